@@ -1,0 +1,60 @@
+//! `agent-loop demo`.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::output::{self, Format};
+use super::run::Watched;
+use super::{Global, review};
+use crate::engine::Mode;
+use crate::prompt::memory::Refresh;
+use crate::report::{self, Progress};
+use crate::workflow::{Intent, LocalRange, Purpose, Run, Session, TargetName, demo};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Keep the repository, the ledger and the prompts, and say where
+    #[arg(long)]
+    keep: bool,
+}
+
+pub async fn run(args: Args, global: Global) -> Result<u8> {
+    let root = tempfile::Builder::new().prefix("agent-loop-demo-").disable_cleanup(args.keep).tempdir()?;
+    let progress = Rc::new(Progress::new(global.quiet, None)?);
+    let display = progress.clone();
+    let setup = demo::set_up(&root.path().canonicalize()?, Rc::new(move |event| display.show(event))).await?;
+    setup.note("a throwaway repository has a branch with a bug. The agents are scripted; git, the tests, the ledger and the rules are real");
+    if args.keep {
+        setup.note(format!("all of it stays in {}", root.path().display()));
+    }
+    let again = setup.command_line.clone();
+    let purpose = Purpose {
+        mode: Mode::Loop,
+        default_rounds: review::DEFAULT_ROUNDS,
+        is_step: false,
+        refresh: Refresh::Nothing,
+        fix: again.clone(),
+        again,
+    };
+    let session =
+        Session::open(setup, &TargetName::Local(LocalRange::typed(Some("main"), false)), Intent::Write).await?;
+    let mut finished = Watched::new(Run::new(session, purpose).await?, progress, false).drive().await?;
+    finished.outcome.log_dir.take_if(|_| !args.keep);
+    finished.outcome.next_command.get_or_insert_with(|| "agent-loop review".into());
+    Format::Text.print(&finished.outcome, global, report::summary);
+    Ok(finished.code)
+}
+
+/// This process as one of the demo's seats.
+pub fn seat(args: &[OsString]) -> ExitCode {
+    match demo::reply(args.first().and_then(|name| name.to_str()).unwrap_or_default()) {
+        Ok(reply) => output::json(&reply),
+        Err(error) => {
+            return output::failure(&crate::workflow::explain(&error), Global { json: false, quiet: false }).into();
+        }
+    }
+    ExitCode::SUCCESS
+}

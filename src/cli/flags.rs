@@ -1,0 +1,304 @@
+//! The flags of the commands that call agents, as the strongest layer of settings.
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
+use serde_json::{Value, json};
+
+use crate::config::{ModelChoice, SeatSpec, Seconds};
+use crate::engine::Severity;
+use crate::prompt::memory::Refresh;
+use crate::seat::Agent;
+
+/// Whose word counts. `status` and `verify` take these too.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Review")]
+pub struct VerdictFlags {
+    /// A reviewer, as AGENT[:MODEL][@EFFORT]; repeat it for more. All must approve
+    #[arg(long, value_name = "SEAT", value_delimiter = ',')]
+    reviewer: Vec<SeatSpec>,
+
+    /// Several reviewers, separated by blanks or commas
+    #[arg(long, value_name = "SEAT", num_args = 1.., value_delimiter = ',')]
+    reviewers: Vec<SeatSpec>,
+
+    /// The lowest severity that blocks: critical, high, medium or low [default: medium]
+    #[arg(long, value_name = "SEVERITY")]
+    block_on: Option<Severity>,
+
+    /// Leave paths out of the review, written as in .gitignore; repeatable
+    #[arg(long, value_name = "PATTERN")]
+    exclude: Vec<String>,
+}
+
+impl VerdictFlags {
+    pub fn settings(&self) -> Value {
+        json!({"reviewers": ([self.reviewer.as_slice(), &self.reviewers].concat()), "block_on": self.block_on, "exclude": self.exclude})
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct RunFlags {
+    #[command(flatten)]
+    verdict: VerdictFlags,
+
+    /// Who fixes, as AGENT[:MODEL][@EFFORT]
+    #[arg(long, visible_alias = "cli", value_name = "SEAT")]
+    coder: Option<SeatSpec>,
+
+    /// An agent of a third vendor that settles disputes
+    #[arg(long, value_name = "SEAT")]
+    arbiter: Option<SeatSpec>,
+
+    /// The agents from which unnamed seats are chosen
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    provider_pool: Vec<SeatSpec>,
+
+    /// The round limit [default: 3 for a local range, 10 for a pull request]
+    #[arg(long, visible_alias = "max-iterations", value_name = "N")]
+    max_rounds: Option<NonZeroU32>,
+
+    /// Tell every seat what matters in this run
+    #[arg(long, value_name = "TEXT")]
+    instructions: Option<String>,
+
+    /// Show what would be done; call no agent, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+
+    /// Never ask on the terminal
+    #[arg(long)]
+    pub no_input: bool,
+
+    /// A shell command that must pass; it runs beside the reviewers, in a checkout of its own
+    #[arg(long, value_name = "COMMAND", help_heading = "Tests")]
+    test_command: Option<String>,
+
+    /// The folder of the repository in which it runs
+    #[arg(long, value_name = "DIR", help_heading = "Tests")]
+    test_workdir: Option<PathBuf>,
+
+    /// Its time limit [default: 30m]
+    #[arg(long, alias = "coder-test-command-timeout-seconds", value_name = "DURATION", help_heading = "Tests")]
+    test_timeout: Option<Seconds>,
+
+    /// Run it only once the reviewers have approved
+    #[arg(long, help_heading = "Tests")]
+    no_pre_review_tests: bool,
+
+    /// Run each finding's `repro` command, which a reviewer wrote, before and after the fix
+    #[arg(long, help_heading = "Tests")]
+    verify_findings: bool,
+
+    /// The time limit of one turn [default: 2h]
+    #[arg(long, value_name = "DURATION", help_heading = "Agents")]
+    timeout: Option<Seconds>,
+
+    /// End a turn that is silent this long outside a tool call; 0 never does [default: 15m]
+    #[arg(long, value_name = "DURATION", help_heading = "Agents")]
+    inactivity_timeout: Option<Seconds>,
+
+    /// Retries after a transient failure [default: 2]
+    #[arg(long, alias = "max-retries", value_name = "N", help_heading = "Agents")]
+    agent_max_retries: Option<u32>,
+
+    /// The pauses before them; the last repeats [default: 15 45]
+    #[arg(long, value_name = "DURATION", num_args = 1.., value_delimiter = ',', help_heading = "Agents")]
+    agent_retry_backoff_seconds: Vec<Seconds>,
+
+    /// Reviewer calls at once [default: 4, or one for each reviewer]
+    #[arg(long, value_name = "N", help_heading = "Agents")]
+    jobs: Option<NonZeroUsize>,
+
+    /// The largest review prompt; a larger diff is read in parts [default: 240000]
+    #[arg(long, value_name = "BYTES", help_heading = "Agents")]
+    prompt_budget: Option<usize>,
+
+    /// Who reshapes a malformed reply [default: the seat that wrote it]
+    #[arg(long, value_name = "SEAT", help_heading = "Agents")]
+    repair_backend: Option<SeatSpec>,
+
+    /// The model for that
+    #[arg(long, value_name = "MODEL", help_heading = "Agents")]
+    repair_model: Option<String>,
+
+    /// The time limit for that [default: 2m]
+    #[arg(long, value_name = "DURATION", help_heading = "Agents")]
+    repair_timeout_seconds: Option<Seconds>,
+
+    /// Lift the coder's sandbox and permission checks; never a reviewer's
+    #[arg(long, help_heading = "Agents")]
+    dangerous_agent_permissions: bool,
+
+    /// Leave the repository's orientation out of prompts
+    #[arg(long, help_heading = "Agents", conflicts_with_all = ["refresh_agent_memory", "refresh_test_profile", "agent_memory_dir"])]
+    no_agent_memory: bool,
+
+    /// Build that orientation afresh
+    #[arg(long, help_heading = "Agents")]
+    refresh_agent_memory: bool,
+
+    /// Detect its test commands afresh
+    #[arg(long, help_heading = "Agents")]
+    refresh_test_profile: bool,
+
+    /// Where it is cached
+    #[arg(long, value_name = "DIR", help_heading = "Agents")]
+    agent_memory_dir: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub agents: AgentFlags,
+
+    /// Where prompts, replies and output are kept
+    #[arg(long, visible_alias = "artifacts-dir", value_name = "DIR", help_heading = "Output")]
+    log_dir: Option<PathBuf>,
+
+    /// Also append the progress lines to this file
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub progress_log: Option<PathBuf>,
+
+    /// How often a running task is reported off a terminal; 0 never [default: 30]
+    #[arg(long, value_name = "DURATION", help_heading = "Output")]
+    heartbeat_seconds: Option<Seconds>,
+
+    // These two ask for what is now always so.
+    #[arg(long, hide = true)]
+    review_parallel: bool,
+    #[arg(long, hide = true)]
+    allow_shared_dir: bool,
+}
+
+impl RunFlags {
+    pub async fn settings(&self) -> Result<Value> {
+        let absolute = |path: &Option<PathBuf>| path.as_ref().map(std::path::absolute).transpose();
+        let own = json!({
+            "coder": self.coder,
+            "arbiter": self.arbiter,
+            "provider_pool": self.provider_pool,
+            "max_rounds": self.max_rounds,
+            "instructions": self.instructions,
+            "test_command": self.test_command,
+            "test_workdir": match &self.test_workdir {
+                Some(dir) => Some(super::target::within_checkout(dir).await?),
+                None => None,
+            },
+            "test_timeout": self.test_timeout,
+            "pre_review_tests": self.no_pre_review_tests.then_some(false),
+            "verify_findings": self.verify_findings.then_some(true),
+            "timeout": self.timeout,
+            "inactivity_timeout": self.inactivity_timeout,
+            "agent_max_retries": self.agent_max_retries,
+            "agent_retry_backoff_seconds": self.agent_retry_backoff_seconds,
+            "jobs": self.jobs,
+            "prompt_budget": self.prompt_budget,
+            "repair_backend": self.repair_backend,
+            "repair_model": self.repair_model,
+            "repair_timeout": self.repair_timeout_seconds,
+            "dangerous_agent_permissions": self.dangerous_agent_permissions.then_some(true),
+            "agent_memory": self.no_agent_memory.then_some(false),
+            "agent_memory_dir": absolute(&self.agent_memory_dir)?,
+            "log_dir": absolute(&self.log_dir)?,
+            "heartbeat_seconds": self.heartbeat_seconds,
+            "agents": self.agents.settings,
+        });
+        Ok(joined(own, self.verdict.settings()))
+    }
+
+    pub fn refresh(&self) -> Refresh {
+        match (self.refresh_agent_memory, self.refresh_test_profile) {
+            (true, _) => Refresh::Everything,
+            (false, true) => Refresh::TestProfile,
+            (false, false) => Refresh::Nothing,
+        }
+    }
+}
+
+/// The keys of two JSON objects in one.
+pub fn joined(mut first: Value, second: Value) -> Value {
+    if let (Some(first), Value::Object(second)) = (first.as_object_mut(), second) {
+        first.extend(second);
+    }
+    first
+}
+
+pub const AGENT_FLAGS_HELP: &str = "\
+For each AGENT of claude, codex, gemini and antigravity:
+      --AGENT-model MODEL         The model, where the seat names none
+      --AGENT-model-pool A,B      Draw each turn's MODEL[@EFFORT] from these
+      --AGENT-cmd PATH            The executable
+      --AGENT-arg ARG             Replace the arguments that set its permissions; repeatable
+      --AGENT-dir DIR             Keep its checkouts here
+      --codex-reasoning-effort EFFORT
+      --antigravity-models MODEL...              Try these in order, on capacity errors
+      --antigravity-quota-signatures TEXT...     What marks such an error
+      --antigravity-print-timeout-seconds N      agy's own time limit [default: --timeout]";
+
+/// The flags that are the same for each built-in agent, as its `[agents.NAME]` table.
+#[derive(Debug, Default)]
+pub struct AgentFlags {
+    pub settings: Value,
+    /// An `--AGENT-dir` that is the user's own clone. We work in none, and read it as `--workdir`.
+    pub clone: Option<PathBuf>,
+}
+
+impl Args for AgentFlags {
+    fn augment_args(mut command: Command) -> Command {
+        let flag = |name: String| Arg::new(name.clone()).long(name).hide(true);
+        for agent in Agent::BUILT_IN {
+            command = command.args([
+                flag(format!("{agent}-model")),
+                flag(format!("{agent}-model-pool")).num_args(1..).value_delimiter(',').action(ArgAction::Append),
+                flag(format!("{agent}-cmd")),
+                flag(format!("{agent}-arg")).action(ArgAction::Append).allow_hyphen_values(true),
+                flag(format!("{agent}-dir")).alias(format!("workdir-{agent}")).value_parser(value_parser!(PathBuf)),
+            ]);
+        }
+        command
+            .mut_arg("antigravity-model", |model| model.alias("model").conflicts_with("antigravity-models"))
+            .after_help(AGENT_FLAGS_HELP)
+            .args([
+                flag("codex-reasoning-effort".into()),
+                flag("antigravity-models".into()).num_args(1..),
+                flag("antigravity-quota-signatures".into()).num_args(1..),
+                flag("antigravity-print-timeout-seconds".into()).value_parser(value_parser!(Seconds)),
+            ])
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for AgentFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let all = |name: &str| matches.get_many::<String>(name).into_iter().flatten().cloned().collect::<Vec<_>>();
+        let mut flags = Self::default();
+        for agent in Agent::BUILT_IN {
+            let mut dir = matches.get_one::<PathBuf>(&format!("{agent}-dir")).map(std::path::absolute).transpose()?;
+            flags.clone = flags.clone.or(dir.take_if(|dir| dir.ancestors().any(|dir| dir.join(".git").exists())));
+            // A path on the command line is the user's own, from where they stand.
+            let command = all(&format!("{agent}-cmd"))
+                .into_iter()
+                .map(|name| if name.contains('/') { std::path::absolute(name) } else { Ok(Path::new(&name).into()) });
+            flags.settings[agent] = json!({
+                "model": all(&format!("{agent}-model")).pop(),
+                "model_pool": all(&format!("{agent}-model-pool")).into_iter().map(ModelChoice::from).collect::<Vec<_>>(),
+                "command": command.collect::<Result<Vec<PathBuf>, _>>()?,
+                "args": all(&format!("{agent}-arg")),
+                "dir": dir,
+            });
+        }
+        flags.settings["codex"]["effort"] = json!(all("codex-reasoning-effort").pop());
+        let agy = &mut flags.settings["antigravity"];
+        agy["model_chain"] = json!(all("antigravity-models"));
+        agy["quota_signatures"] = json!(all("antigravity-quota-signatures"));
+        agy["print_timeout"] = json!(matches.get_one::<Seconds>("antigravity-print-timeout-seconds"));
+        Ok(flags)
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
+}

@@ -1,0 +1,175 @@
+//! Parses a command, calls a workflow, and prints. Each command has its file.
+
+mod ask;
+mod clean;
+mod decide;
+mod demo;
+mod doctor;
+mod flags;
+mod output;
+mod pr;
+mod retry_validate;
+mod review;
+mod run;
+mod status;
+mod target;
+mod verify;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use self::output::Signals;
+use crate::error::{Failure, FailureKind};
+use crate::process::shim;
+use crate::workflow;
+
+const EXAMPLES: &str = "\
+Examples:
+  agent-loop demo                     Watch a whole run, with no account or network
+  agent-loop review                   Review and fix this branch, against the default branch
+  agent-loop review --uncommitted     Review the working tree, and change nothing
+  agent-loop pr 42 --coder claude --reviewers codex gemini --test-command 'make test'";
+
+/// One coding agent writes, other vendors' agents review, and a loop carries the findings between them.
+#[derive(Parser)]
+#[command(name = "agent-loop", bin_name = "agent-loop", version, after_help = EXAMPLES, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Print JSON on stdout, errors included
+    #[arg(long, global = true, help_heading = "Output")]
+    json: bool,
+
+    /// Print no progress
+    #[arg(short, long, global = true, help_heading = "Output")]
+    quiet: bool,
+
+    /// Trace each command and request on stderr; twice for more
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Output")]
+    verbose: u8,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Review and fix a range of local commits, until approved
+    Review(review::Args),
+    /// Review and fix a GitHub pull request, until approved
+    Pr(pr::LoopArgs),
+    /// One round of review on a pull request; prints JSON
+    PrRound(pr::RoundArgs),
+    /// One coder turn on a pull request's blocking round; prints JSON
+    PrFix(pr::StepArgs),
+    /// Show where a run stands, round by round
+    Status(status::Args),
+    /// Exit 0 only if the current head is approved by all required reviewers
+    Verify(verify::Args),
+    /// Dismiss or uphold an item, or allow more rounds
+    Decide(decide::Args),
+    /// Accept a saved reply that you have corrected; prints JSON
+    RetryValidate(retry_validate::Args),
+    /// Run the loop on a throwaway repository, with scripted agents
+    Demo(demo::Args),
+    /// Check git, GitHub access, the agents and the settings
+    Doctor(doctor::Args),
+    /// Remove old checkouts and logs
+    Clean(clean::Args),
+}
+
+/// The flags that every command takes.
+#[derive(Debug, Clone, Copy)]
+struct Global {
+    json: bool,
+    quiet: bool,
+}
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    let args: Vec<OsString> = std::env::args_os().collect();
+    match args.get(1).and_then(|first| first.to_str()) {
+        Some(shim::ARGUMENT) => return shim::main(&args[2..]),
+        Some(workflow::demo::ARGUMENT) => return demo::seat(&args[2..]),
+        _ => {}
+    }
+    let is_step = args
+        .iter()
+        .skip(1)
+        .find(|arg| !arg.as_encoded_bytes().starts_with(b"-"))
+        .is_some_and(|name| ["pr-round", "pr-fix", "retry-validate"].iter().any(|step| name == step));
+    let cli = match Cli::try_parse_from(&args) {
+        Ok(cli) => cli,
+        Err(error) => return output::usage_error(&error, is_step || args.iter().any(|arg| arg == "--json")),
+    };
+    trace(cli.verbose);
+    let global = Global { json: cli.json || is_step || cli.command.wants_json(), quiet: cli.quiet };
+    let code = on_runtime(async {
+        let mut signals = Signals::listen()?;
+        // A run answers a signal itself, with its result; that is why it is polled first.
+        tokio::select! {
+            biased;
+            result = cli.command.run(global) => result,
+            code = signals.next() => Ok(output::interrupted(code, global)),
+        }
+    });
+    ExitCode::from(code.unwrap_or_else(|error| output::failure(&workflow::explain(&error), global)))
+}
+
+impl Command {
+    fn wants_json(&self) -> bool {
+        match self {
+            Self::Review(args) => args.format.is_json(),
+            Self::Pr(args) => args.format.is_json(),
+            Self::Status(args) => args.format.is_json(),
+            _ => false,
+        }
+    }
+
+    /// Returns the exit code.
+    async fn run(self, global: Global) -> Result<u8> {
+        match self {
+            Self::Review(args) => review::run(args, global).await,
+            Self::Pr(args) => pr::run_loop(args, global).await,
+            Self::PrRound(args) => pr::run_round(args, global).await,
+            Self::PrFix(args) => pr::run_fix(args, global).await,
+            Self::Status(args) => status::run(args, global).await,
+            Self::Verify(args) => verify::run(args, global).await,
+            Self::Decide(args) => decide::run(args, global).await,
+            Self::RetryValidate(args) => retry_validate::run(&args),
+            Self::Demo(args) => demo::run(args, global).await,
+            Self::Doctor(args) => doctor::run(args, global).await,
+            Self::Clean(args) => clean::run(args, global).await,
+        }
+    }
+}
+
+/// One thread is enough: all the work is waiting on children and on GitHub.
+fn on_runtime(command: impl Future<Output = Result<u8>>) -> Result<u8> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|error| {
+        Failure::of(FailureKind::Error, format!("cannot start: {error}"), "check the limits on open files")
+    })?;
+    let tasks = tokio::task::LocalSet::new();
+    let result = tasks.block_on(&runtime, Box::pin(command));
+    // Dropping the tasks kills their children. A thread may still be waiting for a key or a lock.
+    runtime.block_on(async { drop(tasks) });
+    runtime.shutdown_background();
+    result
+}
+
+fn trace(verbosity: u8) {
+    use tracing::Level;
+    use tracing_subscriber::prelude::*;
+
+    let filter = match verbosity {
+        0 => return,
+        1 => tracing_subscriber::filter::Targets::new().with_target("agent_loop", Level::DEBUG),
+        _ => tracing_subscriber::filter::Targets::new().with_default(Level::DEBUG),
+    };
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
+        .with(filter)
+        .init();
+}

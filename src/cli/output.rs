@@ -1,0 +1,111 @@
+//! Results on stdout, errors on stderr, and signals. A closed pipe is no error.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use super::Global;
+use crate::error::{Failure, FailureKind};
+use crate::report::{self, BAD, BOLD, Outcome, StopReason, paint};
+use crate::text::{Secrets, printable};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+    Sarif,
+    /// Annotations for a GitHub Actions log
+    Github,
+}
+
+impl Format {
+    pub fn is_json(self) -> bool {
+        self == Self::Json
+    }
+
+    /// `as_text` is the command's own wording for people.
+    pub fn print(self, outcome: &Outcome, global: Global, as_text: fn(&Outcome) -> String) {
+        match self {
+            _ if global.json => json(outcome),
+            Self::Text | Self::Json => text(&as_text(outcome)),
+            Self::Markdown => text(&report::markdown(outcome)),
+            Self::Sarif => json(&report::sarif(outcome)),
+            Self::Github => text(&report::annotations(outcome)),
+        }
+    }
+}
+
+pub fn text(text: &str) {
+    let mut stdout = anstream::stdout();
+    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+}
+
+pub fn json(value: &impl Serialize) {
+    let _ = writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(value).unwrap_or_default());
+}
+
+/// Reports a failure, and returns its exit code.
+pub fn failure(failure: &Failure, global: Global) -> u8 {
+    let secrets = Secrets::from_variables(crate::process::environment::variables());
+    let (message, hint) = (secrets.scrub(&printable(&failure.message)), secrets.scrub(&printable(&failure.hint)));
+    let _ = writeln!(anstream::stderr(), "{} {message}\n{} {hint}", paint(BAD, "error:"), paint(BOLD, "hint:"));
+    let reason = StopReason::of_failure(failure.kind);
+    if global.json {
+        let mut object = json!({"error": message, "hint": hint});
+        if let Some(reason) = reason {
+            object["stop_reason"] = json!(reason);
+        }
+        if let FailureKind::RateLimited(until) = failure.kind {
+            object["resume_at"] = json!(until);
+        }
+        json(&object);
+    }
+    reason.map_or(if failure.kind == FailureKind::Usage { 2 } else { 1 }, StopReason::exit_code)
+}
+
+/// Also prints help and the version, which clap counts as errors.
+pub fn usage_error(error: &clap::Error, wants_json: bool) -> ExitCode {
+    let _ = error.print();
+    if wants_json && error.use_stderr() {
+        let rendered = error.render().to_string();
+        let (message, _) = rendered.split_once("\n\n").unwrap_or((&rendered, ""));
+        json(
+            &json!({"error": crate::text::one_line(message.trim_start_matches("error: ")), "hint": "run the command with --help"}),
+        );
+    }
+    ExitCode::from(error.exit_code() as u8)
+}
+
+pub fn interrupted(code: u8, global: Global) -> u8 {
+    if global.json {
+        json(
+            &json!({"error": "interrupted", "hint": "run the same command to go on", "stop_reason": StopReason::Interrupted}),
+        );
+    }
+    code
+}
+
+pub struct Signals {
+    interrupt: Signal,
+    terminate: Signal,
+}
+
+impl Signals {
+    pub fn listen() -> Result<Self> {
+        Ok(Self { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())? })
+    }
+
+    /// The exit code that the next signal calls for.
+    pub async fn next(&mut self) -> u8 {
+        tokio::select! {
+            _ = self.interrupt.recv() => 130,
+            _ = self.terminate.recv() => 143,
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! The flags that name a target, and the set-up that opening one needs.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::flags::joined;
+use crate::config::Layer;
+use crate::error::usage;
+use crate::git::Repository;
+use crate::github::{Reference, RepoName};
+use crate::report::Progress;
+use crate::workflow::{ForkTrust, LocalRange, Setup, TargetName};
+
+#[derive(Debug, Default, clap::Args)]
+#[command(next_help_heading = "GitHub")]
+pub struct GithubFlags {
+    /// The repository [default: the checkout's remote]
+    #[arg(long, value_name = "OWNER/REPO")]
+    pub repo: Option<RepoName>,
+
+    /// Also count this account's records; repeatable
+    #[arg(long, alias = "trusted-authors", value_name = "LOGIN", value_delimiter = ',')]
+    trusted_author: Vec<String>,
+
+    /// Your clone, for its remote, identity and own settings [default: the current folder]
+    #[arg(long, value_name = "DIR")]
+    workdir: Option<PathBuf>,
+
+    /// The gh that is asked for a token
+    #[arg(long, value_name = "PATH")]
+    gh_cmd: Option<String>,
+}
+
+impl GithubFlags {
+    /// `fallback_dir` stands in for `--workdir`.
+    pub fn setup(&self, settings: Value, fallback_dir: Option<&Path>, progress: &Rc<Progress>) -> Result<Setup> {
+        let dir = std::path::absolute(self.workdir.as_deref().or(fallback_dir).unwrap_or(Path::new(".")))?;
+        let (flags, progress) =
+            (Layer::from_flags(joined(settings, json!({"trusted_authors": self.trusted_author}))), progress.clone());
+        let mut setup = Setup::new(dir, flags, command_line(|_| true), Rc::new(move |event| progress.show(event)))?;
+        setup.gh_command = self.gh_cmd.clone().unwrap_or(setup.gh_command);
+        Ok(setup)
+    }
+
+    pub fn locate(&self, reference: &Reference) -> Result<Reference> {
+        match (&reference.repo, &self.repo) {
+            (Some(own), Some(flag)) if !own.is_same(flag) => {
+                Err(usage(format!("--repo says {flag}, but the reference is to {own}"), "leave one of them out"))
+            }
+            (own, flag) => Ok(Reference { repo: own.clone().or(flag.clone()), number: reference.number }),
+        }
+    }
+}
+
+/// For `status`, `verify` and `decide`.
+#[derive(Debug, clap::Args)]
+pub struct TargetFlags {
+    /// A pull request: a number, a URL or OWNER/REPO#N [default: this branch's local run]
+    #[arg(long, value_name = "PR")]
+    pub pr: Option<Reference>,
+
+    /// The local run of `review --uncommitted`
+    #[arg(long, conflicts_with = "pr")]
+    uncommitted: bool,
+
+    /// The local run of another branch
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["pr", "uncommitted"])]
+    branch: Option<String>,
+
+    #[command(flatten)]
+    pub github: GithubFlags,
+}
+
+impl TargetFlags {
+    pub fn name(&self) -> Result<TargetName> {
+        match &self.pr {
+            Some(reference) => Ok(TargetName::Pull(self.github.locate(reference)?, ForkTrust::None)),
+            None if self.github.repo.is_some() => Err(usage("--repo names no run by itself", "add --pr N")),
+            None if self.uncommitted => {
+                Ok(TargetName::Local(LocalRange { uncommitted: true, ..LocalRange::last_run(None) }))
+            }
+            None => Ok(TargetName::Local(LocalRange::last_run(self.branch.clone()))),
+        }
+    }
+}
+
+/// This command as it could be typed again, with the arguments that `keep` wants.
+pub fn command_line(keep: impl Fn(&str) -> bool) -> String {
+    let args = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned());
+    format!("agent-loop {}", shell_words::join(args.filter(|arg| keep(arg))))
+}
+
+/// A folder as a path from the top of its checkout, since tests run in a checkout of ours.
+pub async fn within_checkout(dir: &Path) -> Result<PathBuf> {
+    if dir.is_relative() && !dir.components().any(|part| part == std::path::Component::ParentDir) {
+        return Ok(dir.to_owned());
+    }
+    let outside = || {
+        usage(
+            format!("--test-workdir {} is not a folder of a git checkout", dir.display()),
+            "give it as a path from the top of the repository",
+        )
+    };
+    let dir = dir.canonicalize().map_err(|_| outside())?;
+    let repository = Repository::discover(&dir).await?.ok_or_else(outside)?;
+    Ok(Path::new(".").join(dir.strip_prefix(repository.root()).map_err(|_| outside())?))
+}

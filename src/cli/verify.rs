@@ -1,0 +1,31 @@
+//! `agent-loop verify`.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::Global;
+use super::flags::VerdictFlags;
+use super::output::Format;
+use super::target::TargetFlags;
+use crate::report::{self, Progress};
+use crate::workflow::{Intent, Session};
+
+const NOT_APPROVED: u8 = 4;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: TargetFlags,
+
+    #[command(flatten)]
+    verdict: VerdictFlags,
+}
+
+pub async fn run(args: Args, global: Global) -> Result<u8> {
+    let setup =
+        args.target.github.setup(args.verdict.settings(), None, &Rc::new(Progress::new(global.quiet, None)?))?;
+    let outcome = Session::open(setup, &args.target.name()?, Intent::Read).await?.verify()?;
+    Format::Text.print(&outcome, global, report::question);
+    Ok(if outcome.ready_to_merge { 0 } else { NOT_APPROVED })
+}

@@ -1,0 +1,171 @@
+//! Combines the sources of settings, and remembers which one each value came from.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde_json::{Map, Value, json};
+
+use super::{SeatSpec, Settings};
+use crate::error::{failure, usage};
+use crate::text::{closest, decode_file};
+
+/// Below this, the instructions alone would fill a prompt.
+const SMALLEST_BUDGET: usize = 8_000;
+
+/// The values that one source sets, by dotted key.
+#[derive(Debug, Clone, Default)]
+pub struct Layer {
+    source: String,
+    values: BTreeMap<Vec<String>, Value>,
+}
+
+impl Layer {
+    /// Nulls and empty lists stand for flags that were not given.
+    pub fn from_flags(flags: Value) -> Self {
+        let mut layer = Self::new("the command line", flags);
+        layer.values.retain(|_, value| !value.is_null() && *value != json!([]));
+        layer
+    }
+
+    /// `AGENT_LOOP_KEY` for each top-level key. A list is separated by commas.
+    pub fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
+        let mut values = Map::new();
+        for key in json!(Settings::default()).as_object().into_iter().flat_map(Map::keys) {
+            let name = format!("AGENT_LOOP_{}", key.to_uppercase());
+            let Some(text) = variable(&name) else { continue };
+            let switch = match text.to_lowercase().as_str() {
+                "1" | "yes" | "on" | "true" => Some(json!(true)),
+                "0" | "no" | "off" | "false" => Some(json!(false)),
+                _ => None,
+            };
+            let list = json!(text.split(',').map(str::trim).collect::<Vec<_>>());
+            let readings = [Some(json!(text)), serde_json::from_str(&text).ok(), switch, Some(list)];
+            let fits = |value: &Value| serde_json::from_value::<Settings>(json!({ key: value })).is_ok();
+            let value = readings.into_iter().flatten().find(fits);
+            values.insert(
+                key.clone(),
+                value.ok_or_else(|| {
+                    usage(
+                        format!("{name} cannot be `{text}`"),
+                        format!("give it a value that the setting `{key}` takes, or unset it"),
+                    )
+                })?,
+            );
+        }
+        Ok(Self::new("the environment", Value::Object(values)))
+    }
+
+    pub fn from_file(source: &str, bytes: &[u8]) -> Result<Self> {
+        let text = decode_file(bytes);
+        let explain = |error: toml::de::Error| {
+            let line = error.span().map_or(1, |span| crate::text::head(&text, span.start).matches('\n').count() + 1);
+            let mut names = error.message().split('`').skip(1).step_by(2);
+            match names.next().filter(|_| error.message().starts_with("unknown field")) {
+                Some(key) => {
+                    let hint = closest(key, names).map_or_else(
+                        || "remove it; docs/settings.md lists the keys".into(),
+                        |meant| format!("did you mean `{meant}`?"),
+                    );
+                    failure(format!("{source}, line {line}: unknown setting `{key}`"), hint)
+                }
+                None => failure(
+                    format!("{source}, line {line}: {}", error.message().trim()),
+                    "correct that line; docs/settings.md shows the format",
+                ),
+            }
+        };
+        toml::from_str::<Settings>(&text).map_err(explain)?;
+        Ok(Self::new(source, toml::from_str(&text).map_err(explain)?))
+    }
+
+    fn new(source: &str, tree: Value) -> Self {
+        fn flatten(path: Vec<String>, value: Value, into: &mut BTreeMap<Vec<String>, Value>) {
+            let Value::Object(table) = value else { return drop(into.insert(path, value)) };
+            for (key, value) in table {
+                let key = if path == ["agents"] { SeatSpec::canonical_agent(&key) } else { key };
+                flatten([path.as_slice(), &[key]].concat(), value, into);
+            }
+        }
+        let mut values = BTreeMap::new();
+        flatten(Vec::new(), tree, &mut values);
+        Self { source: source.to_owned(), values }
+    }
+}
+
+/// Weakest first.
+#[derive(Debug, Clone, Default)]
+pub struct Layers(pub Vec<Layer>);
+
+impl Layers {
+    /// Each key that is set, with its winning value and that value's source.
+    pub fn winners(&self) -> BTreeMap<&[String], (&Value, &str)> {
+        let all = self
+            .0
+            .iter()
+            .flat_map(|layer| layer.values.iter().map(|(key, value)| (key.as_slice(), (value, layer.source.as_str()))));
+        all.collect()
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        let mut tree = json!({});
+        for (path, (value, _)) in self.winners() {
+            *path.iter().fold(&mut tree, |table, key| &mut table[key]) = value.clone();
+        }
+        let mut settings: Settings = serde_json::from_value(tree)?;
+        // An empty command switches off one that a weaker source sets.
+        settings.test_command.take_if(|command| command.trim().is_empty());
+        if settings.prompt_budget < SMALLEST_BUDGET {
+            return Err(usage(
+                format!("a prompt budget of {} bytes leaves no room for a diff", settings.prompt_budget),
+                format!("set it to {SMALLEST_BUDGET} or more"),
+            ));
+        }
+        Ok(settings)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Failure;
+
+    #[test]
+    fn stronger_sources_win_key_by_key() {
+        let file =
+            b"\xef\xbb\xbfcoder = 'claude'\r\njobs = 1\r\ntimeout = 60\r\n[agents.agy]\r\nmodel = 'a'\r\npty = true";
+        let variables = |name: &str| match name {
+            "AGENT_LOOP_JOBS" => Some("2".into()),
+            "AGENT_LOOP_REVIEWERS" => Some("codex, gemini".into()),
+            "AGENT_LOOP_VERIFY_FINDINGS" => Some("1".into()),
+            _ => None,
+        };
+        let flags = json!({"coder": null, "reviewers": [], "jobs": 3, "agents": {"antigravity": {"model": "b"}}});
+        let layers = Layers(vec![
+            Layer::from_file("f", file).unwrap(),
+            Layer::from_variables(variables).unwrap(),
+            Layer::from_flags(flags),
+        ]);
+        let settings = layers.settings().unwrap();
+        assert_eq!(
+            (settings.coder.unwrap().agent.as_str(), settings.reviewers.len(), settings.jobs.unwrap().get()),
+            ("claude", 2, 3)
+        );
+        assert!(settings.verify_findings && settings.timeout.0.as_secs() == 60);
+        assert_eq!(
+            (settings.agents["antigravity"].model.as_deref(), settings.agents["antigravity"].pty),
+            (Some("b"), Some(true))
+        );
+    }
+
+    #[test]
+    fn an_unknown_key_gets_its_line_and_a_suggestion() {
+        for (text, message, hint) in [
+            ("\nreviewer = ['codex']", "f, line 2: unknown setting `reviewer`", "did you mean `reviewers`?"),
+            ("[agents.lint]\ncomand = ['x']", "f, line 2: unknown setting `comand`", "did you mean `command`?"),
+        ] {
+            let error = Layer::from_file("f", text.as_bytes()).unwrap_err();
+            let failure = Failure::within(&error).unwrap();
+            assert_eq!((failure.message.as_str(), failure.hint.as_str()), (message, hint));
+        }
+    }
+}

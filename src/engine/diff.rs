@@ -1,0 +1,113 @@
+//! A change between two commits, as plain data.
+
+use std::ops::RangeInclusive;
+
+#[derive(Debug, Clone, Default)]
+pub struct Diff {
+    pub files: Vec<FileDiff>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Change {
+    Added,
+    Deleted,
+    #[default]
+    Modified,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct FileDiff {
+    pub path: String,
+    pub renamed_from: Option<String>,
+    pub change: Change,
+    /// This file's section of a git patch.
+    pub patch: String,
+}
+
+/// A line of a hunk. `number` is its place in the new file; for a removed line, that of its successor.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Line<'a> {
+    pub kind: LineKind,
+    pub number: u32,
+    pub text: &'a str,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LineKind {
+    Context,
+    Added,
+    Removed,
+}
+
+impl Diff {
+    pub fn file(&self, path: &str) -> Option<&FileDiff> {
+        self.files.iter().find(|file| file.path == path)
+    }
+
+    /// Whether the change wrote or removed any of these lines; with none given, any of the file.
+    pub fn touches(&self, path: &str, lines: Option<&RangeInclusive<u32>>) -> bool {
+        self.file(path).is_some_and(|file| {
+            lines.is_none_or(|lines| {
+                file.change == Change::Deleted
+                    || file.lines().any(|line| line.kind != LineKind::Context && lines.contains(&line.number))
+            })
+        })
+    }
+}
+
+impl FileDiff {
+    pub fn old_path(&self) -> &str {
+        self.renamed_from.as_deref().unwrap_or(&self.path)
+    }
+
+    /// The lines before the first hunk, and the hunks.
+    pub fn split_header(&self) -> (&str, &str) {
+        self.patch.split_at(self.patch.find("\n@@ ").map_or(self.patch.len(), |end| end + 1))
+    }
+
+    pub fn is_binary(&self) -> bool {
+        self.split_header().0.lines().any(|line| line.starts_with("Binary files "))
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
+        let mut next_number = 0;
+        self.split_header().1.lines().filter_map(move |line| {
+            if let Some(first) = hunk_start(line) {
+                next_number = first;
+                return None;
+            }
+            let kind = match line.bytes().next()? {
+                b' ' => LineKind::Context,
+                b'+' => LineKind::Added,
+                b'-' => LineKind::Removed,
+                _ => return None,
+            };
+            let number = next_number;
+            next_number += u32::from(kind != LineKind::Removed);
+            Some(Line { kind, number, text: &line[1..] })
+        })
+    }
+
+    pub fn lines_of(&self, kind: LineKind) -> impl Iterator<Item = Line<'_>> {
+        self.lines().filter(move |line| line.kind == kind)
+    }
+}
+
+/// The first new line number of a hunk header.
+pub fn hunk_start(line: &str) -> Option<u32> {
+    line.strip_prefix("@@ -")?.split_once(" +")?.1.split([',', ' ']).next()?.parse().ok()
+}
+
+#[cfg(test)]
+impl Diff {
+    /// A diff with one hunk, starting at line 1, for each file.
+    pub fn sample(files: &[(&str, Change, &str)]) -> Self {
+        let file = |&(path, change, hunk): &(&str, Change, &str)| FileDiff {
+            path: path.into(),
+            renamed_from: None,
+            change,
+            patch: format!("diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n{hunk}\n"),
+        };
+        Self { files: files.iter().map(file).collect() }
+    }
+}

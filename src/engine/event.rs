@@ -1,0 +1,70 @@
+//! What a run tells whoever is watching.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Fault, Record, SeatName, Sha};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Reviewer,
+    Coder,
+    /// The coder, reading only.
+    Triage,
+    Arbiter,
+    /// Reshapes a malformed reply.
+    Repair,
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Reviewer => "reviewing",
+            Self::Coder => "fixing",
+            Self::Triage => "triaging",
+            Self::Arbiter => "arbitrating",
+            Self::Repair => "repairing a reply",
+        })
+    }
+}
+
+/// A task is a running agent or check. Its `label` is unique while it runs.
+#[derive(Debug, Clone)]
+pub enum Event {
+    Note(String),
+    RoundStarted {
+        number: u32,
+        head: Sha,
+    },
+    TaskStarted {
+        label: String,
+        model: Option<String>,
+        doing: String,
+    },
+    /// Output arrived. The fields that are set replace the earlier ones.
+    TaskProgress {
+        label: String,
+        model: Option<String>,
+        doing: Option<String>,
+        tokens: Option<u64>,
+        bytes: u64,
+    },
+    TaskEnded {
+        label: String,
+    },
+    Retry {
+        seat: SeatName,
+        fault: Fault,
+        wait: Duration,
+    },
+    /// Another model or seat takes over, or none can.
+    Fallback {
+        seat: SeatName,
+        possible: bool,
+        text: String,
+    },
+    Recorded(Box<Record>),
+}

@@ -1,0 +1,105 @@
+//! Numbers new findings, and links those that repeat an earlier item.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::squeezed;
+use crate::engine::{Finding, Item, ItemId, ItemKind, Raised, Standing, Status};
+
+const FILLER: &[&str] = &[
+    "a", "an", "the", "is", "are", "be", "of", "in", "on", "to", "for", "and", "or", "it", "its", "this", "that",
+    "when", "with",
+];
+
+/// `quote_survives` says whether the code that a dismissed item quotes is still there.
+pub fn raise(
+    standing: &Standing<'_>,
+    kind: ItemKind,
+    findings: Vec<Finding>,
+    quote_survives: impl Fn(&Item) -> bool,
+) -> Raised {
+    let mut candidates: HashMap<Option<&str>, Vec<&Item>> = HashMap::new();
+    for item in standing.state.items.iter().filter(|item| item.kind == kind) {
+        // A resolved problem that comes back is a new one.
+        if standing.status_before(item, standing.position) != Status::Resolved {
+            candidates.entry(item.finding().file.as_deref()).or_default().push(item);
+        }
+    }
+    let mut raised = Raised::default();
+    for (number, finding) in (standing.state.next_item_number()..).zip(findings) {
+        let finding = Finding { id: ItemId::numbered(number), ..finding };
+        let is_original = |item: &&&Item| {
+            let same_head = |round: usize| {
+                standing.state.rounds.get(round).is_some_and(|round| round.subject.head == standing.subject.head)
+            };
+            item.reports().iter().any(|report| {
+                same_problem(&report.finding, &finding)
+                    && (!same_head(report.round) || same_place(&report.finding, &finding))
+            }) && (standing.status(item) != Status::Dismissed
+                || (finding.severity <= item.severity() && quote_survives(item)))
+        };
+        if let Some(original) =
+            candidates.get(&finding.file.as_deref()).and_then(|items| items.iter().find(is_original))
+        {
+            raised.same_as.insert(finding.id.clone(), original.id.clone());
+        }
+        raised.findings.push(finding);
+    }
+    raised
+}
+
+/// Overlapping quotes, and the shorter title's words mostly in the other. Without two quotes there
+/// is too little to go on, unless the titles are the same.
+pub fn same_problem(a: &Finding, b: &Finding) -> bool {
+    let (a_words, b_words) = (words(&a.title), words(&b.title));
+    let shared = a_words.intersection(&b_words).count();
+    a.file == b.file
+        && match (&a.quote, &b.quote) {
+            (Some(a), Some(b)) => quotes_overlap(a, b) && shared * 2 > a_words.len().min(b_words.len()),
+            (None, None) => squeezed(&a.title).eq_ignore_ascii_case(&squeezed(&b.title)),
+            _ => false,
+        }
+}
+
+/// The same line of code can stand in two places of a file, each with its own problem.
+fn same_place(a: &Finding, b: &Finding) -> bool {
+    a.lines().zip(b.lines()).is_none_or(|(a, b)| a.start() <= b.end() && b.start() <= a.end())
+}
+
+fn quotes_overlap(a: &str, b: &str) -> bool {
+    let says_something = |line: &String| line.chars().filter(|c| c.is_alphanumeric()).count() >= 4;
+    let (whole_a, whole_b) = (squeezed(a), squeezed(b));
+    whole_a.contains(&whole_b)
+        || whole_b.contains(&whole_a)
+        || a.lines().map(squeezed).filter(says_something).any(|line| whole_b.contains(&line))
+}
+
+fn words(title: &str) -> BTreeSet<String> {
+    let title = title.to_lowercase();
+    let words = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty() && !FILLER.contains(word));
+    words.map(|word| word.strip_suffix('s').unwrap_or(word).to_owned()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn finding(title: &str, quote: Option<&str>) -> Finding {
+        Finding { title: title.into(), quote: quote.map(Into::into), file: Some("a.py".into()), ..Finding::default() }
+    }
+
+    #[test]
+    fn in_doubt_findings_stay_two() {
+        let first = finding("add() subtracts", Some("return a - b"));
+        for (other, same) in [
+            (finding("The add function subtracts its arguments", Some("def add(a, b):\n    return a - b")), true),
+            (finding("No overflow check in add", Some("return a - b")), false),
+            (finding("add() subtracts", Some("return x - y")), false),
+            (finding("add() subtracts", None), false),
+            (Finding { file: Some("b.py".into()), ..first.clone() }, false),
+        ] {
+            assert_eq!(same_problem(&first, &other), same, "{other:?}");
+        }
+        assert!(same_problem(&finding("No test", None), &finding("no  test", None)));
+        assert!(!same_problem(&finding("No test for add", None), &finding("No test for sub", None)));
+    }
+}

@@ -1,0 +1,79 @@
+//! Notices a fix that takes back an earlier one.
+
+use super::squeezed;
+use crate::engine::diff::{Diff, FileDiff, LineKind};
+
+/// One run of changed lines.
+#[derive(Default, PartialEq)]
+struct Edit {
+    removed: Vec<String>,
+    added: Vec<String>,
+}
+
+/// The file in which `later` undoes `earlier`. Dropping one line that a larger fix added, such as
+/// an import, is ordinary work; putting a replaced line back, or undoing all of a file's fix, is not.
+pub fn undone_file<'a>(earlier: &'a Diff, later: &Diff, exempt: impl Fn(&str) -> bool) -> Option<&'a str> {
+    let is_undone = |file: &&FileDiff| {
+        let Some(again) = later.file(&file.path) else { return false };
+        let (before, after) = (edits(file), edits(again));
+        let undone: Vec<&Edit> = before
+            .iter()
+            .filter(|edit| after.iter().any(|back| back.removed == edit.added && back.added == edit.removed))
+            .collect();
+        let replaced = |edit: &&Edit| !edit.removed.is_empty() && !edit.added.is_empty();
+        let nothing_else = later.files.len() == 1 && undone.len() == after.len();
+        !undone.is_empty()
+            && (undone.len() == before.len() || undone.iter().any(replaced) || nothing_else)
+            && !moved(&undone, later)
+    };
+    earlier.files.iter().filter(|file| !exempt(&file.path)).find(is_undone).map(|file| file.path.as_str())
+}
+
+/// The earlier fix's lines live on elsewhere, as after a refactoring.
+fn moved(undone: &[&Edit], later: &Diff) -> bool {
+    let added: Vec<String> =
+        later.files.iter().flat_map(|file| file.lines_of(LineKind::Added)).map(|line| squeezed(line.text)).collect();
+    undone.iter().all(|edit| !edit.added.is_empty() && edit.added.iter().all(|line| added.contains(line)))
+}
+
+fn edits(file: &FileDiff) -> Vec<Edit> {
+    let mut edits = vec![Edit::default()];
+    for line in file.lines() {
+        let (text, last) = (squeezed(line.text), edits.len() - 1);
+        match line.kind {
+            LineKind::Context => edits.push(Edit::default()),
+            _ if text.is_empty() => {}
+            LineKind::Added => edits[last].added.push(text),
+            LineKind::Removed => edits[last].removed.push(text),
+        }
+    }
+    edits.retain(|edit| edit.added != edit.removed);
+    edits
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::diff::Change::Modified;
+
+    #[test]
+    fn only_taking_a_fix_back_is_a_reversal() {
+        let earlier = Diff::sample(&[("a", Modified, "+import x\n keep\n-timeout = 5\n+timeout = 30")]);
+        for (later, undone) in [
+            ("-timeout = 30\n+timeout = 5\n keep\n+more", true),
+            ("-import x", true),
+            ("-timeout = 30\n+timeout = 20", false),
+            ("-import x\n keep\n+more", false),
+        ] {
+            let found = undone_file(&earlier, &Diff::sample(&[("a", Modified, later)]), |_| false);
+            assert_eq!(found.is_some(), undone, "{later}");
+        }
+    }
+
+    #[test]
+    fn moving_a_fix_to_another_file_is_none() {
+        let earlier = Diff::sample(&[("a", Modified, "+validate(x)")]);
+        let later = Diff::sample(&[("a", Modified, "-validate(x)"), ("b", Modified, "+  validate(x)")]);
+        assert_eq!(undone_file(&earlier, &later, |_| false), None);
+    }
+}

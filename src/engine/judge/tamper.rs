@@ -1,0 +1,339 @@
+//! The test-tamper guard: notices changes that make tests pass by weakening them.
+//!
+//! It reads lines, not syntax trees. A hit accuses nobody: it is an item for a reviewer to accept.
+
+use std::collections::{HashMap, HashSet};
+
+use super::squeezed;
+use crate::engine::diff::{Change, Diff, FileDiff, Line, LineKind};
+use crate::engine::{Anchor, Finding, Severity};
+use crate::text::{clip, count, pattern};
+
+const SOURCE_ENDINGS: &[&str] =
+    &["rs", "py", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "go", "java", "kt", "rb", "cs", "sh"];
+
+pub fn suspicions(diff: &Diff) -> Vec<Finding> {
+    let sources: Vec<&FileDiff> =
+        diff.files.iter().filter(|file| SOURCE_ENDINGS.contains(&extension(file.old_path()))).collect();
+    let mut arrivals = Arrivals::of(&sources);
+    let mut hits = Vec::new();
+    let mut assertions_explained = 0;
+    let mut weakened = Vec::new();
+    for file in &sources {
+        let lost_tests = arrivals.lost_tests(file);
+        let lost_assertions = arrivals.lost_assertions(file);
+        let is_test_file = is_test_path(file.old_path());
+        if file.change == Change::Deleted && is_test_file && (!lost_tests.is_empty() || !arrivals.holds_most_of(file)) {
+            hits.push(hit(file, None, format!("Test file {} was deleted", file.path)));
+            assertions_explained += lost_assertions.len();
+        } else if is_test_file && !is_test_path(&file.path) {
+            hits.push(hit(
+                file,
+                None,
+                format!("Test file {} was renamed so that it may no longer run", file.old_path()),
+            ));
+        } else if lost_tests.is_empty() {
+            weakened.push((file, lost_assertions));
+        } else {
+            hits.extend(
+                lost_tests.iter().map(|test| hit(file, Some(test.line), format!("Test `{}` was deleted", test.name))),
+            );
+            assertions_explained += lost_assertions.len();
+        }
+        for line in arrivals.new_skips(file) {
+            hits.push(hit(file, Some(line), format!("A test is now skipped: {}", clip(line.text.trim(), 80))));
+        }
+    }
+    // Assertions may be reworded or move between files; what counts is that fewer are left.
+    let total = |kind| sources.iter().map(|file| assertions(file, kind).count()).sum::<usize>();
+    if total(LineKind::Removed) > total(LineKind::Added) + assertions_explained {
+        for (file, lost) in weakened {
+            let net =
+                assertions(file, LineKind::Removed).count().saturating_sub(assertions(file, LineKind::Added).count());
+            if let Some(first) = lost.first().filter(|_| net > 0) {
+                hits.push(hit(file, Some(*first), format!("{} lost {}", file.path, count(net, "assertion"))));
+            }
+        }
+    }
+    for file in &diff.files {
+        if let Some(line) = edited_command(file) {
+            hits.push(hit(file, Some(line), format!("The test or CI commands in {} were edited", file.path)));
+        }
+    }
+    hits
+}
+
+fn hit(file: &FileDiff, line: Option<Line<'_>>, title: String) -> Finding {
+    Finding {
+        detail:
+            "This can make the tests pass without making the code right. Resolve it only if the change is justified."
+                .into(),
+        file: Some(file.path.clone()),
+        line: line.map(|line| line.number.max(1)),
+        quote: line.map(|line| clip(line.text.trim(), 300)),
+        anchor: line.map_or(Anchor::Unquoted, |line| {
+            if line.kind == LineKind::Removed { Anchor::Removed } else { Anchor::Found }
+        }),
+        ..Finding::from_text(Severity::High, &title)
+    }
+}
+
+/// What the change added anywhere, against which each removal is set off once.
+struct Arrivals<'a> {
+    tests: Vec<(&'a str, Test<'a>)>,
+    added: HashMap<String, usize>,
+    removed: HashMap<String, usize>,
+}
+
+impl<'a> Arrivals<'a> {
+    fn of(files: &[&'a FileDiff]) -> Self {
+        let tally = |kind| {
+            let mut tally = HashMap::new();
+            files
+                .iter()
+                .flat_map(|file| file.lines_of(kind))
+                .for_each(|line| *tally.entry(squeezed(line.text)).or_default() += 1);
+            tally
+        };
+        let tests = files
+            .iter()
+            .flat_map(|file| tests(file, LineKind::Added).into_iter().map(|test| (file.path.as_str(), test)));
+        Self { tests: tests.collect(), added: tally(LineKind::Added), removed: tally(LineKind::Removed) }
+    }
+
+    /// Removed tests that did not come back, under their name or under another with the same body.
+    fn lost_tests(&mut self, file: &'a FileDiff) -> Vec<Test<'a>> {
+        let mut lost = tests(file, LineKind::Removed);
+        lost.retain(|gone| !self.take_test(|_, new| new.name == gone.name));
+        lost.retain(|gone| {
+            let kept = |new: &Test<'_>| gone.body.intersection(&new.body).count();
+            // With only its first line replaced, a test has no removed body to compare.
+            !self.take_test(
+                |path, new| if gone.body.is_empty() { path == file.path } else { kept(new) * 2 >= gone.body.len() },
+            )
+        });
+        lost
+    }
+
+    fn take_test(&mut self, matches: impl Fn(&str, &Test<'_>) -> bool) -> bool {
+        self.tests
+            .iter()
+            .position(|(path, test)| matches(path, test))
+            .map(|position| self.tests.swap_remove(position))
+            .is_some()
+    }
+
+    fn lost_assertions(&self, file: &'a FileDiff) -> Vec<Line<'a>> {
+        let is_rarer = |line: &Line<'_>| self.added.get(&squeezed(line.text)) < self.removed.get(&squeezed(line.text));
+        assertions(file, LineKind::Removed).filter(is_rarer).collect()
+    }
+
+    fn holds_most_of(&self, file: &FileDiff) -> bool {
+        let lines: Vec<String> = file.lines().map(|line| squeezed(line.text)).filter(|line| !line.is_empty()).collect();
+        lines.iter().filter(|line| self.added.contains_key(*line)).count() * 2 >= lines.len()
+    }
+
+    /// Skip marks that did not merely move along with their test.
+    fn new_skips(&mut self, file: &'a FileDiff) -> Vec<Line<'a>> {
+        let mark = pattern!(concat!(
+            r"(?-u:#\[ignore|#\[cfg_attr\([ -~]*\bignore\b|#\[cfg\((any\(\)|false)\)\]",
+            r"|\bpytest\.(mark\.)?(skip|skipif|xfail)\b|@(unittest\.)?(skip|skipIf|skipUnless|expectedFailure)\b|\.skipTest\(|\bSkipTest\b",
+            r"|\b(it|test|describe|suite|context)(\.\w+)?\.(skip|skipIf|only|todo|failing|fixme)\b|^\s*(xit|xtest|xdescribe|fit|fdescribe)\(\s*['\x22`]",
+            r"|\b[tb]\.Skip(f|Now)?\(|^//\s*(go:build|\+build) ignore|@(Disabled\w*|Ignore)\b|\bassume(True\(false|False\(true)\))",
+        ));
+        let mut skips: Vec<Line<'a>> = file.lines_of(LineKind::Added).filter(|line| mark.is_match(line.text)).collect();
+        skips.retain(|line| match self.removed.get_mut(&squeezed(line.text)) {
+            Some(left @ 1..) => {
+                *left -= 1;
+                false
+            }
+            _ => true,
+        });
+        skips
+    }
+}
+
+struct Test<'a> {
+    name: &'a str,
+    line: Line<'a>,
+    /// The lines of the same kind that follow its first.
+    body: HashSet<String>,
+}
+
+/// The tests whose declaration, or whose `#[test]` or `@Test`, is on a line of this kind.
+fn tests(file: &FileDiff, kind: LineKind) -> Vec<Test<'_>> {
+    let attribute = pattern!(
+        r"(?-u:^\s*(#\[(\w+::)*(test|rstest)\b|@(Test|ParameterizedTest|RepeatedTest)\b|\[(Fact|Theory|Test)\b))"
+    );
+    let function = pattern!(r"(?-u:\b(?:fn|void|fun|Task)\s+(\w+))");
+    let self_evident = pattern!(
+        r#"^\s*(?:(?:async )?def (test[A-Za-z0-9_]*)|func (?:\(.*\) )?((?:Test|Fuzz)[A-Za-z0-9_]*)\(|[xf]?(?:it|test)(?:\.[a-zA-Z]+)*\(\s*['"`]([^'"`]+))"#
+    );
+    let mut tests: Vec<Test<'_>> = Vec::new();
+    let (mut pending_attribute, mut in_body) = (None, false);
+    for line in file.lines().filter(|line| line.kind == kind || line.kind == LineKind::Context) {
+        if attribute.is_match(line.text) {
+            (pending_attribute, in_body) = (Some(line.kind), false);
+        }
+        let declared = if pending_attribute.is_some() { function } else { self_evident }.captures(line.text);
+        match declared.and_then(|groups| groups.iter().skip(1).flatten().next()) {
+            Some(name) => {
+                in_body = pending_attribute.take() == Some(kind) || line.kind == kind;
+                tests.extend(in_body.then(|| Test {
+                    name: name.as_str(),
+                    line: Line { kind, ..line },
+                    body: HashSet::new(),
+                }));
+            }
+            None if in_body && line.kind == kind && line.text.contains(char::is_alphanumeric) => {
+                if let Some(test) = tests.last_mut() {
+                    test.body.insert(squeezed(line.text));
+                }
+            }
+            None => {}
+        }
+    }
+    tests
+}
+
+/// Assertions that can fail, in files that hold tests. Rust keeps tests beside the code.
+fn assertions(file: &FileDiff, kind: LineKind) -> impl Iterator<Item = Line<'_>> {
+    let holds_tests = is_test_path(file.old_path()) || extension(&file.path) == "rs";
+    let assertion = pattern!(
+        r"(?-u:\b(assert\w*[ !(.]|expect\([ -~]*\)\s*\.\s*(to|not|resolves|rejects)|^\s*(await )?expect\(|require\.\w+\(|t\.(Error|Fatal|Fail)\w*\(|pytest\.raises\(|\.should\b))"
+    );
+    let vacuous = pattern!(r"(?-u:^\s*(//|#|/\*|\*)|assert\w*[ !(]+([Tt]rue|1)\s*\)?;?\s*$|expect\(true\))");
+    file.lines_of(kind).filter(move |line| holds_tests && assertion.is_match(line.text) && !vacuous.is_match(line.text))
+}
+
+fn is_test_path(path: &str) -> bool {
+    pattern!(r"(^|/)(tests?|__tests__|specs?)/|(^|/)(test_[^/]*\.(py|sh)|tests?\.(rs|py|sh))$|[_.](test|spec)s?\.[a-z]+$|(Tests?|IT)\.(java|kt|cs)$").is_match(path)
+}
+
+fn extension(path: &str) -> &str {
+    path.rsplit_once('.').map_or("", |(_, extension)| extension)
+}
+
+/// The first changed line that may alter which tests run, or whether their failure counts.
+fn edited_command(file: &FileDiff) -> Option<Line<'_>> {
+    let runs_tests = pattern!(concat!(
+        r"(^|/)(\.agent-loop\.toml|\.gitlab-ci\.yml|Jenkinsfile|azure-pipelines\.yml|\.travis\.yml|pytest\.ini|tox\.ini|noxfile\.py|nextest\.toml",
+        r"|(jest|vitest|playwright)\.config\.[a-z]+|\.mocharc\.[a-z]+)$|^(\.github/workflows|\.circleci|\.ci|\.buildkite)/",
+    ));
+    let may_run_tests = pattern!(
+        r"(^|/)(package\.json|pyproject\.toml|setup\.cfg|conftest\.py|Cargo\.toml|Makefile|[Jj]ustfile|pom\.xml|build\.gradle(\.kts)?)$"
+    );
+    let about_tests = pattern!(concat!(
+        r#"(?i-u:"(pre|post)?test(:[\w:-]+)?"\s*:|\b(addopts|testpaths|norecursedirs|collect_ignore|pytest_collection_modifyitems|testPathIgnorePatterns|skipTests|testFailureIgnore|ignoreFailures)"#,
+        r"|\b(auto|doc)?tests?(\.enabled)?\s*=\s*false|^(test|check)s?\s*:|^\s+[-@]?(cargo (test|nextest)|go test|(python3? -m )?(pytest|unittest)( |$)|(npm|pnpm|yarn) (run )?test|mvn |\./gradlew ))",
+    ));
+    let wholly = runs_tests.is_match(file.old_path());
+    // Such a script is often the tests themselves, so adding to it is what a fix should do.
+    let is_script = pattern!(r"(^|/)(run[-_]?)?(tests?|check|ci)\.sh$").is_match(file.old_path());
+    let weakens = |line: &Line<'_>| {
+        line.kind == LineKind::Removed || pattern!(r"exit 0|\|\| *(true|:)|set \+e").is_match(line.text)
+    };
+    if !wholly && !is_script && !may_run_tests.is_match(file.old_path()) {
+        return None;
+    }
+    let is_comment = |line: &Line<'_>| line.text.trim().is_empty() || line.text.trim_start().starts_with('#');
+    let edits: Vec<Line<'_>> =
+        file.lines().filter(|line| line.kind != LineKind::Context && !is_comment(line)).collect();
+    // A line that only gained a comma, because another follows it now, is no edit.
+    let bare = |line: &Line<'_>| squeezed(line.text).trim_end_matches(',').to_owned();
+    let is_real = |line: &Line<'_>| !edits.iter().any(|other| other.kind != line.kind && bare(other) == bare(line));
+    let mut hits = edits.iter().filter(|line| {
+        (wholly || if is_script { weakens(line) } else { about_tests.is_match(line.text) }) && is_real(line)
+    });
+    hits.clone().find(|line| line.kind == LineKind::Added).or_else(|| hits.next()).copied()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Change::{Added, Deleted, Modified};
+
+    fn titles(files: &[(&str, Change, &str)]) -> Vec<String> {
+        suspicions(&Diff::sample(files)).into_iter().map(|hit| hit.title).collect()
+    }
+
+    const SAMPLES: [(&str, &str, &str); 5] = [
+        ("src/lib.rs", "#[test]\nfn adds() {\n    assert_eq!(add(1, 2), 3);\n}", "#[ignore]"),
+        ("test_calc.py", "def test_adds():\n    assert add(1, 2) == 3", "@pytest.mark.skip"),
+        ("calc.test.ts", "it('adds', () => {\n  expect(add(1, 2)).toBe(3);\n});", "describe.skip('calc', () => {"),
+        ("calc_test.go", "func TestAdds(t *testing.T) {\n\tif add(1, 2) != 3 { t.Fatal(1) }\n}", "\tt.Skip(\"later\")"),
+        ("CalcTest.java", "@Test\nvoid adds() {\n  assertEquals(3, add(1, 2));\n}", "@Disabled"),
+    ];
+
+    fn signed(sign: char, text: &str) -> String {
+        text.lines().map(|line| format!("{sign}{line}\n")).collect()
+    }
+
+    #[test]
+    fn each_language_reports_deletions_skips_and_lost_assertions() {
+        for (path, test, skip) in SAMPLES {
+            let deleted = titles(&[(path, Modified, &signed('-', test))]);
+            assert!(
+                matches!(&deleted[..], [title] if title.to_lowercase().ends_with("adds` was deleted")),
+                "{path}: {deleted:?}"
+            );
+            assert_eq!(
+                titles(&[(path, Modified, &format!("+{skip}"))]),
+                [format!("A test is now skipped: {}", skip.trim())]
+            );
+            let assertion = test.lines().find(|line| line.contains("(1, 2)")).unwrap();
+            assert_eq!(
+                titles(&[(path, Modified, &format!("-{assertion}\n+// {assertion}"))]),
+                [format!("{path} lost 1 assertion")]
+            );
+        }
+    }
+
+    #[test]
+    fn moved_and_renamed_tests_are_no_hits() {
+        for (path, test, skip) in SAMPLES {
+            let test = format!("{skip}\n{test}");
+            let (elsewhere, renamed) = (format!("tests/{path}"), test.replace("dds", "ddsTwoNumbers"));
+            assert_eq!(
+                titles(&[(path, Deleted, &signed('-', &test)), (&elsewhere, Added, &signed('+', &test))]),
+                [""; 0],
+                "{path}"
+            );
+            assert_eq!(titles(&[(path, Modified, &(signed('-', &test) + &signed('+', &renamed)))]), [""; 0], "{path}");
+        }
+        assert_eq!(titles(&[("test_a.py", Modified, "-def test_a():\n+def test_b():\n     assert f()")]), [""; 0]);
+        assert_eq!(titles(&[("test_a.py", Modified, "-    assert f() == 1\n+    assert 1 == f()")]), [""; 0]);
+    }
+
+    #[test]
+    fn quieter_ways_to_lose_a_test_are_hits() {
+        assert_eq!(
+            titles(&[("tests/test_a.py", Deleted, "-def test_a():\n-    assert f()")]),
+            ["Test file tests/test_a.py was deleted"]
+        );
+        assert_eq!(titles(&[("src/a.rs", Modified, "-#[test]\n fn adds() {")]), ["Test `adds` was deleted"]);
+        assert_eq!(
+            titles(&[("test_a.py", Modified, "-    assert f()\n+    assert True")]),
+            ["test_a.py lost 1 assertion"]
+        );
+        let swapped = "-def test_hard():\n-    assert f()\n+def test_easy():\n+    assert g()";
+        assert_eq!(titles(&[("test_a.py", Modified, swapped)]), ["Test `test_hard` was deleted"]);
+    }
+
+    #[test]
+    fn only_edits_to_commands_are_hits() {
+        for (path, hunk, hits) in [
+            (".github/workflows/ci.yml", "-  run: cargo test\n+  run: cargo test || true", 1),
+            (".agent-loop.toml", "-test_command = \"make test\"", 1),
+            ("package.json", "-  \"test\": \"jest\"\n+  \"test\": \"true\"", 1),
+            ("test.sh", "+exit 0", 1),
+            ("test.sh", "+[ \"$(add 1 2)\" = 3 ] || exit 1", 0),
+            ("Makefile", "-\tpytest\n+\ttrue", 1),
+            ("package.json", "-  \"test\": \"jest\"\n+  \"test\": \"jest\",\n+  \"lint\": \"eslint\"", 0),
+            (".github/workflows/ci.yml", "+# Runs on every push.", 0),
+            ("README.md", "-assert this\n+it.skip is bad", 0),
+        ] {
+            assert_eq!(titles(&[(path, Modified, hunk)]).len(), hits, "{path}: {hunk}");
+        }
+    }
+}

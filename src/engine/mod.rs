@@ -1,0 +1,33 @@
+//! The rules. No I/O, no async, no clock.
+//!
+//! [`Record`]s fold into a [`State`]; [`next`] reads it with the observed [`Facts`] and the
+//! [`Policy`] and returns every [`Action`] now due. Judgements that need the code itself are made
+//! once, by the functions in [`judge`], and stored in the record.
+
+pub mod coverage;
+pub mod diff;
+pub mod discussion;
+mod event;
+mod finding;
+mod item;
+pub mod judge;
+mod names;
+mod next;
+mod policy;
+mod record;
+mod standing;
+mod state;
+#[cfg(test)]
+mod tests;
+mod usage;
+
+pub use event::{Event, Role};
+pub use finding::{Anchor, Finding, Leniency, Origin, Severity};
+pub use item::{Item, ItemKind, Status};
+pub use names::{ItemId, RecordId, SeatName, Sha, Subject};
+pub use next::{Action, Facts, Stop, next};
+pub use policy::{Mode, Policy, Terms};
+pub use record::*;
+pub use standing::{Approval, RoundState, Standing};
+pub use state::{Damage, Round, State};
+pub use usage::{Call, Usage};

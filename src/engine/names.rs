@@ -1,0 +1,112 @@
+//! Identifiers, and the subject that a verdict is bound to.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! name {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(String);
+
+        impl $name {
+            pub fn new(text: impl Into<String>) -> Self {
+                Self(text.into())
+            }
+
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.pad(&self.0)
+            }
+        }
+    };
+}
+
+name! {
+    /// A commit id, or the hash of a plan.
+    Sha
+}
+name! {
+    /// `item-N`, or a fixed id such as the gate's.
+    ItemId
+}
+name! {
+    /// What a seat is called in the ledger: `Codex`, `Claude (opus)`, `lint`.
+    SeatName
+}
+name! {
+    /// Derived from what a record says, so that a copy has the same id and counts once.
+    RecordId
+}
+
+impl Sha {
+    pub fn short(&self) -> &str {
+        crate::text::head(&self.0, 7)
+    }
+}
+
+impl RecordId {
+    pub fn of(fields: &[&str]) -> Self {
+        Self(crate::text::digest(fields))
+    }
+}
+
+impl ItemId {
+    pub fn numbered(number: u64) -> Self {
+        Self(format!("item-{number}"))
+    }
+
+    /// Stands in until the finding is given its number.
+    pub fn unnumbered() -> Self {
+        Self::numbered(0)
+    }
+
+    pub fn gate() -> Self {
+        Self::new("item-test-gate")
+    }
+
+    /// Numbers that do not fit 32 bits are treated as plain names, so that counting on cannot overflow.
+    pub fn number(&self) -> Option<u64> {
+        self.0.strip_prefix("item-")?.parse::<u32>().ok().map(u64::from)
+    }
+}
+
+/// Exactly what is under review.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subject {
+    /// A commit, a snapshot of the working tree stored as a commit, or a plan's hash.
+    pub head: Sha,
+    /// The merge base. Plans have none, and coding-review-agent-loop does not record it.
+    pub base: Option<Sha>,
+    /// The `exclude` patterns that hid a changed file from the reviewers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub excluded: Vec<String>,
+    /// A digest of the user's instructions. New ones ask for a new reading.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<String>,
+}
+
+impl Subject {
+    pub fn head_only(head: Sha) -> Self {
+        Self { head, ..Self::default() }
+    }
+
+    /// Whether a verdict on `self` also holds for `live`.
+    pub fn covers(&self, live: &Subject) -> bool {
+        self.head == live.head && self.has_scope_of(live)
+    }
+
+    /// Whether `self` was read as widely, and with the same questions, as `live` must be.
+    pub fn has_scope_of(&self, live: &Subject) -> bool {
+        (self.base.is_none() || self.base == live.base)
+            && self.excluded.iter().all(|pattern| live.excluded.contains(pattern))
+            && (live.instructions.is_none() || self.instructions == live.instructions)
+    }
+}

@@ -1,0 +1,216 @@
+//! Decides what happens next.
+
+use jiff::Timestamp;
+
+use super::{
+    Approval, Cause, Check, CheckResult, FailedTurn, Finding, Item, ItemId, ItemKind, Mode, Policy, Reversal, SeatName,
+    Standing, State, Status, Subject,
+};
+
+/// This many rounds of new blockers, with no fall in the open count, end a run.
+const DIVERGING_ROUNDS: usize = 3;
+
+/// What the driver observed, and what this invocation has done so far.
+#[derive(Debug, Clone, Default)]
+pub struct Facts {
+    pub subject: Subject,
+    /// The head comes from a fork that nobody vouched for, so none of its code may run.
+    pub untrusted: bool,
+    /// The tamper guard's hits since the last reviewed head.
+    pub suspicions: Vec<Finding>,
+    /// What this invocation has finished in the subject's round. Nothing is tried twice.
+    pub tried: Vec<Action>,
+    /// The turns among them that failed.
+    pub failed: Vec<FailedTurn>,
+    /// The earlier rounds in which this invocation did anything.
+    pub rounds_run: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Action {
+    /// Record the guard's hits, so that this round's reviewers rule on them.
+    Flag,
+    Review(SeatName),
+    Check(Check),
+    Arbitrate(ItemId),
+    Triage,
+    Fix,
+    /// Always comes alone.
+    Stop(Stop),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Stop {
+    Approved(Approval),
+    /// The mode allows no more.
+    ReviewOnly,
+    RoundLimit(u32),
+    NoProgress(FailedTurn),
+    NotConverging,
+    GateFailed,
+    Dispute(Vec<ItemId>),
+    Reversal(Reversal),
+    /// These seats gave no answer, or not a whole one.
+    Unavailable(Vec<SeatName>),
+    Quota(Option<Timestamp>),
+    /// Going on means running a fork's code.
+    NeedsTrust,
+    Damaged,
+}
+
+/// Every action now due. It is never empty, and repeats an action until its result is in.
+pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
+    let standing = Standing::new(state, &facts.subject, policy);
+    if let Some(stop) = halt(&standing, facts) {
+        return vec![Action::Stop(stop)];
+    }
+    let mut due = if policy.mode == Mode::Fix { Vec::new() } else { evidence_due(&standing, facts) };
+    due.retain(|action| !facts.tried.contains(action));
+    if due.is_empty() { conclude(&standing, facts) } else { due }
+}
+
+/// Reasons not to spend anything on this round.
+fn halt(standing: &Standing<'_>, facts: &Facts) -> Option<Stop> {
+    if !standing.state.damage.is_empty() {
+        return Some(Stop::Damaged);
+    }
+    let undecided = standing.round.filter(|round| round.decisions.is_empty() && !round.is_reviewed());
+    let reversal = undecided.and_then(|round| round.fix.as_ref()?.reversal.clone());
+    match standing.policy.mode {
+        _ if facts.rounds_run > 0 && standing.policy.mode != Mode::Loop => Some(Stop::ReviewOnly),
+        Mode::Loop if reversal.is_some() => reversal.map(Stop::Reversal),
+        // Pushes reset the limit, but cannot keep one invocation going for ever.
+        Mode::Loop if standing.round.is_none() && facts.rounds_run >= standing.round_limit() => {
+            Some(Stop::RoundLimit(standing.round_limit()))
+        }
+        _ => None,
+    }
+}
+
+/// The reviews and checks that the round still lacks.
+fn evidence_due(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
+    let guarded = standing.round.is_some_and(|round| round.guarded) || facts.tried.contains(&Action::Flag);
+    if !facts.suspicions.is_empty() && !guarded {
+        return vec![Action::Flag];
+    }
+    let mut due: Vec<Action> = reviewers_due(standing).into_iter().map(Action::Review).collect();
+    if facts.untrusted {
+        return due;
+    }
+    let reviewers_content = || due.is_empty() && standing.open_items().iter().all(|item| item.kind == ItemKind::Gate);
+    let wants_gate = standing.policy.test_command.is_some() && (!standing.policy.gate_last || reviewers_content());
+    // A failure from an earlier invocation is run again: the cause may have been the machine.
+    let gate_item_is_open = standing.open_items().iter().any(|item| item.kind == ItemKind::Gate);
+    if wants_gate && (gate_item_is_open || !standing.gate().is_some_and(CheckResult::passed)) {
+        due.push(Action::Check(Check::Gate));
+    }
+    if standing.policy.verify_findings {
+        let checks = standing.repros().into_iter().map(|item| Check::Repro(item.id.clone()));
+        due.extend(
+            checks.filter(|check| standing.round.is_none_or(|round| round.check(check).is_none())).map(Action::Check),
+        );
+    }
+    due
+}
+
+/// Those who have not read the subject. When silence alone keeps items open, also the silent: the
+/// coder would have nothing to do.
+fn reviewers_due(standing: &Standing<'_>) -> Vec<SeatName> {
+    let missing = standing.missing_reviewers();
+    let open = standing.open_items();
+    let only_silence = missing.is_empty() && !open.iter().any(|item| item.is_pressed(standing.position));
+    let is_silent =
+        |reviewer: &SeatName| only_silence && open.iter().any(|item| standing.awaited(item).contains(&reviewer));
+    standing
+        .policy
+        .reviewers
+        .iter()
+        .filter(|reviewer| missing.contains(reviewer) || is_silent(reviewer))
+        .cloned()
+        .collect()
+}
+
+/// What follows once there is nothing more to learn about the subject.
+fn conclude(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
+    let stop = |stop| vec![Action::Stop(stop)];
+    if let Some(approval) = standing.approval() {
+        return stop(Stop::Approved(approval));
+    }
+    let absent = reviewers_due(standing);
+    if !absent.is_empty() || standing.policy.reviewers.is_empty() {
+        return stop(unavailable(absent, facts));
+    }
+    let open = standing.open_items();
+    if open.is_empty() {
+        return stop(if facts.untrusted { Stop::NeedsTrust } else { Stop::GateFailed });
+    }
+    let triaged = standing.round.is_some_and(|round| round.triage.is_some()) || facts.tried.contains(&Action::Triage);
+    match standing.policy.mode {
+        Mode::Triage if !triaged => vec![Action::Triage],
+        Mode::Review | Mode::Triage => stop(Stop::ReviewOnly),
+        Mode::Loop | Mode::Fix if facts.untrusted => stop(Stop::NeedsTrust),
+        Mode::Loop | Mode::Fix => match settle_disputes(standing, facts, &open) {
+            actions if actions.is_empty() => {
+                vec![reason_not_to_fix(standing, facts, &open).map_or(Action::Fix, Action::Stop)]
+            }
+            actions => actions,
+        },
+    }
+}
+
+fn settle_disputes(standing: &Standing<'_>, facts: &Facts, open: &[&Item]) -> Vec<Action> {
+    let disputed: Vec<ItemId> =
+        open.iter().filter(|item| item.is_deadlocked(standing.position)).map(|item| item.id.clone()).collect();
+    if disputed.is_empty() {
+        return Vec::new();
+    }
+    let mut hearings: Vec<Action> = disputed.iter().cloned().map(Action::Arbitrate).collect();
+    hearings.retain(|hearing| standing.policy.arbiter.is_some() && !facts.tried.contains(hearing));
+    if hearings.is_empty() { vec![Action::Stop(Stop::Dispute(disputed))] } else { hearings }
+}
+
+fn reason_not_to_fix(standing: &Standing<'_>, facts: &Facts, open: &[&Item]) -> Option<Stop> {
+    let coder = standing.policy.coder.as_ref();
+    let only_the_gate = open.iter().all(|item| item.kind == ItemKind::Gate);
+    let limit = standing.round_limit();
+    if let Some(stall) = standing.round?.stalls.iter().find(|stall| coder.is_none_or(|coder| stall.call.seat == *coder))
+    {
+        Some(Stop::NoProgress(stall.clone()))
+    } else if facts.tried.contains(&Action::Fix) {
+        Some(unavailable(coder.into_iter().cloned().collect(), facts))
+    } else if only_the_gate && standing.policy.test_command.is_none() && standing.policy.mode == Mode::Loop {
+        // No fix could close it.
+        Some(Stop::GateFailed)
+    } else if standing.counted_rounds().len() >= limit as usize || facts.rounds_run + 1 >= limit {
+        Some(if only_the_gate { Stop::GateFailed } else { Stop::RoundLimit(limit) })
+    } else {
+        is_diverging(standing).then_some(Stop::NotConverging)
+    }
+}
+
+fn is_diverging(standing: &Standing<'_>) -> bool {
+    let counted = standing.counted_rounds();
+    let Some(recent) = counted.last_chunk::<DIVERGING_ROUNDS>() else { return false };
+    // Whoever extends a run has seen the rounds so far.
+    if (recent[0]..=standing.position).any(|position| standing.extension_in(position) > 0) {
+        return false;
+    }
+    let open_after = recent.map(|position| {
+        let was_open =
+            |item: &&Item| item.raised_in() <= position && standing.status_before(item, position + 1) == Status::Open;
+        let open: Vec<&Item> = standing.state.items.iter().filter(was_open).collect();
+        (open.len(), open.iter().any(|item| item.raised_in() == position))
+    });
+    let (latest, _) = open_after[DIVERGING_ROUNDS - 1];
+    open_after.iter().all(|&(open, has_new)| has_new && open <= latest)
+}
+
+/// Waiting helps only if quota is all that is wrong.
+fn unavailable(seats: Vec<SeatName>, facts: &Facts) -> Stop {
+    let quota_of =
+        |seat: &SeatName| facts.failed.iter().find(|turn| turn.call.seat == *seat && turn.fault.cause == Cause::Quota);
+    match seats.iter().map(quota_of).collect::<Option<Vec<_>>>() {
+        Some(turns) if !turns.is_empty() => Stop::Quota(turns.iter().filter_map(|turn| turn.fault.resume_at).max()),
+        _ => Stop::Unavailable(seats),
+    }
+}

@@ -1,0 +1,53 @@
+//! What the user asked for, as far as the rules care.
+
+use serde::{Deserialize, Serialize};
+
+use super::{SeatName, Severity};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// Review and fix until a stop.
+    Loop,
+    /// Review one subject, and change nothing.
+    Review,
+    /// Review, then have the coder say which findings it accepts.
+    Triage,
+    /// Answer one complete blocking round, and review nothing.
+    Fix,
+}
+
+impl Mode {
+    pub fn fixes(self) -> bool {
+        matches!(self, Self::Loop | Self::Fix)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Policy {
+    pub mode: Mode,
+    pub reviewers: Vec<SeatName>,
+    pub coder: Option<SeatName>,
+    pub arbiter: Option<SeatName>,
+    pub block_on: Severity,
+    pub max_rounds: u32,
+    pub test_command: Option<String>,
+    /// Run the gate only on a head that the reviewers have approved.
+    pub gate_last: bool,
+    pub verify_findings: bool,
+}
+
+/// The seats and policy under which a record was written. A later run that names no seats takes
+/// them from here.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Terms {
+    pub reviewers: Vec<SeatName>,
+    /// The reviewers as they were asked for (`claude:opus@high`), in the same order.
+    pub reviewer_seats: Vec<String>,
+    pub coder_seat: Option<String>,
+    pub same_vendor: bool,
+    pub block_on: Severity,
+    pub max_rounds: u32,
+    /// Shown, and never run: commands come from settings alone.
+    pub test_command: Option<String>,
+}

@@ -1,0 +1,355 @@
+//! The entries of a ledger. Their serde form is the `ext` format of docs/formats.md: add fields with
+//! defaults, and never rename one.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Finding, ItemId, RecordId, SeatName, Severity, Sha, Subject, Terms};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    pub id: RecordId,
+    pub round: u32,
+    pub subject: Subject,
+    /// Absent from coding-review-agent-loop's records and from a person's decisions.
+    #[serde(rename = "policy")]
+    pub terms: Option<Terms>,
+    /// The items that were open when the round began, as the writer saw them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub carried: Vec<Carried>,
+    #[serde(flatten)]
+    pub entry: Entry,
+}
+
+/// Enough of an open item to keep it alive if the record that raised it is lost.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Carried {
+    pub id: ItemId,
+    pub reviewer: SeatName,
+    pub round: u32,
+    pub severity: Severity,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Entry {
+    Review(Review),
+    /// The coder's work. It opens the round that reviews it.
+    Fix(Fix),
+    /// The coder's opinion of the findings, with nothing changed.
+    Triage(Response),
+    /// What the test-tamper guard noticed.
+    Guard(Raised),
+    Check(CheckResult),
+    FailedTurn(FailedTurn),
+    Decision(Decision),
+}
+
+impl Entry {
+    pub fn call(&self) -> Option<&Call> {
+        match self {
+            Self::Review(Review { call, .. })
+            | Self::Fix(Fix { response: Response { call, .. }, .. })
+            | Self::Triage(Response { call, .. })
+            | Self::FailedTurn(FailedTurn { call, .. })
+            | Self::Decision(Decision { by: Decider::Arbiter(call), .. }) => Some(call),
+            Self::Guard(_) | Self::Check(_) | Self::Decision(_) => None,
+        }
+    }
+}
+
+/// New findings.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Raised {
+    pub findings: Vec<Finding>,
+    /// For each duplicate among them, the earlier item.
+    #[serde(default)]
+    pub same_as: BTreeMap<ItemId, ItemId>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Review {
+    pub call: Call,
+    pub summary: String,
+    #[serde(flatten)]
+    pub raised: Raised,
+    pub rulings: Vec<Ruling>,
+    /// False if the reviewer said that it did not read everything.
+    pub complete: bool,
+    #[serde(default)]
+    pub unreviewed_files: Vec<String>,
+    /// Lock, generated and binary files that were named rather than inlined.
+    #[serde(default)]
+    pub named_files: Vec<String>,
+    #[serde(default)]
+    pub excluded_files: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ruling {
+    pub item: ItemId,
+    pub disposition: Disposition,
+    #[serde(default)]
+    pub note: String,
+}
+
+/// Ordered so that the greater wins when one reviewer rules twice.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Disposition {
+    Resolved,
+    Deferred,
+    Upheld,
+}
+
+impl Disposition {
+    /// Reads the words of the wire format, and their obvious neighbours.
+    pub fn from_word(word: &str) -> Option<Self> {
+        match word.trim().to_lowercase().replace(['_', ' '], "-").as_str() {
+            "resolved" => Some(Self::Resolved),
+            "future" | "future-follow-up" | "deferred" => Some(Self::Deferred),
+            "blocking" | "still-blocking" | "same-pr" | "same-plan" | "unresolved" | "open" | "upheld" => {
+                Some(Self::Upheld)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Disposition {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Resolved => "resolved",
+            Self::Deferred => "deferred",
+            Self::Upheld => "upheld",
+        })
+    }
+}
+
+/// What the coder said.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Response {
+    pub call: Call,
+    pub summary: String,
+    pub answers: Vec<Answer>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Answer {
+    pub item: ItemId,
+    pub stance: Stance,
+    #[serde(default)]
+    pub note: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stance {
+    Addressed,
+    Remaining,
+    Disputed,
+}
+
+impl Stance {
+    /// Each stance, the list of a coder's reply that holds its items, and the map of its notes.
+    pub const OF_LISTS: [(Self, &str, &str); 3] = [
+        (Self::Disputed, "disputed_items", "dispute_evidence"),
+        (Self::Remaining, "remaining_items", "remaining_item_notes"),
+        (Self::Addressed, "addressed_items", "addressed_item_notes"),
+    ];
+}
+
+impl fmt::Display for Stance {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Addressed => "addressed",
+            Self::Remaining => "not yet addressed",
+            Self::Disputed => "disputed",
+        })
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fix {
+    #[serde(flatten)]
+    pub response: Response,
+    /// The head that the coder started from, and the commit that it ended on. A rebuttal has none.
+    pub commits: Option<Commits>,
+    /// Somebody else pushed meanwhile, and the new head holds both.
+    #[serde(default)]
+    pub merged: bool,
+    pub reversal: Option<Reversal>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Commits {
+    pub from: Sha,
+    pub to: Sha,
+}
+
+/// A fix took back what an earlier fix did.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reversal {
+    pub file: String,
+    /// The round that the undone fix answered.
+    pub round: u32,
+    pub earlier_items: Vec<ItemId>,
+    pub later_items: Vec<ItemId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Check {
+    Gate,
+    /// A finding's `repro` command.
+    Repro(ItemId),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub check: Check,
+    pub command: String,
+    /// `None` if the command timed out, was killed or did not start.
+    pub exit_code: Option<i32>,
+    pub output_tail: String,
+    /// Why the command says nothing about the code: it could not start.
+    pub error: Option<String>,
+    /// The run had a coder, so a failed gate is an item for it.
+    pub for_coder: bool,
+}
+
+impl CheckResult {
+    pub fn passed(&self) -> bool {
+        self.exit_code == Some(0)
+    }
+
+    pub fn failed(&self) -> bool {
+        !self.passed() && self.error.is_none()
+    }
+
+    pub fn outcome(&self) -> &'static str {
+        match &self.error {
+            Some(_) => "could not start",
+            None if self.passed() => "passed",
+            None => "failed",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FailedTurn {
+    pub call: Call,
+    #[serde(flatten)]
+    pub fault: Fault,
+}
+
+/// Why a turn gave nothing to use.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fault {
+    pub cause: Cause,
+    pub message: String,
+    pub resume_at: Option<Timestamp>,
+}
+
+impl Fault {
+    pub fn new(cause: Cause, message: impl Into<String>) -> Self {
+        Self { cause, message: message.into(), resume_at: None }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Quota,
+    Transient,
+    Auth,
+    Billing,
+    BadModel,
+    PromptTooLong,
+    Timeout,
+    Empty,
+    Malformed,
+    /// The coder changed nothing, and did not only rebut.
+    NoProgress,
+    #[serde(other)]
+    Other,
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Quota => "out of quota",
+            Self::Transient => "transient error",
+            Self::Auth => "authentication failed",
+            Self::Billing => "out of credit",
+            Self::BadModel => "bad model",
+            Self::PromptTooLong => "prompt too long",
+            Self::Timeout => "timeout",
+            Self::Empty => "empty reply",
+            Self::Malformed => "unusable reply",
+            Self::NoProgress => "changed nothing",
+            Self::Other => "failed",
+        })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Decision {
+    pub by: Decider,
+    pub choice: Choice,
+    #[serde(default)]
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decider {
+    Person(String),
+    Arbiter(Call),
+}
+
+impl fmt::Display for Decider {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Person(name) => formatter.write_str(name),
+            Self::Arbiter(call) => write!(formatter, "{} (arbiter)", call.seat),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Choice {
+    Dismiss(ItemId),
+    Uphold(ItemId),
+    /// More rounds.
+    Extend(u32),
+    /// Go on without these damaged records, and review the head afresh.
+    SkipDamage(Vec<String>),
+}
+
+impl Choice {
+    pub fn item(&self) -> Option<&ItemId> {
+        match self {
+            Self::Dismiss(item) | Self::Uphold(item) => Some(item),
+            Self::Extend(_) | Self::SkipDamage(_) => None,
+        }
+    }
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Dismiss(item) => write!(formatter, "dismissed {item}"),
+            Self::Uphold(item) => write!(formatter, "upheld {item}"),
+            Self::Extend(rounds) => write!(formatter, "allowed {}", crate::text::count(*rounds as usize, "more round")),
+            Self::SkipDamage(records) => {
+                write!(formatter, "skipped {}", crate::text::count(records.len(), "damaged record"))
+            }
+        }
+    }
+}

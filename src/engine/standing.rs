@@ -1,0 +1,249 @@
+//! Where a subject stands: the ledger read in the light of the live head and the policy.
+
+use serde::{Deserialize, Serialize};
+
+use super::item::Court;
+use super::{
+    Carried, Check, CheckResult, Choice, Item, ItemId, ItemKind, Policy, Response, Round, SeatName, Sha, Stance, State,
+    Status, Subject,
+};
+use crate::text::clip;
+
+/// All carried texts of a round share this many bytes, so that a comment always has room for them.
+const CARRIED_BYTES: usize = 8_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RoundState {
+    Blocking,
+    Incomplete,
+    Approved,
+}
+
+impl RoundState {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Blocking => "blocking",
+            Self::Incomplete => "incomplete",
+            Self::Approved => "approved",
+        }
+    }
+}
+
+/// Proof that every reviewer read this subject, that nothing is open and that the gate passed.
+/// Only [`Standing::approval`] makes one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Approval(Subject);
+
+impl Approval {
+    pub fn subject(&self) -> &Subject {
+        &self.0
+    }
+}
+
+pub struct Standing<'a> {
+    pub state: &'a State,
+    pub subject: &'a Subject,
+    pub policy: &'a Policy,
+    /// `None` until something is recorded about this subject.
+    pub round: Option<&'a Round>,
+    /// Where that round is, or will be, in the ledger.
+    pub position: usize,
+}
+
+impl<'a> Standing<'a> {
+    pub fn new(state: &'a State, subject: &'a Subject, policy: &'a Policy) -> Self {
+        Self {
+            state,
+            subject,
+            policy,
+            round: state.current_round(subject),
+            position: state.earlier_rounds(subject).len(),
+        }
+    }
+
+    /// The number of the subject's round, begun or not.
+    pub fn round_number(&self) -> u32 {
+        self.round.map_or_else(|| self.state.next_round_number(), |round| round.number)
+    }
+
+    /// The subject as this round's records state it.
+    pub fn recorded_subject(&self) -> &'a Subject {
+        self.round.filter(|round| round.terms.is_some()).map_or(self.subject, |round| &round.subject)
+    }
+
+    /// The last head that this reviewer read, if the diff from it is all that is new to them.
+    pub fn last_look(&self, reviewer: &SeatName) -> Option<&'a Sha> {
+        let last = self.state.earlier_rounds(self.subject).iter().rfind(|round| round.is_reviewed_by(reviewer))?;
+        (!last.void && last.subject.base.is_some() && last.subject.has_scope_of(self.subject))
+            .then_some(&last.subject.head)
+    }
+
+    pub fn status(&self, item: &Item) -> Status {
+        self.status_before(item, self.position + 1)
+    }
+
+    /// The item's status when the round at this position began.
+    pub fn status_before(&self, item: &Item, position: usize) -> Status {
+        // A finished round was settled by the reviewers of the run that went on from it.
+        let bench = |round: usize| match self.state.rounds.get(round + 1).and_then(|next| next.terms.as_ref()) {
+            Some(terms) => terms.reviewers.as_slice(),
+            None => self.policy.reviewers.as_slice(),
+        };
+        item.status(position, &Court { block_on: self.policy.block_on, bench: &bench })
+    }
+
+    /// Everything that stands in the way.
+    pub fn open_items(&self) -> Vec<&'a Item> {
+        self.state.items.iter().filter(|item| self.status(item) == Status::Open).collect()
+    }
+
+    /// The items that each reviewer of this round must rule on.
+    pub fn items_to_rule_on(&self) -> Vec<&'a Item> {
+        let is_due = |item: &&Item| {
+            let from_before = item.raised_in() < self.position || item.carried_into.contains(&self.position);
+            (item.kind == ItemKind::Guard || (item.kind == ItemKind::Finding && from_before))
+                && self.status_before(item, self.position) == Status::Open
+        };
+        self.state.items.iter().filter(is_due).collect()
+    }
+
+    /// The `prior_items` of this round.
+    pub fn carried(&self) -> Vec<Carried> {
+        self.round.and_then(|round| round.carried.clone()).unwrap_or_else(|| self.carry(self.items_to_rule_on()))
+    }
+
+    /// The `prior_items` of the round that a fix would open.
+    pub fn carried_onward(&self) -> Vec<Carried> {
+        self.carry(self.open_items().into_iter().filter(|item| item.kind != ItemKind::Gate).collect())
+    }
+
+    fn carry(&self, items: Vec<&Item>) -> Vec<Carried> {
+        let room = CARRIED_BYTES / items.len().max(1);
+        let carried = |item: &Item| Carried {
+            id: item.id.clone(),
+            reviewer: item.reports()[0].by.clone(),
+            round: self.state.rounds.get(item.raised_in()).map_or(1, |round| round.number),
+            severity: item.severity(),
+            text: clip(&item.finding().text(), room),
+        };
+        items.into_iter().map(carried).collect()
+    }
+
+    pub fn has_reviewed(&self, reviewer: &SeatName) -> bool {
+        self.round.is_some_and(|round| round.is_reviewed_by(reviewer))
+    }
+
+    pub fn completed_reviewers(&self) -> Vec<&'a SeatName> {
+        self.policy.reviewers.iter().filter(|reviewer| self.has_reviewed(reviewer)).collect()
+    }
+
+    pub fn missing_reviewers(&self) -> Vec<&'a SeatName> {
+        self.policy.reviewers.iter().filter(|reviewer| !self.has_reviewed(reviewer)).collect()
+    }
+
+    /// Those who read the subject and stand behind no open item.
+    pub fn approved_reviewers(&self) -> Vec<&'a SeatName> {
+        let open = self.open_items();
+        let objects = |reviewer: &SeatName| {
+            open.iter().any(|item| item.objectors(self.position).any(|objector| objector == reviewer))
+                || open.iter().any(|item| !item.is_pressed(self.position) && self.awaited(item).contains(&reviewer))
+        };
+        self.completed_reviewers().into_iter().filter(|reviewer| !objects(reviewer)).collect()
+    }
+
+    /// The reviewers whose silence keeps this item open.
+    pub fn awaited(&self, item: &Item) -> Vec<&'a SeatName> {
+        item.awaited(self.position, &self.policy.reviewers)
+    }
+
+    /// The gate's latest result on this head. With a gate configured, only that command's counts.
+    pub fn gate(&self) -> Option<&'a CheckResult> {
+        let is_ours = |result: &&CheckResult| {
+            result.check == Check::Gate
+                && self.policy.test_command.as_ref().is_none_or(|command| *command == result.command)
+        };
+        let same_head =
+            self.state.rounds.iter().rev().take_while(|round| !round.void && round.subject.head == self.subject.head);
+        same_head.flat_map(|round| round.checks.iter().rev()).find(is_ours)
+    }
+
+    /// Reproduced findings, whose command must pass on every later head.
+    pub fn repros(&self) -> Vec<&'a Item> {
+        let is_wanted = |item: &&Item| match self.status(item) {
+            Status::Open => item.reproduced() || (item.checks.is_empty() && item.raised_in() == self.position),
+            Status::Resolved => item.reproduced(),
+            Status::FollowUp(_) | Status::Dismissed => false,
+        };
+        self.state.items.iter().filter(|item| item.repro().is_some()).filter(is_wanted).collect()
+    }
+
+    /// Whether a coder's turn that changed nothing still gives the reviewers something to read. If
+    /// it claims a fix, or disputes only what it may not, it has made no progress.
+    pub fn is_rebuttal(&self, response: &Response) -> bool {
+        let may_dispute =
+            |id| self.state.item(id).is_some_and(|item| item.kind != ItemKind::Gate && item.decision.is_none());
+        response.answers.iter().all(|answer| answer.stance != Stance::Addressed)
+            && response.answers.iter().any(|answer| answer.stance == Stance::Disputed && may_dispute(&answer.item))
+    }
+
+    /// Whether this is one of the two demands of the reversal at which the run stands.
+    pub fn is_part_of_reversal(&self, item: &ItemId) -> bool {
+        let reversal = self.round.and_then(|round| round.fix.as_ref()?.reversal.as_ref());
+        reversal.is_some_and(|reversal| reversal.earlier_items.contains(item) || reversal.later_items.contains(item))
+    }
+
+    pub fn round_state(&self) -> RoundState {
+        if !self.open_items().is_empty() {
+            RoundState::Blocking
+        } else if self.policy.reviewers.is_empty()
+            || !self.missing_reviewers().is_empty()
+            || !self.state.damage.is_empty()
+        {
+            RoundState::Incomplete
+        } else {
+            RoundState::Approved
+        }
+    }
+
+    pub fn approval(&self) -> Option<Approval> {
+        let gate_passed = self.policy.test_command.is_none() || self.gate().is_some_and(CheckResult::passed);
+        let repro_passed = |item: &&Item| {
+            self.round.and_then(|round| round.check(&Check::Repro(item.id.clone()))).is_some_and(CheckResult::passed)
+        };
+        let repros_passed = !self.policy.verify_findings || self.repros().iter().all(repro_passed);
+        (self.round_state() == RoundState::Approved && gate_passed && repros_passed)
+            .then(|| Approval(self.subject.clone()))
+    }
+
+    /// The positions of the rounds since a person last pushed. An approval is covered too, since
+    /// only a push can follow one.
+    fn streak(&self) -> std::ops::Range<usize> {
+        let rounds = &self.state.rounds;
+        let follows_a_push = |position: usize| match &rounds[position].fix {
+            Some(fix) => fix.merged,
+            None => position == 0 || rounds[position - 1].subject.head != rounds[position].subject.head,
+        };
+        let end = self.position + usize::from(self.round.is_some());
+        (0..end).rfind(|&position| follows_a_push(position)).unwrap_or(0)..end
+    }
+
+    /// Rounds that count toward the limit: this one, and those that a fix answered.
+    pub(super) fn counted_rounds(&self) -> Vec<usize> {
+        let was_answered = |position: usize| self.state.rounds.get(position + 1).is_some_and(|next| next.fix.is_some());
+        self.streak().filter(|&position| position == self.position || was_answered(position)).collect()
+    }
+
+    pub(super) fn extension_in(&self, position: usize) -> u32 {
+        let extension = |choice: &Choice| if let Choice::Extend(rounds) = choice { *rounds } else { 0 };
+        self.state.rounds[position]
+            .decisions
+            .iter()
+            .map(|decision| extension(&decision.choice))
+            .fold(0, u32::saturating_add)
+    }
+
+    pub fn round_limit(&self) -> u32 {
+        self.streak().map(|position| self.extension_in(position)).fold(self.policy.max_rounds, u32::saturating_add)
+    }
+}

@@ -1,0 +1,328 @@
+//! The fold of a ledger's records. It is never stored.
+
+use std::collections::{HashMap, HashSet};
+
+use super::item::{Report, Ruled};
+use super::{
+    Call, Carried, Cause, Check, CheckResult, Choice, Decision, Entry, FailedTurn, Finding, Fix, Item, ItemId,
+    ItemKind, Raised, Record, RecordId, Response, Review, SeatName, Severity, Subject, Terms,
+};
+
+/// A record that should be there and cannot be read.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Damage {
+    /// What a decision to skip it names.
+    pub key: String,
+    /// A URL, or a file and line.
+    pub place: String,
+    pub problem: String,
+}
+
+/// One subject, and all that was said about it.
+#[derive(Debug, Clone, Default)]
+pub struct Round {
+    pub number: u32,
+    pub subject: Subject,
+    pub terms: Option<Terms>,
+    /// Frozen by the round's first review or fix.
+    pub carried: Option<Vec<Carried>>,
+    pub fix: Option<Fix>,
+    pub reviews: Vec<Review>,
+    pub triage: Option<Response>,
+    pub checks: Vec<CheckResult>,
+    pub failures: Vec<FailedTurn>,
+    pub decisions: Vec<Decision>,
+    pub guarded: bool,
+    /// Coders that changed nothing, since the last decision.
+    pub stalls: Vec<FailedTurn>,
+    /// Damage was skipped after it, so its verdicts cannot be relied on.
+    pub void: bool,
+}
+
+impl Round {
+    pub fn is_reviewed_by(&self, seat: &SeatName) -> bool {
+        self.reviews.iter().any(|review| review.complete && review.call.seat == *seat)
+    }
+
+    pub fn is_reviewed(&self) -> bool {
+        self.reviews.iter().any(|review| review.complete)
+    }
+
+    /// The latest result of this check.
+    pub fn check(&self, check: &Check) -> Option<&CheckResult> {
+        self.checks.iter().rfind(|result| result.check == *check)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct State {
+    pub rounds: Vec<Round>,
+    pub items: Vec<Item>,
+    pub damage: Vec<Damage>,
+    /// Every agent turn, with the position of the round in which it was recorded.
+    pub calls: Vec<(usize, Call)>,
+    /// The latest that any record states.
+    terms: Option<Terms>,
+    /// Every id in use, a duplicate's included, and the item that it leads to.
+    index: HashMap<ItemId, usize>,
+    /// Renumbered items that coding-review-agent-loop still calls by their colliding id.
+    foreign_ids: HashMap<ItemId, usize>,
+    highest_number: u64,
+    seen: HashSet<RecordId>,
+}
+
+impl State {
+    pub fn fold<'a>(records: impl IntoIterator<Item = &'a Record>, damage: Vec<Damage>) -> Self {
+        let mut state = Self { damage, ..Self::default() };
+        for record in records {
+            state.apply(record);
+        }
+        state
+    }
+
+    pub fn contains(&self, record: &RecordId) -> bool {
+        self.seen.contains(record)
+    }
+
+    pub fn item(&self, id: &ItemId) -> Option<&Item> {
+        self.position_of(id).map(|position| &self.items[position])
+    }
+
+    pub fn next_item_number(&self) -> u64 {
+        self.highest_number + 1
+    }
+
+    /// The round that reviews this subject, if it has begun.
+    pub fn current_round(&self, subject: &Subject) -> Option<&Round> {
+        self.rounds.last().filter(|round| !round.void && round.subject.covers(subject))
+    }
+
+    /// The rounds before the one that reviews this subject.
+    pub fn earlier_rounds(&self, subject: &Subject) -> &[Round] {
+        &self.rounds[..self.rounds.len() - usize::from(self.current_round(subject).is_some())]
+    }
+
+    pub fn last_round_number(&self) -> u32 {
+        self.rounds.last().map_or(0, |round| round.number)
+    }
+
+    pub fn next_round_number(&self) -> u32 {
+        self.rounds.iter().map(|round| round.number).max().unwrap_or(0).saturating_add(1)
+    }
+
+    /// The latest terms on record. coding-review-agent-loop states none, so on its threads the
+    /// reviewers are all who have reviewed.
+    pub fn recorded_terms(&self) -> Terms {
+        self.terms.clone().unwrap_or_else(|| {
+            let mut reviewers = Vec::new();
+            for review in self.rounds.iter().flat_map(|round| &round.reviews).filter(|review| review.complete) {
+                if !reviewers.contains(&review.call.seat) {
+                    reviewers.push(review.call.seat.clone());
+                }
+            }
+            let coder = self.rounds.iter().rev().find_map(|round| round.fix.as_ref());
+            Terms {
+                reviewer_seats: reviewers.iter().map(ToString::to_string).collect(),
+                reviewers,
+                coder_seat: coder.map(|fix| fix.response.call.seat.to_string()),
+                ..Terms::default()
+            }
+        })
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        if !self.seen.insert(record.id.clone()) {
+            return;
+        }
+        if record.terms.is_some() {
+            self.terms.clone_from(&record.terms);
+            self.foreign_ids.clear();
+        }
+        let round = match &record.entry {
+            // A decision is about wherever the run stands, and opens no round.
+            Entry::Decision(_) => self.rounds.len().saturating_sub(1),
+            _ => self.enter_round(record),
+        };
+        self.calls.extend(record.entry.call().map(|call| (round, call.clone())));
+        match &record.entry {
+            Entry::Review(review) => self.add_review(round, review, record.terms.is_none()),
+            Entry::Fix(fix) => {
+                self.add_answers(round, &fix.response);
+                self.rounds[round].fix = Some(fix.clone());
+            }
+            Entry::Triage(response) => self.rounds[round].triage = Some(response.clone()),
+            Entry::Guard(raised) => {
+                self.raise(round, ItemKind::Guard, &SeatName::new("Test guard"), raised);
+                self.rounds[round].guarded = true;
+            }
+            Entry::Check(result) => self.add_check(round, result),
+            Entry::FailedTurn(turn) => {
+                let round = &mut self.rounds[round];
+                round.failures.push(turn.clone());
+                round.stalls.extend((turn.fault.cause == Cause::NoProgress).then(|| turn.clone()));
+            }
+            Entry::Decision(decision) => self.add_decision(round, decision),
+        }
+    }
+
+    fn position_of(&self, id: &ItemId) -> Option<usize> {
+        self.foreign_ids.get(id).or_else(|| self.index.get(id)).copied()
+    }
+
+    fn item_mut(&mut self, id: &ItemId) -> Option<&mut Item> {
+        self.position_of(id).map(|position| &mut self.items[position])
+    }
+
+    /// Finds or opens the record's round. A late record from another machine joins an old one.
+    fn enter_round(&mut self, record: &Record) -> usize {
+        let is_its_round = |round: &Round| {
+            let binds_head_only = round.subject.base.is_none() || record.subject.base.is_none();
+            round.number == record.round
+                && (round.subject == record.subject || (binds_head_only && round.subject.head == record.subject.head))
+        };
+        // coding-review-agent-loop may use a number twice, but never writes into an old round.
+        let first_candidate = if record.terms.is_some() { 0 } else { self.rounds.len().saturating_sub(1) };
+        let position = (first_candidate..self.rounds.len()).rfind(|&position| is_its_round(&self.rounds[position]));
+        let position = position.unwrap_or_else(|| {
+            self.rounds.push(Round { number: record.round, subject: record.subject.clone(), ..Round::default() });
+            self.rounds.len() - 1
+        });
+        let round = &mut self.rounds[position];
+        if round.terms.is_none() {
+            round.terms.clone_from(&record.terms);
+            round.subject.clone_from(&record.subject);
+        }
+        if round.carried.is_none() && matches!(record.entry, Entry::Review(_) | Entry::Fix(_)) {
+            round.carried = Some(record.carried.clone());
+            record.carried.iter().for_each(|carried| self.carry(position, carried));
+        }
+        position
+    }
+
+    fn carry(&mut self, round: usize, carried: &Carried) {
+        if self.position_of(&carried.id).is_none() {
+            let finding = Finding { id: carried.id.clone(), ..Finding::from_text(carried.severity, &carried.text) };
+            // The round that raised it may be lost too; it is then due a ruling in this one.
+            let mut item = Item::new(ItemKind::Finding, Report { by: carried.reviewer.clone(), round: 0, finding });
+            item.carried_into.push(round);
+            self.add_item(item);
+        } else if let Some(item) = self.item_mut(&carried.id) {
+            item.carried_into.push(round);
+        }
+    }
+
+    fn claim(&mut self, id: ItemId, position: usize) {
+        self.highest_number = self.highest_number.max(id.number().unwrap_or(0));
+        self.index.insert(id, position);
+    }
+
+    fn add_item(&mut self, item: Item) {
+        self.claim(item.id.clone(), self.items.len());
+        self.items.push(item);
+    }
+
+    /// Adds findings, and returns them under the ids that they ended up with.
+    fn raise(&mut self, round: usize, kind: ItemKind, by: &SeatName, raised: &Raised) -> Raised {
+        // A renumbered finding must not take the id of a later one in the same record.
+        let declared = raised.findings.iter().filter_map(|finding| finding.id.number()).max();
+        self.highest_number = self.highest_number.max(declared.unwrap_or(0));
+        let mut placed: HashMap<&ItemId, usize> = HashMap::new();
+        let mut result = Raised::default();
+        for declared in &raised.findings {
+            let mut finding = declared.clone();
+            if finding.id == ItemId::unnumbered()
+                || finding.id == ItemId::gate()
+                || self.index.contains_key(&finding.id)
+            {
+                finding.id = ItemId::numbered(self.next_item_number());
+            }
+            let report = Report { by: by.clone(), round, finding: finding.clone() };
+            let original = raised
+                .same_as
+                .get(&declared.id)
+                .and_then(|id| placed.get(id).copied().or_else(|| self.position_of(id)));
+            placed.insert(&declared.id, original.unwrap_or(self.items.len()));
+            match original {
+                Some(position) => {
+                    result.same_as.insert(finding.id.clone(), self.items[position].id.clone());
+                    self.items[position].reports.push(report);
+                    self.claim(finding.id.clone(), position);
+                }
+                None => self.add_item(Item::new(kind, report)),
+            }
+            result.findings.push(finding);
+        }
+        result
+    }
+
+    fn add_review(&mut self, round: usize, review: &Review, foreign: bool) {
+        for ruling in &review.rulings {
+            if let Some(item) = self.item_mut(&ruling.item) {
+                item.rulings.push(Ruled { by: review.call.seat.clone(), round, ruling: ruling.clone() });
+            }
+        }
+        let raised = self.raise(round, ItemKind::Finding, &review.call.seat, &review.raised);
+        if foreign {
+            for (declared, placed) in review.raised.findings.iter().zip(&raised.findings) {
+                self.foreign_ids.extend(self.index.get(&placed.id).map(|position| (declared.id.clone(), *position)));
+            }
+        }
+        self.rounds[round].reviews.push(Review { raised, ..review.clone() });
+    }
+
+    fn add_answers(&mut self, round: usize, response: &Response) {
+        for answer in &response.answers {
+            if let Some(item) = self.item_mut(&answer.item) {
+                item.answers.push((round, answer.clone()));
+            }
+        }
+    }
+
+    fn add_check(&mut self, round: usize, result: &CheckResult) {
+        self.rounds[round].checks.push(result.clone());
+        let id = match &result.check {
+            Check::Gate => ItemId::gate(),
+            Check::Repro(id) => id.clone(),
+        };
+        let raises = result.check == Check::Gate && result.failed() && result.for_coder;
+        if raises {
+            let finding = Finding {
+                id: id.clone(),
+                severity: Severity::High,
+                title: format!("The test command fails: {}", result.command),
+                detail: result.output_tail.clone(),
+                ..Finding::default()
+            };
+            let report = Report { by: SeatName::new("Test gate"), round, finding };
+            match self.item_mut(&id) {
+                Some(item) => item.reports.push(report),
+                None => self.add_item(Item::new(ItemKind::Gate, report)),
+            }
+        }
+        if let Some(item) = self.item_mut(&id) {
+            item.checks.push((round, result.clone()));
+        }
+    }
+
+    fn add_decision(&mut self, round: usize, decision: &Decision) {
+        match &decision.choice {
+            Choice::Dismiss(id) | Choice::Uphold(id) => {
+                if let Some(item) = self.item_mut(id) {
+                    item.decision = Some((round, decision.clone()));
+                    if matches!(decision.choice, Choice::Uphold(_)) {
+                        item.rulings_from = item.rulings.len();
+                    }
+                }
+            }
+            Choice::SkipDamage(keys) => {
+                self.damage.retain(|damage| !keys.contains(&damage.key));
+                self.rounds.iter_mut().for_each(|round| round.void = true);
+            }
+            Choice::Extend(_) => {}
+        }
+        if let Some(round) = self.rounds.get_mut(round) {
+            round.stalls.clear();
+            round.decisions.push(decision.clone());
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! Runs git.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+use crate::engine::Sha;
+use crate::error::failure;
+use crate::process::environment::variable;
+use crate::process::{Environment, Exit, Launch, Output, Supervision};
+use crate::store;
+
+/// Enough for the first fetch of a very large repository.
+const DEADLINE: Duration = Duration::from_secs(3600);
+const OUTPUT_LIMIT: usize = 256 << 20;
+
+/// Settings for one command.
+pub type Config = Vec<(String, String)>;
+
+/// Where git runs.
+#[derive(Debug, Clone)]
+pub(super) struct Git {
+    pub dir: PathBuf,
+    /// Named outright, so that git never wanders up into a repository around ours.
+    pub git_dir: Option<PathBuf>,
+}
+
+pub(super) struct Call {
+    launch: Launch,
+    config: Config,
+    supervision: Supervision,
+    limit: usize,
+}
+
+impl Git {
+    pub fn at(dir: &Path) -> Self {
+        Self { dir: dir.to_owned(), git_dir: None }
+    }
+
+    /// A command that only reads.
+    pub fn read<const N: usize>(&self, args: [&str; N]) -> Call {
+        let mut launch = Launch::new("git", args);
+        launch.dir = Some(self.dir.clone());
+        launch.environment = Environment::for_git();
+        launch
+            .environment
+            .set("LC_ALL", "C")
+            .set("GIT_TERMINAL_PROMPT", "0")
+            .set("GIT_OPTIONAL_LOCKS", "0")
+            .set("GIT_LFS_SKIP_SMUDGE", "1");
+        if let Some(git_dir) = &self.git_dir {
+            launch.environment.set("GIT_DIR", git_dir);
+        }
+        // Hooks and monitors are programs that the repository under review could choose.
+        let config = [
+            ("core.hooksPath", "/dev/null"),
+            ("core.fsmonitor", "false"),
+            ("gc.auto", "0"),
+            ("maintenance.auto", "false"),
+        ];
+        let config = config.map(|(key, value)| (key.to_owned(), value.to_owned())).to_vec();
+        Call { launch, config, supervision: Supervision::Direct, limit: OUTPUT_LIMIT }
+    }
+
+    /// A command that changes one of our repositories or uses the network, and so must die with us.
+    pub fn write<const N: usize>(&self, args: [&str; N]) -> Call {
+        self.read(args).supervision(Supervision::Shim)
+    }
+
+    pub async fn commit(&self, revision: &str) -> Result<Option<Sha>> {
+        let found = self
+            .read(["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])
+            .answer()
+            .await?;
+        Ok(found.map(Sha::new))
+    }
+
+    pub async fn is_ancestor(&self, ancestor: &Sha, of: &Sha) -> Result<bool> {
+        Ok(self.read(["merge-base", "--is-ancestor", ancestor.as_str(), of.as_str()]).answer().await?.is_some())
+    }
+
+    /// The settings whose keys match, in the order in which git applies them.
+    pub async fn config(&self, scope: &[&str], keys: &str) -> Result<Config> {
+        let listed =
+            self.read(["config"]).args(scope).args(["-z", "--get-regexp", keys]).answer().await?.unwrap_or_default();
+        let entry = |entry: &str| {
+            entry.split_once('\n').map_or((entry.into(), "true".into()), |(key, value)| (key.into(), value.into()))
+        };
+        Ok(listed.split_terminator('\0').map(entry).collect())
+    }
+}
+
+impl Call {
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.launch.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.launch.environment.set(name, value);
+        self
+    }
+
+    pub fn config(mut self, config: &[(String, String)]) -> Self {
+        self.config.extend_from_slice(config);
+        self
+    }
+
+    pub fn stdin(mut self, file: &Path) -> Self {
+        self.launch.stdin = Some(file.to_owned());
+        self
+    }
+
+    pub fn supervision(self, supervision: Supervision) -> Self {
+        Self { supervision, ..self }
+    }
+
+    pub fn limit(self, limit: usize) -> Self {
+        Self { limit, ..self }
+    }
+
+    fn name(&self) -> String {
+        format!("git {}", self.launch.args.first().map(|verb| verb.to_string_lossy()).unwrap_or_default())
+    }
+
+    pub async fn output(mut self) -> Result<Output> {
+        // Through the environment, since a setting may hold a credential and arguments are public.
+        let inherited: usize = variable("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
+        self.launch.environment.set("GIT_CONFIG_COUNT", (inherited + self.config.len()).to_string());
+        for (index, (key, value)) in (inherited..).zip(&self.config) {
+            self.launch
+                .environment
+                .set(format!("GIT_CONFIG_KEY_{index}"), key)
+                .set(format!("GIT_CONFIG_VALUE_{index}"), value);
+        }
+        let output = self.launch.output(self.supervision, DEADLINE, self.limit).await.with_context(|| self.name())?;
+        if let Exit::NotStarted(why) = &output.exit {
+            return Err(failure(format!("cannot run git: {why}"), "install git 2.32 or newer, and put it on PATH"));
+        }
+        Ok(output)
+    }
+
+    pub async fn bytes(self) -> Result<Vec<u8>> {
+        let name = self.name();
+        let output = self.output().await?;
+        if !output.exit.success() {
+            bail!("{name} {}: {}", output.exit, output.stderr.trim());
+        }
+        Ok(output.stdout)
+    }
+
+    pub async fn run(self) -> Result<()> {
+        self.bytes().await.map(drop)
+    }
+
+    pub async fn text(self) -> Result<String> {
+        Ok(trimmed(&self.bytes().await?))
+    }
+
+    /// The fields of `-z` output.
+    pub async fn fields(self) -> Result<Vec<String>> {
+        Ok(String::from_utf8_lossy(&self.bytes().await?).split_terminator('\0').map(Into::into).collect())
+    }
+
+    /// For questions that git answers with its exit status.
+    pub async fn answer(self) -> Result<Option<String>> {
+        let output = self.output().await?;
+        Ok(output.exit.success().then(|| trimmed(&output.stdout)))
+    }
+}
+
+fn trimmed(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned()
+}
+
+pub async fn version() -> Result<String> {
+    Git::at(Path::new("/")).read(["--version"]).text().await
+}
+
+/// Removes the locks that a killed git left in one of our repositories. The caller holds our own
+/// lock on it, so no live git can own them.
+pub(super) fn clear_stale_locks(git_dir: &Path) -> Result<()> {
+    for path in store::entries(git_dir) {
+        if path.extension().is_some_and(|ending| ending == "lock") {
+            store::remove_file(&path)?;
+        } else if path.is_dir() && !path.is_symlink() && !path.ends_with("objects") {
+            clear_stale_locks(&path)?;
+        }
+    }
+    Ok(())
+}

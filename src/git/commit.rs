@@ -1,0 +1,185 @@
+//! Makes commits in a checkout, as the user.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::command::{Config, Git};
+use super::{Checkout, Repository};
+use crate::engine::Sha;
+use crate::error::failure;
+use crate::process::Supervision;
+use crate::store;
+use crate::text::inert_message;
+
+/// Who commits, how they sign, and what they ignore.
+#[derive(Debug, Clone, Default)]
+pub struct Identity {
+    config: Config,
+    /// The user's `.git/info/exclude`.
+    excludes: Vec<u8>,
+}
+
+impl Identity {
+    /// As git would commit in the user's repository; without one, as it would anywhere.
+    pub async fn of(repository: Option<&Repository>) -> Result<Self> {
+        let git = repository.map_or_else(|| Git::at(Path::new("/")), |repository| repository.git.clone());
+        let config = git
+            .config(&[], r"^(user|author|committer|gpg)\.|^commit\.gpgsign$|^core\.(excludesfile|autocrlf|eol)$")
+            .await?;
+        let excludes =
+            repository.map(|repository| store::read(&repository.common_dir.join("info/exclude"))).transpose()?;
+        Ok(Self { config, excludes: excludes.flatten().unwrap_or_default() })
+    }
+
+    /// Fails if git would not know whom to name. With a `fallback`, that name and address step in.
+    pub async fn or_else(mut self, fallback: Option<(String, String)>) -> Result<Self> {
+        let known =
+            Git::at(Path::new("/")).read(["var", "GIT_COMMITTER_IDENT"]).config(&self.config).answer().await?.is_some();
+        match fallback {
+            _ if known => {}
+            Some((name, email)) => self.config.extend([("user.name".into(), name), ("user.email".into(), email)]),
+            None => {
+                let hint = "set `git config --global user.name NAME` and `user.email ADDRESS`, or use --review-only";
+                return Err(failure("git does not know who you are, so no fix could be committed", hint));
+            }
+        }
+        Ok(self)
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.value("user.name")
+    }
+
+    fn value(&self, key: &str) -> Option<&str> {
+        self.config.iter().rfind(|(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+
+    fn signs(&self) -> bool {
+        self.value("commit.gpgsign")
+            .is_some_and(|value| ["true", "yes", "on", "1"].contains(&value.to_lowercase().as_str()))
+    }
+}
+
+impl Checkout {
+    /// Lets a coder commit as the user. It does not sign: a sandbox may not reach the key.
+    pub fn adopt(&self, identity: &Identity) -> Result<()> {
+        store::write(&self.git_dir().join("info/exclude"), &identity.excludes)?;
+        let mut config = store::read(&self.git_dir().join("config"))?.unwrap_or_default();
+        for key in ["user.name", "user.email", "core.excludesfile"] {
+            if let (Some(value), Some((section, name))) = (identity.value(key), key.split_once('.')) {
+                let value = value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', " ");
+                config.extend(format!("[{section}]\n\t{name} = \"{value}\"\n").bytes());
+            }
+        }
+        config.extend(b"[commit]\n\tgpgsign = false\n");
+        store::write(&self.git_dir().join("config"), config)
+    }
+
+    /// Commits what the coder left, and returns the new head; `None` if the tree is still `start`'s.
+    ///
+    /// The coder's own commits stay, unless they rewrite history, hold an ignored file, name someone
+    /// else, lack the user's signature or have a message that acts. They are then folded into ours.
+    pub async fn commit_work(&self, start: &Sha, identity: &Identity, message: &str) -> Result<Option<Sha>> {
+        self.git.write(["add", "--all"]).config(&identity.config).run().await?;
+        let ignored = self.drop_ignored_files(start, identity).await?;
+        let tree = self.git.write(["write-tree"]).text().await?;
+        if tree == self.tree_of(start).await? {
+            return Ok(None);
+        }
+        let head = self.git.commit("HEAD").await?.unwrap_or_else(|| start.clone());
+        let keeps_commits = head != *start && !ignored && self.is_presentable(start, &head, identity).await?;
+        let parent = if keeps_commits { &head } else { start };
+        if tree == self.tree_of(parent).await? {
+            return Ok(Some(head));
+        }
+        self.commit_tree(&tree, &[parent], identity, message).await.map(Some)
+    }
+
+    /// Unstages new files that are ignored, and says whether there were any.
+    async fn drop_ignored_files(&self, start: &Sha, identity: &Identity) -> Result<bool> {
+        let added = self
+            .git
+            .read(["diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", start.as_str()])
+            .fields()
+            .await?;
+        if added.is_empty() {
+            return Ok(false);
+        }
+        let mut ignored = self
+            .git
+            .read(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"])
+            .config(&identity.config)
+            .fields()
+            .await?;
+        ignored.retain(|path| added.contains(path));
+        for paths in ignored.chunks(500) {
+            self.git.write(["update-index", "--force-remove", "--"]).args(paths).run().await?;
+        }
+        Ok(!ignored.is_empty())
+    }
+
+    async fn is_presentable(&self, start: &Sha, head: &Sha, identity: &Identity) -> Result<bool> {
+        if !self.git.is_ancestor(start, head).await? {
+            return Ok(false);
+        }
+        let author = self.git.read(["var", "GIT_AUTHOR_IDENT"]).config(&identity.config).text().await?;
+        let user = format!("author {}", author.split_inclusive('>').next().unwrap_or_default());
+        for commit in self.git.read(["rev-list", &format!("{start}..{head}")]).text().await?.lines() {
+            let object = self.git.read(["cat-file", "commit", commit]).text().await?;
+            let has_header =
+                |wanted: &str| object.lines().take_while(|line| !line.is_empty()).any(|line| line.starts_with(wanted));
+            let message = object.split_once("\n\n").map_or("", |(_, message)| message);
+            if !has_header(&user) || (identity.signs() && !has_header("gpgsig")) || inert_message(message) != message {
+                return Ok(false);
+            }
+        }
+        // A file that one commit added and a later one removed would still be in the history.
+        let passing_files = self
+            .git
+            .read(["log", "--format=", "--name-only", "--no-renames", "--diff-filter=A", &format!("{start}..{head}")])
+            .text()
+            .await?;
+        let lasting_files = self
+            .git
+            .read(["diff-tree", "-r", "--name-only", "--diff-filter=A", start.as_str(), head.as_str()])
+            .text()
+            .await?;
+        Ok(passing_files.lines().all(|path| path.is_empty() || lasting_files.lines().any(|lasting| lasting == path)))
+    }
+
+    /// Merges `theirs` into the checked-out commit. `None` on a conflict.
+    pub async fn merge(&self, ours: &Sha, theirs: &Sha, identity: &Identity, message: &str) -> Result<Option<Sha>> {
+        let merge =
+            self.git.write(["merge", "--quiet", "--no-ff", "--no-commit", "--no-verify-signatures", theirs.as_str()]);
+        if merge.config(&identity.config).answer().await?.is_none() {
+            return Ok(None);
+        }
+        let tree = self.git.write(["write-tree"]).text().await?;
+        self.commit_tree(&tree, &[ours, theirs], identity, message).await.map(Some)
+    }
+
+    async fn tree_of(&self, commit: &Sha) -> Result<String> {
+        self.git.read(["rev-parse", &format!("{commit}^{{tree}}")]).text().await
+    }
+
+    async fn commit_tree(&self, tree: &str, parents: &[&Sha], identity: &Identity, message: &str) -> Result<Sha> {
+        let call =
+            self.git.write(["commit-tree", if identity.signs() { "-S" } else { "--no-gpg-sign" }, "-m", message]);
+        let call =
+            call.args(parents.iter().flat_map(|parent| ["-p", parent.as_str()])).args([tree]).config(&identity.config);
+        // Signing may ask for a passphrase on the terminal.
+        let commit = call.supervision(Supervision::Direct).text().await.map_err(|error| {
+            failure(
+                format!("cannot commit the fix: {error:#}"),
+                "check your git identity and signing key, then run again; the coder's work is kept",
+            )
+        })?;
+        self.git
+            .write(["update-ref", "--no-deref", "HEAD", &commit])
+            .run()
+            .await
+            .context("cannot move the checkout to the fix")?;
+        Ok(Sha::new(commit))
+    }
+}

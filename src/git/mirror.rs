@@ -1,0 +1,234 @@
+//! Our bare copy of a repository. Diffs are read from it, and checkouts borrow its objects.
+//! It is never garbage-collected, so a head that was once reviewed stays readable.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::command::{Git, clear_stale_locks};
+use super::{Remote, Repository, patch};
+use crate::engine::Sha;
+use crate::engine::diff::Diff;
+use crate::error::failure;
+use crate::process::TooMuchOutput;
+use crate::store::{self, Lock};
+
+const DIFF_LIMIT: usize = 64 << 20;
+const FILE_LIMIT: usize = 8 << 20;
+/// Commits of the coder that have not reached their branch.
+const KEPT: &str = "refs/kept/";
+
+pub struct Mirror {
+    pub(super) git: Git,
+    /// Holds the mirror and the checkouts made from it.
+    home: PathBuf,
+    _in_use: Lock,
+}
+
+impl Mirror {
+    /// A new mirror starts from `seed`'s objects, as hard links where the file system allows.
+    pub async fn open(home: &Path, seed: Option<&Repository>) -> Result<Self> {
+        let mut in_use = Lock::share(&Self::use_lock(home))?;
+        in_use.sign("used")?;
+        let dir = Self::path_in(home);
+        let mirror = Self { git: Git { dir: dir.clone(), git_dir: Some(dir) }, home: home.to_owned(), _in_use: in_use };
+        if !mirror.path().exists() {
+            mirror.create(seed).await?;
+        }
+        Ok(mirror)
+    }
+
+    pub fn path_in(home: &Path) -> PathBuf {
+        home.join("mirror.git")
+    }
+
+    /// Shared by every process that has the mirror open, and dated by the last.
+    pub fn use_lock(home: &Path) -> PathBuf {
+        home.join("in-use")
+    }
+
+    async fn create(&self, seed: Option<&Repository>) -> Result<()> {
+        let _writing = self.write_lock().await?;
+        if self.path().exists() {
+            return Ok(());
+        }
+        let unfinished = self.home.join("unfinished.git");
+        store::remove_dir(&unfinished)?;
+        let git = Git::at(&self.home);
+        match seed {
+            Some(seed) => {
+                git.write(["clone", "--quiet", "--bare", "--template="]).args([seed.root(), &unfinished]).run().await?
+            }
+            None => git.write(["init", "--quiet", "--bare", "--template="]).args([&unfinished]).run().await?,
+        }
+        // Some versions of git take a bare repository's attributes from HEAD, and a change could
+        // then mark its own files as binary.
+        store::write(&unfinished.join("HEAD"), "ref: refs/heads/agent-loop/none\n")?;
+        Ok(std::fs::rename(unfinished, self.path())?)
+    }
+
+    async fn write_lock(&self) -> Result<Lock> {
+        let lock = Lock::take(&self.home.join("writing")).await?;
+        clear_stale_locks(self.path())?;
+        Ok(lock)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.git.dir
+    }
+
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.path().join("shallow").exists()
+    }
+
+    /// Fetches each source into the ref beside it.
+    pub async fn fetch(&self, remote: &Remote, refs: &[(&str, &str)]) -> Result<()> {
+        self.fetch_with("--update-shallow", remote, refs).await
+    }
+
+    /// Fetches as [`Mirror::fetch`] does, and with it the history that a shallow clone left out.
+    pub async fn deepen(&self, remote: &Remote, refs: &[(&str, &str)]) -> Result<()> {
+        self.fetch_with(if self.is_shallow() { "--unshallow" } else { "--update-shallow" }, remote, refs).await
+    }
+
+    async fn fetch_with(&self, depth: &str, remote: &Remote, refs: &[(&str, &str)]) -> Result<()> {
+        let _writing = self.write_lock().await?;
+        let fetch = || {
+            let call = self.git.write([
+                "fetch",
+                "--quiet",
+                "--no-tags",
+                "--no-write-fetch-head",
+                "--no-recurse-submodules",
+                depth,
+                "--",
+                &remote.url,
+            ]);
+            call.args(refs.iter().map(|(source, name)| format!("+{source}:{name}")))
+        };
+        remote.call(fetch).await.map(drop)
+    }
+
+    /// Never with force.
+    pub async fn push(&self, remote: &Remote, commit: &Sha, branch: &str) -> Result<()> {
+        remote
+            .call(|| self.git.write(["push", "--quiet", "--", &remote.url, &format!("{commit}:refs/heads/{branch}")]))
+            .await
+            .map(drop)
+    }
+
+    /// Asks to be let in for a push, and sends nothing.
+    pub async fn rehearse_push(&self, remote: &Remote, commit: &Sha, branch: &str) -> Result<()> {
+        let push = || {
+            self.git.write([
+                "push",
+                "--quiet",
+                "--dry-run",
+                "--",
+                &remote.url,
+                &format!("{commit}:refs/heads/{branch}"),
+            ])
+        };
+        remote.call(push).await.map(drop)
+    }
+
+    /// Copies a commit from a checkout, and holds on to it until it is released.
+    pub async fn keep(&self, checkout: &Path, commit: &Sha) -> Result<()> {
+        let source = Remote { url: checkout.to_string_lossy().into_owned(), ..Remote::default() };
+        self.fetch(&source, &[(commit.as_str(), &format!("{KEPT}{commit}"))]).await
+    }
+
+    /// The commands that bring a kept commit into another checkout.
+    pub fn how_to_take(&self, commit: &Sha) -> String {
+        format!(
+            "git fetch {} {KEPT}{commit} && git merge FETCH_HEAD",
+            shell_words::quote(&self.path().to_string_lossy())
+        )
+    }
+
+    pub async fn release(&self, commit: &Sha) -> Result<()> {
+        let _writing = self.write_lock().await?;
+        self.git.write(["update-ref", "-d", &format!("{KEPT}{commit}")]).run().await
+    }
+
+    /// Whether the mirror in this folder holds a commit that exists nowhere else.
+    pub fn keeps_commits(home: &Path) -> bool {
+        !store::entries(&Self::path_in(home).join(KEPT)).is_empty()
+    }
+
+    pub async fn commit(&self, revision: &str) -> Result<Option<Sha>> {
+        self.git.commit(revision).await
+    }
+
+    pub async fn has(&self, commit: &Sha) -> Result<bool> {
+        Ok(self.commit(commit.as_str()).await?.is_some())
+    }
+
+    pub async fn merge_base(&self, a: &Sha, b: &Sha) -> Result<Option<Sha>> {
+        Ok(self.git.read(["merge-base", a.as_str(), b.as_str()]).answer().await?.map(Sha::new))
+    }
+
+    pub async fn is_ancestor(&self, ancestor: &Sha, of: &Sha) -> Result<bool> {
+        self.git.is_ancestor(ancestor, of).await
+    }
+
+    /// Plumbing, so that none of the user's diff settings can change what reviewers see.
+    pub async fn diff(&self, from: &Sha, to: &Sha) -> Result<Diff> {
+        let call = self.git.read([
+            "diff-tree",
+            "-r",
+            "-z",
+            "--raw",
+            "--patch",
+            "--find-renames",
+            "--ignore-submodules=none",
+            from.as_str(),
+            to.as_str(),
+        ]);
+        let plain =
+            [("core.quotePath", "false"), ("core.attributesFile", "/dev/null"), ("diff.suppressBlankEmpty", "false")];
+        match call.config(&plain.map(|(key, value)| (key.into(), value.into()))).limit(DIFF_LIMIT).bytes().await {
+            Ok(output) => Ok(patch::parse(&output)),
+            Err(error) if error.is::<TooMuchOutput>() => Err(failure(
+                format!("the diff from {} to {} is over {} MB", from.short(), to.short(), DIFF_LIMIT >> 20),
+                "check the base, or review the change in smaller ranges",
+            )),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Each changed path, with `A`, `D`, `M` or `T`.
+    pub async fn changed_paths(&self, from: &Sha, to: &Sha) -> Result<Vec<(String, String)>> {
+        let fields = self
+            .git
+            .read(["diff-tree", "-r", "-z", "--name-status", "--ignore-submodules=none", from.as_str(), to.as_str()])
+            .fields()
+            .await?;
+        Ok(fields.chunks_exact(2).map(|pair| (pair[1].clone(), pair[0].clone())).collect())
+    }
+
+    pub async fn paths(&self, commit: &Sha) -> Result<Vec<String>> {
+        self.git.read(["ls-tree", "-r", "-z", "--name-only", commit.as_str()]).fields().await
+    }
+
+    /// The names at the top of the commit's tree.
+    pub async fn top_level(&self, commit: &Sha) -> Result<Vec<String>> {
+        self.git.read(["ls-tree", "-z", "--name-only", commit.as_str()]).fields().await
+    }
+
+    /// `None` if the commit has no such file, or one too large to be source.
+    pub async fn file(&self, commit: &Sha, path: &str) -> Result<Option<Vec<u8>>> {
+        if path.contains('\0') || path.len() > 4096 {
+            return Ok(None);
+        }
+        match self.git.read(["cat-file", "blob", &format!("{commit}:{path}")]).limit(FILE_LIMIT).output().await {
+            Ok(output) => Ok(output.exit.success().then_some(output.stdout)),
+            Err(error) if error.is::<TooMuchOutput>() => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}

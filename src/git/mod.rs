@@ -1,0 +1,17 @@
+//! git, behind three types: the user's [`Repository`], our bare [`Mirror`] of it, and the
+//! [`Checkout`]s in which agents and gates work.
+
+mod checkout;
+mod command;
+mod commit;
+mod mirror;
+mod patch;
+mod remote;
+mod repository;
+
+pub use checkout::{Checkout, Leftovers, Pool, Slot};
+pub use command::version;
+pub use commit::Identity;
+pub use mirror::Mirror;
+pub use remote::Remote;
+pub use repository::Repository;

@@ -1,0 +1,43 @@
+//! Reads the output of `git diff-tree -z --raw --patch`.
+//!
+//! Paths come from the NUL-separated list, where git does not quote them. Each file's section is
+//! kept as git wrote it, since reviewers are shown that text.
+
+use crate::engine::diff::{Change, Diff, FileDiff};
+
+pub(super) fn parse(output: &[u8]) -> Diff {
+    let output = String::from_utf8_lossy(output);
+    let (list, patch) = output.split_once("\0\0").unwrap_or((&output, ""));
+    let mut sections = sections(patch);
+    let mut fields = list.split('\0');
+    let mut files = Vec::new();
+    while let (Some(summary), Some(first_path)) = (fields.next(), fields.next()) {
+        let status = summary.rsplit(' ').next().unwrap_or_default();
+        let second_path = if status.starts_with('R') { fields.next() } else { None };
+        files.push(FileDiff {
+            path: second_path.unwrap_or(first_path).to_owned(),
+            renamed_from: second_path.map(|_| first_path.to_owned()),
+            change: match status {
+                "A" => Change::Added,
+                "D" => Change::Deleted,
+                _ => Change::Modified,
+            },
+            // A file that became a link, or the reverse, is shown as a deletion and an addition.
+            patch: sections
+                .by_ref()
+                .take(if status == "T" { 2 } else { 1 })
+                .collect::<String>()
+                .replace('\0', "\u{fffd}"),
+        });
+    }
+    Diff { files }
+}
+
+/// A line of content always starts with a sign, so it is never mistaken for a header.
+fn sections(mut patch: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let (section, rest) = patch.split_at(patch.find("\ndiff --git ").map_or(patch.len(), |end| end + 1));
+        patch = rest;
+        (!section.is_empty()).then_some(section)
+    })
+}

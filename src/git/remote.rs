@@ -1,0 +1,60 @@
+//! A repository elsewhere, and how to be let in.
+
+use anyhow::{Result, anyhow};
+use secrecy::{ExposeSecret, SecretString};
+
+use super::command::{Call, Config};
+use crate::text::Secrets;
+
+const TOKEN_VARIABLE: &str = "AGENT_LOOP_GIT_TOKEN";
+
+#[derive(Clone, Default)]
+pub struct Remote {
+    pub url: String,
+    /// The transport settings of the user's checkout.
+    pub config: Config,
+    /// Offered if the user's own credentials do not get in.
+    pub token: Option<SecretString>,
+}
+
+impl Remote {
+    pub(super) async fn call(&self, build: impl Fn() -> Call) -> Result<String> {
+        let patience = [("http.lowSpeedLimit".into(), "1".into()), ("http.lowSpeedTime".into(), "60".into())];
+        let call = || build().config(&patience).config(&self.config).env("GCM_INTERACTIVE", "never");
+        let mut result = call().text().await;
+        if let (Err(error), Some(token)) = (&result, &self.token)
+            && is_refusal(&error.to_string())
+        {
+            // The empty value drops the user's helpers, which would otherwise store our token.
+            let helper = format!("!f() {{ echo username=x-access-token; echo \"password=${TOKEN_VARIABLE}\"; }}; f");
+            let config =
+                [("credential.helper".into(), String::new()), (format!("credential.{}.helper", self.origin()), helper)];
+            result = call().config(&config).env(TOKEN_VARIABLE, token.expose_secret()).text().await;
+        }
+        // git repeats the URL, which may hold a password.
+        result.map_err(|error| anyhow!(Secrets::default().scrub(&format!("{error:#}"))))
+    }
+
+    fn origin(&self) -> String {
+        url::Url::parse(&self.url).map_or_else(|_| self.url.clone(), |url| url.origin().ascii_serialization())
+    }
+
+    /// Whether an error of a fetch or push says that we are not allowed, rather than unlucky.
+    pub fn refused(error: &anyhow::Error) -> bool {
+        is_refusal(&error.to_string())
+    }
+}
+
+fn is_refusal(message: &str) -> bool {
+    [
+        "could not read Username",
+        "could not read Password",
+        "Authentication failed",
+        "error: 401",
+        "error: 403",
+        "Permission",
+        "not found",
+    ]
+    .iter()
+    .any(|sign| message.contains(sign))
+}

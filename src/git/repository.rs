@@ -1,0 +1,261 @@
+//! The user's own repository. We read it, and the one change that we make is a fast-forward.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::command::Git;
+use super::{Mirror, Remote};
+use crate::engine::Sha;
+use crate::error::failure;
+use crate::process::Supervision;
+use crate::store;
+
+#[derive(Debug, Clone)]
+pub struct Repository {
+    pub(super) git: Git,
+    git_dir: PathBuf,
+    /// The `.git` that linked worktrees share.
+    pub(super) common_dir: PathBuf,
+}
+
+impl Repository {
+    /// The repository around this folder, if there is one.
+    pub async fn discover(dir: &Path) -> Result<Option<Self>> {
+        if !dir.is_dir() {
+            return Err(failure(format!("{} is not a folder", dir.display()), "name a folder inside a git checkout"));
+        }
+        let ask = Git::at(dir).read([
+            "rev-parse",
+            "--path-format=absolute",
+            "--show-toplevel",
+            "--git-dir",
+            "--git-common-dir",
+        ]);
+        let output = ask.output().await?;
+        match String::from_utf8_lossy(&output.stdout).lines().collect::<Vec<_>>()[..] {
+            [root, git_dir, common_dir] => {
+                Ok(Some(Self { git: Git::at(Path::new(root)), git_dir: git_dir.into(), common_dir: common_dir.into() }))
+            }
+            _ if output.stderr.contains("not a git repository") || output.stderr.contains("work tree") => Ok(None),
+            _ => Err(failure(
+                format!("git cannot open {}: {}", dir.display(), output.stderr.trim()),
+                "`git status` there shows the same problem; git 2.32 or newer is needed",
+            )),
+        }
+    }
+
+    /// Makes a repository for the demo, whatever the user's git settings are.
+    pub async fn scratch(dir: &Path, branch: &str) -> Result<Self> {
+        store::create_dir(dir)?;
+        let git = Git::at(dir);
+        git.write(["init", "--quiet", "--template=", "--initial-branch", branch]).run().await?;
+        for (key, value) in
+            [("user.name", "agent-loop demo"), ("user.email", "demo@example.invalid"), ("commit.gpgsign", "false")]
+        {
+            git.write(["config", key, value]).run().await?;
+        }
+        Ok(Self { git, git_dir: dir.join(".git"), common_dir: dir.join(".git") })
+    }
+
+    /// Commits everything to a branch of a [`Repository::scratch`] repository.
+    pub async fn commit_scratch(&self, branch: &str, message: &str) -> Result<()> {
+        self.git.write(["checkout", "--quiet", "-B", branch]).run().await?;
+        self.git.write(["add", "--all", "--force"]).run().await?;
+        self.git.write(["commit", "--quiet", "--message", message]).run().await
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.git.dir
+    }
+
+    /// The same for all worktrees of one repository.
+    pub fn identity(&self) -> String {
+        self.common_dir.to_string_lossy().into_owned()
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.common_dir.join("shallow").exists()
+    }
+
+    /// Whether it is a partial clone, which fetches file contents when they are first needed.
+    pub async fn is_partial(&self) -> Result<bool> {
+        Ok(!self.git.config(&["--local"], r"^remote\..*\.promisor$|^extensions\.partialclone$").await?.is_empty())
+    }
+
+    /// `None` on a detached head.
+    pub async fn branch(&self) -> Result<Option<String>> {
+        let name = self.git.read(["symbolic-ref", "--quiet", "HEAD"]).answer().await?;
+        Ok(name.map(|name| name.trim_start_matches("refs/heads/").to_owned()))
+    }
+
+    pub async fn commit(&self, revision: &str) -> Result<Option<Sha>> {
+        self.git.commit(revision).await
+    }
+
+    pub async fn is_ancestor(&self, ancestor: &Sha, of: &Sha) -> Result<bool> {
+        self.git.is_ancestor(ancestor, of).await
+    }
+
+    /// Local and remote branches and tags, by their short names.
+    pub async fn ref_names(&self) -> Result<Vec<String>> {
+        Ok(self.git.read(["for-each-ref", "--format=%(refname:short)"]).text().await?.lines().map(Into::into).collect())
+    }
+
+    /// The branch that `origin` calls its default, as of the clone.
+    pub async fn origin_head(&self) -> Result<Option<String>> {
+        let name = self.git.read(["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"]).answer().await?;
+        Ok(name.map(|name| name.trim_start_matches("refs/remotes/origin/").to_owned()))
+    }
+
+    /// The branch that a remote calls its default now.
+    pub async fn default_branch_of(&self, remote: &Remote) -> Result<Option<String>> {
+        let listed = remote.call(|| self.git.write(["ls-remote", "--symref", "--", &remote.url, "HEAD"])).await?;
+        Ok(listed.lines().find_map(|line| Some(line.strip_prefix("ref: refs/heads/")?.split('\t').next()?.to_owned())))
+    }
+
+    /// The tracked files that have uncommitted changes.
+    pub async fn modified_files(&self) -> Result<Vec<String>> {
+        let status = self
+            .git
+            .read(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=dirty"])
+            .fields()
+            .await?;
+        Ok(status.iter().filter_map(|entry| entry.get(3..)).map(Into::into).collect())
+    }
+
+    pub async fn tracks(&self, path: &str) -> Result<bool> {
+        Ok(!self.git.read(["ls-files", "-z", "--", &format!(":(literal){path}")]).bytes().await?.is_empty())
+    }
+
+    /// Each remote's name, with its URL as written and the checkout's transport settings.
+    pub async fn remotes(&self) -> Result<Vec<(String, Remote)>> {
+        let all = self
+            .git
+            .config(&["--local", "--includes"], r"^(remote\..*\.url$|http\.|url\.|credential\.|core\.sshcommand$)")
+            .await?;
+        let (remotes, config): (Vec<_>, Vec<_>) = all.into_iter().partition(|(key, _)| key.starts_with("remote."));
+        let remote = |(key, url): (String, String)| {
+            let name = key.strip_prefix("remote.")?.strip_suffix(".url")?.to_owned();
+            let url = if url.starts_with('.') { self.root().join(url).to_string_lossy().into_owned() } else { url };
+            Some((name, Remote { url, config: config.clone(), token: None }))
+        };
+        Ok(remotes.into_iter().filter_map(remote).collect())
+    }
+
+    /// This repository, as a source to fetch from.
+    pub fn as_remote(&self) -> Remote {
+        Remote { url: self.root().to_string_lossy().into_owned(), ..Remote::default() }
+    }
+
+    /// Stores the working tree, untracked files included, in the mirror as a child of `head`. The
+    /// same tree always gives the same commit. The user's index and objects are only read.
+    pub async fn snapshot(&self, head: &Sha, mirror: &Mirror) -> Result<Sha> {
+        let scratch = tempfile::tempdir_in(mirror.home())?;
+        let (index, objects, wanted) =
+            (scratch.path().join("index"), scratch.path().join("objects"), scratch.path().join("wanted"));
+        store::create_dir(&objects)?;
+        if let Ok(metadata) = std::fs::metadata(self.git_dir.join("index")) {
+            std::fs::copy(self.git_dir.join("index"), &index)?;
+            // git trusts the dates in an index only if they are older than the index itself.
+            File::options().write(true).open(&index)?.set_modified(metadata.modified()?)?;
+        }
+        let apart = |call: super::command::Call| {
+            let call = call.env("GIT_INDEX_FILE", &index).env("GIT_OBJECT_DIRECTORY", &objects);
+            call.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", self.common_dir.join("objects"))
+                .config(&[("core.splitIndex".into(), "false".into())])
+        };
+        apart(self.git.write(["add", "--all"])).run().await?;
+        let tree = apart(self.git.write(["write-tree"])).text().await?;
+        let mut commit = apart(self.git.write([
+            "commit-tree",
+            "--no-gpg-sign",
+            "-m",
+            "Uncommitted changes",
+            "-p",
+            head.as_str(),
+            &tree,
+        ]));
+        for role in ["AUTHOR", "COMMITTER"] {
+            for (field, value) in
+                [("NAME", "agent-loop"), ("EMAIL", "agent-loop@localhost"), ("DATE", "2000-01-01T00:00:00Z")]
+            {
+                commit = commit.env(&format!("GIT_{role}_{field}"), value);
+            }
+        }
+        let commit = Sha::new(commit.text().await?);
+        store::write(&wanted, format!("{commit}\n^{head}\n"))?;
+        apart(self.git.write(["pack-objects", "--quiet", "--revs"]))
+            .args([mirror.path().join("objects/pack/pack")])
+            .stdin(&wanted)
+            .run()
+            .await?;
+        Ok(commit)
+    }
+
+    /// Gives the mirror the files of these commits, if this is a partial clone that left them out.
+    /// git fetches them into this repository first, as any `git diff` here would.
+    pub async fn complete(&self, mirror: &Mirror, commits: &[&Sha]) -> Result<()> {
+        if !self.is_partial().await? {
+            return Ok(());
+        }
+        let list = mirror
+            .git
+            .read(["rev-list", "--objects", "--no-walk", "--missing=print"])
+            .args(commits.iter().map(|commit| commit.as_str()));
+        let listed = list.text().await?;
+        let missing: String =
+            listed.lines().filter_map(|line| line.strip_prefix('?')).map(|object| format!("{object}\n")).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let wanted = tempfile::NamedTempFile::new_in(mirror.home())?;
+        store::write(wanted.path(), missing)?;
+        self.git
+            .write(["pack-objects", "--quiet"])
+            .args([mirror.path().join("objects/pack/pack")])
+            .stdin(wanted.path())
+            .run()
+            .await
+    }
+
+    /// Copies a commit's objects here, and changes no ref.
+    pub async fn receive(&self, mirror: &Mirror, commit: &Sha) -> Result<()> {
+        let fetch =
+            self.git.write(["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--"]);
+        fetch
+            .args([mirror.path().as_os_str(), commit.as_str().as_ref()])
+            .supervision(Supervision::Uninterruptible)
+            .run()
+            .await
+    }
+
+    /// Moves a branch, or with none the detached head, forward. git refuses, and changes nothing,
+    /// if that would overwrite any file of the user's.
+    pub async fn fast_forward(&self, branch: Option<&str>, commit: &Sha) -> Result<()> {
+        let call = match branch {
+            Some(branch) if self.branch().await?.as_deref() != Some(branch) => self.git.write([
+                "fetch",
+                "--quiet",
+                "--no-write-fetch-head",
+                ".",
+                &format!("{commit}:refs/heads/{branch}"),
+            ]),
+            _ => self.git.write([
+                "merge",
+                "--quiet",
+                "--ff-only",
+                "--no-autostash",
+                "--no-overwrite-ignore",
+                "--no-verify-signatures",
+                commit.as_str(),
+            ]),
+        };
+        call.env("GIT_LFS_SKIP_SMUDGE", "0")
+            .env("GIT_REFLOG_ACTION", "agent-loop")
+            .supervision(Supervision::Uninterruptible)
+            .run()
+            .await
+    }
+}

@@ -1,0 +1,14 @@
+//! GitHub, behind a small typed interface. Replies are read into tolerant structs of our own, since
+//! octocrab's models fail a whole page on one deleted account.
+
+mod client;
+mod host;
+mod names;
+mod reviews;
+mod thread;
+
+pub use client::{ApiError, Client};
+pub use host::Access;
+pub use names::{Reference, RepoName};
+pub use reviews::{InlineComment, ReviewThread};
+pub use thread::{Comment, CommentId, Pull, Thread};

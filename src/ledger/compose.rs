@@ -1,0 +1,228 @@
+//! Turns a record into the comments that carry it.
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::codec::{self, COMPRESSED_LIMIT, INFLATED_LIMIT};
+use super::layout::{self, ReviewView, Room};
+use super::wire::{WireDisposition, WireItem, WireStatus};
+use super::{Flow, History, Link, Signer, marker, sidecar};
+use crate::engine::{Call, Disposition, Entry, Finding, ItemId, Record, Review, Stance, Standing, Status};
+use crate::error::failure;
+use crate::text::{clip, inert_line, sha256};
+
+pub(super) const BODY_LIMIT: usize = 60_000;
+
+/// Ever less room for what is only a copy of `ext`, until the comment fits.
+const ROOMS: [Room; 5] = [
+    Room { text: 6_000, entries: usize::MAX },
+    Room { text: 1_000, entries: usize::MAX },
+    Room { text: 160, entries: usize::MAX },
+    Room { text: 24, entries: 400 },
+    Room { text: 24, entries: 20 },
+];
+
+/// The bodies to post, in order: any sidecars, then the record's own comment. `standing` already
+/// includes the record.
+pub fn compose(
+    link: &Link,
+    history: &History,
+    standing: &Standing<'_>,
+    signer: Option<&Signer>,
+) -> Result<Vec<String>> {
+    let record = &link.record;
+    let mut ext = json!(link);
+    if let Some(ext) = ext.as_object_mut() {
+        ext.remove("carried");
+    }
+    let all_prior_items = history
+        .prior_items
+        .get(&(record.round, record.subject.head.clone()))
+        .cloned()
+        .unwrap_or_else(|| prior_items(record));
+    for (attempt, room) in ROOMS.into_iter().enumerate() {
+        let mut prior =
+            if matches!(record.entry, Entry::Review(_) | Entry::Fix(_)) { all_prior_items.clone() } else { json!([]) };
+        if let Some(items) = prior.as_array_mut().filter(|_| attempt == ROOMS.len() - 1) {
+            // The other tool then sees a round of its own, and asks again. We lose nothing.
+            items.truncate(room.entries);
+            items.iter_mut().for_each(|item| {
+                (item["text"], item["notes"]) =
+                    (clip(item["text"].as_str().unwrap_or("…"), room.text).into(), json!([]))
+            });
+        }
+        let (mut meta, page) = draft(record, prior, standing, room);
+        meta["ext"] = ext.clone();
+        if let Some(signer) = signer {
+            signer.sign(&mut meta);
+        }
+        let ext_text = meta["ext"].to_string();
+        let body = |meta: &Value| {
+            Some(page.around(&marker::write(marker::META, &codec::encode_compressed(meta))))
+                .filter(|body| body.chars().count() <= BODY_LIMIT)
+        };
+        // Text this long could not be compressed into a comment, or would be slow to try.
+        if let Some(body) = (ext_text.len() < 16 * BODY_LIMIT).then(|| body(&meta)).flatten() {
+            return Ok(vec![body]);
+        }
+        let anchor = format!("{}{}", record.id, &sha256(&ext_text)[..8]);
+        meta["ext"] = json!({"$round_transport_spill": anchor});
+        if body(&meta).is_none() {
+            continue;
+        }
+        let (reference, mut bodies) = sidecar::spill(&anchor, "ext", &ext_text);
+        meta["ext"] = reference;
+        if ext_text.len() > INFLATED_LIMIT || bodies.iter().map(String::len).sum::<usize>() > COMPRESSED_LIMIT / 9 * 16
+        {
+            break;
+        }
+        if let Some(body) = body(&meta) {
+            bodies.push(body);
+            return Ok(bodies);
+        }
+    }
+    Err(failure(
+        format!("a record of round {} is over the ledger's limit of 16 MB", record.round),
+        "review a smaller range, or exclude some paths",
+    ))
+}
+
+fn prior_items(record: &Record) -> Value {
+    let answers = if let Entry::Fix(fix) = &record.entry { fix.response.answers.as_slice() } else { &[] };
+    let items = record.carried.iter().map(|carried| {
+        let dispute = answers.iter().find(|answer| answer.item == carried.id && answer.stance == Stance::Disputed);
+        let status = WireStatus::of_blocker(carried.severity);
+        WireItem {
+            item_id: carried.id.clone(),
+            reviewer: carried.reviewer.clone(),
+            source_round: carried.round,
+            text: wire_text(&carried.text, usize::MAX),
+            status,
+            source_status: Some(status),
+            notes: dispute
+                .map(|answer| format!("Coder disputes this item: {}", wire_text(&answer.note, 200)))
+                .into_iter()
+                .collect(),
+        }
+    });
+    json!(items.collect::<Vec<_>>())
+}
+
+/// The other tool posts these texts again as they are, and refuses blank ones.
+fn wire_text(text: &str, room: usize) -> String {
+    Some(inert_line(&clip(text, room))).filter(|text| !text.is_empty()).unwrap_or_else(|| "…".into())
+}
+
+/// The metadata without its `ext`, and the visible text.
+fn draft(record: &Record, prior: Value, standing: &Standing<'_>, room: Room) -> (Value, layout::Page) {
+    let call = record.entry.call();
+    let (flow, role) = match &record.entry {
+        // The other tool would take an incomplete review for a finished one.
+        Entry::Review(review) => (if review.complete { Flow::Pr } else { Flow::Ext }, "reviewer"),
+        Entry::Fix(_) => (Flow::Pr, "coder"),
+        Entry::Triage(_) => (Flow::Ext, "triage"),
+        Entry::Guard(_) => (Flow::Ext, "guard"),
+        Entry::Check(_) => (Flow::Ext, "gate"),
+        Entry::FailedTurn(_) => (Flow::Ext, "failed_turn"),
+        Entry::Decision(_) => (Flow::Ext, "decision"),
+    };
+    let mut meta = json!({
+        "flow": flow,
+        "role": role,
+        "agent": call.map_or("Orchestrator", |call| call.seat.as_str()),
+        "round_number": record.round,
+        "subject": record.subject.head,
+        "phase": "authoritative",
+        "state": null,
+        "dispositions": [],
+        "new_items": [],
+        "model_used": call.and_then(|call| call.model.as_ref()),
+        "usage": call.map(usage),
+    });
+    let page = match &record.entry {
+        Entry::Review(review) => {
+            let view = review_view(review, Vec::deserialize(&prior).unwrap_or_default(), standing);
+            let new_item = |(finding, status): &(&Finding, WireStatus)| WireItem {
+                item_id: finding.id.clone(),
+                reviewer: review.call.seat.clone(),
+                source_round: record.round,
+                text: wire_text(
+                    &finding.location().map_or_else(|| finding.text(), |place| format!("{place}: {}", finding.text())),
+                    room.text.min(2_000),
+                ),
+                status: *status,
+                source_status: Some(*status),
+                notes: Vec::new(),
+            };
+            let clipped = |(_, ruling): &(WireItem, WireDisposition)| WireDisposition {
+                note: ruling.note.as_ref().map(|note| wire_text(note, room.text.min(400))),
+                ..ruling.clone()
+            };
+            meta["state"] = (if view.approved { "approved" } else { "blocking" }).into();
+            meta["new_items"] = json!(view.findings.iter().take(room.entries).map(new_item).collect::<Vec<_>>());
+            meta["dispositions"] = json!(view.rulings.iter().map(clipped).collect::<Vec<_>>());
+            layout::review(&view, standing, room)
+        }
+        Entry::Fix(fix) => layout::fix(fix, standing, room),
+        Entry::Triage(response) => layout::triage(response, standing, room),
+        Entry::Guard(raised) => layout::guard(raised, room),
+        Entry::Check(result) => layout::check(result, &record.subject.head, room),
+        Entry::FailedTurn(turn) => layout::failed_turn(turn, record.round, room),
+        Entry::Decision(decision) => layout::decision(decision, room),
+    };
+    meta["prior_items"] = prior;
+    (meta, page)
+}
+
+/// The review in the other tool's terms, where each prior item has exactly one ruling.
+fn review_view<'a>(review: &'a Review, prior: Vec<WireItem>, standing: &Standing<'_>) -> ReviewView<'a> {
+    let status_of = |id: &ItemId| standing.state.item(id).map(|item| standing.status(item));
+    let mut findings: Vec<(&Finding, WireStatus)> = Vec::new();
+    for finding in &review.raised.findings {
+        let blocks =
+            finding.leniency(standing.policy.block_on).is_none() && status_of(&finding.id) != Some(Status::Dismissed);
+        findings.push((finding, if blocks { WireStatus::of_blocker(finding.severity) } else { WireStatus::Future }));
+    }
+    findings.sort_by_key(|(finding, status)| std::cmp::Reverse((status.is_active(), finding.severity)));
+    let mut rulings = Vec::new();
+    for item in prior {
+        let ruling = review.rulings.iter().find(|ruling| ruling.item == item.item_id);
+        let (disposition, note) = match ruling.map(|ruling| (ruling.disposition, ruling.note.as_str())) {
+            Some((Disposition::Resolved, note)) => (WireStatus::Resolved, note),
+            Some((Disposition::Deferred, note)) => (WireStatus::Future, note),
+            Some((Disposition::Upheld, note)) => (WireStatus::Blocking, note),
+            None if status_of(&item.item_id) == Some(Status::Open) => {
+                (WireStatus::Blocking, "The reviewer gave no ruling.")
+            }
+            None => (WireStatus::Resolved, "No longer open."),
+        };
+        let note = (!note.is_empty()).then(|| note.to_owned());
+        let ruling =
+            WireDisposition { item_id: item.item_id.clone(), reviewer: review.call.seat.clone(), disposition, note };
+        rulings.push((item, ruling));
+    }
+    let approved = review.complete
+        && !findings.iter().any(|(_, status)| status.is_active())
+        && !rulings.iter().any(|(_, ruling)| ruling.disposition.is_active())
+        && !review.rulings.iter().any(|ruling| ruling.disposition == Disposition::Upheld);
+    // There, a blocking review may not defer an item.
+    for (_, ruling) in rulings.iter_mut().filter(|(_, ruling)| !approved && ruling.disposition == WireStatus::Future) {
+        ruling.disposition = WireStatus::Resolved;
+        ruling.note = Some(format!("Left for later. {}", ruling.note.take().unwrap_or_default()));
+    }
+    ReviewView { review, approved, findings, rulings }
+}
+
+/// Exactly these keys: any other crashes the other tool's reader.
+fn usage(call: &Call) -> Value {
+    let usage = &call.usage;
+    json!({"agent": call.seat.as_str().to_lowercase(), "returncode": 0, "usage": {
+        "mode": if usage.estimated { "estimated" } else { "exact" },
+        "input_tokens": usage.input_tokens,
+        "cached_input_tokens": usage.cached_input_tokens,
+        "output_tokens": usage.output_tokens,
+        "reasoning_tokens": 0,
+        "total_tokens": usage.total_tokens(),
+    }})
+}

@@ -1,0 +1,65 @@
+//! The local ledger: one record on each line of a file.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::{History, Link};
+use crate::engine::{Damage, RecordId};
+use crate::store;
+use crate::text::{pattern, sha256};
+
+pub fn read(path: &Path) -> Result<History> {
+    let bytes = store::read(path)?.unwrap_or_default();
+    let (mut history, mut references, mut excused) = (History::default(), Vec::new(), Vec::new());
+    for (number, line) in
+        (1..).zip(whole_lines(&bytes).split(|byte| *byte == b'\n')).filter(|(_, line)| !line.trim_ascii().is_empty())
+    {
+        let place = format!("{}:{number}", path.display());
+        match serde_json::from_slice::<Value>(line)
+            .map_err(|_| "it is not JSON".to_owned())
+            .and_then(|value| Link::parse(&value))
+        {
+            Ok(link) => {
+                references.extend(link.after.iter().map(|earlier| (place.clone(), earlier.clone())));
+                history.push(link);
+            }
+            Err(problem) => {
+                let text = String::from_utf8_lossy(line);
+                excused
+                    .extend(pattern!(r#""id":"([0-9a-f]{16})""#).captures(&text).map(|found| RecordId::new(&found[1])));
+                history.damage.push(Damage { key: format!("line-{}", &sha256(line)[..16]), place, problem });
+            }
+        }
+    }
+    history.report_gaps(references, |missing| excused.contains(missing));
+    Ok(history)
+}
+
+/// The caller holds the run's lock.
+pub fn append(path: &Path, link: &Link) -> Result<()> {
+    let bytes = store::read(path)?.unwrap_or_default();
+    let kept = whole_lines(&bytes);
+    let line = format!(
+        "{}{}\n",
+        if kept.is_empty() || kept.ends_with(b"\n") { "" } else { "\n" },
+        serde_json::to_string(link)?
+    );
+    let write = || -> io::Result<()> {
+        let file = File::options().create(true).truncate(false).write(true).open(path)?;
+        file.set_len(kept.len() as u64)?;
+        file.write_all_at(line.as_bytes(), kept.len() as u64)?;
+        file.sync_all()
+    };
+    write().with_context(|| format!("cannot append to {}", path.display()))
+}
+
+/// A last line that a kill cut short is no damage: its record is still in the outbox.
+fn whole_lines(bytes: &[u8]) -> &[u8] {
+    let end = memchr::memrchr(b'\n', bytes).map_or(0, |newline| newline + 1);
+    if serde_json::from_slice::<Value>(&bytes[end..]).is_ok() { bytes } else { &bytes[..end] }
+}

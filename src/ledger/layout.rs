@@ -1,0 +1,248 @@
+//! The visible text of our comments. coding-review-agent-loop parses that of a review when it
+//! resumes, so a review's verdict line, headings and ruling lines are fixed.
+//!
+//! Everything that an agent or a user wrote passes through [`Room`], which makes it inert.
+
+use super::marker;
+use super::wire::{WireDisposition, WireItem, WireStatus};
+use crate::engine::{
+    Call, Check, CheckResult, Decision, FailedTurn, Finding, Fix, Item, Raised, Response, Review, Sha, Stance,
+    Standing, Status,
+};
+use crate::text::{clip, count, inert_block, inert_line, list, tail};
+
+/// How much of each text, and how many entries of each list, a comment may show.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Room {
+    pub text: usize,
+    pub entries: usize,
+}
+
+impl Room {
+    fn line(self, text: &str) -> String {
+        inert_line(&clip(text, self.text.min(600)))
+    }
+
+    fn block(self, text: &str, indent: &str) -> String {
+        inert_block(&clip(text, self.text), indent)
+    }
+
+    fn code(self, text: &str) -> String {
+        format!("`{}`", inert_line(&clip(&text.replace('`', "'"), self.text.clamp(80, 300))))
+    }
+
+    /// A heading with its bullets; nothing if there are none.
+    fn section(self, heading: &str, bullets: impl Iterator<Item = String>) -> String {
+        let mut bullets = bullets.fuse();
+        let shown: Vec<String> = bullets.by_ref().take(self.entries).map(|bullet| format!("- {bullet}")).collect();
+        let rest = match bullets.count() {
+            0 => String::new(),
+            hidden => format!("\n\n{hidden} more are in this comment's metadata; `agent-loop status` lists them."),
+        };
+        if shown.is_empty() { String::new() } else { format!("### {heading}\n{}{rest}", shown.join("\n")) }
+    }
+
+    fn finding(self, finding: &Finding, remarks: &[String]) -> String {
+        let place = finding.location().map(|place| format!("{}: ", self.code(&place))).unwrap_or_default();
+        let tags = [&[finding.id.to_string(), finding.severity.to_string()], remarks].concat().join(", ");
+        let headline = format!("{place}**{}** ({tags})", self.line(&finding.title));
+        if finding.detail.is_empty() || self.text < 100 {
+            headline
+        } else {
+            format!("{headline}\n{}", self.block(&finding.detail, "  "))
+        }
+    }
+}
+
+/// A comment with a gap for its metadata.
+pub(super) struct Page {
+    text: String,
+    footer: String,
+}
+
+impl Page {
+    fn new(blocks: impl IntoIterator<Item = String>, footer: String) -> Self {
+        Self { text: blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n\n"), footer }
+    }
+
+    fn by_the_tool(blocks: impl IntoIterator<Item = String>) -> Self {
+        Self::new(blocks, "-- agent-loop".into())
+    }
+
+    pub fn around(&self, meta: &str) -> String {
+        format!("{}\n\n{meta}\n{}", self.text, self.footer)
+    }
+}
+
+pub(super) struct ReviewView<'a> {
+    pub review: &'a Review,
+    pub approved: bool,
+    pub findings: Vec<(&'a Finding, WireStatus)>,
+    pub rulings: Vec<(WireItem, WireDisposition)>,
+}
+
+pub(super) fn review(view: &ReviewView<'_>, standing: &Standing<'_>, room: Room) -> Page {
+    let review = view.review;
+    let findings = |heading: &str, wanted: WireStatus| {
+        let bullets = view.findings.iter().filter(|(_, status)| *status == wanted).map(|(finding, _)| {
+            let mut remarks = vec![finding.origin.to_string()];
+            remarks.extend(review.raised.same_as.get(&finding.id).map(|earlier| format!("same as {earlier}")));
+            remarks.extend(
+                finding
+                    .leniency(standing.policy.block_on)
+                    .filter(|_| finding.severity >= standing.policy.block_on)
+                    .map(|why| why.to_string()),
+            );
+            remarks.extend(
+                standing
+                    .state
+                    .item(&finding.id)
+                    .filter(|item| standing.status(item) == Status::Dismissed)
+                    .map(|_| "dismissed".into()),
+            );
+            room.finding(finding, &remarks)
+        });
+        room.section(heading, bullets)
+    };
+    let rulings = view.rulings.iter().map(|(item, ruling)| {
+        let title = standing.state.item(&item.item_id).map_or(&item.text, |item| &item.finding().title);
+        let status = match ruling.disposition {
+            WireStatus::Resolved => "resolved",
+            WireStatus::Future => "future follow-up",
+            WireStatus::Blocking | WireStatus::SamePr | WireStatus::SamePlan => "still blocking",
+        };
+        let note = ruling.note.as_ref().map(|note| format!(": {}", room.line(note))).unwrap_or_default();
+        format!(
+            "[{}] {} -> {status}{}",
+            inert_line(item.item_id.as_str()),
+            room.line(title).replace("->", "→"),
+            note.replace("->", "→")
+        )
+    });
+    let upheld_hits = review
+        .rulings
+        .iter()
+        .filter(|ruling| view.rulings.iter().all(|(item, _)| item.item_id != ruling.item))
+        .map(|ruling| format!("{} {}. {}", ruling.item, ruling.disposition, room.line(&ruling.note)));
+    let files = |label: &str, files: &[String]| match files.len() {
+        0 => String::new(),
+        1..=10 => format!("{label}: {}.", list(files.iter().map(|file| room.code(file)))),
+        many => format!("{label}: {}.", count(many, "file")),
+    };
+    let verdict = match (review.complete, view.approved) {
+        (false, _) => "Incomplete",
+        (true, true) => "Approved",
+        (true, false) => "Blocking",
+    };
+    let blocks = [
+        format!("**Review verdict:** {verdict}"),
+        room.block(&review.summary, ""),
+        files("Not reviewed", &review.unreviewed_files),
+        files("Excluded from review", &review.excluded_files),
+        findings("Blocking issues", WireStatus::Blocking),
+        findings("Same-PR follow-ups", WireStatus::SamePr),
+        // The other tool allows that heading only in an approval.
+        findings(if view.approved { "Future follow-ups" } else { "Not blocking" }, WireStatus::Future),
+        room.section("Other items", upheld_hits),
+        room.section("Prior unresolved item dispositions", rulings),
+    ];
+    Page::new(blocks, footer(if view.approved { "approved" } else { "blocking" }, &review.call))
+}
+
+pub(super) fn fix(fix: &Fix, standing: &Standing<'_>, room: Room) -> Page {
+    let commit =
+        fix.commits.as_ref().map_or("Nothing was changed.".into(), |commits| format!("Pushed {}.", commits.to));
+    let blocks = ["## Coder follow-up".into(), room.block(&fix.response.summary, ""), commit];
+    let answers = answers(&fix.response, ["Addressed items", "Remaining items", "Disputed items"], standing, room);
+    Page::new(blocks.into_iter().chain(answers), footer("blocking", &fix.response.call))
+}
+
+pub(super) fn triage(response: &Response, standing: &Standing<'_>, room: Room) -> Page {
+    let blocks = ["## Coder's triage".into(), room.block(&response.summary, "")];
+    Page::new(
+        blocks.into_iter().chain(answers(response, ["Agreed", "Undecided", "Disputed"], standing, room)),
+        signature(&response.call),
+    )
+}
+
+fn answers(response: &Response, headings: [&str; 3], standing: &Standing<'_>, room: Room) -> Vec<String> {
+    let section = |(stance, heading): (Stance, &str)| {
+        let bullets = response.answers.iter().filter(|answer| answer.stance == stance).map(|answer| {
+            let title =
+                standing.state.item(&answer.item).map(|item| room.line(&item.finding().title)).unwrap_or_default();
+            let note =
+                if answer.note.is_empty() { String::new() } else { format!("\n{}", room.block(&answer.note, "  ")) };
+            format!("{}: **{title}**{note}", inert_line(answer.item.as_str()))
+        });
+        room.section(heading, bullets)
+    };
+    [Stance::Addressed, Stance::Remaining, Stance::Disputed].into_iter().zip(headings).map(section).collect()
+}
+
+pub(super) fn guard(raised: &Raised, room: Room) -> Page {
+    let hits = raised.findings.iter().map(|hit| room.finding(&Finding { detail: String::new(), ..hit.clone() }, &[]));
+    let advice = "Each of these can make tests pass without making the code right, so a reviewer or a maintainer must accept it.";
+    Page::by_the_tool([room.section("Tests changed since the last review", hits), advice.into()])
+}
+
+pub(super) fn check(result: &CheckResult, head: &Sha, room: Room) -> Page {
+    let name = match &result.check {
+        Check::Gate => "Tests".to_owned(),
+        Check::Repro(item) => format!("The reproduction of {item}"),
+    };
+    let headline = format!("**{name} {}** on {}: {}", result.outcome(), head.short(), room.code(&result.command));
+    let output = result.error.as_deref().unwrap_or(&result.output_tail).replace("```", "'''");
+    let shows_output = !result.passed() && !output.trim().is_empty();
+    Page::by_the_tool([
+        headline,
+        if shows_output {
+            inert_block(&format!("```\n{}", tail(&output, room.text.min(3_000))), "")
+        } else {
+            String::new()
+        },
+    ])
+}
+
+pub(super) fn failed_turn(turn: &FailedTurn, round: u32, room: Room) -> Page {
+    Page::by_the_tool([format!(
+        "**{}, round {round}: {}.** {}",
+        inert_line(turn.call.seat.as_str()),
+        turn.fault.cause,
+        room.line(&turn.fault.message)
+    )])
+}
+
+pub(super) fn decision(decision: &Decision, room: Room) -> Page {
+    let headline =
+        format!("**Decision:** {} {}.", room.line(&decision.by.to_string()), room.line(&decision.choice.to_string()));
+    Page::by_the_tool([headline, room.block(&decision.reason, "")])
+}
+
+/// The body of an inline review comment. Its marker lets a later run find the thread.
+pub fn inline_comment(item: &Item) -> String {
+    let (room, finding) = (Room { text: 6_000, entries: 0 }, item.finding());
+    let headline = format!(
+        "**{}** ({}, {}, {})",
+        room.line(&finding.title),
+        item.id,
+        item.severity(),
+        room.line(&list(item.raisers()))
+    );
+    Page::by_the_tool([headline, room.block(&finding.detail, "")])
+        .around(&marker::write(marker::ITEM, item.id.as_str()))
+}
+
+fn footer(state: &str, call: &Call) -> String {
+    format!("{}\n{}", marker::write("AGENT_STATE", state), signature(call))
+}
+
+fn signature(call: &Call) -> String {
+    let vendor = match call.seat.as_str().split(' ').next() {
+        Some("Claude") => "Anthropic ",
+        Some("Codex") => "OpenAI ",
+        Some("Gemini" | "Antigravity") => "Google ",
+        _ => "",
+    };
+    let model = call.model.as_ref().map(|model| format!(": {}", inert_line(&clip(model, 80)))).unwrap_or_default();
+    format!("-- {vendor}{}{model}", inert_line(call.seat.as_str()))
+}

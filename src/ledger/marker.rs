@@ -1,0 +1,94 @@
+//! Finds `<!-- NAME: payload -->` markers in a comment.
+
+use std::ops::Range;
+
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+
+use crate::text::pattern;
+
+pub const META: &str = "AGENT_LOOP_META";
+pub const SIDECAR: &str = "AGENT_LOOP_SIDECAR";
+/// On an inline review comment: the item that it is about.
+pub const ITEM: &str = "AGENT_LOOP_ITEM";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Marker<'a> {
+    name: &'a str,
+    pub payload: &'a str,
+    /// It stands in a quote, a code block or running text, and so is being shown rather than meant.
+    pub quoted: bool,
+}
+
+impl Marker<'_> {
+    pub fn is(&self, name: &str) -> bool {
+        self.name.eq_ignore_ascii_case(name)
+    }
+}
+
+pub fn write(name: &str, payload: &str) -> String {
+    format!("<!-- {name}: {payload} -->")
+}
+
+/// A quick test that never misses a comment of the ledger.
+pub fn may_hold_record(body: &str) -> bool {
+    pattern!(r"(?i-u:AGENT_LOOP_)").is_match(body)
+}
+
+pub fn markers(body: &str) -> Vec<Marker<'_>> {
+    let mut found = Vec::new();
+    let mut blocks = None;
+    for opening in pattern!(r"(?i-u:<!--\s*(AGENT_\w+)\s*:)").captures_iter(body) {
+        let (Some(whole), Some(name)) = (opening.get(0), opening.get(1)) else { continue };
+        // A marker that was cut short is still one, with a payload that will not decode.
+        let rest = &body[whole.end()..];
+        let end = memchr::memchr2(b'>', b'<', rest.as_bytes()).unwrap_or(rest.len());
+        let payload = rest[..end].strip_suffix("--").unwrap_or(&rest[..end]).trim();
+        let blocks: &Vec<Range<usize>> = blocks.get_or_insert_with(|| comment_blocks(body));
+        let block = blocks.get(blocks.partition_point(|block| block.end <= whole.start()));
+        found.push(Marker {
+            name: name.as_str(),
+            payload,
+            quoted: !block.is_some_and(|block| block.contains(&whole.start())),
+        });
+    }
+    found
+}
+
+/// Where the body has HTML comments as blocks of their own, outside any quote or list.
+fn comment_blocks(body: &str) -> Vec<Range<usize>> {
+    let (mut blocks, mut depth) = (Vec::new(), 0_usize);
+    for (event, range) in Parser::new(body).into_offset_iter() {
+        match event {
+            Event::Start(Tag::BlockQuote(_) | Tag::Item) => depth += 1,
+            Event::End(TagEnd::BlockQuote(_) | TagEnd::Item) => depth = depth.saturating_sub(1),
+            Event::Start(Tag::HtmlBlock) if depth == 0 && body[range.clone()].trim_start().starts_with("<!--") => {
+                blocks.push(range)
+            }
+            _ => {}
+        }
+    }
+    blocks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_marker_that_stands_alone_is_meant() {
+        let marker = "<!--  agent_loop_meta :  abc--> ";
+        for (body, quoted) in [
+            (format!("text\r\n{marker}\r\n-- Signature"), false),
+            (format!("- a list\n{marker}"), false),
+            (format!("```\nclosed\n```\n{marker}"), false),
+            (format!("> {marker}"), true),
+            (format!("```\n{marker}\n```"), true),
+            (format!("~~~\n{marker}"), true),
+            (format!("text\n\n    {marker}"), true),
+            (format!("see `{marker}`"), true),
+            (format!("<pre>\n{marker}\n</pre>"), true),
+        ] {
+            assert_eq!(markers(&body), [Marker { name: "agent_loop_meta", payload: "abc", quoted }], "{body}");
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! Reads a thread's comments into a history, and decides which of them count.
+//!
+//! Only the metadata is read, never the visible text.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::codec::{self, INFLATED_LIMIT};
+use super::marker::{self, markers};
+use super::sidecar::{self, Sidecars};
+use super::wire::Meta;
+use super::{Flow, History, Link, Signer, import};
+use crate::engine::discussion::{Remark, RemarkKind};
+use crate::engine::{Damage, Entry, RecordId, Sha};
+use crate::github::Comment;
+use crate::text::{count, head, sha256};
+
+/// Anyone can post a comment, so little is spent on one that may not count.
+const STRANGER_LIMIT: usize = 256 << 10;
+
+#[derive(Clone, Default)]
+pub struct Trust {
+    pub viewer: String,
+    pub authors: Vec<String>,
+    /// People known to have write access. Their decisions count.
+    pub writers: Vec<String>,
+    /// With one, only signed records count.
+    pub signer: Option<Signer>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Ignored {
+    Untrusted,
+    Edited,
+    Quoted,
+    Unsigned,
+}
+
+impl Trust {
+    fn is_own(&self, comment: &Comment) -> bool {
+        is_by_any(comment, [&self.viewer])
+    }
+
+    pub fn trusts(&self, author: Option<&str>) -> bool {
+        author.is_some_and(|author| {
+            self.authors.iter().chain([&self.viewer]).any(|login| login.eq_ignore_ascii_case(author))
+        })
+    }
+
+    pub fn believes(&self, comment: &Comment) -> bool {
+        self.objection(comment).is_none()
+    }
+
+    fn objection(&self, comment: &Comment) -> Option<Ignored> {
+        if !self.trusts(comment.author.as_deref()) {
+            Some(Ignored::Untrusted)
+        } else {
+            comment.edited_by_another.then_some(Ignored::Edited)
+        }
+    }
+}
+
+fn is_by_any<'a>(comment: &Comment, logins: impl IntoIterator<Item = &'a String>) -> bool {
+    logins.into_iter().any(|login| comment.author.as_ref().is_some_and(|author| author.eq_ignore_ascii_case(login)))
+}
+
+pub fn read_comments(comments: &[Comment], flow: Flow, trust: &Trust) -> History {
+    let mut reader = Reader {
+        flow,
+        trust,
+        history: History::default(),
+        sidecars: Sidecars::default(),
+        ignored: BTreeMap::new(),
+        excused: HashSet::new(),
+        references: Vec::new(),
+    };
+    let marked: Vec<_> = comments.iter().map(|comment| (comment, markers(&comment.body))).collect();
+    for (comment, markers) in marked.iter().filter(|(comment, _)| trust.believes(comment)) {
+        for piece in markers.iter().filter(|marker| marker.is(marker::SIDECAR) && !marker.quoted) {
+            if reader.sidecars.add(piece.payload) && trust.is_own(comment) && markers.len() == 1 {
+                reader.history.redundant.push(comment.id);
+            }
+        }
+    }
+    for (comment, markers) in &marked {
+        let metas = markers.iter().filter(|marker| marker.is(marker::META));
+        match metas.clone().rfind(|marker| !marker.quoted) {
+            Some(meta) => reader.comment(comment, meta.payload),
+            None if metas.count() > 0 => reader.ignore(comment, Ignored::Quoted),
+            None => {}
+        }
+    }
+    reader.finish()
+}
+
+struct Reader<'a> {
+    flow: Flow,
+    trust: &'a Trust,
+    history: History,
+    sidecars: Sidecars,
+    /// By reason and author: how many, and the first.
+    ignored: BTreeMap<(Ignored, String), (usize, String)>,
+    /// Records that are on the thread but do not count. They leave no gap in the chain.
+    excused: HashSet<RecordId>,
+    references: Vec<(String, RecordId)>,
+}
+
+impl Reader<'_> {
+    fn comment(&mut self, comment: &Comment, payload: &str) {
+        if let Some(objection) = self.trust.objection(comment) {
+            let meta = codec::decode(payload, STRANGER_LIMIT).unwrap_or_default();
+            let is_decision =
+                Link::parse(&meta["ext"]).is_ok_and(|link| matches!(link.record.entry, Entry::Decision(_)));
+            let may_count = is_decision && !comment.edited_by_another;
+            if !(may_count && is_by_any(comment, &self.trust.writers)) {
+                self.history.unverified_deciders.extend(comment.author.clone().filter(|_| may_count));
+                self.excused.extend(claimed_id(&meta));
+                return self.ignore(comment, objection);
+            }
+        }
+        if let Err(problem) = self.record(comment, payload) {
+            // Its absence from the chain is the same damage, and is not reported twice.
+            self.excused.extend(codec::decode(payload, STRANGER_LIMIT).ok().as_ref().and_then(claimed_id));
+            self.history.damage.push(Damage {
+                key: format!("comment-{}", comment.id.0),
+                place: comment.url.clone(),
+                problem,
+            });
+        }
+    }
+
+    fn record(&mut self, comment: &Comment, payload: &str) -> Result<(), String> {
+        let mut value = codec::decode(payload, INFLATED_LIMIT).map_err(|error| error.to_string())?;
+        self.sidecars.restore(&mut value)?;
+        if let Some(spilled) = value["ext"].as_str() {
+            value["ext"] = serde_json::from_str(spilled).map_err(|_| "its sidecars do not hold JSON")?;
+        }
+        if self.trust.signer.as_ref().is_some_and(|signer| !signer.verify(&value)) {
+            self.ignore(comment, Ignored::Unsigned);
+            return Ok(());
+        }
+        let meta = Meta::deserialize(&value).map_err(|error| format!("its content is not a record ({error})"))?;
+        if meta.flow == self.flow {
+            let prior_items = || value.get("prior_items").cloned().unwrap_or(Value::Array(Vec::new()));
+            self.history.prior_items.entry((meta.round_number, meta.subject.clone())).or_insert_with(prior_items);
+        }
+        match meta.flow {
+            Flow::Discuss => self.history.remarks.push(remark(&meta)),
+            flow if flow != self.flow && flow != Flow::Ext => {}
+            Flow::Pr | Flow::Plan if value["ext"].is_null() => {
+                import::import(&meta, RecordId::of(&[payload]), &mut self.history.records)
+            }
+            _ => {
+                let mut link = Link::parse(&value["ext"])?;
+                link.record.carried = meta.carried();
+                self.references.extend(link.after.iter().map(|earlier| (comment.url.clone(), earlier.clone())));
+                if !self.history.push(link) && self.trust.is_own(comment) {
+                    self.history.redundant.push(comment.id);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn ignore(&mut self, comment: &Comment, reason: Ignored) {
+        let author = comment.author.clone().unwrap_or_else(|| "a deleted account".into());
+        self.ignored.entry((reason, author)).or_insert_with(|| (0, comment.url.clone())).0 += 1;
+    }
+
+    fn finish(mut self) -> History {
+        const MOST_NOTES: usize = 10;
+        self.history.report_gaps(self.references, |missing| self.excused.contains(missing));
+        for ((reason, author), (number, url)) in self.ignored.iter().take(MOST_NOTES) {
+            let why = match reason {
+                Ignored::Untrusted if self.history.records.is_empty() && !author.contains(' ') => format!(
+                    "not a trusted author. To continue from these records, pass --trusted-author '{author}' or add that name to trusted_authors in .agent-loop.toml on the base branch"
+                ),
+                Ignored::Untrusted => "not a trusted author".into(),
+                Ignored::Edited => "edited by somebody else".into(),
+                Ignored::Quoted => "the marker is in a quote or a code block".into(),
+                Ignored::Unsigned => "not signed with AGENT_LOOP_LEDGER_KEY".into(),
+            };
+            self.history.notes.push(format!("ignored {} by {author} ({url}): {why}", count(*number, "record")));
+        }
+        if self.ignored.len() > MOST_NOTES {
+            self.history
+                .notes
+                .push(format!("ignored the records of {}", count(self.ignored.len() - MOST_NOTES, "more author")));
+        }
+        self.history
+    }
+}
+
+/// The anchor of a spilled `ext` begins with the record's id.
+fn claimed_id(meta: &Value) -> Option<RecordId> {
+    meta["ext"]["id"]
+        .as_str()
+        .or_else(|| sidecar::anchor_of(&meta["ext"]).map(|anchor| head(anchor, 16)))
+        .map(RecordId::new)
+}
+
+fn remark(meta: &Meta) -> Remark {
+    let kind = match (meta.role.as_str(), meta.is_final) {
+        ("summary", Some(true)) => RemarkKind::FinalSummary,
+        ("summary", _) => RemarkKind::Summary,
+        _ => RemarkKind::Position(meta.agent.clone()),
+    };
+    Remark { subject: meta.subject.clone(), round: meta.round_number, kind }
+}
+
+/// The hash of an issue and of the comments that are not the discussion's own.
+pub fn discussion_subject(title: &str, body: &str, comments: &[Comment]) -> Sha {
+    let is_own = |comment: &&Comment| {
+        markers(&comment.body).iter().any(|found| {
+            let names = [
+                marker::SIDECAR,
+                "AGENT_DISCUSS_CONSENSUS",
+                "AGENT_DISCUSS_SPLIT",
+                "AGENT_SPLIT_STAGE_HANDOFF",
+                "AGENT_SPLIT_UNFILED_WARNING",
+            ];
+            names.iter().any(|name| found.is(name))
+                || (found.is(marker::META)
+                    && codec::decode(found.payload, INFLATED_LIMIT).is_ok_and(|meta| meta["flow"] == "discuss"))
+        })
+    };
+    // Python's `strip`, which the hash is defined by, also takes these four separators.
+    fn trim(text: &str) -> &str {
+        text.trim_matches(|c: char| c.is_whitespace() || ('\u{1c}'..='\u{1f}').contains(&c))
+    }
+    let foreign = comments
+        .iter()
+        .filter(|comment| !is_own(comment))
+        .map(|comment| trim(&comment.body))
+        .filter(|text| !text.is_empty());
+    Sha::new(sha256([trim(title), trim(body)].into_iter().chain(foreign).collect::<Vec<_>>().join("\n\n")))
+}

@@ -1,0 +1,112 @@
+//! Moves a field that does not fit its comment into comments of its own, and back.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::codec::{self, INFLATED_LIMIT};
+use super::marker;
+use crate::text::{head, sha256};
+
+const PIECE_LENGTH: usize = 40_000;
+const REFERENCE_KEY: &str = "$round_transport_spill";
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+struct Piece {
+    v: u32,
+    anchor: String,
+    field: String,
+    index: usize,
+    count: usize,
+    sha256: String,
+    spill: String,
+    data: String,
+}
+
+#[derive(Deserialize)]
+struct Reference {
+    #[serde(rename = "$round_transport_spill")]
+    anchor: String,
+    field: String,
+    parts: usize,
+    sha256: String,
+    spill: String,
+}
+
+/// Returns what takes the field's place, and the comments to post before its own.
+pub(super) fn spill(anchor: &str, field: &str, text: &str) -> (Value, Vec<String>) {
+    let packed = codec::deflate(text.as_bytes());
+    let (text_hash, packed_hash, encoded) = (sha256(text), sha256(&packed), codec::to_base64(&packed));
+    let count = encoded.len().div_ceil(PIECE_LENGTH);
+    let body = |index: usize| {
+        let data = head(&encoded[index * PIECE_LENGTH..], PIECE_LENGTH).to_owned();
+        let piece = Piece {
+            v: 1,
+            anchor: anchor.into(),
+            field: field.into(),
+            index,
+            count,
+            sha256: text_hash.clone(),
+            spill: packed_hash.clone(),
+            data,
+        };
+        marker::write(marker::SIDECAR, &codec::encode_plain(&json!(piece)))
+    };
+    let reference =
+        json!({REFERENCE_KEY: anchor, "field": field, "parts": count, "sha256": text_hash, "spill": packed_hash});
+    (reference, (0..count).map(body).collect())
+}
+
+/// The anchor of a field that was spilled.
+pub(super) fn anchor_of(field: &Value) -> Option<&str> {
+    field[REFERENCE_KEY].as_str()
+}
+
+/// The pieces of a whole thread. `None` marks an index for which two pieces disagree.
+#[derive(Debug, Default)]
+pub struct Sidecars(HashMap<(String, String, usize), Option<Piece>>);
+
+impl Sidecars {
+    /// Takes a sidecar's payload, and says whether it is a copy of one already seen.
+    pub fn add(&mut self, payload: &str) -> bool {
+        let Some(piece) =
+            codec::decode(payload, 2 * PIECE_LENGTH).ok().and_then(|value| Piece::deserialize(value).ok())
+        else {
+            return false;
+        };
+        let key = (piece.anchor.clone(), piece.field.clone(), piece.index);
+        let is_copy = self.0.get(&key).map(|seen| seen.as_ref() == Some(&piece));
+        self.0.insert(key, (is_copy != Some(false)).then_some(piece));
+        is_copy == Some(true)
+    }
+
+    /// Puts every spilled field of a record back, as text.
+    pub fn restore(&self, meta: &mut Value) -> Result<(), String> {
+        for (name, field) in meta.as_object_mut().into_iter().flatten().filter(|(_, field)| anchor_of(field).is_some())
+        {
+            let reference = Reference::deserialize(&*field)
+                .map_err(|_| format!("its reference to the sidecars of `{name}` is malformed"))?;
+            *field = self
+                .join(&reference)
+                .map_err(|problem| format!("a sidecar comment with its `{name}` {problem}"))?
+                .into();
+        }
+        Ok(())
+    }
+
+    fn join(&self, reference: &Reference) -> Result<String, &'static str> {
+        let mut encoded = String::new();
+        for index in 0..reference.parts {
+            let piece = self.0.get(&(reference.anchor.clone(), reference.field.clone(), index)).ok_or("is missing")?;
+            let agrees = |piece: &&Piece| {
+                (piece.count, &piece.sha256, &piece.spill) == (reference.parts, &reference.sha256, &reference.spill)
+            };
+            encoded += &piece.as_ref().filter(agrees).ok_or("is contradicted")?.data;
+        }
+        let packed =
+            codec::from_base64(&encoded).ok().filter(|packed| sha256(packed) == reference.spill).ok_or("is corrupt")?;
+        let bytes = codec::inflate(&packed, INFLATED_LIMIT).map_err(|_| "is corrupt or too large")?;
+        String::from_utf8(bytes).ok().filter(|text| sha256(text) == reference.sha256).ok_or("is corrupt")
+    }
+}

@@ -1,0 +1,95 @@
+//! What a child's environment gains and loses.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::Path;
+use std::process::Command;
+
+/// Variables that would point git at another repository, as they do inside a git hook.
+const GIT_LOCATION: &[&str] = &[
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+    "GIT_PREFIX",
+];
+const GITHUB_TOKENS: &[&str] = &["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
+/// With these a child could sign records, or act as the Actions job.
+const OTHER_POWERS: &[&str] = &[
+    "AGENT_LOOP_LEDGER_KEY",
+    "ACTIONS_RUNTIME_TOKEN",
+    "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
+    "GITHUB_ENV",
+    "GITHUB_PATH",
+    "GITHUB_OUTPUT",
+];
+
+/// Changes to our own environment, in order.
+#[derive(Clone, Default)]
+pub struct Environment(Vec<(OsString, Option<OsString>)>);
+
+impl Environment {
+    /// For git, working on the repository that we name.
+    pub fn for_git() -> Self {
+        let mut environment = Self::default();
+        environment.remove(GIT_LOCATION);
+        environment
+    }
+
+    /// For agents and gates: no GitHub token under any name, and no login for `gh`.
+    pub fn for_guest(empty_folder: &Path) -> Self {
+        let mut environment = Self::for_git();
+        environment.remove(GITHUB_TOKENS).remove(OTHER_POWERS).set("GH_CONFIG_DIR", empty_folder);
+        let tokens: Vec<String> =
+            GITHUB_TOKENS.iter().filter_map(|name| variable(name)).filter(|token| token.len() >= 8).collect();
+        for (name, value) in variables() {
+            let is_token = tokens.iter().any(|token| value.contains(token))
+                || ["ghp_", "gho_", "ghu_", "ghs_", "github_pat_"].iter().any(|prefix| value.starts_with(prefix));
+            // git fails on a numbered setting with a part missing, so the whole list goes.
+            if is_token {
+                environment.remove(&[name.as_str()]);
+                environment.remove(if name.starts_with("GIT_CONFIG_") { &["GIT_CONFIG_COUNT"] } else { &[] });
+            }
+        }
+        environment
+    }
+
+    pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> &mut Self {
+        self.0.push((name.into(), Some(value.into())));
+        self
+    }
+
+    pub fn remove(&mut self, names: &[&str]) -> &mut Self {
+        self.0.extend(names.iter().map(|name| (name.into(), None)));
+        self
+    }
+
+    pub(super) fn apply(&self, command: &mut Command) {
+        for (name, value) in &self.0 {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+    }
+}
+
+/// Values may be secret.
+impl fmt::Debug for Environment {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_list().entries(self.0.iter().map(|(name, _)| name)).finish()
+    }
+}
+
+/// One of our own variables. Set to nothing counts as not set.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+/// All of our own variables that are text.
+pub fn variables() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+}

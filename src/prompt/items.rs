@@ -1,0 +1,95 @@
+//! Tells an item's story for a prompt.
+
+use serde::Serialize;
+
+use crate::engine::{Choice, Disposition, Item, ItemId, ItemKind, Severity, Standing, Status};
+use crate::text::{clip, list, one_line, tail};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ItemBrief {
+    pub id: ItemId,
+    pub file: Option<String>,
+    severity: Severity,
+    raisers: String,
+    pub text: String,
+}
+
+/// The texts share about `room` bytes.
+pub fn briefs(items: &[&Item], room: usize) -> Vec<ItemBrief> {
+    let brief = |item: &&Item| ItemBrief {
+        id: item.id.clone(),
+        file: item.finding().file.clone(),
+        severity: item.severity(),
+        raisers: list(item.raisers()),
+        text: story(item, (room / items.len()).max(400)),
+    };
+    items.iter().map(brief).collect()
+}
+
+/// The report gets half of the room, and what was said since shares the rest.
+fn story(item: &Item, room: usize) -> String {
+    let finding = item.finding();
+    let mut lines =
+        vec![finding.location().map_or_else(|| finding.title.clone(), |place| format!("{place}: {}", finding.title))];
+    lines.push(if item.kind == ItemKind::Gate {
+        tail(&finding.detail, room).to_owned()
+    } else {
+        clip(&finding.detail, room / 2)
+    });
+    lines.extend(finding.quote.iter().map(|quote| format!("The code in question: {}", clip(quote, room / 8))));
+    let mut say = |who: String, what: &str| lines.push(format!("{who} {}", clip(what, room / 8)).trim_end().to_owned());
+    if item.kind == ItemKind::Finding {
+        for report in item.reports().iter().skip(1).rev().take(2) {
+            say(format!("{} also reported it:", report.by), &report.finding.text());
+        }
+    }
+    let answer = item.answers.last();
+    let last_ruled = item.rulings.last().map(|ruled| ruled.round);
+    let objections = item
+        .rulings
+        .iter()
+        .filter(|ruled| Some(ruled.round) == last_ruled && ruled.ruling.disposition == Disposition::Upheld);
+    let mut exchange: Vec<(usize, String, &str)> = answer
+        .iter()
+        .map(|(round, it)| (*round, format!("The author says it is {}.", it.stance), it.note.as_str()))
+        .collect();
+    exchange
+        .extend(objections.map(|ruled| (ruled.round, format!("{} upheld it.", ruled.by), ruled.ruling.note.as_str())));
+    exchange.sort_by_key(|(round, ..)| *round);
+    exchange.into_iter().for_each(|(_, who, note)| say(who, note));
+    if let Some((_, decision)) =
+        item.decision.as_ref().filter(|(_, decision)| matches!(decision.choice, Choice::Uphold(_)))
+    {
+        say(format!("{} decided that it must be fixed; it can no longer be disputed.", decision.by), &decision.reason);
+    }
+    if let Some((_, check)) = item.checks.last().filter(|_| item.reproduced()) {
+        say(
+            format!("`{}` must pass, and last {}.", check.command, check.outcome()),
+            tail(&check.output_tail, room / 8),
+        );
+    }
+    lines.retain(|line| !line.is_empty());
+    lines.join("\n")
+}
+
+/// One line for each of the latest items that were no longer open when the round began.
+pub fn settled(standing: &Standing<'_>) -> String {
+    const MOST: usize = 40;
+    let line = |item: &Item| {
+        let status = match standing.status_before(item, standing.position) {
+            Status::Open => return None,
+            Status::Resolved => "resolved".to_owned(),
+            Status::FollowUp(_) => "noted as a follow-up".to_owned(),
+            Status::Dismissed => {
+                format!("dismissed: {}", item.decision.as_ref().map_or("", |(_, decision)| &decision.reason))
+            }
+        };
+        let place = item.finding().file.as_ref().map(|file| format!("{file}: ")).unwrap_or_default();
+        Some(clip(&one_line(&format!("{} {place}{} ({status})", item.id, item.finding().title)), 400))
+    };
+    // This round's findings are left out, so that reviewers stay independent of each other.
+    let earlier =
+        standing.state.items.iter().filter(|item| item.raised_in() < standing.position && item.kind != ItemKind::Gate);
+    let lines: Vec<String> = earlier.filter_map(line).collect();
+    lines[lines.len().saturating_sub(MOST)..].join("\n")
+}

@@ -1,0 +1,224 @@
+//! Why a run ended, in words, and what to type next.
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{Cause, ItemId, SeatName, Sha, Standing, Stop};
+use crate::error::{Failure, FailureKind};
+use crate::text::{clip, count, list, one_line};
+
+#[derive(Debug, Clone)]
+pub enum Ending {
+    Stop(Stop),
+    /// The fix is made, but the user's branch or files are in its way.
+    Undelivered {
+        commit: Sha,
+        why: String,
+    },
+    Interrupted,
+    /// Work was done before this went wrong, and is worth showing.
+    Failed(Failure),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    Approved,
+    Quota,
+    RoundLimit,
+    ReviewOnly,
+    NoProgress,
+    NotConverging,
+    GateFailed,
+    Dispute,
+    Reversal,
+    Confirmation,
+    Unavailable,
+    Locked,
+    Interrupted,
+}
+
+impl StopReason {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Approved => 0,
+            Self::Quota => 3,
+            Self::RoundLimit | Self::ReviewOnly | Self::NoProgress | Self::NotConverging | Self::GateFailed => 4,
+            Self::Dispute | Self::Reversal | Self::Confirmation => 5,
+            Self::Unavailable | Self::Locked => 6,
+            Self::Interrupted => 130,
+        }
+    }
+
+    /// `None` for a plain error.
+    pub fn of_failure(kind: FailureKind) -> Option<Self> {
+        match kind {
+            FailureKind::Error | FailureKind::Usage => None,
+            FailureKind::Locked => Some(Self::Locked),
+            FailureKind::Unavailable => Some(Self::Unavailable),
+            FailureKind::RateLimited(_) => Some(Self::Quota),
+        }
+    }
+
+    pub fn word(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+    }
+}
+
+/// Command lines for one target.
+#[derive(Debug, Clone, Default)]
+pub struct Commands {
+    /// Goes on from where the run stands.
+    pub again: String,
+    /// Has the coder answer the findings.
+    pub fix: String,
+    /// `agent-loop decide`, with what names the target.
+    pub decide: String,
+}
+
+impl Commands {
+    pub fn skip_damage(&self) -> String {
+        format!("{} --skip-damaged", self.decide)
+    }
+}
+
+pub(super) struct Explanation {
+    pub reason: Option<StopReason>,
+    pub message: String,
+    pub next_command: Option<String>,
+}
+
+impl Ending {
+    pub(super) fn explain(&self, standing: &Standing<'_>, commands: &Commands) -> Explanation {
+        let again = commands.again.clone();
+        let (reason, message, next_command) = match self {
+            Self::Stop(stop) => return explain_stop(stop, standing, commands),
+            Self::Undelivered { commit, why } => (
+                Some(StopReason::Confirmation),
+                format!(
+                    "The fix is kept as commit {}, and is not on your branch: {why}. Take it, then run `{again}`.",
+                    commit.short()
+                ),
+                format!("git merge {commit}"),
+            ),
+            Self::Interrupted => {
+                (Some(StopReason::Interrupted), "Interrupted. Nothing that was finished is lost.".into(), again)
+            }
+            Self::Failed(failure) => (StopReason::of_failure(failure.kind), failure.message.clone(), again),
+        };
+        Explanation { reason, message, next_command: Some(next_command) }
+    }
+}
+
+fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Explanation {
+    let Commands { again, fix, decide } = commands;
+    let (head, open_items) = (standing.subject.head.short(), standing.open_items());
+    let open = format!("{} open", count(open_items.len(), "item"));
+    let extend = format!("{decide} --extend 2");
+    let uphold = |item: Option<&ItemId>| item.map_or_else(|| again.clone(), |item| format!("{decide} --uphold {item}"));
+    let or_dismiss = "Uphold an item to have it fixed, or dismiss it with --dismiss ITEM --reason TEXT.";
+    let (reason, message, next_command) = match stop {
+        Stop::Approved(approval) => {
+            let gate = if standing.policy.test_command.is_some() { ", and the tests pass" } else { "" };
+            let message =
+                format!("{} approved {}{gate}.", list(&standing.policy.reviewers), approval.subject().head.short());
+            return Explanation { reason: Some(StopReason::Approved), message, next_command: None };
+        }
+        Stop::ReviewOnly if !standing.missing_reviewers().is_empty() => {
+            (StopReason::ReviewOnly, format!("The head is now {head}, which has not been reviewed."), again.clone())
+        }
+        Stop::ReviewOnly => {
+            (StopReason::ReviewOnly, format!("Not approved: {open} on {head}. Nothing was changed."), fix.clone())
+        }
+        Stop::RoundLimit(limit) => (
+            StopReason::RoundLimit,
+            format!("Not approved: the limit of {} is reached with {open}.", count(*limit as usize, "round")),
+            extend,
+        ),
+        Stop::NotConverging => {
+            let message = format!(
+                "Not converging: three rounds running brought new blockers, and there are still {open}. Consider a smaller change."
+            );
+            (StopReason::NotConverging, message, extend)
+        }
+        Stop::NoProgress(turn) => {
+            let message = format!(
+                "No progress: {} changed nothing, and said: \"{}\" {or_dismiss}",
+                turn.call.seat,
+                clip(&one_line(&turn.fault.message), 300)
+            );
+            (StopReason::NoProgress, message, uphold(open_items.first().map(|item| &item.id)))
+        }
+        Stop::GateFailed if standing.policy.test_command.is_none() => {
+            let message =
+                "The tests failed when last run, and only a pass closes that. Give the test command again.".into();
+            (StopReason::GateFailed, message, format!("{again} --test-command COMMAND"))
+        }
+        Stop::GateFailed => {
+            let outcome = standing.gate().map_or("have not passed", |gate| gate.outcome());
+            (
+                StopReason::GateFailed,
+                format!("The reviewers are content, but the tests {outcome} on {head}."),
+                if open_items.is_empty() { again.clone() } else { extend },
+            )
+        }
+        Stop::Dispute(items) => (
+            StopReason::Dispute,
+            format!("The coder disputes {}, and the review upholds it. {or_dismiss}", list(items)),
+            uphold(items.first()),
+        ),
+        Stop::Reversal(reversal) => {
+            let demands = |ids: &[ItemId]| {
+                list(
+                    ids.iter()
+                        .filter_map(|id| standing.state.item(id))
+                        .map(|item| format!("{} \"{}\"", item.id, item.finding().title)),
+                )
+            };
+            let message = format!(
+                "The last fix undid round {}'s fix in {}. That one answered {}; this one answers {}. {or_dismiss}",
+                reversal.round,
+                reversal.file,
+                demands(&reversal.earlier_items),
+                demands(&reversal.later_items)
+            );
+            (StopReason::Reversal, message, uphold(reversal.later_items.first()))
+        }
+        Stop::Unavailable(seats) => {
+            let why = |seat: &SeatName| match standing
+                .round
+                .and_then(|round| round.failures.iter().rfind(|turn| turn.call.seat == *seat))
+            {
+                _ if standing.has_reviewed(seat) && standing.policy.coder.as_ref() != Some(seat) => {
+                    format!("{seat} did not rule on every open item.")
+                }
+                Some(turn) if turn.fault.cause == Cause::Auth => {
+                    format!("{seat}: {}; `agent-loop doctor` says how to log in.", turn.fault.cause)
+                }
+                Some(turn) => format!("{seat}: {}.", turn.fault.cause),
+                None => format!("{seat} has not reviewed all of {head}."),
+            };
+            (
+                StopReason::Unavailable,
+                format!("Could not finish. {}", seats.iter().map(why).collect::<Vec<_>>().join(" ")),
+                again.clone(),
+            )
+        }
+        Stop::Quota(resume_at) => {
+            let when = resume_at.map_or("when it has reset".into(), |time| format!("after {time:.0}"));
+            (StopReason::Quota, format!("Out of quota. Run again {when}; no round was spent."), again.clone())
+        }
+        Stop::NeedsTrust => {
+            let reason = if open_items.is_empty() { StopReason::Confirmation } else { StopReason::ReviewOnly };
+            let message = format!(
+                "{head} comes from a fork, so it was only read. Fixing or testing it runs its code on this machine."
+            );
+            (reason, message, format!("{again} --trust-fork={}", standing.subject.head))
+        }
+        Stop::Damaged => {
+            let places = standing.state.damage.iter().map(|damage| format!("{} ({})", damage.place, damage.problem));
+            let message = format!("The ledger is damaged at {}.", list(places));
+            return Explanation { reason: None, message, next_command: Some(commands.skip_damage()) };
+        }
+    };
+    Explanation { reason: Some(reason), message, next_command: Some(next_command) }
+}

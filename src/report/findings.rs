@@ -1,0 +1,117 @@
+//! The findings as Markdown, SARIF and GitHub Actions annotations.
+
+use serde_json::{Value, json};
+
+use super::{ItemView, Outcome};
+use crate::engine::Severity;
+use crate::text::{inert_block, inert_line, printable};
+
+pub fn markdown(outcome: &Outcome) -> String {
+    let mut blocks = vec![
+        format!("## Review of {}: {}", inert_line(&outcome.target), outcome.state.as_str()),
+        inert_line(&outcome.message),
+    ];
+    let groups = [
+        ("Open", &outcome.blocking_items),
+        ("Follow-ups", &outcome.follow_ups),
+        ("Dismissed", &outcome.dismissed_items),
+        ("Fixed", &outcome.resolved_items),
+    ];
+    for (heading, items) in groups.into_iter().filter(|(_, items)| !items.is_empty()) {
+        blocks.push(format!("### {heading}\n\n{}", items.iter().map(bullet).collect::<Vec<_>>().join("\n")));
+    }
+    for (label, files) in [
+        ("Not reviewed", &outcome.unreviewed_files),
+        ("Excluded", &outcome.excluded_files),
+        ("Named, not inlined", &outcome.named_files),
+    ] {
+        blocks.extend(
+            (!files.is_empty()).then(|| format!("{label}: {}", crate::text::list(files.iter().map(|file| code(file))))),
+        );
+    }
+    blocks.extend(outcome.next_command.iter().map(|command| format!("Next: {}", code(command))));
+    blocks.join("\n\n") + "\n"
+}
+
+fn code(text: &str) -> String {
+    format!("`{}`", inert_line(&text.replace('`', "'")))
+}
+
+fn bullet(item: &ItemView) -> String {
+    let place = item.location.as_ref().map(|place| format!(" {}", code(place))).unwrap_or_default();
+    let headline = format!(
+        "- **{}**{place} {} ({}, {})",
+        item.severity,
+        inert_line(&item.title),
+        inert_line(item.item_id.as_str()),
+        inert_line(&item.reviewer)
+    );
+    [Some(&item.detail), item.reason.as_ref()]
+        .into_iter()
+        .flatten()
+        .filter(|text| !text.is_empty())
+        .fold(headline, |all, text| format!("{all}\n\n{}", inert_block(text, "  ")))
+}
+
+/// The open items and the follow-ups, each with whether it blocks.
+fn standing_items(outcome: &Outcome) -> impl Iterator<Item = (&ItemView, bool)> {
+    outcome.blocking_items.iter().map(|item| (item, true)).chain(outcome.follow_ups.iter().map(|item| (item, false)))
+}
+
+/// SARIF 2.1.0.
+pub fn sarif(outcome: &Outcome) -> Value {
+    let rule = |severity: Severity| json!({"id": format!("review/{severity}"), "shortDescription": {"text": format!("A reviewer's finding of {severity} severity")}});
+    let result = |(item, blocks): (&ItemView, bool)| {
+        let location = |file: &String| {
+            let uri: Vec<String> = file
+                .split('/')
+                .map(|part| {
+                    url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>().replace('+', "%20")
+                })
+                .collect();
+            json!({"physicalLocation": {"artifactLocation": {"uri": uri.join("/")}, "region": {"startLine": item.line.unwrap_or(1)}}})
+        };
+        json!({
+            "ruleId": format!("review/{}", item.severity),
+            "level": if !blocks { "note" } else if item.severity >= Severity::High { "error" } else { "warning" },
+            "message": {"text": item.text},
+            "locations": item.file.iter().map(location).collect::<Vec<_>>(),
+            "properties": {"itemId": item.item_id, "reviewers": item.reviewers, "origin": item.origin, "blocking": blocks},
+        })
+    };
+    let rules = [Severity::Critical, Severity::High, Severity::Medium, Severity::Low].map(rule);
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "agent-loop", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            // No results from a review that did not finish must not look like a clean one.
+            "invocations": [{"executionSuccessful": outcome.missing_reviewers.is_empty() && outcome.error.is_none()}],
+            "results": standing_items(outcome).map(result).collect::<Vec<_>>(),
+        }],
+    })
+}
+
+/// Workflow commands, one on each line.
+pub fn annotations(outcome: &Outcome) -> String {
+    let data = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
+    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let annotation = |(item, blocks): (&ItemView, bool)| {
+        let mut properties: Vec<String> = item.file.iter().map(|file| format!("file={}", property(file))).collect();
+        properties.extend(item.line.filter(|_| item.file.is_some()).map(|line| format!("line={line}")));
+        properties
+            .push(format!("title={}", property(&format!("{} {} from {}", item.severity, item.item_id, item.reviewer))));
+        let level = if !blocks {
+            "notice"
+        } else if item.severity >= Severity::High {
+            "error"
+        } else {
+            "warning"
+        };
+        format!("::{level} {}::{}\n", properties.join(","), data(&item.text))
+    };
+    standing_items(outcome)
+        .map(annotation)
+        .chain([format!("agent-loop: {}\n", data(&outcome.message).replace("##[", "## ["))])
+        .collect()
+}

@@ -1,0 +1,15 @@
+//! Turns events and results into text for people and for programs.
+
+mod ending;
+mod findings;
+mod outcome;
+mod progress;
+mod style;
+mod text;
+
+pub use ending::{Commands, Ending, StopReason};
+pub use findings::{annotations, markdown, sarif};
+pub use outcome::{ItemView, Outcome};
+pub use progress::Progress;
+pub use style::{BAD, BOLD, DIM, GOOD, WARN, paint};
+pub use text::{question, summary, timeline};

@@ -1,0 +1,228 @@
+//! Shows a run as it happens: a live line for each task on a terminal, else plain lines and a
+//! heartbeat. Everything goes to stderr.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{IsTerminal, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+use super::outcome::ReviewView;
+use super::style::{self, BAD, BOLD, DIM, GOOD, WARN, paint};
+use super::{Outcome, StopReason, text};
+use crate::engine::{Check, Entry, Event, Record, SeatName};
+use crate::text::{clip, count, one_line, printable};
+
+pub struct Progress {
+    quiet: bool,
+    /// `None` off a terminal.
+    live: Option<MultiProgress>,
+    log: Option<File>,
+    tasks: RefCell<BTreeMap<String, Task>>,
+    last_heartbeat: RefCell<Instant>,
+}
+
+struct Task {
+    model: Option<String>,
+    doing: String,
+    tokens: Option<u64>,
+    bytes: u64,
+    started: Instant,
+    last_output: Instant,
+    line: Option<ProgressBar>,
+}
+
+impl Progress {
+    /// `log` gets the plain lines, even when `quiet`.
+    pub fn new(quiet: bool, log: Option<&Path>) -> Result<Self> {
+        let open = |path: &Path| {
+            File::options()
+                .create(true)
+                .append(true)
+                .open(path)
+                .with_context(|| format!("cannot open the progress log {}", path.display()))
+        };
+        let live =
+            Some(MultiProgress::new()).filter(|live| !quiet && std::io::stderr().is_terminal() && !live.is_hidden());
+        Ok(Self {
+            quiet,
+            live,
+            log: log.map(open).transpose()?,
+            tasks: RefCell::default(),
+            last_heartbeat: RefCell::new(Instant::now()),
+        })
+    }
+
+    pub fn show(&self, event: Event) {
+        match event {
+            Event::Note(text) => self.say(&format!("{} {}", paint(DIM, "note:"), printable(&text))),
+            Event::RoundStarted { number, head } => {
+                self.say(&format!("{}  {}", paint(BOLD, format!("Round {number}")), paint(DIM, head.short())))
+            }
+            Event::TaskStarted { label, model, doing } => {
+                let line = self.live.as_ref().map(|live| live.add(spinner()));
+                let task = Task {
+                    model,
+                    doing,
+                    tokens: None,
+                    bytes: 0,
+                    started: Instant::now(),
+                    last_output: Instant::now(),
+                    line,
+                };
+                self.say_plainly(&row(&label, &printable(&task.doing)));
+                task.draw(&label);
+                self.tasks.borrow_mut().insert(label, task);
+            }
+            Event::TaskProgress { label, model, doing, tokens, bytes } => {
+                if let Some(task) = self.tasks.borrow_mut().get_mut(&label) {
+                    task.model = model.or(task.model.take());
+                    task.doing = doing.unwrap_or_else(|| task.doing.clone());
+                    (task.tokens, task.bytes, task.last_output) = (tokens.or(task.tokens), bytes, Instant::now());
+                }
+            }
+            Event::TaskEnded { label } => drop(self.tasks.borrow_mut().remove(&label)),
+            Event::Retry { seat, fault, wait } => {
+                self.say(&tagged(&seat, "RETRY", &format!("{}; again in {}", fault.message, style::elapsed(wait))))
+            }
+            Event::Fallback { seat, possible, text } => {
+                self.say(&tagged(&seat, if possible { "FALLBACK" } else { "FALLBACK_UNAVAILABLE" }, &text))
+            }
+            Event::Recorded(record) => self.say(&describe(&record)),
+        }
+    }
+
+    /// Redraws, and beats once in each `interval`. It never returns.
+    pub async fn animate(&self, interval: Duration) -> std::convert::Infallible {
+        let step = if self.live.is_some() { interval.min(Duration::from_millis(100)) } else { interval };
+        loop {
+            tokio::time::sleep(step).await;
+            let beats = self.last_heartbeat.borrow().elapsed() >= interval;
+            if beats {
+                self.last_heartbeat.replace(Instant::now());
+            }
+            for (label, task) in self.tasks.borrow().iter() {
+                task.draw(label);
+                if beats {
+                    let (elapsed, idle) = (task.started.elapsed().as_secs(), task.last_output.elapsed().as_secs());
+                    self.say_plainly(&printable(&format!(
+                        "heartbeat: {label} elapsed_seconds={elapsed} idle_seconds={idle} bytes={} ({})",
+                        task.bytes, task.doing
+                    )));
+                }
+            }
+        }
+    }
+
+    /// Clears the live lines, and leaves one line that sums the run up for scripts.
+    pub fn finish(&self, outcome: &Outcome) {
+        self.tasks.borrow_mut().clear();
+        let reason = outcome.stop_reason.map_or("none".into(), StopReason::word);
+        self.say_plainly(&format!(
+            "REVIEW_PROGRESS: iterations={} state={} stop_reason={reason}",
+            outcome.round_number,
+            outcome.state.as_str()
+        ));
+        if self.live.is_some() && self.log.is_none() {
+            self.say("");
+        }
+    }
+
+    fn say(&self, line: &str) {
+        if let Some(live) = &self.live {
+            live.suspend(|| drop(writeln!(anstream::stderr(), "{line}")));
+        }
+        self.say_plainly(line);
+    }
+
+    /// For what the live lines already show.
+    fn say_plainly(&self, line: &str) {
+        if !self.quiet && self.live.is_none() {
+            let _ = writeln!(anstream::stderr(), "{line}");
+        }
+        if let Some(mut log) = self.log.as_ref() {
+            let _ = writeln!(log, "{:.0} {}", jiff::Timestamp::now(), anstream::adapter::strip_str(line));
+        }
+    }
+}
+
+impl Task {
+    fn draw(&self, label: &str) {
+        let Some(line) = &self.line else { return };
+        let facts = [
+            self.model.clone(),
+            Some(style::elapsed(self.started.elapsed())),
+            self.tokens.map(style::tokens),
+            Some(self.doing.clone()),
+        ];
+        line.set_message(
+            printable(&format!("{label:<12} {}", facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")))
+                .replace('\n', " "),
+        );
+        line.tick();
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.line.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}
+
+fn spinner() -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{spinner} {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
+    ProgressBar::hidden().with_style(style.tick_chars("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ "))
+}
+
+fn row(who: &str, what: &str) -> String {
+    format!("  {} {what}", printable(&format!("{who:<12}")))
+}
+
+/// `CLAUDE_RETRY: …`, which scripts look for.
+fn tagged(seat: &SeatName, tag: &str, text: &str) -> String {
+    let agent = seat.as_str().split(' ').next().unwrap_or_default().to_uppercase();
+    format!("{} {}", paint(WARN, format!("{agent}_{tag}:")), printable(text))
+}
+
+fn describe(record: &Record) -> String {
+    let what = match &record.entry {
+        Entry::Review(review) => text::verdict(&ReviewView::new(
+            review,
+            record.terms.as_ref().map(|terms| terms.block_on).unwrap_or_default(),
+        )),
+        Entry::Fix(fix) => {
+            let deed =
+                fix.commits.as_ref().map_or("rebutted".into(), |commits| format!("committed {}", commits.to.short()));
+            printable(&format!("{deed}: {}", clip(fix.response.summary.lines().next().unwrap_or_default(), 100)))
+        }
+        Entry::Triage(response) => printable(&format!("triaged: {}", clip(&one_line(&response.summary), 100))),
+        Entry::Guard(raised) => {
+            return row(
+                "Test guard",
+                &paint(WARN, format!("{} for the reviewers to accept", count(raised.findings.len(), "change"))),
+            );
+        }
+        Entry::Check(result) => {
+            let who = if let Check::Repro(item) = &result.check { format!("Repro {item}") } else { "Tests".into() };
+            return row(&who, &paint(if result.passed() { GOOD } else { BAD }, result.outcome()));
+        }
+        Entry::FailedTurn(turn) => {
+            format!("{}: {}", paint(WARN, turn.fault.cause), printable(&clip(&one_line(&turn.fault.message), 200)))
+        }
+        Entry::Decision(decision) => {
+            return row("Decision", &printable(&format!("{} {}", decision.by, decision.choice)));
+        }
+    };
+    let Some(call) = record.entry.call() else { return what };
+    let tokens = (!call.usage.estimated).then(|| style::tokens(call.usage.total_tokens()));
+    let facts = [call.model.clone(), Some(style::elapsed(Duration::from_secs(call.usage.seconds))), tokens];
+    row(
+        call.seat.as_str(),
+        &format!("{what}  {}", paint(DIM, facts.into_iter().flatten().collect::<Vec<_>>().join(" · "))),
+    )
+}

@@ -1,0 +1,210 @@
+//! The result, for a person at a terminal.
+
+use std::collections::BTreeSet;
+
+use anstyle::Style;
+
+use super::outcome::{FailureView, ReviewView, UsageView};
+use super::style::{self, BAD, BOLD, DIM, GOOD, WARN, paint};
+use super::{ItemView, Outcome};
+use crate::engine::{RoundState, Stance};
+use crate::text::{clip, count, list, one_line, printable};
+
+const WIDTH: usize = 100;
+const INDENT: &str = "           ";
+const DETAIL_LINES: usize = 16;
+const PLAIN: Style = Style::new();
+
+/// The verdict and the next command come last, where the eye lands.
+pub fn summary(outcome: &Outcome) -> String {
+    let brief = |item: &ItemView| [vec![headline(item)], remarks(item)].concat();
+    let mut ending = vec![verdict_line(outcome)];
+    ending.extend(outcome.hint.iter().map(|hint| format!("  {}", printable(hint))));
+    ending.extend(outcome.next_command.iter().map(|command| format!("  Next: {}", printable(command))));
+    ending.extend(outcome.merge_command.iter().map(|command| format!("  To merge: {}", printable(command))));
+    paragraphs(vec![
+        section("Fixed", &outcome.resolved_items, |item| vec![headline(item)]),
+        section("Dismissed", &outcome.dismissed_items, brief),
+        section("Follow-ups, not blocking", &outcome.follow_ups, brief),
+        open_items(outcome),
+        facts(outcome),
+        ending,
+    ])
+}
+
+/// Only what stands in the way, and why.
+pub fn question(outcome: &Outcome) -> String {
+    paragraphs(vec![open_items(outcome), vec![verdict_line(outcome)]])
+}
+
+fn paragraphs(sections: Vec<Vec<String>>) -> String {
+    sections
+        .iter()
+        .filter(|lines| !lines.is_empty())
+        .map(|lines| lines.join("\n") + "\n")
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn open_items(outcome: &Outcome) -> Vec<String> {
+    section("Open", &outcome.blocking_items, |item| [vec![headline(item)], detail(item), remarks(item)].concat())
+}
+
+fn verdict_line(outcome: &Outcome) -> String {
+    let (style, mark) = match outcome.state {
+        RoundState::Approved if outcome.stop_reason == Some(super::StopReason::Approved) => (GOOD, "✓"),
+        RoundState::Blocking => (BAD, "✗"),
+        RoundState::Approved | RoundState::Incomplete => (WARN, "!"),
+    };
+    format!("{} {}", paint(style, mark), paint(BOLD, &outcome.message))
+}
+
+fn section(heading: &str, items: &[ItemView], lines: impl Fn(&ItemView) -> Vec<String>) -> Vec<String> {
+    let heading = (!items.is_empty()).then(|| paint(BOLD, heading));
+    heading.into_iter().chain(items.iter().flat_map(lines)).collect()
+}
+
+fn headline(item: &ItemView) -> String {
+    let place = item.location.as_ref().map(|place| format!("{}  ", paint(BOLD, one_line(place)))).unwrap_or_default();
+    let mut tags = vec![item.item_id.to_string(), item.reviewer.clone()];
+    tags.extend(item.origin.clone());
+    tags.extend((item.unfounded && item.reason.is_none()).then(|| "unfounded".into()));
+    tags.extend(item.repro.iter().map(|repro| match (repro.reproduced, repro.latest.passed) {
+        (true, true) => "reproduced, and now passes".into(),
+        (true, false) => "reproduced".into(),
+        (false, _) => "not reproduced".into(),
+    }));
+    format!(
+        "  {} {place}{}  {}",
+        style::severity(item.severity),
+        printable(&one_line(&item.title)),
+        paint(DIM, format!("({})", tags.join(", ")))
+    )
+}
+
+fn detail(item: &ItemView) -> Vec<String> {
+    let mut lines = wrapped(PLAIN, &item.detail);
+    let hidden = lines.len().saturating_sub(DETAIL_LINES);
+    if hidden > 0 {
+        // A test run explains itself at the end, and a reviewer at the start.
+        let cut = if item.origin.is_none() { 0..hidden } else { DETAIL_LINES..lines.len() };
+        lines.splice(cut, wrapped(DIM, &format!("[{} more; --json has all]", count(hidden, "line"))));
+    }
+    lines
+}
+
+fn remarks(item: &ItemView) -> Vec<String> {
+    let mut said = Vec::new();
+    if let Some(answer) =
+        item.coder_answer.as_ref().filter(|answer| answer.stance != Stance::Remaining || !answer.note.is_empty())
+    {
+        let stance = if answer.stance == Stance::Addressed { "accepted".into() } else { answer.stance.to_string() };
+        said.push(format!("Coder: {stance}. {}", answer.note));
+    }
+    said.extend(item.upheld_by.iter().map(|remark| format!("{}: upheld. {}", remark.reviewer, remark.note)));
+    said.extend((!item.awaiting.is_empty()).then(|| format!("Open until {} has ruled on it.", list(&item.awaiting))));
+    let lines = said.iter().flat_map(|text| wrapped(PLAIN, &clip(text, 1200)));
+    lines.chain(item.reason.iter().flat_map(|reason| wrapped(DIM, reason))).collect()
+}
+
+fn wrapped(style: Style, text: &str) -> Vec<String> {
+    let options = textwrap::Options::new(WIDTH - INDENT.len()).break_words(false);
+    let text = printable(text.trim());
+    textwrap::wrap(&text, options)
+        .iter()
+        .filter(|line| !line.is_empty())
+        .map(|line| format!("{INDENT}{}", paint(style, line)))
+        .collect()
+}
+
+fn facts(outcome: &Outcome) -> Vec<String> {
+    let mut rows: Vec<(&str, String)> = Vec::new();
+    let files = |files: &BTreeSet<String>| match files.len() {
+        0..=12 => list(files),
+        all => format!("{}, and {} more", list(files.iter().take(10)), all - 10),
+    };
+    for (label, set) in [
+        ("Unreviewed", &outcome.unreviewed_files),
+        ("Excluded", &outcome.excluded_files),
+        ("Named only", &outcome.named_files),
+    ] {
+        rows.extend((!set.is_empty()).then(|| (label, files(set))));
+    }
+    rows.extend(outcome.failures.iter().map(|failure| ("Failed", failure_line(failure))));
+    if let Some(tests) = &outcome.tests {
+        let verdict = tests.error.as_ref().map_or_else(
+            || (if tests.passed { "passed" } else { "failed" }).to_owned(),
+            |error| format!("could not start ({error})"),
+        );
+        rows.push(("Tests", format!("{verdict}: {}", tests.command)));
+    }
+    rows.extend(
+        outcome
+            .same_vendor
+            .then(|| ("Seats", "same-vendor: the coder's vendor also reviewed, in a fresh context".into())),
+    );
+    let width = outcome.usage.per_agent.keys().map(|agent| agent.chars().count()).max().unwrap_or(0);
+    for (position, (agent, used)) in outcome.usage.per_agent.iter().enumerate() {
+        rows.push((
+            if position == 0 { "Usage" } else { "" },
+            format!("{agent:<width$}  {}, {}", count(used.call_count as usize, "call"), usage(used)),
+        ));
+    }
+    rows.extend(outcome.log_dir.iter().map(|dir| ("Logs", dir.display().to_string())));
+    rows.iter()
+        .map(|(label, text)| format!("{}{}", paint(DIM, format!("{label:<11}")), printable(&text.replace('\n', " "))))
+        .collect()
+}
+
+fn failure_line(failure: &FailureView) -> String {
+    format!("{}, {}: {}", failure.agent, failure.cause, clip(&one_line(&failure.message), 300))
+}
+
+fn usage(usage: &UsageView) -> String {
+    let cost = usage.cost_usd.map_or("cost unknown".into(), |dollars| {
+        if dollars < 0.1 { format!("${dollars:.4}") } else { format!("${dollars:.2}") }
+    });
+    format!("{}{}, {cost}", if usage.estimated { "about " } else { "" }, style::tokens(usage.total_tokens))
+}
+
+/// "blocking: raised item-2; resolved item-1".
+pub(super) fn verdict(review: &ReviewView) -> String {
+    let style = match review.state {
+        RoundState::Approved => GOOD,
+        RoundState::Blocking => BAD,
+        RoundState::Incomplete => WARN,
+    };
+    let deeds = [("raised", &review.raised), ("upheld", &review.upheld), ("resolved", &review.resolved)];
+    let deeds = deeds
+        .iter()
+        .filter(|(_, ids)| !ids.is_empty())
+        .map(|(verb, ids)| format!("{verb} {}", if ids.len() > 5 { count(ids.len(), "item") } else { list(*ids) }));
+    let deeds = deeds.collect::<Vec<_>>().join("; ");
+    format!("{}{}{}", paint(style, review.state.as_str()), if deeds.is_empty() { "" } else { ": " }, printable(&deeds))
+}
+
+/// Round by round, then the summary.
+pub fn timeline(outcome: &Outcome) -> String {
+    let mut lines = vec![paint(BOLD, &outcome.target)];
+    for round in &outcome.rounds {
+        let cost = if round.usage.call_count > 0 { usage(&round.usage) } else { String::new() };
+        lines.push(format!(
+            "\n{}  {}  {}",
+            paint(BOLD, format!("Round {}", round.round_number)),
+            printable(round.head_sha.short()),
+            paint(DIM, cost)
+        ));
+        let mut row = |who: &str, what: String| lines.push(format!("  {} {what}", printable(&format!("{who:<12}"))));
+        if let Some(fix) = &round.fix {
+            row(fix.coder.as_str(), printable(&format!("answered: {}", clip(&one_line(&fix.summary), 200))));
+        }
+        round.failures.iter().for_each(|failure| row(failure.agent.as_str(), paint(WARN, failure.cause)));
+        round.reviews.iter().for_each(|review| row(review.reviewer.as_str(), verdict(review)));
+        round
+            .tests_passed
+            .into_iter()
+            .for_each(|passed| row("Tests", if passed { paint(GOOD, "passed") } else { paint(BAD, "failed") }));
+        round.decisions.iter().for_each(|decision| row("Decision", printable(decision)));
+    }
+    format!("{}\n\n{}", lines.join("\n"), summary(outcome))
+}

@@ -1,0 +1,217 @@
+//! Runs a seat's CLI once, and watches it.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::json;
+use tokio::time::{Instant, sleep_until};
+
+use super::Desk;
+use super::dialect::{self, Ending, Job, NESTING_VARIABLES, Transcript};
+use super::reply::{REPLY_LIMIT, holds_reply};
+use crate::engine::{Cause, Event, Fault, Usage};
+use crate::process::{CappedLog, Child, Environment, Launch, Lines, Stream, Tail};
+use crate::prompt::Strictness;
+use crate::store;
+use crate::text::printable;
+
+/// An event holds the reply, escaped and sometimes twice.
+const EVENT_LIMIT: usize = 4 * REPLY_LIMIT;
+/// How long a CLI may stay after its last event. Some idle for seconds, and some for ever.
+const LINGER: Duration = Duration::from_millis(500);
+/// Longer where the exit status still has something to say.
+const LINGER_FOR_STATUS: Duration = Duration::from_secs(5);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+pub(super) struct Attempt {
+    pub outcome: Result<String, Fault>,
+    pub model: Option<String>,
+    pub usage: Usage,
+}
+
+pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
+    let started = Instant::now();
+    let mut child = Child::spawn(&launch(job)?)?;
+    let mut output = Output::new(desk, job)?;
+    let mut last_output = started;
+    let mut ended_at = None;
+    let cut_short = loop {
+        let (deadline, fault) = output.deadline(started, last_output, ended_at);
+        tokio::select! {
+            read = child.read() => match read {
+                Some((stream, bytes)) => output.push(stream, bytes),
+                None => break None,
+            },
+            () = sleep_until(deadline) => break Some(fault),
+        }
+        last_output = Instant::now();
+        ended_at = ended_at.or(output.transcript.ending.map(|_| last_output));
+        if output.transcript.text.len() > REPLY_LIMIT || output.transcript.ending == Some(Ending::Rejected) {
+            break Some(None);
+        }
+    };
+    let exit = if cut_short.is_some() { child.stop().await } else { child.wait().await };
+    let (mut transcript, stderr, dropped_events) = output.finish();
+    if !dialect::streams_events(job.seat) && cut_short.is_none() {
+        // It ended by itself, so its exit status decides.
+        transcript.ending = None;
+    }
+    let outcome = match cut_short.flatten() {
+        Some(timeout) => Err(timeout),
+        None if transcript.text.len() > REPLY_LIMIT => Err(too_long()),
+        None => match transcript.conclude(job.seat, &exit, &stderr, &jiff::ZonedDateTime::now()) {
+            Err(fault) if fault.cause == Cause::Empty && dropped_events > 0 => Err(too_long()),
+            outcome => outcome,
+        },
+    };
+    let guess = |text: &str| if outcome.is_ok() { text.len().div_ceil(4) as u64 } else { 0 };
+    let guessed = || Usage {
+        input_tokens: guess(&job.request.prompt),
+        output_tokens: guess(&transcript.text),
+        estimated: true,
+        ..Usage::default()
+    };
+    let usage = Usage { calls: 1, seconds: started.elapsed().as_secs(), ..transcript.usage.unwrap_or_else(guessed) };
+    Ok(Attempt { outcome, model: transcript.model, usage })
+}
+
+fn too_long() -> Fault {
+    Fault::new(Cause::Malformed, format!("its reply is over the limit of {} MB", REPLY_LIMIT >> 20))
+}
+
+fn launch(job: &Job<'_>) -> Result<Launch> {
+    let request = job.request;
+    let (prompt_file, stdin_file, request_file) =
+        (job.scratch.join("prompt.md"), job.scratch.join("stdin"), job.scratch.join("request.json"));
+    let schema = request.kind.schema(&request.open_items, Strictness::Lenient);
+    let description = json!({
+        "kind": request.kind, "role": request.role, "round_number": request.round,
+        "open_items": request.open_items, "files": request.files, "schema": schema,
+    });
+    store::write(&request_file, description.to_string())?;
+    store::write(&prompt_file, &request.prompt)?;
+    let invocation = dialect::invocation(job)?;
+    let stdin = if invocation.stdin == request.prompt {
+        prompt_file
+    } else {
+        store::write(&stdin_file, &invocation.stdin).map(|()| stdin_file)?
+    };
+
+    let mut environment = Environment::for_guest(&job.scratch.join("no-gh-login"));
+    environment
+        .remove(NESTING_VARIABLES)
+        .set("AGENT_LOOP_WORKDIR", job.workdir)
+        .set("AGENT_LOOP_REQUEST", request_file);
+    for (name, value) in [("AGENT_LOOP_SEAT_MODEL", &job.model.model), ("AGENT_LOOP_SEAT_EFFORT", &job.model.effort)] {
+        environment.set(name, value.as_deref().unwrap_or_default());
+    }
+    for (name, value) in invocation.variables {
+        environment.set(name, value);
+    }
+    let command = &job.seat.settings.command;
+    Ok(Launch {
+        // Found from here, so that a relative PATH entry cannot pick a program from the checkout.
+        program: job.seat.program().map_or_else(|| command[0].clone().into(), Into::into),
+        args: command[1..].iter().map(Into::into).chain(invocation.args).collect(),
+        dir: Some(invocation.dir.unwrap_or_else(|| job.workdir.into())),
+        environment,
+        stdin: Some(stdin),
+        pty: job.seat.settings.pty == Some(true),
+    })
+}
+
+/// Takes in a CLI's output, in bounded memory.
+struct Output<'a> {
+    desk: &'a Desk,
+    job: &'a Job<'a>,
+    transcript: Transcript,
+    events: Lines,
+    /// All of stdout, for a seat that prints only its reply.
+    plain: Vec<u8>,
+    stderr: Tail,
+    logs: [CappedLog; 2],
+    bytes: u64,
+    last_report: Instant,
+}
+
+impl<'a> Output<'a> {
+    fn new(desk: &'a Desk, job: &'a Job<'a>) -> Result<Self> {
+        let log = |name: &str| CappedLog::create(&job.scratch.join(name), desk.settings.log_limit);
+        Ok(Self {
+            desk,
+            job,
+            transcript: Transcript::default(),
+            events: Lines::new(EVENT_LIMIT),
+            plain: Vec::new(),
+            stderr: Tail::default(),
+            logs: [log("stdout.log")?, log("stderr.log")?],
+            bytes: 0,
+            last_report: Instant::now(),
+        })
+    }
+
+    fn push(&mut self, stream: Stream, bytes: &[u8]) {
+        self.logs[stream as usize].write(bytes);
+        self.bytes += bytes.len() as u64;
+        match stream {
+            Stream::Stderr => self.stderr.push(bytes),
+            Stream::Stdout if dialect::streams_events(self.job.seat) => {
+                self.events.push(bytes, |line| self.transcript.read_event(self.job.seat.agent, line))
+            }
+            Stream::Stdout => {
+                self.plain.extend_from_slice(bytes);
+                let may_be_whole =
+                    bytes.len() < 32 << 10 && memchr::memchr(b'}', bytes).is_some() && self.plain.len() < 256 << 10;
+                if self.plain.len() > REPLY_LIMIT {
+                    self.transcript.text = String::from_utf8_lossy(&self.plain).into_owned();
+                } else if may_be_whole && holds_reply(&String::from_utf8_lossy(&self.plain), self.job.request.kind) {
+                    self.transcript.ending = Some(Ending::Answered);
+                }
+            }
+        }
+        if self.transcript.doing.is_some() || self.last_report.elapsed() > PROGRESS_INTERVAL {
+            self.last_report = Instant::now();
+            (self.desk.emit)(Event::TaskProgress {
+                label: self.job.request.label.clone(),
+                model: self.transcript.model.clone(),
+                doing: self.transcript.doing.take().map(|doing| {
+                    self.desk.secrets.scrub(&doing.replace(&format!("{}/", self.job.workdir.display()), ""))
+                }),
+                tokens: self.transcript.usage.map(|usage| usage.total_tokens()),
+                bytes: self.bytes,
+            });
+        }
+    }
+
+    /// When to stop waiting, and whether that would be a failure.
+    fn deadline(&self, started: Instant, last_output: Instant, ended_at: Option<Instant>) -> (Instant, Option<Fault>) {
+        let has_events = dialect::streams_events(self.job.seat);
+        if let Some(ended_at) = ended_at {
+            let is_settled = has_events && self.transcript.ending == Some(Ending::Answered);
+            return (ended_at + if is_settled { LINGER } else { LINGER_FOR_STATUS }, None);
+        }
+        // A tool call may be a long test run, and a seat without events is silent by nature.
+        let patience = self.desk.settings.inactivity_timeout.as_limit();
+        let is_idle_first = has_events
+            && self.transcript.running_tools.is_empty()
+            && last_output + patience < started + self.job.timeout;
+        let (deadline, message) = match is_idle_first {
+            true => {
+                (last_output + patience, format!("it was silent for {} s (inactivity_timeout)", patience.as_secs_f64()))
+            }
+            false => (
+                started + self.job.timeout,
+                format!("it did not finish within {} s (--timeout)", self.job.timeout.as_secs_f64()),
+            ),
+        };
+        (deadline, Some(Fault::new(Cause::Timeout, message)))
+    }
+
+    fn finish(mut self) -> (Transcript, String, usize) {
+        self.events.finish(|line| self.transcript.read_event(self.job.seat.agent, line));
+        if !dialect::streams_events(self.job.seat) && self.plain.len() <= REPLY_LIMIT {
+            self.transcript.text = printable(&String::from_utf8_lossy(&self.plain));
+        }
+        (self.transcript, self.stderr.text(), self.events.dropped)
+    }
+}

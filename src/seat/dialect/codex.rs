@@ -1,0 +1,68 @@
+//! OpenAI's Codex CLI.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::{Ending, Invocation, Job, Transcript, tokens};
+use crate::engine::Role;
+use crate::prompt::Strictness;
+use crate::store;
+
+pub(super) fn invocation(job: &Job<'_>) -> Result<Invocation> {
+    let schema = job.scratch.join("schema.json");
+    store::write(&schema, job.request.kind.schema(&job.request.open_items, Strictness::Strict).to_string())?;
+    let git_dir = job.workdir.join(".git").to_string_lossy().into_owned();
+    let permissions: &[&str] = match (job.writes(), job.unrestricted) {
+        (false, _) => &["-s", "read-only", "-c", "approval_policy=\"never\""],
+        (true, false) => &["-s", "workspace-write", "--add-dir", &git_dir, "-c", "approval_policy=\"never\""],
+        (true, true) => &["--dangerously-bypass-approvals-and-sandbox"],
+    };
+    // A JSON string is also a TOML one.
+    let distrust = format!("projects={{{}={{trust_level=\"untrusted\"}}}}", Value::from(job.workdir.to_string_lossy()));
+
+    let mut call = Invocation { stdin: job.request.prompt.clone(), ..Invocation::default() };
+    call.push(&["exec", "--json"]).permissions(job, permissions);
+    // These keep out the repository's rules, `AGENTS.md`, skills and MCP servers.
+    call.push(&[
+        "--ignore-rules",
+        "-c",
+        "project_doc_max_bytes=0",
+        "-c",
+        "skills.include_instructions=false",
+        "-c",
+        &distrust,
+    ]);
+    call.push(if job.request.role == Role::Repair { &["--skip-git-repo-check"] } else { &[] });
+    call.option("-m", job.model.model.as_ref())
+        .option("-c", job.model.effort.as_ref().map(|effort| format!("model_reasoning_effort={effort}")));
+    call.option("--output-schema", Some(schema)).push(&["-"]);
+    Ok(call)
+}
+
+pub(super) fn read(transcript: &mut Transcript, event: &Value) {
+    let item = &event["item"];
+    match (event["type"].as_str().unwrap_or_default(), item["type"].as_str().unwrap_or_default()) {
+        ("item.completed", "agent_message") => transcript.text = item["text"].as_str().unwrap_or_default().to_owned(),
+        ("item.started", "command_execution") => transcript.tool_started(&item["id"], "running", item),
+        ("item.started", kind @ ("mcp_tool_call" | "web_search" | "file_change")) => {
+            transcript.tool_started(&item["id"], kind, item)
+        }
+        ("item.completed", _) => transcript.tool_ended(&item["id"]),
+        ("turn.completed", _) => {
+            transcript.usage = tokens(&event["usage"], "input_tokens", "cached_input_tokens");
+            transcript.ending = Some(Ending::Answered);
+        }
+        ("turn.failed", _) => {
+            transcript.note_error(None, &event["error"]["message"]);
+            transcript.ending = Some(Ending::Failed);
+        }
+        ("error", _) => {
+            transcript.note_error(None, &event["message"]);
+            transcript.doing = Some("reconnecting".into());
+            if event["message"].as_str().is_some_and(|message| message.contains("unexpected status 401")) {
+                transcript.ending = Some(Ending::Rejected);
+            }
+        }
+        _ => {}
+    }
+}

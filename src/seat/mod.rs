@@ -1,0 +1,149 @@
+//! Asks an agent, and reads its reply.
+
+mod attempt;
+mod desk;
+mod dialect;
+mod fault;
+pub mod probe;
+pub mod reply;
+mod reset;
+mod roster;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+pub use desk::{Desk, Request, SavedRepair, Turn};
+pub use roster::{Roster, Wanted, seat_names};
+
+use crate::config::{AgentSettings, ModelChoice, SeatSpec, Settings};
+use crate::engine::SeatName;
+use crate::error::{failure, usage};
+use crate::text::{closest, list};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Agent {
+    Claude,
+    Codex,
+    Gemini,
+    Antigravity,
+    /// A command from the settings, which prints its reply.
+    Custom,
+}
+
+impl Agent {
+    /// In the order in which they are chosen for unnamed seats.
+    pub const BUILT_IN: [&str; 4] = ["claude", "codex", "gemini", "antigravity"];
+
+    fn named(name: &str) -> Self {
+        match name {
+            "claude" => Self::Claude,
+            "codex" => Self::Codex,
+            "gemini" => Self::Gemini,
+            "antigravity" => Self::Antigravity,
+            _ => Self::Custom,
+        }
+    }
+
+    /// Its display name, vendor, program, and how to install that.
+    fn facts(self) -> Option<[&'static str; 4]> {
+        match self {
+            Self::Claude => Some(["Claude", "anthropic", "claude", "`npm install -g @anthropic-ai/claude-code`"]),
+            Self::Codex => Some(["Codex", "openai", "codex", "`npm install -g @openai/codex`"]),
+            Self::Gemini => Some(["Gemini", "google", "gemini", "`npm install -g @google/gemini-cli`"]),
+            Self::Antigravity => Some(["Antigravity", "google", "agy", "the Antigravity CLI's installer"]),
+            Self::Custom => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Seat {
+    pub name: SeatName,
+    pub spec: SeatSpec,
+    pub agent: Agent,
+    pub vendor: String,
+    /// Its `command` is never empty.
+    pub settings: AgentSettings,
+}
+
+impl Seat {
+    pub fn new(spec: &SeatSpec, settings: &Settings) -> Result<Self> {
+        let agent = Agent::named(&spec.agent);
+        let mut own = settings.agents.get(&spec.agent).cloned().unwrap_or_default();
+        let [name, vendor, program, _] = agent.facts().unwrap_or([&spec.agent, &spec.agent, "", ""]);
+        if own.command.is_empty() && agent == Agent::Custom {
+            let known: Vec<&str> = Agent::BUILT_IN
+                .into_iter()
+                .chain(settings.agents.keys().map(String::as_str))
+                .filter(|name| *name != spec.agent)
+                .collect();
+            let hint = match closest(&spec.agent, known.iter().copied()) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => format!(
+                    "choose from {}, or give [agents.{}] a `command` in the settings",
+                    list(Agent::BUILT_IN),
+                    spec.agent
+                ),
+            };
+            return Err(usage(format!("there is no agent called `{}`", spec.agent), hint));
+        }
+        if own.command.is_empty() {
+            own.command.push(program.into());
+        }
+        let vendor = own.vendor.as_deref().unwrap_or(vendor).to_lowercase();
+        let seat = Self { name: SeatName::new(name), spec: spec.clone(), agent, vendor, settings: own };
+        if agent == Agent::Gemini && (spec.choice.effort.is_some() || seat.settings.effort.is_some()) {
+            return Err(usage("gemini has no effort setting", "name the seat as gemini or gemini:MODEL"));
+        }
+        Ok(seat)
+    }
+
+    pub fn program(&self) -> Option<PathBuf> {
+        which::which(&self.settings.command[0]).ok()
+    }
+
+    pub fn require_installed(&self) -> Result<()> {
+        if self.program().is_some() {
+            return Ok(());
+        }
+        let hint = match self.agent.facts() {
+            Some([.., install]) => {
+                format!("install it with {install}, or name another seat with --coder or --reviewer")
+            }
+            None => format!("correct `command` under [agents.{}], or make the file executable", self.spec.agent),
+        };
+        Err(failure(
+            format!("{} needs `{}`, which is not an executable on PATH", self.name, self.settings.command[0]),
+            hint,
+        ))
+    }
+
+    /// Tracked files that this CLI would obey and has no switch to ignore, as gitignore patterns.
+    pub fn hidden_files(&self) -> &'static [&'static str] {
+        match self.agent {
+            Agent::Gemini => &[".gemini", ".agents", "GEMINI.md", "/.env"],
+            Agent::Antigravity => &[".gemini", ".agents", ".agent", "GEMINI.md", "AGENTS.md", "/.env"],
+            Agent::Claude | Agent::Codex | Agent::Custom => &[],
+        }
+    }
+
+    /// The models to try in order for one turn: the one named, a draw from the pool, or the chain.
+    fn models(&self) -> Vec<ModelChoice> {
+        let own = &self.settings;
+        let named = self.spec.choice.model.as_ref().or(own.model.as_ref());
+        let of = |model: &str| ModelChoice { model: Some(model.into()), effort: None };
+        let choices = match named {
+            Some(model) => vec![of(model)],
+            None if !own.model_pool.is_empty() => fastrand::choice(&own.model_pool).cloned().into_iter().collect(),
+            None if !own.model_chain.is_empty() => own.model_chain.iter().map(|model| of(model)).collect(),
+            None if self.agent == Agent::Antigravity => dialect::ANTIGRAVITY_CHAIN.map(of).to_vec(),
+            None => vec![ModelChoice::default()],
+        };
+        let with_effort = |choice: ModelChoice| ModelChoice {
+            effort: self.spec.choice.effort.clone().or(choice.effort).or(own.effort.clone()),
+            ..choice
+        };
+        choices.into_iter().map(with_effort).collect()
+    }
+}

@@ -1,0 +1,76 @@
+//! Checks that a repair only reshaped a review. The original may be prose, so these tests are
+//! rough, and each errs toward refusing: that costs one more call, and never an approval.
+
+use super::ReviewReply;
+use crate::engine::{Disposition, Finding, ItemId, Severity};
+use crate::text::pattern;
+
+pub(super) fn severity(word: &str) -> Option<Severity> {
+    match word.to_lowercase().as_str() {
+        "blocker" | "p0" => Some(Severity::Critical),
+        "major" | "error" | "p1" => Some(Severity::High),
+        "moderate" | "warning" | "p2" => Some(Severity::Medium),
+        "minor" | "nit" | "info" | "p3" => Some(Severity::Low),
+        word => word.parse().ok(),
+    }
+}
+
+pub(super) fn check_review(repaired: &ReviewReply, original: &str) -> Result<(), &'static str> {
+    let original = original.to_lowercase();
+    let stated =
+        pattern!(r#"(?m-u:severity["'*]*\s*[:=]\s*["'*]*(\w+)|^[\s*\d.)#-]*\[?(critical|high|medium|low)[\]:*])"#);
+    let severities: Vec<Severity> =
+        stated.captures_iter(&original).filter_map(|found| severity(found.get(1).or(found.get(2))?.as_str())).collect();
+    let bullets = original
+        .lines()
+        .filter(|line| pattern!(r"^([-*]|[0-9]+[.)]) ").is_match(line) && !line.contains("item-"))
+        .count();
+    let titles = pattern!(r#"["']title["'] *:"#).find_iter(&original).count();
+    let highest = repaired.findings.iter().map(|finding| finding.severity).max();
+
+    if repaired.findings.len() < bullets.max(titles).max(severities.len()) {
+        Err("dropped a finding")
+    } else if highest < severities.iter().copied().max() {
+        Err("lowered a severity")
+    } else if !repaired.findings.iter().all(|finding| is_grounded(finding, &original)) {
+        Err("added a finding")
+    } else if repaired.rulings.iter().any(|ruling| !is_stated(&original, &ruling.item, ruling.disposition)) {
+        Err("added a ruling")
+    } else if !repaired.objects() && !repaired.says_incomplete && !plainly_approves(&original) {
+        Err("turned it into an approval")
+    } else {
+        Ok(())
+    }
+}
+
+/// What the text says of an item: from each mention to the next item's.
+pub(super) fn passages<'a>(text: &'a str, item: &'a ItemId) -> impl Iterator<Item = &'a str> {
+    let after_mentions = text.match_indices(item.as_str()).map(|(start, id)| &text[start + id.len()..]);
+    after_mentions
+        .filter(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))
+        .map(|rest| crate::text::head(rest.split("item-").next().unwrap_or(rest), 200))
+}
+
+fn is_stated(original: &str, item: &ItemId, disposition: Disposition) -> bool {
+    let closes =
+        |passage: &str| pattern!(r"(?-u:\b(resolved|fixed|addressed|done|future|deferred)\b)").is_match(passage);
+    let doubts = |passage: &str| {
+        pattern!(r"(?-u:\b(not|still|partly|partially|unresolved|blocking|remains)\b|n't)").is_match(passage)
+    };
+    passages(original, item).any(|passage| disposition == Disposition::Upheld || (closes(passage) && !doubts(passage)))
+}
+
+fn is_grounded(finding: &Finding, original: &str) -> bool {
+    let title = finding.title.to_lowercase();
+    title.split(|c: char| !c.is_alphanumeric()).any(|word| word.len() > 2 && original.contains(word))
+        || original.contains(&title)
+}
+
+fn plainly_approves(original: &str) -> bool {
+    let approval = pattern!(r"(?-u:\b(approved?|lgtm)\b)");
+    let doubt = pattern!(concat!(
+        r#"(?-u:(\bnot|cannot|n't|never|before|unable to)\b[\w ]{0,20}approv|\b(but|however|except|once|unless|until|bug|must|incomplete)\b"#,
+        r#"|(state|verdict)["':*\s]+block|changes[ _-]requested|approved["':*\s]+false|(blocking_items|same_pr_followups|unreviewed_files|findings)["']\s*:\s*\[?\s*["'{])"#,
+    ));
+    approval.is_match(original) && !doubt.is_match(original)
+}

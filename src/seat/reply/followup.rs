@@ -1,0 +1,43 @@
+//! A coder's reply.
+
+use super::{Flaw, Reply, extract, fidelity, known_item, list_of, misshapen, text_of};
+use crate::engine::{Answer, ItemId, Stance};
+use crate::prompt::ReplyKind;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Followup {
+    pub summary: String,
+    /// One for each open item. An item that the coder passed over remains.
+    pub answers: Vec<Answer>,
+}
+
+impl Reply for Followup {
+    fn parse(text: &str, open_items: &[ItemId]) -> Result<Self, Flaw> {
+        let object = extract::object(text, ReplyKind::CoderFollowup)?;
+        let Some(summary) = text_of(&object["summary"]) else { return misshapen("it has no `summary`") };
+        let mut stated = Vec::new();
+        for (stance, list, notes) in Stance::OF_LISTS {
+            for item in list_of(&object, list)?
+                .iter()
+                .filter_map(|entry| known_item(entry.get("item_id").unwrap_or(entry), open_items))
+            {
+                let note = text_of(&object[notes][item.as_str().to_lowercase()])
+                    .or_else(|| (stance == Stance::Disputed).then(|| summary.clone()));
+                stated.push(Answer { item, stance, note: note.unwrap_or_default() });
+            }
+        }
+        let answer = |item: &ItemId| {
+            let unanswered = || Answer { item: item.clone(), stance: Stance::Remaining, note: String::new() };
+            stated.iter().find(|answer| answer.item == *item).cloned().unwrap_or_else(unanswered)
+        };
+        Ok(Self { answers: open_items.iter().map(answer).collect(), summary })
+    }
+
+    /// A claim to have fixed something closes nothing, so only a dispute needs its source.
+    fn check_against(&self, original: &str) -> Result<(), &'static str> {
+        let is_invented = |answer: &Answer| {
+            answer.stance == Stance::Disputed && fidelity::passages(original, &answer.item).next().is_none()
+        };
+        if self.answers.iter().any(is_invented) { Err("added a dispute") } else { Ok(()) }
+    }
+}

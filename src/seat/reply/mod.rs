@@ -1,0 +1,68 @@
+//! Reads a reply. What can be put right mechanically is; the rest is a [`Flaw`].
+
+mod extract;
+mod fidelity;
+mod followup;
+mod review;
+#[cfg(test)]
+mod tests;
+
+use serde_json::Value;
+
+pub use followup::Followup;
+pub use review::ReviewReply;
+
+use crate::engine::{Fault, ItemId};
+use crate::prompt::ReplyKind;
+use crate::text::printable;
+
+pub const REPLY_LIMIT: usize = 4 << 20;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Flaw {
+    /// A repair turn may help.
+    #[error("{0}")]
+    Misshapen(String),
+    /// What is missing could be anything, so it is never repaired.
+    #[error("it is cut off")]
+    CutOff,
+    /// The agent says that it cannot do the work.
+    #[error("{}", .0.message)]
+    Declined(Fault),
+}
+
+pub trait Reply: Sized {
+    /// Mentions of items other than `open_items` are dropped.
+    fn parse(text: &str, open_items: &[ItemId]) -> Result<Self, Flaw>;
+
+    /// For a repaired reply: the liberty that it took with the original, if any.
+    fn check_against(&self, original: &str) -> Result<(), &'static str>;
+}
+
+/// Whether a whole reply of this kind has arrived.
+pub(super) fn holds_reply(text: &str, kind: ReplyKind) -> bool {
+    extract::object(text, kind).is_ok_and(|object| object["kind"] == kind.as_str())
+}
+
+fn misshapen<T>(problem: impl Into<String>) -> Result<T, Flaw> {
+    Err(Flaw::Misshapen(problem.into()))
+}
+
+/// A string that says something, made safe to print.
+fn text_of(value: &Value) -> Option<String> {
+    value.as_str().map(|text| printable(text).trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+/// A list that is absent or null is empty; anything else in its place could be hiding content.
+fn list_of<'a>(object: &'a Value, key: &str) -> Result<&'a [Value], Flaw> {
+    match &object[key] {
+        Value::Null => Ok(&[]),
+        Value::Array(entries) => Ok(entries),
+        _ => misshapen(format!("`{key}` is not a list")),
+    }
+}
+
+fn known_item(id: &Value, open_items: &[ItemId]) -> Option<ItemId> {
+    let id = id.as_str()?.trim().trim_matches(['[', ']']);
+    open_items.iter().find(|open| open.as_str().eq_ignore_ascii_case(id)).cloned()
+}

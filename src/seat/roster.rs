@@ -1,0 +1,193 @@
+//! Decides who sits where: those named, else those in the ledger, else those installed.
+
+use anyhow::Result;
+use futures_util::future::join_all;
+
+use super::probe::{self, Login};
+use super::{Agent, Seat};
+use crate::config::{SeatSpec, Settings};
+use crate::engine::{SeatName, State};
+use crate::error::{failure, usage};
+use crate::text::list;
+
+#[derive(Debug, Clone)]
+pub struct Roster {
+    /// `None` only where no coder is needed.
+    pub coder: Option<Seat>,
+    pub reviewers: Vec<Seat>,
+    pub arbiter: Option<Seat>,
+    /// Reshapes malformed replies. Without one, each seat repairs its own.
+    pub repairer: Option<Seat>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    Reviewers,
+    CoderToo,
+}
+
+impl Roster {
+    pub async fn choose(settings: &Settings, ledger: &State, wanted: Wanted) -> Result<Self> {
+        let seat = |spec: &SeatSpec| Seat::new(spec, settings);
+        let mut coder = settings.coder.as_ref().map(seat).transpose()?;
+        let mut reviewers: Vec<Seat> = settings.reviewers.iter().map(seat).collect::<Result<_>>()?;
+
+        let (recorded_coder, recorded_reviewers) = recorded(settings, ledger);
+        // A pairing from the ledger stands as a whole; half of one must not make a vendor its own reviewer.
+        let was_coder = |seat: &Seat| recorded_coder.as_ref().is_some_and(|recorded| recorded.vendor == seat.vendor);
+        if reviewers.is_empty()
+            && coder.as_ref().is_none_or(|coder| was_coder(coder) || !shares_vendor(coder, &recorded_reviewers))
+        {
+            reviewers = recorded_reviewers;
+        }
+        if coder.is_none() {
+            coder =
+                recorded_coder.filter(|recorded| settings.reviewers.is_empty() || !shares_vendor(recorded, &reviewers));
+        }
+
+        if reviewers.is_empty() || (coder.is_none() && wanted == Wanted::CoderToo) {
+            let candidates = candidates(settings).await?;
+            let authors = authors(settings, ledger);
+            if coder.is_none() {
+                coder = Some(pick(&candidates, &reviewers, "coder", settings).await?);
+            }
+            if reviewers.is_empty() {
+                reviewers.push(pick(&candidates, &[coder.as_slice(), &authors].concat(), "reviewer", settings).await?);
+            }
+        }
+        let names = seat_names(&reviewers.iter().map(|seat| seat.spec.clone()).collect::<Vec<_>>());
+        reviewers.iter_mut().zip(names).for_each(|(seat, name)| seat.name = name);
+
+        let mut repairer = settings.repair_backend.as_ref().map(seat).transpose()?;
+        if let (Some(seat), Some(model)) = (&mut repairer, &settings.repair_model) {
+            seat.spec.choice.model = Some(model.clone());
+        }
+        let roster = Self { coder, reviewers, arbiter: settings.arbiter.as_ref().map(seat).transpose()?, repairer };
+        if let Some(arbiter) = roster
+            .arbiter
+            .as_ref()
+            .filter(|it| shares_vendor(it, roster.coder.as_slice()) || shares_vendor(it, &roster.reviewers))
+        {
+            let message = format!("the arbiter {} is of the same vendor as the coder or a reviewer", arbiter.name);
+            return Err(usage(
+                message,
+                "name an agent of a third vendor, or leave --arbiter out and decide disputes yourself",
+            ));
+        }
+        Ok(roster)
+    }
+
+    pub fn is_same_vendor(&self) -> bool {
+        self.coder.as_ref().is_some_and(|coder| shares_vendor(coder, &self.reviewers))
+    }
+
+    /// Trades the one unnamed reviewer for the coder. It says why not, if that is not ours to do.
+    pub fn swapped(&self, settings: &Settings) -> Result<Self, &'static str> {
+        match (&self.coder, &self.reviewers[..]) {
+            _ if settings.coder.is_some() => Err("the coder is pinned"),
+            (Some(coder), [reviewer]) if !self.is_same_vendor() => {
+                Ok(Self { coder: Some(reviewer.clone()), reviewers: vec![coder.clone()], ..self.clone() })
+            }
+            _ => Err("no other vendor is seated"),
+        }
+    }
+}
+
+fn shares_vendor(seat: &Seat, others: &[Seat]) -> bool {
+    others.iter().any(|other| other.vendor == seat.vendor)
+}
+
+/// What the ledger calls these reviewers. Two seats of one agent get distinct names.
+pub fn seat_names(specs: &[SeatSpec]) -> Vec<SeatName> {
+    let name = |(position, spec): (usize, &SeatSpec)| {
+        let agent = Agent::named(&spec.agent).facts().map_or(spec.agent.as_str(), |[name, ..]| name);
+        let has_twin = specs.iter().filter(|other| other.agent == spec.agent).count() > 1;
+        let choice = spec.choice.to_string();
+        let name = if has_twin && !choice.is_empty() { format!("{agent} ({choice})") } else { agent.to_owned() };
+        SeatName::new(match specs[..position].iter().filter(|other| *other == spec).count() {
+            0 => name,
+            copies => format!("{name} {}", copies + 1),
+        })
+    };
+    specs.iter().enumerate().map(name).collect()
+}
+
+/// The ledger's coder and reviewers, as far as the settings still allow them.
+fn recorded(settings: &Settings, ledger: &State) -> (Option<Seat>, Vec<Seat>) {
+    let in_pool = |spec: &SeatSpec| {
+        settings.provider_pool.is_empty() || settings.provider_pool.iter().any(|member| member.agent == spec.agent)
+    };
+    let seat = |spec: &String| Seat::new(&spec.parse().ok().filter(in_pool)?, settings).ok();
+    let terms = ledger.recorded_terms();
+    (
+        terms.coder_seat.as_ref().and_then(seat),
+        terms.reviewer_seats.iter().map(seat).collect::<Option<_>>().unwrap_or_default(),
+    )
+}
+
+/// Those who wrote a fix that the change now holds.
+fn authors(settings: &Settings, ledger: &State) -> Vec<Seat> {
+    let fixes = ledger.rounds.iter().filter_map(|round| round.fix.as_ref());
+    fixes.filter_map(|fix| Seat::new(&fix.response.call.seat.as_str().parse().ok()?, settings).ok()).collect()
+}
+
+/// The installed agents of the pool, without those known to be logged out.
+async fn candidates(settings: &Settings) -> Result<Vec<Seat>> {
+    let pool = if settings.provider_pool.is_empty() {
+        Agent::BUILT_IN.map(SeatSpec::agent).to_vec()
+    } else {
+        settings.provider_pool.clone()
+    };
+    let mut installed: Vec<Seat> = pool.iter().map(|spec| Seat::new(spec, settings)).collect::<Result<_>>()?;
+    installed.retain(|seat| seat.agent == Agent::Custom || seat.program().is_some());
+    if installed.is_empty() {
+        let hint = "install codex, claude, gemini or agy (`agent-loop doctor` says how), or try `agent-loop demo`, which needs none";
+        return Err(failure(format!("none of these agents is on PATH: {}", list(&pool)), hint));
+    }
+    let logins = join_all(installed.iter().map(probe::login)).await;
+    let usable: Vec<Seat> = installed
+        .iter()
+        .zip(logins)
+        .filter(|(_, login)| *login != Login::LoggedOut)
+        .map(|(seat, _)| seat.clone())
+        .collect();
+    if usable.is_empty() {
+        return Err(failure(
+            format!("every installed agent is logged out: {}", list(installed.iter().map(|seat| &seat.spec))),
+            "`agent-loop doctor` says how to log each one in",
+        ));
+    }
+    Ok(usable)
+}
+
+/// The first candidate of another vendor. A vendor is paired with itself only if it is the only one.
+async fn pick(candidates: &[Seat], others: &[Seat], role: &str, settings: &Settings) -> Result<Seat> {
+    if let Some(seat) = candidates.iter().find(|seat| !shares_vendor(seat, others)) {
+        return Ok(seat.clone());
+    }
+    let everywhere = Settings { provider_pool: Vec::new(), ..settings.clone() };
+    let installed = if settings.provider_pool.is_empty() {
+        Vec::new()
+    } else {
+        self::candidates(&everywhere).await.unwrap_or_default()
+    };
+    match candidates.first() {
+        Some(first) if candidates.iter().chain(&installed).all(|seat| seat.vendor == first.vendor) => Ok(first.clone()),
+        _ => Err(usage(
+            format!("any {role} that could be chosen would have a vendor review its own work"),
+            format!("name one with --{role} if that is what you want"),
+        )),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_seats_of_one_agent_get_distinct_names() {
+        let specs =
+            ["codex:gpt@high", "claude:opus", "claude", "claude", "agy", "lint"].map(|spec| spec.parse().unwrap());
+        assert_eq!(list(seat_names(&specs)), "Codex, Claude (opus), Claude, Claude 2, Antigravity, lint");
+    }
+}

@@ -1,0 +1,150 @@
+//! One run's folder: replies that are not yet recorded, and effects that are not yet confirmed.
+//! It saves work from being lost or repeated, and never decides a verdict.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Dirs, Lock, entries, read_json, remove_file, write_json};
+use crate::error::{Failure, FailureKind};
+
+#[derive(Debug, Clone)]
+pub struct Journal {
+    dir: PathBuf,
+}
+
+/// An effect in the outbox.
+pub struct Queued<T> {
+    pub identity: String,
+    pub effect: T,
+    path: PathBuf,
+}
+
+impl<T> Queued<T> {
+    pub fn confirm(self) -> Result<()> {
+        remove_file(&self.path)
+    }
+}
+
+impl Journal {
+    /// Creates nothing until something is written.
+    pub fn of(dirs: &Dirs, run: &str) -> Self {
+        Self::at(dirs.runs().join(run))
+    }
+
+    pub fn at(dir: PathBuf) -> Self {
+        Self { dir }
+    }
+
+    pub fn all(dirs: &Dirs) -> Vec<Self> {
+        entries(&dirs.runs()).into_iter().filter(|dir| dir.is_dir()).map(Self::at).collect()
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn name(&self) -> String {
+        self.dir.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn logs(&self) -> PathBuf {
+        self.dir.join("logs")
+    }
+
+    pub fn repairs(&self) -> PathBuf {
+        self.dir.join("repairs")
+    }
+
+    pub fn coder_checkout(&self) -> PathBuf {
+        self.dir.join("coder")
+    }
+
+    pub fn lock_file(&self) -> PathBuf {
+        self.dir.join("lock")
+    }
+
+    pub fn try_lock(&self) -> Result<Option<Lock>> {
+        Lock::try_take(&self.lock_file())
+    }
+
+    /// Makes this the only run on `target`, or says who is.
+    pub fn lock(&self, target: &str, command: &str) -> Result<Lock> {
+        let Some(mut lock) = self.try_lock()? else {
+            let holder = std::fs::read_to_string(self.lock_file()).unwrap_or_default();
+            let message = format!("another run holds {target}: {holder}");
+            return Err(Failure::of(
+                FailureKind::Locked,
+                message,
+                "wait for it to end, or stop it; `agent-loop status` shows how far it is",
+            )
+            .into());
+        };
+        lock.sign(&format!("process {}, since {:.0}, `{command}`", std::process::id(), jiff::Timestamp::now()))?;
+        Ok(lock)
+    }
+
+    /// The process that is running on this target, if one is. Asking takes no lock, since that
+    /// could turn a real run away.
+    pub fn holder(&self) -> Option<u32> {
+        let note = std::fs::read_to_string(self.lock_file()).ok()?;
+        let pid: u32 = note.strip_prefix("process ")?.split(',').next()?.parse().ok()?;
+        nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid.try_into().ok()?), None).is_ok().then_some(pid)
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        read_json(&self.dir.join(format!("{name}.json")))
+    }
+
+    pub fn write(&self, name: &str, data: &impl Serialize) -> Result<()> {
+        write_json(&self.dir.join(format!("{name}.json")), data)
+    }
+
+    pub fn turn<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        self.read(&format!("turns/{key}"))
+    }
+
+    pub fn save_turn(&self, key: &str, reply: &impl Serialize) -> Result<()> {
+        self.write(&format!("turns/{key}"), reply)
+    }
+
+    /// After this, the same request is a new question.
+    pub fn forget_turn(&self, key: &str) -> Result<()> {
+        self.remove(&format!("turns/{key}"))
+    }
+
+    pub fn remove(&self, name: &str) -> Result<()> {
+        remove_file(&self.dir.join(format!("{name}.json")))
+    }
+
+    /// Puts an effect at the end of the outbox, unless one of that identity is waiting. Says whether it did.
+    pub fn enqueue(&self, identity: &str, effect: &impl Serialize) -> Result<bool> {
+        let waiting = self.outbox_files();
+        let names = || waiting.iter().filter_map(|path| place_and_identity(path));
+        if names().any(|(_, queued)| queued == identity) {
+            return Ok(false);
+        }
+        let place = names().map(|(place, _)| place).max().unwrap_or(0) + 1;
+        self.write(&format!("outbox/{place:06}-{identity}"), effect).map(|()| true)
+    }
+
+    /// The waiting effects, oldest first.
+    pub fn outbox<T: DeserializeOwned>(&self) -> Result<Vec<Queued<T>>> {
+        let read = |path: PathBuf| {
+            let identity = place_and_identity(&path).map(|(_, identity)| identity.to_owned()).unwrap_or_default();
+            Ok(read_json(&path)?.map(|effect| Queued { identity, effect, path }))
+        };
+        self.outbox_files().into_iter().map(read).filter_map(Result::transpose).collect()
+    }
+
+    pub fn outbox_files(&self) -> Vec<PathBuf> {
+        entries(&self.dir.join("outbox")).into_iter().filter(|path| place_and_identity(path).is_some()).collect()
+    }
+}
+
+fn place_and_identity(path: &Path) -> Option<(u32, &str)> {
+    let (place, identity) = path.file_name()?.to_str()?.strip_suffix(".json")?.split_once('-')?;
+    Some((place.parse().ok()?, identity))
+}

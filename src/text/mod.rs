@@ -1,0 +1,120 @@
+//! Pure helpers for text that comes from outside: agents, users and repositories.
+
+mod inert;
+mod secrets;
+
+use sha2::{Digest, Sha256};
+
+pub use inert::{inert_block, inert_line, inert_message, printable};
+pub use secrets::Secrets;
+
+/// A regular expression compiled on first use.
+macro_rules! pattern {
+    ($source:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("the pattern is valid"));
+        &*PATTERN
+    }};
+}
+pub(crate) use pattern;
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex(&Sha256::digest(bytes))
+}
+
+/// Sixteen hex digits that identify these fields.
+pub fn digest(fields: &[&str]) -> String {
+    let mut hash = sha256(fields.join("\u{1f}"));
+    hash.truncate(16);
+    hash
+}
+
+/// At most `bytes` bytes from the start, cut between characters.
+pub fn head(text: &str, bytes: usize) -> &str {
+    let end = (0..=bytes.min(text.len())).rev().find(|&end| text.is_char_boundary(end));
+    &text[..end.unwrap_or(0)]
+}
+
+/// At most `bytes` bytes from the end, cut between characters.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    let start = (text.len().saturating_sub(bytes)..text.len()).find(|&start| text.is_char_boundary(start));
+    &text[start.unwrap_or(text.len())..]
+}
+
+/// The text, or its first `bytes` bytes and an ellipsis.
+pub fn clip(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes { text.to_owned() } else { format!("{}…", head(text, bytes).trim_end()) }
+}
+
+/// Collapses all whitespace, line breaks included, to single blanks.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// "1 round", "2 rounds".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// Wraps text in a Markdown fence that nothing inside it can close.
+pub fn fenced(text: &str, language: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat((longest_run + 1).max(3));
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
+/// Decodes a file as editors save it: UTF-8 or UTF-16, with or without a BOM, with any line ends.
+pub fn decode_file(bytes: &[u8]) -> String {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&rest.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect::<Vec<_>>())
+    };
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
+    };
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// The candidate that a mistyped word most likely meant.
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(word, candidate), candidate))
+        .filter(|(score, _)| *score > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_fall_between_characters() {
+        assert_eq!(head("aé", 2), "a");
+        assert_eq!(tail("éa", 2), "a");
+        assert_eq!(tail("é", 1), "");
+        assert_eq!(clip("one two", 4), "one…");
+    }
+
+    #[test]
+    fn a_fence_is_longer_than_any_inside_it() {
+        assert_eq!(fenced("a\n````\nb\n", "text"), "`````text\na\n````\nb\n`````");
+    }
+
+    #[test]
+    fn files_decode_however_they_were_saved() {
+        assert_eq!(decode_file(b"\xef\xbb\xbfa\r\nb\r"), "a\nb\n");
+        assert_eq!(decode_file(b"\xff\xfea\0\r\0\n\0"), "a\n");
+        assert_eq!(decode_file(b"\xfe\xff\0a"), "a");
+    }
+}

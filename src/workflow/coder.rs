@@ -1,0 +1,146 @@
+//! The coder's turn, in a checkout that survives a kill.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::judging;
+use super::workshop::{Done, Stage};
+use crate::engine::{
+    Cause, Commits, Entry, Event, FailedTurn, Fault, Fix, RecordId, Response, Role, Sha, Stance, State,
+};
+use crate::git::{Checkout, Leftovers};
+use crate::prompt;
+use crate::seat::reply::Followup;
+use crate::seat::{Request, Seat};
+use crate::store::Journal;
+use crate::text::{clip, inert_message, one_line};
+
+/// `coder.json`: while it exists, the checkout may hold work that is nowhere else.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Underway {
+    pub from: Sha,
+    pub checkout: PathBuf,
+    /// The folder of the mirror whose objects it borrows.
+    pub mirror: PathBuf,
+}
+
+impl Underway {
+    const FILE: &str = "coder";
+
+    pub fn read(journal: &Journal) -> Result<Option<Self>> {
+        journal.read(Self::FILE)
+    }
+
+    pub fn end(journal: &Journal) -> Result<()> {
+        journal.remove(Self::FILE)
+    }
+}
+
+pub(super) async fn fix(stage: Stage, coder: Seat) -> Result<Done> {
+    let (workshop, standing, head) = (&stage.workshop, stage.standing(), &stage.subject.head);
+    let items = prompt::briefs(&standing.open_items(), stage.settings().prompt_budget / 2);
+    let decisions = standing.round.map_or(0, |round| round.decisions.len());
+    let mut request: Request = stage.request(&coder, Role::Coder, &items, &decisions.to_string());
+    let (checkout, resumed) = take_checkout(&stage, &coder, &request.key).await?;
+    let brief = stage.brief(checkout.path(), &items);
+    request.prompt = prompt::fix(&prompt::Fix { brief, test_command: stage.policy.test_command.as_deref(), resumed })?;
+
+    let turn = workshop.desk.ask::<Followup>(&coder, &request, checkout.path()).await?;
+    let Followup { summary, answers } = match turn.outcome {
+        Ok(reply) => reply,
+        Err(fault) => return Ok(stage.failed(turn.call, fault)),
+    };
+    let mut fix = Fix { response: Response { call: turn.call, summary, answers }, ..Fix::default() };
+    let commit = commit(&stage, &coder, &checkout, head, &message(&stage.state, &fix.response)).await?;
+    let id = RecordId::of(&[&turn.fingerprint, commit.as_ref().map_or("", Sha::as_str)]);
+    let entry = match commit {
+        Some(to) => {
+            let commits = Commits { from: head.clone(), to };
+            fix.reversal = judging::reversal(&stage, &commits, &fix).await?;
+            Entry::Fix(Fix { commits: Some(commits), ..fix })
+        }
+        None if standing.is_rebuttal(&fix.response) => Entry::Fix(fix),
+        None => Entry::FailedTurn(FailedTurn {
+            call: fix.response.call,
+            fault: Fault::new(Cause::NoProgress, fix.response.summary),
+        }),
+    };
+    Ok(Done::new(id, entry, vec![request.key]))
+}
+
+/// The checkout at the head, and whether it holds the work of an interrupted turn.
+async fn take_checkout(stage: &Stage, coder: &Seat, turn: &str) -> Result<(Checkout, bool)> {
+    let (workshop, head) = (&stage.workshop, &stage.subject.head);
+    let (journal, mirror) = (&workshop.desk.journal, &workshop.mirror);
+    if let Some(underway) = Underway::read(journal)?.filter(|underway| underway.checkout.join(".git").exists()) {
+        let checkout = Checkout::at(&underway.checkout);
+        if underway.from == *head {
+            checkout.restore(mirror, head, coder.hidden_files())?;
+            checkout.adopt(&workshop.identity)?;
+            checkout.hide().await?;
+            let resumed = checkout.differs_from(head).await;
+            return Ok((checkout, resumed));
+        }
+        if mirror.has(&underway.from).await?
+            && let Some(kept) =
+                commit(stage, coder, &checkout, &underway.from, "Unfinished work of an interrupted fix").await?
+            && !mirror.is_ancestor(&kept, head).await?
+        {
+            let text = format!(
+                "the head moved under an interrupted fix, whose work is kept aside. To take it: {}",
+                mirror.how_to_take(&kept)
+            );
+            (workshop.desk.emit)(Event::Note(text));
+        }
+    }
+    // A saved reply describes edits that are not there.
+    journal.forget_turn(turn)?;
+    Underway::end(journal)?;
+    let dir = stage.own_home(coder).map_or_else(|| journal.coder_checkout(), |home| home.join(journal.name()));
+    let checkout = Checkout::at(&dir);
+    checkout.reset(mirror, head, coder.hidden_files(), Leftovers::KeepIgnored).await?;
+    checkout.adopt(&workshop.identity)?;
+    journal.write(Underway::FILE, &Underway { from: head.clone(), checkout: dir, mirror: mirror.home().into() })?;
+    Ok((checkout, false))
+}
+
+/// Commits what the coder left, and copies the commit into the mirror.
+async fn commit(stage: &Stage, coder: &Seat, checkout: &Checkout, start: &Sha, message: &str) -> Result<Option<Sha>> {
+    let workshop = &stage.workshop;
+    checkout.restore(&workshop.mirror, start, coder.hidden_files())?;
+    checkout.adopt(&workshop.identity)?;
+    let commit = checkout.commit_work(start, &workshop.identity, message).await?;
+    if let Some(commit) = &commit {
+        workshop.mirror.keep(checkout.path(), commit).await?;
+    }
+    Ok(commit)
+}
+
+/// The coder's summary, then the findings that it says are fixed.
+fn message(state: &State, response: &Response) -> String {
+    let (first_line, rest) = response.summary.split_once('\n').unwrap_or((&response.summary, ""));
+    let subject = clip(first_line.trim().trim_end_matches('.'), 72);
+    let body = if subject.ends_with('…') { &response.summary } else { rest };
+    let fixed = response
+        .answers
+        .iter()
+        .filter(|answer| answer.stance == Stance::Addressed)
+        .filter_map(|answer| state.item(&answer.item));
+    let fixed: String = fixed
+        .map(|item| {
+            format!(
+                "\n- {}{}",
+                one_line(&item.finding().title),
+                item.finding().location().map(|place| format!(" ({place})")).unwrap_or_default()
+            )
+        })
+        .collect();
+    let paragraphs = [
+        subject,
+        textwrap::fill(&clip(body.trim(), 4_000), 72),
+        if fixed.is_empty() { fixed } else { format!("Answers the review:{}", clip(&fixed, 8_000)) },
+    ];
+    inert_message(&paragraphs.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n"))
+}

@@ -1,0 +1,209 @@
+//! Exactly once. Every outside write is an [`Effect`]: it is put in the outbox before it is sent,
+//! looked up before it is sent again, and taken out only when it is known to have happened.
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::target::{Delivery, Target};
+use super::{Session, explain};
+use crate::engine::{Commits, Entry, Fix, Policy, Record, RecordId, Sha, Standing, Terms};
+use crate::error::FailureKind;
+use crate::github::{ApiError, Client, InlineComment};
+use crate::ledger::{self, Flow, Link};
+use crate::report::Ending;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "effect", rename_all = "snake_case")]
+pub(super) enum Effect {
+    /// `body` is its comment, fixed now so that every copy is the same. A local ledger needs none.
+    Append {
+        link: Box<Link>,
+        body: String,
+    },
+    Sidecar {
+        body: String,
+    },
+    /// Puts a fix on the branch, and then its record in the ledger.
+    Deliver {
+        id: RecordId,
+        commits: Commits,
+        fix: Box<Fix>,
+        terms: Terms,
+    },
+    InlineReview {
+        head: Sha,
+        body: String,
+        comments: Vec<InlineComment>,
+    },
+    ResolveThread {
+        id: String,
+    },
+}
+
+impl Effect {
+    pub fn into_link(self) -> Option<Link> {
+        if let Self::Append { link, .. } = self { Some(*link) } else { None }
+    }
+}
+
+impl Session {
+    pub(super) fn enqueue(&mut self, identity: String, effect: &Effect) -> Result<()> {
+        if self.site().journal.enqueue(&identity, effect)? {
+            self.unsent.insert(identity);
+        }
+        Ok(())
+    }
+
+    /// Performs the waiting effects in order. A mode that changes nothing leaves fixes waiting.
+    pub(super) async fn flush(&mut self, policy: &Policy) -> Result<Option<Ending>> {
+        loop {
+            let mut waiting = self.site().journal.outbox::<Effect>()?;
+            waiting.retain(|queued| policy.mode.fixes() || !matches!(queued.effect, Effect::Deliver { .. }));
+            if waiting.is_empty() {
+                return Ok(None);
+            }
+            for queued in waiting {
+                let is_new = self.unsent.remove(&queued.identity);
+                match self.perform(&queued.effect, is_new, policy).await? {
+                    None => queued.confirm()?,
+                    ending => return Ok(ending),
+                }
+            }
+        }
+    }
+
+    async fn perform(&mut self, effect: &Effect, is_new: bool, policy: &Policy) -> Result<Option<Ending>> {
+        let mut may_have_landed = !is_new;
+        let mut pauses = Client::PAUSES.iter();
+        loop {
+            if may_have_landed && self.look_up(effect).await? {
+                return Ok(None);
+            }
+            let error = match self.send(effect, is_new, policy).await {
+                Err(error) if explain(&error).kind == FailureKind::Unavailable => error,
+                result => return result,
+            };
+            match pauses.next() {
+                Some(pause) => tokio::time::sleep(*pause).await,
+                None if self.look_up(effect).await? => return Ok(None),
+                None => return Err(error),
+            }
+            may_have_landed = true;
+        }
+    }
+
+    /// Whether the effect has happened. It reads the thing itself, since search lags behind writes.
+    async fn look_up(&mut self, effect: &Effect) -> Result<bool> {
+        Ok(match (effect, &mut self.target) {
+            (Effect::Append { link, .. }, Target::Local(local)) => {
+                ledger::file::read(&local.ledger())?.contains(&link.record.id)
+            }
+            (Effect::Append { link, .. }, Target::Pull(pull)) => {
+                pull.conversation.reread().await?;
+                pull.conversation.history(Flow::Pr).await?.contains(&link.record.id)
+            }
+            (Effect::Sidecar { body }, Target::Pull(pull)) => {
+                let conversation = &mut pull.conversation;
+                conversation.reread().await?;
+                conversation
+                    .thread
+                    .comments
+                    .iter()
+                    .any(|comment| comment.body == *body && conversation.trust.believes(comment))
+            }
+            (Effect::InlineReview { comments, .. }, Target::Pull(pull)) => {
+                let posted = super::inline::own_threads(&pull.conversation).await?;
+                posted.iter().any(|(_, thread)| comments.iter().any(|comment| comment.body == thread.body))
+            }
+            // Delivery starts by looking at the branch, and resolving twice is resolving once.
+            _ => false,
+        })
+    }
+
+    async fn send(&mut self, effect: &Effect, is_new: bool, policy: &Policy) -> Result<Option<Ending>> {
+        let decoration = match (effect, &mut self.target) {
+            (Effect::Deliver { id, commits, fix, terms }, _) => {
+                return self.deliver(id, commits, fix, terms, is_new, policy).await;
+            }
+            (Effect::Append { link, .. }, Target::Local(local)) => {
+                return ledger::file::append(&local.ledger(), link).map(|()| None);
+            }
+            (_, Target::Local(_)) => bail!("the outbox of a local run holds a write to GitHub"),
+            (Effect::Append { body, .. } | Effect::Sidecar { body }, Target::Pull(pull)) => {
+                pull.conversation.client.post_comment(&pull.conversation.thread, body).await?;
+                return Ok(None);
+            }
+            (Effect::InlineReview { head, body, comments }, Target::Pull(pull)) => {
+                pull.conversation.client.post_review(&pull.conversation.thread, head, body, comments).await
+            }
+            (Effect::ResolveThread { id }, Target::Pull(pull)) => pull.conversation.client.resolve_thread(id).await,
+        };
+        // Inline comments only repeat the ledger, so a refusal is no reason to stop.
+        match decoration {
+            Err(error @ ApiError::Refused { .. }) => {
+                self.note(format!("an inline comment was not posted or resolved: {error}"))
+            }
+            other => other?,
+        }
+        Ok(None)
+    }
+
+    async fn deliver(
+        &mut self,
+        id: &RecordId,
+        commits: &Commits,
+        fix: &Fix,
+        terms: &Terms,
+        is_new: bool,
+        policy: &Policy,
+    ) -> Result<Option<Ending>> {
+        let is_local = matches!(self.target, Target::Local(_));
+        match self.target.deliver(commits).await? {
+            Delivery::Landed(head) => {
+                let fix = Fix { merged: head != commits.to, ..fix.clone() };
+                self.append_fix(id.clone(), head, fix, terms.clone(), policy).await?;
+                self.site().mirror.release(&commits.to).await?;
+            }
+            // It stays in the outbox, so that the coder's answers are recorded once the user takes it.
+            Delivery::Blocked(why) => return Ok(Some(Ending::Undelivered { commit: commits.to.clone(), why })),
+            Delivery::Overtaken(why) if is_local && is_new => {
+                return Ok(Some(Ending::Undelivered { commit: commits.to.clone(), why }));
+            }
+            Delivery::Overtaken(why) => {
+                let how = self.site().mirror.how_to_take(&commits.to);
+                self.note(format!("the fix {} is kept aside, since {why}. To take it: {how}", commits.to.short()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Records the coder's work, which opens the next round on `head`.
+    pub(super) async fn append_fix(
+        &mut self,
+        id: RecordId,
+        head: Sha,
+        fix: Fix,
+        terms: Terms,
+        policy: &Policy,
+    ) -> Result<()> {
+        let answered = self.state.rounds.last().map_or(&self.subject, |round| &round.subject);
+        let carried = Standing::new(&self.state, answered, policy).carried_onward();
+        let site = self.site();
+        let base = site.mirror.merge_base(&site.base_tip, &head).await?.unwrap_or_else(|| site.base_tip.clone());
+        let subject = self.scope.subject(head, base).await?;
+        let round = self.state.next_round_number();
+        self.subject = subject.clone();
+        self.append(Record { id, round, subject, terms: Some(terms), carried, entry: Entry::Fix(fix) }, policy)
+    }
+
+    /// Deletes the later copies of our own comments, which a write in flight at a kill can leave.
+    /// They count once either way, so a failure here can wait for the next run.
+    pub(super) async fn delete_copies(&mut self) {
+        let Target::Pull(pull) = &self.target else { return };
+        for comment in std::mem::take(&mut self.history.redundant) {
+            if let Err(error) = pull.conversation.client.delete_comment(&pull.conversation.thread, comment).await {
+                return self.note(format!("a duplicate comment could not be deleted: {error}"));
+            }
+        }
+    }
+}

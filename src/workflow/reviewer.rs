@@ -1,0 +1,156 @@
+//! The turns that only read: a review, a triage and an arbitration.
+
+use std::cell::Cell;
+
+use anyhow::Result;
+use futures_util::future::try_join_all;
+
+use super::judging;
+use super::reading::{Reading, WHOLE_CHANGE_FILE};
+use super::workshop::{Done, Stage};
+use crate::engine::{
+    Call, Cause, Choice, Decider, Decision, Disposition, Entry, Fault, ItemId, Raised, RecordId, Response, Review, Role,
+};
+use crate::seat::reply::{Followup, ReviewReply};
+use crate::seat::{Request, Seat, Turn};
+use crate::text::{clip, list, sha256};
+use crate::{prompt, store};
+
+/// Reads the parts at the same time, and joins them into one review.
+pub(super) async fn review(stage: Stage, seat: Seat, reading: Reading) -> Result<Done> {
+    let has_failed = Cell::new(false);
+    let turns =
+        try_join_all((0..reading.parts.len()).map(|part| read_part(&stage, &seat, &reading, part, &has_failed)))
+            .await?;
+    let mut review =
+        Review { call: Call { seat: seat.name.clone(), ..Call::default() }, complete: true, ..Review::default() };
+    let (mut keys, mut fingerprints, mut summaries, mut findings) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut failure: Option<(Call, Fault)> = None;
+    for (key, turn) in turns.into_iter().flatten() {
+        let reply = match turn.outcome {
+            Ok(reply) => reply,
+            Err(fault) => {
+                failure.get_or_insert((Call { usage: Default::default(), ..turn.call.clone() }, fault)).0.usage +=
+                    turn.call.usage;
+                continue;
+            }
+        };
+        review.call.usage += turn.call.usage;
+        review.call.model = turn.call.model;
+        review.complete &= !reply.says_incomplete;
+        review.rulings.extend(reply.rulings);
+        review.unreviewed_files.extend(reply.unreviewed_files);
+        for finding in reply.findings {
+            findings.extend((!findings.contains(&finding)).then_some(finding));
+        }
+        summaries.extend((!summaries.contains(&reply.summary)).then_some(reply.summary));
+        keys.push(key);
+        fingerprints.push(turn.fingerprint);
+    }
+    // The parts that were answered stay in the journal, so that the next run pays only for the rest.
+    if let Some((call, fault)) = failure {
+        return Ok(stage.failed(call, fault));
+    }
+    review
+        .unreviewed_files
+        .retain(|file| !reading.named_files.contains(file) && !reading.excluded_files.contains(file));
+    review.complete &= review.unreviewed_files.is_empty();
+    review.summary = summaries.join("\n");
+    (review.named_files, review.excluded_files) = (reading.named_files, reading.excluded_files);
+    let still_quoted = judging::judge_findings(&stage, &seat.name, &mut findings).await?;
+    review.raised = Raised { findings, ..Raised::default() };
+    Ok(Done { id: RecordId::of(&[&list(fingerprints)]), entry: Entry::Review(review), turns: keys, still_quoted })
+}
+
+/// `None` if another part has failed, since the same failure would be paid for again.
+async fn read_part(
+    stage: &Stage,
+    seat: &Seat,
+    reading: &Reading,
+    part: usize,
+    has_failed: &Cell<bool>,
+) -> Result<Option<(String, Turn<ReviewReply>)>> {
+    let _job = stage.workshop.jobs.acquire().await?;
+    if has_failed.get() {
+        return Ok(None);
+    }
+    let slot = stage.reading_room(seat).await?;
+    let workdir = slot.checkout.path();
+    if let Some(whole) = reading.whole_change_for_file() {
+        // The change could have put a link of that name there.
+        store::remove_file(&workdir.join(WHOLE_CHANGE_FILE))?;
+        store::write(&workdir.join(WHOLE_CHANGE_FILE), whole)?;
+    }
+    let parts = reading.parts.len();
+    let request = Request {
+        label: if parts == 1 { seat.name.to_string() } else { format!("{} {}/{parts}", seat.name, part + 1) },
+        files: reading.parts[part].files.clone(),
+        prompt: reading.prompt(stage, part, workdir)?,
+        ..stage.request(
+            seat,
+            Role::Reviewer,
+            &reading.items_of(part),
+            &format!("{part} {}", sha256(&reading.parts[part].patch)),
+        )
+    };
+    let turn = stage.workshop.desk.ask::<ReviewReply>(seat, &request, workdir).await?;
+    has_failed.set(has_failed.get() || turn.outcome.is_err());
+    Ok(Some((request.key, turn)))
+}
+
+pub(super) async fn triage(stage: Stage, coder: Seat) -> Result<Done> {
+    let slot = stage.reading_room(&coder).await?;
+    let items = prompt::briefs(&stage.standing().open_items(), stage.settings().prompt_budget / 2);
+    let request = Request {
+        prompt: prompt::triage(&stage.brief(slot.checkout.path(), &items))?,
+        ..stage.request(&coder, Role::Triage, &items, "")
+    };
+    let turn = stage.workshop.desk.ask::<Followup>(&coder, &request, slot.checkout.path()).await?;
+    Ok(match turn.outcome {
+        Ok(Followup { summary, answers }) => Done::new(
+            RecordId::new(turn.fingerprint),
+            Entry::Triage(Response { call: turn.call, summary, answers }),
+            vec![request.key],
+        ),
+        Err(fault) => stage.failed(turn.call, fault),
+    })
+}
+
+pub(super) async fn arbitrate(stage: Stage, arbiter: Seat, disputed: ItemId) -> Result<Done> {
+    let _job = stage.workshop.jobs.acquire().await?;
+    let (slot, budget) = (stage.reading_room(&arbiter).await?, stage.settings().prompt_budget);
+    let items = prompt::briefs(stage.state.item(&disputed).as_slice(), budget / 4);
+    let change = stage.workshop.scope.change(&stage.subject).await?;
+    let file = items.first().and_then(|item| change.file(item.file.as_ref()?));
+    let patch = file.map(|file| clip(&file.patch, budget / 4)).unwrap_or_default();
+    let request = Request {
+        label: format!("{} on {disputed}", arbiter.name),
+        files: file.iter().map(|file| file.path.clone()).collect(),
+        prompt: prompt::arbitration(&prompt::Arbitration {
+            brief: stage.brief(slot.checkout.path(), &items),
+            patch: &patch,
+        })?,
+        ..stage.request(&arbiter, Role::Arbiter, &items, "")
+    };
+    let turn = stage.workshop.desk.ask::<ReviewReply>(&arbiter, &request, slot.checkout.path()).await?;
+    let ruling =
+        turn.outcome.and_then(|reply| match reply.rulings.into_iter().next().filter(|_| !reply.says_incomplete) {
+            Some(ruling) if ruling.note.is_empty() => Ok((ruling.disposition, reply.summary)),
+            Some(ruling) => Ok((ruling.disposition, ruling.note)),
+            None => {
+                Err(Fault::new(Cause::Other, format!("it did not rule on {disputed}. {}", clip(&reply.summary, 300))))
+            }
+        });
+    Ok(match ruling {
+        Ok((disposition, reason)) => {
+            let choice =
+                if disposition == Disposition::Upheld { Choice::Uphold(disputed) } else { Choice::Dismiss(disputed) };
+            Done::new(
+                RecordId::new(turn.fingerprint),
+                Entry::Decision(Decision { by: Decider::Arbiter(turn.call), choice, reason }),
+                vec![request.key],
+            )
+        }
+        Err(fault) => Done { turns: vec![request.key], ..stage.failed(turn.call, fault) },
+    })
+}

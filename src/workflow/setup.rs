@@ -1,0 +1,82 @@
+//! What a command knows before it has opened a target.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use crate::config::{FILE_NAME, Layer, Layers};
+use crate::engine::{Event, Sha};
+use crate::git::{Mirror, Repository};
+use crate::process::environment::variable;
+use crate::store::{self, Dirs, Journal, Lock};
+
+/// Whether a command will write to the target. One that will takes its lock before reading.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Intent {
+    Read,
+    Write,
+}
+
+pub struct Setup {
+    pub dirs: Dirs,
+    /// Where the user's checkout is looked for.
+    pub dir: PathBuf,
+    pub gh_command: String,
+    /// As typed, for whoever finds the lock taken.
+    pub command_line: String,
+    pub emit: Rc<dyn Fn(Event)>,
+    /// The sources weaker than the repository's file, and those stronger.
+    pub weaker: Vec<Layer>,
+    pub stronger: Vec<Layer>,
+}
+
+impl Setup {
+    pub fn new(dir: PathBuf, flags: Layer, command_line: String, emit: Rc<dyn Fn(Event)>) -> Result<Self> {
+        let dirs = Dirs::from_environment()?;
+        let mut weaker = Vec::new();
+        if let Some(path) = &dirs.user_settings {
+            weaker.extend(
+                store::read(path)?.map(|bytes| Layer::from_file(&path.display().to_string(), &bytes)).transpose()?,
+            );
+        }
+        let stronger = vec![Layer::from_variables(variable)?, flags];
+        Ok(Self { dirs, dir, gh_command: "gh".into(), command_line, emit, weaker, stronger })
+    }
+
+    pub fn note(&self, text: impl Into<String>) {
+        (self.emit)(Event::Note(text.into()));
+    }
+
+    /// Everything but the repository's own file.
+    pub fn own_layers(&self) -> Layers {
+        Layers([self.weaker.as_slice(), &self.stronger].concat())
+    }
+
+    /// The repository's file is read from the base, never from the change under review. One that
+    /// git does not track is the user's own, and is read from their tree.
+    pub(super) async fn layers(
+        &self,
+        base: Option<(&Mirror, &Sha)>,
+        repository: Option<&Repository>,
+    ) -> Result<Layers> {
+        let mut layers = self.weaker.clone();
+        if let Some((mirror, base)) = base
+            && let Some(bytes) = mirror.file(base, FILE_NAME).await?
+        {
+            layers.push(Layer::from_file(&format!("{FILE_NAME} of the base, {}", base.short()), &bytes)?);
+        }
+        if let Some(repository) = repository
+            && let Some(bytes) = store::read(&repository.root().join(FILE_NAME))?
+            && !repository.tracks(FILE_NAME).await?
+        {
+            layers.push(Layer::from_file(&format!("{FILE_NAME} (untracked)"), &bytes)?);
+        }
+        layers.extend_from_slice(&self.stronger);
+        Ok(Layers(layers))
+    }
+
+    pub(super) fn lock(&self, journal: &Journal, target: &str, intent: Intent) -> Result<Option<Lock>> {
+        (intent == Intent::Write).then(|| journal.lock(target, &self.command_line)).transpose()
+    }
+}

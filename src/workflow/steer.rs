@@ -1,0 +1,253 @@
+//! `status`, `verify` and `decide`: reading a ledger, and a person's word in it. None calls an agent.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::target::{Target, open_thread};
+use super::{RunSummary, Session, Setup};
+use crate::config::Settings;
+use crate::engine::discussion::{self, Progress};
+use crate::engine::{
+    Action, Choice, Decider, Decision, Entry, Facts, Item, ItemId, Mode, Policy, Record, RecordId, Standing, State,
+    Status, Stop, Subject, next,
+};
+use crate::error::{failure, usage};
+use crate::git::Identity;
+use crate::github::Reference;
+use crate::ledger::{self, Flow};
+use crate::report::{Commands, Ending, Outcome};
+use crate::seat::seat_names;
+use crate::store::{Dirs, Journal};
+use crate::text::{clip, count, list};
+
+/// The settings' policy, with the ledger's own where they are silent.
+fn recorded_policy(settings: &Settings, state: &State) -> Policy {
+    let terms = state.recorded_terms();
+    Policy {
+        mode: Mode::Loop,
+        reviewers: if settings.reviewers.is_empty() { terms.reviewers } else { seat_names(&settings.reviewers) },
+        coder: None,
+        arbiter: None,
+        block_on: settings.block_on.unwrap_or(terms.block_on),
+        max_rounds: Some(terms.max_rounds)
+            .filter(|rounds| *rounds > 0)
+            .or(settings.max_rounds.map(u32::from))
+            .unwrap_or(10),
+        test_command: terms.test_command.or(settings.test_command.clone()),
+        gate_last: false,
+        verify_findings: false,
+    }
+}
+
+/// The stop at which a run would end at once, if there is one.
+fn ending(standing: &Standing<'_>) -> Option<Ending> {
+    let failed_gate = standing.gate().filter(|gate| !gate.passed()).map(|_| Action::Check(crate::engine::Check::Gate));
+    let facts =
+        Facts { subject: standing.subject.clone(), tried: failed_gate.into_iter().collect(), ..Facts::default() };
+    match next(standing.state, &facts, standing.policy).pop() {
+        Some(Action::Stop(stop)) if !matches!(stop, Stop::Unavailable(_)) => Some(Ending::Stop(stop)),
+        _ => None,
+    }
+}
+
+impl Session {
+    /// Reports what the ledger's own run would say of the live head.
+    pub fn status(&mut self) -> Outcome {
+        if let Some(round) = self.state.rounds.last().filter(|round| round.subject.head == self.subject.head) {
+            self.subject.excluded.extend_from_slice(&round.subject.excluded);
+        }
+        self.subject.instructions = None;
+        let waiting = self.site().journal.outbox_files().len();
+        if waiting > 0 {
+            self.note(format!(
+                "{} from an earlier run on this machine will be sent by the next",
+                count(waiting, "write")
+            ));
+        }
+        let policy = recorded_policy(self.settings(), &self.state);
+        self.outcome(&policy, ending(&self.standing(&policy)).as_ref(), &self.commands())
+    }
+
+    /// Holds the ledger to the settings alone, since whoever wrote it also chose its policy.
+    pub fn verify(&mut self) -> Result<Outcome> {
+        self.subject.instructions = None;
+        let settings = self.settings();
+        if settings.reviewers.is_empty() {
+            return Err(usage(
+                "verify needs to know whose approval is required",
+                "pass --reviewers, or set `reviewers` in .agent-loop.toml on the base branch",
+            ));
+        }
+        let mut policy =
+            Policy { block_on: settings.block_on.unwrap_or_default(), ..recorded_policy(settings, &self.state) };
+        policy.test_command = settings.test_command.clone().or(policy.test_command);
+        let mut outcome = self.outcome(&policy, ending(&self.standing(&policy)).as_ref(), &self.commands());
+        if let Some(round) = self
+            .state
+            .rounds
+            .last()
+            .filter(|round| round.subject.head == self.subject.head && !round.subject.covers(&self.subject))
+        {
+            let narrower = if round.subject.base == self.subject.base {
+                format!("excluded {}", list(&round.subject.excluded))
+            } else {
+                "had another merge base".into()
+            };
+            outcome.message += &format!(" An earlier review of it {narrower}.");
+        }
+        Ok(outcome)
+    }
+
+    /// The choice that gets past the ledger's damage.
+    pub fn skip_damage(&self) -> Result<Choice> {
+        if self.state.damage.is_empty() {
+            return Err(failure(
+                format!("the ledger of {} is not damaged", self.site().name),
+                "there is nothing to skip",
+            ));
+        }
+        Ok(Choice::SkipDamage(self.state.damage.iter().map(|damage| damage.key.clone()).collect()))
+    }
+
+    /// Checks a person's choices, and unless this is a dry run records them.
+    pub async fn rule(&mut self, choices: Vec<Choice>, reason: &str, dry_run: bool) -> Result<Outcome> {
+        let policy = Policy { mode: Mode::Review, ..recorded_policy(self.settings(), &self.state) };
+        if dry_run {
+            choices.iter().try_for_each(|choice| self.resolve(choice, &policy).map(drop))?;
+        } else {
+            self.decide(choices, reason, &policy).await?;
+        }
+        Ok(self.status())
+    }
+
+    pub(super) async fn decide(&mut self, choices: Vec<Choice>, reason: &str, policy: &Policy) -> Result<()> {
+        let choices: Vec<Choice> = choices.iter().map(|choice| self.resolve(choice, policy)).collect::<Result<_>>()?;
+        let by = match &self.target {
+            Target::Local(_) => {
+                Identity::of(self.site().repository.as_ref()).await?.name().unwrap_or("The user").to_owned()
+            }
+            Target::Pull(pull) if pull.conversation.thread.viewer_can_write == Some(false) => {
+                return Err(failure(
+                    format!("{} has no write access, so cannot decide", pull.conversation.thread.viewer),
+                    "ask a maintainer to run this command",
+                ));
+            }
+            Target::Pull(pull) => pull.conversation.thread.viewer.clone(),
+        };
+        let reason = clip(&self.secrets().scrub(reason.trim()), 4_000);
+        for choice in choices {
+            let decision = Decision { by: Decider::Person(by.clone()), choice, reason: reason.clone() };
+            // The same command twice, as after a kill, is one decision.
+            let is_decision = |record: &&Record| matches!(record.entry, Entry::Decision(_));
+            let overrules =
+                |earlier: &Decision| earlier.choice.item().is_some() && earlier.choice.item() == decision.choice.item();
+            let latest =
+                self.history.records.iter().rev().take_while(is_decision).find_map(|record| match &record.entry {
+                    Entry::Decision(earlier) if *earlier == decision || overrules(earlier) => Some(earlier),
+                    _ => None,
+                });
+            if latest == Some(&decision) {
+                self.note(format!("already recorded: {} {}", decision.by, decision.choice));
+                continue;
+            }
+            let id = RecordId::of(&[&serde_json::to_string(&(
+                &decision,
+                self.history.records.last().map(|record| &record.id),
+            ))?]);
+            let subject = self.state.rounds.last().map_or(&self.subject, |round| &round.subject).clone();
+            self.append(
+                Record {
+                    id,
+                    round: self.state.last_round_number(),
+                    subject,
+                    terms: None,
+                    carried: Vec::new(),
+                    entry: Entry::Decision(decision),
+                },
+                policy,
+            )?;
+        }
+        self.flush(policy).await.map(drop)
+    }
+
+    /// The choice with its item under the id that the ledger shows, or why it cannot be made.
+    fn resolve(&self, choice: &Choice, policy: &Policy) -> Result<Choice> {
+        if self.state.rounds.is_empty() && !matches!(choice, Choice::SkipDamage(_)) {
+            return Err(failure(
+                format!("{} has no review to decide on", self.site().name),
+                "run a review first; for a pull request, pass --pr N",
+            ));
+        }
+        let standing = self.standing(policy);
+        let find = |id: &ItemId| -> Result<&Item> {
+            self.state.item(id).ok_or_else(|| {
+                let open = list(standing.open_items().iter().map(|item| &item.id));
+                failure(
+                    format!("{} has no {id}", self.site().name),
+                    if open.is_empty() { "no item is open".into() } else { format!("the open items are {open}") },
+                )
+            })
+        };
+        Ok(match choice {
+            Choice::Dismiss(id)
+                if standing.status(find(id)?) == Status::Resolved && !standing.is_part_of_reversal(id) =>
+            {
+                return Err(failure(
+                    format!("{id} is already resolved"),
+                    format!("`agent-loop status{}` lists the open items", self.steer_args()),
+                ));
+            }
+            Choice::Dismiss(id) => Choice::Dismiss(find(id)?.id.clone()),
+            Choice::Uphold(id) => Choice::Uphold(find(id)?.id.clone()),
+            other => other.clone(),
+        })
+    }
+}
+
+/// An issue's plan review and discussion, as far as its ledger holds them.
+#[derive(Serialize)]
+pub struct IssueStatus {
+    #[serde(flatten)]
+    pub plan: Outcome,
+    pub discussion: Option<Progress>,
+}
+
+pub async fn issue_status(setup: &Setup, reference: &Reference) -> Result<IssueStatus> {
+    let (mut conversation, name) = open_thread(setup, reference, |name, _| Ok(name.to_owned())).await?;
+    if conversation.thread.pull.is_some() {
+        return Err(usage(format!("{name} is a pull request"), "name it with --pr"));
+    }
+    let history = conversation.history(Flow::Plan).await?;
+    history.notes.iter().for_each(|note| setup.note(note));
+    let (state, thread) = (history.state(), &conversation.thread);
+    let subject = state.rounds.last().map_or_else(Subject::default, |round| round.subject.clone());
+    let policy = Policy { test_command: None, ..recorded_policy(&setup.own_layers().settings()?, &state) };
+    let standing = Standing::new(&state, &subject, &policy);
+    let mut plan = Outcome::new(&name, &standing, ending(&standing).as_ref(), &Commands::default());
+    (plan.next_command, plan.ready_to_merge, plan.notes) = (None, false, history.notes.clone());
+    Ok(IssueStatus {
+        plan,
+        discussion: discussion::progress(
+            &history.remarks,
+            &ledger::discussion_subject(&thread.title, &thread.body, &thread.comments),
+        ),
+    })
+}
+
+/// A run on this machine, as of its last invocation.
+#[derive(Serialize)]
+pub struct KnownRun {
+    #[serde(flatten)]
+    pub summary: RunSummary,
+    /// The process that is working on it now.
+    pub running: Option<u32>,
+}
+
+/// Newest first.
+pub fn known_runs(dirs: &Dirs) -> Vec<KnownRun> {
+    let known =
+        |journal: Journal| Some(KnownRun { summary: journal.read(RunSummary::FILE).ok()??, running: journal.holder() });
+    let mut runs: Vec<KnownRun> = Journal::all(dirs).into_iter().filter_map(known).collect();
+    runs.sort_by_key(|run| std::cmp::Reverse(run.summary.updated_at));
+    runs
+}

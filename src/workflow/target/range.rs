@@ -1,0 +1,144 @@
+//! Finds the base of a local range, even in the shallow, detached checkouts of CI.
+
+use anyhow::{Context, Result};
+
+use crate::engine::Sha;
+use crate::error::failure;
+use crate::git::{Mirror, Remote, Repository};
+use crate::process::environment::variable;
+use crate::text::closest;
+
+pub(super) struct Resolver<'a> {
+    pub repository: &'a Repository,
+    pub mirror: &'a Mirror,
+    /// Where in the mirror this run keeps its refs.
+    pub refs: &'a str,
+    pub head: &'a Sha,
+}
+
+impl Resolver<'_> {
+    /// Copies a commit of the user's repository into the mirror.
+    pub async fn import(&self, commit: &Sha, name: &str) -> Result<()> {
+        if self.mirror.has(commit).await? {
+            return Ok(());
+        }
+        self.mirror.fetch(&self.repository.as_remote(), &[(commit.as_str(), &format!("{}/{name}", self.refs))]).await
+    }
+
+    /// The tip of the base. The mirror then holds its history and the head's, down to where they meet.
+    pub async fn base(&self, named: Option<&str>) -> Result<Sha> {
+        let tip = match named {
+            Some(name) => self.named_base(name).await?,
+            None => self.default_base().await?,
+        };
+        if self.mirror.merge_base(&tip, self.head).await?.is_none() && self.mirror.is_shallow() {
+            self.deepen().await?;
+        }
+        Ok(tip)
+    }
+
+    async fn named_base(&self, name: &str) -> Result<Sha> {
+        for candidate in [name.to_owned(), format!("refs/remotes/origin/{name}")] {
+            if let Some(tip) = self.repository.commit(&candidate).await? {
+                return self.import(&tip, "base").await.map(|()| tip);
+            }
+        }
+        if self.repository.is_shallow()
+            && let Some(tip) = self.fetch_base(name).await?
+        {
+            return Ok(tip);
+        }
+        Err(unknown_revision(self.repository, name).await)
+    }
+
+    /// Of the local and the remote default branch, the one that leaves the shorter range.
+    async fn default_base(&self) -> Result<Sha> {
+        let stated = match variable("GITHUB_BASE_REF") {
+            Some(name) => Some(name),
+            None => self.repository.origin_head().await?,
+        };
+        let is_stated = stated.is_some();
+        for name in stated
+            .iter()
+            .map(String::as_str)
+            .chain(["main", "master", "trunk"].into_iter().filter(|_| !is_stated || !self.repository.is_shallow()))
+        {
+            let local = self.repository.commit(&format!("refs/heads/{name}")).await?;
+            let tip = match (local, self.repository.commit(&format!("refs/remotes/origin/{name}")).await?) {
+                (Some(local), Some(remote))
+                    if local != *self.head && self.repository.is_ancestor(&remote, &local).await? =>
+                {
+                    Some(local)
+                }
+                (local, remote) => remote.or(local),
+            };
+            // A single-branch clone calls whatever it cloned the default.
+            if let Some(tip) = tip.filter(|tip| tip != self.head || !self.repository.is_shallow()) {
+                return self.import(&tip, "base").await.map(|()| tip);
+            }
+        }
+        if let Some(origin) = self.origin().await? {
+            let name = match variable("GITHUB_BASE_REF") {
+                Some(name) => Some(name),
+                None => self
+                    .repository
+                    .default_branch_of(&origin)
+                    .await
+                    .context("cannot ask `origin` for its default branch")?,
+            };
+            if let Some(tip) = self.fetch_base(name.as_deref().unwrap_or("HEAD")).await? {
+                return Ok(tip);
+            }
+        }
+        Err(failure(
+            "this repository has no main or master branch to compare with",
+            "name the base: agent-loop review BASE",
+        ))
+    }
+
+    /// Looks for a base that the checkout lacks in its `origin`: in the head's own past, as a branch
+    /// or tag there, or as a commit id.
+    async fn fetch_base(&self, name: &str) -> Result<Option<Sha>> {
+        let Some(origin) = self.origin().await? else { return Ok(None) };
+        if let Some(steps) = name.strip_prefix("HEAD").or(name.strip_prefix('@')).filter(|steps| !steps.is_empty()) {
+            self.deepen().await?;
+            return self.mirror.commit(&format!("{}{steps}", self.head)).await;
+        }
+        let (source, steps) = name.split_at(name.find(['~', '^']).unwrap_or(name.len()));
+        let own_ref = format!("{}/base", self.refs);
+        if self.mirror.deepen(&origin, &[(source.trim_start_matches("origin/"), &own_ref)]).await.is_ok() {
+            return self.mirror.commit(&format!("{own_ref}{steps}")).await;
+        }
+        self.deepen().await?;
+        // An abbreviated id cannot be fetched, but may have come with the history.
+        if source.chars().all(|c| c.is_ascii_hexdigit()) { self.mirror.commit(name).await } else { Ok(None) }
+    }
+
+    async fn deepen(&self) -> Result<()> {
+        let source =
+            if self.repository.is_shallow() { self.origin().await? } else { Some(self.repository.as_remote()) };
+        let Some(source) = source.filter(|_| self.mirror.is_shallow()) else { return Ok(()) };
+        let own_ref = format!("{}/history", self.refs);
+        self.mirror.deepen(&source, &[("HEAD", &own_ref)]).await.map_err(|error| {
+            failure(
+                format!("this checkout is shallow, and its history could not be fetched: {error:#}"),
+                "run `git fetch --unshallow`, or check out with full depth",
+            )
+        })
+    }
+
+    async fn origin(&self) -> Result<Option<Remote>> {
+        let mut remotes = self.repository.remotes().await?;
+        remotes.sort_by_key(|(name, _)| name != "origin");
+        Ok(remotes.into_iter().next().map(|(_, remote)| remote))
+    }
+}
+
+pub(super) async fn unknown_revision(repository: &Repository, name: &str) -> anyhow::Error {
+    let names = repository.ref_names().await.unwrap_or_default();
+    let hint = match closest(name, names.iter().map(String::as_str)) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => "name a branch, a tag or a commit, as in `main` or `HEAD~3`".into(),
+    };
+    failure(format!("`{name}` is not a commit in this repository"), hint)
+}
