@@ -1,1 +1,72 @@
+//! What the targets in `fuzz/` call. It is compiled only for them.
 
+use std::hint::black_box;
+
+use crate::engine::{Disposition, ItemId, Mode, Policy, Severity, Standing};
+use crate::github::{Comment, CommentId};
+use crate::ledger::{self, Flow, Trust, marker, sidecar::Sidecars};
+use crate::seat::reply::{Followup, Reply, ReviewReply};
+use crate::text::{inert_block, inert_line};
+
+/// Any comment can be read, and any text can be posted without carrying or hiding a marker.
+pub fn markers(text: &str) {
+    fold(text.split('\0').map(Into::into));
+    for inert in [inert_block(text, ""), format!("- {}\n{}", inert_line(text), inert_block(text, "  "))] {
+        let body = format!("Verdict\n\n{inert}\n\n{}\n", marker::write(marker::META, "ours"));
+        let found = marker::markers(&body);
+        assert!(matches!(&found[..], [only] if only.payload == "ours" && !only.quoted), "{body}");
+    }
+}
+
+/// Each line is the JSON of a sidecar, and the last that of a record, so that the fuzzer need not
+/// find its way through base64.
+pub fn sidecars(text: &str) {
+    use base64::Engine;
+    let encode = |line: &str| base64::engine::general_purpose::URL_SAFE.encode(line);
+    let mut sidecars = Sidecars::default();
+    text.lines().for_each(|line| drop(black_box(sidecars.add(line))));
+    let name = |line: &str| if line.contains("\"flow\"") { marker::META } else { marker::SIDECAR };
+    fold(text.lines().map(|line| marker::write(name(line), &encode(line))));
+}
+
+/// No reply crashes a parser, and none closes an item without the word for it.
+pub fn replies(text: &str) {
+    let open = [ItemId::numbered(1), ItemId::gate()];
+    if let Ok(reply) = ReviewReply::parse(text, &open) {
+        let closes = reply.rulings.iter().any(|ruling| ruling.disposition == Disposition::Resolved);
+        assert!(!closes || text.to_lowercase().contains("resolved") || text.contains('\\'));
+        black_box(reply.check_against(text)).ok();
+    }
+    if let Ok(reply) = Followup::parse(text, &open) {
+        assert_eq!(reply.answers.len(), open.len());
+        black_box(reply.check_against(text)).ok();
+    }
+}
+
+fn fold(bodies: impl Iterator<Item = String>) {
+    let comment = |(id, body)| Comment {
+        id: CommentId(id),
+        url: String::new(),
+        author: Some("me".into()),
+        edited_by_another: false,
+        body,
+    };
+    let comments: Vec<Comment> = (0..).zip(bodies).map(comment).collect();
+    let state = ledger::read_comments(&comments, Flow::Pr, &Trust { viewer: "me".into(), ..Trust::default() }).state();
+    let policy = Policy {
+        mode: Mode::Loop,
+        reviewers: state.recorded_terms().reviewers,
+        coder: None,
+        arbiter: None,
+        block_on: Severity::Medium,
+        max_rounds: 3,
+        test_command: None,
+        gate_last: false,
+        verify_findings: true,
+    };
+    for round in &state.rounds {
+        let facts = crate::engine::Facts { subject: round.subject.clone(), ..Default::default() };
+        assert!(!crate::engine::next(&state, &facts, &policy).is_empty());
+        assert!(state.damage.is_empty() || Standing::new(&state, &round.subject, &policy).approval().is_none());
+    }
+}

@@ -277,7 +277,7 @@ impl FromArgMatches for AgentFlags {
         let mut flags = Self::default();
         for agent in Agent::BUILT_IN {
             let mut dir = matches.get_one::<PathBuf>(&format!("{agent}-dir")).map(std::path::absolute).transpose()?;
-            flags.clone = flags.clone.or(dir.take_if(|dir| dir.ancestors().any(|dir| dir.join(".git").exists())));
+            flags.clone = flags.clone.or(dir.take_if(|dir| dir.join(".git").exists()));
             // A path on the command line is the user's own, from where they stand.
             let command = all(&format!("{agent}-cmd"))
                 .into_iter()

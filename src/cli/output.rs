@@ -20,7 +20,6 @@ pub enum Format {
     Json,
     Markdown,
     Sarif,
-    /// Annotations for a GitHub Actions log
     Github,
 }
 

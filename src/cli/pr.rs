@@ -29,7 +29,7 @@ pub struct LoopArgs {
     #[arg(long, requires = "review_only")]
     triage: bool,
 
-    /// How to print the result
+    /// How to print the result; `github` is workflow annotations
     #[arg(long, value_enum, default_value_t, help_heading = "Output")]
     pub format: Format,
 

@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(long, requires = "read_only")]
     triage: bool,
 
-    /// How to print the result
+    /// How to print the result; `github` is workflow annotations
     #[arg(long, value_enum, default_value_t, help_heading = "Output")]
     pub format: Format,
 

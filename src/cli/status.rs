@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(long)]
     exit_code: bool,
 
-    /// How to print the result
+    /// How to print the result; `github` is workflow annotations
     #[arg(long, value_enum, default_value_t, help_heading = "Output")]
     pub format: Format,
 
@@ -93,7 +93,7 @@ fn list_runs(global: Global) -> Result<u8> {
             (Some(process), _) => format!("running as process {process}"),
             (None, Some(reason)) if reason.word() == summary.state.as_str() => reason.word(),
             (None, Some(reason)) => format!("{}, {}", summary.state.as_str(), reason.word()),
-            (None, None) => "did not finish".into(),
+            (None, None) => format!("{}, can go on", summary.state.as_str()),
         };
         let when =
             summary.updated_at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string();

@@ -51,6 +51,8 @@ pub struct Item {
     pub decision: Option<(usize, Decision)>,
     /// Runs of its `repro` command, or of the gate.
     pub checks: Vec<(usize, CheckResult)>,
+    /// The record that raised it is lost, so its first report belongs to no round.
+    pub(super) recovered: bool,
     /// Rulings before this index were overtaken by a decision to uphold.
     pub(super) rulings_from: usize,
     /// The rounds that began with it open.
@@ -74,6 +76,7 @@ impl Item {
             answers: Vec::new(),
             decision: None,
             checks: Vec::new(),
+            recovered: false,
             rulings_from: 0,
             carried_into: Vec::new(),
         }
@@ -159,12 +162,15 @@ impl Item {
     /// a fix that satisfies one reviewer may spoil what another had accepted.
     fn closure(&self, end: usize, court: &Court<'_>) -> Option<Disposition> {
         let last = self.standing_rulings().map(|ruled| ruled.round).filter(|round| *round < end).max()?;
-        let raised_again =
-            self.kind == ItemKind::Finding && self.reports.iter().any(|report| (last..end).contains(&report.round));
+        let raised_again = self.reviewers_reports().any(|report| (last..end).contains(&report.round));
         let carried_on = self.carried_into.iter().any(|round| (last + 1..=end).contains(round));
         let strictest = self.rulings_in(last).map(|ruled| ruled.ruling.disposition).max()?;
         let closed = strictest != Disposition::Upheld && !raised_again && !carried_on;
         (closed && self.awaited(last, (court.bench)(last)).is_empty()).then_some(strictest)
+    }
+
+    fn reviewers_reports(&self) -> impl Iterator<Item = &Report> {
+        self.reports.iter().skip(usize::from(self.recovered)).filter(|_| self.kind == ItemKind::Finding)
     }
 
     fn standing_rulings(&self) -> impl Iterator<Item = &Ruled> {
@@ -198,13 +204,13 @@ impl Item {
     /// The reviewers who, in this round, raised or upheld it.
     pub fn objectors(&self, round: usize) -> impl Iterator<Item = &SeatName> {
         let upheld = self.rulings_in(round).filter(|ruled| ruled.ruling.disposition == Disposition::Upheld);
-        let raised = self.reports.iter().filter(move |report| self.kind == ItemKind::Finding && report.round == round);
+        let raised = self.reviewers_reports().filter(move |report| report.round == round);
         upheld.map(|ruled| &ruled.by).chain(raised.map(|report| &report.by))
     }
 
     /// Whether something in this round says that the problem is still there, as opposed to the item
     /// being open only because a reviewer was silent.
-    pub(super) fn is_pressed(&self, round: usize) -> bool {
+    pub fn is_pressed(&self, round: usize) -> bool {
         let decided_now =
             self.upheld_by_decision() && self.decision.as_ref().is_some_and(|(decided, _)| *decided == round);
         let check_failed = (self.kind == ItemKind::Gate || self.reproduced())

@@ -202,10 +202,9 @@ impl State {
     fn carry(&mut self, round: usize, carried: &Carried) {
         if self.position_of(&carried.id).is_none() {
             let finding = Finding { id: carried.id.clone(), ..Finding::from_text(carried.severity, &carried.text) };
-            // The round that raised it may be lost too; it is then due a ruling in this one.
             let mut item = Item::new(ItemKind::Finding, Report { by: carried.reviewer.clone(), round: 0, finding });
             item.carried_into.push(round);
-            self.add_item(item);
+            self.add_item(Item { recovered: true, ..item });
         } else if let Some(item) = self.item_mut(&carried.id) {
             item.carried_into.push(round);
         }

@@ -111,7 +111,9 @@ fn prior_items(record: &Record) -> Value {
 
 /// The other tool posts these texts again as they are, and refuses blank ones.
 fn wire_text(text: &str, room: usize) -> String {
-    Some(inert_line(&clip(text, room))).filter(|text| !text.is_empty()).unwrap_or_else(|| "…".into())
+    Some(clip(text, room).lines().map(inert_line).collect::<Vec<_>>().join("\n"))
+        .filter(|text| !text.trim().is_empty())
+        .unwrap_or_else(|| "…".into())
 }
 
 /// The metadata without its `ext`, and the visible text.

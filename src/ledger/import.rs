@@ -68,7 +68,8 @@ fn review(meta: &Meta) -> Review {
     let reply = leading_json(meta.canonical_reviewer_response.as_deref());
     let mut findings: Vec<Finding> = meta.new_items.iter().map(finding).collect();
     if findings.is_empty() && meta.phase.as_deref() == Some("publication") {
-        for (key, severity) in Severity::OF_LISTS {
+        // Follow-ups count only if the summary numbers them.
+        for (key, severity) in Severity::OF_LISTS.into_iter().filter(|(_, severity)| *severity > Severity::Low) {
             findings.extend(strings(&reply[key]).map(|text| Finding::from_text(severity, text)));
         }
     }

@@ -6,7 +6,7 @@
 use super::marker;
 use super::wire::{WireDisposition, WireItem, WireStatus};
 use crate::engine::{
-    Call, Check, CheckResult, Decision, FailedTurn, Finding, Fix, Item, Raised, Response, Review, Sha, Stance,
+    Call, Check, CheckResult, Decision, FailedTurn, Finding, Fix, Item, Origin, Raised, Response, Review, Sha, Stance,
     Standing, Status,
 };
 use crate::text::{clip, count, inert_block, inert_line, list, tail};
@@ -85,7 +85,8 @@ pub(super) fn review(view: &ReviewView<'_>, standing: &Standing<'_>, room: Room)
     let review = view.review;
     let findings = |heading: &str, wanted: WireStatus| {
         let bullets = view.findings.iter().filter(|(_, status)| *status == wanted).map(|(finding, _)| {
-            let mut remarks = vec![finding.origin.to_string()];
+            let mut remarks: Vec<String> =
+                (finding.origin != Origin::Change).then(|| format!("in {}", finding.origin)).into_iter().collect();
             remarks.extend(review.raised.same_as.get(&finding.id).map(|earlier| format!("same as {earlier}")));
             remarks.extend(
                 finding

@@ -89,6 +89,13 @@ impl Child {
         self.wait().await
     }
 
+    /// SIGKILL at once. Returns once everything is gone.
+    pub async fn kill(mut self) -> Exit {
+        let _ = self.lifeline.shutdown(Shutdown::Write);
+        while self.read().await.is_some() {}
+        self.wait().await
+    }
+
     pub async fn wait(mut self) -> Exit {
         let status = self.shim.wait().await;
         let mut report = Vec::new();

@@ -290,7 +290,7 @@ impl ItemView {
             .and_then(|round| round.triage.as_ref()?.answers.iter().find(|answer| answer.item == item.id));
         let upholders =
             item.rulings_in(standing.position).filter(|ruled| ruled.ruling.disposition == Disposition::Upheld);
-        let is_silence = status == Status::Open && item.objectors(standing.position).next().is_none();
+        let is_silence = status == Status::Open && !item.is_pressed(standing.position);
         Self {
             item_id: item.id.clone(),
             reviewer: list(item.raisers()),

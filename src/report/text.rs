@@ -67,7 +67,7 @@ fn section(heading: &str, items: &[ItemView], lines: impl Fn(&ItemView) -> Vec<S
 fn headline(item: &ItemView) -> String {
     let place = item.location.as_ref().map(|place| format!("{}  ", paint(BOLD, one_line(place)))).unwrap_or_default();
     let mut tags = vec![item.item_id.to_string(), item.reviewer.clone()];
-    tags.extend(item.origin.clone());
+    tags.extend(item.origin.iter().map(|origin| format!("in {origin}")));
     tags.extend((item.unfounded && item.reason.is_none()).then(|| "unfounded".into()));
     tags.extend(item.repro.iter().map(|repro| match (repro.reproduced, repro.latest.passed) {
         (true, true) => "reproduced, and now passes".into(),
@@ -78,7 +78,7 @@ fn headline(item: &ItemView) -> String {
         "  {} {place}{}  {}",
         style::severity(item.severity),
         printable(&one_line(&item.title)),
-        paint(DIM, format!("({})", tags.join(", ")))
+        paint(DIM, tags.join(" · "))
     )
 }
 

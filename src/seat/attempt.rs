@@ -50,7 +50,12 @@ pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
             break Some(None);
         }
     };
-    let exit = if cut_short.is_some() { child.stop().await } else { child.wait().await };
+    let exit = match cut_short {
+        None => child.wait().await,
+        // It has had its time to leave; codex would sit out a grace period sending analytics.
+        Some(_) if ended_at.is_some() => child.kill().await,
+        Some(_) => child.stop().await,
+    };
     let (mut transcript, stderr, dropped_events) = output.finish();
     if !dialect::streams_events(job.seat) && cut_short.is_none() {
         // It ended by itself, so its exit status decides.

@@ -96,7 +96,7 @@ pub async fn login(seat: &Seat) -> Login {
         format!("{}{}", String::from_utf8_lossy(&output.stdout), output.stderr).to_lowercase().replace([' ', '"'], "");
     if said.contains("notloggedin") || said.contains("loggedin:false") {
         Login::LoggedOut
-    } else if output.exit.success() && said.contains("loggedin") {
+    } else if output.exit.success() {
         Login::LoggedIn
     } else {
         Login::Unknown

@@ -117,7 +117,11 @@ impl Session {
         } else {
             self.decide(choices, reason, &policy).await?;
         }
-        Ok(self.status())
+        let outcome = self.status();
+        if let Some(summary) = self.summary().filter(|_| !dry_run) {
+            self.save_summary(&outcome, &summary.command)?;
+        }
+        Ok(outcome)
     }
 
     pub(super) async fn decide(&mut self, choices: Vec<Choice>, reason: &str, policy: &Policy) -> Result<()> {

@@ -1,1 +1,15 @@
+//! End-to-end tests: the real binary and real git, against scripted agents and a fake GitHub.
 
+mod bad_input;
+mod commands;
+mod coverage;
+mod crashes;
+mod findings;
+mod github_faults;
+mod local;
+mod processes;
+mod pull_request;
+mod seats;
+mod stopping;
+mod support;
+mod trust;

@@ -19,8 +19,12 @@ pub fn raise(
 ) -> Raised {
     let mut candidates: HashMap<Option<&str>, Vec<&Item>> = HashMap::new();
     for item in standing.state.items.iter().filter(|item| item.kind == kind) {
-        // A resolved problem that comes back is a new one.
-        if standing.status_before(item, standing.position) != Status::Resolved {
+        // A resolved problem that comes back is a new one, and accepting one hit accepts no later one.
+        let can_absorb = match kind {
+            ItemKind::Guard => matches!(standing.status(item), Status::Open | Status::Dismissed),
+            ItemKind::Finding | ItemKind::Gate => standing.status_before(item, standing.position) != Status::Resolved,
+        };
+        if can_absorb {
             candidates.entry(item.finding().file.as_deref()).or_default().push(item);
         }
     }

@@ -32,7 +32,9 @@ pub(super) fn invocation(job: &Job<'_>) -> Result<Invocation> {
             job,
             &["--admin-policy", &policy.to_string_lossy(), "-e", "none", "--allowed-mcp-server-names", "none"],
         );
-        // It loads settings from the folder that it starts in.
+        // It loads settings from the folder that it starts in, so it starts in an empty one.
+        call.stdin +=
+            &format!("Give your tools absolute paths, under {}.\n", job.workdir.display()).replace('@', "\\@");
         call.option("--include-directories", Some(job.workdir)).dir = Some(job.empty_dir.into());
     }
     Ok(call)

@@ -1,0 +1,162 @@
+//! Scripted agents. Each is `stub.sh` under its own name, answered by a closure of the test.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use serde_json::{Value, json};
+
+#[derive(Debug, Clone)]
+pub struct Call {
+    pub agent: String,
+    pub args: Vec<String>,
+    pub variables: HashMap<String, String>,
+    pub prompt: String,
+    /// Null for a call that is no turn, such as `--version`.
+    pub request: Value,
+}
+
+impl Call {
+    pub fn round(&self) -> u64 {
+        self.request["round_number"].as_u64().unwrap()
+    }
+
+    pub fn dir(&self) -> &Path {
+        Path::new(&self.variables["PWD"])
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.dir().join(path)).unwrap_or_default()
+    }
+
+    pub fn write(&self, path: &str, text: &str) -> &Self {
+        fs::write(self.dir().join(path), text).unwrap();
+        self
+    }
+
+    /// A review with these findings, and the same ruling on every open item.
+    pub fn review_json(&self, disposition: &str, findings: &[Value]) -> Value {
+        let open = self.request["open_items"].as_array().unwrap();
+        let rulings: Vec<Value> =
+            open.iter().map(|id| json!({"item_id": id, "disposition": disposition, "note": "I checked."})).collect();
+        let approves = findings.is_empty() && (open.is_empty() || disposition == "resolved");
+        json!({"kind": "pr_review", "state": if approves { "approved" } else { "blocking" }, "summary": "Read it.", "findings": findings, "prior_item_dispositions": rulings})
+    }
+
+    pub fn approve(&self) -> String {
+        self.raise(&[])
+    }
+
+    /// Resolves what is open, and raises these.
+    pub fn raise(&self, findings: &[Value]) -> String {
+        say(self.review_json("resolved", findings))
+    }
+
+    pub fn uphold(&self) -> String {
+        say(self.review_json("blocking", &[]))
+    }
+
+    pub fn addressed_json(&self) -> Value {
+        json!({"kind": "coder_followup", "summary": "Correct the sign", "addressed_items": self.request["open_items"]})
+    }
+
+    pub fn addressed(&self) -> String {
+        say(self.addressed_json())
+    }
+
+    pub fn dispute(&self, evidence: &str) -> String {
+        say(
+            json!({"kind": "coder_followup", "summary": "No.", "disputed_items": self.request["open_items"], "dispute_evidence": {"item-1": evidence}}),
+        )
+    }
+}
+
+pub const BUGGY: &str = "def add(a, b):\n    return a - b\n";
+pub const FIXED: &str = "def add(a, b):\n    return a + b\n";
+
+pub fn finding(severity: &str, title: &str, quote: &str) -> Value {
+    json!({"severity": severity, "title": title, "detail": "It goes wrong.", "file": "calc.py", "line": 99, "quote": quote})
+}
+
+pub fn sign_bug() -> Value {
+    finding("high", "add() subtracts", "return a - b")
+}
+
+/// Raises the planted bug, and lets go of it once it is fixed.
+pub fn honest_reviewer(call: &Call) -> String {
+    match (call.read("calc.py").contains("a - b"), call.request["open_items"] == json!([])) {
+        (true, true) => call.raise(&[sign_bug()]),
+        (true, false) => call.uphold(),
+        (false, _) => call.approve(),
+    }
+}
+
+pub fn honest_coder(call: &Call) -> String {
+    call.write("calc.py", &call.read("calc.py").replace("a - b", "a + b")).addressed()
+}
+
+/// A script that prints this.
+pub fn say(text: impl ToString) -> String {
+    format!("cat <<'END_OF_REPLY'\n{}\nEND_OF_REPLY\n", text.to_string())
+}
+
+type Behaviour = Arc<dyn Fn(&Call) -> String + Send + Sync>;
+
+#[derive(Default)]
+pub struct Agents {
+    pub behaviours: Mutex<HashMap<String, Behaviour>>,
+    pub calls: Mutex<Vec<Call>>,
+    pub panicked: Mutex<bool>,
+}
+
+impl Agents {
+    /// Answers calls until an empty line is written to the returned pipe.
+    pub fn serve(self: Arc<Self>, stage: PathBuf) -> File {
+        nix::unistd::mkfifo(&stage.join("calls"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+        let pipe = File::options().read(true).write(true).open(stage.join("calls")).unwrap();
+        let lines = BufReader::new(pipe.try_clone().unwrap()).lines();
+        thread::spawn(move || {
+            for line in lines.map_while(Result::ok).take_while(|line| !line.is_empty()) {
+                let (agents, stage) = (self.clone(), stage.clone());
+                thread::spawn(move || line.split_once(' ').map(|(pid, agent)| agents.answer(&stage.join(pid), agent)));
+            }
+        });
+        pipe
+    }
+
+    fn answer(&self, files: &Path, agent: &str) {
+        let read = |ending: &str| {
+            String::from_utf8_lossy(&fs::read(files.with_extension(ending)).unwrap_or_default()).into_owned()
+        };
+        let variables: HashMap<String, String> = read("env")
+            .lines()
+            .filter_map(|line| line.split_once('='))
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect();
+        let request = variables
+            .get("AGENT_LOOP_REQUEST")
+            .and_then(|path| serde_json::from_slice(&fs::read(path).ok()?).ok())
+            .unwrap_or_default();
+        let call = Call {
+            agent: agent.into(),
+            args: read("args").split_terminator('\0').map(Into::into).collect(),
+            variables,
+            prompt: read("prompt"),
+            request,
+        };
+        self.calls.lock().unwrap().push(call.clone());
+        let behaviour = self.behaviours.lock().unwrap()[agent].clone();
+        let script = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| behaviour(&call)));
+        *self.panicked.lock().unwrap() |= script.is_err();
+        // The stub may have been killed, and its test be over.
+        let _ = fs::write(files.with_extension("sh"), script.unwrap_or_else(|_| "exit 99".into()));
+        let _ = File::options()
+            .read(true)
+            .write(true)
+            .open(files.with_extension("go"))
+            .and_then(|mut go| go.write_all(b"\n"));
+    }
+}

@@ -1,0 +1,12 @@
+#!/bin/sh
+# Stands in for any agent or check: hands the call to the test, then runs the script that the test wrote.
+call=$STAGE/$$
+printf '%s\0' "$@" >"$call.args"
+env >"$call.env"
+cat >"$call.prompt"
+mkfifo "$call.go"
+exec 3<>"$call.go"
+echo "$$ ${0##*/}" >"$STAGE/calls"
+read -r _ <&3
+exec 3<&-
+exec sh "$call.sh"
