@@ -1,0 +1,1 @@
+"""Checks of the built binary against the real programs that it drives."""

@@ -1,0 +1,1 @@
+"""`agent-loop pr` and its siblings against github-server, with the token from the real gh."""

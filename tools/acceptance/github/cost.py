@@ -1,0 +1,29 @@
+"""How many requests a run makes."""
+
+from ..check import check, equal, has
+from ..world import World
+from .hub import COMMENTS, with_pull
+
+
+@check
+def a_long_thread_costs_one_request_for_each_100_comments(world: World) -> None:
+    hub = with_pull(world)
+    hub.post(COMMENTS, user="bob", body="Any news?", count=1997)
+    hub.assert_fixed_and_approved(hub.loop())
+    equal(len(hub.authors()), 2000)
+    before = hub.counters()["requests"]
+
+    has(hub.step("status"), state="approved")
+
+    has(hub.counters(), requests=before + 20)
+
+
+@check
+def an_approved_head_costs_one_request_and_no_agent(world: World) -> None:
+    hub = with_pull(world)
+    hub.loop()
+    before = hub.counters()["requests"]
+
+    hub.assert_fixed_and_approved(hub.loop())
+
+    has(hub.counters(), requests=before + 1)

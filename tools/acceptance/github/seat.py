@@ -1,0 +1,27 @@
+"""A custom seat that reviews or fixes the planted bug, and notes each call in the file that it is given."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+from .. import story
+
+
+def main(calls: str) -> None:
+    request = json.loads(Path(os.environ["AGENT_LOOP_REQUEST"]).read_text())
+    with open(calls, "a") as log:
+        print(json.dumps({"role": request["role"]}), file=log)
+    source, items = Path(os.environ["AGENT_LOOP_WORKDIR"], story.FILE), request["open_items"]
+    if request["role"] == "coder":
+        source.write_text(story.FIXED)
+        reply = story.followup(items)
+    elif source.read_text() == story.FIXED:
+        reply = story.approval(items)
+    else:
+        reply = story.objection()
+    print(json.dumps(reply))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,51 @@
+"""Fetches what the checks need. This is the only part that reaches the network."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+TOOLS = Path(__file__).resolve().parent.parent
+CLIS = {
+    "codex": ("@openai/codex", "0.177.3"),
+    "claude": ("@anthropic-ai/claude-code", "2.1.358"),
+    "gemini": ("@google/gemini-cli", "0.72.0"),
+}
+PROGRAMS = {"real-clis": ["git", "ip", "unshare", "node"], "github": ["git", "ip", "unshare", "gh"]}
+SECONDS = 600
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "agent-loop-ci"
+
+
+def locate(program: str) -> Path:
+    # `ip` is in sbin on some systems, which an ordinary user's PATH leaves out.
+    found = shutil.which(program) or shutil.which(program, path="/usr/sbin:/sbin")
+    if found is None:
+        sys.exit(f"acceptance: {program} is not installed")
+    return Path(found).absolute()
+
+
+def install_cli(name: str) -> Path:
+    package, version = CLIS[name]
+    prefix = cache_folder() / f"{name}-{version}"
+    # An interrupted npm can leave the launcher without the program behind it.
+    finished = prefix / "installed"
+    if not finished.exists():
+        print(f"installing {package}@{version}", flush=True)
+        options = ["--no-audit", "--no-fund", "--no-package-lock", "--loglevel=error", f"--prefix={prefix}"]
+        subprocess.run([locate("npm"), "install", *options, f"{package}@{version}"], check=True, timeout=SECONDS)
+        finished.touch()
+    return prefix / "node_modules/.bin" / name
+
+
+def install(suite: str) -> list[Path]:
+    """Returns the programs that the suite's checks are to find on their PATH."""
+    programs = [locate(program) for program in PROGRAMS[suite]]
+    if suite == "real-clis":
+        return programs + [install_cli(name) for name in CLIS]
+    setup = [TOOLS / "github-server-setup", cache_folder() / "github-server"]
+    subprocess.run(setup, check=True, timeout=SECONDS, stdout=subprocess.DEVNULL)
+    return programs

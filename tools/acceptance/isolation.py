@@ -1,0 +1,51 @@
+"""Runs one check in namespaces of its own.
+
+The network namespace has only loopback, since the CLIs contact their vendors whatever they are told.
+The PID namespace ends all that the check started when the check ends, and nothing else.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from .install import TOOLS, cache_folder, locate
+
+SECONDS = 150
+
+
+def environment(root: Path) -> dict[str, str]:
+    return {
+        "PATH": f"{root / 'bin'}:/usr/bin:/bin",
+        "HOME": str(root / "home"),
+        "XDG_CONFIG_HOME": str(root / "home/.config"),
+        "TMPDIR": str(root / "tmp"),
+        "LANG": "C.UTF-8",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GITHUB_SERVER_CACHE": str(cache_folder() / "github-server"),
+    }
+
+
+def run_isolated(name: str, root: Path, programs: dict[str, Path]) -> bool:
+    """Whether the check passed. What it printed is in the file `output` under `root`."""
+    for folder in ("bin", "home", "tmp"):
+        (root / folder).mkdir()
+    for program, path in programs.items():
+        (root / "bin" / program).symlink_to(path)
+    as_root = [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
+    unshare = [str(locate("unshare")), *as_root, "--net", "--pid", "--mount-proc", "--fork", "--kill-child"]
+    with (root / "output").open("a") as output:
+        try:
+            finished = subprocess.run(
+                [*unshare, sys.executable, "-Bu", "-m", "acceptance.inside", name, str(root)],
+                cwd=TOOLS,
+                env=environment(root),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                timeout=SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            print(f"the check did not end within {SECONDS} s", file=output)
+            return False
+    return finished.returncode == 0

@@ -1,0 +1,1 @@
+"""`agent-loop review` with the real codex, claude and gemini, which talk to model-server."""
