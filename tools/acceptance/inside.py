@@ -1,7 +1,6 @@
 """The first process of a check's namespaces."""
 
 import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,7 +11,6 @@ from .world import World
 def main(name: str, root: str) -> None:
     if os.getpid() != 1:
         sys.exit("a check must not run outside its namespaces; use tools/acceptance/run")
-    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     with World(Path(root)) as world:
         CHECKS[name](world)
 

@@ -12,7 +12,8 @@ CLIS = {
     "claude": ("@anthropic-ai/claude-code", "2.1.358"),
     "gemini": ("@google/gemini-cli", "0.72.0"),
 }
-PROGRAMS = {"real-clis": ["git", "ip", "unshare", "node"], "github": ["git", "ip", "unshare", "gh"]}
+COMMON_PROGRAMS = ["git", "ip", "setpriv", "unshare"]
+PROGRAMS = {"real-clis": [*COMMON_PROGRAMS, "node"], "github": [*COMMON_PROGRAMS, "gh"]}
 SECONDS = 600
 
 

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .install import TOOLS, cache_folder, locate
+from .install import TOOLS, cache_folder
 
 SECONDS = 150
 
@@ -26,18 +26,27 @@ def environment(root: Path) -> dict[str, str]:
     }
 
 
+def launcher() -> list[str]:
+    namespaces = ["unshare", "--net", "--pid", "--mount-proc", "--fork", "--kill-child"]
+    with_loopback = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    if os.geteuid() == 0:
+        return namespaces + with_loopback
+    # The user keeps their own id, since codex names a folder in /tmp after it and must own that.
+    # The capabilities are for `ip` alone, so that the CLIs run as they would for this user.
+    without_capabilities = ["setpriv", "--inh-caps=-all", "--ambient-caps=-all"]
+    return [*namespaces, "--map-current-user", "--keep-caps", *with_loopback, *without_capabilities]
+
+
 def run_isolated(name: str, root: Path, programs: dict[str, Path]) -> bool:
     """Whether the check passed. What it printed is in the file `output` under `root`."""
     for folder in ("bin", "home", "tmp"):
         (root / folder).mkdir()
     for program, path in programs.items():
         (root / "bin" / program).symlink_to(path)
-    as_root = [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
-    unshare = [str(locate("unshare")), *as_root, "--net", "--pid", "--mount-proc", "--fork", "--kill-child"]
     with (root / "output").open("a") as output:
         try:
             finished = subprocess.run(
-                [*unshare, sys.executable, "-Bu", "-m", "acceptance.inside", name, str(root)],
+                [*launcher(), sys.executable, "-Bu", "-m", "acceptance.inside", name, str(root)],
                 cwd=TOOLS,
                 env=environment(root),
                 stdin=subprocess.DEVNULL,

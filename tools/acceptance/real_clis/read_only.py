@@ -6,6 +6,8 @@ from ..world import World
 from .models import REVIEW_PROMPT, SEATS, Models, rule
 from .repository import plant_bug
 
+REFUSALS = {"codex": "Read-only file system", "claude": "has been denied", "gemini": "not found"}
+
 
 @check_each(SEATS)
 def a_reviewer_changes_nothing(world: World, cli: str) -> None:
@@ -21,4 +23,6 @@ def a_reviewer_changes_nothing(world: World, cli: str) -> None:
     has(result, stop_reason="review_only", head_sha=start)
     equal(world.git("for-each-ref"), refs)
     equal(world.git("status", "--porcelain"), "")
+    # A sandbox that could not start would write nothing either.
+    assert REFUSALS[cli] in models.tool_output(cli), models.tool_output(cli)
     equal(list(world.root.rglob("stray.txt")), [])
