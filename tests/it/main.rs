@@ -6,6 +6,7 @@ mod coverage;
 mod crashes;
 mod findings;
 mod github_faults;
+mod layout;
 mod local;
 mod processes;
 mod pull_request;

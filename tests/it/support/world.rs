@@ -230,15 +230,10 @@ impl Place {
 
     /// The files under the state folder whose paths end so.
     pub fn state_files(&self, ending: &str) -> Vec<PathBuf> {
-        fn walk(dir: &Path) -> Vec<PathBuf> {
-            fs::read_dir(dir)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .flat_map(|entry| if entry.path().is_dir() { walk(&entry.path()) } else { vec![entry.path()] })
-                .collect()
-        }
-        walk(&self.root.join("state")).into_iter().filter(|path| path.to_string_lossy().ends_with(ending)).collect()
+        files_under(&self.root.join("state"))
+            .into_iter()
+            .filter(|path| path.to_string_lossy().ends_with(ending))
+            .collect()
     }
 }
 
@@ -264,6 +259,11 @@ impl Ran {
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("not JSON:\n{}\n{}", self.stdout, self.stderr))
     }
+}
+
+pub fn files_under(dir: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
 }
 
 /// One key of each object in a list.
