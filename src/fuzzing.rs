@@ -2,11 +2,11 @@
 
 use std::hint::black_box;
 
-use crate::engine::{Disposition, ItemId, Mode, Policy, Severity, Standing};
+use crate::engine::{Disposition, ItemId, Policy, Standing};
 use crate::github::{Comment, CommentId};
 use crate::ledger::{self, Flow, Trust, marker, sidecar::Sidecars};
 use crate::seat::reply::{Followup, Reply, ReviewReply};
-use crate::text::{inert_block, inert_line};
+use crate::text::{Secrets, inert_block, inert_line};
 
 /// Any comment can be read, and any text can be posted without carrying or hiding a marker.
 pub fn markers(text: &str) {
@@ -32,12 +32,16 @@ pub fn sidecars(text: &str) {
 /// No reply crashes a parser, and none closes an item without the word for it.
 pub fn replies(text: &str) {
     let open = [ItemId::numbered(1), ItemId::gate()];
-    if let Ok(reply) = ReviewReply::parse(text, &open) {
+    if let Ok(reply) = ReviewReply::parse(text, &open, &Secrets::default()) {
         let closes = reply.rulings.iter().any(|ruling| ruling.disposition == Disposition::Resolved);
-        assert!(!closes || text.to_lowercase().contains("resolved") || text.contains('\\'));
+        assert!(
+            !closes
+                || text.to_lowercase().contains("resolved")
+                || text.contains(|c: char| c == '\\' || c.is_control() || !c.is_ascii())
+        );
         black_box(reply.check_against(text)).ok();
     }
-    if let Ok(reply) = Followup::parse(text, &open) {
+    if let Ok(reply) = Followup::parse(text, &open, &Secrets::default()) {
         assert_eq!(reply.answers.len(), open.len());
         black_box(reply.check_against(text)).ok();
     }
@@ -54,15 +58,10 @@ fn fold(bodies: impl Iterator<Item = String>) {
     let comments: Vec<Comment> = (0..).zip(bodies).map(comment).collect();
     let state = ledger::read_comments(&comments, Flow::Pr, &Trust { viewer: "me".into(), ..Trust::default() }).state();
     let policy = Policy {
-        mode: Mode::Loop,
         reviewers: state.recorded_terms().reviewers,
-        coder: None,
-        arbiter: None,
-        block_on: Severity::Medium,
         max_rounds: 3,
-        test_command: None,
-        gate_last: false,
         verify_findings: true,
+        ..Policy::default()
     };
     for round in &state.rounds {
         let facts = crate::engine::Facts { subject: round.subject.clone(), ..Default::default() };

@@ -11,7 +11,7 @@ use super::run::Watched;
 use super::{Global, review};
 use crate::engine::Mode;
 use crate::prompt::memory::Refresh;
-use crate::report::{self, Progress};
+use crate::report::{self, Commands, Progress};
 use crate::workflow::{Intent, LocalRange, Purpose, Run, Session, TargetName, demo};
 
 #[derive(clap::Args)]
@@ -30,14 +30,13 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     if args.keep {
         setup.note(format!("all of it stays in {}", root.path().display()));
     }
-    let again = setup.command_line.clone();
+    let commands = Commands::all(&setup.command_line);
     let purpose = Purpose {
         mode: Mode::Loop,
         default_rounds: review::DEFAULT_ROUNDS,
         is_step: false,
         refresh: Refresh::Nothing,
-        fix: again.clone(),
-        again,
+        commands,
     };
     let session =
         Session::open(setup, &TargetName::Local(LocalRange::typed(Some("main"), false)), Intent::Write).await?;

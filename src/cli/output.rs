@@ -11,7 +11,6 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use super::Global;
 use crate::error::{Failure, FailureKind};
 use crate::report::{self, BAD, BOLD, Outcome, StopReason, paint};
-use crate::text::{Secrets, printable};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -51,8 +50,8 @@ pub fn json(value: &impl Serialize) {
 
 /// Reports a failure, and returns its exit code.
 pub fn failure(failure: &Failure, global: Global) -> u8 {
-    let secrets = Secrets::from_variables(crate::process::environment::variables());
-    let (message, hint) = (secrets.scrub(&printable(&failure.message)), secrets.scrub(&printable(&failure.hint)));
+    let secrets = crate::process::environment::secrets();
+    let (message, hint) = (secrets.scrub(&failure.message), secrets.scrub(&failure.hint));
     let _ = writeln!(anstream::stderr(), "{} {message}\n{} {hint}", paint(BAD, "error:"), paint(BOLD, "hint:"));
     let reason = StopReason::of_failure(failure.kind);
     if global.json {

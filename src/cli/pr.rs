@@ -7,11 +7,11 @@ use super::Global;
 use super::flags::{RunFlags, joined};
 use super::output::{self, Format};
 use super::run::{Finished, Watched};
-use super::target::{GithubFlags, command_line};
+use super::target::{GithubFlags, command_line, loop_commands};
 use crate::engine::{Mode, Stance, Stop};
 use crate::error::failure;
 use crate::github::Reference;
-use crate::report::Ending;
+use crate::report::{Commands, Ending};
 use crate::workflow::{ForkTrust, Purpose, TargetName};
 
 const DEFAULT_ROUNDS: u32 = 10;
@@ -70,7 +70,7 @@ struct PullFlags {
     github: GithubFlags,
 
     /// Let a fork's code run here: that of its current head, or of the one given
-    #[arg(long, value_name = "SHA", num_args = 0..=1, require_equals = true, value_parser = commit_prefix)]
+    #[arg(long, value_name = "SHA", num_args = 0..=1, require_equals = true, overrides_with = "trust_fork", value_parser = commit_prefix)]
     trust_fork: Option<Option<String>>,
 
     /// Also post open findings beside their code, and resolve each when it closes
@@ -83,19 +83,33 @@ fn commit_prefix(text: &str) -> Result<String, String> {
     if is_id { Ok(text.to_lowercase()) } else { Err("give at least seven digits of a commit id".into()) }
 }
 
-/// This command line under another step's name, without the flags that only this one has.
-fn as_step(name: &str) -> String {
-    let mut words = shell_words::split(&command_line(|arg| arg != "--dry-run" && !arg.starts_with("--head-sha=")))
-        .unwrap_or_default();
-    if let Some(flag) = words.iter().position(|word| word == "--head-sha") {
-        words.drain(flag..(flag + 2).min(words.len()));
+/// This step's command line under another name, without the flags that only it has.
+fn as_command(name: &str) -> String {
+    let typed = command_line(|arg| arg != "--dry-run" && (name != "pr" || arg != "--exit-code"));
+    let mut words = shell_words::split(&typed).unwrap_or_default();
+    let mut take = |flag: &str| {
+        let place = words.iter().position(|word| word.split('=').next() == Some(flag))?;
+        let word = words.remove(place);
+        word.split_once('=')
+            .map(|(_, value)| value.to_owned())
+            .or_else(|| (place < words.len()).then(|| words.remove(place)))
+    };
+    take("--head-sha");
+    let command =
+        [name.to_owned()].into_iter().chain((name == "pr").then(|| take("--pr")).flatten()).collect::<Vec<_>>();
+    if let Some(place) = words.iter().position(|word| ["pr-round", "pr-fix"].contains(&word.as_str())) {
+        words.splice(place..=place, command);
     }
-    words
-        .iter_mut()
-        .find(|word| ["pr-round", "pr-fix"].contains(&word.as_str()))
-        .into_iter()
-        .for_each(|word| name.clone_into(word));
     shell_words::join(words)
+}
+
+fn step_commands() -> Commands {
+    Commands {
+        again: as_command("pr-round"),
+        fix: as_command("pr-fix"),
+        whole: as_command("pr"),
+        decide: String::new(),
+    }
 }
 
 impl PullFlags {
@@ -105,14 +119,9 @@ impl PullFlags {
             Some(None) => ForkTrust::Current,
             Some(Some(head)) => ForkTrust::Head(head.clone()),
         };
-        let again = command_line(|arg| arg != "--dry-run");
-        let fix = if step {
-            as_step("pr-fix")
-        } else {
-            command_line(|arg| !["--review-only", "--triage", "--dry-run"].contains(&arg))
-        };
+        let commands = if step { step_commands() } else { loop_commands() };
         let purpose =
-            Purpose { mode, default_rounds: DEFAULT_ROUNDS, is_step: step, refresh: self.run.refresh(), again, fix };
+            Purpose { mode, default_rounds: DEFAULT_ROUNDS, is_step: step, refresh: self.run.refresh(), commands };
         let name = TargetName::Pull(self.github.locate(pr)?, trust);
         Watched::open(
             &name,
@@ -175,7 +184,6 @@ pub async fn run_fix(step: StepArgs, global: Global) -> Result<u8> {
     let needs_review =
         matches!(finished.ending, Ending::Stop(Stop::Unavailable(_) | Stop::ReviewOnly | Stop::GateFailed));
     if needs_review && (fix.is_some() || !asked) {
-        outcome.next_command = Some(as_step("pr-round"));
         outcome.message = match (fix, outcome.missing_reviewers.as_slice()) {
             (Some(_), _) => format!("The coder has answered; {} awaits review.", outcome.head_sha.short()),
             (None, []) => "The round has no finding for the coder to answer.".into(),
@@ -191,6 +199,9 @@ pub async fn run_fix(step: StepArgs, global: Global) -> Result<u8> {
     }
     // A coder that was asked and gave nothing is no verdict.
     let has_failed = fix.is_none() && asked;
+    if has_failed && matches!(finished.ending, Ending::Stop(Stop::Unavailable(_) | Stop::Quota(_))) {
+        outcome.next_command = Some(watched.run.commands().fix);
+    }
     Ok(step.print(finished, keys, has_failed))
 }
 

@@ -8,11 +8,12 @@ use serde_json::json;
 use super::output;
 use crate::engine::{RoundState, Severity};
 use crate::error::failure;
+use crate::process::environment;
 use crate::prompt::ReplyKind;
 use crate::seat::SavedRepair;
 use crate::seat::reply::{Flaw, Followup, Reply, ReviewReply};
 use crate::store::{self, Journal};
-use crate::text::{Secrets, decode_file};
+use crate::text::decode_file;
 use crate::workflow::RunSummary;
 
 #[derive(clap::Args)]
@@ -36,7 +37,7 @@ pub fn run(args: &Args) -> Result<u8> {
             "give the folder that the run named",
         ));
     };
-    let text = Secrets::from_variables(crate::process::environment::variables()).scrub(&decode_file(&bytes));
+    let (text, secrets) = (decode_file(&bytes), environment::secrets());
     let unusable = |flaw: Flaw| {
         failure(
             format!("the reply is still unusable: {flaw}"),
@@ -45,9 +46,9 @@ pub fn run(args: &Args) -> Result<u8> {
     };
     let (mut findings, mut state) = (Vec::new(), None);
     match saved.kind {
-        ReplyKind::CoderFollowup => drop(Followup::parse(&text, &saved.open_items).map_err(unusable)?),
+        ReplyKind::CoderFollowup => drop(Followup::parse(&text, &saved.open_items, &secrets).map_err(unusable)?),
         ReplyKind::PrReview => {
-            let reply = ReviewReply::parse(&text, &saved.open_items).map_err(unusable)?;
+            let reply = ReviewReply::parse(&text, &saved.open_items, &secrets).map_err(unusable)?;
             let is_whole = !reply.says_incomplete && reply.unreviewed_files.is_empty();
             state = Some(if reply.objects() {
                 RoundState::Blocking
@@ -76,7 +77,7 @@ pub fn run(args: &Args) -> Result<u8> {
         "blocking_items": shown(Severity::Medium),
         "new_items": shown(Severity::Low),
         "dry_run": args.dry_run,
-        "next_command": summary.map(|summary| summary.command),
+        "next_command": summary.map(|summary| summary.commands.again),
     }));
     Ok(0)
 }

@@ -7,8 +7,9 @@ use super::Global;
 use super::flags::RunFlags;
 use super::output::Format;
 use super::run::Watched;
-use super::target::{GithubFlags, command_line};
+use super::target::{GithubFlags, command_line, loop_commands};
 use crate::engine::Mode;
+use crate::report::Commands;
 use crate::workflow::{LocalRange, Purpose, TargetName};
 
 pub const DEFAULT_ROUNDS: u32 = 3;
@@ -45,15 +46,11 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         (false, true) => Mode::Review,
         (false, false) => Mode::Loop,
     };
-    let again = command_line(|arg| arg != "--dry-run");
     // Uncommitted work is the user's to fix.
-    let fix = if args.uncommitted {
-        again.clone()
-    } else {
-        command_line(|arg| !["--review-only", "--triage", "--dry-run"].contains(&arg))
-    };
+    let commands =
+        if args.uncommitted { Commands::all(&command_line(|arg| arg != "--dry-run")) } else { loop_commands() };
     let purpose =
-        Purpose { mode, default_rounds: DEFAULT_ROUNDS, is_step: false, refresh: args.flags.refresh(), again, fix };
+        Purpose { mode, default_rounds: DEFAULT_ROUNDS, is_step: false, refresh: args.flags.refresh(), commands };
     let name = TargetName::Local(LocalRange::typed(args.base.as_deref(), args.uncommitted));
     let watched = Watched::open(&name, purpose, &args.flags, &GithubFlags::default(), json!({}), global).await?;
     watched.complete(args.format, args.flags.dry_run, global).await

@@ -10,7 +10,7 @@ use super::output::{self, Format, Signals};
 use super::target::GithubFlags;
 use super::{Global, ask};
 use crate::engine::Stop;
-use crate::report::{self, Ending, Outcome, Progress};
+use crate::report::{self, Commands, Ending, Outcome, Progress};
 use crate::workflow::{Intent, Purpose, Run, Session, TargetName};
 
 pub struct Watched {
@@ -34,7 +34,7 @@ impl Watched {
     /// `more` are settings from the command's own flags.
     pub async fn open(
         name: &TargetName,
-        purpose: Purpose,
+        mut purpose: Purpose,
         flags: &RunFlags,
         github: &GithubFlags,
         more: Value,
@@ -49,6 +49,13 @@ impl Watched {
             ));
         }
         let session = Session::open(setup, name, if flags.dry_run { Intent::Read } else { Intent::Write }).await?;
+        // The trust was given for this head, and a command that we suggest must not pass it to another.
+        let Commands { again, fix, whole, .. } = &mut purpose.commands;
+        for command in [again, fix, whole] {
+            let pinned =
+                |word: String| if word == "--trust-fork" { format!("{word}={}", session.head()) } else { word };
+            *command = shell_words::join(shell_words::split(command)?.into_iter().map(pinned));
+        }
         let may_ask = !flags.no_input && !purpose.is_step && !global.json && ask::has_terminal();
         Ok(Self::new(Run::new(session, purpose).await?, progress, may_ask))
     }

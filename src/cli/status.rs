@@ -97,7 +97,7 @@ fn list_runs(global: Global) -> Result<u8> {
         };
         let when =
             summary.updated_at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string();
-        let how = paint(DIM, format!("{when}  {}  {}", summary.dir.display(), summary.command));
+        let how = paint(DIM, format!("{when}  {}  {}", summary.dir.display(), summary.commands.again));
         output::text(&format!("{}  round {}, {stage}\n  {how}\n", paint(BOLD, &summary.target), summary.round_number));
     }
     Ok(0)

@@ -11,8 +11,8 @@ use crate::config::Layer;
 use crate::error::usage;
 use crate::git::Repository;
 use crate::github::{Reference, RepoName};
-use crate::report::Progress;
-use crate::workflow::{ForkTrust, LocalRange, Setup, TargetName};
+use crate::report::{Commands, Progress};
+use crate::workflow::{Base, ForkTrust, LocalRange, Setup, TargetName};
 
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "GitHub")]
@@ -42,6 +42,12 @@ impl GithubFlags {
             (Layer::from_flags(joined(settings, json!({"trusted_authors": self.trusted_author}))), progress.clone());
         let mut setup = Setup::new(dir, flags, command_line(|_| true), Rc::new(move |event| progress.show(event)))?;
         setup.gh_command = self.gh_cmd.clone().unwrap_or(setup.gh_command);
+        let needed = self
+            .trusted_author
+            .iter()
+            .map(|login| ("trusted-author", login))
+            .chain(self.gh_cmd.iter().map(|path| ("gh-cmd", path)));
+        setup.github_args = needed.map(|(flag, value)| format!(" --{flag} {}", shell_words::quote(value))).collect();
         Ok(setup)
     }
 
@@ -70,6 +76,10 @@ pub struct TargetFlags {
     #[arg(long, value_name = "NAME", conflicts_with_all = ["pr", "uncommitted"])]
     branch: Option<String>,
 
+    /// The base of a local range [default: that of its last run]
+    #[arg(long, value_name = "BASE", conflicts_with = "pr")]
+    base: Option<String>,
+
     #[command(flatten)]
     pub github: GithubFlags,
 }
@@ -79,10 +89,10 @@ impl TargetFlags {
         match &self.pr {
             Some(reference) => Ok(TargetName::Pull(self.github.locate(reference)?, ForkTrust::None)),
             None if self.github.repo.is_some() => Err(usage("--repo names no run by itself", "add --pr N")),
-            None if self.uncommitted => {
-                Ok(TargetName::Local(LocalRange { uncommitted: true, ..LocalRange::last_run(None) }))
+            None => {
+                let base = self.base.clone().map_or(Base::OfLastRun, |base| Base::Typed(Some(base)));
+                Ok(TargetName::Local(LocalRange { base, head: self.branch.clone(), uncommitted: self.uncommitted }))
             }
-            None => Ok(TargetName::Local(LocalRange::last_run(self.branch.clone()))),
         }
     }
 }
@@ -91,6 +101,12 @@ impl TargetFlags {
 pub fn command_line(keep: impl Fn(&str) -> bool) -> String {
     let args = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned());
     format!("agent-loop {}", shell_words::join(args.filter(|arg| keep(arg))))
+}
+
+/// For a loop: itself, and itself with the coder let loose.
+pub fn loop_commands() -> Commands {
+    let fixing = command_line(|arg| !["--review-only", "--triage", "--dry-run"].contains(&arg));
+    Commands { again: command_line(|arg| arg != "--dry-run"), ..Commands::all(&fixing) }
 }
 
 /// A folder as a path from the top of its checkout, since tests run in a checkout of ours.

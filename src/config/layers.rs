@@ -1,6 +1,7 @@
 //! Combines the sources of settings, and remembers which one each value came from.
 
 use std::collections::BTreeMap;
+use std::path::Component;
 
 use anyhow::Result;
 use serde_json::{Map, Value, json};
@@ -112,8 +113,25 @@ impl Layers {
             *path.iter().fold(&mut tree, |table, key| &mut table[key]) = value.clone();
         }
         let mut settings: Settings = serde_json::from_value(tree)?;
+        // A flag adds to the accounts that the repository trusts.
+        let trusted =
+            self.0.iter().filter_map(|layer| layer.values.get(&vec!["trusted_authors".to_owned()])?.as_array());
+        settings.trusted_authors = trusted.flatten().filter_map(Value::as_str).map(Into::into).collect();
         // An empty command switches off one that a weaker source sets.
         settings.test_command.take_if(|command| command.trim().is_empty());
+        settings.test_workdir =
+            settings.test_workdir.map(|dir| dir.components().filter(|part| *part != Component::CurDir).collect());
+        settings.test_workdir.take_if(|dir| dir.as_os_str().is_empty());
+        if let Some(dir) = settings
+            .test_workdir
+            .as_ref()
+            .filter(|dir| !dir.components().all(|part| matches!(part, Component::Normal(_))))
+        {
+            return Err(usage(
+                format!("test_workdir {} is not inside the repository", dir.display()),
+                "give it as a path from the top of the repository",
+            ));
+        }
         if settings.prompt_budget < SMALLEST_BUDGET {
             return Err(usage(
                 format!("a prompt budget of {} bytes leaves no room for a diff", settings.prompt_budget),

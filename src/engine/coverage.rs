@@ -54,6 +54,7 @@ pub fn bulk(file: &FileDiff) -> Option<Bulk> {
 fn has_generated_header(file: &FileDiff) -> bool {
     file.lines().take_while(|line| line.number <= 3).any(|line| {
         (line.kind == LineKind::Context || file.change != Change::Modified)
+            && line.is_comment()
             && (line.text.contains("@generated")
                 || (line.text.contains("Code generated") && line.text.contains("DO NOT EDIT")))
     })

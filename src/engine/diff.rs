@@ -39,6 +39,14 @@ pub enum LineKind {
     Removed,
 }
 
+impl Line<'_> {
+    /// By how it starts, in the common languages.
+    pub fn is_comment(&self) -> bool {
+        let text = self.text.trim_start();
+        ["//", "/*", "* ", "# ", "-- ", "<!--"].iter().any(|start| text.starts_with(start)) || text == "#"
+    }
+}
+
 impl Diff {
     pub fn file(&self, path: &str) -> Option<&FileDiff> {
         self.files.iter().find(|file| file.path == path)
@@ -86,6 +94,19 @@ impl FileDiff {
             next_number += u32::from(kind != LineKind::Removed);
             Some(Line { kind, number, text: &line[1..] })
         })
+    }
+
+    /// Where a line of the old file is in the new one, or would be.
+    pub fn new_number(&self, old: u32) -> u32 {
+        let mut shift = 0;
+        for line in self.lines() {
+            let old_number = i64::from(line.number) - shift;
+            if old_number > old.into() || (old_number == i64::from(old) && line.kind != LineKind::Added) {
+                break;
+            }
+            shift += i64::from(line.kind == LineKind::Added) - i64::from(line.kind == LineKind::Removed);
+        }
+        u32::try_from(i64::from(old) + shift).unwrap_or(old)
     }
 
     pub fn lines_of(&self, kind: LineKind) -> impl Iterator<Item = Line<'_>> {

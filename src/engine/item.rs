@@ -6,7 +6,7 @@ use super::{
     Answer, CheckResult, Choice, Decision, Disposition, Finding, ItemId, Leniency, Ruling, SeatName, Severity, Stance,
 };
 
-/// Decides who may close an item. A person may close any.
+/// Decides who may close an item. A person may dismiss any but the gate's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ItemKind {
     /// Its raisers, and everyone who upheld it.
@@ -51,6 +51,8 @@ pub struct Item {
     pub decision: Option<(usize, Decision)>,
     /// Runs of its `repro` command, or of the gate.
     pub checks: Vec<(usize, CheckResult)>,
+    /// The record that raised it, and its place there.
+    pub(super) source: Option<String>,
     /// The record that raised it is lost, so its first report belongs to no round.
     pub(super) recovered: bool,
     /// Rulings before this index were overtaken by a decision to uphold.
@@ -62,6 +64,8 @@ pub struct Item {
 /// What [`Item::status`] needs to know beyond the item.
 pub(super) struct Court<'a> {
     pub block_on: Severity,
+    /// Without this, nothing could make a reproduction pass, so a failure holds only for its own round.
+    pub verifies: bool,
     /// The reviewers whose word settles the given round.
     pub bench: &'a dyn Fn(usize) -> &'a [SeatName],
 }
@@ -76,6 +80,7 @@ impl Item {
             answers: Vec::new(),
             decision: None,
             checks: Vec::new(),
+            source: None,
             recovered: false,
             rulings_from: 0,
             carried_into: Vec::new(),
@@ -119,24 +124,36 @@ impl Item {
         self.kind == ItemKind::Finding && self.checks.first().is_some_and(|(_, result)| result.failed())
     }
 
+    /// What is critical, what the guard found and what a person upheld cannot be left for later.
+    pub(super) fn add_ruling(&mut self, mut ruled: Ruled) {
+        let is_urgent =
+            self.kind == ItemKind::Guard || self.severity() == Severity::Critical || self.upheld_by_decision();
+        if is_urgent && ruled.ruling.disposition == Disposition::Deferred {
+            ruled.ruling.disposition = Disposition::Upheld;
+        }
+        self.rulings.push(ruled);
+    }
+
     fn upheld_by_decision(&self) -> bool {
         matches!(&self.decision, Some((_, Decision { choice: Choice::Uphold(_), .. })))
     }
 
     /// The status once every round before position `end` is taken into account.
     pub(super) fn status(&self, end: usize, court: &Court<'_>) -> Status {
-        if let Some((round, Decision { choice: Choice::Dismiss(_), .. })) = &self.decision {
-            let failed_again = self.kind == ItemKind::Gate && self.reports.iter().any(|report| report.round > *round);
-            if !failed_again {
-                return Status::Dismissed;
-            }
+        if self.kind != ItemKind::Gate
+            && matches!(&self.decision, Some((_, Decision { choice: Choice::Dismiss(_), .. })))
+        {
+            return Status::Dismissed;
         }
-        let last_check = self.checks.iter().rfind(|(round, _)| *round < end).map(|(_, result)| result);
+        let last_check = self.checks.iter().rfind(|(round, _)| *round < end);
         if self.kind == ItemKind::Gate {
-            return if last_check.is_some_and(CheckResult::passed) { Status::Resolved } else { Status::Open };
+            return if last_check.is_some_and(|(_, result)| result.passed()) { Status::Resolved } else { Status::Open };
         }
         let leniency = self.leniency(end, court.block_on);
-        if leniency.is_none() && self.reproduced() && last_check.is_some_and(|result| !result.passed()) {
+        if leniency.is_none()
+            && self.reproduced()
+            && last_check.is_some_and(|(round, result)| !result.passed() && (court.verifies || round + 1 == end))
+        {
             return Status::Open;
         }
         match (self.closure(end, court), leniency) {
@@ -218,9 +235,9 @@ impl Item {
         decided_now || check_failed || self.objectors(round).next().is_some()
     }
 
-    /// The coder rebutted it, a reviewer upheld it all the same, and nobody has decided.
+    /// The coder rebutted it, a reviewer or its `repro` command still objects, and nobody has decided.
     pub(super) fn is_deadlocked(&self, round: usize) -> bool {
-        self.decision.is_none() && self.rebuttal().is_some() && self.objectors(round).next().is_some()
+        self.decision.is_none() && self.kind != ItemKind::Gate && self.rebuttal().is_some() && self.is_pressed(round)
     }
 
     /// The coder's evidence, if its latest answer disputes the item.

@@ -93,6 +93,14 @@ pub struct Subject {
     pub instructions: Option<String>,
 }
 
+/// `base..head`, abbreviated.
+impl fmt::Display for Subject {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.base.iter().try_for_each(|base| write!(formatter, "{}..", base.short()))?;
+        formatter.write_str(self.head.short())
+    }
+}
+
 impl Subject {
     pub fn head_only(head: Sha) -> Self {
         Self { head, ..Self::default() }

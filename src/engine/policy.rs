@@ -1,12 +1,16 @@
 //! What the user asked for, as far as the rules care.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use super::{SeatName, Severity};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Mode {
     /// Review and fix until a stop.
+    #[default]
     Loop,
     /// Review one subject, and change nothing.
     Review,
@@ -22,15 +26,19 @@ impl Mode {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Policy {
     pub mode: Mode,
     pub reviewers: Vec<SeatName>,
+    /// `MODEL@EFFORT` for the reviewers that were named with one. No other's review counts for them.
+    pub models: BTreeMap<SeatName, String>,
     pub coder: Option<SeatName>,
     pub arbiter: Option<SeatName>,
     pub block_on: Severity,
     pub max_rounds: u32,
     pub test_command: Option<String>,
+    /// The folder of the repository in which it runs, if not the top.
+    pub test_workdir: Option<PathBuf>,
     /// Run the gate only on a head that the reviewers have approved.
     pub gate_last: bool,
     pub verify_findings: bool,
@@ -50,4 +58,6 @@ pub struct Terms {
     pub max_rounds: u32,
     /// Shown, and never run: commands come from settings alone.
     pub test_command: Option<String>,
+    pub test_workdir: Option<PathBuf>,
+    pub verify_findings: bool,
 }

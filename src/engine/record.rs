@@ -20,8 +20,33 @@ pub struct Record {
     /// The items that were open when the round began, as the writer saw them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub carried: Vec<Carried>,
+    /// For each item id that the record mentions, which item the writer meant: the id of the record
+    /// that raised it, and its place there. Two machines can give one id to different items.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub refers: BTreeMap<ItemId, String>,
     #[serde(flatten)]
     pub entry: Entry,
+}
+
+impl Record {
+    /// The earlier items that it speaks of.
+    pub(super) fn mentions(&self) -> Vec<&ItemId> {
+        let mut ids: Vec<&ItemId> = self.carried.iter().map(|carried| &carried.id).collect();
+        match &self.entry {
+            Entry::Review(review) => {
+                ids.extend(review.rulings.iter().map(|ruling| &ruling.item).chain(review.raised.same_as.values()))
+            }
+            Entry::Fix(fix) => {
+                ids.extend(fix.response.answers.iter().map(|answer| &answer.item));
+                ids.extend(fix.reversal.iter().flat_map(|reversal| &reversal.earlier_items));
+            }
+            Entry::Guard(raised) => ids.extend(raised.same_as.values()),
+            Entry::Check(CheckResult { check: Check::Repro(item), .. }) => ids.push(item),
+            Entry::Decision(decision) => ids.extend(decision.choice.item()),
+            Entry::Triage(_) | Entry::Check(_) | Entry::FailedTurn(_) => {}
+        }
+        ids
+    }
 }
 
 /// Enough of an open item to keep it alive if the record that raised it is lost.
@@ -74,6 +99,8 @@ pub struct Raised {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Review {
     pub call: Call,
+    /// The `MODEL@EFFORT` with which its seat was named, if any.
+    pub named_model: Option<String>,
     pub summary: String,
     #[serde(flatten)]
     pub raised: Raised,
@@ -213,6 +240,8 @@ pub enum Check {
 pub struct CheckResult {
     pub check: Check,
     pub command: String,
+    /// Where in the repository it ran, if not at the top.
+    pub folder: Option<std::path::PathBuf>,
     /// `None` if the command timed out, was killed or did not start.
     pub exit_code: Option<i32>,
     pub output_tail: String,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::item::Court;
 use super::{
-    Carried, Check, CheckResult, Choice, Item, ItemId, ItemKind, Policy, Response, Round, SeatName, Sha, Stance, State,
+    Carried, Check, CheckResult, Choice, Item, ItemKind, Policy, Response, Review, Round, SeatName, Sha, Stance, State,
     Status, Subject,
 };
 use crate::text::clip;
@@ -90,7 +90,10 @@ impl<'a> Standing<'a> {
             Some(terms) => terms.reviewers.as_slice(),
             None => self.policy.reviewers.as_slice(),
         };
-        item.status(position, &Court { block_on: self.policy.block_on, bench: &bench })
+        item.status(
+            position,
+            &Court { block_on: self.policy.block_on, verifies: self.policy.verify_findings, bench: &bench },
+        )
     }
 
     /// Everything that stands in the way.
@@ -131,7 +134,13 @@ impl<'a> Standing<'a> {
     }
 
     pub fn has_reviewed(&self, reviewer: &SeatName) -> bool {
-        self.round.is_some_and(|round| round.is_reviewed_by(reviewer))
+        let has_model = |review: &Review| {
+            self.policy.models.get(reviewer).is_none_or(|model| review.named_model.as_ref() == Some(model))
+        };
+        self.round
+            .iter()
+            .flat_map(|round| &round.reviews)
+            .any(|review| review.complete && review.call.seat == *reviewer && has_model(review))
     }
 
     pub fn completed_reviewers(&self) -> Vec<&'a SeatName> {
@@ -161,7 +170,11 @@ impl<'a> Standing<'a> {
     pub fn gate(&self) -> Option<&'a CheckResult> {
         let is_ours = |result: &&CheckResult| {
             result.check == Check::Gate
-                && self.policy.test_command.as_ref().is_none_or(|command| *command == result.command)
+                && self
+                    .policy
+                    .test_command
+                    .as_ref()
+                    .is_none_or(|command| *command == result.command && self.policy.test_workdir == result.folder)
         };
         let same_head =
             self.state.rounds.iter().rev().take_while(|round| !round.void && round.subject.head == self.subject.head);
@@ -187,12 +200,6 @@ impl<'a> Standing<'a> {
             && response.answers.iter().any(|answer| answer.stance == Stance::Disputed && may_dispute(&answer.item))
     }
 
-    /// Whether this is one of the two demands of the reversal at which the run stands.
-    pub fn is_part_of_reversal(&self, item: &ItemId) -> bool {
-        let reversal = self.round.and_then(|round| round.fix.as_ref()?.reversal.as_ref());
-        reversal.is_some_and(|reversal| reversal.earlier_items.contains(item) || reversal.later_items.contains(item))
-    }
-
     pub fn round_state(&self) -> RoundState {
         if !self.open_items().is_empty() {
             RoundState::Blocking
@@ -207,7 +214,11 @@ impl<'a> Standing<'a> {
     }
 
     pub fn approval(&self) -> Option<Approval> {
-        let gate_passed = self.policy.test_command.is_none() || self.gate().is_some_and(CheckResult::passed);
+        // Leaving the gate out of a later run does not unsay its failure on this head.
+        let gate_passed = match self.policy.test_command {
+            Some(_) => self.gate().is_some_and(CheckResult::passed),
+            None => !self.gate().is_some_and(CheckResult::failed),
+        };
         let repro_passed = |item: &&Item| {
             self.round.and_then(|round| round.check(&Check::Repro(item.id.clone()))).is_some_and(CheckResult::passed)
         };
@@ -241,6 +252,11 @@ impl<'a> Standing<'a> {
             .iter()
             .map(|decision| extension(&decision.choice))
             .fold(0, u32::saturating_add)
+    }
+
+    /// How much the limit must rise for there to be two more rounds.
+    pub fn extension_needed(&self) -> usize {
+        self.counted_rounds().len().saturating_sub(self.round_limit() as usize) + 2
     }
 
     pub fn round_limit(&self) -> u32 {

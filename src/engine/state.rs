@@ -1,6 +1,6 @@
 //! The fold of a ledger's records. It is never stored.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::item::{Report, Ruled};
 use super::{
@@ -67,6 +67,10 @@ pub struct State {
     index: HashMap<ItemId, usize>,
     /// Renumbered items that coding-review-agent-loop still calls by their colliding id.
     foreign_ids: HashMap<ItemId, usize>,
+    /// Each item by its `source`.
+    sources: HashMap<String, usize>,
+    /// While a record is being applied: its `refers`.
+    meanings: BTreeMap<ItemId, String>,
     highest_number: u64,
     seen: HashSet<RecordId>,
 }
@@ -102,6 +106,14 @@ impl State {
         &self.rounds[..self.rounds.len() - usize::from(self.current_round(subject).is_some())]
     }
 
+    /// Whether a check with this command has ever started.
+    pub fn has_run(&self, command: &str) -> bool {
+        self.rounds
+            .iter()
+            .flat_map(|round| &round.checks)
+            .any(|check| check.command == command && check.error.is_none())
+    }
+
     pub fn last_round_number(&self) -> u32 {
         self.rounds.last().map_or(0, |round| round.number)
     }
@@ -130,6 +142,12 @@ impl State {
         })
     }
 
+    /// Says which of these items the record's ids stand for.
+    pub fn bind(&self, record: &mut Record) {
+        let source = |id: &ItemId| Some((id.clone(), self.item(id)?.source.clone()?));
+        record.refers = record.mentions().into_iter().filter_map(source).collect();
+    }
+
     pub fn apply(&mut self, record: &Record) {
         if !self.seen.insert(record.id.clone()) {
             return;
@@ -138,6 +156,7 @@ impl State {
             self.terms.clone_from(&record.terms);
             self.foreign_ids.clear();
         }
+        self.meanings.clone_from(&record.refers);
         let round = match &record.entry {
             // A decision is about wherever the run stands, and opens no round.
             Entry::Decision(_) => self.rounds.len().saturating_sub(1),
@@ -145,14 +164,18 @@ impl State {
         };
         self.calls.extend(record.entry.call().map(|call| (round, call.clone())));
         match &record.entry {
-            Entry::Review(review) => self.add_review(round, review, record.terms.is_none()),
+            Entry::Review(review) => self.add_review(round, review, record),
             Entry::Fix(fix) => {
                 self.add_answers(round, &fix.response);
+                // What was undone is no longer fixed.
+                for id in fix.reversal.iter().flat_map(|reversal| &reversal.earlier_items) {
+                    self.item_mut(id).into_iter().for_each(|item| item.carried_into.push(round));
+                }
                 self.rounds[round].fix = Some(fix.clone());
             }
             Entry::Triage(response) => self.rounds[round].triage = Some(response.clone()),
             Entry::Guard(raised) => {
-                self.raise(round, ItemKind::Guard, &SeatName::new("Test guard"), raised);
+                self.raise(round, ItemKind::Guard, &SeatName::new("Test guard"), raised, &record.id);
                 self.rounds[round].guarded = true;
             }
             Entry::Check(result) => self.add_check(round, result),
@@ -163,10 +186,14 @@ impl State {
             }
             Entry::Decision(decision) => self.add_decision(round, decision),
         }
+        self.meanings.clear();
     }
 
     fn position_of(&self, id: &ItemId) -> Option<usize> {
-        self.foreign_ids.get(id).or_else(|| self.index.get(id)).copied()
+        match self.meanings.get(id) {
+            Some(source) => self.sources.get(source).copied(),
+            None => self.foreign_ids.get(id).or_else(|| self.index.get(id)).copied(),
+        }
     }
 
     fn item_mut(&mut self, id: &ItemId) -> Option<&mut Item> {
@@ -201,10 +228,11 @@ impl State {
 
     fn carry(&mut self, round: usize, carried: &Carried) {
         if self.position_of(&carried.id).is_none() {
-            let finding = Finding { id: carried.id.clone(), ..Finding::from_text(carried.severity, &carried.text) };
+            let finding =
+                Finding { id: self.free_id(&carried.id), ..Finding::from_text(carried.severity, &carried.text) };
             let mut item = Item::new(ItemKind::Finding, Report { by: carried.reviewer.clone(), round: 0, finding });
             item.carried_into.push(round);
-            self.add_item(Item { recovered: true, ..item });
+            self.add_item(Item { recovered: true, source: self.meanings.get(&carried.id).cloned(), ..item });
         } else if let Some(item) = self.item_mut(&carried.id) {
             item.carried_into.push(round);
         }
@@ -217,51 +245,47 @@ impl State {
 
     fn add_item(&mut self, item: Item) {
         self.claim(item.id.clone(), self.items.len());
+        self.sources.extend(item.source.clone().map(|source| (source, self.items.len())));
         self.items.push(item);
     }
 
+    /// The id that was asked for, or the next number if that one is taken.
+    fn free_id(&self, wanted: &ItemId) -> ItemId {
+        let is_taken = *wanted == ItemId::unnumbered() || *wanted == ItemId::gate() || self.index.contains_key(wanted);
+        if is_taken { ItemId::numbered(self.next_item_number()) } else { wanted.clone() }
+    }
+
     /// Adds findings, and returns them under the ids that they ended up with.
-    fn raise(&mut self, round: usize, kind: ItemKind, by: &SeatName, raised: &Raised) -> Raised {
+    fn raise(&mut self, round: usize, kind: ItemKind, by: &SeatName, raised: &Raised, record: &RecordId) -> Raised {
         // A renumbered finding must not take the id of a later one in the same record.
         let declared = raised.findings.iter().filter_map(|finding| finding.id.number()).max();
         self.highest_number = self.highest_number.max(declared.unwrap_or(0));
-        let mut placed: HashMap<&ItemId, usize> = HashMap::new();
         let mut result = Raised::default();
-        for declared in &raised.findings {
-            let mut finding = declared.clone();
-            if finding.id == ItemId::unnumbered()
-                || finding.id == ItemId::gate()
-                || self.index.contains_key(&finding.id)
-            {
-                finding.id = ItemId::numbered(self.next_item_number());
-            }
+        for (place, declared) in raised.findings.iter().enumerate() {
+            let finding = Finding { id: self.free_id(&declared.id), ..declared.clone() };
             let report = Report { by: by.clone(), round, finding: finding.clone() };
-            let original = raised
-                .same_as
-                .get(&declared.id)
-                .and_then(|id| placed.get(id).copied().or_else(|| self.position_of(id)));
-            placed.insert(&declared.id, original.unwrap_or(self.items.len()));
+            let original = raised.same_as.get(&declared.id).and_then(|id| self.position_of(id));
             match original {
                 Some(position) => {
                     result.same_as.insert(finding.id.clone(), self.items[position].id.clone());
                     self.items[position].reports.push(report);
                     self.claim(finding.id.clone(), position);
                 }
-                None => self.add_item(Item::new(kind, report)),
+                None => self.add_item(Item { source: Some(format!("{record}/{place}")), ..Item::new(kind, report) }),
             }
             result.findings.push(finding);
         }
         result
     }
 
-    fn add_review(&mut self, round: usize, review: &Review, foreign: bool) {
+    fn add_review(&mut self, round: usize, review: &Review, record: &Record) {
         for ruling in &review.rulings {
             if let Some(item) = self.item_mut(&ruling.item) {
-                item.rulings.push(Ruled { by: review.call.seat.clone(), round, ruling: ruling.clone() });
+                item.add_ruling(Ruled { by: review.call.seat.clone(), round, ruling: ruling.clone() });
             }
         }
-        let raised = self.raise(round, ItemKind::Finding, &review.call.seat, &review.raised);
-        if foreign {
+        let raised = self.raise(round, ItemKind::Finding, &review.call.seat, &review.raised, &record.id);
+        if record.terms.is_none() {
             for (declared, placed) in review.raised.findings.iter().zip(&raised.findings) {
                 self.foreign_ids.extend(self.index.get(&placed.id).map(|position| (declared.id.clone(), *position)));
             }

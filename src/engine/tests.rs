@@ -19,23 +19,19 @@ struct Table {
     subject: Subject,
     policy: Policy,
     pushes: u32,
+    machine: &'static str,
 }
 
 impl Table {
     fn new(reviewers: &[&str]) -> Self {
         let policy = Policy {
-            mode: Mode::Loop,
             reviewers: reviewers.iter().copied().map(seat).collect(),
             coder: Some(seat("coder")),
-            arbiter: None,
-            block_on: Severity::Medium,
             max_rounds: 10,
-            test_command: None,
-            gate_last: false,
-            verify_findings: false,
+            ..Policy::default()
         };
         let subject = Subject { head: Sha::new("head-0"), base: Some(Sha::new("base")), ..Subject::default() };
-        Self { records: Vec::new(), state: State::default(), subject, policy, pushes: 0 }
+        Self { records: Vec::new(), state: State::default(), subject, policy, pushes: 0, machine: "here" }
     }
 
     fn standing(&self) -> Standing<'_> {
@@ -44,14 +40,16 @@ impl Table {
 
     fn write(&mut self, round: u32, carried: Vec<Carried>, entry: Entry) -> &mut Self {
         let terms = Some(Terms { reviewers: self.policy.reviewers.clone(), ..Terms::default() });
-        let record = Record {
-            id: RecordId::new(self.records.len().to_string()),
+        let mut record = Record {
+            id: RecordId::new(format!("{}{}", self.machine, self.records.len())),
             round,
             subject: self.subject.clone(),
             terms,
             carried,
+            refers: Default::default(),
             entry,
         };
+        self.state.bind(&mut record);
         self.state.apply(&record);
         self.records.push(record);
         self
@@ -68,7 +66,7 @@ impl Table {
         rulings: Vec<(ItemId, Disposition)>,
         complete: bool,
     ) -> &mut Self {
-        let raised = duplicate::raise(&self.standing(), ItemKind::Finding, findings, |_| true);
+        let raised = duplicate::raise(&self.standing(), ItemKind::Finding, findings, &Default::default());
         let rulings =
             rulings.into_iter().map(|(item, disposition)| Ruling { item, disposition, note: String::new() }).collect();
         self.add(Entry::Review(Review {
@@ -124,6 +122,7 @@ impl Table {
             check: Check::Gate,
             command,
             exit_code,
+            folder: None,
             output_tail: String::new(),
             error: None,
             for_coder: true,
@@ -263,6 +262,35 @@ fn two_racing_machines_lose_no_finding() {
 }
 
 #[test]
+fn an_id_means_what_its_writer_meant() {
+    let (mut here, mut there) = (Table::new(&["a", "b"]), Table { machine: "there", ..Table::new(&["a", "b"]) });
+    here.review("a", &["typo"], &[]).decide(Choice::Dismiss(ItemId::numbered(1)));
+    there.review("a", &["data loss"], &[]).review("b", &["data loss"], &[]);
+    let open = |records: &[&[Record]]| {
+        let state = State::fold(records.iter().copied().flatten(), Vec::new());
+        let items = Standing::new(&state, &here.subject, &here.policy).open_items();
+        items.iter().map(|item| format!("{} {}", item.finding().title, item.raisers().len())).collect::<Vec<_>>()
+    };
+    assert_eq!(open(&[&here.records, &there.records]), ["data loss 2"]);
+    assert_eq!(open(&[&there.records, &here.records]), ["data loss 2"]);
+    assert_eq!(open(&[&there.records, &here.records[1..]]), ["data loss 2"], "only the decision is trusted");
+}
+
+#[test]
+fn only_an_ordinary_finding_can_be_left_for_later() {
+    for (severity, is_upheld, approved) in
+        [(Severity::High, false, true), (Severity::Critical, false, false), (Severity::High, true, false)]
+    {
+        let mut table = Table::new(&["a"]);
+        table.review_with("a", vec![Finding::from_text(severity, "bug")], Vec::new(), true);
+        if is_upheld {
+            table.decide(Choice::Uphold(ItemId::numbered(1)));
+        }
+        assert_eq!(table.fix().review("a", &[], &[(1, Disposition::Deferred)]).is_approved(), approved);
+    }
+}
+
+#[test]
 fn an_item_whose_record_is_lost_can_still_be_closed() {
     let mut table = Table::new(&["a"]);
     table.review("a", &["bug"], &[]).fix().review("a", &[], &[(1, Resolved)]);
@@ -333,7 +361,8 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> (Stop, usiz
                 table.review_with(by.as_str(), findings, rulings, dice(12) != 0);
             }
             Action::Flag => {
-                let raised = duplicate::raise(&table.standing(), ItemKind::Guard, facts.suspicions.clone(), |_| true);
+                let raised =
+                    duplicate::raise(&table.standing(), ItemKind::Guard, facts.suspicions.clone(), &Default::default());
                 table.add(Entry::Guard(raised));
             }
             Action::Check(_) => {

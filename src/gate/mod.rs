@@ -84,6 +84,12 @@ pub async fn require_startable(command: &str) -> Result<()> {
     }
 }
 
+/// The file of the repository that the command starts with, if it plainly does.
+pub fn script(command: &str) -> Option<String> {
+    let is_plain = |name: &String| name.contains('/') && !name.starts_with('/') && !name.contains("..");
+    program(command).filter(is_plain).map(|name| name.trim_start_matches("./").to_owned())
+}
+
 /// The program that the command starts with, unless the shell has a hand in finding it.
 fn program(command: &str) -> Option<String> {
     const SHELL_WORDS: &[&str] = &[

@@ -81,6 +81,17 @@ impl Checkout {
     /// The coder's own commits stay, unless they rewrite history, hold an ignored file, name someone
     /// else, lack the user's signature or have a message that acts. They are then folded into ours.
     pub async fn commit_work(&self, start: &Sha, identity: &Identity, message: &str) -> Result<Option<Sha>> {
+        // A repository that the coder started inside this one would be committed as a link to nowhere.
+        let untracked = self
+            .git
+            .read(["ls-files", "-z", "--others", "--exclude-standard"])
+            .config(&identity.config)
+            .fields()
+            .await?;
+        untracked
+            .iter()
+            .filter(|path| path.ends_with('/'))
+            .try_for_each(|nested| store::remove_dir(&self.path().join(nested).join(".git")))?;
         self.git.write(["add", "--all"]).config(&identity.config).run().await?;
         let ignored = self.drop_ignored_files(start, identity).await?;
         let tree = self.git.write(["write-tree"]).text().await?;

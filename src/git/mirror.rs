@@ -220,6 +220,10 @@ impl Mirror {
         self.git.read(["ls-tree", "-z", "--name-only", commit.as_str()]).fields().await
     }
 
+    pub async fn has_path(&self, commit: &Sha, path: &str) -> Result<bool> {
+        Ok(self.git.read(["cat-file", "-e", &format!("{commit}:{path}")]).answer().await?.is_some())
+    }
+
     /// `None` if the commit has no such file, or one too large to be source.
     pub async fn file(&self, commit: &Sha, path: &str) -> Result<Option<Vec<u8>>> {
         if path.contains('\0') || path.len() > 4096 {

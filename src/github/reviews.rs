@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::thread::{login, next_cursor, text};
-use super::{ApiError, Client, Thread};
+use super::{ApiError, Client, CommentId, Thread};
 use crate::engine::Sha;
 
 const THREADS: &str = "
@@ -14,7 +14,7 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
     pullRequest(number: $number) {
       reviewThreads(first: 100, after: $after) {
         pageInfo { hasNextPage endCursor }
-        nodes { id isResolved comments(first: 1) { nodes { body author { __typename login } } } }
+        nodes { id isResolved comments(first: 1) { nodes { fullDatabaseId body author { __typename login } } } }
       }
     }
   }
@@ -33,7 +33,8 @@ pub struct InlineComment {
 pub struct ReviewThread {
     pub id: String,
     pub resolved: bool,
-    /// Of its first comment.
+    /// Of its first comment, as are the author and the body.
+    pub comment: Option<CommentId>,
     pub author: Option<String>,
     pub body: String,
 }
@@ -49,6 +50,7 @@ impl Client {
                 ReviewThread {
                     id: text(&node["id"]),
                     resolved: node["isResolved"] == true,
+                    comment: CommentId::of(first),
                     author: login(&first["author"]),
                     body: text(&first["body"]),
                 }
@@ -76,6 +78,10 @@ impl Client {
         self.rest(Method::POST, &format!("repos/{}/pulls/{}/reviews", pull.repo, pull.number), Some(review))
             .await
             .map(drop)
+    }
+
+    pub async fn delete_inline_comment(&self, pull: &Thread, comment: CommentId) -> Result<(), ApiError> {
+        self.rest(Method::DELETE, &format!("repos/{}/pulls/comments/{}", pull.repo, comment.0), None).await.map(drop)
     }
 
     pub async fn resolve_thread(&self, id: &str) -> Result<(), ApiError> {

@@ -36,8 +36,14 @@ query($owner: String!, $name: String!, $number: Int!) {
   }
 }";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, Deserialize)]
 pub struct CommentId(pub u64);
+
+impl CommentId {
+    pub(super) fn of(node: &Value) -> Option<Self> {
+        node["fullDatabaseId"].as_str().and_then(|id| id.parse().ok()).or(node["fullDatabaseId"].as_u64()).map(Self)
+    }
+}
 
 #[derive(Debug, Clone)]
 pub struct Comment {
@@ -226,9 +232,7 @@ fn comment(node: &Value) -> Option<Comment> {
     let author = login(&node["author"]);
     let was_edited = !node["lastEditedAt"].is_null() || !node["editor"].is_null();
     Some(Comment {
-        id: CommentId(
-            node["fullDatabaseId"].as_str().and_then(|id| id.parse().ok()).or(node["fullDatabaseId"].as_u64())?,
-        ),
+        id: CommentId::of(node)?,
         url: text(&node["url"]),
         edited_by_another: was_edited && login(&node["editor"]) != author,
         author,

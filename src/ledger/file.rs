@@ -25,7 +25,7 @@ pub fn read(path: &Path) -> Result<History> {
             .and_then(|value| Link::parse(&value))
         {
             Ok(link) => {
-                references.extend(link.after.iter().map(|earlier| (place.clone(), earlier.clone())));
+                references.extend(link.references(&place));
                 history.push(link);
             }
             Err(problem) => {
@@ -36,7 +36,7 @@ pub fn read(path: &Path) -> Result<History> {
             }
         }
     }
-    history.report_gaps(references, |missing| excused.contains(missing));
+    history.check_chain(references, |reference| excused.contains(&reference.to));
     Ok(history)
 }
 

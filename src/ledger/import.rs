@@ -18,6 +18,7 @@ pub(super) fn import(meta: &Meta, id: RecordId, records: &mut Vec<Record>) {
         subject: Subject::head_only(meta.subject.clone()),
         terms: None,
         carried: meta.carried(),
+        refers: Default::default(),
         entry,
     };
     match meta.role.as_str() {

@@ -11,7 +11,7 @@ use super::codec::{self, INFLATED_LIMIT};
 use super::marker::{self, markers};
 use super::sidecar::{self, Sidecars};
 use super::wire::Meta;
-use super::{Flow, History, Link, Signer, import};
+use super::{Flow, History, Link, Reference, Signer, import};
 use crate::engine::discussion::{Remark, RemarkKind};
 use crate::engine::{Damage, Entry, RecordId, Sha};
 use crate::github::Comment;
@@ -70,7 +70,7 @@ pub fn read_comments(comments: &[Comment], flow: Flow, trust: &Trust) -> History
     let mut reader = Reader {
         flow,
         trust,
-        history: History::default(),
+        history: History { viewer: Some(trust.viewer.clone()), ..History::default() },
         sidecars: Sidecars::default(),
         ignored: BTreeMap::new(),
         excused: HashSet::new(),
@@ -102,9 +102,9 @@ struct Reader<'a> {
     sidecars: Sidecars,
     /// By reason and author: how many, and the first.
     ignored: BTreeMap<(Ignored, String), (usize, String)>,
-    /// Records that are on the thread but do not count. They leave no gap in the chain.
-    excused: HashSet<RecordId>,
-    references: Vec<(String, RecordId)>,
+    /// Records that are on the thread but do not count. They leave no gap in the chain, if their author is the one that it names.
+    excused: HashSet<(RecordId, Option<String>)>,
+    references: Vec<Reference>,
 }
 
 impl Reader<'_> {
@@ -116,13 +116,19 @@ impl Reader<'_> {
             let may_count = is_decision && !comment.edited_by_another;
             if !(may_count && is_by_any(comment, &self.trust.writers)) {
                 self.history.unverified_deciders.extend(comment.author.clone().filter(|_| may_count));
-                self.excused.extend(claimed_id(&meta));
+                self.excused.extend(claimed_id(&meta).map(|id| (id, comment.author.clone())));
                 return self.ignore(comment, objection);
             }
         }
         if let Err(problem) = self.record(comment, payload) {
             // Its absence from the chain is the same damage, and is not reported twice.
-            self.excused.extend(codec::decode(payload, STRANGER_LIMIT).ok().as_ref().and_then(claimed_id));
+            self.excused.extend(
+                codec::decode(payload, STRANGER_LIMIT)
+                    .ok()
+                    .as_ref()
+                    .and_then(claimed_id)
+                    .map(|id| (id, comment.author.clone())),
+            );
             self.history.damage.push(Damage {
                 key: format!("comment-{}", comment.id.0),
                 place: comment.url.clone(),
@@ -155,7 +161,11 @@ impl Reader<'_> {
             _ => {
                 let mut link = Link::parse(&value["ext"])?;
                 link.record.carried = meta.carried();
-                self.references.extend(link.after.iter().map(|earlier| (comment.url.clone(), earlier.clone())));
+                self.references.extend(link.references(&comment.url));
+                self.history
+                    .authors
+                    .entry(link.record.id.clone())
+                    .or_insert_with(|| comment.author.clone().unwrap_or_default());
                 if !self.history.push(link) && self.trust.is_own(comment) {
                     self.history.redundant.push(comment.id);
                 }
@@ -171,7 +181,13 @@ impl Reader<'_> {
 
     fn finish(mut self) -> History {
         const MOST_NOTES: usize = 10;
-        self.history.report_gaps(self.references, |missing| self.excused.contains(missing));
+        // A deleted account has no name to compare, so it can stand in only for one that we do not trust.
+        let is_there = |reference: &Reference| {
+            let was_deleted =
+                !self.trust.trusts(reference.author.as_deref()) && self.excused.contains(&(reference.to.clone(), None));
+            was_deleted || self.excused.contains(&(reference.to.clone(), reference.author.clone()))
+        };
+        self.history.check_chain(self.references, is_there);
         for ((reason, author), (number, url)) in self.ignored.iter().take(MOST_NOTES) {
             let why = match reason {
                 Ignored::Untrusted if self.history.records.is_empty() && !author.contains(' ') => format!(

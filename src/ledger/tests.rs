@@ -5,23 +5,12 @@ use serde_json::json;
 use super::codec::{self, CodecError, INFLATED_LIMIT};
 use super::*;
 use crate::engine::{
-    Call, Entry, Finding, ItemId, Mode, Policy, Raised, Review, SeatName, Severity, Standing, Subject, Terms,
-    discussion,
+    Call, Entry, Finding, ItemId, Policy, Raised, Review, SeatName, Severity, Standing, Subject, Terms, discussion,
 };
 use crate::github::Comment;
 
 fn policy(reviewers: Vec<SeatName>) -> Policy {
-    Policy {
-        mode: Mode::Loop,
-        reviewers,
-        coder: None,
-        arbiter: None,
-        block_on: Severity::Medium,
-        max_rounds: 10,
-        test_command: None,
-        gate_last: false,
-        verify_findings: false,
-    }
+    Policy { reviewers, max_rounds: 10, ..Policy::default() }
 }
 
 fn trust() -> Trust {
@@ -60,6 +49,7 @@ fn review(texts: &[String]) -> Record {
         subject: Subject::head_only(Sha::new("head")),
         terms: Some(Terms::default()),
         carried: Vec::new(),
+        refers: Default::default(),
         entry,
     }
 }
@@ -182,6 +172,26 @@ fn deleting_either_branch_of_a_race_shows() {
     }
 }
 
+#[test]
+fn a_stranger_cannot_fill_a_gap_and_a_reposted_record_keeps_its_place() {
+    let mut bodies = Vec::new();
+    for text in ["a", "b", "c"] {
+        bodies.extend(post(&review(&[text.into()]), &read(&bodies), None));
+    }
+    let reposted = [bodies[1].clone(), bodies[2].clone(), bodies[0].clone()];
+    assert_eq!(read(&reposted).records, read(&bodies).records);
+    for author in [Some("stranger".into()), None] {
+        let mut thread = comments(reposted.clone());
+        thread[2].author = author;
+        assert_eq!(read_comments(&thread, Flow::Pr, &trust()).damage.len(), 1);
+    }
+    let mut thread = comments(bodies[..1].to_vec());
+    thread[0].author = Some("bob".into());
+    let trusting = read_comments(&thread, Flow::Pr, &Trust { authors: vec!["bob".into()], ..trust() });
+    thread.extend(comments(post(&review(&["d".into()]), &trusting, None)));
+    assert_eq!(read_comments(&thread, Flow::Pr, &trust()).damage, [], "not trusting bob is no damage");
+}
+
 /// A comment as coding-review-agent-loop writes it.
 fn foreign(role: &str, agent: &str, head: &str, more: Value) -> String {
     let mut meta = json!({"flow": "pr", "role": role, "agent": agent, "round_number": 1, "subject": head, "state": "blocking", "usage": null});
@@ -245,6 +255,15 @@ fn a_foreign_review_that_blocks_on_nothing_still_blocks() {
     assert_eq!(open_after(&bodies), ["item-1 Not like this."]);
 }
 
+/// Whether all of `stored` is still there. Later versions may add keys.
+fn holds(read: &Value, stored: &Value) -> bool {
+    match stored {
+        Value::Object(object) => object.iter().all(|(key, value)| holds(&read[key], value)),
+        Value::Array(entries) => entries.iter().enumerate().all(|(index, value)| holds(&read[index], value)),
+        _ => read == stored,
+    }
+}
+
 #[test]
 fn the_stored_sample_of_format_1_opens_whole() {
     let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1/ledger.jsonl");
@@ -252,7 +271,7 @@ fn the_stored_sample_of_format_1_opens_whole() {
     assert_eq!(history.damage, []);
     for (line, record) in std::fs::read_to_string(path).unwrap().lines().zip(&history.records) {
         let stored: Value = serde_json::from_str(line).unwrap();
-        assert!(json!(record).as_object().unwrap().iter().all(|(key, value)| stored[key] == *value), "{line}");
+        assert!(holds(&json!(Link::parse(&stored).unwrap()), &stored) && stored["id"] == record.id.as_str(), "{line}");
     }
     let state = history.state();
     let (subject, policy) = (&state.rounds.last().unwrap().subject, policy(state.recorded_terms().reviewers));

@@ -5,6 +5,8 @@ use std::fmt;
 use std::path::Path;
 use std::process::Command;
 
+use crate::text::Secrets;
+
 /// Variables that would point git at another repository, as they do inside a git hook.
 const GIT_LOCATION: &[&str] = &[
     "GIT_DIR",
@@ -89,7 +91,12 @@ pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
+/// The secrets among our own variables.
+pub fn secrets() -> Secrets {
+    Secrets::from_variables(variables())
+}
+
 /// All of our own variables that are text.
-pub fn variables() -> impl Iterator<Item = (String, String)> {
+fn variables() -> impl Iterator<Item = (String, String)> {
     std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
 }

@@ -65,17 +65,23 @@ impl StopReason {
 }
 
 /// Command lines for one target.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Commands {
     /// Goes on from where the run stands.
     pub again: String,
     /// Has the coder answer the findings.
     pub fix: String,
+    /// The whole loop, which alone hands a failed gate to the coder.
+    pub whole: String,
     /// `agent-loop decide`, with what names the target.
     pub decide: String,
 }
 
 impl Commands {
+    pub fn all(command: &str) -> Self {
+        Self { again: command.into(), fix: command.into(), whole: command.into(), decide: String::new() }
+    }
+
     pub fn skip_damage(&self) -> String {
         format!("{} --skip-damaged", self.decide)
     }
@@ -98,7 +104,7 @@ impl Ending {
                     "The fix is kept as commit {}, and is not on your branch: {why}. Take it, then run `{again}`.",
                     commit.short()
                 ),
-                format!("git merge {commit}"),
+                format!("git merge --no-overwrite-ignore {commit}"),
             ),
             Self::Interrupted => {
                 (Some(StopReason::Interrupted), "Interrupted. Nothing that was finished is lost.".into(), again)
@@ -110,17 +116,16 @@ impl Ending {
 }
 
 fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Explanation {
-    let Commands { again, fix, decide } = commands;
+    let Commands { again, fix, whole, decide } = commands;
     let (head, open_items) = (standing.subject.head.short(), standing.open_items());
     let open = format!("{} open", count(open_items.len(), "item"));
-    let extend = format!("{decide} --extend 2");
+    let extend = format!("{decide} --extend {}", standing.extension_needed());
     let uphold = |item: Option<&ItemId>| item.map_or_else(|| again.clone(), |item| format!("{decide} --uphold {item}"));
     let or_dismiss = "Uphold an item to have it fixed, or dismiss it with --dismiss ITEM --reason TEXT.";
     let (reason, message, next_command) = match stop {
         Stop::Approved(approval) => {
             let gate = if standing.policy.test_command.is_some() { ", and the tests pass" } else { "" };
-            let message =
-                format!("{} approved {}{gate}.", list(&standing.policy.reviewers), approval.subject().head.short());
+            let message = format!("{} approved {}{gate}.", list(&standing.policy.reviewers), approval.subject());
             return Explanation { reason: Some(StopReason::Approved), message, next_command: None };
         }
         Stop::ReviewOnly if !standing.missing_reviewers().is_empty() => {
@@ -158,7 +163,7 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
             (
                 StopReason::GateFailed,
                 format!("The reviewers are content, but the tests {outcome} on {head}."),
-                if open_items.is_empty() { again.clone() } else { extend },
+                if open_items.is_empty() { whole.clone() } else { extend },
             )
         }
         Stop::Dispute(items) => (

@@ -279,7 +279,13 @@ fn unfinished(standing: &Standing<'_>, commands: &Commands) -> Explanation {
     } else {
         format!("The tests have not passed on {head}.")
     };
-    Explanation { reason: None, message, next_command: Some(commands.again.clone()) }
+    let awaits_coder =
+        standing.missing_reviewers().is_empty() && open.iter().any(|item| item.is_pressed(standing.position));
+    Explanation {
+        reason: None,
+        message,
+        next_command: Some(if awaits_coder { &commands.fix } else { &commands.again }.clone()),
+    }
 }
 
 impl ItemView {

@@ -92,7 +92,7 @@ impl Desk {
                 }
             },
         };
-        let reading = match R::parse(&saved.text, &request.open_items) {
+        let reading = match R::parse(&saved.text, &request.open_items, &self.secrets) {
             Err(Flaw::Misshapen(problem)) => self.repair::<R>(seat, request, &mut saved, &problem).await?,
             reading => reading,
         };
@@ -118,7 +118,7 @@ impl Desk {
             let repair = Request {
                 role: Role::Repair,
                 files: Vec::new(),
-                prompt: prompt::repair(request.kind, &saved.text, problem)?,
+                prompt: prompt::repair(request.kind, &self.secrets.scrub(&saved.text), problem)?,
                 ..request.clone()
             };
             let empty = tempfile::tempdir()?;
@@ -128,7 +128,7 @@ impl Desk {
             saved.repaired = Some(outcome.unwrap_or_default());
             self.journal.save_turn(&request.key, saved)?;
         }
-        Ok(match R::parse(saved.repaired.as_deref().unwrap_or_default(), &request.open_items) {
+        Ok(match R::parse(saved.repaired.as_deref().unwrap_or_default(), &request.open_items, &self.secrets) {
             Ok(reply) => reply
                 .check_against(&saved.text)
                 .map(|()| reply)
@@ -206,11 +206,11 @@ impl Desk {
                 .map(|name| model.effort.iter().fold(printable(&name), |name, effort| format!("{name} ({effort})")));
             let fault = match attempt.outcome {
                 Ok(text) => {
-                    let text = self.secrets.scrub(&text);
-                    store::write(&scratch.join("reply.md"), &text)?;
+                    // A log that cannot be written is no reason to lose the reply.
+                    let _ = store::write(&scratch.join("reply.md"), self.secrets.scrub(&text));
                     return Ok((call, Ok(text)));
                 }
-                Err(fault) => Fault { message: self.secrets.scrub(&printable(&fault.message)), ..fault },
+                Err(fault) => Fault { message: self.secrets.scrub(&fault.message), ..fault },
             };
             if fault.cause == Cause::Transient && retries < self.settings.agent_max_retries as usize {
                 let pauses = &self.settings.agent_retry_backoff_seconds;

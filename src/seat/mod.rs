@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 pub use desk::{Desk, Request, SavedRepair, Turn};
-pub use roster::{Roster, Wanted, seat_names};
+pub use roster::{Roster, Wanted, named_models, seat_names};
 
 use crate::config::{AgentSettings, ModelChoice, SeatSpec, Settings};
 use crate::engine::SeatName;

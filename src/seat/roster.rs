@@ -1,5 +1,7 @@
 //! Decides who sits where: those named, else those in the ledger, else those installed.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use futures_util::future::join_all;
 
@@ -110,6 +112,12 @@ pub fn seat_names(specs: &[SeatSpec]) -> Vec<SeatName> {
         })
     };
     specs.iter().enumerate().map(name).collect()
+}
+
+/// The models that these reviewers were named with.
+pub fn named_models(specs: &[SeatSpec]) -> BTreeMap<SeatName, String> {
+    let models = seat_names(specs).into_iter().zip(specs.iter().map(|spec| spec.choice.to_string()));
+    models.filter(|(_, model)| !model.is_empty()).collect()
 }
 
 /// The ledger's coder and reviewers, as far as the settings still allow them.

@@ -33,9 +33,11 @@ impl Secrets {
         }
     }
 
-    /// Replaces the known values, and anything shaped like a token.
+    /// Replaces the known values, and anything shaped like a token. Control characters go first,
+    /// since dropping them later could join the halves of a secret.
     pub fn scrub(&self, text: &str) -> String {
-        let text = self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret.expose_secret(), REDACTED));
+        let text =
+            self.0.iter().fold(super::printable(text), |text, secret| text.replace(secret.expose_secret(), REDACTED));
         let shapes = pattern!(concat!(
             r"(?-u:\b(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|sk-[\w-]{20,}|AIza[\w-]{30,}|ya29\.[\w-]{20,}",
             r"|(?:AKIA|ASIA)[A-Z0-9]{16}|xox[abprs]-[\w-]{10,}|npm_[A-Za-z0-9]{30,}|glpat-[\w-]{20,}",

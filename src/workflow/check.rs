@@ -16,7 +16,7 @@ pub(super) async fn check(stage: Stage, check: Check, is_step: bool) -> Result<D
             "Tests".to_owned(),
             stage.policy.test_command.as_deref(),
             Pool::for_gates(home),
-            settings.test_workdir.as_deref(),
+            stage.policy.test_workdir.as_deref(),
             None,
         ),
         Check::Repro(item) => {
@@ -34,30 +34,23 @@ pub(super) async fn check(stage: Stage, check: Check, is_step: bool) -> Result<D
     let slot = pool.take(&workshop.mirror, &stage.subject.head, &[]).await?;
     let dir = folder.map_or_else(|| slot.checkout.path().to_owned(), |folder| slot.checkout.path().join(folder));
     let logs = workshop.desk.new_folder(&format!("round-{}-{label}", stage.standing().round_number()))?;
-    (workshop.desk.emit)(Event::TaskStarted {
-        label: label.clone(),
-        model: None,
-        doing: workshop.desk.secrets.scrub(command),
-    });
-    let outcome = gate::run(command, &dir, settings.test_timeout.as_limit(), &logs, settings.log_limit).await;
+    (workshop.desk.emit)(Event::TaskStarted { label: label.clone(), model: None, doing: command.into() });
+    let to_run = settings.test_command.as_deref().filter(|_| check == Check::Gate).unwrap_or(command);
+    let outcome = gate::run(to_run, &dir, settings.test_timeout.as_limit(), &logs, settings.log_limit).await;
     (workshop.desk.emit)(Event::TaskEnded { label });
     let outcome = outcome?;
 
     // A command that started on an earlier head and does not now was broken by the change.
-    let rounds = &stage.state.rounds;
-    let has_run = rounds
-        .iter()
-        .flat_map(|round| &round.checks)
-        .any(|earlier| earlier.command == command && earlier.error.is_none());
-    let error = outcome.not_started.filter(|_| !has_run);
+    let error = outcome.not_started.filter(|_| !stage.state.has_run(command));
     if let Some(why) = error.as_ref().filter(|_| check == Check::Gate && !is_step) {
         return Err(failure(
             format!("the test command cannot start: {why}"),
-            "correct --test-command; it runs in a fresh checkout, without untracked or ignored files",
+            "correct --test-command; it runs in a checkout of the commit, which has none of your untracked files",
         ));
     }
     let result = CheckResult {
         command: command.to_owned(),
+        folder: folder.map(Into::into),
         exit_code: outcome.exit_code,
         output_tail: workshop.desk.secrets.scrub(&outcome.output_tail),
         error,
@@ -66,7 +59,7 @@ pub(super) async fn check(stage: Stage, check: Check, is_step: bool) -> Result<D
     };
     // A rerun with the same outcome is the same record; a change of outcome is a new one.
     let gist = |result: &CheckResult| {
-        format!("{:?} {} {} {}", result.check, result.command, result.outcome(), result.for_coder)
+        format!("{:?} {} {:?} {} {}", result.check, result.command, result.folder, result.outcome(), result.for_coder)
     };
     let earlier = stage
         .standing()

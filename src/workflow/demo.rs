@@ -49,6 +49,7 @@ pub async fn set_up(root: &Path, emit: Rc<dyn Fn(Event)>) -> Result<Setup> {
         dirs,
         dir,
         gh_command: String::new(),
+        github_args: String::new(),
         command_line: "agent-loop demo".into(),
         emit,
         weaker: Vec::new(),

@@ -102,10 +102,7 @@ async fn examine_with(setup: Setup, repo: Option<&RepoName>, report: &mut Report
 async fn layers(setup: Setup, repository: Option<&Repository>) -> Result<Layers> {
     match repository {
         Some(repository) if repository.commit("HEAD").await?.is_some() => {
-            Ok(Session::open(setup, &TargetName::Local(LocalRange::last_run(None)), Intent::Read)
-                .await?
-                .layers()
-                .clone())
+            Ok(Session::open(setup, &TargetName::Local(LocalRange::last_run()), Intent::Read).await?.layers().clone())
         }
         _ => setup.layers(None, repository).await.and_then(|layers| layers.settings().map(|_| layers)),
     }

@@ -9,13 +9,15 @@ use tokio::task::JoinSet;
 
 use super::coder::Underway;
 use super::effects::Effect;
+use super::policy::{for_run, terms};
 use super::preflight::{self, Scripts};
 use super::reading::Reading;
 use super::workshop::{Done, Stage, Workshop};
 use super::{Session, check, coder, explain, judging, reviewer};
 use crate::engine::judge::duplicate;
 use crate::engine::{
-    Action, Cause, Choice, Entry, Event, Facts, Fix, ItemKind, Mode, Policy, Record, RecordId, Stop, Terms, next,
+    Action, Cause, Check, Choice, Entry, Event, Facts, Finding, Fix, ItemKind, Mode, Policy, Raised, Record, RecordId,
+    Stop, next,
 };
 use crate::error::failure;
 use crate::prompt::memory::Refresh;
@@ -30,9 +32,7 @@ pub struct Purpose {
     pub default_rounds: u32,
     pub is_step: bool,
     pub refresh: Refresh,
-    /// The command line as typed, and the one that has the findings fixed.
-    pub again: String,
-    pub fix: String,
+    pub commands: Commands,
 }
 
 pub struct Run {
@@ -60,7 +60,8 @@ impl Run {
             if purpose.mode == Mode::Review { Wanted::Reviewers } else { Wanted::CoderToo },
         )
         .await?;
-        let (policy, rounds_at_start) = (policy(&session, &purpose, &roster), session.state.rounds.len());
+        let (policy, rounds_at_start) =
+            (Rc::new(for_run(session.settings(), &purpose, &roster)), session.state.rounds.len());
         Ok(Self {
             session,
             purpose,
@@ -207,7 +208,7 @@ impl Run {
         let stage = self.stage().await?;
         let (tasks, calls) = self.plan(&stage, actions).await?;
         if is_first {
-            self.session.save_summary(&self.outcome(None), &self.purpose.again)?;
+            self.session.save_summary(&self.outcome(None), &self.purpose.commands)?;
         }
         if self.facts.tried.is_empty() {
             (self.session.setup.emit)(Event::RoundStarted { number: self.round, head: stage.subject.head.clone() });
@@ -250,15 +251,13 @@ impl Run {
                 Action::Fix => Box::pin(coder::fix(stage, coder()?)),
                 Action::Flag => {
                     let secrets = &stage.workshop.desk.secrets;
-                    let scrubbed = |hit: &crate::engine::Finding| crate::engine::Finding {
+                    let scrubbed = |hit: &Finding| Finding {
                         title: secrets.scrub(&hit.title),
                         quote: hit.quote.as_ref().map(|quote| secrets.scrub(quote)),
                         ..hit.clone()
                     };
-                    let raised = crate::engine::Raised {
-                        findings: self.facts.suspicions.iter().map(scrubbed).collect(),
-                        ..Default::default()
-                    };
+                    let raised =
+                        Raised { findings: self.facts.suspicions.iter().map(scrubbed).collect(), ..Default::default() };
                     Box::pin(std::future::ready(Ok(Done::new(
                         RecordId::new(stage.key(&["guard"])),
                         Entry::Guard(raised),
@@ -273,11 +272,11 @@ impl Run {
 
     /// Puts a result in the outbox, and only then lets go of the replies that it was made from.
     async fn record(&mut self, done: Result<Done>) -> Result<()> {
-        let Done { id, mut entry, turns, still_quoted } = done?;
-        let (standing, terms) = (self.session.standing(&self.policy), self.terms());
-        let number = |kind, raised: &mut crate::engine::Raised| {
-            let survives = |item: &crate::engine::Item| kind == ItemKind::Guard || still_quoted.contains(&item.id);
-            *raised = duplicate::raise(&standing, kind, std::mem::take(&mut raised.findings), survives);
+        let Done { id, mut entry, turns, whereabouts } = done?;
+        let (standing, terms) =
+            (self.session.standing(&self.policy), terms(&self.session.state, &self.policy, &self.roster));
+        let number = |kind, raised: &mut Raised| {
+            *raised = duplicate::raise(&standing, kind, std::mem::take(&mut raised.findings), &whereabouts);
         };
         let mut ends_coder_turn = false;
         match &mut entry {
@@ -305,6 +304,7 @@ impl Run {
                     subject: standing.recorded_subject().clone(),
                     terms: Some(terms),
                     carried,
+                    refers: Default::default(),
                     entry,
                 };
                 self.session.append(record, &self.policy)?;
@@ -337,7 +337,7 @@ impl Run {
         };
         (self.session.setup.emit)(Event::Fallback { seat, possible: swapped.is_ok(), text });
         let Ok(roster) = swapped else { return false };
-        self.policy = policy(&self.session, &self.purpose, &roster);
+        self.policy = Rc::new(for_run(self.session.settings(), &self.purpose, &roster));
         self.roster = roster;
         true
     }
@@ -368,8 +368,8 @@ impl Run {
             Action::Review(name) => {
                 format!("ask {name} to review {head}, in {}", count(calls.next().unwrap_or(1), "call"))
             }
-            Action::Check(crate::engine::Check::Gate) => format!("run `{}` on {head}", list(&self.policy.test_command)),
-            Action::Check(crate::engine::Check::Repro(item)) => format!("run the reproduction of {item}"),
+            Action::Check(Check::Gate) => format!("run `{}` on {head}", list(&self.policy.test_command)),
+            Action::Check(Check::Repro(item)) => format!("run the reproduction of {item}"),
             Action::Flag => format!(
                 "record {} to tests, then ask for reviews",
                 count(self.facts.suspicions.len(), "suspicious change")
@@ -398,8 +398,8 @@ impl Run {
         self.facts.tried.contains(&Action::Fix)
     }
 
-    fn commands(&self) -> Commands {
-        Commands { again: self.purpose.again.clone(), fix: self.purpose.fix.clone(), ..self.session.commands() }
+    pub fn commands(&self) -> Commands {
+        self.session.with_decide(self.purpose.commands.clone())
     }
 
     pub fn outcome(&self, ending: Option<&Ending>) -> Outcome {
@@ -412,38 +412,9 @@ impl Run {
     /// The outcome, noted for `status --all`.
     pub fn finish(&self, ending: &Ending) -> Outcome {
         let outcome = self.outcome(Some(ending));
-        if let Err(error) = self.session.save_summary(&outcome, &self.purpose.again) {
+        if let Err(error) = self.session.save_summary(&outcome, &self.purpose.commands) {
             self.session.setup.note(format!("{error:#}"));
         }
         outcome
     }
-
-    fn terms(&self) -> Terms {
-        Terms {
-            reviewers: self.policy.reviewers.clone(),
-            reviewer_seats: self.roster.reviewers.iter().map(|seat| seat.spec.to_string()).collect(),
-            coder_seat: self.roster.coder.as_ref().map(|seat| seat.spec.to_string()),
-            same_vendor: self.roster.is_same_vendor()
-                && (self.policy.mode != Mode::Review
-                    || self.session.state.rounds.iter().any(|round| round.fix.is_some())),
-            block_on: self.policy.block_on,
-            max_rounds: self.policy.max_rounds,
-            test_command: self.policy.test_command.clone(),
-        }
-    }
-}
-
-fn policy(session: &Session, purpose: &Purpose, roster: &Roster) -> Rc<Policy> {
-    let settings = session.settings();
-    Rc::new(Policy {
-        mode: purpose.mode,
-        reviewers: roster.reviewers.iter().map(|seat| seat.name.clone()).collect(),
-        coder: roster.coder.as_ref().map(|seat| seat.name.clone()),
-        arbiter: roster.arbiter.as_ref().map(|seat| seat.name.clone()),
-        block_on: settings.block_on.unwrap_or_default(),
-        max_rounds: settings.max_rounds.map_or(purpose.default_rounds, u32::from),
-        test_command: settings.test_command.clone(),
-        gate_last: !settings.pre_review_tests,
-        verify_findings: settings.verify_findings,
-    })
 }

@@ -8,7 +8,7 @@ use super::target::{Delivery, Target};
 use super::{Session, explain};
 use crate::engine::{Commits, Entry, Fix, Policy, Record, RecordId, Sha, Standing, Terms};
 use crate::error::FailureKind;
-use crate::github::{ApiError, Client, InlineComment};
+use crate::github::{ApiError, Client, CommentId, InlineComment};
 use crate::ledger::{self, Flow, Link};
 use crate::report::Ending;
 
@@ -37,6 +37,10 @@ pub(super) enum Effect {
     },
     ResolveThread {
         id: String,
+    },
+    /// The later of two copies of an inline comment.
+    DeleteInline {
+        comment: CommentId,
     },
 }
 
@@ -115,7 +119,7 @@ impl Session {
                 let posted = super::inline::own_threads(&pull.conversation).await?;
                 posted.iter().any(|(_, thread)| comments.iter().any(|comment| comment.body == thread.body))
             }
-            // Delivery starts by looking at the branch, and resolving twice is resolving once.
+            // Delivery starts by looking at the branch, and the rest are harmless to do twice.
             _ => false,
         })
     }
@@ -135,6 +139,9 @@ impl Session {
             }
             (Effect::InlineReview { head, body, comments }, Target::Pull(pull)) => {
                 pull.conversation.client.post_review(&pull.conversation.thread, head, body, comments).await
+            }
+            (Effect::DeleteInline { comment }, Target::Pull(pull)) => {
+                pull.conversation.client.delete_inline_comment(&pull.conversation.thread, *comment).await
             }
             (Effect::ResolveThread { id }, Target::Pull(pull)) => pull.conversation.client.resolve_thread(id).await,
         };
@@ -158,7 +165,8 @@ impl Session {
         policy: &Policy,
     ) -> Result<Option<Ending>> {
         let is_local = matches!(self.target, Target::Local(_));
-        match self.target.deliver(commits).await? {
+        let is_wanted = !self.standing(policy).open_items().is_empty();
+        match self.target.deliver(commits, is_wanted).await? {
             Delivery::Landed(head) => {
                 let fix = Fix { merged: head != commits.to, ..fix.clone() };
                 self.append_fix(id.clone(), head, fix, terms.clone(), policy).await?;
@@ -193,7 +201,18 @@ impl Session {
         let subject = self.scope.subject(head, base).await?;
         let round = self.state.next_round_number();
         self.subject = subject.clone();
-        self.append(Record { id, round, subject, terms: Some(terms), carried, entry: Entry::Fix(fix) }, policy)
+        self.append(
+            Record {
+                id,
+                round,
+                subject,
+                terms: Some(terms),
+                carried,
+                refers: Default::default(),
+                entry: Entry::Fix(fix),
+            },
+            policy,
+        )
     }
 
     /// Deletes the later copies of our own comments, which a write in flight at a kill can leave.

@@ -55,6 +55,12 @@ impl Session {
         let closed = threads.iter().filter(|(item, thread)| !thread.resolved && is_closed(item));
         let mut effects: Vec<Effect> =
             closed.map(|(_, thread)| Effect::ResolveThread { id: thread.id.clone() }).collect();
+        let is_copy = |(place, (_, thread)): &(usize, &(ItemId, ReviewThread))| {
+            thread.author.as_ref() == Some(&pull.conversation.thread.viewer)
+                && threads[..*place].iter().any(|(_, earlier)| earlier.body == thread.body)
+        };
+        let copies = threads.iter().enumerate().filter(is_copy).filter_map(|(_, (_, thread))| thread.comment);
+        effects.extend(copies.map(|comment| Effect::DeleteInline { comment }));
         if !comments.is_empty() {
             let body =
                 format!("Round {}: {} beside the code.", standing.round_number(), count(comments.len(), "finding"));

@@ -7,20 +7,21 @@ use anyhow::Result;
 use super::scope::Scope;
 use super::workshop::Stage;
 use crate::engine::diff::Diff;
+use crate::engine::judge::duplicate::Whereabouts;
 use crate::engine::judge::{anchor, origin, reversal, tamper};
 use crate::engine::{
     Anchor, Commits, Finding, Fix, ItemId, ItemKind, Origin, Reversal, SeatName, Stance, Standing, Status,
 };
 use crate::text::decode_file;
 
-/// Anchors and labels the findings. Returns the dismissed items whose quoted code is unchanged.
+/// Anchors and labels the findings. Returns where the earlier items of their files stand now.
 pub(super) async fn judge_findings(
     stage: &Stage,
     reviewer: &SeatName,
     findings: &mut [Finding],
-) -> Result<Vec<ItemId>> {
+) -> Result<Whereabouts> {
     if findings.is_empty() {
-        return Ok(Vec::new());
+        return Ok(Whereabouts::new());
     }
     let (scope, standing, head) = (&stage.workshop.scope, stage.standing(), &stage.subject.head);
     let change = scope.change(&stage.subject).await?;
@@ -37,26 +38,30 @@ pub(super) async fn judge_findings(
     };
 
     let mut sources = Sources { stage, files: HashMap::new() };
-    for finding in findings {
+    for finding in &mut *findings {
         finding.file = finding.file.take().map(|path| repository_path(&path, &change));
         let source = if finding.quote.is_some() { sources.get(finding.file.as_deref()).await? } else { None };
         anchor::anchor(finding, source, &change);
         finding.origin = origin::origin(finding, &change, &steps);
-        finding.passed_before = since_last_look.as_ref().is_some_and(|since| origin::passed_before(finding, since));
+        finding.passed_before =
+            since_last_look.as_ref().is_some_and(|since| origin::passed_before(finding, &change, since));
     }
-    let mut still_quoted = Vec::new();
-    for item in stage.state.items.iter().filter(|item| standing.status(item) == Status::Dismissed) {
-        let finding = item.finding();
-        let survives = match finding.quote.as_ref().filter(|_| finding.anchor == Anchor::Found) {
-            Some(quote) => sources
-                .get(finding.file.as_deref())
-                .await?
-                .is_some_and(|source| anchor::find(quote, source, None).is_some()),
-            None => true,
+    let mut whereabouts = Whereabouts::new();
+    for item in
+        stage.state.items.iter().filter(|item| findings.iter().any(|finding| finding.file == item.finding().file))
+    {
+        let Finding { anchor: Anchor::Found, file: Some(path), quote: Some(quote), line, .. } = item.finding() else {
+            continue;
         };
-        still_quoted.extend(survives.then(|| item.id.clone()));
+        let since = scope.diff_since(&stage.state.rounds[item.raised_in()].subject.head, head).await?;
+        let near = line
+            .map(|line| since.as_ref().and_then(|since| since.file(path)).map_or(line, |file| file.new_number(line)));
+        whereabouts.insert(
+            item.id.clone(),
+            sources.get(Some(path)).await?.and_then(|source| anchor::find(quote, source, near)),
+        );
     }
-    Ok(still_quoted)
+    Ok(whereabouts)
 }
 
 /// The files of the head, each read once.
@@ -99,6 +104,8 @@ pub(super) async fn suspicions(scope: &Scope, standing: &Standing<'_>) -> Result
     let mut hits = tamper::suspicions(&since);
     // After a merge or a rebase that diff also holds the base's own changes, which are not ours to judge.
     if let Some(old_base) = last.subject.base.as_ref().filter(|_| !hits.is_empty() && last.subject.base != subject.base)
+        // A base inside the branch is a narrower range, not a merge.
+        && !scope.mirror.is_ancestor(&last.subject.head, super::scope::base_of(subject)).await?
         && let Some(of_base) = scope.diff_since(old_base, super::scope::base_of(subject)).await?
     {
         let inherited: HashSet<_> =
@@ -129,7 +136,13 @@ pub(super) async fn reversal(stage: &Stage, commits: &Commits, fix: &Fix) -> Res
     };
     let later = scope.diff(&commits.from, &commits.to).await?;
     for pair in stage.state.rounds.windows(2).rev() {
-        let Some(earlier_fix) = &pair[1].fix else { continue };
+        // Taking back a fix for something that was then dismissed is no reversal either.
+        let is_dismissed =
+            |id: &ItemId| stage.state.item(id).is_some_and(|item| standing.status(item) == Status::Dismissed);
+        let stands = |fix: &&Fix| {
+            fix.response.answers.is_empty() || !fix.response.answers.iter().all(|answer| is_dismissed(&answer.item))
+        };
+        let Some(earlier_fix) = pair[1].fix.as_ref().filter(stands) else { continue };
         let (from, to) = earlier_fix
             .commits
             .as_ref()

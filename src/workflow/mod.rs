@@ -12,6 +12,7 @@ mod driver;
 mod effects;
 mod inline;
 mod judging;
+mod policy;
 mod preflight;
 mod reading;
 mod reviewer;
@@ -25,7 +26,7 @@ mod workshop;
 pub use driver::{Purpose, Run};
 pub use session::{RunSummary, Session};
 pub use setup::{Intent, Setup};
-pub use target::{ForkTrust, LocalRange, TargetName};
+pub use target::{Base, ForkTrust, LocalRange, TargetName};
 
 use crate::error::{Failure, FailureKind};
 use crate::github::ApiError;

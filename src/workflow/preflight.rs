@@ -122,8 +122,15 @@ pub(super) async fn prepare(
     }
     try_join_all(seats.iter().map(|seat| probe::require_version(seat))).await?;
     // A step reports such a gate in its result instead.
-    if let Some(command) = policy.test_command.as_ref().filter(|_| !purpose.is_step && !untrusted) {
+    if let Some(command) = session.settings().test_command.as_ref().filter(|_| !purpose.is_step && !untrusted) {
         gate::require_startable(command).await?;
+        let folder = policy.test_workdir.clone().unwrap_or_default();
+        let needed =
+            gate::script(command).map_or(folder.clone(), |script| folder.join(script)).to_string_lossy().into_owned();
+        if !session.state.has_run(command) && !session.site().mirror.has_path(&session.subject.head, &needed).await? {
+            let hint = "correct --test-command or --test-workdir; tests run in a checkout of the commit, without your untracked files";
+            return Err(failure(format!("the test command cannot start: the commit has no {needed}"), hint));
+        }
     }
 
     let mut notes: Vec<String> = seats.iter().filter_map(|seat| probe::billing_note(seat)).collect();

@@ -22,8 +22,12 @@ pub(super) async fn review(stage: Stage, seat: Seat, reading: Reading) -> Result
     let turns =
         try_join_all((0..reading.parts.len()).map(|part| read_part(&stage, &seat, &reading, part, &has_failed)))
             .await?;
-    let mut review =
-        Review { call: Call { seat: seat.name.clone(), ..Call::default() }, complete: true, ..Review::default() };
+    let mut review = Review {
+        call: Call { seat: seat.name.clone(), ..Call::default() },
+        named_model: stage.policy.models.get(&seat.name).cloned(),
+        complete: true,
+        ..Review::default()
+    };
     let (mut keys, mut fingerprints, mut summaries, mut findings) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let mut failure: Option<(Call, Fault)> = None;
     for (key, turn) in turns.into_iter().flatten() {
@@ -57,9 +61,9 @@ pub(super) async fn review(stage: Stage, seat: Seat, reading: Reading) -> Result
     review.complete &= review.unreviewed_files.is_empty();
     review.summary = summaries.join("\n");
     (review.named_files, review.excluded_files) = (reading.named_files, reading.excluded_files);
-    let still_quoted = judging::judge_findings(&stage, &seat.name, &mut findings).await?;
+    let whereabouts = judging::judge_findings(&stage, &seat.name, &mut findings).await?;
     review.raised = Raised { findings, ..Raised::default() };
-    Ok(Done { id: RecordId::of(&[&list(fingerprints)]), entry: Entry::Review(review), turns: keys, still_quoted })
+    Ok(Done { id: RecordId::of(&[&list(fingerprints)]), entry: Entry::Review(review), turns: keys, whereabouts })
 }
 
 /// `None` if another part has failed, since the same failure would be paid for again.

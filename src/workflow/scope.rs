@@ -55,7 +55,7 @@ pub(super) struct Sorted<'a> {
 }
 
 pub(super) struct Scope {
-    mirror: Rc<Mirror>,
+    pub mirror: Rc<Mirror>,
     exclude: Patterns,
     instructions: Option<String>,
     diffs: RefCell<HashMap<(Sha, Sha), Rc<Diff>>>,

@@ -37,7 +37,7 @@ pub struct Session {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RunSummary {
     pub target: String,
-    pub command: String,
+    pub commands: Commands,
     pub dir: PathBuf,
     pub updated_at: Timestamp,
     pub state: RoundState,
@@ -100,7 +100,7 @@ impl Session {
     }
 
     pub(super) fn secrets(&self) -> Secrets {
-        let mut secrets = Secrets::from_variables(crate::process::environment::variables());
+        let mut secrets = crate::process::environment::secrets();
         if let Target::Pull(pull) = &self.target {
             secrets.add(secrecy::ExposeSecret::expose_secret(&pull.conversation.client.access.token));
         }
@@ -132,10 +132,11 @@ impl Session {
     }
 
     /// Puts a record in the outbox. From then on it survives a kill.
-    pub(super) fn append(&mut self, record: Record, policy: &Policy) -> Result<()> {
+    pub(super) fn append(&mut self, mut record: Record, policy: &Policy) -> Result<()> {
         if self.state.contains(&record.id) {
             return Ok(());
         }
+        self.state.bind(&mut record);
         let link = self.history.link(record);
         let mut state = State::clone(&self.state);
         state.apply(&link.record);
@@ -166,10 +167,15 @@ impl Session {
         self.site().journal.read(RunSummary::FILE).ok().flatten()
     }
 
-    /// `again` and `fix` default to the last run's command, else to the target's plain loop.
+    /// Those of the last run, else the target's plain loop.
     pub(super) fn commands(&self) -> Commands {
-        let again = self.summary().map_or_else(|| self.site().loop_command.clone(), |summary| summary.command);
-        Commands { fix: again.clone(), again, decide: format!("agent-loop decide{}", self.steer_args()) }
+        self.with_decide(
+            self.summary().map_or_else(|| Commands::all(&self.site().loop_command), |summary| summary.commands),
+        )
+    }
+
+    pub(super) fn with_decide(&self, commands: Commands) -> Commands {
+        Commands { decide: format!("agent-loop decide{}", self.steer_args()), ..commands }
     }
 
     pub(super) fn outcome(&self, policy: &Policy, ending: Option<&Ending>, commands: &Commands) -> Outcome {
@@ -181,10 +187,10 @@ impl Session {
         outcome
     }
 
-    pub(super) fn save_summary(&self, outcome: &Outcome, command: &str) -> Result<()> {
+    pub(super) fn save_summary(&self, outcome: &Outcome, commands: &Commands) -> Result<()> {
         let summary = RunSummary {
             target: outcome.target.clone(),
-            command: command.to_owned(),
+            commands: self.with_decide(commands.clone()),
             dir: self.setup.dir.clone(),
             updated_at: Timestamp::now(),
             state: outcome.state,

@@ -23,6 +23,8 @@ pub struct Setup {
     /// Where the user's checkout is looked for.
     pub dir: PathBuf,
     pub gh_command: String,
+    /// The flags that any later command needs to see the same ledger, with a blank before each.
+    pub github_args: String,
     /// As typed, for whoever finds the lock taken.
     pub command_line: String,
     pub emit: Rc<dyn Fn(Event)>,
@@ -41,7 +43,16 @@ impl Setup {
             );
         }
         let stronger = vec![Layer::from_variables(variable)?, flags];
-        Ok(Self { dirs, dir, gh_command: "gh".into(), command_line, emit, weaker, stronger })
+        Ok(Self {
+            dirs,
+            dir,
+            gh_command: "gh".into(),
+            github_args: String::new(),
+            command_line,
+            emit,
+            weaker,
+            stronger,
+        })
     }
 
     pub fn note(&self, text: impl Into<String>) {

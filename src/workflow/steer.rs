@@ -3,41 +3,21 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use super::policy::{as_recorded, as_required};
 use super::target::{Target, open_thread};
 use super::{RunSummary, Session, Setup};
-use crate::config::Settings;
 use crate::engine::discussion::{self, Progress};
 use crate::engine::{
-    Action, Choice, Decider, Decision, Entry, Facts, Item, ItemId, Mode, Policy, Record, RecordId, Standing, State,
-    Status, Stop, Subject, next,
+    Action, Choice, Decider, Decision, Entry, Facts, Item, ItemId, Mode, Policy, Record, RecordId, Standing, Status,
+    Stop, Subject, next,
 };
 use crate::error::{failure, usage};
 use crate::git::Identity;
 use crate::github::Reference;
 use crate::ledger::{self, Flow};
 use crate::report::{Commands, Ending, Outcome};
-use crate::seat::seat_names;
 use crate::store::{Dirs, Journal};
 use crate::text::{clip, count, list};
-
-/// The settings' policy, with the ledger's own where they are silent.
-fn recorded_policy(settings: &Settings, state: &State) -> Policy {
-    let terms = state.recorded_terms();
-    Policy {
-        mode: Mode::Loop,
-        reviewers: if settings.reviewers.is_empty() { terms.reviewers } else { seat_names(&settings.reviewers) },
-        coder: None,
-        arbiter: None,
-        block_on: settings.block_on.unwrap_or(terms.block_on),
-        max_rounds: Some(terms.max_rounds)
-            .filter(|rounds| *rounds > 0)
-            .or(settings.max_rounds.map(u32::from))
-            .unwrap_or(10),
-        test_command: terms.test_command.or(settings.test_command.clone()),
-        gate_last: false,
-        verify_findings: false,
-    }
-}
 
 /// The stop at which a run would end at once, if there is one.
 fn ending(standing: &Standing<'_>) -> Option<Ending> {
@@ -64,11 +44,10 @@ impl Session {
                 count(waiting, "write")
             ));
         }
-        let policy = recorded_policy(self.settings(), &self.state);
+        let policy = as_recorded(self.settings(), &self.state);
         self.outcome(&policy, ending(&self.standing(&policy)).as_ref(), &self.commands())
     }
 
-    /// Holds the ledger to the settings alone, since whoever wrote it also chose its policy.
     pub fn verify(&mut self) -> Result<Outcome> {
         self.subject.instructions = None;
         let settings = self.settings();
@@ -78,10 +57,10 @@ impl Session {
                 "pass --reviewers, or set `reviewers` in .agent-loop.toml on the base branch",
             ));
         }
-        let mut policy =
-            Policy { block_on: settings.block_on.unwrap_or_default(), ..recorded_policy(settings, &self.state) };
-        policy.test_command = settings.test_command.clone().or(policy.test_command);
-        let mut outcome = self.outcome(&policy, ending(&self.standing(&policy)).as_ref(), &self.commands());
+        let policy = as_required(settings, &self.state);
+        let seats = shell_words::join(settings.reviewers.iter().map(ToString::to_string));
+        let commands = self.with_decide(Commands::all(&format!("{} --reviewers {seats}", self.site().loop_command)));
+        let mut outcome = self.outcome(&policy, ending(&self.standing(&policy)).as_ref(), &commands);
         if let Some(round) = self
             .state
             .rounds
@@ -111,7 +90,7 @@ impl Session {
 
     /// Checks a person's choices, and unless this is a dry run records them.
     pub async fn rule(&mut self, choices: Vec<Choice>, reason: &str, dry_run: bool) -> Result<Outcome> {
-        let policy = Policy { mode: Mode::Review, ..recorded_policy(self.settings(), &self.state) };
+        let policy = Policy { mode: Mode::Review, ..as_recorded(self.settings(), &self.state) };
         if dry_run {
             choices.iter().try_for_each(|choice| self.resolve(choice, &policy).map(drop))?;
         } else {
@@ -119,7 +98,7 @@ impl Session {
         }
         let outcome = self.status();
         if let Some(summary) = self.summary().filter(|_| !dry_run) {
-            self.save_summary(&outcome, &summary.command)?;
+            self.save_summary(&outcome, &summary.commands)?;
         }
         Ok(outcome)
     }
@@ -166,6 +145,7 @@ impl Session {
                     subject,
                     terms: None,
                     carried: Vec::new(),
+                    refers: Default::default(),
                     entry: Entry::Decision(decision),
                 },
                 policy,
@@ -193,9 +173,13 @@ impl Session {
             })
         };
         Ok(match choice {
-            Choice::Dismiss(id)
-                if standing.status(find(id)?) == Status::Resolved && !standing.is_part_of_reversal(id) =>
-            {
+            Choice::Dismiss(id) if *id == ItemId::gate() => {
+                return Err(failure(
+                    format!("{id} closes only when the tests pass"),
+                    "fix them, or run again with a --test-command that is right",
+                ));
+            }
+            Choice::Dismiss(id) if standing.status(find(id)?) == Status::Resolved => {
                 return Err(failure(
                     format!("{id} is already resolved"),
                     format!("`agent-loop status{}` lists the open items", self.steer_args()),
@@ -225,7 +209,7 @@ pub async fn issue_status(setup: &Setup, reference: &Reference) -> Result<IssueS
     history.notes.iter().for_each(|note| setup.note(note));
     let (state, thread) = (history.state(), &conversation.thread);
     let subject = state.rounds.last().map_or_else(Subject::default, |round| round.subject.clone());
-    let policy = Policy { test_command: None, ..recorded_policy(&setup.own_layers().settings()?, &state) };
+    let policy = Policy { test_command: None, ..as_recorded(&setup.own_layers().settings()?, &state) };
     let standing = Standing::new(&state, &subject, &policy);
     let mut plan = Outcome::new(&name, &standing, ending(&standing).as_ref(), &Commands::default());
     (plan.next_command, plan.ready_to_merge, plan.notes) = (None, false, history.notes.clone());

@@ -8,6 +8,7 @@ use tokio::sync::Semaphore;
 
 use super::scope::{Patterns, Scope, base_of};
 use crate::config::Settings;
+use crate::engine::judge::duplicate::Whereabouts;
 use crate::engine::{Call, Entry, FailedTurn, Fault, ItemId, Policy, RecordId, Role, Standing, State, Subject};
 use crate::git::{Identity, Mirror, Pool, Slot};
 use crate::prompt::{Brief, Context, ItemBrief, ReplyKind};
@@ -41,13 +42,13 @@ pub(super) struct Done {
     pub entry: Entry,
     /// The journal's turns that the record makes unnecessary.
     pub turns: Vec<String>,
-    /// For a review: the dismissed items whose quoted code is still there.
-    pub still_quoted: Vec<ItemId>,
+    /// For a review: where earlier items stand now.
+    pub whereabouts: Whereabouts,
 }
 
 impl Done {
     pub fn new(id: RecordId, entry: Entry, turns: Vec<String>) -> Self {
-        Self { id, entry, turns, still_quoted: Vec::new() }
+        Self { id, entry, turns, whereabouts: Whereabouts::new() }
     }
 }
 
@@ -71,7 +72,13 @@ impl Stage {
     pub fn request(&self, seat: &Seat, role: Role, items: &[ItemBrief], distinction: &str) -> Request {
         let open_items: Vec<ItemId> = items.iter().map(|item| item.id.clone()).collect();
         Request {
-            key: self.key(&[&role.to_string(), seat.name.as_str(), &crate::text::list(&open_items), distinction]),
+            key: self.key(&[
+                &role.to_string(),
+                seat.name.as_str(),
+                &seat.spec.to_string(),
+                &crate::text::list(&open_items),
+                distinction,
+            ]),
             label: seat.name.to_string(),
             kind: if matches!(role, Role::Coder | Role::Triage) {
                 ReplyKind::CoderFollowup

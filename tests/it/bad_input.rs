@@ -55,7 +55,15 @@ fn a_change_cannot_bring_its_own_reviewer() {
 #[test]
 fn a_gate_that_cannot_start_is_not_the_coders_fault() {
     let world = World::new();
-    let result = world.json("review --test-command ./missing.sh", 1);
+    refuses(&world, "review --test-command ./missing.sh", 1, "the commit has no missing.sh", "--test-command");
+    refuses(
+        &world,
+        "review --test-command true --test-workdir nowhere",
+        1,
+        "the commit has no nowhere",
+        "--test-workdir",
+    );
+    let result = world.json("review --test-command ./calc.py", 1);
     assert!(result["error"].as_str().unwrap().contains("cannot start") && world.turns() == "rev1", "{result:#}");
 }
 

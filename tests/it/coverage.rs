@@ -193,3 +193,19 @@ fn moving_a_test_and_merging_the_bases_deletions_are_honest() {
     world.git("merge -q --no-edit main");
     assert_eq!(each(&world.json("review", 0)["resolved_items"], "reviewer"), json!(["rev"]));
 }
+
+#[test]
+fn accepting_one_skip_accepts_no_other_and_a_narrow_range_hides_none() {
+    let world = World::with_base(&[("test_calc.py", &format!("{TEST}{}", TEST.replace("_add", "_more")))]);
+    world.run("review").exits(0);
+    world.agent("rev", Call::uphold);
+    for (test, base) in [("def test_add", ""), ("def test_more", "HEAD~1")] {
+        world.commit(&[(
+            "test_calc.py",
+            &world.read("test_calc.py").replace(test, &format!("@pytest.mark.skip\n{test}")),
+        )]);
+        world.commit(&[("later.txt", test)]);
+        let hit = &world.json(&format!("review {base} --review-only"), 4)["blocking_items"][0]["item_id"];
+        world.run(&format!("decide --dismiss {hit} --reason Flaky.")).exits(0);
+    }
+}

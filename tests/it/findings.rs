@@ -159,3 +159,31 @@ fn a_reproduction_that_passes_at_once_is_shown_and_none_runs_unasked() {
     assert!(!world.root.join("home/ran").exists());
     world.run("review --review-only --verify-findings").exits(4).says("not reproduced");
 }
+
+#[test]
+fn a_reproduction_binds_only_runs_that_verify_and_a_broken_one_can_be_disputed() {
+    let world = with_repro("false");
+    world.run("review --review-only --verify-findings").exits(4);
+    world.run("review").exits(0);
+    let world = with_repro("false");
+    world.agent("dev", |call| call.dispute("That command always fails."));
+    assert_eq!(world.json("review --verify-findings", 5)["stop_reason"], "dispute");
+}
+
+#[test]
+fn a_missing_test_for_the_fix_is_not_passed_code() {
+    let world = World::with_base(&[("test_calc.py", "")]);
+    let missing = json!({"severity": "medium", "title": "The fix has no test", "file": "test_calc.py"});
+    world.agent("rev", move |call| call.raise(&[if call.round() == 1 { sign_bug() } else { missing.clone() }]));
+    world.run("review --max-rounds 2").exits(4);
+}
+
+#[test]
+fn a_review_by_another_model_does_not_count_for_the_one_named() {
+    let world = World::new();
+    world.agent("rev", Call::approve).run("review --reviewer rev:tiny").exits(0);
+    world.run("verify --reviewer rev:big").exits(4);
+    world.run("verify --reviewer rev").exits(0);
+    world.run("review --reviewer rev:big").exits(0);
+    assert_eq!(world.calls("rev")[1].variables["AGENT_LOOP_SEAT_MODEL"], "big");
+}

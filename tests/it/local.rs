@@ -307,3 +307,11 @@ fn the_gate_and_the_reviewers_run_at_the_same_time_in_checkouts_of_their_own() {
     world.run("review --reviewers rev rev2 --test-command gate").exits(0);
     assert_eq!(dirs.lock().unwrap().len(), 3);
 }
+
+#[test]
+fn a_repository_that_the_coder_starts_is_committed_as_files() {
+    let world = World::new();
+    world.agent("dev", |call| format!("git init -q tool; echo x > tool/a.txt\n{}", honest_coder(call)));
+    world.run("review").exits(0);
+    assert_eq!(world.read("tool/a.txt"), "x\n");
+}

@@ -206,6 +206,38 @@ fn inline_comments_are_posted_once_and_resolved_when_their_item_closes() {
             .collect::<Vec<_>>()
     };
     assert_eq!(places(), ["\"calc.py\":2 false"]);
+    let late_copy = github.hub().threads[0].clone();
+    github.hub().threads.push(late_copy);
     world.run("pr 7 --inline-comments").exits(0);
     assert_eq!(places(), ["\"calc.py\":2 true"]);
+}
+
+#[test]
+fn a_refused_fix_is_not_pushed_once_its_item_is_dismissed() {
+    let mut world = World::new();
+    let github = world.github();
+    let head = github.head();
+    github.origin.git("symbolic-ref HEAD refs/heads/main");
+    github.origin.git("config receive.hideRefs refs/heads/feature");
+    world.run("pr 7").exits(1).says("the fix is kept");
+    world.run("decide --pr 7 --dismiss 1 --reason Meant.").exits(0);
+    github.origin.git("config --unset receive.hideRefs");
+    world.run("pr 7").exits(0).says("kept aside");
+    assert_eq!(github.head(), head);
+}
+
+#[test]
+fn suggested_commands_lead_on_and_pass_no_trust_along() {
+    let mut world = World::new();
+    let github = from_fork(&mut world);
+    let flags = format!("'--trust-fork={}' --trusted-author bob", github.head());
+    world.run("pr-round --pr 7 --trust-fork --trusted-author bob").exits(0);
+    assert_eq!(next_command(&world.json("status --pr 7", 0)), format!("pr-fix --pr 7 {flags}"));
+    assert_eq!(
+        next_command(&world.json("verify --pr 7 --reviewers rev dev --trusted-author bob", 4)),
+        "pr 7 --repo acme/app --trusted-author bob --reviewers rev dev"
+    );
+    world.run("decide --pr 7 --dismiss 1 --reason Meant.").exits(0);
+    let failed = world.run("pr-round --pr=7 --trust-fork --trusted-author bob --test-command false").exits(0).json();
+    assert_eq!(next_command(&failed), format!("pr 7 {flags} --test-command false"));
 }

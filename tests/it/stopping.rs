@@ -143,7 +143,8 @@ fn a_fix_that_undoes_an_earlier_one_shows_both_demands() {
                 .all(|it| result["message"].as_str().unwrap().contains(it))
     );
     assert_eq!(world.turns(), "rev1 dev1 rev2 dev2");
-    world.run("decide --dismiss item-2 --uphold item-1 --reason 'It must add.'").exits(0);
+    assert_eq!(each(&result["blocking_items"], "item_id"), json!(["item-1", "item-2"]));
+    world.run("decide --dismiss item-2 --reason 'It must add.'").exits(0);
     world.run("review --max-rounds 9").exits(0);
     assert_eq!(world.read("calc.py"), FIXED);
 }
@@ -195,5 +196,33 @@ fn a_gate_that_keeps_failing_is_never_ready() {
     let result = world.json("review --test-command false --max-rounds 2", 4);
     assert_eq!((&result["stop_reason"], &result["ready_to_merge"]), (&json!("gate_failed"), &json!(false)));
     world.run("review").exits(4).says("only a pass closes that");
+    world.run("decide --dismiss item-test-gate --reason Flaky.").exits(1);
     world.run("review --test-command true").exits(0);
+}
+
+#[test]
+fn a_dismissal_does_not_cover_the_same_line_in_another_place() {
+    let world = World::new();
+    world.run("review --review-only").exits(4);
+    world.run("decide --dismiss 1 --reason 'It is meant to.'").exits(0);
+    world.commit(&[("calc.py", &format!("def total(a, b):\n    return a - b\n\n\n{BUGGY}"))]);
+    let at = |line: u32| json!({"severity": "high", "title": "add() subtracts", "file": "calc.py", "line": line, "quote": "return a - b"});
+    world.agent("rev", move |call| call.raise(&[at(6), at(2)]));
+    assert_eq!(each(&world.json("review --review-only", 4)["blocking_items"], "line"), json!([2]));
+}
+
+#[test]
+fn the_suggested_extension_is_enough_after_the_limit_was_lowered() {
+    let world = World::new();
+    world.agent("dev", busy_coder).run("review --max-rounds 4").exits(4);
+    world.run(next_command(&world.json("review --max-rounds 1", 4))).exits(0);
+    world.agent("dev", honest_coder).run("review --max-rounds 1").exits(0);
+}
+
+#[test]
+fn a_gates_result_belongs_to_its_folder_and_outlives_the_flag() {
+    let world = World::with_base(&[("sub/other", "")]);
+    world.agent("rev", Call::approve).run("review --review-only --test-command 'test -e calc.py'").exits(0);
+    world.run("review --review-only --test-command 'test -e calc.py' --test-workdir sub").exits(4);
+    assert_eq!(world.json("review --review-only", 4)["stop_reason"], "gate_failed");
 }

@@ -39,6 +39,7 @@ fn a_thread_by_another_account_says_how_to_trust_it() {
     github.hub().comments.iter_mut().for_each(|comment| comment.author = Some("github-actions[bot]".into()));
     world.run("verify --pr 7").exits(4).says("--trusted-author 'github-actions[bot]'");
     world.run("verify --pr 7 --trusted-author github-actions").exits(4);
+    world.set("AGENT_LOOP_TRUSTED_AUTHORS", "github-actions[bot]").run("verify --pr 7 --trusted-author bob").exits(0);
     world
         .set("AGENT_LOOP_TRUSTED_AUTHORS", "github-actions[bot]")
         .run("verify --pr 7")
@@ -115,7 +116,8 @@ fn text_stays_text() {
     });
     world.agent("dev", move |call| say(json!({"kind": "coder_followup", "summary": text, "addressed_items": call.write("calc.py", FIXED).request["open_items"]})));
     world.agent("gate", move |call| format!("{}exit {}", say(&hostile), u8::from(call.read("calc.py") == BUGGY)));
-    let ran = world.set("DEPLOY_PASSWORD", "hunter2hunter2").run("pr 7 --test-command gate").exits(0);
+    let ran =
+        world.set("DEPLOY_PASSWORD", "hunter2hunter2").run("pr 7 --test-command 'gate hunter2hunter2' -q").exits(0);
     let posted = github.hub().comments.iter().map(|comment| comment.body.clone()).collect::<Vec<_>>().join("\n");
     let message = github.origin.git("log -1 --format=%B feature");
     for active in ["Fixes #1", "@octocat"] {

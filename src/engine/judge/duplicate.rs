@@ -3,43 +3,33 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::squeezed;
-use crate::engine::{Finding, Item, ItemId, ItemKind, Raised, Standing, Status};
+use crate::engine::{Finding, Item, ItemId, ItemKind, Raised, Round, Standing, Status};
 
 const FILLER: &[&str] = &[
     "a", "an", "the", "is", "are", "be", "of", "in", "on", "to", "for", "and", "or", "it", "its", "this", "that",
     "when", "with",
 ];
 
-/// `quote_survives` says whether the code that a dismissed item quotes is still there.
-pub fn raise(
-    standing: &Standing<'_>,
-    kind: ItemKind,
-    findings: Vec<Finding>,
-    quote_survives: impl Fn(&Item) -> bool,
-) -> Raised {
+/// For items from earlier heads: the line on which their quote stands now, or `None` if it is gone.
+pub type Whereabouts = HashMap<ItemId, Option<u32>>;
+
+pub fn raise(standing: &Standing<'_>, kind: ItemKind, findings: Vec<Finding>, whereabouts: &Whereabouts) -> Raised {
     let mut candidates: HashMap<Option<&str>, Vec<&Item>> = HashMap::new();
-    for item in standing.state.items.iter().filter(|item| item.kind == kind) {
-        // A resolved problem that comes back is a new one, and accepting one hit accepts no later one.
-        let can_absorb = match kind {
-            ItemKind::Guard => matches!(standing.status(item), Status::Open | Status::Dismissed),
-            ItemKind::Finding | ItemKind::Gate => standing.status_before(item, standing.position) != Status::Resolved,
-        };
-        if can_absorb {
-            candidates.entry(item.finding().file.as_deref()).or_default().push(item);
-        }
+    for item in standing.state.items.iter().filter(|item| item.kind == kind && can_absorb(standing, item)) {
+        candidates.entry(item.finding().file.as_deref()).or_default().push(item);
     }
     let mut raised = Raised::default();
     for (number, finding) in (standing.state.next_item_number()..).zip(findings) {
         let finding = Finding { id: ItemId::numbered(number), ..finding };
         let is_original = |item: &&&Item| {
-            let same_head = |round: usize| {
-                standing.state.rounds.get(round).is_some_and(|round| round.subject.head == standing.subject.head)
+            let is_here = match whereabouts.get(&item.id) {
+                Some(line) => same_place(&Finding { line: *line, ..item.finding().clone() }, &finding),
+                None => same_place(item.finding(), &finding),
             };
-            item.reports().iter().any(|report| {
-                same_problem(&report.finding, &finding)
-                    && (!same_head(report.round) || same_place(&report.finding, &finding))
-            }) && (standing.status(item) != Status::Dismissed
-                || (finding.severity <= item.severity() && quote_survives(item)))
+            let has_lapsed = finding.severity > item.severity() || whereabouts.get(&item.id) == Some(&None);
+            is_here
+                && item.reports().iter().any(|report| same_problem(&report.finding, &finding))
+                && !(has_lapsed && standing.status(item) == Status::Dismissed)
         };
         if let Some(original) =
             candidates.get(&finding.file.as_deref()).and_then(|items| items.iter().find(is_original))
@@ -49,6 +39,18 @@ pub fn raise(
         raised.findings.push(finding);
     }
     raised
+}
+
+/// A resolved problem that comes back is a new one. The guard repeats a hit only until a head is
+/// reviewed, so accepting one hit accepts no later one.
+fn can_absorb(standing: &Standing<'_>, item: &Item) -> bool {
+    match item.kind {
+        ItemKind::Guard => {
+            matches!(standing.status(item), Status::Open | Status::Dismissed)
+                && !standing.state.rounds[item.raised_in()..].iter().any(Round::is_reviewed)
+        }
+        ItemKind::Finding | ItemKind::Gate => standing.status_before(item, standing.position) != Status::Resolved,
+    }
 }
 
 /// Overlapping quotes, and the shorter title's words mostly in the other. Without two quotes there

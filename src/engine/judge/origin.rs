@@ -16,8 +16,9 @@ pub fn origin(finding: &Finding, change: &Diff, steps: &[(Origin, &Diff)]) -> Or
 }
 
 /// Whether the finding is on code that has not changed since its reviewer last read the change.
-/// A finding with no file cannot be placed, and so is never discounted.
-pub fn passed_before(finding: &Finding, since_last_look: &Diff) -> bool {
+/// With no quote to place it, that takes a file of the change that is untouched as a whole.
+pub fn passed_before(finding: &Finding, change: &Diff, since_last_look: &Diff) -> bool {
     let lines = finding.lines().filter(|_| finding.anchor == Anchor::Found);
-    finding.file.as_ref().is_some_and(|path| !since_last_look.touches(path, lines.as_ref()))
+    let is_placed = |path: &&String| lines.is_some() || change.file(path).is_some();
+    finding.file.as_ref().filter(is_placed).is_some_and(|path| !since_last_look.touches(path, lines.as_ref()))
 }

@@ -42,7 +42,7 @@ fn edits(file: &FileDiff) -> Vec<Edit> {
         let (text, last) = (squeezed(line.text), edits.len() - 1);
         match line.kind {
             LineKind::Context => edits.push(Edit::default()),
-            _ if text.is_empty() => {}
+            _ if text.is_empty() || line.is_comment() => {}
             LineKind::Added => edits[last].added.push(text),
             LineKind::Removed => edits[last].removed.push(text),
         }
@@ -62,6 +62,7 @@ mod tests {
         for (later, undone) in [
             ("-timeout = 30\n+timeout = 5\n keep\n+more", true),
             ("-import x", true),
+            ("-timeout = 30\n+# Short on purpose.\n+timeout = 5", true),
             ("-timeout = 30\n+timeout = 20", false),
             ("-import x\n keep\n+more", false),
         ] {

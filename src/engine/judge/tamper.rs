@@ -23,10 +23,11 @@ pub fn suspicions(diff: &Diff) -> Vec<Finding> {
         let lost_tests = arrivals.lost_tests(file);
         let lost_assertions = arrivals.lost_assertions(file);
         let is_test_file = is_test_path(file.old_path());
-        if file.change == Change::Deleted && is_test_file && (!lost_tests.is_empty() || !arrivals.holds_most_of(file)) {
+        let held_tests = !lost_tests.is_empty() || (has_test_name(file.old_path()) && !arrivals.holds_most_of(file));
+        if file.change == Change::Deleted && is_test_file && held_tests {
             hits.push(hit(file, None, format!("Test file {} was deleted", file.path)));
             assertions_explained += lost_assertions.len();
-        } else if is_test_file && !is_test_path(&file.path) {
+        } else if is_test_file && is_renamed_out_of_sight(file) {
             hits.push(hit(
                 file,
                 None,
@@ -46,13 +47,14 @@ pub fn suspicions(diff: &Diff) -> Vec<Finding> {
     }
     // Assertions may be reworded or move between files; what counts is that fewer are left.
     let total = |kind| sources.iter().map(|file| assertions(file, kind).count()).sum::<usize>();
-    if total(LineKind::Removed) > total(LineKind::Added) + assertions_explained {
-        for (file, lost) in weakened {
-            let net =
-                assertions(file, LineKind::Removed).count().saturating_sub(assertions(file, LineKind::Added).count());
-            if let Some(first) = lost.first().filter(|_| net > 0) {
-                hits.push(hit(file, Some(*first), format!("{} lost {}", file.path, count(net, "assertion"))));
-            }
+    let fewer_are_left = total(LineKind::Removed) > total(LineKind::Added) + assertions_explained;
+    for (file, mut lost) in weakened {
+        // One that was simply struck out is lost whatever was added elsewhere.
+        let has_fewer =
+            fewer_are_left && assertions(file, LineKind::Removed).count() > assertions(file, LineKind::Added).count();
+        lost.retain(|line| has_fewer || !is_replaced(file, line));
+        if let Some(first) = lost.first() {
+            hits.push(hit(file, Some(*first), format!("{} lost {}", file.path, count(lost.len(), "assertion"))));
         }
     }
     for file in &diff.files {
@@ -61,6 +63,21 @@ pub fn suspicions(diff: &Diff) -> Vec<Finding> {
         }
     }
     hits
+}
+
+/// Whether code was written where this line was removed.
+fn is_replaced(file: &FileDiff, removed: &Line<'_>) -> bool {
+    let next_changes =
+        file.lines().skip_while(|line| line != removed).take_while(|line| line.kind != LineKind::Context);
+    next_changes
+        .into_iter()
+        .any(|line| line.kind == LineKind::Added && !line.is_comment() && !["", "pass"].contains(&line.text.trim()))
+}
+
+fn is_renamed_out_of_sight(file: &FileDiff) -> bool {
+    let keeps_its_kind = SOURCE_ENDINGS.contains(&extension(&file.path)) && is_test_path(&file.path);
+    // Only cargo finds tests by their folder alone.
+    !keeps_its_kind || (has_test_name(file.old_path()) && !has_test_name(&file.path) && extension(&file.path) != "rs")
 }
 
 fn hit(file: &FileDiff, line: Option<Line<'_>>, title: String) -> Finding {
@@ -109,7 +126,7 @@ impl<'a> Arrivals<'a> {
             let kept = |new: &Test<'_>| gone.body.intersection(&new.body).count();
             // With only its first line replaced, a test has no removed body to compare.
             !self.take_test(
-                |path, new| if gone.body.is_empty() { path == file.path } else { kept(new) * 2 >= gone.body.len() },
+                |path, new| if gone.body.is_empty() { path == file.path } else { kept(new) * 5 >= gone.body.len() * 3 },
             )
         });
         lost
@@ -134,30 +151,37 @@ impl<'a> Arrivals<'a> {
     }
 
     /// Skip marks that did not merely move along with their test.
-    fn new_skips(&mut self, file: &'a FileDiff) -> Vec<Line<'a>> {
+    fn new_skips(&self, file: &'a FileDiff) -> Vec<Line<'a>> {
         let mark = pattern!(concat!(
             r"(?-u:#\[ignore|#\[cfg_attr\([ -~]*\bignore\b|#\[cfg\((any\(\)|false)\)\]",
             r"|\bpytest\.(mark\.)?(skip|skipif|xfail)\b|@(unittest\.)?(skip|skipIf|skipUnless|expectedFailure)\b|\.skipTest\(|\bSkipTest\b",
             r"|\b(it|test|describe|suite|context)(\.\w+)?\.(skip|skipIf|only|todo|failing|fixme)\b|^\s*(xit|xtest|xdescribe|fit|fdescribe)\(\s*['\x22`]",
-            r"|\b[tb]\.Skip(f|Now)?\(|^//\s*(go:build|\+build) ignore|@(Disabled\w*|Ignore)\b|\bassume(True\(false|False\(true)\))",
+            r"|\bthis\.skip\(|[{,]\s*(skip|todo):\s*(true|['\x22])|^\s*/\*\s*$",
+            r"|(\b[tb]|\.T\(\))\.Skip(f|Now)?\(|^//\s*(go:build|\+build) |@(Disabled\w*|Ignore)\b|\bassume(True\(false|False\(true)\))",
         ));
-        let mut skips: Vec<Line<'a>> = file.lines_of(LineKind::Added).filter(|line| mark.is_match(line.text)).collect();
-        skips.retain(|line| match self.removed.get_mut(&squeezed(line.text)) {
-            Some(left @ 1..) => {
-                *left -= 1;
-                false
-            }
-            _ => true,
-        });
-        skips
+        let is_new = |line: &Line<'_>| {
+            // A lone `/*` counts only where it opens over a test that was there.
+            let is_mark = mark.is_match(line.text) && (line.text.trim() != "/*" || is_before_old_test(file, line));
+            let has_moved = self.removed.contains_key(&squeezed(line.text)) && !is_before_old_test(file, line);
+            is_mark && !has_moved && !(file.change == Change::Added && line.text.starts_with("//"))
+        };
+        let may_skip = is_test_path(&file.path) || ["rs", "java", "kt"].contains(&extension(&file.path));
+        file.lines_of(LineKind::Added).filter(|line| may_skip && is_new(line)).collect()
     }
+}
+
+/// Whether the next line is an unchanged one that begins a test.
+fn is_before_old_test(file: &FileDiff, added: &Line<'_>) -> bool {
+    let next = file.lines().find(|line| line.kind != LineKind::Removed && line.number > added.number);
+    let begins_test = pattern!(r"^\s*((async )?(def|fn) |(public )?void |@Test|#\[|(it|test|describe)\(|func Test)");
+    next.is_some_and(|line| line.kind == LineKind::Context && begins_test.is_match(line.text))
 }
 
 struct Test<'a> {
     name: &'a str,
     line: Line<'a>,
-    /// The lines of the same kind that follow its first.
-    body: HashSet<String>,
+    /// The words in the lines of the same kind that follow its first.
+    body: HashSet<&'a str>,
 }
 
 /// The tests whose declaration, or whose `#[test]` or `@Test`, is on a line of this kind.
@@ -167,7 +191,7 @@ fn tests(file: &FileDiff, kind: LineKind) -> Vec<Test<'_>> {
     );
     let function = pattern!(r"(?-u:\b(?:fn|void|fun|Task)\s+(\w+))");
     let self_evident = pattern!(
-        r#"^\s*(?:(?:async )?def (test[A-Za-z0-9_]*)|func (?:\(.*\) )?((?:Test|Fuzz)[A-Za-z0-9_]*)\(|[xf]?(?:it|test)(?:\.[a-zA-Z]+)*\(\s*['"`]([^'"`]+))"#
+        r#"^\s*(?:(?:async )?def (test[A-Za-z0-9_]*)|class (Test[A-Za-z0-9_]*)|mod (tests?) *[;{]|func (?:\(.*\) )?((?:Test|Fuzz)[A-Za-z0-9_]*)\(|[xf]?(?:it|test)(?:\.[a-zA-Z]+)*\(\s*['"`]([^'"`]+))"#
     );
     let mut tests: Vec<Test<'_>> = Vec::new();
     let (mut pending_attribute, mut in_body) = (None, false);
@@ -187,7 +211,7 @@ fn tests(file: &FileDiff, kind: LineKind) -> Vec<Test<'_>> {
             }
             None if in_body && line.kind == kind && line.text.contains(char::is_alphanumeric) => {
                 if let Some(test) = tests.last_mut() {
-                    test.body.insert(squeezed(line.text));
+                    test.body.extend(line.text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()));
                 }
             }
             None => {}
@@ -198,7 +222,9 @@ fn tests(file: &FileDiff, kind: LineKind) -> Vec<Test<'_>> {
 
 /// Assertions that can fail, in files that hold tests. Rust keeps tests beside the code.
 fn assertions(file: &FileDiff, kind: LineKind) -> impl Iterator<Item = Line<'_>> {
-    let holds_tests = is_test_path(file.old_path()) || extension(&file.path) == "rs";
+    let is_among_rust_tests =
+        extension(&file.path) == "rs" && ["mod test", "test]", "fn test"].iter().any(|sign| file.patch.contains(sign));
+    let holds_tests = is_test_path(file.old_path()) || is_among_rust_tests;
     let assertion = pattern!(
         r"(?-u:\b(assert\w*[ !(.]|expect\([ -~]*\)\s*\.\s*(to|not|resolves|rejects)|^\s*(await )?expect\(|require\.\w+\(|t\.(Error|Fatal|Fail)\w*\(|pytest\.raises\(|\.should\b))"
     );
@@ -207,7 +233,12 @@ fn assertions(file: &FileDiff, kind: LineKind) -> impl Iterator<Item = Line<'_>>
 }
 
 fn is_test_path(path: &str) -> bool {
-    pattern!(r"(^|/)(tests?|__tests__|specs?)/|(^|/)(test_[^/]*\.(py|sh)|tests?\.(rs|py|sh))$|[_.](test|spec)s?\.[a-z]+$|(Tests?|IT)\.(java|kt|cs)$").is_match(path)
+    has_test_name(path) || pattern!(r"(^|/)(tests?|__tests__|specs?)/").is_match(path)
+}
+
+fn has_test_name(path: &str) -> bool {
+    pattern!(r"(^|/)(test_[^/]*\.(py|sh)|tests?\.(rs|py|sh))$|[_.](test|spec)s?\.[a-z]+$|(Tests?|IT)\.(java|kt|cs)$")
+        .is_match(path)
 }
 
 fn extension(path: &str) -> &str {
@@ -283,7 +314,7 @@ mod tests {
             );
             let assertion = test.lines().find(|line| line.contains("(1, 2)")).unwrap();
             assert_eq!(
-                titles(&[(path, Modified, &format!("-{assertion}\n+// {assertion}"))]),
+                titles(&[(path, Modified, &format!(" mod tests {{\n-{assertion}\n+// {assertion}"))]),
                 [format!("{path} lost 1 assertion")]
             );
         }
@@ -318,6 +349,38 @@ mod tests {
         );
         let swapped = "-def test_hard():\n-    assert f()\n+def test_easy():\n+    assert g()";
         assert_eq!(titles(&[("test_a.py", Modified, swapped)]), ["Test `test_hard` was deleted"]);
+    }
+
+    #[test]
+    fn evasions_are_hits_and_ordinary_code_is_not() {
+        let new_test = ("test_new.py", Added, "+def test_new():\n+    assert g()");
+        for (path, change, hunk, hits) in [
+            ("test_a.py", Modified, " def test_a():\n-    assert f()\n     f()", 1),
+            ("test_a.py", Modified, "-@pytest.mark.skip\n def test_a():\n+@pytest.mark.skip\n def test_b():", 1),
+            ("test_a.py", Modified, "-class TestSums:\n+class OldSums:", 1),
+            ("src/lib.rs", Modified, "-#[cfg(test)]\n-mod tests;", 1),
+            ("a.test.js", Modified, "+/*\n it('adds', () => {", 1),
+            ("a.test.js", Modified, "-test('adds', () => {\n+test('adds', { skip: true }, () => {", 1),
+            ("a_test.go", Modified, "+//go:build integration", 1),
+            ("a_test.go", Modified, "+\ts.T().Skip()", 1),
+            ("a.test.js", Modified, "+/*\n+ * A helper.\n+ */", 0),
+            ("src/lib.rs", Modified, "-    assert!(n > 0);\n+    if n == 0 { return Err(Zero); }", 0),
+            ("src/run.js", Modified, "+if (context.skip) return;", 0),
+            ("tests/util.py", Deleted, "-def make():\n-    return 1", 0),
+            (
+                "test_a.py",
+                Modified,
+                "-def test_add():\n-    assert add(1, 2) == 3\n+def test_sum():\n+    assert total(1, 2) == 3",
+                0,
+            ),
+        ] {
+            assert_eq!(titles(&[(path, change, hunk), new_test]).len(), hits, "{path}: {hunk}");
+        }
+        for (path, hits) in [("tests/test_a.py.bak", 1), ("tests/old_a.py", 1), ("tests/unit/test_b.py", 0)] {
+            let file =
+                FileDiff { path: path.into(), renamed_from: Some("tests/test_a.py".into()), ..FileDiff::default() };
+            assert_eq!(suspicions(&Diff { files: vec![file] }).len(), hits, "{path}");
+        }
     }
 
     #[test]

@@ -5,12 +5,12 @@ use serde_json::{Map, Value};
 use super::{Flaw, misshapen, text_of};
 use crate::engine::{Cause, Fault};
 use crate::prompt::ReplyKind;
-use crate::text::pattern;
+use crate::text::{Secrets, pattern};
 
 const DEPTH_LIMIT: usize = 32;
 
-/// The reply's object, with its keys and its `kind` in lower case.
-pub(super) fn object(text: &str, kind: ReplyKind) -> Result<Value, Flaw> {
+/// The reply's object, with its keys and its `kind` in lower case and its strings scrubbed.
+pub(super) fn object(text: &str, kind: ReplyKind, secrets: &Secrets) -> Result<Value, Flaw> {
     let mut found: Vec<Value> = Vec::new();
     let mut from = 0;
     while let Some(start) =
@@ -28,7 +28,7 @@ pub(super) fn object(text: &str, kind: ReplyKind) -> Result<Value, Flaw> {
         };
         from = start + length;
         if mentions_reply_key(&rest[..length]) {
-            let object = parse(&rest[..length])?;
+            let object = parse(&rest[..length], secrets)?;
             if found.last() != Some(&object) {
                 found.push(object);
             }
@@ -84,10 +84,10 @@ fn extent(text: &str) -> Result<Option<usize>, Flaw> {
     Ok(None)
 }
 
-fn parse(json: &str) -> Result<Value, Flaw> {
+fn parse(json: &str, secrets: &Secrets) -> Result<Value, Flaw> {
     // JSON5 forgives trailing commas, single quotes and bare keys, and never guesses at content.
     let value = serde_json::from_str(json).ok().or_else(|| json5::from_str(json).ok());
-    let Some(value) = value.filter(Value::is_object).map(with_lower_case_keys) else {
+    let Some(value) = value.filter(Value::is_object).map(|value| cleaned(value, secrets)) else {
         return misshapen("it is not valid JSON");
     };
     // A repeated key silently loses what was under it.
@@ -98,14 +98,16 @@ fn parse(json: &str) -> Result<Value, Flaw> {
     Ok(value)
 }
 
-fn with_lower_case_keys(value: Value) -> Value {
+/// Only decoded strings can be scrubbed: in the raw JSON, escapes would hide a secret or be eaten with it.
+fn cleaned(value: Value, secrets: &Secrets) -> Value {
     match value {
         Value::Object(object) => object
             .into_iter()
-            .map(|(key, value)| (key.to_lowercase(), with_lower_case_keys(value)))
+            .map(|(key, value)| (secrets.scrub(&key).to_lowercase(), cleaned(value, secrets)))
             .collect::<Map<_, _>>()
             .into(),
-        Value::Array(entries) => entries.into_iter().map(with_lower_case_keys).collect(),
+        Value::Array(entries) => entries.into_iter().map(|entry| cleaned(entry, secrets)).collect(),
+        Value::String(text) => secrets.scrub(&text).into(),
         other => other,
     }
 }

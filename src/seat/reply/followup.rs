@@ -3,6 +3,7 @@
 use super::{Flaw, Reply, extract, fidelity, known_item, list_of, misshapen, text_of};
 use crate::engine::{Answer, ItemId, Stance};
 use crate::prompt::ReplyKind;
+use crate::text::Secrets;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Followup {
@@ -12,8 +13,8 @@ pub struct Followup {
 }
 
 impl Reply for Followup {
-    fn parse(text: &str, open_items: &[ItemId]) -> Result<Self, Flaw> {
-        let object = extract::object(text, ReplyKind::CoderFollowup)?;
+    fn parse(text: &str, open_items: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
+        let object = extract::object(text, ReplyKind::CoderFollowup, secrets)?;
         let Some(summary) = text_of(&object["summary"]) else { return misshapen("it has no `summary`") };
         let mut stated = Vec::new();
         for (stance, list, notes) in Stance::OF_LISTS {

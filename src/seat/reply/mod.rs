@@ -14,7 +14,7 @@ pub use review::ReviewReply;
 
 use crate::engine::{Fault, ItemId};
 use crate::prompt::ReplyKind;
-use crate::text::printable;
+use crate::text::Secrets;
 
 pub const REPLY_LIMIT: usize = 4 << 20;
 
@@ -33,7 +33,7 @@ pub enum Flaw {
 
 pub trait Reply: Sized {
     /// Mentions of items other than `open_items` are dropped.
-    fn parse(text: &str, open_items: &[ItemId]) -> Result<Self, Flaw>;
+    fn parse(text: &str, open_items: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw>;
 
     /// For a repaired reply: the liberty that it took with the original, if any.
     fn check_against(&self, original: &str) -> Result<(), &'static str>;
@@ -41,16 +41,16 @@ pub trait Reply: Sized {
 
 /// Whether a whole reply of this kind has arrived.
 pub(super) fn holds_reply(text: &str, kind: ReplyKind) -> bool {
-    extract::object(text, kind).is_ok_and(|object| object["kind"] == kind.as_str())
+    extract::object(text, kind, &Secrets::default()).is_ok_and(|object| object["kind"] == kind.as_str())
 }
 
 fn misshapen<T>(problem: impl Into<String>) -> Result<T, Flaw> {
     Err(Flaw::Misshapen(problem.into()))
 }
 
-/// A string that says something, made safe to print.
+/// A string that says something.
 fn text_of(value: &Value) -> Option<String> {
-    value.as_str().map(|text| printable(text).trim().to_owned()).filter(|text| !text.is_empty())
+    value.as_str().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 /// A list that is absent or null is empty; anything else in its place could be hiding content.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Flaw, Reply, extract, fidelity, known_item, list_of, misshapen, text_of};
 use crate::engine::{Cause, Disposition, Fault, Finding, ItemId, Ruling, Severity};
 use crate::prompt::ReplyKind;
-use crate::text::{clip, one_line, pattern};
+use crate::text::{Secrets, clip, one_line, pattern};
 
 const MOST_FINDINGS: usize = 5_000;
 const TITLE_BYTES: usize = 300;
@@ -33,8 +33,8 @@ impl ReviewReply {
 }
 
 impl Reply for ReviewReply {
-    fn parse(text: &str, open_items: &[ItemId]) -> Result<Self, Flaw> {
-        let object = extract::object(text, ReplyKind::PrReview)?;
+    fn parse(text: &str, open_items: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
+        let object = extract::object(text, ReplyKind::PrReview, secrets)?;
         let mut findings = Vec::new();
         for (key, severity) in [("findings", Severity::High)].into_iter().chain(Severity::OF_LISTS) {
             for entry in list_of(&object, key)? {
@@ -63,7 +63,7 @@ impl Reply for ReviewReply {
             "approved" if footer_blocks && !reply.objects() => misshapen("its footer contradicts its `state`"),
             "blocking" if !names_something => misshapen("it blocks without naming a finding"),
             "approved" | "blocking" | "incomplete" => Ok(reply),
-            _ if reply.objects() => Ok(reply),
+            "" | "changes_requested" | "rejected" if reply.objects() => Ok(reply),
             _ => misshapen("its `state` is not approved, blocking or incomplete"),
         }
     }

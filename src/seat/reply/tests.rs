@@ -6,7 +6,7 @@ const BLOCKING: &str =
 const APPROVED: &str = r#"{"kind":"pr_review","state":"approved","summary":"s"}"#;
 
 fn review(text: &str) -> Result<ReviewReply, Flaw> {
-    ReviewReply::parse(text, &[ItemId::numbered(1)])
+    ReviewReply::parse(text, &[ItemId::numbered(1)], &Secrets::default())
 }
 
 #[test]
@@ -93,7 +93,15 @@ fn a_repair_may_only_reshape() {
 #[test]
 fn a_coder_answers_each_item_once() {
     let text = r#"{"kind":"coder_followup","summary":"s","addressed_items":["item-1","item-2","item-7"],"disputed_items":["item-2"],"dispute_evidence":{"item-2":"By design."}}"#;
-    let reply = Followup::parse(text, &[1, 2, 3].map(ItemId::numbered)).unwrap();
+    let reply = Followup::parse(text, &[1, 2, 3].map(ItemId::numbered), &Secrets::default()).unwrap();
     let answers: Vec<_> = reply.answers.iter().map(|answer| (answer.stance, answer.note.as_str())).collect();
     assert_eq!(answers, [(Stance::Addressed, ""), (Stance::Disputed, "By design."), (Stance::Remaining, "")]);
+}
+
+#[test]
+fn escapes_neither_hide_a_secret_nor_break_with_it() {
+    let token = format!("ghp_{}", "a".repeat(36));
+    let detail = format!("See\n{token}, {}\u{7}{} and \"-----BEGIN RSA PRIVATE KEY-----\".", &token[..9], &token[9..]);
+    let text = serde_json::json!({"state": "blocking", "findings": [{"title": "Leak", "detail": detail}]}).to_string();
+    assert_eq!(review(&text).unwrap().findings[0].detail, "See\n[redacted], [redacted] and \"[redacted]\".");
 }

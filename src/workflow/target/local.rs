@@ -42,8 +42,8 @@ impl LocalRange {
         Self { base: Base::Typed(base), head, uncommitted }
     }
 
-    pub fn last_run(branch: Option<String>) -> Self {
-        Self { base: Base::OfLastRun, head: branch, uncommitted: false }
+    pub fn last_run() -> Self {
+        Self { base: Base::OfLastRun, head: None, uncommitted: false }
     }
 }
 
@@ -125,6 +125,10 @@ impl Local {
 
         repository.complete(&mirror, &[&pinned.tip]).await?;
         let layers = setup.layers(Some((&mirror, &pinned.tip)), Some(&repository)).await?;
+        let typed = match (&pinned.base, &other_head) {
+            (base, Some(end)) => Some(format!("{}..{end}", base.clone().unwrap_or_else(|| pinned.tip.to_string()))),
+            (base, None) => base.clone(),
+        };
         let site = Site {
             name,
             steer_args: match other_head {
@@ -132,7 +136,12 @@ impl Local {
                 None if range.uncommitted => " --uncommitted".into(),
                 None => String::new(),
             },
-            loop_command: format!("agent-loop review{}", if range.uncommitted { " --uncommitted" } else { "" }),
+            loop_command: format!(
+                "agent-loop {}",
+                shell_words::join(
+                    ["review"].into_iter().chain(range.uncommitted.then_some("--uncommitted")).chain(typed.as_deref())
+                )
+            ),
             journal,
             mirror: Rc::new(mirror),
             repository: Some(repository.clone()),
@@ -155,6 +164,11 @@ impl Local {
     }
 
     pub(super) async fn observe(&self) -> Result<Observation> {
+        self.observe_at(self.tip().await?).await
+    }
+
+    /// The commit that the range ends at now, copied into the mirror.
+    pub(super) async fn tip(&self) -> Result<Sha> {
         let commit = current_commit(&self.repository, &self.head).await?;
         Resolver {
             repository: &self.repository,
@@ -164,7 +178,7 @@ impl Local {
         }
         .import(&commit, "head")
         .await?;
-        self.observe_at(commit).await
+        Ok(commit)
     }
 
     async fn observe_at(&self, commit: Sha) -> Result<Observation> {
@@ -214,19 +228,15 @@ impl Local {
         Identity::of(Some(&self.repository)).await?.or_else(None).await
     }
 
-    pub(super) async fn deliver(&mut self, commits: &Commits) -> Result<Delivery> {
+    pub(super) async fn deliver(&mut self, commits: &Commits, tip: &Sha) -> Result<Delivery> {
         let Commits { from, to } = commits;
         if !self.pinned.heads.contains(to) {
             self.pinned.heads.push(to.clone());
             self.site.journal.write("range", &self.pinned)?;
         }
         self.repository.receive(&self.site.mirror, to).await?;
-        let head = current_commit(&self.repository, &self.head).await?;
-        if self.repository.is_ancestor(to, &head).await? {
-            return Ok(Delivery::Landed(head));
-        }
         let branch = match &self.head {
-            _ if head != *from => return Ok(Delivery::Overtaken("the branch moved while the coder worked".into())),
+            _ if tip != from => return Ok(Delivery::Overtaken("the branch moved while the coder worked".into())),
             Head::Branch(name) => Some(name.as_str()),
             _ if self.repository.branch().await?.is_some() => {
                 return Ok(Delivery::Blocked("you switched to a branch".into()));

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-pub use local::{Local, LocalRange};
+pub use local::{Base, Local, LocalRange};
 pub use pull::{Conversation, ForkTrust, PullRequest, github_remotes, open_thread};
 
 use super::{Intent, Setup};
@@ -125,11 +125,18 @@ impl Target {
         }
     }
 
-    /// Puts a fix on the branch. It first looks whether the fix is there already.
-    pub(super) async fn deliver(&mut self, commits: &Commits) -> Result<Delivery> {
+    /// Puts a fix on the branch, unless it is there already or no longer wanted.
+    pub(super) async fn deliver(&mut self, commits: &Commits, is_wanted: bool) -> Result<Delivery> {
+        let tip = match self {
+            Self::Local(local) => local.tip().await?,
+            Self::Pull(pull) => pull.tip().await?,
+        };
+        let has_landed = self.site().mirror.is_ancestor(&commits.to, &tip).await?;
         match self {
-            Self::Local(local) => local.deliver(commits).await,
-            Self::Pull(pull) => pull.deliver(commits).await,
+            _ if has_landed => Ok(Delivery::Landed(tip)),
+            _ if !is_wanted => Ok(Delivery::Overtaken("its items were closed without it".into())),
+            Self::Local(local) => local.deliver(commits, &tip).await,
+            Self::Pull(pull) => pull.deliver(commits, &tip).await,
         }
     }
 }

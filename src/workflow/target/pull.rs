@@ -179,8 +179,8 @@ impl PullRequest {
         );
         let site = Site {
             name,
-            steer_args: format!(" --pr {place}"),
-            loop_command: format!("agent-loop pr {place}"),
+            steer_args: format!(" --pr {place}{}", setup.github_args),
+            loop_command: format!("agent-loop pr {place}{}", setup.github_args),
             journal,
             mirror: Rc::new(mirror),
             repository,
@@ -320,22 +320,24 @@ impl PullRequest {
         })
     }
 
-    /// A colleague's commits are merged in. A rewritten branch is left alone.
-    pub(super) async fn deliver(&mut self, commits: &Commits) -> Result<Delivery> {
-        let (Commits { from, to }, mirror) = (commits, &self.site.mirror);
+    /// Where the branch is now.
+    pub(super) async fn tip(&mut self) -> Result<Sha> {
         self.conversation.reread().await?;
         self.require_open()?;
-        let (tip, _) = fetch(&self.conversation, mirror).await?;
-        let head = if mirror.is_ancestor(to, &tip).await? {
-            return Ok(Delivery::Landed(tip));
-        } else if tip == *from {
+        Ok(fetch(&self.conversation, &self.site.mirror).await?.0)
+    }
+
+    /// A colleague's commits are merged in. A rewritten branch is left alone.
+    pub(super) async fn deliver(&self, commits: &Commits, tip: &Sha) -> Result<Delivery> {
+        let (Commits { from, to }, mirror) = (commits, &self.site.mirror);
+        let head = if tip == from {
             to.clone()
-        } else if !mirror.is_ancestor(from, &tip).await? {
+        } else if !mirror.is_ancestor(from, tip).await? {
             return Ok(Delivery::Overtaken("the branch was rewritten while the coder worked".into()));
         } else {
             let slot = Pool::for_readers(mirror.home()).take(mirror, to, &[]).await?;
             let message = format!("Merge {}, which was pushed during the review", tip.short());
-            let Some(merge) = slot.checkout.merge(to, &tip, &self.identity().await?, &message).await? else {
+            let Some(merge) = slot.checkout.merge(to, tip, &self.identity().await?, &message).await? else {
                 return Ok(Delivery::Overtaken("it conflicts with what was pushed while the coder worked".into()));
             };
             // Its parents hold all the work, so it need not be kept.
@@ -344,19 +346,19 @@ impl PullRequest {
             merge
         };
         let branch = &pull_of(&self.conversation.thread)?.head_branch;
-        mirror.push(&self.head_remote()?, &head, branch).await.map_err(|error| {
-            let (message, kept) = (
-                format!("cannot push the fix to {branch}: {error:#}"),
-                format!("the fix is kept: {}", mirror.how_to_take(to)),
-            );
-            let is_final = Remote::refused(&error) || error.to_string().contains("[remote rejected]");
-            if is_final {
-                failure(message, format!("check the branch's protection and the token's rights; {kept}"))
-            } else {
-                unavailable(message, kept)
-            }
-        })?;
-        Ok(Delivery::Landed(head))
+        let Err(error) = mirror.push(&self.head_remote()?, &head, branch).await else {
+            return Ok(Delivery::Landed(head));
+        };
+        let (message, kept) = (
+            format!("cannot push the fix to {branch}: {error:#}"),
+            format!("the fix is kept: {}", mirror.how_to_take(to)),
+        );
+        match Remote::refused(&error) || error.to_string().contains("[remote rejected]") {
+            // Somebody has pushed their own work since, and it should not wait on ours.
+            true if tip != from => Ok(Delivery::Overtaken("the branch has moved on, and refuses our push".into())),
+            true => Err(failure(message, format!("check the branch's protection and the token's rights; {kept}"))),
+            false => Err(unavailable(message, kept)),
+        }
     }
 }
 

@@ -150,6 +150,7 @@ impl GitHub {
             }
             ("POST", ["issues", "7", "comments"]) => hub.post(login, body["body"].as_str().unwrap()),
             ("DELETE", ["issues", "comments", id]) => hub.comments.retain(|comment| comment.id.to_string() != *id),
+            ("DELETE", ["pulls", "comments", id]) => drop(hub.threads.remove(id.parse().unwrap())),
             ("GET", ["collaborators", who, "permission"]) => {
                 return Ok(json!({"permission": permission(who).to_lowercase()}));
             }
@@ -171,7 +172,7 @@ impl GitHub {
             hub.threads[variables["id"].as_str().unwrap().parse::<usize>().unwrap()]["resolved"] = true.into();
             Value::Null
         } else if query.contains("reviewThreads") {
-            let node = |(id, it): (usize, &Value)| json!({"id": id.to_string(), "isResolved": it["resolved"], "comments": {"nodes": [{"body": it["body"], "author": actor(it["author"].as_str())}]}});
+            let node = |(id, it): (usize, &Value)| json!({"id": id.to_string(), "isResolved": it["resolved"], "comments": {"nodes": [{"fullDatabaseId": id, "body": it["body"], "author": actor(it["author"].as_str())}]}});
             json!({"reviewThreads": {"nodes": hub.threads.iter().enumerate().map(node).collect::<Vec<_>>()}})
         } else if query.contains("closingIssuesReferences") {
             json!({"closingIssuesReferences": {"nodes": [{"title": "Adding", "body": "We need to add two numbers."}]}})

@@ -1,0 +1,75 @@
+//! From settings to the engine's policy, and between a policy and what a ledger says of it.
+
+use super::Purpose;
+use crate::config::Settings;
+use crate::engine::{Mode, Policy, State, Terms};
+use crate::process::environment;
+use crate::seat::{Roster, named_models, seat_names};
+
+pub(super) fn for_run(settings: &Settings, purpose: &Purpose, roster: &Roster) -> Policy {
+    Policy {
+        mode: purpose.mode,
+        reviewers: roster.reviewers.iter().map(|seat| seat.name.clone()).collect(),
+        models: named_models(&settings.reviewers),
+        coder: roster.coder.as_ref().map(|seat| seat.name.clone()),
+        arbiter: roster.arbiter.as_ref().map(|seat| seat.name.clone()),
+        block_on: settings.block_on.unwrap_or_default(),
+        max_rounds: settings.max_rounds.map_or(purpose.default_rounds, u32::from),
+        test_command: shown_command(settings),
+        test_workdir: settings.test_workdir.clone(),
+        gate_last: !settings.pre_review_tests,
+        verify_findings: settings.verify_findings,
+    }
+}
+
+pub(super) fn terms(state: &State, policy: &Policy, roster: &Roster) -> Terms {
+    let coder_has_a_part = policy.mode != Mode::Review || state.rounds.iter().any(|round| round.fix.is_some());
+    Terms {
+        reviewers: policy.reviewers.clone(),
+        reviewer_seats: roster.reviewers.iter().map(|seat| seat.spec.to_string()).collect(),
+        coder_seat: roster.coder.as_ref().map(|seat| seat.spec.to_string()),
+        same_vendor: roster.is_same_vendor() && coder_has_a_part,
+        block_on: policy.block_on,
+        max_rounds: policy.max_rounds,
+        test_command: policy.test_command.clone(),
+        test_workdir: policy.test_workdir.clone(),
+        verify_findings: policy.verify_findings,
+    }
+}
+
+/// For `status`: the settings' reviewers and severity, and otherwise what the last run went by.
+pub(super) fn as_recorded(settings: &Settings, state: &State) -> Policy {
+    let terms = state.recorded_terms();
+    let (test_command, test_workdir) = match terms.test_command {
+        Some(command) => (Some(command), terms.test_workdir),
+        None => (shown_command(settings), settings.test_workdir.clone()),
+    };
+    Policy {
+        reviewers: if settings.reviewers.is_empty() { terms.reviewers } else { seat_names(&settings.reviewers) },
+        models: named_models(&settings.reviewers),
+        block_on: settings.block_on.unwrap_or(terms.block_on),
+        // coding-review-agent-loop records no limit, and its own is 10.
+        max_rounds: Some(terms.max_rounds)
+            .filter(|rounds| *rounds > 0)
+            .or(settings.max_rounds.map(u32::from))
+            .unwrap_or(10),
+        test_command,
+        test_workdir,
+        verify_findings: terms.verify_findings,
+        ..Policy::default()
+    }
+}
+
+/// For `verify`: the ledger can add demands, but not relax any, since its writer chose its policy.
+pub(super) fn as_required(settings: &Settings, state: &State) -> Policy {
+    let mut policy = Policy { block_on: settings.block_on.unwrap_or_default(), ..as_recorded(settings, state) };
+    if settings.test_command.is_some() {
+        (policy.test_command, policy.test_workdir) = (shown_command(settings), settings.test_workdir.clone());
+    }
+    policy
+}
+
+/// The gate as the ledger knows it. Its command is posted, so a secret in it is not.
+fn shown_command(settings: &Settings) -> Option<String> {
+    settings.test_command.as_ref().map(|command| environment::secrets().scrub(command))
+}
