@@ -5,7 +5,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde_json::json;
 
-use super::flags::AgentFlags;
+use super::agent_flags::AgentFlags;
 use super::target::GithubFlags;
 use super::{Global, output};
 use crate::report::{BAD, BOLD, DIM, GOOD, Progress, WARN, paint};

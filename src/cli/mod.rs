@@ -1,5 +1,6 @@
 //! Parses a command, calls a workflow, and prints. Each command has its file.
 
+mod agent_flags;
 mod ask;
 mod clean;
 mod decide;

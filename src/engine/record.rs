@@ -29,6 +29,10 @@ pub struct Record {
 }
 
 impl Record {
+    pub fn new(id: RecordId, round: u32, subject: Subject, entry: Entry) -> Self {
+        Self { id, round, subject, terms: None, carried: Vec::new(), refers: BTreeMap::new(), entry }
+    }
+
     /// The earlier items that it speaks of.
     pub(super) fn mentions(&self) -> Vec<&ItemId> {
         let mut ids: Vec<&ItemId> = self.carried.iter().map(|carried| &carried.id).collect();

@@ -227,16 +227,18 @@ impl<'a> Standing<'a> {
             .then(|| Approval(self.subject.clone()))
     }
 
-    /// The positions of the rounds since a person last pushed. An approval is covered too, since
-    /// only a push can follow one.
+    /// The positions of the rounds since a person last pushed, or since nothing was left open.
     fn streak(&self) -> std::ops::Range<usize> {
         let rounds = &self.state.rounds;
-        let follows_a_push = |position: usize| match &rounds[position].fix {
+        let starts_afresh = |position: usize| match &rounds[position].fix {
             Some(fix) => fix.merged,
-            None => position == 0 || rounds[position - 1].subject.head != rounds[position].subject.head,
+            None => {
+                let is_clean_start = rounds[position].carried.as_ref().is_some_and(Vec::is_empty);
+                position == 0 || is_clean_start || rounds[position - 1].subject.head != rounds[position].subject.head
+            }
         };
         let end = self.position + usize::from(self.round.is_some());
-        (0..end).rfind(|&position| follows_a_push(position)).unwrap_or(0)..end
+        (0..end).rfind(|&position| starts_afresh(position)).unwrap_or(0)..end
     }
 
     /// Rounds that count toward the limit: this one, and those that a fix answered.

@@ -241,6 +241,15 @@ fn the_limit_counts_since_a_persons_push_and_skips_incomplete_rounds() {
 }
 
 #[test]
+fn the_limit_counts_from_the_last_approval() {
+    let mut table = Table::new(&["a"]);
+    table.policy.max_rounds = 2;
+    assert!(table.review("a", &["bug"], &[]).fix().review("a", &[], &[(1, Resolved)]).is_approved());
+    table.subject.instructions = Some("new".into());
+    assert_eq!(table.review("a", &["other"], &[]).next(), [Action::Fix]);
+}
+
+#[test]
 fn only_a_passing_gate_closes_its_item() {
     let mut table = Table::new(&["a"]);
     table.policy.test_command = Some("test".into());

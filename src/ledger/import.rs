@@ -13,13 +13,8 @@ use crate::engine::{
 
 pub(super) fn import(meta: &Meta, id: RecordId, records: &mut Vec<Record>) {
     let record = |id, entry| Record {
-        id,
-        round: meta.round_number,
-        subject: Subject::head_only(meta.subject.clone()),
-        terms: None,
         carried: meta.carried(),
-        refers: Default::default(),
-        entry,
+        ..Record::new(id, meta.round_number, Subject::head_only(meta.subject.clone()), entry)
     };
     match meta.role.as_str() {
         "reviewer" => records.push(record(id, Entry::Review(review(meta)))),

@@ -110,7 +110,7 @@ impl Launch {
     }
 
     fn prepare(&self, command: &mut tokio::process::Command) {
-        tracing::debug!(program = ?self.program, args = ?self.args, dir = ?self.dir, "starting");
+        tracing::debug!(program = ?self.program, args = environment::secrets().scrub(&format!("{:?}", self.args)), dir = ?self.dir, "starting");
         self.environment.apply(command.as_std_mut());
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(dir) = &self.dir {

@@ -90,6 +90,7 @@ pub struct Review<'a> {
     /// The files that are not inlined, one on each line.
     pub named: &'a str,
     pub settled: &'a str,
+    pub authors_summary: Option<String>,
     pub since: Option<Since<'a>>,
     /// Where the whole change is, if there is no room for `patch`.
     pub whole_change_file: Option<&'a Path>,

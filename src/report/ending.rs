@@ -121,7 +121,7 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
     let open = format!("{} open", count(open_items.len(), "item"));
     let extend = format!("{decide} --extend {}", standing.extension_needed());
     let uphold = |item: Option<&ItemId>| item.map_or_else(|| again.clone(), |item| format!("{decide} --uphold {item}"));
-    let or_dismiss = "Uphold an item to have it fixed, or dismiss it with --dismiss ITEM --reason TEXT.";
+    let or_dismiss = "\nUphold an item to have it fixed, or dismiss it with --dismiss ITEM --reason TEXT.";
     let (reason, message, next_command) = match stop {
         Stop::Approved(approval) => {
             let gate = if standing.policy.test_command.is_some() { ", and the tests pass" } else { "" };
@@ -147,7 +147,7 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
         }
         Stop::NoProgress(turn) => {
             let message = format!(
-                "No progress: {} changed nothing, and said: \"{}\" {or_dismiss}",
+                "No progress: {} changed nothing, and said: \"{}\"{or_dismiss}",
                 turn.call.seat,
                 clip(&one_line(&turn.fault.message), 300)
             );
@@ -168,7 +168,7 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
         }
         Stop::Dispute(items) => (
             StopReason::Dispute,
-            format!("The coder disputes {}, and the review upholds it. {or_dismiss}", list(items)),
+            format!("The coder disputes {}, and the review upholds it.{or_dismiss}", list(items)),
             uphold(items.first()),
         ),
         Stop::Reversal(reversal) => {
@@ -180,7 +180,7 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
                 )
             };
             let message = format!(
-                "The last fix undid round {}'s fix in {}. That one answered {}; this one answers {}. {or_dismiss}",
+                "The last fix undid round {}'s fix in {}. That one answered {}; this one answers {}.{or_dismiss}",
                 reversal.round,
                 reversal.file,
                 demands(&reversal.earlier_items),

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{ItemView, Outcome};
+use super::Outcome;
+use super::views::ItemView;
 use crate::engine::Severity;
 use crate::text::{inert_block, inert_line, printable};
 

@@ -6,10 +6,11 @@ mod outcome;
 mod progress;
 mod style;
 mod text;
+mod views;
 
 pub use ending::{Commands, Ending, StopReason};
 pub use findings::{annotations, markdown, sarif};
-pub use outcome::{ItemView, Outcome};
+pub use outcome::Outcome;
 pub use progress::Progress;
 pub use style::{BAD, BOLD, DIM, GOOD, WARN, paint};
 pub use text::{question, summary, timeline};

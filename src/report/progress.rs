@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use super::outcome::ReviewView;
 use super::style::{self, BAD, BOLD, DIM, GOOD, WARN, paint};
+use super::views::ReviewView;
 use super::{Outcome, StopReason, text};
 use crate::engine::{Check, Entry, Event, Record, SeatName};
 use crate::text::{clip, count, one_line, printable};

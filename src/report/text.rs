@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use anstyle::Style;
 
-use super::outcome::{FailureView, ReviewView, UsageView};
 use super::style::{self, BAD, BOLD, DIM, GOOD, WARN, paint};
-use super::{ItemView, Outcome};
+use super::views::{FailureView, ItemView, ReviewView, UsageView};
+use super::{Outcome, StopReason};
 use crate::engine::{RoundState, Stance};
 use crate::text::{clip, count, list, one_line, printable};
 
@@ -52,11 +52,11 @@ fn open_items(outcome: &Outcome) -> Vec<String> {
 
 fn verdict_line(outcome: &Outcome) -> String {
     let (style, mark) = match outcome.state {
-        RoundState::Approved if outcome.stop_reason == Some(super::StopReason::Approved) => (GOOD, "✓"),
+        RoundState::Approved if outcome.stop_reason == Some(StopReason::Approved) => (GOOD, "✓"),
         RoundState::Blocking => (BAD, "✗"),
         RoundState::Approved | RoundState::Incomplete => (WARN, "!"),
     };
-    format!("{} {}", paint(style, mark), paint(BOLD, &outcome.message))
+    format!("{} {}", paint(style, mark), paint(BOLD, outcome.message.replace('\n', "\n  ")))
 }
 
 fn section(heading: &str, items: &[ItemView], lines: impl Fn(&ItemView) -> Vec<String>) -> Vec<String> {

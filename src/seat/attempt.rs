@@ -21,7 +21,6 @@ const EVENT_LIMIT: usize = 4 * REPLY_LIMIT;
 const LINGER: Duration = Duration::from_millis(500);
 /// Longer where the exit status still has something to say.
 const LINGER_FOR_STATUS: Duration = Duration::from_secs(5);
-const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
 pub(super) struct Attempt {
     pub outcome: Result<String, Fault>,
@@ -136,7 +135,6 @@ struct Output<'a> {
     stderr: Tail,
     logs: [CappedLog; 2],
     bytes: u64,
-    last_report: Instant,
 }
 
 impl<'a> Output<'a> {
@@ -151,7 +149,6 @@ impl<'a> Output<'a> {
             stderr: Tail::default(),
             logs: [log("stdout.log")?, log("stderr.log")?],
             bytes: 0,
-            last_report: Instant::now(),
         })
     }
 
@@ -174,18 +171,15 @@ impl<'a> Output<'a> {
                 }
             }
         }
-        if self.transcript.doing.is_some() || self.last_report.elapsed() > PROGRESS_INTERVAL {
-            self.last_report = Instant::now();
-            (self.desk.emit)(Event::TaskProgress {
-                label: self.job.request.label.clone(),
-                model: self.transcript.model.clone(),
-                doing: self.transcript.doing.take().map(|doing| {
-                    self.desk.secrets.scrub(&doing.replace(&format!("{}/", self.job.workdir.display()), ""))
-                }),
-                tokens: self.transcript.usage.map(|usage| usage.total_tokens()),
-                bytes: self.bytes,
-            });
-        }
+        let in_short =
+            |doing: String| self.desk.secrets.scrub(&doing.replace(&format!("{}/", self.job.workdir.display()), ""));
+        (self.desk.emit)(Event::TaskProgress {
+            label: self.job.request.label.clone(),
+            model: self.transcript.model.clone(),
+            doing: self.transcript.doing.take().map(in_short),
+            tokens: self.transcript.usage.map(|usage| usage.total_tokens()),
+            bytes: self.bytes,
+        });
     }
 
     /// When to stop waiting, and whether that would be a failure.

@@ -5,6 +5,7 @@ use futures_util::future::join_all;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::scripts::script_position;
 use super::{Intent, LocalRange, Session, Setup, TargetName, explain};
 use crate::config::{Layers, SeatSpec, Settings};
 use crate::engine::State;
@@ -134,7 +135,7 @@ async fn agent(name: &str, settings: &Settings) -> Check {
     let examine = async {
         let seat = Seat::new(&SeatSpec::agent(name), settings)?;
         // Its script would be run from the base, and is not looked for in the working tree.
-        if super::preflight::script_position(&seat.settings.command).is_some() {
+        if script_position(&seat.settings.command).is_some() {
             return Ok(format!("{}, from the base branch", shell_words::join(&seat.settings.command)));
         }
         seat.require_installed()?;
@@ -165,9 +166,9 @@ async fn agent(name: &str, settings: &Settings) -> Check {
 async fn seats(settings: &Settings) -> Result<String> {
     let mut settings = settings.clone();
     // Choosing would run these to ask for their login.
-    settings.agents.retain(|name, own| {
-        !Agent::BUILT_IN.contains(&name.as_str()) || super::preflight::script_position(&own.command).is_none()
-    });
+    settings
+        .agents
+        .retain(|name, own| !Agent::BUILT_IN.contains(&name.as_str()) || script_position(&own.command).is_none());
     let roster = Roster::choose(&settings, &State::default(), Wanted::CoderToo).await?;
     let note = if roster.is_same_vendor() { " (same-vendor)" } else { "" };
     Ok(format!(

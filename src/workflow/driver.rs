@@ -1,24 +1,19 @@
 //! The one loop: ask the engine what is due, do it concurrently, record each result, ask again.
 //! A first run, a resumed one and a step all come through here.
 
-use std::pin::Pin;
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tokio::task::JoinSet;
 
 use super::coder::Underway;
-use super::effects::Effect;
+use super::dispatch::{Dispatcher, Task};
 use super::policy::{for_run, terms};
-use super::preflight::{self, Scripts};
-use super::reading::Reading;
+use super::preflight;
+use super::scripts::Scripts;
 use super::workshop::{Done, Stage, Workshop};
-use super::{Session, check, coder, explain, judging, reviewer};
-use crate::engine::judge::duplicate;
-use crate::engine::{
-    Action, Cause, Check, Choice, Entry, Event, Facts, Finding, Fix, ItemKind, Mode, Policy, Raised, Record, RecordId,
-    Stop, next,
-};
+use super::{Session, explain, judging};
+use crate::engine::{Action, Choice, Entry, Event, Facts, Fix, Mode, Policy, Stop, next};
 use crate::error::failure;
 use crate::prompt::memory::Refresh;
 use crate::report::{Commands, Ending, Outcome};
@@ -47,8 +42,6 @@ pub struct Run {
     workshop: Option<Rc<Workshop>>,
     rounds_at_start: usize,
 }
-
-type Task = Pin<Box<dyn Future<Output = Result<Done>>>>;
 
 impl Run {
     pub async fn new(session: Session, purpose: Purpose) -> Result<Self> {
@@ -128,11 +121,11 @@ impl Run {
                 if let [Action::Stop(stop)] = &due[..] {
                     return Ok(Ending::Stop(stop.clone()));
                 }
-                match self.start(&due).await {
+                match self.start(due).await {
                     Ok(started) => {
-                        for (action, task) in due.into_iter().zip(started) {
+                        for Task { action, work, .. } in started {
                             running.push(action.clone());
-                            tasks.spawn_local(async move { (action, task.await) });
+                            tasks.spawn_local(async move { (action, work.await) });
                         }
                     }
                     Err(error) => trouble = Some(error),
@@ -184,135 +177,48 @@ impl Run {
         Ok(())
     }
 
-    async fn stage(&mut self) -> Result<Stage> {
-        let workshop = match self.workshop.take() {
-            Some(workshop) => workshop,
-            None => Rc::new(
-                preflight::prepare(&mut self.session, &self.purpose, &self.roster, &self.scripts, &self.policy).await?,
-            ),
+    /// The first call also makes every check that must come before an agent is paid.
+    async fn dispatcher(&mut self) -> Result<Dispatcher<'_>> {
+        let Self { session, purpose, roster, scripts, policy, .. } = self;
+        let workshop = match &self.workshop {
+            Some(workshop) => workshop.clone(),
+            None => Rc::new(preflight::prepare(session, purpose, roster, scripts, policy).await?),
         };
         self.workshop = Some(workshop.clone());
-        Ok(Stage {
-            workshop,
-            state: self.session.state.clone(),
-            subject: self.session.subject.clone(),
-            policy: self.policy.clone(),
-        })
+        let stage =
+            Stage { workshop, state: session.state.clone(), subject: session.subject.clone(), policy: policy.clone() };
+        Ok(Dispatcher { stage, roster, suspicions: &self.facts.suspicions, is_step: purpose.is_step })
     }
 
-    async fn start(&mut self, actions: &[Action]) -> Result<Vec<Task>> {
+    async fn start(&mut self, actions: Vec<Action>) -> Result<Vec<Task>> {
         if actions.is_empty() {
             return Ok(Vec::new());
         }
         let is_first = self.workshop.is_none();
-        let stage = self.stage().await?;
-        let (tasks, calls) = self.plan(&stage, actions).await?;
+        let tasks = self.dispatcher().await?.tasks(actions).await?;
         if is_first {
             self.session.save_summary(&self.outcome(None), &self.purpose.commands)?;
         }
         if self.facts.tried.is_empty() {
-            (self.session.setup.emit)(Event::RoundStarted { number: self.round, head: stage.subject.head.clone() });
+            (self.session.setup.emit)(Event::RoundStarted { number: self.round, head: self.session.head().clone() });
         }
-        if calls.iter().any(|calls| *calls > 1) {
-            let parts = calls.iter().max().copied().unwrap_or(1);
-            self.session.setup.note(format!(
-                "the diff is over the prompt budget, and is read in up to {parts} parts: {} in this round",
-                count(calls.iter().sum(), "call")
-            ));
+        if let Some(parts) = tasks.iter().map(|task| task.calls).max().filter(|parts| *parts > 1) {
+            let calls = count(tasks.iter().map(|task| task.calls).sum(), "call");
+            let text = format!(
+                "the diff is over the prompt budget, and is read in up to {parts} parts: {calls} in this round"
+            );
+            self.session.setup.note(text);
         }
         Ok(tasks)
     }
 
-    /// A task for each action, none of them begun, and the calls that each reviewer will take.
-    async fn plan(&self, stage: &Stage, actions: &[Action]) -> Result<(Vec<Task>, Vec<usize>)> {
-        let (mut tasks, mut calls): (Vec<Task>, _) = (Vec::new(), Vec::new());
-        let coder = || self.roster.coder.clone().context("there is no coder");
-        for action in actions {
-            let stage = stage.clone();
-            tasks.push(match action.clone() {
-                Action::Review(name) => {
-                    let seat = self
-                        .roster
-                        .reviewers
-                        .iter()
-                        .find(|seat| seat.name == name)
-                        .context("there is no such reviewer")?;
-                    let reading = Reading::plan(&stage, seat).await?;
-                    calls.push(reading.parts.len());
-                    Box::pin(reviewer::review(stage, seat.clone(), reading))
-                }
-                Action::Check(check) => Box::pin(check::check(stage, check, self.purpose.is_step)),
-                Action::Arbitrate(item) => Box::pin(reviewer::arbitrate(
-                    stage,
-                    self.roster.arbiter.clone().context("there is no arbiter")?,
-                    item,
-                )),
-                Action::Triage => Box::pin(reviewer::triage(stage, coder()?)),
-                Action::Fix => Box::pin(coder::fix(stage, coder()?)),
-                Action::Flag => {
-                    let secrets = &stage.workshop.desk.secrets;
-                    let scrubbed = |hit: &Finding| Finding {
-                        title: secrets.scrub(&hit.title),
-                        quote: hit.quote.as_ref().map(|quote| secrets.scrub(quote)),
-                        ..hit.clone()
-                    };
-                    let raised =
-                        Raised { findings: self.facts.suspicions.iter().map(scrubbed).collect(), ..Default::default() };
-                    Box::pin(std::future::ready(Ok(Done::new(
-                        RecordId::new(stage.key(&["guard"])),
-                        Entry::Guard(raised),
-                        Vec::new(),
-                    ))))
-                }
-                Action::Stop(_) => anyhow::bail!("a stop is not a task"),
-            });
-        }
-        Ok((tasks, calls))
-    }
-
-    /// Puts a result in the outbox, and only then lets go of the replies that it was made from.
     async fn record(&mut self, done: Result<Done>) -> Result<()> {
-        let Done { id, mut entry, turns, whereabouts } = done?;
-        let (standing, terms) =
-            (self.session.standing(&self.policy), terms(&self.session.state, &self.policy, &self.roster));
-        let number = |kind, raised: &mut Raised| {
-            *raised = duplicate::raise(&standing, kind, std::mem::take(&mut raised.findings), &whereabouts);
-        };
-        let mut ends_coder_turn = false;
-        match &mut entry {
-            Entry::Review(review) => number(ItemKind::Finding, &mut review.raised),
-            Entry::Guard(raised) => number(ItemKind::Guard, raised),
-            Entry::FailedTurn(turn) => {
-                ends_coder_turn = turn.fault.cause == Cause::NoProgress;
-                self.facts.failed.push(turn.clone());
-            }
-            Entry::Fix(_) => ends_coder_turn = true,
-            Entry::Triage(_) | Entry::Check(_) | Entry::Decision(_) => {}
+        let done = done?;
+        if let Entry::FailedTurn(turn) = &done.entry {
+            self.facts.failed.push(turn.clone());
         }
-        match entry {
-            Entry::Fix(fix) => match fix.commits.clone() {
-                Some(commits) => self
-                    .session
-                    .enqueue(format!("deliver{id}"), &Effect::Deliver { id, commits, fix: Box::new(fix), terms })?,
-                None => self.session.append_fix(id, self.facts.subject.head.clone(), fix, terms, &self.policy).await?,
-            },
-            entry => {
-                let carried = if matches!(entry, Entry::Review(_)) { standing.carried() } else { Vec::new() };
-                let record = Record {
-                    id,
-                    round: standing.round_number(),
-                    subject: standing.recorded_subject().clone(),
-                    terms: Some(terms),
-                    carried,
-                    refers: Default::default(),
-                    entry,
-                };
-                self.session.append(record, &self.policy)?;
-            }
-        }
-        let journal = &self.session.site().journal;
-        turns.iter().try_for_each(|key| journal.forget_turn(key))?;
-        if ends_coder_turn { Underway::end(journal) } else { Ok(()) }
+        let terms = terms(&self.session.state, &self.policy, &self.roster);
+        self.session.record(done, terms, &self.policy).await
     }
 
     /// Trades places when a reviewer that we chose keeps failing. Once the coder has written
@@ -353,39 +259,19 @@ impl Run {
     pub async fn rehearse(&mut self) -> Result<(Option<Ending>, Vec<String>)> {
         self.renew_facts().await?;
         let waiting = self.session.site().journal.outbox_files().len();
-        let mut deeds: Vec<String> = (waiting > 0)
-            .then(|| format!("finish {} that an earlier run left", count(waiting, "write")))
-            .into_iter()
-            .collect();
+        let mut deeds = Vec::from_iter(
+            (waiting > 0).then(|| format!("finish {} that an earlier run left", count(waiting, "write"))),
+        );
         let due = next(&self.session.state, &self.facts, &self.policy);
         if let [Action::Stop(stop)] = &due[..] {
             return Ok((Some(Ending::Stop(stop.clone())), deeds));
         }
-        let stage = self.stage().await?;
-        let mut calls = self.plan(&stage, &due).await?.1.into_iter();
-        let (head, coder) = (stage.subject.head.short(), list(&self.policy.coder));
-        deeds.extend(due.iter().map(|action| match action {
-            Action::Review(name) => {
-                format!("ask {name} to review {head}, in {}", count(calls.next().unwrap_or(1), "call"))
-            }
-            Action::Check(Check::Gate) => format!("run `{}` on {head}", list(&self.policy.test_command)),
-            Action::Check(Check::Repro(item)) => format!("run the reproduction of {item}"),
-            Action::Flag => format!(
-                "record {} to tests, then ask for reviews",
-                count(self.facts.suspicions.len(), "suspicious change")
-            ),
-            Action::Arbitrate(item) => format!("ask {} to rule on {item}", list(&self.policy.arbiter)),
-            Action::Triage => format!("ask {coder} to triage the findings"),
-            Action::Fix | Action::Stop(_) => {
-                format!("ask {coder} to answer {}", count(stage.standing().open_items().len(), "open item"))
-            }
-        }));
-        deeds.extend((self.policy.mode == Mode::Loop).then(|| {
-            format!(
-                "go on with {coder} as the coder, for at most {}",
-                count(stage.standing().round_limit() as usize, "round")
-            )
-        }));
+        let dispatcher = self.dispatcher().await?;
+        deeds.extend(dispatcher.tasks(due).await?.iter().map(|task| dispatcher.describe(task)));
+        if self.policy.mode == Mode::Loop {
+            let rounds = count(self.session.standing(&self.policy).round_limit() as usize, "round");
+            deeds.push(format!("go on with {} as the coder, for at most {rounds}", list(&self.policy.coder)));
+        }
         Ok((None, deeds))
     }
 

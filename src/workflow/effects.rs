@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::target::{Delivery, Target};
 use super::{Session, explain};
-use crate::engine::{Commits, Entry, Fix, Policy, Record, RecordId, Sha, Standing, Terms};
+use crate::engine::{Commits, Fix, Policy, RecordId, Sha, Terms};
 use crate::error::FailureKind;
 use crate::github::{ApiError, Client, CommentId, InlineComment};
 use crate::ledger::{self, Flow, Link};
@@ -183,36 +183,6 @@ impl Session {
             }
         }
         Ok(None)
-    }
-
-    /// Records the coder's work, which opens the next round on `head`.
-    pub(super) async fn append_fix(
-        &mut self,
-        id: RecordId,
-        head: Sha,
-        fix: Fix,
-        terms: Terms,
-        policy: &Policy,
-    ) -> Result<()> {
-        let answered = self.state.rounds.last().map_or(&self.subject, |round| &round.subject);
-        let carried = Standing::new(&self.state, answered, policy).carried_onward();
-        let site = self.site();
-        let base = site.mirror.merge_base(&site.base_tip, &head).await?.unwrap_or_else(|| site.base_tip.clone());
-        let subject = self.scope.subject(head, base).await?;
-        let round = self.state.next_round_number();
-        self.subject = subject.clone();
-        self.append(
-            Record {
-                id,
-                round,
-                subject,
-                terms: Some(terms),
-                carried,
-                refers: Default::default(),
-                entry: Entry::Fix(fix),
-            },
-            policy,
-        )
     }
 
     /// Deletes the later copies of our own comments, which a write in flight at a kill can leave.

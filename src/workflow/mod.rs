@@ -3,10 +3,12 @@
 //! A [`Target`] is observed and written to; a [`Session`] holds its ledger and outbox; a [`Run`]
 //! asks the engine what is due, and does it.
 
+mod briefing;
 mod check;
 pub mod clean;
 mod coder;
 pub mod demo;
+mod dispatch;
 pub mod doctor;
 mod driver;
 mod effects;
@@ -15,8 +17,10 @@ mod judging;
 mod policy;
 mod preflight;
 mod reading;
+mod recording;
 mod reviewer;
 mod scope;
+mod scripts;
 mod session;
 mod setup;
 pub mod steer;

@@ -110,6 +110,7 @@ impl Reading {
 
     pub fn prompt(&self, stage: &Stage, part: usize, workdir: &Path) -> Result<String> {
         let (patch, items, file) = (&self.parts[part].patch, self.items_of(part), workdir.join(WHOLE_CHANGE_FILE));
+        let fix = stage.standing().round.and_then(|round| round.fix.as_ref());
         prompt::review(&prompt::Review {
             brief: stage.brief(workdir, &items),
             block_on: stage.policy.block_on,
@@ -118,6 +119,7 @@ impl Reading {
             parts: self.parts.len(),
             named: if part == 0 { &self.named_list } else { "" },
             settled: &self.settled,
+            authors_summary: fix.map(|fix| clip(&fix.response.summary, stage.settings().prompt_budget / 32)),
             since: match &self.layout {
                 Layout::Whole => None,
                 Layout::Both { last_look, news } => Some(prompt::Since { head: last_look.short(), patch: news }),

@@ -138,18 +138,7 @@ impl Session {
                 self.history.records.last().map(|record| &record.id),
             ))?]);
             let subject = self.state.rounds.last().map_or(&self.subject, |round| &round.subject).clone();
-            self.append(
-                Record {
-                    id,
-                    round: self.state.last_round_number(),
-                    subject,
-                    terms: None,
-                    carried: Vec::new(),
-                    refers: Default::default(),
-                    entry: Entry::Decision(decision),
-                },
-                policy,
-            )?;
+            self.append(Record::new(id, self.state.last_round_number(), subject, Entry::Decision(decision)), policy)?;
         }
         self.flush(policy).await.map(drop)
     }

@@ -110,6 +110,7 @@ fn the_first_review_is_blind_and_later_ones_know_the_story() {
     );
     for told in [
         "### item-1",
+        "Correct the sign",
         "The author says it is addressed",
         "item-2 calc.py: Terse name (noted as a follow-up)",
         "-    return a - b\n+    return a + b",

@@ -1,5 +1,6 @@
 //! What is under review, and where its ledger lives.
 
+mod conversation;
 mod local;
 mod pull;
 mod range;
@@ -8,8 +9,9 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
+pub use conversation::{Conversation, github_remotes, open_thread};
 pub use local::{Base, Local, LocalRange};
-pub use pull::{Conversation, ForkTrust, PullRequest, github_remotes, open_thread};
+pub use pull::{ForkTrust, PullRequest};
 
 use super::{Intent, Setup};
 use crate::config::{Layers, Settings};

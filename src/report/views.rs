@@ -1,0 +1,286 @@
+//! The parts of the result object: items, rounds, checks and usage. Their keys are public too.
+
+use crate::engine::{
+    Anchor, Cause, Check, CheckResult, Disposition, FailedTurn, Item, ItemId, ItemKind, Review, Round, RoundState,
+    SeatName, Severity, Sha, Stance, Standing, Status, Usage,
+};
+use crate::text::list;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ItemView {
+    pub item_id: ItemId,
+    pub reviewer: String,
+    pub reviewers: Vec<SeatName>,
+    pub severity: Severity,
+    pub title: String,
+    #[serde(skip)]
+    pub detail: String,
+    pub text: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    #[serde(skip)]
+    pub location: Option<String>,
+    pub quote: Option<String>,
+    pub round: u32,
+    pub origin: Option<String>,
+    pub unfounded: bool,
+    /// Why it does not block, or who dismissed it and why.
+    pub reason: Option<String>,
+    pub coder_answer: Option<AnswerView>,
+    pub upheld_by: Vec<RemarkView>,
+    /// The reviewers whose silence keeps it open.
+    pub awaiting: Vec<SeatName>,
+    pub repro: Option<ReproView>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct AnswerView {
+    pub stance: Stance,
+    pub note: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct RemarkView {
+    pub reviewer: SeatName,
+    pub note: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ReproView {
+    /// It failed before the fix, as it should.
+    pub reproduced: bool,
+    #[serde(flatten)]
+    pub latest: CheckView,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct CheckView {
+    pub command: String,
+    pub passed: bool,
+    pub exit_code: Option<i32>,
+    pub output_tail: String,
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct FailureView {
+    pub agent: SeatName,
+    pub cause: Cause,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct DamageView {
+    pub url: String,
+    pub problem: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct UsageReport {
+    pub totals: UsageView,
+    pub per_agent: BTreeMap<String, UsageView>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct UsageView {
+    pub call_count: u64,
+    pub input_tokens: u64,
+    pub cached_input_tokens: u64,
+    pub output_tokens: u64,
+    pub total_tokens: u64,
+    pub estimated: bool,
+    /// What the CLIs reported; null if none did.
+    pub cost_usd: Option<f64>,
+    pub seconds: u64,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct RoundView {
+    pub round_number: u32,
+    pub head_sha: Sha,
+    /// The coder's turn that opened the round.
+    pub fix: Option<FixView>,
+    pub reviews: Vec<ReviewView>,
+    pub tests_passed: Option<bool>,
+    pub failures: Vec<FailureView>,
+    pub decisions: Vec<String>,
+    pub usage: UsageView,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct FixView {
+    pub coder: SeatName,
+    pub commit: Option<Sha>,
+    pub summary: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ReviewView {
+    pub reviewer: SeatName,
+    pub model: Option<String>,
+    pub state: RoundState,
+    pub summary: String,
+    pub raised: Vec<ItemId>,
+    pub resolved: Vec<ItemId>,
+    pub upheld: Vec<ItemId>,
+}
+
+impl ItemView {
+    pub(super) fn new(item: &Item, standing: &Standing<'_>) -> Self {
+        let (finding, status) = (item.finding(), standing.status(item));
+        let triage = standing
+            .round
+            .and_then(|round| round.triage.as_ref()?.answers.iter().find(|answer| answer.item == item.id));
+        let upholders =
+            item.rulings_in(standing.position).filter(|ruled| ruled.ruling.disposition == Disposition::Upheld);
+        let is_silence = status == Status::Open && !item.is_pressed(standing.position);
+        Self {
+            item_id: item.id.clone(),
+            reviewer: list(item.raisers()),
+            reviewers: item.raisers().into_iter().cloned().collect(),
+            severity: item.severity(),
+            title: finding.title.clone(),
+            detail: finding.detail.clone(),
+            text: finding.text(),
+            file: finding.file.clone(),
+            line: finding.line,
+            location: finding.location(),
+            quote: finding.quote.clone(),
+            round: standing.state.rounds.get(item.raised_in()).map_or(0, |round| round.number),
+            origin: (item.kind == ItemKind::Finding).then(|| finding.origin.to_string()),
+            unfounded: item.reports().iter().all(|report| report.finding.anchor == Anchor::Unfounded),
+            reason: match (status, &item.decision) {
+                (Status::FollowUp(leniency), _) => Some(leniency.to_string()),
+                (_, Some((_, decision))) => Some(
+                    format!("{} {}: {}", decision.by, decision.choice, decision.reason)
+                        .trim_end_matches([':', ' '])
+                        .to_owned(),
+                ),
+                _ => None,
+            },
+            coder_answer: triage
+                .or(item.answers.last().map(|(_, answer)| answer))
+                .map(|answer| AnswerView { stance: answer.stance, note: answer.note.clone() }),
+            upheld_by: upholders
+                .map(|ruled| RemarkView { reviewer: ruled.by.clone(), note: ruled.ruling.note.clone() })
+                .collect(),
+            awaiting: standing.awaited(item).into_iter().filter(|_| is_silence).cloned().collect(),
+            repro: item
+                .checks
+                .last()
+                .filter(|_| item.kind == ItemKind::Finding)
+                .map(|(_, result)| ReproView { reproduced: item.reproduced(), latest: result.into() }),
+        }
+    }
+}
+
+impl From<&CheckResult> for CheckView {
+    fn from(result: &CheckResult) -> Self {
+        let CheckResult { command, exit_code, output_tail, error, .. } = result.clone();
+        Self { command, passed: result.passed(), exit_code, output_tail, error }
+    }
+}
+
+impl From<&FailedTurn> for FailureView {
+    fn from(turn: &FailedTurn) -> Self {
+        Self { agent: turn.call.seat.clone(), cause: turn.fault.cause, message: turn.fault.message.clone() }
+    }
+}
+
+impl From<Usage> for UsageView {
+    fn from(usage: Usage) -> Self {
+        Self {
+            call_count: usage.calls,
+            input_tokens: usage.input_tokens,
+            cached_input_tokens: usage.cached_input_tokens,
+            output_tokens: usage.output_tokens,
+            total_tokens: usage.total_tokens(),
+            estimated: usage.estimated,
+            cost_usd: usage.cost_micros.map(|micros| micros as f64 / 1e6),
+            seconds: usage.seconds,
+        }
+    }
+}
+
+impl UsageReport {
+    pub(super) fn new(standing: &Standing<'_>) -> Self {
+        let (mut totals, mut per_agent) = (Usage::default(), BTreeMap::<String, Usage>::new());
+        for (_, call) in standing.state.calls.iter().filter(|(_, call)| call.usage.calls > 0) {
+            totals += call.usage;
+            *per_agent.entry(call.seat.as_str().to_lowercase()).or_default() += call.usage;
+        }
+        Self {
+            totals: totals.into(),
+            per_agent: per_agent.into_iter().map(|(agent, usage)| (agent, usage.into())).collect(),
+        }
+    }
+}
+
+impl RoundView {
+    pub(super) fn all(standing: &Standing<'_>) -> Vec<Self> {
+        let mut usages = vec![Usage::default(); standing.state.rounds.len()];
+        for (position, call) in &standing.state.calls {
+            usages.get_mut(*position).into_iter().for_each(|usage| *usage += call.usage);
+        }
+        standing
+            .state
+            .rounds
+            .iter()
+            .zip(usages)
+            .map(|(round, usage)| Self::new(round, usage, standing.policy.block_on))
+            .collect()
+    }
+
+    fn new(round: &Round, usage: Usage, block_on: Severity) -> Self {
+        let block_on = round.terms.as_ref().map_or(block_on, |terms| terms.block_on);
+        Self {
+            round_number: round.number,
+            head_sha: round.subject.head.clone(),
+            fix: round.fix.as_ref().map(|fix| FixView {
+                coder: fix.response.call.seat.clone(),
+                commit: fix.commits.as_ref().map(|commits| commits.to.clone()),
+                summary: fix.response.summary.clone(),
+            }),
+            reviews: round.reviews.iter().map(|review| ReviewView::new(review, block_on)).collect(),
+            tests_passed: round.check(&Check::Gate).map(CheckResult::passed),
+            failures: round.failures.iter().map(FailureView::from).collect(),
+            decisions: round.decisions.iter().map(|decision| format!("{} {}", decision.by, decision.choice)).collect(),
+            usage: usage.into(),
+        }
+    }
+}
+
+impl ReviewView {
+    pub(super) fn new(review: &Review, block_on: Severity) -> Self {
+        let ruled = |upheld: bool| {
+            review
+                .rulings
+                .iter()
+                .filter(|it| (it.disposition == Disposition::Upheld) == upheld)
+                .map(|it| it.item.clone())
+                .collect::<Vec<_>>()
+        };
+        let blocks = !ruled(true).is_empty()
+            || review.raised.findings.iter().any(|finding| finding.leniency(block_on).is_none());
+        Self {
+            reviewer: review.call.seat.clone(),
+            model: review.call.model.clone(),
+            state: match (blocks, review.complete) {
+                (true, _) => RoundState::Blocking,
+                (false, false) => RoundState::Incomplete,
+                (false, true) => RoundState::Approved,
+            },
+            summary: review.summary.clone(),
+            raised: review
+                .raised
+                .findings
+                .iter()
+                .map(|finding| review.raised.same_as.get(&finding.id).unwrap_or(&finding.id).clone())
+                .collect(),
+            resolved: ruled(false),
+            upheld: ruled(true),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Turns the engine's actions into tasks, or for a dry run into words.
+
+use std::pin::Pin;
+
+use anyhow::{Context, Result, bail};
+
+use super::reading::Reading;
+use super::workshop::{Done, Stage};
+use super::{check, coder, reviewer};
+use crate::engine::{Action, Check, Entry, Finding, Raised, RecordId};
+use crate::seat::Roster;
+use crate::text::{count, list};
+
+/// Work that begins when it is first polled.
+pub(super) struct Task {
+    pub action: Action,
+    /// For a review: the parts in which it is read.
+    pub calls: usize,
+    pub work: Pin<Box<dyn Future<Output = Result<Done>>>>,
+}
+
+pub(super) struct Dispatcher<'a> {
+    pub stage: Stage,
+    pub roster: &'a Roster,
+    pub suspicions: &'a [Finding],
+    pub is_step: bool,
+}
+
+impl Dispatcher<'_> {
+    pub async fn tasks(&self, actions: Vec<Action>) -> Result<Vec<Task>> {
+        let mut tasks = Vec::new();
+        for action in actions {
+            tasks.push(self.task(action).await?);
+        }
+        Ok(tasks)
+    }
+
+    async fn task(&self, action: Action) -> Result<Task> {
+        let (stage, mut calls) = (self.stage.clone(), 0);
+        let coder = || self.roster.coder.clone().context("there is no coder");
+        let work: Pin<Box<dyn Future<Output = _>>> = match action.clone() {
+            Action::Review(name) => {
+                let seat = self.roster.reviewers.iter().find(|seat| seat.name == name);
+                let seat = seat.context("there is no such reviewer")?;
+                let reading = Reading::plan(&stage, seat).await?;
+                calls = reading.parts.len();
+                Box::pin(reviewer::review(stage, seat.clone(), reading))
+            }
+            Action::Check(check) => Box::pin(check::check(stage, check, self.is_step)),
+            Action::Arbitrate(item) => {
+                let arbiter = self.roster.arbiter.clone().context("there is no arbiter")?;
+                Box::pin(reviewer::arbitrate(stage, arbiter, item))
+            }
+            Action::Triage => Box::pin(reviewer::triage(stage, coder()?)),
+            Action::Fix => Box::pin(coder::fix(stage, coder()?)),
+            Action::Flag => Box::pin(std::future::ready(Ok(self.guard_hits()))),
+            Action::Stop(_) => bail!("a stop is not a task"),
+        };
+        Ok(Task { action, calls, work })
+    }
+
+    /// They quote the change, which may hold a secret.
+    fn guard_hits(&self) -> Done {
+        let scrub = |text: &String| self.stage.workshop.desk.secrets.scrub(text);
+        let scrubbed =
+            |hit: &Finding| Finding { title: scrub(&hit.title), quote: hit.quote.as_ref().map(scrub), ..hit.clone() };
+        let raised = Raised { findings: self.suspicions.iter().map(scrubbed).collect(), ..Raised::default() };
+        Done::new(RecordId::new(self.stage.key(&["guard"])), Entry::Guard(raised), Vec::new())
+    }
+
+    /// What follows "would".
+    pub fn describe(&self, task: &Task) -> String {
+        let (head, policy) = (self.stage.subject.head.short(), &self.stage.policy);
+        match &task.action {
+            Action::Review(name) => format!("ask {name} to review {head}, in {}", count(task.calls, "call")),
+            Action::Check(Check::Gate) => format!("run `{}` on {head}", list(&policy.test_command)),
+            Action::Check(Check::Repro(item)) => format!("run the reproduction of {item}"),
+            Action::Flag => format!("record {} to tests, then ask for reviews", count(self.suspicions.len(), "change")),
+            Action::Arbitrate(item) => format!("ask {} to rule on {item}", list(&policy.arbiter)),
+            Action::Triage => format!("ask {} to triage the findings", list(&policy.coder)),
+            Action::Fix => {
+                let open = self.stage.standing().open_items().len();
+                format!("ask {} to answer {}", list(&policy.coder), count(open, "open item"))
+            }
+            Action::Stop(_) => "stop".into(),
+        }
+    }
+}
