@@ -24,7 +24,7 @@ pub fn sidecars(text: &str) {
     use base64::Engine;
     let encode = |line: &str| base64::engine::general_purpose::URL_SAFE.encode(line);
     let mut sidecars = Sidecars::default();
-    text.lines().for_each(|line| drop(black_box(sidecars.add(line))));
+    text.lines().for_each(|line| sidecars.add(line));
     let name = |line: &str| if line.contains("\"flow\"") { marker::META } else { marker::SIDECAR };
     fold(text.lines().map(|line| marker::write(name(line), &encode(line))));
 }

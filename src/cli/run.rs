@@ -41,7 +41,9 @@ impl Watched {
         global: Global,
     ) -> Result<Self> {
         let progress = Rc::new(Progress::new(global.quiet, flags.progress_log.as_deref())?);
-        let setup = github.setup(joined(flags.settings().await?, more), flags.agents.clone.as_deref(), &progress)?;
+        let mut setup =
+            github.setup(joined(flags.settings().await?, more), flags.agents.clone.as_deref(), &progress)?;
+        setup.progress_log.clone_from(&flags.progress_log);
         if let Some(clone) = &flags.agents.clone {
             setup.note(format!(
                 "{} is a clone of yours, so it is only read; agents work in checkouts of their own",

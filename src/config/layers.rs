@@ -100,11 +100,16 @@ pub struct Layers(pub Vec<Layer>);
 impl Layers {
     /// Each key that is set, with its winning value and that value's source.
     pub fn winners(&self) -> BTreeMap<&[String], (&Value, &str)> {
-        let all = self
-            .0
-            .iter()
-            .flat_map(|layer| layer.values.iter().map(|(key, value)| (key.as_slice(), (value, layer.source.as_str()))));
-        all.collect()
+        // These three are ways to say one thing, so the strongest source's way stands alone.
+        let chooses_model = |key: &[String]| matches!(key, [_, _, last] if ["model", "model_pool", "model_chain"].contains(&last.as_str()));
+        let mut winners: BTreeMap<&[String], _> = BTreeMap::new();
+        for layer in &self.0 {
+            for key in layer.values.keys().filter(|key| chooses_model(key)) {
+                winners.retain(|weaker, _| !(chooses_model(weaker) && weaker[1] == key[1]));
+            }
+            winners.extend(layer.values.iter().map(|(key, value)| (key.as_slice(), (value, layer.source.as_str()))));
+        }
+        winners
     }
 
     pub fn settings(&self) -> Result<Settings> {
@@ -157,7 +162,8 @@ mod tests {
             "AGENT_LOOP_VERIFY_FINDINGS" => Some("1".into()),
             _ => None,
         };
-        let flags = json!({"coder": null, "reviewers": [], "jobs": 3, "agents": {"antigravity": {"model": "b"}}});
+        let flags =
+            json!({"coder": null, "reviewers": [], "jobs": 3, "agents": {"antigravity": {"model_chain": ["b"]}}});
         let layers = Layers(vec![
             Layer::from_file("f", file).unwrap(),
             Layer::from_variables(variables).unwrap(),
@@ -171,7 +177,7 @@ mod tests {
         assert!(settings.verify_findings && settings.timeout.0.as_secs() == 60);
         assert_eq!(
             (settings.agents["antigravity"].model.as_deref(), settings.agents["antigravity"].pty),
-            (Some("b"), Some(true))
+            (None, Some(true))
         );
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::item::{Report, Ruled};
 use super::{
     Call, Carried, Cause, Check, CheckResult, Choice, Decision, Entry, FailedTurn, Finding, Fix, Item, ItemId,
-    ItemKind, Raised, Record, RecordId, Response, Review, SeatName, Severity, Subject, Terms,
+    ItemKind, Raised, Record, RecordId, Response, Review, SeatName, Severity, Sha, Subject, Terms,
 };
 
 /// A record that should be there and cannot be read.
@@ -84,6 +84,18 @@ impl State {
         state
     }
 
+    /// The fold as seen from the live head. Two machines can open rounds of one number on different
+    /// heads, and the order in which they finish says nothing about which head came last.
+    pub fn fold_for(head: &Sha, records: &[Record], damage: Vec<Damage>) -> Self {
+        let last_round = records.iter().map(|record| record.round).max();
+        let is_in_last_round = |record: &&Record| Some(record.round) == last_round && record.terms.is_some();
+        let first_live = records.iter().position(|record| is_in_last_round(&record) && record.subject.head == *head);
+        let (earlier, later) = records.split_at(first_live.unwrap_or(records.len()));
+        let (stale, live): (Vec<_>, Vec<_>) =
+            later.iter().partition(|record| is_in_last_round(record) && record.subject.head != *head);
+        Self::fold(earlier.iter().chain(stale).chain(live), damage)
+    }
+
     pub fn contains(&self, record: &RecordId) -> bool {
         self.seen.contains(record)
     }
@@ -106,12 +118,12 @@ impl State {
         &self.rounds[..self.rounds.len() - usize::from(self.current_round(subject).is_some())]
     }
 
-    /// Whether a check with this command has ever started.
-    pub fn has_run(&self, command: &str) -> bool {
+    /// Whether a check with this command has ever started in this folder.
+    pub fn has_run(&self, command: &str, folder: Option<&std::path::Path>) -> bool {
         self.rounds
             .iter()
             .flat_map(|round| &round.checks)
-            .any(|check| check.command == command && check.error.is_none())
+            .any(|check| check.command == command && check.folder.as_deref() == folder && check.error.is_none())
     }
 
     pub fn last_round_number(&self) -> u32 {

@@ -271,6 +271,17 @@ fn two_racing_machines_lose_no_finding() {
 }
 
 #[test]
+fn a_late_review_of_an_old_head_keeps_its_findings_and_cancels_nothing() {
+    for (findings, approved) in [(&[][..], true), (&["bug"], false)] {
+        let (mut slow, mut fast) = (Table::new(&["a"]), Table { machine: "fast", ..Table::new(&["a"]) });
+        slow.review("a", findings, &[]);
+        fast.push().review("a", &[], &[]);
+        fast.state = State::fold_for(&fast.subject.head, &[fast.records.clone(), slow.records].concat(), Vec::new());
+        assert_eq!((fast.is_approved(), fast.standing().missing_reviewers().len()), (approved, 0));
+    }
+}
+
+#[test]
 fn an_id_means_what_its_writer_meant() {
     let (mut here, mut there) = (Table::new(&["a", "b"]), Table { machine: "there", ..Table::new(&["a", "b"]) });
     here.review("a", &["typo"], &[]).decide(Choice::Dismiss(ItemId::numbered(1)));

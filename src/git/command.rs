@@ -81,6 +81,17 @@ impl Git {
         Ok(self.read(["merge-base", "--is-ancestor", ancestor.as_str(), of.as_str()]).answer().await?.is_some())
     }
 
+    /// The untracked folders that are repositories themselves. git would add each as a link to nowhere.
+    pub async fn nested_repositories(&self, config: &Config) -> Result<Vec<String>> {
+        let untracked = self.read(["ls-files", "-z", "--others", "--exclude-standard"]).config(config).fields().await?;
+        Ok(untracked.into_iter().filter(|path| path.ends_with('/')).collect())
+    }
+
+    /// Stages everything but these paths.
+    pub fn add_all_but(&self, paths: &[String]) -> Call {
+        self.write(["add", "--all", "--"]).args(paths.iter().map(|path| format!(":(exclude,literal){path}")))
+    }
+
     /// The settings whose keys match, in the order in which git applies them.
     pub async fn config(&self, scope: &[&str], keys: &str) -> Result<Config> {
         let listed =

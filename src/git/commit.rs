@@ -61,6 +61,13 @@ impl Identity {
     }
 }
 
+pub struct Work {
+    /// The new head; `None` if the tree is as it was.
+    pub commit: Option<Sha>,
+    /// Ignored and filtered files.
+    pub left_out: Vec<String>,
+}
+
 impl Checkout {
     /// Lets a coder commit as the user. It does not sign: a sandbox may not reach the key.
     pub fn adopt(&self, identity: &Identity) -> Result<()> {
@@ -76,30 +83,70 @@ impl Checkout {
         store::write(&self.git_dir().join("config"), config)
     }
 
-    /// Commits what the coder left, and returns the new head; `None` if the tree is still `start`'s.
+    /// Commits what the coder left.
     ///
     /// The coder's own commits stay, unless they rewrite history, hold an ignored file, name someone
     /// else, lack the user's signature or have a message that acts. They are then folded into ours.
-    pub async fn commit_work(&self, start: &Sha, identity: &Identity, message: &str) -> Result<Option<Sha>> {
-        // A repository that the coder started inside this one would be committed as a link to nowhere.
-        let untracked = self
-            .git
-            .read(["ls-files", "-z", "--others", "--exclude-standard"])
-            .config(&identity.config)
-            .fields()
-            .await?;
-        untracked
-            .iter()
-            .filter(|path| path.ends_with('/'))
-            .try_for_each(|nested| store::remove_dir(&self.path().join(nested).join(".git")))?;
-        self.git.write(["add", "--all"]).config(&identity.config).run().await?;
-        let ignored = self.drop_ignored_files(start, identity).await?;
+    pub async fn commit_work(&self, start: &Sha, identity: &Identity, message: &str) -> Result<Work> {
+        let worktrees = self.flatten_nested_repositories(identity).await?;
+        self.git.add_all_but(&worktrees).config(&identity.config).run().await?;
+        let left_out =
+            [self.drop_ignored_files(start, identity).await?, self.drop_filtered_files(start).await?].concat();
+        let commit = self.commit_index(start, identity, message, left_out.is_empty()).await?;
+        Ok(Work { commit, left_out })
+    }
+
+    /// A repository that the coder started becomes plain files. Returns its scratch worktrees.
+    async fn flatten_nested_repositories(&self, identity: &Identity) -> Result<Vec<String>> {
+        loop {
+            let nested = self.git.nested_repositories(&identity.config).await?;
+            let git_dirs: Vec<_> =
+                nested.iter().map(|path| self.path().join(path).join(".git")).filter(|dir| dir.is_dir()).collect();
+            if git_dirs.is_empty() {
+                return Ok(nested);
+            }
+            git_dirs.iter().try_for_each(|dir| store::remove_dir(dir))?;
+        }
+    }
+
+    /// Unstages changes to files that a filter such as LFS or git-crypt should have encoded. The
+    /// user's filter is not set up here, so they would be committed raw.
+    async fn drop_filtered_files(&self, start: &Sha) -> Result<Vec<String>> {
+        let list = self.git.read(["diff-index", "--cached", "-z", "--name-only", "--diff-filter=AM", start.as_str()]);
+        let mut filtered = Vec::new();
+        for paths in list.fields().await?.chunks(500) {
+            let answers = self.git.read(["check-attr", "-z", "filter", "--"]).args(paths).fields().await?;
+            filtered.extend(
+                answers
+                    .chunks_exact(3)
+                    .filter(|it| !["unspecified", "unset"].contains(&it[2].as_str()))
+                    .map(|it| it[0].clone()),
+            );
+        }
+        for paths in filtered.chunks(500) {
+            self.git
+                .write(["reset", "--quiet", start.as_str(), "--"])
+                .args(paths)
+                .env("GIT_LITERAL_PATHSPECS", "1")
+                .run()
+                .await?;
+        }
+        Ok(filtered)
+    }
+
+    async fn commit_index(
+        &self,
+        start: &Sha,
+        identity: &Identity,
+        message: &str,
+        is_whole: bool,
+    ) -> Result<Option<Sha>> {
         let tree = self.git.write(["write-tree"]).text().await?;
         if tree == self.tree_of(start).await? {
             return Ok(None);
         }
         let head = self.git.commit("HEAD").await?.unwrap_or_else(|| start.clone());
-        let keeps_commits = head != *start && !ignored && self.is_presentable(start, &head, identity).await?;
+        let keeps_commits = head != *start && is_whole && self.is_presentable(start, &head, identity).await?;
         let parent = if keeps_commits { &head } else { start };
         if tree == self.tree_of(parent).await? {
             return Ok(Some(head));
@@ -107,15 +154,15 @@ impl Checkout {
         self.commit_tree(&tree, &[parent], identity, message).await.map(Some)
     }
 
-    /// Unstages new files that are ignored, and says whether there were any.
-    async fn drop_ignored_files(&self, start: &Sha, identity: &Identity) -> Result<bool> {
+    /// Unstages new files that are ignored, and returns them.
+    async fn drop_ignored_files(&self, start: &Sha, identity: &Identity) -> Result<Vec<String>> {
         let added = self
             .git
             .read(["diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", start.as_str()])
             .fields()
             .await?;
         if added.is_empty() {
-            return Ok(false);
+            return Ok(Vec::new());
         }
         let mut ignored = self
             .git
@@ -127,7 +174,7 @@ impl Checkout {
         for paths in ignored.chunks(500) {
             self.git.write(["update-index", "--force-remove", "--"]).args(paths).run().await?;
         }
-        Ok(!ignored.is_empty())
+        Ok(ignored)
     }
 
     async fn is_presentable(&self, start: &Sha, head: &Sha, identity: &Identity) -> Result<bool> {

@@ -57,7 +57,12 @@ impl Mirror {
         let git = Git::at(&self.home);
         match seed {
             Some(seed) => {
-                git.write(["clone", "--quiet", "--bare", "--template="]).args([seed.root(), &unfinished]).run().await?
+                let source = seed.as_remote();
+                let clone = git
+                    .write(["clone", "--quiet", "--bare", "--template="])
+                    .config(&source.config)
+                    .args(source.fetch_args());
+                clone.args([seed.root(), &unfinished]).run().await?;
             }
             None => git.write(["init", "--quiet", "--bare", "--template="]).args([&unfinished]).run().await?,
         }
@@ -105,10 +110,10 @@ impl Mirror {
                 "--no-write-fetch-head",
                 "--no-recurse-submodules",
                 depth,
-                "--",
-                &remote.url,
             ]);
-            call.args(refs.iter().map(|(source, name)| format!("+{source}:{name}")))
+            call.args(remote.fetch_args())
+                .args(["--", &remote.url])
+                .args(refs.iter().map(|(source, name)| format!("+{source}:{name}")))
         };
         remote.call(fetch).await.map(drop)
     }
@@ -220,8 +225,23 @@ impl Mirror {
         self.git.read(["ls-tree", "-z", "--name-only", commit.as_str()]).fields().await
     }
 
-    pub async fn has_path(&self, commit: &Sha, path: &str) -> Result<bool> {
-        Ok(self.git.read(["cat-file", "-e", &format!("{commit}:{path}")]).answer().await?.is_some())
+    /// False only if the commit surely lacks the path. What is behind a link, it may have.
+    pub async fn may_have(&self, commit: &Sha, path: &Path) -> Result<bool> {
+        let mut prefix = PathBuf::new();
+        for part in path.components().filter(|part| *part != std::path::Component::CurDir) {
+            prefix.push(part);
+            match self
+                .git
+                .read(["cat-file", "-t", &format!("{commit}:{}", prefix.display())])
+                .answer()
+                .await?
+                .as_deref()
+            {
+                Some("tree") => {}
+                kind => return Ok(kind.is_some()),
+            }
+        }
+        Ok(true)
     }
 
     /// `None` if the commit has no such file, or one too large to be source.

@@ -11,7 +11,7 @@ mod repository;
 
 pub use checkout::{Checkout, Leftovers, Pool, Slot};
 pub use command::version;
-pub use commit::Identity;
+pub use commit::{Identity, Work};
 pub use mirror::Mirror;
 pub use remote::Remote;
 pub use repository::Repository;

@@ -15,6 +15,8 @@ pub struct Remote {
     pub config: Config,
     /// Offered if the user's own credentials do not get in.
     pub token: Option<SecretString>,
+    /// It is the user's checkout, in which git has already agreed to work.
+    pub is_own: bool,
 }
 
 impl Remote {
@@ -33,6 +35,12 @@ impl Remote {
         }
         // git repeats the URL, which may hold a password.
         result.map_err(|error| anyhow!(Secrets::default().scrub(&format!("{error:#}"))))
+    }
+
+    /// git checks the owner again under the name of the `.git` folder, which `safe.directory` for
+    /// the checkout does not cover.
+    pub(super) fn fetch_args(&self) -> &'static [&'static str] {
+        if self.is_own { &["--upload-pack=git -c 'safe.directory=*' upload-pack"] } else { &[] }
     }
 
     fn origin(&self) -> String {

@@ -139,19 +139,21 @@ impl Repository {
         let remote = |(key, url): (String, String)| {
             let name = key.strip_prefix("remote.")?.strip_suffix(".url")?.to_owned();
             let url = if url.starts_with('.') { self.root().join(url).to_string_lossy().into_owned() } else { url };
-            Some((name, Remote { url, config: config.clone(), token: None }))
+            Some((name, Remote { url, config: config.clone(), ..Remote::default() }))
         };
         Ok(remotes.into_iter().filter_map(remote).collect())
     }
 
     /// This repository, as a source to fetch from.
     pub fn as_remote(&self) -> Remote {
-        Remote { url: self.root().to_string_lossy().into_owned(), ..Remote::default() }
+        let config = vec![("safe.directory".into(), "*".into())];
+        Remote { url: self.root().to_string_lossy().into_owned(), config, token: None, is_own: true }
     }
 
     /// Stores the working tree, untracked files included, in the mirror as a child of `head`. The
     /// same tree always gives the same commit. The user's index and objects are only read.
-    pub async fn snapshot(&self, head: &Sha, mirror: &Mirror) -> Result<Sha> {
+    /// Nested repositories are left out, as is `own_file`, which we are writing to.
+    pub async fn snapshot(&self, head: &Sha, mirror: &Mirror, own_file: Option<&Path>) -> Result<Sha> {
         let scratch = tempfile::tempdir_in(mirror.home())?;
         let (index, objects, wanted) =
             (scratch.path().join("index"), scratch.path().join("objects"), scratch.path().join("wanted"));
@@ -166,7 +168,12 @@ impl Repository {
             call.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", self.common_dir.join("objects"))
                 .config(&[("core.splitIndex".into(), "false".into())])
         };
-        apart(self.git.write(["add", "--all"])).run().await?;
+        apart(self.git.add_all_but(&self.git.nested_repositories(&Vec::new()).await?)).run().await?;
+        if let Some(path) =
+            own_file.and_then(|file| Some(file.canonicalize().ok()?.strip_prefix(self.root()).ok()?.to_owned()))
+        {
+            apart(self.git.write(["update-index", "--force-remove", "--"])).args([path]).run().await?;
+        }
         let tree = apart(self.git.write(["write-tree"])).text().await?;
         let mut commit = apart(self.git.write([
             "commit-tree",
@@ -231,18 +238,19 @@ impl Repository {
             .await
     }
 
+    /// The working tree that has this branch checked out; with no branch, ours.
+    async fn worktree_of(&self, branch: Option<&str>) -> Result<Option<PathBuf>> {
+        let Some(branch) = branch else { return Ok(Some(self.root().into())) };
+        let path =
+            self.git.read(["for-each-ref", "--format=%(worktreepath)", &format!("refs/heads/{branch}")]).text().await?;
+        Ok((!path.is_empty()).then(|| path.into()))
+    }
+
     /// Moves a branch, or with none the detached head, forward. git refuses, and changes nothing,
     /// if that would overwrite any file of the user's.
     pub async fn fast_forward(&self, branch: Option<&str>, commit: &Sha) -> Result<()> {
-        let call = match branch {
-            Some(branch) if self.branch().await?.as_deref() != Some(branch) => self.git.write([
-                "fetch",
-                "--quiet",
-                "--no-write-fetch-head",
-                ".",
-                &format!("{commit}:refs/heads/{branch}"),
-            ]),
-            _ => self.git.write([
+        let call = match self.worktree_of(branch).await? {
+            Some(dir) => Git::at(&dir).write([
                 "merge",
                 "--quiet",
                 "--ff-only",
@@ -251,11 +259,28 @@ impl Repository {
                 "--no-verify-signatures",
                 commit.as_str(),
             ]),
+            None => self.git.write([
+                "fetch",
+                "--quiet",
+                "--no-write-fetch-head",
+                ".",
+                &format!("{commit}:refs/heads/{}", branch.unwrap_or_default()),
+            ]),
         };
         call.env("GIT_LFS_SKIP_SMUDGE", "0")
             .env("GIT_REFLOG_ACTION", "agent-loop")
             .supervision(Supervision::Uninterruptible)
             .run()
             .await
+    }
+
+    /// What the user types to merge a commit into that branch, wherever it is.
+    pub async fn merge_command(&self, branch: Option<&str>, commit: &Sha) -> Result<String> {
+        let merge = format!("merge --no-overwrite-ignore {commit}");
+        Ok(match self.worktree_of(branch).await? {
+            Some(dir) if dir == self.root() => format!("git {merge}"),
+            Some(dir) => format!("git -C {} {merge}", shell_words::quote(&dir.to_string_lossy())),
+            None => format!("git switch {} && git {merge}", shell_words::quote(branch.unwrap_or_default())),
+        })
     }
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::codec::{self, COMPRESSED_LIMIT, INFLATED_LIMIT};
 use super::layout::{self, ReviewView, Room};
+use super::read::STRANGER_LIMIT;
 use super::wire::{WireDisposition, WireItem, WireStatus};
 use super::{Flow, History, Link, Signer, marker, sidecar};
 use crate::engine::{Call, Disposition, Entry, Finding, ItemId, Record, Review, Stance, Standing, Status};
@@ -58,12 +59,12 @@ pub fn compose(
             signer.sign(&mut meta);
         }
         let ext_text = meta["ext"].to_string();
+        // A reader who does not trust us inflates only so much, and must still find the record's id.
         let body = |meta: &Value| {
-            Some(page.around(&marker::write(marker::META, &codec::encode_compressed(meta))))
-                .filter(|body| body.chars().count() <= BODY_LIMIT)
+            let payload = (meta.to_string().len() <= STRANGER_LIMIT).then(|| codec::encode_compressed(meta))?;
+            Some(page.around(&marker::write(marker::META, &payload))).filter(|body| body.chars().count() <= BODY_LIMIT)
         };
-        // Text this long could not be compressed into a comment, or would be slow to try.
-        if let Some(body) = (ext_text.len() < 16 * BODY_LIMIT).then(|| body(&meta)).flatten() {
+        if let Some(body) = body(&meta) {
             return Ok(vec![body]);
         }
         let anchor = format!("{}{}", record.id, &sha256(&ext_text)[..8]);

@@ -18,7 +18,7 @@ use crate::github::Comment;
 use crate::text::{count, head, sha256};
 
 /// Anyone can post a comment, so little is spent on one that may not count.
-const STRANGER_LIMIT: usize = 256 << 10;
+pub(super) const STRANGER_LIMIT: usize = 256 << 10;
 
 #[derive(Clone, Default)]
 pub struct Trust {
@@ -75,11 +75,14 @@ pub fn read_comments(comments: &[Comment], flow: Flow, trust: &Trust) -> History
         ignored: BTreeMap::new(),
         excused: HashSet::new(),
         references: Vec::new(),
+        own_records: HashSet::new(),
     };
+    let mut own_sidecars = HashSet::new();
     let marked: Vec<_> = comments.iter().map(|comment| (comment, markers(&comment.body))).collect();
     for (comment, markers) in marked.iter().filter(|(comment, _)| trust.believes(comment)) {
         for piece in markers.iter().filter(|marker| marker.is(marker::SIDECAR) && !marker.quoted) {
-            if reader.sidecars.add(piece.payload) && trust.is_own(comment) && markers.len() == 1 {
+            reader.sidecars.add(piece.payload);
+            if trust.is_own(comment) && markers.len() == 1 && !own_sidecars.insert(piece.payload) {
                 reader.history.redundant.push(comment.id);
             }
         }
@@ -105,14 +108,16 @@ struct Reader<'a> {
     /// Records that are on the thread but do not count. They leave no gap in the chain, if their author is the one that it names.
     excused: HashSet<(RecordId, Option<String>)>,
     references: Vec<Reference>,
+    own_records: HashSet<RecordId>,
 }
 
 impl Reader<'_> {
     fn comment(&mut self, comment: &Comment, payload: &str) {
         if let Some(objection) = self.trust.objection(comment) {
             let meta = codec::decode(payload, STRANGER_LIMIT).unwrap_or_default();
-            let is_decision =
-                Link::parse(&meta["ext"]).is_ok_and(|link| matches!(link.record.entry, Entry::Decision(_)));
+            let is_decision = Link::parse(&meta["ext"]).is_ok_and(|link| {
+                matches!(link.record.entry, Entry::Decision(_)) && !self.history.contains(&link.record.id)
+            });
             let may_count = is_decision && !comment.edited_by_another;
             if !(may_count && is_by_any(comment, &self.trust.writers)) {
                 self.history.unverified_deciders.extend(comment.author.clone().filter(|_| may_count));
@@ -166,9 +171,11 @@ impl Reader<'_> {
                     .authors
                     .entry(link.record.id.clone())
                     .or_insert_with(|| comment.author.clone().unwrap_or_default());
-                if !self.history.push(link) && self.trust.is_own(comment) {
+                // Another account's copy is no reason to delete ours: not every reader trusts it.
+                if self.trust.is_own(comment) && !self.own_records.insert(link.record.id.clone()) {
                     self.history.redundant.push(comment.id);
                 }
+                self.history.push(link);
             }
         }
         Ok(())
@@ -181,11 +188,11 @@ impl Reader<'_> {
 
     fn finish(mut self) -> History {
         const MOST_NOTES: usize = 10;
-        // A deleted account has no name to compare, so it can stand in only for one that we do not trust.
+        // A deleted account has no name to compare.
         let is_there = |reference: &Reference| {
-            let was_deleted =
-                !self.trust.trusts(reference.author.as_deref()) && self.excused.contains(&(reference.to.clone(), None));
-            was_deleted || self.excused.contains(&(reference.to.clone(), reference.author.clone()))
+            [reference.author.clone(), None]
+                .into_iter()
+                .any(|author| self.excused.contains(&(reference.to.clone(), author)))
         };
         self.history.check_chain(self.references, is_there);
         for ((reason, author), (number, url)) in self.ignored.iter().take(MOST_NOTES) {
@@ -211,10 +218,7 @@ impl Reader<'_> {
 
 /// The anchor of a spilled `ext` begins with the record's id.
 fn claimed_id(meta: &Value) -> Option<RecordId> {
-    meta["ext"]["id"]
-        .as_str()
-        .or_else(|| sidecar::anchor_of(&meta["ext"]).map(|anchor| head(anchor, 16)))
-        .map(RecordId::new)
+    meta["ext"]["id"].as_str().or_else(|| sidecar::anchor_of(&meta["ext"])).map(|id| RecordId::new(head(id, 16)))
 }
 
 fn remark(meta: &Meta) -> Remark {
@@ -239,7 +243,7 @@ pub fn discussion_subject(title: &str, body: &str, comments: &[Comment]) -> Sha 
             ];
             names.iter().any(|name| found.is(name))
                 || (found.is(marker::META)
-                    && codec::decode(found.payload, INFLATED_LIMIT).is_ok_and(|meta| meta["flow"] == "discuss"))
+                    && codec::decode(found.payload, STRANGER_LIMIT).is_ok_and(|meta| meta["flow"] == "discuss"))
         })
     };
     // Python's `strip`, which the hash is defined by, also takes these four separators.

@@ -68,17 +68,12 @@ pub(super) fn anchor_of(field: &Value) -> Option<&str> {
 pub struct Sidecars(HashMap<(String, String, usize), Option<Piece>>);
 
 impl Sidecars {
-    /// Takes a sidecar's payload, and says whether it is a copy of one already seen.
-    pub fn add(&mut self, payload: &str) -> bool {
-        let Some(piece) =
-            codec::decode(payload, 2 * PIECE_LENGTH).ok().and_then(|value| Piece::deserialize(value).ok())
-        else {
-            return false;
-        };
+    /// Takes a sidecar's payload. One that cannot be read is as good as missing.
+    pub fn add(&mut self, payload: &str) {
+        let Ok(Ok(piece)) = codec::decode(payload, 2 * PIECE_LENGTH).map(Piece::deserialize) else { return };
         let key = (piece.anchor.clone(), piece.field.clone(), piece.index);
-        let is_copy = self.0.get(&key).map(|seen| seen.as_ref() == Some(&piece));
-        self.0.insert(key, (is_copy != Some(false)).then_some(piece));
-        is_copy == Some(true)
+        let agrees = self.0.get(&key).is_none_or(|seen| seen.as_ref() == Some(&piece));
+        self.0.insert(key, agrees.then_some(piece));
     }
 
     /// Puts every spilled field of a record back, as text.

@@ -180,16 +180,24 @@ fn a_stranger_cannot_fill_a_gap_and_a_reposted_record_keeps_its_place() {
     }
     let reposted = [bodies[1].clone(), bodies[2].clone(), bodies[0].clone()];
     assert_eq!(read(&reposted).records, read(&bodies).records);
-    for author in [Some("stranger".into()), None] {
+    for (author, damage) in [(Some("stranger".into()), 1), (None, 0)] {
         let mut thread = comments(reposted.clone());
         thread[2].author = author;
-        assert_eq!(read_comments(&thread, Flow::Pr, &trust()).damage.len(), 1);
+        assert_eq!(read_comments(&thread, Flow::Pr, &trust()).damage.len(), damage);
     }
-    let mut thread = comments(bodies[..1].to_vec());
-    thread[0].author = Some("bob".into());
+    let mut thread = comments(post(&review(&["long ".repeat(100_000)]), &History::default(), None));
+    thread.iter_mut().for_each(|comment| comment.author = Some("bob".into()));
     let trusting = read_comments(&thread, Flow::Pr, &Trust { authors: vec!["bob".into()], ..trust() });
     thread.extend(comments(post(&review(&["d".into()]), &trusting, None)));
     assert_eq!(read_comments(&thread, Flow::Pr, &trust()).damage, [], "not trusting bob is no damage");
+}
+
+#[test]
+fn only_a_copy_of_our_own_comment_is_redundant() {
+    let mut thread = comments(vec![post(&review(&["a".into()]), &History::default(), None).remove(0); 3]);
+    thread[0].author = Some("bob".into());
+    let history = read_comments(&thread, Flow::Pr, &Trust { authors: vec!["bob".into()], ..trust() });
+    assert_eq!((history.records.len(), history.redundant), (1, vec![CommentId(2)]));
 }
 
 /// A comment as coding-review-agent-loop writes it.

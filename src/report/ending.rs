@@ -13,6 +13,8 @@ pub enum Ending {
     Undelivered {
         commit: Sha,
         why: String,
+        /// Merges it into the branch.
+        command: String,
     },
     Interrupted,
     /// Work was done before this went wrong, and is worth showing.
@@ -98,13 +100,13 @@ impl Ending {
         let again = commands.again.clone();
         let (reason, message, next_command) = match self {
             Self::Stop(stop) => return explain_stop(stop, standing, commands),
-            Self::Undelivered { commit, why } => (
+            Self::Undelivered { commit, why, command } => (
                 Some(StopReason::Confirmation),
                 format!(
                     "The fix is kept as commit {}, and is not on your branch: {why}. Take it, then run `{again}`.",
                     commit.short()
                 ),
-                format!("git merge --no-overwrite-ignore {commit}"),
+                command.clone(),
             ),
             Self::Interrupted => {
                 (Some(StopReason::Interrupted), "Interrupted. Nothing that was finished is lost.".into(), again)

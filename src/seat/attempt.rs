@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep_until};
 use super::Desk;
 use super::dialect::{self, Ending, Job, NESTING_VARIABLES, Transcript};
 use super::reply::{REPLY_LIMIT, holds_reply};
-use crate::engine::{Cause, Event, Fault, Usage};
+use crate::engine::{Cause, Event, Fault, Role, Usage};
 use crate::process::{CappedLog, Child, Environment, Launch, Lines, Stream, Tail};
 use crate::prompt::Strictness;
 use crate::store;
@@ -162,8 +162,11 @@ impl<'a> Output<'a> {
             }
             Stream::Stdout => {
                 self.plain.extend_from_slice(bytes);
-                let may_be_whole =
-                    bytes.len() < 32 << 10 && memchr::memchr(b'}', bytes).is_some() && self.plain.len() < 256 << 10;
+                // A coder may print its answer and go on working.
+                let may_be_whole = self.job.request.role != Role::Coder
+                    && bytes.len() < 32 << 10
+                    && memchr::memchr(b'}', bytes).is_some()
+                    && self.plain.len() < 256 << 10;
                 if self.plain.len() > REPLY_LIMIT {
                     self.transcript.text = String::from_utf8_lossy(&self.plain).into_owned();
                 } else if may_be_whole && holds_reply(&String::from_utf8_lossy(&self.plain), self.job.request.kind) {

@@ -238,6 +238,8 @@ impl Desk {
         self.folders_made.set(self.folders_made.get() + 1);
         let folder = self.logs.join(format!("{:02}-{}", self.folders_made.get(), store::slug(name)));
         store::create_dir(&folder)?;
+        // The user may have put the logs inside the tree that is under review.
+        store::write(&self.logs.join(".gitignore"), "*\n")?;
         Ok(folder)
     }
 }

@@ -125,7 +125,16 @@ fn recorded(settings: &Settings, ledger: &State) -> (Option<Seat>, Vec<Seat>) {
     let in_pool = |spec: &SeatSpec| {
         settings.provider_pool.is_empty() || settings.provider_pool.iter().any(|member| member.agent == spec.agent)
     };
-    let seat = |spec: &String| Seat::new(&spec.parse().ok().filter(in_pool)?, settings).ok();
+    let seat = |spec: &String| {
+        let mut seat = Seat::new(&spec.parse().ok().filter(in_pool)?, settings).ok()?;
+        // What the settings say now beats what the last run was told.
+        let own = &seat.settings;
+        seat.spec
+            .choice
+            .model
+            .take_if(|_| own.model.is_some() || !own.model_pool.is_empty() || !own.model_chain.is_empty());
+        Some(seat)
+    };
     let terms = ledger.recorded_terms();
     (
         terms.coder_seat.as_ref().and_then(seat),

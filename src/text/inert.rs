@@ -37,7 +37,11 @@ pub fn inert_block(text: &str, indent: &str) -> String {
             "```".to_owned()
         } else if in_code {
             let line = disarm_anywhere(line);
-            if start.starts_with("--") || start.starts_with("##") { format!("{JOINER}{line}") } else { line }
+            if ["--", "##", "- [", "* ["].iter().any(|sign| start.starts_with(sign)) {
+                format!("{JOINER}{line}")
+            } else {
+                line
+            }
         } else {
             guard_start(&disarm(start))
         });

@@ -41,7 +41,7 @@ pub(super) async fn check(stage: Stage, check: Check, is_step: bool) -> Result<D
     let outcome = outcome?;
 
     // A command that started on an earlier head and does not now was broken by the change.
-    let error = outcome.not_started.filter(|_| !stage.state.has_run(command));
+    let error = outcome.not_started.filter(|_| !stage.state.has_run(command, folder));
     if let Some(why) = error.as_ref().filter(|_| check == Check::Gate && !is_step) {
         return Err(failure(
             format!("the test command cannot start: {why}"),

@@ -10,12 +10,12 @@ use super::workshop::{Done, Stage};
 use crate::engine::{
     Cause, Commits, Entry, Event, FailedTurn, Fault, Fix, RecordId, Response, Role, Sha, Stance, State,
 };
-use crate::git::{Checkout, Leftovers};
+use crate::git::{Checkout, Leftovers, Work};
 use crate::prompt;
 use crate::seat::reply::Followup;
 use crate::seat::{Request, Seat};
 use crate::store::Journal;
-use crate::text::{clip, inert_message, one_line};
+use crate::text::{clip, inert_message, list, one_line};
 
 /// `coder.json`: while it exists, the checkout may hold work that is nowhere else.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -111,7 +111,11 @@ async fn commit(stage: &Stage, coder: &Seat, checkout: &Checkout, start: &Sha, m
     let workshop = &stage.workshop;
     checkout.restore(&workshop.mirror, start, coder.hidden_files())?;
     checkout.adopt(&workshop.identity)?;
-    let commit = checkout.commit_work(start, &workshop.identity, message).await?;
+    let Work { commit, left_out } = checkout.commit_work(start, &workshop.identity, message).await?;
+    if !left_out.is_empty() {
+        let files = clip(&list(left_out), 500);
+        (workshop.desk.emit)(Event::Note(format!("left out of the fix, as ignored or under a git filter: {files}")));
+    }
     if let Some(commit) = &commit {
         workshop.mirror.keep(checkout.path(), commit).await?;
     }

@@ -50,6 +50,7 @@ pub async fn set_up(root: &Path, emit: Rc<dyn Fn(Event)>) -> Result<Setup> {
         dir,
         gh_command: String::new(),
         github_args: String::new(),
+        progress_log: None,
         command_line: "agent-loop demo".into(),
         emit,
         weaker: Vec::new(),

@@ -173,9 +173,9 @@ impl Session {
                 self.site().mirror.release(&commits.to).await?;
             }
             // It stays in the outbox, so that the coder's answers are recorded once the user takes it.
-            Delivery::Blocked(why) => return Ok(Some(Ending::Undelivered { commit: commits.to.clone(), why })),
+            Delivery::Blocked(why) => return self.undelivered(&commits.to, why).await.map(Some),
             Delivery::Overtaken(why) if is_local && is_new => {
-                return Ok(Some(Ending::Undelivered { commit: commits.to.clone(), why }));
+                return self.undelivered(&commits.to, why).await.map(Some);
             }
             Delivery::Overtaken(why) => {
                 let how = self.site().mirror.how_to_take(&commits.to);
@@ -183,6 +183,14 @@ impl Session {
             }
         }
         Ok(None)
+    }
+
+    async fn undelivered(&self, commit: &Sha, why: String) -> Result<Ending> {
+        let command = match &self.target {
+            Target::Local(local) => local.merge_command(commit).await?,
+            Target::Pull(_) => self.site().mirror.how_to_take(commit),
+        };
+        Ok(Ending::Undelivered { commit: commit.clone(), why, command })
     }
 
     /// Deletes the later copies of our own comments, which a write in flight at a kill can leave.

@@ -45,11 +45,15 @@ pub(super) async fn prepare(
     if let Some(command) = session.settings().test_command.as_ref().filter(|_| !purpose.is_step && !untrusted) {
         gate::require_startable(command).await?;
         let folder = policy.test_workdir.clone().unwrap_or_default();
-        let needed =
-            gate::script(command).map_or(folder.clone(), |script| folder.join(script)).to_string_lossy().into_owned();
-        if !session.state.has_run(command) && !session.site().mirror.has_path(&session.subject.head, &needed).await? {
+        let needed = gate::script(command).map_or(folder.clone(), |script| folder.join(script));
+        if !session.state.has_run(command, policy.test_workdir.as_deref())
+            && !session.site().mirror.may_have(&session.subject.head, &needed).await?
+        {
             let hint = "correct --test-command or --test-workdir; tests run in a checkout of the commit, without your untracked files";
-            return Err(failure(format!("the test command cannot start: the commit has no {needed}"), hint));
+            return Err(failure(
+                format!("the test command cannot start: the commit has no {}", needed.display()),
+                hint,
+            ));
         }
     }
 

@@ -72,16 +72,30 @@ impl Scripts {
 /// Which word of a command is a script given by a relative path: the program, or an interpreter's
 /// first operand.
 pub(super) fn script_position(command: &[String]) -> Option<usize> {
-    let is_interpreter = |word: &str| {
-        pattern!(r"(^|/)(env|(ba|z|da)?sh|python[0-9.]*|node|deno|bun|tsx|npx|ruby|perl|php|uv|go)$|^run$")
-            .is_match(word)
+    let is_launcher = |word: &str| pattern!(r"(^|/)(env|npx|uv|go|deno|bun)$|^run$|^[A-Za-z_]+=|^-").is_match(word);
+    let start = command.iter().position(|word| !is_launcher(word))?;
+    let is_relative =
+        |position: &usize| !command[*position].starts_with(['/', '@']) && !command[*position].contains(':');
+    let Some(interpreter) =
+        pattern!(r"(^|/)((ba|z|da)?sh|python[0-9.]*|node|tsx|ruby|perl|php)$").find(&command[start])
+    else {
+        let is_path = command[start].contains('/') || (start > 0 && Path::new(&command[start]).extension().is_some());
+        return Some(start).filter(|_| is_path).filter(is_relative);
     };
-    let position = command.iter().position(|word| {
-        !is_interpreter(word) && (!word.starts_with('-') || ["-c", "-e", "-m"].contains(&word.as_str()))
-    })?;
-    let word = &command[position];
-    let is_path = word.contains('/') || (position > 0 && Path::new(word).extension().is_some());
-    (is_path && !word.starts_with(['/', '-', '@']) && !word.contains([':', '='])).then_some(position)
+    let is_shell = interpreter.as_str().ends_with("sh");
+    let mut words = command.iter().enumerate().skip(start + 1);
+    while let Some((position, word)) = words.next() {
+        match word.strip_prefix('-').and_then(|letters| letters.chars().last().filter(|_| !letters.starts_with('-'))) {
+            // What follows is code or a module's name.
+            Some('c') => return None,
+            Some('e' | 'm') if !is_shell => return None,
+            // What follows is this option's value.
+            Some('o' | 'W' | 'X' | 'r') => drop(words.next()),
+            _ if word.starts_with('-') => {}
+            _ => return Some(position).filter(is_relative),
+        }
+    }
+    None
 }
 
 #[cfg(test)]
@@ -94,6 +108,9 @@ mod tests {
             ("./scripts/review.sh --all", Some(0)),
             ("python3 -u review.py", Some(2)),
             ("/usr/bin/env bash tools/lint", Some(2)),
+            ("bash -e scripts/r.sh", Some(2)),
+            ("env A=1 bash -euo pipefail review", Some(5)),
+            ("sh -ec './x.sh'", None),
             ("uv run tools/review.py", Some(2)),
             ("/opt/review src/a.py", None),
             ("shellcheck run.sh", None),

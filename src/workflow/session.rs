@@ -126,7 +126,7 @@ impl Session {
         }
         std::mem::take(&mut history.notes).into_iter().for_each(|note| self.note(note));
         self.subject = self.scope.subject(head, merge_base).await?;
-        self.state = Rc::new(history.state());
+        self.state = Rc::new(State::fold_for(&self.subject.head, &history.records, history.damage.clone()));
         self.history = history;
         Ok(())
     }

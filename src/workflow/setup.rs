@@ -27,6 +27,7 @@ pub struct Setup {
     pub github_args: String,
     /// As typed, for whoever finds the lock taken.
     pub command_line: String,
+    pub progress_log: Option<PathBuf>,
     pub emit: Rc<dyn Fn(Event)>,
     /// The sources weaker than the repository's file, and those stronger.
     pub weaker: Vec<Layer>,
@@ -48,6 +49,7 @@ impl Setup {
             dir,
             gh_command: "gh".into(),
             github_args: String::new(),
+            progress_log: None,
             command_line,
             emit,
             weaker,

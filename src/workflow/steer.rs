@@ -202,13 +202,10 @@ pub async fn issue_status(setup: &Setup, reference: &Reference) -> Result<IssueS
     let standing = Standing::new(&state, &subject, &policy);
     let mut plan = Outcome::new(&name, &standing, ending(&standing).as_ref(), &Commands::default());
     (plan.next_command, plan.ready_to_merge, plan.notes) = (None, false, history.notes.clone());
-    Ok(IssueStatus {
-        plan,
-        discussion: discussion::progress(
-            &history.remarks,
-            &ledger::discussion_subject(&thread.title, &thread.body, &thread.comments),
-        ),
-    })
+    let subject = (!history.remarks.is_empty())
+        .then(|| ledger::discussion_subject(&thread.title, &thread.body, &thread.comments));
+    let discussion = subject.and_then(|subject| discussion::progress(&history.remarks, &subject));
+    Ok(IssueStatus { plan, discussion })
 }
 
 /// A run on this machine, as of its last invocation.

@@ -309,9 +309,42 @@ fn the_gate_and_the_reviewers_run_at_the_same_time_in_checkouts_of_their_own() {
 }
 
 #[test]
-fn a_repository_that_the_coder_starts_is_committed_as_files() {
+fn scratch_worktrees_and_filtered_files_stay_out_of_the_fix() {
+    let world = World::with_base(&[(".gitattributes", "*.dat filter=crypt\n")]);
+    world.agent("dev", |call| {
+        format!(
+            "git worktree add -q --detach scratch; git init -q a; git init -q a/b; echo x > a/b/c\n{}",
+            honest_coder(call.write("plain.dat", "x"))
+        )
+    });
+    world.run("review").exits(0).says("under a git filter: plain.dat");
+    assert_eq!(world.git("show --format= --name-only"), "a/b/c\ncalc.py");
+}
+
+#[test]
+fn a_branch_in_another_worktree_is_fixed_there() {
     let world = World::new();
-    world.agent("dev", |call| format!("git init -q tool; echo x > tool/a.txt\n{}", honest_coder(call)));
-    world.run("review").exits(0);
-    assert_eq!(world.read("tool/a.txt"), "x\n");
+    world.git("checkout -q main");
+    world.git("worktree add -q ../other feature");
+    world.at("other").write("calc.py", "In the way.");
+    let result = world.json("review main..feature", 5);
+    assert!(
+        result["next_command"]
+            .as_str()
+            .unwrap()
+            .starts_with(&format!("git -C {} merge", world.root.join("other").display()))
+    );
+    world.at("other").git("checkout -q .");
+    world.run("review main..feature").exits(0);
+    assert_eq!((world.at("other").read("calc.py").as_str(), world.git("rev-list --count main").as_str()), (FIXED, "1"));
+}
+
+#[test]
+fn uncommitted_does_not_review_our_own_output_or_trip_on_a_nested_repository() {
+    let world = World::new();
+    world.write("calc.py", FIXED);
+    world.git("init -q nested");
+    world.write("nested/a", "x");
+    world.run("review --uncommitted --progress-log progress.log --artifacts-dir artifacts").exits(0);
+    assert_eq!(world.calls("rev")[0].request["files"], json!(["calc.py"]));
 }

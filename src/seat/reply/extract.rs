@@ -5,40 +5,29 @@ use serde_json::{Map, Value};
 use super::{Flaw, misshapen, text_of};
 use crate::engine::{Cause, Fault};
 use crate::prompt::ReplyKind;
-use crate::text::{Secrets, pattern};
+use crate::text::{Secrets, head, pattern};
 
 const DEPTH_LIMIT: usize = 32;
+/// Each costs a pass over the reply.
+const MOST_CANDIDATES: usize = 20;
+/// Their values are words of the protocol, and are never posted as they came.
+const FIXED_WORDS: [&str; 5] = ["kind", "state", "severity", "disposition", "item_id"];
 
 /// The reply's object, with its keys and its `kind` in lower case and its strings scrubbed.
 pub(super) fn object(text: &str, kind: ReplyKind, secrets: &Secrets) -> Result<Value, Flaw> {
-    let mut found: Vec<Value> = Vec::new();
-    let mut from = 0;
-    while let Some(start) =
-        pattern!(r#"(?-u:\{\s*(["']|\w+\s*:|$))"#).find_at(text, from).map(|opening| opening.start())
-    {
-        let rest = &text[start..];
-        let Some(length) = extent(rest)? else {
-            // An unescaped quote also hides the end, but leaves the brackets paired.
-            let count = |sign: char| rest.matches(sign).count();
-            let is_paired = count('{') == count('}') && count('[') == count(']');
-            if found.is_empty() || mentions_reply_key(rest) {
-                return if is_paired { misshapen("it is not valid JSON") } else { Err(Flaw::CutOff) };
-            }
-            break;
-        };
-        from = start + length;
-        if mentions_reply_key(&rest[..length]) {
-            let object = parse(&rest[..length], secrets)?;
-            if found.last() != Some(&object) {
-                found.push(object);
-            }
-        }
+    let mut found = candidates(text, secrets)?;
+    // In prose, an object with no `kind` may be a quote from the code. One with findings is not
+    // passed over, though: it may be the real answer.
+    let is_bare =
+        |json: &str| pattern!(r"(?s)^\s*(```[a-zA-Z]*)?\s*(```)?\s*(<!--.*)?$").is_match(&text.replacen(json, "", 1));
+    found.retain(|(json, object)| object["kind"].is_string() || object["findings"].is_array() || is_bare(json));
+    found.dedup_by(|a, b| a.1 == b.1);
+    let mut object = match found.pop() {
         // Choosing between two could pick an approval that the reviewer was only quoting.
-        if found.len() > 1 {
-            return misshapen("it holds more than one answer");
-        }
-    }
-    let Some(mut object) = found.pop() else { return misshapen("it holds no JSON answer") };
+        Some(_) if !found.is_empty() => return misshapen("it holds more than one answer"),
+        Some((json, object)) if object["kind"].is_string() || is_bare(json) => object,
+        _ => return misshapen("it holds no JSON answer with a `kind`"),
+    };
     let stated = text_of(&object["kind"]).map(|stated| stated.to_lowercase());
     match stated.as_deref() {
         Some("agent_unavailable") => {
@@ -51,6 +40,36 @@ pub(super) fn object(text: &str, kind: ReplyKind, secrets: &Secrets) -> Result<V
         _ => object["kind"] = stated.into(),
     }
     Ok(object)
+}
+
+/// The objects that have a key of a reply, each with its text.
+fn candidates<'a>(text: &'a str, secrets: &Secrets) -> Result<Vec<(&'a str, Value)>, Flaw> {
+    let (mut found, mut from, mut strays) = (Vec::new(), 0, 0);
+    while let Some(start) = pattern!(r#"(?-u:\{\s*(["']|\w+\s*:|$))"#).find_at(text, from).map(|it| it.start()) {
+        let rest = &text[start..];
+        let is_code = rest[1..].trim_start().starts_with(char::is_alphanumeric) && !mentions_reply_key(head(rest, 24));
+        match extent(rest)? {
+            Some(length) if mentions_reply_key(&rest[..length]) => {
+                found.push((&rest[..length], parse(&rest[..length], secrets)?));
+                from = start + length;
+            }
+            Some(length) => from = start + length,
+            None if is_code => (from, strays) = (start + 1, strays + 1),
+            None if !found.is_empty() && !mentions_reply_key(rest) => break,
+            // An unescaped quote also hides the end, but leaves the brackets paired.
+            None if [('{', '}'), ('[', ']')]
+                .iter()
+                .all(|(open, close)| rest.matches(*open).count() == rest.matches(*close).count()) =>
+            {
+                return misshapen("it is not valid JSON");
+            }
+            None => return Err(Flaw::CutOff),
+        }
+        if found.len() + strays > MOST_CANDIDATES {
+            return misshapen("it holds too many objects to tell which is the answer");
+        }
+    }
+    Ok(found)
 }
 
 fn mentions_reply_key(text: &str) -> bool {
@@ -101,11 +120,13 @@ fn parse(json: &str, secrets: &Secrets) -> Result<Value, Flaw> {
 /// Only decoded strings can be scrubbed: in the raw JSON, escapes would hide a secret or be eaten with it.
 fn cleaned(value: Value, secrets: &Secrets) -> Value {
     match value {
-        Value::Object(object) => object
-            .into_iter()
-            .map(|(key, value)| (secrets.scrub(&key).to_lowercase(), cleaned(value, secrets)))
-            .collect::<Map<_, _>>()
-            .into(),
+        Value::Object(object) => {
+            let clean = |(key, value): (String, Value)| match key.to_lowercase() {
+                key if FIXED_WORDS.contains(&key.as_str()) && value.is_string() => (key, value),
+                key => (key, cleaned(value, secrets)),
+            };
+            object.into_iter().map(clean).collect::<Map<_, _>>().into()
+        }
         Value::Array(entries) => entries.into_iter().map(|entry| cleaned(entry, secrets)).collect(),
         Value::String(text) => secrets.scrub(&text).into(),
         other => other,

@@ -63,7 +63,8 @@ impl Reply for ReviewReply {
             "approved" if footer_blocks && !reply.objects() => misshapen("its footer contradicts its `state`"),
             "blocking" if !names_something => misshapen("it blocks without naming a finding"),
             "approved" | "blocking" | "incomplete" => Ok(reply),
-            "" | "changes_requested" | "rejected" if reply.objects() => Ok(reply),
+            // With a bar in it, it is the prompt's own example.
+            other if reply.objects() && !other.contains('|') => Ok(reply),
             _ => misshapen("its `state` is not approved, blocking or incomplete"),
         }
     }

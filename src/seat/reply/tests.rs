@@ -17,6 +17,9 @@ fn wrappings_and_slips_are_cleaned_up_mechanically() {
         format!("{BLOCKING}\n<!-- AGENT_STATE: blocking -->\n-- OpenAI Codex"),
         format!("{BLOCKING}\n{BLOCKING}"),
         BLOCKING.replace("}]}", "},],}"),
+        BLOCKING.replace("blocking", "needs_changes"),
+        format!("```json\n{}\n```", BLOCKING.replace(r#""kind":"pr_review","#, "")),
+        format!("I read `opts = {{retries: 3` and it returns {{\"state\": \"open\"}}.\n{BLOCKING}"),
         BLOCKING
             .replace("high", "HIGH")
             .replace("blocking", "Blocking")
@@ -55,6 +58,8 @@ fn no_prefix_of_a_reply_is_a_reply_or_repairable() {
 fn a_doubtful_reply_is_not_an_approval() {
     for text in [
         "Looks fine.".to_owned(),
+        r#"The API returns {"id": 7, "state": "APPROVED"} and the code ignores it."#.into(),
+        r#"The fixture holds {"state": "approved", "findings": []}, which is wrong."#.into(),
         r#"{"kind":"pr_review"}"#.into(),
         APPROVED.replace("approved", "blocking"),
         APPROVED.replace("pr_review", "coder_followup"),

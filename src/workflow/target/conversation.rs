@@ -116,6 +116,7 @@ impl Conversation {
             url,
             config: own.map(|own| own.config.clone()).unwrap_or_default(),
             token: Some(self.client.access.token.clone()),
+            is_own: false,
         }
     }
 }

@@ -70,6 +70,7 @@ pub struct Local {
     head: Head,
     pinned: Pinned,
     is_empty: bool,
+    progress_log: Option<PathBuf>,
 }
 
 impl Local {
@@ -150,7 +151,8 @@ impl Local {
             layers,
             _lock: lock,
         };
-        let mut local = Self { site, repository, head, pinned, is_empty: false };
+        let mut local =
+            Self { site, repository, head, pinned, is_empty: false, progress_log: setup.progress_log.clone() };
         let observation = local.observe_at(commit).await?;
         local.is_empty = observation.head == observation.merge_base;
         if intent == Intent::Write && !local.is_empty {
@@ -191,7 +193,7 @@ impl Local {
         })?;
         self.repository.complete(mirror, &[&merge_base, &commit]).await?;
         let head = if matches!(self.head, Head::WorkingTree) {
-            self.repository.snapshot(&commit, mirror).await?
+            self.repository.snapshot(&commit, mirror, self.progress_log.as_deref()).await?
         } else {
             commit
         };
@@ -226,6 +228,11 @@ impl Local {
             return Err(failure(format!("the working tree has uncommitted changes: {shown}"), hint));
         }
         Identity::of(Some(&self.repository)).await?.or_else(None).await
+    }
+
+    pub async fn merge_command(&self, commit: &Sha) -> Result<String> {
+        let branch = if let Head::Branch(name) = &self.head { Some(name.as_str()) } else { None };
+        self.repository.merge_command(branch, commit).await
     }
 
     pub(super) async fn deliver(&mut self, commits: &Commits, tip: &Sha) -> Result<Delivery> {
