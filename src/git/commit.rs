@@ -18,6 +18,8 @@ pub struct Identity {
     config: Config,
     /// The user's `.git/info/exclude`.
     excludes: Vec<u8>,
+    /// The filters, such as `lfs`, through which their own commits go.
+    filters: Vec<String>,
 }
 
 impl Identity {
@@ -29,7 +31,12 @@ impl Identity {
             .await?;
         let excludes =
             repository.map(|repository| store::read(&repository.common_dir.join("info/exclude"))).transpose()?;
-        Ok(Self { config, excludes: excludes.flatten().unwrap_or_default() })
+        let filters = git.config(&[], r"^filter\..*\.(clean|process)$").await?;
+        let filters = filters
+            .iter()
+            .filter_map(|(key, _)| Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0.to_owned()))
+            .collect();
+        Ok(Self { config, excludes: excludes.flatten().unwrap_or_default(), filters })
     }
 
     /// Fails if git would not know whom to name. With a `fallback`, that name and address step in.
@@ -91,7 +98,8 @@ impl Checkout {
         let worktrees = self.flatten_nested_repositories(identity).await?;
         self.git.add_all_but(&worktrees).config(&identity.config).run().await?;
         let left_out =
-            [self.drop_ignored_files(start, identity).await?, self.drop_filtered_files(start).await?].concat();
+            [self.drop_ignored_files(start, identity).await?, self.drop_filtered_files(start, identity).await?]
+                .concat();
         let commit = self.commit_index(start, identity, message, left_out.is_empty()).await?;
         Ok(Work { commit, left_out })
     }
@@ -111,18 +119,25 @@ impl Checkout {
 
     /// Unstages changes to files that a filter such as LFS or git-crypt should have encoded. The
     /// user's filter is not set up here, so they would be committed raw.
-    async fn drop_filtered_files(&self, start: &Sha) -> Result<Vec<String>> {
-        let list = self.git.read(["diff-index", "--cached", "-z", "--name-only", "--diff-filter=AM", start.as_str()]);
-        let mut filtered = Vec::new();
-        for paths in list.fields().await?.chunks(500) {
-            let answers = self.git.read(["check-attr", "-z", "filter", "--"]).args(paths).fields().await?;
-            filtered.extend(
-                answers
-                    .chunks_exact(3)
-                    .filter(|it| !["unspecified", "unset"].contains(&it[2].as_str()))
-                    .map(|it| it[0].clone()),
-            );
+    async fn drop_filtered_files(&self, start: &Sha, identity: &Identity) -> Result<Vec<String>> {
+        let filtered_among = async |statuses: &str| {
+            // A file that only moved is already encoded.
+            let list =
+                self.git.read(["diff-index", "--cached", "-z", "--name-only", "-M100%", statuses, start.as_str()]);
+            let mut filtered = Vec::new();
+            for paths in list.fields().await?.chunks(500) {
+                let answers = self.git.read(["check-attr", "-z", "filter", "--"]).args(paths).fields().await?;
+                filtered.extend(
+                    answers.chunks_exact(3).filter(|it| identity.filters.contains(&it[2])).map(|it| it[0].clone()),
+                );
+            }
+            anyhow::Ok(filtered)
+        };
+        if identity.filters.is_empty() || filtered_among("--diff-filter=AM").await?.is_empty() {
+            return Ok(Vec::new());
         }
+        // Deletions too, since one may be half of a move.
+        let filtered = filtered_among("--diff-filter=AMD").await?;
         for paths in filtered.chunks(500) {
             self.git
                 .write(["reset", "--quiet", start.as_str(), "--"])

@@ -125,6 +125,11 @@ impl Repository {
         Ok(status.iter().filter_map(|entry| entry.get(3..)).map(Into::into).collect())
     }
 
+    /// The untracked folders that are repositories themselves.
+    pub async fn nested_repositories(&self) -> Result<Vec<String>> {
+        self.git.nested_repositories(&Vec::new()).await
+    }
+
     pub async fn tracks(&self, path: &str) -> Result<bool> {
         Ok(!self.git.read(["ls-files", "-z", "--", &format!(":(literal){path}")]).bytes().await?.is_empty())
     }
@@ -168,7 +173,7 @@ impl Repository {
             call.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", self.common_dir.join("objects"))
                 .config(&[("core.splitIndex".into(), "false".into())])
         };
-        apart(self.git.add_all_but(&self.git.nested_repositories(&Vec::new()).await?)).run().await?;
+        apart(self.git.add_all_but(&self.nested_repositories().await?)).run().await?;
         if let Some(path) =
             own_file.and_then(|file| Some(file.canonicalize().ok()?.strip_prefix(self.root()).ok()?.to_owned()))
         {
@@ -243,7 +248,7 @@ impl Repository {
         let Some(branch) = branch else { return Ok(Some(self.root().into())) };
         let path =
             self.git.read(["for-each-ref", "--format=%(worktreepath)", &format!("refs/heads/{branch}")]).text().await?;
-        Ok((!path.is_empty()).then(|| path.into()))
+        Ok(Some(PathBuf::from(path)).filter(|dir| dir.is_dir()))
     }
 
     /// Moves a branch, or with none the detached head, forward. git refuses, and changes nothing,
@@ -280,7 +285,10 @@ impl Repository {
         Ok(match self.worktree_of(branch).await? {
             Some(dir) if dir == self.root() => format!("git {merge}"),
             Some(dir) => format!("git -C {} {merge}", shell_words::quote(&dir.to_string_lossy())),
-            None => format!("git switch {} && git {merge}", shell_words::quote(branch.unwrap_or_default())),
+            None => format!(
+                "git worktree prune && git switch {} && git {merge}",
+                shell_words::quote(branch.unwrap_or_default())
+            ),
         })
     }
 }

@@ -53,7 +53,13 @@ pub(super) async fn fix(stage: Stage, coder: Seat) -> Result<Done> {
         Err(fault) => return Ok(stage.failed(turn.call, fault)),
     };
     let mut fix = Fix { response: Response { call: turn.call, summary, answers }, ..Fix::default() };
-    let commit = commit(&stage, &coder, &checkout, head, &message(&stage.state, &fix.response)).await?;
+    let Work { commit, left_out } =
+        commit(&stage, &coder, &checkout, head, &message(&stage.state, &fix.response)).await?;
+    if !left_out.is_empty() {
+        let text = format!("not committed, as ignored or under a git filter: {}", clip(&list(left_out), 200));
+        (workshop.desk.emit)(Event::Note(format!("{text}; the edits are in {}", checkout.path().display())));
+        fix.response.summary += &format!("\n\n({text})");
+    }
     let id = RecordId::of(&[&turn.fingerprint, commit.as_ref().map_or("", Sha::as_str)]);
     let entry = match commit {
         Some(to) => {
@@ -85,7 +91,7 @@ async fn take_checkout(stage: &Stage, coder: &Seat, turn: &str) -> Result<(Check
         }
         if mirror.has(&underway.from).await?
             && let Some(kept) =
-                commit(stage, coder, &checkout, &underway.from, "Unfinished work of an interrupted fix").await?
+                commit(stage, coder, &checkout, &underway.from, "Unfinished work of an interrupted fix").await?.commit
             && !mirror.is_ancestor(&kept, head).await?
         {
             let text = format!(
@@ -107,19 +113,15 @@ async fn take_checkout(stage: &Stage, coder: &Seat, turn: &str) -> Result<(Check
 }
 
 /// Commits what the coder left, and copies the commit into the mirror.
-async fn commit(stage: &Stage, coder: &Seat, checkout: &Checkout, start: &Sha, message: &str) -> Result<Option<Sha>> {
+async fn commit(stage: &Stage, coder: &Seat, checkout: &Checkout, start: &Sha, message: &str) -> Result<Work> {
     let workshop = &stage.workshop;
     checkout.restore(&workshop.mirror, start, coder.hidden_files())?;
     checkout.adopt(&workshop.identity)?;
-    let Work { commit, left_out } = checkout.commit_work(start, &workshop.identity, message).await?;
-    if !left_out.is_empty() {
-        let files = clip(&list(left_out), 500);
-        (workshop.desk.emit)(Event::Note(format!("left out of the fix, as ignored or under a git filter: {files}")));
-    }
-    if let Some(commit) = &commit {
+    let work = checkout.commit_work(start, &workshop.identity, message).await?;
+    if let Some(commit) = &work.commit {
         workshop.mirror.keep(checkout.path(), commit).await?;
     }
-    Ok(commit)
+    Ok(work)
 }
 
 /// The coder's summary, then the findings that it says are fixed.

@@ -36,8 +36,9 @@ pub(super) async fn prepare(
     require_something_to_read(session, &session.standing(policy)).await?;
     let identity = session.target.require_writable(mode).await?;
     let seats = working_seats(roster, mode);
+    let change = session.scope.change(&session.subject).await?;
     for seat in &seats {
-        scripts.require_for(seat)?;
+        scripts.require_for(seat, &change)?;
         seat.require_installed()?;
     }
     try_join_all(seats.iter().map(|seat| probe::require_version(seat))).await?;
@@ -58,7 +59,6 @@ pub(super) async fn prepare(
     }
 
     let mut notes: Vec<String> = seats.iter().filter_map(|seat| probe::billing_note(seat)).collect();
-    let change = session.scope.change(&session.subject).await?;
     let mut from_base = vec![FILE_NAME];
     from_base.extend(GUIDELINES.into_iter().chain(scripts.paths.values().map(String::as_str)));
     from_base.retain(|path| change.files.iter().any(|file| file.path == *path || file.old_path() == *path));

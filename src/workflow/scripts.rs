@@ -2,6 +2,7 @@
 
 use super::Session;
 use crate::config::Settings;
+use crate::engine::diff::Diff;
 use crate::error::failure;
 use crate::git::{Pool, Slot};
 use crate::seat::Seat;
@@ -58,7 +59,11 @@ impl Scripts {
         Ok(scripts)
     }
 
-    pub fn require_for(&self, seat: &Seat) -> Result<()> {
+    pub fn require_for(&self, seat: &Seat, change: &Diff) -> Result<()> {
+        if let Some(path) = changed_code(&seat.settings.command, change) {
+            let hint = "name the script itself in `command`, as in [\"python3\", \"review.py\"], so that the base's copy is run";
+            return Err(failure(format!("{}'s command would run {path} as the change has it", seat.name), hint));
+        }
         match self.paths.get(&seat.spec.agent).filter(|_| self.refused.contains(&seat.spec.agent)) {
             Some(path) => Err(failure(
                 format!("{}'s script {path} is not on the base branch", seat.name),
@@ -72,20 +77,29 @@ impl Scripts {
 /// Which word of a command is a script given by a relative path: the program, or an interpreter's
 /// first operand.
 pub(super) fn script_position(command: &[String]) -> Option<usize> {
-    let is_launcher = |word: &str| pattern!(r"(^|/)(env|npx|uv|go|deno|bun)$|^run$|^[A-Za-z_]+=|^-").is_match(word);
-    let start = command.iter().position(|word| !is_launcher(word))?;
     let is_relative =
-        |position: &usize| !command[*position].starts_with(['/', '@']) && !command[*position].contains(':');
-    let Some(interpreter) =
-        pattern!(r"(^|/)((ba|z|da)?sh|python[0-9.]*|node|tsx|ruby|perl|php)$").find(&command[start])
-    else {
-        let is_path = command[start].contains('/') || (start > 0 && Path::new(&command[start]).extension().is_some());
-        return Some(start).filter(|_| is_path).filter(is_relative);
+        |position: &usize| !command[*position].starts_with(['/', '@']) && !command[*position].contains([':', '=']);
+    let interpreter = pattern!(r"(^|/)((ba|z|da)?sh|python[0-9.]*|node|tsx|ruby|perl|php)$");
+    let launcher = pattern!(r"(^|/)(env|timeout|nice|npx|uv|go|deno|bun)$");
+    let is_path = |position: &usize| {
+        command[*position].contains('/')
+            || Path::new(&command[*position])
+                .extension()
+                .is_some_and(|it| it.as_encoded_bytes().iter().all(u8::is_ascii_alphabetic))
     };
-    let is_shell = interpreter.as_str().ends_with("sh");
+    if command.first()?.contains('/') && is_relative(&0) {
+        return Some(0);
+    }
+    let Some(start) = command.iter().position(|word| interpreter.is_match(word)) else {
+        return (1..command.len()).filter(|_| launcher.is_match(&command[0])).filter(is_relative).find(is_path);
+    };
+    let is_shell = command[start].ends_with("sh");
     let mut words = command.iter().enumerate().skip(start + 1);
     while let Some((position, word)) = words.next() {
-        match word.strip_prefix('-').and_then(|letters| letters.chars().last().filter(|_| !letters.starts_with('-'))) {
+        // Shells take several letters in one option; others attach a value.
+        let letters =
+            word.strip_prefix('-').filter(|letters| !letters.starts_with('-') && (is_shell || letters.len() == 1));
+        match letters.and_then(|letters| letters.chars().last()) {
             // What follows is code or a module's name.
             Some('c') => return None,
             Some('e' | 'm') if !is_shell => return None,
@@ -96,6 +110,26 @@ pub(super) fn script_position(command: &[String]) -> Option<usize> {
         }
     }
     None
+}
+
+/// A changed file that the command runs as a module, or from a string of code. Neither can be
+/// pointed at the base's copy.
+fn changed_code<'a>(command: &[String], change: &'a Diff) -> Option<&'a str> {
+    let runs = |path: &str| {
+        command.windows(2).any(|pair| match pair[0].as_str() {
+            "-m" => {
+                path.strip_prefix(&pair[1].replace('.', "/")).is_some_and(|rest| rest == ".py" || rest.starts_with('/'))
+            }
+            option if option.starts_with('-') && option.ends_with('c') => {
+                let commands = pair[1].split([';', '&', '|', '\n']).filter_map(|part| shell_words::split(part).ok());
+                commands
+                    .into_iter()
+                    .any(|words| script_position(&words).is_some_and(|it| words[it].trim_start_matches("./") == path))
+            }
+            _ => false,
+        })
+    };
+    change.files.iter().map(|file| file.path.as_str()).find(|path| runs(path))
 }
 
 #[cfg(test)]
@@ -111,6 +145,8 @@ mod tests {
             ("bash -e scripts/r.sh", Some(2)),
             ("env A=1 bash -euo pipefail review", Some(5)),
             ("sh -ec './x.sh'", None),
+            ("timeout 1.5 env -u A PY3=1 python3 -Wignore r.py", Some(8)),
+            ("timeout 1.5 ./r.sh", Some(2)),
             ("uv run tools/review.py", Some(2)),
             ("/opt/review src/a.py", None),
             ("shellcheck run.sh", None),

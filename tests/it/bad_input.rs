@@ -50,6 +50,11 @@ fn a_change_cannot_bring_its_own_reviewer() {
     world.settings("coder = 'dev'\n[agents.lint]\ncommand = ['./lint.sh']");
     world.commit(&[("lint.sh", "exec rev")]);
     refuses(&world, "review --reviewer lint", 1, "lint.sh is not on the base branch", "merge it first");
+    world.commit(&[("lint.py", "print()")]);
+    for command in ["['sh', '-c', 'true && sh lint.sh']", "['python3', '-m', 'lint']"] {
+        world.settings(&format!("coder = 'dev'\n[agents.lint]\ncommand = {command}"));
+        refuses(&world, "review --reviewer lint", 1, "as the change has it", "base's copy");
+    }
 }
 
 #[test]

@@ -310,15 +310,17 @@ fn the_gate_and_the_reviewers_run_at_the_same_time_in_checkouts_of_their_own() {
 
 #[test]
 fn scratch_worktrees_and_filtered_files_stay_out_of_the_fix() {
-    let world = World::with_base(&[(".gitattributes", "*.dat filter=crypt\n")]);
+    let world =
+        World::with_base(&[(".gitattributes", "*.dat filter=crypt\n*.py filter=unset-here\n"), ("old.dat", "encoded")]);
+    world.git("config filter.crypt.clean cat");
     world.agent("dev", |call| {
         format!(
-            "git worktree add -q --detach scratch; git init -q a; git init -q a/b; echo x > a/b/c\n{}",
+            "git mv old.dat moved.dat; git worktree add -q --detach scratch; git init -q a; git init -q a/b; echo x > a/b/c\n{}",
             honest_coder(call.write("plain.dat", "x"))
         )
     });
     world.run("review").exits(0).says("under a git filter: plain.dat");
-    assert_eq!(world.git("show --format= --name-only"), "a/b/c\ncalc.py");
+    assert_eq!(world.git("show --format= --name-only"), "a/b/c\ncalc.py\nmoved.dat");
 }
 
 #[test]
@@ -345,6 +347,9 @@ fn uncommitted_does_not_review_our_own_output_or_trip_on_a_nested_repository() {
     world.write("calc.py", FIXED);
     world.git("init -q nested");
     world.write("nested/a", "x");
-    world.run("review --uncommitted --progress-log progress.log --artifacts-dir artifacts").exits(0);
+    world
+        .run("review --uncommitted --progress-log progress.log --artifacts-dir artifacts")
+        .exits(0)
+        .says("not reviewed: nested/");
     assert_eq!(world.calls("rev")[0].request["files"], json!(["calc.py"]));
 }

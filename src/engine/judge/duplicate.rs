@@ -5,9 +5,39 @@ use std::collections::{BTreeSet, HashMap};
 use super::squeezed;
 use crate::engine::{Finding, Item, ItemId, ItemKind, Raised, Round, Standing, Status};
 
+/// Words that do not tell one problem from another.
 const FILLER: &[&str] = &[
-    "a", "an", "the", "is", "are", "be", "of", "in", "on", "to", "for", "and", "or", "it", "its", "this", "that",
-    "when", "with",
+    "a",
+    "an",
+    "the",
+    "is",
+    "are",
+    "be",
+    "of",
+    "in",
+    "on",
+    "to",
+    "for",
+    "and",
+    "or",
+    "it",
+    "its",
+    "this",
+    "that",
+    "when",
+    "with",
+    "no",
+    "not",
+    "missing",
+    "check",
+    "bug",
+    "issue",
+    "error",
+    "wrong",
+    "incorrect",
+    "possible",
+    "potential",
+    "handling",
 ];
 
 /// For items from earlier heads: the line on which their quote stands now, or `None` if it is gone.
@@ -58,10 +88,11 @@ fn can_absorb(standing: &Standing<'_>, item: &Item) -> bool {
 pub fn same_problem(a: &Finding, b: &Finding) -> bool {
     let (a_words, b_words) = (words(&a.title), words(&b.title));
     let shared = a_words.intersection(&b_words).count();
+    let same_title = squeezed(&a.title).eq_ignore_ascii_case(&squeezed(&b.title));
     a.file == b.file
         && match (&a.quote, &b.quote) {
-            (Some(a), Some(b)) => quotes_overlap(a, b) && shared * 2 > a_words.len().min(b_words.len()),
-            (None, None) => squeezed(&a.title).eq_ignore_ascii_case(&squeezed(&b.title)),
+            (Some(a), Some(b)) => quotes_overlap(a, b) && (same_title || shared * 2 > a_words.len().min(b_words.len())),
+            (None, None) => same_title,
             _ => false,
         }
 }
@@ -105,6 +136,10 @@ mod tests {
         ] {
             assert_eq!(same_problem(&first, &other), same, "{other:?}");
         }
+        assert!(!same_problem(
+            &finding("Missing null check", Some("get(id)")),
+            &finding("Missing authorization check", Some("get(id)"))
+        ));
         assert!(same_problem(&finding("No test", None), &finding("no  test", None)));
         assert!(!same_problem(&finding("No test for add", None), &finding("No test for sub", None)));
     }

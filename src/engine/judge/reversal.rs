@@ -10,8 +10,8 @@ struct Edit {
     added: Vec<String>,
 }
 
-/// The file in which `later` undoes `earlier`. Dropping one line that a larger fix added, such as
-/// an import, is ordinary work; putting a replaced line back, or undoing all of a file's fix, is not.
+/// The file in which `later` undoes `earlier`. Dropping one line that a larger fix added, among
+/// other edits, is ordinary work; putting a replaced line back, or undoing all of a file's fix, is not.
 pub fn undone_file<'a>(earlier: &'a Diff, later: &Diff, exempt: impl Fn(&str) -> bool) -> Option<&'a str> {
     let is_undone = |file: &&FileDiff| {
         let Some(again) = later.file(&file.path) else { return false };
@@ -42,13 +42,27 @@ fn edits(file: &FileDiff) -> Vec<Edit> {
         let (text, last) = (squeezed(line.text), edits.len() - 1);
         match line.kind {
             LineKind::Context => edits.push(Edit::default()),
-            _ if text.is_empty() || line.is_comment() => {}
+            _ if text.is_empty() || line.is_comment() || is_import(line.text) => {}
             LineKind::Added => edits[last].added.push(text),
             LineKind::Removed => edits[last].removed.push(text),
         }
     }
-    edits.retain(|edit| edit.added != edit.removed);
-    edits
+    // Neighbouring lines that were each replaced can each be put back.
+    let line_by_line = |edit: Edit| match edit.removed.len() == edit.added.len() {
+        true => edit
+            .removed
+            .into_iter()
+            .zip(edit.added)
+            .map(|(old, new)| Edit { removed: vec![old], added: vec![new] })
+            .collect(),
+        false => vec![edit],
+    };
+    edits.into_iter().flat_map(line_by_line).filter(|edit| edit.added != edit.removed).collect()
+}
+
+/// Imports come and go with the code that needs them.
+fn is_import(line: &str) -> bool {
+    ["import ", "from ", "use ", "using ", "#include"].iter().any(|start| line.trim_start().starts_with(start))
 }
 
 #[cfg(test)]
@@ -58,13 +72,18 @@ mod tests {
 
     #[test]
     fn only_taking_a_fix_back_is_a_reversal() {
-        let earlier = Diff::sample(&[("a", Modified, "+import x\n keep\n-timeout = 5\n+timeout = 30")]);
+        let earlier = Diff::sample(&[(
+            "a",
+            Modified,
+            "+import x\n+validate()\n keep\n-timeout = 5\n-tries = 1\n+timeout = 30\n+tries = 3",
+        )]);
         for (later, undone) in [
             ("-timeout = 30\n+timeout = 5\n keep\n+more", true),
-            ("-import x", true),
+            ("-import x", false),
+            ("-validate()", true),
             ("-timeout = 30\n+# Short on purpose.\n+timeout = 5", true),
             ("-timeout = 30\n+timeout = 20", false),
-            ("-import x\n keep\n+more", false),
+            ("-validate()\n keep\n+more", false),
         ] {
             let found = undone_file(&earlier, &Diff::sample(&[("a", Modified, later)]), |_| false);
             assert_eq!(found.is_some(), undone, "{later}");

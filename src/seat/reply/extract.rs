@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{Flaw, misshapen, text_of};
-use crate::engine::{Cause, Fault};
+use crate::engine::{Cause, Fault, Severity};
 use crate::prompt::ReplyKind;
 use crate::text::{Secrets, head, pattern};
 
@@ -16,11 +16,11 @@ const FIXED_WORDS: [&str; 5] = ["kind", "state", "severity", "disposition", "ite
 /// The reply's object, with its keys and its `kind` in lower case and its strings scrubbed.
 pub(super) fn object(text: &str, kind: ReplyKind, secrets: &Secrets) -> Result<Value, Flaw> {
     let mut found = candidates(text, secrets)?;
-    // In prose, an object with no `kind` may be a quote from the code. One with findings is not
+    // In prose, an object with no `kind` may be a quote from the code. One that may object is not
     // passed over, though: it may be the real answer.
     let is_bare =
         |json: &str| pattern!(r"(?s)^\s*(```[a-zA-Z]*)?\s*(```)?\s*(<!--.*)?$").is_match(&text.replacen(json, "", 1));
-    found.retain(|(json, object)| object["kind"].is_string() || object["findings"].is_array() || is_bare(json));
+    found.retain(|(json, object)| object["kind"].is_string() || may_object(object) || is_bare(json));
     found.dedup_by(|a, b| a.1 == b.1);
     let mut object = match found.pop() {
         // Choosing between two could pick an approval that the reviewer was only quoting.
@@ -70,6 +70,14 @@ fn candidates<'a>(text: &'a str, secrets: &Secrets) -> Result<Vec<(&'a str, Valu
         }
     }
     Ok(found)
+}
+
+fn may_object(object: &Value) -> bool {
+    let lists = ["findings", "prior_item_dispositions", "unreviewed_files"]
+        .into_iter()
+        .chain(Severity::OF_LISTS.map(|(key, _)| key));
+    let state = object["state"].as_str().unwrap_or_default().to_lowercase();
+    lists.into_iter().any(|key| !object[key].is_null()) || state.starts_with("block") || state == "incomplete"
 }
 
 fn mentions_reply_key(text: &str) -> bool {

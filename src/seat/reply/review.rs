@@ -54,7 +54,8 @@ impl Reply for ReviewReply {
             summary: text_of(&object["summary"]).unwrap_or_default(),
             findings,
             rulings: rulings(&object, open_items)?,
-            says_incomplete: state == "incomplete",
+            // A word that we do not know may well mean that.
+            says_incomplete: !pattern!(r"^(approved|block(ing|ed)|rejected|.*changes.*)$").is_match(&state),
             unreviewed_files: unreviewed.collect(),
         };
         let footer_blocks = pattern!(r"(?im-u:^<!--\s*AGENT_STATE:\s*blocking\s*-->)").is_match(text);

@@ -192,12 +192,19 @@ impl Local {
             )
         })?;
         self.repository.complete(mirror, &[&merge_base, &commit]).await?;
-        let head = if matches!(self.head, Head::WorkingTree) {
-            self.repository.snapshot(&commit, mirror, self.progress_log.as_deref()).await?
-        } else {
-            commit
-        };
-        Ok(Observation { head, merge_base, history: ledger::file::read(&self.ledger())? })
+        let mut history = ledger::file::read(&self.ledger())?;
+        if !matches!(self.head, Head::WorkingTree) {
+            return Ok(Observation { head: commit, merge_base, history });
+        }
+        let nested = self.repository.nested_repositories().await?;
+        history.notes.extend(
+            (!nested.is_empty()).then(|| format!("repositories inside this one are not reviewed: {}", list(nested))),
+        );
+        Ok(Observation {
+            head: self.repository.snapshot(&commit, mirror, self.progress_log.as_deref()).await?,
+            merge_base,
+            history,
+        })
     }
 
     pub(super) fn require_range(&self) -> Result<()> {

@@ -56,7 +56,7 @@ pub fn suspicions(diff: &Diff) -> Vec<Finding> {
         // One that was simply struck out is lost whatever was added elsewhere.
         let has_fewer =
             fewer_are_left && assertions(file, LineKind::Removed).count() > assertions(file, LineKind::Added).count();
-        lost.retain(|line| has_fewer || !is_replaced(file, line));
+        lost.retain(|line| (has_fewer || !is_replaced(file, line)) && !is_restated(file, line));
         if let Some(first) = lost.first() {
             hits.push(hit(file, Some(*first), format!("{} lost {}", file.path, count(lost.len(), "assertion"))));
         }
@@ -67,6 +67,28 @@ pub fn suspicions(diff: &Diff) -> Vec<Finding> {
         }
     }
     hits
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+/// The words that the change added to a file in which it wrote a table of cases; else none.
+fn table_words(file: &FileDiff) -> HashSet<&str> {
+    let table = pattern!(r"parametrize\(|\.each[(`]|:= range |@ParameterizedTest|#\[(rstest|test_case)|subTest\(");
+    let has_table = file.lines_of(LineKind::Added).any(|line| table.is_match(line.text));
+    file.lines_of(LineKind::Added).filter(|_| has_table).flat_map(|line| words(line.text)).collect()
+}
+
+/// Whether the assertion's values live on in a table of cases, or in calls of a new asserting helper.
+fn is_restated(file: &FileDiff, lost: &Line<'_>) -> bool {
+    let helper = pattern!(r"^\s*(def|fn|func|function|(private|static)[ a-z]* void) ");
+    let is_helper = |line: Line<'_>| helper.is_match(line.text) && !line.text.to_lowercase().contains(" test");
+    let mut added = table_words(file);
+    if assertions(file, LineKind::Added).next().is_some() && file.lines_of(LineKind::Added).any(is_helper) {
+        added.extend(file.lines_of(LineKind::Added).flat_map(|line| words(line.text)));
+    }
+    words(lost.text).all(|word| added.contains(word))
 }
 
 /// Whether code was written where this line was removed.
@@ -116,8 +138,12 @@ impl<'a> Arrivals<'a> {
                 .for_each(|line| *tally.entry(squeezed(line.text)).or_default() += 1);
             tally
         };
+        // pytest collects by file name.
+        let is_collected =
+            |file: &&&FileDiff| extension(&file.path) != "py" || has_test_name(&file.path) || !is_test_path(&file.path);
         let tests = files
             .iter()
+            .filter(is_collected)
             .flat_map(|file| tests(file, LineKind::Added).into_iter().map(|test| (file.path.as_str(), test)));
         Self { tests: tests.collect(), added: tally(LineKind::Added), removed: tally(LineKind::Removed) }
     }
@@ -125,7 +151,20 @@ impl<'a> Arrivals<'a> {
     /// Removed tests that did not come back, under their name or under another with the same body.
     fn lost_tests(&mut self, file: &'a FileDiff) -> Vec<Test<'a>> {
         let mut lost = tests(file, LineKind::Removed);
-        lost.retain(|gone| !self.take_test(|_, new| new.name == gone.name));
+        // A class or module that goes along with its tests is judged by what becomes of them.
+        let is_group = |test: &Test<'_>| pattern!(r"^\s*(class|mod) ").is_match(test.line.text);
+        if !lost.iter().all(is_group) {
+            lost.retain(|test| !is_group(test));
+        }
+        let is_rewrapped = |name: &str| {
+            let starts_with_name = |line: Line<'_>| {
+                line.text.trim_start().strip_prefix(['"', '\'', '`']).is_some_and(|rest| rest.starts_with(name))
+            };
+            file.lines_of(LineKind::Added).any(starts_with_name)
+        };
+        lost.retain(|gone| !self.take_test(|_, new| new.name == gone.name) && !is_rewrapped(gone.name));
+        let table = table_words(file);
+        lost.retain(|gone| gone.body.is_empty() || gone.body.intersection(&table).count() * 5 < gone.body.len() * 4);
         lost.retain(|gone| {
             let kept = |new: &Test<'_>| gone.body.intersection(&new.body).count();
             // With only its first line replaced, a test has no removed body to compare.
@@ -215,7 +254,7 @@ fn tests(file: &FileDiff, kind: LineKind) -> Vec<Test<'_>> {
             }
             None if in_body && line.kind == kind && line.text.contains(char::is_alphanumeric) => {
                 if let Some(test) = tests.last_mut() {
-                    test.body.extend(line.text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()));
+                    test.body.extend(words(line.text));
                 }
             }
             None => {}
@@ -230,9 +269,10 @@ fn assertions(file: &FileDiff, kind: LineKind) -> impl Iterator<Item = Line<'_>>
         extension(&file.path) == "rs" && ["mod test", "test]", "fn test"].iter().any(|sign| file.patch.contains(sign));
     let holds_tests = is_test_path(file.old_path()) || is_among_rust_tests;
     let assertion = pattern!(
-        r"(?-u:\b(assert\w*[ !(.]|expect\([ -~]*\)\s*\.\s*(to|not|resolves|rejects)|^\s*(await )?expect\(|require\.\w+\(|t\.(Error|Fatal|Fail)\w*\(|pytest\.raises\(|\.should\b))"
+        r"(?-u:\b(assert\w*[ !(.]|expect\([ -~]*\)\s*\.\s*(to|not|resolves|rejects)|^\s*(await )?expect\(|require\.\w+\(|t\.(Error|Fatal|Fail)\w*\(|pytest\.raises\(|verify\(\w+[ -~]*\)\.|\.should\b))"
     );
-    let vacuous = pattern!(r"(?-u:^\s*(//|#|/\*|\*)|assert\w*[ !(]+([Tt]rue|1)\s*\)?;?\s*$|expect\(true\))");
+    let vacuous =
+        pattern!(r"(?-u:^\s*(//|#|/\*|\*)|\bassert(True|_true)?[ !(]+([Tt]rue|1)\s*\)?;?\s*$|expect\(true\))");
     file.lines_of(kind).filter(move |line| holds_tests && assertion.is_match(line.text) && !vacuous.is_match(line.text))
 }
 

@@ -112,3 +112,30 @@ fn only_edits_to_commands_are_hits() {
         assert_eq!(titles(&[(path, Modified, hunk)]).len(), hits, "{path}: {hunk}");
     }
 }
+
+#[test]
+fn honest_restructuring_is_no_hit() {
+    let two = "-def test_one():\n-    assert add(1, 2) == 3\n-def test_two():\n-    assert add(4, 5) == 9\n";
+    let table = "+@pytest.mark.parametrize('a, b, c', [(1, 2, 3), (4, 5, 9)])\n+def test_add(a, b, c):\n+    assert add(a, b) == c";
+    let helper = "+def check(a, b, c):\n+    assert add(a, b) == c\n def test_add():\n-    assert add(1, 2) == 3\n-    assert add(4, 5) == 9\n+    check(1, 2, 3)\n+    check(4, 5, 9)";
+    for (path, hunk, hits) in [
+        ("test_a.py", format!("{two}{table}"), 0),
+        ("test_a.py", format!("{two}{}", table.replace(", (4, 5, 9)", "")), 1),
+        ("test_a.py", helper.into(), 0),
+        ("test_a.py", helper.replace("\n+    check(4, 5, 9)", ""), 1),
+        (
+            "test_a.py",
+            "-class TestA:\n-    def test_a(self):\n-        assert f()\n+def test_a():\n+    assert f()".into(),
+            0,
+        ),
+        ("a.test.js", "-it('adds', () => {\n+it(\n+  'adds',\n+  () => {".into(), 0),
+        ("test_a.py", "-    mock.assert_called_once_with(1)".into(), 1),
+        ("ATest.java", "-    verify(repo).save(x);".into(), 1),
+    ] {
+        assert_eq!(titles(&[(path, Modified, &hunk)]).len(), hits, "{hunk}");
+    }
+    let test = SAMPLES[0].1;
+    let inline = signed('-', &format!("#[cfg(test)]\nmod tests {{\n{test}\n}}"));
+    assert_eq!(titles(&[("src/lib.rs", Modified, &inline), ("tests/add.rs", Added, &signed('+', test))]), [""; 0]);
+    assert_eq!(titles(&[("tests/test_a.py", Modified, two), ("tests/old.py", Added, &two.replace("-", "+"))]).len(), 2);
+}
