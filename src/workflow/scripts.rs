@@ -93,18 +93,12 @@ pub(super) fn script_position(command: &[String]) -> Option<usize> {
     let Some(start) = command.iter().position(|word| interpreter.is_match(word)) else {
         return (1..command.len()).filter(|_| launcher.is_match(&command[0])).filter(is_relative).find(is_path);
     };
-    let is_shell = command[start].ends_with("sh");
     let mut words = command.iter().enumerate().skip(start + 1);
     while let Some((position, word)) = words.next() {
-        // Shells take several letters in one option; others attach a value.
-        let letters =
-            word.strip_prefix('-').filter(|letters| !letters.starts_with('-') && (is_shell || letters.len() == 1));
-        match letters.and_then(|letters| letters.chars().last()) {
+        match option_with_value(&command[start], word) {
             // What follows is code or a module's name.
-            Some('c') => return None,
-            Some('e' | 'm') if !is_shell => return None,
-            // What follows is this option's value.
-            Some('o' | 'W' | 'X' | 'r') => drop(words.next()),
+            Some(('c' | 'e' | 'm', _)) => return None,
+            Some((_, "")) => drop(words.next()),
             _ if word.starts_with('-') => {}
             _ => return Some(position).filter(is_relative),
         }
@@ -112,24 +106,42 @@ pub(super) fn script_position(command: &[String]) -> Option<usize> {
     None
 }
 
+/// Among the short options in one word, the one that takes a value, and the value if it is attached.
+fn option_with_value<'a>(interpreter: &str, word: &'a str) -> Option<(char, &'a str)> {
+    let letters = word.strip_prefix('-').filter(|letters| !letters.starts_with('-'))?;
+    if interpreter.ends_with("sh") {
+        // A shell takes the value from the next word, wherever the letter stands.
+        return ['c', 'o'].into_iter().find(|letter| letters.contains(*letter)).map(|letter| (letter, ""));
+    }
+    let with_value = if pattern!(r"python[0-9.]*$").is_match(interpreter) { "cmWX" } else { "cemrIM" };
+    let (at, letter) = letters.char_indices().find(|(_, letter)| with_value.contains(*letter))?;
+    Some((letter, &letters[at + 1..]))
+}
+
 /// A changed file that the command runs as a module, or from a string of code. Neither can be
 /// pointed at the base's copy.
 fn changed_code<'a>(command: &[String], change: &'a Diff) -> Option<&'a str> {
-    let runs = |path: &str| {
-        command.windows(2).any(|pair| match pair[0].as_str() {
-            "-m" => {
-                path.strip_prefix(&pair[1].replace('.', "/")).is_some_and(|rest| rest == ".py" || rest.starts_with('/'))
-            }
-            option if option.starts_with('-') && option.ends_with('c') => {
-                let commands = pair[1].split([';', '&', '|', '\n']).filter_map(|part| shell_words::split(part).ok());
-                commands
-                    .into_iter()
-                    .any(|words| script_position(&words).is_some_and(|it| words[it].trim_start_matches("./") == path))
-            }
-            _ => false,
-        })
+    change.files.iter().map(|file| file.path.as_str()).find(|path| runs_indirectly(command, path))
+}
+
+fn runs_indirectly(command: &[String], path: &str) -> bool {
+    let is_module = |name: &str| {
+        path.strip_prefix(&name.replace('.', "/")).is_some_and(|rest| rest == ".py" || rest.starts_with('/'))
     };
-    change.files.iter().map(|file| file.path.as_str()).find(|path| runs(path))
+    let is_run_by = |code: &str| {
+        code.split([';', '&', '|', '\n'])
+            .filter_map(|part| shell_words::split(part).ok())
+            .any(|words| script_position(&words).is_some_and(|it| words[it].trim_start_matches("./") == path))
+    };
+    command.iter().enumerate().any(|(position, word)| {
+        let next = command.get(position + 1).map_or("", String::as_str);
+        match (option_with_value("python", word), option_with_value("sh", word)) {
+            (Some(('m', "")), _) => is_module(next),
+            (Some(('m', attached)), _) => is_module(attached),
+            (_, Some(('c', _))) => is_run_by(next),
+            _ => false,
+        }
+    })
 }
 
 #[cfg(test)]
@@ -151,8 +163,29 @@ mod tests {
             ("/opt/review src/a.py", None),
             ("shellcheck run.sh", None),
             ("python3 -m review.main", None),
+            ("python3 -Bm review.main", None),
+            ("python3 -mreview.main log", None),
+            ("python3 -IW ignore r.py", Some(3)),
+            ("bash -ce ./x.sh", None),
+            ("perl -Mautodie -I lib r.pl", Some(4)),
+            ("perl -we exit", None),
         ] {
             assert_eq!(script_position(&shell_words::split(command).unwrap()), position, "{command}");
+        }
+    }
+
+    #[test]
+    fn a_module_or_a_string_of_code_is_seen_however_its_option_is_spelled() {
+        for (command, path, runs) in [
+            ("python3 -m review.main", "review/main.py", true),
+            ("python3 -Bm review", "review/__main__.py", true),
+            ("python3 -mreview", "review.py", true),
+            ("python3 -Bm review", "reviewed.py", false),
+            ("bash -ec 'cd . && ./x.sh'", "x.sh", true),
+            ("bash -ce ./x.sh", "x.sh", true),
+            ("sh -c 'cat x.sh'", "x.sh", false),
+        ] {
+            assert_eq!(runs_indirectly(&shell_words::split(command).unwrap(), path), runs, "{command}");
         }
     }
 }
