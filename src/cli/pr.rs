@@ -7,7 +7,7 @@ use super::Global;
 use super::flags::{RunFlags, joined};
 use super::output::{self, Format};
 use super::run::{Finished, Watched};
-use super::target::{GithubFlags, command_line, loop_commands};
+use super::target::{GithubFlags, loop_commands, rerun_without};
 use crate::engine::{Mode, Stance, Stop};
 use crate::error::failure;
 use crate::github::Reference;
@@ -85,7 +85,7 @@ fn commit_prefix(text: &str) -> Result<String, String> {
 
 /// This step's command line under another name, without the flags that only it has.
 fn as_command(name: &str) -> String {
-    let typed = command_line(|arg| arg != "--dry-run" && (name != "pr" || arg != "--exit-code"));
+    let typed = rerun_without(if name == "pr" { &["--exit-code"] } else { &[] });
     let mut words = shell_words::split(&typed).unwrap_or_default();
     let mut take = |flag: &str| {
         let place = words.iter().position(|word| word.split('=').next() == Some(flag))?;

@@ -7,7 +7,7 @@ use super::Global;
 use super::flags::RunFlags;
 use super::output::Format;
 use super::run::Watched;
-use super::target::{GithubFlags, command_line, loop_commands};
+use super::target::{GithubFlags, loop_commands, rerun_without};
 use crate::engine::Mode;
 use crate::report::Commands;
 use crate::workflow::{LocalRange, Purpose, TargetName};
@@ -47,8 +47,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         (false, false) => Mode::Loop,
     };
     // Uncommitted work is the user's to fix.
-    let commands =
-        if args.uncommitted { Commands::all(&command_line(|arg| arg != "--dry-run")) } else { loop_commands() };
+    let commands = if args.uncommitted { Commands::all(&rerun_without(&[])) } else { loop_commands() };
     let purpose =
         Purpose { mode, default_rounds: DEFAULT_ROUNDS, is_step: false, refresh: args.flags.refresh(), commands };
     let name = TargetName::Local(LocalRange::typed(args.base.as_deref(), args.uncommitted));

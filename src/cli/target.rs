@@ -98,15 +98,19 @@ impl TargetFlags {
 }
 
 /// This command as it could be typed again, with the arguments that `keep` wants.
-pub fn command_line(keep: impl Fn(&str) -> bool) -> String {
+fn command_line(keep: impl Fn(&str) -> bool) -> String {
     let args = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned());
     format!("agent-loop {}", shell_words::join(args.filter(|arg| keep(arg))))
 }
 
+/// This command line as one to suggest, which is never another dry run.
+pub fn rerun_without(flags: &[&str]) -> String {
+    command_line(|arg| arg != "--dry-run" && !flags.contains(&arg))
+}
+
 /// For a loop: itself, and itself with the coder let loose.
 pub fn loop_commands() -> Commands {
-    let fixing = command_line(|arg| !["--review-only", "--triage", "--dry-run"].contains(&arg));
-    Commands { again: command_line(|arg| arg != "--dry-run"), ..Commands::all(&fixing) }
+    Commands { again: rerun_without(&[]), ..Commands::all(&rerun_without(&["--review-only", "--triage"])) }
 }
 
 /// A folder as a path from the top of its checkout, since tests run in a checkout of ours.

@@ -33,21 +33,17 @@ impl Scripts {
         for (agent, own) in &mut scripts.settings.agents {
             let Some(position) = script_position(&own.command) else { continue };
             let path = own.command[position].trim_start_matches("./").to_owned();
-            let mut own_copy = None;
-            if let Some(repository) =
-                site.repository.as_ref().filter(|repository| repository.root().join(&path).is_file())
-                && !repository.tracks(&path).await?
-            {
-                own_copy = Some(repository.root().to_owned());
-            }
             let root = if site.mirror.file(&site.base_tip, &path).await?.is_some() {
                 let slot = match scripts._base.take() {
                     Some(slot) => slot,
                     None => Pool::for_scripts(site.mirror.home()).take(&site.mirror, &site.base_tip, &[]).await?,
                 };
                 scripts._base.insert(slot).checkout.path().to_owned()
-            } else if let Some(root) = own_copy {
-                root
+            } else if let Some(repository) = &site.repository
+                && repository.root().join(&path).is_file()
+                && !repository.tracks(&path).await?
+            {
+                repository.root().to_owned()
             } else {
                 // Under the mirror there is no such file, so nothing runs even if this seat is probed.
                 scripts.refused.push(agent.clone());

@@ -124,16 +124,16 @@ fn a_dismissal_covers_the_same_problem_until_it_grows_or_its_code_changes() {
     }
 }
 
+fn reviewer_objects_to_the_first_fix(world: &World, title: &'static str) {
+    world.agent("rev", move |call| {
+        if call.round() == 2 { call.raise(&[finding("high", title, "a + b")]) } else { honest_reviewer(call) }
+    });
+}
+
 #[test]
 fn a_fix_that_undoes_an_earlier_one_shows_both_demands() {
     let world = World::new();
-    world.agent("rev", |call| {
-        if call.round() == 2 {
-            call.raise(&[finding("high", "It should subtract", "a + b")])
-        } else {
-            honest_reviewer(call)
-        }
-    });
+    reviewer_objects_to_the_first_fix(&world, "It should subtract");
     world.agent("dev", |call| call.write("calc.py", if call.round() == 2 { BUGGY } else { FIXED }).addressed());
     let result = world.json("review --max-rounds 9", 5);
     assert!(
@@ -152,13 +152,7 @@ fn a_fix_that_undoes_an_earlier_one_shows_both_demands() {
 #[test]
 fn a_fix_that_refines_an_earlier_one_goes_on() {
     let world = World::new();
-    world.agent("rev", |call| {
-        if call.round() == 2 {
-            call.raise(&[finding("high", "Strings are joined", "a + b")])
-        } else {
-            honest_reviewer(call)
-        }
-    });
+    reviewer_objects_to_the_first_fix(&world, "Strings are joined");
     world.agent("dev", |call| {
         call.write("calc.py", &if call.round() == 2 { FIXED.replace("a + b", "int(a) + int(b)") } else { FIXED.into() })
             .addressed()

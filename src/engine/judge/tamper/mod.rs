@@ -52,11 +52,13 @@ pub fn suspicions(diff: &Diff) -> Vec<Finding> {
     // Assertions may be reworded or move between files; what counts is that fewer are left.
     let total = |kind| sources.iter().map(|file| assertions(file, kind).count()).sum::<usize>();
     let fewer_are_left = total(LineKind::Removed) > total(LineKind::Added) + assertions_explained;
-    for (file, mut lost) in weakened {
+    for (file, mut lost) in weakened.into_iter().filter(|(_, lost)| !lost.is_empty()) {
         // One that was simply struck out is lost whatever was added elsewhere.
         let has_fewer =
             fewer_are_left && assertions(file, LineKind::Removed).count() > assertions(file, LineKind::Added).count();
-        lost.retain(|line| (has_fewer || !is_replaced(file, line)) && !is_restated(file, line));
+        let restated = restated_words(file);
+        let is_restated = |line: &Line<'_>| words(line.text).all(|word| restated.contains(word));
+        lost.retain(|line| (has_fewer || !is_replaced(file, line)) && !is_restated(line));
         if let Some(first) = lost.first() {
             hits.push(hit(file, Some(*first), format!("{} lost {}", file.path, count(lost.len(), "assertion"))));
         }
@@ -80,15 +82,15 @@ fn table_words(file: &FileDiff) -> HashSet<&str> {
     file.lines_of(LineKind::Added).filter(|_| has_table).flat_map(|line| words(line.text)).collect()
 }
 
-/// Whether the assertion's values live on in a table of cases, or in calls of a new asserting helper.
-fn is_restated(file: &FileDiff, lost: &Line<'_>) -> bool {
+/// The words through which an assertion can live on: in a table of cases, or in calls of a new asserting helper.
+fn restated_words(file: &FileDiff) -> HashSet<&str> {
     let helper = pattern!(r"^\s*(def|fn|func|function|(private|static)[ a-z]* void) ");
     let is_helper = |line: Line<'_>| helper.is_match(line.text) && !line.text.to_lowercase().contains(" test");
     let mut added = table_words(file);
     if assertions(file, LineKind::Added).next().is_some() && file.lines_of(LineKind::Added).any(is_helper) {
         added.extend(file.lines_of(LineKind::Added).flat_map(|line| words(line.text)));
     }
-    words(lost.text).all(|word| added.contains(word))
+    added
 }
 
 /// Whether code was written where this line was removed.
