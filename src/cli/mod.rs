@@ -5,8 +5,10 @@ mod ask;
 mod clean;
 mod decide;
 mod demo;
+mod discuss;
 mod doctor;
 mod flags;
+mod gates;
 mod output;
 mod pr;
 mod retry_validate;
@@ -60,6 +62,8 @@ enum Command {
     Review(review::Args),
     /// Review and fix a GitHub pull request, until approved
     Pr(pr::LoopArgs),
+    /// Have several agents debate an issue, and post where they stand
+    Discuss(discuss::Args),
     /// One round of review on a pull request; prints JSON
     PrRound(pr::RoundArgs),
     /// One coder turn on a pull request's blocking round; prints JSON
@@ -76,6 +80,8 @@ enum Command {
     Demo(demo::Args),
     /// Check git, GitHub access, the agents and the settings
     Doctor(doctor::Args),
+    #[command(flatten)]
+    Gates(gates::Command),
     /// Remove old checkouts and logs
     Clean(clean::Args),
 }
@@ -133,6 +139,7 @@ impl Command {
         match self {
             Self::Review(args) => review::run(args, global).await,
             Self::Pr(args) => pr::run_loop(args, global).await,
+            Self::Discuss(args) => discuss::run(args, global).await,
             Self::PrRound(args) => pr::run_round(args, global).await,
             Self::PrFix(args) => pr::run_fix(args, global).await,
             Self::Status(args) => status::run(args, global).await,
@@ -141,6 +148,7 @@ impl Command {
             Self::RetryValidate(args) => retry_validate::run(&args),
             Self::Demo(args) => demo::run(args, global).await,
             Self::Doctor(args) => doctor::run(args, global).await,
+            Self::Gates(command) => command.run(global).await,
             Self::Clean(args) => clean::run(args, global).await,
         }
     }

@@ -59,6 +59,7 @@ pub fn run(args: &Args) -> Result<u8> {
             });
             findings = reply.findings;
         }
+        _ => {}
     }
     if !args.dry_run {
         saved.submit(text)?;

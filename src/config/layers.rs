@@ -56,6 +56,11 @@ impl Layer {
         Ok(Self::new("the environment", Value::Object(values)))
     }
 
+    /// The values as nested tables, which [`Layer::from_flags`] reads back.
+    pub fn tree(&self) -> Value {
+        tree(self.values.iter().map(|(path, value)| (path.as_slice(), value)))
+    }
+
     pub fn from_file(source: &str, bytes: &[u8]) -> Result<Self> {
         let text = decode_file(bytes);
         let explain = |error: toml::de::Error| {
@@ -93,6 +98,14 @@ impl Layer {
     }
 }
 
+fn tree<'a>(values: impl Iterator<Item = (&'a [String], &'a Value)>) -> Value {
+    let mut tree = json!({});
+    for (path, value) in values {
+        *path.iter().fold(&mut tree, |table, key| &mut table[key]) = value.clone();
+    }
+    tree
+}
+
 /// Weakest first.
 #[derive(Debug, Clone, Default)]
 pub struct Layers(pub Vec<Layer>);
@@ -113,10 +126,7 @@ impl Layers {
     }
 
     pub fn settings(&self) -> Result<Settings> {
-        let mut tree = json!({});
-        for (path, (value, _)) in self.winners() {
-            *path.iter().fold(&mut tree, |table, key| &mut table[key]) = value.clone();
-        }
+        let tree = tree(self.winners().into_iter().map(|(path, (value, _))| (path, value)));
         let mut settings: Settings = serde_json::from_value(tree)?;
         // A flag adds to the accounts that the repository trusts.
         let trusted =

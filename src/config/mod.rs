@@ -1,6 +1,7 @@
 //! Settings: what they are, and how their sources combine.
 
 mod duration;
+mod follow_ups;
 mod layers;
 mod seat_spec;
 
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use duration::Seconds;
+pub use follow_ups::FollowUpMode;
 pub use layers::{Layer, Layers};
 pub use seat_spec::{ModelChoice, SeatSpec};
 
@@ -32,6 +34,10 @@ pub struct Settings {
     pub exclude: Vec<String>,
     pub trusted_authors: Vec<String>,
     pub inline_comments: bool,
+    pub approved_followups: FollowUpMode,
+    pub flat_child_limit: usize,
+    pub max_clarification_rounds: usize,
+    pub host: Option<SeatSpec>,
 
     pub test_command: Option<String>,
     pub test_workdir: Option<PathBuf>,
@@ -92,6 +98,10 @@ impl Default for Settings {
             exclude: Vec::new(),
             trusted_authors: Vec::new(),
             inline_comments: false,
+            approved_followups: FollowUpMode::Ignore,
+            flat_child_limit: 15,
+            max_clarification_rounds: 3,
+            host: None,
             test_command: None,
             test_workdir: None,
             test_timeout: Seconds::whole(1800),

@@ -29,7 +29,7 @@ impl SeatSpec {
     pub fn canonical_agent(name: &str) -> String {
         match name.to_lowercase().as_str() {
             "agy" | "antigravity" => "antigravity".into(),
-            built_in @ ("claude" | "codex" | "gemini") => built_in.into(),
+            built_in @ ("claude" | "codex" | "gemini" | "host") => built_in.into(),
             _ => name.into(),
         }
     }

@@ -15,6 +15,11 @@ pub enum Role {
     /// The coder, reading only.
     Triage,
     Arbiter,
+    /// Writes a plan or divides one, and edits nothing.
+    Planner,
+    Debater,
+    /// Sums a discussion up.
+    Analyzer,
     /// Reshapes a malformed reply.
     Repair,
 }
@@ -26,6 +31,9 @@ impl fmt::Display for Role {
             Self::Coder => "fixing",
             Self::Triage => "triaging",
             Self::Arbiter => "arbitrating",
+            Self::Planner => "planning",
+            Self::Debater => "debating",
+            Self::Analyzer => "analyzing",
             Self::Repair => "repairing a reply",
         })
     }

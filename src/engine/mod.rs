@@ -4,10 +4,13 @@
 //! [`Policy`] and returns every [`Action`] now due. Judgements that need the code itself are made
 //! once, by the functions in [`judge`], and stored in the record.
 
+mod check;
 pub mod coverage;
+mod decision;
 pub mod diff;
 pub mod discussion;
 mod event;
+mod fault;
 mod finding;
 mod item;
 pub mod judge;
@@ -21,7 +24,10 @@ mod state;
 mod tests;
 mod usage;
 
+pub use check::*;
+pub use decision::*;
 pub use event::{Event, Role};
+pub use fault::*;
 pub use finding::{Anchor, Finding, Leniency, Origin, Severity};
 pub use item::{Item, ItemKind, Status};
 pub use names::{ItemId, RecordId, SeatName, Sha, Subject};

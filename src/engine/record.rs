@@ -4,10 +4,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Finding, ItemId, RecordId, SeatName, Severity, Sha, Subject, Terms};
+use super::{
+    Call, Check, CheckResult, Decider, Decision, FailedTurn, Finding, ItemId, RecordId, SeatName, Severity, Sha,
+    Subject, Terms,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
@@ -230,159 +232,4 @@ pub struct Reversal {
     pub round: u32,
     pub earlier_items: Vec<ItemId>,
     pub later_items: Vec<ItemId>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Check {
-    Gate,
-    /// A finding's `repro` command.
-    Repro(ItemId),
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CheckResult {
-    pub check: Check,
-    pub command: String,
-    /// Where in the repository it ran, if not at the top.
-    pub folder: Option<std::path::PathBuf>,
-    /// `None` if the command timed out, was killed or did not start.
-    pub exit_code: Option<i32>,
-    pub output_tail: String,
-    /// Why the command says nothing about the code: it could not start.
-    pub error: Option<String>,
-    /// The run had a coder, so a failed gate is an item for it.
-    pub for_coder: bool,
-}
-
-impl CheckResult {
-    pub fn passed(&self) -> bool {
-        self.exit_code == Some(0)
-    }
-
-    pub fn failed(&self) -> bool {
-        !self.passed() && self.error.is_none()
-    }
-
-    pub fn outcome(&self) -> &'static str {
-        match &self.error {
-            Some(_) => "could not start",
-            None if self.passed() => "passed",
-            None => "failed",
-        }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FailedTurn {
-    pub call: Call,
-    #[serde(flatten)]
-    pub fault: Fault,
-}
-
-/// Why a turn gave nothing to use.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Fault {
-    pub cause: Cause,
-    pub message: String,
-    pub resume_at: Option<Timestamp>,
-}
-
-impl Fault {
-    pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into(), resume_at: None }
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Cause {
-    Quota,
-    Transient,
-    Auth,
-    Billing,
-    BadModel,
-    PromptTooLong,
-    Timeout,
-    Empty,
-    Malformed,
-    /// The coder changed nothing, and did not only rebut.
-    NoProgress,
-    #[serde(other)]
-    Other,
-}
-
-impl fmt::Display for Cause {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Quota => "out of quota",
-            Self::Transient => "transient error",
-            Self::Auth => "authentication failed",
-            Self::Billing => "out of credit",
-            Self::BadModel => "bad model",
-            Self::PromptTooLong => "prompt too long",
-            Self::Timeout => "timeout",
-            Self::Empty => "empty reply",
-            Self::Malformed => "unusable reply",
-            Self::NoProgress => "changed nothing",
-            Self::Other => "failed",
-        })
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Decision {
-    pub by: Decider,
-    pub choice: Choice,
-    #[serde(default)]
-    pub reason: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Decider {
-    Person(String),
-    Arbiter(Call),
-}
-
-impl fmt::Display for Decider {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Person(name) => formatter.write_str(name),
-            Self::Arbiter(call) => write!(formatter, "{} (arbiter)", call.seat),
-        }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Choice {
-    Dismiss(ItemId),
-    Uphold(ItemId),
-    /// More rounds.
-    Extend(u32),
-    /// Go on without these damaged records, and review the head afresh.
-    SkipDamage(Vec<String>),
-}
-
-impl Choice {
-    pub fn item(&self) -> Option<&ItemId> {
-        match self {
-            Self::Dismiss(item) | Self::Uphold(item) => Some(item),
-            Self::Extend(_) | Self::SkipDamage(_) => None,
-        }
-    }
-}
-
-impl fmt::Display for Choice {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Dismiss(item) => write!(formatter, "dismissed {item}"),
-            Self::Uphold(item) => write!(formatter, "upheld {item}"),
-            Self::Extend(rounds) => write!(formatter, "allowed {}", crate::text::count(*rounds as usize, "more round")),
-            Self::SkipDamage(records) => {
-                write!(formatter, "skipped {}", crate::text::count(records.len(), "damaged record"))
-            }
-        }
-    }
 }

@@ -3,6 +3,7 @@
 
 mod codec;
 mod compose;
+pub mod discussion;
 pub mod file;
 mod import;
 mod layout;
@@ -21,7 +22,7 @@ use serde_json::Value;
 
 pub use compose::compose;
 pub use layout::inline_comment;
-pub use read::{Trust, discussion_subject, read_comments};
+pub use read::{Trust, read_comments};
 pub use signature::Signer;
 pub use wire::Flow;
 

@@ -11,11 +11,10 @@ use super::codec::{self, INFLATED_LIMIT};
 use super::marker::{self, markers};
 use super::sidecar::{self, Sidecars};
 use super::wire::Meta;
-use super::{Flow, History, Link, Reference, Signer, import};
-use crate::engine::discussion::{Remark, RemarkKind};
-use crate::engine::{Damage, Entry, RecordId, Sha};
+use super::{Flow, History, Link, Reference, Signer, discussion, import};
+use crate::engine::{Damage, Entry, RecordId};
 use crate::github::Comment;
-use crate::text::{count, head, sha256};
+use crate::text::{count, head};
 
 /// Anyone can post a comment, so little is spent on one that may not count.
 pub(super) const STRANGER_LIMIT: usize = 256 << 10;
@@ -158,7 +157,7 @@ impl Reader<'_> {
             self.history.prior_items.entry((meta.round_number, meta.subject.clone())).or_insert_with(prior_items);
         }
         match meta.flow {
-            Flow::Discuss => self.history.remarks.push(remark(&meta)),
+            Flow::Discuss => self.history.remarks.push(discussion::remark(&meta, &value, comment)),
             flow if flow != self.flow && flow != Flow::Ext => {}
             Flow::Pr | Flow::Plan if value["ext"].is_null() => {
                 import::import(&meta, RecordId::of(&[payload]), &mut self.history.records)
@@ -219,41 +218,4 @@ impl Reader<'_> {
 /// The anchor of a spilled `ext` begins with the record's id.
 fn claimed_id(meta: &Value) -> Option<RecordId> {
     meta["ext"]["id"].as_str().or_else(|| sidecar::anchor_of(&meta["ext"])).map(|id| RecordId::new(head(id, 16)))
-}
-
-fn remark(meta: &Meta) -> Remark {
-    let kind = match (meta.role.as_str(), meta.is_final) {
-        ("summary", Some(true)) => RemarkKind::FinalSummary,
-        ("summary", _) => RemarkKind::Summary,
-        _ => RemarkKind::Position(meta.agent.clone()),
-    };
-    Remark { subject: meta.subject.clone(), round: meta.round_number, kind }
-}
-
-/// The hash of an issue and of the comments that are not the discussion's own.
-pub fn discussion_subject(title: &str, body: &str, comments: &[Comment]) -> Sha {
-    let is_own = |comment: &&Comment| {
-        markers(&comment.body).iter().any(|found| {
-            let names = [
-                marker::SIDECAR,
-                "AGENT_DISCUSS_CONSENSUS",
-                "AGENT_DISCUSS_SPLIT",
-                "AGENT_SPLIT_STAGE_HANDOFF",
-                "AGENT_SPLIT_UNFILED_WARNING",
-            ];
-            names.iter().any(|name| found.is(name))
-                || (found.is(marker::META)
-                    && codec::decode(found.payload, STRANGER_LIMIT).is_ok_and(|meta| meta["flow"] == "discuss"))
-        })
-    };
-    // Python's `strip`, which the hash is defined by, also takes these four separators.
-    fn trim(text: &str) -> &str {
-        text.trim_matches(|c: char| c.is_whitespace() || ('\u{1c}'..='\u{1f}').contains(&c))
-    }
-    let foreign = comments
-        .iter()
-        .filter(|comment| !is_own(comment))
-        .map(|comment| trim(&comment.body))
-        .filter(|text| !text.is_empty());
-    Sha::new(sha256([trim(title), trim(body)].into_iter().chain(foreign).collect::<Vec<_>>().join("\n\n")))
 }

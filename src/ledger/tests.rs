@@ -323,7 +323,11 @@ fn compare(fixture: &Value, check: &Value, thread: &[Comment], case: &str) {
     let history = read_comments(thread, flow, &trust());
     assert_eq!(history.damage.is_empty(), expect["error"].is_null(), "{case}");
     if flow == Flow::Discuss {
-        let subject = discussion_subject(fixture["title"].as_str().unwrap(), fixture["body"].as_str().unwrap(), thread);
+        let subject = super::discussion::discussion_subject(
+            fixture["title"].as_str().unwrap(),
+            fixture["body"].as_str().unwrap(),
+            thread,
+        );
         return assert_eq!(json!(discussion::progress(&history.remarks, &subject)), *expect, "{case}");
     }
     let state = history.state();

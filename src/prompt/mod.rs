@@ -1,9 +1,11 @@
 //! Builds what a seat is asked. The wording is in `templates/`, where the text that never changes
 //! comes first so that vendors can cache it.
 
+pub mod discussion;
 mod items;
 pub mod memory;
 mod schema;
+pub mod testing;
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -41,9 +43,10 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "repair.md",
         "review.md",
         "review_reply.md",
+        "testing.md",
         "triage.md"
     ];
-    for (name, source) in all {
+    for (name, source) in all.iter().chain(discussion::TEMPLATES) {
         environment.add_template(name, source).expect("the template is valid");
     }
     environment
@@ -108,7 +111,8 @@ pub struct Since<'a> {
 pub struct Fix<'a> {
     #[serde(flatten)]
     pub brief: Brief<'a>,
-    pub test_command: Option<&'a str>,
+    /// From [`testing::advice`].
+    pub testing: String,
     pub resumed: bool,
 }
 
@@ -136,9 +140,5 @@ pub fn arbitration(arbitration: &Arbitration<'_>) -> Result<String> {
 }
 
 pub fn repair(kind: ReplyKind, reply: &str, problem: &str) -> Result<String> {
-    let shape = match kind {
-        ReplyKind::PrReview => "review_reply.md",
-        ReplyKind::CoderFollowup => "coder_reply.md",
-    };
-    render("repair.md", &json!({"shape": shape, "reply": reply, "problem": problem}))
+    render("repair.md", &json!({"shape": kind.template(), "kind": kind, "reply": reply, "problem": problem}))
 }

@@ -10,6 +10,11 @@ use crate::engine::ItemId;
 pub enum ReplyKind {
     PrReview,
     CoderFollowup,
+    IssueImplementation,
+    PlanState,
+    PlanRevision,
+    PlanReview,
+    PlanDecomposition,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,52 +30,129 @@ impl ReplyKind {
         match self {
             Self::PrReview => "pr_review",
             Self::CoderFollowup => "coder_followup",
+            Self::IssueImplementation => "issue_implementation",
+            Self::PlanState => "plan_state",
+            Self::PlanRevision => "plan_revision",
+            Self::PlanReview => "plan_review",
+            Self::PlanDecomposition => "plan_decomposition",
+        }
+    }
+
+    /// The template that shows an agent this shape.
+    pub(super) fn template(self) -> &'static str {
+        match self {
+            Self::PrReview => "review_reply.md",
+            Self::CoderFollowup => "coder_reply.md",
+            Self::IssueImplementation => "implement_reply.md",
+            Self::PlanState | Self::PlanRevision => "plan_reply.md",
+            Self::PlanReview => "plan_review_reply.md",
+            Self::PlanDecomposition => "decompose_reply.md",
         }
     }
 
     pub fn schema(self, open_items: &[ItemId], strictness: Strictness) -> Value {
-        let object = |properties: Value, essential: &[&str]| match strictness {
-            Strictness::Strict => {
+        let (mut properties, essential): (Value, &[&str]) = match self {
+            Self::PrReview | Self::PlanReview => (review(self, strictness), &["state", "summary"]),
+            Self::CoderFollowup => (followup(open_items, strictness), &["summary"]),
+            Self::IssueImplementation => {
+                (json!({"summary": text(), "question": optional_text(), ACCOUNTS: accounts(strictness)}), &["summary"])
+            }
+            Self::PlanState | Self::PlanRevision => (plan(strictness), &["summary"]),
+            Self::PlanDecomposition => (decomposition(strictness), &["phases"]),
+        };
+        properties["kind"] = one_of(&[self.as_str()]);
+        strictness.object(properties, essential)
+    }
+}
+
+impl Strictness {
+    pub(super) fn object(self, properties: Value, essential: &[&str]) -> Value {
+        match self {
+            Self::Strict => {
                 let required: Vec<&String> = properties.as_object().into_iter().flat_map(Map::keys).collect();
                 json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
             }
-            Strictness::Lenient => json!({"type": "object", "properties": properties, "required": essential}),
-        };
-        let (text, optional_text) = (json!({"type": "string"}), json!({"type": ["string", "null"]}));
-        let list = |items: &Value| json!({"type": "array", "items": items});
-        let one_of = |words: &[&str]| json!({"type": "string", "enum": words});
-        match self {
-            Self::PrReview => {
-                let finding = json!({
-                    "severity": one_of(&["critical", "high", "medium", "low"]),
-                    "title": text, "detail": text, "file": optional_text, "line": {"type": ["integer", "null"]},
-                    "quote": optional_text, "repro": optional_text,
-                });
-                let ruling = json!({"item_id": text, "disposition": one_of(&["resolved", "blocking", "same-pr", "future"]), "note": optional_text});
-                let review = json!({
-                    "schema_version": {"type": "integer"},
-                    "kind": one_of(&[self.as_str()]),
-                    "state": one_of(&["approved", "blocking", "incomplete"]),
-                    "summary": text,
-                    "findings": list(&object(finding, &["severity", "title"])),
-                    "prior_item_dispositions": list(&object(ruling, &["item_id", "disposition"])),
-                    "unreviewed_files": list(&text),
-                });
-                object(review, &["state", "summary"])
-            }
-            Self::CoderFollowup => {
-                let evidence: Map<String, Value> =
-                    open_items.iter().map(|id| (id.to_string(), optional_text.clone())).collect();
-                let followup = json!({
-                    "kind": one_of(&[self.as_str()]),
-                    "summary": text,
-                    "addressed_items": list(&text), "remaining_items": list(&text), "disputed_items": list(&text),
-                    "dispute_evidence": object(evidence.into(), &[]),
-                });
-                object(followup, &["summary"])
-            }
+            Self::Lenient => json!({"type": "object", "properties": properties, "required": essential}),
         }
     }
+}
+
+const ACCOUNTS: &str = "human_requirement_dispositions";
+
+pub(super) fn text() -> Value {
+    json!({"type": "string"})
+}
+
+pub(super) fn optional_text() -> Value {
+    json!({"type": ["string", "null"]})
+}
+
+pub(super) fn list(items: Value) -> Value {
+    json!({"type": "array", "items": items})
+}
+
+pub(super) fn one_of(words: &[&str]) -> Value {
+    json!({"type": "string", "enum": words})
+}
+
+fn accounts(strictness: Strictness) -> Value {
+    let account = json!({
+        "requirement_id": text(), "disposition": one_of(&["addressed", "blocked", "not-applicable"]), "evidence": text(),
+    });
+    list(strictness.object(account, &["requirement_id", "disposition"]))
+}
+
+fn review(kind: ReplyKind, strictness: Strictness) -> Value {
+    let (rulings, same_change) = match kind {
+        ReplyKind::PlanReview => ("prior_plan_item_dispositions", "same-plan"),
+        _ => ("prior_item_dispositions", "same-pr"),
+    };
+    let finding = json!({
+        "severity": one_of(&["critical", "high", "medium", "low"]),
+        "title": text(), "detail": text(), "file": optional_text(), "line": {"type": ["integer", "null"]},
+        "quote": optional_text(), "repro": optional_text(), "concern": optional_text(),
+    });
+    let ruling = json!({"item_id": text(), "disposition": one_of(&["resolved", "blocking", same_change, "future"]), "note": optional_text()});
+    json!({
+        "schema_version": {"type": "integer"},
+        "state": one_of(&["approved", "blocking", "incomplete"]),
+        "summary": text(),
+        "findings": list(strictness.object(finding, &["severity", "title"])),
+        rulings: list(strictness.object(ruling, &["item_id", "disposition"])),
+        "unreviewed_files": list(text()),
+        ACCOUNTS: accounts(strictness),
+    })
+}
+
+fn followup(open_items: &[ItemId], strictness: Strictness) -> Value {
+    let evidence: Map<String, Value> = open_items.iter().map(|id| (id.to_string(), optional_text())).collect();
+    json!({
+        "summary": text(),
+        "addressed_items": list(text()), "remaining_items": list(text()), "disputed_items": list(text()),
+        "dispute_evidence": strictness.object(evidence.into(), &[]),
+        ACCOUNTS: accounts(strictness),
+    })
+}
+
+fn plan(strictness: Strictness) -> Value {
+    let answer = json!({"item_id": text(), "disposition": text(), "note": optional_text()});
+    json!({
+        "summary": text(),
+        "plan_steps": list(text()),
+        "child_stages": list(strictness.object(json!({"title": text(), "summary": text()}), &["title", "summary"])),
+        "prior_plan_item_dispositions": list(strictness.object(answer, &["item_id", "disposition"])),
+        "question": optional_text(),
+        ACCOUNTS: accounts(strictness),
+    })
+}
+
+fn decomposition(strictness: Strictness) -> Value {
+    let phase = json!({
+        "title": text(), "scope": text(), "non_goals": text(), "dependency_notes": text(), "rollout_risk": text(),
+        "validation": text(), "parent_context": text(), "depends_on": list(text()),
+        "automation": one_of(&["agent-pr", "human-action", "manual-close"]),
+    });
+    json!({"phases": list(strictness.object(phase, &["title", "scope"]))})
 }
 
 #[cfg(test)]

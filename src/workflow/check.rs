@@ -3,10 +3,11 @@
 use anyhow::{Context, Result};
 
 use super::workshop::{Done, Stage};
-use crate::engine::{Check, CheckResult, Entry, Event, Item, Mode, RecordId};
+use super::{Purpose, Session};
+use crate::engine::{Check, CheckResult, Entry, Event, Item, Mode, Policy, RecordId};
 use crate::error::failure;
 use crate::gate;
-use crate::git::Pool;
+use crate::git::{Checkout, Pool};
 
 pub(super) async fn check(stage: Stage, check: Check, is_step: bool) -> Result<Done> {
     let (workshop, settings) = (&stage.workshop, stage.settings());
@@ -71,4 +72,29 @@ pub(super) async fn check(stage: Stage, check: Check, is_step: bool) -> Result<D
         .collect::<Vec<_>>();
     let place = earlier.len() - usize::from(earlier.last() == Some(&gist(&result)));
     Ok(Done::new(RecordId::new(stage.key(&[&gist(&result), &place.to_string()])), Entry::Check(result), Vec::new()))
+}
+
+/// Refuses a gate that could never start, before any agent is paid.
+pub(super) async fn prepare(session: &mut Session, purpose: &Purpose, policy: &Policy) -> Result<()> {
+    // A step reports such a gate in its result instead.
+    if let Some(command) = session.settings().test_command.as_ref().filter(|_| !purpose.is_step) {
+        gate::require_startable(command).await?;
+        let folder = policy.test_workdir.clone().unwrap_or_default();
+        let needed = gate::script(command).map_or(folder.clone(), |script| folder.join(script));
+        if !session.state.has_run(command, policy.test_workdir.as_deref())
+            && !session.site().mirror.may_have(&session.subject.head, &needed).await?
+        {
+            let hint = "correct --test-command or --test-workdir; tests run in a checkout of the commit, without your untracked files";
+            return Err(failure(
+                format!("the test command cannot start: the commit has no {}", needed.display()),
+                hint,
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Readies the coder's checkout for running tests, and returns what its prompt says about them.
+pub(super) async fn equip_coder(stage: &Stage, _checkout: &Checkout) -> Result<String> {
+    crate::prompt::testing::advice(stage.policy.test_command.as_deref())
 }

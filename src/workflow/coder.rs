@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::judging;
 use super::workshop::{Done, Stage};
+use super::{check, judging};
 use crate::engine::{
     Cause, Commits, Entry, Event, FailedTurn, Fault, Fix, RecordId, Response, Role, Sha, Stance, State,
 };
@@ -44,8 +44,8 @@ pub(super) async fn fix(stage: Stage, coder: Seat) -> Result<Done> {
     let decisions = standing.round.map_or(0, |round| round.decisions.len());
     let mut request: Request = stage.request(&coder, Role::Coder, &items, &decisions.to_string());
     let (checkout, resumed) = take_checkout(&stage, &coder, &request.key).await?;
-    let brief = stage.brief(checkout.path(), &items);
-    request.prompt = prompt::fix(&prompt::Fix { brief, test_command: stage.policy.test_command.as_deref(), resumed })?;
+    let (brief, testing) = (stage.brief(checkout.path(), &items), check::equip_coder(&stage, &checkout).await?);
+    request.prompt = prompt::fix(&prompt::Fix { brief, testing, resumed })?;
 
     let turn = workshop.desk.ask::<Followup>(&coder, &request, checkout.path()).await?;
     let Followup { summary, answers } = match turn.outcome {

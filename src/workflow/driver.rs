@@ -30,6 +30,13 @@ pub struct Purpose {
     pub commands: Commands,
 }
 
+impl Purpose {
+    /// What the command decides of a policy, rather than the settings.
+    pub(super) fn policy(&self, _roster: &Roster) -> Policy {
+        Policy { mode: self.mode, ..Policy::default() }
+    }
+}
+
 pub struct Run {
     session: Session,
     purpose: Purpose,

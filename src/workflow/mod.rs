@@ -8,6 +8,7 @@ mod check;
 pub mod clean;
 mod coder;
 pub mod demo;
+pub mod discussion;
 mod dispatch;
 pub mod doctor;
 mod driver;

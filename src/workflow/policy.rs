@@ -8,7 +8,6 @@ use crate::seat::{Roster, named_models, seat_names};
 
 pub(super) fn for_run(settings: &Settings, purpose: &Purpose, roster: &Roster) -> Policy {
     Policy {
-        mode: purpose.mode,
         reviewers: roster.reviewers.iter().map(|seat| seat.name.clone()).collect(),
         models: named_models(&settings.reviewers),
         coder: roster.coder.as_ref().map(|seat| seat.name.clone()),
@@ -19,6 +18,7 @@ pub(super) fn for_run(settings: &Settings, purpose: &Purpose, roster: &Roster) -
         test_workdir: settings.test_workdir.clone(),
         gate_last: !settings.pre_review_tests,
         verify_findings: settings.verify_findings,
+        ..purpose.policy(roster)
     }
 }
 

@@ -7,11 +7,10 @@ use tokio::sync::Semaphore;
 use super::briefing::{GUIDELINES, context, generated_patterns};
 use super::scripts::Scripts;
 use super::workshop::Workshop;
-use super::{Purpose, Session};
+use super::{Purpose, Session, check};
 use crate::config::FILE_NAME;
 use crate::engine::{Mode, Policy, Standing};
 use crate::error::failure;
-use crate::gate;
 use crate::seat::{Agent, Desk, Roster, Seat, probe};
 use crate::text::list;
 
@@ -42,20 +41,8 @@ pub(super) async fn prepare(
         seat.require_installed()?;
     }
     try_join_all(seats.iter().map(|seat| probe::require_version(seat))).await?;
-    // A step reports such a gate in its result instead.
-    if let Some(command) = session.settings().test_command.as_ref().filter(|_| !purpose.is_step && !untrusted) {
-        gate::require_startable(command).await?;
-        let folder = policy.test_workdir.clone().unwrap_or_default();
-        let needed = gate::script(command).map_or(folder.clone(), |script| folder.join(script));
-        if !session.state.has_run(command, policy.test_workdir.as_deref())
-            && !session.site().mirror.may_have(&session.subject.head, &needed).await?
-        {
-            let hint = "correct --test-command or --test-workdir; tests run in a checkout of the commit, without your untracked files";
-            return Err(failure(
-                format!("the test command cannot start: the commit has no {}", needed.display()),
-                hint,
-            ));
-        }
+    if !untrusted {
+        check::prepare(session, purpose, policy).await?;
     }
 
     let mut notes: Vec<String> = seats.iter().filter_map(|seat| probe::billing_note(seat)).collect();

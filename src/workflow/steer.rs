@@ -203,7 +203,7 @@ pub async fn issue_status(setup: &Setup, reference: &Reference) -> Result<IssueS
     let mut plan = Outcome::new(&name, &standing, ending(&standing).as_ref(), &Commands::default());
     (plan.next_command, plan.ready_to_merge, plan.notes) = (None, false, history.notes.clone());
     let subject = (!history.remarks.is_empty())
-        .then(|| ledger::discussion_subject(&thread.title, &thread.body, &thread.comments));
+        .then(|| ledger::discussion::discussion_subject(&thread.title, &thread.body, &thread.comments));
     let discussion = subject.and_then(|subject| discussion::progress(&history.remarks, &subject));
     Ok(IssueStatus { plan, discussion })
 }

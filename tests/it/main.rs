@@ -2,13 +2,16 @@
 
 mod bad_input;
 mod commands;
+mod containment;
 mod coverage;
 mod crashes;
+mod discuss;
 mod findings;
 mod github_faults;
 mod layout;
 mod local;
 mod processes;
+mod profiles;
 mod pull_request;
 mod seats;
 mod stopping;

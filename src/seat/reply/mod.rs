@@ -1,5 +1,6 @@
 //! Reads a reply. What can be put right mechanically is; the rest is a [`Flaw`].
 
+pub mod discussion;
 mod extract;
 mod fidelity;
 mod followup;

@@ -1,0 +1,3 @@
+//! What debaters and the analyzer are asked.
+
+pub(super) const TEMPLATES: &[(&str, &str)] = &[];

@@ -1,0 +1,1 @@
+//! Runs a discussion on an issue.
