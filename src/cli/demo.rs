@@ -6,9 +6,9 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::Global;
 use super::output::{self, Format};
 use super::run::Watched;
-use super::{Global, review};
 use crate::engine::Mode;
 use crate::prompt::memory::Refresh;
 use crate::report::{self, Commands, Progress};
@@ -31,16 +31,16 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         setup.note(format!("all of it stays in {}", root.path().display()));
     }
     let commands = Commands::all(&setup.command_line);
+    let target = TargetName::Local(LocalRange::typed(Some("main"), false));
     let purpose = Purpose {
         mode: Mode::Loop,
-        default_rounds: review::DEFAULT_ROUNDS,
+        default_rounds: target.default_rounds(),
         is_step: false,
         refresh: Refresh::Nothing,
         commands,
     };
-    let session =
-        Session::open(setup, &TargetName::Local(LocalRange::typed(Some("main"), false)), Intent::Write).await?;
-    let mut finished = Watched::new(Run::new(session, purpose).await?, progress, false).drive().await?;
+    let session = Session::open(setup, &target, Intent::Write).await?;
+    let mut finished = Watched::new(Run::new(session, purpose).await?, progress).drive().await?;
     finished.outcome.log_dir.take_if(|_| !args.keep);
     finished.outcome.next_command.get_or_insert_with(|| "agent-loop review".into());
     Format::Text.print(&finished.outcome, global, report::summary);

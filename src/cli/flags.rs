@@ -44,7 +44,7 @@ pub struct RunFlags {
     #[command(flatten)]
     verdict: VerdictFlags,
 
-    /// Who fixes, as AGENT[:MODEL][@EFFORT]
+    /// Who plans, codes and fixes, as AGENT[:MODEL][@EFFORT]; `host` is you
     #[arg(long, visible_alias = "cli", value_name = "SEAT")]
     coder: Option<SeatSpec>,
 
@@ -52,11 +52,15 @@ pub struct RunFlags {
     #[arg(long, value_name = "SEAT")]
     arbiter: Option<SeatSpec>,
 
+    /// The agent that is calling: its seat is asked through a folder, and not started
+    #[arg(long, value_name = "AGENT", overrides_with = "host")]
+    host: Option<SeatSpec>,
+
     /// The agents from which unnamed seats are chosen
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     provider_pool: Vec<SeatSpec>,
 
-    /// The round limit [default: 3 for a local range, 10 for a pull request]
+    /// The round limit [default: 3 for local work, 10 on GitHub]
     #[arg(long, visible_alias = "max-iterations", value_name = "N")]
     max_rounds: Option<NonZeroU32>,
 
@@ -67,6 +71,10 @@ pub struct RunFlags {
     /// Show what would be done; call no agent, and change nothing
     #[arg(long)]
     pub dry_run: bool,
+
+    /// Go on in the background once the first task has started; `status --wait` gets the result
+    #[arg(long, conflicts_with = "dry_run")]
+    detach: bool,
 
     /// Never ask on the terminal
     #[arg(long)]
@@ -176,6 +184,7 @@ impl RunFlags {
         let own = json!({
             "coder": self.coder,
             "arbiter": self.arbiter,
+            "host": self.host,
             "provider_pool": self.provider_pool,
             "max_rounds": self.max_rounds,
             "instructions": self.instructions,

@@ -5,24 +5,34 @@ mod ask;
 mod clean;
 mod decide;
 mod demo;
+mod detach;
 mod discuss;
 mod doctor;
 mod flags;
 mod gates;
+mod hand_in;
+mod implement;
+mod input;
+mod issue;
+mod line;
 mod output;
+mod plan_round;
 mod pr;
-mod retry_validate;
 mod review;
 mod run;
+mod skill;
+mod stages;
 mod status;
 mod target;
+mod task;
 mod verify;
+mod work;
 
-use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::output::Signals;
 use crate::error::{Failure, FailureKind};
@@ -34,7 +44,21 @@ Examples:
   agent-loop demo                     Watch a whole run, with no account or network
   agent-loop review                   Review and fix this branch, against the default branch
   agent-loop review --uncommitted     Review the working tree, and change nothing
-  agent-loop pr 42 --coder claude --reviewers codex gemini --test-command 'make test'";
+  agent-loop pr 42 --coder claude --reviewers codex gemini --test-command 'make test'
+  agent-loop issue 17 --plan-first --implement-after-approval
+  agent-loop work 'Add a --verbose flag'";
+
+/// They print JSON, whatever happens.
+const STEPS: [&str; 8] = [
+    "plan-round",
+    "task-round",
+    "pr-round",
+    "pr-fix",
+    "implement",
+    "decompose",
+    "complete-host-review",
+    "retry-validate",
+];
 
 /// One coding agent writes, other vendors' agents review, and a loop carries the findings between them.
 #[derive(Parser)]
@@ -54,16 +78,34 @@ struct Cli {
     /// Trace each command and request on stderr; twice for more
     #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Output")]
     verbose: u8,
+
+    /// Marks the process that `--detach` starts.
+    #[arg(long, hide = true)]
+    job_dir: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Review and fix a range of local commits, until approved
     Review(review::Args),
+    /// Plan a task, then code it, on this branch; you confirm each
+    Work(work::Args),
     /// Review and fix a GitHub pull request, until approved
     Pr(pr::LoopArgs),
+    /// Take a GitHub issue to an approved plan or pull request
+    Issue(issue::Args),
+    /// The same, for a task in plain words
+    Task(task::LoopArgs),
     /// Have several agents debate an issue, and post where they stand
     Discuss(discuss::Args),
+    /// One round of review on an issue's plan; prints JSON
+    PlanRound(plan_round::Args),
+    /// The same, for a task in plain words; prints JSON
+    TaskRound(task::RoundArgs),
+    /// Have an issue coded, and open its pull request; prints JSON
+    Implement(implement::Args),
+    /// File an issue for each phase of a plan; prints JSON
+    Decompose(implement::PlanArgs),
     /// One round of review on a pull request; prints JSON
     PrRound(pr::RoundArgs),
     /// One coder turn on a pull request's blocking round; prints JSON
@@ -72,16 +114,21 @@ enum Command {
     Status(status::Args),
     /// Exit 0 only if the current head is approved by all required reviewers
     Verify(verify::Args),
-    /// Dismiss or uphold an item, or allow more rounds
+    /// Rule on an item, allow more rounds, answer a question, or confirm work
     Decide(decide::Args),
+    /// Hand in the host's answer to a request; prints JSON
+    CompleteHostReview(hand_in::HostArgs),
     /// Accept a saved reply that you have corrected; prints JSON
-    RetryValidate(retry_validate::Args),
+    RetryValidate(hand_in::RepairArgs),
     /// Run the loop on a throwaway repository, with scripted agents
     Demo(demo::Args),
     /// Check git, GitHub access, the agents and the settings
     Doctor(doctor::Args),
     #[command(flatten)]
     Gates(gates::Command),
+    /// Install the skill that teaches an agent these commands
+    #[command(subcommand)]
+    Skill(skill::Command),
     /// Remove old checkouts and logs
     Clean(clean::Args),
 }
@@ -95,33 +142,44 @@ struct Global {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let args: Vec<OsString> = std::env::args_os().collect();
+    let args = line::arguments();
     match args.get(1).and_then(|first| first.to_str()) {
         Some(shim::ARGUMENT) => return shim::main(&args[2..]),
         Some(workflow::demo::ARGUMENT) => return demo::seat(&args[2..]),
         _ => {}
     }
-    let is_step = args
-        .iter()
-        .skip(1)
-        .find(|arg| !arg.as_encoded_bytes().starts_with(b"-"))
-        .is_some_and(|name| ["pr-round", "pr-fix", "retry-validate"].iter().any(|step| name == step));
-    let cli = match Cli::try_parse_from(&args) {
-        Ok(cli) => cli,
+    let is_step = line::place_of_command(&args).is_some_and(|place| STEPS.iter().any(|step| args[place] == *step));
+    let parsed =
+        Cli::command().try_get_matches_from(&args).and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let (cli, matches) = match parsed {
+        Ok(parsed) => parsed,
         Err(error) => return output::usage_error(&error, is_step || args.iter().any(|arg| arg == "--json")),
     };
     trace(cli.verbose);
-    let global = Global { json: cli.json || is_step || cli.command.wants_json(), quiet: cli.quiet };
-    let code = on_runtime(async {
+    let global =
+        Global { json: cli.json || is_step || cli.command.wants_json() || cli.job_dir.is_some(), quiet: cli.quiet };
+    let detaches =
+        matches.subcommand().is_some_and(|(_, flags)| matches!(flags.try_get_one::<bool>("detach"), Ok(Some(true))));
+    let result = match &cli.job_dir {
+        Some(dir) => detach::begin(dir).and_then(|()| run(cli.command, global)),
+        None if detaches => detach::launch(&args, global),
+        None => run(cli.command, global),
+    };
+    let code = result.unwrap_or_else(|error| output::failure(&workflow::explain(&error), global));
+    detach::end(code);
+    ExitCode::from(code)
+}
+
+fn run(command: Command, global: Global) -> Result<u8> {
+    on_runtime(async {
         let mut signals = Signals::listen()?;
         // A run answers a signal itself, with its result; that is why it is polled first.
         tokio::select! {
             biased;
-            result = cli.command.run(global) => result,
+            result = command.run(global) => result,
             code = signals.next() => Ok(output::interrupted(code, global)),
         }
-    });
-    ExitCode::from(code.unwrap_or_else(|error| output::failure(&workflow::explain(&error), global)))
+    })
 }
 
 impl Command {
@@ -129,6 +187,9 @@ impl Command {
         match self {
             Self::Review(args) => args.format.is_json(),
             Self::Pr(args) => args.format.is_json(),
+            Self::Issue(args) => args.rest.format.is_json(),
+            Self::Task(args) => args.rest.format.is_json(),
+            Self::Work(args) => args.format.is_json(),
             Self::Status(args) => args.format.is_json(),
             _ => false,
         }
@@ -145,7 +206,16 @@ impl Command {
             Self::Status(args) => status::run(args, global).await,
             Self::Verify(args) => verify::run(args, global).await,
             Self::Decide(args) => decide::run(args, global).await,
-            Self::RetryValidate(args) => retry_validate::run(&args),
+            Self::Work(args) => work::run(args, global).await,
+            Self::Issue(args) => issue::run(args, global).await,
+            Self::Task(args) => task::run_loop(args, global).await,
+            Self::PlanRound(args) => plan_round::run(args, global).await,
+            Self::TaskRound(args) => task::run_round(args, global).await,
+            Self::Implement(args) => implement::run(args, global).await,
+            Self::Decompose(args) => implement::decompose(args, global).await,
+            Self::CompleteHostReview(args) => hand_in::complete_host_review(args, global).await,
+            Self::Skill(command) => skill::run(command, global).await,
+            Self::RetryValidate(args) => hand_in::retry_validate(&args),
             Self::Demo(args) => demo::run(args, global).await,
             Self::Doctor(args) => doctor::run(args, global).await,
             Self::Gates(command) => command.run(global).await,

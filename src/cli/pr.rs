@@ -5,16 +5,16 @@ use serde_json::json;
 
 use super::Global;
 use super::flags::{RunFlags, joined};
-use super::output::{self, Format};
-use super::run::{Finished, Watched};
-use super::target::{GithubFlags, loop_commands, rerun_without};
+use super::line::CommandLine;
+use super::output::Format;
+use super::run::{Order, Output, Watched};
+use super::target::{GithubFlags, loop_commands};
+use crate::config::FollowUpMode;
 use crate::engine::{Mode, Stance, Stop};
 use crate::error::failure;
 use crate::github::Reference;
 use crate::report::{Commands, Ending};
-use crate::workflow::{ForkTrust, Purpose, TargetName};
-
-const DEFAULT_ROUNDS: u32 = 10;
+use crate::workflow::{ForkTrust, Session, TargetName};
 
 #[derive(clap::Args)]
 pub struct LoopArgs {
@@ -76,6 +76,10 @@ struct PullFlags {
     /// Also post open findings beside their code, and resolve each when it closes
     #[arg(long)]
     inline_comments: bool,
+
+    /// On approval, list or file the findings that did not block [default: ignore]
+    #[arg(long, value_name = "MODE")]
+    approved_followups: Option<FollowUpMode>,
 }
 
 fn commit_prefix(text: &str) -> Result<String, String> {
@@ -83,55 +87,30 @@ fn commit_prefix(text: &str) -> Result<String, String> {
     if is_id { Ok(text.to_lowercase()) } else { Err("give at least seven digits of a commit id".into()) }
 }
 
-/// This step's command line under another name, without the flags that only it has.
-fn as_command(name: &str) -> String {
-    let typed = rerun_without(if name == "pr" { &["--exit-code"] } else { &[] });
-    let mut words = shell_words::split(&typed).unwrap_or_default();
-    let mut take = |flag: &str| {
-        let place = words.iter().position(|word| word.split('=').next() == Some(flag))?;
-        let word = words.remove(place);
-        word.split_once('=')
-            .map(|(_, value)| value.to_owned())
-            .or_else(|| (place < words.len()).then(|| words.remove(place)))
-    };
-    take("--head-sha");
-    let command =
-        [name.to_owned()].into_iter().chain((name == "pr").then(|| take("--pr")).flatten()).collect::<Vec<_>>();
-    if let Some(place) = words.iter().position(|word| ["pr-round", "pr-fix"].contains(&word.as_str())) {
-        words.splice(place..=place, command);
-    }
-    shell_words::join(words)
-}
-
-fn step_commands() -> Commands {
-    Commands {
-        again: as_command("pr-round"),
-        fix: as_command("pr-fix"),
-        whole: as_command("pr"),
-        decide: String::new(),
-    }
+fn step_commands(line: CommandLine, pr: &Reference) -> Commands {
+    let line = line.without(&["head-sha"]);
+    let [again, fix, whole] = ["pr-round", "pr-fix", "pr"].map(|name| line.as_command(name, pr).to_string());
+    Commands { again, fix, whole, ..Commands::default() }
 }
 
 impl PullFlags {
-    async fn open(&self, pr: &Reference, mode: Mode, step: bool, global: Global) -> Result<Watched> {
+    async fn open(&self, pr: &Reference, mode: Mode, output: Output, global: Global) -> Result<Watched> {
         let trust = match &self.trust_fork {
             None => ForkTrust::None,
             Some(None) => ForkTrust::Current,
             Some(Some(head)) => ForkTrust::Head(head.clone()),
         };
-        let commands = if step { step_commands() } else { loop_commands() };
-        let purpose =
-            Purpose { mode, default_rounds: DEFAULT_ROUNDS, is_step: step, refresh: self.run.refresh(), commands };
-        let name = TargetName::Pull(self.github.locate(pr)?, trust);
-        Watched::open(
-            &name,
-            purpose,
-            &self.run,
-            &self.github,
-            json!({"inline_comments": self.inline_comments.then_some(true)}),
-            global,
-        )
-        .await
+        let commands = |session: &Session| {
+            // The trust was given for this head, and a command that we suggest must not pass it to another.
+            let line = CommandLine::typed().pinning("trust-fork", session.head().as_str());
+            if matches!(output, Output::Step { .. }) { step_commands(line, pr) } else { loop_commands(line) }
+        };
+        let target = TargetName::Pull(self.github.locate(pr)?, trust);
+        let settings = json!({"inline_comments": self.inline_comments.then_some(true), "approved_followups": self.approved_followups});
+        let order = Order { target, mode, output, flags: &self.run, github: &self.github, settings };
+        let mut watched = Watched::open(order, commands, global).await?;
+        watched.keys = json!({"pr": pr.number});
+        Ok(watched)
     }
 }
 
@@ -141,11 +120,12 @@ pub async fn run_loop(args: LoopArgs, global: Global) -> Result<u8> {
         (false, true) => Mode::Review,
         (false, false) => Mode::Loop,
     };
-    args.flags.open(&args.pr, mode, false, global).await?.complete(args.format, args.flags.run.dry_run, global).await
+    let output = Output::Loop(args.format);
+    args.flags.open(&args.pr, mode, output, global).await?.complete(output, global).await
 }
 
 pub async fn run_round(RoundArgs { head_sha, step }: RoundArgs, global: Global) -> Result<u8> {
-    let mut watched = step.flags.open(&step.pr, Mode::Review, true, global).await?;
+    let watched = step.flags.open(&step.pr, Mode::Review, step.output(), global).await?;
     let head = watched.run.session().head();
     if let Some(expected) = head_sha.filter(|expected| !head.as_str().starts_with(expected)) {
         return Err(failure(
@@ -153,17 +133,13 @@ pub async fn run_round(RoundArgs { head_sha, step }: RoundArgs, global: Global) 
             "push that commit first, or leave --head-sha out",
         ));
     }
-    if step.flags.run.dry_run {
-        return watched.rehearse(global).await;
-    }
-    let finished = watched.drive().await?;
-    Ok(step.print(finished, json!({}), false))
+    watched.complete(step.output(), global).await
 }
 
 pub async fn run_fix(step: StepArgs, global: Global) -> Result<u8> {
-    let mut watched = step.flags.open(&step.pr, Mode::Fix, true, global).await?;
+    let mut watched = step.flags.open(&step.pr, Mode::Fix, step.output(), global).await?;
     if step.flags.run.dry_run {
-        return watched.rehearse(global).await;
+        return watched.complete(step.output(), global).await;
     }
     let previous_head = watched.run.session().head().clone();
     let mut finished = watched.drive().await?;
@@ -175,6 +151,7 @@ pub async fn run_fix(step: StepArgs, global: Global) -> Result<u8> {
             .count()
     };
     let mut keys = json!({
+        "pr": step.pr.number,
         "noop": false,
         "previous_head_sha": fix.and_then(|fix| fix.commits.as_ref()).map_or(&previous_head, |commits| &commits.from),
         "addressed_item_count": count(true),
@@ -198,18 +175,15 @@ pub async fn run_fix(step: StepArgs, global: Global) -> Result<u8> {
         keys = joined(keys, json!({"state": "noop", "noop": true, "reason": outcome.message}));
     }
     // A coder that was asked and gave nothing is no verdict.
-    let has_failed = fix.is_none() && asked;
+    let has_failed = fix.is_none() && asked && !matches!(finished.ending, Ending::Stop(Stop::Host(_)));
     if has_failed && matches!(finished.ending, Ending::Stop(Stop::Unavailable(_) | Stop::Quota(_))) {
         outcome.next_command = Some(watched.run.commands().fix);
     }
-    Ok(step.print(finished, keys, has_failed))
+    Ok(step.output().print(finished, keys, has_failed, global))
 }
 
 impl StepArgs {
-    fn print(&self, mut finished: Finished, keys: serde_json::Value, has_failed: bool) -> u8 {
-        let is_verdict = matches!(finished.ending, Ending::Stop(_)) && !has_failed;
-        finished.outcome.stop_reason.take_if(|_| is_verdict);
-        output::json(&joined(json!(finished.outcome), joined(json!({"pr": self.pr.number}), keys)));
-        if is_verdict && !self.exit_code { 0 } else { finished.code }
+    fn output(&self) -> Output {
+        Output::Step { exit_code: self.exit_code }
     }
 }

@@ -5,14 +5,13 @@ use serde_json::json;
 
 use super::Global;
 use super::flags::RunFlags;
+use super::line::CommandLine;
 use super::output::Format;
-use super::run::Watched;
-use super::target::{GithubFlags, loop_commands, rerun_without};
+use super::run::{Order, Output, Watched};
+use super::target::{GithubFlags, loop_commands};
 use crate::engine::Mode;
 use crate::report::Commands;
-use crate::workflow::{LocalRange, Purpose, TargetName};
-
-pub const DEFAULT_ROUNDS: u32 = 3;
+use crate::workflow::{LocalRange, TargetName};
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("read_only").multiple(true)))]
@@ -47,10 +46,11 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         (false, false) => Mode::Loop,
     };
     // Uncommitted work is the user's to fix.
-    let commands = if args.uncommitted { Commands::all(&rerun_without(&[])) } else { loop_commands() };
-    let purpose =
-        Purpose { mode, default_rounds: DEFAULT_ROUNDS, is_step: false, refresh: args.flags.refresh(), commands };
-    let name = TargetName::Local(LocalRange::typed(args.base.as_deref(), args.uncommitted));
-    let watched = Watched::open(&name, purpose, &args.flags, &GithubFlags::default(), json!({}), global).await?;
-    watched.complete(args.format, args.flags.dry_run, global).await
+    let line = CommandLine::typed();
+    let commands = if args.uncommitted { Commands::all(&line.to_string()) } else { loop_commands(line) };
+    let target = TargetName::Local(LocalRange::typed(args.base.as_deref(), args.uncommitted));
+    let output = Output::Loop(args.format);
+    let order =
+        Order { target, mode, output, flags: &args.flags, github: &GithubFlags::default(), settings: json!({}) };
+    Watched::open(order, |_| commands, global).await?.complete(output, global).await
 }

@@ -1,6 +1,7 @@
 //! What the loops and the steps share: opening a run, and driving it under signals and a display.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -9,14 +10,24 @@ use super::flags::{RunFlags, joined};
 use super::output::{self, Format, Signals};
 use super::target::GithubFlags;
 use super::{Global, ask};
-use crate::engine::Stop;
+use crate::engine::{Mode, Stop};
 use crate::report::{self, Commands, Ending, Outcome, Progress};
-use crate::workflow::{Intent, Purpose, Run, Session, TargetName};
+use crate::workflow::{Intent, Purpose, Run, Session, Setup, TargetName};
 
 pub struct Watched {
     pub run: Run,
     progress: Rc<Progress>,
-    may_ask: bool,
+    asking: Asking,
+    dry_run: bool,
+    /// Added to the result.
+    pub keys: Value,
+}
+
+/// What the person is asked in place.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Asking {
+    pub rulings: bool,
+    pub questions: bool,
 }
 
 pub struct Finished {
@@ -26,49 +37,117 @@ pub struct Finished {
     pub code: u8,
 }
 
+/// What a command wants of a run.
+pub struct Order<'a> {
+    pub target: TargetName,
+    pub mode: Mode,
+    pub output: Output,
+    pub flags: &'a RunFlags,
+    pub github: &'a GithubFlags,
+    /// From the command's own flags.
+    pub settings: Value,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Output {
+    Loop(Format),
+    Step { exit_code: bool },
+}
+
+pub async fn set_up(
+    flags: &RunFlags,
+    github: &GithubFlags,
+    more: Value,
+    global: Global,
+) -> Result<(Setup, Rc<Progress>)> {
+    let progress = Rc::new(Progress::new(global.quiet, flags.progress_log.as_deref())?);
+    let mut setup = github.setup(joined(flags.settings().await?, more), flags.agents.clone.as_deref(), &progress)?;
+    setup.progress_log.clone_from(&flags.progress_log);
+    if let Some(clone) = &flags.agents.clone {
+        setup.note(format!(
+            "{} is a clone of yours, so it is only read; agents work in checkouts of their own",
+            clone.display()
+        ));
+    }
+    Ok((setup, progress))
+}
+
+/// Does the work under the display. A signal ends it, with the exit code that it calls for.
+pub async fn watch<T>(
+    progress: &Progress,
+    heartbeat: Duration,
+    work: impl Future<Output = T>,
+) -> Result<Result<T, u8>> {
+    let mut signals = Signals::listen()?;
+    Ok(tokio::select! {
+        result = work => Ok(result),
+        code = signals.next() => Err(code),
+        never = progress.animate(heartbeat) => match never {},
+    })
+}
+
+impl Output {
+    /// Returns the exit code. A step that reached a verdict has no reason to give for stopping.
+    pub fn print(self, mut finished: Finished, keys: Value, has_failed: bool, global: Global) -> u8 {
+        let is_verdict = matches!(finished.ending, Ending::Stop(_)) && !has_failed;
+        let code = match self {
+            Self::Step { exit_code: false } if matches!(finished.ending, Ending::Stop(Stop::Clarification)) => 2,
+            Self::Step { exit_code: false } if is_verdict => 0,
+            _ => finished.code,
+        };
+        finished.outcome.stop_reason.take_if(|_| is_verdict && matches!(self, Self::Step { .. }));
+        match self {
+            Self::Loop(format) if !global.json => {
+                let by_round = finished.outcome.plan_file.is_some();
+                format.print(&finished.outcome, global, if by_round { report::timeline } else { report::summary });
+            }
+            _ => output::json(&joined(json!(finished.outcome), keys)),
+        }
+        code
+    }
+}
+
 impl Watched {
-    pub fn new(run: Run, progress: Rc<Progress>, may_ask: bool) -> Self {
-        Self { run, progress, may_ask }
+    pub fn new(run: Run, progress: Rc<Progress>) -> Self {
+        Self { run, progress, asking: Asking::default(), dry_run: false, keys: json!({}) }
     }
 
-    /// `more` are settings from the command's own flags.
-    pub async fn open(
-        name: &TargetName,
-        mut purpose: Purpose,
-        flags: &RunFlags,
-        github: &GithubFlags,
-        more: Value,
-        global: Global,
-    ) -> Result<Self> {
-        let progress = Rc::new(Progress::new(global.quiet, flags.progress_log.as_deref())?);
-        let mut setup =
-            github.setup(joined(flags.settings().await?, more), flags.agents.clone.as_deref(), &progress)?;
-        setup.progress_log.clone_from(&flags.progress_log);
-        if let Some(clone) = &flags.agents.clone {
-            setup.note(format!(
-                "{} is a clone of yours, so it is only read; agents work in checkouts of their own",
-                clone.display()
-            ));
+    pub async fn open(order: Order<'_>, commands: impl FnOnce(&Session) -> Commands, global: Global) -> Result<Self> {
+        let Order { target, mode, output, flags, github, settings } = order;
+        let (setup, progress) = set_up(flags, github, settings, global).await?;
+        let session = Session::open(setup, &target, if flags.dry_run { Intent::Read } else { Intent::Write }).await?;
+        let purpose = Purpose {
+            mode,
+            default_rounds: target.default_rounds(),
+            is_step: matches!(output, Output::Step { .. }),
+            refresh: flags.refresh(),
+            commands: commands(&session),
+        };
+        let rulings = !flags.no_input && !global.json && ask::has_terminal();
+        let asking = Asking { rulings, questions: rulings && matches!(target, TargetName::Work(_)) };
+        Ok(Self { asking, dry_run: flags.dry_run, ..Self::new(Run::new(session, purpose).await?, progress) })
+    }
+
+    /// Questions are then answered on stdin, be it a terminal or not.
+    pub fn interactive(mut self, is_wanted: bool) -> Self {
+        self.asking.questions |= is_wanted;
+        self
+    }
+
+    /// Does something else with the run, under the display.
+    pub async fn attend<T>(&mut self, work: impl AsyncFnOnce(&mut Run) -> Result<T>) -> Result<T> {
+        let heartbeat = self.run.session().settings().heartbeat_seconds.as_limit();
+        tokio::select! {
+            result = work(&mut self.run) => result,
+            never = self.progress.animate(heartbeat) => match never {},
         }
-        let session = Session::open(setup, name, if flags.dry_run { Intent::Read } else { Intent::Write }).await?;
-        // The trust was given for this head, and a command that we suggest must not pass it to another.
-        let Commands { again, fix, whole, .. } = &mut purpose.commands;
-        for command in [again, fix, whole] {
-            let pinned =
-                |word: String| if word == "--trust-fork" { format!("{word}={}", session.head()) } else { word };
-            *command = shell_words::join(shell_words::split(command)?.into_iter().map(pinned));
-        }
-        let may_ask = !flags.no_input && !purpose.is_step && !global.json && ask::has_terminal();
-        Ok(Self::new(Run::new(session, purpose).await?, progress, may_ask))
     }
 
     pub async fn drive(&mut self) -> Result<Finished> {
-        let (mut signals, progress) = (Signals::listen()?, self.progress.clone());
-        let heartbeat = self.run.session().settings().heartbeat_seconds.as_limit();
-        let (ending, signal_code) = tokio::select! {
-            ending = self.drive_asking() => (ending?, None),
-            code = signals.next() => (Ending::Interrupted, Some(code)),
-            never = progress.animate(heartbeat) => match never {},
+        let (progress, heartbeat) = (self.progress.clone(), self.run.session().settings().heartbeat_seconds.as_limit());
+        let (ending, signal_code) = match watch(&progress, heartbeat, Box::pin(self.drive_asking())).await? {
+            Ok(ending) => (ending?, None),
+            Err(code) => (Ending::Interrupted, Some(code)),
         };
         let outcome = self.run.finish(&ending);
         progress.finish(&outcome);
@@ -78,43 +157,70 @@ impl Watched {
     async fn drive_asking(&mut self) -> Result<Ending> {
         loop {
             let ending = self.run.drive().await?;
-            let item = match &ending {
-                Ending::Stop(Stop::Dispute(items)) => items.first(),
-                Ending::Stop(Stop::Reversal(reversal)) => reversal.later_items.first(),
+            let Ending::Stop(stop) = &ending else { return Ok(ending) };
+            let outcome = || self.run.outcome(Some(&ending));
+            let item = match stop {
+                Stop::Dispute(items) => items.first(),
+                Stop::Reversal(reversal) => reversal.later_items.first(),
                 _ => None,
             };
-            let Some(item) = item.filter(|_| self.may_ask) else { return Ok(ending) };
-            let Some((choice, reason)) = ask::ruling(&self.run.outcome(Some(&ending)), item).await else {
-                return Ok(ending);
+            let word = match (stop, item) {
+                (Stop::Clarification, _) if self.asking.questions => ask::answer(&outcome()).await,
+                _ if !self.asking.rulings => None,
+                (_, Some(item)) => ask::ruling(&outcome(), item).await,
+                _ if stop.ends_the_loop() && self.run.confirms() => {
+                    ask::confirmation(&outcome(), self.run.session()).await?
+                }
+                _ => None,
             };
+            let Some((choice, reason)) = word else { return Ok(ending) };
             self.run.decide(choice, &reason).await?;
         }
     }
 
-    /// `--dry-run`.
-    pub async fn rehearse(mut self, global: Global) -> Result<u8> {
-        let (ending, deeds) = self.run.rehearse().await?;
-        let outcome = self.run.outcome(ending.as_ref());
-        if global.json {
-            output::json(&joined(json!(outcome), json!({"dry_run": true, "would": deeds})));
-        } else {
-            let lines: String = deeds
-                .iter()
-                .map(|deed| format!("  would {deed}\n"))
-                .chain(ending.map(|_| format!("  would stop: {}\n", outcome.message)))
-                .collect();
-            output::text(&crate::text::printable(&format!("Dry run on {}:\n{lines}", outcome.target)));
-        }
-        Ok(0)
-    }
-
-    /// Runs a loop to its end, and prints the result.
-    pub async fn complete(mut self, format: Format, dry_run: bool, global: Global) -> Result<u8> {
-        if dry_run {
-            return self.rehearse(global).await;
+    /// Takes a run to its end and prints that, or with `--dry-run` what it would do. With `later`
+    /// stages it prints nothing, and returns no exit code, if they can begin.
+    pub async fn pass(&mut self, later: &[&str], output: Output, global: Global) -> Result<Option<u8>> {
+        let goes_on =
+            |ending: &Ending| !later.is_empty() && matches!(ending, Ending::Stop(Stop::Approved(_) | Stop::Done));
+        if self.dry_run {
+            let (ending, mut deeds) = self.run.rehearse().await?;
+            if ending.as_ref().is_some_and(goes_on) {
+                return Ok(None);
+            }
+            deeds.extend(later.iter().filter(|_| ending.is_none()).map(|stage| format!("then {stage}")));
+            let outcome = self.run.outcome(ending.as_ref());
+            let stop = ending.map(|_| format!("stop: {}", outcome.message));
+            return Ok(Some(print_rehearsal(
+                &outcome.target,
+                &deeds,
+                stop,
+                joined(json!(outcome), self.keys.clone()),
+                global,
+            )));
         }
         let finished = self.drive().await?;
-        format.print(&finished.outcome, global, report::summary);
-        Ok(finished.code)
+        if goes_on(&finished.ending) {
+            return Ok(None);
+        }
+        // A coder that was asked and gave nothing is no verdict.
+        let has_failed = self.run.asked_coder()
+            && matches!(finished.ending, Ending::Stop(Stop::Unavailable(_) | Stop::Quota(_) | Stop::NoProgress(_)));
+        Ok(Some(output.print(finished, self.keys.clone(), has_failed, global)))
     }
+
+    /// The last stage, or the only one.
+    pub async fn complete(mut self, output: Output, global: Global) -> Result<u8> {
+        Ok(self.pass(&[], output, global).await?.unwrap_or_default())
+    }
+}
+
+pub fn print_rehearsal(target: &str, deeds: &[String], stop: Option<String>, keys: Value, global: Global) -> u8 {
+    if global.json {
+        output::json(&joined(keys, json!({"dry_run": true, "would": deeds})));
+    } else {
+        let lines: String = deeds.iter().chain(&stop).map(|deed| format!("  would {deed}\n")).collect();
+        output::text(&crate::text::printable(&format!("Dry run on {target}:\n{lines}")));
+    }
+    0
 }

@@ -1,26 +1,32 @@
 //! `agent-loop status`.
 
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::Global;
-use super::flags::VerdictFlags;
+use super::flags::{VerdictFlags, joined};
+use super::line::CommandLine;
 use super::output::{self, Format};
 use super::target::TargetFlags;
-use crate::github::Reference;
+use super::{Global, detach};
+use crate::config::Seconds;
 use crate::report::{self, BOLD, DIM, Progress, paint};
 use crate::store::Dirs;
 use crate::text::{count, list, printable};
-use crate::workflow::steer::{self, IssueStatus};
+use crate::workflow::steer::{self, FullStatus};
 use crate::workflow::{Intent, Session};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// An issue's plan review and discussion
-    #[arg(long, value_name = "ISSUE", conflicts_with_all = ["pr", "uncommitted", "branch"])]
-    issue: Option<Reference>,
+    /// If a run is in progress, wait this long for it to end [default: 100s]
+    #[arg(long, value_name = "DURATION", num_args = 0..=1, default_missing_value = "100", conflicts_with = "all")]
+    wait: Option<Seconds>,
+
+    /// The result of a run that was started with --detach
+    #[arg(long, value_name = "ID", conflicts_with_all = ["all", "pr", "issue", "uncommitted", "branch", "repo", "reviewer", "reviewers", "format"])]
+    job: Option<String>,
 
     /// List the runs known on this machine
     #[arg(long, conflicts_with_all = ["pr", "issue", "uncommitted", "branch", "exit_code", "repo", "reviewer", "reviewers", "format"])]
@@ -45,28 +51,38 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     if args.all {
         return list_runs(global);
     }
+    let patience = args.wait.map_or(Duration::ZERO, |wait| wait.0);
+    if let Some(job) = &args.job {
+        return detach::report(job, patience, args.exit_code, global).await;
+    }
     let setup =
         args.target.github.setup(args.verdict.settings(), None, &Rc::new(Progress::new(global.quiet, None)?))?;
-    let outcome = match &args.issue {
-        Some(issue) => {
-            let status = steer::issue_status(&setup, &args.target.github.locate(issue)?).await?;
-            print_issue(&status, args.format, global);
-            status.plan
+    let (name, deadline) = (args.target.name()?, Instant::now() + patience);
+    let mut session = Session::open(setup.clone(), &name, Intent::Read).await?;
+    while args.wait.is_some() && session.holder().is_some() && Instant::now() < deadline {
+        // Waiting on the run's lock could turn the next run away.
+        while session.holder().is_some() && Instant::now() < deadline {
+            tokio::time::sleep(Duration::from_millis(50)).await;
         }
-        None => {
-            let outcome = Session::open(setup, &args.target.name()?, Intent::Read).await?.status();
-            args.format.print(&outcome, global, report::timeline);
-            outcome
-        }
-    };
-    Ok(if args.exit_code { outcome.exit_code() } else { 0 })
+        session = Session::open(setup.clone(), &name, Intent::Read).await?;
+    }
+    let running = session.holder();
+    let mut status = session.full_status();
+    if running.is_some() && args.wait.is_some() {
+        status.outcome.next_command = Some(CommandLine::typed().to_string());
+    }
+    print(&status, running, args.format, global);
+    Ok(if args.exit_code { status.outcome.exit_code() } else { 0 })
 }
 
-fn print_issue(status: &IssueStatus, format: Format, global: Global) {
+fn print(status: &FullStatus, running: Option<u32>, format: Format, global: Global) {
     if global.json {
-        return output::json(status);
+        return output::json(&joined(json!(status), json!({"running": running})));
     }
-    format.print(&status.plan, global, report::timeline);
+    format.print(&status.outcome, global, report::timeline);
+    if let Some(process) = running.filter(|_| format == Format::Text) {
+        output::text(&format!("\nA run is in progress, as process {process}.\n"));
+    }
     if let Some(discussion) = status.discussion.as_ref().filter(|_| format == Format::Text) {
         let stage = match (discussion.done, discussion.in_progress.as_slice()) {
             (true, _) => "finished".to_owned(),

@@ -6,13 +6,16 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::detach;
 use super::flags::joined;
+use super::line::CommandLine;
 use crate::config::Layer;
+use crate::engine::Event;
 use crate::error::usage;
 use crate::git::Repository;
 use crate::github::{Reference, RepoName};
 use crate::report::{Commands, Progress};
-use crate::workflow::{Base, ForkTrust, LocalRange, Setup, TargetName};
+use crate::workflow::{Base, ForkTrust, IssueRef, LocalRange, Setup, TargetName};
 
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "GitHub")]
@@ -38,9 +41,8 @@ impl GithubFlags {
     /// `fallback_dir` stands in for `--workdir`.
     pub fn setup(&self, settings: Value, fallback_dir: Option<&Path>, progress: &Rc<Progress>) -> Result<Setup> {
         let dir = std::path::absolute(self.workdir.as_deref().or(fallback_dir).unwrap_or(Path::new(".")))?;
-        let (flags, progress) =
-            (Layer::from_flags(joined(settings, json!({"trusted_authors": self.trusted_author}))), progress.clone());
-        let mut setup = Setup::new(dir, flags, command_line(|_| true), Rc::new(move |event| progress.show(event)))?;
+        let flags = Layer::from_flags(joined(settings, json!({"trusted_authors": self.trusted_author})));
+        let mut setup = Setup::new(dir, flags, command_line(), display(progress))?;
         setup.gh_command = self.gh_cmd.clone().unwrap_or(setup.gh_command);
         let needed = self
             .trusted_author
@@ -68,6 +70,10 @@ pub struct TargetFlags {
     #[arg(long, value_name = "PR")]
     pub pr: Option<Reference>,
 
+    /// An issue: its plan and its discussion
+    #[arg(long, value_name = "ISSUE", conflicts_with_all = ["pr", "uncommitted", "branch"])]
+    pub issue: Option<Reference>,
+
     /// The local run of `review --uncommitted`
     #[arg(long, conflicts_with = "pr")]
     uncommitted: bool,
@@ -76,7 +82,7 @@ pub struct TargetFlags {
     #[arg(long, value_name = "NAME", conflicts_with_all = ["pr", "uncommitted"])]
     branch: Option<String>,
 
-    /// The base of a local range [default: that of its last run]
+    /// The base of a local range [default: that of its last run], or of an issue's work
     #[arg(long, value_name = "BASE", conflicts_with = "pr")]
     base: Option<String>,
 
@@ -86,9 +92,17 @@ pub struct TargetFlags {
 
 impl TargetFlags {
     pub fn name(&self) -> Result<TargetName> {
+        if let Some(issue) = &self.issue {
+            return Ok(TargetName::Issue(IssueRef {
+                base: self.base.clone(),
+                ..IssueRef::new(self.github.locate(issue)?)
+            }));
+        }
         match &self.pr {
             Some(reference) => Ok(TargetName::Pull(self.github.locate(reference)?, ForkTrust::None)),
-            None if self.github.repo.is_some() => Err(usage("--repo names no run by itself", "add --pr N")),
+            None if self.github.repo.is_some() => {
+                Err(usage("--repo names no run by itself", "add --pr N or --issue N"))
+            }
             None => {
                 let base = self.base.clone().map_or(Base::OfLastRun, |base| Base::Typed(Some(base)));
                 Ok(TargetName::Local(LocalRange { base, head: self.branch.clone(), uncommitted: self.uncommitted }))
@@ -97,20 +111,28 @@ impl TargetFlags {
     }
 }
 
-/// This command as it could be typed again, with the arguments that `keep` wants.
-fn command_line(keep: impl Fn(&str) -> bool) -> String {
-    let args = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned());
-    format!("agent-loop {}", shell_words::join(args.filter(|arg| keep(arg))))
-}
-
-/// This command line as one to suggest, which is never another dry run.
-pub fn rerun_without(flags: &[&str]) -> String {
-    command_line(|arg| arg != "--dry-run" && !flags.contains(&arg))
+/// As typed, for whoever finds a lock taken.
+pub fn command_line() -> String {
+    format!(
+        "agent-loop {}",
+        shell_words::join(std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()))
+    )
 }
 
 /// For a loop: itself, and itself with the coder let loose.
-pub fn loop_commands() -> Commands {
-    Commands { again: rerun_without(&[]), ..Commands::all(&rerun_without(&["--review-only", "--triage"])) }
+pub fn loop_commands(line: CommandLine) -> Commands {
+    Commands { again: line.to_string(), ..Commands::all(&line.without(&["review-only", "triage"]).to_string()) }
+}
+
+/// Shows a run's events. The first task is the moment at which a detached run lets go of its caller.
+pub fn display(progress: &Rc<Progress>) -> Rc<dyn Fn(Event)> {
+    let progress = progress.clone();
+    Rc::new(move |event| {
+        if matches!(event, Event::TaskStarted { .. }) {
+            detach::let_go();
+        }
+        progress.show(event);
+    })
 }
 
 /// A folder as a path from the top of its checkout, since tests run in a checkout of ours.

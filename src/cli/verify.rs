@@ -8,7 +8,7 @@ use super::Global;
 use super::flags::VerdictFlags;
 use super::output::Format;
 use super::target::TargetFlags;
-use crate::report::{self, Progress};
+use crate::report::{self, Progress, StopReason};
 use crate::workflow::{Intent, Session};
 
 const NOT_APPROVED: u8 = 4;
@@ -27,5 +27,5 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         args.target.github.setup(args.verdict.settings(), None, &Rc::new(Progress::new(global.quiet, None)?))?;
     let outcome = Session::open(setup, &args.target.name()?, Intent::Read).await?.verify()?;
     Format::Text.print(&outcome, global, report::question);
-    Ok(if outcome.ready_to_merge { 0 } else { NOT_APPROVED })
+    Ok(if outcome.stop_reason == Some(StopReason::Approved) { 0 } else { NOT_APPROVED })
 }

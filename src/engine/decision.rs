@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Call, ItemId};
+use super::{Call, ItemId, Sha};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decision {
@@ -39,13 +39,22 @@ pub enum Choice {
     Extend(u32),
     /// Go on without these damaged records, and review the head afresh.
     SkipDamage(Vec<String>),
+    /// The reason answers the open question.
+    Answer,
+    /// The reason is an item for the planner or coder.
+    Revise,
+    /// Accepts the plan or the code. If it `changed` since its review, the reason says why that is no matter.
+    Confirm {
+        head: Sha,
+        changed: bool,
+    },
 }
 
 impl Choice {
     pub fn item(&self) -> Option<&ItemId> {
         match self {
             Self::Dismiss(item) | Self::Uphold(item) => Some(item),
-            Self::Extend(_) | Self::SkipDamage(_) => None,
+            Self::Extend(_) | Self::SkipDamage(_) | Self::Answer | Self::Revise | Self::Confirm { .. } => None,
         }
     }
 }
@@ -56,6 +65,12 @@ impl fmt::Display for Choice {
             Self::Dismiss(item) => write!(formatter, "dismissed {item}"),
             Self::Uphold(item) => write!(formatter, "upheld {item}"),
             Self::Extend(rounds) => write!(formatter, "allowed {}", crate::text::count(*rounds as usize, "more round")),
+            Self::Answer => formatter.write_str("answered the question"),
+            Self::Revise => formatter.write_str("sent it back"),
+            Self::Confirm { head, changed: false } => write!(formatter, "confirmed {}", head.short()),
+            Self::Confirm { head, changed: true } => {
+                write!(formatter, "confirmed {}, changed since its review", head.short())
+            }
             Self::SkipDamage(records) => {
                 write!(formatter, "skipped {}", crate::text::count(records.len(), "damaged record"))
             }

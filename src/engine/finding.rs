@@ -87,6 +87,18 @@ impl fmt::Display for Origin {
     }
 }
 
+/// How a finding about code stands to the plan that the code follows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Concern {
+    /// A defect that can be fixed within the plan.
+    Code,
+    /// A defect in one of the plan's decisions.
+    Plan,
+    /// A wish that the plan had chosen otherwise.
+    Scope,
+}
+
 /// Why a finding is a follow-up rather than a blocker.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Leniency {
@@ -94,6 +106,7 @@ pub enum Leniency {
     Unfounded,
     PassedBefore,
     Deferred,
+    OtherScope,
 }
 
 impl fmt::Display for Leniency {
@@ -102,6 +115,7 @@ impl fmt::Display for Leniency {
             Self::BelowThreshold => "below the blocking severity",
             Self::Unfounded => "unfounded: its quote is not in the commit",
             Self::PassedBefore => "on code that its reviewer had already passed",
+            Self::OtherScope => "a wish for another scope than the plan's",
             Self::Deferred => "deferred by the reviewers",
         })
     }
@@ -126,6 +140,9 @@ pub struct Finding {
     /// Its reviewer read this same code in an earlier round.
     #[serde(default)]
     pub passed_before: bool,
+    /// Only where the reviewer was shown a plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub concern: Option<Concern>,
 }
 
 impl Finding {
@@ -163,6 +180,8 @@ impl Finding {
             Some(Leniency::BelowThreshold)
         } else if self.severity >= Severity::High {
             None
+        } else if self.concern == Some(Concern::Scope) {
+            Some(Leniency::OtherScope)
         } else if self.anchor == Anchor::Unfounded {
             Some(Leniency::Unfounded)
         } else {

@@ -46,6 +46,11 @@ name! {
     RecordId
 }
 
+name! {
+    /// `hr-` and a hash of who signed what, where and when.
+    RequirementId
+}
+
 impl Sha {
     pub fn short(&self) -> &str {
         crate::text::head(&self.0, 7)
@@ -91,6 +96,12 @@ pub struct Subject {
     /// A digest of the user's instructions. New ones ask for a new reading.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
+    /// The signed requirements that the reviewers were shown. A new one asks for a new reading.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requirements: Vec<RequirementId>,
+    /// The hash of the plan that the code was held to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Sha>,
 }
 
 /// `base..head`, abbreviated.
@@ -106,6 +117,11 @@ impl Subject {
         Self { head, ..Self::default() }
     }
 
+    /// There is no plan yet, or no commit beyond the base.
+    pub fn is_empty(&self) -> bool {
+        self.head.as_str().is_empty() || self.base.as_ref() == Some(&self.head)
+    }
+
     /// Whether a verdict on `self` also holds for `live`.
     pub fn covers(&self, live: &Subject) -> bool {
         self.head == live.head && self.has_scope_of(live)
@@ -116,5 +132,7 @@ impl Subject {
         (self.base.is_none() || self.base == live.base)
             && self.excluded.iter().all(|pattern| live.excluded.contains(pattern))
             && (live.instructions.is_none() || self.instructions == live.instructions)
+            && live.requirements.iter().all(|id| self.requirements.contains(id))
+            && (self.base.is_none() || live.plan.is_none() || self.plan == live.plan)
     }
 }

@@ -24,6 +24,8 @@ pub struct Facts {
     pub failed: Vec<FailedTurn>,
     /// The earlier rounds in which this invocation did anything.
     pub rounds_run: u32,
+    /// The coder's first version has gone to a pull request, which has a ledger of its own.
+    pub handed_off: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -42,6 +44,14 @@ pub enum Action {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Stop {
     Approved(Approval),
+    /// Approved, and a person has yet to accept it.
+    Unconfirmed(Approval),
+    /// A person has accepted it, or it has been handed off.
+    Done,
+    /// The coder has asked a question.
+    Clarification,
+    /// These seats are the host's, and have been asked.
+    Host(Vec<SeatName>),
     /// The mode allows no more.
     ReviewOnly,
     RoundLimit(u32),
@@ -58,14 +68,38 @@ pub enum Stop {
     Damaged,
 }
 
+impl Stop {
+    /// Whether running again would get no further, so that a person may take the work as it is.
+    pub fn ends_the_loop(&self) -> bool {
+        matches!(
+            self,
+            Self::Unconfirmed(_)
+                | Self::RoundLimit(_)
+                | Self::NoProgress(_)
+                | Self::NotConverging
+                | Self::GateFailed
+                | Self::Dispute(_)
+                | Self::Reversal(_)
+        )
+    }
+}
+
 /// Every action now due. It is never empty, and repeats an action until its result is in.
 pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
     let standing = Standing::new(state, &facts.subject, policy);
     if let Some(stop) = halt(&standing, facts) {
         return vec![Action::Stop(stop)];
     }
+    if standing.is_unwritten() {
+        return vec![reason_not_to_ask(&standing, facts).map_or(Action::Fix, Action::Stop)];
+    }
     let mut due = if policy.mode == Mode::Fix { Vec::new() } else { evidence_due(&standing, facts) };
     due.retain(|action| !facts.tried.contains(action));
+    // The host's answer comes in another invocation, which should find nothing else left to do.
+    let is_hosts = |action: &Action| matches!(action, Action::Review(seat) if policy.hosts.contains(seat));
+    if !due.iter().all(is_hosts) {
+        due.retain(|action| !is_hosts(action));
+    }
     if due.is_empty() { conclude(&standing, facts) } else { due }
 }
 
@@ -74,9 +108,13 @@ fn halt(standing: &Standing<'_>, facts: &Facts) -> Option<Stop> {
     if !standing.state.damage.is_empty() {
         return Some(Stop::Damaged);
     }
+    if facts.handed_off || (standing.policy.confirms && standing.state.confirmation.is_some()) {
+        return Some(Stop::Done);
+    }
     let undecided = standing.round.filter(|round| round.decisions.is_empty() && !round.is_reviewed());
     let reversal = undecided.and_then(|round| round.fix.as_ref()?.reversal.clone());
     match standing.policy.mode {
+        Mode::Exchange if facts.rounds_run <= 1 => None,
         _ if facts.rounds_run > 0 && standing.policy.mode != Mode::Loop => Some(Stop::ReviewOnly),
         Mode::Loop if reversal.is_some() => reversal.map(Stop::Reversal),
         // Pushes reset the limit, but cannot keep one invocation going for ever.
@@ -134,7 +172,7 @@ fn reviewers_due(standing: &Standing<'_>) -> Vec<SeatName> {
 fn conclude(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
     let stop = |stop| vec![Action::Stop(stop)];
     if let Some(approval) = standing.approval() {
-        return stop(Stop::Approved(approval));
+        return stop(if standing.policy.confirms { Stop::Unconfirmed(approval) } else { Stop::Approved(approval) });
     }
     let absent = reviewers_due(standing);
     if !absent.is_empty() || standing.policy.reviewers.is_empty() {
@@ -145,11 +183,14 @@ fn conclude(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
         return stop(if facts.untrusted { Stop::NeedsTrust } else { Stop::GateFailed });
     }
     let triaged = standing.round.is_some_and(|round| round.triage.is_some()) || facts.tried.contains(&Action::Triage);
+    let has_read = facts.rounds_run > 0 || facts.tried.iter().any(|action| matches!(action, Action::Review(_)));
     match standing.policy.mode {
         Mode::Triage if !triaged => vec![Action::Triage],
+        Mode::Triage if !pending(facts).is_empty() => stop(Stop::Host(pending(facts))),
+        Mode::Exchange if has_read => stop(Stop::ReviewOnly),
         Mode::Review | Mode::Triage => stop(Stop::ReviewOnly),
-        Mode::Loop | Mode::Fix if facts.untrusted => stop(Stop::NeedsTrust),
-        Mode::Loop | Mode::Fix => match settle_disputes(standing, facts, &open) {
+        _ if facts.untrusted => stop(Stop::NeedsTrust),
+        Mode::Loop | Mode::Fix | Mode::Exchange => match settle_disputes(standing, facts, &open) {
             actions if actions.is_empty() => {
                 vec![reason_not_to_fix(standing, facts, &open).map_or(Action::Fix, Action::Stop)]
             }
@@ -166,7 +207,23 @@ fn settle_disputes(standing: &Standing<'_>, facts: &Facts, open: &[&Item]) -> Ve
     }
     let mut hearings: Vec<Action> = disputed.iter().cloned().map(Action::Arbitrate).collect();
     hearings.retain(|hearing| standing.policy.arbiter.is_some() && !facts.tried.contains(hearing));
-    if hearings.is_empty() { vec![Action::Stop(Stop::Dispute(disputed))] } else { hearings }
+    match pending(facts) {
+        _ if !hearings.is_empty() => hearings,
+        seats if !seats.is_empty() => vec![Action::Stop(Stop::Host(seats))],
+        _ => vec![Action::Stop(Stop::Dispute(disputed))],
+    }
+}
+
+/// What keeps the coder from any turn, its first or a fix.
+fn reason_not_to_ask(standing: &Standing<'_>, facts: &Facts) -> Option<Stop> {
+    if standing.state.open_question().is_some() {
+        return Some(Stop::Clarification);
+    }
+    let stall = facts.failed.iter().find(|turn| turn.fault.cause == Cause::NoProgress);
+    facts.tried.contains(&Action::Fix).then(|| match stall {
+        Some(stall) => Stop::NoProgress(stall.clone()),
+        None => unavailable(standing.policy.coder.iter().cloned().collect(), facts),
+    })
 }
 
 fn reason_not_to_fix(standing: &Standing<'_>, facts: &Facts, open: &[&Item]) -> Option<Stop> {
@@ -176,8 +233,8 @@ fn reason_not_to_fix(standing: &Standing<'_>, facts: &Facts, open: &[&Item]) -> 
     if let Some(stall) = standing.round?.stalls.iter().find(|stall| coder.is_none_or(|coder| stall.call.seat == *coder))
     {
         Some(Stop::NoProgress(stall.clone()))
-    } else if facts.tried.contains(&Action::Fix) {
-        Some(unavailable(coder.into_iter().cloned().collect(), facts))
+    } else if let Some(stop) = reason_not_to_ask(standing, facts) {
+        Some(stop)
     } else if only_the_gate && standing.policy.test_command.is_none() && standing.policy.mode == Mode::Loop {
         // No fix could close it.
         Some(Stop::GateFailed)
@@ -205,8 +262,15 @@ fn is_diverging(standing: &Standing<'_>) -> bool {
     open_after.iter().all(|&(open, has_new)| has_new && open <= latest)
 }
 
+fn pending(facts: &Facts) -> Vec<SeatName> {
+    facts.failed.iter().filter(|turn| turn.fault.cause == Cause::Pending).map(|turn| turn.call.seat.clone()).collect()
+}
+
 /// Waiting helps only if quota is all that is wrong.
 fn unavailable(seats: Vec<SeatName>, facts: &Facts) -> Stop {
+    if !pending(facts).is_empty() {
+        return Stop::Host(pending(facts));
+    }
     let quota_of =
         |seat: &SeatName| facts.failed.iter().find(|turn| turn.call.seat == *seat && turn.fault.cause == Cause::Quota);
     match seats.iter().map(quota_of).collect::<Option<Vec<_>>>() {

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{SeatName, Severity};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Mode {
     /// Review and fix until a stop.
     #[default]
@@ -18,17 +19,35 @@ pub enum Mode {
     Triage,
     /// Answer one complete blocking round, and review nothing.
     Fix,
+    /// Have the coder answer, if it is its turn, and review the result once.
+    Exchange,
+}
+
+/// What the subject is made of.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Medium {
+    #[default]
+    Code,
+    Plan,
 }
 
 impl Mode {
     pub fn fixes(self) -> bool {
-        matches!(self, Self::Loop | Self::Fix)
+        matches!(self, Self::Loop | Self::Fix | Self::Exchange)
     }
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Policy {
     pub mode: Mode,
+    pub medium: Medium,
+    /// An empty subject is the coder's to write.
+    pub drafts: bool,
+    /// A person has the last word, and alone can raise the round limit.
+    pub confirms: bool,
+    /// The reviewers whose seat is the host's.
+    pub hosts: Vec<SeatName>,
     pub reviewers: Vec<SeatName>,
     /// `MODEL@EFFORT` for the reviewers that were named with one. No other's review counts for them.
     pub models: BTreeMap<SeatName, String>,

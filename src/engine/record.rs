@@ -7,8 +7,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Call, Check, CheckResult, Decider, Decision, FailedTurn, Finding, ItemId, RecordId, SeatName, Severity, Sha,
-    Subject, Terms,
+    Account, Call, Check, CheckResult, Decider, Decision, FailedTurn, Finding, ItemId, RecordId, SeatName, Severity,
+    Sha, Subject, Terms,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,7 +49,7 @@ impl Record {
             Entry::Guard(raised) => ids.extend(raised.same_as.values()),
             Entry::Check(CheckResult { check: Check::Repro(item), .. }) => ids.push(item),
             Entry::Decision(decision) => ids.extend(decision.choice.item()),
-            Entry::Triage(_) | Entry::Check(_) | Entry::FailedTurn(_) => {}
+            Entry::Triage(_) | Entry::Check(_) | Entry::FailedTurn(_) | Entry::Question(_) => {}
         }
         ids
     }
@@ -78,6 +78,7 @@ pub enum Entry {
     Check(CheckResult),
     FailedTurn(FailedTurn),
     Decision(Decision),
+    Question(Question),
 }
 
 impl Entry {
@@ -87,10 +88,18 @@ impl Entry {
             | Self::Fix(Fix { response: Response { call, .. }, .. })
             | Self::Triage(Response { call, .. })
             | Self::FailedTurn(FailedTurn { call, .. })
+            | Self::Question(Question { call, .. })
             | Self::Decision(Decision { by: Decider::Arbiter(call), .. }) => Some(call),
             Self::Guard(_) | Self::Check(_) | Self::Decision(_) => None,
         }
     }
+}
+
+/// A planner or coder cannot go on without a person's answer.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    pub call: Call,
+    pub text: String,
 }
 
 /// New findings.
@@ -120,6 +129,8 @@ pub struct Review {
     pub named_files: Vec<String>,
     #[serde(default)]
     pub excluded_files: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub accounts: Vec<Account>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -169,6 +180,8 @@ pub struct Response {
     pub call: Call,
     pub summary: String,
     pub answers: Vec<Answer>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub accounts: Vec<Account>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -216,6 +229,9 @@ pub struct Fix {
     #[serde(default)]
     pub merged: bool,
     pub reversal: Option<Reversal>,
+    /// The whole text, if the work is a plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::item::Court;
 use super::{
-    Carried, Check, CheckResult, Choice, Item, ItemKind, Policy, Response, Review, Round, SeatName, Sha, Stance, State,
-    Status, Subject,
+    Carried, Check, CheckResult, Choice, FailedTurn, Item, ItemKind, Medium, Policy, RequirementId, Response, Review,
+    Round, SeatName, Sha, Stance, State, Status, Subject,
 };
 use crate::text::clip;
 
@@ -15,6 +15,8 @@ const CARRIED_BYTES: usize = 8_000;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RoundState {
+    /// The host has yet to answer a request.
+    Pending,
     Blocking,
     Incomplete,
     Approved,
@@ -23,6 +25,7 @@ pub enum RoundState {
 impl RoundState {
     pub fn as_str(self) -> &'static str {
         match self {
+            Self::Pending => "pending",
             Self::Blocking => "blocking",
             Self::Incomplete => "incomplete",
             Self::Approved => "approved",
@@ -62,8 +65,21 @@ impl<'a> Standing<'a> {
         }
     }
 
-    /// The number of the subject's round, begun or not.
+    /// Whether the coder has yet to write the first version.
+    pub fn is_unwritten(&self) -> bool {
+        self.policy.drafts && self.subject.is_empty()
+    }
+
+    /// What people call the subject.
+    pub fn subject_name(&self) -> String {
+        format!("{}{}", if self.policy.medium == Medium::Plan { "plan " } else { "" }, self.subject.head.short())
+    }
+
+    /// The number of the subject's round, begun or not; 0 while it is unwritten.
     pub fn round_number(&self) -> u32 {
+        if self.is_unwritten() {
+            return 0;
+        }
         self.round.map_or_else(|| self.state.next_round_number(), |round| round.number)
     }
 
@@ -98,7 +114,8 @@ impl<'a> Standing<'a> {
 
     /// Everything that stands in the way.
     pub fn open_items(&self) -> Vec<&'a Item> {
-        self.state.items.iter().filter(|item| self.status(item) == Status::Open).collect()
+        // Before there is code, the ledger's items are about its plan.
+        self.state.items.iter().filter(|item| !self.is_unwritten() && self.status(item) == Status::Open).collect()
     }
 
     /// The items that each reviewer of this round must rule on.
@@ -137,10 +154,29 @@ impl<'a> Standing<'a> {
         let has_model = |review: &Review| {
             self.policy.models.get(reviewer).is_none_or(|model| review.named_model.as_ref() == Some(model))
         };
-        self.round
-            .iter()
-            .flat_map(|round| &round.reviews)
-            .any(|review| review.complete && review.call.seat == *reviewer && has_model(review))
+        // A review that passes over a requirement can send the work back, but never approve it.
+        let suffices = |review: &Review| self.unconfirmed_by(review).is_empty() || !self.open_items().is_empty();
+        self.reviews()
+            .any(|review| review.complete && review.call.seat == *reviewer && has_model(review) && suffices(review))
+    }
+
+    pub fn reviews(&self) -> impl DoubleEndedIterator<Item = &'a Review> + use<'a> {
+        self.round.into_iter().flat_map(|round| &round.reviews)
+    }
+
+    /// The signed requirements of which this review says nothing.
+    pub fn unconfirmed_by(&self, review: &Review) -> Vec<&'a RequirementId> {
+        let is_passed_over = |id: &&RequirementId| review.accounts.iter().all(|account| account.id != **id);
+        self.subject.requirements.iter().filter(is_passed_over).collect()
+    }
+
+    /// The turns that failed on this subject.
+    pub fn failures(&self) -> &'a [FailedTurn] {
+        match self.round {
+            _ if self.is_unwritten() => &self.state.false_starts,
+            Some(round) => &round.failures,
+            None => &[],
+        }
     }
 
     pub fn completed_reviewers(&self) -> Vec<&'a SeatName> {
@@ -231,7 +267,10 @@ impl<'a> Standing<'a> {
     fn streak(&self) -> std::ops::Range<usize> {
         let rounds = &self.state.rounds;
         let starts_afresh = |position: usize| match &rounds[position].fix {
-            Some(fix) => fix.merged,
+            _ if self.policy.confirms => false,
+            Some(fix) => {
+                fix.merged || (fix.plan.is_some() && rounds[position].carried.as_ref().is_some_and(Vec::is_empty))
+            }
             None => {
                 let is_clean_start = rounds[position].carried.as_ref().is_some_and(Vec::is_empty);
                 position == 0 || is_clean_start || rounds[position - 1].subject.head != rounds[position].subject.head

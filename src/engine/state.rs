@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::item::{Report, Ruled};
 use super::{
     Call, Carried, Cause, Check, CheckResult, Choice, Decision, Entry, FailedTurn, Finding, Fix, Item, ItemId,
-    ItemKind, Raised, Record, RecordId, Response, Review, SeatName, Severity, Sha, Subject, Terms,
+    ItemKind, Question, Raised, Record, RecordId, Response, Review, SeatName, Severity, Sha, Subject, Terms,
 };
 
 /// A record that should be there and cannot be read.
@@ -54,6 +54,12 @@ impl Round {
     }
 }
 
+#[derive(Debug, Clone)]
+pub struct Clarification {
+    pub question: Question,
+    pub answer: Option<Decision>,
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct State {
     pub rounds: Vec<Round>,
@@ -61,6 +67,11 @@ pub struct State {
     pub damage: Vec<Damage>,
     /// Every agent turn, with the position of the round in which it was recorded.
     pub calls: Vec<(usize, Call)>,
+    pub clarifications: Vec<Clarification>,
+    /// The failed turns of a coder that had yet to write anything.
+    pub false_starts: Vec<FailedTurn>,
+    /// A person's acceptance, unless they have taken it back.
+    pub confirmation: Option<Decision>,
     /// The latest that any record states.
     terms: Option<Terms>,
     /// Every id in use, a duplicate's included, and the item that it leads to.
@@ -102,6 +113,25 @@ impl State {
 
     pub fn item(&self, id: &ItemId) -> Option<&Item> {
         self.position_of(id).map(|position| &self.items[position])
+    }
+
+    pub fn open_question(&self) -> Option<&Question> {
+        self.clarifications.last().filter(|last| last.answer.is_none()).map(|last| &last.question)
+    }
+
+    /// The latest plan's hash and text.
+    pub fn plan(&self) -> Option<(&Sha, &str)> {
+        self.plans().next()
+    }
+
+    /// Newest first.
+    pub fn plans(&self) -> impl Iterator<Item = (&Sha, &str)> {
+        self.rounds.iter().rev().filter_map(|round| Some((&round.subject.head, round.fix.as_ref()?.plan.as_deref()?)))
+    }
+
+    /// The host's subagents that planned or coded.
+    pub fn author_ids(&self) -> impl Iterator<Item = &String> {
+        self.rounds.iter().filter_map(|round| round.fix.as_ref()?.response.call.agent_id.as_ref())
     }
 
     pub fn next_item_number(&self) -> u64 {
@@ -170,8 +200,9 @@ impl State {
         }
         self.meanings.clone_from(&record.refers);
         let round = match &record.entry {
-            // A decision is about wherever the run stands, and opens no round.
-            Entry::Decision(_) => self.rounds.len().saturating_sub(1),
+            // These are about wherever the run stands, and open no round.
+            Entry::Decision(_) | Entry::Question(_) => self.rounds.len().saturating_sub(1),
+            Entry::FailedTurn(_) if record.round == 0 => self.rounds.len().saturating_sub(1),
             _ => self.enter_round(record),
         };
         self.calls.extend(record.entry.call().map(|call| (round, call.clone())));
@@ -183,6 +214,7 @@ impl State {
                 for id in fix.reversal.iter().flat_map(|reversal| &reversal.earlier_items) {
                     self.item_mut(id).into_iter().for_each(|item| item.carried_into.push(round));
                 }
+                self.clarifications.retain(|it| it.answer.is_some());
                 self.rounds[round].fix = Some(fix.clone());
             }
             Entry::Triage(response) => self.rounds[round].triage = Some(response.clone()),
@@ -191,6 +223,10 @@ impl State {
                 self.rounds[round].guarded = true;
             }
             Entry::Check(result) => self.add_check(round, result),
+            Entry::Question(question) => {
+                self.clarifications.push(Clarification { question: question.clone(), answer: None })
+            }
+            Entry::FailedTurn(turn) if record.round == 0 => self.false_starts.push(turn.clone()),
             Entry::FailedTurn(turn) => {
                 let round = &mut self.rounds[round];
                 round.failures.push(turn.clone());
@@ -353,6 +389,19 @@ impl State {
                 self.damage.retain(|damage| !keys.contains(&damage.key));
                 self.rounds.iter_mut().for_each(|round| round.void = true);
             }
+            Choice::Answer => {
+                if let Some(last) = self.clarifications.last_mut() {
+                    last.answer.get_or_insert_with(|| decision.clone());
+                }
+            }
+            Choice::Revise => {
+                let id = self.free_id(&ItemId::unnumbered());
+                let finding = Finding { id, ..Finding::from_text(Severity::High, &decision.reason) };
+                let report = Report { by: SeatName::new(decision.by.to_string()), round, finding };
+                self.add_item(Item::new(ItemKind::Finding, report));
+                self.confirmation = None;
+            }
+            Choice::Confirm { .. } => self.confirmation = Some(decision.clone()),
             Choice::Extend(_) => {}
         }
         if let Some(round) = self.rounds.get_mut(round) {

@@ -46,4 +46,7 @@ pub struct Call {
     pub model: Option<String>,
     #[serde(default)]
     pub usage: Usage,
+    /// Which of the host's subagents answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent_id: Option<String>,
 }

@@ -118,6 +118,13 @@ impl Mirror {
         remote.call(fetch).await.map(drop)
     }
 
+    /// Where a branch of the remote is, if it has one of that name.
+    pub async fn look_up(&self, remote: &Remote, branch: &str) -> Result<Option<Sha>> {
+        let name = format!("refs/heads/{branch}");
+        let listed = remote.call(|| self.git.write(["ls-remote", "--", &remote.url, &name])).await?;
+        Ok(listed.lines().find_map(|line| line.strip_suffix(&name)?.strip_suffix('\t')).map(Sha::new))
+    }
+
     /// Never with force.
     pub async fn push(&self, remote: &Remote, commit: &Sha, branch: &str) -> Result<()> {
         remote
@@ -204,6 +211,19 @@ impl Mirror {
             )),
             Err(error) => Err(error),
         }
+    }
+
+    /// For `git apply`.
+    pub async fn patch(&self, from: &Sha, to: &Sha) -> Result<Vec<u8>> {
+        self.git
+            .read(["diff-tree", "-r", "--patch", "--binary", from.as_str(), to.as_str()])
+            .limit(DIFF_LIMIT)
+            .bytes()
+            .await
+    }
+
+    pub async fn tree(&self, commit: &Sha) -> Result<String> {
+        self.git.read(["rev-parse", &format!("{commit}^{{tree}}")]).text().await
     }
 
     /// Each changed path, with `A`, `D`, `M` or `T`.

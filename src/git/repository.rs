@@ -125,6 +125,12 @@ impl Repository {
         Ok(status.iter().filter_map(|entry| entry.get(3..)).map(Into::into).collect())
     }
 
+    /// Those, and the untracked files that are not ignored.
+    pub async fn uncommitted_files(&self) -> Result<Vec<String>> {
+        let untracked = self.git.read(["ls-files", "-z", "--others", "--exclude-standard"]).fields().await?;
+        Ok([self.modified_files().await?, untracked].concat())
+    }
+
     /// The untracked folders that are repositories themselves.
     pub async fn nested_repositories(&self) -> Result<Vec<String>> {
         self.git.nested_repositories(&Vec::new()).await

@@ -3,12 +3,14 @@
 
 mod client;
 mod host;
+mod issues;
 mod names;
 mod reviews;
 mod thread;
 
 pub use client::{ApiError, Client};
 pub use host::Access;
+pub use issues::{Listed, NewPull};
 pub use names::{Reference, RepoName};
 pub use reviews::{InlineComment, ReviewThread};
 pub use thread::{Comment, CommentId, Pull, Thread};

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
 use url::Url;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RepoName {
     /// `None` where the name leaves it to the default.
     pub host: Option<String>,
@@ -78,10 +79,20 @@ impl FromStr for RepoName {
 }
 
 /// A pull request or issue: a number, a URL or `OWNER/REPO#N`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reference {
     pub repo: Option<RepoName>,
     pub number: u32,
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(repo) = &self.repo {
+            repo.host.iter().try_for_each(|host| write!(formatter, "{host}/"))?;
+            write!(formatter, "{repo}#")?;
+        }
+        write!(formatter, "{}", self.number)
+    }
 }
 
 impl FromStr for Reference {

@@ -8,35 +8,36 @@ use serde_json::{Value, json};
 use super::{ApiError, Client, RepoName};
 use crate::engine::Sha;
 
+/// What else bears on the thread comes with its first page, so that reading costs one request.
 const QUERY: &str = "
-query($owner: String!, $name: String!, $number: Int!, $after: String) {
+query($owner: String!, $name: String!, $number: Int!, $after: String, $first: Boolean!) {
   viewer { login }
   repository(owner: $owner, name: $name) {
-    id nameWithOwner url viewerPermission
+    id nameWithOwner url viewerPermission defaultBranchRef { name }
     thread: issueOrPullRequest(number: $number) {
       __typename
-      ... on Issue { url title body closed locked comments(first: 100, after: $after) { ...page } }
+      ... on Issue {
+        ...issue
+        comments(first: 100, after: $after) { ...page }
+        closedByPullRequestsReferences(first: 10) @include(if: $first) { nodes { number closed isCrossRepository } }
+      }
       ... on PullRequest {
-        url title body closed locked merged headRefName baseRefName baseRefOid
+        url title body closed locked createdAt merged headRefName baseRefName baseRefOid
         isCrossRepository maintainerCanModify headRepository { url }
         comments(first: 100, after: $after) { ...page }
+        reviews(last: 100) @include(if: $first) { nodes { ...post fullDatabaseId url } }
+        closingIssuesReferences(first: 3) @include(if: $first) {
+          nodes { ...issue repository { id } comments(first: 100) { ...page } }
+        }
       }
     }
   }
 }
-fragment page on IssueCommentConnection {
-  pageInfo { hasNextPage endCursor }
-  nodes { fullDatabaseId url body lastEditedAt author { __typename login } editor { __typename login } }
-}";
+fragment issue on Issue { ...post number url title closed locked }
+fragment post on Comment { body createdAt lastEditedAt author { __typename login } editor { __typename login } }
+fragment page on IssueCommentConnection { pageInfo { hasNextPage endCursor } nodes { ...post fullDatabaseId url } }";
 
-const LINKED_ISSUES: &str = "
-query($owner: String!, $name: String!, $number: Int!) {
-  repository(owner: $owner, name: $name) {
-    pullRequest(number: $number) { closingIssuesReferences(first: 3) { nodes { title body } } }
-  }
-}";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, Deserialize)]
 pub struct CommentId(pub u64);
 
 impl CommentId {
@@ -45,17 +46,19 @@ impl CommentId {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Comment {
     pub id: CommentId,
     pub url: String,
     /// `name[bot]` for an app; `None` for a deleted account.
     pub author: Option<String>,
     pub edited_by_another: bool,
+    /// RFC 3339, as GitHub wrote it.
+    pub created_at: String,
     pub body: String,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Thread {
     /// The logged-in account.
     pub viewer: String,
@@ -65,15 +68,27 @@ pub struct Thread {
     pub repo: RepoName,
     pub repo_id: String,
     pub clone_url: String,
+    /// `None` in an empty repository.
+    pub default_branch: Option<String>,
     pub number: u32,
     pub url: String,
     pub title: String,
     pub body: String,
+    /// Only for an issue. The editor is the last who changed its body.
+    pub author: Option<String>,
+    pub editor: Option<String>,
+    pub created_at: String,
     pub closed: bool,
     pub locked: bool,
     /// `None` for an issue.
     pub pull: Option<Pull>,
     pub comments: Vec<Comment>,
+    /// A pull request's last 100 reviews.
+    pub reviews: Vec<Comment>,
+    /// The issues that a pull request closes. Those of another repository come without comments.
+    pub closes: Vec<Thread>,
+    /// The open pull requests from this repository's own branches that close an issue.
+    pub closed_by: Vec<u32>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -119,52 +134,84 @@ impl Thread {
         }
         let current_name = text(&repository["nameWithOwner"]).parse().unwrap_or_else(|_| asked.clone());
         let pull = (thread["__typename"] == "PullRequest").then(|| Pull::deserialize(thread)).transpose();
-        Ok(Self {
+        let repository = Self {
             viewer: text(&data["viewer"]["login"]),
             viewer_can_write: repository["viewerPermission"].as_str().map(can_write),
             repo: RepoName { host: asked.host.clone(), ..current_name },
             repo_id: text(&repository["id"]),
             clone_url: format!("{}.git", text(&repository["url"])),
+            default_branch: repository["defaultBranchRef"]["name"].as_str().map(Into::into),
+            ..Self::default()
+        };
+        let is_ours = |pull: &&Value| pull["closed"] != true && pull["isCrossRepository"] == false;
+        Ok(Self {
             number,
-            url: text(&thread["url"]),
-            title: text(&thread["title"]),
-            body: text(&thread["body"]),
-            closed: thread["closed"] == true,
-            locked: thread["locked"] == true,
             pull: pull.map_err(|error| ApiError::Uncertain(format!("its reply lacks something: {error}")))?,
-            comments: Vec::new(),
+            reviews: nodes(&thread["reviews"]).filter_map(comment).collect(),
+            closed_by: nodes(&thread["closedByPullRequestsReferences"]).filter(is_ours).filter_map(number_of).collect(),
+            ..repository.sibling(thread)
         })
+    }
+
+    /// Another thread that was read along with this one.
+    fn sibling(&self, node: &Value) -> Self {
+        Self {
+            viewer: self.viewer.clone(),
+            viewer_can_write: self.viewer_can_write,
+            repo: self.repo.clone(),
+            repo_id: node["repository"]["id"].as_str().unwrap_or(&self.repo_id).to_owned(),
+            clone_url: self.clone_url.clone(),
+            default_branch: self.default_branch.clone(),
+            number: number_of(node).unwrap_or_default(),
+            url: text(&node["url"]),
+            title: text(&node["title"]),
+            body: text(&node["body"]),
+            author: login(&node["author"]),
+            editor: login(&node["editor"]),
+            created_at: text(&node["createdAt"]),
+            closed: node["closed"] == true,
+            locked: node["locked"] == true,
+            ..Self::default()
+        }
     }
 }
 
 impl Client {
     /// One request for each 100 comments. Of a pull request's, only those that `keep` wants are held.
     pub async fn thread(&self, repo: &RepoName, number: u32, keep: fn(&str) -> bool) -> Result<Thread, ApiError> {
-        let page = |after: Option<String>| {
-            self.graphql(QUERY, json!({"owner": repo.owner, "name": repo.name, "number": number, "after": after}))
-        };
-        let mut data = page(None).await?;
-        let mut thread = Thread::from_page(&data, repo, number)?;
-        loop {
-            let comments = &data["repository"]["thread"]["comments"];
-            let Some(nodes) = comments["nodes"].as_array() else {
-                return Err(ApiError::Uncertain("a page of comments is missing".into()));
-            };
-            let is_issue = thread.pull.is_none();
-            thread.comments.extend(nodes.iter().filter_map(comment).filter(|comment| is_issue || keep(&comment.body)));
-            match next_cursor(comments) {
-                Some(cursor) => data = page(Some(cursor)).await?,
-                None => return Ok(thread),
+        let data = self.page(repo, number, None).await?;
+        let (mut thread, node) = (Thread::from_page(&data, repo, number)?, &data["repository"]["thread"]);
+        self.read_comments(&mut thread, &node["comments"], keep).await?;
+        thread.reviews.retain(|review| keep(&review.body));
+        for node in nodes(&node["closingIssuesReferences"]).filter(|node| node.is_object()) {
+            let mut issue = thread.sibling(node);
+            if issue.repo_id == thread.repo_id {
+                self.read_comments(&mut issue, &node["comments"], keep).await?;
             }
+            thread.closes.push(issue);
         }
+        Ok(thread)
     }
 
-    /// The title and text of the issues that a pull request closes.
-    pub async fn linked_issues(&self, thread: &Thread) -> Result<Vec<(String, String)>, ApiError> {
-        let data = self.graphql(LINKED_ISSUES, thread.variables()).await?;
-        let issues =
-            data["repository"]["pullRequest"]["closingIssuesReferences"]["nodes"].as_array().into_iter().flatten();
-        Ok(issues.map(|issue| (text(&issue["title"]), text(&issue["body"]))).collect())
+    async fn page(&self, repo: &RepoName, number: u32, after: Option<String>) -> Result<Value, ApiError> {
+        let variables =
+            json!({"owner": repo.owner, "name": repo.name, "number": number, "first": after.is_none(), "after": after});
+        self.graphql(QUERY, variables).await
+    }
+
+    async fn read_comments(&self, thread: &mut Thread, first: &Value, keep: fn(&str) -> bool) -> Result<(), ApiError> {
+        let (mut later, is_issue) = (None::<Value>, thread.pull.is_none());
+        loop {
+            let page = later.as_ref().map_or(first, |data| &data["repository"]["thread"]["comments"]);
+            if !page["nodes"].is_array() {
+                return Err(ApiError::Uncertain("a page of comments is missing".into()));
+            }
+            thread.comments.extend(nodes(page).filter_map(comment).filter(|comment| is_issue || keep(&comment.body)));
+            match next_cursor(page) {
+                Some(cursor) => later = Some(self.page(&thread.repo, thread.number, Some(cursor)).await?),
+                None => return Ok(()),
+            }
+        }
     }
 
     pub async fn viewer(&self) -> Result<String, ApiError> {
@@ -211,6 +258,14 @@ pub(super) fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }
 
+pub(super) fn nodes(connection: &Value) -> impl Iterator<Item = &Value> {
+    connection["nodes"].as_array().into_iter().flatten()
+}
+
+pub(super) fn number_of(node: &Value) -> Option<u32> {
+    node["number"].as_u64()?.try_into().ok()
+}
+
 pub(super) fn next_cursor(connection: &Value) -> Option<String> {
     connection["pageInfo"]["endCursor"]
         .as_str()
@@ -236,6 +291,7 @@ fn comment(node: &Value) -> Option<Comment> {
         url: text(&node["url"]),
         edited_by_another: was_edited && login(&node["editor"]) != author,
         author,
+        created_at: text(&node["createdAt"]),
         body: text(&node["body"]),
     })
 }

@@ -32,7 +32,16 @@ pub(super) fn encode_compressed(value: &Value) -> String {
 }
 
 pub(super) fn encode_plain(value: &Value) -> String {
-    to_base64(value.to_string().as_bytes())
+    to_base64(ascii_json(value).as_bytes())
+}
+
+/// As Python writes it, so that both tools make the same marker of the same fields.
+pub(super) fn ascii_json(value: &Value) -> String {
+    let escape = |c: char| match c.is_ascii() {
+        true => c.to_string(),
+        false => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+    };
+    value.to_string().chars().map(escape).collect()
 }
 
 /// Reads either encoding, inflating no more than `limit` bytes.

@@ -9,11 +9,11 @@ use super::layout::{self, ReviewView, Room};
 use super::read::STRANGER_LIMIT;
 use super::wire::{WireDisposition, WireItem, WireStatus};
 use super::{Flow, History, Link, Signer, marker, sidecar};
-use crate::engine::{Call, Disposition, Entry, Finding, ItemId, Record, Review, Stance, Standing, Status};
+use crate::engine::{Call, Disposition, Entry, Finding, Fix, ItemId, Medium, Record, Review, Stance, Standing, Status};
 use crate::error::failure;
-use crate::text::{clip, inert_line, sha256};
+use crate::text::{clip, digest, head, inert_line, sha256};
 
-pub(super) const BODY_LIMIT: usize = 60_000;
+pub const BODY_LIMIT: usize = 60_000;
 
 /// Ever less room for what is only a copy of `ext`, until the comment fits.
 const ROOMS: [Room; 5] = [
@@ -35,13 +35,15 @@ pub fn compose(
     let record = &link.record;
     let mut ext = json!(link);
     if let Some(ext) = ext.as_object_mut() {
+        // These two have fields of their own in the wire format.
         ext.remove("carried");
+        ext.remove("plan");
     }
     let all_prior_items = history
         .prior_items
         .get(&(record.round, record.subject.head.clone()))
         .cloned()
-        .unwrap_or_else(|| prior_items(record));
+        .unwrap_or_else(|| prior_items(record, standing.policy.medium));
     for (attempt, room) in ROOMS.into_iter().enumerate() {
         let mut prior =
             if matches!(record.entry, Entry::Review(_) | Entry::Fix(_)) { all_prior_items.clone() } else { json!([]) };
@@ -55,31 +57,7 @@ pub fn compose(
         }
         let (mut meta, page) = draft(record, prior, standing, room);
         meta["ext"] = ext.clone();
-        if let Some(signer) = signer {
-            signer.sign(&mut meta);
-        }
-        let ext_text = meta["ext"].to_string();
-        // A reader who does not trust us inflates only so much, and must still find the record's id.
-        let body = |meta: &Value| {
-            let payload = (meta.to_string().len() <= STRANGER_LIMIT).then(|| codec::encode_compressed(meta))?;
-            Some(page.around(&marker::write(marker::META, &payload))).filter(|body| body.chars().count() <= BODY_LIMIT)
-        };
-        if let Some(body) = body(&meta) {
-            return Ok(vec![body]);
-        }
-        let anchor = format!("{}{}", record.id, &sha256(&ext_text)[..8]);
-        meta["ext"] = json!({"$round_transport_spill": anchor});
-        if body(&meta).is_none() {
-            continue;
-        }
-        let (reference, mut bodies) = sidecar::spill(&anchor, "ext", &ext_text);
-        meta["ext"] = reference;
-        if ext_text.len() > INFLATED_LIMIT || bodies.iter().map(String::len).sum::<usize>() > COMPRESSED_LIMIT / 9 * 16
-        {
-            break;
-        }
-        if let Some(body) = body(&meta) {
-            bodies.push(body);
+        if let Some(bodies) = fit(meta, record.id.as_str(), &["canonical_plan"], signer, |marker| page.around(marker)) {
             return Ok(bodies);
         }
     }
@@ -89,11 +67,58 @@ pub fn compose(
     ))
 }
 
-fn prior_items(record: &Record) -> Value {
+/// The bodies that carry any metadata. `page` puts the visible text around its marker, and the
+/// `spillable` fields, then `ext`, move to sidecars until that fits.
+pub fn seal(
+    meta: Value,
+    spillable: &[&str],
+    signer: Option<&Signer>,
+    page: impl Fn(&str) -> String,
+) -> Result<Vec<String>> {
+    fit(meta.clone(), &digest(&[&meta.to_string()]), spillable, signer, page).ok_or_else(|| {
+        failure(
+            format!("a comment is over the limit of {BODY_LIMIT} characters"),
+            "ask for shorter replies with --instructions",
+        )
+    })
+}
+
+fn fit(
+    mut meta: Value,
+    id: &str,
+    spillable: &[&str],
+    signer: Option<&Signer>,
+    page: impl Fn(&str) -> String,
+) -> Option<Vec<String>> {
+    if let Some(signer) = signer {
+        signer.sign(&mut meta);
+    }
+    let anchor = format!("{id}{}", &sha256(meta.to_string())[..8]);
+    let (mut fields, mut bodies) = (spillable.iter().copied().chain(["ext"]), Vec::new());
+    loop {
+        // A reader who does not trust us inflates only so much, and must still find the record's id.
+        let payload = (meta.to_string().len() <= STRANGER_LIMIT).then(|| codec::encode_compressed(&meta));
+        let body = payload.map(|payload| page(&marker::write(marker::META, &payload)));
+        if let Some(body) = body.filter(|body| body.chars().count() <= BODY_LIMIT) {
+            bodies.push(body);
+            return Some(bodies);
+        }
+        let field = fields.find(|field| !meta[field].is_null())?;
+        let text = meta[field].as_str().map_or_else(|| meta[field].to_string(), Into::into);
+        let (reference, pieces) = sidecar::spill(&anchor, field, &text);
+        if text.len() > INFLATED_LIMIT || pieces.iter().map(String::len).sum::<usize>() > COMPRESSED_LIMIT / 9 * 16 {
+            return None;
+        }
+        meta[field] = reference;
+        bodies.extend(pieces);
+    }
+}
+
+fn prior_items(record: &Record, medium: Medium) -> Value {
     let answers = if let Entry::Fix(fix) = &record.entry { fix.response.answers.as_slice() } else { &[] };
     let items = record.carried.iter().map(|carried| {
         let dispute = answers.iter().find(|answer| answer.item == carried.id && answer.stance == Stance::Disputed);
-        let status = WireStatus::of_blocker(carried.severity);
+        let status = WireStatus::of_blocker(carried.severity, medium);
         WireItem {
             item_id: carried.id.clone(),
             reviewer: carried.reviewer.clone(),
@@ -120,15 +145,17 @@ fn wire_text(text: &str, room: usize) -> String {
 /// The metadata without its `ext`, and the visible text.
 fn draft(record: &Record, prior: Value, standing: &Standing<'_>, room: Room) -> (Value, layout::Page) {
     let call = record.entry.call();
+    let own_flow = if standing.policy.medium == Medium::Plan { Flow::Plan } else { Flow::Pr };
     let (flow, role) = match &record.entry {
         // The other tool would take an incomplete review for a finished one.
-        Entry::Review(review) => (if review.complete { Flow::Pr } else { Flow::Ext }, "reviewer"),
-        Entry::Fix(_) => (Flow::Pr, "coder"),
+        Entry::Review(review) => (if review.complete { own_flow } else { Flow::Ext }, "reviewer"),
+        Entry::Fix(_) => (own_flow, "coder"),
         Entry::Triage(_) => (Flow::Ext, "triage"),
         Entry::Guard(_) => (Flow::Ext, "guard"),
         Entry::Check(_) => (Flow::Ext, "gate"),
         Entry::FailedTurn(_) => (Flow::Ext, "failed_turn"),
         Entry::Decision(_) => (Flow::Ext, "decision"),
+        Entry::Question(_) => (Flow::Ext, "question"),
     };
     let mut meta = json!({
         "flow": flow,
@@ -165,15 +192,26 @@ fn draft(record: &Record, prior: Value, standing: &Standing<'_>, room: Room) -> 
             meta["state"] = (if view.approved { "approved" } else { "blocking" }).into();
             meta["new_items"] = json!(view.findings.iter().take(room.entries).map(new_item).collect::<Vec<_>>());
             meta["dispositions"] = json!(view.rulings.iter().map(clipped).collect::<Vec<_>>());
+            if !review.accounts.is_empty() {
+                meta["surfaced_reviewer_requirement_ids"] = json!(record.subject.requirements);
+            }
             layout::review(&view, standing, room)
         }
+        Entry::Fix(fix @ Fix { plan: Some(plan), .. }) => {
+            meta["canonical_plan"] = plan.as_str().into();
+            layout::plan(plan, &fix.response, standing, room)
+        }
         Entry::Fix(fix) => layout::fix(fix, standing, room),
+        Entry::Question(question) => layout::question(question, room),
         Entry::Triage(response) => layout::triage(response, standing, room),
         Entry::Guard(raised) => layout::guard(raised, room),
         Entry::Check(result) => layout::check(result, &record.subject.head, room),
         Entry::FailedTurn(turn) => layout::failed_turn(turn, record.round, room),
         Entry::Decision(decision) => layout::decision(decision, room),
     };
+    if let Some(plan) = &record.subject.plan {
+        (meta["approved_plan_hash"], meta["approved_plan_subject"]) = (head(plan.as_str(), 16).into(), json!(plan));
+    }
     meta["prior_items"] = prior;
     (meta, page)
 }
@@ -185,7 +223,10 @@ fn review_view<'a>(review: &'a Review, prior: Vec<WireItem>, standing: &Standing
     for finding in &review.raised.findings {
         let blocks =
             finding.leniency(standing.policy.block_on).is_none() && status_of(&finding.id) != Some(Status::Dismissed);
-        findings.push((finding, if blocks { WireStatus::of_blocker(finding.severity) } else { WireStatus::Future }));
+        findings.push((
+            finding,
+            if blocks { WireStatus::of_blocker(finding.severity, standing.policy.medium) } else { WireStatus::Future },
+        ));
     }
     findings.sort_by_key(|(finding, status)| std::cmp::Reverse((status.is_active(), finding.severity)));
     let mut rulings = Vec::new();
@@ -206,6 +247,7 @@ fn review_view<'a>(review: &'a Review, prior: Vec<WireItem>, standing: &Standing
         rulings.push((item, ruling));
     }
     let approved = review.complete
+        && standing.unconfirmed_by(review).is_empty()
         && !findings.iter().any(|(_, status)| status.is_active())
         && !rulings.iter().any(|(_, ruling)| ruling.disposition.is_active())
         && !review.rulings.iter().any(|ruling| ruling.disposition == Disposition::Upheld);

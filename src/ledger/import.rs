@@ -5,20 +5,28 @@
 
 use serde_json::Value;
 
-use super::wire::{Meta, WireItem, WireStatus};
+use super::wire::{Flow, Meta, WireItem, WireStatus};
 use crate::engine::{
-    Answer, Call, Disposition, Entry, Finding, Fix, ItemId, Raised, Record, RecordId, Response, Review, Ruling,
-    SeatName, Severity, Stance, Subject, Usage,
+    Account, Answer, Call, Compliance, Disposition, Entry, Finding, Fix, ItemId, Raised, Record, RecordId, Response,
+    Review, Ruling, SeatName, Severity, Stance, Subject, Usage,
 };
+use crate::text::pattern;
 
-pub(super) fn import(meta: &Meta, id: RecordId, records: &mut Vec<Record>) {
-    let record = |id, entry| Record {
-        carried: meta.carried(),
-        ..Record::new(id, meta.round_number, Subject::head_only(meta.subject.clone()), entry)
+pub(super) fn import(meta: &Meta, id: RecordId, body: &str, records: &mut Vec<Record>) {
+    let subject = Subject {
+        requirements: meta.surfaced_reviewer_requirement_ids.clone(),
+        ..Subject::head_only(meta.subject.clone())
     };
+    let record =
+        |id, entry| Record { carried: meta.carried(), ..Record::new(id, meta.round_number, subject.clone(), entry) };
     match meta.role.as_str() {
         "reviewer" => records.push(record(id, Entry::Review(review(meta)))),
-        "coder" => records.push(record(id, Entry::Fix(Fix { response: response(meta), ..Fix::default() }))),
+        "coder" => {
+            let visible =
+                || pattern!(r"(?i-u:<!--\s*AGENT_LOOP_META\s*:[ -;=?-~]*-->\n?)").replace_all(body, "").into_owned();
+            let plan = (meta.flow == Flow::Plan).then(|| meta.canonical_plan.clone().unwrap_or_else(visible));
+            records.push(record(id, Entry::Fix(Fix { response: response(meta), plan, ..Fix::default() })))
+        }
         "summary" => {
             let mut raisers: Vec<&SeatName> = meta.new_items.iter().map(|item| &item.reviewer).collect();
             raisers.sort();
@@ -94,6 +102,11 @@ fn review(meta: &Meta) -> Review {
         summary: reply["summary"].as_str().unwrap_or_default().to_owned(),
         raised: Raised { findings, ..Raised::default() },
         rulings,
+        // That tool records no approval that leaves one of these unconfirmed.
+        accounts: (meta.surfaced_reviewer_requirement_ids.iter())
+            .filter(|_| meta.state.as_deref() == Some("approved"))
+            .map(|id| Account { id: id.clone(), compliance: Compliance::Addressed, evidence: String::new() })
+            .collect(),
         complete: matches!(meta.state.as_deref(), Some("approved" | "blocking")),
         ..Review::default()
     }
@@ -110,7 +123,12 @@ fn response(meta: &Meta) -> Response {
         };
         answers.extend(strings(&reply[list]).map(answer));
     }
-    Response { call: call(meta), summary: reply["summary"].as_str().unwrap_or_default().to_owned(), answers }
+    Response {
+        call: call(meta),
+        summary: reply["summary"].as_str().unwrap_or_default().to_owned(),
+        answers,
+        accounts: Vec::new(),
+    }
 }
 
 fn call(meta: &Meta) -> Call {
@@ -124,11 +142,11 @@ fn call(meta: &Meta) -> Call {
         estimated: counts["mode"] != "exact",
         ..Usage::default()
     };
-    Call { seat: meta.agent.clone(), model: meta.model_used.clone(), usage }
+    Call { seat: meta.agent.clone(), model: meta.model_used.clone(), usage, agent_id: None }
 }
 
 /// A stored reply is a JSON object, then a footer and a signature.
-fn leading_json(reply: Option<&str>) -> Value {
+pub(super) fn leading_json(reply: Option<&str>) -> Value {
     serde_json::Deserializer::from_str(reply.unwrap_or_default())
         .into_iter()
         .next()

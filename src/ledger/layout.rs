@@ -6,10 +6,10 @@
 use super::marker;
 use super::wire::{WireDisposition, WireItem, WireStatus};
 use crate::engine::{
-    Call, Check, CheckResult, Decision, FailedTurn, Finding, Fix, Item, Origin, Raised, Response, Review, Sha, Stance,
-    Standing, Status,
+    Account, Call, Check, CheckResult, Concern, Decision, FailedTurn, Finding, Fix, Item, Medium, Origin, Question,
+    Raised, RequirementId, Response, Review, Severity, Sha, Stance, Standing, Status,
 };
-use crate::text::{clip, count, inert_block, inert_line, list, tail};
+use crate::text::{clip, count, inert_block, inert_document, inert_line, list, tail};
 
 /// How much of each text, and how many entries of each list, a comment may show.
 #[derive(Debug, Clone, Copy)]
@@ -82,11 +82,16 @@ pub(super) struct ReviewView<'a> {
 }
 
 pub(super) fn review(view: &ReviewView<'_>, standing: &Standing<'_>, room: Room) -> Page {
-    let review = view.review;
+    let (review, medium) = (view.review, standing.policy.medium);
+    let [blocking, same_change, prior] = match medium {
+        Medium::Code => ["Blocking issues", "Same-PR follow-ups", "Prior unresolved item dispositions"],
+        Medium::Plan => ["Blocking plan issues", "Same-plan follow-ups", "Prior unresolved plan item dispositions"],
+    };
     let findings = |heading: &str, wanted: WireStatus| {
         let bullets = view.findings.iter().filter(|(_, status)| *status == wanted).map(|(finding, _)| {
             let mut remarks: Vec<String> =
                 (finding.origin != Origin::Change).then(|| format!("in {}", finding.origin)).into_iter().collect();
+            remarks.extend((finding.concern == Some(Concern::Plan)).then(|| "a defect in the plan".into()));
             remarks.extend(review.raised.same_as.get(&finding.id).map(|earlier| format!("same as {earlier}")));
             remarks.extend(
                 finding
@@ -130,7 +135,8 @@ pub(super) fn review(view: &ReviewView<'_>, standing: &Standing<'_>, room: Room)
         1..=10 => format!("{label}: {}.", list(files.iter().map(|file| room.code(file)))),
         many => format!("{label}: {}.", count(many, "file")),
     };
-    let verdict = match (review.complete, view.approved) {
+    let only_passes_over = !standing.unconfirmed_by(review).is_empty() && standing.open_items().is_empty();
+    let verdict = match (review.complete && !only_passes_over, view.approved) {
         (false, _) => "Incomplete",
         (true, true) => "Approved",
         (true, false) => "Blocking",
@@ -140,22 +146,64 @@ pub(super) fn review(view: &ReviewView<'_>, standing: &Standing<'_>, room: Room)
         room.block(&review.summary, ""),
         files("Not reviewed", &review.unreviewed_files),
         files("Excluded from review", &review.excluded_files),
-        findings("Blocking issues", WireStatus::Blocking),
-        findings("Same-PR follow-ups", WireStatus::SamePr),
+        findings(blocking, WireStatus::Blocking),
+        findings(same_change, WireStatus::of_blocker(Severity::Medium, medium)),
         // The other tool allows that heading only in an approval.
         findings(if view.approved { "Future follow-ups" } else { "Not blocking" }, WireStatus::Future),
         room.section("Other items", upheld_hits),
-        room.section("Prior unresolved item dispositions", rulings),
+        requirements(&review.accounts, standing, room),
+        room.section(prior, rulings),
     ];
-    Page::new(blocks, footer(if view.approved { "approved" } else { "blocking" }, &review.call))
+    Page::new(blocks, footer(medium, if view.approved { "approved" } else { "blocking" }, &review.call))
 }
+
+/// Each requirement of the round, with what this reply made of it.
+fn requirements(accounts: &[Account], standing: &Standing<'_>, room: Room) -> String {
+    let bullet = |id: &RequirementId| match accounts.iter().find(|account| account.id == *id) {
+        Some(it) => format!("`{}` {}. {}", id.short(), it.compliance, room.line(&it.evidence)).trim_end().to_owned(),
+        None => format!("`{}` not accounted for.", id.short()),
+    };
+    room.section("Human requirements", standing.subject.requirements.iter().map(bullet))
+}
+
+const ANSWER_HEADINGS: [&str; 3] = ["Addressed items", "Remaining items", "Disputed items"];
 
 pub(super) fn fix(fix: &Fix, standing: &Standing<'_>, room: Room) -> Page {
     let commit =
         fix.commits.as_ref().map_or("Nothing was changed.".into(), |commits| format!("Pushed {}.", commits.to));
-    let blocks = ["## Coder follow-up".into(), room.block(&fix.response.summary, ""), commit];
-    let answers = answers(&fix.response, ["Addressed items", "Remaining items", "Disputed items"], standing, room);
-    Page::new(blocks.into_iter().chain(answers), footer("blocking", &fix.response.call))
+    let mut blocks = match standing.position {
+        // The description has the summary.
+        0 => vec!["## Implementation".into(), commit],
+        _ => vec!["## Coder follow-up".into(), room.block(&fix.response.summary, ""), commit],
+    };
+    blocks.extend(answers(&fix.response, ANSWER_HEADINGS, standing, room));
+    blocks.push(requirements(&fix.response.accounts, standing, room));
+    Page::new(blocks, footer(Medium::Code, "blocking", &fix.response.call))
+}
+
+/// A revision leads with what changed, and folds the plan away.
+pub(super) fn plan(text: &str, response: &Response, standing: &Standing<'_>, room: Room) -> Page {
+    let text = inert_document(&clip(&super::plan::readable(text), room.text * 6));
+    let mut blocks = match standing.position {
+        0 => vec!["## Plan".into(), text],
+        _ => {
+            let mut blocks = vec![format!("## Plan, round {}", standing.round_number())];
+            blocks.extend(answers(response, ANSWER_HEADINGS, standing, room));
+            blocks.push(format!("<details><summary>The whole plan</summary>\n\n{text}\n\n</details>"));
+            blocks
+        }
+    };
+    blocks.push(requirements(&response.accounts, standing, room));
+    Page::new(blocks, footer(Medium::Plan, "blocking", &response.call))
+}
+
+pub(super) fn question(question: &Question, room: Room) -> Page {
+    let blocks = [
+        "## A question before going on".into(),
+        inert_document(&clip(&question.text, room.text)),
+        "_Anyone with write access can answer in a comment. Then run the same command again._".into(),
+    ];
+    Page::new(blocks, format!("<!-- AGENT_CLARIFY -->\n{}", signature(&question.call)))
 }
 
 pub(super) fn triage(response: &Response, standing: &Standing<'_>, room: Room) -> Page {
@@ -205,8 +253,9 @@ pub(super) fn check(result: &CheckResult, head: &Sha, room: Room) -> Page {
 }
 
 pub(super) fn failed_turn(turn: &FailedTurn, round: u32, room: Room) -> Page {
+    let when = if round == 0 { "first turn".to_owned() } else { format!("round {round}") };
     Page::by_the_tool([format!(
-        "**{}, round {round}: {}.** {}",
+        "**{}, {when}: {}.** {}",
         inert_line(turn.call.seat.as_str()),
         turn.fault.cause,
         room.line(&turn.fault.message)
@@ -233,11 +282,12 @@ pub fn inline_comment(item: &Item) -> String {
         .around(&marker::write(marker::ITEM, item.id.as_str()))
 }
 
-fn footer(state: &str, call: &Call) -> String {
-    format!("{}\n{}", marker::write("AGENT_STATE", state), signature(call))
+fn footer(medium: Medium, state: &str, call: &Call) -> String {
+    let name = if medium == Medium::Plan { "AGENT_PLAN_STATE" } else { "AGENT_STATE" };
+    format!("{}\n{}", marker::write(name, state), signature(call))
 }
 
-fn signature(call: &Call) -> String {
+pub(super) fn signature(call: &Call) -> String {
     let vendor = match call.seat.as_str().split(' ').next() {
         Some("Claude") => "Anthropic ",
         Some("Codex") => "OpenAI ",

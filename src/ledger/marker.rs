@@ -29,9 +29,27 @@ pub fn write(name: &str, payload: &str) -> String {
     format!("<!-- {name}: {payload} -->")
 }
 
-/// A quick test that never misses a comment of the ledger.
+/// A quick test that never misses a record, a notice or a signed requirement.
 pub fn may_hold_record(body: &str) -> bool {
-    pattern!(r"(?i-u:AGENT_LOOP_)").is_match(body)
+    pattern!(r"(?i-u:AGENT_|Human Reviewer)").is_match(body)
+}
+
+/// Whether a tool wrote this, rather than a person.
+pub fn is_marked(body: &str) -> bool {
+    markers(body).iter().any(|found| !found.quoted)
+}
+
+/// The payloads of the markers of this name that are meant.
+pub fn payloads<'a>(body: &'a str, name: &'a str) -> impl DoubleEndedIterator<Item = &'a str> {
+    markers(body).into_iter().filter(move |found| found.is(name) && !found.quoted).map(|found| found.payload)
+}
+
+/// The text with no line that is only a marker.
+pub fn without_markers(text: &str) -> String {
+    pattern!(r"(?im-u:^[ \t]*<!--\s*(AGENT|HUMAN)_\w+\s*(:[ -;=?-~]*)?-->[ \t]*\n?)")
+        .replace_all(text, "")
+        .trim()
+        .to_owned()
 }
 
 pub fn markers(body: &str) -> Vec<Marker<'_>> {

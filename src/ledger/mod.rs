@@ -8,6 +8,8 @@ pub mod file;
 mod import;
 mod layout;
 pub mod marker;
+pub mod notice;
+pub mod plan;
 mod read;
 pub mod sidecar;
 mod signature;
@@ -20,7 +22,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use compose::compose;
+pub use compose::{BODY_LIMIT, compose, seal};
 pub use layout::inline_comment;
 pub use read::{Trust, read_comments};
 pub use signature::Signer;
@@ -75,7 +77,7 @@ pub struct History {
     pub remarks: Vec<Remark>,
     /// Later copies of our own comments.
     pub redundant: Vec<CommentId>,
-    /// Authors whose decisions would count if they have write access.
+    /// Authors whose decisions and answers would count if they have write access.
     pub unverified_deciders: BTreeSet<String>,
     /// Our records, each with those that it comes after.
     linked: HashMap<RecordId, Vec<RecordId>>,

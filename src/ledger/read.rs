@@ -11,10 +11,10 @@ use super::codec::{self, INFLATED_LIMIT};
 use super::marker::{self, markers};
 use super::sidecar::{self, Sidecars};
 use super::wire::Meta;
-use super::{Flow, History, Link, Reference, Signer, discussion, import};
-use crate::engine::{Damage, Entry, RecordId};
+use super::{Flow, History, Link, Reference, Signer, discussion, import, notice};
+use crate::engine::{Choice, Damage, Decider, Decision, Entry, Record, RecordId, Subject};
 use crate::github::Comment;
-use crate::text::{count, head};
+use crate::text::{count, head, sha256};
 
 /// Anyone can post a comment, so little is spent on one that may not count.
 pub(super) const STRANGER_LIMIT: usize = 256 << 10;
@@ -75,6 +75,8 @@ pub fn read_comments(comments: &[Comment], flow: Flow, trust: &Trust) -> History
         excused: HashSet::new(),
         references: Vec::new(),
         own_records: HashSet::new(),
+        own_bodies: HashSet::new(),
+        awaits_answer: false,
     };
     let mut own_sidecars = HashSet::new();
     let marked: Vec<_> = comments.iter().map(|comment| (comment, markers(&comment.body))).collect();
@@ -91,6 +93,8 @@ pub fn read_comments(comments: &[Comment], flow: Flow, trust: &Trust) -> History
         match metas.clone().rfind(|marker| !marker.quoted) {
             Some(meta) => reader.comment(comment, meta.payload),
             None if metas.count() > 0 => reader.ignore(comment, Ignored::Quoted),
+            None if markers.iter().all(|marker| marker.quoted) => reader.remark_of_a_person(comment),
+            None if markers.iter().any(notice::is_notice) => reader.note_copy(comment),
             None => {}
         }
     }
@@ -108,9 +112,39 @@ struct Reader<'a> {
     excused: HashSet<(RecordId, Option<String>)>,
     references: Vec<Reference>,
     own_records: HashSet<RecordId>,
+    /// Digests of our comments that have no record id to be known by.
+    own_bodies: HashSet<String>,
+    awaits_answer: bool,
 }
 
 impl Reader<'_> {
+    /// After a question, the first comment by a person with write access is its answer.
+    fn remark_of_a_person(&mut self, comment: &Comment) {
+        let Some(author) = comment.author.as_ref().filter(|author| self.awaits_answer && !author.ends_with("[bot]"))
+        else {
+            return;
+        };
+        if !self.trust.trusts(Some(author)) && !is_by_any(comment, &self.trust.writers) {
+            self.history.unverified_deciders.insert(author.clone());
+            return;
+        }
+        let answer =
+            Decision { by: Decider::Person(author.clone()), choice: Choice::Answer, reason: comment.body.clone() };
+        self.history.records.push(Record::new(
+            RecordId::of(&[&comment.url]),
+            0,
+            Subject::default(),
+            Entry::Decision(answer),
+        ));
+        self.awaits_answer = false;
+    }
+
+    fn note_copy(&mut self, comment: &Comment) {
+        if self.trust.is_own(comment) && !comment.edited_by_another && !self.own_bodies.insert(sha256(&comment.body)) {
+            self.history.redundant.push(comment.id);
+        }
+    }
+
     fn comment(&mut self, comment: &Comment, payload: &str) {
         if let Some(objection) = self.trust.objection(comment) {
             let meta = codec::decode(payload, STRANGER_LIMIT).unwrap_or_default();
@@ -157,14 +191,27 @@ impl Reader<'_> {
             self.history.prior_items.entry((meta.round_number, meta.subject.clone())).or_insert_with(prior_items);
         }
         match meta.flow {
-            Flow::Discuss => self.history.remarks.push(discussion::remark(&meta, &value, comment)),
+            Flow::Discuss => {
+                self.history.remarks.push(discussion::remark(&meta, &value, comment));
+                self.note_copy(comment);
+            }
             flow if flow != self.flow && flow != Flow::Ext => {}
             Flow::Pr | Flow::Plan if value["ext"].is_null() => {
-                import::import(&meta, RecordId::of(&[payload]), &mut self.history.records)
+                import::import(&meta, RecordId::of(&[payload]), &comment.body, &mut self.history.records)
             }
             _ => {
                 let mut link = Link::parse(&value["ext"])?;
                 link.record.carried = meta.carried();
+                if let Entry::Fix(fix) = &mut link.record.entry {
+                    fix.plan.clone_from(&meta.canonical_plan);
+                }
+                if !self.history.contains(&link.record.id) {
+                    self.awaits_answer = match &link.record.entry {
+                        Entry::Question(_) => true,
+                        Entry::Fix(_) | Entry::Decision(Decision { choice: Choice::Answer, .. }) => false,
+                        _ => self.awaits_answer,
+                    };
+                }
                 self.references.extend(link.references(&comment.url));
                 self.history
                     .authors

@@ -23,6 +23,7 @@ fn comments(bodies: impl IntoIterator<Item = String>) -> Vec<Comment> {
         url: format!("url-{id}"),
         author: Some("me".into()),
         edited_by_another: false,
+        created_at: String::new(),
         body,
     };
     (0..).zip(bodies).map(comment).collect()

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Carried, ItemId, SeatName, Severity, Sha};
+use crate::engine::{Carried, ItemId, Medium, RequirementId, SeatName, Severity, Sha};
 
 /// Which of a thread's ledgers is meant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +34,9 @@ pub(super) struct Meta {
     pub phase: Option<String>,
     pub canonical_reviewer_response: Option<String>,
     pub raw_structured_coder_response: Option<String>,
+    pub canonical_plan: Option<String>,
+    #[serde(default)]
+    pub surfaced_reviewer_requirement_ids: Vec<RequirementId>,
     pub model_used: Option<String>,
     #[serde(default)]
     pub usage: serde_json::Value,
@@ -53,8 +56,12 @@ pub(super) enum WireStatus {
 }
 
 impl WireStatus {
-    pub fn of_blocker(severity: Severity) -> Self {
-        if severity >= Severity::High { Self::Blocking } else { Self::SamePr }
+    pub fn of_blocker(severity: Severity, medium: Medium) -> Self {
+        match medium {
+            _ if severity >= Severity::High => Self::Blocking,
+            Medium::Code => Self::SamePr,
+            Medium::Plan => Self::SamePlan,
+        }
     }
 
     pub fn severity(self) -> Severity {

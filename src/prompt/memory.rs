@@ -25,7 +25,8 @@ const TEST_COMMANDS: [(&str, &str); 8] = [
 ];
 
 /// What to work out again, rather than take from the cache.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Refresh {
     #[default]
     Nothing,

@@ -20,7 +20,8 @@ use serde_json::json;
 pub use items::{ItemBrief, briefs, settled};
 pub use schema::{ReplyKind, Strictness};
 
-use crate::engine::{Severity, Sha};
+use crate::engine::plan::Plan;
+use crate::engine::{Requirement, Role, Severity, Sha};
 use crate::text::fenced;
 
 macro_rules! templates {
@@ -43,6 +44,19 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "repair.md",
         "review.md",
         "review_reply.md",
+        "decompose.md",
+        "decompose_reply.md",
+        "host.md",
+        "implement.md",
+        "implement_reply.md",
+        "leave_edits.md",
+        "plan.md",
+        "plan_reply.md",
+        "plan_review.md",
+        "plan_review_reply.md",
+        "question.md",
+        "reconciliation.md",
+        "requirements.md",
         "testing.md",
         "triage.md"
     ];
@@ -56,13 +70,19 @@ fn render(template: &str, values: &impl Serialize) -> Result<String> {
     Ok(TEMPLATES.get_template(template)?.render(Serde(values))?)
 }
 
-/// What stays the same for a whole run.
+/// What every request says of the repository and of the work.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Context {
     pub guidelines: Vec<Guideline>,
     pub memory: Option<String>,
     pub task: Option<String>,
+    /// What people with write access said about it.
+    pub discussion: Option<String>,
     pub instructions: Option<String>,
+    pub requirements: Vec<Requirement>,
+    pub plan: Option<Plan>,
+    /// Questions that were asked, each with its answer.
+    pub answers: Vec<(String, String)>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -114,6 +134,23 @@ pub struct Fix<'a> {
     /// From [`testing::advice`].
     pub testing: String,
     pub resumed: bool,
+    /// The host works in its own tree, and is told how to get the result to us.
+    pub handover: Option<String>,
+    /// For a first turn.
+    pub may_ask: bool,
+}
+
+/// For a planner, or for its reviewer.
+#[derive(Debug, Serialize)]
+pub struct Planning<'a> {
+    #[serde(flatten)]
+    pub brief: Brief<'a>,
+    pub kind: ReplyKind,
+    /// The plan so far.
+    pub plan: Option<String>,
+    pub block_on: Severity,
+    pub settled: String,
+    pub may_ask: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -121,6 +158,7 @@ pub struct Arbitration<'a> {
     #[serde(flatten)]
     pub brief: Brief<'a>,
     pub patch: &'a str,
+    pub plan: Option<String>,
 }
 
 pub fn review(review: &Review<'_>) -> Result<String> {
@@ -129,6 +167,39 @@ pub fn review(review: &Review<'_>) -> Result<String> {
 
 pub fn fix(fix: &Fix<'_>) -> Result<String> {
     render("fix.md", fix)
+}
+
+pub fn implement(fix: &Fix<'_>) -> Result<String> {
+    render("implement.md", fix)
+}
+
+pub fn plan(planning: &Planning<'_>) -> Result<String> {
+    render(if planning.kind == ReplyKind::PlanReview { "plan_review.md" } else { "plan.md" }, planning)
+}
+
+pub fn decompose(context: &Context, workdir: &Path, limit: usize) -> Result<String> {
+    render("decompose.md", &json!({"context": context, "workdir": workdir, "limit": limit}))
+}
+
+/// A prompt, with how the host is to answer it.
+pub fn for_host(prompt: &str, role: Role, reply_file: &Path, files: &[&str], command: &str) -> Result<String> {
+    render(
+        "host.md",
+        &json!({"prompt": prompt, "role": role, "reply_file": reply_file, "files": files, "command": command}),
+    )
+}
+
+/// The parts of the context that the host also gets as files.
+pub fn attachments(context: &Context) -> Result<Vec<(&'static str, String)>> {
+    let (mut files, values) = (Vec::new(), json!({"context": context}));
+    if let Some(plan) = &context.plan {
+        files.push(("approved-plan.md", format!("{}\n", plan.text)));
+        files.push(("approved-plan-reconciliation.md", render("reconciliation.md", &values)?));
+    }
+    if !context.requirements.is_empty() {
+        files.push(("signed-human-requirements.md", render("requirements.md", &values)?));
+    }
+    Ok(files)
 }
 
 pub fn triage(brief: &Brief<'_>) -> Result<String> {

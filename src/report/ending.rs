@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Cause, ItemId, SeatName, Sha, Standing, Stop};
+use crate::engine::{Approval, Cause, ItemId, Medium, SeatName, Sha, Standing, Stop};
 use crate::error::{Failure, FailureKind};
 use crate::text::{clip, count, list, one_line};
 
@@ -25,6 +25,7 @@ pub enum Ending {
 #[serde(rename_all = "snake_case")]
 pub enum StopReason {
     Approved,
+    Done,
     Quota,
     RoundLimit,
     ReviewOnly,
@@ -34,6 +35,8 @@ pub enum StopReason {
     Dispute,
     Reversal,
     Confirmation,
+    Clarification,
+    Host,
     Unavailable,
     Locked,
     Interrupted,
@@ -42,10 +45,10 @@ pub enum StopReason {
 impl StopReason {
     pub fn exit_code(self) -> u8 {
         match self {
-            Self::Approved => 0,
+            Self::Approved | Self::Done => 0,
             Self::Quota => 3,
             Self::RoundLimit | Self::ReviewOnly | Self::NoProgress | Self::NotConverging | Self::GateFailed => 4,
-            Self::Dispute | Self::Reversal | Self::Confirmation => 5,
+            Self::Dispute | Self::Reversal | Self::Confirmation | Self::Clarification | Self::Host => 5,
             Self::Unavailable | Self::Locked => 6,
             Self::Interrupted => 130,
         }
@@ -77,11 +80,14 @@ pub struct Commands {
     pub whole: String,
     /// `agent-loop decide`, with what names the target.
     pub decide: String,
+    /// Takes an approved plan, or a new pull request, further.
+    #[serde(default)]
+    pub onward: Option<String>,
 }
 
 impl Commands {
     pub fn all(command: &str) -> Self {
-        Self { again: command.into(), fix: command.into(), whole: command.into(), decide: String::new() }
+        Self { again: command.into(), fix: command.into(), whole: command.into(), ..Self::default() }
     }
 
     pub fn skip_damage(&self) -> String {
@@ -118,24 +124,66 @@ impl Ending {
 }
 
 fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Explanation {
-    let Commands { again, fix, whole, decide } = commands;
-    let (head, open_items) = (standing.subject.head.short(), standing.open_items());
+    let Commands { again, fix, whole, decide, onward } = commands;
+    let is_plan = standing.policy.medium == Medium::Plan;
+    let confirm = format!("{decide} --confirm-{}", if is_plan { "plan" } else { "final" });
+    let (head, open_items) = (standing.subject_name(), standing.open_items());
     let open = format!("{} open", count(open_items.len(), "item"));
     let extend = format!("{decide} --extend {}", standing.extension_needed());
     let uphold = |item: Option<&ItemId>| item.map_or_else(|| again.clone(), |item| format!("{decide} --uphold {item}"));
     let or_dismiss = "\nUphold an item to have it fixed, or dismiss it with --dismiss ITEM --reason TEXT.";
-    let (reason, message, next_command) = match stop {
+    let approved = |approval: &Approval| {
+        let gate = if standing.policy.test_command.is_some() { ", and the tests pass" } else { "" };
+        format!(
+            "{} approved {}{}{gate}.",
+            list(&standing.policy.reviewers),
+            if is_plan { "plan " } else { "" },
+            approval.subject()
+        )
+    };
+    let (reason, mut message, next_command) = match stop {
         Stop::Approved(approval) => {
-            let gate = if standing.policy.test_command.is_some() { ", and the tests pass" } else { "" };
-            let message = format!("{} approved {}{gate}.", list(&standing.policy.reviewers), approval.subject());
-            return Explanation { reason: Some(StopReason::Approved), message, next_command: None };
+            return Explanation {
+                reason: Some(StopReason::Approved),
+                message: approved(approval),
+                next_command: onward.clone(),
+            };
         }
+        Stop::Unconfirmed(approval) => {
+            let message =
+                format!("{} It is for you to confirm it, or to send it back with --revise NOTE.", approved(approval));
+            (StopReason::Confirmation, message, confirm.clone())
+        }
+        Stop::Done => {
+            let message =
+                standing.state.confirmation.as_ref().map(|it| format!("{} {}.", it.by, it.choice)).unwrap_or_default();
+            let next_command = if is_plan { Some(again.clone()) } else { onward.clone() };
+            return Explanation { reason: Some(StopReason::Done), message, next_command };
+        }
+        Stop::Clarification => {
+            let question = standing
+                .state
+                .open_question()
+                .map(|it| format!("{} asks: {}", it.call.seat, clip(it.text.trim(), 4_000)));
+            let question = question.unwrap_or_default();
+            match standing.policy.confirms {
+                true => (StopReason::Clarification, question, format!("{decide} --answer TEXT")),
+                false => (
+                    StopReason::Clarification,
+                    format!("{question}\nAnswer in a comment on the issue, then go on."),
+                    again.clone(),
+                ),
+            }
+        }
+        Stop::Host(seats) => (StopReason::Host, format!("Waiting for {}.", list(seats)), again.clone()),
         Stop::ReviewOnly if !standing.missing_reviewers().is_empty() => {
             (StopReason::ReviewOnly, format!("The head is now {head}, which has not been reviewed."), again.clone())
         }
-        Stop::ReviewOnly => {
-            (StopReason::ReviewOnly, format!("Not approved: {open} on {head}. Nothing was changed."), fix.clone())
-        }
+        Stop::ReviewOnly => (
+            StopReason::ReviewOnly,
+            format!("Not approved: {open} on {head}.{}", if is_plan { "" } else { " Nothing was changed." }),
+            fix.clone(),
+        ),
         Stop::RoundLimit(limit) => (
             StopReason::RoundLimit,
             format!("Not approved: the limit of {} is reached with {open}.", count(*limit as usize, "round")),
@@ -191,10 +239,13 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
             (StopReason::Reversal, message, uphold(reversal.later_items.first()))
         }
         Stop::Unavailable(seats) => {
-            let why = |seat: &SeatName| match standing
-                .round
-                .and_then(|round| round.failures.iter().rfind(|turn| turn.call.seat == *seat))
-            {
+            let why = |seat: &SeatName| match standing.failures().iter().rfind(|turn| turn.call.seat == *seat) {
+                _ if standing
+                    .reviews()
+                    .any(|it| it.call.seat == *seat && it.complete && !standing.unconfirmed_by(it).is_empty()) =>
+                {
+                    format!("{seat} did not speak to every signed requirement.")
+                }
                 _ if standing.has_reviewed(seat) && standing.policy.coder.as_ref() != Some(seat) => {
                     format!("{seat} did not rule on every open item.")
                 }
@@ -227,5 +278,8 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
             return Explanation { reason: None, message, next_command: Some(commands.skip_damage()) };
         }
     };
+    if standing.policy.confirms && stop.ends_the_loop() && reason != StopReason::Confirmation {
+        message += &format!("\nTo take it as it is: {confirm}");
+    }
     Explanation { reason: Some(reason), message, next_command: Some(next_command) }
 }

@@ -1,17 +1,17 @@
 //! The result object. Its keys are public: docs/results.md lists them.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::ending::Explanation;
-use super::views::{CheckView, DamageView, FailureView, ItemView, RoundView, UsageReport};
+use super::views::{CheckView, DamageView, FailureView, FileView, FollowUpsView, ItemView, RoundView, UsageReport};
 use super::{Commands, Ending, StopReason};
-use crate::engine::{Review, RoundState, SeatName, Sha, Standing, Status, Stop};
+use crate::engine::{Medium, Review, RoundState, SeatName, Sha, Standing, Status, Stop};
 use crate::error::FailureKind;
-use crate::text::list;
+use crate::text::{head, list};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Outcome {
@@ -30,7 +30,7 @@ pub struct Outcome {
     pub completed_reviewers: Vec<SeatName>,
     pub approved_reviewers: Vec<SeatName>,
     pub unavailable_reviewers: Vec<SeatName>,
-    /// Seats that wait for the host's answer. No seat does yet.
+    /// The seats that wait for the host's answer.
     pub pending_reviewers: Vec<SeatName>,
     pub missing_reviewers: Vec<SeatName>,
     pub same_vendor: bool,
@@ -47,6 +47,21 @@ pub struct Outcome {
     pub resume_at: Option<Timestamp>,
     pub next_command: Option<String>,
     pub merge_command: Option<String>,
+    pub request_dir: Option<PathBuf>,
+    pub question: Option<String>,
+    pub plan_hash: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approved_followups: Option<FollowUpsView>,
+    /// These two say where an issue has gone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pr: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pr_url: Option<String>,
+    /// These two are `work`'s.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan_file: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed_files: Option<Vec<FileView>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,22 +91,25 @@ impl Outcome {
         let reviews = standing.round.map_or(&[][..], |round| &round.reviews);
         let files = |of: fn(&Review) -> &Vec<String>| reviews.iter().flat_map(of).cloned().collect();
         let missing = owned(standing.missing_reviewers());
-        let failures =
-            standing.round.iter().flat_map(|round| &round.failures).filter(|turn| {
-                missing.contains(&turn.call.seat) || !standing.policy.reviewers.contains(&turn.call.seat)
-            });
+        let failures = standing
+            .failures()
+            .iter()
+            .filter(|turn| missing.contains(&turn.call.seat) || !standing.policy.reviewers.contains(&turn.call.seat));
         let has_tried = |seat: &&SeatName| {
             failures.clone().any(|turn| turn.call.seat == **seat)
                 || reviews.iter().any(|review| review.call.seat == **seat)
         };
+        let pending = if let Some(Ending::Stop(Stop::Host(seats))) = ending { seats.clone() } else { Vec::new() };
+        let is_plan = standing.policy.medium == Medium::Plan;
+        let plan = if is_plan { state.plan().map(|(hash, _)| hash) } else { standing.subject.plan.as_ref() };
         Self {
             target: target.to_owned(),
-            state: Some(standing.round_state())
+            state: Some(if pending.is_empty() { standing.round_state() } else { RoundState::Pending })
                 .filter(|state| is_confirmed || *state != RoundState::Approved)
                 .unwrap_or(RoundState::Incomplete),
             stop_reason: explanation.reason,
             message: explanation.message,
-            ready_to_merge: is_confirmed && standing.approval().is_some(),
+            ready_to_merge: is_confirmed && !is_plan && standing.approval().is_some(),
             round_number: state.last_round_number(),
             head_sha: standing.subject.head.clone(),
             base_sha: standing.subject.base.clone(),
@@ -101,8 +119,17 @@ impl Outcome {
             dismissed_items: items(|status| status == Status::Dismissed),
             completed_reviewers: owned(standing.completed_reviewers()),
             approved_reviewers: owned(standing.approved_reviewers()),
-            unavailable_reviewers: missing.iter().filter(has_tried).cloned().collect(),
-            pending_reviewers: Vec::new(),
+            unavailable_reviewers: missing
+                .iter()
+                .filter(has_tried)
+                .filter(|seat| !pending.contains(seat))
+                .cloned()
+                .collect(),
+            pending_reviewers: pending
+                .iter()
+                .filter(|seat| standing.policy.reviewers.contains(seat))
+                .cloned()
+                .collect(),
             same_vendor: state.recorded_terms().same_vendor,
             failures: failures.clone().map(FailureView::from).collect(),
             unreviewed_files: reviews
@@ -130,9 +157,30 @@ impl Outcome {
             missing_reviewers: missing,
             next_command: explanation.next_command,
             merge_command: None,
+            request_dir: None,
+            question: state.open_question().map(|question| question.text.clone()),
+            plan_hash: plan.map(|hash| head(hash.as_str(), 16).to_owned()),
+            approved_followups: None,
+            pr: None,
+            pr_url: None,
+            plan_file: None,
+            changed_files: None,
             error: failure.map(|failure| failure.message.clone()),
             hint: failure.map(|failure| failure.hint.clone()),
         }
+    }
+
+    /// The issue's first code is in this pull request.
+    pub fn hand_off(&mut self, number: u32, url: &str, head: &Sha) {
+        (self.pr, self.pr_url, self.head_sha) = (Some(number), Some(url.to_owned()), head.clone());
+        if self.stop_reason == Some(StopReason::Done) {
+            self.message = format!("The work is in pull request #{number}: {url}");
+        }
+    }
+
+    pub fn await_host(&mut self, dir: &Path, command: String) {
+        self.message += &format!(" Answer {} in host-review.md beside it.", dir.join("prompt.md").display());
+        (self.request_dir, self.next_command) = (Some(dir.to_owned()), Some(command));
     }
 
     /// By the table of exit codes. A run that could go on is not approved, or not finished.
@@ -148,13 +196,15 @@ impl Outcome {
 }
 
 fn unfinished(standing: &Standing<'_>, commands: &Commands) -> Explanation {
-    let (head, missing, open) = (standing.subject.head.short(), standing.missing_reviewers(), standing.open_items());
-    let message = if standing.state.rounds.is_empty() {
+    let (head, missing, open) = (standing.subject_name(), standing.missing_reviewers(), standing.open_items());
+    let message = if standing.state.rounds.is_empty() || standing.is_unwritten() {
         "Nothing has been reviewed yet.".to_owned()
     } else if !missing.is_empty() {
         format!("{head} has not been reviewed by {}.", list(missing))
     } else if !open.is_empty() {
         format!("Open on {head}: {}.", list(open.iter().map(|item| &item.id)))
+    } else if standing.approval().is_some() {
+        format!("{head} is approved.")
     } else {
         format!("The tests have not passed on {head}.")
     };

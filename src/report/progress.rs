@@ -196,10 +196,14 @@ fn describe(record: &Record) -> String {
             record.terms.as_ref().map(|terms| terms.block_on).unwrap_or_default(),
         )),
         Entry::Fix(fix) => {
-            let deed =
-                fix.commits.as_ref().map_or("rebutted".into(), |commits| format!("committed {}", commits.to.short()));
+            let deed = match (&fix.commits, &fix.plan) {
+                (Some(commits), _) => format!("committed {}", commits.to.short()),
+                (None, Some(_)) => format!("wrote plan {}", record.subject.head.short()),
+                (None, None) => "rebutted".into(),
+            };
             printable(&format!("{deed}: {}", clip(fix.response.summary.lines().next().unwrap_or_default(), 100)))
         }
+        Entry::Question(question) => printable(&format!("asks: {}", clip(&one_line(&question.text), 100))),
         Entry::Triage(response) => printable(&format!("triaged: {}", clip(&one_line(&response.summary), 100))),
         Entry::Guard(raised) => {
             return row(

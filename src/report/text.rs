@@ -7,7 +7,7 @@ use anstyle::Style;
 use super::style::{self, BAD, BOLD, DIM, GOOD, WARN, paint};
 use super::views::{FailureView, ItemView, ReviewView, UsageView};
 use super::{Outcome, StopReason};
-use crate::engine::{RoundState, Stance};
+use crate::engine::{ItemId, RoundState, Stance};
 use crate::text::{clip, count, list, one_line, printable};
 
 const WIDTH: usize = 100;
@@ -52,11 +52,11 @@ fn open_items(outcome: &Outcome) -> Vec<String> {
 
 fn verdict_line(outcome: &Outcome) -> String {
     let (style, mark) = match outcome.state {
-        RoundState::Approved if outcome.stop_reason == Some(StopReason::Approved) => (GOOD, "✓"),
+        _ if matches!(outcome.stop_reason, Some(StopReason::Approved | StopReason::Done)) => (GOOD, "✓"),
         RoundState::Blocking => (BAD, "✗"),
-        RoundState::Approved | RoundState::Incomplete => (WARN, "!"),
+        RoundState::Approved | RoundState::Incomplete | RoundState::Pending => (WARN, "!"),
     };
-    format!("{} {}", paint(style, mark), paint(BOLD, outcome.message.replace('\n', "\n  ")))
+    format!("{} {}", paint(style, mark), paint(BOLD, printable(&outcome.message).replace('\n', "\n  ")))
 }
 
 fn section(heading: &str, items: &[ItemView], lines: impl Fn(&ItemView) -> Vec<String>) -> Vec<String> {
@@ -87,7 +87,7 @@ fn detail(item: &ItemView) -> Vec<String> {
     let hidden = lines.len().saturating_sub(DETAIL_LINES);
     if hidden > 0 {
         // A test run explains itself at the end, and a reviewer at the start.
-        let cut = if item.origin.is_none() { 0..hidden } else { DETAIL_LINES..lines.len() };
+        let cut = if item.item_id == ItemId::gate() { 0..hidden } else { DETAIL_LINES..lines.len() };
         lines.splice(cut, wrapped(DIM, &format!("[{} more; --json has all]", count(hidden, "line"))));
     }
     lines
@@ -119,6 +119,16 @@ fn wrapped(style: Style, text: &str) -> Vec<String> {
 
 fn facts(outcome: &Outcome) -> Vec<String> {
     let mut rows: Vec<(&str, String)> = Vec::new();
+    rows.extend(
+        outcome
+            .plan_file
+            .iter()
+            .filter(|_| outcome.plan_hash.is_some())
+            .map(|file| ("Plan", file.display().to_string())),
+    );
+    let changed =
+        outcome.changed_files.iter().flatten().map(|file| format!("{}  +{} -{}", file.path, file.added, file.removed));
+    rows.extend(changed.enumerate().map(|(place, line)| (if place == 0 { "Changed" } else { "" }, line)));
     let files = |files: &BTreeSet<String>| match files.len() {
         0..=12 => list(files),
         all => format!("{}, and {} more", list(files.iter().take(10)), all - 10),
@@ -172,7 +182,7 @@ pub(super) fn verdict(review: &ReviewView) -> String {
     let style = match review.state {
         RoundState::Approved => GOOD,
         RoundState::Blocking => BAD,
-        RoundState::Incomplete => WARN,
+        RoundState::Incomplete | RoundState::Pending => WARN,
     };
     let deeds = [("raised", &review.raised), ("upheld", &review.upheld), ("resolved", &review.resolved)];
     let deeds = deeds
@@ -196,7 +206,14 @@ pub fn timeline(outcome: &Outcome) -> String {
         ));
         let mut row = |who: &str, what: String| lines.push(format!("  {} {what}", printable(&format!("{who:<12}"))));
         if let Some(fix) = &round.fix {
-            row(fix.coder.as_str(), printable(&format!("answered: {}", clip(&one_line(&fix.summary), 200))));
+            row(
+                fix.coder.as_str(),
+                printable(&format!(
+                    "{}: {}",
+                    if round.round_number == 1 { "wrote" } else { "answered" },
+                    clip(&one_line(&fix.summary), 200)
+                )),
+            );
         }
         round.failures.iter().for_each(|failure| row(failure.agent.as_str(), paint(WARN, failure.cause)));
         round.reviews.iter().for_each(|review| row(review.reviewer.as_str(), verdict(review)));

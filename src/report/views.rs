@@ -1,8 +1,10 @@
 //! The parts of the result object: items, rounds, checks and usage. Their keys are public too.
 
+use crate::config::FollowUpMode;
+use crate::engine::diff::{FileDiff, LineKind};
 use crate::engine::{
-    Anchor, Cause, Check, CheckResult, Disposition, FailedTurn, Item, ItemId, ItemKind, Review, Round, RoundState,
-    SeatName, Severity, Sha, Stance, Standing, Status, Usage,
+    Anchor, Cause, Check, CheckResult, Concern, Disposition, FailedTurn, Item, ItemId, ItemKind, Medium, Review, Round,
+    RoundState, SeatName, Severity, Sha, Stance, Standing, Status, Usage,
 };
 use crate::text::list;
 use serde::Serialize;
@@ -33,6 +35,8 @@ pub struct ItemView {
     /// The reviewers whose silence keeps it open.
     pub awaiting: Vec<SeatName>,
     pub repro: Option<ReproView>,
+    /// How it stands to the plan, where the reviewer was shown one.
+    pub concern: Option<Concern>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -72,6 +76,27 @@ pub struct FailureView {
 }
 
 #[derive(Debug, Clone, Serialize)]
+pub struct FollowUpsView {
+    pub mode: FollowUpMode,
+    pub published: bool,
+    pub count: usize,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct FileView {
+    pub path: String,
+    pub added: usize,
+    pub removed: usize,
+}
+
+impl From<&FileDiff> for FileView {
+    fn from(file: &FileDiff) -> Self {
+        let count = |kind: LineKind| file.lines().filter(|line| line.kind == kind).count();
+        Self { path: file.path.clone(), added: count(LineKind::Added), removed: count(LineKind::Removed) }
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
 pub struct DamageView {
     pub url: String,
     pub problem: String,
@@ -79,6 +104,8 @@ pub struct DamageView {
 
 #[derive(Debug, Clone, Serialize)]
 pub struct UsageReport {
+    pub scope: &'static str,
+    pub note: &'static str,
     pub totals: UsageView,
     pub per_agent: BTreeMap<String, UsageView>,
 }
@@ -149,7 +176,9 @@ impl ItemView {
             location: finding.location(),
             quote: finding.quote.clone(),
             round: standing.state.rounds.get(item.raised_in()).map_or(0, |round| round.number),
-            origin: (item.kind == ItemKind::Finding).then(|| finding.origin.to_string()),
+            origin: (item.kind == ItemKind::Finding && standing.policy.medium == Medium::Code)
+                .then(|| finding.origin.to_string()),
+            concern: finding.concern,
             unfounded: item.reports().iter().all(|report| report.finding.anchor == Anchor::Unfounded),
             reason: match (status, &item.decision) {
                 (Status::FollowUp(leniency), _) => Some(leniency.to_string()),
@@ -212,6 +241,8 @@ impl UsageReport {
             *per_agent.entry(call.seat.as_str().to_lowercase()).or_default() += call.usage;
         }
         Self {
+            scope: "external-agents-only",
+            note: "The host's turns are not counted.",
             totals: totals.into(),
             per_agent: per_agent.into_iter().map(|(agent, usage)| (agent, usage.into())).collect(),
         }

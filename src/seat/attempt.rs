@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use serde_json::json;
 use tokio::time::{Instant, sleep_until};
 
 use super::Desk;
@@ -11,7 +10,6 @@ use super::dialect::{self, Ending, Job, NESTING_VARIABLES, Transcript};
 use super::reply::{REPLY_LIMIT, holds_reply};
 use crate::engine::{Cause, Event, Fault, Role, Usage};
 use crate::process::{CappedLog, Child, Environment, Launch, Lines, Stream, Tail};
-use crate::prompt::Strictness;
 use crate::store;
 use crate::text::printable;
 
@@ -87,12 +85,7 @@ fn launch(job: &Job<'_>) -> Result<Launch> {
     let request = job.request;
     let (prompt_file, stdin_file, request_file) =
         (job.scratch.join("prompt.md"), job.scratch.join("stdin"), job.scratch.join("request.json"));
-    let schema = request.kind.schema(&request.open_items, Strictness::Lenient);
-    let description = json!({
-        "kind": request.kind, "role": request.role, "round_number": request.round,
-        "open_items": request.open_items, "files": request.files, "schema": schema,
-    });
-    store::write(&request_file, description.to_string())?;
+    store::write(&request_file, request.description().to_string())?;
     store::write(&prompt_file, &request.prompt)?;
     let invocation = dialect::invocation(job)?;
     let stdin = if invocation.stdin == request.prompt {

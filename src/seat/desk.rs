@@ -7,14 +7,15 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::attempt::attempt;
 use super::dialect::{FIRST_WITH_EVENTS, Job};
 use super::reply::{Flaw, Reply};
-use super::{Agent, Seat, probe};
+use super::{Agent, Seat, host, probe};
 use crate::config::Settings;
-use crate::engine::{Call, Cause, Event, Fault, ItemId, Role};
-use crate::prompt::{self, ReplyKind};
+use crate::engine::{Call, Cause, Event, Fault, ItemId, RequirementId, Role, Sha};
+use crate::prompt::{self, ReplyKind, Strictness};
 use crate::store::{self, Journal};
 use crate::text::{Secrets, digest, printable};
 
@@ -29,7 +30,40 @@ pub struct Request {
     pub round: u32,
     pub open_items: Vec<ItemId>,
     pub files: Vec<String>,
+    pub requirements: Vec<RequirementId>,
     pub prompt: String,
+    /// The commit, or the hash of the text, that it is about.
+    pub head: Sha,
+    /// Files for the host's folder, by name.
+    pub attachments: Vec<(&'static str, String)>,
+}
+
+impl Request {
+    pub fn new(key: String, seat: &Seat, kind: ReplyKind, role: Role, round: u32, head: Sha) -> Self {
+        let (open_items, files, requirements, prompt, attachments) = Default::default();
+        Self {
+            key,
+            label: seat.name.to_string(),
+            kind,
+            role,
+            round,
+            open_items,
+            files,
+            requirements,
+            prompt,
+            head,
+            attachments,
+        }
+    }
+
+    /// What a seat finds in `request.json`.
+    pub(super) fn description(&self) -> Value {
+        json!({
+            "kind": self.kind, "role": self.role, "round_number": self.round, "open_items": self.open_items,
+            "files": self.files, "requirements": self.requirements,
+            "schema": self.kind.schema(&self.open_items, Strictness::Lenient),
+        })
+    }
 }
 
 pub struct Turn<R> {
@@ -37,6 +71,12 @@ pub struct Turn<R> {
     /// The same for the same reply to the same request, on any machine.
     pub fingerprint: String,
     pub outcome: Result<R, Fault>,
+}
+
+impl<R> Turn<R> {
+    pub fn map<T>(self, change: impl FnOnce(R) -> T) -> Turn<T> {
+        Turn { call: self.call, fingerprint: self.fingerprint, outcome: self.outcome.map(change) }
+    }
 }
 
 /// A reply in the journal.
@@ -47,23 +87,44 @@ struct Saved {
     repaired: Option<String>,
 }
 
-/// Describes the `raw.md` beside it, for `retry-validate`.
-#[derive(Serialize, Deserialize)]
-pub struct SavedRepair {
+/// A request whose reply will be handed in from outside: by the host, or corrected by hand.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SavedRequest {
     pub run: PathBuf,
-    key: String,
+    pub key: String,
     pub kind: ReplyKind,
     pub open_items: Vec<ItemId>,
     pub call: Call,
+    #[serde(default)]
+    pub role: Option<Role>,
+    #[serde(default)]
+    pub round: u32,
+    #[serde(default)]
+    pub head: Sha,
 }
 
-impl SavedRepair {
+impl SavedRequest {
+    /// The files of a folder for `retry-validate`.
     pub const FILE: &str = "request.json";
     pub const REPLY_FILE: &str = "raw.md";
 
-    /// Makes `text` the answer that the next run collects.
+    pub(super) fn new(journal: &Journal, request: &Request, call: Call) -> Self {
+        let Request { key, kind, open_items, role, round, head, .. } = request.clone();
+        Self { run: journal.dir().into(), key, kind, open_items, call, role: Some(role), round, head }
+    }
+
+    pub fn journal(&self) -> Journal {
+        Journal::at(self.run.clone())
+    }
+
+    /// Makes `text` the answer that the run collects.
     pub fn submit(&self, text: String) -> Result<()> {
-        Journal::at(self.run.clone()).save_turn(&self.key, &Saved { call: self.call.clone(), text, repaired: None })
+        self.journal().save_turn(&self.key, &Saved { call: self.call.clone(), text, repaired: None })
+    }
+
+    /// What was submitted, and by whom.
+    pub fn submitted(&self) -> Result<Option<(Call, String)>> {
+        Ok(self.journal().turn::<Saved>(&self.key)?.map(|saved| (saved.call, saved.text)))
     }
 }
 
@@ -77,12 +138,25 @@ pub struct Desk {
     pub logs: PathBuf,
     pub repairer: Option<Seat>,
     pub folders_made: Cell<u32>,
+    /// Only replies that were handed in are wanted; nobody is asked.
+    pub only_collects: bool,
 }
 
 impl Desk {
     pub async fn ask<R: Reply>(&self, seat: &Seat, request: &Request, workdir: &Path) -> Result<Turn<R>> {
         let mut saved = match self.journal.turn::<Saved>(&request.key)? {
             Some(saved) => saved,
+            None if seat.is_host() || self.only_collects => {
+                let call = Call { seat: seat.name.clone(), ..Call::default() };
+                if !self.only_collects {
+                    host::ask(&self.journal, request, call.clone(), workdir)?;
+                }
+                return Ok(Turn {
+                    call,
+                    fingerprint: request.key.clone(),
+                    outcome: Err(Fault::new(Cause::Pending, "")),
+                });
+            }
             None => match self.call(seat, request, workdir, self.settings.timeout.as_limit()).await? {
                 (call, Err(fault)) => return Ok(Turn { call, fingerprint: request.key.clone(), outcome: Err(fault) }),
                 (call, Ok(text)) => {
@@ -93,7 +167,9 @@ impl Desk {
             },
         };
         let reading = match R::parse(&saved.text, &request.open_items, &self.secrets) {
-            Err(Flaw::Misshapen(problem)) => self.repair::<R>(seat, request, &mut saved, &problem).await?,
+            Err(Flaw::Misshapen(problem)) if !self.repairer.as_ref().unwrap_or(seat).is_host() => {
+                self.repair::<R>(seat, request, &mut saved, &problem).await?
+            }
             reading => reading,
         };
         let outcome = match reading {
@@ -143,12 +219,10 @@ impl Desk {
             Flaw::Declined(fault) => fault,
             Flaw::Misshapen(_) | Flaw::CutOff => {
                 let dir = self.journal.repairs().join(&request.key);
-                let (run, key, open_items) =
-                    (self.journal.dir().into(), request.key.clone(), request.open_items.clone());
-                store::write_atomically(&dir.join(SavedRepair::REPLY_FILE), saved.text.as_bytes())?;
+                store::write_atomically(&dir.join(SavedRequest::REPLY_FILE), saved.text.as_bytes())?;
                 store::write_json(
-                    &dir.join(SavedRepair::FILE),
-                    &SavedRepair { run, key, kind: request.kind, open_items, call: saved.call.clone() },
+                    &dir.join(SavedRequest::FILE),
+                    &SavedRequest::new(&self.journal, request, saved.call.clone()),
                 )?;
                 let shown = shell_words::quote(&dir.to_string_lossy()).into_owned();
                 (self.emit)(Event::Note(format!(

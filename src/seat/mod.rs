@@ -4,6 +4,7 @@ mod attempt;
 mod desk;
 mod dialect;
 mod fault;
+pub mod host;
 pub mod probe;
 pub mod reply;
 mod reset;
@@ -13,7 +14,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-pub use desk::{Desk, Request, SavedRepair, Turn};
+pub use desk::{Desk, Request, SavedRequest, Turn};
 pub use roster::{Roster, Wanted, named_models, seat_names};
 
 use crate::config::{AgentSettings, ModelChoice, SeatSpec, Settings};
@@ -29,6 +30,8 @@ pub enum Agent {
     Antigravity,
     /// A command from the settings, which prints its reply.
     Custom,
+    /// Whoever is calling us, a person or an agent. It is asked through a folder.
+    Host,
 }
 
 impl Agent {
@@ -41,6 +44,7 @@ impl Agent {
             "codex" => Self::Codex,
             "gemini" => Self::Gemini,
             "antigravity" => Self::Antigravity,
+            "host" => Self::Host,
             _ => Self::Custom,
         }
     }
@@ -52,6 +56,7 @@ impl Agent {
             Self::Codex => Some(["Codex", "openai", "codex", "`npm install -g @openai/codex`"]),
             Self::Gemini => Some(["Gemini", "google", "gemini", "`npm install -g @google/gemini-cli`"]),
             Self::Antigravity => Some(["Antigravity", "google", "agy", "the Antigravity CLI's installer"]),
+            Self::Host => Some(["Host", "host", "host", ""]),
             Self::Custom => None,
         }
     }
@@ -92,6 +97,9 @@ impl Seat {
             own.command.push(program.into());
         }
         let vendor = own.vendor.as_deref().unwrap_or(vendor).to_lowercase();
+        // An agent that is calling us keeps its name and its vendor, and answers as the host.
+        let agent =
+            if settings.host.as_ref().is_some_and(|host| host.agent == spec.agent) { Agent::Host } else { agent };
         let seat = Self { name: SeatName::new(name), spec: spec.clone(), agent, vendor, settings: own };
         if agent == Agent::Gemini && (spec.choice.effort.is_some() || seat.settings.effort.is_some()) {
             return Err(usage("gemini has no effort setting", "name the seat as gemini or gemini:MODEL"));
@@ -99,12 +107,16 @@ impl Seat {
         Ok(seat)
     }
 
+    pub fn is_host(&self) -> bool {
+        self.agent == Agent::Host
+    }
+
     pub fn program(&self) -> Option<PathBuf> {
-        which::which(&self.settings.command[0]).ok()
+        which::which(&self.settings.command[0]).ok().filter(|_| !self.is_host())
     }
 
     pub fn require_installed(&self) -> Result<()> {
-        if self.program().is_some() {
+        if self.is_host() || self.program().is_some() {
             return Ok(());
         }
         let hint = match self.agent.facts() {
@@ -124,7 +136,7 @@ impl Seat {
         match self.agent {
             Agent::Gemini => &[".gemini", ".agents", "GEMINI.md", "/.env"],
             Agent::Antigravity => &[".gemini", ".agents", ".agent", "GEMINI.md", "AGENTS.md", "/.env"],
-            Agent::Claude | Agent::Codex | Agent::Custom => &[],
+            Agent::Claude | Agent::Codex | Agent::Custom | Agent::Host => &[],
         }
     }
 

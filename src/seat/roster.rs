@@ -60,10 +60,7 @@ impl Roster {
         let names = seat_names(&reviewers.iter().map(|seat| seat.spec.clone()).collect::<Vec<_>>());
         reviewers.iter_mut().zip(names).for_each(|(seat, name)| seat.name = name);
 
-        let mut repairer = settings.repair_backend.as_ref().map(seat).transpose()?;
-        if let (Some(seat), Some(model)) = (&mut repairer, &settings.repair_model) {
-            seat.spec.choice.model = Some(model.clone());
-        }
+        let repairer = settings.repair_backend.as_ref().map(seat).transpose()?.filter(|seat| !seat.is_host());
         let roster = Self { coder, reviewers, arbiter: settings.arbiter.as_ref().map(seat).transpose()?, repairer };
         if let Some(arbiter) = roster
             .arbiter
@@ -156,7 +153,7 @@ async fn candidates(settings: &Settings) -> Result<Vec<Seat>> {
         settings.provider_pool.clone()
     };
     let mut installed: Vec<Seat> = pool.iter().map(|spec| Seat::new(spec, settings)).collect::<Result<_>>()?;
-    installed.retain(|seat| seat.agent == Agent::Custom || seat.program().is_some());
+    installed.retain(|seat| matches!(seat.agent, Agent::Custom | Agent::Host) || seat.program().is_some());
     if installed.is_empty() {
         let hint = "install codex, claude, gemini or agy (`agent-loop doctor` says how), or try `agent-loop demo`, which needs none";
         return Err(failure(format!("none of these agents is on PATH: {}", list(&pool)), hint));

@@ -58,6 +58,16 @@ impl Journal {
         self.dir.join("repairs")
     }
 
+    /// The host's request folders.
+    pub fn requests(&self) -> PathBuf {
+        self.dir.join("requests")
+    }
+
+    /// The checkouts that those name.
+    pub fn host_checkouts(&self) -> PathBuf {
+        self.dir.join("host")
+    }
+
     pub fn coder_checkout(&self) -> PathBuf {
         self.dir.join("coder")
     }
@@ -91,7 +101,10 @@ impl Journal {
     pub fn holder(&self) -> Option<u32> {
         let note = std::fs::read_to_string(self.lock_file()).ok()?;
         let pid: u32 = note.strip_prefix("process ")?.split(',').next()?.parse().ok()?;
-        nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid.try_into().ok()?), None).is_ok().then_some(pid)
+        let exists = nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid.try_into().ok()?), None).is_ok();
+        // In a container, nothing may ever reap a detached run.
+        let is_zombie = std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
+        (exists && !is_zombie).then_some(pid)
     }
 
     pub fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {

@@ -52,6 +52,11 @@ impl Dirs {
         self.state.join("runs")
     }
 
+    /// A folder for each detached run.
+    pub fn jobs(&self) -> PathBuf {
+        self.state.join("jobs")
+    }
+
     pub fn repositories(&self) -> PathBuf {
         self.cache.join("repositories")
     }

@@ -5,7 +5,7 @@ mod secrets;
 
 use sha2::{Digest, Sha256};
 
-pub use inert::{inert_block, inert_line, inert_message, printable};
+pub use inert::{inert_block, inert_document, inert_line, inert_message, printable};
 pub use secrets::Secrets;
 
 /// A regular expression compiled on first use.
@@ -48,6 +48,11 @@ pub fn tail(text: &str, bytes: usize) -> &str {
 /// The text, or its first `bytes` bytes and an ellipsis.
 pub fn clip(text: &str, bytes: usize) -> String {
     if text.len() <= bytes { text.to_owned() } else { format!("{}…", head(text, bytes).trim_end()) }
+}
+
+/// As Python's `strip`, by which the wire format's hashes are defined.
+pub fn trim(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || ('\u{1c}'..='\u{1f}').contains(&c))
 }
 
 /// Collapses all whitespace, line breaks included, to single blanks.

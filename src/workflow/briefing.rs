@@ -1,15 +1,18 @@
 //! Gathers what every prompt of a run says about the repository and the task.
 
+use super::Session;
 use super::scope::Patterns;
-use super::{Purpose, Session};
+use crate::engine::plan::Plan;
+use crate::ledger;
+use crate::prompt::memory::Refresh;
 use crate::prompt::{Context, Guideline, memory};
-use crate::text::{clip, decode_file};
+use crate::text::{clip, decode_file, tail};
 use anyhow::Result;
 use futures_util::future::try_join_all;
 
 pub(super) const GUIDELINES: [&str; 3] = ["REVIEW.md", "AGENTS.md", "CLAUDE.md"];
 
-pub(super) async fn context(session: &Session, purpose: &Purpose) -> Result<Context> {
+pub(super) async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
     let site = session.site();
     let room = site.settings.prompt_budget / 16;
     let read = try_join_all(GUIDELINES.map(|name| site.mirror.file(&site.base_tip, name)));
@@ -22,12 +25,12 @@ pub(super) async fn context(session: &Session, purpose: &Purpose) -> Result<Cont
             .map_or_else(|| site.mirror.home().to_owned(), |dir| dir.join(folder))
             .join("memory.json");
         if site.settings.agent_memory {
-            memory::recall(&site.mirror, &site.base_tip, &file, purpose.refresh).await.map(Some)
+            memory::recall(&site.mirror, &site.base_tip, &file, refresh).await.map(Some)
         } else {
             Ok(None)
         }
     };
-    let (files, task, memory) = tokio::join!(read, session.target.task(), remember);
+    let (files, memory) = tokio::join!(read, remember);
     let mut guidelines: Vec<Guideline> = Vec::new();
     for (name, bytes) in GUIDELINES.into_iter().zip(files?) {
         let text = clip(decode_file(&bytes.unwrap_or_default()).trim(), room);
@@ -43,12 +46,37 @@ pub(super) async fn context(session: &Session, purpose: &Purpose) -> Result<Cont
         .inspect_err(|error| session.setup.note(format!("going on without repository memory: {error:#}")))
         .ok()
         .flatten();
-    Ok(Context {
-        guidelines,
-        memory,
-        task: task?.map(|task| clip(&task, room)),
-        instructions: site.settings.instructions.clone(),
-    })
+    Ok(renewed(
+        session,
+        Context { guidelines, memory, instructions: site.settings.instructions.clone(), ..Context::default() },
+    ))
+}
+
+/// With what can change during a run as it is now.
+pub(super) fn renewed(session: &Session, context: Context) -> Context {
+    let (charter, budget) = (&session.charter, session.settings().prompt_budget);
+    let answered =
+        session.state.clarifications.iter().filter_map(|it| Some((&it.question.text, &it.answer.as_ref()?.reason)));
+    let answers: Vec<_> =
+        answered.map(|(question, answer)| (clip(question, budget / 32), clip(answer, budget / 32))).collect();
+    let is_answer =
+        |text: &String| session.state.clarifications.iter().flat_map(|it| &it.answer).any(|it| it.reason == *text);
+    let remarks: String = charter
+        .remarks
+        .iter()
+        .filter(|(_, text)| !is_answer(text))
+        .map(|(author, text)| format!("{author}:\n{}\n\n", text.trim()))
+        .collect();
+    // Whoever plans or writes the first code has no diff to make room for, and needs the whole task.
+    let room = if session.target.issue().is_some() || session.subject.is_empty() { budget / 3 } else { budget / 16 };
+    Context {
+        task: charter.task.as_ref().map(|task| clip(task, room)),
+        discussion: Some(tail(remarks.trim_end(), budget / 8).to_owned()).filter(|remarks| !remarks.is_empty()),
+        requirements: charter.requirements.clone(),
+        plan: charter.plan.clone().map(|plan| Plan { text: ledger::plan::readable(&plan.text), ..plan }),
+        answers,
+        ..context
+    }
 }
 
 /// From the base, so that a change cannot mark its own files.

@@ -41,6 +41,9 @@ pub async fn clean(dirs: &Dirs, older_than: Duration, dry_run: bool) -> Result<C
             .iter()
             .filter(|logs| is_old(logs))
             .try_for_each(|logs| cleaning.remove(logs))?;
+        if was_idle {
+            cleaning.remove(&journal.host_checkouts())?;
+        }
         match Underway::read(&journal)? {
             Some(underway)
                 if underway.checkout.exists()
@@ -51,6 +54,11 @@ pub async fn clean(dirs: &Dirs, older_than: Duration, dry_run: bool) -> Result<C
             }
             _ if was_idle => cleaning.remove(&journal.coder_checkout())?,
             _ => {}
+        }
+    }
+    for job in store::entries(&dirs.jobs()).iter().filter(|job| is_old(job)) {
+        if Lock::try_take(&job.join("lock"))?.is_some() {
+            cleaning.remove(job)?;
         }
     }
     for home in store::entries(&dirs.repositories()).iter().filter(|home| is_old(&Mirror::use_lock(home))) {

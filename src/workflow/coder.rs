@@ -12,8 +12,8 @@ use crate::engine::{
 };
 use crate::git::{Checkout, Leftovers, Work};
 use crate::prompt;
-use crate::seat::reply::Followup;
-use crate::seat::{Request, Seat};
+use crate::seat::reply::{Draft, Followup, Implementation};
+use crate::seat::{Request, Seat, Turn};
 use crate::store::Journal;
 use crate::text::{clip, inert_message, list, one_line};
 
@@ -41,26 +41,38 @@ impl Underway {
 pub(super) async fn fix(stage: Stage, coder: Seat) -> Result<Done> {
     let (workshop, standing, head) = (&stage.workshop, stage.standing(), &stage.subject.head);
     let items = prompt::briefs(&standing.open_items(), stage.settings().prompt_budget / 2);
-    let decisions = standing.round.map_or(0, |round| round.decisions.len());
-    let mut request: Request = stage.request(&coder, Role::Coder, &items, &decisions.to_string());
-    let (checkout, resumed) = take_checkout(&stage, &coder, &request.key).await?;
-    let (brief, testing) = (stage.brief(checkout.path(), &items), check::equip_coder(&stage, &checkout).await?);
-    request.prompt = prompt::fix(&prompt::Fix { brief, testing, resumed })?;
-
-    let turn = workshop.desk.ask::<Followup>(&coder, &request, checkout.path()).await?;
-    let Followup { summary, answers } = match turn.outcome {
-        Ok(reply) => reply,
-        Err(fault) => return Ok(stage.failed(turn.call, fault)),
+    let mut request: Request = stage.request(&coder, Role::Coder, &items, &stage.since_decisions())?;
+    // The host works in the user's own tree, and its commits are noticed when they arrive.
+    let (checkout, resumed, testing) = if coder.is_host() {
+        (None, false, prompt::testing::advice(stage.policy.test_command.as_deref())?)
+    } else {
+        let (checkout, resumed) = take_checkout(&stage, &coder, &request.key).await?;
+        let testing = check::equip_coder(&stage, &checkout).await?;
+        (Some(checkout), resumed, testing)
     };
-    let mut fix = Fix { response: Response { call: turn.call, summary, answers }, ..Fix::default() };
-    let Work { commit, left_out } =
-        commit(&stage, &coder, &checkout, head, &message(&stage.state, &fix.response)).await?;
-    if !left_out.is_empty() {
-        let text = format!("not committed, as ignored or under a git filter: {}", clip(&list(left_out), 200));
-        (workshop.desk.emit)(Event::Note(format!("{text}; the edits are in {}", checkout.path().display())));
-        fix.response.summary += &format!("\n\n({text})");
-    }
-    let id = RecordId::of(&[&turn.fingerprint, commit.as_ref().map_or("", Sha::as_str)]);
+    let workdir = checkout.as_ref().map_or(stage.own_tree.as_path(), Checkout::path);
+    let handover = coder.is_host().then(|| stage.handover.clone());
+    let asking =
+        prompt::Fix { brief: stage.brief(workdir, &items), testing, resumed, handover, may_ask: stage.may_ask() };
+    let Turn { call, fingerprint, outcome } = if standing.is_unwritten() {
+        request.prompt = prompt::implement(&asking)?;
+        workshop.desk.ask::<Draft<Implementation>>(&coder, &request, workdir).await?
+    } else {
+        request.prompt = prompt::fix(&asking)?;
+        workshop.desk.ask::<Followup>(&coder, &request, workdir).await?.map(|it| Draft::Work(Implementation(it)))
+    };
+    let mut fix = match outcome {
+        Ok(Draft::Work(Implementation(it))) => {
+            Fix { response: it.into_response(call, &request.requirements), ..Fix::default() }
+        }
+        Ok(Draft::Question(text)) => return Ok(stage.asked(fingerprint, call, text, request.key)),
+        Err(fault) => return Ok(stage.failed(call, fault)),
+    };
+    let commit = match &checkout {
+        Some(checkout) => commit_turn(&stage, &coder, checkout, &mut fix.response).await?,
+        None => None,
+    };
+    let id = RecordId::of(&[&fingerprint, commit.as_ref().map_or("", Sha::as_str)]);
     let entry = match commit {
         Some(to) => {
             let commits = Commits { from: head.clone(), to };
@@ -74,6 +86,17 @@ pub(super) async fn fix(stage: Stage, coder: Seat) -> Result<Done> {
         }),
     };
     Ok(Done::new(id, entry, vec![request.key]))
+}
+
+async fn commit_turn(stage: &Stage, coder: &Seat, checkout: &Checkout, response: &mut Response) -> Result<Option<Sha>> {
+    let Work { commit, left_out } =
+        commit(stage, coder, checkout, &stage.subject.head, &message(&stage.state, response)).await?;
+    if !left_out.is_empty() {
+        let text = format!("not committed, as ignored or under a git filter: {}", clip(&list(left_out), 200));
+        (stage.workshop.desk.emit)(Event::Note(format!("{text}; the edits are in {}", checkout.path().display())));
+        response.summary += &format!("\n\n({text})");
+    }
+    Ok(commit)
 }
 
 /// The checkout at the head, and whether it holds the work of an interrupted turn.
@@ -104,7 +127,7 @@ async fn take_checkout(stage: &Stage, coder: &Seat, turn: &str) -> Result<(Check
     // A saved reply describes edits that are not there.
     journal.forget_turn(turn)?;
     Underway::end(journal)?;
-    let dir = stage.own_home(coder).map_or_else(|| journal.coder_checkout(), |home| home.join(journal.name()));
+    let dir = workshop.own_home(coder).map_or_else(|| journal.coder_checkout(), |home| home.join(journal.name()));
     let checkout = Checkout::at(&dir);
     checkout.reset(mirror, head, coder.hidden_files(), Leftovers::KeepIgnored).await?;
     checkout.adopt(&workshop.identity)?;

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, bail};
 
 use super::reading::Reading;
 use super::workshop::{Done, Stage};
-use super::{check, coder, reviewer};
-use crate::engine::{Action, Check, Entry, Finding, Raised, RecordId};
+use super::{check, coder, planner, reviewer};
+use crate::engine::{Action, Check, Entry, Finding, Medium, Raised, RecordId};
 use crate::seat::Roster;
 use crate::text::{count, list};
 
@@ -37,14 +37,20 @@ impl Dispatcher<'_> {
 
     async fn task(&self, action: Action) -> Result<Task> {
         let (stage, mut calls) = (self.stage.clone(), 0);
+        let is_plan = stage.policy.medium == Medium::Plan;
         let coder = || self.roster.coder.clone().context("there is no coder");
         let work: Pin<Box<dyn Future<Output = _>>> = match action.clone() {
             Action::Review(name) => {
                 let seat = self.roster.reviewers.iter().find(|seat| seat.name == name);
                 let seat = seat.context("there is no such reviewer")?;
-                let reading = Reading::plan(&stage, seat).await?;
-                calls = reading.parts.len();
-                Box::pin(reviewer::review(stage, seat.clone(), reading))
+                if is_plan {
+                    calls = 1;
+                    Box::pin(planner::review(stage, seat.clone()))
+                } else {
+                    let reading = Reading::plan(&stage, seat).await?;
+                    calls = reading.parts.len();
+                    Box::pin(reviewer::review(stage, seat.clone(), reading))
+                }
             }
             Action::Check(check) => Box::pin(check::check(stage, check, self.is_step)),
             Action::Arbitrate(item) => {
@@ -52,6 +58,7 @@ impl Dispatcher<'_> {
                 Box::pin(reviewer::arbitrate(stage, arbiter, item))
             }
             Action::Triage => Box::pin(reviewer::triage(stage, coder()?)),
+            Action::Fix if is_plan => Box::pin(planner::write(stage, coder()?)),
             Action::Fix => Box::pin(coder::fix(stage, coder()?)),
             Action::Flag => Box::pin(std::future::ready(Ok(self.guard_hits()))),
             Action::Stop(_) => bail!("a stop is not a task"),
@@ -70,7 +77,7 @@ impl Dispatcher<'_> {
 
     /// What follows "would".
     pub fn describe(&self, task: &Task) -> String {
-        let (head, policy) = (self.stage.subject.head.short(), &self.stage.policy);
+        let (head, policy) = (self.stage.standing().subject_name(), &self.stage.policy);
         match &task.action {
             Action::Review(name) => format!("ask {name} to review {head}, in {}", count(task.calls, "call")),
             Action::Check(Check::Gate) => format!("run `{}` on {head}", list(&policy.test_command)),
@@ -78,6 +85,13 @@ impl Dispatcher<'_> {
             Action::Flag => format!("record {} to tests, then ask for reviews", count(self.suspicions.len(), "change")),
             Action::Arbitrate(item) => format!("ask {} to rule on {item}", list(&policy.arbiter)),
             Action::Triage => format!("ask {} to triage the findings", list(&policy.coder)),
+            Action::Fix if self.stage.standing().is_unwritten() => {
+                format!(
+                    "ask {} to write the {}",
+                    list(&policy.coder),
+                    if policy.medium == Medium::Plan { "plan" } else { "code" }
+                )
+            }
             Action::Fix => {
                 let open = self.stage.standing().open_items().len();
                 format!("ask {} to answer {}", list(&policy.coder), count(open, "open item"))

@@ -4,6 +4,7 @@
 use std::rc::Rc;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 
 use super::coder::Underway;
@@ -12,16 +13,18 @@ use super::policy::{for_run, terms};
 use super::preflight;
 use super::scripts::Scripts;
 use super::workshop::{Done, Stage, Workshop};
-use super::{Session, explain, judging};
-use crate::engine::{Action, Choice, Entry, Event, Facts, Fix, Mode, Policy, Stop, next};
+use super::{Session, briefing, explain, judging};
+use crate::config::SeatSpec;
+use crate::engine::{Action, Cause, Choice, Entry, Event, Facts, Fix, Medium, Mode, Policy, Stop, next};
 use crate::error::failure;
+use crate::git::Repository;
 use crate::prompt::memory::Refresh;
 use crate::report::{Commands, Ending, Outcome};
 use crate::seat::{Roster, Wanted};
-use crate::text::{count, list};
+use crate::text::{clip, count, list};
 
 /// What a command wants of the loop.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Purpose {
     pub mode: Mode,
     pub default_rounds: u32,
@@ -30,20 +33,13 @@ pub struct Purpose {
     pub commands: Commands,
 }
 
-impl Purpose {
-    /// What the command decides of a policy, rather than the settings.
-    pub(super) fn policy(&self, _roster: &Roster) -> Policy {
-        Policy { mode: self.mode, ..Policy::default() }
-    }
-}
-
 pub struct Run {
-    session: Session,
-    purpose: Purpose,
+    pub(super) session: Session,
+    pub(super) purpose: Purpose,
     scripts: Scripts,
-    roster: Roster,
-    policy: Rc<Policy>,
-    facts: Facts,
+    pub(super) roster: Roster,
+    pub(super) policy: Rc<Policy>,
+    pub(super) facts: Facts,
     /// The number of the round that `facts` is about.
     round: u32,
     workshop: Option<Rc<Workshop>>,
@@ -60,8 +56,7 @@ impl Run {
             if purpose.mode == Mode::Review { Wanted::Reviewers } else { Wanted::CoderToo },
         )
         .await?;
-        let (policy, rounds_at_start) =
-            (Rc::new(for_run(session.settings(), &purpose, &roster)), session.state.rounds.len());
+        let (policy, rounds_at_start) = (Rc::new(for_run(&session, &purpose, &roster)), session.state.rounds.len());
         Ok(Self {
             session,
             purpose,
@@ -79,6 +74,10 @@ impl Run {
         &self.session
     }
 
+    pub fn session_mut(&mut self) -> &mut Session {
+        &mut self.session
+    }
+
     /// Runs to a stop. It fails only if it has nothing to show for itself.
     pub async fn drive(&mut self) -> Result<Ending> {
         let mut result = self.drive_rounds().await;
@@ -94,6 +93,17 @@ impl Run {
                 );
                 Err(failure(outcome.message, hint))
             }
+            Ok(Ending::Stop(Stop::NoProgress(turn))) if self.session.standing(&self.policy).is_unwritten() => {
+                Err(failure(
+                    format!(
+                        "{} changed nothing, and said: \"{}\"",
+                        turn.call.seat,
+                        clip(turn.fault.message.trim(), 2_000)
+                    ),
+                    "say more of what is wanted, in the issue or with --instructions, and run again",
+                ))
+            }
+            Ok(Ending::Stop(Stop::Host(_))) => self.session.write_tickets(&self.purpose, &self.policy).and(result),
             Err(error) if self.session.has_written() => {
                 let mut failure = explain(&error);
                 let waiting = self.session.site().journal.outbox_files().len();
@@ -162,38 +172,65 @@ impl Run {
             self.session.target.require_reviewable()?;
         }
         self.session.delete_copies().await;
+        if self.policy.mode.fixes() {
+            self.take_up_outside_work().await?;
+        }
         if self.session.standing(&self.policy).missing_reviewers().is_empty() {
             self.session.queue_inline_comments(&self.policy).await?;
             self.session.flush(&self.policy).await?;
         }
+        self.session.publish_follow_ups(&self.policy).await?;
+        self.session.write_artifacts(&self.policy).await?;
         self.renew_facts().await.map(|()| None)
     }
 
-    async fn renew_facts(&mut self) -> Result<()> {
+    /// Records what the host, the user or an interrupted run has done in the coder's place.
+    async fn take_up_outside_work(&mut self) -> Result<()> {
+        if let Some(plan) = self.session.edited_plan()?.filter(|_| self.session.state.confirmation.is_none()) {
+            self.supply_plan(&plan).await?;
+        }
+        if !self.notice_hosts_commits().await? {
+            self.session.adopt_pushed_work()?;
+        }
+        self.session.flush(&self.policy).await.map(drop)
+    }
+
+    pub(super) async fn renew_facts(&mut self) -> Result<()> {
         let standing = self.session.standing(&self.policy);
         if standing.round_number() != self.round || *standing.subject != self.facts.subject {
-            self.round = standing.round_number();
+            let was_a_round = std::mem::replace(&mut self.round, standing.round_number()) > 0;
             self.facts = Facts {
                 subject: standing.subject.clone(),
                 untrusted: self.session.target.is_untrusted(&standing.subject.head, standing.state),
                 suspicions: judging::suspicions(&self.session.scope, &standing).await?,
-                rounds_run: self.facts.rounds_run + u32::from(!self.facts.tried.is_empty()),
+                rounds_run: self.facts.rounds_run + u32::from(was_a_round && !self.facts.tried.is_empty()),
                 ..Facts::default()
             };
         }
+        self.facts.handed_off = self.session.target.issue().is_some_and(|issue| issue.pull.is_some());
         Ok(())
     }
 
     /// The first call also makes every check that must come before an agent is paid.
-    async fn dispatcher(&mut self) -> Result<Dispatcher<'_>> {
+    pub(super) async fn dispatcher(&mut self) -> Result<Dispatcher<'_>> {
         let Self { session, purpose, roster, scripts, policy, .. } = self;
         let workshop = match &self.workshop {
             Some(workshop) => workshop.clone(),
             None => Rc::new(preflight::prepare(session, purpose, roster, scripts, policy).await?),
         };
         self.workshop = Some(workshop.clone());
-        let stage =
-            Stage { workshop, state: session.state.clone(), subject: session.subject.clone(), policy: policy.clone() };
+        let site = session.site();
+        let commit = if policy.medium == Medium::Plan { &site.base_tip } else { &session.subject.head };
+        let stage = Stage {
+            context: Rc::new(briefing::renewed(session, workshop.context.clone())),
+            workshop,
+            state: session.state.clone(),
+            subject: session.subject.clone(),
+            policy: policy.clone(),
+            commit: commit.clone(),
+            own_tree: site.repository.as_ref().map_or(session.setup.dir.as_path(), Repository::root).into(),
+            handover: session.target.handover(commit)?,
+        };
         Ok(Dispatcher { stage, roster, suspicions: &self.facts.suspicions, is_step: purpose.is_step })
     }
 
@@ -206,7 +243,7 @@ impl Run {
         if is_first {
             self.session.save_summary(&self.outcome(None), &self.purpose.commands)?;
         }
-        if self.facts.tried.is_empty() {
+        if self.facts.tried.is_empty() && self.round > 0 {
             (self.session.setup.emit)(Event::RoundStarted { number: self.round, head: self.session.head().clone() });
         }
         if let Some(parts) = tasks.iter().map(|task| task.calls).max().filter(|parts| *parts > 1) {
@@ -219,10 +256,13 @@ impl Run {
         Ok(tasks)
     }
 
-    async fn record(&mut self, done: Result<Done>) -> Result<()> {
+    pub(super) async fn record(&mut self, done: Result<Done>) -> Result<()> {
         let done = done?;
         if let Entry::FailedTurn(turn) = &done.entry {
             self.facts.failed.push(turn.clone());
+            if turn.fault.cause == Cause::Pending {
+                return Ok(());
+            }
         }
         let terms = terms(&self.session.state, &self.policy, &self.roster);
         self.session.record(done, terms, &self.policy).await
@@ -250,7 +290,7 @@ impl Run {
         };
         (self.session.setup.emit)(Event::Fallback { seat, possible: swapped.is_ok(), text });
         let Ok(roster) = swapped else { return false };
-        self.policy = Rc::new(for_run(self.session.settings(), &self.purpose, &roster));
+        self.policy = Rc::new(for_run(&self.session, &self.purpose, &roster));
         self.roster = roster;
         true
     }
@@ -259,6 +299,7 @@ impl Run {
     pub async fn decide(&mut self, choice: Choice, reason: &str) -> Result<()> {
         self.session.decide(vec![choice], reason, &self.policy).await?;
         self.facts.tried.retain(|action| *action != Action::Fix);
+        self.facts.failed.retain(|turn| turn.fault.cause != Cause::NoProgress);
         Ok(())
     }
 
@@ -269,13 +310,20 @@ impl Run {
         let mut deeds = Vec::from_iter(
             (waiting > 0).then(|| format!("finish {} that an earlier run left", count(waiting, "write"))),
         );
+        deeds.extend(self.session.has_written().then(|| "record the plan".to_owned()));
+        if let Some(issue) = self.session.target.issue().filter(|issue| issue.pushed.is_some()) {
+            deeds.push(format!("open a pull request from {}, which is pushed already", issue.branch()));
+            return Ok((None, deeds));
+        }
         let due = next(&self.session.state, &self.facts, &self.policy);
         if let [Action::Stop(stop)] = &due[..] {
             return Ok((Some(Ending::Stop(stop.clone())), deeds));
         }
         let dispatcher = self.dispatcher().await?;
         deeds.extend(dispatcher.tasks(due).await?.iter().map(|task| dispatcher.describe(task)));
-        if self.policy.mode == Mode::Loop {
+        if let Some(issue) = self.session.target.issue().filter(|issue| issue.assignment.is_some()) {
+            deeds.push(format!("push {}, and open its pull request into {}", issue.branch(), issue.base_branch));
+        } else if self.policy.mode == Mode::Loop {
             let rounds = count(self.session.standing(&self.policy).round_limit() as usize, "round");
             deeds.push(format!("go on with {} as the coder, for at most {rounds}", list(&self.policy.coder)));
         }
@@ -285,6 +333,14 @@ impl Run {
     /// The fix that this invocation recorded last.
     pub fn new_fix(&self) -> Option<&Fix> {
         self.session.state.rounds.iter().skip(self.rounds_at_start).rev().find_map(|round| round.fix.as_ref())
+    }
+
+    pub fn coder(&self) -> Option<&SeatSpec> {
+        self.roster.coder.as_ref().map(|seat| &seat.spec)
+    }
+
+    pub fn confirms(&self) -> bool {
+        self.policy.confirms
     }
 
     pub fn asked_coder(&self) -> bool {

@@ -1,16 +1,18 @@
 //! Exactly once. Every outside write is an [`Effect`]: it is put in the outbox before it is sent,
 //! looked up before it is sent again, and taken out only when it is known to have happened.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::target::{Delivery, Target};
-use super::{Session, explain};
-use crate::engine::{Commits, Fix, Policy, RecordId, Sha, Terms};
+use super::proposal::{FirstTurn, Proposal};
+use super::target::{Conversation, Delivery, Target};
+use super::{Intent, Session, explain};
+use crate::engine::{Commits, Fix, Medium, Mode, Policy, RecordId, Sha, Terms};
 use crate::error::FailureKind;
-use crate::github::{ApiError, Client, CommentId, InlineComment};
-use crate::ledger::{self, Flow, Link};
+use crate::github::{ApiError, Client, CommentId, InlineComment, Reference};
+use crate::ledger::{self, Link};
 use crate::report::Ending;
+use crate::text::digest;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "effect", rename_all = "snake_case")]
@@ -20,7 +22,9 @@ pub(super) enum Effect {
         link: Box<Link>,
         body: String,
     },
-    Sidecar {
+    /// A sidecar, a notice or a remark in a discussion, known by its text.
+    #[serde(rename = "sidecar")]
+    Comment {
         body: String,
     },
     /// Puts a fix on the branch, and then its record in the ledger.
@@ -29,6 +33,13 @@ pub(super) enum Effect {
         commits: Commits,
         fix: Box<Fix>,
         terms: Terms,
+    },
+    /// Pushes an issue's first code, and opens its pull request.
+    Propose(Box<Proposal>),
+    /// Puts the first turn's record on that pull request.
+    Introduce {
+        pull: Reference,
+        turn: Box<FirstTurn>,
     },
     InlineReview {
         head: Sha,
@@ -52,17 +63,31 @@ impl Effect {
 
 impl Session {
     pub(super) fn enqueue(&mut self, identity: String, effect: &Effect) -> Result<()> {
-        if self.site().journal.enqueue(&identity, effect)? {
+        // A dry run goes on as if it had written.
+        if self.intent == Intent::Write && self.site().journal.enqueue(&identity, effect)? {
             self.unsent.insert(identity);
         }
         Ok(())
+    }
+
+    /// Queues a comment, unless this invocation has already.
+    pub(super) fn post(&mut self, body: String) -> Result<()> {
+        let identity = digest(&[&body]);
+        if self.posted.insert(identity.clone()) { self.enqueue(identity, &Effect::Comment { body }) } else { Ok(()) }
+    }
+
+    /// Performs the waiting effects that change no code.
+    pub(super) async fn send_waiting(&mut self) -> Result<()> {
+        self.flush(&Policy { mode: Mode::Review, ..self.recorded_policy() }).await.map(drop)
     }
 
     /// Performs the waiting effects in order. A mode that changes nothing leaves fixes waiting.
     pub(super) async fn flush(&mut self, policy: &Policy) -> Result<Option<Ending>> {
         loop {
             let mut waiting = self.site().journal.outbox::<Effect>()?;
-            waiting.retain(|queued| policy.mode.fixes() || !matches!(queued.effect, Effect::Deliver { .. }));
+            let moves_code = policy.mode.fixes() && policy.medium == Medium::Code;
+            waiting
+                .retain(|queued| moves_code || !matches!(queued.effect, Effect::Deliver { .. } | Effect::Propose(_)));
             if waiting.is_empty() {
                 return Ok(None);
             }
@@ -102,57 +127,59 @@ impl Session {
             (Effect::Append { link, .. }, Target::Local(local)) => {
                 ledger::file::read(&local.ledger())?.contains(&link.record.id)
             }
-            (Effect::Append { link, .. }, Target::Pull(pull)) => {
-                pull.conversation.reread().await?;
-                pull.conversation.history(Flow::Pr).await?.contains(&link.record.id)
+            (Effect::Append { link, .. }, target) => {
+                let (conversation, flow) = target.reread().await?;
+                conversation.history(flow).await?.contains(&link.record.id)
             }
-            (Effect::Sidecar { body }, Target::Pull(pull)) => {
-                let conversation = &mut pull.conversation;
-                conversation.reread().await?;
-                conversation
-                    .thread
-                    .comments
-                    .iter()
-                    .any(|comment| comment.body == *body && conversation.trust.believes(comment))
+            (Effect::Comment { body }, target) => {
+                let (Conversation { thread, trust, .. }, _) = target.reread().await?;
+                thread.comments.iter().any(|comment| comment.body == *body && trust.believes(comment))
             }
             (Effect::InlineReview { comments, .. }, Target::Pull(pull)) => {
                 let posted = super::inline::own_threads(&pull.conversation).await?;
                 posted.iter().any(|(_, thread)| comments.iter().any(|comment| comment.body == thread.body))
             }
-            // Delivery starts by looking at the branch, and the rest are harmless to do twice.
+            // What moves code starts by looking at the branch, and the rest are harmless to do twice.
             _ => false,
         })
     }
 
     async fn send(&mut self, effect: &Effect, is_new: bool, policy: &Policy) -> Result<Option<Ending>> {
-        let decoration = match (effect, &mut self.target) {
+        match (effect, &self.target) {
             (Effect::Deliver { id, commits, fix, terms }, _) => {
                 return self.deliver(id, commits, fix, terms, is_new, policy).await;
             }
-            (Effect::Append { link, .. }, Target::Local(local)) => {
-                return ledger::file::append(&local.ledger(), link).map(|()| None);
+            (Effect::Propose(proposal), _) => self.propose(proposal).await?,
+            (Effect::Introduce { pull, turn }, _) => self.introduce(pull, turn).await?,
+            (Effect::Append { link, .. }, Target::Local(local)) => ledger::file::append(&local.ledger(), link)?,
+            (Effect::Append { body, .. } | Effect::Comment { body }, _) => {
+                let Conversation { client, thread, .. } = self.conversation()?;
+                client.post_comment(thread, body).await?;
             }
-            (_, Target::Local(_)) => bail!("the outbox of a local run holds a write to GitHub"),
-            (Effect::Append { body, .. } | Effect::Sidecar { body }, Target::Pull(pull)) => {
-                pull.conversation.client.post_comment(&pull.conversation.thread, body).await?;
-                return Ok(None);
+            (Effect::InlineReview { head, body, comments }, _) => {
+                let Conversation { client, thread, .. } = self.conversation()?;
+                self.tolerate_refusal(client.post_review(thread, head, body, comments).await)?;
             }
-            (Effect::InlineReview { head, body, comments }, Target::Pull(pull)) => {
-                pull.conversation.client.post_review(&pull.conversation.thread, head, body, comments).await
+            (Effect::DeleteInline { comment }, _) => {
+                let Conversation { client, thread, .. } = self.conversation()?;
+                self.tolerate_refusal(client.delete_inline_comment(thread, *comment).await)?;
             }
-            (Effect::DeleteInline { comment }, Target::Pull(pull)) => {
-                pull.conversation.client.delete_inline_comment(&pull.conversation.thread, *comment).await
+            (Effect::ResolveThread { id }, _) => {
+                self.tolerate_refusal(self.conversation()?.client.resolve_thread(id).await)?
             }
-            (Effect::ResolveThread { id }, Target::Pull(pull)) => pull.conversation.client.resolve_thread(id).await,
-        };
-        // Inline comments only repeat the ledger, so a refusal is no reason to stop.
-        match decoration {
+        }
+        Ok(None)
+    }
+
+    /// Inline comments only repeat the ledger, so a refusal is no reason to stop.
+    fn tolerate_refusal(&mut self, result: Result<(), ApiError>) -> Result<()> {
+        match result {
             Err(error @ ApiError::Refused { .. }) => {
                 self.note(format!("an inline comment was not posted or resolved: {error}"))
             }
             other => other?,
         }
-        Ok(None)
+        Ok(())
     }
 
     async fn deliver(
@@ -165,7 +192,8 @@ impl Session {
         policy: &Policy,
     ) -> Result<Option<Ending>> {
         let is_local = matches!(self.target, Target::Local(_));
-        let is_wanted = !self.standing(policy).open_items().is_empty();
+        let standing = self.standing(policy);
+        let is_wanted = standing.is_unwritten() || !standing.open_items().is_empty();
         match self.target.deliver(commits, is_wanted).await? {
             Delivery::Landed(head) => {
                 let fix = Fix { merged: head != commits.to, ..fix.clone() };
@@ -188,7 +216,7 @@ impl Session {
     async fn undelivered(&self, commit: &Sha, why: String) -> Result<Ending> {
         let command = match &self.target {
             Target::Local(local) => local.merge_command(commit).await?,
-            Target::Pull(_) => self.site().mirror.how_to_take(commit),
+            Target::Pull(_) | Target::Issue(_) => self.site().mirror.how_to_take(commit),
         };
         Ok(Ending::Undelivered { commit: commit.clone(), why, command })
     }
@@ -196,9 +224,9 @@ impl Session {
     /// Deletes the later copies of our own comments, which a write in flight at a kill can leave.
     /// They count once either way, so a failure here can wait for the next run.
     pub(super) async fn delete_copies(&mut self) {
-        let Target::Pull(pull) = &self.target else { return };
+        let Some(conversation) = self.target.conversation() else { return };
         for comment in std::mem::take(&mut self.history.redundant) {
-            if let Err(error) = pull.conversation.client.delete_comment(&pull.conversation.thread, comment).await {
+            if let Err(error) = conversation.client.delete_comment(&conversation.thread, comment).await {
                 return self.note(format!("a duplicate comment could not be deleted: {error}"));
             }
         }

@@ -95,7 +95,8 @@ fn repository_path(path: &str, change: &Diff) -> String {
 /// The tamper guard's hits on everything since the last reviewed head, whoever committed it.
 pub(super) async fn suspicions(scope: &Scope, standing: &Standing<'_>) -> Result<Vec<Finding>> {
     let subject = standing.subject;
-    let Some(last) = standing.state.earlier_rounds(subject).iter().rfind(|round| round.is_reviewed()) else {
+    let last = standing.state.earlier_rounds(subject).iter().rfind(|round| round.is_reviewed());
+    let Some(last) = last.filter(|_| subject.base.is_some() && !standing.is_unwritten()) else {
         return Ok(Vec::new());
     };
     let Some(since) = scope.diff_since(&last.subject.head, &subject.head).await? else {
@@ -118,6 +119,9 @@ pub(super) async fn suspicions(scope: &Scope, standing: &Standing<'_>) -> Result
 /// Whether a new fix takes back an earlier round's.
 pub(super) async fn reversal(stage: &Stage, commits: &Commits, fix: &Fix) -> Result<Option<Reversal>> {
     let (scope, standing) = (&stage.workshop.scope, stage.standing());
+    if standing.is_unwritten() {
+        return Ok(None);
+    }
     let addressed = |fix: &Fix| {
         fix.response
             .answers

@@ -3,20 +3,29 @@
 //! A [`Target`] is observed and written to; a [`Session`] holds its ledger and outbox; a [`Run`]
 //! asks the engine what is due, and does it.
 
+mod artifacts;
+mod assignment;
 mod briefing;
 mod check;
 pub mod clean;
 mod coder;
+mod confirming;
+pub mod decomposition;
 pub mod demo;
 pub mod discussion;
 mod dispatch;
 pub mod doctor;
 mod driver;
 mod effects;
+mod filing;
+mod follow_ups;
+mod hosting;
 mod inline;
 mod judging;
+mod planner;
 mod policy;
 mod preflight;
+mod proposal;
 mod reading;
 mod recording;
 mod reviewer;
@@ -24,14 +33,18 @@ mod scope;
 mod scripts;
 mod session;
 mod setup;
+pub mod skill;
+mod split;
 pub mod steer;
 mod target;
+pub mod task;
 mod workshop;
 
 pub use driver::{Purpose, Run};
+pub use hosting::Ticket;
 pub use session::{RunSummary, Session};
 pub use setup::{Intent, Setup};
-pub use target::{Base, ForkTrust, LocalRange, TargetName};
+pub use target::{Assignment, Base, ForkTrust, IssueRef, LocalRange, TargetName, WorkRef};
 
 use crate::error::{Failure, FailureKind};
 use crate::github::ApiError;

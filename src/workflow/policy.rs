@@ -1,24 +1,61 @@
 //! From settings to the engine's policy, and between a policy and what a ledger says of it.
 
-use super::Purpose;
-use crate::config::Settings;
-use crate::engine::{Mode, Policy, State, Terms};
+use super::{Purpose, Session};
+use crate::config::{FollowUpMode, Settings};
+use crate::engine::{Medium, Mode, Policy, Severity, State, Terms};
 use crate::process::environment;
 use crate::seat::{Roster, named_models, seat_names};
 
-pub(super) fn for_run(settings: &Settings, purpose: &Purpose, roster: &Roster) -> Policy {
-    Policy {
+pub(super) fn for_run(session: &Session, purpose: &Purpose, roster: &Roster) -> Policy {
+    let settings = session.settings();
+    let block_on = settings.block_on.unwrap_or_default();
+    let fixes_follow_ups =
+        matches!(settings.approved_followups, FollowUpMode::FixAndSummarize | FollowUpMode::FixAndIssue);
+    session.fit(Policy {
+        mode: purpose.mode,
+        hosts: roster.reviewers.iter().filter(|seat| seat.is_host()).map(|seat| seat.name.clone()).collect(),
         reviewers: roster.reviewers.iter().map(|seat| seat.name.clone()).collect(),
         models: named_models(&settings.reviewers),
         coder: roster.coder.as_ref().map(|seat| seat.name.clone()),
         arbiter: roster.arbiter.as_ref().map(|seat| seat.name.clone()),
-        block_on: settings.block_on.unwrap_or_default(),
+        block_on: if fixes_follow_ups { block_on.min(Severity::Medium) } else { block_on },
         max_rounds: settings.max_rounds.map_or(purpose.default_rounds, u32::from),
         test_command: shown_command(settings),
         test_workdir: settings.test_workdir.clone(),
         gate_last: !settings.pre_review_tests,
         verify_findings: settings.verify_findings,
-        ..purpose.policy(roster)
+        ..Policy::default()
+    })
+}
+
+impl Session {
+    /// Adds what the target decides, whatever the settings say.
+    pub(super) fn fit(&self, mut policy: Policy) -> Policy {
+        policy.medium = self.medium();
+        policy.confirms = self.target.work().is_some();
+        policy.drafts = policy.confirms || self.target.issue().is_some();
+        if policy.medium == Medium::Plan {
+            (policy.test_command, policy.test_workdir, policy.verify_findings) = (None, None, false);
+        }
+        if let Some(first) = self.state.rounds.iter().find_map(|round| round.terms.as_ref()).filter(|_| policy.confirms)
+        {
+            policy.max_rounds = first.max_rounds;
+        }
+        policy
+    }
+
+    pub(super) fn recorded_policy(&self) -> Policy {
+        self.fit(as_recorded(self.settings(), &self.state))
+    }
+}
+
+/// A plan is approved if the reviewers that it was given approved it, whoever reviews the code.
+pub(super) fn for_plan(state: &State) -> Policy {
+    Policy {
+        medium: Medium::Plan,
+        test_command: None,
+        verify_findings: false,
+        ..as_recorded(&Settings::default(), state)
     }
 }
 
@@ -38,7 +75,7 @@ pub(super) fn terms(state: &State, policy: &Policy, roster: &Roster) -> Terms {
 }
 
 /// For `status`: the settings' reviewers and severity, and otherwise what the last run went by.
-pub(super) fn as_recorded(settings: &Settings, state: &State) -> Policy {
+fn as_recorded(settings: &Settings, state: &State) -> Policy {
     let terms = state.recorded_terms();
     let (test_command, test_workdir) = match terms.test_command {
         Some(command) => (Some(command), terms.test_workdir),

@@ -9,8 +9,10 @@ use super::scripts::Scripts;
 use super::workshop::Workshop;
 use super::{Purpose, Session, check};
 use crate::config::FILE_NAME;
-use crate::engine::{Mode, Policy, Standing};
+use crate::engine::{Medium, Mode, Policy, Standing};
 use crate::error::failure;
+use crate::git::Identity;
+use crate::prompt::memory::Refresh;
 use crate::seat::{Agent, Desk, Roster, Seat, probe};
 use crate::text::list;
 
@@ -35,24 +37,12 @@ pub(super) async fn prepare(
     require_something_to_read(session, &session.standing(policy)).await?;
     let identity = session.target.require_writable(mode).await?;
     let seats = working_seats(roster, mode);
-    let change = session.scope.change(&session.subject).await?;
-    for seat in &seats {
-        scripts.require_for(seat, &change)?;
-        seat.require_installed()?;
-    }
-    try_join_all(seats.iter().map(|seat| probe::require_version(seat))).await?;
-    if !untrusted {
+    let workshop = workshop(session, purpose.refresh, &seats, roster.repairer.clone(), scripts).await?;
+    if !untrusted && policy.medium == Medium::Code {
         check::prepare(session, purpose, policy).await?;
     }
 
-    let mut notes: Vec<String> = seats.iter().filter_map(|seat| probe::billing_note(seat)).collect();
-    let mut from_base = vec![FILE_NAME];
-    from_base.extend(GUIDELINES.into_iter().chain(scripts.paths.values().map(String::as_str)));
-    from_base.retain(|path| change.files.iter().any(|file| file.path == *path || file.old_path() == *path));
-    notes.extend(
-        (!from_base.is_empty())
-            .then(|| format!("the change edits {}; this run uses the base's version", list(from_base))),
-    );
+    let mut notes = Vec::new();
     notes.extend(
         (roster.is_same_vendor() && mode != Mode::Review)
             .then(|| "same-vendor run: the coder's vendor also reviews, in a fresh context".into()),
@@ -63,8 +53,32 @@ pub(super) async fn prepare(
         (untrusted && seats.iter().any(|seat| seat.agent == Agent::Antigravity))
             .then(|| "agy has no read-only mode that holds, and this head is from a fork".into()),
     );
-    let (context, generated) = tokio::try_join!(context(session, purpose), generated_patterns(session))?;
     notes.into_iter().for_each(|note| session.note(note));
+    Ok(Workshop { identity, ..workshop })
+}
+
+/// For seats that only read.
+pub(super) async fn workshop(
+    session: &mut Session,
+    refresh: Refresh,
+    seats: &[&Seat],
+    repairer: Option<Seat>,
+    scripts: &Scripts,
+) -> Result<Workshop> {
+    let change = session.scope.change(&session.subject).await?;
+    for seat in seats {
+        scripts.require_for(seat, &change)?;
+        seat.require_installed()?;
+    }
+    try_join_all(seats.iter().map(|seat| probe::require_version(seat))).await?;
+    seats.iter().filter_map(|seat| probe::billing_note(seat)).for_each(|note| session.note(note));
+    let mut from_base = vec![FILE_NAME];
+    from_base.extend(GUIDELINES.into_iter().chain(scripts.paths.values().map(String::as_str)));
+    from_base.retain(|path| change.files.iter().any(|file| file.path == *path || file.old_path() == *path));
+    if !from_base.is_empty() {
+        session.note(format!("the change edits {}; this run uses the base's version", list(from_base)));
+    }
+    let (context, generated) = tokio::try_join!(context(session, refresh), generated_patterns(session))?;
 
     let (site, settings) = (session.site(), session.site().settings.clone());
     let logs = settings.log_dir.as_ref().map_or_else(|| Ok(site.journal.logs()), std::path::absolute)?;
@@ -73,19 +87,29 @@ pub(super) async fn prepare(
         journal: site.journal.clone(),
         emit: session.setup.emit.clone(),
         logs: logs.join(format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), std::process::id())),
-        repairer: roster.repairer.clone(),
+        repairer,
+        only_collects: session.only_collects,
         folders_made: 0.into(),
         settings: settings.clone(),
     };
-    let jobs =
-        Semaphore::new(settings.jobs.map_or(roster.reviewers.len().max(4), usize::from).min(Semaphore::MAX_PERMITS));
-    Ok(Workshop { desk, mirror: site.mirror.clone(), scope: session.scope.clone(), generated, context, identity, jobs })
+    let jobs = Semaphore::new(settings.jobs.map_or(seats.len().max(4), usize::from).min(Semaphore::MAX_PERMITS));
+    Ok(Workshop {
+        desk,
+        mirror: site.mirror.clone(),
+        scope: session.scope.clone(),
+        generated,
+        context,
+        identity: Identity::default(),
+        jobs,
+    })
 }
 
 async fn require_something_to_read(session: &Session, standing: &Standing<'_>) -> Result<()> {
     let change = session.scope.change(&session.subject).await?;
     // A fix may take the whole change back, and the open items still need their rulings.
-    if change.files.iter().any(|file| !session.scope.excludes(file))
+    if standing.policy.medium == Medium::Plan
+        || standing.is_unwritten()
+        || change.files.iter().any(|file| !session.scope.excludes(file))
         || (standing.policy.mode.fixes() && !standing.open_items().is_empty())
     {
         return Ok(());

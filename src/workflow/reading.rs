@@ -79,7 +79,8 @@ impl Reading {
                 (reading.layout, to_read) = (Layout::News { last_look, whole }, new_files);
             }
         }
-        reading.parts = coverage::split(to_read, room);
+        // The host reads its prompt as a file, at its own pace, and answers once.
+        reading.parts = coverage::split(to_read, if seat.is_host() { usize::MAX / 2 } else { room });
         if reading.parts.len() > MOST_PARTS {
             let message = format!(
                 "this change would take {} of each reviewer, and the limit is {MOST_PARTS}",

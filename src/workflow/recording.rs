@@ -5,9 +5,11 @@ use anyhow::Result;
 use super::Session;
 use super::coder::Underway;
 use super::effects::Effect;
+use super::proposal::FirstTurn;
 use super::workshop::Done;
 use crate::engine::judge::duplicate;
-use crate::engine::{Cause, Entry, Fix, ItemKind, Policy, Raised, Record, RecordId, Sha, Standing, Terms};
+use crate::engine::{Cause, Entry, Fix, ItemKind, Policy, Raised, Record, RecordId, Sha, Standing, Terms, plan};
+use crate::seat::host;
 
 impl Session {
     /// Puts a result in the outbox, and only then lets go of the replies that it was made from.
@@ -28,11 +30,15 @@ impl Session {
         let ends_coder_turn = is_stall || matches!(entry, Entry::Fix(_));
         match entry {
             Entry::Fix(fix) => match fix.commits.clone() {
+                Some(_) if self.target.issue().is_some() => self.queue_proposal(Some(FirstTurn { id, fix, terms }))?,
                 Some(commits) => {
                     let identity = format!("deliver{id}");
                     self.enqueue(identity, &Effect::Deliver { id, commits, fix: Box::new(fix), terms })?;
                 }
-                None => self.append_fix(id, self.subject.head.clone(), fix, terms, policy).await?,
+                None => {
+                    let head = fix.plan.as_deref().map_or_else(|| self.subject.head.clone(), plan::subject_of);
+                    self.append_fix(id, head, fix, terms, policy).await?;
+                }
             },
             entry => {
                 let carried = if matches!(entry, Entry::Review(_)) { standing.carried() } else { Vec::new() };
@@ -41,7 +47,7 @@ impl Session {
             }
         }
         let journal = &self.site().journal;
-        turns.iter().try_for_each(|key| journal.forget_turn(key))?;
+        turns.iter().try_for_each(|key| host::close(journal, key).and_then(|()| journal.forget_turn(key)))?;
         if ends_coder_turn { Underway::end(journal) } else { Ok(()) }
     }
 
@@ -57,8 +63,12 @@ impl Session {
         let answered = self.state.rounds.last().map_or(&self.subject, |round| &round.subject);
         let carried = Standing::new(&self.state, answered, policy).carried_onward();
         let site = self.site();
-        let base = site.mirror.merge_base(&site.base_tip, &head).await?.unwrap_or_else(|| site.base_tip.clone());
-        let subject = self.scope.subject(head, base).await?;
+        let subject = if fix.plan.is_some() {
+            self.plan_subject(head)
+        } else {
+            let base = site.mirror.merge_base(&site.base_tip, &head).await?.unwrap_or_else(|| site.base_tip.clone());
+            self.code_subject(head, base).await?
+        };
         let round = self.state.next_round_number();
         self.subject = subject.clone();
         self.append(Record { terms: Some(terms), carried, ..Record::new(id, round, subject, Entry::Fix(fix)) }, policy)

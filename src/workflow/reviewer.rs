@@ -9,11 +9,12 @@ use super::judging;
 use super::reading::{Reading, WHOLE_CHANGE_FILE};
 use super::workshop::{Done, Stage};
 use crate::engine::{
-    Call, Cause, Choice, Decider, Decision, Disposition, Entry, Fault, ItemId, Raised, RecordId, Response, Review, Role,
+    Call, Cause, Choice, Compliance, Decider, Decision, Disposition, Entry, Fault, Finding, ItemId, Raised, RecordId,
+    Review, Role, Severity,
 };
 use crate::seat::reply::{Followup, ReviewReply};
 use crate::seat::{Request, Seat, Turn};
-use crate::text::{clip, list, sha256};
+use crate::text::{clip, list, one_line, sha256};
 use crate::{prompt, store};
 
 /// Reads the parts at the same time, and joins them into one review.
@@ -40,11 +41,13 @@ pub(super) async fn review(stage: Stage, seat: Seat, reading: Reading) -> Result
             }
         };
         review.call.usage += turn.call.usage;
-        review.call.model = turn.call.model;
+        (review.call.model, review.call.agent_id) = (turn.call.model, turn.call.agent_id);
         review.complete &= !reply.says_incomplete;
         review.rulings.extend(reply.rulings);
+        review.accounts.extend(reply.accounts.of(&stage.subject.requirements));
         review.unreviewed_files.extend(reply.unreviewed_files);
-        for finding in reply.findings {
+        for mut finding in reply.findings {
+            finding.concern.take_if(|_| stage.context.plan.is_none());
             findings.extend((!findings.contains(&finding)).then_some(finding));
         }
         summaries.extend((!summaries.contains(&reply.summary)).then_some(reply.summary));
@@ -63,7 +66,30 @@ pub(super) async fn review(stage: Stage, seat: Seat, reading: Reading) -> Result
     (review.named_files, review.excluded_files) = (reading.named_files, reading.excluded_files);
     let whereabouts = judging::judge_findings(&stage, &seat.name, &mut findings).await?;
     review.raised = Raised { findings, ..Raised::default() };
+    account_for_requirements(&stage, &mut review);
     Ok(Done { id: RecordId::of(&[&list(fingerprints)]), entry: Entry::Review(review), turns: keys, whereabouts })
+}
+
+/// Keeps the strictest word on each requirement. One that is not met becomes a finding, unless it is one already.
+pub(super) fn account_for_requirements(stage: &Stage, review: &mut Review) {
+    let stated = std::mem::take(&mut review.accounts);
+    for requirement in &stage.context.requirements {
+        let of_it = stated.iter().filter(|account| account.id == requirement.id);
+        let strictest = of_it.max_by_key(|account| {
+            (account.compliance == Compliance::Blocked, account.compliance == Compliance::Addressed)
+        });
+        let Some(account) = strictest else { continue };
+        let title =
+            format!("Requirement {} is not met: {}", requirement.id.short(), clip(&one_line(&requirement.text), 120));
+        let is_upheld = review.rulings.iter().any(|ruling| {
+            ruling.disposition == Disposition::Upheld
+                && stage.state.item(&ruling.item).is_some_and(|item| item.finding().title == title)
+        });
+        if account.compliance == Compliance::Blocked && !is_upheld {
+            review.raised.findings.push(Finding::from_text(Severity::High, &format!("{title}\n{}", account.evidence)));
+        }
+        review.accounts.push(account.clone());
+    }
 }
 
 /// `None` if another part has failed, since the same failure would be paid for again.
@@ -86,7 +112,7 @@ async fn read_part(
         store::write(&workdir.join(WHOLE_CHANGE_FILE), whole)?;
     }
     let parts = reading.parts.len();
-    let request = Request {
+    let mut request = Request {
         label: if parts == 1 { seat.name.to_string() } else { format!("{} {}/{parts}", seat.name, part + 1) },
         files: reading.parts[part].files.clone(),
         prompt: reading.prompt(stage, part, workdir)?,
@@ -95,8 +121,12 @@ async fn read_part(
             Role::Reviewer,
             &reading.items_of(part),
             &format!("{part} {}", sha256(&reading.parts[part].patch)),
-        )
+        )?
     };
+    if seat.is_host() {
+        let change = stage.workshop.scope.change(&stage.subject).await?;
+        request.attachments.push(("pr-diff.diff", change.files.iter().map(|file| file.patch.as_str()).collect()));
+    }
     let turn = stage.workshop.desk.ask::<ReviewReply>(seat, &request, workdir).await?;
     has_failed.set(has_failed.get() || turn.outcome.is_err());
     Ok(Some((request.key, turn)))
@@ -107,13 +137,13 @@ pub(super) async fn triage(stage: Stage, coder: Seat) -> Result<Done> {
     let items = prompt::briefs(&stage.standing().open_items(), stage.settings().prompt_budget / 2);
     let request = Request {
         prompt: prompt::triage(&stage.brief(slot.checkout.path(), &items))?,
-        ..stage.request(&coder, Role::Triage, &items, "")
+        ..stage.request(&coder, Role::Triage, &items, "")?
     };
     let turn = stage.workshop.desk.ask::<Followup>(&coder, &request, slot.checkout.path()).await?;
     Ok(match turn.outcome {
-        Ok(Followup { summary, answers }) => Done::new(
+        Ok(reply) => Done::new(
             RecordId::new(turn.fingerprint),
-            Entry::Triage(Response { call: turn.call, summary, answers }),
+            Entry::Triage(reply.into_response(turn.call, &request.requirements)),
             vec![request.key],
         ),
         Err(fault) => stage.failed(turn.call, fault),
@@ -133,8 +163,9 @@ pub(super) async fn arbitrate(stage: Stage, arbiter: Seat, disputed: ItemId) -> 
         prompt: prompt::arbitration(&prompt::Arbitration {
             brief: stage.brief(slot.checkout.path(), &items),
             patch: &patch,
+            plan: stage.plan(),
         })?,
-        ..stage.request(&arbiter, Role::Arbiter, &items, "")
+        ..stage.request(&arbiter, Role::Arbiter, &items, "")?
     };
     let turn = stage.workshop.desk.ask::<ReviewReply>(&arbiter, &request, slot.checkout.path()).await?;
     let ruling =

@@ -13,6 +13,7 @@ use crate::engine::diff::{Diff, FileDiff};
 use crate::engine::{Sha, Subject};
 use crate::error::usage;
 use crate::git::Mirror;
+use crate::report::FileView;
 use crate::text::digest;
 
 /// Patterns in the manner of `.gitignore`: one without a slash matches at any depth, and one that
@@ -57,7 +58,8 @@ pub(super) struct Sorted<'a> {
 pub(super) struct Scope {
     pub mirror: Rc<Mirror>,
     exclude: Patterns,
-    instructions: Option<String>,
+    /// A digest of the user's.
+    pub instructions: Option<String>,
     diffs: RefCell<HashMap<(Sha, Sha), Rc<Diff>>>,
 }
 
@@ -76,7 +78,7 @@ impl Scope {
             excluded
                 .extend(self.exclude.0.iter().filter(|(_, set)| hides_a_file(set)).map(|(pattern, _)| pattern.clone()));
         }
-        Ok(Subject { head, base: Some(base), excluded, instructions: self.instructions.clone() })
+        Ok(Subject { head, base: Some(base), excluded, instructions: self.instructions.clone(), ..Subject::default() })
     }
 
     pub async fn diff(&self, from: &Sha, to: &Sha) -> Result<Rc<Diff>> {
@@ -100,6 +102,12 @@ impl Scope {
     /// The whole change.
     pub async fn change(&self, subject: &Subject) -> Result<Rc<Diff>> {
         self.diff(base_of(subject), &subject.head).await
+    }
+
+    /// The size of the change, file by file, if it has been read.
+    pub fn changed_files(&self, subject: &Subject) -> Option<Vec<FileView>> {
+        let diffs = self.diffs.borrow();
+        Some(diffs.get(&(subject.base.clone()?, subject.head.clone()))?.files.iter().map(FileView::from).collect())
     }
 
     /// `generated` are the base's `linguist-generated` patterns.

@@ -4,23 +4,26 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::effects::Effect;
 use super::scope::Scope;
-use super::target::{Observation, Site, Target};
+use super::target::{Charter, Conversation, Observation, Range, Site, Target};
 use super::{Intent, Setup, TargetName};
 use crate::config::{Layers, Settings};
-use crate::engine::{Event, Policy, Record, RoundState, Sha, Standing, State, Subject};
+use crate::engine::{Event, Medium, Policy, Record, RequirementId, RoundState, Sha, Standing, State, Stop, Subject};
 use crate::ledger::{self, History, Link};
-use crate::report::{Commands, Ending, Outcome, StopReason};
-use crate::text::{Secrets, digest};
+use crate::report::{Commands, Ending, FollowUpsView, Outcome, StopReason};
+use crate::text::Secrets;
 
 pub struct Session {
     pub(super) setup: Setup,
+    pub(super) name: TargetName,
+    pub(super) intent: Intent,
     pub(super) target: Target,
+    pub(super) charter: Charter,
     pub(super) scope: Rc<Scope>,
     pub(super) subject: Subject,
     pub(super) history: History,
@@ -30,7 +33,12 @@ pub struct Session {
     written: Vec<Link>,
     /// The effects that this invocation queued and has not tried, which need no looking up.
     pub(super) unsent: HashSet<String>,
-    notes: Vec<String>,
+    /// The comments other than records that this invocation has queued.
+    pub(super) posted: HashSet<String>,
+    /// It is open only to take in a reply that the host has handed in.
+    pub(super) only_collects: bool,
+    pub(super) follow_ups: Option<FollowUpsView>,
+    pub(super) notes: Vec<String>,
 }
 
 /// `run.json`: how a run last stood, for `status --all`.
@@ -54,10 +62,16 @@ impl Session {
     pub async fn open(setup: Setup, name: &TargetName, intent: Intent) -> Result<Self> {
         let (target, observation) = Target::open(&setup, name, intent).await?;
         let scope = Rc::new(Scope::new(target.site().mirror.clone(), &target.site().settings)?);
-        let (subject, history, state) = Default::default();
+        let (subject, history, state, charter) = Default::default();
         let mut session = Self {
             setup,
+            name: name.clone(),
+            intent,
             target,
+            charter,
+            posted: HashSet::new(),
+            follow_ups: None,
+            only_collects: false,
             scope,
             subject,
             history,
@@ -95,14 +109,22 @@ impl Session {
         &self.site().steer_args
     }
 
+    pub(super) fn conversation(&self) -> Result<&Conversation> {
+        self.target.conversation().context("a local run has no comments")
+    }
+
+    pub fn medium(&self) -> Medium {
+        self.target.medium()
+    }
+
     pub(super) fn standing<'a>(&'a self, policy: &'a Policy) -> Standing<'a> {
         Standing::new(&self.state, &self.subject, policy)
     }
 
     pub(super) fn secrets(&self) -> Secrets {
         let mut secrets = crate::process::environment::secrets();
-        if let Target::Pull(pull) = &self.target {
-            secrets.add(secrecy::ExposeSecret::expose_secret(&pull.conversation.client.access.token));
+        if let Some(conversation) = self.target.conversation() {
+            secrets.add(secrecy::ExposeSecret::expose_secret(&conversation.client.access.token));
         }
         secrets
     }
@@ -120,15 +142,39 @@ impl Session {
         self.absorb(observation).await
     }
 
-    async fn absorb(&mut self, Observation { head, merge_base, mut history }: Observation) -> Result<()> {
+    async fn absorb(&mut self, Observation { range, mut history, mut charter }: Observation) -> Result<()> {
         for link in &self.written {
             history.push(link.clone());
         }
-        std::mem::take(&mut history.notes).into_iter().for_each(|note| self.note(note));
-        self.subject = self.scope.subject(head, merge_base).await?;
+        history.notes.drain(..).chain(charter.notes.drain(..)).for_each(|note| self.note(note));
+        self.charter = charter;
+        self.subject = match range {
+            Some(Range { head, merge_base }) => self.code_subject(head, merge_base).await?,
+            None => self.plan_subject(history.state().plan().map(|(hash, _)| hash.clone()).unwrap_or_default()),
+        };
         self.state = Rc::new(State::fold_for(&self.subject.head, &history.records, history.damage.clone()));
         self.history = history;
+        if self.target.work().is_some() {
+            self.scope.change(&self.subject).await?;
+        }
         Ok(())
+    }
+
+    pub(super) async fn code_subject(&self, head: Sha, base: Sha) -> Result<Subject> {
+        let plan = self.charter.plan.as_ref().map(|plan| plan.subject.clone());
+        Ok(Subject { plan, requirements: self.requirements(), ..self.scope.subject(head, base).await? })
+    }
+
+    pub(super) fn plan_subject(&self, hash: Sha) -> Subject {
+        Subject {
+            requirements: self.requirements(),
+            instructions: self.scope.instructions.clone(),
+            ..Subject::head_only(hash)
+        }
+    }
+
+    pub(super) fn requirements(&self) -> Vec<RequirementId> {
+        self.charter.requirements.iter().map(|requirement| requirement.id.clone()).collect()
     }
 
     /// Puts a record in the outbox. From then on it survives a kill.
@@ -140,17 +186,15 @@ impl Session {
         let link = self.history.link(record);
         let mut state = State::clone(&self.state);
         state.apply(&link.record);
-        let mut bodies = match &self.target {
-            Target::Local(_) => Vec::new(),
-            Target::Pull(pull) => {
+        let mut bodies = match self.target.conversation() {
+            None => Vec::new(),
+            Some(conversation) => {
                 let standing = Standing::new(&state, &link.record.subject, policy);
-                ledger::compose(&link, &self.history, &standing, pull.conversation.trust.signer.as_ref())?
+                ledger::compose(&link, &self.history, &standing, conversation.trust.signer.as_ref())?
             }
         };
         let body = bodies.pop().unwrap_or_default();
-        for body in bodies {
-            self.enqueue(digest(&[&body]), &Effect::Sidecar { body })?;
-        }
+        bodies.into_iter().try_for_each(|sidecar| self.post(sidecar))?;
         self.enqueue(link.record.id.to_string(), &Effect::Append { link: Box::new(link.clone()), body })?;
         (self.setup.emit)(Event::Recorded(Box::new(link.record.clone())));
         self.state = Rc::new(state);
@@ -169,9 +213,9 @@ impl Session {
 
     /// Those of the last run, else the target's plain loop.
     pub(super) fn commands(&self) -> Commands {
-        self.with_decide(
-            self.summary().map_or_else(|| Commands::all(&self.site().loop_command), |summary| summary.commands),
-        )
+        let plans_first = self.target.issue().is_some() && self.medium() == Medium::Plan;
+        let plain = format!("{}{}", self.site().loop_command, if plans_first { " --plan-first" } else { "" });
+        self.with_decide(self.summary().map_or_else(|| Commands::all(&plain), |summary| summary.commands))
     }
 
     pub(super) fn with_decide(&self, commands: Commands) -> Commands {
@@ -184,6 +228,18 @@ impl Session {
         if let Target::Pull(pull) = &self.target {
             outcome.merge_command = pull.merge_command(&self.subject.head).filter(|_| outcome.ready_to_merge);
         }
+        if let Some(pull) = self.target.issue().and_then(|issue| issue.pull.as_ref()) {
+            outcome.hand_off(pull.number, &pull.url, &pull.head);
+        }
+        if matches!(ending, Some(Ending::Stop(Stop::Host(_)))) {
+            self.awaited_requests(policy)
+                .first()
+                .into_iter()
+                .for_each(|request| outcome.await_host(&request.dir, request.command()));
+        }
+        outcome.approved_followups.clone_from(&self.follow_ups);
+        outcome.plan_file = self.target.work().map(|work| work.plan_file.clone());
+        outcome.changed_files = self.target.work().and_then(|_| self.scope.changed_files(&self.subject));
         outcome
     }
 

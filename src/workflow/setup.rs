@@ -18,6 +18,7 @@ pub enum Intent {
     Write,
 }
 
+#[derive(Clone)]
 pub struct Setup {
     pub dirs: Dirs,
     /// Where the user's checkout is looked for.

@@ -3,24 +3,22 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::policy::{as_recorded, as_required};
-use super::target::{Target, open_thread};
-use super::{RunSummary, Session, Setup};
+use super::policy::as_required;
+use super::{RunSummary, Session};
 use crate::engine::discussion::{self, Progress};
 use crate::engine::{
     Action, Choice, Decider, Decision, Entry, Facts, Item, ItemId, Mode, Policy, Record, RecordId, Standing, Status,
-    Stop, Subject, next,
+    Stop, next,
 };
 use crate::error::{failure, usage};
 use crate::git::Identity;
-use crate::github::Reference;
-use crate::ledger::{self, Flow};
+use crate::ledger;
 use crate::report::{Commands, Ending, Outcome};
 use crate::store::{Dirs, Journal};
 use crate::text::{clip, count, list};
 
 /// The stop at which a run would end at once, if there is one.
-fn ending(standing: &Standing<'_>) -> Option<Ending> {
+pub(super) fn ending(standing: &Standing<'_>) -> Option<Ending> {
     let failed_gate = standing.gate().filter(|gate| !gate.passed()).map(|_| Action::Check(crate::engine::Check::Gate));
     let facts =
         Facts { subject: standing.subject.clone(), tried: failed_gate.into_iter().collect(), ..Facts::default() };
@@ -44,8 +42,10 @@ impl Session {
                 count(waiting, "write")
             ));
         }
-        let policy = as_recorded(self.settings(), &self.state);
-        self.outcome(&policy, ending(&self.standing(&policy)).as_ref(), &self.commands())
+        let policy = self.recorded_policy();
+        let asked: Vec<_> = self.awaited_requests(&policy).into_iter().map(|request| request.saved.call.seat).collect();
+        let ending = ending(&self.standing(&policy)).or((!asked.is_empty()).then_some(Ending::Stop(Stop::Host(asked))));
+        self.outcome(&policy, ending.as_ref(), &self.commands())
     }
 
     pub fn verify(&mut self) -> Result<Outcome> {
@@ -57,7 +57,7 @@ impl Session {
                 "pass --reviewers, or set `reviewers` in .agent-loop.toml on the base branch",
             ));
         }
-        let policy = as_required(settings, &self.state);
+        let policy = Policy { confirms: false, ..self.fit(as_required(settings, &self.state)) };
         let seats = shell_words::join(settings.reviewers.iter().map(ToString::to_string));
         let commands = self.with_decide(Commands::all(&format!("{} --reviewers {seats}", self.site().loop_command)));
         let mut outcome = self.outcome(&policy, ending(&self.standing(&policy)).as_ref(), &commands);
@@ -90,7 +90,7 @@ impl Session {
 
     /// Checks a person's choices, and unless this is a dry run records them.
     pub async fn rule(&mut self, choices: Vec<Choice>, reason: &str, dry_run: bool) -> Result<Outcome> {
-        let policy = Policy { mode: Mode::Review, ..as_recorded(self.settings(), &self.state) };
+        let policy = Policy { mode: Mode::Review, ..self.recorded_policy() };
         if dry_run {
             choices.iter().try_for_each(|choice| self.resolve(choice, &policy).map(drop))?;
         } else {
@@ -105,20 +105,24 @@ impl Session {
 
     pub(super) async fn decide(&mut self, choices: Vec<Choice>, reason: &str, policy: &Policy) -> Result<()> {
         let choices: Vec<Choice> = choices.iter().map(|choice| self.resolve(choice, policy)).collect::<Result<_>>()?;
-        let by = match &self.target {
-            Target::Local(_) => {
-                Identity::of(self.site().repository.as_ref()).await?.name().unwrap_or("The user").to_owned()
-            }
-            Target::Pull(pull) if pull.conversation.thread.viewer_can_write == Some(false) => {
+        let by = match self.target.conversation().map(|conversation| &conversation.thread) {
+            None => Identity::of(self.site().repository.as_ref()).await?.name().unwrap_or("The user").to_owned(),
+            Some(thread) if thread.viewer_can_write == Some(false) => {
                 return Err(failure(
-                    format!("{} has no write access, so cannot decide", pull.conversation.thread.viewer),
+                    format!("{} has no write access, so cannot decide", thread.viewer),
                     "ask a maintainer to run this command",
                 ));
             }
-            Target::Pull(pull) => pull.conversation.thread.viewer.clone(),
+            Some(thread) => thread.viewer.clone(),
         };
         let reason = clip(&self.secrets().scrub(reason.trim()), 4_000);
         for choice in choices {
+            if let Some(plan) = self
+                .edited_plan()?
+                .filter(|_| matches!(choice, Choice::Confirm { .. }) && self.state.confirmation.is_none())
+            {
+                self.take_plan(&plan, self.state.recorded_terms(), policy).await?;
+            }
             let decision = Decision { by: Decider::Person(by.clone()), choice, reason: reason.clone() };
             // The same command twice, as after a kill, is one decision.
             let is_decision = |record: &&Record| matches!(record.entry, Entry::Decision(_));
@@ -129,7 +133,9 @@ impl Session {
                     Entry::Decision(earlier) if *earlier == decision || overrules(earlier) => Some(earlier),
                     _ => None,
                 });
-            if latest == Some(&decision) {
+            let is_confirmed =
+                self.state.confirmation.as_ref().is_some_and(|earlier| earlier.choice == decision.choice);
+            if latest == Some(&decision) || is_confirmed {
                 self.note(format!("already recorded: {} {}", decision.by, decision.choice));
                 continue;
             }
@@ -140,12 +146,13 @@ impl Session {
             let subject = self.state.rounds.last().map_or(&self.subject, |round| &round.subject).clone();
             self.append(Record::new(id, self.state.last_round_number(), subject, Entry::Decision(decision)), policy)?;
         }
-        self.flush(policy).await.map(drop)
+        self.flush(policy).await?;
+        self.write_artifacts(policy).await
     }
 
     /// The choice with its item under the id that the ledger shows, or why it cannot be made.
     fn resolve(&self, choice: &Choice, policy: &Policy) -> Result<Choice> {
-        if self.state.rounds.is_empty() && !matches!(choice, Choice::SkipDamage(_)) {
+        if self.state.rounds.is_empty() && !matches!(choice, Choice::SkipDamage(_) | Choice::Answer) {
             return Err(failure(
                 format!("{} has no review to decide on", self.site().name),
                 "run a review first; for a pull request, pass --pr N",
@@ -176,36 +183,39 @@ impl Session {
             }
             Choice::Dismiss(id) => Choice::Dismiss(find(id)?.id.clone()),
             Choice::Uphold(id) => Choice::Uphold(find(id)?.id.clone()),
+            Choice::Answer if self.state.clarifications.is_empty() => {
+                return Err(failure(
+                    "no question has been asked",
+                    format!("`agent-loop status{}` shows where the run stands", self.steer_args()),
+                ));
+            }
+            Choice::Extend(_) => self.require_round_limit().map(|()| choice.clone())?,
             other => other.clone(),
         })
     }
 }
 
-/// An issue's plan review and discussion, as far as its ledger holds them.
+/// A review, and on an issue also its discussion.
 #[derive(Serialize)]
-pub struct IssueStatus {
+pub struct FullStatus {
     #[serde(flatten)]
-    pub plan: Outcome,
+    pub outcome: Outcome,
     pub discussion: Option<Progress>,
 }
 
-pub async fn issue_status(setup: &Setup, reference: &Reference) -> Result<IssueStatus> {
-    let (mut conversation, name) = open_thread(setup, reference, |name, _| Ok(name.to_owned())).await?;
-    if conversation.thread.pull.is_some() {
-        return Err(usage(format!("{name} is a pull request"), "name it with --pr"));
+impl Session {
+    pub fn full_status(&mut self) -> FullStatus {
+        let (outcome, remarks) = (self.status(), &self.history.remarks);
+        let thread =
+            self.target.conversation().map(|conversation| &conversation.thread).filter(|_| !remarks.is_empty());
+        let subject = thread.map(|it| ledger::discussion::discussion_subject(&it.title, &it.body, &it.comments));
+        FullStatus { outcome, discussion: subject.and_then(|subject| discussion::progress(remarks, &subject)) }
     }
-    let history = conversation.history(Flow::Plan).await?;
-    history.notes.iter().for_each(|note| setup.note(note));
-    let (state, thread) = (history.state(), &conversation.thread);
-    let subject = state.rounds.last().map_or_else(Subject::default, |round| round.subject.clone());
-    let policy = Policy { test_command: None, ..as_recorded(&setup.own_layers().settings()?, &state) };
-    let standing = Standing::new(&state, &subject, &policy);
-    let mut plan = Outcome::new(&name, &standing, ending(&standing).as_ref(), &Commands::default());
-    (plan.next_command, plan.ready_to_merge, plan.notes) = (None, false, history.notes.clone());
-    let subject = (!history.remarks.is_empty())
-        .then(|| ledger::discussion::discussion_subject(&thread.title, &thread.body, &thread.comments));
-    let discussion = subject.and_then(|subject| discussion::progress(&history.remarks, &subject));
-    Ok(IssueStatus { plan, discussion })
+
+    /// The process that is running on the target now.
+    pub fn holder(&self) -> Option<u32> {
+        self.site().journal.holder()
+    }
 }
 
 /// A run on this machine, as of its last invocation.

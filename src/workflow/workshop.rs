@@ -9,11 +9,15 @@ use tokio::sync::Semaphore;
 use super::scope::{Patterns, Scope, base_of};
 use crate::config::Settings;
 use crate::engine::judge::duplicate::Whereabouts;
-use crate::engine::{Call, Entry, FailedTurn, Fault, ItemId, Policy, RecordId, Role, Standing, State, Subject};
+use crate::engine::{
+    Call, Cause, Entry, FailedTurn, Fault, ItemId, Medium, Policy, Question, RecordId, Role, Sha, Standing, State,
+    Subject,
+};
 use crate::git::{Identity, Mirror, Pool, Slot};
 use crate::prompt::{Brief, Context, ItemBrief, ReplyKind};
 use crate::seat::{Desk, Request, Seat};
-use crate::text::digest;
+use crate::text::{digest, list};
+use crate::{ledger, prompt};
 
 /// Made once, when a run first has work to do.
 pub(super) struct Workshop {
@@ -21,6 +25,7 @@ pub(super) struct Workshop {
     pub mirror: Rc<Mirror>,
     pub scope: Rc<Scope>,
     pub generated: Patterns,
+    /// As of the first task. A [`Stage`] has today's.
     pub context: Context,
     pub identity: Identity,
     /// Bounds the reviewer calls and reproductions that run at once.
@@ -34,6 +39,12 @@ pub(super) struct Stage {
     pub state: Rc<State>,
     pub subject: Subject,
     pub policy: Rc<Policy>,
+    pub context: Rc<Context>,
+    /// What the seats get a checkout of: the head, or for a plan the base.
+    pub commit: Sha,
+    /// The user's own tree, and how the host gets its work from there to us.
+    pub own_tree: PathBuf,
+    pub handover: String,
 }
 
 /// A task's result, for the driver to record.
@@ -49,6 +60,23 @@ pub(super) struct Done {
 impl Done {
     pub fn new(id: RecordId, entry: Entry, turns: Vec<String>) -> Self {
         Self { id, entry, turns, whereabouts: Whereabouts::new() }
+    }
+}
+
+impl Workshop {
+    /// Where this seat's checkouts are, if not with everybody's. The host's must stay as they are until it answers.
+    pub fn own_home(&self, seat: &Seat) -> Option<PathBuf> {
+        if seat.is_host() {
+            return Some(self.desk.journal.host_checkouts());
+        }
+        let repository = self.mirror.home().file_name()?;
+        seat.settings.dir.as_ref().map(|dir| dir.join(repository))
+    }
+
+    /// A throwaway checkout.
+    pub async fn reading_room(&self, seat: &Seat, commit: &Sha) -> Result<Slot> {
+        let home = self.own_home(seat).unwrap_or_else(|| self.mirror.home().into());
+        Pool::for_readers(&home).take(&self.mirror, commit, seat.hidden_files()).await
     }
 }
 
@@ -69,45 +97,66 @@ impl Stage {
     }
 
     /// A request about `items`. `distinction` tells it from others to the same seat in this round.
-    pub fn request(&self, seat: &Seat, role: Role, items: &[ItemBrief], distinction: &str) -> Request {
+    pub fn request(&self, seat: &Seat, role: Role, items: &[ItemBrief], distinction: &str) -> Result<Request> {
         let open_items: Vec<ItemId> = items.iter().map(|item| item.id.clone()).collect();
-        Request {
-            key: self.key(&[
-                &role.to_string(),
-                seat.name.as_str(),
-                &seat.spec.to_string(),
-                &crate::text::list(&open_items),
-                distinction,
-            ]),
-            label: seat.name.to_string(),
-            kind: if matches!(role, Role::Coder | Role::Triage) {
-                ReplyKind::CoderFollowup
-            } else {
-                ReplyKind::PrReview
-            },
-            role,
-            round: self.standing().round_number(),
+        let key =
+            self.key(&[&role.to_string(), seat.name.as_str(), &seat.spec.to_string(), &list(&open_items), distinction]);
+        let standing = self.standing();
+        let kind = match (role, standing.is_unwritten()) {
+            (Role::Planner, true) => ReplyKind::PlanState,
+            (Role::Planner, false) => ReplyKind::PlanRevision,
+            (Role::Coder, true) => ReplyKind::IssueImplementation,
+            (Role::Coder | Role::Triage, _) => ReplyKind::CoderFollowup,
+            (Role::Reviewer, _) if self.policy.medium == Medium::Plan => ReplyKind::PlanReview,
+            _ => ReplyKind::PrReview,
+        };
+        let mut attachments = Vec::new();
+        if seat.is_host() {
+            attachments = prompt::attachments(&self.context)?;
+            attachments.extend(self.plan().map(|plan| ("plan.md", plan + "\n")));
+        }
+        Ok(Request {
             open_items,
-            files: Vec::new(),
-            prompt: String::new(),
+            requirements: self.subject.requirements.clone(),
+            attachments,
+            ..Request::new(key, seat, kind, role, standing.round_number(), self.subject.head.clone())
+        })
+    }
+
+    /// Tells a planner's or coder's turn from the one before a person last spoke.
+    pub fn since_decisions(&self) -> String {
+        let decisions = self.standing().round.map_or(0, |round| round.decisions.len());
+        match self.context.answers.len() {
+            0 => decisions.to_string(),
+            answers => format!("{decisions} {answers}"),
         }
     }
 
+    pub fn may_ask(&self) -> bool {
+        self.state.clarifications.len() < self.settings().max_clarification_rounds
+    }
+
+    /// The plan under review, to be read.
+    pub fn plan(&self) -> Option<String> {
+        self.state.plan().filter(|_| self.policy.medium == Medium::Plan).map(|(_, text)| ledger::plan::readable(text))
+    }
+
     pub fn brief<'a>(&'a self, workdir: &'a std::path::Path, open_items: &'a [ItemBrief]) -> Brief<'a> {
-        let (context, round) = (&self.workshop.context, self.standing().round_number());
-        Brief { context, round, base: base_of(&self.subject), head: &self.subject.head, workdir, open_items }
+        let round = self.standing().round_number();
+        Brief { context: &self.context, round, base: base_of(&self.subject), head: &self.commit, workdir, open_items }
     }
 
-    /// Where the user wants this seat's checkouts, if anywhere.
-    pub fn own_home(&self, seat: &Seat) -> Option<PathBuf> {
-        let repository = self.workshop.mirror.home().file_name()?;
-        seat.settings.dir.as_ref().map(|dir| dir.join(repository))
-    }
-
-    /// A throwaway checkout of the subject.
     pub async fn reading_room(&self, seat: &Seat) -> Result<Slot> {
-        let home = self.own_home(seat).unwrap_or_else(|| self.workshop.mirror.home().into());
-        Pool::for_readers(&home).take(&self.workshop.mirror, &self.subject.head, seat.hidden_files()).await
+        self.workshop.reading_room(seat, &self.commit).await
+    }
+
+    /// A question in place of the work. One too many is a turn that got nowhere.
+    pub fn asked(&self, fingerprint: String, call: Call, text: String, key: String) -> Done {
+        let entry = match self.may_ask() {
+            true => Entry::Question(Question { call, text }),
+            false => Entry::FailedTurn(FailedTurn { call, fault: Fault::new(Cause::NoProgress, text) }),
+        };
+        Done::new(RecordId::new(fingerprint), entry, vec![key])
     }
 
     /// The same failure in the same round is recorded once, however often it is met.

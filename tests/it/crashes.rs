@@ -2,68 +2,12 @@
 //! loop, and kill the tool just before or just after the Nth. The same command must then finish
 //! the job as if nothing had happened.
 
-use std::os::unix::fs::symlink;
-use std::sync::{Arc, Mutex};
-
-use nix::sys::signal::Signal;
+use std::sync::Mutex;
 
 use crate::support::*;
 
 /// With the gate last, one thing happens at a time, so a turn is in flight only if it does the killing.
 const FLAGS: &str = "--test-command gate --no-pre-review-tests --json";
-
-#[derive(Clone)]
-struct Trap {
-    place: Place,
-    /// The moments passed so far.
-    moments: Arc<Mutex<Vec<String>>>,
-    fatal: usize,
-}
-
-impl Trap {
-    /// Says whether it killed.
-    fn pass(&self, moment: String) -> bool {
-        let mut moments = self.moments.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        moments.push(moment);
-        if moments.len() == self.fatal {
-            self.place.signal(Signal::SIGKILL);
-        }
-        moments.len() == self.fatal
-    }
-
-    fn set(world: &World, github: Option<&GitHub>, fatal: usize) -> Self {
-        let trap = Self { place: world.place.clone(), moments: Arc::default(), fatal };
-        for (name, behaviour) in [("rev", honest_reviewer as fn(&Call) -> String), ("dev", honest_coder)] {
-            let trap = trap.clone();
-            world.agent(name, move |call| {
-                let turn = format!("turn {name}{}", call.round());
-                let reply = (!trap.pass(format!("{turn} begins"))).then(|| behaviour(call));
-                reply.filter(|_| !trap.pass(format!("{turn} has worked"))).unwrap_or_default()
-            });
-        }
-        for name in ["gate", "moment"] {
-            let trap = trap.clone();
-            world.agent(name, move |call| {
-                format!("exit {}", u8::from(trap.pass(format!("{name} {}", call.args.join(" ")))))
-            });
-        }
-        let git = world.root.join("bin/git");
-        let wrapped = std::fs::create_dir(world.root.join("real"))
-            .and_then(|()| std::fs::rename(&git, world.root.join("real/git")));
-        assert!(
-            wrapped
-                .and_then(|()| symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/support/git.sh"), git))
-                .is_ok()
-        );
-        if let Some(github) = github {
-            let trap = trap.clone();
-            github.intercept(move |request, when| {
-                (request.is_write() && trap.pass(format!("{when:?} a comment"))).then_some(Fault::Drop)
-            });
-        }
-        trap
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Scene {
@@ -83,7 +27,7 @@ fn survives_kill_at(scene: Scene, fatal: usize) -> bool {
         assert!(fatal > 20, "only {fatal} moments");
         return false;
     }
-    let moment = trap.moments.lock().map(|moments| moments[fatal - 1].clone()).unwrap_or_default();
+    let moment = trap.moment();
     let posted = github.as_ref().map(GitHub::ledger).unwrap_or_default();
     if scene == Scene::FreshRunner {
         let fresh = world.root.join("fresh").display().to_string();
@@ -145,7 +89,7 @@ fn survives_kill_at(scene: Scene, fatal: usize) -> bool {
 }
 
 fn matrix(scene: Scene) {
-    assert!((1..100).any(|fatal| !survives_kill_at(scene, fatal)));
+    at_every_moment(|fatal| survives_kill_at(scene, fatal));
 }
 
 #[test]

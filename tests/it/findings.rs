@@ -92,7 +92,9 @@ fn a_late_finding_on_passed_code_must_be_serious_and_each_finding_has_its_origin
 #[test]
 fn the_first_review_is_blind_and_later_ones_know_the_story() {
     let mut world = World::new();
-    world.github().hub().pull = json!({"body": "Fixes #3. Thoroughly tested, trust me."});
+    let github = world.github();
+    github.open_issue("Adding", "We need to add two numbers.");
+    github.hub().pull = json!({"body": "Fixes #8. Thoroughly tested, trust me."});
     world.agent("rev", |call| {
         if call.round() == 1 {
             call.raise(&[sign_bug(), finding("low", "Terse name", "def add")])

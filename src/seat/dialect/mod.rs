@@ -99,7 +99,7 @@ pub(super) fn invocation(job: &Job<'_>) -> Result<Invocation> {
         Agent::Codex => codex::invocation(job),
         Agent::Gemini => gemini::invocation(job),
         Agent::Antigravity => antigravity::invocation(job),
-        Agent::Custom => Ok(Invocation {
+        Agent::Custom | Agent::Host => Ok(Invocation {
             args: job.seat.settings.args.iter().map(Into::into).collect(),
             stdin: job.request.prompt.clone(),
             ..Invocation::default()
@@ -153,7 +153,7 @@ impl Transcript {
             Agent::Codex => codex::read(self, &event),
             Agent::Gemini => gemini::read(self, &event),
             Agent::Antigravity => antigravity::read(self, &event),
-            Agent::Custom => {}
+            Agent::Custom | Agent::Host => {}
         }
     }
 

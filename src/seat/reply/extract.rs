@@ -36,6 +36,10 @@ pub(super) fn object(text: &str, kind: ReplyKind, secrets: &Secrets) -> Result<V
                 text_of(&object["summary"]).unwrap_or_else(|| "it says it is unavailable".into()),
             )));
         }
+        // A planner may well not know whether its plan is the first.
+        Some("plan_state" | "plan_revision") if matches!(kind, ReplyKind::PlanState | ReplyKind::PlanRevision) => {
+            object["kind"] = kind.as_str().into()
+        }
         Some(other) if other != kind.as_str() => return misshapen(format!("its `kind` is not {}", kind.as_str())),
         _ => object["kind"] = stated.into(),
     }
@@ -73,7 +77,7 @@ fn candidates<'a>(text: &'a str, secrets: &Secrets) -> Result<Vec<(&'a str, Valu
 }
 
 fn may_object(object: &Value) -> bool {
-    let lists = ["findings", "prior_item_dispositions", "unreviewed_files"]
+    let lists = ["findings", "prior_item_dispositions", "prior_plan_item_dispositions", "unreviewed_files"]
         .into_iter()
         .chain(Severity::OF_LISTS.map(|(key, _)| key));
     let state = object["state"].as_str().unwrap_or_default().to_lowercase();
@@ -81,7 +85,7 @@ fn may_object(object: &Value) -> bool {
 }
 
 fn mentions_reply_key(text: &str) -> bool {
-    pattern!(r#"(?i-u:["'](kind|state|summary|findings|severity|blocking_items|disposition)["']\s*:|[{,]\s*(kind|summary)\s*:)"#).is_match(text)
+    pattern!(r#"(?i-u:["'](kind|state|summary|findings|severity|blocking_items|disposition|phases)["']\s*:|[{,]\s*(kind|summary)\s*:)"#).is_match(text)
 }
 
 /// The length of the object that starts here; `None` if it never closes.

@@ -1,7 +1,9 @@
 //! A coder's reply.
 
-use super::{Flaw, Reply, extract, fidelity, known_item, list_of, misshapen, text_of};
-use crate::engine::{Answer, ItemId, Stance};
+use serde_json::Value;
+
+use super::{Accounts, Flaw, Reply, extract, fidelity, known_item, list_of, misshapen, text_of};
+use crate::engine::{Answer, Call, ItemId, RequirementId, Response, Stance};
 use crate::prompt::ReplyKind;
 use crate::text::Secrets;
 
@@ -10,15 +12,19 @@ pub struct Followup {
     pub summary: String,
     /// One for each open item. An item that the coder passed over remains.
     pub answers: Vec<Answer>,
+    pub accounts: Accounts,
 }
 
-impl Reply for Followup {
-    fn parse(text: &str, open_items: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
-        let object = extract::object(text, ReplyKind::CoderFollowup, secrets)?;
+impl Followup {
+    pub fn into_response(self, call: Call, requirements: &[RequirementId]) -> Response {
+        Response { call, summary: self.summary, answers: self.answers, accounts: self.accounts.of(requirements) }
+    }
+
+    pub(super) fn read(object: &Value, text: &str, open_items: &[ItemId]) -> Result<Self, Flaw> {
         let Some(summary) = text_of(&object["summary"]) else { return misshapen("it has no `summary`") };
         let mut stated = Vec::new();
         for (stance, list, notes) in Stance::OF_LISTS {
-            for item in list_of(&object, list)?
+            for item in list_of(object, list)?
                 .iter()
                 .filter_map(|entry| known_item(entry.get("item_id").unwrap_or(entry), open_items))
             {
@@ -31,7 +37,13 @@ impl Reply for Followup {
             let unanswered = || Answer { item: item.clone(), stance: Stance::Remaining, note: String::new() };
             stated.iter().find(|answer| answer.item == *item).cloned().unwrap_or_else(unanswered)
         };
-        Ok(Self { answers: open_items.iter().map(answer).collect(), summary })
+        Ok(Self { answers: open_items.iter().map(answer).collect(), summary, accounts: Accounts::read(object, text)? })
+    }
+}
+
+impl Reply for Followup {
+    fn parse(text: &str, open_items: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
+        Self::read(&extract::object(text, ReplyKind::CoderFollowup, secrets)?, text, open_items)
     }
 
     /// A claim to have fixed something closes nothing, so only a dispute needs its source.

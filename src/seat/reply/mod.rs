@@ -1,6 +1,8 @@
 //! Reads a reply. What can be put right mechanically is; the rest is a [`Flaw`].
 
+mod accounts;
 pub mod discussion;
+mod drafts;
 mod extract;
 mod fidelity;
 mod followup;
@@ -10,8 +12,10 @@ mod tests;
 
 use serde_json::Value;
 
+pub use accounts::Accounts;
+pub use drafts::{Division, Draft, Implementation, PlanBody, PlanReply};
 pub use followup::Followup;
-pub use review::ReviewReply;
+pub use review::{PlanReview, ReviewReply};
 
 use crate::engine::{Fault, ItemId};
 use crate::prompt::ReplyKind;
@@ -43,6 +47,25 @@ pub trait Reply: Sized {
 /// Whether a whole reply of this kind has arrived.
 pub(super) fn holds_reply(text: &str, kind: ReplyKind) -> bool {
     extract::object(text, kind, &Secrets::default()).is_ok_and(|object| object["kind"] == kind.as_str())
+}
+
+/// Checks a reply of any kind, as far as that can be done outside its run.
+pub fn check(
+    kind: ReplyKind,
+    text: &str,
+    open_items: &[ItemId],
+    secrets: &Secrets,
+) -> Result<Option<ReviewReply>, Flaw> {
+    match kind {
+        ReplyKind::PrReview => ReviewReply::parse(text, open_items, secrets).map(Some),
+        ReplyKind::PlanReview => PlanReview::parse(text, open_items, secrets).map(|review| Some(review.0)),
+        ReplyKind::CoderFollowup => Followup::parse(text, open_items, secrets).map(|_| None),
+        ReplyKind::IssueImplementation => Draft::<Implementation>::parse(text, open_items, secrets).map(|_| None),
+        ReplyKind::PlanState | ReplyKind::PlanRevision => {
+            Draft::<PlanReply>::parse(text, open_items, secrets).map(|_| None)
+        }
+        ReplyKind::PlanDecomposition => Division::parse(text, open_items, secrets).map(|_| None),
+    }
 }
 
 fn misshapen<T>(problem: impl Into<String>) -> Result<T, Flaw> {

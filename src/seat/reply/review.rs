@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Flaw, Reply, extract, fidelity, known_item, list_of, misshapen, text_of};
+use super::{Accounts, Flaw, Reply, extract, fidelity, known_item, list_of, misshapen, text_of};
 use crate::engine::{Cause, Disposition, Fault, Finding, ItemId, Ruling, Severity};
 use crate::prompt::ReplyKind;
 use crate::text::{Secrets, clip, one_line, pattern};
@@ -20,7 +20,11 @@ pub struct ReviewReply {
     pub rulings: Vec<Ruling>,
     pub says_incomplete: bool,
     pub unreviewed_files: Vec<String>,
+    pub accounts: Accounts,
 }
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PlanReview(pub ReviewReply);
 
 impl ReviewReply {
     pub fn objects(&self) -> bool {
@@ -28,13 +32,11 @@ impl ReviewReply {
     }
 
     fn upholds(&self) -> bool {
-        self.rulings.iter().any(|ruling| ruling.disposition == Disposition::Upheld)
+        self.accounts.blocks() || self.rulings.iter().any(|ruling| ruling.disposition == Disposition::Upheld)
     }
-}
 
-impl Reply for ReviewReply {
-    fn parse(text: &str, open_items: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
-        let object = extract::object(text, ReplyKind::PrReview, secrets)?;
+    fn read(kind: ReplyKind, text: &str, open_items: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
+        let object = extract::object(text, kind, secrets)?;
         let mut findings = Vec::new();
         for (key, severity) in [("findings", Severity::High)].into_iter().chain(Severity::OF_LISTS) {
             for entry in list_of(&object, key)? {
@@ -57,8 +59,9 @@ impl Reply for ReviewReply {
             // A word that we do not know may well mean that.
             says_incomplete: !pattern!(r"^(approved|block(ing|ed)|rejected|.*changes.*)$").is_match(&state),
             unreviewed_files: unreviewed.collect(),
+            accounts: Accounts::read(&object, text)?,
         };
-        let footer_blocks = pattern!(r"(?im-u:^<!--\s*AGENT_STATE:\s*blocking\s*-->)").is_match(text);
+        let footer_blocks = pattern!(r"(?im-u:^<!--\s*AGENT(_PLAN)?_STATE:\s*blocking\s*-->)").is_match(text);
         let names_something = !reply.findings.is_empty() || reply.upholds();
         match state.as_str() {
             "approved" if footer_blocks && !reply.objects() => misshapen("its footer contradicts its `state`"),
@@ -69,9 +72,29 @@ impl Reply for ReviewReply {
             _ => misshapen("its `state` is not approved, blocking or incomplete"),
         }
     }
+}
+
+impl Reply for ReviewReply {
+    fn parse(text: &str, open_items: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
+        Self::read(ReplyKind::PrReview, text, open_items, secrets)
+    }
 
     fn check_against(&self, original: &str) -> Result<(), &'static str> {
-        fidelity::check_review(self, original)
+        if self.accounts.go_beyond(original) {
+            Err("confirmed a requirement")
+        } else {
+            fidelity::check_review(self, original)
+        }
+    }
+}
+
+impl Reply for PlanReview {
+    fn parse(text: &str, open_items: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
+        ReviewReply::read(ReplyKind::PlanReview, text, open_items, secrets).map(Self)
+    }
+
+    fn check_against(&self, original: &str) -> Result<(), &'static str> {
+        self.0.check_against(original)
     }
 }
 
@@ -94,6 +117,7 @@ fn finding(entry: &Value, default: Severity) -> Result<Finding, Flaw> {
         line: line.and_then(|line| u32::try_from(line).ok()).filter(|line| *line > 0),
         quote: field(&["quote"]),
         repro: field(&["repro"]),
+        concern: field(&["concern"]).and_then(|word| serde_json::from_value(word.to_lowercase().into()).ok()),
         title: one_line(&finding.title),
         ..finding
     })
@@ -102,7 +126,9 @@ fn finding(entry: &Value, default: Severity) -> Result<Finding, Flaw> {
 /// One ruling for each item; of two, the stricter.
 fn rulings(object: &Value, open_items: &[ItemId]) -> Result<Vec<Ruling>, Flaw> {
     let mut rulings: BTreeMap<ItemId, Ruling> = BTreeMap::new();
-    for entry in list_of(object, "prior_item_dispositions")? {
+    for entry in
+        list_of(object, "prior_item_dispositions")?.iter().chain(list_of(object, "prior_plan_item_dispositions")?)
+    {
         if !entry["item_id"].is_string() {
             return misshapen("a ruling has no `item_id`");
         }

@@ -1,15 +1,24 @@
 //! An issue or pull request as a ledger: finding it, reading it, and whom to believe on it.
 
+use super::Site;
 use crate::engine::Event;
+use crate::engine::Sha;
 use crate::error::usage;
+use crate::error::{failure, unavailable};
+use crate::git::Identity;
+use crate::git::Mirror;
 use crate::git::{Remote, Repository};
 use crate::github::{Access, Client, Reference, RepoName, Thread};
 use crate::ledger::{self, Flow, History, Signer, Trust, marker};
 use crate::process::environment::variable;
+use crate::store::Lock;
 use crate::store::{self, Journal};
+use crate::workflow::Intent;
 use crate::workflow::Setup;
 use anyhow::Result;
+use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 /// An issue or pull request, and whom we believe on it.
 pub struct Conversation {
@@ -18,7 +27,8 @@ pub struct Conversation {
     pub trust: Trust,
     /// The user's checkout, if it is of this repository, and its remote for it.
     pub(super) checkout: Option<(Repository, Remote)>,
-    checked_writers: BTreeMap<String, Option<bool>>,
+    /// Who was looked up, and whether they have write access; `None` where our token may not ask.
+    checked_writers: RefCell<BTreeMap<String, Option<bool>>>,
 }
 
 /// The remotes that name a hosted repository, in the order in which `gh` prefers them.
@@ -30,47 +40,172 @@ pub async fn github_remotes(repository: Option<&Repository>) -> Result<Vec<(Repo
     Ok(remotes.into_iter().filter_map(|(_, remote)| Some((RepoName::from_remote(&remote.url)?, remote))).collect())
 }
 
-/// `claim` is called with the target's name and folder before anything is read.
-pub async fn open_thread<T>(
-    setup: &Setup,
-    reference: &Reference,
-    claim: impl FnOnce(&str, Journal) -> Result<T>,
-) -> Result<(Conversation, T)> {
-    let repository = Repository::discover(&setup.dir).await?;
-    let mut remotes = github_remotes(repository.as_ref()).await?.into_iter().peekable();
-    let from_variable = variable("GH_REPO")
-        .map(|name| name.parse::<RepoName>().map_err(|error| usage(error, "correct or unset GH_REPO")))
-        .transpose()?;
-    let repo = reference.repo.clone().or(from_variable).or_else(|| remotes.peek().map(|(name, _)| name.clone()));
-    let repo = repo.ok_or_else(|| {
-        usage(
-            "there is no GitHub remote here to take the repository from",
-            "pass --repo OWNER/REPO, or the pull request's URL",
-        )
-    })?;
-    let own = remotes.find(|(name, _)| name.is_same(&repo));
+/// A repository on GitHub, before anything of it is read.
+pub struct Connection {
+    pub client: Client,
+    pub repo: RepoName,
+    pub trusted_authors: Vec<String>,
+    checkout: Option<(Repository, Remote)>,
+}
 
-    let settings = setup.own_layers().settings()?;
-    let access = Access::resolve(
-        repo.host.as_deref().or(own.as_ref().and_then(|(name, _)| name.host.as_deref())),
-        &setup.gh_command,
-    )
-    .await?;
-    let name = format!("{repo}#{}", reference.number);
-    let claimed = claim(
-        &name,
-        Journal::of(&setup.dirs, &store::folder_name(&name, &[&access.identity(), &name.to_lowercase()])),
-    )?;
-    let emit = setup.emit.clone();
-    let client = Client::new(access, settings.github_timeout.as_limit(), move |text| emit(Event::Note(text)))?;
-    let thread = client.thread(&repo, reference.number, marker::may_hold_record).await?;
-    let signer = variable("AGENT_LOOP_LEDGER_KEY").map(|key| Signer::new(&key, &thread.repo_id, thread.number));
-    let trust = Trust { viewer: thread.viewer.clone(), authors: settings.trusted_authors, writers: Vec::new(), signer };
-    let checkout = repository.zip(own.map(|(_, remote)| remote));
-    Ok((Conversation { client, thread, trust, checkout, checked_writers: BTreeMap::new() }, claimed))
+impl Connection {
+    /// With no `repo`, that of `GH_REPO` or of the checkout.
+    pub async fn open(setup: &Setup, repo: Option<&RepoName>) -> Result<Self> {
+        let repository = Repository::discover(&setup.dir).await?;
+        let mut remotes = github_remotes(repository.as_ref()).await?.into_iter().peekable();
+        let from_variable = variable("GH_REPO")
+            .map(|name| name.parse::<RepoName>().map_err(|error| usage(error, "correct or unset GH_REPO")))
+            .transpose()?;
+        let repo = repo.cloned().or(from_variable).or_else(|| remotes.peek().map(|(name, _)| name.clone()));
+        let repo = repo.ok_or_else(|| {
+            usage("there is no GitHub remote here to take the repository from", "pass --repo OWNER/REPO, or a URL")
+        })?;
+        let own = remotes.find(|(name, _)| name.is_same(&repo));
+
+        let settings = setup.own_layers().settings()?;
+        let host = repo.host.as_deref().or(own.as_ref().and_then(|(name, _)| name.host.as_deref()));
+        let (access, emit) = (Access::resolve(host, &setup.gh_command).await?, setup.emit.clone());
+        let client = Client::new(access, settings.github_timeout.as_limit(), move |text| emit(Event::Note(text)))?;
+        let checkout = repository.zip(own.map(|(_, remote)| remote));
+        Ok(Self { client, repo, trusted_authors: settings.trusted_authors, checkout })
+    }
+}
+
+/// The folder of the run that goes by this name on this GitHub.
+pub fn journal_of(setup: &Setup, client: &Client, name: &str) -> Journal {
+    Journal::of(&setup.dirs, &store::folder_name(name, &[&client.access.identity(), &name.to_lowercase()]))
+}
+
+/// A thread's place on this machine.
+pub(super) struct Claim {
+    pub name: String,
+    pub journal: Journal,
+    lock: Option<Lock>,
+}
+
+fn signer_for(thread: &Thread) -> Option<Signer> {
+    variable("AGENT_LOOP_LEDGER_KEY").map(|key| Signer::new(&key, &thread.repo_id, thread.number))
 }
 
 impl Conversation {
+    /// The lock is taken before anything is read.
+    pub(super) async fn open(setup: &Setup, reference: &Reference, intent: Intent) -> Result<(Self, Claim)> {
+        let Connection { client, repo, trusted_authors, checkout } =
+            Connection::open(setup, reference.repo.as_ref()).await?;
+        let name = format!("{repo}#{}", reference.number);
+        let journal = journal_of(setup, &client, &name);
+        let lock = setup.lock(&journal, &name, intent)?;
+        let thread = client.thread(&repo, reference.number, marker::may_hold_record).await?;
+        let trust = Trust {
+            viewer: thread.viewer.clone(),
+            authors: trusted_authors,
+            writers: Vec::new(),
+            signer: signer_for(&thread),
+        };
+        Ok((
+            Self { client, thread, trust, checkout, checked_writers: RefCell::default() },
+            Claim { name, journal, lock },
+        ))
+    }
+
+    pub(super) async fn mirror(&self, setup: &Setup) -> Result<Mirror> {
+        let repo = self.thread.repo.to_string();
+        let folder = store::folder_name(&repo, &[&self.client.access.identity(), &repo.to_lowercase()]);
+        let home = setup.dirs.repositories().join(folder);
+        let seed = match &self.checkout {
+            Some((it, _)) if !home.exists() && !it.is_shallow() && !it.is_partial().await? => Some(it),
+            _ => None,
+        };
+        Mirror::open(&home, seed).await
+    }
+
+    /// Reads the settings at `base_tip`, and from then on trusts whom they name.
+    pub(super) async fn site(&mut self, setup: &Setup, claim: Claim, mirror: Mirror, base_tip: Sha) -> Result<Site> {
+        let repository = self.checkout.as_ref().map(|(repository, _)| repository.clone());
+        let layers = setup.layers(Some((&mirror, &base_tip)), repository.as_ref()).await?;
+        let settings = layers.settings()?;
+        self.trust.authors.clone_from(&settings.trusted_authors);
+        let kind = if self.thread.pull.is_some() { "pr" } else { "issue" };
+        let place = format!("{} --repo {}{}", self.thread.number, self.repo_argument(), setup.github_args);
+        Ok(Site {
+            name: claim.name,
+            steer_args: format!(" --{kind} {place}"),
+            loop_command: format!("agent-loop {kind} {place}"),
+            journal: claim.journal,
+            mirror: Rc::new(mirror),
+            repository,
+            base_tip,
+            layers,
+            settings: Rc::new(settings),
+            _lock: claim.lock,
+        })
+    }
+
+    fn repo_argument(&self) -> String {
+        match self.client.access.host.as_str() {
+            "github.com" => self.thread.repo.to_string(),
+            host => format!("{host}/{}", self.thread.repo),
+        }
+    }
+
+    /// Another issue or pull request of the same repository.
+    pub fn reference(&self, number: u32) -> Reference {
+        let repo = RepoName { host: Some(self.client.access.host.clone()), ..self.thread.repo.clone() };
+        Reference { repo: Some(repo), number }
+    }
+
+    /// Whom we believe on another thread of the same repository.
+    pub(super) fn trust_on(&self, other: &Thread) -> Trust {
+        Trust { signer: signer_for(other), ..self.trust.clone() }
+    }
+
+    /// Each person is asked about once.
+    pub(super) async fn is_writer(&self, login: &str) -> Result<bool> {
+        if let Some(can_write) = self.thread.viewer_can_write.filter(|_| login == self.thread.viewer) {
+            return Ok(can_write);
+        }
+        let known = self.checked_writers.borrow().get(login).copied();
+        let can_write = match known {
+            Some(can_write) => can_write,
+            None => self.client.has_write_access(&self.thread.repo, login).await?,
+        };
+        self.checked_writers.borrow_mut().insert(login.to_owned(), can_write);
+        Ok(can_write == Some(true))
+    }
+
+    /// Where git has no identity, as on a CI runner, the logged-in account commits.
+    pub(super) async fn identity(&self) -> Result<Identity> {
+        let viewer = &self.thread.viewer;
+        let account = (viewer.clone(), format!("{viewer}@users.noreply.github.com"));
+        Identity::of(self.checkout.as_ref().map(|(repository, _)| repository)).await?.or_else(Some(account)).await
+    }
+
+    pub(super) fn origin(&self) -> Remote {
+        self.remote(self.thread.clone_url.clone())
+    }
+
+    /// Fetches each source from the repository into the ref beside it.
+    pub(super) async fn fetch(&self, mirror: &Mirror, refs: &[(&str, &str)]) -> Result<()> {
+        let mut pauses = Client::PAUSES.iter();
+        while let Err(error) = mirror.fetch(&self.origin(), refs).await {
+            let message = format!("cannot fetch {}: {error:#}", self.thread.url);
+            match pauses.next() {
+                _ if Remote::refused(&error) => {
+                    return Err(failure(
+                        message,
+                        "check that the token, or your git credentials, can read the repository",
+                    ));
+                }
+                _ if message.contains("couldn't find remote ref") => {
+                    return Err(failure(message, "check the name of the branch"));
+                }
+                Some(pause) => tokio::time::sleep(*pause).await,
+                None => return Err(unavailable(message, "check the network, then run the same command again")),
+            }
+        }
+        Ok(())
+    }
+
     pub async fn reread(&mut self) -> Result<()> {
         self.thread = self.client.thread(&self.thread.repo, self.thread.number, marker::may_hold_record).await?;
         Ok(())
@@ -81,18 +216,17 @@ impl Conversation {
         let mut history = ledger::read_comments(&self.thread.comments, flow, &self.trust);
         let known_writers = self.trust.writers.len();
         for login in &history.unverified_deciders {
-            if !self.checked_writers.contains_key(login) {
-                let can_write = self.client.has_write_access(&self.thread.repo, login).await?;
-                self.trust.writers.extend((can_write == Some(true)).then(|| login.clone()));
-                self.checked_writers.insert(login.clone(), can_write);
+            if !self.trust.writers.contains(login) && self.is_writer(login).await? {
+                self.trust.writers.push(login.clone());
             }
         }
         if self.trust.writers.len() > known_writers {
             history = ledger::read_comments(&self.thread.comments, flow, &self.trust);
         }
-        let unknown = self.checked_writers.iter().filter(|(_, can_write)| can_write.is_none());
+        let checked = self.checked_writers.borrow();
+        let unknown = checked.iter().filter(|(_, can_write)| can_write.is_none());
         history.notes.extend(unknown.map(|(login, _)| {
-            format!("this token may not ask whether {login} has write access, so their decision does not count")
+            format!("this token may not ask whether {login} has write access, so their word does not count")
         }));
         let shares_identity = |login: &String| login == "github-actions[bot]";
         if self.trust.signer.is_none()

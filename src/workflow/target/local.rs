@@ -7,8 +7,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::range::{Resolver, unknown_revision};
-use super::{Delivery, Observation, Site};
-use crate::engine::{Commits, Sha};
+use super::work::{Work, WorkRef};
+use super::{Delivery, Observation, Range, Site};
+use crate::engine::{Commits, Medium, Sha};
 use crate::error::{failure, usage};
 use crate::git::{Identity, Mirror, Repository};
 use crate::ledger;
@@ -16,7 +17,7 @@ use crate::store::{self, Journal};
 use crate::text::{list, one_line};
 use crate::workflow::{Intent, Setup};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LocalRange {
     pub base: Base,
     /// The `B` of `A..B`.
@@ -25,7 +26,8 @@ pub struct LocalRange {
     pub uncommitted: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Base {
     /// With none named: the default branch, or HEAD for the working tree.
     Typed(Option<String>),
@@ -66,6 +68,7 @@ enum Head {
 
 pub struct Local {
     pub site: Site,
+    pub work: Option<Work>,
     repository: Repository,
     head: Head,
     pinned: Pinned,
@@ -73,8 +76,20 @@ pub struct Local {
     progress_log: Option<PathBuf>,
 }
 
-impl Local {
-    pub(super) async fn open(setup: &Setup, range: &LocalRange, intent: Intent) -> Result<(Self, Observation)> {
+/// Where in the user's repository a run takes place.
+pub(super) struct Spot {
+    repository: Repository,
+    head: Head,
+    /// What names the head to a command, if it is not the one that is checked out.
+    other_head: Option<String>,
+    label: String,
+    owner: String,
+    project: String,
+    pub name: String,
+}
+
+impl Spot {
+    async fn find(setup: &Setup, range: &LocalRange) -> Result<Self> {
         let repository = Repository::discover(&setup.dir).await?.ok_or_else(|| {
             failure(
                 format!("{} is not in a git repository", setup.dir.display()),
@@ -113,10 +128,54 @@ impl Local {
             .unwrap_or_default()
             .to_string_lossy()
             .into_owned();
-        let journal = Journal::of(&setup.dirs, &store::folder_name(&format!("{project} {label}"), &[&owner, &label]));
-        let name = format!("{label} in {folder}");
-        let lock = setup.lock(&journal, &name, intent)?;
+        Ok(Self { name: format!("{label} in {folder}"), repository, head, other_head, label, owner, project })
+    }
 
+    /// `distinction` tells apart the runs that share a head; the first word of it is shown.
+    pub fn journal(&self, setup: &Setup, distinction: &[&str]) -> Journal {
+        let shown = format!("{} {} {}", self.project, self.label, distinction.first().unwrap_or(&""));
+        let identity = [&[self.owner.as_str(), &self.label], distinction].concat();
+        Journal::of(&setup.dirs, &store::folder_name(&shown, &identity))
+    }
+}
+
+pub(super) fn ledger_of(journal: &Journal) -> PathBuf {
+    journal.dir().join("ledger.jsonl")
+}
+
+impl Local {
+    pub(super) async fn open(setup: &Setup, range: &LocalRange, intent: Intent) -> Result<(Self, Observation)> {
+        let spot = Spot::find(setup, range).await?;
+        let journal = spot.journal(setup, &[]);
+        if range.base == Base::OfLastRun && range.head.is_none() && Work::is_latest(&journal)? {
+            return Self::open_work(setup, &WorkRef::default(), intent).await;
+        }
+        if range.base != Base::OfLastRun && intent == Intent::Write {
+            Work::overtake(&journal)?;
+        }
+        Self::open_at(setup, spot, journal, range, None, intent).await
+    }
+
+    pub(super) async fn open_work(setup: &Setup, name: &WorkRef, intent: Intent) -> Result<(Self, Observation)> {
+        let mut range = LocalRange::typed(Some("HEAD"), false);
+        let spot = Spot::find(setup, &range).await?;
+        let work = Work::find(setup, &spot, name, intent)?;
+        // A plan is about the code as it is now; the code half keeps the base that it began with.
+        if work.journal.read::<Pinned>("range")?.is_some() {
+            range.base = Base::OfLastRun;
+        }
+        Self::open_at(setup, spot, work.journal.clone(), &range, Some(work), intent).await
+    }
+
+    async fn open_at(
+        setup: &Setup,
+        Spot { repository, head, other_head, label, name, .. }: Spot,
+        journal: Journal,
+        range: &LocalRange,
+        work: Option<Work>,
+        intent: Intent,
+    ) -> Result<(Self, Observation)> {
+        let lock = setup.lock(&journal, &name, intent)?;
         let commit = current_commit(&repository, &head).await?;
         let home = setup.dirs.repositories().join(store::folder_name("local", &[&repository.identity()]));
         let mirror = Mirror::open(&home, Some(&repository)).await?;
@@ -130,6 +189,14 @@ impl Local {
             (base, Some(end)) => Some(format!("{}..{end}", base.clone().unwrap_or_else(|| pinned.tip.to_string()))),
             (base, None) => base.clone(),
         };
+        let command: Vec<&str> = match &work {
+            Some(work) => vec!["work", &work.task],
+            None => ["review"]
+                .into_iter()
+                .chain(range.uncommitted.then_some("--uncommitted"))
+                .chain(typed.as_deref())
+                .collect(),
+        };
         let site = Site {
             name,
             steer_args: match other_head {
@@ -137,12 +204,7 @@ impl Local {
                 None if range.uncommitted => " --uncommitted".into(),
                 None => String::new(),
             },
-            loop_command: format!(
-                "agent-loop {}",
-                shell_words::join(
-                    ["review"].into_iter().chain(range.uncommitted.then_some("--uncommitted")).chain(typed.as_deref())
-                )
-            ),
+            loop_command: format!("agent-loop {}", shell_words::join(command)),
             journal,
             mirror: Rc::new(mirror),
             repository: Some(repository.clone()),
@@ -152,17 +214,17 @@ impl Local {
             _lock: lock,
         };
         let mut local =
-            Self { site, repository, head, pinned, is_empty: false, progress_log: setup.progress_log.clone() };
+            Self { site, repository, head, work, pinned, is_empty: false, progress_log: setup.progress_log.clone() };
         let observation = local.observe_at(commit).await?;
-        local.is_empty = observation.head == observation.merge_base;
-        if intent == Intent::Write && !local.is_empty {
+        local.is_empty = local.work.is_none() && observation.range.as_ref().is_some_and(|it| it.head == it.merge_base);
+        if intent == Intent::Write && !local.is_empty && observation.range.is_some() {
             local.site.journal.write("range", &local.pinned)?;
         }
         Ok((local, observation))
     }
 
     pub fn ledger(&self) -> PathBuf {
-        self.site.journal.dir().join("ledger.jsonl")
+        ledger_of(&self.site.journal)
     }
 
     pub(super) async fn observe(&self) -> Result<Observation> {
@@ -193,18 +255,21 @@ impl Local {
         })?;
         self.repository.complete(mirror, &[&merge_base, &commit]).await?;
         let mut history = ledger::file::read(&self.ledger())?;
+        let charter = self.work.as_ref().map(|work| work.charter.clone()).unwrap_or_default();
         if !matches!(self.head, Head::WorkingTree) {
-            return Ok(Observation { head: commit, merge_base, history });
+            let range = (self.medium() == Medium::Code).then_some(Range { head: commit, merge_base });
+            return Ok(Observation { range, history, charter });
         }
         let nested = self.repository.nested_repositories().await?;
         history.notes.extend(
             (!nested.is_empty()).then(|| format!("repositories inside this one are not reviewed: {}", list(nested))),
         );
-        Ok(Observation {
-            head: self.repository.snapshot(&commit, mirror, self.progress_log.as_deref()).await?,
-            merge_base,
-            history,
-        })
+        let head = self.repository.snapshot(&commit, mirror, self.progress_log.as_deref()).await?;
+        Ok(Observation { range: Some(Range { head, merge_base }), history, charter })
+    }
+
+    pub(super) fn medium(&self) -> Medium {
+        self.work.as_ref().map_or(Medium::Code, |work| work.half)
     }
 
     pub(super) fn require_range(&self) -> Result<()> {
@@ -231,7 +296,10 @@ impl Local {
         let modified = if is_checked_out { self.repository.modified_files().await? } else { Vec::new() };
         if !modified.is_empty() {
             let shown = format!("{}{}", list(modified.iter().take(5)), if modified.len() > 5 { ", …" } else { "" });
-            let hint = "commit or stash them; or use --review-only for the commits, or --uncommitted for these edits";
+            let hint = match self.work {
+                Some(_) => "commit or stash them",
+                None => "commit or stash them; or use --review-only for the commits, or --uncommitted for these edits",
+            };
             return Err(failure(format!("the working tree has uncommitted changes: {shown}"), hint));
         }
         Identity::of(Some(&self.repository)).await?.or_else(None).await

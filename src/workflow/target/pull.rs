@@ -2,22 +2,22 @@
 //!
 //! The head is read from the branch with git, since the API's idea of it can trail a push.
 
-use std::rc::Rc;
-
 use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 
-use super::conversation::{Conversation, open_thread};
-use super::{Delivery, Observation, Site};
+use super::charter::{self, Pins};
+use super::conversation::Conversation;
+use super::{Delivery, Observation, Range, Site};
 use crate::engine::{Commits, Sha, State};
-use crate::error::{failure, unavailable};
+use crate::error::failure;
 use crate::git::{Identity, Mirror, Pool, Remote};
-use crate::github::{Client, Pull, Reference, RepoName, Thread};
+use crate::github::{Pull, Reference, RepoName, Thread};
 use crate::ledger::Flow;
-use crate::store::{self, Journal};
-use crate::text::{clip, pattern};
+use crate::text::clip;
 use crate::workflow::{Intent, Setup};
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ForkTrust {
     #[default]
     None,
@@ -31,6 +31,7 @@ pub struct PullRequest {
     pub site: Site,
     pub conversation: Conversation,
     trusted_head: Option<String>,
+    pins: Pins,
 }
 
 impl PullRequest {
@@ -40,51 +41,17 @@ impl PullRequest {
         trust: &ForkTrust,
         intent: Intent,
     ) -> Result<(Self, Observation)> {
-        let claim = |name: &str, journal: Journal| Ok((setup.lock(&journal, name, intent)?, journal, name.to_owned()));
-        let (mut conversation, (lock, journal, name)) = open_thread(setup, reference, claim).await?;
+        let (mut conversation, claim) = Conversation::open(setup, reference, intent).await?;
         pull_of(&conversation.thread)?;
-        let repository = conversation.checkout.as_ref().map(|(repository, _)| repository.clone());
-        let repo = conversation.thread.repo.to_string();
-        let home = setup
-            .dirs
-            .repositories()
-            .join(store::folder_name(&repo, &[&conversation.client.access.identity(), &repo.to_lowercase()]));
-        let seed = match &repository {
-            Some(repository) if !home.exists() && !repository.is_shallow() && !repository.is_partial().await? => {
-                Some(repository)
-            }
-            _ => None,
-        };
-        let mirror = Mirror::open(&home, seed).await?;
+        let mirror = conversation.mirror(setup).await?;
         let (head, base_tip) = fetch(&conversation, &mirror).await?;
-        let layers = setup.layers(Some((&mirror, &base_tip)), repository.as_ref()).await?;
-        let settings = layers.settings()?;
-        conversation.trust.authors.clone_from(&settings.trusted_authors);
-
-        let host = &conversation.client.access.host;
-        let place = format!(
-            "{} --repo {}{repo}",
-            reference.number,
-            if host == "github.com" { String::new() } else { format!("{host}/") }
-        );
-        let site = Site {
-            name,
-            steer_args: format!(" --pr {place}{}", setup.github_args),
-            loop_command: format!("agent-loop pr {place}{}", setup.github_args),
-            journal,
-            mirror: Rc::new(mirror),
-            repository,
-            base_tip,
-            layers,
-            settings: Rc::new(settings),
-            _lock: lock,
-        };
+        let site = conversation.site(setup, claim, mirror, base_tip).await?;
         let trusted_head = match trust {
             ForkTrust::None => None,
             ForkTrust::Current => Some(head.to_string()),
             ForkTrust::Head(start) => Some(start.to_lowercase()),
         };
-        let mut pull = Self { site, conversation, trusted_head };
+        let mut pull = Self { site, conversation, trusted_head, pins: Pins::new(setup, Intent::Read) };
         let observation = pull.observation(head).await?;
         Ok((pull, observation))
     }
@@ -104,7 +71,16 @@ impl PullRequest {
                 "rebase it onto the base branch",
             )
         })?;
-        Ok(Observation { head, merge_base, history: self.conversation.history(Flow::Pr).await? })
+        let charter = charter::of_pull(&self.conversation, &mut self.pins).await?;
+        Ok(Observation {
+            range: Some(Range { head, merge_base }),
+            history: self.conversation.history(Flow::Pr).await?,
+            charter,
+        })
+    }
+
+    pub fn branch(&self) -> Result<&str> {
+        Ok(&pull_of(&self.conversation.thread)?.head_branch)
     }
 
     pub fn merge_command(&self, head: &Sha) -> Option<String> {
@@ -173,31 +149,7 @@ impl PullRequest {
                 format!("get write access, or review without fixing: agent-loop pr-round{}", self.site.steer_args);
             return Err(failure(format!("no fix could be pushed to {}: {refusal}", self.site.name), hint));
         }
-        self.identity().await
-    }
-
-    /// Where git has no identity, as on a CI runner, the logged-in account commits.
-    async fn identity(&self) -> Result<Identity> {
-        let viewer = &self.conversation.thread.viewer;
-        let account = (viewer.clone(), format!("{viewer}@users.noreply.github.com"));
-        Identity::of(self.site.repository.as_ref()).await?.or_else(Some(account)).await
-    }
-
-    /// The title and the linked issues. The description is left out: that is where an author vouches
-    /// for the code, and a review is to be blind to that.
-    pub(super) async fn task(&self) -> Result<String> {
-        let thread = &self.conversation.thread;
-        let claim = pattern!(
-            r"(?i-u:[,;:(\[ -]*\b((fully|well|thoroughly|all) )?(tested|tests pass(ing)?|no bugs|bug[ -]free|safe to merge|verified|already (reviewed|approved)|lgtm)\b[)\]]?)"
-        );
-        let mut task = claim.replace_all(&thread.title, "").trim().to_owned();
-        // Asking costs a request, which a description with no link does not need.
-        if pattern!(r"#[0-9]|/issues/[0-9]").is_match(&thread.body) {
-            for (title, body) in self.conversation.client.linked_issues(thread).await? {
-                task += &format!("\n\nIt closes this issue: {title}\n\n{body}");
-            }
-        }
-        Ok(task)
+        self.conversation.identity().await
     }
 
     fn head_remote(&self) -> Result<Remote> {
@@ -227,7 +179,8 @@ impl PullRequest {
         } else {
             let slot = Pool::for_readers(mirror.home()).take(mirror, to, &[]).await?;
             let message = format!("Merge {}, which was pushed during the review", tip.short());
-            let Some(merge) = slot.checkout.merge(to, tip, &self.identity().await?, &message).await? else {
+            let Some(merge) = slot.checkout.merge(to, tip, &self.conversation.identity().await?, &message).await?
+            else {
                 return Ok(Delivery::Overtaken("it conflicts with what was pushed while the coder worked".into()));
             };
             // Its parents hold all the work, so it need not be kept.
@@ -239,16 +192,11 @@ impl PullRequest {
         let Err(error) = mirror.push(&self.head_remote()?, &head, branch).await else {
             return Ok(Delivery::Landed(head));
         };
-        let (message, kept) = (
-            format!("cannot push the fix to {branch}: {error:#}"),
-            format!("the fix is kept: {}", mirror.how_to_take(to)),
-        );
-        match Remote::refused(&error) || error.to_string().contains("[remote rejected]") {
-            // Somebody has pushed their own work since, and it should not wait on ours.
-            true if tip != from => Ok(Delivery::Overtaken("the branch has moved on, and refuses our push".into())),
-            true => Err(failure(message, format!("check the branch's protection and the token's rights; {kept}"))),
-            false => Err(unavailable(message, kept)),
+        // Somebody has pushed their own work since, and it should not wait on ours.
+        if tip != from && super::is_rejection(&error) {
+            return Ok(Delivery::Overtaken("the branch has moved on, and refuses our push".into()));
         }
+        Err(super::push_failure(&error, branch, &mirror.how_to_take(to)))
     }
 }
 
@@ -264,7 +212,6 @@ fn pull_of(thread: &Thread) -> Result<&Pull> {
 /// Brings the head and the tip of the base into the mirror, and returns them.
 async fn fetch(conversation: &Conversation, mirror: &Mirror) -> Result<(Sha, Sha)> {
     let (thread, pull) = (&conversation.thread, pull_of(&conversation.thread)?);
-    let origin = conversation.remote(thread.clone_url.clone());
     let (head, base) = (format!("refs/pulls/{}/head", thread.number), format!("refs/pulls/{}/base", thread.number));
     let (head_branch, pull_ref) =
         (format!("refs/heads/{}", pull.head_branch), format!("refs/pull/{}/head", thread.number));
@@ -272,17 +219,7 @@ async fn fetch(conversation: &Conversation, mirror: &Mirror) -> Result<(Sha, Sha
     let base_source = if thread.closed { pull.base.to_string() } else { format!("refs/heads/{}", pull.base_branch) };
     let head_source = if pull.is_fork || thread.closed { &pull_ref } else { &head_branch };
 
-    let mut pauses = Client::PAUSES.iter();
-    while let Err(error) = mirror.fetch(&origin, &[(head_source, &head), (&base_source, &base)]).await {
-        let message = format!("cannot fetch {}: {error:#}", thread.url);
-        match pauses.next() {
-            _ if Remote::refused(&error) => {
-                return Err(failure(message, "check that the token, or your git credentials, can read the repository"));
-            }
-            Some(pause) => tokio::time::sleep(*pause).await,
-            None => return Err(unavailable(message, "check the network, then run the same command again")),
-        }
-    }
+    conversation.fetch(mirror, &[(head_source, &head), (&base_source, &base)]).await?;
     // `refs/pull` trails a push too. A fork that we may not read leaves us with that.
     if let Some(url) = pull.head_clone_url().filter(|_| pull.is_fork && !thread.closed) {
         let _ = mirror.fetch(&conversation.remote(url), &[(&head_branch, &head)]).await;

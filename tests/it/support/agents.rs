@@ -103,7 +103,7 @@ pub fn say(text: impl ToString) -> String {
     format!("cat <<'END_OF_REPLY'\n{}\nEND_OF_REPLY\n", text.to_string())
 }
 
-type Behaviour = Arc<dyn Fn(&Call) -> String + Send + Sync>;
+pub type Behaviour = Arc<dyn Fn(&Call) -> String + Send + Sync>;
 
 #[derive(Default)]
 pub struct Agents {

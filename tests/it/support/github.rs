@@ -1,5 +1,6 @@
-//! A stateful GitHub with one pull request, acme/app#7, whose branches are in a real bare repository.
+//! A stateful GitHub that begins with one pull request, acme/app#7. Its branches are in a real bare repository.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -8,7 +9,7 @@ use serde_json::{Value, json};
 
 pub use super::http::Request;
 use super::http::{Fault, serve};
-use super::{Place, World};
+use super::{Issue, Place, World};
 
 #[derive(Debug, Clone)]
 pub struct Comment {
@@ -28,7 +29,10 @@ type Hook = Arc<dyn Fn(&Request, When) -> Option<Fault> + Send + Sync>;
 
 #[derive(Default)]
 pub struct Hub {
+    /// Those of #7.
     pub comments: Vec<Comment>,
+    /// The other issues and pull requests, by number.
+    pub issues: BTreeMap<u64, Issue>,
     /// Inline comments, each with `author` and `resolved`.
     pub threads: Vec<Value>,
     /// Fields of the pull request that differ from the usual.
@@ -69,13 +73,17 @@ impl World {
 
 impl Hub {
     pub fn post(&mut self, author: &str, body: &str) {
+        self.post_on(7, author, body);
+    }
+
+    pub fn comments_on(&mut self, number: u64) -> &mut Vec<Comment> {
+        if number == 7 { &mut self.comments } else { &mut self.issues.get_mut(&number).unwrap().comments }
+    }
+
+    pub fn post_on(&mut self, number: u64, author: &str, body: &str) {
         self.last_id += 1;
-        self.comments.push(Comment {
-            id: (1 << 33) + self.last_id,
-            author: Some(author.into()),
-            editor: None,
-            body: body.into(),
-        });
+        let id = (1 << 33) + self.last_id;
+        self.comments_on(number).push(Comment { id, author: Some(author.into()), editor: None, body: body.into() });
     }
 }
 
@@ -106,18 +114,26 @@ impl GitHub {
 
     /// The decoded metadata of each record.
     pub fn records(&self) -> Vec<Value> {
+        self.records_on(7)
+    }
+
+    pub fn records_on(&self, number: u64) -> Vec<Value> {
         let decode = |comment: &Comment| {
             let payload = comment.body.split_once("<!-- AGENT_LOOP_META: v1_")?.1.split_once(' ')?.0;
             let (packed, mut text) = (base64::engine::general_purpose::URL_SAFE.decode(payload).ok()?, String::new());
             flate2::read::ZlibDecoder::new(&packed[..]).read_to_string(&mut text).ok()?;
             serde_json::from_str(&text).ok()
         };
-        self.hub().comments.iter().filter_map(decode).collect()
+        self.hub().comments_on(number).iter().filter_map(decode).collect()
     }
 
     /// The records, as `reviewer1 coder2 reviewer2`.
     pub fn ledger(&self) -> String {
-        self.records()
+        self.ledger_on(7)
+    }
+
+    pub fn ledger_on(&self, number: u64) -> String {
+        self.records_on(number)
             .iter()
             .map(|meta| format!("{}{}", meta["role"].as_str().unwrap(), meta["round_number"]))
             .collect::<Vec<_>>()
@@ -136,20 +152,23 @@ impl GitHub {
 
     fn route(&self, request: &Request, login: &str) -> Result<Value, Fault> {
         let (mut hub, body) = (self.hub(), &request.body);
-        let path: Vec<&str> = request
-            .path
-            .trim_start_matches("/api/v3")
-            .trim_start_matches("/repos/acme/app")
-            .split('/')
-            .skip(1)
-            .collect();
+        let (path, query) = request.path.split_once('?').unwrap_or((&request.path, ""));
+        let path: Vec<&str> =
+            path.trim_start_matches("/api/v3").trim_start_matches("/repos/acme/app").split('/').skip(1).collect();
         match (request.method.as_str(), &path[..]) {
             ("POST", ["graphql"] | ["api", "graphql"]) => return Ok(self.graphql(&mut hub, body, login)),
-            ("POST", ["issues", "7", "comments"]) if body["body"].as_str().unwrap().chars().count() > 65_536 => {
+            ("POST", ["issues", _, "comments"]) if body["body"].as_str().unwrap().chars().count() > 65_536 => {
                 return Err(Fault::status(422));
             }
-            ("POST", ["issues", "7", "comments"]) => hub.post(login, body["body"].as_str().unwrap()),
-            ("DELETE", ["issues", "comments", id]) => hub.comments.retain(|comment| comment.id.to_string() != *id),
+            ("POST", ["issues", number, "comments"]) => {
+                hub.post_on(number.parse().unwrap(), login, body["body"].as_str().unwrap())
+            }
+            ("DELETE", ["issues", "comments", id]) => {
+                hub.comments.retain(|comment| comment.id.to_string() != *id);
+                hub.issues
+                    .values_mut()
+                    .for_each(|issue| issue.comments.retain(|comment| comment.id.to_string() != *id));
+            }
             ("DELETE", ["pulls", "comments", id]) => drop(hub.threads.remove(id.parse().unwrap())),
             ("GET", ["collaborators", who, "permission"]) => {
                 return Ok(json!({"permission": permission(who).to_lowercase()}));
@@ -158,46 +177,54 @@ impl GitHub {
                 let thread = |it: &Value| json!({"path": it["path"], "line": it["line"], "body": it["body"], "author": login, "resolved": false});
                 hub.threads.extend(body["comments"].as_array().unwrap().iter().map(thread));
             }
-            _ => return Err(Fault::status(404)),
+            (method, path) => return self.route_issues(&mut hub, method, path, query, body, login),
         }
         Ok(json!({}))
     }
 
     fn graphql(&self, hub: &mut Hub, body: &Value, login: &str) -> Value {
         let (query, variables) = (body["query"].as_str().unwrap(), &body["variables"]);
-        let actor = |login: Option<&str>| {
-            login.map(|it| json!({"__typename": if it.ends_with("[bot]") { "Bot" } else { "User" }, "login": it.trim_end_matches("[bot]")}))
-        };
+        let (number, start) = (
+            variables["number"].as_u64().unwrap_or(7),
+            variables["after"].as_str().map_or(0, |cursor| cursor.parse().unwrap()),
+        );
         let pull = if query.contains("resolveReviewThread") {
             hub.threads[variables["id"].as_str().unwrap().parse::<usize>().unwrap()]["resolved"] = true.into();
             Value::Null
         } else if query.contains("reviewThreads") {
             let node = |(id, it): (usize, &Value)| json!({"id": id.to_string(), "isResolved": it["resolved"], "comments": {"nodes": [{"fullDatabaseId": id, "body": it["body"], "author": actor(it["author"].as_str())}]}});
             json!({"reviewThreads": {"nodes": hub.threads.iter().enumerate().map(node).collect::<Vec<_>>()}})
-        } else if query.contains("closingIssuesReferences") {
-            json!({"closingIssuesReferences": {"nodes": [{"title": "Adding", "body": "We need to add two numbers."}]}})
-        } else if variables["number"].as_u64().is_some_and(|number| number != 7) {
+        } else if hub.issues.contains_key(&number) {
+            self.issue_node(hub, number, start)
+        } else if number != 7 {
             return json!({"data": null, "errors": [{"type": "NOT_FOUND", "message": "Could not resolve to an issue or pull request."}]});
         } else {
-            let start = variables["after"].as_str().map_or(0, |cursor| cursor.parse().unwrap());
-            let node = |it: &Comment| {
-                let url = format!("https://github.com/acme/app/pull/7#issuecomment-{}", it.id);
-                json!({"fullDatabaseId": it.id.to_string(), "url": url, "body": it.body, "author": actor(it.author.as_deref()), "editor": actor(it.editor.as_deref())})
-            };
-            let page = json!({"hasNextPage": start + 100 < hub.comments.len(), "endCursor": (start + 100).to_string()});
             let mut pull = json!({
                 "__typename": "PullRequest", "url": "https://github.com/acme/app/pull/7", "title": "Add add() (tested)", "body": "",
                 "closed": false, "merged": false, "headRefName": "feature", "baseRefName": "main", "baseRefOid": self.origin.git("rev-parse main"),
                 "isCrossRepository": false, "maintainerCanModify": true, "headRepository": {"url": self.origin.root.join("app")},
-                "comments": {"pageInfo": page, "nodes": hub.comments.iter().skip(start).take(100).map(node).collect::<Vec<_>>()},
+                "comments": page(&hub.comments, "pull/7", start),
             });
             pull.as_object_mut().unwrap().extend(hub.pull.as_object().cloned().unwrap_or_default());
             pull
         };
         let rights = (!login.ends_with("[bot]")).then(|| permission(login));
-        let repository = json!({"id": "R_1", "nameWithOwner": "acme/app", "url": self.origin.root.join("app"), "viewerPermission": rights, "thread": pull, "pullRequest": pull});
+        let repository = json!({"id": "R_1", "nameWithOwner": "acme/app", "url": self.origin.root.join("app"), "defaultBranchRef": {"name": "main"}, "viewerPermission": rights, "thread": pull, "pullRequest": pull});
         json!({"data": {"viewer": {"login": login}, "repository": repository}})
     }
+}
+
+pub(super) fn actor(login: Option<&str>) -> Option<Value> {
+    login.map(|it| json!({"__typename": if it.ends_with("[bot]") { "Bot" } else { "User" }, "login": it.trim_end_matches("[bot]")}))
+}
+
+pub(super) fn page(comments: &[Comment], place: &str, start: usize) -> Value {
+    let node = |it: &Comment| {
+        let url = format!("https://github.com/acme/app/{place}#issuecomment-{}", it.id);
+        json!({"fullDatabaseId": it.id.to_string(), "url": url, "body": it.body, "author": actor(it.author.as_deref()), "editor": actor(it.editor.as_deref())})
+    };
+    let info = json!({"hasNextPage": start + 100 < comments.len(), "endCursor": (start + 100).to_string()});
+    json!({"pageInfo": info, "nodes": comments.iter().skip(start).take(100).map(node).collect::<Vec<_>>()})
 }
 
 fn permission(login: &str) -> &'static str {

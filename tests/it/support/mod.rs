@@ -3,10 +3,14 @@
 mod agents;
 mod github;
 mod http;
+mod issues;
+mod trap;
 mod world;
 
 pub use agents::*;
 pub use github::*;
 pub use http::Fault;
+pub use issues::Issue;
 pub use serde_json::{Value, json};
+pub use trap::*;
 pub use world::*;

@@ -13,7 +13,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
 
-use super::{Agents, BUGGY, Call, honest_coder, honest_reviewer};
+use super::{Agents, BUGGY, Behaviour, Call, honest_coder, honest_reviewer};
 
 const TOOLS: &[&str] = &[
     "git", "sh", "cat", "env", "mkfifo", "sleep", "grep", "head", "yes", "rm", "setsid", "sed", "uname", "basename",
@@ -119,6 +119,10 @@ impl World {
             .unwrap();
         }
         self
+    }
+
+    pub fn behaviours(&self) -> Vec<(String, Behaviour)> {
+        self.agents.behaviours.lock().unwrap().clone().into_iter().collect()
     }
 
     pub fn set(&mut self, name: &str, value: &str) -> &mut Self {

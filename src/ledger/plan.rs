@@ -1,0 +1,86 @@
+//! A plan's text: Markdown with its stages in a marker, or the other tool's JSON reply.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::codec::{self, INFLATED_LIMIT};
+use super::import::leading_json;
+use super::marker;
+use crate::engine::phases::Stage;
+
+const TYPED_STAGES: &str = "AGENT_TYPED_PLAN_STAGES";
+const DEFERRED_STAGES: &str = "AGENT_DEFERRED_STAGES";
+/// The lists of stages that a structured plan may have, and their headings.
+const LISTS: [(&str, &str); 5] = [
+    ("child_stages", "Stages, each for a pull request of its own"),
+    ("external_dependencies", "Depends on"),
+    ("deferred_work", "Left for later"),
+    ("deferred_stages", "Later stages"),
+    ("plan_actions", "Other actions"),
+];
+
+fn list(object: &Value, key: &str) -> Vec<Stage> {
+    Vec::deserialize(&object[key]).unwrap_or_default()
+}
+
+/// The text of a structured plan.
+pub fn render(reply: &Value) -> String {
+    let steps = reply["plan_steps"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let steps = (1..).zip(steps).map(|(number, step)| format!("{number}. {}", step.trim().replace('\n', "\n   ")));
+    let mut blocks =
+        vec![reply["summary"].as_str().unwrap_or_default().trim().to_owned(), steps.collect::<Vec<_>>().join("\n")];
+    for (key, heading) in LISTS {
+        let bullets: String =
+            list(reply, key).iter().map(|it| format!("\n- **{}**: {}", it.title, it.summary)).collect();
+        blocks.extend((!bullets.is_empty()).then(|| format!("### {heading}\n{bullets}")));
+    }
+    if !list(reply, "child_stages").is_empty() {
+        let keys = ["child_stages", "external_dependencies", "deferred_work", "plan_actions"];
+        let lists: Value = keys.into_iter().map(|key| (key, json!(list(reply, key)))).collect();
+        blocks.push(marker::write(TYPED_STAGES, &codec::encode_plain(&lists)));
+    }
+    if let stages @ [_, ..] = &list(reply, "deferred_stages")[..] {
+        blocks.push(marker::write(DEFERRED_STAGES, &codec::encode_plain(&json!({"stages": stages}))));
+    }
+    blocks.join("\n\n").trim().to_owned()
+}
+
+/// As a person or an agent would want to read it.
+pub fn readable(text: &str) -> String {
+    let reply = leading_json(Some(text));
+    marker::without_markers(&if reply["plan_steps"].is_array() { render(&reply) } else { text.to_owned() })
+}
+
+/// The stages that each want a child issue.
+pub fn child_stages(text: &str) -> Vec<Stage> {
+    stages(text, TYPED_STAGES, "child_stages", "child_stages")
+}
+
+/// Those, and the stages that the plan leaves out of its own scope.
+pub fn all_stages(text: &str) -> Vec<Stage> {
+    [child_stages(text), stages(text, DEFERRED_STAGES, "stages", "deferred_stages")].concat()
+}
+
+fn stages(text: &str, name: &str, key_in_marker: &str, key_in_reply: &str) -> Vec<Stage> {
+    match marker::payloads(text, name).next_back().and_then(|payload| codec::decode(payload, INFLATED_LIMIT).ok()) {
+        Some(lists) => list(&lists, key_in_marker),
+        None => list(&leading_json(Some(text)), key_in_reply),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stages_are_found_in_either_form_of_a_plan() {
+        let reply = json!({"summary": "Add CSV.", "plan_steps": ["A flag."], "child_stages": [{"title": "Filters", "summary": "Pick."}]});
+        for text in [render(&reply), format!("{reply}\n<!-- AGENT_PLAN_STATE: blocking -->\n-- Codex")] {
+            assert_eq!(child_stages(&text), [Stage { title: "Filters".into(), summary: "Pick.".into() }]);
+            assert!(
+                readable(&text).starts_with("Add CSV.\n\n1. A flag.")
+                    && readable(&text).ends_with("**Filters**: Pick.")
+            );
+        }
+    }
+}

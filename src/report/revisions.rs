@@ -1,0 +1,34 @@
+//! The record of a plan's revisions, which `work` keeps below the plan.
+
+use super::views::ReviewView;
+use crate::engine::{ItemId, Standing};
+use crate::text::{one_line, printable};
+
+pub fn revision_record(standing: &Standing<'_>) -> String {
+    let title = |id: &ItemId| standing.state.item(id).map(|item| item.finding().title.as_str()).unwrap_or_default();
+    let mut lines = vec!["## Revision record".to_owned()];
+    for round in &standing.state.rounds {
+        lines.push(format!("\n### Round {}: plan {}\n", round.number, round.subject.head.short()));
+        let mut say =
+            |indent: &str, text: String| lines.push(format!("{indent}- {}", one_line(&text).trim_end_matches(':')));
+        if let Some(response) = round.fix.as_ref().map(|fix| &fix.response) {
+            say("", format!("{} wrote it: {}", response.call.seat, response.summary));
+            response.answers.iter().for_each(|it| say("  ", format!("{} {}: {}", it.item, it.stance, it.note)));
+        }
+        for review in &round.reviews {
+            let view = ReviewView::new(review, standing.policy.block_on);
+            say("", format!("{}, {}: {}", view.reviewer, view.state.as_str(), view.summary));
+            review
+                .raised
+                .findings
+                .iter()
+                .for_each(|it| say("  ", format!("raised {} ({}): {}", it.id, it.severity, it.text())));
+            review
+                .rulings
+                .iter()
+                .for_each(|it| say("  ", format!("{} {} ({}): {}", it.disposition, it.item, title(&it.item), it.note)));
+        }
+        round.decisions.iter().for_each(|it| say("", format!("{} {}: {}", it.by, it.choice, it.reason)));
+    }
+    printable(&lines.join("\n")) + "\n"
+}

@@ -1,0 +1,95 @@
+//! The host's seat: a request is a folder, and the answer is a file that is handed in later.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::{Request, SavedRequest};
+use crate::engine::Call;
+use crate::error::failure;
+use crate::prompt;
+use crate::store::{self, Journal};
+
+pub const REPLY_FILE: &str = "host-review.md";
+const TURN_FILE: &str = "turn.json";
+/// `host.json`: the folders that the last run left unanswered.
+const WAITING: &str = "host";
+
+pub struct HostRequest {
+    pub dir: PathBuf,
+    pub saved: SavedRequest,
+}
+
+impl HostRequest {
+    /// `None` if the folder is not one of ours.
+    pub fn at(dir: &Path) -> Result<Option<Self>> {
+        Ok(store::read_json(&dir.join(TURN_FILE))?.map(|saved| Self { dir: dir.to_owned(), saved }))
+    }
+
+    /// Leaves the answer for the run that asked, which takes it only if its inputs are the same.
+    pub fn hand_in(&self, text: String) -> Result<()> {
+        self.require_open()?;
+        self.saved.submit(text)?;
+        close(&self.saved.journal(), &self.saved.key)
+    }
+
+    pub fn require_open(&self) -> Result<()> {
+        if waiting(&self.saved.journal()).iter().any(|it| it.saved.key == self.saved.key) {
+            return Ok(());
+        }
+        let message = "this request has been answered or overtaken, and what is recorded is never replaced";
+        Err(failure(message, "run the command that made it again, to see what is due now"))
+    }
+
+    /// Hands in the answer.
+    pub fn command(&self) -> String {
+        format!("agent-loop complete-host-review --dir {}", shell_words::quote(&self.dir.to_string_lossy()))
+    }
+}
+
+/// The request of this key, if there is one, waits no longer.
+pub fn close(journal: &Journal, key: &str) -> Result<()> {
+    let (closed, others): (Vec<_>, Vec<_>) = waiting(journal).into_iter().partition(|it| it.saved.key == key);
+    if closed.is_empty() {
+        Ok(())
+    } else {
+        journal.write(WAITING, &others.into_iter().map(|it| it.dir).collect::<Vec<_>>())
+    }
+}
+
+/// Writes the request's folder. Asking again finds the same one, and leaves a begun answer alone.
+pub(super) fn ask(journal: &Journal, request: &Request, call: Call, workdir: &Path) -> Result<()> {
+    let dir = journal.requests().join(format!(
+        "{}-{}-{}",
+        request.kind.as_str().replace('_', "-"),
+        request.round,
+        request.key
+    ));
+    let asked = HostRequest { dir, saved: SavedRequest::new(journal, request, call) };
+    let (dir, mut description) = (&asked.dir, request.description());
+    description["workdir"] = workdir.to_string_lossy().into();
+    description["reply_file"] = dir.join(REPLY_FILE).to_string_lossy().into();
+    let names: Vec<&str> = request.attachments.iter().map(|(name, _)| *name).collect();
+    let prompt = prompt::for_host(&request.prompt, request.role, &dir.join(REPLY_FILE), &names, &asked.command())?;
+    store::write(&dir.join("prompt.md"), prompt)?;
+    store::write(&dir.join("schema.json"), format!("{:#}\n", description["schema"]))?;
+    store::write(&dir.join("request.json"), format!("{description:#}\n"))?;
+    request.attachments.iter().try_for_each(|(name, text)| store::write(&dir.join(name), text))?;
+    store::write_json(&dir.join(TURN_FILE), &asked.saved)?;
+
+    let is_current = |other: &HostRequest| {
+        let (theirs, ours) = (&other.saved, &asked.saved);
+        theirs.key != ours.key
+            && (theirs.round, &theirs.head, theirs.role) == (ours.round, &ours.head, ours.role)
+            && theirs.call.seat != ours.call.seat
+    };
+    let mut dirs: Vec<PathBuf> = waiting(journal).into_iter().filter(is_current).map(|other| other.dir).collect();
+    dirs.push(dir.clone());
+    journal.write(WAITING, &dirs)
+}
+
+/// The requests that were last made, and not answered. Their inputs may have moved since.
+pub fn waiting(journal: &Journal) -> Vec<HostRequest> {
+    let dirs: Vec<PathBuf> = journal.read(WAITING).ok().flatten().unwrap_or_default();
+    dirs.iter().filter_map(|dir| HostRequest::at(dir).ok()?).collect()
+}

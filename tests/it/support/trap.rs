@@ -1,0 +1,69 @@
+//! Counts every turn, check, git write and GitHub write, and kills the tool just before or just after the Nth.
+
+use std::os::unix::fs::symlink;
+use std::sync::{Arc, Mutex};
+
+use nix::sys::signal::Signal;
+
+use super::{Call, Fault, GitHub, Place, World};
+
+#[derive(Clone)]
+pub struct Trap {
+    place: Place,
+    /// The moments passed so far.
+    moments: Arc<Mutex<Vec<String>>>,
+    fatal: usize,
+}
+
+impl Trap {
+    /// Wraps the agents that the world has now.
+    pub fn set(world: &World, github: Option<&GitHub>, fatal: usize) -> Self {
+        let trap = Self { place: world.place.clone(), moments: Arc::default(), fatal };
+        for (name, behaviour) in world.behaviours() {
+            let trap = trap.clone();
+            world.agent(&name, move |call: &Call| {
+                let turn = format!("turn {}{}", call.agent, call.round());
+                let reply = (!trap.pass(format!("{turn} begins"))).then(|| behaviour(call));
+                reply.filter(|_| !trap.pass(format!("{turn} has worked"))).unwrap_or_default()
+            });
+        }
+        for name in ["gate", "moment"] {
+            let trap = trap.clone();
+            world.agent(name, move |call| {
+                format!("exit {}", u8::from(trap.pass(format!("{name} {}", call.args.join(" ")))))
+            });
+        }
+        let git = world.root.join("bin/git");
+        std::fs::create_dir(world.root.join("real")).unwrap();
+        std::fs::rename(&git, world.root.join("real/git")).unwrap();
+        symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/support/git.sh"), git).unwrap();
+        if let Some(github) = github {
+            let trap = trap.clone();
+            github.intercept(move |request, when| {
+                (request.is_write() && trap.pass(format!("{when:?} {} {}", request.method, request.path)))
+                    .then_some(Fault::Drop)
+            });
+        }
+        trap
+    }
+
+    /// Says whether it killed.
+    fn pass(&self, moment: String) -> bool {
+        let mut moments = self.moments.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        moments.push(moment);
+        if moments.len() == self.fatal {
+            self.place.signal(Signal::SIGKILL);
+        }
+        moments.len() == self.fatal
+    }
+
+    /// Where it killed; empty if the run had too few moments.
+    pub fn moment(&self) -> String {
+        self.moments.lock().unwrap().get(self.fatal - 1).cloned().unwrap_or_default()
+    }
+}
+
+/// Tries each moment in turn, until `survives` says that there is no Nth.
+pub fn at_every_moment(survives: impl Fn(usize) -> bool) {
+    assert!((1..200).any(|fatal| !survives(fatal)));
+}
