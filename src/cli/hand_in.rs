@@ -69,6 +69,9 @@ pub async fn complete_host_review(args: HostArgs, global: Global) -> Result<u8> 
         }
         None => request.hand_in(text)?,
     }
+    if let Some(command) = request.continuation()? {
+        result["next_command"] = command.into();
+    }
     output::json(&result);
     Ok(0)
 }

@@ -14,7 +14,6 @@ use super::{Global, detach};
 use crate::config::Seconds;
 use crate::report::{self, BOLD, DIM, Progress, paint};
 use crate::store::Dirs;
-use crate::text::{count, list, printable};
 use crate::workflow::steer::{self, FullStatus};
 use crate::workflow::{Intent, Session};
 
@@ -79,20 +78,16 @@ fn print(status: &FullStatus, running: Option<u32>, format: Format, global: Glob
     if global.json {
         return output::json(&joined(json!(status), json!({"running": running})));
     }
-    format.print(&status.outcome, global, report::timeline);
+    match status.discussion.as_ref().filter(|_| format == Format::Text) {
+        None => format.print(&status.outcome, global, report::timeline),
+        // Nobody has asked for a plan.
+        Some(discussion) if status.outcome.rounds.is_empty() => {
+            output::text(&format!("{}\n\n{}", paint(BOLD, &status.outcome.target), discussion.text()));
+        }
+        Some(discussion) => output::text(&format!("{}\n{}", report::timeline(&status.outcome), discussion.text())),
+    }
     if let Some(process) = running.filter(|_| format == Format::Text) {
         output::text(&format!("\nA run is in progress, as process {process}.\n"));
-    }
-    if let Some(discussion) = status.discussion.as_ref().filter(|_| format == Format::Text) {
-        let stage = match (discussion.done, discussion.in_progress.as_slice()) {
-            (true, _) => "finished".to_owned(),
-            (false, []) => "not finished".to_owned(),
-            (false, spoken) => format!("round {} has heard {}", discussion.next_round_number, list(spoken)),
-        };
-        output::text(&printable(&format!(
-            "\nDiscussion: {} complete; {stage}.\n",
-            count(discussion.completed_rounds as usize, "round")
-        )));
     }
 }
 

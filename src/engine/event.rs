@@ -75,4 +75,9 @@ pub enum Event {
         text: String,
     },
     Recorded(Box<Record>),
+    /// A debater's vote or answer.
+    Claimed {
+        seat: SeatName,
+        claim: String,
+    },
 }

@@ -17,6 +17,11 @@ pub const PR_FOLLOW_UPS: &str = "AGENT_APPROVED_FOLLOWUPS";
 pub const PLAN_FOLLOW_UPS: &str = "AGENT_PLAN_APPROVED_FOLLOWUPS";
 pub const UNFILED: &str = "AGENT_SPLIT_UNFILED_WARNING";
 
+/// The payload of [`UNFILED`].
+pub fn unfiled(issue: u32, subject: &Sha) -> String {
+    format!("issue={issue} subject={subject}")
+}
+
 /// A payload of JSON.
 pub trait Notice: Serialize + DeserializeOwned {
     const NAME: &'static str;

@@ -192,7 +192,7 @@ impl Reader<'_> {
         }
         match meta.flow {
             Flow::Discuss => {
-                self.history.remarks.push(discussion::remark(&meta, &value, comment));
+                self.history.remarks.push(discussion::remark(&meta, &value));
                 self.note_copy(comment);
             }
             flow if flow != self.flow && flow != Flow::Ext => {}

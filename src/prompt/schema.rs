@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::discussion::schema as discussion;
 use crate::engine::ItemId;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,6 +16,12 @@ pub enum ReplyKind {
     PlanRevision,
     PlanReview,
     PlanDecomposition,
+    DiscussReview,
+    DiscussAnswer,
+    DiscussAgenda,
+    DiscussSemanticComparison,
+    DiscussAnswerConfirmation,
+    DiscussFinalSynthesis,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,6 +42,12 @@ impl ReplyKind {
             Self::PlanRevision => "plan_revision",
             Self::PlanReview => "plan_review",
             Self::PlanDecomposition => "plan_decomposition",
+            Self::DiscussReview => "discuss_review",
+            Self::DiscussAnswer => "discuss_answer",
+            Self::DiscussAgenda => "discuss_agenda",
+            Self::DiscussSemanticComparison => "discuss_semantic_comparison",
+            Self::DiscussAnswerConfirmation => "discuss_answer_confirmation",
+            Self::DiscussFinalSynthesis => "discuss_final_synthesis",
         }
     }
 
@@ -47,6 +60,12 @@ impl ReplyKind {
             Self::PlanState | Self::PlanRevision => "plan_reply.md",
             Self::PlanReview => "plan_review_reply.md",
             Self::PlanDecomposition => "decompose_reply.md",
+            Self::DiscussReview => "discuss_vote_reply.md",
+            Self::DiscussAnswer => "discuss_answer_reply.md",
+            Self::DiscussAgenda => "discuss_agenda_reply.md",
+            Self::DiscussSemanticComparison => "discuss_comparison_reply.md",
+            Self::DiscussAnswerConfirmation => "discuss_confirmation_reply.md",
+            Self::DiscussFinalSynthesis => "discuss_synthesis_reply.md",
         }
     }
 
@@ -59,6 +78,12 @@ impl ReplyKind {
             }
             Self::PlanState | Self::PlanRevision => (plan(strictness), &["summary"]),
             Self::PlanDecomposition => (decomposition(strictness), &["phases"]),
+            Self::DiscussReview => (discussion::vote(strictness), &["outcome", "rationale"]),
+            Self::DiscussAnswer => (discussion::answer(strictness), &["position", "rationale", "confidence"]),
+            Self::DiscussAgenda => (discussion::agenda(strictness), &["consensus", "disagreements"]),
+            Self::DiscussSemanticComparison => (discussion::comparison(strictness), &["classification"]),
+            Self::DiscussAnswerConfirmation => (discussion::confirmation(), &["decision"]),
+            Self::DiscussFinalSynthesis => (discussion::synthesis(strictness), &["next_action"]),
         };
         properties["kind"] = one_of(&[self.as_str()]);
         strictness.object(properties, essential)
@@ -173,6 +198,16 @@ mod tests {
             node.get("items").into_iter().for_each(check);
         }
         check(&ReplyKind::PrReview.schema(&[], Strictness::Strict));
+        for kind in [
+            ReplyKind::DiscussReview,
+            ReplyKind::DiscussAnswer,
+            ReplyKind::DiscussAgenda,
+            ReplyKind::DiscussSemanticComparison,
+            ReplyKind::DiscussAnswerConfirmation,
+            ReplyKind::DiscussFinalSynthesis,
+        ] {
+            check(&kind.schema(&[], Strictness::Strict));
+        }
         check(&ReplyKind::CoderFollowup.schema(&[ItemId::numbered(1)], Strictness::Strict));
     }
 }

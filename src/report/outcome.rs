@@ -140,7 +140,7 @@ impl Outcome {
             excluded_files: files(|review| &review.excluded_files),
             named_files: files(|review| &review.named_files),
             tests: standing.gate().map(CheckView::from),
-            usage: UsageReport::new(standing),
+            usage: UsageReport::new(standing.state.calls.iter().map(|(_, call)| call)),
             rounds: RoundView::all(standing),
             damage: state
                 .damage

@@ -93,6 +93,7 @@ impl Progress {
                 self.say(&tagged(&seat, if possible { "FALLBACK" } else { "FALLBACK_UNAVAILABLE" }, &text))
             }
             Event::Recorded(record) => self.say(&describe(&record)),
+            Event::Claimed { seat, claim } => self.say(&row(seat.as_str(), &printable(&clip(&one_line(&claim), 100)))),
         }
     }
 

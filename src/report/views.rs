@@ -3,8 +3,8 @@
 use crate::config::FollowUpMode;
 use crate::engine::diff::{FileDiff, LineKind};
 use crate::engine::{
-    Anchor, Cause, Check, CheckResult, Concern, Disposition, FailedTurn, Item, ItemId, ItemKind, Medium, Review, Round,
-    RoundState, SeatName, Severity, Sha, Stance, Standing, Status, Usage,
+    Anchor, Call, Cause, Check, CheckResult, Concern, Disposition, FailedTurn, Item, ItemId, ItemKind, Medium, Review,
+    Round, RoundState, SeatName, Severity, Sha, Stance, Standing, Status, Usage,
 };
 use crate::text::list;
 use serde::Serialize;
@@ -234,9 +234,9 @@ impl From<Usage> for UsageView {
 }
 
 impl UsageReport {
-    pub(super) fn new(standing: &Standing<'_>) -> Self {
+    pub(super) fn new<'a>(calls: impl Iterator<Item = &'a Call>) -> Self {
         let (mut totals, mut per_agent) = (Usage::default(), BTreeMap::<String, Usage>::new());
-        for (_, call) in standing.state.calls.iter().filter(|(_, call)| call.usage.calls > 0) {
+        for call in calls.filter(|call| call.usage.calls > 0) {
             totals += call.usage;
             *per_agent.entry(call.seat.as_str().to_lowercase()).or_default() += call.usage;
         }

@@ -34,6 +34,8 @@ pub struct Request {
     pub prompt: String,
     /// The commit, or the hash of the text, that it is about.
     pub head: Sha,
+    /// A debater is given its CLI's web search.
+    pub may_search: bool,
     /// Files for the host's folder, by name.
     pub attachments: Vec<(&'static str, String)>,
 }
@@ -52,6 +54,7 @@ impl Request {
             requirements,
             prompt,
             head,
+            may_search: false,
             attachments,
         }
     }

@@ -12,6 +12,7 @@ use crate::store::{self, Journal};
 
 pub const REPLY_FILE: &str = "host-review.md";
 const TURN_FILE: &str = "turn.json";
+const NEXT_FILE: &str = "next.json";
 /// `host.json`: the folders that the last run left unanswered.
 const WAITING: &str = "host";
 
@@ -39,6 +40,15 @@ impl HostRequest {
         }
         let message = "this request has been answered or overtaken, and what is recorded is never replaced";
         Err(failure(message, "run the command that made it again, to see what is due now"))
+    }
+
+    /// Names the command that will collect the answer, where handing it in does not.
+    pub fn continue_with(&self, command: &str) -> Result<()> {
+        store::write_json(&self.dir.join(NEXT_FILE), &command)
+    }
+
+    pub fn continuation(&self) -> Result<Option<String>> {
+        store::read_json(&self.dir.join(NEXT_FILE))
     }
 
     /// Hands in the answer.

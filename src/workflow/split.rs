@@ -30,14 +30,17 @@ pub(super) fn children(session: &Session) -> Result<Vec<Child>> {
     Ok(children)
 }
 
-/// Files an issue for each stage, and lists them on the parent. `subject` is the hash of what proposed them.
-pub(super) async fn materialize(session: &mut Session, subject: &Sha, stages: &[Stage]) -> Result<Vec<Child>> {
-    let (conversation, limit) = (session.conversation()?, session.settings().flat_child_limit);
-    let (parent, trust) = (conversation.thread.number, &conversation.trust);
-    let recorded = notice::find::<Split>(&conversation.thread.comments, trust);
-    if let Some(split) = recorded.into_iter().rfind(|split| split.parent_issue == parent && split.subject == *subject) {
-        return Ok(split.children.into_iter().map(|child| child.issue).collect());
-    }
+/// The issues of the split that `subject` proposed, once they are filed.
+pub(super) fn filed(session: &Session, subject: &Sha) -> Result<Option<Vec<Child>>> {
+    let conversation = session.conversation()?;
+    let is_ours = |split: &Split| split.parent_issue == conversation.thread.number && split.subject == *subject;
+    let split = notice::find(&conversation.thread.comments, &conversation.trust).into_iter().rfind(is_ours);
+    Ok(split.map(|split| split.children.into_iter().map(|child| child.issue).collect()))
+}
+
+/// The stages that get an issue, unless they are too many.
+pub(super) fn distinct<'a>(session: &Session, stages: &'a [Stage]) -> Result<Vec<&'a Stage>> {
+    let limit = session.settings().flat_child_limit;
     let is_first =
         |(place, stage): &(usize, &Stage)| stages[..*place].iter().all(|it| key_of(&it.title) != key_of(&stage.title));
     let stages: Vec<&Stage> = stages.iter().enumerate().filter(is_first).map(|(_, stage)| stage).collect();
@@ -45,6 +48,16 @@ pub(super) async fn materialize(session: &mut Session, subject: &Sha, stages: &[
         let message = format!("the split has {}, and the limit is {limit}", count(stages.len(), "stage"));
         return Err(usage(message, "have related stages joined, or raise --flat-child-limit; no issue was filed"));
     }
+    Ok(stages)
+}
+
+/// Files an issue for each stage, and lists them on the parent. `subject` is the hash of what proposed them.
+pub(super) async fn materialize(session: &mut Session, subject: &Sha, stages: &[Stage]) -> Result<Vec<Child>> {
+    if let Some(children) = filed(session, subject)? {
+        return Ok(children);
+    }
+    let (conversation, stages) = (session.conversation()?, distinct(session, stages)?);
+    let (parent, trust) = (conversation.thread.number, &conversation.trust);
     let issue = |stage: &&Stage| NewIssue {
         title: format!("[#{parent} stage] {}", inert_line(&stage.title)),
         text: format!("A stage of #{parent}.\n\n{}", inert_document(&stage.summary)),
@@ -74,7 +87,7 @@ pub(super) async fn materialize(session: &mut Session, subject: &Sha, stages: &[
 /// Says once, on the issue, that these stages are in no issue.
 pub(super) async fn warn_unfiled(session: &mut Session, subject: &Sha, stages: &[Stage]) -> Result<()> {
     let conversation = session.conversation()?;
-    let payload = format!("issue={} subject={subject}", conversation.thread.number);
+    let payload = notice::unfiled(conversation.thread.number, subject);
     let is_filed = notice::find::<Split>(&conversation.thread.comments, &conversation.trust)
         .iter()
         .any(|it| it.subject == *subject);

@@ -5,15 +5,13 @@ use serde::Serialize;
 
 use super::policy::as_required;
 use super::{RunSummary, Session};
-use crate::engine::discussion::{self, Progress};
 use crate::engine::{
     Action, Choice, Decider, Decision, Entry, Facts, Item, ItemId, Mode, Policy, Record, RecordId, Standing, Status,
     Stop, next,
 };
 use crate::error::{failure, usage};
 use crate::git::Identity;
-use crate::ledger;
-use crate::report::{Commands, Ending, Outcome};
+use crate::report::{Commands, Ending, Outcome, discussion};
 use crate::store::{Dirs, Journal};
 use crate::text::{clip, count, list};
 
@@ -200,16 +198,12 @@ impl Session {
 pub struct FullStatus {
     #[serde(flatten)]
     pub outcome: Outcome,
-    pub discussion: Option<Progress>,
+    pub discussion: Option<discussion::Status>,
 }
 
 impl Session {
     pub fn full_status(&mut self) -> FullStatus {
-        let (outcome, remarks) = (self.status(), &self.history.remarks);
-        let thread =
-            self.target.conversation().map(|conversation| &conversation.thread).filter(|_| !remarks.is_empty());
-        let subject = thread.map(|it| ledger::discussion::discussion_subject(&it.title, &it.body, &it.comments));
-        FullStatus { outcome, discussion: subject.and_then(|subject| discussion::progress(remarks, &subject)) }
+        FullStatus { discussion: self.discussion_status(), outcome: self.status() }
     }
 
     /// The process that is running on the target now.

@@ -9,15 +9,9 @@ use crate::prompt::Strictness;
 
 /// Neither list loads the repository's hooks, MCP servers or `CLAUDE.md`. `--restricted` also
 /// ignores the user's own allow rules, which would let a reviewer write.
-const READING: &[&str] = &[
-    "--restricted",
-    "--safe-mode",
-    "--strict-mcp-config",
-    "--permission-mode",
-    "dontAsk",
-    "--tools",
-    "Read,Grep,Glob,Bash",
-];
+const READING: &[&str] = &["--restricted", "--safe-mode", "--strict-mcp-config", "--permission-mode", "dontAsk"];
+const READING_TOOLS: &[&str] = &["--tools", "Read,Grep,Glob,Bash"];
+const SEARCHING_TOOLS: &[&str] = &["--tools", "Read,Grep,Glob,Bash,WebSearch", "--allowedTools", "WebSearch"];
 const WRITING: &[&str] =
     &["--setting-sources", "user", "--strict-mcp-config", "--permission-mode", "acceptEdits", "--allowedTools", "Bash"];
 const UNRESTRICTED: &[&str] = &["--setting-sources", "user", "--strict-mcp-config", "--dangerously-skip-permissions"];
@@ -30,7 +24,7 @@ pub(super) fn invocation(job: &Job<'_>) -> Invocation {
         ..Invocation::default()
     };
     let permissions = match (job.writes(), job.unrestricted) {
-        (false, _) => READING,
+        (false, _) => &[READING, if job.searches() { SEARCHING_TOOLS } else { READING_TOOLS }].concat()[..],
         (true, false) => WRITING,
         (true, true) => UNRESTRICTED,
     };

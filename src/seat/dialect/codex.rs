@@ -33,6 +33,11 @@ pub(super) fn invocation(job: &Job<'_>) -> Result<Invocation> {
         &distrust,
     ]);
     call.push(if job.request.role == Role::Repair { &["--skip-git-repo-check"] } else { &[] });
+    call.push(match job.request.role {
+        _ if job.searches() => &["-c", "web_search=\"live\""],
+        Role::Debater | Role::Analyzer => &["-c", "web_search=\"disabled\""],
+        _ => &[],
+    });
     call.option("-m", job.model.model.as_ref())
         .option("-c", job.model.effort.as_ref().map(|effort| format!("model_reasoning_effort={effort}")));
     call.option("--output-schema", Some(schema)).push(&["-"]);

@@ -20,6 +20,13 @@ decision = "allow"
 priority = 910
 "#;
 
+const SEARCH_POLICY: &str = r#"
+[[rule]]
+toolName = "google_web_search"
+decision = "allow"
+priority = 910
+"#;
+
 pub(super) fn invocation(job: &Job<'_>) -> Result<Invocation> {
     let mut call = Invocation { stdin: escape_at_signs(&job.request.prompt), ..Invocation::default() };
     call.push(&["--skip-trust"]).option("-m", job.model.model.as_ref()).push(&["-o", "stream-json"]);
@@ -27,7 +34,7 @@ pub(super) fn invocation(job: &Job<'_>) -> Result<Invocation> {
         call.permissions(job, &["--approval-mode", "yolo"]);
     } else {
         let policy = job.scratch.join("policy.toml");
-        store::write(&policy, READ_ONLY_POLICY)?;
+        store::write(&policy, [READ_ONLY_POLICY, if job.searches() { SEARCH_POLICY } else { "" }].concat())?;
         call.permissions(
             job,
             &["--admin-policy", &policy.to_string_lossy(), "-e", "none", "--allowed-mcp-server-names", "none"],

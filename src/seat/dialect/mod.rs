@@ -63,6 +63,10 @@ impl Job<'_> {
     fn writes(&self) -> bool {
         self.request.role == Role::Coder
     }
+
+    fn searches(&self) -> bool {
+        self.request.role == Role::Debater && self.request.may_search
+    }
 }
 
 /// How to start a CLI for a job.

@@ -17,6 +17,7 @@ pub use drafts::{Division, Draft, Implementation, PlanBody, PlanReply};
 pub use followup::Followup;
 pub use review::{PlanReview, ReviewReply};
 
+use crate::engine::discussion::{Comparison, Confirmation};
 use crate::engine::{Fault, ItemId};
 use crate::prompt::ReplyKind;
 use crate::text::Secrets;
@@ -65,6 +66,12 @@ pub fn check(
             Draft::<PlanReply>::parse(text, open_items, secrets).map(|_| None)
         }
         ReplyKind::PlanDecomposition => Division::parse(text, open_items, secrets).map(|_| None),
+        ReplyKind::DiscussReview => discussion::VoteReply::parse(text, open_items, secrets).map(|_| None),
+        ReplyKind::DiscussAnswer => discussion::AnswerReply::parse(text, open_items, secrets).map(|_| None),
+        ReplyKind::DiscussAgenda => discussion::AgendaReply::parse(text, open_items, secrets).map(|_| None),
+        ReplyKind::DiscussSemanticComparison => Comparison::parse(text, open_items, secrets).map(|_| None),
+        ReplyKind::DiscussAnswerConfirmation => Confirmation::parse(text, open_items, secrets).map(|_| None),
+        ReplyKind::DiscussFinalSynthesis => discussion::SynthesisReply::parse(text, open_items, secrets).map(|_| None),
     }
 }
 

@@ -1,1 +1,185 @@
-//! Runs a discussion on an issue.
+//! Runs a discussion on an issue: ask the engine what is due, do it, record it, ask again.
+
+mod driver;
+mod rehearsal;
+mod seating;
+mod splitting;
+mod turn;
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use self::seating::Seating;
+use super::scripts::Scripts;
+use super::workshop::Workshop;
+use super::{Session, split};
+use crate::config::SeatSpec;
+use crate::engine::discussion::{
+    Attempts, OnFailure, Remark, ResearchMode, ResultMode, Rules, Transcript, recorded_mode,
+};
+use crate::engine::{Call, Sha};
+use crate::error::{failure, usage};
+use crate::ledger::discussion::discussion_subject;
+use crate::prompt::memory::Refresh;
+use crate::report::discussion::{Ending, HostsTurn, Outcome, SplitIssue, Standing, Status};
+use crate::seat::host::{self, HostRequest};
+use crate::text::list;
+
+/// What the command wants of a discussion.
+pub struct Options {
+    /// `None` goes on in the mode of the records, else in the default one.
+    pub mode: Option<ResultMode>,
+    pub research: ResearchMode,
+    pub analyzer: Option<SeatSpec>,
+    pub rebuttal_rounds: u32,
+    pub on_failure: OnFailure,
+    pub debater_timeout: Option<Duration>,
+    pub files_split_issues: bool,
+    pub refresh: Refresh,
+    /// Goes on from where the run stands.
+    pub command: String,
+}
+
+pub struct Discussion {
+    session: Session,
+    options: Options,
+    scripts: Scripts,
+    seating: Seating,
+    rules: Rules,
+    /// Fixed for the whole run, so that comments arriving meanwhile cannot keep it from ending.
+    subject: Sha,
+    /// What this invocation recorded. GitHub may not list a comment at once after taking it.
+    written: Vec<Remark>,
+    unrecorded: Unrecorded,
+    /// Made when there is first something to ask.
+    workshop: Option<Rc<Workshop>>,
+    split_issues: Vec<SplitIssue>,
+}
+
+/// The turns of the current round that only its summary will record.
+#[derive(Default)]
+struct Unrecorded {
+    attempts: Attempts,
+    calls: Vec<Call>,
+    /// Of their replies in the journal.
+    keys: Vec<String>,
+}
+
+impl Discussion {
+    pub async fn new(mut session: Session, options: Options) -> Result<Self> {
+        session.target.require_reviewable()?;
+        require_undamaged(&session)?;
+        let (subject, remarks) = (live_subject(&session)?, &session.history.remarks);
+        let (mode, transcript) = (mode(options.mode, remarks, &subject)?, Transcript::fold(remarks, &subject));
+        let scripts = Scripts::resolve(&session).await?;
+        // A finished discussion can be shown, and its issues filed, where no agent is installed.
+        let seating = if transcript.latest.verdict().is_some() {
+            Seating::default()
+        } else {
+            Seating::choose(&scripts.settings, seating::recorded(remarks, &transcript), options.analyzer.as_ref())
+                .await?
+        };
+        if transcript.latest.verdict().is_some() {
+            session.note(
+                "this discussion has ended, so nobody is asked; a new comment on the issue starts another".into(),
+            );
+        } else if !remarks.is_empty() && recorded_mode(remarks, &subject).is_none() {
+            session
+                .note("the issue or its comments have changed since the last discussion, so this is a new one".into());
+        }
+        seating.caveat().into_iter().for_each(|caveat| session.note(caveat));
+        let rules = Rules {
+            mode,
+            research: options.research,
+            debaters: seating.debaters.iter().map(|seat| seat.name.clone()).collect(),
+            analyzer: seating.analyzer.as_ref().map(|seat| seat.name.clone()),
+            rebuttal_rounds: options.rebuttal_rounds,
+            on_failure: options.on_failure,
+        };
+        let split_issues = split::filed(&session, &subject)?.into_iter().flatten().map(splitting::reported).collect();
+        let (written, unrecorded, workshop) = Default::default();
+        Ok(Self { session, options, scripts, seating, rules, subject, written, unrecorded, workshop, split_issues })
+    }
+
+    fn transcript(&self) -> Transcript {
+        Transcript::fold(&[self.session.history.remarks.as_slice(), &self.written].concat(), &self.subject)
+    }
+
+    fn awaited_requests(&self) -> impl Iterator<Item = HostRequest> {
+        let waiting = host::waiting(&self.session.site().journal);
+        waiting.into_iter().filter(|request| self.unrecorded.keys.contains(&request.saved.key))
+    }
+
+    /// With no `ending`, the discussion could go on.
+    pub fn outcome(&self, ending: Option<&Ending>) -> Result<Outcome> {
+        let (site, thread) = (self.session.site(), &self.session.conversation()?.thread);
+        let standing = Standing {
+            target: &site.name,
+            issue: thread.number,
+            transcript: &self.transcript(),
+            rules: &self.rules,
+            attempts: &self.unrecorded.attempts,
+            calls: &self.unrecorded.calls,
+            request: self
+                .awaited_requests()
+                .next()
+                .map(|request| HostsTurn { command: request.command(), dir: request.dir }),
+            split_issues: &self.split_issues,
+            is_outdated: live_subject(&self.session)? != self.subject,
+            command: &self.options.command,
+            implement_command: &site.loop_command,
+        };
+        Ok(Outcome {
+            notes: self.session.notes.clone(),
+            log_dir: self.workshop.as_ref().map(|workshop| workshop.desk.logs.clone()).filter(|logs| logs.exists()),
+            ..Outcome::new(&standing, ending)
+        })
+    }
+}
+
+impl Session {
+    /// `None` if the issue has not been discussed as it is now.
+    pub(super) fn discussion_status(&mut self) -> Option<Status> {
+        self.history.remarks.first()?;
+        let status = Status::of(&self.history.remarks, &live_subject(self).ok()?);
+        if status.is_none() {
+            self.note("the issue or its comments have changed since it was last discussed".into());
+        }
+        status
+    }
+}
+
+fn live_subject(session: &Session) -> Result<Sha> {
+    let thread = &session.conversation()?.thread;
+    Ok(discussion_subject(&thread.title, &thread.body, &thread.comments))
+}
+
+/// A record that cannot be read may be a dissent.
+fn require_undamaged(session: &Session) -> Result<()> {
+    match session.state.damage.as_slice() {
+        [] => Ok(()),
+        damage => Err(failure(
+            format!(
+                "the ledger is damaged at {}",
+                list(damage.iter().map(|it| format!("{} ({})", it.place, it.problem)))
+            ),
+            "restore that comment, or delete it and run this again",
+        )),
+    }
+}
+
+/// Votes and answers cannot be counted together.
+fn mode(asked: Option<ResultMode>, remarks: &[Remark], subject: &Sha) -> Result<ResultMode> {
+    let recorded = recorded_mode(remarks, subject);
+    // A new discussion of the issue is of the same kind as the last.
+    let last = remarks.last().map(|remark| remark.mode);
+    match (asked, recorded) {
+        (Some(asked), Some(recorded)) if asked != recorded => Err(usage(
+            format!("this issue's discussion is in {recorded} mode, and cannot go on in {asked} mode"),
+            "leave --discuss-result-mode out, or comment on the issue to start a new discussion",
+        )),
+        _ => Ok(asked.or(recorded).or(last).unwrap_or_default()),
+    }
+}

@@ -1,0 +1,187 @@
+//! What a discussion does next.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use super::verdict::only_words_may_differ;
+use super::{
+    Absence, Agreement, Analysis, Comparison, Confirmation, Likeness, OnFailure, Round, Rules, Summary, Transcript,
+    Verdict, folded,
+};
+use crate::engine::{Cause, Fault, SeatName};
+
+/// One voice is no debate.
+const QUORUM: usize = 2;
+
+/// What this invocation has asked in the current round, and no record holds yet.
+#[derive(Debug, Clone, Default)]
+pub struct Attempts {
+    /// The debaters who gave no position.
+    pub failures: BTreeMap<SeatName, Fault>,
+    pub analysis: Option<Result<Analysis, Fault>>,
+    pub comparison: Option<Result<Comparison, Fault>>,
+    pub confirmations: BTreeMap<SeatName, Result<Confirmation, Fault>>,
+}
+
+/// Each is about [`Transcript::current`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Step {
+    /// Ask these debaters for their positions.
+    Hear(Vec<SeatName>),
+    /// Ask the analyzer what the next round should be about.
+    SetAgenda,
+    /// Ask the analyzer whether the last answers differ in more than their words.
+    Compare,
+    /// Ask these debaters whether they accept the analyzer's recommendation.
+    Confirm(Vec<SeatName>, Comparison),
+    /// Ask the analyzer for an account of a discussion that ends so.
+    Synthesize(Verdict),
+    /// Record this summary.
+    Close(Summary),
+    Halt(Halt),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Halt {
+    Concluded(Verdict),
+    /// These seats are the host's, which has yet to answer.
+    Host(Vec<SeatName>),
+    Quota,
+    /// Too few debaters answered.
+    Unavailable,
+}
+
+pub fn next(transcript: &Transcript, attempts: &Attempts, rules: &Rules) -> Step {
+    let round = transcript.current(rules.last_round());
+    match round.verdict() {
+        Some(verdict) => Step::Halt(Halt::Concluded(verdict.clone())),
+        None => summary(round, attempts, rules).map_or_else(|first| *first, Step::Close),
+    }
+}
+
+/// A part of a round's summary, or the step that must come before it.
+type Ready<T> = Result<T, Box<Step>>;
+
+fn first<T>(step: Step) -> Ready<T> {
+    Err(Box::new(step))
+}
+
+fn summary(round: &Round, attempts: &Attempts, rules: &Rules) -> Ready<Summary> {
+    let absent = absentees(round, attempts, rules)?;
+    let waiting = attempts.awaiting_host(rules);
+    if !waiting.is_empty() {
+        return first(Step::Halt(Halt::Host(waiting)));
+    }
+    let verdict = match Verdict::by_consensus(round, &absent) {
+        None if round.number >= rules.last_round() => Some(last_word(round, &absent, attempts, rules)?),
+        verdict => verdict,
+    };
+    let analysis = analysis(round, verdict.as_ref(), attempts, rules)?;
+    Ok(Summary { absent, analysis, verdict, calls: Vec::new() })
+}
+
+fn absentees(round: &Round, attempts: &Attempts, rules: &Rules) -> Ready<Vec<Absence>> {
+    if round.summary.is_some() {
+        return Ok(round.absent().to_vec());
+    }
+    let silent = || rules.debaters.iter().filter(|seat| !round.heard(seat));
+    let unasked: Vec<SeatName> = silent().filter(|seat| !attempts.failures.contains_key(seat)).cloned().collect();
+    if !unasked.is_empty() {
+        return first(Step::Hear(unasked));
+    }
+    let faults: Vec<(&SeatName, &Fault)> = silent().filter_map(|seat| attempts.failures.get_key_value(seat)).collect();
+    let has = |cause: Cause| faults.iter().any(|(_, fault)| fault.cause == cause);
+    let may_go_on = rules.on_failure == OnFailure::Partial && round.statements.len() >= QUORUM;
+    // The host and a seat that is out of quota will answer later, so no round is closed without them.
+    if has(Cause::Pending) {
+        first(Step::Halt(Halt::Host(attempts.awaiting_host(rules))))
+    } else if has(Cause::Quota) {
+        first(Step::Halt(Halt::Quota))
+    } else if faults.is_empty() || may_go_on {
+        let absence =
+            |(seat, fault): (&SeatName, &Fault)| Absence { seat: seat.clone(), reason: fault.cause.to_string() };
+        Ok(faults.into_iter().map(absence).collect())
+    } else {
+        first(Step::Halt(Halt::Unavailable))
+    }
+}
+
+/// The verdict of a last round without consensus. A failure on the way is a deadlock, but a lack of
+/// quota passes and must not decide for good.
+fn last_word(round: &Round, absent: &[Absence], attempts: &Attempts, rules: &Rules) -> Ready<Verdict> {
+    let unsettled = Verdict::without_consensus(round, absent);
+    if rules.analyzer.is_none() || !only_words_may_differ(round, absent) {
+        return Ok(unsettled);
+    }
+    let comparison = match &attempts.comparison {
+        None => return first(Step::Compare),
+        Some(Err(fault)) if fault.cause == Cause::Quota => return first(Step::Halt(Halt::Quota)),
+        Some(Err(_)) => return Ok(unsettled),
+        Some(Ok(comparison)) => comparison,
+    };
+    Ok(match comparison.likeness_in(round) {
+        Likeness::Equivalent => Verdict::answer(&comparison.recommendation, &[], Agreement::SemanticEquivalent),
+        Likeness::Compatible => confirmed(round, comparison, attempts, rules)?.unwrap_or(unsettled),
+        Likeness::Conflict => unsettled,
+    })
+}
+
+/// The one answer that every debater arrives at when shown the recommendation, if there is one.
+fn confirmed(round: &Round, comparison: &Comparison, attempts: &Attempts, rules: &Rules) -> Ready<Option<Verdict>> {
+    // One who has spoken and is no longer seated cannot be asked, and so cannot confirm.
+    if !round.speakers().all(|seat| rules.debaters.contains(seat)) {
+        return Ok(None);
+    }
+    let unasked: Vec<SeatName> =
+        round.speakers().filter(|seat| !attempts.confirmations.contains_key(seat)).cloned().collect();
+    if !unasked.is_empty() {
+        return first(Step::Confirm(unasked, comparison.clone()));
+    }
+    if attempts.confirmations.values().any(|word| word.as_ref().is_err_and(|fault| fault.cause == Cause::Quota)) {
+        return first(Step::Halt(Halt::Quota));
+    }
+    let answers = attempts.confirmations.values().map(|confirmation| match confirmation {
+        Ok(Confirmation::Confirm) => Some(&comparison.recommendation),
+        Ok(Confirmation::Refine(answer)) => Some(answer),
+        Err(_) => None,
+    });
+    let answers: Vec<&String> = answers.collect::<Option<_>>().unwrap_or_default();
+    let shared = answers.first().filter(|one| answers.iter().all(|other| folded(other) == folded(one)));
+    Ok(shared.map(|text| Verdict::answer(text, &comparison.remaining_decisions, Agreement::DebaterConfirmed)))
+}
+
+/// It only describes, so a round goes without it if the analyzer fails. A consensus needs none.
+fn analysis(round: &Round, verdict: Option<&Verdict>, attempts: &Attempts, rules: &Rules) -> Ready<Option<Analysis>> {
+    let is_agreed = verdict.is_some_and(|verdict| verdict.agreement.is_some());
+    if rules.analyzer.is_none() || is_agreed || matches!(attempts.comparison, Some(Err(_))) {
+        return Ok(None);
+    }
+    match &attempts.analysis {
+        None => first(verdict.cloned().map_or(Step::SetAgenda, Step::Synthesize)),
+        Some(analysis) => Ok(analysis.as_ref().ok().and_then(|analysis| analysis.supported_by(round))),
+    }
+}
+
+impl Attempts {
+    /// Every turn that gave nothing, with its seat.
+    pub fn faults<'a>(&'a self, rules: &'a Rules) -> impl Iterator<Item = (&'a SeatName, &'a Fault)> {
+        let analyzers = [
+            self.analysis.as_ref().and_then(|analysis| analysis.as_ref().err()),
+            self.comparison.as_ref().and_then(|comparison| comparison.as_ref().err()),
+        ];
+        self.failures
+            .iter()
+            .chain(analyzers.into_iter().filter_map(|fault| rules.analyzer.as_ref().zip(fault)))
+            .chain(self.confirmations.iter().filter_map(|(seat, reply)| Some((seat, reply.as_ref().err()?))))
+    }
+
+    /// When every seat that is out of quota has it again, as far as they said.
+    pub fn resume_at(&self, rules: &Rules) -> Option<Timestamp> {
+        self.faults(rules).filter_map(|(_, fault)| fault.resume_at).max()
+    }
+
+    fn awaiting_host(&self, rules: &Rules) -> Vec<SeatName> {
+        self.faults(rules).filter(|(_, fault)| fault.cause == Cause::Pending).map(|(seat, _)| seat.clone()).collect()
+    }
+}

@@ -1,0 +1,140 @@
+//! The state of a discussion after one round, as short lists for a comment or a terminal.
+
+use serde::Serialize;
+
+use super::{Conclusion, Dispute, Position, ResearchStatus, Round, Stand, Statement, Vote, Weight, distinct};
+use crate::text::{clip, list, one_line};
+
+/// The most of one debater's words that an entry quotes.
+const GIST_BYTES: usize = 200;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Overview {
+    /// Why each debater holds the consensus.
+    pub reasons: Vec<String>,
+    pub agreed: Vec<String>,
+    pub disputed: Vec<String>,
+    /// Who changed their mind since the round before.
+    pub changes: Vec<String>,
+    pub blockers: Vec<String>,
+    /// What is left to a person.
+    pub decisions: Vec<String>,
+    pub missing_facts: Vec<String>,
+    pub follow_ups: Vec<String>,
+    pub sourced_facts: Vec<String>,
+}
+
+impl Overview {
+    pub fn of(round: &Round, previous: Option<&Round>) -> Self {
+        let mut overview = Self {
+            blockers: reservations(round, Weight::Blocker),
+            decisions: reservations(round, Weight::HumanDecision),
+            follow_ups: reservations(round, Weight::FollowUp),
+            missing_facts: round.statements.iter().filter_map(failed_research).collect(),
+            sourced_facts: sourced_facts(round),
+            ..Self::default()
+        };
+        match round.verdict().filter(|verdict| verdict.agreement.is_some()).map(|verdict| &verdict.conclusion) {
+            None => overview.add_debate(round, previous),
+            Some(Conclusion::Answer { remaining_decisions, .. }) => {
+                overview.decisions.extend_from_slice(remaining_decisions);
+                overview.reasons = reasons(round);
+            }
+            // A vote has no reservations: what it wants decided is in its reasons.
+            Some(Conclusion::NeedsHuman) if overview.decisions.is_empty() => overview.decisions = reasons(round),
+            Some(Conclusion::NeedsHuman) => {}
+            Some(_) => overview.reasons = reasons(round),
+        }
+        overview
+    }
+
+    /// The debaters' own positions come first, so that an analyzer cannot hide a disagreement.
+    fn add_debate(&mut self, round: &Round, previous: Option<&Round>) {
+        let camps = camps(round);
+        let entries =
+            camps.iter().map(|camp| format!("{}: {}", list(camp.iter().map(|it| &it.call.seat)), gist(camp[0])));
+        if camps.len() == 1 { &mut self.agreed } else { &mut self.disputed }.extend(entries);
+        self.changes = round.statements.iter().filter_map(|statement| change(statement, previous?)).collect();
+        if let Some(analysis) = round.analysis() {
+            self.agreed.extend_from_slice(&analysis.consensus);
+            self.disputed.extend(analysis.disagreements.iter().map(dispute));
+            self.missing_facts.extend_from_slice(&analysis.missing_facts);
+        }
+    }
+
+    /// The lists that have entries, under their headings.
+    pub fn sections(&self) -> impl Iterator<Item = (&'static str, &[String])> {
+        let all = [
+            ("Why", &self.reasons),
+            ("Agreed", &self.agreed),
+            ("Disputed", &self.disputed),
+            ("Changed", &self.changes),
+            ("Blockers", &self.blockers),
+            ("To decide", &self.decisions),
+            ("Missing facts", &self.missing_facts),
+            ("Follow-ups", &self.follow_ups),
+            ("Sources, as the debaters cite them", &self.sourced_facts),
+        ];
+        all.into_iter().filter(|(_, entries)| !entries.is_empty()).map(|(heading, entries)| (heading, &entries[..]))
+    }
+}
+
+/// The statements, grouped by what they claim. No group is empty.
+fn camps(round: &Round) -> Vec<Vec<&Statement>> {
+    let mut camps: Vec<Vec<&Statement>> = Vec::new();
+    for statement in &round.statements {
+        match camps.iter_mut().find(|camp| camp[0].position.agrees_with(&statement.position)) {
+            Some(camp) => camp.push(statement),
+            None => camps.push(vec![statement]),
+        }
+    }
+    camps
+}
+
+fn shortened(text: &str) -> String {
+    clip(&one_line(text), GIST_BYTES)
+}
+
+/// An answer speaks for itself; a vote needs its reason.
+fn gist(Statement { position, .. }: &Statement) -> String {
+    match position.answer() {
+        Some(answer) => shortened(answer),
+        None => format!("{}. {}", position.claim(), shortened(&position.rationale)),
+    }
+}
+
+fn reasons(round: &Round) -> Vec<String> {
+    round.statements.iter().map(|it| format!("{}: {}", it.call.seat, shortened(&it.position.rationale))).collect()
+}
+
+fn change(Statement { call, position }: &Statement, previous: &Round) -> Option<String> {
+    let before = previous.position_of(&call.seat).filter(|before| !before.agrees_with(position))?;
+    Some(match position.stand {
+        Stand::Vote { .. } => format!("{}: {} → {}", call.seat, before.claim(), position.claim()),
+        Stand::Answer { answer: None, .. } => format!("{} now holds that {}", call.seat, Vote::NeedsHuman.phrase()),
+        Stand::Answer { .. } => format!("{} revised its answer", call.seat),
+    })
+}
+
+fn dispute(dispute: &Dispute) -> String {
+    let sides = dispute.positions.iter().map(|(seat, position)| format!("{seat}: {}", shortened(position)));
+    format!("{} ({})", dispute.topic, sides.collect::<Vec<_>>().join(" / "))
+}
+
+fn reservations(round: &Round, weight: Weight) -> Vec<String> {
+    let all = round.positions().flat_map(Position::reservations);
+    distinct(all.filter(|reservation| reservation.status == weight).map(|reservation| &reservation.text))
+}
+
+fn failed_research(Statement { call, position }: &Statement) -> Option<String> {
+    match position.research.as_ref()?.status {
+        ResearchStatus::Unavailable => Some(format!("{} could not do its research", call.seat)),
+        ResearchStatus::Inconclusive => Some(format!("{}'s research was inconclusive", call.seat)),
+        ResearchStatus::Sourced | ResearchStatus::NotNeeded => None,
+    }
+}
+
+fn sourced_facts(round: &Round) -> Vec<String> {
+    let facts = round.positions().flat_map(Position::sourced_facts);
+    distinct(&facts.map(|it| format!("{} ({})", shortened(&it.fact), it.source)).collect::<Vec<_>>())
+}

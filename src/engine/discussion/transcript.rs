@@ -1,0 +1,199 @@
+//! A discussion's records, and the rounds that they fold into.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Agreement, Analysis, Overview, Position, ResultMode, Verdict};
+use crate::engine::{Call, SeatName, Sha};
+
+/// One record of a discussion.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Remark {
+    /// The hash of the issue and of people's comments on it.
+    pub subject: Sha,
+    pub round: u32,
+    pub mode: ResultMode,
+    /// Every debater's seat as it was named, so that a later run can seat them again.
+    pub seats: Vec<String>,
+    pub kind: RemarkKind,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum RemarkKind {
+    Position(Statement),
+    Summary(Summary),
+    /// A final summary by coding-review-agent-loop, which records how the debaters agreed but not on what.
+    ForeignFinal(Summary, Option<Agreement>),
+    /// It counts for nothing, so whoever wrote it is asked again.
+    Unreadable,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Statement {
+    pub call: Call,
+    pub position: Position,
+}
+
+/// What closes a round.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Summary {
+    pub absent: Vec<Absence>,
+    pub analysis: Option<Analysis>,
+    /// It ends the discussion.
+    pub verdict: Option<Verdict>,
+    /// The turns that went into it and have no record of their own.
+    pub calls: Vec<Call>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Absence {
+    pub seat: SeatName,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Round {
+    pub number: u32,
+    /// One for each debater, by name, so that nothing depends on who was quickest.
+    pub statements: Vec<Statement>,
+    pub summary: Option<Summary>,
+}
+
+impl Round {
+    fn fold(number: u32, remarks: &[&Remark]) -> Self {
+        let mut round = Self { number, ..Self::default() };
+        for remark in remarks.iter().filter(|remark| remark.round == number) {
+            let summary = match &remark.kind {
+                RemarkKind::Position(statement) if round.summary.is_none() && !round.heard(&statement.call.seat) => {
+                    let place = round.statements.partition_point(|other| other.call.seat < statement.call.seat);
+                    round.statements.insert(place, statement.clone());
+                    continue;
+                }
+                RemarkKind::Position(_) | RemarkKind::Unreadable => continue,
+                RemarkKind::Summary(summary) => summary.clone(),
+                RemarkKind::ForeignFinal(summary, agreement) => {
+                    Summary { verdict: Some(Verdict::recount(&round, &summary.absent, *agreement)), ..summary.clone() }
+                }
+            };
+            // The first summary stands, unless a lowered round limit made this the last round after all.
+            if round.summary.is_none() || (round.verdict().is_none() && summary.verdict.is_some()) {
+                round.summary = Some(summary);
+            }
+        }
+        round
+    }
+
+    pub fn speakers(&self) -> impl Iterator<Item = &SeatName> {
+        self.statements.iter().map(|statement| &statement.call.seat)
+    }
+
+    /// The speaker whom an agent means by this name.
+    pub(super) fn speaker(&self, name: &SeatName) -> Option<SeatName> {
+        self.speakers().find(|seat| seat.as_str().eq_ignore_ascii_case(name.as_str())).cloned()
+    }
+
+    pub fn heard(&self, seat: &SeatName) -> bool {
+        self.position_of(seat).is_some()
+    }
+
+    pub fn positions(&self) -> impl Iterator<Item = &Position> {
+        self.statements.iter().map(|statement| &statement.position)
+    }
+
+    pub fn position_of(&self, seat: &SeatName) -> Option<&Position> {
+        self.statements.iter().find(|statement| statement.call.seat == *seat).map(|statement| &statement.position)
+    }
+
+    pub fn absent(&self) -> &[Absence] {
+        self.summary.as_ref().map_or(&[], |summary| &summary.absent)
+    }
+
+    pub fn analysis(&self) -> Option<&Analysis> {
+        self.summary.as_ref()?.analysis.as_ref()
+    }
+
+    /// The analyzer's advice to the maintainers.
+    pub fn next_action(&self) -> Option<&str> {
+        self.analysis()?.next_action.as_deref()
+    }
+
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.summary.as_ref()?.verdict.as_ref()
+    }
+}
+
+/// All that was said about one subject.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Transcript {
+    /// The rounds before `latest`. Each has a summary, and none a verdict.
+    pub earlier: Vec<Round>,
+    /// The round with the verdict, else the one that has no summary yet.
+    pub latest: Round,
+}
+
+impl Transcript {
+    pub fn fold(remarks: &[Remark], subject: &Sha) -> Self {
+        let remarks: Vec<&Remark> = remarks.iter().filter(|remark| remark.subject == *subject).collect();
+        let (mut earlier, mut latest) = (Vec::new(), Round::fold(1, &remarks));
+        while latest.summary.is_some() && latest.verdict().is_none() {
+            let following = Round::fold(latest.number + 1, &remarks);
+            earlier.push(std::mem::replace(&mut latest, following));
+        }
+        Self { earlier, latest }
+    }
+
+    /// The last discussion about another subject: the one that people's newest comments answer.
+    pub fn precedent(remarks: &[Remark], subject: &Sha) -> Option<Self> {
+        let is_summary = |kind: &RemarkKind| matches!(kind, RemarkKind::Summary(_) | RemarkKind::ForeignFinal(..));
+        let last = remarks.iter().rfind(|remark| remark.subject != *subject && is_summary(&remark.kind))?;
+        Some(Self::fold(remarks, &last.subject))
+    }
+
+    /// Of the last round that was closed: half a round would show an agreement that is not there.
+    pub fn overview(&self) -> Overview {
+        let closed = self.rounds().rfind(|round| round.summary.is_some());
+        closed.map(|round| Overview::of(round, self.before(round))).unwrap_or_default()
+    }
+
+    pub fn rounds(&self) -> impl DoubleEndedIterator<Item = &Round> {
+        self.earlier.iter().chain([&self.latest])
+    }
+
+    pub fn before(&self, round: &Round) -> Option<&Round> {
+        self.earlier.iter().rfind(|earlier| earlier.number < round.number)
+    }
+
+    /// The round that work goes into. If the limit was lowered to one that is already closed, that
+    /// one is concluded; but a round in which somebody has spoken is finished first.
+    pub fn current(&self, last_round: u32) -> &Round {
+        let is_unopened = self.latest.statements.is_empty() && self.latest.summary.is_none();
+        self.earlier.last().filter(|round| is_unopened && round.number >= last_round).unwrap_or(&self.latest)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Progress {
+    pub done: bool,
+    pub completed_rounds: u32,
+    pub next_round_number: u32,
+    /// Those who have spoken in the round that has no summary yet.
+    pub in_progress: Vec<SeatName>,
+}
+
+/// `None` if nothing was said about this subject.
+pub fn recorded_mode(remarks: &[Remark], subject: &Sha) -> Option<ResultMode> {
+    remarks.iter().find(|remark| remark.subject == *subject).map(|remark| remark.mode)
+}
+
+/// `None` if nothing was said about this subject.
+pub fn progress(remarks: &[Remark], subject: &Sha) -> Option<Progress> {
+    recorded_mode(remarks, subject)?;
+    let latest = Transcript::fold(remarks, subject).latest;
+    let done = latest.verdict().is_some();
+    Some(Progress {
+        done,
+        completed_rounds: latest.number - u32::from(!done),
+        next_round_number: latest.number,
+        in_progress: latest.speakers().filter(|_| !done).cloned().collect(),
+    })
+}

@@ -1,0 +1,137 @@
+//! The visible text of a discussion's comments: the state first, and the full positions folded below.
+//!
+//! Everything that an agent wrote passes through [`line`] or [`block`], which make it inert.
+
+use super::Scribe;
+use crate::engine::discussion::{Agreement, Conclusion, Overview, Position, Round, Stand, Statement, Verdict};
+use crate::text::{clip, count, inert_block, inert_line, list};
+
+const LINE_BYTES: usize = 400;
+const MOST_ENTRIES: usize = 8;
+/// For the agreed answer, and for the folded positions together. With the lists, a comment stays well
+/// within its limit, and what is cut is still in the metadata.
+const ANSWER_BYTES: usize = 4_000;
+const FOLDED_BYTES: usize = 12_000;
+
+pub fn position(round: u32, Statement { call, position }: &Statement) -> String {
+    let headline = format!("**Round {round}, {}:** {}", line(call.seat.as_str()), line(position.claim()));
+    paragraphs([headline, folded("Reasons", in_full(position, FOLDED_BYTES))])
+}
+
+pub fn summary(round: &Round, previous: Option<&Round>, scribe: &Scribe<'_>) -> String {
+    let mut blocks = match round.verdict() {
+        Some(verdict) => conclusion(verdict, round),
+        None => vec![format!("## Round {} of at most {}: no consensus yet", round.number, scribe.rules.last_round())],
+    };
+    if !round.absent().is_empty() {
+        let absent = list(round.absent().iter().map(|absence| format!("{} ({})", absence.seat, absence.reason)));
+        blocks.push(format!(
+            "**Partial round**, which cannot be a consensus. It covers only {}; nothing came from {}.",
+            line(&list(round.speakers())),
+            line(&absent)
+        ));
+    }
+    blocks.extend(Overview::of(round, previous).sections().map(|(heading, entries)| section(heading, entries)));
+    blocks.push(next_step(round, scribe));
+    let share = FOLDED_BYTES / round.statements.len().max(1);
+    let positions = round.statements.iter().map(|Statement { call, position }| {
+        let vote = if position.answer().is_some() { String::new() } else { format!(": {}", position.claim()) };
+        format!("#### {}{vote}\n\n{}", line(call.seat.as_str()), in_full(position, share))
+    });
+    blocks.push(folded("Full positions", paragraphs(positions)));
+    paragraphs(blocks)
+}
+
+fn conclusion(verdict: &Verdict, round: &Round) -> Vec<String> {
+    let (debaters, rounds) = (line(&list(round.speakers())), count(round.number as usize, "round"));
+    let basis = match verdict.agreement {
+        Some(_) if round.statements.len() == 1 => format!("{debaters} was the only debater."),
+        Some(Agreement::Unanimous) => format!("{debaters} agreed in the first round."),
+        Some(Agreement::Converged) => format!("{debaters} agreed after {rounds}."),
+        Some(Agreement::SemanticEquivalent) => {
+            format!("The wording is the analyzer's, which found the answers of {debaters} equivalent after {rounds}.")
+        }
+        Some(Agreement::DebaterConfirmed) => format!("{debaters} each confirmed this wording after {rounds}."),
+        None => format!("{debaters} debated for {rounds}."),
+    };
+    vec![
+        format!("## {}", verdict.headline()),
+        block(verdict.agreed_answer().unwrap_or_default(), ANSWER_BYTES),
+        basis,
+        section("Proposed issues", verdict.split_proposals()),
+    ]
+}
+
+fn next_step(round: &Round, &Scribe { issue, files_split_issues, .. }: &Scribe<'_>) -> String {
+    const REOPEN: &str = "After a reply here, the discussion can be run afresh.";
+    let Some(verdict) = round.verdict() else { return next_round(round) };
+    let step = match verdict.conclusion {
+        Conclusion::Implement => format!("Implement it, for example with `agent-loop issue {issue}`."),
+        Conclusion::DoNotImplement => "A maintainer can close this issue.".into(),
+        Conclusion::Split { .. } if files_split_issues => "These are filed as sub-issues, and listed below.".into(),
+        Conclusion::Split { .. } => {
+            format!("To file these as sub-issues, run `agent-loop discuss {issue} --materialize-split-issues`.")
+        }
+        Conclusion::Answer { .. } => "A maintainer can act on this answer.".into(),
+        Conclusion::NeedsHuman | Conclusion::Blocked | Conclusion::Deadlock => {
+            format!("{} {REOPEN}", round.next_action().map_or_else(|| "A maintainer must decide.".into(), line))
+        }
+    };
+    format!("**Next:** {step}")
+}
+
+fn next_round(round: &Round) -> String {
+    let questions: Vec<&String> = round
+        .analysis()
+        .into_iter()
+        .flat_map(|agenda| {
+            agenda.disagreements.iter().map(|dispute| &dispute.question).chain(&agenda.research_questions)
+        })
+        .collect();
+    match round.number + 1 {
+        next if questions.is_empty() => format!("**Next:** in round {next}, each debater answers the others."),
+        next => format!("**Next:** round {next} takes up\n{}", bullets(&questions)),
+    }
+}
+
+/// The parts are cut as one text, so that together they keep to `room`.
+fn in_full(position: &Position, room: usize) -> String {
+    let mut parts = Vec::new();
+    if let Stand::Answer { answer: Some(answer), confidence, .. } = &position.stand {
+        parts.push(format!("{answer}\n\nConfidence: {confidence}."));
+    }
+    parts.push(position.rationale.clone());
+    let mut labelled = |label: &str, text: &str| parts.push(format!("{label}: {text}"));
+    position.rebuttal.iter().for_each(|text| labelled("Rebuttal", text));
+    position.framing_note.iter().for_each(|text| labelled("On the agenda", text));
+    position.split_proposals().iter().for_each(|title| labelled("Proposes", title));
+    position.reservations().iter().for_each(|item| labelled(&item.status.to_string(), &item.text));
+    position.sourced_facts().iter().for_each(|it| labelled("Source", &format!("{} ({})", it.fact, it.source)));
+    block(&parts.join("\n\n"), room)
+}
+
+fn line(text: &str) -> String {
+    inert_line(&clip(text, LINE_BYTES))
+}
+
+fn block(text: &str, room: usize) -> String {
+    inert_block(&clip(text, room), "")
+}
+
+fn section(heading: &str, entries: &[String]) -> String {
+    if entries.is_empty() { String::new() } else { format!("**{heading}**\n{}", bullets(entries)) }
+}
+
+fn bullets(entries: &[impl AsRef<str>]) -> String {
+    let shown = entries.iter().take(MOST_ENTRIES).map(|entry| format!("- {}", line(entry.as_ref())));
+    let rest = (entries.len() > MOST_ENTRIES).then(|| format!("- and {} more", entries.len() - MOST_ENTRIES));
+    shown.chain(rest).collect::<Vec<_>>().join("\n")
+}
+
+fn folded(label: &str, text: String) -> String {
+    format!("<details><summary>{label}</summary>\n\n{text}\n\n</details>")
+}
+
+fn paragraphs(blocks: impl IntoIterator<Item = String>) -> String {
+    blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n\n")
+}

@@ -1,3 +1,0 @@
-//! What debaters and the analyzer are asked.
-
-pub(super) const TEMPLATES: &[(&str, &str)] = &[];

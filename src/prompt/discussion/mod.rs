@@ -1,0 +1,121 @@
+//! What debaters and the analyzer are asked.
+
+pub(super) mod schema;
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{Context, ReplyKind, render};
+use crate::engine::SeatName;
+use crate::engine::discussion::{Comparison, ResultMode, Round, Rules, Statement, Transcript, Verdict};
+use crate::text::clip;
+
+macro_rules! templates {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../templates/", $name)))),*] };
+}
+
+pub(super) const TEMPLATES: &[(&str, &str)] = templates![
+    "discuss.md",
+    "discuss_agenda.md",
+    "discuss_agenda_reply.md",
+    "discuss_answer_reply.md",
+    "discuss_comparison.md",
+    "discuss_comparison_reply.md",
+    "discuss_confirmation.md",
+    "discuss_confirmation_reply.md",
+    "discuss_round.md",
+    "discuss_synthesis.md",
+    "discuss_synthesis_reply.md",
+    "discuss_vote_reply.md"
+];
+
+#[derive(Debug, Clone)]
+pub enum Question {
+    Position,
+    Agenda,
+    Comparison,
+    Confirmation(Comparison),
+    Synthesis(Verdict),
+}
+
+/// What every request of a round is built from.
+pub struct Scene<'a> {
+    pub context: &'a Context,
+    pub rules: &'a Rules,
+    pub round: &'a Round,
+    pub previous: Option<&'a Round>,
+    /// The discussion before this one.
+    pub precedent: Option<&'a Transcript>,
+    /// The bytes that the positions of one round may take.
+    pub room: usize,
+}
+
+impl Question {
+    pub fn kind(&self, mode: ResultMode) -> ReplyKind {
+        match (self, mode) {
+            (Self::Position, ResultMode::Triage) => ReplyKind::DiscussReview,
+            (Self::Position, ResultMode::Answer) => ReplyKind::DiscussAnswer,
+            (Self::Agenda, _) => ReplyKind::DiscussAgenda,
+            (Self::Comparison, _) => ReplyKind::DiscussSemanticComparison,
+            (Self::Confirmation(_), _) => ReplyKind::DiscussAnswerConfirmation,
+            (Self::Synthesis(_), _) => ReplyKind::DiscussFinalSynthesis,
+        }
+    }
+
+    pub fn prompt(&self, scene: &Scene<'_>, seat: &SeatName, workdir: &Path) -> Result<String> {
+        let Scene { context, rules, round, previous, precedent, room } = *scene;
+        // A debater never sees the round that it speaks in, though others may have spoken already.
+        let shown = if matches!(self, Self::Position) { previous } else { Some(round) };
+        let (template, particulars) = match self {
+            Self::Position => ("discuss.md", Value::Null),
+            Self::Agenda => ("discuss_agenda.md", Value::Null),
+            Self::Comparison => ("discuss_comparison.md", Value::Null),
+            Self::Confirmation(comparison) => (
+                "discuss_confirmation.md",
+                json!({"recommendation": comparison.recommendation, "decisions": comparison.remaining_decisions.join("\n")}),
+            ),
+            Self::Synthesis(verdict) => ("discuss_synthesis.md", json!({"outcome": verdict.headline()})),
+        };
+        let values = json!({
+            "context": context,
+            "shape": self.kind(rules.mode).template(),
+            "mode": rules.mode,
+            "research": rules.research,
+            "seat": seat,
+            "workdir": workdir.to_string_lossy(),
+            "round": round.number,
+            "last_round": rules.last_round().max(round.number),
+            "shown": shown.map(|round| positions(round, room)),
+            "agenda": previous.and_then(Round::analysis).map(|agenda| format!("{:#}", json!(agenda))),
+            "precedent": precedent.map(|precedent| clip(&account(precedent), room / 8)),
+            "particulars": particulars,
+        });
+        render(template, &values)
+    }
+}
+
+fn positions(round: &Round, room: usize) -> Value {
+    let share = room / round.statements.len().max(1);
+    let shown = |Statement { call, position }: &Statement| {
+        let mut position = json!(position);
+        // An agent that repeats a position must not seem to give two replies.
+        position.as_object_mut().map(|position| position.remove("kind"));
+        json!({"seat": call.seat, "text": clip(&format!("{position:#}"), share)})
+    };
+    json!({"number": round.number, "statements": round.statements.iter().map(shown).collect::<Vec<_>>()})
+}
+
+/// What its last summary said.
+fn account(transcript: &Transcript) -> String {
+    let (verdict, overview) = (transcript.latest.verdict(), transcript.overview());
+    let mut lines = vec![verdict.map_or("Not finished", Verdict::headline).to_owned()];
+    lines.extend(verdict.and_then(Verdict::agreed_answer).map(Into::into));
+    lines.extend(verdict.into_iter().flat_map(Verdict::split_proposals).map(|title| format!("Proposed: {title}")));
+    for (heading, entries) in overview.sections() {
+        lines.extend(entries.iter().map(|entry| format!("{heading}: {entry}")));
+    }
+    lines.extend(transcript.latest.next_action().map(|advice| format!("Next: {advice}")));
+    lines.join("\n")
+}

@@ -1,1 +1,0 @@
-//! A discussion's result.

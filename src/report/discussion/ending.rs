@@ -1,0 +1,81 @@
+//! Why a discussion's run ended, in words, and what to type next.
+
+use super::{HostsTurn, Standing};
+use crate::engine::SeatName;
+use crate::engine::discussion::{Conclusion, Halt, OnFailure, Round, Verdict};
+use crate::error::Failure;
+use crate::report::StopReason;
+use crate::report::ending::Explanation;
+use crate::text::{count, list};
+
+#[derive(Debug, Clone)]
+pub enum Ending {
+    Halt(Halt),
+    Interrupted,
+    /// Something was said before this went wrong, and is worth showing.
+    Failed(Failure),
+}
+
+pub(super) fn explain(standing: &Standing<'_>, round: &Round, ending: Option<&Ending>) -> Explanation {
+    let (reason, message) = match ending {
+        Some(Ending::Halt(Halt::Concluded(verdict))) => return explain_verdict(standing, round, verdict),
+        Some(Ending::Halt(Halt::Host(seats))) => return explain_wait(standing, seats),
+        Some(Ending::Halt(Halt::Quota)) => {
+            let resume_at = standing.attempts.resume_at(standing.rules);
+            let when = resume_at.map_or("when it has reset".into(), |time| format!("after {time:.0}"));
+            (Some(StopReason::Quota), format!("Out of quota. Run again {when}; no round was spent."))
+        }
+        Some(Ending::Halt(Halt::Unavailable)) => (Some(StopReason::Unavailable), unavailable(standing, round)),
+        Some(Ending::Interrupted) => {
+            (Some(StopReason::Interrupted), "Interrupted. Nothing that was finished is lost.".into())
+        }
+        Some(Ending::Failed(failure)) => (StopReason::of_failure(failure.kind), failure.message.clone()),
+        None => (None, format!("Round {} is not finished.", round.number)),
+    };
+    Explanation { reason, message, next_command: Some(standing.command.into()) }
+}
+
+fn explain_wait(standing: &Standing<'_>, seats: &[SeatName]) -> Explanation {
+    let (mut message, mut next_command) = (format!("Waiting for {}.", list(seats)), standing.command);
+    if let Some(HostsTurn { dir, command }) = &standing.request {
+        let prompt = dir.join("prompt.md");
+        message += &format!(" Answer {} in host-review.md beside it.", prompt.display());
+        next_command = command;
+    }
+    Explanation { reason: Some(StopReason::Host), message, next_command: Some(next_command.into()) }
+}
+
+fn unavailable(standing: &Standing<'_>, round: &Round) -> String {
+    let advice = match standing.rules.on_failure {
+        OnFailure::Partial => " Even a partial round needs two positions.",
+        OnFailure::Fail if round.statements.len() > 1 => " With --discuss-on-debater-failure partial, it would go on.",
+        OnFailure::Fail => "",
+    };
+    format!("Could not finish round {} without {}.{advice}", round.number, list(standing.attempts.failures.keys()))
+}
+
+fn explain_verdict(standing: &Standing<'_>, round: &Round, verdict: &Verdict) -> Explanation {
+    let again = standing.command;
+    let reason = match verdict.conclusion {
+        Conclusion::NeedsHuman | Conclusion::Blocked => StopReason::Clarification,
+        Conclusion::Deadlock => StopReason::Dispute,
+        _ => StopReason::Done,
+    };
+    let (advice, next_command) = match &verdict.conclusion {
+        _ if standing.is_outdated => {
+            (" The issue changed meanwhile; run again to discuss it as it is now.", Some(again.into()))
+        }
+        _ if reason != StopReason::Done => (" Reply on the issue, and the next run starts afresh.", Some(again.into())),
+        Conclusion::Implement => ("", Some(standing.implement_command.into())),
+        Conclusion::Split { .. } if standing.split_issues.is_empty() => {
+            (" The proposed issues are not filed.", Some(format!("{again} --materialize-split-issues")))
+        }
+        _ => ("", None),
+    };
+    let partial = match round.absent() {
+        [] => String::new(),
+        absent => format!(" The last was partial, without {}.", list(absent.iter().map(|absence| &absence.seat))),
+    };
+    let message = format!("{}, after {}.{partial}{advice}", verdict.headline(), count(round.number as usize, "round"));
+    Explanation { reason: Some(reason), message, next_command }
+}

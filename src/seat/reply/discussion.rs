@@ -1,1 +1,0 @@
-//! The replies of debaters and of the analyzer.

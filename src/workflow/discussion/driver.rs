@@ -1,0 +1,206 @@
+//! Takes the engine's steps, and posts what comes of them.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use tokio::task::JoinSet;
+
+use super::turn::{Answered, Floor, Said};
+use super::{Discussion, Unrecorded};
+use crate::engine::discussion::{Halt, Remark, RemarkKind, Round, Statement, Step, Summary, Transcript, next};
+use crate::engine::{Cause, Event};
+use crate::ledger::discussion::Scribe;
+use crate::ledger::marker;
+use crate::prompt::discussion::Question;
+use crate::report::discussion::Ending;
+use crate::seat::Seat;
+use crate::text::{clip, count, one_line};
+use crate::workflow::workshop::Workshop;
+use crate::workflow::{explain, preflight};
+
+impl Discussion {
+    /// Runs to a halt. It fails only if it has nothing to show for itself.
+    pub async fn drive(&mut self) -> Result<Ending> {
+        match self.drive_rounds().await {
+            Ok(halt) => Ok(Ending::Halt(halt)),
+            Err(error) if self.written.is_empty() => Err(error),
+            Err(error) => {
+                let mut failure = explain(&error);
+                let waiting = self.session.site().journal.outbox_files().len();
+                if waiting > 0 {
+                    failure.hint += &format!(" ({} kept, and will be sent by the next run)", count(waiting, "write"));
+                }
+                Ok(Ending::Failed(failure))
+            }
+        }
+    }
+
+    async fn drive_rounds(&mut self) -> Result<Halt> {
+        if !self.session.site().journal.outbox_files().is_empty() {
+            self.session.send_waiting().await?;
+            self.session.observe().await?;
+        }
+        loop {
+            self.session.delete_copies().await;
+            let transcript = self.transcript();
+            let round = transcript.current(self.rules.last_round());
+            let previous = transcript.before(round);
+            let analyzer = Vec::from_iter(self.seating.analyzer.clone());
+            let (seats, question) = match next(&transcript, &self.unrecorded.attempts, &self.rules) {
+                Step::Hear(debaters) => (self.seating.debaters_named(&debaters), Question::Position),
+                Step::Confirm(debaters, it) => (self.seating.debaters_named(&debaters), Question::Confirmation(it)),
+                Step::SetAgenda => (analyzer, Question::Agenda),
+                Step::Compare => (analyzer, Question::Comparison),
+                Step::Synthesize(verdict) => (analyzer, Question::Synthesis(verdict)),
+                Step::Close(summary) => {
+                    self.close(round, previous, summary).await?;
+                    continue;
+                }
+                Step::Halt(halt) => {
+                    if let Halt::Concluded(verdict) = &halt {
+                        self.follow_through(verdict).await?;
+                    }
+                    self.awaited_requests().try_for_each(|request| request.continue_with(&self.options.command))?;
+                    return Ok(halt);
+                }
+            };
+            let floor = self.floor(round, previous).await?;
+            self.ask(floor, seats, question).await?;
+        }
+    }
+
+    /// The first call also makes every check that must come before an agent is paid.
+    pub(super) async fn workshop(&mut self) -> Result<Rc<Workshop>> {
+        if let Some(workshop) = &self.workshop {
+            return Ok(workshop.clone());
+        }
+        let Self { session, options, seating, scripts, .. } = self;
+        let seats: Vec<&Seat> = seating.debaters.iter().chain(&seating.analyzer).chain(&seating.repairer).collect();
+        let mut workshop =
+            preflight::workshop(session, options.refresh, &seats, seating.repairer.clone(), scripts).await?;
+        // They bind a plan and its code. A debater reads them where they were written, and accounts for none.
+        workshop.context.requirements.clear();
+        self.note_unshown_comments()?;
+        Ok(self.workshop.insert(Rc::new(workshop)).clone())
+    }
+
+    /// They make the discussion a new one, so one would expect the debaters to have read them.
+    fn note_unshown_comments(&mut self) -> Result<()> {
+        let comments = &self.session.conversation()?.thread.comments;
+        let by_people = comments.iter().filter(|comment| !marker::is_marked(&comment.body)).count();
+        let unshown = by_people.saturating_sub(self.session.charter.remarks.len());
+        if unshown > 0 {
+            self.session.note(format!(
+                "the debaters are not shown {} by people without write access; quote what matters in one of yours",
+                count(unshown, "comment")
+            ));
+        }
+        Ok(())
+    }
+
+    async fn floor(&mut self, round: &Round, previous: Option<&Round>) -> Result<Rc<Floor>> {
+        Ok(Rc::new(Floor {
+            workshop: self.workshop().await?,
+            rules: self.rules.clone(),
+            subject: self.subject.clone(),
+            commit: self.session.site().base_tip.clone(),
+            round: round.clone(),
+            previous: previous.cloned(),
+            precedent: Transcript::precedent(&self.session.history.remarks, &self.subject),
+            debater_timeout: self.options.debater_timeout,
+        }))
+    }
+
+    /// Asks the seats at the same time, and posts each position as it arrives.
+    async fn ask(&mut self, floor: Rc<Floor>, seats: Vec<Seat>, question: Question) -> Result<()> {
+        let number = floor.round.number;
+        if matches!(question, Question::Position) {
+            (self.session.setup.emit)(Event::RoundStarted { number, head: floor.commit.clone() });
+        }
+        let mut turns = JoinSet::new();
+        for seat in seats {
+            turns.spawn_local(floor.clone().ask(seat, question.clone()));
+        }
+        // After an error nothing more is sent, but what is already paid for is awaited and kept.
+        let mut result = Ok(());
+        while let Some(answered) = turns.join_next().await {
+            result = result.and(answered?.and_then(|answered| self.take_down(number, answered)));
+            if result.is_ok() {
+                result = self.session.send_waiting().await;
+            }
+        }
+        result
+    }
+
+    fn take_down(&mut self, round: u32, Answered { key, call, said }: Answered) -> Result<()> {
+        let (seat, attempts) = (call.seat.clone(), &mut self.unrecorded.attempts);
+        match said {
+            Said::Position(Ok(position)) => {
+                (self.session.setup.emit)(Event::Claimed { seat, claim: position.claim().into() });
+                let statement = Statement { call, position };
+                let bodies = self.scribe()?.position(round, &statement)?;
+                return self.record(round, RemarkKind::Position(statement), bodies, &[key]);
+            }
+            Said::Position(Err(fault)) => {
+                // A reply that was read but would not do must not be collected again.
+                if fault.cause == Cause::Malformed {
+                    self.session.site().journal.forget_turn(&key)?;
+                }
+                attempts.failures.insert(seat, fault);
+            }
+            Said::Analysis(analysis) => attempts.analysis = Some(analysis),
+            Said::Comparison(comparison) => attempts.comparison = Some(comparison),
+            Said::Confirmation(confirmation) => drop(attempts.confirmations.insert(seat, confirmation)),
+        }
+        self.unrecorded.calls.push(call);
+        self.unrecorded.keys.push(key);
+        Ok(())
+    }
+
+    async fn close(&mut self, round: &Round, previous: Option<&Round>, mut summary: Summary) -> Result<()> {
+        let Unrecorded { attempts, calls, keys } = std::mem::take(&mut self.unrecorded);
+        for (seat, fault) in attempts.faults(&self.rules) {
+            let why = clip(&one_line(&fault.message), 300);
+            self.session.note(format!("round {} went on without {seat} ({}): {why}", round.number, fault.cause));
+        }
+        if matches!(attempts.analysis, Some(Ok(_))) && summary.analysis.is_none() {
+            self.session.note(format!(
+                "the analysis of round {} is left out: it names somebody who did not speak",
+                round.number
+            ));
+        }
+        // In a fixed order, so that a summary that is written again after a kill is the same comment.
+        summary.calls = round.summary.iter().flat_map(|earlier| earlier.calls.clone()).chain(calls).collect();
+        summary.calls.sort_by(|a, b| a.seat.cmp(&b.seat));
+        let bodies = self.scribe()?.summary(&Round { summary: Some(summary.clone()), ..round.clone() }, previous)?;
+        self.record(round.number, RemarkKind::Summary(summary), bodies, &keys)?;
+        self.session.send_waiting().await?;
+        self.session.observe().await?;
+        self.session.target.require_reviewable()
+    }
+
+    /// Puts a remark in the outbox. From then on it survives a kill, and its turns are not needed.
+    fn record(&mut self, round: u32, kind: RemarkKind, bodies: Vec<String>, turns: &[String]) -> Result<()> {
+        bodies.into_iter().try_for_each(|body| self.session.post(body))?;
+        self.written.push(Remark {
+            subject: self.subject.clone(),
+            round,
+            mode: self.rules.mode,
+            seats: Vec::new(),
+            kind,
+        });
+        turns.iter().try_for_each(|key| self.session.site().journal.forget_turn(key))
+    }
+
+    fn scribe(&self) -> Result<Scribe<'_>> {
+        let conversation = self.session.conversation()?;
+        Ok(Scribe {
+            issue: conversation.thread.number,
+            files_split_issues: self.options.files_split_issues,
+            subject: &self.subject,
+            rules: &self.rules,
+            seats: self.seating.debaters.iter().map(|seat| seat.spec.to_string()).collect(),
+            signer: conversation.trust.signer.as_ref(),
+        })
+    }
+}
