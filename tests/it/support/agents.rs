@@ -24,6 +24,23 @@ impl Call {
         self.request["round_number"].as_u64().unwrap()
     }
 
+    pub fn kind(&self) -> &str {
+        self.request["kind"].as_str().unwrap()
+    }
+
+    /// The same word on every signed requirement.
+    pub fn accounts(&self, disposition: &str) -> Value {
+        let account = |id| json!({"requirement_id": id, "disposition": disposition, "evidence": "See calc.py."});
+        self.request["requirements"].as_array().unwrap().iter().map(account).collect()
+    }
+
+    /// A plan of one step, which answers every open item.
+    pub fn plan_json(&self, step: &str) -> Value {
+        let answer = |id| json!({"item_id": id, "disposition": "resolved", "note": "It adds now."});
+        let answers: Value = self.request["open_items"].as_array().unwrap().iter().map(answer).collect();
+        json!({"kind": self.kind(), "summary": "One function.", "plan_steps": [step], "prior_plan_item_dispositions": answers})
+    }
+
     pub fn dir(&self) -> &Path {
         Path::new(&self.variables["PWD"])
     }
@@ -43,7 +60,10 @@ impl Call {
         let rulings: Vec<Value> =
             open.iter().map(|id| json!({"item_id": id, "disposition": disposition, "note": "I checked."})).collect();
         let approves = findings.is_empty() && (open.is_empty() || disposition == "resolved");
-        json!({"kind": "pr_review", "state": if approves { "approved" } else { "blocking" }, "summary": "Read it.", "findings": findings, "prior_item_dispositions": rulings})
+        json!({
+            "kind": self.kind(), "state": if approves { "approved" } else { "blocking" }, "summary": "Read it.", "findings": findings,
+            "prior_item_dispositions": rulings, "human_requirement_dispositions": self.accounts("addressed"),
+        })
     }
 
     pub fn approve(&self) -> String {
@@ -74,6 +94,8 @@ impl Call {
     }
 }
 
+pub const BAD_PLAN: &str = "Return the difference.";
+pub const GOOD_PLAN: &str = "Return the sum.";
 pub const BUGGY: &str = "def add(a, b):\n    return a - b\n";
 pub const FIXED: &str = "def add(a, b):\n    return a + b\n";
 
@@ -87,15 +109,40 @@ pub fn sign_bug() -> Value {
 
 /// Raises the planted bug, and lets go of it once it is fixed.
 pub fn honest_reviewer(call: &Call) -> String {
-    match (call.read("calc.py").contains("a - b"), call.request["open_items"] == json!([])) {
-        (true, true) => call.raise(&[sign_bug()]),
+    let (is_faulty, fault) = match call.kind() {
+        "plan_review" => (call.prompt.contains(BAD_PLAN), json!({"severity": "high", "title": "The plan subtracts"})),
+        _ => (call.read("calc.py").contains("a - b"), sign_bug()),
+    };
+    match (is_faulty, call.request["open_items"] == json!([])) {
+        (true, true) => call.raise(&[fault]),
         (true, false) => call.uphold(),
         (false, _) => call.approve(),
     }
 }
 
+/// Gets the plan wrong at first, and the code too.
 pub fn honest_coder(call: &Call) -> String {
-    call.write("calc.py", &call.read("calc.py").replace("a - b", "a + b")).addressed()
+    match call.kind() {
+        "plan_state" => say(call.plan_json(BAD_PLAN)),
+        "plan_revision" => say(call.plan_json(GOOD_PLAN)),
+        "plan_decomposition" => say(phases(&[("Write add", "agent-pr"), ("Announce it", "human-action")])),
+        "issue_implementation" => {
+            call.write("calc.py", BUGGY);
+            say(
+                json!({"kind": call.kind(), "summary": "Add add()\n\nIt fixes #1.", "human_requirement_dispositions": call.accounts("addressed")}),
+            )
+        }
+        _ => call.write("calc.py", &call.read("calc.py").replace("a - b", "a + b")).addressed(),
+    }
+}
+
+/// Each waits for the one before.
+pub fn phases(all: &[(&str, &str)]) -> Value {
+    let phase = |(place, (title, automation)): (usize, &(&str, &str))| {
+        let needs: Vec<&str> = all[..place].last().map(|(title, _)| *title).into_iter().collect();
+        json!({"title": title, "scope": "All of it.", "automation": automation, "depends_on": needs})
+    };
+    json!({"kind": "plan_decomposition", "phases": all.iter().enumerate().map(phase).collect::<Value>()})
 }
 
 /// A script that prints this.

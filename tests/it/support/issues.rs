@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::github::{actor, page};
-use super::{Comment, Fault, GitHub, Hub};
+use super::{Comment, Fault, GitHub, Hub, World};
 
 #[derive(Debug, Clone, Default)]
 pub struct Issue {
@@ -32,6 +32,14 @@ impl Hub {
     }
 }
 
+/// Issue 8 asks for what `main` lacks.
+pub fn world_with_issue() -> (World, GitHub) {
+    let mut world = World::new();
+    let github = world.github();
+    github.open_issue("Adding", "We need to add two numbers.");
+    (world, github)
+}
+
 fn closes(pull: &Issue, number: u64) -> bool {
     pull.branches.is_some() && pull.body.lines().any(|line| line == format!("Fixes #{number}"))
 }
@@ -48,6 +56,18 @@ impl GitHub {
 
     pub fn say(&self, number: u64, author: &str, body: &str) {
         self.hub().post_on(number, author, body);
+    }
+
+    /// Its comments as a reader sees them, without their markers.
+    pub fn shown(&self, number: u64) -> Vec<String> {
+        let visible = |comment: &Comment| {
+            comment.body.lines().filter(|line| !line.starts_with("<!--")).collect::<Vec<_>>().join("\n")
+        };
+        self.hub().comments_on(number).iter().map(visible).collect()
+    }
+
+    pub fn writes(&self) -> usize {
+        self.hub().requests.iter().filter(|request| request.is_write()).count()
     }
 
     /// The titles of all that is open, in order.

@@ -10,7 +10,7 @@ mod world;
 pub use agents::*;
 pub use github::*;
 pub use http::Fault;
-pub use issues::Issue;
+pub use issues::*;
 pub use serde_json::{Value, json};
 pub use trap::*;
 pub use world::*;
