@@ -8,17 +8,18 @@ use super::policy::terms;
 use super::reviewer::account_for_requirements;
 use super::workshop::{Done, Stage};
 use super::{Run, Session};
+use crate::config::Settings;
 use crate::engine::plan::subject_of;
 use crate::engine::{
     Call, Cause, Entry, FailedTurn, Fault, Finding, Fix, Policy, Raised, RecordId, Response, Review, Role, SeatName,
     Terms,
 };
 use crate::error::failure;
+use crate::ledger;
 use crate::prompt::{self, ItemBrief};
 use crate::seat::reply::{Draft, PlanBody, PlanReply, PlanReview};
 use crate::seat::{Request, Seat, Turn, seat_names};
 use crate::text::{clip, trim};
-use crate::{config::Settings, ledger};
 
 /// Every later prompt holds the whole plan, beside the task or a diff.
 fn size_limit(settings: &Settings) -> usize {

@@ -45,7 +45,14 @@ impl Session {
     }
 
     pub(super) fn recorded_policy(&self) -> Policy {
-        self.fit(as_recorded(self.settings(), &self.state))
+        let mut settings = self.settings().clone();
+        // Each half of `work` may have reviewers of its own, whom the settings do not name.
+        if self.target.work().is_some()
+            && !self.setup.stronger.last().is_some_and(|flags| flags.tree()["reviewers"].is_array())
+        {
+            settings.reviewers.clear();
+        }
+        self.fit(as_recorded(&settings, &self.state))
     }
 }
 

@@ -156,7 +156,7 @@ impl Stage {
             true => Entry::Question(Question { call, text }),
             false => Entry::FailedTurn(FailedTurn { call, fault: Fault::new(Cause::NoProgress, text) }),
         };
-        Done::new(RecordId::new(fingerprint), entry, vec![key])
+        Done::new(RecordId::of(&[&fingerprint, &self.may_ask().to_string()]), entry, vec![key])
     }
 
     /// The same failure in the same round is recorded once, however often it is met.

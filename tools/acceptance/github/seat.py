@@ -20,7 +20,7 @@ def main(calls: str) -> None:
         reply = story.approval(items)
     else:
         reply = story.objection()
-    print(json.dumps(reply))
+    print(json.dumps(reply | {"kind": request["kind"]}))
 
 
 if __name__ == "__main__":
