@@ -20,9 +20,10 @@ use crate::workflow::discussion::{Discussion, Options};
 use crate::workflow::{Intent, IssueRef, Session, TargetName};
 
 /// The shared flags that are about reviewing or changing code, each with the setting that it makes.
-const CODE_FLAGS: [(&str, &str); 10] = [
+const CODE_FLAGS: [(&str, &str); 11] = [
     ("arbiter", "arbiter"),
     ("block-on", "block_on"),
+    ("coder", "coder"),
     ("dangerous-agent-permissions", "dangerous_agent_permissions"),
     ("exclude", "exclude"),
     ("max-rounds", "max_rounds"),
@@ -38,6 +39,10 @@ const CODE_FLAGS: [(&str, &str); 10] = [
 pub struct Args {
     /// A number, a URL or OWNER/REPO#N
     issue: Reference,
+
+    /// The branch that the debaters read [default: the repository's default]
+    #[arg(long, value_name = "BRANCH")]
+    base: Option<String>,
 
     /// Vote on what to do with the issue, or answer its question [default: triage, or that of the issue's last discussion]
     #[arg(long, value_name = "MODE", value_parser = one_of::<ResultMode>(&["triage", "answer"]))]
@@ -96,7 +101,6 @@ fn as_in_a_discussion(flag: clap::Arg) -> clap::Arg {
             flag.help("A debater, as AGENT[:MODEL][@EFFORT]; repeat it for more [default: two vendors]")
         }
         Some("reviewers") => flag.help("Several debaters, separated by blanks or commas"),
-        Some("coder") => flag.help("Where no debater is named, one of the two that are chosen"),
         Some("jobs") => flag.help("Calls at once [default: 4, or one for each seat]"),
         Some("prompt-budget") => flag.help("A round's positions get half of this in a prompt [default: 240000]"),
         Some(name) if CODE_FLAGS.iter().any(|(unused, _)| *unused == name) => flag.hide(true),
@@ -111,6 +115,7 @@ impl Args {
         let Some((flag, _)) = CODE_FLAGS.iter().find(|(_, key)| is_given(key)) else { return Ok(()) };
         let hint = match *flag {
             "max-rounds" => "use --discuss-max-rounds, which counts the rounds after the first",
+            "coder" => "name each debater with --reviewer",
             "arbiter" => "leave it out; --discuss-analyzer names an agent that sums the debate up",
             _ => "leave it out: debaters only read",
         };
@@ -127,6 +132,7 @@ impl Args {
             debater_timeout: self.discuss_debater_timeout.map(Seconds::as_limit),
             files_split_issues: self.materialize_split_issues,
             refresh: self.run.refresh(),
+            base: self.base.clone(),
             command: CommandLine::typed().to_string(),
         }
     }
@@ -134,7 +140,8 @@ impl Args {
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
     args.refuse_code_flags().await?;
-    let name = TargetName::Issue(IssueRef::new(args.github.locate(&args.issue)?));
+    let name =
+        TargetName::Issue(IssueRef { base: args.base.clone(), ..IssueRef::new(args.github.locate(&args.issue)?) });
     let (setup, progress) =
         set_up(&args.run, &args.github, json!({"flat_child_limit": args.flat_child_limit}), global).await?;
     let session = Session::open(setup, &name, if args.run.dry_run { Intent::Read } else { Intent::Write }).await?;

@@ -118,6 +118,35 @@ fn debaters_speak_at_once_and_a_unanimous_vote_ends_it() {
 }
 
 #[test]
+fn debaters_read_the_named_base_and_account_for_no_requirement() {
+    let forum = Forum::new();
+    forum.github.say(forum.number, "bob", "Quote every field.\n\n-- Human Reviewer");
+    forum.world.agent("rev", |call| {
+        assert_eq!(call.read("calc.py"), BUGGY);
+        assert!(call.prompt.contains("Quote every field.") && !call.prompt.contains("human_requirement_dispositions"));
+        keen(call)
+    });
+    let result = forum.run("--reviewers rev --base feature --json").exits(0).says("rev is the only debater").json();
+    assert_eq!(next_command(&result), "issue 8 --repo acme/app --base feature");
+}
+
+#[test]
+fn an_interrupted_discussion_shows_who_has_spoken_and_goes_on() {
+    let forum = Forum::new();
+    forum.world.agent("rev2", |_| "exit 1".into());
+    forum.json("", 6);
+    let place = forum.world.place.clone();
+    forum.world.agent("rev2", move |_| format!("kill -INT {}; sleep 600", place.pid()));
+    let result = forum.json("", 130);
+    assert_eq!(
+        pick(&result, &["state", "stop_reason", "completed_reviewers"]),
+        json!(["incomplete", "interrupted", ["rev"]])
+    );
+    forum.world.agent("rev2", keen);
+    assert_eq!(forum.world.run(next_command(&result)).exits(0).json()["outcome"], "implement");
+}
+
+#[test]
 fn a_split_is_reached_by_rebuttal_and_filed_once_when_asked() {
     let forum = Forum::new();
     let result = forum.json("", 0);
@@ -130,7 +159,7 @@ fn a_split_is_reached_by_rebuttal_and_filed_once_when_asked() {
          **Next:** in round 2, each debater answers the others.\n\n\
          <details><summary>Full positions</summary>\n\n\
          #### rev: implement\n\nSmall and useful.\n\n\
-         #### rev2: split\n\nThese are two features.\n\nProposes: Write the encoder\n\nProposes: Add the flag\n\n</details>"
+         #### rev2: split\n\nThese are two features.\n\n* Proposes: Write the encoder\n* Proposes: Add the flag\n\n</details>"
     );
     assert_eq!(forum.github.ledger_on(forum.number), TWO_ROUNDS);
     assert!(forum.comments().len() == 6 && forum.comments()[5].contains("AGENT_SPLIT_UNFILED_WARNING"));
@@ -410,6 +439,8 @@ fn a_dry_run_and_bad_input_call_no_agent_and_write_nothing() {
     forum.run("--discuss-analyzer jugde").exits(2).says("did you mean `judge`?");
     forum.run("--max-rounds 3").exits(2).says("use --discuss-max-rounds");
     forum.run("--test-command true").exits(2).says("no use for --test-command");
+    forum.run("--coder dev").exits(2).says("name each debater with --reviewer");
+    forum.run("--base nowhere").exits(1).says("has no branch `nowhere`");
     forum.run("--discuss-research always").exits(2).says("none, auto, required");
     forum.world.run("discuss 7").exits(2).says("is a pull request, not an issue");
     forum.github.say(forum.number, "alice", "<!-- AGENT_LOOP_META: v1_broken -->");

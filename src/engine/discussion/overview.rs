@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Conclusion, Dispute, Position, ResearchStatus, Round, Stand, Statement, Vote, Weight, distinct};
-use crate::text::{clip, list, one_line};
+use crate::text::{clip, head, list, one_line};
 
 /// The most of one debater's words that an entry quotes.
 const GIST_BYTES: usize = 200;
@@ -51,14 +51,21 @@ impl Overview {
     /// The debaters' own positions come first, so that an analyzer cannot hide a disagreement.
     fn add_debate(&mut self, round: &Round, previous: Option<&Round>) {
         let camps = camps(round);
-        let entries =
-            camps.iter().map(|camp| format!("{}: {}", list(camp.iter().map(|it| &it.call.seat)), gist(camp[0])));
+        let is_explained = round.analysis().is_some_and(|analysis| !analysis.disagreements.is_empty());
+        let entries = camps.iter().map(|camp| {
+            format!("{}: {}", list(camp.iter().map(|it| &it.call.seat)), gist(&camp[0].position, is_explained))
+        });
         if camps.len() == 1 { &mut self.agreed } else { &mut self.disputed }.extend(entries);
         self.changes = round.statements.iter().filter_map(|statement| change(statement, previous?)).collect();
         if let Some(analysis) = round.analysis() {
             self.agreed.extend_from_slice(&analysis.consensus);
             self.disputed.extend(analysis.disagreements.iter().map(dispute));
             self.missing_facts.extend_from_slice(&analysis.missing_facts);
+            // With no round left to put them to, the analyzer's questions are a person's.
+            if round.verdict().is_some() {
+                let questions = analysis.disagreements.iter().map(|dispute| &dispute.question);
+                self.decisions = distinct(self.decisions.iter().chain(questions));
+            }
         }
     }
 
@@ -95,16 +102,24 @@ fn shortened(text: &str) -> String {
     clip(&one_line(text), GIST_BYTES)
 }
 
-/// An answer speaks for itself; a vote needs its reason.
-fn gist(Statement { position, .. }: &Statement) -> String {
+/// As many whole sentences as fit, since debaters are told to lead with their strongest reason.
+fn opening(text: &str) -> String {
+    let text = one_line(text);
+    let last_stop = head(&text, GIST_BYTES).rfind(". ").filter(|_| text.len() > GIST_BYTES);
+    last_stop.map_or_else(|| shortened(&text), |stop| text[..=stop].to_owned())
+}
+
+/// An answer speaks for itself. A vote needs its reason, unless the analyzer gives the issues.
+fn gist(position: &Position, is_explained: bool) -> String {
     match position.answer() {
         Some(answer) => shortened(answer),
-        None => format!("{}. {}", position.claim(), shortened(&position.rationale)),
+        None if is_explained => position.claim().into(),
+        None => format!("{}. {}", position.claim(), opening(&position.rationale)),
     }
 }
 
 fn reasons(round: &Round) -> Vec<String> {
-    round.statements.iter().map(|it| format!("{}: {}", it.call.seat, shortened(&it.position.rationale))).collect()
+    round.statements.iter().map(|it| format!("{}: {}", it.call.seat, opening(&it.position.rationale))).collect()
 }
 
 fn change(Statement { call, position }: &Statement, previous: &Round) -> Option<String> {

@@ -280,3 +280,23 @@ fn a_foreign_final_summary_is_borne_out_by_the_positions() {
         assert_eq!(debate.transcript().latest.verdict().unwrap().conclusion, conclusion);
     }
 }
+
+#[test]
+fn an_overview_quotes_whole_sentences_and_leaves_the_last_questions_to_a_person() {
+    let mut wordy = vote("implement");
+    wordy["rationale"] = format!("It is small. It is wanted. {}", "And more ".repeat(30)).into();
+    let mut debate = Debate::of(&[wordy, split(&["Encoder"])]);
+    debate.close();
+    assert_eq!(
+        debate.transcript().overview().disputed,
+        ["A: implement. It is small. It is wanted.", "B: split. Too big."]
+    );
+
+    let mut debate = Debate::of(&[vote("implement"), split(&["Encoder"])]).analyzed();
+    let dispute = json!({"topic": "Scope", "positions": {"A": "Small."}, "question_for_next_round": "Split?"});
+    debate.attempts.analysis = Some(Ok(serde_json::from_value(json!({"disagreements": [dispute]})).unwrap()));
+    debate.close();
+    let overview = debate.transcript().overview();
+    assert_eq!(overview.disputed, ["A: implement", "B: split", "Scope (A: Small.)"]);
+    assert_eq!(overview.decisions, ["Split?"]);
+}

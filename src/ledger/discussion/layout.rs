@@ -4,7 +4,7 @@
 
 use super::Scribe;
 use crate::engine::discussion::{Agreement, Conclusion, Overview, Position, Round, Stand, Statement, Verdict};
-use crate::text::{clip, count, inert_block, inert_line, list};
+use crate::text::{clip, count, inert_document, inert_line, list, one_line};
 
 const LINE_BYTES: usize = 400;
 const MOST_ENTRIES: usize = 8;
@@ -15,7 +15,8 @@ const FOLDED_BYTES: usize = 12_000;
 
 pub fn position(round: u32, Statement { call, position }: &Statement) -> String {
     let headline = format!("**Round {round}, {}:** {}", line(call.seat.as_str()), line(position.claim()));
-    paragraphs([headline, folded("Reasons", in_full(position, FOLDED_BYTES))])
+    let rest_of_answer = position.answer().filter(|answer| answer.len() > LINE_BYTES || answer.contains('\n'));
+    paragraphs([headline, folded("Reasons", in_full(rest_of_answer, position, FOLDED_BYTES))])
 }
 
 pub fn summary(round: &Round, previous: Option<&Round>, scribe: &Scribe<'_>) -> String {
@@ -36,7 +37,7 @@ pub fn summary(round: &Round, previous: Option<&Round>, scribe: &Scribe<'_>) -> 
     let share = FOLDED_BYTES / round.statements.len().max(1);
     let positions = round.statements.iter().map(|Statement { call, position }| {
         let vote = if position.answer().is_some() { String::new() } else { format!(": {}", position.claim()) };
-        format!("#### {}{vote}\n\n{}", line(call.seat.as_str()), in_full(position, share))
+        format!("#### {}{vote}\n\n{}", line(call.seat.as_str()), in_full(position.answer(), position, share))
     });
     blocks.push(folded("Full positions", paragraphs(positions)));
     paragraphs(blocks)
@@ -95,19 +96,23 @@ fn next_round(round: &Round) -> String {
 }
 
 /// The parts are cut as one text, so that together they keep to `room`.
-fn in_full(position: &Position, room: usize) -> String {
-    let mut parts = Vec::new();
-    if let Stand::Answer { answer: Some(answer), confidence, .. } = &position.stand {
-        parts.push(format!("{answer}\n\nConfidence: {confidence}."));
+fn in_full(answer: Option<&str>, position: &Position, room: usize) -> String {
+    let labelled = |label: &str, text: &Option<String>| text.as_ref().map(|text| format!("**{label}:** {text}"));
+    let mut points: Vec<String> = position.split_proposals().iter().map(|title| format!("Proposes: {title}")).collect();
+    points.extend(position.reservations().iter().map(|item| format!("{}: {}", item.status, item.text)));
+    points.extend(position.sourced_facts().iter().map(|it| format!("Source: {} ({})", it.fact, it.source)));
+    if let Stand::Answer { confidence, .. } = &position.stand {
+        points.push(format!("Confidence: {confidence}"));
     }
-    parts.push(position.rationale.clone());
-    let mut labelled = |label: &str, text: &str| parts.push(format!("{label}: {text}"));
-    position.rebuttal.iter().for_each(|text| labelled("Rebuttal", text));
-    position.framing_note.iter().for_each(|text| labelled("On the agenda", text));
-    position.split_proposals().iter().for_each(|title| labelled("Proposes", title));
-    position.reservations().iter().for_each(|item| labelled(&item.status.to_string(), &item.text));
-    position.sourced_facts().iter().for_each(|it| labelled("Source", &format!("{} ({})", it.fact, it.source)));
-    block(&parts.join("\n\n"), room)
+    let parts = [
+        answer.map(Into::into),
+        Some(position.rationale.clone()),
+        labelled("Rebuttal", &position.rebuttal),
+        labelled("On the agenda", &position.framing_note),
+        // Another sign than the usual, so that a list at the end of the reasons does not run into this one.
+        Some(points.iter().map(|point| format!("* {}\n", one_line(point))).collect()),
+    ];
+    block(&paragraphs(parts.into_iter().flatten()), room)
 }
 
 fn line(text: &str) -> String {
@@ -115,7 +120,7 @@ fn line(text: &str) -> String {
 }
 
 fn block(text: &str, room: usize) -> String {
-    inert_block(&clip(text, room), "")
+    inert_document(&clip(text, room))
 }
 
 fn section(heading: &str, entries: &[String]) -> String {

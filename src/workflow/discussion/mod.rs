@@ -38,6 +38,8 @@ pub struct Options {
     pub debater_timeout: Option<Duration>,
     pub files_split_issues: bool,
     pub refresh: Refresh,
+    /// The branch that the debaters read, if one was named.
+    pub base: Option<String>,
     /// Goes on from where the run stands.
     pub command: String,
 }
@@ -115,6 +117,7 @@ impl Discussion {
     /// With no `ending`, the discussion could go on.
     pub fn outcome(&self, ending: Option<&Ending>) -> Result<Outcome> {
         let (site, thread) = (self.session.site(), &self.session.conversation()?.thread);
+        let base = self.options.base.as_ref().map(|base| format!(" --base {}", shell_words::quote(base)));
         let standing = Standing {
             target: &site.name,
             issue: thread.number,
@@ -129,7 +132,7 @@ impl Discussion {
             split_issues: &self.split_issues,
             is_outdated: live_subject(&self.session)? != self.subject,
             command: &self.options.command,
-            implement_command: &site.loop_command,
+            implement_command: &format!("{}{}", site.loop_command, base.unwrap_or_default()),
         };
         Ok(Outcome {
             notes: self.session.notes.clone(),

@@ -77,7 +77,8 @@ def a_closed_or_locked_issue_and_a_pull_request_are_not_discussed(world: World) 
     hub.open_pull()
 
     def refusal(number: str, exits: int) -> str:
-        return str(world.agent_loop("discuss", number, "--repo", REPO, "--reviewers", "keen,wary", exits=exits)["error"])
+        result = world.agent_loop("discuss", number, "--repo", REPO, "--reviewers", "keen,wary", exits=exits)
+        return str(result["error"])
 
     equal(refusal("2", 2), f"{REPO}#2 is a pull request, not an issue")
     hub.control("PUT", f"/as/alice/repos/{REPO}/issues/1/lock", {})
