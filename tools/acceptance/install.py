@@ -12,8 +12,8 @@ CLIS = {
     "claude": ("@anthropic-ai/claude-code", "2.1.358"),
     "gemini": ("@google/gemini-cli", "0.72.0"),
 }
-COMMON_PROGRAMS = ["git", "ip", "setpriv", "unshare"]
-PROGRAMS = {"real-clis": [*COMMON_PROGRAMS, "node"], "github": [*COMMON_PROGRAMS, "gh"]}
+COMMON_PROGRAMS = ["gh", "git", "ip", "setpriv", "unshare"]
+PROGRAMS = {"real-clis": [*COMMON_PROGRAMS, "node"], "github": COMMON_PROGRAMS}
 SECONDS = 600
 
 
@@ -45,8 +45,6 @@ def install_cli(name: str) -> Path:
 def install(suite: str) -> list[Path]:
     """Returns the programs that the suite's checks are to find on their PATH."""
     programs = [locate(program) for program in PROGRAMS[suite]]
-    if suite == "real-clis":
-        return programs + [install_cli(name) for name in CLIS]
     setup = [TOOLS / "github-server-setup", cache_folder() / "github-server"]
     subprocess.run(setup, check=True, timeout=SECONDS, stdout=subprocess.DEVNULL)
-    return programs
+    return programs + [install_cli(name) for name in CLIS if suite == "real-clis"]

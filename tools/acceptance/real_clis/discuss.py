@@ -21,7 +21,6 @@ def vote(is_researched: bool) -> Json:
 @check_each(["none", "required"])
 def debaters_can_search_only_if_research_is_wanted(world: World, research: str) -> None:
     hub = Hub(world)
-    world.env["GH_TOKEN"] = "token-alice"
     hub.post(f"/repos/{REPO}/issues", title="Add CSV export", body="Download the list as CSV.", user="alice")
     is_wanted = research != "none"
     rules = [rule("codex", DEBATE_PROMPT, vote(is_wanted))]
