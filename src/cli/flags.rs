@@ -8,6 +8,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::agent_flags::AgentFlags;
+use super::gates::ContainmentFlags;
 use crate::config::{SeatSpec, Seconds};
 use crate::engine::Severity;
 use crate::prompt::memory::Refresh;
@@ -159,6 +160,9 @@ pub struct RunFlags {
     #[command(flatten)]
     pub agents: AgentFlags,
 
+    #[command(flatten)]
+    containment: ContainmentFlags,
+
     /// Where prompts, replies and output are kept
     #[arg(long, visible_alias = "artifacts-dir", value_name = "DIR", help_heading = "Output")]
     log_dir: Option<PathBuf>,
@@ -212,7 +216,7 @@ impl RunFlags {
             "heartbeat_seconds": self.heartbeat_seconds,
             "agents": self.agents.settings,
         });
-        Ok(joined(own, self.verdict.settings()))
+        Ok(joined(joined(own, self.containment.settings()), self.verdict.settings()))
     }
 
     pub fn refresh(&self) -> Refresh {

@@ -1,5 +1,6 @@
 //! Durations as people type them.
 
+use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -37,6 +38,16 @@ impl FromStr for Seconds {
     }
 }
 
+/// In the largest unit that divides it.
+impl fmt::Display for Seconds {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let seconds = self.0.as_secs_f64();
+        let fits = |(size, _): &(f64, char)| seconds >= *size && seconds % size == 0.0;
+        let (size, unit) = [(3600.0, 'h'), (60.0, 'm')].into_iter().find(fits).unwrap_or((1.0, 's'));
+        write!(formatter, "{}{unit}", seconds / size)
+    }
+}
+
 impl Serialize for Seconds {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(&format_args!("{}s", self.0.as_secs_f64()))
@@ -59,6 +70,7 @@ mod tests {
         for (text, seconds) in [("900", 900.0), ("0.25", 0.25), ("90s", 90.0), ("1h30m", 5400.0), ("2d", 172_800.0)] {
             let parsed: Seconds = text.parse().unwrap();
             assert_eq!(parsed.0.as_secs_f64(), seconds);
+            assert_eq!(parsed.to_string().parse(), Ok(parsed));
             assert_eq!(serde_json::from_value::<Seconds>(serde_json::json!(parsed)).unwrap(), parsed);
         }
         assert!(["soon", "-5", "", "nan"].iter().all(|text| text.parse::<Seconds>().is_err()));

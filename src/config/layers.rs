@@ -1,7 +1,6 @@
 //! Combines the sources of settings, and remembers which one each value came from.
 
 use std::collections::BTreeMap;
-use std::path::Component;
 
 use anyhow::Result;
 use serde_json::{Map, Value, json};
@@ -115,8 +114,13 @@ impl Layers {
     pub fn winners(&self) -> BTreeMap<&[String], (&Value, &str)> {
         // These three are ways to say one thing, so the strongest source's way stands alone.
         let chooses_model = |key: &[String]| matches!(key, [_, _, last] if ["model", "model_pool", "model_chain"].contains(&last.as_str()));
+        // So are these two.
+        let sets_gate = |key: &[String]| key == ["test_command"] || key == ["checks"];
         let mut winners: BTreeMap<&[String], _> = BTreeMap::new();
         for layer in &self.0 {
+            if layer.values.keys().any(|key| sets_gate(key)) {
+                winners.retain(|weaker, _| !sets_gate(weaker));
+            }
             for key in layer.values.keys().filter(|key| chooses_model(key)) {
                 winners.retain(|weaker, _| !(chooses_model(weaker) && weaker[1] == key[1]));
             }
@@ -132,21 +136,7 @@ impl Layers {
         let trusted =
             self.0.iter().filter_map(|layer| layer.values.get(&vec!["trusted_authors".to_owned()])?.as_array());
         settings.trusted_authors = trusted.flatten().filter_map(Value::as_str).map(Into::into).collect();
-        // An empty command switches off one that a weaker source sets.
-        settings.test_command.take_if(|command| command.trim().is_empty());
-        settings.test_workdir =
-            settings.test_workdir.map(|dir| dir.components().filter(|part| *part != Component::CurDir).collect());
-        settings.test_workdir.take_if(|dir| dir.as_os_str().is_empty());
-        if let Some(dir) = settings
-            .test_workdir
-            .as_ref()
-            .filter(|dir| !dir.components().all(|part| matches!(part, Component::Normal(_))))
-        {
-            return Err(usage(
-                format!("test_workdir {} is not inside the repository", dir.display()),
-                "give it as a path from the top of the repository",
-            ));
-        }
+        settings.settle_gate()?;
         if settings.prompt_budget < SMALLEST_BUDGET {
             return Err(usage(
                 format!("a prompt budget of {} bytes leaves no room for a diff", settings.prompt_budget),

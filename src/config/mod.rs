@@ -1,8 +1,10 @@
 //! Settings: what they are, and how their sources combine.
 
+mod checks;
 mod duration;
 mod follow_ups;
 mod layers;
+mod profile_file;
 mod seat_spec;
 
 use std::collections::BTreeMap;
@@ -10,15 +12,21 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
+pub use checks::{CheckSpec, SETUP_COMMAND, TEST_COMMAND};
 pub use duration::Seconds;
 pub use follow_ups::FollowUpMode;
 pub use layers::{Layer, Layers};
+pub use profile_file::ProfileFile;
 pub use seat_spec::{ModelChoice, SeatSpec};
 
 use crate::engine::Severity;
+use crate::engine::containment::{Containment, ContainmentMode, LimitSettings};
 
 pub const FILE_NAME: &str = ".agent-loop.toml";
+/// The variable that holds the longest that one test command may run.
+pub const TEST_CEILING: &str = "AGENT_LOOP_CODER_TEST_TIMEOUT_CEILING_SECONDS";
 
 /// docs/settings.md explains each key.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -40,10 +48,17 @@ pub struct Settings {
     pub host: Option<SeatSpec>,
 
     pub test_command: Option<String>,
+    /// An empty list says that there is no gate on purpose.
+    pub checks: Option<Vec<CheckSpec>>,
+    pub setup_command: Option<String>,
+    pub copy_files: Vec<PathBuf>,
     pub test_workdir: Option<PathBuf>,
     pub test_timeout: Seconds,
     pub pre_review_tests: bool,
     pub verify_findings: bool,
+
+    pub containment_mode: ContainmentMode,
+    pub containment: LimitSettings,
 
     pub jobs: Option<NonZeroUsize>,
     pub timeout: Seconds,
@@ -85,6 +100,22 @@ pub struct AgentSettings {
     pub dir: Option<PathBuf>,
 }
 
+impl Settings {
+    pub fn containment(&self) -> Containment<'_> {
+        Containment { mode: self.containment_mode, limits: &self.containment }
+    }
+
+    /// The variables by which a `run-tests` inside an agent or a check keeps to this run's limits.
+    pub fn for_nested_tests(&self) -> [(&'static str, String); 3] {
+        let text = |value: serde_json::Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+        [
+            (TEST_CEILING, self.test_ceiling().as_secs_f64().to_string()),
+            ("AGENT_LOOP_CONTAINMENT_MODE", text(json!(self.containment_mode))),
+            ("AGENT_LOOP_CONTAINMENT", text(json!(self.containment))),
+        ]
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
@@ -103,10 +134,15 @@ impl Default for Settings {
             max_clarification_rounds: 3,
             host: None,
             test_command: None,
+            checks: None,
+            setup_command: None,
+            copy_files: Vec::new(),
             test_workdir: None,
             test_timeout: Seconds::whole(1800),
             pre_review_tests: true,
             verify_findings: false,
+            containment_mode: ContainmentMode::Auto,
+            containment: LimitSettings::default(),
             jobs: None,
             timeout: Seconds::whole(7200),
             inactivity_timeout: Seconds::whole(900),

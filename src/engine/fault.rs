@@ -38,6 +38,9 @@ pub enum Cause {
     BadModel,
     PromptTooLong,
     Timeout,
+    /// It hit a memory or task limit.
+    #[serde(rename = "resource-exhausted")]
+    ResourceExhausted,
     Empty,
     Malformed,
     /// The coder changed nothing, and did not only rebut.
@@ -58,6 +61,7 @@ impl fmt::Display for Cause {
             Self::BadModel => "bad model",
             Self::PromptTooLong => "prompt too long",
             Self::Timeout => "timeout",
+            Self::ResourceExhausted => "resource-exhausted",
             Self::Empty => "empty reply",
             Self::Malformed => "unusable reply",
             Self::NoProgress => "changed nothing",

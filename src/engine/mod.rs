@@ -5,6 +5,7 @@
 //! once, by the functions in [`judge`], and stored in the record.
 
 mod check;
+pub mod containment;
 pub mod coverage;
 mod decision;
 pub mod diff;
@@ -25,6 +26,7 @@ mod standing;
 mod state;
 #[cfg(test)]
 mod tests;
+pub mod timing;
 mod usage;
 
 pub use check::*;

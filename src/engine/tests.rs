@@ -126,6 +126,7 @@ impl Table {
             output_tail: String::new(),
             error: None,
             for_coder: true,
+            parts: Vec::new(),
         }))
     }
 

@@ -29,12 +29,14 @@ impl Checkout {
         self.path().join(".git")
     }
 
-    /// Puts back what a guest, or a kill, may have changed under `.git`. The files stay as they are.
+    /// Puts back what a guest, or a kill, may have changed under `.git`. The files stay as they are,
+    /// but for those that were lent.
     /// `hidden` are gitignore patterns for tracked files that are to be left out of the tree.
     pub fn restore(&self, mirror: &Mirror, commit: &Sha, hidden: &[&str]) -> Result<()> {
         let git_dir = self.git_dir();
         store::create_dir(&git_dir.join("refs"))?;
         clear_stale_locks(&git_dir)?;
+        self.take_back_loans()?;
         store::remove_dir(&git_dir.join("hooks"))?;
         store::remove_file(&git_dir.join("info/attributes"))?;
         let is_sha256 = commit.as_str().len() == 64;
@@ -73,6 +75,26 @@ impl Checkout {
         // Whatever was done to it, it holds nothing of value.
         store::remove_dir(self.path())?;
         attempt().await
+    }
+
+    /// The paths that git tracks here.
+    pub async fn paths(&self) -> Result<Vec<String>> {
+        self.git.read(["ls-files", "-z"]).fields().await
+    }
+
+    /// Whether it holds anything uncommitted that git does not ignore.
+    pub async fn has_edits(&self) -> Result<bool> {
+        Ok(!self.git.read(["status", "--porcelain", "--untracked-files=normal"]).bytes().await?.is_empty())
+    }
+
+    pub async fn discard_edits(&self) -> Result<()> {
+        self.git.write(["reset", "--quiet", "--hard", "--no-recurse-submodules"]).run().await?;
+        self.git.write(["clean", "-ffdq"]).run().await
+    }
+
+    /// A place for a note of ours, which lasts as long as the checkout and is no part of its tree.
+    pub fn memo(&self, name: &str) -> PathBuf {
+        self.git_dir().join("agent-loop").join(name)
     }
 
     /// Takes the hidden files out of a tree that is otherwise left as it is.

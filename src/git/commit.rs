@@ -193,7 +193,7 @@ impl Checkout {
     }
 
     async fn is_presentable(&self, start: &Sha, head: &Sha, identity: &Identity) -> Result<bool> {
-        if !self.git.is_ancestor(start, head).await? {
+        if !self.git.is_ancestor(start, head).await? || self.committed_a_loan(start, head).await? {
             return Ok(false);
         }
         let author = self.git.read(["var", "GIT_AUTHOR_IDENT"]).config(&identity.config).text().await?;

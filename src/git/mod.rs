@@ -4,6 +4,7 @@
 mod checkout;
 mod command;
 mod commit;
+mod loans;
 mod mirror;
 mod patch;
 mod remote;

@@ -136,6 +136,11 @@ impl Repository {
         self.git.nested_repositories(&Vec::new()).await
     }
 
+    /// Every file that git does not ignore, committed or not.
+    pub async fn paths(&self) -> Result<Vec<String>> {
+        self.git.read(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).fields().await
+    }
+
     pub async fn tracks(&self, path: &str) -> Result<bool> {
         Ok(!self.git.read(["ls-files", "-z", "--", &format!(":(literal){path}")]).bytes().await?.is_empty())
     }

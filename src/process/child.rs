@@ -1,17 +1,21 @@
 //! A child under the shim, as its parent sees it.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
-use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{ChildStderr, ChildStdout, Command};
 
-use super::{Exit, Launch, shim};
+use super::scope::Scope;
+use super::shim::{self, Order};
+use super::{Exit, Launch, Report};
+use crate::engine::containment::Counters;
 
 /// How long output is still read after the shim has gone, should a stray process hold the pipes.
 const LEAKED_PIPE_WAIT: Duration = Duration::from_millis(200);
@@ -25,9 +29,26 @@ pub enum Stream {
 /// Dropping it kills the child and all its descendants.
 pub struct Child {
     shim: tokio::process::Child,
-    lifeline: UnixStream,
+    /// A socket, used as a plain file because agents' sandboxes forbid most socket calls.
+    lifeline: Option<File>,
+    outside: Outside,
     stdout: Pipe<ChildStdout>,
     stderr: Pipe<ChildStderr>,
+}
+
+/// Our own hold on a scope, for when the shim inside is killed or starved.
+struct Outside {
+    scope: Option<Arc<Scope>>,
+    counters: Option<Counters>,
+}
+
+impl Outside {
+    fn clear(&mut self) {
+        if let Some(meter) = self.scope.as_deref().and_then(Scope::meter) {
+            self.counters.get_or_insert_with(|| meter.read());
+            meter.cgroup.kill();
+        }
+    }
 }
 
 struct Pipe<R> {
@@ -53,12 +74,19 @@ impl<R: AsyncRead + Unpin> Pipe<R> {
 impl Child {
     pub fn spawn(launch: &Launch) -> Result<Self> {
         let (lifeline, theirs) = UnixStream::pair()?;
-        let mut command = Command::new(own_binary()?);
-        command.arg0(shim::NAME).arg(shim::ARGUMENT).arg(if launch.pty { "pty" } else { "pipe" });
+        let mut command = shim_command(launch.scope.as_deref())?;
+        command.arg(shim::ARGUMENT).arg(if launch.pty { "pty" } else { "pipe" });
+        command.arg(launch.scope.as_deref().map_or("", Scope::unit));
         command.arg(launch.stdin.as_deref().unwrap_or(Path::new("/dev/null"))).arg(&launch.program).args(&launch.args);
         launch.prepare(command.stdin(OwnedFd::from(theirs)));
         let mut shim = command.spawn().with_context(|| format!("cannot start {}", launch.program.display()))?;
-        Ok(Self { stdout: Pipe::new(shim.stdout.take()), stderr: Pipe::new(shim.stderr.take()), shim, lifeline })
+        Ok(Self {
+            stdout: Pipe::new(shim.stdout.take()),
+            stderr: Pipe::new(shim.stderr.take()),
+            shim,
+            lifeline: Some(OwnedFd::from(lifeline).into()),
+            outside: Outside { scope: launch.scope.clone(), counters: None },
+        })
     }
 
     /// The next piece of output, or `None` once the child has ended. Safe to cancel.
@@ -66,6 +94,7 @@ impl Child {
         while self.stdout.reader.is_some() || self.stderr.reader.is_some() {
             let gone = async {
                 let _ = self.shim.wait().await;
+                self.outside.clear();
                 tokio::time::sleep(LEAKED_PIPE_WAIT).await;
             };
             let (stream, length) = tokio::select! {
@@ -83,27 +112,39 @@ impl Child {
     }
 
     /// SIGTERM, and SIGKILL after a grace period. Returns once everything is gone.
-    pub async fn stop(mut self) -> Exit {
-        let _ = self.lifeline.write_all(b"T");
-        while self.read().await.is_some() {}
-        self.wait().await
+    pub async fn stop(self) -> Report {
+        self.end(Order::Terminate).await
     }
 
     /// SIGKILL at once. Returns once everything is gone.
-    pub async fn kill(mut self) -> Exit {
-        let _ = self.lifeline.shutdown(Shutdown::Write);
-        while self.read().await.is_some() {}
+    pub async fn kill(self) -> Report {
+        self.end(Order::Kill).await
+    }
+
+    async fn end(mut self, order: Order) -> Report {
+        let _ = self.lifeline.as_ref().map(|mut lifeline| lifeline.write_all(&[order as u8]));
+        let drain = async { while self.read().await.is_some() {} };
+        // A shim that is throttled along with its scope cannot obey.
+        if tokio::time::timeout(shim::GRACE * 3, drain).await.is_err() {
+            self.outside.clear();
+            let _ = self.shim.start_kill();
+        }
         self.wait().await
     }
 
-    pub async fn wait(mut self) -> Exit {
+    pub async fn wait(mut self) -> Report {
         let status = self.shim.wait().await;
+        self.outside.clear();
         let mut report = Vec::new();
-        let _ = self.lifeline.read_to_end(&mut report);
-        // No report means that the shim itself was killed, which must not pass for success.
-        serde_json::from_slice(&report).unwrap_or(match status.map(Exit::from) {
-            Ok(Exit::Signal(signal)) => Exit::Signal(signal),
-            _ => Exit::NotStarted("its supervisor failed".into()),
+        let _ = self.lifeline.as_ref().map(|mut lifeline| lifeline.read_to_end(&mut report));
+        // With no report, the status is the shim's own or the launcher's, and must not pass for the child's.
+        serde_json::from_slice(&report).unwrap_or_else(|_| {
+            let exit = match status.map(Exit::from) {
+                Ok(Exit::Signal(signal)) => Exit::Signal(signal),
+                _ if self.outside.scope.is_some() => Exit::NotStarted("systemd-run made no scope for it".into()),
+                _ => Exit::NotStarted("its supervisor failed".into()),
+            };
+            Report { exit, counters: self.outside.counters, cgroup: None }
         })
     }
 }
@@ -111,8 +152,8 @@ impl Child {
 impl Drop for Child {
     /// Blocks for the few milliseconds of the sweep, so that nothing is still running when we exit.
     fn drop(&mut self) {
-        let _ = self.lifeline.shutdown(Shutdown::Both);
-        (self.stdout.reader, self.stderr.reader) = (None, None);
+        (self.lifeline, self.stdout.reader, self.stderr.reader) = (None, None, None);
+        self.outside.clear();
         let deadline = Instant::now() + shim::GRACE;
         while matches!(self.shim.try_wait(), Ok(None)) && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(1));
@@ -120,8 +161,15 @@ impl Drop for Child {
     }
 }
 
-/// On Linux the link still works after an upgrade has replaced the file.
-fn own_binary() -> io::Result<PathBuf> {
-    let link = Path::new("/proc/self/exe");
-    if link.exists() { Ok(link.into()) } else { std::env::current_exe() }
+/// On Linux the links still work after an upgrade has replaced our file.
+fn shim_command(scope: Option<&Scope>) -> io::Result<Command> {
+    if let Some(scope) = scope {
+        let mut launcher = scope.launcher();
+        launcher.arg(Path::new("/proc").join(std::fs::read_link("/proc/self")?).join("exe"));
+        return Ok(launcher);
+    }
+    let link = PathBuf::from("/proc/self/exe");
+    let mut command = Command::new(if link.exists() { link } else { std::env::current_exe()? });
+    command.arg0(shim::NAME);
+    Ok(command)
 }

@@ -1,13 +1,16 @@
 //! Starts child processes, and makes sure that none outlives its purpose.
 
 mod capture;
+mod cgroup;
 mod child;
 pub mod environment;
+pub mod scope;
 pub mod shim;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -16,7 +19,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 pub use capture::{CappedLog, Lines, Tail};
 pub use child::{Child, Stream};
 pub use environment::Environment;
-pub use shim::Exit;
+pub use shim::{Exit, Report};
 
 /// A program, and how to start it.
 #[derive(Debug, Clone, Default)]
@@ -29,6 +32,8 @@ pub struct Launch {
     pub stdin: Option<PathBuf>,
     /// Give it a terminal for output, which then all arrives as stdout.
     pub pty: bool,
+    /// Holds it to limits. Only a [`Child`] can have one.
+    pub scope: Option<Arc<scope::Scope>>,
 }
 
 /// Whether a short command runs under the shim.
@@ -82,7 +87,7 @@ impl Launch {
                 Stream::Stderr => stderr.push(bytes),
             }
         }
-        Ok(Output { exit: child.wait().await, stdout, stderr: stderr.text() })
+        Ok(Output { exit: child.wait().await.exit, stdout, stderr: stderr.text() })
     }
 
     async fn output_directly(&self, supervision: Supervision, limit: usize) -> Result<Output> {

@@ -3,31 +3,68 @@
 //! Its stdin is a socket to us. When that closes, as it does even if we are killed with SIGKILL,
 //! the shim kills the child and everything that the child started. On Linux it is a subreaper, so
 //! descendants that left the session are found too; elsewhere it reaches the process group.
+//!
+//! In a scope it is the first process in and the last out, so it can still read the counters.
+//! `systemd-run` exits 1 for its own failures too: only the shim's [`Report`] says how a child ended.
 
 use std::ffi::OsString;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::sync::mpsc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{SigSet, Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
-/// The first argument that makes this binary a shim. `pty` or `pipe`, the stdin file and the
-/// command follow.
+use super::cgroup::{Cgroup, Meter};
+use crate::engine::containment::Counters;
+
+/// The first argument that makes this binary a shim. `pty` or `pipe`, its scope's name or nothing,
+/// the stdin file and the command follow.
 pub const ARGUMENT: &str = "--internal-shim";
 /// Its process name. With one of its own, `pkill agent-loop` leaves the shim alive to clean up.
 pub(super) const NAME: &str = "loop-shim";
 /// Between SIGTERM and SIGKILL, and again for the killed to vanish.
 pub(super) const GRACE: Duration = Duration::from_secs(2);
+/// How often a scope's counters are read. A child that has hit a limit may well go on trying for ever.
+const WATCH: Duration = Duration::from_millis(250);
+
+/// What the shim can be told, as one byte.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub(super) enum Order {
+    Terminate = b'T',
+    Kill = b'K',
+}
+
+/// The shim's last words.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Report {
+    pub exit: Exit,
+    /// `None` outside a scope.
+    pub counters: Option<Counters>,
+    pub(super) cgroup: Option<Cgroup>,
+}
+
+impl Report {
+    /// The limit that was hit, which makes the exit status meaningless.
+    pub fn exhaustion(&self) -> Option<String> {
+        self.counters?.exhaustion()
+    }
+
+    pub fn pressure(&self) -> Option<String> {
+        self.counters?.pressure()
+    }
+}
 
 /// How a child ended.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,31 +101,43 @@ impl fmt::Display for Exit {
 }
 
 pub fn main(args: &[OsString]) -> ExitCode {
-    let run = || -> io::Result<()> {
-        let mut lifeline = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-        let exit = supervise(args, &lifeline).unwrap_or_else(|error| Exit::NotStarted(error.to_string()));
-        lifeline.write_all(&serde_json::to_vec(&exit)?)
+    let [output, unit, stdin, program, args @ ..] = args else { return ExitCode::FAILURE };
+    let Ok(mut lifeline) = io::stdin().as_fd().try_clone_to_owned().map(File::from) else { return ExitCode::FAILURE };
+    let cgroup = (!unit.is_empty()).then(Cgroup::own).flatten().filter(|own| unit == own.name());
+    let meter = cgroup.clone().map(Meter::start);
+    let run = || {
+        if !unit.is_empty() && meter.is_none() {
+            return Err(io::Error::other("it was not put in its scope"));
+        }
+        let mut command = Command::new(program);
+        command.args(args).stdin(File::open(stdin)?).process_group(0);
+        supervise(command, output == "pty", lifeline.try_clone()?, meter.clone())
     };
-    if run().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    let exit = run().unwrap_or_else(|error| Exit::NotStarted(error.to_string()));
+    let report = Report { exit, counters: meter.as_ref().map(Meter::read), cgroup };
+    let sent = serde_json::to_vec(&report).map_err(Into::into).and_then(|bytes| lifeline.write_all(&bytes));
+    // Whatever outran the sweep dies here, with us.
+    report.cgroup.iter().for_each(Cgroup::kill);
+    if sent.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn supervise(args: &[OsString], lifeline: &UnixStream) -> io::Result<Exit> {
-    let [output, stdin, program, args @ ..] = args else { return Err(io::ErrorKind::InvalidInput.into()) };
+fn supervise(mut command: Command, wants_terminal: bool, lifeline: File, meter: Option<Meter>) -> io::Result<Exit> {
     // Out of reach of signals to our group, and with no terminal for a child to prompt on.
     nix::unistd::setsid()?;
     adopt_orphans()?;
 
-    let mut command = Command::new(program);
-    command.args(args).stdin(File::open(stdin)?).process_group(0);
-    let copier = if output == "pty" { Some(attach_terminal(&mut command)?) } else { None };
-    let target = Pid::from_raw(command.spawn()?.id() as i32);
+    let copier = if wants_terminal { Some(attach_terminal(&mut command)?) } else { None };
+    let is_scoped = meter.is_some();
+    // Before the child, which may use up the tasks that a scope allows.
+    let (announce, started) = mpsc::channel();
+    spawn_thread(move || started.recv().into_iter().for_each(|target| obey(&lifeline, target, meter.as_ref())))?;
+    let child = if is_scoped { as_first_victim(|| command.spawn()) } else { command.spawn() };
+    let target = Pid::from_raw(child?.id() as i32);
     // It holds the terminal open.
     drop(command);
-
     // Only now, since a child inherits the mask.
-    SigSet::from_iter([Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP]).thread_block()?;
-    let lifeline = lifeline.try_clone()?;
-    thread::spawn(move || obey(lifeline, target));
+    block_signals();
+    let _ = announce.send(target);
 
     let exit = loop {
         match waitpid(None, None) {
@@ -112,15 +161,51 @@ fn attach_terminal(command: &mut Command) -> io::Result<JoinHandle<()>> {
     let mut master = File::from(terminal.master.try_clone()?);
     let mut stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     // A closed terminal reads as an error rather than as the end.
-    Ok(thread::spawn(move || drop(io::copy(&mut master, &mut stdout))))
+    spawn_thread(move || drop(io::copy(&mut master, &mut stdout)))
 }
 
-/// A byte asks for a polite end; a closed socket means now.
-fn obey(mut lifeline: UnixStream, target: Pid) {
-    if matches!(lifeline.read(&mut [0]), Ok(1)) {
-        let _ = kill(target, Signal::SIGTERM);
-        let _ = lifeline.set_read_timeout(Some(GRACE));
-        let _ = lifeline.read(&mut [0]);
+fn spawn_thread(work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    thread::Builder::new().spawn(|| {
+        block_signals();
+        work();
+    })
+}
+
+fn block_signals() {
+    let _ = SigSet::from_iter([Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP]).thread_block();
+}
+
+/// What `start` starts inherits a score by which the kernel, when memory runs out, kills it before us.
+fn as_first_victim<T>(start: impl FnOnce() -> T) -> T {
+    const SCORE: &str = "/proc/self/oom_score_adj";
+    let own = std::fs::read(SCORE).and_then(|own| std::fs::write(SCORE, "1000").map(|()| own));
+    let started = start();
+    let _ = own.and_then(|own| std::fs::write(SCORE, own));
+    started
+}
+
+/// Ends the child when told to, when the lifeline closes, or when it has hit a limit.
+fn obey(mut lifeline: &File, target: Pid, meter: Option<&Meter>) {
+    let mut patience = meter.map(|_| WATCH);
+    let mut is_terminating = false;
+    loop {
+        let timeout = patience.and_then(|time| time.try_into().ok()).unwrap_or(PollTimeout::NONE);
+        let mut order = [0];
+        match poll(&mut [PollFd::new(lifeline.as_fd(), PollFlags::POLLIN)], timeout) {
+            Err(Errno::EINTR) => {}
+            Ok(0) if is_terminating || meter.is_some_and(|meter| meter.read().exhaustion().is_some()) => break,
+            Ok(0) => {}
+            _ if !matches!(lifeline.read(&mut order), Ok(1)) => {
+                // Nobody is left to report to.
+                meter.iter().for_each(|meter| meter.cgroup.kill());
+                break;
+            }
+            _ if order == [Order::Terminate as u8] => {
+                let _ = kill(target, Signal::SIGTERM);
+                (patience, is_terminating) = (Some(GRACE), true);
+            }
+            _ => break,
+        }
     }
     let _ = killpg(target, Signal::SIGKILL);
     let _ = kill(target, Signal::SIGKILL);

@@ -209,7 +209,7 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
             (StopReason::GateFailed, message, format!("{again} --test-command COMMAND"))
         }
         Stop::GateFailed => {
-            let outcome = standing.gate().map_or("have not passed", |gate| gate.outcome());
+            let outcome = standing.gate().map_or("have not passed".into(), |gate| gate.summary());
             (
                 StopReason::GateFailed,
                 format!("The reviewers are content, but the tests {outcome} on {head}."),

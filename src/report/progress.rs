@@ -214,7 +214,7 @@ fn describe(record: &Record) -> String {
         }
         Entry::Check(result) => {
             let who = if let Check::Repro(item) = &result.check { format!("Repro {item}") } else { "Tests".into() };
-            return row(&who, &paint(if result.passed() { GOOD } else { BAD }, result.outcome()));
+            return row(&who, &paint(if result.passed() { GOOD } else { BAD }, result.summary()));
         }
         Entry::FailedTurn(turn) => {
             format!("{}: {}", paint(WARN, turn.fault.cause), printable(&clip(&one_line(&turn.fault.message), 200)))

@@ -142,11 +142,7 @@ fn facts(outcome: &Outcome) -> Vec<String> {
     }
     rows.extend(outcome.failures.iter().map(|failure| ("Failed", failure_line(failure))));
     if let Some(tests) = &outcome.tests {
-        let verdict = tests.error.as_ref().map_or_else(
-            || (if tests.passed { "passed" } else { "failed" }).to_owned(),
-            |error| format!("could not start ({error})"),
-        );
-        rows.push(("Tests", format!("{verdict}: {}", tests.command)));
+        rows.push(("Tests", format!("{}: {}", tests.summary, tests.command)));
     }
     rows.extend(
         outcome

@@ -3,8 +3,8 @@
 use crate::config::FollowUpMode;
 use crate::engine::diff::{FileDiff, LineKind};
 use crate::engine::{
-    Anchor, Call, Cause, Check, CheckResult, Concern, Disposition, FailedTurn, Item, ItemId, ItemKind, Medium, Review,
-    Round, RoundState, SeatName, Severity, Sha, Stance, Standing, Status, Usage,
+    Anchor, Call, Cause, Check, CheckPart, CheckResult, CheckStatus, Concern, Disposition, FailedTurn, Item, ItemId,
+    ItemKind, Medium, Review, Round, RoundState, SeatName, Severity, Sha, Stance, Standing, Status, Usage,
 };
 use crate::text::list;
 use serde::Serialize;
@@ -66,6 +66,11 @@ pub struct CheckView {
     pub exit_code: Option<i32>,
     pub output_tail: String,
     pub error: Option<String>,
+    pub status: CheckStatus,
+    pub fails_on_base: bool,
+    pub checks: Vec<CheckPart>,
+    #[serde(skip)]
+    pub summary: String,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -207,8 +212,9 @@ impl ItemView {
 
 impl From<&CheckResult> for CheckView {
     fn from(result: &CheckResult) -> Self {
-        let CheckResult { command, exit_code, output_tail, error, .. } = result.clone();
-        Self { command, passed: result.passed(), exit_code, output_tail, error }
+        let CheckResult { command, exit_code, output_tail, error, parts: checks, .. } = result.clone();
+        let (status, fails_on_base, summary) = (result.status(), result.fails_on_base(), result.summary());
+        Self { command, passed: result.passed(), exit_code, output_tail, error, status, fails_on_base, checks, summary }
     }
 }
 

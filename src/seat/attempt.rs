@@ -9,6 +9,7 @@ use super::Desk;
 use super::dialect::{self, Ending, Job, NESTING_VARIABLES, Transcript};
 use super::reply::{REPLY_LIMIT, holds_reply};
 use crate::engine::{Cause, Event, Fault, Role, Usage};
+use crate::process::scope::Scope;
 use crate::process::{CappedLog, Child, Environment, Launch, Lines, Stream, Tail};
 use crate::store;
 use crate::text::printable;
@@ -27,8 +28,10 @@ pub(super) struct Attempt {
 }
 
 pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
+    let note = |text| (desk.emit)(Event::Note(text));
+    let scope = Scope::plan(desk.settings.containment(), job.request.role.into(), job.timeout, note).await?;
     let started = Instant::now();
-    let mut child = Child::spawn(&launch(job)?)?;
+    let mut child = Child::spawn(&Launch { scope, ..launch(desk, job)? })?;
     let mut output = Output::new(desk, job)?;
     let mut last_output = started;
     let mut ended_at = None;
@@ -47,7 +50,7 @@ pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
             break Some(None);
         }
     };
-    let exit = match cut_short {
+    let report = match cut_short {
         None => child.wait().await,
         // It has had its time to leave; codex would sit out a grace period sending analytics.
         Some(_) if ended_at.is_some() => child.kill().await,
@@ -58,10 +61,12 @@ pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
         // It ended by itself, so its exit status decides.
         transcript.ending = None;
     }
-    let outcome = match cut_short.flatten() {
-        Some(timeout) => Err(timeout),
+    report.pressure().into_iter().for_each(|pressure| note(format!("{}: {pressure}", job.request.label)));
+    let exhausted = report.exhaustion().map(|limit| Fault::new(Cause::ResourceExhausted, limit));
+    let outcome = match exhausted.or(cut_short.flatten()) {
+        Some(fault) => Err(fault),
         None if transcript.text.len() > REPLY_LIMIT => Err(too_long()),
-        None => match transcript.conclude(job.seat, &exit, &stderr, &jiff::ZonedDateTime::now()) {
+        None => match transcript.conclude(job.seat, &report.exit, &stderr, &jiff::ZonedDateTime::now()) {
             Err(fault) if fault.cause == Cause::Empty && dropped_events > 0 => Err(too_long()),
             outcome => outcome,
         },
@@ -81,7 +86,7 @@ fn too_long() -> Fault {
     Fault::new(Cause::Malformed, format!("its reply is over the limit of {} MB", REPLY_LIMIT >> 20))
 }
 
-fn launch(job: &Job<'_>) -> Result<Launch> {
+fn launch(desk: &Desk, job: &Job<'_>) -> Result<Launch> {
     let request = job.request;
     let (prompt_file, stdin_file, request_file) =
         (job.scratch.join("prompt.md"), job.scratch.join("stdin"), job.scratch.join("request.json"));
@@ -98,7 +103,11 @@ fn launch(job: &Job<'_>) -> Result<Launch> {
     environment
         .remove(NESTING_VARIABLES)
         .set("AGENT_LOOP_WORKDIR", job.workdir)
-        .set("AGENT_LOOP_REQUEST", request_file);
+        .set("AGENT_LOOP_REQUEST", request_file)
+        .set("AGENT_LOOP_INVOCATION_ID", desk.logs.file_name().unwrap_or_default());
+    for (name, value) in desk.settings.for_nested_tests() {
+        environment.set(name, value);
+    }
     for (name, value) in [("AGENT_LOOP_SEAT_MODEL", &job.model.model), ("AGENT_LOOP_SEAT_EFFORT", &job.model.effort)] {
         environment.set(name, value.as_deref().unwrap_or_default());
     }
@@ -114,6 +123,7 @@ fn launch(job: &Job<'_>) -> Result<Launch> {
         environment,
         stdin: Some(stdin),
         pty: job.seat.settings.pty == Some(true),
+        scope: None,
     })
 }
 

@@ -27,6 +27,10 @@ impl Secrets {
         secrets
     }
 
+    pub fn extend(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
+
     pub fn add(&mut self, secret: &str) {
         if secret.trim().len() >= SHORTEST_SECRET {
             self.0.push(secret.trim().into());

@@ -44,7 +44,7 @@ pub(super) async fn fix(stage: Stage, coder: Seat) -> Result<Done> {
     let mut request: Request = stage.request(&coder, Role::Coder, &items, &stage.since_decisions())?;
     // The host works in the user's own tree, and its commits are noticed when they arrive.
     let (checkout, resumed, testing) = if coder.is_host() {
-        (None, false, prompt::testing::advice(stage.policy.test_command.as_deref())?)
+        (None, false, check::advise_coder(&stage, &stage.own_tree, None)?)
     } else {
         let (checkout, resumed) = take_checkout(&stage, &coder, &request.key).await?;
         let testing = check::equip_coder(&stage, &checkout).await?;

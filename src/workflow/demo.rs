@@ -42,7 +42,7 @@ pub async fn set_up(root: &Path, emit: Rc<dyn Fn(Event)>) -> Result<Setup> {
     let agents: serde_json::Map<String, Value> =
         SEATS.iter().map(|name| ((*name).into(), json!({"command": [binary, ARGUMENT, name]}))).collect();
     let settings = Layer::from_flags(
-        json!({"coder": SEATS[0], "reviewers": SEATS[1..], "test_command": "sh test.sh", "agents": agents}),
+        json!({"coder": SEATS[0], "reviewers": SEATS[1..], "test_command": "sh test.sh", "agents": agents, "containment_mode": "off"}),
     );
     let dirs = Dirs::under(&root.join("state"));
     Ok(Setup {

@@ -9,8 +9,12 @@ use super::scripts::script_position;
 use super::{Intent, LocalRange, Session, Setup, TargetName, explain};
 use crate::config::{Layers, SeatSpec, Settings};
 use crate::engine::State;
+use crate::engine::containment::ContainmentMode;
+use crate::error::failure;
 use crate::git::{self, Identity, Repository};
 use crate::github::{Access, Client, RepoName};
+use crate::process::environment;
+use crate::process::scope::Obstacle;
 use crate::seat::probe::{self, Login};
 use crate::seat::{Agent, Roster, Seat, Wanted};
 use crate::store;
@@ -97,6 +101,28 @@ async fn examine_with(setup: Setup, repo: Option<&RepoName>, report: &mut Report
     let custom = settings.agents.keys().map(String::as_str).filter(|name| !Agent::BUILT_IN.contains(name));
     report.checks.extend(join_all(Agent::BUILT_IN.into_iter().chain(custom).map(|name| agent(name, &settings))).await);
     report.checks.push(check("seats", Health::Problem, seats(&settings).await));
+    let is_required = settings.containment_mode == ContainmentMode::Required;
+    let containment = containment(&settings).await;
+    report.checks.push(check("containment", if is_required { Health::Problem } else { Health::Warning }, containment));
+    report.checks.push(check("gate", Health::Warning, gate(&settings).await));
+}
+
+async fn containment(settings: &Settings) -> Result<String> {
+    let preflight = super::containment::preflight(settings).await?;
+    match (preflight.obstacle, preflight.systemd_version) {
+        (Some(Obstacle { problem, fix }), _) => Err(failure(format!("no memory or task limits, since {problem}"), fix)),
+        (None, Some(version)) => Ok(format!("scopes of systemd {version}")),
+        (None, None) => Ok("switched off".into()),
+    }
+}
+
+async fn gate(settings: &Settings) -> Result<String> {
+    super::bench::require_startable(settings).await?;
+    match settings.gate_command() {
+        Some(command) => Ok(environment::secrets().scrub(&command)),
+        None if settings.checks.is_some() => Ok("none, on purpose".into()),
+        None => Err(failure("none, so no tests are run", "run `agent-loop init`, or give runs a --test-command")),
+    }
 }
 
 /// As `review` would read them here.
@@ -122,7 +148,7 @@ async fn github(setup: &Setup, repository: Option<&Repository>, repo: Option<&Re
     );
     let Some(repo) = repo else { return Ok(login) };
     match client.viewer_can_write(repo).await? {
-        Some(false) => Err(crate::error::failure(
+        Some(false) => Err(failure(
             format!("{login}; no write access to {repo}"),
             "pr-round works without it; pr and pr-fix need it",
         )),
@@ -152,10 +178,9 @@ async fn agent(name: &str, settings: &Settings) -> Check {
                 Ok(format!("{version}, with the key in {name}, which is billed instead of any subscription"))
             }
             Login::Unknown => Ok(format!("{version}; it cannot tell for free whether it is logged in")),
-            Login::LoggedOut => Err(crate::error::failure(
-                format!("{version}, not logged in"),
-                format!("run `{}`", probe::login_command(&seat)),
-            )),
+            Login::LoggedOut => {
+                Err(failure(format!("{version}, not logged in"), format!("run `{}`", probe::login_command(&seat))))
+            }
         }
     };
     let is_seated =

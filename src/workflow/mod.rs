@@ -5,11 +5,13 @@
 
 mod artifacts;
 mod assignment;
+mod bench;
 mod briefing;
 mod check;
 pub mod clean;
 mod coder;
 mod confirming;
+pub mod containment;
 pub mod decomposition;
 pub mod demo;
 pub mod discussion;
@@ -25,10 +27,12 @@ mod judging;
 mod planner;
 mod policy;
 mod preflight;
+pub mod profile;
 mod proposal;
 mod reading;
 mod recording;
 mod reviewer;
+pub mod run_tests;
 mod scope;
 mod scripts;
 mod session;
@@ -38,6 +42,7 @@ mod split;
 pub mod steer;
 mod target;
 pub mod task;
+mod working_tree;
 mod workshop;
 
 pub use driver::{Purpose, Run};
@@ -45,6 +50,7 @@ pub use hosting::Ticket;
 pub use session::{RunSummary, Session};
 pub use setup::{Intent, Setup};
 pub use target::{Assignment, Base, ForkTrust, IssueRef, LocalRange, TargetName, WorkRef};
+pub use working_tree::WorkingTree;
 
 use crate::error::{Failure, FailureKind};
 use crate::github::ApiError;

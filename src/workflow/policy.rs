@@ -107,7 +107,7 @@ fn as_recorded(settings: &Settings, state: &State) -> Policy {
 /// For `verify`: the ledger can add demands, but not relax any, since its writer chose its policy.
 pub(super) fn as_required(settings: &Settings, state: &State) -> Policy {
     let mut policy = Policy { block_on: settings.block_on.unwrap_or_default(), ..as_recorded(settings, state) };
-    if settings.test_command.is_some() {
+    if settings.gate_command().is_some() {
         (policy.test_command, policy.test_workdir) = (shown_command(settings), settings.test_workdir.clone());
     }
     policy
@@ -115,5 +115,5 @@ pub(super) fn as_required(settings: &Settings, state: &State) -> Policy {
 
 /// The gate as the ledger knows it. Its command is posted, so a secret in it is not.
 fn shown_command(settings: &Settings) -> Option<String> {
-    settings.test_command.as_ref().map(|command| environment::secrets().scrub(command))
+    settings.gate_command().map(|command| environment::secrets().scrub(&command))
 }

@@ -4,10 +4,11 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 use tokio::sync::Semaphore;
 
+use super::bench::{self, Bench};
 use super::briefing::{GUIDELINES, context, generated_patterns};
 use super::scripts::Scripts;
 use super::workshop::Workshop;
-use super::{Purpose, Session, check};
+use super::{Purpose, Session};
 use crate::config::FILE_NAME;
 use crate::engine::{Medium, Mode, Policy, Standing};
 use crate::error::failure;
@@ -39,7 +40,7 @@ pub(super) async fn prepare(
     let seats = working_seats(roster, mode);
     let workshop = workshop(session, purpose.refresh, &seats, roster.repairer.clone(), scripts).await?;
     if !untrusted && policy.medium == Medium::Code {
-        check::prepare(session, purpose, policy).await?;
+        bench::vet_gate(session, purpose, policy).await?;
     }
 
     let mut notes = Vec::new();
@@ -78,6 +79,7 @@ pub(super) async fn workshop(
     if !from_base.is_empty() {
         session.note(format!("the change edits {}; this run uses the base's version", list(from_base)));
     }
+    let bench = Bench::prepare(session).await?;
     let (context, generated) = tokio::try_join!(context(session, refresh), generated_patterns(session))?;
 
     let (site, settings) = (session.site(), session.site().settings.clone());
@@ -101,6 +103,7 @@ pub(super) async fn workshop(
         context,
         identity: Identity::default(),
         jobs,
+        bench,
     })
 }
 

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use tokio::sync::Semaphore;
 
+use super::bench::Bench;
 use super::scope::{Patterns, Scope, base_of};
 use crate::config::Settings;
 use crate::engine::judge::duplicate::Whereabouts;
@@ -30,6 +31,7 @@ pub(super) struct Workshop {
     pub identity: Identity,
     /// Bounds the reviewer calls and reproductions that run at once.
     pub jobs: Semaphore,
+    pub bench: Bench,
 }
 
 /// The run as it stood when a task was started.

@@ -1,0 +1,68 @@
+//! The `--containment-*` flags, as settings.
+
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, value_parser};
+use serde_json::{Value, json};
+
+use crate::engine::containment::{Amount, ContainmentMode, Profile};
+
+const HEADING: &str = "Containment";
+const MODE: &str = "containment-mode";
+const HEADROOM: &str = "containment-os-headroom-percent";
+const LIMITS: [(&str, &str); 4] = [
+    (
+        "memory-max",
+        "The memory of all agents and checks together, as 8G, 50% or max. This and the next three also come as \
+         --containment-ROLE-…, for one coder, reviewer, repair or test-gate",
+    ),
+    ("memory-high", "Where they are throttled; without swap, that stalls a leak instead of killing it [default: max]"),
+    ("memory-swap-max", "Their swap [default: 0]"),
+    ("tasks-max", "Their processes and threads [default: by the machine, 1024 to 8192]"),
+];
+
+#[derive(Debug)]
+pub struct ContainmentFlags(Value);
+
+impl ContainmentFlags {
+    pub fn settings(&self) -> Value {
+        self.0.clone()
+    }
+}
+
+impl Args for ContainmentFlags {
+    fn augment_args(command: Command) -> Command {
+        let flag = |name: String| Arg::new(name.clone()).long(name).help_heading(HEADING);
+        let limit = |name| flag(name).value_name("LIMIT").value_parser(value_parser!(Amount));
+        let mode = flag(MODE.into()).value_name("MODE").value_parser(value_parser!(ContainmentMode));
+        let headroom = flag(HEADROOM.into()).value_name("N").value_parser(value_parser!(u8).range(..100));
+        let of_profile = |profile| LIMITS.map(|(name, _)| limit(format!("containment-{profile}-{name}")).hide(true));
+        command
+            .arg(mode.hide_possible_values(true).help("Use systemd scopes: auto, required or off [default: auto]"))
+            .arg(headroom.help("The share of memory that is left to everything else [default: 25]"))
+            .args(LIMITS.map(|(name, help)| limit(format!("containment-{name}")).help(help)))
+            .args(Profile::ALL.into_iter().flat_map(of_profile))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for ContainmentFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let key = |name: &str| name.replace('-', "_");
+        let limits = |prefix: &str| -> Value {
+            let given = |name| json!(matches.get_one::<Amount>(&format!("{prefix}-{name}")));
+            LIMITS.iter().map(|(name, _)| (key(name), given(name))).collect()
+        };
+        let mut table = limits("containment");
+        table["os_headroom_percent"] = json!(matches.get_one::<u8>(HEADROOM));
+        for profile in Profile::ALL {
+            table[key(&profile.to_string())] = limits(&format!("containment-{profile}"));
+        }
+        Ok(Self(json!({"containment_mode": matches.get_one::<ContainmentMode>(MODE), "containment": table})))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
+}

@@ -1,0 +1,136 @@
+//! Edits the checks in a settings file, and keeps everything else in it as it was.
+
+use anyhow::{Context, Result};
+use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value, value};
+
+use super::CheckSpec;
+
+const CHECKS: &str = "checks";
+const PREAMBLE: &str = "\
+# Settings for agent-loop. Once this file is committed, runs read it from the base branch.
+
+# Seats are chosen from the installed agents, unless you name them.
+# coder = \"claude\"
+# reviewers = [\"codex\"]
+
+# Ignored files that the tests need, copied from your checkout; never for a fork.
+# copy_files = [\".env\"]
+";
+const ABOUT_SETUP: &str = "\n# Runs in each new checkout, and again when a lock file changes.\n";
+const ABOUT_CHECKS: &str = "\n\
+# The gate: a change is ready only when every required check passes. A check may also have a
+# `folder`, a `timeout` such as \"10m\", and `required = false`. Try them with `agent-loop profile run`.
+";
+const ABOUT_SKIPPING: &str = "\n# No gate, on purpose. `agent-loop profile set NAME COMMAND` adds a check.\n";
+
+pub struct ProfileFile {
+    /// Comments that belong to no key.
+    head: String,
+    document: DocumentMut,
+}
+
+impl ProfileFile {
+    /// From the file's text, if there is a file.
+    pub fn open(text: Option<&str>) -> Result<Self> {
+        let text = text.unwrap_or(PREAMBLE);
+        let document: DocumentMut = text.parse().context("the settings are not TOML")?;
+        // Comments alone would count as the document's end, and sink below whatever is added.
+        Ok(match document.is_empty() {
+            true => Self { head: text.into(), document: DocumentMut::new() },
+            false => Self { head: String::new(), document },
+        })
+    }
+
+    pub fn text(&self) -> String {
+        format!("{}{}", self.head, self.document)
+    }
+
+    /// Adds the check, or changes the one of its name where it stands.
+    pub fn set(&mut self, check: &CheckSpec) {
+        let mut checks = self.take_checks();
+        let known = checks.iter().position(|table| is_called(table, &check.name));
+        let place = known.unwrap_or_else(|| {
+            let mut table = Table::new();
+            table.decor_mut().set_prefix(if checks.is_empty() { ABOUT_CHECKS } else { "\n" });
+            checks.push(table);
+            checks.len() - 1
+        });
+        let fields: [(&str, Option<Value>); 5] = [
+            ("name", Some(check.name.as_str().into())),
+            ("command", Some(check.command.as_str().into())),
+            ("folder", check.folder.as_ref().map(|folder| folder.to_string_lossy().as_ref().into())),
+            ("timeout", check.timeout.map(|timeout| timeout.to_string().into())),
+            ("required", (!check.required).then(|| false.into())),
+        ];
+        if let Some(table) = checks.get_mut(place) {
+            fields.into_iter().for_each(|(key, new)| replace(table, key, new));
+        }
+        self.document.insert(CHECKS, Item::ArrayOfTables(checks));
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        if name == super::TEST_COMMAND {
+            return self.remove_key(name);
+        }
+        let mut checks = self.take_checks();
+        checks.retain(|table| !is_called(table, name));
+        self.document.insert(CHECKS, Item::ArrayOfTables(checks));
+    }
+
+    /// Removes the whole gate.
+    pub fn clear(&mut self) {
+        self.take_checks();
+        self.remove_key(super::TEST_COMMAND);
+    }
+
+    /// Says that there is to be no gate.
+    pub fn skip(&mut self) {
+        self.clear();
+        self.add_key(CHECKS, Array::new().into(), ABOUT_SKIPPING);
+    }
+
+    /// One that the file has stays.
+    pub fn suggest_setup(&mut self, command: &str) {
+        if !self.document.contains_key(super::SETUP_COMMAND) {
+            self.add_key(super::SETUP_COMMAND, command.into(), ABOUT_SETUP);
+        }
+    }
+
+    /// In whichever way they were written.
+    fn take_checks(&mut self) -> ArrayOfTables {
+        let checks = self.document.get(CHECKS).cloned().and_then(|item| item.into_array_of_tables().ok());
+        self.remove_key(CHECKS);
+        checks.unwrap_or_default()
+    }
+
+    fn add_key(&mut self, key: &str, new: Value, comment: &str) {
+        self.document.insert(key, value(new));
+        if let Some(mut key) = self.document.key_mut(key) {
+            key.leaf_decor_mut().set_prefix(comment);
+        }
+    }
+
+    /// The comments above a key belong to it, though they may be about anything. They move to the top.
+    fn remove_key(&mut self, key: &str) {
+        let Some((key, _)) = self.document.remove_entry(key) else { return };
+        let above = key.leaf_decor().prefix().and_then(|text| text.as_str()).unwrap_or_default();
+        self.head
+            .push_str(Some(above.trim_end_matches(ABOUT_SKIPPING)).filter(|it| it.contains('#')).unwrap_or_default());
+    }
+}
+
+fn is_called(table: &Table, name: &str) -> bool {
+    table.get("name").and_then(Item::as_str) == Some(name)
+}
+
+/// Keeps the comments around the value.
+fn replace(table: &mut Table, key: &str, new: Option<Value>) {
+    match (table.get_mut(key).and_then(Item::as_value_mut), new) {
+        (Some(old), Some(mut new)) => {
+            *new.decor_mut() = old.decor().clone();
+            *old = new;
+        }
+        (None, Some(new)) => drop(table.insert(key, value(new))),
+        (_, None) => drop(table.remove(key)),
+    }
+}

@@ -1,0 +1,43 @@
+//! Gates that have passed, by what they ran on. A failure is never kept: its cause may have been the machine.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Outcome;
+use super::manifests::fingerprint;
+use crate::config::Settings;
+use crate::git::Pool;
+use crate::store;
+use crate::text::digest;
+
+pub struct Passes {
+    dir: PathBuf,
+    /// All that decides a result, apart from the tree.
+    gate: String,
+}
+
+impl Passes {
+    /// They are kept beside the gate's checkouts, and go when those are cleaned away.
+    pub fn of(pool: &Pool, settings: &Settings, copied: &[PathBuf]) -> Self {
+        // The user's own files may well be links.
+        let copied = fingerprint(Path::new("/"), copied.iter().filter_map(|file| file.canonicalize().ok()));
+        let gate = json!([settings.gate_checks(), settings.test_workdir, settings.setup_command, copied]);
+        Self { dir: pool.dir().join("passes"), gate: gate.to_string() }
+    }
+
+    pub fn recall(&self, tree: &str) -> Option<Outcome> {
+        let mut outcome: Outcome = store::read_json(&self.file(tree)).ok().flatten()?;
+        outcome.checks.iter_mut().for_each(|check| check.part.reused = true);
+        Some(outcome)
+    }
+
+    pub fn keep(&self, tree: &str, outcome: &Outcome) -> Result<()> {
+        if outcome.passed() { store::write_json(&self.file(tree), outcome) } else { Ok(()) }
+    }
+
+    fn file(&self, tree: &str) -> PathBuf {
+        self.dir.join(format!("{}.json", digest(&[tree, &self.gate])))
+    }
+}

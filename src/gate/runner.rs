@@ -1,0 +1,151 @@
+//! Runs checks in a tree, one after another, and sums them up.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Runtimes, TestCommand, shell, supervise};
+use crate::config::{CheckSpec, SETUP_COMMAND, Settings};
+use crate::engine::{CheckPart, CheckStatus};
+use crate::error::unavailable;
+use crate::process::{CappedLog, Environment, Launch, Tail};
+use crate::store;
+use crate::text::{Secrets, printable, tail};
+
+const TAIL_BYTES: usize = 6_000;
+
+#[derive(Clone, Copy)]
+pub struct Runner<'a> {
+    pub settings: &'a Settings,
+    pub secrets: &'a Secrets,
+    /// Receives each check's whole output, up to `log_limit`.
+    pub logs: &'a Path,
+    pub runtimes: Option<&'a Runtimes>,
+    pub note: &'a dyn Fn(String),
+    /// Sees output as it comes.
+    pub watch: &'a dyn Fn(&CheckSpec, &[u8]),
+}
+
+/// One check that has run.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Finished {
+    #[serde(flatten)]
+    pub part: CheckPart,
+    /// If it did not start, why.
+    pub output_tail: String,
+}
+
+/// A whole gate that has run.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Outcome {
+    pub checks: Vec<Finished>,
+}
+
+impl Runner<'_> {
+    /// All of them, even after a failure, so that one fix can answer everything.
+    pub async fn run_all(&self, checks: &[CheckSpec], root: &Path) -> Result<Outcome> {
+        let mut outcome = Outcome::default();
+        for check in checks {
+            outcome.checks.push(self.run(check, root, &self.settings.folder_of(check)).await?);
+        }
+        Ok(outcome)
+    }
+
+    pub async fn run(&self, check: &CheckSpec, root: &Path, folder: &Path) -> Result<Finished> {
+        let finished = |status, exit_code, seconds, output_tail| {
+            let CheckSpec { name, required, .. } = check.clone();
+            let part = CheckPart { name, required, status, exit_code, seconds, fails_on_base: false, reused: false };
+            Finished { part, output_tail }
+        };
+        let dir: std::path::PathBuf = root.iter().chain(folder).collect();
+        if !dir.is_dir() {
+            return Ok(finished(CheckStatus::NotStarted, None, 0, format!("there is no folder {}", folder.display())));
+        }
+        // One stream, so that the tail keeps the order in which things happened.
+        let mut launch = Launch::new("/bin/sh", ["-c", &format!("exec 2>&1\n{}", check.command)]);
+        (launch.dir, launch.environment) = (Some(dir.clone()), Environment::for_guest(&self.logs.join("no-gh-login")));
+        for (name, value) in self.settings.for_nested_tests() {
+            launch.environment.set(name, value);
+        }
+        store::create_dir(self.logs)?;
+        let log_file = self.logs.join(format!("{}.log", store::folder_name(&check.name, &[&check.name])));
+        let (mut log, mut output) = (CappedLog::create(&log_file, self.settings.log_limit)?, Tail::default());
+        let keep = async |_, bytes: &[u8]| {
+            log.write(bytes);
+            output.push(bytes);
+            (self.watch)(check, bytes);
+        };
+        let ended = supervise(launch, self.settings.timeout_of(check), self.settings, self.note, keep).await?;
+        let output = self.secrets.scrub(&printable(&output.text()));
+        // The shell is always there, so this is the machine's failure and not the change's.
+        if ended.status == CheckStatus::NotStarted {
+            return Err(unavailable(
+                format!("{} {}. {}", shell::describe(&check.name).0, ended.report.exit, output.trim()),
+                "see `agent-loop containment-preflight`, and run again",
+            ));
+        }
+        if let Some(name) = shell::missing_program(&check.command, ended.exit_code(), &dir) {
+            return Ok(finished(
+                CheckStatus::NotStarted,
+                None,
+                0,
+                format!("`{name}` was not found, or is not executable"),
+            ));
+        }
+        if let Some(runtimes) = self.runtimes.filter(|_| check.name != SETUP_COMMAND) {
+            let command = TestCommand { command: self.secrets.scrub(&check.command), folder: folder.into() };
+            if let Err(error) = runtimes.learn(command, root, &ended).await {
+                (self.note)(format!("the run time is not kept: {error:#}"));
+            }
+        }
+        let remark = ended.remark().map(|remark| format!("\n[the command {remark}]")).unwrap_or_default();
+        let output_tail = format!("{}{remark}", tail(output.trim_end(), TAIL_BYTES));
+        Ok(finished(ended.status, ended.exit_code(), ended.elapsed.as_secs(), output_tail))
+    }
+}
+
+impl Outcome {
+    pub fn failures(&self) -> impl Iterator<Item = &Finished> {
+        self.checks.iter().filter(|check| check.part.fails_the_gate())
+    }
+
+    pub fn passed(&self) -> bool {
+        self.failures().next().is_none()
+    }
+
+    /// That of the first required check to fail.
+    pub fn exit_code(&self) -> Option<i32> {
+        self.failures().next().map_or(Some(0), |check| check.part.exit_code)
+    }
+
+    /// A required check that says nothing about the code.
+    pub fn not_started(&self) -> Option<&Finished> {
+        self.failures().find(|check| check.part.status == CheckStatus::NotStarted)
+    }
+
+    /// Marks the checks that failed on the base too. One that could not start there is new.
+    pub fn compare(&mut self, base: &Self) {
+        let failed_there = |name: &str| {
+            base.failures().any(|there| there.part.name == name && there.part.status != CheckStatus::NotStarted)
+        };
+        for check in self.checks.iter_mut().filter(|check| check.part.fails_the_gate()) {
+            check.part.fails_on_base = failed_there(&check.part.name);
+        }
+    }
+
+    /// The end of the output that matters: of what fails the gate, else of what else failed.
+    pub fn output_tail(&self) -> String {
+        let is_alone = matches!(&self.checks[..], [only] if only.part.name != SETUP_COMMAND);
+        let shown: Vec<&Finished> = match self.passed() {
+            true => self.checks.iter().filter(|check| is_alone || check.part.status != CheckStatus::Passed).collect(),
+            false => self.failures().collect(),
+        };
+        let section = |Finished { part, output_tail }: &Finished| {
+            let heading = if is_alone { String::new() } else { format!("[{}: {}]\n", part.name, part.status) };
+            let base = if part.fails_on_base { "\n[this fails on the base too, without the change]" } else { "" };
+            format!("{heading}{}{base}", tail(output_tail, TAIL_BYTES / shown.len()))
+        };
+        shown.iter().copied().map(section).collect::<Vec<_>>().join("\n\n")
+    }
+}

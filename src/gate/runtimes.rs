@@ -1,0 +1,130 @@
+//! How long a repository's test commands have taken, and which are running now.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Ended;
+use super::manifests::{fingerprint, is_lock_file, is_manifest, is_test_configuration};
+use crate::engine::CheckStatus;
+use crate::engine::timing::advised_timeout;
+use crate::store::{self, Lock};
+use crate::text::digest;
+
+const RUNS_KEPT: usize = 20;
+const COMMANDS_KEPT: usize = 200;
+const LAPSE_SECONDS: i64 = 30 * 86_400;
+
+#[derive(Debug, Clone)]
+pub struct Runtimes {
+    dir: PathBuf,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestCommand {
+    pub command: String,
+    /// From the top of the repository.
+    pub folder: PathBuf,
+}
+
+/// One command's runs with one set of dependencies, oldest first.
+#[derive(Debug, Serialize, Deserialize)]
+struct Series {
+    #[serde(flatten)]
+    test: TestCommand,
+    environment: String,
+    runs: Vec<Run>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Run {
+    at: Timestamp,
+    status: CheckStatus,
+    millis: u64,
+}
+
+/// The right to run one command in one folder.
+pub struct Lane {
+    file: PathBuf,
+    _lock: Lock,
+}
+
+impl Drop for Lane {
+    fn drop(&mut self) {
+        let _ = store::remove_file(&self.file);
+    }
+}
+
+impl Runtimes {
+    pub fn at(dir: PathBuf) -> Self {
+        Self { dir }
+    }
+
+    /// For a coder whose sandbox lets it write nowhere but in its checkout.
+    pub fn within(checkout: &Path) -> Self {
+        Self::at(crate::git::Checkout::at(checkout).memo("tests"))
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// `None` if it is already running there.
+    pub fn lane(&self, command: &str, dir: &Path) -> Result<Option<Lane>> {
+        let file = self.dir.join("running").join(digest(&[command, &dir.to_string_lossy()]));
+        Ok(Lock::try_take(&file)?.map(|lock| Lane { file, _lock: lock }))
+    }
+
+    /// Only passes and timeouts say how long a command needs.
+    pub async fn learn(&self, test: TestCommand, root: &Path, ended: &Ended) -> Result<()> {
+        if !matches!(ended.status, CheckStatus::Passed | CheckStatus::TimedOut) {
+            return Ok(());
+        }
+        let _turn = Lock::take(&self.dir.join("test-runtime.lock")).await?;
+        let (mut all, environment) = (self.read(), environment(root, &test.folder));
+        let known = all.iter().position(|series| series.test == test && series.environment == environment);
+        let mut series = known.map_or(Series { test, environment, runs: Vec::new() }, |place| all.remove(place));
+        series.runs.push(Run { at: Timestamp::now(), status: ended.status, millis: ended.elapsed.as_millis() as u64 });
+        series.runs.drain(..series.runs.len().saturating_sub(RUNS_KEPT));
+        all.insert(0, series);
+        all.truncate(COMMANDS_KEPT);
+        store::write_json(&self.file(), &all)
+    }
+
+    /// The limit to give each command that has run with the dependencies of this tree, latest first.
+    pub fn advice(&self, root: &Path, ceiling: Duration) -> impl Iterator<Item = (TestCommand, Duration)> {
+        let mut environments = std::collections::HashMap::new();
+        self.read().into_iter().filter_map(move |Series { test, environment: then, runs }| {
+            let now = environments.entry(test.folder.clone()).or_insert_with(|| environment(root, &test.folder));
+            let runs: Vec<_> = runs.iter().map(|run| (run.status, Duration::from_millis(run.millis))).collect();
+            Some((test, advised_timeout(&runs, ceiling).filter(|_| then == *now)?))
+        })
+    }
+
+    /// It is only advice, so what cannot be read is started afresh.
+    fn read(&self) -> Vec<Series> {
+        let mut all: Vec<Series> = store::read_json(&self.file()).ok().flatten().unwrap_or_default();
+        let oldest = Timestamp::now().as_second() - LAPSE_SECONDS;
+        all.iter_mut().for_each(|series| series.runs.retain(|run| run.at.as_second() >= oldest));
+        all.retain(|series| !series.runs.is_empty());
+        all
+    }
+
+    fn file(&self) -> PathBuf {
+        self.dir.join("test-runtime.json")
+    }
+}
+
+/// The dependencies and test settings in this folder and those above it.
+fn environment(root: &Path, folder: &Path) -> String {
+    let matters = |name: &str| is_lock_file(name) || is_manifest(name) || is_test_configuration(name);
+    let files = folder.ancestors().flat_map(|folder| {
+        let names =
+            store::entries(&root.join(folder)).into_iter().filter_map(|it| Some(it.file_name()?.to_str()?.to_owned()));
+        names.filter(|name| matters(name)).map(move |name| folder.join(name))
+    });
+    fingerprint(root, files)
+}

@@ -1,0 +1,125 @@
+//! Puts a child in a systemd scope of its own, under one slice that all of a user's runs share.
+
+mod manager;
+mod slice;
+
+use std::ffi::OsString;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Result;
+
+pub use manager::{Manager, Obstacle};
+pub use slice::NAME as SLICE;
+
+use super::cgroup::{Cgroup, Meter};
+use crate::engine::containment::{Allotment, Containment, ContainmentMode, Limits, Machine, Profile};
+use crate::error::failure;
+
+const UNIT_PREFIX: &str = "agent-loop-";
+/// How long after its own deadline systemd ends a scope. That matters only if the shim was killed too.
+const BACKSTOP: Duration = Duration::from_secs(60);
+
+/// How to start one child in a scope.
+#[derive(Debug)]
+pub struct Scope {
+    unit: String,
+    /// `systemd-run` and its arguments, up to the command.
+    launcher: Vec<OsString>,
+    runtime_dir: std::path::PathBuf,
+    /// For a view from outside, once we know where the unit will be.
+    meter: Option<Meter>,
+    _claim: Option<slice::Claim>,
+}
+
+/// The limits on this machine.
+pub fn allotment(wanted: Containment<'_>) -> Result<Allotment> {
+    wanted.limits.allot(machine())
+}
+
+/// Fails if what is wanted cannot be had. The first fallback of this process is told to `note`.
+pub async fn admit(wanted: Containment<'_>, note: impl FnOnce(String)) -> Result<Option<&'static Manager>> {
+    static TOLD: AtomicBool = AtomicBool::new(false);
+    if wanted.mode == ContainmentMode::Off {
+        return Ok(None);
+    }
+    allotment(wanted)?;
+    match Manager::find().await {
+        Ok(manager) => Ok(Some(manager)),
+        // An agent's sandbox hides the manager, but the agent's own scope still holds.
+        Err(_) if enclosing_unit().is_some() => Ok(None),
+        Err(Obstacle { problem, fix }) if wanted.mode == ContainmentMode::Required => Err(failure(
+            format!("containment is required, but {problem}"),
+            format!("{fix}; or go without limits, with --containment-mode auto"),
+        )),
+        Err(Obstacle { problem, .. }) => {
+            if !TOLD.swap(true, Ordering::Relaxed) {
+                note(format!("no memory or task limits, since {problem}; see `agent-loop containment-preflight`"));
+            }
+            Ok(None)
+        }
+    }
+}
+
+impl Scope {
+    /// For a child that is to end within `timeout`; `None` if it runs under the shim alone.
+    pub async fn plan(
+        wanted: Containment<'_>,
+        profile: Profile,
+        timeout: Duration,
+        note: impl FnOnce(String),
+    ) -> Result<Option<Arc<Self>>> {
+        let Some(manager) = admit(wanted, note).await? else { return Ok(None) };
+        let Allotment { aggregate, profiles } = allotment(wanted)?;
+        let scope = manager.systemd.scope(&profile.to_string(), SLICE, profiles[&profile], timeout + BACKSTOP);
+        let claim = slice::claim(manager, &scope.unit, aggregate).await?;
+        let meter = Meter::start(slice::cgroup(manager).join(&scope.unit));
+        Ok(Some(Arc::new(Self { meter: Some(meter), _claim: Some(claim), ..scope })))
+    }
+
+    pub(super) fn unit(&self) -> &str {
+        &self.unit
+    }
+
+    pub(super) fn meter(&self) -> Option<&Meter> {
+        self.meter.as_ref()
+    }
+
+    /// `systemd-run`, which becomes the command whose words are added.
+    pub(super) fn launcher(&self) -> tokio::process::Command {
+        let mut command = tokio::process::Command::new(&self.launcher[0]);
+        command.args(&self.launcher[1..]).env("XDG_RUNTIME_DIR", &self.runtime_dir);
+        command
+    }
+}
+
+/// The scope of ours that this process is in, as when a coder calls `run-tests`.
+fn enclosing_unit() -> Option<String> {
+    Cgroup::own().filter(|own| own.parent().name() == SLICE).map(|own| own.name().to_owned())
+}
+
+fn properties(limits: Limits) -> [String; 4] {
+    [
+        ("MemoryMax", limits.memory_max),
+        ("MemoryHigh", limits.memory_high),
+        ("MemorySwapMax", limits.memory_swap_max),
+        ("TasksMax", limits.tasks_max),
+    ]
+    .map(|(name, limit)| limit.map_or_else(|| format!("{name}=infinity"), |limit| format!("{name}={limit}")))
+}
+
+fn machine() -> Machine {
+    let read = |path| std::fs::read_to_string(path).ok();
+    let memory = || {
+        let info = read("/proc/meminfo")?;
+        let kib = info.lines().find_map(|line| line.strip_prefix("MemTotal:"))?.split_whitespace().next()?;
+        Some(kib.parse::<u64>().ok()? << 10)
+    };
+    let own_limit = || {
+        let limits = read("/proc/self/limits")?;
+        limits.lines().find_map(|line| line.strip_prefix("Max processes"))?.split_whitespace().next()?.parse().ok()
+    };
+    let kernel_limit = || read("/proc/sys/kernel/threads-max")?.trim().parse().ok();
+    Machine { memory: memory(), tasks: own_limit().or_else(kernel_limit) }
+}
