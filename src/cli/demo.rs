@@ -36,6 +36,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         mode: Mode::Loop,
         default_rounds: target.default_rounds(),
         is_step: false,
+        merges: false,
         refresh: Refresh::Nothing,
         commands,
     };

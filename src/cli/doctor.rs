@@ -6,6 +6,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::agent_flags::AgentFlags;
+use super::ci_flags::ManagedFlags;
+use super::flags::joined;
 use super::target::GithubFlags;
 use super::{Global, output};
 use crate::report::{BAD, BOLD, DIM, GOOD, Progress, WARN, paint};
@@ -19,12 +21,19 @@ pub struct Args {
 
     #[command(flatten)]
     agents: AgentFlags,
+
+    #[command(flatten)]
+    managed: ManagedFlags,
 }
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
     let progress = Rc::new(Progress::new(global.quiet, None)?);
     let report = examine(
-        args.github.setup(json!({"agents": args.agents.settings}), args.agents.clone.as_deref(), &progress),
+        args.github.setup(
+            joined(json!({"agents": args.agents.settings}), args.managed.settings()),
+            args.agents.clone.as_deref(),
+            &progress,
+        ),
         args.github.repo.as_ref(),
     )
     .await;

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Global;
+use super::ci_flags::CiFlags;
 use super::flags::joined;
 use super::output::Format;
 use super::run::{Output, Watched};
@@ -84,6 +85,9 @@ pub struct Flags {
 
     #[command(flatten)]
     pub issue: IssueFlags,
+
+    #[command(flatten)]
+    ci: CiFlags,
 }
 
 pub async fn run(Args { issue, rest }: Args, global: Global) -> Result<u8> {
@@ -107,6 +111,9 @@ impl Flags {
             Execution::PlanOnly | Execution::DecomposeOnly if names_coder => {
                 ("--implementation-coder", "implement-one-shot or implement-by-phase")
             }
+            Execution::PlanOnly | Execution::DecomposeOnly if self.ci.is_any_given() => {
+                ("a flag for CI or merging", "implement-one-shot or implement-by-phase")
+            }
             _ => return Ok(()),
         };
         Err(usage(format!("{flag} has no part in this execution mode"), format!("add --plan-execution-mode {modes}")))
@@ -118,7 +125,11 @@ impl Flags {
             "flat_child_limit": self.flat_child_limit,
             "inline_comments": self.inline_comments.then_some(true),
         });
+        (stages.settings, stages.merges) = (joined(stages.settings, self.ci.settings()), self.ci.auto_merge);
         let mut planning = stages.planning(Mode::Loop).await?;
+        if planning.run.session().pull_request().is_some() {
+            return planning.complete(stages.output, stages.global).await;
+        }
         let coder = self.coder(&planning);
         let assignment = match self.prepare(&mut stages, &mut planning).await? {
             Then::Continue(assignment) => assignment,

@@ -2,6 +2,7 @@
 
 mod agent_flags;
 mod ask;
+mod ci_flags;
 mod clean;
 mod decide;
 mod demo;

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Global;
+use super::ci_flags::CiFlags;
 use super::flags::{RunFlags, joined};
 use super::line::CommandLine;
 use super::output::Format;
@@ -35,6 +36,9 @@ pub struct LoopArgs {
 
     #[command(flatten)]
     flags: PullFlags,
+
+    #[command(flatten)]
+    ci: CiFlags,
 }
 
 #[derive(clap::Args)]
@@ -94,7 +98,7 @@ fn step_commands(line: CommandLine, pr: &Reference) -> Commands {
 }
 
 impl PullFlags {
-    async fn open(&self, pr: &Reference, mode: Mode, output: Output, global: Global) -> Result<Watched> {
+    async fn open(&self, pr: &Reference, mode: Mode, ci: &CiFlags, output: Output, global: Global) -> Result<Watched> {
         let trust = match &self.trust_fork {
             None => ForkTrust::None,
             Some(None) => ForkTrust::Current,
@@ -107,7 +111,15 @@ impl PullFlags {
         };
         let target = TargetName::Pull(self.github.locate(pr)?, trust);
         let settings = json!({"inline_comments": self.inline_comments.then_some(true), "approved_followups": self.approved_followups});
-        let order = Order { target, mode, output, flags: &self.run, github: &self.github, settings };
+        let order = Order {
+            target,
+            mode,
+            merges: ci.auto_merge,
+            output,
+            flags: &self.run,
+            github: &self.github,
+            settings: joined(settings, ci.settings()),
+        };
         let mut watched = Watched::open(order, commands, global).await?;
         watched.keys = json!({"pr": pr.number});
         Ok(watched)
@@ -121,11 +133,11 @@ pub async fn run_loop(args: LoopArgs, global: Global) -> Result<u8> {
         (false, false) => Mode::Loop,
     };
     let output = Output::Loop(args.format);
-    args.flags.open(&args.pr, mode, output, global).await?.complete(output, global).await
+    args.flags.open(&args.pr, mode, &args.ci, output, global).await?.complete(output, global).await
 }
 
 pub async fn run_round(RoundArgs { head_sha, step }: RoundArgs, global: Global) -> Result<u8> {
-    let watched = step.flags.open(&step.pr, Mode::Review, step.output(), global).await?;
+    let watched = step.flags.open(&step.pr, Mode::Review, &CiFlags::default(), step.output(), global).await?;
     let head = watched.run.session().head();
     if let Some(expected) = head_sha.filter(|expected| !head.as_str().starts_with(expected)) {
         return Err(failure(
@@ -137,7 +149,7 @@ pub async fn run_round(RoundArgs { head_sha, step }: RoundArgs, global: Global) 
 }
 
 pub async fn run_fix(step: StepArgs, global: Global) -> Result<u8> {
-    let mut watched = step.flags.open(&step.pr, Mode::Fix, step.output(), global).await?;
+    let mut watched = step.flags.open(&step.pr, Mode::Fix, &CiFlags::default(), step.output(), global).await?;
     if step.flags.run.dry_run {
         return watched.complete(step.output(), global).await;
     }

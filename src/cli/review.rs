@@ -50,7 +50,14 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     let commands = if args.uncommitted { Commands::all(&line.to_string()) } else { loop_commands(line) };
     let target = TargetName::Local(LocalRange::typed(args.base.as_deref(), args.uncommitted));
     let output = Output::Loop(args.format);
-    let order =
-        Order { target, mode, output, flags: &args.flags, github: &GithubFlags::default(), settings: json!({}) };
+    let order = Order {
+        target,
+        mode,
+        merges: false,
+        output,
+        flags: &args.flags,
+        github: &GithubFlags::default(),
+        settings: json!({}),
+    };
     Watched::open(order, |_| commands, global).await?.complete(output, global).await
 }

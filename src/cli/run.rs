@@ -41,6 +41,7 @@ pub struct Finished {
 pub struct Order<'a> {
     pub target: TargetName,
     pub mode: Mode,
+    pub merges: bool,
     pub output: Output,
     pub flags: &'a RunFlags,
     pub github: &'a GithubFlags,
@@ -113,11 +114,12 @@ impl Watched {
     }
 
     pub async fn open(order: Order<'_>, commands: impl FnOnce(&Session) -> Commands, global: Global) -> Result<Self> {
-        let Order { target, mode, output, flags, github, settings } = order;
+        let Order { target, mode, merges, output, flags, github, settings } = order;
         let (setup, progress) = set_up(flags, github, settings, global).await?;
         let session = Session::open(setup, &target, if flags.dry_run { Intent::Read } else { Intent::Write }).await?;
         let purpose = Purpose {
             mode,
+            merges,
             default_rounds: target.default_rounds(),
             is_step: matches!(output, Output::Step { .. }),
             refresh: flags.refresh(),
@@ -144,13 +146,16 @@ impl Watched {
     }
 
     pub async fn drive(&mut self) -> Result<Finished> {
+        self.drive_stage().await.inspect(|finished| self.progress.finish(&finished.outcome))
+    }
+
+    async fn drive_stage(&mut self) -> Result<Finished> {
         let (progress, heartbeat) = (self.progress.clone(), self.run.session().settings().heartbeat_seconds.as_limit());
         let (ending, signal_code) = match watch(&progress, heartbeat, Box::pin(self.drive_asking())).await? {
             Ok(ending) => (ending?, None),
             Err(code) => (Ending::Interrupted, Some(code)),
         };
         let outcome = self.run.finish(&ending);
-        progress.finish(&outcome);
         Ok(Finished { code: signal_code.unwrap_or(outcome.exit_code()), outcome, ending })
     }
 
@@ -199,10 +204,11 @@ impl Watched {
                 global,
             )));
         }
-        let finished = self.drive().await?;
+        let finished = self.drive_stage().await?;
         if goes_on(&finished.ending) {
             return Ok(None);
         }
+        self.progress.finish(&finished.outcome);
         // A coder that was asked and gave nothing is no verdict.
         let has_failed = self.run.asked_coder()
             && matches!(finished.ending, Ending::Stop(Stop::Unavailable(_) | Stop::Quota(_) | Stop::NoProgress(_)));

@@ -52,6 +52,7 @@ pub struct Stages<'a> {
     /// As it was typed.
     pub issue: Reference,
     pub line: CommandLine,
+    pub merges: bool,
     pub output: Output,
     /// From the command's own flags.
     pub settings: Value,
@@ -72,7 +73,7 @@ impl<'a> Stages<'a> {
         global: Global,
     ) -> Self {
         let (line, keys) = (CommandLine::typed(), json!({"issue": issue.number}));
-        Self { flags, questions, issue, line, output, settings: json!({}), keys, global }
+        Self { flags, questions, issue, line, merges: false, output, settings: json!({}), keys, global }
     }
 
     pub fn dry_run(&self) -> bool {
@@ -93,7 +94,7 @@ impl<'a> Stages<'a> {
         let IssueFlags { run, github, .. } = self.flags;
         let settings =
             joined(json!({"max_clarification_rounds": self.questions.max_clarification_rounds}), self.settings.clone());
-        let order = Order { target, mode, output: self.output, flags: run, github, settings };
+        let order = Order { target, mode, merges: self.merges, output: self.output, flags: run, github, settings };
         let commands = |session: &Session| Commands {
             onward: onward(session).map(|line| line.to_string()),
             ..Commands::all(&self.line.to_string())
@@ -104,7 +105,11 @@ impl<'a> Stages<'a> {
     }
 
     pub async fn planning(&self, mode: Mode) -> Result<Watched> {
-        let name = IssueRef { base: self.flags.base.clone(), ..IssueRef::new(self.flags.github.locate(&self.issue)?) };
+        let name = IssueRef {
+            base: self.flags.base.clone(),
+            may_be_done: self.merges,
+            ..IssueRef::new(self.flags.github.locate(&self.issue)?)
+        };
         let implement = self.line.as_command("implement", &self.issue).without(&["plan-file"]);
         self.open(TargetName::Issue(name), mode, |_| Some(implement)).await
     }

@@ -1,5 +1,7 @@
 //! The flags that name a target, and the set-up that opening one needs.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -126,12 +128,16 @@ pub fn loop_commands(line: CommandLine) -> Commands {
 
 /// Shows a run's events. The first task is the moment at which a detached run lets go of its caller.
 pub fn display(progress: &Rc<Progress>) -> Rc<dyn Fn(Event)> {
+    thread_local!(static SAID: RefCell<HashSet<String>> = RefCell::default());
     let progress = progress.clone();
     Rc::new(move |event| {
         if matches!(event, Event::TaskStarted { .. }) {
             detach::let_go();
         }
-        progress.show(event);
+        // Each stage of a command makes the same checks.
+        if !matches!(&event, Event::Note(text) if !SAID.with_borrow_mut(|said| said.insert(text.clone()))) {
+            progress.show(event);
+        }
     })
 }
 

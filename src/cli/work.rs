@@ -55,7 +55,8 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     let (output, github) = (Output::Loop(args.format), GithubFlags::default());
     let open = async |half: Medium, settings: Value| {
         let target = TargetName::Work(WorkRef { task: task.clone(), half: Some(half) });
-        let order = Order { target, mode: Mode::Loop, output, flags: &args.flags, github: &github, settings };
+        let order =
+            Order { target, mode: Mode::Loop, merges: false, output, flags: &args.flags, github: &github, settings };
         Watched::open(order, |_| Commands::all(&line.to_string()), global).await
     };
     let mut seats = Map::new();

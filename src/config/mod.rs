@@ -4,6 +4,7 @@ mod checks;
 mod duration;
 mod follow_ups;
 mod layers;
+mod merge_method;
 mod profile_file;
 mod seat_spec;
 
@@ -18,6 +19,7 @@ pub use checks::{CheckSpec, SETUP_COMMAND, TEST_COMMAND};
 pub use duration::Seconds;
 pub use follow_ups::FollowUpMode;
 pub use layers::{Layer, Layers};
+pub use merge_method::MergeMethod;
 pub use profile_file::ProfileFile;
 pub use seat_spec::{ModelChoice, SeatSpec};
 
@@ -72,6 +74,17 @@ pub struct Settings {
     pub prompt_budget: usize,
     pub agent_memory: bool,
     pub agent_memory_dir: Option<PathBuf>,
+
+    pub watch_pending_ci: bool,
+    pub ci_timeout: Seconds,
+    pub ci_poll_interval: Seconds,
+    pub ci_queued_grace: Seconds,
+    pub ci_startup_timeout: Seconds,
+    pub ignored_checks: Vec<String>,
+    pub managed_ci: bool,
+    pub managed_ci_trusted_actor: Option<String>,
+    pub merge_method: Option<MergeMethod>,
+    pub mergeability_poll_attempts: usize,
 
     pub github_timeout: Seconds,
     pub heartbeat_seconds: Seconds,
@@ -155,6 +168,16 @@ impl Default for Settings {
             prompt_budget: 240_000,
             agent_memory: true,
             agent_memory_dir: None,
+            watch_pending_ci: false,
+            ci_timeout: Seconds::whole(1200),
+            ci_poll_interval: Seconds::whole(30),
+            ci_queued_grace: Seconds::whole(1200),
+            ci_startup_timeout: Seconds::whole(120),
+            ignored_checks: Vec::new(),
+            managed_ci: false,
+            managed_ci_trusted_actor: None,
+            merge_method: None,
+            mergeability_poll_attempts: 3,
             github_timeout: Seconds::whole(30),
             heartbeat_seconds: Seconds::whole(30),
             log_dir: None,

@@ -12,6 +12,22 @@ pub enum Check {
     Gate,
     /// A finding's `repro` command.
     Repro(ItemId),
+    /// A check run or a status on GitHub, by name.
+    Ci(String),
+    /// Whether the head merges into its base.
+    Merge,
+}
+
+impl Check {
+    /// The item that its result bears on.
+    pub fn item(&self) -> ItemId {
+        match self {
+            Self::Gate => ItemId::gate(),
+            Self::Repro(item) => item.clone(),
+            Self::Ci(name) => ItemId::new(format!("item-ci-{}", &crate::text::digest(&[name])[..6])),
+            Self::Merge => ItemId::conflict(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,17 +3,18 @@
 //! Rounds are given here by their position in the ledger, since numbers can repeat.
 
 use super::{
-    Answer, CheckResult, Choice, Decision, Disposition, Finding, ItemId, Leniency, Ruling, SeatName, Severity, Stance,
+    Answer, Check, CheckResult, Choice, Decision, Disposition, Finding, ItemId, Leniency, Ruling, SeatName, Severity,
+    Stance,
 };
 
-/// Decides who may close an item. A person may dismiss any but the gate's.
+/// Decides who may close an item. A person may dismiss any but the gate's and a conflict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ItemKind {
     /// Its raisers, and everyone who upheld it.
     Finding,
     /// Any reviewer, if none objects.
     Guard,
-    /// A passing gate.
+    /// The passing of the check that raised it: the gate, a CI check, or a trial merge.
     Gate,
 }
 
@@ -115,6 +116,13 @@ impl Item {
         raisers
     }
 
+    /// The name of the CI check that raised it, if one did.
+    pub fn ci_check(&self) -> Option<&str> {
+        self.checks
+            .first()
+            .and_then(|(_, result)| if let Check::Ci(name) = &result.check { Some(name.as_str()) } else { None })
+    }
+
     pub fn repro(&self) -> Option<&str> {
         self.reports.iter().find_map(|report| report.finding.repro.as_deref())
     }
@@ -140,7 +148,7 @@ impl Item {
 
     /// The status once every round before position `end` is taken into account.
     pub(super) fn status(&self, end: usize, court: &Court<'_>) -> Status {
-        if self.kind != ItemKind::Gate
+        if !(self.kind == ItemKind::Gate && self.id.needs_proof())
             && matches!(&self.decision, Some((_, Decision { choice: Choice::Dismiss(_), .. })))
         {
             return Status::Dismissed;

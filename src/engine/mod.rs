@@ -5,6 +5,7 @@
 //! once, by the functions in [`judge`], and stored in the record.
 
 mod check;
+pub mod ci;
 pub mod containment;
 pub mod coverage;
 mod decision;
@@ -15,6 +16,7 @@ mod fault;
 mod finding;
 mod item;
 pub mod judge;
+mod landing;
 mod names;
 mod next;
 pub mod phases;
@@ -35,6 +37,7 @@ pub use event::{Event, Role};
 pub use fault::*;
 pub use finding::{Anchor, Concern, Finding, Leniency, Origin, Severity};
 pub use item::{Item, ItemKind, Status};
+pub use landing::{Clearance, Refusal};
 pub use names::{ItemId, RecordId, RequirementId, SeatName, Sha, Subject};
 pub use next::{Action, Facts, Stop, next};
 pub use policy::{Medium, Mode, Policy, Terms};

@@ -77,6 +77,15 @@ impl ItemId {
         Self::new("item-test-gate")
     }
 
+    pub fn conflict() -> Self {
+        Self::new("item-merge-conflict")
+    }
+
+    /// No person's word can close it.
+    pub fn needs_proof(&self) -> bool {
+        *self == Self::gate() || *self == Self::conflict()
+    }
+
     /// Numbers that do not fit 32 bits are treated as plain names, so that counting on cannot overflow.
     pub fn number(&self) -> Option<u64> {
         self.0.strip_prefix("item-")?.parse::<u32>().ok().map(u64::from)

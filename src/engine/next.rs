@@ -2,6 +2,8 @@
 
 use jiff::Timestamp;
 
+use super::ci::{Board, Job};
+use super::landing::{self, Clearance, Refusal};
 use super::{
     Approval, Cause, Check, CheckResult, FailedTurn, Finding, Item, ItemId, ItemKind, Mode, Policy, Reversal, SeatName,
     Standing, State, Status, Subject,
@@ -26,6 +28,13 @@ pub struct Facts {
     pub rounds_run: u32,
     /// The coder's first version has gone to a pull request, which has a ledger of its own.
     pub handed_off: bool,
+    /// For a pull request: the files that do not merge into its base.
+    pub conflicts: Option<Vec<String>>,
+    /// `None` where there is none, or the token may not read it.
+    pub board: Option<Board>,
+    /// This invocation's attempts to merge the subject.
+    pub refusals: Vec<Refusal>,
+    pub merged: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -37,7 +46,11 @@ pub enum Action {
     Arbitrate(ItemId),
     Triage,
     Fix,
-    /// Always comes alone.
+    /// From here on, each comes alone.
+    DispatchCi,
+    /// Until the board changes, or its time is up.
+    AwaitCi,
+    Merge(Clearance),
     Stop(Stop),
 }
 
@@ -65,7 +78,25 @@ pub enum Stop {
     Quota(Option<Timestamp>),
     /// Going on means running a fork's code.
     NeedsTrust,
+    Merged,
+    /// GitHub would not merge it, for this reason.
+    Unmerged(String),
+    /// These checks have not ended; with none named, none has appeared.
+    CiPending(Vec<String>),
+    CiStalled(Vec<Job>),
+    /// They are not the coder's to fix.
+    CiFailed {
+        jobs: Vec<Job>,
+        on_base: bool,
+    },
     Damaged,
+}
+
+impl Action {
+    /// It starts only once all that is running has ended.
+    pub fn comes_alone(&self) -> bool {
+        matches!(self, Self::Fix | Self::DispatchCi | Self::AwaitCi | Self::Merge(_) | Self::Stop(_))
+    }
 }
 
 impl Stop {
@@ -93,6 +124,16 @@ pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
     if standing.is_unwritten() {
         return vec![reason_not_to_ask(&standing, facts).map_or(Action::Fix, Action::Stop)];
     }
+    if let Some(action) = landing::conflict_due(&standing, facts) {
+        return vec![action];
+    }
+    if facts.conflicts.as_ref().is_some_and(|files| !files.is_empty()) {
+        return vec![match policy.mode {
+            Mode::Review | Mode::Triage => Action::Stop(Stop::ReviewOnly),
+            _ if facts.untrusted => Action::Stop(Stop::NeedsTrust),
+            _ => reason_not_to_fix(&standing, facts, &standing.open_items()).map_or(Action::Fix, Action::Stop),
+        }];
+    }
     let mut due = if policy.mode == Mode::Fix { Vec::new() } else { evidence_due(&standing, facts) };
     due.retain(|action| !facts.tried.contains(action));
     // The host's answer comes in another invocation, which should find nothing else left to do.
@@ -107,6 +148,9 @@ pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
 fn halt(standing: &Standing<'_>, facts: &Facts) -> Option<Stop> {
     if !standing.state.damage.is_empty() {
         return Some(Stop::Damaged);
+    }
+    if facts.merged {
+        return Some(Stop::Merged);
     }
     if facts.handed_off || (standing.policy.confirms && standing.state.confirmation.is_some()) {
         return Some(Stop::Done);
@@ -132,13 +176,15 @@ fn evidence_due(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
         return vec![Action::Flag];
     }
     let mut due: Vec<Action> = reviewers_due(standing).into_iter().map(Action::Review).collect();
+    let has_all_reviews = due.is_empty();
+    due.extend(landing::results_due(standing, facts));
     if facts.untrusted {
         return due;
     }
-    let reviewers_content = || due.is_empty() && standing.open_items().iter().all(|item| item.kind == ItemKind::Gate);
+    let reviewers_content = || has_all_reviews && standing.open_items().iter().all(|item| item.kind == ItemKind::Gate);
     let wants_gate = standing.policy.test_command.is_some() && (!standing.policy.gate_last || reviewers_content());
     // A failure from an earlier invocation is run again: the cause may have been the machine.
-    let gate_item_is_open = standing.open_items().iter().any(|item| item.kind == ItemKind::Gate);
+    let gate_item_is_open = standing.open_items().iter().any(|item| item.id == ItemId::gate());
     if wants_gate && (gate_item_is_open || !standing.gate().is_some_and(CheckResult::passed)) {
         due.push(Action::Check(Check::Gate));
     }
@@ -172,7 +218,10 @@ fn reviewers_due(standing: &Standing<'_>) -> Vec<SeatName> {
 fn conclude(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
     let stop = |stop| vec![Action::Stop(stop)];
     if let Some(approval) = standing.approval() {
-        return stop(if standing.policy.confirms { Stop::Unconfirmed(approval) } else { Stop::Approved(approval) });
+        return match standing.policy.confirms {
+            true => stop(Stop::Unconfirmed(approval)),
+            false => vec![landing::land(standing, facts, Some(approval))],
+        };
     }
     let absent = reviewers_due(standing);
     if !absent.is_empty() || standing.policy.reviewers.is_empty() {
@@ -181,6 +230,9 @@ fn conclude(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
     let open = standing.open_items();
     if open.is_empty() {
         return stop(if facts.untrusted { Stop::NeedsTrust } else { Stop::GateFailed });
+    }
+    if open.iter().all(|item| landing::awaits_ci(standing, item)) {
+        return vec![landing::land(standing, facts, None)];
     }
     let triaged = standing.round.is_some_and(|round| round.triage.is_some()) || facts.tried.contains(&Action::Triage);
     let has_read = facts.rounds_run > 0 || facts.tried.iter().any(|action| matches!(action, Action::Review(_)));
@@ -228,7 +280,7 @@ fn reason_not_to_ask(standing: &Standing<'_>, facts: &Facts) -> Option<Stop> {
 
 fn reason_not_to_fix(standing: &Standing<'_>, facts: &Facts, open: &[&Item]) -> Option<Stop> {
     let coder = standing.policy.coder.as_ref();
-    let only_the_gate = open.iter().all(|item| item.kind == ItemKind::Gate);
+    let only_the_gate = open.iter().all(|item| item.id == ItemId::gate());
     let limit = standing.round_limit();
     if let Some(stall) = standing.round?.stalls.iter().find(|stall| coder.is_none_or(|coder| stall.call.seat == *coder))
     {

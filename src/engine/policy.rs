@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{SeatName, Severity};
+use super::{SeatName, Severity, ci};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -61,6 +61,8 @@ pub struct Policy {
     /// Run the gate only on a head that the reviewers have approved.
     pub gate_last: bool,
     pub verify_findings: bool,
+    /// Only for a pull request.
+    pub ci: Option<ci::Rules>,
 }
 
 /// The seats and policy under which a record was written. A later run that names no seats takes

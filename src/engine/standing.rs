@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::item::Court;
+use super::landing::awaits_ci;
 use super::{
-    Carried, Check, CheckResult, Choice, FailedTurn, Item, ItemKind, Medium, Policy, RequirementId, Response, Review,
-    Round, SeatName, Sha, Stance, State, Status, Subject,
+    Carried, Check, CheckResult, Choice, FailedTurn, Item, ItemId, ItemKind, Medium, Policy, RequirementId, Response,
+    Review, Round, SeatName, Sha, Stance, State, Status, Subject,
 };
 use crate::text::clip;
 
@@ -116,6 +117,14 @@ impl<'a> Standing<'a> {
     pub fn open_items(&self) -> Vec<&'a Item> {
         // Before there is code, the ledger's items are about its plan.
         self.state.items.iter().filter(|item| !self.is_unwritten() && self.status(item) == Status::Open).collect()
+    }
+
+    /// A conflict is resolved by itself, and a check that is running again may yet pass.
+    pub fn items_to_fix(&self) -> Vec<&'a Item> {
+        let mut open = self.open_items();
+        let has_conflict = open.iter().any(|item| item.id == ItemId::conflict() && item.kind == ItemKind::Gate);
+        open.retain(|item| if has_conflict { item.id == ItemId::conflict() } else { !awaits_ci(self, item) });
+        open
     }
 
     /// The items that each reviewer of this round must rule on.

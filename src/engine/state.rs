@@ -351,22 +351,28 @@ impl State {
 
     fn add_check(&mut self, round: usize, result: &CheckResult) {
         self.rounds[round].checks.push(result.clone());
-        let id = match &result.check {
-            Check::Gate => ItemId::gate(),
-            Check::Repro(id) => id.clone(),
+        let id = result.check.item();
+        let raiser = match &result.check {
+            Check::Gate => Some(("Test gate", format!("The test command fails: {}", result.command))),
+            Check::Ci(name) => Some(("GitHub PR checks", format!("The check fails: {name}"))),
+            Check::Merge => Some(("Orchestrator", format!("It conflicts with {}", result.command))),
+            Check::Repro(_) => None,
         };
-        let raises = result.check == Check::Gate && result.failed() && result.for_coder;
-        if raises {
+        if let Some((raiser, title)) = raiser.filter(|_| result.failed() && result.for_coder) {
             let finding = Finding {
                 id: id.clone(),
                 severity: Severity::High,
-                title: format!("The test command fails: {}", result.command),
+                title,
                 detail: result.output_tail.clone(),
                 ..Finding::default()
             };
-            let report = Report { by: SeatName::new("Test gate"), round, finding };
+            let report = Report { by: SeatName::new(raiser), round, finding };
             match self.item_mut(&id) {
-                Some(item) => item.reports.push(report),
+                // coding-review-agent-loop has an item of the conflict's id too, which is a finding to us.
+                Some(item) => {
+                    item.kind = ItemKind::Gate;
+                    item.reports.push(report);
+                }
                 None => self.add_item(Item::new(ItemKind::Gate, report)),
             }
         }

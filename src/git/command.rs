@@ -119,6 +119,18 @@ impl Call {
         self
     }
 
+    /// With a fixed author and date, so that the same content makes the same commit.
+    pub fn by_nobody(mut self) -> Self {
+        for role in ["AUTHOR", "COMMITTER"] {
+            for (field, value) in
+                [("NAME", "agent-loop"), ("EMAIL", "agent-loop@localhost"), ("DATE", "2000-01-01T00:00:00Z")]
+            {
+                self = self.env(&format!("GIT_{role}_{field}"), value);
+            }
+        }
+        self
+    }
+
     pub fn stdin(mut self, file: &Path) -> Self {
         self.launch.stdin = Some(file.to_owned());
         self

@@ -232,11 +232,17 @@ impl Checkout {
         self.commit_tree(&tree, &[ours, theirs], identity, message).await.map(Some)
     }
 
-    async fn tree_of(&self, commit: &Sha) -> Result<String> {
+    pub(super) async fn tree_of(&self, commit: &Sha) -> Result<String> {
         self.git.read(["rev-parse", &format!("{commit}^{{tree}}")]).text().await
     }
 
-    async fn commit_tree(&self, tree: &str, parents: &[&Sha], identity: &Identity, message: &str) -> Result<Sha> {
+    pub(super) async fn commit_tree(
+        &self,
+        tree: &str,
+        parents: &[&Sha],
+        identity: &Identity,
+        message: &str,
+    ) -> Result<Sha> {
         let call =
             self.git.write(["commit-tree", if identity.signs() { "-S" } else { "--no-gpg-sign" }, "-m", message]);
         let call =

@@ -4,6 +4,7 @@
 mod checkout;
 mod command;
 mod commit;
+mod conflict;
 mod loans;
 mod mirror;
 mod patch;
@@ -13,6 +14,7 @@ mod repository;
 pub use checkout::{Checkout, Leftovers, Pool, Slot};
 pub use command::version;
 pub use commit::{Identity, Work};
+pub use conflict::MarkedMerge;
 pub use mirror::Mirror;
 pub use remote::Remote;
 pub use repository::Repository;

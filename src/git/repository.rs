@@ -191,7 +191,7 @@ impl Repository {
             apart(self.git.write(["update-index", "--force-remove", "--"])).args([path]).run().await?;
         }
         let tree = apart(self.git.write(["write-tree"])).text().await?;
-        let mut commit = apart(self.git.write([
+        let commit = apart(self.git.write([
             "commit-tree",
             "--no-gpg-sign",
             "-m",
@@ -200,14 +200,7 @@ impl Repository {
             head.as_str(),
             &tree,
         ]));
-        for role in ["AUTHOR", "COMMITTER"] {
-            for (field, value) in
-                [("NAME", "agent-loop"), ("EMAIL", "agent-loop@localhost"), ("DATE", "2000-01-01T00:00:00Z")]
-            {
-                commit = commit.env(&format!("GIT_{role}_{field}"), value);
-            }
-        }
-        let commit = Sha::new(commit.text().await?);
+        let commit = Sha::new(commit.by_nobody().text().await?);
         store::write(&wanted, format!("{commit}\n^{head}\n"))?;
         apart(self.git.write(["pack-objects", "--quiet", "--revs"]))
             .args([mirror.path().join("objects/pack/pack")])

@@ -104,6 +104,21 @@ impl Client {
         self.request(method, &format!("{}/{path}", self.access.rest.as_str().trim_end_matches('/')), body, safety).await
     }
 
+    /// The text that a path redirects to.
+    pub(super) async fn download(&self, path: &str) -> Option<String> {
+        let get = async |url: &str| {
+            let request = self.octocrab.build_request(http::Request::builder().uri(url), None::<&Value>).ok()?;
+            self.octocrab.execute(request).await.ok()
+        };
+        let download = async {
+            let redirect = get(&format!("{}/{path}", self.access.rest.as_str().trim_end_matches('/'))).await?;
+            let response =
+                get(redirect.headers().get("location")?.to_str().ok()?).await.filter(|it| it.status().is_success())?;
+            self.octocrab.body_to_string(response).await.ok()
+        };
+        tokio::time::timeout(self.deadline, download).await.ok()?
+    }
+
     /// Every query and mutation that we send is repeatable.
     pub(super) async fn graphql(&self, query: &str, variables: Value) -> Result<Value, ApiError> {
         let body = json!({"query": query, "variables": variables});

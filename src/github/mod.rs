@@ -1,13 +1,16 @@
 //! GitHub, behind a small typed interface. Replies are read into tolerant structs of our own, since
 //! octocrab's models fail a whole page on one deleted account.
 
+mod checks;
 mod client;
 mod host;
 mod issues;
+mod merging;
 mod names;
 mod reviews;
 mod thread;
 
+pub use checks::{Checks, WorkflowRun};
 pub use client::{ApiError, Client};
 pub use host::Access;
 pub use issues::{Listed, NewPull};

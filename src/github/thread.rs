@@ -5,12 +5,13 @@ use http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::checks::{self, Checks};
 use super::{ApiError, Client, RepoName};
 use crate::engine::Sha;
 
 /// What else bears on the thread comes with its first page, so that reading costs one request.
 const QUERY: &str = "
-query($owner: String!, $name: String!, $number: Int!, $after: String, $first: Boolean!) {
+query($owner: String!, $name: String!, $number: Int!, $after: String, $first: Boolean!, $checks: Boolean!, $checksAfter: String) {
   viewer { login }
   repository(owner: $owner, name: $name) {
     id nameWithOwner url viewerPermission defaultBranchRef { name }
@@ -25,6 +26,7 @@ query($owner: String!, $name: String!, $number: Int!, $after: String, $first: Bo
         url title body closed locked createdAt merged headRefName baseRefName baseRefOid
         isCrossRepository maintainerCanModify headRepository { url }
         comments(first: 100, after: $after) { ...page }
+        commits(last: 1) @include(if: $checks) { nodes { commit { ...rollup } } }
         reviews(last: 100) @include(if: $first) { nodes { ...post fullDatabaseId url } }
         closingIssuesReferences(first: 3) @include(if: $first) {
           nodes { ...issue repository { id } comments(first: 100) { ...page } }
@@ -85,6 +87,8 @@ pub struct Thread {
     pub comments: Vec<Comment>,
     /// A pull request's last 100 reviews.
     pub reviews: Vec<Comment>,
+    /// Those of what the API takes for its head, if they came whole.
+    pub checks: Option<Checks>,
     /// The issues that a pull request closes. Those of another repository come without comments.
     pub closes: Vec<Thread>,
     /// The open pull requests from this repository's own branches that close an issue.
@@ -147,6 +151,7 @@ impl Thread {
         Ok(Self {
             number,
             pull: pull.map_err(|error| ApiError::Uncertain(format!("its reply lacks something: {error}")))?,
+            checks: Checks::whole(&thread["commits"]["nodes"][0]["commit"]),
             reviews: nodes(&thread["reviews"]).filter_map(comment).collect(),
             closed_by: nodes(&thread["closedByPullRequestsReferences"]).filter(is_ours).filter_map(number_of).collect(),
             ..repository.sibling(thread)
@@ -194,9 +199,16 @@ impl Client {
     }
 
     async fn page(&self, repo: &RepoName, number: u32, after: Option<String>) -> Result<Value, ApiError> {
-        let variables =
-            json!({"owner": repo.owner, "name": repo.name, "number": number, "first": after.is_none(), "after": after});
-        self.graphql(QUERY, variables).await
+        let (query, is_first) = (format!("{QUERY}{}", checks::FRAGMENTS), after.is_none());
+        let mut variables = json!({"owner": repo.owner, "name": repo.name, "number": number, "first": is_first, "checks": is_first, "after": after});
+        match self.graphql(&query, variables.clone()).await {
+            // A token may be allowed the thread, and not its checks.
+            Err(ApiError::Refused { status: StatusCode::FORBIDDEN, .. }) if is_first => {
+                variables["checks"] = false.into();
+                self.graphql(&query, variables).await
+            }
+            other => other,
+        }
     }
 
     async fn read_comments(&self, thread: &mut Thread, first: &Value, keep: fn(&str) -> bool) -> Result<(), ApiError> {

@@ -238,6 +238,8 @@ pub(super) fn check(result: &CheckResult, head: &Sha, room: Room) -> Page {
     let name = match &result.check {
         Check::Gate => "Tests".to_owned(),
         Check::Repro(item) => format!("The reproduction of {item}"),
+        Check::Ci(_) => "CI".to_owned(),
+        Check::Merge => "A trial merge".to_owned(),
     };
     let headline = format!("**{name} {}** on {}: {}", result.outcome(), head.short(), room.code(&result.command));
     let output = result.error.as_deref().unwrap_or(&result.output_tail).replace("```", "'''");

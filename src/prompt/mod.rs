@@ -42,6 +42,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "fix.md",
         "items.md",
         "repair.md",
+        "resolve.md",
         "review.md",
         "review_reply.md",
         "decompose.md",
@@ -167,6 +168,10 @@ pub fn review(review: &Review<'_>) -> Result<String> {
 
 pub fn fix(fix: &Fix<'_>) -> Result<String> {
     render("fix.md", fix)
+}
+
+pub fn resolve(fix: &Fix<'_>) -> Result<String> {
+    render("resolve.md", fix)
 }
 
 pub fn implement(fix: &Fix<'_>) -> Result<String> {

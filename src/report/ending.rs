@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::ci::Job;
 use crate::engine::{Approval, Cause, ItemId, Medium, SeatName, Sha, Standing, Stop};
 use crate::error::{Failure, FailureKind};
 use crate::text::{clip, count, list, one_line};
@@ -25,6 +26,7 @@ pub enum Ending {
 #[serde(rename_all = "snake_case")]
 pub enum StopReason {
     Approved,
+    Merged,
     Done,
     Quota,
     RoundLimit,
@@ -38,6 +40,8 @@ pub enum StopReason {
     Clarification,
     Host,
     Unavailable,
+    CiPending,
+    CiStalled,
     Locked,
     Interrupted,
 }
@@ -45,11 +49,11 @@ pub enum StopReason {
 impl StopReason {
     pub fn exit_code(self) -> u8 {
         match self {
-            Self::Approved | Self::Done => 0,
+            Self::Approved | Self::Merged | Self::Done => 0,
             Self::Quota => 3,
             Self::RoundLimit | Self::ReviewOnly | Self::NoProgress | Self::NotConverging | Self::GateFailed => 4,
             Self::Dispute | Self::Reversal | Self::Confirmation | Self::Clarification | Self::Host => 5,
-            Self::Unavailable | Self::Locked => 6,
+            Self::Unavailable | Self::CiPending | Self::CiStalled | Self::Locked => 6,
             Self::Interrupted => 130,
         }
     }
@@ -123,6 +127,10 @@ impl Ending {
     }
 }
 
+fn runs(jobs: &[Job]) -> String {
+    jobs.iter().take(10).map(|job| format!("\n{} {}", one_line(&job.name), job.url).trim_end().to_owned()).collect()
+}
+
 fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Explanation {
     let Commands { again, fix, whole, decide, onward } = commands;
     let is_plan = standing.policy.medium == Medium::Plan;
@@ -175,6 +183,37 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
                 ),
             }
         }
+        Stop::Merged => {
+            let message = format!("Merged {head}, which {} approved.", list(&standing.policy.reviewers));
+            return Explanation { reason: Some(StopReason::Merged), message, next_command: None };
+        }
+        Stop::Unmerged(reason) => {
+            (StopReason::Confirmation, format!("{head} is approved, and is not merged: {reason}."), again.clone())
+        }
+        Stop::CiPending(names) if names.is_empty() => (
+            StopReason::CiPending,
+            format!("The reviewers are content, but no check has appeared on {head}."),
+            again.clone(),
+        ),
+        Stop::CiPending(names) => (
+            StopReason::CiPending,
+            format!("The reviewers are content, but CI has not finished on {head}: {}.", clip(&list(names), 500)),
+            again.clone(),
+        ),
+        Stop::CiStalled(jobs) => (
+            StopReason::CiStalled,
+            format!("CI has stalled on {head}, which is no fault of the code. Have this run again:{}", runs(jobs)),
+            again.clone(),
+        ),
+        Stop::CiFailed { jobs, on_base } => {
+            let too = if *on_base { " and on its base, so it is not the coder's to fix" } else { "" };
+            (StopReason::GateFailed, format!("CI fails on {head}{too}:{}", runs(jobs)), whole.clone())
+        }
+        Stop::ReviewOnly if open_items.iter().any(|item| item.id == ItemId::conflict()) => (
+            StopReason::ReviewOnly,
+            format!("{head} conflicts with its base, which comes before any review."),
+            fix.clone(),
+        ),
         Stop::Host(seats) => (StopReason::Host, format!("Waiting for {}.", list(seats)), again.clone()),
         Stop::ReviewOnly if !standing.missing_reviewers().is_empty() => {
             (StopReason::ReviewOnly, format!("The head is now {head}, which has not been reviewed."), again.clone())

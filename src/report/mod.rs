@@ -17,4 +17,4 @@ pub use progress::Progress;
 pub use revisions::revision_record;
 pub use style::{BAD, BOLD, DIM, GOOD, WARN, paint};
 pub use text::{question, summary, timeline};
-pub use views::{FileView, FollowUpsView};
+pub use views::{CiView, FileView, FollowUpsView};

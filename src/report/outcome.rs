@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::ending::Explanation;
-use super::views::{CheckView, DamageView, FailureView, FileView, FollowUpsView, ItemView, RoundView, UsageReport};
+use super::views::{
+    CheckView, CiView, DamageView, FailureView, FileView, FollowUpsView, ItemView, RoundView, UsageReport,
+};
 use super::{Commands, Ending, StopReason};
 use crate::engine::{Medium, Review, RoundState, SeatName, Sha, Standing, Status, Stop};
 use crate::error::FailureKind;
@@ -39,6 +41,7 @@ pub struct Outcome {
     pub excluded_files: BTreeSet<String>,
     pub named_files: BTreeSet<String>,
     pub tests: Option<CheckView>,
+    pub ci: Option<CiView>,
     pub usage: UsageReport,
     pub rounds: Vec<RoundView>,
     pub damage: Vec<DamageView>,
@@ -100,6 +103,8 @@ impl Outcome {
                 || reviews.iter().any(|review| review.call.seat == **seat)
         };
         let pending = if let Some(Ending::Stop(Stop::Host(seats))) = ending { seats.clone() } else { Vec::new() };
+        let awaits_ci =
+            matches!(ending, Some(Ending::Stop(Stop::CiPending(_) | Stop::CiStalled(_) | Stop::CiFailed { .. })));
         let is_plan = standing.policy.medium == Medium::Plan;
         let plan = if is_plan { state.plan().map(|(hash, _)| hash) } else { standing.subject.plan.as_ref() };
         Self {
@@ -109,7 +114,7 @@ impl Outcome {
                 .unwrap_or(RoundState::Incomplete),
             stop_reason: explanation.reason,
             message: explanation.message,
-            ready_to_merge: is_confirmed && !is_plan && standing.approval().is_some(),
+            ready_to_merge: is_confirmed && !is_plan && !awaits_ci && standing.approval().is_some(),
             round_number: state.last_round_number(),
             head_sha: standing.subject.head.clone(),
             base_sha: standing.subject.base.clone(),
@@ -140,6 +145,7 @@ impl Outcome {
             excluded_files: files(|review| &review.excluded_files),
             named_files: files(|review| &review.named_files),
             tests: standing.gate().map(CheckView::from),
+            ci: None,
             usage: UsageReport::new(standing.state.calls.iter().map(|(_, call)| call)),
             rounds: RoundView::all(standing),
             damage: state

@@ -213,7 +213,12 @@ fn describe(record: &Record) -> String {
             );
         }
         Entry::Check(result) => {
-            let who = if let Check::Repro(item) = &result.check { format!("Repro {item}") } else { "Tests".into() };
+            let who = match &result.check {
+                Check::Gate => "Tests".into(),
+                Check::Repro(item) => format!("Repro {item}"),
+                Check::Ci(name) => format!("CI {}", clip(&one_line(name), 60)),
+                Check::Merge => "Trial merge".into(),
+            };
             return row(&who, &paint(if result.passed() { GOOD } else { BAD }, result.summary()));
         }
         Entry::FailedTurn(turn) => {

@@ -7,7 +7,7 @@ use anstyle::Style;
 use super::style::{self, BAD, BOLD, DIM, GOOD, WARN, paint};
 use super::views::{FailureView, ItemView, ReviewView, UsageView};
 use super::{Outcome, StopReason};
-use crate::engine::{ItemId, RoundState, Stance};
+use crate::engine::{RoundState, Stance};
 use crate::text::{clip, count, list, one_line, printable};
 
 const WIDTH: usize = 100;
@@ -52,7 +52,9 @@ fn open_items(outcome: &Outcome) -> Vec<String> {
 
 fn verdict_line(outcome: &Outcome) -> String {
     let (style, mark) = match outcome.state {
-        _ if matches!(outcome.stop_reason, Some(StopReason::Approved | StopReason::Done)) => (GOOD, "✓"),
+        _ if matches!(outcome.stop_reason, Some(StopReason::Approved | StopReason::Merged | StopReason::Done)) => {
+            (GOOD, "✓")
+        }
         RoundState::Blocking => (BAD, "✗"),
         RoundState::Approved | RoundState::Incomplete | RoundState::Pending => (WARN, "!"),
     };
@@ -87,7 +89,7 @@ fn detail(item: &ItemView) -> Vec<String> {
     let hidden = lines.len().saturating_sub(DETAIL_LINES);
     if hidden > 0 {
         // A test run explains itself at the end, and a reviewer at the start.
-        let cut = if item.item_id == ItemId::gate() { 0..hidden } else { DETAIL_LINES..lines.len() };
+        let cut = if item.item_id.number().is_none() { 0..hidden } else { DETAIL_LINES..lines.len() };
         lines.splice(cut, wrapped(DIM, &format!("[{} more; --json has all]", count(hidden, "line"))));
     }
     lines
@@ -144,6 +146,10 @@ fn facts(outcome: &Outcome) -> Vec<String> {
     if let Some(tests) = &outcome.tests {
         rows.push(("Tests", format!("{}: {}", tests.summary, tests.command)));
     }
+    rows.extend(outcome.ci.iter().filter(|ci| ci.state != "none").map(|ci| match ci.checks.is_empty() {
+        true => ("CI", format!("{} passed", count(ci.passed, "check"))),
+        false => ("CI", format!("{}: {}", ci.state.replace('_', " "), clip(&list(&ci.checks), 300))),
+    }));
     rows.extend(
         outcome
             .same_vendor

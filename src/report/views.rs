@@ -1,6 +1,7 @@
 //! The parts of the result object: items, rounds, checks and usage. Their keys are public too.
 
 use crate::config::FollowUpMode;
+use crate::engine::ci::{Board, Job, Progress, Verdict};
 use crate::engine::diff::{FileDiff, LineKind};
 use crate::engine::{
     Anchor, Call, Cause, Check, CheckPart, CheckResult, CheckStatus, Concern, Disposition, FailedTurn, Item, ItemId,
@@ -78,6 +79,29 @@ pub struct FailureView {
     pub agent: SeatName,
     pub cause: Cause,
     pub message: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct CiView {
+    pub state: &'static str,
+    /// Those that have not passed.
+    pub checks: Vec<String>,
+    pub passed: usize,
+}
+
+impl CiView {
+    pub fn new(board: &Board, verdict: &Verdict) -> Self {
+        let names = |jobs: &[Job]| jobs.iter().map(|job| job.name.clone()).collect();
+        let (state, checks) = match verdict {
+            Verdict::Green => ("passed", Vec::new()),
+            Verdict::Pending(names) if !names.is_empty() => ("pending", names.clone()),
+            Verdict::NoCi | Verdict::Pending(_) => ("none", Vec::new()),
+            Verdict::Stalled(jobs) => ("stalled", names(jobs)),
+            Verdict::Red(jobs) => ("failed", names(jobs)),
+            Verdict::Inherited(jobs) => ("failed_on_base", names(jobs)),
+        };
+        Self { state, checks, passed: board.jobs.iter().filter(|job| job.progress == Progress::Passed).count() }
+    }
 }
 
 #[derive(Debug, Clone, Serialize)]

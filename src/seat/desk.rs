@@ -271,7 +271,11 @@ impl Desk {
             (self.emit)(Event::TaskStarted {
                 label: request.label.clone(),
                 model: model.model.clone(),
-                doing: request.role.to_string(),
+                doing: if (request.role, request.round) == (Role::Coder, 0) {
+                    "coding".into()
+                } else {
+                    request.role.to_string()
+                },
             });
             let attempt = attempt(self, &job).await;
             (self.emit)(Event::TaskEnded { label: request.label.clone() });

@@ -91,7 +91,12 @@ impl Session {
 
     fn assigned(&self, number: u32, assignment: Assignment) -> Result<IssueRef> {
         let base = self.target.issue().map(|issue| issue.base_branch.clone());
-        Ok(IssueRef { reference: self.conversation()?.reference(number), base, assignment: Some(assignment) })
+        Ok(IssueRef {
+            reference: self.conversation()?.reference(number),
+            base,
+            assignment: Some(assignment),
+            may_be_done: false,
+        })
     }
 
     /// Sends what is waiting, and reads the thread again if anything was.

@@ -21,6 +21,7 @@ pub(super) async fn check(stage: Stage, check: Check, is_step: bool) -> Result<D
         Check::Gate => {
             ("Tests".to_owned(), stage.policy.test_command.as_deref(), stage.policy.test_workdir.as_deref(), None)
         }
+        Check::Ci(_) | Check::Merge => anyhow::bail!("{check:?} is not run here"),
         Check::Repro(item) => {
             let job = stage.workshop.jobs.acquire().await?;
             (format!("Repro {item}"), stage.state.item(item).and_then(Item::repro), None, Some(job))
@@ -28,6 +29,7 @@ pub(super) async fn check(stage: Stage, check: Check, is_step: bool) -> Result<D
     };
     let command = command.context("the check has no command")?;
     let outcome = match &check {
+        Check::Ci(_) | Check::Merge => anyhow::bail!("{check:?} is not run here"),
         Check::Gate => shown(&stage, &label, command, async |runner| gate(&stage, runner).await).await?,
         Check::Repro(_) => shown(&stage, &label, command, async |runner| repro(&stage, runner, command).await).await?,
     };

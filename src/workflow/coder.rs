@@ -40,13 +40,13 @@ impl Underway {
 
 pub(super) async fn fix(stage: Stage, coder: Seat) -> Result<Done> {
     let (workshop, standing, head) = (&stage.workshop, stage.standing(), &stage.subject.head);
-    let items = prompt::briefs(&standing.open_items(), stage.settings().prompt_budget / 2);
+    let items = prompt::briefs(&standing.items_to_fix(), stage.settings().prompt_budget / 2);
     let mut request: Request = stage.request(&coder, Role::Coder, &items, &stage.since_decisions())?;
     // The host works in the user's own tree, and its commits are noticed when they arrive.
     let (checkout, resumed, testing) = if coder.is_host() {
         (None, false, check::advise_coder(&stage, &stage.own_tree, None)?)
     } else {
-        let (checkout, resumed) = take_checkout(&stage, &coder, &request.key).await?;
+        let (checkout, resumed) = take_checkout(&stage, &coder, head, &request.key).await?;
         let testing = check::equip_coder(&stage, &checkout).await?;
         (Some(checkout), resumed, testing)
     };
@@ -100,8 +100,8 @@ async fn commit_turn(stage: &Stage, coder: &Seat, checkout: &Checkout, response:
 }
 
 /// The checkout at the head, and whether it holds the work of an interrupted turn.
-async fn take_checkout(stage: &Stage, coder: &Seat, turn: &str) -> Result<(Checkout, bool)> {
-    let (workshop, head) = (&stage.workshop, &stage.subject.head);
+pub(super) async fn take_checkout(stage: &Stage, coder: &Seat, head: &Sha, turn: &str) -> Result<(Checkout, bool)> {
+    let workshop = &stage.workshop;
     let (journal, mirror) = (&workshop.desk.journal, &workshop.mirror);
     if let Some(underway) = Underway::read(journal)?.filter(|underway| underway.checkout.join(".git").exists()) {
         let checkout = Checkout::at(&underway.checkout);
@@ -136,7 +136,13 @@ async fn take_checkout(stage: &Stage, coder: &Seat, turn: &str) -> Result<(Check
 }
 
 /// Commits what the coder left, and copies the commit into the mirror.
-async fn commit(stage: &Stage, coder: &Seat, checkout: &Checkout, start: &Sha, message: &str) -> Result<Work> {
+pub(super) async fn commit(
+    stage: &Stage,
+    coder: &Seat,
+    checkout: &Checkout,
+    start: &Sha,
+    message: &str,
+) -> Result<Work> {
     let workshop = &stage.workshop;
     checkout.restore(&workshop.mirror, start, coder.hidden_files())?;
     checkout.adopt(&workshop.identity)?;

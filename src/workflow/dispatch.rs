@@ -5,9 +5,10 @@ use std::pin::Pin;
 use anyhow::{Context, Result, bail};
 
 use super::reading::Reading;
+use super::target::Conversation;
 use super::workshop::{Done, Stage};
-use super::{check, coder, planner, reviewer};
-use crate::engine::{Action, Check, Entry, Finding, Medium, Raised, RecordId};
+use super::{check, ci, coder, planner, resolving, reviewer};
+use crate::engine::{Action, Check, Entry, Facts, Finding, Medium, Raised, RecordId};
 use crate::seat::Roster;
 use crate::text::{count, list};
 
@@ -22,7 +23,8 @@ pub(super) struct Task {
 pub(super) struct Dispatcher<'a> {
     pub stage: Stage,
     pub roster: &'a Roster,
-    pub suspicions: &'a [Finding],
+    pub facts: &'a Facts,
+    pub conversation: Option<&'a Conversation>,
     pub is_step: bool,
 }
 
@@ -38,6 +40,8 @@ impl Dispatcher<'_> {
     async fn task(&self, action: Action) -> Result<Task> {
         let (stage, mut calls) = (self.stage.clone(), 0);
         let is_plan = stage.policy.medium == Medium::Plan;
+        let conversation = || self.conversation.context("there is no pull request");
+        let has_conflicts = self.facts.conflicts.as_ref().is_some_and(|files| !files.is_empty());
         let coder = || self.roster.coder.clone().context("there is no coder");
         let work: Pin<Box<dyn Future<Output = _>>> = match action.clone() {
             Action::Review(name) => {
@@ -52,6 +56,20 @@ impl Dispatcher<'_> {
                     Box::pin(reviewer::review(stage, seat.clone(), reading))
                 }
             }
+            Action::Check(Check::Merge) => {
+                let done =
+                    ci::merge_result(&stage, conversation()?, self.facts.conflicts.as_deref().unwrap_or_default());
+                Box::pin(std::future::ready(Ok(done)))
+            }
+            Action::Check(Check::Ci(name)) => {
+                let job = self.facts.board.iter().flat_map(|board| &board.jobs).find(|job| job.name == name);
+                Box::pin(std::future::ready(Ok(ci::job_result(
+                    &stage,
+                    conversation()?,
+                    job.context("there is no such check")?,
+                )
+                .await)))
+            }
             Action::Check(check) => Box::pin(check::check(stage, check, self.is_step)),
             Action::Arbitrate(item) => {
                 let arbiter = self.roster.arbiter.clone().context("there is no arbiter")?;
@@ -59,9 +77,12 @@ impl Dispatcher<'_> {
             }
             Action::Triage => Box::pin(reviewer::triage(stage, coder()?)),
             Action::Fix if is_plan => Box::pin(planner::write(stage, coder()?)),
+            Action::Fix if has_conflicts && !coder()?.is_host() => Box::pin(resolving::resolve(stage, coder()?)),
             Action::Fix => Box::pin(coder::fix(stage, coder()?)),
             Action::Flag => Box::pin(std::future::ready(Ok(self.guard_hits()))),
-            Action::Stop(_) => bail!("a stop is not a task"),
+            Action::DispatchCi | Action::AwaitCi | Action::Merge(_) | Action::Stop(_) => {
+                bail!("{action:?} is not a task")
+            }
         };
         Ok(Task { action, calls, work })
     }
@@ -71,18 +92,20 @@ impl Dispatcher<'_> {
         let scrub = |text: &String| self.stage.workshop.desk.secrets.scrub(text);
         let scrubbed =
             |hit: &Finding| Finding { title: scrub(&hit.title), quote: hit.quote.as_ref().map(scrub), ..hit.clone() };
-        let raised = Raised { findings: self.suspicions.iter().map(scrubbed).collect(), ..Raised::default() };
+        let raised = Raised { findings: self.facts.suspicions.iter().map(scrubbed).collect(), ..Raised::default() };
         Done::new(RecordId::new(self.stage.key(&["guard"])), Entry::Guard(raised), Vec::new())
     }
 
     /// What follows "would".
-    pub fn describe(&self, task: &Task) -> String {
+    pub fn describe(&self, action: &Action, calls: usize) -> String {
         let (head, policy) = (self.stage.standing().subject_name(), &self.stage.policy);
-        match &task.action {
-            Action::Review(name) => format!("ask {name} to review {head}, in {}", count(task.calls, "call")),
+        match action {
+            Action::Review(name) => format!("ask {name} to review {head}, in {}", count(calls, "call")),
             Action::Check(Check::Gate) => format!("run `{}` on {head}", list(&policy.test_command)),
             Action::Check(Check::Repro(item)) => format!("run the reproduction of {item}"),
-            Action::Flag => format!("record {} to tests, then ask for reviews", count(self.suspicions.len(), "change")),
+            Action::Flag => {
+                format!("record {} to tests, then ask for reviews", count(self.facts.suspicions.len(), "change"))
+            }
             Action::Arbitrate(item) => format!("ask {} to rule on {item}", list(&policy.arbiter)),
             Action::Triage => format!("ask {} to triage the findings", list(&policy.coder)),
             Action::Fix if self.stage.standing().is_unwritten() => {
@@ -93,9 +116,14 @@ impl Dispatcher<'_> {
                 )
             }
             Action::Fix => {
-                let open = self.stage.standing().open_items().len();
+                let open = self.stage.standing().items_to_fix().len();
                 format!("ask {} to answer {}", list(&policy.coder), count(open, "open item"))
             }
+            Action::Check(Check::Ci(name)) => format!("record the result of the check {name}"),
+            Action::Check(Check::Merge) => format!("record whether {head} conflicts with its base"),
+            Action::DispatchCi => format!("start the managed CI on {head}, and wait for it"),
+            Action::AwaitCi => format!("wait for the checks on {head}"),
+            Action::Merge(_) => format!("merge {head}"),
             Action::Stop(_) => "stop".into(),
         }
     }

@@ -87,7 +87,7 @@ async fn examine_with(setup: Setup, repo: Option<&RepoName>, report: &mut Report
     report.checks.push(check("GitHub", Health::Warning, github(&setup, repository.as_ref(), repo).await));
 
     let own_layers = setup.own_layers();
-    let layers = layers(setup, repository.as_ref()).await.unwrap_or_else(|error| {
+    let layers = layers(setup.clone(), repository.as_ref()).await.unwrap_or_else(|error| {
         report.checks.push(check("settings", Health::Problem, Err(error)));
         own_layers
     });
@@ -98,6 +98,19 @@ async fn examine_with(setup: Setup, repo: Option<&RepoName>, report: &mut Report
     };
     report.settings = layers.winners().into_iter().map(setting).collect();
     let settings = layers.settings().unwrap_or_default();
+    if settings.managed_ci {
+        let workflow = async {
+            Session::open(setup, &TargetName::Local(LocalRange::last_run()), Intent::Read)
+                .await?
+                .managed_workflow()
+                .await?;
+            Ok(format!(
+                "the base's workflow is set up, and the status of {} counts",
+                crate::text::list(&settings.managed_ci_trusted_actor)
+            ))
+        };
+        report.checks.push(check("managed CI", Health::Problem, workflow.await));
+    }
     let custom = settings.agents.keys().map(String::as_str).filter(|name| !Agent::BUILT_IN.contains(name));
     report.checks.extend(join_all(Agent::BUILT_IN.into_iter().chain(custom).map(|name| agent(name, &settings))).await);
     report.checks.push(check("seats", Health::Problem, seats(&settings).await));

@@ -7,19 +7,22 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 
+use super::ci::Watch;
 use super::coder::Underway;
 use super::dispatch::{Dispatcher, Task};
-use super::policy::{for_run, terms};
+use super::policy::{as_last_run, for_run, terms};
 use super::preflight;
 use super::scripts::Scripts;
 use super::workshop::{Done, Stage, Workshop};
 use super::{Session, briefing, explain, judging};
 use crate::config::SeatSpec;
-use crate::engine::{Action, Cause, Choice, Entry, Event, Facts, Fix, Medium, Mode, Policy, Stop, next};
+use crate::engine::{
+    Action, Cause, Check, Choice, Entry, Event, Facts, Fix, Medium, Mode, Policy, Standing, Stop, next,
+};
 use crate::error::failure;
 use crate::git::Repository;
 use crate::prompt::memory::Refresh;
-use crate::report::{Commands, Ending, Outcome};
+use crate::report::{CiView, Commands, Ending, Outcome};
 use crate::seat::{Roster, Wanted};
 use crate::text::{clip, count, list};
 
@@ -29,6 +32,9 @@ pub struct Purpose {
     pub mode: Mode,
     pub default_rounds: u32,
     pub is_step: bool,
+    /// Only a flag can ask for it, and no setting.
+    #[serde(default)]
+    pub merges: bool,
     pub refresh: Refresh,
     pub commands: Commands,
 }
@@ -42,13 +48,22 @@ pub struct Run {
     pub(super) facts: Facts,
     /// The number of the round that `facts` is about.
     round: u32,
+    announced: Option<u32>,
     workshop: Option<Rc<Workshop>>,
     rounds_at_start: usize,
+    pub(super) watch: Option<Watch>,
 }
 
 impl Run {
     pub async fn new(session: Session, purpose: Purpose) -> Result<Self> {
-        session.target.require_reviewable()?;
+        require_reviewable(&session, &purpose)?;
+        if session.settings().managed_ci
+            && !purpose.is_step
+            && session.target.conversation().is_some()
+            && !session.only_collects
+        {
+            session.hold_ci_back().await?;
+        }
         let scripts = Scripts::resolve(&session).await?;
         let roster = Roster::choose(
             &scripts.settings,
@@ -65,8 +80,10 @@ impl Run {
             policy,
             facts: Facts::default(),
             round: 0,
+            announced: None,
             workshop: None,
             rounds_at_start,
+            watch: None,
         })
     }
 
@@ -131,12 +148,14 @@ impl Run {
             }
             if trouble.is_none() {
                 let mut due = next(&self.session.state, &self.facts, &self.policy);
-                due.retain(|action| {
-                    !running.contains(action)
-                        && (running.is_empty() || !matches!(action, Action::Fix | Action::Stop(_)))
-                });
+                due.retain(|action| !running.contains(action) && (running.is_empty() || !action.comes_alone()));
                 if let [Action::Stop(stop)] = &due[..] {
                     return Ok(Ending::Stop(stop.clone()));
+                }
+                if let [action @ (Action::DispatchCi | Action::AwaitCi | Action::Merge(_))] = &due[..] {
+                    self.land(action.clone()).await?;
+                    is_stale = !self.facts.merged;
+                    continue;
                 }
                 match self.start(due).await {
                     Ok(started) => {
@@ -151,7 +170,10 @@ impl Run {
             let Some(finished) = tasks.join_next().await else { continue };
             let (action, result) = finished?;
             running.retain(|other| *other != action);
-            self.facts.tried.push(action);
+            // A check on GitHub can change its mind, and its record then tells that it is dealt with.
+            if !matches!(action, Action::Check(Check::Ci(_) | Check::Merge)) {
+                self.facts.tried.push(action);
+            }
             is_stale = true;
             let mut result = self.record(result).await;
             // A fix is delivered by `take_stock`, which can end the run.
@@ -169,7 +191,7 @@ impl Run {
         }
         if is_stale {
             self.session.observe().await?;
-            self.session.target.require_reviewable()?;
+            require_reviewable(&self.session, &self.purpose)?;
         }
         self.session.delete_copies().await;
         if self.policy.mode.fixes() {
@@ -208,7 +230,7 @@ impl Run {
             };
         }
         self.facts.handed_off = self.session.target.issue().is_some_and(|issue| issue.pull.is_some());
-        Ok(())
+        self.observe_landing().await
     }
 
     /// The first call also makes every check that must come before an agent is paid.
@@ -228,10 +250,17 @@ impl Run {
             subject: session.subject.clone(),
             policy: policy.clone(),
             commit: commit.clone(),
+            base_tip: site.base_tip.clone(),
             own_tree: site.repository.as_ref().map_or(session.setup.dir.as_path(), Repository::root).into(),
             handover: session.target.handover(commit)?,
         };
-        Ok(Dispatcher { stage, roster, suspicions: &self.facts.suspicions, is_step: purpose.is_step })
+        Ok(Dispatcher {
+            stage,
+            roster,
+            facts: &self.facts,
+            conversation: session.target.conversation(),
+            is_step: purpose.is_step,
+        })
     }
 
     async fn start(&mut self, actions: Vec<Action>) -> Result<Vec<Task>> {
@@ -243,7 +272,7 @@ impl Run {
         if is_first {
             self.session.save_summary(&self.outcome(None), &self.purpose.commands)?;
         }
-        if self.facts.tried.is_empty() && self.round > 0 {
+        if self.announced.replace(self.round) != Some(self.round) && self.round > 0 {
             (self.session.setup.emit)(Event::RoundStarted { number: self.round, head: self.session.head().clone() });
         }
         if let Some(parts) = tasks.iter().map(|task| task.calls).max().filter(|parts| *parts > 1) {
@@ -320,13 +349,24 @@ impl Run {
             return Ok((Some(Ending::Stop(stop.clone())), deeds));
         }
         let dispatcher = self.dispatcher().await?;
-        deeds.extend(dispatcher.tasks(due).await?.iter().map(|task| dispatcher.describe(task)));
+        for action in due {
+            let tasks =
+                dispatcher.tasks(Vec::from_iter(matches!(action, Action::Review(_)).then(|| action.clone()))).await?;
+            deeds.push(dispatcher.describe(&action, tasks.iter().map(|task| task.calls).sum()));
+        }
         if let Some(issue) = self.session.target.issue().filter(|issue| issue.assignment.is_some()) {
             deeds.push(format!("push {}, and open its pull request into {}", issue.branch(), issue.base_branch));
         } else if self.policy.mode == Mode::Loop {
             let rounds = count(self.session.standing(&self.policy).round_limit() as usize, "round");
             deeds.push(format!("go on with {} as the coder, for at most {rounds}", list(&self.policy.coder)));
         }
+        deeds.extend(
+            self.policy
+                .ci
+                .iter()
+                .filter(|rules| rules.merges)
+                .map(|_| "merge only a head that is approved and has passed CI".into()),
+        );
         Ok((None, deeds))
     }
 
@@ -353,6 +393,8 @@ impl Run {
 
     pub fn outcome(&self, ending: Option<&Ending>) -> Outcome {
         let mut outcome = self.session.outcome(&self.policy, ending, &self.commands());
+        outcome.ci =
+            self.facts.board.as_ref().zip(self.ci_verdict()).map(|(board, verdict)| CiView::new(board, &verdict));
         outcome.log_dir =
             self.workshop.as_ref().map(|workshop| workshop.desk.logs.clone()).filter(|logs| logs.exists());
         outcome
@@ -366,4 +408,16 @@ impl Run {
         }
         outcome
     }
+}
+
+/// A run that was told to merge has done its job if it finds the approved head merged.
+fn require_reviewable(session: &Session, purpose: &Purpose) -> Result<()> {
+    let is_merged =
+        session.target.conversation().and_then(|it| it.thread.pull.as_ref()).is_some_and(|pull| pull.merged);
+    let was_approved = session.state.rounds.last().is_some_and(|last| {
+        let policy = as_last_run(&session.state);
+        last.subject.head == session.subject.head
+            && Standing::new(&session.state, &last.subject, &policy).approval().is_some()
+    });
+    if purpose.merges && is_merged && was_approved { Ok(()) } else { session.target.require_reviewable() }
 }

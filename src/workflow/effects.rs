@@ -41,6 +41,10 @@ pub(super) enum Effect {
         pull: Reference,
         turn: Box<FirstTurn>,
     },
+    /// Starts managed CI.
+    Dispatch {
+        head: Sha,
+    },
     InlineReview {
         head: Sha,
         body: String,
@@ -139,6 +143,12 @@ impl Session {
                 let posted = super::inline::own_threads(&pull.conversation).await?;
                 posted.iter().any(|(_, thread)| comments.iter().any(|comment| comment.body == thread.body))
             }
+            (Effect::Dispatch { head }, Target::Pull(pull)) => {
+                pull.conversation
+                    .client
+                    .was_dispatched(&pull.conversation.thread, super::merging::WORKFLOW, head)
+                    .await?
+            }
             // What moves code starts by looking at the branch, and the rest are harmless to do twice.
             _ => false,
         })
@@ -149,6 +159,7 @@ impl Session {
             (Effect::Deliver { id, commits, fix, terms }, _) => {
                 return self.deliver(id, commits, fix, terms, is_new, policy).await;
             }
+            (Effect::Dispatch { head }, _) => self.dispatch(head).await?,
             (Effect::Propose(proposal), _) => self.propose(proposal).await?,
             (Effect::Introduce { pull, turn }, _) => self.introduce(pull, turn).await?,
             (Effect::Append { link, .. }, Target::Local(local)) => ledger::file::append(&local.ledger(), link)?,

@@ -146,7 +146,12 @@ pub(super) async fn reversal(stage: &Stage, commits: &Commits, fix: &Fix) -> Res
         let stands = |fix: &&Fix| {
             fix.response.answers.is_empty() || !fix.response.answers.iter().all(|answer| is_dismissed(&answer.item))
         };
-        let Some(earlier_fix) = pair[1].fix.as_ref().filter(stands) else { continue };
+        // A merge of the base holds other people's changes.
+        let Some(earlier_fix) =
+            pair[1].fix.as_ref().filter(stands).filter(|_| pair[0].subject.base == pair[1].subject.base)
+        else {
+            continue;
+        };
         let (from, to) = earlier_fix
             .commits
             .as_ref()

@@ -1,8 +1,9 @@
 //! From settings to the engine's policy, and between a policy and what a ledger says of it.
 
+use super::target::Target;
 use super::{Purpose, Session};
 use crate::config::{FollowUpMode, Settings};
-use crate::engine::{Medium, Mode, Policy, Severity, State, Terms};
+use crate::engine::{Medium, Mode, Policy, Severity, State, Terms, ci};
 use crate::process::environment;
 use crate::seat::{Roster, named_models, seat_names};
 
@@ -13,6 +14,15 @@ pub(super) fn for_run(session: &Session, purpose: &Purpose, roster: &Roster) -> 
         matches!(settings.approved_followups, FollowUpMode::FixAndSummarize | FollowUpMode::FixAndIssue);
     session.fit(Policy {
         mode: purpose.mode,
+        ci: matches!(session.target, Target::Pull(_)).then(|| ci::Rules {
+            waits: !purpose.is_step && (purpose.merges || settings.watch_pending_ci || settings.managed_ci),
+            merges: purpose.merges,
+            managed_by: settings.managed_ci_trusted_actor.clone().filter(|_| settings.managed_ci && !purpose.is_step),
+            timeout: settings.ci_timeout.0,
+            startup: settings.ci_startup_timeout.0,
+            queued_grace: settings.ci_queued_grace.0,
+            merge_attempts: settings.mergeability_poll_attempts,
+        }),
         hosts: roster.reviewers.iter().filter(|seat| seat.is_host()).map(|seat| seat.name.clone()).collect(),
         reviewers: roster.reviewers.iter().map(|seat| seat.name.clone()).collect(),
         models: named_models(&settings.reviewers),
@@ -58,12 +68,11 @@ impl Session {
 
 /// A plan is approved if the reviewers that it was given approved it, whoever reviews the code.
 pub(super) fn for_plan(state: &State) -> Policy {
-    Policy {
-        medium: Medium::Plan,
-        test_command: None,
-        verify_findings: false,
-        ..as_recorded(&Settings::default(), state)
-    }
+    Policy { medium: Medium::Plan, test_command: None, verify_findings: false, ..as_last_run(state) }
+}
+
+pub(super) fn as_last_run(state: &State) -> Policy {
+    as_recorded(&Settings::default(), state)
 }
 
 pub(super) fn terms(state: &State, policy: &Policy, roster: &Roster) -> Terms {

@@ -226,7 +226,9 @@ impl Session {
         let mut outcome = Outcome::new(&self.site().name, &self.standing(policy), ending, commands);
         outcome.notes.clone_from(&self.notes);
         if let Target::Pull(pull) = &self.target {
-            outcome.merge_command = pull.merge_command(&self.subject.head).filter(|_| outcome.ready_to_merge);
+            outcome.merge_command = pull
+                .merge_command(&self.subject.head)
+                .filter(|_| outcome.ready_to_merge && outcome.stop_reason != Some(StopReason::Merged));
         }
         if let Some(pull) = self.target.issue().and_then(|issue| issue.pull.as_ref()) {
             outcome.hand_off(pull.number, &pull.url, &pull.head);

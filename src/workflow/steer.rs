@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::policy::as_required;
 use super::{RunSummary, Session};
 use crate::engine::{
-    Action, Choice, Decider, Decision, Entry, Facts, Item, ItemId, Mode, Policy, Record, RecordId, Standing, Status,
-    Stop, next,
+    Action, Choice, Decider, Decision, Entry, Facts, Item, ItemId, ItemKind, Mode, Policy, Record, RecordId, Standing,
+    Status, Stop, next,
 };
 use crate::error::{failure, usage};
 use crate::git::Identity;
@@ -171,6 +171,12 @@ impl Session {
                 return Err(failure(
                     format!("{id} closes only when the tests pass"),
                     "fix them, or run again with a --test-command that is right",
+                ));
+            }
+            Choice::Dismiss(id) if id.needs_proof() && find(id)?.kind == ItemKind::Gate => {
+                return Err(failure(
+                    format!("{id} closes only when the head merges cleanly"),
+                    "merge the base, or have the coder do so",
                 ));
             }
             Choice::Dismiss(id) if standing.status(find(id)?) == Status::Resolved => {

@@ -44,6 +44,7 @@ pub(super) struct Stage {
     pub context: Rc<Context>,
     /// What the seats get a checkout of: the head, or for a plan the base.
     pub commit: Sha,
+    pub base_tip: Sha,
     /// The user's own tree, and how the host gets its work from there to us.
     pub own_tree: PathBuf,
     pub handover: String,

@@ -13,6 +13,7 @@ mod issue_crashes;
 mod issues;
 mod layout;
 mod local;
+mod merging;
 mod phases;
 mod plans;
 mod processes;

@@ -23,6 +23,9 @@ pub struct IssueRef {
     pub base: Option<String>,
     /// With one, the work is the issue's first code, and not its plan.
     pub assignment: Option<Assignment>,
+    /// An issue that its merged pull request closed is then done, and no error.
+    #[serde(default)]
+    pub may_be_done: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -36,7 +39,7 @@ pub struct Assignment {
 
 impl IssueRef {
     pub fn new(reference: Reference) -> Self {
-        Self { reference, base: None, assignment: None }
+        Self { reference, base: None, assignment: None, may_be_done: false }
     }
 }
 
@@ -98,6 +101,12 @@ impl Issue {
             start,
             pins,
         };
+        let Conversation { client, thread, trust, .. } = &issue.conversation;
+        if let Some((number, _)) =
+            notice::handoffs(thread.number, &thread.comments, trust).pop().filter(|_| thread.closed && name.may_be_done)
+        {
+            issue.pull = Some(client.pull(&thread.repo, number).await?).filter(|pull| pull.merged);
+        }
         let observation = issue.observation().await?;
         Ok((issue, observation))
     }

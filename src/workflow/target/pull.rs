@@ -85,7 +85,9 @@ impl PullRequest {
 
     pub fn merge_command(&self, head: &Sha) -> Option<String> {
         let thread = &self.conversation.thread;
-        (!thread.closed).then(|| format!("gh pr merge {} --match-head-commit {head}", thread.url))
+        let method =
+            self.site.settings.merge_method.map(|method| format!(" --{}", method.as_str())).unwrap_or_default();
+        (!thread.closed).then(|| format!("gh pr merge {}{method} --match-head-commit {head}", thread.url))
     }
 
     /// Trust in a head passes to our own fixes on top of it, and to nothing else.

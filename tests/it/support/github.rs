@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 pub use super::http::Request;
 use super::http::{Fault, serve};
-use super::{Issue, Place, World};
+use super::{Ci, Issue, Place, World};
 
 #[derive(Debug, Clone)]
 pub struct Comment {
@@ -38,6 +38,8 @@ pub struct Hub {
     /// Fields of the pull request that differ from the usual.
     pub pull: Value,
     pub requests: Vec<Request>,
+    pub ci: Ci,
+    pub(super) port: u16,
     hook: Option<Hook>,
     last_id: u64,
 }
@@ -62,10 +64,14 @@ impl World {
     pub fn github(&mut self) -> GitHub {
         self.git("clone -q --bare . ../app.git");
         self.git("remote add origin https://github.com/acme/app.git");
+        for (branch, commit) in ["main", "feature"].into_iter().zip(self.git("rev-parse main feature").lines()) {
+            self.write(format!("../app.git/refs/heads/{branch}"), format!("{commit}\n"));
+        }
         let (hub, origin) = (Arc::new(Mutex::new(Hub::default())), self.at("app.git"));
         let github = GitHub { hub, origin, port: 0 };
         let server = github.clone();
         let port = serve(Arc::new(move |request| server.handle(&request)));
+        github.hub().port = port;
         self.set("GITHUB_API_URL", &format!("http://127.0.0.1:{port}")).set("GH_TOKEN", "token-of-alice");
         GitHub { port, ..github }
     }
@@ -98,17 +104,27 @@ impl GitHub {
     }
 
     pub fn head(&self) -> String {
-        self.origin.git("rev-parse feature")
+        self.tip("feature")
+    }
+
+    /// Read from the file where there is one, since a test may start thousands of gits otherwise.
+    pub fn tip(&self, branch: &str) -> String {
+        let loose = std::fs::read_to_string(self.origin.repo.join("refs/heads").join(branch));
+        loose.map_or_else(|_| self.origin.git(&format!("rev-parse {branch}")), |commit| commit.trim().to_owned())
     }
 
     /// A colleague's commit on top of `parent`, pushed with force.
     pub fn push(&self, parent: &str, files: &[(&str, &str)]) -> String {
+        self.push_to("feature", parent, files)
+    }
+
+    pub fn push_to(&self, branch: &str, parent: &str, files: &[(&str, &str)]) -> String {
         let folder = format!("colleague-{}", fastrand::u32(..));
         self.origin.git(&format!("clone -q . ../{folder}"));
         let clone = self.origin.at(&folder);
         clone.git(&format!("checkout -q origin/{parent}"));
         let commit = clone.commit(files);
-        clone.git("push -qf origin HEAD:refs/heads/feature");
+        clone.git(&format!("push -qf origin HEAD:refs/heads/{branch}"));
         commit
     }
 
@@ -177,7 +193,10 @@ impl GitHub {
                 let thread = |it: &Value| json!({"path": it["path"], "line": it["line"], "body": it["body"], "author": login, "resolved": false});
                 hub.threads.extend(body["comments"].as_array().unwrap().iter().map(thread));
             }
-            (method, path) => return self.route_issues(&mut hub, method, path, query, body, login),
+            (method, path) => {
+                let landing = self.route_landing(&mut hub, method, path, query, body);
+                return landing.unwrap_or_else(|| self.route_issues(&mut hub, method, path, query, body, login));
+            }
         }
         Ok(json!({}))
     }
@@ -188,7 +207,10 @@ impl GitHub {
             variables["number"].as_u64().unwrap_or(7),
             variables["after"].as_str().map_or(0, |cursor| cursor.parse().unwrap()),
         );
-        let pull = if query.contains("resolveReviewThread") {
+        if let Some(repository) = self.query_landing(hub, query, variables) {
+            return json!({"data": {"repository": repository}});
+        }
+        let mut pull = if query.contains("resolveReviewThread") {
             hub.threads[variables["id"].as_str().unwrap().parse::<usize>().unwrap()]["resolved"] = true.into();
             Value::Null
         } else if query.contains("reviewThreads") {
@@ -201,13 +223,16 @@ impl GitHub {
         } else {
             let mut pull = json!({
                 "__typename": "PullRequest", "url": "https://github.com/acme/app/pull/7", "title": "Add add() (tested)", "body": "",
-                "closed": false, "merged": false, "headRefName": "feature", "baseRefName": "main", "baseRefOid": self.origin.git("rev-parse main"),
+                "closed": false, "merged": false, "headRefName": "feature", "baseRefName": "main", "baseRefOid": self.tip("main"),
                 "isCrossRepository": false, "maintainerCanModify": true, "headRepository": {"url": self.origin.root.join("app")},
                 "comments": page(&hub.comments, "pull/7", start),
             });
             pull.as_object_mut().unwrap().extend(hub.pull.as_object().cloned().unwrap_or_default());
             pull
         };
+        if let Some(head) = pull["headRefName"].as_str().filter(|_| variables["checks"] == true) {
+            pull["commits"] = json!({"nodes": [{"commit": self.rollup(hub, &self.tip(head))}]});
+        }
         let rights = (!login.ends_with("[bot]")).then(|| permission(login));
         let repository = json!({"id": "R_1", "nameWithOwner": "acme/app", "url": self.origin.root.join("app"), "defaultBranchRef": {"name": "main"}, "viewerPermission": rights, "thread": pull, "pullRequest": pull});
         json!({"data": {"viewer": {"login": login}, "repository": repository}})

@@ -71,7 +71,7 @@ fn answer(mut stream: &TcpStream, handler: &Handler) -> Option<()> {
             Err(Fault::Drop) => return None,
             Err(Fault::Hang) => return reader.read_to_end(&mut Vec::new()).ok().map(drop),
         };
-    let body = body.to_string();
+    let body = body.as_str().map_or_else(|| body.to_string(), Into::into);
     stream
         .write_all(
             format!(

@@ -76,8 +76,7 @@ impl GitHub {
     }
 
     fn listed(&self, number: u64, issue: &Issue) -> Value {
-        let head =
-            issue.branches.as_ref().map(|(head, _)| json!({"sha": self.origin.git(&format!("rev-parse {head}"))}));
+        let head = issue.branches.as_ref().map(|(head, _)| json!({"sha": self.tip(head)}));
         json!({
             "number": number, "id": 1000 + number, "title": issue.title, "body": issue.body, "user": {"login": issue.author},
             "html_url": format!("https://github.com/acme/app/{}/{number}", if head.is_some() { "pull" } else { "issues" }),
@@ -178,7 +177,7 @@ impl GitHub {
                     .collect();
                 json!({
                     "__typename": "PullRequest", "merged": issue.merged, "headRefName": head, "baseRefName": base,
-                    "baseRefOid": self.origin.git(&format!("rev-parse {base}")), "isCrossRepository": false, "maintainerCanModify": true,
+                    "baseRefOid": hub.ci.merged_onto.clone().unwrap_or_else(|| self.tip(base)), "isCrossRepository": false, "maintainerCanModify": true,
                     "headRepository": {"url": self.origin.root.join("app")}, "closingIssuesReferences": {"nodes": closed},
                 })
             }

@@ -1,6 +1,7 @@
 #![expect(clippy::unwrap_used, reason = "a broken fixture should fail its test on the spot")]
 
 mod agents;
+mod ci;
 mod github;
 mod http;
 mod issues;
@@ -8,6 +9,7 @@ mod trap;
 mod world;
 
 pub use agents::*;
+pub use ci::Ci;
 pub use github::*;
 pub use http::Fault;
 pub use issues::*;

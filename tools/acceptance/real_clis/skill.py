@@ -18,4 +18,5 @@ def the_installed_skill_is_listed(world: World, case: str) -> None:
 
     world.output(*COMMANDS[cli].split(), stdin="Hello.")
 
-    assert models.were_sent(DESCRIPTION)
+    # codex names the file, and leaves the description out.
+    assert models.were_sent("agent-loop/SKILL.md" if cli == "codex" else DESCRIPTION)

@@ -1,0 +1,101 @@
+//! From an approved pull request to a merged one: its conflicts, its checks, and the merge.
+
+use super::ci::{Board, Progress, Rules, Verdict};
+use super::{Action, Approval, Check, Facts, Item, ItemId, ItemKind, Mode, Sha, Standing, Status, Stop};
+
+/// Proof that one commit is approved, has passed the gate and CI, and merges without conflict.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Clearance(Sha);
+
+impl Clearance {
+    pub fn head(&self) -> &Sha {
+        &self.0
+    }
+}
+
+/// Why GitHub did not merge.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Refusal {
+    pub reason: String,
+    /// It may have been only that GitHub had not caught up.
+    pub may_pass: bool,
+}
+
+fn is_open(standing: &Standing<'_>, id: &ItemId) -> bool {
+    standing.state.item(id).is_some_and(|item| item.kind == ItemKind::Gate && standing.status(item) == Status::Open)
+}
+
+/// The record that would bring the conflict's item in line with git.
+pub(super) fn conflict_due(standing: &Standing<'_>, facts: &Facts) -> Option<Action> {
+    let conflicts = facts.conflicts.as_ref()?;
+    let is_recorded = standing.round.and_then(|round| round.check(&Check::Merge)).is_some_and(|result| result.failed());
+    let is_due = if conflicts.is_empty() { is_open(standing, &ItemId::conflict()) } else { !is_recorded };
+    is_due.then_some(Action::Check(Check::Merge))
+}
+
+/// The board, if it is about this very commit.
+fn board<'a>(standing: &Standing<'a>, facts: &'a Facts) -> Option<(&'a Board, &'a Rules)> {
+    facts.board.as_ref().filter(|board| board.head == standing.subject.head).zip(standing.policy.ci.as_ref())
+}
+
+/// The checks whose result opens or closes an item. Only a loop hands a failure to the coder.
+pub(super) fn results_due(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
+    let Some((board, rules)) = board(standing, facts) else { return Vec::new() };
+    let due = board.counted(rules).filter_map(|job| {
+        let check = Check::Ci(job.name.clone());
+        let is_recorded = standing.round.and_then(|round| round.check(&check)).is_some_and(|result| result.failed());
+        let is_due = match job.progress {
+            Progress::Passed => is_open(standing, &check.item()),
+            Progress::Failed => {
+                !is_recorded
+                    && !board.is_inherited(job)
+                    && (standing.policy.mode == Mode::Loop || is_open(standing, &check.item()))
+            }
+            _ => false,
+        };
+        is_due.then_some(Action::Check(check))
+    });
+    due.collect()
+}
+
+/// Open items of checks that have yet to report on this head.
+pub(super) fn awaits_ci(standing: &Standing<'_>, item: &Item) -> bool {
+    item.ci_check().is_some() && !item.is_pressed(standing.position)
+}
+
+/// What follows once the reviewers and the gate are content. `approval` is `None` while items await CI.
+pub(super) fn land(standing: &Standing<'_>, facts: &Facts, approval: Option<Approval>) -> Action {
+    let open = standing.open_items();
+    let awaited: Vec<&str> = open.iter().filter_map(|item| item.ci_check()).collect();
+    let unfinished = |names: Vec<String>| Action::Stop(Stop::CiPending(names));
+    let Some((board, rules)) = board(standing, facts) else {
+        return match approval.filter(|_| standing.policy.ci.as_ref().is_none_or(|rules| !rules.waits)) {
+            Some(approval) => Action::Stop(Stop::Approved(approval)),
+            None => unfinished(awaited.iter().map(|name| (*name).to_owned()).collect()),
+        };
+    };
+    let verdict = board.judge(rules, &awaited);
+    let is_waiting = matches!(verdict, Verdict::Pending(_) | Verdict::Stalled(_));
+    if is_waiting && rules.managed_by.is_some() && !facts.untrusted && !facts.tried.contains(&Action::DispatchCi) {
+        return Action::DispatchCi;
+    }
+    match (verdict, approval) {
+        (Verdict::Pending(_), _) if rules.waits && !board.time_left(rules).is_zero() => Action::AwaitCi,
+        (Verdict::Stalled(jobs), _) if rules.waits || standing.policy.mode == Mode::Loop => {
+            Action::Stop(Stop::CiStalled(jobs))
+        }
+        (Verdict::Red(jobs), _) if rules.waits => Action::Stop(Stop::CiFailed { jobs, on_base: false }),
+        (Verdict::Inherited(jobs), approval) if rules.merges || approval.is_none() => {
+            Action::Stop(Stop::CiFailed { jobs, on_base: true })
+        }
+        (Verdict::Green | Verdict::NoCi, Some(approval)) if rules.merges => match facts.refusals.last() {
+            Some(last) if !last.may_pass || facts.refusals.len() >= rules.merge_attempts => {
+                Action::Stop(Stop::Unmerged(last.reason.clone()))
+            }
+            _ => Action::Merge(Clearance(approval.subject().head.clone())),
+        },
+        (Verdict::Pending(names), approval) if rules.waits || approval.is_none() => unfinished(names),
+        (_, Some(approval)) => Action::Stop(Stop::Approved(approval)),
+        (_, None) => unfinished(awaited.iter().map(|name| (*name).to_owned()).collect()),
+    }
+}

@@ -1,0 +1,173 @@
+//! Whatever the order of pushes, verdicts, conflicts and check results, only an earned commit is merged.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::super::ci::{Board, Job, MANAGED_STATUS, Progress, Rules, Verdict};
+use super::*;
+
+const MINUTE: Duration = Duration::from_secs(60);
+
+fn job(name: &str, progress: Progress) -> Job {
+    Job {
+        name: name.into(),
+        progress,
+        url: String::new(),
+        summary: String::new(),
+        log: None,
+        creator: Some("ci".into()),
+    }
+}
+
+fn rules() -> Rules {
+    Rules {
+        waits: true,
+        merges: true,
+        managed_by: None,
+        timeout: 5 * MINUTE,
+        startup: MINUTE,
+        queued_grace: 2 * MINUTE,
+        merge_attempts: 3,
+    }
+}
+
+#[test]
+fn only_a_finished_board_is_green() {
+    let judge = |jobs: &[Job], change: fn(&mut Board, &mut Rules)| {
+        let (mut board, mut rules) = (Board { jobs: jobs.to_vec(), ..Board::default() }, rules());
+        change(&mut board, &mut rules);
+        board.judge(&rules, &[])
+    };
+    let [passed, failed, running, queued] =
+        [Progress::Passed, Progress::Failed, Progress::Running, Progress::Queued(Some(2 * MINUTE))]
+            .map(|it| [job("a", it)]);
+    let pending = |names: &[&str]| Verdict::Pending(names.iter().map(|name| (*name).into()).collect());
+    assert_eq!(judge(&passed, |_, _| ()), Verdict::Green);
+    assert_eq!(judge(&running, |_, _| ()), pending(&["a"]));
+    assert_eq!(judge(&queued, |_, _| ()), Verdict::Stalled(queued.to_vec()));
+    assert_eq!(judge(&passed, |board, _| board.required = vec!["b".into()]), pending(&["b"]));
+    assert_eq!(judge(&failed, |board, _| board.base_jobs = board.jobs.clone()), Verdict::Inherited(failed.to_vec()));
+    assert_eq!(judge(&[], |_, _| ()), pending(&[]));
+    assert_eq!(judge(&[], |board, _| board.seen_for = MINUTE), Verdict::NoCi);
+    assert_eq!(judge(&[], |board, _| (board.seen_for, board.is_muted) = (MINUTE, true)), pending(&[]));
+    assert_eq!(
+        judge(&[], |board, _| (board.seen_for, board.base_jobs) = (MINUTE, vec![job("a", Progress::Passed)])),
+        pending(&[])
+    );
+    let status = [job(MANAGED_STATUS, Progress::Passed)];
+    assert_eq!(judge(&status, |_, rules| rules.managed_by = Some("ci".into())), Verdict::Green);
+    assert_eq!(judge(&status, |_, rules| rules.managed_by = Some("other".into())), pending(&[MANAGED_STATUS]));
+}
+
+/// One invocation. Each commit's checks and conflicts are drawn at random, and the board may be an older head's.
+fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha> {
+    let (mut facts, mut boards) = (Facts::default(), HashMap::<Sha, Board>::new());
+    let progress = [
+        Progress::Passed,
+        Progress::Passed,
+        Progress::Passed,
+        Progress::Failed,
+        Progress::Running,
+        Progress::Queued(None),
+        Progress::Aborted,
+    ];
+    for _ in 0..1_000 {
+        let (head, stale) = (table.subject.head.clone(), facts.board.take().filter(|_| dice(10) == 0));
+        if facts.subject != table.subject {
+            let conflicts = Some(Vec::from_iter((dice(8) == 0).then(String::new)));
+            facts = Facts {
+                subject: table.subject.clone(),
+                conflicts,
+                rounds_run: facts.rounds_run + u32::from(!facts.tried.is_empty()),
+                ..Facts::default()
+            };
+        }
+        let board = boards.entry(head.clone()).or_insert_with(|| Board {
+            head: head.clone(),
+            required: vec!["a".into()],
+            ..Board::default()
+        });
+        if dice(3) == 0 {
+            board.jobs = ["a", "b"].into_iter().filter_map(|name| Some(job(name, *progress.get(dice(8))?))).collect();
+        }
+        facts.board = stale.or(Some(board.clone()));
+        let mut due = next(&table.state, &facts, &table.policy);
+        let action = due.swap_remove(dice(due.len()));
+        let mut record = |check: &Check, passed: bool| {
+            let result = CheckResult {
+                check: check.clone(),
+                exit_code: Some(i32::from(!passed)),
+                command: "test".into(),
+                for_coder: true,
+                folder: None,
+                output_tail: String::new(),
+                error: None,
+                parts: Vec::new(),
+            };
+            table.add(Entry::Check(result));
+        };
+        match &action {
+            Action::Stop(_) => return None,
+            Action::Merge(clearance) => {
+                let seen = facts.board.as_ref().unwrap();
+                assert!(*clearance.head() == head && seen.head == head && facts.conflicts == Some(Vec::new()));
+                assert!(
+                    seen.jobs.iter().all(|job| job.progress == Progress::Passed)
+                        && seen.jobs.iter().any(|job| job.name == "a")
+                );
+                if dice(3) == 0 {
+                    return Some(head);
+                }
+                facts.refusals.push(Refusal { reason: String::new(), may_pass: true });
+            }
+            Action::AwaitCi => board.waited += MINUTE,
+            Action::Check(check @ Check::Gate) => record(check, dice(5) != 0),
+            Action::Check(check @ Check::Merge) => record(check, facts.conflicts == Some(Vec::new())),
+            Action::Check(check @ Check::Ci(name)) => record(
+                check,
+                facts
+                    .board
+                    .iter()
+                    .flat_map(|it| &it.jobs)
+                    .any(|job| job.name == *name && job.progress == Progress::Passed),
+            ),
+            Action::Review(by) => {
+                let findings = Vec::from_iter(
+                    (dice(5) == 0).then(|| Finding::from_text(Severity::High, &format!("bug {}", dice(4)))),
+                );
+                let rulings = table
+                    .standing()
+                    .items_to_rule_on()
+                    .iter()
+                    .map(|item| (item.id.clone(), if dice(5) == 0 { Upheld } else { Resolved }))
+                    .collect();
+                table.review_with(by.as_str(), findings, rulings, dice(15) != 0);
+            }
+            Action::Fix => drop(table.fix()),
+            other => panic!("{other:?}"),
+        }
+        if matches!(action, Action::Review(_) | Action::Check(Check::Gate) | Action::Fix) {
+            facts.tried.push(action);
+        }
+        if dice(20) == 0 {
+            table.push();
+        }
+    }
+    panic!("the loop did not end");
+}
+
+#[test]
+fn no_order_of_events_merges_an_unreviewed_commit() {
+    let mut merges = 0;
+    for seed in 0..1_500 {
+        let (mut table, mut random) = (Table::new(&["a", "b"]), fastrand::Rng::with_seed(seed));
+        table.policy = Policy { ci: Some(rules()), test_command: random.bool().then(|| "test".into()), ..table.policy };
+        if let Some(merged) = (0..4).find_map(|_| play(&mut table, &mut |sides| random.usize(..sides))) {
+            assert_eq!(merged, table.subject.head, "seed {seed}");
+            table.records.retain(|it| !matches!(&it.entry, Entry::Check(result) if result.check != Check::Gate));
+            assert_earned(&table);
+            merges += 1;
+        }
+    }
+    assert!(merges > 300, "only {merges} merges were tried");
+}

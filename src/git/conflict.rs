@@ -1,0 +1,100 @@
+//! Merges that may not go cleanly.
+
+use anyhow::Result;
+
+use super::{Checkout, Identity, Mirror, Pool};
+use crate::engine::Sha;
+
+/// A merge, committed as git left it, with the markers in its files.
+pub struct MarkedMerge {
+    pub commit: Sha,
+    pub files: Vec<String>,
+}
+
+impl Mirror {
+    /// The files in which two commits conflict.
+    pub async fn conflicts(&self, ours: &Sha, theirs: &Sha) -> Result<Vec<String>> {
+        let trial = self.git.write([
+            "merge-tree",
+            "--write-tree",
+            "--name-only",
+            "--no-messages",
+            "-z",
+            ours.as_str(),
+            theirs.as_str(),
+        ]);
+        let output = trial.output().await?;
+        let files: Vec<String> =
+            String::from_utf8_lossy(&output.stdout).split_terminator('\0').skip(1).map(Into::into).collect();
+        // Before 2.38, git merges only in a working tree.
+        if output.exit.success() || !files.is_empty() {
+            Ok(files)
+        } else {
+            Ok(self.marked_merge(ours, theirs).await?.files)
+        }
+    }
+
+    /// The same two commits always give the same one.
+    pub async fn marked_merge(&self, ours: &Sha, theirs: &Sha) -> Result<MarkedMerge> {
+        let slot = Pool::for_readers(self.home()).take(self, ours, &[]).await?;
+        let git = &slot.checkout.git;
+        let merge =
+            git.write(["merge", "--quiet", "--no-ff", "--no-commit", "--no-verify-signatures", theirs.as_str()]);
+        merge
+            .by_nobody()
+            .config(&[("merge.conflictStyle".into(), "diff3".into()), ("rerere.enabled".into(), "false".into())])
+            .answer()
+            .await?;
+        let mut files = git.read(["diff-files", "-z", "--name-only", "--diff-filter=U"]).fields().await?;
+        files.dedup();
+        git.write(["add", "--update"]).run().await?;
+        let tree = git.write(["write-tree"]).text().await?;
+        let commit = git.write([
+            "commit-tree",
+            "--no-gpg-sign",
+            "-m",
+            "Merge, with its conflicts",
+            "-p",
+            ours.as_str(),
+            "-p",
+            theirs.as_str(),
+            &tree,
+        ]);
+        let commit = Sha::new(commit.by_nobody().text().await?);
+        self.keep(slot.checkout.path(), &commit).await?;
+        self.release(&commit).await?;
+        Ok(MarkedMerge { commit, files })
+    }
+
+    /// Those of `files` that have more conflict markers in `resolved` than the two sides had of their own.
+    pub async fn still_marked(&self, files: &[String], resolved: &Sha, sides: [&Sha; 2]) -> Result<Vec<String>> {
+        let markers = async |commit: &Sha, path: &str| {
+            let text = self.file(commit, path).await?.unwrap_or_default();
+            let is_marker = |line: &&[u8]| {
+                [&b"<<<<<<< "[..], b"||||||| ", b">>>>>>> "].iter().any(|it| line.starts_with(it))
+                    || line.trim_ascii_end() == b"======="
+            };
+            anyhow::Ok(text.split(|byte| *byte == b'\n').filter(is_marker).count())
+        };
+        let mut marked = Vec::new();
+        for path in files {
+            if markers(resolved, path).await? > markers(sides[0], path).await? + markers(sides[1], path).await? {
+                marked.push(path.clone());
+            }
+        }
+        Ok(marked)
+    }
+}
+
+impl Checkout {
+    /// A merge of the two sides that has the files of `resolved`, and none of its history.
+    pub async fn commit_merge(
+        &self,
+        resolved: &Sha,
+        sides: [&Sha; 2],
+        identity: &Identity,
+        message: &str,
+    ) -> Result<Sha> {
+        self.commit_tree(&self.tree_of(resolved).await?, &sides, identity, message).await
+    }
+}
