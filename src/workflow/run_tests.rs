@@ -72,6 +72,9 @@ impl Plan {
         let command = shell_words::join([&program].into_iter().chain(&args).map(|word| word.to_string_lossy()));
         let mut launch = Launch::new(program, args);
         launch.environment = Environment::for_guest(&tree.setup.dirs.cache.join("no-gh-login"));
+        for (name, value) in tree.settings.for_nested_tests() {
+            launch.environment.set(name, value);
+        }
         launch.environment.set(TEST_CEILING, timeout.as_secs_f64().to_string());
         Ok(Self {
             command: secrets().scrub(&command),

@@ -73,9 +73,13 @@ impl Scope {
         let Some(manager) = admit(wanted, note).await? else { return Ok(None) };
         let Allotment { aggregate, profiles } = allotment(wanted)?;
         let scope = manager.systemd.scope(&profile.to_string(), SLICE, profiles[&profile], timeout + BACKSTOP);
-        let claim = slice::claim(manager, &scope.unit, aggregate).await?;
+        // Inside a scope the slice is already claimed, and a sandbox may not let us write a claim.
+        let claim = match enclosing_unit() {
+            Some(_) => None,
+            None => Some(slice::claim(manager, &scope.unit, aggregate).await?),
+        };
         let meter = Meter::start(slice::cgroup(manager).join(&scope.unit));
-        Ok(Some(Arc::new(Self { meter: Some(meter), _claim: Some(claim), ..scope })))
+        Ok(Some(Arc::new(Self { meter: Some(meter), _claim: claim, ..scope })))
     }
 
     pub(super) fn unit(&self) -> &str {
