@@ -37,7 +37,7 @@ pub async fn answer(outcome: &Outcome) -> Option<(Choice, String)> {
 }
 
 /// At a gate of `work`.
-pub async fn confirmation(outcome: &Outcome, session: &Session) -> Result<Option<(Choice, String)>> {
+pub async fn confirmation(outcome: &Outcome, session: &mut Session) -> Result<Option<(Choice, String)>> {
     let _ = write!(anstream::stderr(), "\n{}", report::timeline(&Outcome { next_command: None, ..outcome.clone() }));
     let (input, at_limit) = (&mut *INPUT.lock().await, outcome.stop_reason == Some(StopReason::RoundLimit));
     let question =

@@ -89,6 +89,9 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     let half = args.confirm_plan.then_some(Medium::Plan).or(args.confirm_final.then_some(Medium::Code));
     let name = if half.is_some() { TargetName::Work(WorkRef { task: None, half }) } else { args.target.name()? };
     let mut session = Session::open(setup, &name, if args.dry_run { Intent::Read } else { Intent::Write }).await?;
+    if spoken.contains(&Some(Choice::Revise)) {
+        session = session.for_revision().await?;
+    }
     let mut choices: Vec<Choice> = args.skip_damaged.then(|| session.skip_damage()).transpose()?.into_iter().collect();
     choices.extend(args.dismiss.into_iter().map(Choice::Dismiss).chain(args.uphold.into_iter().map(Choice::Uphold)));
     choices.extend(args.extend.map(|rounds| Choice::Extend(rounds.get())));

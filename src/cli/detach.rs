@@ -14,8 +14,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
+use super::line::CommandLine;
 use super::{Global, output};
-use crate::error::failure;
+use crate::error::{failure, usage};
 use crate::store::{self, Dirs, Lock};
 use crate::text::printable;
 
@@ -28,6 +29,12 @@ const LOCK: &str = "lock";
 static JOB: OnceLock<(PathBuf, Lock)> = OnceLock::new();
 
 pub fn launch(args: &[OsString], global: Global) -> Result<u8> {
+    if let Some(format) = CommandLine::typed().value_of("format").filter(|it| !["text", "json"].contains(it)) {
+        return Err(usage(
+            format!("a detached run cannot print {format}"),
+            format!("leave --format out, and afterwards ask `agent-loop status --wait --format {format}`"),
+        ));
+    }
     let name = format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), std::process::id());
     let dir = Dirs::from_environment()?.jobs().join(&name);
     let mut flag = OsString::from("--job-dir=");

@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 use super::flags::joined;
 use super::target::{command_line, display};
 use super::{Global, input, output};
-use crate::engine::{RoundState, Severity};
+use crate::engine::{Role, RoundState, Severity};
 use crate::error::failure;
 use crate::process::environment;
 use crate::report::Progress;
 use crate::seat::host::{self, HostRequest};
 use crate::seat::{SavedRequest, reply};
 use crate::store;
-use crate::text::{clip, one_line, printable};
+use crate::text::{clip, list, one_line, printable};
 use crate::workflow::{RunSummary, Ticket};
 
 #[derive(clap::Args)]
@@ -66,6 +66,9 @@ pub async fn complete_host_review(args: HostArgs, global: Global) -> Result<u8> 
             let mut run = ticket.open(command_line(), display(&Rc::new(Progress::new(global.quiet, None)?))).await?;
             run.collect(&request, text).await?;
             result = joined(result, json!({"next_command": run.commands().again}));
+            if request.saved.role == Some(Role::Reviewer) {
+                result["state"] = json!(run.verdict_of(&request.saved.call.seat));
+            }
         }
         None => request.hand_in(text)?,
     }
@@ -93,12 +96,18 @@ pub fn retry_validate(args: &RepairArgs) -> Result<u8> {
 
 /// What the reply says, as the result of either command.
 fn validate(saved: &SavedRequest, text: &str, file: &Path, dry_run: bool) -> Result<Value> {
-    let review = reply::check(saved.kind, text, &saved.open_items, &environment::secrets()).map_err(|flaw| {
+    let unusable = |flaw: String| {
         failure(
             format!("the reply is still unusable: {flaw}"),
             format!("correct {}, and run this again", file.display()),
         )
-    })?;
+    };
+    let review = reply::check(saved.kind, text, &saved.open_items, &environment::secrets())
+        .map_err(|flaw| unusable(flaw.to_string()))?;
+    let skipped = review.as_ref().map(|it| it.accounts.passed_over(&saved.requirements)).unwrap_or_default();
+    if !skipped.is_empty() {
+        return Err(unusable(format!("`human_requirement_dispositions` says nothing of {}", list(skipped))));
+    }
     let state = review.as_ref().map(|review| match review.objects() {
         true => RoundState::Blocking,
         false if review.says_incomplete || !review.unreviewed_files.is_empty() => RoundState::Incomplete,

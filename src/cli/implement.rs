@@ -18,7 +18,7 @@ use crate::workflow::TargetName;
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// Divide the plan, and implement the first open phase whose dependencies are closed
+    /// Divide the plan, and implement the first phase that is due
     #[arg(long)]
     by_phase: bool,
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::error::{failure, usage};
-use crate::ledger::plan::readable;
+use crate::ledger::plan::is_blank;
 use crate::text::decode_file;
 use crate::workflow::task::require_words;
 
@@ -33,7 +33,7 @@ pub fn read_text(path: &Path, what: &str) -> Result<String> {
 pub fn read_plan(path: Option<&PathBuf>) -> Result<Option<String>> {
     let Some(path) = path else { return Ok(None) };
     let text = read_text(path, "plan")?;
-    if readable(&text).is_empty() {
+    if is_blank(&text) {
         return Err(failure(
             format!("the plan in {} is empty", path.display()),
             "write it in Markdown, or leave --plan-file out",

@@ -7,13 +7,14 @@ use super::Global;
 use super::ci_flags::CiFlags;
 use super::flags::joined;
 use super::output::Format;
-use super::run::{Output, Watched};
+use super::run::{Finished, Output, Watched};
 use super::stages::{IssueFlags, QuestionFlags, Stages, Then};
 use crate::config::{FollowUpMode, SeatSpec};
-use crate::engine::Mode;
+use crate::engine::{Mode, Stop};
 use crate::error::usage;
 use crate::github::Reference;
 use crate::ledger::notice::DecompositionMode;
+use crate::report::Ending;
 use crate::workflow::{ForkTrust, IssueRef, TargetName};
 
 #[derive(clap::Args)]
@@ -97,6 +98,14 @@ pub async fn run(Args { issue, rest }: Args, global: Global) -> Result<u8> {
 
 const REVIEW: &str = "review and fix the pull request until it is approved";
 
+/// The exit code, if the issue's pull request is merged.
+async fn report_merged(watched: &Watched, stages: &Stages<'_>) -> Result<Option<u8>> {
+    Ok(watched.run.session().merged_outcome().await?.map(|outcome| {
+        let finished = Finished { code: outcome.exit_code(), outcome, ending: Ending::Stop(Stop::Merged) };
+        stages.output.print(finished, stages.keys.clone(), false, stages.global)
+    }))
+}
+
 impl Flags {
     fn execution(&self) -> Execution {
         let implements = self.implement_after_approval || !self.plan_first;
@@ -127,8 +136,8 @@ impl Flags {
         });
         (stages.settings, stages.merges) = (joined(stages.settings, self.ci.settings()), self.ci.auto_merge);
         let mut planning = stages.planning(Mode::Loop).await?;
-        if planning.run.session().pull_request().is_some() {
-            return planning.complete(stages.output, stages.global).await;
+        if let Some(code) = report_merged(&planning, &stages).await? {
+            return Ok(code);
         }
         let coder = self.coder(&planning);
         let assignment = match self.prepare(&mut stages, &mut planning).await? {
@@ -144,7 +153,10 @@ impl Flags {
         if let Some(code) = coding.pass(&[REVIEW], stages.output, stages.global).await? {
             return Ok(code);
         }
-        let Some((number, false)) = coding.run.session().pull_request() else {
+        if let Some(code) = report_merged(&coding, &stages).await? {
+            return Ok(code);
+        }
+        let Some((number, _)) = coding.run.session().pull_request() else {
             return coding.complete(stages.output, stages.global).await;
         };
         drop(coding);
@@ -177,7 +189,8 @@ impl Flags {
         {
             return Ok(Then::Break(code));
         }
-        let plan = planning.run.session().latest_plan().filter(|plan| plan.approved || self.plan_first);
+        let session = planning.run.session();
+        let plan = if self.plan_first { session.latest_plan() } else { session.plan_in_force()? };
         if let Some(plan) = plan.as_ref().filter(|_| self.materialize_split_issues && !dry_run) {
             let has_phases = matches!(execution, Execution::DecomposeOnly | Execution::ImplementByPhase);
             let children = planning.run.session_mut().split_plan(plan, has_phases).await?;

@@ -85,6 +85,18 @@ impl CommandLine {
         self
     }
 
+    /// The last value that was typed for a flag.
+    pub fn value_of(&self, flag: &str) -> Option<&str> {
+        let part = self.parts.iter().rfind(|part| part.flag.as_deref() == Some(flag))?;
+        part.words.last()?.rsplit('=').next()
+    }
+
+    pub fn asks_for_json(&self) -> bool {
+        super::STEPS.contains(&self.name.as_str())
+            || self.value_of("json").is_some()
+            || self.value_of("format") == Some("json")
+    }
+
     pub fn without_positionals(mut self) -> Self {
         self.parts.retain(|part| part.flag.is_some());
         self

@@ -5,10 +5,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::Global;
+use super::line::CommandLine;
 use crate::error::{Failure, FailureKind};
 use crate::report::{self, BAD, BOLD, Outcome, StopReason, paint};
 
@@ -45,7 +46,20 @@ pub fn text(text: &str) {
 }
 
 pub fn json(value: &impl Serialize) {
-    let _ = writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(value).unwrap_or_default());
+    let mut tree = json!(value);
+    let text = match tree.get_mut("next_command") {
+        // Other suggestions are made from the typed line, and have the flag from there.
+        Some(Value::String(next))
+            if next.starts_with("agent-loop decide")
+                && !next.ends_with(" --json")
+                && CommandLine::typed().asks_for_json() =>
+        {
+            *next += " --json";
+            serde_json::to_string_pretty(&tree)
+        }
+        _ => serde_json::to_string_pretty(value),
+    };
+    let _ = writeln!(std::io::stdout(), "{}", text.unwrap_or_default());
 }
 
 /// Reports a failure, and returns its exit code.

@@ -48,6 +48,11 @@ pub async fn run(Args { issue, rest }: Args, global: Global) -> Result<u8> {
     rest.run(Stages::new(&rest.issue, &rest.questions, issue, rest.output(), global), rest.plan()?).await
 }
 
+/// A plan that is supplied needs no planner.
+pub fn mode(supplied: Option<&str>) -> Mode {
+    if supplied.is_some() { Mode::Review } else { Mode::Exchange }
+}
+
 impl Flags {
     pub fn output(&self) -> Output {
         Output::Step { exit_code: self.exit_code }
@@ -59,7 +64,7 @@ impl Flags {
 
     pub async fn run(&self, mut stages: Stages<'_>, plan: Option<String>) -> Result<u8> {
         stages.settings = json!({"approved_followups": self.approved_followups});
-        let mut planning = stages.planning(if plan.is_some() { Mode::Review } else { Mode::Exchange }).await?;
+        let mut planning = stages.planning(mode(plan.as_deref())).await?;
         if let Some(text) = plan {
             planning.run.supply_plan(&text).await?;
         }

@@ -174,7 +174,7 @@ impl Watched {
                 _ if !self.asking.rulings => None,
                 (_, Some(item)) => ask::ruling(&outcome(), item).await,
                 _ if stop.ends_the_loop() && self.run.confirms() => {
-                    ask::confirmation(&outcome(), self.run.session()).await?
+                    ask::confirmation(&outcome(), self.run.session_mut()).await?
                 }
                 _ => None,
             };

@@ -25,7 +25,7 @@ use crate::workflow::{IssueRef, Session, TargetName};
 pub struct IssueFlags {
     /// The branch that the work starts from and goes into [default: the repository's default]
     #[arg(long, value_name = "BRANCH")]
-    base: Option<String>,
+    pub base: Option<String>,
 
     #[command(flatten)]
     pub run: RunFlags,
@@ -107,7 +107,7 @@ impl<'a> Stages<'a> {
     pub async fn planning(&self, mode: Mode) -> Result<Watched> {
         let name = IssueRef {
             base: self.flags.base.clone(),
-            may_be_done: self.merges,
+            may_be_done: mode == Mode::Loop,
             ..IssueRef::new(self.flags.github.locate(&self.issue)?)
         };
         let implement = self.line.as_command("implement", &self.issue).without(&["plan-file"]);
@@ -200,7 +200,7 @@ impl<'a> Stages<'a> {
         let Some(phase) = phase else {
             return Ok(Then::Break(self.report(
                 StopReason::Done,
-                "Every phase is closed.",
+                "Every phase is closed or merged.",
                 None,
                 json!({"state": "completed"}),
             )));
@@ -223,7 +223,7 @@ impl<'a> Stages<'a> {
                 if !self.dry_run() {
                     session.begin_phase(plan, &phase, child).await?;
                 }
-                Then::Continue(session.assign_phase(child)?)
+                Then::Continue(session.assign_phase(plan, child)?)
             }
             None => {
                 let deeds = [format!("file {}", count(phases.len(), "phase")), format!("then implement {name}")];

@@ -67,6 +67,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     }
     let running = session.holder();
     let mut status = session.full_status();
+    session.follow_handoff(&mut status.outcome).await?;
     if running.is_some() && args.wait.is_some() {
         status.outcome.next_command = Some(CommandLine::typed().to_string());
     }

@@ -9,6 +9,7 @@ use super::flags::joined;
 use super::run::{Output, print_rehearsal, set_up};
 use super::stages::{IssueFlags, QuestionFlags, Stages, Then};
 use super::{Global, input, issue, plan_round};
+use crate::engine::Mode;
 use crate::github::Reference;
 use crate::workflow::{Intent, task};
 
@@ -48,7 +49,7 @@ struct Source {
 pub async fn run_loop(LoopArgs { text, source, rest }: LoopArgs, global: Global) -> Result<u8> {
     rest.check()?;
     let text = input::read_task(text.or(source.task).as_deref(), source.task_file.as_deref())?;
-    match stages(&text, "issue", &rest.issue, &rest.questions, Output::Loop(rest.format), global).await? {
+    match stages(&text, ("issue", Mode::Loop), &rest.issue, &rest.questions, Output::Loop(rest.format), global).await? {
         Then::Continue(stages) => rest.run(stages).await,
         Then::Break(code) => Ok(code),
     }
@@ -56,7 +57,16 @@ pub async fn run_loop(LoopArgs { text, source, rest }: LoopArgs, global: Global)
 
 pub async fn run_round(RoundArgs { source, rest }: RoundArgs, global: Global) -> Result<u8> {
     let (text, plan) = (input::read_task(source.task.as_deref(), source.task_file.as_deref())?, rest.plan()?);
-    match stages(&text, "plan-round", &rest.issue, &rest.questions, rest.output(), global).await? {
+    match stages(
+        &text,
+        ("plan-round", plan_round::mode(plan.as_deref())),
+        &rest.issue,
+        &rest.questions,
+        rest.output(),
+        global,
+    )
+    .await?
+    {
         Then::Continue(stages) => rest.run(stages, plan).await,
         Then::Break(code) => Ok(code),
     }
@@ -65,7 +75,7 @@ pub async fn run_round(RoundArgs { source, rest }: RoundArgs, global: Global) ->
 /// From here on it goes by the issue's number, as `command`, so that no rerun needs the text.
 async fn stages<'a>(
     text: &str,
-    command: &str,
+    (command, mode): (&str, Mode),
     flags: &'a IssueFlags,
     questions: &'a QuestionFlags,
     output: Output,
@@ -73,7 +83,8 @@ async fn stages<'a>(
 ) -> Result<Then<Stages<'a>>> {
     let ((setup, _), dry_run) = (set_up(&flags.run, &flags.github, json!({}), global).await?, flags.run.dry_run);
     let intent = if dry_run { Intent::Read } else { Intent::Write };
-    let task::Task { key, issue } = task::find_or_file(&setup, flags.github.repo.as_ref(), text, intent).await?;
+    let order = task::Order { text, repo: flags.github.repo.as_ref(), base: flags.base.as_deref(), mode };
+    let task::Task { key, issue } = task::find_or_file(&setup, order, intent).await?;
     let mut keys = json!({"task_key": key});
     if dry_run {
         keys = joined(keys, json!({"would_create_issue": issue.is_none(), "would_reuse_issue": issue}));

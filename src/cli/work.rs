@@ -3,18 +3,18 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
 use super::flags::RunFlags;
 use super::line::CommandLine;
 use super::output::Format;
-use super::run::{Order, Output, Watched};
+use super::run::{Order, Output, Watched, set_up};
 use super::target::GithubFlags;
 use super::{Global, input};
 use crate::config::SeatSpec;
 use crate::engine::{Medium, Mode};
 use crate::report::Commands;
-use crate::workflow::{TargetName, WorkRef};
+use crate::workflow::{TargetName, WorkFlags, WorkRef};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -53,20 +53,26 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         CommandLine::typed()
     };
     let (output, github) = (Output::Loop(args.format), GithubFlags::default());
-    let open = async |half: Medium, settings: Value| {
-        let target = TargetName::Work(WorkRef { task: task.clone(), half: Some(half) });
+    let plan = json!({"coder": args.planner, "reviewers": args.plan_reviewer});
+    let (setup, _) = set_up(&args.flags, &github, json!({}), global).await?;
+    let flags = WorkFlags { shared: args.flags.settings().await?, plan }.over_earlier(&setup, task.as_deref()).await?;
+    let open = async |half: Medium| {
+        let (target, settings) =
+            (TargetName::Work(WorkRef { task: task.clone(), half: Some(half) }), flags.settings(half));
         let order =
             Order { target, mode: Mode::Loop, merges: false, output, flags: &args.flags, github: &github, settings };
         Watched::open(order, |_| Commands::all(&line.to_string()), global).await
     };
-    let mut seats = Map::new();
-    seats.extend(args.planner.iter().map(|planner| ("coder".into(), json!(planner))));
-    seats.extend((!args.plan_reviewer.is_empty()).then(|| ("reviewers".into(), json!(args.plan_reviewer))));
+    let mut planning = open(Medium::Plan).await?;
+    if !args.flags.dry_run {
+        planning.run.session().keep_flags(&flags)?;
+    }
     let later =
         ["wait for you to confirm the plan", "have it coded and reviewed", "wait for you to confirm the result"];
-    let ended = open(Medium::Plan, seats.into()).await?.pass(&later, output, global).await?;
+    let ended = planning.pass(&later, output, global).await?;
+    drop(planning);
     match ended {
         Some(code) => Ok(code),
-        None => open(Medium::Code, json!({})).await?.complete(output, global).await,
+        None => open(Medium::Code).await?.complete(output, global).await,
     }
 }

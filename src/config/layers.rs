@@ -129,9 +129,13 @@ impl Layers {
         winners
     }
 
+    /// The winning values, as nested tables.
+    pub fn tree(&self) -> Value {
+        tree(self.winners().into_iter().map(|(path, (value, _))| (path, value)))
+    }
+
     pub fn settings(&self) -> Result<Settings> {
-        let tree = tree(self.winners().into_iter().map(|(path, (value, _))| (path, value)));
-        let mut settings: Settings = serde_json::from_value(tree)?;
+        let mut settings: Settings = serde_json::from_value(self.tree())?;
         // A flag adds to the accounts that the repository trusts.
         let trusted =
             self.0.iter().filter_map(|layer| layer.values.get(&vec!["trusted_authors".to_owned()])?.as_array());

@@ -125,10 +125,9 @@ impl Repository {
         Ok(status.iter().filter_map(|entry| entry.get(3..)).map(Into::into).collect())
     }
 
-    /// Those, and the untracked files that are not ignored.
-    pub async fn uncommitted_files(&self) -> Result<Vec<String>> {
-        let untracked = self.git.read(["ls-files", "-z", "--others", "--exclude-standard"]).fields().await?;
-        Ok([self.modified_files().await?, untracked].concat())
+    /// Without those that are ignored.
+    pub async fn untracked_files(&self) -> Result<Vec<String>> {
+        self.git.read(["ls-files", "-z", "--others", "--exclude-standard"]).fields().await
     }
 
     /// The untracked folders that are repositories themselves.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use url::form_urlencoded::Serializer;
 
 use super::thread::{number_of, text};
-use super::{ApiError, Client, RepoName};
+use super::{ApiError, Client, RepoName, Thread};
 use crate::engine::Sha;
 
 const PAGE: usize = 100;
@@ -21,9 +21,10 @@ pub struct Listed {
     pub body: String,
     pub author: String,
     pub closed: bool,
-    /// These two are a pull request's.
+    /// These three are a pull request's.
     pub merged: bool,
     pub head: Sha,
+    pub base_branch: String,
 }
 
 impl Listed {
@@ -38,6 +39,7 @@ impl Listed {
             closed: reply["state"] == "closed",
             merged: reply["merged_at"].is_string(),
             head: Sha::new(text(&reply["head"]["sha"])),
+            base_branch: text(&reply["base"]["ref"]),
         })
     }
 }
@@ -82,8 +84,17 @@ impl Client {
         entries.iter().filter(|entry| entry["pull_request"].is_null()).map(Listed::read).collect()
     }
 
-    pub async fn issue(&self, repo: &RepoName, number: u32) -> Result<Listed, ApiError> {
-        Listed::read(&self.rest(Method::GET, &format!("repos/{repo}/issues/{number}"), None).await?)
+    /// What a thread would say of its repository, for when there is no thread yet.
+    pub async fn repository(&self, repo: &RepoName) -> Result<Thread, ApiError> {
+        let reply = self.rest(Method::GET, &format!("repos/{repo}"), None).await?;
+        let current_name = text(&reply["full_name"]).parse().unwrap_or_else(|_| repo.clone());
+        Ok(Thread {
+            repo: RepoName { host: repo.host.clone(), ..current_name },
+            url: text(&reply["html_url"]),
+            clone_url: text(&reply["clone_url"]),
+            default_branch: reply["default_branch"].as_str().map(Into::into),
+            ..Thread::default()
+        })
     }
 
     pub async fn create_issue(&self, repo: &RepoName, title: &str, body: &str) -> Result<Listed, ApiError> {

@@ -7,6 +7,7 @@ use super::codec::{self, INFLATED_LIMIT};
 use super::import::leading_json;
 use super::marker;
 use crate::engine::phases::Stage;
+use crate::text::{pattern, trim};
 
 const TYPED_STAGES: &str = "AGENT_TYPED_PLAN_STAGES";
 const DEFERRED_STAGES: &str = "AGENT_DEFERRED_STAGES";
@@ -49,6 +50,11 @@ pub fn render(reply: &Value) -> String {
 pub fn readable(text: &str) -> String {
     let reply = leading_json(Some(text));
     marker::without_markers(&if reply["plan_steps"].is_array() { render(&reply) } else { text.to_owned() })
+}
+
+/// Whether a reader would see nothing of it.
+pub fn is_blank(text: &str) -> bool {
+    trim(&pattern!(r"(?s)<!--.*?(-->|\z)").replace_all(&readable(text), "")).is_empty()
 }
 
 /// The stages that each want a child issue.

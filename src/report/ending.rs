@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::engine::ci::Job;
-use crate::engine::{Approval, Cause, ItemId, Medium, SeatName, Sha, Standing, Stop};
+use crate::engine::{Approval, Cause, Choice, ItemId, Medium, SeatName, Sha, Standing, Stop};
 use crate::error::{Failure, FailureKind};
 use crate::text::{clip, count, list, one_line};
 
@@ -163,8 +163,13 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
             (StopReason::Confirmation, message, confirm.clone())
         }
         Stop::Done => {
-            let message =
-                standing.state.confirmation.as_ref().map(|it| format!("{} {}.", it.by, it.choice)).unwrap_or_default();
+            let confirmation = standing.state.confirmation.as_ref();
+            let mut message = confirmation.map(|it| format!("{} {}.", it.by, it.choice)).unwrap_or_default();
+            if let Some(Choice::Confirm { head: confirmed, .. }) = confirmation.map(|it| &it.choice)
+                && *confirmed != standing.subject.head
+            {
+                message += &format!(" The head has since moved to {head}, which this work does not cover.");
+            }
             let next_command = if is_plan { Some(again.clone()) } else { onward.clone() };
             return Explanation { reason: Some(StopReason::Done), message, next_command };
         }

@@ -104,6 +104,8 @@ pub struct SavedRequest {
     pub round: u32,
     #[serde(default)]
     pub head: Sha,
+    #[serde(default)]
+    pub requirements: Vec<RequirementId>,
 }
 
 impl SavedRequest {
@@ -112,8 +114,8 @@ impl SavedRequest {
     pub const REPLY_FILE: &str = "raw.md";
 
     pub(super) fn new(journal: &Journal, request: &Request, call: Call) -> Self {
-        let Request { key, kind, open_items, role, round, head, .. } = request.clone();
-        Self { run: journal.dir().into(), key, kind, open_items, call, role: Some(role), round, head }
+        let Request { key, kind, open_items, role, round, head, requirements, .. } = request.clone();
+        Self { run: journal.dir().into(), key, kind, open_items, call, role: Some(role), round, head, requirements }
     }
 
     pub fn journal(&self) -> Journal {

@@ -1,26 +1,37 @@
 //! The files that `work` keeps for its user: `plan.md`, which they may edit, and each code round's
 //! tree and patch.
 
+use std::path::Path;
+
 use anyhow::Result;
 
-use super::Session;
 use super::scope::base_of;
+use super::{Session, WorkFlags};
 use crate::engine::plan::subject_of;
-use crate::engine::{Medium, Policy};
-use crate::text::{decode_file, pattern};
+use crate::engine::{Medium, Policy, Sha};
+use crate::text::{Secrets, decode_file, pattern};
 use crate::{report, store};
 
+/// The text of a plan's file, if somebody has changed it to something other than the plan `current`.
+pub(super) fn edit_of(file: &Path, current: &Sha, secrets: &Secrets) -> Result<Option<String>> {
+    let Some(file) = store::read(file)?.map(|bytes| decode_file(&bytes)) else { return Ok(None) };
+    // The line holds the hash of what we wrote above it, which tells an edit from a file that is only behind.
+    let line = pattern!(r"(?m)^<!-- agent-loop wrote plan ([0-9a-f]{64})\b").captures_iter(&file).last();
+    let text = line.as_ref().and_then(|line| line.get(0)).map_or(file.as_str(), |line| &file[..line.start()]);
+    let hash = subject_of(&secrets.scrub(text));
+    let is_edited = hash != *current && line.is_none_or(|line| line[1] != *hash.as_str());
+    Ok(is_edited.then(|| text.to_owned()))
+}
+
 impl Session {
-    /// The text of `plan.md`, if somebody has changed it to something that is not the plan under review.
     pub(super) fn edited_plan(&self) -> Result<Option<String>> {
         let Some(work) = self.target.work().filter(|work| work.half == Medium::Plan) else { return Ok(None) };
-        let Some(file) = store::read(&work.plan_file)?.map(|bytes| decode_file(&bytes)) else { return Ok(None) };
-        // The line holds the hash of what we wrote above it, which tells an edit from a file that is only behind.
-        let line = pattern!(r"(?m)^<!-- agent-loop wrote plan ([0-9a-f]{64})\b").captures_iter(&file).last();
-        let text = line.as_ref().and_then(|line| line.get(0)).map_or(file.as_str(), |line| &file[..line.start()]);
-        let hash = subject_of(&self.secrets().scrub(text));
-        let is_edited = hash != self.subject.head && line.is_none_or(|line| line[1] != *hash.as_str());
-        Ok(is_edited.then(|| text.to_owned()))
+        edit_of(&work.plan_file, &self.subject.head, &self.secrets())
+    }
+
+    /// In the plan's half.
+    pub fn keep_flags(&self, flags: &WorkFlags) -> Result<()> {
+        self.target.work().map_or(Ok(()), |work| work.keep_flags(flags.clone()))
     }
 
     pub(super) fn has_edited_plan(&self) -> Result<bool> {

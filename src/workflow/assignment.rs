@@ -26,12 +26,26 @@ impl Session {
             Some(plan) if !plan.approved => Err(failure(
                 format!("the plan on {} is not approved", self.site().name),
                 format!(
-                    "finish its review with `agent-loop plan-round{}`, or give a plan with --plan-file",
+                    "finish its review with `agent-loop plan-round{}`, or give a plan to `implement` with --plan-file",
                     self.steer_args()
                 ),
             )),
             plan => Ok(plan),
         }
+    }
+
+    /// The same, but a plan that has its pull request is past approving: that is reviewed in its stead.
+    pub fn plan_in_force(&self) -> Result<Option<Plan>> {
+        match self.latest_plan() {
+            Some(plan) if self.is_handed_off(Some(&plan))? => Ok(Some(plan)),
+            _ => self.approved_plan(),
+        }
+    }
+
+    fn is_handed_off(&self, plan: Option<&Plan>) -> Result<bool> {
+        let Conversation { thread, trust, .. } = self.conversation()?;
+        let handoffs = notice::handoffs(thread.number, &thread.comments, trust);
+        Ok(handoffs.iter().any(|(_, hash)| hash.as_deref() == plan.map(Plan::hash)))
     }
 
     /// Files the stages that the plan leaves to other issues; all of them, unless they are to be phases.
@@ -51,6 +65,11 @@ impl Session {
     pub async fn assign(&mut self, plan: Option<Plan>, stage: Option<u32>, dry_run: bool) -> Result<IssueRef> {
         let (children, parent) = (split::children(self)?, self.conversation()?.thread.number);
         let Some(number) = stage else {
+            if !self.is_handed_off(plan.as_ref())? {
+                let by_phase = format!("agent-loop implement{} --by-phase", self.steer_args());
+                self.require_no_open_phases(&format!("go on with `{by_phase}`, or close them to have it done in one"))
+                    .await?;
+            }
             let leaves_stages =
                 plan.as_ref().is_some_and(|plan| all_stages(&plan.text).len() > child_stages(&plan.text).len());
             return self.assigned(
@@ -84,13 +103,13 @@ impl Session {
         self.assigned(number, Assignment { plan, parent: Some(parent), is_partial: false })
     }
 
-    /// The issue of a phase says all that its coder needs.
-    pub fn assign_phase(&self, child: u32) -> Result<IssueRef> {
-        self.assigned(child, Assignment { parent: Some(self.conversation()?.thread.number), ..Assignment::default() })
+    pub fn assign_phase(&self, plan: &Plan, child: u32) -> Result<IssueRef> {
+        let parent = Some(self.conversation()?.thread.number);
+        self.assigned(child, Assignment { plan: Some(plan.clone()), parent, is_partial: false })
     }
 
     fn assigned(&self, number: u32, assignment: Assignment) -> Result<IssueRef> {
-        let base = self.target.issue().map(|issue| issue.base_branch.clone());
+        let base = self.target.issue().and_then(|issue| issue.named_base.clone());
         Ok(IssueRef {
             reference: self.conversation()?.reference(number),
             base,

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::Session;
 use super::steer::ending;
+use super::{Session, TargetName, WorkRef};
 use crate::engine::{Choice, Medium, Standing, Stop, plan};
 use crate::error::failure;
 use crate::report::Ending;
@@ -11,7 +11,9 @@ use crate::text::{clip, list};
 
 impl Session {
     /// The choice that accepts the work, or why it cannot be made.
-    pub async fn confirmation(&self, accepts_changes: bool) -> Result<Choice> {
+    pub async fn confirmation(&mut self, accepts_changes: bool) -> Result<Choice> {
+        // A prompt may have waited for minutes.
+        self.observe().await?;
         if let Some(earlier) = &self.state.confirmation {
             return Ok(earlier.choice.clone());
         }
@@ -24,20 +26,24 @@ impl Session {
         let head = edited
             .as_ref()
             .map_or_else(|| self.subject.head.clone(), |text| plan::subject_of(&self.secrets().scrub(text)));
-        let uncommitted = match self.site().repository.as_ref().filter(|_| policy.medium == Medium::Code) {
-            Some(repository) => repository.uncommitted_files().await?,
-            None => Vec::new(),
+        let uncommitted = match (self.target.work(), &self.site().repository) {
+            (Some(work), Some(repository)) if policy.medium == Medium::Code => {
+                work.uncommitted_files(repository).await?
+            }
+            _ => Vec::new(),
         };
         let changed = head != reviewed.subject.head || !uncommitted.is_empty();
         if changed && !accepts_changes {
-            let detail = if uncommitted.is_empty() {
-                String::new()
-            } else {
-                format!(" (uncommitted: {})", clip(&list(uncommitted), 200))
+            let (detail, first) = match uncommitted.is_empty() {
+                true => (String::new(), ""),
+                false => (
+                    format!(" (uncommitted: {})", clip(&list(uncommitted), 200)),
+                    "take those away, or commit them and ",
+                ),
             };
             return Err(failure(
                 format!("the {what} has changed since its review{detail}"),
-                format!("have it reviewed with `{go_on}`, or add --accept-changed-inputs --reason TEXT"),
+                format!("{first}have it reviewed with `{go_on}`, or add --accept-changed-inputs --reason TEXT"),
             ));
         }
         let has_ended = matches!(ending(&Standing::new(&self.state, &reviewed.subject, &policy)), Some(Ending::Stop(stop)) if stop.ends_the_loop());
@@ -47,15 +53,22 @@ impl Session {
         Ok(Choice::Confirm { head, changed })
     }
 
+    /// The session to which a note goes: until there is code, that of the confirmed plan.
+    pub async fn for_revision(self) -> Result<Self> {
+        match self.target.work() {
+            Some(work) if work.awaits_code()? => {
+                let plan = TargetName::Work(WorkRef { task: Some(work.task.clone()), half: Some(Medium::Plan) });
+                Self::open(self.setup.clone(), &plan, self.intent).await
+            }
+            _ => Ok(self),
+        }
+    }
+
     /// In `work`, more rounds are granted only by somebody who has seen the last ones.
-    pub(super) fn require_round_limit(&self) -> Result<()> {
+    pub(super) fn require_round_limit(&self, extension: &Choice, reason: &str) -> Result<()> {
         let policy = self.recorded_policy();
-        let is_repeated = self
-            .state
-            .rounds
-            .last()
-            .and_then(|round| round.decisions.last())
-            .is_some_and(|it| matches!(it.choice, Choice::Extend(_)));
+        // The same command again, as after a kill, records nothing.
+        let is_repeated = self.latest_decisions().any(|it| it.choice == *extension && it.reason == reason);
         let is_at_limit = matches!(
             ending(&self.standing(&policy)),
             Some(Ending::Stop(Stop::RoundLimit(_) | Stop::NotConverging | Stop::GateFailed))

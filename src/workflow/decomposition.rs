@@ -78,6 +78,11 @@ impl Run {
         mode: DecompositionMode,
         dry_run: bool,
     ) -> Result<Result<Checkpoint, Divided>> {
+        self.session
+            .require_no_open_phases(
+                "they are an earlier plan's: close them to have this one divided, or go on with that plan",
+            )
+            .await?;
         let (stages, key) = (ledger::plan::child_stages(&plan.text), digest(&["decompose", plan.hash()]));
         let (topology_source, phases) = match stages.is_empty() {
             false => (Topology::Typed, Phase::in_sequence(&stages)),
@@ -269,18 +274,43 @@ impl Session {
         Ok(children.into_iter().map(Some).collect())
     }
 
-    /// The first open phase whose dependencies are closed; `None` once all are closed.
+    /// The first unfinished phase whose dependencies are finished; `None` once all are.
     pub async fn next_phase(&self, all: &[PhaseIssue]) -> Result<Option<PhaseIssue>> {
-        let Conversation { client, thread, .. } = self.conversation()?;
-        let mut closed = Vec::new();
+        let mut finished = Vec::new();
         for number in all.iter().map(|phase| phase.issue_number) {
-            closed.push(match number {
-                Some(number) => client.issue(&thread.repo, number).await?.closed,
+            finished.push(match number {
+                Some(number) => self.conversation()?.is_finished(number).await?,
                 None => false,
             });
         }
         let phases: Vec<Phase> = all.iter().map(|it| it.phase.clone()).collect();
-        Ok(phases::next(&phases, &closed).map(|place| all[place].clone()))
+        Ok(phases::next(&phases, &finished).map(|place| all[place].clone()))
+    }
+
+    /// Refuses what would do the work of unfinished phases a second time.
+    pub(super) async fn require_no_open_phases(&self, hint: &str) -> Result<()> {
+        let conversation @ Conversation { thread, trust, .. } = self.conversation()?;
+        let mut summaries = notice::find::<Decomposition>(&thread.comments, trust);
+        summaries.retain(|it| it.parent_issue == thread.number);
+        let mut children: Vec<u32> = summaries.iter().flat_map(|it| &it.children).filter_map(|it| it.number).collect();
+        // A run that was killed while filing left no summary.
+        for checkpoint in notice::find::<Checkpoint>(&thread.comments, trust) {
+            if summaries.iter().all(|it| it.plan_hash != checkpoint.plan_hash) {
+                let filed = Registry::of(conversation).read().await?;
+                let found = (0..checkpoint.phases.len()).filter_map(|place| filed.find(&checkpoint.identity(place)));
+                children.extend(found.map(|issue| issue.number));
+            }
+        }
+        let mut open = Vec::new();
+        for number in children {
+            if !conversation.is_finished(number).await? {
+                open.push(format!("#{number}"));
+            }
+        }
+        if open.is_empty() {
+            return Ok(());
+        }
+        Err(failure(format!("{} has open phases: {}", self.site().name, list(open)), hint))
     }
 
     /// Says once on the parent that a phase has begun.

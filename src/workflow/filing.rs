@@ -138,7 +138,7 @@ impl Filed {
         self.0.iter().find(|issue| has(issue, marker))
     }
 
-    fn all<'a>(&'a self, marker: &'a str) -> impl Iterator<Item = &'a Listed> {
+    pub fn all<'a>(&'a self, marker: &'a str) -> impl Iterator<Item = &'a Listed> {
         self.0.iter().filter(move |issue| has(issue, marker))
     }
 }

@@ -12,7 +12,8 @@ use super::proposal::FirstTurn;
 use super::{Intent, Purpose, Run, Session, Setup, TargetName, WorkRef};
 use crate::config::Layer;
 use crate::engine::{
-    Action, Cause, Commits, Entry, Event, Facts, Fix, Medium, Policy, RecordId, Response, Role, Stance, next,
+    Action, Cause, Commits, Entry, Event, Fix, Medium, Policy, RecordId, Response, Role, RoundState, SeatName, Stance,
+    is_coming,
 };
 use crate::error::failure;
 use crate::prompt::ReplyKind;
@@ -141,6 +142,16 @@ impl Run {
         self.session.write_artifacts(&self.policy).await
     }
 
+    /// What the ledger makes of this seat's review, which need not be what the reply calls itself.
+    pub fn verdict_of(&self, seat: &SeatName) -> RoundState {
+        let standing = self.session.standing(&self.policy);
+        match (standing.has_reviewed(seat), standing.approved_reviewers().contains(&seat)) {
+            (false, _) => RoundState::Incomplete,
+            (true, true) => RoundState::Approved,
+            (true, false) => RoundState::Blocking,
+        }
+    }
+
     async fn take_in(&mut self, HostRequest { saved, .. }: &HostRequest, claims_work: bool) -> Result<()> {
         if saved.role == Some(Role::Coder) && self.notice_hosts_commits().await? {
             return Ok(());
@@ -165,7 +176,7 @@ impl Run {
             format!("make a new request with: {}", self.purpose.commands.again),
         );
         self.renew_facts().await?;
-        if self.session.has_edited_plan()? || !self.is_coming(&action) {
+        if self.session.has_edited_plan()? || !is_coming(&self.session.state, &self.facts, &self.policy, &action) {
             return Err(moved);
         }
         let Some(task) = self.dispatcher().await?.tasks(vec![action]).await?.pop() else { return Err(moved) };
@@ -180,18 +191,6 @@ impl Run {
             });
         }
         self.record(Ok(done)).await
-    }
-
-    /// Whether the engine would ask for this once all that comes before it had been tried.
-    fn is_coming(&self, action: &Action) -> bool {
-        let mut facts = Facts::clone(&self.facts);
-        loop {
-            match next(&self.session.state, &facts, &self.policy) {
-                due if due.contains(action) => return true,
-                due if matches!(due[..], [Action::Stop(_)]) => return false,
-                due => facts.tried.extend(due),
-            }
-        }
     }
 }
 

@@ -52,7 +52,7 @@ pub use driver::{Purpose, Run};
 pub use hosting::Ticket;
 pub use session::{RunSummary, Session};
 pub use setup::{Intent, Setup};
-pub use target::{Assignment, Base, ForkTrust, IssueRef, LocalRange, TargetName, WorkRef};
+pub use target::{Assignment, Base, ForkTrust, IssueRef, LocalRange, TargetName, WorkFlags, WorkRef};
 pub use working_tree::WorkingTree;
 
 use crate::error::{Failure, FailureKind};

@@ -55,10 +55,11 @@ pub(super) async fn write(stage: Stage, planner: Seat) -> Result<Done> {
         PlanBody::Structured(object) => ledger::plan::render(&object),
         PlanBody::Markdown(text) => text,
     };
-    if plan.len() > size_limit(stage.settings()) {
-        let fault =
-            Fault::new(Cause::Malformed, format!("its plan has {} bytes, over a third of --prompt-budget", plan.len()));
-        return Ok(Done { turns: vec![request.key], ..stage.failed(call, fault) });
+    let flaw = (plan.len() > size_limit(stage.settings()))
+        .then(|| format!("its plan has {} bytes, over a third of --prompt-budget", plan.len()))
+        .or_else(|| ledger::plan::is_blank(&plan).then(|| "its plan is empty".into()));
+    if let Some(flaw) = flaw {
+        return Ok(Done { turns: vec![request.key], ..stage.failed(call, Fault::new(Cause::Malformed, flaw)) });
     }
     let response = followup.into_response(call, &request.requirements);
     let entry = if subject_of(&plan) == stage.subject.head && !standing.is_rebuttal(&response) {
@@ -99,7 +100,7 @@ impl Session {
     /// Makes this text the plan under review, unless it is that already. It is sent with the next flush.
     pub(super) async fn take_plan(&mut self, text: &str, terms: Terms, policy: &Policy) -> Result<()> {
         let (plan, limit) = (self.secrets().scrub(trim(text)), size_limit(self.settings()));
-        if ledger::plan::readable(&plan).is_empty() {
+        if ledger::plan::is_blank(&plan) {
             return Err(failure("the plan is empty", "write it in Markdown, or have an agent write it"));
         } else if plan.len() > limit {
             let message = format!("the plan has {} bytes, and the limit is {limit}", plan.len());

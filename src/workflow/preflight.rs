@@ -18,7 +18,7 @@ use crate::seat::{Agent, Desk, Roster, Seat, probe};
 use crate::text::list;
 
 /// The seats that this mode will call.
-fn working_seats(roster: &Roster, mode: Mode) -> Vec<&Seat> {
+pub(super) fn working_seats(roster: &Roster, mode: Mode) -> Vec<&Seat> {
     let mut seats: Vec<&Seat> = roster.repairer.iter().collect();
     seats.extend(roster.reviewers.iter().filter(|_| mode != Mode::Fix));
     seats.extend(roster.coder.iter().filter(|_| mode != Mode::Review));

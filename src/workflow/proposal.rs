@@ -11,6 +11,7 @@ use crate::engine::{Commits, Fix, Policy, RecordId, Terms};
 use crate::error::failure;
 use crate::github::{ApiError, Listed, NewPull, Reference};
 use crate::ledger::notice::{self, Handoff, OneShot};
+use crate::report::{Outcome, StopReason};
 use crate::text::{clip, inert_document, inert_line};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -118,7 +119,51 @@ impl Session {
         };
         let markers: Vec<String> =
             [notice::write(&handoff, trust)].into_iter().chain(one_shot.map(|it| notice::write(&it, trust))).collect();
-        self.post(notice::comment(&format!("The work continues in #{pr_number}."), &markers))
+        let plan = issue.plan().map(|plan| format!(" on plan {}", plan.subject.short())).unwrap_or_default();
+        self.post(notice::comment(&format!("The work{plan} continues in #{pr_number}."), &markers))
+    }
+
+    /// The code's reviews are in the pull request's ledger, and not in the issue's.
+    async fn status_of_pull(&self, number: u32) -> Result<Outcome> {
+        let name = TargetName::Pull(self.conversation()?.reference(number), ForkTrust::None);
+        Ok(Session::open(self.setup.clone(), &name, Intent::Read).await?.status())
+    }
+
+    /// The result, if the issue's pull request is merged.
+    pub async fn merged_outcome(&self) -> Result<Option<Outcome>> {
+        let Some((number, true)) = self.pull_request() else { return Ok(None) };
+        let mut outcome = Outcome { merge_command: None, ..self.status_of_pull(number).await? };
+        self.issue()?.tell_of_pull(&mut outcome);
+        Ok(Some(outcome))
+    }
+
+    /// Carries an issue's `status` on to the pull request of its latest plan, or of none.
+    pub async fn follow_handoff(&self, own: &mut Outcome) -> Result<()> {
+        let Target::Issue(issue) = &self.target else { return Ok(()) };
+        let Conversation { client, thread, trust, .. } = &issue.conversation;
+        let handoffs = notice::handoffs(thread.number, &thread.comments, trust);
+        let Some((number, _)) = handoffs.into_iter().rfind(|(_, hash)| own.rounds.is_empty() || *hash == own.plan_hash)
+        else {
+            return Ok(());
+        };
+        let (pull, mut theirs) = (client.pull(&thread.repo, number).await?, self.status_of_pull(number).await?);
+        let place = match (pull.merged, pull.closed) {
+            (true, _) => format!("Pull request #{number} is merged into {}.", pull.base_branch),
+            (false, true) => format!("Pull request #{number} was closed without merging."),
+            (false, false) => format!("The work is in pull request #{number}. {}", theirs.message),
+        };
+        if pull.closed {
+            (theirs.next_command, theirs.merge_command) = (None, None);
+            theirs.ready_to_merge &= pull.merged;
+            theirs.stop_reason = pull.merged.then_some(StopReason::Merged);
+        }
+        if own.rounds.is_empty() {
+            *own = Outcome { message: place, ..theirs };
+        } else {
+            (own.message, own.next_command) = (format!("{}\n{place}", own.message), theirs.next_command);
+        }
+        (own.pr, own.pr_url) = (Some(number), Some(pull.url));
+        Ok(())
     }
 
     /// The record tells later runs who wrote the code, and so who may not review it.

@@ -230,8 +230,8 @@ impl Session {
                 .merge_command(&self.subject.head)
                 .filter(|_| outcome.ready_to_merge && outcome.stop_reason != Some(StopReason::Merged));
         }
-        if let Some(pull) = self.target.issue().and_then(|issue| issue.pull.as_ref()) {
-            outcome.hand_off(pull.number, &pull.url, &pull.head);
+        if let Some(issue) = self.target.issue() {
+            issue.tell_of_pull(&mut outcome);
         }
         if matches!(ending, Some(Ending::Stop(Stop::Host(_)))) {
             self.awaited_requests(policy)

@@ -90,7 +90,7 @@ impl Session {
     pub async fn rule(&mut self, choices: Vec<Choice>, reason: &str, dry_run: bool) -> Result<Outcome> {
         let policy = Policy { mode: Mode::Review, ..self.recorded_policy() };
         if dry_run {
-            choices.iter().try_for_each(|choice| self.resolve(choice, &policy).map(drop))?;
+            choices.iter().try_for_each(|choice| self.resolve(choice, reason.trim(), &policy).map(drop))?;
         } else {
             self.decide(choices, reason, &policy).await?;
         }
@@ -102,7 +102,9 @@ impl Session {
     }
 
     pub(super) async fn decide(&mut self, choices: Vec<Choice>, reason: &str, policy: &Policy) -> Result<()> {
-        let choices: Vec<Choice> = choices.iter().map(|choice| self.resolve(choice, policy)).collect::<Result<_>>()?;
+        let reason = clip(&self.secrets().scrub(reason.trim()), 4_000);
+        let choices: Vec<Choice> =
+            choices.iter().map(|choice| self.resolve(choice, &reason, policy)).collect::<Result<_>>()?;
         let by = match self.target.conversation().map(|conversation| &conversation.thread) {
             None => Identity::of(self.site().repository.as_ref()).await?.name().unwrap_or("The user").to_owned(),
             Some(thread) if thread.viewer_can_write == Some(false) => {
@@ -113,7 +115,6 @@ impl Session {
             }
             Some(thread) => thread.viewer.clone(),
         };
-        let reason = clip(&self.secrets().scrub(reason.trim()), 4_000);
         for choice in choices {
             if let Some(plan) = self
                 .edited_plan()?
@@ -123,17 +124,18 @@ impl Session {
             }
             let decision = Decision { by: Decider::Person(by.clone()), choice, reason: reason.clone() };
             // The same command twice, as after a kill, is one decision.
-            let is_decision = |record: &&Record| matches!(record.entry, Entry::Decision(_));
             let overrules =
                 |earlier: &Decision| earlier.choice.item().is_some() && earlier.choice.item() == decision.choice.item();
-            let latest =
-                self.history.records.iter().rev().take_while(is_decision).find_map(|record| match &record.entry {
-                    Entry::Decision(earlier) if *earlier == decision || overrules(earlier) => Some(earlier),
-                    _ => None,
-                });
-            let is_confirmed =
-                self.state.confirmation.as_ref().is_some_and(|earlier| earlier.choice == decision.choice);
-            if latest == Some(&decision) || is_confirmed {
+            let is_repeated = match (&decision.choice, &self.state.confirmation) {
+                // Each of these two undoes the other.
+                (Choice::Confirm { .. }, standing) => standing.as_ref().is_some_and(|it| it.choice == decision.choice),
+                (Choice::Revise, Some(_)) => false,
+                _ => {
+                    self.latest_decisions().find(|earlier| **earlier == decision || overrules(earlier))
+                        == Some(&decision)
+                }
+            };
+            if is_repeated {
                 self.note(format!("already recorded: {} {}", decision.by, decision.choice));
                 continue;
             }
@@ -148,13 +150,22 @@ impl Session {
         self.write_artifacts(policy).await
     }
 
+    /// Those that end the ledger, newest first.
+    pub(super) fn latest_decisions(&self) -> impl Iterator<Item = &Decision> {
+        self.history.records.iter().rev().map_while(|record| match &record.entry {
+            Entry::Decision(decision) => Some(decision),
+            _ => None,
+        })
+    }
+
     /// The choice with its item under the id that the ledger shows, or why it cannot be made.
-    fn resolve(&self, choice: &Choice, policy: &Policy) -> Result<Choice> {
+    fn resolve(&self, choice: &Choice, reason: &str, policy: &Policy) -> Result<Choice> {
         if self.state.rounds.is_empty() && !matches!(choice, Choice::SkipDamage(_) | Choice::Answer) {
-            return Err(failure(
-                format!("{} has no review to decide on", self.site().name),
-                "run a review first; for a pull request, pass --pr N",
-            ));
+            let hint = match self.target.work() {
+                Some(_) => format!("go on with: {}", self.commands().again),
+                None => "run a review first; for a pull request, pass --pr N".into(),
+            };
+            return Err(failure(format!("{} has no review to decide on", self.site().name), hint));
         }
         let standing = self.standing(policy);
         let find = |id: &ItemId| -> Result<&Item> {
@@ -193,7 +204,7 @@ impl Session {
                     format!("`agent-loop status{}` shows where the run stands", self.steer_args()),
                 ));
             }
-            Choice::Extend(_) => self.require_round_limit().map(|()| choice.clone())?,
+            Choice::Extend(_) => self.require_round_limit(choice, reason).map(|()| choice.clone())?,
             other => other.clone(),
         })
     }

@@ -55,7 +55,6 @@ fn follow(world: &World, command: &str, until: &str) -> (Value, String) {
             return (result, kinds.join(" "));
         }
         command = next_command(&result).to_owned();
-        command += if command.starts_with("decide") { " --json" } else { "" };
     }
     panic!("it does not end: {command}");
 }
@@ -158,6 +157,23 @@ fn an_answer_is_bound_to_its_inputs_and_is_never_replaced() {
         (&world.run(round).exits(0).json()["state"], github.ledger().as_str()),
         (&json!("approved"), "reviewer1 reviewer2 reviewer2")
     );
+}
+
+#[test]
+fn an_answer_that_skips_a_requirement_or_meets_a_conflict_is_refused() {
+    let mut world = World::new();
+    let github = world.github();
+    github.say(7, "bob", "Integers.\n-- Human Reviewer");
+    let (pending, writes) = (world.json("pr 7 --reviewers host", 5), github.writes());
+    answer(&world, &request_dir(&pending), |_| {
+        say(json!({"kind": "pr_review", "state": "approved", "summary": "Fine."}))
+    });
+    world.run(next_command(&pending)).exits(1).says("says nothing of hr-");
+
+    answer(&world, &request_dir(&pending), Call::approve);
+    github.push_to("main", "main", &[("calc.py", "other\n")]);
+    world.run(next_command(&pending)).exits(1).says("the answer is refused");
+    assert_eq!(github.writes(), writes);
 }
 
 #[test]

@@ -16,7 +16,8 @@ fn an_issue_becomes_an_approved_pull_request() {
     );
     assert!(!world.calls("rev")[0].prompt.contains("# The plan"));
 
-    let writes = github.writes();
+    let (writes, status) = (github.writes(), world.json("status --issue 8 --exit-code", 0));
+    assert_eq!((&status["state"], &status["pr"]), (&json!("approved"), &json!(9)));
     world.run("issue 8").exits(0);
     let again = world.run("implement --issue 8").exits(0).json();
     assert_eq!((&again["pr"], &again["reused"], next_command(&again)), (&json!(9), &json!(true), "pr-round --pr 9"));
@@ -29,6 +30,29 @@ fn a_task_goes_straight_to_a_pull_request_into_the_named_base() {
     github.origin.git("branch release main");
     assert_eq!(world.json("task 'Add numbers' --base release", 0)["pr"], 10);
     assert_eq!(github.issue(10).branches, Some(("agent-loop/issue-9".into(), "release".into())));
+    let writes = github.writes();
+    for command in ["issue 9 --auto-merge", "implement --issue 9"] {
+        world.run(&format!("{command} --base main")).exits(1).says("goes into `release` and not `main`");
+    }
+    assert_eq!((&world.json("issue 9", 0)["pr"], github.writes()), (&json!(10), writes));
+}
+
+#[test]
+fn a_merged_task_is_not_done_again() {
+    let (world, github) = world_with_issue();
+    github.set_checks(|_, _| vec![("test", "SUCCESS")]);
+    world.agent("rev", Call::approve).run("task 'Add numbers' --auto-merge").exits(0);
+    let writes = github.writes();
+    let again = world.run("task 'Add numbers' --auto-merge --json").exits(0).says("reword it").json();
+    assert_eq!(
+        json!([again["stop_reason"], again["state"], again["pr"], again["next_command"]]),
+        json!(["merged", "approved", 10, null])
+    );
+    world.run("task-round --task 'Add numbers'").exits(1).says("reword the task");
+    github.hub().issue(9).closed = false;
+    world.run("issue 9").exits(0).says("#10 is merged into main").says("#9 is still open");
+    world.run("status --issue 9").exits(0).says("#10 is merged into main");
+    assert_eq!((world.turns().as_str(), github.writes()), ("dev0 rev1", writes));
 }
 
 #[test]
@@ -66,6 +90,7 @@ fn a_plan_that_is_not_approved_is_implemented_only_when_supplied_and_says_so() {
     let (world, github) = world_with_issue();
     world.run("plan-round --issue 8").exits(0);
     world.run("implement --issue 8").exits(1).says("is not approved");
+    world.run("issue 8").exits(1).says("is not approved");
     world.write("../plan.md", "Do it my way.");
     let result = world.run("implement --issue 8 --plan-file ../plan.md").exits(0).json();
     assert_eq!(
@@ -76,6 +101,8 @@ fn a_plan_that_is_not_approved_is_implemented_only_when_supplied_and_says_so() {
     assert!(
         world.calls("rev")[1].prompt.contains("without the approval of its reviewers\n\n```markdown\nDo it my way.")
     );
+    assert!(github.shown(8).last().unwrap().starts_with("The work on plan "));
+    world.run("issue 8 --dry-run").exits(0).says("acme/app#9");
 }
 
 #[test]

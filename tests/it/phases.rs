@@ -34,6 +34,13 @@ fn phases_become_linked_issues_once() {
     let writes = github.writes();
     assert_eq!(world.run(DECOMPOSE).exits(0).json()["reused"], true);
     assert_eq!((world.turns().as_str(), github.writes()), ("dev0", writes));
+
+    world.write("../plan.md", format!("{GOOD_PLAN}!"));
+    for command in [DECOMPOSE, "implement --issue 8 --plan-file ../plan.md"] {
+        world.run(command).exits(1).says("has open phases: #9, #10");
+    }
+    (9..=10).for_each(|number| github.hub().issue(number).closed = true);
+    assert_eq!(each(&world.run(DECOMPOSE).exits(0).json()["phases"], "issue_number"), json!([11, 12]));
 }
 
 #[test]
@@ -83,10 +90,13 @@ fn phases_are_implemented_in_order_up_to_a_persons() {
     );
     assert!(github.issue(11).body.starts_with("Fixes #9\nRefs #8"));
     assert_eq!((&step()["state"], &step()["decomposition_reused"]), (&json!("handoff-exists"), &json!(true)));
-    github.hub().issue(9).closed = true;
+    world.run("pr-round --pr 11").exits(0);
+    assert!([&world.calls("dev")[1], &world.calls("rev")[0]].iter().all(|call| call.prompt.contains("# The plan, as")));
+    // As after a merge into another branch than the default, the phase's issue stays open.
+    github.hub().issue(11).merged = true;
     assert_eq!((&step()["state"], &step()["phase"]["issue_number"]), (&json!("stopped"), &json!(10)));
     github.hub().issue(10).closed = true;
-    assert_eq!((&step()["state"], world.turns().as_str()), (&json!("completed"), "dev0 dev0"));
+    assert_eq!((&step()["state"], world.turns().as_str()), (&json!("completed"), "dev0 dev0 rev1"));
 }
 
 #[test]

@@ -80,7 +80,7 @@ fn a_plan_stops_by_the_rules_of_code() {
     let result = world.json("issue 8 --plan-first", 5);
     assert_eq!(
         (&result["stop_reason"], next_command(&result)),
-        (&json!("dispute"), "decide --issue 8 --repo acme/app --uphold item-1")
+        (&json!("dispute"), "decide --issue 8 --repo acme/app --uphold item-1 --json")
     );
     world.run("decide --issue 8 --dismiss 1 --reason 'It is meant to.'").exits(0);
     assert_eq!(world.json("issue 8 --plan-first", 0)["stop_reason"], "approved");
@@ -148,7 +148,7 @@ fn bad_input_is_refused_before_any_agent_is_called() {
     let (closed, locked) = (github.open_issue("Closed", ""), github.open_issue("Locked", ""));
     github.hub().issue(closed).closed = true;
     github.hub().issue(locked).locked = true;
-    world.write("../empty.md", "\u{feff} \r\n<!-- AGENT_PLAN_STATE: approved -->\n");
+    world.write("../empty.md", "\u{feff} \r\n<!-- AGENT_PLAN_STATE: approved -->\n<!-- x\ny -->");
     for command in ["plan-round --issue", "implement --issue", "decompose --issue", "issue"] {
         world.run(&format!("{command} {closed}")).exits(1).says("is closed");
         world.run(&format!("{command} {locked}")).exits(1).says("is locked");
@@ -160,6 +160,11 @@ fn bad_input_is_refused_before_any_agent_is_called() {
         world.run(&format!("{command} --plan-file ../none.md")).exits(1).says("cannot read the plan");
     }
     world.run("decompose --issue 8").exits(1).says("has no plan");
+    world.run("task x --base nope").exits(1).says("has no branch `nope`");
+    world.run("task x --coder nosuch").says("nosuch");
+    world.run("task x --coder judge").exits(1).says("not an executable");
+    world.run("task x --containment-mode required").exits(1).says("containment");
+    world.run("issue 8 --detach --format sarif").exits(2).says("cannot print sarif");
     world.run("task ' '").exits(2).says("the task is empty");
     world.run("issue 8 --plan-first --implementation-coder dev").exits(2).says("has no part");
     assert_eq!((world.turns().as_str(), github.writes()), ("", 0));

@@ -61,3 +61,11 @@ fn an_agent_cannot_sign_for_a_person() {
             && world.calls("rev").iter().all(|call| call.request["requirements"] == json!([]))
     );
 }
+
+#[test]
+fn a_plan_whose_approval_has_lapsed_is_not_dropped() {
+    let (world, github) = world_with_issue();
+    world.agent("rev", Call::approve).run("issue 8 --plan-first").exits(0);
+    github.say(8, "bob", SIGNED);
+    world.run("issue 8").exits(1).says("is not approved").says("plan-round --issue 8");
+}

@@ -20,7 +20,10 @@ fn plan_file(result: &Value) -> PathBuf {
 fn no_code_is_written_before_the_plan_is_confirmed() {
     let world = on_main();
     let planned = world.json(WORK, 5);
-    assert_eq!((&planned["stop_reason"], next_command(&planned)), (&json!("confirmation"), "decide --confirm-plan"));
+    assert_eq!(
+        (&planned["stop_reason"], next_command(&planned)),
+        (&json!("confirmation"), "decide --confirm-plan --json")
+    );
     let plan = std::fs::read_to_string(plan_file(&planned)).unwrap();
     assert!(
         plan.starts_with("One function.\n\n1. Return the sum.")
@@ -43,7 +46,7 @@ fn no_code_is_written_before_the_plan_is_confirmed() {
     assert!(patches.len() == 2 && world.state_files("/tree").len() == 2);
     patches.iter().for_each(|patch| drop(world.git(&format!("apply --stat {}", patch.display()))));
 
-    assert_eq!(world.json("status", 0)["next_command"], "agent-loop decide --confirm-final");
+    assert_eq!(world.json("status", 0)["next_command"], "agent-loop decide --confirm-final --json");
     world.run("decide --confirm-final").exits(0);
     assert_eq!(world.json(WORK, 0)["stop_reason"], "done");
     assert_eq!(
@@ -101,6 +104,38 @@ fn what_changed_since_its_review_is_confirmed_only_with_a_reason() {
 }
 
 #[test]
+fn a_bare_work_keeps_the_seats_and_the_gate_and_minds_no_older_files() {
+    let world = on_main();
+    world.settings("").agent("judge", honest_coder).agent("rev", Call::approve).write("notes.txt", "Mine.");
+    world.run("work").exits(1).says("no task has been started");
+    world.run(&format!("{WORK} --planner judge --coder dev --reviewers rev --test-command true")).exits(5);
+    world.run("decide --confirm-plan").exits(0);
+    assert_eq!(
+        (&world.json("work", 5)["tests"]["passed"], world.turns().as_str()),
+        (&json!(true), "judge0 rev1 dev0 rev1")
+    );
+
+    world.write("new.txt", "x");
+    world.run("decide --confirm-final").exits(1).says("(uncommitted: new.txt)").says("commit them");
+    world.git("clean -qf new.txt");
+    world.run("decide --confirm-final").exits(0);
+    world.commit(&[]);
+    world.run("status").says("The head has since moved");
+}
+
+#[test]
+fn a_confirmed_plan_can_be_edited_and_taken_back_until_it_is_coded() {
+    let world = on_main();
+    let file = plan_file(&world.agent("rev", Call::approve).json(WORK, 5));
+    world.run("decide --confirm-plan").exits(0);
+    world.write(&file, "# Mine\n\nAdd them.");
+    world.run("work").exits(1).says("edited since it was confirmed");
+    world.run("decide --revise 'See my edit.'").exits(0);
+    assert_eq!(next_command(&world.json("work", 5)), "decide --confirm-plan --json");
+    assert!(world.calls("rev")[1].prompt.contains("Add them.") && world.turns() == "dev0 rev1 rev2");
+}
+
+#[test]
 fn the_limit_rises_only_at_its_stop() {
     let world = on_main();
     world.agent("dev", |call| say(call.plan_json(&format!("{BAD_PLAN} Take {}.", call.round()))));
@@ -108,6 +143,8 @@ fn the_limit_rises_only_at_its_stop() {
     world.run(&format!("{WORK} --max-rounds 9")).exits(4).says("To take it as it is: agent-loop decide --confirm-plan");
     assert_eq!(world.calls("rev").len(), 3);
     world.run("decide --extend 1").exits(0);
+    world.run("decide --extend 1").exits(0).says("already recorded");
+    world.run("decide --extend 50").exits(1).says("has not stopped at its round limit");
     world.agent("dev", honest_coder).run(WORK).exits(5);
     world.run("decide --extend 1").exits(1).says("has not stopped at its round limit");
 }

@@ -50,6 +50,12 @@ impl Accounts {
         (1..).zip(requirements).filter_map(account).collect()
     }
 
+    /// Those of which it says nothing.
+    pub fn passed_over<'a>(&self, requirements: &'a [RequirementId]) -> Vec<&'a RequirementId> {
+        let accounts = self.of(requirements);
+        requirements.iter().filter(|id| accounts.iter().all(|account| account.id != **id)).collect()
+    }
+
     pub(super) fn blocks(&self) -> bool {
         self.stated.iter().any(|account| account.compliance == Compliance::Blocked)
     }

@@ -1,6 +1,7 @@
 //! An issue or pull request as a ledger: finding it, reading it, and whom to believe on it.
 
 use super::Site;
+use crate::config::Settings;
 use crate::engine::Event;
 use crate::engine::Sha;
 use crate::error::usage;
@@ -9,13 +10,13 @@ use crate::git::Identity;
 use crate::git::Mirror;
 use crate::git::{Remote, Repository};
 use crate::github::{Access, Client, Reference, RepoName, Thread};
-use crate::ledger::{self, Flow, History, Signer, Trust, marker};
+use crate::ledger::{self, Flow, History, Signer, Trust, marker, notice};
 use crate::process::environment::variable;
 use crate::store::Lock;
 use crate::store::{self, Journal};
 use crate::workflow::Intent;
 use crate::workflow::Setup;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -68,6 +69,23 @@ impl Connection {
         let client = Client::new(access, settings.github_timeout.as_limit(), move |text| emit(Event::Note(text)))?;
         let checkout = repository.zip(own.map(|(_, remote)| remote));
         Ok(Self { client, repo, trusted_authors: settings.trusted_authors, checkout })
+    }
+
+    /// The settings that an issue's work from this base would have, fetched into `base_ref`.
+    pub async fn settings_at(self, setup: &Setup, base: Option<&str>, base_ref: &str) -> Result<Settings> {
+        let conversation = Conversation {
+            thread: self.client.repository(&self.repo).await?,
+            client: self.client,
+            trust: Trust { viewer: String::new(), authors: Vec::new(), writers: Vec::new(), signer: None },
+            checkout: self.checkout,
+            checked_writers: RefCell::default(),
+        };
+        let mirror = conversation.mirror(setup).await?;
+        let (_, tip) = conversation.fetch_base(&mirror, base, base_ref).await?;
+        setup
+            .layers(Some((&mirror, &tip)), conversation.checkout.as_ref().map(|(repository, _)| repository))
+            .await?
+            .settings()
     }
 }
 
@@ -204,6 +222,33 @@ impl Conversation {
             }
         }
         Ok(())
+    }
+
+    /// The branch that an issue's work starts from, and its tip.
+    pub(super) async fn fetch_base(&self, mirror: &Mirror, named: Option<&str>, into: &str) -> Result<(String, Sha)> {
+        let repo = &self.thread.repo;
+        let branch = named
+            .or(self.thread.default_branch.as_deref())
+            .ok_or_else(|| failure(format!("{repo} has no commits"), "push a first commit, so that there is a base"))?;
+        if let Err(error) = self.fetch(mirror, &[(&format!("refs/heads/{branch}"), into)]).await {
+            return Err(match mirror.look_up(&self.origin(), branch).await {
+                Ok(None) => {
+                    failure(format!("{repo} has no branch `{branch}`"), "push it first, or name another with --base")
+                }
+                _ => error,
+            });
+        }
+        Ok((branch.to_owned(), mirror.commit(into).await?.context("the fetch brought no commits")?))
+    }
+
+    /// Whether another issue is closed or its work merged. GitHub closes none for a merge into another
+    /// branch than the default.
+    pub async fn is_finished(&self, number: u32) -> Result<bool> {
+        let issue = self.client.thread(&self.thread.repo, number, marker::may_hold_record).await?;
+        match notice::handoffs(number, &issue.comments, &self.trust_on(&issue)).pop() {
+            Some((pull, _)) if !issue.closed => Ok(self.client.pull(&issue.repo, pull).await?.merged),
+            _ => Ok(issue.closed),
+        }
     }
 
     pub async fn reread(&mut self) -> Result<()> {

@@ -11,9 +11,11 @@ use crate::engine::{Medium, Sha};
 use crate::error::{failure, unavailable, usage};
 use crate::git::{Identity, Remote};
 use crate::github::{Listed, Reference};
-use crate::ledger::{Flow, notice};
+use crate::ledger::{Flow, marker, notice};
+use crate::report::{Outcome, StopReason};
 use crate::text::{clip, head};
 use crate::workflow::coder::Underway;
+use crate::workflow::task::TASK_KEY;
 use crate::workflow::{Intent, Setup};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -47,6 +49,8 @@ pub struct Issue {
     pub site: Site,
     pub conversation: Conversation,
     pub base_branch: String,
+    /// As the user gave it. With none, a pull request into any branch is resumed.
+    pub named_base: Option<String>,
     pub assignment: Option<Assignment>,
     /// As the agents see it.
     pub title: String,
@@ -66,24 +70,9 @@ impl Issue {
             let hint = format!("review it with `agent-loop pr {}`, or name it with --pr", name.reference.number);
             return Err(usage(format!("{} is a pull request, not an issue", claim.name), hint));
         }
-        let base_branch = name.base.clone().or(conversation.thread.default_branch.clone()).ok_or_else(|| {
-            failure(
-                format!("{} has no commits", conversation.thread.repo),
-                "push a first commit, so that there is a base",
-            )
-        })?;
-        let mirror = conversation.mirror(setup).await?;
-        let base_ref = format!("refs/issues/{}/base", name.reference.number);
-        if let Err(error) = conversation.fetch(&mirror, &[(&format!("refs/heads/{base_branch}"), &base_ref)]).await {
-            return Err(match mirror.look_up(&conversation.origin(), &base_branch).await {
-                Ok(None) => failure(
-                    format!("{} has no branch `{base_branch}`", conversation.thread.repo),
-                    "push it first, or name another with --base",
-                ),
-                _ => error,
-            });
-        }
-        let base_tip = mirror.commit(&base_ref).await?.context("the fetch brought no commits")?;
+        let (mirror, base_ref) =
+            (conversation.mirror(setup).await?, format!("refs/issues/{}/base", name.reference.number));
+        let (base_branch, base_tip) = conversation.fetch_base(&mirror, name.base.as_deref(), &base_ref).await?;
         let start = match Underway::read(&claim.journal)? {
             Some(it) if mirror.has(&it.from).await? && mirror.is_ancestor(&it.from, &base_tip).await? => it.from,
             _ => base_tip.clone(),
@@ -94,6 +83,7 @@ impl Issue {
             site,
             conversation,
             base_branch,
+            named_base: name.base.clone(),
             assignment,
             title: String::new(),
             pull: None,
@@ -185,10 +175,50 @@ impl Issue {
         pushed.map_err(|error| super::push_failure(&error, &branch, &mirror.how_to_take(commit)))
     }
 
+    fn is_task(&self) -> bool {
+        marker::payloads(&self.conversation.thread.body, TASK_KEY).next().is_some()
+    }
+
+    /// Makes the outcome tell of the pull request, if there is one.
+    pub fn tell_of_pull(&self, outcome: &mut Outcome) {
+        let Some(pull) = &self.pull else { return };
+        outcome.hand_off(pull.number, &pull.url, &pull.head);
+        if !pull.merged {
+            return;
+        }
+        let thread = &self.conversation.thread;
+        let advice = match (thread.closed, self.is_task()) {
+            (true, true) => "\nTo have the task done again, reword it.".into(),
+            (true, false) => String::new(),
+            (false, _) => format!(
+                "\n#{} is still open. Close it if that was all. More work needs a new issue, or a new plan: `agent-loop implement{} --plan-file FILE`.",
+                thread.number, self.site.steer_args
+            ),
+        };
+        outcome.message =
+            format!("Pull request #{} is merged into {}: {}{advice}", pull.number, pull.base_branch, pull.url);
+        (outcome.stop_reason, outcome.next_command) = (Some(StopReason::Merged), None);
+    }
+
     pub(super) fn require_open(&self) -> Result<()> {
         let (thread, name) = (&self.conversation.thread, &self.site.name);
+        let other_base = |pull: &Listed| self.named_base.as_ref().filter(|base| **base != pull.base_branch);
+        if let Some(pull) = self.pull.as_ref().filter(|pull| pull.merged || !pull.closed)
+            && let Some(base) = other_base(pull)
+        {
+            let (number, actual) = (pull.number, &pull.base_branch);
+            let (verb, remedy) =
+                if pull.merged { ("was merged", "") } else { ("goes", ", or change its base on GitHub") };
+            return Err(failure(
+                format!("{name} has pull request #{number}, which {verb} into `{actual}` and not `{base}`"),
+                format!("leave --base out{remedy}"),
+            ));
+        }
         match &self.pull {
             Some(pull) if pull.merged => Ok(()),
+            _ if thread.closed && self.is_task() => {
+                Err(failure(format!("{name} is closed"), "reopen it, or reword the task to get a new issue"))
+            }
             _ if thread.closed => Err(failure(format!("{name} is closed"), "reopen it, or name an open issue")),
             _ if thread.locked => Err(failure(
                 format!("{name} is locked"),

@@ -89,7 +89,7 @@ pub(super) struct Spot {
 }
 
 impl Spot {
-    async fn find(setup: &Setup, range: &LocalRange) -> Result<Self> {
+    pub async fn find(setup: &Setup, range: &LocalRange) -> Result<Self> {
         let repository = Repository::discover(&setup.dir).await?.ok_or_else(|| {
             failure(
                 format!("{} is not in a git repository", setup.dir.display()),
@@ -176,6 +176,9 @@ impl Local {
         intent: Intent,
     ) -> Result<(Self, Observation)> {
         let lock = setup.lock(&journal, &name, intent)?;
+        if let Some(work) = work.as_ref().filter(|_| intent == Intent::Write) {
+            work.note_untracked(&repository).await?;
+        }
         let commit = current_commit(&repository, &head).await?;
         let home = setup.dirs.repositories().join(store::folder_name("local", &[&repository.identity()]));
         let mirror = Mirror::open(&home, Some(&repository)).await?;
@@ -283,6 +286,7 @@ impl Local {
     }
 
     pub(super) async fn require_clean(&self) -> Result<Identity> {
+        self.work.iter().try_for_each(Work::require_confirmed_plan)?;
         let is_checked_out = match &self.head {
             Head::Branch(name) => self.repository.branch().await?.as_ref() == Some(name),
             Head::Detached | Head::WorkingTree => true,

@@ -18,7 +18,7 @@ pub use conversation::{Connection, Conversation, github_remotes, journal_of};
 pub use issue::{Assignment, Issue, IssueRef};
 pub use local::{Base, Local, LocalRange};
 pub use pull::{ForkTrust, PullRequest};
-pub use work::{Work, WorkRef};
+pub use work::{Work, WorkFlags, WorkRef};
 
 use super::{Intent, Setup};
 use crate::config::{Layers, Settings};

@@ -81,7 +81,7 @@ impl GitHub {
             "number": number, "id": 1000 + number, "title": issue.title, "body": issue.body, "user": {"login": issue.author},
             "html_url": format!("https://github.com/acme/app/{}/{number}", if head.is_some() { "pull" } else { "issues" }),
             "state": if issue.closed { "closed" } else { "open" }, "merged_at": issue.merged.then_some("2026-01-02T00:00:00Z"),
-            "pull_request": head, "head": head,
+            "pull_request": head, "head": head, "base": {"ref": issue.branches.as_ref().map(|(_, base)| base)},
         })
     }
 
@@ -110,6 +110,9 @@ impl GitHub {
         let number =
             path.get(1).and_then(|number| number.parse().ok()).filter(|number| hub.issues.contains_key(number));
         let number = match (method, path, number) {
+            ("GET", [], _) => {
+                return Ok(json!({"clone_url": self.origin.root.join("app.git"), "default_branch": "main"}));
+            }
             ("GET", ["issues"], _) => {
                 return Ok(list(hub, &|_, it| {
                     filter("creator").as_ref() == Some(&it.author) && (!it.closed || filter("state").is_some())
