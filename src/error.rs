@@ -18,6 +18,8 @@ pub enum FailureKind {
     Locked,
     /// A service is down; the same command may work later.
     Unavailable,
+    /// The run has spent what it may.
+    Budget,
     /// A service refuses us until then.
     RateLimited(jiff::Timestamp),
 }

@@ -20,7 +20,11 @@ use crate::workflow::discussion::{Discussion, Options};
 use crate::workflow::{Intent, IssueRef, Session, TargetName};
 
 /// The shared flags that are about reviewing or changing code, each with the setting that it makes.
-const CODE_FLAGS: [(&str, &str); 11] = [
+const CODE_FLAGS: [(&str, &str); 15] = [
+    ("max-calls", "max_calls"),
+    ("max-cost", "max_cost"),
+    ("max-time", "max_time"),
+    ("max-tokens", "max_tokens"),
     ("arbiter", "arbiter"),
     ("block-on", "block_on"),
     ("coder", "coder"),
@@ -114,7 +118,9 @@ impl Args {
         let is_given = |key: &str| !settings[key].is_null() && settings[key] != json!([]);
         let Some((flag, _)) = CODE_FLAGS.iter().find(|(_, key)| is_given(key)) else { return Ok(()) };
         let hint = match *flag {
-            "max-rounds" => "use --discuss-max-rounds, which counts the rounds after the first",
+            "max-rounds" | "max-calls" | "max-cost" | "max-time" | "max-tokens" => {
+                "use --discuss-max-rounds, which counts the rounds after the first"
+            }
             "coder" => "name each debater with --reviewer",
             "arbiter" => "leave it out; --discuss-analyzer names an agent that sums the debate up",
             _ => "leave it out: debaters only read",
@@ -145,6 +151,9 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     let (setup, progress) =
         set_up(&args.run, &args.github, json!({"flat_child_limit": args.flat_child_limit}), global).await?;
     let session = Session::open(setup, &name, if args.run.dry_run { Intent::Read } else { Intent::Write }).await?;
+    if !args.run.dry_run {
+        super::invocation::attach(&session, &args.options().command).await?;
+    }
     let heartbeat = session.settings().heartbeat_seconds.as_limit();
     let mut discussion = Discussion::new(session, args.options()).await?;
     if args.run.dry_run {
@@ -155,6 +164,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         Err(code) => (Ending::Interrupted, Some(code)),
     };
     let outcome = discussion.outcome(Some(&ending))?;
+    super::invocation::conclude(&json!(outcome));
     if global.json {
         output::json(&outcome)
     } else {

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::agent_flags::AgentFlags;
 use super::gates::ContainmentFlags;
+use super::unattended_flags::UnattendedFlags;
 use crate::config::{SeatSpec, Seconds};
 use crate::engine::Severity;
 use crate::prompt::memory::Refresh;
@@ -119,7 +120,7 @@ pub struct RunFlags {
 
     /// Reviewer calls at once [default: 4, or one for each reviewer]
     #[arg(long, value_name = "N", help_heading = "Agents")]
-    jobs: Option<NonZeroUsize>,
+    pub jobs: Option<NonZeroUsize>,
 
     /// The largest review prompt; a larger diff is read in parts [default: 240000]
     #[arg(long, value_name = "BYTES", help_heading = "Agents")]
@@ -175,6 +176,9 @@ pub struct RunFlags {
     #[arg(long, value_name = "DURATION", help_heading = "Output")]
     heartbeat_seconds: Option<Seconds>,
 
+    #[command(flatten)]
+    pub unattended: UnattendedFlags,
+
     // These two ask for what is now always so.
     #[arg(long, hide = true)]
     review_parallel: bool,
@@ -216,7 +220,10 @@ impl RunFlags {
             "heartbeat_seconds": self.heartbeat_seconds,
             "agents": self.agents.settings,
         });
-        Ok(joined(joined(own, self.containment.settings()), self.verdict.settings()))
+        Ok(joined(
+            joined(own, self.containment.settings()),
+            joined(self.verdict.settings(), self.unattended.settings()),
+        ))
     }
 
     pub fn refresh(&self) -> Refresh {

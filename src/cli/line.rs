@@ -53,7 +53,7 @@ impl CommandLine {
         let args = arguments();
         let mut words: Vec<String> = args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
         let name = place_of_command(&args).map(|place| words.remove(place)).unwrap_or_default();
-        Self::parse(name, words.into_iter().skip(1)).without(&["dry-run", "job-dir"])
+        Self::parse(name, words.into_iter().skip(1)).without(&["dry-run", "job-dir", "resumes", "now"])
     }
 
     fn parse(name: String, words: impl Iterator<Item = String>) -> Self {
@@ -95,6 +95,16 @@ impl CommandLine {
         super::STEPS.contains(&self.name.as_str())
             || self.value_of("json").is_some()
             || self.value_of("format") == Some("json")
+    }
+
+    /// Adds flags, each followed by its values.
+    pub fn with(mut self, words: &[&str]) -> Self {
+        self.parts.extend(Self::parse(self.name.clone(), words.iter().map(|word| (*word).to_owned())).parts);
+        self
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = &String> {
+        [&self.name].into_iter().chain(self.parts.iter().flat_map(|part| &part.words))
     }
 
     pub fn without_positionals(mut self) -> Self {
@@ -143,11 +153,7 @@ fn find<'a>(command: &'a Command, long: &str) -> Option<&'a Arg> {
 
 impl fmt::Display for CommandLine {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            formatter,
-            "agent-loop {}",
-            shell_words::join([&self.name].into_iter().chain(self.parts.iter().flat_map(|part| &part.words)))
-        )
+        write!(formatter, "agent-loop {}", shell_words::join(self.words()))
     }
 }
 

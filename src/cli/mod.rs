@@ -1,5 +1,6 @@
 //! Parses a command, calls a workflow, and prints. Each command has its file.
 
+mod actions;
 mod agent_flags;
 mod ask;
 mod ci_flags;
@@ -14,19 +15,25 @@ mod gates;
 mod hand_in;
 mod implement;
 mod input;
+mod invocation;
 mod issue;
 mod line;
 mod output;
 mod plan_round;
 mod pr;
+mod resume;
 mod review;
 mod run;
+mod schedule;
 mod skill;
 mod stages;
+mod stats;
 mod status;
 mod target;
 mod task;
+mod unattended_flags;
 mod verify;
+mod watch;
 mod work;
 
 use std::path::PathBuf;
@@ -83,6 +90,10 @@ struct Cli {
     /// Marks the process that `--detach` starts.
     #[arg(long, hide = true)]
     job_dir: Option<PathBuf>,
+
+    /// Marks the process that `resume` starts.
+    #[arg(long, hide = true)]
+    resumes: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -121,6 +132,14 @@ enum Command {
     CompleteHostReview(hand_in::HostArgs),
     /// Accept a saved reply that you have corrected; prints JSON
     RetryValidate(hand_in::RepairArgs),
+    /// Go on with the runs that a quota or a kill has stopped
+    Resume(resume::Args),
+    /// Have a systemd timer resume a paused run
+    Schedule(schedule::Args),
+    /// Work through labelled pull requests and issues
+    Watch(watch::Args),
+    /// Sum up the finished runs, and what each reviewer found
+    Stats(stats::Args),
     /// Run the loop on a throwaway repository, with scripted agents
     Demo(demo::Args),
     /// Check git, GitHub access, the agents and the settings
@@ -157,6 +176,7 @@ pub fn main() -> ExitCode {
         Err(error) => return output::usage_error(&error, is_step || args.iter().any(|arg| arg == "--json")),
     };
     trace(cli.verbose);
+    cli.resumes.iter().for_each(|journal| invocation::resumes(journal));
     let global =
         Global { json: cli.json || is_step || cli.command.wants_json() || cli.job_dir.is_some(), quiet: cli.quiet };
     let detaches =
@@ -175,11 +195,14 @@ fn run(command: Command, global: Global) -> Result<u8> {
     on_runtime(async {
         let mut signals = Signals::listen()?;
         // A run answers a signal itself, with its result; that is why it is polled first.
-        tokio::select! {
+        let result = tokio::select! {
             biased;
             result = command.run(global) => result,
             code = signals.next() => Ok(output::interrupted(code, global)),
-        }
+        };
+        let code = result.unwrap_or_else(|error| output::failure(&workflow::explain(&error), global));
+        invocation::wind_up(code).await;
+        Ok(code)
     })
 }
 
@@ -217,6 +240,10 @@ impl Command {
             Self::CompleteHostReview(args) => hand_in::complete_host_review(args, global).await,
             Self::Skill(command) => skill::run(command, global).await,
             Self::RetryValidate(args) => hand_in::retry_validate(&args),
+            Self::Resume(args) => resume::run(args, global).await,
+            Self::Schedule(args) => schedule::run(args, global).await,
+            Self::Watch(args) => watch::run(args, global).await,
+            Self::Stats(args) => stats::run(args, global).await,
             Self::Demo(args) => demo::run(args, global).await,
             Self::Doctor(args) => doctor::run(args, global).await,
             Self::Gates(command) => command.run(global).await,

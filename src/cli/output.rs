@@ -68,14 +68,15 @@ pub fn failure(failure: &Failure, global: Global) -> u8 {
     let (message, hint) = (secrets.scrub(&failure.message), secrets.scrub(&failure.hint));
     let _ = writeln!(anstream::stderr(), "{} {message}\n{} {hint}", paint(BAD, "error:"), paint(BOLD, "hint:"));
     let reason = StopReason::of_failure(failure.kind);
+    let mut object = json!({"error": message, "hint": hint});
+    if let Some(reason) = reason {
+        object["stop_reason"] = json!(reason);
+    }
+    if let FailureKind::RateLimited(until) = failure.kind {
+        object["resume_at"] = json!(until);
+    }
+    super::invocation::conclude(&object);
     if global.json {
-        let mut object = json!({"error": message, "hint": hint});
-        if let Some(reason) = reason {
-            object["stop_reason"] = json!(reason);
-        }
-        if let FailureKind::RateLimited(until) = failure.kind {
-            object["resume_at"] = json!(until);
-        }
         json(&object);
     }
     reason.map_or(if failure.kind == FailureKind::Usage { 2 } else { 1 }, StopReason::exit_code)

@@ -81,6 +81,10 @@ struct PullFlags {
     #[arg(long)]
     inline_comments: bool,
 
+    /// Take a lease on GitHub first, so that no other machine pays for the same turn
+    #[arg(long, help_heading = "GitHub")]
+    lease: bool,
+
     /// On approval, list or file the findings that did not block [default: ignore]
     #[arg(long, value_name = "MODE")]
     approved_followups: Option<FollowUpMode>,
@@ -110,7 +114,7 @@ impl PullFlags {
             if matches!(output, Output::Step { .. }) { step_commands(line, pr) } else { loop_commands(line) }
         };
         let target = TargetName::Pull(self.github.locate(pr)?, trust);
-        let settings = json!({"inline_comments": self.inline_comments.then_some(true), "approved_followups": self.approved_followups});
+        let settings = json!({"lease": self.lease.then_some(true), "inline_comments": self.inline_comments.then_some(true), "approved_followups": self.approved_followups});
         let order = Order {
             target,
             mode,

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use super::flags::{RunFlags, joined};
 use super::output::{self, Format, Signals};
 use super::target::GithubFlags;
-use super::{Global, ask};
+use super::{Global, actions, ask, invocation};
+use crate::config::{Layer, OnQuota};
 use crate::engine::{Mode, Stop};
 use crate::report::{self, Commands, Ending, Outcome, Progress};
 use crate::workflow::{Intent, Purpose, Run, Session, Setup, TargetName};
@@ -55,6 +56,10 @@ pub enum Output {
     Step { exit_code: bool },
 }
 
+fn is_attended(flags: &RunFlags, global: Global) -> bool {
+    !flags.no_input && !global.json && ask::has_terminal()
+}
+
 pub async fn set_up(
     flags: &RunFlags,
     github: &GithubFlags,
@@ -64,6 +69,9 @@ pub async fn set_up(
     let progress = Rc::new(Progress::new(global.quiet, flags.progress_log.as_deref())?);
     let mut setup = github.setup(joined(flags.settings().await?, more), flags.agents.clone.as_deref(), &progress)?;
     setup.progress_log.clone_from(&flags.progress_log);
+    setup.ignores_cool_downs = flags.unattended.now;
+    setup.users_own = invocation::resumed_settings().or(setup.users_own);
+    setup.defaults = is_attended(flags, global).then(|| Layer::from_flags(json!({"on_quota": OnQuota::Wait})));
     if let Some(clone) = &flags.agents.clone {
         setup.note(format!(
             "{} is a clone of yours, so it is only read; agents work in checkouts of their own",
@@ -97,12 +105,15 @@ impl Output {
             _ => finished.code,
         };
         finished.outcome.stop_reason.take_if(|_| is_verdict && matches!(self, Self::Step { .. }));
+        let result = joined(json!(finished.outcome), keys);
+        invocation::conclude(&result);
+        actions::show(&finished.outcome, matches!(self, Self::Loop(Format::Github)) && !global.json);
         match self {
             Self::Loop(format) if !global.json => {
                 let by_round = finished.outcome.plan_file.is_some();
                 format.print(&finished.outcome, global, if by_round { report::timeline } else { report::summary });
             }
-            _ => output::json(&joined(json!(finished.outcome), keys)),
+            _ => output::json(&result),
         }
         code
     }
@@ -125,7 +136,11 @@ impl Watched {
             refresh: flags.refresh(),
             commands: commands(&session),
         };
-        let rulings = !flags.no_input && !global.json && ask::has_terminal();
+        if !flags.dry_run {
+            let Commands { again, fix, .. } = &purpose.commands;
+            invocation::attach(&session, if mode == Mode::Fix { fix } else { again }).await?;
+        }
+        let rulings = is_attended(flags, global);
         let asking = Asking { rulings, questions: rulings && matches!(target, TargetName::Work(_)) };
         Ok(Self { asking, dry_run: flags.dry_run, ..Self::new(Run::new(session, purpose).await?, progress) })
     }
@@ -139,10 +154,12 @@ impl Watched {
     /// Does something else with the run, under the display.
     pub async fn attend<T>(&mut self, work: impl AsyncFnOnce(&mut Run) -> Result<T>) -> Result<T> {
         let heartbeat = self.run.session().settings().heartbeat_seconds.as_limit();
-        tokio::select! {
+        let result = tokio::select! {
             result = work(&mut self.run) => result,
             never = self.progress.animate(heartbeat) => match never {},
-        }
+        };
+        self.run.session_mut().release_lease().await;
+        result
     }
 
     pub async fn drive(&mut self) -> Result<Finished> {
@@ -152,10 +169,14 @@ impl Watched {
     async fn drive_stage(&mut self) -> Result<Finished> {
         let (progress, heartbeat) = (self.progress.clone(), self.run.session().settings().heartbeat_seconds.as_limit());
         let (ending, signal_code) = match watch(&progress, heartbeat, Box::pin(self.drive_asking())).await? {
-            Ok(ending) => (ending?, None),
+            Ok(Ok(ending)) => (ending, None),
+            Ok(Err(error)) => {
+                self.run.session_mut().release_lease().await;
+                return Err(error);
+            }
             Err(code) => (Ending::Interrupted, Some(code)),
         };
-        let outcome = self.run.finish(&ending);
+        let outcome = self.run.finish(&ending).await;
         Ok(Finished { code: signal_code.unwrap_or(outcome.exit_code()), outcome, ending })
     }
 

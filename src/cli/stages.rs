@@ -9,7 +9,7 @@ use super::flags::{RunFlags, joined};
 use super::line::CommandLine;
 use super::run::{Order, Output, Watched, print_rehearsal};
 use super::target::GithubFlags;
-use super::{Global, output};
+use super::{Global, invocation, output};
 use crate::engine::Mode;
 use crate::engine::phases::Automation;
 use crate::engine::plan::Plan;
@@ -26,6 +26,10 @@ pub struct IssueFlags {
     /// The branch that the work starts from and goes into [default: the repository's default]
     #[arg(long, value_name = "BRANCH")]
     pub base: Option<String>,
+
+    /// Take a lease on GitHub first, so that no other machine pays for the same turn
+    #[arg(long, help_heading = "GitHub")]
+    lease: bool,
 
     #[command(flatten)]
     pub run: RunFlags,
@@ -92,8 +96,10 @@ impl<'a> Stages<'a> {
         onward: impl FnOnce(&Session) -> Option<CommandLine>,
     ) -> Result<Watched> {
         let IssueFlags { run, github, .. } = self.flags;
-        let settings =
-            joined(json!({"max_clarification_rounds": self.questions.max_clarification_rounds}), self.settings.clone());
+        let settings = joined(
+            json!({"lease": self.flags.lease.then_some(true), "max_clarification_rounds": self.questions.max_clarification_rounds}),
+            self.settings.clone(),
+        );
         let order = Order { target, mode, merges: self.merges, output: self.output, flags: run, github, settings };
         let commands = |session: &Session| Commands {
             onward: onward(session).map(|line| line.to_string()),
@@ -238,10 +244,12 @@ impl<'a> Stages<'a> {
 
     /// A result that is no round's.
     fn report(&self, reason: StopReason, message: &str, next_command: Option<String>, keys: Value) -> u8 {
+        let stop_reason = matches!(self.output, Output::Loop(_)).then_some(reason);
+        let own = json!({"stop_reason": stop_reason, "message": message, "next_command": next_command, "dry_run": self.dry_run()});
+        let result = joined(joined(own, self.keys.clone()), keys);
+        invocation::conclude(&result);
         if self.global.json {
-            let stop_reason = matches!(self.output, Output::Loop(_)).then_some(reason);
-            let own = json!({"stop_reason": stop_reason, "message": message, "next_command": next_command, "dry_run": self.dry_run()});
-            output::json(&joined(joined(own, self.keys.clone()), keys));
+            output::json(&result);
         } else {
             let next = next_command.map(|command| format!("  Next: {command}\n")).unwrap_or_default();
             output::text(&printable(&format!("{message}\n{next}")));

@@ -8,8 +8,8 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::detach;
 use super::flags::joined;
+use super::invocation;
 use super::line::CommandLine;
 use crate::config::Layer;
 use crate::engine::Event;
@@ -26,6 +26,13 @@ pub struct GithubFlags {
     #[arg(long, value_name = "OWNER/REPO")]
     pub repo: Option<RepoName>,
 
+    #[command(flatten)]
+    pub access: AccessFlags,
+}
+
+#[derive(Debug, Default, clap::Args)]
+#[command(next_help_heading = "GitHub")]
+pub struct AccessFlags {
     /// Also count this account's records; repeatable
     #[arg(long, alias = "trusted-authors", value_name = "LOGIN", value_delimiter = ',')]
     trusted_author: Vec<String>,
@@ -42,15 +49,15 @@ pub struct GithubFlags {
 impl GithubFlags {
     /// `fallback_dir` stands in for `--workdir`.
     pub fn setup(&self, settings: Value, fallback_dir: Option<&Path>, progress: &Rc<Progress>) -> Result<Setup> {
-        let dir = std::path::absolute(self.workdir.as_deref().or(fallback_dir).unwrap_or(Path::new(".")))?;
-        let flags = Layer::from_flags(joined(settings, json!({"trusted_authors": self.trusted_author})));
+        let AccessFlags { trusted_author, workdir, gh_cmd } = &self.access;
+        let dir = std::path::absolute(workdir.as_deref().or(fallback_dir).unwrap_or(Path::new(".")))?;
+        let flags = Layer::from_flags(joined(settings, json!({"trusted_authors": trusted_author})));
         let mut setup = Setup::new(dir, flags, command_line(), display(progress))?;
-        setup.gh_command = self.gh_cmd.clone().unwrap_or(setup.gh_command);
-        let needed = self
-            .trusted_author
+        setup.gh_command = gh_cmd.clone().unwrap_or(setup.gh_command);
+        let needed = trusted_author
             .iter()
             .map(|login| ("trusted-author", login))
-            .chain(self.gh_cmd.iter().map(|path| ("gh-cmd", path)));
+            .chain(gh_cmd.iter().map(|path| ("gh-cmd", path)));
         setup.github_args = needed.map(|(flag, value)| format!(" --{flag} {}", shell_words::quote(value))).collect();
         Ok(setup)
     }
@@ -126,13 +133,13 @@ pub fn loop_commands(line: CommandLine) -> Commands {
     Commands { again: line.to_string(), ..Commands::all(&line.without(&["review-only", "triage"]).to_string()) }
 }
 
-/// Shows a run's events. The first task is the moment at which a detached run lets go of its caller.
+/// Shows a run's events.
 pub fn display(progress: &Rc<Progress>) -> Rc<dyn Fn(Event)> {
     thread_local!(static SAID: RefCell<HashSet<String>> = RefCell::default());
     let progress = progress.clone();
     Rc::new(move |event| {
         if matches!(event, Event::TaskStarted { .. }) {
-            detach::let_go();
+            invocation::task_started();
         }
         // Each stage of a command makes the same checks.
         if !matches!(&event, Event::Note(text) if !SAID.with_borrow_mut(|said| said.insert(text.clone()))) {

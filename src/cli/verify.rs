@@ -26,6 +26,8 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     let setup =
         args.target.github.setup(args.verdict.settings(), None, &Rc::new(Progress::new(global.quiet, None)?))?;
     let outcome = Session::open(setup, &args.target.name()?, Intent::Read).await?.verify()?;
+    super::actions::show(&outcome, false);
+    super::actions::set_outputs(&serde_json::json!(outcome));
     Format::Text.print(&outcome, global, report::question);
     Ok(if outcome.stop_reason == Some(StopReason::Approved) { 0 } else { NOT_APPROVED })
 }

@@ -5,6 +5,7 @@ mod duration;
 mod follow_ups;
 mod layers;
 mod merge_method;
+mod on_quota;
 mod profile_file;
 mod seat_spec;
 
@@ -20,11 +21,12 @@ pub use duration::Seconds;
 pub use follow_ups::FollowUpMode;
 pub use layers::{Layer, Layers};
 pub use merge_method::MergeMethod;
+pub use on_quota::OnQuota;
 pub use profile_file::ProfileFile;
 pub use seat_spec::{ModelChoice, SeatSpec};
 
-use crate::engine::Severity;
 use crate::engine::containment::{Containment, ContainmentMode, LimitSettings};
+use crate::engine::{Budget, Severity};
 
 pub const FILE_NAME: &str = ".agent-loop.toml";
 /// The variable that holds the longest that one test command may run.
@@ -86,6 +88,17 @@ pub struct Settings {
     pub merge_method: Option<MergeMethod>,
     pub mergeability_poll_attempts: usize,
 
+    pub on_quota: OnQuota,
+    pub quota_patience: Seconds,
+    pub max_calls: Option<u64>,
+    pub max_tokens: Option<u64>,
+    pub max_cost: Option<f64>,
+    pub max_time: Option<Seconds>,
+    pub vendor_jobs: Option<NonZeroUsize>,
+    pub lease: bool,
+    pub lease_duration: Seconds,
+    pub notify_command: Option<String>,
+
     pub github_timeout: Seconds,
     pub heartbeat_seconds: Seconds,
     pub log_dir: Option<PathBuf>,
@@ -109,6 +122,7 @@ pub struct AgentSettings {
     pub quota_signatures: Vec<String>,
     pub print_timeout: Option<Seconds>,
     pub min_version: Option<String>,
+    pub stand_in: Option<SeatSpec>,
     pub pty: Option<bool>,
     pub dir: Option<PathBuf>,
 }
@@ -126,6 +140,17 @@ impl Settings {
             ("AGENT_LOOP_CONTAINMENT_MODE", text(json!(self.containment_mode))),
             ("AGENT_LOOP_CONTAINMENT", text(json!(self.containment))),
         ]
+    }
+}
+
+impl Settings {
+    pub fn budget(&self) -> Budget {
+        Budget {
+            calls: self.max_calls,
+            tokens: self.max_tokens,
+            cost_micros: self.max_cost.map(|dollars| (dollars * 1e6) as u64),
+            seconds: self.max_time.map(|time| time.0.as_secs()),
+        }
     }
 }
 
@@ -178,6 +203,16 @@ impl Default for Settings {
             managed_ci_trusted_actor: None,
             merge_method: None,
             mergeability_poll_attempts: 3,
+            on_quota: OnQuota::Exit,
+            quota_patience: Seconds::whole(300),
+            max_calls: None,
+            max_tokens: None,
+            max_cost: None,
+            max_time: None,
+            vendor_jobs: None,
+            lease: false,
+            lease_duration: Seconds::whole(600),
+            notify_command: None,
             github_timeout: Seconds::whole(30),
             heartbeat_seconds: Seconds::whole(30),
             log_dir: None,

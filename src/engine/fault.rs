@@ -22,6 +22,13 @@ pub struct Fault {
     pub resume_at: Option<Timestamp>,
 }
 
+impl FailedTurn {
+    /// No call was made, so there is nothing to record.
+    pub fn was_withheld(&self) -> bool {
+        self.call.usage.calls == 0 && matches!(self.fault.cause, Cause::Pending | Cause::Budget | Cause::Quota)
+    }
+}
+
 impl Fault {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
         Self { cause, message: message.into(), resume_at: None }
@@ -47,6 +54,8 @@ pub enum Cause {
     NoProgress,
     /// The host has been asked, and has yet to answer. This is never recorded.
     Pending,
+    /// The run has spent what it may.
+    Budget,
     #[serde(other)]
     Other,
 }
@@ -65,6 +74,7 @@ impl fmt::Display for Cause {
             Self::Empty => "empty reply",
             Self::Malformed => "unusable reply",
             Self::NoProgress => "changed nothing",
+            Self::Budget => "over budget",
             Self::Pending => "not yet answered",
             Self::Other => "failed",
         })

@@ -4,6 +4,7 @@
 //! [`Policy`] and returns every [`Action`] now due. Judgements that need the code itself are made
 //! once, by the functions in [`judge`], and stored in the record.
 
+mod budget;
 mod check;
 pub mod ci;
 pub mod containment;
@@ -25,6 +26,7 @@ pub mod plan;
 mod policy;
 mod record;
 mod requirement;
+pub mod scorecard;
 mod standing;
 mod state;
 #[cfg(test)]
@@ -32,6 +34,7 @@ mod tests;
 pub mod timing;
 mod usage;
 
+pub use budget::Budget;
 pub use check::*;
 pub use decision::*;
 pub use event::{Event, Role};

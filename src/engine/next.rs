@@ -76,6 +76,8 @@ pub enum Stop {
     /// These seats gave no answer, or not a whole one.
     Unavailable(Vec<SeatName>),
     Quota(Option<Timestamp>),
+    /// What has been spent, of which limit.
+    Budget(String),
     /// Going on means running a fork's code.
     NeedsTrust,
     Merged,
@@ -261,6 +263,9 @@ fn settle_disputes(standing: &Standing<'_>, facts: &Facts, open: &[&Item]) -> Ve
     hearings.retain(|hearing| standing.policy.arbiter.is_some() && !facts.tried.contains(hearing));
     match pending(facts) {
         _ if !hearings.is_empty() => hearings,
+        _ if facts.failed.iter().any(|turn| turn.fault.cause == Cause::Budget) => {
+            vec![Action::Stop(unavailable(Vec::new(), facts))]
+        }
         seats if !seats.is_empty() => vec![Action::Stop(Stop::Host(seats))],
         _ => vec![Action::Stop(Stop::Dispute(disputed))],
     }
@@ -322,6 +327,9 @@ fn pending(facts: &Facts) -> Vec<SeatName> {
 fn unavailable(seats: Vec<SeatName>, facts: &Facts) -> Stop {
     if !pending(facts).is_empty() {
         return Stop::Host(pending(facts));
+    }
+    if let Some(turn) = facts.failed.iter().find(|turn| turn.fault.cause == Cause::Budget) {
+        return Stop::Budget(turn.fault.message.clone());
     }
     let quota_of =
         |seat: &SeatName| facts.failed.iter().find(|turn| turn.call.seat == *seat && turn.fault.cause == Cause::Quota);

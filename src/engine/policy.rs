@@ -81,4 +81,7 @@ pub struct Terms {
     pub test_command: Option<String>,
     pub test_workdir: Option<PathBuf>,
     pub verify_findings: bool,
+    /// Each seat that stands in for one that is out of quota, with that one.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub stand_ins: BTreeMap<SeatName, SeatName>,
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::item::{Report, Ruled};
 use super::{
     Call, Carried, Cause, Check, CheckResult, Choice, Decision, Entry, FailedTurn, Finding, Fix, Item, ItemId,
-    ItemKind, Question, Raised, Record, RecordId, Response, Review, SeatName, Severity, Sha, Subject, Terms,
+    ItemKind, Question, Raised, Record, RecordId, Response, Review, SeatName, Severity, Sha, Subject, Terms, Usage,
 };
 
 /// A record that should be there and cannot be read.
@@ -132,6 +132,12 @@ impl State {
     /// The host's subagents that planned or coded.
     pub fn author_ids(&self) -> impl Iterator<Item = &String> {
         self.rounds.iter().filter_map(|round| round.fix.as_ref()?.response.call.agent_id.as_ref())
+    }
+
+    pub fn spent(&self) -> Usage {
+        let mut total = Usage::default();
+        self.calls.iter().for_each(|(_, call)| total += call.usage);
+        total
     }
 
     pub fn next_item_number(&self) -> u64 {

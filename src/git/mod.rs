@@ -5,6 +5,7 @@ mod checkout;
 mod command;
 mod commit;
 mod conflict;
+mod lease;
 mod loans;
 mod mirror;
 mod patch;

@@ -209,6 +209,8 @@ fn draft(record: &Record, prior: Value, standing: &Standing<'_>, room: Room) -> 
         Entry::FailedTurn(turn) => layout::failed_turn(turn, record.round, room),
         Entry::Decision(decision) => layout::decision(decision, room),
     };
+    let absent = call.zip(record.terms.as_ref()).and_then(|(call, terms)| terms.stand_ins.get(&call.seat));
+    let page = absent.into_iter().fold(page, layout::Page::standing_in_for);
     if let Some(plan) = &record.subject.plan {
         (meta["approved_plan_hash"], meta["approved_plan_subject"]) = (head(plan.as_str(), 16).into(), json!(plan));
     }

@@ -7,7 +7,7 @@ use super::marker;
 use super::wire::{WireDisposition, WireItem, WireStatus};
 use crate::engine::{
     Account, Call, Check, CheckResult, Concern, Decision, FailedTurn, Finding, Fix, Item, Medium, Origin, Question,
-    Raised, RequirementId, Response, Review, Severity, Sha, Stance, Standing, Status,
+    Raised, RequirementId, Response, Review, SeatName, Severity, Sha, Stance, Standing, Status,
 };
 use crate::text::{clip, count, inert_block, inert_document, inert_line, list, tail};
 
@@ -67,6 +67,14 @@ impl Page {
 
     fn by_the_tool(blocks: impl IntoIterator<Item = String>) -> Self {
         Self::new(blocks, "-- agent-loop".into())
+    }
+
+    /// In its first paragraph, since what follows a review's last heading would be read as a ruling.
+    pub fn standing_in_for(self, absent: &SeatName) -> Self {
+        let (first, rest) = self.text.split_once("\n\n").unwrap_or((&self.text, ""));
+        let text =
+            format!("{first}\n\n_Standing in for {}, which is out of quota._\n\n{rest}", inert_line(absent.as_str()));
+        Self { text: text.trim_end().to_owned(), ..self }
     }
 
     pub fn around(&self, meta: &str) -> String {

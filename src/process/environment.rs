@@ -27,6 +27,7 @@ const OTHER_POWERS: &[&str] = &[
     "GITHUB_ENV",
     "GITHUB_PATH",
     "GITHUB_OUTPUT",
+    "GITHUB_STEP_SUMMARY",
 ];
 
 /// Changes to our own environment, in order.

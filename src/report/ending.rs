@@ -34,6 +34,7 @@ pub enum StopReason {
     NoProgress,
     NotConverging,
     GateFailed,
+    Budget,
     Dispute,
     Reversal,
     Confirmation,
@@ -51,7 +52,12 @@ impl StopReason {
         match self {
             Self::Approved | Self::Merged | Self::Done => 0,
             Self::Quota => 3,
-            Self::RoundLimit | Self::ReviewOnly | Self::NoProgress | Self::NotConverging | Self::GateFailed => 4,
+            Self::RoundLimit
+            | Self::ReviewOnly
+            | Self::NoProgress
+            | Self::NotConverging
+            | Self::GateFailed
+            | Self::Budget => 4,
             Self::Dispute | Self::Reversal | Self::Confirmation | Self::Clarification | Self::Host => 5,
             Self::Unavailable | Self::CiPending | Self::CiStalled | Self::Locked => 6,
             Self::Interrupted => 130,
@@ -62,6 +68,7 @@ impl StopReason {
     pub fn of_failure(kind: FailureKind) -> Option<Self> {
         match kind {
             FailureKind::Error | FailureKind::Usage => None,
+            FailureKind::Budget => Some(Self::Budget),
             FailureKind::Locked => Some(Self::Locked),
             FailureKind::Unavailable => Some(Self::Unavailable),
             FailureKind::RateLimited(_) => Some(Self::Quota),
@@ -308,6 +315,9 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
         Stop::Quota(resume_at) => {
             let when = resume_at.map_or("when it has reset".into(), |time| format!("after {time:.0}"));
             (StopReason::Quota, format!("Out of quota. Run again {when}; no round was spent."), again.clone())
+        }
+        Stop::Budget(spent) => {
+            (StopReason::Budget, format!("The budget is spent: {spent}. Raise it to go on."), again.clone())
         }
         Stop::NeedsTrust => {
             let reason = if open_items.is_empty() { StopReason::Confirmation } else { StopReason::ReviewOnly };

@@ -1,6 +1,6 @@
 //! The result object. Its keys are public: docs/results.md lists them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -11,7 +11,7 @@ use super::views::{
     CheckView, CiView, DamageView, FailureView, FileView, FollowUpsView, ItemView, RoundView, UsageReport,
 };
 use super::{Commands, Ending, StopReason};
-use crate::engine::{Medium, Review, RoundState, SeatName, Sha, Standing, Status, Stop};
+use crate::engine::{FailedTurn, Medium, Review, RoundState, SeatName, Sha, Standing, Status, Stop};
 use crate::error::FailureKind;
 use crate::text::{head, list};
 
@@ -36,6 +36,7 @@ pub struct Outcome {
     pub pending_reviewers: Vec<SeatName>,
     pub missing_reviewers: Vec<SeatName>,
     pub same_vendor: bool,
+    pub stand_ins: BTreeMap<SeatName, SeatName>,
     pub failures: Vec<FailureView>,
     pub unreviewed_files: BTreeSet<String>,
     pub excluded_files: BTreeSet<String>,
@@ -135,6 +136,7 @@ impl Outcome {
                 .filter(|seat| standing.policy.reviewers.contains(seat))
                 .cloned()
                 .collect(),
+            stand_ins: state.recorded_terms().stand_ins,
             same_vendor: state.recorded_terms().same_vendor,
             failures: failures.clone().map(FailureView::from).collect(),
             unreviewed_files: reviews
@@ -181,6 +183,17 @@ impl Outcome {
         (self.pr, self.pr_url, self.head_sha) = (Some(number), Some(url.to_owned()), head.clone());
         if self.stop_reason == Some(StopReason::Done) {
             self.message = format!("The work is in pull request #{number}: {url}");
+        }
+    }
+
+    /// Turns that were not even tried, and so are not in the ledger.
+    pub fn add_withheld<'a>(&mut self, turns: impl Iterator<Item = &'a FailedTurn>) {
+        for turn in turns {
+            let seat = &turn.call.seat;
+            if self.failures.iter().all(|failure| failure.agent != *seat) {
+                self.failures.push(turn.into());
+                self.unavailable_reviewers.extend(self.missing_reviewers.iter().find(|it| *it == seat).cloned());
+            }
         }
     }
 

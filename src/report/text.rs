@@ -155,6 +155,7 @@ fn facts(outcome: &Outcome) -> Vec<String> {
             .same_vendor
             .then(|| ("Seats", "same-vendor: the coder's vendor also reviewed, in a fresh context".into())),
     );
+    rows.extend(outcome.stand_ins.iter().map(|(seat, absent)| ("Stand-in", format!("{seat}, for {absent}"))));
     let width = outcome.usage.per_agent.keys().map(|agent| agent.chars().count()).max().unwrap_or(0);
     for (position, (agent, used)) in outcome.usage.per_agent.iter().enumerate() {
         rows.push((

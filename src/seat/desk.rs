@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 use super::attempt::attempt;
 use super::dialect::{FIRST_WITH_EVENTS, Job};
 use super::reply::{Flaw, Reply};
-use super::{Agent, Seat, host, probe};
+use super::{Agent, Allowance, Seat, host, probe};
 use crate::config::Settings;
-use crate::engine::{Call, Cause, Event, Fault, ItemId, RequirementId, Role, Sha};
+use crate::engine::{Call, Cause, Event, Fault, ItemId, RequirementId, Role, Sha, Usage};
 use crate::prompt::{self, ReplyKind, Strictness};
 use crate::store::{self, Journal};
 use crate::text::{Secrets, digest, printable};
@@ -145,6 +145,7 @@ pub struct Desk {
     pub folders_made: Cell<u32>,
     /// Only replies that were handed in are wanted; nobody is asked.
     pub only_collects: bool,
+    pub allowance: Allowance,
 }
 
 impl Desk {
@@ -179,6 +180,14 @@ impl Desk {
         };
         let outcome = match reading {
             Ok(reply) => Ok(reply),
+            // The reply stays in the journal, to be repaired after the pause.
+            Err(Flaw::Declined(fault)) if is_pause(&fault) && saved.repaired.is_none() => {
+                return Ok(Turn {
+                    call: Call { usage: Usage::default(), ..saved.call },
+                    fingerprint: request.key.clone(),
+                    outcome: Err(fault),
+                });
+            }
             Err(flaw) => Err(self.set_aside(request, &saved, flaw)?),
         };
         Ok(Turn { fingerprint: digest(&[&request.key, &saved.text]), call: saved.call, outcome })
@@ -206,6 +215,9 @@ impl Desk {
             let (call, outcome) =
                 self.call(&repairer, &repair, empty.path(), self.settings.repair_timeout.as_limit()).await?;
             saved.call.usage += call.usage;
+            if let Some(fault) = outcome.as_ref().err().filter(|fault| is_pause(fault)) {
+                return self.journal.save_turn(&request.key, saved).map(|()| Err(Flaw::Declined(fault.clone())));
+            }
             saved.repaired = Some(outcome.unwrap_or_default());
             self.journal.save_turn(&request.key, saved)?;
         }
@@ -254,8 +266,12 @@ impl Desk {
         let models = seat.models();
         let empty_dir = tempfile::tempdir()?;
         let mut call = Call { seat: seat.name.clone(), ..Call::default() };
-        let (mut position, mut retries) = (0, 0);
+        let (mut position, mut retries, mut waits) = (0, 0, 0);
         loop {
+            let slot = match self.admit(seat, &request.label, &mut waits).await? {
+                Ok(slot) => slot,
+                Err(fault) => return Ok((call, Err(fault))),
+            };
             let (model, scratch) = (
                 &models[position],
                 self.new_folder(&format!("round-{}-{}-{:?}", request.round, request.label, request.role))?,
@@ -282,6 +298,14 @@ impl Desk {
             let attempt = attempt(self, &job).await;
             (self.emit)(Event::TaskEnded { label: request.label.clone() });
             let attempt = attempt?;
+            drop(slot);
+            self.allowance.spend(Usage { calls: 0, ..attempt.usage });
+            if self.allowance.limits_cost() && attempt.outcome.is_ok() && attempt.usage.cost_micros.is_none() {
+                (self.emit)(Event::Note(format!(
+                    "{} reports no cost, so --max-cost cannot count it; --max-tokens can",
+                    seat.name
+                )));
+            }
             call.usage += attempt.usage;
             call.model = attempt
                 .model
@@ -291,6 +315,7 @@ impl Desk {
                 Ok(text) => {
                     // A log that cannot be written is no reason to lose the reply.
                     let _ = store::write(&scratch.join("reply.md"), self.secrets.scrub(&text));
+                    self.allowance.forget(seat);
                     return Ok((call, Ok(text)));
                 }
                 Err(fault) => Fault { message: self.secrets.scrub(&fault.message), ..fault },
@@ -310,6 +335,12 @@ impl Desk {
                     possible: true,
                     text: format!("{model} failed ({}); trying {next}", fault.cause),
                 });
+            } else if fault.cause == Cause::Quota {
+                let fault = self.allowance.remember(seat, fault)?;
+                if !self.wait_out(&fault, &request.label, &mut waits).await {
+                    return Ok((call, Err(fault)));
+                }
+                position = 0;
             } else {
                 return Ok((call, Err(fault)));
             }
@@ -325,6 +356,10 @@ impl Desk {
         store::write(&self.logs.join(".gitignore"), "*\n")?;
         Ok(folder)
     }
+}
+
+fn is_pause(fault: &Fault) -> bool {
+    fault.cause == Cause::Budget || (fault.cause == Cause::Quota && fault.resume_at.is_some())
 }
 
 /// An old agy needs a PTY, and only its version tells.

@@ -1,5 +1,6 @@
 //! Asks an agent, and reads its reply.
 
+mod allowance;
 mod attempt;
 mod desk;
 mod dialect;
@@ -14,6 +15,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+pub use allowance::Allowance;
 pub use desk::{Desk, Request, SavedRequest, Turn};
 pub use roster::{Roster, Wanted, named_models, seat_names};
 

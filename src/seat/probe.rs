@@ -103,6 +103,12 @@ pub async fn login(seat: &Seat) -> Login {
     }
 }
 
+/// What codex says if its sandbox cannot start, as on a runner that forbids user namespaces.
+pub async fn sandbox_fault(seat: &Seat) -> Option<String> {
+    let output = ask(seat, &["sandbox", "--", "true"]).await?;
+    (!output.exit.success()).then(|| output.stderr.lines().last().unwrap_or("it fails").to_owned())
+}
+
 pub fn login_command(seat: &Seat) -> String {
     match seat.agent {
         Agent::Claude => "claude auth login".into(),

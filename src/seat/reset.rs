@@ -89,4 +89,23 @@ mod tests {
         }
         assert_eq!(reset_time("You have exhausted your daily quota on this model.", &now), None);
     }
+
+    #[test]
+    fn a_local_time_is_read_across_midnight_and_clock_changes() {
+        let new_york = TimeZone::posix("EST5EDT,M3.2.0,M11.1.0").unwrap();
+        for (now, banner, expected) in [
+            ("2026-07-01T03:50:00Z", "try again at 12:10 AM.", "2026-07-01T04:10:00Z"),
+            ("2026-07-01T04:10:30Z", "try again at 12:10 AM.", "2026-07-01T04:10:00Z"),
+            ("2026-03-08T04:00:00Z", "resets 4am", "2026-03-08T08:00:00Z"),
+            // An hour that is skipped, and one that comes twice: never too early.
+            ("2026-03-08T04:00:00Z", "resets 2:30am", "2026-03-08T07:30:00Z"),
+            ("2026-11-01T03:00:00Z", "resets 1:30am", "2026-11-01T06:30:00Z"),
+            ("2026-11-01T03:00:00Z", "Resets in 5h", "2026-11-01T08:00:00Z"),
+            ("2026-12-31T23:00:00Z", "resets Jan 1, 9am", "2027-01-01T14:00:00Z"),
+            ("2026-12-25T23:00:00Z", "resets 3pm (America/Bogota)", "2026-12-26T20:00:00Z"),
+        ] {
+            let now = now.parse::<Timestamp>().unwrap().to_zoned_datetime(new_york.clone());
+            assert_eq!(reset_time(banner, &now).map(|time| time.to_string()).as_deref(), Some(expected), "{banner}");
+        }
+    }
 }

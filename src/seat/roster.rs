@@ -20,6 +20,8 @@ pub struct Roster {
     pub arbiter: Option<Seat>,
     /// Reshapes malformed replies. Without one, each seat repairs its own.
     pub repairer: Option<Seat>,
+    /// Each seat that stands in for one that is out of quota, with that one.
+    pub stand_ins: BTreeMap<SeatName, SeatName>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -61,7 +63,13 @@ impl Roster {
         reviewers.iter_mut().zip(names).for_each(|(seat, name)| seat.name = name);
 
         let repairer = settings.repair_backend.as_ref().map(seat).transpose()?.filter(|seat| !seat.is_host());
-        let roster = Self { coder, reviewers, arbiter: settings.arbiter.as_ref().map(seat).transpose()?, repairer };
+        let roster = Self {
+            coder,
+            reviewers,
+            arbiter: settings.arbiter.as_ref().map(seat).transpose()?,
+            repairer,
+            stand_ins: BTreeMap::new(),
+        };
         if let Some(arbiter) = roster
             .arbiter
             .as_ref()
@@ -78,6 +86,47 @@ impl Roster {
 
     pub fn is_same_vendor(&self) -> bool {
         self.coder.as_ref().is_some_and(|coder| shares_vendor(coder, &self.reviewers))
+    }
+
+    /// The roster with the configured stand-in in the place of `absent`, or why it cannot sit there.
+    pub fn with_stand_in(
+        &self,
+        absent: &SeatName,
+        as_coder: bool,
+        settings: &Settings,
+        ledger: &State,
+    ) -> Result<Self, String> {
+        let mut roster = self.clone();
+        let (others, place) = match as_coder {
+            true => (self.reviewers.clone(), roster.coder.as_mut()),
+            false => (
+                [self.coder.as_slice(), &authors(settings, ledger)].concat(),
+                roster.reviewers.iter_mut().find(|seat| seat.name == *absent),
+            ),
+        };
+        let place = place.ok_or("it has no seat")?;
+        let spec = place
+            .settings
+            .stand_in
+            .as_ref()
+            .ok_or_else(|| format!("[agents.{}] names no stand_in", place.spec.agent))?;
+        let seat = Seat::new(spec, settings)
+            .and_then(|seat| seat.require_installed().map(|()| seat))
+            .map_err(|error| error.to_string())?;
+        if shares_vendor(&seat, &others) {
+            return Err(format!("with {}, a vendor would review its own work", seat.name));
+        } else if self
+            .reviewers
+            .iter()
+            .map(|seat| &seat.name)
+            .chain(self.stand_ins.values())
+            .any(|name| *name == seat.name)
+        {
+            return Err(format!("{} is seated already, or is out of quota too", seat.name));
+        }
+        roster.stand_ins.insert(seat.name.clone(), absent.clone());
+        *place = seat;
+        Ok(roster)
     }
 
     /// Trades the one unnamed reviewer for the coder. It says why not, if that is not ours to do.

@@ -39,6 +39,9 @@ pub enum Divided {
 
 impl Run {
     pub async fn divide(&mut self, plan: &Plan, mode: DecompositionMode, dry_run: bool) -> Result<Divided> {
+        if self.session.hold_lease().await? {
+            self.session.observe().await?;
+        }
         if !dry_run {
             self.session.catch_up().await?;
         }
@@ -144,6 +147,9 @@ impl Run {
 fn could_not(FailedTurn { call, fault }: FailedTurn) -> anyhow::Error {
     let message = format!("{} could not divide the plan ({}): {}", call.seat, fault.cause, fault.message);
     match fault.resume_at {
+        _ if fault.cause == Cause::Budget => {
+            Failure::of(FailureKind::Budget, message, "raise that limit, and run again").into()
+        }
         Some(time) => Failure::of(FailureKind::RateLimited(time), message, format!("run again after {time:.0}")).into(),
         None => unavailable(message, "run the same command again; no issue was filed"),
     }

@@ -53,7 +53,9 @@ pub async fn set_up(root: &Path, emit: Rc<dyn Fn(Event)>) -> Result<Setup> {
         progress_log: None,
         command_line: "agent-loop demo".into(),
         emit,
-        weaker: Vec::new(),
+        ignores_cool_downs: false,
+        defaults: None,
+        users_own: None,
         stronger: vec![settings],
     })
 }

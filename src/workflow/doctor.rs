@@ -113,6 +113,21 @@ async fn examine_with(setup: Setup, repo: Option<&RepoName>, report: &mut Report
     }
     let custom = settings.agents.keys().map(String::as_str).filter(|name| !Agent::BUILT_IN.contains(name));
     report.checks.extend(join_all(Agent::BUILT_IN.into_iter().chain(custom).map(|name| agent(name, &settings))).await);
+    if let Some(codex) = Seat::new(&SeatSpec::agent("codex"), &settings)
+        .ok()
+        .filter(|it| it.program().is_some() && script_position(&it.settings.command).is_none())
+    {
+        let hint =
+            "allow user namespaces; on Ubuntu, with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`";
+        let fault = probe::sandbox_fault(&codex)
+            .await
+            .map(|fault| failure(format!("codex cannot run commands: {fault}"), hint));
+        report.checks.push(check(
+            "sandbox",
+            Health::Warning,
+            fault.map_or_else(|| Ok("codex's sandbox works".into()), Err),
+        ));
+    }
     report.checks.push(check("seats", Health::Problem, seats(&settings).await));
     let is_required = settings.containment_mode == ContainmentMode::Required;
     let containment = containment(&settings).await;

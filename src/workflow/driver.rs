@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 
 use super::ci::Watch;
-use super::coder::Underway;
 use super::dispatch::{Dispatcher, Task};
 use super::policy::{as_last_run, for_run, terms};
 use super::preflight;
@@ -42,7 +41,7 @@ pub struct Purpose {
 pub struct Run {
     pub(super) session: Session,
     pub(super) purpose: Purpose,
-    scripts: Scripts,
+    pub(super) scripts: Scripts,
     pub(super) roster: Roster,
     pub(super) policy: Rc<Policy>,
     pub(super) facts: Facts,
@@ -101,6 +100,9 @@ impl Run {
         if matches!(result, Ok(Ending::Stop(Stop::Unavailable(_)))) && self.swap_roles() {
             result = self.drive_rounds().await;
         }
+        while matches!(result, Ok(Ending::Stop(Stop::Quota(_)))) && self.seat_stand_ins() {
+            result = self.drive_rounds().await;
+        }
         match result {
             Ok(Ending::Stop(Stop::Damaged)) => {
                 let outcome = self.outcome(Some(&Ending::Stop(Stop::Damaged)));
@@ -151,6 +153,14 @@ impl Run {
                 due.retain(|action| !running.contains(action) && (running.is_empty() || !action.comes_alone()));
                 if let [Action::Stop(stop)] = &due[..] {
                     return Ok(Ending::Stop(stop.clone()));
+                }
+                match self.session.hold_lease().await {
+                    Ok(false) => {}
+                    Ok(true) => {
+                        is_stale = true;
+                        continue;
+                    }
+                    Err(error) => (due, trouble) = (Vec::new(), Some(error)),
                 }
                 if let [action @ (Action::DispatchCi | Action::AwaitCi | Action::Merge(_))] = &due[..] {
                     self.land(action.clone()).await?;
@@ -289,39 +299,12 @@ impl Run {
         let done = done?;
         if let Entry::FailedTurn(turn) = &done.entry {
             self.facts.failed.push(turn.clone());
-            if turn.fault.cause == Cause::Pending {
+            if turn.was_withheld() {
                 return Ok(());
             }
         }
         let terms = terms(&self.session.state, &self.policy, &self.roster);
         self.session.record(done, terms, &self.policy).await
-    }
-
-    /// Trades places when a reviewer that we chose keeps failing. Once the coder has written
-    /// anything, that would have it review its own work.
-    fn swap_roles(&mut self) -> bool {
-        let (state, settings) = (&self.session.state, self.session.settings());
-        let Some(failed) = self.facts.failed.iter().find(|turn| self.policy.reviewers.contains(&turn.call.seat)) else {
-            return false;
-        };
-        let has_code = state.rounds.iter().any(|round| round.fix.is_some())
-            || matches!(Underway::read(&self.session.site().journal), Ok(Some(_)));
-        if !settings.reviewers.is_empty() || has_code || state.rounds.iter().any(|round| round.is_reviewed()) {
-            return false;
-        }
-        let (seat, swapped) = (failed.call.seat.clone(), self.roster.swapped(settings));
-        let text = match &swapped {
-            Ok(roster) => format!(
-                "{seat} could not review ({}); {} reviews instead",
-                failed.fault.cause, roster.reviewers[0].name
-            ),
-            Err(why) => format!("{seat} could not review, and the roles cannot be swapped: {why}"),
-        };
-        (self.session.setup.emit)(Event::Fallback { seat, possible: swapped.is_ok(), text });
-        let Ok(roster) = swapped else { return false };
-        self.policy = Rc::new(for_run(&self.session, &self.purpose, &roster));
-        self.roster = roster;
-        true
     }
 
     /// Records a person's ruling, so that the run can be driven on.
@@ -395,15 +378,23 @@ impl Run {
         let mut outcome = self.session.outcome(&self.policy, ending, &self.commands());
         outcome.ci =
             self.facts.board.as_ref().zip(self.ci_verdict()).map(|(board, verdict)| CiView::new(board, &verdict));
+        outcome.stand_ins.clone_from(&self.roster.stand_ins);
+        outcome.resume_at =
+            outcome.resume_at.or(self.facts.failed.iter().filter_map(|turn| turn.fault.resume_at).max());
+        let withheld = self.facts.failed.iter().filter(|turn| turn.was_withheld() && turn.fault.cause == Cause::Quota);
+        outcome.add_withheld(withheld);
         outcome.log_dir =
             self.workshop.as_ref().map(|workshop| workshop.desk.logs.clone()).filter(|logs| logs.exists());
         outcome
     }
 
-    /// The outcome, noted for `status --all`.
-    pub fn finish(&self, ending: &Ending) -> Outcome {
+    /// The outcome, noted for `status --all` and `stats`.
+    pub async fn finish(&mut self, ending: &Ending) -> Outcome {
+        self.session.release_lease().await;
         let outcome = self.outcome(Some(ending));
-        if let Err(error) = self.session.save_summary(&outcome, &self.purpose.commands) {
+        if let Err(error) =
+            self.session.save_summary(&outcome, &self.purpose.commands).and(self.count(ending, &outcome).await)
+        {
             self.session.setup.note(format!("{error:#}"));
         }
         outcome

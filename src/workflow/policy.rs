@@ -2,8 +2,8 @@
 
 use super::target::Target;
 use super::{Purpose, Session};
-use crate::config::{FollowUpMode, Settings};
-use crate::engine::{Medium, Mode, Policy, Severity, State, Terms, ci};
+use crate::config::{FollowUpMode, SeatSpec, Settings};
+use crate::engine::{Medium, Mode, Policy, SeatName, Severity, State, Terms, ci};
 use crate::process::environment;
 use crate::seat::{Roster, named_models, seat_names};
 
@@ -87,18 +87,21 @@ pub(super) fn terms(state: &State, policy: &Policy, roster: &Roster) -> Terms {
         test_command: policy.test_command.clone(),
         test_workdir: policy.test_workdir.clone(),
         verify_findings: policy.verify_findings,
+        stand_ins: roster.stand_ins.clone(),
     }
 }
 
 /// For `status`: the settings' reviewers and severity, and otherwise what the last run went by.
 fn as_recorded(settings: &Settings, state: &State) -> Policy {
     let terms = state.recorded_terms();
+    let reviewers =
+        if settings.reviewers.is_empty() { terms.reviewers.clone() } else { named_reviewers(settings, &terms) };
     let (test_command, test_workdir) = match terms.test_command {
         Some(command) => (Some(command), terms.test_workdir),
         None => (shown_command(settings), settings.test_workdir.clone()),
     };
     Policy {
-        reviewers: if settings.reviewers.is_empty() { terms.reviewers } else { seat_names(&settings.reviewers) },
+        reviewers,
         models: named_models(&settings.reviewers),
         block_on: settings.block_on.unwrap_or(terms.block_on),
         // coding-review-agent-loop records no limit, and its own is 10.
@@ -111,6 +114,15 @@ fn as_recorded(settings: &Settings, state: &State) -> Policy {
         verify_findings: terms.verify_findings,
         ..Policy::default()
     }
+}
+
+/// A recorded stand-in takes a reviewer's place only if these settings name it too.
+fn named_reviewers(settings: &Settings, terms: &Terms) -> Vec<SeatName> {
+    let seated = |(name, spec): (SeatName, &SeatSpec)| {
+        let stand_in = settings.agents.get(&spec.agent).and_then(|agent| agent.stand_in.clone());
+        seat_names(stand_in.as_slice()).pop().filter(|it| terms.stand_ins.get(it) == Some(&name)).unwrap_or(name)
+    };
+    seat_names(&settings.reviewers).into_iter().zip(&settings.reviewers).map(seated).collect()
 }
 
 /// For `verify`: the ledger can add demands, but not relax any, since its writer chose its policy.

@@ -10,11 +10,11 @@ use super::scripts::Scripts;
 use super::workshop::Workshop;
 use super::{Purpose, Session};
 use crate::config::FILE_NAME;
-use crate::engine::{Medium, Mode, Policy, Standing};
+use crate::engine::{Budget, Medium, Mode, Policy, Standing};
 use crate::error::failure;
 use crate::git::Identity;
 use crate::prompt::memory::Refresh;
-use crate::seat::{Agent, Desk, Roster, Seat, probe};
+use crate::seat::{Agent, Allowance, Desk, Roster, Seat, probe};
 use crate::text::list;
 
 /// The seats that this mode will call.
@@ -38,7 +38,8 @@ pub(super) async fn prepare(
     require_something_to_read(session, &session.standing(policy)).await?;
     let identity = session.target.require_writable(mode).await?;
     let seats = working_seats(roster, mode);
-    let workshop = workshop(session, purpose.refresh, &seats, roster.repairer.clone(), scripts).await?;
+    let mut workshop = workshop(session, purpose.refresh, &seats, roster.repairer.clone(), scripts).await?;
+    workshop.desk.allowance = allowance(session, session.settings().budget());
     if !untrusted && policy.medium == Medium::Code {
         bench::vet_gate(session, purpose, policy).await?;
     }
@@ -56,6 +57,12 @@ pub(super) async fn prepare(
     );
     notes.into_iter().for_each(|note| session.note(note));
     Ok(Workshop { identity, ..workshop })
+}
+
+fn allowance(session: &Session, budget: Budget) -> Allowance {
+    let mut spent = session.state.spent();
+    spent += session.charter.spent;
+    Allowance::new(session.setup.dirs.clone(), budget, spent, session.setup.ignores_cool_downs)
 }
 
 /// For seats that only read.
@@ -91,6 +98,7 @@ pub(super) async fn workshop(
         logs: logs.join(format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), std::process::id())),
         repairer,
         only_collects: session.only_collects,
+        allowance: allowance(session, Budget::default()),
         folders_made: 0.into(),
         settings: settings.clone(),
     };

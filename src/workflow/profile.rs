@@ -136,7 +136,7 @@ impl WorkingTree {
         }
         let (path, text) = (self.root.join(FILE_NAME), file.text());
         let written = Layer::from_file(FILE_NAME, text.as_bytes())?;
-        let profile = Profile::of(&Layers([self.setup.weaker.as_slice(), &[written], &self.setup.stronger].concat()))?;
+        let profile = Profile::of(&self.setup.layers_around([written]))?;
         if !dry_run {
             // Through a link, if it is one, and as readable as it was.
             let real = path.canonicalize().unwrap_or_else(|_| path.clone());

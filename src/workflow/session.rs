@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::effects::Effect;
+use super::lease::Lease;
 use super::scope::Scope;
 use super::target::{Charter, Conversation, Observation, Range, Site, Target};
 use super::{Intent, Setup, TargetName};
@@ -37,6 +38,7 @@ pub struct Session {
     pub(super) posted: HashSet<String>,
     /// It is open only to take in a reply that the host has handed in.
     pub(super) only_collects: bool,
+    pub(super) lease: Option<Lease>,
     pub(super) follow_ups: Option<FollowUpsView>,
     pub(super) notes: Vec<String>,
 }
@@ -71,6 +73,7 @@ impl Session {
             charter,
             posted: HashSet::new(),
             follow_ups: None,
+            lease: None,
             only_collects: false,
             scope,
             subject,

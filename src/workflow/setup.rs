@@ -30,20 +30,21 @@ pub struct Setup {
     pub command_line: String,
     pub progress_log: Option<PathBuf>,
     pub emit: Rc<dyn Fn(Event)>,
-    /// The sources weaker than the repository's file, and those stronger.
-    pub weaker: Vec<Layer>,
+    /// Ask agents that are remembered to be out of quota.
+    pub ignores_cool_downs: bool,
+    /// The sources of settings: two that are weaker than the repository's file, and those stronger.
+    pub defaults: Option<Layer>,
+    pub users_own: Option<Layer>,
     pub stronger: Vec<Layer>,
 }
 
 impl Setup {
     pub fn new(dir: PathBuf, flags: Layer, command_line: String, emit: Rc<dyn Fn(Event)>) -> Result<Self> {
         let dirs = Dirs::from_environment()?;
-        let mut weaker = Vec::new();
-        if let Some(path) = &dirs.user_settings {
-            weaker.extend(
-                store::read(path)?.map(|bytes| Layer::from_file(&path.display().to_string(), &bytes)).transpose()?,
-            );
-        }
+        let read = |path: &PathBuf| {
+            store::read(path)?.map(|bytes| Layer::from_file(&path.display().to_string(), &bytes)).transpose()
+        };
+        let users_own = dirs.user_settings.as_ref().map(read).transpose()?.flatten();
         let stronger = vec![Layer::from_variables(variable)?, flags];
         Ok(Self {
             dirs,
@@ -53,7 +54,9 @@ impl Setup {
             progress_log: None,
             command_line,
             emit,
-            weaker,
+            ignores_cool_downs: false,
+            defaults: None,
+            users_own,
             stronger,
         })
     }
@@ -64,7 +67,13 @@ impl Setup {
 
     /// Everything but the repository's own file.
     pub fn own_layers(&self) -> Layers {
-        Layers([self.weaker.as_slice(), &self.stronger].concat())
+        self.layers_around([])
+    }
+
+    /// Every source of settings, with the repository's `files` in their place.
+    pub(super) fn layers_around(&self, files: impl IntoIterator<Item = Layer>) -> Layers {
+        let weaker = self.defaults.iter().chain(&self.users_own).cloned();
+        Layers(weaker.chain(files).chain(self.stronger.iter().cloned()).collect())
     }
 
     /// The repository's file is read from the base, never from the change under review. One that
@@ -74,7 +83,7 @@ impl Setup {
         base: Option<(&Mirror, &Sha)>,
         repository: Option<&Repository>,
     ) -> Result<Layers> {
-        let mut layers = self.weaker.clone();
+        let mut layers = Vec::new();
         if let Some((mirror, base)) = base
             && let Some(bytes) = mirror.file(base, FILE_NAME).await?
         {
@@ -86,8 +95,7 @@ impl Setup {
         {
             layers.push(Layer::from_file(&format!("{FILE_NAME} (untracked)"), &bytes)?);
         }
-        layers.extend_from_slice(&self.stronger);
-        Ok(Layers(layers))
+        Ok(self.layers_around(layers))
     }
 
     pub(super) fn lock(&self, journal: &Journal, target: &str, intent: Intent) -> Result<Option<Lock>> {

@@ -32,7 +32,7 @@ impl WorkingTree {
         let root = repository.as_ref().map_or(setup.dir.as_path(), Repository::root).to_owned();
         let file = store::read(&root.join(FILE_NAME))?;
         let own = file.iter().map(|bytes| Layer::from_file(FILE_NAME, bytes)).collect::<Result<Vec<_>>>()?;
-        let layers = Layers([setup.weaker.as_slice(), &own, &setup.stronger].concat());
+        let layers = setup.layers_around(own);
         Ok(Self { settings: layers.settings()?, setup, repository, root, file, layers })
     }
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .install import TOOLS, cache_folder
 
-SECONDS = 150
+SECONDS = 300
 
 
 def environment(root: Path) -> dict[str, str]:

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any, Generic, TypeVar
 
 from . import checks, pulls, reviews, shapes
-from .errors import ApiError
+from .errors import ApiError, NotModelled
 from .graph_connection import Connection
 from .model import (
     CheckRun,
@@ -14,6 +14,7 @@ from .model import (
     Entity,
     Issue,
     Label,
+    Labelling,
     Post,
     Pull,
     Repo,
@@ -85,6 +86,14 @@ class LabelNode(Node[Label]):
     def __init__(self, call: Call, label: Label) -> None:
         super().__init__(call, label)
         self.name, self.color, self.description = label.name, label.color, label.description
+
+
+class LabellingNode(Node[Labelling]):
+    typename = "LabeledEvent"
+
+    def __init__(self, call: Call, event: Labelling) -> None:
+        super().__init__(call, event)
+        self.label, self.actor = event.label, event.actor
 
 
 class RepoNode(Node[Repo]):
@@ -276,6 +285,11 @@ class ConversationNode(PostNode[I]):
 
     def comments(self, order_by: Json | None = None) -> list[Comment]:
         return ordered(self._item.comments, order_by)
+
+    def timeline_items(self, item_types: list[str] | None = None) -> list[Labelling]:
+        if item_types != ["LABELED_EVENT"]:
+            raise NotModelled("timelineItems other than LABELED_EVENT")
+        return self._item.labellings
 
 
 class IssueNode(ConversationNode[Issue]):
@@ -477,6 +491,7 @@ class RunNode(Node[Run]):
 NODE_TYPES: dict[type[Entity], type[Node[Any]]] = {
     User: UserNode,
     Label: LabelNode,
+    Labelling: LabellingNode,
     Repo: RepoNode,
     Issue: IssueNode,
     Pull: PullNode,

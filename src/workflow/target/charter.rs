@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::conversation::{Conversation, journal_of};
 use crate::engine::plan::Plan;
-use crate::engine::{Requirement, Source};
+use crate::engine::{Requirement, Source, Usage};
 use crate::github::{Comment, Thread};
 use crate::ledger::{self, Flow, marker, notice};
 use crate::text::pattern;
@@ -25,6 +25,8 @@ pub struct Charter {
     pub plan: Option<Plan>,
     /// The host's subagents that wrote the plan.
     pub author_ids: Vec<String>,
+    /// What the plan cost, which is part of the same run.
+    pub spent: Usage,
     pub notes: Vec<String>,
 }
 
@@ -161,7 +163,7 @@ impl Charter {
             let state = ledger::read_comments(&issue.comments, Flow::Plan, &conversation.trust_on(issue)).state();
             if let Some(plan) = Plan::recorded(&state, &hash, &for_plan(&state)) {
                 self.author_ids = state.author_ids().cloned().collect();
-                self.plan = Some(plan);
+                (self.plan, self.spent) = (Some(plan), state.spent());
                 return;
             }
         }

@@ -198,7 +198,7 @@ impl Conversation {
         Identity::of(self.checkout.as_ref().map(|(repository, _)| repository)).await?.or_else(Some(account)).await
     }
 
-    pub(super) fn origin(&self) -> Remote {
+    pub fn origin(&self) -> Remote {
         self.remote(self.thread.clone_url.clone())
     }
 

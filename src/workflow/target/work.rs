@@ -11,7 +11,7 @@ use super::charter::Charter;
 use super::local::{LocalRange, Spot, ledger_of};
 use crate::config::{Layer, Layers};
 use crate::engine::plan::Plan;
-use crate::engine::{Choice, Medium};
+use crate::engine::{Choice, Medium, Usage};
 use crate::error::failure;
 use crate::git::Repository;
 use crate::ledger;
@@ -124,6 +124,7 @@ impl Work {
             plan,
             author_ids: state.author_ids().cloned().collect(),
             notes: Vec::from_iter(has_late_edit.then(note)),
+            spent: if half == Medium::Code { state.spent() } else { Usage::default() },
             ..Charter::default()
         };
         let journal = if half == Medium::Plan { planning } else { coding };

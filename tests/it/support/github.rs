@@ -39,6 +39,8 @@ pub struct Hub {
     pub pull: Value,
     pub requests: Vec<Request>,
     pub ci: Ci,
+    /// What is labelled, and by whom.
+    pub labellers: BTreeMap<u64, String>,
     pub(super) port: u16,
     hook: Option<Hook>,
     last_id: u64,
@@ -207,7 +209,9 @@ impl GitHub {
             variables["number"].as_u64().unwrap_or(7),
             variables["after"].as_str().map_or(0, |cursor| cursor.parse().unwrap()),
         );
-        if let Some(repository) = self.query_landing(hub, query, variables) {
+        if let Some(repository) =
+            self.query_labels(hub, query, variables).or_else(|| self.query_landing(hub, query, variables))
+        {
             return json!({"data": {"repository": repository}});
         }
         let mut pull = if query.contains("resolveReviewThread") {

@@ -5,6 +5,7 @@ mod ci;
 mod github;
 mod http;
 mod issues;
+mod labels;
 mod trap;
 mod world;
 

@@ -75,6 +75,7 @@ impl World {
             ("TZ", "UTC"),
             ("AGENT_LOOP_AGENT_RETRY_BACKOFF_SECONDS", "0"),
             ("AGENT_LOOP_TIMEOUT", "120"),
+            ("AGENT_LOOP_QUOTA_PATIENCE", "0"),
         ];
         variables.extend(fixed.map(|(name, value)| (name.into(), value.into())));
         fs::write(

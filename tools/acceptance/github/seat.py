@@ -10,13 +10,13 @@ from .. import story
 
 def main(calls: str) -> None:
     request = json.loads(Path(os.environ["AGENT_LOOP_REQUEST"]).read_text())
-    with open(calls, "a") as log:
-        print(json.dumps({"role": request["role"]}), file=log)
     source, items = Path(os.environ["AGENT_LOOP_WORKDIR"], story.FILE), request["open_items"]
+    with open(calls, "a") as log:
+        print(json.dumps({"role": request["role"], "source": source.read_text()}), file=log)
     if request["role"] == "coder":
         source.write_text(story.FIXED)
         reply = story.followup(items)
-    elif source.read_text() == story.FIXED:
+    elif source.read_text().startswith(story.FIXED):
         reply = story.approval(items)
     else:
         reply = story.objection()

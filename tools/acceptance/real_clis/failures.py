@@ -42,11 +42,10 @@ def a_usage_limit_says_when_to_resume(world: World, cli: str) -> None:
 
     has(result, stop_reason="quota", ready_to_merge=False)
     [request] = models.requests(cli)
-    if cli == "gemini":
-        has(result, resume_at=None)
-    else:
-        wait = datetime.fromisoformat(result["resume_at"]).timestamp() - request["time"]
-        assert abs(wait - RESET_SECONDS) <= 120, f"it would resume after {wait} s"
+    # gemini names no time, and the guess is an hour too.
+    wait = datetime.fromisoformat(result["resume_at"]).timestamp() - request["time"]
+    assert abs(wait - RESET_SECONDS) <= 120, f"it would resume after {wait} s"
+    equal("is a guess" in result["failures"][0]["message"], cli == "gemini")
 
 
 @check_each(SEATS)

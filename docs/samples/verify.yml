@@ -1,0 +1,40 @@
+# Save as .github/workflows/verify.yml, and make the status agent-loop/verify a required check.
+# It runs no agent and none of the change's code, so it is safe for forks.
+name: Verify
+
+on:
+  pull_request_target:
+  issue_comment:
+  workflow_call:
+    inputs:
+      pr:
+        type: number
+        required: true
+
+permissions:
+  contents: read
+  pull-requests: read
+  statuses: write
+
+jobs:
+  verify:
+    name: agent-loop status
+    if: github.event_name != 'issue_comment' || github.event.issue.pull_request
+    runs-on: ubuntu-latest
+    concurrency: agent-loop-verify-${{ inputs.pr || github.event.pull_request.number || github.event.issue.number }}
+    steps:
+      - id: verify
+        uses: OWNER/agent-loop@main
+        with:
+          # Add --trusted-author for each person who runs agent-loop from their own machine.
+          args: >-
+            verify --repo ${{ github.repository }} --reviewers codex gemini
+            --pr ${{ inputs.pr || github.event.pull_request.number || github.event.issue.number }}
+          passing-codes: 0 4
+      - env:
+          GH_TOKEN: ${{ github.token }}
+          COMMIT: ${{ steps.verify.outputs.head_sha }}
+          STATE: ${{ steps.verify.outputs.exit_code == '0' && 'success' || 'failure' }}
+        run: >-
+          gh api "repos/$GITHUB_REPOSITORY/statuses/$COMMIT" -f context=agent-loop/verify -f state="$STATE"
+          -f target_url="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID"

@@ -1,0 +1,223 @@
+//! `agent-loop watch`: `pr` or `issue` on every labelled target, each in a process of its own.
+
+use std::collections::{HashSet, VecDeque};
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+
+use super::ci_flags::CiFlags;
+use super::flags::RunFlags;
+use super::line::CommandLine;
+use super::run::set_up;
+use super::target::{AccessFlags, GithubFlags};
+use super::{Global, output};
+use crate::config::{FollowUpMode, Seconds};
+use crate::github::{Labelled, Reference, RepoName};
+use crate::process::{Launch, Supervision};
+use crate::text::{one_line, printable};
+use crate::workflow::explain;
+use crate::workflow::watch::Watchlist;
+
+const DEFAULT_JOBS: usize = 2;
+const DEFAULT_VENDOR_JOBS: &str = "2";
+
+#[derive(clap::Args)]
+#[command(mut_arg("jobs", |jobs| jobs.help("Targets at once [default: 2]").help_heading(None)))]
+pub struct Args {
+    /// A repository to watch; repeatable [default: the checkout's remote]
+    #[arg(long, value_name = "OWNER/REPO", num_args = 1.., value_delimiter = ',')]
+    repo: Vec<RepoName>,
+
+    /// Work on what somebody with write access has given this label
+    #[arg(long)]
+    label: String,
+
+    /// Make one pass, and exit
+    #[arg(long)]
+    once: bool,
+
+    /// Only list what is due
+    #[arg(long)]
+    list: bool,
+
+    /// The time between passes
+    #[arg(long, value_name = "DURATION", default_value = "60", conflicts_with_all = ["once", "list"])]
+    interval: Seconds,
+
+    /// Review pull requests without fixing them, and leave issues alone
+    #[arg(long, conflicts_with = "plan_first")]
+    review_only: bool,
+
+    // The rest go to each target's command.
+    /// Have each issue planned, and stop there
+    #[arg(long)]
+    plan_first: bool,
+
+    /// And then implemented
+    #[arg(long, requires = "plan_first")]
+    implement_after_approval: bool,
+
+    /// On approval, list or file the findings that did not block [default: ignore]
+    #[arg(long, value_name = "MODE")]
+    approved_followups: Option<FollowUpMode>,
+
+    /// Also post open findings beside their code
+    #[arg(long)]
+    inline_comments: bool,
+
+    #[command(flatten)]
+    run: RunFlags,
+
+    #[command(flatten)]
+    access: AccessFlags,
+
+    #[command(flatten)]
+    ci: CiFlags,
+}
+
+/// A target, and the place of its repository in the list.
+type Job = (usize, Labelled);
+
+struct Watcher {
+    lists: Vec<Watchlist>,
+    line: CommandLine,
+    takes_issues: bool,
+    waiting: VecDeque<Job>,
+    in_hand: HashSet<(usize, u32)>,
+    has_failed: bool,
+}
+
+pub async fn run(args: Args, global: Global) -> Result<u8> {
+    let github = GithubFlags { repo: None, access: args.access };
+    let (setup, _) = set_up(&args.run, &github, json!({}), global).await?;
+    let mut lists = Vec::new();
+    for repo in args.repo.iter().map(Some).chain(args.repo.is_empty().then_some(None)) {
+        lists.push(Watchlist::open(setup.clone(), repo, &args.label).await?);
+    }
+    let mut line = CommandLine::typed().without(&["repo", "jobs", "detach", "json", "quiet", "q", "no-input"]).with(&[
+        "--lease",
+        "--no-input",
+        "--json",
+        "--quiet",
+    ]);
+    if setup.own_layers().settings()?.vendor_jobs.is_none() {
+        line = line.with(&["--vendor-jobs", DEFAULT_VENDOR_JOBS]);
+    }
+    let mut watcher = Watcher {
+        lists,
+        line,
+        takes_issues: !args.review_only,
+        waiting: VecDeque::new(),
+        in_hand: HashSet::new(),
+        has_failed: false,
+    };
+    watcher.look().await;
+    let mut reports = Vec::new();
+    if args.list || args.run.dry_run {
+        reports.extend(watcher.waiting.iter().map(|job| watcher.describe(job)));
+        reports.iter().filter(|_| !global.json).for_each(say);
+    } else {
+        super::detach::let_go();
+        let (mut running, mut next_pass) = (JoinSet::new(), Instant::now() + args.interval.0);
+        while !(args.once && watcher.in_hand.is_empty()) {
+            while running.len() < args.run.jobs.map_or(DEFAULT_JOBS, usize::from)
+                && let Some(job) = watcher.waiting.pop_front()
+            {
+                running.spawn_local(work_on(watcher.command(&job), job));
+            }
+            tokio::select! {
+                Some(ended) = running.join_next() => {
+                    let report = watcher.take_result(ended?);
+                    match (global.json, args.once) {
+                        (false, _) => say(&report),
+                        (true, false) => output::text(&format!("{report}\n")),
+                        (true, true) => reports.push(report),
+                    }
+                }
+                () = tokio::time::sleep_until(next_pass), if !args.once => {
+                    watcher.look().await;
+                    next_pass = Instant::now() + args.interval.0.max(Duration::from_millis(100));
+                }
+            }
+        }
+    }
+    if global.json {
+        output::json(&json!({"targets": reports}));
+    }
+    Ok(u8::from(watcher.has_failed))
+}
+
+fn say(report: &Value) {
+    let said = ["stop_reason", "message", "error"]
+        .iter()
+        .filter_map(|key| report[key].as_str())
+        .map(one_line)
+        .collect::<Vec<_>>();
+    output::text(&printable(format!("{}  {}", report["url"].as_str().unwrap_or_default(), said.join(": ")).trim_end()));
+    output::text("\n");
+}
+
+async fn work_on(command: CommandLine, job: Job) -> (Job, u8, Value) {
+    let run = async {
+        Launch::new(std::env::current_exe()?, command.words())
+            .output(Supervision::Shim, Seconds::whole(0).as_limit(), 64 << 20)
+            .await
+    };
+    match run.await {
+        Ok(output) => {
+            let code = output.exit.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1);
+            (
+                job,
+                code,
+                serde_json::from_slice(&output.stdout)
+                    .unwrap_or_else(|_| json!({"error": format!("it ended without a result. {}", output.stderr)})),
+            )
+        }
+        Err(error) => (job, 1, json!({"error": format!("{error:#}")})),
+    }
+}
+
+impl Watcher {
+    /// A repository that cannot be read does not stop the others.
+    async fn look(&mut self) {
+        for (place, list) in self.lists.iter().enumerate() {
+            match list
+                .due(|target| self.in_hand.contains(&(place, target.number)) || !(target.is_pull || self.takes_issues))
+                .await
+            {
+                Ok(due) => {
+                    self.in_hand.extend(due.iter().map(|target| (place, target.number)));
+                    self.waiting.extend(due.into_iter().map(|target| (place, target)));
+                }
+                Err(error) => {
+                    self.has_failed = true;
+                    anstream::eprintln!("error: {}: {}", list.repo(), explain(&error).message);
+                }
+            }
+        }
+    }
+
+    fn command(&self, (place, target): &Job) -> CommandLine {
+        let reference = Reference { repo: Some(self.lists[*place].repo().clone()), number: target.number };
+        self.line.as_command(if target.is_pull { "pr" } else { "issue" }, &reference)
+    }
+
+    fn describe(&self, (place, target): &Job) -> Value {
+        json!({"repo": self.lists[*place].repo().to_string(), "number": target.number, "kind": if target.is_pull { "pr" } else { "issue" }, "url": target.url})
+    }
+
+    fn take_result(&mut self, (job, code, result): (Job, u8, Value)) -> Value {
+        let (mut report, (place, target)) = (self.describe(&job), job);
+        self.in_hand.remove(&(place, target.number));
+        self.has_failed |= matches!(code, 1 | 2) | self.lists[place].note_result(&target, code, &result).is_err();
+        report["exit_code"] = code.into();
+        for key in ["state", "stop_reason", "error", "resume_at", "next_command"] {
+            report[key] = result[key].clone();
+        }
+        report["message"] = if result["error"].is_null() { result["message"].clone() } else { Value::Null };
+        report
+    }
+}

@@ -1,0 +1,141 @@
+//! A quota is a pause, and a budget a stop that can be lifted.
+
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use nix::sys::signal::Signal;
+
+use crate::support::*;
+
+const FAR: &str = "You have hit your usage limit. Try again at Dec 28th, 2099 5:23 PM.";
+
+fn banner(text: &str) -> String {
+    format!("echo '{text}' >&2; exit 1")
+}
+
+/// Prints the banner at its first call, and then behaves so.
+fn once(text: &'static str, then: fn(&Call) -> String) -> impl Fn(&Call) -> String {
+    let has_failed = AtomicBool::new(false);
+    move |call| if has_failed.swap(true, SeqCst) { then(call) } else { banner(text) }
+}
+
+#[test]
+fn resume_goes_on_from_a_quota_with_the_first_settings_and_the_partial_work() {
+    let world = World::new();
+    assert_eq!(world.run("resume --all").exits(0).stdout, "");
+    world.agent("dev", |call| {
+        call.write("half.txt", "Begun.\n");
+        banner(FAR)
+    });
+    let paused = world.json("review --test-command 'grep -q Begun half.txt || grep -q -- - calc.py'", 3);
+    assert_eq!((&paused["stop_reason"], &paused["resume_at"]), (&json!("quota"), &json!("2099-12-28T17:23:00Z")));
+
+    world.agent("dev", honest_coder).run("resume").exits(3).says("out of quota until 2099-12-28");
+    world.run("review").exits(3);
+    assert_eq!(world.turns(), "rev1 dev1", "neither asks an agent that is known to be out");
+
+    world.settings("coder = 'judge'\nreviewers = ['rev2']");
+    assert_eq!(world.json("resume --now --dry-run", 0)["runs"][0]["resumed"], false);
+    let resumed = world.at("home").json("resume --all --now", 0);
+    assert_eq!(resumed["runs"][0]["result"]["stop_reason"], "approved");
+    assert_eq!((world.turns(), world.read("half.txt")), ("rev1 dev1 dev1 rev2".into(), "Begun.\n".into()));
+    assert_eq!(world.run("resume --all").exits(0).stdout, "");
+}
+
+#[test]
+fn a_killed_run_is_resumed_but_not_on_another_branch() {
+    let world = World::new();
+    let place = world.place.clone();
+    world.agent("dev", move |_| {
+        place.run("resume --all").exits(0);
+        place.signal(Signal::SIGKILL);
+        "sleep 60".into()
+    });
+    world.run("review").exits(-1);
+    world.agent("dev", honest_coder).git("checkout -q main");
+    world.run("resume").exits(6).says("is no longer on feature");
+    world.git("checkout -q feature");
+    world.run("resume").exits(0);
+    assert_eq!(world.turns(), "rev1 dev1 dev1 rev2");
+}
+
+#[test]
+fn a_near_reset_is_waited_for_and_one_with_no_time_is_guessed() {
+    let soon = "Individual quota reached. Resets in 1s.";
+    for (flags, patience, code) in [("", "300", 0), ("--on-quota wait", "0", 0), ("", "0", 3)] {
+        let mut world = World::new();
+        world.set("AGENT_LOOP_QUOTA_PATIENCE", patience).agent("rev", once(soon, Call::approve));
+        assert_eq!(world.json(&format!("review {flags}"), code)["round_number"], 1);
+    }
+    let world = World::new();
+    let result = world.agent("rev", |_| banner("You have exhausted your daily quota")).json("review", 3);
+    let wait = result["resume_at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap() - jiff::Timestamp::now();
+    assert!((3500..=3600).contains(&wait.as_secs()), "{wait}");
+    assert!(result["failures"][0]["message"].as_str().unwrap().contains("one hour is a guess"), "{result}");
+}
+
+#[test]
+fn waiting_ends_if_the_quota_never_comes_back() {
+    let world = World::new();
+    world.agent("rev", |_| banner("Claude AI usage limit reached|1000000000"));
+    world.run("review --on-quota wait").exits(3);
+    assert_eq!(world.calls("rev").len(), 4);
+}
+
+#[test]
+fn a_stand_in_is_recorded_as_such_and_is_never_of_the_coders_vendor() {
+    for (vendor, code) in [("other", 0), ("dev", 3)] {
+        let world = World::new();
+        let seats = format!(
+            "[agents.tired]\ncommand = ['tired']\nstand_in = 'spare'\n[agents.spare]\ncommand = ['spare']\nvendor = '{vendor}'"
+        );
+        world.settings(&format!("coder = 'dev'\nreviewers = ['tired']\n{seats}"));
+        world.agent("tired", |_| banner(FAR)).agent("spare", honest_reviewer);
+        world.run("review").exits(3);
+        let ran = world.run("review --on-quota swap --json").exits(code);
+        if code == 3 {
+            ran.says("a vendor would review its own work");
+            assert_eq!(world.turns(), "tired1");
+            continue;
+        }
+        assert_eq!(ran.json()["stand_ins"], json!({"spare": "tired"}));
+        world.run("review --on-quota swap").exits(0);
+        world.run("verify").exits(0);
+        world.settings("reviewers = ['tired']\n[agents.tired]\ncommand = ['tired']").run("verify").exits(4);
+        assert_eq!(world.turns(), "tired1 spare1 dev1 spare2");
+    }
+}
+
+#[test]
+fn without_systemd_scheduling_gives_a_cron_line_with_no_secret() {
+    let mut world = World::new();
+    world.set("OPENAI_API_KEY", "sk-not-for-any-file").agent("rev", |_| banner(FAR));
+    world.run("schedule").exits(1).says("no such run is paused");
+    world.run("review --on-quota schedule").exits(3).says("*/15 * * * * env ");
+    let line = world.json("schedule", 0)["scheduled"][0]["cron_line"].as_str().unwrap().to_owned();
+    assert!(line.contains(&world.variables["PATH"]) && line.ends_with("resume --all --quiet"), "{line}");
+    let pause = std::fs::read_to_string(&world.state_files("pause.json")[0]).unwrap();
+    assert!(!(line + &pause).contains("sk-not"));
+}
+
+#[test]
+fn a_budget_counts_the_whole_run_and_a_higher_one_goes_on() {
+    let world = World::new();
+    for (flags, turns) in
+        [("--max-calls 2", "rev1 dev1"), ("--max-calls 2", "rev1 dev1"), ("--max-tokens 9", "rev1 dev1")]
+    {
+        let result = world.json(&format!("review {flags}"), 4);
+        assert_eq!((&result["stop_reason"], &result["ready_to_merge"]), (&json!("budget"), &json!(false)));
+        assert_eq!(world.turns(), turns);
+    }
+    world.run("review --max-tokens 9").exits(4).says("about ");
+    world.run("review --max-cost x").exits(2).says("2.50");
+    let result = world.run("review --max-calls 3 --max-cost 1 --json").exits(0).says("no cost").json();
+    assert_eq!((world.turns(), &result["usage"]["totals"]["cost_usd"]), ("rev1 dev1 rev2".into(), &Value::Null));
+}
+
+#[test]
+fn reviewers_in_parallel_share_one_budget() {
+    let world = World::new();
+    world.agent("rev2", honest_reviewer).run("review --reviewers rev rev2 --max-calls 1").exits(4);
+    assert_eq!(world.calls("rev").len() + world.calls("rev2").len(), 1);
+}
