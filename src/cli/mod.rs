@@ -76,7 +76,7 @@ struct Cli {
     command: Command,
 
     /// Print JSON on stdout, errors included
-    #[arg(long, global = true, help_heading = "Output")]
+    #[arg(long, global = true, overrides_with = "json", help_heading = "Output")]
     json: bool,
 
     /// Print no progress

@@ -94,6 +94,8 @@ fn phases_are_implemented_in_order_up_to_a_persons() {
     assert!([&world.calls("dev")[1], &world.calls("rev")[0]].iter().all(|call| call.prompt.contains("# The plan, as")));
     // As after a merge into another branch than the default, the phase's issue stays open.
     github.hub().issue(11).merged = true;
+    github.hub().issue(11).closed = true;
+    world.run("implement --issue 9").exits(0).says("#11 is merged into main");
     assert_eq!((&step()["state"], &step()["phase"]["issue_number"]), (&json!("stopped"), &json!(10)));
     github.hub().issue(10).closed = true;
     assert_eq!((&step()["state"], world.turns().as_str()), (&json!("completed"), "dev0 dev0 rev1"));

@@ -146,7 +146,8 @@ impl Issue {
         }
         for number in handoffs.last().map(|(number, _)| number).into_iter().chain(&thread.closed_by) {
             let other = client.pull(&thread.repo, *number).await?;
-            if !other.closed {
+            // Only a new plan asks for more after a merge. A phase's plan is its parent's, and not seen here.
+            if !other.closed || (other.merged && self.plan().is_none()) {
                 return Ok(Some(other));
             }
         }
