@@ -4,6 +4,8 @@ name: CI
 
 on:
   pull_request:
+    # Removing the label runs what it held back.
+    types: [opened, synchronize, reopened, unlabeled]
   workflow_dispatch:
     inputs:
       pr_number:

@@ -1,5 +1,6 @@
 //! What a pull request's checks say of one commit.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::Sha;
@@ -10,6 +11,8 @@ pub const MANAGED_STATUS: &str = "final-ci/exact-head";
 /// Ordered so that, of two checks of one name, the greater speaks for both.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Progress {
+    /// It did not run, so it neither blocks nor vouches for anything.
+    Skipped,
     Passed,
     Running,
     /// For this long, if GitHub says.
@@ -40,6 +43,8 @@ pub struct Board {
     pub jobs: Vec<Job>,
     /// By the base's protection, as far as we may see it.
     pub required: Vec<String>,
+    /// The checks of the base's tip and of the previous head, which this head may get too. Read only for a wait.
+    pub usual: Vec<String>,
     /// Those of the base's tip; read only where they could matter.
     pub base_jobs: Vec<Job>,
     /// The repository has workflows, but whoever pushed the head does not start them.
@@ -56,6 +61,8 @@ pub struct Rules {
     pub merges: bool,
     /// With managed CI: whose status counts.
     pub managed_by: Option<String>,
+    /// They are on no board.
+    pub ignored: Vec<String>,
     pub timeout: Duration,
     pub startup: Duration,
     pub queued_grace: Duration,
@@ -69,10 +76,17 @@ pub enum Verdict {
     NoCi,
     /// The names of what is running or has yet to report; none if nothing at all has.
     Pending(Vec<String>),
+    /// The start-up time has passed, and these were skipped or have not appeared. Either an item awaits
+    /// them, or nothing else ran.
+    NotRun(Vec<String>),
     Stalled(Vec<Job>),
     Red(Vec<Job>),
     /// All that fails, fails on the base too.
     Inherited(Vec<Job>),
+}
+
+fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
+    names.collect::<BTreeSet<_>>().into_iter().map(Into::into).collect()
 }
 
 impl Board {
@@ -90,7 +104,11 @@ impl Board {
         self.base_jobs.iter().any(|on_base| on_base.name == job.name && on_base.progress == Progress::Failed)
     }
 
-    /// `awaited` are checks that must report besides the required ones.
+    pub fn failing<'a>(&'a self, rules: &'a Rules) -> impl Iterator<Item = &'a Job> {
+        self.counted(rules).filter(|job| job.progress == Progress::Failed)
+    }
+
+    /// `awaited` are the checks of open items, which must run and not merely report.
     pub fn judge(&self, rules: &Rules, awaited: &[&str]) -> Verdict {
         let jobs = |is_wanted: &dyn Fn(&Job) -> bool| {
             self.counted(rules).filter(|job| is_wanted(job)).cloned().collect::<Vec<_>>()
@@ -102,14 +120,20 @@ impl Board {
         let (inherited, red): (Vec<_>, Vec<_>) =
             jobs(&|job| job.progress == Progress::Failed).into_iter().partition(|job| self.is_inherited(job));
         let running = jobs(&|job| matches!(job.progress, Progress::Running | Progress::Queued(_)) && !is_stalled(job));
-        let expected = self.required.iter().map(String::as_str).chain(awaited.iter().copied());
-        let mut pending: Vec<String> = running.into_iter().map(|job| job.name).collect();
-        let is_running = !pending.is_empty();
-        for name in expected.chain(rules.managed_by.as_ref().map(|_| MANAGED_STATUS)) {
-            if self.counted(rules).all(|job| job.name != name) && !pending.iter().any(|known| known == name) {
-                pending.push(name.to_owned());
-            }
-        }
+        let is_running = !running.is_empty();
+        let progress = |name: &str| self.counted(rules).find(|job| job.name == name).map(|job| job.progress);
+        let is_absent = |name: &&str| progress(name).is_none();
+        let has_not_run = |name: &&str| matches!(progress(name), None | Some(Progress::Skipped));
+        let required =
+            self.required.iter().map(String::as_str).chain(rules.managed_by.as_ref().map(|_| MANAGED_STATUS));
+        let usual = self.usual.iter().map(String::as_str);
+        let unproven = distinct(awaited.iter().copied().filter(has_not_run));
+
+        // Checks register one by one, so the first to pass does not speak for the rest.
+        let is_starting = self.seen_for < rules.startup;
+        let late = usual.clone().filter(is_absent).chain(unproven.iter().map(String::as_str)).filter(|_| is_starting);
+        let pending =
+            distinct(running.iter().map(|job| job.name.as_str()).chain(required.filter(is_absent)).chain(late));
         let stalled = jobs(&is_stalled);
         if !red.is_empty() {
             Verdict::Red(red)
@@ -119,12 +143,18 @@ impl Board {
             Verdict::Pending(pending)
         } else if !inherited.is_empty() {
             Verdict::Inherited(inherited)
-        } else if !self.jobs.is_empty() {
+        } else if !unproven.is_empty() {
+            Verdict::NotRun(unproven)
+        } else if self.counted(rules).any(|job| job.progress == Progress::Passed) {
             Verdict::Green
-        } else if self.base_jobs.is_empty() && !self.is_muted && self.seen_for >= rules.startup {
-            Verdict::NoCi
-        } else {
+        } else if is_starting {
             Verdict::Pending(pending)
+        } else {
+            match distinct(self.jobs.iter().map(|job| job.name.as_str()).chain(usual)) {
+                signs if !signs.is_empty() => Verdict::NotRun(signs),
+                _ if self.is_muted => Verdict::Pending(pending),
+                _ => Verdict::NoCi,
+            }
         }
     }
 
@@ -136,5 +166,11 @@ impl Board {
         } else {
             left
         }
+    }
+
+    /// The verdict can change when the start-up time ends, though no check has.
+    pub fn longest_pause(&self, rules: &Rules) -> Duration {
+        let starting = rules.startup.checked_sub(self.seen_for);
+        self.time_left(rules).min(starting.unwrap_or(Duration::MAX))
     }
 }

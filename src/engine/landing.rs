@@ -1,7 +1,9 @@
 //! From an approved pull request to a merged one: its conflicts, its checks, and the merge.
 
-use super::ci::{Board, Progress, Rules, Verdict};
-use super::{Action, Approval, Check, Facts, Item, ItemId, ItemKind, Mode, Sha, Standing, Status, Stop};
+use super::ci::{Board, Job, Progress, Rules, Verdict};
+use super::{
+    Action, Approval, Check, Facts, Item, ItemId, ItemKind, Mode, Response, Sha, Stance, Standing, Status, Stop,
+};
 
 /// Proof that one commit is approved, has passed the gate and CI, and merges without conflict.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,6 +23,20 @@ pub struct Refusal {
     pub may_pass: bool,
 }
 
+impl Response {
+    /// Where a conflict has no markers, the coder's word is all that tells a choice from a lost change.
+    pub fn settles_the_conflict(&self) -> bool {
+        self.answers.iter().any(|answer| answer.item == ItemId::conflict() && answer.stance == Stance::Addressed)
+    }
+}
+
+impl Standing<'_> {
+    /// Whether a person has said that this check's failure is not to be fixed.
+    pub fn has_dismissed(&self, job: &Job) -> bool {
+        self.state.item(&Check::Ci(job.name.clone()).item()).is_some_and(|item| self.status(item) == Status::Dismissed)
+    }
+}
+
 fn is_open(standing: &Standing<'_>, id: &ItemId) -> bool {
     standing.state.item(id).is_some_and(|item| item.kind == ItemKind::Gate && standing.status(item) == Status::Open)
 }
@@ -33,23 +49,32 @@ pub(super) fn conflict_due(standing: &Standing<'_>, facts: &Facts) -> Option<Act
     is_due.then_some(Action::Check(Check::Merge))
 }
 
+/// An ignored check is on no board, so nothing else could close its item.
+pub(super) fn waiver_due(standing: &Standing<'_>, facts: &Facts) -> Option<Action> {
+    let items = standing.policy.ci.iter().flat_map(|rules| &rules.ignored).map(|name| Check::Ci(name.clone()).item());
+    items.filter(|id| is_open(standing, id)).map(Action::Waive).find(|action| !facts.tried.contains(action))
+}
+
 /// The board, if it is about this very commit.
 fn board<'a>(standing: &Standing<'a>, facts: &'a Facts) -> Option<(&'a Board, &'a Rules)> {
     facts.board.as_ref().filter(|board| board.head == standing.subject.head).zip(standing.policy.ci.as_ref())
 }
 
-/// The checks whose result opens or closes an item. Only a loop hands a failure to the coder.
+/// The checks whose result opens or closes an item. Only a run whose coder may answer opens one.
 pub(super) fn results_due(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
     let Some((board, rules)) = board(standing, facts) else { return Vec::new() };
+    let has_coder = match standing.policy.mode {
+        Mode::Loop => true,
+        Mode::Fix => standing.missing_reviewers().is_empty(),
+        Mode::Review | Mode::Triage | Mode::Exchange => false,
+    };
     let due = board.counted(rules).filter_map(|job| {
         let check = Check::Ci(job.name.clone());
         let is_recorded = standing.round.and_then(|round| round.check(&check)).is_some_and(|result| result.failed());
         let is_due = match job.progress {
             Progress::Passed => is_open(standing, &check.item()),
             Progress::Failed => {
-                !is_recorded
-                    && !board.is_inherited(job)
-                    && (standing.policy.mode == Mode::Loop || is_open(standing, &check.item()))
+                !is_recorded && !board.is_inherited(job) && (has_coder || is_open(standing, &check.item()))
             }
             _ => false,
         };
@@ -61,6 +86,14 @@ pub(super) fn results_due(standing: &Standing<'_>, facts: &Facts) -> Vec<Action>
 /// Open items of checks that have yet to report on this head.
 pub(super) fn awaits_ci(standing: &Standing<'_>, item: &Item) -> bool {
     item.ci_check().is_some() && !item.is_pressed(standing.position)
+}
+
+/// Somebody has started the item's failed check again, so its last result is no longer the word on it.
+pub(super) fn is_running_again(standing: &Standing<'_>, facts: &Facts, item: &Item) -> bool {
+    let is_underway = |job: &Job| matches!(job.progress, Progress::Running | Progress::Queued(_));
+    board(standing, facts).is_some_and(|(board, rules)| {
+        board.counted(rules).any(|job| item.ci_check() == Some(&job.name) && is_underway(job))
+    })
 }
 
 /// What follows once the reviewers and the gate are content. `approval` is `None` while items await CI.
@@ -81,7 +114,7 @@ pub(super) fn land(standing: &Standing<'_>, facts: &Facts, approval: Option<Appr
     }
     match (verdict, approval) {
         (Verdict::Pending(_), _) if rules.waits && !board.time_left(rules).is_zero() => Action::AwaitCi,
-        (Verdict::Stalled(jobs), _) if rules.waits || standing.policy.mode == Mode::Loop => {
+        (Verdict::Stalled(jobs), _) if rules.waits || jobs.iter().any(|job| awaited.contains(&job.name.as_str())) => {
             Action::Stop(Stop::CiStalled(jobs))
         }
         (Verdict::Red(jobs), _) if rules.waits => Action::Stop(Stop::CiFailed { jobs, on_base: false }),
@@ -95,6 +128,7 @@ pub(super) fn land(standing: &Standing<'_>, facts: &Facts, approval: Option<Appr
             _ => Action::Merge(Clearance(approval.subject().head.clone())),
         },
         (Verdict::Pending(names), approval) if rules.waits || approval.is_none() => unfinished(names),
+        (Verdict::NotRun(names), approval) if rules.waits || approval.is_none() => Action::Stop(Stop::CiNotRun(names)),
         (_, Some(approval)) => Action::Stop(Stop::Approved(approval)),
         (_, None) => unfinished(awaited.iter().map(|name| (*name).to_owned()).collect()),
     }

@@ -48,6 +48,8 @@ pub enum Action {
     Fix,
     /// From here on, each comes alone.
     DispatchCi,
+    /// Dismiss the item of a check that is now ignored.
+    Waive(ItemId),
     /// Until the board changes, or its time is up.
     AwaitCi,
     Merge(Clearance),
@@ -85,6 +87,8 @@ pub enum Stop {
     Unmerged(String),
     /// These checks have not ended; with none named, none has appeared.
     CiPending(Vec<String>),
+    /// These were skipped, or never appeared.
+    CiNotRun(Vec<String>),
     CiStalled(Vec<Job>),
     /// They are not the coder's to fix.
     CiFailed {
@@ -97,7 +101,7 @@ pub enum Stop {
 impl Action {
     /// It starts only once all that is running has ended.
     pub fn comes_alone(&self) -> bool {
-        matches!(self, Self::Fix | Self::DispatchCi | Self::AwaitCi | Self::Merge(_) | Self::Stop(_))
+        matches!(self, Self::Fix | Self::DispatchCi | Self::Waive(_) | Self::AwaitCi | Self::Merge(_) | Self::Stop(_))
     }
 }
 
@@ -126,7 +130,7 @@ pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
     if standing.is_unwritten() {
         return vec![reason_not_to_ask(&standing, facts).map_or(Action::Fix, Action::Stop)];
     }
-    if let Some(action) = landing::conflict_due(&standing, facts) {
+    if let Some(action) = landing::waiver_due(&standing, facts).or_else(|| landing::conflict_due(&standing, facts)) {
         return vec![action];
     }
     if facts.conflicts.as_ref().is_some_and(|files| !files.is_empty()) {
@@ -136,7 +140,8 @@ pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
             _ => reason_not_to_fix(&standing, facts, &standing.open_items()).map_or(Action::Fix, Action::Stop),
         }];
     }
-    let mut due = if policy.mode == Mode::Fix { Vec::new() } else { evidence_due(&standing, facts) };
+    let mut due =
+        if policy.mode == Mode::Fix { landing::results_due(&standing, facts) } else { evidence_due(&standing, facts) };
     due.retain(|action| !facts.tried.contains(action));
     // The host's answer comes in another invocation, which should find nothing else left to do.
     let is_hosts = |action: &Action| matches!(action, Action::Review(seat) if policy.hosts.contains(seat));
@@ -233,7 +238,7 @@ fn conclude(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
     if open.is_empty() {
         return stop(if facts.untrusted { Stop::NeedsTrust } else { Stop::GateFailed });
     }
-    if open.iter().all(|item| landing::awaits_ci(standing, item)) {
+    if open.iter().all(|item| landing::awaits_ci(standing, item) || landing::is_running_again(standing, facts, item)) {
         return vec![landing::land(standing, facts, None)];
     }
     let triaged = standing.round.is_some_and(|round| round.triage.is_some()) || facts.tried.contains(&Action::Triage);

@@ -229,6 +229,9 @@ pub struct Fix {
     #[serde(default)]
     pub merged: bool,
     pub reversal: Option<Reversal>,
+    /// If it merges the base: the conflicts that had no markers, of which no diff shows the side that lost.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unmarked_conflicts: Vec<String>,
     /// The whole text, if the work is a plan.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plan: Option<String>,

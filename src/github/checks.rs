@@ -9,6 +9,9 @@ use super::{ApiError, Client, Thread};
 use crate::engine::Sha;
 use crate::engine::ci::{Job, Progress};
 
+/// Room for the failure, and for all that a job prints after it.
+const LOG_END_BYTES: usize = 4 << 20;
+
 pub(super) const FRAGMENTS: &str = "
 fragment rollup on Commit {
   oid
@@ -77,7 +80,8 @@ fn job(node: &Value) -> (Job, Option<WorkflowRun>) {
     let field = |keys: &[&str]| keys.iter().filter_map(|key| node[key].as_str()).collect::<Vec<_>>().join("\n");
     let queued_for = || Timestamp::now().duration_since(node["startedAt"].as_str()?.parse().ok()?).try_into().ok();
     let progress = match node["conclusion"].as_str().or(node["state"].as_str()).or(node["status"].as_str()) {
-        Some("SUCCESS" | "NEUTRAL" | "SKIPPED") => Progress::Passed,
+        Some("SUCCESS" | "NEUTRAL") => Progress::Passed,
+        Some("SKIPPED") => Progress::Skipped,
         Some("FAILURE" | "ERROR" | "TIMED_OUT") => Progress::Failed,
         Some("CANCELLED" | "STARTUP_FAILURE" | "STALE" | "ACTION_REQUIRED") => Progress::Aborted,
         Some("QUEUED" | "WAITING" | "REQUESTED") => Progress::Queued(queued_for()),
@@ -125,9 +129,9 @@ impl Client {
         Ok(names.as_array().into_iter().flatten().map(text).collect())
     }
 
-    /// `None` if it cannot be had, as when it has expired.
+    /// Its end. `None` if it cannot be had, as when it has expired.
     pub async fn job_log(&self, pull: &Thread, job: u64) -> Option<String> {
-        self.download(&format!("repos/{}/actions/jobs/{job}/logs", pull.repo)).await
+        self.download_end(&format!("repos/{}/actions/jobs/{job}/logs", pull.repo), LOG_END_BYTES).await
     }
 
     pub async fn add_label(&self, pull: &Thread, label: &str) -> Result<(), ApiError> {

@@ -3,10 +3,12 @@
 //! A write whose fate is unknown is never resent from here. It comes back as
 //! [`ApiError::Uncertain`], and the caller looks it up first.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use http::{HeaderMap, Method, StatusCode};
+use http_body_util::BodyExt;
 use jiff::Timestamp;
 use octocrab::Octocrab;
 use secrecy::ExposeSecret;
@@ -105,7 +107,7 @@ impl Client {
     }
 
     /// The text that a path redirects to.
-    pub(super) async fn download(&self, path: &str) -> Option<String> {
+    pub(super) async fn download_end(&self, path: &str, most: usize) -> Option<String> {
         let get = async |url: &str| {
             let request = self.octocrab.build_request(http::Request::builder().uri(url), None::<&Value>).ok()?;
             self.octocrab.execute(request).await.ok()
@@ -114,7 +116,12 @@ impl Client {
             let redirect = get(&format!("{}/{path}", self.access.rest.as_str().trim_end_matches('/'))).await?;
             let response =
                 get(redirect.headers().get("location")?.to_str().ok()?).await.filter(|it| it.status().is_success())?;
-            self.octocrab.body_to_string(response).await.ok()
+            let (mut body, mut end) = (response.into_body(), VecDeque::<u8>::new());
+            while let Some(frame) = body.frame().await {
+                end.extend(frame.ok()?.data_ref().map_or(&[][..], |data| data));
+                end.drain(..end.len().saturating_sub(most));
+            }
+            Some(String::from_utf8_lossy(end.make_contiguous()).into_owned())
         };
         tokio::time::timeout(self.deadline, download).await.ok()?
     }

@@ -26,6 +26,7 @@ query($owner: String!, $name: String!, $number: Int!, $after: String, $first: Bo
         url title body closed locked createdAt merged headRefName baseRefName baseRefOid
         isCrossRepository maintainerCanModify headRepository { url }
         comments(first: 100, after: $after) { ...page }
+        labels(first: 100) @include(if: $first) { nodes { name } }
         commits(last: 1) @include(if: $checks) { nodes { commit { ...rollup } } }
         reviews(last: 100) @include(if: $first) { nodes { ...post fullDatabaseId url } }
         closingIssuesReferences(first: 3) @include(if: $first) {
@@ -87,6 +88,8 @@ pub struct Thread {
     pub comments: Vec<Comment>,
     /// A pull request's last 100 reviews.
     pub reviews: Vec<Comment>,
+    /// Only for a pull request.
+    pub labels: Vec<String>,
     /// Those of what the API takes for its head, if they came whole.
     pub checks: Option<Checks>,
     /// The issues that a pull request closes. Those of another repository come without comments.
@@ -151,6 +154,7 @@ impl Thread {
         Ok(Self {
             number,
             pull: pull.map_err(|error| ApiError::Uncertain(format!("its reply lacks something: {error}")))?,
+            labels: nodes(&thread["labels"]).map(|label| text(&label["name"])).collect(),
             checks: Checks::whole(&thread["commits"]["nodes"][0]["commit"]),
             reviews: nodes(&thread["reviews"]).filter_map(comment).collect(),
             closed_by: nodes(&thread["closedByPullRequestsReferences"]).filter(is_ours).filter_map(number_of).collect(),

@@ -243,13 +243,15 @@ pub(super) fn guard(raised: &Raised, room: Room) -> Page {
 }
 
 pub(super) fn check(result: &CheckResult, head: &Sha, room: Room) -> Page {
-    let name = match &result.check {
-        Check::Gate => "Tests".to_owned(),
-        Check::Repro(item) => format!("The reproduction of {item}"),
-        Check::Ci(_) => "CI".to_owned(),
-        Check::Merge => "A trial merge".to_owned(),
+    let (head, command) = (head.short(), room.code(&result.command));
+    let ran = |name: &str| format!("**{name} {}** on {head}: {command}", result.outcome());
+    let headline = match &result.check {
+        Check::Gate => ran("Tests"),
+        Check::Repro(item) => ran(&format!("The reproduction of {item}")),
+        Check::Ci(_) => ran("CI"),
+        Check::Merge if result.passed() => format!("**No conflict** is left between {head} and {command}"),
+        Check::Merge => format!("**Conflict:** {head} does not merge into {command}"),
     };
-    let headline = format!("**{name} {}** on {}: {}", result.outcome(), head.short(), room.code(&result.command));
     let output = result.error.as_deref().unwrap_or(&result.output_tail).replace("```", "'''");
     let shows_output = !result.passed() && !output.trim().is_empty();
     Page::by_the_tool([

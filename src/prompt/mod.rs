@@ -115,6 +115,8 @@ pub struct Review<'a> {
     pub named: &'a str,
     pub settled: &'a str,
     pub authors_summary: Option<String>,
+    /// One on each line.
+    pub unmarked_conflicts: String,
     pub since: Option<Since<'a>>,
     /// Where the whole change is, if there is no room for `patch`.
     pub whole_change_file: Option<&'a Path>,
@@ -170,8 +172,10 @@ pub fn fix(fix: &Fix<'_>) -> Result<String> {
     render("fix.md", fix)
 }
 
-pub fn resolve(fix: &Fix<'_>) -> Result<String> {
-    render("resolve.md", fix)
+pub fn resolve(fix: &Fix<'_>, unmarked_conflicts: &[String]) -> Result<String> {
+    let mut values = json!(fix);
+    values["unmarked_conflicts"] = unmarked_conflicts.join("\n").into();
+    render("resolve.md", &values)
 }
 
 pub fn implement(fix: &Fix<'_>) -> Result<String> {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::ci::Job;
+use super::ci;
 use crate::engine::{Approval, Cause, Choice, ItemId, Medium, SeatName, Sha, Standing, Stop};
 use crate::error::{Failure, FailureKind};
 use crate::text::{clip, count, list, one_line};
@@ -134,10 +134,6 @@ impl Ending {
     }
 }
 
-fn runs(jobs: &[Job]) -> String {
-    jobs.iter().take(10).map(|job| format!("\n{} {}", one_line(&job.name), job.url).trim_end().to_owned()).collect()
-}
-
 fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Explanation {
     let Commands { again, fix, whole, decide, onward } = commands;
     let is_plan = standing.policy.medium == Medium::Plan;
@@ -202,25 +198,19 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
         Stop::Unmerged(reason) => {
             (StopReason::Confirmation, format!("{head} is approved, and is not merged: {reason}."), again.clone())
         }
-        Stop::CiPending(names) if names.is_empty() => (
-            StopReason::CiPending,
-            format!("The reviewers are content, but no check has appeared on {head}."),
-            again.clone(),
-        ),
-        Stop::CiPending(names) => (
-            StopReason::CiPending,
-            format!("The reviewers are content, but CI has not finished on {head}: {}.", clip(&list(names), 500)),
-            again.clone(),
-        ),
-        Stop::CiStalled(jobs) => (
-            StopReason::CiStalled,
-            format!("CI has stalled on {head}, which is no fault of the code. Have this run again:{}", runs(jobs)),
-            again.clone(),
-        ),
-        Stop::CiFailed { jobs, on_base } => {
-            let too = if *on_base { " and on its base, so it is not the coder's to fix" } else { "" };
-            (StopReason::GateFailed, format!("CI fails on {head}{too}:{}", runs(jobs)), whole.clone())
+        Stop::CiPending(names) => ci::pending(names, standing, commands),
+        Stop::CiNotRun(names) => ci::not_run(names, standing, commands),
+        Stop::CiStalled(jobs) => ci::stalled(jobs, standing, commands),
+        Stop::CiFailed { jobs, on_base } => ci::failed(jobs, *on_base, standing, commands),
+        Stop::NoProgress(turn) if open_items.iter().any(|item| item.id == ItemId::conflict()) => {
+            let said = clip(&one_line(&turn.fault.message), 500);
+            let message = format!(
+                "No progress: {} did not resolve the conflict, and nothing was pushed: \"{said}\"\nMerge the base yourself, or uphold the item for another try.",
+                turn.call.seat
+            );
+            (StopReason::NoProgress, message, uphold(Some(&ItemId::conflict())))
         }
+        Stop::NoProgress(turn) if ci::is_all_that_is_open(standing) => ci::unfixed(turn, standing, commands),
         Stop::ReviewOnly if open_items.iter().any(|item| item.id == ItemId::conflict()) => (
             StopReason::ReviewOnly,
             format!("{head} conflicts with its base, which comes before any review."),
@@ -242,7 +232,7 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
         ),
         Stop::NotConverging => {
             let message = format!(
-                "Not converging: three rounds running brought new blockers, and there are still {open}. Consider a smaller change."
+                "Not converging: three rounds running brought new blockers, leaving {open}. Consider a smaller change."
             );
             (StopReason::NotConverging, message, extend)
         }

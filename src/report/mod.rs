@@ -1,5 +1,6 @@
 //! Turns events and results into text for people and for programs.
 
+mod ci;
 pub mod discussion;
 mod ending;
 mod findings;

@@ -104,8 +104,10 @@ impl Outcome {
                 || reviews.iter().any(|review| review.call.seat == **seat)
         };
         let pending = if let Some(Ending::Stop(Stop::Host(seats))) = ending { seats.clone() } else { Vec::new() };
-        let awaits_ci =
-            matches!(ending, Some(Ending::Stop(Stop::CiPending(_) | Stop::CiStalled(_) | Stop::CiFailed { .. })));
+        let awaits_ci = matches!(
+            ending,
+            Some(Ending::Stop(Stop::CiPending(_) | Stop::CiNotRun(_) | Stop::CiStalled(_) | Stop::CiFailed { .. }))
+        );
         let is_plan = standing.policy.medium == Medium::Plan;
         let plan = if is_plan { state.plan().map(|(hash, _)| hash) } else { standing.subject.plan.as_ref() };
         Self {

@@ -217,7 +217,8 @@ fn describe(record: &Record) -> String {
                 Check::Gate => "Tests".into(),
                 Check::Repro(item) => format!("Repro {item}"),
                 Check::Ci(name) => format!("CI {}", clip(&one_line(name), 60)),
-                Check::Merge => "Trial merge".into(),
+                Check::Merge if result.passed() => return row("Base", &paint(GOOD, "merges cleanly")),
+                Check::Merge => return row("Base", &paint(BAD, "conflicts")),
             };
             return row(&who, &paint(if result.passed() { GOOD } else { BAD }, result.summary()));
         }

@@ -96,6 +96,7 @@ impl CiView {
             Verdict::Green => ("passed", Vec::new()),
             Verdict::Pending(names) if !names.is_empty() => ("pending", names.clone()),
             Verdict::NoCi | Verdict::Pending(_) => ("none", Vec::new()),
+            Verdict::NotRun(names) => ("not_run", names.clone()),
             Verdict::Stalled(jobs) => ("stalled", names(jobs)),
             Verdict::Red(jobs) => ("failed", names(jobs)),
             Verdict::Inherited(jobs) => ("failed_on_base", names(jobs)),

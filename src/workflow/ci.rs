@@ -4,15 +4,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::Run;
 use super::target::Conversation;
 use super::workshop::{Done, Stage};
+use super::{Run, Session};
 use crate::config::Settings;
-use crate::engine::ci::{Board, Job, Progress, Verdict};
-use crate::engine::{Action, Check, CheckResult, Entry, Event, Mode, RecordId, Sha, next};
+use crate::engine::ci::{Board, Job, Progress, Rules, Verdict};
+use crate::engine::{Action, Check, CheckResult, Entry, Event, Policy, RecordId, Sha, next};
 use crate::error::failure;
 use crate::github::{ApiError, Checks};
 use crate::process::environment::variable;
+use crate::report::{CiView, Outcome};
 use crate::text::{clip, list, pattern, printable, tail};
 
 const LOG_BYTES: usize = 6_000;
@@ -23,7 +24,14 @@ pub(super) struct Watch {
     head: Sha,
     seen: Instant,
     waiting: Option<Instant>,
-    required: Option<Vec<String>>,
+    expected: Option<Expected>,
+}
+
+/// What a wait looks out for. It is read once for each head.
+#[derive(Clone, Default)]
+struct Expected {
+    required: Vec<String>,
+    usual: Vec<String>,
 }
 
 /// One job of each name, without those that would wait for this very run.
@@ -32,8 +40,8 @@ fn jobs_of(checks: Checks, settings: &Settings) -> Vec<Job> {
     let mut jobs: Vec<Job> = Vec::new();
     for (job, run) in &checks.jobs {
         let is_superseded = |run: &crate::github::WorkflowRun| {
-            let mut others =
-                checks.jobs.iter().filter(|(other, _)| other.name == job.name).filter_map(|(_, run)| run.as_ref());
+            let has_say = |other: &Job| other.name == job.name && other.progress != Progress::Skipped;
+            let mut others = checks.jobs.iter().filter(|(other, _)| has_say(other)).filter_map(|(_, run)| run.as_ref());
             others.any(|other| other.kind == run.kind && other.id > run.id)
         };
         let is_ours = job.name.starts_with("agent-loop") || run.as_ref().is_some_and(|run| Some(run.id) == own_run);
@@ -49,13 +57,32 @@ fn jobs_of(checks: Checks, settings: &Settings) -> Vec<Job> {
     jobs
 }
 
+impl Session {
+    /// By the checks that came with the thread, which cost no request.
+    pub(super) fn heed_known_checks(&self, outcome: &mut Outcome, policy: &Policy) {
+        let checks = self.target.conversation().and_then(|it| it.thread.checks.clone());
+        if let Some(checks) = checks.filter(|checks| checks.commit == *self.head()) {
+            let board = Board { jobs: jobs_of(checks, self.settings()), ..Board::default() };
+            let rules = Rules { queued_grace: self.settings().ci_queued_grace.0, ..Rules::default() };
+            outcome.heed(&board, &rules, &self.standing(policy), &self.commands());
+        }
+    }
+}
+
 impl Run {
+    pub(super) fn report_ci(&self, outcome: &mut Outcome) {
+        let Some((board, rules)) = self.facts.board.as_ref().zip(self.policy.ci.as_ref()) else { return };
+        outcome.ci = Some(CiView::new(board, &board.judge(rules, &[])));
+        outcome.heed(board, rules, &self.session.standing(&self.policy), &self.commands());
+    }
+
     /// The facts that only a pull request has.
     pub(super) async fn observe_landing(&mut self) -> Result<()> {
         let (Some(rules), Some(Conversation { thread, .. })) = (&self.policy.ci, self.session.target.conversation())
         else {
             return Ok(());
         };
+        self.session.require_ci_not_held(rules)?;
         let (site, subject) = (self.session.site(), &self.session.subject);
         self.facts.merged |= thread.pull.as_ref().is_some_and(|pull| pull.merged);
         let is_behind = subject.base.as_ref() != Some(&site.base_tip) && !self.facts.merged;
@@ -63,7 +90,7 @@ impl Run {
             Some(if is_behind { site.mirror.conflicts(&subject.head, &site.base_tip).await? } else { Vec::new() });
         if self.watch.as_ref().is_none_or(|watch| watch.head != subject.head) {
             self.watch =
-                Some(Watch { head: subject.head.clone(), seen: Instant::now(), waiting: None, required: None });
+                Some(Watch { head: subject.head.clone(), seen: Instant::now(), waiting: None, expected: None });
         }
         let (known, waits) = (thread.checks.clone().filter(|checks| checks.commit == subject.head), rules.waits);
         if thread.viewer == ACTIONS && self.policy.mode.fixes() {
@@ -94,21 +121,28 @@ impl Run {
         };
         let jobs = jobs_of(checks, &site.settings);
         let is_bare = jobs.is_empty() && rules.waits;
-        let needs_base = is_bare || jobs.iter().any(|job| job.progress == Progress::Failed);
-        let base_jobs = if needs_base {
-            jobs_of(client.checks(thread, &site.base_tip).await?.0, &site.settings)
-        } else {
-            Vec::new()
-        };
-        if rules.waits && watch.required.is_none() {
-            let is_awaited =
-                |name: &String| !name.starts_with("agent-loop") && !site.settings.ignored_checks.contains(name);
-            watch.required = Some(client.required_checks(thread).await?.into_iter().filter(is_awaited).collect());
+        let begins_to_watch = rules.waits && watch.expected.is_none();
+        let jobs_on = async |commit| anyhow::Ok(jobs_of(client.checks(thread, commit).await?.0, &site.settings));
+        let needs_base = begins_to_watch || jobs.iter().any(|job| job.progress == Progress::Failed);
+        let base_jobs = if needs_base { jobs_on(&site.base_tip).await? } else { Vec::new() };
+        if begins_to_watch {
+            let mut heads = self.session.state.rounds.iter().rev().map(|round| &round.subject.head);
+            let earlier_jobs = match heads.find(|head| **head != watch.head) {
+                Some(previous) => jobs_on(previous).await?,
+                None => Vec::new(),
+            };
+            let is_awaited = |name: &String| !name.starts_with("agent-loop") && !rules.ignored.contains(name);
+            watch.expected = Some(Expected {
+                required: client.required_checks(thread).await?.into_iter().filter(is_awaited).collect(),
+                usual: base_jobs.iter().chain(&earlier_jobs).map(|job| job.name.clone()).collect(),
+            });
         }
+        let Expected { required, usual } = watch.expected.clone().unwrap_or_default();
         Ok(Board {
             head: watch.head.clone(),
             jobs,
-            required: watch.required.clone().unwrap_or_default(),
+            required,
+            usual,
             base_jobs,
             is_muted: is_bare
                 && thread.viewer == ACTIONS
@@ -135,7 +169,7 @@ impl Run {
             let Conversation { client, thread, .. } = self.session.conversation()?;
             let (checks, tips) = client.checks(thread, self.session.head()).await?;
             let board = self.read_board(Some(checks)).await?;
-            let left = self.policy.ci.as_ref().map_or(Duration::ZERO, |rules| board.time_left(rules));
+            let left = self.policy.ci.as_ref().map_or(Duration::ZERO, |rules| board.longest_pause(rules));
             pause = self.session.settings().ci_poll_interval.0.max(Duration::from_millis(10)).min(left);
             self.facts.board = Some(board);
             if *first_tips.get_or_insert_with(|| tips.clone()) != tips
@@ -194,7 +228,8 @@ fn result(stage: &Stage, check: Check, command: String, passed: bool, failure: &
         exit_code: Some(i32::from(!passed)),
         output_tail: if passed { String::new() } else { stage.workshop.desk.secrets.scrub(failure.trim()) },
         error: None,
-        for_coder: check == Check::Merge || stage.policy.mode == Mode::Loop,
+        // The engine asks for no record of a failure that is not to be an item.
+        for_coder: true,
         check,
     };
     Done::new(id, Entry::Check(result), Vec::new())

@@ -80,7 +80,7 @@ impl Dispatcher<'_> {
             Action::Fix if has_conflicts && !coder()?.is_host() => Box::pin(resolving::resolve(stage, coder()?)),
             Action::Fix => Box::pin(coder::fix(stage, coder()?)),
             Action::Flag => Box::pin(std::future::ready(Ok(self.guard_hits()))),
-            Action::DispatchCi | Action::AwaitCi | Action::Merge(_) | Action::Stop(_) => {
+            Action::DispatchCi | Action::Waive(_) | Action::AwaitCi | Action::Merge(_) | Action::Stop(_) => {
                 bail!("{action:?} is not a task")
             }
         };
@@ -122,6 +122,7 @@ impl Dispatcher<'_> {
             Action::Check(Check::Ci(name)) => format!("record the result of the check {name}"),
             Action::Check(Check::Merge) => format!("record whether {head} conflicts with its base"),
             Action::DispatchCi => format!("start the managed CI on {head}, and wait for it"),
+            Action::Waive(item) => format!("dismiss {item}, whose check is ignored"),
             Action::AwaitCi => format!("wait for the checks on {head}"),
             Action::Merge(_) => format!("merge {head}"),
             Action::Stop(_) => "stop".into(),

@@ -21,7 +21,7 @@ use crate::engine::{
 use crate::error::failure;
 use crate::git::Repository;
 use crate::prompt::memory::Refresh;
-use crate::report::{CiView, Commands, Ending, Outcome};
+use crate::report::{Commands, Ending, Outcome};
 use crate::seat::{Roster, Wanted};
 use crate::text::{clip, count, list};
 
@@ -162,7 +162,9 @@ impl Run {
                     }
                     Err(error) => (due, trouble) = (Vec::new(), Some(error)),
                 }
-                if let [action @ (Action::DispatchCi | Action::AwaitCi | Action::Merge(_))] = &due[..] {
+                if let [action @ (Action::DispatchCi | Action::Waive(_) | Action::AwaitCi | Action::Merge(_))] =
+                    &due[..]
+                {
                     self.land(action.clone()).await?;
                     is_stale = !self.facts.merged;
                     continue;
@@ -376,8 +378,7 @@ impl Run {
 
     pub fn outcome(&self, ending: Option<&Ending>) -> Outcome {
         let mut outcome = self.session.outcome(&self.policy, ending, &self.commands());
-        outcome.ci =
-            self.facts.board.as_ref().zip(self.ci_verdict()).map(|(board, verdict)| CiView::new(board, &verdict));
+        self.report_ci(&mut outcome);
         outcome.stand_ins.clone_from(&self.roster.stand_ins);
         outcome.resume_at =
             outcome.resume_at.or(self.facts.failed.iter().filter_map(|turn| turn.fault.resume_at).max());

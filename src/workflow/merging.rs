@@ -8,8 +8,8 @@ use serde_json::json;
 use super::effects::Effect;
 use super::target::{Conversation, Target};
 use super::{Intent, Run, Session};
-use crate::engine::ci::{MANAGED_STATUS, Verdict};
-use crate::engine::{Action, Clearance, Sha};
+use crate::engine::ci::{MANAGED_STATUS, Rules, Verdict};
+use crate::engine::{Action, Choice, Clearance, Sha};
 use crate::error::{failure, usage};
 use crate::github::{ApiError, Client};
 use crate::text::{decode_file, digest, list};
@@ -56,6 +56,19 @@ impl Session {
         Ok(())
     }
 
+    /// The label makes the workflow skip its tests, and what is left may well pass.
+    pub(super) fn require_ci_not_held(&self, rules: &Rules) -> Result<()> {
+        let thread = &self.conversation()?.thread;
+        let is_held = !thread.closed && thread.labels.iter().any(|label| label.eq_ignore_ascii_case(LABEL));
+        if is_held && rules.merges && rules.managed_by.is_none() {
+            return Err(usage(
+                format!("the label {LABEL} holds this pull request's CI back, so its checks prove nothing"),
+                "add --managed-ci, or remove the label and have CI run",
+            ));
+        }
+        Ok(())
+    }
+
     /// A head that has moved since is not tested.
     pub(super) async fn dispatch(&self, head: &Sha) -> Result<()> {
         let Target::Pull(pull) = &self.target else { return Ok(()) };
@@ -72,11 +85,19 @@ impl Session {
 }
 
 impl Run {
-    /// Does one of the actions that come alone, and leave no record.
+    /// Does one of the actions that come alone, and need no task.
     pub(super) async fn land(&mut self, action: Action) -> Result<()> {
         match &action {
             Action::Merge(clearance) => self.merge(clearance).await,
             Action::AwaitCi => self.await_ci().await,
+            Action::Waive(item) => {
+                if self.session.conversation()?.thread.viewer_can_write != Some(false) {
+                    let dismissal = vec![Choice::Dismiss(item.clone())];
+                    self.session.decide(dismissal, "Its check is ignored.", &self.policy).await?;
+                }
+                self.facts.tried.push(action);
+                Ok(())
+            }
             _ => {
                 let (Conversation { client, thread, .. }, head) =
                     (self.session.conversation()?, self.session.head().clone());

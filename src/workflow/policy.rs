@@ -18,6 +18,7 @@ pub(super) fn for_run(session: &Session, purpose: &Purpose, roster: &Roster) -> 
             waits: !purpose.is_step && (purpose.merges || settings.watch_pending_ci || settings.managed_ci),
             merges: purpose.merges,
             managed_by: settings.managed_ci_trusted_actor.clone().filter(|_| settings.managed_ci && !purpose.is_step),
+            ignored: settings.ignored_checks.clone(),
             timeout: settings.ci_timeout.0,
             startup: settings.ci_startup_timeout.0,
             queued_grace: settings.ci_queued_grace.0,

@@ -121,6 +121,7 @@ impl Reading {
             named: if part == 0 { &self.named_list } else { "" },
             settled: &self.settled,
             authors_summary: fix.map(|fix| clip(&fix.response.summary, stage.settings().prompt_budget / 32)),
+            unmarked_conflicts: fix.map(|fix| fix.unmarked_conflicts.join("\n")).unwrap_or_default(),
             since: match &self.layout {
                 Layout::Whole => None,
                 Layout::Both { last_look, news } => Some(prompt::Since { head: last_look.short(), patch: news }),

@@ -43,7 +43,9 @@ impl Session {
         let policy = self.recorded_policy();
         let asked: Vec<_> = self.awaited_requests(&policy).into_iter().map(|request| request.saved.call.seat).collect();
         let ending = ending(&self.standing(&policy)).or((!asked.is_empty()).then_some(Ending::Stop(Stop::Host(asked))));
-        self.outcome(&policy, ending.as_ref(), &self.commands())
+        let mut outcome = self.outcome(&policy, ending.as_ref(), &self.commands());
+        self.heed_known_checks(&mut outcome, &policy);
+        outcome
     }
 
     pub fn verify(&mut self) -> Result<Outcome> {
@@ -59,6 +61,7 @@ impl Session {
         let seats = shell_words::join(settings.reviewers.iter().map(ToString::to_string));
         let commands = self.with_decide(Commands::all(&format!("{} --reviewers {seats}", self.site().loop_command)));
         let mut outcome = self.outcome(&policy, ending(&self.standing(&policy)).as_ref(), &commands);
+        self.heed_known_checks(&mut outcome, &policy);
         if let Some(round) = self
             .state
             .rounds

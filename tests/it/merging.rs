@@ -52,6 +52,13 @@ fn nothing_merges_or_waits_without_being_told_to() {
         lenient(|source, _| vec![("test", if source.contains("a - b") { "FAILURE" } else { "IN_PROGRESS" })]);
     let round = world.json("pr-round --pr 7", 0);
     assert_eq!((&round["state"], &round["ci"]["state"]), (&json!("approved"), &json!("failed")));
+    for result in [round, world.json("status --pr 7", 0)] {
+        assert_eq!(
+            (&result["ready_to_merge"], &result["merge_command"], next_command(&result)),
+            (&json!(false), &Value::Null, "pr-fix --pr 7 --json")
+        );
+    }
+    assert_eq!(world.json("pr-fix --pr 7", 0)["addressed_item_count"], 1);
     assert_eq!(world.json("pr 7", 6)["stop_reason"], "ci_pending");
     github.hub().ci.polls = 0;
     github.set_checks(catches_the_bug);
@@ -110,13 +117,35 @@ fn what_is_not_the_coders_fault_stops_the_run_without_a_turn() {
 fn no_checks_is_success_only_where_there_is_no_sign_of_any() {
     let patient = format!("{MERGE} --ci-startup-timeout-seconds 0.05 --ci-timeout-seconds 0.1");
     let (world, github) = lenient(|source, _| if source.is_empty() { vec![("test", "SUCCESS")] } else { Vec::new() });
-    world.run(&patient).exits(6).says("no check has appeared");
+    world.run(&patient).exits(6).says("CI has not run").says("--ignore-check test");
     github.set_checks(|_, _| vec![("lint", "SUCCESS")]);
     github.hub().ci.required = vec!["test"];
     world.run(&patient).exits(6).says("has not finished on").says("test");
-    github.set_checks(|_, _| vec![("agent-loop verify", "FAILURE")]);
+    github.set_checks(|source, _| vec![(if source.is_empty() { "deploy" } else { "agent-loop verify" }, "FAILURE")]);
     github.hub().ci.required.clear();
-    world.run(&patient).exits(0).says("taken to have no CI");
+    world.run(&format!("{patient} --ignore-check deploy")).exits(0).says("taken to have no CI");
+}
+
+#[test]
+fn a_skipped_check_proves_nothing() {
+    let (world, github) = lenient(|_, _| vec![("test", "SKIPPED")]);
+    world.run(&format!("{MERGE} --ci-startup-timeout-seconds 0.01")).exits(6).says("CI has not run");
+    github.hub().pull = json!({"labels": {"nodes": [{"name": "agent-loop-managed"}]}});
+    world.run(MERGE).exits(2).says("add --managed-ci");
+}
+
+#[test]
+fn ignoring_a_check_closes_its_item_without_a_turn() {
+    let (world, github) = lenient(|source, _| {
+        vec![("lint", "SUCCESS"), ("flaky", if source.is_empty() { "SUCCESS" } else { "FAILURE" })]
+    });
+    world.agent("dev", Call::addressed);
+    world.run(MERGE).exits(4).says("rerun flaky on GitHub").says("--ignore-check flaky").says("--dismiss item-ci-");
+    let result = world.json(&format!("{MERGE} --ignore-check flaky"), 0);
+    assert_eq!(
+        (each(&result["dismissed_items"], "title"), github.hub().ci.merges.len(), world.turns().as_str()),
+        (json!(["The check fails: flaky"]), 1, "rev1 dev1")
+    );
 }
 
 #[test]
@@ -183,6 +212,22 @@ fn a_conflict_comes_before_any_review_and_leaves_one_merge_commit() {
     );
     assert_eq!(github.origin.git("ls-tree --name-only feature"), "README.md\ncalc.py\nother.txt");
     assert_eq!(github.origin.git("show feature:calc.py"), format!("{BUGGY}def negate(a):\n    return -a"));
+}
+
+#[test]
+fn a_conflict_without_markers_is_named_and_needs_the_coders_word() {
+    let (world, github) = lenient(green);
+    github.push_to("main", "main", &[("calc.py", "\0binary")]);
+    let (head, named) = (github.head(), "calc.py\n```");
+    let gives_up =
+        json!({"kind": "coder_followup", "summary": "I cannot.", "remaining_items": ["item-merge-conflict"]});
+    world.agent("dev", move |_| say(&gives_up)).run(MERGE).exits(4).says("did not resolve the conflict");
+    assert_eq!(github.head(), head);
+    world.run("decide --pr 7 --uphold item-merge-conflict").exits(0);
+    world.agent("dev", Call::addressed).run("pr 7").exits(0);
+    for (seat, lead) in [("dev", "and say why:"), ("rev", "lost by mistake:")] {
+        assert!(world.calls(seat)[0].prompt.contains(&format!("{lead}\n```text\n{named}")));
+    }
 }
 
 #[test]

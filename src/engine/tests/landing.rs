@@ -24,6 +24,7 @@ fn rules() -> Rules {
         waits: true,
         merges: true,
         managed_by: None,
+        ignored: Vec::new(),
         timeout: 5 * MINUTE,
         startup: MINUTE,
         queued_grace: 2 * MINUTE,
@@ -50,13 +51,68 @@ fn only_a_finished_board_is_green() {
     assert_eq!(judge(&[], |_, _| ()), pending(&[]));
     assert_eq!(judge(&[], |board, _| board.seen_for = MINUTE), Verdict::NoCi);
     assert_eq!(judge(&[], |board, _| (board.seen_for, board.is_muted) = (MINUTE, true)), pending(&[]));
-    assert_eq!(
-        judge(&[], |board, _| (board.seen_for, board.base_jobs) = (MINUTE, vec![job("a", Progress::Passed)])),
-        pending(&[])
-    );
+    let not_run = |name: &str| Verdict::NotRun(vec![name.into()]);
+    let started = |board: &mut Board, _: &mut Rules| (board.seen_for, board.usual) = (MINUTE, vec!["b".into()]);
+    assert_eq!(judge(&[], started), not_run("b"));
+    assert_eq!(judge(&passed, |board, _| board.usual = vec!["b".into()]), pending(&["b"]));
+    assert_eq!(judge(&passed, started), Verdict::Green);
+    let skipped = job("b", Progress::Skipped);
+    assert_eq!(judge(&[passed[0].clone(), skipped.clone()], |board, _| board.usual = vec!["b".into()]), Verdict::Green);
+    assert_eq!(judge(&[skipped], |board, _| board.seen_for = MINUTE), not_run("b"));
     let status = [job(MANAGED_STATUS, Progress::Passed)];
     assert_eq!(judge(&status, |_, rules| rules.managed_by = Some("ci".into())), Verdict::Green);
     assert_eq!(judge(&status, |_, rules| rules.managed_by = Some("other".into())), pending(&[MANAGED_STATUS]));
+}
+
+/// What is due on a reviewed head with these checks, once the start-up time has passed.
+fn due(table: &Table, jobs: &[(&str, Progress)]) -> Vec<Action> {
+    let jobs = jobs.iter().map(|(name, progress)| job(name, *progress)).collect();
+    let board = Board { head: table.subject.head.clone(), jobs, seen_for: MINUTE, ..Board::default() };
+    let facts = Facts { subject: table.subject.clone(), board: Some(board), ..Facts::default() };
+    next(&table.state, &facts, &table.policy)
+}
+
+fn reviewed(rules: Rules) -> Table {
+    let mut table = Table::new(&["a"]);
+    table.policy.ci = Some(rules);
+    table.review("a", &[], &[]);
+    table
+}
+
+fn record(table: &mut Table, check: &Check, passed: bool) {
+    table.add(Entry::Check(CheckResult {
+        check: check.clone(),
+        exit_code: Some(i32::from(!passed)),
+        command: "test".into(),
+        for_coder: true,
+        folder: None,
+        output_tail: String::new(),
+        error: None,
+        parts: Vec::new(),
+    }));
+}
+
+#[test]
+fn the_item_of_a_check_outlasts_a_skip_and_goes_when_the_check_is_ignored() {
+    let (mut table, check) = (reviewed(rules()), Check::Ci("test".into()));
+    record(&mut table, &check, false);
+    assert_eq!(due(&table, &[("test", Progress::Failed)]), [Action::Fix]);
+    assert_eq!(due(&table, &[("test", Progress::Running)]), [Action::AwaitCi]);
+    table.fix().review("a", &[], &[]);
+    let not_run = [Action::Stop(Stop::CiNotRun(vec!["test".into()]))];
+    assert_eq!(due(&table, &[("lint", Progress::Passed), ("test", Progress::Skipped)]), not_run);
+    assert_eq!(due(&table, &[("lint", Progress::Passed)]), not_run);
+    table.policy.ci = Some(Rules { ignored: vec!["test".into()], ..rules() });
+    assert_eq!(due(&table, &[("lint", Progress::Passed)]), [Action::Waive(check.item())]);
+}
+
+#[test]
+fn a_stall_stops_only_a_run_that_needs_the_check() {
+    let mut table = reviewed(Rules { waits: false, merges: false, ..rules() });
+    assert!(matches!(due(&table, &[("test", Progress::Aborted)])[..], [Action::Stop(Stop::Approved(_))]));
+    record(&mut table, &Check::Ci("test".into()), false);
+    table.fix().review("a", &[], &[]);
+    assert!(matches!(due(&table, &[("test", Progress::Aborted)])[..], [Action::Stop(Stop::CiStalled(_))]));
 }
 
 /// One invocation. Each commit's checks and conflicts are drawn at random, and the board may be an older head's.
@@ -93,19 +149,6 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha>
         facts.board = stale.or(Some(board.clone()));
         let mut due = next(&table.state, &facts, &table.policy);
         let action = due.swap_remove(dice(due.len()));
-        let mut record = |check: &Check, passed: bool| {
-            let result = CheckResult {
-                check: check.clone(),
-                exit_code: Some(i32::from(!passed)),
-                command: "test".into(),
-                for_coder: true,
-                folder: None,
-                output_tail: String::new(),
-                error: None,
-                parts: Vec::new(),
-            };
-            table.add(Entry::Check(result));
-        };
         match &action {
             Action::Stop(_) => return None,
             Action::Merge(clearance) => {
@@ -121,9 +164,10 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha>
                 facts.refusals.push(Refusal { reason: String::new(), may_pass: true });
             }
             Action::AwaitCi => board.waited += MINUTE,
-            Action::Check(check @ Check::Gate) => record(check, dice(5) != 0),
-            Action::Check(check @ Check::Merge) => record(check, facts.conflicts == Some(Vec::new())),
+            Action::Check(check @ Check::Gate) => record(table, check, dice(5) != 0),
+            Action::Check(check @ Check::Merge) => record(table, check, facts.conflicts == Some(Vec::new())),
             Action::Check(check @ Check::Ci(name)) => record(
+                table,
                 check,
                 facts
                     .board

@@ -401,7 +401,9 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> (Stop, usiz
                 table.answer([Stance::Addressed, Stance::Addressed, Stance::Remaining, Stance::Disputed][dice(4)]);
             }
             Action::Arbitrate(_) | Action::Triage => {}
-            Action::DispatchCi | Action::AwaitCi | Action::Merge(_) => panic!("{action:?} with no pull request"),
+            Action::DispatchCi | Action::Waive(_) | Action::AwaitCi | Action::Merge(_) => {
+                panic!("{action:?} with no pull request")
+            }
         }
         facts.tried.push(action);
         if dice(25) == 0 {

@@ -1,0 +1,132 @@
+//! What to say when a pull request's checks stand in the way, and the ways past them.
+
+use super::{Commands, Outcome, StopReason};
+use crate::engine::ci::{Board, Job, MANAGED_STATUS, Rules, Verdict};
+use crate::engine::{FailedTurn, Standing};
+use crate::text::{clip, list, one_line};
+
+/// The reason, the message and the next command.
+type Words = (StopReason, String, String);
+
+const MOST_NAMED: usize = 10;
+
+fn runs(jobs: &[Job]) -> String {
+    let line = |job: &Job| format!("\n{} {}", one_line(&job.name), job.url).trim_end().to_owned();
+    jobs.iter().take(MOST_NAMED).map(line).collect()
+}
+
+fn names_of<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> Vec<String> {
+    jobs.into_iter().map(|job| job.name.clone()).collect()
+}
+
+fn named(names: &[String]) -> String {
+    clip(&one_line(&list(names)), 500)
+}
+
+fn ignoring(names: &[String]) -> String {
+    let flag = |name: &String| match shell_words::quote(name) {
+        word if name.starts_with('-') => format!("--ignore-check={word}"),
+        word => format!("--ignore-check {word}"),
+    };
+    names.iter().take(MOST_NAMED).map(flag).collect::<Vec<_>>().join(" ")
+}
+
+/// It is seldom the next command: whoever follows that unread would merge what was not tested.
+fn way_past(names: &[String], standing: &Standing<'_>, commands: &Commands) -> String {
+    // Managed CI waits for its status whatever is ignored.
+    let names: Vec<String> = names.iter().filter(|name| *name != MANAGED_STATUS).cloned().collect();
+    if names.is_empty() {
+        return String::new();
+    }
+    let open = standing.open_items();
+    let item = open.iter().find(|item| names.iter().any(|name| item.ci_check() == Some(name)));
+    let dismissal =
+        item.map(|item| format!("\nTo close only its item: {} --dismiss {} --reason TEXT", commands.decide, item.id));
+    format!("\nIf a check does not apply, leave it out: {}{}", ignoring(&names), dismissal.unwrap_or_default())
+}
+
+pub(super) fn pending(names: &[String], standing: &Standing<'_>, commands: &Commands) -> Words {
+    let head = standing.subject_name();
+    let message = if names.is_empty() {
+        format!("The reviewers are content, but no check has appeared on {head}.")
+    } else {
+        let way = way_past(names, standing, commands);
+        format!("The reviewers are content, but CI has not finished on {head}: {}.{way}", named(names))
+    };
+    (StopReason::CiPending, message, commands.again.clone())
+}
+
+pub(super) fn not_run(names: &[String], standing: &Standing<'_>, commands: &Commands) -> Words {
+    let message = format!(
+        "The reviewers are content, but CI has not run on {}. Skipped, or seen only on the base or an earlier head: {}.{}",
+        standing.subject_name(),
+        named(names),
+        way_past(names, standing, commands)
+    );
+    (StopReason::CiPending, message, commands.again.clone())
+}
+
+pub(super) fn stalled(jobs: &[Job], standing: &Standing<'_>, commands: &Commands) -> Words {
+    let message = format!(
+        "CI has stalled on {}, which is no fault of the code. Rerun this on GitHub, then go on:{}{}",
+        standing.subject_name(),
+        runs(jobs),
+        way_past(&names_of(jobs), standing, commands)
+    );
+    (StopReason::CiStalled, message, commands.again.clone())
+}
+
+pub(super) fn failed(jobs: &[Job], on_base: bool, standing: &Standing<'_>, commands: &Commands) -> Words {
+    let (head, names) = (standing.subject_name(), names_of(jobs));
+    if jobs.iter().all(|job| standing.has_dismissed(job)) {
+        let message = format!(
+            "CI fails on {head}:{}\n--dismiss keeps a failure from the coder, and only --ignore-check gets past it.",
+            runs(jobs)
+        );
+        return (StopReason::GateFailed, message, format!("{} {}", commands.whole, ignoring(&names)));
+    }
+    let too = if on_base { " and on its base, so it is not the coder's to fix" } else { "" };
+    let message = format!("CI fails on {head}{too}:{}{}", runs(jobs), way_past(&names, standing, commands));
+    (StopReason::GateFailed, message, commands.whole.clone())
+}
+
+pub(super) fn is_all_that_is_open(standing: &Standing<'_>) -> bool {
+    let open = standing.open_items();
+    !open.is_empty() && open.iter().all(|item| item.ci_check().is_some())
+}
+
+/// A coder that finds nothing to fix has often met a flaky job.
+pub(super) fn unfixed(turn: &FailedTurn, standing: &Standing<'_>, commands: &Commands) -> Words {
+    let open = standing.open_items();
+    let names: Vec<String> = open.iter().filter_map(|item| item.ci_check()).map(Into::into).collect();
+    let uphold = open.first().map(|item| format!("\nTo ask the coder again: {} --uphold {}", commands.decide, item.id));
+    let message = format!(
+        "No progress: {} changed nothing, and said: \"{}\"\nIf the code is not at fault, rerun {} on GitHub, then go on.{}{}",
+        turn.call.seat,
+        clip(&one_line(&turn.fault.message), 300),
+        named(&names),
+        way_past(&names, standing, commands),
+        uphold.unwrap_or_default()
+    );
+    (StopReason::NoProgress, message, commands.again.clone())
+}
+
+impl Outcome {
+    /// An approval stands whatever the checks say, but a head on which one fails is not ready to merge.
+    pub fn heed(&mut self, board: &Board, rules: &Rules, standing: &Standing<'_>, commands: &Commands) {
+        // Without a merge command, the pull request is closed or is not ready anyway.
+        if self.merge_command.is_none() {
+            return;
+        }
+        let failing: Vec<&Job> = board.failing(rules).collect();
+        if failing.iter().any(|job| !board.is_inherited(job) && !standing.has_dismissed(job)) {
+            self.next_command = Some(commands.fix.clone());
+        }
+        if !failing.is_empty() {
+            (self.ready_to_merge, self.merge_command) = (false, None);
+            self.message += &format!(" It is not ready to merge, since CI fails: {}.", named(&names_of(failing)));
+        } else if let Verdict::Stalled(jobs) = board.judge(rules, &[]) {
+            self.notes.push(format!("CI has stalled, and was not waited for: {}", named(&names_of(&jobs))));
+        }
+    }
+}
