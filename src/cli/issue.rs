@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Global;
+use super::bot_flags::BotFlags;
 use super::ci_flags::CiFlags;
 use super::flags::joined;
 use super::output::Format;
@@ -89,6 +90,9 @@ pub struct Flags {
 
     #[command(flatten)]
     ci: CiFlags,
+
+    #[command(flatten)]
+    bots: BotFlags,
 }
 
 pub async fn run(Args { issue, rest }: Args, global: Global) -> Result<u8> {
@@ -135,6 +139,7 @@ impl Flags {
             "inline_comments": self.inline_comments.then_some(true),
         });
         (stages.settings, stages.merges) = (joined(stages.settings, self.ci.settings()), self.ci.auto_merge);
+        stages.settings = joined(stages.settings, self.bots.settings());
         let mut planning = stages.planning(Mode::Loop).await?;
         if let Some(code) = report_merged(&planning, &stages).await? {
             return Ok(code);

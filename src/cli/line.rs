@@ -53,7 +53,14 @@ impl CommandLine {
         let args = arguments();
         let mut words: Vec<String> = args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
         let name = place_of_command(&args).map(|place| words.remove(place)).unwrap_or_default();
-        Self::parse(name, words.into_iter().skip(1)).without(&["dry-run", "job-dir", "resumes", "now"])
+        Self::parse(name, words.into_iter().skip(1)).without(&[
+            "dry-run",
+            "job-dir",
+            "resumes",
+            "now",
+            "cycle-summary",
+            "semantic-risk",
+        ])
     }
 
     fn parse(name: String, words: impl Iterator<Item = String>) -> Self {

@@ -3,6 +3,7 @@
 mod actions;
 mod agent_flags;
 mod ask;
+mod bot_flags;
 mod ci_flags;
 mod clean;
 mod decide;
@@ -13,6 +14,7 @@ mod doctor;
 mod flags;
 mod gates;
 mod hand_in;
+mod hook;
 mod implement;
 mod input;
 mod invocation;
@@ -31,6 +33,7 @@ mod stats;
 mod status;
 mod target;
 mod task;
+mod threads;
 mod unattended_flags;
 mod verify;
 mod watch;
@@ -104,6 +107,8 @@ enum Command {
     Work(work::Args),
     /// Review and fix a GitHub pull request, until approved
     Pr(pr::LoopArgs),
+    /// Fix what a pull request's review bots find, until they are content
+    Threads(threads::Args),
     /// Take a GitHub issue to an approved plan or pull request
     Issue(issue::Args),
     /// The same, for a task in plain words
@@ -149,6 +154,8 @@ enum Command {
     /// Install the skill that teaches an agent these commands
     #[command(subcommand)]
     Skill(skill::Command),
+    /// What the hooks of `skill install --hooks` run; reads the event on stdin
+    Hook,
     /// Remove old checkouts and logs
     Clean(clean::Args),
 }
@@ -211,6 +218,7 @@ impl Command {
         match self {
             Self::Review(args) => args.format.is_json(),
             Self::Pr(args) => args.format.is_json(),
+            Self::Threads(args) => args.format.is_json(),
             Self::Issue(args) => args.rest.format.is_json(),
             Self::Task(args) => args.rest.format.is_json(),
             Self::Work(args) => args.format.is_json(),
@@ -224,6 +232,8 @@ impl Command {
         match self {
             Self::Review(args) => review::run(args, global).await,
             Self::Pr(args) => pr::run_loop(args, global).await,
+            Self::Threads(args) => threads::run(args, global).await,
+            Self::Hook => hook::run().await,
             Self::Discuss(args) => discuss::run(args, global).await,
             Self::PrRound(args) => pr::run_round(args, global).await,
             Self::PrFix(args) => pr::run_fix(args, global).await,

@@ -1,9 +1,10 @@
 //! `agent-loop pr`, and its two halves, `pr-round` and `pr-fix`.
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Global;
+use super::bot_flags::BotFlags;
 use super::ci_flags::CiFlags;
 use super::flags::{RunFlags, joined};
 use super::line::CommandLine;
@@ -39,6 +40,9 @@ pub struct LoopArgs {
 
     #[command(flatten)]
     ci: CiFlags,
+
+    #[command(flatten)]
+    bots: BotFlags,
 }
 
 #[derive(clap::Args)]
@@ -66,12 +70,12 @@ pub struct StepArgs {
 }
 
 #[derive(clap::Args)]
-struct PullFlags {
+pub struct PullFlags {
     #[command(flatten)]
-    run: RunFlags,
+    pub run: RunFlags,
 
     #[command(flatten)]
-    github: GithubFlags,
+    pub github: GithubFlags,
 
     /// Let a fork's code run here: that of its current head, or of the one given
     #[arg(long, value_name = "SHA", num_args = 0..=1, require_equals = true, overrides_with = "trust_fork", value_parser = commit_prefix)]
@@ -102,7 +106,20 @@ fn step_commands(line: CommandLine, pr: &Reference) -> Commands {
 }
 
 impl PullFlags {
-    async fn open(&self, pr: &Reference, mode: Mode, ci: &CiFlags, output: Output, global: Global) -> Result<Watched> {
+    async fn open(&self, pr: &Reference, mode: Mode, output: Output, global: Global) -> Result<Watched> {
+        self.open_with(pr, mode, json!({}), false, output, global).await
+    }
+
+    /// `more` holds the settings from the command's own flags.
+    pub async fn open_with(
+        &self,
+        pr: &Reference,
+        mode: Mode,
+        more: Value,
+        merges: bool,
+        output: Output,
+        global: Global,
+    ) -> Result<Watched> {
         let trust = match &self.trust_fork {
             None => ForkTrust::None,
             Some(None) => ForkTrust::Current,
@@ -118,11 +135,11 @@ impl PullFlags {
         let order = Order {
             target,
             mode,
-            merges: ci.auto_merge,
+            merges,
             output,
             flags: &self.run,
             github: &self.github,
-            settings: joined(settings, ci.settings()),
+            settings: joined(settings, more),
         };
         let mut watched = Watched::open(order, commands, global).await?;
         watched.keys = json!({"pr": pr.number});
@@ -137,11 +154,16 @@ pub async fn run_loop(args: LoopArgs, global: Global) -> Result<u8> {
         (false, false) => Mode::Loop,
     };
     let output = Output::Loop(args.format);
-    args.flags.open(&args.pr, mode, &args.ci, output, global).await?.complete(output, global).await
+    let settings = joined(args.ci.settings(), args.bots.settings());
+    args.flags
+        .open_with(&args.pr, mode, settings, args.ci.auto_merge, output, global)
+        .await?
+        .complete(output, global)
+        .await
 }
 
 pub async fn run_round(RoundArgs { head_sha, step }: RoundArgs, global: Global) -> Result<u8> {
-    let watched = step.flags.open(&step.pr, Mode::Review, &CiFlags::default(), step.output(), global).await?;
+    let watched = step.flags.open(&step.pr, Mode::Review, step.output(), global).await?;
     let head = watched.run.session().head();
     if let Some(expected) = head_sha.filter(|expected| !head.as_str().starts_with(expected)) {
         return Err(failure(
@@ -153,7 +175,7 @@ pub async fn run_round(RoundArgs { head_sha, step }: RoundArgs, global: Global) 
 }
 
 pub async fn run_fix(step: StepArgs, global: Global) -> Result<u8> {
-    let mut watched = step.flags.open(&step.pr, Mode::Fix, &CiFlags::default(), step.output(), global).await?;
+    let mut watched = step.flags.open(&step.pr, Mode::Fix, step.output(), global).await?;
     if step.flags.run.dry_run {
         return watched.complete(step.output(), global).await;
     }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Global, output};
 use crate::text::printable;
-use crate::workflow::skill::{self, Change, Host};
+use crate::workflow::skill::{self, Change, Host, Wish};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -21,14 +21,19 @@ pub enum Command {
         #[arg(long)]
         user: bool,
 
+        /// Also add the hooks that hold it to the `threads` loop to its settings
+        #[arg(long)]
+        hooks: bool,
+
         /// Say what would be written
         #[arg(long)]
         dry_run: bool,
     },
 }
 
-pub async fn run(Command::Install { agent, user, dry_run }: Command, global: Global) -> Result<u8> {
-    let installed: Vec<(PathBuf, Change)> = skill::install(&agent, user, dry_run).await?;
+pub async fn run(Command::Install { agent, user, hooks, dry_run }: Command, global: Global) -> Result<u8> {
+    let installed: Vec<(PathBuf, Change)> =
+        skill::install(Wish { agents: &agent, for_user: user, hooks, dry_run }).await?;
     if global.json {
         let files: Vec<_> = installed.iter().map(|(path, change)| json!({"path": path, "change": change})).collect();
         output::json(&json!({"files": files, "dry_run": dry_run}));

@@ -1,11 +1,13 @@
 //! Settings: what they are, and how their sources combine.
 
+mod bots;
 mod checks;
 mod duration;
 mod follow_ups;
 mod layers;
 mod merge_method;
 mod on_quota;
+pub mod preferences;
 mod profile_file;
 mod seat_spec;
 
@@ -16,6 +18,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+pub use bots::{BotSettings, JudgeMode};
 pub use checks::{CheckSpec, SETUP_COMMAND, TEST_COMMAND};
 pub use duration::Seconds;
 pub use follow_ups::FollowUpMode;
@@ -99,6 +102,21 @@ pub struct Settings {
     pub lease_duration: Seconds,
     pub notify_command: Option<String>,
 
+    pub max_rereview_requests: usize,
+    pub bot_timeout: Seconds,
+    pub bot_poll_interval: Seconds,
+    pub bot_quiet_period: Seconds,
+    pub min_severity: Option<Severity>,
+    pub drop_unknown_severity: bool,
+    pub resolve_outdated: bool,
+    pub resolve_addressed_by_reply: bool,
+    pub judge: Option<SeatSpec>,
+    pub judge_model: Option<String>,
+    pub judge_mode: Option<JudgeMode>,
+    pub post_receipt: bool,
+    pub sticky_receipt: bool,
+    pub bots: BTreeMap<String, BotSettings>,
+
     pub github_timeout: Seconds,
     pub heartbeat_seconds: Seconds,
     pub log_dir: Option<PathBuf>,
@@ -125,6 +143,9 @@ pub struct AgentSettings {
     pub stand_in: Option<SeatSpec>,
     pub pty: Option<bool>,
     pub dir: Option<PathBuf>,
+    /// In place of a `command`: an OpenAI-compatible API.
+    pub base_url: Option<String>,
+    pub api_key_env: Option<String>,
 }
 
 impl Settings {
@@ -213,6 +234,20 @@ impl Default for Settings {
             lease: false,
             lease_duration: Seconds::whole(600),
             notify_command: None,
+            max_rereview_requests: 3,
+            bot_timeout: Seconds::whole(900),
+            bot_poll_interval: Seconds::whole(20),
+            bot_quiet_period: Seconds::whole(45),
+            min_severity: None,
+            drop_unknown_severity: false,
+            resolve_outdated: true,
+            resolve_addressed_by_reply: true,
+            judge: None,
+            judge_model: None,
+            judge_mode: None,
+            post_receipt: false,
+            sticky_receipt: false,
+            bots: BTreeMap::new(),
             github_timeout: Seconds::whole(30),
             heartbeat_seconds: Seconds::whole(30),
             log_dir: None,

@@ -20,6 +20,8 @@ pub enum Role {
     Debater,
     /// Sums a discussion up.
     Analyzer,
+    /// Gives a second opinion of a bot's finding.
+    Judge,
     /// Reshapes a malformed reply.
     Repair,
 }
@@ -34,6 +36,7 @@ impl fmt::Display for Role {
             Self::Planner => "planning",
             Self::Debater => "debating",
             Self::Analyzer => "analyzing",
+            Self::Judge => "judging",
             Self::Repair => "repairing a reply",
         })
     }
@@ -43,6 +46,8 @@ impl fmt::Display for Role {
 #[derive(Debug, Clone)]
 pub enum Event {
     Note(String),
+    /// Where a loop with bots is.
+    Phase(String),
     RoundStarted {
         number: u32,
         head: Sha,

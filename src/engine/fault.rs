@@ -23,9 +23,11 @@ pub struct Fault {
 }
 
 impl FailedTurn {
-    /// No call was made, so there is nothing to record.
+    /// No call was made, so there is nothing to record. A bot is never called, and yet has refused.
     pub fn was_withheld(&self) -> bool {
-        self.call.usage.calls == 0 && matches!(self.fault.cause, Cause::Pending | Cause::Budget | Cause::Quota)
+        self.call.usage.calls == 0
+            && !self.call.seat.is_on_github()
+            && matches!(self.fault.cause, Cause::Pending | Cause::Budget | Cause::Quota)
     }
 }
 
@@ -52,6 +54,8 @@ pub enum Cause {
     Malformed,
     /// The coder changed nothing, and did not only rebut.
     NoProgress,
+    /// Its fix failed the gate, and was not pushed.
+    Rejected,
     /// The host has been asked, and has yet to answer. This is never recorded.
     Pending,
     /// The run has spent what it may.
@@ -75,6 +79,7 @@ impl fmt::Display for Cause {
             Self::Malformed => "unusable reply",
             Self::NoProgress => "changed nothing",
             Self::Budget => "over budget",
+            Self::Rejected => "not pushed",
             Self::Pending => "not yet answered",
             Self::Other => "failed",
         })

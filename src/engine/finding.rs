@@ -143,6 +143,19 @@ pub struct Finding {
     /// Only where the reviewer was shown a plan.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub concern: Option<Concern>,
+    /// Only for one that was written on the pull request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub posting: Option<Posting>,
+}
+
+/// The thread or review that a finding was taken from.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Posting {
+    pub url: String,
+    /// The same when it is posted again.
+    pub key: String,
+    /// It blocks whatever its severity.
+    pub insists: bool,
 }
 
 impl Finding {
@@ -176,7 +189,9 @@ impl Finding {
 
     /// `None` if the finding blocks.
     pub fn leniency(&self, block_on: Severity) -> Option<Leniency> {
-        if self.severity < block_on {
+        if self.posting.as_ref().is_some_and(|posting| posting.insists) {
+            None
+        } else if self.severity < block_on {
             Some(Leniency::BelowThreshold)
         } else if self.severity >= Severity::High {
             None

@@ -3,8 +3,8 @@
 //! Rounds are given here by their position in the ledger, since numbers can repeat.
 
 use super::{
-    Answer, Check, CheckResult, Choice, Decision, Disposition, Finding, ItemId, Leniency, Ruling, SeatName, Severity,
-    Stance,
+    Answer, Check, CheckResult, Choice, Decision, Disposition, Finding, ItemId, Leniency, Posting, Ruling, SeatName,
+    Severity, Stance,
 };
 
 /// Decides who may close an item. A person may dismiss any but the gate's and a conflict.
@@ -116,6 +116,15 @@ impl Item {
         raisers
     }
 
+    /// Where it was written on the pull request, oldest first.
+    pub fn postings(&self) -> impl Iterator<Item = &Posting> {
+        self.reports.iter().filter_map(|report| report.finding.posting.as_ref())
+    }
+
+    pub fn is_posted(&self) -> bool {
+        self.postings().next().is_some()
+    }
+
     /// The name of the CI check that raised it, if one did.
     pub fn ci_check(&self) -> Option<&str> {
         self.checks
@@ -220,9 +229,13 @@ impl Item {
                 ruled.by == *seat && ruled.round < round && ruled.ruling.disposition == Disposition::Upheld
             })
         };
+        // A bot rules only on what it raised. Where there are only bots, a person must.
+        let stands_in = |seat: &SeatName| !seat.is_on_github() || bench.iter().all(SeatName::is_on_github);
         bench
             .iter()
-            .filter(|seat| (needs_everyone || raisers.contains(seat) || objected(seat)) && !has_ruled(seat))
+            .filter(|seat| {
+                ((needs_everyone && stands_in(seat)) || raisers.contains(seat) || objected(seat)) && !has_ruled(seat)
+            })
             .collect()
     }
 

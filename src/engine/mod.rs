@@ -4,6 +4,7 @@
 //! [`Policy`] and returns every [`Action`] now due. Judgements that need the code itself are made
 //! once, by the functions in [`judge`], and stored in the record.
 
+pub mod bots;
 mod budget;
 mod check;
 pub mod ci;
@@ -39,7 +40,7 @@ pub use check::*;
 pub use decision::*;
 pub use event::{Event, Role};
 pub use fault::*;
-pub use finding::{Anchor, Concern, Finding, Leniency, Origin, Severity};
+pub use finding::{Anchor, Concern, Finding, Leniency, Origin, Posting, Severity};
 pub use foresight::is_coming;
 pub use item::{Item, ItemKind, Status};
 pub use landing::{Clearance, Refusal};

@@ -57,6 +57,22 @@ impl Sha {
     }
 }
 
+impl SeatName {
+    pub fn of_bot(name: &str) -> Self {
+        Self(format!("bot:{name}"))
+    }
+
+    /// Those with write access, whose threads are answered as a bot's are.
+    pub fn people() -> Self {
+        Self::new("People on GitHub")
+    }
+
+    /// It writes on the pull request, and can be asked nothing but to review.
+    pub fn is_on_github(&self) -> bool {
+        self.0.starts_with("bot:") || *self == Self::people()
+    }
+}
+
 impl RecordId {
     pub fn of(fields: &[&str]) -> Self {
         Self(crate::text::digest(fields))

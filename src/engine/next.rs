@@ -2,11 +2,12 @@
 
 use jiff::Timestamp;
 
+use super::bots;
 use super::ci::{Board, Job};
 use super::landing::{self, Clearance, Refusal};
 use super::{
-    Approval, Cause, Check, CheckResult, FailedTurn, Finding, Item, ItemId, ItemKind, Mode, Policy, Reversal, SeatName,
-    Standing, State, Status, Subject,
+    Approval, Cause, Check, CheckResult, Entry, FailedTurn, Finding, Item, ItemId, ItemKind, Mode, Policy, Reversal,
+    SeatName, Standing, State, Status, Subject,
 };
 
 /// This many rounds of new blockers, with no fall in the open count, end a run.
@@ -32,6 +33,7 @@ pub struct Facts {
     pub conflicts: Option<Vec<String>>,
     /// `None` where there is none, or the token may not read it.
     pub board: Option<Board>,
+    pub bots: Option<bots::Board>,
     /// This invocation's attempts to merge the subject.
     pub refusals: Vec<Refusal>,
     pub merged: bool,
@@ -45,8 +47,15 @@ pub enum Action {
     Check(Check),
     Arbitrate(ItemId),
     Triage,
+    /// Record what was said on the pull request.
+    Transcribe(Box<Entry>),
+    /// Ask a bot for a review. This does not wait for what is running.
+    Summon(bots::Request),
     Fix,
     /// From here on, each comes alone.
+    AwaitBots,
+    /// Ask the judge about the open findings.
+    Consult,
     DispatchCi,
     /// Dismiss the item of a check that is now ignored.
     Waive(ItemId),
@@ -95,6 +104,7 @@ pub enum Stop {
         jobs: Vec<Job>,
         on_base: bool,
     },
+    Bots(bots::Halt),
     Damaged,
 }
 
@@ -102,6 +112,7 @@ impl Action {
     /// It starts only once all that is running has ended.
     pub fn comes_alone(&self) -> bool {
         matches!(self, Self::Fix | Self::DispatchCi | Self::Waive(_) | Self::AwaitCi | Self::Merge(_) | Self::Stop(_))
+            || matches!(self, Self::AwaitBots | Self::Consult)
     }
 }
 
@@ -184,6 +195,8 @@ fn evidence_due(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
     }
     let mut due: Vec<Action> = reviewers_due(standing).into_iter().map(Action::Review).collect();
     let has_all_reviews = due.is_empty();
+    due.retain(|action| !matches!(action, Action::Review(seat) if facts.bots.is_some() && seat.is_on_github()));
+    due.extend(bots::due(standing, facts));
     due.extend(landing::results_due(standing, facts));
     if facts.untrusted {
         return due;
@@ -224,13 +237,17 @@ fn reviewers_due(standing: &Standing<'_>) -> Vec<SeatName> {
 /// What follows once there is nothing more to learn about the subject.
 fn conclude(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
     let stop = |stop| vec![Action::Stop(stop)];
+    if let Some(action) = bots::holds_up(standing, facts) {
+        return vec![action];
+    }
     if let Some(approval) = standing.approval() {
         return match standing.policy.confirms {
             true => stop(Stop::Unconfirmed(approval)),
             false => vec![landing::land(standing, facts, Some(approval))],
         };
     }
-    let absent = reviewers_due(standing);
+    let mut absent = reviewers_due(standing);
+    absent.retain(|seat| !bots::is_excused(standing, facts, seat));
     if !absent.is_empty() || standing.policy.reviewers.is_empty() {
         return stop(unavailable(absent, facts));
     }
@@ -251,7 +268,8 @@ fn conclude(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
         _ if facts.untrusted => stop(Stop::NeedsTrust),
         Mode::Loop | Mode::Fix | Mode::Exchange => match settle_disputes(standing, facts, &open) {
             actions if actions.is_empty() => {
-                vec![reason_not_to_fix(standing, facts, &open).map_or(Action::Fix, Action::Stop)]
+                let fix = || reason_not_to_fix(standing, facts, &open).map_or(Action::Fix, Action::Stop);
+                vec![bots::reason_not_to_fix(standing, facts).unwrap_or_else(fix)]
             }
             actions => actions,
         },
@@ -272,6 +290,7 @@ fn settle_disputes(standing: &Standing<'_>, facts: &Facts, open: &[&Item]) -> Ve
             vec![Action::Stop(unavailable(Vec::new(), facts))]
         }
         seats if !seats.is_empty() => vec![Action::Stop(Stop::Host(seats))],
+        _ if bots::can_wait(standing, facts) => Vec::new(),
         _ => vec![Action::Stop(Stop::Dispute(disputed))],
     }
 }
@@ -280,6 +299,9 @@ fn settle_disputes(standing: &Standing<'_>, facts: &Facts, open: &[&Item]) -> Ve
 fn reason_not_to_ask(standing: &Standing<'_>, facts: &Facts) -> Option<Stop> {
     if standing.state.open_question().is_some() {
         return Some(Stop::Clarification);
+    }
+    if facts.failed.iter().any(|turn| turn.fault.cause == Cause::Rejected) {
+        return Some(Stop::Bots(bots::Halt::Rejected));
     }
     let stall = facts.failed.iter().find(|turn| turn.fault.cause == Cause::NoProgress);
     facts.tried.contains(&Action::Fix).then(|| match stall {
@@ -303,7 +325,8 @@ fn reason_not_to_fix(standing: &Standing<'_>, facts: &Facts, open: &[&Item]) -> 
     } else if standing.counted_rounds().len() >= limit as usize || facts.rounds_run + 1 >= limit {
         Some(if only_the_gate { Stop::GateFailed } else { Stop::RoundLimit(limit) })
     } else {
-        is_diverging(standing).then_some(Stop::NotConverging)
+        // Bots find a little more on each look, and their cap bounds that.
+        (is_diverging(standing) && !standing.policy.has_only_bots()).then_some(Stop::NotConverging)
     }
 }
 

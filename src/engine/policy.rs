@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{SeatName, Severity, ci};
+use super::{SeatName, Severity, bots, ci};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -63,6 +63,14 @@ pub struct Policy {
     pub verify_findings: bool,
     /// Only for a pull request.
     pub ci: Option<ci::Rules>,
+    /// Only where one reviews it.
+    pub bots: Option<bots::Rules>,
+}
+
+impl Policy {
+    pub fn has_only_bots(&self) -> bool {
+        self.bots.is_some() && self.reviewers.iter().all(SeatName::is_on_github)
+    }
 }
 
 /// The seats and policy under which a record was written. A later run that names no seats takes

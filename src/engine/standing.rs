@@ -175,7 +175,9 @@ impl<'a> Standing<'a> {
 
     /// The signed requirements of which this review says nothing.
     pub fn unconfirmed_by(&self, review: &Review) -> Vec<&'a RequirementId> {
-        let is_passed_over = |id: &&RequirementId| review.accounts.iter().all(|account| account.id != **id);
+        let is_passed_over = |id: &&RequirementId| {
+            !review.call.seat.is_on_github() && review.accounts.iter().all(|account| account.id != **id)
+        };
         self.subject.requirements.iter().filter(is_passed_over).collect()
     }
 

@@ -1,6 +1,7 @@
 //! GitHub, behind a small typed interface. Replies are read into tolerant structs of our own, since
 //! octocrab's models fail a whole page on one deleted account.
 
+mod activity;
 mod checks;
 mod client;
 mod host;

@@ -80,6 +80,17 @@ impl Client {
             .map(drop)
     }
 
+    /// `to` is the comment that opened the thread.
+    pub async fn reply_in_thread(&self, pull: &Thread, to: CommentId, body: &str) -> Result<(), ApiError> {
+        let path = format!("repos/{}/pulls/{}/comments/{}/replies", pull.repo, pull.number, to.0);
+        self.rest(Method::POST, &path, Some(json!({"body": body}))).await.map(drop)
+    }
+
+    pub async fn request_reviewer(&self, pull: &Thread, login: &str) -> Result<(), ApiError> {
+        let path = format!("repos/{}/pulls/{}/requested_reviewers", pull.repo, pull.number);
+        self.rest(Method::POST, &path, Some(json!({"reviewers": [login]}))).await.map(drop)
+    }
+
     pub async fn delete_inline_comment(&self, pull: &Thread, comment: CommentId) -> Result<(), ApiError> {
         self.rest(Method::DELETE, &format!("repos/{}/pulls/comments/{}", pull.repo, comment.0), None).await.map(drop)
     }

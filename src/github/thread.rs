@@ -247,6 +247,11 @@ impl Client {
         self.rest(Method::POST, &path, Some(json!({"body": body}))).await.map(drop)
     }
 
+    pub async fn edit_comment(&self, thread: &Thread, comment: CommentId, body: &str) -> Result<(), ApiError> {
+        let path = format!("repos/{}/issues/comments/{}", thread.repo, comment.0);
+        self.rest(Method::PATCH, &path, Some(json!({"body": body}))).await.map(drop)
+    }
+
     pub async fn delete_comment(&self, thread: &Thread, comment: CommentId) -> Result<(), ApiError> {
         match self.rest(Method::DELETE, &format!("repos/{}/issues/comments/{}", thread.repo, comment.0), None).await {
             Err(error) if !error.is_not_found() => Err(error),

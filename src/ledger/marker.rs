@@ -31,7 +31,7 @@ pub fn write(name: &str, payload: &str) -> String {
 
 /// A quick test that never misses a record, a notice or a signed requirement.
 pub fn may_hold_record(body: &str) -> bool {
-    pattern!(r"(?i-u:AGENT_|Human Reviewer)").is_match(body)
+    pattern!(r"(?i-u:AGENT_|Human Reviewer|:sticky-receipt)").is_match(body)
 }
 
 /// Whether a tool wrote this, rather than a person.

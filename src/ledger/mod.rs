@@ -15,6 +15,7 @@ pub mod sidecar;
 mod signature;
 #[cfg(test)]
 mod tests;
+pub mod threads;
 mod wire;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};

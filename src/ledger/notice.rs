@@ -31,7 +31,11 @@ pub trait Notice: Serialize + DeserializeOwned {
 pub(super) fn is_notice(found: &Marker<'_>) -> bool {
     let typed =
         [Handoff::NAME, Checkpoint::NAME, Decomposition::NAME, PhaseHandoff::NAME, Split::NAME, StageHandoff::NAME];
-    !found.quoted && typed.iter().chain(&[PR_FOLLOW_UPS, PLAN_FOLLOW_UPS, UNFILED]).any(|name| found.is(name))
+    !found.quoted
+        && typed
+            .iter()
+            .chain(&[PR_FOLLOW_UPS, PLAN_FOLLOW_UPS, UNFILED, super::threads::REQUEST])
+            .any(|name| found.is(name))
 }
 
 /// The marker, signed if records are.

@@ -3,6 +3,7 @@
 
 pub mod discussion;
 mod items;
+pub mod judge;
 pub mod memory;
 mod schema;
 pub mod testing;
@@ -50,6 +51,8 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "host.md",
         "implement.md",
         "implement_reply.md",
+        "judge.md",
+        "judge_reply.md",
         "leave_edits.md",
         "plan.md",
         "plan_reply.md",

@@ -22,6 +22,7 @@ pub enum ReplyKind {
     DiscussSemanticComparison,
     DiscussAnswerConfirmation,
     DiscussFinalSynthesis,
+    FindingOpinion,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,6 +49,7 @@ impl ReplyKind {
             Self::DiscussSemanticComparison => "discuss_semantic_comparison",
             Self::DiscussAnswerConfirmation => "discuss_answer_confirmation",
             Self::DiscussFinalSynthesis => "discuss_final_synthesis",
+            Self::FindingOpinion => "finding_opinion",
         }
     }
 
@@ -66,6 +68,7 @@ impl ReplyKind {
             Self::DiscussSemanticComparison => "discuss_comparison_reply.md",
             Self::DiscussAnswerConfirmation => "discuss_confirmation_reply.md",
             Self::DiscussFinalSynthesis => "discuss_synthesis_reply.md",
+            Self::FindingOpinion => "judge_reply.md",
         }
     }
 
@@ -84,6 +87,7 @@ impl ReplyKind {
             Self::DiscussSemanticComparison => (discussion::comparison(strictness), &["classification"]),
             Self::DiscussAnswerConfirmation => (discussion::confirmation(), &["decision"]),
             Self::DiscussFinalSynthesis => (discussion::synthesis(strictness), &["next_action"]),
+            Self::FindingOpinion => (super::judge::schema(), &["verdict"]),
         };
         properties["kind"] = one_of(&[self.as_str()]);
         strictness.object(properties, essential)

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::ci;
+use crate::engine::bots::Halt;
 use crate::engine::{Approval, Cause, Choice, ItemId, Medium, SeatName, Sha, Standing, Stop};
 use crate::error::{Failure, FailureKind};
 use crate::text::{clip, count, list, one_line};
@@ -308,6 +309,25 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
         }
         Stop::Budget(spent) => {
             (StopReason::Budget, format!("The budget is spent: {spent}. Raise it to go on."), again.clone())
+        }
+        Stop::Bots(Halt::Capped(spent)) => (
+            StopReason::RoundLimit,
+            format!(
+                "Not approved: the cap is reached after {} for another review, with {open}.",
+                count(*spent, "request")
+            ),
+            format!("{again} --max-rereview-requests {}", spent + 2),
+        ),
+        Stop::Bots(Halt::Stuck) => (
+            StopReason::NoProgress,
+            format!("No progress: the last fix left {} as before.", count(open_items.len(), "finding")),
+            uphold(open_items.first().map(|item| &item.id)),
+        ),
+        Stop::Bots(Halt::Rejected) => {
+            (StopReason::GateFailed, "The fix fails the tests, so it was not pushed.".into(), again.clone())
+        }
+        Stop::Bots(Halt::ForPeople(items)) => {
+            (StopReason::Confirmation, format!("Only a person can settle {}.", clip(&list(items), 300)), again.clone())
         }
         Stop::NeedsTrust => {
             let reason = if open_items.is_empty() { StopReason::Confirmation } else { StopReason::ReviewOnly };

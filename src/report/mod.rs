@@ -6,15 +6,18 @@ mod ending;
 mod findings;
 mod outcome;
 mod progress;
+mod receipt;
 mod revisions;
 mod style;
 mod text;
+pub mod threads;
 mod views;
 
 pub use ending::{Commands, Ending, StopReason};
 pub use findings::{annotations, markdown, sarif};
 pub use outcome::Outcome;
 pub use progress::Progress;
+pub use receipt::receipt;
 pub use revisions::revision_record;
 pub use style::{BAD, BOLD, DIM, GOOD, WARN, paint};
 pub use text::{question, summary, timeline};

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::ending::Explanation;
+use super::threads::ThreadsView;
 use super::views::{
     CheckView, CiView, DamageView, FailureView, FileView, FollowUpsView, ItemView, RoundView, UsageReport,
 };
@@ -56,6 +57,8 @@ pub struct Outcome {
     pub plan_hash: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approved_followups: Option<FollowUpsView>,
+    #[serde(flatten)]
+    pub threads: Option<ThreadsView>,
     /// These two say where an issue has gone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pr: Option<u32>,
@@ -171,6 +174,7 @@ impl Outcome {
             question: state.open_question().map(|question| question.text.clone()),
             plan_hash: plan.map(|hash| head(hash.as_str(), 16).to_owned()),
             approved_followups: None,
+            threads: None,
             pr: None,
             pr_url: None,
             plan_file: None,

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use super::style::{self, BAD, BOLD, DIM, GOOD, WARN, paint};
+use super::style::{self, BAD, BOLD, DIM, GOOD, LOOP, WARN, paint};
 use super::views::ReviewView;
 use super::{Outcome, StopReason, text};
 use crate::engine::{Check, Entry, Event, Record, SeatName};
@@ -60,6 +60,7 @@ impl Progress {
     pub fn show(&self, event: Event) {
         match event {
             Event::Note(text) => self.say(&format!("{} {}", paint(DIM, "note:"), printable(&text))),
+            Event::Phase(text) => self.say(&paint(LOOP, format!("[loop] {text}"))),
             Event::RoundStarted { number, head } => {
                 self.say(&format!("{}  {}", paint(BOLD, format!("Round {number}")), paint(DIM, head.short())))
             }
@@ -230,6 +231,9 @@ fn describe(record: &Record) -> String {
         }
     };
     let Some(call) = record.entry.call() else { return what };
+    if call.seat.is_on_github() {
+        return row(call.seat.as_str(), &what);
+    }
     let tokens = (!call.usage.estimated).then(|| style::tokens(call.usage.total_tokens()));
     let facts = [call.model.clone(), Some(style::elapsed(Duration::from_secs(call.usage.seconds))), tokens];
     row(

@@ -12,6 +12,7 @@ pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const WARN: Style = AnsiColor::Yellow.on_default().bold();
+pub const LOOP: Style = AnsiColor::Magenta.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 
 /// The only escape sequences in the result are ours.

@@ -13,23 +13,30 @@ use crate::text::{clip, count, list, one_line, printable};
 const WIDTH: usize = 100;
 const INDENT: &str = "           ";
 const DETAIL_LINES: usize = 16;
-const PLAIN: Style = Style::new();
+pub(super) const PLAIN: Style = Style::new();
 
 /// The verdict and the next command come last, where the eye lands.
 pub fn summary(outcome: &Outcome) -> String {
+    if outcome.threads.as_ref().is_some_and(|threads| threads.is_all) {
+        return super::threads::summary(outcome);
+    }
     let brief = |item: &ItemView| [vec![headline(item)], remarks(item)].concat();
-    let mut ending = vec![verdict_line(outcome)];
-    ending.extend(outcome.hint.iter().map(|hint| format!("  {}", printable(hint))));
-    ending.extend(outcome.next_command.iter().map(|command| format!("  Next: {}", printable(command))));
-    ending.extend(outcome.merge_command.iter().map(|command| format!("  To merge: {}", printable(command))));
     paragraphs(vec![
         section("Fixed", &outcome.resolved_items, |item| vec![headline(item)]),
         section("Dismissed", &outcome.dismissed_items, brief),
         section("Follow-ups, not blocking", &outcome.follow_ups, brief),
         open_items(outcome),
         facts(outcome),
-        ending,
+        last_lines(outcome),
     ])
+}
+
+pub(super) fn last_lines(outcome: &Outcome) -> Vec<String> {
+    let mut ending = vec![verdict_line(outcome)];
+    ending.extend(outcome.hint.iter().map(|hint| format!("  {}", printable(hint))));
+    ending.extend(outcome.next_command.iter().map(|command| format!("  Next: {}", printable(command))));
+    ending.extend(outcome.merge_command.iter().map(|command| format!("  To merge: {}", printable(command))));
+    ending
 }
 
 /// Only what stands in the way, and why.
@@ -37,7 +44,7 @@ pub fn question(outcome: &Outcome) -> String {
     paragraphs(vec![open_items(outcome), vec![verdict_line(outcome)]])
 }
 
-fn paragraphs(sections: Vec<Vec<String>>) -> String {
+pub(super) fn paragraphs(sections: Vec<Vec<String>>) -> String {
     sections
         .iter()
         .filter(|lines| !lines.is_empty())
@@ -106,10 +113,10 @@ fn remarks(item: &ItemView) -> Vec<String> {
     said.extend(item.upheld_by.iter().map(|remark| format!("{}: upheld. {}", remark.reviewer, remark.note)));
     said.extend((!item.awaiting.is_empty()).then(|| format!("Open until {} has ruled on it.", list(&item.awaiting))));
     let lines = said.iter().flat_map(|text| wrapped(PLAIN, &clip(text, 1200)));
-    lines.chain(item.reason.iter().flat_map(|reason| wrapped(DIM, reason))).collect()
+    lines.chain(item.reason.iter().chain(&item.url).flat_map(|reason| wrapped(DIM, reason))).collect()
 }
 
-fn wrapped(style: Style, text: &str) -> Vec<String> {
+pub(super) fn wrapped(style: Style, text: &str) -> Vec<String> {
     let options = textwrap::Options::new(WIDTH - INDENT.len()).break_words(false);
     let text = printable(text.trim());
     textwrap::wrap(&text, options)
@@ -119,7 +126,7 @@ fn wrapped(style: Style, text: &str) -> Vec<String> {
         .collect()
 }
 
-fn facts(outcome: &Outcome) -> Vec<String> {
+pub(super) fn facts(outcome: &Outcome) -> Vec<String> {
     let mut rows: Vec<(&str, String)> = Vec::new();
     rows.extend(
         outcome

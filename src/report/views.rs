@@ -38,6 +38,9 @@ pub struct ItemView {
     pub repro: Option<ReproView>,
     /// How it stands to the plan, where the reviewer was shown one.
     pub concern: Option<Concern>,
+    /// Its latest thread, if a bot raised it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -208,6 +211,7 @@ impl ItemView {
             round: standing.state.rounds.get(item.raised_in()).map_or(0, |round| round.number),
             origin: (item.kind == ItemKind::Finding && standing.policy.medium == Medium::Code)
                 .then(|| finding.origin.to_string()),
+            url: item.postings().last().map(|posting| posting.url.clone()),
             concern: finding.concern,
             unfounded: item.reports().iter().all(|report| report.finding.anchor == Anchor::Unfounded),
             reason: match (status, &item.decision) {

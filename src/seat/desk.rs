@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::attempt::attempt;
 use super::dialect::{FIRST_WITH_EVENTS, Job};
 use super::reply::{Flaw, Reply};
-use super::{Agent, Allowance, Seat, host, probe};
+use super::{Agent, Allowance, Seat, endpoint, host, probe};
 use crate::config::Settings;
 use crate::engine::{Call, Cause, Event, Fault, ItemId, RequirementId, Role, Sha, Usage};
 use crate::prompt::{self, ReplyKind, Strictness};
@@ -295,7 +295,8 @@ impl Desk {
                     request.role.to_string()
                 },
             });
-            let attempt = attempt(self, &job).await;
+            let attempt =
+                if seat.is_endpoint() { endpoint::attempt(self, &job).await } else { attempt(self, &job).await };
             (self.emit)(Event::TaskEnded { label: request.label.clone() });
             let attempt = attempt?;
             drop(slot);

@@ -4,6 +4,7 @@ mod allowance;
 mod attempt;
 mod desk;
 mod dialect;
+pub mod endpoint;
 mod fault;
 pub mod host;
 pub mod probe;
@@ -34,6 +35,10 @@ pub enum Agent {
     Custom,
     /// Whoever is calling us, a person or an agent. It is asked through a folder.
     Host,
+    /// A review bot, which is asked and answers on a pull request.
+    Bot,
+    /// An OpenAI-compatible API.
+    Endpoint,
 }
 
 impl Agent {
@@ -59,7 +64,7 @@ impl Agent {
             Self::Gemini => Some(["Gemini", "google", "gemini", "`npm install -g @google/gemini-cli`"]),
             Self::Antigravity => Some(["Antigravity", "google", "agy", "the Antigravity CLI's installer"]),
             Self::Host => Some(["Host", "host", "host", ""]),
-            Self::Custom => None,
+            Self::Custom | Self::Bot | Self::Endpoint => None,
         }
     }
 }
@@ -76,8 +81,15 @@ pub struct Seat {
 
 impl Seat {
     pub fn new(spec: &SeatSpec, settings: &Settings) -> Result<Self> {
-        let agent = Agent::named(&spec.agent);
+        if let Some(name) = spec.bot() {
+            return Self::of_bot(name, settings);
+        }
         let mut own = settings.agents.get(&spec.agent).cloned().unwrap_or_default();
+        let is_endpoint = own.command.is_empty() && (own.base_url.is_some() || spec.agent == endpoint::OPENAI);
+        let agent = match Agent::named(&spec.agent) {
+            Agent::Custom if is_endpoint => Agent::Endpoint,
+            agent => agent,
+        };
         let [name, vendor, program, _] = agent.facts().unwrap_or([&spec.agent, &spec.agent, "", ""]);
         if own.command.is_empty() && agent == Agent::Custom {
             let known: Vec<&str> = Agent::BUILT_IN
@@ -109,6 +121,27 @@ impl Seat {
         Ok(seat)
     }
 
+    fn of_bot(wanted: &str, settings: &Settings) -> Result<Self> {
+        let (name, bot) =
+            if wanted == SeatSpec::PEOPLE { (wanted.into(), Default::default()) } else { settings.bot(wanted)? };
+        let spec = SeatSpec::of_bot(&name);
+        Ok(Self {
+            name: roster::bot_name(&name),
+            agent: Agent::Bot,
+            vendor: bot.vendor.unwrap_or(name).to_lowercase(),
+            settings: AgentSettings { command: vec![spec.to_string()], ..AgentSettings::default() },
+            spec,
+        })
+    }
+
+    pub fn is_bot(&self) -> bool {
+        self.agent == Agent::Bot
+    }
+
+    pub fn is_endpoint(&self) -> bool {
+        self.agent == Agent::Endpoint
+    }
+
     pub fn is_host(&self) -> bool {
         self.agent == Agent::Host
     }
@@ -118,6 +151,13 @@ impl Seat {
     }
 
     pub fn require_installed(&self) -> Result<()> {
+        if self.is_bot() {
+            let message = format!("{} can review a pull request, and do nothing else", self.name);
+            return Err(usage(message, "name an agent for this; `agent-loop threads N` is the loop with a bot"));
+        }
+        if self.is_endpoint() {
+            return endpoint::address(self).map(drop);
+        }
         if self.is_host() || self.program().is_some() {
             return Ok(());
         }
@@ -138,7 +178,7 @@ impl Seat {
         match self.agent {
             Agent::Gemini => &[".gemini", ".agents", "GEMINI.md", "/.env"],
             Agent::Antigravity => &[".gemini", ".agents", ".agent", "GEMINI.md", "AGENTS.md", "/.env"],
-            Agent::Claude | Agent::Codex | Agent::Custom | Agent::Host => &[],
+            Agent::Claude | Agent::Codex | Agent::Custom | Agent::Host | Agent::Bot | Agent::Endpoint => &[],
         }
     }
 

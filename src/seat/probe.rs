@@ -65,7 +65,7 @@ pub fn api_key(agent: Agent) -> Option<&'static str> {
         Agent::Claude => &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
         Agent::Codex => &["CODEX_API_KEY"],
         Agent::Gemini => &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-        Agent::Antigravity | Agent::Custom | Agent::Host => &[],
+        Agent::Antigravity | Agent::Custom | Agent::Host | Agent::Bot | Agent::Endpoint => &[],
     };
     names.iter().copied().find(|name| variable(name).is_some())
 }
@@ -89,7 +89,7 @@ pub async fn login(seat: &Seat) -> Login {
     let output = match seat.agent {
         Agent::Claude => ask(seat, &["auth", "status"]).await,
         Agent::Codex => ask(seat, &["login", "status"]).await,
-        Agent::Gemini | Agent::Antigravity | Agent::Custom | Agent::Host => None,
+        Agent::Gemini | Agent::Antigravity | Agent::Custom | Agent::Host | Agent::Bot | Agent::Endpoint => None,
     };
     let Some(output) = output else { return Login::Unknown };
     let said =
@@ -113,6 +113,8 @@ pub fn login_command(seat: &Seat) -> String {
     match seat.agent {
         Agent::Claude => "claude auth login".into(),
         Agent::Codex => "codex login".into(),
-        Agent::Gemini | Agent::Antigravity | Agent::Custom | Agent::Host => seat.settings.command[0].clone(),
+        Agent::Gemini | Agent::Antigravity | Agent::Custom | Agent::Host | Agent::Bot | Agent::Endpoint => {
+            seat.settings.command[0].clone()
+        }
     }
 }

@@ -59,6 +59,12 @@ impl Roster {
                 reviewers.push(pick(&candidates, &[coder.as_slice(), &authors].concat(), "reviewer", settings).await?);
             }
         }
+        if let Some(coder) = coder.as_ref().filter(|coder| coder.is_endpoint() && wanted == Wanted::CoderToo) {
+            return Err(usage(
+                format!("{} is an API, and cannot edit files", coder.name),
+                "name an agent with --coder",
+            ));
+        }
         let names = seat_names(&reviewers.iter().map(|seat| seat.spec.clone()).collect::<Vec<_>>());
         reviewers.iter_mut().zip(names).for_each(|(seat, name)| seat.name = name);
 
@@ -148,6 +154,9 @@ fn shares_vendor(seat: &Seat, others: &[Seat]) -> bool {
 /// What the ledger calls these reviewers. Two seats of one agent get distinct names.
 pub fn seat_names(specs: &[SeatSpec]) -> Vec<SeatName> {
     let name = |(position, spec): (usize, &SeatSpec)| {
+        if let Some(bot) = spec.bot() {
+            return bot_name(bot);
+        }
         let agent = Agent::named(&spec.agent).facts().map_or(spec.agent.as_str(), |[name, ..]| name);
         let has_twin = specs.iter().filter(|other| other.agent == spec.agent).count() > 1;
         let choice = spec.choice.to_string();
@@ -160,10 +169,14 @@ pub fn seat_names(specs: &[SeatSpec]) -> Vec<SeatName> {
     specs.iter().enumerate().map(name).collect()
 }
 
+pub(super) fn bot_name(name: &str) -> SeatName {
+    if name == SeatSpec::PEOPLE { SeatName::people() } else { SeatName::of_bot(name) }
+}
+
 /// The models that these reviewers were named with.
 pub fn named_models(specs: &[SeatSpec]) -> BTreeMap<SeatName, String> {
     let models = seat_names(specs).into_iter().zip(specs.iter().map(|spec| spec.choice.to_string()));
-    models.filter(|(_, model)| !model.is_empty()).collect()
+    models.filter(|(seat, model)| !model.is_empty() && !seat.is_on_github()).collect()
 }
 
 /// The ledger's coder and reviewers, as far as the settings still allow them.
@@ -181,7 +194,11 @@ fn recorded(settings: &Settings, ledger: &State) -> (Option<Seat>, Vec<Seat>) {
             .take_if(|_| own.model.is_some() || !own.model_pool.is_empty() || !own.model_chain.is_empty());
         Some(seat)
     };
-    let terms = ledger.recorded_terms();
+    let mut terms = ledger.recorded_terms();
+    // Bots alone are what `threads` seats, and no reason for a later run to do without a reviewer of its own.
+    if terms.reviewers.iter().all(SeatName::is_on_github) {
+        terms.reviewer_seats.clear();
+    }
     (
         terms.coder_seat.as_ref().and_then(seat),
         terms.reviewer_seats.iter().map(seat).collect::<Option<_>>().unwrap_or_default(),
@@ -202,7 +219,8 @@ async fn candidates(settings: &Settings) -> Result<Vec<Seat>> {
         settings.provider_pool.clone()
     };
     let mut installed: Vec<Seat> = pool.iter().map(|spec| Seat::new(spec, settings)).collect::<Result<_>>()?;
-    installed.retain(|seat| matches!(seat.agent, Agent::Custom | Agent::Host) || seat.program().is_some());
+    installed
+        .retain(|seat| matches!(seat.agent, Agent::Custom | Agent::Host | Agent::Endpoint) || seat.program().is_some());
     if installed.is_empty() {
         let hint = "install codex, claude, gemini or agy (`agent-loop doctor` says how), or try `agent-loop demo`, which needs none";
         return Err(failure(format!("none of these agents is on PATH: {}", list(&pool)), hint));

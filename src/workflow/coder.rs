@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::workshop::{Done, Stage};
-use super::{check, judging};
+use super::{bots, check, judging};
 use crate::engine::{
     Cause, Commits, Entry, Event, FailedTurn, Fault, Fix, RecordId, Response, Role, Sha, Stance, State,
 };
@@ -40,14 +40,14 @@ impl Underway {
 
 pub(super) async fn fix(stage: Stage, coder: Seat) -> Result<Done> {
     let (workshop, standing, head) = (&stage.workshop, stage.standing(), &stage.subject.head);
-    let items = prompt::briefs(&standing.items_to_fix(), stage.settings().prompt_budget / 2);
+    let items = bots::briefs_to_fix(&stage);
     let mut request: Request = stage.request(&coder, Role::Coder, &items, &stage.since_decisions())?;
     // The host works in the user's own tree, and its commits are noticed when they arrive.
     let (checkout, resumed, testing) = if coder.is_host() {
         (None, false, check::advise_coder(&stage, &stage.own_tree, None)?)
     } else {
         let (checkout, resumed) = take_checkout(&stage, &coder, head, &request.key).await?;
-        let testing = check::equip_coder(&stage, &checkout).await?;
+        let testing = check::equip_coder(&stage, &checkout).await? + &bots::last_rejection(&stage);
         (Some(checkout), resumed, testing)
     };
     let workdir = checkout.as_ref().map_or(stage.own_tree.as_path(), Checkout::path);

@@ -7,8 +7,9 @@ use anyhow::{Context, Result, bail};
 use super::reading::Reading;
 use super::target::Conversation;
 use super::workshop::{Done, Stage};
-use super::{check, ci, coder, planner, resolving, reviewer};
+use super::{bots, check, ci, coder, planner, resolving, reviewer};
 use crate::engine::{Action, Check, Entry, Facts, Finding, Medium, Raised, RecordId};
+use crate::report::threads::phase;
 use crate::seat::Roster;
 use crate::text::{count, list};
 
@@ -80,9 +81,24 @@ impl Dispatcher<'_> {
             Action::Fix if has_conflicts && !coder()?.is_host() => Box::pin(resolving::resolve(stage, coder()?)),
             Action::Fix => Box::pin(coder::fix(stage, coder()?)),
             Action::Flag => Box::pin(std::future::ready(Ok(self.guard_hits()))),
-            Action::DispatchCi | Action::Waive(_) | Action::AwaitCi | Action::Merge(_) | Action::Stop(_) => {
+            Action::Transcribe(entry) => {
+                let id = RecordId::new(stage.key(&[&serde_json::to_string(&entry)?]));
+                Box::pin(std::future::ready(Ok(Done::new(id, *entry, Vec::new()))))
+            }
+            Action::Summon(_)
+            | Action::AwaitBots
+            | Action::Consult
+            | Action::DispatchCi
+            | Action::Waive(_)
+            | Action::AwaitCi
+            | Action::Merge(_)
+            | Action::Stop(_) => {
                 bail!("{action:?} is not a task")
             }
+        };
+        let work = match phase(self.facts, &self.stage.policy).filter(|_| action == Action::Fix) {
+            Some(phase) => Box::pin(bots::vetted(self.stage.clone(), phase, work)),
+            None => work,
         };
         Ok(Task { action, calls, work })
     }
@@ -125,6 +141,18 @@ impl Dispatcher<'_> {
             Action::Waive(item) => format!("dismiss {item}, whose check is ignored"),
             Action::AwaitCi => format!("wait for the checks on {head}"),
             Action::Merge(_) => format!("merge {head}"),
+            Action::Transcribe(entry) => match &**entry {
+                Entry::Review(review) => {
+                    format!("record {} from {}", count(review.raised.findings.len(), "finding"), review.call.seat)
+                }
+                Entry::FailedTurn(turn) => {
+                    format!("record that {} gave no review: {}", turn.call.seat, turn.fault.cause)
+                }
+                _ => "record a maintainer's word in a thread as a dismissal".into(),
+            },
+            Action::Summon(request) => format!("ask {} to review {head}, and wait for it", request.bot),
+            Action::AwaitBots => format!("wait for the bots' review of {head}"),
+            Action::Consult => "ask the judge about the open findings".into(),
             Action::Stop(_) => "stop".into(),
         }
     }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 
+use super::bots::{self, Lookout};
 use super::ci::Watch;
 use super::dispatch::{Dispatcher, Task};
 use super::policy::{as_last_run, for_run, terms};
@@ -51,10 +52,11 @@ pub struct Run {
     workshop: Option<Rc<Workshop>>,
     rounds_at_start: usize,
     pub(super) watch: Option<Watch>,
+    pub(super) lookout: Lookout,
 }
 
 impl Run {
-    pub async fn new(session: Session, purpose: Purpose) -> Result<Self> {
+    pub async fn new(mut session: Session, purpose: Purpose) -> Result<Self> {
         require_reviewable(&session, &purpose)?;
         if session.settings().managed_ci
             && !purpose.is_step
@@ -63,7 +65,8 @@ impl Run {
         {
             session.hold_ci_back().await?;
         }
-        let scripts = Scripts::resolve(&session).await?;
+        let mut scripts = Scripts::resolve(&session).await?;
+        bots::without_bots(&mut session, &mut scripts.settings);
         let roster = Roster::choose(
             &scripts.settings,
             &session.state,
@@ -72,6 +75,7 @@ impl Run {
         .await?;
         let (policy, rounds_at_start) = (Rc::new(for_run(&session, &purpose, &roster)), session.state.rounds.len());
         Ok(Self {
+            lookout: Lookout::new(&roster, session.settings())?,
             session,
             purpose,
             scripts,
@@ -103,6 +107,9 @@ impl Run {
         while matches!(result, Ok(Ending::Stop(Stop::Quota(_)))) && self.seat_stand_ins() {
             result = self.drive_rounds().await;
         }
+        if let Ok(ending) = &result {
+            result = self.close(ending).await.and(result);
+        }
         match result {
             Ok(Ending::Stop(Stop::Damaged)) => {
                 let outcome = self.outcome(Some(&Ending::Stop(Stop::Damaged)));
@@ -133,6 +140,11 @@ impl Run {
             }
             result => result,
         }
+    }
+
+    async fn close(&mut self, ending: &Ending) -> Result<()> {
+        self.close_bots(ending).await?;
+        self.keep_receipts(Some(ending)).await
     }
 
     async fn drive_rounds(&mut self) -> Result<Ending> {
@@ -167,6 +179,13 @@ impl Run {
                 {
                     self.land(action.clone()).await?;
                     is_stale = !self.facts.merged;
+                    continue;
+                }
+                if let Some(action) =
+                    due.iter().find(|it| matches!(it, Action::Summon(_) | Action::AwaitBots | Action::Consult))
+                {
+                    trouble = self.attend_to_bots(action.clone()).await.err();
+                    is_stale = !matches!(action, Action::Summon(_));
                     continue;
                 }
                 match self.start(due).await {
@@ -215,7 +234,9 @@ impl Run {
         }
         self.session.publish_follow_ups(&self.policy).await?;
         self.session.write_artifacts(&self.policy).await?;
-        self.renew_facts().await.map(|()| None)
+        self.renew_facts().await?;
+        self.tend_threads().await?;
+        self.keep_receipts(None).await.map(|()| None)
     }
 
     /// Records what the host, the user or an interrupted run has done in the coder's place.
@@ -242,11 +263,15 @@ impl Run {
             };
         }
         self.facts.handed_off = self.session.target.issue().is_some_and(|issue| issue.pull.is_some());
+        self.observe_bots().await?;
         self.observe_landing().await
     }
 
     /// The first call also makes every check that must come before an agent is paid.
     pub(super) async fn dispatcher(&mut self) -> Result<Dispatcher<'_>> {
+        let before_pushing = self.summary_command().map(|command| {
+            format!(" Before you push, run `{command}`, which tests your commit. Push only if it passes.")
+        });
         let Self { session, purpose, roster, scripts, policy, .. } = self;
         let workshop = match &self.workshop {
             Some(workshop) => workshop.clone(),
@@ -264,7 +289,8 @@ impl Run {
             commit: commit.clone(),
             base_tip: site.base_tip.clone(),
             own_tree: site.repository.as_ref().map_or(session.setup.dir.as_path(), Repository::root).into(),
-            handover: session.target.handover(commit)?,
+            handover: session.target.handover(commit)? + before_pushing.as_deref().unwrap_or_default(),
+            opinions: self.facts.bots.as_ref().map(|board| board.opinions.clone()).unwrap_or_default(),
         };
         Ok(Dispatcher {
             stage,
@@ -330,8 +356,11 @@ impl Run {
             return Ok((None, deeds));
         }
         let due = next(&self.session.state, &self.facts, &self.policy);
+        deeds.extend(self.thread_deeds());
         if let [Action::Stop(stop)] = &due[..] {
-            return Ok((Some(Ending::Stop(stop.clone())), deeds));
+            let ending = Ending::Stop(stop.clone());
+            deeds.extend(self.receipt_deeds(Some(&ending)));
+            return Ok((Some(ending), deeds));
         }
         let dispatcher = self.dispatcher().await?;
         for action in due {
@@ -352,6 +381,7 @@ impl Run {
                 .filter(|rules| rules.merges)
                 .map(|_| "merge only a head that is approved and has passed CI".into()),
         );
+        deeds.extend(self.receipt_deeds(None));
         Ok((None, deeds))
     }
 
@@ -384,6 +414,7 @@ impl Run {
             outcome.resume_at.or(self.facts.failed.iter().filter_map(|turn| turn.fault.resume_at).max());
         let withheld = self.facts.failed.iter().filter(|turn| turn.was_withheld() && turn.fault.cause == Cause::Quota);
         outcome.add_withheld(withheld);
+        self.add_threads(&mut outcome, ending);
         outcome.log_dir =
             self.workshop.as_ref().map(|workshop| workshop.desk.logs.clone()).filter(|logs| logs.exists());
         outcome

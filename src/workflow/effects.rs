@@ -53,6 +53,19 @@ pub(super) enum Effect {
     ResolveThread {
         id: String,
     },
+    /// In a bot's thread, which the comment `to` opened.
+    Reply {
+        thread: String,
+        to: CommentId,
+        body: String,
+    },
+    RequestReviewer {
+        login: String,
+    },
+    /// The new text of the sticky receipt.
+    Receipt {
+        body: String,
+    },
     /// The later of two copies of an inline comment.
     DeleteInline {
         comment: CommentId,
@@ -143,6 +156,13 @@ impl Session {
                 let posted = super::inline::own_threads(&pull.conversation).await?;
                 posted.iter().any(|(_, thread)| comments.iter().any(|comment| comment.body == thread.body))
             }
+            (Effect::Reply { thread, body, .. }, Target::Pull(pull)) => {
+                match pull.conversation.client.posts_in_thread(thread, None).await {
+                    // The thread has been deleted.
+                    Err(error) if error.is_not_found() => true,
+                    posts => posts?.iter().any(|post| post.body == *body),
+                }
+            }
             (Effect::Dispatch { head }, Target::Pull(pull)) => {
                 pull.conversation
                     .client
@@ -171,6 +191,18 @@ impl Session {
                 let Conversation { client, thread, .. } = self.conversation()?;
                 self.tolerate_refusal(client.post_review(thread, head, body, comments).await)?;
             }
+            (Effect::Reply { to, body, .. }, _) => {
+                let Conversation { client, thread, .. } = self.conversation()?;
+                self.tolerate_refusal(client.reply_in_thread(thread, *to, body).await)?;
+            }
+            (Effect::RequestReviewer { login }, _) => {
+                let Conversation { client, thread, .. } = self.conversation()?;
+                match client.request_reviewer(thread, login).await {
+                    Err(error @ ApiError::Refused { .. }) => self.note(format!("{login} could not be asked: {error}")),
+                    result => result?,
+                }
+            }
+            (Effect::Receipt { body }, _) => self.stick_receipt(body).await?,
             (Effect::DeleteInline { comment }, _) => {
                 let Conversation { client, thread, .. } = self.conversation()?;
                 self.tolerate_refusal(client.delete_inline_comment(thread, *comment).await)?;

@@ -46,6 +46,7 @@ impl Session {
         };
         let is_new = |item: &&Item| {
             item.kind == ItemKind::Finding
+                && !item.is_posted()
                 && item.raised_in() == standing.position
                 && threads.iter().all(|(id, _)| *id != item.id)
         };

@@ -12,6 +12,9 @@ pub(super) fn for_run(session: &Session, purpose: &Purpose, roster: &Roster) -> 
     let block_on = settings.block_on.unwrap_or_default();
     let fixes_follow_ups =
         matches!(settings.approved_followups, FollowUpMode::FixAndSummarize | FollowUpMode::FixAndIssue);
+    let bots = super::bots::rules(session, roster);
+    // A raised cap should not run into the round limit.
+    let for_bots = bots.as_ref().map_or(0, |rules| u32::try_from(rules.cap).unwrap_or(u32::MAX).saturating_add(2));
     session.fit(Policy {
         mode: purpose.mode,
         ci: matches!(session.target, Target::Pull(_)).then(|| ci::Rules {
@@ -24,13 +27,14 @@ pub(super) fn for_run(session: &Session, purpose: &Purpose, roster: &Roster) -> 
             queued_grace: settings.ci_queued_grace.0,
             merge_attempts: settings.mergeability_poll_attempts,
         }),
+        bots,
         hosts: roster.reviewers.iter().filter(|seat| seat.is_host()).map(|seat| seat.name.clone()).collect(),
         reviewers: roster.reviewers.iter().map(|seat| seat.name.clone()).collect(),
         models: named_models(&settings.reviewers),
         coder: roster.coder.as_ref().map(|seat| seat.name.clone()),
         arbiter: roster.arbiter.as_ref().map(|seat| seat.name.clone()),
         block_on: if fixes_follow_ups { block_on.min(Severity::Medium) } else { block_on },
-        max_rounds: settings.max_rounds.map_or(purpose.default_rounds, u32::from),
+        max_rounds: settings.max_rounds.map_or(purpose.default_rounds.max(for_bots), u32::from),
         test_command: shown_command(settings),
         test_workdir: settings.test_workdir.clone(),
         gate_last: !settings.pre_review_tests,

@@ -20,7 +20,7 @@ use crate::text::list;
 /// The seats that this mode will call.
 pub(super) fn working_seats(roster: &Roster, mode: Mode) -> Vec<&Seat> {
     let mut seats: Vec<&Seat> = roster.repairer.iter().collect();
-    seats.extend(roster.reviewers.iter().filter(|_| mode != Mode::Fix));
+    seats.extend(roster.reviewers.iter().filter(|seat| mode != Mode::Fix && !seat.is_bot()));
     seats.extend(roster.coder.iter().filter(|_| mode != Mode::Review));
     seats.extend(roster.arbiter.iter().filter(|_| mode.fixes()));
     seats
@@ -37,6 +37,9 @@ pub(super) async fn prepare(
     let mode = if untrusted && policy.mode.fixes() { Mode::Review } else { policy.mode };
     require_something_to_read(session, &session.standing(policy)).await?;
     let identity = session.target.require_writable(mode).await?;
+    // An issue's code goes to a pull request before it is reviewed.
+    let has_pull = session.target.conversation().is_some() && policy.medium == Medium::Code;
+    roster.reviewers.iter().filter(|seat| seat.is_bot() && !has_pull).try_for_each(Seat::require_installed)?;
     let seats = working_seats(roster, mode);
     let mut workshop = workshop(session, purpose.refresh, &seats, roster.repairer.clone(), scripts).await?;
     workshop.desk.allowance = allowance(session, session.settings().budget());

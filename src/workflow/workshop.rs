@@ -9,6 +9,7 @@ use tokio::sync::Semaphore;
 use super::bench::Bench;
 use super::scope::{Patterns, Scope, base_of};
 use crate::config::Settings;
+use crate::engine::bots::Opinions;
 use crate::engine::judge::duplicate::Whereabouts;
 use crate::engine::{
     Call, Cause, Entry, FailedTurn, Fault, ItemId, Medium, Policy, Question, RecordId, Role, Sha, Standing, State,
@@ -48,6 +49,7 @@ pub(super) struct Stage {
     /// The user's own tree, and how the host gets its work from there to us.
     pub own_tree: PathBuf,
     pub handover: String,
+    pub opinions: Opinions,
 }
 
 /// A task's result, for the driver to record.

@@ -51,7 +51,11 @@ pub fn raise(standing: &Standing<'_>, kind: ItemKind, findings: Vec<Finding>, wh
     let mut raised = Raised::default();
     for (number, finding) in (standing.state.next_item_number()..).zip(findings) {
         let finding = Finding { id: ItemId::numbered(number), ..finding };
+        let key = finding.posting.as_ref().map(|posting| &posting.key);
         let is_original = |item: &&&Item| {
+            if let Some(key) = key {
+                return item.postings().any(|posting| posting.key == *key);
+            }
             let is_here = match whereabouts.get(&item.id) {
                 Some(line) => same_place(&Finding { line: *line, ..item.finding().clone() }, &finding),
                 None => same_place(item.finding(), &finding),
@@ -65,10 +69,17 @@ pub fn raise(standing: &Standing<'_>, kind: ItemKind, findings: Vec<Finding>, wh
             candidates.get(&finding.file.as_deref()).and_then(|items| items.iter().find(is_original))
         {
             raised.same_as.insert(finding.id.clone(), original.id.clone());
+        } else if let Some(twin) = raised.findings.iter().find(|it| is_twin(it, &finding)) {
+            raised.same_as.insert(finding.id.clone(), twin.id.clone());
         }
         raised.findings.push(finding);
     }
     raised
+}
+
+/// A bot's finding that was posted again before we first looked.
+fn is_twin(a: &Finding, b: &Finding) -> bool {
+    a.line == b.line && a.posting.as_ref().zip(b.posting.as_ref()).is_some_and(|(a, b)| a.key == b.key)
 }
 
 /// A resolved problem that comes back is a new one. The guard repeats a hit only until a head is

@@ -401,9 +401,14 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> (Stop, usiz
                 table.answer([Stance::Addressed, Stance::Addressed, Stance::Remaining, Stance::Disputed][dice(4)]);
             }
             Action::Arbitrate(_) | Action::Triage => {}
-            Action::DispatchCi | Action::Waive(_) | Action::AwaitCi | Action::Merge(_) => {
-                panic!("{action:?} with no pull request")
-            }
+            Action::Transcribe(_)
+            | Action::Summon(_)
+            | Action::AwaitBots
+            | Action::Consult
+            | Action::DispatchCi
+            | Action::Waive(_)
+            | Action::AwaitCi
+            | Action::Merge(_) => panic!("{action:?} with no pull request"),
         }
         facts.tried.push(action);
         if dice(25) == 0 {

@@ -103,7 +103,7 @@ pub(super) fn invocation(job: &Job<'_>) -> Result<Invocation> {
         Agent::Codex => codex::invocation(job),
         Agent::Gemini => gemini::invocation(job),
         Agent::Antigravity => antigravity::invocation(job),
-        Agent::Custom | Agent::Host => Ok(Invocation {
+        Agent::Custom | Agent::Host | Agent::Bot | Agent::Endpoint => Ok(Invocation {
             args: job.seat.settings.args.iter().map(Into::into).collect(),
             stdin: job.request.prompt.clone(),
             ..Invocation::default()
@@ -157,7 +157,7 @@ impl Transcript {
             Agent::Codex => codex::read(self, &event),
             Agent::Gemini => gemini::read(self, &event),
             Agent::Antigravity => antigravity::read(self, &event),
-            Agent::Custom | Agent::Host => {}
+            Agent::Custom | Agent::Host | Agent::Bot | Agent::Endpoint => {}
         }
     }
 

@@ -6,6 +6,7 @@ mod drafts;
 mod extract;
 mod fidelity;
 mod followup;
+mod opinion;
 mod review;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ pub use drafts::{Division, Draft, Implementation, PlanBody, PlanReply};
 pub use followup::Followup;
 pub use review::{PlanReview, ReviewReply};
 
+use crate::engine::bots::Opinion;
 use crate::engine::discussion::{Comparison, Confirmation};
 use crate::engine::{Fault, ItemId};
 use crate::prompt::ReplyKind;
@@ -71,6 +73,7 @@ pub fn check(
         ReplyKind::DiscussAgenda => discussion::AgendaReply::parse(text, open_items, secrets).map(|_| None),
         ReplyKind::DiscussSemanticComparison => Comparison::parse(text, open_items, secrets).map(|_| None),
         ReplyKind::DiscussAnswerConfirmation => Confirmation::parse(text, open_items, secrets).map(|_| None),
+        ReplyKind::FindingOpinion => Opinion::parse(text, open_items, secrets).map(|_| None),
         ReplyKind::DiscussFinalSynthesis => discussion::SynthesisReply::parse(text, open_items, secrets).map(|_| None),
     }
 }

@@ -178,7 +178,7 @@ impl Conversation {
     }
 
     /// Each person is asked about once.
-    pub(super) async fn is_writer(&self, login: &str) -> Result<bool> {
+    pub async fn is_writer(&self, login: &str) -> Result<bool> {
         if let Some(can_write) = self.thread.viewer_can_write.filter(|_| login == self.thread.viewer) {
             return Ok(can_write);
         }

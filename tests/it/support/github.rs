@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 pub use super::http::Request;
 use super::http::{Fault, serve};
-use super::{Ci, Issue, Place, World};
+use super::{Bots, Ci, Issue, Place, World};
 
 #[derive(Debug, Clone)]
 pub struct Comment {
@@ -41,6 +41,7 @@ pub struct Hub {
     pub ci: Ci,
     /// What is labelled, and by whom.
     pub labellers: BTreeMap<u64, String>,
+    pub bots: Bots,
     pub(super) port: u16,
     hook: Option<Hook>,
     last_id: u64,
@@ -56,7 +57,7 @@ pub struct GitHub {
 
 impl Request {
     pub fn is_write(&self) -> bool {
-        !self.path.ends_with("/graphql") && self.method != "GET"
+        self.body["query"].as_str().map_or(self.method != "GET", |query| query.starts_with("mutation"))
     }
 }
 
@@ -88,9 +89,13 @@ impl Hub {
         if number == 7 { &mut self.comments } else { &mut self.issues.get_mut(&number).unwrap().comments }
     }
 
-    pub fn post_on(&mut self, number: u64, author: &str, body: &str) {
+    pub(super) fn new_id(&mut self) -> u64 {
         self.last_id += 1;
-        let id = (1 << 33) + self.last_id;
+        (1 << 33) + self.last_id
+    }
+
+    pub fn post_on(&mut self, number: u64, author: &str, body: &str) {
+        let id = self.new_id();
         self.comments_on(number).push(Comment { id, author: Some(author.into()), editor: None, body: body.into() });
     }
 }
@@ -173,6 +178,9 @@ impl GitHub {
         let (path, query) = request.path.split_once('?').unwrap_or((&request.path, ""));
         let path: Vec<&str> =
             path.trim_start_matches("/api/v3").trim_start_matches("/repos/acme/app").split('/').skip(1).collect();
+        if let Some(reply) = self.route_bots(&mut hub, &request.method, &path, body) {
+            return Ok(reply);
+        }
         match (request.method.as_str(), &path[..]) {
             ("POST", ["graphql"] | ["api", "graphql"]) => return Ok(self.graphql(&mut hub, body, login)),
             ("POST", ["issues", _, "comments"]) if body["body"].as_str().unwrap().chars().count() > 65_536 => {

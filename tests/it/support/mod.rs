@@ -1,6 +1,7 @@
 #![expect(clippy::unwrap_used, reason = "a broken fixture should fail its test on the spot")]
 
 mod agents;
+mod bots;
 mod ci;
 mod github;
 mod http;
@@ -10,9 +11,10 @@ mod trap;
 mod world;
 
 pub use agents::*;
+pub use bots::*;
 pub use ci::Ci;
 pub use github::*;
-pub use http::Fault;
+pub use http::{Fault, serve};
 pub use issues::*;
 pub use serde_json::{Value, json};
 pub use trap::*;

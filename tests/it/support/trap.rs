@@ -57,6 +57,10 @@ impl Trap {
         moments.len() == self.fatal
     }
 
+    pub fn moments(&self) -> Vec<String> {
+        self.moments.lock().unwrap().clone()
+    }
+
     /// Where it killed; empty if the run had too few moments.
     pub fn moment(&self) -> String {
         self.moments.lock().unwrap().get(self.fatal - 1).cloned().unwrap_or_default()

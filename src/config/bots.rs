@@ -1,0 +1,200 @@
+//! The review bots: those that are built in, and what `[bots.NAME]` adds.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::Result;
+use regex::RegexBuilder;
+use serde::{Deserialize, Serialize};
+
+use super::{SeatSpec, Settings};
+use crate::engine::bots::{Bot, Filter, Trigger};
+use crate::engine::{SeatName, Severity};
+use crate::error::usage;
+use crate::text::{closest, list, one_line};
+
+const APP: &str = "[bot]";
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BotSettings {
+    pub logins: Vec<String>,
+    pub vendor: Option<String>,
+    pub trigger: Option<String>,
+    pub request_reviewer: Option<String>,
+    pub severity: Option<String>,
+    pub levels: BTreeMap<String, Severity>,
+    pub clean: Option<String>,
+    pub quota: Option<String>,
+    pub busy: Option<String>,
+    pub thumbs_up: Option<bool>,
+}
+
+/// When the judge is asked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[value(rename_all = "snake_case")]
+pub enum JudgeMode {
+    Off,
+    /// Before each fix
+    OnCycle,
+    /// About what is left at the end
+    OnComplete,
+    /// The same as on_complete, meant for one run
+    Once,
+}
+
+impl BotSettings {
+    fn over(self, base: Self) -> Self {
+        Self {
+            logins: if self.logins.is_empty() { base.logins } else { self.logins },
+            vendor: self.vendor.or(base.vendor),
+            request_reviewer: self.request_reviewer.or(base.request_reviewer.filter(|_| self.trigger.is_none())),
+            trigger: self.trigger.or(base.trigger),
+            severity: self.severity.or(base.severity),
+            levels: self.levels,
+            clean: self.clean.or(base.clean),
+            quota: self.quota.or(base.quota),
+            busy: self.busy.or(base.busy),
+            thumbs_up: self.thumbs_up.or(base.thumbs_up),
+        }
+    }
+
+    pub fn compile(&self, name: &str) -> Result<Bot> {
+        if self.logins.is_empty() {
+            return Err(usage(
+                format!("[bots.{name}] has no `logins`"),
+                "name its account, as in [\"acme-review[bot]\"]",
+            ));
+        }
+        let pattern = |key: &str, source: &Option<String>| {
+            let source = source.as_deref().filter(|source| !source.is_empty());
+            source.map(|source| RegexBuilder::new(source).case_insensitive(true).build()).transpose().map_err(|error| {
+                let message = format!("`{key}` of [bots.{name}] is not a pattern: {}", one_line(&error.to_string()));
+                usage(message, "correct it; it is a regular expression, so write \\[ for a bracket")
+            })
+        };
+        let severity = pattern("severity", &self.severity)?;
+        if severity.as_ref().is_some_and(|pattern| pattern.captures_len() < 2) {
+            return Err(usage(format!("`severity` of [bots.{name}] captures nothing"), "put the word in parentheses"));
+        }
+        Ok(Bot {
+            seat: SeatName::of_bot(name),
+            logins: self.logins.clone(),
+            trigger: match (&self.request_reviewer, &self.trigger) {
+                (Some(login), _) => Trigger::Reviewer(login.clone()),
+                (None, Some(text)) if !text.is_empty() => Trigger::Comment(text.clone()),
+                (None, _) => Trigger::Push,
+            },
+            severity,
+            levels: self.levels.iter().map(|(word, level)| (word.to_lowercase(), *level)).collect(),
+            clean: pattern("clean", &self.clean)?,
+            quota: pattern("quota", &self.quota)?,
+            busy: pattern("busy", &self.busy)?,
+            thumbs_up: self.thumbs_up == Some(true),
+        })
+    }
+}
+
+impl Settings {
+    pub fn known_bots(&self) -> BTreeMap<String, BotSettings> {
+        let mut known: BTreeMap<String, BotSettings> =
+            toml::from_str(include_str!("bots.toml")).expect("the built-in bots are valid");
+        for (name, own) in &self.bots {
+            let base = known.remove(name).unwrap_or_default();
+            known.insert(name.clone(), own.clone().over(base));
+        }
+        known
+    }
+
+    /// By its name or a login. Any other app is taken for one that reviews each push, and marks no severity.
+    pub fn bot(&self, wanted: &str) -> Result<(String, BotSettings)> {
+        let known = self.known_bots();
+        let is_wanted = |name: &str| name.trim_end_matches(APP).eq_ignore_ascii_case(wanted.trim_end_matches(APP));
+        match known.iter().find(|(name, bot)| is_wanted(name) || bot.logins.iter().any(|login| is_wanted(login))) {
+            Some((name, bot)) => Ok((name.clone(), bot.clone())),
+            None if wanted.ends_with(APP) => {
+                Ok((wanted.into(), BotSettings { logins: vec![wanted.into()], ..BotSettings::default() }))
+            }
+            None => Err(usage(
+                format!("there is no bot called `{wanted}`"),
+                match closest(wanted, known.keys().map(String::as_str)) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None => format!(
+                        "choose from {}, give an app's login with its {APP}, or add [bots.NAME]",
+                        list(known.keys())
+                    ),
+                },
+            )),
+        }
+    }
+
+    /// Between two looks at the bots.
+    pub fn bot_pause(&self) -> Duration {
+        self.bot_poll_interval.0.max(Duration::from_millis(10))
+    }
+
+    pub fn thread_filter(&self) -> Filter {
+        Filter { min_severity: self.min_severity, drops_unknown: self.drop_unknown_severity }
+    }
+
+    /// Naming a judge is asking for one.
+    pub fn judge_mode(&self) -> JudgeMode {
+        self.judge_mode.unwrap_or(if self.judge.is_some() { JudgeMode::OnCycle } else { JudgeMode::Off })
+    }
+}
+
+impl SeatSpec {
+    /// In place of a bot's name: the people with write access.
+    pub const PEOPLE: &str = "humans";
+
+    pub fn of_bot(name: &str) -> Self {
+        Self { agent: "bot".into(), choice: super::ModelChoice { model: Some(name.into()), effort: None } }
+    }
+
+    /// The `NAME` of `bot:NAME`.
+    pub fn bot(&self) -> Option<&str> {
+        self.choice.model.as_deref().filter(|_| self.agent == "bot")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn severity(login: &str, body: &str) -> &'static str {
+        let (name, bot) = Settings::default().bot(login).unwrap();
+        bot.compile(&name).unwrap().severity_of(body).map_or("unknown", Severity::as_str)
+    }
+
+    #[test]
+    fn severity_is_read_from_the_header_alone() {
+        for (bot, body, expected) in [
+            ("gemini", "![security-high](a.svg) ![critical](b.svg)\n\nText", "critical"),
+            ("gemini", "Not ![high](a.svg) at all", "unknown"),
+            ("chatgpt-codex-connector", "**<sub><sub>![P3 Badge](a)</sub></sub> Title**", "low"),
+            ("coderabbitai[bot]", "_⚠️ Potential issue_ | _🟠 Major_\n\n**Critical**", "high"),
+            ("coderabbit", "<!-- a -->\n**<picture><img alt=\"\"></picture> Minor** · **Style**", "medium"),
+            ("coderabbit", "**A major rewrite**\n\n_Critical_", "unknown"),
+            ("Copilot", "[nitpick] Rename it.", "low"),
+            ("copilot", "A critical path has high latency.", "unknown"),
+            ("cursor", "### Title\n\n**Medium Severity**\n\nText", "medium"),
+            ("bugbot", "### Title\n\nText\n\n**High Severity**", "unknown"),
+            ("greptile", "<a href=\"#\"><img alt=\"P0\" src=\"a\"></a> **Title**", "critical"),
+            ("other[bot]", "![high](a.svg)", "unknown"),
+        ] {
+            assert_eq!(severity(bot, body), expected, "{body}");
+        }
+    }
+
+    /// Each line of that file has a `bot`, a `login`, a `body` and its `severity`.
+    #[test]
+    fn collected_comments_parse() {
+        let Some(path) = std::env::var_os("AGENT_LOOP_BOT_COMMENTS") else { return };
+        for line in std::fs::read_to_string(path).unwrap().lines() {
+            let sample: BTreeMap<String, String> = serde_json::from_str(line).unwrap();
+            assert_eq!(Settings::default().bot(&sample["login"]).unwrap().0, sample["bot"]);
+            assert_eq!(severity(&sample["login"], &sample["body"]), sample["severity"], "{line}");
+        }
+    }
+}

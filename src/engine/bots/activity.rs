@@ -1,0 +1,124 @@
+//! All that has been written on a pull request, as plain data.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Bot;
+use crate::engine::{SeatName, Sha};
+
+#[derive(Debug, Clone, Default)]
+pub struct Activity {
+    /// What the API takes for the head. It can trail a push.
+    pub head: Sha,
+    pub committed: Option<Timestamp>,
+    pub opened: Timestamp,
+    pub threads: Vec<Thread>,
+    pub comments: Vec<Post>,
+    pub reviews: Vec<Post>,
+    /// Who gave a thumbs-up to the pull request or to a comment on it, and when.
+    pub thumbs_up: Vec<(String, Timestamp)>,
+    /// The people in the threads who have write access.
+    pub maintainers: BTreeSet<String>,
+}
+
+/// A comment, a review, or a comment in a thread.
+#[derive(Debug, Clone, Default)]
+pub struct Post {
+    pub id: u64,
+    pub url: String,
+    pub author: Option<String>,
+    pub body: String,
+    pub created: Timestamp,
+    pub edited: Option<Timestamp>,
+    /// What a review, or a comment in a thread, was written on.
+    pub commit: Option<Sha>,
+    /// Only for a review.
+    pub approves: bool,
+    pub mark: Option<Mark>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Thread {
+    pub id: String,
+    pub file: String,
+    pub line: Option<u32>,
+    pub hunk: String,
+    pub is_resolved: bool,
+    pub resolved_by: Option<String>,
+    pub is_outdated: bool,
+    pub opening: Post,
+    pub replies: Vec<Post>,
+}
+
+/// Tells our posts from those of a maintainer whose login we share.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Mark {
+    Request(Request),
+    Reply(ReplyKind),
+    Other,
+}
+
+/// That a bot review a head.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Request {
+    pub bot: SeatName,
+    pub head: Sha,
+    /// Whether it counts toward the cap.
+    pub counts: bool,
+    /// More than 1 after a refusal.
+    pub attempt: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReplyKind {
+    Fixed,
+    Declined,
+}
+
+impl Post {
+    pub fn changed(&self) -> Timestamp {
+        self.edited.unwrap_or(self.created)
+    }
+}
+
+impl Activity {
+    /// Our own, oldest first.
+    pub(super) fn requests(&self) -> impl Iterator<Item = (&Post, &Request)> {
+        self.comments.iter().filter_map(|post| match &post.mark {
+            Some(Mark::Request(request)) => Some((post, request)),
+            _ => None,
+        })
+    }
+
+    /// Asking several bots about one head, or one bot twice, is one cycle.
+    pub fn counted_heads(&self) -> BTreeSet<Sha> {
+        self.requests().filter(|(_, request)| request.counts).map(|(_, request)| request.head.clone()).collect()
+    }
+
+    pub fn authors(&self) -> BTreeSet<&str> {
+        let posts = self.threads.iter().map(|thread| &thread.opening).chain(&self.reviews).chain(&self.comments);
+        posts
+            .filter_map(|post| post.author.as_deref())
+            .chain(self.thumbs_up.iter().map(|(login, _)| login.as_str()))
+            .collect()
+    }
+
+    /// Any other comment may come from another product that shares its login.
+    pub fn involves(&self, bot: &Bot) -> bool {
+        let is_its = |post: &&Post| bot.wrote(post.author.as_deref());
+        let is_notice = |body: &str| bot.says_clean(body) || bot.says_quota(body) || bot.says_busy(body);
+        self.threads.iter().map(|thread| &thread.opening).chain(&self.reviews).any(|post| is_its(&post))
+            || self.comments.iter().filter(is_its).any(|post| is_notice(&post.body))
+            || (bot.thumbs_up && self.thumbs_up.iter().any(|(login, _)| bot.wrote(Some(login))))
+    }
+
+    /// Changes whenever one of these bots writes.
+    pub fn fingerprint(&self, bots: &[Bot]) -> Vec<(u64, Timestamp)> {
+        let posts = self.threads.iter().map(|thread| &thread.opening).chain(&self.reviews).chain(&self.comments);
+        let is_theirs = |post: &&Post| bots.iter().any(|bot| bot.wrote(post.author.as_deref()));
+        posts.filter(is_theirs).map(|post| (post.id, post.changed())).collect()
+    }
+}

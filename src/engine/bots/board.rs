@@ -1,0 +1,56 @@
+//! What the driver saw of the bots, and the rules that they are held to.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+use super::{Filter, Opinions, ThreadState, Topic, Word};
+use crate::engine::{Item, SeatName, Sha};
+
+#[derive(Debug, Clone, Default)]
+pub struct Rules {
+    /// The most heads that are sent back for another review.
+    pub cap: usize,
+    pub timeout: Duration,
+    /// An answer comes in pieces, and is whole once nothing has been added for this long.
+    pub quiet_period: Duration,
+    pub filter: Filter,
+    /// Every finding blocks, however slight.
+    pub insists: bool,
+    /// The judge is asked before the coder is.
+    pub consults: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Board {
+    /// GitHub has caught up with the head, so that what it says is about that commit.
+    pub is_current: bool,
+    pub topics: Vec<Topic>,
+    /// The place of each among them, by its URL.
+    pub places: HashMap<String, usize>,
+    pub words: BTreeMap<SeatName, Word>,
+    /// Those that count toward the cap.
+    pub counted_heads: BTreeSet<Sha>,
+    /// For each earlier head, the files that have changed since.
+    pub changed_since: BTreeMap<Sha, BTreeSet<String>>,
+    pub waited: Duration,
+    /// Since a bot last wrote. `None` if none has while we looked.
+    pub still_for: Option<Duration>,
+    /// How long a first review may take to come unasked.
+    pub patience: Duration,
+    pub opinions: Opinions,
+}
+
+impl Board {
+    /// The threads in which an item was reported.
+    pub fn topics_of<'a>(&'a self, item: &'a Item) -> impl Iterator<Item = &'a Topic> {
+        item.postings().filter_map(|posting| self.topics.get(*self.places.get(&posting.url)?))
+    }
+
+    pub(super) fn is_unresolved(&self, item: &Item) -> bool {
+        self.topics_of(item).any(|topic| topic.state == ThreadState::Unresolved)
+    }
+
+    pub(super) fn has_changed(&self, file: &str, since: &Sha) -> bool {
+        self.changed_since.get(since).is_some_and(|files| files.contains(file))
+    }
+}

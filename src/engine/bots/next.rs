@@ -1,0 +1,220 @@
+//! What is due where a bot is seated: asking it, waiting for it, and when to give up.
+
+use std::cmp::Reverse;
+
+use super::transcript::{Source, dismissal};
+use super::{Assessment, Board, Opinions, Request, Rules, ThreadState};
+use crate::engine::{Action, Entry, Facts, Item, ItemId, ItemKind, Mode, SeatName, Stance, Standing, Stop};
+use crate::text::pattern;
+
+/// The stops that only a run with bots comes to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Halt {
+    /// This many heads have been sent back for review, and no more may be.
+    Capped(usize),
+    /// A fix was pushed, and left every thread as it was.
+    Stuck,
+    /// The coder's fix failed the gate, and was not pushed.
+    Rejected,
+    /// Nothing else is open, and neither a fix nor a bot can close these.
+    ForPeople(Vec<ItemId>),
+}
+
+enum Step {
+    Record(Box<Entry>),
+    Ask(Request),
+    Wait,
+    Capped,
+    /// Its earlier findings are fixed before it is asked.
+    FixFirst,
+    Nothing,
+}
+
+impl Step {
+    fn record(entry: Entry) -> Self {
+        Self::Record(Box::new(entry))
+    }
+}
+
+fn seated<'a>(standing: &Standing<'a>, facts: &'a Facts) -> Option<(&'a Board, &'a Rules)> {
+    facts.bots.as_ref().zip(standing.policy.bots.as_ref())
+}
+
+fn steps<'a>(standing: &'a Standing<'a>, facts: &'a Facts) -> Vec<(&'a SeatName, Step)> {
+    let Some((board, rules)) = seated(standing, facts) else { return Vec::new() };
+    board.words.iter().map(|(seat, word)| (seat, step(&Source { standing, board, rules, seat, word }, facts))).collect()
+}
+
+fn step(source: &Source<'_>, facts: &Facts) -> Step {
+    let Source { standing, board, rules, seat, word } = *source;
+    let is_late = board.waited >= rules.timeout;
+    let wait = || if is_late { Step::record(Entry::FailedTurn(source.timeout())) } else { Step::Wait };
+    let findings = if board.is_current { source.new_findings() } else { Vec::new() };
+    if standing.has_reviewed(seat) {
+        return if findings.is_empty() { Step::Nothing } else { Step::record(source.review(findings)) };
+    }
+    if facts.failed.iter().any(|turn| turn.call.seat == *seat) {
+        return Step::Nothing;
+    }
+    if !board.is_current {
+        return wait();
+    }
+    if word.has_answered {
+        let has_settled = is_late || board.still_for.is_none_or(|still| still >= rules.quiet_period);
+        return if has_settled { Step::record(source.review(findings)) } else { Step::Wait };
+    }
+    let has_asked = facts.tried.iter().any(|action| matches!(action, Action::Summon(request) if request.bot == *seat));
+    let follows_a_fix = standing.round.is_some_and(|round| round.fix.is_some());
+    if word.requests == 0 && !has_asked && !follows_a_fix && standing.policy.mode.fixes() {
+        let objects = |item: &&Item| item.objectors(standing.position).any(|objector| objector == seat);
+        if !findings.is_empty() {
+            return Step::record(source.review(findings));
+        } else if standing.open_items().iter().any(objects) {
+            return Step::FixFirst;
+        }
+    }
+    // A refusal ends one invocation, and the next asks again.
+    let refusal = word.refusal.as_ref().map(|notice| source.refusal(notice));
+    if let Some(refusal) = refusal.as_ref().filter(|refusal| !standing.failures().contains(refusal)) {
+        return Step::record(Entry::FailedTurn(refusal.clone()));
+    }
+    let may_come_unasked = !word.has_reviewed_before && refusal.is_none() && board.waited < board.patience;
+    if has_asked || may_come_unasked || (word.requests > 0 && refusal.is_none()) {
+        return wait();
+    }
+    let head = &standing.subject.head;
+    let is_free = !word.has_reviewed_before || word.requests > 0 || board.counted_heads.contains(head);
+    let is_capped = board.counted_heads.len() >= rules.cap;
+    if is_capped && !is_free && !follows_a_fix && !answers_a_thread(standing, board) {
+        return Step::Capped;
+    }
+    Step::Ask(Request {
+        bot: seat.clone(),
+        head: head.clone(),
+        counts: !is_free && !is_capped,
+        attempt: word.requests + 1,
+    })
+}
+
+/// Whether somebody's push changed code that has an open thread. That earns one more look, past the cap.
+fn answers_a_thread(standing: &Standing<'_>, board: &Board) -> bool {
+    let Some(last) = standing.state.earlier_rounds(standing.subject).last() else { return false };
+    let is_prose = |file: &str| pattern!(r"(?i-u:(^|/)docs?/|\.(md|mdx|rst|adoc)$)").is_match(file);
+    let open = standing.open_items();
+    let mut files = open.iter().filter(|item| item.is_posted()).filter_map(|item| item.finding().file.as_ref());
+    files.any(|file| !is_prose(file) && board.has_changed(file, &last.subject.head))
+}
+
+/// The records and requests that are due. Dismissals come first, since they change what is to be ruled on.
+pub fn due(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
+    let Some((board, _)) = seated(standing, facts) else { return Vec::new() };
+    let record = |entry| Action::Transcribe(Box::new(entry));
+    let mut dismissals: Vec<Action> =
+        standing.open_items().into_iter().filter_map(|item| dismissal(standing, board, item)).map(record).collect();
+    dismissals.retain(|action| board.is_current && !facts.tried.contains(action));
+    if !dismissals.is_empty() {
+        return dismissals;
+    }
+    let action = |(_, step)| match step {
+        Step::Record(entry) => Some(Action::Transcribe(entry)),
+        Step::Ask(request) => Some(Action::Summon(request)),
+        Step::Wait | Step::Capped | Step::FixFirst | Step::Nothing => None,
+    };
+    steps(standing, facts).into_iter().filter_map(action).collect()
+}
+
+/// Once all else is done: the wait for an answer, or the cap that forbids asking for one.
+pub fn holds_up(standing: &Standing<'_>, facts: &Facts) -> Option<Action> {
+    let (board, _) = seated(standing, facts).filter(|_| standing.policy.mode != Mode::Fix)?;
+    let steps = steps(standing, facts);
+    if steps.iter().any(|(_, step)| matches!(step, Step::Wait)) {
+        return Some(Action::AwaitBots);
+    }
+    let is_capped = steps.iter().any(|(_, step)| matches!(step, Step::Capped));
+    is_capped.then_some(Action::Stop(Stop::Bots(Halt::Capped(board.counted_heads.len()))))
+}
+
+/// Whether the coder may go on without more from this seat.
+pub fn is_excused(standing: &Standing<'_>, facts: &Facts, seat: &SeatName) -> bool {
+    steps(standing, facts)
+        .iter()
+        .any(|(other, step)| *other == seat && (standing.has_reviewed(seat) || matches!(step, Step::FixFirst)))
+}
+
+/// A dispute with a bot holds up nothing else that could be fixed.
+pub fn can_wait(standing: &Standing<'_>, facts: &Facts) -> bool {
+    seated(standing, facts).is_some_and(|(board, _)| {
+        let items = items_to_fix(standing, &board.opinions);
+        !items.is_empty() && !items.iter().any(|item| item.is_deadlocked(standing.position))
+    })
+}
+
+/// What the coder is given: with bots, the most severe first, and nothing that waits for a person.
+pub fn items_to_fix<'a>(standing: &Standing<'a>, opinions: &Opinions) -> Vec<&'a Item> {
+    let mut items = standing.items_to_fix();
+    if standing.policy.bots.is_some() {
+        items.retain(|item| !is_for_people(standing, opinions, item));
+        items.sort_by_key(|item| Reverse(item.severity()));
+    }
+    items
+}
+
+pub(super) fn is_for_people(standing: &Standing<'_>, opinions: &Opinions, item: &Item) -> bool {
+    let reviewers = &standing.policy.reviewers;
+    let nobody_can_rule = item.kind != ItemKind::Gate
+        && standing.policy.has_only_bots()
+        && !item.raisers().iter().all(|raiser| reviewers.contains(raiser));
+    let is_escalated = opinions.get(&item.id).is_some_and(|opinion| opinion.verdict == Assessment::NeedsHuman);
+    let is_undecided = item.is_posted() && item.decision.is_none();
+    nobody_can_rule
+        || (is_undecided && (item.is_deadlocked(standing.position) || is_escalated || awaits_its_author(item)))
+}
+
+/// A person's thread that the coder has answered with a fix.
+pub(super) fn awaits_its_author(item: &Item) -> bool {
+    item.raisers() == [&SeatName::people()] && is_claimed_fixed(item)
+}
+
+pub(super) fn is_claimed_fixed(item: &Item) -> bool {
+    item.answers.last().is_some_and(|(_, answer)| answer.stance == Stance::Addressed)
+}
+
+/// The open findings that the judge has not seen.
+pub fn unjudged<'a>(standing: &Standing<'a>, board: &Board) -> Vec<&'a Item> {
+    let is_live = |item: &Item| {
+        board.topics_of(item).next().is_none() || board.topics_of(item).any(|it| it.state == ThreadState::Unresolved)
+    };
+    let mut items = standing.open_items();
+    items.retain(|item| item.is_posted() && is_live(item) && !board.opinions.contains_key(&item.id));
+    items
+}
+
+/// What is to be done in place of a fix.
+pub fn reason_not_to_fix(standing: &Standing<'_>, facts: &Facts) -> Option<Action> {
+    let (board, rules) = seated(standing, facts)?;
+    let halt = |halt| Some(Action::Stop(Stop::Bots(halt)));
+    let items = items_to_fix(standing, &board.opinions);
+    if rules.consults && !facts.tried.contains(&Action::Consult) && !unjudged(standing, board).is_empty() {
+        Some(Action::Consult)
+    } else if items.is_empty() {
+        halt(Halt::ForPeople(standing.items_to_fix().iter().map(|item| item.id.clone()).collect()))
+    } else if board.counted_heads.len() >= rules.cap && board.words.keys().any(|seat| *seat != SeatName::people()) {
+        halt(Halt::Capped(board.counted_heads.len()))
+    } else if is_stuck(standing, &items) {
+        halt(Halt::Stuck)
+    } else {
+        None
+    }
+}
+
+/// The last fix closed nothing, and its review brought nothing new.
+fn is_stuck(standing: &Standing<'_>, items: &[&Item]) -> bool {
+    let undecided = standing.round.filter(|round| round.decisions.is_empty());
+    let Some(fix) = undecided.and_then(|round| round.fix.as_ref()).filter(|fix| fix.commits.is_some()) else {
+        return false;
+    };
+    let (answers, open) = (&fix.response.answers, standing.open_items());
+    let was_given = |item: &Item| answers.is_empty() || answers.iter().any(|answer| answer.item == item.id);
+    items.iter().all(|item| item.is_posted() && item.raised_in() < standing.position && was_given(item))
+        && standing.carried().iter().all(|carried| open.iter().any(|item| item.id == carried.id))
+}

@@ -1,0 +1,78 @@
+//! How a run with bots ended, and why each thread that is left is left.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::next::{awaits_its_author, is_claimed_fixed, is_for_people};
+use super::{Board, Halt, ThreadState};
+use crate::engine::{CheckResult, Item, Standing, Status, Stop};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LoopOutcome {
+    Clean,
+    Capped,
+    Human,
+    /// The gate passes on the head, and not on the fix.
+    Regression,
+    NoProgress,
+    VerificationFailed,
+    FixedPendingConfirmation,
+}
+
+impl LoopOutcome {
+    /// `None` where the loop has yet to come to anything.
+    pub fn of(stop: &Stop, standing: &Standing<'_>) -> Option<Self> {
+        let is_fixed = standing.round.and_then(|round| round.fix.as_ref()).is_some_and(|fix| fix.commits.is_some());
+        let awaits_bot = standing.missing_reviewers().iter().any(|seat| seat.is_on_github());
+        let awaits_authors = || standing.open_items().into_iter().all(awaits_its_author);
+        Some(match stop {
+            Stop::Approved(_) | Stop::Merged => Self::Clean,
+            Stop::Bots(Halt::Rejected) if standing.gate().is_some_and(CheckResult::passed) => Self::Regression,
+            Stop::NoProgress(_) if standing.gate().is_some_and(CheckResult::failed) => Self::VerificationFailed,
+            Stop::Bots(Halt::Rejected) | Stop::GateFailed | Stop::CiFailed { .. } => Self::VerificationFailed,
+            Stop::Bots(Halt::Stuck) | Stop::NoProgress(_) | Stop::NotConverging => Self::NoProgress,
+            Stop::Bots(Halt::Capped(_)) | Stop::RoundLimit(_) => Self::Capped,
+            Stop::Bots(Halt::ForPeople(_)) if awaits_authors() => Self::FixedPendingConfirmation,
+            Stop::Bots(Halt::ForPeople(_))
+            | Stop::Dispute(_)
+            | Stop::Reversal(_)
+            | Stop::NeedsTrust
+            | Stop::Unmerged(_) => Self::Human,
+            Stop::Unavailable(_) | Stop::Quota(_) if is_fixed && awaits_bot => Self::FixedPendingConfirmation,
+            Stop::CiPending(_) | Stop::CiStalled(_) if is_fixed => Self::FixedPendingConfirmation,
+            _ => return None,
+        })
+    }
+}
+
+impl fmt::Display for LoopOutcome {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(serde_json::json!(self).as_str().unwrap_or_default())
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Bucket {
+    Human,
+    /// It could be fixed, and the loop ended first.
+    Remaining,
+    /// GitHub still shows it, and there is nothing to do.
+    Fixed,
+}
+
+impl Bucket {
+    pub fn of(item: &Item, standing: &Standing<'_>, board: &Board) -> Option<Self> {
+        let is_unconfirmed = item.is_posted() && is_claimed_fixed(item) && !item.is_pressed(standing.position);
+        match standing.status(item) {
+            Status::Open if is_unconfirmed || awaits_its_author(item) => Some(Self::Fixed),
+            Status::Open if is_for_people(standing, &board.opinions, item) => Some(Self::Human),
+            Status::Open => Some(Self::Remaining),
+            Status::Resolved => {
+                board.topics_of(item).any(|it| it.state != ThreadState::Resolved).then_some(Self::Fixed)
+            }
+            Status::FollowUp(_) | Status::Dismissed => None,
+        }
+    }
+}

@@ -1,0 +1,106 @@
+use jiff::Timestamp;
+use regex::Regex;
+
+use super::bot::{identity, title_and_detail};
+use super::*;
+use crate::engine::diff::{Change, Diff};
+use crate::engine::{SeatName, Sha};
+
+const HEAD: &str = "abcdef1234567890";
+
+fn bot() -> Bot {
+    let pattern = |text| Regex::new(text).ok();
+    Bot {
+        seat: SeatName::of_bot("x"),
+        logins: vec!["x[bot]".into()],
+        trigger: Trigger::Push,
+        severity: None,
+        levels: Default::default(),
+        clean: pattern("clean"),
+        quota: pattern("quota"),
+        busy: pattern("busy"),
+        thumbs_up: false,
+    }
+}
+
+fn at(second: i64) -> Timestamp {
+    Timestamp::from_second(second).unwrap()
+}
+
+#[test]
+fn a_comment_answers_only_for_the_head_that_it_is_about() {
+    let request = Request { bot: bot().seat, head: Sha::new(HEAD), counts: true, attempt: 1 };
+    let request = Post { id: 5, created: at(50), mark: Some(Mark::Request(request)), ..Post::default() };
+    for (body, id, edited, expected) in [
+        ("clean", 6, None, "clean"),
+        // In the same second, and yet before.
+        ("clean", 4, None, ""),
+        ("clean", 4, Some(60), "clean"),
+        ("clean, between 1234567 and abcdef12", 4, None, "clean"),
+        ("clean, commit `1234567`", 6, None, ""),
+        ("clean, busy, between 1234567 and abcdef12", 4, Some(60), ""),
+        ("clean, quota", 4, Some(60), "refused"),
+        ("quota", 4, None, ""),
+        ("hello", 6, None, ""),
+    ] {
+        let author = Some("x[bot]".into());
+        let comment =
+            Post { id, author, body: body.into(), created: at(50), edited: edited.map(at), ..Post::default() };
+        let activity = Activity { comments: vec![request.clone(), comment], ..Activity::default() };
+        let found = match Word::of(&bot(), &activity, &Sha::new(HEAD), true) {
+            word if word.is_clean => "clean",
+            word if word.refusal.is_some() => "refused",
+            word => {
+                if word.has_answered {
+                    "answered"
+                } else {
+                    ""
+                }
+            }
+        };
+        assert_eq!(found, expected, "{body}, {id}");
+    }
+}
+
+#[test]
+fn a_pass_that_nobody_asked_for_holds_only_for_the_first_head() {
+    let comment = Post { author: Some("x[bot]".into()), body: "clean".into(), created: at(30), ..Post::default() };
+    for (committed, has_moved, expected) in [(5, false, true), (20, false, false), (5, true, false)] {
+        let activity = Activity {
+            comments: vec![comment.clone()],
+            opened: at(10),
+            committed: Some(at(committed)),
+            ..Activity::default()
+        };
+        assert_eq!(Word::of(&bot(), &activity, &Sha::new(HEAD), has_moved).is_clean, expected);
+    }
+}
+
+#[test]
+fn a_title_is_the_first_line_that_says_something() {
+    for (body, title, detail) in [
+        ("![high](a)\n\n### Use `Vec<u8>`\n\nWhy.", "Use `Vec<u8>`", "Why."),
+        ("**<sub><sub>![P1 Badge](a)</sub></sub>  Keep it**\n\nWhy.", "Keep it", "Why."),
+        ("_⚠️ Potential issue_ | _🔴 Critical_\n\n**Keep it.**", "Keep it.", ""),
+        ("<!-- a -->\n**<picture><img></picture> Minor** · **Style**\n\n**Keep it.**", "Keep it.", ""),
+    ] {
+        assert_eq!(title_and_detail(body), (title.into(), detail.into()));
+    }
+    assert_eq!(identity("a", "![high](a) Keep  it"), identity("a", "![low](b)\nkeep it <!-- 2 -->"));
+    assert_ne!(identity("a", "Keep it"), identity("b", "Keep it"));
+}
+
+#[test]
+fn risks_are_noted_in_code_and_not_in_tests() {
+    let hunk = "@@ -1,2 +1,3 @@\n-def save(user):\n+def save(user, salt):\n+    raise KeyError\n # password\n";
+    let added = "@@ -0,0 +1 @@\n+def fresh():\n";
+    let diff = Diff::sample(&[
+        ("a.py", Change::Modified, hunk),
+        ("tests/a.py", Change::Modified, hunk),
+        ("b.py", Change::Added, added),
+    ]);
+    assert_eq!(
+        risk::notes(&diff),
+        ["a.py: touches a signature: def save(user):", "a.py: touches error handling: raise KeyError"]
+    );
+}

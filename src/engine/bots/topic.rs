@@ -1,0 +1,125 @@
+//! A thread as a finding: whose it is, how severe, and in what state.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::fmt;
+
+use serde::Serialize;
+
+use super::bot::{identity, title_and_detail};
+use super::{Activity, Bot, Post, Thread};
+use crate::engine::{SeatName, Severity};
+
+/// Anything shorter is an acknowledgement.
+const SUBSTANTIVE_CHARS: usize = 30;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ThreadState {
+    Unresolved,
+    /// A maintainer has said why it stays as it is.
+    AddressedByReply,
+    Outdated,
+    Resolved,
+}
+
+impl ThreadState {
+    pub const ALL: [Self; 4] = [Self::Unresolved, Self::AddressedByReply, Self::Outdated, Self::Resolved];
+}
+
+impl fmt::Display for ThreadState {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Unresolved => "unresolved",
+            Self::AddressedByReply => "addressed by reply",
+            Self::Outdated => "outdated",
+            Self::Resolved => "resolved",
+        })
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Topic {
+    pub seat: SeatName,
+    pub thread: Thread,
+    pub severity: Option<Severity>,
+    pub key: String,
+    pub state: ThreadState,
+    /// The reply that deferred it, here or where it was first posted.
+    pub deferral: Option<Post>,
+    /// Who resolved it, if that was a maintainer or its own author.
+    pub withdrawn_by: Option<String>,
+}
+
+/// Which findings are wanted at all.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Filter {
+    pub min_severity: Option<Severity>,
+    pub drops_unknown: bool,
+}
+
+impl Filter {
+    pub fn admits(self, severity: Option<Severity>) -> bool {
+        if severity.is_some() { severity >= self.min_severity } else { !self.drops_unknown }
+    }
+}
+
+impl Topic {
+    pub fn title(&self) -> String {
+        title_and_detail(&self.thread.opening.body).0
+    }
+
+    pub fn url(&self) -> &str {
+        &self.thread.opening.url
+    }
+}
+
+/// The threads of these bots, and with `people` those of maintainers; most severe first.
+pub fn topics(activity: &Activity, bots: &[Bot], people: bool) -> Vec<Topic> {
+    let mut topics: Vec<Topic> =
+        activity.threads.iter().filter_map(|thread| topic(thread, activity, bots, people)).collect();
+    let deferrals: HashMap<String, Post> =
+        topics.iter().filter_map(|topic| Some((topic.key.clone(), topic.deferral.clone()?))).collect();
+    for repost in topics.iter_mut().filter(|it| it.state == ThreadState::Unresolved && it.seat != SeatName::people()) {
+        if let Some(deferral) = deferrals.get(&repost.key) {
+            (repost.state, repost.deferral) = (ThreadState::AddressedByReply, Some(deferral.clone()));
+        }
+    }
+    topics.sort_by_key(|topic| Reverse(topic.severity));
+    topics
+}
+
+fn topic(thread: &Thread, activity: &Activity, bots: &[Bot], people: bool) -> Option<Topic> {
+    let opening = &thread.opening;
+    let is_maintainers =
+        |post: &Post| post.mark.is_none() && post.author.as_ref().is_some_and(|it| activity.maintainers.contains(it));
+    let (seat, severity) = match bots.iter().find(|bot| bot.wrote(opening.author.as_deref())) {
+        Some(bot) => (bot.seat.clone(), bot.severity_of(&opening.body)),
+        None if people && is_maintainers(opening) => (SeatName::people(), None),
+        None => return None,
+    };
+    // What a person adds to their own thread is more of the finding.
+    let defers = |reply: &&Post| is_maintainers(reply) && reply.author != opening.author && is_substantive(&reply.body);
+    let deferral = thread.replies.iter().rfind(defers).filter(|_| !thread.is_outdated).cloned();
+    let may_withdraw = |login: &String| activity.maintainers.contains(login) || opening.author.as_ref() == Some(login);
+    Some(Topic {
+        state: match &deferral {
+            _ if thread.is_resolved => ThreadState::Resolved,
+            _ if thread.is_outdated => ThreadState::Outdated,
+            Some(_) => ThreadState::AddressedByReply,
+            None => ThreadState::Unresolved,
+        },
+        key: identity(&thread.file, &opening.body),
+        withdrawn_by: thread.resolved_by.clone().filter(may_withdraw).filter(|_| !thread.is_outdated),
+        thread: thread.clone(),
+        seat,
+        severity,
+        deferral,
+    })
+}
+
+/// What it quotes is not its author's.
+fn is_substantive(body: &str) -> bool {
+    let own = body.lines().map(str::trim).filter(|line| !line.starts_with('>'));
+    own.map(|line| line.chars().count()).sum::<usize>() >= SUBSTANTIVE_CHARS
+}

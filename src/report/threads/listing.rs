@@ -1,0 +1,119 @@
+//! `threads --list`.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::config::SeatSpec;
+use crate::engine::bots::{ThreadState, Topic};
+use crate::engine::{Severity, Sha};
+use crate::report::style::{self, BOLD, DIM, paint};
+use crate::text::{clip, count, inert_block, inert_line, list, printable};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ThreadView {
+    pub file: String,
+    pub line: Option<u32>,
+    pub severity: &'static str,
+    pub state: ThreadState,
+    pub author: Option<String>,
+    pub url: String,
+    pub body: String,
+    pub title: String,
+    #[serde(skip)]
+    level: Option<Severity>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Listing {
+    target: String,
+    head_sha: Sha,
+    bots: Vec<String>,
+    threads: Vec<ThreadView>,
+    thread_counts: BTreeMap<ThreadState, usize>,
+    #[serde(skip)]
+    tally: String,
+}
+
+impl From<&Topic> for ThreadView {
+    fn from(topic: &Topic) -> Self {
+        let opening = &topic.thread.opening;
+        Self {
+            file: topic.thread.file.clone(),
+            line: topic.thread.line,
+            severity: topic.severity.map_or("unknown", Severity::as_str),
+            state: topic.state,
+            author: opening.author.clone(),
+            url: opening.url.clone(),
+            body: opening.body.clone(),
+            title: topic.title(),
+            level: topic.severity,
+        }
+    }
+}
+
+impl ThreadView {
+    fn place(&self) -> String {
+        self.line.map_or_else(|| self.file.clone(), |line| format!("{}:{line}", self.file))
+    }
+
+    fn tags(&self) -> String {
+        format!("{} · {}", self.author.as_deref().unwrap_or("ghost"), self.state)
+    }
+}
+
+pub(super) fn counts(topics: &[Topic]) -> BTreeMap<ThreadState, usize> {
+    ThreadState::ALL.map(|state| (state, topics.iter().filter(|topic| topic.state == state).count())).into()
+}
+
+/// "3 threads: 2 unresolved, 1 outdated".
+pub fn tally(topics: &[Topic]) -> String {
+    let states =
+        list(counts(topics).iter().filter(|(_, number)| **number > 0).map(|(state, it)| format!("{it} {state}")));
+    format!("{}{}{states}", count(topics.len(), "thread"), if topics.is_empty() { "" } else { ": " })
+}
+
+impl Listing {
+    pub fn new(target: &str, head: &Sha, seats: &[SeatSpec], topics: &[Topic], states: &[ThreadState]) -> Self {
+        Self {
+            target: target.into(),
+            head_sha: head.clone(),
+            bots: seats.iter().filter_map(SeatSpec::bot).map(Into::into).collect(),
+            threads: topics.iter().filter(|topic| states.contains(&topic.state)).map(ThreadView::from).collect(),
+            thread_counts: counts(topics),
+            tally: tally(topics),
+        }
+    }
+
+    fn headline(&self) -> String {
+        match self.bots.is_empty() {
+            true => format!("No known bot has written on {}; --author names another.", self.target),
+            false => format!("{} has {} (from {}).", self.target, self.tally, list(&self.bots)),
+        }
+    }
+
+    pub fn text(&self) -> String {
+        let entry = |it: &ThreadView| {
+            let severity = it.level.map_or_else(|| paint(DIM, "unknown "), style::severity);
+            let (place, about) = (paint(BOLD, it.place()), paint(DIM, format!("{} · {}", it.tags(), it.url)));
+            format!("  {severity} {place}  {}\n           {about}\n", printable(&it.title))
+        };
+        let entries: String = self.threads.iter().map(entry).collect();
+        format!("{entries}{}{}\n", if entries.is_empty() { "" } else { "\n" }, printable(&self.headline()))
+    }
+
+    pub fn markdown(&self) -> String {
+        let entry = |(place, it): (usize, &ThreadView)| {
+            let body = inert_block(&clip(&it.body, 8_000), "");
+            format!(
+                "\n## {}. {} [{}]\n\n{} · {}\n\n{body}\n",
+                place + 1,
+                inert_line(&it.place()),
+                it.severity,
+                it.tags(),
+                it.url
+            )
+        };
+        format!("{}\n{}", inert_line(&self.headline()), self.threads.iter().enumerate().map(entry).collect::<String>())
+    }
+}

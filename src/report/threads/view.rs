@@ -1,0 +1,181 @@
+//! The keys that a run with bots adds to its result. They are public: docs/threads.md lists them.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::listing::{ThreadView, counts};
+use crate::config::SeatSpec;
+use crate::engine::bots::{Board, Bucket, Halt, LoopOutcome, Opinion, Rules, ThreadState};
+use crate::engine::{Item, ItemId, SeatName, Severity, Standing, Stop};
+use crate::report::{Commands, Ending};
+use crate::text::list;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ThreadsView {
+    pub outcome: Option<LoopOutcome>,
+    pub cycles_used: usize,
+    pub cycle_cap: usize,
+    /// Those that are not resolved.
+    pub threads: Vec<ThreadView>,
+    pub thread_counts: BTreeMap<ThreadState, usize>,
+    /// By this invocation.
+    pub threads_resolved: usize,
+    pub needs_human: Vec<Leftover>,
+    pub remaining: Vec<Leftover>,
+    pub fixed_unresolved: Vec<Leftover>,
+    pub semantic_risks: Vec<String>,
+    pub judge: Option<JudgeView>,
+    pub next_options: Vec<String>,
+    /// No other kind of reviewer is seated.
+    #[serde(skip)]
+    pub is_all: bool,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Leftover {
+    pub item_id: ItemId,
+    pub severity: Severity,
+    pub title: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    #[serde(skip)]
+    pub location: Option<String>,
+    pub url: Option<String>,
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct JudgeView {
+    pub seat: String,
+    /// Why it was not asked, or not about everything.
+    pub skipped: Option<String>,
+    pub verdicts: Vec<Judged>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Judged {
+    item_id: ItemId,
+    url: Option<String>,
+    #[serde(flatten)]
+    opinion: Opinion,
+}
+
+/// What the run knows beyond the ledger and the board.
+pub struct Gathered<'a> {
+    pub risks: Vec<String>,
+    pub resolved: &'a [String],
+    pub judge: Option<JudgeView>,
+    pub commands: Commands,
+}
+
+fn url_of(item: &Item) -> Option<String> {
+    item.postings().last().map(|posting| posting.url.clone())
+}
+
+impl JudgeView {
+    pub fn new(seat: &SeatSpec) -> Self {
+        Self { seat: seat.to_string(), skipped: None, verdicts: Vec::new() }
+    }
+}
+
+impl Judged {
+    pub fn new(item: &Item, opinion: &Opinion) -> Self {
+        Self { item_id: item.id.clone(), url: url_of(item), opinion: opinion.clone() }
+    }
+}
+
+impl ThreadsView {
+    pub fn new(
+        standing: &Standing<'_>,
+        board: &Board,
+        rules: &Rules,
+        ending: Option<&Ending>,
+        more: Gathered<'_>,
+    ) -> Self {
+        let stop = if let Some(Ending::Stop(stop)) = ending { Some(stop) } else { None };
+        let mut items: Vec<(&Item, Bucket)> =
+            standing.state.items.iter().filter_map(|item| Some((item, Bucket::of(item, standing, board)?))).collect();
+        items.sort_by_key(|(item, _)| Reverse(item.severity()));
+        let bucket = |wanted| {
+            items.iter().filter(|(_, it)| *it == wanted).map(|(item, _)| leftover(item, wanted, board)).collect()
+        };
+        let (resolved, open): (Vec<_>, Vec<_>) = board.topics.iter().partition(|it| it.state == ThreadState::Resolved);
+        let mut view = Self {
+            outcome: stop.and_then(|stop| LoopOutcome::of(stop, standing)),
+            cycles_used: board.counted_heads.len(),
+            cycle_cap: rules.cap,
+            threads: open.into_iter().map(ThreadView::from).collect(),
+            thread_counts: counts(&board.topics),
+            threads_resolved: resolved.iter().filter(|topic| more.resolved.contains(&topic.thread.id)).count(),
+            needs_human: bucket(Bucket::Human),
+            remaining: bucket(Bucket::Remaining),
+            fixed_unresolved: bucket(Bucket::Fixed),
+            semantic_risks: more.risks,
+            judge: more.judge,
+            next_options: Vec::new(),
+            is_all: standing.policy.has_only_bots(),
+        };
+        view.next_options = stop.map(|stop| view.options(stop, &more.commands)).unwrap_or_default();
+        view
+    }
+
+    fn options(&self, stop: &Stop, Commands { again, decide, .. }: &Commands) -> Vec<String> {
+        let mut options: Vec<String> = match stop {
+            Stop::Bots(Halt::Capped(_)) => vec![
+                "Raise --max-rereview-requests, and run again.".into(),
+                "Fix what remains yourself and push, which earns one more review.".into(),
+            ],
+            Stop::Bots(Halt::Rejected) => vec![
+                "Run again: the coder goes on from its fix, and is shown the failure.".into(),
+                "If the checks are at fault, `agent-loop profile` shows them.".into(),
+            ],
+            Stop::Bots(Halt::Stuck) | Stop::NoProgress(_) => {
+                vec![
+                    format!("Say what is wanted: {decide} --uphold ITEM --reason TEXT"),
+                    "Fix it yourself, and push.".into(),
+                ]
+            }
+            Stop::Unavailable(seats) if seats.iter().any(SeatName::is_on_github) => vec![
+                format!("Wait for it again, which sends no new request: {again}"),
+                format!("If {} has missed the request, ask on the pull request yourself.", list(seats)),
+            ],
+            Stop::Quota(_) => vec![
+                format!("Ask again later, at no cost to the cap: {again}"),
+                "Go on without that bot, by naming the others.".into(),
+            ],
+            _ => Vec::new(),
+        };
+        if !self.needs_human.is_empty() {
+            options.push(format!("Have an item fixed with `{decide} --uphold ITEM`, or drop it with --dismiss."));
+        }
+        if self.outcome.is_some() && self.needs_human.iter().chain(&self.remaining).any(|it| it.url.is_some()) {
+            options.push("Defer a finding by saying why in its thread, and run again.".into());
+        }
+        options
+    }
+}
+
+fn leftover(item: &Item, bucket: Bucket, board: &Board) -> Leftover {
+    let finding = item.finding();
+    let opinion = board.opinions.get(&item.id).map(|opinion| format!("The judge calls it {opinion}"));
+    let rebuttal = item.rebuttal().map(|evidence| format!("The coder declines: {evidence}"));
+    let reason = match bucket {
+        Bucket::Human => rebuttal
+            .or(opinion)
+            .or_else(|| Some(format!("{} raised it, and no bot can close it.", list(item.raisers())))),
+        Bucket::Remaining => opinion,
+        Bucket::Fixed => None,
+    };
+    Leftover {
+        item_id: item.id.clone(),
+        severity: item.severity(),
+        title: finding.title.clone(),
+        file: finding.file.clone(),
+        line: finding.line,
+        location: finding.location(),
+        url: url_of(item),
+        reason,
+    }
+}

@@ -1,0 +1,132 @@
+//! A seat that is one call to an OpenAI-compatible API. It sees the prompt alone, so it can judge and
+//! review, and cannot code.
+
+mod key;
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use secrecy::ExposeSecret;
+use serde_json::{Value, json};
+use url::{Host, Url};
+
+pub use self::key::key;
+use super::attempt::Attempt;
+use super::dialect::Job;
+use super::fault::classify;
+use super::reply::REPLY_LIMIT;
+use super::{Desk, Seat};
+use crate::engine::{Cause, Fault, Role, Usage};
+use crate::error::usage;
+use crate::process::environment::variable;
+use crate::store;
+
+/// The one that needs no settings.
+pub(super) const OPENAI: &str = "openai";
+const OPENAI_URL: &str = "https://api.openai.com/v1";
+const OPENAI_MODEL: &str = "gpt-4o-mini";
+/// A judge's answer is a few lines.
+const JUDGE_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Where its requests go, if a key may be sent there.
+pub(super) fn address(seat: &Seat) -> Result<Url> {
+    let base = seat.settings.base_url.clone().or_else(|| variable("OPENAI_BASE_URL")).unwrap_or(OPENAI_URL.into());
+    let url = Url::parse(&format!("{}/chat/completions", base.trim_end_matches('/'))).ok();
+    url.filter(|url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))).ok_or_else(|| {
+        usage(
+            format!("the address of {} is not an https URL", seat.name),
+            "correct base_url or OPENAI_BASE_URL; plain http is accepted for loopback only",
+        )
+    })
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
+    let (seat, request, started) = (job.seat, job.request, Instant::now());
+    let model =
+        job.model.model.as_deref().or((seat.spec.agent == OPENAI).then_some(OPENAI_MODEL)).ok_or_else(|| {
+            usage(format!("{} has no model", seat.name), format!("name the seat as {}:MODEL", seat.spec.agent))
+        })?;
+    let mut body = json!({
+        "model": model,
+        "messages": [{"role": "user", "content": request.prompt}],
+        "response_format": {"type": "json_object"},
+    });
+    // Models that reason refuse a temperature.
+    match &job.model.effort {
+        Some(effort) => body["reasoning_effort"] = effort.as_str().into(),
+        None => body["temperature"] = 0.into(),
+    }
+    store::write(&job.scratch.join("prompt.md"), &request.prompt)?;
+
+    let (url, key, mut secrets) = (address(seat)?, key(seat).await?, desk.secrets.clone());
+    let timeout = if request.role == Role::Judge { job.timeout.min(JUDGE_TIMEOUT) } else { job.timeout };
+    let mut call = client(&url)?.post(url).timeout(timeout).json(&body);
+    if let Some(key) = &key {
+        secrets.add(key.expose_secret());
+        call = call.bearer_auth(key.expose_secret());
+    }
+    let (outcome, reply) = match exchange(call).await {
+        Ok((status, reply)) => (read(status, &reply), reply),
+        Err(fault) => (Err(fault), Value::Null),
+    };
+    let tokens = |name: &str| reply["usage"][name].as_u64();
+    let usage = Usage {
+        calls: 1,
+        input_tokens: tokens("prompt_tokens").unwrap_or_default(),
+        output_tokens: tokens("completion_tokens").unwrap_or_default(),
+        estimated: tokens("prompt_tokens").is_none(),
+        seconds: started.elapsed().as_secs(),
+        ..Usage::default()
+    };
+    // A server may quote the key that it was given.
+    let outcome = match outcome {
+        Ok(text) => Ok(key.iter().fold(text, |text, key| text.replace(key.expose_secret(), "[redacted]"))),
+        Err(fault) => Err(Fault { message: secrets.scrub(&fault.message), ..fault }),
+    };
+    Ok(Attempt { outcome, model: Some(model.into()), usage })
+}
+
+fn client(url: &Url) -> Result<reqwest::Client> {
+    #[expect(deprecated, reason = "reqwest panics without a provider, and the other one is a long C build")]
+    let _already_installed = rustls::crypto::ring::default_provider().install_default();
+    let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    // A proxy would see the key in clear.
+    let builder = if url.scheme() == "http" { builder.no_proxy().tls_certs_only([]) } else { builder };
+    builder.build().context("cannot set up HTTPS")
+}
+
+async fn exchange(call: reqwest::RequestBuilder) -> Result<(u16, Value), Fault> {
+    let lost = |error: reqwest::Error| {
+        let cause = if error.is_timeout() { Cause::Timeout } else { Cause::Transient };
+        Fault::new(cause, anyhow::Error::new(error.without_url()).root_cause().to_string())
+    };
+    let (mut response, mut bytes) = (call.send().await.map_err(lost)?, Vec::new());
+    while let Some(chunk) = response.chunk().await.map_err(lost)? {
+        bytes.extend_from_slice(&chunk);
+        if bytes.len() > REPLY_LIMIT {
+            return Err(Fault::new(
+                Cause::Malformed,
+                format!("its reply is over the limit of {} MB", REPLY_LIMIT >> 20),
+            ));
+        }
+    }
+    Ok((response.status().as_u16(), serde_json::from_slice(&bytes).unwrap_or_default()))
+}
+
+fn read(status: u16, reply: &Value) -> Result<String, Fault> {
+    if !(200..300).contains(&status) {
+        let said = reply["error"]["message"].as_str().or(reply["error"].as_str()).unwrap_or_default();
+        return Err(classify(Some(status.into()), &format!("status {status} {said}"), &jiff::ZonedDateTime::now()));
+    }
+    let content = reply["choices"][0]["message"]["content"].as_str().filter(|text| !text.trim().is_empty());
+    content.map(Into::into).ok_or_else(|| Fault::new(Cause::Empty, "its answer holds no message"))
+}

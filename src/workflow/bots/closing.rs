@@ -1,0 +1,59 @@
+//! The end of a run with bots: the judge's last word, and what the summary is made from.
+
+use anyhow::Result;
+
+use super::host_cycle::declared_risks;
+use crate::config::JudgeMode;
+use crate::engine::Stop;
+use crate::engine::bots::{LoopOutcome, risk};
+use crate::report::threads::{Gathered, ThreadsView};
+use crate::report::{Ending, Outcome};
+use crate::workflow::Run;
+
+impl Run {
+    pub(in crate::workflow) async fn close_bots(&mut self, ending: &Ending) -> Result<()> {
+        if self.facts.bots.is_none() {
+            return Ok(());
+        }
+        let is_over = matches!(ending, Ending::Stop(stop) if !matches!(stop, Stop::Host(_)));
+        if is_over && self.session.settings().judge_mode() != JudgeMode::Off {
+            self.consult().await?;
+        }
+        self.lookout.risks = self.semantic_risks().await?;
+        let outcome = match ending {
+            Ending::Stop(stop) => LoopOutcome::of(stop, &self.session.standing(&self.policy)),
+            _ => None,
+        };
+        self.narrate(&outcome.map_or("stopping".into(), |outcome| format!("stopping: {outcome}")));
+        self.mind_host(ending).await
+    }
+
+    async fn semantic_risks(&self) -> Result<Vec<String>> {
+        let (session, secrets) = (&self.session, self.session.secrets());
+        let mut risks = declared_risks(&session.site().journal)?;
+        for pair in session.state.rounds.windows(2).filter(|pair| pair[0].subject.base == pair[1].subject.base) {
+            if let Some(commits) = pair[1].fix.as_ref().and_then(|fix| fix.commits.as_ref())
+                && session.site().mirror.has(&commits.to).await?
+                && let Some(diff) = session.scope.diff_since(&commits.from, &commits.to).await?
+            {
+                risks.extend(risk::notes(&diff).iter().map(|note| secrets.scrub(note)));
+            }
+        }
+        Ok(risks)
+    }
+
+    pub(in crate::workflow) fn add_threads(&self, outcome: &mut Outcome, ending: Option<&Ending>) {
+        let Some((board, rules)) = self.facts.bots.as_ref().zip(self.policy.bots.as_ref()) else { return };
+        // People whose threads are answered have not thereby reviewed anything.
+        if self.policy.has_only_bots() && self.lookout.authors().bots.is_empty() {
+            (outcome.ready_to_merge, outcome.merge_command) = (false, None);
+        }
+        let gathered = Gathered {
+            risks: self.lookout.risks.clone(),
+            resolved: &self.lookout.resolved,
+            judge: self.lookout.judge.clone(),
+            commands: self.commands(),
+        };
+        outcome.threads = Some(ThreadsView::new(&self.session.standing(&self.policy), board, rules, ending, gathered));
+    }
+}

@@ -1,0 +1,174 @@
+//! The hooks that hold a host to the loop while it makes a fix. They read local state alone.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::config::{FILE_NAME, Layer, Layers};
+use crate::engine::Sha;
+use crate::git::Repository;
+use crate::seat::host;
+use crate::store::{self, Dirs, Journal};
+use crate::text::{digest, pattern};
+
+/// A loop that was walked away from must not hold a checkout for ever.
+const LIFETIME: SignedDuration = SignedDuration::from_hours(12);
+const SHELL_TOOLS: [&str; 2] = ["Bash", "run_shell_command"];
+const EDIT_TOOLS: [&str; 7] = ["Edit", "Write", "MultiEdit", "NotebookEdit", "apply_patch", "write_file", "replace"];
+
+/// `hooks/NAME.json`: the fix that the host owes in one checkout.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Watchpost {
+    pub run: PathBuf,
+    pub request: String,
+    pub since: Timestamp,
+    pub branch: String,
+    pub has_profile: bool,
+    /// Verifies the commit, and prints the cycle's summary.
+    pub command: String,
+    /// The commit that may be pushed.
+    pub verified: Option<Sha>,
+    /// A summary that the user may not have seen.
+    pub untold: Option<String>,
+}
+
+impl Watchpost {
+    fn folder(dirs: &Dirs) -> PathBuf {
+        dirs.state.join("hooks")
+    }
+
+    fn file(dirs: &Dirs, root: &Path) -> PathBuf {
+        Self::folder(dirs).join(format!("{}.json", digest(&[&root.to_string_lossy()])))
+    }
+
+    pub fn of(dirs: &Dirs, root: &Path) -> Result<Option<Self>> {
+        store::read_json(&Self::file(dirs, root))
+    }
+
+    pub fn save(&self, dirs: &Dirs, root: &Path) -> Result<()> {
+        store::write_json(&Self::file(dirs, root), self)
+    }
+
+    pub fn remove(dirs: &Dirs, root: &Path) -> Result<()> {
+        store::remove_file(&Self::file(dirs, root))
+    }
+
+    fn stands(&self) -> bool {
+        Timestamp::now().duration_since(self.since) < LIFETIME
+            && host::waiting(&Journal::at(self.run.clone())).iter().any(|it| it.saved.key == self.request)
+    }
+}
+
+/// What an agent tells its hooks. claude, codex and gemini agree on these keys.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Call {
+    hook_event_name: String,
+    tool_name: String,
+    tool_input: Value,
+    cwd: Option<PathBuf>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Response {
+    Silence,
+    /// The agent is told why.
+    Block(String),
+    /// For the user.
+    Show(String),
+}
+
+enum Occasion {
+    Push,
+    Edit(Option<PathBuf>),
+    TurnEnd,
+}
+
+impl Call {
+    fn occasion(&self) -> Option<Occasion> {
+        let (tool, input) = (self.tool_name.as_str(), &self.tool_input);
+        match self.hook_event_name.as_str() {
+            "Stop" | "AfterAgent" => Some(Occasion::TurnEnd),
+            "PreToolUse" | "BeforeTool" if SHELL_TOOLS.contains(&tool) => {
+                pushes(input["command"].as_str()?).then_some(Occasion::Push)
+            }
+            "PreToolUse" | "BeforeTool" if EDIT_TOOLS.contains(&tool) => {
+                Some(Occasion::Edit(input["file_path"].as_str().or(input["notebook_path"].as_str()).map(Into::into)))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Whether a line of shell runs `git push`, rather than speaks of it.
+fn pushes(command: &str) -> bool {
+    let bare = pattern!(r#"'[^']*'|"(?:[^"\\]|\\.)*""#).replace_all(command, "x");
+    pattern!(concat!(
+        r"(?:^|[;&|(\n`{])\s*(?:(?:\w+=\S*|env|command|exec|time|then|do)\s+)*(?:\S*/)?git",
+        r"(?:\s+(?:-[Cc]\s+\S+|-\S+))*\s+push(?:$|[\s;&|)])"
+    ))
+    .is_match(&bare)
+}
+
+pub async fn respond(call: &Call) -> Result<Response> {
+    let dirs = Dirs::from_environment()?;
+    // Outside a loop this is all that a hook costs.
+    if store::entries(&Watchpost::folder(&dirs)).is_empty() {
+        return Ok(Response::Silence);
+    }
+    let Some(occasion) = call.occasion() else { return Ok(Response::Silence) };
+    let cwd = call.cwd.clone().map_or_else(std::env::current_dir, Ok)?;
+    let Some(repository) = Repository::discover(&cwd).await? else { return Ok(Response::Silence) };
+    let root = repository.root();
+    let Some(mut post) = Watchpost::of(&dirs, root)?.filter(Watchpost::stands) else { return Ok(Response::Silence) };
+    if repository.branch().await?.is_some_and(|branch| branch.trim_start_matches("refs/heads/") != post.branch) {
+        return Ok(Response::Silence);
+    }
+    Ok(match occasion {
+        Occasion::Push if post.verified.is_none() || post.verified != repository.commit("HEAD").await? => {
+            Response::Block(format!(
+                "A review loop is waiting for this fix, and this commit has no cycle summary. Commit, run `{}`, show the user what it prints, and push if it passed.",
+                post.command
+            ))
+        }
+        Occasion::Edit(file) if !post.has_profile && !has_own_profile(root)? => {
+            let file = file.map(|file| cwd.join(file));
+            match file.is_none_or(|file| file.starts_with(root) && file != root.join(FILE_NAME)) {
+                true => Response::Block(
+                    "A review loop is waiting for this fix, and nothing says how to verify it. Ask the user, then run `agent-loop init` to choose checks, or `agent-loop profile skip` to have none.".into(),
+                ),
+                false => Response::Silence,
+            }
+        }
+        Occasion::TurnEnd => match post.untold.take() {
+            Some(summary) => post.save(&dirs, root).map(|()| Response::Show(summary))?,
+            None => Response::Silence,
+        },
+        Occasion::Push | Occasion::Edit(_) => Response::Silence,
+    })
+}
+
+/// One that was chosen since the request was made.
+fn has_own_profile(root: &Path) -> Result<bool> {
+    let Some(bytes) = store::read(&root.join(FILE_NAME))? else { return Ok(false) };
+    let settings = Layers(vec![Layer::from_file(FILE_NAME, &bytes)?]).settings()?;
+    Ok(settings.checks.is_some() || settings.test_command.is_some())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_push_is_told_from_talk_of_one() {
+        for command in
+            ["git push", "git commit -am 'a; b' && git -C \"my app\" push -u origin x", "A=1 /usr/bin/git push;"]
+        {
+            assert!(super::pushes(command), "{command}");
+        }
+        for command in ["git stash push", "echo git push", "git commit -m 'then; git push'", "git push-all"] {
+            assert!(!super::pushes(command), "{command}");
+        }
+    }
+}
