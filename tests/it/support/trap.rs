@@ -67,7 +67,9 @@ impl Trap {
     }
 }
 
-/// Tries each moment in turn, until `survives` says that there is no Nth.
+/// Tries moment after moment, until `survives` says that there is no Nth. To keep a plain `cargo test` short it takes
+/// every fifth, an odd step, so that "before" and "after" alternate.
 pub fn at_every_moment(survives: impl Fn(usize) -> bool) {
-    assert!((1..200).any(|fatal| !survives(fatal)));
+    let step = if std::env::var_os("AGENT_LOOP_FULL_MATRIX").is_some() { 1 } else { 5 };
+    assert!((1..200).step_by(step).any(|fatal| !survives(fatal)));
 }
