@@ -15,13 +15,16 @@ permissions: {}
 jobs:
   review:
     name: agent-loop review
-    # A fork's run gets no secrets. Label such a pull request for sweep.yml instead.
-    if: github.event.pull_request.head.repo.full_name == github.repository && !github.event.pull_request.draft
+    # A fork's run gets no secrets. Label such a pull request for sweep.yml, which has all the labelled ones.
+    if: >-
+      github.event.pull_request.head.repo.full_name == github.repository && !github.event.pull_request.draft
+      && !contains(github.event.pull_request.labels.*.name, 'agent-loop')
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
       contents: read
       pull-requests: write
+      issues: read
       checks: read
       statuses: read
     steps:
@@ -32,6 +35,8 @@ jobs:
           # Findings are for verify to judge; this job fails only if the review could not be made.
           passing-codes: 0 4 5
         env:
+          AGENT_LOOP_LEDGER_KEY: ${{ secrets.AGENT_LOOP_LEDGER_KEY }}
+          AGENT_LOOP_TRUSTED_AUTHORS: ${{ vars.AGENT_LOOP_TRUSTED_AUTHORS }}
           CODEX_API_KEY: ${{ secrets.CODEX_API_KEY }}
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
 
@@ -41,8 +46,10 @@ jobs:
     needs: review
     permissions:
       contents: read
+      issues: read
       pull-requests: read
       statuses: write
     uses: ./.github/workflows/verify.yml
+    secrets: inherit
     with:
       pr: ${{ github.event.pull_request.number }}

@@ -40,18 +40,26 @@ jobs:
       matrix:
         target: ${{ fromJSON(needs.list.outputs.targets) }}
     steps:
+      # So that an agent that is out of quota is not asked again each hour.
+      - uses: actions/cache@v4
+        with:
+          path: ~/.local/state/agent-loop/cooldowns
+          key: agent-loop-cooldowns-${{ matrix.target.number }}-${{ github.run_id }}
+          restore-keys: agent-loop-cooldowns-${{ matrix.target.number }}-
       - uses: OWNER/agent-loop@main
         with:
           agents: claude codex gemini
           # A fork's change is reviewed, but never run or fixed.
           args: >-
             ${{ matrix.target.kind }} ${{ matrix.target.url }} --lease --max-calls 30
-            --coder claude --reviewers codex gemini --trusted-author github-actions[bot]
+            --coder claude --reviewers codex gemini
           # What the workflow's own token pushes starts no CI, so this is an account's or an app's.
           token: ${{ secrets.AGENT_LOOP_TOKEN }}
           # A pause, or a stop for a person, is no failure: the next sweep looks again.
           passing-codes: 0 3 4 5 6
         env:
+          AGENT_LOOP_LEDGER_KEY: ${{ secrets.AGENT_LOOP_LEDGER_KEY }}
+          AGENT_LOOP_TRUSTED_AUTHORS: ${{ vars.AGENT_LOOP_TRUSTED_AUTHORS }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           CODEX_API_KEY: ${{ secrets.CODEX_API_KEY }}
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}

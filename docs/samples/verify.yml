@@ -13,6 +13,7 @@ on:
 
 permissions:
   contents: read
+  issues: read
   pull-requests: read
   statuses: write
 
@@ -26,11 +27,13 @@ jobs:
       - id: verify
         uses: OWNER/agent-loop@main
         with:
-          # Add --trusted-author for each person who runs agent-loop from their own machine.
           args: >-
             verify --repo ${{ github.repository }} --reviewers codex gemini
             --pr ${{ inputs.pr || github.event.pull_request.number || github.event.issue.number }}
           passing-codes: 0 4
+        env:
+          AGENT_LOOP_LEDGER_KEY: ${{ secrets.AGENT_LOOP_LEDGER_KEY }}
+          AGENT_LOOP_TRUSTED_AUTHORS: ${{ vars.AGENT_LOOP_TRUSTED_AUTHORS }}
       - env:
           GH_TOKEN: ${{ github.token }}
           COMMIT: ${{ steps.verify.outputs.head_sha }}

@@ -115,6 +115,12 @@ fn as_in_a_discussion(flag: clap::Arg) -> clap::Arg {
 impl Args {
     async fn refuse_code_flags(&self) -> Result<()> {
         let settings = self.run.settings().await?;
+        if settings["on_quota"] == "swap" {
+            return Err(usage(
+                "a debater can have no stand-in",
+                "name another with --reviewer, or use --on-quota wait",
+            ));
+        }
         let is_given = |key: &str| !settings[key].is_null() && settings[key] != json!([]);
         let Some((flag, _)) = CODE_FLAGS.iter().find(|(_, key)| is_given(key)) else { return Ok(()) };
         let hint = match *flag {

@@ -27,6 +27,8 @@ struct Invocation {
     /// Of its first stage.
     run: Option<(Paused, Lock, Rc<Settings>)>,
     has_begun: bool,
+    /// `watch` comes back to its targets itself, as long as they have their label.
+    is_watched: bool,
     result: Value,
 }
 
@@ -35,6 +37,10 @@ thread_local!(static INVOCATION: RefCell<Invocation> = RefCell::default());
 pub fn resumes(journal: &Path) {
     let settings = Paused::at(Journal::at(journal.into())).map(|paused| Layer::from_flags(paused.pause.settings));
     INVOCATION.with_borrow_mut(|it| it.resumed_settings = settings);
+}
+
+pub fn mark_watched() {
+    INVOCATION.with_borrow_mut(|it| it.is_watched = true);
 }
 
 pub fn resumed_settings() -> Option<Layer> {
@@ -55,7 +61,10 @@ pub async fn attach(session: &Session, command: &str) -> Result<()> {
 pub fn task_started() {
     INVOCATION.with_borrow_mut(|it| {
         if !std::mem::replace(&mut it.has_begun, true) {
-            it.run.iter().for_each(|(paused, ..)| drop(paused.save()));
+            if let Some((paused, ..)) = it.run.as_ref().filter(|_| !it.is_watched) {
+                // The same write is tried again, and told of, at the end.
+                let _ = paused.drop_earlier_tasks().and_then(|()| paused.save());
+            }
             detach::let_go();
         }
     });
@@ -68,15 +77,29 @@ pub fn conclude(result: &Value) {
 
 /// The result is printed by now, so a failure here is only told of.
 pub async fn wind_up(code: u8) {
-    let Invocation { run: Some((mut paused, _lock, settings)), result, .. } = INVOCATION.take() else { return };
+    let invocation = INVOCATION.take();
+    let owns_pause = invocation.has_begun || invocation.resumed_settings.is_some();
+    let Invocation { run: Some((mut paused, _lock, settings)), result, is_watched, .. } = invocation else { return };
     let is_interrupted = matches!(code, 130 | 143);
+    let resume_at = result["resume_at"].as_str().and_then(|time| time.parse().ok());
+    // A step exits 0 when it is out of quota, and gives no reason.
+    let is_out_of_quota = code == 3 || (resume_at.is_some() && result["stop_reason"].is_null());
+    paused.pause.resume_at = resume_at.filter(|_| is_out_of_quota);
     let pause = async {
-        if code != 3 && !is_interrupted {
+        // A command that did nothing leaves another's pause alone.
+        let is_anothers = |it: Paused| !is_out_of_quota || it.pause.command() != paused.pause.command();
+        if is_watched || (!owns_pause && Paused::at(paused.journal.clone()).is_some_and(is_anothers)) {
+            return Ok(());
+        } else if !is_out_of_quota && !is_interrupted {
             return paused.remove();
         }
-        paused.pause.resume_at = result["resume_at"].as_str().and_then(|time| time.parse().ok()).filter(|_| code == 3);
         paused.save()?;
-        if code == 3 && settings.on_quota == OnQuota::Schedule {
+        if code == 130 {
+            anstream::eprintln!(
+                "note: `resume` goes on with this run, unless you run `agent-loop resume --forget {}`",
+                paused.name()
+            );
+        } else if is_out_of_quota && settings.on_quota == OnQuota::Schedule {
             anstream::eprintln!("{}", schedule::describe(&timer::install(&paused, false).await?, false));
         }
         Ok(())

@@ -57,6 +57,7 @@ impl CommandLine {
             "dry-run",
             "job-dir",
             "resumes",
+            "watched",
             "now",
             "cycle-summary",
             "semantic-risk",

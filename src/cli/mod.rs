@@ -97,6 +97,10 @@ struct Cli {
     /// Marks the process that `resume` starts.
     #[arg(long, hide = true)]
     resumes: Option<PathBuf>,
+
+    /// `watch` started this run.
+    #[arg(long, hide = true)]
+    watched: bool,
 }
 
 #[derive(Subcommand)]
@@ -184,6 +188,9 @@ pub fn main() -> ExitCode {
     };
     trace(cli.verbose);
     cli.resumes.iter().for_each(|journal| invocation::resumes(journal));
+    if cli.watched {
+        invocation::mark_watched();
+    }
     let global =
         Global { json: cli.json || is_step || cli.command.wants_json() || cli.job_dir.is_some(), quiet: cli.quiet };
     let detaches =

@@ -3,13 +3,13 @@
 use std::process::Stdio;
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{Global, output};
+use crate::error::failure;
 use crate::git::Repository;
 use crate::store::Dirs;
-use crate::text::printable;
+use crate::text::{list, printable};
 use crate::workflow::pause::Paused;
 use crate::workflow::timer;
 
@@ -23,6 +23,10 @@ pub struct Args {
     /// Do not wait for a quota's reset time
     #[arg(long)]
     now: bool,
+
+    /// Drop the pause, and its timer, instead; the run's ledger and work stay
+    #[arg(long, conflicts_with = "now")]
+    forget: bool,
 
     /// Say what would be resumed
     #[arg(long)]
@@ -58,17 +62,32 @@ impl Selection {
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
     let (mut reports, mut codes) = (Vec::new(), Vec::new());
-    for paused in args.runs.paused().await? {
+    let found = args.runs.paused().await?;
+    if let Some(run) = args.runs.run.as_ref().filter(|_| found.is_empty() && !args.from_timer) {
+        return Err(failure(
+            format!("no paused run is named {run}"),
+            "`agent-loop resume --all --dry-run` lists those that are",
+        ));
+    }
+    for listed in found {
+        // While the runs before it went on, another process may have taken this one, or finished it.
+        let Some((_claim, paused)) = listed.claim()?.zip(Paused::idle(listed.journal)) else { continue };
         let mut report = json!({"run": paused.name(), "target": paused.pause.target, "resume_at": paused.pause.resume_at, "resumed": false});
-        let early = paused.pause.resume_at.filter(|time| !args.now && *time > Timestamp::now());
+        let early = paused.pause.waits_until().filter(|_| !args.now);
         let (code, why) = match (early, paused.obstacle().await) {
+            _ if args.forget && args.dry_run => (0, Some("would be forgotten".into())),
+            _ if args.forget => {
+                paused.remove()?;
+                remove_timer(&paused.name()).await?;
+                (0, Some("forgotten".into()))
+            }
             (Some(time), _) => (TOO_EARLY, Some(format!("out of quota until {time:.0}; --now tries anyway"))),
             (None, Some(obstacle)) => (6, Some(obstacle)),
             _ if args.dry_run => (0, Some(format!("would run agent-loop {}", shell_words::join(&paused.pause.args)))),
             _ => {
                 let (code, result) = go_on(&paused, args.now, global).await?;
                 (report["resumed"], report["result"]) = (true.into(), result);
-                (code, None)
+                settle(&paused, code)?
             }
         };
         if let Some(why) = why.as_ref().filter(|_| !global.json && !global.quiet) {
@@ -78,16 +97,39 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         reports.push(report);
         codes.push(code);
     }
-    if args.from_timer && !codes.iter().any(|code| [TOO_EARLY, 6].contains(code)) {
-        for timer in timer::list()?.iter().filter(|timer| Some(&timer.run) == args.runs.run.as_ref()) {
-            timer.remove().await?;
-        }
+    if let Some(run) = args.runs.run.as_ref().filter(|_| args.from_timer)
+        && !codes.iter().any(|code| [TOO_EARLY, 6].contains(code))
+    {
+        remove_timer(run).await?;
     }
     if global.json {
         output::json(&json!({"runs": reports, "dry_run": args.dry_run}));
     }
     // The code that most needs a person.
     Ok([1, 2, 5, 4, 6, 130, 143, TOO_EARLY].into_iter().find(|code| codes.contains(code) && !args.dry_run).unwrap_or(0))
+}
+
+async fn remove_timer(run: &str) -> Result<()> {
+    for timer in timer::list()?.iter().filter(|timer| timer.run == run) {
+        timer.remove().await?;
+    }
+    Ok(())
+}
+
+/// Decides whether a run that has just ended with `code` is still paused. Returns its code and a remark.
+fn settle(paused: &Paused, code: u8) -> Result<(u8, Option<String>)> {
+    let missing = paused.pause.missing_secrets();
+    if matches!(code, 1 | 6) && !missing.is_empty() {
+        paused.save()?;
+        return Ok((6, Some(format!("it stays paused: it was started with {}, not set here", list(missing)))));
+    }
+    match Paused::idle(paused.journal.clone()) {
+        Some(again) if code == 0 && again.pause.waits_until().is_some() => return Ok((TOO_EARLY, None)),
+        // A run that can no longer start, as on a closed pull request, must not fail for ever.
+        Some(left) if matches!(code, 0 | 1 | 2 | 4 | 5) => left.remove()?,
+        _ => {}
+    }
+    Ok((code, None))
 }
 
 async fn go_on(paused: &Paused, now: bool, global: Global) -> Result<(u8, Value)> {
@@ -123,9 +165,5 @@ async fn go_on(paused: &Paused, now: bool, global: Global) -> Result<(u8, Value)
             (1, Value::Null)
         }
     };
-    // A run that can no longer start, as on a closed pull request, must not fail for ever.
-    if matches!(code, 1 | 2) {
-        paused.remove()?;
-    }
     Ok((code, result))
 }

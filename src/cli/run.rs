@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::flags::{RunFlags, joined};
+use super::line::CommandLine;
 use super::output::{self, Format, Signals};
 use super::target::GithubFlags;
 use super::{Global, actions, ask, invocation};
@@ -138,7 +139,13 @@ impl Watched {
         };
         if !flags.dry_run {
             let Commands { again, fix, .. } = &purpose.commands;
-            invocation::attach(&session, if mode == Mode::Fix { fix } else { again }).await?;
+            // A file, stdin and "the last task" can all come to mean another task.
+            let pinned = session.task_in_work().map(|task| {
+                let line = CommandLine::typed().without_positionals().without(&["task-file"]);
+                format!("{line} -- {}", shell_words::quote(task))
+            });
+            invocation::attach(&session, pinned.as_ref().unwrap_or(if mode == Mode::Fix { fix } else { again }))
+                .await?;
         }
         let rulings = is_attended(flags, global);
         let asking = Asking { rulings, questions: rulings && matches!(target, TargetName::Work(_)) };

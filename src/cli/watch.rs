@@ -4,6 +4,7 @@ use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
@@ -15,11 +16,12 @@ use super::run::set_up;
 use super::target::{AccessFlags, GithubFlags};
 use super::{Global, output};
 use crate::config::{FollowUpMode, Seconds};
+use crate::error::usage;
 use crate::github::{Labelled, Reference, RepoName};
 use crate::process::{Launch, Supervision};
-use crate::text::{one_line, printable};
+use crate::text::{digest, one_line, printable};
 use crate::workflow::explain;
-use crate::workflow::watch::Watchlist;
+use crate::workflow::watch::{Occasion, Watchlist};
 
 const DEFAULT_JOBS: usize = 2;
 const DEFAULT_VENDOR_JOBS: &str = "2";
@@ -84,6 +86,8 @@ type Job = (usize, Labelled);
 struct Watcher {
     lists: Vec<Watchlist>,
     line: CommandLine,
+    terms: String,
+    only_lists: bool,
     takes_issues: bool,
     waiting: VecDeque<Job>,
     in_hand: HashSet<(usize, u32)>,
@@ -93,6 +97,12 @@ struct Watcher {
 pub async fn run(args: Args, global: Global) -> Result<u8> {
     let github = GithubFlags { repo: None, access: args.access };
     let (setup, _) = set_up(&args.run, &github, json!({}), global).await?;
+    if args.run.settings().await?["on_quota"] == "schedule" {
+        return Err(usage(
+            "watch installs no timers",
+            "leave --on-quota out: a later pass goes on once the quota is back",
+        ));
+    }
     let mut lists = Vec::new();
     for repo in args.repo.iter().map(Some).chain(args.repo.is_empty().then_some(None)) {
         lists.push(Watchlist::open(setup.clone(), repo, &args.label).await?);
@@ -106,7 +116,15 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     if setup.own_layers().settings()?.vendor_jobs.is_none() {
         line = line.with(&["--vendor-jobs", DEFAULT_VENDOR_JOBS]);
     }
+    let lasting = line.clone().without(&["once", "interval"]);
+    if args.run.unattended.now {
+        line = line.with(&["--now"]);
+    }
+    let mut settings = setup.own_layers().tree();
+    settings["jobs"] = Value::Null;
     let mut watcher = Watcher {
+        terms: digest(&[&lasting.to_string(), &settings.to_string()]),
+        only_lists: args.list,
         lists,
         line,
         takes_issues: !args.review_only,
@@ -114,7 +132,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         in_hand: HashSet::new(),
         has_failed: false,
     };
-    watcher.look().await;
+    watcher.look(if args.run.unattended.now { Timestamp::MAX } else { Timestamp::now() }).await;
     let mut reports = Vec::new();
     if args.list || args.run.dry_run {
         reports.extend(watcher.waiting.iter().map(|job| watcher.describe(job)));
@@ -138,7 +156,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
                     }
                 }
                 () = tokio::time::sleep_until(next_pass), if !args.once => {
-                    watcher.look().await;
+                    watcher.look(Timestamp::now()).await;
                     next_pass = Instant::now() + args.interval.0.max(Duration::from_millis(100));
                 }
             }
@@ -162,7 +180,7 @@ fn say(report: &Value) {
 
 async fn work_on(command: CommandLine, job: Job) -> (Job, u8, Value) {
     let run = async {
-        Launch::new(std::env::current_exe()?, command.words())
+        Launch::new(std::env::current_exe()?, ["--watched"].into_iter().chain(command.words().map(String::as_str)))
             .output(Supervision::Shim, Seconds::whole(0).as_limit(), 64 << 20)
             .await
     };
@@ -182,10 +200,13 @@ async fn work_on(command: CommandLine, job: Job) -> (Job, u8, Value) {
 
 impl Watcher {
     /// A repository that cannot be read does not stop the others.
-    async fn look(&mut self) {
+    async fn look(&mut self, time: Timestamp) {
+        let occasion = Occasion { terms: (!self.only_lists).then_some(&self.terms), time };
         for (place, list) in self.lists.iter().enumerate() {
             match list
-                .due(|target| self.in_hand.contains(&(place, target.number)) || !(target.is_pull || self.takes_issues))
+                .due(&occasion, |target| {
+                    self.in_hand.contains(&(place, target.number)) || !(target.is_pull || self.takes_issues)
+                })
                 .await
             {
                 Ok(due) => {
@@ -212,7 +233,8 @@ impl Watcher {
     fn take_result(&mut self, (job, code, result): (Job, u8, Value)) -> Value {
         let (mut report, (place, target)) = (self.describe(&job), job);
         self.in_hand.remove(&(place, target.number));
-        self.has_failed |= matches!(code, 1 | 2) | self.lists[place].note_result(&target, code, &result).is_err();
+        self.has_failed |=
+            matches!(code, 1 | 2) | self.lists[place].note_result(&target, &self.terms, code, &result).is_err();
         report["exit_code"] = code.into();
         for key in ["state", "stop_reason", "error", "resume_at", "next_command"] {
             report[key] = result[key].clone();

@@ -140,6 +140,15 @@ impl State {
         total
     }
 
+    /// What counts against a budget. Being refused for quota is no call, or waiting would use the budget up.
+    pub fn charged(&self) -> Usage {
+        let failures = self.rounds.iter().flat_map(|round| &round.failures).chain(&self.false_starts);
+        let refused: u64 =
+            failures.filter(|turn| turn.fault.cause == Cause::Quota).map(|turn| turn.call.usage.calls).sum();
+        let spent = self.spent();
+        Usage { calls: spent.calls.saturating_sub(refused), ..spent }
+    }
+
     pub fn next_item_number(&self) -> u64 {
         self.highest_number + 1
     }

@@ -47,6 +47,11 @@ pub struct Labelled {
     pub comments: Vec<(CommentId, String)>,
 }
 
+impl Labelled {
+    /// How many of a thread's comments the query asks for.
+    pub const COMMENTS: usize = 5;
+}
+
 fn labelled(node: &Value) -> Option<Labelled> {
     let is_pull = node["headRefOid"].is_string();
     let linked = &node["closedByPullRequestsReferences"]["nodes"][0];

@@ -12,6 +12,7 @@ use super::ci::Watch;
 use super::dispatch::{Dispatcher, Task};
 use super::policy::{as_last_run, for_run, terms};
 use super::preflight;
+use super::reseating::with_recorded_stand_ins;
 use super::scripts::Scripts;
 use super::workshop::{Done, Stage, Workshop};
 use super::{Session, briefing, explain, judging};
@@ -73,6 +74,7 @@ impl Run {
             if purpose.mode == Mode::Review { Wanted::Reviewers } else { Wanted::CoderToo },
         )
         .await?;
+        let roster = with_recorded_stand_ins(roster, &session, &scripts.settings);
         let (policy, rounds_at_start) = (Rc::new(for_run(&session, &purpose, &roster)), session.state.rounds.len());
         Ok(Self {
             lookout: Lookout::new(&roster, session.settings())?,

@@ -27,6 +27,18 @@ const PLACES: [&str; 9] = [
     "CLAUDE_CONFIG_DIR",
     "XDG_CONFIG_HOME",
 ];
+const CREDENTIALS: [&str; 8] = [
+    LEDGER_KEY,
+    "GH_TOKEN",
+    "GITHUB_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "CODEX_API_KEY",
+    "ANTHROPIC_API_KEY",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "GEMINI_API_KEY",
+];
+/// Without it, a resumed run would pay again, and post records that count for nobody.
+const LEDGER_KEY: &str = "AGENT_LOOP_LEDGER_KEY";
 
 /// `pause.json`. It is written when a run's first task starts, and removed when the run ends by itself.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -38,10 +50,27 @@ pub struct Pause {
     pub checkout: Option<(PathBuf, Option<String>)>,
     /// `None` for one that was not set.
     pub variables: BTreeMap<String, Option<String>>,
+    /// The names of the variables that held secrets.
+    pub secrets: Vec<String>,
     /// The user's own file.
     pub settings: Value,
     /// `None` if it was interrupted.
     pub resume_at: Option<Timestamp>,
+}
+
+impl Pause {
+    pub fn command(&self) -> &str {
+        self.args.first().map_or("", String::as_str)
+    }
+
+    pub fn missing_secrets(&self) -> Vec<&str> {
+        self.secrets.iter().map(String::as_str).filter(|name| variable(name).is_none()).collect()
+    }
+
+    /// Its reset time, if that is still to come.
+    pub fn waits_until(&self) -> Option<Timestamp> {
+        self.resume_at.filter(|time| *time > Timestamp::now())
+    }
 }
 
 /// A pause in its journal.
@@ -51,6 +80,11 @@ pub struct Paused {
 }
 
 impl Session {
+    /// The text of the task, in `work`.
+    pub fn task_in_work(&self) -> Option<&str> {
+        self.target.work().map(|work| work.task.as_str())
+    }
+
     /// `None` if an earlier command on this target is still at a later stage. The lock says that this one lives.
     pub async fn pausable(&self, command: &str) -> Result<Option<(Paused, Lock)>> {
         let (site, secrets) = (self.site(), secrets());
@@ -79,6 +113,7 @@ impl Session {
             dir: std::env::current_dir()?,
             checkout,
             variables: variables.collect(),
+            secrets: CREDENTIALS.into_iter().filter(|name| variable(name).is_some()).map(Into::into).collect(),
             settings: self.setup.users_own.as_ref().map_or(json!({}), Layer::tree),
             resume_at: None,
         };
@@ -97,11 +132,27 @@ impl Paused {
 
     /// Those that no process is working on: all, or those that were started within `root`.
     pub fn find(dirs: &Dirs, root: Option<&Path>) -> Vec<Self> {
-        let is_wanted = |it: &Self| {
-            root.is_none_or(|root| it.pause.dir.starts_with(root))
-                && matches!(Lock::try_take(&lock_file(&it.journal)), Ok(Some(_)))
-        };
-        Journal::all(dirs).into_iter().filter_map(Self::at).filter(is_wanted).collect()
+        let is_wanted = |it: &Self| root.is_none_or(|root| it.pause.dir.starts_with(root));
+        Journal::all(dirs).into_iter().filter_map(Self::idle).filter(is_wanted).collect()
+    }
+
+    /// As it is now, unless a process is working on it.
+    pub fn idle(journal: Journal) -> Option<Self> {
+        Self::at(journal).filter(|it| matches!(Lock::try_take(&lock_file(&it.journal)), Ok(Some(_))))
+    }
+
+    /// Keeps two `resume`s from starting the same run.
+    pub fn claim(&self) -> Result<Option<Lock>> {
+        Lock::try_take(&self.journal.dir().join("resume.lock"))
+    }
+
+    /// A branch has one task at a time, and to resume an earlier one would make it the one that `decide` confirms.
+    pub fn drop_earlier_tasks(&self) -> Result<()> {
+        let is_work = |it: &Self| it.pause.command() == "work" && it.pause.checkout == self.pause.checkout;
+        if !is_work(self) {
+            return Ok(());
+        }
+        Self::find(&Dirs::from_environment()?, None).iter().filter(|it| is_work(it)).try_for_each(Self::remove)
     }
 
     pub fn name(&self) -> String {
@@ -118,6 +169,9 @@ impl Paused {
 
     /// Why the same command would now mean another run.
     pub async fn obstacle(&self) -> Option<String> {
+        if self.pause.missing_secrets().contains(&LEDGER_KEY) {
+            return Some(format!("it was started with {LEDGER_KEY}, which is not set here"));
+        }
         let (root, branch) = self.pause.checkout.as_ref()?;
         let now = Repository::discover(root).await.ok()??.branch().await.ok()?;
         (now != *branch)

@@ -63,7 +63,7 @@ pub(super) async fn prepare(
 }
 
 fn allowance(session: &Session, budget: Budget) -> Allowance {
-    let mut spent = session.state.spent();
+    let mut spent = session.state.charged();
     spent += session.charter.spent;
     Allowance::new(session.setup.dirs.clone(), budget, spent, session.setup.ignores_cool_downs)
 }

@@ -2,11 +2,23 @@
 
 use std::rc::Rc;
 
-use super::Run;
 use super::coder::Underway;
 use super::policy::for_run;
-use crate::config::OnQuota;
+use super::{Run, Session};
+use crate::config::{OnQuota, Settings};
 use crate::engine::{Action, Cause, Event};
+use crate::seat::Roster;
+
+/// A head that a stand-in has reviewed is not paid for again when the quota is back.
+pub(super) fn with_recorded_stand_ins(roster: Roster, session: &Session, settings: &Settings) -> Roster {
+    let (state, stand_ins) = (&session.state, session.state.recorded_terms().stand_ins);
+    let reviews = state.current_round(&session.subject).into_iter().flat_map(|round| &round.reviews);
+    reviews.fold(roster, |roster, review| {
+        let seat = &review.call.seat;
+        let seated = stand_ins.get(seat).and_then(|absent| roster.with_stand_in(absent, false, settings, state).ok());
+        seated.filter(|it| it.stand_ins.contains_key(seat)).unwrap_or(roster)
+    })
+}
 
 impl Run {
     /// Trades places when a reviewer that we chose keeps failing. Once the coder has written

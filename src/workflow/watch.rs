@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::Setup;
 use super::target::{Connection, journal_of};
 use crate::engine::Sha;
-use crate::github::{ApiError, Labelled, RepoName};
+use crate::github::{ApiError, CommentId, Labelled, RepoName};
 use crate::ledger::marker;
 use crate::store::Journal;
 
@@ -23,23 +23,35 @@ enum Memo {
         last_comment: u64,
         awaits_answer: bool,
         retry_at: Option<Timestamp>,
+        /// A digest of the flags and settings.
+        terms: String,
     },
     /// Its label is a stranger's.
-    Refused {
-        updated_at: String,
-    },
+    Refused { updated_at: String },
+}
+
+/// What makes a stopped target due, besides a change on GitHub.
+pub struct Occasion<'a> {
+    /// Targets that stopped under other flags or settings are; `None` for a listing, which has none of its own.
+    pub terms: Option<&'a str>,
+    /// Those that were to be tried again by this time are.
+    pub time: Timestamp,
 }
 
 impl Memo {
-    fn is_outdated(&self, target: &Labelled, now: Timestamp) -> bool {
+    fn is_outdated(&self, target: &Labelled, occasion: &Occasion<'_>) -> bool {
         match self {
             Self::Refused { updated_at } => *updated_at != target.updated_at,
-            Self::Stopped { head, last_comment, awaits_answer, retry_at } => {
+            Self::Stopped { head, last_comment, awaits_answer, retry_at, terms } => {
                 let is_ruling = |body: &str| match marker::is_marked(body) {
                     true => body.starts_with("**Decision:**"),
                     false => *awaits_answer || body.to_lowercase().contains("human reviewer"),
                 };
-                retry_at.is_some_and(|time| time <= now)
+                let is_chatter = |(id, body): &&(CommentId, String)| id.0 > *last_comment && !marker::is_marked(body);
+                retry_at.is_some_and(|time| time <= occasion.time)
+                    || occasion.terms.is_some_and(|now| now != terms)
+                    // Only the last few comments are listed, so these could hide a ruling.
+                    || target.comments.iter().filter(is_chatter).count() >= Labelled::COMMENTS
                     || (target.head.is_some() && target.head != *head)
                     || target.comments.iter().any(|(id, body)| id.0 > *last_comment && is_ruling(body))
             }
@@ -72,13 +84,13 @@ impl Watchlist {
     }
 
     /// It costs one request if nothing is due. `is_skipped` are the targets that are in hand already.
-    pub async fn due(&self, is_skipped: impl Fn(&Labelled) -> bool) -> Result<Vec<Labelled>> {
+    pub async fn due(&self, occasion: &Occasion<'_>, is_skipped: impl Fn(&Labelled) -> bool) -> Result<Vec<Labelled>> {
         let (labelled, mut memos) = (self.connection.client.labelled(self.repo(), &self.label).await?, self.memos()?);
         // Taking the label off and putting it on again asks for another look.
         memos.retain(|number, _| labelled.iter().any(|target| target.number == *number));
         let (mut due, mut writers) = (Vec::new(), BTreeMap::new());
         for target in labelled.into_iter().filter(|target| !is_skipped(target)) {
-            if memos.get(&target.number).is_some_and(|memo| !memo.is_outdated(&target, Timestamp::now())) {
+            if memos.get(&target.number).is_some_and(|memo| !memo.is_outdated(&target, occasion)) {
                 continue;
             }
             if self.is_vouched_for(&target, &mut writers).await? {
@@ -113,7 +125,7 @@ impl Watchlist {
     }
 
     /// `target` is as it was listed before the run, so that what people did meanwhile is not missed.
-    pub fn note_result(&self, target: &Labelled, code: u8, result: &Value) -> Result<()> {
+    pub fn note_result(&self, target: &Labelled, terms: &str, code: u8, result: &Value) -> Result<()> {
         let after = |minutes| Some(Timestamp::now() + SignedDuration::from_mins(minutes));
         let retry_at = match (code, result["stop_reason"].as_str()) {
             (_, Some("locked" | "interrupted")) => return Ok(()),
@@ -128,7 +140,13 @@ impl Watchlist {
         let mut memos = self.memos()?;
         memos.insert(
             target.number,
-            Memo::Stopped { head, last_comment, awaits_answer: result["question"].is_string(), retry_at },
+            Memo::Stopped {
+                head,
+                last_comment,
+                awaits_answer: result["question"].is_string(),
+                retry_at,
+                terms: terms.into(),
+            },
         );
         self.journal.write(Self::FILE, &memos)
     }

@@ -59,6 +59,49 @@ fn a_killed_run_is_resumed_but_not_on_another_branch() {
 }
 
 #[test]
+fn a_pause_outlasts_other_commands_and_missing_secrets_until_it_is_forgotten() {
+    let mut world = World::new();
+    world.github();
+    world.set("AGENT_LOOP_LEDGER_KEY", "a key of the team").agent("rev", |_| banner(FAR));
+    world.run("pr 7 --max-calls 1").exits(3);
+    world.agent("rev", honest_reviewer).run("pr 7 --reviewers nosuch").exits(2);
+    world.run("pr-round --pr 7").exits(0);
+    for name in ["AGENT_LOOP_LEDGER_KEY", "GH_TOKEN"] {
+        let mut cron = world.place.clone();
+        cron.variables.remove(name);
+        cron.run("resume --now").exits(6).says(&format!("it was started with {name}"));
+    }
+    world.run("resume --now --dry-run").exits(0).says("would run agent-loop pr 7 --max-calls 1");
+    world.run("resume nosuch").exits(1).says("no paused run is named nosuch");
+    world.run("resume --forget").exits(0).says("forgotten");
+    assert_eq!((world.run("resume --now").exits(0).stdout.as_str(), world.turns()), ("", "rev1".into()));
+
+    world.run("pr 7 --max-calls 1 --now").exits(4);
+    assert_eq!(world.turns(), "rev1 rev1", "the refusal was no call");
+}
+
+#[test]
+fn a_step_pauses_too() {
+    let mut world = World::new();
+    world.github();
+    world.agent("rev", |_| banner(FAR)).run("pr-round --pr 7 --on-quota schedule").exits(0).says("*/15");
+    world.run("resume --now").exits(3);
+    world.agent("rev", Call::approve).run("resume --now").exits(0).says("approved");
+}
+
+#[test]
+fn only_a_branchs_last_task_is_resumed_and_as_it_was_given() {
+    let world = World::new();
+    world.agent("dev", |_| banner(FAR)).agent("rev", Call::approve).run("work First").exits(3);
+    world.write("../task.md", "Second");
+    world.run("work --task-file ../task.md --now").exits(3);
+    world.write("../task.md", "Third");
+    world.agent("dev", honest_coder).run("resume --now").exits(5);
+    assert!(world.calls("dev")[2].prompt.contains("Second"));
+    assert_eq!((world.run("resume --now").exits(0).stdout.as_str(), world.calls("dev").len()), ("", 3));
+}
+
+#[test]
 fn a_near_reset_is_waited_for_and_one_with_no_time_is_guessed() {
     let soon = "Individual quota reached. Resets in 1s.";
     for (flags, patience, code) in [("", "300", 0), ("--on-quota wait", "0", 0), ("", "0", 3)] {
@@ -98,7 +141,7 @@ fn a_stand_in_is_recorded_as_such_and_is_never_of_the_coders_vendor() {
             continue;
         }
         assert_eq!(ran.json()["stand_ins"], json!({"spare": "tired"}));
-        world.run("review --on-quota swap").exits(0);
+        world.run("review --now").exits(0);
         world.run("verify").exits(0);
         world.settings("reviewers = ['tired']\n[agents.tired]\ncommand = ['tired']").run("verify").exits(4);
         assert_eq!(world.turns(), "tired1 spare1 dev1 spare2");

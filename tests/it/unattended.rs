@@ -103,7 +103,27 @@ fn watch_takes_what_a_writer_labelled_and_comes_back_only_for_a_change() {
     assert_eq!(world.json(&format!("{watch} --once"), 0)["targets"], json!([]));
     assert_eq!(github.hub().requests.len(), requests + 1);
 
+    (0..4).for_each(|_| github.say(7, "bob", "Any news?"));
+    assert_eq!(each(&world.json(&format!("{watch} --list"), 0)["targets"], "number"), json!([7]));
+
     github.push("feature", &[("more.txt", "More.\n")]);
     world.run(&format!("{watch} --once")).exits(0).says("pull/7  approved");
     assert_eq!(world.turns(), "rev1 dev1 rev2 rev3");
+}
+
+#[test]
+fn watch_comes_back_for_other_flags_and_leaves_nothing_for_resume() {
+    let (world, github) = world_with_issue();
+    github.hub().labellers = [(7, "bob".into())].into();
+    let codes = |flags: &str| {
+        each(&world.json(&format!("watch --repo acme/app --label go --once {flags}"), 0)["targets"], "exit_code")
+    };
+    world.agent("dev", |_| "echo 'usage limit; try again in 2h' >&2; exit 1".into());
+    assert_eq!(
+        [codes("--max-calls 1"), codes("--max-calls 1"), codes(""), codes("")],
+        [json!([4]), json!([]), json!([3]), json!([])]
+    );
+    assert_eq!(world.json("resume --all --now", 0)["runs"], json!([]));
+    world.agent("dev", honest_coder);
+    assert_eq!(codes("--now"), json!([0]));
 }

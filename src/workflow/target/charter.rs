@@ -163,7 +163,7 @@ impl Charter {
             let state = ledger::read_comments(&issue.comments, Flow::Plan, &conversation.trust_on(issue)).state();
             if let Some(plan) = Plan::recorded(&state, &hash, &for_plan(&state)) {
                 self.author_ids = state.author_ids().cloned().collect();
-                (self.plan, self.spent) = (Some(plan), state.spent());
+                (self.plan, self.spent) = (Some(plan), state.charged());
                 return;
             }
         }

@@ -124,7 +124,7 @@ impl Work {
             plan,
             author_ids: state.author_ids().cloned().collect(),
             notes: Vec::from_iter(has_late_edit.then(note)),
-            spent: if half == Medium::Code { state.spent() } else { Usage::default() },
+            spent: if half == Medium::Code { state.charged() } else { Usage::default() },
             ..Charter::default()
         };
         let journal = if half == Medium::Plan { planning } else { coding };
