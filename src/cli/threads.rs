@@ -12,10 +12,11 @@ use super::pr::PullFlags;
 use super::run::{Output, Watched, print_rehearsal, set_up, watch};
 use super::{Global, invocation, output};
 use crate::config::{SeatSpec, Seconds};
-use crate::engine::Mode;
 use crate::engine::bots::ThreadState;
+use crate::engine::{Mode, Stop};
 use crate::error::{unavailable, usage};
 use crate::github::Reference;
+use crate::report::Ending;
 use crate::text::printable;
 use crate::workflow::bots::survey::Choice;
 use crate::workflow::{ForkTrust, Intent, Session, TargetName};
@@ -92,7 +93,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
 
     let (timeout, heartbeat) = (session.settings().bot_timeout, session.settings().heartbeat_seconds.as_limit());
     let patience = if run.dry_run || args.cycle_summary { Duration::ZERO } else { timeout.0 };
-    let seats = match watch(&progress, heartbeat, session.await_seats(&choice, patience)).await? {
+    let mut seats = match watch(&progress, heartbeat, session.await_seats(&choice, patience)).await? {
         Ok(seats) => seats?,
         Err(code) => return Ok(output::interrupted(code, global)),
     };
@@ -103,14 +104,31 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         let message = format!("no known review bot has written on the pull request, within {}", Seconds(patience));
         return Err(unavailable(message, "name one with --author, and it will be asked; or run this again later"));
     }
-    let settings = joined(joined(settings, json!({"reviewers": seats})), session.preferences()?);
+    let preferences = session.preferences()?;
     drop(session);
 
     let output = Output::Loop(args.format);
-    let watched = args.flags.open_with(&args.pr, Mode::Loop, settings, false, output, global).await?;
-    match args.cycle_summary {
-        true => summarise(watched, &args.semantic_risk, global).await,
-        false => watched.complete(output, global).await,
+    loop {
+        let settings = joined(joined(settings.clone(), json!({"reviewers": seats})), preferences.clone());
+        let mut watched = args.flags.open_with(&args.pr, Mode::Loop, settings, false, output, global).await?;
+        if args.cycle_summary {
+            return summarise(watched, &args.semantic_risk, global).await;
+        } else if run.dry_run {
+            return watched.complete(output, global).await;
+        }
+        let finished = watched.drive().await?;
+        // Another bot may have written meanwhile. Each pass seats one more, so this ends.
+        let mut newcomers = match finished.code {
+            0 if matches!(finished.ending, Ending::Stop(Stop::Approved(_))) => {
+                watched.run.session().await_seats(&choice, Duration::ZERO).await?
+            }
+            _ => Vec::new(),
+        };
+        newcomers.retain(|seat| !seats.contains(seat));
+        if newcomers.is_empty() {
+            return Ok(output.print(finished, watched.keys, false, global));
+        }
+        seats.extend(newcomers);
     }
 }
 

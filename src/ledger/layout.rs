@@ -146,6 +146,7 @@ pub(super) fn review(view: &ReviewView<'_>, standing: &Standing<'_>, room: Room)
     let only_passes_over = !standing.unconfirmed_by(review).is_empty() && standing.open_items().is_empty();
     let verdict = match (review.complete && !only_passes_over, view.approved) {
         (false, _) => "Incomplete",
+        (true, true) if review.call.seat == SeatName::people() => "No open thread",
         (true, true) => "Approved",
         (true, false) => "Blocking",
     };

@@ -146,12 +146,12 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
     let or_dismiss = "\nUphold an item to have it fixed, or dismiss it with --dismiss ITEM --reason TEXT.";
     let approved = |approval: &Approval| {
         let gate = if standing.policy.test_command.is_some() { ", and the tests pass" } else { "" };
-        format!(
-            "{} approved {}{}{gate}.",
-            list(&standing.policy.reviewers),
-            if is_plan { "plan " } else { "" },
-            approval.subject()
-        )
+        // People whose threads are closed have not thereby reviewed anything.
+        let reviewers: Vec<_> = standing.policy.reviewers.iter().filter(|it| **it != SeatName::people()).collect();
+        if reviewers.is_empty() {
+            return format!("No thread is open on {}{gate}. Nobody was asked to review it.", approval.subject());
+        }
+        format!("{} approved {}{}{gate}.", list(reviewers), if is_plan { "plan " } else { "" }, approval.subject())
     };
     let (reason, mut message, next_command) = match stop {
         Stop::Approved(approval) => {

@@ -16,7 +16,7 @@ use crate::github::{Access, Client, RepoName};
 use crate::process::environment;
 use crate::process::scope::Obstacle;
 use crate::seat::probe::{self, Login};
-use crate::seat::{Agent, Roster, Seat, Wanted};
+use crate::seat::{Agent, Roster, Seat, Wanted, endpoint};
 use crate::store;
 use crate::text::list;
 
@@ -195,6 +195,10 @@ async fn agent(name: &str, settings: &Settings) -> Check {
         seat.require_installed()?;
         if seat.agent == Agent::Custom {
             return Ok(shell_words::join(&seat.settings.command));
+        }
+        if seat.is_endpoint() {
+            let key = if endpoint::key(&seat).await?.is_some() { "with a key" } else { "with no key" };
+            return Ok(format!("an OpenAI-compatible API, {key}; it was not called"));
         }
         let (version, login, is_recent) =
             tokio::join!(probe::version(&seat), probe::login(&seat), probe::require_version(&seat));

@@ -126,6 +126,8 @@ impl Session {
 
     pub(super) fn secrets(&self) -> Secrets {
         let mut secrets = crate::process::environment::secrets();
+        let key_names = self.settings().agents.values().filter_map(|agent| agent.api_key_env.as_deref());
+        key_names.filter_map(crate::process::environment::variable).for_each(|key| secrets.add(key.trim()));
         if let Some(conversation) = self.target.conversation() {
             secrets.add(secrecy::ExposeSecret::expose_secret(&conversation.client.access.token));
         }

@@ -117,3 +117,12 @@ fn an_endpoint_reviews_and_does_not_code() {
     world.settings("[agents.far]\nbase_url = 'http://example.invalid/v1'");
     world.run("review --review-only --reviewer far:x").exits(2).says("loopback only");
 }
+
+#[test]
+fn doctor_looks_for_an_endpoints_key_and_calls_nothing() {
+    let (mut world, (url, requests)) = (World::new(), endpoint(opinion));
+    world.settings(&format!("reviewers = ['api']\n[agents.api]\nbase_url = '{url}'\napi_key_env = 'API_KEY'"));
+    world.run("doctor").says("there is no key for api in API_KEY");
+    assert!(!world.set("API_KEY", KEY).run("doctor").says("an OpenAI-compatible API, with a key").stdout.contains(KEY));
+    assert!(requests.lock().unwrap().is_empty());
+}

@@ -411,3 +411,44 @@ fn a_write_that_lands_behind_an_error_or_twice_stays_once() {
     world.run("threads 7 --sticky-receipt").exits(0);
     assert_eq!((github.replies(0).len(), github.hub().comments.len()), (1, comments.len()));
 }
+
+#[test]
+fn only_a_maintainer_resolves_a_finding_and_reopening_takes_that_back() {
+    let (world, github) = honest();
+    let state = |resolver: Option<&str>| {
+        github.hub().threads[0]["resolved"] = resolver.is_some().into();
+        github.hub().threads[0]["resolvedBy"] = json!(resolver.map(|login| json!({"login": login})));
+        world.run("threads 7 --max-rereview-requests 0 --json").json()["outcome"].clone()
+    };
+    assert_eq!([state(Some("stranger")), state(Some("alice")), state(None)], ["capped", "clean", "capped"]);
+}
+
+#[test]
+fn a_deferral_holds_for_its_own_line() {
+    let (world, github) = honest();
+    github.write_as(GEMINI, |bot| bot.thread(1, SIGN));
+    github.write_as("alice", |it| it.reply(0, BECAUSE));
+    assert_eq!(each(&world.json("threads 7 --list", 0)["threads"], "line"), json!([1]));
+}
+
+#[test]
+fn an_error_is_no_review_and_a_grave_remark_is_no_pass() {
+    let grave = format!("![critical](https://example.com/c.svg)\n\nIt leaks.\n\n{NOTHING}");
+    for (body, code) in [("Gemini encountered an error and was unable to review this.", 6), (&grave, 4)] {
+        let (world, github) = world_with_quiet_bot(|_| {});
+        github.write_as(GEMINI, |bot| bot.review(body));
+        world.run(&format!("{BRIEFLY} --max-rereview-requests 0")).exits(code);
+    }
+}
+
+#[test]
+fn a_bot_that_first_writes_during_the_run_is_seated_too() {
+    let (world, github) = honest();
+    let late = github.clone();
+    world.agent("dev", move |call| {
+        late.write_as(CODEX, |bot| bot.thread(1, "![P0 Badge](https://example.com/p.svg) It is unsafe."));
+        honest_coder(call)
+    });
+    let result = world.json("threads 7 --timeout 1", 6);
+    assert_eq!((&result["missing_reviewers"], &result["ready_to_merge"]), (&json!(["bot:codex"]), &json!(false)));
+}

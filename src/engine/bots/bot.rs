@@ -64,6 +64,14 @@ impl Bot {
         matches(&self.quota, body)
     }
 
+    /// Only its first line is read, since a review may use the same words about the code.
+    pub(super) fn says_failed(&self, body: &str) -> bool {
+        let failure = pattern!(
+            r"\A[^\n]*(?i-u:\b(?:(?:unable|not able|wasn't able|failed) to (?:review|generate)|encountered an error)\b)"
+        );
+        failure.is_match(&plain(body)) && !self.says_quota(body)
+    }
+
     pub(super) fn says_busy(&self, body: &str) -> bool {
         matches(&self.busy, body)
     }

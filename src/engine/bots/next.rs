@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::transcript::{Source, dismissal};
+use super::transcript::{Source, dismissal, reopening};
 use super::{Assessment, Board, Opinions, Request, Rules, ThreadState};
 use crate::engine::{Action, Entry, Facts, Item, ItemId, ItemKind, Mode, SeatName, Stance, Standing, Stop};
 use crate::text::pattern;
@@ -111,6 +111,7 @@ pub fn due(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
     let record = |entry| Action::Transcribe(Box::new(entry));
     let mut dismissals: Vec<Action> =
         standing.open_items().into_iter().filter_map(|item| dismissal(standing, board, item)).map(record).collect();
+    dismissals.extend(standing.state.items.iter().filter_map(|item| reopening(board, item)).map(record));
     dismissals.retain(|action| board.is_current && !facts.tried.contains(action));
     if !dismissals.is_empty() {
         return dismissals;

@@ -1,7 +1,6 @@
 //! A thread as a finding: whose it is, how severe, and in what state.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::fmt;
 
 use serde::Serialize;
@@ -78,11 +77,11 @@ impl Topic {
 pub fn topics(activity: &Activity, bots: &[Bot], people: bool) -> Vec<Topic> {
     let mut topics: Vec<Topic> =
         activity.threads.iter().filter_map(|thread| topic(thread, activity, bots, people)).collect();
-    let deferrals: HashMap<String, Post> =
-        topics.iter().filter_map(|topic| Some((topic.key.clone(), topic.deferral.clone()?))).collect();
+    let deferred: Vec<Topic> = topics.iter().filter(|topic| topic.deferral.is_some()).cloned().collect();
     for repost in topics.iter_mut().filter(|it| it.state == ThreadState::Unresolved && it.seat != SeatName::people()) {
-        if let Some(deferral) = deferrals.get(&repost.key) {
-            (repost.state, repost.deferral) = (ThreadState::AddressedByReply, Some(deferral.clone()));
+        // The same words about another line are another finding. GitHub moves a thread's line with its code.
+        if let Some(first) = deferred.iter().find(|it| it.key == repost.key && it.thread.line == repost.thread.line) {
+            (repost.state, repost.deferral) = (ThreadState::AddressedByReply, first.deferral.clone());
         }
     }
     topics.sort_by_key(|topic| Reverse(topic.severity));
@@ -102,8 +101,11 @@ fn topic(thread: &Thread, activity: &Activity, bots: &[Bot], people: bool) -> Op
     let defers = |reply: &&Post| is_maintainers(reply) && reply.author != opening.author && is_substantive(&reply.body);
     let deferral = thread.replies.iter().rfind(defers).filter(|_| !thread.is_outdated).cloned();
     let may_withdraw = |login: &String| activity.maintainers.contains(login) || opening.author.as_ref() == Some(login);
+    // GitHub lets a pull request's author resolve any thread, with no write access.
+    let is_brushed_aside = thread.resolved_by.as_ref().is_some_and(|it| !may_withdraw(it) && !it.ends_with("[bot]"));
     Some(Topic {
         state: match &deferral {
+            None if is_brushed_aside && !thread.is_outdated => ThreadState::Unresolved,
             _ if thread.is_resolved => ThreadState::Resolved,
             _ if thread.is_outdated => ThreadState::Outdated,
             Some(_) => ThreadState::AddressedByReply,

@@ -10,6 +10,8 @@ use crate::engine::{
 };
 use crate::text::{clip, count, one_line};
 
+const RESOLVED: &str = "Resolved its thread.";
+
 /// One seat's part of the board.
 pub(super) struct Source<'a> {
     pub standing: &'a Standing<'a>,
@@ -108,6 +110,18 @@ impl Source<'_> {
     }
 }
 
+/// To open a thread again takes back the dismissal that resolving it was.
+pub(super) fn reopening(board: &Board, item: &Item) -> Option<Entry> {
+    let (_, decision) = item.decision.as_ref()?;
+    let is_open =
+        board.is_unresolved(item) && board.topics_of(item).all(|topic| topic.state == ThreadState::Unresolved);
+    (decision.reason == RESOLVED && is_open).then(|| {
+        // GitHub does not say who did it.
+        let (by, reason) = (Decider::Person("Somebody".into()), "Opened its thread again.".into());
+        Entry::Decision(Decision { by, choice: Choice::Uphold(item.id.clone()), reason })
+    })
+}
+
 /// A maintainer's word in an item's thread is a decision on it.
 pub(super) fn dismissal(standing: &Standing<'_>, board: &Board, item: &Item) -> Option<Entry> {
     if item.decision.is_some() || board.is_unresolved(item) {
@@ -116,9 +130,7 @@ pub(super) fn dismissal(standing: &Standing<'_>, board: &Board, item: &Item) -> 
     let (by, reason) = board.topics_of(item).find_map(|topic| match (&topic.deferral, &topic.withdrawn_by) {
         (Some(reply), _) => Some((reply.author.clone()?, clip(reply.body.trim(), 2_000))),
         // After a push, it may have been resolved because it is fixed.
-        (None, Some(login)) if item.is_pressed(standing.position) => {
-            Some((login.clone(), "Resolved its thread.".into()))
-        }
+        (None, Some(login)) if item.is_pressed(standing.position) => Some((login.clone(), RESOLVED.into())),
         (None, _) => None,
     })?;
     Some(Entry::Decision(Decision { by: Decider::Person(by), choice: Choice::Dismiss(item.id.clone()), reason }))

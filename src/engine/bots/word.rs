@@ -45,7 +45,8 @@ impl Word {
         let openings: Vec<&Post> = activity.threads.iter().map(|thread| &thread.opening).filter(is_its).collect();
         let comments: Vec<&Post> = activity.comments.iter().filter(is_its).collect();
         // A reply in a thread comes in an empty review.
-        let says_something = |review: &&Post| review.approves || !review.body.trim().is_empty();
+        let says_something =
+            |review: &&Post| review.approves || !(review.body.trim().is_empty() || bot.says_failed(&review.body));
         let (notices, reviews): (Vec<&Post>, Vec<&Post>) =
             activity.reviews.iter().filter(is_its).filter(says_something).partition(|it| bot.says_quota(&it.body));
 
@@ -71,10 +72,16 @@ impl Word {
 
         let has_threads = openings.iter().any(is_on_head);
         let on_head: Vec<&Post> = reviews.iter().copied().filter(is_on_head).collect();
+        let worst_thread =
+            openings.iter().copied().filter(is_on_head).map(|it| bot.severity_of(&it.body).unwrap_or_default()).max();
         let remark = |review: &&Post| {
             let severity = review.body.split("\n\n").filter_map(|paragraph| bot.severity_of(paragraph)).max()?;
-            (!has_threads && !bot.says_clean(&review.body)).then(|| (Post::clone(review), severity))
+            // A review's text often sums up its threads, and a pass may list nits.
+            let is_new = Some(severity) > worst_thread && (severity >= Severity::High || !bot.says_clean(&review.body));
+            is_new.then(|| (Post::clone(review), severity))
         };
+        let remarks: Vec<_> = on_head.iter().filter_map(remark).collect();
+        let is_busy = comments.iter().any(|comment| bot.says_busy(&comment.body));
         let has_passed = has_thumb
             || comments.iter().any(is_pass)
             || on_head.iter().any(|review| review.approves || bot.says_clean(&review.body));
@@ -88,10 +95,10 @@ impl Word {
             .filter(is_on_head)
             .chain(comments.iter().copied().filter(|it| bot.says_quota(&it.body)));
         Self {
-            has_answered: has_threads || has_passed || !on_head.is_empty(),
+            has_answered: has_threads || has_passed || !(on_head.is_empty() || is_busy),
             has_threads,
-            is_clean: has_passed && !has_threads,
-            remarks: on_head.iter().filter_map(remark).collect(),
+            is_clean: has_passed && !has_threads && remarks.is_empty(),
+            remarks,
             refusal: notices.filter(is_fresh).max_by_key(|notice| (notice.changed(), notice.id)).cloned(),
             requests: requests.len(),
             has_reviewed_before: !(openings.is_empty() && reviews.is_empty() && thumbs.is_empty())

@@ -20,6 +20,7 @@ use crate::engine::{Cause, Fault, Role, Usage};
 use crate::error::usage;
 use crate::process::environment::variable;
 use crate::store;
+use crate::text::Secrets;
 
 /// The one that needs no settings.
 pub(super) const OPENAI: &str = "openai";
@@ -75,7 +76,7 @@ pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
         call = call.bearer_auth(key.expose_secret());
     }
     let (outcome, reply) = match exchange(call).await {
-        Ok((status, reply)) => (read(status, &reply), reply),
+        Ok((status, reply)) => (read(status, &reply, &secrets), reply),
         Err(fault) => (Err(fault), Value::Null),
     };
     let tokens = |name: &str| reply["usage"][name].as_u64();
@@ -122,9 +123,11 @@ async fn exchange(call: reqwest::RequestBuilder) -> Result<(u16, Value), Fault> 
     Ok((response.status().as_u16(), serde_json::from_slice(&bytes).unwrap_or_default()))
 }
 
-fn read(status: u16, reply: &Value) -> Result<String, Fault> {
+fn read(status: u16, reply: &Value, secrets: &Secrets) -> Result<String, Fault> {
     if !(200..300).contains(&status) {
         let said = reply["error"]["message"].as_str().or(reply["error"].as_str()).unwrap_or_default();
+        // Before it is clipped, which could cut a key in two.
+        let said = secrets.scrub(said);
         return Err(classify(Some(status.into()), &format!("status {status} {said}"), &jiff::ZonedDateTime::now()));
     }
     let content = reply["choices"][0]["message"]["content"].as_str().filter(|text| !text.trim().is_empty());
