@@ -61,7 +61,12 @@ impl Run {
             stop.ends_the_loop()
                 || matches!(
                     stop,
-                    Stop::Approved(_) | Stop::Merged | Stop::Unmerged(_) | Stop::CiFailed { .. } | Stop::ReviewOnly
+                    Stop::Approved(_)
+                        | Stop::Merged
+                        | Stop::Unmerged(_)
+                        | Stop::CiFailed { .. }
+                        | Stop::ReviewOnly
+                        | Stop::Bots(_)
                 )
         };
         let (Ending::Stop(stop), Some(first)) = (ending, session.history.records.first()) else { return Ok(()) };

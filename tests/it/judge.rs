@@ -126,3 +126,13 @@ fn doctor_looks_for_an_endpoints_key_and_calls_nothing() {
     assert!(!world.set("API_KEY", KEY).run("doctor").says("an OpenAI-compatible API, with a key").stdout.contains(KEY));
     assert!(requests.lock().unwrap().is_empty());
 }
+
+#[test]
+fn a_judge_that_is_off_is_mentioned_once_and_a_capped_run_is_counted() {
+    let (world, _github) = world_with_bot(|_| {});
+    let capped = "threads 7 --max-rereview-requests 0";
+    world.run(capped).exits(4).says("tip: --judge-mode");
+    assert!(!world.run(capped).stderr.contains("tip:"));
+    world.run(&format!("{capped} --judge-model small")).exits(4).says("the judge has a model, and is off");
+    assert_eq!(world.json("stats", 0)["runs"], 1);
+}

@@ -8,6 +8,7 @@ use crate::engine::Stop;
 use crate::engine::bots::{LoopOutcome, risk};
 use crate::report::threads::{Gathered, ThreadsView};
 use crate::report::{Ending, Outcome};
+use crate::store;
 use crate::workflow::Run;
 
 impl Run {
@@ -16,8 +17,10 @@ impl Run {
             return Ok(());
         }
         let is_over = matches!(ending, Ending::Stop(stop) if !matches!(stop, Stop::Host(_)));
-        if is_over && self.session.settings().judge_mode() != JudgeMode::Off {
-            self.consult().await?;
+        match self.session.settings().judge_mode() {
+            _ if !is_over => {}
+            JudgeMode::Off => self.mention_judge()?,
+            _ => self.consult().await?,
         }
         self.lookout.risks = self.semantic_risks().await?;
         let outcome = match ending {
@@ -26,6 +29,18 @@ impl Run {
         };
         self.narrate(&outcome.map_or("stopping".into(), |outcome| format!("stopping: {outcome}")));
         self.mind_host(ending).await
+    }
+
+    /// For a judge that is off: that its model went unused, or, once on this machine, that there is one.
+    fn mention_judge(&mut self) -> Result<()> {
+        let (settings, told) = (self.session.settings(), self.session.setup.dirs.state.join("judge-tip.json"));
+        if settings.judge_model.is_some() && settings.judge_mode.is_none() {
+            self.session.note("the judge has a model, and is off; --judge-mode turns it on".into());
+        } else if !self.session.state.items.is_empty() && !told.exists() {
+            self.narrate("tip: --judge-mode on_cycle gets a second opinion of each finding before it is fixed");
+            store::write_json(&told, &true)?;
+        }
+        Ok(())
     }
 
     async fn semantic_risks(&self) -> Result<Vec<String>> {

@@ -30,7 +30,7 @@ def phases_are_filed_linked_and_taken_in_order(world: World) -> None:
     write_files(world.work, {"plan.json": json.dumps(plan)})
     command = ["implement", "--issue", "1", "--repo", REPO, "--plan-file", "plan.json", "--by-phase"]
 
-    has(world.agent_loop(*command), state="implemented", pr=4, notes=[])
+    has(world.agent_loop(*command), state="implemented", pr=4)
     equal([issue["number"] for issue in hub.control("GET", f"/as/alice/repos/{REPO}/issues/1/sub_issues")], [2, 3])
     has(world.agent_loop(*command), state="handoff-exists", pr=4)
 
