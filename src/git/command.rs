@@ -198,6 +198,11 @@ fn trimmed(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned()
 }
 
+/// An id from a ledger may be anything, and must be this before it goes on a command line.
+pub fn is_commit_id(id: &Sha) -> bool {
+    id.as_str().len() >= 40 && id.as_str().bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 pub async fn version() -> Result<String> {
     Git::at(Path::new("/")).read(["--version"]).text().await
 }

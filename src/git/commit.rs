@@ -1,5 +1,6 @@
 //! Makes commits in a checkout, as the user.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -26,12 +27,11 @@ impl Identity {
     /// As git would commit in the user's repository; without one, as it would anywhere.
     pub async fn of(repository: Option<&Repository>) -> Result<Self> {
         let git = repository.map_or_else(|| Git::at(Path::new("/")), |repository| repository.git.clone());
-        let config = git
-            .config(&[], r"^(user|author|committer|gpg)\.|^commit\.gpgsign$|^core\.(excludesfile|autocrlf|eol)$")
-            .await?;
+        let keys = r"^(user|author|committer|gpg)\.|^commit\.gpgsign$|^core\.(excludesfile|autocrlf|eol)$|^filter\..*\.(clean|process)$";
+        let (filters, config): (Config, Config) =
+            git.config(&[], keys).await?.into_iter().partition(|(key, _)| key.starts_with("filter."));
         let excludes =
             repository.map(|repository| store::read(&repository.common_dir.join("info/exclude"))).transpose()?;
-        let filters = git.config(&[], r"^filter\..*\.(clean|process)$").await?;
         let filters = filters
             .iter()
             .filter_map(|(key, _)| Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0.to_owned()))
@@ -163,7 +163,7 @@ impl Checkout {
         let head = self.git.commit("HEAD").await?.unwrap_or_else(|| start.clone());
         let keeps_commits = head != *start && is_whole && self.is_presentable(start, &head, identity).await?;
         let parent = if keeps_commits { &head } else { start };
-        if tree == self.tree_of(parent).await? {
+        if keeps_commits && tree == self.tree_of(&head).await? {
             return Ok(Some(head));
         }
         self.commit_tree(&tree, &[parent], identity, message).await.map(Some)
@@ -185,6 +185,7 @@ impl Checkout {
             .config(&identity.config)
             .fields()
             .await?;
+        let added: HashSet<String> = added.into_iter().collect();
         ignored.retain(|path| added.contains(path));
         for paths in ignored.chunks(500) {
             self.git.write(["update-index", "--force-remove", "--"]).args(paths).run().await?;
@@ -218,7 +219,8 @@ impl Checkout {
             .read(["diff-tree", "-r", "--name-only", "--diff-filter=A", start.as_str(), head.as_str()])
             .text()
             .await?;
-        Ok(passing_files.lines().all(|path| path.is_empty() || lasting_files.lines().any(|lasting| lasting == path)))
+        let lasting_files: HashSet<&str> = lasting_files.lines().collect();
+        Ok(passing_files.lines().all(|path| path.is_empty() || lasting_files.contains(path)))
     }
 
     /// Merges `theirs` into the checked-out commit. `None` on a conflict.

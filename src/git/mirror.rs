@@ -1,11 +1,14 @@
 //! Our bare copy of a repository. Diffs are read from it, and checkouts borrow its objects.
 //! It is never garbage-collected, so a head that was once reviewed stays readable.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::command::{Git, clear_stale_locks};
+use super::memo::Memo;
 use super::{Remote, Repository, patch};
 use crate::engine::Sha;
 use crate::engine::diff::Diff;
@@ -17,11 +20,17 @@ const DIFF_LIMIT: usize = 64 << 20;
 const FILE_LIMIT: usize = 8 << 20;
 /// Commits of the coder that have not reached their branch.
 const KEPT: &str = "refs/kept/";
+/// Outlasts the release of a kept commit, so that the next is copied without all that came before it.
+const LAST_KEPT: &str = "refs/last-kept";
+const ORIGIN_FILE: &str = "agent-loop-origin";
 
 pub struct Mirror {
     pub(super) git: Git,
     /// Holds the mirror and the checkouts made from it.
     home: PathBuf,
+    commits: Memo<Sha, Sha>,
+    merge_bases: Memo<(Sha, Sha), Sha>,
+    top_levels: Memo<Sha, Rc<[String]>>,
     _in_use: Lock,
 }
 
@@ -31,7 +40,14 @@ impl Mirror {
         let mut in_use = Lock::share(&Self::use_lock(home))?;
         in_use.sign("used")?;
         let dir = Self::path_in(home);
-        let mirror = Self { git: Git { dir: dir.clone(), git_dir: Some(dir) }, home: home.to_owned(), _in_use: in_use };
+        let mirror = Self {
+            git: Git { dir: dir.clone(), git_dir: Some(dir) },
+            home: home.to_owned(),
+            commits: Memo::default(),
+            merge_bases: Memo::default(),
+            top_levels: Memo::default(),
+            _in_use: in_use,
+        };
         if !mirror.path().exists() {
             mirror.create(seed).await?;
         }
@@ -45,6 +61,18 @@ impl Mirror {
     /// Shared by every process that has the mirror open, and dated by the last.
     pub fn use_lock(home: &Path) -> PathBuf {
         home.join("in-use")
+    }
+
+    /// The URL last given to [`Mirror::note_origin`] for the mirror in this folder.
+    pub fn noted_origin(home: &Path) -> Option<String> {
+        std::fs::read_to_string(Self::path_in(home).join(ORIGIN_FILE)).ok()
+    }
+
+    pub fn note_origin(&self, url: &str) -> Result<()> {
+        if Self::noted_origin(&self.home).as_deref() == Some(url) {
+            return Ok(());
+        }
+        store::write_atomically(&self.path().join(ORIGIN_FILE), url.as_bytes())
     }
 
     async fn create(&self, seed: Option<&Repository>) -> Result<()> {
@@ -120,9 +148,14 @@ impl Mirror {
 
     /// Where a branch of the remote is, if it has one of that name.
     pub async fn look_up(&self, remote: &Remote, branch: &str) -> Result<Option<Sha>> {
-        let name = format!("refs/heads/{branch}");
-        let listed = remote.call(|| self.git.write(["ls-remote", "--", &remote.url, &name])).await?;
-        Ok(listed.lines().find_map(|line| line.strip_suffix(&name)?.strip_suffix('\t')).map(Sha::new))
+        Ok(self.branches_of(remote).await?.remove(&format!("refs/heads/{branch}")))
+    }
+
+    /// By their full names. Without `--heads`, GitHub would send the refs of every pull request too.
+    pub async fn branches_of(&self, remote: &Remote) -> Result<HashMap<String, Sha>> {
+        let listed = remote.call(|| self.git.write(["ls-remote", "--heads", "--", &remote.url])).await?;
+        let branches = listed.lines().filter_map(|line| line.split_once('\t'));
+        Ok(branches.map(|(commit, name)| (name.to_owned(), Sha::new(commit))).collect())
     }
 
     /// Never with force.
@@ -151,7 +184,7 @@ impl Mirror {
     /// Copies a commit from a checkout, and holds on to it until it is released.
     pub async fn keep(&self, checkout: &Path, commit: &Sha) -> Result<()> {
         let source = Remote { url: checkout.to_string_lossy().into_owned(), ..Remote::default() };
-        self.fetch(&source, &[(commit.as_str(), &format!("{KEPT}{commit}"))]).await
+        self.fetch(&source, &[(commit.as_str(), &format!("{KEPT}{commit}")), (commit.as_str(), LAST_KEPT)]).await
     }
 
     /// The commands that bring a kept commit into another checkout.
@@ -177,11 +210,19 @@ impl Mirror {
     }
 
     pub async fn has(&self, commit: &Sha) -> Result<bool> {
-        Ok(self.commit(commit.as_str()).await?.is_some())
+        Ok(self.commits.get_or(commit.clone(), self.commit(commit.as_str())).await?.is_some())
+    }
+
+    /// Whether it has these commits with their files and history. A killed fetch can leave a commit alone.
+    pub async fn holds_whole(&self, commits: &[&Sha]) -> Result<bool> {
+        let walk = self.git.read(["rev-list", "--quiet", "--objects"]).args(commits.iter().map(|it| it.as_str()));
+        Ok(walk.args(["--not", "--all"]).answer().await?.is_some())
     }
 
     pub async fn merge_base(&self, a: &Sha, b: &Sha) -> Result<Option<Sha>> {
-        Ok(self.git.read(["merge-base", a.as_str(), b.as_str()]).answer().await?.map(Sha::new))
+        let ask = async { Ok(self.git.read(["merge-base", a.as_str(), b.as_str()]).answer().await?.map(Sha::new)) };
+        // More history can bring a better answer.
+        if self.is_shallow() { ask.await } else { self.merge_bases.get_or((a.clone(), b.clone()), ask).await }
     }
 
     pub async fn is_ancestor(&self, ancestor: &Sha, of: &Sha) -> Result<bool> {
@@ -241,8 +282,10 @@ impl Mirror {
     }
 
     /// The names at the top of the commit's tree.
-    pub async fn top_level(&self, commit: &Sha) -> Result<Vec<String>> {
-        self.git.read(["ls-tree", "-z", "--name-only", commit.as_str()]).fields().await
+    pub async fn top_level(&self, commit: &Sha) -> Result<Rc<[String]>> {
+        let ask =
+            async { Ok(Some(self.git.read(["ls-tree", "-z", "--name-only", commit.as_str()]).fields().await?.into())) };
+        Ok(self.top_levels.get_or(commit.clone(), ask).await?.unwrap_or_default())
     }
 
     /// False only if the commit surely lacks the path. What is behind a link, it may have.
@@ -267,6 +310,11 @@ impl Mirror {
     /// `None` if the commit has no such file, or one too large to be source.
     pub async fn file(&self, commit: &Sha, path: &str) -> Result<Option<Vec<u8>>> {
         if path.contains('\0') || path.len() > 4096 {
+            return Ok(None);
+        }
+        // Most of the settings and guidelines that a run looks for are not there, and one listing tells.
+        if !path.contains('/') && self.top_level(commit).await.is_ok_and(|names| names.iter().all(|name| name != path))
+        {
             return Ok(None);
         }
         match self.git.read(["cat-file", "blob", &format!("{commit}:{path}")]).limit(FILE_LIMIT).output().await {

@@ -7,13 +7,14 @@ mod commit;
 mod conflict;
 mod lease;
 mod loans;
+mod memo;
 mod mirror;
 mod patch;
 mod remote;
 mod repository;
 
 pub use checkout::{Checkout, Leftovers, Pool, Slot};
-pub use command::version;
+pub use command::{is_commit_id, version};
 pub use commit::{Identity, Work};
 pub use conflict::MarkedMerge;
 pub use mirror::Mirror;

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::Result;
 
@@ -18,6 +19,7 @@ pub struct Repository {
     git_dir: PathBuf,
     /// The `.git` that linked worktrees share.
     pub(super) common_dir: PathBuf,
+    is_partial: OnceLock<bool>,
 }
 
 impl Repository {
@@ -35,9 +37,12 @@ impl Repository {
         ]);
         let output = ask.output().await?;
         match String::from_utf8_lossy(&output.stdout).lines().collect::<Vec<_>>()[..] {
-            [root, git_dir, common_dir] => {
-                Ok(Some(Self { git: Git::at(Path::new(root)), git_dir: git_dir.into(), common_dir: common_dir.into() }))
-            }
+            [root, git_dir, common_dir] => Ok(Some(Self {
+                git: Git::at(Path::new(root)),
+                git_dir: git_dir.into(),
+                common_dir: common_dir.into(),
+                is_partial: OnceLock::new(),
+            })),
             _ if output.stderr.contains("not a git repository") || output.stderr.contains("work tree") => Ok(None),
             _ => Err(failure(
                 format!("git cannot open {}: {}", dir.display(), output.stderr.trim()),
@@ -56,7 +61,7 @@ impl Repository {
         {
             git.write(["config", key, value]).run().await?;
         }
-        Ok(Self { git, git_dir: dir.join(".git"), common_dir: dir.join(".git") })
+        Ok(Self { git, git_dir: dir.join(".git"), common_dir: dir.join(".git"), is_partial: false.into() })
     }
 
     /// Commits everything to a branch of a [`Repository::scratch`] repository.
@@ -81,7 +86,11 @@ impl Repository {
 
     /// Whether it is a partial clone, which fetches file contents when they are first needed.
     pub async fn is_partial(&self) -> Result<bool> {
-        Ok(!self.git.config(&["--local"], r"^remote\..*\.promisor$|^extensions\.partialclone$").await?.is_empty())
+        if let Some(known) = self.is_partial.get() {
+            return Ok(*known);
+        }
+        let signs = self.git.config(&["--local"], r"^remote\..*\.promisor$|^extensions\.partialclone$").await?;
+        Ok(*self.is_partial.get_or_init(|| !signs.is_empty()))
     }
 
     /// `None` on a detached head.

@@ -65,7 +65,7 @@ impl Bench {
 }
 
 /// Refuses a gate that could never start, and says what the user would not expect of this one.
-pub(super) async fn vet_gate(session: &mut Session, purpose: &Purpose, policy: &Policy) -> Result<()> {
+pub(super) async fn vet_gate(session: &Session, purpose: &Purpose, policy: &Policy) -> Result<Vec<String>> {
     // A step reports such a gate in its result instead.
     if let Some(command) = policy.test_command.as_ref().filter(|_| !purpose.is_step) {
         require_gate(session, command).await?;
@@ -74,8 +74,7 @@ pub(super) async fn vet_gate(session: &mut Session, purpose: &Purpose, policy: &
         Some(_) => no_headroom(session.settings(), policy),
         None => Some(no_gate(session.site(), session.head()).await),
     };
-    [about_gate, not_copied(session)].into_iter().flatten().for_each(|note| session.note(note));
-    Ok(())
+    Ok([about_gate, not_copied(session)].into_iter().flatten().collect())
 }
 
 /// Refuses commands that no commit could make work.

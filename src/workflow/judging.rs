@@ -1,6 +1,7 @@
 //! Fetches from git the text that the engine's judgements need.
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use anyhow::Result;
 
@@ -25,13 +26,6 @@ pub(super) async fn judge_findings(
     }
     let (scope, standing, head) = (&stage.workshop.scope, stage.standing(), &stage.subject.head);
     let change = scope.change(&stage.subject).await?;
-    let mut steps = Vec::new();
-    for (position, round) in stage.state.earlier_rounds(&stage.subject).iter().enumerate().rev() {
-        let fix = stage.state.rounds.get(position + 1).and_then(|next| next.fix.as_ref());
-        let author = fix.map_or(Origin::Change, |_| Origin::FixRound(round.number));
-        steps.extend(scope.diff_since(&round.subject.head, head).await?.map(|diff| (author, diff)));
-    }
-    let steps: Vec<(Origin, &Diff)> = steps.iter().map(|(author, diff)| (*author, &**diff)).collect();
     let since_last_look = match standing.last_look(reviewer) {
         Some(last) => scope.diff_since(last, head).await?,
         None => None,
@@ -42,6 +36,10 @@ pub(super) async fn judge_findings(
         finding.file = finding.file.take().map(|path| repository_path(&path, &change));
         let source = if finding.quote.is_some() { sources.get(finding.file.as_deref()).await? } else { None };
         anchor::anchor(finding, source, &change);
+    }
+    let steps = steps_to(stage, findings, &change).await?;
+    let steps: Vec<(Origin, &Diff)> = steps.iter().map(|(author, diff)| (*author, &**diff)).collect();
+    for finding in &mut *findings {
         finding.origin = origin::origin(finding, &change, &steps);
         finding.passed_before =
             since_last_look.as_ref().is_some_and(|since| origin::passed_before(finding, &change, since));
@@ -53,15 +51,36 @@ pub(super) async fn judge_findings(
         let Finding { anchor: Anchor::Found, file: Some(path), quote: Some(quote), line, .. } = item.finding() else {
             continue;
         };
-        let since = scope.diff_since(&stage.state.rounds[item.raised_in()].subject.head, head).await?;
-        let near = line
-            .map(|line| since.as_ref().and_then(|since| since.file(path)).map_or(line, |file| file.new_number(line)));
-        whereabouts.insert(
-            item.id.clone(),
-            sources.get(Some(path)).await?.and_then(|source| anchor::find(quote, source, near)),
-        );
+        let source = sources.get(Some(path)).await?;
+        let find = |near| source.and_then(|source| anchor::find(quote, source, near));
+        let mut place = find(None);
+        // Only a quote that stands in several places needs a diff to tell which is meant.
+        if place != find(Some(u32::MAX)) {
+            let since = scope.diff_since(&stage.state.rounds[item.raised_in()].subject.head, head).await?;
+            let file = since.as_ref().and_then(|since| since.file(path));
+            place = find(line.map(|line| file.map_or(line, |file| file.new_number(line))));
+        }
+        whereabouts.insert(item.id.clone(), place);
     }
     Ok(whereabouts)
+}
+
+/// The diffs from the earlier heads, newest first, as far back as the oldest of the findings' lines.
+async fn steps_to(stage: &Stage, findings: &[Finding], change: &Diff) -> Result<Vec<(Origin, Rc<Diff>)>> {
+    let mut unexplained: Vec<&Finding> = findings.iter().filter(|it| origin::is_written_in(it, change)).collect();
+    let mut steps = Vec::new();
+    for (position, round) in stage.state.earlier_rounds(&stage.subject).iter().enumerate().rev() {
+        if unexplained.is_empty() {
+            break;
+        }
+        let Some(diff) = stage.workshop.scope.diff_since(&round.subject.head, &stage.subject.head).await? else {
+            continue;
+        };
+        unexplained.retain(|finding| !origin::is_written_in(finding, &diff));
+        let fix = stage.state.rounds.get(position + 1).and_then(|next| next.fix.as_ref());
+        steps.push((fix.map_or(Origin::Change, |_| Origin::FixRound(round.number)), diff));
+    }
+    Ok(steps)
 }
 
 /// The files of the head, each read once.
@@ -156,8 +175,7 @@ pub(super) async fn reversal(stage: &Stage, commits: &Commits, fix: &Fix) -> Res
             .commits
             .as_ref()
             .map_or((&pair[0].subject.head, &pair[1].subject.head), |commits| (&commits.from, &commits.to));
-        if stage.workshop.mirror.has(to).await?
-            && let Some(earlier) = scope.diff_since(from, to).await?
+        if let Some(earlier) = scope.fix(from, to).await?
             && let Some(file) = reversal::undone_file(&earlier, &later, is_ordered)
         {
             return Ok(Some(Reversal {

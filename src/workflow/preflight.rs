@@ -35,19 +35,21 @@ pub(super) async fn prepare(
 ) -> Result<Workshop> {
     let untrusted = session.target.is_untrusted(&session.subject.head, &session.state);
     let mode = if untrusted && policy.mode.fixes() { Mode::Review } else { policy.mode };
-    require_something_to_read(session, &session.standing(policy)).await?;
-    let identity = session.target.require_writable(mode).await?;
+    let (standing, may_have_gate) = (session.standing(policy), !untrusted && policy.medium == Medium::Code);
+    // Each waits for git. Their refusals are taken in a fixed order, whichever comes first.
+    let (readable, writable, gate) =
+        tokio::join!(require_something_to_read(session, &standing), session.target.require_writable(mode), async {
+            if may_have_gate { bench::vet_gate(session, purpose, policy).await } else { Ok(Vec::new()) }
+        },);
+    let identity = readable.and(writable)?;
     // An issue's code goes to a pull request before it is reviewed.
     let has_pull = session.target.conversation().is_some() && policy.medium == Medium::Code;
     roster.reviewers.iter().filter(|seat| seat.is_bot() && !has_pull).try_for_each(Seat::require_installed)?;
     let seats = working_seats(roster, mode);
     let mut workshop = workshop(session, purpose.refresh, &seats, roster.repairer.clone(), scripts).await?;
     workshop.desk.allowance = allowance(session, session.settings().budget());
-    if !untrusted && policy.medium == Medium::Code {
-        bench::vet_gate(session, purpose, policy).await?;
-    }
 
-    let mut notes = Vec::new();
+    let mut notes = gate?;
     notes.extend(
         (roster.is_same_vendor() && mode != Mode::Review)
             .then(|| "same-vendor run: the coder's vendor also reviews, in a fresh context".into()),

@@ -12,7 +12,7 @@ use crate::engine::coverage::{self, Bulk};
 use crate::engine::diff::{Diff, FileDiff};
 use crate::engine::{Sha, Subject};
 use crate::error::usage;
-use crate::git::Mirror;
+use crate::git::{Mirror, is_commit_id};
 use crate::report::FileView;
 use crate::text::digest;
 
@@ -61,12 +61,20 @@ pub(super) struct Scope {
     /// A digest of the user's.
     pub instructions: Option<String>,
     diffs: RefCell<HashMap<(Sha, Sha), Rc<Diff>>>,
+    /// Kept for the whole run, since each fix is compared with all before it.
+    fixes: RefCell<HashMap<(Sha, Sha), Rc<Diff>>>,
 }
 
 impl Scope {
     pub fn new(mirror: Rc<Mirror>, settings: &Settings) -> Result<Self> {
         let instructions = settings.instructions.as_ref().map(|text| digest(&[text.trim()]));
-        Ok(Self { mirror, exclude: Patterns::new(&settings.exclude)?, instructions, diffs: RefCell::default() })
+        Ok(Self {
+            mirror,
+            exclude: Patterns::new(&settings.exclude)?,
+            instructions,
+            diffs: RefCell::default(),
+            fixes: RefCell::default(),
+        })
     }
 
     pub async fn subject(&self, head: Sha, base: Sha) -> Result<Subject> {
@@ -94,9 +102,22 @@ impl Scope {
     /// `None` if `from` was rewritten away before this machine saw it.
     pub async fn diff_since(&self, from: &Sha, to: &Sha) -> Result<Option<Rc<Diff>>> {
         let is_known = self.diffs.borrow().contains_key(&(from.clone(), to.clone()));
-        // The id comes from the ledger, and goes on a command line.
-        let is_id = from.as_str().len() >= 40 && from.as_str().bytes().all(|byte| byte.is_ascii_hexdigit());
-        if is_known || (is_id && self.mirror.has(from).await?) { self.diff(from, to).await.map(Some) } else { Ok(None) }
+        if is_known || self.has(from).await? { self.diff(from, to).await.map(Some) } else { Ok(None) }
+    }
+
+    /// `None` if either end was rewritten away before this machine saw it.
+    pub async fn fix(&self, from: &Sha, to: &Sha) -> Result<Option<Rc<Diff>>> {
+        let key = (from.clone(), to.clone());
+        if let Some(diff) = self.fixes.borrow().get(&key) {
+            return Ok(Some(diff.clone()));
+        }
+        let diff = if self.has(to).await? { self.diff_since(from, to).await? } else { None };
+        self.fixes.borrow_mut().extend(diff.clone().map(|diff| (key, diff)));
+        Ok(diff)
+    }
+
+    async fn has(&self, recorded: &Sha) -> Result<bool> {
+        Ok(is_commit_id(recorded) && self.mirror.has(recorded).await?)
     }
 
     /// The whole change.

@@ -11,8 +11,14 @@ pub fn origin(finding: &Finding, change: &Diff, steps: &[(Origin, &Diff)]) -> Or
     if lines.is_some() && !change.touches(path, lines.as_ref()) {
         return Origin::OlderCode;
     }
-    let step = steps.iter().find(|(_, diff)| lines.is_some() && diff.touches(path, lines.as_ref()));
+    let step = steps.iter().find(|(_, diff)| is_written_in(finding, diff));
     step.map_or(Origin::Change, |(origin, _)| *origin)
+}
+
+/// Whether the finding has lines, and this diff touches them.
+pub fn is_written_in(finding: &Finding, diff: &Diff) -> bool {
+    let lines = finding.lines().filter(|_| finding.anchor != Anchor::Unfounded);
+    finding.file.as_ref().zip(lines).is_some_and(|(path, lines)| diff.touches(path, Some(&lines)))
 }
 
 /// Whether the finding is on code that has not changed since its reviewer last read the change.
