@@ -19,6 +19,15 @@ pub struct Remote {
     pub is_own: bool,
 }
 
+/// The same place, however it is got into.
+impl PartialEq for Remote {
+    fn eq(&self, other: &Self) -> bool {
+        self.url == other.url
+    }
+}
+
+impl Eq for Remote {}
+
 impl Remote {
     pub(super) async fn call(&self, build: impl Fn() -> Call) -> Result<String> {
         let patience = [("http.lowSpeedLimit".into(), "1".into()), ("http.lowSpeedTime".into(), "60".into())];

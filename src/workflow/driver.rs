@@ -200,25 +200,33 @@ impl Run {
                     Err(error) => trouble = Some(error),
                 }
             }
-            let Some(finished) = tasks.join_next().await else { continue };
-            let (action, result) = finished?;
-            running.retain(|other| *other != action);
-            // A check on GitHub can change its mind, and its record then tells that it is dealt with.
-            if !matches!(action, Action::Check(Check::Ci(_) | Check::Merge)) {
-                self.facts.tried.push(action);
+            let mut finished = tasks.join_next().await;
+            while let Some(task) = finished.take() {
+                let (action, result) = task?;
+                running.retain(|other| *other != action);
+                // A check on GitHub can change its mind, and its record then tells that it is dealt with.
+                if !matches!(action, Action::Check(Check::Ci(_) | Check::Merge)) {
+                    self.facts.tried.push(action);
+                }
+                is_stale = true;
+                trouble = trouble.or(self.record(result).await.err());
+                // The rest is left to `take_stock`, which overlaps it with its look, and can end the run on a fix.
+                if trouble.is_none() && !running.is_empty() {
+                    let another_has_ended = || {
+                        finished = tasks.try_join_next();
+                        finished.is_some()
+                    };
+                    trouble = self.session.flush_until(&self.policy, another_has_ended).await.err();
+                }
             }
-            is_stale = true;
-            let mut result = self.record(result).await;
-            // A fix is delivered by `take_stock`, which can end the run.
-            if result.is_ok() && trouble.is_none() && !running.is_empty() {
-                result = self.session.flush(&self.policy).await.map(drop);
-            }
-            trouble = trouble.or(result.err());
         }
     }
 
     /// With nothing running: empties the outbox, looks at the target again, and renews the facts.
     async fn take_stock(&mut self, is_stale: bool) -> Result<Option<Ending>> {
+        if is_stale {
+            self.session.target.look_ahead();
+        }
         if let Some(ending) = self.session.flush(&self.policy).await? {
             return Ok(Some(ending));
         }

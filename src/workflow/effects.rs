@@ -100,6 +100,15 @@ impl Session {
 
     /// Performs the waiting effects in order. A mode that changes nothing leaves fixes waiting.
     pub(super) async fn flush(&mut self, policy: &Policy) -> Result<Option<Ending>> {
+        self.flush_until(policy, || false).await
+    }
+
+    /// `is_enough` is asked before each effect.
+    pub(super) async fn flush_until(
+        &mut self,
+        policy: &Policy,
+        mut is_enough: impl FnMut() -> bool,
+    ) -> Result<Option<Ending>> {
         loop {
             let mut waiting = self.site().journal.outbox::<Effect>()?;
             let moves_code = policy.mode.fixes() && policy.medium == Medium::Code;
@@ -109,6 +118,9 @@ impl Session {
                 return Ok(None);
             }
             for queued in waiting {
+                if is_enough() {
+                    return Ok(None);
+                }
                 let is_new = self.unsent.remove(&queued.identity);
                 match self.perform(&queued.effect, is_new, policy).await? {
                     None => queued.confirm()?,

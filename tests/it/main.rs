@@ -3,6 +3,7 @@
 mod bad_input;
 mod commands;
 mod containment;
+mod cost;
 mod coverage;
 mod crashes;
 mod discuss;

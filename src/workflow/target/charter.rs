@@ -106,9 +106,23 @@ pub(super) async fn of_issue(
     Ok((charter, wording))
 }
 
+/// A pull request's charter before its plan is looked for, which needs the base's word on whom to trust.
+pub(super) struct Draft {
+    charter: Charter,
+    issues: Vec<Thread>,
+}
+
+impl Draft {
+    pub fn with_plan(&self, conversation: &Conversation) -> Charter {
+        let mut charter = self.charter.clone();
+        charter.follow_handoff(conversation, &self.issues);
+        charter
+    }
+}
+
 /// The description is left out: that is where an author vouches for the code, and a review is to be
 /// blind to that.
-pub(super) async fn of_pull(conversation: &Conversation, pins: &mut Pins) -> Result<Charter> {
+pub(super) async fn of_pull(conversation: &Conversation, pins: &mut Pins) -> Result<Draft> {
     let (mut charter, pull) = (Charter::default(), &conversation.thread);
     let claim = pattern!(
         r"(?i-u:[,;:(\[ -]*\b((fully|well|thoroughly|all) )?(tested|tests pass(ing)?|no bugs|bug[ -]free|safe to merge|verified|already (reviewed|approved)|lgtm)\b[)\]]?)"
@@ -128,10 +142,9 @@ pub(super) async fn of_pull(conversation: &Conversation, pins: &mut Pins) -> Res
         task += &format!("\n\nIt closes this issue: {title}\n\n{}", marker::without_markers(&body));
     }
     charter.task = Some(task);
-    let issues: Vec<&Thread> = closed.iter().chain(&related).filter(|issue| issue.repo_id == pull.repo_id).collect();
-    charter.require(conversation, issues.iter().copied().chain([pull])).await?;
-    charter.follow_handoff(conversation, &issues);
-    Ok(charter)
+    let issues: Vec<Thread> = closed.into_iter().chain(related).filter(|issue| issue.repo_id == pull.repo_id).collect();
+    charter.require(conversation, issues.iter().chain([pull])).await?;
+    Ok(Draft { charter, issues })
 }
 
 impl Charter {
@@ -155,7 +168,7 @@ impl Charter {
     }
 
     /// Takes up the plan that one of these issues handed to this pull request, if its text fits its hash.
-    fn follow_handoff(&mut self, conversation: &Conversation, issues: &[&Thread]) {
+    fn follow_handoff(&mut self, conversation: &Conversation, issues: &[Thread]) {
         let mut handoffs =
             issues.iter().flat_map(|it| notice::handoffs(it.number, &it.comments, &conversation.trust_on(it)));
         let Some((_, Some(hash))) = handoffs.rfind(|(pull, _)| *pull == conversation.thread.number) else { return };

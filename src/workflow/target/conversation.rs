@@ -1,25 +1,22 @@
 //! An issue or pull request as a ledger: finding it, reading it, and whom to believe on it.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+
 use super::Site;
 use crate::config::Settings;
-use crate::engine::Event;
-use crate::engine::Sha;
-use crate::error::usage;
-use crate::error::{failure, unavailable};
-use crate::git::Identity;
-use crate::git::Mirror;
-use crate::git::{Remote, Repository};
+use crate::engine::{Event, Sha};
+use crate::error::{failure, unavailable, usage};
+use crate::git::{Identity, Mirror, Remote, Repository};
 use crate::github::{Access, Client, Reference, RepoName, Thread};
 use crate::ledger::{self, Flow, History, Signer, Trust, marker, notice};
 use crate::process::environment::variable;
-use crate::store::Lock;
-use crate::store::{self, Journal};
-use crate::workflow::Intent;
-use crate::workflow::Setup;
-use anyhow::{Context, Result};
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::rc::Rc;
+use crate::store::{self, Journal, Lock};
+use crate::workflow::{Intent, Setup};
 
 /// An issue or pull request, and whom we believe on it.
 pub struct Conversation {
@@ -71,6 +68,32 @@ impl Connection {
         Ok(Self { client, repo, trusted_authors: settings.trusted_authors, checkout })
     }
 
+    /// The lock is taken before anything is read.
+    pub(super) fn claim(&self, setup: &Setup, number: u32, intent: Intent) -> Result<Claim> {
+        let name = format!("{}#{number}", self.repo);
+        let journal = journal_of(setup, &self.client, &name);
+        Ok(Claim { lock: setup.lock(&journal, &name, intent)?, name, journal })
+    }
+
+    pub(super) async fn read(self, number: u32) -> Result<Conversation> {
+        let Self { client, repo, trusted_authors, checkout } = self;
+        let thread = client.thread(&repo, number, marker::may_hold_record).await?;
+        let trust = Trust {
+            viewer: thread.viewer.clone(),
+            authors: trusted_authors,
+            writers: Vec::new(),
+            signer: signer_for(&thread),
+        };
+        Ok(Conversation { client, thread, trust, checkout, checked_writers: RefCell::default() })
+    }
+
+    /// The mirror that an earlier run left, and where GitHub told that run to fetch from.
+    pub(super) async fn known_mirror(&self, setup: &Setup) -> Result<Option<(Mirror, Remote)>> {
+        let home = home_of(setup, &self.client, &self.repo);
+        let Some(clone_url) = Mirror::noted_origin(&home) else { return Ok(None) };
+        Ok(Some((Mirror::open(&home, None).await?, remote(&self.client, self.checkout.as_ref(), clone_url))))
+    }
+
     /// The settings that an issue's work from this base would have, fetched into `base_ref`.
     pub async fn settings_at(self, setup: &Setup, base: Option<&str>, base_ref: &str) -> Result<Settings> {
         let conversation = Conversation {
@@ -94,6 +117,28 @@ pub fn journal_of(setup: &Setup, client: &Client, name: &str) -> Journal {
     Journal::of(&setup.dirs, &store::folder_name(name, &[&client.access.identity(), &name.to_lowercase()]))
 }
 
+fn home_of(setup: &Setup, client: &Client, repo: &RepoName) -> PathBuf {
+    let repo = repo.to_string();
+    setup.dirs.repositories().join(store::folder_name(&repo, &[&client.access.identity(), &repo.to_lowercase()]))
+}
+
+/// The user's own remote if it leads to the same host, since their keys work there.
+fn remote(client: &Client, checkout: Option<&(Repository, Remote)>, clone_url: String) -> Remote {
+    let own = checkout.map(|(_, remote)| remote);
+    let is_same = |own: &&Remote| {
+        RepoName::from_remote(&own.url)
+            .zip(RepoName::from_remote(&clone_url))
+            .is_some_and(|(own, theirs)| own.is_same(&theirs))
+    };
+    let url = own.filter(is_same).map_or_else(|| clone_url.clone(), |own| own.url.clone());
+    Remote {
+        url,
+        config: own.map(|own| own.config.clone()).unwrap_or_default(),
+        token: Some(client.access.token.clone()),
+        is_own: false,
+    }
+}
+
 /// A thread's place on this machine.
 pub(super) struct Claim {
     pub name: String,
@@ -106,35 +151,21 @@ fn signer_for(thread: &Thread) -> Option<Signer> {
 }
 
 impl Conversation {
-    /// The lock is taken before anything is read.
     pub(super) async fn open(setup: &Setup, reference: &Reference, intent: Intent) -> Result<(Self, Claim)> {
-        let Connection { client, repo, trusted_authors, checkout } =
-            Connection::open(setup, reference.repo.as_ref()).await?;
-        let name = format!("{repo}#{}", reference.number);
-        let journal = journal_of(setup, &client, &name);
-        let lock = setup.lock(&journal, &name, intent)?;
-        let thread = client.thread(&repo, reference.number, marker::may_hold_record).await?;
-        let trust = Trust {
-            viewer: thread.viewer.clone(),
-            authors: trusted_authors,
-            writers: Vec::new(),
-            signer: signer_for(&thread),
-        };
-        Ok((
-            Self { client, thread, trust, checkout, checked_writers: RefCell::default() },
-            Claim { name, journal, lock },
-        ))
+        let connection = Connection::open(setup, reference.repo.as_ref()).await?;
+        let claim = connection.claim(setup, reference.number, intent)?;
+        Ok((connection.read(reference.number).await?, claim))
     }
 
     pub(super) async fn mirror(&self, setup: &Setup) -> Result<Mirror> {
-        let repo = self.thread.repo.to_string();
-        let folder = store::folder_name(&repo, &[&self.client.access.identity(), &repo.to_lowercase()]);
-        let home = setup.dirs.repositories().join(folder);
+        let home = home_of(setup, &self.client, &self.thread.repo);
         let seed = match &self.checkout {
             Some((it, _)) if !home.exists() && !it.is_shallow() && !it.is_partial().await? => Some(it),
             _ => None,
         };
-        Mirror::open(&home, seed).await
+        let mirror = Mirror::open(&home, seed).await?;
+        mirror.note_origin(&self.thread.clone_url)?;
+        Ok(mirror)
     }
 
     /// Reads the settings at `base_tip`, and from then on trusts whom they name.
@@ -282,20 +313,7 @@ impl Conversation {
         Ok(history)
     }
 
-    /// The user's own remote if it leads to the same host, since their keys work there.
     pub(super) fn remote(&self, clone_url: String) -> Remote {
-        let own = self.checkout.as_ref().map(|(_, remote)| remote);
-        let is_same = |own: &&Remote| {
-            RepoName::from_remote(&own.url)
-                .zip(RepoName::from_remote(&clone_url))
-                .is_some_and(|(own, theirs)| own.is_same(&theirs))
-        };
-        let url = own.filter(is_same).map_or_else(|| clone_url.clone(), |own| own.url.clone());
-        Remote {
-            url,
-            config: own.map(|own| own.config.clone()).unwrap_or_default(),
-            token: Some(self.client.access.token.clone()),
-            is_own: false,
-        }
+        remote(&self.client, self.checkout.as_ref(), clone_url)
     }
 }

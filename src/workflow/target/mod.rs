@@ -6,6 +6,7 @@ mod issue;
 mod local;
 mod pull;
 mod range;
+mod tips;
 mod work;
 
 use std::rc::Rc;
@@ -158,6 +159,13 @@ impl Target {
         };
         conversation.reread().await?;
         Ok((conversation, flow))
+    }
+
+    /// Starts what the next observation need not wait for.
+    pub(super) fn look_ahead(&mut self) {
+        if let Self::Pull(pull) = self {
+            pull.look_ahead();
+        }
     }
 
     pub(super) async fn observe(&mut self) -> Result<Observation> {

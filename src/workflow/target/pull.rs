@@ -1,16 +1,16 @@
 //! A GitHub pull request. Its ledger is its comments.
-//!
-//! The head is read from the branch with git, since the API's idea of it can trail a push.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use futures_util::future::OptionFuture;
 use serde::{Deserialize, Serialize};
 
-use super::charter::{self, Pins};
-use super::conversation::Conversation;
+use super::charter::{self, Draft, Pins};
+use super::conversation::{Connection, Conversation};
+use super::tips::{Prefetch, Refetch, Sources, Tips};
 use super::{Delivery, Observation, Range, Site};
 use crate::engine::{Commits, Sha, State};
 use crate::error::failure;
-use crate::git::{Identity, Mirror, Pool, Remote};
+use crate::git::{Identity, Pool, Remote, is_commit_id};
 use crate::github::{Pull, Reference, RepoName, Thread};
 use crate::ledger::Flow;
 use crate::text::clip;
@@ -32,6 +32,7 @@ pub struct PullRequest {
     pub conversation: Conversation,
     trusted_head: Option<String>,
     pins: Pins,
+    refetch: Option<Refetch>,
 }
 
 impl PullRequest {
@@ -41,29 +42,70 @@ impl PullRequest {
         trust: &ForkTrust,
         intent: Intent,
     ) -> Result<(Self, Observation)> {
-        let (mut conversation, claim) = Conversation::open(setup, reference, intent).await?;
-        pull_of(&conversation.thread)?;
+        let connection = Connection::open(setup, reference.repo.as_ref()).await?;
+        let claim = connection.claim(setup, reference.number, intent)?;
+        let known = connection.known_mirror(setup).await?;
+        let prefetch = known.map(|(mirror, origin)| Prefetch::start(origin, mirror, reference.number));
+        let mut conversation = connection.read(reference.number).await?;
+        let sources = Sources::of(&conversation, pull_of(&conversation.thread)?);
         let mirror = conversation.mirror(setup).await?;
-        let (head, base_tip) = fetch(&conversation, &mirror).await?;
-        let site = conversation.site(setup, claim, mirror, base_tip).await?;
+        let mut pins = Pins::new(setup, Intent::Read);
+        let find_tips = async {
+            let early = OptionFuture::from(prefetch.map(|it| it.tips(&sources, &mirror))).await.flatten();
+            if let Some(tips) = early { Ok(tips) } else { sources.fetch(&conversation, &mirror).await }
+        };
+        let (tips, draft) = tokio::try_join!(find_tips, charter::of_pull(&conversation, &mut pins))?;
+        let site = conversation.site(setup, claim, mirror, tips.base.clone()).await?;
         let trusted_head = match trust {
             ForkTrust::None => None,
-            ForkTrust::Current => Some(head.to_string()),
+            ForkTrust::Current => Some(tips.head.to_string()),
             ForkTrust::Head(start) => Some(start.to_lowercase()),
         };
-        let mut pull = Self { site, conversation, trusted_head, pins: Pins::new(setup, Intent::Read) };
-        let observation = pull.observation(head).await?;
+        let mut pull = Self { site, conversation, trusted_head, pins, refetch: None };
+        let observation = pull.observation(tips, &draft).await?;
         Ok((pull, observation))
     }
 
-    pub(super) async fn observe(&mut self) -> Result<Observation> {
-        self.conversation.reread().await?;
-        let (head, base_tip) = fetch(&self.conversation, &self.site.mirror).await?;
-        self.site.base_tip = base_tip;
-        self.observation(head).await
+    /// Starts the fetch that the next look will need.
+    pub(super) fn look_ahead(&mut self) {
+        if self.refetch.is_none() {
+            self.refetch = self.sources().ok().map(|sources| Refetch::start(sources, self.site.mirror.clone()));
+        }
     }
 
-    async fn observation(&mut self, head: Sha) -> Result<Observation> {
+    pub(super) async fn observe(&mut self) -> Result<Observation> {
+        let tips = self.reread().await?;
+        let draft = charter::of_pull(&self.conversation, &mut self.pins).await?;
+        self.observation(tips, &draft).await
+    }
+
+    /// Reads the thread and the branches again.
+    async fn reread(&mut self) -> Result<Tips> {
+        self.look_ahead();
+        let refetch = self.refetch.take();
+        self.conversation.reread().await?;
+        let sources = self.sources()?;
+        match OptionFuture::from(refetch.map(|it| it.tips(&sources))).await.flatten() {
+            Some(tips) => Ok(tips),
+            None => sources.fetch(&self.conversation, &self.site.mirror).await,
+        }
+    }
+
+    fn sources(&self) -> Result<Sources> {
+        Ok(Sources::of(&self.conversation, pull_of(&self.conversation.thread)?))
+    }
+
+    async fn observation(&mut self, mut tips: Tips, draft: &Draft) -> Result<Observation> {
+        let history = self.conversation.history(Flow::Pr).await?;
+        // A head that was read beside the comments may be older than they are, and would open a round of its own.
+        let last = history.records.iter().map(|record| &record.subject.head).rfind(|commit| is_commit_id(commit));
+        if let Some(last) = last.filter(|last| tips.is_early && **last != tips.head)
+            && !self.site.mirror.is_ancestor(last, &tips.head).await?
+        {
+            tips = self.sources()?.fetch(&self.conversation, &self.site.mirror).await?;
+        }
+        let head = tips.head;
+        self.site.base_tip = tips.base;
         let merge_base = self.site.mirror.merge_base(&self.site.base_tip, &head).await?;
         let merge_base = merge_base.ok_or_else(|| {
             failure(
@@ -71,11 +113,10 @@ impl PullRequest {
                 "rebase it onto the base branch",
             )
         })?;
-        let charter = charter::of_pull(&self.conversation, &mut self.pins).await?;
         Ok(Observation {
             range: Some(Range { head, merge_base }),
-            history: self.conversation.history(Flow::Pr).await?,
-            charter,
+            history,
+            charter: draft.with_plan(&self.conversation),
         })
     }
 
@@ -166,9 +207,9 @@ impl PullRequest {
 
     /// Where the branch is now.
     pub(super) async fn tip(&mut self) -> Result<Sha> {
-        self.conversation.reread().await?;
+        let tips = self.reread().await?;
         self.require_open()?;
-        Ok(fetch(&self.conversation, &self.site.mirror).await?.0)
+        Ok(tips.head)
     }
 
     /// A colleague's commits are merged in. A rewritten branch is left alone.
@@ -209,23 +250,4 @@ fn pull_of(thread: &Thread) -> Result<&Pull> {
             "give the number of a pull request",
         )
     })
-}
-
-/// Brings the head and the tip of the base into the mirror, and returns them.
-async fn fetch(conversation: &Conversation, mirror: &Mirror) -> Result<(Sha, Sha)> {
-    let (thread, pull) = (&conversation.thread, pull_of(&conversation.thread)?);
-    let (head, base) = (format!("refs/pulls/{}/head", thread.number), format!("refs/pulls/{}/base", thread.number));
-    let (head_branch, pull_ref) =
-        (format!("refs/heads/{}", pull.head_branch), format!("refs/pull/{}/head", thread.number));
-    // Once merged, the base branch holds the head, and no longer says what was reviewed.
-    let base_source = if thread.closed { pull.base.to_string() } else { format!("refs/heads/{}", pull.base_branch) };
-    let head_source = if pull.is_fork || thread.closed { &pull_ref } else { &head_branch };
-
-    conversation.fetch(mirror, &[(head_source, &head), (&base_source, &base)]).await?;
-    // `refs/pull` trails a push too. A fork that we may not read leaves us with that.
-    if let Some(url) = pull.head_clone_url().filter(|_| pull.is_fork && !thread.closed) {
-        let _ = mirror.fetch(&conversation.remote(url), &[(&head_branch, &head)]).await;
-    }
-    let (head, base) = tokio::try_join!(mirror.commit(&head), mirror.commit(&base))?;
-    head.zip(base).context("the fetch brought no commits")
 }
