@@ -23,7 +23,7 @@ query($owner: String!, $name: String!, $number: Int!, $after: String, $first: Bo
         closedByPullRequestsReferences(first: 10) @include(if: $first) { nodes { number closed isCrossRepository } }
       }
       ... on PullRequest {
-        url title body closed locked createdAt merged headRefName baseRefName baseRefOid
+        url title body closed locked createdAt merged headRefName headRefOid baseRefName baseRefOid
         isCrossRepository maintainerCanModify headRepository { url }
         comments(first: 100, after: $after) { ...page }
         labels(first: 100) @include(if: $first) { nodes { name } }
@@ -104,6 +104,9 @@ pub struct Pull {
     pub merged: bool,
     #[serde(rename = "headRefName")]
     pub head_branch: String,
+    /// It can trail a push.
+    #[serde(rename = "headRefOid")]
+    pub head: Option<Sha>,
     #[serde(rename = "baseRefName")]
     pub base_branch: String,
     #[serde(rename = "baseRefOid")]

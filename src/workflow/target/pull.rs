@@ -47,11 +47,12 @@ impl PullRequest {
         let known = connection.known_mirror(setup).await?;
         let prefetch = known.map(|(mirror, origin)| Prefetch::start(origin, mirror, reference.number));
         let mut conversation = connection.read(reference.number).await?;
-        let sources = Sources::of(&conversation, pull_of(&conversation.thread)?);
+        let described = pull_of(&conversation.thread)?;
+        let sources = Sources::of(&conversation, described);
         let mirror = conversation.mirror(setup).await?;
         let mut pins = Pins::new(setup, Intent::Read);
         let find_tips = async {
-            let early = OptionFuture::from(prefetch.map(|it| it.tips(&sources, &mirror))).await.flatten();
+            let early = OptionFuture::from(prefetch.map(|it| it.tips(&sources, described, &mirror))).await.flatten();
             if let Some(tips) = early { Ok(tips) } else { sources.fetch(&conversation, &mirror).await }
         };
         let (tips, draft) = tokio::try_join!(find_tips, charter::of_pull(&conversation, &mut pins))?;

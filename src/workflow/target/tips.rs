@@ -12,7 +12,7 @@ use tokio::task::JoinHandle;
 
 use super::conversation::Conversation;
 use crate::engine::Sha;
-use crate::git::{Mirror, Remote};
+use crate::git::{Mirror, Remote, is_commit_id};
 use crate::github::Pull;
 
 /// An early look that has lain for longer, as behind a rate limit, no longer says where the branches are.
@@ -119,22 +119,31 @@ impl Prefetch {
         Self { origin, branches, commits }
     }
 
-    pub async fn tips(self, sources: &Sources, mirror: &Mirror) -> Option<Tips> {
+    pub async fn tips(self, sources: &Sources, pull: &Pull, mirror: &Mirror) -> Option<Tips> {
         if self.origin != sources.origin || sources.head == pull_ref(sources.number) {
             return None;
         }
-        let branches = self.branches.fresh().await?;
-        let tips = Tips {
-            head: branches.get(&sources.head)?.clone(),
-            base: branches.get(&sources.base)?.clone(),
-            is_early: true,
+        // The API answers first and is mostly right, so its commits are looked into while git is still asking.
+        let look_into_claim = async {
+            let head = pull.head.as_ref().filter(|head| is_commit_id(head) && is_commit_id(&pull.base))?;
+            is_ready(mirror, head, &pull.base).await.then_some((head, &pull.base))
         };
-        let is_held = async || mirror.holds_whole(&[&tips.head, &tips.base]).await.unwrap_or(false);
-        // The mirror remembers the other two answers, which are wanted next.
-        let (was_held, _, _) =
-            tokio::join!(is_held(), mirror.top_level(&tips.base), mirror.merge_base(&tips.base, &tips.head));
-        (was_held || (self.commits.fresh().await.is_some() && is_held().await)).then_some(tips)
+        let (branches, ready) = tokio::join!(self.branches.fresh(), look_into_claim);
+        let branches = branches?;
+        let (head, base) = (branches.get(&sources.head)?, branches.get(&sources.base)?);
+        let is_here = ready == Some((head, base))
+            || is_ready(mirror, head, base).await
+            || (self.commits.fresh().await.is_some() && is_ready(mirror, head, base).await);
+        is_here.then(|| Tips { head: head.clone(), base: base.clone(), is_early: true })
     }
+}
+
+/// Whether the mirror has both. It remembers the other two answers, which are the next to be wanted.
+async fn is_ready(mirror: &Mirror, head: &Sha, base: &Sha) -> bool {
+    let both = [head, base];
+    let (is_held, _, _) =
+        tokio::join!(mirror.holds_whole(&both), mirror.top_level(base), mirror.merge_base(base, head));
+    is_held.unwrap_or(false)
 }
 
 /// Work that goes on in the background until this is dropped.
