@@ -8,7 +8,7 @@ from .suites import CHECKS
 from .world import World
 
 
-def main(name: str, root: str) -> None:
+def main(root: str, name: str) -> None:
     if os.getpid() != 1:
         sys.exit("a check must not run outside its namespaces; use tools/acceptance/run")
     with World(Path(root)) as world:

@@ -37,8 +37,8 @@ def launcher() -> list[str]:
     return [*namespaces, "--map-current-user", "--keep-caps", *with_loopback, *without_capabilities]
 
 
-def run_isolated(name: str, root: Path, programs: dict[str, Path]) -> bool:
-    """Whether the check passed. What it printed is in the file `output` under `root`."""
+def run_isolated(module: str, args: list[str], root: Path, programs: dict[str, Path]) -> bool:
+    """Whether the module succeeded, given `root` and `args`. What it printed is in the file `output` under `root`."""
     for folder in ("bin", "home", "tmp"):
         (root / folder).mkdir()
     for program, path in programs.items():
@@ -46,7 +46,7 @@ def run_isolated(name: str, root: Path, programs: dict[str, Path]) -> bool:
     with (root / "output").open("a") as output:
         try:
             finished = subprocess.run(
-                [*launcher(), sys.executable, "-Bu", "-m", "acceptance.inside", name, str(root)],
+                [*launcher(), sys.executable, "-Bu", "-m", module, str(root), *args],
                 cwd=TOOLS,
                 env=environment(root),
                 stdin=subprocess.DEVNULL,

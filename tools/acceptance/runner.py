@@ -22,7 +22,7 @@ def run_one(name: str, programs: dict[str, Path], keep: bool) -> tuple[bool, str
     """Whether the check passed, and what to print about it."""
     root = Path(tempfile.mkdtemp(prefix="agent-loop-acceptance-")).resolve()
     started = time.monotonic()
-    passed = run_isolated(name, root, programs)
+    passed = run_isolated("acceptance.inside", [name], root, programs)
     report = f"{'ok  ' if passed else 'FAIL'} {name} ({time.monotonic() - started:.1f} s)"
     if not passed:
         report += "\n" + textwrap.indent((root / "output").read_text(errors="replace")[-6000:], "    ")

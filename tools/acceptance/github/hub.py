@@ -17,13 +17,15 @@ WHOLE_RUN = ["reviewer", "coder", "reviewer"]
 
 
 class Hub:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, server: str = "github-server") -> None:
         self.world, self.calls_file = world, world.root / "calls.jsonl"
-        self.url: str = json.loads(world.serve("github-server"))["url"]
+        self.url: str = json.loads(world.serve(server))["url"]
         # It stands for every check: whatever the server does not model, we know nothing about.
         world.callback(lambda: has(self.counters(), unmodelled=[]))
         self.post("/settings", git_auth=True)
-        self.path: str = self.post("/repos", name=REPO, private=True, files={story.FILE: story.BASE})["path"]
+        repository = self.post("/repos", name=REPO, private=True, files={story.FILE: story.BASE})
+        self.path: str = repository["path"]
+        self.clone_url: str = repository["clone_url"]
         world.env["GITHUB_API_URL"] = self.url
         self.log_in("alice")
 

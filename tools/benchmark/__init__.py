@@ -1,0 +1,1 @@
+"""What agent-loop costs in time, memory, requests and prompt bytes."""
