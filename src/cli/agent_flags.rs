@@ -7,14 +7,16 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_pars
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 
-const AGENT_FLAGS_HELP: &str = "\
+pub const HEADING: &str = "Per-agent";
+
+pub const AGENT_FLAGS_HELP: &str = "\
 For each AGENT of claude, codex, gemini and antigravity:
       --AGENT-model MODEL         The model, where the seat names none
       --AGENT-model-pool A,B      Draw each turn's MODEL[@EFFORT] from these
       --AGENT-cmd PATH            The executable
       --AGENT-arg ARG             Replace the arguments that set its permissions; repeatable
       --AGENT-dir DIR             Keep its checkouts here
-      --codex-reasoning-effort EFFORT
+      --codex-reasoning-effort EFFORT            Its effort, where the seat names none
       --antigravity-models MODEL...              Try these in order, on capacity errors
       --antigravity-quota-signatures TEXT...     What marks such an error
       --antigravity-print-timeout-seconds N      agy's own time limit [default: --timeout]";
@@ -29,7 +31,7 @@ pub struct AgentFlags {
 
 impl Args for AgentFlags {
     fn augment_args(mut command: Command) -> Command {
-        let flag = |name: String| Arg::new(name.clone()).long(name).hide(true);
+        let flag = |name: String| Arg::new(name.clone()).long(name).help_heading(HEADING).hide(true);
         for agent in Agent::BUILT_IN {
             command = command.args([
                 flag(format!("{agent}-model")),

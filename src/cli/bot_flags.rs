@@ -16,7 +16,7 @@ pub struct BotFlags {
     #[arg(long, value_name = "DURATION")]
     bot_timeout: Option<Seconds>,
 
-    /// The time between two looks [default: 20]
+    /// The time between two looks at the bots [default: 20]
     #[arg(long, value_name = "DURATION")]
     interval: Option<Seconds>,
 
@@ -28,7 +28,7 @@ pub struct BotFlags {
     #[arg(long, value_name = "SEVERITY")]
     min_severity: Option<Severity>,
 
-    /// Nor of those that are not marked
+    /// Take no notice of threads that are marked with no severity
     #[arg(long)]
     drop_unknown_severity: bool,
 
@@ -36,7 +36,7 @@ pub struct BotFlags {
     #[arg(long)]
     no_resolve_outdated: bool,
 
-    /// And those that a maintainer has answered
+    /// Leave threads unresolved that a maintainer has answered
     #[arg(long)]
     no_resolve_addressed_by_reply: bool,
 
@@ -44,11 +44,11 @@ pub struct BotFlags {
     #[arg(long, value_name = "SEAT")]
     judge: Option<SeatSpec>,
 
-    /// Its model
+    /// The judge's model
     #[arg(long, value_name = "MODEL")]
     judge_model: Option<String>,
 
-    /// When it is asked [default: off, or on_cycle with --judge]
+    /// When the judge is asked [default: off, or on_cycle with --judge]
     #[arg(long, value_name = "MODE")]
     judge_mode: Option<JudgeMode>,
 
@@ -56,7 +56,7 @@ pub struct BotFlags {
     #[arg(long, help_heading = "Output")]
     post_receipt: bool,
 
-    /// Keep one such comment up to date, from run to run
+    /// Keep one comment that sums the runs up, and update it
     #[arg(long, help_heading = "Output")]
     sticky_receipt: bool,
 }

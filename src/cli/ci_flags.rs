@@ -24,7 +24,7 @@ pub struct CiFlags {
     #[arg(long, value_name = "DURATION")]
     ci_timeout_seconds: Option<Seconds>,
 
-    /// The time between two looks [default: 30]
+    /// The time between two looks at the checks [default: 30]
     #[arg(long, value_name = "DURATION")]
     ci_poll_interval_seconds: Option<Seconds>,
 
@@ -54,7 +54,7 @@ pub struct ManagedFlags {
     #[arg(long)]
     managed_ci: bool,
 
-    /// Whose status then counts
+    /// Whose status counts, with --managed-ci
     #[arg(long, value_name = "LOGIN")]
     managed_ci_trusted_actor: Option<String>,
 }

@@ -40,11 +40,11 @@ pub struct Args {
     #[arg(long, groups = ["choice", "confirm"])]
     confirm_plan: bool,
 
-    /// Accept its result
+    /// Accept the result of this branch's `work`
     #[arg(long, groups = ["choice", "confirm"])]
     confirm_final: bool,
 
-    /// Accept it although it has changed since its review
+    /// Accept the plan or result although it has changed since its review
     #[arg(long, requires_all = ["confirm", "reason"])]
     accept_changed_inputs: bool,
 

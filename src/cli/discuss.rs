@@ -76,7 +76,7 @@ pub struct Args {
     #[arg(long)]
     materialize_split_issues: bool,
 
-    /// The most issues that this may file [default: 15]
+    /// The most issues that a split may file [default: 15]
     #[arg(long, value_name = "N")]
     flat_child_limit: Option<usize>,
 
@@ -99,7 +99,7 @@ where
 }
 
 fn as_in_a_discussion(flag: clap::Arg) -> clap::Arg {
-    let flag = if flag.get_help_heading() == Some("Review") { flag.help_heading("Debate") } else { flag };
+    let flag = if flag.get_help_heading() == Some("Review") { flag.help_heading(None) } else { flag };
     match flag.get_long() {
         Some("reviewer") => {
             flag.help("A debater, as AGENT[:MODEL][@EFFORT]; repeat it for more [default: two vendors]")

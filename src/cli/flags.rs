@@ -19,11 +19,11 @@ use crate::prompt::memory::Refresh;
 #[command(next_help_heading = "Review")]
 pub struct VerdictFlags {
     /// A reviewer, as AGENT[:MODEL][@EFFORT]; repeat it for more. All must approve
-    #[arg(long, value_name = "SEAT", value_delimiter = ',')]
+    #[arg(long, value_name = "SEAT", value_delimiter = ',', help_heading = "Seats")]
     reviewer: Vec<SeatSpec>,
 
     /// Several reviewers, separated by blanks or commas
-    #[arg(long, value_name = "SEAT", num_args = 1.., value_delimiter = ',')]
+    #[arg(long, value_name = "SEAT", num_args = 1.., value_delimiter = ',', help_heading = "Seats")]
     reviewers: Vec<SeatSpec>,
 
     /// The lowest severity that blocks: critical, high, medium or low [default: medium]
@@ -47,23 +47,23 @@ pub struct RunFlags {
     verdict: VerdictFlags,
 
     /// Who plans, codes and fixes, as AGENT[:MODEL][@EFFORT]; `host` is you
-    #[arg(long, visible_alias = "cli", value_name = "SEAT")]
+    #[arg(long, alias = "cli", value_name = "SEAT", help_heading = "Seats")]
     coder: Option<SeatSpec>,
 
     /// An agent of a third vendor that settles disputes
-    #[arg(long, value_name = "SEAT")]
+    #[arg(long, value_name = "SEAT", help_heading = "Seats")]
     arbiter: Option<SeatSpec>,
 
     /// The agent that is calling: its seat is asked through a folder, and not started
-    #[arg(long, value_name = "AGENT", overrides_with = "host")]
+    #[arg(long, value_name = "AGENT", overrides_with = "host", help_heading = "Seats")]
     host: Option<SeatSpec>,
 
     /// The agents from which unnamed seats are chosen
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Seats")]
     provider_pool: Vec<SeatSpec>,
 
     /// The round limit [default: 3 for local work, 10 on GitHub]
-    #[arg(long, visible_alias = "max-iterations", value_name = "N")]
+    #[arg(long, alias = "max-iterations", value_name = "N")]
     max_rounds: Option<NonZeroU32>,
 
     /// Tell every seat what matters in this run
@@ -71,30 +71,30 @@ pub struct RunFlags {
     instructions: Option<String>,
 
     /// Show what would be done; call no agent, and change nothing
-    #[arg(long)]
+    #[arg(long, help_heading = "Running")]
     pub dry_run: bool,
 
     /// Go on in the background once the first task has started; `status --wait` gets the result
-    #[arg(long, conflicts_with = "dry_run")]
+    #[arg(long, conflicts_with = "dry_run", help_heading = "Running")]
     detach: bool,
 
     /// Never ask on the terminal
-    #[arg(long)]
+    #[arg(long, help_heading = "Running")]
     pub no_input: bool,
 
     /// A shell command that must pass; it runs beside the reviewers, in a checkout of its own
     #[arg(long, value_name = "COMMAND", help_heading = "Tests")]
     test_command: Option<String>,
 
-    /// The folder of the repository in which it runs
+    /// The folder of the repository in which the test command runs
     #[arg(long, value_name = "DIR", help_heading = "Tests")]
     test_workdir: Option<PathBuf>,
 
-    /// Its time limit [default: 30m]
+    /// The test command's time limit [default: 30m]
     #[arg(long, alias = "coder-test-command-timeout-seconds", value_name = "DURATION", help_heading = "Tests")]
     test_timeout: Option<Seconds>,
 
-    /// Run it only once the reviewers have approved
+    /// Run the tests only once the reviewers have approved
     #[arg(long, help_heading = "Tests")]
     no_pre_review_tests: bool,
 
@@ -114,7 +114,7 @@ pub struct RunFlags {
     #[arg(long, alias = "max-retries", value_name = "N", help_heading = "Agents")]
     agent_max_retries: Option<u32>,
 
-    /// The pauses before them; the last repeats [default: 15 45]
+    /// The pauses before retries; the last repeats [default: 15 45]
     #[arg(long, value_name = "DURATION", num_args = 1.., value_delimiter = ',', help_heading = "Agents")]
     agent_retry_backoff_seconds: Vec<Seconds>,
 
@@ -130,11 +130,11 @@ pub struct RunFlags {
     #[arg(long, value_name = "SEAT", help_heading = "Agents")]
     repair_backend: Option<SeatSpec>,
 
-    /// The model for that
+    /// The model that reshapes a malformed reply
     #[arg(long, value_name = "MODEL", help_heading = "Agents")]
     repair_model: Option<String>,
 
-    /// The time limit for that [default: 2m]
+    /// The time limit for reshaping a reply [default: 2m]
     #[arg(long, value_name = "DURATION", help_heading = "Agents")]
     repair_timeout_seconds: Option<Seconds>,
 
@@ -146,15 +146,15 @@ pub struct RunFlags {
     #[arg(long, help_heading = "Agents", conflicts_with_all = ["refresh_agent_memory", "refresh_test_profile", "agent_memory_dir"])]
     no_agent_memory: bool,
 
-    /// Build that orientation afresh
+    /// Build the repository's orientation afresh
     #[arg(long, help_heading = "Agents")]
     refresh_agent_memory: bool,
 
-    /// Detect its test commands afresh
+    /// Detect the orientation's test commands afresh
     #[arg(long, help_heading = "Agents")]
     refresh_test_profile: bool,
 
-    /// Where it is cached
+    /// Where the orientation is cached
     #[arg(long, value_name = "DIR", help_heading = "Agents")]
     agent_memory_dir: Option<PathBuf>,
 
@@ -165,7 +165,7 @@ pub struct RunFlags {
     containment: ContainmentFlags,
 
     /// Where prompts, replies and output are kept
-    #[arg(long, visible_alias = "artifacts-dir", value_name = "DIR", help_heading = "Output")]
+    #[arg(long, alias = "artifacts-dir", value_name = "DIR", help_heading = "Output")]
     log_dir: Option<PathBuf>,
 
     /// Also append the progress lines to this file

@@ -42,7 +42,7 @@ pub struct Flags {
     #[arg(long)]
     plan_first: bool,
 
-    /// What follows its approval [default: plan-only]
+    /// What follows the plan's approval [default: plan-only]
     #[arg(long, value_name = "MODE", requires = "plan_first")]
     plan_execution_mode: Option<Execution>,
 
@@ -54,7 +54,7 @@ pub struct Flags {
     #[arg(long, value_name = "SEAT", requires = "plan_first")]
     implementation_coder: Option<SeatSpec>,
 
-    /// Its model
+    /// The model that codes
     #[arg(long, value_name = "MODEL", requires = "plan_first")]
     implementation_coder_model: Option<String>,
 

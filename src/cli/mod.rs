@@ -6,6 +6,7 @@ mod ask;
 mod bot_flags;
 mod ci_flags;
 mod clean;
+mod completions;
 mod decide;
 mod demo;
 mod detach;
@@ -14,12 +15,14 @@ mod doctor;
 mod flags;
 mod gates;
 mod hand_in;
+mod help;
 mod hook;
 mod implement;
 mod input;
 mod invocation;
 mod issue;
 mod line;
+mod man;
 mod output;
 mod plan_round;
 mod pr;
@@ -43,21 +46,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{FromArgMatches, Parser, Subcommand};
 
 use self::output::Signals;
 use crate::error::{Failure, FailureKind};
 use crate::process::shim;
 use crate::workflow;
-
-const EXAMPLES: &str = "\
-Examples:
-  agent-loop demo                     Watch a whole run, with no account or network
-  agent-loop review                   Review and fix this branch, against the default branch
-  agent-loop review --uncommitted     Review the working tree, and change nothing
-  agent-loop pr 42 --coder claude --reviewers codex gemini --test-command 'make test'
-  agent-loop issue 17 --plan-first --implement-after-approval
-  agent-loop work 'Add a --verbose flag'";
 
 /// They print JSON, whatever happens.
 const STEPS: [&str; 8] = [
@@ -73,7 +67,7 @@ const STEPS: [&str; 8] = [
 
 /// One coding agent writes, other vendors' agents review, and a loop carries the findings between them.
 #[derive(Parser)]
-#[command(name = "agent-loop", bin_name = "agent-loop", version, after_help = EXAMPLES, max_term_width = 110)]
+#[command(name = "agent-loop", bin_name = "agent-loop", version)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -103,6 +97,7 @@ struct Cli {
     watched: bool,
 }
 
+// In the order of `--help`, which groups them: see `help::GROUPS`.
 #[derive(Subcommand)]
 enum Command {
     /// Review and fix a range of local commits, until approved
@@ -115,32 +110,32 @@ enum Command {
     Threads(threads::Args),
     /// Take a GitHub issue to an approved plan or pull request
     Issue(issue::Args),
-    /// The same, for a task in plain words
+    /// File a task in plain words as an issue, and go on as `issue` does
     Task(task::LoopArgs),
     /// Have several agents debate an issue, and post where they stand
     Discuss(discuss::Args),
-    /// One round of review on an issue's plan; prints JSON
+    /// One round of review on an issue's plan
     PlanRound(plan_round::Args),
-    /// The same, for a task in plain words; prints JSON
+    /// File a task as an issue, and have one round of review on its plan
     TaskRound(task::RoundArgs),
-    /// Have an issue coded, and open its pull request; prints JSON
-    Implement(implement::Args),
-    /// File an issue for each phase of a plan; prints JSON
-    Decompose(implement::PlanArgs),
-    /// One round of review on a pull request; prints JSON
+    /// One round of review on a pull request
     PrRound(pr::RoundArgs),
-    /// One coder turn on a pull request's blocking round; prints JSON
+    /// One coder turn on a pull request's blocking round
     PrFix(pr::StepArgs),
+    /// Have an issue coded, and open its pull request
+    Implement(implement::Args),
+    /// File an issue for each phase of a plan
+    Decompose(implement::PlanArgs),
+    /// Hand in the host's answer to a request
+    CompleteHostReview(hand_in::HostArgs),
+    /// Accept a saved reply that you have corrected
+    RetryValidate(hand_in::RepairArgs),
     /// Show where a run stands, round by round
     Status(status::Args),
     /// Exit 0 only if the current head is approved by all required reviewers
     Verify(verify::Args),
     /// Rule on an item, allow more rounds, answer a question, or confirm work
     Decide(decide::Args),
-    /// Hand in the host's answer to a request; prints JSON
-    CompleteHostReview(hand_in::HostArgs),
-    /// Accept a saved reply that you have corrected; prints JSON
-    RetryValidate(hand_in::RepairArgs),
     /// Go on with the runs that a quota or a kill has stopped
     Resume(resume::Args),
     /// Have a systemd timer resume a paused run
@@ -162,6 +157,10 @@ enum Command {
     Hook,
     /// Remove old checkouts and logs
     Clean(clean::Args),
+    /// Print a script that completes commands and flags in your shell
+    Completions(completions::Args),
+    /// Print or install the man pages
+    Man(man::Args),
 }
 
 /// The flags that every command takes.
@@ -181,7 +180,7 @@ pub fn main() -> ExitCode {
     }
     let is_step = line::place_of_command(&args).is_some_and(|place| STEPS.iter().any(|step| args[place] == *step));
     let parsed =
-        Cli::command().try_get_matches_from(&args).and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+        help::command().try_get_matches_from(&args).and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     let (cli, matches) = match parsed {
         Ok(parsed) => parsed,
         Err(error) => return output::usage_error(&error, is_step || args.iter().any(|arg| arg == "--json")),
@@ -265,6 +264,8 @@ impl Command {
             Self::Doctor(args) => doctor::run(args, global).await,
             Self::Gates(command) => command.run(global).await,
             Self::Clean(args) => clean::run(args, global).await,
+            Self::Completions(args) => Ok(completions::run(&args, global)),
+            Self::Man(args) => man::run(&args, global),
         }
     }
 }

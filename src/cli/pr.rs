@@ -27,7 +27,7 @@ pub struct LoopArgs {
     #[arg(long)]
     review_only: bool,
 
-    /// With that, also ask the coder which findings it accepts
+    /// With --review-only, also ask the coder which findings it accepts
     #[arg(long, requires = "review_only")]
     triage: bool,
 

@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long, group = "read_only")]
     uncommitted: bool,
 
-    /// With either of those, also ask the coder which findings it accepts
+    /// In a run that changes nothing, also ask the coder which findings it accepts
     #[arg(long, requires = "read_only")]
     triage: bool,
 

@@ -44,7 +44,7 @@ pub struct QuestionFlags {
     #[arg(long, conflicts_with_all = ["no_input", "detach"])]
     interactive: bool,
 
-    /// How many times they may ask [default: 3]
+    /// How many times the planner or coder may ask [default: 3]
     #[arg(long, value_name = "N")]
     max_clarification_rounds: Option<usize>,
 }

@@ -41,7 +41,7 @@ struct Source {
     #[arg(long, value_name = "TEXT", group = "words")]
     task: Option<String>,
 
-    /// A file that says it; `-` is stdin
+    /// A file that says what is to be done; `-` is stdin
     #[arg(long, value_name = "FILE", group = "words")]
     task_file: Option<PathBuf>,
 }

@@ -46,15 +46,15 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["detach", "post_receipt", "sticky_receipt", "judge", "judge_mode", "cycle_summary"])]
     list: bool,
 
-    /// List the resolved ones too
+    /// Also list the resolved threads
     #[arg(long, requires = "list")]
     include_resolved: bool,
 
-    /// And the outdated ones
+    /// Also list the outdated threads
     #[arg(long, requires = "list")]
     include_outdated: bool,
 
-    /// And those that a maintainer has answered
+    /// Also list the threads that a maintainer has answered
     #[arg(long, requires = "list")]
     include_addressed_by_reply: bool,
 
@@ -62,7 +62,7 @@ pub struct Args {
     #[arg(long)]
     cycle_summary: bool,
 
-    /// With that: what the fix changes that tests may not cover; repeatable
+    /// With --cycle-summary: what the fix changes that tests may not cover; repeatable
     #[arg(long, value_name = "TEXT", requires = "cycle_summary")]
     semantic_risk: Vec<String>,
 

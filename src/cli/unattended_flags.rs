@@ -21,15 +21,15 @@ pub struct UnattendedFlags {
     #[arg(long, value_name = "N")]
     max_calls: Option<u64>,
 
-    /// Or has used this many tokens
+    /// Stop once the run has used this many tokens
     #[arg(long, value_name = "N")]
     max_tokens: Option<u64>,
 
-    /// Or has cost this much, as far as the CLIs report a cost
+    /// Stop once the run has cost this much, as far as the CLIs report a cost
     #[arg(long, value_name = "DOLLARS", value_parser = dollars)]
     max_cost: Option<f64>,
 
-    /// Or has taken this much of the agents' time
+    /// Stop once the run has taken this much of the agents' time
     #[arg(long, value_name = "DURATION")]
     max_time: Option<Seconds>,
 

@@ -58,7 +58,7 @@ pub struct Args {
     #[arg(long)]
     plan_first: bool,
 
-    /// And then implemented
+    /// With --plan-first, have each approved plan implemented
     #[arg(long, requires = "plan_first")]
     implement_after_approval: bool,
 

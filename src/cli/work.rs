@@ -21,7 +21,7 @@ pub struct Args {
     /// What is to be done; `-` is stdin [default: this branch's last task]
     task: Option<String>,
 
-    /// A file that says it
+    /// A file that says what is to be done
     #[arg(long, value_name = "FILE", conflicts_with = "task")]
     task_file: Option<PathBuf>,
 

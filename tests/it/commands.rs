@@ -142,3 +142,34 @@ fn a_damaged_local_ledger_never_approves_and_a_torn_last_line_is_no_damage() {
     world.run("review").exits(0);
     assert_eq!(world.turns(), "rev1 dev1 rev2 rev3");
 }
+
+#[test]
+fn help_groups_the_commands_gives_examples_and_hides_the_old_names() {
+    let world = World::new();
+    world.run("--help").exits(0).says("Loops:\n  review ").says("Steering:\n  status ").says("--json");
+    let help = world.run("pr --help").exits(0).says("Seats:").says("Examples:\n  agent-loop pr 42").stdout;
+    for old in ["--cli", "--max-iterations", "--artifacts-dir", "--review-parallel"] {
+        assert!(!help.contains(old), "{old}");
+    }
+}
+
+#[test]
+fn completions_offer_the_documented_flags_and_no_internal_one() {
+    let world = World::new();
+    for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
+        let ran = world.run(&format!("completions {shell}")).exits(0).says("max-rounds").says("codex-model");
+        assert!(!ran.stdout.contains("job-dir") && !ran.stdout.contains("review-parallel"), "{shell}");
+    }
+    world.run("completions tcsh").exits(2).says("bash");
+}
+
+#[test]
+fn there_is_a_man_page_for_each_command() {
+    let world = World::new();
+    world.run("man").exits(0).says(".TH agent-loop 1").says("agent\\-loop\\-review(1)");
+    world.run("man --dir pages --dry-run").exits(0).says("pages/agent-loop-profile-set.1");
+    assert!(!world.repo.join("pages").exists());
+    world.run("man --dir pages").exits(0);
+    let page = world.read("pages/agent-loop-pr.1");
+    assert!(page.contains("\\-\\-auto\\-merge") && !page.contains('\x1b'), "{page}");
+}

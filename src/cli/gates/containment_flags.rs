@@ -14,9 +14,12 @@ const LIMITS: [(&str, &str); 4] = [
         "The memory of all agents and checks together, as 8G, 50% or max. This and the next three also come as \
          --containment-ROLE-…, for one coder, reviewer, repair or test-gate",
     ),
-    ("memory-high", "Where they are throttled; without swap, that stalls a leak instead of killing it [default: max]"),
-    ("memory-swap-max", "Their swap [default: 0]"),
-    ("tasks-max", "Their processes and threads [default: by the machine, 1024 to 8192]"),
+    (
+        "memory-high",
+        "The memory at which agents and checks are throttled; without swap, that stalls a leak instead of killing it [default: max]",
+    ),
+    ("memory-swap-max", "The swap of all agents and checks [default: 0]"),
+    ("tasks-max", "The processes and threads of all agents and checks [default: by the machine, 1024 to 8192]"),
 ];
 
 #[derive(Debug)]

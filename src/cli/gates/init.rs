@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(short, long)]
     yes: bool,
 
-    /// Ask nothing, and take these
+    /// Ask nothing, and take this preset's checks
     #[arg(long, value_name = "PRESET")]
     preset: Option<Preset>,
 

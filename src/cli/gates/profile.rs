@@ -32,6 +32,7 @@ enum Action {
     Set(SetArgs),
     /// Remove a check
     Remove {
+        /// The check's name
         name: String,
 
         /// Print the file instead of writing it
@@ -50,7 +51,7 @@ enum Action {
     },
     /// Run the checks in your working tree; exits 4 if a required one does not pass
     Run {
-        /// Only these
+        /// Run only the checks with these names
         #[arg(value_name = "NAME")]
         names: Vec<String>,
 
@@ -65,6 +66,7 @@ enum Action {
 
 #[derive(clap::Args)]
 struct SetArgs {
+    /// The check's name
     name: String,
 
     /// A shell command, quoted as one word
@@ -74,7 +76,7 @@ struct SetArgs {
     #[arg(long, value_name = "DIR")]
     folder: Option<PathBuf>,
 
-    /// Its time limit [default: test_timeout]
+    /// The check's time limit [default: test_timeout]
     #[arg(long, value_name = "DURATION")]
     timeout: Option<Seconds>,
 
