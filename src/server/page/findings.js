@@ -1,0 +1,111 @@
+// Findings, each beside its code and with what was said about it.
+
+/** @import { Content } from "./dom.js" */
+/** @import { Detail, Excerpt, Item, Result } from "./types.js" */
+import { itemDecisions } from "./decide.js";
+import { h } from "./dom.js";
+import { words } from "./format.js";
+import { badge, inline, outerLink, prose } from "./widgets.js";
+
+/** @type {Record<string, string>} */
+const TONES = { critical: "bad", high: "bad", medium: "warn" };
+/** @type {Record<string, [string, string]>} */
+const STANCES = {
+  addressed: ["The coder says it is fixed", "good"],
+  disputed: ["The coder disputes it", "warn"],
+  remaining: ["The coder left it open", "calm"],
+};
+
+/** @param {Item} item @param {Excerpt | undefined} excerpt */
+function code(item, excerpt) {
+  const lines = excerpt?.lines ?? item.quote?.split("\n") ?? [];
+  const rows = lines.map((text, index) => {
+    const number = excerpt && excerpt.first_line + index;
+    const isMeant = excerpt && number !== undefined && number >= excerpt.from && number <= excerpt.to;
+    return h(isMeant ? "mark.row" : "span.row", { "data-line": number }, `${text}\n`);
+  });
+  const caption = excerpt ? `${excerpt.file}, in round ${item.round}` : "The reviewer's quote";
+  return (
+    rows.length > 0 &&
+    h("figure.code", {}, h("figcaption", {}, caption), h("pre", { tabindex: 0 }, h("code", {}, rows)))
+  );
+}
+
+/** @param {string} who @param {string} tone @param {string} text */
+function remark(who, tone, text) {
+  return h("div.remark", { "data-tone": tone }, h("strong", {}, who), text && prose(text));
+}
+
+/** @param {Item} item @returns {Content} */
+function remarks({ coder_answer: answer, upheld_by, awaiting, repro, reason }) {
+  const [stance, tone] = STANCES[answer?.stance ?? ""] ?? ["The coder", "calm"];
+  return [
+    repro &&
+      remark(`Its reproduction ${repro.passed ? "passes" : "fails"}`, repro.passed ? "good" : "bad", repro.command),
+    answer && remark(stance, tone, answer.note),
+    upheld_by.map(({ reviewer, note }) => remark(`${reviewer} upholds it`, "bad", note)),
+    awaiting.length > 0 && remark(`Waiting for ${awaiting.join(", ")}`, "calm", ""),
+    reason && remark("Ruling", "calm", reason),
+  ];
+}
+
+/** @param {Detail} run @param {Item} item @param {boolean} isBlocking @param {boolean} isUnfolded */
+function finding(run, item, isBlocking, isUnfolded) {
+  const { item_id, title, text, file, line } = item;
+  const detail = text.startsWith(title) ? text.slice(title.length) : text;
+  const place = file && `${file}${line ? `:${line}` : ""}`;
+  const buttons = isBlocking ? itemDecisions(run, item) : [];
+  return h(
+    "details.finding",
+    { key: item_id, id: `finding-${item_id}`, open: isUnfolded, tabindex: -1 },
+    h(
+      "summary",
+      {},
+      badge(words(item.severity), TONES[item.severity] ?? "calm"),
+      h("strong", {}, inline(title)),
+      h("span.muted", {}, [place, item_id].filter(Boolean).join(" · ")),
+    ),
+    h(
+      "div.beside",
+      {},
+      h(
+        "div.stack",
+        {},
+        detail.trim() && prose(detail),
+        h(
+          "p.muted",
+          {},
+          `Raised by ${item.reviewer} in round ${item.round}. `,
+          item.url && outerLink(item.url, "Its thread"),
+        ),
+        remarks(item),
+        buttons.length > 0 && h("div.buttons", {}, buttons),
+      ),
+      code(item, run.code[item_id]),
+    ),
+  );
+}
+
+/** One flat list, so that a finding stays the same element when it changes group. @param {Detail} run @param {Result} result */
+export function findings(run, result) {
+  const groups = Object.entries({
+    Open: result.blocking_items,
+    Fixed: result.resolved_items,
+    "Follow-ups": result.follow_ups,
+    Dismissed: result.dismissed_items,
+  }).filter(([, items]) => items.length > 0);
+  const rows = groups.map(([title, items], index) => [
+    h("h2.group", { key: title }, title, h("span.count", {}, items.length)),
+    items.map((item, at) => finding(run, item, title === "Open", title === "Open" || index + at === 0)),
+  ]);
+  return rows.length > 0 && h("section.findings", { "aria-label": "Findings" }, rows);
+}
+
+/** @param {string} id */
+export function showFinding(id) {
+  const element = document.getElementById(`finding-${id}`);
+  if (!(element instanceof HTMLDetailsElement)) return;
+  element.open = true;
+  element.querySelector("summary")?.focus({ preventScroll: true });
+  element.scrollIntoView({ block: "nearest" });
+}

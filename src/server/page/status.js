@@ -1,0 +1,89 @@
+// What a run's state is called, and its colour.
+
+/** @import { Run } from "./types.js" */
+import { words } from "./format.js";
+
+/** @typedef {[label: string, tone: "good" | "bad" | "warn" | "busy" | "calm"]} Status */
+
+/** @type {Record<string, Status>} */
+const PHASES = {
+  waiting_ready: ["Implementing", "busy"],
+  spawn_pending: ["Ready to review", "warn"],
+  spawning: ["Starting review", "busy"],
+  reviewing: ["Reviewing", "busy"],
+  relay_pending: ["Ready to relay", "warn"],
+  relaying: ["Relaying", "busy"],
+  fixing: ["Fixing", "busy"],
+  needs_decision: ["Needs a decision", "warn"],
+  paused: ["Paused", "warn"],
+  approved: ["Approved", "good"],
+  done_comment: ["Approved, with notes", "good"],
+  closed: ["Closed", "calm"],
+};
+
+/** @type {Record<string, Status>} By stop reason, or by state. */
+const ENDINGS = {
+  approved: ["Approved", "good"],
+  merged: ["Merged", "good"],
+  done: ["Done", "good"],
+  blocking: ["Changes needed", "bad"],
+  review_only: ["Changes needed", "bad"],
+  gate_failed: ["Tests failed", "bad"],
+  unavailable: ["Could not finish", "bad"],
+  budget: ["Budget spent", "warn"],
+  dispute: ["Disputed", "warn"],
+  confirmation: ["To confirm", "warn"],
+  clarification: ["Has a question", "warn"],
+  host: ["Waiting for the host", "warn"],
+  pending: ["Waiting for the host", "warn"],
+  ci_pending: ["CI pending", "calm"],
+  ci_stalled: ["CI stalled", "warn"],
+};
+
+/** @param {Run} run */
+export function isOutOfQuota({ flow, running, stop_reason }) {
+  return flow ? flow.stopReason === "quota" : !running && stop_reason === "quota";
+}
+
+/** @param {Run} run */
+export function isActive({ flow, running }) {
+  return running || (flow !== null && !["approved", "done_comment", "closed"].includes(flow.state));
+}
+
+/** @param {Run} run @returns {Status} */
+export function statusOf(run) {
+  if (isOutOfQuota(run)) return ["Out of quota", "warn"];
+  if (run.flow) return PHASES[run.flow.state] ?? [words(run.flow.state), "calm"];
+  if (run.running) return ["Running", "busy"];
+  const ending = run.stop_reason ?? run.state ?? "not_started";
+  return ENDINGS[ending] ?? [words(ending), run.needs_you ? "warn" : "calm"];
+}
+
+/** @param {Run} run */
+export function resetTime(run) {
+  return run.flow ? run.flow.resumeAt : run.resume_at;
+}
+
+/** @type {Record<string, string>} */
+const SENTENCES = {
+  waiting_ready: "A review starts when the implementer ends a turn with `REVIEW_READY:`.",
+  spawn_pending: "The work is ready. The review starts when you say so.",
+  spawning: "The working tree is being set before the reviewer.",
+  reviewing: "The reviewer is reading the working tree.",
+  relay_pending: "The review is in. It goes to the implementer when you say so.",
+  relaying: "The review is on its way to the implementer.",
+  fixing: "The implementer has the findings. Its next `REVIEW_READY:` starts another round.",
+  paused: "Nothing new starts until you resume.",
+  closed: "The flow is closed.",
+};
+
+/** Where it stands, in a sentence. @param {Run} run */
+export function sentenceOf({ flow, message }) {
+  return (flow && (flow.stateDetail ?? SENTENCES[flow.state])) || message || "";
+}
+
+/** @param {Run} run */
+export function roundOf({ flow, round_number }) {
+  const round = flow ? flow.rounds.length : round_number;
+  return round ? `Round ${round}${flow?.roundLimit ? ` of ${flow.roundLimit}` : ""}` : "";
+}
