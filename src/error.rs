@@ -14,6 +14,8 @@ pub struct Failure {
 pub enum FailureKind {
     Error,
     Usage,
+    /// What a request names is not there.
+    Missing,
     /// Another run holds the target.
     Locked,
     /// A service is down; the same command may work later.
@@ -41,6 +43,10 @@ pub fn failure(message: impl Into<String>, hint: impl Into<String>) -> anyhow::E
 
 pub fn usage(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
     Failure::of(FailureKind::Usage, message, hint).into()
+}
+
+pub fn missing(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
+    Failure::of(FailureKind::Missing, message, hint).into()
 }
 
 pub fn unavailable(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {

@@ -6,6 +6,8 @@
 
 mod cli;
 
+mod server;
+
 mod workflow;
 
 mod report;
@@ -27,6 +29,7 @@ mod engine;
 
 mod error;
 mod text;
+mod transport;
 
 #[cfg(fuzzing)]
 pub mod fuzzing;

@@ -10,15 +10,14 @@ use super::Global;
 use super::flags::joined;
 use super::output;
 use super::target::TargetFlags;
-use crate::engine::{Choice, ItemId, Medium};
-use crate::error::usage;
+use crate::engine::ItemId;
 use crate::report::Progress;
 use crate::text::{list, printable};
-use crate::workflow::{Intent, Session, TargetName, WorkRef};
+use crate::workflow::{Intent, Ruling, Session, TargetName, WorkRef};
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("choice").required(true).multiple(true)))]
-#[command(group(clap::ArgGroup::new("confirm").conflicts_with_all(["pr", "issue", "uncommitted", "branch", "base", "repo"])))]
+#[command(group(clap::ArgGroup::new("confirm").conflicts_with_all(["pr", "issue", "flow", "uncommitted", "branch", "base", "repo"])))]
 pub struct Args {
     /// Close an item. That covers the same problem until its code changes; repeatable
     #[arg(long, value_name = "ITEM", group = "choice", requires = "reason", value_parser = item, value_delimiter = ',')]
@@ -74,33 +73,37 @@ fn item(text: &str) -> Result<ItemId, std::convert::Infallible> {
 }
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
-    let spoken = [args.revise.as_ref().map(|_| Choice::Revise), args.answer.as_ref().map(|_| Choice::Answer)];
-    let reason = args.reason.or(args.revise).or(args.answer).unwrap_or_default();
-    if (args.accept_changed_inputs || spoken.iter().any(Option::is_some)) && reason.trim().is_empty() {
-        return Err(usage("the text is empty", "say it in words; it is recorded"));
-    }
-    if !args.dismiss.is_empty() && reason.trim().is_empty() {
-        return Err(usage("a dismissal needs a reason", "say with --reason why the item is not a problem"));
-    }
-    if let Some(item) = args.dismiss.iter().find(|item| args.uphold.contains(item)) {
-        return Err(usage(format!("{item} cannot be both dismissed and upheld"), "choose one"));
-    }
+    let Args {
+        dismiss,
+        uphold,
+        extend,
+        skip_damaged,
+        confirm_plan,
+        confirm_final,
+        accept_changed_inputs,
+        revise,
+        answer,
+        reason,
+        ..
+    } = args;
+    let ruling = Ruling {
+        dismiss,
+        uphold,
+        extend,
+        skip_damaged,
+        confirm_plan,
+        confirm_final,
+        accept_changed_inputs,
+        revise,
+        answer,
+        reason,
+    };
+    ruling.check()?;
     let setup = args.target.github.setup(json!({}), None, &Rc::new(Progress::new(global.quiet, None)?))?;
-    let half = args.confirm_plan.then_some(Medium::Plan).or(args.confirm_final.then_some(Medium::Code));
+    let half = ruling.confirms();
     let name = if half.is_some() { TargetName::Work(WorkRef { task: None, half }) } else { args.target.name()? };
-    let mut session = Session::open(setup, &name, if args.dry_run { Intent::Read } else { Intent::Write }).await?;
-    if spoken.contains(&Some(Choice::Revise)) {
-        session = session.for_revision().await?;
-    }
-    let mut choices: Vec<Choice> = args.skip_damaged.then(|| session.skip_damage()).transpose()?.into_iter().collect();
-    choices.extend(args.dismiss.into_iter().map(Choice::Dismiss).chain(args.uphold.into_iter().map(Choice::Uphold)));
-    choices.extend(args.extend.map(|rounds| Choice::Extend(rounds.get())));
-    choices.extend(spoken.into_iter().flatten());
-    if half.is_some() {
-        choices.push(session.confirmation(args.accept_changed_inputs).await?);
-    }
-    let decisions: Vec<String> = choices.iter().map(ToString::to_string).collect();
-    let outcome = session.rule(choices, &reason, args.dry_run).await?;
+    let session = Session::open(setup, &name, if args.dry_run { Intent::Read } else { Intent::Write }).await?;
+    let (decisions, outcome) = ruling.hand_down(session, args.dry_run).await?;
     if global.json {
         output::json(&joined(json!(outcome), json!({"decisions": decisions, "dry_run": args.dry_run})));
     } else if args.dry_run {

@@ -12,6 +12,7 @@ use super::run::Watched;
 use crate::engine::Mode;
 use crate::prompt::memory::Refresh;
 use crate::report::{self, Commands, Progress};
+use crate::server::DEFAULT_PORT;
 use crate::workflow::{Intent, LocalRange, Purpose, Run, Session, TargetName, demo};
 
 #[derive(clap::Args)]
@@ -19,6 +20,14 @@ pub struct Args {
     /// Keep the repository, the ledger and the prompts, and say where
     #[arg(long)]
     keep: bool,
+
+    /// Then serve the page, with the demo's run on it
+    #[arg(long)]
+    serve: bool,
+
+    /// Its port on 127.0.0.1; 0 takes a free one
+    #[arg(long, default_value_t = DEFAULT_PORT, requires = "serve")]
+    port: u16,
 }
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
@@ -40,8 +49,12 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         refresh: Refresh::Nothing,
         commands,
     };
+    let dirs = setup.dirs.clone();
     let session = Session::open(setup, &target, Intent::Write).await?;
     let mut finished = Watched::new(Run::new(session, purpose).await?, progress).drive().await?;
+    if args.serve {
+        return super::serve::serve(dirs, args.port, Vec::new(), global).await;
+    }
     finished.outcome.log_dir.take_if(|_| !args.keep);
     finished.outcome.next_command.get_or_insert_with(|| "agent-loop review".into());
     Format::Text.print(&finished.outcome, global, report::summary);

@@ -13,6 +13,7 @@ mod detach;
 mod discuss;
 mod doctor;
 mod flags;
+mod flow;
 mod gates;
 mod hand_in;
 mod help;
@@ -30,6 +31,7 @@ mod resume;
 mod review;
 mod run;
 mod schedule;
+mod serve;
 mod skill;
 mod stages;
 mod stats;
@@ -144,6 +146,11 @@ enum Command {
     Watch(watch::Args),
     /// Sum up the finished runs, and what each reviewer found
     Stats(stats::Args),
+    /// Run flows, and serve a page that shows every run on this machine
+    Serve(serve::Args),
+    /// Start and steer flows, whose coder is a live session in tmux
+    #[command(subcommand)]
+    Flow(flow::Command),
     /// Run the loop on a throwaway repository, with scripted agents
     Demo(demo::Args),
     /// Check git, GitHub access, the agents and the settings
@@ -260,6 +267,8 @@ impl Command {
             Self::Schedule(args) => schedule::run(args, global).await,
             Self::Watch(args) => watch::run(args, global).await,
             Self::Stats(args) => stats::run(args, global).await,
+            Self::Serve(args) => serve::run(args, global).await,
+            Self::Flow(command) => flow::run(command, global).await,
             Self::Demo(args) => demo::run(args, global).await,
             Self::Doctor(args) => doctor::run(args, global).await,
             Self::Gates(command) => command.run(global).await,

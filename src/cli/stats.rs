@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
-use serde_json::{Value, json};
 
 use super::{Global, output};
 use crate::config::Seconds;
@@ -41,7 +40,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         sum_up(&Dirs::from_environment()?, repository.as_ref(), args.window.as_deref().map(window).transpose()?)
             .await?;
     match global.json {
-        true => output::json(&as_json(&stats)),
+        true => output::json(&stats.as_json()),
         false if stats.runs == 0 => {
             output::text("No finished run is on record here. --all-repos counts every repository's.\n")
         }
@@ -50,30 +49,8 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     Ok(0)
 }
 
-fn dollars(usage: &Usage) -> Option<f64> {
-    usage.cost_micros.map(|micros| micros as f64 / 1e6)
-}
-
-fn per_fix(score: &Score) -> Option<u64> {
-    score.usage.total_tokens().checked_div(score.fixed)
-}
-
-fn as_json(stats: &Stats) -> Value {
-    let reviewer = |it: &Score| {
-        json!({
-            "reviewer": it.reviewer, "model": it.model, "raised": it.raised, "fixed": it.fixed, "dismissed": it.dismissed, "alone": it.alone,
-            "total_tokens": it.usage.total_tokens(), "tokens_per_fixed": per_fix(it), "estimated": it.usage.estimated, "cost_usd": dollars(&it.usage),
-        })
-    };
-    json!({
-        "runs": stats.runs, "outcomes": stats.outcomes, "rounds": stats.rounds, "seconds": stats.usage.seconds,
-        "total_tokens": stats.usage.total_tokens(), "estimated": stats.usage.estimated, "cost_usd": dollars(&stats.usage),
-        "unpriced_calls": stats.unpriced_calls, "reviewers": stats.reviewers.iter().map(reviewer).collect::<Value>(),
-    })
-}
-
 fn as_text(stats: &Stats) -> String {
-    let cost = |usage: &Usage| dollars(usage).map_or("unknown".into(), |dollars| format!("${dollars:.2}"));
+    let cost = |usage: &Usage| usage.cost_usd().map_or("unknown".into(), |dollars| format!("${dollars:.2}"));
     let tokens = |usage: &Usage, number: u64| format!("{}{number}", if usage.estimated { "~" } else { "" });
     let is_partial = stats.unpriced_calls > 0 && stats.usage.cost_micros.is_some();
     let unpriced = if is_partial {
@@ -109,7 +86,7 @@ fn as_text(stats: &Stats) -> String {
     for it in &stats.reviewers {
         let [raised, fixed, dismissed, alone] =
             [it.raised, it.fixed, it.dismissed, it.alone].map(|number| number.to_string());
-        let per_fix = per_fix(it).map_or("-".into(), |number| tokens(&it.usage, number));
+        let per_fix = it.tokens_per_fix().map_or("-".into(), |number| tokens(&it.usage, number));
         lines.push(row(name(it), [raised, fixed, dismissed, alone, per_fix, cost(&it.usage)]));
     }
     lines.extend(stats.usage.estimated.then(|| "\n~ estimated from the length of the text".into()));

@@ -24,11 +24,11 @@ pub struct Args {
     wait: Option<Seconds>,
 
     /// The result of a run that was started with --detach
-    #[arg(long, value_name = "ID", conflicts_with_all = ["all", "pr", "issue", "uncommitted", "branch", "repo", "reviewer", "reviewers", "format"])]
+    #[arg(long, value_name = "ID", conflicts_with_all = ["all", "pr", "issue", "flow", "uncommitted", "branch", "repo", "reviewer", "reviewers", "format"])]
     job: Option<String>,
 
     /// List the runs known on this machine
-    #[arg(long, conflicts_with_all = ["pr", "issue", "uncommitted", "branch", "exit_code", "repo", "reviewer", "reviewers", "format"])]
+    #[arg(long, conflicts_with_all = ["pr", "issue", "flow", "uncommitted", "branch", "exit_code", "repo", "reviewer", "reviewers", "format"])]
     all: bool,
 
     /// Exit as a loop would, rather than with 0 on any verdict

@@ -12,12 +12,12 @@ use super::flags::joined;
 use super::invocation;
 use super::line::CommandLine;
 use crate::config::Layer;
-use crate::engine::Event;
+use crate::engine::{Event, FlowId};
 use crate::error::usage;
 use crate::git::Repository;
 use crate::github::{Reference, RepoName};
 use crate::report::{Commands, Progress};
-use crate::workflow::{Base, ForkTrust, IssueRef, LocalRange, Setup, TargetName};
+use crate::workflow::{Base, FlowRef, ForkTrust, IssueRef, LocalRange, Setup, TargetName};
 
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "GitHub")]
@@ -83,6 +83,10 @@ pub struct TargetFlags {
     #[arg(long, value_name = "ISSUE", conflicts_with_all = ["pr", "uncommitted", "branch"])]
     pub issue: Option<Reference>,
 
+    /// A flow, by its id
+    #[arg(long, value_name = "ID", conflicts_with_all = ["pr", "issue", "uncommitted", "branch", "base", "repo"])]
+    flow: Option<String>,
+
     /// The local run of `review --uncommitted`
     #[arg(long, conflicts_with = "pr")]
     uncommitted: bool,
@@ -101,6 +105,9 @@ pub struct TargetFlags {
 
 impl TargetFlags {
     pub fn name(&self) -> Result<TargetName> {
+        if let Some(id) = &self.flow {
+            return Ok(TargetName::Flow(FlowRef { id: FlowId::new(id), snapshot: None }));
+        }
         if let Some(issue) = &self.issue {
             return Ok(TargetName::Issue(IssueRef {
                 base: self.base.clone(),

@@ -1,6 +1,7 @@
 //! What a run tells whoever is watching.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -42,6 +43,25 @@ impl fmt::Display for Role {
     }
 }
 
+/// A tmux pane.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PaneRef {
+    pub pane_id: String,
+    pub window_name: String,
+}
+
+/// Where a turn can be found while it runs.
+#[derive(Debug, Clone, Default)]
+pub struct Seating {
+    pub pid: Option<u32>,
+    /// What the CLI calls the conversation.
+    pub session: Option<String>,
+    /// Its transcript in a pane, else the log of its output.
+    pub transcript: Option<PathBuf>,
+    pub pane: Option<PaneRef>,
+}
+
 /// A task is a running agent or check. Its `label` is unique while it runs.
 #[derive(Debug, Clone)]
 pub enum Event {
@@ -65,6 +85,14 @@ pub enum Event {
         tokens: Option<u64>,
         bytes: u64,
     },
+    /// Something that it said or did, without secrets.
+    TaskOutput {
+        label: String,
+        text: String,
+    },
+    Seated(Role, Seating),
+    /// What a seat in a pane waits for a person to answer; `None` once they have.
+    Asking(Option<String>),
     TaskEnded {
         label: String,
     },

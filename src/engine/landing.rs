@@ -64,7 +64,7 @@ fn board<'a>(standing: &Standing<'a>, facts: &'a Facts) -> Option<(&'a Board, &'
 pub(super) fn results_due(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
     let Some((board, rules)) = board(standing, facts) else { return Vec::new() };
     let has_coder = match standing.policy.mode {
-        Mode::Loop => true,
+        Mode::Loop | Mode::Relay => true,
         Mode::Fix => standing.missing_reviewers().is_empty(),
         Mode::Review | Mode::Triage | Mode::Exchange => false,
     };

@@ -51,6 +51,11 @@ name! {
     RequirementId
 }
 
+name! {
+    /// Eight hex digits.
+    FlowId
+}
+
 impl Sha {
     pub fn short(&self) -> &str {
         crate::text::head(&self.0, 7)

@@ -178,7 +178,7 @@ fn halt(standing: &Standing<'_>, facts: &Facts) -> Option<Stop> {
     match standing.policy.mode {
         Mode::Exchange if facts.rounds_run <= 1 => None,
         _ if facts.rounds_run > 0 && standing.policy.mode != Mode::Loop => Some(Stop::ReviewOnly),
-        Mode::Loop if reversal.is_some() => reversal.map(Stop::Reversal),
+        Mode::Loop | Mode::Relay if reversal.is_some() => reversal.map(Stop::Reversal),
         // Pushes reset the limit, but cannot keep one invocation going for ever.
         Mode::Loop if standing.round.is_none() && facts.rounds_run >= standing.round_limit() => {
             Some(Stop::RoundLimit(standing.round_limit()))
@@ -266,9 +266,13 @@ fn conclude(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
         Mode::Exchange if has_read => stop(Stop::ReviewOnly),
         Mode::Review | Mode::Triage => stop(Stop::ReviewOnly),
         _ if facts.untrusted => stop(Stop::NeedsTrust),
-        Mode::Loop | Mode::Fix | Mode::Exchange => match settle_disputes(standing, facts, &open) {
+        Mode::Loop | Mode::Fix | Mode::Exchange | Mode::Relay => match settle_disputes(standing, facts, &open) {
             actions if actions.is_empty() => {
-                let fix = || reason_not_to_fix(standing, facts, &open).map_or(Action::Fix, Action::Stop);
+                let turn = match standing.policy.mode {
+                    Mode::Relay => Action::Stop(Stop::Host(standing.policy.coder.iter().cloned().collect())),
+                    _ => Action::Fix,
+                };
+                let fix = || reason_not_to_fix(standing, facts, &open).map_or(turn, Action::Stop);
                 vec![bots::reason_not_to_fix(standing, facts).unwrap_or_else(fix)]
             }
             actions => actions,
@@ -319,7 +323,7 @@ fn reason_not_to_fix(standing: &Standing<'_>, facts: &Facts, open: &[&Item]) -> 
         Some(Stop::NoProgress(stall.clone()))
     } else if let Some(stop) = reason_not_to_ask(standing, facts) {
         Some(stop)
-    } else if only_the_gate && standing.policy.test_command.is_none() && standing.policy.mode == Mode::Loop {
+    } else if only_the_gate && standing.policy.test_command.is_none() && standing.policy.mode.loops() {
         // No fix could close it.
         Some(Stop::GateFailed)
     } else if standing.counted_rounds().len() >= limit as usize || facts.rounds_run + 1 >= limit {

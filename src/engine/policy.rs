@@ -21,6 +21,8 @@ pub enum Mode {
     Fix,
     /// Have the coder answer, if it is its turn, and review the result once.
     Exchange,
+    /// As the loop, but stop where a fix is due: the coder is a live session, and answers in its own time.
+    Relay,
 }
 
 /// What the subject is made of.
@@ -33,6 +35,11 @@ pub enum Medium {
 }
 
 impl Mode {
+    /// It goes on for as long as there are rounds.
+    pub fn loops(self) -> bool {
+        matches!(self, Self::Loop | Self::Relay)
+    }
+
     pub fn fixes(self) -> bool {
         matches!(self, Self::Loop | Self::Fix | Self::Exchange)
     }

@@ -19,6 +19,12 @@ pub struct Score {
     pub usage: Usage,
 }
 
+impl Score {
+    pub fn tokens_per_fix(&self) -> Option<u64> {
+        self.usage.total_tokens().checked_div(self.fixed)
+    }
+}
+
 impl AddAssign<&Score> for Score {
     fn add_assign(&mut self, other: &Self) {
         self.raised += other.raised;

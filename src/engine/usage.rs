@@ -21,7 +21,21 @@ pub struct Usage {
     pub seconds: u64,
 }
 
+const MICROS_PER_DOLLAR: f64 = 1e6;
+
+pub fn dollars(micros: u64) -> f64 {
+    micros as f64 / MICROS_PER_DOLLAR
+}
+
+pub fn micros(dollars: f64) -> u64 {
+    (dollars * MICROS_PER_DOLLAR).round() as u64
+}
+
 impl Usage {
+    pub fn cost_usd(&self) -> Option<f64> {
+        self.cost_micros.map(dollars)
+    }
+
     pub fn total_tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
     }

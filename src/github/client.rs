@@ -84,10 +84,7 @@ impl Client {
         [Duration::from_millis(200), Duration::from_millis(600), Duration::from_secs(2), Duration::from_secs(5)];
 
     pub fn new(access: Access, deadline: Duration, on_wait: impl Fn(String) + 'static) -> Result<Self> {
-        #[expect(deprecated, reason = "reqwest panics without a provider, and the other one is a long C build")]
-        let _already_installed = rustls::crypto::ring::default_provider().install_default();
-        // Following a redirect would turn a POST into a GET.
-        let mut transport = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+        let mut transport = crate::transport::builder();
         if [&access.rest, &access.graphql].iter().any(|url| url.scheme() == "http") {
             transport = plain_http(transport, &access.rest)?;
         }

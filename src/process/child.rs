@@ -89,6 +89,11 @@ impl Child {
         })
     }
 
+    /// The shim's.
+    pub fn pid(&self) -> Option<u32> {
+        self.shim.id()
+    }
+
     /// The next piece of output, or `None` once the child has ended. Safe to cancel.
     pub async fn read(&mut self) -> Option<(Stream, &[u8])> {
         while self.stdout.reader.is_some() || self.stderr.reader.is_some() {

@@ -70,6 +70,17 @@ impl Environment {
         self
     }
 
+    /// The words to put before a command that somebody else will start. Anybody can read them, so no value may be secret.
+    pub(super) fn as_command(&self) -> Vec<OsString> {
+        let last_words: std::collections::BTreeMap<_, _> = self.0.iter().cloned().collect();
+        let removed =
+            last_words.iter().filter(|(_, value)| value.is_none()).flat_map(|(name, _)| ["-u".into(), name.clone()]);
+        let set = last_words.iter().filter_map(|(name, value)| {
+            Some([name.as_os_str(), value.as_ref()?].join("=".as_ref() as &std::ffi::OsStr))
+        });
+        ["env".into()].into_iter().chain(removed).chain(set).collect()
+    }
+
     pub(super) fn apply(&self, command: &mut Command) {
         for (name, value) in &self.0 {
             match value {

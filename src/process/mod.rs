@@ -6,6 +6,7 @@ mod child;
 pub mod environment;
 pub mod scope;
 pub mod shim;
+pub mod tmux;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -2,6 +2,7 @@
 //! comes first so that vendors can cache it.
 
 pub mod discussion;
+pub mod flow;
 mod items;
 pub mod judge;
 pub mod memory;
@@ -41,6 +42,9 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "coder_reply.md",
         "context.md",
         "fix.md",
+        "flow_kickoff.md",
+        "flow_relay.md",
+        "flow_review.md",
         "items.md",
         "repair.md",
         "resolve.md",

@@ -65,10 +65,15 @@ impl StopReason {
         }
     }
 
+    /// Running again would not get past it.
+    pub fn needs_a_person(self) -> bool {
+        matches!(self.exit_code(), 4 | 5) && self != Self::ReviewOnly
+    }
+
     /// `None` for a plain error.
     pub fn of_failure(kind: FailureKind) -> Option<Self> {
         match kind {
-            FailureKind::Error | FailureKind::Usage => None,
+            FailureKind::Error | FailureKind::Usage | FailureKind::Missing => None,
             FailureKind::Budget => Some(Self::Budget),
             FailureKind::Locked => Some(Self::Locked),
             FailureKind::Unavailable => Some(Self::Unavailable),

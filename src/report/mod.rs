@@ -4,6 +4,7 @@ mod ci;
 pub mod discussion;
 mod ending;
 mod findings;
+mod flow;
 mod outcome;
 mod progress;
 mod receipt;
@@ -15,8 +16,9 @@ mod views;
 
 pub use ending::{Commands, Ending, StopReason};
 pub use findings::{annotations, markdown, sarif};
+pub use flow::flow;
 pub use outcome::Outcome;
-pub use progress::Progress;
+pub use progress::{Progress, describe};
 pub use receipt::receipt;
 pub use revisions::revision_record;
 pub use style::{BAD, BOLD, DIM, GOOD, WARN, paint};

@@ -86,6 +86,7 @@ impl Progress {
                     (task.tokens, task.bytes, task.last_output) = (tokens.or(task.tokens), bytes, Instant::now());
                 }
             }
+            Event::TaskOutput { .. } | Event::Seated(..) | Event::Asking(_) => {}
             Event::TaskEnded { label } => drop(self.tasks.borrow_mut().remove(&label)),
             Event::Retry { seat, fault, wait } => {
                 self.say(&tagged(&seat, "RETRY", &format!("{}; again in {}", fault.message, style::elapsed(wait))))
@@ -191,7 +192,8 @@ fn tagged(seat: &SeatName, tag: &str, text: &str) -> String {
     format!("{} {}", paint(WARN, format!("{agent}_{tag}:")), printable(text))
 }
 
-fn describe(record: &Record) -> String {
+/// A record in one line.
+pub fn describe(record: &Record) -> String {
     let what = match &record.entry {
         Entry::Review(review) => text::verdict(&ReviewView::new(
             review,

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep_until};
 use super::Desk;
 use super::dialect::{self, Ending, Job, NESTING_VARIABLES, Transcript};
 use super::reply::{REPLY_LIMIT, holds_reply};
-use crate::engine::{Cause, Event, Fault, Role, Usage};
+use crate::engine::{Cause, Event, Fault, Role, Seating, Usage};
 use crate::process::scope::Scope;
 use crate::process::{CappedLog, Child, Environment, Launch, Lines, Stream, Tail};
 use crate::store;
@@ -16,6 +16,7 @@ use crate::text::printable;
 
 /// An event holds the reply, escaped and sometimes twice.
 const EVENT_LIMIT: usize = 4 * REPLY_LIMIT;
+const LONGEST_SHOWN: usize = 16 << 10;
 /// How long a CLI may stay after its last event. Some idle for seconds, and some for ever.
 const LINGER: Duration = Duration::from_millis(500);
 /// Longer where the exit status still has something to say.
@@ -33,6 +34,8 @@ pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
     let started = Instant::now();
     let mut child = Child::spawn(&Launch { scope, ..launch(desk, job)? })?;
     let mut output = Output::new(desk, job)?;
+    output.seating.pid = child.pid();
+    output.tell_seating();
     let mut last_output = started;
     let mut ended_at = None;
     let cut_short = loop {
@@ -43,6 +46,7 @@ pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
                 None => break None,
             },
             () = sleep_until(deadline) => break Some(fault),
+            fault = desk.recall.given() => break Some(Some(fault)),
         }
         last_output = Instant::now();
         ended_at = ended_at.or(output.transcript.ending.map(|_| last_output));
@@ -138,6 +142,9 @@ struct Output<'a> {
     stderr: Tail,
     logs: [CappedLog; 2],
     bytes: u64,
+    seating: Seating,
+    /// Of stdout and stderr, for whoever is watching.
+    shown: [Lines; 2],
 }
 
 impl<'a> Output<'a> {
@@ -152,7 +159,29 @@ impl<'a> Output<'a> {
             stderr: Tail::default(),
             logs: [log("stdout.log")?, log("stderr.log")?],
             bytes: 0,
+            seating: Seating { transcript: Some(job.scratch.join("stdout.log")), ..Seating::default() },
+            shown: [Lines::new(LONGEST_SHOWN), Lines::new(LONGEST_SHOWN)],
         })
+    }
+
+    fn tell_seating(&self) {
+        (self.desk.emit)(Event::Seated(self.job.request.role, self.seating.clone()));
+    }
+
+    /// Whole lines, so that no secret escapes by being cut in two.
+    fn show(&mut self, stream: Stream, bytes: &[u8]) {
+        let mut said = std::mem::take(&mut self.transcript.said);
+        if stream == Stream::Stderr || !dialect::streams_events(self.job.seat) {
+            self.shown[stream as usize].push(bytes, |line| said.push(String::from_utf8_lossy(line).into_owned()));
+        }
+        if !said.is_empty() {
+            let text = self.desk.secrets.scrub(&said.join("\n"));
+            (self.desk.emit)(Event::TaskOutput { label: self.job.request.label.clone(), text });
+        }
+        if let Some(session) = self.transcript.session.take() {
+            self.seating.session = Some(printable(&session));
+            self.tell_seating();
+        }
     }
 
     fn push(&mut self, stream: Stream, bytes: &[u8]) {
@@ -177,6 +206,7 @@ impl<'a> Output<'a> {
                 }
             }
         }
+        self.show(stream, bytes);
         let in_short =
             |doing: String| self.desk.secrets.scrub(&doing.replace(&format!("{}/", self.job.workdir.display()), ""));
         (self.desk.emit)(Event::TaskProgress {
@@ -200,16 +230,11 @@ impl<'a> Output<'a> {
         let is_idle_first = has_events
             && self.transcript.running_tools.is_empty()
             && last_output + patience < started + self.job.timeout;
-        let (deadline, message) = match is_idle_first {
-            true => {
-                (last_output + patience, format!("it was silent for {} s (inactivity_timeout)", patience.as_secs_f64()))
-            }
-            false => (
-                started + self.job.timeout,
-                format!("it did not finish within {} s (--timeout)", self.job.timeout.as_secs_f64()),
-            ),
-        };
-        (deadline, Some(Fault::new(Cause::Timeout, message)))
+        if is_idle_first {
+            let message = format!("it was silent for {} s (inactivity_timeout)", patience.as_secs_f64());
+            return (last_output + patience, Some(Fault::new(Cause::Timeout, message)));
+        }
+        (started + self.job.timeout, Some(self.job.timed_out()))
     }
 
     fn finish(mut self) -> (Transcript, String, usize) {

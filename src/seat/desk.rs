@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::attempt::attempt;
 use super::dialect::{FIRST_WITH_EVENTS, Job};
 use super::reply::{Flaw, Reply};
-use super::{Agent, Allowance, Seat, endpoint, host, probe};
+use super::{Agent, Allowance, Seat, endpoint, host, pane, probe};
 use crate::config::Settings;
 use crate::engine::{Call, Cause, Event, Fault, ItemId, RequirementId, Role, Sha, Usage};
 use crate::prompt::{self, ReplyKind, Strictness};
@@ -146,6 +146,23 @@ pub struct Desk {
     /// Only replies that were handed in are wanted; nobody is asked.
     pub only_collects: bool,
     pub allowance: Allowance,
+    pub reviews_in_panes: bool,
+    pub recall: Recall,
+}
+
+/// Ends a run's turns early, giving each agent its time to leave.
+#[derive(Clone, Default)]
+pub struct Recall(tokio::sync::watch::Sender<bool>);
+
+impl Recall {
+    pub fn give(&self) {
+        self.0.send_replace(true);
+    }
+
+    pub(super) async fn given(&self) -> Fault {
+        let _ = self.0.subscribe().wait_for(|is_given| *is_given).await;
+        Fault::new(Cause::Other, "it was cancelled")
+    }
 }
 
 impl Desk {
@@ -295,8 +312,11 @@ impl Desk {
                     request.role.to_string()
                 },
             });
-            let attempt =
-                if seat.is_endpoint() { endpoint::attempt(self, &job).await } else { attempt(self, &job).await };
+            let attempt = match request.role {
+                _ if seat.is_endpoint() => endpoint::attempt(self, &job).await,
+                Role::Reviewer if self.reviews_in_panes => Box::pin(pane::reviewer::attempt(self, &job)).await,
+                _ => attempt(self, &job).await,
+            };
             (self.emit)(Event::TaskEnded { label: request.label.clone() });
             let attempt = attempt?;
             drop(slot);

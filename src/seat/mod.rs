@@ -7,6 +7,7 @@ mod dialect;
 pub mod endpoint;
 mod fault;
 pub mod host;
+pub mod pane;
 pub mod probe;
 pub mod reply;
 mod reset;
@@ -17,13 +18,18 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 pub use allowance::Allowance;
-pub use desk::{Desk, Request, SavedRequest, Turn};
+pub use desk::{Desk, Recall, Request, SavedRequest, Turn};
 pub use roster::{Roster, Wanted, named_models, seat_names};
 
 use crate::config::{AgentSettings, ModelChoice, SeatSpec, Settings};
 use crate::engine::SeatName;
 use crate::error::{failure, usage};
 use crate::text::{closest, list};
+
+/// The time to come that a usage-limit banner names.
+pub fn reset_of(banner: &str) -> Option<jiff::Timestamp> {
+    reset::reset_time(banner, &jiff::ZonedDateTime::now()).filter(|time| *time > jiff::Timestamp::now())
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Agent {

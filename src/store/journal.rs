@@ -15,6 +15,20 @@ pub struct Journal {
     dir: PathBuf,
 }
 
+/// The hold of a process on a run.
+pub struct RunLock {
+    lock: Lock,
+    journal: Journal,
+}
+
+/// A server lives on after its turn, and must not pass for the holder.
+impl Drop for RunLock {
+    fn drop(&mut self) {
+        let _ = self.lock.sign("");
+        self.journal.ring();
+    }
+}
+
 /// An effect in the outbox.
 pub struct Queued<T> {
     pub identity: String,
@@ -76,12 +90,17 @@ impl Journal {
         self.dir.join("lock")
     }
 
+    /// Tells whoever watches the folder of all runs that this one has changed.
+    pub fn ring(&self) {
+        let _ = std::fs::File::open(&self.dir).and_then(|dir| dir.set_modified(std::time::SystemTime::now()));
+    }
+
     pub fn try_lock(&self) -> Result<Option<Lock>> {
         Lock::try_take(&self.lock_file())
     }
 
     /// Makes this the only run on `target`, or says who is.
-    pub fn lock(&self, target: &str, command: &str) -> Result<Lock> {
+    pub fn lock(&self, target: &str, command: &str) -> Result<RunLock> {
         let Some(mut lock) = self.try_lock()? else {
             let holder = std::fs::read_to_string(self.lock_file()).unwrap_or_default();
             let message = format!("another run holds {target}: {holder}");
@@ -93,7 +112,8 @@ impl Journal {
             .into());
         };
         lock.sign(&format!("process {}, since {:.0}, `{command}`", std::process::id(), jiff::Timestamp::now()))?;
-        Ok(lock)
+        self.ring();
+        Ok(RunLock { lock, journal: self.clone() })
     }
 
     /// The process that is running on this target, if one is. Asking takes no lock, since that
@@ -109,6 +129,10 @@ impl Journal {
 
     pub fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         read_json(&self.dir.join(format!("{name}.json")))
+    }
+
+    pub fn changed_at(&self, name: &str) -> Option<jiff::Timestamp> {
+        self.dir.join(format!("{name}.json")).metadata().ok()?.modified().ok()?.try_into().ok()
     }
 
     pub fn write(&self, name: &str, data: &impl Serialize) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod journal;
 mod lock;
+mod watch;
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
@@ -13,8 +14,9 @@ use etcetera::BaseStrategy;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use journal::Journal;
+pub use journal::{Journal, RunLock};
 pub use lock::Lock;
+pub use watch::{Changes, Watch};
 
 use crate::error::failure;
 use crate::text::{digest, head};
@@ -137,6 +139,13 @@ struct Versioned<T> {
 
 pub fn write_json(path: &Path, data: &impl Serialize) -> Result<()> {
     write_atomically(path, &serde_json::to_vec(&Versioned { version: FORMAT_VERSION, data })?)
+}
+
+/// As [`write_json`], for a copy of what is kept elsewhere: readers see it whole, and nobody waits for the disk.
+pub fn publish_json(path: &Path, data: &impl Serialize) -> Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    file.write_all(&serde_json::to_vec(&Versioned { version: FORMAT_VERSION, data })?)?;
+    file.persist(path).map(drop).with_context(|| format!("cannot write {}", path.display()))
 }
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {

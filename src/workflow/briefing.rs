@@ -46,10 +46,7 @@ pub(super) async fn context(session: &Session, refresh: Refresh) -> Result<Conte
         .inspect_err(|error| session.setup.note(format!("going on without repository memory: {error:#}")))
         .ok()
         .flatten();
-    Ok(renewed(
-        session,
-        Context { guidelines, memory, instructions: site.settings.instructions.clone(), ..Context::default() },
-    ))
+    Ok(renewed(session, Context { guidelines, memory, ..Context::default() }))
 }
 
 /// With what can change during a run as it is now.
@@ -75,6 +72,13 @@ pub(super) fn renewed(session: &Session, context: Context) -> Context {
         requirements: charter.requirements.clone(),
         plan: charter.plan.clone().map(|plan| Plan { text: ledger::plan::readable(&plan.text), ..plan }),
         answers,
+        instructions: session
+            .settings()
+            .instructions
+            .iter()
+            .chain(&charter.guidance)
+            .cloned()
+            .reduce(|a, b| a + "\n\n" + &b),
         ..context
     }
 }

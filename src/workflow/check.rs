@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::bench::cannot_start;
 use super::workshop::{Done, Stage, Workshop};
 use crate::config::CheckSpec;
-use crate::engine::{Check, CheckResult, CheckStatus, Entry, Event, Item, Mode, RecordId, Sha};
+use crate::engine::{Check, CheckResult, CheckStatus, Entry, Event, Item, RecordId, Sha};
 use crate::gate::{self, Outcome, Runner, Runtimes};
 use crate::git::{Checkout, Pool};
 use crate::prompt::testing::{Testing, advice};
@@ -45,7 +45,7 @@ pub(super) async fn check(stage: Stage, check: Check, is_step: bool) -> Result<D
         exit_code: outcome.exit_code(),
         output_tail: outcome.output_tail(),
         error: not_started.map(|failed| failed.output_tail.clone()),
-        for_coder: stage.policy.mode == Mode::Loop,
+        for_coder: stage.policy.mode.loops(),
         parts: outcome.checks.iter().map(|check| check.part.clone()).collect(),
         check,
     };

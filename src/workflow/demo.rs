@@ -54,6 +54,7 @@ pub async fn set_up(root: &Path, emit: Rc<dyn Fn(Event)>) -> Result<Setup> {
         command_line: "agent-loop demo".into(),
         emit,
         ignores_cool_downs: false,
+        recall: Default::default(),
         defaults: None,
         users_own: None,
         stronger: vec![settings],

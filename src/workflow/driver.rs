@@ -322,6 +322,7 @@ impl Run {
         }
         if self.announced.replace(self.round) != Some(self.round) && self.round > 0 {
             (self.session.setup.emit)(Event::RoundStarted { number: self.round, head: self.session.head().clone() });
+            self.session.show(&self.outcome(None));
         }
         if let Some(parts) = tasks.iter().map(|task| task.calls).max().filter(|parts| *parts > 1) {
             let calls = count(tasks.iter().map(|task| task.calls).sum(), "call");
@@ -342,7 +343,9 @@ impl Run {
             }
         }
         let terms = terms(&self.session.state, &self.policy, &self.roster);
-        self.session.record(done, terms, &self.policy).await
+        self.session.record(done, terms, &self.policy).await?;
+        self.session.show(&self.outcome(None));
+        Ok(())
     }
 
     /// Records a person's ruling, so that the run can be driven on.

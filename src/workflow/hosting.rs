@@ -1,16 +1,14 @@
 //! The host's side of a run: noticing what it has committed, and taking in a reply that it hands in.
 
-use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::policy::terms;
 use super::proposal::FirstTurn;
-use super::{Intent, Purpose, Run, Session, Setup, TargetName, WorkRef};
-use crate::config::Layer;
+use super::setup::Address;
+use super::{Purpose, Run, Session, TargetName, WorkRef};
 use crate::engine::{
     Action, Cause, Commits, Entry, Event, Fix, Medium, Policy, RecordId, Response, Role, RoundState, SeatName, Stance,
     is_coming,
@@ -19,18 +17,14 @@ use crate::error::failure;
 use crate::prompt::ReplyKind;
 use crate::seat::host::{self, HostRequest};
 use crate::seat::reply::{Draft, Followup, Implementation, Reply};
-use crate::store;
+use crate::store::{self, Dirs};
 
-/// `ticket.json` in a request's folder: how to open its run again, from anywhere.
+/// `ticket.json` in a request's folder: how to go on with its run.
 #[derive(Serialize, Deserialize)]
 pub struct Ticket {
-    target: TargetName,
+    #[serde(flatten)]
+    address: Address,
     purpose: Purpose,
-    dir: PathBuf,
-    gh_command: String,
-    github_args: String,
-    /// From the variables and from the flags.
-    settings: Vec<Value>,
 }
 
 impl Ticket {
@@ -42,13 +36,7 @@ impl Ticket {
     }
 
     pub async fn open(self, command_line: String, emit: Rc<dyn Fn(Event)>) -> Result<Run> {
-        let setup = Setup {
-            gh_command: self.gh_command,
-            github_args: self.github_args,
-            stronger: self.settings.into_iter().map(Layer::from_flags).collect(),
-            ..Setup::new(self.dir, Layer::default(), command_line, emit)?
-        };
-        let mut session = Session::open(setup, &self.target, Intent::Write).await?;
+        let mut session = self.address.open(Dirs::from_environment()?, command_line, emit).await?;
         session.only_collects = true;
         Run::new(session, self.purpose).await
     }
@@ -62,17 +50,11 @@ impl Session {
     }
 
     pub(super) fn write_tickets(&self, purpose: &Purpose, policy: &Policy) -> Result<()> {
-        let ticket = Ticket {
-            target: match self.target.work() {
-                Some(work) => TargetName::Work(WorkRef { task: Some(work.task.clone()), half: Some(work.half) }),
-                None => self.name.clone(),
-            },
-            purpose: purpose.clone(),
-            dir: self.setup.dir.clone(),
-            gh_command: self.setup.gh_command.clone(),
-            github_args: self.setup.github_args.clone(),
-            settings: self.setup.stronger.iter().map(Layer::tree).collect(),
+        let target = match self.target.work() {
+            Some(work) => TargetName::Work(WorkRef { task: Some(work.task.clone()), half: Some(work.half) }),
+            None => self.name.clone(),
         };
+        let ticket = Ticket { address: Address::new(target, &self.setup), purpose: purpose.clone() };
         self.awaited_requests(policy)
             .iter()
             .try_for_each(|request| store::write_json(&request.dir.join(Ticket::FILE), &ticket))

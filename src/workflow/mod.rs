@@ -6,6 +6,7 @@
 mod artifacts;
 mod assignment;
 mod bench;
+pub mod board;
 pub mod bots;
 mod briefing;
 mod check;
@@ -22,6 +23,7 @@ pub mod doctor;
 mod driver;
 mod effects;
 mod filing;
+pub mod flow;
 mod follow_ups;
 mod hook_settings;
 mod hosting;
@@ -41,6 +43,7 @@ mod recording;
 mod reseating;
 mod resolving;
 mod reviewer;
+mod ruling;
 pub mod run_tests;
 mod scope;
 mod scripts;
@@ -59,9 +62,10 @@ mod workshop;
 
 pub use driver::{Purpose, Run};
 pub use hosting::Ticket;
+pub use ruling::Ruling;
 pub use session::{RunSummary, Session};
 pub use setup::{Intent, Setup};
-pub use target::{Assignment, Base, ForkTrust, IssueRef, LocalRange, TargetName, WorkFlags, WorkRef};
+pub use target::{Assignment, Base, FlowRef, ForkTrust, IssueRef, LocalRange, TargetName, WorkFlags, WorkRef};
 pub use working_tree::WorkingTree;
 
 use crate::error::{Failure, FailureKind};

@@ -10,6 +10,7 @@ use super::scripts::Scripts;
 use super::workshop::Workshop;
 use super::{Purpose, Session};
 use crate::config::FILE_NAME;
+use crate::engine::flow::ReviewerMode;
 use crate::engine::{Budget, Medium, Mode, Policy, Standing};
 use crate::error::failure;
 use crate::git::Identity;
@@ -21,8 +22,8 @@ use crate::text::list;
 pub(super) fn working_seats(roster: &Roster, mode: Mode) -> Vec<&Seat> {
     let mut seats: Vec<&Seat> = roster.repairer.iter().collect();
     seats.extend(roster.reviewers.iter().filter(|seat| mode != Mode::Fix && !seat.is_bot()));
-    seats.extend(roster.coder.iter().filter(|_| mode != Mode::Review));
-    seats.extend(roster.arbiter.iter().filter(|_| mode.fixes()));
+    seats.extend(roster.coder.iter().filter(|_| !matches!(mode, Mode::Review | Mode::Relay)));
+    seats.extend(roster.arbiter.iter().filter(|_| mode.fixes() || mode.loops()));
     seats
 }
 
@@ -104,6 +105,8 @@ pub(super) async fn workshop(
         repairer,
         only_collects: session.only_collects,
         allowance: allowance(session, Budget::default()),
+        reviews_in_panes: session.target.flow().is_some_and(|flow| flow.reviewer_mode == ReviewerMode::Pane),
+        recall: session.setup.recall.clone(),
         folders_made: 0.into(),
         settings: settings.clone(),
     };

@@ -12,7 +12,7 @@ use super::effects::Effect;
 use super::lease::Lease;
 use super::scope::Scope;
 use super::target::{Charter, Conversation, Observation, Range, Site, Target};
-use super::{Intent, Setup, TargetName};
+use super::{Intent, Setup, TargetName, board};
 use crate::config::{Layers, Settings};
 use crate::engine::{Event, Medium, Policy, Record, RequirementId, RoundState, Sha, Standing, State, Stop, Subject};
 use crate::ledger::{self, History, Link};
@@ -61,8 +61,11 @@ impl RunSummary {
 }
 
 impl Session {
-    pub async fn open(setup: Setup, name: &TargetName, intent: Intent) -> Result<Self> {
+    pub async fn open(mut setup: Setup, name: &TargetName, intent: Intent) -> Result<Self> {
         let (target, observation) = Target::open(&setup, name, intent).await?;
+        if intent == Intent::Write {
+            setup.emit = board::LiveLog::of(&target.site().journal).beside(setup.emit);
+        }
         let scope = Rc::new(Scope::new(target.site().mirror.clone(), &target.site().settings)?);
         let (subject, history, state, charter) = Default::default();
         let mut session = Self {
@@ -261,6 +264,8 @@ impl Session {
             round_number: outcome.round_number,
             head_sha: outcome.head_sha.clone(),
         };
-        self.site().journal.write(RunSummary::FILE, &summary)
+        self.site().journal.write(RunSummary::FILE, &summary)?;
+        self.show(outcome);
+        Ok(())
     }
 }

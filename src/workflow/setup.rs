@@ -4,12 +4,16 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use super::{Session, TargetName};
 use crate::config::{FILE_NAME, Layer, Layers};
 use crate::engine::{Event, Sha};
 use crate::git::{Mirror, Repository};
 use crate::process::environment::variable;
-use crate::store::{self, Dirs, Journal, Lock};
+use crate::seat::Recall;
+use crate::store::{self, Dirs, Journal, RunLock};
 
 /// Whether a command will write to the target. One that will takes its lock before reading.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,6 +36,7 @@ pub struct Setup {
     pub emit: Rc<dyn Fn(Event)>,
     /// Ask agents that are remembered to be out of quota.
     pub ignores_cool_downs: bool,
+    pub recall: Recall,
     /// The sources of settings: two that are weaker than the repository's file, and those stronger.
     pub defaults: Option<Layer>,
     pub users_own: Option<Layer>,
@@ -55,6 +60,7 @@ impl Setup {
             command_line,
             emit,
             ignores_cool_downs: false,
+            recall: Recall::default(),
             defaults: None,
             users_own,
             stronger,
@@ -98,7 +104,37 @@ impl Setup {
         Ok(self.layers_around(layers))
     }
 
-    pub(super) fn lock(&self, journal: &Journal, target: &str, intent: Intent) -> Result<Option<Lock>> {
+    pub(super) fn lock(&self, journal: &Journal, target: &str, intent: Intent) -> Result<Option<RunLock>> {
         (intent == Intent::Write).then(|| journal.lock(target, &self.command_line)).transpose()
+    }
+}
+
+/// How to open a run again, from anywhere.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Address {
+    pub target: TargetName,
+    pub dir: PathBuf,
+    gh_command: String,
+    github_args: String,
+    /// From the variables and from the flags.
+    settings: Vec<Value>,
+}
+
+impl Address {
+    pub fn new(target: TargetName, setup: &Setup) -> Self {
+        let Setup { dir, gh_command, github_args, stronger, .. } = setup.clone();
+        Self { target, dir, gh_command, github_args, settings: stronger.iter().map(Layer::tree).collect() }
+    }
+
+    /// For writing.
+    pub async fn open(self, dirs: Dirs, command_line: String, emit: Rc<dyn Fn(Event)>) -> Result<Session> {
+        let setup = Setup {
+            dirs,
+            gh_command: self.gh_command,
+            github_args: self.github_args,
+            stronger: self.settings.into_iter().map(Layer::from_flags).collect(),
+            ..Setup::new(self.dir, Layer::default(), command_line, emit)?
+        };
+        Session::open(setup, &self.target, Intent::Write).await
     }
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::target::github_remotes;
 use super::{Run, Session};
@@ -111,6 +112,24 @@ pub struct Stats {
     pub unpriced_calls: u64,
     /// Most fixed findings first.
     pub reviewers: Vec<Score>,
+}
+
+impl Stats {
+    pub fn as_json(&self) -> Value {
+        let reviewer = |it: &Score| {
+            json!({
+                "reviewer": it.reviewer, "model": it.model, "raised": it.raised, "fixed": it.fixed,
+                "dismissed": it.dismissed, "alone": it.alone, "total_tokens": it.usage.total_tokens(),
+                "tokens_per_fixed": it.tokens_per_fix(), "estimated": it.usage.estimated, "cost_usd": it.usage.cost_usd(),
+            })
+        };
+        json!({
+            "runs": self.runs, "outcomes": self.outcomes, "rounds": self.rounds, "seconds": self.usage.seconds,
+            "total_tokens": self.usage.total_tokens(), "estimated": self.usage.estimated,
+            "cost_usd": self.usage.cost_usd(), "unpriced_calls": self.unpriced_calls,
+            "reviewers": self.reviewers.iter().map(reviewer).collect::<Value>(),
+        })
+    }
 }
 
 pub enum Window {

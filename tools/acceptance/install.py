@@ -13,7 +13,7 @@ CLIS = {
     "gemini": ("@google/gemini-cli", "0.72.0"),
 }
 COMMON_PROGRAMS = ["gh", "git", "ip", "setpriv", "unshare"]
-PROGRAMS = {"real-clis": [*COMMON_PROGRAMS, "node"], "github": COMMON_PROGRAMS}
+PROGRAMS = {"real-clis": [*COMMON_PROGRAMS, "node", "tmux"], "github": COMMON_PROGRAMS}
 SECONDS = 600
 
 

@@ -48,7 +48,12 @@ agent-loop schedule list
 agent-loop watch --label agent-loop --list
 agent-loop watch --label agent-loop --repo acme/app --max-cost 5
 agent-loop stats --window 30d
+agent-loop serve --port 9000
+agent-loop flow start --spawn 'Add a --verbose flag' --coder claude --reviewer codex@xhigh
+agent-loop flow list
+agent-loop flow retry-round 1a2b3c4d --note 'Look at the locking'
 agent-loop demo --keep
+agent-loop demo --serve
 agent-loop doctor
 agent-loop init --yes
 agent-loop profile set lint 'cargo clippy' --optional

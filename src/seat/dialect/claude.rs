@@ -16,19 +16,22 @@ const WRITING: &[&str] =
     &["--setting-sources", "user", "--strict-mcp-config", "--permission-mode", "acceptEdits", "--allowedTools", "Bash"];
 const UNRESTRICTED: &[&str] = &["--setting-sources", "user", "--strict-mcp-config", "--dangerously-skip-permissions"];
 
-pub(super) fn invocation(job: &Job<'_>) -> Invocation {
+/// With the permissions of the job's role.
+pub(super) fn confined(job: &Job<'_>) -> Invocation {
     // Without the variable, an `@path` in a diff would inline that file, from anywhere on the machine.
-    let mut call = Invocation {
-        stdin: job.request.prompt.clone(),
-        variables: vec![("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")],
-        ..Invocation::default()
-    };
+    let mut call = Invocation { variables: vec![("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")], ..Invocation::default() };
     let permissions = match (job.writes(), job.unrestricted) {
         (false, _) => &[READING, if job.searches() { SEARCHING_TOOLS } else { READING_TOOLS }].concat()[..],
         (true, false) => WRITING,
         (true, true) => UNRESTRICTED,
     };
-    call.push(&["-p", "--output-format", "stream-json", "--verbose"]).permissions(job, permissions);
+    call.permissions(job, permissions);
+    call
+}
+
+pub(super) fn invocation(job: &Job<'_>) -> Invocation {
+    let mut call = Invocation { stdin: job.request.prompt.clone(), ..confined(job) };
+    call.args.splice(0..0, ["-p", "--output-format", "stream-json", "--verbose"].map(Into::into));
     call.option("--model", job.model.model.as_ref()).option("--effort", job.model.effort.as_ref());
     // One argument holds 128 KiB, so the item ids are left out of the schema.
     call.option("--json-schema", Some(job.request.kind.schema(&[], Strictness::Lenient).to_string()));
@@ -38,7 +41,10 @@ pub(super) fn invocation(job: &Job<'_>) -> Invocation {
 pub(super) fn read(transcript: &mut Transcript, event: &Value) {
     let blocks = event["message"]["content"].as_array().into_iter().flatten();
     match (event["type"].as_str().unwrap_or_default(), event["subtype"].as_str().unwrap_or_default()) {
-        ("system", "init") => transcript.model = event["model"].as_str().map(Into::into),
+        ("system", "init") => {
+            transcript.model = event["model"].as_str().map(Into::into);
+            transcript.session = event["session_id"].as_str().map(Into::into);
+        }
         ("system", "api_retry") => {
             transcript.note_error(event["error_status"].as_u64(), &event["error"]);
             transcript.doing = Some(format!("retrying after {}", event["error"].as_str().unwrap_or("an error")));
@@ -49,6 +55,7 @@ pub(super) fn read(transcript: &mut Transcript, event: &Value) {
         ("assistant", _) => {
             // Only a running figure: the result states the totals.
             transcript.usage = usage(&event["message"]["usage"]).or(transcript.usage);
+            transcript.said.extend(blocks.clone().filter_map(|block| block["text"].as_str().map(Into::into)));
             for block in blocks.filter(|block| block["type"] == "tool_use") {
                 transcript.tool_started(&block["id"], block["name"].as_str().unwrap_or_default(), &block["input"]);
             }
@@ -87,7 +94,7 @@ pub(super) fn read(transcript: &mut Transcript, event: &Value) {
 }
 
 /// claude counts cached tokens apart from the other input.
-fn usage(counts: &Value) -> Option<Usage> {
+pub fn usage(counts: &Value) -> Option<Usage> {
     let usage = tokens(counts, "input_tokens", "cache_read_input_tokens")?;
     let written = counts["cache_creation_input_tokens"].as_u64().unwrap_or(0);
     Some(Usage {

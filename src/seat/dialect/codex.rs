@@ -4,13 +4,12 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{Ending, Invocation, Job, Transcript, tokens};
-use crate::engine::Role;
+use crate::engine::{Role, Usage};
 use crate::prompt::Strictness;
 use crate::store;
 
-pub(super) fn invocation(job: &Job<'_>) -> Result<Invocation> {
-    let schema = job.scratch.join("schema.json");
-    store::write(&schema, job.request.kind.schema(&job.request.open_items, Strictness::Strict).to_string())?;
+/// With the permissions of the job's role.
+pub(super) fn confined(job: &Job<'_>) -> Invocation {
     let git_dir = job.workdir.join(".git").to_string_lossy().into_owned();
     let permissions: &[&str] = match (job.writes(), job.unrestricted) {
         (false, _) => &["-s", "read-only", "-c", "approval_policy=\"never\""],
@@ -20,18 +19,19 @@ pub(super) fn invocation(job: &Job<'_>) -> Result<Invocation> {
     // A JSON string is also a TOML one.
     let distrust = format!("projects={{{}={{trust_level=\"untrusted\"}}}}", Value::from(job.workdir.to_string_lossy()));
 
-    let mut call = Invocation { stdin: job.request.prompt.clone(), ..Invocation::default() };
-    call.push(&["exec", "--json"]).permissions(job, permissions);
-    // These keep out the repository's rules, `AGENTS.md`, skills and MCP servers.
-    call.push(&[
-        "--ignore-rules",
-        "-c",
-        "project_doc_max_bytes=0",
-        "-c",
-        "skills.include_instructions=false",
-        "-c",
-        &distrust,
-    ]);
+    let mut call = Invocation::default();
+    // These keep out the repository's `AGENTS.md`, skills and MCP servers.
+    call.permissions(job, permissions);
+    call.push(&["-c", "project_doc_max_bytes=0", "-c", "skills.include_instructions=false", "-c", &distrust]);
+    call
+}
+
+pub(super) fn invocation(job: &Job<'_>) -> Result<Invocation> {
+    let schema = job.scratch.join("schema.json");
+    store::write(&schema, job.request.kind.schema(&job.request.open_items, Strictness::Strict).to_string())?;
+    let mut call = Invocation { stdin: job.request.prompt.clone(), ..confined(job) };
+    call.args.splice(0..0, ["exec", "--json"].map(Into::into));
+    call.push(&["--ignore-rules"]);
     call.push(if job.request.role == Role::Repair { &["--skip-git-repo-check"] } else { &[] });
     call.push(match job.request.role {
         _ if job.searches() => &["-c", "web_search=\"live\""],
@@ -47,14 +47,19 @@ pub(super) fn invocation(job: &Job<'_>) -> Result<Invocation> {
 pub(super) fn read(transcript: &mut Transcript, event: &Value) {
     let item = &event["item"];
     match (event["type"].as_str().unwrap_or_default(), item["type"].as_str().unwrap_or_default()) {
-        ("item.completed", "agent_message") => transcript.text = item["text"].as_str().unwrap_or_default().to_owned(),
+        ("thread.started", _) => transcript.session = event["thread_id"].as_str().map(Into::into),
+        ("item.completed", "reasoning") => transcript.said.extend(item["text"].as_str().map(Into::into)),
+        ("item.completed", "agent_message") => {
+            transcript.text = item["text"].as_str().unwrap_or_default().to_owned();
+            transcript.said.push(transcript.text.clone());
+        }
         ("item.started", "command_execution") => transcript.tool_started(&item["id"], "running", item),
         ("item.started", kind @ ("mcp_tool_call" | "web_search" | "file_change")) => {
             transcript.tool_started(&item["id"], kind, item)
         }
         ("item.completed", _) => transcript.tool_ended(&item["id"]),
         ("turn.completed", _) => {
-            transcript.usage = tokens(&event["usage"], "input_tokens", "cached_input_tokens");
+            transcript.usage = usage(&event["usage"]);
             transcript.ending = Some(Ending::Answered);
         }
         ("turn.failed", _) => {
@@ -70,4 +75,8 @@ pub(super) fn read(transcript: &mut Transcript, event: &Value) {
         }
         _ => {}
     }
+}
+
+pub fn usage(counts: &Value) -> Option<Usage> {
+    tokens(counts, "input_tokens", "cached_input_tokens")
 }

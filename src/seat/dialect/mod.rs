@@ -17,6 +17,8 @@ use jiff::{Timestamp, ZonedDateTime};
 use serde_json::Value;
 
 pub(super) use antigravity::{CHAIN as ANTIGRAVITY_CHAIN, FIRST_WITH_EVENTS};
+pub(super) use claude::usage as claude_usage;
+pub(super) use codex::usage as codex_usage;
 
 use super::fault::classify;
 use super::{Agent, Request, Seat};
@@ -60,6 +62,10 @@ pub(super) struct Job<'a> {
 }
 
 impl Job<'_> {
+    pub fn timed_out(&self) -> Fault {
+        Fault::new(Cause::Timeout, format!("it did not finish within {} s (--timeout)", self.timeout.as_secs_f64()))
+    }
+
     fn writes(&self) -> bool {
         self.request.role == Role::Coder
     }
@@ -111,6 +117,11 @@ pub(super) fn invocation(job: &Job<'_>) -> Result<Invocation> {
     }
 }
 
+/// What keeps a reviewer to reading in its terminal interface, which only these two have for us.
+pub(super) fn in_a_pane(job: &Job<'_>) -> Invocation {
+    if job.seat.agent == Agent::Claude { claude::confined(job) } else { codex::confined(job) }
+}
+
 /// Whether the seat prints JSON events, rather than just its reply.
 pub(super) fn streams_events(seat: &Seat) -> bool {
     seat.agent != Agent::Custom && !(seat.agent == Agent::Antigravity && seat.settings.pty == Some(true))
@@ -123,6 +134,9 @@ pub(super) struct Transcript {
     pub model: Option<String>,
     pub usage: Option<Usage>,
     pub doing: Option<String>,
+    /// These two are taken as they come: what it has said and done, and the id of its conversation.
+    pub said: Vec<String>,
+    pub session: Option<String>,
     pub running_tools: HashSet<String>,
     pub ending: Option<Ending>,
     /// The latest error event. A turn can recover from one.
@@ -162,9 +176,8 @@ impl Transcript {
     }
 
     fn tool_started(&mut self, id: &Value, name: &str, input: &Value) {
-        let object =
-            ["command", "file_path", "path", "pattern"].iter().find_map(|key| input[key].as_str()).unwrap_or_default();
-        self.doing = Some(one_line(&clip(&format!("{name} {object}"), 200)));
+        self.doing = Some(tool_in_short(name, input));
+        self.said.extend(self.doing.clone());
         self.running_tools.insert(id.to_string());
     }
 
@@ -217,6 +230,11 @@ impl Transcript {
             fault
         })
     }
+}
+
+pub(super) fn tool_in_short(name: &str, input: &Value) -> String {
+    let object = ["command", "cmd", "file_path", "path", "pattern"].iter().find_map(|key| input[key].as_str());
+    one_line(&clip(&format!("{name} {}", object.unwrap_or_default()), 200))
 }
 
 fn tokens(counts: &Value, input: &str, cached: &str) -> Option<Usage> {

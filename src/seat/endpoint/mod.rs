@@ -97,9 +97,7 @@ pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
 }
 
 fn client(url: &Url) -> Result<reqwest::Client> {
-    #[expect(deprecated, reason = "reqwest panics without a provider, and the other one is a long C build")]
-    let _already_installed = rustls::crypto::ring::default_provider().install_default();
-    let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    let builder = crate::transport::builder();
     // A proxy would see the key in clear.
     let builder = if url.scheme() == "http" { builder.no_proxy().tls_certs_only([]) } else { builder };
     builder.build().context("cannot set up HTTPS")

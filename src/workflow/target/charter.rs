@@ -21,6 +21,8 @@ pub struct Charter {
     pub task: Option<String>,
     /// Comments on the issue by people with write access, each with its author.
     pub remarks: Vec<(String, String)>,
+    /// A person's note for this round's reviewer.
+    pub guidance: Option<String>,
     pub requirements: Vec<Requirement>,
     pub plan: Option<Plan>,
     /// The host's subagents that wrote the plan.

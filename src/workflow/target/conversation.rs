@@ -15,7 +15,7 @@ use crate::git::{Identity, Mirror, Remote, Repository};
 use crate::github::{Access, Client, Reference, RepoName, Thread};
 use crate::ledger::{self, Flow, History, Signer, Trust, marker, notice};
 use crate::process::environment::variable;
-use crate::store::{self, Journal, Lock};
+use crate::store::{self, Journal, RunLock};
 use crate::workflow::{Intent, Setup};
 
 /// An issue or pull request, and whom we believe on it.
@@ -143,7 +143,7 @@ fn remote(client: &Client, checkout: Option<&(Repository, Remote)>, clone_url: S
 pub(super) struct Claim {
     pub name: String,
     pub journal: Journal,
-    lock: Option<Lock>,
+    lock: Option<RunLock>,
 }
 
 fn signer_for(thread: &Thread) -> Option<Signer> {

@@ -6,9 +6,11 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::flow::charter_of;
 use super::range::{Resolver, unknown_revision};
 use super::work::{Work, WorkRef};
-use super::{Delivery, Observation, Range, Site};
+use super::{Delivery, FlowRef, Observation, Range, Site, TargetName};
+use crate::engine::flow::Flow;
 use crate::engine::{Commits, Medium, Sha};
 use crate::error::{failure, usage};
 use crate::git::{Identity, Mirror, Repository};
@@ -58,28 +60,31 @@ struct Pinned {
     heads: Vec<Sha>,
 }
 
-enum Head {
+pub(super) enum Head {
     Branch(String),
     Detached,
     /// A commit that is named outright, and that no branch of ours follows.
     Fixed(Sha),
     WorkingTree,
+    /// The working tree as it was when a flow's round began. Its parent is the base.
+    Snapshot(Sha),
 }
 
 pub struct Local {
     pub site: Site,
     pub work: Option<Work>,
-    repository: Repository,
-    head: Head,
+    pub flow: Option<Flow>,
+    pub(super) repository: Repository,
+    pub(super) head: Head,
     pinned: Pinned,
-    is_empty: bool,
+    pub(super) is_empty: bool,
     progress_log: Option<PathBuf>,
 }
 
 /// Where in the user's repository a run takes place.
 pub(super) struct Spot {
     repository: Repository,
-    head: Head,
+    pub head: Head,
     /// What names the head to a command, if it is not the one that is checked out.
     other_head: Option<String>,
     label: String,
@@ -113,7 +118,7 @@ impl Spot {
         let label = match &head {
             Head::Branch(name) => name.clone(),
             Head::Detached => "the detached head".into(),
-            Head::Fixed(commit) => commit.short().into(),
+            Head::Fixed(commit) | Head::Snapshot(commit) => commit.short().into(),
             Head::WorkingTree => format!("the working tree of {}", branch.as_deref().unwrap_or("the detached head")),
         };
         let folder = repository.root().file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -139,7 +144,7 @@ impl Spot {
     }
 }
 
-pub(super) fn ledger_of(journal: &Journal) -> PathBuf {
+pub fn ledger_of(journal: &Journal) -> PathBuf {
     journal.dir().join("ledger.jsonl")
 }
 
@@ -167,7 +172,7 @@ impl Local {
         Self::open_at(setup, spot, work.journal.clone(), &range, Some(work), intent).await
     }
 
-    async fn open_at(
+    pub(super) async fn open_at(
         setup: &Setup,
         Spot { repository, head, other_head, label, name, .. }: Spot,
         journal: Journal,
@@ -216,14 +221,34 @@ impl Local {
             layers,
             _lock: lock,
         };
-        let mut local =
-            Self { site, repository, head, work, pinned, is_empty: false, progress_log: setup.progress_log.clone() };
+        let mut local = Self {
+            site,
+            repository,
+            head,
+            work,
+            flow: None,
+            pinned,
+            is_empty: false,
+            progress_log: setup.progress_log.clone(),
+        };
         let observation = local.observe_at(commit).await?;
         local.is_empty = local.work.is_none() && observation.range.as_ref().is_some_and(|it| it.head == it.merge_base);
         if intent == Intent::Write && !local.is_empty && observation.range.is_some() {
             local.site.journal.write("range", &local.pinned)?;
         }
         Ok((local, observation))
+    }
+
+    /// Names this run, whatever is checked out later and wherever its base has moved.
+    pub fn lasting_name(&self) -> TargetName {
+        let range = |head, uncommitted| TargetName::Local(LocalRange { base: Base::OfLastRun, head, uncommitted });
+        match (&self.flow, &self.work, &self.head) {
+            (Some(flow), ..) => TargetName::Flow(FlowRef { id: flow.id.clone(), snapshot: None }),
+            (_, Some(work), _) => TargetName::Work(WorkRef { task: Some(work.task.clone()), half: Some(work.half) }),
+            (.., Head::Branch(name)) => range(Some(name.clone()), false),
+            (.., Head::Fixed(commit) | Head::Snapshot(commit)) => range(Some(commit.to_string()), false),
+            (.., head) => range(None, matches!(head, Head::WorkingTree)),
+        }
     }
 
     pub fn ledger(&self) -> PathBuf {
@@ -258,7 +283,12 @@ impl Local {
         })?;
         self.repository.complete(mirror, &[&merge_base, &commit]).await?;
         let mut history = ledger::file::read(&self.ledger())?;
-        let charter = self.work.as_ref().map(|work| work.charter.clone()).unwrap_or_default();
+        let charter = self
+            .work
+            .as_ref()
+            .map(|work| work.charter.clone())
+            .or(self.flow.as_ref().map(charter_of))
+            .unwrap_or_default();
         if !matches!(self.head, Head::WorkingTree) {
             let range = (self.medium() == Medium::Code).then_some(Range { head: commit, merge_base });
             return Ok(Observation { range, history, charter });
@@ -290,7 +320,7 @@ impl Local {
         let is_checked_out = match &self.head {
             Head::Branch(name) => self.repository.branch().await?.as_ref() == Some(name),
             Head::Detached | Head::WorkingTree => true,
-            Head::Fixed(commit) => {
+            Head::Fixed(commit) | Head::Snapshot(commit) => {
                 return Err(failure(
                     format!("a fix would have no branch to go on: the range ends at {}", commit.short()),
                     "end it at a branch, or use --review-only",
@@ -362,7 +392,7 @@ async fn named(repository: &Repository, name: &str, branch: Option<&str>) -> Res
 
 async fn current_commit(repository: &Repository, head: &Head) -> Result<Sha> {
     let revision = match head {
-        Head::Fixed(commit) => return Ok(commit.clone()),
+        Head::Fixed(commit) | Head::Snapshot(commit) => return Ok(commit.clone()),
         Head::Branch(name) => format!("refs/heads/{name}"),
         Head::Detached | Head::WorkingTree => "HEAD".into(),
     };

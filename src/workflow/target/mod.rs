@@ -2,6 +2,7 @@
 
 mod charter;
 mod conversation;
+mod flow;
 mod issue;
 mod local;
 mod pull;
@@ -16,19 +17,21 @@ use serde::{Deserialize, Serialize};
 
 pub use charter::Charter;
 pub use conversation::{Connection, Conversation, github_remotes, journal_of};
+pub use flow::{FlowRef, journal_of_flow, read_flow, write_flow};
 pub use issue::{Assignment, Issue, IssueRef};
-pub use local::{Base, Local, LocalRange};
+pub use local::{Base, Local, LocalRange, ledger_of};
 pub use pull::{ForkTrust, PullRequest};
 pub use work::{Work, WorkFlags, WorkRef};
 
 use super::{Intent, Setup};
 use crate::config::{Layers, Settings};
+use crate::engine::flow::Flow as LiveFlow;
 use crate::engine::{Commits, Medium, Mode, Sha, State};
 use crate::error::{failure, unavailable};
 use crate::git::{Identity, Mirror, Remote, Repository};
 use crate::github::Reference;
 use crate::ledger::{Flow, History};
-use crate::store::{Journal, Lock};
+use crate::store::{Journal, RunLock};
 
 /// A target as the user names it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -36,6 +39,7 @@ use crate::store::{Journal, Lock};
 pub enum TargetName {
     Issue(IssueRef),
     Work(WorkRef),
+    Flow(FlowRef),
     Local(LocalRange),
     Pull(Reference, ForkTrust),
 }
@@ -45,6 +49,8 @@ impl TargetName {
         match self {
             Self::Local(_) | Self::Work(_) => 3,
             Self::Pull(..) | Self::Issue(_) => 10,
+            // It has a limit of its own.
+            Self::Flow(_) => u32::MAX,
         }
     }
 }
@@ -63,7 +69,7 @@ pub struct Site {
     pub base_tip: Sha,
     pub layers: Layers,
     pub settings: Rc<Settings>,
-    _lock: Option<Lock>,
+    _lock: Option<RunLock>,
 }
 
 /// Where the target stands now.
@@ -107,6 +113,10 @@ impl Target {
                 let (local, observation) = Local::open_work(setup, work, intent).await?;
                 (Self::Local(Box::new(local)), observation)
             }
+            TargetName::Flow(flow) => {
+                let (local, observation) = Local::open_flow(setup, flow, intent).await?;
+                (Self::Local(Box::new(local)), observation)
+            }
             TargetName::Issue(name) => {
                 let (issue, observation) = Issue::open(setup, name, intent).await?;
                 (Self::Issue(Box::new(issue)), observation)
@@ -136,6 +146,10 @@ impl Target {
 
     pub(super) fn work(&self) -> Option<&Work> {
         if let Self::Local(local) = self { local.work.as_ref() } else { None }
+    }
+
+    pub(super) fn flow(&self) -> Option<&LiveFlow> {
+        if let Self::Local(local) = self { local.flow.as_ref() } else { None }
     }
 
     pub(super) fn issue(&self) -> Option<&Issue> {

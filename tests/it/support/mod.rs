@@ -7,6 +7,8 @@ mod github;
 mod http;
 mod issues;
 mod labels;
+mod server;
+mod terminal;
 mod trap;
 mod world;
 
@@ -17,5 +19,7 @@ pub use github::*;
 pub use http::{Fault, serve};
 pub use issues::*;
 pub use serde_json::{Value, json};
+pub use server::*;
+pub use terminal::*;
 pub use trap::*;
 pub use world::*;

@@ -17,7 +17,7 @@ use super::{Agents, BUGGY, Behaviour, Call, honest_coder, honest_reviewer};
 
 const TOOLS: &[&str] = &[
     "git", "sh", "cat", "env", "mkfifo", "sleep", "grep", "head", "yes", "rm", "setsid", "sed", "uname", "basename",
-    "dirname",
+    "dirname", "tmux",
 ];
 
 /// A handle that closures can hold.
@@ -67,7 +67,13 @@ impl World {
         for (tool, path) in TOOLS.iter().filter_map(|tool| Some((tool, which::which(tool).ok()?))) {
             symlink(path, root.join("bin").join(tool)).unwrap();
         }
-        let paths = [("HOME", "home"), ("PATH", "bin"), ("STAGE", "stage"), ("AGENT_LOOP_STATE_DIR", "state")];
+        let paths = [
+            ("HOME", "home"),
+            ("PATH", "bin"),
+            ("STAGE", "stage"),
+            ("TMUX_TMPDIR", "stage"),
+            ("AGENT_LOOP_STATE_DIR", "state"),
+        ];
         let mut variables: BTreeMap<String, String> =
             paths.map(|(name, folder)| (name.into(), root.join(folder).display().to_string())).into();
         let fixed = [

@@ -1,0 +1,137 @@
+//! What a person can do to a flow.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Casting, Flow, Hitch, Pace, Phase, Reason, ReviewerMode, Round, Trigger};
+
+/// The highest limit that can be set outright.
+pub const MOST_ROUNDS: u32 = 50;
+const LONGEST_EXTENSION: u32 = 20;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+pub enum Command {
+    Pause,
+    Resume,
+    SetMode { mode: Pace },
+    Advance { note: Option<String> },
+    RetryRound { note: Option<String> },
+    CancelRound,
+    Extend { rounds: Option<u32> },
+    SetRoundLimit { rounds: u32 },
+    AnotherRound,
+    SetRoles { implementer: Option<Casting>, reviewer: Option<Casting>, reviewer_mode: Option<ReviewerMode> },
+    Close,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Refusal {
+    BadValue(String),
+    /// The flow is not in one of these states.
+    Needs(&'static str),
+}
+
+impl Flow {
+    /// Changes nothing if it refuses.
+    pub fn obey(&mut self, command: Command, now: Timestamp) -> Result<(), Refusal> {
+        match (command, self.state) {
+            (Command::Pause, _) => self.pause(),
+            (Command::Resume, _) => self.resume(),
+            (Command::SetMode { mode }, _) => self.mode = mode,
+            (Command::Advance { note }, Phase::WaitingReady) => {
+                self.begin_round(Trigger::Button, now);
+                self.steer(note);
+            }
+            (Command::Advance { note }, Phase::SpawnPending) => {
+                self.steer(note);
+                self.spawn(now);
+            }
+            (Command::Advance { .. }, Phase::RelayPending) => self.enter(Phase::Relaying),
+            (Command::Advance { .. }, _) => {
+                return Err(Refusal::Needs("waiting_ready, spawn_pending or relay_pending"));
+            }
+            (Command::RetryRound { note }, Phase::NeedsDecision) if !self.rounds.is_empty() => self.retry(note, now),
+            (Command::RetryRound { .. }, _) => return Err(Refusal::Needs("needs_decision")),
+            (Command::CancelRound, Phase::Reviewing) => {
+                self.fail(Hitch::new(Reason::Cancelled, "The review was cancelled."));
+            }
+            (Command::CancelRound, _) => return Err(Refusal::Needs("reviewing")),
+            (Command::Extend { rounds }, _) => self.extend(rounds.unwrap_or(1).clamp(1, LONGEST_EXTENSION)),
+            (Command::SetRoundLimit { rounds }, _) if rounds <= MOST_ROUNDS => self.set_limit(rounds),
+            (Command::SetRoundLimit { .. }, _) => {
+                return Err(Refusal::BadValue(format!("`rounds` must be from 0, for no limit, to {MOST_ROUNDS}")));
+            }
+            (Command::AnotherRound, Phase::DoneComment) => self.enter(Phase::WaitingReady),
+            (Command::AnotherRound, _) => return Err(Refusal::Needs("done_comment")),
+            (Command::SetRoles { implementer: None, reviewer: None, reviewer_mode: None }, _) => {
+                return Err(Refusal::BadValue("set-roles needs `roles`, `preset` or `reviewerMode`".into()));
+            }
+            (Command::SetRoles { implementer, reviewer, reviewer_mode }, _) => {
+                self.roles.implementer = implementer.unwrap_or_else(|| self.roles.implementer.clone());
+                self.roles.reviewer = reviewer.unwrap_or_else(|| self.roles.reviewer.clone());
+                self.reviewer_mode = reviewer_mode.unwrap_or(self.reviewer_mode);
+            }
+            (Command::Close, _) => {
+                self.end(Phase::Closed);
+                self.closed_at.get_or_insert(now);
+            }
+        }
+        Ok(())
+    }
+
+    /// The actions that would move it on from here, the likeliest first.
+    pub fn ways_on(&self) -> &'static [&'static str] {
+        match (self.state, self.stop_reason) {
+            (Phase::Paused, _) => &["resume"],
+            (Phase::WaitingReady | Phase::SpawnPending | Phase::RelayPending, _) => &["advance"],
+            (Phase::Reviewing, _) => &["cancel-round"],
+            (Phase::NeedsDecision, Some(Reason::RoundLimit | Reason::NotConverging | Reason::GateFailed)) => {
+                &["extend", "retry-round"]
+            }
+            (Phase::NeedsDecision, _) => &["retry-round", "extend"],
+            (Phase::DoneComment, _) => &["another-round"],
+            (Phase::Spawning | Phase::Relaying | Phase::Fixing | Phase::Approved | Phase::Closed, _) => &[],
+        }
+    }
+
+    fn steer(&mut self, note: Option<String>) {
+        if let Some((round, note)) = self.rounds.last_mut().zip(note.as_deref().and_then(super::course::as_note)) {
+            (round.ready_note, round.is_steered) = (Some(note), true);
+        }
+    }
+
+    fn retry(&mut self, note: Option<String>, now: Timestamp) {
+        if let Some(Round { n, attempt, ready_note, is_steered, .. }) = self.rounds.pop() {
+            let (attempt, triggered_by) = (attempt + 1, Trigger::Button);
+            self.rounds.push(Round {
+                n,
+                attempt,
+                ready_note,
+                is_steered,
+                triggered_by,
+                started_at: now,
+                ..Round::default()
+            });
+        }
+        self.steer(note);
+        self.spawn(now);
+    }
+
+    fn extend(&mut self, rounds: u32) {
+        if self.round_limit > 0 {
+            self.round_limit = self.round_limit.saturating_add(rounds);
+        }
+        if self.phase() == Phase::NeedsDecision {
+            self.bookmarks.extension = rounds;
+            self.enter(Phase::WaitingReady);
+        }
+    }
+
+    fn set_limit(&mut self, rounds: u32) {
+        self.round_limit = if rounds == 0 { 0 } else { rounds.max(self.rounds.len() as u32) };
+        if self.stop_reason == Some(Reason::RoundLimit) && !self.is_at_limit() {
+            self.enter(Phase::WaitingReady);
+        }
+    }
+}

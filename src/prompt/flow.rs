@@ -1,0 +1,33 @@
+//! What a flow tells its implementer.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{briefs, render};
+use crate::engine::flow::{Flow, Round, Verdict};
+use crate::engine::{Item, Standing, Status};
+
+/// What the items of one review share, so that it stays a paste that a terminal interface takes.
+const ROOM: usize = 48_000;
+
+pub fn kickoff(flow: &Flow) -> Result<String> {
+    render("flow_kickoff.md", &json!({"base": flow.base_ref.short()}))
+}
+
+/// A round's artifact. Its first line is ours, and all that a reviewer wrote is indented.
+pub fn review(verdict: Verdict, standing: &Standing<'_>) -> Result<String> {
+    let is_remark =
+        |item: &&Item| item.raised_in() == standing.position && matches!(standing.status(item), Status::FollowUp(_));
+    let remarks: Vec<&Item> = standing.state.items.iter().filter(is_remark).collect();
+    let summaries: Vec<_> =
+        standing.reviews().map(|review| (&review.call.seat, crate::text::clip(&review.summary, 2_000))).collect();
+    let (open, remarks) = (briefs(&standing.items_to_fix(), ROOM), briefs(&remarks, ROOM / 4));
+    render("flow_review.md", &json!({"verdict": verdict, "summaries": summaries, "open": open, "remarks": remarks}))
+}
+
+pub fn relay(round: &Round, review: &str) -> Result<String> {
+    render(
+        "flow_relay.md",
+        &json!({"round": round.n, "verdict": round.verdict, "hitch": round.hitch, "review": review}),
+    )
+}

@@ -1,0 +1,181 @@
+//! A reviewer's turn in its own terminal interface, with the permissions of a headless one. The pane stays.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep};
+
+use super::post::{self, Message, Obstacle, WhenBusy};
+use super::{Conversation, Engine, Heard, Homes, Listener, Opening, Session, locate};
+use crate::engine::{Cause, Event, Fault, Seating, Usage};
+use crate::process::tmux::{self, Pane};
+use crate::seat::attempt::Attempt;
+use crate::seat::dialect::{self, Job};
+use crate::seat::fault::classify;
+use crate::seat::{Desk, Request};
+use crate::store;
+
+/// A pane gives no sign when it dies or asks something.
+const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
+const GRACE: Duration = Duration::from_secs(2);
+
+/// `panes/KEY.json`: a turn that is under way. Unlike a child, a pane goes on when we are killed.
+#[derive(Serialize, Deserialize)]
+struct Underway {
+    pane_id: String,
+    pid: u32,
+    transcript: Option<PathBuf>,
+}
+
+/// Kills the reviewer unless its turn has ended.
+struct Leash(Option<u32>);
+
+impl Leash {
+    fn pull(&self, signal: Signal) {
+        let _ = self.0.and_then(|pid| pid.try_into().ok()).map(|pid| killpg(Pid::from_raw(pid), signal));
+    }
+}
+
+impl Drop for Leash {
+    fn drop(&mut self) {
+        self.pull(Signal::SIGKILL);
+    }
+}
+
+fn note_of(request: &Request) -> String {
+    format!("panes/{}", request.key)
+}
+
+pub async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
+    let (engine, homes, started) = (Engine::of(job.seat)?, Homes::from_environment(), Instant::now());
+    if let Some(attempt) = left_behind(desk, job, &homes).await? {
+        return Ok(attempt);
+    }
+    store::write(&job.scratch.join("prompt.md"), &job.request.prompt)?;
+    let reading = dialect::in_a_pane(job);
+    let opening = Opening {
+        seat: job.seat,
+        engine,
+        dir: job.workdir,
+        empty_folder: &job.scratch.join("no-gh-login"),
+        purpose: "review",
+        variables: &reading.variables,
+        args: reading.args,
+    };
+    let since = Timestamp::now();
+    let opened = opening.open(Session::New, &homes).await?;
+    let mut leash = Leash(Some(opened.pane.pid));
+    let mut sitting = Sitting { desk, job, homes, since, pane: opened.pane, listener: None };
+    sitting.note(opened.transcript.map(|path| Conversation { engine, path }))?;
+
+    let cut_short = tokio::select! {
+        outcome = sitting.run() => Ok(outcome?),
+        () = sleep(job.timeout) => Err(job.timed_out()),
+        fault = desk.recall.given() => Err(fault),
+    };
+    if cut_short.is_err() {
+        leash.pull(Signal::SIGTERM);
+        let deadline = Instant::now() + GRACE;
+        while Instant::now() < deadline && sitting.pane.look().await?.is_some_and(|(pane, _)| !pane.is_dead) {
+            sleep(Duration::from_millis(50)).await;
+        }
+    } else {
+        leash.0 = None;
+    }
+    desk.journal.remove(&note_of(job.request))?;
+    let so_far = sitting.listener.map(|listener| listener.so_far).unwrap_or_default();
+    let usage = Usage { seconds: started.elapsed().as_secs(), ..so_far.spent(0) };
+    Ok(Attempt { outcome: cut_short.and_then(|outcome| outcome), model: so_far.model, usage })
+}
+
+/// The reply of a reviewer that finished while we were dead. One that has not finished is stopped.
+async fn left_behind(desk: &Desk, job: &Job<'_>, homes: &Homes) -> Result<Option<Attempt>> {
+    let Some(Underway { pane_id, pid, transcript }) = desk.journal.read(&note_of(job.request))? else {
+        return Ok(None);
+    };
+    let conversation = transcript.and_then(|path| homes.conversation(&path));
+    let mut listener = conversation.map(|conversation| Listener::new(conversation, 0));
+    let _ = listener.as_mut().map(|listener| listener.catch_up(|_| {}));
+    let so_far = listener.map(|listener| listener.so_far).unwrap_or_default();
+    let reply = so_far.last_word(0).map(str::to_owned);
+    let is_running = |pane: &Pane| pane.name.pane_id == pane_id && pane.pid == pid && !pane.is_dead;
+    drop(Leash((reply.is_none() && tmux::panes().await.iter().any(is_running)).then_some(pid)));
+    desk.journal.remove(&note_of(job.request))?;
+    Ok(reply.map(|text| Attempt { outcome: Ok(text), usage: so_far.spent(0), model: so_far.model }))
+}
+
+struct Sitting<'a> {
+    desk: &'a Desk,
+    job: &'a Job<'a>,
+    homes: Homes,
+    since: Timestamp,
+    pane: Pane,
+    listener: Option<Listener>,
+}
+
+impl Sitting<'_> {
+    /// Says where the turn is, to whoever watches and to our next life.
+    fn note(&mut self, conversation: Option<Conversation>) -> Result<()> {
+        let (pid, transcript) = (self.pane.pid, conversation.as_ref().map(|it| it.path.clone()));
+        let underway = Underway { pane_id: self.pane.name.pane_id.clone(), pid, transcript: transcript.clone() };
+        self.desk.journal.write(&note_of(self.job.request), &underway)?;
+        let session = conversation.as_ref().map(Conversation::id);
+        let seating = Seating { pid: Some(pid), session, transcript, pane: Some(self.pane.name.clone()) };
+        (self.desk.emit)(Event::Seated(self.job.request.role, seating));
+        self.listener = conversation.map(|conversation| Listener::new(conversation, 0));
+        Ok(())
+    }
+
+    async fn run(&mut self) -> Result<Result<String, Fault>> {
+        let (label, mut is_sent) = (&self.job.request.label, false);
+        let message = Message { tag: &self.job.request.key, text: &self.job.request.prompt };
+        loop {
+            let obstacle = match is_sent {
+                false => post::send(&self.pane, &message, WhenBusy::Queue, Duration::ZERO).await?.err(),
+                true => post::obstacle(&self.pane, Duration::ZERO).await?,
+            };
+            is_sent |= obstacle.is_none();
+            if is_sent && self.listener.is_none() {
+                let found =
+                    locate::codex_transcript(&self.homes, self.pane.pid, self.job.workdir, self.since, &[]).await;
+                found.map_or(Ok(()), |conversation| self.note(Some(conversation)))?;
+            }
+            if let Some(listener) = &mut self.listener {
+                // claude makes the file with its first prompt.
+                let _ = listener.catch_up(|heard| heard.tell(label, &self.desk.secrets, &*self.desk.emit));
+                let so_far = &listener.so_far;
+                if let Some(outcome) = so_far.fault.clone().map(Err).or(so_far.last_word(0).map(|text| Ok(text.into())))
+                {
+                    return Ok(outcome);
+                }
+            }
+            let window = &self.pane.name.window_name;
+            let doing = match obstacle {
+                Some(ended @ Obstacle::Ended(_)) => {
+                    return Ok(Err(Fault::new(Cause::Other, format!("its pane {ended}"))));
+                }
+                Some(Obstacle::Limit(banner)) if !is_sent => {
+                    return Ok(Err(classify(None, &banner, &jiff::ZonedDateTime::now())));
+                }
+                Some(dialog @ Obstacle::Dialog(_)) => Some(format!("The reviewer's tmux window {window} {dialog}.")),
+                _ => None,
+            };
+            (self.desk.emit)(Event::Asking(doing));
+            sleep(BETWEEN_LOOKS).await;
+        }
+    }
+}
+
+impl Heard {
+    /// Shows what an agent says and does.
+    pub fn tell(&self, label: &str, secrets: &crate::text::Secrets, emit: &dyn Fn(Event)) {
+        if let Self::Said(text) | Self::Tool(text) | Self::Failed(text) = self {
+            emit(Event::TaskOutput { label: label.into(), text: secrets.scrub(text) });
+        }
+    }
+}

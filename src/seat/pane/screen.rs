@@ -1,0 +1,97 @@
+//! Tells from a pane's screen what a paste, and Enter, would do there.
+
+use crate::process::tmux::Pane;
+use crate::text::{clip, one_line, pattern};
+
+const SHELLS: &[&str] = &[
+    "sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "pwsh", "xonsh", "elvish",
+    "busybox",
+];
+/// Where the cursor is in an empty input box, after the prompt sign and a blank.
+const FIRST_COLUMN: usize = 2;
+/// How many of the last rows can belong to a dialog or a status line.
+const FOOT: usize = 7;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Screen {
+    /// The input box is empty.
+    Ready,
+    /// It is empty, and the agent is at work.
+    Busy,
+    /// It holds this.
+    Draft(String),
+    Shell,
+    /// A menu or a question, of which this is a line.
+    Dialog(String),
+    Limit(String),
+    /// The program draws a screen, and shows no input box.
+    Unknown,
+}
+
+/// A program that draws its own screen must show an input box. One that only reads lines need merely not be asking.
+pub(super) fn read(pane: &Pane, text: &str) -> Screen {
+    let rows: Vec<&str> = text.lines().collect();
+    if SHELLS.contains(&pane.command.trim_start_matches('-')) {
+        return Screen::Shell;
+    }
+    let foot: Vec<&str> = rows.iter().rev().filter(|row| !row.trim().is_empty()).take(FOOT).copied().collect();
+    let Some((first, end)) = input_box(pane, &rows) else {
+        let at_cursor = rows.get(pane.cursor_row).map_or("", |row| row.trim_end());
+        return match limit(&foot).or_else(|| dialog(&foot)) {
+            Some(obstacle) => obstacle,
+            None if pane.is_full_screen || !pane.shows_cursor => Screen::Unknown,
+            None if at_cursor.ends_with(['$', '#', '%']) && pane.cursor_column == at_cursor.chars().count() + 1 => {
+                Screen::Shell
+            }
+            None => Screen::Ready,
+        };
+    };
+    // Above the box is the conversation, which may speak of anything.
+    match limit(&rows[end..]).or_else(|| dialog(&rows[end..])) {
+        Some(obstacle) => obstacle,
+        None if (pane.cursor_row, pane.cursor_column) != (first, FIRST_COLUMN) => {
+            Screen::Draft(rows[first..end].iter().map(|row| row.trim()).collect::<Vec<_>>().join(" "))
+        }
+        None if foot.iter().any(|row| row.contains("esc to interrupt")) => Screen::Busy,
+        None => Screen::Ready,
+    }
+}
+
+/// The rows of the input box, if the cursor is in one.
+fn input_box(pane: &Pane, rows: &[&str]) -> Option<(usize, usize)> {
+    let is_rule = |row: &&str| row.starts_with("──────────");
+    let is_prompt = |row: &str| row.starts_with(['❯', '›', '>']) && !pattern!(r"^.\s*[0-9]+\. ").is_match(row);
+    let (above, below) = rows.split_at_checked(pane.cursor_row)?;
+    match (above.iter().rposition(is_rule), below.iter().position(is_rule)) {
+        (Some(top), Some(bottom)) if bottom > 0 && is_prompt(rows[top + 1]) => {
+            Some((top + 1, pane.cursor_row + bottom))
+        }
+        // Some versions of codex draw no frame. Its menus hide the cursor.
+        _ => {
+            let first = rows[..=pane.cursor_row.min(rows.len().checked_sub(1)?)]
+                .iter()
+                .rposition(|row| !row.starts_with("  "))?;
+            (pane.shows_cursor && rows[first].starts_with('›') && is_prompt(rows[first]))
+                .then_some((first, (pane.cursor_row + 1).min(rows.len())))
+        }
+    }
+}
+
+fn limit(rows: &[&str]) -> Option<Screen> {
+    let banner =
+        pattern!(r"(?i-u:(usage|rate|weekly|session|hour) limit (reached|exceeded)|hit your [a-z0-9 -]*limit)");
+    rows.iter().find(|row| banner.is_match(row)).map(|row| Screen::Limit(in_short(row)))
+}
+
+fn dialog(rows: &[&str]) -> Option<Screen> {
+    let question =
+        pattern!(r"(?i-u:do you (want|trust)|would you like|trust this|[(\[]y/n[)\]]|(password|passphrase)[ -~]*:$)");
+    let menu =
+        pattern!(r"^[\s│]*[❯›>]\s*[0-9]+\. |(?i-u:enter (to )?(confirm|continue|select)|press enter|esc to cancel)");
+    let line = rows.iter().find(|row| question.is_match(row)).or_else(|| rows.iter().rfind(|row| menu.is_match(row)));
+    line.map(|row| Screen::Dialog(in_short(row)))
+}
+
+fn in_short(row: &str) -> String {
+    clip(&one_line(row), 120)
+}

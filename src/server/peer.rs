@@ -1,0 +1,66 @@
+//! Whose process is at the other end of a loopback connection. Only Linux tells.
+
+use std::net::{IpAddr, SocketAddr};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Caller {
+    SameUser,
+    Stranger,
+}
+
+/// A table that changes while it is read can leave a row out.
+const READINGS: usize = 3;
+
+pub fn identify(peer: SocketAddr, own: SocketAddr) -> Caller {
+    let in_table = |path: &str| owner(&std::fs::read_to_string(path).ok()?, peer, own);
+    let user = || (0..READINGS).find_map(|_| in_table("/proc/net/tcp").or_else(|| in_table("/proc/net/tcp6")));
+    if !cfg!(target_os = "linux") || user() == Some(nix::unistd::geteuid().as_raw()) {
+        Caller::SameUser
+    } else {
+        Caller::Stranger
+    }
+}
+
+/// The user of the socket that is at `local` and connected to `remote`.
+fn owner(table: &str, local: SocketAddr, remote: SocketAddr) -> Option<u32> {
+    table.lines().find_map(|row| {
+        let [_, from, to, _, _, _, _, user, _, inode, ..] = row.split_whitespace().collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        // A socket that its process has closed has no inode, and is listed as root's.
+        (address(from)? == local && address(to)? == remote && inode != "0").then(|| user.parse().ok())?
+    })
+}
+
+/// Each four bytes of the address are printed as a number of this machine's byte order.
+fn address(text: &str) -> Option<SocketAddr> {
+    let (host, port) = text.split_once(':')?;
+    let word = |start: usize| Some(u32::from_str_radix(host.get(start..start + 8)?, 16).ok()?.to_ne_bytes());
+    let host = match host.len() {
+        8 => IpAddr::from(word(0)?),
+        _ => {
+            IpAddr::from(<[u8; 16]>::try_from([word(0)?, word(8)?, word(16)?, word(24)?].concat()).ok()?).to_canonical()
+        }
+    };
+    Some(SocketAddr::new(host, u16::from_str_radix(port, 16).ok()?))
+}
+
+#[cfg(all(test, target_endian = "little"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_owner_is_that_of_the_callers_own_open_socket() {
+        let table = "\
+              sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode
+               0: 0100007F:22C2 0100007F:9C40 01 00000000:00000000 00:00000000 00000000  1000        0 71 1
+               1: 0100007F:9C40 0100007F:22C2 01 00000000:00000000 00:00000000 00000000  1001        0 72 1
+               2: 0100007F:9C41 0100007F:22C2 05 00000000:00000000 03:00001751 00000000     0        0 0 3
+               3: 0000000000000000FFFF00000100007F:9C42 0000000000000000FFFF00000100007F:22C2 01 0:0 0:0 0 1002 0 73 1";
+        let at = |port| SocketAddr::from(([127, 0, 0, 1], port));
+        assert_eq!(
+            [40000, 40001, 40002, 40003].map(|port| owner(table, at(port), at(8898))),
+            [Some(1001), None, Some(1002), None]
+        );
+    }
+}

@@ -1,0 +1,103 @@
+//! `live.jsonl`: what a run's agents and checks have lately said and done.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::rc::Rc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Event;
+use crate::report::describe;
+use crate::store::Journal;
+use crate::text::{clip, printable};
+
+/// Past this the log begins afresh. The whole output is in the run's logs.
+const FILE_LIMIT: u64 = 2 << 20;
+const LINE_LIMIT: usize = 4_000;
+/// How much of its end a reader gets at once.
+const WINDOW: u64 = 128 << 10;
+
+#[derive(Clone)]
+pub struct LiveLog(Journal);
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    at: Timestamp,
+    who: String,
+    kind: Kind,
+    text: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    Started,
+    Output,
+    Ended,
+    Note,
+}
+
+#[derive(Serialize)]
+pub struct Output {
+    output: Vec<Line>,
+    output_end: u64,
+    /// It does not follow on from the place that was asked for.
+    restarted: bool,
+}
+
+impl LiveLog {
+    pub fn of(journal: &Journal) -> Self {
+        Self(journal.clone())
+    }
+
+    /// Notes each event, and passes it on.
+    pub fn beside(self, other: Rc<dyn Fn(Event)>) -> Rc<dyn Fn(Event)> {
+        Rc::new(move |event| {
+            self.note(&event);
+            other(event);
+        })
+    }
+
+    pub fn note(&self, event: &Event) {
+        let (who, kind, text) = match event {
+            Event::TaskStarted { label, doing, .. } => (label.as_str(), Kind::Started, doing.clone()),
+            Event::TaskOutput { label, text } => (label.as_str(), Kind::Output, text.clone()),
+            Event::TaskEnded { label } => (label.as_str(), Kind::Ended, "done".into()),
+            Event::Note(text) | Event::Phase(text) => ("", Kind::Note, text.clone()),
+            Event::RoundStarted { number, head } => ("", Kind::Note, format!("Round {number}, on {}", head.short())),
+            Event::Retry { seat, fault, .. } => (seat.as_str(), Kind::Note, format!("{}; trying again", fault.message)),
+            Event::Fallback { seat, text, .. } | Event::Claimed { seat, claim: text } => {
+                (seat.as_str(), Kind::Note, text.clone())
+            }
+            Event::Recorded(record) => ("", Kind::Note, crate::text::one_line(&describe(record))),
+            Event::TaskProgress { .. } | Event::Seated(..) | Event::Asking(_) => return,
+        };
+        let line =
+            Line { at: Timestamp::now(), who: who.into(), kind, text: clip(printable(&text).trim(), LINE_LIMIT) };
+        let _ = self.append(&line);
+    }
+
+    fn append(&self, line: &Line) -> std::io::Result<()> {
+        let mut file = File::options().create(true).append(true).open(self.0.dir().join("live.jsonl"))?;
+        if file.metadata()?.len() > FILE_LIMIT {
+            file.set_len(0)?;
+        }
+        file.write_all((serde_json::to_string(line)? + "\n").as_bytes()).inspect(|()| self.0.ring())
+    }
+
+    /// The whole lines after this place.
+    pub fn since(&self, place: u64) -> Output {
+        let read = || -> std::io::Result<(u64, Vec<u8>)> {
+            let (mut file, mut bytes) = (File::open(self.0.dir().join("live.jsonl"))?, Vec::new());
+            let length = file.metadata()?.len();
+            let start = if place > length { 0 } else { place }.max(length.saturating_sub(WINDOW));
+            file.seek(SeekFrom::Start(start))?;
+            file.take(WINDOW).read_to_end(&mut bytes).map(|_| (start, bytes))
+        };
+        let (start, bytes) = read().unwrap_or_default();
+        let whole = &bytes[..memchr::memrchr(b'\n', &bytes).map_or(0, |end| end + 1)];
+        let output = whole.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect();
+        Output { output, output_end: start + whole.len() as u64, restarted: start != place }
+    }
+}

@@ -1,0 +1,130 @@
+//! Speaks to the implementer, once for each thing that there is to say.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+
+use super::implementer_of;
+use super::panes::STARTUP;
+use super::runner::Runner;
+use crate::engine::flow::{Flow, Hitch, Kickoff, Reason, Verdict};
+use crate::process::tmux::Pane;
+use crate::seat::pane::Session as PaneSession;
+use crate::seat::pane::locate::Whereabouts;
+use crate::seat::pane::post::{self, Message, Obstacle, WhenBusy};
+use crate::workflow::{FlowRef, Intent, Session, TargetName, explain};
+use crate::{prompt, store};
+
+/// How long a running agent's screen may be something else than an input box.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// A busy agent may go on to ask for an approval, of which its transcript says nothing.
+const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
+
+enum Delivery {
+    Done,
+    Later,
+    Refused(Hitch),
+}
+
+impl Runner {
+    pub async fn kick_off(&mut self) -> Result<()> {
+        let flow = self.kept.get();
+        let message = Message { tag: &format!("{}/start", flow.id), text: &prompt::flow::kickoff(&flow)? };
+        let sent = match self.around.whereabouts(&self.conversation).await {
+            _ if self.listener.so_far.has_heard(message.tag) => Ok(Kickoff::Sent),
+            Whereabouts::In(pane) => match post::send(&pane, &message, WhenBusy::Queue, PATIENCE).await {
+                Ok(Ok(())) => Ok(Kickoff::Sent),
+                Ok(Err(Obstacle::Ended(_))) => Ok(Kickoff::Skipped),
+                Ok(Err(obstacle)) => Err(in_the_way(&pane, &obstacle)),
+                Err(error) => Err(undelivered(&error)),
+            },
+            Whereabouts::OutsideTmux(_) | Whereabouts::Nowhere => Ok(Kickoff::Skipped),
+        };
+        self.kept.update(|flow| match sent {
+            Ok(kickoff) => flow.kickoff = kickoff,
+            Err(hitch) => flow.hold_up(hitch),
+        })
+    }
+
+    /// `quota` is how the implementer's last turn ended, if so.
+    pub async fn relay(&mut self, quota: Option<Hitch>) -> Result<()> {
+        match self.deliver(quota).await.unwrap_or_else(|error| Delivery::Refused(undelivered(&error))) {
+            Delivery::Done => self.kept.update(|flow| flow.end_relay(Timestamp::now())),
+            Delivery::Refused(hitch) => self.kept.update(|flow| flow.hold_up(hitch)),
+            Delivery::Later => {
+                tokio::time::sleep(BETWEEN_LOOKS).await;
+                Ok(())
+            }
+        }
+    }
+
+    async fn deliver(&self, quota: Option<Hitch>) -> Result<Delivery> {
+        let flow = self.kept.get();
+        let round = flow.rounds.last().context("the flow has no round")?;
+        let tag = format!("{}/{}.{}", flow.id, round.n, round.attempt);
+        if round.relay_started_at.is_some() && self.listener.so_far.has_heard(&tag) {
+            return Ok(Delivery::Done);
+        }
+        if let Some(quota) = quota.filter(|quota| quota.resume_at.is_some_and(|time| time > Timestamp::now())) {
+            return Ok(Delivery::Refused(quota));
+        }
+        let is_tree_reviewed = round.verdict == Some(Verdict::RequestChanges) || self.is_tree_reviewed(&flow).await?;
+        self.kept.update(|flow| flow.begin_relay(is_tree_reviewed, self.listener.position(), Timestamp::now()))?;
+
+        let n = flow.rounds.len();
+        let review = std::fs::read_to_string(self.artifact(n, "review")).context("cannot read the round's review")?;
+        let message = Message { tag: &tag, text: &prompt::flow::relay(&self.kept.get().rounds[n - 1], &review)? };
+        let by_hand = self.artifact(n, "relay");
+        store::write(&by_hand, message.whole())?;
+        let (pane, patience) = match self.around.whereabouts(&self.conversation).await {
+            Whereabouts::In(pane) => (pane, PATIENCE),
+            Whereabouts::Nowhere => {
+                let (casting, session) = (implementer_of(&flow), PaneSession::Resumed(&self.conversation));
+                (self.around.open_pane(&casting, &flow.cwd, session, Vec::new(), None).await?.0, STARTUP)
+            }
+            Whereabouts::OutsideTmux(pid) => {
+                let detail = format!(
+                    "The implementer runs outside tmux, as process {pid}. Quit it, or paste {} into it yourself; then resume.",
+                    by_hand.display()
+                );
+                return Ok(Delivery::Refused(Hitch::new(Reason::Undelivered, detail)));
+            }
+        };
+        // Waiting for a new pane takes long enough for a person to pause or close the flow.
+        let obstacle = post::obstacle(&pane, patience).await?;
+        let sent = match obstacle {
+            _ if self.kept.get().due() != flow.due() => return Ok(Delivery::Later),
+            Some(obstacle) => Err(obstacle),
+            None => post::send(&pane, &message, WhenBusy::GiveUp, Duration::ZERO).await?,
+        };
+        Ok(match sent {
+            Ok(()) => Delivery::Done,
+            Err(Obstacle::Busy) => Delivery::Later,
+            Err(obstacle) => Delivery::Refused(in_the_way(&pane, &obstacle)),
+        })
+    }
+
+    async fn is_tree_reviewed(&self, flow: &Flow) -> Result<bool> {
+        let live = TargetName::Flow(FlowRef { id: flow.id.clone(), snapshot: None });
+        let session = Session::open(self.around.setup(&flow.cwd, Rc::new(drop))?, &live, Intent::Read).await?;
+        Ok(flow.rounds.last().and_then(|round| round.snapshot.as_ref()) == Some(session.head()))
+    }
+}
+
+fn in_the_way(pane: &Pane, obstacle: &Obstacle) -> Hitch {
+    let detail =
+        format!("The implementer's tmux window {} {obstacle}. See to that, then resume.", pane.name.window_name);
+    match obstacle {
+        Obstacle::Limit(banner) => {
+            Hitch { resume_at: crate::seat::reset_of(banner), ..Hitch::new(Reason::Quota, detail) }
+        }
+        _ => Hitch::new(Reason::Undelivered, detail),
+    }
+}
+
+fn undelivered(error: &anyhow::Error) -> Hitch {
+    let failure = explain(error);
+    Hitch::new(Reason::Undelivered, format!("The implementer cannot be told: {} ({})", failure.message, failure.hint))
+}

@@ -1,0 +1,190 @@
+//! A flow's round: the implementer's answers go into the ledger, and the driver has the snapshot reviewed.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+
+use super::Kept;
+use super::runner::Runner;
+use crate::engine::flow::{Conclusion, Flow, Hitch, Phase, Reason, Round, Trigger};
+use crate::engine::{
+    Call, Cause, Choice, Commits, Entry, Event, FailedTurn, Fault, Fix, ItemId, Mode, RecordId, Response, Role,
+};
+use crate::error::FailureKind;
+use crate::prompt::memory::Refresh;
+use crate::report::{Commands, Ending};
+use crate::seat::{Recall, pane};
+use crate::text::clip;
+use crate::workflow::policy::terms;
+use crate::workflow::workshop::Done;
+use crate::workflow::{FlowRef, Intent, Purpose, Run, Session, Setup, TargetName, explain, judging};
+use crate::{prompt, store};
+
+/// How long a cancelled review has to end by itself, before all that it started is killed.
+const GRACE: Duration = Duration::from_secs(3);
+/// A `decide` holds the run for a moment.
+const LOCK_TRIES: usize = 100;
+
+/// Whether this try is still the one that the flow wants.
+fn is_wanted(flow: &Flow, turn: Option<(u32, u32)>) -> bool {
+    flow.turn() == turn && matches!(flow.phase(), Phase::Spawning | Phase::Reviewing)
+}
+
+impl Runner {
+    pub async fn review(&self) -> Result<()> {
+        let (kept, read_to) = (&self.kept, self.listener.position());
+        kept.update(|flow| flow.bookmarks.markers_from = read_to)?;
+        let (turn, recall) = (kept.get().turn(), Recall::default());
+        let mut work = Box::pin(self.run_round(recall.clone()));
+        let result = loop {
+            tokio::select! {
+                result = &mut work => break result,
+                () = kept.changed.notified() => if !is_wanted(&kept.get(), turn) {
+                    recall.give();
+                    let _ = tokio::time::timeout(GRACE, work).await;
+                    return Ok(());
+                },
+            }
+        };
+        drop(work);
+        let conclusion = result.unwrap_or_else(|error| {
+            let failure = explain(&error);
+            let detail =
+                crate::process::environment::secrets().scrub(&format!("{} ({})", failure.message, failure.hint));
+            Conclusion::Failed(Hitch::new(Reason::Unavailable, detail))
+        });
+        let decisions = self.decisions().unwrap_or_default();
+        kept.update(|flow| {
+            if let Some(n) = is_wanted(flow, turn).then_some(flow.rounds.len()) {
+                let findings = matches!(conclusion, Conclusion::Reached { .. }).then(|| self.artifact(n, "review"));
+                (flow.rounds[n - 1].findings_path, flow.bookmarks.decisions) = (findings, decisions);
+                flow.conclude(conclusion, Timestamp::now());
+            }
+        })
+    }
+
+    pub fn artifact(&self, round: usize, kind: &str) -> std::path::PathBuf {
+        self.kept.journal.dir().join(format!("round-{round}-{kind}.md"))
+    }
+
+    async fn run_round(&self, recall: Recall) -> Result<Conclusion> {
+        let flow = self.kept.get();
+        let round = flow.rounds.last().context("the flow has no round")?;
+        let setup = Setup {
+            recall,
+            // Whoever presses the button may know that the quota is back.
+            ignores_cool_downs: round.triggered_by == Trigger::Button,
+            ..self.around.setup(&flow.cwd, observer(self.kept.clone(), flow.turn()))?
+        };
+        let target = TargetName::Flow(FlowRef { id: flow.id.clone(), snapshot: round.snapshot.clone() });
+        let session = open_patiently(setup, &target).await?;
+        let commands = Commands::all(&session.site().loop_command);
+        let default_rounds = target.default_rounds();
+        let purpose = Purpose {
+            mode: Mode::Relay,
+            default_rounds,
+            is_step: false,
+            merges: false,
+            refresh: Refresh::Nothing,
+            commands,
+        };
+        let mut run = Run::new(session, purpose).await?;
+        if flow.phase() == Phase::Spawning {
+            self.take_answers(&mut run, &flow, round).await?;
+        }
+        let (snapshot, read_to) = (run.session.head().clone(), self.listener.position());
+        self.kept.update(|live| match live.phase() {
+            _ if !is_wanted(live, flow.turn()) => {}
+            Phase::Spawning => live.review(snapshot, read_to),
+            // The mirror may have been cleaned of the first one.
+            _ => live.rounds.last_mut().into_iter().for_each(|round| round.snapshot = Some(snapshot.clone())),
+        })?;
+
+        let ending = run.drive().await?;
+        let outcome = run.finish(&ending).await;
+        let standing = run.session.standing(&run.policy);
+        let words = outcome.hint.iter().fold(outcome.message.clone(), |message, hint| format!("{message} ({hint})"));
+        let conclusion = match &ending {
+            Ending::Stop(stop) => Conclusion::of(stop, &standing, words),
+            _ => Conclusion::Failed(Hitch::new(Reason::Unavailable, words)),
+        };
+        if let Conclusion::Reached { verdict, .. } = conclusion {
+            let text = prompt::flow::review(verdict, &standing)?;
+            store::write_atomically(&self.artifact(flow.rounds.len(), "review"), text.as_bytes())?;
+        }
+        Ok(conclusion)
+    }
+
+    /// Records the implementer's turn, which opens the ledger's next round. After a kill that round is open already.
+    async fn take_answers(&self, run: &mut Run, flow: &Flow, round: &Round) -> Result<()> {
+        let Some(last) = run.session.state.rounds.last().filter(|last| last.is_reviewed()) else { return Ok(()) };
+        let (from, to) = (last.subject.head.clone(), run.session.head().clone());
+        let (so_far, place, secrets) = (&self.listener.so_far, flow.bookmarks.answers_from, run.session.secrets());
+        let standing = run.session.standing(&run.policy);
+        let relayed: Vec<ItemId> = standing.items_to_fix().iter().map(|item| item.id.clone()).collect();
+        let said: Vec<String> = so_far.answers(place).map(|text| secrets.scrub(text)).collect();
+        let usage = if self.listener.position() > place { so_far.spent(place) } else { Default::default() };
+        let response = Response {
+            call: Call { seat: self.name.clone(), model: so_far.model.clone(), usage, agent_id: None },
+            summary: round.ready_note.clone().filter(|_| !round.is_steered).unwrap_or_default(),
+            answers: pane::answers(said.iter().map(String::as_str), &relayed),
+            accounts: Vec::new(),
+        };
+        let id = RecordId::of(&[flow.id.as_str(), &format!("{:?} {}", flow.turn(), run.session.history.records.len())]);
+        let is_stall = from == to
+            && round.triggered_by == Trigger::Marker
+            && !relayed.is_empty()
+            && !standing.is_rebuttal(&response);
+        if flow.bookmarks.extension > 0 {
+            run.decide(Choice::Extend(flow.bookmarks.extension), "").await?;
+        }
+        if is_stall {
+            let fault = Fault::new(Cause::NoProgress, clip(&response.summary, 500));
+            return run
+                .record(Ok(Done::new(id, Entry::FailedTurn(FailedTurn { call: response.call, fault }), Vec::new())))
+                .await;
+        }
+        let mut fix = Fix { response, ..Fix::default() };
+        if from != to && run.session.site().mirror.has(&from).await? {
+            let commits = Commits { from, to: to.clone() };
+            fix.reversal = judging::reversal(&run.dispatcher().await?.stage, &commits, &fix).await?;
+            fix.commits = Some(commits);
+        }
+        let terms = terms(&run.session.state, &run.policy, &run.roster);
+        run.session.append_fix(id, to, fix, terms, &run.policy).await?;
+        run.session.flush(&run.policy).await.map(drop)
+    }
+}
+
+async fn open_patiently(setup: Setup, target: &TargetName) -> Result<Session> {
+    for _ in 0..LOCK_TRIES {
+        match Session::open(setup.clone(), target, Intent::Write).await {
+            Err(error) if explain(&error).kind == FailureKind::Locked => {
+                tokio::time::sleep(Duration::from_millis(100)).await
+            }
+            result => return result,
+        }
+    }
+    Session::open(setup, target, Intent::Write).await
+}
+
+/// Notes in the flow where its reviewer sits, and what it waits for.
+fn observer(kept: Rc<Kept>, turn: Option<(u32, u32)>) -> Rc<dyn Fn(Event)> {
+    Rc::new(move |event| {
+        if !matches!(event, Event::Seated(Role::Reviewer, _) | Event::Asking(_)) {
+            return;
+        }
+        let _ = kept.update(|flow| match (is_wanted(flow, turn), event, flow.rounds.last_mut()) {
+            (true, Event::Seated(_, seating), Some(round)) => {
+                (round.reviewer_pid, round.session_id) = (seating.pid, seating.session);
+                (round.reviewer_path, round.reviewer_pane) = (seating.transcript, seating.pane);
+            }
+            (true, Event::Asking(question), _) => {
+                flow.note(question.map(|text| Hitch::new(Reason::ReviewerAsks, text)))
+            }
+            _ => {}
+        });
+    })
+}

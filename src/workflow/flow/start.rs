@@ -1,0 +1,118 @@
+//! Makes a flow of a conversation.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Flows, shown};
+use crate::engine::flow::{BaseMode, Bookmarks, Flow, MOST_ROUNDS, Pace, ReviewerMode, Roles};
+use crate::engine::{FlowId, Sha};
+use crate::error::{failure, missing, usage};
+use crate::git::Repository;
+use crate::workflow::target::{journal_of_flow, write_flow};
+use crate::workflow::{Intent, LocalRange, Session, TargetName, explain};
+
+const DEFAULT_ROUNDS: u32 = 5;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Start {
+    pub implementer_path: PathBuf,
+    pub preset: Option<String>,
+    pub roles: Option<Roles>,
+    pub base_mode: Option<BaseMode>,
+    pub base_ref: Option<String>,
+    pub mode: Option<Pace>,
+    pub reviewer_mode: Option<ReviewerMode>,
+    pub round_limit: Option<u32>,
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+impl Flows {
+    pub async fn start(&self, order: Start) -> Result<Value> {
+        let around = &self.around;
+        let roles = match (order.roles, &order.preset) {
+            (Some(roles), _) => roles,
+            (None, Some(name)) => self.preset(name)?,
+            (None, None) => return Err(usage("a flow needs `preset` or `roles`", "GET /api/flows lists the presets")),
+        };
+        let conversation = around.homes.conversation(&order.implementer_path);
+        let spawned = around
+            .panes
+            .all(&around.homes)
+            .await
+            .into_iter()
+            .rfind(|it| conversation.as_ref().is_some_and(|ours| it.holds(ours)));
+        // claude writes nothing until it is first spoken to.
+        let conversation = conversation.filter(|it| it.path.exists() || spawned.is_some()).ok_or_else(|| {
+            let message = format!("{} is no transcript of claude or codex", order.implementer_path.display());
+            missing(message, "give the full path of a .jsonl file under ~/.claude/projects or ~/.codex/sessions")
+        })?;
+        let cwd = conversation
+            .dir()
+            .or(spawned.as_ref().map(|it| it.cwd.clone()))
+            .filter(|dir| dir.is_absolute() && dir.is_dir());
+        let cwd = cwd.ok_or_else(|| {
+            failure("the conversation names no folder that exists", "start the implementer in a checkout")
+        })?;
+        let repository = Repository::discover(&cwd).await?;
+        let repository = repository.ok_or_else(|| {
+            failure(format!("{} is not in a git repository", cwd.display()), "start the implementer in a checkout")
+        })?;
+        let base_mode = order.base_mode.unwrap_or_default();
+        let base_ref = match (order.base_ref.as_deref().filter(|name| !name.is_empty()), base_mode) {
+            (None, BaseMode::MergeBase) => self.merge_base(&cwd).await?,
+            (name, _) => {
+                let name = name.unwrap_or("HEAD");
+                let commit = if name.starts_with('-') { None } else { repository.commit(name).await? };
+                commit.ok_or_else(|| {
+                    failure(
+                        format!("`{name}` is not a commit in {}", cwd.display()),
+                        "name a base that exists; a new repository needs a first commit",
+                    )
+                })?
+            }
+        };
+        let read_to = conversation.path.metadata().map_or(0, |it| it.len());
+        let flow = Flow {
+            id: FlowId::new(format!("{:08x}", fastrand::u32(..))),
+            project: repository.root().file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            cwd,
+            implementer_path: conversation.path,
+            src: around.panes.src_of(&order.implementer_path, &around.homes),
+            roles,
+            base_ref,
+            base_mode,
+            mode: order.mode.unwrap_or_default(),
+            reviewer_mode: order.reviewer_mode.unwrap_or_default(),
+            round_limit: order.round_limit.filter(|rounds| *rounds > 0).unwrap_or(DEFAULT_ROUNDS).min(MOST_ROUNDS),
+            created_at: Timestamp::now(),
+            bookmarks: Bookmarks { markers_from: read_to, answers_from: read_to, ..Bookmarks::default() },
+            ..Flow::default()
+        };
+        around.check_roles(&flow).await?;
+        // Nothing is awaited from here on, so two requests cannot both pass.
+        self.require_only_flow(&flow)?;
+        let journal = journal_of_flow(&around.dirs, &flow.id);
+        let answer = shown(&flow, &journal);
+        if !order.dry_run {
+            write_flow(&journal, &flow)?;
+            self.take_on(journal, flow);
+        }
+        Ok(answer)
+    }
+
+    /// The base that `review` would take.
+    async fn merge_base(&self, dir: &Path) -> Result<Sha> {
+        let branch = TargetName::Local(LocalRange::typed(None, false));
+        let session = Session::open(self.around.setup(dir, Rc::new(drop))?, &branch, Intent::Read).await;
+        let session = session
+            .map_err(|error| failure(explain(&error).message, "name the base yourself, with baseRef or --base"))?;
+        Ok(crate::workflow::scope::base_of(&session.subject).clone())
+    }
+}

@@ -1,0 +1,91 @@
+//! All that a person says in one `decide`, from the command line or from the page.
+
+use std::num::NonZeroU32;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::Session;
+use crate::engine::{Choice, ItemId, Medium};
+use crate::error::usage;
+use crate::report::Outcome;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Ruling {
+    pub dismiss: Vec<ItemId>,
+    pub uphold: Vec<ItemId>,
+    pub extend: Option<NonZeroU32>,
+    pub skip_damaged: bool,
+    pub confirm_plan: bool,
+    pub confirm_final: bool,
+    pub accept_changed_inputs: bool,
+    pub revise: Option<String>,
+    pub answer: Option<String>,
+    pub reason: Option<String>,
+}
+
+impl Ruling {
+    /// The half of `work` that it confirms.
+    pub fn confirms(&self) -> Option<Medium> {
+        self.confirm_plan.then_some(Medium::Plan).or(self.confirm_final.then_some(Medium::Code))
+    }
+
+    fn spoken(&self) -> Option<Choice> {
+        self.revise.as_ref().map(|_| Choice::Revise).or(self.answer.as_ref().map(|_| Choice::Answer))
+    }
+
+    fn words(&self) -> &str {
+        [&self.reason, &self.revise, &self.answer].into_iter().flatten().next().map_or("", |text| text.trim())
+    }
+
+    /// What can be told without the ledger.
+    pub fn check(&self) -> Result<()> {
+        let is_about_items = !self.dismiss.is_empty() || !self.uphold.is_empty();
+        let is_about_the_run = self.extend.is_some() || self.skip_damaged || self.confirms().is_some();
+        if !is_about_items && !is_about_the_run && self.spoken().is_none() {
+            return Err(usage("nothing is decided", "dismiss or uphold an item, or make another choice"));
+        }
+        if [&self.reason, &self.revise, &self.answer].into_iter().flatten().count() > 1 {
+            return Err(usage("only one text can be recorded", "give a reason, a revision or an answer"));
+        }
+        if (self.accept_changed_inputs || self.spoken().is_some()) && self.words().is_empty() {
+            return Err(usage("the text is empty", "say it in words; it is recorded"));
+        }
+        if !self.dismiss.is_empty() && self.words().is_empty() {
+            return Err(usage("a dismissal needs a reason", "say with --reason why the item is not a problem"));
+        }
+        match self.dismiss.iter().find(|item| self.uphold.contains(item)) {
+            Some(item) => Err(usage(format!("{item} cannot be both dismissed and upheld"), "choose one")),
+            None => Ok(()),
+        }
+    }
+
+    /// Returns each choice in words, and where the run then stands.
+    pub async fn hand_down(&self, mut session: Session, dry_run: bool) -> Result<(Vec<String>, Outcome)> {
+        if self.confirms().is_some_and(|half| session.target.work().is_none_or(|work| work.half != half)) {
+            return Err(usage(
+                "this run has nothing of that kind to confirm",
+                "only the plan and the code of `work` are confirmed",
+            ));
+        }
+        if self.revise.is_some() {
+            session = session.for_revision().await?;
+        }
+        let mut choices = Vec::from_iter(self.skip_damaged.then(|| session.skip_damage()).transpose()?);
+        choices.extend(self.dismiss.iter().cloned().map(Choice::Dismiss));
+        choices.extend(self.uphold.iter().cloned().map(Choice::Uphold));
+        choices.extend(self.extend.map(|rounds| Choice::Extend(rounds.get())).into_iter().chain(self.spoken()));
+        if let Some(flow) = session.target.flow().filter(|_| self.extend.is_some()) {
+            return Err(usage(
+                "a flow has a limit of its own",
+                format!("raise it with: agent-loop flow extend {}", flow.id),
+            ));
+        }
+        if self.confirms().is_some() {
+            choices.push(session.confirmation(self.accept_changed_inputs).await?);
+        }
+        let decisions = choices.iter().map(ToString::to_string).collect();
+        Ok((decisions, session.rule(choices, self.words(), dry_run).await?))
+    }
+}

@@ -1,0 +1,127 @@
+"""Flows with the real terminal interfaces, in a tmux server of the check's own."""
+
+import json
+import subprocess
+import time
+import urllib.request
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .. import story
+from ..check import check_each, equal, has
+from ..world import Json, World, write_files
+from .models import FIX_COMMAND, REVIEW_PROMPT, Models, rule
+from .repository import plant_bug
+
+SECONDS = 120
+
+
+class Cast(NamedTuple):
+    implementer: str
+    reviewer: str
+    reviewer_mode: str
+
+    def __str__(self) -> str:
+        return f"{self.reviewer_mode}-{self.reviewer}-reviews-{self.implementer}"
+
+
+class Server:
+    def __init__(self, world: World) -> None:
+        self.world = world
+        command = ["agent-loop", "serve", "--port", "0"]
+        self.process = world.enter_context(subprocess.Popen(command, env=world.env, stdout=subprocess.PIPE, text=True))
+        world.callback(self.process.kill)
+        assert self.process.stdout is not None
+        self.url = self.process.stdout.readline().strip()
+
+    def ask(self, method: str, route: str, body: Json | None = None) -> Json:
+        data = None if body is None else json.dumps(body).encode()
+        request = urllib.request.Request(f"{self.url}/api/{route}", data, {"Content-Type": "application/json"})
+        request.method = method
+        with urllib.request.urlopen(request) as response:
+            answer: Json = json.load(response)
+        return answer
+
+    def until(self, is_so: Callable[[Json], bool]) -> Json:
+        """The flow, once it is so. Meanwhile the user trusts whichever folder a reviewer asks about."""
+        deadline = time.monotonic() + SECONDS
+        while not is_so(flow := self.ask("GET", "flows")["flows"][0]):
+            has_stopped = flow["state"] in ("paused", "needs_decision") or time.monotonic() > deadline
+            assert not has_stopped, f"{json.dumps(flow)}\n{screens(self.world)}"
+            if flow["stopReason"] == "reviewer_asks":
+                trust(self.world, flow["rounds"][-1]["reviewerPane"]["paneId"])
+            time.sleep(0.2)
+        return dict(flow)
+
+
+def tmux(world: World, *args: str) -> str:
+    return subprocess.run(["tmux", "-u", *args], env=world.env, capture_output=True, text=True).stdout
+
+
+def screens(world: World) -> str:
+    panes = tmux(world, "list-panes", "-a", "-F", "#{pane_id}").split()
+    return "\n".join(row for pane in panes for row in tmux(world, "capture-pane", "-p", "-t", pane).split("\n") if row)
+
+
+def trust(world: World, pane: str) -> None:
+    """Answers the question about the folder as its user would. claude ignores keys for a moment."""
+    while "Trust this folder" in (screen := tmux(world, "capture-pane", "-p", "-t", pane)):
+        tmux(world, "send-keys", "-t", pane, "Down" if "❯ No" in screen else "Enter")
+        time.sleep(1)
+
+
+def log_in(world: World) -> None:
+    world.env |= {"TMUX_TMPDIR": str(world.root), "CLAUDE_CODE_OAUTH_TOKEN": "dummy"}
+    del world.env["ANTHROPIC_API_KEY"]
+    permissions = {"permissions": {"allow": ["Bash"], "defaultMode": "default"}}
+    files = {
+        ".claude.json": {"hasCompletedOnboarding": True},
+        ".claude/settings.json": permissions,
+        ".codex/auth.json": {"OPENAI_API_KEY": "dummy"},
+    }
+    write_files(world.home, {name: json.dumps(content) for name, content in files.items()})
+
+
+@check_each([Cast("claude", "codex", "pane"), Cast("codex", "claude", "pane"), Cast("claude", "codex", "headless")])
+def two_rounds_in_the_terminal_interface(world: World, cast: Cast) -> None:
+    plant_bug(world)
+    coder, reviewer, reviewer_mode = cast
+    answer = "item-1: FIXED — it adds\nREVIEW_READY: the sign"
+    rules = [
+        rule(reviewer, [REVIEW_PROMPT, "Round 1."], {"json": story.objection()}),
+        rule(reviewer, [REVIEW_PROMPT, "Round 2.", "it adds"], {"json": story.approval(["item-1"])}),
+        rule(coder, "VERDICT: APPROVE", {"text": "Good."}),
+        rule(coder, ["VERDICT: REQUEST_CHANGES", story.TITLE], {"shell": FIX_COMMAND}, {"text": answer}),
+        rule(coder, "another agent reviews your work", {"text": "REVIEW_READY: add()"}),
+        rule(coder, "Write add", {"text": "It is written."}),
+    ]
+    models = Models(world, rules)
+    log_in(world)
+    server = Server(world)
+
+    spawned = server.ask("POST", "spawn", {"engine": coder, "cwd": str(world.work), "prompt": "Write add"})
+    assert "Trust this folder" in spawned["waiting"], spawned
+    trust(world, spawned["target"])
+    while "It is written." not in screens(world) or not server.ask("GET", "conversations")["conversations"]:
+        time.sleep(0.2)
+    flags = ["--reviewer", reviewer, "--reviewer-mode", reviewer_mode, "--base", "main"]
+    if reviewer_mode == "pane":
+        world.agent_loop("flow", "start", *flags)
+    else:
+        # The session is resumed in a new window for the relay.
+        world.agent_loop("flow", "start", *flags, "--mode", "manual")
+        server.until(lambda flow: flow["state"] == "spawn_pending")
+        tmux(world, "kill-pane", "-t", spawned["target"])
+        flow_id = server.ask("GET", "flows")["flows"][0]["id"]
+        world.agent_loop("flow", "set-mode", flow_id, "auto")
+        world.agent_loop("flow", "advance", flow_id)
+
+    flow = server.until(lambda flow: flow["state"] == "approved")
+    equal([done["verdict"] for done in flow["rounds"]], ["REQUEST_CHANGES", "APPROVE"])
+    equal((world.work / story.FILE).read_text(), story.FIXED)
+    assert all(done["sessionId"] and done["reviewerPath"] for done in flow["rounds"]), flow
+    result = world.agent_loop("status", "--flow", flow["id"])
+    has(result["resolved_items"][0], coder_answer={"stance": "addressed", "note": "it adds"})
+    assert all(result["usage"]["per_agent"][cli]["total_tokens"] for cli in (coder, reviewer)), result["usage"]
+    assert models.were_sent("Please do as that says")
+    equal(tmux(world, "list-panes", "-a", "-F", "#{pane_dead}").split(), ["0"] * (3 if reviewer_mode == "pane" else 1))
