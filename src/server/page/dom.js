@@ -80,11 +80,9 @@ export function render(parent, content) {
   for (let at = document.activeElement; at instanceof HTMLElement; at = at.parentElement) trail.push(at);
   reconcile(parent, flatten(content));
   // Moving an element drops its focus. If it is gone, the part of the page that held it takes over.
-  if (document.activeElement !== trail[0]) {
-    trail
-      .find((at, depth) => at.isConnected && (!depth || at.matches("[tabindex], dialog")))
-      ?.focus({ preventScroll: true });
-  }
+  if (document.activeElement === trail[0]) return;
+  const heir = trail.find((at, depth) => at.isConnected && (!depth || at.matches("[tabindex], details, dialog")));
+  (heir instanceof HTMLDetailsElement ? heir.querySelector("summary") : heir)?.focus({ preventScroll: true });
 }
 
 /** @param {string} id An element of index.html. */

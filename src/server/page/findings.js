@@ -57,7 +57,7 @@ function finding(run, item, isBlocking, isUnfolded) {
   const buttons = isBlocking ? itemDecisions(run, item) : [];
   return h(
     "details.finding",
-    { key: item_id, id: `finding-${item_id}`, open: isUnfolded, tabindex: -1 },
+    { key: item_id, id: `finding-${item_id}`, open: isUnfolded },
     h(
       "summary",
       {},
