@@ -2,7 +2,7 @@
 
 /** @import { Content, Props } from "./dom.js" */
 import { explain } from "./api.js";
-import { h, render } from "./dom.js";
+import { h, rememberFocus, render } from "./dom.js";
 import { button, prose } from "./widgets.js";
 
 /** @type {Map<string, Map<string, string>>} */
@@ -138,7 +138,12 @@ export function ask({ title, verb, view, submit, values = {}, draft = "", isWide
 
   dialog.ariaLabel = title;
   dialog.classList.toggle("wide", isWide);
-  dialog.addEventListener("close", () => dialog.remove());
+  // The button that opened it is often gone when it closes.
+  const restoreFocus = rememberFocus();
+  dialog.addEventListener("close", () => {
+    dialog.remove();
+    if (document.activeElement === document.body) restoreFocus();
+  });
   draw();
   dialog.showModal();
 }

@@ -74,15 +74,24 @@ function reconcile(parent, children) {
   }
 }
 
-/** @param {Element} parent @param {Content} content */
-export function render(parent, content) {
+/** Returns what puts the focus back. If its element is gone by then, the part of the page that held it takes over. */
+export function rememberFocus() {
+  /** @type {HTMLElement[]} */
   const trail = [];
   for (let at = document.activeElement; at instanceof HTMLElement; at = at.parentElement) trail.push(at);
+  return () => {
+    if (document.activeElement === trail[0]) return;
+    const heir = trail.find((at, depth) => at.isConnected && (!depth || at.matches("[tabindex], details, dialog")));
+    (heir instanceof HTMLDetailsElement ? heir.querySelector("summary") : heir)?.focus({ preventScroll: true });
+  };
+}
+
+/** @param {Element} parent @param {Content} content */
+export function render(parent, content) {
+  // Moving an element drops its focus.
+  const restoreFocus = rememberFocus();
   reconcile(parent, flatten(content));
-  // Moving an element drops its focus. If it is gone, the part of the page that held it takes over.
-  if (document.activeElement === trail[0]) return;
-  const heir = trail.find((at, depth) => at.isConnected && (!depth || at.matches("[tabindex], details, dialog")));
-  (heir instanceof HTMLDetailsElement ? heir.querySelector("summary") : heir)?.focus({ preventScroll: true });
+  restoreFocus();
 }
 
 /** @param {string} id An element of index.html. */

@@ -107,8 +107,10 @@ function isOpen(flow) {
 /** @param {Flow} flow @param {Content} decisions @returns {Content} */
 export function flowButtons(flow, decisions) {
   const canPause = isOpen(flow) && flow.state !== "paused" && flow.state !== "done_comment";
+  // Then the likeliest way on is a ruling, whose buttons are with the finding.
+  const needsRuling = flow.state === "needs_decision" && ["dispute", "reversal"].includes(flow.stopReason ?? "");
   return [
-    flow.waysOn.map((action, index) => wayOn(flow, action, index ? "" : "primary")),
+    flow.waysOn.map((action, index) => wayOn(flow, action, index || needsRuling ? "" : "primary")),
     decisions,
     canPause && button("Pause", () => act(flow, "pause")),
     isOpen(flow) && button("Close…", () => askToClose(flow), "quiet"),

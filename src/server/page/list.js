@@ -23,9 +23,7 @@ function groupOf(run) {
 
 /** @param {Run} run */
 function matches(run) {
-  const text = [run.target, run.name, run.dir, statusOf(run)[0], sentenceOf(run), run.flow && "flow"]
-    .join(" ")
-    .toLowerCase();
+  const text = [run.target, run.name, run.dir, statusOf(run)[0], sentenceOf(run)].join(" ").toLowerCase();
   return filter
     .toLowerCase()
     .split(" ")
@@ -42,7 +40,7 @@ function row(run) {
     h(
       "span.what",
       {},
-      h("strong", { title: run.dir }, run.target, run.flow && h("span.tag", {}, "flow")),
+      h("strong", { title: run.dir }, run.target),
       h("span.muted", {}, reset && ["Resets ", when(reset), ". "], inline(sentenceOf(run))),
     ),
     h("span.figure", {}, roundOf(run)),

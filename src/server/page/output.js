@@ -14,7 +14,10 @@ export function output({ lines, dropped }, isLive) {
       { key: dropped + index, "data-kind": kind },
       h("time", {}, clock.format(Date.parse(at) || 0)),
       h("span.who", { title: who }, who),
-      h("span", {}, text),
+      // A reply in JSON is long, and the findings above say the same.
+      kind === "output" && /^\{\s*"/.test(text)
+        ? h("details", {}, h("summary", {}, "JSON"), text)
+        : h("span", {}, text),
     ),
   );
   return h(

@@ -47,14 +47,14 @@ function ledgerSteps({ fix, tests_passed, reviews, failures }) {
 
 /** @param {Entry} entry */
 function roundView({ number, ledger, flow }) {
+  const note = flow?.readyNote === ledger?.fix?.summary ? null : flow?.readyNote;
   const commit = ledger?.head_sha ?? flow?.snapshot;
   return [
     h("h3", {}, `Round ${number}`, commit && h("code", {}, commit.slice(0, 7)), flow && when(flow.startedAt)),
     h(
       "ol.steps",
       {},
-      flow &&
-        step("calm", flow.triggeredBy === "marker" ? "The implementer was ready" : "You started it", flow.readyNote),
+      flow && step("calm", flow.triggeredBy === "marker" ? "The implementer was ready" : "You started it", note),
       flow?.reviewerPane && step("calm", ["The review is in tmux, at ", h("code", {}, flow.reviewerPane.windowName)]),
       ledger && ledgerSteps(ledger),
       flow?.error && step("bad", "The round stopped", flow.error),
