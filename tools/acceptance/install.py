@@ -12,8 +12,13 @@ CLIS = {
     "claude": ("@anthropic-ai/claude-code", "2.1.358"),
     "gemini": ("@google/gemini-cli", "0.72.0"),
 }
+PLAYWRIGHT = "1.66.1"
 COMMON_PROGRAMS = ["gh", "git", "ip", "setpriv", "unshare"]
-PROGRAMS = {"real-clis": [*COMMON_PROGRAMS, "node", "tmux"], "github": COMMON_PROGRAMS}
+PROGRAMS = {
+    "real-clis": [*COMMON_PROGRAMS, "node", "tmux"],
+    "github": COMMON_PROGRAMS,
+    "page": [*COMMON_PROGRAMS, "chromium"],
+}
 SECONDS = 600
 
 
@@ -42,9 +47,24 @@ def install_cli(name: str) -> Path:
     return prefix / "node_modules/.bin" / name
 
 
+def install_playwright() -> Path:
+    """The library alone: the browser is the system's."""
+    # It has a compiled part, which suits one version of Python.
+    target = cache_folder() / f"playwright-{PLAYWRIGHT}-{sys.implementation.cache_tag}"
+    finished = target / "installed"
+    if not finished.exists():
+        print(f"installing playwright {PLAYWRIGHT}", flush=True)
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--upgrade"]
+        subprocess.run([*pip, f"--target={target}", f"playwright=={PLAYWRIGHT}"], check=True, timeout=SECONDS)
+        finished.touch()
+    return target / "bin/playwright"
+
+
 def install(suite: str) -> list[Path]:
     """Returns the programs that the suite's checks are to find on their PATH."""
     programs = [locate(program) for program in PROGRAMS[suite]]
+    if suite == "page":
+        return [*programs, install_playwright()]
     setup = [TOOLS / "github-server-setup", cache_folder() / "github-server"]
     subprocess.run(setup, check=True, timeout=SECONDS, stdout=subprocess.DEVNULL)
     return programs + [install_cli(name) for name in CLIS if suite == "real-clis"]

@@ -33,8 +33,8 @@ def run_one(name: str, programs: dict[str, Path], keep: bool) -> tuple[bool, str
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description="Checks agent-loop against the real agent CLIs and gh.")
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{' or '.join(SUITES)} (default: both)")
+    parser = argparse.ArgumentParser(description="Checks agent-loop against the real agent CLIs, gh and Chromium.")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all)")
     parser.add_argument("--only", default="", metavar="TEXT", help="run the checks whose name holds this")
     parser.add_argument("--jobs", type=int, default=2, metavar="N", help="checks at once (default: 2)")
     parser.add_argument("--keep", action="store_true", help="keep each check's files")

@@ -1,0 +1,1 @@
+"""The page of `agent-loop serve`, in headless Chromium."""
