@@ -20,7 +20,8 @@ pub fn run(args: &Args, global: Global) -> u8 {
         "agent-loop",
         &mut script,
     );
-    let script = String::from_utf8_lossy(&script);
+    // For bash, the generator spells a name with a hyphen in two ways, and then completes no command's flags.
+    let script = String::from_utf8_lossy(&script).replace("agent__subcmd__loop", "agent__loop");
     if global.json {
         output::json(&json!({"shell": args.shell.to_string(), "script": script}));
     } else {

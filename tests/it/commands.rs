@@ -164,6 +164,20 @@ fn completions_offer_the_documented_flags_and_no_internal_one() {
 }
 
 #[test]
+fn bash_completes_a_commands_flags_and_their_values() {
+    let world = World::new();
+    world.write("script", world.run("completions bash").exits(0).stdout);
+    for (words, offered) in [("pr-round --head", "--head-sha"), ("review --format s", "sarif")] {
+        let ask = format!(
+            "-c '. ./script; set -- {words}; COMP_WORDS=(agent-loop $@); COMP_CWORD=$#; \
+             _agent__loop agent-loop ${{COMP_WORDS[$#]}} ${{COMP_WORDS[$#-1]}}; printf %s ${{COMPREPLY[@]}}'"
+        );
+        let output = world.command(which::which("bash").unwrap(), &ask).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stdout), offered);
+    }
+}
+
+#[test]
 fn there_is_a_man_page_for_each_command() {
     let world = World::new();
     world.run("man").exits(0).says(".TH agent-loop 1").says("agent\\-loop\\-review(1)");
