@@ -12,18 +12,6 @@ use crate::git::Mirror;
 use crate::store;
 use crate::text::{clip, list};
 
-/// A file at the top of a repository, and the test command that it suggests.
-const TEST_COMMANDS: [(&str, &str); 8] = [
-    ("Cargo.toml", "cargo test"),
-    ("go.mod", "go test ./..."),
-    ("package.json", "npm test"),
-    ("pyproject.toml", "pytest"),
-    ("pytest.ini", "pytest"),
-    ("pom.xml", "mvn test"),
-    ("build.gradle", "gradle test"),
-    ("build.gradle.kts", "gradle test"),
-];
-
 /// What to work out again, rather than take from the cache.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -42,8 +30,15 @@ struct Memory {
     test_commands: Vec<String>,
 }
 
-/// Brings the memory cached in `file` up to `base`, from the paths that changed since.
-pub async fn recall(mirror: &Mirror, base: &Sha, file: &Path, refresh: Refresh) -> Result<String> {
+/// Brings the memory cached in `file` up to `base`, from the paths that changed since. `test_commands` is
+/// awaited only if the cache will not do.
+pub async fn recall(
+    mirror: &Mirror,
+    base: &Sha,
+    file: &Path,
+    refresh: Refresh,
+    test_commands: impl Future<Output = Result<Vec<String>>>,
+) -> Result<String> {
     let cached: Option<Memory> = store::read_json(file).ok().flatten().filter(|_| refresh != Refresh::Everything);
     let mut memory = match cached {
         Some(memory) if memory.commit == *base && refresh == Refresh::Nothing => return Ok(memory.text()),
@@ -59,13 +54,7 @@ pub async fn recall(mirror: &Mirror, base: &Sha, file: &Path, refresh: Refresh) 
             memory
         }
     };
-    let top_level = mirror.top_level(base).await?;
-    memory.test_commands = TEST_COMMANDS
-        .iter()
-        .filter(|(file, _)| top_level.iter().any(|name| name == file))
-        .map(|(_, command)| (*command).to_owned())
-        .collect();
-    memory.test_commands.dedup();
+    memory.test_commands = test_commands.await?;
     memory.commit = base.clone();
     store::write_json(file, &memory)?;
     Ok(memory.text())

@@ -1,16 +1,26 @@
 //! Gathers what every prompt of a run says about the repository and the task.
 
+use anyhow::Result;
+use futures_util::future::try_join_all;
+
 use super::Session;
 use super::scope::Patterns;
+use crate::engine::Sha;
 use crate::engine::plan::Plan;
+use crate::gate::detect::{Kind, detect};
+use crate::git::Mirror;
 use crate::ledger;
 use crate::prompt::memory::Refresh;
 use crate::prompt::{Context, Guideline, memory};
 use crate::text::{clip, decode_file, tail};
-use anyhow::Result;
-use futures_util::future::try_join_all;
 
 pub(super) const GUIDELINES: [&str; 3] = ["REVIEW.md", "AGENTS.md", "CLAUDE.md"];
+
+/// Those of the top folder only, which needs no listing of the whole tree.
+async fn test_commands(mirror: &Mirror, commit: &Sha) -> Result<Vec<String>> {
+    let found = detect(&mirror.top_level(commit).await?, async |path| mirror.file(commit, path).await.ok()?).await;
+    Ok(found.checks.into_iter().filter(|it| it.kind == Kind::Test).map(|it| it.check.command).collect())
+}
 
 pub(super) async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
     let site = session.site();
@@ -25,7 +35,9 @@ pub(super) async fn context(session: &Session, refresh: Refresh) -> Result<Conte
             .map_or_else(|| site.mirror.home().to_owned(), |dir| dir.join(folder))
             .join("memory.json");
         if site.settings.agent_memory {
-            memory::recall(&site.mirror, &site.base_tip, &file, refresh).await.map(Some)
+            memory::recall(&site.mirror, &site.base_tip, &file, refresh, test_commands(&site.mirror, &site.base_tip))
+                .await
+                .map(Some)
         } else {
             Ok(None)
         }

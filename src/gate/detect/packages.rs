@@ -18,6 +18,8 @@ pub enum Stack {
     Node,
     Rust,
     Go,
+    Maven,
+    Gradle,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +29,7 @@ pub struct Package<'a> {
 }
 
 impl Stack {
-    const ALL: [Self; 4] = [Self::Python, Self::Node, Self::Rust, Self::Go];
+    const ALL: [Self; 6] = [Self::Python, Self::Node, Self::Rust, Self::Go, Self::Maven, Self::Gradle];
 
     /// Any one of these makes a folder a package.
     pub fn files(self) -> &'static [&'static str] {
@@ -36,6 +38,8 @@ impl Stack {
             Self::Node => &["package.json"],
             Self::Rust => &["Cargo.toml"],
             Self::Go => &["go.mod"],
+            Self::Maven => &["pom.xml"],
+            Self::Gradle => &["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"],
         }
     }
 }

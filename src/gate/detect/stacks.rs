@@ -22,6 +22,8 @@ pub fn checks(tree: &Tree<'_>, package: &Package<'_>) -> Vec<Detected> {
         Stack::Node => node(tree, folder),
         Stack::Rust => rust(tree, folder),
         Stack::Go => vec![test("go-test", "go test ./..."), optional(lint("go-vet", "go vet ./..."))],
+        Stack::Maven => java(tree, package, "mvn"),
+        Stack::Gradle => java(tree, package, "gradle"),
     };
     for Detected { check, .. } in &mut found {
         *check = placed(CheckSpec { name: join(folder, &check.name), ..check.clone() }, folder);
@@ -29,7 +31,7 @@ pub fn checks(tree: &Tree<'_>, package: &Package<'_>) -> Vec<Detected> {
     found
 }
 
-/// What a new checkout needs first. cargo, go and uv fetch for themselves.
+/// What a new checkout needs first. cargo, go, uv, Maven and Gradle fetch for themselves.
 pub fn install(tree: &Tree<'_>, package: &Package<'_>) -> Option<CheckSpec> {
     let (folder, command) = match package.stack {
         Stack::Node => {
@@ -40,7 +42,7 @@ pub fn install(tree: &Tree<'_>, package: &Package<'_>) -> Option<CheckSpec> {
             })?
         }
         Stack::Python => (tree.find_up(package.folder, "poetry.lock")?, "poetry install"),
-        Stack::Rust | Stack::Go => return None,
+        Stack::Rust | Stack::Go | Stack::Maven | Stack::Gradle => return None,
     };
     Some(placed(CheckSpec::new("install", command), folder))
 }
@@ -88,6 +90,17 @@ fn rust(tree: &Tree<'_>, folder: &str) -> Vec<Detected> {
     }
     let all = if is_workspace(folder) { " --workspace" } else { "" };
     vec![test("cargo-test", format!("cargo test{all}")), optional(lint("clippy", format!("cargo clippy{all}")))]
+}
+
+/// The topmost build runs its modules' tests too. A wrapper script pins the tool's version.
+fn java(tree: &Tree<'_>, package: &Package<'_>, tool: &str) -> Vec<Detected> {
+    let is_build = |folder: &str| package.stack.files().iter().any(|name| tree.has(folder, name));
+    if ancestors(package.folder).skip(1).any(is_build) {
+        return Vec::new();
+    }
+    let wrapper = format!("{tool}w");
+    let program = if tree.has(package.folder, &wrapper) { format!("./{wrapper}") } else { tool.into() };
+    vec![test(format!("{tool}-test"), format!("{program} test"))]
 }
 
 /// The folder of the nearest lock file, its manager, and its install command.

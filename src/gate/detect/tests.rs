@@ -35,6 +35,12 @@ fn python_is_run_as_the_project_runs_it() {
 }
 
 #[test]
+fn a_java_build_is_tested_from_its_top_with_its_wrapper() {
+    assert_eq!(found(&[("pom.xml", ""), ("core/pom.xml", ""), ("core/src/test/A.java", "")]), ["mvn-test: mvn test"]);
+    assert_eq!(found(&[("build.gradle.kts", ""), ("gradlew", "")]), ["gradle-test: ./gradlew test"]);
+}
+
+#[test]
 fn nothing_is_made_up() {
     let untested = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
     for manifest in [untested, "not json", "[]"] {
