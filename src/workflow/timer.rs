@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::pause::Paused;
 use crate::error::failure;
 use crate::process::environment::variable;
-use crate::process::{Launch, Supervision};
+use crate::process::{Launch, Supervision, scope};
 use crate::store;
 use crate::text::one_line;
 
@@ -40,8 +40,8 @@ fn unit_folder() -> Result<PathBuf> {
 
 async fn systemctl(args: &[&str]) -> Result<()> {
     let mut launch = Launch::new("systemctl", ["--user"].iter().chain(args));
-    if variable("XDG_RUNTIME_DIR").is_none() {
-        launch.environment.set("XDG_RUNTIME_DIR", format!("/run/user/{}", nix::unistd::getuid()));
+    if let Some(dir) = scope::runtime_dir() {
+        launch.environment.set("XDG_RUNTIME_DIR", dir);
     }
     let output = launch.output(Supervision::Direct, Duration::from_secs(30), 1 << 20).await?;
     if output.exit.success() {

@@ -47,6 +47,17 @@ fn obstacle(problem: impl Into<String>, fix: impl Into<String>) -> Obstacle {
     Obstacle { problem: problem.into(), fix: fix.into() }
 }
 
+/// Where this user's manager listens, if one runs.
+pub fn runtime_dir() -> Option<PathBuf> {
+    // cron and system services do not set the variable, and `su` leaves another user's.
+    let uid = nix::unistd::getuid();
+    let is_ours = |dir: &PathBuf| {
+        nix::sys::stat::stat(&dir.join("systemd/private")).is_ok_and(|socket| socket.st_uid == uid.as_raw())
+    };
+    let places = variable("XDG_RUNTIME_DIR").into_iter().chain([format!("/run/user/{uid}")]);
+    places.map(PathBuf::from).find(is_ours)
+}
+
 impl Manager {
     /// Looks once in each process.
     pub async fn find() -> Result<&'static Self, &'static Obstacle> {
@@ -109,13 +120,7 @@ impl Systemd {
                 "boot with systemd.unified_cgroup_hierarchy=1; in a container, set limits on the container",
             ));
         }
-        // cron and system services do not set the variable, and `su` leaves another user's.
-        let uid = nix::unistd::getuid();
-        let is_ours = |dir: &PathBuf| {
-            nix::sys::stat::stat(&dir.join("systemd/private")).is_ok_and(|socket| socket.st_uid == uid.as_raw())
-        };
-        let places = variable("XDG_RUNTIME_DIR").into_iter().chain([format!("/run/user/{uid}")]);
-        let Some(runtime_dir) = places.map(PathBuf::from).find(is_ours) else {
+        let Some(runtime_dir) = runtime_dir() else {
             return Err(obstacle(
                 "no systemd manager is running for this user",
                 "run `loginctl enable-linger`, which keeps one for cron and timers too",

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-pub use manager::{Manager, Obstacle};
+pub use manager::{Manager, Obstacle, runtime_dir};
 pub use slice::NAME as SLICE;
 
 use super::cgroup::{Cgroup, Meter};
