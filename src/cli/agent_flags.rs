@@ -1,11 +1,13 @@
 //! The flags that each built-in agent has, such as `--codex-model`.
 
-use crate::config::{ModelChoice, Seconds};
-use crate::seat::Agent;
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
 use serde_json::{Value, json};
-use std::path::{Path, PathBuf};
+
+use crate::config::{ModelChoice, Seconds};
+use crate::seat::Agent;
 
 pub const HEADING: &str = "Per-agent";
 
@@ -19,7 +21,7 @@ For each AGENT of claude, codex, gemini and antigravity:
       --codex-reasoning-effort EFFORT            Its effort, where the seat names none
       --antigravity-models MODEL...              Try these in order, on capacity errors
       --antigravity-quota-signatures TEXT...     What marks such an error
-      --antigravity-print-timeout-seconds N      agy's own time limit [default: --timeout]";
+      --antigravity-print-timeout-seconds N      agy's own time limit [default: --turn-timeout]";
 
 /// The flags that are the same for each built-in agent, as its `[agents.NAME]` table.
 #[derive(Debug, Default)]

@@ -103,7 +103,8 @@ pub struct RunFlags {
     verify_findings: bool,
 
     /// The time limit of one turn [default: 2h]
-    #[arg(long, value_name = "DURATION", help_heading = "Agents")]
+    // Messages name it by its alias, which means the same in `threads` too.
+    #[arg(long, visible_alias = "turn-timeout", value_name = "DURATION", help_heading = "Agents")]
     timeout: Option<Seconds>,
 
     /// End a turn that is silent this long outside a tool call; 0 never does [default: 15m]

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::error::{failure, usage};
 use crate::ledger::plan::is_blank;
-use crate::text::decode_file;
+use crate::text::{decode_file, undecodable_line};
 use crate::workflow::task::require_words;
 
 /// `-` is stdin.
@@ -25,6 +25,12 @@ pub fn read_text(path: &Path, what: &str) -> Result<String> {
         return Err(failure(
             format!("{} is not a text file", path.display()),
             format!("save the {what} as plain text in UTF-8"),
+        ));
+    }
+    if let Some(line) = undecodable_line(&bytes) {
+        return Err(failure(
+            format!("{}, line {line}: this is not UTF-8", path.display()),
+            format!("save the {what} as UTF-8"),
         ));
     }
     Ok(text)

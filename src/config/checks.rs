@@ -39,7 +39,9 @@ impl CheckSpec {
     /// Also tidies its folder.
     pub fn validate(&mut self) -> Result<()> {
         if self.name.trim().is_empty() || self.command.trim().is_empty() {
-            return Err(usage("a check has an empty name or command", "give it both, or remove it"));
+            let message =
+                format!("a check has an empty name or command: name = {:?}, command = {:?}", self.name, self.command);
+            return Err(usage(message, "give it both, or remove it"));
         }
         if [TEST_COMMAND, SETUP_COMMAND].contains(&self.name.as_str()) {
             return Err(usage(format!("a check cannot be called `{}`, as a setting is", self.name), "rename it"));

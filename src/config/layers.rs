@@ -6,8 +6,7 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use super::{SeatSpec, Settings};
-use crate::error::{failure, usage};
-use crate::text::{closest, decode_file};
+use crate::error::usage;
 
 /// Below this, the instructions alone would fill a prompt.
 const SMALLEST_BUDGET: usize = 8_000;
@@ -61,26 +60,7 @@ impl Layer {
     }
 
     pub fn from_file(source: &str, bytes: &[u8]) -> Result<Self> {
-        let text = decode_file(bytes);
-        let explain = |error: toml::de::Error| {
-            let line = error.span().map_or(1, |span| crate::text::head(&text, span.start).matches('\n').count() + 1);
-            let mut names = error.message().split('`').skip(1).step_by(2);
-            match names.next().filter(|_| error.message().starts_with("unknown field")) {
-                Some(key) => {
-                    let hint = closest(key, names).map_or_else(
-                        || "remove it; docs/settings.md lists the keys".into(),
-                        |meant| format!("did you mean `{meant}`?"),
-                    );
-                    failure(format!("{source}, line {line}: unknown setting `{key}`"), hint)
-                }
-                None => failure(
-                    format!("{source}, line {line}: {}", error.message().trim()),
-                    "correct that line; docs/settings.md shows the format",
-                ),
-            }
-        };
-        toml::from_str::<Settings>(&text).map_err(explain)?;
-        Ok(Self::new(source, toml::from_str(&text).map_err(explain)?))
+        Ok(Self::new(source, super::file::read(source, bytes)?))
     }
 
     fn new(source: &str, tree: Value) -> Self {
@@ -154,7 +134,6 @@ impl Layers {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::error::Failure;
 
     #[test]
     fn stronger_sources_win_key_by_key() {
@@ -183,17 +162,5 @@ mod tests {
             (settings.agents["antigravity"].model.as_deref(), settings.agents["antigravity"].pty),
             (None, Some(true))
         );
-    }
-
-    #[test]
-    fn an_unknown_key_gets_its_line_and_a_suggestion() {
-        for (text, message, hint) in [
-            ("\nreviewer = ['codex']", "f, line 2: unknown setting `reviewer`", "did you mean `reviewers`?"),
-            ("[agents.lint]\ncomand = ['x']", "f, line 2: unknown setting `comand`", "did you mean `command`?"),
-        ] {
-            let error = Layer::from_file("f", text.as_bytes()).unwrap_err();
-            let failure = Failure::within(&error).unwrap();
-            assert_eq!((failure.message.as_str(), failure.hint.as_str()), (message, hint));
-        }
     }
 }

@@ -3,6 +3,7 @@
 mod bots;
 mod checks;
 mod duration;
+mod file;
 mod follow_ups;
 mod layers;
 mod merge_method;
@@ -29,11 +30,19 @@ pub use profile_file::ProfileFile;
 pub use seat_spec::{ModelChoice, SeatSpec};
 
 use crate::engine::containment::{Containment, ContainmentMode, LimitSettings};
-use crate::engine::{Budget, Severity};
+use crate::engine::{Budget, Severity, micros};
 
 pub const FILE_NAME: &str = ".agent-loop.toml";
 /// The variable that holds the longest that one test command may run.
 pub const TEST_CEILING: &str = "AGENT_LOOP_CODER_TEST_TIMEOUT_CEILING_SECONDS";
+
+/// The endpoint that needs no settings.
+pub const OPENAI: &str = "openai";
+
+/// Where an endpoint's key is looked for. One vendor's key is never sent to another's address unasked.
+pub fn key_variable<'a>(agent: &str, own: Option<&'a AgentSettings>) -> Option<&'a str> {
+    own.and_then(|own| own.api_key_env.as_deref()).or((agent == OPENAI).then_some("OPENAI_API_KEY"))
+}
 
 /// docs/settings.md explains each key.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -162,14 +171,22 @@ impl Settings {
             ("AGENT_LOOP_CONTAINMENT", text(json!(self.containment))),
         ]
     }
-}
 
-impl Settings {
+    /// The variables that hold the keys of the endpoints that we call ourselves. No child needs them.
+    pub fn endpoint_key_variables(&self) -> Vec<&str> {
+        let judges = self.judge_mode() != JudgeMode::Off;
+        let judge = judges.then(|| self.judge.as_ref().map_or(OPENAI, |seat| &seat.agent));
+        let others = self.reviewers.iter().chain(&self.arbiter).chain(&self.repair_backend);
+        let seated = judge.into_iter().chain(others.map(|seat| seat.agent.as_str()));
+        let endpoints = seated.filter(|agent| self.agents.get(*agent).is_none_or(|own| own.command.is_empty()));
+        endpoints.filter_map(|agent| key_variable(agent, self.agents.get(agent))).collect()
+    }
+
     pub fn budget(&self) -> Budget {
         Budget {
             calls: self.max_calls,
             tokens: self.max_tokens,
-            cost_micros: self.max_cost.map(|dollars| (dollars * 1e6) as u64),
+            cost_micros: self.max_cost.map(micros),
             seconds: self.max_time.map(|time| time.0.as_secs()),
         }
     }

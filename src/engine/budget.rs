@@ -1,6 +1,6 @@
 //! What a whole run may spend.
 
-use super::Usage;
+use super::usage::{Usage, dollars};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Budget {
@@ -16,7 +16,7 @@ impl Budget {
     pub fn reached(&self, spent: &Usage) -> Option<String> {
         let is_reached =
             |limit: Option<u64>, used: u64| limit.filter(|limit| used >= *limit).map(|limit| (used, limit));
-        let (about, dollars) = (if spent.estimated { "about " } else { "" }, |micros: u64| micros as f64 / 1e6);
+        let about = if spent.estimated { "about " } else { "" };
         let calls =
             is_reached(self.calls, spent.calls).map(|(used, limit)| format!("{used} of {limit} calls (--max-calls)"));
         let tokens = is_reached(self.tokens, spent.total_tokens())

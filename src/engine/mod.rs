@@ -52,4 +52,4 @@ pub use record::*;
 pub use requirement::{Account, Compliance, Requirement, Source};
 pub use standing::{Approval, RoundState, Standing};
 pub use state::{Damage, Round, State};
-pub use usage::{Call, Usage};
+pub use usage::{Call, Usage, micros};

@@ -65,6 +65,7 @@ impl Runner<'_> {
         // One stream, so that the tail keeps the order in which things happened.
         let mut launch = Launch::new("/bin/sh", ["-c", &format!("exec 2>&1\n{}", check.command)]);
         (launch.dir, launch.environment) = (Some(dir.clone()), Environment::for_guest(&self.logs.join("no-gh-login")));
+        launch.environment.remove(&self.settings.endpoint_key_variables());
         for (name, value) in self.settings.for_nested_tests() {
             launch.environment.set(name, value);
         }

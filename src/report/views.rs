@@ -262,7 +262,7 @@ impl From<Usage> for UsageView {
             output_tokens: usage.output_tokens,
             total_tokens: usage.total_tokens(),
             estimated: usage.estimated,
-            cost_usd: usage.cost_micros.map(|micros| micros as f64 / 1e6),
+            cost_usd: usage.cost_usd(),
             seconds: usage.seconds,
         }
     }

@@ -104,7 +104,10 @@ fn launch(desk: &Desk, job: &Job<'_>) -> Result<Launch> {
     };
 
     let mut environment = Environment::for_guest(&job.scratch.join("no-gh-login"));
+    let mut foreign_keys = desk.settings.endpoint_key_variables();
+    foreign_keys.retain(|name| !job.seat.agent.key_variables().contains(name));
     environment
+        .remove(&foreign_keys)
         .remove(NESTING_VARIABLES)
         .set("AGENT_LOOP_WORKDIR", job.workdir)
         .set("AGENT_LOOP_REQUEST", request_file)

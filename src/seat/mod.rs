@@ -91,7 +91,7 @@ impl Seat {
             return Self::of_bot(name, settings);
         }
         let mut own = settings.agents.get(&spec.agent).cloned().unwrap_or_default();
-        let is_endpoint = own.command.is_empty() && (own.base_url.is_some() || spec.agent == endpoint::OPENAI);
+        let is_endpoint = own.command.is_empty() && (own.base_url.is_some() || spec.agent == crate::config::OPENAI);
         let agent = match Agent::named(&spec.agent) {
             Agent::Custom if is_endpoint => Agent::Endpoint,
             agent => agent,

@@ -60,14 +60,20 @@ pub async fn require_version(seat: &Seat) -> Result<()> {
     Err(failure(message, format!("upgrade it, or lower min_version under [agents.{}]", seat.spec.agent)))
 }
 
+impl Agent {
+    /// The variables in which its CLI looks for an API key.
+    pub fn key_variables(self) -> &'static [&'static str] {
+        match self {
+            Self::Claude => &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
+            Self::Codex => &["CODEX_API_KEY"],
+            Self::Gemini => &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+            Self::Antigravity | Self::Custom | Self::Host | Self::Bot | Self::Endpoint => &[],
+        }
+    }
+}
+
 pub fn api_key(agent: Agent) -> Option<&'static str> {
-    let names: &[&str] = match agent {
-        Agent::Claude => &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
-        Agent::Codex => &["CODEX_API_KEY"],
-        Agent::Gemini => &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-        Agent::Antigravity | Agent::Custom | Agent::Host | Agent::Bot | Agent::Endpoint => &[],
-    };
-    names.iter().copied().find(|name| variable(name).is_some())
+    agent.key_variables().iter().copied().find(|name| variable(name).is_some())
 }
 
 /// A warning if a key in the environment is billed in place of a subscription. gemini follows its

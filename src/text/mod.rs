@@ -89,6 +89,12 @@ pub fn decode_file(bytes: &[u8]) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
+/// The first line that [`decode_file`] can only guess at, as in a file saved in a Windows code page.
+pub fn undecodable_line(bytes: &[u8]) -> Option<usize> {
+    let error = str::from_utf8(bytes).err().filter(|_| !matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]))?;
+    Some(decode_file(&bytes[..error.valid_up_to()]).matches('\n').count() + 1)
+}
+
 /// The candidate that a mistyped word most likely meant.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     candidates

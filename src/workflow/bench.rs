@@ -136,7 +136,7 @@ fn no_headroom(settings: &Settings, policy: &Policy) -> Option<String> {
     let (turn, flag) = match own_limit.map(Seconds::as_limit) {
         Some(limit) if limit < settings.timeout.as_limit() => (limit, "--antigravity-print-timeout-seconds"),
         _ if settings.timeout.0.is_zero() => return None,
-        _ => (settings.timeout.0, "--timeout"),
+        _ => (settings.timeout.0, "--turn-timeout"),
     };
     let ceiling = settings.test_ceiling();
     let advice = match turn_needed_for(ceiling) {

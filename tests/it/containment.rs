@@ -161,6 +161,6 @@ fn a_turn_without_headroom_over_the_gate_is_warned_of() {
     let notes = |timeout: &str| {
         world.json(&format!("review --dry-run --test-command true --timeout {timeout}"), 0)["notes"].to_string()
     };
-    assert!(notes("35m").contains("no headroom for running tests: they may take 30m; raise --timeout to 36m"));
+    assert!(notes("35m").contains("no headroom for running tests: they may take 30m; raise --turn-timeout to 36m"));
     assert!(!notes("36m").contains("headroom") && !notes("0").contains("headroom"));
 }

@@ -49,6 +49,7 @@ fn the_judge_keeps_a_persons_question_from_the_coder_and_closes_nothing() {
         let result = world.json("threads 7 --judge-mode on_cycle", 5);
         assert_eq!((&result["outcome"], each(&result["needs_human"], "item_id")), (&json!("human"), json!(["item-2"])));
     }
+    assert!(!world.calls("dev")[0].variables.contains_key("OPENAI_API_KEY"));
     let (coder, requests) = (&world.calls("dev")[0], requests.lock().unwrap());
     assert!(coder.request["open_items"] == json!(["item-1"]) && coder.prompt.contains("calls it a false positive"));
     assert_eq!(
@@ -135,4 +136,13 @@ fn a_judge_that_is_off_is_mentioned_once_and_a_capped_run_is_counted() {
     assert!(!world.run(capped).stderr.contains("tip:"));
     world.run(&format!("{capped} --judge-model small")).exits(4).says("the judge has a model, and is off");
     assert_eq!(world.json("stats", 0)["runs"], 1);
+}
+
+#[test]
+fn the_gate_gets_a_key_only_if_no_endpoint_of_the_run_uses_it() {
+    let mut world = World::new();
+    world.set("OPENAI_API_KEY", KEY);
+    world.run("profile set has-key 'test -n \"$OPENAI_API_KEY\"'").exits(0);
+    world.run("profile run").exits(0);
+    world.settings("judge_mode = 'once'").run("profile run").exits(4);
 }

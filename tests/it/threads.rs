@@ -452,3 +452,12 @@ fn a_bot_that_first_writes_during_the_run_is_seated_too() {
     let result = world.json("threads 7 --timeout 1", 6);
     assert_eq!((&result["missing_reviewers"], &result["ready_to_merge"]), (&json!(["bot:codex"]), &json!(false)));
 }
+
+#[test]
+fn a_turn_that_takes_too_long_names_the_flag_that_limits_it() {
+    let (world, _github) = world_with_bot(|bot| bot.review("Read again."));
+    world.agent("dev", |_| "sleep 60".into());
+    for command in ["threads 7", "pr 7"] {
+        world.run(&format!("{command} --turn-timeout 1 --agent-max-retries 0")).exits(6).says("(--turn-timeout)");
+    }
+}

@@ -40,6 +40,9 @@ impl Row {
                 help += &format!(" [one of: {}]", values.join(", "));
             }
         }
+        for alias in arg.get_visible_aliases().unwrap_or_default() {
+            help += &format!(" [also: `--{alias}`]");
+        }
         let short = arg.get_short().map(|short| format!("-{short}, ")).unwrap_or_default();
         Self {
             heading: arg.get_help_heading().map(Into::into),

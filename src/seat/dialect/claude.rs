@@ -71,7 +71,7 @@ pub(super) fn read(transcript: &mut Transcript, event: &Value) {
                 .and_then(|epoch| Timestamp::from_second(epoch).ok());
         }
         ("result", subtype) => {
-            let cost_micros = event["total_cost_usd"].as_f64().map(|dollars| (dollars * 1e6).round() as u64);
+            let cost_micros = event["total_cost_usd"].as_f64().map(crate::engine::micros);
             transcript.usage = usage(&event["usage"]).map(|usage| Usage { cost_micros, ..usage });
             // `subtype` says "success" after an API error too.
             if event["is_error"] == false {

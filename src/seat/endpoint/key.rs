@@ -7,7 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 use secrecy::SecretString;
 
-use super::{OPENAI, address, is_loopback};
+use super::{address, is_loopback};
+use crate::config::key_variable;
 use crate::error::failure;
 use crate::process::environment::variable;
 use crate::process::{Launch, Supervision};
@@ -19,9 +20,7 @@ const SERVICE: &str = "agent-loop";
 /// `None` for a server of the user's own on this machine, which may need none.
 pub async fn key(seat: &Seat) -> Result<Option<SecretString>> {
     let (name, url) = (seat.spec.agent.as_str(), address(seat)?);
-    // One vendor's key is never sent to another's address unasked.
-    let is_openai = name == OPENAI;
-    let variable_name = seat.settings.api_key_env.as_deref().or(is_openai.then_some("OPENAI_API_KEY"));
+    let variable_name = key_variable(name, Some(&seat.settings));
     let file = key_file(name)?;
     let mut found = variable_name.and_then(variable);
     if let Some(file) = file.as_ref().filter(|_| found.is_none()) {

@@ -16,14 +16,13 @@ use super::dialect::Job;
 use super::fault::classify;
 use super::reply::REPLY_LIMIT;
 use super::{Desk, Seat};
+use crate::config::OPENAI;
 use crate::engine::{Cause, Fault, Role, Usage};
 use crate::error::usage;
 use crate::process::environment::variable;
 use crate::store;
 use crate::text::Secrets;
 
-/// The one that needs no settings.
-pub(super) const OPENAI: &str = "openai";
 const OPENAI_URL: &str = "https://api.openai.com/v1";
 const OPENAI_MODEL: &str = "gpt-4o-mini";
 /// A judge's answer is a few lines.
