@@ -25,8 +25,16 @@ const PROGRESS: &str = "progress.log";
 const EXIT: &str = "exit.json";
 const LOCK: &str = "lock";
 
-/// In the detached process: its folder, and the lock that says that it lives.
-static JOB: OnceLock<(PathBuf, Lock)> = OnceLock::new();
+/// The job that this process is, or goes on with.
+static JOB: OnceLock<Job> = OnceLock::new();
+
+struct Job {
+    dir: PathBuf,
+    /// Says that it lives.
+    _lock: Lock,
+    /// `resume` started this process, so its stdout is not the job's file.
+    is_adopted: bool,
+}
 
 pub fn launch(args: &[OsString], global: Global) -> Result<u8> {
     if let Some(format) = CommandLine::typed().value_of("format").filter(|it| !["text", "json"].contains(it)) {
@@ -64,13 +72,34 @@ pub fn launch(args: &[OsString], global: Global) -> Result<u8> {
 pub fn begin(dir: &Path) -> Result<()> {
     nix::unistd::setsid()?;
     let lock = Lock::try_take(&dir.join(LOCK))?.context("the job is running already")?;
-    JOB.get_or_init(|| (dir.to_owned(), lock));
+    JOB.get_or_init(|| Job { dir: dir.to_owned(), _lock: lock, is_adopted: false });
     Ok(())
+}
+
+/// A resumed run answers for the job that first started it, unless that has been cleaned away.
+pub fn adopt(dir: &Path) {
+    if dir.join(RESULT).exists()
+        && let Ok(Some(lock)) = Lock::try_take(&dir.join(LOCK))
+    {
+        JOB.get_or_init(|| Job { dir: dir.to_owned(), _lock: lock, is_adopted: true });
+    }
+}
+
+pub fn job() -> Option<PathBuf> {
+    JOB.get().map(|job| job.dir.clone())
+}
+
+pub fn keep_result(result: &Value) {
+    if let Some(job) = JOB.get().filter(|job| job.is_adopted) {
+        let fallback = json!({"message": "`agent-loop resume` has finished this run."});
+        let text = if result.is_null() { &fallback } else { result }.to_string();
+        let _ = store::write_atomically(&job.dir.join(RESULT), text.as_bytes());
+    }
 }
 
 /// Turns from the caller's pipes to the job's files. If that fails, the caller simply waits for the end.
 pub fn let_go() {
-    let Some((dir, _)) = JOB.get().filter(|(dir, _)| !dir.join(RESULT).exists()) else { return };
+    let Some(Job { dir, .. }) = JOB.get().filter(|job| !job.dir.join(RESULT).exists()) else { return };
     let turn = || -> Result<()> {
         let (progress, nothing) = (File::create(dir.join(PROGRESS))?, File::open("/dev/null")?);
         let result = File::create(dir.join(RESULT))?;
@@ -85,7 +114,7 @@ pub fn let_go() {
 }
 
 pub fn end(code: u8) {
-    if let Some((dir, _)) = JOB.get() {
+    if let Some(Job { dir, .. }) = JOB.get() {
         let _ = store::write_json(&dir.join(EXIT), &code);
     }
 }
@@ -106,7 +135,7 @@ pub async fn report(name: &str, patience: Duration, exit_code: bool, global: Glo
     let result = serde_json::from_slice(&store::read(&dir.join(RESULT))?.unwrap_or_default()).ok();
     let (result, code) = result.zip(store::read_json(&dir.join(EXIT))?).ok_or_else(|| {
         let hint = format!(
-            "run its command again, which goes on where it stopped; {} shows how far it came",
+            "`agent-loop resume` goes on where it stopped; {} shows how far it came",
             dir.join(PROGRESS).display()
         );
         failure(format!("job {name} was killed"), hint)

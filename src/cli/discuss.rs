@@ -17,6 +17,7 @@ use crate::github::Reference;
 use crate::report::StopReason;
 use crate::report::discussion::{Ending, summary};
 use crate::workflow::discussion::{Discussion, Options};
+use crate::workflow::pause::Ended;
 use crate::workflow::{Intent, IssueRef, Session, TargetName};
 
 /// The shared flags that are about reviewing or changing code, each with the setting that it makes.
@@ -165,12 +166,14 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     if args.run.dry_run {
         return rehearse(discussion, global).await;
     }
+    discussion.save_summary(&discussion.outcome(None)?);
     let (ending, signal_code) = match watch(&progress, heartbeat, discussion.drive()).await? {
         Ok(ending) => (ending?, None),
         Err(code) => (Ending::Interrupted, Some(code)),
     };
     let outcome = discussion.outcome(Some(&ending))?;
-    super::invocation::conclude(&json!(outcome));
+    discussion.save_summary(&outcome);
+    super::invocation::conclude(&json!(outcome), Ended::of(outcome.stop_reason, outcome.resume_at));
     if global.json {
         output::json(&outcome)
     } else {

@@ -8,12 +8,12 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{actions, detach, schedule};
+use super::{actions, detach, output, schedule};
 use crate::config::{Layer, OnQuota, Settings};
 use crate::process::{Environment, Launch, Supervision};
 use crate::store::{self, Journal, Lock};
 use crate::text::{digest, one_line};
-use crate::workflow::pause::Paused;
+use crate::workflow::pause::{Ended, Hold, Paused, Pauses};
 use crate::workflow::{Session, timer};
 
 const NOTIFY_PATIENCE: Duration = Duration::from_secs(60);
@@ -22,36 +22,41 @@ const NOTIFIED: &str = "notified";
 
 #[derive(Default)]
 struct Invocation {
-    /// For a resumed run: the user's settings as it was started with them.
-    resumed_settings: Option<Layer>,
+    /// The pause that `resume` started it from.
+    resumed: Option<Paused>,
     /// Of its first stage.
     run: Option<(Paused, Lock, Rc<Settings>)>,
     has_begun: bool,
     /// `watch` comes back to its targets itself, as long as they have their label.
     is_watched: bool,
     result: Value,
+    ended: Ended,
 }
 
 thread_local!(static INVOCATION: RefCell<Invocation> = RefCell::default());
 
 pub fn resumes(journal: &Path) {
-    let settings = Paused::at(Journal::at(journal.into())).map(|paused| Layer::from_flags(paused.pause.settings));
-    INVOCATION.with_borrow_mut(|it| it.resumed_settings = settings);
+    let paused = Paused::at(Journal::at(journal.into()));
+    paused.iter().flat_map(|paused| &paused.pause.job).for_each(|job| detach::adopt(job));
+    INVOCATION.with_borrow_mut(|it| it.resumed = paused);
 }
 
 pub fn mark_watched() {
     INVOCATION.with_borrow_mut(|it| it.is_watched = true);
 }
 
+/// The user's settings as a resumed run was started with them.
 pub fn resumed_settings() -> Option<Layer> {
-    INVOCATION.with_borrow(|it| it.resumed_settings.clone())
+    INVOCATION.with_borrow(|it| it.resumed.as_ref().map(|paused| Layer::from_flags(paused.pause.settings.clone())))
 }
 
 /// `command` goes on from wherever this one stops.
 pub async fn attach(session: &Session, command: &str) -> Result<()> {
     if INVOCATION.with_borrow(|it| it.run.is_none()) {
-        let run =
-            session.pausable(command).await?.map(|(paused, lock)| (paused, lock, Rc::new(session.settings().clone())));
+        let run = session.pausable(command).await?.map(|(mut paused, lock)| {
+            paused.pause.job = detach::job();
+            (paused, lock, Rc::new(session.settings().clone()))
+        });
         INVOCATION.with_borrow_mut(|it| it.run = run);
     }
     Ok(())
@@ -70,48 +75,54 @@ pub fn task_started() {
     });
 }
 
-pub fn conclude(result: &Value) {
+pub fn conclude(result: &Value, ended: Ended) {
     actions::set_outputs(result);
-    INVOCATION.with_borrow_mut(|it| it.result = result.clone());
+    INVOCATION.with_borrow_mut(|it| (it.result, it.ended) = (result.clone(), ended));
 }
 
 /// The result is printed by now, so a failure here is only told of.
 pub async fn wind_up(code: u8) {
-    let invocation = INVOCATION.take();
-    let owns_pause = invocation.has_begun || invocation.resumed_settings.is_some();
-    let Invocation { run: Some((mut paused, _lock, settings)), result, is_watched, .. } = invocation else { return };
-    let is_interrupted = matches!(code, 130 | 143);
-    let resume_at = result["resume_at"].as_str().and_then(|time| time.parse().ok());
-    // A step exits 0 when it is out of quota, and gives no reason.
-    let is_out_of_quota = code == 3 || (resume_at.is_some() && result["stop_reason"].is_null());
-    paused.pause.resume_at = resume_at.filter(|_| is_out_of_quota);
-    let pause = async {
-        // A command that did nothing leaves another's pause alone.
-        let is_anothers = |it: Paused| !is_out_of_quota || it.pause.command() != paused.pause.command();
-        if is_watched || (!owns_pause && Paused::at(paused.journal.clone()).is_some_and(is_anothers)) {
-            return Ok(());
-        } else if !is_out_of_quota && !is_interrupted {
-            return paused.remove();
-        }
-        paused.save()?;
-        if code == 130 {
-            anstream::eprintln!(
-                "note: `resume` goes on with this run, unless you run `agent-loop resume --forget {}`",
-                paused.name()
-            );
-        } else if is_out_of_quota && settings.on_quota == OnQuota::Schedule {
-            anstream::eprintln!("{}", schedule::describe(&timer::install(&paused, false).await?, false));
-        }
-        Ok(())
-    };
-    let paused_well = pause.await;
-    let notified = match settings.notify_command.as_ref().filter(|_| !is_interrupted) {
-        Some(command) => notify(command, &result, &paused.journal).await,
-        None => Ok(()),
-    };
-    for error in [paused_well, notified].into_iter().filter_map(Result::err) {
+    let Invocation { resumed, run, has_begun, is_watched, result, ended } = INVOCATION.take();
+    detach::keep_result(&result);
+    let (own, held) = run.map(|(paused, lock, settings)| (paused, (lock, settings))).unzip();
+    let (journal, settings) = (own.as_ref().map(|it| it.journal.clone()), held.as_ref().map(|(_, settings)| settings));
+    // A command that did nothing leaves another's pause alone.
+    let is_bystander =
+        !has_begun && resumed.is_none() && own.as_ref().is_some_and(|own| finds_anothers_pause(own, ended));
+    if !is_watched && !is_bystander {
+        let schedules = settings.is_some_and(|settings| settings.on_quota == OnQuota::Schedule);
+        tell_of(pause(Pauses { resumed, own }, ended, code, schedules).await);
+    }
+    let command = settings.and_then(|settings| settings.notify_command.as_ref());
+    if let Some((command, journal)) = command.zip(journal).filter(|_| ended != Ended::Interrupted) {
+        tell_of(notify(command, &result, &journal).await);
+    }
+}
+
+fn tell_of(result: Result<()>) {
+    if let Err(error) = result {
         anstream::eprintln!("note: {}", one_line(&format!("{error:#}")));
     }
+}
+
+fn finds_anothers_pause(own: &Paused, ended: Ended) -> bool {
+    Paused::at(own.journal.clone())
+        .is_some_and(|found| !matches!(ended, Ended::OutOfQuota(_)) || found.pause.command() != own.pause.command())
+}
+
+async fn pause(pauses: Pauses, ended: Ended, code: u8, schedules: bool) -> Result<()> {
+    let Some(paused) = pauses.settle(ended)? else { return Ok(()) };
+    match paused.pause.hold {
+        Some(Hold::Interruption) if code == output::CTRL_C => anstream::eprintln!(
+            "note: `resume` goes on with this run, unless you run `agent-loop resume --forget {}`",
+            paused.name()
+        ),
+        Some(Hold::Quota) if schedules => {
+            anstream::eprintln!("{}", schedule::describe(&timer::install(&paused, false).await?, false));
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 /// A rerun that ends just as the last one did says nothing.

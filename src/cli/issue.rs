@@ -52,7 +52,7 @@ pub struct Flags {
 
     /// Who codes, if not the planner
     #[arg(long, value_name = "SEAT", requires = "plan_first")]
-    implementation_coder: Option<SeatSpec>,
+    pub implementation_coder: Option<SeatSpec>,
 
     /// The model that codes
     #[arg(long, value_name = "MODEL", requires = "plan_first")]

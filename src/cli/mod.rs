@@ -218,7 +218,7 @@ fn run(command: Command, global: Global) -> Result<u8> {
         let result = tokio::select! {
             biased;
             result = command.run(global) => result,
-            code = signals.next() => Ok(output::interrupted(code, global)),
+            code = signals.unanswered() => Ok(output::interrupted(code, global)),
         };
         let code = result.unwrap_or_else(|error| output::failure(&workflow::explain(&error), global));
         invocation::wind_up(code).await;

@@ -1,7 +1,9 @@
 //! Results on stdout, errors on stderr, and signals. A closed pipe is no error.
 
+use std::cell::Cell;
 use std::io::Write;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -12,6 +14,7 @@ use super::Global;
 use super::line::CommandLine;
 use crate::error::{Failure, FailureKind};
 use crate::report::{self, BAD, BOLD, Outcome, StopReason, paint};
+use crate::workflow::pause::Ended;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -72,10 +75,15 @@ pub fn failure(failure: &Failure, global: Global) -> u8 {
     if let Some(reason) = reason {
         object["stop_reason"] = json!(reason);
     }
-    if let FailureKind::RateLimited(until) = failure.kind {
-        object["resume_at"] = json!(until);
-    }
-    super::invocation::conclude(&object);
+    let ended = match failure.kind {
+        FailureKind::RateLimited(until) => {
+            object["resume_at"] = json!(until);
+            Ended::OutOfQuota(Some(until))
+        }
+        FailureKind::Usage => Ended::Settled,
+        _ => Ended::of(reason, None),
+    };
+    super::invocation::conclude(&object, ended);
     if global.json {
         json(&object);
     }
@@ -96,13 +104,20 @@ pub fn usage_error(error: &clap::Error, wants_json: bool) -> ExitCode {
 }
 
 pub fn interrupted(code: u8, global: Global) -> u8 {
+    let object = json!({"error": "interrupted", "hint": "run the same command to go on", "stop_reason": StopReason::Interrupted});
+    super::invocation::conclude(&object, Ended::Interrupted);
     if global.json {
-        json(
-            &json!({"error": "interrupted", "hint": "run the same command to go on", "stop_reason": StopReason::Interrupted}),
-        );
+        json(&object);
     }
     code
 }
+
+/// The exit code after SIGINT.
+pub const CTRL_C: u8 = 130;
+/// How long a command may take to wind down after a signal, as in giving a lease back.
+const WIND_DOWN: Duration = Duration::from_secs(10);
+
+thread_local!(static IS_WINDING_DOWN: Cell<bool> = const { Cell::new(false) });
 
 pub struct Signals {
     interrupt: Signal,
@@ -114,10 +129,23 @@ impl Signals {
         Ok(Self { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())? })
     }
 
+    /// For a command that ends in its own way after the signal.
+    pub async fn answer(&mut self) -> u8 {
+        let code = self.next().await;
+        IS_WINDING_DOWN.set(true);
+        code
+    }
+
+    /// A signal that no command answers in time. A second one does not wait.
+    pub async fn unanswered(&mut self) -> u8 {
+        let code = self.next().await;
+        if IS_WINDING_DOWN.get() { tokio::time::timeout(WIND_DOWN, self.next()).await.unwrap_or(code) } else { code }
+    }
+
     /// The exit code that the next signal calls for.
     pub async fn next(&mut self) -> u8 {
         tokio::select! {
-            _ = self.interrupt.recv() => 130,
+            _ = self.interrupt.recv() => CTRL_C,
             _ = self.terminate.recv() => 143,
         }
     }

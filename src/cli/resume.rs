@@ -10,10 +10,12 @@ use crate::error::failure;
 use crate::git::Repository;
 use crate::store::Dirs;
 use crate::text::{list, printable};
-use crate::workflow::pause::Paused;
+use crate::workflow::pause::{Ended, Hold, Paused, Pauses};
 use crate::workflow::timer;
 
+const MISUSE: u8 = 2;
 const TOO_EARLY: u8 = 3;
+const UNAVAILABLE: u8 = 6;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -82,12 +84,12 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
                 (0, Some("forgotten".into()))
             }
             (Some(time), _) => (TOO_EARLY, Some(format!("out of quota until {time:.0}; --now tries anyway"))),
-            (None, Some(obstacle)) => (6, Some(obstacle)),
+            (None, Some(obstacle)) => (UNAVAILABLE, Some(obstacle)),
             _ if args.dry_run => (0, Some(format!("would run agent-loop {}", shell_words::join(&paused.pause.args)))),
             _ => {
                 let (code, result) = go_on(&paused, args.now, global).await?;
                 (report["resumed"], report["result"]) = (true.into(), result);
-                settle(&paused, code)?
+                afterwards(&paused, code)
             }
         };
         if let Some(why) = why.as_ref().filter(|_| !global.json && !global.quiet) {
@@ -98,7 +100,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         codes.push(code);
     }
     if let Some(run) = args.runs.run.as_ref().filter(|_| args.from_timer)
-        && !codes.iter().any(|code| [TOO_EARLY, 6].contains(code))
+        && !codes.iter().any(|code| [TOO_EARLY, UNAVAILABLE].contains(code))
     {
         remove_timer(run).await?;
     }
@@ -116,20 +118,22 @@ async fn remove_timer(run: &str) -> Result<()> {
     Ok(())
 }
 
-/// Decides whether a run that has just ended with `code` is still paused. Returns its code and a remark.
-fn settle(paused: &Paused, code: u8) -> Result<(u8, Option<String>)> {
-    let missing = paused.pause.missing_secrets();
-    if matches!(code, 1 | 6) && !missing.is_empty() {
-        paused.save()?;
-        return Ok((6, Some(format!("it stays paused: it was started with {}, not set here", list(missing)))));
+/// The run has settled its pause itself. Returns the code that follows from that, and a remark.
+fn afterwards(paused: &Paused, code: u8) -> (u8, Option<String>) {
+    match Paused::idle(paused.journal.clone()).and_then(|left| left.pause.hold) {
+        Some(Hold::Secrets) if !paused.pause.missing_secrets().is_empty() => {
+            let missing = list(paused.pause.missing_secrets());
+            (UNAVAILABLE, Some(format!("it stays paused: it was started with {missing}, not set here")))
+        }
+        // A step exits 0 even so.
+        Some(Hold::Quota) if code == 0 => (TOO_EARLY, None),
+        _ => (code, None),
     }
-    match Paused::idle(paused.journal.clone()) {
-        Some(again) if code == 0 && again.pause.waits_until().is_some() => return Ok((TOO_EARLY, None)),
-        // A run that can no longer start, as on a closed pull request, must not fail for ever.
-        Some(left) if matches!(code, 0 | 1 | 2 | 4 | 5) => left.remove()?,
-        _ => {}
-    }
-    Ok((code, None))
+}
+
+/// For a run that did not get as far as settling its pause.
+fn settle_for(paused: &Paused, ended: Ended) -> Result<()> {
+    Pauses { resumed: Paused::at(paused.journal.clone()), own: None }.settle(ended).map(drop)
 }
 
 async fn go_on(paused: &Paused, now: bool, global: Global) -> Result<(u8, Value)> {
@@ -162,8 +166,13 @@ async fn go_on(paused: &Paused, now: bool, global: Global) -> Result<(u8, Value)
         }
         Err(error) => {
             anstream::eprintln!("error: cannot resume {} in {}: {error}", pause.target, pause.dir.display());
+            settle_for(paused, Ended::Failed)?;
             (1, Value::Null)
         }
     };
+    // After an upgrade, its command line may no longer parse.
+    if code == MISUSE {
+        settle_for(paused, Ended::Settled)?;
+    }
     Ok((code, result))
 }

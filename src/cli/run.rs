@@ -14,6 +14,7 @@ use super::{Global, actions, ask, invocation};
 use crate::config::{Layer, OnQuota};
 use crate::engine::{Mode, Stop};
 use crate::report::{self, Commands, Ending, Outcome, Progress};
+use crate::workflow::pause::Ended;
 use crate::workflow::{Intent, Purpose, Run, Session, Setup, TargetName};
 
 pub struct Watched {
@@ -91,7 +92,7 @@ pub async fn watch<T>(
     let mut signals = Signals::listen()?;
     Ok(tokio::select! {
         result = work => Ok(result),
-        code = signals.next() => Err(code),
+        code = signals.answer() => Err(code),
         never = progress.animate(heartbeat) => match never {},
     })
 }
@@ -105,9 +106,16 @@ impl Output {
             Self::Step { exit_code: false } if is_verdict => 0,
             _ => finished.code,
         };
-        finished.outcome.stop_reason.take_if(|_| is_verdict && matches!(self, Self::Step { .. }));
+        let reason = finished.outcome.stop_reason;
+        let is_quiet =
+            finished.outcome.stop_reason.take_if(|_| is_verdict && matches!(self, Self::Step { .. })).is_some();
+        let ended = match finished.outcome.resume_at {
+            // Whatever the others said, the step's round lacks the reviewer that ran out.
+            Some(until) if is_quiet => Ended::OutOfQuota(Some(until)),
+            resume_at => Ended::of(reason, resume_at),
+        };
         let result = joined(json!(finished.outcome), keys);
-        invocation::conclude(&result);
+        invocation::conclude(&result, ended);
         actions::show(&finished.outcome, matches!(self, Self::Loop(Format::Github)) && !global.json);
         match self {
             Self::Loop(format) if !global.json => {

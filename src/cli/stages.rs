@@ -19,6 +19,7 @@ use crate::ledger::notice::DecompositionMode;
 use crate::report::{Commands, StopReason};
 use crate::text::{count, printable};
 use crate::workflow::decomposition::{Divided, PhaseIssue};
+use crate::workflow::pause::Ended;
 use crate::workflow::{IssueRef, Session, TargetName};
 
 #[derive(clap::Args)]
@@ -247,7 +248,7 @@ impl<'a> Stages<'a> {
         let stop_reason = matches!(self.output, Output::Loop(_)).then_some(reason);
         let own = json!({"stop_reason": stop_reason, "message": message, "next_command": next_command, "dry_run": self.dry_run()});
         let result = joined(joined(own, self.keys.clone()), keys);
-        invocation::conclude(&result);
+        invocation::conclude(&result, Ended::Settled);
         if self.global.json {
             output::json(&result);
         } else {

@@ -1,9 +1,11 @@
 //! `agent-loop status`.
 
+use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::flags::{VerdictFlags, joined};
@@ -14,6 +16,7 @@ use super::{Global, detach};
 use crate::config::Seconds;
 use crate::report::{self, BOLD, DIM, Progress, paint};
 use crate::store::Dirs;
+use crate::workflow::discussion::KnownDiscussion;
 use crate::workflow::steer::{self, FullStatus};
 use crate::workflow::{Intent, Session};
 
@@ -93,13 +96,15 @@ fn print(status: &FullStatus, running: Option<u32>, format: Format, global: Glob
 }
 
 fn list_runs(global: Global) -> Result<u8> {
-    let runs = steer::known_runs(&Dirs::from_environment()?);
+    let dirs = Dirs::from_environment()?;
+    let (runs, discussions) = (steer::known_runs(&dirs), KnownDiscussion::all(&dirs));
     if global.json {
-        output::json(&json!({"runs": runs}));
-    } else if runs.is_empty() {
+        output::json(&json!({"runs": runs, "discussions": discussions}));
+        return Ok(0);
+    } else if runs.is_empty() && discussions.is_empty() {
         output::text("No run is known on this machine. Start one with `agent-loop review`.\n");
     }
-    for run in runs.iter().filter(|_| !global.json) {
+    for run in &runs {
         let summary = &run.summary;
         let stage = match (run.running, summary.stop_reason) {
             (Some(process), _) => format!("running as process {process}"),
@@ -107,10 +112,23 @@ fn list_runs(global: Global) -> Result<u8> {
             (None, Some(reason)) => format!("{}, {}", summary.state.as_str(), reason.word()),
             (None, None) => format!("{}, can go on", summary.state.as_str()),
         };
-        let when =
-            summary.updated_at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string();
-        let how = paint(DIM, format!("{when}  {}  {}", summary.dir.display(), summary.commands.again));
-        output::text(&format!("{}  round {}, {stage}\n  {how}\n", paint(BOLD, &summary.target), summary.round_number));
+        let stage = format!("round {}, {stage}", summary.round_number);
+        list_one(&summary.target, &stage, summary.updated_at, &summary.dir, &summary.commands.again);
+    }
+    for known in &discussions {
+        let stage = match (known.running, known.stop_reason) {
+            (Some(process), _) => format!("running as process {process}"),
+            (None, Some(reason)) => reason.word(),
+            (None, None) => "can go on".into(),
+        };
+        let stage = format!("discussion, round {}, {stage}", known.round_number);
+        list_one(&known.target, &stage, known.updated_at, &known.dir, &known.command);
     }
     Ok(0)
+}
+
+fn list_one(target: &str, stage: &str, time: Timestamp, dir: &Path, command: &str) {
+    let when = time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string();
+    let how = paint(DIM, format!("{when}  {}  {command}", dir.display()));
+    output::text(&format!("{}  {stage}\n  {how}\n", paint(BOLD, target)));
 }

@@ -9,6 +9,7 @@ use super::flags::joined;
 use super::run::{Output, print_rehearsal, set_up};
 use super::stages::{IssueFlags, QuestionFlags, Stages, Then};
 use super::{Global, input, issue, plan_round};
+use crate::config::SeatSpec;
 use crate::engine::Mode;
 use crate::github::Reference;
 use crate::workflow::{Intent, task};
@@ -49,7 +50,16 @@ struct Source {
 pub async fn run_loop(LoopArgs { text, source, rest }: LoopArgs, global: Global) -> Result<u8> {
     rest.check()?;
     let text = input::read_task(text.or(source.task).as_deref(), source.task_file.as_deref())?;
-    match stages(&text, ("issue", Mode::Loop), &rest.issue, &rest.questions, Output::Loop(rest.format), global).await? {
+    match stages(
+        &text,
+        Sequel { command: "issue", mode: Mode::Loop, implementer: rest.implementation_coder.as_ref() },
+        &rest.issue,
+        &rest.questions,
+        Output::Loop(rest.format),
+        global,
+    )
+    .await?
+    {
         Then::Continue(stages) => rest.run(stages).await,
         Then::Break(code) => Ok(code),
     }
@@ -59,7 +69,7 @@ pub async fn run_round(RoundArgs { source, rest }: RoundArgs, global: Global) ->
     let (text, plan) = (input::read_task(source.task.as_deref(), source.task_file.as_deref())?, rest.plan()?);
     match stages(
         &text,
-        ("plan-round", plan_round::mode(plan.as_deref())),
+        Sequel { command: "plan-round", mode: plan_round::mode(plan.as_deref()), implementer: None },
         &rest.issue,
         &rest.questions,
         rest.output(),
@@ -72,10 +82,17 @@ pub async fn run_round(RoundArgs { source, rest }: RoundArgs, global: Global) ->
     }
 }
 
+/// The run that follows once the issue is filed.
+struct Sequel<'a> {
+    command: &'a str,
+    mode: Mode,
+    implementer: Option<&'a SeatSpec>,
+}
+
 /// From here on it goes by the issue's number, as `command`, so that no rerun needs the text.
 async fn stages<'a>(
     text: &str,
-    (command, mode): (&str, Mode),
+    Sequel { command, mode, implementer }: Sequel<'_>,
     flags: &'a IssueFlags,
     questions: &'a QuestionFlags,
     output: Output,
@@ -83,7 +100,7 @@ async fn stages<'a>(
 ) -> Result<Then<Stages<'a>>> {
     let ((setup, _), dry_run) = (set_up(&flags.run, &flags.github, json!({}), global).await?, flags.run.dry_run);
     let intent = if dry_run { Intent::Read } else { Intent::Write };
-    let order = task::Order { text, repo: flags.github.repo.as_ref(), base: flags.base.as_deref(), mode };
+    let order = task::Order { text, repo: flags.github.repo.as_ref(), base: flags.base.as_deref(), mode, implementer };
     let task::Task { key, issue } = task::find_or_file(&setup, order, intent).await?;
     let mut keys = json!({"task_key": key});
     if dry_run {

@@ -19,12 +19,13 @@ use crate::github::Reference;
 use crate::report::Ending;
 use crate::text::printable;
 use crate::workflow::bots::survey::Choice;
+use crate::workflow::pause::Ended;
 use crate::workflow::{ForkTrust, Intent, Session, TargetName};
 
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(
-    mut_arg("timeout", |arg| arg.help("The longest wait for a bot's review of one head [default: 15m]").help_heading("Review bots")),
+    mut_arg("timeout", |arg| arg.alias(None).help("The longest wait for a bot's review of one head [default: 15m]").help_heading("Review bots")),
     mut_arg("bot_timeout", |arg| arg.hide(true).conflicts_with("timeout")),
     mut_arg("reviewer", |arg| arg.hide(true)),
     mut_arg("reviewers", |arg| arg.hide(true)),
@@ -172,7 +173,7 @@ async fn summarise(mut watched: Watched, risks: &[String], global: Global) -> Re
         (false, true) => (4, format!("{}\nMend that, commit, and run this again. Do not push.", summary.output_tail)),
     };
     let result = joined(json!(summary), json!({"next_command": summary.may_push.then_some(again)}));
-    invocation::conclude(&result);
+    invocation::conclude(&result, Ended::Settled);
     match global.json {
         true => output::json(&result),
         false => output::text(&printable(&format!("{}\n\n{advice}\n", summary.receipt))),

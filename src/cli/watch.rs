@@ -6,19 +6,21 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use tokio::sync::watch::Receiver;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
 use super::ci_flags::CiFlags;
 use super::flags::RunFlags;
 use super::line::CommandLine;
+use super::output::Signals;
 use super::run::set_up;
 use super::target::{AccessFlags, GithubFlags};
 use super::{Global, output};
 use crate::config::{FollowUpMode, Seconds};
 use crate::error::usage;
 use crate::github::{Labelled, Reference, RepoName};
-use crate::process::{Launch, Supervision};
+use crate::process::{Child, Launch, Stream, Tail};
 use crate::text::{digest, one_line, printable};
 use crate::workflow::explain;
 use crate::workflow::watch::{Occasion, Watchlist};
@@ -83,6 +85,13 @@ pub struct Args {
 /// A target, and the place of its repository in the list.
 type Job = (usize, Labelled);
 
+#[derive(Clone, Copy)]
+struct Pace {
+    jobs: usize,
+    /// Between passes; `None` for a single one.
+    interval: Option<Duration>,
+}
+
 struct Watcher {
     lists: Vec<Watchlist>,
     line: CommandLine,
@@ -139,26 +148,23 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         reports.iter().filter(|_| !global.json).for_each(say);
     } else {
         super::detach::let_go();
-        let (mut running, mut next_pass) = (JoinSet::new(), Instant::now() + args.interval.0);
-        while !(args.once && watcher.in_hand.is_empty()) {
-            while running.len() < args.run.jobs.map_or(DEFAULT_JOBS, usize::from)
-                && let Some(job) = watcher.waiting.pop_front()
-            {
-                running.spawn_local(work_on(watcher.command(&job), job));
-            }
-            tokio::select! {
-                Some(ended) = running.join_next() => {
-                    let report = watcher.take_result(ended?);
-                    match (global.json, args.once) {
-                        (false, _) => say(&report),
-                        (true, false) => output::text(&format!("{report}\n")),
-                        (true, true) => reports.push(report),
-                    }
-                }
-                () = tokio::time::sleep_until(next_pass), if !args.once => {
-                    watcher.look(Timestamp::now()).await;
-                    next_pass = Instant::now() + args.interval.0.max(Duration::from_millis(100));
-                }
+        let (mut running, mut signals) = (JoinSet::new(), Signals::listen()?);
+        let (stop, stopped) = tokio::sync::watch::channel(());
+        let pace = Pace {
+            jobs: args.run.jobs.map_or(DEFAULT_JOBS, usize::from),
+            interval: (!args.once).then_some(args.interval.0),
+        };
+        let tell = |report: Value| match (global.json, args.once) {
+            (false, _) => say(&report),
+            (true, false) => output::text(&format!("{report}\n")),
+            (true, true) => reports.push(report),
+        };
+        tokio::select! {
+            result = watcher.work(&mut running, pace, &stopped, tell) => result?,
+            code = signals.answer() => {
+                drop(stop);
+                running.join_all().await;
+                return Ok(output::interrupted(code, global));
             }
         }
     }
@@ -178,27 +184,58 @@ fn say(report: &Value) {
     output::text("\n");
 }
 
-async fn work_on(command: CommandLine, job: Job) -> (Job, u8, Value) {
+/// Once `stop` closes, the run is asked to end, so that it can give its lease back.
+async fn work_on(command: CommandLine, job: Job, mut stop: Receiver<()>) -> (Job, u8, Value) {
     let run = async {
-        Launch::new(std::env::current_exe()?, ["--watched"].into_iter().chain(command.words().map(String::as_str)))
-            .output(Supervision::Shim, Seconds::whole(0).as_limit(), 64 << 20)
-            .await
+        let words = ["--watched"].into_iter().chain(command.words().map(String::as_str));
+        let mut child = Child::spawn(&Launch::new(std::env::current_exe()?, words))?;
+        let (mut stdout, mut stderr) = (Vec::new(), Tail::default());
+        let report = loop {
+            tokio::select! {
+                output = child.read() => match output {
+                    Some((Stream::Stdout, bytes)) => stdout.extend_from_slice(bytes),
+                    Some((Stream::Stderr, bytes)) => stderr.push(bytes),
+                    None => break child.wait().await,
+                },
+                _ = stop.changed() => break child.stop().await,
+            }
+        };
+        let result = serde_json::from_slice(&stdout)
+            .unwrap_or_else(|_| json!({"error": format!("it ended without a result. {}", stderr.text())}));
+        anyhow::Ok((report.exit.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1), result))
     };
-    match run.await {
-        Ok(output) => {
-            let code = output.exit.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1);
-            (
-                job,
-                code,
-                serde_json::from_slice(&output.stdout)
-                    .unwrap_or_else(|_| json!({"error": format!("it ended without a result. {}", output.stderr)})),
-            )
-        }
-        Err(error) => (job, 1, json!({"error": format!("{error:#}")})),
-    }
+    let (code, result) = run.await.unwrap_or_else(|error| (1, json!({"error": format!("{error:#}")})));
+    (job, code, result)
 }
 
 impl Watcher {
+    /// Ends only after a single pass.
+    async fn work(
+        &mut self,
+        running: &mut JoinSet<(Job, u8, Value)>,
+        pace: Pace,
+        stop: &Receiver<()>,
+        mut tell: impl FnMut(Value),
+    ) -> Result<()> {
+        let interval = pace.interval.unwrap_or_default().max(Duration::from_millis(100));
+        let mut next_pass = Instant::now() + interval;
+        while pace.interval.is_some() || !self.in_hand.is_empty() {
+            while running.len() < pace.jobs
+                && let Some(job) = self.waiting.pop_front()
+            {
+                running.spawn_local(work_on(self.command(&job), job, stop.clone()));
+            }
+            tokio::select! {
+                Some(ended) = running.join_next() => tell(self.take_result(ended?)),
+                () = tokio::time::sleep_until(next_pass), if pace.interval.is_some() => {
+                    self.look(Timestamp::now()).await;
+                    next_pass = Instant::now() + interval;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// A repository that cannot be read does not stop the others.
     async fn look(&mut self, time: Timestamp) {
         let occasion = Occasion { terms: (!self.only_lists).then_some(&self.terms), time };

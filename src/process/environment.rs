@@ -18,7 +18,7 @@ const GIT_LOCATION: &[&str] = &[
     "GIT_NAMESPACE",
     "GIT_PREFIX",
 ];
-const GITHUB_TOKENS: &[&str] = &["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
+pub const GITHUB_TOKENS: &[&str] = &["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 /// With these a child could sign records, or act as the Actions job.
 const OTHER_POWERS: &[&str] = &[
     "AGENT_LOOP_LEDGER_KEY",

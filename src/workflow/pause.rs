@@ -11,7 +11,9 @@ use serde_json::{Value, json};
 use super::Session;
 use crate::config::{Layer, Settings};
 use crate::git::Repository;
-use crate::process::environment::{secrets, variable};
+use crate::process::environment::{GITHUB_TOKENS, secrets, variable};
+use crate::report::StopReason;
+use crate::seat::Agent;
 use crate::store::{Dirs, Journal, Lock};
 
 const FILE: &str = "pause";
@@ -27,18 +29,97 @@ const PLACES: [&str; 9] = [
     "CLAUDE_CONFIG_DIR",
     "XDG_CONFIG_HOME",
 ];
-const CREDENTIALS: [&str; 8] = [
-    LEDGER_KEY,
-    "GH_TOKEN",
-    "GITHUB_TOKEN",
-    "GH_ENTERPRISE_TOKEN",
-    "CODEX_API_KEY",
-    "ANTHROPIC_API_KEY",
-    "CLAUDE_CODE_OAUTH_TOKEN",
-    "GEMINI_API_KEY",
-];
 /// Without it, a resumed run would pay again, and post records that count for nobody.
 const LEDGER_KEY: &str = "AGENT_LOOP_LEDGER_KEY";
+
+/// The variables that log a run in to GitHub, the ledger and the agents.
+fn credentials() -> impl Iterator<Item = &'static str> {
+    let of_agents = [Agent::Claude, Agent::Codex, Agent::Gemini].into_iter().flat_map(|agent| agent.key_variables());
+    GITHUB_TOKENS.iter().chain(of_agents).copied().chain([LEDGER_KEY, "CLAUDE_CODE_OAUTH_TOKEN"])
+}
+
+/// How a command ended, as far as its pause cares.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Ended {
+    /// With a verdict, or with something that only a person can change.
+    #[default]
+    Settled,
+    Failed,
+    /// Something did not answer, and may later.
+    Unavailable,
+    OutOfQuota(Option<Timestamp>),
+    Interrupted,
+}
+
+impl Ended {
+    /// No reason means a plain error.
+    pub fn of(reason: Option<StopReason>, resume_at: Option<Timestamp>) -> Self {
+        match reason {
+            Some(StopReason::Quota) => Self::OutOfQuota(resume_at),
+            None if resume_at.is_some() => Self::OutOfQuota(resume_at),
+            None => Self::Failed,
+            Some(StopReason::Interrupted) => Self::Interrupted,
+            Some(StopReason::Unavailable | StopReason::CiPending | StopReason::CiStalled | StopReason::Locked) => {
+                Self::Unavailable
+            }
+            Some(_) => Self::Settled,
+        }
+    }
+
+    /// Whether the run stays paused, and why. A run that can no longer start, as on a closed pull request, is
+    /// over: it must not fail for ever.
+    fn hold(self, has_opened: bool, lacks_secrets: bool) -> Option<Hold> {
+        match self {
+            Self::OutOfQuota(_) => Some(Hold::Quota),
+            Self::Interrupted => Some(Hold::Interruption),
+            Self::Failed | Self::Unavailable if lacks_secrets => Some(Hold::Secrets),
+            Self::Unavailable if !has_opened => Some(Hold::Outage),
+            Self::Settled | Self::Failed | Self::Unavailable => None,
+        }
+    }
+}
+
+/// Why a run that has ended is still paused.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hold {
+    Quota,
+    Interruption,
+    /// It was resumed without a token or key that it was started with.
+    Secrets,
+    /// It was resumed, and could not reach its target.
+    Outage,
+}
+
+/// The pauses that a command has had to do with.
+pub struct Pauses {
+    /// The one that `resume` started it from.
+    pub resumed: Option<Paused>,
+    /// Its own, once it has opened its target.
+    pub own: Option<Paused>,
+}
+
+impl Pauses {
+    /// The one place that decides whether a run stays paused. Returns the pause that is left.
+    pub fn settle(self, ended: Ended) -> Result<Option<Paused>> {
+        let lacks_secrets = self.resumed.as_ref().is_some_and(|it| !it.pause.missing_secrets().is_empty());
+        let hold = ended.hold(self.own.is_some(), lacks_secrets);
+        let paused = match (self.own, self.resumed) {
+            // Only the first pause knows which secrets the run had.
+            (Some(_), Some(first)) if hold == Some(Hold::Secrets) => Some(first),
+            (Some(own), _) => Some(own),
+            // Another process may have taken the run meanwhile.
+            (None, resumed) => resumed.and_then(|it| Paused::idle(it.journal)),
+        };
+        let Some(mut paused) = paused else { return Ok(None) };
+        if hold.is_none() {
+            return paused.remove().map(|()| None);
+        }
+        paused.pause.hold = hold;
+        paused.pause.resume_at = if let Ended::OutOfQuota(until) = ended { until } else { None };
+        paused.save().map(|()| Some(paused))
+    }
+}
 
 /// `pause.json`. It is written when a run's first task starts, and removed when the run ends by itself.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -56,6 +137,12 @@ pub struct Pause {
     pub settings: Value,
     /// `None` if it was interrupted.
     pub resume_at: Option<Timestamp>,
+    /// `None` while it runs, and so after a kill.
+    #[serde(default)]
+    pub hold: Option<Hold>,
+    /// The folder of the `--detach` job that started it.
+    #[serde(default)]
+    pub job: Option<PathBuf>,
 }
 
 impl Pause {
@@ -113,9 +200,11 @@ impl Session {
             dir: std::env::current_dir()?,
             checkout,
             variables: variables.collect(),
-            secrets: CREDENTIALS.into_iter().filter(|name| variable(name).is_some()).map(Into::into).collect(),
+            secrets: credentials().filter(|name| variable(name).is_some()).map(Into::into).collect(),
             settings: self.setup.users_own.as_ref().map_or(json!({}), Layer::tree),
             resume_at: None,
+            hold: None,
+            job: None,
         };
         Ok(Some((Paused { journal: site.journal.clone(), pause }, lock)))
     }
@@ -176,5 +265,26 @@ impl Paused {
         let now = Repository::discover(root).await.ok()??.branch().await.ok()?;
         (now != *branch)
             .then(|| format!("{} is no longer on {}", root.display(), branch.as_deref().unwrap_or("a detached head")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_stays_paused_only_if_trying_again_can_help() {
+        for (ended, has_opened, lacks_secrets, hold) in [
+            (Ended::OutOfQuota(None), true, true, Some(Hold::Quota)),
+            (Ended::Interrupted, true, false, Some(Hold::Interruption)),
+            (Ended::Failed, false, true, Some(Hold::Secrets)),
+            (Ended::Unavailable, true, true, Some(Hold::Secrets)),
+            (Ended::Unavailable, false, false, Some(Hold::Outage)),
+            (Ended::Unavailable, true, false, None),
+            (Ended::Failed, false, false, None),
+            (Ended::Settled, true, true, None),
+        ] {
+            assert_eq!(ended.hold(has_opened, lacks_secrets), hold, "{ended:?}");
+        }
     }
 }

@@ -7,7 +7,7 @@ use super::preflight::working_seats;
 use super::scripts::script_position;
 use super::target::{Connection, journal_of};
 use super::{Intent, Setup};
-use crate::config::Settings;
+use crate::config::{SeatSpec, Settings};
 use crate::engine::containment::ContainmentMode;
 use crate::engine::{Mode, State};
 use crate::error::usage;
@@ -26,6 +26,8 @@ pub struct Order<'a> {
     pub base: Option<&'a str>,
     /// That of the run which follows.
     pub mode: Mode,
+    /// Who codes once the plan is approved, if not the planner.
+    pub implementer: Option<&'a SeatSpec>,
 }
 
 pub struct Task {
@@ -60,6 +62,9 @@ pub async fn find_or_file(setup: &Setup, order: Order<'_>, intent: Intent) -> Re
         let base_ref = format!("refs/tasks/{}", head(&key, 12));
         let settings = Connection::open(setup, order.repo).await?.settings_at(setup, order.base, &base_ref).await?;
         require_a_start(&settings, order.mode).await?;
+        if let Some(coder) = order.implementer {
+            require_a_start(&Settings { coder: Some(coder.clone()), ..Settings::clone(&settings) }, order.mode).await?;
+        }
     }
     let listed = match intent {
         Intent::Read => registry(None).read().await?.find(&issue.marker).cloned(),

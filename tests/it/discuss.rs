@@ -451,3 +451,14 @@ fn a_dry_run_and_bad_input_call_no_agent_and_write_nothing() {
     forum.run("").exits(1).says("is closed");
     assert_eq!((forum.turns().as_str(), forum.writes()), ("", 0));
 }
+
+#[test]
+fn a_discussion_is_listed_with_the_runs_of_this_machine() {
+    let forum = Forum::new();
+    let result = forum.run("--json").json();
+    let listed = &forum.world.json("status --all", 0)["discussions"];
+    for key in ["target", "state", "stop_reason", "round_number"] {
+        assert_eq!(each(listed, key), json!([result[key]]));
+    }
+    forum.world.run("status --all").exits(0).says("discussion, round 2");
+}

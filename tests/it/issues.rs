@@ -197,3 +197,13 @@ fn follow_ups_wait_for_an_approval_and_the_fixing_modes_fix_what_is_medium() {
         (&json!("blocking"), &json!(false), 0)
     );
 }
+
+#[test]
+fn no_issue_is_filed_for_a_task_that_cannot_be_read_or_implemented() {
+    let (world, github) = world_with_issue();
+    let task = "task 'Add numbers' --plan-first --implement-after-approval --implementation-coder codex";
+    world.run(task).exits(1).says("npm install -g @openai/codex");
+    world.write("../task.md", b"Add a menu\r\nfor the caf\xe9\r\n");
+    world.run("task --task-file ../task.md").exits(1).says("task.md, line 2: this is not UTF-8");
+    assert_eq!(github.writes(), 0);
+}

@@ -182,3 +182,28 @@ fn reviewers_in_parallel_share_one_budget() {
     world.agent("rev2", honest_reviewer).run("review --reviewers rev rev2 --max-calls 1").exits(4);
     assert_eq!(world.calls("rev").len() + world.calls("rev2").len(), 1);
 }
+
+#[test]
+fn a_killed_job_has_the_result_of_the_run_that_resumed_it() {
+    let world = World::new();
+    let place = world.place.clone();
+    world.agent("dev", move |_| {
+        let process = place.json("status", 0)["running"].as_i64().unwrap();
+        nix::sys::signal::kill(nix::unistd::Pid::from_raw(process as i32), Signal::SIGKILL).unwrap();
+        "sleep 60".into()
+    });
+    let detached = world.json("review --detach", 0);
+    world.run(next_command(&detached)).exits(1).says("was killed");
+    world.agent("dev", honest_coder).run("resume").exits(0);
+    assert_eq!(world.run(next_command(&detached)).exits(0).json()["stop_reason"], "approved");
+}
+
+#[test]
+fn a_pause_knows_every_name_of_githubs_token() {
+    let mut world = World::new();
+    world.set("GITHUB_ENTERPRISE_TOKEN", "a dummy token").agent("rev", |_| banner(FAR));
+    world.run("review").exits(3);
+    world.place.variables.remove("GITHUB_ENTERPRISE_TOKEN");
+    world.agent("rev", |_| banner("It broke."));
+    world.run("resume --now").exits(6).says("it was started with GITHUB_ENTERPRISE_TOKEN");
+}

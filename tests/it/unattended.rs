@@ -127,3 +127,19 @@ fn watch_comes_back_for_other_flags_and_leaves_nothing_for_resume() {
     world.agent("dev", honest_coder);
     assert_eq!(codes("--now"), json!([0]));
 }
+
+#[test]
+fn a_stopped_run_gives_its_lease_back_and_so_does_a_stopped_watch() {
+    for command in ["pr 7 --lease", "watch --repo acme/app --label go"] {
+        let (world, github) = world_with_issue();
+        github.hub().labellers = [(7, "bob".into())].into();
+        let (place, origin) = (world.place.clone(), github.origin.clone());
+        world.agent("rev", move |_| {
+            assert!(origin.git("for-each-ref refs/agent-loop").contains("leases/7"));
+            place.signal(nix::sys::signal::Signal::SIGTERM);
+            "sleep 60".into()
+        });
+        assert_eq!(world.json(command, 143)["stop_reason"], "interrupted");
+        assert_eq!(github.origin.git("for-each-ref refs/agent-loop"), "", "{command}");
+    }
+}

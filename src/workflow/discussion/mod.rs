@@ -4,6 +4,7 @@ mod driver;
 mod rehearsal;
 mod seating;
 mod splitting;
+mod summary;
 mod turn;
 
 use std::rc::Rc;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use self::seating::Seating;
+pub use self::summary::KnownDiscussion;
 use super::scripts::Scripts;
 use super::workshop::Workshop;
 use super::{Session, split};
