@@ -63,7 +63,10 @@ pub(super) struct Job<'a> {
 
 impl Job<'_> {
     pub fn timed_out(&self) -> Fault {
-        Fault::new(Cause::Timeout, format!("it did not finish within {} s (--turn-timeout)", self.timeout.as_secs_f64()))
+        Fault::new(
+            Cause::Timeout,
+            format!("it did not finish within {} s (--turn-timeout)", self.timeout.as_secs_f64()),
+        )
     }
 
     fn writes(&self) -> bool {
