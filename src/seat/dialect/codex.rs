@@ -1,5 +1,7 @@
 //! OpenAI's Codex CLI.
 
+use std::path::Path;
+
 use anyhow::Result;
 use serde_json::Value;
 
@@ -9,7 +11,7 @@ use crate::prompt::Strictness;
 use crate::store;
 
 /// With the permissions of the job's role.
-pub(super) fn confined(job: &Job<'_>) -> Invocation {
+fn confined(job: &Job<'_>, dir: &Path, trust: &str) -> Invocation {
     let git_dir = job.workdir.join(".git").to_string_lossy().into_owned();
     let permissions: &[&str] = match (job.writes(), job.unrestricted) {
         (false, _) => &["-s", "read-only", "-c", "approval_policy=\"never\""],
@@ -17,19 +19,28 @@ pub(super) fn confined(job: &Job<'_>) -> Invocation {
         (true, true) => &["--dangerously-bypass-approvals-and-sandbox"],
     };
     // A JSON string is also a TOML one.
-    let distrust = format!("projects={{{}={{trust_level=\"untrusted\"}}}}", Value::from(job.workdir.to_string_lossy()));
+    let trust = format!("projects={{{}={{trust_level=\"{trust}\"}}}}", Value::from(dir.to_string_lossy()));
 
     let mut call = Invocation::default();
     // These keep out the repository's `AGENTS.md`, skills and MCP servers.
     call.permissions(job, permissions);
-    call.push(&["-c", "project_doc_max_bytes=0", "-c", "skills.include_instructions=false", "-c", &distrust]);
+    call.push(&["-c", "project_doc_max_bytes=0", "-c", "skills.include_instructions=false", "-c", &trust]);
     call
+}
+
+/// In a folder that is not trusted it would ask before every review. So it sits in an empty one, which has
+/// nothing to distrust, and the prompt says where the checkout is.
+pub(super) fn in_a_pane(job: &Job<'_>) -> Result<Invocation> {
+    let dir = job.scratch.join("empty");
+    store::create_dir(&dir)?;
+    let dir = dir.canonicalize()?;
+    Ok(Invocation { dir: Some(dir.clone()), ..confined(job, &dir, "trusted") })
 }
 
 pub(super) fn invocation(job: &Job<'_>) -> Result<Invocation> {
     let schema = job.scratch.join("schema.json");
     store::write(&schema, job.request.kind.schema(&job.request.open_items, Strictness::Strict).to_string())?;
-    let mut call = Invocation { stdin: job.request.prompt.clone(), ..confined(job) };
+    let mut call = Invocation { stdin: job.request.prompt.clone(), ..confined(job, job.workdir, "untrusted") };
     call.args.splice(0..0, ["exec", "--json"].map(Into::into));
     call.push(&["--ignore-rules"]);
     call.push(if job.request.role == Role::Repair { &["--skip-git-repo-check"] } else { &[] });

@@ -121,8 +121,8 @@ pub(super) fn invocation(job: &Job<'_>) -> Result<Invocation> {
 }
 
 /// What keeps a reviewer to reading in its terminal interface, which only these two have for us.
-pub(super) fn in_a_pane(job: &Job<'_>) -> Invocation {
-    if job.seat.agent == Agent::Claude { claude::confined(job) } else { codex::confined(job) }
+pub(super) fn in_a_pane(job: &Job<'_>) -> Result<Invocation> {
+    if job.seat.agent == Agent::Claude { Ok(claude::confined(job)) } else { codex::in_a_pane(job) }
 }
 
 /// Whether the seat prints JSON events, rather than just its reply.

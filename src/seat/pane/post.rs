@@ -74,13 +74,6 @@ impl fmt::Display for Obstacle {
     }
 }
 
-/// What to do if the agent is at work.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum WhenBusy {
-    Queue,
-    GiveUp,
-}
-
 /// What the pane shows, or why no key may go there.
 async fn look(pane: &Pane) -> Result<Result<(Screen, String), Obstacle>> {
     let Some((pane, text)) = pane.look().await? else { return Ok(Err(Obstacle::Ended(String::new()))) };
@@ -120,19 +113,14 @@ pub async fn obstacle(pane: &Pane, patience: Duration) -> Result<Option<Obstacle
 }
 
 /// Sends the message, or finishes sending it if an earlier try was cut short.
-pub async fn send(
-    pane: &Pane,
-    message: &Message<'_>,
-    when_busy: WhenBusy,
-    patience: Duration,
-) -> Result<Result<(), Obstacle>> {
+pub async fn send(pane: &Pane, message: &Message<'_>, patience: Duration) -> Result<Result<(), Obstacle>> {
     match look_patiently(pane, patience).await? {
         Err(obstacle) => return Ok(Err(obstacle)),
         Ok((Screen::Draft(draft), _)) if message.is_in(&draft) => {}
         Ok((Screen::Draft(_), _)) => return Ok(Err(Obstacle::Draft)),
-        // It waits in the agent's queue.
         Ok((Screen::Busy, text)) if message.is_in(&text) => return Ok(Ok(())),
-        Ok((Screen::Busy, _)) if when_busy == WhenBusy::GiveUp => return Ok(Err(Obstacle::Busy)),
+        // At any moment it may ask for an approval, which a letter or Enter would give.
+        Ok((Screen::Busy, _)) => return Ok(Err(Obstacle::Busy)),
         // A program that only reads lines has no box to hold it.
         Ok((Screen::Ready, text)) if message.is_in(&text) => {}
         Ok(_) => pane.paste_and_type(&message.whole(), &message.closing()).await?,

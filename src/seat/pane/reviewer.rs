@@ -1,6 +1,6 @@
 //! A reviewer's turn in its own terminal interface, with the permissions of a headless one. The pane stays.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,7 +10,7 @@ use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
-use super::post::{self, Message, Obstacle, WhenBusy};
+use super::post::{self, Message, Obstacle};
 use super::{Conversation, Engine, Heard, Homes, Listener, Opening, Session, locate};
 use crate::engine::{Cause, Event, Fault, Seating, Usage};
 use crate::process::tmux::{self, Pane};
@@ -57,11 +57,12 @@ pub async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
         return Ok(attempt);
     }
     store::write(&job.scratch.join("prompt.md"), &job.request.prompt)?;
-    let reading = dialect::in_a_pane(job);
+    let reading = dialect::in_a_pane(job)?;
+    let dir = reading.dir.as_deref().unwrap_or(job.workdir);
     let opening = Opening {
         seat: job.seat,
         engine,
-        dir: job.workdir,
+        dir,
         empty_folder: &job.scratch.join("no-gh-login"),
         purpose: "review",
         variables: &reading.variables,
@@ -70,7 +71,7 @@ pub async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
     let since = Timestamp::now();
     let opened = opening.open(Session::New, &homes).await?;
     let mut leash = Leash(Some(opened.pane.pid));
-    let mut sitting = Sitting { desk, job, homes, since, pane: opened.pane, listener: None };
+    let mut sitting = Sitting { desk, job, homes, dir, since, pane: opened.pane, listener: None };
     sitting.note(opened.transcript.map(|path| Conversation { engine, path }))?;
 
     let cut_short = tokio::select! {
@@ -113,6 +114,7 @@ struct Sitting<'a> {
     desk: &'a Desk,
     job: &'a Job<'a>,
     homes: Homes,
+    dir: &'a Path,
     since: Timestamp,
     pane: Pane,
     listener: Option<Listener>,
@@ -136,13 +138,12 @@ impl Sitting<'_> {
         let message = Message { tag: &self.job.request.key, text: &self.job.request.prompt };
         loop {
             let obstacle = match is_sent {
-                false => post::send(&self.pane, &message, WhenBusy::Queue, Duration::ZERO).await?.err(),
+                false => post::send(&self.pane, &message, Duration::ZERO).await?.err(),
                 true => post::obstacle(&self.pane, Duration::ZERO).await?,
             };
             is_sent |= obstacle.is_none();
             if is_sent && self.listener.is_none() {
-                let found =
-                    locate::codex_transcript(&self.homes, self.pane.pid, self.job.workdir, self.since, &[]).await;
+                let found = locate::codex_transcript(&self.homes, self.pane.pid, self.dir, self.since, &[]).await;
                 found.map_or(Ok(()), |conversation| self.note(Some(conversation)))?;
             }
             if let Some(listener) = &mut self.listener {

@@ -88,8 +88,8 @@ fn dialog(rows: &[&str]) -> Option<Screen> {
         pattern!(r"(?i-u:do you (want|trust)|would you like|trust this|[(\[]y/n[)\]]|(password|passphrase)[ -~]*:$)");
     let menu =
         pattern!(r"^[\s│]*[❯›>]\s*[0-9]+\. |(?i-u:enter (to )?(confirm|continue|select)|press enter|esc to cancel)");
-    let line = rows.iter().find(|row| question.is_match(row)).or_else(|| rows.iter().rfind(|row| menu.is_match(row)));
-    line.map(|row| Screen::Dialog(in_short(row)))
+    let line = rows.iter().rfind(|row| question.is_match(row)).or_else(|| rows.iter().rfind(|row| menu.is_match(row)));
+    line.map(|row| Screen::Dialog(in_short(rows.iter().find(|row| row.trim_end().ends_with('?')).unwrap_or(row))))
 }
 
 fn in_short(row: &str) -> String {

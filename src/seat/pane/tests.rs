@@ -31,7 +31,10 @@ fn only_an_empty_input_box_takes_a_paste() {
         ("● Do you want to know?\n  ❯ 1. It hit your usage limit\n--\n› █Ask Codex to do anything\n--", Screen::Ready),
         ("• Working (1s • esc to interrupt)\n--\n› █Ask Codex to do anything\n--", Screen::Busy),
         ("--\n❯ half a\n  thought█\n--", Screen::Draft("❯ half a thought".into())),
-        ("--\n Trust this folder?\n █❯ No, exit\n   Yes\n enter to confirm", dialog("Trust this folder?")),
+        (
+            "--\n Trust this folder?\n █❯ No, exit\n   Yes, I trust this folder\n enter to confirm",
+            dialog("Trust this folder?"),
+        ),
         ("--\n Do you want to proceed?\n █❯ 1. Yes\n   2. No\n esc to cancel", dialog("Do you want to proceed?")),
         ("--\n❯ █1. Yes\n  2. No\n--", dialog("❯ 1. Yes")),
         ("  Select Model\n› 1. One\n  2. Two\n  enter select · esc back█", dialog("› 1. One")),

@@ -13,7 +13,7 @@ use crate::engine::flow::{Flow, Hitch, Kickoff, Reason, Verdict};
 use crate::process::tmux::Pane;
 use crate::seat::pane::Session as PaneSession;
 use crate::seat::pane::locate::Whereabouts;
-use crate::seat::pane::post::{self, Message, Obstacle, WhenBusy};
+use crate::seat::pane::post::{self, Message, Obstacle};
 use crate::workflow::{FlowRef, Intent, Session, TargetName, explain};
 use crate::{prompt, store};
 
@@ -34,9 +34,17 @@ impl Runner {
         let message = Message { tag: &format!("{}/start", flow.id), text: &prompt::flow::kickoff(&flow)? };
         let sent = match self.around.whereabouts(&self.conversation).await {
             _ if self.listener.so_far.has_heard(message.tag) => Ok(Kickoff::Sent),
-            Whereabouts::In(pane) => match post::send(&pane, &message, WhenBusy::Queue, PATIENCE).await {
+            Whereabouts::In(pane) => match post::send(&pane, &message, PATIENCE).await {
                 Ok(Ok(())) => Ok(Kickoff::Sent),
                 Ok(Err(Obstacle::Ended(_))) => Ok(Kickoff::Skipped),
+                // The approvals of its first turn are no reason to pause.
+                Ok(Err(obstacle @ (Obstacle::Busy | Obstacle::Dialog(_))))
+                    if obstacle == Obstacle::Busy || self.has_seen_work =>
+                {
+                    self.has_seen_work = true;
+                    tokio::time::sleep(BETWEEN_LOOKS).await;
+                    return Ok(());
+                }
                 Ok(Err(obstacle)) => Err(in_the_way(&pane, &obstacle)),
                 Err(error) => Err(undelivered(&error)),
             },
@@ -97,7 +105,7 @@ impl Runner {
         let sent = match obstacle {
             _ if self.kept.get().due() != flow.due() => return Ok(Delivery::Later),
             Some(obstacle) => Err(obstacle),
-            None => post::send(&pane, &message, WhenBusy::GiveUp, Duration::ZERO).await?,
+            None => post::send(&pane, &message, Duration::ZERO).await?,
         };
         Ok(match sent {
             Ok(()) => Delivery::Done,

@@ -28,6 +28,8 @@ pub(super) struct Runner {
     pub listener: Listener,
     /// What the ledger calls the implementer.
     pub name: SeatName,
+    /// The kickoff is waiting for the end of a turn.
+    pub has_seen_work: bool,
     watch: Watch,
     has_seen_transcript: bool,
 }
@@ -68,7 +70,7 @@ impl Runner {
         let has_seen_transcript = listener.catch_up(|_| {}).is_ok() || bookmarks.markers_from > 0;
         let name =
             crate::seat::seat_names(&[crate::config::SeatSpec::agent(conversation.engine.name())]).swap_remove(0);
-        Self { around, kept, conversation, listener, name, watch, has_seen_transcript }
+        Self { around, kept, conversation, listener, name, has_seen_work: false, watch, has_seen_transcript }
     }
 
     /// Returns when the flow is over.

@@ -14,6 +14,8 @@ from .models import FIX_COMMAND, REVIEW_PROMPT, Models, rule
 from .repository import plant_bug
 
 SECONDS = 120
+# claude asks this after its first turn, and Enter would say yes.
+OFFER = "Make auto mode your default"
 
 
 class Cast(NamedTuple):
@@ -46,12 +48,21 @@ class Server:
         """The flow, once it is so. Meanwhile the user trusts whichever folder a reviewer asks about."""
         deadline = time.monotonic() + SECONDS
         while not is_so(flow := self.ask("GET", "flows")["flows"][0]):
+            if flow["stopReason"] == "undelivered" and OFFER in screens(self.world):
+                self.decline_offer(flow)
+                continue
             has_stopped = flow["state"] in ("paused", "needs_decision") or time.monotonic() > deadline
             assert not has_stopped, f"{json.dumps(flow)}\n{screens(self.world)}"
             if flow["stopReason"] == "reviewer_asks":
                 trust(self.world, flow["rounds"][-1]["reviewerPane"]["paneId"])
             time.sleep(0.2)
         return dict(flow)
+
+    def decline_offer(self, flow: Json) -> None:
+        while OFFER in screens(self.world):
+            tmux(self.world, "send-keys", "-t", "%0", "Escape")
+            time.sleep(1)
+        self.ask("PATCH", f"flows/{flow['id']}", {"action": "resume"})
 
 
 def tmux(world: World, *args: str) -> str:
@@ -73,7 +84,7 @@ def trust(world: World, pane: str) -> None:
 def log_in(world: World) -> None:
     world.env |= {"TMUX_TMPDIR": str(world.root), "CLAUDE_CODE_OAUTH_TOKEN": "dummy"}
     del world.env["ANTHROPIC_API_KEY"]
-    permissions = {"permissions": {"allow": ["Bash"], "defaultMode": "default"}}
+    permissions = {"permissions": {"allow": ["Bash"], "defaultMode": "dontAsk"}}
     files = {
         ".claude.json": {"hasCompletedOnboarding": True},
         ".claude/settings.json": permissions,
@@ -100,7 +111,7 @@ def two_rounds_in_the_terminal_interface(world: World, cast: Cast) -> None:
     server = Server(world)
 
     spawned = server.ask("POST", "spawn", {"engine": coder, "cwd": str(world.work), "prompt": "Write add"})
-    assert "Trust this folder" in spawned["waiting"], spawned
+    assert "trust this folder" in spawned["waiting"].lower(), spawned
     trust(world, spawned["target"])
     while "It is written." not in screens(world) or not server.ask("GET", "conversations")["conversations"]:
         time.sleep(0.2)
@@ -123,5 +134,6 @@ def two_rounds_in_the_terminal_interface(world: World, cast: Cast) -> None:
     result = world.agent_loop("status", "--flow", flow["id"])
     has(result["resolved_items"][0], coder_answer={"stance": "addressed", "note": "it adds"})
     assert all(result["usage"]["per_agent"][cli]["total_tokens"] for cli in (coder, reviewer)), result["usage"]
+    assert '"auto"' not in (world.home / ".claude/settings.json").read_text()
     assert models.were_sent("Please do as that says")
     equal(tmux(world, "list-panes", "-a", "-F", "#{pane_dead}").split(), ["0"] * (3 if reviewer_mode == "pane" else 1))
