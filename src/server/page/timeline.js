@@ -50,7 +50,13 @@ function roundView({ number, ledger, flow }) {
   const note = flow?.readyNote === ledger?.fix?.summary ? null : flow?.readyNote;
   const commit = ledger?.head_sha ?? flow?.snapshot;
   return [
-    h("h3", {}, `Round ${number}`, commit && h("code", {}, commit.slice(0, 7)), flow && when(flow.startedAt)),
+    h(
+      "h3",
+      {},
+      !ledger && flow?.error ? "Unfinished round" : `Round ${number}`,
+      commit && h("code", {}, commit.slice(0, 7)),
+      flow && when(flow.startedAt),
+    ),
     h(
       "ol.steps",
       {},
@@ -68,14 +74,14 @@ function roundView({ number, ledger, flow }) {
 export function timeline(run) {
   /** @type {Entry[]} */
   const entries = (run.result?.rounds ?? []).map((ledger) => ({ number: ledger.round_number, ledger }));
-  // A retry can put a flow's numbers out of step with the ledger's, so the snapshot pairs them.
-  for (const flow of run.flow?.rounds ?? []) {
-    const entry = entries.find((it) => !it.flow && it.ledger?.head_sha === flow.snapshot);
-    if (entry) entry.flow = flow;
-    else entries.push({ number: flow.n, flow });
+  // Rulings and cancelled reviews put a flow's numbers out of step with the ledger's, so the snapshot pairs them.
+  let end = entries.length;
+  for (const flow of run.flow?.rounds.toReversed() ?? []) {
+    const alike = entries.slice(0, end).filter(({ ledger }) => ledger?.head_sha === flow.snapshot);
+    const entry = alike.find(({ number }) => number === flow.n) ?? alike.at(-1);
+    if (entry) [entry.flow, end] = [flow, entries.indexOf(entry)];
+    else entries.splice(end, 0, { number: (entries[end - 1]?.number ?? 0) + 1, flow });
   }
-  const rounds = entries
-    .sort((a, b) => a.number - b.number)
-    .map((it) => h("div.round", { key: it.number }, roundView(it)));
+  const rounds = entries.map((entry, key) => h("div.round", { key }, roundView(entry)));
   return panel("Timeline", rounds.length ? rounds.reverse() : h("p.muted", {}, "No round has begun."));
 }
