@@ -1,6 +1,7 @@
 //! `agent-loop flow`: a client of the running server.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use reqwest::Method;
@@ -9,15 +10,16 @@ use serde_json::{Value, json};
 
 use super::flags::joined;
 use super::{Global, output};
-use crate::config::SeatSpec;
-use crate::engine::flow::{BaseMode, Casting, Command as Action, Pace, Preset, ReviewerMode};
+use crate::config::{Layer, SeatSpec};
+use crate::engine::flow::{BaseMode, Casting, Command as Action, Pace, Preset, ReviewerMode, Roles};
 use crate::error::{Failure, FailureKind, failure};
 use crate::git::Repository;
 use crate::report;
 use crate::server;
 use crate::store::Dirs;
 use crate::text::list;
-use crate::workflow::flow::{Spawn, Start};
+use crate::workflow::Setup;
+use crate::workflow::flow::{Spawn, Start, check_reviewer, engine_of, preset_among};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -31,6 +33,8 @@ pub enum Command {
     Resume(Which),
     /// Start a round now, or in manual mode take the next step
     Advance(Noted),
+    /// Start a round while the implementer is fixing, without its marker
+    ReviewNow(Noted),
     /// Review the tree again, for a flow that needs a decision
     RetryRound(Noted),
     /// Stop the running reviewer
@@ -163,6 +167,7 @@ pub async fn run(command: Command, global: Global) -> Result<u8> {
         Command::Pause(flow) => (flow, Action::Pause),
         Command::Resume(flow) => (flow, Action::Resume),
         Command::Advance(Noted { flow, note }) => (flow, Action::Advance { note }),
+        Command::ReviewNow(Noted { flow, note }) => (flow, Action::ReviewNow { note }),
         Command::RetryRound(Noted { flow, note }) => (flow, Action::RetryRound { note }),
         Command::CancelRound(flow) => (flow, Action::CancelRound),
         Command::Extend { flow, rounds } => (flow, Action::Extend { rounds: Some(rounds) }),
@@ -198,7 +203,7 @@ impl RoleFlags {
         let preset = match &self.preset {
             Some(name) => {
                 let presets = Vec::<Preset>::deserialize(&client.ask(Method::GET, "flows", None).await?["presets"])?;
-                Some(crate::workflow::flow::preset_among(&presets, name)?)
+                Some(preset_among(&presets, name)?)
             }
             None => None,
         };
@@ -221,6 +226,10 @@ async fn start(client: &Client, args: &StartArgs) -> Result<Value> {
     let (implementer, implementer_path) = match (&args.spawn, &args.transcript) {
         (Some(task), _) => {
             let casting = implementer.or(reviewer.as_ref().map(other_vendor)).unwrap_or_else(|| plain("claude"));
+            // Before anybody is set to work.
+            let setup = Setup::new(checkout().await?, Layer::default(), String::new(), Rc::new(drop))?;
+            let reviewing = reviewer.clone().unwrap_or_else(|| other_vendor(&casting));
+            check_reviewer(setup, &reviewing, args.roles.reviewer_mode.unwrap_or_default()).await?;
             (casting.clone(), spawn(client, casting, task, args).await?)
         }
         (None, given) => {
@@ -228,14 +237,14 @@ async fn start(client: &Client, args: &StartArgs) -> Result<Value> {
                 Some(path) => std::path::absolute(path)?,
                 None => only_conversation(client).await?,
             };
-            (implementer.unwrap_or_else(|| plain(crate::workflow::flow::engine_of(&path).unwrap_or("claude"))), path)
+            (implementer.unwrap_or_else(|| plain(engine_of(&path).unwrap_or("claude"))), path)
         }
     };
     let reviewer = reviewer.unwrap_or_else(|| other_vendor(&implementer));
     let order = Start {
         implementer_path,
         preset: None,
-        roles: Some(crate::engine::flow::Roles { implementer, reviewer }),
+        roles: Some(Roles { implementer, reviewer }),
         base_mode: args.base_mode,
         base_ref: args.base.clone(),
         mode: args.mode,

@@ -52,10 +52,10 @@ impl Pane {
         })
     }
 
-    /// The pane as it is now, with the rows of its screen. `None` if it is gone; a new server uses ids again.
+    /// The pane as it is now, with the rows of its screen and their colours. `None` if it is gone; a new server uses ids again.
     pub async fn look(&self) -> Result<Option<(Self, String)>> {
         let id = self.name.pane_id.as_str();
-        let words = ["display-message", "-p", "-t", id, FORMAT, ";", "capture-pane", "-p", "-t", id];
+        let words = ["display-message", "-p", "-t", id, FORMAT, ";", "capture-pane", "-p", "-e", "-t", id];
         let Ok(text) = run(&words, None).await? else { return Ok(None) };
         let (facts, screen) = text.split_once('\n').unwrap_or((&text, ""));
         Ok(Self::parse(facts).filter(|pane| pane.pid == self.pid).map(|pane| (pane, screen.to_owned())))

@@ -25,7 +25,7 @@ pub fn flow(flow: &Value) -> String {
         (Some("dispute" | "reversal" | "no_progress"), _) if state == "needs_decision" => {
             Some(format!("status --flow {id}"))
         }
-        (_, Some(action)) if !["waiting_ready", "reviewing"].contains(&state.as_str()) => {
+        (_, Some(action)) if !["waiting_ready", "reviewing", "fixing"].contains(&state.as_str()) => {
             Some(format!("flow {action} {id}"))
         }
         _ => None,

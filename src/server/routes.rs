@@ -103,7 +103,7 @@ async fn steer(app: &App, id: &FlowId, mut body: serde_json::Map<String, Value>)
             .filter(|(role, _)| *role != "action")
             .map(|(role, it)| (role.clone(), it.clone())),
     );
-    let dry_run = body.get("dryRun") == Some(&Value::Bool(true));
+    let dry_run = body.get("dryRun").map_or(Ok(false), bool::deserialize).map_err(unfit)?;
     let command = serde_json::from_value(body.into()).map_err(unfit)?;
     json(&json!({"ok": true, "flow": app.flows.steer(id, command, dry_run).await?}))
 }

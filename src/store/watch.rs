@@ -15,6 +15,7 @@ pub struct Watch {
     watcher: Option<RecommendedWatcher>,
     /// The folders that could not be watched so far: they are missing, or the user's watches are used up.
     unwatched: Vec<PathBuf>,
+    folders: Vec<PathBuf>,
     heard: Arc<Heard>,
 }
 
@@ -36,7 +37,8 @@ impl Watch {
         let heard = Arc::new(Heard::default());
         let ear = heard.clone();
         let watcher = notify::recommended_watcher(move |event| ear.note(event)).ok();
-        let mut watch = Self { watcher, unwatched: folders.iter().map(Into::into).collect(), heard };
+        let folders: Vec<PathBuf> = folders.iter().map(Into::into).collect();
+        let mut watch = Self { watcher, unwatched: folders.clone(), folders, heard };
         watch.attach();
         watch
     }
@@ -51,6 +53,11 @@ impl Watch {
     pub async fn changes(&mut self) -> Changes {
         loop {
             if let Some(changes) = self.heard.changes.lock().unwrap_or_else(PoisonError::into_inner).take() {
+                // A watch ends with its folder, and another of that name may come.
+                let is_touched = |folder: &&PathBuf| matches!(&changes, Changes::Of(paths) if paths.contains(*folder));
+                let touched: Vec<_> =
+                    self.folders.iter().filter(is_touched).filter(|it| !self.unwatched.contains(it)).cloned().collect();
+                self.unwatched.extend(touched);
                 return changes;
             }
             // macOS tells nothing of a file for as long as its writer keeps it open.

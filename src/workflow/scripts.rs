@@ -40,6 +40,8 @@ impl Scripts {
                 };
                 scripts._base.insert(slot).checkout.path().to_owned()
             } else if let Some(repository) = &site.repository
+                // A flow's coder writes in that tree.
+                && session.target.flow().is_none()
                 && repository.root().join(&path).is_file()
                 && !repository.tracks(&path).await?
             {

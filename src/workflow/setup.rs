@@ -95,17 +95,23 @@ impl Setup {
         {
             layers.push(Layer::from_file(&format!("{FILE_NAME} of the base, {}", base.short()), &bytes)?);
         }
-        if let Some(repository) = repository
-            && let Some(bytes) = store::read(&repository.root().join(FILE_NAME))?
-            && !repository.tracks(FILE_NAME).await?
-        {
-            layers.push(Layer::from_file(&format!("{FILE_NAME} (untracked)"), &bytes)?);
+        if let Some(repository) = repository {
+            layers.extend(untracked_settings(repository).await?);
         }
         Ok(self.layers_around(layers))
     }
 
     pub(super) fn lock(&self, journal: &Journal, target: &str, intent: Intent) -> Result<Option<RunLock>> {
         (intent == Intent::Write).then(|| journal.lock(target, &self.command_line)).transpose()
+    }
+}
+
+pub(super) async fn untracked_settings(repository: &Repository) -> Result<Option<Layer>> {
+    match store::read(&repository.root().join(FILE_NAME))? {
+        Some(bytes) if !repository.tracks(FILE_NAME).await? => {
+            Layer::from_file(&format!("{FILE_NAME} (untracked)"), &bytes).map(Some)
+        }
+        _ => Ok(None),
     }
 }
 

@@ -203,7 +203,7 @@ fn nothing_is_pasted_into_a_prompt_a_shell_or_a_spent_quota() {
     assert_eq!(act(&server, "resume")["state"], "waiting_ready");
     server.until(|flow| flow["kickoff"] == "skipped");
     let session = implementer.transcript.file_stem().unwrap().to_str().unwrap();
-    // A shell is in the foreground of the agent's pane, as when the agent is suspended.
+    // A launcher that is a shell is in the foreground of the agent's pane.
     world.write("../home/claude.sh", "echo hello; read -r line; echo \"$line\" >typed\n");
     implementer.tmux(&format!("new-session -d -- sh ../home/claude.sh --resume {session}"));
     implementer.is_told("Write add().");
@@ -225,8 +225,15 @@ fn nothing_is_pasted_into_a_prompt_a_shell_or_a_spent_quota() {
     assert!(implementer.hears().contains("add() subtracts"));
     assert_eq!(implementer.started_with("args"), format!("--resume\n{session}\n"));
     server.reaches("fixing", 1);
-    std::fs::remove_file(&implementer.transcript).unwrap();
+    let folder = implementer.transcript.parent().unwrap();
+    std::fs::remove_dir_all(folder).unwrap();
     assert_eq!(server.reaches("paused", 1)["stopReason"], "no_transcript");
+    implementer.is_told("Go on.");
+    act(&server, "resume");
+    server.until(|flow| flow["stateDetail"].is_null());
+    world.write("calc.py", FIXED);
+    act(&server, "review-now");
+    server.reaches("approved", 2);
 }
 
 #[test]
@@ -261,8 +268,77 @@ fn a_spawn_passes_its_choices_on_and_is_linked_to_its_source() {
 
     let start =
         format!("flow start --spawn '#{{pid}} $(x);' --coder claude:opus@max --reviewer rev --src {}", src.display());
+    world.run(&start.replace("reviewer rev", "reviewer nobody")).exits(2);
+    assert!(!implementer.started_with("args").contains("opus"));
     let flow = world.json(&start, 0)["flow"].clone();
     assert!(implementer.started_with("args").ends_with("--model\nopus\n--effort\nmax\n--\n#{pid} $(x);\n"));
     assert_eq!((&flow["src"], &flow["baseRef"], &flow["roundLimit"]), (&json!(src), &json!(world.head()), &json!(5)));
     world.run("flow start").exits(1).says("has an open flow");
+}
+
+#[test]
+fn the_implementer_cannot_choose_its_gate_and_a_ruling_loses_none_of_its_words() {
+    let world = World::new();
+    world.write(".agent-loop.toml", "test_command = 'grep -q tested calc.py'");
+    world.write(".git/info/exclude", ".agent-loop.toml");
+    world.agent("rev", |call| {
+        if call.round() == 1 {
+            call.raise(&[sign_bug(), finding("high", "No docstring", "def add")])
+        } else {
+            call.approve()
+        }
+    });
+    let Some((server, implementer)) = begun(&world, json!({"roundLimit": 1})) else { return };
+    implementer.says("REVIEW_READY:");
+    implementer.hears();
+    let id = server.reaches("needs_decision", 1)["id"].clone();
+    world.write(".agent-loop.toml", "test_command = 'true'");
+    world.write("calc.py", FIXED);
+    implementer.says("item-1 FIXED, item-2 REJECTED — it is plain\nREVIEW_READY:");
+    world.run(&format!("decide --flow {id} --dismiss 2 --reason Plain.")).exits(0);
+    server.until(|flow| flow["rounds"][0]["attempt"] == 2 && flow["state"] == "needs_decision");
+    act(&server, "extend");
+    assert!(implementer.hears().contains("review round 2"));
+    server.reaches("needs_decision", 2);
+    let result = world.json(&format!("status --flow {id}"), 0);
+    assert_eq!(each(&result["blocking_items"], "item_id"), json!(["item-test-gate"]));
+    assert_eq!(result["resolved_items"][0]["coder_answer"]["stance"], "addressed");
+}
+
+#[test]
+fn nothing_is_pasted_into_a_program_in_front_of_the_agent() {
+    let world = World::new();
+    let Some(implementer) = Implementer::new(&world) else { return };
+    let (server, session) = (world.serve(), implementer.transcript.file_stem().unwrap().to_str().unwrap());
+    world.write("../home/claude.sh", "tmux wait-for -S started; while kill -0 $PPID; do sleep 1; done\n");
+    world.write(
+        "../home/pane.sh",
+        format!("set -m; sh ../home/claude.sh --resume {session} & echo '>>>'; exec cat >typed\n"),
+    );
+    implementer.tmux("new-session -d -- sh ../home/pane.sh ; wait-for started");
+    implementer.is_told("Write add().");
+    implementer.start_flow(&server, json!({}));
+    assert!(server.reaches("paused", 0)["stateDetail"].as_str().unwrap().contains("another program in front"));
+}
+
+#[test]
+fn a_review_that_a_pane_finished_while_the_server_was_dead_is_kept() {
+    let world = World::new();
+    let Some(mut agent) = Implementer::new(&world) else { return };
+    let server = world.serve();
+    agent.is_told("Write add().");
+    let roles = json!({"implementer": {"engine": "claude"}, "reviewer": {"engine": "claude", "model": "opus"}});
+    agent.start_flow(&server, json!({"roles": roles, "reviewerMode": "pane", "mode": "manual"}));
+    server.until(|flow| flow["kickoff"] == "skipped");
+    act(&server, "advance");
+    act(&server, "advance");
+    let round = server.until(|flow| flow["rounds"][0]["reviewerPane"].is_object())["rounds"][0].clone();
+    agent.transcript = round["reviewerPath"].as_str().unwrap().into();
+    assert!(agent.hears().contains("return a - b") && agent.started_with("args").contains("--restricted"));
+    drop(server);
+    agent.says(
+        &json!({"kind": "pr_review", "state": "blocking", "summary": "No.", "findings": [sign_bug()]}).to_string(),
+    );
+    assert_eq!(world.serve().reaches("relay_pending", 1)["rounds"][0]["verdict"], "REQUEST_CHANGES");
+    assert_eq!(agent.tmux("list-panes -a -F '#{pane_dead}'"), "0\n");
 }

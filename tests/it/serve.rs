@@ -90,9 +90,12 @@ fn a_flow_is_made_only_of_a_transcript_in_an_agents_folder() {
     assert_eq!(flow["roles"]["reviewer"], json!({"engine": "claude", "model": "fable", "effort": null}));
     start(good, json!({}), 409);
     server.ask("PATCH /api/flows/00000000", json!({"action": "pause"}), 404);
-    for action in
-        [json!({"action": "dance"}), json!({"action": "set-mode"}), json!({"action": "set-round-limit", "rounds": -1})]
-    {
+    for action in [
+        json!({"action": "dance"}),
+        json!({"action": "close", "dryRun": "yes"}),
+        json!({"action": "set-mode"}),
+        json!({"action": "set-round-limit", "rounds": -1}),
+    ] {
         server.steer(action, 400);
     }
     server.steer(json!({"action": "retry-round"}), 409);

@@ -8,6 +8,7 @@ from acceptance.github.hub import REPO, Hub
 from .changes import modules, new_branch, new_pull, start_repository, three_lines
 from .figure import Figure, amount
 from .rig import Cost, Rig
+from .serving import serve
 
 REVIEW_SECONDS = 1
 # The first run makes the mirror and the checkouts. git trusts the dates of their files from the second on.
@@ -148,4 +149,5 @@ SCENARIOS: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "diff": diff,
     "local-rounds": local_rounds,
     "pr-rounds": pull_request_rounds,
+    "serve": serve,
 }

@@ -14,14 +14,32 @@ const LONGEST_EXTENSION: u32 = 20;
 pub enum Command {
     Pause,
     Resume,
-    SetMode { mode: Pace },
-    Advance { note: Option<String> },
-    RetryRound { note: Option<String> },
+    SetMode {
+        mode: Pace,
+    },
+    Advance {
+        note: Option<String>,
+    },
+    /// `advance`, for an implementer that is fixing and will give no marker.
+    ReviewNow {
+        note: Option<String>,
+    },
+    RetryRound {
+        note: Option<String>,
+    },
     CancelRound,
-    Extend { rounds: Option<u32> },
-    SetRoundLimit { rounds: u32 },
+    Extend {
+        rounds: Option<u32>,
+    },
+    SetRoundLimit {
+        rounds: u32,
+    },
     AnotherRound,
-    SetRoles { implementer: Option<Casting>, reviewer: Option<Casting>, reviewer_mode: Option<ReviewerMode> },
+    SetRoles {
+        implementer: Option<Casting>,
+        reviewer: Option<Casting>,
+        reviewer_mode: Option<ReviewerMode>,
+    },
     Close,
 }
 
@@ -36,10 +54,13 @@ impl Flow {
     /// Changes nothing if it refuses.
     pub fn obey(&mut self, command: Command, now: Timestamp) -> Result<(), Refusal> {
         match (command, self.state) {
-            (Command::Pause, _) => self.pause(),
+            (Command::Pause, _) => {
+                self.pause();
+                self.is_held_up = false;
+            }
             (Command::Resume, _) => self.resume(),
             (Command::SetMode { mode }, _) => self.mode = mode,
-            (Command::Advance { note }, Phase::WaitingReady) => {
+            (Command::Advance { note }, Phase::WaitingReady) | (Command::ReviewNow { note }, Phase::Fixing) => {
                 self.begin_round(Trigger::Button, now);
                 self.steer(note);
             }
@@ -51,6 +72,7 @@ impl Flow {
             (Command::Advance { .. }, _) => {
                 return Err(Refusal::Needs("waiting_ready, spawn_pending or relay_pending"));
             }
+            (Command::ReviewNow { .. }, _) => return Err(Refusal::Needs("fixing")),
             (Command::RetryRound { note }, Phase::NeedsDecision) if !self.rounds.is_empty() => self.retry(note, now),
             (Command::RetryRound { .. }, _) => return Err(Refusal::Needs("needs_decision")),
             (Command::CancelRound, Phase::Reviewing) => {
@@ -91,7 +113,8 @@ impl Flow {
             }
             (Phase::NeedsDecision, _) => &["retry-round", "extend"],
             (Phase::DoneComment, _) => &["another-round"],
-            (Phase::Spawning | Phase::Relaying | Phase::Fixing | Phase::Approved | Phase::Closed, _) => &[],
+            (Phase::Fixing, _) => &["review-now"],
+            (Phase::Spawning | Phase::Relaying | Phase::Approved | Phase::Closed, _) => &[],
         }
     }
 
@@ -114,6 +137,7 @@ impl Flow {
                 ..Round::default()
             });
         }
+        self.bookmarks.refusals = 0;
         self.steer(note);
         self.spawn(now);
     }

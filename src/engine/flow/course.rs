@@ -1,12 +1,15 @@
 //! How a flow moves by itself.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{Flow, Hitch, Kickoff, Pace, Phase, Reason, Round, Trigger, Verdict};
 use crate::engine::{Sha, Standing, Status, Stop};
 use crate::text::count;
 
 const NOTE_CHARACTERS: usize = 2_000;
+/// A reviewer that is refused for quota is asked again after its reset, and no sooner than this, times the refusals.
+const SHORTEST_QUOTA_WAIT: SignedDuration = SignedDuration::from_mins(1);
+const MOST_QUOTA_WAITS: u32 = 5;
 
 /// What was observed outside the flow.
 #[derive(Debug, Clone, Default)]
@@ -97,10 +100,13 @@ impl Flow {
                 self.hold_up(Hitch::new(Reason::NoTranscript, detail));
             }
             Phase::WaitingReady | Phase::Fixing => match &signs.marker {
+                // The limit was lowered meanwhile.
+                Some(_) if self.state == Phase::Fixing && self.is_at_limit() => self.stop_at_limit(),
                 Some(note) => {
                     self.begin_round(Trigger::Marker, signs.now);
                     self.rounds.last_mut().into_iter().for_each(|round| round.ready_note = as_note(note));
                 }
+                None if self.state == Phase::Fixing && is_ruled_on => self.conclude_again(signs.now),
                 None => self.note(signs.quota.clone()),
             },
             Phase::NeedsDecision if has_reset || is_overruled => self.conclude_again(signs.now),
@@ -131,8 +137,7 @@ impl Flow {
     /// The same snapshot goes before the engine again. A review that the ledger holds is not paid for twice.
     fn conclude_again(&mut self, now: Timestamp) {
         let Some(round) = self.rounds.last_mut() else { return };
-        round.attempt += 1;
-        (round.error, round.hitch, round.relay_started_at, round.relayed_at) = (None, None, None, None);
+        (round.attempt, round.error) = (round.attempt + 1, None);
         match round.snapshot {
             Some(_) => self.enter(Phase::Reviewing),
             None => self.spawn(now),
@@ -147,11 +152,27 @@ impl Flow {
     }
 
     pub fn conclude(&mut self, conclusion: Conclusion, now: Timestamp) {
+        let refusals = std::mem::take(&mut self.bookmarks.refusals) + 1;
         match (conclusion, self.rounds.last_mut()) {
             (Conclusion::Reached { verdict, findings, hitch }, Some(round)) => {
+                // After a ruling, the implementer is told again only if it is to do something else.
+                let is_told = round.relayed_at.is_some()
+                    && (round.verdict, verdict) == (Some(Verdict::RequestChanges), Verdict::RequestChanges)
+                    && round.hitch.is_some() == hitch.is_some()
+                    && round.findings_count >= Some(findings);
                 (round.verdict, round.findings_count, round.hitch) = (Some(verdict), Some(findings), hitch);
-                round.reviewed_at = Some(now);
+                round.reviewed_at.get_or_insert(now);
+                if is_told {
+                    return self.follow_verdict(now);
+                }
+                (round.relay_started_at, round.relayed_at) = (None, None);
                 self.enter(if self.mode == Pace::Manual { Phase::RelayPending } else { Phase::Relaying });
+            }
+            (Conclusion::Failed(mut hitch), _) if hitch.reason == Reason::Quota => {
+                let soonest = now + SHORTEST_QUOTA_WAIT * refusals.min(MOST_QUOTA_WAITS) as i32;
+                hitch.resume_at = hitch.resume_at.max(Some(soonest)).filter(|_| refusals <= MOST_QUOTA_WAITS);
+                self.bookmarks.refusals = refusals;
+                self.fail(hitch);
             }
             (Conclusion::Failed(hitch), _) => self.fail(hitch),
             (Conclusion::Reached { .. }, None) => {}
@@ -163,22 +184,33 @@ impl Flow {
         self.ask_a_person(hitch);
     }
 
-    /// Comes before each try at pasting. Only what the implementer says after `read_to` can answer the relay.
-    pub fn begin_relay(&mut self, is_tree_reviewed: bool, read_to: u64, now: Timestamp) {
-        let Some(round) = self.rounds.last_mut() else { return };
-        round.relay_started_at.get_or_insert(now);
-        if round.verdict != Some(Verdict::RequestChanges) {
-            let detail = "The review approved a snapshot, and the working tree has changed since it was taken.";
-            round.hitch = (!is_tree_reviewed).then(|| Hitch::new(Reason::TreeChanged, detail));
-        }
-        (self.bookmarks.markers_from, self.bookmarks.answers_from) = (read_to, read_to);
+    /// An approval is of a snapshot, and holds only while the working tree is still that.
+    pub fn compare_tree(&mut self, is_same: bool) {
+        let detail = "The review approved a snapshot, and the working tree has changed since it was taken.";
+        self.rounds
+            .last_mut()
+            .into_iter()
+            .for_each(|round| round.hitch = (!is_same).then(|| Hitch::new(Reason::TreeChanged, detail)));
+    }
+
+    /// Comes before each try at pasting. Only a marker after `read_to` can answer the relay.
+    pub fn begin_relay(&mut self, read_to: u64, now: Timestamp) {
+        self.rounds
+            .last_mut()
+            .into_iter()
+            .for_each(|round| round.relay_started_at = round.relay_started_at.or(Some(now)));
+        self.bookmarks.markers_from = read_to;
     }
 
     pub fn end_relay(&mut self, now: Timestamp) {
-        let is_at_limit = self.is_at_limit();
-        let is_due = self.phase() == Phase::Relaying;
-        let Some(round) = self.rounds.last_mut().filter(|_| is_due) else { return };
-        round.relayed_at = Some(now);
+        if self.phase() == Phase::Relaying {
+            self.rounds.last_mut().into_iter().for_each(|round| round.relayed_at = Some(now));
+            self.follow_verdict(now);
+        }
+    }
+
+    fn follow_verdict(&mut self, now: Timestamp) {
+        let Some(round) = self.rounds.last() else { return };
         match (round.hitch.clone(), round.verdict) {
             (Some(hitch), _) => self.ask_a_person(hitch),
             (None, Some(Verdict::Approve)) => {
@@ -186,15 +218,17 @@ impl Flow {
                 self.closed_at = Some(now);
             }
             (None, Some(Verdict::Comment)) => self.end(Phase::DoneComment),
-            _ if is_at_limit => {
-                let limit = count(self.round_limit as usize, "round");
-                self.ask_a_person(Hitch::new(
-                    Reason::RoundLimit,
-                    format!("Not approved: the round limit is reached after {limit}."),
-                ));
-            }
+            _ if self.is_at_limit() => self.stop_at_limit(),
             _ => self.enter(Phase::Fixing),
         }
+    }
+
+    fn stop_at_limit(&mut self) {
+        let limit = count(self.round_limit as usize, "round");
+        self.ask_a_person(Hitch::new(
+            Reason::RoundLimit,
+            format!("Not approved: the round limit is reached after {limit}."),
+        ));
     }
 
     /// Pauses, for a reason outside the flow.

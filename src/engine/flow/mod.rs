@@ -140,6 +140,8 @@ pub enum Reason {
     NoTranscript,
     /// The reviewer's pane shows a prompt.
     ReviewerAsks,
+    /// A message waits for the end of the implementer's turn.
+    ImplementerBusy,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -178,6 +180,8 @@ pub struct Bookmarks {
     pub decisions: usize,
     /// Rounds granted by `extend` that the ledger is yet to be told of.
     pub extension: u32,
+    /// How often in a row the reviewer has been refused for quota.
+    pub refusals: u32,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

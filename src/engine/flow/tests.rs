@@ -29,7 +29,7 @@ fn reach(flow: &mut Flow, verdict: Verdict, hitch: Option<Reason>) -> Phase {
 }
 
 fn relay(flow: &mut Flow) -> Phase {
-    flow.begin_relay(true, 0, NOW);
+    flow.begin_relay(0, NOW);
     flow.end_relay(NOW);
     flow.state
 }
@@ -73,6 +73,7 @@ fn an_action_is_refused_outside_its_states_and_offered_only_within_them() {
     for (action, allowed) in [
         ("advance", &[WaitingReady, SpawnPending, RelayPending][..]),
         ("retry-round", &[NeedsDecision]),
+        ("review-now", &[Fixing]),
         ("cancel-round", &[Reviewing]),
         ("another-round", &[DoneComment]),
     ] {
@@ -126,7 +127,7 @@ fn an_approval_of_a_tree_that_has_since_changed_approves_nothing() {
     let mut flow = flow(Pace::Auto, 5);
     mark(&mut flow);
     reach(&mut flow, Verdict::Approve, None);
-    flow.begin_relay(false, 0, NOW);
+    flow.compare_tree(false);
     flow.end_relay(NOW);
     assert_eq!((flow.state, flow.stop_reason), (Phase::NeedsDecision, Some(Reason::TreeChanged)));
     assert_eq!(
@@ -154,7 +155,46 @@ fn it_goes_on_by_itself_after_a_quota_reset_or_a_ruling() {
 
     reach(&mut flow, Verdict::RequestChanges, Some(Reason::Dispute));
     flow.hold_up(quota);
+    let mut paused = flow.clone();
+    assert_eq!([act(&mut paused, "pause"), heed(&mut paused, reset, 0)], [Phase::Paused; 2]);
     assert_eq!([heed(&mut flow, NOW, 0), heed(&mut flow, reset, 0)], [Phase::Paused, Phase::Relaying]);
     relay(&mut flow);
     assert_eq!([heed(&mut flow, NOW, 0), heed(&mut flow, NOW, 1)], [Phase::NeedsDecision, Phase::Reviewing]);
+}
+
+#[test]
+fn a_ruling_is_relayed_only_if_it_changes_what_the_implementer_is_to_do() {
+    let rule = |flow: &mut Flow, verdict, hitch| {
+        flow.heed(&Signs { decisions: 1, ..Signs::default() });
+        assert_eq!(flow.state, Phase::Reviewing);
+        reach(flow, verdict, hitch)
+    };
+    let mut flow = flow(Pace::Auto, 5);
+    round(&mut flow, Verdict::RequestChanges, Some(Reason::Dispute));
+    assert_eq!(rule(&mut flow, Verdict::RequestChanges, Some(Reason::Dispute)), Phase::NeedsDecision);
+    assert_eq!([rule(&mut flow, Verdict::RequestChanges, None), relay(&mut flow)], [Phase::Relaying, Phase::Fixing]);
+    assert_eq!(rule(&mut flow, Verdict::RequestChanges, None), Phase::Fixing);
+    assert_eq!(rule(&mut flow, Verdict::Approve, None), Phase::Relaying);
+}
+
+#[test]
+fn a_limit_that_was_lowered_during_a_fix_holds() {
+    let mut flow = flow(Pace::Auto, 5);
+    round(&mut flow, Verdict::RequestChanges, None);
+    obey(&mut flow, json!({"action": "set-round-limit", "rounds": 1})).unwrap();
+    assert_eq!(
+        [mark(&mut flow), act(&mut flow, "extend"), mark(&mut flow)],
+        [Phase::NeedsDecision, Phase::WaitingReady, Phase::Spawning]
+    );
+}
+
+#[test]
+fn a_quota_that_never_comes_back_is_waited_for_a_few_times() {
+    let mut flow = flow(Pace::Auto, 5);
+    mark(&mut flow);
+    let waits = [(); 6].map(|()| {
+        flow.conclude(Conclusion::Failed(Hitch { resume_at: Some(NOW), ..Hitch::new(Reason::Quota, "") }), NOW);
+        flow.resume_at.map(|time| time.as_second() / 60)
+    });
+    assert_eq!(waits, [Some(1), Some(2), Some(3), Some(4), Some(5), None]);
 }

@@ -11,6 +11,8 @@ use crate::store;
 
 pub enum Whereabouts {
     In(Pane),
+    /// It is suspended there, or in the background, so keys would go to something else.
+    Behind(Pane),
     /// This process holds it, in no pane that we can see. A second one would fork the conversation.
     OutsideTmux(u32),
     Nowhere,
@@ -62,6 +64,9 @@ impl Census {
                 || (spawned.contains(&(pane.name.pane_id.clone(), pane.pid)) && !has_moved_on(pane))
         };
         match self.panes.iter().filter(|pane| !pane.is_dead).find(holds_it) {
+            Some(pane) if !holders.is_empty() && !holders.iter().any(|pid| is_in_front(*pid)) => {
+                Whereabouts::Behind(pane.clone())
+            }
             Some(pane) => Whereabouts::In(pane.clone()),
             None => holders.first().map_or(Whereabouts::Nowhere, |pid| Whereabouts::OutsideTmux(*pid)),
         }
@@ -76,6 +81,13 @@ impl Census {
 /// Every process on a pane's terminal is in the session that the pane's first process leads.
 fn session_of(pid: u32) -> Option<u32> {
     getsid(Some(Pid::from_raw(pid.try_into().ok().filter(|pid| *pid > 0)?))).ok()?.as_raw().try_into().ok()
+}
+
+/// Whether its process group is the one that its terminal's keys go to. Without `/proc` only the screen can tell.
+fn is_in_front(pid: u32) -> bool {
+    let Ok(stat) = std::fs::read_to_string(format!("/proc/{pid}/stat")) else { return true };
+    let fields: Vec<&str> = stat.rsplit(") ").next().unwrap_or_default().split(' ').collect();
+    matches!(fields[..], [state, _, group, _, _, foreground, ..] if state != "T" && group == foreground)
 }
 
 /// `None` where there is no `/proc`.

@@ -49,6 +49,7 @@ pub enum Obstacle {
     Ended(String),
     Busy,
     Shell,
+    OtherProgram,
     Dialog(String),
     Limit(String),
     Draft,
@@ -64,6 +65,7 @@ impl fmt::Display for Obstacle {
             Self::Ended(last) => write!(formatter, "no longer runs the agent, which last said \"{last}\""),
             Self::Busy => formatter.write_str("is busy"),
             Self::Shell => formatter.write_str("runs a shell, which would execute the text"),
+            Self::OtherProgram => formatter.write_str("has another program in front of the agent"),
             Self::Dialog(line) => write!(formatter, "shows a menu or a prompt, which is yours to answer (\"{line}\")"),
             Self::Limit(line) => write!(formatter, "shows a usage limit (\"{line}\")"),
             Self::Draft => formatter.write_str("has unsent text in its input box"),
@@ -77,7 +79,8 @@ impl fmt::Display for Obstacle {
 /// What the pane shows, or why no key may go there.
 async fn look(pane: &Pane) -> Result<Result<(Screen, String), Obstacle>> {
     let Some((pane, text)) = pane.look().await? else { return Ok(Err(Obstacle::Ended(String::new()))) };
-    Ok(match screen::read(&pane, &text) {
+    let (screen, text) = (screen::read(&pane, &text), printable(&text));
+    Ok(match screen {
         _ if pane.is_dead => Err(Obstacle::Ended(last_words(&text))),
         _ if pane.diverts_keys => Err(Obstacle::KeysDiverted),
         Screen::Shell => Err(Obstacle::Shell),
@@ -112,6 +115,10 @@ pub async fn obstacle(pane: &Pane, patience: Duration) -> Result<Option<Obstacle
     Ok(look_patiently(pane, patience).await?.err())
 }
 
+pub async fn is_busy(pane: &Pane) -> Result<bool> {
+    Ok(matches!(look(pane).await?, Ok((Screen::Busy, _))))
+}
+
 /// Sends the message, or finishes sending it if an earlier try was cut short.
 pub async fn send(pane: &Pane, message: &Message<'_>, patience: Duration) -> Result<Result<(), Obstacle>> {
     match look_patiently(pane, patience).await? {
@@ -131,7 +138,9 @@ pub async fn send(pane: &Pane, message: &Message<'_>, patience: Duration) -> Res
             Ok((Screen::Draft(_), _)) if entered == ENTERS => break,
             Ok((Screen::Draft(_), _)) => {}
             Ok(_) if entered == 0 => {}
-            Err(obstacle) if entered == 0 => return Ok(Err(obstacle)),
+            Err(obstacle) if entered == 0 || matches!(obstacle, Obstacle::Ended(_) | Obstacle::Shell) => {
+                return Ok(Err(obstacle));
+            }
             // The box is empty, or the agent has gone on to ask something.
             Ok(_) | Err(_) => return Ok(Ok(())),
         }

@@ -1,12 +1,13 @@
 //! Tells from a pane's screen what a paste, and Enter, would do there.
 
 use crate::process::tmux::Pane;
-use crate::text::{clip, one_line, pattern};
+use crate::text::{clip, one_line, pattern, printable};
 
 const SHELLS: &[&str] = &[
     "sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "pwsh", "xonsh", "elvish",
     "busybox",
 ];
+const PROMPT_SIGNS: [char; 3] = ['❯', '›', '>'];
 /// Where the cursor is in an empty input box, after the prompt sign and a blank.
 const FIRST_COLUMN: usize = 2;
 /// How many of the last rows can belong to a dialog or a status line.
@@ -29,7 +30,8 @@ pub(super) enum Screen {
 }
 
 /// A program that draws its own screen must show an input box. One that only reads lines need merely not be asking.
-pub(super) fn read(pane: &Pane, text: &str) -> Screen {
+pub(super) fn read(pane: &Pane, coloured: &str) -> Screen {
+    let text = printable(coloured);
     let rows: Vec<&str> = text.lines().collect();
     if SHELLS.contains(&pane.command.trim_start_matches('-')) {
         return Screen::Shell;
@@ -39,33 +41,51 @@ pub(super) fn read(pane: &Pane, text: &str) -> Screen {
         let at_cursor = rows.get(pane.cursor_row).map_or("", |row| row.trim_end());
         return match limit(&foot).or_else(|| dialog(&foot)) {
             Some(obstacle) => obstacle,
-            None if pane.is_full_screen || !pane.shows_cursor => Screen::Unknown,
+            None if pane.is_full_screen || !pane.shows_cursor || frame(pane, &rows).is_some() => Screen::Unknown,
             None if at_cursor.ends_with(['$', '#', '%']) && pane.cursor_column == at_cursor.chars().count() + 1 => {
                 Screen::Shell
             }
             None => Screen::Ready,
         };
     };
+    let is_empty = (pane.cursor_row, pane.cursor_column, end) == (first, FIRST_COLUMN, first + 1)
+        && coloured.lines().nth(first).is_none_or(is_placeholder);
+    let status = rows[..first].iter().rev().filter(|row| !row.trim().is_empty()).take(3);
+    let is_busy = rows[end..].iter().any(|row| row.contains("esc to interrupt"))
+        || status.into_iter().any(|row| pattern!(r"\([0-9][^()]*esc to interrupt[^()]*\)").is_match(row));
     // Above the box is the conversation, which may speak of anything.
     match limit(&rows[end..]).or_else(|| dialog(&rows[end..])) {
         Some(obstacle) => obstacle,
-        None if (pane.cursor_row, pane.cursor_column) != (first, FIRST_COLUMN) => {
-            Screen::Draft(rows[first..end].iter().map(|row| row.trim()).collect::<Vec<_>>().join(" "))
-        }
-        None if foot.iter().any(|row| row.contains("esc to interrupt")) => Screen::Busy,
+        None if !is_empty => Screen::Draft(rows[first..end].iter().map(|row| row.trim()).collect::<Vec<_>>().join(" ")),
+        None if is_busy => Screen::Busy,
         None => Screen::Ready,
     }
 }
 
+/// What follows the prompt sign is nothing, or the hint of an empty box, which is faint or grey unless colours are off.
+fn is_placeholder(row: &str) -> bool {
+    let typed = row.split_once(PROMPT_SIGNS).map_or("", |(_, rest)| rest);
+    let plain = printable(typed);
+    plain.trim().is_empty()
+        || ["Ask Codex to", "Try \""].iter().any(|hint| plain.trim().starts_with(hint))
+        || pattern!(r"\x1b\[(?:0;)?(?:2|90|38;5;24[0-9])m[^\x1b\s]").is_match(typed)
+}
+
+/// The rows between the two rules that the cursor is between.
+fn frame(pane: &Pane, rows: &[&str]) -> Option<(usize, usize)> {
+    let is_rule = |row: &&str| row.starts_with("──────────");
+    let (above, below) = rows.split_at_checked(pane.cursor_row)?;
+    Some((
+        above.iter().rposition(is_rule)? + 1,
+        pane.cursor_row + below.iter().position(is_rule).filter(|rows| *rows > 0)?,
+    ))
+}
+
 /// The rows of the input box, if the cursor is in one.
 fn input_box(pane: &Pane, rows: &[&str]) -> Option<(usize, usize)> {
-    let is_rule = |row: &&str| row.starts_with("──────────");
-    let is_prompt = |row: &str| row.starts_with(['❯', '›', '>']) && !pattern!(r"^.\s*[0-9]+\. ").is_match(row);
-    let (above, below) = rows.split_at_checked(pane.cursor_row)?;
-    match (above.iter().rposition(is_rule), below.iter().position(is_rule)) {
-        (Some(top), Some(bottom)) if bottom > 0 && is_prompt(rows[top + 1]) => {
-            Some((top + 1, pane.cursor_row + bottom))
-        }
+    let is_prompt = |row: &str| row.starts_with(PROMPT_SIGNS) && !pattern!(r"^.\s*[0-9]+\. ").is_match(row);
+    match frame(pane, rows) {
+        Some((first, end)) if is_prompt(rows[first]) => Some((first, end)),
         // Some versions of codex draw no frame. Its menus hide the cursor.
         _ => {
             let first = rows[..=pane.cursor_row.min(rows.len().checked_sub(1)?)]

@@ -42,11 +42,16 @@ fn only_an_empty_input_box_takes_a_paste() {
             "--\n❯ █\n--\n  Usage limit reached · resets 6pm\n  esc to cancel",
             Screen::Limit("Usage limit reached · resets 6pm".into()),
         ),
+        ("--\n❯ █delete it all\n--", Screen::Draft("❯ delete it all".into())),
+        ("--\n❯ █\x1b[2mExplain this code\x1b[0m\n--", Screen::Ready),
+        ("● Press esc to interrupt it.\n--\n❯ █\n--", Screen::Ready),
+        ("--\n❯ █\n--\n  manual mode on · esc to interrupt", Screen::Busy),
         ("  Find: model█\n  No matches", Screen::Unknown),
     ] {
         assert_eq!(seen("node", true, text), wanted, "{text}");
     }
     assert_eq!(seen("-zsh", true, "--\n❯ █\n--"), Screen::Shell);
+    assert_eq!(seen("claude", false, "--\n! █\n--"), Screen::Unknown);
     assert_eq!(seen("ssh", false, "me@there:~$ █"), Screen::Shell);
     assert_eq!(seen("python", false, "Overwrite? [y/N] █"), dialog("Overwrite? [y/N]"));
     assert_eq!(seen("python", false, "Say something\n█"), Screen::Ready);
@@ -83,6 +88,8 @@ fn a_marker_counts_in_the_last_message_of_a_turn_that_is_over() {
         (Engine::Claude, vec![ended.clone(), user], false),
         (Engine::Claude, vec![ended, claude_says("Wait.", "end_turn")], false),
         (Engine::Claude, vec![aside], false),
+        (Engine::Claude, vec![claude_says("## `REVIEW_READY: it adds`", "end_turn")], true),
+        (Engine::Claude, vec![claude_says("`REVIEW_READY:` comes after `make`", "end_turn")], false),
         (
             Engine::Claude,
             vec![claude_says("I will print REVIEW_READY: later.\n```\nREVIEW_READY: so\n```", "end_turn")],
@@ -140,6 +147,12 @@ fn answers_are_read_as_agents_write_them() {
         (&["FIXED\nREJECTED — and rightly"], "item-3 addressed ; item-12 disputed and rightly"),
         (&["| item-3 | `FIXED` | so |"], "item-3 addressed so"),
         (&["item-3 is not FIXED: later"], "item-3 not yet addressed later"),
+        (&["item-3 FIXED, item-12 REJECTED — y is never 0"], "item-3 addressed ; item-12 disputed y is never 0"),
+        (&["FIXED item-3; REJECTED item-12"], "item-3 addressed ; item-12 disputed "),
+        (
+            &["item-3: REJECTED —\n\nThe caller\nchecks.\n\nThanks.\nREVIEW_READY:"],
+            "item-3 disputed The caller\nchecks.",
+        ),
         (&["item-3 REJECTED", "item-3 FIXED after all"], "item-3 addressed after all"),
         (&["FIXED", "item-1 FIXED\n9. FIXED", "> item-3 FIXED\nitem-3 UNFIXED"], ""),
     ] {

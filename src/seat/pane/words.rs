@@ -14,60 +14,100 @@ fn own_lines(text: &str) -> impl Iterator<Item = String> {
     text.lines().map(str::trim).filter(is_own).map(|line| line.replace("**", ""))
 }
 
+/// A line that only begins with the word in backticks is talk about the marker.
+fn note_of(line: &str) -> Option<&str> {
+    let line = line.trim_start_matches(['#', ' ']);
+    let line =
+        line.strip_prefix('`').and_then(|it| it.strip_suffix('`')).filter(|it| !it.contains('`')).unwrap_or(line);
+    Some(line.strip_prefix("REVIEW_READY:")?.trim())
+}
+
 pub(super) fn marker(text: &str) -> Option<String> {
-    own_lines(text).filter_map(|line| Some(line.strip_prefix("REVIEW_READY:")?.trim().to_owned())).last()
+    own_lines(text).filter_map(|line| note_of(&line).map(Into::into)).last()
 }
 
 pub(super) fn may_answer(text: &str) -> bool {
     text.contains("FIXED") || text.contains("REJECTED")
 }
 
-/// One answer for each of the `relayed` items that got any; a later one wins. A line that names no item means
-/// the one at its number in the list, or at its place if there is a line for each.
+/// One verdict, with the words around it.
+struct Statement {
+    items: Vec<String>,
+    /// Its number in a list.
+    number: Option<usize>,
+    stance: Stance,
+    note: String,
+}
+
+/// One answer for each of the `relayed` items that got any; a later one wins. A statement that names no item means
+/// the one at its number in the list, or at its place if there is a statement for each.
 pub fn answers<'a>(messages: impl Iterator<Item = &'a str>, relayed: &[ItemId]) -> Vec<Answer> {
     let mut found: Vec<Option<Answer>> = vec![None; relayed.len()];
-    for message in messages {
-        let lines: Vec<String> = own_lines(message).filter(|line| verdict(line).is_some()).collect();
-        for (place, line) in lines.iter().enumerate() {
-            let Some((before, stance, after)) = verdict(line) else { continue };
-            let leading = pattern!(r"(?i)^(?:[\s:`(\[,]|and|item-[a-z0-9-]*[a-z0-9]|[)\]])*")
-                .find(after)
-                .map_or("", |it| it.as_str());
-            let named: Vec<&str> = [before, leading]
-                .iter()
-                .flat_map(|part| pattern!(r"(?i)item-[a-z0-9-]*[a-z0-9]").find_iter(part))
-                .map(|id| id.as_str())
-                .collect();
-            let number = pattern!(r"^#?([0-9]{1,4})[.):]").captures(before).and_then(|it| it[1].parse::<usize>().ok());
-            let places: Vec<usize> = match number {
-                _ if !named.is_empty() => named
-                    .iter()
-                    .filter_map(|id| relayed.iter().position(|it| it.as_str().eq_ignore_ascii_case(id)))
-                    .collect(),
-                Some(number) => number.checked_sub(1).into_iter().collect(),
-                None => (lines.len() == relayed.len()).then_some(place).into_iter().collect(),
+    for statements in messages.map(statements) {
+        for (place, Statement { items, number, stance, note }) in statements.iter().enumerate() {
+            let is_meant = |(position, item): &(usize, &ItemId)| match number {
+                _ if !items.is_empty() => items.iter().any(|named| named.eq_ignore_ascii_case(item.as_str())),
+                Some(number) => *number == position + 1,
+                None => statements.len() == relayed.len() && place == *position,
             };
-            let rest = if named.iter().any(|id| leading.contains(id)) { &after[leading.len()..] } else { after };
-            let note = clip(
-                rest.trim_start_matches([' ', ':', '—', '–', '-', '|', '.', ',']).trim_end_matches([' ', '|']),
-                2_000,
-            );
-            for place in places.into_iter().filter(|place| *place < relayed.len()) {
-                found[place] = Some(Answer { item: relayed[place].clone(), stance, note: note.clone() });
+            for (position, item) in relayed.iter().enumerate().filter(is_meant) {
+                found[position] = Some(Answer { item: item.clone(), stance: *stance, note: clip(note.trim(), 2_000) });
             }
         }
     }
     found.into_iter().flatten().collect()
 }
 
-/// The line's first verdict, with what comes before and after it.
-fn verdict(line: &str) -> Option<(&str, Stance, &str)> {
-    let found = pattern!(r"`?(?-u:\b)((?i:not|n't) (?i:yet )?)?(FIXED|REJECTED)(?-u:\b)`?").captures(line)?;
+/// A note goes on over the following lines, up to a blank one or the marker.
+fn statements(message: &str) -> Vec<Statement> {
+    let (mut all, mut goes_on) = (Vec::<Statement>::new(), false);
+    for line in own_lines(message) {
+        let own: Vec<Statement> = clauses(&line).into_iter().filter_map(statement).collect();
+        match all.last_mut() {
+            _ if !own.is_empty() => goes_on = true,
+            _ if note_of(&line).is_some() => goes_on = false,
+            Some(last) if goes_on && line.is_empty() => goes_on = last.note.trim().is_empty(),
+            Some(last) if goes_on => last.note += &format!("\n{line}"),
+            _ => {}
+        }
+        all.extend(own);
+    }
+    all
+}
+
+/// Cuts a line before each further verdict that names its own items.
+fn clauses(line: &str) -> Vec<&str> {
+    let clause = pattern!(
+        r"(?:(?i-u:item-[a-z0-9-]*[a-z0-9])(?:[\s:`,—–-]|and|is)*)+(?:(?i-u:not) )?(?:FIXED|REJECTED)|(?:FIXED|REJECTED)[\s:`]*(?i-u:item-)"
+    );
+    let is_second = |start: &usize| may_answer(&line[..*start]);
+    let cuts: Vec<usize> = [0]
+        .into_iter()
+        .chain(clause.find_iter(line).map(|it| it.start()).filter(is_second))
+        .chain([line.len()])
+        .collect();
+    cuts.windows(2).map(|ends| &line[ends[0]..ends[1]]).collect()
+}
+
+fn statement(clause: &str) -> Option<Statement> {
+    let found = pattern!(r"`?(?-u:\b)((?i-u:not (?:yet )?))?(FIXED|REJECTED)(?-u:\b)`?").captures(clause)?;
     let stance = match (found.get(1), &found[2]) {
         (Some(_), _) => Stance::Remaining,
         (None, "FIXED") => Stance::Addressed,
         (None, _) => Stance::Disputed,
     };
-    let whole = found.get(0)?;
-    Some((&line[..whole.start()], stance, &line[whole.end()..]))
+    let (before, after) = (&clause[..found.get(0)?.start()], &clause[found.get(0)?.end()..]);
+    let ids = pattern!(r"^(?:(?:[\s:`(\[,]|and)*(?i-u:item-[a-z0-9-]*[a-z0-9])[)\]`]*)+");
+    let (named_after, note) = after.split_at(ids.find(after).map_or(0, |it| it.end()));
+    let items =
+        [before, named_after].into_iter().flat_map(|part| pattern!(r"(?i-u:item-[a-z0-9-]*[a-z0-9])").find_iter(part));
+    Some(Statement {
+        items: items.map(|id| id.as_str().to_owned()).collect(),
+        number: pattern!(r"^#?([0-9]{1,4})[.):]").captures(before).and_then(|it| it[1].parse().ok()),
+        stance,
+        note: note
+            .trim_start_matches([' ', ':', '—', '–', '-', '|', '.', ','])
+            .trim_end_matches([' ', '|', ',', ';'])
+            .into(),
+    })
 }

@@ -88,17 +88,17 @@ impl Surroundings {
 
     async fn check_roles(&self, flow: &Flow) -> Result<()> {
         Engine::of(&seat_of(&flow.roles.implementer, &self.own_settings()?)?)?;
-        let settings = WorkingTree::open(self.setup(&flow.cwd, Rc::new(drop))?).await?.settings;
-        let reviewer = seat_of(&flow.roles.reviewer, &settings)?;
-        if reviewer.is_host() || reviewer.is_bot() {
-            return Err(usage(
-                format!("{} cannot review a flow", reviewer.name),
-                "name an agent, such as claude or codex",
-            ));
-        }
-        let has_efforts = matches!(reviewer.agent, Agent::Claude | Agent::Codex);
-        if has_efforts || flow.reviewer_mode == ReviewerMode::Pane { Engine::of(&reviewer).map(drop) } else { Ok(()) }
+        check_reviewer(self.setup(&flow.cwd, Rc::new(drop))?, &flow.roles.reviewer, flow.reviewer_mode).await
     }
+}
+
+pub async fn check_reviewer(setup: Setup, reviewer: &Casting, mode: ReviewerMode) -> Result<()> {
+    let reviewer = seat_of(reviewer, &WorkingTree::open(setup).await?.settings)?;
+    if reviewer.is_host() || reviewer.is_bot() {
+        return Err(usage(format!("{} cannot review a flow", reviewer.name), "name an agent, such as claude or codex"));
+    }
+    let has_efforts = matches!(reviewer.agent, Agent::Claude | Agent::Codex);
+    if has_efforts || mode == ReviewerMode::Pane { Engine::of(&reviewer).map(drop) } else { Ok(()) }
 }
 
 /// A flow, and its file.

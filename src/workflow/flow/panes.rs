@@ -261,8 +261,12 @@ impl Flows {
             let cwd = conversation
                 .dir()
                 .or_else(|| spawned.iter().find(|it| it.holds(&conversation)).map(|it| it.cwd.clone()))?;
-            let pane =
-                if let Whereabouts::In(pane) = find(&census, &spawned, &conversation) { Some(pane.name) } else { None };
+            let pane = if let Whereabouts::In(pane) | Whereabouts::Behind(pane) = find(&census, &spawned, &conversation)
+            {
+                Some(pane.name)
+            } else {
+                None
+            };
             // Our own reviewers and coders leave transcripts too.
             [&around.dirs.cache, &around.dirs.state].iter().all(|ours| !cwd.starts_with(ours)).then(|| {
                 json!({

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::implementer_of;
 use super::panes::STARTUP;
 use super::runner::Runner;
-use crate::engine::flow::{Flow, Hitch, Kickoff, Reason, Verdict};
+use crate::engine::flow::{Due, Flow, Hitch, Kickoff, Reason, Verdict};
 use crate::process::tmux::Pane;
 use crate::seat::pane::Session as PaneSession;
 use crate::seat::pane::locate::Whereabouts;
@@ -48,6 +48,7 @@ impl Runner {
                 Ok(Err(obstacle)) => Err(in_the_way(&pane, &obstacle)),
                 Err(error) => Err(undelivered(&error)),
             },
+            Whereabouts::Behind(pane) => Err(in_the_way(&pane, &Obstacle::OtherProgram)),
             Whereabouts::OutsideTmux(_) | Whereabouts::Nowhere => Ok(Kickoff::Skipped),
         };
         self.kept.update(|flow| match sent {
@@ -73,20 +74,32 @@ impl Runner {
         let round = flow.rounds.last().context("the flow has no round")?;
         let tag = format!("{}/{}.{}", flow.id, round.n, round.attempt);
         if round.relay_started_at.is_some() && self.listener.so_far.has_heard(&tag) {
-            return Ok(Delivery::Done);
+            return self.compare_tree(&flow).await.map(|()| Delivery::Done);
         }
         if let Some(quota) = quota.filter(|quota| quota.resume_at.is_some_and(|time| time > Timestamp::now())) {
             return Ok(Delivery::Refused(quota));
         }
-        let is_tree_reviewed = round.verdict == Some(Verdict::RequestChanges) || self.is_tree_reviewed(&flow).await?;
-        self.kept.update(|flow| flow.begin_relay(is_tree_reviewed, self.listener.position(), Timestamp::now()))?;
+        let whereabouts = self.around.whereabouts(&self.conversation).await;
+        if let Whereabouts::In(pane) = &whereabouts
+            && post::is_busy(pane).await?
+            && round.relay_started_at.is_none()
+        {
+            let detail = format!("The review waits for the turn in the tmux window {} to end.", pane.name.window_name);
+            let is_due = |flow: &Flow| flow.due() == Due::Relay;
+            self.kept
+                .update(|flow| is_due(flow).then(|| flow.note(Some(Hitch::new(Reason::ImplementerBusy, detail)))))?;
+            return Ok(Delivery::Later);
+        }
+        self.compare_tree(&flow).await?;
+        self.kept.update(|flow| flow.begin_relay(self.listener.position(), Timestamp::now()))?;
 
         let n = flow.rounds.len();
         let review = std::fs::read_to_string(self.artifact(n, "review")).context("cannot read the round's review")?;
         let message = Message { tag: &tag, text: &prompt::flow::relay(&self.kept.get().rounds[n - 1], &review)? };
         let by_hand = self.artifact(n, "relay");
         store::write(&by_hand, message.whole())?;
-        let (pane, patience) = match self.around.whereabouts(&self.conversation).await {
+        let (pane, patience) = match whereabouts {
+            Whereabouts::Behind(pane) => return Ok(Delivery::Refused(in_the_way(&pane, &Obstacle::OtherProgram))),
             Whereabouts::In(pane) => (pane, PATIENCE),
             Whereabouts::Nowhere => {
                 let (casting, session) = (implementer_of(&flow), PaneSession::Resumed(&self.conversation));
@@ -114,10 +127,13 @@ impl Runner {
         })
     }
 
-    async fn is_tree_reviewed(&self, flow: &Flow) -> Result<bool> {
+    async fn compare_tree(&self, flow: &Flow) -> Result<()> {
+        let Some(round) = flow.rounds.last().filter(|round| round.verdict != Some(Verdict::RequestChanges)) else {
+            return Ok(());
+        };
         let live = TargetName::Flow(FlowRef { id: flow.id.clone(), snapshot: None });
         let session = Session::open(self.around.setup(&flow.cwd, Rc::new(drop))?, &live, Intent::Read).await?;
-        Ok(flow.rounds.last().and_then(|round| round.snapshot.as_ref()) == Some(session.head()))
+        self.kept.update(|flow| flow.compare_tree(round.snapshot.as_ref() == Some(session.head())))
     }
 }
 

@@ -35,7 +35,9 @@ fn is_wanted(flow: &Flow, turn: Option<(u32, u32)>) -> bool {
 impl Runner {
     pub async fn review(&self) -> Result<()> {
         let (kept, read_to) = (&self.kept, self.listener.position());
-        kept.update(|flow| flow.bookmarks.markers_from = read_to)?;
+        if kept.get().phase() == Phase::Spawning {
+            kept.update(|flow| flow.bookmarks.markers_from = read_to)?;
+        }
         let (turn, recall) = (kept.get().turn(), Recall::default());
         let mut work = Box::pin(self.run_round(recall.clone()));
         let result = loop {
@@ -111,15 +113,20 @@ impl Runner {
             _ => Conclusion::Failed(Hitch::new(Reason::Unavailable, words)),
         };
         if let Conclusion::Reached { verdict, .. } = conclusion {
-            let text = prompt::flow::review(verdict, &standing)?;
+            let mut unread: Vec<String> = outcome.excluded_files.into_iter().collect();
+            if let Some(repository) = &run.session.site().repository {
+                unread.extend(repository.nested_repositories().await?);
+            }
+            let text = prompt::flow::review(verdict, &standing, &unread)?;
             store::write_atomically(&self.artifact(flow.rounds.len(), "review"), text.as_bytes())?;
         }
         Ok(conclusion)
     }
 
-    /// Records the implementer's turn, which opens the ledger's next round. After a kill that round is open already.
+    /// Records the implementer's turn, which opens the ledger's next round. A round that nobody has reviewed is
+    /// used again, unless there are new answers.
     async fn take_answers(&self, run: &mut Run, flow: &Flow, round: &Round) -> Result<()> {
-        let Some(last) = run.session.state.rounds.last().filter(|last| last.is_reviewed()) else { return Ok(()) };
+        let Some(last) = run.session.state.rounds.last() else { return Ok(()) };
         let (from, to) = (last.subject.head.clone(), run.session.head().clone());
         let (so_far, place, secrets) = (&self.listener.so_far, flow.bookmarks.answers_from, run.session.secrets());
         let standing = run.session.standing(&run.policy);
@@ -132,8 +139,12 @@ impl Runner {
             answers: pane::answers(said.iter().map(String::as_str), &relayed),
             accounts: Vec::new(),
         };
-        let id = RecordId::of(&[flow.id.as_str(), &format!("{:?} {}", flow.turn(), run.session.history.records.len())]);
-        let is_stall = from == to
+        let id = RecordId::of(&[flow.id.as_str(), &format!("{:?}", flow.turn())]);
+        if run.session.state.contains(&id) || (!last.is_reviewed() && response.answers.is_empty()) {
+            return Ok(());
+        }
+        let is_stall = last.is_reviewed()
+            && from == to
             && round.triggered_by == Trigger::Marker
             && !relayed.is_empty()
             && !standing.is_rebuttal(&response);

@@ -107,7 +107,7 @@ impl Runner {
                 format!("{}, the implementer, is out of quota: {}", self.name, secrets.scrub(&fault.message)),
             )
         });
-        let awaits_ruling = matches!(flow.state, Phase::NeedsDecision | Phase::RelayPending);
+        let awaits_ruling = matches!(flow.state, Phase::NeedsDecision | Phase::RelayPending | Phase::Fixing);
         Ok(Signs {
             now: Timestamp::now(),
             has_lost_transcript: self.has_seen_transcript && !is_there,

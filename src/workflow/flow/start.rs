@@ -13,7 +13,8 @@ use crate::engine::flow::{BaseMode, Bookmarks, Flow, MOST_ROUNDS, Pace, Reviewer
 use crate::engine::{FlowId, Sha};
 use crate::error::{failure, missing, usage};
 use crate::git::Repository;
-use crate::workflow::target::{journal_of_flow, write_flow};
+use crate::workflow::setup::untracked_settings;
+use crate::workflow::target::{journal_of_flow, keep_settings, write_flow};
 use crate::workflow::{Intent, LocalRange, Session, TargetName, explain};
 
 const DEFAULT_ROUNDS: u32 = 5;
@@ -96,11 +97,13 @@ impl Flows {
             ..Flow::default()
         };
         around.check_roles(&flow).await?;
+        let untracked = untracked_settings(&repository).await?;
         // Nothing is awaited from here on, so two requests cannot both pass.
         self.require_only_flow(&flow)?;
         let journal = journal_of_flow(&around.dirs, &flow.id);
         let answer = shown(&flow, &journal);
         if !order.dry_run {
+            keep_settings(&journal, untracked)?;
             write_flow(&journal, &flow)?;
             self.take_on(journal, flow);
         }

@@ -9,12 +9,15 @@ use super::{Charter, Observation};
 use crate::config::Layer;
 use crate::engine::flow::Flow;
 use crate::engine::{FlowId, Sha};
-use crate::error::missing;
+use crate::error::{Failure, FailureKind, missing};
 use crate::store::{Dirs, Journal};
 use crate::text::list;
 use crate::workflow::{Intent, Setup};
 
 const FILE: &str = "flow";
+/// `settings.json`: the untracked settings as the flow began. Later ones could be the implementer's own choice of
+/// reviewer and gate.
+const OWN_SETTINGS: &str = "settings";
 /// Somebody is waiting in a pane, so a reviewer gets less time than in other runs.
 const REVIEW_TIMEOUT: &str = "30m";
 
@@ -37,6 +40,10 @@ pub fn write_flow(journal: &Journal, flow: &Flow) -> Result<()> {
     journal.write(FILE, flow).inspect(|()| journal.ring())
 }
 
+pub fn keep_settings(journal: &Journal, untracked: Option<Layer>) -> Result<()> {
+    untracked.map_or(Ok(()), |layer| journal.write(OWN_SETTINGS, &layer.tree()))
+}
+
 /// The implementer's note is material, and a person's is an instruction.
 pub(super) fn charter_of(flow: &Flow) -> Charter {
     let note = |is_steered| flow.rounds.last().filter(|round| round.is_steered == is_steered)?.ready_note.clone();
@@ -54,14 +61,25 @@ impl Local {
             "coder": crate::workflow::flow::implementer_of(&flow).seat(), "reviewers": [flow.roles.reviewer.seat()],
             "max_rounds": u32::MAX,
         });
+        setup.stronger.splice(0..0, journal.read(OWN_SETTINGS)?.map(Layer::from_flags));
         // Only the command's own flags are stronger.
         setup.stronger.insert(setup.stronger.len().saturating_sub(1), Layer::from_flags(seats));
 
         let base = flow.base_ref.clone();
         let range = LocalRange::typed(Some(base.as_str()), false);
         let mut spot = Spot::find(&setup, &range).await?;
-        (spot.head, spot.name) = (Head::Fixed(base.clone()), flow.title());
-        let (mut local, _) = Self::open_at(&setup, spot, journal, &range, None, intent).await?;
+        (spot.head, spot.name) = (Head::Snapshot(base.clone()), flow.title());
+        let (mut local, _) =
+            Self::open_at(&setup, spot, journal, &range, None, intent).await.map_err(|error| match Failure::within(
+                &error,
+            ) {
+                Some(held) if held.kind == FailureKind::Locked => Failure {
+                    hint: format!("wait for its review to end, or run: agent-loop flow cancel-round {id}"),
+                    ..held.clone()
+                }
+                .into(),
+                _ => error,
+            })?;
 
         // With the base for a parent, one tree is one commit, whatever the implementer commits or rebases.
         let snapshot = match &name.snapshot {

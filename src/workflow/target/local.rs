@@ -192,7 +192,8 @@ impl Local {
         let pinned = pin(&resolver, journal.read("range")?, range, &label).await?;
 
         repository.complete(&mirror, &[&pinned.tip]).await?;
-        let layers = setup.layers(Some((&mirror, &pinned.tip)), Some(&repository)).await?;
+        let users_tree = Some(&repository).filter(|_| !matches!(head, Head::Snapshot(_)));
+        let layers = setup.layers(Some((&mirror, &pinned.tip)), users_tree).await?;
         let typed = match (&pinned.base, &other_head) {
             (base, Some(end)) => Some(format!("{}..{end}", base.clone().unwrap_or_else(|| pinned.tip.to_string()))),
             (base, None) => base.clone(),

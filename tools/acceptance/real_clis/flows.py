@@ -3,12 +3,12 @@
 import json
 import subprocess
 import time
-import urllib.request
 from collections.abc import Callable
 from typing import NamedTuple
 
 from .. import story
 from ..check import check_each, equal, has
+from ..server import Server
 from ..world import Json, World, write_files
 from .models import FIX_COMMAND, REVIEW_PROMPT, Models, rule
 from .repository import plant_bug
@@ -27,23 +27,7 @@ class Cast(NamedTuple):
         return f"{self.reviewer_mode}-{self.reviewer}-reviews-{self.implementer}"
 
 
-class Server:
-    def __init__(self, world: World) -> None:
-        self.world = world
-        command = ["agent-loop", "serve", "--port", "0"]
-        self.process = world.enter_context(subprocess.Popen(command, env=world.env, stdout=subprocess.PIPE, text=True))
-        world.callback(self.process.kill)
-        assert self.process.stdout is not None
-        self.url = self.process.stdout.readline().strip()
-
-    def ask(self, method: str, route: str, body: Json | None = None) -> Json:
-        data = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(f"{self.url}/api/{route}", data, {"Content-Type": "application/json"})
-        request.method = method
-        with urllib.request.urlopen(request) as response:
-            answer: Json = json.load(response)
-        return answer
-
+class Watched(Server):
     def until(self, is_so: Callable[[Json], bool]) -> Json:
         """The flow, once it is so. Meanwhile the user trusts whichever folder a reviewer asks about."""
         deadline = time.monotonic() + SECONDS
@@ -108,7 +92,7 @@ def two_rounds_in_the_terminal_interface(world: World, cast: Cast) -> None:
     ]
     models = Models(world, rules)
     log_in(world)
-    server = Server(world)
+    server = Watched(world)
 
     spawned = server.ask("POST", "spawn", {"engine": coder, "cwd": str(world.work), "prompt": "Write add"})
     assert "trust this folder" in spawned["waiting"].lower(), spawned
