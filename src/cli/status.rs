@@ -62,10 +62,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     let (name, deadline) = (args.target.name()?, Instant::now() + patience);
     let mut session = Session::open(setup.clone(), &name, Intent::Read).await?;
     while args.wait.is_some() && session.holder().is_some() && Instant::now() < deadline {
-        // Waiting on the run's lock could turn the next run away.
-        while session.holder().is_some() && Instant::now() < deadline {
-            tokio::time::sleep(Duration::from_millis(50)).await;
-        }
+        let _ = tokio::time::timeout_at(deadline.into(), session.until_free()).await;
         session = Session::open(setup.clone(), &name, Intent::Read).await?;
     }
     let running = session.holder();

@@ -6,11 +6,11 @@ use anyhow::Result;
 use tokio::time::{Instant, sleep_until};
 
 use super::Desk;
-use super::dialect::{self, Ending, Job, NESTING_VARIABLES, Transcript};
+use super::dialect::{self, Ending, Job, Transcript};
 use super::reply::{REPLY_LIMIT, holds_reply};
 use crate::engine::{Cause, Event, Fault, Role, Seating, Usage};
 use crate::process::scope::Scope;
-use crate::process::{CappedLog, Child, Environment, Launch, Lines, Stream, Tail};
+use crate::process::{CappedLog, Child, Launch, Lines, Stream, Tail};
 use crate::store;
 use crate::text::printable;
 
@@ -103,12 +103,8 @@ fn launch(desk: &Desk, job: &Job<'_>) -> Result<Launch> {
         store::write(&stdin_file, &invocation.stdin).map(|()| stdin_file)?
     };
 
-    let mut environment = Environment::for_guest(&job.scratch.join("no-gh-login"));
-    let mut foreign_keys = desk.settings.endpoint_key_variables();
-    foreign_keys.retain(|name| !job.seat.agent.key_variables().contains(name));
+    let mut environment = job.seat.environment(&desk.settings, &job.scratch.join("no-gh-login"));
     environment
-        .remove(&foreign_keys)
-        .remove(NESTING_VARIABLES)
         .set("AGENT_LOOP_WORKDIR", job.workdir)
         .set("AGENT_LOOP_REQUEST", request_file)
         .set("AGENT_LOOP_INVOCATION_ID", desk.logs.file_name().unwrap_or_default());

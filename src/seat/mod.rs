@@ -13,7 +13,7 @@ pub mod reply;
 mod reset;
 mod roster;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -24,6 +24,7 @@ pub use roster::{Roster, Wanted, named_models, seat_names};
 use crate::config::{AgentSettings, ModelChoice, SeatSpec, Settings};
 use crate::engine::SeatName;
 use crate::error::{failure, usage};
+use crate::process::Environment;
 use crate::text::{closest, list};
 
 /// The time to come that a usage-limit banner names.
@@ -186,6 +187,15 @@ impl Seat {
             Agent::Antigravity => &[".gemini", ".agents", ".agent", "GEMINI.md", "AGENTS.md", "/.env"],
             Agent::Claude | Agent::Codex | Agent::Custom | Agent::Host | Agent::Bot | Agent::Endpoint => &[],
         }
+    }
+
+    /// Ours, without what belongs to us, to an agent that is calling us, or to another seat.
+    fn environment(&self, settings: &Settings, empty_folder: &Path) -> Environment {
+        let mut foreign_keys = settings.endpoint_key_variables();
+        foreign_keys.retain(|name| !self.agent.key_variables().contains(name));
+        let mut environment = Environment::for_guest(empty_folder);
+        environment.remove(&foreign_keys).remove(dialect::NESTING_VARIABLES);
+        environment
     }
 
     /// The models to try in order for one turn: the one named, a draw from the pool, or the chain.

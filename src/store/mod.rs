@@ -59,6 +59,11 @@ impl Dirs {
         self.state.join("jobs")
     }
 
+    /// A file for each agent that was spawned in tmux, and a folder for what it was given.
+    pub fn panes(&self) -> PathBuf {
+        self.state.join("panes")
+    }
+
     pub fn repositories(&self) -> PathBuf {
         self.cache.join("repositories")
     }

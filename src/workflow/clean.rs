@@ -61,6 +61,7 @@ pub async fn clean(dirs: &Dirs, older_than: Duration, dry_run: bool) -> Result<C
             cleaning.remove(job)?;
         }
     }
+    store::entries(&dirs.panes()).iter().filter(|input| is_old(input)).try_for_each(|input| cleaning.remove(input))?;
     for home in store::entries(&dirs.repositories()).iter().filter(|home| is_old(&Mirror::use_lock(home))) {
         let Some(_lock) = Lock::try_take(&Mirror::use_lock(home))? else {
             cleaning.keep(home, "a run is using it");

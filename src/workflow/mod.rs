@@ -3,62 +3,77 @@
 //! A [`Target`] is observed and written to; a [`Session`] holds its ledger and outbox; a [`Run`]
 //! asks the engine what is due, and does it.
 
-mod artifacts;
-mod assignment;
-mod bench;
-pub mod board;
-pub mod bots;
-mod briefing;
-mod check;
-mod ci;
-pub mod clean;
-mod coder;
-mod confirming;
-pub mod containment;
-pub mod decomposition;
-pub mod demo;
-pub mod discussion;
-mod dispatch;
-pub mod doctor;
-mod driver;
+// A target and its ledger.
 mod effects;
-mod filing;
-pub mod flow;
-mod follow_ups;
-mod hook_settings;
-mod hosting;
-mod inline;
-mod judging;
-mod lease;
-mod merging;
-pub mod pause;
-mod planner;
-mod policy;
-mod preflight;
-pub mod profile;
-mod proposal;
-mod reading;
-mod receipts;
 mod recording;
-mod reseating;
-mod resolving;
-mod reviewer;
-mod ruling;
-pub mod run_tests;
 mod scope;
-mod scripts;
 mod session;
 mod setup;
-pub mod skill;
+mod target;
+mod working_tree;
+
+// The driver, and what it prepares.
+mod bench;
+mod dispatch;
+mod driver;
+mod policy;
+mod preflight;
+mod reseating;
+mod scripts;
+mod workshop;
+
+// Turns and checks.
+mod briefing;
+mod check;
+mod coder;
+mod hosting;
+mod judging;
+mod planner;
+mod reading;
+mod resolving;
+mod reviewer;
+
+// What a pull request adds.
+pub mod bots;
+mod ci;
+mod follow_ups;
+mod inline;
+mod lease;
+mod merging;
+mod receipts;
+
+// What an issue or a task adds.
+mod artifacts;
+mod assignment;
+pub mod decomposition;
+pub mod discussion;
+mod filing;
+mod proposal;
 mod split;
+pub mod task;
+
+// A person's word, and watching runs.
+pub mod board;
+mod confirming;
+mod ruling;
 pub mod stats;
 pub mod steer;
-mod target;
-pub mod task;
+
+// Going on unattended.
+pub mod flow;
+pub mod pause;
 pub mod timer;
 pub mod watch;
-mod working_tree;
-mod workshop;
+
+// Commands that open no run.
+pub mod clean;
+pub mod containment;
+pub mod demo;
+pub mod doctor;
+mod hook_settings;
+pub mod profile;
+pub mod run_tests;
+pub mod skill;
 
 pub use driver::{Purpose, Run};
 pub use hosting::Ticket;

@@ -1,5 +1,7 @@
 //! `status`, `verify` and `decide`: reading a ledger, and a person's word in it. None calls an agent.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -12,7 +14,7 @@ use crate::engine::{
 use crate::error::{failure, usage};
 use crate::git::Identity;
 use crate::report::{Commands, Ending, Outcome, discussion};
-use crate::store::{Dirs, Journal};
+use crate::store::{Dirs, Journal, Watch};
 use crate::text::{clip, count, list};
 
 /// The stop at which a run would end at once, if there is one.
@@ -229,6 +231,15 @@ impl Session {
     /// The process that is running on the target now.
     pub fn holder(&self) -> Option<u32> {
         self.site().journal.holder()
+    }
+
+    /// Waiting on the run's lock could turn the next run away, so this watches its folder.
+    pub async fn until_free(&self) {
+        let mut watch = Watch::of(&[self.site().journal.dir()]);
+        while self.holder().is_some() {
+            // A run that is killed changes nothing there.
+            let _ = tokio::time::timeout(Duration::from_secs(1), watch.changes()).await;
+        }
     }
 }
 

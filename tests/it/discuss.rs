@@ -461,4 +461,5 @@ fn a_discussion_is_listed_with_the_runs_of_this_machine() {
         assert_eq!(each(listed, key), json!([result[key]]));
     }
     forum.world.run("status --all").exits(0).says("discussion, round 2");
+    assert_eq!(each(&forum.world.serve().get("/api/runs")["runs"], "target"), json!([result["target"]]));
 }

@@ -161,6 +161,17 @@ fn a_pull_requests_run_is_shown_without_github_and_decided_on_it() {
 }
 
 #[test]
+fn a_run_that_is_killed_stops_being_shown_as_running() {
+    let world = World::new();
+    world.agent("rev", |_| "exec sleep 600".into());
+    let server = world.serve();
+    let (mut events, mut review) = (server.events(), world.spawn("review"));
+    events.find(|run| run["running"] == true).unwrap();
+    review.kill().and_then(|()| review.wait()).unwrap();
+    assert_eq!(events.find(|run| run["running"] == false).unwrap()["state"], "incomplete");
+}
+
+#[test]
 fn the_demo_fills_the_page() {
     let world = World::new();
     let runs = world.serve_with("demo --serve --port 0").get("/api/runs");

@@ -19,18 +19,23 @@ pub enum Whereabouts {
 }
 
 /// What runs on this machine, as far as it tells of conversations.
+#[derive(Default)]
 pub struct Census {
     panes: Vec<Pane>,
     /// Processes, each with the id of a conversation that it says it holds.
     by_id: Vec<(u32, String)>,
     /// Processes, each with a transcript that it has open for writing.
     by_file: Vec<(u32, PathBuf)>,
+    /// The transcripts that codex's daemon has open. It has no terminal, and keeps them after their client has quit.
+    served: Vec<PathBuf>,
+    /// The codex processes on a terminal, each with its folder.
+    clients: Vec<(u32, PathBuf)>,
 }
 
 impl Census {
     /// Outside Linux only claude, which notes its sessions in files, is found.
     pub async fn take(homes: &Homes) -> Self {
-        let mut census = Self { panes: crate::process::tmux::panes().await, by_id: Vec::new(), by_file: Vec::new() };
+        let mut census = Self { panes: crate::process::tmux::panes().await, ..Self::default() };
         census.by_id.extend(store::entries(&homes.claude_processes()).iter().filter_map(|file| noted_by_claude(file)));
         for dir in store::entries(Path::new("/proc")) {
             let Some(pid) = dir.file_name().and_then(|name| name.to_str()?.parse().ok()) else { continue };
@@ -44,7 +49,13 @@ impl Census {
                     words.windows(2).filter(|pair| ["--session-id", "--resume", "-r", "resume"].contains(&&*pair[0]));
                 census.by_id.extend(named.map(|pair| (pid, pair[1].clone())));
             }
+            if Terminal::of(pid) == Some(Terminal::Absent) {
+                census.served.extend(transcripts_written(&dir));
+                continue;
+            }
             census.by_file.extend(transcripts_written(&dir).map(|path| (pid, path)));
+            let is_codex = words.iter().take(2).any(|word| word.ends_with("codex"));
+            census.clients.extend(dir.join("cwd").read_link().ok().filter(|_| is_codex).map(|folder| (pid, folder)));
         }
         census
     }
@@ -54,7 +65,10 @@ impl Census {
         let id = conversation.id();
         let holders = (self.by_id.iter().filter(|(_, named)| *named == id).map(|(pid, _)| *pid))
             .chain(self.by_file.iter().filter(|(_, path)| *path == conversation.path).map(|(pid, _)| *pid));
-        let holders: Vec<u32> = holders.collect();
+        let mut holders: Vec<u32> = holders.collect();
+        if holders.is_empty() && spawned.is_empty() {
+            holders = self.only_client(conversation).unwrap_or_default();
+        }
         let has_moved_on = |pane: &Pane| {
             conversation.engine == Engine::Claude
                 && self.by_id.iter().any(|(pid, named)| session_of(*pid) == Some(pane.pid) && *named != id)
@@ -63,13 +77,37 @@ impl Census {
             holders.iter().any(|pid| session_of(*pid) == Some(pane.pid))
                 || (spawned.contains(&(pane.name.pane_id.clone(), pane.pid)) && !has_moved_on(pane))
         };
+        let is_behind = |pane: &Pane| {
+            let mut in_pane = holders.iter().filter(|pid| session_of(**pid) == Some(pane.pid)).peekable();
+            in_pane.peek().is_some() && in_pane.all(|pid| Terminal::of(*pid) == Some(Terminal::Behind))
+        };
         match self.panes.iter().filter(|pane| !pane.is_dead).find(holds_it) {
-            Some(pane) if !holders.is_empty() && !holders.iter().any(|pid| is_in_front(*pid)) => {
-                Whereabouts::Behind(pane.clone())
-            }
+            Some(pane) if is_behind(pane) => Whereabouts::Behind(pane.clone()),
             Some(pane) => Whereabouts::In(pane.clone()),
             None => holders.first().map_or(Whereabouts::Nowhere, |pid| Whereabouts::OutsideTmux(*pid)),
         }
+    }
+
+    /// Nothing says which client shows which of the daemon's conversations. So it takes the only client in the
+    /// folder, and the folder's latest conversation. Any other is resumed in a new window, which cannot be the wrong one.
+    fn only_client(&self, conversation: &Conversation) -> Option<Vec<u32>> {
+        let folder = self.served.contains(&conversation.path).then(|| conversation.dir())??.canonicalize().ok()?;
+        let is_here =
+            |path: &&PathBuf| Conversation { engine: Engine::Codex, path: path.into() }.dir() == conversation.dir();
+        let latest =
+            self.served.iter().filter(is_here).max_by_key(|path| path.metadata().and_then(|it| it.modified()).ok())?;
+        let holds_another = |pid: &u32| {
+            let mut holders = self.by_id.iter().map(|(pid, _)| *pid).chain(self.by_file.iter().map(|(pid, _)| *pid));
+            holders.any(|holder| session_of(holder) == session_of(*pid))
+        };
+        let clients: Vec<u32> = self
+            .clients
+            .iter()
+            .filter(|(pid, its)| *its == folder && !holds_another(pid))
+            .map(|(pid, _)| *pid)
+            .collect();
+        let is_one = clients.windows(2).all(|pair| session_of(pair[0]) == session_of(pair[1]));
+        (is_one && *latest == conversation.path).then_some(clients)
     }
 
     /// The transcript that the program in this pane is writing.
@@ -83,11 +121,25 @@ fn session_of(pid: u32) -> Option<u32> {
     getsid(Some(Pid::from_raw(pid.try_into().ok().filter(|pid| *pid > 0)?))).ok()?.as_raw().try_into().ok()
 }
 
-/// Whether its process group is the one that its terminal's keys go to. Without `/proc` only the screen can tell.
-fn is_in_front(pid: u32) -> bool {
-    let Ok(stat) = std::fs::read_to_string(format!("/proc/{pid}/stat")) else { return true };
-    let fields: Vec<&str> = stat.rsplit(") ").next().unwrap_or_default().split(' ').collect();
-    matches!(fields[..], [state, _, group, _, _, foreground, ..] if state != "T" && group == foreground)
+/// How a process stands to its terminal.
+#[derive(PartialEq, Eq)]
+enum Terminal {
+    Absent,
+    /// The keys go to its process group.
+    InFront,
+    Behind,
+}
+
+impl Terminal {
+    /// `None` where there is no `/proc`.
+    fn of(pid: u32) -> Option<Self> {
+        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+        match stat.rsplit(") ").next()?.split(' ').collect::<Vec<_>>()[..] {
+            [_, _, _, _, "0", ..] => Some(Self::Absent),
+            [state, _, group, _, _, foreground, ..] if state != "T" && group == foreground => Some(Self::InFront),
+            _ => Some(Self::Behind),
+        }
+    }
 }
 
 /// `None` where there is no `/proc`.

@@ -20,10 +20,9 @@ pub use homes::{Conversation, Homes};
 pub use transcript::{Heard, Listener};
 pub use words::answers;
 
-use super::dialect::NESTING_VARIABLES;
 use super::{Agent, Seat};
+use crate::config::Settings;
 use crate::error::usage;
-use crate::process::Environment;
 use crate::process::environment::variable;
 use crate::process::tmux::{self, Pane};
 use crate::text::list;
@@ -68,6 +67,7 @@ impl Engine {
 /// How to start an agent's terminal interface.
 pub struct Opening<'a> {
     pub seat: &'a Seat,
+    pub settings: &'a Settings,
     pub engine: Engine,
     pub dir: &'a Path,
     /// Where `gh` finds no login.
@@ -117,8 +117,7 @@ impl Opening<'_> {
         });
         words.extend(self.args);
 
-        let mut environment = Environment::for_guest(self.empty_folder);
-        environment.remove(NESTING_VARIABLES);
+        let mut environment = self.seat.environment(self.settings, self.empty_folder);
         for name in SHARED_VARIABLES {
             match variable(name) {
                 Some(value) => environment.set(name, value),

@@ -61,6 +61,7 @@ pub async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
     let dir = reading.dir.as_deref().unwrap_or(job.workdir);
     let opening = Opening {
         seat: job.seat,
+        settings: &desk.settings,
         engine,
         dir,
         empty_folder: &job.scratch.join("no-gh-login"),

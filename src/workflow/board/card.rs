@@ -12,6 +12,7 @@ use crate::engine::flow::{Flow, Reason};
 use crate::report::StopReason;
 use crate::store::Journal;
 use crate::workflow::RunSummary;
+use crate::workflow::discussion::KnownDiscussion;
 use crate::workflow::target::read_flow;
 
 pub struct Card {
@@ -71,7 +72,16 @@ impl Line {
             None => match (summary(), &flow) {
                 (Some(summary), _) => (summary.dir.clone(), summary.updated_at, &json!(summary)),
                 (None, Some(flow)) => (flow.cwd.clone(), flow.created_at, &json!({"target": flow.title()})),
-                (None, None) => return None,
+                (None, None) => {
+                    let KnownDiscussion { target, dir, updated_at, stop_reason, round_number, command, .. } =
+                        KnownDiscussion::of(journal)?;
+                    let message = format!("A discussion, whose positions are on its issue: {command}");
+                    (
+                        dir,
+                        updated_at,
+                        &json!({"target": target, "stop_reason": stop_reason, "round_number": round_number, "message": message}),
+                    )
+                }
             },
         };
         let (mut gist, running) = (Gist::deserialize(result).ok()?, journal.holder().is_some());

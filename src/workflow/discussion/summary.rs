@@ -27,14 +27,15 @@ pub struct KnownDiscussion {
 }
 
 impl KnownDiscussion {
+    pub fn of(journal: &Journal) -> Option<Self> {
+        let known: Self = journal.read(FILE).ok()??;
+        // Whoever holds the issue of a discussion that has stopped is doing something else.
+        Some(Self { running: journal.holder().filter(|_| known.stop_reason.is_none()), ..known })
+    }
+
     /// Newest first.
     pub fn all(dirs: &Dirs) -> Vec<Self> {
-        let known = |journal: Journal| {
-            let known: Self = journal.read(FILE).ok()??;
-            // Whoever holds the issue of a discussion that has stopped is doing something else.
-            Some(Self { running: journal.holder().filter(|_| known.stop_reason.is_none()), ..known })
-        };
-        let mut all: Vec<Self> = Journal::all(dirs).into_iter().filter_map(known).collect();
+        let mut all: Vec<Self> = Journal::all(dirs).iter().filter_map(Self::of).collect();
         all.sort_by_key(|known| std::cmp::Reverse(known.updated_at));
         all
     }
@@ -56,5 +57,6 @@ impl Discussion {
         if let Err(error) = self.session.site().journal.write(FILE, &summary) {
             self.session.setup.note(format!("{error:#}"));
         }
+        self.session.site().journal.ring();
     }
 }

@@ -72,7 +72,7 @@ pub(super) struct Panes {
 
 impl Panes {
     pub fn under(dirs: &Dirs) -> Self {
-        Self { dir: dirs.state.join("panes") }
+        Self { dir: dirs.panes() }
     }
 
     fn save(&self, spawned: &Spawned) -> Result<()> {
@@ -128,10 +128,12 @@ impl Surroundings {
         args: Vec<OsString>,
         src: Option<PathBuf>,
     ) -> Result<(Pane, Option<PathBuf>)> {
-        let (seat, started_at) = (seat_of(casting, &self.own_settings()?)?, Timestamp::now());
+        let settings = &self.own_settings()?;
+        let (seat, started_at) = (seat_of(casting, settings)?, Timestamp::now());
         let empty_folder = &self.panes.dir.join("no-gh-login");
         let opening = Opening {
             seat: &seat,
+            settings,
             engine: Engine::of(&seat)?,
             dir: cwd,
             empty_folder,

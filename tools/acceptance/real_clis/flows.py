@@ -77,7 +77,20 @@ def log_in(world: World) -> None:
     write_files(world.home, {name: json.dumps(content) for name, content in files.items()})
 
 
-@check_each([Cast("claude", "codex", "pane"), Cast("codex", "claude", "pane"), Cast("claude", "codex", "headless")])
+def start_implementer(world: World, server: Server, cast: Cast) -> str:
+    """Returns its pane. A codex that its user starts leaves the transcript to a daemon, so it is harder to find."""
+    if (cast.implementer, cast.reviewer_mode) == ("codex", "headless"):
+        tmux(world, "new-session", "-d", "-c", str(world.work), "bash --norc")
+        tmux(world, "send-keys", "codex 'Write add'", "Enter")
+        while "Trust this folder" not in screens(world):
+            time.sleep(0.2)
+        return "%0"
+    spawned = server.ask("POST", "spawn", {"engine": cast.implementer, "cwd": str(world.work), "prompt": "Write add"})
+    assert "Trust this folder" in spawned["waiting"], spawned
+    return str(spawned["target"])
+
+
+@check_each([Cast(*pair, mode) for pair in (("claude", "codex"), ("codex", "claude")) for mode in ("pane", "headless")])
 def two_rounds_in_the_terminal_interface(world: World, cast: Cast) -> None:
     plant_bug(world)
     coder, reviewer, reviewer_mode = cast
@@ -94,19 +107,18 @@ def two_rounds_in_the_terminal_interface(world: World, cast: Cast) -> None:
     log_in(world)
     server = Watched(world)
 
-    spawned = server.ask("POST", "spawn", {"engine": coder, "cwd": str(world.work), "prompt": "Write add"})
-    assert "trust this folder" in spawned["waiting"].lower(), spawned
-    trust(world, spawned["target"])
+    pane = start_implementer(world, server, cast)
+    trust(world, pane)
     while "It is written." not in screens(world) or not server.ask("GET", "conversations")["conversations"]:
         time.sleep(0.2)
     flags = ["--reviewer", reviewer, "--reviewer-mode", reviewer_mode, "--base", "main"]
-    if reviewer_mode == "pane":
+    if reviewer_mode == "pane" or coder == "codex":
         world.agent_loop("flow", "start", *flags)
     else:
         # The session is resumed in a new window for the relay.
         world.agent_loop("flow", "start", *flags, "--mode", "manual")
         server.until(lambda flow: flow["state"] == "spawn_pending")
-        tmux(world, "kill-pane", "-t", spawned["target"])
+        tmux(world, "kill-pane", "-t", pane)
         flow_id = server.ask("GET", "flows")["flows"][0]["id"]
         world.agent_loop("flow", "set-mode", flow_id, "auto")
         world.agent_loop("flow", "advance", flow_id)
