@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::error::{failure, usage};
-use crate::ledger::plan::is_blank;
+use crate::ledger::plan::{in_strict_json, is_blank};
 use crate::text::{decode_file, undecodable_line};
 use crate::workflow::task::require_words;
 
@@ -38,7 +38,12 @@ pub fn read_text(path: &Path, what: &str) -> Result<String> {
 
 pub fn read_plan(path: Option<&PathBuf>) -> Result<Option<String>> {
     let Some(path) = path else { return Ok(None) };
-    let text = read_text(path, "plan")?;
+    let text = in_strict_json(read_text(path, "plan")?).map_err(|error| {
+        failure(
+            format!("the plan in {} is not valid JSON: {error}", path.display()),
+            "correct it, or write it in Markdown",
+        )
+    })?;
     if is_blank(&text) {
         return Err(failure(
             format!("the plan in {} is empty", path.display()),

@@ -46,6 +46,18 @@ pub fn render(reply: &Value) -> String {
     blocks.join("\n\n").trim().to_owned()
 }
 
+/// A structured plan that was typed by hand or copied from a chat, in the form that the ledger's readers take.
+/// Read as prose it would lose its stages. Any other text stays as it is, since its hash names the plan.
+pub fn in_strict_json(text: String) -> Result<String, json5::Error> {
+    let unfenced = pattern!(r"(?s)\A\s*```[a-z5]*\n(.*)\n```\s*\z").captures(&text).and_then(|it| it.get(1));
+    let json = unfenced.map_or(text.as_str(), |inside| inside.as_str());
+    let is_structured = pattern!(r"\A(\s|//.*)*\{").is_match(json) && json.contains("plan_steps");
+    if !is_structured || leading_json(Some(&text)).is_object() {
+        return Ok(text);
+    }
+    json5::from_str::<Value>(json).map(|plan| format!("{plan:#}"))
+}
+
 /// As a person or an agent would want to read it.
 pub fn readable(text: &str) -> String {
     let reply = leading_json(Some(text));

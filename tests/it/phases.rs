@@ -18,6 +18,20 @@ fn plans_in_stages(call: &Call) -> String {
 }
 
 #[test]
+fn a_structured_plan_keeps_its_stages_however_it_was_typed() {
+    const PLAN: &str =
+        r#"{"summary": "S.", "plan_steps": ["Add."], "child_stages": [{"title": "Flag", "summary": "F."}]}"#;
+    let (world, _github) = planned();
+    for plan in [format!("```json\n{PLAN}\n```\n"), format!("// Mine\n{PLAN}"), PLAN.replace("]}", "],}")] {
+        world.write("../plan.md", plan);
+        let result = world.run(&format!("{DECOMPOSE} --dry-run")).exits(0).json();
+        assert_eq!(each(&result["phases"], "title"), json!(["Flag"]));
+    }
+    world.write("../plan.md", PLAN.replace("], ", "] "));
+    world.run(DECOMPOSE).exits(1).says("is not valid JSON").says("line 1");
+}
+
+#[test]
 fn phases_become_linked_issues_once() {
     let (world, github) = planned();
     let result = world.run(DECOMPOSE).exits(0).json();
