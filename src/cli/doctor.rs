@@ -15,6 +15,7 @@ use crate::text::printable;
 use crate::workflow::doctor::{Health, examine};
 
 #[derive(clap::Args)]
+#[command(mut_arg("managed_ci", |flag| flag.help("Also check the base's workflow for managed CI")))]
 pub struct Args {
     #[command(flatten)]
     github: GithubFlags,

@@ -43,7 +43,7 @@ pub struct CheckResult {
     pub error: Option<String>,
     /// The run had a coder, so a failed gate is an item for it.
     pub for_coder: bool,
-    /// Each command that it is made of. Older records have none.
+    /// Each command that it is made of.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<CheckPart>,
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use secrecy::SecretString;
-use url::{Host, Url};
+use url::Url;
 
 use super::names::authority;
 use crate::error::failure;
@@ -120,13 +120,9 @@ fn checked_url(source: &str, text: &str) -> Result<Url> {
     }
 }
 
+/// gh's own stand-in for GitHub is `api.github.localhost`.
 pub(super) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
+    crate::transport::is_loopback(url) || url.domain().is_some_and(|name| name.ends_with(".localhost"))
 }
 
 #[cfg(test)]

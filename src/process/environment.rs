@@ -19,9 +19,10 @@ const GIT_LOCATION: &[&str] = &[
     "GIT_PREFIX",
 ];
 pub const GITHUB_TOKENS: &[&str] = &["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
+pub const LEDGER_KEY: &str = "AGENT_LOOP_LEDGER_KEY";
 /// With these a child could sign records, or act as the Actions job.
 const OTHER_POWERS: &[&str] = &[
-    "AGENT_LOOP_LEDGER_KEY",
+    LEDGER_KEY,
     "ACTIONS_RUNTIME_TOKEN",
     "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
     "GITHUB_ENV",

@@ -118,6 +118,13 @@ pub(super) struct Explanation {
     pub next_command: Option<String>,
 }
 
+pub(super) const INTERRUPTED: &str = "Interrupted. Nothing that was finished is lost.";
+
+pub(super) fn out_of_quota(resume_at: Option<jiff::Timestamp>) -> String {
+    let when = resume_at.map_or("when it has reset".into(), |time| format!("after {time:.0}"));
+    format!("Out of quota. Run again {when}; no round was spent.")
+}
+
 impl Ending {
     pub(super) fn explain(&self, standing: &Standing<'_>, commands: &Commands) -> Explanation {
         let again = commands.again.clone();
@@ -131,9 +138,7 @@ impl Ending {
                 ),
                 command.clone(),
             ),
-            Self::Interrupted => {
-                (Some(StopReason::Interrupted), "Interrupted. Nothing that was finished is lost.".into(), again)
-            }
+            Self::Interrupted => (Some(StopReason::Interrupted), INTERRUPTED.into(), again),
             Self::Failed(failure) => (StopReason::of_failure(failure.kind), failure.message.clone(), again),
         };
         Explanation { reason, message, next_command: Some(next_command) }
@@ -308,10 +313,7 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
                 again.clone(),
             )
         }
-        Stop::Quota(resume_at) => {
-            let when = resume_at.map_or("when it has reset".into(), |time| format!("after {time:.0}"));
-            (StopReason::Quota, format!("Out of quota. Run again {when}; no round was spent."), again.clone())
-        }
+        Stop::Quota(resume_at) => (StopReason::Quota, out_of_quota(*resume_at), again.clone()),
         Stop::Budget(spent) => {
             (StopReason::Budget, format!("The budget is spent: {spent}. Raise it to go on."), again.clone())
         }

@@ -44,3 +44,11 @@ pub(super) fn elapsed(duration: Duration) -> String {
         seconds => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
     }
 }
+
+/// Where prose is wrapped.
+pub(super) const WIDTH: usize = 100;
+
+/// Without lines it has no heading either.
+pub(super) fn section(heading: &str, lines: Vec<String>) -> Vec<String> {
+    (!lines.is_empty()).then(|| paint(BOLD, heading)).into_iter().chain(lines).collect()
+}

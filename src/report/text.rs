@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 
 use anstyle::Style;
 
-use super::style::{self, BAD, BOLD, DIM, GOOD, WARN, paint};
+use super::style::{self, BAD, BOLD, DIM, GOOD, WARN, WIDTH, paint};
 use super::views::{FailureView, ItemView, ReviewView, UsageView};
 use super::{Outcome, StopReason};
 use crate::engine::{RoundState, Stance};
 use crate::text::{clip, count, list, one_line, printable};
 
-const WIDTH: usize = 100;
 const INDENT: &str = "           ";
 const DETAIL_LINES: usize = 16;
 pub(super) const PLAIN: Style = Style::new();
@@ -69,8 +68,7 @@ fn verdict_line(outcome: &Outcome) -> String {
 }
 
 fn section(heading: &str, items: &[ItemView], lines: impl Fn(&ItemView) -> Vec<String>) -> Vec<String> {
-    let heading = (!items.is_empty()).then(|| paint(BOLD, heading));
-    heading.into_iter().chain(items.iter().flat_map(lines)).collect()
+    style::section(heading, items.iter().flat_map(lines).collect())
 }
 
 fn headline(item: &ItemView) -> String {

@@ -120,7 +120,7 @@ impl Session {
 
     /// Sends what is waiting, and reads the thread again if anything was.
     pub async fn catch_up(&mut self) -> Result<()> {
-        if !self.site().journal.outbox_files().is_empty() {
+        if self.waiting_writes() > 0 {
             self.send_waiting().await?;
             self.observe().await?;
         }

@@ -15,7 +15,7 @@ use super::preflight;
 use super::reseating::with_recorded_stand_ins;
 use super::scripts::Scripts;
 use super::workshop::{Done, Stage, Workshop};
-use super::{Session, briefing, explain, judging};
+use super::{Session, briefing, judging};
 use crate::config::SeatSpec;
 use crate::engine::{
     Action, Cause, Check, Choice, Entry, Event, Facts, Fix, Medium, Mode, Policy, Standing, Stop, next,
@@ -25,7 +25,7 @@ use crate::git::Repository;
 use crate::prompt::memory::Refresh;
 use crate::report::{Commands, Ending, Outcome};
 use crate::seat::{Roster, Wanted};
-use crate::text::{clip, count, list};
+use crate::text::{clip, count};
 
 /// What a command wants of the loop.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -132,14 +132,7 @@ impl Run {
                 ))
             }
             Ok(Ending::Stop(Stop::Host(_))) => self.session.write_tickets(&self.purpose, &self.policy).and(result),
-            Err(error) if self.session.has_written() => {
-                let mut failure = explain(&error);
-                let waiting = self.session.site().journal.outbox_files().len();
-                if waiting > 0 {
-                    failure.hint += &format!(" ({} kept, and will be sent by the next run)", count(waiting, "write"));
-                }
-                Ok(Ending::Failed(failure))
-            }
+            Err(error) if self.session.has_written() => Ok(Ending::Failed(self.session.failure_of(&error))),
             result => result,
         }
     }
@@ -154,7 +147,7 @@ impl Run {
         let mut running: Vec<Action> = Vec::new();
         // After an error nothing new starts, but what is already paid for is awaited and kept.
         let mut trouble: Option<anyhow::Error> = None;
-        let mut is_stale = !self.session.site().journal.outbox_files().is_empty();
+        let mut is_stale = self.session.waiting_writes() > 0;
         loop {
             if running.is_empty() {
                 trouble.take().map_or(Ok(()), Err)?;
@@ -354,48 +347,6 @@ impl Run {
         self.facts.tried.retain(|action| *action != Action::Fix);
         self.facts.failed.retain(|turn| turn.fault.cause != Cause::NoProgress);
         Ok(())
-    }
-
-    /// What the run would do first, in words. It calls no agent and writes nothing to the target.
-    pub async fn rehearse(&mut self) -> Result<(Option<Ending>, Vec<String>)> {
-        self.renew_facts().await?;
-        let waiting = self.session.site().journal.outbox_files().len();
-        let mut deeds = Vec::from_iter(
-            (waiting > 0).then(|| format!("finish {} that an earlier run left", count(waiting, "write"))),
-        );
-        deeds.extend(self.session.has_written().then(|| "record the plan".to_owned()));
-        if let Some(issue) = self.session.target.issue().filter(|issue| issue.pushed.is_some()) {
-            deeds.push(format!("open a pull request from {}, which is pushed already", issue.branch()));
-            return Ok((None, deeds));
-        }
-        let due = next(&self.session.state, &self.facts, &self.policy);
-        deeds.extend(self.thread_deeds());
-        if let [Action::Stop(stop)] = &due[..] {
-            let ending = Ending::Stop(stop.clone());
-            deeds.extend(self.receipt_deeds(Some(&ending)));
-            return Ok((Some(ending), deeds));
-        }
-        let dispatcher = self.dispatcher().await?;
-        for action in due {
-            let tasks =
-                dispatcher.tasks(Vec::from_iter(matches!(action, Action::Review(_)).then(|| action.clone()))).await?;
-            deeds.push(dispatcher.describe(&action, tasks.iter().map(|task| task.calls).sum()));
-        }
-        if let Some(issue) = self.session.target.issue().filter(|issue| issue.assignment.is_some()) {
-            deeds.push(format!("push {}, and open its pull request into {}", issue.branch(), issue.base_branch));
-        } else if self.policy.mode == Mode::Loop {
-            let rounds = count(self.session.standing(&self.policy).round_limit() as usize, "round");
-            deeds.push(format!("go on with {} as the coder, for at most {rounds}", list(&self.policy.coder)));
-        }
-        deeds.extend(
-            self.policy
-                .ci
-                .iter()
-                .filter(|rules| rules.merges)
-                .map(|_| "merge only a head that is approved and has passed CI".into()),
-        );
-        deeds.extend(self.receipt_deeds(None));
-        Ok((None, deeds))
     }
 
     /// The fix that this invocation recorded last.

@@ -8,11 +8,11 @@ use super::proposal::{FirstTurn, Proposal};
 use super::target::{Conversation, Delivery, Target};
 use super::{Intent, Session, explain};
 use crate::engine::{Commits, Fix, Medium, Mode, Policy, RecordId, Sha, Terms};
-use crate::error::FailureKind;
+use crate::error::{Failure, FailureKind};
 use crate::github::{ApiError, Client, CommentId, InlineComment, Reference};
 use crate::ledger::{self, Link};
 use crate::report::Ending;
-use crate::text::digest;
+use crate::text::{count, digest};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "effect", rename_all = "snake_case")]
@@ -85,6 +85,25 @@ impl Session {
             self.unsent.insert(identity);
         }
         Ok(())
+    }
+
+    pub(super) fn waiting_writes(&self) -> usize {
+        self.site().journal.outbox_files().len()
+    }
+
+    /// With a word on what the outbox keeps.
+    pub(super) fn failure_of(&self, error: &anyhow::Error) -> Failure {
+        let mut failure = explain(error);
+        if let waiting @ 1.. = self.waiting_writes() {
+            failure.hint += &format!(" ({} kept, and will be sent by the next run)", count(waiting, "write"));
+        }
+        failure
+    }
+
+    /// For a dry run.
+    pub(super) fn leftover_deed(&self) -> Option<String> {
+        let waiting = self.waiting_writes();
+        (waiting > 0).then(|| format!("finish {} that an earlier run left", count(waiting, "write")))
     }
 
     /// Queues a comment, unless this invocation has already.

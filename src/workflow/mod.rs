@@ -18,6 +18,7 @@ mod dispatch;
 mod driver;
 mod policy;
 mod preflight;
+mod rehearsal;
 mod reseating;
 mod scripts;
 mod workshop;

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::Session;
 use crate::config::{Layer, Settings};
 use crate::git::Repository;
-use crate::process::environment::{GITHUB_TOKENS, secrets, variable};
+use crate::process::environment::{GITHUB_TOKENS, LEDGER_KEY, secrets, variable};
 use crate::report::StopReason;
 use crate::seat::Agent;
 use crate::store::{Dirs, Journal, Lock};
@@ -29,10 +29,9 @@ const PLACES: [&str; 9] = [
     "CLAUDE_CONFIG_DIR",
     "XDG_CONFIG_HOME",
 ];
-/// Without it, a resumed run would pay again, and post records that count for nobody.
-const LEDGER_KEY: &str = "AGENT_LOOP_LEDGER_KEY";
 
-/// The variables that log a run in to GitHub, the ledger and the agents.
+/// The variables that log a run in to GitHub, the ledger and the agents. Without the ledger's key, a resumed run
+/// would pay again, and post records that count for nobody.
 fn credentials() -> impl Iterator<Item = &'static str> {
     let of_agents = [Agent::Claude, Agent::Codex, Agent::Gemini].into_iter().flat_map(|agent| agent.key_variables());
     GITHUB_TOKENS.iter().chain(of_agents).copied().chain([LEDGER_KEY, "CLAUDE_CODE_OAUTH_TOKEN"])

@@ -1,4 +1,4 @@
-//! `status`, `verify` and `decide`: reading a ledger, and a person's word in it. None calls an agent.
+//! `status` and `verify`: reading a ledger. Neither calls an agent.
 
 use std::time::Duration;
 
@@ -7,15 +7,11 @@ use serde::Serialize;
 
 use super::policy::as_required;
 use super::{RunSummary, Session};
-use crate::engine::{
-    Action, Choice, Decider, Decision, Entry, Facts, Item, ItemId, ItemKind, Mode, Policy, Record, RecordId, Standing,
-    Status, Stop, next,
-};
-use crate::error::{failure, usage};
-use crate::git::Identity;
+use crate::engine::{Action, Facts, Policy, Standing, Stop, next};
+use crate::error::usage;
 use crate::report::{Commands, Ending, Outcome, discussion};
 use crate::store::{Dirs, Journal, Watch};
-use crate::text::{clip, count, list};
+use crate::text::{count, list};
 
 /// The stop at which a run would end at once, if there is one.
 pub(super) fn ending(standing: &Standing<'_>) -> Option<Ending> {
@@ -35,7 +31,7 @@ impl Session {
             self.subject.excluded.extend_from_slice(&round.subject.excluded);
         }
         self.subject.instructions = None;
-        let waiting = self.site().journal.outbox_files().len();
+        let waiting = self.waiting_writes();
         if waiting > 0 {
             self.note(format!(
                 "{} from an earlier run on this machine will be sent by the next",
@@ -78,140 +74,6 @@ impl Session {
             outcome.message += &format!(" An earlier review of it {narrower}.");
         }
         Ok(outcome)
-    }
-
-    /// The choice that gets past the ledger's damage.
-    pub fn skip_damage(&self) -> Result<Choice> {
-        if self.state.damage.is_empty() {
-            return Err(failure(
-                format!("the ledger of {} is not damaged", self.site().name),
-                "there is nothing to skip",
-            ));
-        }
-        Ok(Choice::SkipDamage(self.state.damage.iter().map(|damage| damage.key.clone()).collect()))
-    }
-
-    /// Checks a person's choices, and unless this is a dry run records them.
-    pub async fn rule(&mut self, choices: Vec<Choice>, reason: &str, dry_run: bool) -> Result<Outcome> {
-        let policy = Policy { mode: Mode::Review, ..self.recorded_policy() };
-        if dry_run {
-            choices.iter().try_for_each(|choice| self.resolve(choice, reason.trim(), &policy).map(drop))?;
-        } else {
-            self.decide(choices, reason, &policy).await?;
-        }
-        let outcome = self.status();
-        if let Some(summary) = self.summary().filter(|_| !dry_run) {
-            self.save_summary(&outcome, &summary.commands)?;
-        }
-        Ok(outcome)
-    }
-
-    pub(super) async fn decide(&mut self, choices: Vec<Choice>, reason: &str, policy: &Policy) -> Result<()> {
-        let reason = clip(&self.secrets().scrub(reason.trim()), 4_000);
-        let choices: Vec<Choice> =
-            choices.iter().map(|choice| self.resolve(choice, &reason, policy)).collect::<Result<_>>()?;
-        let by = match self.target.conversation().map(|conversation| &conversation.thread) {
-            None => Identity::of(self.site().repository.as_ref()).await?.name().unwrap_or("The user").to_owned(),
-            Some(thread) if thread.viewer_can_write == Some(false) => {
-                return Err(failure(
-                    format!("{} has no write access, so cannot decide", thread.viewer),
-                    "ask a maintainer to run this command",
-                ));
-            }
-            Some(thread) => thread.viewer.clone(),
-        };
-        for choice in choices {
-            if let Some(plan) = self
-                .edited_plan()?
-                .filter(|_| matches!(choice, Choice::Confirm { .. }) && self.state.confirmation.is_none())
-            {
-                self.take_plan(&plan, self.state.recorded_terms(), policy).await?;
-            }
-            let decision = Decision { by: Decider::Person(by.clone()), choice, reason: reason.clone() };
-            // The same command twice, as after a kill, is one decision.
-            let overrules =
-                |earlier: &Decision| earlier.choice.item().is_some() && earlier.choice.item() == decision.choice.item();
-            let is_repeated = match (&decision.choice, &self.state.confirmation) {
-                // Each of these two undoes the other.
-                (Choice::Confirm { .. }, standing) => standing.as_ref().is_some_and(|it| it.choice == decision.choice),
-                (Choice::Revise, Some(_)) => false,
-                _ => {
-                    self.latest_decisions().find(|earlier| **earlier == decision || overrules(earlier))
-                        == Some(&decision)
-                }
-            };
-            if is_repeated {
-                self.note(format!("already recorded: {} {}", decision.by, decision.choice));
-                continue;
-            }
-            let id = RecordId::of(&[&serde_json::to_string(&(
-                &decision,
-                self.history.records.last().map(|record| &record.id),
-            ))?]);
-            let subject = self.state.rounds.last().map_or(&self.subject, |round| &round.subject).clone();
-            self.append(Record::new(id, self.state.last_round_number(), subject, Entry::Decision(decision)), policy)?;
-        }
-        self.flush(policy).await?;
-        self.write_artifacts(policy).await
-    }
-
-    /// Those that end the ledger, newest first.
-    pub(super) fn latest_decisions(&self) -> impl Iterator<Item = &Decision> {
-        self.history.records.iter().rev().map_while(|record| match &record.entry {
-            Entry::Decision(decision) => Some(decision),
-            _ => None,
-        })
-    }
-
-    /// The choice with its item under the id that the ledger shows, or why it cannot be made.
-    fn resolve(&self, choice: &Choice, reason: &str, policy: &Policy) -> Result<Choice> {
-        if self.state.rounds.is_empty() && !matches!(choice, Choice::SkipDamage(_) | Choice::Answer) {
-            let hint = match self.target.work() {
-                Some(_) => format!("go on with: {}", self.commands().again),
-                None => "run a review first; for a pull request, pass --pr N".into(),
-            };
-            return Err(failure(format!("{} has no review to decide on", self.site().name), hint));
-        }
-        let standing = self.standing(policy);
-        let find = |id: &ItemId| -> Result<&Item> {
-            self.state.item(id).ok_or_else(|| {
-                let open = list(standing.open_items().iter().map(|item| &item.id));
-                failure(
-                    format!("{} has no {id}", self.site().name),
-                    if open.is_empty() { "no item is open".into() } else { format!("the open items are {open}") },
-                )
-            })
-        };
-        Ok(match choice {
-            Choice::Dismiss(id) if *id == ItemId::gate() => {
-                return Err(failure(
-                    format!("{id} closes only when the tests pass"),
-                    "fix them, or run again with a --test-command that is right",
-                ));
-            }
-            Choice::Dismiss(id) if id.needs_proof() && find(id)?.kind == ItemKind::Gate => {
-                return Err(failure(
-                    format!("{id} closes only when the head merges cleanly"),
-                    "merge the base, or have the coder do so",
-                ));
-            }
-            Choice::Dismiss(id) if standing.status(find(id)?) == Status::Resolved => {
-                return Err(failure(
-                    format!("{id} is already resolved"),
-                    format!("`agent-loop status{}` lists the open items", self.steer_args()),
-                ));
-            }
-            Choice::Dismiss(id) => Choice::Dismiss(find(id)?.id.clone()),
-            Choice::Uphold(id) => Choice::Uphold(find(id)?.id.clone()),
-            Choice::Answer if self.state.clarifications.is_empty() => {
-                return Err(failure(
-                    "no question has been asked",
-                    format!("`agent-loop status{}` shows where the run stands", self.steer_args()),
-                ));
-            }
-            Choice::Extend(_) => self.require_round_limit(choice, reason).map(|()| choice.clone())?,
-            other => other.clone(),
-        })
     }
 }
 

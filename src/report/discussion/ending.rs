@@ -5,7 +5,7 @@ use crate::engine::SeatName;
 use crate::engine::discussion::{Conclusion, Halt, OnFailure, Round, Verdict};
 use crate::error::Failure;
 use crate::report::StopReason;
-use crate::report::ending::Explanation;
+use crate::report::ending::{Explanation, INTERRUPTED, out_of_quota};
 use crate::text::{count, list};
 
 #[derive(Debug, Clone)]
@@ -21,14 +21,10 @@ pub(super) fn explain(standing: &Standing<'_>, round: &Round, ending: Option<&En
         Some(Ending::Halt(Halt::Concluded(verdict))) => return explain_verdict(standing, round, verdict),
         Some(Ending::Halt(Halt::Host(seats))) => return explain_wait(standing, seats),
         Some(Ending::Halt(Halt::Quota)) => {
-            let resume_at = standing.attempts.resume_at(standing.rules);
-            let when = resume_at.map_or("when it has reset".into(), |time| format!("after {time:.0}"));
-            (Some(StopReason::Quota), format!("Out of quota. Run again {when}; no round was spent."))
+            (Some(StopReason::Quota), out_of_quota(standing.attempts.resume_at(standing.rules)))
         }
         Some(Ending::Halt(Halt::Unavailable)) => (Some(StopReason::Unavailable), unavailable(standing, round)),
-        Some(Ending::Interrupted) => {
-            (Some(StopReason::Interrupted), "Interrupted. Nothing that was finished is lost.".into())
-        }
+        Some(Ending::Interrupted) => (Some(StopReason::Interrupted), INTERRUPTED.into()),
         Some(Ending::Failed(failure)) => (StopReason::of_failure(failure.kind), failure.message.clone()),
         None => (None, format!("Round {} is not finished.", round.number)),
     };

@@ -3,10 +3,8 @@
 use super::{Outcome, SplitIssue};
 use crate::engine::discussion::Overview;
 use crate::report::StopReason;
-use crate::report::style::{self, BOLD, DIM, GOOD, WARN, paint};
+use crate::report::style::{self, BOLD, DIM, GOOD, WARN, WIDTH, paint};
 use crate::text::{clip, count, one_line, printable};
-
-const WIDTH: usize = 100;
 
 /// The outcome and the next command come last, where the eye lands.
 pub fn summary(outcome: &Outcome) -> String {

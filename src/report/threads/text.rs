@@ -3,7 +3,7 @@
 use super::view::Leftover;
 use crate::engine::bots::{LoopOutcome, ThreadState};
 use crate::report::Outcome;
-use crate::report::style::{self, BOLD, DIM, LOOP, paint};
+use crate::report::style::{self, BOLD, DIM, LOOP, paint, section};
 use crate::report::text::{PLAIN, facts, last_lines, paragraphs, wrapped};
 use crate::text::{clip, count, list, one_line, printable};
 
@@ -28,10 +28,6 @@ pub fn summary(outcome: &Outcome) -> String {
         section("Next options", bullets(&view.next_options)),
         last_lines(outcome),
     ])
-}
-
-fn section(heading: &str, lines: Vec<String>) -> Vec<String> {
-    (!lines.is_empty()).then(|| paint(BOLD, heading)).into_iter().chain(lines).collect()
 }
 
 fn bucket(heading: &str, leftovers: &[Leftover]) -> Vec<String> {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
-use url::{Host, Url};
+use url::Url;
 
 pub use self::key::key;
 use super::attempt::Attempt;
@@ -22,6 +22,7 @@ use crate::error::usage;
 use crate::process::environment::variable;
 use crate::store;
 use crate::text::Secrets;
+use crate::transport::is_loopback;
 
 const OPENAI_URL: &str = "https://api.openai.com/v1";
 const OPENAI_MODEL: &str = "gpt-4o-mini";
@@ -38,15 +39,6 @@ pub(super) fn address(seat: &Seat) -> Result<Url> {
             "correct base_url or OPENAI_BASE_URL; plain http is accepted for loopback only",
         )
     })
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }
 
 pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {

@@ -15,8 +15,8 @@ use crate::prompt::discussion::Question;
 use crate::report::discussion::Ending;
 use crate::seat::Seat;
 use crate::text::{clip, count, one_line};
+use crate::workflow::preflight;
 use crate::workflow::workshop::Workshop;
-use crate::workflow::{explain, preflight};
 
 impl Discussion {
     /// Runs to a halt. It fails only if it has nothing to show for itself.
@@ -24,19 +24,12 @@ impl Discussion {
         match self.drive_rounds().await {
             Ok(halt) => Ok(Ending::Halt(halt)),
             Err(error) if self.written.is_empty() => Err(error),
-            Err(error) => {
-                let mut failure = explain(&error);
-                let waiting = self.session.site().journal.outbox_files().len();
-                if waiting > 0 {
-                    failure.hint += &format!(" ({} kept, and will be sent by the next run)", count(waiting, "write"));
-                }
-                Ok(Ending::Failed(failure))
-            }
+            Err(error) => Ok(Ending::Failed(self.session.failure_of(&error))),
         }
     }
 
     async fn drive_rounds(&mut self) -> Result<Halt> {
-        if !self.session.site().journal.outbox_files().is_empty() {
+        if self.session.waiting_writes() > 0 {
             self.session.send_waiting().await?;
             self.session.observe().await?;
         }

@@ -10,10 +10,7 @@ use crate::text::{count, list};
 
 impl Discussion {
     pub async fn rehearse(&mut self) -> Result<(Option<Ending>, Vec<String>)> {
-        let waiting = self.session.site().journal.outbox_files().len();
-        let mut deeds = Vec::from_iter(
-            (waiting > 0).then(|| format!("finish {} that an earlier run left", count(waiting, "write"))),
-        );
+        let mut deeds = Vec::from_iter(self.session.leftover_deed());
         let transcript = self.transcript();
         let (round, step) =
             (transcript.current(self.rules.last_round()), next(&transcript, &self.unrecorded.attempts, &self.rules));

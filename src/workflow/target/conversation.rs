@@ -14,7 +14,7 @@ use crate::error::{failure, unavailable, usage};
 use crate::git::{Identity, Mirror, Remote, Repository};
 use crate::github::{Access, Client, Reference, RepoName, Thread};
 use crate::ledger::{self, Flow, History, Signer, Trust, marker, notice};
-use crate::process::environment::variable;
+use crate::process::environment::{LEDGER_KEY, variable};
 use crate::store::{self, Journal, RunLock};
 use crate::workflow::{Intent, Setup};
 
@@ -147,7 +147,7 @@ pub(super) struct Claim {
 }
 
 fn signer_for(thread: &Thread) -> Option<Signer> {
-    variable("AGENT_LOOP_LEDGER_KEY").map(|key| Signer::new(&key, &thread.repo_id, thread.number))
+    variable(LEDGER_KEY).map(|key| Signer::new(&key, &thread.repo_id, thread.number))
 }
 
 impl Conversation {
