@@ -198,3 +198,11 @@ fn a_quota_that_never_comes_back_is_waited_for_a_few_times() {
     });
     assert_eq!(waits, [Some(1), Some(2), Some(3), Some(4), Some(5), None]);
 }
+
+#[test]
+fn a_flow_of_format_1_opens_whole() {
+    let file: Value = serde_json::from_str(include_str!("../../../tests/fixtures/format-1/flow.json")).unwrap();
+    let flow: Flow = serde_json::from_value(file["data"].clone()).unwrap();
+    assert_eq!((flow.state, flow.rounds[0].verdict), (Phase::RelayPending, Some(Verdict::RequestChanges)));
+    assert_eq!(json!(flow), file["data"]);
+}
