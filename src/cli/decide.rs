@@ -73,30 +73,17 @@ fn item(text: &str) -> Result<ItemId, std::convert::Infallible> {
 }
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
-    let Args {
-        dismiss,
-        uphold,
-        extend,
-        skip_damaged,
-        confirm_plan,
-        confirm_final,
-        accept_changed_inputs,
-        revise,
-        answer,
-        reason,
-        ..
-    } = args;
     let ruling = Ruling {
-        dismiss,
-        uphold,
-        extend,
-        skip_damaged,
-        confirm_plan,
-        confirm_final,
-        accept_changed_inputs,
-        revise,
-        answer,
-        reason,
+        dismiss: args.dismiss,
+        uphold: args.uphold,
+        extend: args.extend,
+        skip_damaged: args.skip_damaged,
+        confirm_plan: args.confirm_plan,
+        confirm_final: args.confirm_final,
+        accept_changed_inputs: args.accept_changed_inputs,
+        revise: args.revise,
+        answer: args.answer,
+        reason: args.reason,
     };
     ruling.check()?;
     let setup = args.target.github.setup(json!({}), None, &Rc::new(Progress::new(global.quiet, None)?))?;

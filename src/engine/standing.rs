@@ -119,6 +119,13 @@ impl<'a> Standing<'a> {
         self.state.items.iter().filter(|item| !self.is_unwritten() && self.status(item) == Status::Open).collect()
     }
 
+    /// What this round raised that does not stand in the way.
+    pub fn new_follow_ups(&self) -> Vec<&'a Item> {
+        let is_one =
+            |item: &&Item| item.raised_in() == self.position && matches!(self.status(item), Status::FollowUp(_));
+        self.state.items.iter().filter(is_one).collect()
+    }
+
     /// A conflict is resolved by itself, and a check that is running again may yet pass.
     pub fn items_to_fix(&self) -> Vec<&'a Item> {
         let mut open = self.open_items();

@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{briefs, render};
+use crate::engine::Standing;
 use crate::engine::flow::{Flow, Round, Verdict};
-use crate::engine::{Item, Standing, Status};
 
 /// What the items of one review share, so that it stays a paste that a terminal interface takes.
 const ROOM: usize = 48_000;
@@ -16,12 +16,9 @@ pub fn kickoff(flow: &Flow) -> Result<String> {
 
 /// A round's artifact. Its first line is ours, and all that a reviewer wrote is indented.
 pub fn review(verdict: Verdict, standing: &Standing<'_>, unread: &[String]) -> Result<String> {
-    let is_remark =
-        |item: &&Item| item.raised_in() == standing.position && matches!(standing.status(item), Status::FollowUp(_));
-    let remarks: Vec<&Item> = standing.state.items.iter().filter(is_remark).collect();
     let summaries: Vec<_> =
         standing.reviews().map(|review| (&review.call.seat, crate::text::clip(&review.summary, 2_000))).collect();
-    let (open, remarks) = (briefs(&standing.items_to_fix(), ROOM), briefs(&remarks, ROOM / 4));
+    let (open, remarks) = (briefs(&standing.items_to_fix(), ROOM), briefs(&standing.new_follow_ups(), ROOM / 4));
     render(
         "flow_review.md",
         &json!({"verdict": verdict, "summaries": summaries, "open": open, "remarks": remarks, "unread": crate::text::clip(&crate::text::one_line(&unread.join(", ")), 1_000)}),

@@ -315,7 +315,10 @@ impl Run {
         }
         if self.announced.replace(self.round) != Some(self.round) && self.round > 0 {
             (self.session.setup.emit)(Event::RoundStarted { number: self.round, head: self.session.head().clone() });
-            self.session.show(&self.outcome(None));
+            // The first summary has just shown it.
+            if !is_first {
+                self.session.show(&self.outcome(None));
+            }
         }
         if let Some(parts) = tasks.iter().map(|task| task.calls).max().filter(|parts| *parts > 1) {
             let calls = count(tasks.iter().map(|task| task.calls).sum(), "call");

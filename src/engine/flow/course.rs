@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Flow, Hitch, Kickoff, Pace, Phase, Reason, Round, Trigger, Verdict};
-use crate::engine::{Sha, Standing, Status, Stop};
+use crate::engine::{Sha, Standing, Stop};
 use crate::text::count;
 
 const NOTE_CHARACTERS: usize = 2_000;
@@ -45,10 +45,7 @@ pub enum Conclusion {
 impl Conclusion {
     /// `words` say why the run stopped.
     pub fn of(stop: &Stop, standing: &Standing<'_>, words: String) -> Self {
-        let remarks = standing.state.items.iter().filter(|item| {
-            item.raised_in() == standing.position && matches!(standing.status(item), Status::FollowUp(_))
-        });
-        let findings = standing.open_items().len() + remarks.count();
+        let findings = standing.open_items().len() + standing.new_follow_ups().len();
         let hitch = |reason| Hitch::new(reason, words);
         let changes = |hitch| Self::Reached { verdict: Verdict::RequestChanges, findings, hitch };
         match stop {

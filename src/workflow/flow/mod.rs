@@ -22,12 +22,12 @@ pub use presets::preset_among;
 pub use start::Start;
 
 use self::panes::Panes;
-use super::target::{read_flow, write_flow};
+use super::target::{no_such_flow, read_flow, write_flow};
 use super::{Setup, WorkingTree};
 use crate::config::{Layer, SeatSpec, Settings};
 use crate::engine::flow::{Casting, Command, Flow, Refusal, ReviewerMode};
 use crate::engine::{Event, FlowId};
-use crate::error::{failure, missing, usage};
+use crate::error::{failure, usage};
 use crate::seat::pane::{Engine, Homes};
 use crate::seat::{Agent, Seat};
 use crate::store::{Dirs, Journal};
@@ -54,9 +54,12 @@ pub(super) fn implementer_of(flow: &Flow) -> Casting {
     }
 }
 
+fn spec_of(casting: &Casting) -> Result<SeatSpec> {
+    casting.seat().parse().map_err(|problem: String| usage(problem, "a role is {engine, model, effort}"))
+}
+
 fn seat_of(casting: &Casting, settings: &Settings) -> Result<Seat> {
-    let spec: SeatSpec =
-        casting.seat().parse().map_err(|problem: String| usage(problem, "a role is {engine, model, effort}"))?;
+    let spec = spec_of(casting)?;
     if spec.choice.effort != casting.effort.clone().filter(|effort| !effort.is_empty()) {
         return Err(usage(format!("`{}` has no valid effort", casting.seat()), "give a word such as high"));
     }
@@ -181,7 +184,7 @@ impl Flows {
 
     fn find(&self, id: &FlowId) -> Result<Rc<Kept>> {
         let kept = self.all.borrow().get(id).cloned();
-        kept.ok_or_else(|| missing(format!("there is no flow {id}"), "`agent-loop flow list` shows them"))
+        kept.ok_or_else(|| no_such_flow(id))
     }
 
     /// Returns the flow as it then is, or with `dry_run` would be.

@@ -100,13 +100,9 @@ impl Panes {
         }
         all
     }
-
-    pub fn src_of(&self, transcript: &Path, homes: &Homes) -> Option<PathBuf> {
-        src_among(&self.stored(), &homes.conversation(transcript)?)
-    }
 }
 
-fn src_among(all: &[Spawned], conversation: &Conversation) -> Option<PathBuf> {
+pub(super) fn src_among(all: &[Spawned], conversation: &Conversation) -> Option<PathBuf> {
     all.iter().filter(|it| it.holds(conversation)).find_map(|it| it.src.clone())
 }
 

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Flows, seat_of};
-use crate::config::SeatSpec;
+use super::{Flows, seat_of, spec_of};
 use crate::engine::flow::{Preset, Roles};
 use crate::error::usage;
 use crate::seat::pane::Engine;
@@ -47,11 +46,7 @@ impl Flows {
             }
             Engine::of(&seat_of(&roles.implementer, &settings)?)?;
             // A repository may define the reviewer, so only a flow can tell whether it exists.
-            roles
-                .reviewer
-                .seat()
-                .parse::<SeatSpec>()
-                .map_err(|problem| usage(problem, "a role is {engine, model, effort}"))?;
+            spec_of(&roles.reviewer)?;
         }
         store::write_json(&self.presets_file(), &presets)
     }

@@ -81,8 +81,8 @@ impl Runner {
         }
         let whereabouts = self.around.whereabouts(&self.conversation).await;
         if let Whereabouts::In(pane) = &whereabouts
-            && post::is_busy(pane).await?
             && round.relay_started_at.is_none()
+            && post::is_busy(pane).await?
         {
             let detail = format!("The review waits for the turn in the tmux window {} to end.", pane.name.window_name);
             let is_due = |flow: &Flow| flow.due() == Due::Relay;

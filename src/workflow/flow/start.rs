@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::panes::src_among;
 use super::{Flows, shown};
 use crate::engine::flow::{BaseMode, Bookmarks, Flow, MOST_ROUNDS, Pace, ReviewerMode, Roles};
 use crate::engine::{FlowId, Sha};
@@ -43,21 +44,15 @@ impl Flows {
             (None, None) => return Err(usage("a flow needs `preset` or `roles`", "GET /api/flows lists the presets")),
         };
         let conversation = around.homes.conversation(&order.implementer_path);
-        let spawned = around
-            .panes
-            .all(&around.homes)
-            .await
-            .into_iter()
-            .rfind(|it| conversation.as_ref().is_some_and(|ours| it.holds(ours)));
+        let all_spawned = around.panes.all(&around.homes).await;
+        let spawned = all_spawned.iter().rfind(|it| conversation.as_ref().is_some_and(|ours| it.holds(ours)));
         // claude writes nothing until it is first spoken to.
         let conversation = conversation.filter(|it| it.path.exists() || spawned.is_some()).ok_or_else(|| {
             let message = format!("{} is no transcript of claude or codex", order.implementer_path.display());
             missing(message, "give the full path of a .jsonl file under ~/.claude/projects or ~/.codex/sessions")
         })?;
-        let cwd = conversation
-            .dir()
-            .or(spawned.as_ref().map(|it| it.cwd.clone()))
-            .filter(|dir| dir.is_absolute() && dir.is_dir());
+        let cwd =
+            conversation.dir().or(spawned.map(|it| it.cwd.clone())).filter(|dir| dir.is_absolute() && dir.is_dir());
         let cwd = cwd.ok_or_else(|| {
             failure("the conversation names no folder that exists", "start the implementer in a checkout")
         })?;
@@ -84,8 +79,8 @@ impl Flows {
             id: FlowId::new(format!("{:08x}", fastrand::u32(..))),
             project: repository.root().file_name().unwrap_or_default().to_string_lossy().into_owned(),
             cwd,
+            src: src_among(&all_spawned, &conversation),
             implementer_path: conversation.path,
-            src: around.panes.src_of(&order.implementer_path, &around.homes),
             roles,
             base_ref,
             base_mode,

@@ -11,7 +11,6 @@ use crate::engine::flow::Flow;
 use crate::engine::{FlowId, Sha};
 use crate::error::{Failure, FailureKind, missing};
 use crate::store::{Dirs, Journal};
-use crate::text::list;
 use crate::workflow::{Intent, Setup};
 
 const FILE: &str = "flow";
@@ -30,6 +29,10 @@ pub struct FlowRef {
 
 pub fn journal_of_flow(dirs: &Dirs, id: &FlowId) -> Journal {
     Journal::of(dirs, &format!("flow-{}", crate::store::slug(id.as_str())))
+}
+
+pub fn no_such_flow(id: &FlowId) -> anyhow::Error {
+    missing(format!("there is no flow {id}"), "`agent-loop flow list` shows them")
 }
 
 pub fn read_flow(journal: &Journal) -> Result<Option<Flow>> {
@@ -53,8 +56,7 @@ pub(super) fn charter_of(flow: &Flow) -> Charter {
 impl Local {
     pub(super) async fn open_flow(setup: &Setup, name: &FlowRef, intent: Intent) -> Result<(Self, Observation)> {
         let (id, journal) = (&name.id, journal_of_flow(&setup.dirs, &name.id));
-        let flow = read_flow(&journal)?
-            .ok_or_else(|| missing(format!("there is no flow {id}"), "`agent-loop flow list` shows them"))?;
+        let flow = read_flow(&journal)?.ok_or_else(|| no_such_flow(id))?;
         let mut setup = Setup { dir: flow.cwd.clone(), ..setup.clone() };
         setup.defaults = Some(Layer::from_flags(json!({"timeout": REVIEW_TIMEOUT})));
         let seats = json!({
@@ -89,10 +91,7 @@ impl Local {
         (local.head, local.flow, local.is_empty) = (Head::Snapshot(snapshot), Some(flow), false);
         (local.site.steer_args, local.site.loop_command) = (format!(" --flow {id}"), "agent-loop flow list".into());
         let mut observation = local.observe().await?;
-        let nested = local.repository.nested_repositories().await?;
-        let note =
-            (!nested.is_empty()).then(|| format!("repositories inside this one are not reviewed: {}", list(nested)));
-        observation.history.notes.extend(note);
+        observation.history.notes.extend(local.note_on_nested_repositories().await?);
         Ok((local, observation))
     }
 }

@@ -294,12 +294,15 @@ impl Local {
             let range = (self.medium() == Medium::Code).then_some(Range { head: commit, merge_base });
             return Ok(Observation { range, history, charter });
         }
-        let nested = self.repository.nested_repositories().await?;
-        history.notes.extend(
-            (!nested.is_empty()).then(|| format!("repositories inside this one are not reviewed: {}", list(nested))),
-        );
+        history.notes.extend(self.note_on_nested_repositories().await?);
         let head = self.repository.snapshot(&commit, mirror, self.progress_log.as_deref()).await?;
         Ok(Observation { range: Some(Range { head, merge_base }), history, charter })
+    }
+
+    /// A snapshot leaves them out.
+    pub(super) async fn note_on_nested_repositories(&self) -> Result<Option<String>> {
+        let nested = self.repository.nested_repositories().await?;
+        Ok((!nested.is_empty()).then(|| format!("repositories inside this one are not reviewed: {}", list(nested))))
     }
 
     pub(super) fn medium(&self) -> Medium {

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use charter::Charter;
 pub use conversation::{Connection, Conversation, github_remotes, journal_of};
-pub use flow::{FlowRef, journal_of_flow, keep_settings, read_flow, write_flow};
+pub use flow::{FlowRef, journal_of_flow, keep_settings, no_such_flow, read_flow, write_flow};
 pub use issue::{Assignment, Issue, IssueRef};
 pub use local::{Base, Local, LocalRange, ledger_of};
 pub use pull::{ForkTrust, PullRequest};
