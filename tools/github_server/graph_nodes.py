@@ -1,17 +1,20 @@
-"""GraphQL objects. A method named `some_field` answers the schema's `someField`."""
+"""GraphQL: users, repositories, issues, pull requests and reviews, and the node for each model object."""
 
 from __future__ import annotations
 
-from collections import Counter
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
-from . import checks, pulls, reviews, shapes
+from . import merge_rules, pulls, reviews, shapes, tokens
 from .errors import ApiError, NotModelled
-from .graph_connection import Connection
+from .graph_base import Node
+from .graph_checks import CheckRunNode, RunNode, StatusNode, SuiteNode, WorkflowNode
+from .graph_commits import CommitNode
+from .graph_connection import Timeline
+from .graph_refs import RefNode, RuleNode, RulesetNode
 from .model import (
-    CheckRun,
     Comment,
     Entity,
+    ForcePush,
     Issue,
     Label,
     Labelling,
@@ -20,12 +23,12 @@ from .model import (
     Repo,
     Review,
     ReviewComment,
-    Run,
-    Status,
     Thread,
     User,
     iso,
-)  # fmt: skip
+)
+from .model_ci import CheckRun, Run, Status, Suite, Workflow
+from .rulesets import Rule, Ruleset
 from .web import Call, Json
 
 E = TypeVar("E", bound=Entity)
@@ -40,6 +43,9 @@ def wrap(call: Call, value: Any) -> Any:
         return [wrap(call, item) for item in value]
     if isinstance(value, User) and value.deleted:
         return None
+    if isinstance(value, Entity) and not tokens.may_see(call, value):
+        # Returned, not raised, so that it nulls one item of a list rather than the list.
+        return tokens.forbidden()
     return NODE_TYPES[type(value)](call, value) if isinstance(value, Entity) else value
 
 
@@ -61,15 +67,6 @@ def selected(items: list[I], states: list[str] | None, labels: list[str] | None,
         for item in ordered(items, order_by)
         if (not states or state_of(item) in states) and (not labels or any(it.name in labels for it in item.labels))
     ]
-
-
-class Node(Generic[E]):
-    typename: str
-
-    def __init__(self, call: Call, item: E) -> None:
-        self._call, self._item = call, item
-        self.id, self.database_id, self.full_database_id = item.node_id, item.id, str(item.id)
-        self.created_at, self.updated_at = iso(item.created_at), iso(item.updated_at)
 
 
 class UserNode(Node[User]):
@@ -94,6 +91,16 @@ class LabellingNode(Node[Labelling]):
     def __init__(self, call: Call, event: Labelling) -> None:
         super().__init__(call, event)
         self.label, self.actor = event.label, event.actor
+
+
+class ForcePushNode(Node[ForcePush]):
+    typename = "HeadRefForcePushedEvent"
+
+    def __init__(self, call: Call, event: ForcePush) -> None:
+        super().__init__(call, event)
+        self.pull_request, self.actor = event.pull, event.pull.author
+        self.before_commit = CommitNode(call, event.repo, event.before)
+        self.after_commit = CommitNode(call, event.repo, event.after)
 
 
 class RepoNode(Node[Repo]):
@@ -174,89 +181,6 @@ class RepoNode(Node[Repo]):
         return [repo for repo in self._call.hub.repos.values() if repo.parent is self._item]
 
 
-class RefNode:
-    typename, prefix = "Ref", "refs/heads/"
-
-    def __init__(self, call: Call, repo: Repo, name: str, sha: str) -> None:
-        self._repo, self._sha = repo, sha
-        self.id, self.name, self.target = f"REF_{repo.id}_{name}", name, CommitNode(call, repo, sha)
-        self._call = call
-
-    @classmethod
-    def of(cls, call: Call, repo: Repo, name: str) -> RefNode | None:
-        sha = repo.git.branch(name)
-        return cls(call, repo, name, sha) if sha else None
-
-    def branch_protection_rule(self) -> Json | None:
-        rules = self._repo.protection
-        if self.name != self._repo.default_branch or not any(vars(rules).values()):
-            return None
-        return {
-            "requiresStrictStatusChecks": rules.up_to_date,
-            "requiredStatusCheckContexts": rules.checks,
-            "requiredApprovingReviewCount": rules.approvals,
-            "requiresConversationResolution": rules.resolved_threads,
-        }
-
-    def compare(self, head_ref: str) -> Json:
-        repo, branch = self._call.hub.head_branch(self._repo, head_ref)
-        head = checks.commit_sha(repo, branch)
-        ahead, behind = (len(self._repo.git.log(span)) for span in (f"{self._sha}..{head}", f"{head}..{self._sha}"))
-        status = "DIVERGED" if ahead and behind else "AHEAD" if ahead else "BEHIND" if behind else "IDENTICAL"
-        return {"aheadBy": ahead, "behindBy": behind, "status": status}
-
-
-class CommitNode:
-    typename = "Commit"
-
-    def __init__(self, call: Call, repo: Repo, sha: str) -> None:
-        self._call, self._repo = call, repo
-        self.id, self.oid, self.abbreviated_oid = f"C_{sha}", sha, sha[:7]
-        self.url = f"{call.web}/{repo.full_name}/commit/{sha}"
-
-    def message(self) -> str:
-        return self._repo.git.commit(self.oid).message
-
-    def message_headline(self) -> str:
-        return self.message().partition("\n")[0]
-
-    def message_body(self) -> str:
-        return self.message().partition("\n")[2].strip()
-
-    def committed_date(self) -> str | None:
-        return iso(self._repo.git.commit(self.oid).time)
-
-    authored_date = committed_date
-
-    def author(self) -> Json:
-        commit = self._repo.git.commit(self.oid)
-        user = self._call.hub.users.get(commit.author.lower())
-        return {"name": commit.author, "email": commit.email, "user": None if user and user.bot else user}
-
-    def authors(self) -> list[Json]:
-        return [self.author()]
-
-    def status_check_rollup(self) -> Json | None:
-        runs, statuses = checks.latest_checks(self._repo, self.oid), checks.latest_statuses(self._repo, self.oid)
-        if not runs and not statuses:
-            return None
-
-        def tally(states: list[str]) -> list[Json]:
-            return [{"state": state.upper(), "count": count} for state, count in Counter(states).items()]
-
-        def contexts() -> Connection:
-            return Connection(
-                [*runs, *statuses],
-                check_run_count=len(runs),
-                check_run_counts_by_state=tally([run.conclusion or run.status for run in runs]),
-                status_context_count=len(statuses),
-                status_context_counts_by_state=tally([status.state for status in statuses]),
-            )
-
-        state = checks.combine(set(checks.results(self._repo, self.oid).values()))
-        return {"id": f"SCR_{self.oid}", "state": state.upper(), "commit": self, "contexts": contexts}
-
-
 class PostNode(Node[P]):
     def __init__(self, call: Call, post: P) -> None:
         super().__init__(call, post)
@@ -286,10 +210,15 @@ class ConversationNode(PostNode[I]):
     def comments(self, order_by: Json | None = None) -> list[Comment]:
         return ordered(self._item.comments, order_by)
 
-    def timeline_items(self, item_types: list[str] | None = None) -> list[Labelling]:
-        if item_types != ["LABELED_EVENT"]:
-            raise NotModelled("timelineItems other than LABELED_EVENT")
-        return self._item.labellings
+    def timeline_items(self, item_types: list[str] | None = None) -> Timeline:
+        issue = self._item
+        events: dict[str, list[Entity]] = {
+            "LABELED_EVENT": [*issue.labellings],
+            "HEAD_REF_FORCE_PUSHED_EVENT": [*issue.force_pushes] if isinstance(issue, Pull) else [],
+        }
+        if not item_types or not events.keys() >= set(item_types):
+            raise NotModelled(f"timelineItems other than {' and '.join(events)}")
+        return Timeline(ordered([event for kind in set(item_types) for event in events[kind]], None))
 
 
 class IssueNode(ConversationNode[Issue]):
@@ -344,7 +273,7 @@ class PullNode(ConversationNode[Pull]):
         return "BLOCKED" if state == "draft" else state.upper()
 
     def review_decision(self) -> str | None:
-        return pulls.review_decision(self._item)
+        return merge_rules.review_decision(self._item)
 
     def additions(self) -> int:
         return sum(change.additions for change in pulls.changes(self._item))
@@ -376,16 +305,20 @@ class PullNode(ConversationNode[Pull]):
         return pulls.closing_issues(self._item)
 
     def reviews(self, states: list[str] | None = None, author: str | None = None) -> list[Review]:
-        return [r for r in self._item.reviews if (not states or r.state in states) and author in (None, r.author.login)]
+        return [
+            review
+            for review in reviews.visible(self._item, self._call.actor)
+            if (not states or review.state in states) and author in (None, review.author.login)
+        ]
 
     def latest_reviews(self) -> list[Review]:
-        return list({r.author: r for r in self._item.reviews if r.author is not self._item.author}.values())
+        pull = self._item
+        return list(
+            {r.author: r for r in pull.reviews if r.author is not pull.author and r.state != "PENDING"}.values()
+        )
 
     def latest_opinionated_reviews(self, writers_only: bool = False) -> list[Review]:
-        pull, role = self._item, "write" if writers_only else "none"
-        return list(
-            {r.author: r for r in pull.reviews if r.state != "COMMENTED" and pull.repo.allows(r.author, role)}.values()
-        )
+        return merge_rules.standing_reviews(self._item, writers_only)
 
 
 class ReviewNode(PostNode[Review]):
@@ -393,7 +326,8 @@ class ReviewNode(PostNode[Review]):
 
     def __init__(self, call: Call, review: Review) -> None:
         super().__init__(call, review)
-        self.pull_request, self.state, self.submitted_at = review.pull, review.state, self.created_at
+        self.pull_request, self.state = review.pull, review.state
+        self.submitted_at = self.published_at = None if review.state == "PENDING" else self.created_at
         self.commit = CommitNode(call, review.repo, review.commit)
         self.url = f"{call.web}{review.pull.web_path}#pullrequestreview-{review.id}"
         self.author_can_push_to_repository = review.repo.allows(review.author, "write")
@@ -447,47 +381,6 @@ class ReviewCommentNode(PostNode[ReviewComment]):
         self.url = f"{call.web}{thread.pull.web_path}#discussion_r{comment.id}"
 
 
-class CheckRunNode(Node[CheckRun]):
-    typename = "CheckRun"
-
-    def __init__(self, call: Call, check: CheckRun) -> None:
-        super().__init__(call, check)
-        conclusion = check.conclusion
-        self.name, self.conclusion = check.name, conclusion and conclusion.upper()
-        self.status = check.status.upper()
-        self.started_at, self.completed_at = self.created_at, iso(check.completed_at)
-        self.url = self.permalink = self.details_url = shapes.check_page(call, check)
-        self.title, self.summary, self.text = (check.output.get(name) for name in ("title", "summary", "text"))
-        app = {"name": "GitHub Actions", "slug": "github-actions"} if check.run else None
-        self.check_suite = {"databaseId": (check.run or check.repo).id, "workflowRun": check.run, "app": app}
-        self.annotations: list[Json] = []
-
-    def is_required(self, **_: Any) -> bool:
-        return self._item.name in self._item.repo.protection.checks
-
-
-class StatusNode(Node[Status]):
-    typename = "StatusContext"
-
-    def __init__(self, call: Call, status: Status) -> None:
-        super().__init__(call, status)
-        self.context, self.state, self.creator = status.context, status.state.upper(), status.creator
-        self.description, self.target_url = status.description, status.target_url
-
-    def is_required(self, **_: Any) -> bool:
-        return self._item.context in self._item.repo.protection.checks
-
-
-class RunNode(Node[Run]):
-    typename, run_attempt = "WorkflowRun", 1
-
-    def __init__(self, call: Call, run: Run) -> None:
-        super().__init__(call, run)
-        self.event, self.run_number = run.event, run.number
-        self.url = f"{call.web}/{run.repo.full_name}/actions/runs/{run.id}"
-        self.workflow = {"id": run.workflow.node_id, "databaseId": run.workflow.id, "name": run.workflow.name}
-
-
 NODE_TYPES: dict[type[Entity], type[Node[Any]]] = {
     User: UserNode,
     Label: LabelNode,
@@ -502,4 +395,9 @@ NODE_TYPES: dict[type[Entity], type[Node[Any]]] = {
     CheckRun: CheckRunNode,
     Status: StatusNode,
     Run: RunNode,
+    Suite: SuiteNode,
+    Workflow: WorkflowNode,
+    ForcePush: ForcePushNode,
+    Rule: RuleNode,
+    Ruleset: RulesetNode,
 }

@@ -24,7 +24,7 @@ def submit(
     pull: Pull, actor: User, event: str | None, body: str, drafts: list[Draft], commit: str | None = None
 ) -> Review:
     if event is None:
-        raise NotModelled("pending reviews")
+        raise NotModelled("starting a pending review through the API")
     if event not in STATES:
         raise invalid("PullRequestReview", "event is not included in the list", "event")
     if actor is pull.author and event != "COMMENT":
@@ -44,6 +44,27 @@ def submit(
         thread.comments.append(ReviewComment(pull.repo, actor, draft.body, thread, review))
         pull.threads.append(thread)
     return review
+
+
+def start_pending(pull: Pull, actor: User, body: str) -> Review:
+    if any(review.author is actor and review.state == "PENDING" for review in pull.reviews):
+        raise ApiError(422, "Unprocessable Entity", ["User can only have one pending review per pull request"])
+    pull.reviews.append(review := Review(pull.repo, actor, body, pull, "PENDING", pull.head_sha))
+    return review
+
+
+def dismiss(review: Review, actor: User) -> None:
+    review.repo.require(actor, "write")
+    if review.state not in ("APPROVED", "CHANGES_REQUESTED"):
+        raise ApiError(422, "Validation Failed", [f"Can not dismiss a {review.state.lower()} pull request review"])
+    review.state = "DISMISSED"
+    review.touch()
+    review.pull.touch()
+
+
+def visible(pull: Pull, viewer: User) -> list[Review]:
+    """A pending review shows only to its author."""
+    return [review for review in pull.reviews if review.state != "PENDING" or review.author is viewer]
 
 
 def open_thread(pull: Pull, actor: User, draft: Draft, commit: str | None = None) -> Thread:

@@ -5,7 +5,6 @@ from urllib.parse import quote
 from . import pulls, reviews
 from .git import Commit, FileChange
 from .model import (
-    CheckRun,
     Comment,
     Entity,
     Issue,
@@ -15,10 +14,7 @@ from .model import (
     Repo,
     Review,
     ReviewComment,
-    Run,
-    Status,
     User,
-    Workflow,
     iso,
 )  # fmt: skip
 from .web import Call, Json
@@ -287,7 +283,7 @@ def review(call: Call, item: Review) -> Json:
     return shape | {
         "state": item.state,
         "commit_id": item.commit,
-        "submitted_at": submitted,
+        **({} if item.state == "PENDING" else {"submitted_at": submitted}),
         "html_url": page,
         "pull_request_url": pull_url,
         "_links": links(html=page, pull_request=pull_url),
@@ -316,131 +312,4 @@ def review_comment(call: Call, item: ReviewComment) -> Json:
         "commit_id": thread.pull.head_sha if line else thread.commit,
         "original_commit_id": thread.commit,
         "subject_type": "line",
-    }
-
-
-def check_page(call: Call, item: CheckRun) -> str:
-    where = f"actions/runs/{item.run.id}/job" if item.run else "runs"
-    return f"{call.web}/{item.repo.full_name}/{where}/{item.id}"
-
-
-def _progress(call: Call, item: CheckRun) -> Json:
-    return identity(item) | {
-        "name": item.name,
-        "head_sha": item.sha,
-        "status": item.status,
-        "conclusion": item.conclusion,
-        "started_at": iso(item.created_at),
-        "completed_at": iso(item.completed_at),
-        "html_url": check_page(call, item),
-    }
-
-
-def check_run(call: Call, item: CheckRun) -> Json:
-    url = f"{repo_url(call, item.repo)}/check-runs/{item.id}"
-    output = {name: item.output.get(name) for name in ("title", "summary", "text")}
-    return _progress(call, item) | {
-        "url": url,
-        "details_url": check_page(call, item),
-        "external_id": "",
-        "check_suite": {"id": (item.run or item.repo).id},
-        "output": output | {"annotations_count": 0, "annotations_url": f"{url}/annotations"},
-        "app": _actions_app(call, item.repo) if item.run else None,
-        "pull_requests": [],
-    }
-
-
-def _actions_app(call: Call, repo: Repo) -> Json:
-    page = f"{call.web}/apps/github-actions"
-    return record(repo) | {
-        "id": 15368,
-        "node_id": "A_actions",
-        "slug": "github-actions",
-        "name": "GitHub Actions",
-        "owner": user(call, repo.owner),
-        "description": None,
-        "external_url": page,
-        "html_url": page,
-        "permissions": {},
-        "events": [],
-    }
-
-
-def status(call: Call, item: Status) -> Json:
-    return record(item) | {
-        "url": f"{repo_url(call, item.repo)}/statuses/{item.sha}",
-        "state": item.state,
-        "context": item.context,
-        "description": item.description,
-        "target_url": item.target_url,
-        "avatar_url": None,
-        "creator": user(call, item.creator),
-    }
-
-
-def workflow(call: Call, item: Workflow) -> Json:
-    page = f"{call.web}/{item.repo.full_name}/actions/workflows/{item.file}"
-    return record(item) | {
-        "name": item.name,
-        "path": f".github/workflows/{item.file}",
-        "state": "active",
-        "url": f"{repo_url(call, item.repo)}/actions/workflows/{item.id}",
-        "html_url": page,
-        "badge_url": f"{page}/badge.svg",
-    }
-
-
-def run(call: Call, item: Run) -> Json:
-    base, head = repo_url(call, item.repo), item.repo.git.commit(item.sha)
-    url, person = f"{base}/actions/runs/{item.id}", {"name": head.author, "email": head.email}
-    return record(item) | {
-        "name": item.workflow.name,
-        "display_title": head.message.partition("\n")[0],
-        "path": f".github/workflows/{item.workflow.file}",
-        "workflow_id": item.workflow.id,
-        "check_suite_id": item.id,
-        "run_number": item.number,
-        "run_attempt": 1,
-        "run_started_at": iso(item.created_at),
-        "event": item.event,
-        "status": item.status,
-        "conclusion": item.conclusion,
-        "head_branch": item.branch,
-        "head_sha": item.sha,
-        "actor": user(call, item.actor),
-        "url": url,
-        "html_url": f"{call.web}/{item.repo.full_name}/actions/runs/{item.id}",
-        **{f"{name}_url": f"{url}/{name}" for name in ("jobs", "logs", "artifacts", "cancel", "rerun")},
-        "check_suite_url": f"{base}/check-suites/{item.id}",
-        "workflow_url": f"{base}/actions/workflows/{item.workflow.id}",
-        "pull_requests": [],
-        "repository": repository(call, item.repo),
-        "head_repository": repository(call, item.repo),
-        "head_commit": {
-            "id": head.sha,
-            "tree_id": head.tree,
-            "message": head.message,
-            "timestamp": iso(head.time),
-            "author": person,
-            "committer": person,
-        },
-    }
-
-
-def job(call: Call, item: CheckRun) -> Json:
-    assert item.run
-    base, progress = repo_url(call, item.repo), _progress(call, item)
-    step = {name: progress[name] for name in ("name", "status", "conclusion", "started_at", "completed_at")}
-    return progress | {
-        "url": f"{base}/actions/jobs/{item.id}",
-        "check_run_url": f"{base}/check-runs/{item.id}",
-        "run_id": item.run.id,
-        "run_url": f"{base}/actions/runs/{item.run.id}",
-        "run_attempt": 1,
-        "workflow_name": item.run.workflow.name,
-        "head_branch": item.run.branch,
-        "created_at": iso(item.created_at),
-        "steps": [step | {"number": 1}],
-        "labels": [],
-        **dict.fromkeys(("runner_id", "runner_name", "runner_group_id", "runner_group_name")),
     }
