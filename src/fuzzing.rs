@@ -5,7 +5,7 @@ use std::hint::black_box;
 use crate::engine::{Disposition, ItemId, Policy, Standing};
 use crate::github::{Comment, CommentId};
 use crate::ledger::{self, Flow, Trust, marker, sidecar::Sidecars};
-use crate::seat::reply::{Followup, Reply, ReviewReply};
+use crate::seat::reply::{Asked, Followup, Reply, ReviewReply};
 use crate::text::{Secrets, inert_block, inert_line};
 
 /// Any comment can be read, and any text can be posted without carrying or hiding a marker.
@@ -32,7 +32,7 @@ pub fn sidecars(text: &str) {
 /// No reply crashes a parser, and none closes an item without the word for it.
 pub fn replies(text: &str) {
     let open = [ItemId::numbered(1), ItemId::gate()];
-    if let Ok(reply) = ReviewReply::parse(text, &open, &Secrets::default()) {
+    if let Ok(reply) = ReviewReply::parse(text, Asked::about(&open, &Secrets::default())) {
         let closes = reply.rulings.iter().any(|ruling| ruling.disposition == Disposition::Resolved);
         assert!(
             !closes
@@ -41,7 +41,7 @@ pub fn replies(text: &str) {
         );
         black_box(reply.check_against(text)).ok();
     }
-    if let Ok(reply) = Followup::parse(text, &open, &Secrets::default()) {
+    if let Ok(reply) = Followup::parse(text, Asked::about(&open, &Secrets::default())) {
         assert_eq!(reply.answers.len(), open.len());
         black_box(reply.check_against(text)).ok();
     }
@@ -53,6 +53,7 @@ fn fold(bodies: impl Iterator<Item = String>) {
         url: String::new(),
         author: Some("me".into()),
         edited_by_another: false,
+        created_at: String::new(),
         body,
     };
     let comments: Vec<Comment> = (0..).zip(bodies).map(comment).collect();

@@ -75,6 +75,7 @@ fn item(text: &str) -> Result<ItemId, std::convert::Infallible> {
 pub async fn run(args: Args, global: Global) -> Result<u8> {
     let ruling = Ruling {
         dismiss: args.dismiss,
+        shown: None,
         uphold: args.uphold,
         extend: args.extend,
         skip_damaged: args.skip_damaged,
@@ -91,6 +92,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     let name = if half.is_some() { TargetName::Work(WorkRef { task: None, half }) } else { args.target.name()? };
     let session = Session::open(setup, &name, if args.dry_run { Intent::Read } else { Intent::Write }).await?;
     let (decisions, outcome) = ruling.hand_down(session, args.dry_run).await?;
+    let covered = outcome.what_dismissals_cover(&ruling.dismiss);
     if global.json {
         output::json(&joined(json!(outcome), json!({"decisions": decisions, "dry_run": args.dry_run})));
     } else if args.dry_run {
@@ -98,7 +100,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     } else {
         let next = outcome.next_command.map(|command| format!("Next: {command}\n")).unwrap_or_default();
         let standing = if half.is_some() { String::new() } else { format!(" {}", outcome.message) };
-        output::text(&printable(&format!("Recorded: {}.{standing}\n{next}", list(decisions))));
+        output::text(&printable(&format!("Recorded: {}.{standing}\n{covered}{next}", list(decisions))));
     }
     Ok(0)
 }

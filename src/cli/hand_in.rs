@@ -102,7 +102,7 @@ fn validate(saved: &SavedRequest, text: &str, file: &Path, dry_run: bool) -> Res
             format!("correct {}, and run this again", file.display()),
         )
     };
-    let review = reply::check(saved.kind, text, &saved.open_items, &environment::secrets())
+    let review = reply::check(saved.kind, text, saved.asked(&environment::secrets()))
         .map_err(|flaw| unusable(flaw.to_string()))?;
     let skipped = review.as_ref().map(|it| it.accounts.passed_over(&saved.requirements)).unwrap_or_default();
     if !skipped.is_empty() {

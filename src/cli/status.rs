@@ -66,7 +66,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         session = Session::open(setup.clone(), &name, Intent::Read).await?;
     }
     let running = session.holder();
-    let mut status = session.full_status();
+    let mut status = session.full_status().await?;
     session.follow_handoff(&mut status.outcome).await?;
     if running.is_some() && args.wait.is_some() {
         status.outcome.next_command = Some(CommandLine::typed().to_string());

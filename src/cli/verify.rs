@@ -25,7 +25,7 @@ pub struct Args {
 pub async fn run(args: Args, global: Global) -> Result<u8> {
     let setup =
         args.target.github.setup(args.verdict.settings(), None, &Rc::new(Progress::new(global.quiet, None)?))?;
-    let outcome = Session::open(setup, &args.target.name()?, Intent::Read).await?.verify()?;
+    let outcome = Session::open(setup, &args.target.name()?, Intent::Read).await?.verify().await?;
     super::actions::show(&outcome, false);
     super::actions::set_outputs(&serde_json::json!(outcome));
     Format::Text.print(&outcome, global, report::question);

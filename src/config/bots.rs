@@ -27,6 +27,12 @@ pub struct BotSettings {
     pub clean: Option<String>,
     pub quota: Option<String>,
     pub busy: Option<String>,
+    pub failed: Option<String>,
+    pub summary: Option<String>,
+    pub objection: Option<String>,
+    pub ignore: Option<String>,
+    pub skip_sections: Option<String>,
+    pub remark_sections: Option<String>,
     pub thumbs_up: Option<bool>,
 }
 
@@ -56,6 +62,12 @@ impl BotSettings {
             clean: self.clean.or(base.clean),
             quota: self.quota.or(base.quota),
             busy: self.busy.or(base.busy),
+            failed: self.failed.or(base.failed),
+            summary: self.summary.or(base.summary),
+            objection: self.objection.or(base.objection),
+            ignore: self.ignore.or(base.ignore),
+            skip_sections: self.skip_sections.or(base.skip_sections),
+            remark_sections: self.remark_sections.or(base.remark_sections),
             thumbs_up: self.thumbs_up.or(base.thumbs_up),
         }
     }
@@ -91,6 +103,12 @@ impl BotSettings {
             clean: pattern("clean", &self.clean)?,
             quota: pattern("quota", &self.quota)?,
             busy: pattern("busy", &self.busy)?,
+            failed: pattern("failed", &self.failed)?,
+            summary: pattern("summary", &self.summary)?,
+            objection: pattern("objection", &self.objection)?,
+            ignore: pattern("ignore", &self.ignore)?,
+            skip_sections: pattern("skip_sections", &self.skip_sections)?,
+            remark_sections: pattern("remark_sections", &self.remark_sections)?,
             thumbs_up: self.thumbs_up == Some(true),
         })
     }
@@ -150,6 +168,14 @@ impl SeatSpec {
 
     pub fn of_bot(name: &str) -> Self {
         Self { agent: "bot".into(), choice: super::ModelChoice { model: Some(name.into()), effort: None } }
+    }
+
+    /// The seat of a bot or of the people on GitHub, by its name in the ledger.
+    pub fn of_bot_seat(seat: &SeatName) -> Option<Self> {
+        if *seat == SeatName::people() {
+            return Some(Self::of_bot(Self::PEOPLE));
+        }
+        seat.as_str().strip_prefix("bot:").map(Self::of_bot)
     }
 
     /// The `NAME` of `bot:NAME`.

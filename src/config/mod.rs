@@ -1,5 +1,7 @@
 //! Settings: what they are, and how their sources combine.
 
+#[cfg(test)]
+mod bot_samples;
 mod bots;
 mod checks;
 mod duration;

@@ -22,6 +22,9 @@ pub struct FileDiff {
     pub change: Change,
     /// This file's section of a git patch.
     pub patch: String,
+    /// The ids of its content before and after. `None` where it is absent, a link or a submodule.
+    pub old_blob: Option<String>,
+    pub new_blob: Option<String>,
 }
 
 /// A line of a hunk. `number` is its place in the new file; for a removed line, that of its successor.
@@ -68,13 +71,18 @@ impl FileDiff {
         self.renamed_from.as_deref().unwrap_or(&self.path)
     }
 
+    pub fn blobs(&self) -> impl Iterator<Item = &str> {
+        [&self.old_blob, &self.new_blob].into_iter().flatten().map(String::as_str)
+    }
+
     /// The lines before the first hunk, and the hunks.
     pub fn split_header(&self) -> (&str, &str) {
         self.patch.split_at(self.patch.find("\n@@ ").map_or(self.patch.len(), |end| end + 1))
     }
 
     pub fn is_binary(&self) -> bool {
-        self.split_header().0.lines().any(|line| line.starts_with("Binary files "))
+        // A line of content starts with a sign, so this is git's own.
+        self.patch.contains("\nBinary files ")
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
@@ -125,9 +133,9 @@ impl Diff {
     pub fn sample(files: &[(&str, Change, &str)]) -> Self {
         let file = |&(path, change, hunk): &(&str, Change, &str)| FileDiff {
             path: path.into(),
-            renamed_from: None,
             change,
             patch: format!("diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n{hunk}\n"),
+            ..FileDiff::default()
         };
         Self { files: files.iter().map(file).collect() }
     }

@@ -58,11 +58,13 @@ impl FromStr for Severity {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Anchor {
+    /// There is no quote, or only a part of it is there.
     #[default]
     Unquoted,
     Found,
     /// The quote is code that the change removed.
     Removed,
+    /// No part of the quote is in the commit or the change.
     Unfounded,
 }
 
@@ -156,6 +158,9 @@ pub struct Posting {
     pub key: String,
     /// It blocks whatever its severity.
     pub insists: bool,
+    /// It is a text that we could not read as a pass or as a finding, so a person or the judge must.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unclear: bool,
 }
 
 impl Finding {

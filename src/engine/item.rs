@@ -2,6 +2,8 @@
 //!
 //! Rounds are given here by their position in the ledger, since numbers can repeat.
 
+use std::collections::HashSet;
+
 use super::{
     Answer, Check, CheckResult, Choice, Decision, Disposition, Finding, ItemId, Leniency, Posting, Ruling, SeatName,
     Severity, Stance,
@@ -98,6 +100,36 @@ impl Item {
         &self.reports[shown].finding
     }
 
+    /// The reports, other than [`Item::finding`], that say something which no earlier report says.
+    pub fn further_reports(&self) -> Vec<&Report> {
+        if self.kind != ItemKind::Finding {
+            return Vec::new();
+        }
+        let mut said = HashSet::new();
+        let is_new = |report: &&Report| said.insert(report.finding.text());
+        self.reports.iter().filter(is_new).skip(1).collect()
+    }
+
+    /// Each title that it was reported under, once.
+    pub fn titles(&self) -> Vec<&str> {
+        let further = self.further_reports().into_iter().map(|report| &report.finding);
+        let mut titles: Vec<&str> =
+            std::iter::once(self.finding()).chain(further).map(|it| it.title.as_str()).collect();
+        let mut seen = HashSet::new();
+        titles.retain(|title| seen.insert(*title));
+        titles
+    }
+
+    /// All that its reports say.
+    pub fn text(&self) -> String {
+        let further = |report: &&Report| format!("\n\n{} also reports: {}", report.by, report.finding.text());
+        self.finding().text() + &self.further_reports().iter().map(further).collect::<String>()
+    }
+
+    pub fn is_dismissed(&self) -> bool {
+        matches!(&self.decision, Some((_, Decision { choice: Choice::Dismiss(_), .. })))
+    }
+
     pub fn raised_in(&self) -> usize {
         self.reports[0].round
     }
@@ -125,6 +157,11 @@ impl Item {
         self.postings().next().is_some()
     }
 
+    /// It is a bot's text that nobody has yet taken for a pass or for a finding.
+    pub fn awaits_reading(&self) -> bool {
+        self.decision.is_none() && self.postings().any(|posting| posting.is_unclear)
+    }
+
     /// The name of the CI check that raised it, if one did.
     pub fn ci_check(&self) -> Option<&str> {
         self.checks
@@ -142,11 +179,16 @@ impl Item {
     }
 
     /// What is critical, what the guard found and what a person upheld cannot be left for later.
+    pub fn is_urgent(&self) -> bool {
+        self.kind == ItemKind::Guard || self.severity() == Severity::Critical || self.upheld_by_decision()
+    }
+
     pub(super) fn add_ruling(&mut self, mut ruled: Ruled) {
-        let is_urgent =
-            self.kind == ItemKind::Guard || self.severity() == Severity::Critical || self.upheld_by_decision();
-        if is_urgent && ruled.ruling.disposition == Disposition::Deferred {
+        if self.is_urgent() && ruled.ruling.disposition == Disposition::Deferred {
             ruled.ruling.disposition = Disposition::Upheld;
+        }
+        if ruled.ruling.reopens && self.is_dismissed() {
+            self.decision = None;
         }
         self.rulings.push(ruled);
     }
@@ -157,9 +199,7 @@ impl Item {
 
     /// The status once every round before position `end` is taken into account.
     pub(super) fn status(&self, end: usize, court: &Court<'_>) -> Status {
-        if !(self.kind == ItemKind::Gate && self.id.needs_proof())
-            && matches!(&self.decision, Some((_, Decision { choice: Choice::Dismiss(_), .. })))
-        {
+        if self.is_dismissed() && !(self.kind == ItemKind::Gate && self.id.needs_proof()) {
             return Status::Dismissed;
         }
         let last_check = self.checks.iter().rfind(|(round, _)| *round < end);
@@ -183,7 +223,8 @@ impl Item {
 
     /// An item blocks if any one report of it does.
     fn leniency(&self, end: usize, block_on: Severity) -> Option<Leniency> {
-        if self.kind == ItemKind::Guard || self.upheld_by_decision() {
+        let was_reopened = self.rulings.iter().any(|ruled| ruled.ruling.reopens && ruled.round < end);
+        if self.kind == ItemKind::Guard || self.upheld_by_decision() || was_reopened {
             return None;
         }
         let later = self.reports[1..].iter().filter(|report| report.round < end);
@@ -244,6 +285,13 @@ impl Item {
         let upheld = self.rulings_in(round).filter(|ruled| ruled.ruling.disposition == Disposition::Upheld);
         let raised = self.reviewers_reports().filter(move |report| report.round == round);
         upheld.map(|ruled| &ruled.by).chain(raised.map(|report| &report.by))
+    }
+
+    /// The reviewers who, in this round, upheld it or raised it in a finding that blocks.
+    pub(super) fn blocking_objectors(&self, round: usize, block_on: Severity) -> impl Iterator<Item = &SeatName> {
+        let upheld = self.rulings_in(round).filter(|ruled| ruled.ruling.disposition == Disposition::Upheld);
+        let blocks = move |report: &&Report| report.round == round && report.finding.leniency(block_on).is_none();
+        upheld.map(|ruled| &ruled.by).chain(self.reviewers_reports().filter(blocks).map(|report| &report.by))
     }
 
     /// Whether something in this round says that the problem is still there, as opposed to the item

@@ -5,7 +5,8 @@ use super::{
     Action, Approval, Check, Facts, Item, ItemId, ItemKind, Mode, Response, Sha, Stance, Standing, Status, Stop,
 };
 
-/// Proof that one commit is approved, has passed the gate and CI, and merges without conflict.
+/// Proof that one commit is approved, has passed the gate and CI, merges without conflict, and that no
+/// writer requests changes to it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Clearance(Sha);
 
@@ -21,6 +22,15 @@ pub struct Refusal {
     pub reason: String,
     /// It may have been only that GitHub had not caught up.
     pub may_pass: bool,
+}
+
+/// A writer's latest review, where it requests changes. Only its author, or its dismissal on GitHub, lifts it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ChangeRequest {
+    /// `None` for a deleted account.
+    pub author: Option<String>,
+    pub url: String,
+    pub text: String,
 }
 
 impl Response {
@@ -90,14 +100,16 @@ pub(super) fn awaits_ci(standing: &Standing<'_>, item: &Item) -> bool {
 
 /// Somebody has started the item's failed check again, so its last result is no longer the word on it.
 pub(super) fn is_running_again(standing: &Standing<'_>, facts: &Facts, item: &Item) -> bool {
-    let is_underway = |job: &Job| matches!(job.progress, Progress::Running | Progress::Queued(_));
     board(standing, facts).is_some_and(|(board, rules)| {
-        board.counted(rules).any(|job| item.ci_check() == Some(&job.name) && is_underway(job))
+        board.counted(rules).any(|job| item.ci_check() == Some(&job.name) && job.progress.is_underway())
     })
 }
 
 /// What follows once the reviewers and the gate are content. `approval` is `None` while items await CI.
 pub(super) fn land(standing: &Standing<'_>, facts: &Facts, approval: Option<Approval>) -> Action {
+    if approval.is_some() && !facts.change_requests.is_empty() {
+        return Action::Stop(Stop::ChangesRequested(facts.change_requests.clone()));
+    }
     let open = standing.open_items();
     let awaited: Vec<&str> = open.iter().filter_map(|item| item.ci_check()).collect();
     let unfinished = |names: Vec<String>| Action::Stop(Stop::CiPending(names));

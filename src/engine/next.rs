@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::bots;
 use super::ci::{Board, Job};
-use super::landing::{self, Clearance, Refusal};
+use super::landing::{self, ChangeRequest, Clearance, Refusal};
 use super::{
     Approval, Cause, Check, CheckResult, Entry, FailedTurn, Finding, Item, ItemId, ItemKind, Mode, Policy, Reversal,
     SeatName, Standing, State, Status, Subject,
@@ -34,6 +34,7 @@ pub struct Facts {
     /// `None` where there is none, or the token may not read it.
     pub board: Option<Board>,
     pub bots: Option<bots::Board>,
+    pub change_requests: Vec<ChangeRequest>,
     /// This invocation's attempts to merge the subject.
     pub refusals: Vec<Refusal>,
     pub merged: bool,
@@ -92,6 +93,8 @@ pub enum Stop {
     /// Going on means running a fork's code.
     NeedsTrust,
     Merged,
+    /// All else is approved, and these people are not content.
+    ChangesRequested(Vec<ChangeRequest>),
     /// GitHub would not merge it, for this reason.
     Unmerged(String),
     /// These checks have not ended; with none named, none has appeared.

@@ -122,6 +122,9 @@ pub struct Review {
     pub rulings: Vec<Ruling>,
     /// False if the reviewer said that it did not read everything.
     pub complete: bool,
+    /// The reviewer called its own verdict blocking, whether or not a finding of its blocks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub says_blocking: bool,
     #[serde(default)]
     pub unreviewed_files: Vec<String>,
     /// Lock, generated and binary files that were named rather than inlined.
@@ -139,6 +142,15 @@ pub struct Ruling {
     pub disposition: Disposition,
     #[serde(default)]
     pub note: String,
+    /// It upholds an item that was settled, which blocks again from then on.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reopens: bool,
+}
+
+impl Ruling {
+    pub fn new(item: ItemId, disposition: Disposition, note: String) -> Self {
+        Self { item, disposition, note, reopens: false }
+    }
 }
 
 /// Ordered so that the greater wins when one reviewer rules twice.

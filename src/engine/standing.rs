@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::item::Court;
 use super::landing::awaits_ci;
 use super::{
-    Carried, Check, CheckResult, Choice, FailedTurn, Item, ItemId, ItemKind, Medium, Policy, RequirementId, Response,
-    Review, Round, SeatName, Sha, Stance, State, Status, Subject,
+    Carried, Check, CheckResult, Choice, Decider, Disposition, FailedTurn, Item, ItemId, ItemKind, Medium, Policy,
+    RequirementId, Response, Review, Round, SeatName, Sha, Stance, State, Status, Subject,
 };
 use crate::text::clip;
 
@@ -43,6 +43,20 @@ impl Approval {
     pub fn subject(&self) -> &Subject {
         &self.0
     }
+}
+
+/// A reviewer's review of an earlier head.
+#[derive(Clone, Copy)]
+pub struct LastLook<'a> {
+    pub head: &'a Sha,
+    pub review: &'a Review,
+}
+
+/// A dismissal that set aside what these reviewers said of this very subject.
+pub struct Overruling<'a> {
+    pub item: &'a Item,
+    pub by: &'a Decider,
+    pub reviewers: Vec<&'a SeatName>,
 }
 
 pub struct Standing<'a> {
@@ -89,11 +103,27 @@ impl<'a> Standing<'a> {
         self.round.filter(|round| round.terms.is_some()).map_or(self.subject, |round| &round.subject)
     }
 
-    /// The last head that this reviewer read, if the diff from it is all that is new to them.
-    pub fn last_look(&self, reviewer: &SeatName) -> Option<&'a Sha> {
+    /// This reviewer's last whole review, if it was made with the questions and the model of today's.
+    pub fn last_look(&self, reviewer: &SeatName) -> Option<LastLook<'a>> {
         let last = self.state.earlier_rounds(self.subject).iter().rfind(|round| round.is_reviewed_by(reviewer))?;
-        (!last.void && last.subject.base.is_some() && last.subject.has_scope_of(self.subject))
-            .then_some(&last.subject.head)
+        let review = last.reviews.iter().rfind(|review| self.is_whole_review_by(review, reviewer))?;
+        let holds = !last.void && last.subject.base.is_some() && last.subject.has_scope_of(self.subject);
+        holds.then_some(LastLook { head: &last.subject.head, review })
+    }
+
+    fn is_whole_review_by(&self, review: &Review, reviewer: &SeatName) -> bool {
+        let has_model = self.policy.models.get(reviewer).is_none_or(|model| review.named_model.as_ref() == Some(model));
+        review.complete && review.call.seat == *reviewer && has_model
+    }
+
+    /// What a reviewer of this round may have been told of, and may object to.
+    pub fn items_of_earlier_rounds(&self) -> impl Iterator<Item = &'a Item> + use<'a> {
+        let position = self.position;
+        self.state.items.iter().filter(move |item| match item.kind {
+            ItemKind::Finding => item.raised_in() < position,
+            ItemKind::Guard => true,
+            ItemKind::Gate => false,
+        })
     }
 
     pub fn status(&self, item: &Item) -> Status {
@@ -161,19 +191,15 @@ impl<'a> Standing<'a> {
             reviewer: item.reports()[0].by.clone(),
             round: self.state.rounds.get(item.raised_in()).map_or(1, |round| round.number),
             severity: item.severity(),
-            text: clip(&item.finding().text(), room),
+            text: clip(&item.text(), room),
         };
         items.into_iter().map(carried).collect()
     }
 
     pub fn has_reviewed(&self, reviewer: &SeatName) -> bool {
-        let has_model = |review: &Review| {
-            self.policy.models.get(reviewer).is_none_or(|model| review.named_model.as_ref() == Some(model))
-        };
         // A review that passes over a requirement can send the work back, but never approve it.
         let suffices = |review: &Review| self.unconfirmed_by(review).is_empty() || !self.open_items().is_empty();
-        self.reviews()
-            .any(|review| review.complete && review.call.seat == *reviewer && has_model(review) && suffices(review))
+        self.reviews().any(|review| self.is_whole_review_by(review, reviewer) && suffices(review))
     }
 
     pub fn reviews(&self) -> impl DoubleEndedIterator<Item = &'a Review> + use<'a> {
@@ -205,14 +231,35 @@ impl<'a> Standing<'a> {
         self.policy.reviewers.iter().filter(|reviewer| !self.has_reviewed(reviewer)).collect()
     }
 
-    /// Those who read the subject and stand behind no open item.
+    /// Those who read the subject, stand behind no open item, and were not overruled.
     pub fn approved_reviewers(&self) -> Vec<&'a SeatName> {
         let open = self.open_items();
+        let overruled: Vec<&SeatName> = self.overrulings().into_iter().flat_map(|it| it.reviewers).collect();
         let objects = |reviewer: &SeatName| {
             open.iter().any(|item| item.objectors(self.position).any(|objector| objector == reviewer))
                 || open.iter().any(|item| !item.is_pressed(self.position) && self.awaited(item).contains(&reviewer))
         };
-        self.completed_reviewers().into_iter().filter(|reviewer| !objects(reviewer)).collect()
+        self.completed_reviewers().into_iter().filter(|it| !objects(it) && !overruled.contains(it)).collect()
+    }
+
+    pub fn overrulings(&self) -> Vec<Overruling<'a>> {
+        let overruling = |item: &'a Item| {
+            let (_, decision) = item.decision.as_ref().filter(|_| self.status(item) == Status::Dismissed)?;
+            let mut reviewers: Vec<&SeatName> = item.blocking_objectors(self.position, self.policy.block_on).collect();
+            reviewers.sort();
+            reviewers.dedup();
+            (!reviewers.is_empty()).then_some(Overruling { item, by: &decision.by, reviewers })
+        };
+        self.state.items.iter().filter_map(overruling).collect()
+    }
+
+    /// This round's reviews that call themselves blocking, and yet name nothing that blocks.
+    pub fn unsupported_objections(&self) -> Vec<&'a Review> {
+        let names_a_blocker = |review: &Review| {
+            review.rulings.iter().any(|ruling| ruling.disposition == Disposition::Upheld)
+                || review.raised.findings.iter().any(|finding| finding.leniency(self.policy.block_on).is_none())
+        };
+        self.reviews().filter(|review| review.says_blocking && !names_a_blocker(review)).collect()
     }
 
     /// The reviewers whose silence keeps this item open.

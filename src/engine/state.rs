@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::item::{Report, Ruled};
+use super::judge::duplicate;
 use super::{
     Call, Carried, Cause, Check, CheckResult, Choice, Decision, Entry, FailedTurn, Finding, Fix, Item, ItemId,
     ItemKind, Question, Raised, Record, RecordId, Response, Review, SeatName, Severity, Sha, Subject, Terms, Usage,
@@ -328,6 +329,8 @@ impl State {
             let finding = Finding { id: self.free_id(&declared.id), ..declared.clone() };
             let report = Report { by: by.clone(), round, finding: finding.clone() };
             let original = raised.same_as.get(&declared.id).and_then(|id| self.position_of(id));
+            // The writer may not have known of the dismissal.
+            let original = original.filter(|position| duplicate::may_join(&self.items[*position], &finding));
             match original {
                 Some(position) => {
                     result.same_as.insert(finding.id.clone(), self.items[position].id.clone());

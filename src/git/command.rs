@@ -131,6 +131,18 @@ impl Call {
         self
     }
 
+    /// Without the attributes that the user or the machine has for every repository.
+    pub fn without_own_attributes(self) -> Self {
+        self.config(&[("core.attributesFile".into(), "/dev/null".into())]).env("GIT_ATTR_NOSYSTEM", "1")
+    }
+
+    /// Runs with this text on its stdin, and returns its output.
+    pub async fn bytes_for(self, input: &str) -> Result<Vec<u8>> {
+        let file = tempfile::NamedTempFile::new()?;
+        std::fs::write(file.path(), input)?;
+        self.stdin(file.path()).bytes().await
+    }
+
     pub fn stdin(mut self, file: &Path) -> Self {
         self.launch.stdin = Some(file.to_owned());
         self

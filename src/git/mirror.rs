@@ -16,7 +16,7 @@ use crate::error::failure;
 use crate::process::TooMuchOutput;
 use crate::store::{self, Lock};
 
-const DIFF_LIMIT: usize = 64 << 20;
+pub(super) const DIFF_LIMIT: usize = 64 << 20;
 const FILE_LIMIT: usize = 8 << 20;
 /// Commits of the coder that have not reached their branch.
 const KEPT: &str = "refs/kept/";
@@ -243,9 +243,10 @@ impl Mirror {
             to.as_str(),
         ]);
         let plain =
-            [("core.quotePath", "false"), ("core.attributesFile", "/dev/null"), ("diff.suppressBlankEmpty", "false")];
-        match call.config(&plain.map(|(key, value)| (key.into(), value.into()))).limit(DIFF_LIMIT).bytes().await {
-            Ok(output) => Ok(patch::parse(&output)),
+            [("core.quotePath", "false"), ("core.bigFileThreshold", "512m"), ("diff.suppressBlankEmpty", "false")];
+        let call = call.config(&plain.map(|(key, value)| (key.into(), value.into()))).without_own_attributes();
+        match call.limit(DIFF_LIMIT).bytes().await {
+            Ok(output) => self.with_text_revealed(patch::parse(&output)).await,
             Err(error) if error.is::<TooMuchOutput>() => Err(failure(
                 format!("the diff from {} to {} is over {} MB", from.short(), to.short(), DIFF_LIMIT >> 20),
                 "check the base, or review the change in smaller ranges",
@@ -279,6 +280,30 @@ impl Mirror {
 
     pub async fn paths(&self, commit: &Sha) -> Result<Vec<String>> {
         self.git.read(["ls-tree", "-r", "-z", "--name-only", commit.as_str()]).fields().await
+    }
+
+    /// The files that have any of these pieces of code, whatever their whitespace and quotation marks.
+    pub async fn files_with(&self, commit: &Sha, pieces: &[String]) -> Result<Vec<String>> {
+        let loosely = |piece: &String| {
+            let characters = piece.chars().filter(|c| !c.is_whitespace() && !c.is_control()).take(200);
+            let atoms = characters.map(|c| match c {
+                '"' | '\'' => "[\"']".to_owned(),
+                c if r"\.[()*+?{|^$".contains(c) => format!("\\{c}"),
+                c => c.to_string(),
+            });
+            format!("-e{}", atoms.collect::<Vec<_>>().join("[[:space:]]*"))
+        };
+        let grep = self.git.read(["grep", "-z", "-l", "-a", "-E", "--no-color"]).args(pieces.iter().map(loosely));
+        let output = grep.args([commit.as_str(), "--"]).output().await?;
+        // It exits with 1 where nothing matches.
+        anyhow::ensure!(
+            matches!(output.exit.code(), Some(0 | 1)),
+            "git grep {}: {}",
+            output.exit,
+            output.stderr.trim()
+        );
+        let listed = String::from_utf8_lossy(&output.stdout);
+        Ok(listed.split_terminator('\0').filter_map(|entry| Some(entry.split_once(':')?.1.to_owned())).collect())
     }
 
     /// The names at the top of the commit's tree.

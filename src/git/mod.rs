@@ -1,6 +1,8 @@
 //! git, behind three types: the user's [`Repository`], our bare [`Mirror`] of it, and the
 //! [`Checkout`]s in which agents and gates work.
 
+mod attributes;
+mod blobs;
 mod checkout;
 mod command;
 mod commit;
@@ -12,6 +14,7 @@ mod mirror;
 mod patch;
 mod remote;
 mod repository;
+mod reveal;
 
 pub use checkout::{Checkout, Leftovers, Pool, Slot};
 pub use command::{is_commit_id, version};

@@ -13,9 +13,12 @@ pub(super) fn parse(output: &[u8]) -> Diff {
     let mut files = Vec::new();
     while let (Some(summary), Some(first_path)) = (fields.next(), fields.next()) {
         let status = summary.rsplit(' ').next().unwrap_or_default();
+        let (old_blob, new_blob) = blobs(summary);
         let second_path = if status.starts_with('R') { fields.next() } else { None };
         files.push(FileDiff {
             path: second_path.unwrap_or(first_path).to_owned(),
+            old_blob,
+            new_blob,
             renamed_from: second_path.map(|_| first_path.to_owned()),
             change: match status {
                 "A" => Change::Added,
@@ -31,6 +34,14 @@ pub(super) fn parse(output: &[u8]) -> Diff {
         });
     }
     Diff { files }
+}
+
+/// From `:OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS`, the id of each side that is a regular file.
+fn blobs(summary: &str) -> (Option<String>, Option<String>) {
+    let words: Vec<&str> = summary.trim_start_matches(':').split(' ').collect();
+    let [old_mode, new_mode, old_id, new_id, _] = words[..] else { return (None, None) };
+    let blob = |mode: &str, id: &str| mode.starts_with("100").then(|| id.to_owned());
+    (blob(old_mode, old_id), blob(new_mode, new_id))
 }
 
 /// A line of content always starts with a sign, so it is never mistaken for a header.

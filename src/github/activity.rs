@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::thread::{login, next_cursor, nodes, text};
 use super::{ApiError, Client, CommentId, Thread};
 use crate::engine::Sha;
-use crate::engine::bots::{self, Activity, Post};
+use crate::engine::bots::{self, Activity, Post, ReviewState};
 
 const ACTIVITY: &str = "
 query Activity(
@@ -16,7 +16,6 @@ query Activity(
   repository(owner: $owner, name: $name) {
     pullRequest(number: $number) {
       createdAt headRefOid ...thumbs
-      commits(last: 1) { nodes { commit { committedDate } } }
       reviewThreads(first: 100, after: $reviewThreadsAfter) @include(if: $reviewThreads) {
         pageInfo { hasNextPage endCursor }
         nodes { id path line originalLine isResolved isOutdated resolvedBy { login } comments(first: 20) { ...replies } }
@@ -67,10 +66,9 @@ impl Client {
             }
             activity.head = Sha::new(text(&page["headRefOid"]));
             activity.opened = time(&page["createdAt"]).unwrap_or_default();
-            activity.committed = time(&page["commits"]["nodes"][0]["commit"]["committedDate"]);
             activity.thumbs_up.extend(nodes(&page["comments"]).chain([page]).flat_map(thumbs_up));
             activity.comments.extend(nodes(&page["comments"]).filter_map(post));
-            activity.reviews.extend(nodes(&page["reviews"]).filter(|it| it["state"] != "PENDING").filter_map(post));
+            activity.reviews.extend(nodes(&page["reviews"]).filter_map(review));
             for node in nodes(&page["reviewThreads"]) {
                 activity.threads.extend(self.whole_thread(node).await?);
             }
@@ -124,9 +122,21 @@ fn post(node: &Value) -> Option<Post> {
         created: time(&node["createdAt"]).unwrap_or_default(),
         edited: time(&node["lastEditedAt"]),
         commit: node["commit"]["oid"].as_str().map(Sha::new),
-        approves: node["state"] == "APPROVED",
+        state: None,
         mark: None,
     })
+}
+
+/// `None` for one that is not yet submitted.
+fn review(node: &Value) -> Option<Post> {
+    let state = match node["state"].as_str() {
+        Some("PENDING") => return None,
+        Some("APPROVED") => ReviewState::Approved,
+        Some("CHANGES_REQUESTED") => ReviewState::ChangesRequested,
+        Some("DISMISSED") => ReviewState::Dismissed,
+        _ => ReviewState::Commented,
+    };
+    Some(Post { state: Some(state), ..post(node)? })
 }
 
 fn thumbs_up(node: &Value) -> impl Iterator<Item = (String, Timestamp)> {

@@ -10,13 +10,14 @@ mod labelled;
 mod merging;
 mod names;
 mod reviews;
+mod rules;
 mod thread;
 
-pub use checks::{Checks, WorkflowRun};
 pub use client::{ApiError, Client};
 pub use host::Access;
 pub use issues::{Listed, NewPull};
 pub use labelled::Labelled;
 pub use names::{Reference, RepoName};
 pub use reviews::{InlineComment, ReviewThread};
+pub use rules::Required;
 pub use thread::{Comment, CommentId, Pull, Thread};

@@ -5,13 +5,16 @@ use http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::checks::{self, Checks};
-use super::{ApiError, Client, RepoName};
-use crate::engine::Sha;
+use super::{ApiError, Client, RepoName, checks};
+use crate::engine::ci::Reported;
+use crate::engine::{ChangeRequest, Sha};
 
 /// What else bears on the thread comes with its first page, so that reading costs one request.
 const QUERY: &str = "
-query($owner: String!, $name: String!, $number: Int!, $after: String, $first: Boolean!, $checks: Boolean!, $checksAfter: String) {
+query(
+  $owner: String!, $name: String!, $number: Int!, $after: String, $first: Boolean!, $checks: Boolean!,
+  $checksAfter: String, $suitesAfter: String
+) {
   viewer { login }
   repository(owner: $owner, name: $name) {
     id nameWithOwner url viewerPermission defaultBranchRef { name }
@@ -29,6 +32,9 @@ query($owner: String!, $name: String!, $number: Int!, $after: String, $first: Bo
         labels(first: 100) @include(if: $first) { nodes { name } }
         commits(last: 1) @include(if: $checks) { nodes { commit { ...rollup } } }
         reviews(last: 100) @include(if: $first) { nodes { ...post fullDatabaseId url } }
+        latestOpinionatedReviews(first: 100, writersOnly: true) @include(if: $first) {
+          nodes { state body url author { __typename login } }
+        }
         closingIssuesReferences(first: 3) @include(if: $first) {
           nodes { ...issue repository { id } comments(first: 100) { ...page } }
         }
@@ -88,10 +94,12 @@ pub struct Thread {
     pub comments: Vec<Comment>,
     /// A pull request's last 100 reviews.
     pub reviews: Vec<Comment>,
+    /// `reviewDecision` would not tell: it is null where no approval is required.
+    pub change_requests: Vec<ChangeRequest>,
     /// Only for a pull request.
     pub labels: Vec<String>,
     /// Those of what the API takes for its head, if they came whole.
-    pub checks: Option<Checks>,
+    pub checks: Option<Reported>,
     /// The issues that a pull request closes. Those of another repository come without comments.
     pub closes: Vec<Thread>,
     /// The open pull requests from this repository's own branches that close an issue.
@@ -158,8 +166,9 @@ impl Thread {
             number,
             pull: pull.map_err(|error| ApiError::Uncertain(format!("its reply lacks something: {error}")))?,
             labels: nodes(&thread["labels"]).map(|label| text(&label["name"])).collect(),
-            checks: Checks::whole(&thread["commits"]["nodes"][0]["commit"]),
+            checks: checks::whole(&thread["commits"]["nodes"][0]["commit"]),
             reviews: nodes(&thread["reviews"]).filter_map(comment).collect(),
+            change_requests: nodes(&thread["latestOpinionatedReviews"]).filter_map(change_request).collect(),
             closed_by: nodes(&thread["closedByPullRequestsReferences"]).filter(is_ours).filter_map(number_of).collect(),
             ..repository.sibling(thread)
         })
@@ -304,6 +313,14 @@ pub(super) fn login(actor: &Value) -> Option<String> {
         format!("{}[bot]", login.trim_end_matches("[bot]"))
     } else {
         login.to_owned()
+    })
+}
+
+fn change_request(review: &Value) -> Option<ChangeRequest> {
+    (review["state"] == "CHANGES_REQUESTED").then(|| ChangeRequest {
+        author: login(&review["author"]),
+        url: text(&review["url"]),
+        text: text(&review["body"]),
     })
 }
 

@@ -207,7 +207,7 @@ fn draft(record: &Record, prior: Value, standing: &Standing<'_>, room: Room) -> 
         Entry::Guard(raised) => layout::guard(raised, room),
         Entry::Check(result) => layout::check(result, &record.subject.head, room),
         Entry::FailedTurn(turn) => layout::failed_turn(turn, record.round, room),
-        Entry::Decision(decision) => layout::decision(decision, room),
+        Entry::Decision(decision) => layout::decision(decision, standing, room),
     };
     let absent = call.zip(record.terms.as_ref()).and_then(|(call, terms)| terms.stand_ins.get(&call.seat));
     let page = absent.into_iter().fold(page, layout::Page::standing_in_for);

@@ -86,6 +86,7 @@ fn review(meta: &Meta) -> Review {
                 WireStatus::Blocking | WireStatus::SamePr | WireStatus::SamePlan => Disposition::Upheld,
             },
             note: wire.note.clone().unwrap_or_default(),
+            reopens: false,
         })
         .collect();
     let names_a_blocker = findings.iter().any(|it| it.severity > Severity::Low)

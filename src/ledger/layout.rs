@@ -9,7 +9,7 @@ use crate::engine::{
     Account, Call, Check, CheckResult, Concern, Decision, FailedTurn, Finding, Fix, Item, Medium, Origin, Question,
     Raised, RequirementId, Response, Review, SeatName, Severity, Sha, Stance, Standing, Status,
 };
-use crate::text::{clip, count, inert_block, inert_document, inert_line, list, tail};
+use crate::text::{clip, inert_block, inert_document, inert_line, list, paths_in_short, tail};
 
 /// How much of each text, and how many entries of each list, a comment may show.
 #[derive(Debug, Clone, Copy)]
@@ -140,8 +140,7 @@ pub(super) fn review(view: &ReviewView<'_>, standing: &Standing<'_>, room: Room)
         .map(|ruling| format!("{} {}. {}", ruling.item, ruling.disposition, room.line(&ruling.note)));
     let files = |label: &str, files: &[String]| match files.len() {
         0 => String::new(),
-        1..=10 => format!("{label}: {}.", list(files.iter().map(|file| room.code(file)))),
-        many => format!("{label}: {}.", count(many, "file")),
+        _ => format!("{label}: {}.", list(paths_in_short(files).iter().take(room.entries).map(|file| room.code(file)))),
     };
     let only_passes_over = !standing.unconfirmed_by(review).is_empty() && standing.open_items().is_empty();
     let verdict = match (review.complete && !only_passes_over, view.approved) {
@@ -155,6 +154,7 @@ pub(super) fn review(view: &ReviewView<'_>, standing: &Standing<'_>, room: Room)
         room.block(&review.summary, ""),
         files("Not reviewed", &review.unreviewed_files),
         files("Excluded from review", &review.excluded_files),
+        files("Named, not shown", &review.named_files),
         findings(blocking, WireStatus::Blocking),
         findings(same_change, WireStatus::of_blocker(Severity::Medium, medium)),
         // The other tool allows that heading only in an approval.
@@ -275,10 +275,12 @@ pub(super) fn failed_turn(turn: &FailedTurn, round: u32, room: Room) -> Page {
     )])
 }
 
-pub(super) fn decision(decision: &Decision, room: Room) -> Page {
+pub(super) fn decision(decision: &Decision, standing: &Standing<'_>, room: Room) -> Page {
     let headline =
         format!("**Decision:** {} {}.", room.line(&decision.by.to_string()), room.line(&decision.choice.to_string()));
-    Page::by_the_tool([headline, room.block(&decision.reason, "")])
+    let item = decision.choice.item().and_then(|id| standing.state.item(id));
+    let findings = item.into_iter().flat_map(Item::titles).map(|title| room.line(title));
+    Page::by_the_tool([headline, room.block(&decision.reason, ""), room.section("It covers", findings)])
 }
 
 /// The body of an inline review comment. Its marker lets a later run find the thread.
@@ -291,7 +293,11 @@ pub fn inline_comment(item: &Item) -> String {
         item.severity(),
         room.line(&list(item.raisers()))
     );
-    Page::by_the_tool([headline, room.block(&finding.detail, "")])
+    let further = item.further_reports().into_iter().take(5).map(|report| {
+        let headline = format!("**{}** ({})", room.line(&report.finding.title), room.line(report.by.as_str()));
+        format!("{headline}\n\n{}", room.block(&report.finding.detail, ""))
+    });
+    Page::by_the_tool([headline, room.block(&finding.detail, "")].into_iter().chain(further))
         .around(&marker::write(marker::ITEM, item.id.as_str()))
 }
 

@@ -38,10 +38,8 @@ fn story(item: &Item, room: usize) -> String {
     });
     lines.extend(finding.quote.iter().map(|quote| format!("The code in question: {}", clip(quote, room / 8))));
     let mut say = |who: String, what: &str| lines.push(format!("{who} {}", clip(what, room / 8)).trim_end().to_owned());
-    if item.kind == ItemKind::Finding {
-        for report in item.reports().iter().skip(1).rev().take(2) {
-            say(format!("{} also reported it:", report.by), &report.finding.text());
-        }
+    for report in item.further_reports() {
+        say(format!("{} also reported: {}.", report.by, report.finding.title), &report.finding.detail);
     }
     let answer = item.answers.last();
     let last_ruled = item.rulings.last().map(|ruled| ruled.round);
@@ -85,7 +83,7 @@ pub fn settled(standing: &Standing<'_>) -> String {
             }
         };
         let place = item.finding().file.as_ref().map(|file| format!("{file}: ")).unwrap_or_default();
-        Some(clip(&one_line(&format!("{} {place}{} ({status})", item.id, item.finding().title)), 400))
+        Some(clip(&one_line(&format!("{} {place}{} ({status})", item.id, item.titles().join("; "))), 400))
     };
     // This round's findings are left out, so that reviewers stay independent of each other.
     let earlier =

@@ -8,9 +8,10 @@ use super::schema::{one_of, text};
 use crate::engine::Finding;
 
 pub fn opinion(finding: &Finding, hunk: &str) -> Result<String> {
+    let is_unclear = finding.posting.as_ref().is_some_and(|posting| posting.is_unclear);
     render(
         "judge.md",
-        &json!({"place": finding.location(), "severity": finding.severity, "text": finding.text(), "hunk": hunk}),
+        &json!({"place": finding.location(), "severity": finding.severity, "text": finding.text(), "hunk": hunk, "is_unclear": is_unclear}),
     )
 }
 

@@ -1,7 +1,7 @@
 //! What to say when a pull request's checks stand in the way, and the ways past them.
 
-use super::{Commands, Outcome, StopReason};
-use crate::engine::ci::{Board, Job, MANAGED_STATUS, Rules, Verdict};
+use super::{CiView, Commands, Outcome, StopReason};
+use crate::engine::ci::{Board, Job, JobKind, MANAGED_STATUS, Rules, Verdict};
 use crate::engine::{FailedTurn, Standing};
 use crate::text::{clip, list, one_line};
 
@@ -10,8 +10,14 @@ type Words = (StopReason, String, String);
 
 const MOST_NAMED: usize = 10;
 
+pub const TOKEN_FOR_CHECKS: &str = "give the token read access to checks, statuses and actions. A fine-grained token \
+    cannot have it in a private repository: use `gh auth login`, a classic token with the repo scope, or an app's token";
+
 fn runs(jobs: &[Job]) -> String {
-    let line = |job: &Job| format!("\n{} {}", one_line(&job.name), job.url).trim_end().to_owned();
+    let line = |job: &Job| {
+        let why = if job.kind == JobKind::Workflow { format!(" ({})", job.summary) } else { String::new() };
+        format!("\n{}{why} {}", one_line(&job.name), job.url).trim_end().to_owned()
+    };
     jobs.iter().take(MOST_NAMED).map(line).collect()
 }
 
@@ -42,7 +48,11 @@ fn way_past(names: &[String], standing: &Standing<'_>, commands: &Commands) -> S
     let item = open.iter().find(|item| names.iter().any(|name| item.ci_check() == Some(name)));
     let dismissal =
         item.map(|item| format!("\nTo close only its item: {} --dismiss {} --reason TEXT", commands.decide, item.id));
-    format!("\nIf a check does not apply, leave it out: {}{}", ignoring(&names), dismissal.unwrap_or_default())
+    format!(
+        "\nIf a check does not apply, leave it out with `ignored_checks` in the settings, or: {}{}",
+        ignoring(&names),
+        dismissal.unwrap_or_default()
+    )
 }
 
 pub(super) fn pending(names: &[String], standing: &Standing<'_>, commands: &Commands) -> Words {
@@ -58,7 +68,7 @@ pub(super) fn pending(names: &[String], standing: &Standing<'_>, commands: &Comm
 
 pub(super) fn not_run(names: &[String], standing: &Standing<'_>, commands: &Commands) -> Words {
     let message = format!(
-        "The reviewers are content, but CI has not run on {}. Skipped, or seen only on the base or an earlier head: {}.{}",
+        "The reviewers are content, but CI has not run on {}. Skipped, or expected from the base or an earlier head and not there: {}.{}",
         standing.subject_name(),
         named(names),
         way_past(names, standing, commands)
@@ -68,7 +78,7 @@ pub(super) fn not_run(names: &[String], standing: &Standing<'_>, commands: &Comm
 
 pub(super) fn stalled(jobs: &[Job], standing: &Standing<'_>, commands: &Commands) -> Words {
     let message = format!(
-        "CI has stalled on {}, which is no fault of the code. Rerun this on GitHub, then go on:{}{}",
+        "CI has stalled on {}, which is no fault of the code. Rerun or approve this on GitHub, then go on:{}{}",
         standing.subject_name(),
         runs(jobs),
         way_past(&names_of(jobs), standing, commands)
@@ -112,7 +122,7 @@ pub(super) fn unfixed(turn: &FailedTurn, standing: &Standing<'_>, commands: &Com
 }
 
 impl Outcome {
-    /// An approval stands whatever the checks say, but a head on which one fails is not ready to merge.
+    /// An approval stands whatever the checks say, but a head on which one fails or has stalled is not ready to merge.
     pub fn heed(&mut self, board: &Board, rules: &Rules, standing: &Standing<'_>, commands: &Commands) {
         // Without a merge command, the pull request is closed or is not ready anyway.
         if self.merge_command.is_none() {
@@ -123,10 +133,22 @@ impl Outcome {
             self.next_command = Some(commands.fix.clone());
         }
         if !failing.is_empty() {
-            (self.ready_to_merge, self.merge_command) = (false, None);
-            self.message += &format!(" It is not ready to merge, since CI fails: {}.", named(&names_of(failing)));
+            self.withhold_merge(&format!("CI fails: {}.", named(&names_of(failing))));
         } else if let Verdict::Stalled(jobs) = board.judge(rules, &[]) {
-            self.notes.push(format!("CI has stalled, and was not waited for: {}", named(&names_of(&jobs))));
+            self.withhold_merge(&format!("CI has stalled:{}", runs(&jobs)));
         }
+    }
+
+    pub fn heed_unreadable_checks(&mut self) {
+        self.ci = Some(CiView { state: "unreadable", checks: Vec::new(), passed: 0 });
+        if self.merge_command.is_some() {
+            self.withhold_merge(&format!("the checks cannot be read. To have them read, {TOKEN_FOR_CHECKS}."));
+        }
+    }
+
+    fn withhold_merge(&mut self, reason: &str) {
+        self.ready_to_merge = false;
+        self.merge_command = None;
+        self.message += &format!(" It is not ready to merge, since {reason}");
     }
 }

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ci;
+use super::{approval, ci};
 use crate::engine::bots::Halt;
-use crate::engine::{Approval, Cause, Choice, ItemId, Medium, SeatName, Sha, Standing, Stop};
+use crate::engine::{Cause, Choice, ItemId, Medium, SeatName, Sha, Standing, Stop};
 use crate::error::{Failure, FailureKind};
 use crate::text::{clip, count, list, one_line};
 
@@ -41,6 +41,7 @@ pub enum StopReason {
     Confirmation,
     Clarification,
     Host,
+    ChangesRequested,
     Unavailable,
     CiPending,
     CiStalled,
@@ -59,7 +60,12 @@ impl StopReason {
             | Self::NotConverging
             | Self::GateFailed
             | Self::Budget => 4,
-            Self::Dispute | Self::Reversal | Self::Confirmation | Self::Clarification | Self::Host => 5,
+            Self::Dispute
+            | Self::Reversal
+            | Self::Confirmation
+            | Self::Clarification
+            | Self::Host
+            | Self::ChangesRequested => 5,
             Self::Unavailable | Self::CiPending | Self::CiStalled | Self::Locked => 6,
             Self::Interrupted => 130,
         }
@@ -154,26 +160,19 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
     let extend = format!("{decide} --extend {}", standing.extension_needed());
     let uphold = |item: Option<&ItemId>| item.map_or_else(|| again.clone(), |item| format!("{decide} --uphold {item}"));
     let or_dismiss = "\nUphold an item to have it fixed, or dismiss it with --dismiss ITEM --reason TEXT.";
-    let approved = |approval: &Approval| {
-        let gate = if standing.policy.test_command.is_some() { ", and the tests pass" } else { "" };
-        // People whose threads are closed have not thereby reviewed anything.
-        let reviewers: Vec<_> = standing.policy.reviewers.iter().filter(|it| **it != SeatName::people()).collect();
-        if reviewers.is_empty() {
-            return format!("No thread is open on {}{gate}. Nobody was asked to review it.", approval.subject());
-        }
-        format!("{} approved {}{}{gate}.", list(reviewers), if is_plan { "plan " } else { "" }, approval.subject())
-    };
     let (reason, mut message, next_command) = match stop {
         Stop::Approved(approval) => {
             return Explanation {
                 reason: Some(StopReason::Approved),
-                message: approved(approval),
+                message: approval::approved(approval, standing),
                 next_command: onward.clone(),
             };
         }
         Stop::Unconfirmed(approval) => {
-            let message =
-                format!("{} It is for you to confirm it, or to send it back with --revise NOTE.", approved(approval));
+            let message = format!(
+                "{} It is for you to confirm it, or to send it back with --revise NOTE.",
+                approval::approved(approval, standing)
+            );
             (StopReason::Confirmation, message, confirm.clone())
         }
         Stop::Done => {
@@ -203,8 +202,11 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
             }
         }
         Stop::Merged => {
-            let message = format!("Merged {head}, which {} approved.", list(&standing.policy.reviewers));
+            let message = approval::merged(standing);
             return Explanation { reason: Some(StopReason::Merged), message, next_command: None };
+        }
+        Stop::ChangesRequested(requests) => {
+            (StopReason::ChangesRequested, approval::changes_requested(requests, standing), again.clone())
         }
         Stop::Unmerged(reason) => {
             (StopReason::Confirmation, format!("{head} is approved, and is not merged: {reason}."), again.clone())
@@ -333,9 +335,20 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
         Stop::Bots(Halt::Rejected) => {
             (StopReason::GateFailed, "The fix fails the tests, so it was not pushed.".into(), again.clone())
         }
-        Stop::Bots(Halt::ForPeople(items)) => {
-            (StopReason::Confirmation, format!("Only a person can settle {}.", clip(&list(items), 300)), again.clone())
-        }
+        Stop::Bots(Halt::ForPeople(items)) => match open_items.iter().find(|item| item.awaits_reading()) {
+            Some(item) => {
+                let message = format!(
+                    "{} wrote a review that is neither a pass nor a finding. Read {}, then dismiss it to accept the review, or uphold it to have the coder answer it.",
+                    list(item.raisers()),
+                    item.id
+                );
+                (StopReason::Confirmation, message, format!("{decide} --dismiss {} --reason TEXT", item.id))
+            }
+            None => {
+                let message = format!("Only a person can settle {}.", clip(&list(items), 300));
+                (StopReason::Confirmation, message, again.clone())
+            }
+        },
         Stop::NeedsTrust => {
             let reason = if open_items.is_empty() { StopReason::Confirmation } else { StopReason::ReviewOnly };
             let message = format!(

@@ -47,11 +47,12 @@ fn bullet(item: &ItemView) -> String {
         inert_line(item.item_id.as_str()),
         inert_line(&item.reviewer)
     );
-    [Some(&item.detail), item.reason.as_ref()]
-        .into_iter()
-        .flatten()
+    let further = item.further.iter().map(|it| format!("Also from {} ({}): {}", it.reviewer, it.severity, it.text));
+    std::iter::once(item.detail.clone())
+        .chain(further)
+        .chain(item.reason.clone())
         .filter(|text| !text.is_empty())
-        .fold(headline, |all, text| format!("{all}\n\n{}", inert_block(text, "  ")))
+        .fold(headline, |all, text| format!("{all}\n\n{}", inert_block(&text, "  ")))
 }
 
 /// The open items and the follow-ups, each with whether it blocks.

@@ -1,5 +1,6 @@
 //! Turns events and results into text for people and for programs.
 
+mod approval;
 mod ci;
 pub mod discussion;
 mod ending;
@@ -14,6 +15,7 @@ mod text;
 pub mod threads;
 mod views;
 
+pub use ci::TOKEN_FOR_CHECKS;
 pub use ending::{Commands, Ending, StopReason};
 pub use findings::{annotations, markdown, sarif};
 pub use flow::flow;

@@ -9,10 +9,11 @@ use serde::Serialize;
 use super::ending::Explanation;
 use super::threads::ThreadsView;
 use super::views::{
-    CheckView, CiView, DamageView, FailureView, FileView, FollowUpsView, ItemView, RoundView, UsageReport,
+    CheckView, CiView, DamageView, FailureView, FileView, FollowUpsView, ItemView, OverrulingView, RoundView,
+    UsageReport,
 };
-use super::{Commands, Ending, StopReason};
-use crate::engine::{FailedTurn, Medium, Review, RoundState, SeatName, Sha, Standing, Status, Stop};
+use super::{Commands, Ending, StopReason, approval};
+use crate::engine::{FailedTurn, ItemId, Medium, Review, RoundState, SeatName, Sha, Standing, Status, Stop};
 use crate::error::FailureKind;
 use crate::text::{head, list};
 
@@ -32,6 +33,9 @@ pub struct Outcome {
     pub dismissed_items: Vec<ItemView>,
     pub completed_reviewers: Vec<SeatName>,
     pub approved_reviewers: Vec<SeatName>,
+    pub overruled: Vec<OverrulingView>,
+    /// The writers whose latest review on GitHub requests changes.
+    pub changes_requested_by: Vec<String>,
     pub unavailable_reviewers: Vec<SeatName>,
     /// The seats that wait for the host's answer.
     pub pending_reviewers: Vec<SeatName>,
@@ -119,7 +123,7 @@ impl Outcome {
                 .filter(|state| is_confirmed || *state != RoundState::Approved)
                 .unwrap_or(RoundState::Incomplete),
             stop_reason: explanation.reason,
-            message: explanation.message,
+            message: approval::with_unsupported_objections(explanation.message, standing),
             ready_to_merge: is_confirmed && !is_plan && !awaits_ci && standing.approval().is_some(),
             round_number: state.last_round_number(),
             head_sha: standing.subject.head.clone(),
@@ -130,6 +134,8 @@ impl Outcome {
             dismissed_items: items(|status| status == Status::Dismissed),
             completed_reviewers: owned(standing.completed_reviewers()),
             approved_reviewers: owned(standing.approved_reviewers()),
+            overruled: standing.overrulings().into_iter().map(OverrulingView::from).collect(),
+            changes_requested_by: Vec::new(),
             unavailable_reviewers: missing
                 .iter()
                 .filter(has_tried)
@@ -201,6 +207,19 @@ impl Outcome {
                 self.unavailable_reviewers.extend(self.missing_reviewers.iter().find(|it| *it == seat).cloned());
             }
         }
+    }
+
+    /// A line for each finding of those of these items that group several.
+    pub fn what_dismissals_cover(&self, items: &[ItemId]) -> String {
+        let is_named = |item: &&ItemView| item.findings.iter().any(|finding| items.contains(&finding.finding_id));
+        let grouping = self.dismissed_items.iter().filter(is_named).filter(|item| !item.further.is_empty());
+        let mut lines = String::new();
+        for item in grouping {
+            for finding in &item.findings {
+                lines += &format!("{} covers: {} ({})\n", item.item_id, finding.title, finding.reviewer);
+            }
+        }
+        lines
     }
 
     pub fn await_host(&mut self, dir: &Path, command: String) {

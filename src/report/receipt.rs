@@ -39,7 +39,9 @@ pub fn receipt(outcome: &Outcome, ending: Option<&Ending>) -> String {
         .take(MOST_LISTED)
         .map(|item| {
             let url = item.url.as_ref().map(|url| format!(" {url}")).unwrap_or_default();
-            format!("\n- {} ({}, {}){url}", inert_line(&clip(&item.title, 160)), item.item_id, item.severity)
+            let retitled = item.further.iter().filter(|finding| finding.title != item.title);
+            let further: String = retitled.map(|it| format!("\n  - {}", inert_line(&clip(&it.title, 160)))).collect();
+            format!("\n- {} ({}, {}){url}{further}", inert_line(&clip(&item.title, 160)), item.item_id, item.severity)
         })
         .collect();
     format!("### agent-loop: {status}\n{rows}{}{items}", if items.is_empty() { "" } else { "\n\nStill open:\n" })

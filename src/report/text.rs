@@ -1,14 +1,12 @@
 //! The result, for a person at a terminal.
 
-use std::collections::BTreeSet;
-
 use anstyle::Style;
 
 use super::style::{self, BAD, BOLD, DIM, GOOD, WARN, WIDTH, paint};
-use super::views::{FailureView, ItemView, ReviewView, UsageView};
+use super::views::{FailureView, FindingView, ItemView, ReviewView, UsageView};
 use super::{Outcome, StopReason};
 use crate::engine::{RoundState, Stance};
-use crate::text::{clip, count, list, one_line, printable};
+use crate::text::{clip, count, list, one_line, paths_in_short, printable};
 
 const INDENT: &str = "           ";
 const DETAIL_LINES: usize = 16;
@@ -19,9 +17,9 @@ pub fn summary(outcome: &Outcome) -> String {
     if outcome.threads.as_ref().is_some_and(|threads| threads.is_all) {
         return super::threads::summary(outcome);
     }
-    let brief = |item: &ItemView| [vec![headline(item)], remarks(item)].concat();
+    let brief = |item: &ItemView| [headlines(item), remarks(item)].concat();
     paragraphs(vec![
-        section("Fixed", &outcome.resolved_items, |item| vec![headline(item)]),
+        section("Fixed", &outcome.resolved_items, headlines),
         section("Dismissed", &outcome.dismissed_items, brief),
         section("Follow-ups, not blocking", &outcome.follow_ups, brief),
         open_items(outcome),
@@ -53,7 +51,27 @@ pub(super) fn paragraphs(sections: Vec<Vec<String>>) -> String {
 }
 
 fn open_items(outcome: &Outcome) -> Vec<String> {
-    section("Open", &outcome.blocking_items, |item| [vec![headline(item)], detail(item), remarks(item)].concat())
+    let in_full = |item: &ItemView| {
+        let mut lines = vec![headline(item)];
+        lines.extend(detail(item, &item.detail));
+        for finding in &item.further {
+            lines.extend(further_headline(finding));
+            lines.extend(detail(item, &finding.detail));
+        }
+        lines.extend(remarks(item));
+        lines
+    };
+    section("Open", &outcome.blocking_items, in_full)
+}
+
+/// A line for the item, and one for each other title that it was reported under.
+fn headlines(item: &ItemView) -> Vec<String> {
+    let retitled = item.further.iter().filter(|finding| finding.title != item.title);
+    std::iter::once(headline(item)).chain(retitled.flat_map(further_headline)).collect()
+}
+
+fn further_headline(finding: &FindingView) -> Vec<String> {
+    wrapped(PLAIN, &format!("Also from {} ({}): {}", finding.reviewer, finding.severity, one_line(&finding.title)))
 }
 
 fn verdict_line(outcome: &Outcome) -> String {
@@ -89,8 +107,8 @@ fn headline(item: &ItemView) -> String {
     )
 }
 
-fn detail(item: &ItemView) -> Vec<String> {
-    let mut lines = wrapped(PLAIN, &item.detail);
+fn detail(item: &ItemView, text: &str) -> Vec<String> {
+    let mut lines = wrapped(PLAIN, text);
     let hidden = lines.len().saturating_sub(DETAIL_LINES);
     if hidden > 0 {
         // A test run explains itself at the end, and a reviewer at the start.
@@ -136,22 +154,19 @@ pub(super) fn facts(outcome: &Outcome) -> Vec<String> {
     let changed =
         outcome.changed_files.iter().flatten().map(|file| format!("{}  +{} -{}", file.path, file.added, file.removed));
     rows.extend(changed.enumerate().map(|(place, line)| (if place == 0 { "Changed" } else { "" }, line)));
-    let files = |files: &BTreeSet<String>| match files.len() {
-        0..=12 => list(files),
-        all => format!("{}, and {} more", list(files.iter().take(10)), all - 10),
-    };
     for (label, set) in [
         ("Unreviewed", &outcome.unreviewed_files),
         ("Excluded", &outcome.excluded_files),
         ("Named only", &outcome.named_files),
     ] {
-        rows.extend((!set.is_empty()).then(|| (label, files(set))));
+        rows.extend((!set.is_empty()).then(|| (label, list(paths_in_short(set)))));
     }
     rows.extend(outcome.failures.iter().map(|failure| ("Failed", failure_line(failure))));
     if let Some(tests) = &outcome.tests {
         rows.push(("Tests", format!("{}: {}", tests.summary, tests.command)));
     }
     rows.extend(outcome.ci.iter().filter(|ci| ci.state != "none").map(|ci| match ci.checks.is_empty() {
+        true if ci.state == "unreadable" => ("CI", "unreadable with this token".into()),
         true => ("CI", format!("{} passed", count(ci.passed, "check"))),
         false => ("CI", format!("{}: {}", ci.state.replace('_', " "), clip(&list(&ci.checks), 300))),
     }));
@@ -175,7 +190,7 @@ pub(super) fn facts(outcome: &Outcome) -> Vec<String> {
 }
 
 fn failure_line(failure: &FailureView) -> String {
-    format!("{}, {}: {}", failure.agent, failure.cause, clip(&one_line(&failure.message), 300))
+    format!("{}, {}: {}", failure.agent, failure.cause, clip(&one_line(&failure.message), 600))
 }
 
 fn usage(usage: &UsageView) -> String {

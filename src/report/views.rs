@@ -5,7 +5,8 @@ use crate::engine::ci::{Board, Job, Progress, Verdict};
 use crate::engine::diff::{FileDiff, LineKind};
 use crate::engine::{
     Anchor, Call, Cause, Check, CheckPart, CheckResult, CheckStatus, Concern, Disposition, FailedTurn, Item, ItemId,
-    ItemKind, Medium, Review, Round, RoundState, SeatName, Severity, Sha, Stance, Standing, Status, Usage,
+    ItemKind, Medium, Overruling, Report, Review, Round, RoundState, SeatName, Severity, Sha, Stance, Standing, Status,
+    Usage,
 };
 use crate::text::list;
 use serde::Serialize;
@@ -41,6 +42,55 @@ pub struct ItemView {
     /// Its latest thread, if a bot raised it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// Every finding that it groups, in the order in which they were reported.
+    pub findings: Vec<FindingView>,
+    /// Those that say something which `title` and `detail` do not.
+    #[serde(skip)]
+    pub further: Vec<FindingView>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct FindingView {
+    pub finding_id: ItemId,
+    pub reviewer: SeatName,
+    pub severity: Severity,
+    pub title: String,
+    #[serde(skip)]
+    pub detail: String,
+    pub text: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub quote: Option<String>,
+}
+
+impl From<&Report> for FindingView {
+    fn from(Report { by, finding, .. }: &Report) -> Self {
+        Self {
+            finding_id: finding.id.clone(),
+            reviewer: by.clone(),
+            severity: finding.severity,
+            title: finding.title.clone(),
+            detail: finding.detail.clone(),
+            text: finding.text(),
+            file: finding.file.clone(),
+            line: finding.line,
+            quote: finding.quote.clone(),
+        }
+    }
+}
+
+/// A dismissal of what these reviewers said of the head.
+#[derive(Debug, Clone, Serialize)]
+pub struct OverrulingView {
+    pub item_id: ItemId,
+    pub by: String,
+    pub reviewers: Vec<SeatName>,
+}
+
+impl From<Overruling<'_>> for OverrulingView {
+    fn from(Overruling { item, by, reviewers }: Overruling<'_>) -> Self {
+        Self { item_id: item.id.clone(), by: by.to_string(), reviewers: reviewers.into_iter().cloned().collect() }
+    }
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -185,6 +235,8 @@ pub struct ReviewView {
     pub raised: Vec<ItemId>,
     pub resolved: Vec<ItemId>,
     pub upheld: Vec<ItemId>,
+    /// The reviewer called its verdict blocking, whatever `state` its findings come to.
+    pub says_blocking: bool,
 }
 
 impl ItemView {
@@ -203,7 +255,7 @@ impl ItemView {
             severity: item.severity(),
             title: finding.title.clone(),
             detail: finding.detail.clone(),
-            text: finding.text(),
+            text: item.text(),
             file: finding.file.clone(),
             line: finding.line,
             location: finding.location(),
@@ -212,6 +264,11 @@ impl ItemView {
             origin: (item.kind == ItemKind::Finding && standing.policy.medium == Medium::Code)
                 .then(|| finding.origin.to_string()),
             url: item.postings().last().map(|posting| posting.url.clone()),
+            findings: match item.kind {
+                ItemKind::Gate => item.reports().last().map(FindingView::from).into_iter().collect(),
+                ItemKind::Finding | ItemKind::Guard => item.reports().iter().map(FindingView::from).collect(),
+            },
+            further: item.further_reports().into_iter().map(FindingView::from).collect(),
             concern: finding.concern,
             unfounded: item.reports().iter().all(|report| report.finding.anchor == Anchor::Unfounded),
             reason: match (status, &item.decision) {
@@ -347,6 +404,7 @@ impl ReviewView {
                 .collect(),
             resolved: ruled(false),
             upheld: ruled(true),
+            says_blocking: review.says_blocking,
         }
     }
 }

@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::Desk;
 use super::dialect::{self, Ending, Job, Transcript};
-use super::reply::{REPLY_LIMIT, holds_reply};
+use super::reply::{REPLY_LIMIT, ends_with_reply};
 use crate::engine::{Cause, Event, Fault, Role, Seating, Usage};
 use crate::process::scope::Scope;
 use crate::process::{CappedLog, Child, Launch, Lines, Stream, Tail};
@@ -21,6 +21,8 @@ const LONGEST_SHOWN: usize = 16 << 10;
 const LINGER: Duration = Duration::from_millis(500);
 /// Longer where the exit status still has something to say.
 const LINGER_FOR_STATUS: Duration = Duration::from_secs(5);
+/// How long a seat with no events must be silent after a reply for that reply to be its last word.
+const SILENCE_AFTER_REPLY: Duration = Duration::from_secs(10);
 
 pub(super) struct Attempt {
     pub outcome: Result<String, Fault>,
@@ -49,11 +51,22 @@ pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
             fault = desk.recall.given() => break Some(Some(fault)),
         }
         last_output = Instant::now();
-        ended_at = ended_at.or(output.transcript.ending.map(|_| last_output));
+        ended_at = match output.transcript.ending {
+            Some(_) if dialect::streams_events(job.seat) => ended_at.or(Some(last_output)),
+            Some(_) => Some(last_output),
+            None => None,
+        };
         if output.transcript.text.len() > REPLY_LIMIT || output.transcript.ending == Some(Ending::Rejected) {
             break Some(None);
         }
     };
+    if !dialect::streams_events(job.seat) && cut_short == Some(None) && ended_at.is_some() {
+        let seconds = SILENCE_AFTER_REPLY.as_secs();
+        note(format!(
+            "{} printed a reply and did not exit; it is ended after {seconds} s of silence",
+            job.request.label
+        ));
+    }
     let report = match cut_short {
         None => child.wait().await,
         // It has had its time to leave; codex would sit out a grace period sending analytics.
@@ -196,12 +209,13 @@ impl<'a> Output<'a> {
                 // A coder may print its answer and go on working.
                 let may_be_whole = self.job.request.role != Role::Coder
                     && bytes.len() < 32 << 10
-                    && memchr::memchr(b'}', bytes).is_some()
+                    && (self.transcript.ending.is_some() || memchr::memchr(b'}', bytes).is_some())
                     && self.plain.len() < 256 << 10;
+                let is_whole =
+                    may_be_whole && ends_with_reply(&String::from_utf8_lossy(&self.plain), self.job.request.kind);
+                self.transcript.ending = is_whole.then_some(Ending::Answered);
                 if self.plain.len() > REPLY_LIMIT {
                     self.transcript.text = String::from_utf8_lossy(&self.plain).into_owned();
-                } else if may_be_whole && holds_reply(&String::from_utf8_lossy(&self.plain), self.job.request.kind) {
-                    self.transcript.ending = Some(Ending::Answered);
                 }
             }
         }
@@ -220,9 +234,14 @@ impl<'a> Output<'a> {
     /// When to stop waiting, and whether that would be a failure.
     fn deadline(&self, started: Instant, last_output: Instant, ended_at: Option<Instant>) -> (Instant, Option<Fault>) {
         let has_events = dialect::streams_events(self.job.seat);
-        if let Some(ended_at) = ended_at {
-            let is_settled = has_events && self.transcript.ending == Some(Ending::Answered);
-            return (ended_at + if is_settled { LINGER } else { LINGER_FOR_STATUS }, None);
+        match ended_at {
+            Some(ended_at) if has_events && self.transcript.ending == Some(Ending::Answered) => {
+                return (ended_at + LINGER, None);
+            }
+            Some(ended_at) if has_events => return (ended_at + LINGER_FOR_STATUS, None),
+            // A seat that is still printing when its time is up has not answered.
+            Some(ended_at) if ended_at < started + self.job.timeout => return (ended_at + SILENCE_AFTER_REPLY, None),
+            _ => {}
         }
         // A tool call may be a long test run, and a seat without events is silent by nature.
         let patience = self.desk.settings.inactivity_timeout.as_limit();

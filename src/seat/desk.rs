@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::attempt::attempt;
 use super::dialect::{FIRST_WITH_EVENTS, Job};
-use super::reply::{Flaw, Reply};
+use super::reply::{Asked, Flaw, Reply};
 use super::{Agent, Allowance, Seat, endpoint, host, pane, probe};
 use crate::config::Settings;
 use crate::engine::{Call, Cause, Event, Fault, ItemId, RequirementId, Role, Sha, Usage};
@@ -29,6 +29,8 @@ pub struct Request {
     pub role: Role,
     pub round: u32,
     pub open_items: Vec<ItemId>,
+    /// The other items that a reviewer may object to.
+    pub other_items: Vec<ItemId>,
     pub files: Vec<String>,
     pub requirements: Vec<RequirementId>,
     pub prompt: String,
@@ -50,12 +52,22 @@ impl Request {
             role,
             round,
             open_items,
+            other_items: Vec::new(),
             files,
             requirements,
             prompt,
             head,
             may_search: false,
             attachments,
+        }
+    }
+
+    fn asked<'a>(&'a self, secrets: &'a Secrets) -> Asked<'a> {
+        Asked {
+            open_items: &self.open_items,
+            other_items: &self.other_items,
+            requirements: &self.requirements,
+            secrets,
         }
     }
 
@@ -97,6 +109,8 @@ pub struct SavedRequest {
     pub key: String,
     pub kind: ReplyKind,
     pub open_items: Vec<ItemId>,
+    #[serde(default)]
+    pub other_items: Vec<ItemId>,
     pub call: Call,
     #[serde(default)]
     pub role: Option<Role>,
@@ -114,8 +128,28 @@ impl SavedRequest {
     pub const REPLY_FILE: &str = "raw.md";
 
     pub(super) fn new(journal: &Journal, request: &Request, call: Call) -> Self {
-        let Request { key, kind, open_items, role, round, head, requirements, .. } = request.clone();
-        Self { run: journal.dir().into(), key, kind, open_items, call, role: Some(role), round, head, requirements }
+        let Request { key, kind, open_items, other_items, role, round, head, requirements, .. } = request.clone();
+        Self {
+            run: journal.dir().into(),
+            key,
+            kind,
+            open_items,
+            other_items,
+            call,
+            role: Some(role),
+            round,
+            head,
+            requirements,
+        }
+    }
+
+    pub fn asked<'a>(&'a self, secrets: &'a Secrets) -> Asked<'a> {
+        Asked {
+            open_items: &self.open_items,
+            other_items: &self.other_items,
+            requirements: &self.requirements,
+            secrets,
+        }
     }
 
     pub fn journal(&self) -> Journal {
@@ -189,7 +223,7 @@ impl Desk {
                 }
             },
         };
-        let reading = match R::parse(&saved.text, &request.open_items, &self.secrets) {
+        let reading = match R::parse(&saved.text, request.asked(&self.secrets)) {
             Err(Flaw::Misshapen(problem)) if !self.repairer.as_ref().unwrap_or(seat).is_host() => {
                 self.repair::<R>(seat, request, &mut saved, &problem).await?
             }
@@ -238,7 +272,7 @@ impl Desk {
             saved.repaired = Some(outcome.unwrap_or_default());
             self.journal.save_turn(&request.key, saved)?;
         }
-        Ok(match R::parse(saved.repaired.as_deref().unwrap_or_default(), &request.open_items, &self.secrets) {
+        Ok(match R::parse(saved.repaired.as_deref().unwrap_or_default(), request.asked(&self.secrets)) {
             Ok(reply) => reply
                 .check_against(&saved.text)
                 .map(|()| reply)

@@ -1,11 +1,13 @@
 //! Pure helpers for text that comes from outside: agents, users and repositories.
 
 mod inert;
+mod paths;
 mod secrets;
 
 use sha2::{Digest, Sha256};
 
 pub use inert::{inert_block, inert_document, inert_line, inert_message, printable};
+pub use paths::paths_in_short;
 pub use secrets::Secrets;
 
 /// A regular expression compiled on first use.

@@ -4,7 +4,6 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 
 use super::Session;
-use super::scope::Patterns;
 use crate::engine::Sha;
 use crate::engine::plan::Plan;
 use crate::gate::detect::{Kind, detect};
@@ -93,24 +92,4 @@ pub(super) fn renewed(session: &Session, context: Context) -> Context {
             .reduce(|a, b| a + "\n\n" + &b),
         ..context
     }
-}
-
-/// From the base, so that a change cannot mark its own files.
-pub(super) async fn generated_patterns(session: &Session) -> Result<Patterns> {
-    let site = session.site();
-    let attributes = decode_file(&site.mirror.file(&site.base_tip, ".gitattributes").await?.unwrap_or_default());
-    let pattern_of = |line: &str| {
-        let mut words = line.split_whitespace();
-        let pattern = words.next().filter(|pattern| !pattern.starts_with('#'))?.to_owned();
-        let is_valid = Patterns::new(std::slice::from_ref(&pattern)).is_ok();
-        (is_valid && words.any(|word| word == "linguist-generated" || word == "linguist-generated=true"))
-            .then_some(pattern)
-    };
-    Patterns::new(
-        &attributes
-            .lines()
-            .filter(|line| line.contains("linguist-generated"))
-            .filter_map(pattern_of)
-            .collect::<Vec<_>>(),
-    )
 }

@@ -4,16 +4,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+use super::expected_ci::Expected;
 use super::target::Conversation;
 use super::workshop::{Done, Stage};
 use super::{Run, Session};
 use crate::config::Settings;
-use crate::engine::ci::{Board, Job, Progress, Rules, Verdict};
+use crate::engine::ci::{Board, Job, LeftOut, Progress, Reported, Rules, Verdict};
 use crate::engine::{Action, Check, CheckResult, Entry, Event, Policy, RecordId, Sha, next};
 use crate::error::failure;
-use crate::github::{ApiError, Checks};
+use crate::github::ApiError;
 use crate::process::environment::variable;
-use crate::report::{CiView, Outcome};
+use crate::report::{CiView, Outcome, TOKEN_FOR_CHECKS};
 use crate::text::{clip, list, pattern, printable, tail};
 
 const LOG_BYTES: usize = 6_000;
@@ -25,55 +26,49 @@ pub(super) struct Watch {
     seen: Instant,
     waiting: Option<Instant>,
     expected: Option<Expected>,
+    /// The token may not read its checks.
+    is_refused: bool,
 }
 
-/// What a wait looks out for. It is read once for each head.
-#[derive(Clone, Default)]
-struct Expected {
-    required: Vec<String>,
-    usual: Vec<String>,
-}
-
-/// One job of each name, without those that would wait for this very run.
-fn jobs_of(checks: Checks, settings: &Settings) -> Vec<Job> {
-    let own_run = variable("GITHUB_RUN_ID").and_then(|id| id.parse::<u64>().ok());
-    let mut jobs: Vec<Job> = Vec::new();
-    for (job, run) in &checks.jobs {
-        let is_superseded = |run: &crate::github::WorkflowRun| {
-            let has_say = |other: &Job| other.name == job.name && other.progress != Progress::Skipped;
-            let mut others = checks.jobs.iter().filter(|(other, _)| has_say(other)).filter_map(|(_, run)| run.as_ref());
-            others.any(|other| other.kind == run.kind && other.id > run.id)
-        };
-        let is_ours = job.name.starts_with("agent-loop") || run.as_ref().is_some_and(|run| Some(run.id) == own_run);
-        if is_ours || settings.ignored_checks.contains(&job.name) || run.as_ref().is_some_and(is_superseded) {
-            continue;
-        }
-        match jobs.iter_mut().find(|known| known.name == job.name) {
-            Some(known) if known.progress < job.progress => *known = job.clone(),
-            Some(_) => {}
-            None => jobs.push(job.clone()),
-        }
-    }
-    jobs
+fn left_out(settings: &Settings) -> LeftOut<'_> {
+    LeftOut { names: &settings.ignored_checks, own_run: variable("GITHUB_RUN_ID").and_then(|id| id.parse().ok()) }
 }
 
 impl Session {
-    /// By the checks that came with the thread, which cost no request.
-    pub(super) fn heed_known_checks(&self, outcome: &mut Outcome, policy: &Policy) {
-        let checks = self.target.conversation().and_then(|it| it.thread.checks.clone());
-        if let Some(checks) = checks.filter(|checks| checks.commit == *self.head()) {
-            let board = Board { jobs: jobs_of(checks, self.settings()), ..Board::default() };
-            let rules = Rules { queued_grace: self.settings().ci_queued_grace.0, ..Rules::default() };
-            outcome.heed(&board, &rules, &self.standing(policy), &self.commands());
+    /// For a command that does not drive a run. The checks nearly always came with the thread.
+    pub(super) async fn heed_checks(&self, outcome: &mut Outcome, policy: &Policy) -> Result<()> {
+        let Some(Conversation { client, thread, .. }) = self.target.conversation() else { return Ok(()) };
+        if outcome.merge_command.is_none() {
+            return Ok(());
         }
+        let reported = match thread.checks.clone().filter(|checks| checks.commit == *self.head()) {
+            Some(known) => Ok(known),
+            None => client.checks(thread, self.head()).await.map(|(reported, _)| reported),
+        };
+        match reported {
+            Ok(reported) => {
+                let board = Board { jobs: reported.counted(&left_out(self.settings())), ..Board::default() };
+                let rules = Rules { queued_grace: self.settings().ci_queued_grace.0, ..Rules::default() };
+                outcome.heed(&board, &rules, &self.standing(policy), &self.commands());
+            }
+            Err(ApiError::Refused { .. }) => outcome.heed_unreadable_checks(),
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
     }
 }
 
 impl Run {
     pub(super) fn report_ci(&self, outcome: &mut Outcome) {
-        let Some((board, rules)) = self.facts.board.as_ref().zip(self.policy.ci.as_ref()) else { return };
-        outcome.ci = Some(CiView::new(board, &board.judge(rules, &[])));
-        outcome.heed(board, rules, &self.session.standing(&self.policy), &self.commands());
+        let Some(rules) = &self.policy.ci else { return };
+        match &self.facts.board {
+            Some(board) => {
+                outcome.ci = Some(CiView::new(board, &board.judge(rules, &[])));
+                outcome.heed(board, rules, &self.session.standing(&self.policy), &self.commands());
+            }
+            None if self.watch.as_ref().is_some_and(|watch| watch.is_refused) => outcome.heed_unreadable_checks(),
+            None => {}
+        }
     }
 
     /// The facts that only a pull request has.
@@ -85,12 +80,18 @@ impl Run {
         self.session.require_ci_not_held(rules)?;
         let (site, subject) = (self.session.site(), &self.session.subject);
         self.facts.merged |= thread.pull.as_ref().is_some_and(|pull| pull.merged);
+        self.facts.change_requests = self.session.change_requests(&self.policy);
         let is_behind = subject.base.as_ref() != Some(&site.base_tip) && !self.facts.merged;
         self.facts.conflicts =
             Some(if is_behind { site.mirror.conflicts(&subject.head, &site.base_tip).await? } else { Vec::new() });
         if self.watch.as_ref().is_none_or(|watch| watch.head != subject.head) {
-            self.watch =
-                Some(Watch { head: subject.head.clone(), seen: Instant::now(), waiting: None, expected: None });
+            self.watch = Some(Watch {
+                head: subject.head.clone(),
+                seen: Instant::now(),
+                waiting: None,
+                expected: None,
+                is_refused: false,
+            });
         }
         let (known, waits) = (thread.checks.clone().filter(|checks| checks.commit == subject.head), rules.waits);
         if thread.viewer == ACTIONS && self.policy.mode.fixes() {
@@ -101,9 +102,10 @@ impl Run {
             Err(error) if matches!(error.downcast_ref(), Some(ApiError::Refused { .. })) => {
                 let message = format!("the checks cannot be read: {error}");
                 if waits {
-                    return Err(failure(message, "give the token read access to checks, statuses and actions"));
+                    return Err(failure(message, TOKEN_FOR_CHECKS));
                 }
                 self.session.note(message);
+                self.watch.iter_mut().for_each(|watch| watch.is_refused = true);
                 None
             }
             Err(error) => return Err(error),
@@ -112,37 +114,36 @@ impl Run {
     }
 
     /// What costs a request more is read only where it can change the verdict.
-    async fn read_board(&mut self, known: Option<Checks>) -> Result<Board> {
+    async fn read_board(&mut self, known: Option<Reported>) -> Result<Board> {
         let (Conversation { client, thread, .. }, site) = (self.session.conversation()?, self.session.site());
         let (watch, rules) = self.watch.as_mut().zip(self.policy.ci.as_ref()).context("there is no pull request")?;
-        let checks = match known {
-            Some(checks) => checks,
+        let reported = match known {
+            Some(reported) => reported,
             None => client.checks(thread, &watch.head).await?.0,
         };
-        let jobs = jobs_of(checks, &site.settings);
+        let left_out = left_out(&site.settings);
+        let jobs = reported.counted(&left_out);
         let is_bare = jobs.is_empty() && rules.waits;
         let begins_to_watch = rules.waits && watch.expected.is_none();
-        let jobs_on = async |commit| anyhow::Ok(jobs_of(client.checks(thread, commit).await?.0, &site.settings));
+        // An ignored check still shows that its workflow leaves checks, and so is not missed by its own name.
+        let none_ignored = LeftOut { names: &[], ..left_out };
+        let jobs_on = async |commit| anyhow::Ok(client.checks(thread, commit).await?.0.counted(&none_ignored));
         let needs_base = begins_to_watch || jobs.iter().any(|job| job.progress == Progress::Failed);
         let base_jobs = if needs_base { jobs_on(&site.base_tip).await? } else { Vec::new() };
         if begins_to_watch {
+            let mut earlier_jobs = base_jobs.clone();
             let mut heads = self.session.state.rounds.iter().rev().map(|round| &round.subject.head);
-            let earlier_jobs = match heads.find(|head| **head != watch.head) {
-                Some(previous) => jobs_on(previous).await?,
-                None => Vec::new(),
-            };
-            let is_awaited = |name: &String| !name.starts_with("agent-loop") && !rules.ignored.contains(name);
-            watch.expected = Some(Expected {
-                required: client.required_checks(thread).await?.into_iter().filter(is_awaited).collect(),
-                usual: base_jobs.iter().chain(&earlier_jobs).map(|job| job.name.clone()).collect(),
-            });
+            if let Some(previous) = heads.find(|head| **head != watch.head) {
+                earlier_jobs.extend(jobs_on(previous).await?);
+            }
+            watch.expected = Some(self.session.expected_checks(&earlier_jobs).await?);
         }
-        let Expected { required, usual } = watch.expected.clone().unwrap_or_default();
+        let expected = watch.expected.clone().unwrap_or_default();
         Ok(Board {
             head: watch.head.clone(),
             jobs,
-            required,
-            usual,
+            required: expected.required(&reported, &left_out),
+            usual: expected.usual(&reported, &left_out),
             base_jobs,
             is_muted: is_bare
                 && thread.viewer == ACTIONS

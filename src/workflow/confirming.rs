@@ -46,7 +46,7 @@ impl Session {
                 format!("{first}have it reviewed with `{go_on}`, or add --accept-changed-inputs --reason TEXT"),
             ));
         }
-        let has_ended = matches!(ending(&Standing::new(&self.state, &reviewed.subject, &policy)), Some(Ending::Stop(stop)) if stop.ends_the_loop());
+        let has_ended = matches!(ending(&Standing::new(&self.state, &reviewed.subject, &policy), Vec::new()), Some(Ending::Stop(stop)) if stop.ends_the_loop());
         if !changed && !has_ended {
             return Err(failure(format!("the review of the {what} has not ended"), format!("go on with: {go_on}")));
         }
@@ -70,7 +70,7 @@ impl Session {
         // The same command again, as after a kill, records nothing.
         let is_repeated = self.latest_decisions().any(|it| it.choice == *extension && it.reason == reason);
         let is_at_limit = matches!(
-            ending(&self.standing(&policy)),
+            ending(&self.standing(&policy), Vec::new()),
             Some(Ending::Stop(Stop::RoundLimit(_) | Stop::NotConverging | Stop::GateFailed))
         );
         if is_at_limit || is_repeated || !policy.confirms {

@@ -63,7 +63,7 @@ impl Session {
 fn headline(item: &Item) -> String {
     let place =
         item.finding().location().map(|place| format!("`{}`: ", inert_line(&clip(&place, 150).replace('`', "'"))));
-    format!("{}{}", place.unwrap_or_default(), inert_line(&clip(&item.finding().title, 200)))
+    format!("{}{}", place.unwrap_or_default(), inert_line(&clip(&item.titles().join("; "), 400)))
 }
 
 /// Its marker leaves the head out, so that a later approval finds it again.
@@ -74,7 +74,7 @@ fn issue(item: &Item, source: u32) -> NewIssue {
         text: format!(
             "{}\n\n{}\n\nLeft for later in #{source} by {} ({}, {}).",
             headline(item),
-            inert_document(&clip(&finding.detail, 8_000)),
+            inert_document(&clip(item.text()[finding.title.len()..].trim(), 8_000)),
             inert_line(&list(item.raisers())),
             item.id,
             item.severity()

@@ -80,8 +80,8 @@ impl Run {
         let (call, text) = asked.submitted()?.unwrap_or_else(|| (asked.call.clone(), String::new()));
         let secrets = session.secrets();
         let reply = match asked.kind {
-            ReplyKind::IssueImplementation => Implementation::parse(&text, &[], &secrets).map(|it| it.0),
-            _ => Followup::parse(&text, &asked.open_items, &secrets),
+            ReplyKind::IssueImplementation => Implementation::parse(&text, asked.asked(&secrets)).map(|it| it.0),
+            _ => Followup::parse(&text, asked.asked(&secrets)),
         };
         let response = match reply {
             Ok(reply) => reply.into_response(call, &session.subject.requirements),
@@ -180,9 +180,9 @@ fn claims_work(kind: ReplyKind, text: &str, saved: &crate::seat::SavedRequest) -
     let secrets = crate::text::Secrets::default();
     match kind {
         ReplyKind::IssueImplementation => {
-            matches!(Draft::<Implementation>::parse(text, &[], &secrets), Ok(Draft::Work(_)))
+            matches!(Draft::<Implementation>::parse(text, saved.asked(&secrets)), Ok(Draft::Work(_)))
         }
-        _ => Followup::parse(text, &saved.open_items, &secrets)
+        _ => Followup::parse(text, saved.asked(&secrets))
             .is_ok_and(|it| it.answers.iter().any(|it| it.stance == Stance::Addressed)),
     }
 }

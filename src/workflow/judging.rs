@@ -1,19 +1,20 @@
 //! Fetches from git the text that the engine's judgements need.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::scope::Scope;
+use super::sources::Sources;
 use super::workshop::Stage;
 use crate::engine::diff::Diff;
 use crate::engine::judge::duplicate::Whereabouts;
 use crate::engine::judge::{anchor, origin, reversal, tamper};
 use crate::engine::{
-    Anchor, Commits, Finding, Fix, ItemId, ItemKind, Origin, Reversal, SeatName, Stance, Standing, Status,
+    Anchor, Commits, Disposition, Finding, Fix, ItemId, ItemKind, Medium, Origin, Reversal, Ruling, SeatName, Stance,
+    Standing, Status,
 };
-use crate::text::decode_file;
 
 /// Anchors and labels the findings. Returns where the earlier items of their files stand now.
 pub(super) async fn judge_findings(
@@ -26,23 +27,23 @@ pub(super) async fn judge_findings(
     }
     let (scope, standing, head) = (&stage.workshop.scope, stage.standing(), &stage.subject.head);
     let change = scope.change(&stage.subject).await?;
-    let since_last_look = match standing.last_look(reviewer) {
-        Some(last) => scope.diff_since(last, head).await?,
+    let last_look = standing.last_look(reviewer);
+    let since_last_look = match last_look {
+        Some(look) => scope.diff_since(look.head, head).await?,
         None => None,
     };
 
-    let mut sources = Sources { stage, files: HashMap::new() };
+    let mut sources = Sources::of(stage);
     for finding in &mut *findings {
-        finding.file = finding.file.take().map(|path| repository_path(&path, &change));
-        let source = if finding.quote.is_some() { sources.get(finding.file.as_deref()).await? } else { None };
-        anchor::anchor(finding, source, &change);
+        sources.anchor(finding, &change).await?;
     }
     let steps = steps_to(stage, findings, &change).await?;
     let steps: Vec<(Origin, &Diff)> = steps.iter().map(|(author, diff)| (*author, &**diff)).collect();
     for finding in &mut *findings {
         finding.origin = origin::origin(finding, &change, &steps);
-        finding.passed_before =
-            since_last_look.as_ref().is_some_and(|since| origin::passed_before(finding, &change, since));
+        if let Some((look, since)) = last_look.zip(since_last_look.as_deref()) {
+            finding.passed_before = origin::passed_before(finding, &change, look.review, since);
+        }
     }
     let mut whereabouts = Whereabouts::new();
     for item in
@@ -83,32 +84,25 @@ async fn steps_to(stage: &Stage, findings: &[Finding], change: &Diff) -> Result<
     Ok(steps)
 }
 
-/// The files of the head, each read once.
-struct Sources<'a> {
-    stage: &'a Stage,
-    files: HashMap<String, Option<String>>,
-}
-
-impl Sources<'_> {
-    async fn get(&mut self, path: Option<&str>) -> Result<Option<&str>> {
-        let Some(path) = path else { return Ok(None) };
-        if !self.files.contains_key(path) {
-            let workshop = &self.stage.workshop;
-            let bytes = workshop.mirror.file(&self.stage.subject.head, path).await?;
-            // Quotes were scrubbed, so the text that they are looked for in must be too.
-            self.files.insert(path.to_owned(), bytes.map(|bytes| workshop.desk.secrets.scrub(&decode_file(&bytes))));
-        }
-        Ok(self.files[path].as_deref())
+/// Marks each objection to a settled item as reopening it. A dismissal holds until the quoted code changes.
+pub(super) async fn mark_reopenings(stage: &Stage, rulings: &mut [Ruling]) -> Result<()> {
+    let standing = stage.standing();
+    let mut sources = Sources::of(stage);
+    for ruling in rulings.iter_mut().filter(|ruling| ruling.disposition == Disposition::Upheld) {
+        let Some(item) = stage.state.item(&ruling.item) else { continue };
+        ruling.reopens = match (standing.status_before(item, standing.position), item.finding()) {
+            (Status::Open, _) => false,
+            (Status::Resolved | Status::FollowUp(_), _) => true,
+            (Status::Dismissed, Finding { anchor: Anchor::Found, file, quote: Some(quote), .. })
+                if stage.policy.medium == Medium::Code =>
+            {
+                let source = sources.get(file.as_deref()).await?;
+                source.and_then(|source| anchor::find(quote, source, None)).is_none()
+            }
+            (Status::Dismissed, _) => false,
+        };
     }
-}
-
-/// Reviewers also give paths from their checkout's root, or with the `b/` of a diff.
-fn repository_path(path: &str, change: &Diff) -> String {
-    let in_checkout = crate::text::pattern!(r"^/.*?/readers/[0-9]+/").replace(path, "");
-    let bare = in_checkout.strip_prefix("b/").or(in_checkout.strip_prefix("a/"));
-    bare.filter(|bare| change.file(&in_checkout).is_none() && change.file(bare).is_some())
-        .unwrap_or(&in_checkout)
-        .to_owned()
+    Ok(())
 }
 
 /// The tamper guard's hits on everything since the last reviewed head, whoever committed it.

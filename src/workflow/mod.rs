@@ -5,10 +5,12 @@
 
 // A target and its ledger.
 mod effects;
+mod exclusions;
 mod recording;
 mod scope;
 mod session;
 mod setup;
+mod sources;
 mod target;
 mod working_tree;
 
@@ -37,6 +39,7 @@ mod reviewer;
 // What a pull request adds.
 pub mod bots;
 mod ci;
+mod expected_ci;
 mod follow_ups;
 mod inline;
 mod lease;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::policy::terms;
 use super::reviewer::account_for_requirements;
 use super::workshop::{Done, Stage};
-use super::{Run, Session};
+use super::{Run, Session, judging};
 use crate::config::Settings;
 use crate::engine::plan::subject_of;
 use crate::engine::{
@@ -88,10 +88,13 @@ pub(super) async fn review(stage: Stage, seat: Seat) -> Result<Done> {
         summary: reply.summary,
         raised: Raised { findings: reply.findings.into_iter().map(plain).collect(), ..Raised::default() },
         rulings: reply.rulings,
-        complete: !reply.says_incomplete,
+        complete: !reply.says_incomplete && reply.unreviewed_files.is_empty(),
+        says_blocking: reply.says_blocking,
+        unreviewed_files: reply.unreviewed_files,
         accounts: reply.accounts.of(&request.requirements),
         ..Review::default()
     };
+    judging::mark_reopenings(&stage, &mut review.rulings).await?;
     account_for_requirements(&stage, &mut review);
     Ok(Done::new(RecordId::new(turn.fingerprint), Entry::Review(review), vec![request.key]))
 }

@@ -12,7 +12,8 @@ pub(super) fn for_run(session: &Session, purpose: &Purpose, roster: &Roster) -> 
     let block_on = settings.block_on.unwrap_or_default();
     let fixes_follow_ups =
         matches!(settings.approved_followups, FollowUpMode::FixAndSummarize | FollowUpMode::FixAndIssue);
-    let bots = super::bots::rules(session, roster);
+    let reviewers: Vec<SeatName> = roster.reviewers.iter().map(|seat| seat.name.clone()).collect();
+    let bots = super::bots::rules(session, &reviewers);
     // A raised cap should not run into the round limit.
     let for_bots = bots.as_ref().map_or(0, |rules| u32::try_from(rules.cap).unwrap_or(u32::MAX).saturating_add(2));
     session.fit(Policy {
@@ -29,7 +30,7 @@ pub(super) fn for_run(session: &Session, purpose: &Purpose, roster: &Roster) -> 
         }),
         bots,
         hosts: roster.reviewers.iter().filter(|seat| seat.is_host()).map(|seat| seat.name.clone()).collect(),
-        reviewers: roster.reviewers.iter().map(|seat| seat.name.clone()).collect(),
+        reviewers,
         models: named_models(&settings.reviewers),
         coder: roster.coder.as_ref().map(|seat| seat.name.clone()),
         arbiter: roster.arbiter.as_ref().map(|seat| seat.name.clone()),

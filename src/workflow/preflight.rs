@@ -5,7 +5,7 @@ use futures_util::future::try_join_all;
 use tokio::sync::Semaphore;
 
 use super::bench::{self, Bench};
-use super::briefing::{GUIDELINES, context, generated_patterns};
+use super::briefing::{GUIDELINES, context};
 use super::scripts::Scripts;
 use super::workshop::Workshop;
 use super::{Purpose, Session};
@@ -93,7 +93,7 @@ pub(super) async fn workshop(
         session.note(format!("the change edits {}; this run uses the base's version", list(from_base)));
     }
     let bench = Bench::prepare(session).await?;
-    let (context, generated) = tokio::try_join!(context(session, refresh), generated_patterns(session))?;
+    let context = context(session, refresh).await?;
 
     let (site, settings) = (session.site(), session.site().settings.clone());
     let logs = settings.log_dir.as_ref().map_or_else(|| Ok(site.journal.logs()), std::path::absolute)?;
@@ -115,7 +115,6 @@ pub(super) async fn workshop(
         desk,
         mirror: site.mirror.clone(),
         scope: session.scope.clone(),
-        generated,
         context,
         identity: Identity::default(),
         jobs,

@@ -126,7 +126,7 @@ impl Session {
     /// The code's reviews are in the pull request's ledger, and not in the issue's.
     async fn status_of_pull(&self, number: u32) -> Result<Outcome> {
         let name = TargetName::Pull(self.conversation()?.reference(number), ForkTrust::None);
-        Ok(Session::open(self.setup.clone(), &name, Intent::Read).await?.status())
+        Session::open(self.setup.clone(), &name, Intent::Read).await?.status().await
     }
 
     /// The result, if the pull request is merged.

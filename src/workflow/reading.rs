@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::workshop::Stage;
 use crate::engine::Sha;
-use crate::engine::coverage::{self, Part};
+use crate::engine::coverage::{self, Account, Bulk, Part};
 use crate::engine::diff::FileDiff;
 use crate::error::failure;
 use crate::prompt::{self, ItemBrief};
@@ -23,9 +23,7 @@ pub(super) struct Reading {
     layout: Layout,
     items: Vec<ItemBrief>,
     settled: String,
-    named_list: String,
-    pub named_files: Vec<String>,
-    pub excluded_files: Vec<String>,
+    pub account: Account,
 }
 
 enum Layout {
@@ -41,17 +39,15 @@ impl Reading {
     pub async fn plan(stage: &Stage, seat: &Seat) -> Result<Self> {
         let (workshop, standing, budget) = (&stage.workshop, stage.standing(), stage.settings().prompt_budget);
         let change = workshop.scope.change(&stage.subject).await?;
-        let sorted = workshop.scope.sort(&change, &workshop.generated);
-        let named_list: String =
-            sorted.named.iter().map(|(file, bulk)| format!("{} ({bulk:?})\n", file.path)).collect();
+        let sorted = workshop.scope.sort(&stage.subject, &change, &stage.base_tip).await?;
+        // Two parts and a named file make the prompt show every heading that it can have.
+        let sample = Part { named: vec![(String::new(), Bulk::Lock)], ..Part::default() };
         let mut reading = Self {
-            parts: vec![Part::default(); 2],
+            parts: vec![sample; 2],
             layout: Layout::Whole,
             items: prompt::briefs(&standing.items_to_rule_on(), budget / 4),
             settled: clip(&prompt::settled(&standing), budget / 16),
-            named_list: clip(&named_list, budget / 16),
-            named_files: sorted.named.iter().map(|(file, _)| file.path.clone()).collect(),
-            excluded_files: sorted.excluded.iter().map(|file| file.path.clone()).collect(),
+            account: Account::default(),
         };
         // The checkout's path, the fences and the later-round headings come on top.
         let overhead = reading.prompt(stage, 0, Path::new(""))?.len() + 1_000;
@@ -64,23 +60,29 @@ impl Reading {
         }
 
         let patch_of = |files: &[&FileDiff]| files.iter().map(|file| file.patch.as_str()).collect::<String>();
-        let mut to_read = sorted.inlined;
+        // The host reads its prompt as a file, at its own pace, and answers once.
+        let part_size = if seat.is_host() { usize::MAX / 2 } else { room };
+        reading.parts = coverage::split(sorted.inlined.iter().copied(), &sorted.named, part_size);
         let last_look = standing.last_look(&seat.name);
-        let since = match last_look {
-            Some(head) => workshop.scope.diff_since(head, &stage.subject.head).await?,
+        let since = match &last_look {
+            Some(look) => workshop.scope.diff_since(look.head, &stage.subject.head).await?,
             None => None,
         };
-        if let Some((last_look, since)) = last_look.cloned().zip(since.as_deref()) {
-            let new_files = workshop.scope.sort(since, &workshop.generated).inlined;
-            let (whole, news) = (patch_of(&to_read), patch_of(&new_files));
-            if whole.len() + news.len() <= room {
-                reading.layout = Layout::Both { last_look, news };
+        let mut relies_on = None;
+        if let Some((look, since)) = last_look.zip(since.as_deref()) {
+            let new_files = sorted.news(look.review, since);
+            let whole = patch_of(&sorted.inlined);
+            let news = patch_of(&new_files);
+            let names: usize = reading.parts.iter().map(|part| part.named_list().len()).sum();
+            if whole.len() + news.len() + names <= room {
+                reading.layout = Layout::Both { last_look: look.head.clone(), news };
             } else if news.len() < whole.len() {
-                (reading.layout, to_read) = (Layout::News { last_look, whole }, new_files);
+                reading.layout = Layout::News { last_look: look.head.clone(), whole };
+                reading.parts = coverage::split(new_files, &sorted.named, part_size);
+                relies_on = Some((look.review, since));
             }
         }
-        // The host reads its prompt as a file, at its own pace, and answers once.
-        reading.parts = coverage::split(to_read, if seat.is_host() { usize::MAX / 2 } else { room });
+        reading.account = Account::of(&change, &sorted, &reading.parts, relies_on);
         if reading.parts.len() > MOST_PARTS {
             let message = format!(
                 "this change would take {} of each reviewer, and the limit is {MOST_PARTS}",
@@ -118,7 +120,7 @@ impl Reading {
             wants_repro: stage.policy.verify_findings,
             part: part + 1,
             parts: self.parts.len(),
-            named: if part == 0 { &self.named_list } else { "" },
+            named: &self.parts[part].named_list(),
             settled: &self.settled,
             authors_summary: fix.map(|fix| clip(&fix.response.summary, stage.settings().prompt_budget / 32)),
             unmarked_conflicts: fix.map(|fix| fix.unmarked_conflicts.join("\n")).unwrap_or_default(),

@@ -8,9 +8,10 @@ use futures_util::future::try_join_all;
 use super::judging;
 use super::reading::{Reading, WHOLE_CHANGE_FILE};
 use super::workshop::{Done, Stage};
+use crate::engine::coverage::Account;
 use crate::engine::{
-    Call, Cause, Choice, Compliance, Decider, Decision, Disposition, Entry, Fault, Finding, ItemId, Raised, RecordId,
-    Review, Role, Severity,
+    Call, Cause, Choice, Compliance, Decider, Decision, Disposition, Entry, Fault, Finding, Item, ItemId, Raised,
+    RecordId, Review, Role, Ruling, Severity,
 };
 use crate::seat::reply::{Followup, ReviewReply};
 use crate::seat::{Request, Seat, Turn};
@@ -43,7 +44,8 @@ pub(super) async fn review(stage: Stage, seat: Seat, reading: Reading) -> Result
         review.call.usage += turn.call.usage;
         (review.call.model, review.call.agent_id) = (turn.call.model, turn.call.agent_id);
         review.complete &= !reply.says_incomplete;
-        review.rulings.extend(reply.rulings);
+        review.says_blocking |= reply.says_blocking;
+        reply.rulings.into_iter().for_each(|ruling| keep_stricter(&mut review.rulings, ruling));
         review.accounts.extend(reply.accounts.of(&stage.subject.requirements));
         review.unreviewed_files.extend(reply.unreviewed_files);
         for mut finding in reply.findings {
@@ -58,16 +60,27 @@ pub(super) async fn review(stage: Stage, seat: Seat, reading: Reading) -> Result
     if let Some((call, fault)) = failure {
         return Ok(stage.failed(call, fault));
     }
-    review
-        .unreviewed_files
-        .retain(|file| !reading.named_files.contains(file) && !reading.excluded_files.contains(file));
+    let Account { named, excluded, missing } = reading.account;
+    review.unreviewed_files.retain(|file| !named.contains(file) && !excluded.contains(file));
+    review.unreviewed_files.extend(missing);
     review.complete &= review.unreviewed_files.is_empty();
     review.summary = summaries.join("\n");
-    (review.named_files, review.excluded_files) = (reading.named_files, reading.excluded_files);
+    review.named_files = named;
+    review.excluded_files = excluded;
+    judging::mark_reopenings(&stage, &mut review.rulings).await?;
     let whereabouts = judging::judge_findings(&stage, &seat.name, &mut findings).await?;
     review.raised = Raised { findings, ..Raised::default() };
     account_for_requirements(&stage, &mut review);
     Ok(Done { id: RecordId::of(&[&list(fingerprints)]), entry: Entry::Review(review), turns: keys, whereabouts })
+}
+
+/// The reader of one part may object to an item that the reader of another has resolved.
+fn keep_stricter(rulings: &mut Vec<Ruling>, ruling: Ruling) {
+    match rulings.iter_mut().find(|earlier| earlier.item == ruling.item) {
+        Some(earlier) if earlier.disposition < ruling.disposition => *earlier = ruling,
+        Some(_) => {}
+        None => rulings.push(ruling),
+    }
 }
 
 /// Keeps the strictest word on each requirement. One that is not met becomes a finding, unless it is one already.
@@ -168,24 +181,29 @@ pub(super) async fn arbitrate(stage: Stage, arbiter: Seat, disputed: ItemId) -> 
         ..stage.request(&arbiter, Role::Arbiter, &items, "")?
     };
     let turn = stage.workshop.desk.ask::<ReviewReply>(&arbiter, &request, slot.checkout.path()).await?;
-    let ruling =
-        turn.outcome.and_then(|reply| match reply.rulings.into_iter().next().filter(|_| !reply.says_incomplete) {
-            Some(ruling) if ruling.note.is_empty() => Ok((ruling.disposition, reply.summary)),
-            Some(ruling) => Ok((ruling.disposition, ruling.note)),
-            None => {
-                Err(Fault::new(Cause::Other, format!("it did not rule on {disputed}. {}", clip(&reply.summary, 300))))
-            }
-        });
-    Ok(match ruling {
-        Ok((disposition, reason)) => {
-            let choice =
-                if disposition == Disposition::Upheld { Choice::Uphold(disputed) } else { Choice::Dismiss(disputed) };
-            Done::new(
-                RecordId::new(turn.fingerprint),
-                Entry::Decision(Decision { by: Decider::Arbiter(turn.call), choice, reason }),
-                vec![request.key],
-            )
-        }
+    let is_urgent = stage.state.item(&disputed).is_some_and(Item::is_urgent);
+    Ok(match turn.outcome.and_then(|reply| arbiters_choice(reply, disputed, is_urgent)) {
+        Ok((choice, reason)) => Done::new(
+            RecordId::new(turn.fingerprint),
+            Entry::Decision(Decision { by: Decider::Arbiter(turn.call), choice, reason }),
+            vec![request.key],
+        ),
         Err(fault) => Done { turns: vec![request.key], ..stage.failed(turn.call, fault) },
     })
+}
+
+/// The choice and its reason. A dismissal must be all that the reply says, or a person decides.
+fn arbiters_choice(reply: ReviewReply, disputed: ItemId, is_urgent: bool) -> Result<(Choice, String), Fault> {
+    let no_ruling =
+        |problem: &str| Fault::new(Cause::Other, format!("it {problem} {disputed}. {}", clip(&reply.summary, 300)));
+    let Some(ruling) = reply.rulings.first().filter(|_| !reply.says_incomplete) else {
+        return Err(no_ruling("did not rule on"));
+    };
+    let reason = if ruling.note.is_empty() { reply.summary.clone() } else { ruling.note.clone() };
+    match ruling.disposition {
+        Disposition::Upheld => Ok((Choice::Uphold(disputed), reason)),
+        Disposition::Deferred if is_urgent => Ok((Choice::Uphold(disputed), reason)),
+        _ if reply.objects() || !reply.unreviewed_files.is_empty() => Err(no_ruling("gave no clear ruling on")),
+        Disposition::Resolved | Disposition::Deferred => Ok((Choice::Dismiss(disputed), reason)),
+    }
 }

@@ -18,6 +18,8 @@ use crate::text::{clip, list};
 #[serde(default, deny_unknown_fields)]
 pub struct Ruling {
     pub dismiss: Vec<ItemId>,
+    /// The ids of the findings that the person saw, if the caller knows. A dismissal covers no other.
+    pub shown: Option<Vec<ItemId>>,
     pub uphold: Vec<ItemId>,
     pub extend: Option<NonZeroU32>,
     pub skip_damaged: bool,
@@ -65,6 +67,17 @@ impl Ruling {
         }
     }
 
+    fn require_shown(&self, session: &Session) -> Result<()> {
+        let Some(shown) = &self.shown else { return Ok(()) };
+        for item in self.dismiss.iter().filter_map(|id| session.state.item(id)) {
+            if let Some(unseen) = item.further_reports().iter().find(|report| !shown.contains(&report.finding.id)) {
+                let message = format!("{} has since been joined by \"{}\"", item.id, unseen.finding.title);
+                return Err(failure(message, "read that finding too, and decide again"));
+            }
+        }
+        Ok(())
+    }
+
     /// Returns each choice in words, and where the run then stands.
     pub async fn hand_down(&self, mut session: Session, dry_run: bool) -> Result<(Vec<String>, Outcome)> {
         if self.confirms().is_some_and(|half| session.target.work().is_none_or(|work| work.half != half)) {
@@ -76,6 +89,7 @@ impl Ruling {
         if self.revise.is_some() {
             session = session.for_revision().await?;
         }
+        self.require_shown(&session)?;
         let mut choices = Vec::from_iter(self.skip_damaged.then(|| session.skip_damage()).transpose()?);
         choices.extend(self.dismiss.iter().cloned().map(Choice::Dismiss));
         choices.extend(self.uphold.iter().cloned().map(Choice::Uphold));
@@ -114,7 +128,7 @@ impl Session {
         } else {
             self.decide(choices, reason, &policy).await?;
         }
-        let outcome = self.status();
+        let outcome = self.status().await?;
         if let Some(summary) = self.summary().filter(|_| !dry_run) {
             self.save_summary(&outcome, &summary.commands)?;
         }

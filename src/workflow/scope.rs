@@ -1,68 +1,33 @@
 //! The diffs of a run, and which of their files reviewers are to read.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::Result;
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
+use super::exclusions::Exclusions;
 use crate::config::Settings;
-use crate::engine::coverage::{self, Bulk};
+use crate::engine::coverage::{self, Evidence, Sorted};
 use crate::engine::diff::{Diff, FileDiff};
 use crate::engine::{Sha, Subject};
-use crate::error::usage;
 use crate::git::{Mirror, is_commit_id};
 use crate::report::FileView;
-use crate::text::digest;
+use crate::text::{decode_file, digest};
 
-/// Patterns in the manner of `.gitignore`: one without a slash matches at any depth, and one that
-/// matches a folder matches all that is in it.
-pub(super) struct Patterns(Vec<(String, GlobSet)>);
-
-impl Patterns {
-    pub fn new(patterns: &[String]) -> Result<Self> {
-        let compile = |pattern: &String| {
-            let bare = pattern.trim_start_matches("./").trim_matches('/');
-            let rooted =
-                if pattern.trim_end_matches('/').contains('/') { bare.to_owned() } else { format!("**/{bare}") };
-            let mut set = GlobSetBuilder::new();
-            for glob in [format!("{rooted}/**"), rooted] {
-                let glob = GlobBuilder::new(&glob).literal_separator(true).build();
-                set.add(glob.map_err(|error| {
-                    usage(
-                        format!("`{pattern}` is not a path pattern: {}", error.kind()),
-                        "write it as in .gitignore: vendor/, *.snap or docs/**/*.svg",
-                    )
-                })?);
-            }
-            Ok((pattern.clone(), set.build()?))
-        };
-        patterns.iter().map(compile).collect::<Result<_>>().map(Self)
-    }
-
-    /// Both names of a renamed file must match, or moving code into a folder would hide it.
-    pub fn matches(&self, file: &FileDiff) -> bool {
-        [file.old_path(), &file.path].iter().all(|path| self.0.iter().any(|(_, set)| set.is_match(path)))
-    }
-}
-
-/// A diff's files, by how they are shown.
-#[derive(Default)]
-pub(super) struct Sorted<'a> {
-    pub inlined: Vec<&'a FileDiff>,
-    pub named: Vec<(&'a FileDiff, Bulk)>,
-    pub excluded: Vec<&'a FileDiff>,
-}
+/// A generator's header may stand below a licence, but not further down than this.
+const HEADER_BYTES: usize = 16 << 10;
 
 pub(super) struct Scope {
     pub mirror: Rc<Mirror>,
-    exclude: Patterns,
+    exclude: Exclusions,
     /// A digest of the user's.
     pub instructions: Option<String>,
     diffs: RefCell<HashMap<(Sha, Sha), Rc<Diff>>>,
     /// Kept for the whole run, since each fix is compared with all before it.
     fixes: RefCell<HashMap<(Sha, Sha), Rc<Diff>>>,
+    /// For the latest subject and tip of the base, which all reviewers of a round share.
+    evidence: RefCell<Option<(Subject, Sha, Vec<Evidence>)>>,
 }
 
 impl Scope {
@@ -70,21 +35,19 @@ impl Scope {
         let instructions = settings.instructions.as_ref().map(|text| digest(&[text.trim()]));
         Ok(Self {
             mirror,
-            exclude: Patterns::new(&settings.exclude)?,
+            exclude: Exclusions::new(&settings.exclude)?,
             instructions,
             diffs: RefCell::default(),
             fixes: RefCell::default(),
+            evidence: RefCell::default(),
         })
     }
 
     pub async fn subject(&self, head: Sha, base: Sha) -> Result<Subject> {
         self.diffs.borrow_mut().retain(|(_, to), _| *to == head);
         let mut excluded = Vec::new();
-        if !self.exclude.0.is_empty() {
-            let change = self.diff(&base, &head).await?;
-            let hides_a_file = |set: &GlobSet| change.files.iter().any(|file| set.is_match(&file.path));
-            excluded
-                .extend(self.exclude.0.iter().filter(|(_, set)| hides_a_file(set)).map(|(pattern, _)| pattern.clone()));
+        if !self.exclude.is_empty() {
+            excluded = self.exclude.in_effect(&*self.diff(&base, &head).await?);
         }
         Ok(Subject { head, base: Some(base), excluded, instructions: self.instructions.clone(), ..Subject::default() })
     }
@@ -131,17 +94,46 @@ impl Scope {
         Some(diffs.get(&(subject.base.clone()?, subject.head.clone()))?.files.iter().map(FileView::from).collect())
     }
 
-    /// `generated` are the base's `linguist-generated` patterns.
-    pub fn sort<'a>(&self, diff: &'a Diff, generated: &Patterns) -> Sorted<'a> {
+    /// `change` is the subject's. Attributes come from the base's tip, so that a change cannot mark its own files.
+    pub async fn sort<'a>(&self, subject: &Subject, change: &'a Diff, base_tip: &Sha) -> Result<Sorted<'a>> {
+        let known = self.evidence.take().filter(|(of, tip, _)| of == subject && tip == base_tip);
+        let evidence = match known {
+            Some((.., evidence)) => evidence,
+            None => self.gather_evidence(change, base_tip).await?,
+        };
         let mut sorted = Sorted::default();
-        for file in &diff.files {
-            match coverage::bulk(file).or_else(|| generated.matches(file).then_some(Bulk::Generated)) {
+        for (file, evidence) in change.files.iter().zip(&evidence) {
+            match coverage::bulk(file, *evidence) {
                 _ if self.exclude.matches(file) => sorted.excluded.push(file),
                 Some(bulk) => sorted.named.push((file, bulk)),
                 None => sorted.inlined.push(file),
             }
         }
-        sorted
+        sorted.named.sort_by_key(|(_, bulk)| *bulk);
+        self.evidence.replace(Some((subject.clone(), base_tip.clone(), evidence)));
+        Ok(sorted)
+    }
+
+    /// One for each file of the change.
+    async fn gather_evidence(&self, change: &Diff, base_tip: &Sha) -> Result<Vec<Evidence>> {
+        let paths: Vec<&str> = change.files.iter().flat_map(|file| [file.old_path(), &file.path]).collect();
+        let texts = change.files.iter().filter(|file| !file.is_binary() && !self.exclude.matches(file));
+        let blobs: Vec<&str> = texts.flat_map(FileDiff::blobs).collect();
+        let mut with_header = HashSet::new();
+        let look_for_header = |id: &str, bytes: &[u8]| {
+            if coverage::has_generated_header(&decode_file(&bytes[..bytes.len().min(HEADER_BYTES)])) {
+                with_header.insert(id.to_owned());
+            }
+        };
+        let (attributes, ()) = tokio::try_join!(
+            self.mirror.attribute(base_tip, "linguist-generated", &paths),
+            self.mirror.read_blobs(&blobs, look_for_header)
+        )?;
+        let evidence = |file: &FileDiff| Evidence {
+            attribute: [file.old_path(), &file.path].map(|path| attributes.get(path).copied()),
+            has_header: file.blobs().next().is_some() && file.blobs().all(|id| with_header.contains(id)),
+        };
+        Ok(change.files.iter().map(evidence).collect())
     }
 
     pub fn excludes(&self, file: &FileDiff) -> bool {
@@ -152,25 +144,4 @@ impl Scope {
 /// A subject that we observed always has a base.
 pub(super) fn base_of(subject: &Subject) -> &Sha {
     subject.base.as_ref().unwrap_or(&subject.head)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn patterns_read_as_in_gitignore() {
-        let patterns = Patterns::new(&["vendor/".into(), "*.snap".into(), "/docs/*.svg".into()]).unwrap();
-        let file = |path: &str| FileDiff { path: path.into(), ..FileDiff::default() };
-        for (path, matches) in [
-            ("a/vendor/x.go", true),
-            ("t/a.snap", true),
-            ("docs/a.svg", true),
-            ("docs/x/a.svg", false),
-            ("vendors.go", false),
-        ] {
-            assert_eq!(patterns.matches(&file(path)), matches, "{path}");
-        }
-        assert!(!patterns.matches(&FileDiff { renamed_from: Some("src/auth.go".into()), ..file("vendor/auth.go") }));
-    }
 }

@@ -232,7 +232,11 @@ impl Session {
 
     pub(super) fn outcome(&self, policy: &Policy, ending: Option<&Ending>, commands: &Commands) -> Outcome {
         let mut outcome = Outcome::new(&self.site().name, &self.standing(policy), ending, commands);
-        outcome.notes.clone_from(&self.notes);
+        outcome.notes.extend_from_slice(&self.notes);
+        let change_requests = self.change_requests(policy);
+        outcome.ready_to_merge &= change_requests.is_empty();
+        outcome.changes_requested_by =
+            change_requests.into_iter().map(|request| request.author.unwrap_or_else(|| "ghost".into())).collect();
         if let Target::Pull(pull) = &self.target {
             outcome.merge_command = pull
                 .merge_command(&self.subject.head)

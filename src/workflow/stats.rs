@@ -64,6 +64,7 @@ impl Run {
                     stop,
                     Stop::Approved(_)
                         | Stop::Merged
+                        | Stop::ChangesRequested(_)
                         | Stop::Unmerged(_)
                         | Stop::CiFailed { .. }
                         | Stop::ReviewOnly

@@ -7,17 +7,17 @@ use serde::Serialize;
 
 use super::policy::as_required;
 use super::{RunSummary, Session};
-use crate::engine::{Action, Facts, Policy, Standing, Stop, next};
+use crate::engine::{Action, ChangeRequest, Facts, Policy, Standing, Stop, next};
 use crate::error::usage;
 use crate::report::{Commands, Ending, Outcome, discussion};
 use crate::store::{Dirs, Journal, Watch};
 use crate::text::{count, list};
 
 /// The stop at which a run would end at once, if there is one.
-pub(super) fn ending(standing: &Standing<'_>) -> Option<Ending> {
+pub(super) fn ending(standing: &Standing<'_>, change_requests: Vec<ChangeRequest>) -> Option<Ending> {
     let failed_gate = standing.gate().filter(|gate| !gate.passed()).map(|_| Action::Check(crate::engine::Check::Gate));
-    let facts =
-        Facts { subject: standing.subject.clone(), tried: failed_gate.into_iter().collect(), ..Facts::default() };
+    let tried = failed_gate.into_iter().collect();
+    let facts = Facts { subject: standing.subject.clone(), tried, change_requests, ..Facts::default() };
     match next(standing.state, &facts, standing.policy).pop() {
         Some(Action::Stop(stop)) if !matches!(stop, Stop::Unavailable(_)) => Some(Ending::Stop(stop)),
         _ => None,
@@ -26,7 +26,7 @@ pub(super) fn ending(standing: &Standing<'_>) -> Option<Ending> {
 
 impl Session {
     /// Reports what the ledger's own run would say of the live head.
-    pub fn status(&mut self) -> Outcome {
+    pub async fn status(&mut self) -> Result<Outcome> {
         if let Some(round) = self.state.rounds.last().filter(|round| round.subject.head == self.subject.head) {
             self.subject.excluded.extend_from_slice(&round.subject.excluded);
         }
@@ -39,14 +39,16 @@ impl Session {
             ));
         }
         let policy = self.recorded_policy();
+        self.heed_late_objections(&policy).await?;
         let asked: Vec<_> = self.awaited_requests(&policy).into_iter().map(|request| request.saved.call.seat).collect();
-        let ending = ending(&self.standing(&policy)).or((!asked.is_empty()).then_some(Ending::Stop(Stop::Host(asked))));
+        let ending = ending(&self.standing(&policy), self.change_requests(&policy))
+            .or((!asked.is_empty()).then_some(Ending::Stop(Stop::Host(asked))));
         let mut outcome = self.outcome(&policy, ending.as_ref(), &self.commands());
-        self.heed_known_checks(&mut outcome, &policy);
-        outcome
+        self.heed_checks(&mut outcome, &policy).await?;
+        Ok(outcome)
     }
 
-    pub fn verify(&mut self) -> Result<Outcome> {
+    pub async fn verify(&mut self) -> Result<Outcome> {
         self.subject.instructions = None;
         let settings = self.settings();
         if settings.reviewers.is_empty() {
@@ -58,8 +60,10 @@ impl Session {
         let policy = Policy { confirms: false, ..self.fit(as_required(settings, &self.state)) };
         let seats = shell_words::join(settings.reviewers.iter().map(ToString::to_string));
         let commands = self.with_decide(Commands::all(&format!("{} --reviewers {seats}", self.site().loop_command)));
-        let mut outcome = self.outcome(&policy, ending(&self.standing(&policy)).as_ref(), &commands);
-        self.heed_known_checks(&mut outcome, &policy);
+        self.heed_late_objections(&policy).await?;
+        let mut outcome =
+            self.outcome(&policy, ending(&self.standing(&policy), self.change_requests(&policy)).as_ref(), &commands);
+        self.heed_checks(&mut outcome, &policy).await?;
         if let Some(round) = self
             .state
             .rounds
@@ -86,8 +90,8 @@ pub struct FullStatus {
 }
 
 impl Session {
-    pub fn full_status(&mut self) -> FullStatus {
-        FullStatus { discussion: self.discussion_status(), outcome: self.status() }
+    pub async fn full_status(&mut self) -> Result<FullStatus> {
+        Ok(FullStatus { discussion: self.discussion_status(), outcome: self.status().await? })
     }
 
     /// The process that is running on the target now.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use tokio::sync::Semaphore;
 
 use super::bench::Bench;
-use super::scope::{Patterns, Scope, base_of};
+use super::scope::{Scope, base_of};
 use crate::config::Settings;
 use crate::engine::bots::Opinions;
 use crate::engine::judge::duplicate::Whereabouts;
@@ -26,7 +26,6 @@ pub(super) struct Workshop {
     pub desk: Desk,
     pub mirror: Rc<Mirror>,
     pub scope: Rc<Scope>,
-    pub generated: Patterns,
     /// As of the first task. A [`Stage`] has today's.
     pub context: Context,
     pub identity: Identity,
@@ -120,8 +119,14 @@ impl Stage {
             attachments = prompt::attachments(&self.context)?;
             attachments.extend(self.plan().map(|plan| ("plan.md", plan + "\n")));
         }
+        let mut other_items = Vec::new();
+        if role == Role::Reviewer {
+            other_items = standing.items_of_earlier_rounds().map(|item| item.id.clone()).collect();
+            other_items.retain(|id| !open_items.contains(id));
+        }
         Ok(Request {
             open_items,
+            other_items,
             requirements: self.subject.requirements.clone(),
             attachments,
             ..Request::new(key, seat, kind, role, standing.round_number(), self.subject.head.clone())

@@ -37,7 +37,7 @@ fn opinion(prompt: &str) -> Value {
 
 #[test]
 fn the_judge_keeps_a_persons_question_from_the_coder_and_closes_nothing() {
-    let (mut world, github) = world_with_bot(|bot| bot.review("Read again."));
+    let (mut world, github) = world_with_bot(|bot| bot.review(NOTHING));
     let (url, requests) = endpoint(opinion);
     github.write_as(GEMINI, |bot| bot.thread(1, "![medium](a.svg)\n\nRound the sum?"));
     world.set("OPENAI_BASE_URL", &url).set("OPENAI_API_KEY", KEY);

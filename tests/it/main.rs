@@ -7,6 +7,7 @@ mod cost;
 mod coverage;
 mod crashes;
 mod discuss;
+mod doubt;
 mod findings;
 mod flows;
 mod github_faults;

@@ -270,7 +270,13 @@ fn a_token_that_may_not_read_checks_still_reviews() {
         (variables["checks"] == true || variables["commit"].is_string())
             .then(|| Fault::Reply(200, String::new(), refusal.clone()))
     });
-    world.run("pr 7").exits(0).says("the checks cannot be read");
+    for command in ["pr 7", "status --pr 7", "verify --pr 7"] {
+        let result = world.run(&format!("{command} --json")).exits(0).says("gh auth login").json();
+        assert_eq!(
+            json!([result["state"], result["ready_to_merge"], result["ci"]["state"]]),
+            json!(["approved", false, "unreadable"])
+        );
+    }
     world.run(MERGE).exits(1).says("give the token read access");
 }
 

@@ -117,7 +117,7 @@ fn a_dismissal_covers_the_same_problem_until_it_grows_or_its_code_changes() {
     ] {
         let world = World::new();
         world.run("review --review-only").exits(4);
-        world.run("decide --dismiss 1 --reason 'It is meant to.'").exits(0).says("rev approved");
+        world.run("decide --dismiss 1 --reason 'It is meant to.'").exits(0).says("Test User overruled rev");
         world.commit(&[("calc.py", code_now), ("other.txt", "x")]);
         world.agent("rev", move |call| call.raise(&[finding(severity, "add() still subtracts", quote)]));
         world.run("review --review-only").exits(exit).says("Test User dismissed item-1: It is meant to.");

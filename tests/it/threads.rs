@@ -158,7 +158,7 @@ fn a_declined_finding_waits_for_a_person_while_the_rest_is_fixed() {
         call.write("calc.py", FIXED);
         say(json!({"summary": "Add", "addressed_items": ["item-1"], "disputed_items": ["item-2"], "dispute_evidence": {"item-2": "They are the names in @bob's spec."}}))
     });
-    github.set_bot(|bot| bot.review("One remark stands."));
+    github.set_bot(|bot| bot.review(NOTHING));
     let result = world.json("threads 7", 5);
     assert_eq!((ends(&result), each(&result["needs_human"], "item_id")), (("human", "dispute"), json!(["item-2"])));
     assert_eq!(github.replies(naming), ["Left as it is by dev. They are the names in @\u{2060}bob's spec."]);

@@ -6,13 +6,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Bot;
+use super::reading::{Gist, Reading};
 use crate::engine::{SeatName, Sha};
 
 #[derive(Debug, Clone, Default)]
 pub struct Activity {
     /// What the API takes for the head. It can trail a push.
     pub head: Sha,
-    pub committed: Option<Timestamp>,
     pub opened: Timestamp,
     pub threads: Vec<Thread>,
     pub comments: Vec<Post>,
@@ -35,8 +35,23 @@ pub struct Post {
     /// What a review, or a comment in a thread, was written on.
     pub commit: Option<Sha>,
     /// Only for a review.
-    pub approves: bool,
+    pub state: Option<ReviewState>,
     pub mark: Option<Mark>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ReviewState {
+    Approved,
+    ChangesRequested,
+    Commented,
+    Dismissed,
+}
+
+impl ReviewState {
+    /// Whether it takes the place of its author's earlier verdict.
+    pub(super) fn is_verdict(self) -> bool {
+        matches!(self, Self::Approved | Self::ChangesRequested)
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -109,7 +124,10 @@ impl Activity {
     /// Any other comment may come from another product that shares its login.
     pub fn involves(&self, bot: &Bot) -> bool {
         let is_its = |post: &&Post| bot.wrote(post.author.as_deref());
-        let is_notice = |body: &str| bot.says_clean(body) || bot.says_quota(body) || bot.says_busy(body);
+        let is_notice = |body: &str| {
+            let reading = Reading::of(bot, body, &BTreeSet::new());
+            !reading.remarks.is_empty() || !matches!(reading.gist, Gist::Nothing | Gist::Unknown)
+        };
         self.threads.iter().map(|thread| &thread.opening).chain(&self.reviews).any(|post| is_its(&post))
             || self.comments.iter().filter(is_its).any(|post| is_notice(&post.body))
             || (bot.thumbs_up && self.thumbs_up.iter().any(|(login, _)| bot.wrote(Some(login))))

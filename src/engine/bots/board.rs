@@ -18,6 +18,8 @@ pub struct Rules {
     pub insists: bool,
     /// The judge is asked before the coder is.
     pub consults: bool,
+    /// There is a judge, who may read what is unclear.
+    pub has_judge: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -38,6 +40,8 @@ pub struct Board {
     /// How long a first review may take to come unasked.
     pub patience: Duration,
     pub opinions: Opinions,
+    /// Whose opinions they are.
+    pub judge: SeatName,
 }
 
 impl Board {

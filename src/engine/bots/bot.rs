@@ -10,7 +10,7 @@ use crate::text::{clip, digest, one_line, pattern};
 const IDENTITY_CHARS: usize = 1_000;
 const DETAIL_BYTES: usize = 4_000;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Bot {
     pub seat: SeatName,
     /// As REST spells them, so an app's ends in `[bot]`.
@@ -23,17 +23,29 @@ pub struct Bot {
     pub clean: Option<Regex>,
     pub quota: Option<Regex>,
     pub busy: Option<Regex>,
+    pub failed: Option<Regex>,
+    /// A review that only announces its threads.
+    pub summary: Option<Regex>,
+    /// A verdict against the change that names no finding.
+    pub objection: Option<Regex>,
+    /// A whole text that says nothing of the code.
+    pub ignore: Option<Regex>,
+    /// The titles of sections in which nothing is a finding.
+    pub skip_sections: Option<Regex>,
+    /// The titles of lists of comments in which only what has a severity is a finding.
+    pub remark_sections: Option<Regex>,
     /// A thumbs-up from it is a clean pass.
     pub thumbs_up: bool,
 }
 
 /// How a bot is asked for a review.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Trigger {
     Comment(String),
     /// This account is requested as a reviewer.
     Reviewer(String),
     /// It reviews each push unasked.
+    #[default]
     Push,
 }
 
@@ -46,34 +58,66 @@ impl Bot {
     pub fn severity_of(&self, body: &str) -> Option<Severity> {
         let body = without_comments(body);
         let header = body.lines().map(str::trim).filter(|line| !line.is_empty()).take(2).collect::<Vec<_>>().join("\n");
-        let word = self.severity.as_ref()?.captures(&header)?.iter().skip(1).flatten().next()?.as_str().to_lowercase();
-        self.levels.get(&word).copied().or(match word.as_str() {
-            "p0" => Some(Severity::Critical),
-            "p1" | "major" => Some(Severity::High),
-            "p2" | "minor" => Some(Severity::Medium),
-            "p3" | "trivial" | "nitpick" => Some(Severity::Low),
-            word => word.parse().ok(),
-        })
+        self.severity_by(self.severity.as_ref()?, &header)
     }
 
-    pub(super) fn says_clean(&self, body: &str) -> bool {
-        matches(&self.clean, body) && !self.says_quota(body) && !self.says_busy(body)
-    }
-
-    pub(super) fn says_quota(&self, body: &str) -> bool {
-        matches(&self.quota, body)
-    }
-
-    /// Only its first line is read, since a review may use the same words about the code.
-    pub(super) fn says_failed(&self, body: &str) -> bool {
-        let failure = pattern!(
-            r"\A[^\n]*(?i-u:\b(?:(?:unable|not able|wasn't able|failed) to (?:review|generate)|encountered an error)\b)"
+    /// The severity with which a line of a review's text starts a finding: by this bot's mark, or by a
+    /// badge or tag that any bot might use.
+    pub(super) fn marked_severity(&self, line: &str) -> Option<Severity> {
+        let line = pattern!(r"^(?:[-*]|[0-9]+\.) +").replace(line, "");
+        let any_bots = pattern!(
+            r#"(?i)^(?:\*\*|<sub>)*(?:!?\[(p[0-3]|critical|high|medium|low)(?: badge| severity)?\]|(p[0-3]|critical)(?:\*\*)?:)|^\*\*(p[0-3])\*\*"#
         );
-        failure.is_match(&plain(body)) && !self.says_quota(body)
+        let own = self.severity.as_ref().and_then(|own| self.severity_by(own, &line));
+        own.or_else(|| self.severity_by(any_bots, &line))
     }
 
-    pub(super) fn says_busy(&self, body: &str) -> bool {
-        matches(&self.busy, body)
+    fn severity_by(&self, pattern: &Regex, text: &str) -> Option<Severity> {
+        let word = pattern.captures(text)?.iter().skip(1).flatten().next()?.as_str().to_lowercase();
+        // A mark whose word we do not know still marks a finding.
+        Some(self.levels.get(&word).copied().unwrap_or_else(|| match word.as_str() {
+            "p0" => Severity::Critical,
+            "p1" | "major" => Severity::High,
+            "p2" | "minor" => Severity::Medium,
+            "p3" | "trivial" | "nitpick" => Severity::Low,
+            word => word.parse().unwrap_or(Severity::High),
+        }))
+    }
+
+    pub(super) fn says_clean(&self, text: &str) -> bool {
+        matches(&self.clean, text)
+    }
+
+    pub(super) fn says_quota(&self, text: &str) -> bool {
+        matches(&self.quota, text)
+    }
+
+    pub(super) fn says_busy(&self, text: &str) -> bool {
+        matches(&self.busy, text)
+    }
+
+    pub(super) fn says_failed(&self, line: &str) -> bool {
+        matches(&self.failed, line)
+    }
+
+    pub(super) fn says_summary(&self, text: &str) -> bool {
+        matches(&self.summary, text)
+    }
+
+    pub(super) fn says_objection(&self, text: &str) -> bool {
+        matches(&self.objection, text)
+    }
+
+    pub(super) fn says_nothing(&self, text: &str) -> bool {
+        matches(&self.ignore, text)
+    }
+
+    pub(super) fn skips_section(&self, title: &str) -> bool {
+        matches(&self.skip_sections, title)
+    }
+
+    pub(super) fn has_remarks_in(&self, title: &str) -> bool {
+        matches(&self.remark_sections, title)
     }
 }
 
@@ -88,7 +132,7 @@ fn without_comments(body: &str) -> String {
 /// Without badges and the markup around them. Other tags may be code.
 pub(super) fn plain(body: &str) -> String {
     let markup = pattern!(r"!\[[^\]]*\]\([^)]*\)|</?(?:a|img|picture|source|sub|sup|details|summary)(?: [^>]*)?/?>");
-    markup.replace_all(&without_comments(body), "").trim().to_owned()
+    markup.replace_all(&without_comments(body), "").replace("&nbsp;", " ").trim().to_owned()
 }
 
 /// What stays the same when a bot posts a finding again, in a new thread.

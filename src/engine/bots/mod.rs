@@ -3,10 +3,13 @@
 
 mod activity;
 mod board;
+mod body;
 mod bot;
 mod chores;
+mod markdown;
 mod next;
 mod opinion;
+mod reading;
 mod result;
 pub mod risk;
 #[cfg(test)]
@@ -15,13 +18,15 @@ mod topic;
 mod transcript;
 mod word;
 
-pub use activity::{Activity, Mark, Post, ReplyKind, Request, Thread};
+pub use activity::{Activity, Mark, Post, ReplyKind, Request, ReviewState, Thread};
 pub use board::{Board, Rules};
 pub use bot::{Bot, Trigger};
 pub use chores::{Chore, Tidiness, chores};
-pub use next::{Halt, items_to_fix, unjudged};
+pub use next::{Halt, items_to_fix, unjudged, unrecorded_objections};
 pub(super) use next::{can_wait, due, holds_up, is_excused, reason_not_to_fix};
 pub use opinion::{Advice, Assessment, Opinion, Opinions};
+#[cfg(test)]
+pub use reading::{Gist, Reading};
 pub use result::{Bucket, LoopOutcome};
 pub use topic::{Filter, ThreadState, Topic, topics};
-pub use word::Word;
+pub use word::{Head, Word};

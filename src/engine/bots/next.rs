@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::transcript::{Source, dismissal, reopening};
+use super::transcript::{Source, dismissal, judges_reading, reopening};
 use super::{Assessment, Board, Opinions, Request, Rules, ThreadState};
 use crate::engine::{Action, Entry, Facts, Item, ItemId, ItemKind, Mode, SeatName, Stance, Standing, Stop};
 use crate::text::pattern;
@@ -65,7 +65,12 @@ fn step(source: &Source<'_>, facts: &Facts) -> Step {
     }
     let has_asked = facts.tried.iter().any(|action| matches!(action, Action::Summon(request) if request.bot == *seat));
     let follows_a_fix = standing.round.is_some_and(|round| round.fix.is_some());
-    if word.requests == 0 && !has_asked && !follows_a_fix && standing.policy.mode.fixes() {
+    let is_unasked = word.requests == 0 && !has_asked && !follows_a_fix;
+    // What a partial review found counts, although it is no answer.
+    if word.refusal.is_some() && !findings.is_empty() {
+        return Step::record(source.review(findings));
+    }
+    if (is_unasked || word.refusal.is_some()) && standing.policy.mode.fixes() {
         let objects = |item: &&Item| item.objectors(standing.position).any(|objector| objector == seat);
         if !findings.is_empty() {
             return Step::record(source.review(findings));
@@ -78,7 +83,8 @@ fn step(source: &Source<'_>, facts: &Facts) -> Step {
     if let Some(refusal) = refusal.as_ref().filter(|refusal| !standing.failures().contains(refusal)) {
         return Step::record(Entry::FailedTurn(refusal.clone()));
     }
-    let may_come_unasked = !word.has_reviewed_before && refusal.is_none() && board.waited < board.patience;
+    let is_new_here = !word.has_reviewed_before && !word.has_unbound_pass;
+    let may_come_unasked = is_new_here && refusal.is_none() && board.waited < board.patience;
     if has_asked || may_come_unasked || (word.requests > 0 && refusal.is_none()) {
         return wait();
     }
@@ -112,6 +118,7 @@ pub fn due(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
     let mut dismissals: Vec<Action> =
         standing.open_items().into_iter().filter_map(|item| dismissal(standing, board, item)).map(record).collect();
     dismissals.extend(standing.state.items.iter().filter_map(|item| reopening(board, item)).map(record));
+    dismissals.extend(standing.open_items().into_iter().filter_map(|item| judges_reading(board, item)).map(record));
     dismissals.retain(|action| board.is_current && !facts.tried.contains(action));
     if !dismissals.is_empty() {
         return dismissals;
@@ -122,6 +129,19 @@ pub fn due(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
         Step::Wait | Step::Capped | Step::FixFirst | Step::Nothing => None,
     };
     steps(standing, facts).into_iter().filter_map(action).collect()
+}
+
+/// What the bots have objected to since their recorded reviews, for a command that records nothing.
+pub fn unrecorded_objections(standing: &Standing<'_>, board: &Board, rules: &Rules) -> Vec<Entry> {
+    let mut entries: Vec<Entry> = standing.state.items.iter().filter_map(|item| reopening(board, item)).collect();
+    for (seat, word) in board.words.iter().filter(|(seat, _)| standing.has_reviewed(seat)) {
+        let source = Source { standing, board, rules, seat, word };
+        let findings = source.new_findings();
+        if !findings.is_empty() {
+            entries.push(source.review(findings));
+        }
+    }
+    entries
 }
 
 /// Once all else is done: the wait for an answer, or the cap that forbids asking for one.
@@ -168,6 +188,7 @@ pub(super) fn is_for_people(standing: &Standing<'_>, opinions: &Opinions, item: 
     let is_escalated = opinions.get(&item.id).is_some_and(|opinion| opinion.verdict == Assessment::NeedsHuman);
     let is_undecided = item.is_posted() && item.decision.is_none();
     nobody_can_rule
+        || item.awaits_reading()
         || (is_undecided && (item.is_deadlocked(standing.position) || is_escalated || awaits_its_author(item)))
 }
 
@@ -195,7 +216,10 @@ pub fn reason_not_to_fix(standing: &Standing<'_>, facts: &Facts) -> Option<Actio
     let (board, rules) = seated(standing, facts)?;
     let halt = |halt| Some(Action::Stop(Stop::Bots(halt)));
     let items = items_to_fix(standing, &board.opinions);
-    if rules.consults && !facts.tried.contains(&Action::Consult) && !unjudged(standing, board).is_empty() {
+    let unjudged = unjudged(standing, board);
+    let needs_a_reader = items.is_empty() && unjudged.iter().any(|item| item.awaits_reading());
+    let consults = (rules.consults && !unjudged.is_empty()) || (rules.has_judge && needs_a_reader);
+    if consults && !facts.tried.contains(&Action::Consult) {
         Some(Action::Consult)
     } else if items.is_empty() {
         halt(Halt::ForPeople(standing.items_to_fix().iter().map(|item| item.id.clone()).collect()))

@@ -1,4 +1,5 @@
-//! The judge's second opinion of a finding. It can keep one from the coder, and never closes one.
+//! The judge's second opinion of a finding. It can keep one from the coder, and closes none: it may only
+//! say that a text which we could not read holds no finding.
 
 use std::collections::BTreeMap;
 use std::fmt;

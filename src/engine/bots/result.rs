@@ -39,6 +39,7 @@ impl LoopOutcome {
             | Stop::Dispute(_)
             | Stop::Reversal(_)
             | Stop::NeedsTrust
+            | Stop::ChangesRequested(_)
             | Stop::Unmerged(_) => Self::Human,
             Stop::Unavailable(_) | Stop::Quota(_) if is_fixed && awaits_bot => Self::FixedPendingConfirmation,
             Stop::CiPending(_) | Stop::CiStalled(_) if is_fixed => Self::FixedPendingConfirmation,

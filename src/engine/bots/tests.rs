@@ -13,14 +13,15 @@ fn bot() -> Bot {
     Bot {
         seat: SeatName::of_bot("x"),
         logins: vec!["x[bot]".into()],
-        trigger: Trigger::Push,
-        severity: None,
-        levels: Default::default(),
         clean: pattern("clean"),
         quota: pattern("quota"),
         busy: pattern("busy"),
-        thumbs_up: false,
+        ..Bot::default()
     }
+}
+
+fn word(activity: &Activity, has_moved: bool) -> Word {
+    Word::of(&bot(), activity, &Head { commit: &Sha::new(HEAD), has_moved, need_no_reading: &Default::default() })
 }
 
 fn at(second: i64) -> Timestamp {
@@ -37,6 +38,7 @@ fn a_comment_answers_only_for_the_head_that_it_is_about() {
         ("clean", 4, None, ""),
         ("clean", 4, Some(60), "clean"),
         ("clean, between 1234567 and abcdef12", 4, None, "clean"),
+        ("clean, between abcdef12 and 1234567", 6, None, ""),
         ("clean, commit `1234567`", 6, None, ""),
         ("clean, busy, between 1234567 and abcdef12", 4, Some(60), ""),
         ("clean, quota", 4, Some(60), "refused"),
@@ -47,7 +49,7 @@ fn a_comment_answers_only_for_the_head_that_it_is_about() {
         let comment =
             Post { id, author, body: body.into(), created: at(50), edited: edited.map(at), ..Post::default() };
         let activity = Activity { comments: vec![request.clone(), comment], ..Activity::default() };
-        let found = match Word::of(&bot(), &activity, &Sha::new(HEAD), true) {
+        let found = match word(&activity, true) {
             word if word.is_clean => "clean",
             word if word.refusal.is_some() => "refused",
             word => {
@@ -63,17 +65,15 @@ fn a_comment_answers_only_for_the_head_that_it_is_about() {
 }
 
 #[test]
-fn a_pass_that_nobody_asked_for_holds_only_for_the_first_head() {
-    let comment = Post { author: Some("x[bot]".into()), body: "clean".into(), created: at(30), ..Post::default() };
-    for (committed, has_moved, expected) in [(5, false, true), (20, false, false), (5, true, false)] {
-        let activity = Activity {
-            comments: vec![comment.clone()],
-            opened: at(10),
-            committed: Some(at(committed)),
-            ..Activity::default()
-        };
-        assert_eq!(Word::of(&bot(), &activity, &Sha::new(HEAD), has_moved).is_clean, expected);
-    }
+fn a_comment_that_nobody_asked_for_and_that_names_no_commit_can_object_and_cannot_pass() {
+    let activity = |body: &str| {
+        let comment = Post { author: Some("x[bot]".into()), body: body.into(), created: at(30), ..Post::default() };
+        Activity { comments: vec![comment], opened: at(10), ..Activity::default() }
+    };
+    assert!(!word(&activity("clean"), false).has_answered);
+    assert!(word(&activity("clean, commit abcdef1"), false).is_clean);
+    assert_eq!(word(&activity("[P1] It subtracts."), false).remarks.len(), 1);
+    assert_eq!(word(&activity("[P1] It subtracts."), true).remarks.len(), 0);
 }
 
 #[test]

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::bot::{identity, title_and_detail};
 use super::{Activity, Bot, Post, Thread};
 use crate::engine::{SeatName, Severity};
+use crate::text::pattern;
 
 /// Anything shorter is an acknowledgement.
 const SUBSTANTIVE_CHARS: usize = 30;
@@ -98,8 +99,10 @@ fn topic(thread: &Thread, activity: &Activity, bots: &[Bot], people: bool) -> Op
         None => return None,
     };
     // What a person adds to their own thread is more of the finding.
-    let defers = |reply: &&Post| is_maintainers(reply) && reply.author != opening.author && is_substantive(&reply.body);
-    let deferral = thread.replies.iter().rfind(defers).filter(|_| !thread.is_outdated).cloned();
+    let has_a_say =
+        |reply: &&Post| is_maintainers(reply) && reply.author != opening.author && is_substantive(&reply.body);
+    let last_say = thread.replies.iter().rfind(has_a_say);
+    let deferral = last_say.filter(|reply| !thread.is_outdated && !backs_the_finding(&reply.body)).cloned();
     let may_withdraw = |login: &String| activity.maintainers.contains(login) || opening.author.as_ref() == Some(login);
     // GitHub lets a pull request's author resolve any thread, with no write access.
     let is_brushed_aside = thread.resolved_by.as_ref().is_some_and(|it| !may_withdraw(it) && !it.ends_with("[bot]"));
@@ -120,8 +123,23 @@ fn topic(thread: &Thread, activity: &Activity, bots: &[Bot], people: bool) -> Op
     })
 }
 
-/// What it quotes is not its author's.
+/// What a reply quotes is not its author's.
+fn own_lines(body: &str) -> impl Iterator<Item = &str> {
+    body.lines().map(str::trim).filter(|line| !line.starts_with('>'))
+}
+
 fn is_substantive(body: &str) -> bool {
-    let own = body.lines().map(str::trim).filter(|line| !line.starts_with('>'));
-    own.map(|line| line.chars().count()).sum::<usize>() >= SUBSTANTIVE_CHARS
+    own_lines(body).map(|line| line.chars().count()).sum::<usize>() >= SUBSTANTIVE_CHARS
+}
+
+/// Whether a reply agrees with the finding, asks for its fix or asks a question, and does not put it off.
+fn backs_the_finding(body: &str) -> bool {
+    let own = own_lines(body).collect::<Vec<_>>().join(" ").to_lowercase().replace('’', "'");
+    let backs = pattern!(
+        r"(?-u)\?$|\b(?:(?:must|should|needs? to|has to|have to) (?:be )?(?:fix|address|chang)\w*|please (?:fix|address|change)|(?:will|'ll|going to) fix|(?:good|nice|great) (?:catch|point|find)|(?:is|it's) (?:a )?(?:real|right|valid)|you're right|i agree|agreed|confirmed)\b"
+    );
+    let puts_off = pattern!(
+        r"(?-u)\b(?:follow-?up|later|separate(?:ly)?|another (?:pr|pull request)|out of scope|won't fix|not (?:in )?(?:this|here|now)|intentional\w*|on purpose|by design|false positive|tracked in)\b"
+    );
+    backs.is_match(&own) && !puts_off.is_match(&own)
 }

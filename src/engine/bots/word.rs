@@ -1,9 +1,13 @@
 //! What one bot has said about one head.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 
-use super::{Activity, Bot, Post};
-use crate::engine::{Severity, Sha};
+use super::body::Remark;
+use super::reading::{Gist, Reading};
+use super::{Activity, Bot, Post, ReviewState};
+use crate::engine::Sha;
 use crate::text::pattern;
 
 #[derive(Debug, Clone, Default)]
@@ -12,14 +16,78 @@ pub struct Word {
     has_threads: bool,
     /// It has said that it found nothing, which is more than opening no thread.
     pub(super) is_clean: bool,
-    /// Reviews that hold a finding in their own text.
-    pub(super) remarks: Vec<(Post, Severity)>,
-    /// A quota notice that nothing of ours has followed.
-    pub(super) refusal: Option<Post>,
+    /// The findings in its reviews' and comments' own text, each with the address of that text.
+    pub(super) remarks: Vec<(String, Remark)>,
+    /// Its texts that are neither a pass nor a finding, or that object in prose.
+    pub(super) unclear: Vec<Post>,
+    /// Its review that requests changes, unless it has since approved.
+    pub(super) change_request: Option<Post>,
+    /// A notice of quota, an error or a partial review, which nothing of ours has followed.
+    pub(super) refusal: Option<Refusal>,
+    /// The latest text that may be about the head, to be shown if no answer comes.
+    pub(super) last_words: Option<Post>,
     /// How often we have asked it about this head.
     pub(super) requests: usize,
     /// It has reviewed some head of this pull request.
     pub(super) has_reviewed_before: bool,
+    /// It has given a pass that names no commit and that nobody asked for.
+    pub(super) has_unbound_pass: bool,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Refusal {
+    pub notice: Post,
+    pub is_quota: bool,
+}
+
+/// The head that is being reviewed.
+pub struct Head<'a> {
+    pub commit: &'a Sha,
+    /// The pull request is known to have had another head.
+    pub has_moved: bool,
+    /// Its changed files that a bot may leave out.
+    pub need_no_reading: &'a BTreeSet<String>,
+}
+
+/// How a text stands to the head.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Bond {
+    /// It names the head, or follows our request for it.
+    Head,
+    /// It names no commit, and no other head is known. That is enough for an objection, and not for a pass.
+    Unknown,
+    Elsewhere,
+}
+
+struct Text<'a> {
+    post: &'a Post,
+    reading: Reading,
+    bond: Bond,
+}
+
+impl Text<'_> {
+    fn is_review(&self) -> bool {
+        self.post.state.is_some()
+    }
+
+    fn is_pass(&self) -> bool {
+        let approves = self.post.state == Some(ReviewState::Approved);
+        match self.reading.gist {
+            Gist::Pass => true,
+            Gist::Nothing | Gist::Summary | Gist::Unknown => approves,
+            Gist::Busy | Gist::Quota | Gist::NoAnswer | Gist::Objection => false,
+        }
+    }
+
+    /// A comment may be about anything, so it takes an objection to make one unclear.
+    fn is_unclear(&self, has_threads: bool) -> bool {
+        match self.reading.gist {
+            Gist::Objection => true,
+            Gist::Unknown => self.is_review() && !self.is_pass(),
+            Gist::Summary => self.is_review() && !self.is_pass() && !has_threads && self.reading.remarks.is_empty(),
+            Gist::Nothing | Gist::Busy | Gist::Quota | Gist::NoAnswer | Gist::Pass => false,
+        }
+    }
 }
 
 impl Word {
@@ -33,78 +101,114 @@ impl Word {
         self.has_answered && !self.is_clean && !self.has_threads
     }
 
-    /// `has_moved` says that the pull request is known to have had another head.
-    pub fn of(bot: &Bot, activity: &Activity, head: &Sha, has_moved: bool) -> Self {
-        let is_its = |post: &&Post| bot.wrote(post.author.as_deref());
-        let is_on_head = |post: &&Post| post.commit.as_ref() == Some(head);
+    pub fn of(bot: &Bot, activity: &Activity, head: &Head<'_>) -> Self {
         let requests: Vec<&Post> = activity
             .requests()
-            .filter(|(_, it)| it.bot == bot.seat && it.head == *head)
+            .filter(|(_, it)| it.bot == bot.seat && it.head == *head.commit)
             .map(|(post, _)| post)
             .collect();
-        let openings: Vec<&Post> = activity.threads.iter().map(|thread| &thread.opening).filter(is_its).collect();
-        let comments: Vec<&Post> = activity.comments.iter().filter(is_its).collect();
-        // A reply in a thread comes in an empty review.
-        let says_something =
-            |review: &&Post| review.approves || !(review.body.trim().is_empty() || bot.says_failed(&review.body));
-        let (notices, reviews): (Vec<&Post>, Vec<&Post>) =
-            activity.reviews.iter().filter(is_its).filter(says_something).partition(|it| bot.says_quota(&it.body));
-
-        // A pass that names no commit is about this head if we asked for it, or if there has been no other.
-        let is_first_head = !has_moved
-            && activity.committed.is_some_and(|committed| committed <= activity.opened)
-            && activity.reviews.iter().all(|review| review.commit.is_none() || is_on_head(&review));
-        let is_pass = |comment: &&Post| {
-            bot.says_clean(&comment.body)
-                && match pattern!(r"(?i-u:\b(?:commit|between)\b[\s:*`\[]*[0-9a-f]{7,40}\b)").is_match(&comment.body) {
-                    true => comment.body.contains(head.short()),
-                    false => requests.first().map_or(is_first_head, |request| follows(comment, request)),
-                }
-        };
-        let thumbs: Vec<Timestamp> = activity
-            .thumbs_up
+        let texts = texts(bot, activity, head, requests.first().copied());
+        let on_head = || texts.iter().filter(|text| text.bond == Bond::Head);
+        let maybe_on_head = || texts.iter().filter(|text| text.bond != Bond::Elsewhere);
+        let openings: Vec<&Post> = activity
+            .threads
             .iter()
-            .filter(|(login, _)| bot.thumbs_up && bot.wrote(Some(login)))
-            .map(|it| it.1)
+            .map(|thread| &thread.opening)
+            .filter(|it| bot.wrote(it.author.as_deref()))
             .collect();
-        let has_thumb =
-            thumbs.iter().any(|at| requests.first().map_or(is_first_head, |request| *at >= request.created));
+        let has_threads = openings.iter().any(|opening| opening.commit.as_ref() == Some(head.commit));
 
-        let has_threads = openings.iter().any(is_on_head);
-        let on_head: Vec<&Post> = reviews.iter().copied().filter(is_on_head).collect();
-        let worst_thread =
-            openings.iter().copied().filter(is_on_head).map(|it| bot.severity_of(&it.body).unwrap_or_default()).max();
-        let remark = |review: &&Post| {
-            let severity = review.body.split("\n\n").filter_map(|paragraph| bot.severity_of(paragraph)).max()?;
-            // A review's text often sums up its threads, and a pass may list nits.
-            let is_new = Some(severity) > worst_thread && (severity >= Severity::High || !bot.says_clean(&review.body));
-            is_new.then(|| (Post::clone(review), severity))
-        };
-        let remarks: Vec<_> = on_head.iter().filter_map(remark).collect();
-        let is_busy = comments.iter().any(|comment| bot.says_busy(&comment.body));
-        let has_passed = has_thumb
-            || comments.iter().any(is_pass)
-            || on_head.iter().any(|review| review.approves || bot.says_clean(&review.body));
+        let thumbs = thumbs_up(bot, activity);
+        let has_thumb = requests.first().is_some_and(|request| thumbs.iter().any(|at| *at >= request.created));
+        let has_passed = has_thumb || on_head().any(Text::is_pass);
+        let remarks: Vec<(String, Remark)> = maybe_on_head()
+            .flat_map(|text| text.reading.remarks.iter().map(|remark| (text.post.url.clone(), remark.clone())))
+            .collect();
+        let unclear: Vec<Post> =
+            maybe_on_head().filter(|text| text.is_unclear(has_threads)).map(|text| text.post.clone()).collect();
+        let verdict = on_head().map(|text| text.post).rfind(|post| post.state.is_some_and(ReviewState::is_verdict));
+        let change_request = verdict.filter(|post| post.state == Some(ReviewState::ChangesRequested));
 
-        let is_fresh = |notice: &&Post| match requests.last() {
-            Some(request) => follows(notice, request),
-            None => !has_moved && activity.committed.is_none_or(|committed| notice.changed() >= committed),
+        // The threads of a partial review are no answer either, until a whole review follows it.
+        let says_something =
+            |text: &&Text<'_>| text.is_review() && (text.reading.gist != Gist::Nothing || text.is_pass());
+        let is_partial = on_head().rfind(says_something).is_some_and(|text| text.reading.gist == Gist::NoAnswer);
+        let is_busy = texts.iter().any(|text| text.reading.gist == Gist::Busy && !text.is_review());
+        let has_objected = on_head().any(|text| {
+            text.reading.gist != Gist::NoAnswer && (text.is_unclear(has_threads) || !text.reading.remarks.is_empty())
+        });
+        let has_reviewed = (has_threads && !is_partial) || change_request.is_some() || (has_objected && !is_busy);
+        let is_review_of_a_head = |text: &Text<'_>| {
+            let has_read = !matches!(text.reading.gist, Gist::Nothing | Gist::Quota | Gist::NoAnswer) || text.is_pass();
+            has_read && (text.is_review() || (text.is_pass() && !named_commits(&text.post.body).is_empty()))
         };
-        let notices = notices
-            .into_iter()
-            .filter(is_on_head)
-            .chain(comments.iter().copied().filter(|it| bot.says_quota(&it.body)));
+        let last_words = maybe_on_head().filter(|text| text.reading.gist != Gist::Nothing);
         Self {
-            has_answered: has_threads || has_passed || !(on_head.is_empty() || is_busy),
+            has_answered: has_passed || has_reviewed,
             has_threads,
-            is_clean: has_passed && !has_threads && remarks.is_empty(),
+            is_clean: has_passed
+                && !has_threads
+                && remarks.is_empty()
+                && unclear.is_empty()
+                && change_request.is_none(),
             remarks,
-            refusal: notices.filter(is_fresh).max_by_key(|notice| (notice.changed(), notice.id)).cloned(),
+            unclear,
+            change_request: change_request.cloned(),
+            refusal: refusal(&texts, requests.last().copied()),
+            last_words: last_words.map(|text| text.post).max_by_key(|post| post.changed()).cloned(),
             requests: requests.len(),
-            has_reviewed_before: !(openings.is_empty() && reviews.is_empty() && thumbs.is_empty())
-                || comments.iter().any(|comment| bot.says_clean(&comment.body)),
+            has_reviewed_before: !openings.is_empty()
+                || texts.iter().any(is_review_of_a_head)
+                || activity.requests().any(|(_, request)| request.bot == bot.seat && request.head != *head.commit),
+            has_unbound_pass: !thumbs.is_empty() || texts.iter().any(Text::is_pass),
         }
     }
+}
+
+/// The bot's reviews and then its comments, each in the order of writing. A dismissed review says nothing.
+fn texts<'a>(bot: &Bot, activity: &'a Activity, head: &Head<'_>, first_request: Option<&Post>) -> Vec<Text<'a>> {
+    let is_elsewhere = |post: &Post| post.commit.as_ref().is_some_and(|commit| commit != head.commit);
+    let has_moved = head.has_moved || activity.reviews.iter().any(is_elsewhere);
+    let bond = |post: &Post| {
+        let named = named_commits(&post.body);
+        let is_on_head = match first_request {
+            _ if post.state.is_some() => post.commit.as_ref() == Some(head.commit),
+            _ if !named.is_empty() => named.iter().any(|start| head.commit.as_str().starts_with(start)),
+            Some(request) if follows(post, request) => true,
+            _ if !has_moved => return Bond::Unknown,
+            _ => false,
+        };
+        if is_on_head { Bond::Head } else { Bond::Elsewhere }
+    };
+    let posts = activity.reviews.iter().chain(&activity.comments);
+    posts
+        .filter(|post| bot.wrote(post.author.as_deref()) && post.state != Some(ReviewState::Dismissed))
+        .map(|post| Text { post, reading: Reading::of(bot, &post.body, head.need_no_reading), bond: bond(post) })
+        .collect()
+}
+
+/// The commits that a comment says it is about. Of a range, only the end is.
+fn named_commits(body: &str) -> Vec<&str> {
+    let named = pattern!(r"(?i-u:(?:\bbetween [`0-9a-f]{7,42} and|\bcommit\b|/blob)[\s:*`\[/]*([0-9a-f]{7,40})\b)");
+    named.captures_iter(body).filter_map(|found| found.get(1)).map(|commit| commit.as_str()).collect()
+}
+
+fn thumbs_up(bot: &Bot, activity: &Activity) -> Vec<Timestamp> {
+    let own = activity.thumbs_up.iter().filter(|(login, _)| bot.thumbs_up && bot.wrote(Some(login)));
+    own.map(|(_, at)| *at).collect()
+}
+
+/// After an error that came unasked the bot is asked once, and after a notice of quota it is not.
+fn refusal(texts: &[Text<'_>], last_request: Option<&Post>) -> Option<Refusal> {
+    let is_fresh = |text: &&Text<'_>| match (text.reading.gist, last_request) {
+        (Gist::Quota | Gist::NoAnswer, Some(request)) => {
+            follows(text.post, request) && (text.bond == Bond::Head || !text.is_review())
+        }
+        (Gist::Quota, None) => text.bond != Bond::Elsewhere,
+        _ => false,
+    };
+    let latest = texts.iter().filter(is_fresh).max_by_key(|text| (text.post.changed(), text.post.id))?;
+    Some(Refusal { notice: latest.post.clone(), is_quota: latest.reading.gist == Gist::Quota })
 }
 
 /// Times are in whole seconds, so comments are ordered by their ids. Reviews are numbered apart.

@@ -1,63 +1,63 @@
 //! Checks a finding's quote against the commit, and corrects its place.
 
-use super::squeezed;
+use super::quote::Quote;
 use crate::engine::diff::{Diff, LineKind};
 use crate::engine::{Anchor, Finding};
+use crate::text::pattern;
 
-/// `source` is the text of the file that the finding names, if the commit has it.
+/// Looks in the named file, whose text is `source`, and in the change. A finding that this leaves
+/// unfounded may yet quote another file of the commit.
 pub fn anchor(finding: &mut Finding, source: Option<&str>, change: &Diff) {
-    let Some(quote) = finding.quote.clone() else { return };
+    let Some(text) = finding.quote.clone() else { return };
+    let quote = Quote(&text);
     let found_in_diff = |wanted: &[LineKind]| {
         // The named file goes first; a reviewer may have mixed up two files of the change.
         let named = finding.file.as_deref().and_then(|path| change.file(path));
         named.into_iter().chain(&change.files).find_map(|file| {
             let lines = file.lines().filter(|line| wanted.contains(&line.kind)).map(|line| (line.number, line.text));
-            Some((file.path.clone(), locate(&quote, lines, finding.line)?))
+            Some((file.path.clone(), quote.locate(lines, finding.line)?))
         })
     };
-    if let Some(line) = source.and_then(|source| find(&quote, source, finding.line)) {
-        (finding.anchor, finding.line) = (Anchor::Found, Some(line));
+    if let Some(line) = source.and_then(|source| find(&text, source, finding.line)) {
+        finding.anchor = Anchor::Found;
+        finding.line = Some(line);
     } else if let Some((path, line)) = found_in_diff(&[LineKind::Context, LineKind::Added]) {
-        (finding.anchor, finding.file, finding.line) = (Anchor::Found, Some(path), Some(line));
+        place(finding, Anchor::Found, path, line);
     } else if let Some((path, line)) = found_in_diff(&[LineKind::Context, LineKind::Removed])
         .or_else(|| found_in_diff(&[LineKind::Context, LineKind::Removed, LineKind::Added]))
     {
-        (finding.anchor, finding.file, finding.line) = (Anchor::Removed, Some(path), Some(line.max(1)));
+        place(finding, Anchor::Removed, path, line.max(1));
     } else {
-        finding.anchor = Anchor::Unfounded;
+        let changed_lines = change.files.iter().flat_map(|file| file.lines()).map(|line| line.text);
+        let is_partly_there = quote.overlaps_any(source.unwrap_or_default().lines().chain(changed_lines));
+        let is_nowhere = !is_partly_there && !quote.fragments().is_empty();
+        finding.anchor = if is_nowhere { Anchor::Unfounded } else { Anchor::Unquoted };
     }
+}
+
+pub fn place(finding: &mut Finding, anchor: Anchor, path: String, line: u32) {
+    finding.anchor = anchor;
+    finding.file = Some(path);
+    finding.line = Some(line);
 }
 
 /// The line on which the quote starts; of several, the one nearest to `near`.
 pub fn find(quote: &str, source: &str, near: Option<u32>) -> Option<u32> {
-    locate(quote, (1..).zip(source.lines()), near)
+    Quote(quote).locate((1..).zip(source.lines()), near)
 }
 
-fn locate<'a>(quote: &str, lines: impl Iterator<Item = (u32, &'a str)>, near: Option<u32>) -> Option<u32> {
-    let mut text = String::new();
-    let mut starts = Vec::new();
-    for (number, line) in lines {
-        starts.push((text.len(), number));
-        text += &squeezed(line);
+/// The one path among these that a reviewer can have meant. Reviewers also give a base name, an
+/// absolute path, the `b/` of a diff, backslashes or a line number.
+pub fn meant_path<'a>(written: &str, paths: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+    let written = written.trim_matches('`').replace('\\', "/");
+    let written = pattern!(r"(?::|#L)[0-9]+(?:[-:]L?[0-9]+)?$").replace(&written, "");
+    let ends_with = |path: &str, end: &str| path.strip_suffix(end).is_some_and(|it| it.is_empty() || it.ends_with('/'));
+    let with_prefix = paths.clone().filter(|path| ends_with(&written, path)).max_by_key(|path| path.len());
+    let shortened: Vec<&str> = paths.filter(|path| ends_with(path, &written)).collect();
+    match shortened[..] {
+        [only] => Some(only),
+        _ => with_prefix,
     }
-    let line_at = |offset: usize| starts[starts.partition_point(|(start, _)| *start <= offset) - 1].1;
-    readings(quote).iter().find_map(|pieces| {
-        let (first, rest) = pieces.split_first()?;
-        let rest_follows = |from: usize| {
-            rest.iter().try_fold(from, |at, piece| Some(at + text[at..].find(piece)? + piece.len())).is_some()
-        };
-        let candidates = text.match_indices(first).take_while(|(offset, _)| rest_follows(offset + first.len()));
-        candidates.map(|(offset, _)| line_at(offset)).min_by_key(|line| line.abs_diff(near.unwrap_or(0)))
-    })
-}
-
-/// The quote as written; then without diff signs and backticks, and in pieces where it elides.
-fn readings(quote: &str) -> [Vec<String>; 2] {
-    let unsigned: Vec<&str> =
-        quote.trim_matches('`').lines().map(|line| line.strip_prefix(['+', '-']).unwrap_or(line)).collect();
-    let pieces = unsigned.concat().replace('…', "...").split("...").map(squeezed).collect();
-    [vec![squeezed(quote)], pieces]
-        .map(|pieces: Vec<String>| pieces.into_iter().filter(|piece| !piece.is_empty()).collect())
 }
 
 #[cfg(test)]
@@ -84,6 +84,15 @@ mod tests {
             ("+    return a-b", 1, "a.py:3"),
             ("def add(a, b):\n  return a - b", 9, "a.py:2"),
             ("`def add(...): … a - b`", 9, "a.py:2"),
+            ("2: def add(a, b):\n3:     return a - b", 9, "a.py:2"),
+            ("  3 | +    return a - b", 9, "a.py:3"),
+            ("     3→    return a - b", 9, "a.py:3"),
+            ("a.py:3: return a - b", 9, "a.py:3"),
+            ("```python\nreturn a - b\n```", 9, "a.py:3"),
+            ("```diff\n@@ -1 +1 @@\n+    return a - b\n```", 9, "a.py:3"),
+            ("return a - b  # should be +", 9, "a.py:3"),
+            ("// the sum\nreturn a - b <-- here", 9, "a.py:3"),
+            ("def add(a, b):\\n    return a - b", 9, "a.py:2"),
             ("x = 1", 4, "a.py:5"),
             ("elsewhere()", 9, "b.py:2"),
         ] {
@@ -95,6 +104,22 @@ mod tests {
     fn removed_code_is_founded_and_invented_code_is_not() {
         assert_eq!(judged("a.py", 9, "check(user)"), (Anchor::Removed, "a.py:2".into()));
         assert_eq!(judged("a.py", 9, "return a * b"), (Anchor::Unfounded, "a.py:9".into()));
-        assert_eq!(judged("nowhere.py", 9, "...").0, Anchor::Unfounded);
+        assert_eq!(judged("a.py", 9, "7: eval(payload)  # unsafe").0, Anchor::Unfounded);
+    }
+
+    #[test]
+    fn a_quote_that_is_partly_there_or_holds_no_code_is_not_unfounded() {
+        for quote in ["def add(a, b):\n    return a + b", "return a - b (should add)", "the `a - b` part", "..."] {
+            assert_eq!(judged("a.py", 9, quote), (Anchor::Unquoted, "a.py:9".into()), "{quote}");
+        }
+    }
+
+    #[test]
+    fn a_path_is_corrected_only_where_one_file_can_be_meant() {
+        let meant = |written| meant_path(written, ["a.py", "src/a.py", "tests/b.py", "x/c.py", "y/c.py"].into_iter());
+        for written in ["b.py", "b/tests/b.py", "/tmp/readers/1/tests/b.py", "tests\\b.py", "tests/b.py:12"] {
+            assert_eq!(meant(written), Some("tests/b.py"), "{written}");
+        }
+        assert_eq!([meant("a.py"), meant("/tmp/src/a.py"), meant("c.py")], [Some("a.py"), Some("src/a.py"), None]);
     }
 }

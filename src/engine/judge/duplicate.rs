@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::squeezed;
-use crate::engine::{Finding, Item, ItemId, ItemKind, Raised, Round, Standing, Status};
+use crate::engine::{Finding, Item, ItemId, ItemKind, Raised, Report, Round, Standing, Status};
 
 /// Words that do not tell one problem from another.
 const FILLER: &[&str] = &[
@@ -62,6 +62,7 @@ pub fn raise(standing: &Standing<'_>, kind: ItemKind, findings: Vec<Finding>, wh
             };
             let has_lapsed = finding.severity > item.severity() || whereabouts.get(&item.id) == Some(&None);
             is_here
+                && may_join(item, &finding)
                 && item.reports().iter().any(|report| same_problem(&report.finding, &finding))
                 && !(has_lapsed && standing.status(item) == Status::Dismissed)
         };
@@ -75,6 +76,22 @@ pub fn raise(standing: &Standing<'_>, kind: ItemKind, findings: Vec<Finding>, wh
         raised.findings.push(finding);
     }
     raised
+}
+
+/// A dismissal covers only what its author was shown, so a finding joins a dismissed item only if its
+/// title says nothing that the item's reports do not.
+pub fn may_join(item: &Item, finding: &Finding) -> bool {
+    if !item.is_dismissed() || item.kind != ItemKind::Finding {
+        return true;
+    }
+    let key = finding.posting.as_ref().map(|posting| &posting.key);
+    let shown = |report: &Report| {
+        words(&format!("{} {}", report.finding.text(), report.finding.quote.as_deref().unwrap_or_default()))
+    };
+    let mut said = words(&finding.title);
+    said.retain(|word| !["still", "again", "remain", "function"].contains(&word.as_str()));
+    item.postings().any(|posting| Some(&posting.key) == key)
+        || item.reports().iter().any(|report| said.is_subset(&shown(report)))
 }
 
 /// A bot's finding that was posted again before we first looked.

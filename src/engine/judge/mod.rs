@@ -3,8 +3,10 @@
 pub mod anchor;
 pub mod duplicate;
 pub mod origin;
+pub mod quote;
 pub mod reversal;
 pub mod tamper;
+pub mod wording;
 
 /// A line without its whitespace, which quoting and formatting change freely.
 fn squeezed(line: &str) -> String {

@@ -1,7 +1,10 @@
 //! Says who wrote the code that a finding is about.
 
-use crate::engine::diff::Diff;
-use crate::engine::{Anchor, Finding, Origin};
+use std::collections::HashSet;
+
+use crate::engine::diff::{Diff, FileDiff, Line, LineKind};
+use crate::engine::{Anchor, Finding, Origin, Review};
+use crate::text::pattern;
 
 /// `steps` holds, newest first, who made each reviewed head and the diff from the head before it
 /// to the current one. The newest step that touches the finding's lines wrote them.
@@ -21,10 +24,38 @@ pub fn is_written_in(finding: &Finding, diff: &Diff) -> bool {
     finding.file.as_ref().zip(lines).is_some_and(|(path, lines)| diff.touches(path, Some(&lines)))
 }
 
-/// Whether the finding is on code that has not changed since its reviewer last read the change.
-/// With no quote to place it, that takes a file of the change that is untouched as a whole.
-pub fn passed_before(finding: &Finding, change: &Diff, since_last_look: &Diff) -> bool {
-    let lines = finding.lines().filter(|_| finding.anchor == Anchor::Found);
-    let is_placed = |path: &&String| lines.is_some() || change.file(path).is_some();
-    finding.file.as_ref().filter(is_placed).is_some_and(|path| !since_last_look.touches(path, lines.as_ref()))
+/// Whether the finding is on lines that were in the diff of its reviewer's `earlier` review, and that
+/// nothing since can have broken. `since` is the diff from the head of that review.
+pub fn passed_before(finding: &Finding, change: &Diff, earlier: &Review, since: &Diff) -> bool {
+    let (Some(path), Some(lines)) = (&finding.file, finding.lines()) else { return false };
+    let Some(file) = change.file(path) else { return false };
+    let is_placed = finding.anchor == Anchor::Found || finding.quote.is_none();
+    let shown: Vec<Line<'_>> =
+        file.lines().filter(|line| line.kind != LineKind::Removed && lines.contains(&line.number)).collect();
+    let was_in_the_diff = shown.len() == lines.clone().count() && shown.iter().any(|it| it.kind == LineKind::Added);
+    let earlier_path = since.file(path).map_or(path.as_str(), FileDiff::old_path);
+    if !is_placed || !was_in_the_diff || earlier.skipped_files().contains(earlier_path) {
+        return false;
+    }
+    let changed_names = changed_names(since);
+    let uses_a_changed_name = shown.iter().flat_map(|line| names(line.text)).any(|name| changed_names.contains(name));
+    !since.touches(path, Some(&lines)) && !uses_a_changed_name
+}
+
+/// The names whose definition a diff rewrites, and those that it takes away.
+fn changed_names(diff: &Diff) -> HashSet<&str> {
+    let definition = pattern!(r"(?-u)\b(?:def|fn|func|function|class|struct|enum|interface|type)\s+(\w+)");
+    let mut changed = HashSet::new();
+    for file in &diff.files {
+        let added: HashSet<&str> = file.lines_of(LineKind::Added).flat_map(|line| names(line.text)).collect();
+        for line in file.lines_of(LineKind::Removed).filter(|line| !line.is_comment()) {
+            changed.extend(names(line.text).filter(|name| !added.contains(name)));
+            changed.extend(definition.captures(line.text).and_then(|found| found.get(1)).map(|name| name.as_str()));
+        }
+    }
+    changed
+}
+
+fn names(code: &str) -> impl Iterator<Item = &str> {
+    code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| word.contains(char::is_alphabetic))
 }

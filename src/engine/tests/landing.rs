@@ -9,14 +9,7 @@ use super::*;
 const MINUTE: Duration = Duration::from_secs(60);
 
 fn job(name: &str, progress: Progress) -> Job {
-    Job {
-        name: name.into(),
-        progress,
-        url: String::new(),
-        summary: String::new(),
-        log: None,
-        creator: Some("ci".into()),
-    }
+    Job { name: name.into(), progress, creator: Some("ci".into()), ..Job::default() }
 }
 
 fn rules() -> Rules {
@@ -55,7 +48,13 @@ fn only_a_finished_board_is_green() {
     let started = |board: &mut Board, _: &mut Rules| (board.seen_for, board.usual) = (MINUTE, vec!["b".into()]);
     assert_eq!(judge(&[], started), not_run("b"));
     assert_eq!(judge(&passed, |board, _| board.usual = vec!["b".into()]), pending(&["b"]));
-    assert_eq!(judge(&passed, started), Verdict::Green);
+    assert_eq!(judge(&passed, started), not_run("b"));
+    let only_watching = |board: &mut Board, rules: &mut Rules| {
+        board.seen_for = MINUTE;
+        board.usual = vec!["b".into()];
+        rules.merges = false;
+    };
+    assert_eq!(judge(&passed, only_watching), Verdict::Green);
     let skipped = job("b", Progress::Skipped);
     assert_eq!(judge(&[passed[0].clone(), skipped.clone()], |board, _| board.usual = vec!["b".into()]), Verdict::Green);
     assert_eq!(judge(&[skipped], |board, _| board.seen_for = MINUTE), not_run("b"));

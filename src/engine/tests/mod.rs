@@ -70,7 +70,7 @@ impl Table {
     ) -> &mut Self {
         let raised = duplicate::raise(&self.standing(), ItemKind::Finding, findings, &Default::default());
         let rulings =
-            rulings.into_iter().map(|(item, disposition)| Ruling { item, disposition, note: String::new() }).collect();
+            rulings.into_iter().map(|(item, disposition)| Ruling::new(item, disposition, String::new())).collect();
         self.add(Entry::Review(Review {
             call: Call { seat: seat(by), ..Call::default() },
             raised,

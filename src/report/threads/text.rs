@@ -36,7 +36,7 @@ fn bucket(heading: &str, leftovers: &[Leftover]) -> Vec<String> {
         let title = printable(&one_line(&it.title));
         let mut lines = vec![format!("  {} {place}{title}  {}", style::severity(it.severity), paint(DIM, &it.item_id))];
         lines.extend(it.url.iter().map(|url| format!("           {}", paint(DIM, url))));
-        lines.extend(it.reason.iter().flat_map(|reason| wrapped(PLAIN, &clip(reason, 1_200))));
+        lines.extend(it.reason.iter().flat_map(|reason| wrapped(PLAIN, &clip(reason, 4_000))));
         lines
     };
     section(heading, leftovers.iter().flat_map(lines).collect())

@@ -162,6 +162,9 @@ fn leftover(item: &Item, bucket: Bucket, board: &Board) -> Leftover {
     let opinion = board.opinions.get(&item.id).map(|opinion| format!("The judge calls it {opinion}"));
     let rebuttal = item.rebuttal().map(|evidence| format!("The coder declines: {evidence}"));
     let reason = match bucket {
+        Bucket::Human if item.awaits_reading() => {
+            Some([Some(finding.detail.clone()), opinion].into_iter().flatten().collect::<Vec<_>>().join("\n"))
+        }
         Bucket::Human => rebuttal
             .or(opinion)
             .or_else(|| Some(format!("{} raised it, and no bot can close it.", list(item.raisers())))),

@@ -37,12 +37,8 @@ impl Accounts {
     /// One for each of these that it speaks of: by id, by the start of it, or by its place.
     pub fn of(&self, requirements: &[RequirementId]) -> Vec<Account> {
         let account = |(place, id): (usize, &RequirementId)| {
-            let is_meant = |account: &&Account| {
-                let written = account.id.as_str().to_lowercase();
-                (written.len() >= id.short().len() && id.as_str().starts_with(&written))
-                    || written == format!("requirement {place}")
-            };
-            let strictest = self.stated.iter().filter(is_meant).max_by_key(|account| account.compliance);
+            let of_it = self.stated.iter().filter(|account| means(&account.id, place, id));
+            let strictest = of_it.max_by_key(|account| account.compliance);
             strictest
                 .map(|it| Account { id: id.clone(), ..it.clone() })
                 .or_else(|| self.blanket.then(|| met(id.clone())))
@@ -60,11 +56,25 @@ impl Accounts {
         self.stated.iter().any(|account| account.compliance == Compliance::Blocked)
     }
 
+    /// An id that it calls blocked, and that is none of these.
+    pub(super) fn blocks_unknown(&self, requirements: &[RequirementId]) -> Option<&RequirementId> {
+        let blocked = self.stated.iter().filter(|account| account.compliance == Compliance::Blocked);
+        let is_known = |written: &RequirementId| (1..).zip(requirements).any(|(place, id)| means(written, place, id));
+        blocked.map(|account| &account.id).find(|written| !is_known(written))
+    }
+
     /// Whether a repair put words in the agent's mouth.
     pub(super) fn go_beyond(&self, original: &str) -> bool {
         (self.blanket && !original.contains("HUMAN_REQUIREMENTS_"))
             || self.stated.iter().any(|account| !original.contains(head(account.id.as_str(), 11)))
     }
+}
+
+/// Whether an id as an agent wrote it stands for the requirement at this place in the prompt.
+fn means(written: &RequirementId, place: usize, id: &RequirementId) -> bool {
+    let written = written.as_str().to_lowercase();
+    (written.len() >= id.short().len() && id.as_str().starts_with(&written))
+        || written == format!("requirement {place}")
 }
 
 fn met(id: RequirementId) -> Account {

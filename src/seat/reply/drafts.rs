@@ -3,11 +3,11 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Accounts, Flaw, Followup, Reply, extract, known_item, list_of, misshapen, text_of};
+use super::{Accounts, Asked, Flaw, Followup, Reply, extract, known_item, list_of, misshapen, text_of};
 use crate::engine::phases::Phase;
-use crate::engine::{Answer, ItemId, Stance};
+use crate::engine::{Answer, Stance};
 use crate::prompt::ReplyKind;
-use crate::text::{Secrets, pattern};
+use crate::text::pattern;
 
 /// The work, or a question in its place.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,13 +21,13 @@ pub trait Work: Reply {
 }
 
 impl<T: Work> Reply for Draft<T> {
-    fn parse(text: &str, open_items: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
+    fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
         let footer = pattern!(r"(?is)^(.*)\n<!--\s*AGENT_CLARIFY\s*-->\s*(--[^\n]*)?\s*$");
         let question = match footer.captures(text) {
-            Some(found) if found[1].matches("```").count() % 2 == 0 => text_of(&secrets.scrub(&found[1]).into()),
-            _ => extract::object(text, T::KIND, secrets).ok().and_then(|object| text_of(&object["question"])),
+            Some(found) if found[1].matches("```").count() % 2 == 0 => text_of(&asked.secrets.scrub(&found[1]).into()),
+            _ => extract::object(text, T::KIND, asked.secrets).ok().and_then(|object| text_of(&object["question"])),
         };
-        question.map_or_else(|| T::parse(text, open_items, secrets).map(Self::Work), |text| Ok(Self::Question(text)))
+        question.map_or_else(|| T::parse(text, asked).map(Self::Work), |text| Ok(Self::Question(text)))
     }
 
     fn check_against(&self, original: &str) -> Result<(), &'static str> {
@@ -47,8 +47,8 @@ impl Work for Implementation {
 }
 
 impl Reply for Implementation {
-    fn parse(text: &str, open_items: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
-        Followup::read(&extract::object(text, Self::KIND, secrets)?, text, open_items).map(Self)
+    fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
+        Followup::read(&extract::object(text, Self::KIND, asked.secrets)?, text, asked.open_items).map(Self)
     }
 
     fn check_against(&self, original: &str) -> Result<(), &'static str> {
@@ -74,15 +74,15 @@ impl Work for PlanReply {
 }
 
 impl Reply for PlanReply {
-    fn parse(text: &str, open_items: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
+    fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
         // A plan may well show JSON, so only these keys make it a structured reply. Mere talk is no plan.
         let is_structured =
             pattern!(r#"(?i-u:plan_steps|plan_state["']|plan_revision|agent_unavailable)"#).is_match(text);
         if !is_structured && pattern!(r"(?m-u:^(#+|[-*]|\d+[.)]) |AGENT_PLAN_STATE)").is_match(text) {
             let followup = Followup { accounts: Accounts::read(&Value::Null, text)?, ..Followup::default() };
-            return Ok(Self { body: PlanBody::Markdown(secrets.scrub(text.trim())), followup });
+            return Ok(Self { body: PlanBody::Markdown(asked.secrets.scrub(text.trim())), followup });
         }
-        let object = extract::object(text, Self::KIND, secrets)?;
+        let object = extract::object(text, Self::KIND, asked.secrets)?;
         let steps = list_of(&object, "plan_steps")?;
         if steps.is_empty() || steps.iter().any(|step| text_of(step).is_none()) {
             return misshapen("its `plan_steps` are not a list of one or more texts");
@@ -90,9 +90,9 @@ impl Reply for PlanReply {
         if list_of(&object, "child_stages")?.iter().any(|stage| text_of(&stage["title"]).is_none()) {
             return misshapen("a child stage has no `title`");
         }
-        let mut followup = Followup::read(&object, text, open_items)?;
+        let mut followup = Followup::read(&object, text, asked.open_items)?;
         for entry in list_of(&object, "prior_plan_item_dispositions")? {
-            let Some(item) = known_item(&entry["item_id"], open_items) else { continue };
+            let Some(item) = known_item(&entry["item_id"], asked.open_items) else { continue };
             let stance = match text_of(&entry["disposition"]).unwrap_or_default().to_lowercase().as_str() {
                 "resolved" | "addressed" => Stance::Addressed,
                 "disputed" => Stance::Disputed,
@@ -115,8 +115,8 @@ impl Reply for PlanReply {
 pub struct Division(pub Vec<Phase>);
 
 impl Reply for Division {
-    fn parse(text: &str, _: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
-        let object = extract::object(text, ReplyKind::PlanDecomposition, secrets)?;
+    fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
+        let object = extract::object(text, ReplyKind::PlanDecomposition, asked.secrets)?;
         let phase = |entry: &Value| {
             let mut entry = entry.clone();
             entry.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Flaw, misshapen, text_of};
+use super::{Flaw, json, misshapen, text_of};
 use crate::engine::{Cause, Fault, Severity};
 use crate::prompt::ReplyKind;
 use crate::text::{Secrets, head, pattern};
@@ -13,21 +13,69 @@ const MOST_CANDIDATES: usize = 20;
 /// Their values are words of the protocol, and are never posted as they came.
 const FIXED_WORDS: [&str; 5] = ["kind", "state", "severity", "disposition", "item_id"];
 
-/// The reply's object, with its keys and its `kind` in lower case and its strings scrubbed.
+/// The one object of a reply, and what stands around it.
+pub(super) struct Answer {
+    /// Its keys and its `kind` are in lower case, and its strings are scrubbed.
+    pub object: Value,
+    /// The rest of the reply, scrubbed, without fences, footer or finished thinking.
+    pub beside: String,
+    /// Nothing but a footer follows the object.
+    pub is_last: bool,
+}
+
 pub(super) fn object(text: &str, kind: ReplyKind, secrets: &Secrets) -> Result<Value, Flaw> {
+    answer(text, kind, secrets).map(|answer| answer.object)
+}
+
+pub(super) fn answer(text: &str, kind: ReplyKind, secrets: &Secrets) -> Result<Answer, Flaw> {
+    let text = after_thinking(text);
     let mut found = candidates(text, secrets)?;
     // In prose, an object with no `kind` may be a quote from the code. One that may object is not
     // passed over, though: it may be the real answer.
     let is_bare =
         |json: &str| pattern!(r"(?s)^\s*(```[a-zA-Z]*)?\s*(```)?\s*(<!--.*)?$").is_match(&text.replacen(json, "", 1));
     found.retain(|(json, object)| object["kind"].is_string() || may_object(object) || is_bare(json));
+    let copies: Vec<&str> = found.iter().map(|(json, _)| *json).collect();
     found.dedup_by(|a, b| a.1 == b.1);
-    let mut object = match found.pop() {
+    let object = match found.pop() {
         // Choosing between two could pick an approval that the reviewer was only quoting.
         Some(_) if !found.is_empty() => return misshapen("it holds more than one answer"),
         Some((json, object)) if object["kind"].is_string() || is_bare(json) => object,
         _ => return misshapen("it holds no JSON answer with a `kind`"),
     };
+    let beside = copies.iter().fold(text.to_owned(), |rest, json| rest.replacen(json, "\n", 1));
+    if has_unfinished_thinking(&beside) {
+        return misshapen("its thinking is unfinished, so the object in it is only a draft");
+    }
+    let after = copies.last().and_then(|json| text.rsplit_once(json)).map_or("", |(_, after)| after);
+    Ok(Answer {
+        object: with_kind(object, kind)?,
+        beside: secrets.scrub(&without_framing(&beside)),
+        is_last: without_framing(after).trim().is_empty(),
+    })
+}
+
+/// Some models print their reasoning, drafts included, in a tag before the answer.
+pub(super) fn after_thinking(text: &str) -> &str {
+    let thinking =
+        pattern!(r"(?is)\A\s*<(?:think|thinking|thought|reasoning)>.*?</(?:think|thinking|thought|reasoning)>");
+    thinking.find(text).map_or(text, |found| &text[found.end()..])
+}
+
+pub(super) fn has_unfinished_thinking(text: &str) -> bool {
+    let tags = pattern!(r"(?i-u)<(/?)(?:think|thinking|thought|reasoning)>");
+    tags.captures_iter(text).last().is_some_and(|tag| tag[1].is_empty())
+}
+
+/// Without fences, the wire format's markers, and a signature such as `-- OpenAI Codex: gpt-5`.
+fn without_framing(text: &str) -> String {
+    let framing = pattern!(
+        r"(?m-u)```\w*|<!--\s*[A-Z_]+(?::\s*\w+)?\s*-->|^-- (?:[A-Z][\w.-]* ){0,2}[\w.-]+(?:: [\w.-]+)?(?: \(\w+\))?\s*\z"
+    );
+    framing.replace_all(text, "").into_owned()
+}
+
+fn with_kind(mut object: Value, kind: ReplyKind) -> Result<Value, Flaw> {
     let stated = text_of(&object["kind"]).map(|stated| stated.to_lowercase());
     match stated.as_deref() {
         Some("agent_unavailable") => {
@@ -54,7 +102,7 @@ fn candidates<'a>(text: &'a str, secrets: &Secrets) -> Result<Vec<(&'a str, Valu
         let is_code = rest[1..].trim_start().starts_with(char::is_alphanumeric) && !mentions_reply_key(head(rest, 24));
         match extent(rest)? {
             Some(length) if mentions_reply_key(&rest[..length]) => {
-                found.push((&rest[..length], parse(&rest[..length], secrets)?));
+                found.push((&rest[..length], scrubbed(json::parse_object(&rest[..length])?, secrets)));
                 from = start + length;
             }
             Some(length) => from = start + length,
@@ -76,12 +124,24 @@ fn candidates<'a>(text: &'a str, secrets: &Secrets) -> Result<Vec<(&'a str, Valu
     Ok(found)
 }
 
-fn may_object(object: &Value) -> bool {
+/// Also where a review is wrapped in another object.
+fn may_object(value: &Value) -> bool {
+    match value {
+        Value::Array(entries) => entries.iter().any(may_object),
+        Value::Object(fields) => has_review_fields(value) || fields.values().any(may_object),
+        _ => false,
+    }
+}
+
+fn has_review_fields(object: &Value) -> bool {
     let lists = ["findings", "prior_item_dispositions", "prior_plan_item_dispositions", "unreviewed_files"]
         .into_iter()
         .chain(Severity::OF_LISTS.map(|(key, _)| key));
     let state = object["state"].as_str().unwrap_or_default().to_lowercase();
-    lists.into_iter().any(|key| !object[key].is_null()) || state.starts_with("block") || state == "incomplete"
+    lists.into_iter().any(|key| !object[key].is_null())
+        || state.starts_with("block")
+        || state == "incomplete"
+        || (object["kind"].is_string() && !state.is_empty())
 }
 
 fn mentions_reply_key(text: &str) -> bool {
@@ -115,31 +175,17 @@ fn extent(text: &str) -> Result<Option<usize>, Flaw> {
     Ok(None)
 }
 
-fn parse(json: &str, secrets: &Secrets) -> Result<Value, Flaw> {
-    // JSON5 forgives trailing commas, single quotes and bare keys, and never guesses at content.
-    let value = serde_json::from_str(json).ok().or_else(|| json5::from_str(json).ok());
-    let Some(value) = value.filter(Value::is_object).map(|value| cleaned(value, secrets)) else {
-        return misshapen("it is not valid JSON");
-    };
-    // A repeated key silently loses what was under it.
-    let key = pattern!(r#"(?i-u:[{,]\s*["']?(severity|disposition|blocking_items|findings)["']?\s*:)"#);
-    if key.find_iter(&value.to_string()).count() < key.find_iter(json).count() {
-        return misshapen("a key is repeated");
-    }
-    Ok(value)
-}
-
 /// Only decoded strings can be scrubbed: in the raw JSON, escapes would hide a secret or be eaten with it.
-fn cleaned(value: Value, secrets: &Secrets) -> Value {
+fn scrubbed(value: Value, secrets: &Secrets) -> Value {
     match value {
         Value::Object(object) => {
-            let clean = |(key, value): (String, Value)| match key.to_lowercase() {
+            let clean = |(key, value): (String, Value)| match key {
                 key if FIXED_WORDS.contains(&key.as_str()) && value.is_string() => (key, value),
-                key => (key, cleaned(value, secrets)),
+                key => (key, scrubbed(value, secrets)),
             };
             object.into_iter().map(clean).collect::<Map<_, _>>().into()
         }
-        Value::Array(entries) => entries.into_iter().map(|entry| cleaned(entry, secrets)).collect(),
+        Value::Array(entries) => entries.into_iter().map(|entry| scrubbed(entry, secrets)).collect(),
         Value::String(text) => secrets.scrub(&text).into(),
         other => other,
     }

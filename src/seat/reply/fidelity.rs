@@ -1,7 +1,8 @@
 //! Checks that a repair only reshaped a review. The original may be prose, so these tests are
 //! rough, and each errs toward refusing: that costs one more call, and never an approval.
 
-use super::ReviewReply;
+use super::{ReviewReply, extract};
+use crate::engine::judge::wording;
 use crate::engine::{Disposition, Finding, ItemId, Severity};
 use crate::text::pattern;
 
@@ -16,7 +17,7 @@ pub(super) fn severity(word: &str) -> Option<Severity> {
 }
 
 pub(super) fn check_review(repaired: &ReviewReply, original: &str) -> Result<(), &'static str> {
-    let original = original.to_lowercase();
+    let original = extract::after_thinking(original).to_lowercase();
     let stated =
         pattern!(r#"(?m-u:severity["'*]*\s*[:=]\s*["'*]*(\w+)|^[\s*\d.)#-]*\[?(critical|high|medium|low)[\]:*])"#);
     let severities: Vec<Severity> =
@@ -36,8 +37,6 @@ pub(super) fn check_review(repaired: &ReviewReply, original: &str) -> Result<(),
         Err("added a finding")
     } else if repaired.rulings.iter().any(|ruling| !is_stated(&original, &ruling.item, ruling.disposition)) {
         Err("added a ruling")
-    } else if !repaired.objects() && !repaired.says_incomplete && !plainly_approves(&original) {
-        Err("turned it into an approval")
     } else {
         Ok(())
     }
@@ -66,11 +65,23 @@ fn is_grounded(finding: &Finding, original: &str) -> bool {
         || original.contains(&title)
 }
 
-fn plainly_approves(original: &str) -> bool {
+/// For a reply that could not be parsed: whether it approves, with no sign of an objection.
+pub(super) fn plainly_approves(original: &str) -> bool {
+    let original = extract::after_thinking(original).to_lowercase();
     let approval = pattern!(r"(?-u:\b(approved?|lgtm)\b)");
-    let doubt = pattern!(concat!(
-        r#"(?-u:(\bnot|cannot|n't|never|before|unable to)\b[\w ]{0,20}approv|\b(but|however|except|once|unless|until|bug|must|incomplete)\b"#,
-        r#"|(state|verdict)["':*\s]+block|changes[ _-]requested|approved["':*\s]+false|(blocking_items|same_pr_followups|unreviewed_files|findings)["']\s*:\s*\[?\s*["'{])"#,
+    let refusal = pattern!(concat!(
+        r#"(?-u:(\bnot|cannot|n't|never|before|unable to)\b[\w ]{0,20}approv|\bonce\b"#,
+        r#"|(state|verdict)["':*\s]+block|approved["':*\s]+false|same-p(r|lan)|unresolved)"#,
     ));
-    approval.is_match(original) && !doubt.is_match(original)
+    let filled_list = pattern!(r#"(?-u)(\w+)["']\s*:\s*\[\s*["'{]|(findings|blocking_items)["']\s*:\s*["'{]"#);
+    let is_harmless_list = |key: &str| key.ends_with("dispositions") || key == "future_followups";
+    let lists_something = filled_list
+        .captures_iter(&original)
+        .any(|found| found.get(1).is_none_or(|key| !is_harmless_list(key.as_str())));
+    let without_keys = pattern!(r#"(?-u)["']\w+["']\s*:"#).replace_all(&original, "");
+    approval.is_match(&original)
+        && !refusal.is_match(&original)
+        && !lists_something
+        && !wording::objects(&without_keys)
+        && !extract::has_unfinished_thinking(&original)
 }

@@ -2,10 +2,9 @@
 
 use serde_json::Value;
 
-use super::{Accounts, Flaw, Reply, extract, fidelity, known_item, list_of, misshapen, text_of};
+use super::{Accounts, Asked, Flaw, Reply, extract, fidelity, known_item, list_of, misshapen, text_of};
 use crate::engine::{Answer, Call, ItemId, RequirementId, Response, Stance};
 use crate::prompt::ReplyKind;
-use crate::text::Secrets;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Followup {
@@ -42,8 +41,8 @@ impl Followup {
 }
 
 impl Reply for Followup {
-    fn parse(text: &str, open_items: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
-        Self::read(&extract::object(text, ReplyKind::CoderFollowup, secrets)?, text, open_items)
+    fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
+        Self::read(&extract::object(text, ReplyKind::CoderFollowup, asked.secrets)?, text, asked.open_items)
     }
 
     /// A claim to have fixed something closes nothing, so only a dispute needs its source.

@@ -2,10 +2,14 @@
 
 mod accounts;
 pub mod discussion;
+#[cfg(test)]
+mod disguises;
+mod doubt;
 mod drafts;
 mod extract;
 mod fidelity;
 mod followup;
+mod json;
 mod opinion;
 mod review;
 #[cfg(test)]
@@ -20,7 +24,7 @@ pub use review::{PlanReview, ReviewReply};
 
 use crate::engine::bots::Opinion;
 use crate::engine::discussion::{Comparison, Confirmation};
-use crate::engine::{Fault, ItemId};
+use crate::engine::{Fault, ItemId, RequirementId};
 use crate::prompt::ReplyKind;
 use crate::text::Secrets;
 
@@ -39,42 +43,52 @@ pub enum Flaw {
     Declined(Fault),
 }
 
+/// What a reply may speak of, and what is scrubbed from it.
+#[derive(Clone, Copy)]
+pub struct Asked<'a> {
+    /// The items that it must answer.
+    pub open_items: &'a [ItemId],
+    /// The other items that a reviewer may still object to, such as the settled ones.
+    pub other_items: &'a [ItemId],
+    pub requirements: &'a [RequirementId],
+    pub secrets: &'a Secrets,
+}
+
+impl<'a> Asked<'a> {
+    pub fn about(open_items: &'a [ItemId], secrets: &'a Secrets) -> Self {
+        Self { open_items, other_items: &[], requirements: &[], secrets }
+    }
+}
+
 pub trait Reply: Sized {
-    /// Mentions of items other than `open_items` are dropped.
-    fn parse(text: &str, open_items: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw>;
+    fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw>;
 
     /// For a repaired reply: the liberty that it took with the original, if any.
     fn check_against(&self, original: &str) -> Result<(), &'static str>;
 }
 
-/// Whether a whole reply of this kind has arrived.
-pub(super) fn holds_reply(text: &str, kind: ReplyKind) -> bool {
-    extract::object(text, kind, &Secrets::default()).is_ok_and(|object| object["kind"] == kind.as_str())
+/// Whether a whole reply of this kind has arrived, and nothing but a footer has come after it.
+pub(super) fn ends_with_reply(text: &str, kind: ReplyKind) -> bool {
+    extract::answer(text, kind, &Secrets::default())
+        .is_ok_and(|answer| answer.is_last && answer.object["kind"] == kind.as_str())
 }
 
 /// Checks a reply of any kind, as far as that can be done outside its run.
-pub fn check(
-    kind: ReplyKind,
-    text: &str,
-    open_items: &[ItemId],
-    secrets: &Secrets,
-) -> Result<Option<ReviewReply>, Flaw> {
+pub fn check(kind: ReplyKind, text: &str, asked: Asked<'_>) -> Result<Option<ReviewReply>, Flaw> {
     match kind {
-        ReplyKind::PrReview => ReviewReply::parse(text, open_items, secrets).map(Some),
-        ReplyKind::PlanReview => PlanReview::parse(text, open_items, secrets).map(|review| Some(review.0)),
-        ReplyKind::CoderFollowup => Followup::parse(text, open_items, secrets).map(|_| None),
-        ReplyKind::IssueImplementation => Draft::<Implementation>::parse(text, open_items, secrets).map(|_| None),
-        ReplyKind::PlanState | ReplyKind::PlanRevision => {
-            Draft::<PlanReply>::parse(text, open_items, secrets).map(|_| None)
-        }
-        ReplyKind::PlanDecomposition => Division::parse(text, open_items, secrets).map(|_| None),
-        ReplyKind::DiscussReview => discussion::VoteReply::parse(text, open_items, secrets).map(|_| None),
-        ReplyKind::DiscussAnswer => discussion::AnswerReply::parse(text, open_items, secrets).map(|_| None),
-        ReplyKind::DiscussAgenda => discussion::AgendaReply::parse(text, open_items, secrets).map(|_| None),
-        ReplyKind::DiscussSemanticComparison => Comparison::parse(text, open_items, secrets).map(|_| None),
-        ReplyKind::DiscussAnswerConfirmation => Confirmation::parse(text, open_items, secrets).map(|_| None),
-        ReplyKind::FindingOpinion => Opinion::parse(text, open_items, secrets).map(|_| None),
-        ReplyKind::DiscussFinalSynthesis => discussion::SynthesisReply::parse(text, open_items, secrets).map(|_| None),
+        ReplyKind::PrReview => ReviewReply::parse(text, asked).map(Some),
+        ReplyKind::PlanReview => PlanReview::parse(text, asked).map(|review| Some(review.0)),
+        ReplyKind::CoderFollowup => Followup::parse(text, asked).map(|_| None),
+        ReplyKind::IssueImplementation => Draft::<Implementation>::parse(text, asked).map(|_| None),
+        ReplyKind::PlanState | ReplyKind::PlanRevision => Draft::<PlanReply>::parse(text, asked).map(|_| None),
+        ReplyKind::PlanDecomposition => Division::parse(text, asked).map(|_| None),
+        ReplyKind::DiscussReview => discussion::VoteReply::parse(text, asked).map(|_| None),
+        ReplyKind::DiscussAnswer => discussion::AnswerReply::parse(text, asked).map(|_| None),
+        ReplyKind::DiscussAgenda => discussion::AgendaReply::parse(text, asked).map(|_| None),
+        ReplyKind::DiscussSemanticComparison => Comparison::parse(text, asked).map(|_| None),
+        ReplyKind::DiscussAnswerConfirmation => Confirmation::parse(text, asked).map(|_| None),
+        ReplyKind::FindingOpinion => Opinion::parse(text, asked).map(|_| None),
+        ReplyKind::DiscussFinalSynthesis => discussion::SynthesisReply::parse(text, asked).map(|_| None),
     }
 }
 
@@ -96,7 +110,7 @@ fn list_of<'a>(object: &'a Value, key: &str) -> Result<&'a [Value], Flaw> {
     }
 }
 
-fn known_item(id: &Value, open_items: &[ItemId]) -> Option<ItemId> {
+fn known_item(id: &Value, items: &[ItemId]) -> Option<ItemId> {
     let id = id.as_str()?.trim().trim_matches(['[', ']']);
-    open_items.iter().find(|open| open.as_str().eq_ignore_ascii_case(id)).cloned()
+    items.iter().find(|item| item.as_str().eq_ignore_ascii_case(id)).cloned()
 }

@@ -3,13 +3,13 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Flaw, Reply};
+use super::{Asked, Flaw, Reply};
 use crate::engine::bots::{Advice, Assessment, Opinion};
-use crate::engine::{Cause, Fault, ItemId};
-use crate::text::{Secrets, clip, one_line};
+use crate::engine::{Cause, Fault};
+use crate::text::{clip, one_line};
 
 impl Reply for Opinion {
-    fn parse(text: &str, _: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
+    fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
         let json = text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end));
         let object: Value = json.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
         let word = |key: &str| object[key].as_str().unwrap_or_default().trim().to_lowercase();
@@ -19,7 +19,7 @@ impl Reply for Opinion {
             confidence: object["confidence"].as_f64().unwrap_or_default().clamp(0.0, 1.0),
             severity_override: word("severity_override").parse().ok(),
             recommended_action: Advice::deserialize(Value::from(word("recommended_action"))).unwrap_or_default(),
-            reason: clip(&one_line(&secrets.scrub(object["reason"].as_str().unwrap_or_default())), 500),
+            reason: clip(&one_line(&asked.secrets.scrub(object["reason"].as_str().unwrap_or_default())), 500),
         })
     }
 

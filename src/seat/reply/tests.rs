@@ -6,7 +6,7 @@ const BLOCKING: &str =
 const APPROVED: &str = r#"{"kind":"pr_review","state":"approved","summary":"s"}"#;
 
 fn review(text: &str) -> Result<ReviewReply, Flaw> {
-    ReviewReply::parse(text, &[ItemId::numbered(1)], &Secrets::default())
+    ReviewReply::parse(text, Asked::about(&[ItemId::numbered(1)], &Secrets::default()))
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn a_repair_may_only_reshape() {
 #[test]
 fn a_coder_answers_each_item_once() {
     let text = r#"{"kind":"coder_followup","summary":"s","addressed_items":["item-1","item-2","item-7"],"disputed_items":["item-2"],"dispute_evidence":{"item-2":"By design."}}"#;
-    let reply = Followup::parse(text, &[1, 2, 3].map(ItemId::numbered), &Secrets::default()).unwrap();
+    let reply = Followup::parse(text, Asked::about(&[1, 2, 3].map(ItemId::numbered), &Secrets::default())).unwrap();
     let answers: Vec<_> = reply.answers.iter().map(|answer| (answer.stance, answer.note.as_str())).collect();
     assert_eq!(answers, [(Stance::Addressed, ""), (Stance::Disputed, "By design."), (Stance::Remaining, "")]);
 }

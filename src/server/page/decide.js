@@ -6,6 +6,7 @@
 import { request, runPath } from "./api.js";
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
+import { distinctReports } from "./format.js";
 import { store } from "./store.js";
 import { button, notify, prose } from "./widgets.js";
 
@@ -87,14 +88,17 @@ export function runDecisions(run) {
 }
 
 /** Those on one open item. @param {Detail} run @param {Item} item */
-export function itemDecisions(run, { item_id, title }) {
-  const subject = h("p", {}, h("strong", {}, title));
+export function itemDecisions(run, item) {
+  const { item_id } = item;
+  const titles = new Set(distinctReports(item).map(({ title }) => title));
+  const subject = [...titles].map((title) => h("p", {}, h("strong", {}, title)));
+  const shown = item.findings?.map(({ finding_id }) => finding_id) ?? [item_id];
   /** @type {Record<string, Decision>} */
   const decisions = {
     dismiss: {
       verb: "Dismiss",
       view: (form) => [subject, form.text("reason", "Why is it not a problem? The agents will read this.")],
-      body: (form) => ({ dismiss: [item_id], reason: form.get("reason") }),
+      body: (form) => ({ dismiss: [item_id], shown, reason: form.get("reason") }),
     },
     uphold: {
       verb: "Uphold",

@@ -1,10 +1,10 @@
 // Findings, each beside its code and with what was said about it.
 
 /** @import { Content } from "./dom.js" */
-/** @import { Detail, Excerpt, Item, Result } from "./types.js" */
+/** @import { Detail, Excerpt, Item, Report, Result } from "./types.js" */
 import { itemDecisions } from "./decide.js";
 import { h } from "./dom.js";
-import { words } from "./format.js";
+import { distinctReports, words } from "./format.js";
 import { badge, inline, outerLink, prose } from "./widgets.js";
 
 /** @type {Record<string, string>} */
@@ -49,10 +49,31 @@ function remarks({ coder_answer: answer, upheld_by, awaiting, repro, reason }) {
   ];
 }
 
+/** @param {Report} report */
+function detailOf({ title, text }) {
+  const detail = (text.startsWith(title) ? text.slice(title.length) : text).trim();
+  return detail && prose(detail);
+}
+
+/** The first report's detail, then each other report that says something else. @param {Item} item @returns {Content} */
+function reports(item) {
+  const [first, ...others] = distinctReports(item);
+  return [
+    first && detailOf(first),
+    others.map((report) =>
+      h(
+        "div.remark",
+        { "data-tone": TONES[report.severity] ?? "calm" },
+        h("strong", {}, `Also from ${report.reviewer} (${report.severity}): `, inline(report.title)),
+        detailOf(report),
+      ),
+    ),
+  ];
+}
+
 /** @param {Detail} run @param {Item} item @param {boolean} isBlocking @param {boolean} isUnfolded */
 function finding(run, item, isBlocking, isUnfolded) {
-  const { item_id, title, text, file, line } = item;
-  const detail = text.startsWith(title) ? text.slice(title.length) : text;
+  const { item_id, title, file, line } = item;
   const place = file && `${file}${line ? `:${line}` : ""}`;
   const buttons = isBlocking ? itemDecisions(run, item) : [];
   return h(
@@ -71,7 +92,7 @@ function finding(run, item, isBlocking, isUnfolded) {
       h(
         "div.stack",
         {},
-        detail.trim() && prose(detail),
+        reports(item),
         h(
           "p.muted",
           {},

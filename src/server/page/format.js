@@ -54,3 +54,13 @@ export function baseName(path) {
 export function seat({ engine, model, effort }) {
   return `${engine}${model ? `:${model}` : ""}${effort ? `@${effort}` : ""}`;
 }
+
+/**
+ * An item's findings, without those that repeat an earlier one word for word. A result that was stored
+ * without `findings` has only the item's own text.
+ * @param {import("./types.js").Item} item @returns {import("./types.js").Report[]}
+ */
+export function distinctReports(item) {
+  const all = item.findings ?? [{ ...item, finding_id: item.item_id }];
+  return all.filter((report, index) => all.findIndex(({ text }) => text === report.text) === index);
+}

@@ -33,6 +33,7 @@ const ENDINGS = {
   budget: ["Budget spent", "warn"],
   dispute: ["Disputed", "warn"],
   confirmation: ["To confirm", "warn"],
+  changes_requested: ["Changes requested", "warn"],
   clarification: ["Has a question", "warn"],
   host: ["Waiting for the host", "warn"],
   pending: ["Waiting for the host", "warn"],

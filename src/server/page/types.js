@@ -67,7 +67,10 @@
  * @property {string[]} awaiting
  * @property {Check | null} repro
  * @property {string} [url]
+ * @property {Report[]} [findings]
  */
+
+/** @typedef {{finding_id: string, reviewer: string, severity: string, title: string, text: string}} Report */
 
 /**
  * @typedef {object} Round

@@ -30,7 +30,10 @@ impl Run {
             .iter()
             .for_each(|why| (self.session.setup.emit)(Event::Phase(format!("judge eval skipped: {why}"))));
         self.lookout.judge = Some(view);
-        self.facts.bots.iter_mut().for_each(|board| board.opinions.clone_from(&self.lookout.opinions));
+        if let Some(board) = &mut self.facts.bots {
+            board.opinions.clone_from(&self.lookout.opinions);
+            board.judge.clone_from(&self.lookout.judge_name);
+        }
         Ok(())
     }
 
@@ -45,6 +48,7 @@ impl Run {
         if seat.is_endpoint() {
             endpoint::key(&seat).await?;
         }
+        self.lookout.judge_name.clone_from(&seat.name);
         let Some(board) = self.facts.bots.clone() else { return Ok(None) };
         if bots::unjudged(&self.session.standing(&self.policy), &board).is_empty() {
             return Ok(None);

@@ -1,6 +1,5 @@
 //! Keeps the engine's board of the bots up to date, and waits for them.
 
-use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -39,6 +38,7 @@ pub struct Lookout {
     authors: Authors,
     vigil: Option<Vigil>,
     pub(super) opinions: Opinions,
+    pub(super) judge_name: SeatName,
     pub(super) judge: Option<JudgeView>,
     pub(super) risks: Vec<String>,
     /// The threads that it has resolved.
@@ -74,15 +74,17 @@ impl Lookout {
     }
 }
 
-pub fn rules(session: &Session, roster: &Roster) -> Option<Rules> {
-    let (settings, mut seats) = (session.settings(), roster.reviewers.iter());
-    (matches!(session.target, Target::Pull(_)) && seats.clone().any(|seat| seat.is_bot())).then(|| Rules {
+/// `None` unless a bot is among the reviewers of a pull request.
+pub fn rules(session: &Session, reviewers: &[SeatName]) -> Option<Rules> {
+    let settings = session.settings();
+    (matches!(session.target, Target::Pull(_)) && reviewers.iter().any(SeatName::is_on_github)).then(|| Rules {
         cap: settings.max_rereview_requests,
         timeout: settings.bot_timeout.0,
         quiet_period: settings.bot_quiet_period.0,
         filter: settings.thread_filter(),
-        insists: settings.block_on.is_none() && seats.all(|seat| seat.is_bot()),
+        insists: settings.block_on.is_none() && reviewers.iter().all(SeatName::is_on_github),
         consults: settings.judge_mode() == JudgeMode::OnCycle,
+        has_judge: settings.judge_mode() != JudgeMode::Off,
     })
 }
 
@@ -101,18 +103,9 @@ impl Run {
             self.note_idle_flags();
             return Ok(());
         };
-        let (session, Lookout { authors, vigil, opinions, .. }) = (&self.session, &mut self.lookout);
+        let (session, Lookout { authors, vigil, opinions, judge_name: judge, .. }) = (&self.session, &mut self.lookout);
         let (activity, head) = (session.read_activity().await?, session.head());
-        let mut changed_since = BTreeMap::new();
-        for earlier in session.state.rounds.iter().map(|round| &round.subject.head).filter(|earlier| *earlier != head) {
-            let diff = session.scope.diff_since(earlier, head).await?;
-            let files = diff.iter().flat_map(|diff| &diff.files).map(|file| file.old_path().to_owned());
-            changed_since.insert(earlier.clone(), files.collect());
-        }
-        let has_moved = !changed_since.is_empty();
-        let mut words: BTreeMap<_, _> =
-            authors.bots.iter().map(|bot| (bot.seat.clone(), Word::of(bot, &activity, head, has_moved))).collect();
-
+        let board = session.bot_board(authors, &activity).await?;
         let fingerprint = activity.fingerprint(&authors.bots);
         let is_recent =
             fingerprint.iter().any(|(_, at)| Timestamp::now().duration_since(*at).unsigned_abs() < rules.quiet_period);
@@ -120,25 +113,19 @@ impl Run {
         let vigil = vigil.take_if(|vigil| vigil.head == *head).unwrap_or_else(|| Vigil {
             head: head.clone(),
             fingerprint: fingerprint.clone(),
-            stirred: (is_recent && words.values().any(Word::is_vague)).then(Instant::now),
+            stirred: (is_recent && board.words.values().any(Word::is_vague)).then(Instant::now),
             waiting: None,
             patience: FIRST_REVIEW.saturating_sub(age).min(rules.timeout / 3),
         });
         let stirred = if vigil.fingerprint == fingerprint { vigil.stirred } else { Some(Instant::now()) };
 
-        words.extend(authors.people.then(|| (SeatName::people(), Word::of_people())));
-        let topics = authors.topics(&activity);
         self.facts.bots = Some(Board {
-            is_current: activity.head == *head,
-            places: topics.iter().enumerate().map(|(place, topic)| (topic.url().into(), place)).collect(),
-            topics,
-            words,
-            counted_heads: activity.counted_heads(),
-            changed_since,
             waited: vigil.waiting.map_or(Duration::ZERO, |since| since.elapsed()),
             still_for: stirred.map(|since| since.elapsed()),
             patience: vigil.patience,
             opinions: opinions.clone(),
+            judge: judge.clone(),
+            ..board
         });
         self.lookout.vigil = Some(Vigil { fingerprint, stirred, ..vigil });
         Ok(())

@@ -1,11 +1,16 @@
 //! Reads a pull request's threads, and finds out whose words in them count.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use anyhow::Result;
 
 use crate::config::{SeatSpec, Settings};
-use crate::engine::bots::{self, Activity, Bot, Topic};
+use crate::engine::bots::{self, Activity, Board, Bot, Head, Topic, Word};
+use crate::engine::coverage::bulk_by_name;
+use crate::engine::diff::FileDiff;
+use crate::engine::judge::duplicate::{self, Whereabouts};
+use crate::engine::{ChangeRequest, Entry, ItemKind, Policy, Record, RecordId, SeatName, State};
 use crate::ledger;
 use crate::workflow::Session;
 
@@ -30,12 +35,83 @@ impl Authors {
         Ok(authors)
     }
 
+    fn seated(policy: &Policy, settings: &Settings) -> Result<Self> {
+        let seats: Vec<SeatSpec> = policy.reviewers.iter().filter_map(SeatSpec::of_bot_seat).collect();
+        Self::among(&seats, settings)
+    }
+
     pub fn topics(&self, activity: &Activity) -> Vec<Topic> {
         bots::topics(activity, &self.bots, self.people)
     }
 }
 
 impl Session {
+    /// What the bots have said of the head, with no clock running.
+    pub(super) async fn bot_board(&self, authors: &Authors, activity: &Activity) -> Result<Board> {
+        let commit = self.head();
+        let mut changed_since = BTreeMap::new();
+        for earlier in self.state.rounds.iter().map(|round| &round.subject.head).filter(|earlier| *earlier != commit) {
+            let diff = self.scope.diff_since(earlier, commit).await?;
+            let files = diff.iter().flat_map(|diff| &diff.files).map(|file| file.old_path().to_owned());
+            changed_since.insert(earlier.clone(), files.collect());
+        }
+        let change = self.scope.change(&self.subject).await?;
+        let needs_no_reading =
+            |file: &&FileDiff| file.is_binary() || bulk_by_name(&file.path).is_some() || self.scope.excludes(file);
+        let need_no_reading = change.files.iter().filter(needs_no_reading).map(|file| file.path.clone()).collect();
+        let head = Head { commit, has_moved: !changed_since.is_empty(), need_no_reading: &need_no_reading };
+        let mut words: BTreeMap<_, _> =
+            authors.bots.iter().map(|bot| (bot.seat.clone(), Word::of(bot, activity, &head))).collect();
+        words.extend(authors.people.then(|| (SeatName::people(), Word::of_people())));
+        let topics = authors.topics(activity);
+        Ok(Board {
+            is_current: activity.head == *commit,
+            places: topics.iter().enumerate().map(|(place, topic)| (topic.url().into(), place)).collect(),
+            topics,
+            words,
+            counted_heads: activity.counted_heads(),
+            changed_since,
+            ..Board::default()
+        })
+    }
+
+    /// Those of an open pull request. A seated bot's is left out: it is an item, and its next pass lifts it.
+    pub(in crate::workflow) fn change_requests(&self, policy: &Policy) -> Vec<ChangeRequest> {
+        let Some(thread) = self.target.conversation().map(|it| &it.thread).filter(|thread| !thread.closed) else {
+            return Vec::new();
+        };
+        let mut requests = thread.change_requests.clone();
+        requests.iter_mut().for_each(|request| request.text = self.secrets().scrub(&request.text));
+        if !requests.is_empty()
+            && let Ok(authors) = Authors::seated(policy, self.settings())
+        {
+            requests.retain(|request| !authors.bots.iter().any(|bot| bot.wrote(request.author.as_deref())));
+        }
+        requests
+    }
+
+    /// Adds to the state, and not to the ledger, what the bots have objected to since their reviews.
+    pub(in crate::workflow) async fn heed_late_objections(&mut self, policy: &Policy) -> Result<()> {
+        let Some(rules) = super::rules(self, &policy.reviewers) else { return Ok(()) };
+        let authors = Authors::seated(policy, self.settings())?;
+        let board = self.bot_board(&authors, &self.read_activity().await?).await?;
+        for (number, mut entry) in
+            bots::unrecorded_objections(&self.standing(policy), &board, &rules).into_iter().enumerate()
+        {
+            let standing = self.standing(policy);
+            if let Entry::Review(review) = &mut entry {
+                let findings = std::mem::take(&mut review.raised.findings);
+                review.raised = duplicate::raise(&standing, ItemKind::Finding, findings, &Whereabouts::new());
+            }
+            let id = RecordId::new(format!("unrecorded-{number}"));
+            let record = Record::new(id, standing.round_number(), standing.recorded_subject().clone(), entry);
+            let mut state = State::clone(&self.state);
+            state.apply(&record);
+            self.state = Rc::new(state);
+        }
+        Ok(())
+    }
+
     /// Its texts are scrubbed, since they go on into prompts and records.
     pub(super) async fn read_activity(&self) -> Result<Activity> {
         let (conversation, secrets) = (self.conversation()?, self.secrets());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::github::actor;
+use super::github::{actor, permission};
 use super::{GitHub, Hub, World};
 
 pub const GEMINI: &str = "gemini-code-assist[bot]";
@@ -26,7 +26,7 @@ pub struct Bots {
 /// Writes on the pull request's head under one login.
 pub struct Writer<'a> {
     hub: &'a mut Hub,
-    pub login: &'static str,
+    pub login: &'a str,
     pub source: String,
 }
 
@@ -60,7 +60,12 @@ impl Writer<'_> {
     }
 
     pub fn review(&mut self, body: &str) {
-        let review = self.post(body);
+        self.review_as("COMMENTED", body);
+    }
+
+    pub fn review_as(&mut self, state: &str, body: &str) {
+        let mut review = self.post(body);
+        review["state"] = state.into();
         self.hub.bots.reviews.push(review);
     }
 
@@ -102,16 +107,28 @@ pub fn world_with_quiet_bot(script: impl Fn(&mut Writer<'_>) + Send + Sync + 'st
     (world, github)
 }
 
+impl Bots {
+    /// Each writer's latest review that approves, requests changes or was dismissed.
+    pub(super) fn writers_verdicts(&self) -> Value {
+        let mut latest = std::collections::BTreeMap::new();
+        for review in self.reviews.iter().filter(|review| review["state"] != "COMMENTED") {
+            latest.insert(review["author"]["login"].as_str().unwrap(), review);
+        }
+        latest.retain(|login, _| permission(login) == "WRITE");
+        json!({"nodes": latest.values().collect::<Vec<_>>()})
+    }
+}
+
 impl GitHub {
     pub fn set_bot(&self, script: impl Fn(&mut Writer<'_>) + Send + Sync + 'static) {
         self.hub().bots.script = Some(Arc::new(script));
     }
 
-    pub fn write_as<T>(&self, login: &'static str, write: impl FnOnce(&mut Writer<'_>) -> T) -> T {
+    pub fn write_as<T>(&self, login: &str, write: impl FnOnce(&mut Writer<'_>) -> T) -> T {
         write(&mut self.writer(&mut self.hub(), login))
     }
 
-    fn writer<'a>(&self, hub: &'a mut Hub, login: &'static str) -> Writer<'a> {
+    fn writer<'a>(&self, hub: &'a mut Hub, login: &'a str) -> Writer<'a> {
         if hub.bots.source.0 != self.head() {
             hub.bots.source = (self.head(), self.origin.git("show feature:calc.py"));
         }
@@ -195,7 +212,7 @@ impl GitHub {
             json!({"fullDatabaseId": it.id, "url": format!("#issuecomment-{}", it.id), "body": it.body, "author": actor(it.author.as_deref()), "createdAt": time(it.id)})
         });
         let mut pull = json!({
-            "createdAt": time(0), "headRefOid": self.head(), "commits": {"nodes": [{"commit": {"committedDate": time(0)}}]},
+            "createdAt": time(0), "headRefOid": self.head(),
             "reactionGroups": [{"content": "THUMBS_UP", "reactors": {"edges": hub.bots.thumbs_up}}],
         });
         let lists: [(&str, Vec<Value>); 3] = [

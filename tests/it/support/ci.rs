@@ -15,7 +15,12 @@ pub struct Ci {
     checks: Option<Checks>,
     /// How often the checks alone were asked for.
     pub polls: usize,
+    /// By the base's protection.
     pub required: Vec<&'static str>,
+    /// Those of the base's rulesets, as REST lists them.
+    pub rules: Vec<Value>,
+    /// The check suites of every commit but the base's tip.
+    pub suites: Vec<Value>,
     /// What differs from a pull request that can be merged.
     pub obstacles: Value,
     pub labels: Vec<Value>,
@@ -24,6 +29,15 @@ pub struct Ci {
     /// The head and the method of each.
     pub merges: Vec<(String, String)>,
     pub(super) merged_onto: Option<String>,
+}
+
+/// The suite of the workflow that all check runs belong to.
+pub fn suite(status: &str, conclusion: Option<&str>) -> Value {
+    let run = json!({
+        "databaseId": 4, "event": "pull_request", "url": "https://github.com/acme/app/actions/runs/4",
+        "workflow": {"name": "CI"}, "file": {"path": ".github/workflows/ci.yml"},
+    });
+    json!({"status": status, "conclusion": conclusion, "workflowRun": run})
 }
 
 impl GitHub {
@@ -46,11 +60,12 @@ impl GitHub {
             Some((context, login)) => json!({"context": context, "state": state, "creator": actor(Some(login))}),
             None => json!({
                 "name": name, "status": state, "conclusion": (!["QUEUED", "IN_PROGRESS"].contains(&state)).then_some(state), "databaseId": 5,
-                "detailsUrl": "https://github.com/acme/app/actions/runs/4/job/5", "checkSuite": {"workflowRun": {"databaseId": 4}},
+                "detailsUrl": "https://github.com/acme/app/actions/runs/4/job/5", "checkSuite": suite("COMPLETED", None),
             }),
         };
         let nodes: Vec<Value> = hub.ci.checks.iter().flat_map(|checks| checks(&source(), &hub.ci)).map(node).collect();
-        json!({"oid": commit, "statusCheckRollup": {"contexts": {"nodes": nodes}}})
+        let suites = if commit == self.tip("main") { &[] } else { &hub.ci.suites[..] };
+        json!({"oid": commit, "statusCheckRollup": {"contexts": {"nodes": nodes}}, "checkSuites": {"nodes": suites}})
     }
 
     pub(super) fn query_landing(&self, hub: &mut Hub, query: &str, variables: &Value) -> Option<Value> {
@@ -58,10 +73,6 @@ impl GitHub {
             hub.ci.polls += 1;
             Some(
                 json!({"object": self.rollup(hub, commit), "pullRequest": {"headRefOid": self.head(), "baseRef": {"target": {"oid": self.tip("main")}}}}),
-            )
-        } else if query.contains("branchProtectionRule") {
-            Some(
-                json!({"pullRequest": {"baseRef": {"branchProtectionRule": {"requiredStatusCheckContexts": hub.ci.required}}}}),
             )
         } else if query.contains("mergeStateStatus") {
             let mut pull = json!({"mergeStateStatus": "CLEAN"});
@@ -84,6 +95,8 @@ impl GitHub {
     ) -> Option<Result<Value, Fault>> {
         Some(Ok(match (method, path) {
             ("GET", ["actions", "jobs", "5", "logs"]) => return Some(Err(Fault::Reply(302, format!("location: http://127.0.0.1:{}/log\r\n", hub.port), Value::Null))),
+            ("GET", ["branches", "main"]) => json!({"protection": {"required_status_checks": {"contexts": hub.ci.required}}}),
+            ("GET", ["rules", "branches", "main"]) => json!(hub.ci.rules),
             ("GET", ["log"]) => "2026-01-01T00:00:00.0Z add(1, 2) gave -1\n2026-01-01T00:00:01.0Z ##[error]Exit 1.\n2026-01-01T00:00:02.0Z Cleaning up".into(),
             ("GET", ["actions", "workflows", "ci.yml", "runs"]) => {
                 let runs = hub.ci.dispatches.iter().filter(|inputs| query.contains(inputs["expected_head_sha"].as_str().unwrap()));

@@ -237,7 +237,7 @@ impl GitHub {
                 "__typename": "PullRequest", "url": "https://github.com/acme/app/pull/7", "title": "Add add() (tested)", "body": "",
                 "closed": false, "merged": false, "headRefName": "feature", "baseRefName": "main", "baseRefOid": self.tip("main"),
                 "isCrossRepository": false, "maintainerCanModify": true, "headRepository": {"url": self.origin.root.join("app")},
-                "comments": page(&hub.comments, "pull/7", start),
+                "comments": page(&hub.comments, "pull/7", start), "latestOpinionatedReviews": hub.bots.writers_verdicts(),
             });
             pull.as_object_mut().unwrap().extend(hub.pull.as_object().cloned().unwrap_or_default());
             pull
@@ -264,6 +264,6 @@ pub(super) fn page(comments: &[Comment], place: &str, start: usize) -> Value {
     json!({"pageInfo": info, "nodes": comments.iter().skip(start).take(100).map(node).collect::<Vec<_>>()})
 }
 
-fn permission(login: &str) -> &'static str {
+pub(super) fn permission(login: &str) -> &'static str {
     if ["reader", "stranger"].contains(&login) { "READ" } else { "WRITE" }
 }

@@ -14,7 +14,7 @@ mod world;
 
 pub use agents::*;
 pub use bots::*;
-pub use ci::Ci;
+pub use ci::{Ci, suite};
 pub use github::*;
 pub use http::{Fault, serve};
 pub use issues::*;

@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::{hyphenated, is_stated, required_text, texts_of, word_of};
 use crate::engine::discussion::{Analysis, Comparison, Dispute, Likeness};
-use crate::engine::{Cause, Fault, ItemId, SeatName};
+use crate::engine::{Cause, Fault, SeatName};
 use crate::prompt::ReplyKind;
-use crate::seat::reply::{Flaw, Reply, extract, list_of, misshapen, text_of};
-use crate::text::{Secrets, clip};
+use crate::seat::reply::{Asked, Flaw, Reply, extract, list_of, misshapen, text_of};
+use crate::text::clip;
 
 /// An analysis is a digest; the positions are the record.
 const MOST_ENTRIES: usize = 8;
@@ -22,8 +22,8 @@ pub struct AgendaReply(pub Analysis);
 pub struct SynthesisReply(pub Analysis);
 
 impl Reply for AgendaReply {
-    fn parse(text: &str, _: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
-        let object = extract::object(text, ReplyKind::DiscussAgenda, secrets)?;
+    fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
+        let object = extract::object(text, ReplyKind::DiscussAgenda, asked.secrets)?;
         if object["consensus"].is_null() && object["disagreements"].is_null() {
             return misshapen("it has neither `consensus` nor `disagreements`");
         }
@@ -42,8 +42,8 @@ impl Reply for AgendaReply {
 }
 
 impl Reply for SynthesisReply {
-    fn parse(text: &str, _: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
-        let object = extract::object(text, ReplyKind::DiscussFinalSynthesis, secrets)?;
+    fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
+        let object = extract::object(text, ReplyKind::DiscussFinalSynthesis, asked.secrets)?;
         // It is asked for only where there is none.
         if object["classification"] == "consensus" {
             return Err(Flaw::Declined(Fault::new(Cause::Malformed, "it reports a consensus that was not reached")));
@@ -98,8 +98,8 @@ fn sides(positions: &Value) -> Result<BTreeMap<SeatName, String>, Flaw> {
 }
 
 impl Reply for Comparison {
-    fn parse(text: &str, _: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
-        let object = extract::object(text, ReplyKind::DiscussSemanticComparison, secrets)?;
+    fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
+        let object = extract::object(text, ReplyKind::DiscussSemanticComparison, asked.secrets)?;
         let likeness = word_of(&object, "classification")?;
         let supporter = |entry: &Value| text_of(&entry["supports"]).and(text_of(&entry["reviewer"])).map(SeatName::new);
         Ok(Self {

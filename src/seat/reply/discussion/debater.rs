@@ -4,13 +4,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{hyphenated, is_stated, required_text, texts_of, word_of};
-use crate::engine::ItemId;
 use crate::engine::discussion::{
     Confirmation, Position, Research, ResearchStatus, Reservation, SourcedFact, Stand, Vote, Weight,
 };
 use crate::prompt::ReplyKind;
-use crate::seat::reply::{Flaw, Reply, extract, list_of, misshapen, text_of};
-use crate::text::{Secrets, pattern};
+use crate::seat::reply::{Asked, Flaw, Reply, extract, list_of, misshapen, text_of};
+use crate::text::pattern;
 
 /// A final summary repeats every proposal in a field that cannot spill to sidecars.
 const PROPOSALS_LIMIT: usize = 8_000;
@@ -22,8 +21,8 @@ pub struct VoteReply(pub Position);
 pub struct AnswerReply(pub Position);
 
 impl Reply for VoteReply {
-    fn parse(text: &str, _: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
-        let object = extract::object(text, ReplyKind::DiscussReview, secrets)?;
+    fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
+        let object = extract::object(text, ReplyKind::DiscussReview, asked.secrets)?;
         let outcome = word_of(&object, "outcome")?;
         let split_proposals = if outcome == Vote::Split { proposals(&object)? } else { Vec::new() };
         position(Stand::Vote { outcome, split_proposals }, &object).map(Self)
@@ -71,8 +70,8 @@ enum Attitude {
 }
 
 impl Reply for AnswerReply {
-    fn parse(text: &str, _: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
-        let object = extract::object(text, ReplyKind::DiscussAnswer, secrets)?;
+    fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
+        let object = extract::object(text, ReplyKind::DiscussAnswer, asked.secrets)?;
         let reservation =
             |item: &Value| Ok(Reservation { status: word_of(item, "status")?, text: required_text(item, "text")? });
         let unresolved_items: Vec<Reservation> =
@@ -144,8 +143,8 @@ enum Decision {
 }
 
 impl Reply for Confirmation {
-    fn parse(text: &str, _: &[ItemId], secrets: &Secrets) -> Result<Self, Flaw> {
-        let object = extract::object(text, ReplyKind::DiscussAnswerConfirmation, secrets)?;
+    fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
+        let object = extract::object(text, ReplyKind::DiscussAnswerConfirmation, asked.secrets)?;
         match word_of(&object, "decision")? {
             Decision::Confirm => Ok(Self::Confirm),
             Decision::Refine => required_text(&object, "answer").map(Self::Refine),

@@ -2,11 +2,15 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::engine::discussion::{Comparison, Confirmation, ResearchStatus};
+use crate::seat::reply::Asked;
 use crate::seat::reply::Reply;
 use crate::text::Secrets;
 
 fn parse<R: Reply>(reply: &Value) -> Result<R, Flaw> {
-    R::parse(&format!("{reply}\n<!-- AGENT_PLAN_STATE: approved -->\n-- OpenAI Codex"), &[], &Secrets::default())
+    R::parse(
+        &format!("{reply}\n<!-- AGENT_PLAN_STATE: approved -->\n-- OpenAI Codex"),
+        Asked::about(&[], &Secrets::default()),
+    )
 }
 
 fn with(mut reply: Value, changes: Value) -> Value {

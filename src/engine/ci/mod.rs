@@ -1,7 +1,12 @@
 //! What a pull request's checks say of one commit.
 
+mod reported;
+pub mod triggers;
+
 use std::collections::BTreeSet;
 use std::time::Duration;
+
+pub use reported::{LeftOut, Reported};
 
 use super::Sha;
 
@@ -9,11 +14,12 @@ use super::Sha;
 pub const MANAGED_STATUS: &str = "final-ci/exact-head";
 
 /// Ordered so that, of two checks of one name, the greater speaks for both.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Progress {
     /// It did not run, so it neither blocks nor vouches for anything.
     Skipped,
     Passed,
+    #[default]
     Running,
     /// For this long, if GitHub says.
     Queued(Option<Duration>),
@@ -22,10 +28,36 @@ pub enum Progress {
     Failed,
 }
 
-/// A check run or a commit status.
+impl Progress {
+    pub fn is_underway(self) -> bool {
+        matches!(self, Self::Running | Self::Queued(_))
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum JobKind {
+    #[default]
+    CheckRun,
+    Status,
+    /// An Actions run as a whole.
+    Workflow,
+}
+
+/// A run of GitHub Actions.
 #[derive(Debug, Clone, PartialEq, Eq)]
+pub struct WorkflowRun {
+    pub id: u64,
+    pub event: String,
+    /// The workflow's name, and the path of its file if GitHub says.
+    pub workflow: String,
+    pub file: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Job {
     pub name: String,
+    pub kind: JobKind,
+    pub run: Option<WorkflowRun>,
     pub progress: Progress,
     pub url: String,
     /// What it says of itself.
@@ -41,9 +73,9 @@ pub struct Board {
     pub head: Sha,
     /// One of each name.
     pub jobs: Vec<Job>,
-    /// By the base's protection, as far as we may see it.
+    /// By the base's protection and rulesets, as far as we may see it.
     pub required: Vec<String>,
-    /// The checks of the base's tip and of the previous head, which this head may get too. Read only for a wait.
+    /// The checks of the base's tip and of the previous head, which this head should get too. Read only for a wait.
     pub usual: Vec<String>,
     /// Those of the base's tip; read only where they could matter.
     pub base_jobs: Vec<Job>,
@@ -77,7 +109,7 @@ pub enum Verdict {
     /// The names of what is running or has yet to report; none if nothing at all has.
     Pending(Vec<String>),
     /// The start-up time has passed, and these were skipped or have not appeared. Either an item awaits
-    /// them, or nothing else ran.
+    /// them, or a merge does, or nothing else ran.
     NotRun(Vec<String>),
     Stalled(Vec<Job>),
     Red(Vec<Job>),
@@ -119,7 +151,7 @@ impl Board {
         };
         let (inherited, red): (Vec<_>, Vec<_>) =
             jobs(&|job| job.progress == Progress::Failed).into_iter().partition(|job| self.is_inherited(job));
-        let running = jobs(&|job| matches!(job.progress, Progress::Running | Progress::Queued(_)) && !is_stalled(job));
+        let running = jobs(&|job| job.progress.is_underway() && !is_stalled(job));
         let is_running = !running.is_empty();
         let progress = |name: &str| self.counted(rules).find(|job| job.name == name).map(|job| job.progress);
         let is_absent = |name: &&str| progress(name).is_none();
@@ -127,7 +159,8 @@ impl Board {
         let required =
             self.required.iter().map(String::as_str).chain(rules.managed_by.as_ref().map(|_| MANAGED_STATUS));
         let usual = self.usual.iter().map(String::as_str);
-        let unproven = distinct(awaited.iter().copied().filter(has_not_run));
+        let lacking = usual.clone().filter(is_absent).filter(|_| rules.merges);
+        let unproven = distinct(awaited.iter().copied().filter(has_not_run).chain(lacking));
 
         // Checks register one by one, so the first to pass does not speak for the rest.
         let is_starting = self.seen_for < rules.startup;

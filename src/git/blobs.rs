@@ -1,0 +1,47 @@
+//! Reads many files with few calls of git, in bounded memory.
+
+use anyhow::{Context, Result};
+
+use super::Mirror;
+use super::mirror::DIFF_LIMIT;
+
+impl Mirror {
+    /// Hands each blob to `visit` with its id. One that is over the limit of a diff is left out.
+    pub async fn read_blobs(&self, ids: &[&str], mut visit: impl FnMut(&str, &[u8])) -> Result<()> {
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let listing = self.git.read(["cat-file", "--batch-check"]).bytes_for(&(ids.join("\n") + "\n")).await?;
+        let mut batch = String::new();
+        let mut batch_size = 0;
+        for line in String::from_utf8_lossy(&listing).lines() {
+            let Some((id, size)) = blob_header(line).filter(|(_, size)| *size <= DIFF_LIMIT) else { continue };
+            if batch_size + size > DIFF_LIMIT {
+                self.read_batch(&std::mem::take(&mut batch), &mut visit).await?;
+                batch_size = 0;
+            }
+            batch += &format!("{id}\n");
+            batch_size += size;
+        }
+        self.read_batch(&batch, &mut visit).await
+    }
+
+    async fn read_batch(&self, ids: &str, visit: &mut impl FnMut(&str, &[u8])) -> Result<()> {
+        let output = self.git.read(["cat-file", "--batch"]).bytes_for(ids).await?;
+        let mut rest = &output[..];
+        while let Some(header_end) = memchr::memchr(b'\n', rest) {
+            let header = String::from_utf8_lossy(&rest[..header_end]);
+            let (id, size) = blob_header(&header).with_context(|| format!("git cat-file said `{header}`"))?;
+            let (content, after) = rest[header_end + 1..].split_at_checked(size).context("git cat-file was cut off")?;
+            visit(id, content);
+            rest = after.strip_prefix(b"\n").unwrap_or(after);
+        }
+        Ok(())
+    }
+}
+
+/// The id and the size in `ID blob SIZE`.
+fn blob_header(line: &str) -> Option<(&str, usize)> {
+    let (id, size) = line.split_once(" blob ")?;
+    Some((id, size.parse().ok()?))
+}
