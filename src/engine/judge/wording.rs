@@ -126,7 +126,8 @@ fn doubt_of(sentence: &str) -> Option<Doubt> {
     }
     // A lead-in vouches for nothing that comes after its colon.
     let mut clauses = pattern!(r": | - |—|–").split(&words);
-    if hedges(&words) || names_a_problem(&words) || !clauses.all(is_harmless_clause) {
+    let has_json_list = pattern!(r#"["']\s*:\s*\[\s*["'{]"#).is_match(&words);
+    if has_json_list || hedges(&words) || names_a_problem(&words) || !clauses.all(is_harmless_clause) {
         return Some(Doubt::Unrecognised);
     }
     None
@@ -330,6 +331,7 @@ mod tests {
             "1. The sign is the other way round",
             "Checked calc.py. It subtracts.",
             "WARNING: add() subtracts",
+            r#"{"verdict": "approved", "remarks": ["add() subtracts"]}"#,
             "Die Funktion subtrahiert.",
             "这个函数有错误",
         ] {
