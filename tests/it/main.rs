@@ -3,6 +3,7 @@
 mod bad_input;
 mod commands;
 mod containment;
+mod conversations;
 mod cost;
 mod coverage;
 mod crashes;

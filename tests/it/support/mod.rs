@@ -3,6 +3,7 @@
 mod agents;
 mod bots;
 mod ci;
+mod conversation;
 mod github;
 mod http;
 mod issues;
@@ -15,6 +16,7 @@ mod world;
 pub use agents::*;
 pub use bots::*;
 pub use ci::{Ci, suite};
+pub use conversation::Conversation;
 pub use github::*;
 pub use http::{Fault, serve};
 pub use issues::*;

@@ -1,0 +1,206 @@
+//! The steps that act on a plan.
+
+use expect_test::expect;
+
+use crate::support::*;
+
+#[test]
+fn an_issue_is_implemented() {
+    let (world, github) = world_with_issue();
+    let mut chat = Conversation::on_github(&world, &github);
+    chat.run("implement --issue 8").shows(expect![[r#"
+        $ agent-loop implement --issue 8
+        --- stderr
+        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+          dev          coding
+          dev          committed <short-1>: Add add()  <duration>
+        REVIEW_PROGRESS: iterations=0 state=incomplete stop_reason=done
+        --- stdout
+        {
+          "approved_reviewers": [],
+          "base_sha": "<hash-2>",
+          "blocking_items": [],
+          "changes_requested_by": [],
+          "ci": null,
+          "completed_reviewers": [],
+          "damage": [],
+          "dismissed_items": [],
+          "excluded_files": [],
+          "failures": [],
+          "follow_ups": [],
+          "head_sha": "<hash-1>",
+          "issue": 8,
+          "log_dir": "<root>/state/runs/acme-app-8-<digest>/logs/<time>",
+          "merge_command": null,
+          "message": "The work is in pull request #9: https://github.com/acme/app/pull/9",
+          "missing_reviewers": [
+            "rev"
+          ],
+          "named_files": [],
+          "next_command": "agent-loop pr-round --pr 9",
+          "notes": [
+            "this run has no gate, so no tests are run; none were detected, and --test-command names one"
+          ],
+          "overruled": [],
+          "pending_reviewers": [],
+          "plan_hash": null,
+          "pr": 9,
+          "pr_url": "https://github.com/acme/app/pull/9",
+          "question": null,
+          "ready_to_merge": false,
+          "request_dir": null,
+          "resolved_items": [],
+          "resume_at": null,
+          "reused": false,
+          "round_number": 0,
+          "rounds": [],
+          "same_vendor": false,
+          "stand_ins": {},
+          "state": "incomplete",
+          "stop_reason": null,
+          "target": "acme/app#8",
+          "tests": null,
+          "unavailable_reviewers": [],
+          "unreviewed_files": [],
+          "usage": {
+            "note": "The host's turns are not counted.",
+            "per_agent": {},
+            "scope": "external-agents-only",
+            "totals": {
+              "cached_input_tokens": 0,
+              "call_count": 0,
+              "cost_usd": null,
+              "estimated": false,
+              "input_tokens": 0,
+              "output_tokens": 0,
+              "seconds": <seconds>,
+              "total_tokens": 0
+            }
+          }
+        }
+        --- GitHub: POST pulls
+        base: "main"
+        head: "agent-loop/issue-8"
+        title: "Adding"
+        > Fixes #8
+        >
+        > Add add()
+        >
+        > It fi<word joiner>xes #1.
+        --- GitHub: POST issues/8/comments
+        > The work continues in #9.
+        >
+        > <!-- AGENT_ISSUE_PR_HANDOFF: <encoded> -->
+        > -- agent-loop
+        --- GitHub: POST issues/9/comments
+        > ## Implementation
+        >
+        > Pushed <hash-1>.
+        >
+        > <!-- AGENT_LOOP_META: <encoded> -->
+        > <!-- AGENT_STATE: blocking -->
+        > -- dev
+        --- exit 0
+    "#]]);
+}
+
+#[test]
+fn a_plan_is_divided_into_phases() {
+    let (world, github) = world_with_issue();
+    world.write("../plan.md", GOOD_PLAN);
+    let mut chat = Conversation::on_github(&world, &github);
+    chat.run("decompose --issue 8 --plan-file ../plan.md").shows(expect![[r#"
+        $ agent-loop decompose --issue 8 --plan-file ../plan.md
+        --- stderr
+          Host         wrote plan <short-1>: The plan was supplied as a file.  <duration> · <n> tokens
+          dev          planning
+        --- stdout
+        {
+          "dry_run": false,
+          "issue": 8,
+          "message": "The plan has 2 phases:\n  phase 1, \"Write add\"  https://github.com/acme/app/issues/9\n  phase 2, \"Announce it\"  https://github.com/acme/app/issues/10",
+          "mode": "decompose-only",
+          "next_command": "agent-loop implement --issue 8 --plan-file ../plan.md --by-phase",
+          "phase_count": 2,
+          "phases": [
+            {
+              "automation": "agent-pr",
+              "dependency_notes": "",
+              "depends_on": [],
+              "index": 1,
+              "issue_number": 9,
+              "issue_url": "https://github.com/acme/app/issues/9",
+              "non_goals": "",
+              "parent_context": "",
+              "rollout_risk": "",
+              "scope": "All of it.",
+              "title": "Write add",
+              "validation": ""
+            },
+            {
+              "automation": "human-action",
+              "dependency_notes": "",
+              "depends_on": [
+                "Write add"
+              ],
+              "index": 2,
+              "issue_number": 10,
+              "issue_url": "https://github.com/acme/app/issues/10",
+              "non_goals": "",
+              "parent_context": "",
+              "rollout_risk": "",
+              "scope": "All of it.",
+              "title": "Announce it",
+              "validation": ""
+            }
+          ],
+          "plan_hash": "<hash-1>",
+          "reused": false,
+          "stop_reason": null
+        }
+        --- GitHub: POST issues/8/comments
+        > ## Plan
+        >
+        > Return the sum.
+        >
+        > <!-- AGENT_LOOP_META: <encoded> -->
+        > <!-- AGENT_PLAN_STATE: blocking -->
+        > -- Host
+        --- GitHub: POST issues/8/comments
+        > Dividing the plan into 2 phases.
+        >
+        > <!-- AGENT_PLAN_TOPOLOGY_CHECKPOINT: <encoded> -->
+        > -- agent-loop
+        --- GitHub: POST issues
+        title: "Phase 1: Write add (from #8)"
+        > Phase 1 of 2 of #8.
+        >
+        > ### Scope
+        >
+        > All of it.
+        >
+        > <!-- AGENT_PLAN_PHASE_IDENTITY: <encoded> -->
+        --- GitHub: POST issues
+        title: "[Human] Phase 2: Announce it (from #8)"
+        > Phase 2 of 2 of #8. It waits for #9. A person must do this, and then close it.
+        >
+        > ### Scope
+        >
+        > All of it.
+        >
+        > <!-- AGENT_PLAN_PHASE_IDENTITY: <encoded> -->
+        --- GitHub: POST issues/8/sub_issues
+        sub_issue_id: 1009
+        --- GitHub: POST issues/8/sub_issues
+        sub_issue_id: 1010
+        --- GitHub: POST issues/8/comments
+        > ### Phases
+        >
+        > 1. #9
+        > 2. #10
+        >
+        > <!-- AGENT_PLAN_DECOMPOSITION: <encoded> -->
+        > -- agent-loop
+        --- exit 0
+    "#]]);
+}

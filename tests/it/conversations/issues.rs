@@ -1,0 +1,244 @@
+//! `issue` and `task`.
+
+use expect_test::expect;
+
+use crate::support::*;
+
+#[test]
+fn an_issue_becomes_an_approved_pull_request() {
+    let (world, github) = world_with_issue();
+    let mut chat = Conversation::on_github(&world, &github);
+    chat.run("issue 8 --dry-run").shows(expect![[r#"
+        $ agent-loop issue 8 --dry-run
+        --- stderr
+        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        --- stdout
+        Dry run on acme/app#8:
+          would ask dev to write the code
+          would push agent-loop/issue-8, and open its pull request into main
+          would then review and fix the pull request until it is approved
+        --- exit 0
+    "#]]);
+    chat.run("issue 8").shows(expect![[r#"
+        $ agent-loop issue 8
+        --- stderr
+        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+          dev          coding
+          dev          committed <short-1>: Add add()  <duration>
+        Round 1  <short-1>
+          rev          reviewing
+          rev          blocking: raised item-1  <duration>
+          dev          fixing
+          dev          committed <short-2>: Correct the sign  <duration>
+        Round 2  <short-2>
+          rev          reviewing
+          rev          approved: resolved item-1  <duration>
+        REVIEW_PROGRESS: iterations=2 state=approved stop_reason=approved
+        --- stdout
+        Fixed
+          high     calc.py:2  add() subtracts  item-1 · rev · in the change
+
+        Usage      dev  2 calls, about <n> tokens, cost unknown
+                   rev  2 calls, about <n> tokens, cost unknown
+        Logs       <root>/state/runs/acme-app-9-<digest>/logs/<time>
+
+        ✓ rev approved <short-3>..<short-2>.
+          To merge: gh pr merge https://github.com/acme/app/pull/9 --match-head-commit <hash-2>
+        --- GitHub: POST pulls
+        base: "main"
+        head: "agent-loop/issue-8"
+        title: "Adding"
+        > Fixes #8
+        >
+        > Add add()
+        >
+        > It fi<word joiner>xes #1.
+        --- GitHub: POST issues/8/comments
+        > The work continues in #9.
+        >
+        > <!-- AGENT_ISSUE_PR_HANDOFF: <encoded> -->
+        > -- agent-loop
+        --- GitHub: POST issues/9/comments
+        > ## Implementation
+        >
+        > Pushed <hash-1>.
+        >
+        > <!-- AGENT_LOOP_META: <encoded> -->
+        > <!-- AGENT_STATE: blocking -->
+        > -- dev
+        --- GitHub: POST issues/9/comments
+        > **Review verdict:** Blocking
+        >
+        > Read it.
+        >
+        > ### Blocking issues
+        > - `calc.py:2`: **add() subtracts** (item-1, high)
+        >   It goes wrong.
+        >
+        > <!-- AGENT_LOOP_META: <encoded> -->
+        > <!-- AGENT_STATE: blocking -->
+        > -- rev
+        --- GitHub: POST issues/9/comments
+        > ## Coder follow-up
+        >
+        > Correct the sign
+        >
+        > Pushed <hash-2>.
+        >
+        > ### Addressed items
+        > - item-1: **add() subtracts**
+        >
+        > <!-- AGENT_LOOP_META: <encoded> -->
+        > <!-- AGENT_STATE: blocking -->
+        > -- dev
+        --- GitHub: POST issues/9/comments
+        > **Review verdict:** Approved
+        >
+        > Read it.
+        >
+        > ### Prior unresolved item dispositions
+        > - [item-1] add() subtracts -> resolved: I checked.
+        >
+        > <!-- AGENT_LOOP_META: <encoded> -->
+        > <!-- AGENT_STATE: approved -->
+        > -- rev
+        --- exit 0
+    "#]]);
+}
+
+#[test]
+fn a_task_is_filed_and_planned() {
+    let mut world = World::new();
+    let github = world.github();
+    let mut chat = Conversation::on_github(&world, &github);
+    chat.run("task 'Add numbers' --plan-first").shows(expect![[r#"
+        $ agent-loop task 'Add numbers' --plan-first
+        --- stderr
+        note: the task is issue #8
+          dev          planning
+          dev          wrote plan <short-1>: One function.  <duration>
+        Round 1  <short-1>
+          rev          reviewing
+          rev          blocking: raised item-1  <duration>
+          dev          planning
+          dev          wrote plan <short-2>: One function.  <duration>
+        Round 2  <short-2>
+          rev          reviewing
+          rev          approved: resolved item-1  <duration>
+        REVIEW_PROGRESS: iterations=2 state=approved stop_reason=approved
+        --- stdout
+        Fixed
+          high     The plan subtracts  item-1 · rev
+
+        Usage      dev  2 calls, about <n> tokens, cost unknown
+                   rev  2 calls, about <n> tokens, cost unknown
+        Logs       <root>/state/runs/acme-app-8-<digest>/logs/<time>
+
+        ✓ rev approved plan <short-2>.
+          Next: agent-loop implement --issue 8
+        --- GitHub: POST issues
+        title: "Add numbers"
+        > Add numbers
+        >
+        > <!-- AGENT_TASK_KEY: <encoded> -->
+        --- GitHub: POST issues/8/comments
+        > ## Plan
+        >
+        > One function.
+        >
+        > 1. Return the difference.
+        >
+        > <!-- AGENT_LOOP_META: <encoded> -->
+        > <!-- AGENT_PLAN_STATE: blocking -->
+        > -- dev
+        --- GitHub: POST issues/8/comments
+        > **Review verdict:** Blocking
+        >
+        > Read it.
+        >
+        > ### Blocking plan issues
+        > - **The plan subtracts** (item-1, high)
+        >
+        > <!-- AGENT_LOOP_META: <encoded> -->
+        > <!-- AGENT_PLAN_STATE: blocking -->
+        > -- rev
+        --- GitHub: POST issues/8/comments
+        > ## Plan, round 2
+        >
+        > ### Addressed items
+        > - item-1: **The plan subtracts**
+        >   It adds now.
+        >
+        > <details><summary>The whole plan</summary>
+        >
+        > One function.
+        >
+        > 1. Return the sum.
+        >
+        > </details>
+        >
+        > <!-- AGENT_LOOP_META: <encoded> -->
+        > <!-- AGENT_PLAN_STATE: blocking -->
+        > -- dev
+        --- GitHub: POST issues/8/comments
+        > **Review verdict:** Approved
+        >
+        > Read it.
+        >
+        > ### Prior unresolved plan item dispositions
+        > - [item-1] The plan subtracts -> resolved: I checked.
+        >
+        > <!-- AGENT_LOOP_META: <encoded> -->
+        > <!-- AGENT_PLAN_STATE: approved -->
+        > -- rev
+        --- exit 0
+    "#]]);
+}
+
+#[test]
+fn the_planner_asks_a_question() {
+    let (world, github) = world_with_issue();
+    world.agent("dev", |_| say("Which kinds of number?\n<!-- AGENT_CLARIFY -->"));
+    let mut chat = Conversation::on_github(&world, &github);
+    chat.run("issue 8 --plan-first").shows(expect![[r#"
+        $ agent-loop issue 8 --plan-first
+        --- stderr
+          dev          planning
+          dev          asks: Which kinds of number?  <duration>
+        REVIEW_PROGRESS: iterations=0 state=incomplete stop_reason=clarification
+        --- stdout
+        Usage      dev  1 call, about <n> tokens, cost unknown
+        Logs       <root>/state/runs/acme-app-8-<digest>/logs/<time>
+
+        ! dev asks: Which kinds of number?
+          Answer in a comment on the issue, then go on.
+          Next: agent-loop issue 8 --plan-first
+        --- GitHub: POST issues/8/comments
+        > ## A question before going on
+        >
+        > Which kinds of number?
+        >
+        > _Anyone with write access can answer in a comment. Then run the same command again._
+        >
+        > <!-- AGENT_LOOP_META: <encoded> -->
+        > <!-- AGENT_CLARIFY -->
+        > -- dev
+        --- exit 5
+    "#]]);
+    chat.run("decide --issue 8 --answer 'Whole numbers.'").shows(expect![[r#"
+        $ agent-loop decide --issue 8 --answer 'Whole numbers.'
+        --- stderr
+          Decision     alice answered the question
+        --- stdout
+        Recorded: answered the question. Nothing has been reviewed yet.
+        Next: agent-loop issue 8 --plan-first
+        --- GitHub: POST issues/8/comments
+        > **Decision:** alice answered the question.
+        >
+        > Whole numbers.
+        >
+        > <!-- AGENT_LOOP_META: <encoded> -->
+        > -- agent-loop
+        --- exit 0
+    "#]]);
+}
