@@ -23,8 +23,8 @@ fn survives_kill_at(scene: Scene, fatal: usize) -> bool {
     let github = (scene != Scene::Local).then(|| world.github());
     let trap = Trap::set(&world, github.as_ref(), fatal);
     let command = format!("{} {FLAGS}", if scene == Scene::Local { "review HEAD~1" } else { "pr 7" });
-    if world.run(&command).code == 0 {
-        assert!(fatal > 20, "only {fatal} moments");
+    if let Some(undisturbed) = trap.run(&command) {
+        undisturbed.exits(0);
         return false;
     }
     let moment = trap.moment();
@@ -33,7 +33,6 @@ fn survives_kill_at(scene: Scene, fatal: usize) -> bool {
         let fresh = world.root.join("fresh").display().to_string();
         world.set("AGENT_LOOP_STATE_DIR", &fresh);
     }
-    println!("killed at {fatal}: {moment}");
     let result = world.run(&command).exits(0).json();
 
     let branch = github.as_ref().map_or(&world.place, |github| &github.origin);
@@ -89,7 +88,7 @@ fn survives_kill_at(scene: Scene, fatal: usize) -> bool {
 }
 
 fn matrix(scene: Scene) {
-    at_every_moment(|fatal| survives_kill_at(scene, fatal));
+    at_every_moment(20, |fatal| survives_kill_at(scene, fatal));
 }
 
 #[test]

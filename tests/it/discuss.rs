@@ -392,8 +392,8 @@ fn survives_kill_at(fatal: usize, is_fresh_runner: bool) -> bool {
     forum.world.agent("judge", |_| say(json!({"kind": "discuss_agenda", "consensus": ["It is useful."]})));
     let trap = Trap::set(&forum.world, Some(&forum.github), fatal);
     let flags = "--discuss-analyzer judge --materialize-split-issues";
-    if forum.run(flags).code == 0 {
-        assert!(fatal > 30, "only {fatal} moments");
+    if let Some(undisturbed) = trap.run(&format!("discuss {} {flags}", forum.number)) {
+        undisturbed.exits(0);
         return false;
     }
     let (moment, posted) = (trap.moment(), forum.github.records_on(forum.number));
@@ -401,7 +401,6 @@ fn survives_kill_at(fatal: usize, is_fresh_runner: bool) -> bool {
         let fresh = forum.world.root.join("fresh").display().to_string();
         forum.world.set("AGENT_LOOP_STATE_DIR", &fresh);
     }
-    println!("killed at {fatal}: {moment}");
     let result = forum.json(flags, 0);
 
     assert_eq!(each(&result["split_issues"], "number"), json!([9, 10]));
@@ -422,13 +421,13 @@ fn survives_kill_at(fatal: usize, is_fresh_runner: bool) -> bool {
 
 #[test]
 fn a_discussion_survives_a_kill_at_every_moment() {
-    at_every_moment(|fatal| survives_kill_at(fatal, false));
+    at_every_moment(30, |fatal| survives_kill_at(fatal, false));
 }
 
 #[test]
 fn a_fresh_runner_goes_on_with_a_discussion_from_what_was_posted() {
     // Only what was posted matters here, and that changes at few of the moments.
-    at_every_moment(|place| survives_kill_at(place * 3, true));
+    at_every_moment(10, |place| survives_kill_at(place * 3, true));
 }
 
 #[test]

@@ -24,21 +24,19 @@ fn aftermath(world: &World, github: &GitHub) -> String {
     )
 }
 
-fn matrix(script: &[(&str, i32)], reviewer: fn(&Call) -> String) {
+fn matrix(fewest_moments: usize, script: &[(&str, i32)], reviewer: fn(&Call) -> String) {
     let play = |fatal: usize| {
         let (world, github) = world_with_issue();
         world.agent("rev", reviewer).write("../plan.md", GOOD_PLAN);
         world.git("checkout -q main");
         let trap = Trap::set(&world, Some(&github), fatal);
         for (command, code) in script {
-            let ran = world.run(command);
-            println!("{command}: {}", trap.moment());
-            if ran.code == -1 { world.run(command) } else { ran }.exits(*code);
+            trap.run(command).unwrap_or_else(|| world.run(command)).exits(*code);
         }
         (trap.moment(), aftermath(&world, &github), world.turns().split(' ').count())
     };
     let (_, undisturbed, turns) = play(usize::MAX);
-    at_every_moment(|fatal| {
+    at_every_moment(fewest_moments, |fatal| {
         let (moment, left, paid) = play(fatal);
         assert_eq!((left, paid), (undisturbed.clone(), turns + usize::from(moment.starts_with("turn"))), "{moment}");
         !moment.is_empty()
@@ -51,17 +49,18 @@ fn leaves_a_follow_up(call: &Call) -> String {
 
 #[test]
 fn a_task_survives_a_kill_at_every_moment_on_its_way_to_a_pull_request() {
-    matrix(&[("task 'Add numbers' --plan-first --implement-after-approval", 0)], Call::approve);
+    matrix(35, &[("task 'Add numbers' --plan-first --implement-after-approval", 0)], Call::approve);
 }
 
 #[test]
 fn a_plan_round_and_its_follow_ups_survive_a_kill_at_every_moment() {
-    matrix(&[("plan-round --issue 8 --plan-file ../plan.md --approved-followups issue", 0)], leaves_a_follow_up);
+    matrix(10, &[("plan-round --issue 8 --plan-file ../plan.md --approved-followups issue", 0)], leaves_a_follow_up);
 }
 
 #[test]
 fn phases_survive_a_kill_at_every_moment() {
     matrix(
+        35,
         &[
             ("decompose --issue 8 --plan-file ../plan.md", 0),
             ("implement --issue 8 --plan-file ../plan.md --by-phase", 0),
@@ -73,6 +72,7 @@ fn phases_survive_a_kill_at_every_moment() {
 #[test]
 fn work_survives_a_kill_at_every_moment() {
     matrix(
+        20,
         &[("work Add", 5), ("decide --confirm-plan", 0), ("work Add", 5), ("decide --confirm-final", 0)],
         Call::approve,
     );

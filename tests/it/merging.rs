@@ -293,18 +293,16 @@ fn an_issue_is_taken_all_the_way_and_is_then_done() {
 
 #[test]
 fn resolving_and_merging_survive_a_kill_at_every_moment() {
-    at_every_moment(|fatal| {
+    at_every_moment(35, |fatal| {
         let (world, github) = conflicting();
         world.agent("dev", resolves);
         let trap = Trap::set(&world, Some(&github), fatal);
-        let ran = world.run(MERGE);
-        println!("{}", trap.moment());
-        if ran.code == -1 { world.run(MERGE) } else { ran }.exits(0);
+        trap.run(MERGE).unwrap_or_else(|| world.run(MERGE)).exits(0);
         assert_eq!((github.hub().ci.merges.len(), github.origin.git("rev-list --count main").as_str()), (1, "4"));
         assert_eq!(
             (github.ledger().as_str(), world.turns().split(' ').count()),
             ("gate1 coder2 gate2 reviewer2", 2 + usize::from(trap.moment().starts_with("turn")))
         );
-        !trap.moment().is_empty()
+        trap.has_fired()
     });
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use nix::sys::signal::Signal;
 
-use super::{Call, Fault, GitHub, Place, World};
+use super::{Call, Fault, GitHub, Place, Ran, World};
 
 #[derive(Clone)]
 pub struct Trap {
@@ -57,6 +57,24 @@ impl Trap {
         moments.len() == self.fatal
     }
 
+    /// Runs a command. `None` if the trap killed it, which nothing else may do, and which it may not outlive.
+    #[track_caller]
+    pub fn run(&self, args: &str) -> Option<Ran> {
+        let had_fired = self.has_fired();
+        let ran = self.place.run(args);
+        if self.has_fired() && !had_fired {
+            println!("`{args}` was killed at {}: {}", self.fatal, self.moment());
+            ran.exits(-1);
+            return None;
+        }
+        assert_ne!(ran.code, -1, "`{args}` was killed, and not by the trap");
+        Some(ran)
+    }
+
+    pub fn has_fired(&self) -> bool {
+        self.moments().len() >= self.fatal
+    }
+
     pub fn moments(&self) -> Vec<String> {
         self.moments.lock().unwrap().clone()
     }
@@ -69,7 +87,11 @@ impl Trap {
 
 /// Tries moment after moment, until `survives` says that there is no Nth. To keep a plain `cargo test` short it takes
 /// every fifth, an odd step, so that "before" and "after" alternate.
-pub fn at_every_moment(survives: impl Fn(usize) -> bool) {
+///
+/// The run must have `fewest` moments or more. Otherwise a trap that had stopped seeing them would pass for a short run.
+#[track_caller]
+pub fn at_every_moment(fewest: usize, survives: impl Fn(usize) -> bool) {
     let step = if std::env::var_os("AGENT_LOOP_FULL_MATRIX").is_some() { 1 } else { 5 };
-    assert!((1..200).step_by(step).any(|fatal| !survives(fatal)));
+    let past_the_end = (1..200).step_by(step).find(|fatal| !survives(*fatal)).expect("the moments never end");
+    assert!(past_the_end > fewest, "the trap did not fire at moment {past_the_end} of at least {fewest}");
 }
