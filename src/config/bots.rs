@@ -215,9 +215,12 @@ mod tests {
 
     /// Each line of that file has a `bot`, a `login`, a `body` and its `severity`.
     #[test]
+    #[ignore = "needs AGENT_LOOP_BOT_COMMENTS, a JSON Lines file of review bots' comments"]
     fn collected_comments_parse() {
-        let Some(path) = std::env::var_os("AGENT_LOOP_BOT_COMMENTS") else { return };
-        for line in std::fs::read_to_string(path).unwrap().lines() {
+        let path = std::env::var_os("AGENT_LOOP_BOT_COMMENTS").expect("AGENT_LOOP_BOT_COMMENTS is not set");
+        let samples = std::fs::read_to_string(path).unwrap();
+        assert!(!samples.is_empty(), "the file has no comments");
+        for line in samples.lines() {
             let sample: BTreeMap<String, String> = serde_json::from_str(line).unwrap();
             assert_eq!(Settings::default().bot(&sample["login"]).unwrap().0, sample["bot"]);
             assert_eq!(severity(&sample["login"], &sample["body"]), sample["severity"], "{line}");

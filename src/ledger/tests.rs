@@ -289,15 +289,9 @@ fn the_stored_sample_of_format_1_opens_whole() {
 
 /// Histories written by coding-review-agent-loop itself, each with what its own reader makes of them.
 #[test]
+#[ignore = "needs AGENT_LOOP_LEDGER_FIXTURES, a folder of coding-review-agent-loop's histories"]
 fn the_other_tools_histories_resume_as_they_do_there() {
-    let Some(dir) = std::env::var_os("AGENT_LOOP_LEDGER_FIXTURES") else {
-        use std::io::Write;
-        return writeln!(
-            std::io::stderr(),
-            "skipped: set AGENT_LOOP_LEDGER_FIXTURES to a folder of coding-review-agent-loop histories"
-        )
-        .unwrap();
-    };
+    let dir = std::env::var_os("AGENT_LOOP_LEDGER_FIXTURES").expect("AGENT_LOOP_LEDGER_FIXTURES is not set");
     let mut checked = 0;
     for path in crate::store::entries(dir.as_ref())
         .iter()

@@ -9,7 +9,7 @@ fn project(path: &str) -> PathBuf {
 }
 
 fn read(path: &Path) -> String {
-    std::fs::read_to_string(path).unwrap_or_default()
+    std::fs::read_to_string(path).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()))
 }
 
 fn quoted(text: &str) -> impl Iterator<Item = &str> {
@@ -28,7 +28,10 @@ fn a_folder_uses_only_those_below_it() {
     let row_of = |folder: &str| {
         rows.iter().position(|row| row.contains(&folder)).unwrap_or_else(|| panic!("{folder} is not in the table"))
     };
-    for file in files_under(&project("src")).iter().filter(|file| file.parent() != Some(&project("src"))) {
+    let mut files = files_under(&project("src"));
+    files.retain(|file| file.parent() != Some(&project("src")) && file.extension() == Some("rs".as_ref()));
+    assert!(!files.is_empty(), "no source file was found");
+    for file in &files {
         let folder = file.strip_prefix(project("src")).unwrap().iter().next().unwrap().to_str().unwrap();
         for path in read(file).split("crate::").skip(1) {
             let names = path
@@ -45,7 +48,9 @@ fn a_folder_uses_only_those_below_it() {
 #[test]
 fn every_setting_is_in_the_manual() {
     let (manual, source) = (read(&project("docs/settings.md")), read(&project("src/config/mod.rs")));
-    for (key, _) in source.lines().filter_map(|line| line.strip_prefix("    pub ")?.split_once(':')) {
+    let fields: Vec<_> = source.lines().filter_map(|line| line.strip_prefix("    pub ")?.split_once(':')).collect();
+    assert!(fields.iter().any(|(key, _)| *key == "reviewers"), "the settings are no longer in this file");
+    for (key, _) in fields {
         assert!(key == "agents" || manual.contains(&format!("`{key}`")), "{key}");
     }
 }
