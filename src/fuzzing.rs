@@ -1,4 +1,4 @@
-//! What the targets in `fuzz/` call. It is compiled only for them.
+//! What the targets in `fuzz/` call. The tests compile it too, so that it keeps up with the parsers.
 
 use std::hint::black_box;
 
@@ -68,5 +68,27 @@ fn fold(bodies: impl Iterator<Item = String>) {
         let facts = crate::engine::Facts { subject: round.subject.clone(), ..Default::default() };
         assert!(!crate::engine::next(&state, &facts, &policy).is_empty());
         assert!(state.damage.is_empty() || Standing::new(&state, &round.subject, &policy).approval().is_none());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    fn run_over_seeds(name: &str, target: fn(&str)) {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(name);
+        let seeds = crate::store::entries(&folder);
+        assert!(!seeds.is_empty(), "{} has no seeds", folder.display());
+        for seed in seeds {
+            println!("{}", seed.display());
+            target(&std::fs::read_to_string(seed).unwrap());
+        }
+    }
+
+    #[test]
+    fn each_target_passes_its_seeds() {
+        run_over_seeds("markers", super::markers);
+        run_over_seeds("sidecars", super::sidecars);
+        run_over_seeds("replies", super::replies);
     }
 }

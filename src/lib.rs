@@ -31,7 +31,7 @@ mod error;
 mod text;
 mod transport;
 
-#[cfg(fuzzing)]
+#[cfg(any(fuzzing, test))]
 pub mod fuzzing;
 
 pub use cli::main;
