@@ -18,6 +18,7 @@ mod fault;
 mod finding;
 pub mod flow;
 mod foresight;
+pub mod id_text;
 mod item;
 pub mod judge;
 mod landing;

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use super::bench::cannot_start;
 use super::workshop::{Done, Stage, Workshop};
 use crate::config::CheckSpec;
+use crate::engine::id_text;
 use crate::engine::{Check, CheckResult, CheckStatus, Entry, Event, Item, RecordId, Sha};
 use crate::gate::{self, Outcome, Runner, Runtimes};
 use crate::git::{Checkout, Pool};
@@ -50,11 +51,7 @@ pub(super) async fn check(stage: Stage, check: Check, is_step: bool) -> Result<D
         check,
     };
     // A rerun with the same outcome is the same record; a change of outcome is a new one.
-    let gist = |result: &CheckResult| {
-        let CheckResult { check, command, folder, for_coder, .. } = result;
-        let manner = if result.failed() { result.summary() } else { result.outcome().into() };
-        format!("{check:?} {command} {folder:?} {manner} {for_coder}")
-    };
+    let gist = id_text::of_check_result;
     let earlier = stage
         .standing()
         .round

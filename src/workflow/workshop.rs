@@ -10,6 +10,7 @@ use super::bench::Bench;
 use super::scope::{Scope, base_of};
 use crate::config::Settings;
 use crate::engine::bots::Opinions;
+use crate::engine::id_text;
 use crate::engine::judge::duplicate::Whereabouts;
 use crate::engine::{
     Call, Cause, Entry, FailedTurn, Fault, ItemId, Medium, Policy, Question, RecordId, Role, Sha, Standing, State,
@@ -171,11 +172,7 @@ impl Stage {
 
     /// The same failure in the same round is recorded once, however often it is met.
     pub fn failed(&self, call: Call, fault: Fault) -> Done {
-        let id = RecordId::new(self.key(&[
-            "failed",
-            call.seat.as_str(),
-            &format!("{:?} {:?}", fault.cause, fault.resume_at),
-        ]));
+        let id = RecordId::new(self.key(&["failed", call.seat.as_str(), &id_text::of_fault(&fault)]));
         Done::new(id, Entry::FailedTurn(FailedTurn { call, fault }), Vec::new())
     }
 }

@@ -139,7 +139,7 @@ impl Runner {
             answers: pane::answers(said.iter().map(String::as_str), &relayed),
             accounts: Vec::new(),
         };
-        let id = RecordId::of(&[flow.id.as_str(), &format!("{:?}", flow.turn())]);
+        let id = RecordId::of(&[flow.id.as_str(), &crate::engine::id_text::of_flow_turn(flow.turn())]);
         if run.session.state.contains(&id) || (!last.is_reviewed() && response.answers.is_empty()) {
             return Ok(());
         }
