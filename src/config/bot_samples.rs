@@ -44,6 +44,7 @@ fn codex() {
     let about = "<details> <summary>ℹ️ About Codex in GitHub</summary>\n\nA review may fail.\n</details>";
     assert_gist("codex", &format!("Codex Review: Didn't find any major issues. Bravo.\n\n{about}"), Gist::Pass);
     assert_gist("codex", "### 💡 Codex Review\n\nHere are some automated review suggestions.", Gist::Summary);
+    assert_gist("codex", "Didn't find any major issues.\n\n| P0 | The query is unescaped |", Gist::Objection);
     assert_gist("codex", "To use Codex here, create an environment.", Gist::NoAnswer);
     let in_body = format!(
         "### 💡 Codex Review\n\n\
@@ -64,6 +65,7 @@ fn coderabbit() {
     assert_gist("coderabbit", &format!("**Actionable comments posted: 0**\n\n{praise}"), Gist::Pass);
     assert_gist("coderabbit", "**Actionable comments posted: 2**", Gist::Summary);
     assert_gist("coderabbit", "> [!IMPORTANT]\n> ## Review skipped\n>\n> There are too many files.", Gist::NoAnswer);
+    assert_gist("coderabbit", "There is a SQL injection vulnerability in pay.py.", Gist::Objection);
     assert_gist("coderabbit", "Request timed out after 1000ms", Gist::NoAnswer);
     let outside_the_diff = "**Actionable comments posted: 0**\n\n\
         > <details>\n> <summary>⚠️ Outside diff range comments (2)</summary><blockquote>\n>\n\
@@ -87,6 +89,9 @@ fn copilot() {
     };
     assert_gist("copilot", &tally(3), Gist::Pass);
     assert_gist("copilot", &tally(1), Gist::NoAnswer);
+    assert_gist("copilot", "Copilot reviewed **1** of the **9** files and generated no comments.", Gist::NoAnswer);
+    assert_gist("copilot", &format!("Switches to pnpm instead of npm.\n\n{}", tally(3)), Gist::Pass);
+    assert_gist("copilot", &format!("- The lookup can fail at runtime.\n\n{}", tally(3)), Gist::Objection);
     assert_gist("copilot", &unread("yarn.lock"), Gist::Pass);
     assert_gist("copilot", &unread("calc.py"), Gist::NoAnswer);
     assert_gist("copilot", "Copilot wasn't able to review any files in this pull request.", Gist::NoAnswer);

@@ -1,6 +1,6 @@
 //! Gives a diff to source that git calls binary: one NUL byte is enough for that, and UTF-16 has many.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
@@ -16,13 +16,26 @@ const BINARY_ENDINGS: &[&str] = &[
     "pyc", "wasm", "bin", "db", "sqlite", "parquet",
 ];
 
+/// With one of these, a file is read whatever bytes it holds.
+const SOURCE_ENDINGS: &[&str] = &[
+    "c", "h", "cc", "cpp", "hpp", "cs", "go", "java", "kt", "js", "jsx", "mjs", "tsx", "php", "pl", "py", "rb", "rs",
+    "swift", "sql", "sh", "bash", "bat", "cmd", "ps1", "rc", "reg", "vb", "vbs", "html", "xml", "json", "yml", "yaml",
+];
+
 impl Mirror {
     pub(super) async fn with_text_revealed(&self, mut diff: Diff) -> Result<Diff> {
         let doubtful: Vec<&mut FileDiff> =
-            diff.files.iter_mut().filter(|file| file.is_binary() && !has_binary_ending(&file.path)).collect();
+            diff.files.iter_mut().filter(|file| file.is_binary() && !has_ending(&file.path, BINARY_ENDINGS)).collect();
         let ids: Vec<&str> = doubtful.iter().flat_map(|file| file.blobs()).collect();
         let mut texts: HashMap<String, String> = HashMap::new();
-        let keep_text = |id: &str, bytes: &[u8]| texts.extend(as_text(bytes).map(|text| (id.to_owned(), text)));
+        let sources = doubtful.iter().filter(|file| has_ending(&file.path, SOURCE_ENDINGS));
+        let source_ids: HashSet<&str> = sources.flat_map(|file| file.blobs()).collect();
+        let keep_text = |id: &str, bytes: &[u8]| {
+            let text = decode_file(bytes);
+            if source_ids.contains(id) || text.starts_with("#!") || is_printable(&text) {
+                texts.insert(id.to_owned(), with_nuls_shown(&text));
+            }
+        };
         self.read_blobs(&ids, keep_text).await?;
         for file in doubtful {
             let text_of = |blob: &Option<String>| blob.as_ref().and_then(|id| texts.get(id)).map(String::as_str);
@@ -36,23 +49,22 @@ impl Mirror {
     }
 }
 
-fn has_binary_ending(path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, ending)| BINARY_ENDINGS.contains(&ending.to_lowercase().as_str()))
+fn has_ending(path: &str, endings: &[&str]) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, ending)| endings.contains(&ending.to_lowercase().as_str()))
 }
 
-/// The content, if nine in ten of its characters other than NUL can be printed.
-fn as_text(bytes: &[u8]) -> Option<String> {
-    let text = decode_file(bytes);
-    let nuls = text.matches('\0').count();
-    let others = text.chars().count() - nuls;
-    let is_noise = |c: &char| *c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace() && *c != '\0');
-    let noise = text.chars().filter(is_noise).count();
-    if noise * 10 > others || (others == 0 && nuls > 0) {
-        return None;
-    }
+/// Whether nine in ten of its characters other than NUL can be printed.
+fn is_printable(text: &str) -> bool {
+    let characters = || text.chars().filter(|c| *c != '\0');
+    let is_noise = |c: &char| *c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace());
+    let total = characters().count();
+    (total > 0 || text.is_empty()) && characters().filter(is_noise).count() * 10 <= total
+}
+
+fn with_nuls_shown(text: &str) -> String {
     // So many are padding, or the halves of wide characters.
-    let shown_as = if nuls * 2 > others { "" } else { "␀" };
-    Some(text.replace('\0', shown_as))
+    let is_padding = text.matches('\0').count() * 3 > text.chars().count();
+    text.replace('\0', if is_padding { "" } else { "␀" })
 }
 
 fn text_patch(file: &FileDiff, old: &str, new: &str) -> String {

@@ -19,5 +19,4 @@ pub use issues::{Listed, NewPull};
 pub use labelled::Labelled;
 pub use names::{Reference, RepoName};
 pub use reviews::{InlineComment, ReviewThread};
-pub use rules::Required;
 pub use thread::{Comment, CommentId, Pull, Thread};

@@ -135,7 +135,7 @@ impl Outcome {
         if !failing.is_empty() {
             self.withhold_merge(&format!("CI fails: {}.", named(&names_of(failing))));
         } else if let Verdict::Stalled(jobs) = board.judge(rules, &[]) {
-            self.withhold_merge(&format!("CI has stalled:{}", runs(&jobs)));
+            self.withhold_merge(&format!("CI has stalled. Rerun or approve this on GitHub:{}", runs(&jobs)));
         }
     }
 

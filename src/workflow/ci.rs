@@ -4,12 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::expected_ci::Expected;
 use super::target::Conversation;
 use super::workshop::{Done, Stage};
 use super::{Run, Session};
 use crate::config::Settings;
-use crate::engine::ci::{Board, Job, LeftOut, Progress, Reported, Rules, Verdict};
+use crate::engine::ci::{Board, Expected, Job, LeftOut, Progress, Reported, Rules, Verdict};
 use crate::engine::{Action, Check, CheckResult, Entry, Event, Policy, RecordId, Sha, next};
 use crate::error::failure;
 use crate::github::ApiError;
@@ -136,7 +135,7 @@ impl Run {
             if let Some(previous) = heads.find(|head| **head != watch.head) {
                 earlier_jobs.extend(jobs_on(previous).await?);
             }
-            watch.expected = Some(self.session.expected_checks(&earlier_jobs).await?);
+            watch.expected = Some(self.session.expected_checks(earlier_jobs).await?);
         }
         let expected = watch.expected.clone().unwrap_or_default();
         Ok(Board {

@@ -76,13 +76,13 @@ fn reports_an_error(bot: &Bot, prose: &[Prose]) -> bool {
 
 /// Whether it says that it left out a file that needs reading.
 fn is_partial(text: &str, need_no_reading: &BTreeSet<String>) -> bool {
-    let tally = pattern!(r"(?i-u)reviewed:?\** (\d+)(?: out of | of |/)(\d+) (?:changed )?files");
+    let tally = pattern!(r"(?i-u)reviewed[:* ]+(\d+)\**(?: out of | of |/)(?:the )?\**(\d+)\** (?:changed )?files");
     let left_out = tally.captures(text).map_or(0, |found| {
         let number = |place: usize| found[place].parse::<usize>().unwrap_or(usize::MAX);
         number(2).saturating_sub(number(1))
     });
     let list = pattern!(
-        r"(?is)files (?:not (?:reviewed|processed)|that couldn.t be reviewed)[^<(\n]*\(([0-9]+)\)(.*?)(?:</details>|\z)"
+        r"(?is)files (?:not (?:reviewed|processed)|that couldn.t be reviewed|skipped[^<(\n]*(?:size|limit|error))[^<(\n]*\(([0-9]+)\)(.*?)(?:</details>|\z)"
     );
     let Some(list) = list.captures(text) else {
         // With no list, only lock files are sure to be the ones: these bots never read them.
@@ -93,15 +93,15 @@ fn is_partial(text: &str, need_no_reading: &BTreeSet<String>) -> bool {
     excused < left_out.max(list[1].parse().unwrap_or(usize::MAX))
 }
 
-/// `pass` is the line that has the words of a pass. What is folded away, or stands in a table, is the
-/// bot's account of the change.
+/// `pass` is the line that has the words of a pass. Lists, tables and what is folded away are mostly the
+/// bot's account of the change, so it takes plainer words to object there.
 fn objects(prose: &[Prose], pass: Option<usize>) -> bool {
-    let in_view = prose.iter().enumerate().filter(|(_, line)| !line.is_folded && !line.text.starts_with('|'));
-    for (place, line) in in_view {
-        let is_list_entry = pattern!(r"^(?:[-*]|[0-9]+\.) ").is_match(&line.text);
+    for (place, line) in prose.iter().enumerate() {
+        let is_entry = pattern!(r"^(?:[-*] |[0-9]+\. |\|)").is_match(&line.text);
         let objection = match pass {
-            Some(pass) if pass == place || !is_list_entry => wording::reservation_in(&line.text),
-            _ => wording::refusal_in(&line.text),
+            _ if line.is_folded => wording::refusal_in(&line.text),
+            Some(pass) if pass == place || !is_entry => wording::reservation_in(&line.text),
+            _ => wording::refusal_in(&line.text).or_else(|| wording::defect_in(&line.text)),
         };
         if objection.is_some() {
             return true;

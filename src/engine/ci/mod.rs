@@ -1,11 +1,13 @@
 //! What a pull request's checks say of one commit.
 
+mod expected;
 mod reported;
 pub mod triggers;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+pub use expected::Expected;
 pub use reported::{LeftOut, Reported};
 
 use super::Sha;

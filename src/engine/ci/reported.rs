@@ -1,6 +1,6 @@
 //! From all that GitHub reports on a commit to the checks that count.
 
-use super::{Job, JobKind, Progress, WorkflowRun};
+use super::{Job, Progress, WorkflowRun};
 use crate::engine::Sha;
 
 /// Runs for these events answer a comment or a clock, and do not test the commit.
@@ -48,11 +48,6 @@ impl Reported {
             }
         }
         counted
-    }
-
-    /// Whether Actions or an app has made anything but a status.
-    pub fn has_any_run(&self) -> bool {
-        !self.workflows.is_empty() || self.jobs.iter().any(|job| job.kind == JobKind::CheckRun)
     }
 
     pub fn has_run_of(&self, workflow_file: &str) -> bool {

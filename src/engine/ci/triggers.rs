@@ -3,7 +3,7 @@
 use regex::Regex;
 use yaml_rust2::{Yaml, YamlLoader};
 
-use super::Job;
+use super::{Job, JobKind, WorkflowRun};
 
 /// GitHub's own workflows, which have no file and never run for a pull request.
 const BUILT_IN_FOR_BRANCHES: [&str; 2] = ["dynamic/dependabot/", "dynamic/pages/"];
@@ -24,13 +24,28 @@ pub struct Workflow {
     pub name: String,
     /// `None` if its triggers cannot be read.
     pub is_started: Option<bool>,
+    /// The names of its jobs.
+    pub jobs: Vec<String>,
 }
 
 impl Workflow {
     pub fn read(file: &str, text: &str, proposal: &Proposal<'_>) -> Self {
         let document = YamlLoader::load_from_str(text).ok().and_then(|mut all| all.pop()).unwrap_or(Yaml::BadValue);
         let name = document["name"].as_str().unwrap_or(file).to_owned();
-        Self { file: file.to_owned(), name, is_started: is_started(&document["on"], proposal) }
+        let jobs = document["jobs"].as_hash().into_iter().flatten();
+        let jobs = jobs.filter_map(|(id, job)| job["name"].as_str().or(id.as_str())).map(Into::into).collect();
+        Self { file: file.to_owned(), name, is_started: is_started(&document["on"], proposal), jobs }
+    }
+
+    /// Whether this check is of this workflow. One that names no run is known only by its job's name, to which
+    /// a matrix adds its values.
+    pub fn owns(&self, job: &Job) -> bool {
+        match &job.run {
+            Some(WorkflowRun { file: Some(file), .. }) => *file == self.file,
+            Some(run) => run.workflow == self.name,
+            None if job.kind == JobKind::Status => false,
+            None => self.jobs.is_empty() || self.jobs.iter().any(|name| job.name.split(" (").next() == Some(name)),
+        }
     }
 }
 
@@ -40,9 +55,7 @@ pub fn is_filtered_out(job: &Job, workflows: &[Workflow]) -> bool {
     if run.file.as_ref().is_some_and(|file| BUILT_IN_FOR_BRANCHES.iter().any(|start| file.starts_with(start))) {
         return true;
     }
-    let is_its =
-        |workflow: &&Workflow| run.file.as_ref().map_or(workflow.name == run.workflow, |it| *it == workflow.file);
-    let mut own = workflows.iter().filter(is_its).peekable();
+    let mut own = workflows.iter().filter(|workflow| workflow.owns(job)).peekable();
     own.peek().is_some() && own.all(|workflow| workflow.is_started == Some(false))
 }
 

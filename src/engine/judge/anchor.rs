@@ -93,6 +93,8 @@ mod tests {
             ("return a - b  # should be +", 9, "a.py:3"),
             ("// the sum\nreturn a - b <-- here", 9, "a.py:3"),
             ("def add(a, b):\\n    return a - b", 9, "a.py:2"),
+            ("\"return a - b\"", 9, "a.py:3"),
+            ("<code>return **a - b**</code>", 9, "a.py:3"),
             ("x = 1", 4, "a.py:5"),
             ("elsewhere()", 9, "b.py:2"),
         ] {
@@ -109,7 +111,16 @@ mod tests {
 
     #[test]
     fn a_quote_that_is_partly_there_or_holds_no_code_is_not_unfounded() {
-        for quote in ["def add(a, b):\n    return a + b", "return a - b (should add)", "the `a - b` part", "..."] {
+        for quote in [
+            "def add(a, b):\n    return a + b",
+            "return a - b (should add)",
+            "the `a - b` part",
+            "...",
+            "fn add(a, c)",
+            "(no quote)",
+            "see above",
+            "lines 4-5",
+        ] {
             assert_eq!(judged("a.py", 9, quote), (Anchor::Unquoted, "a.py:9".into()), "{quote}");
         }
     }

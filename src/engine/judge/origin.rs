@@ -39,18 +39,40 @@ pub fn passed_before(finding: &Finding, change: &Diff, earlier: &Review, since: 
     }
     let changed_names = changed_names(since);
     let uses_a_changed_name = shown.iter().flat_map(|line| names(line.text)).any(|name| changed_names.contains(name));
-    !since.touches(path, Some(&lines)) && !uses_a_changed_name
+    let edited_definitions = edited_definitions(since);
+    let mut uses = shown.iter().filter(|line| defined_name(line.text).is_none()).flat_map(|line| names(line.text));
+    let uses_an_edited_definition = uses.any(|name| edited_definitions.contains(name));
+    !since.touches(path, Some(&lines)) && !uses_a_changed_name && !uses_an_edited_definition
+}
+
+/// The names of the definitions inside which a diff changes code, as far as its hunks and their headers show them.
+fn edited_definitions(diff: &Diff) -> HashSet<&str> {
+    let mut edited = HashSet::new();
+    for file in &diff.files {
+        let mut enclosing = None;
+        for line in file.split_header().1.lines() {
+            enclosing = defined_name(line).or(enclosing);
+            if line.starts_with(['+', '-']) {
+                edited.extend(enclosing);
+            }
+        }
+    }
+    edited
+}
+
+fn defined_name(code: &str) -> Option<&str> {
+    let definition = pattern!(r"(?-u)\b(?:def|fn|func|function|class|struct|enum|interface|type)\s+(\w+)");
+    Some(definition.captures(code)?.get(1)?.as_str())
 }
 
 /// The names whose definition a diff rewrites, and those that it takes away.
 fn changed_names(diff: &Diff) -> HashSet<&str> {
-    let definition = pattern!(r"(?-u)\b(?:def|fn|func|function|class|struct|enum|interface|type)\s+(\w+)");
     let mut changed = HashSet::new();
     for file in &diff.files {
         let added: HashSet<&str> = file.lines_of(LineKind::Added).flat_map(|line| names(line.text)).collect();
         for line in file.lines_of(LineKind::Removed).filter(|line| !line.is_comment()) {
             changed.extend(names(line.text).filter(|name| !added.contains(name)));
-            changed.extend(definition.captures(line.text).and_then(|found| found.get(1)).map(|name| name.as_str()));
+            changed.extend(defined_name(line.text));
         }
     }
     changed
@@ -58,4 +80,21 @@ fn changed_names(diff: &Diff) -> HashSet<&str> {
 
 fn names(code: &str) -> impl Iterator<Item = &str> {
     code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| word.contains(char::is_alphabetic))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::diff::Change;
+
+    #[test]
+    fn a_caller_has_not_passed_once_the_body_of_what_it_calls_has_changed() {
+        let change = Diff::sample(&[("use.py", Change::Added, "+print(total(a) + 5)")]);
+        let finding = Finding { file: Some("use.py".into()), line: Some(1), ..Finding::default() };
+        for (edited, has_passed) in [("total", false), ("other", true)] {
+            let hunk = format!(" def {edited}(items):\n-    return 1\n+    return (2, 3)");
+            let since = Diff::sample(&[("pay.py", Change::Modified, &hunk)]);
+            assert_eq!(passed_before(&finding, &change, &Review::default(), &since), has_passed, "{edited}");
+        }
+    }
 }

@@ -28,7 +28,9 @@ impl Quote<'_> {
     /// Whether a part of the quote is in this line of code, or the whole line is in the quote.
     pub fn overlaps_any<'a>(&self, mut lines: impl Iterator<Item = &'a str>) -> bool {
         let whole = comparable(self.0);
-        let fragments: Vec<String> = self.fragments().iter().map(|fragment| comparable(fragment)).collect();
+        let mut fragments = self.fragments();
+        fragments.extend(self.expressions());
+        let fragments: Vec<String> = fragments.iter().map(|fragment| comparable(fragment)).collect();
         lines.any(|line| {
             let code = comparable(line);
             fragments.iter().any(|fragment| code.contains(fragment)) || (is_telling(line) && whole.contains(&code))
@@ -44,6 +46,13 @@ impl Quote<'_> {
         }
         fragments.extend(in_backticks.filter(|span| is_telling(span)));
         fragments
+    }
+
+    /// Its unbroken expressions, such as `items[1:]`, which outlast a misquoted name beside them.
+    fn expressions(&self) -> Vec<String> {
+        let pieces = self.code_pieces();
+        let words = pieces.iter().flat_map(|piece| piece.split_whitespace());
+        words.filter(|word| is_telling(word)).map(|word| word.trim_end_matches([':', ';', ',']).to_owned()).collect()
     }
 
     /// The quote as written; without diff signs; and without all else that reviewers add. Each reading
@@ -64,14 +73,24 @@ impl Quote<'_> {
         let comment = pattern!(r"(?:^|\s)(?:#\s|#$|//|/\*|--\s|<-+\s|<!--|←|\^\^).*$");
         let unescaped = self.0.replace("\\n", "\n").replace("\\t", " ").replace("\\\"", "\"");
         let unescaped = unescaped.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
+        let unescaped = pattern!(r"</?(?:code|pre|b)>|\*\*").replace_all(&unescaped, "");
+        let in_marks = pattern!(r#"(?s)^\s*["“](.*)["”]\s*$"#);
+        let unescaped = in_marks.replace(&unescaped, "$1");
         let mut pieces = Vec::new();
         for line in unescaped.lines().filter(|line| !fence_or_header.is_match(line)) {
             let code = prefix.replace(line.trim().trim_matches('`'), "");
             pieces.extend(split_at_elisions(&comment.replace(&code, "")));
         }
-        pieces.retain(|piece| piece.contains(char::is_alphanumeric));
+        pieces.retain(|piece| piece.contains(char::is_alphanumeric) && !stands_for_no_code(piece));
         pieces
     }
+}
+
+/// Such as `(no quote)`, `see above` or `lines 4-5`.
+fn stands_for_no_code(text: &str) -> bool {
+    let in_brackets = pattern!(r"^[(<\[][A-Za-z /]+[)>\]]$");
+    let points_elsewhere = pattern!(r"(?i)^(?:see|lines?|no|not|(?:the )?(?:whole|entire))(?: [\w,-]+)+\.?$");
+    in_brackets.is_match(text) || points_elsewhere.is_match(text)
 }
 
 /// A scrubbed secret is left out of the quote too.

@@ -98,10 +98,9 @@ fn contradicting_words(reply: &ReviewReply, answer: &Answer) -> Vec<Unclear> {
 /// An item is also rightly resolved, with nothing fixed, when the coder's rebuttal is accepted.
 fn says_unfixed(note: &str) -> bool {
     let unfixed = pattern!(
-        r"(?i-u)\b(?:still (?:broken|wrong|fails|failing|unfixed)|not (?:yet |fully )?(?:fixed|resolved|addressed))\b"
+        r"(?i-u)\b(?:still (?:broken|wrong|fails|failing|unfixed|there|present)|not (?:yet |fully )?(?:fixed|resolved|addressed))\b"
     );
-    let accepted =
-        pattern!(r"(?i-u)\b(?:but|author|dispute\w*|rebuttal|intend\w*|intentional\w*|by design|agree\w*)\b");
+    let accepted = pattern!(r"(?i-u)\b(?:author|dispute\w*|rebuttal|intend\w*|intentional\w*|by design|agree\w*)\b");
     unfixed.is_match(note) && !accepted.is_match(note)
 }
 
@@ -144,18 +143,19 @@ fn doubt_under(key: &str, value: &Value) -> Option<Doubt> {
     );
     let names_closed =
         pattern!(r"^no[n_]|resolved|fixed|addressed|closed|checked|handling|_(?:id|number|url)$|^issue$");
-    let names_assent = pattern!(r"approv|^ok$|^is_?ok$|pass|ready|complete|success|merge|lgtm|safe|correct|valid|all");
+    let names_assent = pattern!(r"approv|^ok$|^is_?ok$|pass|ready|complete|success|merge|lgtm|safe|correct|valid|^all");
     let is_problem_key = names_problems.is_match(key) && (!names_closed.is_match(key) || key.starts_with("un"));
     if is_problem_key && says_something(value) {
         return Some(Doubt::Objection);
     }
     match value {
         Value::Bool(false) if !is_problem_key && names_assent.is_match(key) => Some(Doubt::Objection),
+        Value::Number(number) if number.as_f64().is_some_and(|vote| vote < 0.0) => Some(Doubt::Objection),
         Value::Null | Value::Bool(_) | Value::Number(_) => None,
         Value::String(text) => doubt_in_text(key, text),
         Value::Array(list) => list.iter().filter_map(|entry| doubt_under(key, entry)).max(),
         Value::Object(_) if is_finding(value) => Some(Doubt::Objection),
-        Value::Object(object) if object.contains_key("severity") => None,
+        Value::Object(_) if !value["severity"].is_null() => None,
         Value::Object(object) => object.iter().filter_map(|(key, value)| doubt_under(key, value)).max(),
     }
 }
@@ -190,6 +190,9 @@ fn doubt_in_text(key: &str, text: &str) -> Option<Doubt> {
     }
     if is_metadata.is_match(key) {
         return wording::refusal_in(text).map(|_| Doubt::Objection);
+    }
+    if pattern!(r"^(?:reasoning|rationale|explanation|analysis|description|overview)$").is_match(key) {
+        return wording::reservation_in(text).map(|_| Doubt::Unrecognised);
     }
     if is_one_word {
         return wording::objects(text).then_some(Doubt::Objection);

@@ -111,5 +111,8 @@ fn a_check_that_only_the_base_has_stops_a_merge_unless_its_filters_explain_it() 
 #[test]
 fn a_workflow_for_pull_requests_that_never_started_stops_a_merge() {
     approved(&[(CI_FILE, "name: Tests\non: pull_request")]).0.run(MERGE).exits(6).says("Tests");
+    let (world, github) = approved(&[(CI_FILE, "{name: Tests, on: pull_request, jobs: {test: {}}}")]);
+    github.hub().ci.suites = vec![suite("COMPLETED", Some("SUCCESS"))];
+    world.run(MERGE).exits(0);
     approved(&[(CI_FILE, "name: Release\non: release")]).0.run(MERGE).exits(0);
 }
