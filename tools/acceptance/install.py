@@ -18,6 +18,7 @@ PROGRAMS = {
     "real-clis": [*COMMON_PROGRAMS, "node", "tmux"],
     "github": COMMON_PROGRAMS,
     "page": [*COMMON_PROGRAMS, "chromium"],
+    "upgrade": [*COMMON_PROGRAMS, "tmux"],
 }
 SECONDS = 600
 
