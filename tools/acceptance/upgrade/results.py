@@ -7,7 +7,7 @@ from pathlib import Path
 from .. import story
 from ..check import check_each
 from ..github.hub import REPO, with_pull
-from ..github.merging import MERGE, with_ci
+from ..github.merging import MERGE
 from ..github.threads import open_thread, pass_the_head, threads
 from ..real_clis.repository import plant_bug
 from ..world import Json, World, write_files
@@ -69,7 +69,7 @@ def work(world: World) -> Stops:
 
 
 def pull_request(world: World) -> Stops:
-    hub = with_ci(world, "success", source=story.BUGGY)
+    hub = with_pull(world)
     Agents(world)
     world.env["GH_REPO"] = REPO
     hub.open_pull(head="labelled", labels=["go"])
@@ -77,8 +77,11 @@ def pull_request(world: World) -> Stops:
     yield run(world, "run-pr-round --pr 1 --test-command true")
     yield run(world, "verify --pr 1", exits=4)
     yield run(world, "pr-fix --pr 1")
+    # Set by hand, since a job that takes time would be seen in another state by each binary.
+    hub.post(f"/repos/{REPO}/statuses", pull=1, context="test", state="pending")
     yield run(world, "pr 1 --test-command true --approved-followups summarize")
     yield run(world, "run-pr-fix --pr 1")
+    hub.post(f"/repos/{REPO}/statuses", pull=1, context="test", state="success")
     yield run(world, "status --pr 1")
     yield run(world, f"pr 1 --test-command true {shlex.join(MERGE)}")
     yield run(world, f"watch --repo {REPO} --label go --list")
