@@ -4,7 +4,9 @@ use std::hint::black_box;
 
 use crate::engine::{Disposition, ItemId, Policy, Standing};
 use crate::github::{Comment, CommentId};
-use crate::ledger::{self, Flow, Trust, marker, sidecar::Sidecars};
+use crate::ledger;
+use crate::ledger::sidecar::Sidecars;
+use crate::ledger::{Flow, Trust, marker};
 use crate::seat::reply::{Asked, Followup, Reply, ReviewReply};
 use crate::text::{Secrets, inert_block, inert_line};
 

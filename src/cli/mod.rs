@@ -1,48 +1,10 @@
 //! Parses a command, calls a workflow, and prints. Each command has its file.
 
-mod actions;
-mod agent_flags;
-mod ask;
-mod bot_flags;
-mod ci_flags;
-mod clean;
-mod completions;
-mod decide;
-mod demo;
-mod detach;
-mod discuss;
-mod doctor;
+mod commands;
 mod flags;
-mod flow;
-mod gates;
-mod hand_in;
 mod help;
-mod hook;
-mod implement;
-mod input;
 mod invocation;
-mod issue;
-mod line;
-mod man;
-mod output;
-mod plan_round;
-mod pr;
-mod resume;
-mod review;
-mod run;
-mod schedule;
-mod serve;
-mod skill;
-mod stages;
-mod stats;
-mod status;
-mod target;
-mod task;
-mod threads;
-mod unattended_flags;
-mod verify;
-mod watch;
-mod work;
+mod terminal;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -50,7 +12,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{FromArgMatches, Parser, Subcommand};
 
-use self::output::Signals;
+use self::terminal::output::Signals;
 use crate::error::{Failure, FailureKind};
 use crate::process::shim;
 use crate::workflow;
@@ -103,71 +65,71 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Review and fix a range of local commits, until approved
-    Review(review::Args),
+    Review(commands::review::Args),
     /// Plan a task, then code it, on this branch; you confirm each
-    Work(work::Args),
+    Work(commands::work::Args),
     /// Review and fix a GitHub pull request, until approved
-    Pr(pr::LoopArgs),
+    Pr(commands::pr::LoopArgs),
     /// Fix what a pull request's review bots find, until they are content
-    Threads(threads::Args),
+    Threads(commands::threads::Args),
     /// Take a GitHub issue to an approved plan or pull request
-    Issue(issue::Args),
+    Issue(commands::issue::Args),
     /// File a task in plain words as an issue, and go on as `issue` does
-    Task(task::LoopArgs),
+    Task(commands::task::LoopArgs),
     /// Have several agents debate an issue, and post where they stand
-    Discuss(discuss::Args),
+    Discuss(commands::discuss::Args),
     /// One round of review on an issue's plan
-    PlanRound(plan_round::Args),
+    PlanRound(commands::plan_round::Args),
     /// File a task as an issue, and have one round of review on its plan
-    TaskRound(task::RoundArgs),
+    TaskRound(commands::task::RoundArgs),
     /// One round of review on a pull request
-    PrRound(pr::RoundArgs),
+    PrRound(commands::pr::RoundArgs),
     /// One coder turn on a pull request's blocking round
-    PrFix(pr::StepArgs),
+    PrFix(commands::pr::StepArgs),
     /// Have an issue coded, and open its pull request
-    Implement(implement::Args),
+    Implement(commands::implement::Args),
     /// File an issue for each phase of a plan
-    Decompose(implement::PlanArgs),
+    Decompose(commands::implement::PlanArgs),
     /// Hand in the host's answer to a request
-    CompleteHostReview(hand_in::HostArgs),
+    CompleteHostReview(commands::hand_in::HostArgs),
     /// Accept a saved reply that you have corrected
-    RetryValidate(hand_in::RepairArgs),
+    RetryValidate(commands::hand_in::RepairArgs),
     /// Show where a run stands, round by round
-    Status(status::Args),
+    Status(commands::status::Args),
     /// Exit 0 only if the current head is approved by all required reviewers
-    Verify(verify::Args),
+    Verify(commands::verify::Args),
     /// Rule on an item, allow more rounds, answer a question, or confirm work
-    Decide(decide::Args),
+    Decide(commands::decide::Args),
     /// Go on with the runs that a quota or a kill has stopped
-    Resume(resume::Args),
+    Resume(commands::resume::Args),
     /// Have a systemd timer resume a paused run
-    Schedule(schedule::Args),
+    Schedule(commands::schedule::Args),
     /// Work through labelled pull requests and issues
-    Watch(watch::Args),
+    Watch(commands::watch::Args),
     /// Sum up the finished runs, and what each reviewer found
-    Stats(stats::Args),
+    Stats(commands::stats::Args),
     /// Run flows, and serve a page that shows every run on this machine
-    Serve(serve::Args),
+    Serve(commands::serve::Args),
     /// Start and steer flows, whose coder is a live session in tmux
     #[command(subcommand)]
-    Flow(flow::Command),
+    Flow(commands::flow::Command),
     /// Run the loop on a throwaway repository, with scripted agents
-    Demo(demo::Args),
+    Demo(commands::demo::Args),
     /// Check git, GitHub access, the agents and the settings
-    Doctor(doctor::Args),
+    Doctor(commands::doctor::Args),
     #[command(flatten)]
-    Gates(gates::Command),
+    Gates(commands::gates::Command),
     /// Install the skill that teaches an agent these commands
     #[command(subcommand)]
-    Skill(skill::Command),
+    Skill(commands::skill::Command),
     /// What the hooks of `skill install --hooks` run; reads the event on stdin
     Hook,
     /// Remove old checkouts and logs
-    Clean(clean::Args),
+    Clean(commands::clean::Args),
     /// Print a script that completes commands and flags in your shell
-    Completions(completions::Args),
+    Completions(commands::completions::Args),
     /// Print or install the man pages
-    Man(man::Args),
+    Man(commands::man::Args),
 }
 
 /// The flags that every command takes.
@@ -179,35 +141,36 @@ struct Global {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let args = line::arguments();
+    let args = invocation::command_line::arguments();
     match args.get(1).and_then(|first| first.to_str()) {
         Some(shim::ARGUMENT) => return shim::main(&args[2..]),
-        Some(workflow::demo::ARGUMENT) => return demo::seat(&args[2..]),
+        Some(workflow::admin::demo::ARGUMENT) => return commands::demo::seat(&args[2..]),
         _ => {}
     }
-    let is_step = line::place_of_command(&args).is_some_and(|place| STEPS.iter().any(|step| args[place] == *step));
+    let is_step = invocation::command_line::place_of_command(&args)
+        .is_some_and(|place| STEPS.iter().any(|step| args[place] == *step));
     let parsed =
         help::command().try_get_matches_from(&args).and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     let (cli, matches) = match parsed {
         Ok(parsed) => parsed,
-        Err(error) => return output::usage_error(&error, is_step || args.iter().any(|arg| arg == "--json")),
+        Err(error) => return terminal::output::usage_error(&error, is_step || args.iter().any(|arg| arg == "--json")),
     };
     trace(cli.verbose);
-    cli.resumes.iter().for_each(|journal| invocation::resumes(journal));
+    cli.resumes.iter().for_each(|journal| invocation::lifecycle::resumes(journal));
     if cli.watched {
-        invocation::mark_watched();
+        invocation::lifecycle::mark_watched();
     }
     let global =
         Global { json: cli.json || is_step || cli.command.wants_json() || cli.job_dir.is_some(), quiet: cli.quiet };
     let detaches =
         matches.subcommand().is_some_and(|(_, flags)| matches!(flags.try_get_one::<bool>("detach"), Ok(Some(true))));
     let result = match &cli.job_dir {
-        Some(dir) => detach::begin(dir).and_then(|()| run(cli.command, global)),
-        None if detaches => detach::launch(&args, global),
+        Some(dir) => invocation::detach::begin(dir).and_then(|()| run(cli.command, global)),
+        None if detaches => invocation::detach::launch(&args, global),
         None => run(cli.command, global),
     };
-    let code = result.unwrap_or_else(|error| output::failure(&workflow::explain(&error), global));
-    detach::end(code);
+    let code = result.unwrap_or_else(|error| terminal::output::failure(&workflow::explain(&error), global));
+    invocation::detach::end(code);
     ExitCode::from(code)
 }
 
@@ -218,10 +181,10 @@ fn run(command: Command, global: Global) -> Result<u8> {
         let result = tokio::select! {
             biased;
             result = command.run(global) => result,
-            code = signals.unanswered() => Ok(output::interrupted(code, global)),
+            code = signals.unanswered() => Ok(terminal::output::interrupted(code, global)),
         };
-        let code = result.unwrap_or_else(|error| output::failure(&workflow::explain(&error), global));
-        invocation::wind_up(code).await;
+        let code = result.unwrap_or_else(|error| terminal::output::failure(&workflow::explain(&error), global));
+        invocation::lifecycle::wind_up(code).await;
         Ok(code)
     })
 }
@@ -243,38 +206,38 @@ impl Command {
     /// Returns the exit code.
     async fn run(self, global: Global) -> Result<u8> {
         match self {
-            Self::Review(args) => review::run(args, global).await,
-            Self::Pr(args) => pr::run_loop(args, global).await,
-            Self::Threads(args) => threads::run(args, global).await,
-            Self::Hook => hook::run().await,
-            Self::Discuss(args) => discuss::run(args, global).await,
-            Self::PrRound(args) => pr::run_round(args, global).await,
-            Self::PrFix(args) => pr::run_fix(args, global).await,
-            Self::Status(args) => status::run(args, global).await,
-            Self::Verify(args) => verify::run(args, global).await,
-            Self::Decide(args) => decide::run(args, global).await,
-            Self::Work(args) => work::run(args, global).await,
-            Self::Issue(args) => issue::run(args, global).await,
-            Self::Task(args) => task::run_loop(args, global).await,
-            Self::PlanRound(args) => plan_round::run(args, global).await,
-            Self::TaskRound(args) => task::run_round(args, global).await,
-            Self::Implement(args) => implement::run(args, global).await,
-            Self::Decompose(args) => implement::decompose(args, global).await,
-            Self::CompleteHostReview(args) => hand_in::complete_host_review(args, global).await,
-            Self::Skill(command) => skill::run(command, global).await,
-            Self::RetryValidate(args) => hand_in::retry_validate(&args),
-            Self::Resume(args) => resume::run(args, global).await,
-            Self::Schedule(args) => schedule::run(args, global).await,
-            Self::Watch(args) => watch::run(args, global).await,
-            Self::Stats(args) => stats::run(args, global).await,
-            Self::Serve(args) => serve::run(args, global).await,
-            Self::Flow(command) => flow::run(command, global).await,
-            Self::Demo(args) => demo::run(args, global).await,
-            Self::Doctor(args) => doctor::run(args, global).await,
+            Self::Review(args) => commands::review::run(args, global).await,
+            Self::Pr(args) => commands::pr::run_loop(args, global).await,
+            Self::Threads(args) => commands::threads::run(args, global).await,
+            Self::Hook => commands::hook::run().await,
+            Self::Discuss(args) => commands::discuss::run(args, global).await,
+            Self::PrRound(args) => commands::pr::run_round(args, global).await,
+            Self::PrFix(args) => commands::pr::run_fix(args, global).await,
+            Self::Status(args) => commands::status::run(args, global).await,
+            Self::Verify(args) => commands::verify::run(args, global).await,
+            Self::Decide(args) => commands::decide::run(args, global).await,
+            Self::Work(args) => commands::work::run(args, global).await,
+            Self::Issue(args) => commands::issue::run(args, global).await,
+            Self::Task(args) => commands::task::run_loop(args, global).await,
+            Self::PlanRound(args) => commands::plan_round::run(args, global).await,
+            Self::TaskRound(args) => commands::task::run_round(args, global).await,
+            Self::Implement(args) => commands::implement::run(args, global).await,
+            Self::Decompose(args) => commands::implement::decompose(args, global).await,
+            Self::CompleteHostReview(args) => commands::hand_in::complete_host_review(args, global).await,
+            Self::Skill(command) => commands::skill::run(command, global).await,
+            Self::RetryValidate(args) => commands::hand_in::retry_validate(&args),
+            Self::Resume(args) => commands::resume::run(args, global).await,
+            Self::Schedule(args) => commands::schedule::run(args, global).await,
+            Self::Watch(args) => commands::watch::run(args, global).await,
+            Self::Stats(args) => commands::stats::run(args, global).await,
+            Self::Serve(args) => commands::serve::run(args, global).await,
+            Self::Flow(command) => commands::flow::run(command, global).await,
+            Self::Demo(args) => commands::demo::run(args, global).await,
+            Self::Doctor(args) => commands::doctor::run(args, global).await,
             Self::Gates(command) => command.run(global).await,
-            Self::Clean(args) => clean::run(args, global).await,
-            Self::Completions(args) => Ok(completions::run(&args, global)),
-            Self::Man(args) => man::run(&args, global),
+            Self::Clean(args) => commands::clean::run(args, global).await,
+            Self::Completions(args) => Ok(commands::completions::run(&args, global)),
+            Self::Man(args) => commands::man::run(&args, global),
         }
     }
 }

@@ -18,9 +18,6 @@ use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-
 pub use bots::{BotSettings, JudgeMode};
 pub use checks::{CheckSpec, SETUP_COMMAND, TEST_COMMAND};
 pub use duration::Seconds;
@@ -30,6 +27,8 @@ pub use merge_method::MergeMethod;
 pub use on_quota::OnQuota;
 pub use profile_file::ProfileFile;
 pub use seat_spec::{ModelChoice, SeatSpec};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::engine::containment::{Containment, ContainmentMode, LimitSettings};
 use crate::engine::{Budget, Severity, micros};

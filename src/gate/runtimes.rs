@@ -11,7 +11,8 @@ use super::Ended;
 use super::manifests::{fingerprint, is_lock_file, is_manifest, is_test_configuration};
 use crate::engine::CheckStatus;
 use crate::engine::timing::advised_timeout;
-use crate::store::{self, Lock};
+use crate::store;
+use crate::store::Lock;
 use crate::text::digest;
 
 const RUNS_KEPT: usize = 20;

@@ -9,7 +9,8 @@ use anyhow::Result;
 use super::Mirror;
 use super::command::{Git, clear_stale_locks};
 use crate::engine::Sha;
-use crate::store::{self, Lock};
+use crate::store;
+use crate::store::Lock;
 
 pub struct Checkout {
     pub(super) git: Git,

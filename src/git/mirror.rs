@@ -14,7 +14,8 @@ use crate::engine::Sha;
 use crate::engine::diff::Diff;
 use crate::error::failure;
 use crate::process::TooMuchOutput;
-use crate::store::{self, Lock};
+use crate::store;
+use crate::store::Lock;
 
 pub(super) const DIFF_LIMIT: usize = 64 << 20;
 const FILE_LIMIT: usize = 8 << 20;

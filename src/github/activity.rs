@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::thread::{login, next_cursor, nodes, text};
 use super::{ApiError, Client, CommentId, Thread};
-use crate::engine::Sha;
-use crate::engine::bots::{self, Activity, Post, ReviewState};
+use crate::engine::bots::{Activity, Post, ReviewState};
+use crate::engine::{Sha, bots};
 
 const ACTIVITY: &str = "
 query Activity(

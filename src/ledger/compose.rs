@@ -4,11 +4,11 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::codec::{self, COMPRESSED_LIMIT, INFLATED_LIMIT};
-use super::layout::{self, ReviewView, Room};
+use super::codec::{COMPRESSED_LIMIT, INFLATED_LIMIT};
+use super::layout::{ReviewView, Room};
 use super::read::STRANGER_LIMIT;
 use super::wire::{WireDisposition, WireItem, WireStatus};
-use super::{Flow, History, Link, Signer, marker, sidecar};
+use super::{Flow, History, Link, Signer, codec, layout, marker, sidecar};
 use crate::engine::{Call, Disposition, Entry, Finding, Fix, ItemId, Medium, Record, Review, Stance, Standing, Status};
 use crate::error::failure;
 use crate::text::{clip, digest, head, inert_line, sha256};

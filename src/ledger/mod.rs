@@ -20,12 +20,11 @@ mod wire;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
 pub use compose::{BODY_LIMIT, compose, seal};
 pub use layout::inline_comment;
 pub use read::{Trust, read_comments};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 pub use signature::Signer;
 pub use wire::Flow;
 

@@ -5,9 +5,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Trust;
-use super::codec::{self, INFLATED_LIMIT};
-use super::marker::{self, Marker};
+use super::codec::INFLATED_LIMIT;
+use super::marker::Marker;
+use super::{Trust, codec, marker};
 use crate::engine::Sha;
 use crate::engine::phases::{Automation, Phase};
 use crate::github::Comment;

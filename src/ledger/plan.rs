@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::codec::{self, INFLATED_LIMIT};
+use super::codec::INFLATED_LIMIT;
 use super::import::leading_json;
-use super::marker;
+use super::{codec, marker};
 use crate::engine::phases::Stage;
 use crate::text::{pattern, trim};
 

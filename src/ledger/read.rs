@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::codec::{self, INFLATED_LIMIT};
-use super::marker::{self, markers};
-use super::sidecar::{self, Sidecars};
+use super::codec::INFLATED_LIMIT;
+use super::marker::markers;
+use super::sidecar::Sidecars;
 use super::wire::Meta;
-use super::{Flow, History, Link, Reference, Signer, discussion, import, notice};
+use super::{Flow, History, Link, Reference, Signer, codec, discussion, import, marker, notice, sidecar};
 use crate::engine::{Choice, Damage, Decider, Decision, Entry, Record, RecordId, Subject};
 use crate::github::Comment;
 use crate::text::{count, head, sha256};

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::codec::{self, INFLATED_LIMIT};
-use super::marker;
+use super::codec::INFLATED_LIMIT;
+use super::{codec, marker};
 use crate::text::{head, sha256};
 
 const PIECE_LENGTH: usize = 40_000;

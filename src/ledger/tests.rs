@@ -2,8 +2,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 
-use super::codec::{self, CodecError, INFLATED_LIMIT};
-use super::*;
+use super::codec::{CodecError, INFLATED_LIMIT};
+use super::{codec, *};
 use crate::engine::{
     Call, Entry, Finding, ItemId, Policy, Raised, Review, SeatName, Severity, Standing, Subject, Terms, discussion,
 };

@@ -1,7 +1,8 @@
 //! A child under the shim, as its parent sees it.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io;
+use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
@@ -13,8 +14,8 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{ChildStderr, ChildStdout, Command};
 
 use super::scope::Scope;
-use super::shim::{self, Order};
-use super::{Exit, Launch, Report};
+use super::shim::Order;
+use super::{Exit, Launch, Report, shim};
 use crate::engine::containment::Counters;
 
 /// How long output is still read after the shim has gone, should a stray process hold the pipes.

@@ -15,12 +15,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use tokio::io::{AsyncRead, AsyncReadExt};
-
 pub use capture::{CappedLog, Lines, Tail};
 pub use child::{Child, Stream};
 pub use environment::Environment;
 pub use shim::{Exit, Report};
+use tokio::io::{AsyncRead, AsyncReadExt};
 
 /// A program, and how to start it.
 #[derive(Debug, Clone, Default)]

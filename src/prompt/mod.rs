@@ -13,14 +13,13 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::Result;
+pub use items::{ItemBrief, briefs, settled};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment};
+pub use schema::{ReplyKind, Strictness};
 use serde::Serialize;
 use serde_json::json;
-
-pub use items::{ItemBrief, briefs, settled};
-pub use schema::{ReplyKind, Strictness};
 
 use crate::engine::plan::Plan;
 use crate::engine::{Requirement, Role, Severity, Sha};

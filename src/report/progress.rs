@@ -11,9 +11,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use super::style::{self, BAD, BOLD, DIM, GOOD, LOOP, WARN, paint};
+use super::style::{BAD, BOLD, DIM, GOOD, LOOP, WARN, paint};
 use super::views::ReviewView;
-use super::{Outcome, StopReason, text};
+use super::{Outcome, StopReason, style, text};
 use crate::engine::{Check, Entry, Event, Record, SeatName};
 use crate::text::{clip, count, one_line, printable};
 

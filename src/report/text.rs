@@ -2,9 +2,9 @@
 
 use anstyle::Style;
 
-use super::style::{self, BAD, BOLD, DIM, GOOD, WARN, WIDTH, paint};
+use super::style::{BAD, BOLD, DIM, GOOD, WARN, WIDTH, paint};
 use super::views::{FailureView, FindingView, ItemView, ReviewView, UsageView};
-use super::{Outcome, StopReason};
+use super::{Outcome, StopReason, style};
 use crate::engine::{RoundState, Stance};
 use crate::text::{clip, count, list, one_line, paths_in_short, printable};
 

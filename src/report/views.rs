@@ -1,5 +1,9 @@
 //! The parts of the result object: items, rounds, checks and usage. Their keys are public too.
 
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
 use crate::config::FollowUpMode;
 use crate::engine::ci::{Board, Job, Progress, Verdict};
 use crate::engine::diff::{FileDiff, LineKind};
@@ -9,8 +13,6 @@ use crate::engine::{
     Usage,
 };
 use crate::text::list;
-use serde::Serialize;
-use std::collections::BTreeMap;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct ItemView {

@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::time::{Instant, sleep_until};
 
-use super::Desk;
-use super::dialect::{self, Ending, Job, Transcript};
 use super::reply::{REPLY_LIMIT, ends_with_reply};
+use super::vendor::{Ending, Job, Transcript};
+use super::{Desk, vendor};
 use crate::engine::{Cause, Event, Fault, Role, Seating, Usage};
 use crate::process::scope::Scope;
 use crate::process::{CappedLog, Child, Launch, Lines, Stream, Tail};
@@ -52,7 +52,7 @@ pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
         }
         last_output = Instant::now();
         ended_at = match output.transcript.ending {
-            Some(_) if dialect::streams_events(job.seat) => ended_at.or(Some(last_output)),
+            Some(_) if vendor::streams_events(job.seat) => ended_at.or(Some(last_output)),
             Some(_) => Some(last_output),
             None => None,
         };
@@ -60,7 +60,7 @@ pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
             break Some(None);
         }
     };
-    if !dialect::streams_events(job.seat) && cut_short == Some(None) && ended_at.is_some() {
+    if !vendor::streams_events(job.seat) && cut_short == Some(None) && ended_at.is_some() {
         let seconds = SILENCE_AFTER_REPLY.as_secs();
         note(format!(
             "{} printed a reply and did not exit; it is ended after {seconds} s of silence",
@@ -74,7 +74,7 @@ pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
         Some(_) => child.stop().await,
     };
     let (mut transcript, stderr, dropped_events) = output.finish();
-    if !dialect::streams_events(job.seat) && cut_short.is_none() {
+    if !vendor::streams_events(job.seat) && cut_short.is_none() {
         // It ended by itself, so its exit status decides.
         transcript.ending = None;
     }
@@ -109,7 +109,7 @@ fn launch(desk: &Desk, job: &Job<'_>) -> Result<Launch> {
         (job.scratch.join("prompt.md"), job.scratch.join("stdin"), job.scratch.join("request.json"));
     store::write(&request_file, request.description().to_string())?;
     store::write(&prompt_file, &request.prompt)?;
-    let invocation = dialect::invocation(job)?;
+    let invocation = vendor::invocation(job)?;
     let stdin = if invocation.stdin == request.prompt {
         prompt_file
     } else {
@@ -183,7 +183,7 @@ impl<'a> Output<'a> {
     /// Whole lines, so that no secret escapes by being cut in two.
     fn show(&mut self, stream: Stream, bytes: &[u8]) {
         let mut said = std::mem::take(&mut self.transcript.said);
-        if stream == Stream::Stderr || !dialect::streams_events(self.job.seat) {
+        if stream == Stream::Stderr || !vendor::streams_events(self.job.seat) {
             self.shown[stream as usize].push(bytes, |line| said.push(String::from_utf8_lossy(line).into_owned()));
         }
         if !said.is_empty() {
@@ -201,7 +201,7 @@ impl<'a> Output<'a> {
         self.bytes += bytes.len() as u64;
         match stream {
             Stream::Stderr => self.stderr.push(bytes),
-            Stream::Stdout if dialect::streams_events(self.job.seat) => {
+            Stream::Stdout if vendor::streams_events(self.job.seat) => {
                 self.events.push(bytes, |line| self.transcript.read_event(self.job.seat.agent, line))
             }
             Stream::Stdout => {
@@ -233,7 +233,7 @@ impl<'a> Output<'a> {
 
     /// When to stop waiting, and whether that would be a failure.
     fn deadline(&self, started: Instant, last_output: Instant, ended_at: Option<Instant>) -> (Instant, Option<Fault>) {
-        let has_events = dialect::streams_events(self.job.seat);
+        let has_events = vendor::streams_events(self.job.seat);
         match ended_at {
             Some(ended_at) if has_events && self.transcript.ending == Some(Ending::Answered) => {
                 return (ended_at + LINGER, None);
@@ -257,7 +257,7 @@ impl<'a> Output<'a> {
 
     fn finish(mut self) -> (Transcript, String, usize) {
         self.events.finish(|line| self.transcript.read_event(self.job.seat.agent, line));
-        if !dialect::streams_events(self.job.seat) && self.plain.len() <= REPLY_LIMIT {
+        if !vendor::streams_events(self.job.seat) && self.plain.len() <= REPLY_LIMIT {
             self.transcript.text = printable(&String::from_utf8_lossy(&self.plain));
         }
         (self.transcript, self.stderr.text(), self.events.dropped)

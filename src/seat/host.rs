@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::{Request, SavedRequest};
 use crate::engine::Call;
 use crate::error::failure;
-use crate::prompt;
-use crate::store::{self, Journal};
+use crate::store::Journal;
+use crate::{prompt, store};
 
 pub const REPLY_FILE: &str = "host-review.md";
 const TURN_FILE: &str = "turn.json";

@@ -1,9 +1,7 @@
 //! Asks an agent, and reads its reply.
 
-mod allowance;
 mod attempt;
-mod desk;
-mod dialect;
+mod call_limits;
 pub mod endpoint;
 mod fault;
 pub mod host;
@@ -12,14 +10,15 @@ pub mod probe;
 pub mod reply;
 mod reset;
 mod roster;
+mod turn_runner;
+mod vendor;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-
-pub use allowance::Allowance;
-pub use desk::{Desk, Recall, Request, SavedRequest, Turn};
+pub use call_limits::Allowance;
 pub use roster::{Roster, Wanted, named_models, seat_names};
+pub use turn_runner::{Desk, Recall, Request, SavedRequest, Turn};
 
 use crate::config::{AgentSettings, ModelChoice, SeatSpec, Settings};
 use crate::engine::SeatName;
@@ -194,7 +193,7 @@ impl Seat {
         let mut foreign_keys = settings.endpoint_key_variables();
         foreign_keys.retain(|name| !self.agent.key_variables().contains(name));
         let mut environment = Environment::for_guest(empty_folder);
-        environment.remove(&foreign_keys).remove(dialect::NESTING_VARIABLES);
+        environment.remove(&foreign_keys).remove(vendor::NESTING_VARIABLES);
         environment
     }
 
@@ -207,7 +206,7 @@ impl Seat {
             Some(model) => vec![of(model)],
             None if !own.model_pool.is_empty() => fastrand::choice(&own.model_pool).cloned().into_iter().collect(),
             None if !own.model_chain.is_empty() => own.model_chain.iter().map(|model| of(model)).collect(),
-            None if self.agent == Agent::Antigravity => dialect::ANTIGRAVITY_CHAIN.map(of).to_vec(),
+            None if self.agent == Agent::Antigravity => vendor::ANTIGRAVITY_CHAIN.map(of).to_vec(),
             None => vec![ModelChoice::default()],
         };
         let with_effort = |choice: ModelChoice| ModelChoice {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use futures_util::future::join_all;
 
-use super::probe::{self, Login};
-use super::{Agent, Seat};
+use super::probe::Login;
+use super::{Agent, Seat, probe};
 use crate::config::{SeatSpec, Settings};
 use crate::engine::{SeatName, State};
 use crate::error::{failure, usage};

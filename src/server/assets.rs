@@ -1,6 +1,7 @@
 //! The page's files, which are part of the binary.
 
-use super::reply::{self, Response};
+use super::reply;
+use super::reply::Response;
 
 macro_rules! files {
     ($($name:literal),* $(,)?) => { [$(($name, include_str!(concat!("page/", $name)))),*] };

@@ -4,7 +4,8 @@ use futures_util::{StreamExt, stream};
 use hyper::body::Frame;
 use serde_json::json;
 
-use super::reply::{self, Response};
+use super::reply;
+use super::reply::Response;
 use crate::workflow::board::{Board, News};
 
 /// A client that falls behind is cut off. It connects again, and then reads the list anew.

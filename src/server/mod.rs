@@ -22,7 +22,8 @@ use tokio::net::{TcpListener, TcpStream};
 use self::guard::Guard;
 use crate::engine::Event;
 use crate::error::{Failure, FailureKind, failure, unavailable};
-use crate::store::{self, Dirs, Lock};
+use crate::store;
+use crate::store::{Dirs, Lock};
 use crate::workflow::board::Board;
 use crate::workflow::flow::Flows;
 

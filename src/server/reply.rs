@@ -2,8 +2,8 @@
 
 use std::convert::Infallible;
 
-use http::StatusCode;
-use http::header::{self, HeaderName, HeaderValue};
+use http::header::{HeaderName, HeaderValue};
+use http::{StatusCode, header};
 use http_body_util::{Either, Full, StreamBody};
 use hyper::body::{Bytes, Frame};
 use serde::Serialize;

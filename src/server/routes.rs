@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::peer::Caller;
-use super::reply::{self, Rejection, Response, json};
-use super::{App, assets, events};
+use super::reply::{Rejection, Response, json};
+use super::{App, assets, events, reply};
 use crate::engine::FlowId;
 use crate::engine::flow::Preset;
 use crate::workflow::stats;

@@ -4,18 +4,18 @@ mod journal;
 mod lock;
 mod watch;
 
-use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
+use std::fs::{DirBuilder, File};
+use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-
 pub use journal::{Journal, RunLock};
 pub use lock::Lock;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 pub use watch::{Changes, Watch};
 
 use crate::error::failure;

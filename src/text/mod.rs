@@ -4,11 +4,10 @@ mod inert;
 mod paths;
 mod secrets;
 
-use sha2::{Digest, Sha256};
-
 pub use inert::{inert_block, inert_document, inert_line, inert_message, printable};
 pub use paths::paths_in_short;
 pub use secrets::Secrets;
+use sha2::{Digest, Sha256};
 
 /// A regular expression compiled on first use.
 macro_rules! pattern {

@@ -8,14 +8,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::target::github_remotes;
-use super::{Run, Session};
-use crate::engine::scorecard::{self, Score};
-use crate::engine::{Medium, Stop, Usage};
+use crate::engine::scorecard::Score;
+use crate::engine::{Medium, Stop, Usage, scorecard};
 use crate::git::Repository;
 use crate::report::{Ending, Outcome};
-use crate::store::{self, Dirs, Lock};
+use crate::store;
+use crate::store::{Dirs, Lock};
 use crate::text::digest;
+use crate::workflow::run::Run;
+use crate::workflow::session::Session;
+use crate::workflow::targets::github_remotes;
 
 const VERSION: u32 = 1;
 
@@ -56,7 +58,7 @@ impl Session {
 
 impl Run {
     /// A run that goes on after it had finished replaces its line.
-    pub(super) async fn count(&self, ending: &Ending, outcome: &Outcome) -> Result<()> {
+    pub async fn count(&self, ending: &Ending, outcome: &Outcome) -> Result<()> {
         let (session, dirs) = (&self.session, &self.session.setup.dirs);
         let is_final = |stop: &Stop| {
             stop.ends_the_loop()

@@ -4,7 +4,7 @@ use clap::{Arg, Command, CommandFactory};
 
 use super::{examples, groups};
 use crate::cli::Cli;
-use crate::cli::agent_flags::AGENT_FLAGS_HELP;
+use crate::cli::flags::agents::AGENT_FLAGS_HELP;
 
 const HEAD: &str = "\
 # Command reference

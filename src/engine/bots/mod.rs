@@ -2,7 +2,7 @@
 //! wrote there is transcribed into the ledger as a review, and its threads become items.
 
 mod activity;
-mod board;
+mod answer;
 mod body;
 mod bot;
 mod chores;
@@ -12,21 +12,23 @@ mod opinion;
 mod reading;
 mod result;
 pub mod risk;
+mod status;
 #[cfg(test)]
 mod tests;
-mod topic;
+mod thread;
 mod transcript;
-mod word;
 
 pub use activity::{Activity, Mark, Post, ReplyKind, Request, ReviewState, Thread};
-pub use board::{Board, Rules};
+pub use answer::{Head, Word};
 pub use bot::{Bot, Trigger};
 pub use chores::{Chore, Tidiness, chores};
 pub use next::{Halt, items_to_fix, unjudged, unrecorded_objections};
 pub(super) use next::{can_wait, due, holds_up, is_excused, reason_not_to_fix};
 pub use opinion::{Advice, Assessment, Opinion, Opinions};
 #[cfg(test)]
-pub use reading::{Gist, Reading};
+pub use reading::Gist;
+#[cfg(test)]
+pub use reading::Reading;
 pub use result::{Bucket, LoopOutcome};
-pub use topic::{Filter, ThreadState, Topic, topics};
-pub use word::{Head, Word};
+pub use status::{Board, Rules};
+pub use thread::{Filter, ThreadState, Topic, topics};

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
+use super::answer::Refusal;
 use super::body::Remark;
 use super::bot::{identity, plain, title_and_detail};
-use super::word::Refusal;
 use super::{Advice, Assessment, Board, Post, Rules, ThreadState, Topic, Word};
 use crate::engine::{
     Call, Cause, Choice, Decider, Decision, Disposition, Entry, FailedTurn, Fault, Finding, Item, Posting, Raised,

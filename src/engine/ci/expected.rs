@@ -1,7 +1,7 @@
 //! Which checks a head should get, going by its base, its previous head and the base's workflows.
 
-use super::triggers::{self, Workflow};
-use super::{Job, JobKind, LeftOut, Progress, Reported};
+use super::triggers::Workflow;
+use super::{Job, JobKind, LeftOut, Progress, Reported, triggers};
 
 #[derive(Debug, Clone, Default)]
 pub struct Expected {

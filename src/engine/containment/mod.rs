@@ -6,11 +6,10 @@ mod limits;
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 pub use amount::{Amount, bytes};
 pub use counters::Counters;
 pub use limits::{Allotment, LimitSettings, Limits, Machine};
+use serde::{Deserialize, Serialize};
 
 use super::Role;
 

@@ -12,12 +12,11 @@ mod tests;
 use std::fmt;
 use std::path::PathBuf;
 
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-
 pub use command::{Command, MOST_ROUNDS, Refusal};
 pub use course::{Conclusion, Due, Signs};
+use jiff::Timestamp;
 pub use roles::{Casting, Preset, Roles};
+use serde::{Deserialize, Serialize};
 
 use super::{FlowId, PaneRef, Sha};
 

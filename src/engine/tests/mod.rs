@@ -1,12 +1,11 @@
 //! The rules, played through with a driver that does no I/O.
 
+use Disposition::{Resolved, Upheld};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::judge::duplicate;
 use super::*;
-
-use Disposition::{Resolved, Upheld};
 
 mod landing;
 

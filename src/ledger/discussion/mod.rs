@@ -6,15 +6,14 @@ mod read;
 mod tests;
 mod write;
 
-use serde::{Deserialize, Serialize};
-
 pub(super) use read::remark;
+use serde::{Deserialize, Serialize};
 pub use write::Scribe;
 
-use super::codec;
-use super::marker::{self, markers};
+use super::marker::markers;
 use super::notice::{Notice, Split, StageHandoff, UNFILED};
 use super::read::STRANGER_LIMIT;
+use super::{codec, marker};
 use crate::engine::discussion::Summary;
 use crate::engine::{Sha, Usage};
 use crate::github::Comment;

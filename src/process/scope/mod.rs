@@ -9,7 +9,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
-
 pub use manager::{Manager, Obstacle, runtime_dir};
 pub use slice::NAME as SLICE;
 

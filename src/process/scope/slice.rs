@@ -1,8 +1,9 @@
 //! The slice that all of a user's runs share. Its limits are the strictest that any live scope asks for.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Context, Result};
 

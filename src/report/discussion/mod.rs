@@ -6,10 +6,9 @@ mod text;
 
 use std::path::PathBuf;
 
+pub use ending::Ending;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-
-pub use ending::Ending;
 pub use status::Status;
 pub use text::summary;
 

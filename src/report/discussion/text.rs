@@ -2,8 +2,8 @@
 
 use super::{Outcome, SplitIssue};
 use crate::engine::discussion::Overview;
-use crate::report::StopReason;
-use crate::report::style::{self, BOLD, DIM, GOOD, WARN, WIDTH, paint};
+use crate::report::style::{BOLD, DIM, GOOD, WARN, WIDTH, paint};
+use crate::report::{StopReason, style};
 use crate::text::{clip, count, one_line, printable};
 
 /// The outcome and the next command come last, where the eye lands.

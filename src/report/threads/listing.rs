@@ -7,7 +7,8 @@ use serde::Serialize;
 use crate::config::SeatSpec;
 use crate::engine::bots::{ThreadState, Topic};
 use crate::engine::{Severity, Sha};
-use crate::report::style::{self, BOLD, DIM, paint};
+use crate::report::style;
+use crate::report::style::{BOLD, DIM, paint};
 use crate::text::{clip, count, inert_block, inert_line, list, printable};
 
 #[derive(Debug, Clone, Serialize)]

@@ -2,9 +2,9 @@
 
 use super::view::Leftover;
 use crate::engine::bots::{LoopOutcome, ThreadState};
-use crate::report::Outcome;
-use crate::report::style::{self, BOLD, DIM, LOOP, paint, section};
+use crate::report::style::{BOLD, DIM, LOOP, paint, section};
 use crate::report::text::{PLAIN, facts, last_lines, paragraphs, wrapped};
+use crate::report::{Outcome, style};
 use crate::text::{clip, count, list, one_line, printable};
 
 pub fn summary(outcome: &Outcome) -> String {

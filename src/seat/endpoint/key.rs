@@ -13,7 +13,8 @@ use crate::error::failure;
 use crate::process::environment::variable;
 use crate::process::{Launch, Supervision};
 use crate::seat::Seat;
-use crate::store::{self, Dirs};
+use crate::store;
+use crate::store::Dirs;
 
 const SERVICE: &str = "agent-loop";
 

@@ -12,9 +12,9 @@ use url::Url;
 
 pub use self::key::key;
 use super::attempt::Attempt;
-use super::dialect::Job;
 use super::fault::classify;
 use super::reply::REPLY_LIMIT;
+use super::vendor::Job;
 use super::{Desk, Seat};
 use crate::config::OPENAI;
 use crate::engine::{Cause, Fault, Role, Usage};

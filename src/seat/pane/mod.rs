@@ -14,9 +14,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
-
 pub use homes::{Conversation, Homes};
+use serde::{Deserialize, Serialize};
 pub use transcript::{Heard, Listener};
 pub use words::answers;
 
@@ -24,7 +23,8 @@ use super::{Agent, Seat};
 use crate::config::Settings;
 use crate::error::usage;
 use crate::process::environment::variable;
-use crate::process::tmux::{self, Pane};
+use crate::process::tmux;
+use crate::process::tmux::Pane;
 use crate::text::list;
 
 /// A tmux server that was running before us has an environment of its own. These must agree with ours, or

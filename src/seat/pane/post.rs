@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::time::{Instant, sleep};
 
-use super::screen::{self, Screen};
+use super::screen;
+use super::screen::Screen;
 use crate::process::tmux::Pane;
 use crate::text::{clip, one_line, printable};
 

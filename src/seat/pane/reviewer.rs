@@ -10,14 +10,15 @@ use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
-use super::post::{self, Message, Obstacle};
-use super::{Conversation, Engine, Heard, Homes, Listener, Opening, Session, locate};
+use super::post::{Message, Obstacle};
+use super::{Conversation, Engine, Heard, Homes, Listener, Opening, Session, locate, post};
 use crate::engine::{Cause, Event, Fault, Seating, Usage};
-use crate::process::tmux::{self, Pane};
+use crate::process::tmux;
+use crate::process::tmux::Pane;
 use crate::seat::attempt::Attempt;
-use crate::seat::dialect::{self, Job};
 use crate::seat::fault::classify;
-use crate::seat::{Desk, Request};
+use crate::seat::vendor::Job;
+use crate::seat::{Desk, Request, vendor};
 use crate::store;
 
 /// A pane gives no sign when it dies or asks something.
@@ -57,7 +58,7 @@ pub async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
         return Ok(attempt);
     }
     store::write(&job.scratch.join("prompt.md"), &job.request.prompt)?;
-    let reading = dialect::in_a_pane(job)?;
+    let reading = vendor::in_a_pane(job)?;
     let dir = reading.dir.as_deref().unwrap_or(job.workdir);
     let opening = Opening {
         seat: job.seat,

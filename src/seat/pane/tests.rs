@@ -2,8 +2,8 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
-use super::screen::{self, Screen};
-use super::*;
+use super::screen::Screen;
+use super::{screen, *};
 use crate::engine::{Cause, ItemId};
 
 /// `█` stands where the cursor is, and a rule is written `--`.

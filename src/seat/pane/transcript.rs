@@ -2,15 +2,16 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
+use std::io::{Read, Seek, SeekFrom};
 
 use serde_json::Value;
 
 use super::{Conversation, Engine, words};
 use crate::engine::{Fault, Usage};
 use crate::process::Lines;
-use crate::seat::dialect::{claude_usage, codex_usage, tool_in_short};
 use crate::seat::fault::classify;
+use crate::seat::vendor::{claude_usage, codex_usage, tool_in_short};
 use crate::text::pattern;
 
 const LINE_LIMIT: usize = 16 << 20;

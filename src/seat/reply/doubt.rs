@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::extract::Answer;
 use super::{ReviewReply, fidelity};
-use crate::engine::judge::wording::{self, Doubt};
+use crate::engine::judge::wording;
+use crate::engine::judge::wording::Doubt;
 use crate::engine::{Disposition, Severity};
 use crate::text::{clip, one_line, pattern};
 

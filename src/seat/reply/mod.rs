@@ -15,12 +15,11 @@ mod review;
 #[cfg(test)]
 mod tests;
 
-use serde_json::Value;
-
 pub use accounts::Accounts;
 pub use drafts::{Division, Draft, Implementation, PlanBody, PlanReply};
 pub use followup::Followup;
 pub use review::{PlanReview, ReviewReply};
+use serde_json::Value;
 
 use crate::engine::bots::Opinion;
 use crate::engine::discussion::{Comparison, Confirmation};

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::doubt::{self, Unclear};
-use super::{Accounts, Asked, Flaw, Reply, extract, fidelity, known_item, list_of, misshapen, text_of};
+use super::doubt::Unclear;
+use super::{Accounts, Asked, Flaw, Reply, doubt, extract, fidelity, known_item, list_of, misshapen, text_of};
 use crate::engine::judge::wording::Doubt;
 use crate::engine::{Cause, Disposition, Fault, Finding, ItemId, Ruling, Severity};
 use crate::prompt::ReplyKind;

@@ -11,20 +11,20 @@ use crate::engine::RoundState;
 use crate::engine::flow::{Flow, Reason};
 use crate::report::StopReason;
 use crate::store::Journal;
-use crate::workflow::RunSummary;
 use crate::workflow::discussion::KnownDiscussion;
-use crate::workflow::target::read_flow;
+use crate::workflow::session::RunSummary;
+use crate::workflow::targets::read_flow;
 
 pub struct Card {
-    pub(super) name: String,
-    pub(super) updated_at: Timestamp,
-    pub(super) running: bool,
+    pub name: String,
+    pub updated_at: Timestamp,
+    pub running: bool,
     /// Kept as text, since a list is a thousand of them.
     pub json: String,
 }
 
 #[derive(Serialize)]
-pub(super) struct Line {
+pub struct Line {
     name: String,
     dir: PathBuf,
     updated_at: Timestamp,
@@ -51,7 +51,7 @@ struct Gist {
 }
 
 impl Card {
-    pub(super) fn read(journal: &Journal) -> Option<Self> {
+    pub fn read(journal: &Journal) -> Option<Self> {
         let line = Line::of(journal, View::read(journal).as_ref())?;
         Some(Self {
             json: serde_json::to_string(&line).ok()?,

@@ -8,14 +8,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::card::Line;
-use super::live::Output;
 use super::{Board, LiveLog, View, no_such_run};
 use crate::engine::{Finding, ItemId, Medium, Sha};
 use crate::error::failure;
 use crate::git::Mirror;
 use crate::report::{Outcome, StopReason};
 use crate::text::{clip, decode_file, pattern};
-use crate::workflow::{Ruling, TargetName};
+use crate::workflow::session::live_log::Output;
+use crate::workflow::steer::decide::Ruling;
+use crate::workflow::targets::TargetName;
 
 /// How many lines are shown on either side of a finding, and at most within it.
 const AROUND: u32 = 4;

@@ -3,7 +3,6 @@
 
 mod card;
 mod detail;
-mod live;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,20 +11,20 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
+pub use card::Card;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::broadcast;
 
-pub use card::Card;
-pub use live::LiveLog;
-
-use super::setup::Address;
-use super::target::Target;
-use super::{Intent, IssueRef, Session, TargetName};
 use crate::error::missing;
 use crate::report::Outcome;
-use crate::store::{self, Changes, Dirs, Journal, Watch};
+use crate::store;
+use crate::store::{Changes, Dirs, Journal, Watch};
+use crate::workflow::env::command::{Address, Intent};
+use crate::workflow::session::Session;
+pub use crate::workflow::session::live_log::LiveLog;
+use crate::workflow::targets::{IssueRef, Target, TargetName};
 
 /// A run's bursts of writes are told as one change.
 const GATHER: Duration = Duration::from_millis(40);
@@ -52,7 +51,7 @@ impl View {
 }
 
 impl Session {
-    pub(super) fn show(&self, outcome: &Outcome) {
+    pub fn show(&self, outcome: &Outcome) {
         let target = match (&self.target, &self.name) {
             _ if self.intent == Intent::Read => return,
             (Target::Local(local), _) => local.lasting_name(),

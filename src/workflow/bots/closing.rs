@@ -9,10 +9,10 @@ use crate::engine::bots::{LoopOutcome, risk};
 use crate::report::threads::{Gathered, ThreadsView};
 use crate::report::{Ending, Outcome};
 use crate::store;
-use crate::workflow::Run;
+use crate::workflow::run::Run;
 
 impl Run {
-    pub(in crate::workflow) async fn close_bots(&mut self, ending: &Ending) -> Result<()> {
+    pub async fn close_bots(&mut self, ending: &Ending) -> Result<()> {
         if self.facts.bots.is_none() {
             return Ok(());
         }
@@ -57,7 +57,7 @@ impl Run {
         Ok(risks)
     }
 
-    pub(in crate::workflow) fn add_threads(&self, outcome: &mut Outcome, ending: Option<&Ending>) {
+    pub fn add_threads(&self, outcome: &mut Outcome, ending: Option<&Ending>) {
         let Some((board, rules)) = self.facts.bots.as_ref().zip(self.policy.bots.as_ref()) else { return };
         // People whose threads are answered have not thereby reviewed anything.
         if self.policy.has_only_bots() && self.lookout.authors().bots.is_empty() {

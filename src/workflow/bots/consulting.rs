@@ -4,20 +4,22 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 
 use crate::config::SeatSpec;
-use crate::engine::bots::{self, Board, Opinion};
-use crate::engine::{Event, Fault, Item, Role};
-use crate::prompt::{self, ReplyKind};
+use crate::engine::bots::{Board, Opinion};
+use crate::engine::{Event, Fault, Item, Role, bots};
+use crate::prompt;
+use crate::prompt::ReplyKind;
 use crate::report::threads::{JudgeView, Judged};
 use crate::seat::{Request, Seat, endpoint};
 use crate::text::{count, digest, one_line, tail};
-use crate::workflow::workshop::Stage;
-use crate::workflow::{Run, explain};
+use crate::workflow::explain;
+use crate::workflow::run::Run;
+use crate::workflow::turn::context::Stage;
 
 const DEFAULT_JUDGE: &str = "openai";
 const HUNK_BYTES: usize = 4_000;
 
 impl Run {
-    pub(super) async fn consult(&mut self) -> Result<()> {
+    pub async fn consult(&mut self) -> Result<()> {
         if self.lookout.judge.as_ref().is_some_and(|judge| judge.skipped.is_some()) {
             return Ok(());
         }

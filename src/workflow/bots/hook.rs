@@ -11,7 +11,8 @@ use crate::config::{FILE_NAME, Layer, Layers};
 use crate::engine::Sha;
 use crate::git::Repository;
 use crate::seat::host;
-use crate::store::{self, Dirs, Journal};
+use crate::store;
+use crate::store::{Dirs, Journal};
 use crate::text::{digest, pattern};
 
 /// A loop that was walked away from must not hold a checkout for ever.
@@ -21,7 +22,7 @@ const EDIT_TOOLS: [&str; 7] = ["Edit", "Write", "MultiEdit", "NotebookEdit", "ap
 
 /// `hooks/NAME.json`: the fix that the host owes in one checkout.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Watchpost {
+pub struct Watchpost {
     pub run: PathBuf,
     pub request: String,
     pub since: Timestamp,

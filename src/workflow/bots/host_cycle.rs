@@ -11,7 +11,9 @@ use crate::report::Ending;
 use crate::report::threads::{host_receipt, summary};
 use crate::store::Journal;
 use crate::text::{clip, list, one_line};
-use crate::workflow::{Intent, Run, WorkingTree};
+use crate::workflow::env::command::Intent;
+use crate::workflow::env::working_tree::WorkingTree;
+use crate::workflow::run::Run;
 
 /// `risks.json`: what the host has said that its fixes may change.
 const RISKS: &str = "risks";
@@ -40,19 +42,19 @@ impl CycleSummary {
     }
 }
 
-pub(super) fn declared_risks(journal: &Journal) -> Result<Vec<String>> {
+pub fn declared_risks(journal: &Journal) -> Result<Vec<String>> {
     Ok(journal.read(RISKS)?.unwrap_or_default())
 }
 
 impl Run {
     /// Where only bots review, `threads` is the command.
-    pub(in crate::workflow) fn summary_command(&self) -> Option<String> {
+    pub fn summary_command(&self) -> Option<String> {
         let again = &self.purpose.commands.again;
         again.starts_with("agent-loop threads ").then(|| format!("{again} --cycle-summary"))
     }
 
     /// Tells the hooks whether the host is in the middle of a fix.
-    pub(super) async fn mind_host(&self, ending: &Ending) -> Result<()> {
+    pub async fn mind_host(&self, ending: &Ending) -> Result<()> {
         let (site, dirs) = (self.session.site(), &self.session.setup.dirs);
         let (Some(repository), Some(command)) = (&site.repository, self.summary_command()) else { return Ok(()) };
         let request =

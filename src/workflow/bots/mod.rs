@@ -4,11 +4,11 @@ mod closing;
 mod consulting;
 pub mod hook;
 mod host_cycle;
-mod lookout;
+mod poller;
 mod reading;
 pub mod survey;
 mod tending;
-mod vetting;
 
-pub(super) use lookout::{Lookout, rules, without_bots};
-pub(super) use vetting::{briefs_to_fix, last_rejection, vetted};
+pub use poller::{Lookout, rules, without_bots};
+
+pub use crate::workflow::turn::vetting::{briefs_to_fix, last_rejection, vetted};

@@ -6,17 +6,18 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use crate::config::{SeatSpec, Settings};
-use crate::engine::bots::{self, Activity, Board, Bot, Head, Topic, Word};
+use crate::engine::bots::{Activity, Board, Bot, Head, Topic, Word};
 use crate::engine::coverage::bulk_by_name;
 use crate::engine::diff::FileDiff;
-use crate::engine::judge::duplicate::{self, Whereabouts};
-use crate::engine::{ChangeRequest, Entry, ItemKind, Policy, Record, RecordId, SeatName, State};
+use crate::engine::judge::duplicate;
+use crate::engine::judge::duplicate::Whereabouts;
+use crate::engine::{ChangeRequest, Entry, ItemKind, Policy, Record, RecordId, SeatName, State, bots};
 use crate::ledger;
-use crate::workflow::Session;
+use crate::workflow::session::Session;
 
 /// Those whose threads are read.
 #[derive(Default)]
-pub(super) struct Authors {
+pub struct Authors {
     pub bots: Vec<Bot>,
     pub people: bool,
 }
@@ -47,7 +48,7 @@ impl Authors {
 
 impl Session {
     /// What the bots have said of the head, with no clock running.
-    pub(super) async fn bot_board(&self, authors: &Authors, activity: &Activity) -> Result<Board> {
+    pub async fn bot_board(&self, authors: &Authors, activity: &Activity) -> Result<Board> {
         let commit = self.head();
         let mut changed_since = BTreeMap::new();
         for earlier in self.state.rounds.iter().map(|round| &round.subject.head).filter(|earlier| *earlier != commit) {
@@ -76,7 +77,7 @@ impl Session {
     }
 
     /// Those of an open pull request. A seated bot's is left out: it is an item, and its next pass lifts it.
-    pub(in crate::workflow) fn change_requests(&self, policy: &Policy) -> Vec<ChangeRequest> {
+    pub fn change_requests(&self, policy: &Policy) -> Vec<ChangeRequest> {
         let Some(thread) = self.target.conversation().map(|it| &it.thread).filter(|thread| !thread.closed) else {
             return Vec::new();
         };
@@ -91,7 +92,7 @@ impl Session {
     }
 
     /// Adds to the state, and not to the ledger, what the bots have objected to since their reviews.
-    pub(in crate::workflow) async fn heed_late_objections(&mut self, policy: &Policy) -> Result<()> {
+    pub async fn heed_late_objections(&mut self, policy: &Policy) -> Result<()> {
         let Some(rules) = super::rules(self, &policy.reviewers) else { return Ok(()) };
         let authors = Authors::seated(policy, self.settings())?;
         let board = self.bot_board(&authors, &self.read_activity().await?).await?;
@@ -113,7 +114,7 @@ impl Session {
     }
 
     /// Its texts are scrubbed, since they go on into prompts and records.
-    pub(super) async fn read_activity(&self) -> Result<Activity> {
+    pub async fn read_activity(&self) -> Result<Activity> {
         let (conversation, secrets) = (self.conversation()?, self.secrets());
         let mut activity = conversation.client.activity(&conversation.thread).await?;
         let mut people = BTreeSet::new();

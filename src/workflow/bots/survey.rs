@@ -14,7 +14,7 @@ use crate::process::environment::variable;
 use crate::report::threads::Listing;
 use crate::store;
 use crate::text::list;
-use crate::workflow::Session;
+use crate::workflow::session::Session;
 
 /// Whose threads the user wants.
 pub struct Choice {

@@ -2,18 +2,18 @@
 
 use anyhow::Result;
 
-use crate::engine::bots::{self, Chore, Request, Tidiness, Topic, Trigger};
-use crate::engine::{Action, Event};
+use crate::engine::bots::{Chore, Request, Tidiness, Topic, Trigger};
+use crate::engine::{Action, Event, bots};
 use crate::github::CommentId;
 use crate::ledger::threads;
 use crate::report::threads::{cycle_receipt, tally};
 use crate::text::{count, digest};
-use crate::workflow::Run;
-use crate::workflow::effects::Effect;
+use crate::workflow::run::Run;
+use crate::workflow::session::effects::Effect;
 
 impl Run {
     /// Does one of the actions that leave no record.
-    pub(in crate::workflow) async fn attend_to_bots(&mut self, action: Action) -> Result<()> {
+    pub async fn attend_to_bots(&mut self, action: Action) -> Result<()> {
         // A bot is sent for only by a run that could act on its answer.
         self.dispatcher().await?;
         match &action {
@@ -39,7 +39,7 @@ impl Run {
     }
 
     /// Replies and resolves, whether or not the run can go on.
-    pub(in crate::workflow) async fn tend_threads(&mut self) -> Result<()> {
+    pub async fn tend_threads(&mut self) -> Result<()> {
         self.announce_cycle();
         let mut has_written = false;
         for effect in self.thread_effects() {
@@ -59,7 +59,7 @@ impl Run {
     }
 
     /// For a dry run.
-    pub(in crate::workflow) fn thread_deeds(&self) -> Vec<String> {
+    pub fn thread_deeds(&self) -> Vec<String> {
         let effects = self.thread_effects();
         let replies = effects.iter().filter(|effect| matches!(effect, Effect::Reply { .. })).count();
         let stale = effects.iter().filter(|effect| matches!(effect, Effect::ResolveThread { .. })).count();

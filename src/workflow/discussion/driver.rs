@@ -15,8 +15,8 @@ use crate::prompt::discussion::Question;
 use crate::report::discussion::Ending;
 use crate::seat::Seat;
 use crate::text::{clip, count, one_line};
-use crate::workflow::preflight;
-use crate::workflow::workshop::Workshop;
+use crate::workflow::run::preflight;
+use crate::workflow::turn::context::Workshop;
 
 impl Discussion {
     /// Runs to a halt. It fails only if it has nothing to show for itself.

@@ -1,7 +1,7 @@
 //! Runs a discussion on an issue: ask the engine what is due, do it, record it, ask again.
 
 mod driver;
-mod rehearsal;
+mod dry_run;
 mod seating;
 mod splitting;
 mod summary;
@@ -14,9 +14,6 @@ use anyhow::Result;
 
 use self::seating::Seating;
 pub use self::summary::KnownDiscussion;
-use super::scripts::Scripts;
-use super::workshop::Workshop;
-use super::{Session, split};
 use crate::config::SeatSpec;
 use crate::engine::discussion::{
     Attempts, OnFailure, Remark, ResearchMode, ResultMode, Rules, Transcript, recorded_mode,
@@ -26,8 +23,13 @@ use crate::error::{failure, usage};
 use crate::ledger::discussion::discussion_subject;
 use crate::prompt::memory::Refresh;
 use crate::report::discussion::{Ending, HostsTurn, Outcome, SplitIssue, Standing, Status};
-use crate::seat::host::{self, HostRequest};
+use crate::seat::host;
+use crate::seat::host::HostRequest;
 use crate::text::list;
+use crate::workflow::issue::split;
+use crate::workflow::session::Session;
+use crate::workflow::turn::context::Workshop;
+use crate::workflow::turn::scripts::Scripts;
 
 /// What the command wants of a discussion.
 pub struct Options {

@@ -8,7 +8,7 @@ use crate::engine::phases::Stage;
 use crate::ledger::notice::Child;
 use crate::report::discussion::SplitIssue;
 use crate::text::{clip, one_line};
-use crate::workflow::split;
+use crate::workflow::issue::split;
 
 /// GitHub's limit is 256 characters, and the parent's number goes before it.
 const TITLE_BYTES: usize = 200;

@@ -16,7 +16,7 @@ use crate::seat::reply::Reply;
 use crate::seat::reply::discussion::{AgendaReply, AnswerReply, SynthesisReply, VoteReply};
 use crate::seat::{Request, Seat};
 use crate::text::digest;
-use crate::workflow::workshop::Workshop;
+use crate::workflow::turn::context::Workshop;
 
 /// The discussion as it stood when a step began.
 pub(super) struct Floor {

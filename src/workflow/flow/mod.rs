@@ -14,16 +14,13 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use serde_json::{Value, json};
-use tokio::sync::Notify;
-
 pub use panes::Spawn;
 pub use presets::preset_among;
+use serde_json::{Value, json};
 pub use start::Start;
+use tokio::sync::Notify;
 
 use self::panes::Panes;
-use super::target::{no_such_flow, read_flow, write_flow};
-use super::{Setup, WorkingTree};
 use crate::config::{Layer, SeatSpec, Settings};
 use crate::engine::flow::{Casting, Command, Flow, Refusal, ReviewerMode};
 use crate::engine::{Event, FlowId};
@@ -31,6 +28,9 @@ use crate::error::{failure, usage};
 use crate::seat::pane::{Engine, Homes};
 use crate::seat::{Agent, Seat};
 use crate::store::{Dirs, Journal};
+use crate::workflow::env::command::Setup;
+use crate::workflow::env::working_tree::WorkingTree;
+use crate::workflow::targets::{no_such_flow, read_flow, write_flow};
 
 /// A flow as the API has it.
 pub(super) fn shown(flow: &Flow, journal: &Journal) -> Value {

@@ -13,11 +13,13 @@ use serde_json::{Value, json};
 use super::{Flows, Surroundings, seat_of};
 use crate::engine::flow::Casting;
 use crate::error::{unavailable, usage};
-use crate::process::tmux::{self, Pane};
-use crate::seat::pane::locate::{self, Census, Whereabouts};
-use crate::seat::pane::post::{self, Obstacle};
-use crate::seat::pane::{Conversation, Engine, Homes, Opening, Session};
-use crate::store::{self, Dirs};
+use crate::process::tmux;
+use crate::process::tmux::Pane;
+use crate::seat::pane::locate::{Census, Whereabouts};
+use crate::seat::pane::post::Obstacle;
+use crate::seat::pane::{Conversation, Engine, Homes, Opening, Session, locate, post};
+use crate::store;
+use crate::store::Dirs;
 
 /// How long a CLI may take to show its input box.
 pub(super) const STARTUP: Duration = Duration::from_secs(60);

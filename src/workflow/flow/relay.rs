@@ -11,10 +11,13 @@ use super::panes::STARTUP;
 use super::runner::Runner;
 use crate::engine::flow::{Due, Flow, Hitch, Kickoff, Reason, Verdict};
 use crate::process::tmux::Pane;
-use crate::seat::pane::Session as PaneSession;
 use crate::seat::pane::locate::Whereabouts;
-use crate::seat::pane::post::{self, Message, Obstacle};
-use crate::workflow::{FlowRef, Intent, Session, TargetName, explain};
+use crate::seat::pane::post::{Message, Obstacle};
+use crate::seat::pane::{Session as PaneSession, post};
+use crate::workflow::env::command::Intent;
+use crate::workflow::explain;
+use crate::workflow::session::Session;
+use crate::workflow::targets::{FlowRef, TargetName};
 use crate::{prompt, store};
 
 /// How long a running agent's screen may be something else than an input box.

@@ -17,9 +17,14 @@ use crate::prompt::memory::Refresh;
 use crate::report::{Commands, Ending};
 use crate::seat::{Recall, pane};
 use crate::text::clip;
-use crate::workflow::policy::terms;
-use crate::workflow::workshop::Done;
-use crate::workflow::{FlowRef, Intent, Purpose, Run, Session, Setup, TargetName, explain, judging};
+use crate::workflow::env::command::{Intent, Setup};
+use crate::workflow::explain;
+use crate::workflow::run::{Purpose, Run};
+use crate::workflow::session::Session;
+use crate::workflow::session::policy::terms;
+use crate::workflow::targets::{FlowRef, TargetName};
+use crate::workflow::turn::context::Done;
+use crate::workflow::turn::judging;
 use crate::{prompt, store};
 
 /// How long a cancelled review has to end by itself, before all that it started is killed.

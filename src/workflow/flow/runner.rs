@@ -13,7 +13,7 @@ use crate::seat::pane::{Conversation, Listener};
 use crate::store::Watch;
 use crate::workflow::board::LiveLog;
 use crate::workflow::explain;
-use crate::workflow::target::ledger_of;
+use crate::workflow::targets::ledger_of;
 use crate::{ledger, process};
 
 /// After a failure of our own, such as a full disk.

@@ -14,9 +14,10 @@ use crate::engine::flow::{BaseMode, Bookmarks, Flow, MOST_ROUNDS, Pace, Reviewer
 use crate::engine::{FlowId, Sha};
 use crate::error::{failure, missing, usage};
 use crate::git::Repository;
-use crate::workflow::setup::untracked_settings;
-use crate::workflow::target::{journal_of_flow, keep_settings, write_flow};
-use crate::workflow::{Intent, LocalRange, Session, TargetName, explain};
+use crate::workflow::env::command::{Intent, untracked_settings};
+use crate::workflow::explain;
+use crate::workflow::session::Session;
+use crate::workflow::targets::{LocalRange, TargetName, journal_of_flow, keep_settings, write_flow};
 
 const DEFAULT_ROUNDS: u32 = 5;
 
@@ -111,6 +112,6 @@ impl Flows {
         let session = Session::open(self.around.setup(dir, Rc::new(drop))?, &branch, Intent::Read).await;
         let session = session
             .map_err(|error| failure(explain(&error).message, "name the base yourself, with baseRef or --base"))?;
-        Ok(crate::workflow::scope::base_of(&session.subject).clone())
+        Ok(crate::workflow::session::scope::base_of(&session.subject).clone())
     }
 }

@@ -1,5 +1,6 @@
-use super::*;
 use Change::{Added, Deleted, Modified};
+
+use super::*;
 
 fn titles(files: &[(&str, Change, &str)]) -> Vec<String> {
     suspicions(&Diff::sample(files)).into_iter().map(|hit| hit.title).collect()

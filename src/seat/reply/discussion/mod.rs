@@ -5,11 +5,10 @@ mod debater;
 #[cfg(test)]
 mod tests;
 
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-
 pub use analyzer::{AgendaReply, SynthesisReply};
 pub use debater::{AnswerReply, VoteReply};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::{Flaw, list_of, misshapen, text_of};
 

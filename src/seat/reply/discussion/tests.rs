@@ -2,8 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::engine::discussion::{Comparison, Confirmation, ResearchStatus};
-use crate::seat::reply::Asked;
-use crate::seat::reply::Reply;
+use crate::seat::reply::{Asked, Reply};
 use crate::text::Secrets;
 
 fn parse<R: Reply>(reply: &Value) -> Result<R, Flaw> {

@@ -1,0 +1,39 @@
+//! `agent-loop clean`.
+
+use anyhow::Result;
+
+use crate::cli::Global;
+use crate::cli::terminal::output;
+use crate::config::Seconds;
+use crate::store::Dirs;
+use crate::text::{count, printable};
+use crate::workflow::admin::clean::clean;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Remove only what has not been used for this long
+    #[arg(long, value_name = "DURATION", default_value = "7d")]
+    older_than: Seconds,
+
+    /// List what would be removed
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub async fn run(args: Args, global: Global) -> Result<u8> {
+    let cleaning = clean(&Dirs::from_environment()?, args.older_than.0, args.dry_run).await?;
+    if global.json {
+        output::json(&cleaning);
+        return Ok(0);
+    }
+    let verb = if args.dry_run { "Would remove" } else { "Removed" };
+    let mut lines: Vec<String> =
+        cleaning.removed.iter().filter(|_| !global.quiet).map(|path| format!("{verb} {}", path.display())).collect();
+    lines.extend(cleaning.kept.iter().map(|kept| format!("Kept {}: {}", kept.path.display(), kept.reason)));
+    lines.push(match cleaning.removed.len() {
+        0 => "Nothing is old enough to remove; --older-than 0 takes all that can go.\n".into(),
+        folders => format!("{verb} {}, {:.1} MB.\n", count(folders, "folder"), cleaning.bytes as f64 / 1e6),
+    });
+    output::text(&printable(&lines.join("\n")));
+    Ok(0)
+}

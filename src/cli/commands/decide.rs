@@ -1,0 +1,109 @@
+//! `agent-loop decide`.
+
+use std::num::NonZeroU32;
+use std::rc::Rc;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::cli::Global;
+use crate::cli::flags::run::joined;
+use crate::cli::flags::target::TargetFlags;
+use crate::cli::terminal::output;
+use crate::engine::ItemId;
+use crate::report::Progress;
+use crate::text::{list, printable};
+use crate::workflow::env::command::Intent;
+use crate::workflow::session::Session;
+use crate::workflow::steer::decide::Ruling;
+use crate::workflow::targets::{TargetName, WorkRef};
+
+#[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("choice").required(true).multiple(true)))]
+#[command(group(clap::ArgGroup::new("confirm").conflicts_with_all(["pr", "issue", "flow", "uncommitted", "branch", "base", "repo"])))]
+pub struct Args {
+    /// Close an item. That covers the same problem until its code changes; repeatable
+    #[arg(long, value_name = "ITEM", group = "choice", requires = "reason", value_parser = item, value_delimiter = ',')]
+    dismiss: Vec<ItemId>,
+
+    /// Have the coder fix an item, with no further dispute; repeatable
+    #[arg(long, value_name = "ITEM", group = "choice", value_parser = item, value_delimiter = ',')]
+    uphold: Vec<ItemId>,
+
+    /// Raise the round limit by this much
+    #[arg(long, value_name = "N", group = "choice")]
+    extend: Option<NonZeroU32>,
+
+    /// Go on without the ledger's damaged records; the head is reviewed afresh
+    #[arg(long, group = "choice")]
+    skip_damaged: bool,
+
+    /// Accept the plan of this branch's `work`, so that it can be coded
+    #[arg(long, groups = ["choice", "confirm"])]
+    confirm_plan: bool,
+
+    /// Accept the result of this branch's `work`
+    #[arg(long, groups = ["choice", "confirm"])]
+    confirm_final: bool,
+
+    /// Accept the plan or result although it has changed since its review
+    #[arg(long, requires_all = ["confirm", "reason"])]
+    accept_changed_inputs: bool,
+
+    /// Send the plan or the code back, with what should change
+    #[arg(long, value_name = "NOTE", group = "choice", conflicts_with_all = ["reason", "answer", "confirm"])]
+    revise: Option<String>,
+
+    /// Answer the planner's or coder's question
+    #[arg(long, value_name = "TEXT", group = "choice", conflicts_with_all = ["reason", "confirm"])]
+    answer: Option<String>,
+
+    /// Why; it is recorded, and shown to the seats
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+
+    /// Check the decision, and record nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    #[command(flatten)]
+    target: TargetFlags,
+}
+
+/// A bare number will do.
+fn item(text: &str) -> Result<ItemId, std::convert::Infallible> {
+    Ok(text.parse().map_or_else(|_| ItemId::new(text), ItemId::numbered))
+}
+
+pub async fn run(args: Args, global: Global) -> Result<u8> {
+    let ruling = Ruling {
+        dismiss: args.dismiss,
+        shown: None,
+        uphold: args.uphold,
+        extend: args.extend,
+        skip_damaged: args.skip_damaged,
+        confirm_plan: args.confirm_plan,
+        confirm_final: args.confirm_final,
+        accept_changed_inputs: args.accept_changed_inputs,
+        revise: args.revise,
+        answer: args.answer,
+        reason: args.reason,
+    };
+    ruling.check()?;
+    let setup = args.target.github.setup(json!({}), None, &Rc::new(Progress::new(global.quiet, None)?))?;
+    let half = ruling.confirms();
+    let name = if half.is_some() { TargetName::Work(WorkRef { task: None, half }) } else { args.target.name()? };
+    let session = Session::open(setup, &name, if args.dry_run { Intent::Read } else { Intent::Write }).await?;
+    let (decisions, outcome) = ruling.hand_down(session, args.dry_run).await?;
+    let covered = outcome.what_dismissals_cover(&ruling.dismiss);
+    if global.json {
+        output::json(&joined(json!(outcome), json!({"decisions": decisions, "dry_run": args.dry_run})));
+    } else if args.dry_run {
+        output::text(&printable(&format!("Dry run: would have {}.\n", list(decisions))));
+    } else {
+        let next = outcome.next_command.map(|command| format!("Next: {command}\n")).unwrap_or_default();
+        let standing = if half.is_some() { String::new() } else { format!(" {}", outcome.message) };
+        output::text(&printable(&format!("Recorded: {}.{standing}\n{covered}{next}", list(decisions))));
+    }
+    Ok(0)
+}

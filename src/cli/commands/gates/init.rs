@@ -1,0 +1,140 @@
+//! `agent-loop init`.
+
+use std::io::Write;
+
+use anyhow::Result;
+use serde_json::json;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, BufReader};
+
+use super::profile::{report_edit, table};
+use super::working_tree;
+use crate::cli::Global;
+use crate::cli::terminal::questions;
+use crate::config::CheckSpec;
+use crate::error::{failure, usage};
+use crate::gate::detect::Detection;
+use crate::text::{list, printable};
+use crate::workflow::admin::profile::{Change, Preset};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Ask nothing, and take every check that is detected
+    #[arg(short, long)]
+    yes: bool,
+
+    /// Ask nothing, and take this preset's checks
+    #[arg(long, value_name = "PRESET")]
+    preset: Option<Preset>,
+
+    /// Replace the checks that the file has
+    #[arg(long)]
+    force: bool,
+
+    /// Print the file instead of writing it
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub async fn run(args: Args, global: Global) -> Result<u8> {
+    let tree = working_tree(json!({}), global).await?;
+    let detection = tree.detect().await?;
+    if !args.force {
+        tree.require_no_checks()?;
+    }
+    let change = match args.preset {
+        Some(preset) => take(preset, &detection),
+        None if questions::has_terminal() && !args.yes && !global.json => {
+            choose(BufReader::new(tokio::io::stdin()), anstream::stderr(), &detection).await?
+        }
+        None if args.yes || args.dry_run => take(Preset::All, &detection),
+        None => {
+            let found = Some(commands(&Preset::All.checks(&detection))).filter(|found| !found.is_empty());
+            return Err(usage(
+                format!("there is no terminal to ask on; detected: {}", found.as_deref().unwrap_or("nothing")),
+                "take that with --yes, or choose with --preset all, tests or skip",
+            ));
+        }
+    };
+    if matches!(&change, Change::Start { checks, .. } if checks.is_empty()) && !tree.own_checks()?.is_empty() {
+        return Err(failure(
+            "nothing was detected to replace the checks with",
+            "`agent-loop profile skip` removes them",
+        ));
+    }
+    report_edit(&tree.edit(change, args.dry_run).await?, global);
+    Ok(0)
+}
+
+fn take(preset: Preset, detection: &Detection) -> Change {
+    match preset {
+        Preset::Skip => Change::Skip,
+        _ => Change::Start { checks: preset.checks(detection), setup_command: detection.setup_command.clone() },
+    }
+}
+
+fn commands(checks: &[CheckSpec]) -> String {
+    list(checks.iter().map(|check| &check.command))
+}
+
+async fn choose(input: impl AsyncBufRead + Unpin, mut screen: impl Write, detection: &Detection) -> Result<Change> {
+    let presets = Preset::offered(detection);
+    let label = |preset: &Preset| match preset {
+        Preset::All => "All of these".to_owned(),
+        Preset::Tests => printable(&format!("Tests only: {}", commands(&preset.checks(detection)))),
+        Preset::Skip => "No gate".into(),
+    };
+    let labels = presets.iter().map(label).chain(["A command of my own".into()]);
+    let menu: String = labels.zip(1..).map(|(label, number)| format!("  {number}. {label}\n")).collect();
+    let found = match &Preset::All.checks(detection)[..] {
+        [] => "No checks were detected.\n".into(),
+        checks => format!("Detected:\n{}", table(checks)),
+    };
+    let _ = write!(screen, "{found}\nWhat must pass before a change is ready?\n{menu}");
+
+    let mut lines = input.lines();
+    let mut answer = async |question: &str| {
+        let _ = write!(screen, "{question} ");
+        let line = lines.next_line().await?.map(|line| line.trim().to_owned());
+        line.ok_or_else(|| failure("no choice was made, and nothing is written", "run it again, or with --yes"))
+    };
+    loop {
+        let choice = answer("Choice [1]:").await?;
+        match if choice.is_empty() { Ok(1) } else { choice.parse::<usize>() } {
+            Ok(number) if (1..=presets.len()).contains(&number) => return Ok(take(presets[number - 1], detection)),
+            Ok(number) if number == presets.len() + 1 => match answer("Command:").await? {
+                command if command.is_empty() => {}
+                command => {
+                    let (checks, setup_command) =
+                        (vec![CheckSpec::new("test", command)], detection.setup_command.clone());
+                    return Ok(Change::Start { checks, setup_command });
+                }
+            },
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::detect::detect;
+
+    #[tokio::test]
+    async fn the_menu_asks_until_it_has_an_answer() {
+        let detection = detect(&["go.mod".into()], async |_| None).await;
+        for (typed, chosen) in [
+            ("\n", "go test ./..., go vet ./..."),
+            ("0\nwhat\n2\n", "go test ./..."),
+            ("3\n", "skip"),
+            ("4\n\n4\nmake check\n", "make check"),
+            ("9\n", "none"),
+        ] {
+            let said = match choose(typed.as_bytes(), std::io::sink(), &detection).await {
+                Ok(Change::Start { checks, .. }) => commands(&checks),
+                Ok(_) => "skip".into(),
+                Err(_) => "none".into(),
+            };
+            assert_eq!(said, chosen);
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! `agent-loop profile`.
+
+use std::cell::RefCell;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{ContainmentFlags, working_tree};
+use crate::cli::Global;
+use crate::cli::flags::run::joined;
+use crate::cli::terminal::output;
+use crate::config::{CheckSpec, FILE_NAME, Seconds};
+use crate::engine::CheckStatus;
+use crate::gate::Finished;
+use crate::report::{BAD, BOLD, DIM, GOOD, StopReason, WARN, paint};
+use crate::text::{list, printable};
+use crate::workflow::admin::profile::{Change, Edited, Preset, Profile};
+use crate::workflow::env::working_tree::WorkingTree;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the checks, and what else is detected [default]
+    Show,
+    /// Add a check, or change what is given of the one with this name
+    Set(SetArgs),
+    /// Remove a check
+    Remove {
+        /// The check's name
+        name: String,
+
+        /// Print the file instead of writing it
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Record that this repository has no gate, so that none is suggested
+    Skip {
+        /// Remove the checks that the file has
+        #[arg(long)]
+        force: bool,
+
+        /// Print the file instead of writing it
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Run the checks in your working tree; exits 4 if a required one does not pass
+    Run {
+        /// Run only the checks with these names
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+
+        /// List what would be run
+        #[arg(long)]
+        dry_run: bool,
+
+        #[command(flatten)]
+        containment: ContainmentFlags,
+    },
+}
+
+#[derive(clap::Args)]
+struct SetArgs {
+    /// The check's name
+    name: String,
+
+    /// A shell command, quoted as one word
+    command: String,
+
+    /// Where it runs, from the top of the repository
+    #[arg(long, value_name = "DIR")]
+    folder: Option<PathBuf>,
+
+    /// The check's time limit [default: test_timeout]
+    #[arg(long, value_name = "DURATION")]
+    timeout: Option<Seconds>,
+
+    /// Report its failure, but let the gate pass
+    #[arg(long, conflicts_with = "required")]
+    optional: bool,
+
+    /// Let it fail the gate, as a new check does
+    #[arg(long)]
+    required: bool,
+
+    /// Print the file instead of writing it
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub async fn run(args: Args, global: Global) -> Result<u8> {
+    let action = args.action.unwrap_or(Action::Show);
+    let flags = if let Action::Run { containment, .. } = &action { containment.settings() } else { json!({}) };
+    let tree = working_tree(flags, global).await?;
+    let (change, dry_run) = match action {
+        Action::Show => return show(&tree, global).await,
+        Action::Run { names, dry_run, .. } => return run_checks(&tree, &tree.select(&names)?, dry_run, global).await,
+        Action::Set(SetArgs { name, command, folder, timeout, optional, required, dry_run }) => {
+            let old = tree.own_checks()?.into_iter().find(|check| check.name == name);
+            let old = old.unwrap_or_else(|| CheckSpec::new(&name, &command));
+            let (folder, timeout) = (folder.or(old.folder), timeout.or(old.timeout));
+            let required = required || (old.required && !optional);
+            (Change::Set(CheckSpec { name, command, folder, timeout, required }), dry_run)
+        }
+        Action::Remove { name, dry_run } => (Change::Remove(name), dry_run),
+        Action::Skip { force: true, dry_run } => (Change::Skip, dry_run),
+        Action::Skip { force: false, dry_run } => tree.require_no_checks().map(|()| (Change::Skip, dry_run))?,
+    };
+    report_edit(&tree.edit(change, dry_run).await?, global);
+    Ok(0)
+}
+
+async fn show(tree: &WorkingTree, global: Global) -> Result<u8> {
+    let (profile, mut detected) = (tree.profile()?, Preset::All.checks(&tree.detect().await?));
+    detected
+        .retain(|found| !profile.checks.iter().any(|it| (&it.command, &it.folder) == (&found.command, &found.folder)));
+    if global.json {
+        output::json(&joined(json!(profile), json!({"detected": detected})));
+        return Ok(0);
+    }
+    output::text(&describe(&profile));
+    if !detected.is_empty() {
+        let how = if profile.checks.is_empty() { "init" } else { "profile set" };
+        output::text(&format!(
+            "\nDetected, and not run until you add them with `agent-loop {how}`:\n{}",
+            table(&detected)
+        ));
+    }
+    Ok(0)
+}
+
+async fn run_checks(tree: &WorkingTree, checks: &[CheckSpec], dry_run: bool, global: Global) -> Result<u8> {
+    if dry_run {
+        if global.json {
+            output::json(&json!({"dry_run": true, "checks": checks}));
+        } else {
+            output::text(&format!("Would run:\n{}", table(checks)));
+        }
+        return Ok(0);
+    }
+    let speaker = RefCell::new(String::new());
+    let watch = |check: &CheckSpec, bytes: &[u8]| {
+        if global.quiet {
+            return;
+        }
+        if speaker.replace(check.name.clone()) != check.name {
+            let _ = writeln!(anstream::stderr(), "{}", paint(BOLD, format!("── {} ──", check.name)));
+        }
+        let _ = std::io::stderr().write_all(bytes);
+    };
+    let outcome = tree.run_checks(checks, &watch).await?;
+    if global.json {
+        output::json(&json!({"passed": outcome.passed(), "checks": outcome.checks}));
+    } else {
+        let width = name_width(checks);
+        output::text(&outcome.checks.iter().map(|check| verdict(check, width)).collect::<String>());
+    }
+    Ok(if outcome.passed() { 0 } else { StopReason::GateFailed.exit_code() })
+}
+
+fn verdict(Finished { part, output_tail }: &Finished, width: usize) -> String {
+    let mark = match part.status {
+        CheckStatus::Passed => paint(GOOD, "✓"),
+        _ if part.required => paint(BAD, "✗"),
+        _ => paint(WARN, "!"),
+    };
+    let detail = match (part.status, part.exit_code) {
+        (CheckStatus::Passed, _) => format!("passed in {} s", part.seconds),
+        (_, Some(code)) => format!("failed with exit code {code}"),
+        (CheckStatus::NotStarted, _) => format!("could not start: {output_tail}"),
+        _ => output_tail.lines().last().unwrap_or_default().trim_matches(['[', ']']).into(),
+    };
+    let optional = if part.required { "" } else { " (optional)" };
+    format!("{mark} {}\n", printable(&format!("{:<width$}  {detail}{optional}", part.name)))
+}
+
+pub fn report_edit(edited: &Edited, global: Global) {
+    if global.json {
+        return output::json(edited);
+    }
+    if edited.dry_run {
+        return output::text(&printable(&edited.text));
+    }
+    let effect = match edited.tracked {
+        true => "Runs read it from their base, so this counts once it is merged.",
+        false => "It counts at once. Commit it to share it: runs then read it from their base.",
+    };
+    let path = printable(&edited.path.to_string_lossy());
+    output::text(&format!("{}\nWrote {path}. {effect}\n", describe(&edited.profile)));
+}
+
+fn describe(profile: &Profile) -> String {
+    let source = printable(profile.source.as_deref().unwrap_or(FILE_NAME));
+    let mut text = match &profile.checks[..] {
+        [] if profile.skipped => format!("There is no gate, as {source} says.\n"),
+        [] => "There is no gate. `agent-loop profile set NAME COMMAND` adds a check.\n".into(),
+        checks => format!("The gate, from {source}:\n{}", table(checks)),
+    };
+    text.extend(profile.setup_command.iter().map(|command| printable(&format!("Set-up: {command}\n"))));
+    if !profile.copy_files.is_empty() {
+        text += &printable(&format!("Copied in: {}\n", list(profile.copy_files.iter().map(|file| file.display()))));
+    }
+    text
+}
+
+pub fn table(checks: &[CheckSpec]) -> String {
+    let width = name_width(checks);
+    let row = |check: &CheckSpec| {
+        let remarks = [
+            check.folder.as_ref().map(|folder| format!("in {}", folder.display())),
+            check.timeout.map(|timeout| format!("timeout {timeout}")),
+            (!check.required).then(|| "optional".into()),
+        ];
+        let remarks = Some(list(remarks.into_iter().flatten())).filter(|remarks| !remarks.is_empty());
+        let remarks = remarks.map(|remarks| paint(DIM, format!("  ({remarks})"))).unwrap_or_default();
+        format!("  {}  {}{remarks}\n", paint(BOLD, format!("{:<width$}", check.name)), printable(&check.command))
+    };
+    checks.iter().map(row).collect()
+}
+
+fn name_width(checks: &[CheckSpec]) -> usize {
+    checks.iter().map(|check| check.name.chars().count()).max().unwrap_or(0)
+}

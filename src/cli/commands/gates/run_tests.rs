@@ -1,0 +1,101 @@
+//! `agent-loop run-tests`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+use tokio::io::{AsyncWrite, AsyncWriteExt};
+
+use super::{ContainmentFlags, working_tree};
+use crate::cli::Global;
+use crate::cli::flags::run::joined;
+use crate::cli::terminal::output;
+use crate::config::Seconds;
+use crate::engine::CheckStatus;
+use crate::error::{Failure, FailureKind};
+use crate::process::Stream;
+use crate::text::printable;
+use crate::workflow::admin::run_tests::{ALREADY_RUNNING, Plan, Ran};
+
+const EXIT_CODES: &str = "\
+The exit code is the command's own, or:
+  1    the timeout is above the ceiling
+  124  it timed out
+  125  the same command is already running in this folder
+  126  it could not start; 127 if it was not found
+  137  it hit the memory or task limit";
+
+#[derive(clap::Args)]
+#[command(after_help = EXIT_CODES)]
+pub struct Args {
+    /// The time limit, up to the ceiling [default: the ceiling, which is the run's or test_timeout]
+    #[arg(long, alias = "timeout", value_name = "DURATION")]
+    timeout_seconds: Option<Seconds>,
+
+    /// Where run times are kept [default: in the cache, for this repository]
+    #[arg(long, value_name = "DIR")]
+    memory_dir: Option<PathBuf>,
+
+    /// Show what would be run
+    #[arg(long)]
+    dry_run: bool,
+
+    /// The program and its arguments; no shell reads them
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+
+    #[command(flatten)]
+    containment: ContainmentFlags,
+}
+
+pub async fn run(mut args: Args, global: Global) -> Result<u8> {
+    let tree = working_tree(args.containment.settings(), global).await?;
+    let plan = Plan::new(&tree, args.command.remove(0), args.command, args.timeout_seconds, args.memory_dir).await?;
+    if args.dry_run {
+        if global.json {
+            output::json(&joined(json!(plan), json!({"dry_run": true})));
+        } else {
+            output::text(&printable(&format!("Would run {}, for at most {} s.\n", plan.command, plan.timeout_seconds)));
+        }
+        return Ok(0);
+    }
+    let (mut stdout, mut stderr) = (tokio::io::stdout(), tokio::io::stderr());
+    let relay = async |stream, bytes: &[u8]| match stream {
+        Stream::Stdout if !global.json => pass_on(&mut stdout, bytes).await,
+        _ => pass_on(&mut stderr, bytes).await,
+    };
+    let Some(ran) = plan.run(&tree, relay).await? else {
+        let message = format!("`{}` is already running in this folder", plan.command);
+        output::failure(&Failure::of(FailureKind::Error, message, "wait for that run's result"), global);
+        return Ok(ALREADY_RUNNING);
+    };
+    if let Some(message) = &ran.message {
+        output::failure(&Failure::of(FailureKind::Error, message, hint(&ran, &plan)), Global { json: false, ..global });
+    }
+    if global.json {
+        output::json(&joined(json!(plan), json!(ran)));
+    }
+    Ok(ran.code)
+}
+
+/// A reader that has gone away is no reason to lose the verdict.
+async fn pass_on(to: &mut (impl AsyncWrite + Unpin), bytes: &[u8]) {
+    let _ = to.write_all(bytes).await;
+    let _ = to.flush().await;
+}
+
+fn hint(ran: &Ran, plan: &Plan) -> String {
+    let longer = ran.advised_timeout_seconds.filter(|seconds| *seconds as f64 > plan.timeout_seconds);
+    match (ran.status, longer) {
+        (CheckStatus::TimedOut, Some(seconds)) => {
+            format!("if it is slow and not hung, try --timeout-seconds {seconds}")
+        }
+        (CheckStatus::TimedOut, None) => "look for a hang, or run fewer tests at a time".into(),
+        (CheckStatus::ResourceExhausted, _) => {
+            "look for a leak, or run fewer tests at once; `agent-loop containment-preflight` shows the limits".into()
+        }
+        (CheckStatus::NotStarted, _) => "check the program; for shell syntax, use: run-tests -- sh -c '…'".into(),
+        _ => "its output, above, may say why".into(),
+    }
+}

@@ -1,0 +1,30 @@
+//! A file for each command: it parses its arguments, calls one workflow, and returns the result.
+
+pub mod clean;
+pub mod completions;
+pub mod decide;
+pub mod demo;
+pub mod discuss;
+pub mod doctor;
+pub mod flow;
+pub mod gates;
+pub mod hand_in;
+pub mod hook;
+pub mod implement;
+pub mod issue;
+pub mod man;
+pub mod plan_round;
+pub mod pr;
+pub mod resume;
+pub mod review;
+pub mod schedule;
+pub mod serve;
+pub mod skill;
+pub mod stages;
+pub mod stats;
+pub mod status;
+pub mod task;
+pub mod threads;
+pub mod verify;
+pub mod watch;
+pub mod work;

@@ -1,0 +1,39 @@
+//! `agent-loop serve`.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::cli::Global;
+use crate::cli::terminal::output;
+use crate::report::Progress;
+use crate::server::{DEFAULT_PORT, Server};
+use crate::store::Dirs;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The port on 127.0.0.1; 0 takes a free one
+    #[arg(long, default_value_t = DEFAULT_PORT)]
+    port: u16,
+
+    /// Also answer to this Host header, as behind a tunnel or a proxy of yours; repeatable
+    #[arg(long, value_name = "HOST[:PORT]")]
+    allow_host: Vec<String>,
+}
+
+pub async fn run(args: Args, global: Global) -> Result<u8> {
+    serve(Dirs::from_environment()?, args.port, args.allow_host, global).await
+}
+
+/// Only a signal ends it.
+pub async fn serve(dirs: Dirs, port: u16, hosts: Vec<String>, global: Global) -> Result<u8> {
+    let progress = Progress::new(global.quiet, None)?;
+    let server = Server::start(dirs, port, hosts, Rc::new(move |event| progress.show(event))).await?;
+    // One line either way, so that a script need not wait for more.
+    output::text(&format!("{}\n", if global.json { json!({"url": server.url()}).to_string() } else { server.url() }));
+    if !global.quiet {
+        anstream::eprintln!("Open that address to watch the runs on this machine. Ctrl-C stops the server.");
+    }
+    match server.serve().await {}
+}

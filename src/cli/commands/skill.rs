@@ -1,0 +1,54 @@
+//! `agent-loop skill install`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::cli::Global;
+use crate::cli::terminal::output;
+use crate::text::printable;
+use crate::workflow::admin::skill;
+use crate::workflow::admin::skill::{Change, Host, Wish};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Teach an agent to use agent-loop, by writing SKILL.md where it looks for skills
+    Install {
+        /// For this agent; repeatable [default: each that is on PATH]
+        #[arg(long, value_delimiter = ',')]
+        agent: Vec<Host>,
+
+        /// For all your projects, rather than this repository
+        #[arg(long)]
+        user: bool,
+
+        /// Also add the hooks that hold it to the `threads` loop to its settings
+        #[arg(long)]
+        hooks: bool,
+
+        /// Say what would be written
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+pub async fn run(Command::Install { agent, user, hooks, dry_run }: Command, global: Global) -> Result<u8> {
+    let installed: Vec<(PathBuf, Change)> =
+        skill::install(Wish { agents: &agent, for_user: user, hooks, dry_run }).await?;
+    if global.json {
+        let files: Vec<_> = installed.iter().map(|(path, change)| json!({"path": path, "change": change})).collect();
+        output::json(&json!({"files": files, "dry_run": dry_run}));
+        return Ok(0);
+    }
+    for (path, change) in installed {
+        let verb = match (change, dry_run) {
+            (Change::Unchanged, _) => "Up to date:",
+            (_, true) => "Would write",
+            (Change::Created, false) => "Wrote",
+            (Change::Updated, false) => "Updated",
+        };
+        output::text(&printable(&format!("{verb} {}\n", path.display())));
+    }
+    Ok(0)
+}

@@ -1,0 +1,9 @@
+//! The groups of flags that several commands share.
+
+pub mod agents;
+pub mod bots;
+pub mod ci;
+pub mod containment;
+pub mod run;
+pub mod target;
+pub mod unattended;

@@ -1,0 +1,97 @@
+//! Asks the person at the terminal for a ruling, an answer or a confirmation.
+
+use std::io::{IsTerminal, Write};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, BufReader, Lines, Stdin};
+use tokio::sync::Mutex;
+
+use crate::engine::{Choice, ItemId};
+use crate::report;
+use crate::report::{Outcome, StopReason};
+use crate::text::printable;
+use crate::workflow::session::Session;
+
+/// A run that nobody is watching after all must still end.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+pub fn has_terminal() -> bool {
+    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+}
+
+/// A line that was read ahead must not be lost between two questions.
+static INPUT: LazyLock<Mutex<Lines<BufReader<Stdin>>>> =
+    LazyLock::new(|| Mutex::new(BufReader::new(tokio::io::stdin()).lines()));
+
+/// The choice and its reason; `None` leaves it for `decide`.
+pub async fn ruling(outcome: &Outcome, item: &ItemId) -> Option<(Choice, String)> {
+    let _ = write!(anstream::stderr(), "\n{}", report::question(outcome));
+    converse(&mut *INPUT.lock().await, item).await
+}
+
+pub async fn answer(outcome: &Outcome) -> Option<(Choice, String)> {
+    let _ = writeln!(anstream::stderr(), "\n{}", printable(outcome.question.as_deref()?));
+    let text = line(&mut *INPUT.lock().await, "Your answer, or nothing to answer later:").await?;
+    (!text.is_empty()).then_some((Choice::Answer, text))
+}
+
+/// At a gate of `work`.
+pub async fn confirmation(outcome: &Outcome, session: &mut Session) -> Result<Option<(Choice, String)>> {
+    let _ = write!(anstream::stderr(), "\n{}", report::timeline(&Outcome { next_command: None, ..outcome.clone() }));
+    let (input, at_limit) = (&mut *INPUT.lock().await, outcome.stop_reason == Some(StopReason::RoundLimit));
+    let question =
+        format!("[c]onfirm, {}, or decide [l]ater?", if at_limit { "allow one [m]ore round" } else { "[r]evise" });
+    loop {
+        match line(input, &question).await.map(|word| word.to_lowercase()).as_deref() {
+            Some("c" | "confirm") => return Ok(Some((session.confirmation(false).await?, String::new()))),
+            Some("m" | "more") if at_limit => return Ok(Some((Choice::Extend(1), String::new()))),
+            Some("r" | "revise") => match line(input, "What should change?").await {
+                Some(note) if note.is_empty() => {}
+                note => return Ok(note.map(|note| (Choice::Revise, note))),
+            },
+            None | Some("l" | "later" | "q") => return Ok(None),
+            Some(_) => {}
+        }
+    }
+}
+
+async fn line(input: &mut Lines<impl AsyncBufRead + Unpin>, question: &str) -> Option<String> {
+    let _ = write!(std::io::stderr(), "{question} ");
+    let line = tokio::time::timeout(PATIENCE, input.next_line()).await.ok()?.ok()??;
+    Some(line.trim().to_owned())
+}
+
+async fn converse(input: &mut Lines<impl AsyncBufRead + Unpin>, item: &ItemId) -> Option<(Choice, String)> {
+    loop {
+        match line(input, &format!("{item}: [u]phold, [d]ismiss, or decide [l]ater?")).await?.to_lowercase().as_str() {
+            "u" | "uphold" => return Some((Choice::Uphold(item.clone()), String::new())),
+            "d" | "dismiss" => match line(input, "Why is it not a problem?").await? {
+                reason if reason.is_empty() => {}
+                reason => return Some((Choice::Dismiss(item.clone()), reason)),
+            },
+            "l" | "later" | "q" => return None,
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_dismissal_needs_a_reason() {
+        let item = ItemId::numbered(1);
+        let answer = converse(&mut b"what\nd\n\nD\nBy design\n".as_slice().lines(), &item).await;
+        assert_eq!(answer, Some((Choice::Dismiss(item), "By design".into())));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn ten_silent_minutes_leave_it_undecided() {
+        let ((_keyboard, input), start) = (tokio::io::duplex(8), tokio::time::Instant::now());
+        assert_eq!(converse(&mut BufReader::new(input).lines(), &ItemId::numbered(1)).await, None);
+        assert_eq!(start.elapsed().as_secs(), 600);
+    }
+}

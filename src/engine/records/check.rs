@@ -1,0 +1,149 @@
+//! What running a command showed.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::ItemId;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Check {
+    Gate,
+    /// A finding's `repro` command.
+    Repro(ItemId),
+    /// A check run or a status on GitHub, by name.
+    Ci(String),
+    /// Whether the head merges into its base.
+    Merge,
+}
+
+impl Check {
+    /// The item that its result bears on.
+    pub fn item(&self) -> ItemId {
+        match self {
+            Self::Gate => ItemId::gate(),
+            Self::Repro(item) => item.clone(),
+            Self::Ci(name) => ItemId::new(format!("item-ci-{}", &crate::text::digest(&[name])[..6])),
+            Self::Merge => ItemId::conflict(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub check: Check,
+    pub command: String,
+    /// Where in the repository it ran, if not at the top.
+    pub folder: Option<std::path::PathBuf>,
+    /// `None` if the command timed out, was killed, hit a limit or did not start.
+    pub exit_code: Option<i32>,
+    pub output_tail: String,
+    /// Why the command says nothing about the code: it could not start.
+    pub error: Option<String>,
+    /// The run had a coder, so a failed gate is an item for it.
+    pub for_coder: bool,
+    /// Each command that it is made of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<CheckPart>,
+}
+
+/// How one command ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CheckStatus {
+    Passed,
+    TimedOut,
+    ResourceExhausted,
+    NotStarted,
+    #[serde(other)]
+    Failed,
+}
+
+impl fmt::Display for CheckStatus {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Passed => "passed",
+            Self::TimedOut => "timed out",
+            Self::ResourceExhausted => "resource-exhausted",
+            Self::NotStarted => "could not start",
+            Self::Failed => "failed",
+        })
+    }
+}
+
+/// One of a profile's checks, or its set-up.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckPart {
+    pub name: String,
+    pub required: bool,
+    pub status: CheckStatus,
+    pub exit_code: Option<i32>,
+    pub seconds: u64,
+    /// It fails without the change too.
+    #[serde(default)]
+    pub fails_on_base: bool,
+    /// This is from an earlier run on the same tree.
+    #[serde(default)]
+    pub reused: bool,
+}
+
+impl CheckPart {
+    pub fn fails_the_gate(&self) -> bool {
+        self.required && self.status != CheckStatus::Passed
+    }
+}
+
+impl CheckResult {
+    pub fn passed(&self) -> bool {
+        self.exit_code == Some(0)
+    }
+
+    pub fn failed(&self) -> bool {
+        !self.passed() && self.error.is_none()
+    }
+
+    pub fn status(&self) -> CheckStatus {
+        match self.parts.iter().find(|part| part.fails_the_gate()) {
+            _ if self.error.is_some() => CheckStatus::NotStarted,
+            _ if self.passed() => CheckStatus::Passed,
+            Some(part) if part.status != CheckStatus::NotStarted => part.status,
+            _ => CheckStatus::Failed,
+        }
+    }
+
+    /// Whether all that fails it fails without the change too.
+    pub fn fails_on_base(&self) -> bool {
+        let mut failing = self.parts.iter().filter(|part| part.fails_the_gate()).peekable();
+        failing.peek().is_some() && failing.all(|part| part.fails_on_base)
+    }
+
+    /// The outcome, and in brackets whatever else a person should know.
+    pub fn summary(&self) -> String {
+        let remark = |part: &CheckPart| {
+            let name = if part.required { part.name.clone() } else { format!("optional {}", part.name) };
+            let base = if part.fails_on_base { ", as on the base" } else { "" };
+            match part.status {
+                CheckStatus::Passed => None,
+                status if self.parts.len() > 1 || !part.required => Some(format!("{name} {status}{base}")),
+                CheckStatus::Failed => part.fails_on_base.then(|| "already fails on the base".into()),
+                status => Some(status.to_string()),
+            }
+        };
+        let mut remarks: Vec<String> = self.parts.iter().filter_map(remark).collect();
+        remarks.extend(self.parts.iter().any(|part| part.reused).then(|| "reused from the same tree".into()));
+        match &self.error {
+            Some(error) => format!("{} ({error})", self.outcome()),
+            None if remarks.is_empty() => self.outcome().into(),
+            None => format!("{} ({})", self.outcome(), remarks.join("; ")),
+        }
+    }
+
+    pub fn outcome(&self) -> &'static str {
+        match &self.error {
+            Some(_) => "could not start",
+            None if self.passed() => "passed",
+            None => "failed",
+        }
+    }
+}

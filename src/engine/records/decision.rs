@@ -1,0 +1,79 @@
+//! A person's or an arbiter's word.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{Call, ItemId, Sha};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Decision {
+    pub by: Decider,
+    pub choice: Choice,
+    #[serde(default)]
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decider {
+    Person(String),
+    Arbiter(Call),
+}
+
+impl fmt::Display for Decider {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Person(name) => formatter.write_str(name),
+            Self::Arbiter(call) => write!(formatter, "{} (arbiter)", call.seat),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Choice {
+    Dismiss(ItemId),
+    Uphold(ItemId),
+    /// More rounds.
+    Extend(u32),
+    /// Go on without these damaged records, and review the head afresh.
+    SkipDamage(Vec<String>),
+    /// The reason answers the open question.
+    Answer,
+    /// The reason is an item for the planner or coder.
+    Revise,
+    /// Accepts the plan or the code. If it `changed` since its review, the reason says why that is no matter.
+    Confirm {
+        head: Sha,
+        changed: bool,
+    },
+}
+
+impl Choice {
+    pub fn item(&self) -> Option<&ItemId> {
+        match self {
+            Self::Dismiss(item) | Self::Uphold(item) => Some(item),
+            Self::Extend(_) | Self::SkipDamage(_) | Self::Answer | Self::Revise | Self::Confirm { .. } => None,
+        }
+    }
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Dismiss(item) => write!(formatter, "dismissed {item}"),
+            Self::Uphold(item) => write!(formatter, "upheld {item}"),
+            Self::Extend(rounds) => write!(formatter, "allowed {}", crate::text::count(*rounds as usize, "more round")),
+            Self::Answer => formatter.write_str("answered the question"),
+            Self::Revise => formatter.write_str("sent it back"),
+            Self::Confirm { head, changed: false } => write!(formatter, "confirmed {}", head.short()),
+            Self::Confirm { head, changed: true } => {
+                write!(formatter, "confirmed {}, changed since its review", head.short())
+            }
+            Self::SkipDamage(records) => {
+                write!(formatter, "skipped {}", crate::text::count(records.len(), "damaged record"))
+            }
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! What agent calls used.
+
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::SeatName;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub calls: u64,
+    /// Includes the cached tokens.
+    pub input_tokens: u64,
+    pub cached_input_tokens: u64,
+    pub output_tokens: u64,
+    /// Millionths of a dollar, summed over the calls whose CLI reported a cost.
+    pub cost_micros: Option<u64>,
+    /// Some of the tokens were guessed from the length of the text.
+    pub estimated: bool,
+    pub seconds: u64,
+}
+
+const MICROS_PER_DOLLAR: f64 = 1e6;
+
+pub fn dollars(micros: u64) -> f64 {
+    micros as f64 / MICROS_PER_DOLLAR
+}
+
+pub fn micros(dollars: f64) -> u64 {
+    (dollars * MICROS_PER_DOLLAR).round() as u64
+}
+
+impl Usage {
+    pub fn cost_usd(&self) -> Option<f64> {
+        self.cost_micros.map(dollars)
+    }
+
+    pub fn total_tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.cached_input_tokens = self.cached_input_tokens.saturating_add(other.cached_input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.cost_micros = [self.cost_micros, other.cost_micros].into_iter().flatten().reduce(u64::saturating_add);
+        self.estimated = self.estimated || other.estimated;
+        self.seconds = self.seconds.saturating_add(other.seconds);
+    }
+}
+
+/// Who took a turn, and what it used.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Call {
+    pub seat: SeatName,
+    pub model: Option<String>,
+    #[serde(default)]
+    pub usage: Usage,
+    /// Which of the host's subagents answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent_id: Option<String>,
+}

@@ -1,0 +1,102 @@
+//! What the user asked for, as far as the rules care.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{SeatName, Severity, bots, ci};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// Review and fix until a stop.
+    #[default]
+    Loop,
+    /// Review one subject, and change nothing.
+    Review,
+    /// Review, then have the coder say which findings it accepts.
+    Triage,
+    /// Answer one complete blocking round, and review nothing.
+    Fix,
+    /// Have the coder answer, if it is its turn, and review the result once.
+    Exchange,
+    /// As the loop, but stop where a fix is due: the coder is a live session, and answers in its own time.
+    Relay,
+}
+
+/// What the subject is made of.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Medium {
+    #[default]
+    Code,
+    Plan,
+}
+
+impl Mode {
+    /// It goes on for as long as there are rounds.
+    pub fn loops(self) -> bool {
+        matches!(self, Self::Loop | Self::Relay)
+    }
+
+    pub fn fixes(self) -> bool {
+        matches!(self, Self::Loop | Self::Fix | Self::Exchange)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Policy {
+    pub mode: Mode,
+    pub medium: Medium,
+    /// An empty subject is the coder's to write.
+    pub drafts: bool,
+    /// A person has the last word, and alone can raise the round limit.
+    pub confirms: bool,
+    /// The reviewers whose seat is the host's.
+    pub hosts: Vec<SeatName>,
+    pub reviewers: Vec<SeatName>,
+    /// `MODEL@EFFORT` for the reviewers that were named with one. No other's review counts for them.
+    pub models: BTreeMap<SeatName, String>,
+    pub coder: Option<SeatName>,
+    pub arbiter: Option<SeatName>,
+    pub block_on: Severity,
+    pub max_rounds: u32,
+    pub test_command: Option<String>,
+    /// The folder of the repository in which it runs, if not the top.
+    pub test_workdir: Option<PathBuf>,
+    /// Run the gate only on a head that the reviewers have approved.
+    pub gate_last: bool,
+    pub verify_findings: bool,
+    /// Only for a pull request.
+    pub ci: Option<ci::Rules>,
+    /// Only where one reviews it.
+    pub bots: Option<bots::Rules>,
+}
+
+impl Policy {
+    pub fn has_only_bots(&self) -> bool {
+        self.bots.is_some() && self.reviewers.iter().all(SeatName::is_on_github)
+    }
+}
+
+/// The seats and policy under which a record was written. A later run that names no seats takes
+/// them from here.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Terms {
+    pub reviewers: Vec<SeatName>,
+    /// The reviewers as they were asked for (`claude:opus@high`), in the same order.
+    pub reviewer_seats: Vec<String>,
+    pub coder_seat: Option<String>,
+    pub same_vendor: bool,
+    pub block_on: Severity,
+    pub max_rounds: u32,
+    /// Shown, and never run: commands come from settings alone.
+    pub test_command: Option<String>,
+    pub test_workdir: Option<PathBuf>,
+    pub verify_findings: bool,
+    /// Each seat that stands in for one that is out of quota, with that one.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub stand_ins: BTreeMap<SeatName, SeatName>,
+}

@@ -1,0 +1,371 @@
+//! Where a subject stands: the ledger read in the light of the live head and the policy.
+
+use serde::{Deserialize, Serialize};
+
+use super::item::Court;
+use crate::engine::rules::landing::awaits_ci;
+use crate::engine::{
+    Carried, Check, CheckResult, Choice, Decider, Disposition, FailedTurn, Item, ItemId, ItemKind, Medium, Policy,
+    RequirementId, Response, Review, Round, SeatName, Sha, Stance, State, Status, Subject,
+};
+use crate::text::clip;
+
+/// All carried texts of a round share this many bytes, so that a comment always has room for them.
+const CARRIED_BYTES: usize = 8_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RoundState {
+    /// The host has yet to answer a request.
+    Pending,
+    Blocking,
+    Incomplete,
+    Approved,
+}
+
+impl RoundState {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Blocking => "blocking",
+            Self::Incomplete => "incomplete",
+            Self::Approved => "approved",
+        }
+    }
+}
+
+/// Proof that every reviewer read this subject, that nothing is open and that the gate passed.
+/// Only [`Standing::approval`] makes one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Approval(Subject);
+
+impl Approval {
+    pub fn subject(&self) -> &Subject {
+        &self.0
+    }
+}
+
+/// A reviewer's review of an earlier head.
+#[derive(Clone, Copy)]
+pub struct LastLook<'a> {
+    pub head: &'a Sha,
+    pub review: &'a Review,
+}
+
+/// A dismissal that set aside what these reviewers said of this very subject.
+pub struct Overruling<'a> {
+    pub item: &'a Item,
+    pub by: &'a Decider,
+    pub reviewers: Vec<&'a SeatName>,
+}
+
+pub struct Standing<'a> {
+    pub state: &'a State,
+    pub subject: &'a Subject,
+    pub policy: &'a Policy,
+    /// `None` until something is recorded about this subject.
+    pub round: Option<&'a Round>,
+    /// Where that round is, or will be, in the ledger.
+    pub position: usize,
+}
+
+impl<'a> Standing<'a> {
+    pub fn new(state: &'a State, subject: &'a Subject, policy: &'a Policy) -> Self {
+        Self {
+            state,
+            subject,
+            policy,
+            round: state.current_round(subject),
+            position: state.earlier_rounds(subject).len(),
+        }
+    }
+
+    /// Whether the coder has yet to write the first version.
+    pub fn is_unwritten(&self) -> bool {
+        self.policy.drafts && self.subject.is_empty()
+    }
+
+    /// What people call the subject.
+    pub fn subject_name(&self) -> String {
+        format!("{}{}", if self.policy.medium == Medium::Plan { "plan " } else { "" }, self.subject.head.short())
+    }
+
+    /// The number of the subject's round, begun or not; 0 while it is unwritten.
+    pub fn round_number(&self) -> u32 {
+        if self.is_unwritten() {
+            return 0;
+        }
+        self.round.map_or_else(|| self.state.next_round_number(), |round| round.number)
+    }
+
+    /// The subject as this round's records state it.
+    pub fn recorded_subject(&self) -> &'a Subject {
+        self.round.filter(|round| round.terms.is_some()).map_or(self.subject, |round| &round.subject)
+    }
+
+    /// This reviewer's last whole review, if it was made with the questions and the model of today's.
+    pub fn last_look(&self, reviewer: &SeatName) -> Option<LastLook<'a>> {
+        let last = self.state.earlier_rounds(self.subject).iter().rfind(|round| round.is_reviewed_by(reviewer))?;
+        let review = last.reviews.iter().rfind(|review| self.is_whole_review_by(review, reviewer))?;
+        let holds = !last.void && last.subject.base.is_some() && last.subject.has_scope_of(self.subject);
+        holds.then_some(LastLook { head: &last.subject.head, review })
+    }
+
+    fn is_whole_review_by(&self, review: &Review, reviewer: &SeatName) -> bool {
+        let has_model = self.policy.models.get(reviewer).is_none_or(|model| review.named_model.as_ref() == Some(model));
+        review.complete && review.call.seat == *reviewer && has_model
+    }
+
+    /// What a reviewer of this round may have been told of, and may object to.
+    pub fn items_of_earlier_rounds(&self) -> impl Iterator<Item = &'a Item> + use<'a> {
+        let position = self.position;
+        self.state.items.iter().filter(move |item| match item.kind {
+            ItemKind::Finding => item.raised_in() < position,
+            ItemKind::Guard => true,
+            ItemKind::Gate => false,
+        })
+    }
+
+    pub fn status(&self, item: &Item) -> Status {
+        self.status_before(item, self.position + 1)
+    }
+
+    /// The item's status when the round at this position began.
+    pub fn status_before(&self, item: &Item, position: usize) -> Status {
+        // A finished round was settled by the reviewers of the run that went on from it.
+        let bench = |round: usize| match self.state.rounds.get(round + 1).and_then(|next| next.terms.as_ref()) {
+            Some(terms) => terms.reviewers.as_slice(),
+            None => self.policy.reviewers.as_slice(),
+        };
+        item.status(
+            position,
+            &Court { block_on: self.policy.block_on, verifies: self.policy.verify_findings, bench: &bench },
+        )
+    }
+
+    /// Everything that stands in the way.
+    pub fn open_items(&self) -> Vec<&'a Item> {
+        // Before there is code, the ledger's items are about its plan.
+        self.state.items.iter().filter(|item| !self.is_unwritten() && self.status(item) == Status::Open).collect()
+    }
+
+    /// What this round raised that does not stand in the way.
+    pub fn new_follow_ups(&self) -> Vec<&'a Item> {
+        let is_one =
+            |item: &&Item| item.raised_in() == self.position && matches!(self.status(item), Status::FollowUp(_));
+        self.state.items.iter().filter(is_one).collect()
+    }
+
+    /// A conflict is resolved by itself, and a check that is running again may yet pass.
+    pub fn items_to_fix(&self) -> Vec<&'a Item> {
+        let mut open = self.open_items();
+        let has_conflict = open.iter().any(|item| item.id == ItemId::conflict() && item.kind == ItemKind::Gate);
+        open.retain(|item| if has_conflict { item.id == ItemId::conflict() } else { !awaits_ci(self, item) });
+        open
+    }
+
+    /// The items that each reviewer of this round must rule on.
+    pub fn items_to_rule_on(&self) -> Vec<&'a Item> {
+        let is_due = |item: &&Item| {
+            let from_before = item.raised_in() < self.position || item.carried_into.contains(&self.position);
+            (item.kind == ItemKind::Guard || (item.kind == ItemKind::Finding && from_before))
+                && self.status_before(item, self.position) == Status::Open
+        };
+        self.state.items.iter().filter(is_due).collect()
+    }
+
+    /// The `prior_items` of this round.
+    pub fn carried(&self) -> Vec<Carried> {
+        self.round.and_then(|round| round.carried.clone()).unwrap_or_else(|| self.carry(self.items_to_rule_on()))
+    }
+
+    /// The `prior_items` of the round that a fix would open.
+    pub fn carried_onward(&self) -> Vec<Carried> {
+        self.carry(self.open_items().into_iter().filter(|item| item.kind != ItemKind::Gate).collect())
+    }
+
+    fn carry(&self, items: Vec<&Item>) -> Vec<Carried> {
+        let room = CARRIED_BYTES / items.len().max(1);
+        let carried = |item: &Item| Carried {
+            id: item.id.clone(),
+            reviewer: item.reports()[0].by.clone(),
+            round: self.state.rounds.get(item.raised_in()).map_or(1, |round| round.number),
+            severity: item.severity(),
+            text: clip(&item.text(), room),
+        };
+        items.into_iter().map(carried).collect()
+    }
+
+    pub fn has_reviewed(&self, reviewer: &SeatName) -> bool {
+        // A review that passes over a requirement can send the work back, but never approve it.
+        let suffices = |review: &Review| self.unconfirmed_by(review).is_empty() || !self.open_items().is_empty();
+        self.reviews().any(|review| self.is_whole_review_by(review, reviewer) && suffices(review))
+    }
+
+    pub fn reviews(&self) -> impl DoubleEndedIterator<Item = &'a Review> + use<'a> {
+        self.round.into_iter().flat_map(|round| &round.reviews)
+    }
+
+    /// The signed requirements of which this review says nothing.
+    pub fn unconfirmed_by(&self, review: &Review) -> Vec<&'a RequirementId> {
+        let is_passed_over = |id: &&RequirementId| {
+            !review.call.seat.is_on_github() && review.accounts.iter().all(|account| account.id != **id)
+        };
+        self.subject.requirements.iter().filter(is_passed_over).collect()
+    }
+
+    /// The turns that failed on this subject.
+    pub fn failures(&self) -> &'a [FailedTurn] {
+        match self.round {
+            _ if self.is_unwritten() => &self.state.false_starts,
+            Some(round) => &round.failures,
+            None => &[],
+        }
+    }
+
+    pub fn completed_reviewers(&self) -> Vec<&'a SeatName> {
+        self.policy.reviewers.iter().filter(|reviewer| self.has_reviewed(reviewer)).collect()
+    }
+
+    pub fn missing_reviewers(&self) -> Vec<&'a SeatName> {
+        self.policy.reviewers.iter().filter(|reviewer| !self.has_reviewed(reviewer)).collect()
+    }
+
+    /// Those who read the subject, stand behind no open item, and were not overruled.
+    pub fn approved_reviewers(&self) -> Vec<&'a SeatName> {
+        let open = self.open_items();
+        let overruled: Vec<&SeatName> = self.overrulings().into_iter().flat_map(|it| it.reviewers).collect();
+        let objects = |reviewer: &SeatName| {
+            open.iter().any(|item| item.objectors(self.position).any(|objector| objector == reviewer))
+                || open.iter().any(|item| !item.is_pressed(self.position) && self.awaited(item).contains(&reviewer))
+        };
+        self.completed_reviewers().into_iter().filter(|it| !objects(it) && !overruled.contains(it)).collect()
+    }
+
+    pub fn overrulings(&self) -> Vec<Overruling<'a>> {
+        let overruling = |item: &'a Item| {
+            let (_, decision) = item.decision.as_ref().filter(|_| self.status(item) == Status::Dismissed)?;
+            let mut reviewers: Vec<&SeatName> = item.blocking_objectors(self.position, self.policy.block_on).collect();
+            reviewers.sort();
+            reviewers.dedup();
+            (!reviewers.is_empty()).then_some(Overruling { item, by: &decision.by, reviewers })
+        };
+        self.state.items.iter().filter_map(overruling).collect()
+    }
+
+    /// This round's reviews that call themselves blocking, and yet name nothing that blocks.
+    pub fn unsupported_objections(&self) -> Vec<&'a Review> {
+        let names_a_blocker = |review: &Review| {
+            review.rulings.iter().any(|ruling| ruling.disposition == Disposition::Upheld)
+                || review.raised.findings.iter().any(|finding| finding.leniency(self.policy.block_on).is_none())
+        };
+        self.reviews().filter(|review| review.says_blocking && !names_a_blocker(review)).collect()
+    }
+
+    /// The reviewers whose silence keeps this item open.
+    pub fn awaited(&self, item: &Item) -> Vec<&'a SeatName> {
+        item.awaited(self.position, &self.policy.reviewers)
+    }
+
+    /// The gate's latest result on this head. With a gate configured, only that command's counts.
+    pub fn gate(&self) -> Option<&'a CheckResult> {
+        let is_ours = |result: &&CheckResult| {
+            result.check == Check::Gate
+                && self
+                    .policy
+                    .test_command
+                    .as_ref()
+                    .is_none_or(|command| *command == result.command && self.policy.test_workdir == result.folder)
+        };
+        let same_head =
+            self.state.rounds.iter().rev().take_while(|round| !round.void && round.subject.head == self.subject.head);
+        same_head.flat_map(|round| round.checks.iter().rev()).find(is_ours)
+    }
+
+    /// Reproduced findings, whose command must pass on every later head.
+    pub fn repros(&self) -> Vec<&'a Item> {
+        let is_wanted = |item: &&Item| match self.status(item) {
+            Status::Open => item.reproduced() || (item.checks.is_empty() && item.raised_in() == self.position),
+            Status::Resolved => item.reproduced(),
+            Status::FollowUp(_) | Status::Dismissed => false,
+        };
+        self.state.items.iter().filter(|item| item.repro().is_some()).filter(is_wanted).collect()
+    }
+
+    /// Whether a coder's turn that changed nothing still gives the reviewers something to read. If
+    /// it claims a fix, or disputes only what it may not, it has made no progress.
+    pub fn is_rebuttal(&self, response: &Response) -> bool {
+        let may_dispute =
+            |id| self.state.item(id).is_some_and(|item| item.kind != ItemKind::Gate && item.decision.is_none());
+        response.answers.iter().all(|answer| answer.stance != Stance::Addressed)
+            && response.answers.iter().any(|answer| answer.stance == Stance::Disputed && may_dispute(&answer.item))
+    }
+
+    pub fn round_state(&self) -> RoundState {
+        if !self.open_items().is_empty() {
+            RoundState::Blocking
+        } else if self.policy.reviewers.is_empty()
+            || !self.missing_reviewers().is_empty()
+            || !self.state.damage.is_empty()
+        {
+            RoundState::Incomplete
+        } else {
+            RoundState::Approved
+        }
+    }
+
+    pub fn approval(&self) -> Option<Approval> {
+        // Leaving the gate out of a later run does not unsay its failure on this head.
+        let gate_passed = match self.policy.test_command {
+            Some(_) => self.gate().is_some_and(CheckResult::passed),
+            None => !self.gate().is_some_and(CheckResult::failed),
+        };
+        let repro_passed = |item: &&Item| {
+            self.round.and_then(|round| round.check(&Check::Repro(item.id.clone()))).is_some_and(CheckResult::passed)
+        };
+        let repros_passed = !self.policy.verify_findings || self.repros().iter().all(repro_passed);
+        (self.round_state() == RoundState::Approved && gate_passed && repros_passed)
+            .then(|| Approval(self.subject.clone()))
+    }
+
+    /// The positions of the rounds since a person last pushed, or since nothing was left open.
+    fn streak(&self) -> std::ops::Range<usize> {
+        let rounds = &self.state.rounds;
+        let starts_afresh = |position: usize| match &rounds[position].fix {
+            _ if self.policy.confirms => false,
+            Some(fix) => {
+                fix.merged || (fix.plan.is_some() && rounds[position].carried.as_ref().is_some_and(Vec::is_empty))
+            }
+            None => {
+                let is_clean_start = rounds[position].carried.as_ref().is_some_and(Vec::is_empty);
+                position == 0 || is_clean_start || rounds[position - 1].subject.head != rounds[position].subject.head
+            }
+        };
+        let end = self.position + usize::from(self.round.is_some());
+        (0..end).rfind(|&position| starts_afresh(position)).unwrap_or(0)..end
+    }
+
+    /// Rounds that count toward the limit: this one, and those that a fix answered.
+    pub(in crate::engine) fn counted_rounds(&self) -> Vec<usize> {
+        let was_answered = |position: usize| self.state.rounds.get(position + 1).is_some_and(|next| next.fix.is_some());
+        self.streak().filter(|&position| position == self.position || was_answered(position)).collect()
+    }
+
+    pub(in crate::engine) fn extension_in(&self, position: usize) -> u32 {
+        let extension = |choice: &Choice| if let Choice::Extend(rounds) = choice { *rounds } else { 0 };
+        self.state.rounds[position]
+            .decisions
+            .iter()
+            .map(|decision| extension(&decision.choice))
+            .fold(0, u32::saturating_add)
+    }
+
+    /// How much the limit must rise for there to be two more rounds.
+    pub fn extension_needed(&self) -> usize {
+        self.counted_rounds().len().saturating_sub(self.round_limit() as usize) + 2
+    }
+
+    pub fn round_limit(&self) -> u32 {
+        self.streak().map(|position| self.extension_in(position)).fold(self.policy.max_rounds, u32::saturating_add)
+    }
+}

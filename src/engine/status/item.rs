@@ -1,0 +1,323 @@
+//! One problem across rounds and reviewers, and the rule for when it is closed.
+//!
+//! Rounds are given here by their position in the ledger, since numbers can repeat.
+
+use std::collections::HashSet;
+
+use crate::engine::{
+    Answer, Check, CheckResult, Choice, Decision, Disposition, Finding, ItemId, Leniency, Posting, Ruling, SeatName,
+    Severity, Stance,
+};
+
+/// Decides who may close an item. A person may dismiss any but the gate's and a conflict.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ItemKind {
+    /// Its raisers, and everyone who upheld it.
+    Finding,
+    /// Any reviewer, if none objects.
+    Guard,
+    /// The passing of the check that raised it: the gate, a CI check, or a trial merge.
+    Gate,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Open,
+    FollowUp(Leniency),
+    Resolved,
+    Dismissed,
+}
+
+#[derive(Debug, Clone)]
+pub struct Report {
+    pub by: SeatName,
+    pub round: usize,
+    pub finding: Finding,
+}
+
+#[derive(Debug, Clone)]
+pub struct Ruled {
+    pub by: SeatName,
+    pub round: usize,
+    pub ruling: Ruling,
+}
+
+#[derive(Debug, Clone)]
+pub struct Item {
+    pub id: ItemId,
+    pub kind: ItemKind,
+    /// Never empty. Later ones are duplicates of the first, or new failures of the gate.
+    pub(in crate::engine) reports: Vec<Report>,
+    pub rulings: Vec<Ruled>,
+    /// The coder's answers, each with the round that it opened.
+    pub answers: Vec<(usize, Answer)>,
+    pub decision: Option<(usize, Decision)>,
+    /// Runs of its `repro` command, or of the gate.
+    pub checks: Vec<(usize, CheckResult)>,
+    /// The record that raised it, and its place there.
+    pub(in crate::engine) source: Option<String>,
+    /// The record that raised it is lost, so its first report belongs to no round.
+    pub(in crate::engine) recovered: bool,
+    /// Rulings before this index were overtaken by a decision to uphold.
+    pub(in crate::engine) rulings_from: usize,
+    /// The rounds that began with it open.
+    pub(in crate::engine) carried_into: Vec<usize>,
+}
+
+/// What [`Item::status`] needs to know beyond the item.
+pub(in crate::engine) struct Court<'a> {
+    pub block_on: Severity,
+    /// Without this, nothing could make a reproduction pass, so a failure holds only for its own round.
+    pub verifies: bool,
+    /// The reviewers whose word settles the given round.
+    pub bench: &'a dyn Fn(usize) -> &'a [SeatName],
+}
+
+impl Item {
+    pub(in crate::engine) fn new(kind: ItemKind, first: Report) -> Self {
+        Self {
+            id: first.finding.id.clone(),
+            kind,
+            reports: vec![first],
+            rulings: Vec::new(),
+            answers: Vec::new(),
+            decision: None,
+            checks: Vec::new(),
+            source: None,
+            recovered: false,
+            rulings_from: 0,
+            carried_into: Vec::new(),
+        }
+    }
+
+    pub fn reports(&self) -> &[Report] {
+        &self.reports
+    }
+
+    /// The wording and place to show: as first reported, or the gate's latest failure.
+    pub fn finding(&self) -> &Finding {
+        let shown = if self.kind == ItemKind::Gate { self.reports.len() - 1 } else { 0 };
+        &self.reports[shown].finding
+    }
+
+    /// The reports, other than [`Item::finding`], that say something which no earlier report says.
+    pub fn further_reports(&self) -> Vec<&Report> {
+        if self.kind != ItemKind::Finding {
+            return Vec::new();
+        }
+        let mut said = HashSet::new();
+        let is_new = |report: &&Report| said.insert(report.finding.text());
+        self.reports.iter().filter(is_new).skip(1).collect()
+    }
+
+    /// Each title that it was reported under, once.
+    pub fn titles(&self) -> Vec<&str> {
+        let further = self.further_reports().into_iter().map(|report| &report.finding);
+        let mut titles: Vec<&str> =
+            std::iter::once(self.finding()).chain(further).map(|it| it.title.as_str()).collect();
+        let mut seen = HashSet::new();
+        titles.retain(|title| seen.insert(*title));
+        titles
+    }
+
+    /// All that its reports say.
+    pub fn text(&self) -> String {
+        let further = |report: &&Report| format!("\n\n{} also reports: {}", report.by, report.finding.text());
+        self.finding().text() + &self.further_reports().iter().map(further).collect::<String>()
+    }
+
+    pub fn is_dismissed(&self) -> bool {
+        matches!(&self.decision, Some((_, Decision { choice: Choice::Dismiss(_), .. })))
+    }
+
+    pub fn raised_in(&self) -> usize {
+        self.reports[0].round
+    }
+
+    pub fn severity(&self) -> Severity {
+        self.reports.iter().map(|report| report.finding.severity).max().unwrap_or_default()
+    }
+
+    pub fn raisers(&self) -> Vec<&SeatName> {
+        let mut raisers = Vec::new();
+        for report in &self.reports {
+            if !raisers.contains(&&report.by) {
+                raisers.push(&report.by);
+            }
+        }
+        raisers
+    }
+
+    /// Where it was written on the pull request, oldest first.
+    pub fn postings(&self) -> impl Iterator<Item = &Posting> {
+        self.reports.iter().filter_map(|report| report.finding.posting.as_ref())
+    }
+
+    pub fn is_posted(&self) -> bool {
+        self.postings().next().is_some()
+    }
+
+    /// It is a bot's text that nobody has yet taken for a pass or for a finding.
+    pub fn awaits_reading(&self) -> bool {
+        self.decision.is_none() && self.postings().any(|posting| posting.is_unclear)
+    }
+
+    /// The name of the CI check that raised it, if one did.
+    pub fn ci_check(&self) -> Option<&str> {
+        self.checks
+            .first()
+            .and_then(|(_, result)| if let Check::Ci(name) = &result.check { Some(name.as_str()) } else { None })
+    }
+
+    pub fn repro(&self) -> Option<&str> {
+        self.reports.iter().find_map(|report| report.finding.repro.as_deref())
+    }
+
+    /// Its `repro` command failed on first being run, as it should, and so has a say from then on.
+    pub fn reproduced(&self) -> bool {
+        self.kind == ItemKind::Finding && self.checks.first().is_some_and(|(_, result)| result.failed())
+    }
+
+    /// What is critical, what the guard found and what a person upheld cannot be left for later.
+    pub fn is_urgent(&self) -> bool {
+        self.kind == ItemKind::Guard || self.severity() == Severity::Critical || self.upheld_by_decision()
+    }
+
+    pub(in crate::engine) fn add_ruling(&mut self, mut ruled: Ruled) {
+        if self.is_urgent() && ruled.ruling.disposition == Disposition::Deferred {
+            ruled.ruling.disposition = Disposition::Upheld;
+        }
+        if ruled.ruling.reopens && self.is_dismissed() {
+            self.decision = None;
+        }
+        self.rulings.push(ruled);
+    }
+
+    fn upheld_by_decision(&self) -> bool {
+        matches!(&self.decision, Some((_, Decision { choice: Choice::Uphold(_), .. })))
+    }
+
+    /// The status once every round before position `end` is taken into account.
+    pub(in crate::engine) fn status(&self, end: usize, court: &Court<'_>) -> Status {
+        if self.is_dismissed() && !(self.kind == ItemKind::Gate && self.id.needs_proof()) {
+            return Status::Dismissed;
+        }
+        let last_check = self.checks.iter().rfind(|(round, _)| *round < end);
+        if self.kind == ItemKind::Gate {
+            return if last_check.is_some_and(|(_, result)| result.passed()) { Status::Resolved } else { Status::Open };
+        }
+        let leniency = self.leniency(end, court.block_on);
+        if leniency.is_none()
+            && self.reproduced()
+            && last_check.is_some_and(|(round, result)| !result.passed() && (court.verifies || round + 1 == end))
+        {
+            return Status::Open;
+        }
+        match (self.closure(end, court), leniency) {
+            (Some(Disposition::Deferred), _) => Status::FollowUp(Leniency::Deferred),
+            (Some(_), _) => Status::Resolved,
+            (None, Some(leniency)) => Status::FollowUp(leniency),
+            (None, None) => Status::Open,
+        }
+    }
+
+    /// An item blocks if any one report of it does.
+    fn leniency(&self, end: usize, block_on: Severity) -> Option<Leniency> {
+        let was_reopened = self.rulings.iter().any(|ruled| ruled.ruling.reopens && ruled.round < end);
+        if self.kind == ItemKind::Guard || self.upheld_by_decision() || was_reopened {
+            return None;
+        }
+        let later = self.reports[1..].iter().filter(|report| report.round < end);
+        later.fold(self.reports[0].finding.leniency(block_on), |so_far, report| {
+            so_far.and(report.finding.leniency(block_on))
+        })
+    }
+
+    /// How the reviewers let go of the item, if they did. Only the last round with a ruling counts:
+    /// a fix that satisfies one reviewer may spoil what another had accepted.
+    fn closure(&self, end: usize, court: &Court<'_>) -> Option<Disposition> {
+        let last = self.standing_rulings().map(|ruled| ruled.round).filter(|round| *round < end).max()?;
+        let raised_again = self.reviewers_reports().any(|report| (last..end).contains(&report.round));
+        let carried_on = self.carried_into.iter().any(|round| (last + 1..=end).contains(round));
+        let strictest = self.rulings_in(last).map(|ruled| ruled.ruling.disposition).max()?;
+        let closed = strictest != Disposition::Upheld && !raised_again && !carried_on;
+        (closed && self.awaited(last, (court.bench)(last)).is_empty()).then_some(strictest)
+    }
+
+    fn reviewers_reports(&self) -> impl Iterator<Item = &Report> {
+        self.reports.iter().skip(usize::from(self.recovered)).filter(|_| self.kind == ItemKind::Finding)
+    }
+
+    fn standing_rulings(&self) -> impl Iterator<Item = &Ruled> {
+        self.rulings[self.rulings_from..].iter()
+    }
+
+    pub fn rulings_in(&self, round: usize) -> impl Iterator<Item = &Ruled> {
+        self.standing_rulings().filter(move |ruled| ruled.round == round)
+    }
+
+    /// The reviewers whose ruling in this round is needed to close the item, and missing.
+    pub(in crate::engine) fn awaited<'a>(&self, round: usize, bench: &'a [SeatName]) -> Vec<&'a SeatName> {
+        let has_ruled = |seat: &SeatName| self.rulings_in(round).any(|ruled| ruled.by == *seat);
+        let raisers = self.raisers();
+        let needs_everyone = match self.kind {
+            ItemKind::Gate => return Vec::new(),
+            ItemKind::Guard => self.rulings_in(round).next().is_none(),
+            ItemKind::Finding => raisers.iter().any(|raiser| !bench.contains(raiser) && !has_ruled(raiser)),
+        };
+        let objected = |seat: &SeatName| {
+            self.rulings.iter().any(|ruled| {
+                ruled.by == *seat && ruled.round < round && ruled.ruling.disposition == Disposition::Upheld
+            })
+        };
+        // A bot rules only on what it raised. Where there are only bots, a person must.
+        let stands_in = |seat: &SeatName| !seat.is_on_github() || bench.iter().all(SeatName::is_on_github);
+        bench
+            .iter()
+            .filter(|seat| {
+                ((needs_everyone && stands_in(seat)) || raisers.contains(seat) || objected(seat)) && !has_ruled(seat)
+            })
+            .collect()
+    }
+
+    /// The reviewers who, in this round, raised or upheld it.
+    pub fn objectors(&self, round: usize) -> impl Iterator<Item = &SeatName> {
+        let upheld = self.rulings_in(round).filter(|ruled| ruled.ruling.disposition == Disposition::Upheld);
+        let raised = self.reviewers_reports().filter(move |report| report.round == round);
+        upheld.map(|ruled| &ruled.by).chain(raised.map(|report| &report.by))
+    }
+
+    /// The reviewers who, in this round, upheld it or raised it in a finding that blocks.
+    pub(in crate::engine) fn blocking_objectors(
+        &self,
+        round: usize,
+        block_on: Severity,
+    ) -> impl Iterator<Item = &SeatName> {
+        let upheld = self.rulings_in(round).filter(|ruled| ruled.ruling.disposition == Disposition::Upheld);
+        let blocks = move |report: &&Report| report.round == round && report.finding.leniency(block_on).is_none();
+        upheld.map(|ruled| &ruled.by).chain(self.reviewers_reports().filter(blocks).map(|report| &report.by))
+    }
+
+    /// Whether something in this round says that the problem is still there, as opposed to the item
+    /// being open only because a reviewer was silent.
+    pub fn is_pressed(&self, round: usize) -> bool {
+        let decided_now =
+            self.upheld_by_decision() && self.decision.as_ref().is_some_and(|(decided, _)| *decided == round);
+        let check_failed = (self.kind == ItemKind::Gate || self.reproduced())
+            && self.checks.last().is_some_and(|(checked, result)| *checked == round && result.failed());
+        decided_now || check_failed || self.objectors(round).next().is_some()
+    }
+
+    /// The coder rebutted it, a reviewer or its `repro` command still objects, and nobody has decided.
+    pub(in crate::engine) fn is_deadlocked(&self, round: usize) -> bool {
+        self.decision.is_none() && self.kind != ItemKind::Gate && self.rebuttal().is_some() && self.is_pressed(round)
+    }
+
+    /// The coder's evidence, if its latest answer disputes the item.
+    pub fn rebuttal(&self) -> Option<&str> {
+        self.answers
+            .last()
+            .filter(|(_, answer)| answer.stance == Stance::Disputed)
+            .map(|(_, answer)| answer.note.as_str())
+    }
+}

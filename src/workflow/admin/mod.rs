@@ -1,0 +1,10 @@
+//! The commands that open no run.
+
+pub mod clean;
+pub mod containment;
+pub mod demo;
+pub mod doctor;
+pub mod hook_settings;
+pub mod profile;
+pub mod run_tests;
+pub mod skill;

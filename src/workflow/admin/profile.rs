@@ -1,0 +1,206 @@
+//! A repository's verification profile: the checks in its settings file.
+
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use crate::config::{CheckSpec, FILE_NAME, Layer, Layers, ProfileFile, Settings, TEST_COMMAND};
+use crate::error::{failure, usage};
+use crate::gate::detect::{Detection, Kind, detect};
+use crate::gate::{Outcome, Runner, shell};
+use crate::git::Repository;
+use crate::process::{environment, scope};
+use crate::store;
+use crate::text::{closest, count, decode_file, list};
+use crate::workflow::env::working_tree::WorkingTree;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Preset {
+    /// Every check that was detected
+    All,
+    /// Only the tests among them
+    Tests,
+    /// No gate, and no more suggestions
+    Skip,
+}
+
+impl Preset {
+    /// Those that differ for this repository.
+    pub fn offered(detection: &Detection) -> Vec<Self> {
+        let (all, tests) = (detection.checks.len(), Self::Tests.checks(detection).len());
+        let offers = [(Self::All, all > 0), (Self::Tests, tests > 0 && tests < all), (Self::Skip, true)];
+        offers.into_iter().filter_map(|(preset, is_offered)| is_offered.then_some(preset)).collect()
+    }
+
+    pub fn checks(self, detection: &Detection) -> Vec<CheckSpec> {
+        let is_in = |kind| self == Self::All || (self == Self::Tests && kind == Kind::Test);
+        detection.checks.iter().filter(|found| is_in(found.kind)).map(|found| found.check.clone()).collect()
+    }
+}
+
+pub enum Change {
+    /// These checks take the place of the gate.
+    Start {
+        checks: Vec<CheckSpec>,
+        setup_command: Option<String>,
+    },
+    Set(CheckSpec),
+    Remove(String),
+    Skip,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Profile {
+    /// The source of settings that decides the gate.
+    pub source: Option<String>,
+    pub skipped: bool,
+    pub checks: Vec<CheckSpec>,
+    pub setup_command: Option<String>,
+    pub copy_files: Vec<PathBuf>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Edited {
+    pub path: PathBuf,
+    /// Then runs read it from their base.
+    pub tracked: bool,
+    pub dry_run: bool,
+    #[serde(flatten)]
+    pub profile: Profile,
+    pub text: String,
+}
+
+impl Profile {
+    fn of(layers: &Layers) -> Result<Self> {
+        let (settings, winners) = (layers.settings()?, layers.winners());
+        let source = winners.iter().find(|(key, _)| **key == ["checks"] || **key == [TEST_COMMAND]);
+        let checks = settings.gate_checks();
+        Ok(Self {
+            source: source.map(|(_, (_, source))| (*source).into()),
+            skipped: checks.is_empty() && settings.checks.is_some(),
+            checks,
+            setup_command: settings.setup_command,
+            copy_files: settings.copy_files,
+        })
+    }
+}
+
+impl WorkingTree {
+    pub fn profile(&self) -> Result<Profile> {
+        Profile::of(&self.layers)
+    }
+
+    pub async fn detect(&self) -> Result<Detection> {
+        let paths = self.require_repository()?.paths().await?;
+        let read = async |path: &str| {
+            Some(self.root.join(path)).filter(|it| it.is_file()).and_then(|it| std::fs::read(it).ok())
+        };
+        Ok(detect(&paths, read).await)
+    }
+
+    /// The checks in the file itself, whatever other sources say.
+    pub fn own_checks(&self) -> Result<Vec<CheckSpec>> {
+        let layers = self.file.iter().map(|bytes| Layer::from_file(FILE_NAME, bytes)).collect::<Result<_>>()?;
+        Ok(Layers(layers).settings().as_ref().map(Settings::gate_checks).unwrap_or_default())
+    }
+
+    /// For a change that would throw the file's checks away.
+    pub fn require_no_checks(&self) -> Result<()> {
+        match &self.own_checks()?[..] {
+            [] => Ok(()),
+            checks => Err(failure(
+                format!("{FILE_NAME} already has {}: {}", count(checks.len(), "check"), list(names(checks))),
+                "change them with `agent-loop profile set` or `remove`, or give them up with --force",
+            )),
+        }
+    }
+
+    pub async fn edit(&self, change: Change, dry_run: bool) -> Result<Edited> {
+        let tracked = self.require_repository()?.tracks(FILE_NAME).await?;
+        let mut file = ProfileFile::open(self.file.as_deref().map(decode_file).as_deref())?;
+        match change {
+            Change::Start { checks, setup_command } => {
+                file.clear();
+                setup_command.iter().for_each(|command| file.suggest_setup(command));
+                for check in checks {
+                    file.set(&self.vetted(check).await?);
+                }
+            }
+            Change::Set(check) => file.set(&self.vetted(check).await?),
+            Change::Remove(name) => file.remove(&find(&self.own_checks()?, &name)?.name),
+            Change::Skip => file.skip(),
+        }
+        let (path, text) = (self.root.join(FILE_NAME), file.text());
+        let written = Layer::from_file(FILE_NAME, text.as_bytes())?;
+        let profile = Profile::of(&self.setup.layers_around([written]))?;
+        if !dry_run {
+            // Through a link, if it is one, and as readable as it was.
+            let real = path.canonicalize().unwrap_or_else(|_| path.clone());
+            let permissions = real.metadata().map_or_else(|_| Permissions::from_mode(0o644), |it| it.permissions());
+            store::write_atomically(&real, text.as_bytes())?;
+            std::fs::set_permissions(&real, permissions).with_context(|| format!("cannot write {}", real.display()))?;
+        }
+        Ok(Edited { path, tracked, dry_run, profile, text })
+    }
+
+    async fn vetted(&self, mut check: CheckSpec) -> Result<CheckSpec> {
+        check.validate()?;
+        shell::require_valid(&check).await?;
+        let folder = self.settings.folder_of(&check);
+        if !self.root.join(&folder).is_dir() {
+            return Err(usage(
+                format!("the repository has no folder {}", folder.display()),
+                "give --folder as a path from the top of the repository",
+            ));
+        }
+        // A colleague or CI may have what this machine lacks.
+        shell::require_installed(&check).unwrap_or_else(|missing| self.note(missing.to_string()));
+        Ok(check)
+    }
+
+    /// The checks of these names, or all of them.
+    pub fn select(&self, names: &[String]) -> Result<Vec<CheckSpec>> {
+        match self.settings.gate_checks() {
+            all if all.is_empty() => Err(failure("there are no checks to run", "`agent-loop init` sets them up")),
+            all if names.is_empty() => Ok(all),
+            all => names.iter().map(|name| find(&all, name).cloned()).collect(),
+        }
+    }
+
+    /// Runs them in the user's own tree, which is theirs to set up.
+    pub async fn run_checks(&self, checks: &[CheckSpec], watch: &dyn Fn(&CheckSpec, &[u8])) -> Result<Outcome> {
+        scope::admit(self.settings.containment(), |text| self.note(text)).await?;
+        let logs = tempfile::tempdir()?;
+        let runner = Runner {
+            settings: &self.settings,
+            secrets: &environment::secrets(),
+            logs: logs.path(),
+            runtimes: Some(&self.runtimes()),
+            note: &|text| self.note(text),
+            watch,
+        };
+        runner.run_all(checks, &self.root).await
+    }
+
+    fn require_repository(&self) -> Result<&Repository> {
+        self.repository.as_ref().ok_or_else(|| {
+            failure(format!("{} is not in a git repository", self.root.display()), "run it in your project's checkout")
+        })
+    }
+}
+
+fn names(checks: &[CheckSpec]) -> impl Iterator<Item = &str> {
+    checks.iter().map(|check| check.name.as_str())
+}
+
+fn find<'a>(checks: &'a [CheckSpec], name: &str) -> Result<&'a CheckSpec> {
+    checks.iter().find(|check| check.name == name).ok_or_else(|| {
+        let hint = closest(name, names(checks))
+            .map_or_else(|| "`agent-loop profile` lists the checks".into(), |meant| format!("did you mean `{meant}`?"));
+        usage(format!("there is no check called `{name}`"), hint)
+    })
+}

@@ -1,0 +1,179 @@
+//! Keeps the engine's board of the bots up to date, and waits for them.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::reading::Authors;
+use crate::config::{JudgeMode, Layer, Settings};
+use crate::engine::bots::{Board, Opinions, Rules, Word};
+use crate::engine::{Action, Event, SeatName, Sha, next};
+use crate::report::threads::{JudgeView, phase};
+use crate::seat::Roster;
+use crate::text::list;
+use crate::workflow::run::Run;
+use crate::workflow::session::Session;
+use crate::workflow::targets::Target;
+
+/// A bot that reviews new pull requests by itself has done so by then.
+const FIRST_REVIEW: Duration = Duration::from_secs(180);
+
+const ONLY_FOR_BOTS: [&str; 11] = [
+    "max_rereview_requests",
+    "bot_timeout",
+    "bot_poll_interval",
+    "bot_quiet_period",
+    "min_severity",
+    "drop_unknown_severity",
+    "resolve_outdated",
+    "resolve_addressed_by_reply",
+    "judge",
+    "judge_model",
+    "judge_mode",
+];
+
+/// What this invocation knows of the bots beyond the board.
+#[derive(Default)]
+pub struct Lookout {
+    authors: Authors,
+    vigil: Option<Vigil>,
+    pub opinions: Opinions,
+    pub judge_name: SeatName,
+    pub judge: Option<JudgeView>,
+    pub risks: Vec<String>,
+    /// The threads that it has resolved.
+    pub resolved: Vec<String>,
+    /// The last round that it has told of.
+    pub announced: Option<u32>,
+}
+
+/// The watch over one head.
+struct Vigil {
+    head: Sha,
+    fingerprint: Vec<(u64, Timestamp)>,
+    stirred: Option<Instant>,
+    waiting: Option<Instant>,
+    patience: Duration,
+}
+
+impl Lookout {
+    pub fn new(roster: &Roster, settings: &Settings) -> Result<Self> {
+        Ok(Self {
+            authors: Authors::among(roster.reviewers.iter().map(|seat| &seat.spec), settings)?,
+            ..Self::default()
+        })
+    }
+
+    pub fn authors(&self) -> &Authors {
+        &self.authors
+    }
+
+    /// A bot that has just been asked has all its time before it.
+    pub fn start_afresh(&mut self) {
+        self.vigil.iter_mut().for_each(|vigil| (vigil.waiting, vigil.patience) = (None, Duration::ZERO));
+    }
+}
+
+/// `None` unless a bot is among the reviewers of a pull request.
+pub fn rules(session: &Session, reviewers: &[SeatName]) -> Option<Rules> {
+    let settings = session.settings();
+    (matches!(session.target, Target::Pull(_)) && reviewers.iter().any(SeatName::is_on_github)).then(|| Rules {
+        cap: settings.max_rereview_requests,
+        timeout: settings.bot_timeout.0,
+        quiet_period: settings.bot_quiet_period.0,
+        filter: settings.thread_filter(),
+        insists: settings.block_on.is_none() && reviewers.iter().all(SeatName::is_on_github),
+        consults: settings.judge_mode() == JudgeMode::OnCycle,
+        has_judge: settings.judge_mode() != JudgeMode::Off,
+    })
+}
+
+/// Settings may name a bot beside other reviewers, who then do without it where there is no pull request.
+pub fn without_bots(session: &mut Session, settings: &mut Settings) {
+    let (bots, others): (Vec<_>, Vec<_>) = settings.reviewers.iter().cloned().partition(|seat| seat.bot().is_some());
+    if !matches!(session.target, Target::Pull(_)) && !bots.is_empty() && !others.is_empty() {
+        session.note(format!("{} will review only a pull request", list(bots)));
+        settings.reviewers = others;
+    }
+}
+
+impl Run {
+    pub async fn observe_bots(&mut self) -> Result<()> {
+        let Some(rules) = &self.policy.bots else {
+            self.note_idle_flags();
+            return Ok(());
+        };
+        let (session, Lookout { authors, vigil, opinions, judge_name: judge, .. }) = (&self.session, &mut self.lookout);
+        let (activity, head) = (session.read_activity().await?, session.head());
+        let board = session.bot_board(authors, &activity).await?;
+        let fingerprint = activity.fingerprint(&authors.bots);
+        let is_recent =
+            fingerprint.iter().any(|(_, at)| Timestamp::now().duration_since(*at).unsigned_abs() < rules.quiet_period);
+        let age = Duration::try_from(Timestamp::now().duration_since(activity.opened)).unwrap_or_default();
+        let vigil = vigil.take_if(|vigil| vigil.head == *head).unwrap_or_else(|| Vigil {
+            head: head.clone(),
+            fingerprint: fingerprint.clone(),
+            stirred: (is_recent && board.words.values().any(Word::is_vague)).then(Instant::now),
+            waiting: None,
+            patience: FIRST_REVIEW.saturating_sub(age).min(rules.timeout / 3),
+        });
+        let stirred = if vigil.fingerprint == fingerprint { vigil.stirred } else { Some(Instant::now()) };
+
+        self.facts.bots = Some(Board {
+            waited: vigil.waiting.map_or(Duration::ZERO, |since| since.elapsed()),
+            still_for: stirred.map(|since| since.elapsed()),
+            patience: vigil.patience,
+            opinions: opinions.clone(),
+            judge: judge.clone(),
+            ..board
+        });
+        self.lookout.vigil = Some(Vigil { fingerprint, stirred, ..vigil });
+        Ok(())
+    }
+
+    fn note_idle_flags(&mut self) {
+        let flags = self.session.setup.stronger.last().map(Layer::tree).unwrap_or_default();
+        let idle = list(ONLY_FOR_BOTS.into_iter().filter(|key| !flags[key].is_null()));
+        if matches!(self.session.target, Target::Pull(_)) && !idle.is_empty() {
+            self.session
+                .note(format!("no bot is a reviewer, so these have no effect: {idle}; add --reviewer bot:NAME"));
+        }
+    }
+
+    /// Polls until the engine would do something else.
+    pub async fn await_bots(&mut self) -> Result<()> {
+        let (label, emit) = ("Bots".to_owned(), self.session.setup.emit.clone());
+        let mut awaited = self.session.standing(&self.policy).missing_reviewers();
+        awaited.retain(|seat| seat.is_on_github());
+        let doing = format!("waiting for {}", list(awaited));
+        self.narrate(&doing);
+        self.lookout.vigil.iter_mut().for_each(|vigil| _ = vigil.waiting.get_or_insert_with(Instant::now));
+        emit(Event::TaskStarted { label: label.clone(), model: None, doing });
+        let result = self.poll_bots().await;
+        emit(Event::TaskEnded { label });
+        result
+    }
+
+    async fn poll_bots(&mut self) -> Result<()> {
+        while let Some((board, rules)) = self.facts.bots.as_ref().zip(self.policy.bots.as_ref()) {
+            let (was_current, waited) = (board.is_current, board.waited);
+            let settles_in = board.still_for.and_then(|still| rules.quiet_period.checked_sub(still));
+            let deadlines =
+                [Some(rules.timeout.saturating_sub(waited)), board.patience.checked_sub(waited), settles_in];
+            tokio::time::sleep(deadlines.into_iter().flatten().fold(self.session.settings().bot_pause(), Ord::min))
+                .await;
+            self.observe_bots().await?;
+            // A head that is not ours may be a newer one, which only git can tell.
+            let has_moved = !was_current || self.facts.bots.as_ref().is_some_and(|board| !board.is_current);
+            if has_moved || next(&self.session.state, &self.facts, &self.policy) != [Action::AwaitBots] {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn narrate(&self, text: &str) {
+        phase(&self.facts, &self.policy).into_iter().for_each(|phase| (self.session.setup.emit)(phase.say(text)));
+    }
+}

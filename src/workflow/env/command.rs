@@ -1,0 +1,144 @@
+//! What a command knows before it has opened a target.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::config::{FILE_NAME, Layer, Layers};
+use crate::engine::{Event, Sha};
+use crate::git::{Mirror, Repository};
+use crate::process::environment::variable;
+use crate::seat::Recall;
+use crate::store;
+use crate::store::{Dirs, Journal, RunLock};
+use crate::workflow::session::Session;
+use crate::workflow::targets::TargetName;
+
+/// Whether a command will write to the target. One that will takes its lock before reading.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Intent {
+    Read,
+    Write,
+}
+
+#[derive(Clone)]
+pub struct Setup {
+    pub dirs: Dirs,
+    /// Where the user's checkout is looked for.
+    pub dir: PathBuf,
+    pub gh_command: String,
+    /// The flags that any later command needs to see the same ledger, with a blank before each.
+    pub github_args: String,
+    /// As typed, for whoever finds the lock taken.
+    pub command_line: String,
+    pub progress_log: Option<PathBuf>,
+    pub emit: Rc<dyn Fn(Event)>,
+    /// Ask agents that are remembered to be out of quota.
+    pub ignores_cool_downs: bool,
+    pub recall: Recall,
+    /// The sources of settings: two that are weaker than the repository's file, and those stronger.
+    pub defaults: Option<Layer>,
+    pub users_own: Option<Layer>,
+    pub stronger: Vec<Layer>,
+}
+
+impl Setup {
+    pub fn new(dir: PathBuf, flags: Layer, command_line: String, emit: Rc<dyn Fn(Event)>) -> Result<Self> {
+        let dirs = Dirs::from_environment()?;
+        let read = |path: &PathBuf| {
+            store::read(path)?.map(|bytes| Layer::from_file(&path.display().to_string(), &bytes)).transpose()
+        };
+        let users_own = dirs.user_settings.as_ref().map(read).transpose()?.flatten();
+        let stronger = vec![Layer::from_variables(variable)?, flags];
+        Ok(Self {
+            dirs,
+            dir,
+            gh_command: "gh".into(),
+            github_args: String::new(),
+            progress_log: None,
+            command_line,
+            emit,
+            ignores_cool_downs: false,
+            recall: Recall::default(),
+            defaults: None,
+            users_own,
+            stronger,
+        })
+    }
+
+    pub fn note(&self, text: impl Into<String>) {
+        (self.emit)(Event::Note(text.into()));
+    }
+
+    /// Everything but the repository's own file.
+    pub fn own_layers(&self) -> Layers {
+        self.layers_around([])
+    }
+
+    /// Every source of settings, with the repository's `files` in their place.
+    pub fn layers_around(&self, files: impl IntoIterator<Item = Layer>) -> Layers {
+        let weaker = self.defaults.iter().chain(&self.users_own).cloned();
+        Layers(weaker.chain(files).chain(self.stronger.iter().cloned()).collect())
+    }
+
+    /// The repository's file is read from the base, never from the change under review. One that
+    /// git does not track is the user's own, and is read from their tree.
+    pub async fn layers(&self, base: Option<(&Mirror, &Sha)>, repository: Option<&Repository>) -> Result<Layers> {
+        let mut layers = Vec::new();
+        if let Some((mirror, base)) = base
+            && let Some(bytes) = mirror.file(base, FILE_NAME).await?
+        {
+            layers.push(Layer::from_file(&format!("{FILE_NAME} of the base, {}", base.short()), &bytes)?);
+        }
+        if let Some(repository) = repository {
+            layers.extend(untracked_settings(repository).await?);
+        }
+        Ok(self.layers_around(layers))
+    }
+
+    pub fn lock(&self, journal: &Journal, target: &str, intent: Intent) -> Result<Option<RunLock>> {
+        (intent == Intent::Write).then(|| journal.lock(target, &self.command_line)).transpose()
+    }
+}
+
+pub async fn untracked_settings(repository: &Repository) -> Result<Option<Layer>> {
+    match store::read(&repository.root().join(FILE_NAME))? {
+        Some(bytes) if !repository.tracks(FILE_NAME).await? => {
+            Layer::from_file(&format!("{FILE_NAME} (untracked)"), &bytes).map(Some)
+        }
+        _ => Ok(None),
+    }
+}
+
+/// How to open a run again, from anywhere.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Address {
+    pub target: TargetName,
+    pub dir: PathBuf,
+    gh_command: String,
+    github_args: String,
+    /// From the variables and from the flags.
+    settings: Vec<Value>,
+}
+
+impl Address {
+    pub fn new(target: TargetName, setup: &Setup) -> Self {
+        let Setup { dir, gh_command, github_args, stronger, .. } = setup.clone();
+        Self { target, dir, gh_command, github_args, settings: stronger.iter().map(Layer::tree).collect() }
+    }
+
+    /// For writing.
+    pub async fn open(self, dirs: Dirs, command_line: String, emit: Rc<dyn Fn(Event)>) -> Result<Session> {
+        let setup = Setup {
+            dirs,
+            gh_command: self.gh_command,
+            github_args: self.github_args,
+            stronger: self.settings.into_iter().map(Layer::from_flags).collect(),
+            ..Setup::new(self.dir, Layer::default(), command_line, emit)?
+        };
+        Session::open(setup, &self.target, Intent::Write).await
+    }
+}

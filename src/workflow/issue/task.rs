@@ -1,0 +1,89 @@
+//! A task in plain words becomes a scratch issue. The same words find the same issue, on any machine.
+
+use anyhow::Result;
+
+use super::filing::{NewIssue, Registry};
+use crate::config::{SeatSpec, Settings};
+use crate::engine::containment::ContainmentMode;
+use crate::engine::{Mode, State};
+use crate::error::usage;
+use crate::github::RepoName;
+use crate::ledger::marker;
+use crate::process::scope;
+use crate::seat::{Roster, Wanted};
+use crate::text::{clip, head, one_line, sha256, trim};
+use crate::workflow::env::command::{Intent, Setup};
+use crate::workflow::run::preflight::working_seats;
+use crate::workflow::targets::{Connection, journal_of};
+use crate::workflow::turn::scripts::script_position;
+
+pub const TASK_KEY: &str = "AGENT_TASK_KEY";
+const BEFORE_ANY_ISSUE: &str = "2008-01-01T00:00:00Z";
+
+pub struct Order<'a> {
+    pub text: &'a str,
+    pub repo: Option<&'a RepoName>,
+    pub base: Option<&'a str>,
+    /// That of the run which follows.
+    pub mode: Mode,
+    /// Who codes once the plan is approved, if not the planner.
+    pub implementer: Option<&'a SeatSpec>,
+}
+
+pub struct Task {
+    pub key: String,
+    /// `None` in a dry run that would file it.
+    pub issue: Option<u32>,
+}
+
+pub fn require_words(text: &str) -> Result<&str> {
+    Some(trim(text)).filter(|text| !text.is_empty()).ok_or_else(|| usage("the task is empty", "say what is to be done"))
+}
+
+pub async fn find_or_file(setup: &Setup, order: Order<'_>, intent: Intent) -> Result<Task> {
+    let text = require_words(order.text)?;
+    let (key, text) = (sha256(text), crate::process::environment::secrets().scrub(text));
+    let title = clip(&one_line(text.lines().next().unwrap_or_default().trim_start_matches('#')), 80);
+    let issue = NewIssue { title, text, marker: marker::write(TASK_KEY, &key) };
+    issue.require_fit()?;
+
+    let Connection { client, repo, trusted_authors, .. } = &Connection::open(setup, order.repo).await?;
+    let name = format!("{repo} task {}", head(&key, 12));
+    let _lock = setup.lock(&journal_of(setup, client, &name), &name, intent)?;
+    let viewer = client.viewer().await?;
+    let registry =
+        |since| Registry { client, repo, creators: [&viewer].into_iter().chain(trusted_authors).collect(), since };
+    let is_open = registry(None).read().await?.find(&issue.marker).is_some();
+    if !is_open {
+        // Merging the task closes its issue, and a rerun must not do it all again.
+        if let Some(closed) = registry(Some(BEFORE_ANY_ISSUE)).read().await?.all(&issue.marker).last() {
+            return Ok(Task { key, issue: Some(closed.number) });
+        }
+        let base_ref = format!("refs/tasks/{}", head(&key, 12));
+        let settings = Connection::open(setup, order.repo).await?.settings_at(setup, order.base, &base_ref).await?;
+        require_a_start(&settings, order.mode).await?;
+        if let Some(coder) = order.implementer {
+            require_a_start(&Settings { coder: Some(coder.clone()), ..Settings::clone(&settings) }, order.mode).await?;
+        }
+    }
+    let listed = match intent {
+        Intent::Read => registry(None).read().await?.find(&issue.marker).cloned(),
+        Intent::Write => registry(None).file_all(&[issue]).await?.pop(),
+    };
+    Ok(Task { key, issue: listed.map(|issue| issue.number) })
+}
+
+/// An issue cannot be deleted, so none is filed for a run that could not start.
+async fn require_a_start(settings: &Settings, mode: Mode) -> Result<()> {
+    let wanted = if mode == Mode::Review { Wanted::Reviewers } else { Wanted::CoderToo };
+    let roster = Roster::choose(settings, &State::default(), wanted).await?;
+    // A script of the repository's is not on disk until the run checks it out.
+    let seats = working_seats(&roster, mode).into_iter().filter(|it| script_position(&it.settings.command).is_none());
+    for seat in seats {
+        seat.require_installed()?;
+    }
+    if settings.containment_mode == ContainmentMode::Required {
+        scope::admit(settings.containment(), drop).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,87 @@
+//! `--approved-followups`: what an approval leaves for later is listed or filed, once for each head and mode.
+
+use anyhow::Result;
+
+use crate::config::FollowUpMode;
+use crate::engine::{Anchor, Item, Medium, Policy, Status};
+use crate::ledger::{marker, notice};
+use crate::report::FollowUpsView;
+use crate::text::{clip, digest, head, inert_document, inert_line, list};
+use crate::workflow::issue::filing::{NewIssue, Registry};
+use crate::workflow::session::Session;
+
+const MOST_ISSUES: usize = 3;
+const MOST_LISTED: usize = 100;
+
+impl Session {
+    pub async fn publish_follow_ups(&mut self, policy: &Policy) -> Result<()> {
+        let (mode, word) = match self.settings().approved_followups {
+            FollowUpMode::Ignore => return Ok(()),
+            mode @ (FollowUpMode::Summarize | FollowUpMode::FixAndSummarize) => (mode, "summarize"),
+            mode @ (FollowUpMode::Issue | FollowUpMode::FixAndIssue) => (mode, "issue"),
+        };
+        let standing = self.standing(policy);
+        let Some(conversation) = self.target.conversation() else { return Ok(()) };
+        // Reports of one problem by several reviewers are one item already.
+        let is_worth_it = |item: &&Item| {
+            matches!(standing.status(item), Status::FollowUp(_)) && item.finding().anchor != Anchor::Unfounded
+        };
+        let mut items: Vec<&Item> =
+            self.state.items.iter().filter(is_worth_it).filter(|_| standing.approval().is_some()).collect();
+        items.sort_by_key(|item| std::cmp::Reverse((item.severity(), item.raisers().len())));
+        let (thread, subject) = (&conversation.thread, self.subject.head.as_str());
+        let (name, payload) = match policy.medium {
+            Medium::Code => (notice::PR_FOLLOW_UPS, format!("pr={} head={subject} mode={word}", thread.number)),
+            Medium::Plan => {
+                (notice::PLAN_FOLLOW_UPS, format!("issue={} plan={} mode={word}", thread.number, head(subject, 16)))
+            }
+        };
+        let view = FollowUpsView { mode, published: !items.is_empty(), count: items.len() };
+        if !items.is_empty() && !notice::exists(&thread.comments, &conversation.trust, name, &payload) {
+            let to_file: Vec<NewIssue> = items
+                .iter()
+                .take(MOST_ISSUES)
+                .filter(|_| word == "issue")
+                .map(|item| issue(item, thread.number))
+                .collect();
+            let filed =
+                if to_file.is_empty() { Vec::new() } else { Registry::of(conversation).file_all(&to_file).await? };
+            let bullet = |(place, item): (usize, &&Item)| match filed.get(place) {
+                Some(issue) => format!("\n- #{}", issue.number),
+                None => format!("\n- {} ({}, {})", headline(item), item.id, inert_line(&list(item.raisers()))),
+            };
+            let bullets: String = items.iter().take(MOST_LISTED).enumerate().map(bullet).collect();
+            let body = notice::comment(&format!("### Left for later\n{bullets}"), &[marker::write(name, &payload)]);
+            self.post(body)?;
+            self.send_waiting().await?;
+        }
+        self.follow_ups = Some(view);
+        Ok(())
+    }
+}
+
+fn headline(item: &Item) -> String {
+    let place =
+        item.finding().location().map(|place| format!("`{}`: ", inert_line(&clip(&place, 150).replace('`', "'"))));
+    format!("{}{}", place.unwrap_or_default(), inert_line(&clip(&item.titles().join("; "), 400)))
+}
+
+/// Its marker leaves the head out, so that a later approval finds it again.
+fn issue(item: &Item, source: u32) -> NewIssue {
+    let finding = item.finding();
+    NewIssue {
+        title: inert_line(&clip(&finding.title, 200)),
+        text: format!(
+            "{}\n\n{}\n\nLeft for later in #{source} by {} ({}, {}).",
+            headline(item),
+            inert_document(&clip(item.text()[finding.title.len()..].trim(), 8_000)),
+            inert_line(&list(item.raisers())),
+            item.id,
+            item.severity()
+        ),
+        marker: marker::write(
+            "AGENT_LOOP_FOLLOW_UP",
+            &format!("from={source} key={}", digest(&[item.id.as_str(), &finding.title])),
+        ),
+    }
+}

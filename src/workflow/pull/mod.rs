@@ -1,0 +1,8 @@
+//! What a pull request adds to a run: its checks, its merge, and comments beside the ledger.
+
+pub mod ci;
+pub mod expected_ci;
+pub mod follow_ups;
+pub mod inline;
+pub mod merging;
+pub mod receipts;

@@ -1,0 +1,147 @@
+//! All that is checked and gathered before any agent is paid.
+
+use anyhow::Result;
+use futures_util::future::try_join_all;
+use tokio::sync::Semaphore;
+
+use super::Purpose;
+use crate::config::FILE_NAME;
+use crate::engine::flow::ReviewerMode;
+use crate::engine::{Budget, Medium, Mode, Policy, Standing};
+use crate::error::failure;
+use crate::git::Identity;
+use crate::prompt::memory::Refresh;
+use crate::seat::{Agent, Allowance, Desk, Roster, Seat, probe};
+use crate::text::list;
+use crate::workflow::session::Session;
+use crate::workflow::turn::briefing::{GUIDELINES, context};
+use crate::workflow::turn::context::Workshop;
+use crate::workflow::turn::gate_env;
+use crate::workflow::turn::gate_env::Bench;
+use crate::workflow::turn::scripts::Scripts;
+
+/// The seats that this mode will call.
+pub fn working_seats(roster: &Roster, mode: Mode) -> Vec<&Seat> {
+    let mut seats: Vec<&Seat> = roster.repairer.iter().collect();
+    seats.extend(roster.reviewers.iter().filter(|seat| mode != Mode::Fix && !seat.is_bot()));
+    seats.extend(roster.coder.iter().filter(|_| !matches!(mode, Mode::Review | Mode::Relay)));
+    seats.extend(roster.arbiter.iter().filter(|_| mode.fixes() || mode.loops()));
+    seats
+}
+
+pub async fn prepare(
+    session: &mut Session,
+    purpose: &Purpose,
+    roster: &Roster,
+    scripts: &Scripts,
+    policy: &Policy,
+) -> Result<Workshop> {
+    let untrusted = session.target.is_untrusted(&session.subject.head, &session.state);
+    let mode = if untrusted && policy.mode.fixes() { Mode::Review } else { policy.mode };
+    let (standing, may_have_gate) = (session.standing(policy), !untrusted && policy.medium == Medium::Code);
+    // Each waits for git. Their refusals are taken in a fixed order, whichever comes first.
+    let (readable, writable, gate) =
+        tokio::join!(require_something_to_read(session, &standing), session.target.require_writable(mode), async {
+            if may_have_gate { gate_env::vet_gate(session, purpose, policy).await } else { Ok(Vec::new()) }
+        },);
+    let identity = readable.and(writable)?;
+    // An issue's code goes to a pull request before it is reviewed.
+    let has_pull = session.target.conversation().is_some() && policy.medium == Medium::Code;
+    roster.reviewers.iter().filter(|seat| seat.is_bot() && !has_pull).try_for_each(Seat::require_installed)?;
+    let seats = working_seats(roster, mode);
+    let mut workshop = workshop(session, purpose.refresh, &seats, roster.repairer.clone(), scripts).await?;
+    workshop.desk.allowance = allowance(session, session.settings().budget());
+
+    let mut notes = gate?;
+    notes.extend(
+        (roster.is_same_vendor() && mode != Mode::Review)
+            .then(|| "same-vendor run: the coder's vendor also reviews, in a fresh context".into()),
+    );
+    notes
+        .extend((untrusted && policy.verify_findings).then(|| "findings are not verified on an untrusted fork".into()));
+    notes.extend(
+        (untrusted && seats.iter().any(|seat| seat.agent == Agent::Antigravity))
+            .then(|| "agy has no read-only mode that holds, and this head is from a fork".into()),
+    );
+    notes.into_iter().for_each(|note| session.note(note));
+    Ok(Workshop { identity, ..workshop })
+}
+
+fn allowance(session: &Session, budget: Budget) -> Allowance {
+    let mut spent = session.state.charged();
+    spent += session.charter.spent;
+    Allowance::new(session.setup.dirs.clone(), budget, spent, session.setup.ignores_cool_downs)
+}
+
+/// For seats that only read.
+pub async fn workshop(
+    session: &mut Session,
+    refresh: Refresh,
+    seats: &[&Seat],
+    repairer: Option<Seat>,
+    scripts: &Scripts,
+) -> Result<Workshop> {
+    let change = session.scope.change(&session.subject).await?;
+    for seat in seats {
+        scripts.require_for(seat, &change)?;
+        seat.require_installed()?;
+    }
+    try_join_all(seats.iter().map(|seat| probe::require_version(seat))).await?;
+    seats.iter().filter_map(|seat| probe::billing_note(seat)).for_each(|note| session.note(note));
+    let mut from_base = vec![FILE_NAME];
+    from_base.extend(GUIDELINES.into_iter().chain(scripts.paths.values().map(String::as_str)));
+    from_base.retain(|path| change.files.iter().any(|file| file.path == *path || file.old_path() == *path));
+    if !from_base.is_empty() {
+        session.note(format!("the change edits {}; this run uses the base's version", list(from_base)));
+    }
+    let bench = Bench::prepare(session).await?;
+    let context = context(session, refresh).await?;
+
+    let (site, settings) = (session.site(), session.site().settings.clone());
+    let logs = settings.log_dir.as_ref().map_or_else(|| Ok(site.journal.logs()), std::path::absolute)?;
+    let desk = Desk {
+        secrets: session.secrets(),
+        journal: site.journal.clone(),
+        emit: session.setup.emit.clone(),
+        logs: logs.join(format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), std::process::id())),
+        repairer,
+        only_collects: session.only_collects,
+        allowance: allowance(session, Budget::default()),
+        reviews_in_panes: session.target.flow().is_some_and(|flow| flow.reviewer_mode == ReviewerMode::Pane),
+        recall: session.setup.recall.clone(),
+        folders_made: 0.into(),
+        settings: settings.clone(),
+    };
+    let jobs = Semaphore::new(settings.jobs.map_or(seats.len().max(4), usize::from).min(Semaphore::MAX_PERMITS));
+    Ok(Workshop {
+        desk,
+        mirror: site.mirror.clone(),
+        scope: session.scope.clone(),
+        context,
+        identity: Identity::default(),
+        jobs,
+        bench,
+    })
+}
+
+async fn require_something_to_read(session: &Session, standing: &Standing<'_>) -> Result<()> {
+    let change = session.scope.change(&session.subject).await?;
+    // A fix may take the whole change back, and the open items still need their rulings.
+    if standing.policy.medium == Medium::Plan
+        || standing.is_unwritten()
+        || change.files.iter().any(|file| !session.scope.excludes(file))
+        || (standing.policy.mode.fixes() && !standing.open_items().is_empty())
+    {
+        return Ok(());
+    }
+    Err(match change.files.len() {
+        0 => failure(
+            format!("there is nothing to review: {} does not differ from its base", session.site().name),
+            "make a change first, or name an earlier base",
+        ),
+        _ => failure(
+            "there is nothing to review: every changed file is excluded",
+            "narrow --exclude, or `exclude` in the settings",
+        ),
+    })
+}

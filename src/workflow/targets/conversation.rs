@@ -1,0 +1,320 @@
+//! An issue or pull request as a ledger: finding it, reading it, and whom to believe on it.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+
+use super::Site;
+use crate::config::Settings;
+use crate::engine::{Event, Sha};
+use crate::error::{failure, unavailable, usage};
+use crate::git::{Identity, Mirror, Remote, Repository};
+use crate::github::{Access, Client, Reference, RepoName, Thread};
+use crate::ledger::{Flow, History, Signer, Trust, marker, notice};
+use crate::process::environment::{LEDGER_KEY, variable};
+use crate::store::{Journal, RunLock};
+use crate::workflow::env::command::{Intent, Setup};
+use crate::{ledger, store};
+
+/// An issue or pull request, and whom we believe on it.
+pub struct Conversation {
+    pub client: Client,
+    pub thread: Thread,
+    pub trust: Trust,
+    /// The user's checkout, if it is of this repository, and its remote for it.
+    pub(super) checkout: Option<(Repository, Remote)>,
+    /// Who was looked up, and whether they have write access; `None` where our token may not ask.
+    checked_writers: RefCell<BTreeMap<String, Option<bool>>>,
+}
+
+/// The remotes that name a hosted repository, in the order in which `gh` prefers them.
+pub async fn github_remotes(repository: Option<&Repository>) -> Result<Vec<(RepoName, Remote)>> {
+    let Some(repository) = repository else { return Ok(Vec::new()) };
+    let mut remotes = repository.remotes().await?;
+    remotes
+        .sort_by_key(|(name, _)| ["upstream", "github", "origin"].iter().position(|known| known == name).unwrap_or(3));
+    Ok(remotes.into_iter().filter_map(|(_, remote)| Some((RepoName::from_remote(&remote.url)?, remote))).collect())
+}
+
+/// A repository on GitHub, before anything of it is read.
+pub struct Connection {
+    pub client: Client,
+    pub repo: RepoName,
+    pub trusted_authors: Vec<String>,
+    checkout: Option<(Repository, Remote)>,
+}
+
+impl Connection {
+    /// With no `repo`, that of `GH_REPO` or of the checkout.
+    pub async fn open(setup: &Setup, repo: Option<&RepoName>) -> Result<Self> {
+        let repository = Repository::discover(&setup.dir).await?;
+        let mut remotes = github_remotes(repository.as_ref()).await?.into_iter().peekable();
+        let from_variable = variable("GH_REPO")
+            .map(|name| name.parse::<RepoName>().map_err(|error| usage(error, "correct or unset GH_REPO")))
+            .transpose()?;
+        let repo = repo.cloned().or(from_variable).or_else(|| remotes.peek().map(|(name, _)| name.clone()));
+        let repo = repo.ok_or_else(|| {
+            usage("there is no GitHub remote here to take the repository from", "pass --repo OWNER/REPO, or a URL")
+        })?;
+        let own = remotes.find(|(name, _)| name.is_same(&repo));
+
+        let settings = setup.own_layers().settings()?;
+        let host = repo.host.as_deref().or(own.as_ref().and_then(|(name, _)| name.host.as_deref()));
+        let (access, emit) = (Access::resolve(host, &setup.gh_command).await?, setup.emit.clone());
+        let client = Client::new(access, settings.github_timeout.as_limit(), move |text| emit(Event::Note(text)))?;
+        let checkout = repository.zip(own.map(|(_, remote)| remote));
+        Ok(Self { client, repo, trusted_authors: settings.trusted_authors, checkout })
+    }
+
+    /// The lock is taken before anything is read.
+    pub(super) fn claim(&self, setup: &Setup, number: u32, intent: Intent) -> Result<Claim> {
+        let name = format!("{}#{number}", self.repo);
+        let journal = journal_of(setup, &self.client, &name);
+        Ok(Claim { lock: setup.lock(&journal, &name, intent)?, name, journal })
+    }
+
+    pub(super) async fn read(self, number: u32) -> Result<Conversation> {
+        let Self { client, repo, trusted_authors, checkout } = self;
+        let thread = client.thread(&repo, number, marker::may_hold_record).await?;
+        let trust = Trust {
+            viewer: thread.viewer.clone(),
+            authors: trusted_authors,
+            writers: Vec::new(),
+            signer: signer_for(&thread),
+        };
+        Ok(Conversation { client, thread, trust, checkout, checked_writers: RefCell::default() })
+    }
+
+    /// The mirror that an earlier run left, and where GitHub told that run to fetch from.
+    pub(super) async fn known_mirror(&self, setup: &Setup) -> Result<Option<(Mirror, Remote)>> {
+        let home = home_of(setup, &self.client, &self.repo);
+        let Some(clone_url) = Mirror::noted_origin(&home) else { return Ok(None) };
+        Ok(Some((Mirror::open(&home, None).await?, remote(&self.client, self.checkout.as_ref(), clone_url))))
+    }
+
+    /// The settings that an issue's work from this base would have, fetched into `base_ref`.
+    pub async fn settings_at(self, setup: &Setup, base: Option<&str>, base_ref: &str) -> Result<Settings> {
+        let conversation = Conversation {
+            thread: self.client.repository(&self.repo).await?,
+            client: self.client,
+            trust: Trust { viewer: String::new(), authors: Vec::new(), writers: Vec::new(), signer: None },
+            checkout: self.checkout,
+            checked_writers: RefCell::default(),
+        };
+        let mirror = conversation.mirror(setup).await?;
+        let (_, tip) = conversation.fetch_base(&mirror, base, base_ref).await?;
+        setup
+            .layers(Some((&mirror, &tip)), conversation.checkout.as_ref().map(|(repository, _)| repository))
+            .await?
+            .settings()
+    }
+}
+
+/// The folder of the run that goes by this name on this GitHub.
+pub fn journal_of(setup: &Setup, client: &Client, name: &str) -> Journal {
+    Journal::of(&setup.dirs, &store::folder_name(name, &[&client.access.identity(), &name.to_lowercase()]))
+}
+
+fn home_of(setup: &Setup, client: &Client, repo: &RepoName) -> PathBuf {
+    let repo = repo.to_string();
+    setup.dirs.repositories().join(store::folder_name(&repo, &[&client.access.identity(), &repo.to_lowercase()]))
+}
+
+/// The user's own remote if it leads to the same host, since their keys work there.
+fn remote(client: &Client, checkout: Option<&(Repository, Remote)>, clone_url: String) -> Remote {
+    let own = checkout.map(|(_, remote)| remote);
+    let is_same = |own: &&Remote| {
+        RepoName::from_remote(&own.url)
+            .zip(RepoName::from_remote(&clone_url))
+            .is_some_and(|(own, theirs)| own.is_same(&theirs))
+    };
+    let url = own.filter(is_same).map_or_else(|| clone_url.clone(), |own| own.url.clone());
+    Remote {
+        url,
+        config: own.map(|own| own.config.clone()).unwrap_or_default(),
+        token: Some(client.access.token.clone()),
+        is_own: false,
+    }
+}
+
+/// A thread's place on this machine.
+pub(super) struct Claim {
+    pub name: String,
+    pub journal: Journal,
+    lock: Option<RunLock>,
+}
+
+fn signer_for(thread: &Thread) -> Option<Signer> {
+    variable(LEDGER_KEY).map(|key| Signer::new(&key, &thread.repo_id, thread.number))
+}
+
+impl Conversation {
+    pub(super) async fn open(setup: &Setup, reference: &Reference, intent: Intent) -> Result<(Self, Claim)> {
+        let connection = Connection::open(setup, reference.repo.as_ref()).await?;
+        let claim = connection.claim(setup, reference.number, intent)?;
+        Ok((connection.read(reference.number).await?, claim))
+    }
+
+    pub(super) async fn mirror(&self, setup: &Setup) -> Result<Mirror> {
+        let home = home_of(setup, &self.client, &self.thread.repo);
+        let seed = match &self.checkout {
+            Some((it, _)) if !home.exists() && !it.is_shallow() && !it.is_partial().await? => Some(it),
+            _ => None,
+        };
+        let mirror = Mirror::open(&home, seed).await?;
+        mirror.note_origin(&self.thread.clone_url)?;
+        Ok(mirror)
+    }
+
+    /// Reads the settings at `base_tip`, and from then on trusts whom they name.
+    pub(super) async fn site(&mut self, setup: &Setup, claim: Claim, mirror: Mirror, base_tip: Sha) -> Result<Site> {
+        let repository = self.checkout.as_ref().map(|(repository, _)| repository.clone());
+        let layers = setup.layers(Some((&mirror, &base_tip)), repository.as_ref()).await?;
+        let settings = layers.settings()?;
+        self.trust.authors.clone_from(&settings.trusted_authors);
+        let kind = if self.thread.pull.is_some() { "pr" } else { "issue" };
+        let place = format!("{} --repo {}{}", self.thread.number, self.repo_argument(), setup.github_args);
+        Ok(Site {
+            name: claim.name,
+            steer_args: format!(" --{kind} {place}"),
+            loop_command: format!("agent-loop {kind} {place}"),
+            journal: claim.journal,
+            mirror: Rc::new(mirror),
+            repository,
+            base_tip,
+            layers,
+            settings: Rc::new(settings),
+            _lock: claim.lock,
+        })
+    }
+
+    fn repo_argument(&self) -> String {
+        match self.client.access.host.as_str() {
+            "github.com" => self.thread.repo.to_string(),
+            host => format!("{host}/{}", self.thread.repo),
+        }
+    }
+
+    /// Another issue or pull request of the same repository.
+    pub fn reference(&self, number: u32) -> Reference {
+        let repo = RepoName { host: Some(self.client.access.host.clone()), ..self.thread.repo.clone() };
+        Reference { repo: Some(repo), number }
+    }
+
+    /// Whom we believe on another thread of the same repository.
+    pub(super) fn trust_on(&self, other: &Thread) -> Trust {
+        Trust { signer: signer_for(other), ..self.trust.clone() }
+    }
+
+    /// Each person is asked about once.
+    pub async fn is_writer(&self, login: &str) -> Result<bool> {
+        if let Some(can_write) = self.thread.viewer_can_write.filter(|_| login == self.thread.viewer) {
+            return Ok(can_write);
+        }
+        let known = self.checked_writers.borrow().get(login).copied();
+        let can_write = match known {
+            Some(can_write) => can_write,
+            None => self.client.has_write_access(&self.thread.repo, login).await?,
+        };
+        self.checked_writers.borrow_mut().insert(login.to_owned(), can_write);
+        Ok(can_write == Some(true))
+    }
+
+    /// Where git has no identity, as on a CI runner, the logged-in account commits.
+    pub(super) async fn identity(&self) -> Result<Identity> {
+        let viewer = &self.thread.viewer;
+        let account = (viewer.clone(), format!("{viewer}@users.noreply.github.com"));
+        Identity::of(self.checkout.as_ref().map(|(repository, _)| repository)).await?.or_else(Some(account)).await
+    }
+
+    pub fn origin(&self) -> Remote {
+        self.remote(self.thread.clone_url.clone())
+    }
+
+    /// Fetches each source from the repository into the ref beside it.
+    pub(super) async fn fetch(&self, mirror: &Mirror, refs: &[(&str, &str)]) -> Result<()> {
+        let mut pauses = Client::PAUSES.iter();
+        while let Err(error) = mirror.fetch(&self.origin(), refs).await {
+            let message = format!("cannot fetch {}: {error:#}", self.thread.url);
+            match pauses.next() {
+                _ if Remote::refused(&error) => {
+                    return Err(failure(
+                        message,
+                        "check that the token, or your git credentials, can read the repository",
+                    ));
+                }
+                _ if message.contains("couldn't find remote ref") => {
+                    return Err(failure(message, "check the name of the branch"));
+                }
+                Some(pause) => tokio::time::sleep(*pause).await,
+                None => return Err(unavailable(message, "check the network, then run the same command again")),
+            }
+        }
+        Ok(())
+    }
+
+    /// The branch that an issue's work starts from, and its tip.
+    pub(super) async fn fetch_base(&self, mirror: &Mirror, named: Option<&str>, into: &str) -> Result<(String, Sha)> {
+        let repo = &self.thread.repo;
+        let branch = named
+            .or(self.thread.default_branch.as_deref())
+            .ok_or_else(|| failure(format!("{repo} has no commits"), "push a first commit, so that there is a base"))?;
+        if let Err(error) = self.fetch(mirror, &[(&format!("refs/heads/{branch}"), into)]).await {
+            return Err(match mirror.look_up(&self.origin(), branch).await {
+                Ok(None) => {
+                    failure(format!("{repo} has no branch `{branch}`"), "push it first, or name another with --base")
+                }
+                _ => error,
+            });
+        }
+        Ok((branch.to_owned(), mirror.commit(into).await?.context("the fetch brought no commits")?))
+    }
+
+    /// Whether another issue is closed or its work merged. GitHub closes none for a merge into another
+    /// branch than the default.
+    pub async fn is_finished(&self, number: u32) -> Result<bool> {
+        let issue = self.client.thread(&self.thread.repo, number, marker::may_hold_record).await?;
+        match notice::handoffs(number, &issue.comments, &self.trust_on(&issue)).pop() {
+            Some((pull, _)) if !issue.closed => Ok(self.client.pull(&issue.repo, pull).await?.merged),
+            _ => Ok(issue.closed),
+        }
+    }
+
+    pub async fn reread(&mut self) -> Result<()> {
+        self.thread = self.client.thread(&self.thread.repo, self.thread.number, marker::may_hold_record).await?;
+        Ok(())
+    }
+
+    /// The ledger in the comments as last read.
+    pub async fn history(&mut self, flow: Flow) -> Result<History> {
+        let mut history = ledger::read_comments(&self.thread.comments, flow, &self.trust);
+        let known_writers = self.trust.writers.len();
+        for login in &history.unverified_deciders {
+            if !self.trust.writers.contains(login) && self.is_writer(login).await? {
+                self.trust.writers.push(login.clone());
+            }
+        }
+        if self.trust.writers.len() > known_writers {
+            history = ledger::read_comments(&self.thread.comments, flow, &self.trust);
+        }
+        let checked = self.checked_writers.borrow();
+        let unknown = checked.iter().filter(|(_, can_write)| can_write.is_none());
+        history.notes.extend(unknown.map(|(login, _)| {
+            format!("this token may not ask whether {login} has write access, so their word does not count")
+        }));
+        let shares_identity = |login: &String| login == "github-actions[bot]";
+        if self.trust.signer.is_none()
+            && (shares_identity(&self.trust.viewer) || self.trust.authors.iter().any(shares_identity))
+        {
+            history.notes.push("every workflow here can post as github-actions[bot]; set AGENT_LOOP_LEDGER_KEY so that only signed records count".into());
+        }
+        Ok(history)
+    }
+
+    pub(super) fn remote(&self, clone_url: String) -> Remote {
+        remote(&self.client, self.checkout.as_ref(), clone_url)
+    }
+}

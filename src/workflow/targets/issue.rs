@@ -1,0 +1,255 @@
+//! A GitHub issue. Its comments are the ledger of its plan, and of the coder's first turn.
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::conversation::Conversation;
+use super::task_spec::Pins;
+use super::{Observation, Range, Site, task_spec};
+use crate::engine::plan::Plan;
+use crate::engine::{Medium, Sha};
+use crate::error::{failure, unavailable, usage};
+use crate::git::{Identity, Remote};
+use crate::github::{Listed, Reference};
+use crate::ledger::{Flow, marker, notice};
+use crate::report::{Outcome, StopReason};
+use crate::text::{clip, head};
+use crate::workflow::env::command::{Intent, Setup};
+use crate::workflow::issue::task::TASK_KEY;
+use crate::workflow::turn::coder::Underway;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct IssueRef {
+    pub reference: Reference,
+    /// The branch that the work starts from, if not the default one.
+    pub base: Option<String>,
+    /// With one, the work is the issue's first code, and not its plan.
+    pub assignment: Option<Assignment>,
+    /// An issue that its merged pull request closed is then done, and no error.
+    #[serde(default)]
+    pub may_be_done: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Assignment {
+    pub plan: Option<Plan>,
+    /// The issue of which this one is a phase or a stage.
+    pub parent: Option<u32>,
+    /// Parts of it are issues of their own, so the pull request must not close it.
+    pub is_partial: bool,
+}
+
+impl IssueRef {
+    pub fn new(reference: Reference) -> Self {
+        Self { reference, base: None, assignment: None, may_be_done: false }
+    }
+}
+
+pub struct Issue {
+    pub site: Site,
+    pub conversation: Conversation,
+    pub base_branch: String,
+    /// As the user gave it. With none, a pull request into any branch is resumed.
+    pub named_base: Option<String>,
+    pub assignment: Option<Assignment>,
+    /// As the agents see it.
+    pub title: String,
+    /// Where the assignment has gone, if it has.
+    pub pull: Option<Listed>,
+    /// Its branch is on GitHub, at this commit, and has no pull request.
+    pub pushed: Option<Sha>,
+    /// Where the coder's work begins. It stays put while the base moves on.
+    start: Sha,
+    pins: Pins,
+}
+
+impl Issue {
+    pub(super) async fn open(setup: &Setup, name: &IssueRef, intent: Intent) -> Result<(Self, Observation)> {
+        let (mut conversation, claim) = Conversation::open(setup, &name.reference, intent).await?;
+        if conversation.thread.pull.is_some() {
+            let hint = format!("review it with `agent-loop pr {}`, or name it with --pr", name.reference.number);
+            return Err(usage(format!("{} is a pull request, not an issue", claim.name), hint));
+        }
+        let (mirror, base_ref) =
+            (conversation.mirror(setup).await?, format!("refs/issues/{}/base", name.reference.number));
+        let (base_branch, base_tip) = conversation.fetch_base(&mirror, name.base.as_deref(), &base_ref).await?;
+        let start = match Underway::read(&claim.journal)? {
+            Some(it) if mirror.has(&it.from).await? && mirror.is_ancestor(&it.from, &base_tip).await? => it.from,
+            _ => base_tip.clone(),
+        };
+        let site = conversation.site(setup, claim, mirror, base_tip).await?;
+        let (assignment, pins) = (name.assignment.clone(), Pins::new(setup, intent));
+        let mut issue = Self {
+            site,
+            conversation,
+            base_branch,
+            named_base: name.base.clone(),
+            assignment,
+            title: String::new(),
+            pull: None,
+            pushed: None,
+            start,
+            pins,
+        };
+        let Conversation { client, thread, trust, .. } = &issue.conversation;
+        if let Some((number, _)) =
+            notice::handoffs(thread.number, &thread.comments, trust).pop().filter(|_| thread.closed && name.may_be_done)
+        {
+            issue.pull = Some(client.pull(&thread.repo, number).await?).filter(|pull| pull.merged);
+        }
+        let observation = issue.observation().await?;
+        Ok((issue, observation))
+    }
+
+    pub(super) fn medium(&self) -> Medium {
+        if self.assignment.is_some() { Medium::Code } else { Medium::Plan }
+    }
+
+    pub fn plan(&self) -> Option<&Plan> {
+        self.assignment.as_ref()?.plan.as_ref()
+    }
+
+    /// Every machine gives one plan the same branch, and GitHub gives a branch one pull request.
+    pub fn branch(&self) -> String {
+        let plan = self.plan().map(|plan| format!("-{}", head(plan.hash(), 8))).unwrap_or_default();
+        format!("agent-loop/issue-{}{plan}", self.conversation.thread.number)
+    }
+
+    pub(super) async fn observe(&mut self) -> Result<Observation> {
+        self.conversation.reread().await?;
+        self.observation().await
+    }
+
+    async fn observation(&mut self) -> Result<Observation> {
+        let parent = self.assignment.as_ref().and_then(|assignment| assignment.parent);
+        let (mut charter, wording) = task_spec::of_issue(&self.conversation, &mut self.pins, parent).await?;
+        (self.title, charter.plan) = (wording.title, self.plan().cloned());
+        if self.assignment.is_some() && self.pull.is_none() {
+            self.pull = self.find_pull().await?;
+            self.pushed = if self.pull.is_none() { self.fetch_branch().await? } else { None };
+        }
+        let range =
+            self.assignment.as_ref().map(|_| Range { head: self.start.clone(), merge_base: self.start.clone() });
+        Ok(Observation { range, history: self.conversation.history(Flow::Plan).await?, charter })
+    }
+
+    /// The plan's own pull request, in whatever state; else any open one for the issue.
+    async fn find_pull(&self) -> Result<Option<Listed>> {
+        let Conversation { client, thread, trust, .. } = &self.conversation;
+        let handoffs = notice::handoffs(thread.number, &thread.comments, trust);
+        let own = match handoffs.iter().rfind(|(_, hash)| hash.as_deref() == self.plan().map(Plan::hash)) {
+            Some((number, _)) => Some(client.pull(&thread.repo, *number).await?),
+            None => client.pull_from(&thread.repo, &self.branch()).await?,
+        };
+        if own.as_ref().is_some_and(|pull| !pull.closed) {
+            return Ok(own);
+        }
+        for number in handoffs.last().map(|(number, _)| number).into_iter().chain(&thread.closed_by) {
+            let other = client.pull(&thread.repo, *number).await?;
+            // Only a new plan asks for more after a merge. A phase's plan is its parent's, and not seen here.
+            if !other.closed || (other.merged && self.plan().is_none()) {
+                return Ok(Some(other));
+            }
+        }
+        Ok(own)
+    }
+
+    /// The tip of the assignment's branch on GitHub, if that has commits of its own.
+    pub async fn fetch_branch(&self) -> Result<Option<Sha>> {
+        let (mirror, branch) = (&self.site.mirror, self.branch());
+        let listed = mirror.look_up(&self.conversation.origin(), &branch).await;
+        if listed
+            .map_err(|error| unavailable(format!("cannot look for {branch}: {error:#}"), "run the same command again"))?
+            .is_none()
+        {
+            return Ok(None);
+        }
+        let own_ref = format!("refs/issues/{}/head", self.conversation.thread.number);
+        self.conversation.fetch(mirror, &[(&format!("refs/heads/{branch}"), &own_ref)]).await?;
+        let tip = mirror.commit(&own_ref).await?.context("the fetch brought no commits")?;
+        Ok((!mirror.is_ancestor(&tip, &self.site.base_tip).await?).then_some(tip))
+    }
+
+    pub async fn push(&self, commit: &Sha) -> Result<()> {
+        let (mirror, branch) = (&self.site.mirror, self.branch());
+        let pushed = mirror.push(&self.conversation.origin(), commit, &branch).await;
+        pushed.map_err(|error| super::push_failure(&error, &branch, &mirror.how_to_take(commit)))
+    }
+
+    fn is_task(&self) -> bool {
+        marker::payloads(&self.conversation.thread.body, TASK_KEY).next().is_some()
+    }
+
+    /// Makes the outcome tell of the pull request, if there is one.
+    pub fn tell_of_pull(&self, outcome: &mut Outcome) {
+        let Some(pull) = &self.pull else { return };
+        outcome.hand_off(pull.number, &pull.url, &pull.head);
+        if !pull.merged {
+            return;
+        }
+        let thread = &self.conversation.thread;
+        let advice = match (thread.closed, self.is_task()) {
+            (true, true) => "\nTo have the task done again, reword it.".into(),
+            (true, false) => String::new(),
+            (false, _) => format!(
+                "\n#{} is still open. Close it if that was all. More work needs a new issue, or a new plan: `agent-loop implement{} --plan-file FILE`.",
+                thread.number, self.site.steer_args
+            ),
+        };
+        outcome.message =
+            format!("Pull request #{} is merged into {}: {}{advice}", pull.number, pull.base_branch, pull.url);
+        (outcome.stop_reason, outcome.next_command) = (Some(StopReason::Merged), None);
+    }
+
+    pub(super) fn require_open(&self) -> Result<()> {
+        let (thread, name) = (&self.conversation.thread, &self.site.name);
+        let other_base = |pull: &Listed| self.named_base.as_ref().filter(|base| **base != pull.base_branch);
+        if let Some(pull) = self.pull.as_ref().filter(|pull| pull.merged || !pull.closed)
+            && let Some(base) = other_base(pull)
+        {
+            let (number, actual) = (pull.number, &pull.base_branch);
+            let (verb, remedy) =
+                if pull.merged { ("was merged", "") } else { ("goes", ", or change its base on GitHub") };
+            return Err(failure(
+                format!("{name} has pull request #{number}, which {verb} into `{actual}` and not `{base}`"),
+                format!("leave --base out{remedy}"),
+            ));
+        }
+        match &self.pull {
+            Some(pull) if pull.merged => Ok(()),
+            _ if thread.closed && self.is_task() => {
+                Err(failure(format!("{name} is closed"), "reopen it, or reword the task to get a new issue"))
+            }
+            _ if thread.closed => Err(failure(format!("{name} is closed"), "reopen it, or name an open issue")),
+            _ if thread.locked => Err(failure(
+                format!("{name} is locked"),
+                "unlock it, so that its plan and its questions can be answered",
+            )),
+            Some(pull) if pull.closed => Err(failure(
+                format!("{name} went to pull request #{}, which was closed without merging", pull.number),
+                "reopen it, or change the plan: each plan gets one pull request",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) async fn require_push_access(&self) -> Result<Identity> {
+        let (thread, mirror) = (&self.conversation.thread, &self.site.mirror);
+        let refusal = match thread.viewer_can_write {
+            Some(true) => None,
+            Some(false) => Some(format!("{} has no write access", thread.viewer)),
+            // GitHub does not report an app's rights, so git asks.
+            None => {
+                let rehearsal = mirror.rehearse_push(&self.conversation.origin(), &self.start, &self.branch()).await;
+                rehearsal.err().filter(Remote::refused).map(|error| clip(&error.to_string(), 300))
+            }
+        };
+        match refusal {
+            Some(refusal) => Err(failure(
+                format!("no branch could be pushed to {}: {refusal}", thread.repo),
+                "get write access, or work in a clone with `agent-loop work`",
+            )),
+            None => self.conversation.identity().await,
+        }
+    }
+}

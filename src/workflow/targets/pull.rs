@@ -1,0 +1,254 @@
+//! A GitHub pull request. Its ledger is its comments.
+
+use anyhow::Result;
+use futures_util::future::OptionFuture;
+use serde::{Deserialize, Serialize};
+
+use super::conversation::{Connection, Conversation};
+use super::fetch::{Prefetch, Refetch, Sources, Tips};
+use super::task_spec::{Draft, Pins};
+use super::{Delivery, Observation, Range, Site, task_spec};
+use crate::engine::{Commits, Sha, State};
+use crate::error::failure;
+use crate::git::{Identity, Pool, Remote, is_commit_id};
+use crate::github::{Pull, Reference, RepoName, Thread};
+use crate::ledger::Flow;
+use crate::text::clip;
+use crate::workflow::env::command::{Intent, Setup};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ForkTrust {
+    #[default]
+    None,
+    /// The head that the run finds.
+    Current,
+    /// A commit id, or the start of one.
+    Head(String),
+}
+
+pub struct PullRequest {
+    pub site: Site,
+    pub conversation: Conversation,
+    trusted_head: Option<String>,
+    pins: Pins,
+    refetch: Option<Refetch>,
+}
+
+impl PullRequest {
+    pub(super) async fn open(
+        setup: &Setup,
+        reference: &Reference,
+        trust: &ForkTrust,
+        intent: Intent,
+    ) -> Result<(Self, Observation)> {
+        let connection = Connection::open(setup, reference.repo.as_ref()).await?;
+        let claim = connection.claim(setup, reference.number, intent)?;
+        let known = connection.known_mirror(setup).await?;
+        let prefetch = known.map(|(mirror, origin)| Prefetch::start(origin, mirror, reference.number));
+        let mut conversation = connection.read(reference.number).await?;
+        let described = pull_of(&conversation.thread)?;
+        let sources = Sources::of(&conversation, described);
+        let mirror = conversation.mirror(setup).await?;
+        let mut pins = Pins::new(setup, Intent::Read);
+        let find_tips = async {
+            let early = OptionFuture::from(prefetch.map(|it| it.tips(&sources, described, &mirror))).await.flatten();
+            if let Some(tips) = early { Ok(tips) } else { sources.fetch(&conversation, &mirror).await }
+        };
+        let (tips, draft) = tokio::try_join!(find_tips, task_spec::of_pull(&conversation, &mut pins))?;
+        let site = conversation.site(setup, claim, mirror, tips.base.clone()).await?;
+        let trusted_head = match trust {
+            ForkTrust::None => None,
+            ForkTrust::Current => Some(tips.head.to_string()),
+            ForkTrust::Head(start) => Some(start.to_lowercase()),
+        };
+        let mut pull = Self { site, conversation, trusted_head, pins, refetch: None };
+        let observation = pull.observation(tips, &draft).await?;
+        Ok((pull, observation))
+    }
+
+    /// Starts the fetch that the next look will need.
+    pub(super) fn look_ahead(&mut self) {
+        if self.refetch.is_none() {
+            self.refetch = self.sources().ok().map(|sources| Refetch::start(sources, self.site.mirror.clone()));
+        }
+    }
+
+    pub(super) async fn observe(&mut self) -> Result<Observation> {
+        let tips = self.reread().await?;
+        let draft = task_spec::of_pull(&self.conversation, &mut self.pins).await?;
+        self.observation(tips, &draft).await
+    }
+
+    /// Reads the thread and the branches again.
+    async fn reread(&mut self) -> Result<Tips> {
+        self.look_ahead();
+        let refetch = self.refetch.take();
+        self.conversation.reread().await?;
+        let sources = self.sources()?;
+        match OptionFuture::from(refetch.map(|it| it.tips(&sources))).await.flatten() {
+            Some(tips) => Ok(tips),
+            None => sources.fetch(&self.conversation, &self.site.mirror).await,
+        }
+    }
+
+    fn sources(&self) -> Result<Sources> {
+        Ok(Sources::of(&self.conversation, pull_of(&self.conversation.thread)?))
+    }
+
+    async fn observation(&mut self, mut tips: Tips, draft: &Draft) -> Result<Observation> {
+        let history = self.conversation.history(Flow::Pr).await?;
+        // A head that was read beside the comments may be older than they are, and would open a round of its own.
+        let last = history.records.iter().map(|record| &record.subject.head).rfind(|commit| is_commit_id(commit));
+        if let Some(last) = last.filter(|last| tips.is_early && **last != tips.head)
+            && !self.site.mirror.is_ancestor(last, &tips.head).await?
+        {
+            tips = self.sources()?.fetch(&self.conversation, &self.site.mirror).await?;
+        }
+        let head = tips.head;
+        self.site.base_tip = tips.base;
+        let merge_base = self.site.mirror.merge_base(&self.site.base_tip, &head).await?;
+        let merge_base = merge_base.ok_or_else(|| {
+            failure(
+                format!("{} has no history in common with its base", self.site.name),
+                "rebase it onto the base branch",
+            )
+        })?;
+        Ok(Observation {
+            range: Some(Range { head, merge_base }),
+            history,
+            charter: draft.with_plan(&self.conversation),
+        })
+    }
+
+    pub fn branch(&self) -> Result<&str> {
+        Ok(&pull_of(&self.conversation.thread)?.head_branch)
+    }
+
+    pub fn merge_command(&self, head: &Sha) -> Option<String> {
+        let thread = &self.conversation.thread;
+        let method =
+            self.site.settings.merge_method.map(|method| format!(" --{}", method.as_str())).unwrap_or_default();
+        (!thread.closed).then(|| format!("gh pr merge {}{method} --match-head-commit {head}", thread.url))
+    }
+
+    /// Trust in a head passes to our own fixes on top of it, and to nothing else.
+    pub(super) fn is_untrusted(&self, head: &Sha, state: &State) -> bool {
+        let mut vouched = head;
+        let is_trusted =
+            |commit: &Sha| self.trusted_head.as_ref().is_some_and(|start| commit.as_str().starts_with(start));
+        for commits in state.rounds.iter().rev().filter_map(|round| round.fix.as_ref()?.commits.as_ref()) {
+            if commits.to == *vouched && !is_trusted(vouched) {
+                vouched = &commits.from;
+            }
+        }
+        self.conversation.thread.pull.as_ref().is_none_or(|pull| pull.is_fork) && !is_trusted(vouched)
+    }
+
+    pub(super) fn require_open(&self) -> Result<()> {
+        match pull_of(&self.conversation.thread)? {
+            pull if pull.merged => Err(failure(
+                format!("{} is already merged", self.site.name),
+                format!("`agent-loop status{}` shows its reviews", self.site.steer_args),
+            )),
+            _ if self.conversation.thread.closed => {
+                Err(failure(format!("{} is closed", self.site.name), "reopen it, or name an open pull request"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn require_comment_access(&self) -> Result<()> {
+        let thread = &self.conversation.thread;
+        if thread.locked && thread.viewer_can_write == Some(false) {
+            return Err(failure(
+                format!("{} is locked, so {} cannot post a review", self.site.name, thread.viewer),
+                "unlock it, or use an account with write access",
+            ));
+        }
+        Ok(())
+    }
+
+    pub(super) async fn require_push_access(&self) -> Result<Identity> {
+        self.require_comment_access()?;
+        let (thread, pull) = (&self.conversation.thread, pull_of(&self.conversation.thread)?);
+        let owns_fork = pull
+            .head_clone_url()
+            .and_then(|url| RepoName::from_remote(&url))
+            .is_some_and(|fork| fork.owner.eq_ignore_ascii_case(&thread.viewer));
+        let refusal = if pull.is_fork && !owns_fork && !pull.maintainer_can_modify {
+            Some("the fork does not allow edits by maintainers".to_owned())
+        } else if thread.viewer_can_write == Some(false) && !(pull.is_fork && owns_fork) {
+            Some(format!("{} has no write access to {}", thread.viewer, thread.repo))
+        } else if thread.viewer_can_write.is_none() || pull.is_fork {
+            // GitHub does not report an app's rights, nor ours on a fork, so git asks.
+            let rehearsal =
+                self.site.mirror.rehearse_push(&self.head_remote()?, &self.site.base_tip, &pull.head_branch).await;
+            rehearsal.err().filter(Remote::refused).map(|error| clip(&error.to_string(), 300))
+        } else {
+            None
+        };
+        if let Some(refusal) = refusal {
+            let hint =
+                format!("get write access, or review without fixing: agent-loop pr-round{}", self.site.steer_args);
+            return Err(failure(format!("no fix could be pushed to {}: {refusal}", self.site.name), hint));
+        }
+        self.conversation.identity().await
+    }
+
+    fn head_remote(&self) -> Result<Remote> {
+        let url = pull_of(&self.conversation.thread)?.head_clone_url();
+        url.map(|url| self.conversation.remote(url)).ok_or_else(|| {
+            failure(
+                format!("the fork behind {} was deleted", self.site.name),
+                "it can be reviewed, with pr-round, but not fixed",
+            )
+        })
+    }
+
+    /// Where the branch is now.
+    pub(super) async fn tip(&mut self) -> Result<Sha> {
+        let tips = self.reread().await?;
+        self.require_open()?;
+        Ok(tips.head)
+    }
+
+    /// A colleague's commits are merged in. A rewritten branch is left alone.
+    pub(super) async fn deliver(&self, commits: &Commits, tip: &Sha) -> Result<Delivery> {
+        let (Commits { from, to }, mirror) = (commits, &self.site.mirror);
+        let head = if tip == from {
+            to.clone()
+        } else if !mirror.is_ancestor(from, tip).await? {
+            return Ok(Delivery::Overtaken("the branch was rewritten while the coder worked".into()));
+        } else {
+            let slot = Pool::for_readers(mirror.home()).take(mirror, to, &[]).await?;
+            let message = format!("Merge {}, which was pushed during the review", tip.short());
+            let Some(merge) = slot.checkout.merge(to, tip, &self.conversation.identity().await?, &message).await?
+            else {
+                return Ok(Delivery::Overtaken("it conflicts with what was pushed while the coder worked".into()));
+            };
+            // Its parents hold all the work, so it need not be kept.
+            mirror.keep(slot.checkout.path(), &merge).await?;
+            mirror.release(&merge).await?;
+            merge
+        };
+        let branch = &pull_of(&self.conversation.thread)?.head_branch;
+        let Err(error) = mirror.push(&self.head_remote()?, &head, branch).await else {
+            return Ok(Delivery::Landed(head));
+        };
+        // Somebody has pushed their own work since, and it should not wait on ours.
+        if tip != from && super::is_rejection(&error) {
+            return Ok(Delivery::Overtaken("the branch has moved on, and refuses our push".into()));
+        }
+        Err(super::push_failure(&error, branch, &mirror.how_to_take(to)))
+    }
+}
+
+fn pull_of(thread: &Thread) -> Result<&Pull> {
+    thread.pull.as_ref().ok_or_else(|| {
+        failure(
+            format!("{}#{} is an issue, not a pull request", thread.repo, thread.number),
+            "give the number of a pull request",
+        )
+    })
+}

@@ -1,0 +1,221 @@
+//! What the work is held to: the task, the maintainers' words, signed requirements and the plan.
+//!
+//! Coders have a shell, so a stranger's words reach them only in the issue as it stood when the run began.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::conversation::{Conversation, journal_of};
+use crate::engine::plan::Plan;
+use crate::engine::{Requirement, Source, Usage};
+use crate::github::{Comment, Thread};
+use crate::ledger;
+use crate::ledger::{Flow, marker, notice};
+use crate::text::pattern;
+use crate::workflow::env::command::{Intent, Setup};
+use crate::workflow::session::policy::for_plan;
+
+#[derive(Debug, Clone, Default)]
+pub struct Charter {
+    pub task: Option<String>,
+    /// Comments on the issue by people with write access, each with its author.
+    pub remarks: Vec<(String, String)>,
+    /// A person's note for this round's reviewer.
+    pub guidance: Option<String>,
+    pub requirements: Vec<Requirement>,
+    pub plan: Option<Plan>,
+    /// The host's subagents that wrote the plan.
+    pub author_ids: Vec<String>,
+    /// What the plan cost, which is part of the same run.
+    pub spent: Usage,
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Wording {
+    pub title: String,
+    pub body: String,
+}
+
+/// Each issue's text as a run first saw it. `issue.json` in the issue's journal outlasts the invocation.
+pub(super) struct Pins {
+    setup: Setup,
+    intent: Intent,
+    seen: HashMap<String, Wording>,
+}
+
+impl Pins {
+    const FILE: &str = "issue";
+
+    pub fn new(setup: &Setup, intent: Intent) -> Self {
+        Self { setup: setup.clone(), intent, seen: HashMap::new() }
+    }
+
+    /// Only an edit by somebody with write access replaces it.
+    pub async fn wording(
+        &mut self,
+        conversation: &Conversation,
+        issue: &Thread,
+        notes: &mut Vec<String>,
+    ) -> Result<Wording> {
+        let live = Wording { title: issue.title.clone(), body: issue.body.clone() };
+        let journal = journal_of(&self.setup, &conversation.client, &format!("{}#{}", issue.repo, issue.number));
+        let stored = if issue.repo_id == conversation.thread.repo_id { journal.read(Self::FILE)? } else { None };
+        let wording = match stored.clone().or_else(|| self.seen.get(&issue.url).cloned()) {
+            Some(pinned) if pinned != live => {
+                // GitHub names the last editor of the body alone; a title may be the author's doing.
+                let editor = issue.editor.as_ref().filter(|_| pinned.body != live.body).or(issue.author.as_ref());
+                if is_writer(conversation, editor).await? {
+                    live
+                } else {
+                    notes.push(format!(
+                        "{} was edited after the run began, by somebody without write access; the agents see its earlier text until a maintainer edits it",
+                        issue.url
+                    ));
+                    pinned
+                }
+            }
+            _ => live,
+        };
+        if self.intent == Intent::Write && stored.as_ref() != Some(&wording) {
+            journal.write(Self::FILE, &wording)?;
+        }
+        self.seen.insert(issue.url.clone(), wording.clone());
+        Ok(wording)
+    }
+}
+
+/// `parent` is the issue of which this one is a part. Its requirements hold here too.
+pub(super) async fn of_issue(
+    conversation: &Conversation,
+    pins: &mut Pins,
+    parent: Option<u32>,
+) -> Result<(Charter, Wording)> {
+    let (mut charter, issue) = (Charter::default(), &conversation.thread);
+    let wording = pins.wording(conversation, issue, &mut charter.notes).await?;
+    charter.task = Some(format!("{}\n\n{}", wording.title, marker::without_markers(&wording.body)).trim().to_owned());
+    for comment in issue.comments.iter().filter(|comment| !marker::is_marked(&comment.body)) {
+        if is_writer(conversation, comment.author.as_ref()).await? {
+            charter.remarks.extend(comment.author.clone().map(|author| (author, comment.body.clone())));
+        }
+    }
+    let parent = match parent {
+        Some(number) => read_issue(conversation, number).await?,
+        None => None,
+    };
+    charter.require(conversation, parent.iter().chain([issue])).await?;
+    Ok((charter, wording))
+}
+
+/// A pull request's charter before its plan is looked for, which needs the base's word on whom to trust.
+pub(super) struct Draft {
+    charter: Charter,
+    issues: Vec<Thread>,
+}
+
+impl Draft {
+    pub fn with_plan(&self, conversation: &Conversation) -> Charter {
+        let mut charter = self.charter.clone();
+        charter.follow_handoff(conversation, &self.issues);
+        charter
+    }
+}
+
+/// The description is left out: that is where an author vouches for the code, and a review is to be
+/// blind to that.
+pub(super) async fn of_pull(conversation: &Conversation, pins: &mut Pins) -> Result<Draft> {
+    let (mut charter, pull) = (Charter::default(), &conversation.thread);
+    let claim = pattern!(
+        r"(?i-u:[,;:(\[ -]*\b((fully|well|thoroughly|all) )?(tested|tests pass(ing)?|no bugs|bug[ -]free|safe to merge|verified|already (reviewed|approved)|lgtm)\b[)\]]?)"
+    );
+    let mut task = claim.replace_all(&pull.title, "").trim().to_owned();
+    let (mut closed, mut related) = (pull.closes.clone(), Vec::new());
+    // GitHub links no issue to a pull request into another branch than the default, and never a parent.
+    for link in pattern!(r"(?im-u:^(fixes|closes|resolves|refs) #([0-9]{1,9})\b)").captures_iter(&pull.body).take(2) {
+        let number = link[2].parse()?;
+        if closed.iter().all(|issue| issue.number != number || issue.repo_id != pull.repo_id) {
+            let list = if link[1].eq_ignore_ascii_case("refs") { &mut related } else { &mut closed };
+            list.extend(read_issue(conversation, number).await?);
+        }
+    }
+    for issue in &closed {
+        let Wording { title, body } = pins.wording(conversation, issue, &mut charter.notes).await?;
+        task += &format!("\n\nIt closes this issue: {title}\n\n{}", marker::without_markers(&body));
+    }
+    charter.task = Some(task);
+    let issues: Vec<Thread> = closed.into_iter().chain(related).filter(|issue| issue.repo_id == pull.repo_id).collect();
+    charter.require(conversation, issues.iter().chain([pull])).await?;
+    Ok(Draft { charter, issues })
+}
+
+impl Charter {
+    async fn require<'a>(
+        &mut self,
+        conversation: &Conversation,
+        threads: impl Iterator<Item = &'a Thread>,
+    ) -> Result<()> {
+        for requirement in threads.flat_map(signed_on) {
+            if is_writer(conversation, Some(&requirement.author)).await? {
+                self.requirements.push(requirement);
+            } else {
+                self.notes.push(format!(
+                    "the signed requirement at {} is ignored: {} is not known to have write access",
+                    requirement.url, requirement.author
+                ));
+            }
+        }
+        self.requirements.sort_by(|a, b| a.created_at.cmp(&b.created_at));
+        Ok(())
+    }
+
+    /// Takes up the plan that one of these issues handed to this pull request, if its text fits its hash.
+    fn follow_handoff(&mut self, conversation: &Conversation, issues: &[Thread]) {
+        let mut handoffs =
+            issues.iter().flat_map(|it| notice::handoffs(it.number, &it.comments, &conversation.trust_on(it)));
+        let Some((_, Some(hash))) = handoffs.rfind(|(pull, _)| *pull == conversation.thread.number) else { return };
+        for issue in issues {
+            let state = ledger::read_comments(&issue.comments, Flow::Plan, &conversation.trust_on(issue)).state();
+            if let Some(plan) = Plan::recorded(&state, &hash, &for_plan(&state)) {
+                self.author_ids = state.author_ids().cloned().collect();
+                (self.plan, self.spent) = (Some(plan), state.charged());
+                return;
+            }
+        }
+        self.notes.push(format!("the plan {hash} is not intact on its issue, so the change is held to no plan"));
+    }
+}
+
+fn signed_on(thread: &Thread) -> Vec<Requirement> {
+    let of = |source: Source| {
+        // Our own comments quote agents.
+        move |comment: &Comment| {
+            let author = comment.author.as_ref().filter(|_| !marker::is_marked(&comment.body))?;
+            Requirement::signed(source, &comment.url, author, &comment.created_at, &comment.body)
+        }
+    };
+    let in_body = thread.author.as_ref().filter(|_| thread.pull.is_none());
+    let in_body = in_body.and_then(|author| {
+        Requirement::signed(Source::IssueBody, &thread.url, author, &thread.created_at, &thread.body)
+    });
+    let of_comment = of(if thread.pull.is_some() { Source::PullComment } else { Source::IssueComment });
+    let in_comments = thread.comments.iter().filter_map(of_comment);
+    in_body.into_iter().chain(in_comments).chain(thread.reviews.iter().filter_map(of(Source::PullReview))).collect()
+}
+
+/// An app is nobody, whatever its rights.
+async fn is_writer(conversation: &Conversation, login: Option<&String>) -> Result<bool> {
+    match login.filter(|login| !login.ends_with("[bot]")) {
+        Some(login) => conversation.is_writer(login).await,
+        None => Ok(false),
+    }
+}
+
+async fn read_issue(conversation: &Conversation, number: u32) -> Result<Option<Thread>> {
+    match conversation.client.thread(&conversation.thread.repo, number, marker::may_hold_record).await {
+        Ok(thread) => Ok(thread.pull.is_none().then_some(thread)),
+        Err(error) if error.is_not_found() => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}

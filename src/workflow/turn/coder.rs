@@ -1,0 +1,176 @@
+//! The coder's turn, in a checkout that survives a kill.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::context::{Done, Stage};
+use super::{check, judging};
+use crate::engine::{
+    Cause, Commits, Entry, Event, FailedTurn, Fault, Fix, RecordId, Response, Role, Sha, Stance, State,
+};
+use crate::git::{Checkout, Leftovers, Work};
+use crate::prompt;
+use crate::seat::reply::{Draft, Followup, Implementation};
+use crate::seat::{Request, Seat, Turn};
+use crate::store::Journal;
+use crate::text::{clip, inert_message, list, one_line};
+use crate::workflow::bots;
+
+/// `coder.json`: while it exists, the checkout may hold work that is nowhere else.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Underway {
+    pub from: Sha,
+    pub checkout: PathBuf,
+    /// The folder of the mirror whose objects it borrows.
+    pub mirror: PathBuf,
+}
+
+impl Underway {
+    const FILE: &str = "coder";
+
+    pub fn read(journal: &Journal) -> Result<Option<Self>> {
+        journal.read(Self::FILE)
+    }
+
+    pub fn end(journal: &Journal) -> Result<()> {
+        journal.remove(Self::FILE)
+    }
+}
+
+pub async fn fix(stage: Stage, coder: Seat) -> Result<Done> {
+    let (workshop, standing, head) = (&stage.workshop, stage.standing(), &stage.subject.head);
+    let items = bots::briefs_to_fix(&stage);
+    let mut request: Request = stage.request(&coder, Role::Coder, &items, &stage.since_decisions())?;
+    // The host works in the user's own tree, and its commits are noticed when they arrive.
+    let (checkout, resumed, testing) = if coder.is_host() {
+        (None, false, check::advise_coder(&stage, &stage.own_tree, None)?)
+    } else {
+        let (checkout, resumed) = take_checkout(&stage, &coder, head, &request.key).await?;
+        let testing = check::equip_coder(&stage, &checkout).await? + &bots::last_rejection(&stage);
+        (Some(checkout), resumed, testing)
+    };
+    let workdir = checkout.as_ref().map_or(stage.own_tree.as_path(), Checkout::path);
+    let handover = coder.is_host().then(|| stage.handover.clone());
+    let asking =
+        prompt::Fix { brief: stage.brief(workdir, &items), testing, resumed, handover, may_ask: stage.may_ask() };
+    let Turn { call, fingerprint, outcome } = if standing.is_unwritten() {
+        request.prompt = prompt::implement(&asking)?;
+        workshop.desk.ask::<Draft<Implementation>>(&coder, &request, workdir).await?
+    } else {
+        request.prompt = prompt::fix(&asking)?;
+        workshop.desk.ask::<Followup>(&coder, &request, workdir).await?.map(|it| Draft::Work(Implementation(it)))
+    };
+    let mut fix = match outcome {
+        Ok(Draft::Work(Implementation(it))) => {
+            Fix { response: it.into_response(call, &request.requirements), ..Fix::default() }
+        }
+        Ok(Draft::Question(text)) => return Ok(stage.asked(fingerprint, call, text, request.key)),
+        Err(fault) => return Ok(stage.failed(call, fault)),
+    };
+    let commit = match &checkout {
+        Some(checkout) => commit_turn(&stage, &coder, checkout, &mut fix.response).await?,
+        None => None,
+    };
+    let id = RecordId::of(&[&fingerprint, commit.as_ref().map_or("", Sha::as_str)]);
+    let entry = match commit {
+        Some(to) => {
+            let commits = Commits { from: head.clone(), to };
+            fix.reversal = judging::reversal(&stage, &commits, &fix).await?;
+            Entry::Fix(Fix { commits: Some(commits), ..fix })
+        }
+        None if standing.is_rebuttal(&fix.response) => Entry::Fix(fix),
+        None => Entry::FailedTurn(FailedTurn {
+            call: fix.response.call,
+            fault: Fault::new(Cause::NoProgress, fix.response.summary),
+        }),
+    };
+    Ok(Done::new(id, entry, vec![request.key]))
+}
+
+async fn commit_turn(stage: &Stage, coder: &Seat, checkout: &Checkout, response: &mut Response) -> Result<Option<Sha>> {
+    let Work { commit, left_out } =
+        commit(stage, coder, checkout, &stage.subject.head, &message(&stage.state, response)).await?;
+    if !left_out.is_empty() {
+        let text = format!("not committed, as ignored or under a git filter: {}", clip(&list(left_out), 200));
+        (stage.workshop.desk.emit)(Event::Note(format!("{text}; the edits are in {}", checkout.path().display())));
+        response.summary += &format!("\n\n({text})");
+    }
+    Ok(commit)
+}
+
+/// The checkout at the head, and whether it holds the work of an interrupted turn.
+pub async fn take_checkout(stage: &Stage, coder: &Seat, head: &Sha, turn: &str) -> Result<(Checkout, bool)> {
+    let workshop = &stage.workshop;
+    let (journal, mirror) = (&workshop.desk.journal, &workshop.mirror);
+    if let Some(underway) = Underway::read(journal)?.filter(|underway| underway.checkout.join(".git").exists()) {
+        let checkout = Checkout::at(&underway.checkout);
+        if underway.from == *head {
+            checkout.restore(mirror, head, coder.hidden_files())?;
+            checkout.adopt(&workshop.identity)?;
+            checkout.hide().await?;
+            let resumed = checkout.differs_from(head).await;
+            return Ok((checkout, resumed));
+        }
+        if mirror.has(&underway.from).await?
+            && let Some(kept) =
+                commit(stage, coder, &checkout, &underway.from, "Unfinished work of an interrupted fix").await?.commit
+            && !mirror.is_ancestor(&kept, head).await?
+        {
+            let text = format!(
+                "the head moved under an interrupted fix, whose work is kept aside. To take it: {}",
+                mirror.how_to_take(&kept)
+            );
+            (workshop.desk.emit)(Event::Note(text));
+        }
+    }
+    // A saved reply describes edits that are not there.
+    journal.forget_turn(turn)?;
+    Underway::end(journal)?;
+    let dir = workshop.own_home(coder).map_or_else(|| journal.coder_checkout(), |home| home.join(journal.name()));
+    let checkout = Checkout::at(&dir);
+    checkout.reset(mirror, head, coder.hidden_files(), Leftovers::KeepIgnored).await?;
+    checkout.adopt(&workshop.identity)?;
+    journal.write(Underway::FILE, &Underway { from: head.clone(), checkout: dir, mirror: mirror.home().into() })?;
+    Ok((checkout, false))
+}
+
+/// Commits what the coder left, and copies the commit into the mirror.
+pub async fn commit(stage: &Stage, coder: &Seat, checkout: &Checkout, start: &Sha, message: &str) -> Result<Work> {
+    let workshop = &stage.workshop;
+    checkout.restore(&workshop.mirror, start, coder.hidden_files())?;
+    checkout.adopt(&workshop.identity)?;
+    let work = checkout.commit_work(start, &workshop.identity, message).await?;
+    if let Some(commit) = &work.commit {
+        workshop.mirror.keep(checkout.path(), commit).await?;
+    }
+    Ok(work)
+}
+
+/// The coder's summary, then the findings that it says are fixed.
+fn message(state: &State, response: &Response) -> String {
+    let (first_line, rest) = response.summary.split_once('\n').unwrap_or((&response.summary, ""));
+    let subject = clip(first_line.trim().trim_end_matches('.'), 72);
+    let body = if subject.ends_with('…') { &response.summary } else { rest };
+    let fixed = response
+        .answers
+        .iter()
+        .filter(|answer| answer.stance == Stance::Addressed)
+        .filter_map(|answer| state.item(&answer.item));
+    let fixed: String = fixed
+        .map(|item| {
+            format!(
+                "\n- {}{}",
+                one_line(&item.finding().title),
+                item.finding().location().map(|place| format!(" ({place})")).unwrap_or_default()
+            )
+        })
+        .collect();
+    let paragraphs = [
+        subject,
+        textwrap::fill(&clip(body.trim(), 4_000), 72),
+        if fixed.is_empty() { fixed } else { format!("Answers the review:{}", clip(&fixed, 8_000)) },
+    ];
+    inert_message(&paragraphs.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n"))
+}

@@ -1,0 +1,177 @@
+//! What the concurrent tasks of a run share, and what each hands back.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::Result;
+use tokio::sync::Semaphore;
+
+use super::gate_env::Bench;
+use crate::config::Settings;
+use crate::engine::bots::Opinions;
+use crate::engine::judge::duplicate::Whereabouts;
+use crate::engine::{
+    Call, Cause, Entry, FailedTurn, Fault, ItemId, Medium, Policy, Question, RecordId, Role, Sha, Standing, State,
+    Subject, id_text,
+};
+use crate::git::{Identity, Mirror, Pool, Slot};
+use crate::prompt::{Brief, Context, ItemBrief, ReplyKind};
+use crate::seat::{Desk, Request, Seat};
+use crate::text::{digest, list};
+use crate::workflow::session::scope::{Scope, base_of};
+use crate::{ledger, prompt};
+
+/// Made once, when a run first has work to do.
+pub struct Workshop {
+    pub desk: Desk,
+    pub mirror: Rc<Mirror>,
+    pub scope: Rc<Scope>,
+    /// As of the first task. A [`Stage`] has today's.
+    pub context: Context,
+    pub identity: Identity,
+    /// Bounds the reviewer calls and reproductions that run at once.
+    pub jobs: Semaphore,
+    pub bench: Bench,
+}
+
+/// The run as it stood when a task was started.
+#[derive(Clone)]
+pub struct Stage {
+    pub workshop: Rc<Workshop>,
+    pub state: Rc<State>,
+    pub subject: Subject,
+    pub policy: Rc<Policy>,
+    pub context: Rc<Context>,
+    /// What the seats get a checkout of: the head, or for a plan the base.
+    pub commit: Sha,
+    pub base_tip: Sha,
+    /// The user's own tree, and how the host gets its work from there to us.
+    pub own_tree: PathBuf,
+    pub handover: String,
+    pub opinions: Opinions,
+}
+
+/// A task's result, for the driver to record.
+pub struct Done {
+    pub id: RecordId,
+    pub entry: Entry,
+    /// The journal's turns that the record makes unnecessary.
+    pub turns: Vec<String>,
+    /// For a review: where earlier items stand now.
+    pub whereabouts: Whereabouts,
+}
+
+impl Done {
+    pub fn new(id: RecordId, entry: Entry, turns: Vec<String>) -> Self {
+        Self { id, entry, turns, whereabouts: Whereabouts::new() }
+    }
+}
+
+impl Workshop {
+    /// Where this seat's checkouts are, if not with everybody's. The host's must stay as they are until it answers.
+    pub fn own_home(&self, seat: &Seat) -> Option<PathBuf> {
+        if seat.is_host() {
+            return Some(self.desk.journal.host_checkouts());
+        }
+        let repository = self.mirror.home().file_name()?;
+        seat.settings.dir.as_ref().map(|dir| dir.join(repository))
+    }
+
+    /// A throwaway checkout.
+    pub async fn reading_room(&self, seat: &Seat, commit: &Sha) -> Result<Slot> {
+        let home = self.own_home(seat).unwrap_or_else(|| self.mirror.home().into());
+        Pool::for_readers(&home).take(&self.mirror, commit, seat.hidden_files()).await
+    }
+}
+
+impl Stage {
+    pub fn standing(&self) -> Standing<'_> {
+        Standing::new(&self.state, &self.subject, &self.policy)
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.workshop.desk.settings
+    }
+
+    /// Identifies something about this round's subject.
+    pub fn key(&self, fields: &[&str]) -> String {
+        let standing = self.standing();
+        let round = format!("{} {}", standing.round_number(), serde_json::json!(standing.recorded_subject()));
+        digest(&[&[round.as_str()], fields].concat())
+    }
+
+    /// A request about `items`. `distinction` tells it from others to the same seat in this round.
+    pub fn request(&self, seat: &Seat, role: Role, items: &[ItemBrief], distinction: &str) -> Result<Request> {
+        let open_items: Vec<ItemId> = items.iter().map(|item| item.id.clone()).collect();
+        let key =
+            self.key(&[&role.to_string(), seat.name.as_str(), &seat.spec.to_string(), &list(&open_items), distinction]);
+        let standing = self.standing();
+        let kind = match (role, standing.is_unwritten()) {
+            (Role::Planner, true) => ReplyKind::PlanState,
+            (Role::Planner, false) => ReplyKind::PlanRevision,
+            (Role::Coder, true) => ReplyKind::IssueImplementation,
+            (Role::Coder | Role::Triage, _) => ReplyKind::CoderFollowup,
+            (Role::Reviewer, _) if self.policy.medium == Medium::Plan => ReplyKind::PlanReview,
+            _ => ReplyKind::PrReview,
+        };
+        let mut attachments = Vec::new();
+        if seat.is_host() {
+            attachments = prompt::attachments(&self.context)?;
+            attachments.extend(self.plan().map(|plan| ("plan.md", plan + "\n")));
+        }
+        let mut other_items = Vec::new();
+        if role == Role::Reviewer {
+            other_items = standing.items_of_earlier_rounds().map(|item| item.id.clone()).collect();
+            other_items.retain(|id| !open_items.contains(id));
+        }
+        Ok(Request {
+            open_items,
+            other_items,
+            requirements: self.subject.requirements.clone(),
+            attachments,
+            ..Request::new(key, seat, kind, role, standing.round_number(), self.subject.head.clone())
+        })
+    }
+
+    /// Tells a planner's or coder's turn from the one before a person last spoke.
+    pub fn since_decisions(&self) -> String {
+        let decisions = self.standing().round.map_or(0, |round| round.decisions.len());
+        match self.context.answers.len() {
+            0 => decisions.to_string(),
+            answers => format!("{decisions} {answers}"),
+        }
+    }
+
+    pub fn may_ask(&self) -> bool {
+        self.state.clarifications.len() < self.settings().max_clarification_rounds
+    }
+
+    /// The plan under review, to be read.
+    pub fn plan(&self) -> Option<String> {
+        self.state.plan().filter(|_| self.policy.medium == Medium::Plan).map(|(_, text)| ledger::plan::readable(text))
+    }
+
+    pub fn brief<'a>(&'a self, workdir: &'a std::path::Path, open_items: &'a [ItemBrief]) -> Brief<'a> {
+        let round = self.standing().round_number();
+        Brief { context: &self.context, round, base: base_of(&self.subject), head: &self.commit, workdir, open_items }
+    }
+
+    pub async fn reading_room(&self, seat: &Seat) -> Result<Slot> {
+        self.workshop.reading_room(seat, &self.commit).await
+    }
+
+    /// A question in place of the work. One too many is a turn that got nowhere.
+    pub fn asked(&self, fingerprint: String, call: Call, text: String, key: String) -> Done {
+        let entry = match self.may_ask() {
+            true => Entry::Question(Question { call, text }),
+            false => Entry::FailedTurn(FailedTurn { call, fault: Fault::new(Cause::NoProgress, text) }),
+        };
+        Done::new(RecordId::of(&[&fingerprint, &self.may_ask().to_string()]), entry, vec![key])
+    }
+
+    /// The same failure in the same round is recorded once, however often it is met.
+    pub fn failed(&self, call: Call, fault: Fault) -> Done {
+        let id = RecordId::new(self.key(&["failed", call.seat.as_str(), &id_text::of_fault(&fault)]));
+        Done::new(id, Entry::FailedTurn(FailedTurn { call, fault }), Vec::new())
+    }
+}

@@ -1,0 +1,180 @@
+//! Fetches from git the text that the engine's judgements need.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::context::Stage;
+use super::sources::Sources;
+use crate::engine::diff::Diff;
+use crate::engine::judge::duplicate::Whereabouts;
+use crate::engine::judge::{anchor, origin, reversal, tamper};
+use crate::engine::{
+    Anchor, Commits, Disposition, Finding, Fix, ItemId, ItemKind, Medium, Origin, Reversal, Ruling, SeatName, Stance,
+    Standing, Status,
+};
+use crate::workflow::session::scope::Scope;
+
+/// Anchors and labels the findings. Returns where the earlier items of their files stand now.
+pub async fn judge_findings(stage: &Stage, reviewer: &SeatName, findings: &mut [Finding]) -> Result<Whereabouts> {
+    if findings.is_empty() {
+        return Ok(Whereabouts::new());
+    }
+    let (scope, standing, head) = (&stage.workshop.scope, stage.standing(), &stage.subject.head);
+    let change = scope.change(&stage.subject).await?;
+    let last_look = standing.last_look(reviewer);
+    let since_last_look = match last_look {
+        Some(look) => scope.diff_since(look.head, head).await?,
+        None => None,
+    };
+
+    let mut sources = Sources::of(stage);
+    for finding in &mut *findings {
+        sources.anchor(finding, &change).await?;
+    }
+    let steps = steps_to(stage, findings, &change).await?;
+    let steps: Vec<(Origin, &Diff)> = steps.iter().map(|(author, diff)| (*author, &**diff)).collect();
+    for finding in &mut *findings {
+        finding.origin = origin::origin(finding, &change, &steps);
+        if let Some((look, since)) = last_look.zip(since_last_look.as_deref()) {
+            finding.passed_before = origin::passed_before(finding, &change, look.review, since);
+        }
+    }
+    let mut whereabouts = Whereabouts::new();
+    for item in
+        stage.state.items.iter().filter(|item| findings.iter().any(|finding| finding.file == item.finding().file))
+    {
+        let Finding { anchor: Anchor::Found, file: Some(path), quote: Some(quote), line, .. } = item.finding() else {
+            continue;
+        };
+        let source = sources.get(Some(path)).await?;
+        let find = |near| source.and_then(|source| anchor::find(quote, source, near));
+        let mut place = find(None);
+        // Only a quote that stands in several places needs a diff to tell which is meant.
+        if place != find(Some(u32::MAX)) {
+            let since = scope.diff_since(&stage.state.rounds[item.raised_in()].subject.head, head).await?;
+            let file = since.as_ref().and_then(|since| since.file(path));
+            place = find(line.map(|line| file.map_or(line, |file| file.new_number(line))));
+        }
+        whereabouts.insert(item.id.clone(), place);
+    }
+    Ok(whereabouts)
+}
+
+/// The diffs from the earlier heads, newest first, as far back as the oldest of the findings' lines.
+async fn steps_to(stage: &Stage, findings: &[Finding], change: &Diff) -> Result<Vec<(Origin, Rc<Diff>)>> {
+    let mut unexplained: Vec<&Finding> = findings.iter().filter(|it| origin::is_written_in(it, change)).collect();
+    let mut steps = Vec::new();
+    for (position, round) in stage.state.earlier_rounds(&stage.subject).iter().enumerate().rev() {
+        if unexplained.is_empty() {
+            break;
+        }
+        let Some(diff) = stage.workshop.scope.diff_since(&round.subject.head, &stage.subject.head).await? else {
+            continue;
+        };
+        unexplained.retain(|finding| !origin::is_written_in(finding, &diff));
+        let fix = stage.state.rounds.get(position + 1).and_then(|next| next.fix.as_ref());
+        steps.push((fix.map_or(Origin::Change, |_| Origin::FixRound(round.number)), diff));
+    }
+    Ok(steps)
+}
+
+/// Marks each objection to a settled item as reopening it. A dismissal holds until the quoted code changes.
+pub async fn mark_reopenings(stage: &Stage, rulings: &mut [Ruling]) -> Result<()> {
+    let standing = stage.standing();
+    let mut sources = Sources::of(stage);
+    for ruling in rulings.iter_mut().filter(|ruling| ruling.disposition == Disposition::Upheld) {
+        let Some(item) = stage.state.item(&ruling.item) else { continue };
+        ruling.reopens = match (standing.status_before(item, standing.position), item.finding()) {
+            (Status::Open, _) => false,
+            (Status::Resolved | Status::FollowUp(_), _) => true,
+            (Status::Dismissed, Finding { anchor: Anchor::Found, file, quote: Some(quote), .. })
+                if stage.policy.medium == Medium::Code =>
+            {
+                let source = sources.get(file.as_deref()).await?;
+                source.and_then(|source| anchor::find(quote, source, None)).is_none()
+            }
+            (Status::Dismissed, _) => false,
+        };
+    }
+    Ok(())
+}
+
+/// The tamper guard's hits on everything since the last reviewed head, whoever committed it.
+pub async fn suspicions(scope: &Scope, standing: &Standing<'_>) -> Result<Vec<Finding>> {
+    let subject = standing.subject;
+    let last = standing.state.earlier_rounds(subject).iter().rfind(|round| round.is_reviewed());
+    let Some(last) = last.filter(|_| subject.base.is_some() && !standing.is_unwritten()) else {
+        return Ok(Vec::new());
+    };
+    let Some(since) = scope.diff_since(&last.subject.head, &subject.head).await? else {
+        return Ok(tamper::suspicions(&*scope.change(subject).await?));
+    };
+    let mut hits = tamper::suspicions(&since);
+    // After a merge or a rebase that diff also holds the base's own changes, which are not ours to judge.
+    if let Some(old_base) = last.subject.base.as_ref().filter(|_| !hits.is_empty() && last.subject.base != subject.base)
+        // A base inside the branch is a narrower range, not a merge.
+        && !scope.mirror.is_ancestor(&last.subject.head, crate::workflow::session::scope::base_of(subject)).await?
+        && let Some(of_base) = scope.diff_since(old_base, crate::workflow::session::scope::base_of(subject)).await?
+    {
+        let inherited: HashSet<_> =
+            tamper::suspicions(&of_base).into_iter().map(|hit| (hit.file, hit.title, hit.quote)).collect();
+        hits.retain(|hit| !inherited.contains(&(hit.file.clone(), hit.title.clone(), hit.quote.clone())));
+    }
+    Ok(hits)
+}
+
+/// Whether a new fix takes back an earlier round's.
+pub async fn reversal(stage: &Stage, commits: &Commits, fix: &Fix) -> Result<Option<Reversal>> {
+    let (scope, standing) = (&stage.workshop.scope, stage.standing());
+    if standing.is_unwritten() {
+        return Ok(None);
+    }
+    let addressed = |fix: &Fix| {
+        fix.response
+            .answers
+            .iter()
+            .filter(|answer| answer.stance == Stance::Addressed)
+            .map(|answer| answer.item.clone())
+            .collect()
+    };
+    // Restoring a test that the guard flagged, or doing what a person ruled, is meant to undo something.
+    let open = standing.open_items();
+    let is_ordered = |path: &str| {
+        open.iter().any(|item| {
+            (item.kind == ItemKind::Guard || item.decision.is_some())
+                && item.finding().file.as_deref().is_none_or(|file| file == path)
+        })
+    };
+    let later = scope.diff(&commits.from, &commits.to).await?;
+    for pair in stage.state.rounds.windows(2).rev() {
+        // Taking back a fix for something that was then dismissed is no reversal either.
+        let is_dismissed =
+            |id: &ItemId| stage.state.item(id).is_some_and(|item| standing.status(item) == Status::Dismissed);
+        let stands = |fix: &&Fix| {
+            fix.response.answers.is_empty() || !fix.response.answers.iter().all(|answer| is_dismissed(&answer.item))
+        };
+        // A merge of the base holds other people's changes.
+        let Some(earlier_fix) =
+            pair[1].fix.as_ref().filter(stands).filter(|_| pair[0].subject.base == pair[1].subject.base)
+        else {
+            continue;
+        };
+        let (from, to) = earlier_fix
+            .commits
+            .as_ref()
+            .map_or((&pair[0].subject.head, &pair[1].subject.head), |commits| (&commits.from, &commits.to));
+        if let Some(earlier) = scope.fix(from, to).await?
+            && let Some(file) = reversal::undone_file(&earlier, &later, is_ordered)
+        {
+            return Ok(Some(Reversal {
+                file: file.to_owned(),
+                round: pair[0].number,
+                earlier_items: addressed(earlier_fix),
+                later_items: addressed(fix),
+            }));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,15 @@
+//! One task each: a coder's, reviewer's or planner's turn, or a run of the gate.
+
+pub mod briefing;
+pub mod check;
+pub mod coder;
+pub mod conflict;
+pub mod context;
+pub mod gate_env;
+pub mod judging;
+pub mod planner;
+pub mod reading;
+pub mod reviewer;
+pub mod scripts;
+pub mod sources;
+pub mod vetting;

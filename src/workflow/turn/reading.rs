@@ -1,0 +1,137 @@
+//! Plans what one reviewer reads in a round, so that each prompt stays within the budget.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::context::Stage;
+use crate::engine::coverage::{Account, Bulk, Part};
+use crate::engine::diff::FileDiff;
+use crate::engine::{Sha, coverage};
+use crate::error::failure;
+use crate::prompt;
+use crate::prompt::ItemBrief;
+use crate::seat::Seat;
+use crate::text::{clip, count};
+
+/// Calls for one reviewer in one round.
+const MOST_PARTS: usize = 200;
+/// Written into the checkout when the prompt has room only for what is new.
+pub const WHOLE_CHANGE_FILE: &str = ".agent-loop-change.diff";
+
+pub struct Reading {
+    pub parts: Vec<Part>,
+    layout: Layout,
+    items: Vec<ItemBrief>,
+    settled: String,
+    pub account: Account,
+}
+
+enum Layout {
+    /// The parts are the whole change.
+    Whole,
+    /// One part with the whole change, after the diff since the reviewer's last look.
+    Both { last_look: Sha, news: String },
+    /// The parts are that diff, and the whole change is in a file.
+    News { last_look: Sha, whole: String },
+}
+
+impl Reading {
+    pub async fn plan(stage: &Stage, seat: &Seat) -> Result<Self> {
+        let (workshop, standing, budget) = (&stage.workshop, stage.standing(), stage.settings().prompt_budget);
+        let change = workshop.scope.change(&stage.subject).await?;
+        let sorted = workshop.scope.sort(&stage.subject, &change, &stage.base_tip).await?;
+        // Two parts and a named file make the prompt show every heading that it can have.
+        let sample = Part { named: vec![(String::new(), Bulk::Lock)], ..Part::default() };
+        let mut reading = Self {
+            parts: vec![sample; 2],
+            layout: Layout::Whole,
+            items: prompt::briefs(&standing.items_to_rule_on(), budget / 4),
+            settled: clip(&prompt::settled(&standing), budget / 16),
+            account: Account::default(),
+        };
+        // The checkout's path, the fences and the later-round headings come on top.
+        let overhead = reading.prompt(stage, 0, Path::new(""))?.len() + 1_000;
+        let room = budget.saturating_sub(overhead);
+        if room < 500 {
+            return Err(failure(
+                format!("the instructions and open items alone take {overhead} of the prompt's {budget} bytes"),
+                "raise --prompt-budget",
+            ));
+        }
+
+        let patch_of = |files: &[&FileDiff]| files.iter().map(|file| file.patch.as_str()).collect::<String>();
+        // The host reads its prompt as a file, at its own pace, and answers once.
+        let part_size = if seat.is_host() { usize::MAX / 2 } else { room };
+        reading.parts = coverage::split(sorted.inlined.iter().copied(), &sorted.named, part_size);
+        let last_look = standing.last_look(&seat.name);
+        let since = match &last_look {
+            Some(look) => workshop.scope.diff_since(look.head, &stage.subject.head).await?,
+            None => None,
+        };
+        let mut relies_on = None;
+        if let Some((look, since)) = last_look.zip(since.as_deref()) {
+            let new_files = sorted.news(look.review, since);
+            let whole = patch_of(&sorted.inlined);
+            let news = patch_of(&new_files);
+            let names: usize = reading.parts.iter().map(|part| part.named_list().len()).sum();
+            if whole.len() + news.len() + names <= room {
+                reading.layout = Layout::Both { last_look: look.head.clone(), news };
+            } else if news.len() < whole.len() {
+                reading.layout = Layout::News { last_look: look.head.clone(), whole };
+                reading.parts = coverage::split(new_files, &sorted.named, part_size);
+                relies_on = Some((look.review, since));
+            }
+        }
+        reading.account = Account::of(&change, &sorted, &reading.parts, relies_on);
+        if reading.parts.len() > MOST_PARTS {
+            let message = format!(
+                "this change would take {} of each reviewer, and the limit is {MOST_PARTS}",
+                count(reading.parts.len(), "call")
+            );
+            return Err(failure(
+                message,
+                "review it in smaller ranges, --exclude what needs no review, or raise --prompt-budget",
+            ));
+        }
+        Ok(reading)
+    }
+
+    /// Each item goes to the first part that shows its file, else to the first of all.
+    pub fn items_of(&self, part: usize) -> Vec<ItemBrief> {
+        let home = |item: &ItemBrief| {
+            item.file
+                .as_ref()
+                .and_then(|file| self.parts.iter().position(|part| part.files.contains(file)))
+                .unwrap_or(0)
+        };
+        self.items.iter().filter(|item| home(item) == part).cloned().collect()
+    }
+
+    pub fn whole_change_for_file(&self) -> Option<&str> {
+        if let Layout::News { whole, .. } = &self.layout { Some(whole) } else { None }
+    }
+
+    pub fn prompt(&self, stage: &Stage, part: usize, workdir: &Path) -> Result<String> {
+        let (patch, items, file) = (&self.parts[part].patch, self.items_of(part), workdir.join(WHOLE_CHANGE_FILE));
+        let fix = stage.standing().round.and_then(|round| round.fix.as_ref());
+        prompt::review(&prompt::Review {
+            brief: stage.brief(workdir, &items),
+            block_on: stage.policy.block_on,
+            wants_repro: stage.policy.verify_findings,
+            part: part + 1,
+            parts: self.parts.len(),
+            named: &self.parts[part].named_list(),
+            settled: &self.settled,
+            authors_summary: fix.map(|fix| clip(&fix.response.summary, stage.settings().prompt_budget / 32)),
+            unmarked_conflicts: fix.map(|fix| fix.unmarked_conflicts.join("\n")).unwrap_or_default(),
+            since: match &self.layout {
+                Layout::Whole => None,
+                Layout::Both { last_look, news } => Some(prompt::Since { head: last_look.short(), patch: news }),
+                Layout::News { last_look, .. } => Some(prompt::Since { head: last_look.short(), patch }),
+            },
+            whole_change_file: self.whole_change_for_file().map(|_| file.as_path()),
+            patch,
+        })
+    }
+}

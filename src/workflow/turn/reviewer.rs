@@ -1,0 +1,209 @@
+//! The turns that only read: a review, a triage and an arbitration.
+
+use std::cell::Cell;
+
+use anyhow::Result;
+use futures_util::future::try_join_all;
+
+use super::context::{Done, Stage};
+use super::judging;
+use super::reading::{Reading, WHOLE_CHANGE_FILE};
+use crate::engine::coverage::Account;
+use crate::engine::{
+    Call, Cause, Choice, Compliance, Decider, Decision, Disposition, Entry, Fault, Finding, Item, ItemId, Raised,
+    RecordId, Review, Role, Ruling, Severity,
+};
+use crate::seat::reply::{Followup, ReviewReply};
+use crate::seat::{Request, Seat, Turn};
+use crate::text::{clip, list, one_line, sha256};
+use crate::{prompt, store};
+
+/// Reads the parts at the same time, and joins them into one review.
+pub async fn review(stage: Stage, seat: Seat, reading: Reading) -> Result<Done> {
+    let has_failed = Cell::new(false);
+    let turns =
+        try_join_all((0..reading.parts.len()).map(|part| read_part(&stage, &seat, &reading, part, &has_failed)))
+            .await?;
+    let mut review = Review {
+        call: Call { seat: seat.name.clone(), ..Call::default() },
+        named_model: stage.policy.models.get(&seat.name).cloned(),
+        complete: true,
+        ..Review::default()
+    };
+    let (mut keys, mut fingerprints, mut summaries, mut findings) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut failure: Option<(Call, Fault)> = None;
+    for (key, turn) in turns.into_iter().flatten() {
+        let reply = match turn.outcome {
+            Ok(reply) => reply,
+            Err(fault) => {
+                failure.get_or_insert((Call { usage: Default::default(), ..turn.call.clone() }, fault)).0.usage +=
+                    turn.call.usage;
+                continue;
+            }
+        };
+        review.call.usage += turn.call.usage;
+        (review.call.model, review.call.agent_id) = (turn.call.model, turn.call.agent_id);
+        review.complete &= !reply.says_incomplete;
+        review.says_blocking |= reply.says_blocking;
+        reply.rulings.into_iter().for_each(|ruling| keep_stricter(&mut review.rulings, ruling));
+        review.accounts.extend(reply.accounts.of(&stage.subject.requirements));
+        review.unreviewed_files.extend(reply.unreviewed_files);
+        for mut finding in reply.findings {
+            finding.concern.take_if(|_| stage.context.plan.is_none());
+            findings.extend((!findings.contains(&finding)).then_some(finding));
+        }
+        summaries.extend((!summaries.contains(&reply.summary)).then_some(reply.summary));
+        keys.push(key);
+        fingerprints.push(turn.fingerprint);
+    }
+    // The parts that were answered stay in the journal, so that the next run pays only for the rest.
+    if let Some((call, fault)) = failure {
+        return Ok(stage.failed(call, fault));
+    }
+    let Account { named, excluded, missing } = reading.account;
+    review.unreviewed_files.retain(|file| !named.contains(file) && !excluded.contains(file));
+    review.unreviewed_files.extend(missing);
+    review.complete &= review.unreviewed_files.is_empty();
+    review.summary = summaries.join("\n");
+    review.named_files = named;
+    review.excluded_files = excluded;
+    judging::mark_reopenings(&stage, &mut review.rulings).await?;
+    let whereabouts = judging::judge_findings(&stage, &seat.name, &mut findings).await?;
+    review.raised = Raised { findings, ..Raised::default() };
+    account_for_requirements(&stage, &mut review);
+    Ok(Done { id: RecordId::of(&[&list(fingerprints)]), entry: Entry::Review(review), turns: keys, whereabouts })
+}
+
+/// The reader of one part may object to an item that the reader of another has resolved.
+fn keep_stricter(rulings: &mut Vec<Ruling>, ruling: Ruling) {
+    match rulings.iter_mut().find(|earlier| earlier.item == ruling.item) {
+        Some(earlier) if earlier.disposition < ruling.disposition => *earlier = ruling,
+        Some(_) => {}
+        None => rulings.push(ruling),
+    }
+}
+
+/// Keeps the strictest word on each requirement. One that is not met becomes a finding, unless it is one already.
+pub fn account_for_requirements(stage: &Stage, review: &mut Review) {
+    let stated = std::mem::take(&mut review.accounts);
+    for requirement in &stage.context.requirements {
+        let of_it = stated.iter().filter(|account| account.id == requirement.id);
+        let strictest = of_it.max_by_key(|account| {
+            (account.compliance == Compliance::Blocked, account.compliance == Compliance::Addressed)
+        });
+        let Some(account) = strictest else { continue };
+        let title =
+            format!("Requirement {} is not met: {}", requirement.id.short(), clip(&one_line(&requirement.text), 120));
+        let is_upheld = review.rulings.iter().any(|ruling| {
+            ruling.disposition == Disposition::Upheld
+                && stage.state.item(&ruling.item).is_some_and(|item| item.finding().title == title)
+        });
+        if account.compliance == Compliance::Blocked && !is_upheld {
+            review.raised.findings.push(Finding::from_text(Severity::High, &format!("{title}\n{}", account.evidence)));
+        }
+        review.accounts.push(account.clone());
+    }
+}
+
+/// `None` if another part has failed, since the same failure would be paid for again.
+async fn read_part(
+    stage: &Stage,
+    seat: &Seat,
+    reading: &Reading,
+    part: usize,
+    has_failed: &Cell<bool>,
+) -> Result<Option<(String, Turn<ReviewReply>)>> {
+    let _job = stage.workshop.jobs.acquire().await?;
+    if has_failed.get() {
+        return Ok(None);
+    }
+    let slot = stage.reading_room(seat).await?;
+    let workdir = slot.checkout.path();
+    if let Some(whole) = reading.whole_change_for_file() {
+        // The change could have put a link of that name there.
+        store::remove_file(&workdir.join(WHOLE_CHANGE_FILE))?;
+        store::write(&workdir.join(WHOLE_CHANGE_FILE), whole)?;
+    }
+    let parts = reading.parts.len();
+    let mut request = Request {
+        label: if parts == 1 { seat.name.to_string() } else { format!("{} {}/{parts}", seat.name, part + 1) },
+        files: reading.parts[part].files.clone(),
+        prompt: reading.prompt(stage, part, workdir)?,
+        ..stage.request(
+            seat,
+            Role::Reviewer,
+            &reading.items_of(part),
+            &format!("{part} {}", sha256(&reading.parts[part].patch)),
+        )?
+    };
+    if seat.is_host() {
+        let change = stage.workshop.scope.change(&stage.subject).await?;
+        request.attachments.push(("pr-diff.diff", change.files.iter().map(|file| file.patch.as_str()).collect()));
+    }
+    let turn = stage.workshop.desk.ask::<ReviewReply>(seat, &request, workdir).await?;
+    has_failed.set(has_failed.get() || turn.outcome.is_err());
+    Ok(Some((request.key, turn)))
+}
+
+pub async fn triage(stage: Stage, coder: Seat) -> Result<Done> {
+    let slot = stage.reading_room(&coder).await?;
+    let items = prompt::briefs(&stage.standing().open_items(), stage.settings().prompt_budget / 2);
+    let request = Request {
+        prompt: prompt::triage(&stage.brief(slot.checkout.path(), &items))?,
+        ..stage.request(&coder, Role::Triage, &items, "")?
+    };
+    let turn = stage.workshop.desk.ask::<Followup>(&coder, &request, slot.checkout.path()).await?;
+    Ok(match turn.outcome {
+        Ok(reply) => Done::new(
+            RecordId::new(turn.fingerprint),
+            Entry::Triage(reply.into_response(turn.call, &request.requirements)),
+            vec![request.key],
+        ),
+        Err(fault) => stage.failed(turn.call, fault),
+    })
+}
+
+pub async fn arbitrate(stage: Stage, arbiter: Seat, disputed: ItemId) -> Result<Done> {
+    let _job = stage.workshop.jobs.acquire().await?;
+    let (slot, budget) = (stage.reading_room(&arbiter).await?, stage.settings().prompt_budget);
+    let items = prompt::briefs(stage.state.item(&disputed).as_slice(), budget / 4);
+    let change = stage.workshop.scope.change(&stage.subject).await?;
+    let file = items.first().and_then(|item| change.file(item.file.as_ref()?));
+    let patch = file.map(|file| clip(&file.patch, budget / 4)).unwrap_or_default();
+    let request = Request {
+        label: format!("{} on {disputed}", arbiter.name),
+        files: file.iter().map(|file| file.path.clone()).collect(),
+        prompt: prompt::arbitration(&prompt::Arbitration {
+            brief: stage.brief(slot.checkout.path(), &items),
+            patch: &patch,
+            plan: stage.plan(),
+        })?,
+        ..stage.request(&arbiter, Role::Arbiter, &items, "")?
+    };
+    let turn = stage.workshop.desk.ask::<ReviewReply>(&arbiter, &request, slot.checkout.path()).await?;
+    let is_urgent = stage.state.item(&disputed).is_some_and(Item::is_urgent);
+    Ok(match turn.outcome.and_then(|reply| arbiters_choice(reply, disputed, is_urgent)) {
+        Ok((choice, reason)) => Done::new(
+            RecordId::new(turn.fingerprint),
+            Entry::Decision(Decision { by: Decider::Arbiter(turn.call), choice, reason }),
+            vec![request.key],
+        ),
+        Err(fault) => Done { turns: vec![request.key], ..stage.failed(turn.call, fault) },
+    })
+}
+
+/// The choice and its reason. A dismissal must be all that the reply says, or a person decides.
+fn arbiters_choice(reply: ReviewReply, disputed: ItemId, is_urgent: bool) -> Result<(Choice, String), Fault> {
+    let no_ruling =
+        |problem: &str| Fault::new(Cause::Other, format!("it {problem} {disputed}. {}", clip(&reply.summary, 300)));
+    let Some(ruling) = reply.rulings.first().filter(|_| !reply.says_incomplete) else {
+        return Err(no_ruling("did not rule on"));
+    };
+    let reason = if ruling.note.is_empty() { reply.summary.clone() } else { ruling.note.clone() };
+    match ruling.disposition {
+        Disposition::Upheld => Ok((Choice::Uphold(disputed), reason)),
+        Disposition::Deferred if is_urgent => Ok((Choice::Uphold(disputed), reason)),
+        _ if reply.objects() || !reply.unreviewed_files.is_empty() => Err(no_ruling("gave no clear ruling on")),
+        Disposition::Resolved | Disposition::Deferred => Ok((Choice::Dismiss(disputed), reason)),
+    }
+}

@@ -1,0 +1,89 @@
+//! The files of the head, in which quotes are looked for.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::context::Stage;
+use crate::engine::diff::Diff;
+use crate::engine::judge::anchor;
+use crate::engine::judge::quote::Quote;
+use crate::engine::{Anchor, Finding};
+use crate::text::decode_file;
+
+/// Searches of the whole commit for one review. A quote that was not searched for is not unfounded.
+const MOST_SEARCHES: usize = 50;
+const MOST_FRAGMENTS: usize = 100;
+
+/// Each file is read once.
+pub struct Sources<'a> {
+    stage: &'a Stage,
+    files: HashMap<String, Option<String>>,
+    paths: Option<Vec<String>>,
+    searches: usize,
+}
+
+impl<'a> Sources<'a> {
+    pub fn of(stage: &'a Stage) -> Self {
+        Self { stage, files: HashMap::new(), paths: None, searches: 0 }
+    }
+
+    pub async fn get(&mut self, path: Option<&str>) -> Result<Option<&str>> {
+        let Some(path) = path else { return Ok(None) };
+        if !self.files.contains_key(path) {
+            let workshop = &self.stage.workshop;
+            let bytes = workshop.mirror.file(&self.stage.subject.head, path).await?;
+            // Quotes were scrubbed, so the text that they are looked for in must be too.
+            self.files.insert(path.to_owned(), bytes.map(|bytes| workshop.desk.secrets.scrub(&decode_file(&bytes))));
+        }
+        Ok(self.files[path].as_deref())
+    }
+
+    /// Corrects the finding's file and line, and says whether its quote is in the commit.
+    pub async fn anchor(&mut self, finding: &mut Finding, change: &Diff) -> Result<()> {
+        if let Some(written) = finding.file.take() {
+            finding.file = Some(self.repository_path(written, change).await?);
+        }
+        let source = if finding.quote.is_some() { self.get(finding.file.as_deref()).await? } else { None };
+        anchor::anchor(finding, source, change);
+        if finding.anchor == Anchor::Unfounded {
+            self.search_commit(finding).await?;
+        }
+        Ok(())
+    }
+
+    async fn repository_path(&mut self, written: String, change: &Diff) -> Result<String> {
+        if change.file(&written).is_some() {
+            return Ok(written);
+        }
+        if self.paths.is_none() {
+            let mut paths = self.stage.workshop.mirror.paths(&self.stage.subject.head).await?;
+            paths.extend(change.files.iter().filter(|file| file.new_blob.is_none()).map(|file| file.path.clone()));
+            self.paths = Some(paths);
+        }
+        let meant = anchor::meant_path(&written, self.paths.iter().flatten().map(String::as_str));
+        Ok(meant.map_or(written, str::to_owned))
+    }
+
+    /// For a quote that is neither in its file nor in the change.
+    async fn search_commit(&mut self, finding: &mut Finding) -> Result<()> {
+        let quote = finding.quote.clone().unwrap_or_default();
+        let fragments = Quote(&quote).fragments();
+        self.searches += 1;
+        if self.searches > MOST_SEARCHES || fragments.len() > MOST_FRAGMENTS {
+            finding.anchor = Anchor::Unquoted;
+            return Ok(());
+        }
+        let files = self.stage.workshop.mirror.files_with(&self.stage.subject.head, &fragments).await?;
+        if !files.is_empty() {
+            finding.anchor = Anchor::Unquoted;
+        }
+        if let [only] = &files[..]
+            && let Some(source) = self.get(Some(only)).await?
+            && let Some(line) = anchor::find(&quote, source, finding.line)
+        {
+            anchor::place(finding, Anchor::Found, only.clone(), line);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,289 @@
+//! Runs that a quota or a kill has stopped, with what it takes to go on with them as they were started.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::config::{Layer, Settings};
+use crate::git::Repository;
+use crate::process::environment::{GITHUB_TOKENS, LEDGER_KEY, secrets, variable};
+use crate::report::StopReason;
+use crate::seat::Agent;
+use crate::store::{Dirs, Journal, Lock};
+use crate::workflow::session::Session;
+
+const FILE: &str = "pause";
+/// They say where things are. cron and timers set none of them as a login does.
+const PLACES: [&str; 9] = [
+    "PATH",
+    "GH_HOST",
+    "GH_REPO",
+    "GH_CONFIG_DIR",
+    "GITHUB_API_URL",
+    "GITHUB_GRAPHQL_URL",
+    "CODEX_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "XDG_CONFIG_HOME",
+];
+
+/// The variables that log a run in to GitHub, the ledger and the agents. Without the ledger's key, a resumed run
+/// would pay again, and post records that count for nobody.
+fn credentials() -> impl Iterator<Item = &'static str> {
+    let of_agents = [Agent::Claude, Agent::Codex, Agent::Gemini].into_iter().flat_map(|agent| agent.key_variables());
+    GITHUB_TOKENS.iter().chain(of_agents).copied().chain([LEDGER_KEY, "CLAUDE_CODE_OAUTH_TOKEN"])
+}
+
+/// How a command ended, as far as its pause cares.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Ended {
+    /// With a verdict, or with something that only a person can change.
+    #[default]
+    Settled,
+    Failed,
+    /// Something did not answer, and may later.
+    Unavailable,
+    OutOfQuota(Option<Timestamp>),
+    Interrupted,
+}
+
+impl Ended {
+    /// No reason means a plain error.
+    pub fn of(reason: Option<StopReason>, resume_at: Option<Timestamp>) -> Self {
+        match reason {
+            Some(StopReason::Quota) => Self::OutOfQuota(resume_at),
+            None if resume_at.is_some() => Self::OutOfQuota(resume_at),
+            None => Self::Failed,
+            Some(StopReason::Interrupted) => Self::Interrupted,
+            Some(StopReason::Unavailable | StopReason::CiPending | StopReason::CiStalled | StopReason::Locked) => {
+                Self::Unavailable
+            }
+            Some(_) => Self::Settled,
+        }
+    }
+
+    /// Whether the run stays paused, and why. A run that can no longer start, as on a closed pull request, is
+    /// over: it must not fail for ever.
+    fn hold(self, has_opened: bool, lacks_secrets: bool) -> Option<Hold> {
+        match self {
+            Self::OutOfQuota(_) => Some(Hold::Quota),
+            Self::Interrupted => Some(Hold::Interruption),
+            Self::Failed | Self::Unavailable if lacks_secrets => Some(Hold::Secrets),
+            Self::Unavailable if !has_opened => Some(Hold::Outage),
+            Self::Settled | Self::Failed | Self::Unavailable => None,
+        }
+    }
+}
+
+/// Why a run that has ended is still paused.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hold {
+    Quota,
+    Interruption,
+    /// It was resumed without a token or key that it was started with.
+    Secrets,
+    /// It was resumed, and could not reach its target.
+    Outage,
+}
+
+/// The pauses that a command has had to do with.
+pub struct Pauses {
+    /// The one that `resume` started it from.
+    pub resumed: Option<Paused>,
+    /// Its own, once it has opened its target.
+    pub own: Option<Paused>,
+}
+
+impl Pauses {
+    /// The one place that decides whether a run stays paused. Returns the pause that is left.
+    pub fn settle(self, ended: Ended) -> Result<Option<Paused>> {
+        let lacks_secrets = self.resumed.as_ref().is_some_and(|it| !it.pause.missing_secrets().is_empty());
+        let hold = ended.hold(self.own.is_some(), lacks_secrets);
+        let paused = match (self.own, self.resumed) {
+            // Only the first pause knows which secrets the run had.
+            (Some(_), Some(first)) if hold == Some(Hold::Secrets) => Some(first),
+            (Some(own), _) => Some(own),
+            // Another process may have taken the run meanwhile.
+            (None, resumed) => resumed.and_then(|it| Paused::idle(it.journal)),
+        };
+        let Some(mut paused) = paused else { return Ok(None) };
+        if hold.is_none() {
+            return paused.remove().map(|()| None);
+        }
+        paused.pause.hold = hold;
+        paused.pause.resume_at = if let Ended::OutOfQuota(until) = ended { until } else { None };
+        paused.save().map(|()| Some(paused))
+    }
+}
+
+/// `pause.json`. It is written when a run's first task starts, and removed when the run ends by itself.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Pause {
+    pub target: String,
+    pub args: Vec<String>,
+    pub dir: PathBuf,
+    /// For a local run, whose command means whichever branch is checked out.
+    pub checkout: Option<(PathBuf, Option<String>)>,
+    /// `None` for one that was not set.
+    pub variables: BTreeMap<String, Option<String>>,
+    /// The names of the variables that held secrets.
+    pub secrets: Vec<String>,
+    /// The user's own file.
+    pub settings: Value,
+    /// `None` if it was interrupted.
+    pub resume_at: Option<Timestamp>,
+    /// `None` while it runs, and so after a kill.
+    #[serde(default)]
+    pub hold: Option<Hold>,
+    /// The folder of the `--detach` job that started it.
+    #[serde(default)]
+    pub job: Option<PathBuf>,
+}
+
+impl Pause {
+    pub fn command(&self) -> &str {
+        self.args.first().map_or("", String::as_str)
+    }
+
+    pub fn missing_secrets(&self) -> Vec<&str> {
+        self.secrets.iter().map(String::as_str).filter(|name| variable(name).is_none()).collect()
+    }
+
+    /// Its reset time, if that is still to come.
+    pub fn waits_until(&self) -> Option<Timestamp> {
+        self.resume_at.filter(|time| *time > Timestamp::now())
+    }
+}
+
+/// A pause in its journal.
+pub struct Paused {
+    pub journal: Journal,
+    pub pause: Pause,
+}
+
+impl Session {
+    /// The text of the task, in `work`.
+    pub fn task_in_work(&self) -> Option<&str> {
+        self.target.work().map(|work| work.task.as_str())
+    }
+
+    /// `None` if an earlier command on this target is still at a later stage. The lock says that this one lives.
+    pub async fn pausable(&self, command: &str) -> Result<Option<(Paused, Lock)>> {
+        let (site, secrets) = (self.site(), secrets());
+        let Some(lock) = Lock::try_take(&lock_file(&site.journal))? else { return Ok(None) };
+        let keys = json!(Settings::default());
+        let of_settings = keys
+            .as_object()
+            .into_iter()
+            .flat_map(|keys| keys.keys())
+            .map(|key| format!("AGENT_LOOP_{}", key.to_uppercase()));
+        let names = of_settings.chain(PLACES.map(String::from));
+        let variables = names
+            .map(|name| (name.clone(), variable(&name)))
+            .filter(|(_, value)| value.as_ref().is_none_or(|it| secrets.scrub(it) == *it));
+        let checkout = match site.repository.as_ref().filter(|_| self.target.conversation().is_none()) {
+            Some(repository) => Some((repository.root().to_owned(), repository.branch().await?)),
+            None => None,
+        };
+        let pause = Pause {
+            target: site.name.clone(),
+            args: shell_words::split(command)?
+                .into_iter()
+                .skip(1)
+                .filter(|word| !["--detach", "--interactive"].contains(&word.as_str()))
+                .collect(),
+            dir: std::env::current_dir()?,
+            checkout,
+            variables: variables.collect(),
+            secrets: credentials().filter(|name| variable(name).is_some()).map(Into::into).collect(),
+            settings: self.setup.users_own.as_ref().map_or(json!({}), Layer::tree),
+            resume_at: None,
+            hold: None,
+            job: None,
+        };
+        Ok(Some((Paused { journal: site.journal.clone(), pause }, lock)))
+    }
+}
+
+fn lock_file(journal: &Journal) -> PathBuf {
+    journal.dir().join("pause.lock")
+}
+
+impl Paused {
+    pub fn at(journal: Journal) -> Option<Self> {
+        Some(Self { pause: journal.read(FILE).ok()??, journal })
+    }
+
+    /// Those that no process is working on: all, or those that were started within `root`.
+    pub fn find(dirs: &Dirs, root: Option<&Path>) -> Vec<Self> {
+        let is_wanted = |it: &Self| root.is_none_or(|root| it.pause.dir.starts_with(root));
+        Journal::all(dirs).into_iter().filter_map(Self::idle).filter(is_wanted).collect()
+    }
+
+    /// As it is now, unless a process is working on it.
+    pub fn idle(journal: Journal) -> Option<Self> {
+        Self::at(journal).filter(|it| matches!(Lock::try_take(&lock_file(&it.journal)), Ok(Some(_))))
+    }
+
+    /// Keeps two `resume`s from starting the same run.
+    pub fn claim(&self) -> Result<Option<Lock>> {
+        Lock::try_take(&self.journal.dir().join("resume.lock"))
+    }
+
+    /// A branch has one task at a time, and to resume an earlier one would make it the one that `decide` confirms.
+    pub fn drop_earlier_tasks(&self) -> Result<()> {
+        let is_work = |it: &Self| it.pause.command() == "work" && it.pause.checkout == self.pause.checkout;
+        if !is_work(self) {
+            return Ok(());
+        }
+        Self::find(&Dirs::from_environment()?, None).iter().filter(|it| is_work(it)).try_for_each(Self::remove)
+    }
+
+    pub fn name(&self) -> String {
+        self.journal.name()
+    }
+
+    pub fn save(&self) -> Result<()> {
+        self.journal.write(FILE, &self.pause)
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        self.journal.remove(FILE)
+    }
+
+    /// Why the same command would now mean another run.
+    pub async fn obstacle(&self) -> Option<String> {
+        if self.pause.missing_secrets().contains(&LEDGER_KEY) {
+            return Some(format!("it was started with {LEDGER_KEY}, which is not set here"));
+        }
+        let (root, branch) = self.pause.checkout.as_ref()?;
+        let now = Repository::discover(root).await.ok()??.branch().await.ok()?;
+        (now != *branch)
+            .then(|| format!("{} is no longer on {}", root.display(), branch.as_deref().unwrap_or("a detached head")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_stays_paused_only_if_trying_again_can_help() {
+        for (ended, has_opened, lacks_secrets, hold) in [
+            (Ended::OutOfQuota(None), true, true, Some(Hold::Quota)),
+            (Ended::Interrupted, true, false, Some(Hold::Interruption)),
+            (Ended::Failed, false, true, Some(Hold::Secrets)),
+            (Ended::Unavailable, true, true, Some(Hold::Secrets)),
+            (Ended::Unavailable, false, false, Some(Hold::Outage)),
+            (Ended::Unavailable, true, false, None),
+            (Ended::Failed, false, false, None),
+            (Ended::Settled, true, true, None),
+        ] {
+            assert_eq!(ended.hold(has_opened, lacks_secrets), hold, "{ended:?}");
+        }
+    }
+}
