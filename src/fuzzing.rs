@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use crate::engine::{Disposition, ItemId, Policy, Standing};
+use crate::engine::{Disposition, HeadStatus, ItemId, Policy};
 use crate::github::{Comment, CommentId};
 use crate::ledger;
 use crate::ledger::sidecar::Sidecars;
@@ -61,7 +61,7 @@ fn fold(bodies: impl Iterator<Item = String>) {
     let comments: Vec<Comment> = (0..).zip(bodies).map(comment).collect();
     let state = ledger::read_comments(&comments, Flow::Pr, &Trust { viewer: "me".into(), ..Trust::default() }).state();
     let policy = Policy {
-        reviewers: state.recorded_terms().reviewers,
+        reviewers: state.recorded_policy().reviewers,
         max_rounds: 3,
         verify_findings: true,
         ..Policy::default()
@@ -69,7 +69,7 @@ fn fold(bodies: impl Iterator<Item = String>) {
     for round in &state.rounds {
         let facts = crate::engine::Facts { subject: round.subject.clone(), ..Default::default() };
         assert!(!crate::engine::next(&state, &facts, &policy).is_empty());
-        assert!(state.damage.is_empty() || Standing::new(&state, &round.subject, &policy).approval().is_none());
+        assert!(state.damage.is_empty() || HeadStatus::new(&state, &round.subject, &policy).approval().is_none());
     }
 }
 

@@ -13,7 +13,7 @@ pub enum Automation {
 
 /// A part that a plan names for a pull request of its own.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stage {
+pub struct PlanStage {
     pub title: String,
     #[serde(default)]
     pub summary: String,
@@ -37,8 +37,8 @@ pub struct Phase {
 
 impl Phase {
     /// Stages say nothing of their order but by their place, so each waits for the one before.
-    pub fn in_sequence(stages: &[Stage]) -> Vec<Self> {
-        let phase = |(place, stage): (usize, &Stage)| Self {
+    pub fn in_sequence(stages: &[PlanStage]) -> Vec<Self> {
+        let phase = |(place, stage): (usize, &PlanStage)| Self {
             title: stage.title.clone(),
             scope: stage.summary.clone(),
             depends_on: stages[..place].last().map(|before| before.title.clone()).into_iter().collect(),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Policy, Sha, Standing, State, Subject};
+use super::{HeadStatus, Policy, Sha, State, Subject};
 use crate::text::{head, sha256, trim};
 
 /// The subject under which a plan is reviewed.
@@ -35,7 +35,7 @@ impl Plan {
         let (subject, text) =
             state.plans().find(|(subject, _)| hash.len() >= 16 && subject.as_str().starts_with(hash))?;
         let latest = state.rounds.last().map_or_else(Subject::default, |round| round.subject.clone());
-        let approved = latest.head == *subject && Standing::new(state, &latest, policy).approval().is_some();
+        let approved = latest.head == *subject && HeadStatus::new(state, &latest, policy).approval().is_some();
         (state.damage.is_empty() && subject_of(text) == *subject).then(|| Self { approved, ..Self::supplied(text) })
     }
 }

@@ -11,6 +11,6 @@ mod supervised;
 
 pub use equip::{copy_files, set_up};
 pub use passes::Passes;
-pub use runner::{Finished, Outcome, Runner};
-pub use runtimes::{Lane, Runtimes, TestCommand};
+pub use runner::{Finished, GateOutcome, Runner};
+pub use runtimes::{CommandLock, Runtimes, TestCommand};
 pub use supervised::{Ended, supervise};

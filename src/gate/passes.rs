@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 
-use super::Outcome;
+use super::GateOutcome;
 use super::manifests::fingerprint;
 use crate::config::Settings;
 use crate::git::Pool;
@@ -27,13 +27,13 @@ impl Passes {
         Self { dir: pool.dir().join("passes"), gate: gate.to_string() }
     }
 
-    pub fn recall(&self, tree: &str) -> Option<Outcome> {
-        let mut outcome: Outcome = store::read_json(&self.file(tree)).ok().flatten()?;
+    pub fn recall(&self, tree: &str) -> Option<GateOutcome> {
+        let mut outcome: GateOutcome = store::read_json(&self.file(tree)).ok().flatten()?;
         outcome.checks.iter_mut().for_each(|check| check.part.reused = true);
         Some(outcome)
     }
 
-    pub fn keep(&self, tree: &str, outcome: &Outcome) -> Result<()> {
+    pub fn keep(&self, tree: &str, outcome: &GateOutcome) -> Result<()> {
         if outcome.passed() { store::write_json(&self.file(tree), outcome) } else { Ok(()) }
     }
 

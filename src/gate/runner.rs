@@ -38,14 +38,14 @@ pub struct Finished {
 
 /// A whole gate that has run.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct GateOutcome {
     pub checks: Vec<Finished>,
 }
 
 impl Runner<'_> {
     /// All of them, even after a failure, so that one fix can answer everything.
-    pub async fn run_all(&self, checks: &[CheckSpec], root: &Path) -> Result<Outcome> {
-        let mut outcome = Outcome::default();
+    pub async fn run_all(&self, checks: &[CheckSpec], root: &Path) -> Result<GateOutcome> {
+        let mut outcome = GateOutcome::default();
         for check in checks {
             outcome.checks.push(self.run(check, root, &self.settings.folder_of(check)).await?);
         }
@@ -106,7 +106,7 @@ impl Runner<'_> {
     }
 }
 
-impl Outcome {
+impl GateOutcome {
     pub fn failures(&self) -> impl Iterator<Item = &Finished> {
         self.checks.iter().filter(|check| check.part.fails_the_gate())
     }

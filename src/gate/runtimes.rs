@@ -48,12 +48,12 @@ struct Run {
 }
 
 /// The right to run one command in one folder.
-pub struct Lane {
+pub struct CommandLock {
     file: PathBuf,
     _lock: Lock,
 }
 
-impl Drop for Lane {
+impl Drop for CommandLock {
     fn drop(&mut self) {
         let _ = store::remove_file(&self.file);
     }
@@ -74,9 +74,9 @@ impl Runtimes {
     }
 
     /// `None` if it is already running there.
-    pub fn lane(&self, command: &str, dir: &Path) -> Result<Option<Lane>> {
+    pub fn lane(&self, command: &str, dir: &Path) -> Result<Option<CommandLock>> {
         let file = self.dir.join("running").join(digest(&[command, &dir.to_string_lossy()]));
-        Ok(Lock::try_take(&file)?.map(|lock| Lane { file, _lock: lock }))
+        Ok(Lock::try_take(&file)?.map(|lock| CommandLock { file, _lock: lock }))
     }
 
     /// Only passes and timeouts say how long a command needs.

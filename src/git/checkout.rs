@@ -37,7 +37,7 @@ impl Checkout {
         let git_dir = self.git_dir();
         store::create_dir(&git_dir.join("refs"))?;
         clear_stale_locks(&git_dir)?;
-        self.take_back_loans()?;
+        self.remove_copied_files()?;
         store::remove_dir(&git_dir.join("hooks"))?;
         store::remove_file(&git_dir.join("info/attributes"))?;
         let is_sha256 = commit.as_str().len() == 64;

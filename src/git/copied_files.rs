@@ -20,7 +20,7 @@ use crate::store;
 const LOANS: &str = "loans.json";
 
 #[derive(Default, Serialize, Deserialize)]
-struct Loans {
+struct CopiedFiles {
     out: BTreeSet<PathBuf>,
     returned: BTreeSet<PathBuf>,
 }
@@ -39,9 +39,9 @@ impl Checkout {
                 return Ok(false);
             }
         }
-        let mut loans = self.loans();
-        loans.out.insert(path.to_owned());
-        store::write_json(&self.memo(LOANS), &loans)?;
+        let mut copied_files = self.copied_files();
+        copied_files.out.insert(path.to_owned());
+        store::write_json(&self.memo(LOANS), &copied_files)?;
         store::create_dir(place.parent().unwrap_or(&place))?;
         store::remove_file(&place)?;
         let copy = || -> io::Result<()> {
@@ -51,20 +51,20 @@ impl Checkout {
         copy().with_context(|| format!("cannot copy {}", source.display())).map(|()| true)
     }
 
-    pub fn take_back_loans(&self) -> Result<()> {
-        let mut loans = self.loans();
-        if loans.out.is_empty() {
+    pub fn remove_copied_files(&self) -> Result<()> {
+        let mut copied_files = self.copied_files();
+        if copied_files.out.is_empty() {
             return Ok(());
         }
-        let places = loans.out.iter().filter_map(|path| self.place_of(path));
+        let places = copied_files.out.iter().filter_map(|path| self.place_of(path));
         places.filter(|place| place.is_file()).try_for_each(|place| store::remove_file(&place))?;
-        loans.returned.append(&mut loans.out);
-        store::write_json(&self.memo(LOANS), &loans)
+        copied_files.returned.append(&mut copied_files.out);
+        store::write_json(&self.memo(LOANS), &copied_files)
     }
 
     /// Whether the coder committed a lent file on its way from `start` to `head`.
     pub(super) async fn committed_a_loan(&self, start: &Sha, head: &Sha) -> Result<bool> {
-        let lent = self.loans().returned;
+        let lent = self.copied_files().returned;
         if lent.is_empty() {
             return Ok(false);
         }
@@ -72,7 +72,7 @@ impl Checkout {
         Ok(!touching.env("GIT_LITERAL_PATHSPECS", "1").bytes().await?.is_empty())
     }
 
-    fn loans(&self) -> Loans {
+    fn copied_files(&self) -> CopiedFiles {
         store::read_json(&self.memo(LOANS)).ok().flatten().unwrap_or_default()
     }
 

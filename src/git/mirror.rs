@@ -168,7 +168,7 @@ impl Mirror {
     }
 
     /// Asks to be let in for a push, and sends nothing.
-    pub async fn rehearse_push(&self, remote: &Remote, commit: &Sha, branch: &str) -> Result<()> {
+    pub async fn dry_run_push(&self, remote: &Remote, commit: &Sha, branch: &str) -> Result<()> {
         let push = || {
             self.git.write([
                 "push",

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::thread::{login, next_cursor, nodes, text};
 use super::{ApiError, Client, Thread};
 use crate::engine::Sha;
-use crate::engine::ci::{Job, JobKind, Progress, Reported, WorkflowRun};
+use crate::engine::ci::{CiJob, JobKind, Progress, Reported, WorkflowRun};
 
 /// Room for the failure, and for all that a job prints after it.
 const LOG_END_BYTES: usize = 4 << 20;
@@ -92,10 +92,10 @@ fn progress(state: &str, since: &Value) -> Progress {
     }
 }
 
-fn job(node: &Value) -> Job {
+fn job(node: &Value) -> CiJob {
     let run = workflow_run(&node["checkSuite"]);
     let field = |keys: &[&str]| keys.iter().filter_map(|key| node[key].as_str()).collect::<Vec<_>>().join("\n");
-    Job {
+    CiJob {
         name: field(&["name", "context"]),
         kind: if node["context"].is_string() { JobKind::Status } else { JobKind::CheckRun },
         progress: progress(state_of(node), &node["startedAt"]),
@@ -108,7 +108,7 @@ fn job(node: &Value) -> Job {
 }
 
 /// `None` for another app's suite. GitHub makes one for every installed app, and many stay queued for ever.
-fn workflow(suite: &Value) -> Option<Job> {
+fn workflow(suite: &Value) -> Option<CiJob> {
     let run = workflow_run(suite)?;
     let summary = match state_of(suite) {
         "ACTION_REQUIRED" | "WAITING" => "awaits approval".to_owned(),
@@ -116,7 +116,7 @@ fn workflow(suite: &Value) -> Option<Job> {
         "FAILURE" => "failed outside any job of the pull request".to_owned(),
         other => other.to_lowercase().replace('_', " "),
     };
-    Some(Job {
+    Some(CiJob {
         name: run.workflow.clone(),
         kind: JobKind::Workflow,
         // Only a job's failure is the coder's to fix.
@@ -124,7 +124,7 @@ fn workflow(suite: &Value) -> Option<Job> {
         url: text(&suite["workflowRun"]["url"]),
         summary,
         run: Some(run),
-        ..Job::default()
+        ..CiJob::default()
     })
 }
 

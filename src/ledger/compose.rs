@@ -5,23 +5,25 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::codec::{COMPRESSED_LIMIT, INFLATED_LIMIT};
-use super::layout::{ReviewView, Room};
+use super::layout::{ReviewView, SizeLimits};
 use super::read::STRANGER_LIMIT;
 use super::wire::{WireDisposition, WireItem, WireStatus};
 use super::{Flow, History, Link, Signer, codec, layout, marker, sidecar};
-use crate::engine::{Call, Disposition, Entry, Finding, Fix, ItemId, Medium, Record, Review, Stance, Standing, Status};
+use crate::engine::{
+    Call, Disposition, Entry, Finding, Fix, HeadStatus, ItemId, Record, Review, Stance, Status, SubjectKind,
+};
 use crate::error::failure;
 use crate::text::{clip, digest, head, inert_line, sha256};
 
 pub const BODY_LIMIT: usize = 60_000;
 
 /// Ever less room for what is only a copy of `ext`, until the comment fits.
-const ROOMS: [Room; 5] = [
-    Room { text: 6_000, entries: usize::MAX },
-    Room { text: 1_000, entries: usize::MAX },
-    Room { text: 160, entries: usize::MAX },
-    Room { text: 24, entries: 400 },
-    Room { text: 24, entries: 20 },
+const ROOMS: [SizeLimits; 5] = [
+    SizeLimits { text: 6_000, entries: usize::MAX },
+    SizeLimits { text: 1_000, entries: usize::MAX },
+    SizeLimits { text: 160, entries: usize::MAX },
+    SizeLimits { text: 24, entries: 400 },
+    SizeLimits { text: 24, entries: 20 },
 ];
 
 /// The bodies to post, in order: any sidecars, then the record's own comment. `standing` already
@@ -29,7 +31,7 @@ const ROOMS: [Room; 5] = [
 pub fn compose(
     link: &Link,
     history: &History,
-    standing: &Standing<'_>,
+    head_status: &HeadStatus<'_>,
     signer: Option<&Signer>,
 ) -> Result<Vec<String>> {
     let record = &link.record;
@@ -43,7 +45,7 @@ pub fn compose(
         .prior_items
         .get(&(record.round, record.subject.head.clone()))
         .cloned()
-        .unwrap_or_else(|| prior_items(record, standing.policy.medium));
+        .unwrap_or_else(|| prior_items(record, head_status.policy.subject_kind));
     for (attempt, room) in ROOMS.into_iter().enumerate() {
         let mut prior =
             if matches!(record.entry, Entry::Review(_) | Entry::Fix(_)) { all_prior_items.clone() } else { json!([]) };
@@ -55,7 +57,7 @@ pub fn compose(
                     (clip(item["text"].as_str().unwrap_or("…"), room.text).into(), json!([]))
             });
         }
-        let (mut meta, page) = draft(record, prior, standing, room);
+        let (mut meta, page) = draft(record, prior, head_status, room);
         meta["ext"] = ext.clone();
         if let Some(bodies) = fit(meta, record.id.as_str(), &["canonical_plan"], signer, |marker| page.around(marker)) {
             return Ok(bodies);
@@ -114,11 +116,11 @@ fn fit(
     }
 }
 
-fn prior_items(record: &Record, medium: Medium) -> Value {
+fn prior_items(record: &Record, subject_kind: SubjectKind) -> Value {
     let answers = if let Entry::Fix(fix) = &record.entry { fix.response.answers.as_slice() } else { &[] };
     let items = record.carried.iter().map(|carried| {
         let dispute = answers.iter().find(|answer| answer.item == carried.id && answer.stance == Stance::Disputed);
-        let status = WireStatus::of_blocker(carried.severity, medium);
+        let status = WireStatus::of_blocker(carried.severity, subject_kind);
         WireItem {
             item_id: carried.id.clone(),
             reviewer: carried.reviewer.clone(),
@@ -143,9 +145,9 @@ fn wire_text(text: &str, room: usize) -> String {
 }
 
 /// The metadata without its `ext`, and the visible text.
-fn draft(record: &Record, prior: Value, standing: &Standing<'_>, room: Room) -> (Value, layout::Page) {
+fn draft(record: &Record, prior: Value, head_status: &HeadStatus<'_>, room: SizeLimits) -> (Value, layout::Page) {
     let call = record.entry.call();
-    let own_flow = if standing.policy.medium == Medium::Plan { Flow::Plan } else { Flow::Pr };
+    let own_flow = if head_status.policy.subject_kind == SubjectKind::Plan { Flow::Plan } else { Flow::Pr };
     let (flow, role) = match &record.entry {
         // The other tool would take an incomplete review for a finished one.
         Entry::Review(review) => (if review.complete { own_flow } else { Flow::Ext }, "reviewer"),
@@ -172,7 +174,7 @@ fn draft(record: &Record, prior: Value, standing: &Standing<'_>, room: Room) -> 
     });
     let page = match &record.entry {
         Entry::Review(review) => {
-            let view = review_view(review, Vec::deserialize(&prior).unwrap_or_default(), standing);
+            let view = review_view(review, Vec::deserialize(&prior).unwrap_or_default(), head_status);
             let new_item = |(finding, status): &(&Finding, WireStatus)| WireItem {
                 item_id: finding.id.clone(),
                 reviewer: review.call.seat.clone(),
@@ -192,24 +194,26 @@ fn draft(record: &Record, prior: Value, standing: &Standing<'_>, room: Room) -> 
             meta["state"] = (if view.approved { "approved" } else { "blocking" }).into();
             meta["new_items"] = json!(view.findings.iter().take(room.entries).map(new_item).collect::<Vec<_>>());
             meta["dispositions"] = json!(view.rulings.iter().map(clipped).collect::<Vec<_>>());
-            if !review.accounts.is_empty() {
+            if !review.requirement_answers.is_empty() {
                 meta["surfaced_reviewer_requirement_ids"] = json!(record.subject.requirements);
             }
-            layout::review(&view, standing, room)
+            layout::review(&view, head_status, room)
         }
         Entry::Fix(fix @ Fix { plan: Some(plan), .. }) => {
             meta["canonical_plan"] = plan.as_str().into();
-            layout::plan(plan, &fix.response, standing, room)
+            layout::plan(plan, &fix.response, head_status, room)
         }
-        Entry::Fix(fix) => layout::fix(fix, standing, room),
+        Entry::Fix(fix) => layout::fix(fix, head_status, room),
         Entry::Question(question) => layout::question(question, room),
-        Entry::Triage(response) => layout::triage(response, standing, room),
+        Entry::Triage(response) => layout::triage(response, head_status, room),
         Entry::Guard(raised) => layout::guard(raised, room),
         Entry::Check(result) => layout::check(result, &record.subject.head, room),
         Entry::FailedTurn(turn) => layout::failed_turn(turn, record.round, room),
-        Entry::Decision(decision) => layout::decision(decision, standing, room),
+        Entry::Decision(decision) => layout::decision(decision, head_status, room),
     };
-    let absent = call.zip(record.terms.as_ref()).and_then(|(call, terms)| terms.stand_ins.get(&call.seat));
+    let absent = call
+        .zip(record.recorded_policy.as_ref())
+        .and_then(|(call, recorded_policy)| recorded_policy.stand_ins.get(&call.seat));
     let page = absent.into_iter().fold(page, layout::Page::standing_in_for);
     if let Some(plan) = &record.subject.plan {
         (meta["approved_plan_hash"], meta["approved_plan_subject"]) = (head(plan.as_str(), 16).into(), json!(plan));
@@ -219,15 +223,19 @@ fn draft(record: &Record, prior: Value, standing: &Standing<'_>, room: Room) -> 
 }
 
 /// The review in the other tool's terms, where each prior item has exactly one ruling.
-fn review_view<'a>(review: &'a Review, prior: Vec<WireItem>, standing: &Standing<'_>) -> ReviewView<'a> {
-    let status_of = |id: &ItemId| standing.state.item(id).map(|item| standing.status(item));
+fn review_view<'a>(review: &'a Review, prior: Vec<WireItem>, head_status: &HeadStatus<'_>) -> ReviewView<'a> {
+    let status_of = |id: &ItemId| head_status.state.item(id).map(|item| head_status.status(item));
     let mut findings: Vec<(&Finding, WireStatus)> = Vec::new();
     for finding in &review.raised.findings {
-        let blocks =
-            finding.leniency(standing.policy.block_on).is_none() && status_of(&finding.id) != Some(Status::Dismissed);
+        let blocks = finding.follow_up_reason(head_status.policy.block_on).is_none()
+            && status_of(&finding.id) != Some(Status::Dismissed);
         findings.push((
             finding,
-            if blocks { WireStatus::of_blocker(finding.severity, standing.policy.medium) } else { WireStatus::Future },
+            if blocks {
+                WireStatus::of_blocker(finding.severity, head_status.policy.subject_kind)
+            } else {
+                WireStatus::Future
+            },
         ));
     }
     findings.sort_by_key(|(finding, status)| std::cmp::Reverse((status.is_active(), finding.severity)));
@@ -249,7 +257,7 @@ fn review_view<'a>(review: &'a Review, prior: Vec<WireItem>, standing: &Standing
         rulings.push((item, ruling));
     }
     let approved = review.complete
-        && standing.unconfirmed_by(review).is_empty()
+        && head_status.unconfirmed_by(review).is_empty()
         && !findings.iter().any(|(_, status)| status.is_active())
         && !rulings.iter().any(|(_, ruling)| ruling.disposition.is_active())
         && !review.rulings.iter().any(|ruling| ruling.disposition == Disposition::Upheld);

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::wire::{Flow, Meta, WireItem, WireStatus};
 use crate::engine::{
-    Account, Answer, Call, Compliance, Disposition, Entry, Finding, Fix, ItemId, Raised, Record, RecordId, Response,
-    Review, Ruling, SeatName, Severity, Stance, Subject, Usage,
+    Answer, Call, Compliance, Disposition, Entry, Finding, Fix, ItemId, Raised, Record, RecordId, RequirementAnswer,
+    Response, Review, Ruling, SeatName, Severity, Stance, Subject, Usage,
 };
 use crate::text::pattern;
 
@@ -51,7 +51,9 @@ pub(super) fn import(meta: &Meta, id: RecordId, body: &str, records: &mut Vec<Re
 /// The publication that a summary numbers, unless we have since built on the fold's own numbers.
 fn unnumbered_review<'a>(records: &'a mut [Record], summary: &Meta, reviewer: &SeatName) -> Option<&'a mut Review> {
     let in_round = |record: &&mut Record| {
-        record.terms.is_none() && record.round == summary.round_number && record.subject.head == summary.subject
+        record.recorded_policy.is_none()
+            && record.round == summary.round_number
+            && record.subject.head == summary.subject
     };
     records.iter_mut().rev().take_while(in_round).find_map(|record| match &mut record.entry {
         Entry::Review(review)
@@ -104,9 +106,9 @@ fn review(meta: &Meta) -> Review {
         raised: Raised { findings, ..Raised::default() },
         rulings,
         // That tool records no approval that leaves one of these unconfirmed.
-        accounts: (meta.surfaced_reviewer_requirement_ids.iter())
+        requirement_answers: (meta.surfaced_reviewer_requirement_ids.iter())
             .filter(|_| meta.state.as_deref() == Some("approved"))
-            .map(|id| Account { id: id.clone(), compliance: Compliance::Addressed, evidence: String::new() })
+            .map(|id| RequirementAnswer { id: id.clone(), compliance: Compliance::Addressed, evidence: String::new() })
             .collect(),
         complete: matches!(meta.state.as_deref(), Some("approved" | "blocking")),
         ..Review::default()
@@ -128,7 +130,7 @@ fn response(meta: &Meta) -> Response {
         call: call(meta),
         summary: reply["summary"].as_str().unwrap_or_default().to_owned(),
         answers,
-        accounts: Vec::new(),
+        requirement_answers: Vec::new(),
     }
 }
 

@@ -1,24 +1,24 @@
 //! The visible text of our comments. coding-review-agent-loop parses that of a review when it
 //! resumes, so a review's verdict line, headings and ruling lines are fixed.
 //!
-//! Everything that an agent or a user wrote passes through [`Room`], which makes it inert.
+//! Everything that an agent or a user wrote passes through [`SizeLimits`], which makes it inert.
 
 use super::marker;
 use super::wire::{WireDisposition, WireItem, WireStatus};
 use crate::engine::{
-    Account, Call, Check, CheckResult, Concern, Decision, FailedTurn, Finding, Fix, Item, Medium, Origin, Question,
-    Raised, RequirementId, Response, Review, SeatName, Severity, Sha, Stance, Standing, Status,
+    Call, Check, CheckResult, Concern, Decision, FailedTurn, Finding, Fix, HeadStatus, Item, Origin, Question, Raised,
+    RequirementAnswer, RequirementId, Response, Review, SeatName, Severity, Sha, Stance, Status, SubjectKind,
 };
 use crate::text::{clip, inert_block, inert_document, inert_line, list, paths_in_short, tail};
 
 /// How much of each text, and how many entries of each list, a comment may show.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Room {
+pub(super) struct SizeLimits {
     pub text: usize,
     pub entries: usize,
 }
 
-impl Room {
+impl SizeLimits {
     fn line(self, text: &str) -> String {
         inert_line(&clip(text, self.text.min(600)))
     }
@@ -89,11 +89,13 @@ pub(super) struct ReviewView<'a> {
     pub rulings: Vec<(WireItem, WireDisposition)>,
 }
 
-pub(super) fn review(view: &ReviewView<'_>, standing: &Standing<'_>, room: Room) -> Page {
-    let (review, medium) = (view.review, standing.policy.medium);
-    let [blocking, same_change, prior] = match medium {
-        Medium::Code => ["Blocking issues", "Same-PR follow-ups", "Prior unresolved item dispositions"],
-        Medium::Plan => ["Blocking plan issues", "Same-plan follow-ups", "Prior unresolved plan item dispositions"],
+pub(super) fn review(view: &ReviewView<'_>, head_status: &HeadStatus<'_>, room: SizeLimits) -> Page {
+    let (review, subject_kind) = (view.review, head_status.policy.subject_kind);
+    let [blocking, same_change, prior] = match subject_kind {
+        SubjectKind::Code => ["Blocking issues", "Same-PR follow-ups", "Prior unresolved item dispositions"],
+        SubjectKind::Plan => {
+            ["Blocking plan issues", "Same-plan follow-ups", "Prior unresolved plan item dispositions"]
+        }
     };
     let findings = |heading: &str, wanted: WireStatus| {
         let bullets = view.findings.iter().filter(|(_, status)| *status == wanted).map(|(finding, _)| {
@@ -103,15 +105,15 @@ pub(super) fn review(view: &ReviewView<'_>, standing: &Standing<'_>, room: Room)
             remarks.extend(review.raised.same_as.get(&finding.id).map(|earlier| format!("same as {earlier}")));
             remarks.extend(
                 finding
-                    .leniency(standing.policy.block_on)
-                    .filter(|_| finding.severity >= standing.policy.block_on)
+                    .follow_up_reason(head_status.policy.block_on)
+                    .filter(|_| finding.severity >= head_status.policy.block_on)
                     .map(|why| why.to_string()),
             );
             remarks.extend(
-                standing
+                head_status
                     .state
                     .item(&finding.id)
-                    .filter(|item| standing.status(item) == Status::Dismissed)
+                    .filter(|item| head_status.status(item) == Status::Dismissed)
                     .map(|_| "dismissed".into()),
             );
             room.finding(finding, &remarks)
@@ -119,7 +121,7 @@ pub(super) fn review(view: &ReviewView<'_>, standing: &Standing<'_>, room: Room)
         room.section(heading, bullets)
     };
     let rulings = view.rulings.iter().map(|(item, ruling)| {
-        let title = standing.state.item(&item.item_id).map_or(&item.text, |item| &item.finding().title);
+        let title = head_status.state.item(&item.item_id).map_or(&item.text, |item| &item.finding().title);
         let status = match ruling.disposition {
             WireStatus::Resolved => "resolved",
             WireStatus::Future => "future follow-up",
@@ -142,7 +144,7 @@ pub(super) fn review(view: &ReviewView<'_>, standing: &Standing<'_>, room: Room)
         0 => String::new(),
         _ => format!("{label}: {}.", list(paths_in_short(files).iter().take(room.entries).map(|file| room.code(file)))),
     };
-    let only_passes_over = !standing.unconfirmed_by(review).is_empty() && standing.open_items().is_empty();
+    let only_passes_over = !head_status.unconfirmed_by(review).is_empty() && head_status.open_items().is_empty();
     let verdict = match (review.complete && !only_passes_over, view.approved) {
         (false, _) => "Incomplete",
         (true, true) if review.call.seat == SeatName::people() => "No open thread",
@@ -156,57 +158,57 @@ pub(super) fn review(view: &ReviewView<'_>, standing: &Standing<'_>, room: Room)
         files("Excluded from review", &review.excluded_files),
         files("Named, not shown", &review.named_files),
         findings(blocking, WireStatus::Blocking),
-        findings(same_change, WireStatus::of_blocker(Severity::Medium, medium)),
+        findings(same_change, WireStatus::of_blocker(Severity::Medium, subject_kind)),
         // The other tool allows that heading only in an approval.
         findings(if view.approved { "Future follow-ups" } else { "Not blocking" }, WireStatus::Future),
         room.section("Other items", upheld_hits),
-        requirements(&review.accounts, standing, room),
+        requirements(&review.requirement_answers, head_status, room),
         room.section(prior, rulings),
     ];
-    Page::new(blocks, footer(medium, if view.approved { "approved" } else { "blocking" }, &review.call))
+    Page::new(blocks, footer(subject_kind, if view.approved { "approved" } else { "blocking" }, &review.call))
 }
 
 /// Each requirement of the round, with what this reply made of it.
-fn requirements(accounts: &[Account], standing: &Standing<'_>, room: Room) -> String {
-    let bullet = |id: &RequirementId| match accounts.iter().find(|account| account.id == *id) {
+fn requirements(requirement_answers: &[RequirementAnswer], head_status: &HeadStatus<'_>, room: SizeLimits) -> String {
+    let bullet = |id: &RequirementId| match requirement_answers.iter().find(|account| account.id == *id) {
         Some(it) => format!("`{}` {}. {}", id.short(), it.compliance, room.line(&it.evidence)).trim_end().to_owned(),
         None => format!("`{}` not accounted for.", id.short()),
     };
-    room.section("Human requirements", standing.subject.requirements.iter().map(bullet))
+    room.section("Human requirements", head_status.subject.requirements.iter().map(bullet))
 }
 
 const ANSWER_HEADINGS: [&str; 3] = ["Addressed items", "Remaining items", "Disputed items"];
 
-pub(super) fn fix(fix: &Fix, standing: &Standing<'_>, room: Room) -> Page {
+pub(super) fn fix(fix: &Fix, head_status: &HeadStatus<'_>, room: SizeLimits) -> Page {
     let commit =
         fix.commits.as_ref().map_or("Nothing was changed.".into(), |commits| format!("Pushed {}.", commits.to));
-    let mut blocks = match standing.position {
+    let mut blocks = match head_status.position {
         // The description has the summary.
         0 => vec!["## Implementation".into(), commit],
         _ => vec!["## Coder follow-up".into(), room.block(&fix.response.summary, ""), commit],
     };
-    blocks.extend(answers(&fix.response, ANSWER_HEADINGS, standing, room));
-    blocks.push(requirements(&fix.response.accounts, standing, room));
-    Page::new(blocks, footer(Medium::Code, "blocking", &fix.response.call))
+    blocks.extend(answers(&fix.response, ANSWER_HEADINGS, head_status, room));
+    blocks.push(requirements(&fix.response.requirement_answers, head_status, room));
+    Page::new(blocks, footer(SubjectKind::Code, "blocking", &fix.response.call))
 }
 
 /// A revision leads with what changed, and folds the plan away.
-pub(super) fn plan(text: &str, response: &Response, standing: &Standing<'_>, room: Room) -> Page {
+pub(super) fn plan(text: &str, response: &Response, head_status: &HeadStatus<'_>, room: SizeLimits) -> Page {
     let text = inert_document(&clip(&super::plan::readable(text), room.text * 6));
-    let mut blocks = match standing.position {
+    let mut blocks = match head_status.position {
         0 => vec!["## Plan".into(), text],
         _ => {
-            let mut blocks = vec![format!("## Plan, round {}", standing.round_number())];
-            blocks.extend(answers(response, ANSWER_HEADINGS, standing, room));
+            let mut blocks = vec![format!("## Plan, round {}", head_status.round_number())];
+            blocks.extend(answers(response, ANSWER_HEADINGS, head_status, room));
             blocks.push(format!("<details><summary>The whole plan</summary>\n\n{text}\n\n</details>"));
             blocks
         }
     };
-    blocks.push(requirements(&response.accounts, standing, room));
-    Page::new(blocks, footer(Medium::Plan, "blocking", &response.call))
+    blocks.push(requirements(&response.requirement_answers, head_status, room));
+    Page::new(blocks, footer(SubjectKind::Plan, "blocking", &response.call))
 }
 
-pub(super) fn question(question: &Question, room: Room) -> Page {
+pub(super) fn question(question: &Question, room: SizeLimits) -> Page {
     let blocks = [
         "## A question before going on".into(),
         inert_document(&clip(&question.text, room.text)),
@@ -215,19 +217,19 @@ pub(super) fn question(question: &Question, room: Room) -> Page {
     Page::new(blocks, format!("<!-- AGENT_CLARIFY -->\n{}", signature(&question.call)))
 }
 
-pub(super) fn triage(response: &Response, standing: &Standing<'_>, room: Room) -> Page {
+pub(super) fn triage(response: &Response, head_status: &HeadStatus<'_>, room: SizeLimits) -> Page {
     let blocks = ["## Coder's triage".into(), room.block(&response.summary, "")];
     Page::new(
-        blocks.into_iter().chain(answers(response, ["Agreed", "Undecided", "Disputed"], standing, room)),
+        blocks.into_iter().chain(answers(response, ["Agreed", "Undecided", "Disputed"], head_status, room)),
         signature(&response.call),
     )
 }
 
-fn answers(response: &Response, headings: [&str; 3], standing: &Standing<'_>, room: Room) -> Vec<String> {
+fn answers(response: &Response, headings: [&str; 3], head_status: &HeadStatus<'_>, room: SizeLimits) -> Vec<String> {
     let section = |(stance, heading): (Stance, &str)| {
         let bullets = response.answers.iter().filter(|answer| answer.stance == stance).map(|answer| {
             let title =
-                standing.state.item(&answer.item).map(|item| room.line(&item.finding().title)).unwrap_or_default();
+                head_status.state.item(&answer.item).map(|item| room.line(&item.finding().title)).unwrap_or_default();
             let note =
                 if answer.note.is_empty() { String::new() } else { format!("\n{}", room.block(&answer.note, "  ")) };
             format!("{}: **{title}**{note}", inert_line(answer.item.as_str()))
@@ -237,13 +239,13 @@ fn answers(response: &Response, headings: [&str; 3], standing: &Standing<'_>, ro
     [Stance::Addressed, Stance::Remaining, Stance::Disputed].into_iter().zip(headings).map(section).collect()
 }
 
-pub(super) fn guard(raised: &Raised, room: Room) -> Page {
+pub(super) fn guard(raised: &Raised, room: SizeLimits) -> Page {
     let hits = raised.findings.iter().map(|hit| room.finding(&Finding { detail: String::new(), ..hit.clone() }, &[]));
     let advice = "Each of these can make tests pass without making the code right, so a reviewer or a maintainer must accept it.";
     Page::by_the_tool([room.section("Tests changed since the last review", hits), advice.into()])
 }
 
-pub(super) fn check(result: &CheckResult, head: &Sha, room: Room) -> Page {
+pub(super) fn check(result: &CheckResult, head: &Sha, room: SizeLimits) -> Page {
     let (head, command) = (head.short(), room.code(&result.command));
     let ran = |name: &str| format!("**{name} {}** on {head}: {command}", result.outcome());
     let headline = match &result.check {
@@ -265,7 +267,7 @@ pub(super) fn check(result: &CheckResult, head: &Sha, room: Room) -> Page {
     ])
 }
 
-pub(super) fn failed_turn(turn: &FailedTurn, round: u32, room: Room) -> Page {
+pub(super) fn failed_turn(turn: &FailedTurn, round: u32, room: SizeLimits) -> Page {
     let when = if round == 0 { "first turn".to_owned() } else { format!("round {round}") };
     Page::by_the_tool([format!(
         "**{}, {when}: {}.** {}",
@@ -275,17 +277,17 @@ pub(super) fn failed_turn(turn: &FailedTurn, round: u32, room: Room) -> Page {
     )])
 }
 
-pub(super) fn decision(decision: &Decision, standing: &Standing<'_>, room: Room) -> Page {
+pub(super) fn decision(decision: &Decision, head_status: &HeadStatus<'_>, room: SizeLimits) -> Page {
     let headline =
         format!("**Decision:** {} {}.", room.line(&decision.by.to_string()), room.line(&decision.choice.to_string()));
-    let item = decision.choice.item().and_then(|id| standing.state.item(id));
+    let item = decision.choice.item().and_then(|id| head_status.state.item(id));
     let findings = item.into_iter().flat_map(Item::titles).map(|title| room.line(title));
     Page::by_the_tool([headline, room.block(&decision.reason, ""), room.section("It covers", findings)])
 }
 
 /// The body of an inline review comment. Its marker lets a later run find the thread.
 pub fn inline_comment(item: &Item) -> String {
-    let (room, finding) = (Room { text: 6_000, entries: 0 }, item.finding());
+    let (room, finding) = (SizeLimits { text: 6_000, entries: 0 }, item.finding());
     let headline = format!(
         "**{}** ({}, {}, {})",
         room.line(&finding.title),
@@ -301,8 +303,8 @@ pub fn inline_comment(item: &Item) -> String {
         .around(&marker::write(marker::ITEM, item.id.as_str()))
 }
 
-fn footer(medium: Medium, state: &str, call: &Call) -> String {
-    let name = if medium == Medium::Plan { "AGENT_PLAN_STATE" } else { "AGENT_STATE" };
+fn footer(subject_kind: SubjectKind, state: &str, call: &Call) -> String {
+    let name = if subject_kind == SubjectKind::Plan { "AGENT_PLAN_STATE" } else { "AGENT_STATE" };
     format!("{}\n{}", marker::write(name, state), signature(call))
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::codec::INFLATED_LIMIT;
 use super::import::leading_json;
 use super::{codec, marker};
-use crate::engine::phases::Stage;
+use crate::engine::phases::PlanStage;
 use crate::text::{pattern, trim};
 
 const TYPED_STAGES: &str = "AGENT_TYPED_PLAN_STAGES";
@@ -20,7 +20,7 @@ const LISTS: [(&str, &str); 5] = [
     ("plan_actions", "Other actions"),
 ];
 
-fn list(object: &Value, key: &str) -> Vec<Stage> {
+fn list(object: &Value, key: &str) -> Vec<PlanStage> {
     Vec::deserialize(&object[key]).unwrap_or_default()
 }
 
@@ -70,16 +70,16 @@ pub fn is_blank(text: &str) -> bool {
 }
 
 /// The stages that each want a child issue.
-pub fn child_stages(text: &str) -> Vec<Stage> {
+pub fn child_stages(text: &str) -> Vec<PlanStage> {
     stages(text, TYPED_STAGES, "child_stages", "child_stages")
 }
 
 /// Those, and the stages that the plan leaves out of its own scope.
-pub fn all_stages(text: &str) -> Vec<Stage> {
+pub fn all_stages(text: &str) -> Vec<PlanStage> {
     [child_stages(text), stages(text, DEFERRED_STAGES, "stages", "deferred_stages")].concat()
 }
 
-fn stages(text: &str, name: &str, key_in_marker: &str, key_in_reply: &str) -> Vec<Stage> {
+fn stages(text: &str, name: &str, key_in_marker: &str, key_in_reply: &str) -> Vec<PlanStage> {
     match marker::payloads(text, name).next_back().and_then(|payload| codec::decode(payload, INFLATED_LIMIT).ok()) {
         Some(lists) => list(&lists, key_in_marker),
         None => list(&leading_json(Some(text)), key_in_reply),
@@ -94,7 +94,7 @@ mod tests {
     fn stages_are_found_in_either_form_of_a_plan() {
         let reply = json!({"summary": "Add CSV.", "plan_steps": ["A flag."], "child_stages": [{"title": "Filters", "summary": "Pick."}]});
         for text in [render(&reply), format!("{reply}\n<!-- AGENT_PLAN_STATE: blocking -->\n-- Codex")] {
-            assert_eq!(child_stages(&text), [Stage { title: "Filters".into(), summary: "Pick.".into() }]);
+            assert_eq!(child_stages(&text), [PlanStage { title: "Filters".into(), summary: "Pick.".into() }]);
             assert!(
                 readable(&text).starts_with("Add CSV.\n\n1. A flag.")
                     && readable(&text).ends_with("**Filters**: Pick.")

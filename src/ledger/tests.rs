@@ -5,7 +5,8 @@ use serde_json::json;
 use super::codec::{CodecError, INFLATED_LIMIT};
 use super::{codec, *};
 use crate::engine::{
-    Call, Entry, Finding, ItemId, Policy, Raised, Review, SeatName, Severity, Standing, Subject, Terms, discussion,
+    Call, Entry, Finding, HeadStatus, ItemId, Policy, Raised, RecordedPolicy, Review, SeatName, Severity, Subject,
+    discussion,
 };
 use crate::github::Comment;
 
@@ -48,7 +49,7 @@ fn review(texts: &[String]) -> Record {
         id: RecordId::of(&[&texts.concat()]),
         round: 1,
         subject: Subject::head_only(Sha::new("head")),
-        terms: Some(Terms::default()),
+        recorded_policy: Some(RecordedPolicy::default()),
         carried: Vec::new(),
         refers: Default::default(),
         entry,
@@ -60,7 +61,7 @@ fn post(record: &Record, history: &History, signer: Option<&Signer>) -> Vec<Stri
     compose(
         &history.link(record.clone()),
         history,
-        &Standing::new(&state, &record.subject, &policy(Vec::new())),
+        &HeadStatus::new(&state, &record.subject, &policy(Vec::new())),
         signer,
     )
     .unwrap()
@@ -219,7 +220,7 @@ fn open_after(bodies: &[String]) -> Vec<String> {
         Subject::head_only(Sha::new("pushed")),
         policy(["Codex", "Gemini"].map(SeatName::new).to_vec()),
     );
-    Standing::new(&state, &subject, &policy)
+    HeadStatus::new(&state, &subject, &policy)
         .open_items()
         .iter()
         .map(|item| format!("{} {}", item.id, item.finding().title))
@@ -283,8 +284,8 @@ fn the_stored_sample_of_format_1_opens_whole() {
         assert!(holds(&json!(Link::parse(&stored).unwrap()), &stored) && stored["id"] == record.id.as_str(), "{line}");
     }
     let state = history.state();
-    let (subject, policy) = (&state.rounds.last().unwrap().subject, policy(state.recorded_terms().reviewers));
-    assert!(Standing::new(&state, subject, &policy).approval().is_some());
+    let (subject, policy) = (&state.rounds.last().unwrap().subject, policy(state.recorded_policy().reviewers));
+    assert!(HeadStatus::new(&state, subject, &policy).approval().is_some());
 }
 
 /// Histories written by coding-review-agent-loop itself, each with what its own reader makes of them.
@@ -332,8 +333,8 @@ fn compare(fixture: &Value, check: &Value, thread: &[Comment], case: &str) {
         policy(specs.iter().map(|spec| SeatName::new(spec.agent[..1].to_uppercase() + &spec.agent[1..])).collect());
     let head = check["head_sha"].as_str().map(Sha::new).or(state.rounds.last().map(|round| round.subject.head.clone()));
     let subject = Subject::head_only(head.unwrap_or_default());
-    let standing = Standing::new(&state, &subject, &policy);
-    let prior: Vec<&str> = standing.items_to_rule_on().iter().map(|item| item.id.as_str()).collect();
+    let head_status = HeadStatus::new(&state, &subject, &policy);
+    let prior: Vec<&str> = head_status.items_to_rule_on().iter().map(|item| item.id.as_str()).collect();
     if expect.is_null() || !expect["error"].is_null() {
         // There, these two lose findings when somebody pushes.
         let kept: &[&str] = match check["note"].as_str().filter(|_| fixture["name"] == "pr-parallel") {
@@ -342,21 +343,21 @@ fn compare(fixture: &Value, check: &Value, thread: &[Comment], case: &str) {
             Some("stopped after 9 comments, then someone pushed") => &["item-2"],
             _ => &[],
         };
-        return assert_eq!((prior.as_slice(), standing.round.is_some()), (kept, false), "{case}");
+        return assert_eq!((prior.as_slice(), head_status.round.is_some()), (kept, false), "{case}");
     }
     let expected_prior: Vec<&str> =
         expect["prior_items"].as_array().unwrap().iter().map(|item| item["item_id"].as_str().unwrap()).collect();
     assert_eq!((json!(state.last_round_number()), prior), (expect["round_number"].clone(), expected_prior), "{case}");
-    assert_eq!(standing.round.is_none(), expect["unrecorded_head_advance"], "{case}");
+    assert_eq!(head_status.round.is_none(), expect["unrecorded_head_advance"], "{case}");
     assert!(expect["plan_subject"].is_null() || expect["plan_subject"] == subject.head.as_str(), "{case}");
     let completed = expect["completed_reviews"].as_array().unwrap();
     assert_eq!(
-        json!(standing.completed_reviewers()),
+        json!(head_status.completed_reviewers()),
         json!(completed.iter().map(|it| &it["agent"]).collect::<Vec<_>>()),
         "{case}"
     );
     let approved = completed.iter().filter(|it| it["state"] == "approved").map(|it| &it["agent"]).collect::<Vec<_>>();
-    assert_eq!(json!(standing.approved_reviewers()), json!(approved), "{case}");
+    assert_eq!(json!(head_status.approved_reviewers()), json!(approved), "{case}");
     // We number published findings at once, where it waits for its summary.
     let has_unnumbered = expect["reconciled"] == false
         && completed.iter().any(|it| it["phase"] == "publication" && it["state"] == "blocking");

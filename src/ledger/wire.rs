@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Carried, ItemId, Medium, RequirementId, SeatName, Severity, Sha};
+use crate::engine::{Carried, ItemId, RequirementId, SeatName, Severity, Sha, SubjectKind};
 
 /// Which of a thread's ledgers is meant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,11 +56,11 @@ pub(super) enum WireStatus {
 }
 
 impl WireStatus {
-    pub fn of_blocker(severity: Severity, medium: Medium) -> Self {
-        match medium {
+    pub fn of_blocker(severity: Severity, subject_kind: SubjectKind) -> Self {
+        match subject_kind {
             _ if severity >= Severity::High => Self::Blocking,
-            Medium::Code => Self::SamePr,
-            Medium::Plan => Self::SamePlan,
+            SubjectKind::Code => Self::SamePr,
+            SubjectKind::Plan => Self::SamePlan,
         }
     }
 

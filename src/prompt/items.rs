@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::engine::{Choice, Disposition, Item, ItemId, ItemKind, Severity, Standing, Status};
+use crate::engine::{Choice, Disposition, HeadStatus, Item, ItemId, ItemKind, Severity, Status};
 use crate::text::{clip, list, one_line, tail};
 
 #[derive(Debug, Clone, Serialize)]
@@ -71,10 +71,10 @@ fn story(item: &Item, room: usize) -> String {
 }
 
 /// One line for each of the latest items that were no longer open when the round began.
-pub fn settled(standing: &Standing<'_>) -> String {
+pub fn settled(head_status: &HeadStatus<'_>) -> String {
     const MOST: usize = 40;
     let line = |item: &Item| {
-        let status = match standing.status_before(item, standing.position) {
+        let status = match head_status.status_before(item, head_status.position) {
             Status::Open => return None,
             Status::Resolved => "resolved".to_owned(),
             Status::FollowUp(_) => "noted as a follow-up".to_owned(),
@@ -86,8 +86,11 @@ pub fn settled(standing: &Standing<'_>) -> String {
         Some(clip(&one_line(&format!("{} {place}{} ({status})", item.id, item.titles().join("; "))), 400))
     };
     // This round's findings are left out, so that reviewers stay independent of each other.
-    let earlier =
-        standing.state.items.iter().filter(|item| item.raised_in() < standing.position && item.kind != ItemKind::Gate);
+    let earlier = head_status
+        .state
+        .items
+        .iter()
+        .filter(|item| item.raised_in() < head_status.position && item.kind != ItemKind::Gate);
     let lines: Vec<String> = earlier.filter_map(line).collect();
     lines[lines.len().saturating_sub(MOST)..].join("\n")
 }

@@ -76,9 +76,10 @@ impl ReplyKind {
         let (mut properties, essential): (Value, &[&str]) = match self {
             Self::PrReview | Self::PlanReview => (review(self, strictness), &["state", "summary"]),
             Self::CoderFollowup => (followup(open_items, strictness), &["summary"]),
-            Self::IssueImplementation => {
-                (json!({"summary": text(), "question": optional_text(), ACCOUNTS: accounts(strictness)}), &["summary"])
-            }
+            Self::IssueImplementation => (
+                json!({"summary": text(), "question": optional_text(), ACCOUNTS: requirement_answers(strictness)}),
+                &["summary"],
+            ),
             Self::PlanState | Self::PlanRevision => (plan(strictness), &["summary"]),
             Self::PlanDecomposition => (decomposition(strictness), &["phases"]),
             Self::DiscussReview => (discussion::vote(strictness), &["outcome", "rationale"]),
@@ -124,7 +125,7 @@ pub(super) fn one_of(words: &[&str]) -> Value {
     json!({"type": "string", "enum": words})
 }
 
-fn accounts(strictness: Strictness) -> Value {
+fn requirement_answers(strictness: Strictness) -> Value {
     let account = json!({
         "requirement_id": text(), "disposition": one_of(&["addressed", "blocked", "not-applicable"]), "evidence": text(),
     });
@@ -149,7 +150,7 @@ fn review(kind: ReplyKind, strictness: Strictness) -> Value {
         "findings": list(strictness.object(finding, &["severity", "title"])),
         rulings: list(strictness.object(ruling, &["item_id", "disposition"])),
         "unreviewed_files": list(text()),
-        ACCOUNTS: accounts(strictness),
+        ACCOUNTS: requirement_answers(strictness),
     })
 }
 
@@ -159,7 +160,7 @@ fn followup(open_items: &[ItemId], strictness: Strictness) -> Value {
         "summary": text(),
         "addressed_items": list(text()), "remaining_items": list(text()), "disputed_items": list(text()),
         "dispute_evidence": strictness.object(evidence.into(), &[]),
-        ACCOUNTS: accounts(strictness),
+        ACCOUNTS: requirement_answers(strictness),
     })
 }
 
@@ -171,7 +172,7 @@ fn plan(strictness: Strictness) -> Value {
         "child_stages": list(strictness.object(json!({"title": text(), "summary": text()}), &["title", "summary"])),
         "prior_plan_item_dispositions": list(strictness.object(answer, &["item_id", "disposition"])),
         "question": optional_text(),
-        ACCOUNTS: accounts(strictness),
+        ACCOUNTS: requirement_answers(strictness),
     })
 }
 

@@ -1,8 +1,8 @@
 //! What to say when a pull request's checks stand in the way, and the ways past them.
 
 use super::{CiView, Commands, Outcome, StopReason};
-use crate::engine::ci::{Board, Job, JobKind, MANAGED_STATUS, Rules, Verdict};
-use crate::engine::{FailedTurn, Standing};
+use crate::engine::ci::{CiJob, CiRules, CiStatus, CiVerdict, JobKind, MANAGED_STATUS};
+use crate::engine::{FailedTurn, HeadStatus};
 use crate::text::{clip, list, one_line};
 
 /// The reason, the message and the next command.
@@ -13,15 +13,15 @@ const MOST_NAMED: usize = 10;
 pub const TOKEN_FOR_CHECKS: &str = "give the token read access to checks, statuses and actions. A fine-grained token \
     cannot have it in a private repository: use `gh auth login`, a classic token with the repo scope, or an app's token";
 
-fn runs(jobs: &[Job]) -> String {
-    let line = |job: &Job| {
+fn runs(jobs: &[CiJob]) -> String {
+    let line = |job: &CiJob| {
         let why = if job.kind == JobKind::Workflow { format!(" ({})", job.summary) } else { String::new() };
         format!("\n{}{why} {}", one_line(&job.name), job.url).trim_end().to_owned()
     };
     jobs.iter().take(MOST_NAMED).map(line).collect()
 }
 
-fn names_of<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> Vec<String> {
+fn names_of<'a>(jobs: impl IntoIterator<Item = &'a CiJob>) -> Vec<String> {
     jobs.into_iter().map(|job| job.name.clone()).collect()
 }
 
@@ -38,13 +38,13 @@ fn ignoring(names: &[String]) -> String {
 }
 
 /// It is seldom the next command: whoever follows that unread would merge what was not tested.
-fn way_past(names: &[String], standing: &Standing<'_>, commands: &Commands) -> String {
+fn way_past(names: &[String], head_status: &HeadStatus<'_>, commands: &Commands) -> String {
     // Managed CI waits for its status whatever is ignored.
     let names: Vec<String> = names.iter().filter(|name| *name != MANAGED_STATUS).cloned().collect();
     if names.is_empty() {
         return String::new();
     }
-    let open = standing.open_items();
+    let open = head_status.open_items();
     let item = open.iter().find(|item| names.iter().any(|name| item.ci_check() == Some(name)));
     let dismissal =
         item.map(|item| format!("\nTo close only its item: {} --dismiss {} --reason TEXT", commands.decide, item.id));
@@ -55,40 +55,40 @@ fn way_past(names: &[String], standing: &Standing<'_>, commands: &Commands) -> S
     )
 }
 
-pub(super) fn pending(names: &[String], standing: &Standing<'_>, commands: &Commands) -> Words {
-    let head = standing.subject_name();
+pub(super) fn pending(names: &[String], head_status: &HeadStatus<'_>, commands: &Commands) -> Words {
+    let head = head_status.subject_name();
     let message = if names.is_empty() {
         format!("The reviewers are content, but no check has appeared on {head}.")
     } else {
-        let way = way_past(names, standing, commands);
+        let way = way_past(names, head_status, commands);
         format!("The reviewers are content, but CI has not finished on {head}: {}.{way}", named(names))
     };
     (StopReason::CiPending, message, commands.again.clone())
 }
 
-pub(super) fn not_run(names: &[String], standing: &Standing<'_>, commands: &Commands) -> Words {
+pub(super) fn not_run(names: &[String], head_status: &HeadStatus<'_>, commands: &Commands) -> Words {
     let message = format!(
         "The reviewers are content, but CI has not run on {}. Skipped, or expected from the base or an earlier head and not there: {}.{}",
-        standing.subject_name(),
+        head_status.subject_name(),
         named(names),
-        way_past(names, standing, commands)
+        way_past(names, head_status, commands)
     );
     (StopReason::CiPending, message, commands.again.clone())
 }
 
-pub(super) fn stalled(jobs: &[Job], standing: &Standing<'_>, commands: &Commands) -> Words {
+pub(super) fn stalled(jobs: &[CiJob], head_status: &HeadStatus<'_>, commands: &Commands) -> Words {
     let message = format!(
         "CI has stalled on {}, which is no fault of the code. Rerun or approve this on GitHub, then go on:{}{}",
-        standing.subject_name(),
+        head_status.subject_name(),
         runs(jobs),
-        way_past(&names_of(jobs), standing, commands)
+        way_past(&names_of(jobs), head_status, commands)
     );
     (StopReason::CiStalled, message, commands.again.clone())
 }
 
-pub(super) fn failed(jobs: &[Job], on_base: bool, standing: &Standing<'_>, commands: &Commands) -> Words {
-    let (head, names) = (standing.subject_name(), names_of(jobs));
-    if jobs.iter().all(|job| standing.has_dismissed(job)) {
+pub(super) fn failed(jobs: &[CiJob], on_base: bool, head_status: &HeadStatus<'_>, commands: &Commands) -> Words {
+    let (head, names) = (head_status.subject_name(), names_of(jobs));
+    if jobs.iter().all(|job| head_status.has_dismissed(job)) {
         let message = format!(
             "CI fails on {head}:{}\n--dismiss keeps a failure from the coder, and only --ignore-check gets past it.",
             runs(jobs)
@@ -96,18 +96,18 @@ pub(super) fn failed(jobs: &[Job], on_base: bool, standing: &Standing<'_>, comma
         return (StopReason::GateFailed, message, format!("{} {}", commands.whole, ignoring(&names)));
     }
     let too = if on_base { " and on its base, so it is not the coder's to fix" } else { "" };
-    let message = format!("CI fails on {head}{too}:{}{}", runs(jobs), way_past(&names, standing, commands));
+    let message = format!("CI fails on {head}{too}:{}{}", runs(jobs), way_past(&names, head_status, commands));
     (StopReason::GateFailed, message, commands.whole.clone())
 }
 
-pub(super) fn is_all_that_is_open(standing: &Standing<'_>) -> bool {
-    let open = standing.open_items();
+pub(super) fn is_all_that_is_open(head_status: &HeadStatus<'_>) -> bool {
+    let open = head_status.open_items();
     !open.is_empty() && open.iter().all(|item| item.ci_check().is_some())
 }
 
 /// A coder that finds nothing to fix has often met a flaky job.
-pub(super) fn unfixed(turn: &FailedTurn, standing: &Standing<'_>, commands: &Commands) -> Words {
-    let open = standing.open_items();
+pub(super) fn unfixed(turn: &FailedTurn, head_status: &HeadStatus<'_>, commands: &Commands) -> Words {
+    let open = head_status.open_items();
     let names: Vec<String> = open.iter().filter_map(|item| item.ci_check()).map(Into::into).collect();
     let uphold = open.first().map(|item| format!("\nTo ask the coder again: {} --uphold {}", commands.decide, item.id));
     let message = format!(
@@ -115,7 +115,7 @@ pub(super) fn unfixed(turn: &FailedTurn, standing: &Standing<'_>, commands: &Com
         turn.call.seat,
         clip(&one_line(&turn.fault.message), 300),
         named(&names),
-        way_past(&names, standing, commands),
+        way_past(&names, head_status, commands),
         uphold.unwrap_or_default()
     );
     (StopReason::NoProgress, message, commands.again.clone())
@@ -123,18 +123,18 @@ pub(super) fn unfixed(turn: &FailedTurn, standing: &Standing<'_>, commands: &Com
 
 impl Outcome {
     /// An approval stands whatever the checks say, but a head on which one fails or has stalled is not ready to merge.
-    pub fn heed(&mut self, board: &Board, rules: &Rules, standing: &Standing<'_>, commands: &Commands) {
+    pub fn heed(&mut self, ci_status: &CiStatus, rules: &CiRules, head_status: &HeadStatus<'_>, commands: &Commands) {
         // Without a merge command, the pull request is closed or is not ready anyway.
         if self.merge_command.is_none() {
             return;
         }
-        let failing: Vec<&Job> = board.failing(rules).collect();
-        if failing.iter().any(|job| !board.is_inherited(job) && !standing.has_dismissed(job)) {
+        let failing: Vec<&CiJob> = ci_status.failing(rules).collect();
+        if failing.iter().any(|job| !ci_status.is_inherited(job) && !head_status.has_dismissed(job)) {
             self.next_command = Some(commands.fix.clone());
         }
         if !failing.is_empty() {
             self.withhold_merge(&format!("CI fails: {}.", named(&names_of(failing))));
-        } else if let Verdict::Stalled(jobs) = board.judge(rules, &[]) {
+        } else if let CiVerdict::Stalled(jobs) = ci_status.judge(rules, &[]) {
             self.withhold_merge(&format!("CI has stalled. Rerun or approve this on GitHub:{}", runs(&jobs)));
         }
     }

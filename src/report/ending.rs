@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{approval, ci};
 use crate::engine::bots::Halt;
-use crate::engine::{Cause, Choice, ItemId, Medium, SeatName, Sha, Standing, Stop};
+use crate::engine::{Cause, Choice, HeadStatus, ItemId, SeatName, Sha, Stop, SubjectKind};
 use crate::error::{Failure, FailureKind};
 use crate::text::{clip, count, list, one_line};
 
@@ -132,10 +132,10 @@ pub(super) fn out_of_quota(resume_at: Option<jiff::Timestamp>) -> String {
 }
 
 impl Ending {
-    pub(super) fn explain(&self, standing: &Standing<'_>, commands: &Commands) -> Explanation {
+    pub(super) fn explain(&self, head_status: &HeadStatus<'_>, commands: &Commands) -> Explanation {
         let again = commands.again.clone();
         let (reason, message, next_command) = match self {
-            Self::Stop(stop) => return explain_stop(stop, standing, commands),
+            Self::Stop(stop) => return explain_stop(stop, head_status, commands),
             Self::Undelivered { commit, why, command } => (
                 Some(StopReason::Confirmation),
                 format!(
@@ -151,35 +151,35 @@ impl Ending {
     }
 }
 
-fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Explanation {
+fn explain_stop(stop: &Stop, head_status: &HeadStatus<'_>, commands: &Commands) -> Explanation {
     let Commands { again, fix, whole, decide, onward } = commands;
-    let is_plan = standing.policy.medium == Medium::Plan;
+    let is_plan = head_status.policy.subject_kind == SubjectKind::Plan;
     let confirm = format!("{decide} --confirm-{}", if is_plan { "plan" } else { "final" });
-    let (head, open_items) = (standing.subject_name(), standing.open_items());
+    let (head, open_items) = (head_status.subject_name(), head_status.open_items());
     let open = format!("{} open", count(open_items.len(), "item"));
-    let extend = format!("{decide} --extend {}", standing.extension_needed());
+    let extend = format!("{decide} --extend {}", head_status.extension_needed());
     let uphold = |item: Option<&ItemId>| item.map_or_else(|| again.clone(), |item| format!("{decide} --uphold {item}"));
     let or_dismiss = "\nUphold an item to have it fixed, or dismiss it with --dismiss ITEM --reason TEXT.";
     let (reason, mut message, next_command) = match stop {
         Stop::Approved(approval) => {
             return Explanation {
                 reason: Some(StopReason::Approved),
-                message: approval::approved(approval, standing),
+                message: approval::approved(approval, head_status),
                 next_command: onward.clone(),
             };
         }
         Stop::Unconfirmed(approval) => {
             let message = format!(
                 "{} It is for you to confirm it, or to send it back with --revise NOTE.",
-                approval::approved(approval, standing)
+                approval::approved(approval, head_status)
             );
             (StopReason::Confirmation, message, confirm.clone())
         }
         Stop::Done => {
-            let confirmation = standing.state.confirmation.as_ref();
+            let confirmation = head_status.state.confirmation.as_ref();
             let mut message = confirmation.map(|it| format!("{} {}.", it.by, it.choice)).unwrap_or_default();
             if let Some(Choice::Confirm { head: confirmed, .. }) = confirmation.map(|it| &it.choice)
-                && *confirmed != standing.subject.head
+                && *confirmed != head_status.subject.head
             {
                 message += &format!(" The head has since moved to {head}, which this work does not cover.");
             }
@@ -187,12 +187,12 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
             return Explanation { reason: Some(StopReason::Done), message, next_command };
         }
         Stop::Clarification => {
-            let question = standing
+            let question = head_status
                 .state
                 .open_question()
                 .map(|it| format!("{} asks: {}", it.call.seat, clip(it.text.trim(), 4_000)));
             let question = question.unwrap_or_default();
-            match standing.policy.confirms {
+            match head_status.policy.confirms {
                 true => (StopReason::Clarification, question, format!("{decide} --answer TEXT")),
                 false => (
                     StopReason::Clarification,
@@ -202,19 +202,19 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
             }
         }
         Stop::Merged => {
-            let message = approval::merged(standing);
+            let message = approval::merged(head_status);
             return Explanation { reason: Some(StopReason::Merged), message, next_command: None };
         }
         Stop::ChangesRequested(requests) => {
-            (StopReason::ChangesRequested, approval::changes_requested(requests, standing), again.clone())
+            (StopReason::ChangesRequested, approval::changes_requested(requests, head_status), again.clone())
         }
         Stop::Unmerged(reason) => {
             (StopReason::Confirmation, format!("{head} is approved, and is not merged: {reason}."), again.clone())
         }
-        Stop::CiPending(names) => ci::pending(names, standing, commands),
-        Stop::CiNotRun(names) => ci::not_run(names, standing, commands),
-        Stop::CiStalled(jobs) => ci::stalled(jobs, standing, commands),
-        Stop::CiFailed { jobs, on_base } => ci::failed(jobs, *on_base, standing, commands),
+        Stop::CiPending(names) => ci::pending(names, head_status, commands),
+        Stop::CiNotRun(names) => ci::not_run(names, head_status, commands),
+        Stop::CiStalled(jobs) => ci::stalled(jobs, head_status, commands),
+        Stop::CiFailed { jobs, on_base } => ci::failed(jobs, *on_base, head_status, commands),
         Stop::NoProgress(turn) if open_items.iter().any(|item| item.id == ItemId::conflict()) => {
             let said = clip(&one_line(&turn.fault.message), 500);
             let message = format!(
@@ -223,14 +223,14 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
             );
             (StopReason::NoProgress, message, uphold(Some(&ItemId::conflict())))
         }
-        Stop::NoProgress(turn) if ci::is_all_that_is_open(standing) => ci::unfixed(turn, standing, commands),
+        Stop::NoProgress(turn) if ci::is_all_that_is_open(head_status) => ci::unfixed(turn, head_status, commands),
         Stop::ReviewOnly if open_items.iter().any(|item| item.id == ItemId::conflict()) => (
             StopReason::ReviewOnly,
             format!("{head} conflicts with its base, which comes before any review."),
             fix.clone(),
         ),
         Stop::Host(seats) => (StopReason::Host, format!("Waiting for {}.", list(seats)), again.clone()),
-        Stop::ReviewOnly if !standing.missing_reviewers().is_empty() => {
+        Stop::ReviewOnly if !head_status.missing_reviewers().is_empty() => {
             (StopReason::ReviewOnly, format!("The head is now {head}, which has not been reviewed."), again.clone())
         }
         Stop::ReviewOnly => (
@@ -257,13 +257,13 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
             );
             (StopReason::NoProgress, message, uphold(open_items.first().map(|item| &item.id)))
         }
-        Stop::GateFailed if standing.policy.test_command.is_none() => {
+        Stop::GateFailed if head_status.policy.test_command.is_none() => {
             let message =
                 "The tests failed when last run, and only a pass closes that. Give the test command again.".into();
             (StopReason::GateFailed, message, format!("{again} --test-command COMMAND"))
         }
         Stop::GateFailed => {
-            let outcome = standing.gate().map_or("have not passed".into(), |gate| gate.summary());
+            let outcome = head_status.gate().map_or("have not passed".into(), |gate| gate.summary());
             (
                 StopReason::GateFailed,
                 format!("The reviewers are content, but the tests {outcome} on {head}."),
@@ -279,7 +279,7 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
             let demands = |ids: &[ItemId]| {
                 list(
                     ids.iter()
-                        .filter_map(|id| standing.state.item(id))
+                        .filter_map(|id| head_status.state.item(id))
                         .map(|item| format!("{} \"{}\"", item.id, item.finding().title)),
                 )
             };
@@ -293,14 +293,14 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
             (StopReason::Reversal, message, uphold(reversal.later_items.first()))
         }
         Stop::Unavailable(seats) => {
-            let why = |seat: &SeatName| match standing.failures().iter().rfind(|turn| turn.call.seat == *seat) {
-                _ if standing
+            let why = |seat: &SeatName| match head_status.failures().iter().rfind(|turn| turn.call.seat == *seat) {
+                _ if head_status
                     .reviews()
-                    .any(|it| it.call.seat == *seat && it.complete && !standing.unconfirmed_by(it).is_empty()) =>
+                    .any(|it| it.call.seat == *seat && it.complete && !head_status.unconfirmed_by(it).is_empty()) =>
                 {
                     format!("{seat} did not speak to every signed requirement.")
                 }
-                _ if standing.has_reviewed(seat) && standing.policy.coder.as_ref() != Some(seat) => {
+                _ if head_status.has_reviewed(seat) && head_status.policy.coder.as_ref() != Some(seat) => {
                     format!("{seat} did not rule on every open item.")
                 }
                 Some(turn) if turn.fault.cause == Cause::Auth => {
@@ -354,15 +354,15 @@ fn explain_stop(stop: &Stop, standing: &Standing<'_>, commands: &Commands) -> Ex
             let message = format!(
                 "{head} comes from a fork, so it was only read. Fixing or testing it runs its code on this machine."
             );
-            (reason, message, format!("{again} --trust-fork={}", standing.subject.head))
+            (reason, message, format!("{again} --trust-fork={}", head_status.subject.head))
         }
         Stop::Damaged => {
-            let places = standing.state.damage.iter().map(|damage| format!("{} ({})", damage.place, damage.problem));
+            let places = head_status.state.damage.iter().map(|damage| format!("{} ({})", damage.place, damage.problem));
             let message = format!("The ledger is damaged at {}.", list(places));
             return Explanation { reason: None, message, next_command: Some(commands.skip_damage()) };
         }
     };
-    if standing.policy.confirms && stop.ends_the_loop() && reason != StopReason::Confirmation {
+    if head_status.policy.confirms && stop.ends_the_loop() && reason != StopReason::Confirmation {
         message += &format!("\nTo take it as it is: {confirm}");
     }
     Explanation { reason: Some(reason), message, next_command: Some(next_command) }

@@ -13,7 +13,7 @@ use super::views::{
     UsageReport,
 };
 use super::{Commands, Ending, StopReason, approval};
-use crate::engine::{FailedTurn, ItemId, Medium, Review, RoundState, SeatName, Sha, Standing, Status, Stop};
+use crate::engine::{FailedTurn, HeadStatus, ItemId, Review, RoundState, SeatName, Sha, Status, Stop, SubjectKind};
 use crate::error::FailureKind;
 use crate::text::{head, list};
 
@@ -81,10 +81,10 @@ pub struct Outcome {
 
 impl Outcome {
     /// With no `ending`, the run could go on.
-    pub fn new(target: &str, standing: &Standing<'_>, ending: Option<&Ending>, commands: &Commands) -> Self {
-        let state = standing.state;
+    pub fn new(target: &str, head_status: &HeadStatus<'_>, ending: Option<&Ending>, commands: &Commands) -> Self {
+        let state = head_status.state;
         let explanation =
-            ending.map_or_else(|| unfinished(standing, commands), |ending| ending.explain(standing, commands));
+            ending.map_or_else(|| unfinished(head_status, commands), |ending| ending.explain(head_status, commands));
         let failure = if let Some(Ending::Failed(failure)) = ending { Some(failure) } else { None };
         // What was not confirmed in the ledger, or on the live head, is no approval.
         let is_confirmed = matches!(ending, None | Some(Ending::Stop(_)));
@@ -92,20 +92,19 @@ impl Outcome {
             let mut items: Vec<ItemView> = state
                 .items
                 .iter()
-                .filter(|item| wanted(standing.status(item)))
-                .map(|item| ItemView::new(item, standing))
+                .filter(|item| wanted(head_status.status(item)))
+                .map(|item| ItemView::new(item, head_status))
                 .collect();
             items.sort_by_key(|item| std::cmp::Reverse(item.severity));
             items
         };
         let owned = |names: Vec<&SeatName>| names.into_iter().cloned().collect::<Vec<_>>();
-        let reviews = standing.round.map_or(&[][..], |round| &round.reviews);
+        let reviews = head_status.round.map_or(&[][..], |round| &round.reviews);
         let files = |of: fn(&Review) -> &Vec<String>| reviews.iter().flat_map(of).cloned().collect();
-        let missing = owned(standing.missing_reviewers());
-        let failures = standing
-            .failures()
-            .iter()
-            .filter(|turn| missing.contains(&turn.call.seat) || !standing.policy.reviewers.contains(&turn.call.seat));
+        let missing = owned(head_status.missing_reviewers());
+        let failures = head_status.failures().iter().filter(|turn| {
+            missing.contains(&turn.call.seat) || !head_status.policy.reviewers.contains(&turn.call.seat)
+        });
         let has_tried = |seat: &&SeatName| {
             failures.clone().any(|turn| turn.call.seat == **seat)
                 || reviews.iter().any(|review| review.call.seat == **seat)
@@ -115,26 +114,26 @@ impl Outcome {
             ending,
             Some(Ending::Stop(Stop::CiPending(_) | Stop::CiNotRun(_) | Stop::CiStalled(_) | Stop::CiFailed { .. }))
         );
-        let is_plan = standing.policy.medium == Medium::Plan;
-        let plan = if is_plan { state.plan().map(|(hash, _)| hash) } else { standing.subject.plan.as_ref() };
+        let is_plan = head_status.policy.subject_kind == SubjectKind::Plan;
+        let plan = if is_plan { state.plan().map(|(hash, _)| hash) } else { head_status.subject.plan.as_ref() };
         Self {
             target: target.to_owned(),
-            state: Some(if pending.is_empty() { standing.round_state() } else { RoundState::Pending })
+            state: Some(if pending.is_empty() { head_status.round_state() } else { RoundState::Pending })
                 .filter(|state| is_confirmed || *state != RoundState::Approved)
                 .unwrap_or(RoundState::Incomplete),
             stop_reason: explanation.reason,
-            message: approval::with_unsupported_objections(explanation.message, standing),
-            ready_to_merge: is_confirmed && !is_plan && !awaits_ci && standing.approval().is_some(),
+            message: approval::with_unsupported_objections(explanation.message, head_status),
+            ready_to_merge: is_confirmed && !is_plan && !awaits_ci && head_status.approval().is_some(),
             round_number: state.last_round_number(),
-            head_sha: standing.subject.head.clone(),
-            base_sha: standing.subject.base.clone(),
+            head_sha: head_status.subject.head.clone(),
+            base_sha: head_status.subject.base.clone(),
             blocking_items: items(|status| status == Status::Open),
             follow_ups: items(|status| matches!(status, Status::FollowUp(_))),
             resolved_items: items(|status| status == Status::Resolved),
             dismissed_items: items(|status| status == Status::Dismissed),
-            completed_reviewers: owned(standing.completed_reviewers()),
-            approved_reviewers: owned(standing.approved_reviewers()),
-            overruled: standing.overrulings().into_iter().map(OverrulingView::from).collect(),
+            completed_reviewers: owned(head_status.completed_reviewers()),
+            approved_reviewers: owned(head_status.approved_reviewers()),
+            overruled: head_status.overrulings().into_iter().map(OverrulingView::from).collect(),
             changes_requested_by: Vec::new(),
             unavailable_reviewers: missing
                 .iter()
@@ -144,11 +143,11 @@ impl Outcome {
                 .collect(),
             pending_reviewers: pending
                 .iter()
-                .filter(|seat| standing.policy.reviewers.contains(seat))
+                .filter(|seat| head_status.policy.reviewers.contains(seat))
                 .cloned()
                 .collect(),
-            stand_ins: state.recorded_terms().stand_ins,
-            same_vendor: state.recorded_terms().same_vendor,
+            stand_ins: state.recorded_policy().stand_ins,
+            same_vendor: state.recorded_policy().same_vendor,
             failures: failures.clone().map(FailureView::from).collect(),
             unreviewed_files: reviews
                 .iter()
@@ -157,10 +156,10 @@ impl Outcome {
                 .collect(),
             excluded_files: files(|review| &review.excluded_files),
             named_files: files(|review| &review.named_files),
-            tests: standing.gate().map(CheckView::from),
+            tests: head_status.gate().map(CheckView::from),
             ci: None,
-            usage: UsageReport::new(standing.state.calls.iter().map(|(_, call)| call)),
-            rounds: RoundView::all(standing),
+            usage: UsageReport::new(head_status.state.calls.iter().map(|(_, call)| call)),
+            rounds: RoundView::all(head_status),
             damage: state
                 .damage
                 .iter()
@@ -239,21 +238,21 @@ impl Outcome {
     }
 }
 
-fn unfinished(standing: &Standing<'_>, commands: &Commands) -> Explanation {
-    let (head, missing, open) = (standing.subject_name(), standing.missing_reviewers(), standing.open_items());
-    let message = if standing.state.rounds.is_empty() || standing.is_unwritten() {
+fn unfinished(head_status: &HeadStatus<'_>, commands: &Commands) -> Explanation {
+    let (head, missing, open) = (head_status.subject_name(), head_status.missing_reviewers(), head_status.open_items());
+    let message = if head_status.state.rounds.is_empty() || head_status.is_unwritten() {
         "Nothing has been reviewed yet.".to_owned()
     } else if !missing.is_empty() {
         format!("{head} has not been reviewed by {}.", list(missing))
     } else if !open.is_empty() {
         format!("Open on {head}: {}.", list(open.iter().map(|item| &item.id)))
-    } else if standing.approval().is_some() {
+    } else if head_status.approval().is_some() {
         format!("{head} is approved.")
     } else {
         format!("The tests have not passed on {head}.")
     };
     let awaits_coder =
-        standing.missing_reviewers().is_empty() && open.iter().any(|item| item.is_pressed(standing.position));
+        head_status.missing_reviewers().is_empty() && open.iter().any(|item| item.is_pressed(head_status.position));
     Explanation {
         reason: None,
         message,

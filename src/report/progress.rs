@@ -197,15 +197,15 @@ pub fn describe(record: &Record) -> String {
     let what = match &record.entry {
         Entry::Review(review) => text::verdict(&ReviewView::new(
             review,
-            record.terms.as_ref().map(|terms| terms.block_on).unwrap_or_default(),
+            record.recorded_policy.as_ref().map(|recorded_policy| recorded_policy.block_on).unwrap_or_default(),
         )),
         Entry::Fix(fix) => {
-            let deed = match (&fix.commits, &fix.plan) {
+            let step = match (&fix.commits, &fix.plan) {
                 (Some(commits), _) => format!("committed {}", commits.to.short()),
                 (None, Some(_)) => format!("wrote plan {}", record.subject.head.short()),
                 (None, None) => "rebutted".into(),
             };
-            printable(&format!("{deed}: {}", clip(fix.response.summary.lines().next().unwrap_or_default(), 100)))
+            printable(&format!("{step}: {}", clip(fix.response.summary.lines().next().unwrap_or_default(), 100)))
         }
         Entry::Question(question) => printable(&format!("asks: {}", clip(&one_line(&question.text), 100))),
         Entry::Triage(response) => printable(&format!("triaged: {}", clip(&one_line(&response.summary), 100))),

@@ -1,13 +1,13 @@
 //! The record of a plan's revisions, which `work` keeps below the plan.
 
 use super::views::ReviewView;
-use crate::engine::{ItemId, Standing};
+use crate::engine::{HeadStatus, ItemId};
 use crate::text::{one_line, printable};
 
-pub fn revision_record(standing: &Standing<'_>) -> String {
-    let title = |id: &ItemId| standing.state.item(id).map(|item| item.finding().title.as_str()).unwrap_or_default();
+pub fn revision_record(head_status: &HeadStatus<'_>) -> String {
+    let title = |id: &ItemId| head_status.state.item(id).map(|item| item.finding().title.as_str()).unwrap_or_default();
     let mut lines = vec!["## Revision record".to_owned()];
-    for round in &standing.state.rounds {
+    for round in &head_status.state.rounds {
         lines.push(format!("\n### Round {}: plan {}\n", round.number, round.subject.head.short()));
         let mut say =
             |indent: &str, text: String| lines.push(format!("{indent}- {}", one_line(&text).trim_end_matches(':')));
@@ -16,7 +16,7 @@ pub fn revision_record(standing: &Standing<'_>) -> String {
             response.answers.iter().for_each(|it| say("  ", format!("{} {}: {}", it.item, it.stance, it.note)));
         }
         for review in &round.reviews {
-            let view = ReviewView::new(review, standing.policy.block_on);
+            let view = ReviewView::new(review, head_status.policy.block_on);
             say("", format!("{}, {}: {}", view.reviewer, view.state.as_str(), view.summary));
             review
                 .raised

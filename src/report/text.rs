@@ -207,13 +207,13 @@ pub(super) fn verdict(review: &ReviewView) -> String {
         RoundState::Blocking => BAD,
         RoundState::Incomplete | RoundState::Pending => WARN,
     };
-    let deeds = [("raised", &review.raised), ("upheld", &review.upheld), ("resolved", &review.resolved)];
-    let deeds = deeds
+    let steps = [("raised", &review.raised), ("upheld", &review.upheld), ("resolved", &review.resolved)];
+    let steps = steps
         .iter()
         .filter(|(_, ids)| !ids.is_empty())
         .map(|(verb, ids)| format!("{verb} {}", if ids.len() > 5 { count(ids.len(), "item") } else { list(*ids) }));
-    let deeds = deeds.collect::<Vec<_>>().join("; ");
-    format!("{}{}{}", paint(style, review.state.as_str()), if deeds.is_empty() { "" } else { ": " }, printable(&deeds))
+    let steps = steps.collect::<Vec<_>>().join("; ");
+    format!("{}{}{}", paint(style, review.state.as_str()), if steps.is_empty() { "" } else { ": " }, printable(&steps))
 }
 
 /// Round by round, then the summary.

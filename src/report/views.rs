@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::config::FollowUpMode;
-use crate::engine::ci::{Board, Job, Progress, Verdict};
+use crate::engine::ci::{CiJob, CiStatus, CiVerdict, Progress};
 use crate::engine::diff::{FileDiff, LineKind};
 use crate::engine::{
-    Anchor, Call, Cause, Check, CheckPart, CheckResult, CheckStatus, Concern, Disposition, FailedTurn, Item, ItemId,
-    ItemKind, Medium, Overruling, Report, Review, Round, RoundState, SeatName, Severity, Sha, Stance, Standing, Status,
-    Usage,
+    Anchor, Call, Cause, Check, CheckPart, CheckResult, CheckStatus, Concern, Disposition, FailedTurn, HeadStatus,
+    Item, ItemId, ItemKind, Overruling, Report, Review, Round, RoundState, SeatName, Severity, Sha, Stance, Status,
+    SubjectKind, Usage,
 };
 use crate::text::list;
 
@@ -145,18 +145,18 @@ pub struct CiView {
 }
 
 impl CiView {
-    pub fn new(board: &Board, verdict: &Verdict) -> Self {
-        let names = |jobs: &[Job]| jobs.iter().map(|job| job.name.clone()).collect();
+    pub fn new(ci_status: &CiStatus, verdict: &CiVerdict) -> Self {
+        let names = |jobs: &[CiJob]| jobs.iter().map(|job| job.name.clone()).collect();
         let (state, checks) = match verdict {
-            Verdict::Green => ("passed", Vec::new()),
-            Verdict::Pending(names) if !names.is_empty() => ("pending", names.clone()),
-            Verdict::NoCi | Verdict::Pending(_) => ("none", Vec::new()),
-            Verdict::NotRun(names) => ("not_run", names.clone()),
-            Verdict::Stalled(jobs) => ("stalled", names(jobs)),
-            Verdict::Red(jobs) => ("failed", names(jobs)),
-            Verdict::Inherited(jobs) => ("failed_on_base", names(jobs)),
+            CiVerdict::Green => ("passed", Vec::new()),
+            CiVerdict::Pending(names) if !names.is_empty() => ("pending", names.clone()),
+            CiVerdict::NoCi | CiVerdict::Pending(_) => ("none", Vec::new()),
+            CiVerdict::NotRun(names) => ("not_run", names.clone()),
+            CiVerdict::Stalled(jobs) => ("stalled", names(jobs)),
+            CiVerdict::Red(jobs) => ("failed", names(jobs)),
+            CiVerdict::Inherited(jobs) => ("failed_on_base", names(jobs)),
         };
-        Self { state, checks, passed: board.jobs.iter().filter(|job| job.progress == Progress::Passed).count() }
+        Self { state, checks, passed: ci_status.jobs.iter().filter(|job| job.progress == Progress::Passed).count() }
     }
 }
 
@@ -242,14 +242,14 @@ pub struct ReviewView {
 }
 
 impl ItemView {
-    pub(super) fn new(item: &Item, standing: &Standing<'_>) -> Self {
-        let (finding, status) = (item.finding(), standing.status(item));
-        let triage = standing
+    pub(super) fn new(item: &Item, head_status: &HeadStatus<'_>) -> Self {
+        let (finding, status) = (item.finding(), head_status.status(item));
+        let triage = head_status
             .round
             .and_then(|round| round.triage.as_ref()?.answers.iter().find(|answer| answer.item == item.id));
         let upholders =
-            item.rulings_in(standing.position).filter(|ruled| ruled.ruling.disposition == Disposition::Upheld);
-        let is_silence = status == Status::Open && !item.is_pressed(standing.position);
+            item.rulings_in(head_status.position).filter(|ruled| ruled.ruling.disposition == Disposition::Upheld);
+        let is_silence = status == Status::Open && !item.is_pressed(head_status.position);
         Self {
             item_id: item.id.clone(),
             reviewer: list(item.raisers()),
@@ -262,8 +262,8 @@ impl ItemView {
             line: finding.line,
             location: finding.location(),
             quote: finding.quote.clone(),
-            round: standing.state.rounds.get(item.raised_in()).map_or(0, |round| round.number),
-            origin: (item.kind == ItemKind::Finding && standing.policy.medium == Medium::Code)
+            round: head_status.state.rounds.get(item.raised_in()).map_or(0, |round| round.number),
+            origin: (item.kind == ItemKind::Finding && head_status.policy.subject_kind == SubjectKind::Code)
                 .then(|| finding.origin.to_string()),
             url: item.postings().last().map(|posting| posting.url.clone()),
             findings: match item.kind {
@@ -274,7 +274,7 @@ impl ItemView {
             concern: finding.concern,
             unfounded: item.reports().iter().all(|report| report.finding.anchor == Anchor::Unfounded),
             reason: match (status, &item.decision) {
-                (Status::FollowUp(leniency), _) => Some(leniency.to_string()),
+                (Status::FollowUp(follow_up_reason), _) => Some(follow_up_reason.to_string()),
                 (_, Some((_, decision))) => Some(
                     format!("{} {}: {}", decision.by, decision.choice, decision.reason)
                         .trim_end_matches([':', ' '])
@@ -288,7 +288,7 @@ impl ItemView {
             upheld_by: upholders
                 .map(|ruled| RemarkView { reviewer: ruled.by.clone(), note: ruled.ruling.note.clone() })
                 .collect(),
-            awaiting: standing.awaited(item).into_iter().filter(|_| is_silence).cloned().collect(),
+            awaiting: head_status.awaited(item).into_iter().filter(|_| is_silence).cloned().collect(),
             repro: item
                 .checks
                 .last()
@@ -344,22 +344,22 @@ impl UsageReport {
 }
 
 impl RoundView {
-    pub(super) fn all(standing: &Standing<'_>) -> Vec<Self> {
-        let mut usages = vec![Usage::default(); standing.state.rounds.len()];
-        for (position, call) in &standing.state.calls {
+    pub(super) fn all(head_status: &HeadStatus<'_>) -> Vec<Self> {
+        let mut usages = vec![Usage::default(); head_status.state.rounds.len()];
+        for (position, call) in &head_status.state.calls {
             usages.get_mut(*position).into_iter().for_each(|usage| *usage += call.usage);
         }
-        standing
+        head_status
             .state
             .rounds
             .iter()
             .zip(usages)
-            .map(|(round, usage)| Self::new(round, usage, standing.policy.block_on))
+            .map(|(round, usage)| Self::new(round, usage, head_status.policy.block_on))
             .collect()
     }
 
     fn new(round: &Round, usage: Usage, block_on: Severity) -> Self {
-        let block_on = round.terms.as_ref().map_or(block_on, |terms| terms.block_on);
+        let block_on = round.recorded_policy.as_ref().map_or(block_on, |recorded_policy| recorded_policy.block_on);
         Self {
             round_number: round.number,
             head_sha: round.subject.head.clone(),
@@ -388,7 +388,7 @@ impl ReviewView {
                 .collect::<Vec<_>>()
         };
         let blocks = !ruled(true).is_empty()
-            || review.raised.findings.iter().any(|finding| finding.leniency(block_on).is_none());
+            || review.raised.findings.iter().any(|finding| finding.follow_up_reason(block_on).is_none());
         Self {
             reviewer: review.call.seat.clone(),
             model: review.call.model.clone(),

@@ -6,8 +6,8 @@ use anyhow::Result;
 use tokio::time::{Instant, sleep_until};
 
 use super::reply::{REPLY_LIMIT, ends_with_reply};
-use super::vendor::{Ending, Job, Transcript};
-use super::{Desk, vendor};
+use super::vendor::{CliCall, StreamEnd, Transcript};
+use super::{TurnRunner, vendor};
 use crate::engine::{Cause, Event, Fault, Role, Seating, Usage};
 use crate::process::scope::Scope;
 use crate::process::{CappedLog, Child, Launch, Lines, Stream, Tail};
@@ -30,12 +30,12 @@ pub(super) struct Attempt {
     pub usage: Usage,
 }
 
-pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
-    let note = |text| (desk.emit)(Event::Note(text));
-    let scope = Scope::plan(desk.settings.containment(), job.request.role.into(), job.timeout, note).await?;
+pub(super) async fn attempt(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Result<Attempt> {
+    let note = |text| (turn_runner.emit)(Event::Note(text));
+    let scope = Scope::plan(turn_runner.settings.containment(), job.request.role.into(), job.timeout, note).await?;
     let started = Instant::now();
-    let mut child = Child::spawn(&Launch { scope, ..launch(desk, job)? })?;
-    let mut output = Output::new(desk, job)?;
+    let mut child = Child::spawn(&Launch { scope, ..launch(turn_runner, job)? })?;
+    let mut output = Output::new(turn_runner, job)?;
     output.seating.pid = child.pid();
     output.tell_seating();
     let mut last_output = started;
@@ -48,7 +48,7 @@ pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
                 None => break None,
             },
             () = sleep_until(deadline) => break Some(fault),
-            fault = desk.recall.given() => break Some(Some(fault)),
+            fault = turn_runner.cancel_token.given() => break Some(Some(fault)),
         }
         last_output = Instant::now();
         ended_at = match output.transcript.ending {
@@ -56,7 +56,7 @@ pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
             Some(_) => Some(last_output),
             None => None,
         };
-        if output.transcript.text.len() > REPLY_LIMIT || output.transcript.ending == Some(Ending::Rejected) {
+        if output.transcript.text.len() > REPLY_LIMIT || output.transcript.ending == Some(StreamEnd::Rejected) {
             break Some(None);
         }
     };
@@ -103,7 +103,7 @@ fn too_long() -> Fault {
     Fault::new(Cause::Malformed, format!("its reply is over the limit of {} MB", REPLY_LIMIT >> 20))
 }
 
-fn launch(desk: &Desk, job: &Job<'_>) -> Result<Launch> {
+fn launch(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Result<Launch> {
     let request = job.request;
     let (prompt_file, stdin_file, request_file) =
         (job.scratch.join("prompt.md"), job.scratch.join("stdin"), job.scratch.join("request.json"));
@@ -116,12 +116,12 @@ fn launch(desk: &Desk, job: &Job<'_>) -> Result<Launch> {
         store::write(&stdin_file, &invocation.stdin).map(|()| stdin_file)?
     };
 
-    let mut environment = job.seat.environment(&desk.settings, &job.scratch.join("no-gh-login"));
+    let mut environment = job.seat.environment(&turn_runner.settings, &job.scratch.join("no-gh-login"));
     environment
         .set("AGENT_LOOP_WORKDIR", job.workdir)
         .set("AGENT_LOOP_REQUEST", request_file)
-        .set("AGENT_LOOP_INVOCATION_ID", desk.logs.file_name().unwrap_or_default());
-    for (name, value) in desk.settings.for_nested_tests() {
+        .set("AGENT_LOOP_INVOCATION_ID", turn_runner.logs.file_name().unwrap_or_default());
+    for (name, value) in turn_runner.settings.for_nested_tests() {
         environment.set(name, value);
     }
     for (name, value) in [("AGENT_LOOP_SEAT_MODEL", &job.model.model), ("AGENT_LOOP_SEAT_EFFORT", &job.model.effort)] {
@@ -145,8 +145,8 @@ fn launch(desk: &Desk, job: &Job<'_>) -> Result<Launch> {
 
 /// Takes in a CLI's output, in bounded memory.
 struct Output<'a> {
-    desk: &'a Desk,
-    job: &'a Job<'a>,
+    turn_runner: &'a TurnRunner,
+    job: &'a CliCall<'a>,
     transcript: Transcript,
     events: Lines,
     /// All of stdout, for a seat that prints only its reply.
@@ -160,10 +160,10 @@ struct Output<'a> {
 }
 
 impl<'a> Output<'a> {
-    fn new(desk: &'a Desk, job: &'a Job<'a>) -> Result<Self> {
-        let log = |name: &str| CappedLog::create(&job.scratch.join(name), desk.settings.log_limit);
+    fn new(turn_runner: &'a TurnRunner, job: &'a CliCall<'a>) -> Result<Self> {
+        let log = |name: &str| CappedLog::create(&job.scratch.join(name), turn_runner.settings.log_limit);
         Ok(Self {
-            desk,
+            turn_runner,
             job,
             transcript: Transcript::default(),
             events: Lines::new(EVENT_LIMIT),
@@ -177,7 +177,7 @@ impl<'a> Output<'a> {
     }
 
     fn tell_seating(&self) {
-        (self.desk.emit)(Event::Seated(self.job.request.role, self.seating.clone()));
+        (self.turn_runner.emit)(Event::Seated(self.job.request.role, self.seating.clone()));
     }
 
     /// Whole lines, so that no secret escapes by being cut in two.
@@ -187,8 +187,8 @@ impl<'a> Output<'a> {
             self.shown[stream as usize].push(bytes, |line| said.push(String::from_utf8_lossy(line).into_owned()));
         }
         if !said.is_empty() {
-            let text = self.desk.secrets.scrub(&said.join("\n"));
-            (self.desk.emit)(Event::TaskOutput { label: self.job.request.label.clone(), text });
+            let text = self.turn_runner.secrets.scrub(&said.join("\n"));
+            (self.turn_runner.emit)(Event::TaskOutput { label: self.job.request.label.clone(), text });
         }
         if let Some(session) = self.transcript.session.take() {
             self.seating.session = Some(printable(&session));
@@ -213,16 +213,17 @@ impl<'a> Output<'a> {
                     && self.plain.len() < 256 << 10;
                 let is_whole =
                     may_be_whole && ends_with_reply(&String::from_utf8_lossy(&self.plain), self.job.request.kind);
-                self.transcript.ending = is_whole.then_some(Ending::Answered);
+                self.transcript.ending = is_whole.then_some(StreamEnd::Answered);
                 if self.plain.len() > REPLY_LIMIT {
                     self.transcript.text = String::from_utf8_lossy(&self.plain).into_owned();
                 }
             }
         }
         self.show(stream, bytes);
-        let in_short =
-            |doing: String| self.desk.secrets.scrub(&doing.replace(&format!("{}/", self.job.workdir.display()), ""));
-        (self.desk.emit)(Event::TaskProgress {
+        let in_short = |doing: String| {
+            self.turn_runner.secrets.scrub(&doing.replace(&format!("{}/", self.job.workdir.display()), ""))
+        };
+        (self.turn_runner.emit)(Event::TaskProgress {
             label: self.job.request.label.clone(),
             model: self.transcript.model.clone(),
             doing: self.transcript.doing.take().map(in_short),
@@ -235,7 +236,7 @@ impl<'a> Output<'a> {
     fn deadline(&self, started: Instant, last_output: Instant, ended_at: Option<Instant>) -> (Instant, Option<Fault>) {
         let has_events = vendor::streams_events(self.job.seat);
         match ended_at {
-            Some(ended_at) if has_events && self.transcript.ending == Some(Ending::Answered) => {
+            Some(ended_at) if has_events && self.transcript.ending == Some(StreamEnd::Answered) => {
                 return (ended_at + LINGER, None);
             }
             Some(ended_at) if has_events => return (ended_at + LINGER_FOR_STATUS, None),
@@ -244,7 +245,7 @@ impl<'a> Output<'a> {
             _ => {}
         }
         // A tool call may be a long test run, and a seat without events is silent by nature.
-        let patience = self.desk.settings.inactivity_timeout.as_limit();
+        let patience = self.turn_runner.settings.inactivity_timeout.as_limit();
         let is_idle_first = has_events
             && self.transcript.running_tools.is_empty()
             && last_output + patience < started + self.job.timeout;

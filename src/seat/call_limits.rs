@@ -8,7 +8,7 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Desk, Seat};
+use super::{Seat, TurnRunner};
 use crate::config::OnQuota;
 use crate::engine::{Budget, Cause, Event, Fault, Usage};
 use crate::store;
@@ -19,7 +19,7 @@ const GUESS: SignedDuration = SignedDuration::from_hours(1);
 /// In one turn, so that a run always ends.
 const MOST_WAITS: u32 = 3;
 
-pub struct Allowance {
+pub struct CallLimits {
     dirs: Dirs,
     budget: Budget,
     /// The ledger's calls, and this invocation's from the moment at which each starts.
@@ -35,7 +35,7 @@ struct CoolDown {
     fault: Fault,
 }
 
-impl Allowance {
+impl CallLimits {
     pub fn new(dirs: Dirs, budget: Budget, spent: Usage, ignores_cool_downs: bool) -> Self {
         Self { dirs, budget, spent: spent.into(), forgets_before: ignores_cool_downs.then(Timestamp::now) }
     }
@@ -81,16 +81,16 @@ impl Allowance {
     }
 }
 
-impl Desk {
+impl TurnRunner {
     /// Counts the call. The lock, if there is one, is the vendor's slot, to be held until the call ends.
     pub(super) async fn admit(&self, seat: &Seat, label: &str, waits: &mut u32) -> Result<Result<Option<Lock>, Fault>> {
         loop {
             let slot = self.vendor_slot(seat).await?;
-            if let Some(spent) = self.allowance.budget.reached(&self.allowance.spent.get()) {
+            if let Some(spent) = self.call_limits.budget.reached(&self.call_limits.spent.get()) {
                 return Ok(Err(Fault::new(Cause::Budget, spent)));
             }
-            let Some(fault) = self.allowance.cool_down(seat) else {
-                self.allowance.spend(Usage { calls: 1, ..Usage::default() });
+            let Some(fault) = self.call_limits.cool_down(seat) else {
+                self.call_limits.spend(Usage { calls: 1, ..Usage::default() });
                 return Ok(Ok(slot));
             };
             drop(slot);
@@ -138,7 +138,7 @@ impl Desk {
 
     async fn vendor_slot(&self, seat: &Seat) -> Result<Option<Lock>> {
         let Some(slots) = self.settings.vendor_jobs else { return Ok(None) };
-        let dir = self.allowance.dirs.state.join("vendors").join(store::folder_name(&seat.vendor, &[&seat.vendor]));
+        let dir = self.call_limits.dirs.state.join("vendors").join(store::folder_name(&seat.vendor, &[&seat.vendor]));
         // One cannot wait on several locks, so only the first in line looks for a free one.
         let _first_in_line = Lock::take(&dir.join("line")).await?;
         loop {

@@ -16,9 +16,9 @@ mod vendor;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-pub use call_limits::Allowance;
+pub use call_limits::CallLimits;
 pub use roster::{Roster, Wanted, named_models, seat_names};
-pub use turn_runner::{Desk, Recall, Request, SavedRequest, Turn};
+pub use turn_runner::{CancelToken, Request, SavedRequest, Turn, TurnRunner};
 
 use crate::config::{AgentSettings, ModelChoice, SeatSpec, Settings};
 use crate::engine::SeatName;

@@ -194,14 +194,14 @@ fn recorded(settings: &Settings, ledger: &State) -> (Option<Seat>, Vec<Seat>) {
             .take_if(|_| own.model.is_some() || !own.model_pool.is_empty() || !own.model_chain.is_empty());
         Some(seat)
     };
-    let mut terms = ledger.recorded_terms();
+    let mut recorded_policy = ledger.recorded_policy();
     // Bots alone are what `threads` seats, and no reason for a later run to do without a reviewer of its own.
-    if terms.reviewers.iter().all(SeatName::is_on_github) {
-        terms.reviewer_seats.clear();
+    if recorded_policy.reviewers.iter().all(SeatName::is_on_github) {
+        recorded_policy.reviewer_seats.clear();
     }
     (
-        terms.coder_seat.as_ref().and_then(seat),
-        terms.reviewer_seats.iter().map(seat).collect::<Option<_>>().unwrap_or_default(),
+        recorded_policy.coder_seat.as_ref().and_then(seat),
+        recorded_policy.reviewer_seats.iter().map(seat).collect::<Option<_>>().unwrap_or_default(),
     )
 }
 

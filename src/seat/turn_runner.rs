@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 
 use super::attempt::attempt;
 use super::reply::{Asked, Flaw, Reply};
-use super::vendor::{FIRST_WITH_EVENTS, Job};
-use super::{Agent, Allowance, Seat, endpoint, host, pane, probe};
+use super::vendor::{CliCall, FIRST_WITH_EVENTS};
+use super::{Agent, CallLimits, Seat, endpoint, host, pane, probe};
 use crate::config::Settings;
 use crate::engine::{Call, Cause, Event, Fault, ItemId, RequirementId, Role, Sha, Usage};
 use crate::prompt::{ReplyKind, Strictness};
@@ -169,7 +169,7 @@ impl SavedRequest {
 }
 
 /// Where a run's questions are asked.
-pub struct Desk {
+pub struct TurnRunner {
     pub settings: Rc<Settings>,
     pub secrets: Secrets,
     pub journal: Journal,
@@ -180,16 +180,16 @@ pub struct Desk {
     pub folders_made: Cell<u32>,
     /// Only replies that were handed in are wanted; nobody is asked.
     pub only_collects: bool,
-    pub allowance: Allowance,
+    pub call_limits: CallLimits,
     pub reviews_in_panes: bool,
-    pub recall: Recall,
+    pub cancel_token: CancelToken,
 }
 
 /// Ends a run's turns early, giving each agent its time to leave.
 #[derive(Clone, Default)]
-pub struct Recall(tokio::sync::watch::Sender<bool>);
+pub struct CancelToken(tokio::sync::watch::Sender<bool>);
 
-impl Recall {
+impl CancelToken {
     pub fn give(&self) {
         self.0.send_replace(true);
     }
@@ -200,7 +200,7 @@ impl Recall {
     }
 }
 
-impl Desk {
+impl TurnRunner {
     pub async fn ask<R: Reply>(&self, seat: &Seat, request: &Request, workdir: &Path) -> Result<Turn<R>> {
         let mut saved = match self.journal.turn::<Saved>(&request.key)? {
             Some(saved) => saved,
@@ -328,7 +328,7 @@ impl Desk {
                 &models[position],
                 self.new_folder(&format!("round-{}-{}-{:?}", request.round, request.label, request.role))?,
             );
-            let job = Job {
+            let job = CliCall {
                 seat,
                 model,
                 request,
@@ -355,8 +355,8 @@ impl Desk {
             (self.emit)(Event::TaskEnded { label: request.label.clone() });
             let attempt = attempt?;
             drop(slot);
-            self.allowance.spend(Usage { calls: 0, ..attempt.usage });
-            if self.allowance.limits_cost() && attempt.outcome.is_ok() && attempt.usage.cost_micros.is_none() {
+            self.call_limits.spend(Usage { calls: 0, ..attempt.usage });
+            if self.call_limits.limits_cost() && attempt.outcome.is_ok() && attempt.usage.cost_micros.is_none() {
                 (self.emit)(Event::Note(format!(
                     "{} reports no cost, so --max-cost cannot count it; --max-tokens can",
                     seat.name
@@ -371,7 +371,7 @@ impl Desk {
                 Ok(text) => {
                     // A log that cannot be written is no reason to lose the reply.
                     let _ = store::write(&scratch.join("reply.md"), self.secrets.scrub(&text));
-                    self.allowance.forget(seat);
+                    self.call_limits.forget(seat);
                     return Ok((call, Ok(text)));
                 }
                 Err(fault) => Fault { message: self.secrets.scrub(&fault.message), ..fault },
@@ -392,7 +392,7 @@ impl Desk {
                     text: format!("{model} failed ({}); trying {next}", fault.cause),
                 });
             } else if fault.cause == Cause::Quota {
-                let fault = self.allowance.remember(seat, fault)?;
+                let fault = self.call_limits.remember(seat, fault)?;
                 if !self.wait_out(&fault, &request.label, &mut waits).await {
                     return Ok((call, Err(fault)));
                 }

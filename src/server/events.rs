@@ -6,10 +6,10 @@ use serde_json::json;
 
 use super::reply;
 use super::reply::Response;
-use crate::workflow::board::{Board, News};
+use crate::workflow::board::{News, RunIndex};
 
 /// A client that falls behind is cut off. It connects again, and then reads the list anew.
-pub fn subscribe(board: &Board) -> Response {
+pub fn subscribe(board: &RunIndex) -> Response {
     let news = stream::unfold(board.subscribe(), async |mut news| {
         let event = match news.recv().await.ok()? {
             News::Changed(card) => format!("event: run\ndata: {}\n\n", card.json),

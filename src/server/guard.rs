@@ -43,7 +43,7 @@ impl Guard {
         let is_ours = |origin: &&str| {
             ["http://", "https://"].iter().any(|scheme| origin.eq_ignore_ascii_case(&format!("{scheme}{host}")))
         };
-        let is_from_here = |site: &&str| ["same-origin", "none"].contains(site);
+        let is_from_here = |common: &&str| ["same-origin", "none"].contains(common);
         if !values(ORIGIN.as_str()).iter().all(is_ours) || !values("sec-fetch-site").iter().all(is_from_here) {
             return forbidden(
                 "the request comes from another site",

@@ -24,7 +24,7 @@ use crate::engine::Event;
 use crate::error::{Failure, FailureKind, failure, unavailable};
 use crate::store;
 use crate::store::{Dirs, Lock};
-use crate::workflow::board::Board;
+use crate::workflow::board::RunIndex;
 use crate::workflow::flow::Flows;
 
 pub const DEFAULT_PORT: u16 = 8898;
@@ -34,7 +34,7 @@ const LOCK_FILE: &str = "serve.lock";
 struct App {
     dirs: Dirs,
     guard: Guard,
-    board: Rc<Board>,
+    board: Rc<RunIndex>,
     flows: Flows,
 }
 
@@ -58,7 +58,7 @@ impl Server {
         })?;
         let address = listener.local_addr()?;
         lock.sign(&address.port().to_string())?;
-        let (guard, board) = (Guard::new(address.port(), hosts), Board::open(dirs.clone())?);
+        let (guard, board) = (Guard::new(address.port(), hosts), RunIndex::open(dirs.clone())?);
         let app = Rc::new(App { flows: Flows::open(dirs.clone(), emit), dirs, guard, board });
         Ok(Self { listener, address, app, _lock: lock })
     }

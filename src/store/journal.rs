@@ -25,7 +25,7 @@ pub struct RunLock {
 impl Drop for RunLock {
     fn drop(&mut self) {
         let _ = self.lock.sign("");
-        self.journal.ring();
+        self.journal.notify_watchers();
     }
 }
 
@@ -91,7 +91,7 @@ impl Journal {
     }
 
     /// Tells whoever watches the folder of all runs that this one has changed.
-    pub fn ring(&self) {
+    pub fn notify_watchers(&self) {
         let _ = std::fs::File::open(&self.dir).and_then(|dir| dir.set_modified(std::time::SystemTime::now()));
     }
 
@@ -112,7 +112,7 @@ impl Journal {
             .into());
         };
         lock.sign(&format!("process {}, since {:.0}, `{command}`", std::process::id(), jiff::Timestamp::now()))?;
-        self.ring();
+        self.notify_watchers();
         Ok(RunLock { lock, journal: self.clone() })
     }
 

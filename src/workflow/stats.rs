@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::engine::scorecard::Score;
-use crate::engine::{Medium, Stop, Usage, scorecard};
+use crate::engine::{Stop, SubjectKind, Usage, scorecard};
 use crate::git::Repository;
 use crate::report::{Ending, Outcome};
 use crate::store;
@@ -28,7 +28,8 @@ pub struct FinishedRun {
     run: String,
     repository: Vec<String>,
     pub ended_at: Timestamp,
-    pub medium: Medium,
+    #[serde(rename = "medium")]
+    pub subject_kind: SubjectKind,
     pub outcome: String,
     pub rounds: usize,
     pub usage: Usage,
@@ -50,7 +51,7 @@ impl Session {
         let hosted = self.target.conversation().map(|conversation| conversation.thread.repo.to_string().to_lowercase());
         hosted
             .into_iter()
-            .chain(self.site().repository.as_ref().map(Repository::identity))
+            .chain(self.common().repository.as_ref().map(Repository::identity))
             .map(|name| digest(&[&name]))
             .collect()
     }
@@ -59,7 +60,7 @@ impl Session {
 impl Run {
     /// A run that goes on after it had finished replaces its line.
     pub async fn count(&self, ending: &Ending, outcome: &Outcome) -> Result<()> {
-        let (session, dirs) = (&self.session, &self.session.setup.dirs);
+        let (session, dirs) = (&self.session, &self.session.env.dirs);
         let is_final = |stop: &Stop| {
             stop.ends_the_loop()
                 || matches!(
@@ -78,10 +79,10 @@ impl Run {
         let unpriced = session.state.calls.iter().filter(|(_, call)| call.usage.cost_micros.is_none());
         let finished = FinishedRun {
             version: VERSION,
-            run: digest(&[&session.site().journal.name(), first.id.as_str()]),
+            run: digest(&[&session.common().journal.name(), first.id.as_str()]),
             repository: session.repository_keys(),
             ended_at: Timestamp::now(),
-            medium: self.policy.medium,
+            subject_kind: self.policy.subject_kind,
             outcome: if matches!(stop, Stop::Unconfirmed(_) | Stop::Unmerged(_)) {
                 "approved".into()
             } else {
@@ -90,7 +91,7 @@ impl Run {
             rounds: session.state.rounds.len(),
             usage: session.state.spent(),
             unpriced_calls: unpriced.map(|(_, call)| call.usage.calls).sum(),
-            reviewers: scorecard::of(&session.standing(&self.policy)),
+            reviewers: scorecard::of(&session.head_status(&self.policy)),
         };
         let _writing = Lock::take(&file(dirs).with_extension("lock")).await?;
         let (earlier, mut lines): (Vec<_>, Vec<_>) =

@@ -15,7 +15,7 @@ use crate::report::Progress;
 use crate::text::{list, printable};
 use crate::workflow::env::command::Intent;
 use crate::workflow::session::Session;
-use crate::workflow::steer::decide::Ruling;
+use crate::workflow::steer::decide::DecideRequest;
 use crate::workflow::targets::{TargetName, WorkRef};
 
 #[derive(clap::Args)]
@@ -76,7 +76,7 @@ fn item(text: &str) -> Result<ItemId, std::convert::Infallible> {
 }
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
-    let ruling = Ruling {
+    let ruling = DecideRequest {
         dismiss: args.dismiss,
         shown: None,
         uphold: args.uphold,
@@ -90,10 +90,10 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         reason: args.reason,
     };
     ruling.check()?;
-    let setup = args.target.github.setup(json!({}), None, &Rc::new(Progress::new(global.quiet, None)?))?;
+    let env = args.target.github.env(json!({}), None, &Rc::new(Progress::new(global.quiet, None)?))?;
     let half = ruling.confirms();
     let name = if half.is_some() { TargetName::Work(WorkRef { task: None, half }) } else { args.target.name()? };
-    let session = Session::open(setup, &name, if args.dry_run { Intent::Read } else { Intent::Write }).await?;
+    let session = Session::open(env, &name, if args.dry_run { Intent::Read } else { Intent::Write }).await?;
     let (decisions, outcome) = ruling.hand_down(session, args.dry_run).await?;
     let covered = outcome.what_dismissals_cover(&ruling.dismiss);
     if global.json {
@@ -102,8 +102,8 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         output::text(&printable(&format!("Dry run: would have {}.\n", list(decisions))));
     } else {
         let next = outcome.next_command.map(|command| format!("Next: {command}\n")).unwrap_or_default();
-        let standing = if half.is_some() { String::new() } else { format!(" {}", outcome.message) };
-        output::text(&printable(&format!("Recorded: {}.{standing}\n{covered}{next}", list(decisions))));
+        let head_status = if half.is_some() { String::new() } else { format!(" {}", outcome.message) };
+        output::text(&printable(&format!("Recorded: {}.{head_status}\n{covered}{next}", list(decisions))));
     }
     Ok(0)
 }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use crate::cli::Global;
-use crate::cli::invocation::foreground::Watched;
+use crate::cli::invocation::foreground::ForegroundRun;
 use crate::cli::terminal::output;
 use crate::cli::terminal::output::Format;
 use crate::engine::Mode;
@@ -17,7 +17,7 @@ use crate::report::{Commands, Progress};
 use crate::server::DEFAULT_PORT;
 use crate::workflow::admin::demo;
 use crate::workflow::env::command::Intent;
-use crate::workflow::run::{Purpose, Run};
+use crate::workflow::run::{Run, RunOptions};
 use crate::workflow::session::Session;
 use crate::workflow::targets::{LocalRange, TargetName};
 
@@ -40,14 +40,14 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     let root = tempfile::Builder::new().prefix("agent-loop-demo-").disable_cleanup(args.keep).tempdir()?;
     let progress = Rc::new(Progress::new(global.quiet, None)?);
     let display = progress.clone();
-    let setup = demo::set_up(&root.path().canonicalize()?, Rc::new(move |event| display.show(event))).await?;
-    setup.note("a throwaway repository has a branch with a bug. The agents are scripted; git, the tests, the ledger and the rules are real");
+    let env = demo::set_up(&root.path().canonicalize()?, Rc::new(move |event| display.show(event))).await?;
+    env.note("a throwaway repository has a branch with a bug. The agents are scripted; git, the tests, the ledger and the rules are real");
     if args.keep {
-        setup.note(format!("all of it stays in {}", root.path().display()));
+        env.note(format!("all of it stays in {}", root.path().display()));
     }
-    let commands = Commands::all(&setup.command_line);
+    let commands = Commands::all(&env.command_line);
     let target = TargetName::Local(LocalRange::typed(Some("main"), false));
-    let purpose = Purpose {
+    let options = RunOptions {
         mode: Mode::Loop,
         default_rounds: target.default_rounds(),
         is_step: false,
@@ -55,9 +55,9 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         refresh: Refresh::Nothing,
         commands,
     };
-    let dirs = setup.dirs.clone();
-    let session = Session::open(setup, &target, Intent::Write).await?;
-    let mut finished = Watched::new(Run::new(session, purpose).await?, progress).drive().await?;
+    let dirs = env.dirs.clone();
+    let session = Session::open(env, &target, Intent::Write).await?;
+    let mut finished = ForegroundRun::new(Run::new(session, options).await?, progress).drive().await?;
     if args.serve {
         return super::serve::serve(dirs, args.port, Vec::new(), global).await;
     }

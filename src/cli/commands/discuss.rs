@@ -9,14 +9,14 @@ use crate::cli::Global;
 use crate::cli::flags::run::RunFlags;
 use crate::cli::flags::target::GithubFlags;
 use crate::cli::invocation::command_line::CommandLine;
-use crate::cli::invocation::foreground::{print_rehearsal, set_up, watch};
+use crate::cli::invocation::foreground::{print_dry_run, set_up, watch};
 use crate::cli::terminal::output;
 use crate::config::{SeatSpec, Seconds};
 use crate::engine::discussion::{OnFailure, ResearchMode, ResultMode};
 use crate::error::{FailureKind, usage};
 use crate::github::Reference;
 use crate::report::StopReason;
-use crate::report::discussion::{Ending, summary};
+use crate::report::discussion::{DiscussionEnding, summary};
 use crate::workflow::discussion::{Discussion, Options};
 use crate::workflow::env::command::Intent;
 use crate::workflow::session::Session;
@@ -158,21 +158,21 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     args.refuse_code_flags().await?;
     let name =
         TargetName::Issue(IssueRef { base: args.base.clone(), ..IssueRef::new(args.github.locate(&args.issue)?) });
-    let (setup, progress) =
+    let (env, progress) =
         set_up(&args.run, &args.github, json!({"flat_child_limit": args.flat_child_limit}), global).await?;
-    let session = Session::open(setup, &name, if args.run.dry_run { Intent::Read } else { Intent::Write }).await?;
+    let session = Session::open(env, &name, if args.run.dry_run { Intent::Read } else { Intent::Write }).await?;
     if !args.run.dry_run {
         crate::cli::invocation::lifecycle::attach(&session, &args.options().command).await?;
     }
     let heartbeat = session.settings().heartbeat_seconds.as_limit();
     let mut discussion = Discussion::new(session, args.options()).await?;
     if args.run.dry_run {
-        return rehearse(discussion, global).await;
+        return dry_run(discussion, global).await;
     }
     discussion.save_summary(&discussion.outcome(None)?);
     let (ending, signal_code) = match watch(&progress, heartbeat, discussion.drive()).await? {
         Ok(ending) => (ending?, None),
-        Err(code) => (Ending::Interrupted, Some(code)),
+        Err(code) => (DiscussionEnding::Interrupted, Some(code)),
     };
     let outcome = discussion.outcome(Some(&ending))?;
     discussion.save_summary(&outcome);
@@ -182,13 +182,13 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     } else {
         output::text(&summary(&outcome))
     }
-    let is_misuse = matches!(&ending, Ending::Failed(failure) if failure.kind == FailureKind::Usage);
+    let is_misuse = matches!(&ending, DiscussionEnding::Failed(failure) if failure.kind == FailureKind::Usage);
     Ok(signal_code.or(outcome.stop_reason.map(StopReason::exit_code)).unwrap_or(if is_misuse { 2 } else { 1 }))
 }
 
-async fn rehearse(mut discussion: Discussion, global: Global) -> Result<u8> {
-    let (ending, deeds) = discussion.rehearse().await?;
+async fn dry_run(mut discussion: Discussion, global: Global) -> Result<u8> {
+    let (ending, steps) = discussion.dry_run().await?;
     let outcome = discussion.outcome(ending.as_ref())?;
     let stop = ending.map(|_| format!("stop: {}", outcome.message));
-    Ok(print_rehearsal(&outcome.target, &deeds, stop, json!(outcome), global))
+    Ok(print_dry_run(&outcome.target, &steps, stop, json!(outcome), global))
 }

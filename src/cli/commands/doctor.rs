@@ -31,7 +31,7 @@ pub struct Args {
 pub async fn run(args: Args, global: Global) -> Result<u8> {
     let progress = Rc::new(Progress::new(global.quiet, None)?);
     let report = examine(
-        args.github.setup(
+        args.github.env(
             joined(json!({"agents": args.agents.settings}), args.managed.settings()),
             args.agents.clone.as_deref(),
             &progress,

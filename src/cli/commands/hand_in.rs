@@ -106,7 +106,7 @@ fn validate(saved: &SavedRequest, text: &str, file: &Path, dry_run: bool) -> Res
     };
     let review = reply::check(saved.kind, text, saved.asked(&environment::secrets()))
         .map_err(|flaw| unusable(flaw.to_string()))?;
-    let skipped = review.as_ref().map(|it| it.accounts.passed_over(&saved.requirements)).unwrap_or_default();
+    let skipped = review.as_ref().map(|it| it.requirement_answers.passed_over(&saved.requirements)).unwrap_or_default();
     if !skipped.is_empty() {
         return Err(unusable(format!("`human_requirement_dispositions` says nothing of {}", list(skipped))));
     }

@@ -8,7 +8,7 @@ use crate::cli::Global;
 use crate::cli::flags::bots::BotFlags;
 use crate::cli::flags::ci::CiFlags;
 use crate::cli::flags::run::joined;
-use crate::cli::invocation::foreground::{Finished, Output, Watched};
+use crate::cli::invocation::foreground::{Finished, ForegroundRun, Output};
 use crate::cli::terminal::output::Format;
 use crate::config::{FollowUpMode, SeatSpec};
 use crate::engine::{Mode, Stop};
@@ -103,8 +103,8 @@ pub async fn run(Args { issue, rest }: Args, global: Global) -> Result<u8> {
 const REVIEW: &str = "review and fix the pull request until it is approved";
 
 /// The exit code, if the issue's pull request is merged.
-async fn report_merged(watched: &Watched, stages: &Stages<'_>) -> Result<Option<u8>> {
-    Ok(watched.run.session().merged_outcome().await?.map(|outcome| {
+async fn report_merged(foreground: &ForegroundRun, stages: &Stages<'_>) -> Result<Option<u8>> {
+    Ok(foreground.run.session().merged_outcome().await?.map(|outcome| {
         let finished = Finished { code: outcome.exit_code(), outcome, ending: Ending::Stop(Stop::Merged) };
         stages.output.print(finished, stages.keys.clone(), false, stages.global)
     }))
@@ -171,7 +171,7 @@ impl Flags {
         stages.open(pull, Mode::Loop, |_| None).await?.complete(stages.output, stages.global).await
     }
 
-    fn coder(&self, planning: &Watched) -> Option<SeatSpec> {
+    fn coder(&self, planning: &ForegroundRun) -> Option<SeatSpec> {
         let planner = || planning.run.coder().filter(|_| self.implementation_coder_model.is_some()).cloned();
         let mut coder = self.implementation_coder.clone().or_else(planner)?;
         coder.choice.model = self.implementation_coder_model.clone().or(coder.choice.model);
@@ -179,7 +179,7 @@ impl Flags {
     }
 
     /// All that comes before the code.
-    async fn prepare(&self, stages: &mut Stages<'_>, planning: &mut Watched) -> Result<Then<IssueRef>> {
+    async fn prepare(&self, stages: &mut Stages<'_>, planning: &mut ForegroundRun) -> Result<Then<IssueRef>> {
         let (execution, dry_run) = (self.execution(), stages.dry_run());
         let mut later =
             Vec::from_iter(self.materialize_split_issues.then_some("file the stages that the plan leaves out"));

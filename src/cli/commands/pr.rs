@@ -9,7 +9,7 @@ use crate::cli::flags::ci::CiFlags;
 use crate::cli::flags::run::{RunFlags, joined};
 use crate::cli::flags::target::{GithubFlags, loop_commands};
 use crate::cli::invocation::command_line::CommandLine;
-use crate::cli::invocation::foreground::{Order, Output, Watched};
+use crate::cli::invocation::foreground::{ForegroundRun, Output, RunArgs};
 use crate::cli::terminal::output::Format;
 use crate::config::FollowUpMode;
 use crate::engine::{Mode, Stance, Stop};
@@ -107,7 +107,7 @@ fn step_commands(line: CommandLine, pr: &Reference) -> Commands {
 }
 
 impl PullFlags {
-    async fn open(&self, pr: &Reference, mode: Mode, output: Output, global: Global) -> Result<Watched> {
+    async fn open(&self, pr: &Reference, mode: Mode, output: Output, global: Global) -> Result<ForegroundRun> {
         self.open_with(pr, mode, json!({}), false, output, global).await
     }
 
@@ -120,7 +120,7 @@ impl PullFlags {
         merges: bool,
         output: Output,
         global: Global,
-    ) -> Result<Watched> {
+    ) -> Result<ForegroundRun> {
         let trust = match &self.trust_fork {
             None => ForkTrust::None,
             Some(None) => ForkTrust::Current,
@@ -133,7 +133,7 @@ impl PullFlags {
         };
         let target = TargetName::Pull(self.github.locate(pr)?, trust);
         let settings = json!({"lease": self.lease.then_some(true), "inline_comments": self.inline_comments.then_some(true), "approved_followups": self.approved_followups});
-        let order = Order {
+        let order = RunArgs {
             target,
             mode,
             merges,
@@ -142,9 +142,9 @@ impl PullFlags {
             github: &self.github,
             settings: joined(settings, more),
         };
-        let mut watched = Watched::open(order, commands, global).await?;
-        watched.keys = json!({"pr": pr.number});
-        Ok(watched)
+        let mut foreground = ForegroundRun::open(order, commands, global).await?;
+        foreground.keys = json!({"pr": pr.number});
+        Ok(foreground)
     }
 }
 
@@ -164,25 +164,25 @@ pub async fn run_loop(args: LoopArgs, global: Global) -> Result<u8> {
 }
 
 pub async fn run_round(RoundArgs { head_sha, step }: RoundArgs, global: Global) -> Result<u8> {
-    let watched = step.flags.open(&step.pr, Mode::Review, step.output(), global).await?;
-    let head = watched.run.session().head();
+    let foreground = step.flags.open(&step.pr, Mode::Review, step.output(), global).await?;
+    let head = foreground.run.session().head();
     if let Some(expected) = head_sha.filter(|expected| !head.as_str().starts_with(expected)) {
         return Err(failure(
             format!("the head is {}, not {expected}", head.short()),
             "push that commit first, or leave --head-sha out",
         ));
     }
-    watched.complete(step.output(), global).await
+    foreground.complete(step.output(), global).await
 }
 
 pub async fn run_fix(step: StepArgs, global: Global) -> Result<u8> {
-    let mut watched = step.flags.open(&step.pr, Mode::Fix, step.output(), global).await?;
+    let mut foreground = step.flags.open(&step.pr, Mode::Fix, step.output(), global).await?;
     if step.flags.run.dry_run {
-        return watched.complete(step.output(), global).await;
+        return foreground.complete(step.output(), global).await;
     }
-    let previous_head = watched.run.session().head().clone();
-    let mut finished = watched.drive().await?;
-    let (fix, asked) = (watched.run.new_fix(), watched.run.asked_coder());
+    let previous_head = foreground.run.session().head().clone();
+    let mut finished = foreground.drive().await?;
+    let (fix, asked) = (foreground.run.new_fix(), foreground.run.asked_coder());
     let count = |addressed: bool| {
         fix.iter()
             .flat_map(|fix| &fix.response.answers)
@@ -216,7 +216,7 @@ pub async fn run_fix(step: StepArgs, global: Global) -> Result<u8> {
     // A coder that was asked and gave nothing is no verdict.
     let has_failed = fix.is_none() && asked && !matches!(finished.ending, Ending::Stop(Stop::Host(_)));
     if has_failed && matches!(finished.ending, Ending::Stop(Stop::Unavailable(_) | Stop::Quota(_))) {
-        outcome.next_command = Some(watched.run.commands().fix);
+        outcome.next_command = Some(foreground.run.commands().fix);
     }
     Ok(step.output().print(finished, keys, has_failed, global))
 }

@@ -7,7 +7,7 @@ use crate::cli::Global;
 use crate::cli::flags::run::RunFlags;
 use crate::cli::flags::target::{GithubFlags, loop_commands};
 use crate::cli::invocation::command_line::CommandLine;
-use crate::cli::invocation::foreground::{Order, Output, Watched};
+use crate::cli::invocation::foreground::{ForegroundRun, Output, RunArgs};
 use crate::cli::terminal::output::Format;
 use crate::engine::Mode;
 use crate::report::Commands;
@@ -50,7 +50,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     let commands = if args.uncommitted { Commands::all(&line.to_string()) } else { loop_commands(line) };
     let target = TargetName::Local(LocalRange::typed(args.base.as_deref(), args.uncommitted));
     let output = Output::Loop(args.format);
-    let order = Order {
+    let order = RunArgs {
         target,
         mode,
         merges: false,
@@ -59,5 +59,5 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         github: &GithubFlags::default(),
         settings: json!({}),
     };
-    Watched::open(order, |_| commands, global).await?.complete(output, global).await
+    ForegroundRun::open(order, |_| commands, global).await?.complete(output, global).await
 }

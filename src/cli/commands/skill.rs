@@ -9,7 +9,7 @@ use crate::cli::Global;
 use crate::cli::terminal::output;
 use crate::text::printable;
 use crate::workflow::admin::skill;
-use crate::workflow::admin::skill::{Change, Host, Wish};
+use crate::workflow::admin::skill::{Change, Host, InstallRequest};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -35,7 +35,7 @@ pub enum Command {
 
 pub async fn run(Command::Install { agent, user, hooks, dry_run }: Command, global: Global) -> Result<u8> {
     let installed: Vec<(PathBuf, Change)> =
-        skill::install(Wish { agents: &agent, for_user: user, hooks, dry_run }).await?;
+        skill::install(InstallRequest { agents: &agent, for_user: user, hooks, dry_run }).await?;
     if global.json {
         let files: Vec<_> = installed.iter().map(|(path, change)| json!({"path": path, "change": change})).collect();
         output::json(&json!({"files": files, "dry_run": dry_run}));

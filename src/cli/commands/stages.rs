@@ -9,7 +9,7 @@ use crate::cli::Global;
 use crate::cli::flags::run::{RunFlags, joined};
 use crate::cli::flags::target::GithubFlags;
 use crate::cli::invocation::command_line::CommandLine;
-use crate::cli::invocation::foreground::{Order, Output, Watched, print_rehearsal};
+use crate::cli::invocation::foreground::{ForegroundRun, Output, RunArgs, print_dry_run};
 use crate::cli::invocation::lifecycle;
 use crate::cli::terminal::output;
 use crate::engine::Mode;
@@ -98,23 +98,24 @@ impl<'a> Stages<'a> {
         target: TargetName,
         mode: Mode,
         onward: impl FnOnce(&Session) -> Option<CommandLine>,
-    ) -> Result<Watched> {
+    ) -> Result<ForegroundRun> {
         let IssueFlags { run, github, .. } = self.flags;
         let settings = joined(
             json!({"lease": self.flags.lease.then_some(true), "max_clarification_rounds": self.questions.max_clarification_rounds}),
             self.settings.clone(),
         );
-        let order = Order { target, mode, merges: self.merges, output: self.output, flags: run, github, settings };
+        let order = RunArgs { target, mode, merges: self.merges, output: self.output, flags: run, github, settings };
         let commands = |session: &Session| Commands {
             onward: onward(session).map(|line| line.to_string()),
             ..Commands::all(&self.line.to_string())
         };
-        let mut watched = Watched::open(order, commands, self.global).await?.interactive(self.questions.interactive);
-        watched.keys = self.keys.clone();
-        Ok(watched)
+        let mut foreground =
+            ForegroundRun::open(order, commands, self.global).await?.interactive(self.questions.interactive);
+        foreground.keys = self.keys.clone();
+        Ok(foreground)
     }
 
-    pub async fn planning(&self, mode: Mode) -> Result<Watched> {
+    pub async fn planning(&self, mode: Mode) -> Result<ForegroundRun> {
         let name = IssueRef {
             base: self.flags.base.clone(),
             may_be_done: mode == Mode::Loop,
@@ -125,7 +126,7 @@ impl<'a> Stages<'a> {
     }
 
     /// The plan that was supplied, which is put on record; else the approved one, if any.
-    pub async fn plan(&self, planning: &mut Watched, supplied: Option<&str>) -> Result<Option<Plan>> {
+    pub async fn plan(&self, planning: &mut ForegroundRun, supplied: Option<&str>) -> Result<Option<Plan>> {
         let Some(text) = supplied else { return planning.run.session().approved_plan() };
         planning.run.supply_plan(text).await?;
         if !self.dry_run() {
@@ -147,7 +148,7 @@ impl<'a> Stages<'a> {
     /// The phases, and the keys that tell of them.
     pub async fn divide(
         &self,
-        planning: &mut Watched,
+        planning: &mut ForegroundRun,
         plan: &Plan,
         mode: DecompositionMode,
     ) -> Result<Then<(Vec<PhaseIssue>, Value)>> {
@@ -158,9 +159,9 @@ impl<'a> Stages<'a> {
                 Then::Continue((phases, keys))
             }
             Divided::Unasked => {
-                let deeds = ["ask the coder to divide the plan".into(), "then file an issue for each phase".into()];
+                let steps = ["ask the coder to divide the plan".into(), "then file an issue for each phase".into()];
                 let keys = joined(keys, json!({"reused": false, "phase_count": null, "phases": []}));
-                Then::Break(self.rehearsal(&deeds, keys))
+                Then::Break(self.rehearsal(&steps, keys))
             }
             Divided::Pending(request) => {
                 let message = format!(
@@ -176,11 +177,11 @@ impl<'a> Stages<'a> {
     pub fn report_phases(&self, phases: &[PhaseIssue], keys: Value) -> u8 {
         let line = |it: &PhaseIssue| format!("phase {}, \"{}\"", it.index, it.phase.title);
         if self.dry_run() {
-            let deed = |it: &PhaseIssue| {
+            let step = |it: &PhaseIssue| {
                 it.issue_number
                     .map_or_else(|| format!("file {}", line(it)), |number| format!("keep #{number} for {}", line(it)))
             };
-            return self.rehearsal(&phases.iter().map(deed).collect::<Vec<_>>(), keys);
+            return self.rehearsal(&phases.iter().map(step).collect::<Vec<_>>(), keys);
         }
         let lines: String = phases
             .iter()
@@ -196,7 +197,7 @@ impl<'a> Stages<'a> {
     }
 
     /// The assignment of the phase that is due, if that is an agent's.
-    pub async fn next_phase(&mut self, planning: &mut Watched, plan: &Plan) -> Result<Then<IssueRef>> {
+    pub async fn next_phase(&mut self, planning: &mut ForegroundRun, plan: &Plan) -> Result<Then<IssueRef>> {
         let (phases, keys) = match self.divide(planning, plan, DecompositionMode::ImplementByPhase).await? {
             Then::Continue(divided) => divided,
             Then::Break(code) => return Ok(Then::Break(code)),
@@ -236,14 +237,14 @@ impl<'a> Stages<'a> {
                 Then::Continue(session.assign_phase(plan, child)?)
             }
             None => {
-                let deeds = [format!("file {}", count(phases.len(), "phase")), format!("then implement {name}")];
-                Then::Break(self.rehearsal(&deeds, json!({"state": "would-implement"})))
+                let steps = [format!("file {}", count(phases.len(), "phase")), format!("then implement {name}")];
+                Then::Break(self.rehearsal(&steps, json!({"state": "would-implement"})))
             }
         })
     }
 
-    fn rehearsal(&self, deeds: &[String], keys: Value) -> u8 {
-        print_rehearsal(&format!("issue {}", self.issue), deeds, None, joined(self.keys.clone(), keys), self.global)
+    fn rehearsal(&self, steps: &[String], keys: Value) -> u8 {
+        print_dry_run(&format!("issue {}", self.issue), steps, None, joined(self.keys.clone(), keys), self.global)
     }
 
     /// A result that is no round's.

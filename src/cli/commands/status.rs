@@ -62,13 +62,12 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     if let Some(job) = &args.job {
         return detach::report(job, patience, args.exit_code, global).await;
     }
-    let setup =
-        args.target.github.setup(args.verdict.settings(), None, &Rc::new(Progress::new(global.quiet, None)?))?;
+    let env = args.target.github.env(args.verdict.settings(), None, &Rc::new(Progress::new(global.quiet, None)?))?;
     let (name, deadline) = (args.target.name()?, Instant::now() + patience);
-    let mut session = Session::open(setup.clone(), &name, Intent::Read).await?;
+    let mut session = Session::open(env.clone(), &name, Intent::Read).await?;
     while args.wait.is_some() && session.holder().is_some() && Instant::now() < deadline {
         let _ = tokio::time::timeout_at(deadline.into(), session.until_free()).await;
-        session = Session::open(setup.clone(), &name, Intent::Read).await?;
+        session = Session::open(env.clone(), &name, Intent::Read).await?;
     }
     let running = session.holder();
     let mut status = session.full_status().await?;

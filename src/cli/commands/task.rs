@@ -9,7 +9,7 @@ use super::stages::{IssueFlags, QuestionFlags, Stages, Then};
 use super::{issue, plan_round};
 use crate::cli::Global;
 use crate::cli::flags::run::joined;
-use crate::cli::invocation::foreground::{Output, print_rehearsal, set_up};
+use crate::cli::invocation::foreground::{Output, print_dry_run, set_up};
 use crate::cli::terminal::input;
 use crate::config::SeatSpec;
 use crate::engine::Mode;
@@ -55,7 +55,7 @@ pub async fn run_loop(LoopArgs { text, source, rest }: LoopArgs, global: Global)
     let text = input::read_task(text.or(source.task).as_deref(), source.task_file.as_deref())?;
     match stages(
         &text,
-        Sequel { command: "issue", mode: Mode::Loop, implementer: rest.implementation_coder.as_ref() },
+        FollowingRun { command: "issue", mode: Mode::Loop, implementer: rest.implementation_coder.as_ref() },
         &rest.issue,
         &rest.questions,
         Output::Loop(rest.format),
@@ -72,7 +72,7 @@ pub async fn run_round(RoundArgs { source, rest }: RoundArgs, global: Global) ->
     let (text, plan) = (input::read_task(source.task.as_deref(), source.task_file.as_deref())?, rest.plan()?);
     match stages(
         &text,
-        Sequel { command: "plan-round", mode: plan_round::mode(plan.as_deref()), implementer: None },
+        FollowingRun { command: "plan-round", mode: plan_round::mode(plan.as_deref()), implementer: None },
         &rest.issue,
         &rest.questions,
         rest.output(),
@@ -86,7 +86,7 @@ pub async fn run_round(RoundArgs { source, rest }: RoundArgs, global: Global) ->
 }
 
 /// The run that follows once the issue is filed.
-struct Sequel<'a> {
+struct FollowingRun<'a> {
     command: &'a str,
     mode: Mode,
     implementer: Option<&'a SeatSpec>,
@@ -95,25 +95,26 @@ struct Sequel<'a> {
 /// From here on it goes by the issue's number, as `command`, so that no rerun needs the text.
 async fn stages<'a>(
     text: &str,
-    Sequel { command, mode, implementer }: Sequel<'_>,
+    FollowingRun { command, mode, implementer }: FollowingRun<'_>,
     flags: &'a IssueFlags,
     questions: &'a QuestionFlags,
     output: Output,
     global: Global,
 ) -> Result<Then<Stages<'a>>> {
-    let ((setup, _), dry_run) = (set_up(&flags.run, &flags.github, json!({}), global).await?, flags.run.dry_run);
+    let ((env, _), dry_run) = (set_up(&flags.run, &flags.github, json!({}), global).await?, flags.run.dry_run);
     let intent = if dry_run { Intent::Read } else { Intent::Write };
-    let order = task::Order { text, repo: flags.github.repo.as_ref(), base: flags.base.as_deref(), mode, implementer };
-    let task::Task { key, issue } = task::find_or_file(&setup, order, intent).await?;
+    let order =
+        task::TaskRequest { text, repo: flags.github.repo.as_ref(), base: flags.base.as_deref(), mode, implementer };
+    let task::Task { key, issue } = task::find_or_file(&env, order, intent).await?;
     let mut keys = json!({"task_key": key});
     if dry_run {
         keys = joined(keys, json!({"would_create_issue": issue.is_none(), "would_reuse_issue": issue}));
     }
     let Some(number) = issue else {
-        let deeds = ["file an issue for the task".into(), format!("then go on as `agent-loop {command}` does")];
-        return Ok(Then::Break(print_rehearsal("the task", &deeds, None, keys, global)));
+        let steps = ["file an issue for the task".into(), format!("then go on as `agent-loop {command}` does")];
+        return Ok(Then::Break(print_dry_run("the task", &steps, None, keys, global)));
     };
-    setup.note(format!("the task is issue #{number}"));
+    env.note(format!("the task is issue #{number}"));
     let stages = Stages::new(flags, questions, Reference { repo: None, number }, output, global);
     Ok(Then::Continue(Stages {
         line: stages.line.as_command(command, &stages.issue),

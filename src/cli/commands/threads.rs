@@ -9,7 +9,7 @@ use super::pr::PullFlags;
 use crate::cli::Global;
 use crate::cli::flags::bots::BotFlags;
 use crate::cli::flags::run::joined;
-use crate::cli::invocation::foreground::{Output, Watched, print_rehearsal, set_up, watch};
+use crate::cli::invocation::foreground::{ForegroundRun, Output, print_dry_run, set_up, watch};
 use crate::cli::invocation::lifecycle;
 use crate::cli::terminal::output;
 use crate::cli::terminal::output::Format;
@@ -20,7 +20,7 @@ use crate::error::{unavailable, usage};
 use crate::github::Reference;
 use crate::report::Ending;
 use crate::text::printable;
-use crate::workflow::bots::survey::Choice;
+use crate::workflow::bots::survey::AuthorChoice;
 use crate::workflow::env::command::Intent;
 use crate::workflow::session::Session;
 use crate::workflow::targets::{ForkTrust, TargetName};
@@ -89,9 +89,9 @@ pub struct Args {
 pub async fn run(args: Args, global: Global) -> Result<u8> {
     let (run, github) = (&args.flags.run, &args.flags.github);
     let (choice, settings) = args.wishes(&run.settings().await?)?;
-    let (setup, progress) = set_up(run, github, settings.clone(), global).await?;
+    let (env, progress) = set_up(run, github, settings.clone(), global).await?;
     let session =
-        Session::open(setup, &TargetName::Pull(github.locate(&args.pr)?, ForkTrust::None), Intent::Read).await?;
+        Session::open(env, &TargetName::Pull(github.locate(&args.pr)?, ForkTrust::None), Intent::Read).await?;
     if args.list {
         return args.print_list(&session, &choice, global).await;
     }
@@ -103,8 +103,8 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         Err(code) => return Ok(output::interrupted(code, global)),
     };
     if seats.is_empty() && run.dry_run {
-        let deeds = [format!("wait up to {timeout} for a review bot to appear")];
-        return Ok(print_rehearsal(&args.pr.to_string(), &deeds, None, json!({"pr": args.pr.number}), global));
+        let steps = [format!("wait up to {timeout} for a review bot to appear")];
+        return Ok(print_dry_run(&args.pr.to_string(), &steps, None, json!({"pr": args.pr.number}), global));
     } else if seats.is_empty() {
         let message = format!("no known review bot has written on the pull request, within {}", Seconds(patience));
         return Err(unavailable(message, "name one with --author, and it will be asked; or run this again later"));
@@ -115,23 +115,23 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     let output = Output::Loop(args.format);
     loop {
         let settings = joined(joined(settings.clone(), json!({"reviewers": seats})), preferences.clone());
-        let mut watched = args.flags.open_with(&args.pr, Mode::Loop, settings, false, output, global).await?;
+        let mut foreground = args.flags.open_with(&args.pr, Mode::Loop, settings, false, output, global).await?;
         if args.cycle_summary {
-            return summarise(watched, &args.semantic_risk, global).await;
+            return summarise(foreground, &args.semantic_risk, global).await;
         } else if run.dry_run {
-            return watched.complete(output, global).await;
+            return foreground.complete(output, global).await;
         }
-        let finished = watched.drive().await?;
+        let finished = foreground.drive().await?;
         // Another bot may have written meanwhile. Each pass seats one more, so this ends.
         let mut newcomers = match finished.code {
             0 if matches!(finished.ending, Ending::Stop(Stop::Approved(_))) => {
-                watched.run.session().await_seats(&choice, Duration::ZERO).await?
+                foreground.run.session().await_seats(&choice, Duration::ZERO).await?
             }
             _ => Vec::new(),
         };
         newcomers.retain(|seat| !seats.contains(seat));
         if newcomers.is_empty() {
-            return Ok(output.print(finished, watched.keys, false, global));
+            return Ok(output.print(finished, foreground.keys, false, global));
         }
         seats.extend(newcomers);
     }
@@ -139,11 +139,12 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
 
 impl Args {
     /// Here `--reviewer` names a bot, and `--timeout` is the wait for it.
-    fn wishes(&self, shared: &Value) -> Result<(Choice, Value)> {
+    fn wishes(&self, shared: &Value) -> Result<(AuthorChoice, Value)> {
         let reviewers: Vec<SeatSpec> = serde_json::from_value(shared["reviewers"].clone())?;
         let reviewers = reviewers.iter().map(|seat| seat.bot().unwrap_or(&seat.agent));
         let authors = self.author.iter().map(|name| name.trim_start_matches("bot:"));
-        let choice = Choice { named: authors.chain(reviewers).map(Into::into).collect(), people: self.include_humans };
+        let choice =
+            AuthorChoice { named: authors.chain(reviewers).map(Into::into).collect(), people: self.include_humans };
         let mut settings = joined(self.bots.settings(), json!({"timeout": self.turn_timeout, "reviewers": []}));
         if !shared["timeout"].is_null() {
             settings["bot_timeout"] = shared["timeout"].clone();
@@ -151,7 +152,7 @@ impl Args {
         Ok((choice, settings))
     }
 
-    async fn print_list(&self, session: &Session, choice: &Choice, global: Global) -> Result<u8> {
+    async fn print_list(&self, session: &Session, choice: &AuthorChoice, global: Global) -> Result<u8> {
         let wanted = [true, self.include_addressed_by_reply, self.include_outdated, self.include_resolved];
         let states: Vec<_> =
             ThreadState::ALL.into_iter().zip(wanted).filter_map(|(state, is)| is.then_some(state)).collect();
@@ -168,9 +169,9 @@ impl Args {
     }
 }
 
-async fn summarise(mut watched: Watched, risks: &[String], global: Global) -> Result<u8> {
-    let summary = watched.attend(async |run| run.summarise_cycle(risks).await).await?;
-    let again = watched.run.commands().again;
+async fn summarise(mut foreground: ForegroundRun, risks: &[String], global: Global) -> Result<u8> {
+    let summary = foreground.attend(async |run| run.summarise_cycle(risks).await).await?;
+    let again = foreground.run.commands().again;
     let (code, advice) = match (summary.may_push, summary.has_failed()) {
         (true, _) => (0, format!("Push it, then run: {again}")),
         (false, false) => (0, "This was a dry run, so nothing is verified.".into()),

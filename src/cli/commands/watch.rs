@@ -84,7 +84,7 @@ pub struct Args {
 }
 
 /// A target, and the place of its repository in the list.
-type Job = (usize, Labelled);
+type WatchedTarget = (usize, Labelled);
 
 #[derive(Clone, Copy)]
 struct Pace {
@@ -99,14 +99,14 @@ struct Watcher {
     terms: String,
     only_lists: bool,
     takes_issues: bool,
-    waiting: VecDeque<Job>,
+    waiting: VecDeque<WatchedTarget>,
     in_hand: HashSet<(usize, u32)>,
     has_failed: bool,
 }
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
     let github = GithubFlags { repo: None, access: args.access };
-    let (setup, _) = set_up(&args.run, &github, json!({}), global).await?;
+    let (env, _) = set_up(&args.run, &github, json!({}), global).await?;
     if args.run.settings().await?["on_quota"] == "schedule" {
         return Err(usage(
             "watch installs no timers",
@@ -115,7 +115,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     }
     let mut lists = Vec::new();
     for repo in args.repo.iter().map(Some).chain(args.repo.is_empty().then_some(None)) {
-        lists.push(Watchlist::open(setup.clone(), repo, &args.label).await?);
+        lists.push(Watchlist::open(env.clone(), repo, &args.label).await?);
     }
     let mut line = CommandLine::typed().without(&["repo", "jobs", "detach", "json", "quiet", "q", "no-input"]).with(&[
         "--lease",
@@ -123,14 +123,14 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         "--json",
         "--quiet",
     ]);
-    if setup.own_layers().settings()?.vendor_jobs.is_none() {
+    if env.own_layers().settings()?.vendor_jobs.is_none() {
         line = line.with(&["--vendor-jobs", DEFAULT_VENDOR_JOBS]);
     }
     let lasting = line.clone().without(&["once", "interval"]);
     if args.run.unattended.now {
         line = line.with(&["--now"]);
     }
-    let mut settings = setup.own_layers().tree();
+    let mut settings = env.own_layers().tree();
     settings["jobs"] = Value::Null;
     let mut watcher = Watcher {
         terms: digest(&[&lasting.to_string(), &settings.to_string()]),
@@ -186,7 +186,7 @@ fn say(report: &Value) {
 }
 
 /// Once `stop` closes, the run is asked to end, so that it can give its lease back.
-async fn work_on(command: CommandLine, job: Job, mut stop: Receiver<()>) -> (Job, u8, Value) {
+async fn work_on(command: CommandLine, job: WatchedTarget, mut stop: Receiver<()>) -> (WatchedTarget, u8, Value) {
     let run = async {
         let words = ["--watched"].into_iter().chain(command.words().map(String::as_str));
         let mut child = Child::spawn(&Launch::new(std::env::current_exe()?, words))?;
@@ -213,7 +213,7 @@ impl Watcher {
     /// Ends only after a single pass.
     async fn work(
         &mut self,
-        running: &mut JoinSet<(Job, u8, Value)>,
+        running: &mut JoinSet<(WatchedTarget, u8, Value)>,
         pace: Pace,
         stop: &Receiver<()>,
         mut tell: impl FnMut(Value),
@@ -259,16 +259,16 @@ impl Watcher {
         }
     }
 
-    fn command(&self, (place, target): &Job) -> CommandLine {
+    fn command(&self, (place, target): &WatchedTarget) -> CommandLine {
         let reference = Reference { repo: Some(self.lists[*place].repo().clone()), number: target.number };
         self.line.as_command(if target.is_pull { "pr" } else { "issue" }, &reference)
     }
 
-    fn describe(&self, (place, target): &Job) -> Value {
+    fn describe(&self, (place, target): &WatchedTarget) -> Value {
         json!({"repo": self.lists[*place].repo().to_string(), "number": target.number, "kind": if target.is_pull { "pr" } else { "issue" }, "url": target.url})
     }
 
-    fn take_result(&mut self, (job, code, result): (Job, u8, Value)) -> Value {
+    fn take_result(&mut self, (job, code, result): (WatchedTarget, u8, Value)) -> Value {
         let (mut report, (place, target)) = (self.describe(&job), job);
         self.in_hand.remove(&(place, target.number));
         self.has_failed |=

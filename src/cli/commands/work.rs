@@ -9,11 +9,11 @@ use crate::cli::Global;
 use crate::cli::flags::run::RunFlags;
 use crate::cli::flags::target::GithubFlags;
 use crate::cli::invocation::command_line::CommandLine;
-use crate::cli::invocation::foreground::{Order, Output, Watched, set_up};
+use crate::cli::invocation::foreground::{ForegroundRun, Output, RunArgs, set_up};
 use crate::cli::terminal::input;
 use crate::cli::terminal::output::Format;
 use crate::config::SeatSpec;
-use crate::engine::{Medium, Mode};
+use crate::engine::{Mode, SubjectKind};
 use crate::report::Commands;
 use crate::workflow::targets::{TargetName, WorkFlags, WorkRef};
 
@@ -55,16 +55,16 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     };
     let (output, github) = (Output::Loop(args.format), GithubFlags::default());
     let plan = json!({"coder": args.planner, "reviewers": args.plan_reviewer});
-    let (setup, _) = set_up(&args.flags, &github, json!({}), global).await?;
-    let flags = WorkFlags { shared: args.flags.settings().await?, plan }.over_earlier(&setup, task.as_deref()).await?;
-    let open = async |half: Medium| {
+    let (env, _) = set_up(&args.flags, &github, json!({}), global).await?;
+    let flags = WorkFlags { shared: args.flags.settings().await?, plan }.over_earlier(&env, task.as_deref()).await?;
+    let open = async |half: SubjectKind| {
         let (target, settings) =
             (TargetName::Work(WorkRef { task: task.clone(), half: Some(half) }), flags.settings(half));
         let order =
-            Order { target, mode: Mode::Loop, merges: false, output, flags: &args.flags, github: &github, settings };
-        Watched::open(order, |_| Commands::all(&line.to_string()), global).await
+            RunArgs { target, mode: Mode::Loop, merges: false, output, flags: &args.flags, github: &github, settings };
+        ForegroundRun::open(order, |_| Commands::all(&line.to_string()), global).await
     };
-    let mut planning = open(Medium::Plan).await?;
+    let mut planning = open(SubjectKind::Plan).await?;
     if !args.flags.dry_run {
         planning.run.session().keep_flags(&flags)?;
     }
@@ -74,6 +74,6 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     drop(planning);
     match ended {
         Some(code) => Ok(code),
-        None => open(Medium::Code).await?.complete(output, global).await,
+        None => open(SubjectKind::Code).await?.complete(output, global).await,
     }
 }

@@ -17,7 +17,7 @@ use crate::error::usage;
 use crate::git::Repository;
 use crate::github::{Reference, RepoName};
 use crate::report::{Commands, Progress};
-use crate::workflow::env::command::Setup;
+use crate::workflow::env::command::CommandEnv;
 use crate::workflow::targets::{Base, FlowRef, ForkTrust, IssueRef, LocalRange, TargetName};
 
 #[derive(Debug, Default, clap::Args)]
@@ -49,18 +49,18 @@ pub struct AccessFlags {
 
 impl GithubFlags {
     /// `fallback_dir` stands in for `--workdir`.
-    pub fn setup(&self, settings: Value, fallback_dir: Option<&Path>, progress: &Rc<Progress>) -> Result<Setup> {
+    pub fn env(&self, settings: Value, fallback_dir: Option<&Path>, progress: &Rc<Progress>) -> Result<CommandEnv> {
         let AccessFlags { trusted_author, workdir, gh_cmd } = &self.access;
         let dir = std::path::absolute(workdir.as_deref().or(fallback_dir).unwrap_or(Path::new(".")))?;
         let flags = Layer::from_flags(joined(settings, json!({"trusted_authors": trusted_author})));
-        let mut setup = Setup::new(dir, flags, command_line(), display(progress))?;
-        setup.gh_command = gh_cmd.clone().unwrap_or(setup.gh_command);
+        let mut env = CommandEnv::new(dir, flags, command_line(), display(progress))?;
+        env.gh_command = gh_cmd.clone().unwrap_or(env.gh_command);
         let needed = trusted_author
             .iter()
             .map(|login| ("trusted-author", login))
             .chain(gh_cmd.iter().map(|path| ("gh-cmd", path)));
-        setup.github_args = needed.map(|(flag, value)| format!(" --{flag} {}", shell_words::quote(value))).collect();
-        Ok(setup)
+        env.github_args = needed.map(|(flag, value)| format!(" --{flag} {}", shell_words::quote(value))).collect();
+        Ok(env)
     }
 
     pub fn locate(&self, reference: &Reference) -> Result<Reference> {

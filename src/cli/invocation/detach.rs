@@ -28,9 +28,9 @@ const EXIT: &str = "exit.json";
 const LOCK: &str = "lock";
 
 /// The job that this process is, or goes on with.
-static JOB: OnceLock<Job> = OnceLock::new();
+static JOB: OnceLock<DetachedJob> = OnceLock::new();
 
-struct Job {
+struct DetachedJob {
     dir: PathBuf,
     /// Says that it lives.
     _lock: Lock,
@@ -74,7 +74,7 @@ pub fn launch(args: &[OsString], global: Global) -> Result<u8> {
 pub fn begin(dir: &Path) -> Result<()> {
     nix::unistd::setsid()?;
     let lock = Lock::try_take(&dir.join(LOCK))?.context("the job is running already")?;
-    JOB.get_or_init(|| Job { dir: dir.to_owned(), _lock: lock, is_adopted: false });
+    JOB.get_or_init(|| DetachedJob { dir: dir.to_owned(), _lock: lock, is_adopted: false });
     Ok(())
 }
 
@@ -83,7 +83,7 @@ pub fn adopt(dir: &Path) {
     if dir.join(RESULT).exists()
         && let Ok(Some(lock)) = Lock::try_take(&dir.join(LOCK))
     {
-        JOB.get_or_init(|| Job { dir: dir.to_owned(), _lock: lock, is_adopted: true });
+        JOB.get_or_init(|| DetachedJob { dir: dir.to_owned(), _lock: lock, is_adopted: true });
     }
 }
 
@@ -101,7 +101,7 @@ pub fn keep_result(result: &Value) {
 
 /// Turns from the caller's pipes to the job's files. If that fails, the caller simply waits for the end.
 pub fn let_go() {
-    let Some(Job { dir, .. }) = JOB.get().filter(|job| !job.dir.join(RESULT).exists()) else { return };
+    let Some(DetachedJob { dir, .. }) = JOB.get().filter(|job| !job.dir.join(RESULT).exists()) else { return };
     let turn = || -> Result<()> {
         let (progress, nothing) = (File::create(dir.join(PROGRESS))?, File::open("/dev/null")?);
         let result = File::create(dir.join(RESULT))?;
@@ -116,7 +116,7 @@ pub fn let_go() {
 }
 
 pub fn end(code: u8) {
-    if let Some(Job { dir, .. }) = JOB.get() {
+    if let Some(DetachedJob { dir, .. }) = JOB.get() {
         let _ = store::write_json(&dir.join(EXIT), &code);
     }
 }

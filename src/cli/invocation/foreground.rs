@@ -17,13 +17,13 @@ use crate::config::{Layer, OnQuota};
 use crate::engine::{Mode, Stop};
 use crate::report;
 use crate::report::{Commands, Ending, Outcome, Progress};
-use crate::workflow::env::command::{Intent, Setup};
-use crate::workflow::run::{Purpose, Run};
+use crate::workflow::env::command::{CommandEnv, Intent};
+use crate::workflow::run::{Run, RunOptions};
 use crate::workflow::session::Session;
 use crate::workflow::targets::TargetName;
 use crate::workflow::unattended::pause::Ended;
 
-pub struct Watched {
+pub struct ForegroundRun {
     pub run: Run,
     progress: Rc<Progress>,
     asking: Asking,
@@ -47,7 +47,7 @@ pub struct Finished {
 }
 
 /// What a command wants of a run.
-pub struct Order<'a> {
+pub struct RunArgs<'a> {
     pub target: TargetName,
     pub mode: Mode,
     pub merges: bool,
@@ -73,20 +73,20 @@ pub async fn set_up(
     github: &GithubFlags,
     more: Value,
     global: Global,
-) -> Result<(Setup, Rc<Progress>)> {
+) -> Result<(CommandEnv, Rc<Progress>)> {
     let progress = Rc::new(Progress::new(global.quiet, flags.progress_log.as_deref())?);
-    let mut setup = github.setup(joined(flags.settings().await?, more), flags.agents.clone.as_deref(), &progress)?;
-    setup.progress_log.clone_from(&flags.progress_log);
-    setup.ignores_cool_downs = flags.unattended.now;
-    setup.users_own = lifecycle::resumed_settings().or(setup.users_own);
-    setup.defaults = is_attended(flags, global).then(|| Layer::from_flags(json!({"on_quota": OnQuota::Wait})));
+    let mut env = github.env(joined(flags.settings().await?, more), flags.agents.clone.as_deref(), &progress)?;
+    env.progress_log.clone_from(&flags.progress_log);
+    env.ignores_cool_downs = flags.unattended.now;
+    env.users_own = lifecycle::resumed_settings().or(env.users_own);
+    env.defaults = is_attended(flags, global).then(|| Layer::from_flags(json!({"on_quota": OnQuota::Wait})));
     if let Some(clone) = &flags.agents.clone {
-        setup.note(format!(
+        env.note(format!(
             "{} is a clone of yours, so it is only read; agents work in checkouts of their own",
             clone.display()
         ));
     }
-    Ok((setup, progress))
+    Ok((env, progress))
 }
 
 /// Does the work under the display. A signal ends it, with the exit code that it calls for.
@@ -134,16 +134,16 @@ impl Output {
     }
 }
 
-impl Watched {
+impl ForegroundRun {
     pub fn new(run: Run, progress: Rc<Progress>) -> Self {
         Self { run, progress, asking: Asking::default(), dry_run: false, keys: json!({}) }
     }
 
-    pub async fn open(order: Order<'_>, commands: impl FnOnce(&Session) -> Commands, global: Global) -> Result<Self> {
-        let Order { target, mode, merges, output, flags, github, settings } = order;
-        let (setup, progress) = set_up(flags, github, settings, global).await?;
-        let session = Session::open(setup, &target, if flags.dry_run { Intent::Read } else { Intent::Write }).await?;
-        let purpose = Purpose {
+    pub async fn open(order: RunArgs<'_>, commands: impl FnOnce(&Session) -> Commands, global: Global) -> Result<Self> {
+        let RunArgs { target, mode, merges, output, flags, github, settings } = order;
+        let (env, progress) = set_up(flags, github, settings, global).await?;
+        let session = Session::open(env, &target, if flags.dry_run { Intent::Read } else { Intent::Write }).await?;
+        let options = RunOptions {
             mode,
             merges,
             default_rounds: target.default_rounds(),
@@ -152,7 +152,7 @@ impl Watched {
             commands: commands(&session),
         };
         if !flags.dry_run {
-            let Commands { again, fix, .. } = &purpose.commands;
+            let Commands { again, fix, .. } = &options.commands;
             // A file, stdin and "the last task" can all come to mean another task.
             let pinned = session.task_in_work().map(|task| {
                 let line = CommandLine::typed().without_positionals().without(&["task-file"]);
@@ -162,7 +162,7 @@ impl Watched {
         }
         let rulings = is_attended(flags, global);
         let asking = Asking { rulings, questions: rulings && matches!(target, TargetName::Work(_)) };
-        Ok(Self { asking, dry_run: flags.dry_run, ..Self::new(Run::new(session, purpose).await?, progress) })
+        Ok(Self { asking, dry_run: flags.dry_run, ..Self::new(Run::new(session, options).await?, progress) })
     }
 
     /// Questions are then answered on stdin, be it a terminal or not.
@@ -230,16 +230,16 @@ impl Watched {
         let goes_on =
             |ending: &Ending| !later.is_empty() && matches!(ending, Ending::Stop(Stop::Approved(_) | Stop::Done));
         if self.dry_run {
-            let (ending, mut deeds) = self.run.rehearse().await?;
+            let (ending, mut steps) = self.run.dry_run().await?;
             if ending.as_ref().is_some_and(goes_on) {
                 return Ok(None);
             }
-            deeds.extend(later.iter().filter(|_| ending.is_none()).map(|stage| format!("then {stage}")));
+            steps.extend(later.iter().filter(|_| ending.is_none()).map(|stage| format!("then {stage}")));
             let outcome = self.run.outcome(ending.as_ref());
             let stop = ending.map(|_| format!("stop: {}", outcome.message));
-            return Ok(Some(print_rehearsal(
+            return Ok(Some(print_dry_run(
                 &outcome.target,
-                &deeds,
+                &steps,
                 stop,
                 joined(json!(outcome), self.keys.clone()),
                 global,
@@ -262,11 +262,11 @@ impl Watched {
     }
 }
 
-pub fn print_rehearsal(target: &str, deeds: &[String], stop: Option<String>, keys: Value, global: Global) -> u8 {
+pub fn print_dry_run(target: &str, steps: &[String], stop: Option<String>, keys: Value, global: Global) -> u8 {
     if global.json {
-        output::json(&joined(keys, json!({"dry_run": true, "would": deeds})));
+        output::json(&joined(keys, json!({"dry_run": true, "would": steps})));
     } else {
-        let lines: String = deeds.iter().chain(&stop).map(|deed| format!("  would {deed}\n")).collect();
+        let lines: String = steps.iter().chain(&stop).map(|step| format!("  would {step}\n")).collect();
         output::text(&crate::text::printable(&format!("Dry run on {target}:\n{lines}")));
     }
     0

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Bot;
-use super::reading::{Gist, Reading};
+use super::reading::{Reading, TextKind};
 use crate::engine::{SeatName, Sha};
 
 #[derive(Debug, Clone, Default)]
@@ -126,7 +126,7 @@ impl Activity {
         let is_its = |post: &&Post| bot.wrote(post.author.as_deref());
         let is_notice = |body: &str| {
             let reading = Reading::of(bot, body, &BTreeSet::new());
-            !reading.remarks.is_empty() || !matches!(reading.gist, Gist::Nothing | Gist::Unknown)
+            !reading.remarks.is_empty() || !matches!(reading.kind, TextKind::Nothing | TextKind::Unknown)
         };
         self.threads.iter().map(|thread| &thread.opening).chain(&self.reviews).any(|post| is_its(&post))
             || self.comments.iter().filter(is_its).any(|post| is_notice(&post.body))

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use super::body::Remark;
-use super::reading::{Gist, Reading};
+use super::reading::{Reading, TextKind};
 use super::{Activity, Bot, Post, ReviewState};
 use crate::engine::Sha;
 use crate::text::pattern;
 
 #[derive(Debug, Clone, Default)]
-pub struct Word {
+pub struct BotAnswer {
     pub(super) has_answered: bool,
     has_threads: bool,
     /// It has said that it found nothing, which is more than opening no thread.
@@ -51,7 +51,7 @@ pub struct Head<'a> {
 
 /// How a text stands to the head.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Bond {
+enum HeadRelation {
     /// It names the head, or follows our request for it.
     Head,
     /// It names no commit, and no other head is known. That is enough for an objection, and not for a pass.
@@ -62,7 +62,7 @@ enum Bond {
 struct Text<'a> {
     post: &'a Post,
     reading: Reading,
-    bond: Bond,
+    relation: HeadRelation,
 }
 
 impl Text<'_> {
@@ -72,25 +72,25 @@ impl Text<'_> {
 
     fn is_pass(&self) -> bool {
         let approves = self.post.state == Some(ReviewState::Approved);
-        match self.reading.gist {
-            Gist::Pass => true,
-            Gist::Nothing | Gist::Summary | Gist::Unknown => approves,
-            Gist::Busy | Gist::Quota | Gist::NoAnswer | Gist::Objection => false,
+        match self.reading.kind {
+            TextKind::Pass => true,
+            TextKind::Nothing | TextKind::Summary | TextKind::Unknown => approves,
+            TextKind::Busy | TextKind::Quota | TextKind::NoAnswer | TextKind::Objection => false,
         }
     }
 
     /// A comment may be about anything, so it takes an objection to make one unclear.
     fn is_unclear(&self, has_threads: bool) -> bool {
-        match self.reading.gist {
-            Gist::Objection => true,
-            Gist::Unknown => self.is_review() && !self.is_pass(),
-            Gist::Summary => self.is_review() && !self.is_pass() && !has_threads && self.reading.remarks.is_empty(),
-            Gist::Nothing | Gist::Busy | Gist::Quota | Gist::NoAnswer | Gist::Pass => false,
+        match self.reading.kind {
+            TextKind::Objection => true,
+            TextKind::Unknown => self.is_review() && !self.is_pass(),
+            TextKind::Summary => self.is_review() && !self.is_pass() && !has_threads && self.reading.remarks.is_empty(),
+            TextKind::Nothing | TextKind::Busy | TextKind::Quota | TextKind::NoAnswer | TextKind::Pass => false,
         }
     }
 }
 
-impl Word {
+impl BotAnswer {
     /// People are neither asked nor waited for.
     pub fn of_people() -> Self {
         Self { has_answered: true, ..Self::default() }
@@ -108,8 +108,8 @@ impl Word {
             .map(|(post, _)| post)
             .collect();
         let texts = texts(bot, activity, head, requests.first().copied());
-        let on_head = || texts.iter().filter(|text| text.bond == Bond::Head);
-        let maybe_on_head = || texts.iter().filter(|text| text.bond != Bond::Elsewhere);
+        let on_head = || texts.iter().filter(|text| text.relation == HeadRelation::Head);
+        let maybe_on_head = || texts.iter().filter(|text| text.relation != HeadRelation::Elsewhere);
         let openings: Vec<&Post> = activity
             .threads
             .iter()
@@ -131,18 +131,20 @@ impl Word {
 
         // The threads of a partial review are no answer either, until a whole review follows it.
         let says_something =
-            |text: &&Text<'_>| text.is_review() && (text.reading.gist != Gist::Nothing || text.is_pass());
-        let is_partial = on_head().rfind(says_something).is_some_and(|text| text.reading.gist == Gist::NoAnswer);
-        let is_busy = texts.iter().any(|text| text.reading.gist == Gist::Busy && !text.is_review());
+            |text: &&Text<'_>| text.is_review() && (text.reading.kind != TextKind::Nothing || text.is_pass());
+        let is_partial = on_head().rfind(says_something).is_some_and(|text| text.reading.kind == TextKind::NoAnswer);
+        let is_busy = texts.iter().any(|text| text.reading.kind == TextKind::Busy && !text.is_review());
         let has_objected = on_head().any(|text| {
-            text.reading.gist != Gist::NoAnswer && (text.is_unclear(has_threads) || !text.reading.remarks.is_empty())
+            text.reading.kind != TextKind::NoAnswer
+                && (text.is_unclear(has_threads) || !text.reading.remarks.is_empty())
         });
         let has_reviewed = (has_threads && !is_partial) || change_request.is_some() || (has_objected && !is_busy);
         let is_review_of_a_head = |text: &Text<'_>| {
-            let has_read = !matches!(text.reading.gist, Gist::Nothing | Gist::Quota | Gist::NoAnswer) || text.is_pass();
+            let has_read = !matches!(text.reading.kind, TextKind::Nothing | TextKind::Quota | TextKind::NoAnswer)
+                || text.is_pass();
             has_read && (text.is_review() || (text.is_pass() && !named_commits(&text.post.body).is_empty()))
         };
-        let last_words = maybe_on_head().filter(|text| text.reading.gist != Gist::Nothing);
+        let last_words = maybe_on_head().filter(|text| text.reading.kind != TextKind::Nothing);
         Self {
             has_answered: has_passed || has_reviewed,
             has_threads,
@@ -169,21 +171,25 @@ impl Word {
 fn texts<'a>(bot: &Bot, activity: &'a Activity, head: &Head<'_>, first_request: Option<&Post>) -> Vec<Text<'a>> {
     let is_elsewhere = |post: &Post| post.commit.as_ref().is_some_and(|commit| commit != head.commit);
     let has_moved = head.has_moved || activity.reviews.iter().any(is_elsewhere);
-    let bond = |post: &Post| {
+    let relation = |post: &Post| {
         let named = named_commits(&post.body);
         let is_on_head = match first_request {
             _ if post.state.is_some() => post.commit.as_ref() == Some(head.commit),
             _ if !named.is_empty() => named.iter().any(|start| head.commit.as_str().starts_with(start)),
             Some(request) if follows(post, request) => true,
-            _ if !has_moved => return Bond::Unknown,
+            _ if !has_moved => return HeadRelation::Unknown,
             _ => false,
         };
-        if is_on_head { Bond::Head } else { Bond::Elsewhere }
+        if is_on_head { HeadRelation::Head } else { HeadRelation::Elsewhere }
     };
     let posts = activity.reviews.iter().chain(&activity.comments);
     posts
         .filter(|post| bot.wrote(post.author.as_deref()) && post.state != Some(ReviewState::Dismissed))
-        .map(|post| Text { post, reading: Reading::of(bot, &post.body, head.need_no_reading), bond: bond(post) })
+        .map(|post| Text {
+            post,
+            reading: Reading::of(bot, &post.body, head.need_no_reading),
+            relation: relation(post),
+        })
         .collect()
 }
 
@@ -200,15 +206,15 @@ fn thumbs_up(bot: &Bot, activity: &Activity) -> Vec<Timestamp> {
 
 /// After an error that came unasked the bot is asked once, and after a notice of quota it is not.
 fn refusal(texts: &[Text<'_>], last_request: Option<&Post>) -> Option<Refusal> {
-    let is_fresh = |text: &&Text<'_>| match (text.reading.gist, last_request) {
-        (Gist::Quota | Gist::NoAnswer, Some(request)) => {
-            follows(text.post, request) && (text.bond == Bond::Head || !text.is_review())
+    let is_fresh = |text: &&Text<'_>| match (text.reading.kind, last_request) {
+        (TextKind::Quota | TextKind::NoAnswer, Some(request)) => {
+            follows(text.post, request) && (text.relation == HeadRelation::Head || !text.is_review())
         }
-        (Gist::Quota, None) => text.bond != Bond::Elsewhere,
+        (TextKind::Quota, None) => text.relation != HeadRelation::Elsewhere,
         _ => false,
     };
     let latest = texts.iter().filter(is_fresh).max_by_key(|text| (text.post.changed(), text.post.id))?;
-    Some(Refusal { notice: latest.post.clone(), is_quota: latest.reading.gist == Gist::Quota })
+    Some(Refusal { notice: latest.post.clone(), is_quota: latest.reading.kind == TextKind::Quota })
 }
 
 /// Times are in whole seconds, so comments are ordered by their ids. Reviews are numbered apart.

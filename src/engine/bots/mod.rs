@@ -19,16 +19,16 @@ mod thread;
 mod transcript;
 
 pub use activity::{Activity, Mark, Post, ReplyKind, Request, ReviewState, Thread};
-pub use answer::{Head, Word};
+pub use answer::{BotAnswer, Head};
 pub use bot::{Bot, Trigger};
-pub use chores::{Chore, Tidiness, chores};
+pub use chores::{ResolveRules, ThreadUpdate, thread_updates};
 pub use next::{Halt, items_to_fix, unjudged, unrecorded_objections};
 pub(super) use next::{can_wait, due, holds_up, is_excused, reason_not_to_fix};
 pub use opinion::{Advice, Assessment, Opinion, Opinions};
 #[cfg(test)]
-pub use reading::Gist;
-#[cfg(test)]
 pub use reading::Reading;
+#[cfg(test)]
+pub use reading::TextKind;
 pub use result::{Bucket, LoopOutcome};
-pub use status::{Board, Rules};
-pub use thread::{Filter, ThreadState, Topic, topics};
+pub use status::{BotRules, BotStatus};
+pub use thread::{BotThread, Filter, ThreadState, bot_threads};

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use super::transcript::{Source, dismissal, judges_reading, reopening};
-use super::{Assessment, Board, Opinions, Request, Rules, ThreadState};
-use crate::engine::{Action, Entry, Facts, Item, ItemId, ItemKind, Mode, SeatName, Stance, Standing, Stop};
+use super::{Assessment, BotRules, BotStatus, Opinions, Request, ThreadState};
+use crate::engine::{Action, Entry, Facts, HeadStatus, Item, ItemId, ItemKind, Mode, SeatName, Stance, Stop};
 use crate::text::pattern;
 
 /// The stops that only a run with bots comes to.
@@ -36,90 +36,99 @@ impl Step {
     }
 }
 
-fn seated<'a>(standing: &Standing<'a>, facts: &'a Facts) -> Option<(&'a Board, &'a Rules)> {
-    facts.bots.as_ref().zip(standing.policy.bots.as_ref())
+fn seated<'a>(head_status: &HeadStatus<'a>, facts: &'a Facts) -> Option<(&'a BotStatus, &'a BotRules)> {
+    facts.bots.as_ref().zip(head_status.policy.bots.as_ref())
 }
 
-fn steps<'a>(standing: &'a Standing<'a>, facts: &'a Facts) -> Vec<(&'a SeatName, Step)> {
-    let Some((board, rules)) = seated(standing, facts) else { return Vec::new() };
-    board.words.iter().map(|(seat, word)| (seat, step(&Source { standing, board, rules, seat, word }, facts))).collect()
+fn steps<'a>(head_status: &'a HeadStatus<'a>, facts: &'a Facts) -> Vec<(&'a SeatName, Step)> {
+    let Some((bot_status, rules)) = seated(head_status, facts) else { return Vec::new() };
+    bot_status
+        .answers
+        .iter()
+        .map(|(seat, answer)| (seat, step(&Source { head_status, bot_status, rules, seat, answer }, facts)))
+        .collect()
 }
 
 fn step(source: &Source<'_>, facts: &Facts) -> Step {
-    let Source { standing, board, rules, seat, word } = *source;
-    let is_late = board.waited >= rules.timeout;
+    let Source { head_status, bot_status, rules, seat, answer } = *source;
+    let is_late = bot_status.waited >= rules.timeout;
     let wait = || if is_late { Step::record(Entry::FailedTurn(source.timeout())) } else { Step::Wait };
-    let findings = if board.is_current { source.new_findings() } else { Vec::new() };
-    if standing.has_reviewed(seat) {
+    let findings = if bot_status.is_current { source.new_findings() } else { Vec::new() };
+    if head_status.has_reviewed(seat) {
         return if findings.is_empty() { Step::Nothing } else { Step::record(source.review(findings)) };
     }
     if facts.failed.iter().any(|turn| turn.call.seat == *seat) {
         return Step::Nothing;
     }
-    if !board.is_current {
+    if !bot_status.is_current {
         return wait();
     }
-    if word.has_answered {
-        let has_settled = is_late || board.still_for.is_none_or(|still| still >= rules.quiet_period);
+    if answer.has_answered {
+        let has_settled = is_late || bot_status.still_for.is_none_or(|still| still >= rules.quiet_period);
         return if has_settled { Step::record(source.review(findings)) } else { Step::Wait };
     }
     let has_asked = facts.tried.iter().any(|action| matches!(action, Action::Summon(request) if request.bot == *seat));
-    let follows_a_fix = standing.round.is_some_and(|round| round.fix.is_some());
-    let is_unasked = word.requests == 0 && !has_asked && !follows_a_fix;
+    let follows_a_fix = head_status.round.is_some_and(|round| round.fix.is_some());
+    let is_unasked = answer.requests == 0 && !has_asked && !follows_a_fix;
     // What a partial review found counts, although it is no answer.
-    if word.refusal.is_some() && !findings.is_empty() {
+    if answer.refusal.is_some() && !findings.is_empty() {
         return Step::record(source.review(findings));
     }
-    if (is_unasked || word.refusal.is_some()) && standing.policy.mode.fixes() {
-        let objects = |item: &&Item| item.objectors(standing.position).any(|objector| objector == seat);
+    if (is_unasked || answer.refusal.is_some()) && head_status.policy.mode.fixes() {
+        let objects = |item: &&Item| item.objectors(head_status.position).any(|objector| objector == seat);
         if !findings.is_empty() {
             return Step::record(source.review(findings));
-        } else if standing.open_items().iter().any(objects) {
+        } else if head_status.open_items().iter().any(objects) {
             return Step::FixFirst;
         }
     }
     // A refusal ends one invocation, and the next asks again.
-    let refusal = word.refusal.as_ref().map(|notice| source.refusal(notice));
-    if let Some(refusal) = refusal.as_ref().filter(|refusal| !standing.failures().contains(refusal)) {
+    let refusal = answer.refusal.as_ref().map(|notice| source.refusal(notice));
+    if let Some(refusal) = refusal.as_ref().filter(|refusal| !head_status.failures().contains(refusal)) {
         return Step::record(Entry::FailedTurn(refusal.clone()));
     }
-    let is_new_here = !word.has_reviewed_before && !word.has_unbound_pass;
-    let may_come_unasked = is_new_here && refusal.is_none() && board.waited < board.patience;
-    if has_asked || may_come_unasked || (word.requests > 0 && refusal.is_none()) {
+    let is_new_here = !answer.has_reviewed_before && !answer.has_unbound_pass;
+    let may_come_unasked = is_new_here && refusal.is_none() && bot_status.waited < bot_status.patience;
+    if has_asked || may_come_unasked || (answer.requests > 0 && refusal.is_none()) {
         return wait();
     }
-    let head = &standing.subject.head;
-    let is_free = !word.has_reviewed_before || word.requests > 0 || board.counted_heads.contains(head);
-    let is_capped = board.counted_heads.len() >= rules.cap;
-    if is_capped && !is_free && !follows_a_fix && !answers_a_thread(standing, board) {
+    let head = &head_status.subject.head;
+    let is_free = !answer.has_reviewed_before || answer.requests > 0 || bot_status.counted_heads.contains(head);
+    let is_capped = bot_status.counted_heads.len() >= rules.cap;
+    if is_capped && !is_free && !follows_a_fix && !answers_a_thread(head_status, bot_status) {
         return Step::Capped;
     }
     Step::Ask(Request {
         bot: seat.clone(),
         head: head.clone(),
         counts: !is_free && !is_capped,
-        attempt: word.requests + 1,
+        attempt: answer.requests + 1,
     })
 }
 
 /// Whether somebody's push changed code that has an open thread. That earns one more look, past the cap.
-fn answers_a_thread(standing: &Standing<'_>, board: &Board) -> bool {
-    let Some(last) = standing.state.earlier_rounds(standing.subject).last() else { return false };
+fn answers_a_thread(head_status: &HeadStatus<'_>, bot_status: &BotStatus) -> bool {
+    let Some(last) = head_status.state.earlier_rounds(head_status.subject).last() else { return false };
     let is_prose = |file: &str| pattern!(r"(?i-u:(^|/)docs?/|\.(md|mdx|rst|adoc)$)").is_match(file);
-    let open = standing.open_items();
+    let open = head_status.open_items();
     let mut files = open.iter().filter(|item| item.is_posted()).filter_map(|item| item.finding().file.as_ref());
-    files.any(|file| !is_prose(file) && board.has_changed(file, &last.subject.head))
+    files.any(|file| !is_prose(file) && bot_status.has_changed(file, &last.subject.head))
 }
 
 /// The records and requests that are due. Dismissals come first, since they change what is to be ruled on.
-pub fn due(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
-    let Some((board, _)) = seated(standing, facts) else { return Vec::new() };
+pub fn due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
+    let Some((bot_status, _)) = seated(head_status, facts) else { return Vec::new() };
     let record = |entry| Action::Transcribe(Box::new(entry));
-    let mut dismissals: Vec<Action> =
-        standing.open_items().into_iter().filter_map(|item| dismissal(standing, board, item)).map(record).collect();
-    dismissals.extend(standing.state.items.iter().filter_map(|item| reopening(board, item)).map(record));
-    dismissals.extend(standing.open_items().into_iter().filter_map(|item| judges_reading(board, item)).map(record));
-    dismissals.retain(|action| board.is_current && !facts.tried.contains(action));
+    let mut dismissals: Vec<Action> = head_status
+        .open_items()
+        .into_iter()
+        .filter_map(|item| dismissal(head_status, bot_status, item))
+        .map(record)
+        .collect();
+    dismissals.extend(head_status.state.items.iter().filter_map(|item| reopening(bot_status, item)).map(record));
+    dismissals
+        .extend(head_status.open_items().into_iter().filter_map(|item| judges_reading(bot_status, item)).map(record));
+    dismissals.retain(|action| bot_status.is_current && !facts.tried.contains(action));
     if !dismissals.is_empty() {
         return dismissals;
     }
@@ -128,14 +137,15 @@ pub fn due(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
         Step::Ask(request) => Some(Action::Summon(request)),
         Step::Wait | Step::Capped | Step::FixFirst | Step::Nothing => None,
     };
-    steps(standing, facts).into_iter().filter_map(action).collect()
+    steps(head_status, facts).into_iter().filter_map(action).collect()
 }
 
 /// What the bots have objected to since their recorded reviews, for a command that records nothing.
-pub fn unrecorded_objections(standing: &Standing<'_>, board: &Board, rules: &Rules) -> Vec<Entry> {
-    let mut entries: Vec<Entry> = standing.state.items.iter().filter_map(|item| reopening(board, item)).collect();
-    for (seat, word) in board.words.iter().filter(|(seat, _)| standing.has_reviewed(seat)) {
-        let source = Source { standing, board, rules, seat, word };
+pub fn unrecorded_objections(head_status: &HeadStatus<'_>, bot_status: &BotStatus, rules: &BotRules) -> Vec<Entry> {
+    let mut entries: Vec<Entry> =
+        head_status.state.items.iter().filter_map(|item| reopening(bot_status, item)).collect();
+    for (seat, answer) in bot_status.answers.iter().filter(|(seat, _)| head_status.has_reviewed(seat)) {
+        let source = Source { head_status, bot_status, rules, seat, answer };
         let findings = source.new_findings();
         if !findings.is_empty() {
             entries.push(source.review(findings));
@@ -145,51 +155,51 @@ pub fn unrecorded_objections(standing: &Standing<'_>, board: &Board, rules: &Rul
 }
 
 /// Once all else is done: the wait for an answer, or the cap that forbids asking for one.
-pub fn holds_up(standing: &Standing<'_>, facts: &Facts) -> Option<Action> {
-    let (board, _) = seated(standing, facts).filter(|_| standing.policy.mode != Mode::Fix)?;
-    let steps = steps(standing, facts);
+pub fn holds_up(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Action> {
+    let (bot_status, _) = seated(head_status, facts).filter(|_| head_status.policy.mode != Mode::Fix)?;
+    let steps = steps(head_status, facts);
     if steps.iter().any(|(_, step)| matches!(step, Step::Wait)) {
         return Some(Action::AwaitBots);
     }
     let is_capped = steps.iter().any(|(_, step)| matches!(step, Step::Capped));
-    is_capped.then_some(Action::Stop(Stop::Bots(Halt::Capped(board.counted_heads.len()))))
+    is_capped.then_some(Action::Stop(Stop::Bots(Halt::Capped(bot_status.counted_heads.len()))))
 }
 
 /// Whether the coder may go on without more from this seat.
-pub fn is_excused(standing: &Standing<'_>, facts: &Facts, seat: &SeatName) -> bool {
-    steps(standing, facts)
+pub fn is_excused(head_status: &HeadStatus<'_>, facts: &Facts, seat: &SeatName) -> bool {
+    steps(head_status, facts)
         .iter()
-        .any(|(other, step)| *other == seat && (standing.has_reviewed(seat) || matches!(step, Step::FixFirst)))
+        .any(|(other, step)| *other == seat && (head_status.has_reviewed(seat) || matches!(step, Step::FixFirst)))
 }
 
 /// A dispute with a bot holds up nothing else that could be fixed.
-pub fn can_wait(standing: &Standing<'_>, facts: &Facts) -> bool {
-    seated(standing, facts).is_some_and(|(board, _)| {
-        let items = items_to_fix(standing, &board.opinions);
-        !items.is_empty() && !items.iter().any(|item| item.is_deadlocked(standing.position))
+pub fn can_wait(head_status: &HeadStatus<'_>, facts: &Facts) -> bool {
+    seated(head_status, facts).is_some_and(|(bot_status, _)| {
+        let items = items_to_fix(head_status, &bot_status.opinions);
+        !items.is_empty() && !items.iter().any(|item| item.is_deadlocked(head_status.position))
     })
 }
 
 /// What the coder is given: with bots, the most severe first, and nothing that waits for a person.
-pub fn items_to_fix<'a>(standing: &Standing<'a>, opinions: &Opinions) -> Vec<&'a Item> {
-    let mut items = standing.items_to_fix();
-    if standing.policy.bots.is_some() {
-        items.retain(|item| !is_for_people(standing, opinions, item));
+pub fn items_to_fix<'a>(head_status: &HeadStatus<'a>, opinions: &Opinions) -> Vec<&'a Item> {
+    let mut items = head_status.items_to_fix();
+    if head_status.policy.bots.is_some() {
+        items.retain(|item| !is_for_people(head_status, opinions, item));
         items.sort_by_key(|item| Reverse(item.severity()));
     }
     items
 }
 
-pub(super) fn is_for_people(standing: &Standing<'_>, opinions: &Opinions, item: &Item) -> bool {
-    let reviewers = &standing.policy.reviewers;
+pub(super) fn is_for_people(head_status: &HeadStatus<'_>, opinions: &Opinions, item: &Item) -> bool {
+    let reviewers = &head_status.policy.reviewers;
     let nobody_can_rule = item.kind != ItemKind::Gate
-        && standing.policy.has_only_bots()
+        && head_status.policy.has_only_bots()
         && !item.raisers().iter().all(|raiser| reviewers.contains(raiser));
     let is_escalated = opinions.get(&item.id).is_some_and(|opinion| opinion.verdict == Assessment::NeedsHuman);
     let is_undecided = item.is_posted() && item.decision.is_none();
     nobody_can_rule
         || item.awaits_reading()
-        || (is_undecided && (item.is_deadlocked(standing.position) || is_escalated || awaits_its_author(item)))
+        || (is_undecided && (item.is_deadlocked(head_status.position) || is_escalated || awaits_its_author(item)))
 }
 
 /// A person's thread that the coder has answered with a fix.
@@ -202,30 +212,33 @@ pub(super) fn is_claimed_fixed(item: &Item) -> bool {
 }
 
 /// The open findings that the judge has not seen.
-pub fn unjudged<'a>(standing: &Standing<'a>, board: &Board) -> Vec<&'a Item> {
+pub fn unjudged<'a>(head_status: &HeadStatus<'a>, bot_status: &BotStatus) -> Vec<&'a Item> {
     let is_live = |item: &Item| {
-        board.topics_of(item).next().is_none() || board.topics_of(item).any(|it| it.state == ThreadState::Unresolved)
+        bot_status.threads_of(item).next().is_none()
+            || bot_status.threads_of(item).any(|it| it.state == ThreadState::Unresolved)
     };
-    let mut items = standing.open_items();
-    items.retain(|item| item.is_posted() && is_live(item) && !board.opinions.contains_key(&item.id));
+    let mut items = head_status.open_items();
+    items.retain(|item| item.is_posted() && is_live(item) && !bot_status.opinions.contains_key(&item.id));
     items
 }
 
 /// What is to be done in place of a fix.
-pub fn reason_not_to_fix(standing: &Standing<'_>, facts: &Facts) -> Option<Action> {
-    let (board, rules) = seated(standing, facts)?;
+pub fn reason_not_to_fix(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Action> {
+    let (bot_status, rules) = seated(head_status, facts)?;
     let halt = |halt| Some(Action::Stop(Stop::Bots(halt)));
-    let items = items_to_fix(standing, &board.opinions);
-    let unjudged = unjudged(standing, board);
+    let items = items_to_fix(head_status, &bot_status.opinions);
+    let unjudged = unjudged(head_status, bot_status);
     let needs_a_reader = items.is_empty() && unjudged.iter().any(|item| item.awaits_reading());
     let consults = (rules.consults && !unjudged.is_empty()) || (rules.has_judge && needs_a_reader);
     if consults && !facts.tried.contains(&Action::Consult) {
         Some(Action::Consult)
     } else if items.is_empty() {
-        halt(Halt::ForPeople(standing.items_to_fix().iter().map(|item| item.id.clone()).collect()))
-    } else if board.counted_heads.len() >= rules.cap && board.words.keys().any(|seat| *seat != SeatName::people()) {
-        halt(Halt::Capped(board.counted_heads.len()))
-    } else if is_stuck(standing, &items) {
+        halt(Halt::ForPeople(head_status.items_to_fix().iter().map(|item| item.id.clone()).collect()))
+    } else if bot_status.counted_heads.len() >= rules.cap
+        && bot_status.answers.keys().any(|seat| *seat != SeatName::people())
+    {
+        halt(Halt::Capped(bot_status.counted_heads.len()))
+    } else if is_stuck(head_status, &items) {
         halt(Halt::Stuck)
     } else {
         None
@@ -233,13 +246,13 @@ pub fn reason_not_to_fix(standing: &Standing<'_>, facts: &Facts) -> Option<Actio
 }
 
 /// The last fix closed nothing, and its review brought nothing new.
-fn is_stuck(standing: &Standing<'_>, items: &[&Item]) -> bool {
-    let undecided = standing.round.filter(|round| round.decisions.is_empty());
+fn is_stuck(head_status: &HeadStatus<'_>, items: &[&Item]) -> bool {
+    let undecided = head_status.round.filter(|round| round.decisions.is_empty());
     let Some(fix) = undecided.and_then(|round| round.fix.as_ref()).filter(|fix| fix.commits.is_some()) else {
         return false;
     };
-    let (answers, open) = (&fix.response.answers, standing.open_items());
+    let (answers, open) = (&fix.response.answers, head_status.open_items());
     let was_given = |item: &Item| answers.is_empty() || answers.iter().any(|answer| answer.item == item.id);
-    items.iter().all(|item| item.is_posted() && item.raised_in() < standing.position && was_given(item))
-        && standing.carried().iter().all(|carried| open.iter().any(|item| item.id == carried.id))
+    items.iter().all(|item| item.is_posted() && item.raised_in() < head_status.position && was_given(item))
+        && head_status.carried().iter().all(|carried| open.iter().any(|item| item.id == carried.id))
 }

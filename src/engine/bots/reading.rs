@@ -10,7 +10,7 @@ use crate::text::pattern;
 
 /// What a text says beside its findings.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Gist {
+pub enum TextKind {
     /// It says nothing of the code, as an empty review or an advertisement does.
     Nothing,
     Busy,
@@ -27,7 +27,7 @@ pub enum Gist {
 
 #[derive(Debug, Clone)]
 pub struct Reading {
-    pub gist: Gist,
+    pub kind: TextKind,
     pub remarks: Vec<Remark>,
 }
 
@@ -39,24 +39,24 @@ impl Reading {
         let pass = prose.iter().position(|line| bot.says_clean(&line.text));
         // A custom pattern may span lines, or match a mark in an HTML comment.
         let has_pass = pass.is_some() || bot.says_clean(&all_prose) || bot.says_clean(&html_comments(text));
-        let gist = if bot.says_quota(text) {
-            Gist::Quota
+        let kind = if bot.says_quota(text) {
+            TextKind::Quota
         } else if bot.says_busy(text) {
-            Gist::Busy
+            TextKind::Busy
         } else if reports_an_error(bot, &prose) || is_partial(text, need_no_reading) {
-            Gist::NoAnswer
+            TextKind::NoAnswer
         } else if bot.says_objection(&all_prose) || objects(&prose, pass) {
-            Gist::Objection
+            TextKind::Objection
         } else if has_pass {
-            Gist::Pass
+            TextKind::Pass
         } else if bot.says_summary(&all_prose) || !remarks.is_empty() {
-            Gist::Summary
+            TextKind::Summary
         } else if text.trim().is_empty() || bot.says_nothing(text) {
-            Gist::Nothing
+            TextKind::Nothing
         } else {
-            Gist::Unknown
+            TextKind::Unknown
         };
-        Self { gist, remarks }
+        Self { kind, remarks }
     }
 }
 

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
-use super::{Filter, Opinions, ThreadState, Topic, Word};
+use super::{BotAnswer, BotThread, Filter, Opinions, ThreadState};
 use crate::engine::{Item, SeatName, Sha};
 
 #[derive(Debug, Clone, Default)]
-pub struct Rules {
+pub struct BotRules {
     /// The most heads that are sent back for another review.
     pub cap: usize,
     pub timeout: Duration,
@@ -23,13 +23,13 @@ pub struct Rules {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Board {
+pub struct BotStatus {
     /// GitHub has caught up with the head, so that what it says is about that commit.
     pub is_current: bool,
-    pub topics: Vec<Topic>,
+    pub bot_threads: Vec<BotThread>,
     /// The place of each among them, by its URL.
     pub places: HashMap<String, usize>,
-    pub words: BTreeMap<SeatName, Word>,
+    pub answers: BTreeMap<SeatName, BotAnswer>,
     /// Those that count toward the cap.
     pub counted_heads: BTreeSet<Sha>,
     /// For each earlier head, the files that have changed since.
@@ -44,14 +44,14 @@ pub struct Board {
     pub judge: SeatName,
 }
 
-impl Board {
+impl BotStatus {
     /// The threads in which an item was reported.
-    pub fn topics_of<'a>(&'a self, item: &'a Item) -> impl Iterator<Item = &'a Topic> {
-        item.postings().filter_map(|posting| self.topics.get(*self.places.get(&posting.url)?))
+    pub fn threads_of<'a>(&'a self, item: &'a Item) -> impl Iterator<Item = &'a BotThread> {
+        item.postings().filter_map(|posting| self.bot_threads.get(*self.places.get(&posting.url)?))
     }
 
     pub(super) fn is_unresolved(&self, item: &Item) -> bool {
-        self.topics_of(item).any(|topic| topic.state == ThreadState::Unresolved)
+        self.threads_of(item).any(|bot_thread| bot_thread.state == ThreadState::Unresolved)
     }
 
     pub(super) fn has_changed(&self, file: &str, since: &Sha) -> bool {

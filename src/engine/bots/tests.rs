@@ -20,8 +20,8 @@ fn bot() -> Bot {
     }
 }
 
-fn word(activity: &Activity, has_moved: bool) -> Word {
-    Word::of(&bot(), activity, &Head { commit: &Sha::new(HEAD), has_moved, need_no_reading: &Default::default() })
+fn answer(activity: &Activity, has_moved: bool) -> BotAnswer {
+    BotAnswer::of(&bot(), activity, &Head { commit: &Sha::new(HEAD), has_moved, need_no_reading: &Default::default() })
 }
 
 fn at(second: i64) -> Timestamp {
@@ -49,11 +49,11 @@ fn a_comment_answers_only_for_the_head_that_it_is_about() {
         let comment =
             Post { id, author, body: body.into(), created: at(50), edited: edited.map(at), ..Post::default() };
         let activity = Activity { comments: vec![request.clone(), comment], ..Activity::default() };
-        let found = match word(&activity, true) {
-            word if word.is_clean => "clean",
-            word if word.refusal.is_some() => "refused",
-            word => {
-                if word.has_answered {
+        let found = match answer(&activity, true) {
+            answer if answer.is_clean => "clean",
+            answer if answer.refusal.is_some() => "refused",
+            answer => {
+                if answer.has_answered {
                     "answered"
                 } else {
                     ""
@@ -70,10 +70,10 @@ fn a_comment_that_nobody_asked_for_and_that_names_no_commit_can_object_and_canno
         let comment = Post { author: Some("x[bot]".into()), body: body.into(), created: at(30), ..Post::default() };
         Activity { comments: vec![comment], opened: at(10), ..Activity::default() }
     };
-    assert!(!word(&activity("clean"), false).has_answered);
-    assert!(word(&activity("clean, commit abcdef1"), false).is_clean);
-    assert_eq!(word(&activity("[P1] It subtracts."), false).remarks.len(), 1);
-    assert_eq!(word(&activity("[P1] It subtracts."), true).remarks.len(), 0);
+    assert!(!answer(&activity("clean"), false).has_answered);
+    assert!(answer(&activity("clean, commit abcdef1"), false).is_clean);
+    assert_eq!(answer(&activity("[P1] It subtracts."), false).remarks.len(), 1);
+    assert_eq!(answer(&activity("[P1] It subtracts."), true).remarks.len(), 0);
 }
 
 #[test]

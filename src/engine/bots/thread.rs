@@ -39,7 +39,7 @@ impl fmt::Display for ThreadState {
 }
 
 #[derive(Debug, Clone)]
-pub struct Topic {
+pub struct BotThread {
     pub seat: SeatName,
     pub thread: Thread,
     pub severity: Option<Severity>,
@@ -64,7 +64,7 @@ impl Filter {
     }
 }
 
-impl Topic {
+impl BotThread {
     pub fn title(&self) -> String {
         title_and_detail(&self.thread.opening.body).0
     }
@@ -75,21 +75,24 @@ impl Topic {
 }
 
 /// The threads of these bots, and with `people` those of maintainers; most severe first.
-pub fn topics(activity: &Activity, bots: &[Bot], people: bool) -> Vec<Topic> {
-    let mut topics: Vec<Topic> =
-        activity.threads.iter().filter_map(|thread| topic(thread, activity, bots, people)).collect();
-    let deferred: Vec<Topic> = topics.iter().filter(|topic| topic.deferral.is_some()).cloned().collect();
-    for repost in topics.iter_mut().filter(|it| it.state == ThreadState::Unresolved && it.seat != SeatName::people()) {
+pub fn bot_threads(activity: &Activity, bots: &[Bot], people: bool) -> Vec<BotThread> {
+    let mut bot_threads: Vec<BotThread> =
+        activity.threads.iter().filter_map(|thread| bot_thread(thread, activity, bots, people)).collect();
+    let deferred: Vec<BotThread> =
+        bot_threads.iter().filter(|bot_thread| bot_thread.deferral.is_some()).cloned().collect();
+    for repost in
+        bot_threads.iter_mut().filter(|it| it.state == ThreadState::Unresolved && it.seat != SeatName::people())
+    {
         // The same words about another line are another finding. GitHub moves a thread's line with its code.
         if let Some(first) = deferred.iter().find(|it| it.key == repost.key && it.thread.line == repost.thread.line) {
             (repost.state, repost.deferral) = (ThreadState::AddressedByReply, first.deferral.clone());
         }
     }
-    topics.sort_by_key(|topic| Reverse(topic.severity));
-    topics
+    bot_threads.sort_by_key(|bot_thread| Reverse(bot_thread.severity));
+    bot_threads
 }
 
-fn topic(thread: &Thread, activity: &Activity, bots: &[Bot], people: bool) -> Option<Topic> {
+fn bot_thread(thread: &Thread, activity: &Activity, bots: &[Bot], people: bool) -> Option<BotThread> {
     let opening = &thread.opening;
     let is_maintainers =
         |post: &Post| post.mark.is_none() && post.author.as_ref().is_some_and(|it| activity.maintainers.contains(it));
@@ -106,7 +109,7 @@ fn topic(thread: &Thread, activity: &Activity, bots: &[Bot], people: bool) -> Op
     let may_withdraw = |login: &String| activity.maintainers.contains(login) || opening.author.as_ref() == Some(login);
     // GitHub lets a pull request's author resolve any thread, with no write access.
     let is_brushed_aside = thread.resolved_by.as_ref().is_some_and(|it| !may_withdraw(it) && !it.ends_with("[bot]"));
-    Some(Topic {
+    Some(BotThread {
         state: match &deferral {
             None if is_brushed_aside && !thread.is_outdated => ThreadState::Unresolved,
             _ if thread.is_resolved => ThreadState::Resolved,

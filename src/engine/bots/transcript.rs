@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use super::answer::Refusal;
 use super::body::Remark;
 use super::bot::{identity, plain, title_and_detail};
-use super::{Advice, Assessment, Board, Post, Rules, ThreadState, Topic, Word};
+use super::{Advice, Assessment, BotAnswer, BotRules, BotStatus, BotThread, Post, ThreadState};
 use crate::engine::{
-    Call, Cause, Choice, Decider, Decision, Disposition, Entry, FailedTurn, Fault, Finding, Item, Posting, Raised,
-    Review, Ruling, SeatName, Severity, Stance, Standing, Status,
+    Call, Cause, Choice, Decider, Decision, Disposition, Entry, FailedTurn, Fault, Finding, HeadStatus, Item, Posting,
+    Raised, Review, Ruling, SeatName, Severity, Stance, Status,
 };
 use crate::text::{clip, count, one_line};
 
@@ -19,24 +19,26 @@ const SURE_ENOUGH: f64 = 0.8;
 
 /// One seat's part of the board.
 pub(super) struct Source<'a> {
-    pub standing: &'a Standing<'a>,
-    pub board: &'a Board,
-    pub rules: &'a Rules,
+    pub head_status: &'a HeadStatus<'a>,
+    pub bot_status: &'a BotStatus,
+    pub rules: &'a BotRules,
     pub seat: &'a SeatName,
-    pub word: &'a Word,
+    pub answer: &'a BotAnswer,
 }
 
 impl Source<'_> {
     /// Those that are in no record yet.
     pub fn new_findings(&self) -> Vec<Finding> {
-        let items = &self.standing.state.items;
+        let items = &self.head_status.state.items;
         let known_threads: HashSet<&str> = items.iter().flat_map(Item::postings).map(|it| it.url.as_str()).collect();
-        let is_new_thread =
-            |topic: &&Topic| topic.state == ThreadState::Unresolved && !known_threads.contains(topic.url());
-        let mut findings: Vec<Finding> = self.topics().filter(is_new_thread).map(|it| self.of_thread(it)).collect();
+        let is_new_thread = |bot_thread: &&BotThread| {
+            bot_thread.state == ThreadState::Unresolved && !known_threads.contains(bot_thread.url())
+        };
+        let mut findings: Vec<Finding> =
+            self.bot_threads().filter(is_new_thread).map(|it| self.of_thread(it)).collect();
 
         // A text holds many findings, and may be edited to hold one again that had been resolved.
-        let standing_items = items.iter().filter(|item| self.standing.status(item) != Status::Resolved);
+        let standing_items = items.iter().filter(|item| self.head_status.status(item) != Status::Resolved);
         let known: HashSet<(&str, &str)> =
             standing_items.flat_map(Item::postings).map(|it| (it.url.as_str(), it.key.as_str())).collect();
         let is_new = |finding: &Finding| finding.posting.iter().all(|it| !known.contains(&(&it.url, &it.key)));
@@ -45,47 +47,55 @@ impl Source<'_> {
     }
 
     /// Its threads that the filter admits.
-    fn topics(&self) -> impl Iterator<Item = &Topic> {
-        self.board.topics.iter().filter(|topic| topic.seat == *self.seat && self.rules.filter.admits(topic.severity))
+    fn bot_threads(&self) -> impl Iterator<Item = &BotThread> {
+        self.bot_status
+            .bot_threads
+            .iter()
+            .filter(|bot_thread| bot_thread.seat == *self.seat && self.rules.filter.admits(bot_thread.severity))
     }
 
     /// Where no finding on the head blocks, a request for changes or an unclear text is one that does.
     fn findings_in_texts(&self) -> Vec<Finding> {
-        let on_head = |topic: &&Topic| {
-            topic.thread.opening.commit.as_ref() == Some(&self.standing.subject.head)
-                && topic.state != ThreadState::Outdated
+        let on_head = |bot_thread: &&BotThread| {
+            bot_thread.thread.opening.commit.as_ref() == Some(&self.head_status.subject.head)
+                && bot_thread.state != ThreadState::Outdated
         };
-        let threads: Vec<Finding> = self.topics().filter(on_head).map(|topic| self.of_thread(topic)).collect();
+        let threads: Vec<Finding> =
+            self.bot_threads().filter(on_head).map(|bot_thread| self.of_thread(bot_thread)).collect();
         let repeats_a_thread = |remark: &Remark| {
             threads.iter().any(|it| it.title == remark.title && (remark.file.is_none() || remark.file == it.file))
         };
-        let remarks = self.word.remarks.iter().filter(|(_, it)| self.rules.filter.admits(it.severity));
+        let remarks = self.answer.remarks.iter().filter(|(_, it)| self.rules.filter.admits(it.severity));
         let mut findings: Vec<Finding> =
             remarks.filter(|(_, it)| !repeats_a_thread(it)).map(|(url, it)| self.of_remark(url, it)).collect();
-        if threads.iter().chain(&findings).any(|finding| finding.leniency(self.standing.policy.block_on).is_none()) {
+        if threads
+            .iter()
+            .chain(&findings)
+            .any(|finding| finding.follow_up_reason(self.head_status.policy.block_on).is_none())
+        {
             return findings;
         }
-        match &self.word.change_request {
+        match &self.answer.change_request {
             Some(review) => findings.push(self.of_change_request(review)),
-            None => findings.extend(self.word.unclear.iter().map(|post| self.of_unclear_text(post))),
+            None => findings.extend(self.answer.unclear.iter().map(|post| self.of_unclear_text(post))),
         }
         findings
     }
 
     fn posting(&self, url: &str, key: String) -> Posting {
-        let insists = self.rules.insists || self.word.change_request.is_some();
+        let insists = self.rules.insists || self.answer.change_request.is_some();
         Posting { url: url.to_owned(), key, insists, is_unclear: false }
     }
 
-    fn of_thread(&self, topic: &Topic) -> Finding {
-        let (title, detail) = title_and_detail(&topic.thread.opening.body);
+    fn of_thread(&self, bot_thread: &BotThread) -> Finding {
+        let (title, detail) = title_and_detail(&bot_thread.thread.opening.body);
         Finding {
             title,
             detail,
-            file: Some(topic.thread.file.clone()),
-            line: topic.thread.line,
-            posting: Some(self.posting(topic.url(), topic.key.clone())),
-            ..Finding::from_text(topic.severity.unwrap_or_default(), "")
+            file: Some(bot_thread.thread.file.clone()),
+            line: bot_thread.thread.line,
+            posting: Some(self.posting(bot_thread.url(), bot_thread.key.clone())),
+            ..Finding::from_text(bot_thread.severity.unwrap_or_default(), "")
         }
     }
 
@@ -116,11 +126,11 @@ impl Source<'_> {
 
     /// Before the bot has answered, it only brings in the threads that are left from other heads.
     pub fn review(&self, findings: Vec<Finding>) -> Entry {
-        let rules_now = self.word.has_answered && !self.standing.has_reviewed(self.seat);
+        let rules_now = self.answer.has_answered && !self.head_status.has_reviewed(self.seat);
         let in_texts = self.findings_in_texts();
         let posted: HashSet<&str> =
             findings.iter().chain(&in_texts).flat_map(|it| &it.posting).map(|it| it.key.as_str()).collect();
-        let mut items = self.standing.items_to_rule_on();
+        let mut items = self.head_status.items_to_rule_on();
         items.retain(|item| rules_now && item.raisers().contains(&self.seat));
         let rulings = items.into_iter().map(|item| self.ruling(item, &posted)).collect();
         let summary = match findings.len() {
@@ -132,7 +142,7 @@ impl Source<'_> {
             summary,
             rulings,
             raised: Raised { findings, ..Raised::default() },
-            complete: self.word.has_answered,
+            complete: self.answer.has_answered,
             ..Review::default()
         })
     }
@@ -140,20 +150,20 @@ impl Source<'_> {
     /// Most bots say nothing of what they have said before, so their silence resolves nothing.
     fn ruling(&self, item: &Item, posted_keys: &HashSet<&str>) -> Ruling {
         let is_repeated = item.postings().any(|posting| posted_keys.contains(posting.key.as_str()));
-        let raised_on = &self.standing.state.rounds[item.raised_in()].subject.head;
-        let was_edited = item.finding().file.as_ref().is_some_and(|file| self.board.has_changed(file, raised_on));
-        let has_no_thread = self.board.topics_of(item).next().is_none();
+        let raised_on = &self.head_status.state.rounds[item.raised_in()].subject.head;
+        let was_edited = item.finding().file.as_ref().is_some_and(|file| self.bot_status.has_changed(file, raised_on));
+        let has_no_thread = self.bot_status.threads_of(item).next().is_none();
         let was_addressed = item.answers.last().is_some_and(|(_, answer)| answer.stance == Stance::Addressed);
         // A bot reads only the new commits, so its pass says nothing of a finding that the fix left alone.
-        let fix = self.standing.round.and_then(|round| round.fix.as_ref());
+        let fix = self.head_status.round.and_then(|round| round.fix.as_ref());
         let was_left_alone = !was_addressed && fix.is_some_and(|fix| !fix.response.answers.is_empty());
         let (disposition, note) = if is_repeated {
             (Disposition::Upheld, "It was posted again.")
         } else if has_no_thread && item.finding().file.is_some() && !was_edited && !was_addressed {
             (Disposition::Upheld, "Its file has not changed, and nobody has said that it is fixed.")
-        } else if !self.board.is_unresolved(item) {
+        } else if !self.bot_status.is_unresolved(item) {
             (Disposition::Resolved, "It has no unresolved thread, and was not posted again.")
-        } else if self.word.is_clean && was_edited && !was_left_alone {
+        } else if self.answer.is_clean && was_edited && !was_left_alone {
             (Disposition::Resolved, "Its file was changed, and the new head passed.")
         } else {
             (Disposition::Upheld, "Its thread is still unresolved.")
@@ -167,8 +177,8 @@ impl Source<'_> {
 
     pub fn timeout(&self) -> FailedTurn {
         let seconds = self.rules.timeout.as_secs_f64();
-        let mut message = format!("it did not review {} within {seconds} s", self.standing.subject_name());
-        if let Some(post) = &self.word.last_words {
+        let mut message = format!("it did not review {} within {seconds} s", self.head_status.subject_name());
+        if let Some(post) = &self.answer.last_words {
             message += &format!(". It last wrote: {}", quoted(post));
         }
         self.failure(Cause::Timeout, message)
@@ -192,8 +202,8 @@ fn quoted(post: &Post) -> String {
 }
 
 /// The judge's reading of an unclear text: that it asks for nothing, or that it is a finding.
-pub(super) fn judges_reading(board: &Board, item: &Item) -> Option<Entry> {
-    let opinion = board.opinions.get(&item.id).filter(|_| item.awaits_reading())?;
+pub(super) fn judges_reading(bot_status: &BotStatus, item: &Item) -> Option<Entry> {
+    let opinion = bot_status.opinions.get(&item.id).filter(|_| item.awaits_reading())?;
     let saw_it_all = item.finding().detail.len() < UNCLEAR_BYTES;
     let asks_for_nothing = matches!(opinion.recommended_action, Advice::Ignore | Advice::Reply);
     let choice = match opinion.verdict {
@@ -203,15 +213,15 @@ pub(super) fn judges_reading(board: &Board, item: &Item) -> Option<Entry> {
         Assessment::ValidActionable => Choice::Uphold(item.id.clone()),
         _ => return None,
     };
-    let by = Decider::Arbiter(Call { seat: board.judge.clone(), ..Call::default() });
+    let by = Decider::Arbiter(Call { seat: bot_status.judge.clone(), ..Call::default() });
     Some(Entry::Decision(Decision { by, choice, reason: opinion.reason.clone() }))
 }
 
 /// To open a thread again takes back the dismissal that resolving it was.
-pub(super) fn reopening(board: &Board, item: &Item) -> Option<Entry> {
+pub(super) fn reopening(bot_status: &BotStatus, item: &Item) -> Option<Entry> {
     let (_, decision) = item.decision.as_ref()?;
-    let is_open =
-        board.is_unresolved(item) && board.topics_of(item).all(|topic| topic.state == ThreadState::Unresolved);
+    let is_open = bot_status.is_unresolved(item)
+        && bot_status.threads_of(item).all(|bot_thread| bot_thread.state == ThreadState::Unresolved);
     (decision.reason == RESOLVED && is_open).then(|| {
         // GitHub does not say who did it.
         let (by, reason) = (Decider::Person("Somebody".into()), "Opened its thread again.".into());
@@ -220,15 +230,16 @@ pub(super) fn reopening(board: &Board, item: &Item) -> Option<Entry> {
 }
 
 /// A maintainer's word in an item's thread is a decision on it.
-pub(super) fn dismissal(standing: &Standing<'_>, board: &Board, item: &Item) -> Option<Entry> {
-    if item.decision.is_some() || board.is_unresolved(item) {
+pub(super) fn dismissal(head_status: &HeadStatus<'_>, bot_status: &BotStatus, item: &Item) -> Option<Entry> {
+    if item.decision.is_some() || bot_status.is_unresolved(item) {
         return None;
     }
-    let (by, reason) = board.topics_of(item).find_map(|topic| match (&topic.deferral, &topic.withdrawn_by) {
-        (Some(reply), _) => Some((reply.author.clone()?, clip(reply.body.trim(), 2_000))),
-        // After a push, it may have been resolved because it is fixed.
-        (None, Some(login)) if item.is_pressed(standing.position) => Some((login.clone(), RESOLVED.into())),
-        (None, _) => None,
-    })?;
+    let (by, reason) =
+        bot_status.threads_of(item).find_map(|bot_thread| match (&bot_thread.deferral, &bot_thread.withdrawn_by) {
+            (Some(reply), _) => Some((reply.author.clone()?, clip(reply.body.trim(), 2_000))),
+            // After a push, it may have been resolved because it is fixed.
+            (None, Some(login)) if item.is_pressed(head_status.position) => Some((login.clone(), RESOLVED.into())),
+            (None, _) => None,
+        })?;
     Some(Entry::Decision(Decision { by: Decider::Person(by), choice: Choice::Dismiss(item.id.clone()), reason }))
 }

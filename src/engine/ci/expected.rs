@@ -1,7 +1,7 @@
 //! Which checks a head should get, going by its base, its previous head and the base's workflows.
 
 use super::triggers::Workflow;
-use super::{Job, JobKind, LeftOut, Progress, Reported, triggers};
+use super::{CiJob, JobKind, LeftOut, Progress, Reported, triggers};
 
 #[derive(Debug, Clone, Default)]
 pub struct Expected {
@@ -9,7 +9,7 @@ pub struct Expected {
     pub required_checks: Vec<String>,
     pub required_workflows: Vec<String>,
     /// The checks of the base's tip and of the previous head.
-    pub earlier_jobs: Vec<Job>,
+    pub earlier_jobs: Vec<CiJob>,
     /// Those of the base.
     pub workflows: Vec<Workflow>,
     /// Managed CI holds the workflows back, and its own status is required instead.
@@ -31,8 +31,8 @@ impl Expected {
         names
     }
 
-    fn usual_jobs(&self) -> impl Iterator<Item = &Job> {
-        let has_run = |job: &&Job| job.kind != JobKind::Workflow && job.progress != Progress::Skipped;
+    fn usual_jobs(&self) -> impl Iterator<Item = &CiJob> {
+        let has_run = |job: &&CiJob| job.kind != JobKind::Workflow && job.progress != Progress::Skipped;
         self.earlier_jobs.iter().filter(has_run).filter(|job| !triggers::is_filtered_out(job, &self.workflows))
     }
 
@@ -45,7 +45,7 @@ impl Expected {
         if reported.jobs.iter().chain(&reported.workflows).any(|job| workflow.owns(job)) {
             return false;
         }
-        let is_absent = |job: &Job| reported.jobs.iter().all(|other| other.name != job.name);
+        let is_absent = |job: &CiJob| reported.jobs.iter().all(|other| other.name != job.name);
         let is_told_by_a_check = self.usual_jobs().any(|job| workflow.owns(job) && is_absent(job));
         let is_ignored = !workflow.jobs.is_empty() && workflow.jobs.iter().all(|name| left_out.has_name(name));
         !is_told_by_a_check && !is_ignored
@@ -58,16 +58,16 @@ mod tests {
     use crate::engine::ci::WorkflowRun;
     use crate::engine::ci::triggers::Proposal;
 
-    fn job(name: &str, workflow: Option<&str>) -> Job {
+    fn job(name: &str, workflow: Option<&str>) -> CiJob {
         let run = workflow.map(|name| WorkflowRun { id: 1, event: "push".into(), workflow: name.into(), file: None });
-        Job { name: name.into(), run, progress: Progress::Passed, ..Job::default() }
+        CiJob { name: name.into(), run, progress: Progress::Passed, ..CiJob::default() }
     }
 
     #[test]
     fn no_other_check_stands_in_for_a_workflow_that_never_ran() {
         let proposal = Proposal { base_branch: "main", head_branch: None, paths: vec!["a.py"] };
         let tests = Workflow::read("ci.yml", "{name: Tests, on: pull_request, jobs: {build: {}}}", &proposal);
-        let usual = |on_base: &[Job], on_head: Job| {
+        let usual = |on_base: &[CiJob], on_head: CiJob| {
             let expected =
                 Expected { earlier_jobs: on_base.into(), workflows: vec![tests.clone()], ..Expected::default() };
             let reported = Reported { jobs: vec![on_head], ..Reported::default() };
@@ -78,6 +78,6 @@ mod tests {
         assert_eq!(usual(&[], job("label", Some("Labeler"))), "Tests");
         assert_eq!(usual(std::slice::from_ref(&build), job("build", Some("Lint"))), "build Tests");
         assert_eq!(usual(std::slice::from_ref(&build), job("DCO", None)), "build");
-        assert_eq!(usual(&[Job { progress: Progress::Skipped, ..job("deploy", None) }], build), "");
+        assert_eq!(usual(&[CiJob { progress: Progress::Skipped, ..job("deploy", None) }], build), "");
     }
 }

@@ -56,7 +56,7 @@ pub struct WorkflowRun {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Job {
+pub struct CiJob {
     pub name: String,
     pub kind: JobKind,
     pub run: Option<WorkflowRun>,
@@ -71,16 +71,16 @@ pub struct Job {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Board {
+pub struct CiStatus {
     pub head: Sha,
     /// One of each name.
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<CiJob>,
     /// By the base's protection and rulesets, as far as we may see it.
     pub required: Vec<String>,
     /// The checks of the base's tip and of the previous head, which this head should get too. Read only for a wait.
     pub usual: Vec<String>,
     /// Those of the base's tip; read only where they could matter.
-    pub base_jobs: Vec<Job>,
+    pub base_jobs: Vec<CiJob>,
     /// The repository has workflows, but whoever pushed the head does not start them.
     pub is_muted: bool,
     /// Since this invocation first saw the head, and since it began to wait for it.
@@ -89,7 +89,7 @@ pub struct Board {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Rules {
+pub struct CiRules {
     /// Poll until the checks have ended.
     pub waits: bool,
     pub merges: bool,
@@ -104,7 +104,7 @@ pub struct Rules {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Verdict {
+pub enum CiVerdict {
     Green,
     /// The start-up time has passed, and there is no sign that the repository has any CI.
     NoCi,
@@ -113,20 +113,20 @@ pub enum Verdict {
     /// The start-up time has passed, and these were skipped or have not appeared. Either an item awaits
     /// them, or a merge does, or nothing else ran.
     NotRun(Vec<String>),
-    Stalled(Vec<Job>),
-    Red(Vec<Job>),
+    Stalled(Vec<CiJob>),
+    Red(Vec<CiJob>),
     /// All that fails, fails on the base too.
-    Inherited(Vec<Job>),
+    Inherited(Vec<CiJob>),
 }
 
 fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
     names.collect::<BTreeSet<_>>().into_iter().map(Into::into).collect()
 }
 
-impl Board {
+impl CiStatus {
     /// A managed status by anybody else is as good as absent.
-    pub fn counted<'a>(&'a self, rules: &'a Rules) -> impl Iterator<Item = &'a Job> {
-        let is_forged = |job: &Job| {
+    pub fn counted<'a>(&'a self, rules: &'a CiRules) -> impl Iterator<Item = &'a CiJob> {
+        let is_forged = |job: &CiJob| {
             let is_by =
                 |actor: &String| job.creator.as_ref().is_some_and(|creator| creator.eq_ignore_ascii_case(actor));
             job.name == MANAGED_STATUS && rules.managed_by.as_ref().is_some_and(|actor| !is_by(actor))
@@ -134,20 +134,20 @@ impl Board {
         self.jobs.iter().filter(move |job| !is_forged(job))
     }
 
-    pub fn is_inherited(&self, job: &Job) -> bool {
+    pub fn is_inherited(&self, job: &CiJob) -> bool {
         self.base_jobs.iter().any(|on_base| on_base.name == job.name && on_base.progress == Progress::Failed)
     }
 
-    pub fn failing<'a>(&'a self, rules: &'a Rules) -> impl Iterator<Item = &'a Job> {
+    pub fn failing<'a>(&'a self, rules: &'a CiRules) -> impl Iterator<Item = &'a CiJob> {
         self.counted(rules).filter(|job| job.progress == Progress::Failed)
     }
 
     /// `awaited` are the checks of open items, which must run and not merely report.
-    pub fn judge(&self, rules: &Rules, awaited: &[&str]) -> Verdict {
-        let jobs = |is_wanted: &dyn Fn(&Job) -> bool| {
+    pub fn judge(&self, rules: &CiRules, awaited: &[&str]) -> CiVerdict {
+        let jobs = |is_wanted: &dyn Fn(&CiJob) -> bool| {
             self.counted(rules).filter(|job| is_wanted(job)).cloned().collect::<Vec<_>>()
         };
-        let is_stalled = |job: &Job| match job.progress {
+        let is_stalled = |job: &CiJob| match job.progress {
             Progress::Queued(time) => time.unwrap_or(self.seen_for) >= rules.queued_grace,
             progress => progress == Progress::Aborted,
         };
@@ -171,30 +171,30 @@ impl Board {
             distinct(running.iter().map(|job| job.name.as_str()).chain(required.filter(is_absent)).chain(late));
         let stalled = jobs(&is_stalled);
         if !red.is_empty() {
-            Verdict::Red(red)
+            CiVerdict::Red(red)
         } else if !stalled.is_empty() && !is_running {
-            Verdict::Stalled(stalled)
+            CiVerdict::Stalled(stalled)
         } else if !pending.is_empty() {
-            Verdict::Pending(pending)
+            CiVerdict::Pending(pending)
         } else if !inherited.is_empty() {
-            Verdict::Inherited(inherited)
+            CiVerdict::Inherited(inherited)
         } else if !unproven.is_empty() {
-            Verdict::NotRun(unproven)
+            CiVerdict::NotRun(unproven)
         } else if self.counted(rules).any(|job| job.progress == Progress::Passed) {
-            Verdict::Green
+            CiVerdict::Green
         } else if is_starting {
-            Verdict::Pending(pending)
+            CiVerdict::Pending(pending)
         } else {
             match distinct(self.jobs.iter().map(|job| job.name.as_str()).chain(usual)) {
-                signs if !signs.is_empty() => Verdict::NotRun(signs),
-                _ if self.is_muted => Verdict::Pending(pending),
-                _ => Verdict::NoCi,
+                signs if !signs.is_empty() => CiVerdict::NotRun(signs),
+                _ if self.is_muted => CiVerdict::Pending(pending),
+                _ => CiVerdict::NoCi,
             }
         }
     }
 
     /// A board on which nothing has appeared is given only the start-up time.
-    pub fn time_left(&self, rules: &Rules) -> Duration {
+    pub fn time_left(&self, rules: &CiRules) -> Duration {
         let left = rules.timeout.saturating_sub(self.waited);
         if self.jobs.is_empty() && rules.managed_by.is_none() {
             left.min(rules.startup.saturating_sub(self.seen_for))
@@ -204,7 +204,7 @@ impl Board {
     }
 
     /// The verdict can change when the start-up time ends, though no check has.
-    pub fn longest_pause(&self, rules: &Rules) -> Duration {
+    pub fn longest_pause(&self, rules: &CiRules) -> Duration {
         let starting = rules.startup.checked_sub(self.seen_for);
         self.time_left(rules).min(starting.unwrap_or(Duration::MAX))
     }

@@ -1,6 +1,6 @@
 //! From all that GitHub reports on a commit to the checks that count.
 
-use super::{Job, Progress, WorkflowRun};
+use super::{CiJob, Progress, WorkflowRun};
 use crate::engine::Sha;
 
 /// Runs for these events answer a comment or a clock, and do not test the commit.
@@ -11,10 +11,10 @@ const UNRELATED_EVENTS: [&str; 5] =
 pub struct Reported {
     pub commit: Sha,
     /// Its check runs and statuses, oldest first.
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<CiJob>,
     /// Each Actions run as a whole. One that awaits approval, failed to start or is between two jobs has
     /// no check run that says so.
-    pub workflows: Vec<Job>,
+    pub workflows: Vec<CiJob>,
 }
 
 /// The checks that are left out, since the user says so or they may be waiting for this very run.
@@ -29,17 +29,17 @@ impl LeftOut<'_> {
         name.starts_with("agent-loop") || self.names.iter().any(|ignored| ignored == name)
     }
 
-    fn has(&self, job: &Job) -> bool {
+    fn has(&self, job: &CiJob) -> bool {
         self.has_name(&job.name) || job.run.as_ref().is_some_and(|run| Some(run.id) == self.own_run)
     }
 }
 
 impl Reported {
     /// One check of each name.
-    pub fn counted(&self, left_out: &LeftOut<'_>) -> Vec<Job> {
+    pub fn counted(&self, left_out: &LeftOut<'_>) -> Vec<CiJob> {
         let jobs = self.jobs.iter().filter(|job| !is_superseded(job, &self.jobs));
         let workflows = self.workflows.iter().filter(|workflow| self.says_more_than_its_jobs(workflow));
-        let mut counted: Vec<Job> = Vec::new();
+        let mut counted: Vec<CiJob> = Vec::new();
         for job in jobs.chain(workflows).filter(|job| !left_out.has(job)) {
             match counted.iter_mut().find(|known| known.name == job.name) {
                 Some(known) if known.progress < job.progress => *known = job.clone(),
@@ -54,7 +54,7 @@ impl Reported {
         self.workflows.iter().flat_map(|workflow| &workflow.run).any(|run| run.file.as_deref() == Some(workflow_file))
     }
 
-    fn says_more_than_its_jobs(&self, workflow: &Job) -> bool {
+    fn says_more_than_its_jobs(&self, workflow: &CiJob) -> bool {
         let Some(run) = &workflow.run else { return false };
         if UNRELATED_EVENTS.contains(&run.event.as_str()) || is_superseded(workflow, &self.workflows) {
             return false;
@@ -69,7 +69,7 @@ impl Reported {
 }
 
 /// A later run of the same workflow and event takes the place of an earlier one, unless it was skipped.
-fn is_superseded(job: &Job, all: &[Job]) -> bool {
+fn is_superseded(job: &CiJob, all: &[CiJob]) -> bool {
     let Some(run) = &job.run else { return false };
     let is_later = |other: &WorkflowRun| {
         other.id > run.id && other.event == run.event && other.workflow == run.workflow && other.file == run.file
@@ -82,15 +82,15 @@ fn is_superseded(job: &Job, all: &[Job]) -> bool {
 mod tests {
     use super::*;
 
-    fn job(name: &str, run: u64, progress: Progress) -> Job {
+    fn job(name: &str, run: u64, progress: Progress) -> CiJob {
         let run = WorkflowRun { id: run, event: "pull_request".into(), workflow: "CI".into(), file: None };
-        Job { name: name.into(), progress, run: Some(run), ..Job::default() }
+        CiJob { name: name.into(), progress, run: Some(run), ..CiJob::default() }
     }
 
     #[test]
     fn a_workflow_counts_where_none_of_its_jobs_tells_its_state() {
         use Progress::{Aborted, Failed, Passed, Running};
-        let counted = |jobs: &[Job], workflows: &[Job]| {
+        let counted = |jobs: &[CiJob], workflows: &[CiJob]| {
             let reported = Reported { jobs: jobs.into(), workflows: workflows.into(), ..Reported::default() };
             let counted = reported.counted(&LeftOut { names: &["flaky".into()], own_run: Some(9) });
             crate::text::list(counted.iter().map(|job| format!("{} {:?}", job.name, job.progress)))

@@ -3,7 +3,7 @@
 use regex::Regex;
 use yaml_rust2::{Yaml, YamlLoader};
 
-use super::{Job, JobKind, WorkflowRun};
+use super::{CiJob, JobKind, WorkflowRun};
 
 /// GitHub's own workflows, which have no file and never run for a pull request.
 const BUILT_IN_FOR_BRANCHES: [&str; 2] = ["dynamic/dependabot/", "dynamic/pages/"];
@@ -39,7 +39,7 @@ impl Workflow {
 
     /// Whether this check is of this workflow. One that names no run is known only by its job's name, to which
     /// a matrix adds its values.
-    pub fn owns(&self, job: &Job) -> bool {
+    pub fn owns(&self, job: &CiJob) -> bool {
         match &job.run {
             Some(WorkflowRun { file: Some(file), .. }) => *file == self.file,
             Some(run) => run.workflow == self.name,
@@ -50,7 +50,7 @@ impl Workflow {
 }
 
 /// Whether the filters of this check's workflow explain that a head lacks it.
-pub fn is_filtered_out(job: &Job, workflows: &[Workflow]) -> bool {
+pub fn is_filtered_out(job: &CiJob, workflows: &[Workflow]) -> bool {
     let Some(run) = &job.run else { return false };
     if run.file.as_ref().is_some_and(|file| BUILT_IN_FOR_BRANCHES.iter().any(|start| file.starts_with(start))) {
         return true;

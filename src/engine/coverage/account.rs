@@ -45,14 +45,14 @@ impl<'a> Sorted<'a> {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Account {
+pub struct CoverageAccount {
     pub named: Vec<String>,
     pub excluded: Vec<String>,
     /// The changed files that were neither read, named nor excluded.
     pub missing: Vec<String>,
 }
 
-impl Account {
+impl CoverageAccount {
     /// The account of a reviewer that answers these parts. `earlier` is its last review with the diff
     /// since then, if the parts rely on that review.
     pub fn of(change: &Diff, sorted: &Sorted<'_>, parts: &[Part], earlier: Option<(&Review, &Diff)>) -> Self {
@@ -93,8 +93,9 @@ mod tests {
         let since = Diff::sample(&[("fixed.py", Change::Modified, "+fix")]);
         let earlier = Review { named_files: vec!["skipped.py".into()], ..Review::default() };
         let sorted = Sorted { inlined: change.files.iter().collect(), ..Sorted::default() };
-        let missing =
-            |files: Vec<&FileDiff>, earlier| Account::of(&change, &sorted, &split(files, &[], 1_000), earlier).missing;
+        let missing = |files: Vec<&FileDiff>, earlier| {
+            CoverageAccount::of(&change, &sorted, &split(files, &[], 1_000), earlier).missing
+        };
 
         let news = sorted.news(&earlier, &since);
         assert_eq!([&news[0].patch, &news[1].patch], [&since.files[0].patch, &change.files[2].patch]);

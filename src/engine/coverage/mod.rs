@@ -4,6 +4,6 @@ mod account;
 mod bulk;
 mod parts;
 
-pub use account::{Account, Sorted};
+pub use account::{CoverageAccount, Sorted};
 pub use bulk::{Bulk, Evidence, bulk, bulk_by_name, has_generated_header};
 pub use parts::{Part, split};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Round;
+use super::DebateRound;
 use crate::engine::SeatName;
 
 /// The next round's agenda, or the account of a discussion that ended without consensus.
@@ -60,7 +60,7 @@ pub enum Confirmation {
 impl Analysis {
     /// `None` if it speaks for somebody who did not speak. A point of agreement that has no word in
     /// common with the round is left out.
-    pub fn supported_by(&self, round: &Round) -> Option<Self> {
+    pub fn supported_by(&self, round: &DebateRound) -> Option<Self> {
         let mut analysis = self.clone();
         for dispute in &mut analysis.disagreements {
             let respelled = |(name, position): (&SeatName, &String)| Some((round.speaker(name)?, position.clone()));
@@ -82,7 +82,7 @@ fn has_word_from(point: &str, said: &str) -> bool {
 
 impl Comparison {
     /// A likeness that is not shown for every debater is no likeness.
-    pub fn likeness_in(&self, round: &Round) -> Likeness {
+    pub fn likeness_in(&self, round: &DebateRound) -> Likeness {
         let shown: Option<Vec<SeatName>> = self.supporters.iter().map(|name| round.speaker(name)).collect();
         match self.likeness {
             _ if !shown.is_some_and(|shown| round.speakers().all(|seat| shown.contains(seat))) => Likeness::Conflict,

@@ -18,11 +18,11 @@ pub use analysis::{Analysis, Comparison, Confirmation, Dispute, Likeness};
 pub use next::{Attempts, Halt, Step, next};
 pub use overview::Overview;
 pub use position::{Position, Research, ResearchStatus, Reservation, SourcedFact, Stand, Vote, Weight};
-pub use rules::{OnFailure, ResearchMode, ResultMode, Rules};
+pub use rules::{DiscussionRules, OnFailure, ResearchMode, ResultMode};
 pub use transcript::{
-    Absence, Progress, Remark, RemarkKind, Round, Statement, Summary, Transcript, progress, recorded_mode,
+    Absence, DebateRound, Progress, Remark, RemarkKind, Statement, Summary, Transcript, progress, recorded_mode,
 };
-pub use verdict::{Agreement, Conclusion, Verdict};
+pub use verdict::{Agreement, Conclusion, DiscussionVerdict};
 
 /// Two texts say the same if they are equal once case and whitespace are folded.
 fn folded(text: &str) -> String {

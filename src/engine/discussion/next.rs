@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use super::verdict::only_words_may_differ;
 use super::{
-    Absence, Agreement, Analysis, Comparison, Confirmation, Likeness, OnFailure, Round, Rules, Summary, Transcript,
-    Verdict, folded,
+    Absence, Agreement, Analysis, Comparison, Confirmation, DebateRound, DiscussionRules, DiscussionVerdict, Likeness,
+    OnFailure, Summary, Transcript, folded,
 };
 use crate::engine::{Cause, Fault, SeatName};
 
@@ -36,7 +36,7 @@ pub enum Step {
     /// Ask these debaters whether they accept the analyzer's recommendation.
     Confirm(Vec<SeatName>, Comparison),
     /// Ask the analyzer for an account of a discussion that ends so.
-    Synthesize(Verdict),
+    Synthesize(DiscussionVerdict),
     /// Record this summary.
     Close(Summary),
     Halt(Halt),
@@ -44,7 +44,7 @@ pub enum Step {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Halt {
-    Concluded(Verdict),
+    Concluded(DiscussionVerdict),
     /// These seats are the host's, which has yet to answer.
     Host(Vec<SeatName>),
     Quota,
@@ -52,7 +52,7 @@ pub enum Halt {
     Unavailable,
 }
 
-pub fn next(transcript: &Transcript, attempts: &Attempts, rules: &Rules) -> Step {
+pub fn next(transcript: &Transcript, attempts: &Attempts, rules: &DiscussionRules) -> Step {
     let round = transcript.current(rules.last_round());
     match round.verdict() {
         Some(verdict) => Step::Halt(Halt::Concluded(verdict.clone())),
@@ -67,13 +67,13 @@ fn first<T>(step: Step) -> Ready<T> {
     Err(Box::new(step))
 }
 
-fn summary(round: &Round, attempts: &Attempts, rules: &Rules) -> Ready<Summary> {
+fn summary(round: &DebateRound, attempts: &Attempts, rules: &DiscussionRules) -> Ready<Summary> {
     let absent = absentees(round, attempts, rules)?;
     let waiting = attempts.awaiting_host(rules);
     if !waiting.is_empty() {
         return first(Step::Halt(Halt::Host(waiting)));
     }
-    let verdict = match Verdict::by_consensus(round, &absent) {
+    let verdict = match DiscussionVerdict::by_consensus(round, &absent) {
         None if round.number >= rules.last_round() => Some(last_word(round, &absent, attempts, rules)?),
         verdict => verdict,
     };
@@ -81,7 +81,7 @@ fn summary(round: &Round, attempts: &Attempts, rules: &Rules) -> Ready<Summary> 
     Ok(Summary { absent, analysis, verdict, calls: Vec::new() })
 }
 
-fn absentees(round: &Round, attempts: &Attempts, rules: &Rules) -> Ready<Vec<Absence>> {
+fn absentees(round: &DebateRound, attempts: &Attempts, rules: &DiscussionRules) -> Ready<Vec<Absence>> {
     if round.summary.is_some() {
         return Ok(round.absent().to_vec());
     }
@@ -109,8 +109,13 @@ fn absentees(round: &Round, attempts: &Attempts, rules: &Rules) -> Ready<Vec<Abs
 
 /// The verdict of a last round without consensus. A failure on the way is a deadlock, but a lack of
 /// quota passes and must not decide for good.
-fn last_word(round: &Round, absent: &[Absence], attempts: &Attempts, rules: &Rules) -> Ready<Verdict> {
-    let unsettled = Verdict::without_consensus(round, absent);
+fn last_word(
+    round: &DebateRound,
+    absent: &[Absence],
+    attempts: &Attempts,
+    rules: &DiscussionRules,
+) -> Ready<DiscussionVerdict> {
+    let unsettled = DiscussionVerdict::without_consensus(round, absent);
     if rules.analyzer.is_none() || !only_words_may_differ(round, absent) {
         return Ok(unsettled);
     }
@@ -121,14 +126,21 @@ fn last_word(round: &Round, absent: &[Absence], attempts: &Attempts, rules: &Rul
         Some(Ok(comparison)) => comparison,
     };
     Ok(match comparison.likeness_in(round) {
-        Likeness::Equivalent => Verdict::answer(&comparison.recommendation, &[], Agreement::SemanticEquivalent),
+        Likeness::Equivalent => {
+            DiscussionVerdict::answer(&comparison.recommendation, &[], Agreement::SemanticEquivalent)
+        }
         Likeness::Compatible => confirmed(round, comparison, attempts, rules)?.unwrap_or(unsettled),
         Likeness::Conflict => unsettled,
     })
 }
 
 /// The one answer that every debater arrives at when shown the recommendation, if there is one.
-fn confirmed(round: &Round, comparison: &Comparison, attempts: &Attempts, rules: &Rules) -> Ready<Option<Verdict>> {
+fn confirmed(
+    round: &DebateRound,
+    comparison: &Comparison,
+    attempts: &Attempts,
+    rules: &DiscussionRules,
+) -> Ready<Option<DiscussionVerdict>> {
     // One who has spoken and is no longer seated cannot be asked, and so cannot confirm.
     if !round.speakers().all(|seat| rules.debaters.contains(seat)) {
         return Ok(None);
@@ -148,11 +160,16 @@ fn confirmed(round: &Round, comparison: &Comparison, attempts: &Attempts, rules:
     });
     let answers: Vec<&String> = answers.collect::<Option<_>>().unwrap_or_default();
     let shared = answers.first().filter(|one| answers.iter().all(|other| folded(other) == folded(one)));
-    Ok(shared.map(|text| Verdict::answer(text, &comparison.remaining_decisions, Agreement::DebaterConfirmed)))
+    Ok(shared.map(|text| DiscussionVerdict::answer(text, &comparison.remaining_decisions, Agreement::DebaterConfirmed)))
 }
 
 /// It only describes, so a round goes without it if the analyzer fails. A consensus needs none.
-fn analysis(round: &Round, verdict: Option<&Verdict>, attempts: &Attempts, rules: &Rules) -> Ready<Option<Analysis>> {
+fn analysis(
+    round: &DebateRound,
+    verdict: Option<&DiscussionVerdict>,
+    attempts: &Attempts,
+    rules: &DiscussionRules,
+) -> Ready<Option<Analysis>> {
     let is_agreed = verdict.is_some_and(|verdict| verdict.agreement.is_some());
     if rules.analyzer.is_none() || is_agreed || matches!(attempts.comparison, Some(Err(_))) {
         return Ok(None);
@@ -165,7 +182,7 @@ fn analysis(round: &Round, verdict: Option<&Verdict>, attempts: &Attempts, rules
 
 impl Attempts {
     /// Every turn that gave nothing, with its seat.
-    pub fn faults<'a>(&'a self, rules: &'a Rules) -> impl Iterator<Item = (&'a SeatName, &'a Fault)> {
+    pub fn faults<'a>(&'a self, rules: &'a DiscussionRules) -> impl Iterator<Item = (&'a SeatName, &'a Fault)> {
         let analyzers = [
             self.analysis.as_ref().and_then(|analysis| analysis.as_ref().err()),
             self.comparison.as_ref().and_then(|comparison| comparison.as_ref().err()),
@@ -177,11 +194,11 @@ impl Attempts {
     }
 
     /// When every seat that is out of quota has it again, as far as they said.
-    pub fn resume_at(&self, rules: &Rules) -> Option<Timestamp> {
+    pub fn resume_at(&self, rules: &DiscussionRules) -> Option<Timestamp> {
         self.faults(rules).filter_map(|(_, fault)| fault.resume_at).max()
     }
 
-    fn awaiting_host(&self, rules: &Rules) -> Vec<SeatName> {
+    fn awaiting_host(&self, rules: &DiscussionRules) -> Vec<SeatName> {
         self.faults(rules).filter(|(_, fault)| fault.cause == Cause::Pending).map(|(seat, _)| seat.clone()).collect()
     }
 }

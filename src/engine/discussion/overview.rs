@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Conclusion, Dispute, Position, ResearchStatus, Round, Stand, Statement, Vote, Weight, distinct};
+use super::{Conclusion, DebateRound, Dispute, Position, ResearchStatus, Stand, Statement, Vote, Weight, distinct};
 use crate::text::{clip, head, list, one_line};
 
 /// The most of one debater's words that an entry quotes.
@@ -25,7 +25,7 @@ pub struct Overview {
 }
 
 impl Overview {
-    pub fn of(round: &Round, previous: Option<&Round>) -> Self {
+    pub fn of(round: &DebateRound, previous: Option<&DebateRound>) -> Self {
         let mut overview = Self {
             blockers: reservations(round, Weight::Blocker),
             decisions: reservations(round, Weight::HumanDecision),
@@ -49,7 +49,7 @@ impl Overview {
     }
 
     /// The debaters' own positions come first, so that an analyzer cannot hide a disagreement.
-    fn add_debate(&mut self, round: &Round, previous: Option<&Round>) {
+    fn add_debate(&mut self, round: &DebateRound, previous: Option<&DebateRound>) {
         let camps = camps(round);
         let is_explained = round.analysis().is_some_and(|analysis| !analysis.disagreements.is_empty());
         let entries = camps.iter().map(|camp| {
@@ -87,7 +87,7 @@ impl Overview {
 }
 
 /// The statements, grouped by what they claim. No group is empty.
-fn camps(round: &Round) -> Vec<Vec<&Statement>> {
+fn camps(round: &DebateRound) -> Vec<Vec<&Statement>> {
     let mut camps: Vec<Vec<&Statement>> = Vec::new();
     for statement in &round.statements {
         match camps.iter_mut().find(|camp| camp[0].position.agrees_with(&statement.position)) {
@@ -118,11 +118,11 @@ fn gist(position: &Position, is_explained: bool) -> String {
     }
 }
 
-fn reasons(round: &Round) -> Vec<String> {
+fn reasons(round: &DebateRound) -> Vec<String> {
     round.statements.iter().map(|it| format!("{}: {}", it.call.seat, opening(&it.position.rationale))).collect()
 }
 
-fn change(Statement { call, position }: &Statement, previous: &Round) -> Option<String> {
+fn change(Statement { call, position }: &Statement, previous: &DebateRound) -> Option<String> {
     let before = previous.position_of(&call.seat).filter(|before| !before.agrees_with(position))?;
     Some(match position.stand {
         Stand::Vote { .. } => format!("{}: {} → {}", call.seat, before.claim(), position.claim()),
@@ -136,7 +136,7 @@ fn dispute(dispute: &Dispute) -> String {
     format!("{} ({})", dispute.topic, sides.collect::<Vec<_>>().join(" / "))
 }
 
-fn reservations(round: &Round, weight: Weight) -> Vec<String> {
+fn reservations(round: &DebateRound, weight: Weight) -> Vec<String> {
     let all = round.positions().flat_map(Position::reservations);
     distinct(all.filter(|reservation| reservation.status == weight).map(|reservation| &reservation.text))
 }
@@ -149,7 +149,7 @@ fn failed_research(Statement { call, position }: &Statement) -> Option<String> {
     }
 }
 
-fn sourced_facts(round: &Round) -> Vec<String> {
+fn sourced_facts(round: &DebateRound) -> Vec<String> {
     let facts = round.positions().flat_map(Position::sourced_facts);
     distinct(&facts.map(|it| format!("{} ({})", shortened(&it.fact), it.source)).collect::<Vec<_>>())
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::SeatName;
 
 #[derive(Debug, Clone, Default)]
-pub struct Rules {
+pub struct DiscussionRules {
     pub mode: ResultMode,
     pub research: ResearchMode,
     pub debaters: Vec<SeatName>,
@@ -17,7 +17,7 @@ pub struct Rules {
     pub on_failure: OnFailure,
 }
 
-impl Rules {
+impl DiscussionRules {
     pub fn last_round(&self) -> u32 {
         self.rebuttal_rounds.saturating_add(1)
     }

@@ -30,7 +30,7 @@ fn fault(cause: Cause) -> Fault {
 struct Debate {
     remarks: Vec<Remark>,
     attempts: Attempts,
-    rules: Rules,
+    rules: DiscussionRules,
 }
 
 impl Debate {
@@ -247,7 +247,10 @@ fn compatible_answers_need_every_debater_to_arrive_at_one_wording() {
 fn the_analyzer_is_not_asked_about_a_consensus_or_past_a_blocker() {
     assert_eq!(Debate::of(&[vote("implement"), vote("implement")]).analyzed().summary().analysis, None);
     let blocked = Debate::of(&[answer("Commas", &["blocker"]), answer("Use commas", &[])]).analyzed();
-    assert_eq!(blocked.next(), Step::Synthesize(Verdict { conclusion: Conclusion::Blocked, agreement: None }));
+    assert_eq!(
+        blocked.next(),
+        Step::Synthesize(DiscussionVerdict { conclusion: Conclusion::Blocked, agreement: None })
+    );
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agreement, Analysis, Overview, Position, ResultMode, Verdict};
+use super::{Agreement, Analysis, DiscussionVerdict, Overview, Position, ResultMode};
 use crate::engine::{Call, SeatName, Sha};
 
 /// One record of a discussion.
@@ -40,7 +40,7 @@ pub struct Summary {
     pub absent: Vec<Absence>,
     pub analysis: Option<Analysis>,
     /// It ends the discussion.
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<DiscussionVerdict>,
     /// The turns that went into it and have no record of their own.
     pub calls: Vec<Call>,
 }
@@ -52,14 +52,14 @@ pub struct Absence {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Round {
+pub struct DebateRound {
     pub number: u32,
     /// One for each debater, by name, so that nothing depends on who was quickest.
     pub statements: Vec<Statement>,
     pub summary: Option<Summary>,
 }
 
-impl Round {
+impl DebateRound {
     fn fold(number: u32, remarks: &[&Remark]) -> Self {
         let mut round = Self { number, ..Self::default() };
         for remark in remarks.iter().filter(|remark| remark.round == number) {
@@ -71,9 +71,10 @@ impl Round {
                 }
                 RemarkKind::Position(_) | RemarkKind::Unreadable => continue,
                 RemarkKind::Summary(summary) => summary.clone(),
-                RemarkKind::ForeignFinal(summary, agreement) => {
-                    Summary { verdict: Some(Verdict::recount(&round, &summary.absent, *agreement)), ..summary.clone() }
-                }
+                RemarkKind::ForeignFinal(summary, agreement) => Summary {
+                    verdict: Some(DiscussionVerdict::recount(&round, &summary.absent, *agreement)),
+                    ..summary.clone()
+                },
             };
             // The first summary stands, unless a lowered round limit made this the last round after all.
             if round.summary.is_none() || (round.verdict().is_none() && summary.verdict.is_some()) {
@@ -117,7 +118,7 @@ impl Round {
         self.analysis()?.next_action.as_deref()
     }
 
-    pub fn verdict(&self) -> Option<&Verdict> {
+    pub fn verdict(&self) -> Option<&DiscussionVerdict> {
         self.summary.as_ref()?.verdict.as_ref()
     }
 }
@@ -126,17 +127,17 @@ impl Round {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Transcript {
     /// The rounds before `latest`. Each has a summary, and none a verdict.
-    pub earlier: Vec<Round>,
+    pub earlier: Vec<DebateRound>,
     /// The round with the verdict, else the one that has no summary yet.
-    pub latest: Round,
+    pub latest: DebateRound,
 }
 
 impl Transcript {
     pub fn fold(remarks: &[Remark], subject: &Sha) -> Self {
         let remarks: Vec<&Remark> = remarks.iter().filter(|remark| remark.subject == *subject).collect();
-        let (mut earlier, mut latest) = (Vec::new(), Round::fold(1, &remarks));
+        let (mut earlier, mut latest) = (Vec::new(), DebateRound::fold(1, &remarks));
         while latest.summary.is_some() && latest.verdict().is_none() {
-            let following = Round::fold(latest.number + 1, &remarks);
+            let following = DebateRound::fold(latest.number + 1, &remarks);
             earlier.push(std::mem::replace(&mut latest, following));
         }
         Self { earlier, latest }
@@ -155,17 +156,17 @@ impl Transcript {
         closed.map(|round| Overview::of(round, self.before(round))).unwrap_or_default()
     }
 
-    pub fn rounds(&self) -> impl DoubleEndedIterator<Item = &Round> {
+    pub fn rounds(&self) -> impl DoubleEndedIterator<Item = &DebateRound> {
         self.earlier.iter().chain([&self.latest])
     }
 
-    pub fn before(&self, round: &Round) -> Option<&Round> {
+    pub fn before(&self, round: &DebateRound) -> Option<&DebateRound> {
         self.earlier.iter().rfind(|earlier| earlier.number < round.number)
     }
 
     /// The round that work goes into. If the limit was lowered to one that is already closed, that
     /// one is concluded; but a round in which somebody has spoken is finished first.
-    pub fn current(&self, last_round: u32) -> &Round {
+    pub fn current(&self, last_round: u32) -> &DebateRound {
         let is_unopened = self.latest.statements.is_empty() && self.latest.summary.is_none();
         self.earlier.last().filter(|round| is_unopened && round.number >= last_round).unwrap_or(&self.latest)
     }

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Absence, Position, ResultMode, Round, Stand, Vote, Weight, distinct};
+use super::{Absence, DebateRound, Position, ResultMode, Stand, Vote, Weight, distinct};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Verdict {
+pub struct DiscussionVerdict {
     pub conclusion: Conclusion,
     /// `None` unless every debater holds the conclusion.
     pub agreement: Option<Agreement>,
@@ -42,9 +42,9 @@ pub enum Agreement {
     DebaterConfirmed,
 }
 
-impl Verdict {
+impl DiscussionVerdict {
     /// What ends the discussion in any round: everyone is there, and of one mind.
-    pub(super) fn by_consensus(round: &Round, absent: &[Absence]) -> Option<Self> {
+    pub(super) fn by_consensus(round: &DebateRound, absent: &[Absence]) -> Option<Self> {
         let first = round.positions().next().filter(|_| absent.is_empty())?;
         if !round.positions().all(|position| position.agrees_with(first)) {
             return None;
@@ -68,7 +68,7 @@ impl Verdict {
     }
 
     /// What a last round without consensus comes to.
-    pub(super) fn without_consensus(round: &Round, absent: &[Absence]) -> Self {
+    pub(super) fn without_consensus(round: &DebateRound, absent: &[Absence]) -> Self {
         let conclusion = match gravest(round) {
             _ if !absent.is_empty() => Conclusion::Deadlock,
             Weight::HumanDecision => Conclusion::NeedsHuman,
@@ -84,7 +84,7 @@ impl Verdict {
     }
 
     /// The verdict of a final summary that says only how the debaters agreed. The positions must bear it out.
-    pub(super) fn recount(round: &Round, absent: &[Absence], recorded: Option<Agreement>) -> Self {
+    pub(super) fn recount(round: &DebateRound, absent: &[Absence], recorded: Option<Agreement>) -> Self {
         let agreed = recorded.and_then(|agreement| match agreement {
             Agreement::Unanimous | Agreement::Converged => Self::by_consensus(round, absent),
             Agreement::SemanticEquivalent | Agreement::DebaterConfirmed => {
@@ -139,13 +139,13 @@ impl Verdict {
 }
 
 /// Whether everyone gave an answer, and nobody a reservation that outranks agreement.
-pub(super) fn only_words_may_differ(round: &Round, absent: &[Absence]) -> bool {
+pub(super) fn only_words_may_differ(round: &DebateRound, absent: &[Absence]) -> bool {
     absent.is_empty()
         && gravest(round) == Weight::FollowUp
         && round.positions().all(|position| position.answer().is_some())
 }
 
-fn gravest(round: &Round) -> Weight {
+fn gravest(round: &DebateRound) -> Weight {
     let weights = round.positions().flat_map(Position::reservations).map(|reservation| reservation.status);
     weights.max().unwrap_or(Weight::FollowUp)
 }

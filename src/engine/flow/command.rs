@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Casting, Flow, Hitch, Pace, Phase, Reason, ReviewerMode, Round, Trigger};
+use super::{Blocker, Flow, FlowRound, Pace, Phase, Reason, ReviewerMode, RoleChoice, Trigger};
 
 /// The highest limit that can be set outright.
 pub const MOST_ROUNDS: u32 = 50;
@@ -36,8 +36,8 @@ pub enum Command {
     },
     AnotherRound,
     SetRoles {
-        implementer: Option<Casting>,
-        reviewer: Option<Casting>,
+        implementer: Option<RoleChoice>,
+        reviewer: Option<RoleChoice>,
         reviewer_mode: Option<ReviewerMode>,
     },
     Close,
@@ -76,7 +76,7 @@ impl Flow {
             (Command::RetryRound { note }, Phase::NeedsDecision) if !self.rounds.is_empty() => self.retry(note, now),
             (Command::RetryRound { .. }, _) => return Err(Refusal::Needs("needs_decision")),
             (Command::CancelRound, Phase::Reviewing) => {
-                self.fail(Hitch::new(Reason::Cancelled, "The review was cancelled."));
+                self.fail(Blocker::new(Reason::Cancelled, "The review was cancelled."));
             }
             (Command::CancelRound, _) => return Err(Refusal::Needs("reviewing")),
             (Command::Extend { rounds }, _) => self.extend(rounds.unwrap_or(1).clamp(1, LONGEST_EXTENSION)),
@@ -125,16 +125,16 @@ impl Flow {
     }
 
     fn retry(&mut self, note: Option<String>, now: Timestamp) {
-        if let Some(Round { n, attempt, ready_note, is_steered, .. }) = self.rounds.pop() {
+        if let Some(FlowRound { n, attempt, ready_note, is_steered, .. }) = self.rounds.pop() {
             let (attempt, triggered_by) = (attempt + 1, Trigger::Button);
-            self.rounds.push(Round {
+            self.rounds.push(FlowRound {
                 n,
                 attempt,
                 ready_note,
                 is_steered,
                 triggered_by,
                 started_at: now,
-                ..Round::default()
+                ..FlowRound::default()
             });
         }
         self.bookmarks.refusals = 0;

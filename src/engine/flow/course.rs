@@ -2,8 +2,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Flow, Hitch, Kickoff, Pace, Phase, Reason, Round, Trigger, Verdict};
-use crate::engine::{Sha, Standing, Stop};
+use super::{Blocker, Flow, FlowRound, FlowVerdict, Kickoff, Pace, Phase, Reason, Trigger};
+use crate::engine::{HeadStatus, Sha, Stop};
 use crate::text::count;
 
 const NOTE_CHARACTERS: usize = 2_000;
@@ -13,13 +13,13 @@ const MOST_QUOTA_WAITS: u32 = 5;
 
 /// What was observed outside the flow.
 #[derive(Debug, Clone, Default)]
-pub struct Signs {
+pub struct FlowFacts {
     pub now: Timestamp,
     pub has_lost_transcript: bool,
     /// The rest of the `REVIEW_READY:` line, if the implementer's turn has ended on a new one.
     pub marker: Option<String>,
     /// The implementer's last turn ended so.
-    pub quota: Option<Hitch>,
+    pub quota: Option<Blocker>,
     /// How many the ledger holds.
     pub decisions: usize,
 }
@@ -38,28 +38,30 @@ pub enum Due {
 /// What the ledger makes of a round.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Conclusion {
-    Reached { verdict: Verdict, findings: usize, hitch: Option<Hitch> },
-    Failed(Hitch),
+    Reached { verdict: FlowVerdict, findings: usize, blocker: Option<Blocker> },
+    Failed(Blocker),
 }
 
 impl Conclusion {
     /// `words` say why the run stopped.
-    pub fn of(stop: &Stop, standing: &Standing<'_>, words: String) -> Self {
-        let findings = standing.open_items().len() + standing.new_follow_ups().len();
-        let hitch = |reason| Hitch::new(reason, words);
-        let changes = |hitch| Self::Reached { verdict: Verdict::RequestChanges, findings, hitch };
+    pub fn of(stop: &Stop, head_status: &HeadStatus<'_>, words: String) -> Self {
+        let findings = head_status.open_items().len() + head_status.new_follow_ups().len();
+        let blocker = |reason| Blocker::new(reason, words);
+        let changes = |blocker| Self::Reached { verdict: FlowVerdict::RequestChanges, findings, blocker };
         match stop {
-            Stop::Approved(_) if findings == 0 => Self::Reached { verdict: Verdict::Approve, findings, hitch: None },
-            Stop::Approved(_) => Self::Reached { verdict: Verdict::Comment, findings, hitch: None },
-            Stop::Host(_) if standing.missing_reviewers().is_empty() => changes(None),
-            Stop::Dispute(_) => changes(Some(hitch(Reason::Dispute))),
-            Stop::NotConverging => changes(Some(hitch(Reason::NotConverging))),
-            Stop::GateFailed => Self::Failed(hitch(Reason::GateFailed)),
-            Stop::NoProgress(_) => Self::Failed(hitch(Reason::NoProgress)),
-            Stop::Reversal(_) => Self::Failed(hitch(Reason::Reversal)),
-            Stop::Budget(_) => Self::Failed(hitch(Reason::Budget)),
-            Stop::Quota(resume_at) => Self::Failed(Hitch { resume_at: *resume_at, ..hitch(Reason::Quota) }),
-            _ => Self::Failed(hitch(Reason::Unavailable)),
+            Stop::Approved(_) if findings == 0 => {
+                Self::Reached { verdict: FlowVerdict::Approve, findings, blocker: None }
+            }
+            Stop::Approved(_) => Self::Reached { verdict: FlowVerdict::Comment, findings, blocker: None },
+            Stop::Host(_) if head_status.missing_reviewers().is_empty() => changes(None),
+            Stop::Dispute(_) => changes(Some(blocker(Reason::Dispute))),
+            Stop::NotConverging => changes(Some(blocker(Reason::NotConverging))),
+            Stop::GateFailed => Self::Failed(blocker(Reason::GateFailed)),
+            Stop::NoProgress(_) => Self::Failed(blocker(Reason::NoProgress)),
+            Stop::Reversal(_) => Self::Failed(blocker(Reason::Reversal)),
+            Stop::Budget(_) => Self::Failed(blocker(Reason::Budget)),
+            Stop::Quota(resume_at) => Self::Failed(Blocker { resume_at: *resume_at, ..blocker(Reason::Quota) }),
+            _ => Self::Failed(blocker(Reason::Unavailable)),
         }
     }
 }
@@ -87,27 +89,27 @@ impl Flow {
     }
 
     /// Takes whichever step the signs call for.
-    pub fn heed(&mut self, signs: &Signs) {
-        let has_reset = self.stop_reason == Some(Reason::Quota) && self.resume_at.is_some_and(|time| time <= signs.now);
-        let is_ruled_on = signs.decisions > self.bookmarks.decisions;
+    pub fn heed(&mut self, facts: &FlowFacts) {
+        let has_reset = self.stop_reason == Some(Reason::Quota) && self.resume_at.is_some_and(|time| time <= facts.now);
+        let is_ruled_on = facts.decisions > self.bookmarks.decisions;
         let is_overruled = is_ruled_on && self.stop_reason.is_some_and(Reason::yields_to_decisions);
         match self.state {
-            Phase::WaitingReady | Phase::Fixing | Phase::Relaying if signs.has_lost_transcript => {
+            Phase::WaitingReady | Phase::Fixing | Phase::Relaying if facts.has_lost_transcript => {
                 let detail = format!("The implementer's transcript is gone: {}", self.implementer_path.display());
-                self.hold_up(Hitch::new(Reason::NoTranscript, detail));
+                self.hold_up(Blocker::new(Reason::NoTranscript, detail));
             }
-            Phase::WaitingReady | Phase::Fixing => match &signs.marker {
+            Phase::WaitingReady | Phase::Fixing => match &facts.marker {
                 // The limit was lowered meanwhile.
                 Some(_) if self.state == Phase::Fixing && self.is_at_limit() => self.stop_at_limit(),
                 Some(note) => {
-                    self.begin_round(Trigger::Marker, signs.now);
+                    self.begin_round(Trigger::Marker, facts.now);
                     self.rounds.last_mut().into_iter().for_each(|round| round.ready_note = as_note(note));
                 }
-                None if self.state == Phase::Fixing && is_ruled_on => self.conclude_again(signs.now),
-                None => self.note(signs.quota.clone()),
+                None if self.state == Phase::Fixing && is_ruled_on => self.conclude_again(facts.now),
+                None => self.note(facts.quota.clone()),
             },
-            Phase::NeedsDecision if has_reset || is_overruled => self.conclude_again(signs.now),
-            Phase::RelayPending if is_ruled_on => self.conclude_again(signs.now),
+            Phase::NeedsDecision if has_reset || is_overruled => self.conclude_again(facts.now),
+            Phase::RelayPending if is_ruled_on => self.conclude_again(facts.now),
             // A person's own pause is theirs to lift.
             Phase::Paused if has_reset && self.is_held_up => self.resume(),
             _ => {}
@@ -116,7 +118,7 @@ impl Flow {
 
     pub(super) fn begin_round(&mut self, triggered_by: Trigger, now: Timestamp) {
         let n = self.rounds.len() as u32 + 1;
-        self.rounds.push(Round { n, attempt: 1, triggered_by, started_at: now, ..Round::default() });
+        self.rounds.push(FlowRound { n, attempt: 1, triggered_by, started_at: now, ..FlowRound::default() });
         if self.kickoff == Kickoff::Due {
             self.kickoff = Kickoff::Skipped;
         }
@@ -151,13 +153,13 @@ impl Flow {
     pub fn conclude(&mut self, conclusion: Conclusion, now: Timestamp) {
         let refusals = std::mem::take(&mut self.bookmarks.refusals) + 1;
         match (conclusion, self.rounds.last_mut()) {
-            (Conclusion::Reached { verdict, findings, hitch }, Some(round)) => {
+            (Conclusion::Reached { verdict, findings, blocker }, Some(round)) => {
                 // After a ruling, the implementer is told again only if it is to do something else.
                 let is_told = round.relayed_at.is_some()
-                    && (round.verdict, verdict) == (Some(Verdict::RequestChanges), Verdict::RequestChanges)
-                    && round.hitch.is_some() == hitch.is_some()
+                    && (round.verdict, verdict) == (Some(FlowVerdict::RequestChanges), FlowVerdict::RequestChanges)
+                    && round.blocker.is_some() == blocker.is_some()
                     && round.findings_count >= Some(findings);
-                (round.verdict, round.findings_count, round.hitch) = (Some(verdict), Some(findings), hitch);
+                (round.verdict, round.findings_count, round.blocker) = (Some(verdict), Some(findings), blocker);
                 round.reviewed_at.get_or_insert(now);
                 if is_told {
                     return self.follow_verdict(now);
@@ -165,20 +167,20 @@ impl Flow {
                 (round.relay_started_at, round.relayed_at) = (None, None);
                 self.enter(if self.mode == Pace::Manual { Phase::RelayPending } else { Phase::Relaying });
             }
-            (Conclusion::Failed(mut hitch), _) if hitch.reason == Reason::Quota => {
+            (Conclusion::Failed(mut blocker), _) if blocker.reason == Reason::Quota => {
                 let soonest = now + SHORTEST_QUOTA_WAIT * refusals.min(MOST_QUOTA_WAITS) as i32;
-                hitch.resume_at = hitch.resume_at.max(Some(soonest)).filter(|_| refusals <= MOST_QUOTA_WAITS);
+                blocker.resume_at = blocker.resume_at.max(Some(soonest)).filter(|_| refusals <= MOST_QUOTA_WAITS);
                 self.bookmarks.refusals = refusals;
-                self.fail(hitch);
+                self.fail(blocker);
             }
-            (Conclusion::Failed(hitch), _) => self.fail(hitch),
+            (Conclusion::Failed(blocker), _) => self.fail(blocker),
             (Conclusion::Reached { .. }, None) => {}
         }
     }
 
-    pub(super) fn fail(&mut self, hitch: Hitch) {
-        self.rounds.last_mut().into_iter().for_each(|round| round.error = Some(hitch.detail.clone()));
-        self.ask_a_person(hitch);
+    pub(super) fn fail(&mut self, blocker: Blocker) {
+        self.rounds.last_mut().into_iter().for_each(|round| round.error = Some(blocker.detail.clone()));
+        self.ask_a_person(blocker);
     }
 
     /// An approval is of a snapshot, and holds only while the working tree is still that.
@@ -187,7 +189,7 @@ impl Flow {
         self.rounds
             .last_mut()
             .into_iter()
-            .for_each(|round| round.hitch = (!is_same).then(|| Hitch::new(Reason::TreeChanged, detail)));
+            .for_each(|round| round.blocker = (!is_same).then(|| Blocker::new(Reason::TreeChanged, detail)));
     }
 
     /// Comes before each try at pasting. Only a marker after `read_to` can answer the relay.
@@ -208,13 +210,13 @@ impl Flow {
 
     fn follow_verdict(&mut self, now: Timestamp) {
         let Some(round) = self.rounds.last() else { return };
-        match (round.hitch.clone(), round.verdict) {
-            (Some(hitch), _) => self.ask_a_person(hitch),
-            (None, Some(Verdict::Approve)) => {
+        match (round.blocker.clone(), round.verdict) {
+            (Some(blocker), _) => self.ask_a_person(blocker),
+            (None, Some(FlowVerdict::Approve)) => {
                 self.end(Phase::Approved);
                 self.closed_at = Some(now);
             }
-            (None, Some(Verdict::Comment)) => self.end(Phase::DoneComment),
+            (None, Some(FlowVerdict::Comment)) => self.end(Phase::DoneComment),
             _ if self.is_at_limit() => self.stop_at_limit(),
             _ => self.enter(Phase::Fixing),
         }
@@ -222,17 +224,17 @@ impl Flow {
 
     fn stop_at_limit(&mut self) {
         let limit = count(self.round_limit as usize, "round");
-        self.ask_a_person(Hitch::new(
+        self.ask_a_person(Blocker::new(
             Reason::RoundLimit,
             format!("Not approved: the round limit is reached after {limit}."),
         ));
     }
 
     /// Pauses, for a reason outside the flow.
-    pub fn hold_up(&mut self, hitch: Hitch) {
+    pub fn hold_up(&mut self, blocker: Blocker) {
         if !self.state.is_over() && self.state != Phase::Paused {
             self.pause();
-            self.note(Some(hitch));
+            self.note(Some(blocker));
             self.is_held_up = true;
         }
     }

@@ -13,9 +13,9 @@ use std::fmt;
 use std::path::PathBuf;
 
 pub use command::{Command, MOST_ROUNDS, Refusal};
-pub use course::{Conclusion, Due, Signs};
+pub use course::{Conclusion, Due, FlowFacts};
 use jiff::Timestamp;
-pub use roles::{Casting, Preset, Roles};
+pub use roles::{Preset, RoleChoice, Roles};
 use serde::{Deserialize, Serialize};
 
 use super::{FlowId, PaneRef, Sha};
@@ -45,7 +45,7 @@ pub struct Flow {
     pub stop_reason: Option<Reason>,
     pub resume_at: Option<Timestamp>,
     pub kickoff: Kickoff,
-    pub rounds: Vec<Round>,
+    pub rounds: Vec<FlowRound>,
     pub created_at: Timestamp,
     pub closed_at: Option<Timestamp>,
     pub bookmarks: Bookmarks,
@@ -145,13 +145,13 @@ pub enum Reason {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Hitch {
+pub struct Blocker {
     pub reason: Reason,
     pub detail: String,
     pub resume_at: Option<Timestamp>,
 }
 
-impl Hitch {
+impl Blocker {
     pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
         Self { reason, detail: detail.into(), resume_at: None }
     }
@@ -185,7 +185,7 @@ pub struct Bookmarks {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Round {
+pub struct FlowRound {
     pub n: u32,
     /// Rises whenever the round is run or concluded again, so that a late result of an earlier try is known.
     pub attempt: u32,
@@ -199,10 +199,11 @@ pub struct Round {
     pub reviewer_pid: Option<u32>,
     pub reviewer_pane: Option<PaneRef>,
     pub findings_path: Option<PathBuf>,
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<FlowVerdict>,
     pub findings_count: Option<usize>,
     /// What keeps the flow from going on once the verdict is relayed.
-    pub hitch: Option<Hitch>,
+    #[serde(rename = "hitch")]
+    pub blocker: Option<Blocker>,
     pub started_at: Timestamp,
     pub spawn_started_at: Option<Timestamp>,
     pub reviewed_at: Option<Timestamp>,
@@ -221,14 +222,14 @@ pub enum Trigger {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Verdict {
+pub enum FlowVerdict {
     Approve,
     RequestChanges,
     /// Approved, with findings that do not block.
     Comment,
 }
 
-impl fmt::Display for Verdict {
+impl fmt::Display for FlowVerdict {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(formatter)
     }
@@ -256,15 +257,15 @@ impl Flow {
     }
 
     /// Says why it is not moving, and leaves its state alone.
-    pub fn note(&mut self, hitch: Option<Hitch>) {
-        self.stop_reason = hitch.as_ref().map(|hitch| hitch.reason);
-        self.resume_at = hitch.as_ref().and_then(|hitch| hitch.resume_at);
-        self.state_detail = hitch.map(|hitch| hitch.detail);
+    pub fn note(&mut self, blocker: Option<Blocker>) {
+        self.stop_reason = blocker.as_ref().map(|blocker| blocker.reason);
+        self.resume_at = blocker.as_ref().and_then(|blocker| blocker.resume_at);
+        self.state_detail = blocker.map(|blocker| blocker.detail);
     }
 
-    fn ask_a_person(&mut self, hitch: Hitch) {
+    fn ask_a_person(&mut self, blocker: Blocker) {
         self.enter(Phase::NeedsDecision);
-        self.note(Some(hitch));
+        self.note(Some(blocker));
     }
 
     fn pause(&mut self) {

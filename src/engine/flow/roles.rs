@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Casting {
+pub struct RoleChoice {
     pub engine: String,
     pub model: Option<String>,
     pub effort: Option<String>,
 }
 
-impl Casting {
+impl RoleChoice {
     /// As a seat is written: `AGENT[:MODEL][@EFFORT]`.
     pub fn seat(&self) -> String {
         let part = |sign: char, word: &Option<String>| {
@@ -21,8 +21,8 @@ impl Casting {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Roles {
-    pub implementer: Casting,
-    pub reviewer: Casting,
+    pub implementer: RoleChoice,
+    pub reviewer: RoleChoice,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,8 +34,8 @@ pub struct Preset {
 
 impl Preset {
     pub fn built_in() -> Vec<Self> {
-        let claude = |model: &str| Casting { engine: "claude".into(), model: Some(model.into()), effort: None };
-        let codex = |effort: &str| Casting { engine: "codex".into(), model: None, effort: Some(effort.into()) };
+        let claude = |model: &str| RoleChoice { engine: "claude".into(), model: Some(model.into()), effort: None };
+        let codex = |effort: &str| RoleChoice { engine: "codex".into(), model: None, effort: Some(effort.into()) };
         [
             ("Codex high → Fable", codex("high"), claude("fable")),
             ("Fable → Codex xhigh", claude("fable"), codex("xhigh")),

@@ -18,13 +18,16 @@ fn act(flow: &mut Flow, action: &str) -> Phase {
 }
 
 fn mark(flow: &mut Flow) -> Phase {
-    flow.heed(&Signs { marker: Some(" ready ".into()), ..Signs::default() });
+    flow.heed(&FlowFacts { marker: Some(" ready ".into()), ..FlowFacts::default() });
     flow.state
 }
 
-fn reach(flow: &mut Flow, verdict: Verdict, hitch: Option<Reason>) -> Phase {
+fn reach(flow: &mut Flow, verdict: FlowVerdict, blocker: Option<Reason>) -> Phase {
     flow.review(Sha::new("tree"), 0);
-    flow.conclude(Conclusion::Reached { verdict, findings: 1, hitch: hitch.map(|it| Hitch::new(it, "why")) }, NOW);
+    flow.conclude(
+        Conclusion::Reached { verdict, findings: 1, blocker: blocker.map(|it| Blocker::new(it, "why")) },
+        NOW,
+    );
     flow.state
 }
 
@@ -34,20 +37,20 @@ fn relay(flow: &mut Flow) -> Phase {
     flow.state
 }
 
-fn round(flow: &mut Flow, verdict: Verdict, hitch: Option<Reason>) -> Phase {
+fn round(flow: &mut Flow, verdict: FlowVerdict, blocker: Option<Reason>) -> Phase {
     mark(flow);
-    reach(flow, verdict, hitch);
+    reach(flow, verdict, blocker);
     relay(flow)
 }
 
 #[test]
 fn each_verdict_is_relayed_before_it_takes_effect() {
     for (verdict, limit, end) in [
-        (Verdict::Approve, 1, Phase::Approved),
-        (Verdict::Comment, 1, Phase::DoneComment),
-        (Verdict::RequestChanges, 1, Phase::NeedsDecision),
-        (Verdict::RequestChanges, 2, Phase::Fixing),
-        (Verdict::RequestChanges, 0, Phase::Fixing),
+        (FlowVerdict::Approve, 1, Phase::Approved),
+        (FlowVerdict::Comment, 1, Phase::DoneComment),
+        (FlowVerdict::RequestChanges, 1, Phase::NeedsDecision),
+        (FlowVerdict::RequestChanges, 2, Phase::Fixing),
+        (FlowVerdict::RequestChanges, 0, Phase::Fixing),
     ] {
         let mut flow = flow(Pace::Auto, limit);
         let states = [mark(&mut flow), reach(&mut flow, verdict, None), relay(&mut flow)];
@@ -62,7 +65,7 @@ fn manual_mode_stops_before_the_review_and_before_the_relay() {
     assert_eq!((mark(&mut flow), mark(&mut flow), flow.rounds.len()), (Phase::SpawnPending, Phase::SpawnPending, 1));
     assert_eq!(obey(&mut flow, json!({"action": "advance", "note": "é".repeat(3_000)})), Ok(Phase::Spawning));
     assert_eq!((flow.rounds[0].is_steered, flow.rounds[0].ready_note.clone()), (true, Some("é".repeat(2_000))));
-    assert_eq!(reach(&mut flow, Verdict::Approve, None), Phase::RelayPending);
+    assert_eq!(reach(&mut flow, FlowVerdict::Approve, None), Phase::RelayPending);
     assert_eq!(act(&mut flow, "advance"), Phase::Relaying);
 }
 
@@ -78,7 +81,7 @@ fn an_action_is_refused_outside_its_states_and_offered_only_within_them() {
         ("another-round", &[DoneComment]),
     ] {
         for state in all.into_iter().chain([Approved, DoneComment, Closed]) {
-            let before = Flow { state, rounds: vec![Round::default()], ..Flow::default() };
+            let before = Flow { state, rounds: vec![FlowRound::default()], ..Flow::default() };
             let mut after = before.clone();
             let is_allowed = obey(&mut after, json!({"action": action})).is_ok();
             assert_eq!(
@@ -94,7 +97,7 @@ fn a_pause_holds_while_the_review_under_way_ends() {
     let mut flow = flow(Pace::Auto, 5);
     mark(&mut flow);
     assert_eq!([act(&mut flow, "pause"), act(&mut flow, "pause")], [Phase::Paused; 2]);
-    assert_eq!((reach(&mut flow, Verdict::Approve, None), flow.due()), (Phase::Paused, Due::Wait));
+    assert_eq!((reach(&mut flow, FlowVerdict::Approve, None), flow.due()), (Phase::Paused, Due::Wait));
     assert_eq!([act(&mut flow, "resume"), act(&mut flow, "resume")], [Phase::Relaying; 2]);
     assert_eq!([relay(&mut flow), act(&mut flow, "pause")], [Phase::Approved; 2]);
 }
@@ -103,12 +106,12 @@ fn a_pause_holds_while_the_review_under_way_ends() {
 fn a_new_limit_lifts_a_limit_stop_and_no_other() {
     let limit = |flow: &mut Flow, rounds: i64| obey(flow, json!({"action": "set-round-limit", "rounds": rounds}));
     let mut flow = flow(Pace::Auto, 2);
-    round(&mut flow, Verdict::RequestChanges, None);
-    round(&mut flow, Verdict::RequestChanges, None);
+    round(&mut flow, FlowVerdict::RequestChanges, None);
+    round(&mut flow, FlowVerdict::RequestChanges, None);
     assert_eq!((limit(&mut flow, 1), flow.round_limit), (Ok(Phase::NeedsDecision), 2));
     assert!(matches!(limit(&mut flow, 51), Err(Refusal::BadValue(_))));
     assert_eq!(limit(&mut flow, 0), Ok(Phase::WaitingReady));
-    assert_eq!(round(&mut flow, Verdict::RequestChanges, Some(Reason::NotConverging)), Phase::NeedsDecision);
+    assert_eq!(round(&mut flow, FlowVerdict::RequestChanges, Some(Reason::NotConverging)), Phase::NeedsDecision);
     assert_eq!(limit(&mut flow, 0), Ok(Phase::NeedsDecision));
     assert_eq!((act(&mut flow, "extend"), flow.round_limit), (Phase::WaitingReady, 0));
 }
@@ -126,7 +129,7 @@ fn an_extension_is_of_one_to_twenty_rounds() {
 fn an_approval_of_a_tree_that_has_since_changed_approves_nothing() {
     let mut flow = flow(Pace::Auto, 5);
     mark(&mut flow);
-    reach(&mut flow, Verdict::Approve, None);
+    reach(&mut flow, FlowVerdict::Approve, None);
     flow.compare_tree(false);
     flow.end_relay(NOW);
     assert_eq!((flow.state, flow.stop_reason), (Phase::NeedsDecision, Some(Reason::TreeChanged)));
@@ -139,9 +142,9 @@ fn an_approval_of_a_tree_that_has_since_changed_approves_nothing() {
 #[test]
 fn it_goes_on_by_itself_after_a_quota_reset_or_a_ruling() {
     let reset = NOW + jiff::SignedDuration::from_hours(1);
-    let quota = Hitch { resume_at: Some(reset), ..Hitch::new(Reason::Quota, "out of quota") };
+    let quota = Blocker { resume_at: Some(reset), ..Blocker::new(Reason::Quota, "out of quota") };
     let heed = |flow: &mut Flow, now, decisions| {
-        flow.heed(&Signs { now, decisions, ..Signs::default() });
+        flow.heed(&FlowFacts { now, decisions, ..FlowFacts::default() });
         flow.state
     };
     let mut flow = flow(Pace::Auto, 5);
@@ -153,7 +156,7 @@ fn it_goes_on_by_itself_after_a_quota_reset_or_a_ruling() {
     act(&mut paused, "pause");
     assert_eq!([heed(&mut paused, reset, 0), heed(&mut flow, reset, 0)], [Phase::Paused, Phase::Reviewing]);
 
-    reach(&mut flow, Verdict::RequestChanges, Some(Reason::Dispute));
+    reach(&mut flow, FlowVerdict::RequestChanges, Some(Reason::Dispute));
     flow.hold_up(quota);
     let mut paused = flow.clone();
     assert_eq!([act(&mut paused, "pause"), heed(&mut paused, reset, 0)], [Phase::Paused; 2]);
@@ -164,23 +167,26 @@ fn it_goes_on_by_itself_after_a_quota_reset_or_a_ruling() {
 
 #[test]
 fn a_ruling_is_relayed_only_if_it_changes_what_the_implementer_is_to_do() {
-    let rule = |flow: &mut Flow, verdict, hitch| {
-        flow.heed(&Signs { decisions: 1, ..Signs::default() });
+    let rule = |flow: &mut Flow, verdict, blocker| {
+        flow.heed(&FlowFacts { decisions: 1, ..FlowFacts::default() });
         assert_eq!(flow.state, Phase::Reviewing);
-        reach(flow, verdict, hitch)
+        reach(flow, verdict, blocker)
     };
     let mut flow = flow(Pace::Auto, 5);
-    round(&mut flow, Verdict::RequestChanges, Some(Reason::Dispute));
-    assert_eq!(rule(&mut flow, Verdict::RequestChanges, Some(Reason::Dispute)), Phase::NeedsDecision);
-    assert_eq!([rule(&mut flow, Verdict::RequestChanges, None), relay(&mut flow)], [Phase::Relaying, Phase::Fixing]);
-    assert_eq!(rule(&mut flow, Verdict::RequestChanges, None), Phase::Fixing);
-    assert_eq!(rule(&mut flow, Verdict::Approve, None), Phase::Relaying);
+    round(&mut flow, FlowVerdict::RequestChanges, Some(Reason::Dispute));
+    assert_eq!(rule(&mut flow, FlowVerdict::RequestChanges, Some(Reason::Dispute)), Phase::NeedsDecision);
+    assert_eq!(
+        [rule(&mut flow, FlowVerdict::RequestChanges, None), relay(&mut flow)],
+        [Phase::Relaying, Phase::Fixing]
+    );
+    assert_eq!(rule(&mut flow, FlowVerdict::RequestChanges, None), Phase::Fixing);
+    assert_eq!(rule(&mut flow, FlowVerdict::Approve, None), Phase::Relaying);
 }
 
 #[test]
 fn a_limit_that_was_lowered_during_a_fix_holds() {
     let mut flow = flow(Pace::Auto, 5);
-    round(&mut flow, Verdict::RequestChanges, None);
+    round(&mut flow, FlowVerdict::RequestChanges, None);
     obey(&mut flow, json!({"action": "set-round-limit", "rounds": 1})).unwrap();
     assert_eq!(
         [mark(&mut flow), act(&mut flow, "extend"), mark(&mut flow)],
@@ -193,7 +199,7 @@ fn a_quota_that_never_comes_back_is_waited_for_a_few_times() {
     let mut flow = flow(Pace::Auto, 5);
     mark(&mut flow);
     let waits = [(); 6].map(|()| {
-        flow.conclude(Conclusion::Failed(Hitch { resume_at: Some(NOW), ..Hitch::new(Reason::Quota, "") }), NOW);
+        flow.conclude(Conclusion::Failed(Blocker { resume_at: Some(NOW), ..Blocker::new(Reason::Quota, "") }), NOW);
         flow.resume_at.map(|time| time.as_second() / 60)
     });
     assert_eq!(waits, [Some(1), Some(2), Some(3), Some(4), Some(5), None]);
@@ -203,6 +209,6 @@ fn a_quota_that_never_comes_back_is_waited_for_a_few_times() {
 fn a_flow_of_format_1_opens_whole() {
     let file: Value = serde_json::from_str(include_str!("../../../tests/fixtures/format-1/flow.json")).unwrap();
     let flow: Flow = serde_json::from_value(file["data"].clone()).unwrap();
-    assert_eq!((flow.state, flow.rounds[0].verdict), (Phase::RelayPending, Some(Verdict::RequestChanges)));
+    assert_eq!((flow.state, flow.rounds[0].verdict), (Phase::RelayPending, Some(FlowVerdict::RequestChanges)));
     assert_eq!(json!(flow), file["data"]);
 }

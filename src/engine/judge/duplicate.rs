@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::squeezed;
-use crate::engine::{Finding, Item, ItemId, ItemKind, Raised, Report, Round, Standing, Status};
+use crate::engine::{Finding, HeadStatus, Item, ItemId, ItemKind, Raised, Report, Round, Status};
 
 /// Words that do not tell one problem from another.
 const FILLER: &[&str] = &[
@@ -41,30 +41,30 @@ const FILLER: &[&str] = &[
 ];
 
 /// For items from earlier heads: the line on which their quote stands now, or `None` if it is gone.
-pub type Whereabouts = HashMap<ItemId, Option<u32>>;
+pub type ItemLines = HashMap<ItemId, Option<u32>>;
 
-pub fn raise(standing: &Standing<'_>, kind: ItemKind, findings: Vec<Finding>, whereabouts: &Whereabouts) -> Raised {
+pub fn raise(head_status: &HeadStatus<'_>, kind: ItemKind, findings: Vec<Finding>, item_lines: &ItemLines) -> Raised {
     let mut candidates: HashMap<Option<&str>, Vec<&Item>> = HashMap::new();
-    for item in standing.state.items.iter().filter(|item| item.kind == kind && can_absorb(standing, item)) {
+    for item in head_status.state.items.iter().filter(|item| item.kind == kind && can_absorb(head_status, item)) {
         candidates.entry(item.finding().file.as_deref()).or_default().push(item);
     }
     let mut raised = Raised::default();
-    for (number, finding) in (standing.state.next_item_number()..).zip(findings) {
+    for (number, finding) in (head_status.state.next_item_number()..).zip(findings) {
         let finding = Finding { id: ItemId::numbered(number), ..finding };
         let key = finding.posting.as_ref().map(|posting| &posting.key);
         let is_original = |item: &&&Item| {
             if let Some(key) = key {
                 return item.postings().any(|posting| posting.key == *key);
             }
-            let is_here = match whereabouts.get(&item.id) {
+            let is_here = match item_lines.get(&item.id) {
                 Some(line) => same_place(&Finding { line: *line, ..item.finding().clone() }, &finding),
                 None => same_place(item.finding(), &finding),
             };
-            let has_lapsed = finding.severity > item.severity() || whereabouts.get(&item.id) == Some(&None);
+            let has_lapsed = finding.severity > item.severity() || item_lines.get(&item.id) == Some(&None);
             is_here
                 && may_join(item, &finding)
                 && item.reports().iter().any(|report| same_problem(&report.finding, &finding))
-                && !(has_lapsed && standing.status(item) == Status::Dismissed)
+                && !(has_lapsed && head_status.status(item) == Status::Dismissed)
         };
         if let Some(original) =
             candidates.get(&finding.file.as_deref()).and_then(|items| items.iter().find(is_original))
@@ -101,13 +101,13 @@ fn is_twin(a: &Finding, b: &Finding) -> bool {
 
 /// A resolved problem that comes back is a new one. The guard repeats a hit only until a head is
 /// reviewed, so accepting one hit accepts no later one.
-fn can_absorb(standing: &Standing<'_>, item: &Item) -> bool {
+fn can_absorb(head_status: &HeadStatus<'_>, item: &Item) -> bool {
     match item.kind {
         ItemKind::Guard => {
-            matches!(standing.status(item), Status::Open | Status::Dismissed)
-                && !standing.state.rounds[item.raised_in()..].iter().any(Round::is_reviewed)
+            matches!(head_status.status(item), Status::Open | Status::Dismissed)
+                && !head_status.state.rounds[item.raised_in()..].iter().any(Round::is_reviewed)
         }
-        ItemKind::Finding | ItemKind::Gate => standing.status_before(item, standing.position) != Status::Resolved,
+        ItemKind::Finding | ItemKind::Gate => head_status.status_before(item, head_status.position) != Status::Resolved,
     }
 }
 

@@ -103,7 +103,7 @@ pub enum Concern {
 
 /// Why a finding is a follow-up rather than a blocker.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Leniency {
+pub enum FollowUpReason {
     BelowThreshold,
     Unfounded,
     PassedBefore,
@@ -111,7 +111,7 @@ pub enum Leniency {
     OtherScope,
 }
 
-impl fmt::Display for Leniency {
+impl fmt::Display for FollowUpReason {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::BelowThreshold => "below the blocking severity",
@@ -193,19 +193,19 @@ impl Finding {
     }
 
     /// `None` if the finding blocks.
-    pub fn leniency(&self, block_on: Severity) -> Option<Leniency> {
+    pub fn follow_up_reason(&self, block_on: Severity) -> Option<FollowUpReason> {
         if self.posting.as_ref().is_some_and(|posting| posting.insists) {
             None
         } else if self.severity < block_on {
-            Some(Leniency::BelowThreshold)
+            Some(FollowUpReason::BelowThreshold)
         } else if self.severity >= Severity::High {
             None
         } else if self.concern == Some(Concern::Scope) {
-            Some(Leniency::OtherScope)
+            Some(FollowUpReason::OtherScope)
         } else if self.anchor == Anchor::Unfounded {
-            Some(Leniency::Unfounded)
+            Some(FollowUpReason::Unfounded)
         } else {
-            self.passed_before.then_some(Leniency::PassedBefore)
+            self.passed_before.then_some(FollowUpReason::PassedBefore)
         }
     }
 }

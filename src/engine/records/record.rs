@@ -7,8 +7,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{
-    Account, Call, Check, CheckResult, Decider, Decision, FailedTurn, Finding, ItemId, RecordId, SeatName, Severity,
-    Sha, Subject, Terms,
+    Call, Check, CheckResult, Decider, Decision, FailedTurn, Finding, ItemId, RecordId, RecordedPolicy,
+    RequirementAnswer, SeatName, Severity, Sha, Subject,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,7 +18,7 @@ pub struct Record {
     pub subject: Subject,
     /// Absent from coding-review-agent-loop's records and from a person's decisions.
     #[serde(rename = "policy")]
-    pub terms: Option<Terms>,
+    pub recorded_policy: Option<RecordedPolicy>,
     /// The items that were open when the round began, as the writer saw them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub carried: Vec<Carried>,
@@ -32,7 +32,7 @@ pub struct Record {
 
 impl Record {
     pub fn new(id: RecordId, round: u32, subject: Subject, entry: Entry) -> Self {
-        Self { id, round, subject, terms: None, carried: Vec::new(), refers: BTreeMap::new(), entry }
+        Self { id, round, subject, recorded_policy: None, carried: Vec::new(), refers: BTreeMap::new(), entry }
     }
 
     /// The earlier items that it speaks of.
@@ -133,7 +133,8 @@ pub struct Review {
     #[serde(default)]
     pub excluded_files: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub accounts: Vec<Account>,
+    #[serde(rename = "accounts")]
+    pub requirement_answers: Vec<RequirementAnswer>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -193,7 +194,8 @@ pub struct Response {
     pub summary: String,
     pub answers: Vec<Answer>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub accounts: Vec<Account>,
+    #[serde(rename = "accounts")]
+    pub requirement_answers: Vec<RequirementAnswer>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -84,7 +84,7 @@ impl fmt::Display for Compliance {
 
 /// What one reply says of one requirement.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Account {
+pub struct RequirementAnswer {
     pub id: RequirementId,
     pub compliance: Compliance,
     #[serde(default)]

@@ -1,8 +1,8 @@
 //! From an approved pull request to a merged one: its conflicts, its checks, and the merge.
 
-use crate::engine::ci::{Board, Job, Progress, Rules, Verdict};
+use crate::engine::ci::{CiJob, CiRules, CiStatus, CiVerdict, Progress};
 use crate::engine::{
-    Action, Approval, Check, Facts, Item, ItemId, ItemKind, Mode, Response, Sha, Stance, Standing, Status, Stop,
+    Action, Approval, Check, Facts, HeadStatus, Item, ItemId, ItemKind, Mode, Response, Sha, Stance, Status, Stop,
 };
 
 /// Proof that one commit is approved, has passed the gate and CI, merges without conflict, and that no
@@ -40,51 +40,60 @@ impl Response {
     }
 }
 
-impl Standing<'_> {
+impl HeadStatus<'_> {
     /// Whether a person has said that this check's failure is not to be fixed.
-    pub fn has_dismissed(&self, job: &Job) -> bool {
+    pub fn has_dismissed(&self, job: &CiJob) -> bool {
         self.state.item(&Check::Ci(job.name.clone()).item()).is_some_and(|item| self.status(item) == Status::Dismissed)
     }
 }
 
-fn is_open(standing: &Standing<'_>, id: &ItemId) -> bool {
-    standing.state.item(id).is_some_and(|item| item.kind == ItemKind::Gate && standing.status(item) == Status::Open)
+fn is_open(head_status: &HeadStatus<'_>, id: &ItemId) -> bool {
+    head_status
+        .state
+        .item(id)
+        .is_some_and(|item| item.kind == ItemKind::Gate && head_status.status(item) == Status::Open)
 }
 
 /// The record that would bring the conflict's item in line with git.
-pub(in crate::engine) fn conflict_due(standing: &Standing<'_>, facts: &Facts) -> Option<Action> {
+pub(in crate::engine) fn conflict_due(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Action> {
     let conflicts = facts.conflicts.as_ref()?;
-    let is_recorded = standing.round.and_then(|round| round.check(&Check::Merge)).is_some_and(|result| result.failed());
-    let is_due = if conflicts.is_empty() { is_open(standing, &ItemId::conflict()) } else { !is_recorded };
+    let is_recorded =
+        head_status.round.and_then(|round| round.check(&Check::Merge)).is_some_and(|result| result.failed());
+    let is_due = if conflicts.is_empty() { is_open(head_status, &ItemId::conflict()) } else { !is_recorded };
     is_due.then_some(Action::Check(Check::Merge))
 }
 
 /// An ignored check is on no board, so nothing else could close its item.
-pub(in crate::engine) fn waiver_due(standing: &Standing<'_>, facts: &Facts) -> Option<Action> {
-    let items = standing.policy.ci.iter().flat_map(|rules| &rules.ignored).map(|name| Check::Ci(name.clone()).item());
-    items.filter(|id| is_open(standing, id)).map(Action::Waive).find(|action| !facts.tried.contains(action))
+pub(in crate::engine) fn waiver_due(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Action> {
+    let items =
+        head_status.policy.ci.iter().flat_map(|rules| &rules.ignored).map(|name| Check::Ci(name.clone()).item());
+    items.filter(|id| is_open(head_status, id)).map(Action::Waive).find(|action| !facts.tried.contains(action))
 }
 
 /// The board, if it is about this very commit.
-fn board<'a>(standing: &Standing<'a>, facts: &'a Facts) -> Option<(&'a Board, &'a Rules)> {
-    facts.board.as_ref().filter(|board| board.head == standing.subject.head).zip(standing.policy.ci.as_ref())
+fn ci_status<'a>(head_status: &HeadStatus<'a>, facts: &'a Facts) -> Option<(&'a CiStatus, &'a CiRules)> {
+    facts
+        .ci_status
+        .as_ref()
+        .filter(|ci_status| ci_status.head == head_status.subject.head)
+        .zip(head_status.policy.ci.as_ref())
 }
 
 /// The checks whose result opens or closes an item. Only a run whose coder may answer opens one.
-pub(in crate::engine) fn results_due(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
-    let Some((board, rules)) = board(standing, facts) else { return Vec::new() };
-    let has_coder = match standing.policy.mode {
+pub(in crate::engine) fn results_due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
+    let Some((ci_status, rules)) = ci_status(head_status, facts) else { return Vec::new() };
+    let has_coder = match head_status.policy.mode {
         Mode::Loop | Mode::Relay => true,
-        Mode::Fix => standing.missing_reviewers().is_empty(),
+        Mode::Fix => head_status.missing_reviewers().is_empty(),
         Mode::Review | Mode::Triage | Mode::Exchange => false,
     };
-    let due = board.counted(rules).filter_map(|job| {
+    let due = ci_status.counted(rules).filter_map(|job| {
         let check = Check::Ci(job.name.clone());
-        let is_recorded = standing.round.and_then(|round| round.check(&check)).is_some_and(|result| result.failed());
+        let is_recorded = head_status.round.and_then(|round| round.check(&check)).is_some_and(|result| result.failed());
         let is_due = match job.progress {
-            Progress::Passed => is_open(standing, &check.item()),
+            Progress::Passed => is_open(head_status, &check.item()),
             Progress::Failed => {
-                !is_recorded && !board.is_inherited(job) && (has_coder || is_open(standing, &check.item()))
+                !is_recorded && !ci_status.is_inherited(job) && (has_coder || is_open(head_status, &check.item()))
             }
             _ => false,
         };
@@ -94,53 +103,55 @@ pub(in crate::engine) fn results_due(standing: &Standing<'_>, facts: &Facts) -> 
 }
 
 /// Open items of checks that have yet to report on this head.
-pub(in crate::engine) fn awaits_ci(standing: &Standing<'_>, item: &Item) -> bool {
-    item.ci_check().is_some() && !item.is_pressed(standing.position)
+pub(in crate::engine) fn awaits_ci(head_status: &HeadStatus<'_>, item: &Item) -> bool {
+    item.ci_check().is_some() && !item.is_pressed(head_status.position)
 }
 
 /// Somebody has started the item's failed check again, so its last result is no longer the word on it.
-pub(in crate::engine) fn is_running_again(standing: &Standing<'_>, facts: &Facts, item: &Item) -> bool {
-    board(standing, facts).is_some_and(|(board, rules)| {
-        board.counted(rules).any(|job| item.ci_check() == Some(&job.name) && job.progress.is_underway())
+pub(in crate::engine) fn is_running_again(head_status: &HeadStatus<'_>, facts: &Facts, item: &Item) -> bool {
+    ci_status(head_status, facts).is_some_and(|(ci_status, rules)| {
+        ci_status.counted(rules).any(|job| item.ci_check() == Some(&job.name) && job.progress.is_underway())
     })
 }
 
 /// What follows once the reviewers and the gate are content. `approval` is `None` while items await CI.
-pub(in crate::engine) fn land(standing: &Standing<'_>, facts: &Facts, approval: Option<Approval>) -> Action {
+pub(in crate::engine) fn land(head_status: &HeadStatus<'_>, facts: &Facts, approval: Option<Approval>) -> Action {
     if approval.is_some() && !facts.change_requests.is_empty() {
         return Action::Stop(Stop::ChangesRequested(facts.change_requests.clone()));
     }
-    let open = standing.open_items();
+    let open = head_status.open_items();
     let awaited: Vec<&str> = open.iter().filter_map(|item| item.ci_check()).collect();
     let unfinished = |names: Vec<String>| Action::Stop(Stop::CiPending(names));
-    let Some((board, rules)) = board(standing, facts) else {
-        return match approval.filter(|_| standing.policy.ci.as_ref().is_none_or(|rules| !rules.waits)) {
+    let Some((ci_status, rules)) = ci_status(head_status, facts) else {
+        return match approval.filter(|_| head_status.policy.ci.as_ref().is_none_or(|rules| !rules.waits)) {
             Some(approval) => Action::Stop(Stop::Approved(approval)),
             None => unfinished(awaited.iter().map(|name| (*name).to_owned()).collect()),
         };
     };
-    let verdict = board.judge(rules, &awaited);
-    let is_waiting = matches!(verdict, Verdict::Pending(_) | Verdict::Stalled(_));
+    let verdict = ci_status.judge(rules, &awaited);
+    let is_waiting = matches!(verdict, CiVerdict::Pending(_) | CiVerdict::Stalled(_));
     if is_waiting && rules.managed_by.is_some() && !facts.untrusted && !facts.tried.contains(&Action::DispatchCi) {
         return Action::DispatchCi;
     }
     match (verdict, approval) {
-        (Verdict::Pending(_), _) if rules.waits && !board.time_left(rules).is_zero() => Action::AwaitCi,
-        (Verdict::Stalled(jobs), _) if rules.waits || jobs.iter().any(|job| awaited.contains(&job.name.as_str())) => {
+        (CiVerdict::Pending(_), _) if rules.waits && !ci_status.time_left(rules).is_zero() => Action::AwaitCi,
+        (CiVerdict::Stalled(jobs), _) if rules.waits || jobs.iter().any(|job| awaited.contains(&job.name.as_str())) => {
             Action::Stop(Stop::CiStalled(jobs))
         }
-        (Verdict::Red(jobs), _) if rules.waits => Action::Stop(Stop::CiFailed { jobs, on_base: false }),
-        (Verdict::Inherited(jobs), approval) if rules.merges || approval.is_none() => {
+        (CiVerdict::Red(jobs), _) if rules.waits => Action::Stop(Stop::CiFailed { jobs, on_base: false }),
+        (CiVerdict::Inherited(jobs), approval) if rules.merges || approval.is_none() => {
             Action::Stop(Stop::CiFailed { jobs, on_base: true })
         }
-        (Verdict::Green | Verdict::NoCi, Some(approval)) if rules.merges => match facts.refusals.last() {
+        (CiVerdict::Green | CiVerdict::NoCi, Some(approval)) if rules.merges => match facts.refusals.last() {
             Some(last) if !last.may_pass || facts.refusals.len() >= rules.merge_attempts => {
                 Action::Stop(Stop::Unmerged(last.reason.clone()))
             }
             _ => Action::Merge(Clearance(approval.subject().head.clone())),
         },
-        (Verdict::Pending(names), approval) if rules.waits || approval.is_none() => unfinished(names),
-        (Verdict::NotRun(names), approval) if rules.waits || approval.is_none() => Action::Stop(Stop::CiNotRun(names)),
+        (CiVerdict::Pending(names), approval) if rules.waits || approval.is_none() => unfinished(names),
+        (CiVerdict::NotRun(names), approval) if rules.waits || approval.is_none() => {
+            Action::Stop(Stop::CiNotRun(names))
+        }
         (_, Some(approval)) => Action::Stop(Stop::Approved(approval)),
         (_, None) => unfinished(awaited.iter().map(|name| (*name).to_owned()).collect()),
     }

@@ -4,10 +4,10 @@ use jiff::Timestamp;
 
 use super::landing;
 use super::landing::{ChangeRequest, Clearance, Refusal};
-use crate::engine::ci::{Board, Job};
+use crate::engine::ci::{CiJob, CiStatus};
 use crate::engine::{
-    Approval, Cause, Check, CheckResult, Entry, FailedTurn, Finding, Item, ItemId, ItemKind, Mode, Policy, Reversal,
-    SeatName, Standing, State, Status, Subject, bots,
+    Approval, Cause, Check, CheckResult, Entry, FailedTurn, Finding, HeadStatus, Item, ItemId, ItemKind, Mode, Policy,
+    Reversal, SeatName, State, Status, Subject, bots,
 };
 
 /// This many rounds of new blockers, with no fall in the open count, end a run.
@@ -32,8 +32,8 @@ pub struct Facts {
     /// For a pull request: the files that do not merge into its base.
     pub conflicts: Option<Vec<String>>,
     /// `None` where there is none, or the token may not read it.
-    pub board: Option<Board>,
-    pub bots: Option<bots::Board>,
+    pub ci_status: Option<CiStatus>,
+    pub bots: Option<bots::BotStatus>,
     pub change_requests: Vec<ChangeRequest>,
     /// This invocation's attempts to merge the subject.
     pub refusals: Vec<Refusal>,
@@ -101,10 +101,10 @@ pub enum Stop {
     CiPending(Vec<String>),
     /// These were skipped, or never appeared.
     CiNotRun(Vec<String>),
-    CiStalled(Vec<Job>),
+    CiStalled(Vec<CiJob>),
     /// They are not the coder's to fix.
     CiFailed {
-        jobs: Vec<Job>,
+        jobs: Vec<CiJob>,
         on_base: bool,
     },
     Bots(bots::Halt),
@@ -137,84 +137,93 @@ impl Stop {
 
 /// Every action now due. It is never empty, and repeats an action until its result is in.
 pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
-    let standing = Standing::new(state, &facts.subject, policy);
-    if let Some(stop) = halt(&standing, facts) {
+    let head_status = HeadStatus::new(state, &facts.subject, policy);
+    if let Some(stop) = halt(&head_status, facts) {
         return vec![Action::Stop(stop)];
     }
-    if standing.is_unwritten() {
-        return vec![reason_not_to_ask(&standing, facts).map_or(Action::Fix, Action::Stop)];
+    if head_status.is_unwritten() {
+        return vec![reason_not_to_ask(&head_status, facts).map_or(Action::Fix, Action::Stop)];
     }
-    if let Some(action) = landing::waiver_due(&standing, facts).or_else(|| landing::conflict_due(&standing, facts)) {
+    if let Some(action) =
+        landing::waiver_due(&head_status, facts).or_else(|| landing::conflict_due(&head_status, facts))
+    {
         return vec![action];
     }
     if facts.conflicts.as_ref().is_some_and(|files| !files.is_empty()) {
         return vec![match policy.mode {
             Mode::Review | Mode::Triage => Action::Stop(Stop::ReviewOnly),
             _ if facts.untrusted => Action::Stop(Stop::NeedsTrust),
-            _ => reason_not_to_fix(&standing, facts, &standing.open_items()).map_or(Action::Fix, Action::Stop),
+            _ => reason_not_to_fix(&head_status, facts, &head_status.open_items()).map_or(Action::Fix, Action::Stop),
         }];
     }
-    let mut due =
-        if policy.mode == Mode::Fix { landing::results_due(&standing, facts) } else { evidence_due(&standing, facts) };
+    let mut due = if policy.mode == Mode::Fix {
+        landing::results_due(&head_status, facts)
+    } else {
+        evidence_due(&head_status, facts)
+    };
     due.retain(|action| !facts.tried.contains(action));
     // The host's answer comes in another invocation, which should find nothing else left to do.
     let is_hosts = |action: &Action| matches!(action, Action::Review(seat) if policy.hosts.contains(seat));
     if !due.iter().all(is_hosts) {
         due.retain(|action| !is_hosts(action));
     }
-    if due.is_empty() { conclude(&standing, facts) } else { due }
+    if due.is_empty() { conclude(&head_status, facts) } else { due }
 }
 
 /// Reasons not to spend anything on this round.
-fn halt(standing: &Standing<'_>, facts: &Facts) -> Option<Stop> {
-    if !standing.state.damage.is_empty() {
+fn halt(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Stop> {
+    if !head_status.state.damage.is_empty() {
         return Some(Stop::Damaged);
     }
     if facts.merged {
         return Some(Stop::Merged);
     }
-    if facts.handed_off || (standing.policy.confirms && standing.state.confirmation.is_some()) {
+    if facts.handed_off || (head_status.policy.confirms && head_status.state.confirmation.is_some()) {
         return Some(Stop::Done);
     }
-    let undecided = standing.round.filter(|round| round.decisions.is_empty() && !round.is_reviewed());
+    let undecided = head_status.round.filter(|round| round.decisions.is_empty() && !round.is_reviewed());
     let reversal = undecided.and_then(|round| round.fix.as_ref()?.reversal.clone());
-    match standing.policy.mode {
+    match head_status.policy.mode {
         Mode::Exchange if facts.rounds_run <= 1 => None,
-        _ if facts.rounds_run > 0 && standing.policy.mode != Mode::Loop => Some(Stop::ReviewOnly),
+        _ if facts.rounds_run > 0 && head_status.policy.mode != Mode::Loop => Some(Stop::ReviewOnly),
         Mode::Loop | Mode::Relay if reversal.is_some() => reversal.map(Stop::Reversal),
         // Pushes reset the limit, but cannot keep one invocation going for ever.
-        Mode::Loop if standing.round.is_none() && facts.rounds_run >= standing.round_limit() => {
-            Some(Stop::RoundLimit(standing.round_limit()))
+        Mode::Loop if head_status.round.is_none() && facts.rounds_run >= head_status.round_limit() => {
+            Some(Stop::RoundLimit(head_status.round_limit()))
         }
         _ => None,
     }
 }
 
 /// The reviews and checks that the round still lacks.
-fn evidence_due(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
-    let guarded = standing.round.is_some_and(|round| round.guarded) || facts.tried.contains(&Action::Flag);
+fn evidence_due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
+    let guarded = head_status.round.is_some_and(|round| round.guarded) || facts.tried.contains(&Action::Flag);
     if !facts.suspicions.is_empty() && !guarded {
         return vec![Action::Flag];
     }
-    let mut due: Vec<Action> = reviewers_due(standing).into_iter().map(Action::Review).collect();
+    let mut due: Vec<Action> = reviewers_due(head_status).into_iter().map(Action::Review).collect();
     let has_all_reviews = due.is_empty();
     due.retain(|action| !matches!(action, Action::Review(seat) if facts.bots.is_some() && seat.is_on_github()));
-    due.extend(bots::due(standing, facts));
-    due.extend(landing::results_due(standing, facts));
+    due.extend(bots::due(head_status, facts));
+    due.extend(landing::results_due(head_status, facts));
     if facts.untrusted {
         return due;
     }
-    let reviewers_content = || has_all_reviews && standing.open_items().iter().all(|item| item.kind == ItemKind::Gate);
-    let wants_gate = standing.policy.test_command.is_some() && (!standing.policy.gate_last || reviewers_content());
+    let reviewers_content =
+        || has_all_reviews && head_status.open_items().iter().all(|item| item.kind == ItemKind::Gate);
+    let wants_gate =
+        head_status.policy.test_command.is_some() && (!head_status.policy.gate_last || reviewers_content());
     // A failure from an earlier invocation is run again: the cause may have been the machine.
-    let gate_item_is_open = standing.open_items().iter().any(|item| item.id == ItemId::gate());
-    if wants_gate && (gate_item_is_open || !standing.gate().is_some_and(CheckResult::passed)) {
+    let gate_item_is_open = head_status.open_items().iter().any(|item| item.id == ItemId::gate());
+    if wants_gate && (gate_item_is_open || !head_status.gate().is_some_and(CheckResult::passed)) {
         due.push(Action::Check(Check::Gate));
     }
-    if standing.policy.verify_findings {
-        let checks = standing.repros().into_iter().map(|item| Check::Repro(item.id.clone()));
+    if head_status.policy.verify_findings {
+        let checks = head_status.repros().into_iter().map(|item| Check::Repro(item.id.clone()));
         due.extend(
-            checks.filter(|check| standing.round.is_none_or(|round| round.check(check).is_none())).map(Action::Check),
+            checks
+                .filter(|check| head_status.round.is_none_or(|round| round.check(check).is_none()))
+                .map(Action::Check),
         );
     }
     due
@@ -222,13 +231,13 @@ fn evidence_due(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
 
 /// Those who have not read the subject. When silence alone keeps items open, also the silent: the
 /// coder would have nothing to do.
-fn reviewers_due(standing: &Standing<'_>) -> Vec<SeatName> {
-    let missing = standing.missing_reviewers();
-    let open = standing.open_items();
-    let only_silence = missing.is_empty() && !open.iter().any(|item| item.is_pressed(standing.position));
+fn reviewers_due(head_status: &HeadStatus<'_>) -> Vec<SeatName> {
+    let missing = head_status.missing_reviewers();
+    let open = head_status.open_items();
+    let only_silence = missing.is_empty() && !open.iter().any(|item| item.is_pressed(head_status.position));
     let is_silent =
-        |reviewer: &SeatName| only_silence && open.iter().any(|item| standing.awaited(item).contains(&reviewer));
-    standing
+        |reviewer: &SeatName| only_silence && open.iter().any(|item| head_status.awaited(item).contains(&reviewer));
+    head_status
         .policy
         .reviewers
         .iter()
@@ -238,73 +247,77 @@ fn reviewers_due(standing: &Standing<'_>) -> Vec<SeatName> {
 }
 
 /// What follows once there is nothing more to learn about the subject.
-fn conclude(standing: &Standing<'_>, facts: &Facts) -> Vec<Action> {
+fn conclude(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
     let stop = |stop| vec![Action::Stop(stop)];
-    if let Some(action) = bots::holds_up(standing, facts) {
+    if let Some(action) = bots::holds_up(head_status, facts) {
         return vec![action];
     }
-    if let Some(approval) = standing.approval() {
-        return match standing.policy.confirms {
+    if let Some(approval) = head_status.approval() {
+        return match head_status.policy.confirms {
             true => stop(Stop::Unconfirmed(approval)),
-            false => vec![landing::land(standing, facts, Some(approval))],
+            false => vec![landing::land(head_status, facts, Some(approval))],
         };
     }
-    let mut absent = reviewers_due(standing);
-    absent.retain(|seat| !bots::is_excused(standing, facts, seat));
-    if !absent.is_empty() || standing.policy.reviewers.is_empty() {
+    let mut absent = reviewers_due(head_status);
+    absent.retain(|seat| !bots::is_excused(head_status, facts, seat));
+    if !absent.is_empty() || head_status.policy.reviewers.is_empty() {
         return stop(unavailable(absent, facts));
     }
-    let open = standing.open_items();
+    let open = head_status.open_items();
     if open.is_empty() {
         return stop(if facts.untrusted { Stop::NeedsTrust } else { Stop::GateFailed });
     }
-    if open.iter().all(|item| landing::awaits_ci(standing, item) || landing::is_running_again(standing, facts, item)) {
-        return vec![landing::land(standing, facts, None)];
+    if open
+        .iter()
+        .all(|item| landing::awaits_ci(head_status, item) || landing::is_running_again(head_status, facts, item))
+    {
+        return vec![landing::land(head_status, facts, None)];
     }
-    let triaged = standing.round.is_some_and(|round| round.triage.is_some()) || facts.tried.contains(&Action::Triage);
+    let triaged =
+        head_status.round.is_some_and(|round| round.triage.is_some()) || facts.tried.contains(&Action::Triage);
     let has_read = facts.rounds_run > 0 || facts.tried.iter().any(|action| matches!(action, Action::Review(_)));
-    match standing.policy.mode {
+    match head_status.policy.mode {
         Mode::Triage if !triaged => vec![Action::Triage],
         Mode::Triage if !pending(facts).is_empty() => stop(Stop::Host(pending(facts))),
         Mode::Exchange if has_read => stop(Stop::ReviewOnly),
         Mode::Review | Mode::Triage => stop(Stop::ReviewOnly),
         _ if facts.untrusted => stop(Stop::NeedsTrust),
-        Mode::Loop | Mode::Fix | Mode::Exchange | Mode::Relay => match settle_disputes(standing, facts, &open) {
+        Mode::Loop | Mode::Fix | Mode::Exchange | Mode::Relay => match settle_disputes(head_status, facts, &open) {
             actions if actions.is_empty() => {
-                let turn = match standing.policy.mode {
-                    Mode::Relay => Action::Stop(Stop::Host(standing.policy.coder.iter().cloned().collect())),
+                let turn = match head_status.policy.mode {
+                    Mode::Relay => Action::Stop(Stop::Host(head_status.policy.coder.iter().cloned().collect())),
                     _ => Action::Fix,
                 };
-                let fix = || reason_not_to_fix(standing, facts, &open).map_or(turn, Action::Stop);
-                vec![bots::reason_not_to_fix(standing, facts).unwrap_or_else(fix)]
+                let fix = || reason_not_to_fix(head_status, facts, &open).map_or(turn, Action::Stop);
+                vec![bots::reason_not_to_fix(head_status, facts).unwrap_or_else(fix)]
             }
             actions => actions,
         },
     }
 }
 
-fn settle_disputes(standing: &Standing<'_>, facts: &Facts, open: &[&Item]) -> Vec<Action> {
+fn settle_disputes(head_status: &HeadStatus<'_>, facts: &Facts, open: &[&Item]) -> Vec<Action> {
     let disputed: Vec<ItemId> =
-        open.iter().filter(|item| item.is_deadlocked(standing.position)).map(|item| item.id.clone()).collect();
+        open.iter().filter(|item| item.is_deadlocked(head_status.position)).map(|item| item.id.clone()).collect();
     if disputed.is_empty() {
         return Vec::new();
     }
     let mut hearings: Vec<Action> = disputed.iter().cloned().map(Action::Arbitrate).collect();
-    hearings.retain(|hearing| standing.policy.arbiter.is_some() && !facts.tried.contains(hearing));
+    hearings.retain(|hearing| head_status.policy.arbiter.is_some() && !facts.tried.contains(hearing));
     match pending(facts) {
         _ if !hearings.is_empty() => hearings,
         _ if facts.failed.iter().any(|turn| turn.fault.cause == Cause::Budget) => {
             vec![Action::Stop(unavailable(Vec::new(), facts))]
         }
         seats if !seats.is_empty() => vec![Action::Stop(Stop::Host(seats))],
-        _ if bots::can_wait(standing, facts) => Vec::new(),
+        _ if bots::can_wait(head_status, facts) => Vec::new(),
         _ => vec![Action::Stop(Stop::Dispute(disputed))],
     }
 }
 
 /// What keeps the coder from any turn, its first or a fix.
-fn reason_not_to_ask(standing: &Standing<'_>, facts: &Facts) -> Option<Stop> {
-    if standing.state.open_question().is_some() {
+fn reason_not_to_ask(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Stop> {
+    if head_status.state.open_question().is_some() {
         return Some(Stop::Clarification);
     }
     if facts.failed.iter().any(|turn| turn.fault.cause == Cause::Rejected) {
@@ -313,41 +326,43 @@ fn reason_not_to_ask(standing: &Standing<'_>, facts: &Facts) -> Option<Stop> {
     let stall = facts.failed.iter().find(|turn| turn.fault.cause == Cause::NoProgress);
     facts.tried.contains(&Action::Fix).then(|| match stall {
         Some(stall) => Stop::NoProgress(stall.clone()),
-        None => unavailable(standing.policy.coder.iter().cloned().collect(), facts),
+        None => unavailable(head_status.policy.coder.iter().cloned().collect(), facts),
     })
 }
 
-fn reason_not_to_fix(standing: &Standing<'_>, facts: &Facts, open: &[&Item]) -> Option<Stop> {
-    let coder = standing.policy.coder.as_ref();
+fn reason_not_to_fix(head_status: &HeadStatus<'_>, facts: &Facts, open: &[&Item]) -> Option<Stop> {
+    let coder = head_status.policy.coder.as_ref();
     let only_the_gate = open.iter().all(|item| item.id == ItemId::gate());
-    let limit = standing.round_limit();
-    if let Some(stall) = standing.round?.stalls.iter().find(|stall| coder.is_none_or(|coder| stall.call.seat == *coder))
+    let limit = head_status.round_limit();
+    if let Some(stall) =
+        head_status.round?.stalls.iter().find(|stall| coder.is_none_or(|coder| stall.call.seat == *coder))
     {
         Some(Stop::NoProgress(stall.clone()))
-    } else if let Some(stop) = reason_not_to_ask(standing, facts) {
+    } else if let Some(stop) = reason_not_to_ask(head_status, facts) {
         Some(stop)
-    } else if only_the_gate && standing.policy.test_command.is_none() && standing.policy.mode.loops() {
+    } else if only_the_gate && head_status.policy.test_command.is_none() && head_status.policy.mode.loops() {
         // No fix could close it.
         Some(Stop::GateFailed)
-    } else if standing.counted_rounds().len() >= limit as usize || facts.rounds_run + 1 >= limit {
+    } else if head_status.counted_rounds().len() >= limit as usize || facts.rounds_run + 1 >= limit {
         Some(if only_the_gate { Stop::GateFailed } else { Stop::RoundLimit(limit) })
     } else {
         // Bots find a little more on each look, and their cap bounds that.
-        (is_diverging(standing) && !standing.policy.has_only_bots()).then_some(Stop::NotConverging)
+        (is_diverging(head_status) && !head_status.policy.has_only_bots()).then_some(Stop::NotConverging)
     }
 }
 
-fn is_diverging(standing: &Standing<'_>) -> bool {
-    let counted = standing.counted_rounds();
+fn is_diverging(head_status: &HeadStatus<'_>) -> bool {
+    let counted = head_status.counted_rounds();
     let Some(recent) = counted.last_chunk::<DIVERGING_ROUNDS>() else { return false };
     // Whoever extends a run has seen the rounds so far.
-    if (recent[0]..=standing.position).any(|position| standing.extension_in(position) > 0) {
+    if (recent[0]..=head_status.position).any(|position| head_status.extension_in(position) > 0) {
         return false;
     }
     let open_after = recent.map(|position| {
-        let was_open =
-            |item: &&Item| item.raised_in() <= position && standing.status_before(item, position + 1) == Status::Open;
-        let open: Vec<&Item> = standing.state.items.iter().filter(was_open).collect();
+        let was_open = |item: &&Item| {
+            item.raised_in() <= position && head_status.status_before(item, position + 1) == Status::Open
+        };
+        let open: Vec<&Item> = head_status.state.items.iter().filter(was_open).collect();
         (open.len(), open.iter().any(|item| item.raised_in() == position))
     });
     let (latest, _) = open_after[DIVERGING_ROUNDS - 1];

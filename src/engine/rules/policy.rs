@@ -28,7 +28,7 @@ pub enum Mode {
 /// What the subject is made of.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Medium {
+pub enum SubjectKind {
     #[default]
     Code,
     Plan,
@@ -48,7 +48,7 @@ impl Mode {
 #[derive(Debug, Clone, Default)]
 pub struct Policy {
     pub mode: Mode,
-    pub medium: Medium,
+    pub subject_kind: SubjectKind,
     /// An empty subject is the coder's to write.
     pub drafts: bool,
     /// A person has the last word, and alone can raise the round limit.
@@ -69,9 +69,9 @@ pub struct Policy {
     pub gate_last: bool,
     pub verify_findings: bool,
     /// Only for a pull request.
-    pub ci: Option<ci::Rules>,
+    pub ci: Option<ci::CiRules>,
     /// Only where one reviews it.
-    pub bots: Option<bots::Rules>,
+    pub bots: Option<bots::BotRules>,
 }
 
 impl Policy {
@@ -84,7 +84,7 @@ impl Policy {
 /// them from here.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Terms {
+pub struct RecordedPolicy {
     pub reviewers: Vec<SeatName>,
     /// The reviewers as they were asked for (`claude:opus@high`), in the same order.
     pub reviewer_seats: Vec<String>,

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::item::Court;
+use super::item::ClosingRules;
 use crate::engine::rules::landing::awaits_ci;
 use crate::engine::{
-    Carried, Check, CheckResult, Choice, Decider, Disposition, FailedTurn, Item, ItemId, ItemKind, Medium, Policy,
-    RequirementId, Response, Review, Round, SeatName, Sha, Stance, State, Status, Subject,
+    Carried, Check, CheckResult, Choice, Decider, Disposition, FailedTurn, Item, ItemId, ItemKind, Policy,
+    RequirementId, Response, Review, Round, SeatName, Sha, Stance, State, Status, Subject, SubjectKind,
 };
 use crate::text::clip;
 
@@ -59,7 +59,7 @@ pub struct Overruling<'a> {
     pub reviewers: Vec<&'a SeatName>,
 }
 
-pub struct Standing<'a> {
+pub struct HeadStatus<'a> {
     pub state: &'a State,
     pub subject: &'a Subject,
     pub policy: &'a Policy,
@@ -69,7 +69,7 @@ pub struct Standing<'a> {
     pub position: usize,
 }
 
-impl<'a> Standing<'a> {
+impl<'a> HeadStatus<'a> {
     pub fn new(state: &'a State, subject: &'a Subject, policy: &'a Policy) -> Self {
         Self {
             state,
@@ -87,7 +87,11 @@ impl<'a> Standing<'a> {
 
     /// What people call the subject.
     pub fn subject_name(&self) -> String {
-        format!("{}{}", if self.policy.medium == Medium::Plan { "plan " } else { "" }, self.subject.head.short())
+        format!(
+            "{}{}",
+            if self.policy.subject_kind == SubjectKind::Plan { "plan " } else { "" },
+            self.subject.head.short()
+        )
     }
 
     /// The number of the subject's round, begun or not; 0 while it is unwritten.
@@ -100,7 +104,7 @@ impl<'a> Standing<'a> {
 
     /// The subject as this round's records state it.
     pub fn recorded_subject(&self) -> &'a Subject {
-        self.round.filter(|round| round.terms.is_some()).map_or(self.subject, |round| &round.subject)
+        self.round.filter(|round| round.recorded_policy.is_some()).map_or(self.subject, |round| &round.subject)
     }
 
     /// This reviewer's last whole review, if it was made with the questions and the model of today's.
@@ -133,13 +137,18 @@ impl<'a> Standing<'a> {
     /// The item's status when the round at this position began.
     pub fn status_before(&self, item: &Item, position: usize) -> Status {
         // A finished round was settled by the reviewers of the run that went on from it.
-        let bench = |round: usize| match self.state.rounds.get(round + 1).and_then(|next| next.terms.as_ref()) {
-            Some(terms) => terms.reviewers.as_slice(),
-            None => self.policy.reviewers.as_slice(),
-        };
+        let gate_env =
+            |round: usize| match self.state.rounds.get(round + 1).and_then(|next| next.recorded_policy.as_ref()) {
+                Some(recorded_policy) => recorded_policy.reviewers.as_slice(),
+                None => self.policy.reviewers.as_slice(),
+            };
         item.status(
             position,
-            &Court { block_on: self.policy.block_on, verifies: self.policy.verify_findings, bench: &bench },
+            &ClosingRules {
+                block_on: self.policy.block_on,
+                verifies: self.policy.verify_findings,
+                gate_env: &gate_env,
+            },
         )
     }
 
@@ -209,7 +218,7 @@ impl<'a> Standing<'a> {
     /// The signed requirements of which this review says nothing.
     pub fn unconfirmed_by(&self, review: &Review) -> Vec<&'a RequirementId> {
         let is_passed_over = |id: &&RequirementId| {
-            !review.call.seat.is_on_github() && review.accounts.iter().all(|account| account.id != **id)
+            !review.call.seat.is_on_github() && review.requirement_answers.iter().all(|account| account.id != **id)
         };
         self.subject.requirements.iter().filter(is_passed_over).collect()
     }
@@ -257,7 +266,7 @@ impl<'a> Standing<'a> {
     pub fn unsupported_objections(&self) -> Vec<&'a Review> {
         let names_a_blocker = |review: &Review| {
             review.rulings.iter().any(|ruling| ruling.disposition == Disposition::Upheld)
-                || review.raised.findings.iter().any(|finding| finding.leniency(self.policy.block_on).is_none())
+                || review.raised.findings.iter().any(|finding| finding.follow_up_reason(self.policy.block_on).is_none())
         };
         self.reviews().filter(|review| review.says_blocking && !names_a_blocker(review)).collect()
     }

@@ -5,8 +5,8 @@
 use std::collections::HashSet;
 
 use crate::engine::{
-    Answer, Check, CheckResult, Choice, Decision, Disposition, Finding, ItemId, Leniency, Posting, Ruling, SeatName,
-    Severity, Stance,
+    Answer, Check, CheckResult, Choice, Decision, Disposition, Finding, FollowUpReason, ItemId, Posting, Ruling,
+    SeatName, Severity, Stance,
 };
 
 /// Decides who may close an item. A person may dismiss any but the gate's and a conflict.
@@ -23,7 +23,7 @@ pub enum ItemKind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Status {
     Open,
-    FollowUp(Leniency),
+    FollowUp(FollowUpReason),
     Resolved,
     Dismissed,
 }
@@ -65,12 +65,12 @@ pub struct Item {
 }
 
 /// What [`Item::status`] needs to know beyond the item.
-pub(in crate::engine) struct Court<'a> {
+pub(in crate::engine) struct ClosingRules<'a> {
     pub block_on: Severity,
     /// Without this, nothing could make a reproduction pass, so a failure holds only for its own round.
     pub verifies: bool,
     /// The reviewers whose word settles the given round.
-    pub bench: &'a dyn Fn(usize) -> &'a [SeatName],
+    pub gate_env: &'a dyn Fn(usize) -> &'a [SeatName],
 }
 
 impl Item {
@@ -198,7 +198,7 @@ impl Item {
     }
 
     /// The status once every round before position `end` is taken into account.
-    pub(in crate::engine) fn status(&self, end: usize, court: &Court<'_>) -> Status {
+    pub(in crate::engine) fn status(&self, end: usize, closing_rules: &ClosingRules<'_>) -> Status {
         if self.is_dismissed() && !(self.kind == ItemKind::Gate && self.id.needs_proof()) {
             return Status::Dismissed;
         }
@@ -206,42 +206,43 @@ impl Item {
         if self.kind == ItemKind::Gate {
             return if last_check.is_some_and(|(_, result)| result.passed()) { Status::Resolved } else { Status::Open };
         }
-        let leniency = self.leniency(end, court.block_on);
-        if leniency.is_none()
+        let follow_up_reason = self.follow_up_reason(end, closing_rules.block_on);
+        if follow_up_reason.is_none()
             && self.reproduced()
-            && last_check.is_some_and(|(round, result)| !result.passed() && (court.verifies || round + 1 == end))
+            && last_check
+                .is_some_and(|(round, result)| !result.passed() && (closing_rules.verifies || round + 1 == end))
         {
             return Status::Open;
         }
-        match (self.closure(end, court), leniency) {
-            (Some(Disposition::Deferred), _) => Status::FollowUp(Leniency::Deferred),
+        match (self.closure(end, closing_rules), follow_up_reason) {
+            (Some(Disposition::Deferred), _) => Status::FollowUp(FollowUpReason::Deferred),
             (Some(_), _) => Status::Resolved,
-            (None, Some(leniency)) => Status::FollowUp(leniency),
+            (None, Some(follow_up_reason)) => Status::FollowUp(follow_up_reason),
             (None, None) => Status::Open,
         }
     }
 
     /// An item blocks if any one report of it does.
-    fn leniency(&self, end: usize, block_on: Severity) -> Option<Leniency> {
+    fn follow_up_reason(&self, end: usize, block_on: Severity) -> Option<FollowUpReason> {
         let was_reopened = self.rulings.iter().any(|ruled| ruled.ruling.reopens && ruled.round < end);
         if self.kind == ItemKind::Guard || self.upheld_by_decision() || was_reopened {
             return None;
         }
         let later = self.reports[1..].iter().filter(|report| report.round < end);
-        later.fold(self.reports[0].finding.leniency(block_on), |so_far, report| {
-            so_far.and(report.finding.leniency(block_on))
+        later.fold(self.reports[0].finding.follow_up_reason(block_on), |so_far, report| {
+            so_far.and(report.finding.follow_up_reason(block_on))
         })
     }
 
     /// How the reviewers let go of the item, if they did. Only the last round with a ruling counts:
     /// a fix that satisfies one reviewer may spoil what another had accepted.
-    fn closure(&self, end: usize, court: &Court<'_>) -> Option<Disposition> {
+    fn closure(&self, end: usize, closing_rules: &ClosingRules<'_>) -> Option<Disposition> {
         let last = self.standing_rulings().map(|ruled| ruled.round).filter(|round| *round < end).max()?;
         let raised_again = self.reviewers_reports().any(|report| (last..end).contains(&report.round));
         let carried_on = self.carried_into.iter().any(|round| (last + 1..=end).contains(round));
         let strictest = self.rulings_in(last).map(|ruled| ruled.ruling.disposition).max()?;
         let closed = strictest != Disposition::Upheld && !raised_again && !carried_on;
-        (closed && self.awaited(last, (court.bench)(last)).is_empty()).then_some(strictest)
+        (closed && self.awaited(last, (closing_rules.gate_env)(last)).is_empty()).then_some(strictest)
     }
 
     fn reviewers_reports(&self) -> impl Iterator<Item = &Report> {
@@ -257,13 +258,13 @@ impl Item {
     }
 
     /// The reviewers whose ruling in this round is needed to close the item, and missing.
-    pub(in crate::engine) fn awaited<'a>(&self, round: usize, bench: &'a [SeatName]) -> Vec<&'a SeatName> {
+    pub(in crate::engine) fn awaited<'a>(&self, round: usize, gate_env: &'a [SeatName]) -> Vec<&'a SeatName> {
         let has_ruled = |seat: &SeatName| self.rulings_in(round).any(|ruled| ruled.by == *seat);
         let raisers = self.raisers();
         let needs_everyone = match self.kind {
             ItemKind::Gate => return Vec::new(),
             ItemKind::Guard => self.rulings_in(round).next().is_none(),
-            ItemKind::Finding => raisers.iter().any(|raiser| !bench.contains(raiser) && !has_ruled(raiser)),
+            ItemKind::Finding => raisers.iter().any(|raiser| !gate_env.contains(raiser) && !has_ruled(raiser)),
         };
         let objected = |seat: &SeatName| {
             self.rulings.iter().any(|ruled| {
@@ -271,8 +272,8 @@ impl Item {
             })
         };
         // A bot rules only on what it raised. Where there are only bots, a person must.
-        let stands_in = |seat: &SeatName| !seat.is_on_github() || bench.iter().all(SeatName::is_on_github);
-        bench
+        let stands_in = |seat: &SeatName| !seat.is_on_github() || gate_env.iter().all(SeatName::is_on_github);
+        gate_env
             .iter()
             .filter(|seat| {
                 ((needs_everyone && stands_in(seat)) || raisers.contains(seat) || objected(seat)) && !has_ruled(seat)
@@ -294,7 +295,8 @@ impl Item {
         block_on: Severity,
     ) -> impl Iterator<Item = &SeatName> {
         let upheld = self.rulings_in(round).filter(|ruled| ruled.ruling.disposition == Disposition::Upheld);
-        let blocks = move |report: &&Report| report.round == round && report.finding.leniency(block_on).is_none();
+        let blocks =
+            move |report: &&Report| report.round == round && report.finding.follow_up_reason(block_on).is_none();
         upheld.map(|ruled| &ruled.by).chain(self.reviewers_reports().filter(blocks).map(|report| &report.by))
     }
 

@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Item, ItemKind, SeatName, Standing, Status, Usage};
+use crate::engine::{HeadStatus, Item, ItemKind, SeatName, Status, Usage};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Score {
@@ -48,8 +48,8 @@ pub fn tally(scores: impl IntoIterator<Item = Score>) -> Vec<Score> {
 }
 
 /// An item counts for a reviewer once, in the review that first reported it.
-pub fn of(standing: &Standing<'_>) -> Vec<Score> {
-    let reviews = standing.state.rounds.iter().flat_map(|round| &round.reviews);
+pub fn of(head_status: &HeadStatus<'_>) -> Vec<Score> {
+    let reviews = head_status.state.rounds.iter().flat_map(|round| &round.reviews);
     tally(reviews.map(|review| {
         let seat = &review.call.seat;
         let is_first_here = |item: &&Item| {
@@ -63,8 +63,8 @@ pub fn of(standing: &Standing<'_>) -> Vec<Score> {
             usage: review.call.usage,
             ..Score::default()
         };
-        for item in standing.state.items.iter().filter(is_first_here) {
-            let status = standing.status(item);
+        for item in head_status.state.items.iter().filter(is_first_here) {
+            let status = head_status.status(item);
             let is_fixed = status == Status::Resolved && item.rebuttal().is_none();
             score.raised += 1;
             score.fixed += u64::from(is_fixed);

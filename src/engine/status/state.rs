@@ -6,7 +6,8 @@ use super::item::{Report, Ruled};
 use crate::engine::judge::duplicate;
 use crate::engine::{
     Call, Carried, Cause, Check, CheckResult, Choice, Decision, Entry, FailedTurn, Finding, Fix, Item, ItemId,
-    ItemKind, Question, Raised, Record, RecordId, Response, Review, SeatName, Severity, Sha, Subject, Terms, Usage,
+    ItemKind, Question, Raised, Record, RecordId, RecordedPolicy, Response, Review, SeatName, Severity, Sha, Subject,
+    Usage,
 };
 
 /// A record that should be there and cannot be read.
@@ -24,7 +25,7 @@ pub struct Damage {
 pub struct Round {
     pub number: u32,
     pub subject: Subject,
-    pub terms: Option<Terms>,
+    pub recorded_policy: Option<RecordedPolicy>,
     /// Frozen by the round's first review or fix.
     pub carried: Option<Vec<Carried>>,
     pub fix: Option<Fix>,
@@ -74,7 +75,7 @@ pub struct State {
     /// A person's acceptance, unless they have taken it back.
     pub confirmation: Option<Decision>,
     /// The latest that any record states.
-    terms: Option<Terms>,
+    recorded_policy: Option<RecordedPolicy>,
     /// Every id in use, a duplicate's included, and the item that it leads to.
     index: HashMap<ItemId, usize>,
     /// Renumbered items that coding-review-agent-loop still calls by their colliding id.
@@ -100,7 +101,7 @@ impl State {
     /// heads, and the order in which they finish says nothing about which head came last.
     pub fn fold_for(head: &Sha, records: &[Record], damage: Vec<Damage>) -> Self {
         let last_round = records.iter().map(|record| record.round).max();
-        let is_in_last_round = |record: &&Record| Some(record.round) == last_round && record.terms.is_some();
+        let is_in_last_round = |record: &&Record| Some(record.round) == last_round && record.recorded_policy.is_some();
         let first_live = records.iter().position(|record| is_in_last_round(&record) && record.subject.head == *head);
         let (earlier, later) = records.split_at(first_live.unwrap_or(records.len()));
         let (stale, live): (Vec<_>, Vec<_>) =
@@ -182,8 +183,8 @@ impl State {
 
     /// The latest terms on record. coding-review-agent-loop states none, so on its threads the
     /// reviewers are all who have reviewed.
-    pub fn recorded_terms(&self) -> Terms {
-        self.terms.clone().unwrap_or_else(|| {
+    pub fn recorded_policy(&self) -> RecordedPolicy {
+        self.recorded_policy.clone().unwrap_or_else(|| {
             let mut reviewers = Vec::new();
             for review in self.rounds.iter().flat_map(|round| &round.reviews).filter(|review| review.complete) {
                 if !reviewers.contains(&review.call.seat) {
@@ -191,11 +192,11 @@ impl State {
                 }
             }
             let coder = self.rounds.iter().rev().find_map(|round| round.fix.as_ref());
-            Terms {
+            RecordedPolicy {
                 reviewer_seats: reviewers.iter().map(ToString::to_string).collect(),
                 reviewers,
                 coder_seat: coder.map(|fix| fix.response.call.seat.to_string()),
-                ..Terms::default()
+                ..RecordedPolicy::default()
             }
         })
     }
@@ -210,8 +211,8 @@ impl State {
         if !self.seen.insert(record.id.clone()) {
             return;
         }
-        if record.terms.is_some() {
-            self.terms.clone_from(&record.terms);
+        if record.recorded_policy.is_some() {
+            self.recorded_policy.clone_from(&record.recorded_policy);
             self.foreign_ids.clear();
         }
         self.meanings.clone_from(&record.refers);
@@ -272,15 +273,15 @@ impl State {
                 && (round.subject == record.subject || (binds_head_only && round.subject.head == record.subject.head))
         };
         // coding-review-agent-loop may use a number twice, but never writes into an old round.
-        let first_candidate = if record.terms.is_some() { 0 } else { self.rounds.len().saturating_sub(1) };
+        let first_candidate = if record.recorded_policy.is_some() { 0 } else { self.rounds.len().saturating_sub(1) };
         let position = (first_candidate..self.rounds.len()).rfind(|&position| is_its_round(&self.rounds[position]));
         let position = position.unwrap_or_else(|| {
             self.rounds.push(Round { number: record.round, subject: record.subject.clone(), ..Round::default() });
             self.rounds.len() - 1
         });
         let round = &mut self.rounds[position];
-        if round.terms.is_none() {
-            round.terms.clone_from(&record.terms);
+        if round.recorded_policy.is_none() {
+            round.recorded_policy.clone_from(&record.recorded_policy);
             round.subject.clone_from(&record.subject);
         }
         if round.carried.is_none() && matches!(record.entry, Entry::Review(_) | Entry::Fix(_)) {
@@ -351,7 +352,7 @@ impl State {
             }
         }
         let raised = self.raise(round, ItemKind::Finding, &review.call.seat, &review.raised, &record.id);
-        if record.terms.is_none() {
+        if record.recorded_policy.is_none() {
             for (declared, placed) in review.raised.findings.iter().zip(&raised.findings) {
                 self.foreign_ids.extend(self.index.get(&placed.id).map(|position| (declared.id.clone(), *position)));
             }

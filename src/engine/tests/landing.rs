@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::super::ci::{Board, Job, MANAGED_STATUS, Progress, Rules, Verdict};
+use super::super::ci::{CiJob, CiRules, CiStatus, CiVerdict, MANAGED_STATUS, Progress};
 use super::*;
 
 const MINUTE: Duration = Duration::from_secs(60);
 
-fn job(name: &str, progress: Progress) -> Job {
-    Job { name: name.into(), progress, creator: Some("ci".into()), ..Job::default() }
+fn job(name: &str, progress: Progress) -> CiJob {
+    CiJob { name: name.into(), progress, creator: Some("ci".into()), ..CiJob::default() }
 }
 
-fn rules() -> Rules {
-    Rules {
+fn rules() -> CiRules {
+    CiRules {
         waits: true,
         merges: true,
         managed_by: None,
@@ -27,51 +27,58 @@ fn rules() -> Rules {
 
 #[test]
 fn only_a_finished_board_is_green() {
-    let judge = |jobs: &[Job], change: fn(&mut Board, &mut Rules)| {
-        let (mut board, mut rules) = (Board { jobs: jobs.to_vec(), ..Board::default() }, rules());
-        change(&mut board, &mut rules);
-        board.judge(&rules, &[])
+    let judge = |jobs: &[CiJob], change: fn(&mut CiStatus, &mut CiRules)| {
+        let (mut ci_status, mut rules) = (CiStatus { jobs: jobs.to_vec(), ..CiStatus::default() }, rules());
+        change(&mut ci_status, &mut rules);
+        ci_status.judge(&rules, &[])
     };
     let [passed, failed, running, queued] =
         [Progress::Passed, Progress::Failed, Progress::Running, Progress::Queued(Some(2 * MINUTE))]
             .map(|it| [job("a", it)]);
-    let pending = |names: &[&str]| Verdict::Pending(names.iter().map(|name| (*name).into()).collect());
-    assert_eq!(judge(&passed, |_, _| ()), Verdict::Green);
+    let pending = |names: &[&str]| CiVerdict::Pending(names.iter().map(|name| (*name).into()).collect());
+    assert_eq!(judge(&passed, |_, _| ()), CiVerdict::Green);
     assert_eq!(judge(&running, |_, _| ()), pending(&["a"]));
-    assert_eq!(judge(&queued, |_, _| ()), Verdict::Stalled(queued.to_vec()));
-    assert_eq!(judge(&passed, |board, _| board.required = vec!["b".into()]), pending(&["b"]));
-    assert_eq!(judge(&failed, |board, _| board.base_jobs = board.jobs.clone()), Verdict::Inherited(failed.to_vec()));
+    assert_eq!(judge(&queued, |_, _| ()), CiVerdict::Stalled(queued.to_vec()));
+    assert_eq!(judge(&passed, |ci_status, _| ci_status.required = vec!["b".into()]), pending(&["b"]));
+    assert_eq!(
+        judge(&failed, |ci_status, _| ci_status.base_jobs = ci_status.jobs.clone()),
+        CiVerdict::Inherited(failed.to_vec())
+    );
     assert_eq!(judge(&[], |_, _| ()), pending(&[]));
-    assert_eq!(judge(&[], |board, _| board.seen_for = MINUTE), Verdict::NoCi);
-    assert_eq!(judge(&[], |board, _| (board.seen_for, board.is_muted) = (MINUTE, true)), pending(&[]));
-    let not_run = |name: &str| Verdict::NotRun(vec![name.into()]);
-    let started = |board: &mut Board, _: &mut Rules| (board.seen_for, board.usual) = (MINUTE, vec!["b".into()]);
+    assert_eq!(judge(&[], |ci_status, _| ci_status.seen_for = MINUTE), CiVerdict::NoCi);
+    assert_eq!(judge(&[], |ci_status, _| (ci_status.seen_for, ci_status.is_muted) = (MINUTE, true)), pending(&[]));
+    let not_run = |name: &str| CiVerdict::NotRun(vec![name.into()]);
+    let started =
+        |ci_status: &mut CiStatus, _: &mut CiRules| (ci_status.seen_for, ci_status.usual) = (MINUTE, vec!["b".into()]);
     assert_eq!(judge(&[], started), not_run("b"));
-    assert_eq!(judge(&passed, |board, _| board.usual = vec!["b".into()]), pending(&["b"]));
+    assert_eq!(judge(&passed, |ci_status, _| ci_status.usual = vec!["b".into()]), pending(&["b"]));
     assert_eq!(judge(&passed, started), not_run("b"));
-    let only_watching = |board: &mut Board, rules: &mut Rules| {
-        board.seen_for = MINUTE;
-        board.usual = vec!["b".into()];
+    let only_watching = |ci_status: &mut CiStatus, rules: &mut CiRules| {
+        ci_status.seen_for = MINUTE;
+        ci_status.usual = vec!["b".into()];
         rules.merges = false;
     };
-    assert_eq!(judge(&passed, only_watching), Verdict::Green);
+    assert_eq!(judge(&passed, only_watching), CiVerdict::Green);
     let skipped = job("b", Progress::Skipped);
-    assert_eq!(judge(&[passed[0].clone(), skipped.clone()], |board, _| board.usual = vec!["b".into()]), Verdict::Green);
-    assert_eq!(judge(&[skipped], |board, _| board.seen_for = MINUTE), not_run("b"));
+    assert_eq!(
+        judge(&[passed[0].clone(), skipped.clone()], |ci_status, _| ci_status.usual = vec!["b".into()]),
+        CiVerdict::Green
+    );
+    assert_eq!(judge(&[skipped], |ci_status, _| ci_status.seen_for = MINUTE), not_run("b"));
     let status = [job(MANAGED_STATUS, Progress::Passed)];
-    assert_eq!(judge(&status, |_, rules| rules.managed_by = Some("ci".into())), Verdict::Green);
+    assert_eq!(judge(&status, |_, rules| rules.managed_by = Some("ci".into())), CiVerdict::Green);
     assert_eq!(judge(&status, |_, rules| rules.managed_by = Some("other".into())), pending(&[MANAGED_STATUS]));
 }
 
 /// What is due on a reviewed head with these checks, once the start-up time has passed.
 fn due(table: &Table, jobs: &[(&str, Progress)]) -> Vec<Action> {
     let jobs = jobs.iter().map(|(name, progress)| job(name, *progress)).collect();
-    let board = Board { head: table.subject.head.clone(), jobs, seen_for: MINUTE, ..Board::default() };
-    let facts = Facts { subject: table.subject.clone(), board: Some(board), ..Facts::default() };
+    let ci_status = CiStatus { head: table.subject.head.clone(), jobs, seen_for: MINUTE, ..CiStatus::default() };
+    let facts = Facts { subject: table.subject.clone(), ci_status: Some(ci_status), ..Facts::default() };
     next(&table.state, &facts, &table.policy)
 }
 
-fn reviewed(rules: Rules) -> Table {
+fn reviewed(rules: CiRules) -> Table {
     let mut table = Table::new(&["a"]);
     table.policy.ci = Some(rules);
     table.review("a", &[], &[]);
@@ -101,13 +108,13 @@ fn the_item_of_a_check_outlasts_a_skip_and_goes_when_the_check_is_ignored() {
     let not_run = [Action::Stop(Stop::CiNotRun(vec!["test".into()]))];
     assert_eq!(due(&table, &[("lint", Progress::Passed), ("test", Progress::Skipped)]), not_run);
     assert_eq!(due(&table, &[("lint", Progress::Passed)]), not_run);
-    table.policy.ci = Some(Rules { ignored: vec!["test".into()], ..rules() });
+    table.policy.ci = Some(CiRules { ignored: vec!["test".into()], ..rules() });
     assert_eq!(due(&table, &[("lint", Progress::Passed)]), [Action::Waive(check.item())]);
 }
 
 #[test]
 fn a_stall_stops_only_a_run_that_needs_the_check() {
-    let mut table = reviewed(Rules { waits: false, merges: false, ..rules() });
+    let mut table = reviewed(CiRules { waits: false, merges: false, ..rules() });
     assert!(matches!(due(&table, &[("test", Progress::Aborted)])[..], [Action::Stop(Stop::Approved(_))]));
     record(&mut table, &Check::Ci("test".into()), false);
     table.fix().review("a", &[], &[]);
@@ -116,7 +123,7 @@ fn a_stall_stops_only_a_run_that_needs_the_check() {
 
 /// One invocation. Each commit's checks and conflicts are drawn at random, and the board may be an older head's.
 fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha> {
-    let (mut facts, mut boards) = (Facts::default(), HashMap::<Sha, Board>::new());
+    let (mut facts, mut boards) = (Facts::default(), HashMap::<Sha, CiStatus>::new());
     let progress = [
         Progress::Passed,
         Progress::Passed,
@@ -127,7 +134,7 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha>
         Progress::Aborted,
     ];
     for _ in 0..1_000 {
-        let (head, stale) = (table.subject.head.clone(), facts.board.take().filter(|_| dice(10) == 0));
+        let (head, stale) = (table.subject.head.clone(), facts.ci_status.take().filter(|_| dice(10) == 0));
         if facts.subject != table.subject {
             let conflicts = Some(Vec::from_iter((dice(8) == 0).then(String::new)));
             facts = Facts {
@@ -137,21 +144,22 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha>
                 ..Facts::default()
             };
         }
-        let board = boards.entry(head.clone()).or_insert_with(|| Board {
+        let ci_status = boards.entry(head.clone()).or_insert_with(|| CiStatus {
             head: head.clone(),
             required: vec!["a".into()],
-            ..Board::default()
+            ..CiStatus::default()
         });
         if dice(3) == 0 {
-            board.jobs = ["a", "b"].into_iter().filter_map(|name| Some(job(name, *progress.get(dice(8))?))).collect();
+            ci_status.jobs =
+                ["a", "b"].into_iter().filter_map(|name| Some(job(name, *progress.get(dice(8))?))).collect();
         }
-        facts.board = stale.or(Some(board.clone()));
+        facts.ci_status = stale.or(Some(ci_status.clone()));
         let mut due = next(&table.state, &facts, &table.policy);
         let action = due.swap_remove(dice(due.len()));
         match &action {
             Action::Stop(_) => return None,
             Action::Merge(clearance) => {
-                let seen = facts.board.as_ref().unwrap();
+                let seen = facts.ci_status.as_ref().unwrap();
                 assert!(*clearance.head() == head && seen.head == head && facts.conflicts == Some(Vec::new()));
                 assert!(
                     seen.jobs.iter().all(|job| job.progress == Progress::Passed)
@@ -162,14 +170,14 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha>
                 }
                 facts.refusals.push(Refusal { reason: String::new(), may_pass: true });
             }
-            Action::AwaitCi => board.waited += MINUTE,
+            Action::AwaitCi => ci_status.waited += MINUTE,
             Action::Check(check @ Check::Gate) => record(table, check, dice(5) != 0),
             Action::Check(check @ Check::Merge) => record(table, check, facts.conflicts == Some(Vec::new())),
             Action::Check(check @ Check::Ci(name)) => record(
                 table,
                 check,
                 facts
-                    .board
+                    .ci_status
                     .iter()
                     .flat_map(|it| &it.jobs)
                     .any(|job| job.name == *name && job.progress == Progress::Passed),
@@ -179,7 +187,7 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha>
                     (dice(5) == 0).then(|| Finding::from_text(Severity::High, &format!("bug {}", dice(4)))),
                 );
                 let rulings = table
-                    .standing()
+                    .head_status()
                     .items_to_rule_on()
                     .iter()
                     .map(|item| (item.id.clone(), if dice(5) == 0 { Upheld } else { Resolved }))

@@ -35,17 +35,18 @@ impl Table {
         Self { records: Vec::new(), state: State::default(), subject, policy, pushes: 0, machine: "here" }
     }
 
-    fn standing(&self) -> Standing<'_> {
-        Standing::new(&self.state, &self.subject, &self.policy)
+    fn head_status(&self) -> HeadStatus<'_> {
+        HeadStatus::new(&self.state, &self.subject, &self.policy)
     }
 
     fn write(&mut self, round: u32, carried: Vec<Carried>, entry: Entry) -> &mut Self {
-        let terms = Some(Terms { reviewers: self.policy.reviewers.clone(), ..Terms::default() });
+        let recorded_policy =
+            Some(RecordedPolicy { reviewers: self.policy.reviewers.clone(), ..RecordedPolicy::default() });
         let mut record = Record {
             id: RecordId::new(format!("{}{}", self.machine, self.records.len())),
             round,
             subject: self.subject.clone(),
-            terms,
+            recorded_policy,
             carried,
             refers: Default::default(),
             entry,
@@ -57,7 +58,7 @@ impl Table {
     }
 
     fn add(&mut self, entry: Entry) -> &mut Self {
-        self.write(self.standing().round_number(), self.standing().carried(), entry)
+        self.write(self.head_status().round_number(), self.head_status().carried(), entry)
     }
 
     fn review_with(
@@ -67,7 +68,7 @@ impl Table {
         rulings: Vec<(ItemId, Disposition)>,
         complete: bool,
     ) -> &mut Self {
-        let raised = duplicate::raise(&self.standing(), ItemKind::Finding, findings, &Default::default());
+        let raised = duplicate::raise(&self.head_status(), ItemKind::Finding, findings, &Default::default());
         let rulings =
             rulings.into_iter().map(|(item, disposition)| Ruling::new(item, disposition, String::new())).collect();
         self.add(Entry::Review(Review {
@@ -97,12 +98,12 @@ impl Table {
 
     fn answer(&mut self, stance: Stance) -> &mut Self {
         let answers = self
-            .standing()
+            .head_status()
             .open_items()
             .iter()
             .map(|item| Answer { item: item.id.clone(), stance, note: String::new() })
             .collect();
-        let carried = self.standing().carried_onward();
+        let carried = self.head_status().carried_onward();
         if stance != Stance::Disputed {
             self.push();
         }
@@ -136,7 +137,7 @@ impl Table {
     }
 
     fn open(&self) -> String {
-        crate::text::list(self.standing().open_items().iter().map(|item| &item.id))
+        crate::text::list(self.head_status().open_items().iter().map(|item| &item.id))
     }
 
     fn next(&self) -> Vec<Action> {
@@ -279,7 +280,7 @@ fn a_late_review_of_an_old_head_keeps_its_findings_and_cancels_nothing() {
         slow.review("a", findings, &[]);
         fast.push().review("a", &[], &[]);
         fast.state = State::fold_for(&fast.subject.head, &[fast.records.clone(), slow.records].concat(), Vec::new());
-        assert_eq!((fast.is_approved(), fast.standing().missing_reviewers().len()), (approved, 0));
+        assert_eq!((fast.is_approved(), fast.head_status().missing_reviewers().len()), (approved, 0));
     }
 }
 
@@ -290,7 +291,7 @@ fn an_id_means_what_its_writer_meant() {
     there.review("a", &["data loss"], &[]).review("b", &["data loss"], &[]);
     let open = |records: &[&[Record]]| {
         let state = State::fold(records.iter().copied().flatten(), Vec::new());
-        let items = Standing::new(&state, &here.subject, &here.policy).open_items();
+        let items = HeadStatus::new(&state, &here.subject, &here.policy).open_items();
         items.iter().map(|item| format!("{} {}", item.finding().title, item.raisers().len())).collect::<Vec<_>>()
     };
     assert_eq!(open(&[&here.records, &there.records]), ["data loss 2"]);
@@ -337,8 +338,8 @@ fn skipping_damage_voids_the_reviews_and_keeps_the_carried_items() {
 fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> (Stop, usize) {
     let (mut facts, mut round, mut reviewed) = (Facts::default(), 0, std::collections::BTreeSet::new());
     for _ in 0..1_000 {
-        if (round, &facts.subject) != (table.standing().round_number(), &table.subject) {
-            round = table.standing().round_number();
+        if (round, &facts.subject) != (table.head_status().round_number(), &table.subject) {
+            round = table.head_status().round_number();
             let suspicions =
                 if dice(8) == 0 { vec![Finding::from_text(Severity::High, "a test was deleted")] } else { Vec::new() };
             facts = Facts {
@@ -375,7 +376,7 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> (Stop, usiz
                     Some(Resolved),
                 ];
                 let rulings = table
-                    .standing()
+                    .head_status()
                     .items_to_rule_on()
                     .iter()
                     .filter_map(|item| Some((item.id.clone(), choices[dice(7)]?)))
@@ -383,8 +384,12 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> (Stop, usiz
                 table.review_with(by.as_str(), findings, rulings, dice(12) != 0);
             }
             Action::Flag => {
-                let raised =
-                    duplicate::raise(&table.standing(), ItemKind::Guard, facts.suspicions.clone(), &Default::default());
+                let raised = duplicate::raise(
+                    &table.head_status(),
+                    ItemKind::Guard,
+                    facts.suspicions.clone(),
+                    &Default::default(),
+                );
                 table.add(Entry::Guard(raised));
             }
             Action::Check(_) => {
@@ -489,7 +494,7 @@ proptest! {
             }
             // A resumed run, and copies of records, see the same thing.
             let refolded = State::fold(table.records.iter().chain(&table.records), Vec::new());
-            prop_assert_eq!(Standing::new(&refolded, &table.subject, &table.policy).approval(), table.standing().approval());
+            prop_assert_eq!(HeadStatus::new(&refolded, &table.subject, &table.policy).approval(), table.head_status().approval());
         }
     }
 }

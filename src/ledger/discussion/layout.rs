@@ -2,8 +2,10 @@
 //!
 //! Everything that an agent wrote passes through [`line`] or [`block`], which make it inert.
 
-use super::Scribe;
-use crate::engine::discussion::{Agreement, Conclusion, Overview, Position, Round, Stand, Statement, Verdict};
+use super::CommentWriter;
+use crate::engine::discussion::{
+    Agreement, Conclusion, DebateRound, DiscussionVerdict, Overview, Position, Stand, Statement,
+};
 use crate::text::{clip, count, inert_document, inert_line, list, one_line};
 
 const LINE_BYTES: usize = 400;
@@ -19,10 +21,10 @@ pub fn position(round: u32, Statement { call, position }: &Statement) -> String 
     paragraphs([headline, folded("Reasons", in_full(rest_of_answer, position, FOLDED_BYTES))])
 }
 
-pub fn summary(round: &Round, previous: Option<&Round>, scribe: &Scribe<'_>) -> String {
+pub fn summary(round: &DebateRound, previous: Option<&DebateRound>, writer: &CommentWriter<'_>) -> String {
     let mut blocks = match round.verdict() {
         Some(verdict) => conclusion(verdict, round),
-        None => vec![format!("## Round {} of at most {}: no consensus yet", round.number, scribe.rules.last_round())],
+        None => vec![format!("## Round {} of at most {}: no consensus yet", round.number, writer.rules.last_round())],
     };
     if !round.absent().is_empty() {
         let absent = list(round.absent().iter().map(|absence| format!("{} ({})", absence.seat, absence.reason)));
@@ -33,7 +35,7 @@ pub fn summary(round: &Round, previous: Option<&Round>, scribe: &Scribe<'_>) -> 
         ));
     }
     blocks.extend(Overview::of(round, previous).sections().map(|(heading, entries)| section(heading, entries)));
-    blocks.push(next_step(round, scribe));
+    blocks.push(next_step(round, writer));
     let share = FOLDED_BYTES / round.statements.len().max(1);
     let positions = round.statements.iter().map(|Statement { call, position }| {
         let vote = if position.answer().is_some() { String::new() } else { format!(": {}", position.claim()) };
@@ -43,7 +45,7 @@ pub fn summary(round: &Round, previous: Option<&Round>, scribe: &Scribe<'_>) -> 
     paragraphs(blocks)
 }
 
-fn conclusion(verdict: &Verdict, round: &Round) -> Vec<String> {
+fn conclusion(verdict: &DiscussionVerdict, round: &DebateRound) -> Vec<String> {
     let (debaters, rounds) = (line(&list(round.speakers())), count(round.number as usize, "round"));
     let basis = match verdict.agreement {
         Some(_) if round.statements.len() == 1 => format!("{debaters} was the only debater."),
@@ -63,7 +65,7 @@ fn conclusion(verdict: &Verdict, round: &Round) -> Vec<String> {
     ]
 }
 
-fn next_step(round: &Round, &Scribe { issue, files_split_issues, .. }: &Scribe<'_>) -> String {
+fn next_step(round: &DebateRound, &CommentWriter { issue, files_split_issues, .. }: &CommentWriter<'_>) -> String {
     const REOPEN: &str = "After a reply here, the discussion can be run afresh.";
     let Some(verdict) = round.verdict() else { return next_round(round) };
     let step = match verdict.conclusion {
@@ -81,7 +83,7 @@ fn next_step(round: &Round, &Scribe { issue, files_split_issues, .. }: &Scribe<'
     format!("**Next:** {step}")
 }
 
-fn next_round(round: &Round) -> String {
+fn next_round(round: &DebateRound) -> String {
     let questions: Vec<&String> = round
         .analysis()
         .into_iter()

@@ -8,7 +8,7 @@ mod write;
 
 pub(super) use read::remark;
 use serde::{Deserialize, Serialize};
-pub use write::Scribe;
+pub use write::CommentWriter;
 
 use super::marker::markers;
 use super::notice::{Notice, Split, StageHandoff, UNFILED};

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::engine::discussion::{
-    Absence, Agreement, Conclusion, RemarkKind, Round, Rules, Statement, Transcript, Verdict,
+    Absence, Agreement, Conclusion, DebateRound, DiscussionRules, DiscussionVerdict, RemarkKind, Statement, Transcript,
 };
 use crate::engine::{Call, SeatName};
 use crate::github::CommentId;
@@ -42,24 +42,24 @@ fn answer(seat: &str, text: &str) -> Statement {
 }
 
 /// Every comment of a round that has its summary.
-fn written(round: &Round) -> Vec<String> {
-    let scribe = Scribe {
+fn written(round: &DebateRound) -> Vec<String> {
+    let writer = CommentWriter {
         issue: 1,
         files_split_issues: false,
         subject: &Sha::new("abc"),
-        rules: &Rules::default(),
+        rules: &DiscussionRules::default(),
         seats: Vec::new(),
         signer: None,
     };
-    let positions = round.statements.iter().flat_map(|statement| scribe.position(round.number, statement).unwrap());
-    positions.chain(scribe.summary(round, None).unwrap()).collect()
+    let positions = round.statements.iter().flat_map(|statement| writer.position(round.number, statement).unwrap());
+    positions.chain(writer.summary(round, None).unwrap()).collect()
 }
 
-fn agreed_on(text: &str) -> Round {
+fn agreed_on(text: &str) -> DebateRound {
     let conclusion = Conclusion::Answer { text: text.into(), remaining_decisions: Vec::new() };
-    let verdict = Some(Verdict { conclusion, agreement: Some(Agreement::Unanimous) });
+    let verdict = Some(DiscussionVerdict { conclusion, agreement: Some(Agreement::Unanimous) });
     let statements = vec![answer("Codex", text), answer("Gemini", text)];
-    Round { number: 1, statements, summary: Some(Summary { verdict, ..Summary::default() }) }
+    DebateRound { number: 1, statements, summary: Some(Summary { verdict, ..Summary::default() }) }
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn the_wire_fields_are_those_that_the_other_tool_resumes_from() {
     let position = json!({"kind": "discuss_review", "outcome": "split", "rationale": "Big.", "split_proposals": ["A"], "framing_note": "No."});
     let absent = vec![Absence { seat: SeatName::new("Gemini"), reason: "timeout".into() }];
     let summary = Some(Summary { absent, ..Summary::default() });
-    let bodies = written(&Round { number: 2, statements: vec![statement("Codex", position)], summary });
+    let bodies = written(&DebateRound { number: 2, statements: vec![statement("Codex", position)], summary });
     assert_eq!(
         meta(&bodies[0])["raw_structured_coder_response"],
         concat!(

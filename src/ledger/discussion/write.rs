@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 
 use super::{CONSENSUS, EXT_VERSION, Ext, NO_REBUTTAL, layout};
 use crate::engine::Sha;
-use crate::engine::discussion::{Analysis, Position, Round, Rules, Stand, Statement, Verdict};
+use crate::engine::discussion::{
+    Analysis, DebateRound, DiscussionRules, DiscussionVerdict, Position, Stand, Statement,
+};
 use crate::ledger::layout::signature;
 use crate::ledger::{Flow, Signer, marker, notice, seal};
 use crate::text::{clip, inert_line};
@@ -16,17 +18,17 @@ use crate::text::{clip, inert_line};
 const TOOL: &str = "Orchestrator";
 
 /// Writes the comments of one discussion. Each method returns the bodies to post, in order.
-pub struct Scribe<'a> {
+pub struct CommentWriter<'a> {
     pub issue: u32,
     pub subject: &'a Sha,
-    pub rules: &'a Rules,
+    pub rules: &'a DiscussionRules,
     pub files_split_issues: bool,
     /// Every debater's seat, as it was named.
     pub seats: Vec<String>,
     pub signer: Option<&'a Signer>,
 }
 
-impl Scribe<'_> {
+impl CommentWriter<'_> {
     pub fn position(&self, round: u32, statement: &Statement) -> Result<Vec<String>> {
         let Statement { call, position } = statement;
         let (text, signed) = (layout::position(round, statement), signature(call));
@@ -38,7 +40,7 @@ impl Scribe<'_> {
     }
 
     /// `round` already has its summary.
-    pub fn summary(&self, round: &Round, previous: Option<&Round>) -> Result<Vec<String>> {
+    pub fn summary(&self, round: &DebateRound, previous: Option<&DebateRound>) -> Result<Vec<String>> {
         let (verdict, text) = (round.verdict(), layout::summary(round, previous, self));
         let mut meta =
             self.meta("summary", TOOL, round.number, Ext { summary: round.summary.clone(), ..Ext::default() });
@@ -46,8 +48,8 @@ impl Scribe<'_> {
         let analysis_field = if verdict.is_some() { "final_analyzer_response" } else { "analyzer_response" };
         meta[analysis_field] = round.analysis().map(|analysis| stored_reply(wire_agenda(analysis), &footer)).into();
         meta["is_final"] = verdict.is_some().into();
-        meta["consensus_kind"] = verdict.map(Verdict::consensus_kind).into();
-        meta["split_proposals"] = verdict.map_or(&[][..], Verdict::split_proposals).into();
+        meta["consensus_kind"] = verdict.map(DiscussionVerdict::consensus_kind).into();
+        meta["split_proposals"] = verdict.map_or(&[][..], DiscussionVerdict::split_proposals).into();
         meta["failed_debaters"] = round.absent().iter().map(|absence| json!([absence.seat, absence.reason])).collect();
         meta["agenda"] = round.statements.iter().filter(|_| verdict.is_none()).map(agenda_line).collect();
         if verdict.is_some() {

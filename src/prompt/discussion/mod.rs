@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 
 use super::{Context, ReplyKind, render};
 use crate::engine::SeatName;
-use crate::engine::discussion::{Comparison, ResultMode, Round, Rules, Statement, Transcript, Verdict};
+use crate::engine::discussion::{
+    Comparison, DebateRound, DiscussionRules, DiscussionVerdict, ResultMode, Statement, Transcript,
+};
 use crate::text::clip;
 
 macro_rules! templates {
@@ -37,15 +39,15 @@ pub enum Question {
     Agenda,
     Comparison,
     Confirmation(Comparison),
-    Synthesis(Verdict),
+    Synthesis(DiscussionVerdict),
 }
 
 /// What every request of a round is built from.
-pub struct Scene<'a> {
+pub struct RoundContext<'a> {
     pub context: &'a Context,
-    pub rules: &'a Rules,
-    pub round: &'a Round,
-    pub previous: Option<&'a Round>,
+    pub rules: &'a DiscussionRules,
+    pub round: &'a DebateRound,
+    pub previous: Option<&'a DebateRound>,
     /// The discussion before this one.
     pub precedent: Option<&'a Transcript>,
     /// The bytes that the positions of one round may take.
@@ -64,8 +66,8 @@ impl Question {
         }
     }
 
-    pub fn prompt(&self, scene: &Scene<'_>, seat: &SeatName, workdir: &Path) -> Result<String> {
-        let Scene { context, rules, round, previous, precedent, room } = *scene;
+    pub fn prompt(&self, scene: &RoundContext<'_>, seat: &SeatName, workdir: &Path) -> Result<String> {
+        let RoundContext { context, rules, round, previous, precedent, room } = *scene;
         // A debater never sees the round that it speaks in, though others may have spoken already.
         let shown = if matches!(self, Self::Position) { previous } else { Some(round) };
         let (template, particulars) = match self {
@@ -88,7 +90,7 @@ impl Question {
             "round": round.number,
             "last_round": rules.last_round().max(round.number),
             "shown": shown.map(|round| positions(round, room)),
-            "agenda": previous.and_then(Round::analysis).map(|agenda| format!("{:#}", json!(agenda))),
+            "agenda": previous.and_then(DebateRound::analysis).map(|agenda| format!("{:#}", json!(agenda))),
             "precedent": precedent.map(|precedent| clip(&account(precedent), room / 8)),
             "particulars": particulars,
         });
@@ -96,7 +98,7 @@ impl Question {
     }
 }
 
-fn positions(round: &Round, room: usize) -> Value {
+fn positions(round: &DebateRound, room: usize) -> Value {
     let share = room / round.statements.len().max(1);
     let shown = |Statement { call, position }: &Statement| {
         let mut position = json!(position);
@@ -110,9 +112,11 @@ fn positions(round: &Round, room: usize) -> Value {
 /// What its last summary said.
 fn account(transcript: &Transcript) -> String {
     let (verdict, overview) = (transcript.latest.verdict(), transcript.overview());
-    let mut lines = vec![verdict.map_or("Not finished", Verdict::headline).to_owned()];
-    lines.extend(verdict.and_then(Verdict::agreed_answer).map(Into::into));
-    lines.extend(verdict.into_iter().flat_map(Verdict::split_proposals).map(|title| format!("Proposed: {title}")));
+    let mut lines = vec![verdict.map_or("Not finished", DiscussionVerdict::headline).to_owned()];
+    lines.extend(verdict.and_then(DiscussionVerdict::agreed_answer).map(Into::into));
+    lines.extend(
+        verdict.into_iter().flat_map(DiscussionVerdict::split_proposals).map(|title| format!("Proposed: {title}")),
+    );
     for (heading, entries) in overview.sections() {
         lines.extend(entries.iter().map(|entry| format!("{heading}: {entry}")));
     }

@@ -1,39 +1,45 @@
 //! Why a discussion's run ended, in words, and what to type next.
 
-use super::{HostsTurn, Standing};
+use super::{DiscussionState, HostsTurn};
 use crate::engine::SeatName;
-use crate::engine::discussion::{Conclusion, Halt, OnFailure, Round, Verdict};
+use crate::engine::discussion::{Conclusion, DebateRound, DiscussionVerdict, Halt, OnFailure};
 use crate::error::Failure;
 use crate::report::StopReason;
 use crate::report::ending::{Explanation, INTERRUPTED, out_of_quota};
 use crate::text::{count, list};
 
 #[derive(Debug, Clone)]
-pub enum Ending {
+pub enum DiscussionEnding {
     Halt(Halt),
     Interrupted,
     /// Something was said before this went wrong, and is worth showing.
     Failed(Failure),
 }
 
-pub(super) fn explain(standing: &Standing<'_>, round: &Round, ending: Option<&Ending>) -> Explanation {
+pub(super) fn explain(
+    head_status: &DiscussionState<'_>,
+    round: &DebateRound,
+    ending: Option<&DiscussionEnding>,
+) -> Explanation {
     let (reason, message) = match ending {
-        Some(Ending::Halt(Halt::Concluded(verdict))) => return explain_verdict(standing, round, verdict),
-        Some(Ending::Halt(Halt::Host(seats))) => return explain_wait(standing, seats),
-        Some(Ending::Halt(Halt::Quota)) => {
-            (Some(StopReason::Quota), out_of_quota(standing.attempts.resume_at(standing.rules)))
+        Some(DiscussionEnding::Halt(Halt::Concluded(verdict))) => return explain_verdict(head_status, round, verdict),
+        Some(DiscussionEnding::Halt(Halt::Host(seats))) => return explain_wait(head_status, seats),
+        Some(DiscussionEnding::Halt(Halt::Quota)) => {
+            (Some(StopReason::Quota), out_of_quota(head_status.attempts.resume_at(head_status.rules)))
         }
-        Some(Ending::Halt(Halt::Unavailable)) => (Some(StopReason::Unavailable), unavailable(standing, round)),
-        Some(Ending::Interrupted) => (Some(StopReason::Interrupted), INTERRUPTED.into()),
-        Some(Ending::Failed(failure)) => (StopReason::of_failure(failure.kind), failure.message.clone()),
+        Some(DiscussionEnding::Halt(Halt::Unavailable)) => {
+            (Some(StopReason::Unavailable), unavailable(head_status, round))
+        }
+        Some(DiscussionEnding::Interrupted) => (Some(StopReason::Interrupted), INTERRUPTED.into()),
+        Some(DiscussionEnding::Failed(failure)) => (StopReason::of_failure(failure.kind), failure.message.clone()),
         None => (None, format!("Round {} is not finished.", round.number)),
     };
-    Explanation { reason, message, next_command: Some(standing.command.into()) }
+    Explanation { reason, message, next_command: Some(head_status.command.into()) }
 }
 
-fn explain_wait(standing: &Standing<'_>, seats: &[SeatName]) -> Explanation {
-    let (mut message, mut next_command) = (format!("Waiting for {}.", list(seats)), standing.command);
-    if let Some(HostsTurn { dir, command }) = &standing.request {
+fn explain_wait(head_status: &DiscussionState<'_>, seats: &[SeatName]) -> Explanation {
+    let (mut message, mut next_command) = (format!("Waiting for {}.", list(seats)), head_status.command);
+    if let Some(HostsTurn { dir, command }) = &head_status.request {
         let prompt = dir.join("prompt.md");
         message += &format!(" Answer {} in host-review.md beside it.", prompt.display());
         next_command = command;
@@ -41,29 +47,29 @@ fn explain_wait(standing: &Standing<'_>, seats: &[SeatName]) -> Explanation {
     Explanation { reason: Some(StopReason::Host), message, next_command: Some(next_command.into()) }
 }
 
-fn unavailable(standing: &Standing<'_>, round: &Round) -> String {
-    let advice = match standing.rules.on_failure {
+fn unavailable(head_status: &DiscussionState<'_>, round: &DebateRound) -> String {
+    let advice = match head_status.rules.on_failure {
         OnFailure::Partial => " Even a partial round needs two positions.",
         OnFailure::Fail if round.statements.len() > 1 => " With --discuss-on-debater-failure partial, it would go on.",
         OnFailure::Fail => "",
     };
-    format!("Could not finish round {} without {}.{advice}", round.number, list(standing.attempts.failures.keys()))
+    format!("Could not finish round {} without {}.{advice}", round.number, list(head_status.attempts.failures.keys()))
 }
 
-fn explain_verdict(standing: &Standing<'_>, round: &Round, verdict: &Verdict) -> Explanation {
-    let again = standing.command;
+fn explain_verdict(head_status: &DiscussionState<'_>, round: &DebateRound, verdict: &DiscussionVerdict) -> Explanation {
+    let again = head_status.command;
     let reason = match verdict.conclusion {
         Conclusion::NeedsHuman | Conclusion::Blocked => StopReason::Clarification,
         Conclusion::Deadlock => StopReason::Dispute,
         _ => StopReason::Done,
     };
     let (advice, next_command) = match &verdict.conclusion {
-        _ if standing.is_outdated => {
+        _ if head_status.is_outdated => {
             (" The issue changed meanwhile; run again to discuss it as it is now.", Some(again.into()))
         }
         _ if reason != StopReason::Done => (" Reply on the issue, and the next run starts afresh.", Some(again.into())),
-        Conclusion::Implement => ("", Some(standing.implement_command.into())),
-        Conclusion::Split { .. } if standing.split_issues.is_empty() => {
+        Conclusion::Implement => ("", Some(head_status.implement_command.into())),
+        Conclusion::Split { .. } if head_status.split_issues.is_empty() => {
             (" The proposed issues are not filed.", Some(format!("{again} --materialize-split-issues")))
         }
         _ => ("", None),

@@ -6,7 +6,7 @@ mod text;
 
 use std::path::PathBuf;
 
-pub use ending::Ending;
+pub use ending::DiscussionEnding;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 pub use status::Status;
@@ -14,16 +14,18 @@ pub use text::summary;
 
 use super::StopReason;
 use super::views::{FailureView, UsageReport};
-use crate::engine::discussion::{Attempts, Overview, Position, ResultMode, Round, Rules, Transcript, Verdict};
+use crate::engine::discussion::{
+    Attempts, DebateRound, DiscussionRules, DiscussionVerdict, Overview, Position, ResultMode, Transcript,
+};
 use crate::engine::{Call, Cause, SeatName};
 use crate::error::FailureKind;
 
 /// What a result is made from.
-pub struct Standing<'a> {
+pub struct DiscussionState<'a> {
     pub target: &'a str,
     pub issue: u32,
     pub transcript: &'a Transcript,
-    pub rules: &'a Rules,
+    pub rules: &'a DiscussionRules,
     pub attempts: &'a Attempts,
     /// The turns that no record holds.
     pub calls: &'a [Call],
@@ -45,11 +47,11 @@ pub struct HostsTurn {
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Outcome {
+pub struct DiscussionOutcome {
     pub target: String,
     pub issue: u32,
     pub result_mode: ResultMode,
-    pub state: Stage,
+    pub state: DiscussionStage,
     pub outcome: Option<&'static str>,
     pub consensus_kind: Option<&'static str>,
     pub stop_reason: Option<StopReason>,
@@ -81,7 +83,7 @@ pub struct Outcome {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Stage {
+pub enum DiscussionStage {
     /// The host has a request to answer.
     Pending,
     Incomplete,
@@ -104,40 +106,40 @@ pub struct PositionView {
     pub position: Position,
 }
 
-impl Outcome {
+impl DiscussionOutcome {
     /// With no `ending`, the discussion could go on.
-    pub fn new(standing: &Standing<'_>, ending: Option<&Ending>) -> Self {
-        let Standing { transcript, rules, attempts, .. } = *standing;
+    pub fn new(head_status: &DiscussionState<'_>, ending: Option<&DiscussionEnding>) -> Self {
+        let DiscussionState { transcript, rules, attempts, .. } = *head_status;
         let round = transcript.current(rules.last_round());
-        let failure = if let Some(Ending::Failed(failure)) = ending { Some(failure) } else { None };
+        let failure = if let Some(DiscussionEnding::Failed(failure)) = ending { Some(failure) } else { None };
         let (pending, failed): (Vec<_>, Vec<_>) =
             attempts.faults(rules).partition(|(_, fault)| fault.cause == Cause::Pending);
-        let (verdict, explanation) = (round.verdict(), ending::explain(standing, round, ending));
+        let (verdict, explanation) = (round.verdict(), ending::explain(head_status, round, ending));
         let absent = round.absent().iter().map(|absence| &absence.seat);
         Self {
-            target: standing.target.into(),
-            issue: standing.issue,
+            target: head_status.target.into(),
+            issue: head_status.issue,
             result_mode: rules.mode,
             state: match verdict {
-                Some(_) => Stage::Concluded,
-                None if pending.is_empty() => Stage::Incomplete,
-                None => Stage::Pending,
+                Some(_) => DiscussionStage::Concluded,
+                None if pending.is_empty() => DiscussionStage::Incomplete,
+                None => DiscussionStage::Pending,
             },
             outcome: verdict.map(|verdict| verdict.outcome(rules.mode)),
-            consensus_kind: verdict.map(Verdict::consensus_kind),
+            consensus_kind: verdict.map(DiscussionVerdict::consensus_kind),
             stop_reason: explanation.reason,
             message: explanation.message,
             round_number: round.number,
             partial: !round.absent().is_empty(),
-            answer: verdict.and_then(Verdict::agreed_answer).map(Into::into),
-            split_proposals: verdict.map_or(&[][..], Verdict::split_proposals).into(),
-            split_issues: standing.split_issues.into(),
+            answer: verdict.and_then(DiscussionVerdict::agreed_answer).map(Into::into),
+            split_proposals: verdict.map_or(&[][..], DiscussionVerdict::split_proposals).into(),
+            split_issues: head_status.split_issues.into(),
             overview: transcript.overview(),
             next_action: round.next_action().map(Into::into),
             positions: positions(round),
             completed_reviewers: round.speakers().cloned().collect(),
             unavailable_reviewers: absent.chain(failed.iter().map(|(seat, _)| *seat)).cloned().collect(),
-            request_dir: standing.request.as_ref().map(|request| request.dir.clone()),
+            request_dir: head_status.request.as_ref().map(|request| request.dir.clone()),
             pending_reviewers: pending.into_iter().map(|(seat, _)| seat.clone()).collect(),
             resume_at: match failure.map(|failure| failure.kind) {
                 Some(FailureKind::RateLimited(time)) => Some(time),
@@ -151,7 +153,7 @@ impl Outcome {
                     message: fault.message.clone(),
                 })
                 .collect(),
-            usage: usage(standing),
+            usage: usage(head_status),
             notes: Vec::new(),
             log_dir: None,
             next_command: explanation.next_command,
@@ -161,14 +163,14 @@ impl Outcome {
     }
 }
 
-fn positions(round: &Round) -> Vec<PositionView> {
+fn positions(round: &DebateRound) -> Vec<PositionView> {
     let statements = round.statements.iter().cloned();
     statements.map(|it| PositionView { reviewer: it.call.seat, model: it.call.model, position: it.position }).collect()
 }
 
-fn usage(standing: &Standing<'_>) -> UsageReport {
-    let recorded = standing.transcript.rounds().flat_map(|round| {
+fn usage(head_status: &DiscussionState<'_>) -> UsageReport {
+    let recorded = head_status.transcript.rounds().flat_map(|round| {
         round.statements.iter().map(|it| &it.call).chain(round.summary.iter().flat_map(|summary| &summary.calls))
     });
-    UsageReport::new(recorded.chain(standing.calls))
+    UsageReport::new(recorded.chain(head_status.calls))
 }

@@ -4,7 +4,9 @@ use serde::Serialize;
 
 use super::text::state;
 use crate::engine::Sha;
-use crate::engine::discussion::{Overview, Progress, Remark, ResultMode, Transcript, Verdict, progress, recorded_mode};
+use crate::engine::discussion::{
+    DiscussionVerdict, Overview, Progress, Remark, ResultMode, Transcript, progress, recorded_mode,
+};
 use crate::report::style::{BOLD, paint};
 use crate::text::{count, list, printable};
 
@@ -32,10 +34,10 @@ impl Status {
             progress: progress(remarks, subject)?,
             result_mode,
             outcome: verdict.map(|verdict| verdict.outcome(result_mode)),
-            consensus_kind: verdict.map(Verdict::consensus_kind),
-            answer: verdict.and_then(Verdict::agreed_answer).map(Into::into),
-            split_proposals: verdict.map_or(&[][..], Verdict::split_proposals).into(),
-            headline: verdict.map(Verdict::headline),
+            consensus_kind: verdict.map(DiscussionVerdict::consensus_kind),
+            answer: verdict.and_then(DiscussionVerdict::agreed_answer).map(Into::into),
+            split_proposals: verdict.map_or(&[][..], DiscussionVerdict::split_proposals).into(),
+            headline: verdict.map(DiscussionVerdict::headline),
             overview: transcript.overview(),
         })
     }

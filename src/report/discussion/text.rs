@@ -1,13 +1,13 @@
 //! A discussion's result, for a person at a terminal.
 
-use super::{Outcome, SplitIssue};
+use super::{DiscussionOutcome, SplitIssue};
 use crate::engine::discussion::Overview;
 use crate::report::style::{BOLD, DIM, GOOD, WARN, WIDTH, paint};
 use crate::report::{StopReason, style};
 use crate::text::{clip, count, one_line, printable};
 
 /// The outcome and the next command come last, where the eye lands.
-pub fn summary(outcome: &Outcome) -> String {
+pub fn summary(outcome: &DiscussionOutcome) -> String {
     let filed = |issue: &SplitIssue| format!("{}  {}", issue.title, issue.url.as_deref().unwrap_or_default());
     let filed: Vec<String> = outcome.split_issues.iter().map(filed).collect();
     let unfiled = if filed.is_empty() { outcome.split_proposals.as_slice() } else { &[] };
@@ -40,7 +40,7 @@ fn wrapped(text: &str, first: &str, rest: &str) -> String {
     textwrap::fill(&printable(text), options)
 }
 
-fn facts(outcome: &Outcome) -> String {
+fn facts(outcome: &DiscussionOutcome) -> String {
     let totals = &outcome.usage.totals;
     let failures =
         outcome.failures.iter().map(|it| ("Failed", format!("{}, {}: {}", it.agent, it.cause, clip(&it.message, 300))));
@@ -58,7 +58,7 @@ fn facts(outcome: &Outcome) -> String {
     failures.chain(usage).chain(logs).map(row).collect()
 }
 
-fn ending(outcome: &Outcome) -> String {
+fn ending(outcome: &DiscussionOutcome) -> String {
     let mark = if outcome.stop_reason == Some(StopReason::Done) { paint(GOOD, "✓") } else { paint(WARN, "!") };
     let advice =
         outcome.hint.iter().cloned().chain(outcome.next_command.iter().map(|command| format!("Next: {command}")));

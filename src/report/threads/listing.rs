@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::config::SeatSpec;
-use crate::engine::bots::{ThreadState, Topic};
+use crate::engine::bots::{BotThread, ThreadState};
 use crate::engine::{Severity, Sha};
 use crate::report::style;
 use crate::report::style::{BOLD, DIM, paint};
@@ -36,19 +36,19 @@ pub struct Listing {
     tally: String,
 }
 
-impl From<&Topic> for ThreadView {
-    fn from(topic: &Topic) -> Self {
-        let opening = &topic.thread.opening;
+impl From<&BotThread> for ThreadView {
+    fn from(bot_thread: &BotThread) -> Self {
+        let opening = &bot_thread.thread.opening;
         Self {
-            file: topic.thread.file.clone(),
-            line: topic.thread.line,
-            severity: topic.severity.map_or("unknown", Severity::as_str),
-            state: topic.state,
+            file: bot_thread.thread.file.clone(),
+            line: bot_thread.thread.line,
+            severity: bot_thread.severity.map_or("unknown", Severity::as_str),
+            state: bot_thread.state,
             author: opening.author.clone(),
             url: opening.url.clone(),
             body: opening.body.clone(),
-            title: topic.title(),
-            level: topic.severity,
+            title: bot_thread.title(),
+            level: bot_thread.severity,
         }
     }
 }
@@ -63,26 +63,38 @@ impl ThreadView {
     }
 }
 
-pub(super) fn counts(topics: &[Topic]) -> BTreeMap<ThreadState, usize> {
-    ThreadState::ALL.map(|state| (state, topics.iter().filter(|topic| topic.state == state).count())).into()
+pub(super) fn counts(bot_threads: &[BotThread]) -> BTreeMap<ThreadState, usize> {
+    ThreadState::ALL
+        .map(|state| (state, bot_threads.iter().filter(|bot_thread| bot_thread.state == state).count()))
+        .into()
 }
 
 /// "3 threads: 2 unresolved, 1 outdated".
-pub fn tally(topics: &[Topic]) -> String {
+pub fn tally(bot_threads: &[BotThread]) -> String {
     let states =
-        list(counts(topics).iter().filter(|(_, number)| **number > 0).map(|(state, it)| format!("{it} {state}")));
-    format!("{}{}{states}", count(topics.len(), "thread"), if topics.is_empty() { "" } else { ": " })
+        list(counts(bot_threads).iter().filter(|(_, number)| **number > 0).map(|(state, it)| format!("{it} {state}")));
+    format!("{}{}{states}", count(bot_threads.len(), "thread"), if bot_threads.is_empty() { "" } else { ": " })
 }
 
 impl Listing {
-    pub fn new(target: &str, head: &Sha, seats: &[SeatSpec], topics: &[Topic], states: &[ThreadState]) -> Self {
+    pub fn new(
+        target: &str,
+        head: &Sha,
+        seats: &[SeatSpec],
+        bot_threads: &[BotThread],
+        states: &[ThreadState],
+    ) -> Self {
         Self {
             target: target.into(),
             head_sha: head.clone(),
             bots: seats.iter().filter_map(SeatSpec::bot).map(Into::into).collect(),
-            threads: topics.iter().filter(|topic| states.contains(&topic.state)).map(ThreadView::from).collect(),
-            thread_counts: counts(topics),
-            tally: tally(topics),
+            threads: bot_threads
+                .iter()
+                .filter(|bot_thread| states.contains(&bot_thread.state))
+                .map(ThreadView::from)
+                .collect(),
+            thread_counts: counts(bot_threads),
+            tally: tally(bot_threads),
         }
     }
 

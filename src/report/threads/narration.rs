@@ -1,6 +1,6 @@
 //! The `[loop]` lines: one at each phase, and a receipt for each cycle.
 
-use crate::engine::{CheckPart, Event, Facts, Item, Policy, Severity, Sha, Stance, Standing};
+use crate::engine::{CheckPart, Event, Facts, HeadStatus, Item, Policy, Severity, Sha, Stance};
 use crate::text::{clip, count, list};
 
 /// More would scroll the rest away; the result has them all.
@@ -12,8 +12,13 @@ pub struct Phase(String);
 
 /// `None` where no bot is seated.
 pub fn phase(facts: &Facts, policy: &Policy) -> Option<Phase> {
-    let (board, rules) = facts.bots.as_ref().zip(policy.bots.as_ref())?;
-    Some(Phase(format!("cycle {}, {}/{} requests spent", facts.rounds_run + 1, board.counted_heads.len(), rules.cap)))
+    let (bot_status, rules) = facts.bots.as_ref().zip(policy.bots.as_ref())?;
+    Some(Phase(format!(
+        "cycle {}, {}/{} requests spent",
+        facts.rounds_run + 1,
+        bot_status.counted_heads.len(),
+        rules.cap
+    )))
 }
 
 impl Phase {
@@ -32,23 +37,23 @@ pub fn by_severity(items: &[&Item]) -> String {
 }
 
 /// For the fix that opened the subject's round.
-pub fn cycle_receipt(standing: &Standing<'_>) -> Option<String> {
-    let fix = standing.round?.fix.as_ref()?;
+pub fn cycle_receipt(head_status: &HeadStatus<'_>) -> Option<String> {
+    let fix = head_status.round?.fix.as_ref()?;
     let (commit, answers) = (&fix.commits.as_ref()?.to, &fix.response.answers);
     let items: Vec<&Item> = match answers.is_empty() {
-        true => standing.items_to_rule_on(),
-        false => answers.iter().filter_map(|answer| standing.state.item(&answer.item)).collect(),
+        true => head_status.items_to_rule_on(),
+        false => answers.iter().filter_map(|answer| head_status.state.item(&answer.item)).collect(),
     };
     let fixed = answers.iter().filter(|answer| answer.stance == Stance::Addressed).count();
     let claim =
         if answers.is_empty() { String::new() } else { format!(", which answers {fixed} of {}", answers.len()) };
     let headline = format!("Pushed {}{claim}; awaiting the review's confirmation", commit.short());
-    Some(format!("Cycle receipt\n  {headline}\n{}", findings(&items, standing.position.saturating_sub(1))))
+    Some(format!("Cycle receipt\n  {headline}\n{}", findings(&items, head_status.position.saturating_sub(1))))
 }
 
 /// For a commit that the host has yet to push.
 pub fn host_receipt(
-    standing: &Standing<'_>,
+    head_status: &HeadStatus<'_>,
     items: &[&Item],
     commit: &Sha,
     checks: &[CheckPart],
@@ -64,7 +69,7 @@ pub fn host_receipt(
         "  Verification: {}",
         if checks.is_empty() { "skipped".into() } else { list(checks.iter().map(check)) }
     ));
-    lines.push(findings(items, standing.position));
+    lines.push(findings(items, head_status.position));
     lines.extend(risks.iter().map(|risk| format!("  Semantic risk: {risk}")));
     lines.join("\n")
 }

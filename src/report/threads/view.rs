@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::listing::{ThreadView, counts};
 use crate::config::SeatSpec;
-use crate::engine::bots::{Board, Bucket, Halt, LoopOutcome, Opinion, Rules, ThreadState};
-use crate::engine::{Item, ItemId, SeatName, Severity, Standing, Stop};
+use crate::engine::bots::{BotRules, BotStatus, Bucket, Halt, LoopOutcome, Opinion, ThreadState};
+use crate::engine::{HeadStatus, Item, ItemId, SeatName, Severity, Stop};
 use crate::report::{Commands, Ending};
 use crate::text::list;
 
@@ -88,34 +88,42 @@ impl Judged {
 
 impl ThreadsView {
     pub fn new(
-        standing: &Standing<'_>,
-        board: &Board,
-        rules: &Rules,
+        head_status: &HeadStatus<'_>,
+        bot_status: &BotStatus,
+        rules: &BotRules,
         ending: Option<&Ending>,
         more: Gathered<'_>,
     ) -> Self {
         let stop = if let Some(Ending::Stop(stop)) = ending { Some(stop) } else { None };
-        let mut items: Vec<(&Item, Bucket)> =
-            standing.state.items.iter().filter_map(|item| Some((item, Bucket::of(item, standing, board)?))).collect();
+        let mut items: Vec<(&Item, Bucket)> = head_status
+            .state
+            .items
+            .iter()
+            .filter_map(|item| Some((item, Bucket::of(item, head_status, bot_status)?)))
+            .collect();
         items.sort_by_key(|(item, _)| Reverse(item.severity()));
         let bucket = |wanted| {
-            items.iter().filter(|(_, it)| *it == wanted).map(|(item, _)| leftover(item, wanted, board)).collect()
+            items.iter().filter(|(_, it)| *it == wanted).map(|(item, _)| leftover(item, wanted, bot_status)).collect()
         };
-        let (resolved, open): (Vec<_>, Vec<_>) = board.topics.iter().partition(|it| it.state == ThreadState::Resolved);
+        let (resolved, open): (Vec<_>, Vec<_>) =
+            bot_status.bot_threads.iter().partition(|it| it.state == ThreadState::Resolved);
         let mut view = Self {
-            outcome: stop.and_then(|stop| LoopOutcome::of(stop, standing)),
-            cycles_used: board.counted_heads.len(),
+            outcome: stop.and_then(|stop| LoopOutcome::of(stop, head_status)),
+            cycles_used: bot_status.counted_heads.len(),
             cycle_cap: rules.cap,
             threads: open.into_iter().map(ThreadView::from).collect(),
-            thread_counts: counts(&board.topics),
-            threads_resolved: resolved.iter().filter(|topic| more.resolved.contains(&topic.thread.id)).count(),
+            thread_counts: counts(&bot_status.bot_threads),
+            threads_resolved: resolved
+                .iter()
+                .filter(|bot_thread| more.resolved.contains(&bot_thread.thread.id))
+                .count(),
             needs_human: bucket(Bucket::Human),
             remaining: bucket(Bucket::Remaining),
             fixed_unresolved: bucket(Bucket::Fixed),
             semantic_risks: more.risks,
             judge: more.judge,
             next_options: Vec::new(),
-            is_all: standing.policy.has_only_bots(),
+            is_all: head_status.policy.has_only_bots(),
         };
         view.next_options = stop.map(|stop| view.options(stop, &more.commands)).unwrap_or_default();
         view
@@ -157,9 +165,9 @@ impl ThreadsView {
     }
 }
 
-fn leftover(item: &Item, bucket: Bucket, board: &Board) -> Leftover {
+fn leftover(item: &Item, bucket: Bucket, bot_status: &BotStatus) -> Leftover {
     let finding = item.finding();
-    let opinion = board.opinions.get(&item.id).map(|opinion| format!("The judge calls it {opinion}"));
+    let opinion = bot_status.opinions.get(&item.id).map(|opinion| format!("The judge calls it {opinion}"));
     let rebuttal = item.rebuttal().map(|evidence| format!("The coder declines: {evidence}"));
     let reason = match bucket {
         Bucket::Human if item.awaits_reading() => {

@@ -14,8 +14,8 @@ pub use self::key::key;
 use super::attempt::Attempt;
 use super::fault::classify;
 use super::reply::REPLY_LIMIT;
-use super::vendor::Job;
-use super::{Desk, Seat};
+use super::vendor::CliCall;
+use super::{Seat, TurnRunner};
 use crate::config::OPENAI;
 use crate::engine::{Cause, Fault, Role, Usage};
 use crate::error::usage;
@@ -41,7 +41,7 @@ pub(super) fn address(seat: &Seat) -> Result<Url> {
     })
 }
 
-pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
+pub(super) async fn attempt(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Result<Attempt> {
     let (seat, request, started) = (job.seat, job.request, Instant::now());
     let model =
         job.model.model.as_deref().or((seat.spec.agent == OPENAI).then_some(OPENAI_MODEL)).ok_or_else(|| {
@@ -59,7 +59,7 @@ pub(super) async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
     }
     store::write(&job.scratch.join("prompt.md"), &request.prompt)?;
 
-    let (url, key, mut secrets) = (address(seat)?, key(seat).await?, desk.secrets.clone());
+    let (url, key, mut secrets) = (address(seat)?, key(seat).await?, turn_runner.secrets.clone());
     let timeout = if request.role == Role::Judge { job.timeout.min(JUDGE_TIMEOUT) } else { job.timeout };
     let mut call = client(&url)?.post(url).timeout(timeout).json(&body);
     if let Some(key) = &key {

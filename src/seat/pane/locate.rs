@@ -9,7 +9,7 @@ use super::{Conversation, Engine, Homes};
 use crate::process::tmux::Pane;
 use crate::store;
 
-pub enum Whereabouts {
+pub enum PaneLocation {
     In(Pane),
     /// It is suspended there, or in the background, so keys would go to something else.
     Behind(Pane),
@@ -20,7 +20,7 @@ pub enum Whereabouts {
 
 /// What runs on this machine, as far as it tells of conversations.
 #[derive(Default)]
-pub struct Census {
+pub struct RunningAgents {
     panes: Vec<Pane>,
     /// Processes, each with the id of a conversation that it says it holds.
     by_id: Vec<(u32, String)>,
@@ -32,7 +32,7 @@ pub struct Census {
     clients: Vec<(u32, PathBuf)>,
 }
 
-impl Census {
+impl RunningAgents {
     /// Outside Linux only claude, which notes its sessions in files, is found.
     pub async fn take(homes: &Homes) -> Self {
         let mut census = Self { panes: crate::process::tmux::panes().await, ..Self::default() };
@@ -61,7 +61,7 @@ impl Census {
     }
 
     /// `spawned` are the panes that we opened for it.
-    pub fn find(&self, conversation: &Conversation, spawned: &[(String, u32)]) -> Whereabouts {
+    pub fn find(&self, conversation: &Conversation, spawned: &[(String, u32)]) -> PaneLocation {
         let id = conversation.id();
         let holders = (self.by_id.iter().filter(|(_, named)| *named == id).map(|(pid, _)| *pid))
             .chain(self.by_file.iter().filter(|(_, path)| *path == conversation.path).map(|(pid, _)| *pid));
@@ -82,9 +82,9 @@ impl Census {
             in_pane.peek().is_some() && in_pane.all(|pid| Terminal::of(*pid) == Some(Terminal::Behind))
         };
         match self.panes.iter().filter(|pane| !pane.is_dead).find(holds_it) {
-            Some(pane) if is_behind(pane) => Whereabouts::Behind(pane.clone()),
-            Some(pane) => Whereabouts::In(pane.clone()),
-            None => holders.first().map_or(Whereabouts::Nowhere, |pid| Whereabouts::OutsideTmux(*pid)),
+            Some(pane) if is_behind(pane) => PaneLocation::Behind(pane.clone()),
+            Some(pane) => PaneLocation::In(pane.clone()),
+            None => holders.first().map_or(PaneLocation::Nowhere, |pid| PaneLocation::OutsideTmux(*pid)),
         }
     }
 
@@ -179,7 +179,7 @@ pub async fn codex_transcript(
     since: jiff::Timestamp,
     taken: &[PathBuf],
 ) -> Option<Conversation> {
-    if let Some(path) = Census::take(homes).await.transcript_in(pane_pid) {
+    if let Some(path) = RunningAgents::take(homes).await.transcript_in(pane_pid) {
         return homes.conversation(path);
     }
     // A file's dates are a tick behind the clock.

@@ -73,7 +73,7 @@ pub struct Opening<'a> {
     /// Where `gh` finds no login.
     pub empty_folder: &'a Path,
     /// What the window is for, in a word.
-    pub purpose: &'a str,
+    pub options: &'a str,
     pub variables: &'a [(&'a str, &'a str)],
     pub args: Vec<OsString>,
 }
@@ -127,7 +127,7 @@ impl Opening<'_> {
         for (name, value) in self.variables {
             environment.set(name, value);
         }
-        let name = format!("{}-{}-{:06x}", self.engine.name(), self.purpose, fastrand::u32(..1 << 24));
+        let name = format!("{}-{}-{:06x}", self.engine.name(), self.options, fastrand::u32(..1 << 24));
         Ok(Opened { pane: tmux::open(&name, self.dir, &environment, &words).await?, transcript })
     }
 }

@@ -17,8 +17,8 @@ use crate::process::tmux;
 use crate::process::tmux::Pane;
 use crate::seat::attempt::Attempt;
 use crate::seat::fault::classify;
-use crate::seat::vendor::Job;
-use crate::seat::{Desk, Request, vendor};
+use crate::seat::vendor::CliCall;
+use crate::seat::{Request, TurnRunner, vendor};
 use crate::store;
 
 /// A pane gives no sign when it dies or asks something.
@@ -34,15 +34,15 @@ struct Underway {
 }
 
 /// Kills the reviewer unless its turn has ended.
-struct Leash(Option<u32>);
+struct KillOnDrop(Option<u32>);
 
-impl Leash {
+impl KillOnDrop {
     fn pull(&self, signal: Signal) {
         let _ = self.0.and_then(|pid| pid.try_into().ok()).map(|pid| killpg(Pid::from_raw(pid), signal));
     }
 }
 
-impl Drop for Leash {
+impl Drop for KillOnDrop {
     fn drop(&mut self) {
         self.pull(Signal::SIGKILL);
     }
@@ -52,9 +52,9 @@ fn note_of(request: &Request) -> String {
     format!("panes/{}", request.key)
 }
 
-pub async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
+pub async fn attempt(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Result<Attempt> {
     let (engine, homes, started) = (Engine::of(job.seat)?, Homes::from_environment(), Instant::now());
-    if let Some(attempt) = left_behind(desk, job, &homes).await? {
+    if let Some(attempt) = left_behind(turn_runner, job, &homes).await? {
         return Ok(attempt);
     }
     store::write(&job.scratch.join("prompt.md"), &job.request.prompt)?;
@@ -62,24 +62,24 @@ pub async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
     let dir = reading.dir.as_deref().unwrap_or(job.workdir);
     let opening = Opening {
         seat: job.seat,
-        settings: &desk.settings,
+        settings: &turn_runner.settings,
         engine,
         dir,
         empty_folder: &job.scratch.join("no-gh-login"),
-        purpose: "review",
+        options: "review",
         variables: &reading.variables,
         args: reading.args,
     };
     let since = Timestamp::now();
     let opened = opening.open(Session::New, &homes).await?;
-    let mut leash = Leash(Some(opened.pane.pid));
-    let mut sitting = Sitting { desk, job, homes, dir, since, pane: opened.pane, listener: None };
+    let mut leash = KillOnDrop(Some(opened.pane.pid));
+    let mut sitting = PaneReview { turn_runner, job, homes, dir, since, pane: opened.pane, listener: None };
     sitting.note(opened.transcript.map(|path| Conversation { engine, path }))?;
 
     let cut_short = tokio::select! {
         outcome = sitting.run() => Ok(outcome?),
         () = sleep(job.timeout) => Err(job.timed_out()),
-        fault = desk.recall.given() => Err(fault),
+        fault = turn_runner.cancel_token.given() => Err(fault),
     };
     if cut_short.is_err() {
         leash.pull(Signal::SIGTERM);
@@ -90,15 +90,15 @@ pub async fn attempt(desk: &Desk, job: &Job<'_>) -> Result<Attempt> {
     } else {
         leash.0 = None;
     }
-    desk.journal.remove(&note_of(job.request))?;
+    turn_runner.journal.remove(&note_of(job.request))?;
     let so_far = sitting.listener.map(|listener| listener.so_far).unwrap_or_default();
     let usage = Usage { seconds: started.elapsed().as_secs(), ..so_far.spent(0) };
     Ok(Attempt { outcome: cut_short.and_then(|outcome| outcome), model: so_far.model, usage })
 }
 
 /// The reply of a reviewer that finished while we were dead. One that has not finished is stopped.
-async fn left_behind(desk: &Desk, job: &Job<'_>, homes: &Homes) -> Result<Option<Attempt>> {
-    let Some(Underway { pane_id, pid, transcript }) = desk.journal.read(&note_of(job.request))? else {
+async fn left_behind(turn_runner: &TurnRunner, job: &CliCall<'_>, homes: &Homes) -> Result<Option<Attempt>> {
+    let Some(Underway { pane_id, pid, transcript }) = turn_runner.journal.read(&note_of(job.request))? else {
         return Ok(None);
     };
     let conversation = transcript.and_then(|path| homes.conversation(&path));
@@ -107,14 +107,14 @@ async fn left_behind(desk: &Desk, job: &Job<'_>, homes: &Homes) -> Result<Option
     let so_far = listener.map(|listener| listener.so_far).unwrap_or_default();
     let reply = so_far.last_word(0).map(str::to_owned);
     let is_running = |pane: &Pane| pane.name.pane_id == pane_id && pane.pid == pid && !pane.is_dead;
-    drop(Leash((reply.is_none() && tmux::panes().await.iter().any(is_running)).then_some(pid)));
-    desk.journal.remove(&note_of(job.request))?;
+    drop(KillOnDrop((reply.is_none() && tmux::panes().await.iter().any(is_running)).then_some(pid)));
+    turn_runner.journal.remove(&note_of(job.request))?;
     Ok(reply.map(|text| Attempt { outcome: Ok(text), usage: so_far.spent(0), model: so_far.model }))
 }
 
-struct Sitting<'a> {
-    desk: &'a Desk,
-    job: &'a Job<'a>,
+struct PaneReview<'a> {
+    turn_runner: &'a TurnRunner,
+    job: &'a CliCall<'a>,
     homes: Homes,
     dir: &'a Path,
     since: Timestamp,
@@ -122,15 +122,15 @@ struct Sitting<'a> {
     listener: Option<Listener>,
 }
 
-impl Sitting<'_> {
+impl PaneReview<'_> {
     /// Says where the turn is, to whoever watches and to our next life.
     fn note(&mut self, conversation: Option<Conversation>) -> Result<()> {
         let (pid, transcript) = (self.pane.pid, conversation.as_ref().map(|it| it.path.clone()));
         let underway = Underway { pane_id: self.pane.name.pane_id.clone(), pid, transcript: transcript.clone() };
-        self.desk.journal.write(&note_of(self.job.request), &underway)?;
+        self.turn_runner.journal.write(&note_of(self.job.request), &underway)?;
         let session = conversation.as_ref().map(Conversation::id);
         let seating = Seating { pid: Some(pid), session, transcript, pane: Some(self.pane.name.clone()) };
-        (self.desk.emit)(Event::Seated(self.job.request.role, seating));
+        (self.turn_runner.emit)(Event::Seated(self.job.request.role, seating));
         self.listener = conversation.map(|conversation| Listener::new(conversation, 0));
         Ok(())
     }
@@ -150,7 +150,8 @@ impl Sitting<'_> {
             }
             if let Some(listener) = &mut self.listener {
                 // claude makes the file with its first prompt.
-                let _ = listener.catch_up(|heard| heard.tell(label, &self.desk.secrets, &*self.desk.emit));
+                let _ =
+                    listener.catch_up(|heard| heard.tell(label, &self.turn_runner.secrets, &*self.turn_runner.emit));
                 let so_far = &listener.so_far;
                 if let Some(outcome) = so_far.fault.clone().map(Err).or(so_far.last_word(0).map(|text| Ok(text.into())))
                 {
@@ -168,7 +169,7 @@ impl Sitting<'_> {
                 Some(dialog @ Obstacle::Dialog(_)) => Some(format!("The reviewer's tmux window {window} {dialog}.")),
                 _ => None,
             };
-            (self.desk.emit)(Event::Asking(doing));
+            (self.turn_runner.emit)(Event::Asking(doing));
             sleep(BETWEEN_LOOKS).await;
         }
     }

@@ -3,18 +3,18 @@
 use serde_json::Value;
 
 use super::{Flaw, list_of, misshapen, text_of};
-use crate::engine::{Account, Compliance, RequirementId};
+use crate::engine::{Compliance, RequirementAnswer, RequirementId};
 use crate::text::{head, pattern};
 
 /// Its ids are as the agent wrote them.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Accounts {
-    stated: Vec<Account>,
+pub struct RequirementAnswers {
+    stated: Vec<RequirementAnswer>,
     /// It carries the marker that speaks for all of them.
     blanket: bool,
 }
 
-impl Accounts {
+impl RequirementAnswers {
     pub(super) fn read(object: &Value, text: &str) -> Result<Self, Flaw> {
         let mut stated = Vec::new();
         for entry in list_of(object, "human_requirement_dispositions")? {
@@ -26,7 +26,11 @@ impl Accounts {
                 _ => return misshapen("a requirement is neither addressed, blocked nor not-applicable"),
             };
             let id = RequirementId::new(text_of(&entry["requirement_id"]).unwrap_or_default());
-            stated.push(Account { id, compliance, evidence: text_of(&entry["evidence"]).unwrap_or_default() });
+            stated.push(RequirementAnswer {
+                id,
+                compliance,
+                evidence: text_of(&entry["evidence"]).unwrap_or_default(),
+            });
         }
         let listed = list_of(&object["human_requirements"], "addressed_ids")?.iter().filter_map(text_of);
         stated.extend(listed.map(|id| met(RequirementId::new(id))));
@@ -35,12 +39,12 @@ impl Accounts {
     }
 
     /// One for each of these that it speaks of: by id, by the start of it, or by its place.
-    pub fn of(&self, requirements: &[RequirementId]) -> Vec<Account> {
+    pub fn of(&self, requirements: &[RequirementId]) -> Vec<RequirementAnswer> {
         let account = |(place, id): (usize, &RequirementId)| {
             let of_it = self.stated.iter().filter(|account| means(&account.id, place, id));
             let strictest = of_it.max_by_key(|account| account.compliance);
             strictest
-                .map(|it| Account { id: id.clone(), ..it.clone() })
+                .map(|it| RequirementAnswer { id: id.clone(), ..it.clone() })
                 .or_else(|| self.blanket.then(|| met(id.clone())))
         };
         (1..).zip(requirements).filter_map(account).collect()
@@ -48,8 +52,8 @@ impl Accounts {
 
     /// Those of which it says nothing.
     pub fn passed_over<'a>(&self, requirements: &'a [RequirementId]) -> Vec<&'a RequirementId> {
-        let accounts = self.of(requirements);
-        requirements.iter().filter(|id| accounts.iter().all(|account| account.id != **id)).collect()
+        let requirement_answers = self.of(requirements);
+        requirements.iter().filter(|id| requirement_answers.iter().all(|account| account.id != **id)).collect()
     }
 
     pub(super) fn blocks(&self) -> bool {
@@ -77,6 +81,6 @@ fn means(written: &RequirementId, place: usize, id: &RequirementId) -> bool {
         || written == format!("requirement {place}")
 }
 
-fn met(id: RequirementId) -> Account {
-    Account { id, compliance: Compliance::Addressed, evidence: String::new() }
+fn met(id: RequirementId) -> RequirementAnswer {
+    RequirementAnswer { id, compliance: Compliance::Addressed, evidence: String::new() }
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Accounts, Asked, Flaw, Followup, Reply, extract, known_item, list_of, misshapen, text_of};
+use super::{Asked, Flaw, Followup, Reply, RequirementAnswers, extract, known_item, list_of, misshapen, text_of};
 use crate::engine::phases::Phase;
 use crate::engine::{Answer, Stance};
 use crate::prompt::ReplyKind;
@@ -79,7 +79,8 @@ impl Reply for PlanReply {
         let is_structured =
             pattern!(r#"(?i-u:plan_steps|plan_state["']|plan_revision|agent_unavailable)"#).is_match(text);
         if !is_structured && pattern!(r"(?m-u:^(#+|[-*]|\d+[.)]) |AGENT_PLAN_STATE)").is_match(text) {
-            let followup = Followup { accounts: Accounts::read(&Value::Null, text)?, ..Followup::default() };
+            let followup =
+                Followup { requirement_answers: RequirementAnswers::read(&Value::Null, text)?, ..Followup::default() };
             return Ok(Self { body: PlanBody::Markdown(asked.secrets.scrub(text.trim())), followup });
         }
         let object = extract::object(text, Self::KIND, asked.secrets)?;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Accounts, Asked, Flaw, Reply, extract, fidelity, known_item, list_of, misshapen, text_of};
+use super::{Asked, Flaw, Reply, RequirementAnswers, extract, fidelity, known_item, list_of, misshapen, text_of};
 use crate::engine::{Answer, Call, ItemId, RequirementId, Response, Stance};
 use crate::prompt::ReplyKind;
 
@@ -11,12 +11,17 @@ pub struct Followup {
     pub summary: String,
     /// One for each open item. An item that the coder passed over remains.
     pub answers: Vec<Answer>,
-    pub accounts: Accounts,
+    pub requirement_answers: RequirementAnswers,
 }
 
 impl Followup {
     pub fn into_response(self, call: Call, requirements: &[RequirementId]) -> Response {
-        Response { call, summary: self.summary, answers: self.answers, accounts: self.accounts.of(requirements) }
+        Response {
+            call,
+            summary: self.summary,
+            answers: self.answers,
+            requirement_answers: self.requirement_answers.of(requirements),
+        }
     }
 
     pub(super) fn read(object: &Value, text: &str, open_items: &[ItemId]) -> Result<Self, Flaw> {
@@ -36,7 +41,11 @@ impl Followup {
             let unanswered = || Answer { item: item.clone(), stance: Stance::Remaining, note: String::new() };
             stated.iter().find(|answer| answer.item == *item).cloned().unwrap_or_else(unanswered)
         };
-        Ok(Self { answers: open_items.iter().map(answer).collect(), summary, accounts: Accounts::read(object, text)? })
+        Ok(Self {
+            answers: open_items.iter().map(answer).collect(),
+            summary,
+            requirement_answers: RequirementAnswers::read(object, text)?,
+        })
     }
 }
 

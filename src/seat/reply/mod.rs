@@ -15,7 +15,7 @@ mod review;
 #[cfg(test)]
 mod tests;
 
-pub use accounts::Accounts;
+pub use accounts::RequirementAnswers;
 pub use drafts::{Division, Draft, Implementation, PlanBody, PlanReply};
 pub use followup::Followup;
 pub use review::{PlanReview, ReviewReply};

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::doubt::Unclear;
-use super::{Accounts, Asked, Flaw, Reply, doubt, extract, fidelity, known_item, list_of, misshapen, text_of};
+use super::{
+    Asked, Flaw, Reply, RequirementAnswers, doubt, extract, fidelity, known_item, list_of, misshapen, text_of,
+};
 use crate::engine::judge::wording::Doubt;
 use crate::engine::{Cause, Disposition, Fault, Finding, ItemId, Ruling, Severity};
 use crate::prompt::ReplyKind;
@@ -23,7 +25,7 @@ pub struct ReviewReply {
     pub says_blocking: bool,
     pub says_incomplete: bool,
     pub unreviewed_files: Vec<String>,
-    pub accounts: Accounts,
+    pub requirement_answers: RequirementAnswers,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,7 +37,7 @@ impl ReviewReply {
     }
 
     pub(super) fn upholds(&self) -> bool {
-        self.accounts.blocks() || self.rulings.iter().any(|ruling| ruling.disposition == Disposition::Upheld)
+        self.requirement_answers.blocks() || self.rulings.iter().any(|ruling| ruling.disposition == Disposition::Upheld)
     }
 
     /// The reply, if it is one clear answer.
@@ -63,9 +65,9 @@ impl ReviewReply {
             // A word that we do not know may well mean that.
             says_incomplete: !says_blocking && state != "approved",
             unreviewed_files: unreviewed.collect(),
-            accounts: Accounts::read(object, text)?,
+            requirement_answers: RequirementAnswers::read(object, text)?,
         };
-        let unknown_requirement = reply.accounts.blocks_unknown(asked.requirements).map(ToString::to_string);
+        let unknown_requirement = reply.requirement_answers.blocks_unknown(asked.requirements).map(ToString::to_string);
         let unknown = unknown_objections.into_iter().next().or(unknown_requirement);
         // Reviewers often give their own new finding an id, and rule on it.
         let is_named = reply.findings.iter().any(|finding| finding.severity >= Severity::High);
@@ -96,7 +98,7 @@ impl ReviewReply {
     }
 
     fn check_repair(&self, kind: ReplyKind, original: &str) -> Result<(), &'static str> {
-        if self.accounts.go_beyond(original) {
+        if self.requirement_answers.go_beyond(original) {
             return Err("confirmed a requirement");
         }
         // An objection to any other item counts as one to an unknown item.

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::git::{Checkout, Mirror, Pool};
 use crate::store;
 use crate::store::{Dirs, Journal, Lock};
-use crate::workflow::turn::coder::Underway;
+use crate::workflow::turn::coder::CoderCheckout;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Cleaning {
@@ -45,7 +45,7 @@ pub async fn clean(dirs: &Dirs, older_than: Duration, dry_run: bool) -> Result<C
         if was_idle {
             cleaning.remove(&journal.host_checkouts())?;
         }
-        match Underway::read(&journal)? {
+        match CoderCheckout::read(&journal)? {
             Some(underway)
                 if underway.checkout.exists()
                     && Checkout::at(&underway.checkout).differs_from(&underway.from).await =>

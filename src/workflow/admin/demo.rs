@@ -14,7 +14,7 @@ use crate::engine::Event;
 use crate::git::Repository;
 use crate::store;
 use crate::store::Dirs;
-use crate::workflow::env::command::Setup;
+use crate::workflow::env::command::CommandEnv;
 
 /// The first argument that makes this binary a scripted seat. The seat's name follows.
 pub const ARGUMENT: &str = "--internal-demo-seat";
@@ -27,7 +27,7 @@ const TEST: &str = ". ./shop.sh\n[ \"$(total 250 4)\" = 1000 ] || exit 1\n";
 const NEW_TEST: &str = "[ \"$(discounted 1000 20)\" = 800 ] || exit 1\n";
 
 /// Builds the repository under `root`. The user's settings and state have no part in the run.
-pub async fn set_up(root: &Path, emit: Rc<dyn Fn(Event)>) -> Result<Setup> {
+pub async fn set_up(root: &Path, emit: Rc<dyn Fn(Event)>) -> Result<CommandEnv> {
     let dir = root.join("shop");
     let repository = Repository::scratch(&dir, "main").await?;
     store::write(&dir.join("shop.sh"), TOTAL)?;
@@ -46,7 +46,7 @@ pub async fn set_up(root: &Path, emit: Rc<dyn Fn(Event)>) -> Result<Setup> {
         json!({"coder": SEATS[0], "reviewers": SEATS[1..], "test_command": "sh test.sh", "agents": agents, "containment_mode": "off"}),
     );
     let dirs = Dirs::under(&root.join("state"));
-    Ok(Setup {
+    Ok(CommandEnv {
         dirs,
         dir,
         gh_command: String::new(),
@@ -55,7 +55,7 @@ pub async fn set_up(root: &Path, emit: Rc<dyn Fn(Event)>) -> Result<Setup> {
         command_line: "agent-loop demo".into(),
         emit,
         ignores_cool_downs: false,
-        recall: Default::default(),
+        cancel_token: Default::default(),
         defaults: None,
         users_own: None,
         stronger: vec![settings],

@@ -16,7 +16,7 @@ use crate::process::scope::Obstacle;
 use crate::seat::probe::Login;
 use crate::seat::{Agent, Roster, Seat, Wanted, endpoint, probe};
 use crate::text::list;
-use crate::workflow::env::command::{Intent, Setup};
+use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::workflow::explain;
 use crate::workflow::session::Session;
 use crate::workflow::targets::{LocalRange, TargetName};
@@ -64,17 +64,17 @@ fn check(name: &str, on_failure: Health, result: Result<String>) -> Check {
 }
 
 /// `setup` may itself have failed on the user's settings, which is then the finding.
-pub async fn examine(setup: Result<Setup>, repo: Option<&RepoName>) -> Report {
+pub async fn examine(env: Result<CommandEnv>, repo: Option<&RepoName>) -> Report {
     let mut report = Report { checks: vec![check("git", Health::Problem, git::version().await)], ..Report::default() };
-    match setup {
-        Ok(setup) => examine_with(setup, repo, &mut report).await,
+    match env {
+        Ok(env) => examine_with(env, repo, &mut report).await,
         Err(error) => report.checks.push(check("settings", Health::Problem, Err(error))),
     }
     Report { ok: report.checks.iter().all(|check| check.status != Health::Problem), ..report }
 }
 
-async fn examine_with(setup: Setup, repo: Option<&RepoName>, report: &mut Report) {
-    let repository = Repository::discover(&setup.dir).await.ok().flatten();
+async fn examine_with(env: CommandEnv, repo: Option<&RepoName>, report: &mut Report) {
+    let repository = Repository::discover(&env.dir).await.ok().flatten();
     let identity = async {
         Ok(format!(
             "fixes are committed as {}",
@@ -85,12 +85,12 @@ async fn examine_with(setup: Setup, repo: Option<&RepoName>, report: &mut Report
     report.checks.push(check(
         "state",
         Health::Problem,
-        store::create_dir(&setup.dirs.state).map(|()| setup.dirs.state.display().to_string()),
+        store::create_dir(&env.dirs.state).map(|()| env.dirs.state.display().to_string()),
     ));
-    report.checks.push(check("GitHub", Health::Warning, github(&setup, repository.as_ref(), repo).await));
+    report.checks.push(check("GitHub", Health::Warning, github(&env, repository.as_ref(), repo).await));
 
-    let own_layers = setup.own_layers();
-    let layers = layers(setup.clone(), repository.as_ref()).await.unwrap_or_else(|error| {
+    let own_layers = env.own_layers();
+    let layers = layers(env.clone(), repository.as_ref()).await.unwrap_or_else(|error| {
         report.checks.push(check("settings", Health::Problem, Err(error)));
         own_layers
     });
@@ -103,7 +103,7 @@ async fn examine_with(setup: Setup, repo: Option<&RepoName>, report: &mut Report
     let settings = layers.settings().unwrap_or_default();
     if settings.managed_ci {
         let workflow = async {
-            Session::open(setup, &TargetName::Local(LocalRange::last_run()), Intent::Read)
+            Session::open(env, &TargetName::Local(LocalRange::last_run()), Intent::Read)
                 .await?
                 .managed_workflow()
                 .await?;
@@ -157,19 +157,19 @@ async fn gate(settings: &Settings) -> Result<String> {
 }
 
 /// As `review` would read them here.
-async fn layers(setup: Setup, repository: Option<&Repository>) -> Result<Layers> {
+async fn layers(env: CommandEnv, repository: Option<&Repository>) -> Result<Layers> {
     match repository {
         Some(repository) if repository.commit("HEAD").await?.is_some() => {
-            Ok(Session::open(setup, &TargetName::Local(LocalRange::last_run()), Intent::Read).await?.layers().clone())
+            Ok(Session::open(env, &TargetName::Local(LocalRange::last_run()), Intent::Read).await?.layers().clone())
         }
-        _ => setup.layers(None, repository).await.and_then(|layers| layers.settings().map(|_| layers)),
+        _ => env.layers(None, repository).await.and_then(|layers| layers.settings().map(|_| layers)),
     }
 }
 
-async fn github(setup: &Setup, repository: Option<&Repository>, repo: Option<&RepoName>) -> Result<String> {
+async fn github(env: &CommandEnv, repository: Option<&Repository>, repo: Option<&RepoName>) -> Result<String> {
     let remotes = crate::workflow::targets::github_remotes(repository).await?;
     let repo = repo.or(remotes.first().map(|(name, _)| name));
-    let access = Access::resolve(repo.and_then(|repo| repo.host.as_deref()), &setup.gh_command).await?;
+    let access = Access::resolve(repo.and_then(|repo| repo.host.as_deref()), &env.gh_command).await?;
     let client = Client::new(access, std::time::Duration::from_secs(10), |_| {})?;
     let login = format!(
         "{} on {}, with the token from {}",

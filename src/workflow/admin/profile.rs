@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::config::{CheckSpec, FILE_NAME, Layer, Layers, ProfileFile, Settings, TEST_COMMAND};
 use crate::error::{failure, usage};
 use crate::gate::detect::{Detection, Kind, detect};
-use crate::gate::{Outcome, Runner, shell};
+use crate::gate::{GateOutcome, Runner, shell};
 use crate::git::Repository;
 use crate::process::{environment, scope};
 use crate::store;
@@ -136,7 +136,7 @@ impl WorkingTree {
         }
         let (path, text) = (self.root.join(FILE_NAME), file.text());
         let written = Layer::from_file(FILE_NAME, text.as_bytes())?;
-        let profile = Profile::of(&self.setup.layers_around([written]))?;
+        let profile = Profile::of(&self.env.layers_around([written]))?;
         if !dry_run {
             // Through a link, if it is one, and as readable as it was.
             let real = path.canonicalize().unwrap_or_else(|_| path.clone());
@@ -172,7 +172,7 @@ impl WorkingTree {
     }
 
     /// Runs them in the user's own tree, which is theirs to set up.
-    pub async fn run_checks(&self, checks: &[CheckSpec], watch: &dyn Fn(&CheckSpec, &[u8])) -> Result<Outcome> {
+    pub async fn run_checks(&self, checks: &[CheckSpec], watch: &dyn Fn(&CheckSpec, &[u8])) -> Result<GateOutcome> {
         scope::admit(self.settings.containment(), |text| self.note(text)).await?;
         let logs = tempfile::tempdir()?;
         let runner = Runner {

@@ -11,7 +11,7 @@ use crate::config::{Seconds, TEST_CEILING};
 use crate::engine::CheckStatus;
 use crate::engine::containment::Counters;
 use crate::error::failure;
-use crate::gate::{Lane, Runtimes, TestCommand, supervise};
+use crate::gate::{CommandLock, Runtimes, TestCommand, supervise};
 use crate::process::environment::{secrets, variable};
 use crate::process::{Environment, Exit, Launch, Stream, scope};
 use crate::workflow::env::working_tree::WorkingTree;
@@ -71,7 +71,7 @@ impl Plan {
         scope::admit(tree.settings.containment(), |text| tree.note(text)).await?;
         let command = shell_words::join([&program].into_iter().chain(&args).map(|word| word.to_string_lossy()));
         let mut launch = Launch::new(program, args);
-        launch.environment = Environment::for_guest(&tree.setup.dirs.cache.join("no-gh-login"));
+        launch.environment = Environment::for_guest(&tree.env.dirs.cache.join("no-gh-login"));
         for (name, value) in tree.settings.for_nested_tests() {
             launch.environment.set(name, value);
         }
@@ -87,7 +87,7 @@ impl Plan {
 
     /// `None` if the same command is already running in this folder.
     pub async fn run(&self, tree: &WorkingTree, output: impl AsyncFnMut(Stream, &[u8])) -> Result<Option<Ran>> {
-        let memory = match self.take_lane(&tree.setup.dir) {
+        let memory = match self.take_lane(&tree.env.dir) {
             Ok(None) => return Ok(None),
             Ok(taken) => taken,
             Err(error) => {
@@ -100,7 +100,7 @@ impl Plan {
 
         let mut advised = None;
         if let Some((runtimes, _lane)) = &memory {
-            let folder = tree.setup.dir.strip_prefix(&tree.root).unwrap_or(Path::new("")).to_owned();
+            let folder = tree.env.dir.strip_prefix(&tree.root).unwrap_or(Path::new("")).to_owned();
             let test = TestCommand { command: self.command.clone(), folder };
             if let Err(error) = runtimes.learn(test.clone(), &tree.root, &ended).await {
                 note(format!("the run time is not kept: {error:#}"));
@@ -128,7 +128,7 @@ impl Plan {
     }
 
     /// With the memory that has it: the usual one, or under a sandbox the one in the coder's checkout.
-    fn take_lane(&self, dir: &Path) -> Result<Option<(Runtimes, Lane)>> {
+    fn take_lane(&self, dir: &Path) -> Result<Option<(Runtimes, CommandLock)>> {
         let take = |runtimes: Runtimes| Ok(runtimes.lane(&self.command, dir)?.map(|lane| (runtimes, lane)));
         take(self.runtimes.clone()).or_else(|error| match variable("AGENT_LOOP_WORKDIR") {
             Some(checkout) => take(Runtimes::within(Path::new(&checkout))),

@@ -60,7 +60,7 @@ impl Host {
     }
 }
 
-pub struct Wish<'a> {
+pub struct InstallRequest<'a> {
     pub agents: &'a [Host],
     pub for_user: bool,
     pub hooks: bool,
@@ -68,7 +68,9 @@ pub struct Wish<'a> {
 }
 
 /// Nothing is written unless every file may be.
-pub async fn install(Wish { agents: named, for_user, hooks, dry_run }: Wish<'_>) -> Result<Vec<(PathBuf, Change)>> {
+pub async fn install(
+    InstallRequest { agents: named, for_user, hooks, dry_run }: InstallRequest<'_>,
+) -> Result<Vec<(PathBuf, Change)>> {
     let mut hosts = named.to_vec();
     if hosts.is_empty() {
         hosts.extend(

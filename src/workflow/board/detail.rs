@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::card::Line;
-use super::{Board, LiveLog, View, no_such_run};
-use crate::engine::{Finding, ItemId, Medium, Sha};
+use super::{LiveLog, RunIndex, View, no_such_run};
+use crate::engine::{Finding, ItemId, Sha, SubjectKind};
 use crate::error::failure;
 use crate::git::Mirror;
 use crate::report::{Outcome, StopReason};
 use crate::text::{clip, decode_file, pattern};
 use crate::workflow::session::live_log::Output;
-use crate::workflow::steer::decide::Ruling;
+use crate::workflow::steer::decide::DecideRequest;
 use crate::workflow::targets::TargetName;
 
 /// How many lines are shown on either side of a finding, and at most within it.
@@ -54,7 +54,7 @@ struct Place {
     round: u32,
 }
 
-impl Board {
+impl RunIndex {
     pub async fn detail(&self, name: &str) -> Result<Detail> {
         let journal = self.journal(name)?;
         let view = View::read(&journal);
@@ -77,13 +77,13 @@ impl Board {
         Ok(LiveLog::of(&self.journal(name)?).since(place))
     }
 
-    pub async fn decide(&self, name: &str, ruling: &Ruling) -> Result<(Vec<String>, Outcome)> {
+    pub async fn decide(&self, name: &str, ruling: &DecideRequest) -> Result<(Vec<String>, Outcome)> {
         ruling.check()?;
         let by_hand = "use `agent-loop decide` in its checkout";
         let view = View::read(&self.journal(name)?)
             .ok_or_else(|| failure("this run has left no result to decide on", by_hand))?;
         let session = view.address.open(self.dirs.clone(), "agent-loop serve".into(), Rc::new(drop)).await?;
-        if session.site().journal.name() != name {
+        if session.common().journal.name() != name {
             return Err(failure(
                 "its checkout is now on another branch",
                 "check out the branch of this run, and decide again",
@@ -145,8 +145,8 @@ impl View {
             ("skip_damaged", has("damage")),
             ("answer", result["question"].is_string()),
             ("revise", half.is_some()),
-            ("confirm_plan", half == Some(Medium::Plan)),
-            ("confirm_final", half == Some(Medium::Code)),
+            ("confirm_plan", half == Some(SubjectKind::Plan)),
+            ("confirm_final", half == Some(SubjectKind::Code)),
         ];
         offers.into_iter().filter_map(|(name, is_offered)| is_offered.then_some(name)).collect()
     }

@@ -21,7 +21,7 @@ use crate::error::missing;
 use crate::report::Outcome;
 use crate::store;
 use crate::store::{Changes, Dirs, Journal, Watch};
-use crate::workflow::env::command::{Address, Intent};
+use crate::workflow::env::command::{Intent, RunAddress};
 use crate::workflow::session::Session;
 pub use crate::workflow::session::live_log::LiveLog;
 use crate::workflow::targets::{IssueRef, Target, TargetName};
@@ -34,7 +34,7 @@ const BETWEEN_PULSES: Duration = Duration::from_secs(2);
 /// `view.json`.
 #[derive(Serialize, Deserialize)]
 struct View {
-    address: Address,
+    address: RunAddress,
     mirror: PathBuf,
     updated_at: Timestamp,
     result: Value,
@@ -58,11 +58,11 @@ impl Session {
             (_, TargetName::Issue(issue)) => TargetName::Issue(IssueRef { assignment: None, ..issue.clone() }),
             (_, name) => name.clone(),
         };
-        let (site, address) = (self.site(), Address::new(target, &self.setup));
+        let (common, address) = (self.common(), RunAddress::new(target, &self.env));
         let view =
-            View { address, mirror: site.mirror.home().into(), updated_at: Timestamp::now(), result: json!(outcome) };
-        let _ = store::publish_json(&View::file(&site.journal), &view);
-        site.journal.ring();
+            View { address, mirror: common.mirror.home().into(), updated_at: Timestamp::now(), result: json!(outcome) };
+        let _ = store::publish_json(&View::file(&common.journal), &view);
+        common.journal.notify_watchers();
     }
 }
 
@@ -72,13 +72,13 @@ pub enum News {
     Gone(String),
 }
 
-pub struct Board {
+pub struct RunIndex {
     dirs: Dirs,
     cards: RefCell<BTreeMap<String, Rc<Card>>>,
     news: broadcast::Sender<News>,
 }
 
-impl Board {
+impl RunIndex {
     /// Reads every run, and keeps up with them from then on.
     pub fn open(dirs: Dirs) -> Result<Rc<Self>> {
         store::create_dir(&dirs.runs())?;

@@ -22,7 +22,7 @@ const EDIT_TOOLS: [&str; 7] = ["Edit", "Write", "MultiEdit", "NotebookEdit", "ap
 
 /// `hooks/NAME.json`: the fix that the host owes in one checkout.
 #[derive(Serialize, Deserialize)]
-pub struct Watchpost {
+pub struct PendingHostFix {
     pub run: PathBuf,
     pub request: String,
     pub since: Timestamp,
@@ -36,7 +36,7 @@ pub struct Watchpost {
     pub untold: Option<String>,
 }
 
-impl Watchpost {
+impl PendingHostFix {
     fn folder(dirs: &Dirs) -> PathBuf {
         dirs.state.join("hooks")
     }
@@ -117,14 +117,16 @@ fn pushes(command: &str) -> bool {
 pub async fn respond(call: &Call) -> Result<Response> {
     let dirs = Dirs::from_environment()?;
     // Outside a loop this is all that a hook costs.
-    if store::entries(&Watchpost::folder(&dirs)).is_empty() {
+    if store::entries(&PendingHostFix::folder(&dirs)).is_empty() {
         return Ok(Response::Silence);
     }
     let Some(occasion) = call.occasion() else { return Ok(Response::Silence) };
     let cwd = call.cwd.clone().map_or_else(std::env::current_dir, Ok)?;
     let Some(repository) = Repository::discover(&cwd).await? else { return Ok(Response::Silence) };
     let root = repository.root();
-    let Some(mut post) = Watchpost::of(&dirs, root)?.filter(Watchpost::stands) else { return Ok(Response::Silence) };
+    let Some(mut post) = PendingHostFix::of(&dirs, root)?.filter(PendingHostFix::stands) else {
+        return Ok(Response::Silence);
+    };
     if repository.branch().await?.is_some_and(|branch| branch.trim_start_matches("refs/heads/") != post.branch) {
         return Ok(Response::Silence);
     }

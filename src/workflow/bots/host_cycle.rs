@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::hook::Watchpost;
+use super::hook::PendingHostFix;
 use crate::engine::bots::items_to_fix;
 use crate::engine::{Role, Sha, Stop};
 use crate::error::failure;
@@ -49,43 +49,43 @@ pub fn declared_risks(journal: &Journal) -> Result<Vec<String>> {
 impl Run {
     /// Where only bots review, `threads` is the command.
     pub fn summary_command(&self) -> Option<String> {
-        let again = &self.purpose.commands.again;
+        let again = &self.options.commands.again;
         again.starts_with("agent-loop threads ").then(|| format!("{again} --cycle-summary"))
     }
 
     /// Tells the hooks whether the host is in the middle of a fix.
     pub async fn mind_host(&self, ending: &Ending) -> Result<()> {
-        let (site, dirs) = (self.session.site(), &self.session.setup.dirs);
-        let (Some(repository), Some(command)) = (&site.repository, self.summary_command()) else { return Ok(()) };
+        let (common, dirs) = (self.session.common(), &self.session.env.dirs);
+        let (Some(repository), Some(command)) = (&common.repository, self.summary_command()) else { return Ok(()) };
         let request =
             self.session.awaited_requests(&self.policy).into_iter().find(|it| it.saved.role == Some(Role::Coder));
         let pull = self.session.conversation()?.thread.pull.as_ref().context("there is no pull request")?;
-        let known = Watchpost::of(dirs, repository.root())?.filter(|known| known.run == site.journal.dir());
+        let known = PendingHostFix::of(dirs, repository.root())?.filter(|known| known.run == common.journal.dir());
         match request.filter(|_| matches!(ending, Ending::Stop(Stop::Host(_)))) {
             Some(request) => {
                 let known = known.filter(|known| known.request == request.saved.key);
-                let post = Watchpost {
-                    run: site.journal.dir().into(),
+                let post = PendingHostFix {
+                    run: common.journal.dir().into(),
                     request: request.saved.key,
                     since: jiff::Timestamp::now(),
                     branch: pull.head_branch.clone(),
-                    has_profile: site.settings.checks.is_some() || site.settings.test_command.is_some(),
+                    has_profile: common.settings.checks.is_some() || common.settings.test_command.is_some(),
                     command,
                     verified: known.and_then(|known| known.verified),
                     untold: Some(anstream::adapter::strip_str(&summary(&self.outcome(Some(ending)))).to_string()),
                 };
                 post.save(dirs, repository.root())
             }
-            None if known.is_some() => Watchpost::remove(dirs, repository.root()),
+            None if known.is_some() => PendingHostFix::remove(dirs, repository.root()),
             None => Ok(()),
         }
     }
 
     /// Runs the gate on the commit in the host's tree. A dry run only says what it would run.
     pub async fn summarise_cycle(&mut self, risks: &[String]) -> Result<CycleSummary> {
-        let (session, site) = (&self.session, self.session.site());
-        let elsewhere = || failure(format!("this is not a clone of {}", site.name), "run it where you made the fix");
-        let repository = site.repository.as_ref().ok_or_else(elsewhere)?;
+        let (session, common) = (&self.session, self.session.common());
+        let elsewhere = || failure(format!("this is not a clone of {}", common.name), "run it where you made the fix");
+        let repository = common.repository.as_ref().ok_or_else(elsewhere)?;
         let commit = repository.commit("HEAD").await?.ok_or_else(elsewhere)?;
         let edited = repository.modified_files().await?;
         if !edited.is_empty() {
@@ -95,8 +95,8 @@ impl Run {
             );
             return Err(failure(message, "commit them, then run this again"));
         }
-        let checks = site.settings.gate_checks();
-        let mut tree = WorkingTree::open(session.setup.clone()).await?;
+        let checks = common.settings.gate_checks();
+        let mut tree = WorkingTree::open(session.env.clone()).await?;
         tree.settings = session.settings().clone();
         let outcome = match checks.is_empty() || session.intent == Intent::Read {
             true => None,
@@ -108,23 +108,23 @@ impl Run {
             Some(_) => Verification::Failed,
         };
         let may_push = verification != Verification::Failed && session.intent == Intent::Write;
-        let mut semantic_risks = declared_risks(&site.journal)?;
+        let mut semantic_risks = declared_risks(&common.journal)?;
         for risk in risks.iter().map(|risk| session.secrets().scrub(&one_line(risk))) {
             semantic_risks.extend((!semantic_risks.contains(&risk)).then_some(risk));
         }
         if session.intent == Intent::Write {
-            site.journal.write(RISKS, &semantic_risks)?;
-            if let Some(post) = Watchpost::of(&session.setup.dirs, repository.root())? {
+            common.journal.write(RISKS, &semantic_risks)?;
+            if let Some(post) = PendingHostFix::of(&session.env.dirs, repository.root())? {
                 let verified = may_push.then(|| commit.clone());
-                Watchpost { verified, untold: None, ..post }.save(&session.setup.dirs, repository.root())?;
+                PendingHostFix { verified, untold: None, ..post }.save(&session.env.dirs, repository.root())?;
             }
         }
-        let standing = session.standing(&self.policy);
+        let head_status = session.head_status(&self.policy);
         let parts: Vec<_> = outcome.iter().flat_map(|it| &it.checks).map(|check| check.part.clone()).collect();
         Ok(CycleSummary {
             receipt: host_receipt(
-                &standing,
-                &items_to_fix(&standing, &self.lookout.opinions),
+                &head_status,
+                &items_to_fix(&head_status, &self.bot_poller.opinions),
                 &commit,
                 &parts,
                 &semantic_risks,

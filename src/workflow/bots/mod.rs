@@ -9,6 +9,6 @@ mod reading;
 pub mod survey;
 mod tending;
 
-pub use poller::{Lookout, rules, without_bots};
+pub use poller::{BotPoller, rules, without_bots};
 
 pub use crate::workflow::turn::vetting::{briefs_to_fix, last_rejection, vetted};

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::reading::Authors;
 use crate::config::{JudgeMode, Layer, Settings};
-use crate::engine::bots::{Board, Opinions, Rules, Word};
+use crate::engine::bots::{BotAnswer, BotRules, BotStatus, Opinions};
 use crate::engine::{Action, Event, SeatName, Sha, next};
 use crate::report::threads::{JudgeView, phase};
 use crate::seat::Roster;
@@ -35,9 +35,9 @@ const ONLY_FOR_BOTS: [&str; 11] = [
 
 /// What this invocation knows of the bots beyond the board.
 #[derive(Default)]
-pub struct Lookout {
+pub struct BotPoller {
     authors: Authors,
-    vigil: Option<Vigil>,
+    bot_wait: Option<BotWait>,
     pub opinions: Opinions,
     pub judge_name: SeatName,
     pub judge: Option<JudgeView>,
@@ -49,7 +49,7 @@ pub struct Lookout {
 }
 
 /// The watch over one head.
-struct Vigil {
+struct BotWait {
     head: Sha,
     fingerprint: Vec<(u64, Timestamp)>,
     stirred: Option<Instant>,
@@ -57,7 +57,7 @@ struct Vigil {
     patience: Duration,
 }
 
-impl Lookout {
+impl BotPoller {
     pub fn new(roster: &Roster, settings: &Settings) -> Result<Self> {
         Ok(Self {
             authors: Authors::among(roster.reviewers.iter().map(|seat| &seat.spec), settings)?,
@@ -71,14 +71,14 @@ impl Lookout {
 
     /// A bot that has just been asked has all its time before it.
     pub fn start_afresh(&mut self) {
-        self.vigil.iter_mut().for_each(|vigil| (vigil.waiting, vigil.patience) = (None, Duration::ZERO));
+        self.bot_wait.iter_mut().for_each(|bot_wait| (bot_wait.waiting, bot_wait.patience) = (None, Duration::ZERO));
     }
 }
 
 /// `None` unless a bot is among the reviewers of a pull request.
-pub fn rules(session: &Session, reviewers: &[SeatName]) -> Option<Rules> {
+pub fn rules(session: &Session, reviewers: &[SeatName]) -> Option<BotRules> {
     let settings = session.settings();
-    (matches!(session.target, Target::Pull(_)) && reviewers.iter().any(SeatName::is_on_github)).then(|| Rules {
+    (matches!(session.target, Target::Pull(_)) && reviewers.iter().any(SeatName::is_on_github)).then(|| BotRules {
         cap: settings.max_rereview_requests,
         timeout: settings.bot_timeout.0,
         quiet_period: settings.bot_quiet_period.0,
@@ -104,36 +104,37 @@ impl Run {
             self.note_idle_flags();
             return Ok(());
         };
-        let (session, Lookout { authors, vigil, opinions, judge_name: judge, .. }) = (&self.session, &mut self.lookout);
+        let (session, BotPoller { authors, bot_wait, opinions, judge_name: judge, .. }) =
+            (&self.session, &mut self.bot_poller);
         let (activity, head) = (session.read_activity().await?, session.head());
-        let board = session.bot_board(authors, &activity).await?;
+        let bot_status = session.bot_status(authors, &activity).await?;
         let fingerprint = activity.fingerprint(&authors.bots);
         let is_recent =
             fingerprint.iter().any(|(_, at)| Timestamp::now().duration_since(*at).unsigned_abs() < rules.quiet_period);
         let age = Duration::try_from(Timestamp::now().duration_since(activity.opened)).unwrap_or_default();
-        let vigil = vigil.take_if(|vigil| vigil.head == *head).unwrap_or_else(|| Vigil {
+        let bot_wait = bot_wait.take_if(|bot_wait| bot_wait.head == *head).unwrap_or_else(|| BotWait {
             head: head.clone(),
             fingerprint: fingerprint.clone(),
-            stirred: (is_recent && board.words.values().any(Word::is_vague)).then(Instant::now),
+            stirred: (is_recent && bot_status.answers.values().any(BotAnswer::is_vague)).then(Instant::now),
             waiting: None,
             patience: FIRST_REVIEW.saturating_sub(age).min(rules.timeout / 3),
         });
-        let stirred = if vigil.fingerprint == fingerprint { vigil.stirred } else { Some(Instant::now()) };
+        let stirred = if bot_wait.fingerprint == fingerprint { bot_wait.stirred } else { Some(Instant::now()) };
 
-        self.facts.bots = Some(Board {
-            waited: vigil.waiting.map_or(Duration::ZERO, |since| since.elapsed()),
+        self.facts.bots = Some(BotStatus {
+            waited: bot_wait.waiting.map_or(Duration::ZERO, |since| since.elapsed()),
             still_for: stirred.map(|since| since.elapsed()),
-            patience: vigil.patience,
+            patience: bot_wait.patience,
             opinions: opinions.clone(),
             judge: judge.clone(),
-            ..board
+            ..bot_status
         });
-        self.lookout.vigil = Some(Vigil { fingerprint, stirred, ..vigil });
+        self.bot_poller.bot_wait = Some(BotWait { fingerprint, stirred, ..bot_wait });
         Ok(())
     }
 
     fn note_idle_flags(&mut self) {
-        let flags = self.session.setup.stronger.last().map(Layer::tree).unwrap_or_default();
+        let flags = self.session.env.stronger.last().map(Layer::tree).unwrap_or_default();
         let idle = list(ONLY_FOR_BOTS.into_iter().filter(|key| !flags[key].is_null()));
         if matches!(self.session.target, Target::Pull(_)) && !idle.is_empty() {
             self.session
@@ -143,12 +144,12 @@ impl Run {
 
     /// Polls until the engine would do something else.
     pub async fn await_bots(&mut self) -> Result<()> {
-        let (label, emit) = ("Bots".to_owned(), self.session.setup.emit.clone());
-        let mut awaited = self.session.standing(&self.policy).missing_reviewers();
+        let (label, emit) = ("Bots".to_owned(), self.session.env.emit.clone());
+        let mut awaited = self.session.head_status(&self.policy).missing_reviewers();
         awaited.retain(|seat| seat.is_on_github());
         let doing = format!("waiting for {}", list(awaited));
         self.narrate(&doing);
-        self.lookout.vigil.iter_mut().for_each(|vigil| _ = vigil.waiting.get_or_insert_with(Instant::now));
+        self.bot_poller.bot_wait.iter_mut().for_each(|bot_wait| _ = bot_wait.waiting.get_or_insert_with(Instant::now));
         emit(Event::TaskStarted { label: label.clone(), model: None, doing });
         let result = self.poll_bots().await;
         emit(Event::TaskEnded { label });
@@ -156,16 +157,16 @@ impl Run {
     }
 
     async fn poll_bots(&mut self) -> Result<()> {
-        while let Some((board, rules)) = self.facts.bots.as_ref().zip(self.policy.bots.as_ref()) {
-            let (was_current, waited) = (board.is_current, board.waited);
-            let settles_in = board.still_for.and_then(|still| rules.quiet_period.checked_sub(still));
+        while let Some((bot_status, rules)) = self.facts.bots.as_ref().zip(self.policy.bots.as_ref()) {
+            let (was_current, waited) = (bot_status.is_current, bot_status.waited);
+            let settles_in = bot_status.still_for.and_then(|still| rules.quiet_period.checked_sub(still));
             let deadlines =
-                [Some(rules.timeout.saturating_sub(waited)), board.patience.checked_sub(waited), settles_in];
+                [Some(rules.timeout.saturating_sub(waited)), bot_status.patience.checked_sub(waited), settles_in];
             tokio::time::sleep(deadlines.into_iter().flatten().fold(self.session.settings().bot_pause(), Ord::min))
                 .await;
             self.observe_bots().await?;
             // A head that is not ours may be a newer one, which only git can tell.
-            let has_moved = !was_current || self.facts.bots.as_ref().is_some_and(|board| !board.is_current);
+            let has_moved = !was_current || self.facts.bots.as_ref().is_some_and(|bot_status| !bot_status.is_current);
             if has_moved || next(&self.session.state, &self.facts, &self.policy) != [Action::AwaitBots] {
                 break;
             }
@@ -174,6 +175,6 @@ impl Run {
     }
 
     pub fn narrate(&self, text: &str) {
-        phase(&self.facts, &self.policy).into_iter().for_each(|phase| (self.session.setup.emit)(phase.say(text)));
+        phase(&self.facts, &self.policy).into_iter().for_each(|phase| (self.session.env.emit)(phase.say(text)));
     }
 }

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use crate::config::{SeatSpec, Settings};
-use crate::engine::bots::{Activity, Board, Bot, Head, Topic, Word};
+use crate::engine::bots::{Activity, Bot, BotAnswer, BotStatus, BotThread, Head};
 use crate::engine::coverage::bulk_by_name;
 use crate::engine::diff::FileDiff;
 use crate::engine::judge::duplicate;
-use crate::engine::judge::duplicate::Whereabouts;
+use crate::engine::judge::duplicate::ItemLines;
 use crate::engine::{ChangeRequest, Entry, ItemKind, Policy, Record, RecordId, SeatName, State, bots};
 use crate::ledger;
 use crate::workflow::session::Session;
@@ -41,14 +41,14 @@ impl Authors {
         Self::among(&seats, settings)
     }
 
-    pub fn topics(&self, activity: &Activity) -> Vec<Topic> {
-        bots::topics(activity, &self.bots, self.people)
+    pub fn bot_threads(&self, activity: &Activity) -> Vec<BotThread> {
+        bots::bot_threads(activity, &self.bots, self.people)
     }
 }
 
 impl Session {
     /// What the bots have said of the head, with no clock running.
-    pub async fn bot_board(&self, authors: &Authors, activity: &Activity) -> Result<Board> {
+    pub async fn bot_status(&self, authors: &Authors, activity: &Activity) -> Result<BotStatus> {
         let commit = self.head();
         let mut changed_since = BTreeMap::new();
         for earlier in self.state.rounds.iter().map(|round| &round.subject.head).filter(|earlier| *earlier != commit) {
@@ -61,18 +61,22 @@ impl Session {
             |file: &&FileDiff| file.is_binary() || bulk_by_name(&file.path).is_some() || self.scope.excludes(file);
         let need_no_reading = change.files.iter().filter(needs_no_reading).map(|file| file.path.clone()).collect();
         let head = Head { commit, has_moved: !changed_since.is_empty(), need_no_reading: &need_no_reading };
-        let mut words: BTreeMap<_, _> =
-            authors.bots.iter().map(|bot| (bot.seat.clone(), Word::of(bot, activity, &head))).collect();
-        words.extend(authors.people.then(|| (SeatName::people(), Word::of_people())));
-        let topics = authors.topics(activity);
-        Ok(Board {
+        let mut answers: BTreeMap<_, _> =
+            authors.bots.iter().map(|bot| (bot.seat.clone(), BotAnswer::of(bot, activity, &head))).collect();
+        answers.extend(authors.people.then(|| (SeatName::people(), BotAnswer::of_people())));
+        let bot_threads = authors.bot_threads(activity);
+        Ok(BotStatus {
             is_current: activity.head == *commit,
-            places: topics.iter().enumerate().map(|(place, topic)| (topic.url().into(), place)).collect(),
-            topics,
-            words,
+            places: bot_threads
+                .iter()
+                .enumerate()
+                .map(|(place, bot_thread)| (bot_thread.url().into(), place))
+                .collect(),
+            bot_threads,
+            answers,
             counted_heads: activity.counted_heads(),
             changed_since,
-            ..Board::default()
+            ..BotStatus::default()
         })
     }
 
@@ -95,17 +99,17 @@ impl Session {
     pub async fn heed_late_objections(&mut self, policy: &Policy) -> Result<()> {
         let Some(rules) = super::rules(self, &policy.reviewers) else { return Ok(()) };
         let authors = Authors::seated(policy, self.settings())?;
-        let board = self.bot_board(&authors, &self.read_activity().await?).await?;
+        let bot_status = self.bot_status(&authors, &self.read_activity().await?).await?;
         for (number, mut entry) in
-            bots::unrecorded_objections(&self.standing(policy), &board, &rules).into_iter().enumerate()
+            bots::unrecorded_objections(&self.head_status(policy), &bot_status, &rules).into_iter().enumerate()
         {
-            let standing = self.standing(policy);
+            let head_status = self.head_status(policy);
             if let Entry::Review(review) = &mut entry {
                 let findings = std::mem::take(&mut review.raised.findings);
-                review.raised = duplicate::raise(&standing, ItemKind::Finding, findings, &Whereabouts::new());
+                review.raised = duplicate::raise(&head_status, ItemKind::Finding, findings, &ItemLines::new());
             }
             let id = RecordId::new(format!("unrecorded-{number}"));
-            let record = Record::new(id, standing.round_number(), standing.recorded_subject().clone(), entry);
+            let record = Record::new(id, head_status.round_number(), head_status.recorded_subject().clone(), entry);
             let mut state = State::clone(&self.state);
             state.apply(&record);
             self.state = Rc::new(state);

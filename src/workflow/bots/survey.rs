@@ -17,7 +17,7 @@ use crate::text::list;
 use crate::workflow::session::Session;
 
 /// Whose threads the user wants.
-pub struct Choice {
+pub struct AuthorChoice {
     /// With none, every known bot that is active.
     pub named: Vec<String>,
     pub people: bool,
@@ -34,16 +34,16 @@ impl Session {
         };
         let repository = self.conversation()?.thread.repo.to_string();
         let settings = preferences::defaults(&bytes, &repository, self.layers()).unwrap_or_else(|error| {
-            self.setup.note(format!("{} is not used, since it is not JSON: {error}", path.display()));
+            self.env.note(format!("{} is not used, since it is not JSON: {error}", path.display()));
             Map::new()
         });
         if !settings.is_empty() {
-            self.setup.note(format!("from {}: {}", path.display(), list(settings.keys())));
+            self.env.note(format!("from {}: {}", path.display(), list(settings.keys())));
         }
         Ok(settings.into())
     }
 
-    fn chosen_seats(&self, choice: &Choice, activity: &Activity) -> Result<Vec<SeatSpec>> {
+    fn chosen_seats(&self, choice: &AuthorChoice, activity: &Activity) -> Result<Vec<SeatSpec>> {
         let (mut names, authors) = (Vec::new(), activity.authors());
         for wanted in &choice.named {
             let (name, _) = self.settings().bot(wanted)?;
@@ -53,27 +53,27 @@ impl Session {
             let has_written = bot.logins.iter().any(|login| authors.iter().any(|it| it.eq_ignore_ascii_case(login)));
             names.extend((has_written && activity.involves(&bot.compile(&name)?)).then_some(name));
         }
-        let has_people = |it: &Activity| !Authors { people: true, ..Authors::default() }.topics(it).is_empty();
+        let has_people = |it: &Activity| !Authors { people: true, ..Authors::default() }.bot_threads(it).is_empty();
         names.extend((choice.people && (!names.is_empty() || has_people(activity))).then(|| SeatSpec::PEOPLE.into()));
         Ok(names.iter().map(|name| SeatSpec::of_bot(name)).collect())
     }
 
-    pub async fn list_threads(&self, choice: &Choice, states: &[ThreadState]) -> Result<Listing> {
+    pub async fn list_threads(&self, choice: &AuthorChoice, states: &[ThreadState]) -> Result<Listing> {
         let activity = self.read_activity().await?;
         let seats = self.chosen_seats(choice, &activity)?;
-        let (mut topics, filter) =
-            (Authors::among(&seats, self.settings())?.topics(&activity), self.settings().thread_filter());
-        topics.retain(|topic| filter.admits(topic.severity));
-        Ok(Listing::new(&self.site().name, self.head(), &seats, &topics, states))
+        let (mut bot_threads, filter) =
+            (Authors::among(&seats, self.settings())?.bot_threads(&activity), self.settings().thread_filter());
+        bot_threads.retain(|bot_thread| filter.admits(bot_thread.severity));
+        Ok(Listing::new(&self.common().name, self.head(), &seats, &bot_threads, states))
     }
 
     /// On a new pull request no bot has written yet. Empty if none does within `patience`.
-    pub async fn await_seats(&self, choice: &Choice, patience: Duration) -> Result<Vec<SeatSpec>> {
+    pub async fn await_seats(&self, choice: &AuthorChoice, patience: Duration) -> Result<Vec<SeatSpec>> {
         self.target.require_reviewable()?;
         if !choice.named.is_empty() {
             return self.chosen_seats(choice, &Activity::default());
         }
-        let (start, emit, label) = (Instant::now(), &self.setup.emit, "Bots");
+        let (start, emit, label) = (Instant::now(), &self.env.emit, "Bots");
         let mut seats = self.chosen_seats(choice, &self.read_activity().await?)?;
         if seats.is_empty() && !patience.is_zero() {
             emit(Event::Phase("waiting for a review bot to appear".into()));

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::engine::bots::{Chore, Request, Tidiness, Topic, Trigger};
+use crate::engine::bots::{BotThread, Request, ResolveRules, ThreadUpdate, Trigger};
 use crate::engine::{Action, Event, bots};
 use crate::github::CommentId;
 use crate::ledger::threads;
@@ -26,7 +26,7 @@ impl Run {
     }
 
     async fn summon(&mut self, request: &Request) -> Result<()> {
-        let bot = self.lookout.authors().bots.iter().find(|bot| bot.seat == request.bot);
+        let bot = self.bot_poller.authors().bots.iter().find(|bot| bot.seat == request.bot);
         let trigger = bot.map_or(Trigger::Push, |bot| bot.trigger.clone());
         self.narrate(&format!("requesting a review of {} from {}", request.head.short(), request.bot));
         if let Trigger::Reviewer(login) = &trigger {
@@ -34,7 +34,7 @@ impl Run {
                 .enqueue(digest(&[login, request.head.as_str()]), &Effect::RequestReviewer { login: login.clone() })?;
         }
         self.session.post(threads::request(request, &trigger))?;
-        self.lookout.start_afresh();
+        self.bot_poller.start_afresh();
         self.session.send_waiting().await
     }
 
@@ -48,7 +48,11 @@ impl Run {
             if self.session.posted.insert(identity.clone()) {
                 self.session.enqueue(identity, &effect)?;
                 self.session.flush(&self.policy).await?;
-                self.lookout.resolved.extend(if let Effect::ResolveThread { id } = effect { Some(id) } else { None });
+                self.bot_poller.resolved.extend(if let Effect::ResolveThread { id } = effect {
+                    Some(id)
+                } else {
+                    None
+                });
                 has_written = true;
             }
         }
@@ -59,47 +63,54 @@ impl Run {
     }
 
     /// For a dry run.
-    pub fn thread_deeds(&self) -> Vec<String> {
+    pub fn thread_steps(&self) -> Vec<String> {
         let effects = self.thread_effects();
         let replies = effects.iter().filter(|effect| matches!(effect, Effect::Reply { .. })).count();
         let stale = effects.iter().filter(|effect| matches!(effect, Effect::ResolveThread { .. })).count();
-        let deeds = [("reply in", replies, "thread"), ("resolve", stale, "stale thread")];
-        deeds
+        let steps = [("reply in", replies, "thread"), ("resolve", stale, "stale thread")];
+        steps
             .iter()
-            .filter(|deed| deed.1 > 0)
+            .filter(|step| step.1 > 0)
             .map(|(verb, number, noun)| format!("{verb} {}", count(*number, noun)))
             .collect()
     }
 
     fn thread_effects(&self) -> Vec<Effect> {
-        let Some(board) = self.facts.bots.as_ref().filter(|_| self.policy.mode.fixes()) else { return Vec::new() };
+        let Some(bot_status) = self.facts.bots.as_ref().filter(|_| self.policy.mode.fixes()) else { return Vec::new() };
         let settings = self.session.settings();
-        let tidiness =
-            Tidiness { outdated: settings.resolve_outdated, addressed_by_reply: settings.resolve_addressed_by_reply };
-        let reply = |topic: &Topic, body| Effect::Reply {
-            thread: topic.thread.id.clone(),
-            to: CommentId(topic.thread.opening.id),
+        let resolve_rules = ResolveRules {
+            outdated: settings.resolve_outdated,
+            addressed_by_reply: settings.resolve_addressed_by_reply,
+        };
+        let reply = |bot_thread: &BotThread, body| Effect::Reply {
+            thread: bot_thread.thread.id.clone(),
+            to: CommentId(bot_thread.thread.opening.id),
             body,
         };
-        let effect = |chore| match chore {
-            Chore::Fixed { topic, commit, note } => reply(topic, threads::fixed(commit, note)),
-            Chore::Declined { topic, by, reason } => reply(topic, threads::declined(&by, reason)),
-            Chore::Resolve(topic) => Effect::ResolveThread { id: topic.thread.id.clone() },
-            Chore::Delete(id) => Effect::DeleteInline { comment: CommentId(id) },
+        let effect = |update| match update {
+            ThreadUpdate::Fixed { bot_thread, commit, note } => reply(bot_thread, threads::fixed(commit, note)),
+            ThreadUpdate::Declined { bot_thread, by, reason } => reply(bot_thread, threads::declined(&by, reason)),
+            ThreadUpdate::Resolve(bot_thread) => Effect::ResolveThread { id: bot_thread.thread.id.clone() },
+            ThreadUpdate::Delete(id) => Effect::DeleteInline { comment: CommentId(id) },
         };
-        bots::chores(&self.session.standing(&self.policy), board, tidiness).into_iter().map(effect).collect()
+        bots::thread_updates(&self.session.head_status(&self.policy), bot_status, resolve_rules)
+            .into_iter()
+            .map(effect)
+            .collect()
     }
 
     /// The receipt of the cycle that a fix has just ended, or at the start what was fetched.
     fn announce_cycle(&mut self) {
-        let (Some(board), standing) = (&self.facts.bots, self.session.standing(&self.policy)) else { return };
-        match self.lookout.announced.replace(standing.round_number()) {
-            Some(round) if round == standing.round_number() => return,
-            None => self.narrate(&format!("fetched {}", tally(&board.topics))),
+        let (Some(bot_status), head_status) = (&self.facts.bots, self.session.head_status(&self.policy)) else {
+            return;
+        };
+        match self.bot_poller.announced.replace(head_status.round_number()) {
+            Some(round) if round == head_status.round_number() => return,
+            None => self.narrate(&format!("fetched {}", tally(&bot_status.bot_threads))),
             Some(_) => {}
         }
-        if let Some(receipt) = cycle_receipt(&standing).filter(|_| self.new_fix().is_some()) {
-            (self.session.setup.emit)(Event::Phase(receipt));
+        if let Some(receipt) = cycle_receipt(&head_status).filter(|_| self.new_fix().is_some()) {
+            (self.session.env.emit)(Event::Phase(receipt));
         }
     }
 }

@@ -5,26 +5,26 @@ use std::rc::Rc;
 use anyhow::Result;
 use tokio::task::JoinSet;
 
-use super::turn::{Answered, Floor, Said};
+use super::turn::{Answered, DebateContext, Said};
 use super::{Discussion, Unrecorded};
-use crate::engine::discussion::{Halt, Remark, RemarkKind, Round, Statement, Step, Summary, Transcript, next};
+use crate::engine::discussion::{DebateRound, Halt, Remark, RemarkKind, Statement, Step, Summary, Transcript, next};
 use crate::engine::{Cause, Event};
-use crate::ledger::discussion::Scribe;
+use crate::ledger::discussion::CommentWriter;
 use crate::ledger::marker;
 use crate::prompt::discussion::Question;
-use crate::report::discussion::Ending;
+use crate::report::discussion::DiscussionEnding;
 use crate::seat::Seat;
 use crate::text::{clip, count, one_line};
 use crate::workflow::run::preflight;
-use crate::workflow::turn::context::Workshop;
+use crate::workflow::turn::context::RunResources;
 
 impl Discussion {
     /// Runs to a halt. It fails only if it has nothing to show for itself.
-    pub async fn drive(&mut self) -> Result<Ending> {
+    pub async fn drive(&mut self) -> Result<DiscussionEnding> {
         match self.drive_rounds().await {
-            Ok(halt) => Ok(Ending::Halt(halt)),
+            Ok(halt) => Ok(DiscussionEnding::Halt(halt)),
             Err(error) if self.written.is_empty() => Err(error),
-            Err(error) => Ok(Ending::Failed(self.session.failure_of(&error))),
+            Err(error) => Ok(DiscussionEnding::Failed(self.session.failure_of(&error))),
         }
     }
 
@@ -57,31 +57,31 @@ impl Discussion {
                     return Ok(halt);
                 }
             };
-            let floor = self.floor(round, previous).await?;
-            self.ask(floor, seats, question).await?;
+            let debate = self.debate(round, previous).await?;
+            self.ask(debate, seats, question).await?;
         }
     }
 
     /// The first call also makes every check that must come before an agent is paid.
-    pub(super) async fn workshop(&mut self) -> Result<Rc<Workshop>> {
-        if let Some(workshop) = &self.workshop {
-            return Ok(workshop.clone());
+    pub(super) async fn resources(&mut self) -> Result<Rc<RunResources>> {
+        if let Some(resources) = &self.resources {
+            return Ok(resources.clone());
         }
         let Self { session, options, seating, scripts, .. } = self;
         let seats: Vec<&Seat> = seating.debaters.iter().chain(&seating.analyzer).chain(&seating.repairer).collect();
-        let mut workshop =
-            preflight::workshop(session, options.refresh, &seats, seating.repairer.clone(), scripts).await?;
+        let mut resources =
+            preflight::resources(session, options.refresh, &seats, seating.repairer.clone(), scripts).await?;
         // They bind a plan and its code. A debater reads them where they were written, and accounts for none.
-        workshop.context.requirements.clear();
+        resources.context.requirements.clear();
         self.note_unshown_comments()?;
-        Ok(self.workshop.insert(Rc::new(workshop)).clone())
+        Ok(self.resources.insert(Rc::new(resources)).clone())
     }
 
     /// They make the discussion a new one, so one would expect the debaters to have read them.
     fn note_unshown_comments(&mut self) -> Result<()> {
         let comments = &self.session.conversation()?.thread.comments;
         let by_people = comments.iter().filter(|comment| !marker::is_marked(&comment.body)).count();
-        let unshown = by_people.saturating_sub(self.session.charter.remarks.len());
+        let unshown = by_people.saturating_sub(self.session.task_spec.remarks.len());
         if unshown > 0 {
             self.session.note(format!(
                 "the debaters are not shown {} by people without write access; quote what matters in one of yours",
@@ -91,12 +91,12 @@ impl Discussion {
         Ok(())
     }
 
-    async fn floor(&mut self, round: &Round, previous: Option<&Round>) -> Result<Rc<Floor>> {
-        Ok(Rc::new(Floor {
-            workshop: self.workshop().await?,
+    async fn debate(&mut self, round: &DebateRound, previous: Option<&DebateRound>) -> Result<Rc<DebateContext>> {
+        Ok(Rc::new(DebateContext {
+            resources: self.resources().await?,
             rules: self.rules.clone(),
             subject: self.subject.clone(),
-            commit: self.session.site().base_tip.clone(),
+            commit: self.session.common().base_tip.clone(),
             round: round.clone(),
             previous: previous.cloned(),
             precedent: Transcript::precedent(&self.session.history.remarks, &self.subject),
@@ -105,14 +105,14 @@ impl Discussion {
     }
 
     /// Asks the seats at the same time, and posts each position as it arrives.
-    async fn ask(&mut self, floor: Rc<Floor>, seats: Vec<Seat>, question: Question) -> Result<()> {
-        let number = floor.round.number;
+    async fn ask(&mut self, debate: Rc<DebateContext>, seats: Vec<Seat>, question: Question) -> Result<()> {
+        let number = debate.round.number;
         if matches!(question, Question::Position) {
-            (self.session.setup.emit)(Event::RoundStarted { number, head: floor.commit.clone() });
+            (self.session.env.emit)(Event::RoundStarted { number, head: debate.commit.clone() });
         }
         let mut turns = JoinSet::new();
         for seat in seats {
-            turns.spawn_local(floor.clone().ask(seat, question.clone()));
+            turns.spawn_local(debate.clone().ask(seat, question.clone()));
         }
         // After an error nothing more is sent, but what is already paid for is awaited and kept.
         let mut result = Ok(());
@@ -129,15 +129,15 @@ impl Discussion {
         let (seat, attempts) = (call.seat.clone(), &mut self.unrecorded.attempts);
         match said {
             Said::Position(Ok(position)) => {
-                (self.session.setup.emit)(Event::Claimed { seat, claim: position.claim().into() });
+                (self.session.env.emit)(Event::Claimed { seat, claim: position.claim().into() });
                 let statement = Statement { call, position };
-                let bodies = self.scribe()?.position(round, &statement)?;
+                let bodies = self.writer()?.position(round, &statement)?;
                 return self.record(round, RemarkKind::Position(statement), bodies, &[key]);
             }
             Said::Position(Err(fault)) => {
                 // A reply that was read but would not do must not be collected again.
                 if fault.cause == Cause::Malformed {
-                    self.session.site().journal.forget_turn(&key)?;
+                    self.session.common().journal.forget_turn(&key)?;
                 }
                 attempts.failures.insert(seat, fault);
             }
@@ -150,7 +150,7 @@ impl Discussion {
         Ok(())
     }
 
-    async fn close(&mut self, round: &Round, previous: Option<&Round>, mut summary: Summary) -> Result<()> {
+    async fn close(&mut self, round: &DebateRound, previous: Option<&DebateRound>, mut summary: Summary) -> Result<()> {
         let Unrecorded { attempts, calls, keys } = std::mem::take(&mut self.unrecorded);
         for (seat, fault) in attempts.faults(&self.rules) {
             let why = clip(&one_line(&fault.message), 300);
@@ -165,7 +165,8 @@ impl Discussion {
         // In a fixed order, so that a summary that is written again after a kill is the same comment.
         summary.calls = round.summary.iter().flat_map(|earlier| earlier.calls.clone()).chain(calls).collect();
         summary.calls.sort_by(|a, b| a.seat.cmp(&b.seat));
-        let bodies = self.scribe()?.summary(&Round { summary: Some(summary.clone()), ..round.clone() }, previous)?;
+        let bodies =
+            self.writer()?.summary(&DebateRound { summary: Some(summary.clone()), ..round.clone() }, previous)?;
         self.record(round.number, RemarkKind::Summary(summary), bodies, &keys)?;
         self.session.send_waiting().await?;
         self.session.observe().await?;
@@ -182,12 +183,12 @@ impl Discussion {
             seats: Vec::new(),
             kind,
         });
-        turns.iter().try_for_each(|key| self.session.site().journal.forget_turn(key))
+        turns.iter().try_for_each(|key| self.session.common().journal.forget_turn(key))
     }
 
-    fn scribe(&self) -> Result<Scribe<'_>> {
+    fn writer(&self) -> Result<CommentWriter<'_>> {
         let conversation = self.session.conversation()?;
-        Ok(Scribe {
+        Ok(CommentWriter {
             issue: conversation.thread.number,
             files_split_issues: self.options.files_split_issues,
             subject: &self.subject,

@@ -5,43 +5,43 @@ use anyhow::Result;
 use super::Discussion;
 use crate::engine::SeatName;
 use crate::engine::discussion::{Halt, ResultMode, Step, next};
-use crate::report::discussion::Ending;
+use crate::report::discussion::DiscussionEnding;
 use crate::text::{count, list};
 
 impl Discussion {
-    pub async fn rehearse(&mut self) -> Result<(Option<Ending>, Vec<String>)> {
-        let mut deeds = Vec::from_iter(self.session.leftover_deed());
+    pub async fn dry_run(&mut self) -> Result<(Option<DiscussionEnding>, Vec<String>)> {
+        let mut steps = Vec::from_iter(self.session.leftover_step());
         let transcript = self.transcript();
         let (round, step) =
             (transcript.current(self.rules.last_round()), next(&transcript, &self.unrecorded.attempts, &self.rules));
         let is_last = match step {
             Step::Halt(halt) => {
                 if let Halt::Concluded(verdict) = &halt {
-                    deeds.extend(self.filing_deeds(verdict)?);
+                    steps.extend(self.filing_steps(verdict)?);
                 }
-                return Ok((Some(Ending::Halt(halt)), deeds));
+                return Ok((Some(DiscussionEnding::Halt(halt)), steps));
             }
             Step::Close(summary) => summary.verdict.is_some(),
             Step::Hear(debaters) => {
-                self.workshop().await?;
-                deeds.push(self.hearing(round.number, &debaters));
+                self.resources().await?;
+                steps.push(self.hearing(round.number, &debaters));
                 false
             }
             Step::SetAgenda | Step::Compare | Step::Confirm(..) | Step::Synthesize(_) => {
-                self.workshop().await.map(|_| false)?
+                self.resources().await.map(|_| false)?
             }
         };
         let analyzer = self.rules.analyzer.iter().filter(|_| !is_last);
-        deeds.extend(analyzer.map(|analyzer| format!("have {analyzer} analyze a round without consensus")));
-        deeds.push(format!("post the summary of round {}", round.number));
+        steps.extend(analyzer.map(|analyzer| format!("have {analyzer} analyze a round without consensus")));
+        steps.push(format!("post the summary of round {}", round.number));
         let rounds_left = self.rules.last_round().saturating_sub(round.number);
         if rounds_left > 0 && !is_last {
-            deeds.push(format!("go on until all agree, for at most {}", count(rounds_left as usize, "more round")));
+            steps.push(format!("go on until all agree, for at most {}", count(rounds_left as usize, "more round")));
         }
         if self.options.files_split_issues {
-            deeds.push("file the proposed issues, if all vote to split".into());
+            steps.push("file the proposed issues, if all vote to split".into());
         }
-        Ok((None, deeds))
+        Ok((None, steps))
     }
 
     fn hearing(&self, round: u32, debaters: &[SeatName]) -> String {

@@ -16,19 +16,19 @@ use self::seating::Seating;
 pub use self::summary::KnownDiscussion;
 use crate::config::SeatSpec;
 use crate::engine::discussion::{
-    Attempts, OnFailure, Remark, ResearchMode, ResultMode, Rules, Transcript, recorded_mode,
+    Attempts, DiscussionRules, OnFailure, Remark, ResearchMode, ResultMode, Transcript, recorded_mode,
 };
 use crate::engine::{Call, Sha};
 use crate::error::{failure, usage};
 use crate::ledger::discussion::discussion_subject;
 use crate::prompt::memory::Refresh;
-use crate::report::discussion::{Ending, HostsTurn, Outcome, SplitIssue, Standing, Status};
+use crate::report::discussion::{DiscussionEnding, DiscussionOutcome, DiscussionState, HostsTurn, SplitIssue, Status};
 use crate::seat::host;
 use crate::seat::host::HostRequest;
 use crate::text::list;
 use crate::workflow::issue::split;
 use crate::workflow::session::Session;
-use crate::workflow::turn::context::Workshop;
+use crate::workflow::turn::context::RunResources;
 use crate::workflow::turn::scripts::Scripts;
 
 /// What the command wants of a discussion.
@@ -53,14 +53,14 @@ pub struct Discussion {
     options: Options,
     scripts: Scripts,
     seating: Seating,
-    rules: Rules,
+    rules: DiscussionRules,
     /// Fixed for the whole run, so that comments arriving meanwhile cannot keep it from ending.
     subject: Sha,
     /// What this invocation recorded. GitHub may not list a comment at once after taking it.
     written: Vec<Remark>,
     unrecorded: Unrecorded,
     /// Made when there is first something to ask.
-    workshop: Option<Rc<Workshop>>,
+    resources: Option<Rc<RunResources>>,
     split_issues: Vec<SplitIssue>,
 }
 
@@ -96,7 +96,7 @@ impl Discussion {
                 .note("the issue or its comments have changed since the last discussion, so this is a new one".into());
         }
         seating.caveat().into_iter().for_each(|caveat| session.note(caveat));
-        let rules = Rules {
+        let rules = DiscussionRules {
             mode,
             research: options.research,
             debaters: seating.debaters.iter().map(|seat| seat.name.clone()).collect(),
@@ -105,8 +105,8 @@ impl Discussion {
             on_failure: options.on_failure,
         };
         let split_issues = split::filed(&session, &subject)?.into_iter().flatten().map(splitting::reported).collect();
-        let (written, unrecorded, workshop) = Default::default();
-        Ok(Self { session, options, scripts, seating, rules, subject, written, unrecorded, workshop, split_issues })
+        let (written, unrecorded, resources) = Default::default();
+        Ok(Self { session, options, scripts, seating, rules, subject, written, unrecorded, resources, split_issues })
     }
 
     fn transcript(&self) -> Transcript {
@@ -114,16 +114,16 @@ impl Discussion {
     }
 
     fn awaited_requests(&self) -> impl Iterator<Item = HostRequest> {
-        let waiting = host::waiting(&self.session.site().journal);
+        let waiting = host::waiting(&self.session.common().journal);
         waiting.into_iter().filter(|request| self.unrecorded.keys.contains(&request.saved.key))
     }
 
     /// With no `ending`, the discussion could go on.
-    pub fn outcome(&self, ending: Option<&Ending>) -> Result<Outcome> {
-        let (site, thread) = (self.session.site(), &self.session.conversation()?.thread);
+    pub fn outcome(&self, ending: Option<&DiscussionEnding>) -> Result<DiscussionOutcome> {
+        let (common, thread) = (self.session.common(), &self.session.conversation()?.thread);
         let base = self.options.base.as_ref().map(|base| format!(" --base {}", shell_words::quote(base)));
-        let standing = Standing {
-            target: &site.name,
+        let head_status = DiscussionState {
+            target: &common.name,
             issue: thread.number,
             transcript: &self.transcript(),
             rules: &self.rules,
@@ -136,12 +136,16 @@ impl Discussion {
             split_issues: &self.split_issues,
             is_outdated: live_subject(&self.session)? != self.subject,
             command: &self.options.command,
-            implement_command: &format!("{}{}", site.loop_command, base.unwrap_or_default()),
+            implement_command: &format!("{}{}", common.loop_command, base.unwrap_or_default()),
         };
-        Ok(Outcome {
+        Ok(DiscussionOutcome {
             notes: self.session.notes.clone(),
-            log_dir: self.workshop.as_ref().map(|workshop| workshop.desk.logs.clone()).filter(|logs| logs.exists()),
-            ..Outcome::new(&standing, ending)
+            log_dir: self
+                .resources
+                .as_ref()
+                .map(|resources| resources.turn_runner.logs.clone())
+                .filter(|logs| logs.exists()),
+            ..DiscussionOutcome::new(&head_status, ending)
         })
     }
 }

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::Discussion;
-use crate::engine::discussion::Verdict;
-use crate::engine::phases::Stage;
+use crate::engine::discussion::DiscussionVerdict;
+use crate::engine::phases::PlanStage;
 use crate::ledger::notice::Child;
 use crate::report::discussion::SplitIssue;
 use crate::text::{clip, one_line};
@@ -14,7 +14,7 @@ use crate::workflow::issue::split;
 const TITLE_BYTES: usize = 200;
 
 impl Discussion {
-    pub(super) async fn follow_through(&mut self, verdict: &Verdict) -> Result<()> {
+    pub(super) async fn follow_through(&mut self, verdict: &DiscussionVerdict) -> Result<()> {
         let stages = stages(verdict);
         if stages.is_empty() {
             return Ok(());
@@ -30,7 +30,7 @@ impl Discussion {
     }
 
     /// What [`Self::follow_through`] would file.
-    pub(super) fn filing_deeds(&self, verdict: &Verdict) -> Result<Vec<String>> {
+    pub(super) fn filing_steps(&self, verdict: &DiscussionVerdict) -> Result<Vec<String>> {
         if !self.options.files_split_issues || !self.split_issues.is_empty() {
             return Ok(Vec::new());
         }
@@ -44,10 +44,10 @@ pub(super) fn reported(Child { title, number, url }: Child) -> SplitIssue {
 }
 
 /// A proposal is meant to be a title. One that is more keeps its whole text in the issue's body.
-fn stages(verdict: &Verdict) -> Vec<Stage> {
+fn stages(verdict: &DiscussionVerdict) -> Vec<PlanStage> {
     let stage = |proposal: &String| {
         let title = clip(&one_line(proposal), TITLE_BYTES);
-        Stage { summary: if title == *proposal { String::new() } else { proposal.clone() }, title }
+        PlanStage { summary: if title == *proposal { String::new() } else { proposal.clone() }, title }
     };
     verdict.split_proposals().iter().map(stage).collect()
 }

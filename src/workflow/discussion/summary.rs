@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Discussion;
 use crate::report::StopReason;
-use crate::report::discussion::{Outcome, Stage};
+use crate::report::discussion::{DiscussionOutcome, DiscussionStage};
 use crate::store::{Dirs, Journal};
 
 const FILE: &str = "discussion";
@@ -18,7 +18,7 @@ pub struct KnownDiscussion {
     pub command: String,
     pub dir: PathBuf,
     pub updated_at: Timestamp,
-    pub state: Stage,
+    pub state: DiscussionStage,
     pub stop_reason: Option<StopReason>,
     pub round_number: u32,
     /// The process that is working on it now.
@@ -43,20 +43,20 @@ impl KnownDiscussion {
 
 impl Discussion {
     /// No verdict depends on it, so a failure is only told of.
-    pub fn save_summary(&self, outcome: &Outcome) {
+    pub fn save_summary(&self, outcome: &DiscussionOutcome) {
         let summary = KnownDiscussion {
             target: outcome.target.clone(),
             command: self.options.command.clone(),
-            dir: self.session.setup.dir.clone(),
+            dir: self.session.env.dir.clone(),
             updated_at: Timestamp::now(),
             state: outcome.state,
             stop_reason: outcome.stop_reason,
             round_number: outcome.round_number,
             running: None,
         };
-        if let Err(error) = self.session.site().journal.write(FILE, &summary) {
-            self.session.setup.note(format!("{error:#}"));
+        if let Err(error) = self.session.common().journal.write(FILE, &summary) {
+            self.session.env.note(format!("{error:#}"));
         }
-        self.session.site().journal.ring();
+        self.session.common().journal.notify_watchers();
     }
 }

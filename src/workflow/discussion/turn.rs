@@ -8,25 +8,25 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::engine::discussion::{
-    Analysis, Comparison, Confirmation, Position, ResearchMode, ResultMode, Round, Rules, Transcript,
+    Analysis, Comparison, Confirmation, DebateRound, DiscussionRules, Position, ResearchMode, ResultMode, Transcript,
 };
 use crate::engine::{Call, Cause, Event, Fault, Role, Sha, Usage};
-use crate::prompt::discussion::{Question, Scene};
+use crate::prompt::discussion::{Question, RoundContext};
 use crate::seat::reply::Reply;
 use crate::seat::reply::discussion::{AgendaReply, AnswerReply, SynthesisReply, VoteReply};
 use crate::seat::{Request, Seat};
 use crate::text::digest;
-use crate::workflow::turn::context::Workshop;
+use crate::workflow::turn::context::RunResources;
 
 /// The discussion as it stood when a step began.
-pub(super) struct Floor {
-    pub workshop: Rc<Workshop>,
-    pub rules: Rules,
+pub(super) struct DebateContext {
+    pub resources: Rc<RunResources>,
+    pub rules: DiscussionRules,
     pub subject: Sha,
     /// What the seats get a checkout of.
     pub commit: Sha,
-    pub round: Round,
-    pub previous: Option<Round>,
+    pub round: DebateRound,
+    pub previous: Option<DebateRound>,
     pub precedent: Option<Transcript>,
     pub debater_timeout: Option<Duration>,
 }
@@ -45,12 +45,12 @@ pub(super) enum Said {
     Confirmation(Result<Confirmation, Fault>),
 }
 
-impl Floor {
+impl DebateContext {
     pub async fn ask(self: Rc<Self>, seat: Seat, question: Question) -> Result<Answered> {
-        let _job = self.workshop.jobs.acquire().await?;
-        let slot = self.workshop.reading_room(&seat, &self.commit).await?;
+        let _job = self.resources.jobs.acquire().await?;
+        let slot = self.resources.readers_checkout(&seat, &self.commit).await?;
         let workdir = slot.checkout.path();
-        let asking = Asking { floor: &self, seat: &seat, request: self.request(&seat, &question, workdir)?, workdir };
+        let asking = Asking { debate: &self, seat: &seat, request: self.request(&seat, &question, workdir)?, workdir };
         let position = |reply: Result<Position, Fault>| Said::Position(reply.and_then(|it| self.researched(it)));
         match (question, self.rules.mode) {
             (Question::Position, ResultMode::Triage) => asking.answer(|it| position(it.map(|VoteReply(it)| it))).await,
@@ -70,7 +70,7 @@ impl Floor {
     }
 
     fn request(&self, seat: &Seat, question: &Question, workdir: &Path) -> Result<Request> {
-        let Self { workshop, rules, subject, round, previous, precedent, .. } = self;
+        let Self { resources, rules, subject, round, previous, precedent, .. } = self;
         let positions = || json!(round.positions().collect::<Vec<_>>());
         // A position is keyed without the round's others, which may arrive between a kill and the next run.
         let (role, inputs) = match question {
@@ -80,9 +80,9 @@ impl Floor {
         };
         let kind = question.kind(rules.mode);
         let key = digest(&[&json!([subject, round.number, kind, seat.name, seat.spec, inputs]).to_string()]);
-        let room = workshop.desk.settings.prompt_budget / 2;
+        let room = resources.turn_runner.settings.prompt_budget / 2;
         let (previous, precedent) = (previous.as_ref(), precedent.as_ref());
-        let scene = Scene { context: &workshop.context, rules, round, previous, precedent, room };
+        let scene = RoundContext { context: &resources.context, rules, round, previous, precedent, room };
         Ok(Request {
             prompt: question.prompt(&scene, &seat.name, workdir)?,
             may_search: matches!(question, Question::Position) && rules.research != ResearchMode::None,
@@ -92,7 +92,7 @@ impl Floor {
 }
 
 struct Asking<'a> {
-    floor: &'a Floor,
+    debate: &'a DebateContext,
     seat: &'a Seat,
     request: Request,
     workdir: &'a Path,
@@ -100,14 +100,14 @@ struct Asking<'a> {
 
 impl Asking<'_> {
     async fn answer<R: Reply>(self, said: impl FnOnce(Result<R, Fault>) -> Said) -> Result<Answered> {
-        let Self { floor, seat, request, workdir } = self;
-        let desk = &floor.workshop.desk;
+        let Self { debate, seat, request, workdir } = self;
+        let turn_runner = &debate.resources.turn_runner;
         // Unlike the limit of one call, this one covers the retries too.
-        let limit = floor.debater_timeout.filter(|_| request.role == Role::Debater).unwrap_or(Duration::MAX);
-        let (call, outcome) = match tokio::time::timeout(limit, desk.ask::<R>(seat, &request, workdir)).await {
+        let limit = debate.debater_timeout.filter(|_| request.role == Role::Debater).unwrap_or(Duration::MAX);
+        let (call, outcome) = match tokio::time::timeout(limit, turn_runner.ask::<R>(seat, &request, workdir)).await {
             Ok(turn) => turn.map(|turn| (turn.call, turn.outcome))?,
             Err(_) => {
-                (desk.emit)(Event::TaskEnded { label: request.label.clone() });
+                (turn_runner.emit)(Event::TaskEnded { label: request.label.clone() });
                 let usage = Usage { calls: 1, seconds: limit.as_secs(), estimated: true, ..Usage::default() };
                 let message = format!("it did not finish within {} s (--discuss-debater-timeout)", limit.as_secs_f64());
                 (Call { seat: seat.name.clone(), usage, ..Call::default() }, Err(Fault::new(Cause::Timeout, message)))

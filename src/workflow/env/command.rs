@@ -11,7 +11,7 @@ use crate::config::{FILE_NAME, Layer, Layers};
 use crate::engine::{Event, Sha};
 use crate::git::{Mirror, Repository};
 use crate::process::environment::variable;
-use crate::seat::Recall;
+use crate::seat::CancelToken;
 use crate::store;
 use crate::store::{Dirs, Journal, RunLock};
 use crate::workflow::session::Session;
@@ -25,7 +25,7 @@ pub enum Intent {
 }
 
 #[derive(Clone)]
-pub struct Setup {
+pub struct CommandEnv {
     pub dirs: Dirs,
     /// Where the user's checkout is looked for.
     pub dir: PathBuf,
@@ -38,14 +38,14 @@ pub struct Setup {
     pub emit: Rc<dyn Fn(Event)>,
     /// Ask agents that are remembered to be out of quota.
     pub ignores_cool_downs: bool,
-    pub recall: Recall,
+    pub cancel_token: CancelToken,
     /// The sources of settings: two that are weaker than the repository's file, and those stronger.
     pub defaults: Option<Layer>,
     pub users_own: Option<Layer>,
     pub stronger: Vec<Layer>,
 }
 
-impl Setup {
+impl CommandEnv {
     pub fn new(dir: PathBuf, flags: Layer, command_line: String, emit: Rc<dyn Fn(Event)>) -> Result<Self> {
         let dirs = Dirs::from_environment()?;
         let read = |path: &PathBuf| {
@@ -62,7 +62,7 @@ impl Setup {
             command_line,
             emit,
             ignores_cool_downs: false,
-            recall: Recall::default(),
+            cancel_token: CancelToken::default(),
             defaults: None,
             users_own,
             stronger,
@@ -115,7 +115,7 @@ pub async fn untracked_settings(repository: &Repository) -> Result<Option<Layer>
 
 /// How to open a run again, from anywhere.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Address {
+pub struct RunAddress {
     pub target: TargetName,
     pub dir: PathBuf,
     gh_command: String,
@@ -124,21 +124,21 @@ pub struct Address {
     settings: Vec<Value>,
 }
 
-impl Address {
-    pub fn new(target: TargetName, setup: &Setup) -> Self {
-        let Setup { dir, gh_command, github_args, stronger, .. } = setup.clone();
+impl RunAddress {
+    pub fn new(target: TargetName, env: &CommandEnv) -> Self {
+        let CommandEnv { dir, gh_command, github_args, stronger, .. } = env.clone();
         Self { target, dir, gh_command, github_args, settings: stronger.iter().map(Layer::tree).collect() }
     }
 
     /// For writing.
     pub async fn open(self, dirs: Dirs, command_line: String, emit: Rc<dyn Fn(Event)>) -> Result<Session> {
-        let setup = Setup {
+        let env = CommandEnv {
             dirs,
             gh_command: self.gh_command,
             github_args: self.github_args,
             stronger: self.settings.into_iter().map(Layer::from_flags).collect(),
-            ..Setup::new(self.dir, Layer::default(), command_line, emit)?
+            ..CommandEnv::new(self.dir, Layer::default(), command_line, emit)?
         };
-        Session::open(setup, &self.target, Intent::Write).await
+        Session::open(env, &self.target, Intent::Write).await
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::command::Setup;
+use super::command::CommandEnv;
 use crate::config::{FILE_NAME, Layer, Layers, Settings};
 use crate::engine::Event;
 use crate::gate::Runtimes;
@@ -13,7 +13,7 @@ use crate::store;
 use crate::store::Dirs;
 
 pub struct WorkingTree {
-    pub setup: Setup,
+    pub env: CommandEnv,
     pub repository: Option<Repository>,
     /// The top of the repository, or the folder itself outside one.
     pub root: PathBuf,
@@ -24,25 +24,25 @@ pub struct WorkingTree {
 }
 
 impl WorkingTree {
-    pub async fn open(setup: Setup) -> Result<Self> {
+    pub async fn open(env: CommandEnv) -> Result<Self> {
         // Tests can be run without git.
-        let repository = Repository::discover(&setup.dir).await.unwrap_or_else(|error| {
-            setup.note(error.to_string());
+        let repository = Repository::discover(&env.dir).await.unwrap_or_else(|error| {
+            env.note(error.to_string());
             None
         });
-        let root = repository.as_ref().map_or(setup.dir.as_path(), Repository::root).to_owned();
+        let root = repository.as_ref().map_or(env.dir.as_path(), Repository::root).to_owned();
         let file = store::read(&root.join(FILE_NAME))?;
         let own = file.iter().map(|bytes| Layer::from_file(FILE_NAME, bytes)).collect::<Result<Vec<_>>>()?;
-        let layers = setup.layers_around(own);
-        Ok(Self { settings: layers.settings()?, setup, repository, root, file, layers })
+        let layers = env.layers_around(own);
+        Ok(Self { settings: layers.settings()?, env, repository, root, file, layers })
     }
 
     pub fn runtimes(&self) -> Runtimes {
-        runtimes(&self.setup.dirs, &self.settings, self.repository.as_ref().ok_or(self.root.as_path()))
+        runtimes(&self.env.dirs, &self.settings, self.repository.as_ref().ok_or(self.root.as_path()))
     }
 
     pub fn note(&self, text: String) {
-        (self.setup.emit)(Event::Note(text));
+        (self.env.emit)(Event::Note(text));
     }
 }
 

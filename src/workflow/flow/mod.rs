@@ -22,13 +22,13 @@ use tokio::sync::Notify;
 
 use self::panes::Panes;
 use crate::config::{Layer, SeatSpec, Settings};
-use crate::engine::flow::{Casting, Command, Flow, Refusal, ReviewerMode};
+use crate::engine::flow::{Command, Flow, Refusal, ReviewerMode, RoleChoice};
 use crate::engine::{Event, FlowId};
 use crate::error::{failure, usage};
 use crate::seat::pane::{Engine, Homes};
 use crate::seat::{Agent, Seat};
 use crate::store::{Dirs, Journal};
-use crate::workflow::env::command::Setup;
+use crate::workflow::env::command::CommandEnv;
 use crate::workflow::env::working_tree::WorkingTree;
 use crate::workflow::targets::{no_such_flow, read_flow, write_flow};
 
@@ -46,19 +46,19 @@ pub fn engine_of(transcript: &Path) -> Option<&'static str> {
 }
 
 /// Who is in the pane. The transcript knows better than the role that was given.
-pub(super) fn implementer_of(flow: &Flow) -> Casting {
+pub(super) fn implementer_of(flow: &Flow) -> RoleChoice {
     let role = &flow.roles.implementer;
     match engine_of(&flow.implementer_path).filter(|engine| *engine != role.engine) {
-        Some(engine) => Casting { engine: engine.into(), ..Casting::default() },
+        Some(engine) => RoleChoice { engine: engine.into(), ..RoleChoice::default() },
         None => role.clone(),
     }
 }
 
-fn spec_of(casting: &Casting) -> Result<SeatSpec> {
+fn spec_of(casting: &RoleChoice) -> Result<SeatSpec> {
     casting.seat().parse().map_err(|problem: String| usage(problem, "a role is {engine, model, effort}"))
 }
 
-fn seat_of(casting: &Casting, settings: &Settings) -> Result<Seat> {
+fn seat_of(casting: &RoleChoice, settings: &Settings) -> Result<Seat> {
     let spec = spec_of(casting)?;
     if spec.choice.effort != casting.effort.clone().filter(|effort| !effort.is_empty()) {
         return Err(usage(format!("`{}` has no valid effort", casting.seat()), "give a word such as high"));
@@ -67,7 +67,7 @@ fn seat_of(casting: &Casting, settings: &Settings) -> Result<Seat> {
 }
 
 /// What all flows share.
-struct Surroundings {
+struct FlowEnv {
     dirs: Dirs,
     homes: Homes,
     panes: Panes,
@@ -75,28 +75,28 @@ struct Surroundings {
     emit: Rc<dyn Fn(Event)>,
 }
 
-impl Surroundings {
+impl FlowEnv {
     /// The settings are read anew each time, so that changing them needs no restart.
-    fn setup(&self, dir: &Path, emit: Rc<dyn Fn(Event)>) -> Result<Setup> {
-        Ok(Setup {
+    fn env(&self, dir: &Path, emit: Rc<dyn Fn(Event)>) -> Result<CommandEnv> {
+        Ok(CommandEnv {
             dirs: self.dirs.clone(),
-            ..Setup::new(dir.into(), Layer::default(), "agent-loop serve".into(), emit)?
+            ..CommandEnv::new(dir.into(), Layer::default(), "agent-loop serve".into(), emit)?
         })
     }
 
     /// Without the repository's, which the implementer can edit, and which could name any program for a pane.
     fn own_settings(&self) -> Result<Settings> {
-        self.setup(Path::new("/"), Rc::new(drop))?.own_layers().settings()
+        self.env(Path::new("/"), Rc::new(drop))?.own_layers().settings()
     }
 
     async fn check_roles(&self, flow: &Flow) -> Result<()> {
         Engine::of(&seat_of(&flow.roles.implementer, &self.own_settings()?)?)?;
-        check_reviewer(self.setup(&flow.cwd, Rc::new(drop))?, &flow.roles.reviewer, flow.reviewer_mode).await
+        check_reviewer(self.env(&flow.cwd, Rc::new(drop))?, &flow.roles.reviewer, flow.reviewer_mode).await
     }
 }
 
-pub async fn check_reviewer(setup: Setup, reviewer: &Casting, mode: ReviewerMode) -> Result<()> {
-    let reviewer = seat_of(reviewer, &WorkingTree::open(setup).await?.settings)?;
+pub async fn check_reviewer(env: CommandEnv, reviewer: &RoleChoice, mode: ReviewerMode) -> Result<()> {
+    let reviewer = seat_of(reviewer, &WorkingTree::open(env).await?.settings)?;
     if reviewer.is_host() || reviewer.is_bot() {
         return Err(usage(format!("{} cannot review a flow", reviewer.name), "name an agent, such as claude or codex"));
     }
@@ -105,13 +105,13 @@ pub async fn check_reviewer(setup: Setup, reviewer: &Casting, mode: ReviewerMode
 }
 
 /// A flow, and its file.
-struct Kept {
+struct StoredFlow {
     journal: Journal,
     flow: RefCell<Flow>,
     changed: Notify,
 }
 
-impl Kept {
+impl StoredFlow {
     fn get(&self) -> Flow {
         self.flow.borrow().clone()
     }
@@ -130,14 +130,14 @@ impl Kept {
 }
 
 pub struct Flows {
-    around: Rc<Surroundings>,
-    all: RefCell<BTreeMap<FlowId, Rc<Kept>>>,
+    around: Rc<FlowEnv>,
+    all: RefCell<BTreeMap<FlowId, Rc<StoredFlow>>>,
 }
 
 impl Flows {
     /// Every stored flow goes on from where it stood.
     pub fn open(dirs: Dirs, emit: Rc<dyn Fn(Event)>) -> Self {
-        let around = Rc::new(Surroundings { panes: Panes::under(&dirs), homes: Homes::from_environment(), dirs, emit });
+        let around = Rc::new(FlowEnv { panes: Panes::under(&dirs), homes: Homes::from_environment(), dirs, emit });
         let flows = Self { around, all: RefCell::default() };
         for journal in Journal::all(&flows.around.dirs) {
             match read_flow(&journal) {
@@ -150,22 +150,23 @@ impl Flows {
     }
 
     fn take_on(&self, journal: Journal, flow: Flow) {
-        let (id, kept) = (flow.id.clone(), Rc::new(Kept { journal, flow: flow.into(), changed: Notify::new() }));
-        self.all.borrow_mut().insert(id, kept.clone());
-        tokio::task::spawn_local(runner::run(self.around.clone(), kept));
+        let (id, stored) =
+            (flow.id.clone(), Rc::new(StoredFlow { journal, flow: flow.into(), changed: Notify::new() }));
+        self.all.borrow_mut().insert(id, stored.clone());
+        tokio::task::spawn_local(runner::run(self.around.clone(), stored));
     }
 
     /// Newest first.
     pub fn list(&self) -> Vec<Value> {
-        let mut all: Vec<Rc<Kept>> = self.all.borrow().values().cloned().collect();
-        all.sort_by_key(|kept| std::cmp::Reverse(kept.flow.borrow().created_at));
-        all.iter().map(|kept| shown(&kept.flow.borrow(), &kept.journal)).collect()
+        let mut all: Vec<Rc<StoredFlow>> = self.all.borrow().values().cloned().collect();
+        all.sort_by_key(|stored| std::cmp::Reverse(stored.flow.borrow().created_at));
+        all.iter().map(|stored| shown(&stored.flow.borrow(), &stored.journal)).collect()
     }
 
     /// The flow that is going on with this implementer.
     fn open_flow_of(&self, transcript: &Path) -> Option<FlowId> {
         let is_it = |flow: &Flow| !flow.state.is_over() && flow.implementer_path == transcript;
-        self.all.borrow().iter().find(|(_, kept)| is_it(&kept.flow.borrow())).map(|(id, _)| id.clone())
+        self.all.borrow().iter().find(|(_, stored)| is_it(&stored.flow.borrow())).map(|(id, _)| id.clone())
     }
 
     fn require_only_flow(&self, flow: &Flow) -> Result<()> {
@@ -182,16 +183,16 @@ impl Flows {
         self.find(id).map(drop)
     }
 
-    fn find(&self, id: &FlowId) -> Result<Rc<Kept>> {
-        let kept = self.all.borrow().get(id).cloned();
-        kept.ok_or_else(|| no_such_flow(id))
+    fn find(&self, id: &FlowId) -> Result<Rc<StoredFlow>> {
+        let stored = self.all.borrow().get(id).cloned();
+        stored.ok_or_else(|| no_such_flow(id))
     }
 
     /// Returns the flow as it then is, or with `dry_run` would be.
     pub async fn steer(&self, id: &FlowId, command: Command, dry_run: bool) -> Result<Value> {
-        let kept = self.find(id)?;
+        let stored = self.find(id)?;
         let obeyed = || {
-            let mut flow = kept.get();
+            let mut flow = stored.get();
             match flow.obey(command.clone(), Timestamp::now()) {
                 Ok(()) => self.require_only_flow(&flow).map(|()| flow),
                 Err(Refusal::BadValue(problem)) => Err(usage(problem, "correct it, and send it again")),
@@ -210,8 +211,8 @@ impl Flows {
         // Anew, since it may have moved during that check.
         let flow = obeyed()?;
         if !dry_run {
-            kept.update(|stored| stored.clone_from(&flow))?;
+            stored.update(|stored| stored.clone_from(&flow))?;
         }
-        Ok(shown(&flow, &kept.journal))
+        Ok(shown(&flow, &stored.journal))
     }
 }

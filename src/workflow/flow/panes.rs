@@ -10,12 +10,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Flows, Surroundings, seat_of};
-use crate::engine::flow::Casting;
+use super::{FlowEnv, Flows, seat_of};
+use crate::engine::flow::RoleChoice;
 use crate::error::{unavailable, usage};
 use crate::process::tmux;
 use crate::process::tmux::Pane;
-use crate::seat::pane::locate::{Census, Whereabouts};
+use crate::seat::pane::locate::{PaneLocation, RunningAgents};
 use crate::seat::pane::post::Obstacle;
 use crate::seat::pane::{Conversation, Engine, Homes, Opening, Session, locate, post};
 use crate::store;
@@ -32,7 +32,7 @@ const RECENT: usize = 40;
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Spawn {
     #[serde(flatten)]
-    pub casting: Casting,
+    pub casting: RoleChoice,
     pub cwd: PathBuf,
     pub prompt: Option<String>,
     /// codex's speed tier.
@@ -108,19 +108,19 @@ pub(super) fn src_among(all: &[Spawned], conversation: &Conversation) -> Option<
     all.iter().filter(|it| it.holds(conversation)).find_map(|it| it.src.clone())
 }
 
-fn find(census: &Census, all: &[Spawned], conversation: &Conversation) -> Whereabouts {
+fn find(census: &RunningAgents, all: &[Spawned], conversation: &Conversation) -> PaneLocation {
     let ours: Vec<_> = all.iter().filter(|it| it.holds(conversation)).map(|it| (it.pane_id.clone(), it.pid)).collect();
     census.find(conversation, &ours)
 }
 
-impl Surroundings {
-    pub(super) async fn whereabouts(&self, conversation: &Conversation) -> Whereabouts {
-        find(&Census::take(&self.homes).await, &self.panes.stored(), conversation)
+impl FlowEnv {
+    pub(super) async fn whereabouts(&self, conversation: &Conversation) -> PaneLocation {
+        find(&RunningAgents::take(&self.homes).await, &self.panes.stored(), conversation)
     }
 
     pub(super) async fn open_pane(
         &self,
-        casting: &Casting,
+        casting: &RoleChoice,
         cwd: &Path,
         session: Session<'_>,
         args: Vec<OsString>,
@@ -135,7 +135,7 @@ impl Surroundings {
             engine: Engine::of(&seat)?,
             dir: cwd,
             empty_folder,
-            purpose: "code",
+            options: "code",
             variables: &[],
             args,
         };
@@ -248,25 +248,25 @@ impl Flows {
     /// Those that could be an implementer, newest first.
     pub async fn conversations(&self) -> Vec<Value> {
         let (around, homes) = (&self.around, &self.around.homes);
-        let (spawned, census) = (around.panes.all(homes).await, Census::take(homes).await);
+        let (spawned, census) = (around.panes.all(homes).await, RunningAgents::take(homes).await);
         let mut recent: Vec<_> =
             [Engine::Claude, Engine::Codex].into_iter().flat_map(|engine| homes.recent(engine)).collect();
         let unwritten =
             spawned.iter().filter_map(|it| Some((it.started_at, homes.conversation(it.transcript.as_ref()?)?)));
         recent.extend(
-            unwritten.filter(|(_, it)| !it.path.exists() && matches!(find(&census, &spawned, it), Whereabouts::In(_))),
+            unwritten.filter(|(_, it)| !it.path.exists() && matches!(find(&census, &spawned, it), PaneLocation::In(_))),
         );
         recent.sort_by_key(|(changed, _)| std::cmp::Reverse(*changed));
         let describe = |(changed, conversation): (Timestamp, Conversation)| {
             let cwd = conversation
                 .dir()
                 .or_else(|| spawned.iter().find(|it| it.holds(&conversation)).map(|it| it.cwd.clone()))?;
-            let pane = if let Whereabouts::In(pane) | Whereabouts::Behind(pane) = find(&census, &spawned, &conversation)
-            {
-                Some(pane.name)
-            } else {
-                None
-            };
+            let pane =
+                if let PaneLocation::In(pane) | PaneLocation::Behind(pane) = find(&census, &spawned, &conversation) {
+                    Some(pane.name)
+                } else {
+                    None
+                };
             // Our own reviewers and coders leave transcripts too.
             [&around.dirs.cache, &around.dirs.state].iter().all(|ours| !cwd.starts_with(ours)).then(|| {
                 json!({

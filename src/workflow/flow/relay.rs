@@ -9,9 +9,9 @@ use jiff::Timestamp;
 use super::implementer_of;
 use super::panes::STARTUP;
 use super::runner::Runner;
-use crate::engine::flow::{Due, Flow, Hitch, Kickoff, Reason, Verdict};
+use crate::engine::flow::{Blocker, Due, Flow, FlowVerdict, Kickoff, Reason};
 use crate::process::tmux::Pane;
-use crate::seat::pane::locate::Whereabouts;
+use crate::seat::pane::locate::PaneLocation;
 use crate::seat::pane::post::{Message, Obstacle};
 use crate::seat::pane::{Session as PaneSession, post};
 use crate::workflow::env::command::Intent;
@@ -28,16 +28,16 @@ const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
 enum Delivery {
     Done,
     Later,
-    Refused(Hitch),
+    Refused(Blocker),
 }
 
 impl Runner {
     pub async fn kick_off(&mut self) -> Result<()> {
-        let flow = self.kept.get();
+        let flow = self.stored.get();
         let message = Message { tag: &format!("{}/start", flow.id), text: &prompt::flow::kickoff(&flow)? };
         let sent = match self.around.whereabouts(&self.conversation).await {
             _ if self.listener.so_far.has_heard(message.tag) => Ok(Kickoff::Sent),
-            Whereabouts::In(pane) => match post::send(&pane, &message, PATIENCE).await {
+            PaneLocation::In(pane) => match post::send(&pane, &message, PATIENCE).await {
                 Ok(Ok(())) => Ok(Kickoff::Sent),
                 Ok(Err(Obstacle::Ended(_))) => Ok(Kickoff::Skipped),
                 // The approvals of its first turn are no reason to pause.
@@ -51,20 +51,20 @@ impl Runner {
                 Ok(Err(obstacle)) => Err(in_the_way(&pane, &obstacle)),
                 Err(error) => Err(undelivered(&error)),
             },
-            Whereabouts::Behind(pane) => Err(in_the_way(&pane, &Obstacle::OtherProgram)),
-            Whereabouts::OutsideTmux(_) | Whereabouts::Nowhere => Ok(Kickoff::Skipped),
+            PaneLocation::Behind(pane) => Err(in_the_way(&pane, &Obstacle::OtherProgram)),
+            PaneLocation::OutsideTmux(_) | PaneLocation::Nowhere => Ok(Kickoff::Skipped),
         };
-        self.kept.update(|flow| match sent {
+        self.stored.update(|flow| match sent {
             Ok(kickoff) => flow.kickoff = kickoff,
-            Err(hitch) => flow.hold_up(hitch),
+            Err(blocker) => flow.hold_up(blocker),
         })
     }
 
     /// `quota` is how the implementer's last turn ended, if so.
-    pub async fn relay(&mut self, quota: Option<Hitch>) -> Result<()> {
+    pub async fn relay(&mut self, quota: Option<Blocker>) -> Result<()> {
         match self.deliver(quota).await.unwrap_or_else(|error| Delivery::Refused(undelivered(&error))) {
-            Delivery::Done => self.kept.update(|flow| flow.end_relay(Timestamp::now())),
-            Delivery::Refused(hitch) => self.kept.update(|flow| flow.hold_up(hitch)),
+            Delivery::Done => self.stored.update(|flow| flow.end_relay(Timestamp::now())),
+            Delivery::Refused(blocker) => self.stored.update(|flow| flow.hold_up(blocker)),
             Delivery::Later => {
                 tokio::time::sleep(BETWEEN_LOOKS).await;
                 Ok(())
@@ -72,8 +72,8 @@ impl Runner {
         }
     }
 
-    async fn deliver(&self, quota: Option<Hitch>) -> Result<Delivery> {
-        let flow = self.kept.get();
+    async fn deliver(&self, quota: Option<Blocker>) -> Result<Delivery> {
+        let flow = self.stored.get();
         let round = flow.rounds.last().context("the flow has no round")?;
         let tag = format!("{}/{}.{}", flow.id, round.n, round.attempt);
         if round.relay_started_at.is_some() && self.listener.so_far.has_heard(&tag) {
@@ -83,43 +83,43 @@ impl Runner {
             return Ok(Delivery::Refused(quota));
         }
         let whereabouts = self.around.whereabouts(&self.conversation).await;
-        if let Whereabouts::In(pane) = &whereabouts
+        if let PaneLocation::In(pane) = &whereabouts
             && round.relay_started_at.is_none()
             && post::is_busy(pane).await?
         {
             let detail = format!("The review waits for the turn in the tmux window {} to end.", pane.name.window_name);
             let is_due = |flow: &Flow| flow.due() == Due::Relay;
-            self.kept
-                .update(|flow| is_due(flow).then(|| flow.note(Some(Hitch::new(Reason::ImplementerBusy, detail)))))?;
+            self.stored
+                .update(|flow| is_due(flow).then(|| flow.note(Some(Blocker::new(Reason::ImplementerBusy, detail)))))?;
             return Ok(Delivery::Later);
         }
         self.compare_tree(&flow).await?;
-        self.kept.update(|flow| flow.begin_relay(self.listener.position(), Timestamp::now()))?;
+        self.stored.update(|flow| flow.begin_relay(self.listener.position(), Timestamp::now()))?;
 
         let n = flow.rounds.len();
         let review = std::fs::read_to_string(self.artifact(n, "review")).context("cannot read the round's review")?;
-        let message = Message { tag: &tag, text: &prompt::flow::relay(&self.kept.get().rounds[n - 1], &review)? };
+        let message = Message { tag: &tag, text: &prompt::flow::relay(&self.stored.get().rounds[n - 1], &review)? };
         let by_hand = self.artifact(n, "relay");
         store::write(&by_hand, message.whole())?;
         let (pane, patience) = match whereabouts {
-            Whereabouts::Behind(pane) => return Ok(Delivery::Refused(in_the_way(&pane, &Obstacle::OtherProgram))),
-            Whereabouts::In(pane) => (pane, PATIENCE),
-            Whereabouts::Nowhere => {
+            PaneLocation::Behind(pane) => return Ok(Delivery::Refused(in_the_way(&pane, &Obstacle::OtherProgram))),
+            PaneLocation::In(pane) => (pane, PATIENCE),
+            PaneLocation::Nowhere => {
                 let (casting, session) = (implementer_of(&flow), PaneSession::Resumed(&self.conversation));
                 (self.around.open_pane(&casting, &flow.cwd, session, Vec::new(), None).await?.0, STARTUP)
             }
-            Whereabouts::OutsideTmux(pid) => {
+            PaneLocation::OutsideTmux(pid) => {
                 let detail = format!(
                     "The implementer runs outside tmux, as process {pid}. Quit it, or paste {} into it yourself; then resume.",
                     by_hand.display()
                 );
-                return Ok(Delivery::Refused(Hitch::new(Reason::Undelivered, detail)));
+                return Ok(Delivery::Refused(Blocker::new(Reason::Undelivered, detail)));
             }
         };
         // Waiting for a new pane takes long enough for a person to pause or close the flow.
         let obstacle = post::obstacle(&pane, patience).await?;
         let sent = match obstacle {
-            _ if self.kept.get().due() != flow.due() => return Ok(Delivery::Later),
+            _ if self.stored.get().due() != flow.due() => return Ok(Delivery::Later),
             Some(obstacle) => Err(obstacle),
             None => post::send(&pane, &message, Duration::ZERO).await?,
         };
@@ -131,27 +131,27 @@ impl Runner {
     }
 
     async fn compare_tree(&self, flow: &Flow) -> Result<()> {
-        let Some(round) = flow.rounds.last().filter(|round| round.verdict != Some(Verdict::RequestChanges)) else {
+        let Some(round) = flow.rounds.last().filter(|round| round.verdict != Some(FlowVerdict::RequestChanges)) else {
             return Ok(());
         };
         let live = TargetName::Flow(FlowRef { id: flow.id.clone(), snapshot: None });
-        let session = Session::open(self.around.setup(&flow.cwd, Rc::new(drop))?, &live, Intent::Read).await?;
-        self.kept.update(|flow| flow.compare_tree(round.snapshot.as_ref() == Some(session.head())))
+        let session = Session::open(self.around.env(&flow.cwd, Rc::new(drop))?, &live, Intent::Read).await?;
+        self.stored.update(|flow| flow.compare_tree(round.snapshot.as_ref() == Some(session.head())))
     }
 }
 
-fn in_the_way(pane: &Pane, obstacle: &Obstacle) -> Hitch {
+fn in_the_way(pane: &Pane, obstacle: &Obstacle) -> Blocker {
     let detail =
         format!("The implementer's tmux window {} {obstacle}. See to that, then resume.", pane.name.window_name);
     match obstacle {
         Obstacle::Limit(banner) => {
-            Hitch { resume_at: crate::seat::reset_of(banner), ..Hitch::new(Reason::Quota, detail) }
+            Blocker { resume_at: crate::seat::reset_of(banner), ..Blocker::new(Reason::Quota, detail) }
         }
-        _ => Hitch::new(Reason::Undelivered, detail),
+        _ => Blocker::new(Reason::Undelivered, detail),
     }
 }
 
-fn undelivered(error: &anyhow::Error) -> Hitch {
+fn undelivered(error: &anyhow::Error) -> Blocker {
     let failure = explain(error);
-    Hitch::new(Reason::Undelivered, format!("The implementer cannot be told: {} ({})", failure.message, failure.hint))
+    Blocker::new(Reason::Undelivered, format!("The implementer cannot be told: {} ({})", failure.message, failure.hint))
 }

@@ -6,24 +6,24 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
-use super::Kept;
+use super::StoredFlow;
 use super::runner::Runner;
-use crate::engine::flow::{Conclusion, Flow, Hitch, Phase, Reason, Round, Trigger};
+use crate::engine::flow::{Blocker, Conclusion, Flow, FlowRound, Phase, Reason, Trigger};
 use crate::engine::{
     Call, Cause, Choice, Commits, Entry, Event, FailedTurn, Fault, Fix, ItemId, Mode, RecordId, Response, Role,
 };
 use crate::error::FailureKind;
 use crate::prompt::memory::Refresh;
 use crate::report::{Commands, Ending};
-use crate::seat::{Recall, pane};
+use crate::seat::{CancelToken, pane};
 use crate::text::clip;
-use crate::workflow::env::command::{Intent, Setup};
+use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::workflow::explain;
-use crate::workflow::run::{Purpose, Run};
+use crate::workflow::run::{Run, RunOptions};
 use crate::workflow::session::Session;
-use crate::workflow::session::policy::terms;
+use crate::workflow::session::policy::recorded_policy;
 use crate::workflow::targets::{FlowRef, TargetName};
-use crate::workflow::turn::context::Done;
+use crate::workflow::turn::context::TaskResult;
 use crate::workflow::turn::judging;
 use crate::{prompt, store};
 
@@ -39,17 +39,17 @@ fn is_wanted(flow: &Flow, turn: Option<(u32, u32)>) -> bool {
 
 impl Runner {
     pub async fn review(&self) -> Result<()> {
-        let (kept, read_to) = (&self.kept, self.listener.position());
-        if kept.get().phase() == Phase::Spawning {
-            kept.update(|flow| flow.bookmarks.markers_from = read_to)?;
+        let (stored, read_to) = (&self.stored, self.listener.position());
+        if stored.get().phase() == Phase::Spawning {
+            stored.update(|flow| flow.bookmarks.markers_from = read_to)?;
         }
-        let (turn, recall) = (kept.get().turn(), Recall::default());
-        let mut work = Box::pin(self.run_round(recall.clone()));
+        let (turn, cancel_token) = (stored.get().turn(), CancelToken::default());
+        let mut work = Box::pin(self.run_round(cancel_token.clone()));
         let result = loop {
             tokio::select! {
                 result = &mut work => break result,
-                () = kept.changed.notified() => if !is_wanted(&kept.get(), turn) {
-                    recall.give();
+                () = stored.changed.notified() => if !is_wanted(&stored.get(), turn) {
+                    cancel_token.give();
                     let _ = tokio::time::timeout(GRACE, work).await;
                     return Ok(());
                 },
@@ -60,10 +60,10 @@ impl Runner {
             let failure = explain(&error);
             let detail =
                 crate::process::environment::secrets().scrub(&format!("{} ({})", failure.message, failure.hint));
-            Conclusion::Failed(Hitch::new(Reason::Unavailable, detail))
+            Conclusion::Failed(Blocker::new(Reason::Unavailable, detail))
         });
         let decisions = self.decisions().unwrap_or_default();
-        kept.update(|flow| {
+        stored.update(|flow| {
             if let Some(n) = is_wanted(flow, turn).then_some(flow.rounds.len()) {
                 let findings = matches!(conclusion, Conclusion::Reached { .. }).then(|| self.artifact(n, "review"));
                 (flow.rounds[n - 1].findings_path, flow.bookmarks.decisions) = (findings, decisions);
@@ -73,23 +73,23 @@ impl Runner {
     }
 
     pub fn artifact(&self, round: usize, kind: &str) -> std::path::PathBuf {
-        self.kept.journal.dir().join(format!("round-{round}-{kind}.md"))
+        self.stored.journal.dir().join(format!("round-{round}-{kind}.md"))
     }
 
-    async fn run_round(&self, recall: Recall) -> Result<Conclusion> {
-        let flow = self.kept.get();
+    async fn run_round(&self, cancel_token: CancelToken) -> Result<Conclusion> {
+        let flow = self.stored.get();
         let round = flow.rounds.last().context("the flow has no round")?;
-        let setup = Setup {
-            recall,
+        let env = CommandEnv {
+            cancel_token,
             // Whoever presses the button may know that the quota is back.
             ignores_cool_downs: round.triggered_by == Trigger::Button,
-            ..self.around.setup(&flow.cwd, observer(self.kept.clone(), flow.turn()))?
+            ..self.around.env(&flow.cwd, observer(self.stored.clone(), flow.turn()))?
         };
         let target = TargetName::Flow(FlowRef { id: flow.id.clone(), snapshot: round.snapshot.clone() });
-        let session = open_patiently(setup, &target).await?;
-        let commands = Commands::all(&session.site().loop_command);
+        let session = open_patiently(env, &target).await?;
+        let commands = Commands::all(&session.common().loop_command);
         let default_rounds = target.default_rounds();
-        let purpose = Purpose {
+        let options = RunOptions {
             mode: Mode::Relay,
             default_rounds,
             is_step: false,
@@ -97,12 +97,12 @@ impl Runner {
             refresh: Refresh::Nothing,
             commands,
         };
-        let mut run = Run::new(session, purpose).await?;
+        let mut run = Run::new(session, options).await?;
         if flow.phase() == Phase::Spawning {
             self.take_answers(&mut run, &flow, round).await?;
         }
         let (snapshot, read_to) = (run.session.head().clone(), self.listener.position());
-        self.kept.update(|live| match live.phase() {
+        self.stored.update(|live| match live.phase() {
             _ if !is_wanted(live, flow.turn()) => {}
             Phase::Spawning => live.review(snapshot, read_to),
             // The mirror may have been cleaned of the first one.
@@ -111,18 +111,18 @@ impl Runner {
 
         let ending = run.drive().await?;
         let outcome = run.finish(&ending).await;
-        let standing = run.session.standing(&run.policy);
+        let head_status = run.session.head_status(&run.policy);
         let words = outcome.hint.iter().fold(outcome.message.clone(), |message, hint| format!("{message} ({hint})"));
         let conclusion = match &ending {
-            Ending::Stop(stop) => Conclusion::of(stop, &standing, words),
-            _ => Conclusion::Failed(Hitch::new(Reason::Unavailable, words)),
+            Ending::Stop(stop) => Conclusion::of(stop, &head_status, words),
+            _ => Conclusion::Failed(Blocker::new(Reason::Unavailable, words)),
         };
         if let Conclusion::Reached { verdict, .. } = conclusion {
             let mut unread: Vec<String> = outcome.excluded_files.into_iter().collect();
-            if let Some(repository) = &run.session.site().repository {
+            if let Some(repository) = &run.session.common().repository {
                 unread.extend(repository.nested_repositories().await?);
             }
-            let text = prompt::flow::review(verdict, &standing, &unread)?;
+            let text = prompt::flow::review(verdict, &head_status, &unread)?;
             store::write_atomically(&self.artifact(flow.rounds.len(), "review"), text.as_bytes())?;
         }
         Ok(conclusion)
@@ -130,19 +130,19 @@ impl Runner {
 
     /// Records the implementer's turn, which opens the ledger's next round. A round that nobody has reviewed is
     /// used again, unless there are new answers.
-    async fn take_answers(&self, run: &mut Run, flow: &Flow, round: &Round) -> Result<()> {
+    async fn take_answers(&self, run: &mut Run, flow: &Flow, round: &FlowRound) -> Result<()> {
         let Some(last) = run.session.state.rounds.last() else { return Ok(()) };
         let (from, to) = (last.subject.head.clone(), run.session.head().clone());
         let (so_far, place, secrets) = (&self.listener.so_far, flow.bookmarks.answers_from, run.session.secrets());
-        let standing = run.session.standing(&run.policy);
-        let relayed: Vec<ItemId> = standing.items_to_fix().iter().map(|item| item.id.clone()).collect();
+        let head_status = run.session.head_status(&run.policy);
+        let relayed: Vec<ItemId> = head_status.items_to_fix().iter().map(|item| item.id.clone()).collect();
         let said: Vec<String> = so_far.answers(place).map(|text| secrets.scrub(text)).collect();
         let usage = if self.listener.position() > place { so_far.spent(place) } else { Default::default() };
         let response = Response {
             call: Call { seat: self.name.clone(), model: so_far.model.clone(), usage, agent_id: None },
             summary: round.ready_note.clone().filter(|_| !round.is_steered).unwrap_or_default(),
             answers: pane::answers(said.iter().map(String::as_str), &relayed),
-            accounts: Vec::new(),
+            requirement_answers: Vec::new(),
         };
         let id = RecordId::of(&[flow.id.as_str(), &crate::engine::id_text::of_flow_turn(flow.turn())]);
         if run.session.state.contains(&id) || (!last.is_reviewed() && response.answers.is_empty()) {
@@ -152,53 +152,57 @@ impl Runner {
             && from == to
             && round.triggered_by == Trigger::Marker
             && !relayed.is_empty()
-            && !standing.is_rebuttal(&response);
+            && !head_status.is_rebuttal(&response);
         if flow.bookmarks.extension > 0 {
             run.decide(Choice::Extend(flow.bookmarks.extension), "").await?;
         }
         if is_stall {
             let fault = Fault::new(Cause::NoProgress, clip(&response.summary, 500));
             return run
-                .record(Ok(Done::new(id, Entry::FailedTurn(FailedTurn { call: response.call, fault }), Vec::new())))
+                .record(Ok(TaskResult::new(
+                    id,
+                    Entry::FailedTurn(FailedTurn { call: response.call, fault }),
+                    Vec::new(),
+                )))
                 .await;
         }
         let mut fix = Fix { response, ..Fix::default() };
-        if from != to && run.session.site().mirror.has(&from).await? {
+        if from != to && run.session.common().mirror.has(&from).await? {
             let commits = Commits { from, to: to.clone() };
-            fix.reversal = judging::reversal(&run.dispatcher().await?.stage, &commits, &fix).await?;
+            fix.reversal = judging::reversal(&run.dispatcher().await?.task_context, &commits, &fix).await?;
             fix.commits = Some(commits);
         }
-        let terms = terms(&run.session.state, &run.policy, &run.roster);
-        run.session.append_fix(id, to, fix, terms, &run.policy).await?;
+        let recorded_policy = recorded_policy(&run.session.state, &run.policy, &run.roster);
+        run.session.append_fix(id, to, fix, recorded_policy, &run.policy).await?;
         run.session.flush(&run.policy).await.map(drop)
     }
 }
 
-async fn open_patiently(setup: Setup, target: &TargetName) -> Result<Session> {
+async fn open_patiently(env: CommandEnv, target: &TargetName) -> Result<Session> {
     for _ in 0..LOCK_TRIES {
-        match Session::open(setup.clone(), target, Intent::Write).await {
+        match Session::open(env.clone(), target, Intent::Write).await {
             Err(error) if explain(&error).kind == FailureKind::Locked => {
                 tokio::time::sleep(Duration::from_millis(100)).await
             }
             result => return result,
         }
     }
-    Session::open(setup, target, Intent::Write).await
+    Session::open(env, target, Intent::Write).await
 }
 
 /// Notes in the flow where its reviewer sits, and what it waits for.
-fn observer(kept: Rc<Kept>, turn: Option<(u32, u32)>) -> Rc<dyn Fn(Event)> {
+fn observer(stored: Rc<StoredFlow>, turn: Option<(u32, u32)>) -> Rc<dyn Fn(Event)> {
     Rc::new(move |event| {
         if !matches!(event, Event::Seated(Role::Reviewer, _) | Event::Asking(_)) {
             return;
         }
-        let _ = kept.update(|flow| match (is_wanted(flow, turn), event, flow.rounds.last_mut()) {
+        let _ = stored.update(|flow| match (is_wanted(flow, turn), event, flow.rounds.last_mut()) {
             (true, Event::Seated(_, seating), Some(round)) => {
                 (round.reviewer_pid, round.session_id) = (seating.pid, seating.session);
                 (round.reviewer_path, round.reviewer_pane) = (seating.transcript, seating.pane);
             }
             (true, Event::Asking(question), _) => {
-                flow.note(question.map(|text| Hitch::new(Reason::ReviewerAsks, text)))
+                flow.note(question.map(|text| Blocker::new(Reason::ReviewerAsks, text)))
             }
             _ => {}
         });

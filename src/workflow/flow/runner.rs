@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Kept, Surroundings};
-use crate::engine::flow::{Due, Hitch, Phase, Reason, Signs};
+use super::{FlowEnv, StoredFlow};
+use crate::engine::flow::{Blocker, Due, FlowFacts, Phase, Reason};
 use crate::engine::{Cause, Entry, Event, SeatName};
 use crate::seat::pane::{Conversation, Listener};
 use crate::store::Watch;
@@ -22,8 +22,8 @@ const BETWEEN_TRIES: Duration = Duration::from_secs(5);
 const LONGEST_NAP: Duration = Duration::from_secs(60);
 
 pub(super) struct Runner {
-    pub around: Rc<Surroundings>,
-    pub kept: Rc<Kept>,
+    pub around: Rc<FlowEnv>,
+    pub stored: Rc<StoredFlow>,
     pub conversation: Conversation,
     pub listener: Listener,
     /// What the ledger calls the implementer.
@@ -34,12 +34,12 @@ pub(super) struct Runner {
     has_seen_transcript: bool,
 }
 
-pub(super) async fn run(around: Rc<Surroundings>, kept: Rc<Kept>) {
+pub(super) async fn run(around: Rc<FlowEnv>, stored: Rc<StoredFlow>) {
     loop {
-        let flow = kept.get();
+        let flow = stored.get();
         let result = match around.homes.conversation(&flow.implementer_path) {
             _ if flow.due() == Due::Nothing => Ok(()),
-            Some(conversation) => match Runner::new(around.clone(), kept.clone(), conversation).run().await {
+            Some(conversation) => match Runner::new(around.clone(), stored.clone(), conversation).run().await {
                 Ok(()) => continue,
                 failed => failed,
             },
@@ -48,11 +48,11 @@ pub(super) async fn run(around: Rc<Surroundings>, kept: Rc<Kept>) {
                     "{} is not under this server's folders of claude or codex.",
                     flow.implementer_path.display()
                 );
-                kept.update(|flow| flow.hold_up(Hitch::new(Reason::NoTranscript, detail)))
+                stored.update(|flow| flow.hold_up(Blocker::new(Reason::NoTranscript, detail)))
             }
         };
         match result {
-            Ok(()) => kept.changed.notified().await,
+            Ok(()) => stored.changed.notified().await,
             Err(error) => {
                 (around.emit)(Event::Note(format!("flow {}: {}", flow.id, explain(&error).message)));
                 tokio::time::sleep(BETWEEN_TRIES).await;
@@ -62,53 +62,53 @@ pub(super) async fn run(around: Rc<Surroundings>, kept: Rc<Kept>) {
 }
 
 impl Runner {
-    fn new(around: Rc<Surroundings>, kept: Rc<Kept>, conversation: Conversation) -> Self {
-        let bookmarks = kept.get().bookmarks;
-        let watch = Watch::of(&[conversation.path.parent().unwrap_or(&conversation.path), kept.journal.dir()]);
+    fn new(around: Rc<FlowEnv>, stored: Rc<StoredFlow>, conversation: Conversation) -> Self {
+        let bookmarks = stored.get().bookmarks;
+        let watch = Watch::of(&[conversation.path.parent().unwrap_or(&conversation.path), stored.journal.dir()]);
         let mut listener = Listener::new(conversation.clone(), bookmarks.answers_from.min(bookmarks.markers_from));
         // What was said before a restart is in the live log already.
         let has_seen_transcript = listener.catch_up(|_| {}).is_ok() || bookmarks.markers_from > 0;
         let name =
             crate::seat::seat_names(&[crate::config::SeatSpec::agent(conversation.engine.name())]).swap_remove(0);
-        Self { around, kept, conversation, listener, name, has_seen_work: false, watch, has_seen_transcript }
+        Self { around, stored, conversation, listener, name, has_seen_work: false, watch, has_seen_transcript }
     }
 
     /// Returns when the flow is over.
     async fn run(&mut self) -> Result<()> {
         loop {
-            let signs = self.look()?;
-            self.kept.update(|flow| flow.heed(&signs))?;
-            match self.kept.get().due() {
+            let facts = self.look()?;
+            self.stored.update(|flow| flow.heed(&facts))?;
+            match self.stored.get().due() {
                 Due::Kickoff => self.kick_off().await?,
                 Due::Review => self.review().await?,
-                Due::Relay => self.relay(signs.quota).await?,
+                Due::Relay => self.relay(facts.quota).await?,
                 Due::Wait => self.wait().await,
                 Due::Nothing => return Ok(()),
             }
         }
     }
 
-    fn look(&mut self) -> Result<Signs> {
-        let (log, secrets) = (LiveLog::of(&self.kept.journal), process::environment::secrets());
+    fn look(&mut self) -> Result<FlowFacts> {
+        let (log, secrets) = (LiveLog::of(&self.stored.journal), process::environment::secrets());
         let is_there =
             self.listener.catch_up(|heard| heard.tell(self.name.as_str(), &secrets, &|event| log.note(&event))).is_ok();
         self.has_seen_transcript |= is_there;
         // A transcript that was rewritten may be shorter than it was.
         let end = self.listener.position();
-        self.kept.update(|flow| {
+        self.stored.update(|flow| {
             flow.bookmarks.markers_from = flow.bookmarks.markers_from.min(end);
             flow.bookmarks.answers_from = flow.bookmarks.answers_from.min(end);
         })?;
-        let (flow, so_far) = (self.kept.get(), &self.listener.so_far);
-        let quota = so_far.fault.as_ref().filter(|fault| fault.cause == Cause::Quota).map(|fault| Hitch {
+        let (flow, so_far) = (self.stored.get(), &self.listener.so_far);
+        let quota = so_far.fault.as_ref().filter(|fault| fault.cause == Cause::Quota).map(|fault| Blocker {
             resume_at: fault.resume_at,
-            ..Hitch::new(
+            ..Blocker::new(
                 Reason::Quota,
                 format!("{}, the implementer, is out of quota: {}", self.name, secrets.scrub(&fault.message)),
             )
         });
         let awaits_ruling = matches!(flow.state, Phase::NeedsDecision | Phase::RelayPending | Phase::Fixing);
-        Ok(Signs {
+        Ok(FlowFacts {
             now: Timestamp::now(),
             has_lost_transcript: self.has_seen_transcript && !is_there,
             marker: so_far.marker(flow.bookmarks.markers_from).map(|note| secrets.scrub(&note)),
@@ -118,18 +118,18 @@ impl Runner {
     }
 
     pub fn decisions(&self) -> Result<usize> {
-        let history = ledger::file::read(&ledger_of(&self.kept.journal))?;
+        let history = ledger::file::read(&ledger_of(&self.stored.journal))?;
         Ok(history.records.iter().filter(|record| matches!(record.entry, Entry::Decision(_))).count())
     }
 
     /// Until the transcript, the ledger or the flow changes, or a quota resets.
     async fn wait(&mut self) {
         let until_reset =
-            self.kept.get().resume_at.and_then(|time| time.duration_since(Timestamp::now()).try_into().ok());
+            self.stored.get().resume_at.and_then(|time| time.duration_since(Timestamp::now()).try_into().ok());
         let nap = until_reset.map(|left: Duration| left.min(LONGEST_NAP));
         tokio::select! {
             _ = self.watch.changes() => {}
-            () = self.kept.changed.notified() => {}
+            () = self.stored.changed.notified() => {}
             () = tokio::time::sleep(nap.unwrap_or_default()), if nap.is_some() => {}
         }
     }

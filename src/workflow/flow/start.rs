@@ -109,7 +109,7 @@ impl Flows {
     /// The base that `review` would take.
     async fn merge_base(&self, dir: &Path) -> Result<Sha> {
         let branch = TargetName::Local(LocalRange::typed(None, false));
-        let session = Session::open(self.around.setup(dir, Rc::new(drop))?, &branch, Intent::Read).await;
+        let session = Session::open(self.around.env(dir, Rc::new(drop))?, &branch, Intent::Read).await;
         let session = session
             .map_err(|error| failure(explain(&error).message, "name the base yourself, with baseRef or --base"))?;
         Ok(crate::workflow::session::scope::base_of(&session.subject).clone())

@@ -26,7 +26,7 @@ impl Session {
     pub fn approved_plan(&self) -> Result<Option<Plan>> {
         match self.latest_plan() {
             Some(plan) if !plan.approved => Err(failure(
-                format!("the plan on {} is not approved", self.site().name),
+                format!("the plan on {} is not approved", self.common().name),
                 format!(
                     "finish its review with `agent-loop plan-round{}`, or give a plan to `implement` with --plan-file",
                     self.steer_args()
@@ -84,7 +84,7 @@ impl Session {
                 none if none.is_empty() => "it has none; --materialize-split-issues files them".into(),
                 numbers => format!("give the issue number of one of its stages: {numbers}"),
             };
-            return Err(usage(format!("#{number} is not a stage of {}", self.site().name), hint));
+            return Err(usage(format!("#{number} is not a stage of {}", self.common().name), hint));
         };
         let Conversation { thread, trust, .. } = self.conversation()?;
         let is_said =

@@ -100,16 +100,16 @@ impl<'a> Registry<'a> {
     /// Of each issue that was filed twice, by a race or by a write that landed late, the earlier
     /// stands and the later is closed.
     pub async fn settle<'m>(&self, issues: impl Iterator<Item = (&'m str, Listed)>) -> Result<Vec<Listed>> {
-        let (filed, mut standing) = (self.read().await?, Vec::new());
+        let (filed, mut head_status) = (self.read().await?, Vec::new());
         for (marker, ours) in issues {
             let original = filed.find(marker).filter(|first| first.number < ours.number).cloned().unwrap_or(ours);
             let is_copy = |it: &&Listed| it.number != original.number && !it.closed && it.author == *self.creators[0];
             for copy in filed.all(marker).filter(is_copy) {
                 self.client.close_copy(self.repo, copy, &original).await?;
             }
-            standing.push(original);
+            head_status.push(original);
         }
-        Ok(standing)
+        Ok(head_status)
     }
 
     /// Links them under their parent, where GitHub allows. Returns why not, if it does not.

@@ -95,9 +95,9 @@ impl Run {
             true => match self.ask_for_phases(plan, &key).await? {
                 Some(phases) => (Topology::Model, phases),
                 None => {
-                    self.session.save_summary(&self.outcome(None), &self.purpose.commands)?;
+                    self.session.save_summary(&self.outcome(None), &self.options.commands)?;
                     let request =
-                        host::waiting(&self.session.site().journal).pop().context("the host's request is lost")?;
+                        host::waiting(&self.session.common().journal).pop().context("the host's request is lost")?;
                     return Ok(Err(Divided::Pending(Box::new(request))));
                 }
             },
@@ -119,7 +119,7 @@ impl Run {
         }
         let posted = checked.and_then(|()| self.session.post(body));
         // Phases that will not do are forgotten too, so that a rerun asks afresh.
-        let journal = &self.session.site().journal;
+        let journal = &self.session.common().journal;
         host::close(journal, &key).and_then(|()| journal.forget_turn(&key)).and(posted)?;
         self.session.send_waiting().await?;
         Ok(Ok(checkpoint))
@@ -128,16 +128,16 @@ impl Run {
     /// `None` while the host has yet to answer.
     async fn ask_for_phases(&mut self, plan: &Plan, key: &str) -> Result<Option<Vec<Phase>>> {
         let seat = self.roster.coder.clone().context("there is no coder")?;
-        let stage = self.dispatcher().await?.stage;
-        let slot = stage.reading_room(&seat).await?;
+        let task_context = self.dispatcher().await?.task_context;
+        let slot = task_context.readers_checkout(&seat).await?;
         let shown = Plan { text: ledger::plan::readable(&plan.text), ..plan.clone() };
-        let context = prompt::Context { plan: Some(shown), ..prompt::Context::clone(&stage.context) };
+        let context = prompt::Context { plan: Some(shown), ..prompt::Context::clone(&task_context.context) };
         let request = Request {
-            prompt: prompt::decompose(&context, slot.checkout.path(), stage.settings().flat_child_limit)?,
+            prompt: prompt::decompose(&context, slot.checkout.path(), task_context.settings().flat_child_limit)?,
             attachments: prompt::attachments(&context)?,
             ..Request::new(key.into(), &seat, ReplyKind::PlanDecomposition, Role::Planner, 0, plan.subject.clone())
         };
-        let turn = stage.workshop.desk.ask::<Division>(&seat, &request, slot.checkout.path()).await?;
+        let turn = task_context.resources.turn_runner.ask::<Division>(&seat, &request, slot.checkout.path()).await?;
         match turn.outcome {
             Ok(Division(phases)) => Ok(Some(phases)),
             Err(fault) if fault.cause == Cause::Pending => Ok(None),
@@ -224,7 +224,7 @@ fn recorded(summary: Decomposition, checkpoint: Option<Checkpoint>) -> Vec<Phase
     let stages: Vec<_> = summary
         .phase_titles
         .iter()
-        .map(|title| phases::Stage { title: title.clone(), summary: String::new() })
+        .map(|title| phases::PlanStage { title: title.clone(), summary: String::new() })
         .collect();
     let in_sequence = Phase::in_sequence(&stages)
         .into_iter()
@@ -318,7 +318,7 @@ impl Session {
         if open.is_empty() {
             return Ok(());
         }
-        Err(failure(format!("{} has open phases: {}", self.site().name, list(open)), hint))
+        Err(failure(format!("{} has open phases: {}", self.common().name, list(open)), hint))
     }
 
     /// Says once on the parent that a phase has begun.

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::filing::{NewIssue, Registry};
 use crate::engine::Sha;
-use crate::engine::phases::Stage;
+use crate::engine::phases::PlanStage;
 use crate::error::usage;
 use crate::ledger::notice::{Child, Split, SplitChild};
 use crate::ledger::{marker, notice};
@@ -39,11 +39,12 @@ pub fn filed(session: &Session, subject: &Sha) -> Result<Option<Vec<Child>>> {
 }
 
 /// The stages that get an issue, unless they are too many.
-pub fn distinct<'a>(session: &Session, stages: &'a [Stage]) -> Result<Vec<&'a Stage>> {
+pub fn distinct<'a>(session: &Session, stages: &'a [PlanStage]) -> Result<Vec<&'a PlanStage>> {
     let limit = session.settings().flat_child_limit;
-    let is_first =
-        |(place, stage): &(usize, &Stage)| stages[..*place].iter().all(|it| key_of(&it.title) != key_of(&stage.title));
-    let stages: Vec<&Stage> = stages.iter().enumerate().filter(is_first).map(|(_, stage)| stage).collect();
+    let is_first = |(place, stage): &(usize, &PlanStage)| {
+        stages[..*place].iter().all(|it| key_of(&it.title) != key_of(&stage.title))
+    };
+    let stages: Vec<&PlanStage> = stages.iter().enumerate().filter(is_first).map(|(_, stage)| stage).collect();
     if stages.len() > limit {
         let message = format!("the split has {}, and the limit is {limit}", count(stages.len(), "stage"));
         return Err(usage(message, "have related stages joined, or raise --flat-child-limit; no issue was filed"));
@@ -52,13 +53,13 @@ pub fn distinct<'a>(session: &Session, stages: &'a [Stage]) -> Result<Vec<&'a St
 }
 
 /// Files an issue for each stage, and lists them on the parent. `subject` is the hash of what proposed them.
-pub async fn materialize(session: &mut Session, subject: &Sha, stages: &[Stage]) -> Result<Vec<Child>> {
+pub async fn materialize(session: &mut Session, subject: &Sha, stages: &[PlanStage]) -> Result<Vec<Child>> {
     if let Some(children) = filed(session, subject)? {
         return Ok(children);
     }
     let (conversation, stages) = (session.conversation()?, distinct(session, stages)?);
     let (parent, trust) = (conversation.thread.number, &conversation.trust);
-    let issue = |stage: &&Stage| NewIssue {
+    let issue = |stage: &&PlanStage| NewIssue {
         title: format!("[#{parent} stage] {}", inert_line(&stage.title)),
         text: format!("A stage of #{parent}.\n\n{}", inert_document(&stage.summary)),
         marker: marker::write("AGENT_SPLIT_CHILD", &format!("parent={parent} key={}", key_of(&stage.title))),
@@ -85,7 +86,7 @@ pub async fn materialize(session: &mut Session, subject: &Sha, stages: &[Stage])
 }
 
 /// Says once, on the issue, that these stages are in no issue.
-pub async fn warn_unfiled(session: &mut Session, subject: &Sha, stages: &[Stage]) -> Result<()> {
+pub async fn warn_unfiled(session: &mut Session, subject: &Sha, stages: &[PlanStage]) -> Result<()> {
     let conversation = session.conversation()?;
     let payload = notice::unfiled(conversation.thread.number, subject);
     let is_filed = notice::find::<Split>(&conversation.thread.comments, &conversation.trust)

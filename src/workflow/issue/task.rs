@@ -12,7 +12,7 @@ use crate::ledger::marker;
 use crate::process::scope;
 use crate::seat::{Roster, Wanted};
 use crate::text::{clip, head, one_line, sha256, trim};
-use crate::workflow::env::command::{Intent, Setup};
+use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::workflow::run::preflight::working_seats;
 use crate::workflow::targets::{Connection, journal_of};
 use crate::workflow::turn::scripts::script_position;
@@ -20,7 +20,7 @@ use crate::workflow::turn::scripts::script_position;
 pub const TASK_KEY: &str = "AGENT_TASK_KEY";
 const BEFORE_ANY_ISSUE: &str = "2008-01-01T00:00:00Z";
 
-pub struct Order<'a> {
+pub struct TaskRequest<'a> {
     pub text: &'a str,
     pub repo: Option<&'a RepoName>,
     pub base: Option<&'a str>,
@@ -40,16 +40,16 @@ pub fn require_words(text: &str) -> Result<&str> {
     Some(trim(text)).filter(|text| !text.is_empty()).ok_or_else(|| usage("the task is empty", "say what is to be done"))
 }
 
-pub async fn find_or_file(setup: &Setup, order: Order<'_>, intent: Intent) -> Result<Task> {
+pub async fn find_or_file(env: &CommandEnv, order: TaskRequest<'_>, intent: Intent) -> Result<Task> {
     let text = require_words(order.text)?;
     let (key, text) = (sha256(text), crate::process::environment::secrets().scrub(text));
     let title = clip(&one_line(text.lines().next().unwrap_or_default().trim_start_matches('#')), 80);
     let issue = NewIssue { title, text, marker: marker::write(TASK_KEY, &key) };
     issue.require_fit()?;
 
-    let Connection { client, repo, trusted_authors, .. } = &Connection::open(setup, order.repo).await?;
+    let Connection { client, repo, trusted_authors, .. } = &Connection::open(env, order.repo).await?;
     let name = format!("{repo} task {}", head(&key, 12));
-    let _lock = setup.lock(&journal_of(setup, client, &name), &name, intent)?;
+    let _lock = env.lock(&journal_of(env, client, &name), &name, intent)?;
     let viewer = client.viewer().await?;
     let registry =
         |since| Registry { client, repo, creators: [&viewer].into_iter().chain(trusted_authors).collect(), since };
@@ -60,7 +60,7 @@ pub async fn find_or_file(setup: &Setup, order: Order<'_>, intent: Intent) -> Re
             return Ok(Task { key, issue: Some(closed.number) });
         }
         let base_ref = format!("refs/tasks/{}", head(&key, 12));
-        let settings = Connection::open(setup, order.repo).await?.settings_at(setup, order.base, &base_ref).await?;
+        let settings = Connection::open(env, order.repo).await?.settings_at(env, order.base, &base_ref).await?;
         require_a_start(&settings, order.mode).await?;
         if let Some(coder) = order.implementer {
             require_a_start(&Settings { coder: Some(coder.clone()), ..Settings::clone(&settings) }, order.mode).await?;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use crate::config::Settings;
-use crate::engine::ci::{Board, Expected, Job, LeftOut, Progress, Reported, Rules, Verdict};
+use crate::engine::ci::{CiJob, CiRules, CiStatus, CiVerdict, Expected, LeftOut, Progress, Reported};
 use crate::engine::{Action, Check, CheckResult, Entry, Event, Policy, RecordId, Sha, next};
 use crate::error::failure;
 use crate::github::ApiError;
@@ -15,13 +15,13 @@ use crate::text::{clip, list, pattern, printable, tail};
 use crate::workflow::run::Run;
 use crate::workflow::session::Session;
 use crate::workflow::targets::Conversation;
-use crate::workflow::turn::context::{Done, Stage};
+use crate::workflow::turn::context::{TaskContext, TaskResult};
 
 const LOG_BYTES: usize = 6_000;
 const ACTIONS: &str = "github-actions[bot]";
 
 /// When this invocation first saw a head, and when it began to wait for its checks.
-pub struct Watch {
+pub struct HeadWatch {
     head: Sha,
     seen: Instant,
     waiting: Option<Instant>,
@@ -47,9 +47,9 @@ impl Session {
         };
         match reported {
             Ok(reported) => {
-                let board = Board { jobs: reported.counted(&left_out(self.settings())), ..Board::default() };
-                let rules = Rules { queued_grace: self.settings().ci_queued_grace.0, ..Rules::default() };
-                outcome.heed(&board, &rules, &self.standing(policy), &self.commands());
+                let ci_status = CiStatus { jobs: reported.counted(&left_out(self.settings())), ..CiStatus::default() };
+                let rules = CiRules { queued_grace: self.settings().ci_queued_grace.0, ..CiRules::default() };
+                outcome.heed(&ci_status, &rules, &self.head_status(policy), &self.commands());
             }
             Err(ApiError::Refused { .. }) => outcome.heed_unreadable_checks(),
             Err(error) => return Err(error.into()),
@@ -61,10 +61,10 @@ impl Session {
 impl Run {
     pub fn report_ci(&self, outcome: &mut Outcome) {
         let Some(rules) = &self.policy.ci else { return };
-        match &self.facts.board {
-            Some(board) => {
-                outcome.ci = Some(CiView::new(board, &board.judge(rules, &[])));
-                outcome.heed(board, rules, &self.session.standing(&self.policy), &self.commands());
+        match &self.facts.ci_status {
+            Some(ci_status) => {
+                outcome.ci = Some(CiView::new(ci_status, &ci_status.judge(rules, &[])));
+                outcome.heed(ci_status, rules, &self.session.head_status(&self.policy), &self.commands());
             }
             None if self.watch.as_ref().is_some_and(|watch| watch.is_refused) => outcome.heed_unreadable_checks(),
             None => {}
@@ -78,14 +78,14 @@ impl Run {
             return Ok(());
         };
         self.session.require_ci_not_held(rules)?;
-        let (site, subject) = (self.session.site(), &self.session.subject);
+        let (common, subject) = (self.session.common(), &self.session.subject);
         self.facts.merged |= thread.pull.as_ref().is_some_and(|pull| pull.merged);
         self.facts.change_requests = self.session.change_requests(&self.policy);
-        let is_behind = subject.base.as_ref() != Some(&site.base_tip) && !self.facts.merged;
+        let is_behind = subject.base.as_ref() != Some(&common.base_tip) && !self.facts.merged;
         self.facts.conflicts =
-            Some(if is_behind { site.mirror.conflicts(&subject.head, &site.base_tip).await? } else { Vec::new() });
+            Some(if is_behind { common.mirror.conflicts(&subject.head, &common.base_tip).await? } else { Vec::new() });
         if self.watch.as_ref().is_none_or(|watch| watch.head != subject.head) {
-            self.watch = Some(Watch {
+            self.watch = Some(HeadWatch {
                 head: subject.head.clone(),
                 seen: Instant::now(),
                 waiting: None,
@@ -97,8 +97,8 @@ impl Run {
         if thread.viewer == ACTIONS && self.policy.mode.fixes() {
             self.session.note("this is Actions' own token, whose pushes start no CI; use an app's or a personal token to have fixes checked".into());
         }
-        self.facts.board = match self.read_board(known).await {
-            Ok(board) => Some(board),
+        self.facts.ci_status = match self.read_ci_status(known).await {
+            Ok(ci_status) => Some(ci_status),
             Err(error) if matches!(error.downcast_ref(), Some(ApiError::Refused { .. })) => {
                 let message = format!("the checks cannot be read: {error}");
                 if waits {
@@ -114,14 +114,14 @@ impl Run {
     }
 
     /// What costs a request more is read only where it can change the verdict.
-    async fn read_board(&mut self, known: Option<Reported>) -> Result<Board> {
-        let (Conversation { client, thread, .. }, site) = (self.session.conversation()?, self.session.site());
+    async fn read_ci_status(&mut self, known: Option<Reported>) -> Result<CiStatus> {
+        let (Conversation { client, thread, .. }, common) = (self.session.conversation()?, self.session.common());
         let (watch, rules) = self.watch.as_mut().zip(self.policy.ci.as_ref()).context("there is no pull request")?;
         let reported = match known {
             Some(reported) => reported,
             None => client.checks(thread, &watch.head).await?.0,
         };
-        let left_out = left_out(&site.settings);
+        let left_out = left_out(&common.settings);
         let jobs = reported.counted(&left_out);
         let is_bare = jobs.is_empty() && rules.waits;
         let begins_to_watch = rules.waits && watch.expected.is_none();
@@ -129,7 +129,7 @@ impl Run {
         let none_ignored = LeftOut { names: &[], ..left_out };
         let jobs_on = async |commit| anyhow::Ok(client.checks(thread, commit).await?.0.counted(&none_ignored));
         let needs_base = begins_to_watch || jobs.iter().any(|job| job.progress == Progress::Failed);
-        let base_jobs = if needs_base { jobs_on(&site.base_tip).await? } else { Vec::new() };
+        let base_jobs = if needs_base { jobs_on(&common.base_tip).await? } else { Vec::new() };
         if begins_to_watch {
             let mut earlier_jobs = base_jobs.clone();
             let mut heads = self.session.state.rounds.iter().rev().map(|round| &round.subject.head);
@@ -139,7 +139,7 @@ impl Run {
             watch.expected = Some(self.session.expected_checks(earlier_jobs).await?);
         }
         let expected = watch.expected.clone().unwrap_or_default();
-        Ok(Board {
+        Ok(CiStatus {
             head: watch.head.clone(),
             jobs,
             required: expected.required(&reported, &left_out),
@@ -147,7 +147,7 @@ impl Run {
             base_jobs,
             is_muted: is_bare
                 && thread.viewer == ACTIONS
-                && site.mirror.may_have(&site.base_tip, ".github/workflows".as_ref()).await?,
+                && common.mirror.may_have(&common.base_tip, ".github/workflows".as_ref()).await?,
             seen_for: watch.seen.elapsed(),
             waited: watch.waiting.map_or(Duration::ZERO, |since| since.elapsed()),
         })
@@ -155,7 +155,7 @@ impl Run {
 
     /// Polls until the engine would do something else, or either branch moves.
     pub async fn await_ci(&mut self) -> Result<()> {
-        let (label, emit) = ("CI".to_owned(), self.session.setup.emit.clone());
+        let (label, emit) = ("CI".to_owned(), self.session.env.emit.clone());
         self.watch.iter_mut().for_each(|watch| _ = watch.waiting.get_or_insert_with(Instant::now));
         emit(Event::TaskStarted { label: label.clone(), model: None, doing: self.waiting_for() });
         let result = self.poll(&label).await;
@@ -169,17 +169,17 @@ impl Run {
             tokio::time::sleep(pause).await;
             let Conversation { client, thread, .. } = self.session.conversation()?;
             let (checks, tips) = client.checks(thread, self.session.head()).await?;
-            let board = self.read_board(Some(checks)).await?;
-            let left = self.policy.ci.as_ref().map_or(Duration::ZERO, |rules| board.longest_pause(rules));
+            let ci_status = self.read_ci_status(Some(checks)).await?;
+            let left = self.policy.ci.as_ref().map_or(Duration::ZERO, |rules| ci_status.longest_pause(rules));
             pause = self.session.settings().ci_poll_interval.0.max(Duration::from_millis(10)).min(left);
-            self.facts.board = Some(board);
+            self.facts.ci_status = Some(ci_status);
             if *first_tips.get_or_insert_with(|| tips.clone()) != tips
                 || next(&self.session.state, &self.facts, &self.policy) != [Action::AwaitCi]
             {
                 return Ok(());
             }
             let doing = Some(self.waiting_for());
-            (self.session.setup.emit)(Event::TaskProgress {
+            (self.session.env.emit)(Event::TaskProgress {
                 label: label.into(),
                 model: None,
                 doing,
@@ -189,19 +189,19 @@ impl Run {
         }
     }
 
-    pub fn ci_verdict(&self) -> Option<Verdict> {
-        self.facts.board.as_ref().zip(self.policy.ci.as_ref()).map(|(board, rules)| board.judge(rules, &[]))
+    pub fn ci_verdict(&self) -> Option<CiVerdict> {
+        self.facts.ci_status.as_ref().zip(self.policy.ci.as_ref()).map(|(ci_status, rules)| ci_status.judge(rules, &[]))
     }
 
     fn waiting_for(&self) -> String {
         match self.ci_verdict() {
-            Some(Verdict::Pending(names)) if !names.is_empty() => format!("waiting for {}", clip(&list(names), 200)),
+            Some(CiVerdict::Pending(names)) if !names.is_empty() => format!("waiting for {}", clip(&list(names), 200)),
             _ => "waiting for checks to appear".into(),
         }
     }
 }
 
-pub async fn job_result(stage: &Stage, conversation: &Conversation, job: &Job) -> Done {
+pub async fn job_result(stage: &TaskContext, conversation: &Conversation, job: &CiJob) -> TaskResult {
     let passed = job.progress == Progress::Passed;
     let log = match job.log.filter(|_| !passed) {
         Some(id) => conversation.client.job_log(&conversation.thread, id).await,
@@ -212,28 +212,29 @@ pub async fn job_result(stage: &Stage, conversation: &Conversation, job: &Job) -
     result(stage, Check::Ci(job.name.clone()), job.name.clone(), passed, &format!("{said}\n{}", job.url))
 }
 
-pub fn merge_result(stage: &Stage, conversation: &Conversation, files: &[String]) -> Done {
+pub fn merge_result(stage: &TaskContext, conversation: &Conversation, files: &[String]) -> TaskResult {
     let base = conversation.thread.pull.as_ref().map(|pull| pull.base_branch.clone()).unwrap_or_default();
     let text =
         format!("Merge {base} ({}) and resolve:\n{}", stage.base_tip.short(), clip(&files.join("\n"), LOG_BYTES));
     result(stage, Check::Merge, base, files.is_empty(), &text)
 }
 
-fn result(stage: &Stage, check: Check, command: String, passed: bool, failure: &str) -> Done {
-    let earlier = stage.standing().round.iter().flat_map(|round| &round.checks).filter(|it| it.check == check).count();
+fn result(stage: &TaskContext, check: Check, command: String, passed: bool, failure: &str) -> TaskResult {
+    let earlier =
+        stage.head_status().round.iter().flat_map(|round| &round.checks).filter(|it| it.check == check).count();
     let id = RecordId::new(stage.key(&[check.item().as_str(), &format!("{passed} {earlier}")]));
     let result = CheckResult {
         command,
         folder: None,
         parts: Vec::new(),
         exit_code: Some(i32::from(!passed)),
-        output_tail: if passed { String::new() } else { stage.workshop.desk.secrets.scrub(failure.trim()) },
+        output_tail: if passed { String::new() } else { stage.resources.turn_runner.secrets.scrub(failure.trim()) },
         error: None,
         // The engine asks for no record of a failure that is not to be an item.
         for_coder: true,
         check,
     };
-    Done::new(id, Entry::Check(result), Vec::new())
+    TaskResult::new(id, Entry::Check(result), Vec::new())
 }
 
 /// A job goes on to clean up after the step that failed.

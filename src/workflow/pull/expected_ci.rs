@@ -4,13 +4,13 @@ use anyhow::{Context, Result};
 
 use crate::engine::Sha;
 use crate::engine::ci::triggers::{Proposal, Workflow};
-use crate::engine::ci::{Expected, Job};
+use crate::engine::ci::{CiJob, Expected};
 use crate::text::{decode_file, pattern};
 use crate::workflow::session::Session;
 
 impl Session {
     /// `earlier_jobs` are those of the base's tip and of the previous head.
-    pub async fn expected_checks(&self, earlier_jobs: Vec<Job>) -> Result<Expected> {
+    pub async fn expected_checks(&self, earlier_jobs: Vec<CiJob>) -> Result<Expected> {
         let conversation = self.conversation()?;
         let pull = conversation.thread.pull.as_ref().context("there is no pull request")?;
         let change = self.scope.change(&self.subject).await?;
@@ -24,14 +24,14 @@ impl Session {
             required_checks: required.checks,
             required_workflows: required.workflows,
             earlier_jobs,
-            workflows: self.workflows_at(&self.site().base_tip, &proposal).await?,
+            workflows: self.workflows_at(&self.common().base_tip, &proposal).await?,
             is_managed: self.settings().managed_ci,
         })
     }
 
     /// From the base, so that a change cannot excuse itself by editing a filter.
     async fn workflows_at(&self, commit: &Sha, proposal: &Proposal<'_>) -> Result<Vec<Workflow>> {
-        let mirror = &self.site().mirror;
+        let mirror = &self.common().mirror;
         let mut workflows = Vec::new();
         for path in mirror.paths(commit).await? {
             if pattern!(r"^\.github/workflows/[^/]+\.ya?ml$").is_match(&path) {

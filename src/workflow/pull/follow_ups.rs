@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::config::FollowUpMode;
-use crate::engine::{Anchor, Item, Medium, Policy, Status};
+use crate::engine::{Anchor, Item, Policy, Status, SubjectKind};
 use crate::ledger::{marker, notice};
 use crate::report::FollowUpsView;
 use crate::text::{clip, digest, head, inert_document, inert_line, list};
@@ -20,19 +20,19 @@ impl Session {
             mode @ (FollowUpMode::Summarize | FollowUpMode::FixAndSummarize) => (mode, "summarize"),
             mode @ (FollowUpMode::Issue | FollowUpMode::FixAndIssue) => (mode, "issue"),
         };
-        let standing = self.standing(policy);
+        let head_status = self.head_status(policy);
         let Some(conversation) = self.target.conversation() else { return Ok(()) };
         // Reports of one problem by several reviewers are one item already.
         let is_worth_it = |item: &&Item| {
-            matches!(standing.status(item), Status::FollowUp(_)) && item.finding().anchor != Anchor::Unfounded
+            matches!(head_status.status(item), Status::FollowUp(_)) && item.finding().anchor != Anchor::Unfounded
         };
         let mut items: Vec<&Item> =
-            self.state.items.iter().filter(is_worth_it).filter(|_| standing.approval().is_some()).collect();
+            self.state.items.iter().filter(is_worth_it).filter(|_| head_status.approval().is_some()).collect();
         items.sort_by_key(|item| std::cmp::Reverse((item.severity(), item.raisers().len())));
         let (thread, subject) = (&conversation.thread, self.subject.head.as_str());
-        let (name, payload) = match policy.medium {
-            Medium::Code => (notice::PR_FOLLOW_UPS, format!("pr={} head={subject} mode={word}", thread.number)),
-            Medium::Plan => {
+        let (name, payload) = match policy.subject_kind {
+            SubjectKind::Code => (notice::PR_FOLLOW_UPS, format!("pr={} head={subject} mode={word}", thread.number)),
+            SubjectKind::Plan => {
                 (notice::PLAN_FOLLOW_UPS, format!("issue={} plan={} mode={word}", thread.number, head(subject, 16)))
             }
         };

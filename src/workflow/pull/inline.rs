@@ -31,8 +31,8 @@ impl Session {
         if !self.settings().inline_comments || self.state.items.is_empty() {
             return Ok(());
         }
-        let (threads, change, standing) =
-            (own_threads(&pull.conversation).await?, self.scope.change(&self.subject).await?, self.standing(policy));
+        let (threads, change, head_status) =
+            (own_threads(&pull.conversation).await?, self.scope.change(&self.subject).await?, self.head_status(policy));
         // GitHub refuses the whole review for one comment that is off the diff.
         let comment = |item: &Item| {
             let finding = item.finding();
@@ -48,12 +48,12 @@ impl Session {
         let is_new = |item: &&Item| {
             item.kind == ItemKind::Finding
                 && !item.is_posted()
-                && item.raised_in() == standing.position
+                && item.raised_in() == head_status.position
                 && threads.iter().all(|(id, _)| *id != item.id)
         };
         let comments: Vec<InlineComment> =
-            standing.open_items().into_iter().filter(is_new).filter_map(comment).collect();
-        let is_closed = |id: &ItemId| self.state.item(id).is_some_and(|item| standing.status(item) != Status::Open);
+            head_status.open_items().into_iter().filter(is_new).filter_map(comment).collect();
+        let is_closed = |id: &ItemId| self.state.item(id).is_some_and(|item| head_status.status(item) != Status::Open);
         let closed = threads.iter().filter(|(item, thread)| !thread.resolved && is_closed(item));
         let mut effects: Vec<Effect> =
             closed.map(|(_, thread)| Effect::ResolveThread { id: thread.id.clone() }).collect();
@@ -65,7 +65,7 @@ impl Session {
         effects.extend(copies.map(|comment| Effect::DeleteInline { comment }));
         if !comments.is_empty() {
             let body =
-                format!("Round {}: {} beside the code.", standing.round_number(), count(comments.len(), "finding"));
+                format!("Round {}: {} beside the code.", head_status.round_number(), count(comments.len(), "finding"));
             effects.push(Effect::InlineReview { head: self.subject.head.clone(), body, comments });
         }
         effects.iter().try_for_each(|effect| self.enqueue(digest(&[&serde_json::to_string(effect)?]), effect))

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use crate::engine::ci::{MANAGED_STATUS, Rules, Verdict};
+use crate::engine::ci::{CiRules, CiVerdict, MANAGED_STATUS};
 use crate::engine::{Action, Choice, Clearance, Sha};
 use crate::error::{failure, usage};
 use crate::github::{ApiError, Client};
@@ -22,12 +22,12 @@ const LABEL: &str = "agent-loop-managed";
 impl Session {
     /// The base's workflow, if it and the settings are fit for managed CI.
     pub async fn managed_workflow(&self) -> Result<String> {
-        let (site, path) = (self.site(), format!(".github/workflows/{WORKFLOW}"));
-        if site.settings.managed_ci_trusted_actor.is_none() {
+        let (common, path) = (self.common(), format!(".github/workflows/{WORKFLOW}"));
+        if common.settings.managed_ci_trusted_actor.is_none() {
             let hint = "pass --managed-ci-trusted-actor, as in 'github-actions[bot]'";
             return Err(usage("managed CI needs to know whose status to believe", hint));
         }
-        let workflow = decode_file(&site.mirror.file(&site.base_tip, &path).await?.unwrap_or_default());
+        let workflow = decode_file(&common.mirror.file(&common.base_tip, &path).await?.unwrap_or_default());
         match list([LABEL, MANAGED_STATUS, "expected_head_sha"].into_iter().filter(|word| !workflow.contains(word))) {
             missing if missing.is_empty() => Ok(workflow),
             missing => Err(failure(
@@ -59,7 +59,7 @@ impl Session {
     }
 
     /// The label makes the workflow skip its tests, and what is left may well pass.
-    pub fn require_ci_not_held(&self, rules: &Rules) -> Result<()> {
+    pub fn require_ci_not_held(&self, rules: &CiRules) -> Result<()> {
         let thread = &self.conversation()?.thread;
         let is_held = !thread.closed && thread.labels.iter().any(|label| label.eq_ignore_ascii_case(LABEL));
         if is_held && rules.merges && rules.managed_by.is_none() {
@@ -114,7 +114,7 @@ impl Run {
 
     /// It is never put in the outbox: only a run that was told to merge may do so, on what it has just seen.
     async fn merge(&mut self, clearance: &Clearance) -> Result<()> {
-        if self.ci_verdict() == Some(Verdict::NoCi) {
+        if self.ci_verdict() == Some(CiVerdict::NoCi) {
             let waited = self.session.settings().ci_startup_timeout.0.as_secs_f64();
             self.session.note(format!("no check appeared within {waited} s, so the repository is taken to have no CI"));
         }

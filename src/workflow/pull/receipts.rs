@@ -50,7 +50,7 @@ impl Run {
     }
 
     /// For a dry run.
-    pub fn receipt_deeds(&self, ending: Option<&Ending>) -> Option<String> {
+    pub fn receipt_steps(&self, ending: Option<&Ending>) -> Option<String> {
         let settings = self.session.settings();
         let verb = if settings.sticky_receipt { "keep this receipt up to date" } else { "post this receipt" };
         ((settings.sticky_receipt || settings.post_receipt) && self.session.target.conversation().is_some())

@@ -4,15 +4,15 @@ use std::pin::Pin;
 
 use anyhow::{Context, Result, bail};
 
-use crate::engine::{Action, Check, Entry, Facts, Finding, Medium, Raised, RecordId};
+use crate::engine::{Action, Check, Entry, Facts, Finding, Raised, RecordId, SubjectKind};
 use crate::report::threads::phase;
 use crate::seat::Roster;
 use crate::text::{count, list};
 use crate::workflow::bots;
 use crate::workflow::pull::ci;
 use crate::workflow::targets::Conversation;
-use crate::workflow::turn::context::{Done, Stage};
-use crate::workflow::turn::reading::Reading;
+use crate::workflow::turn::context::{TaskContext, TaskResult};
+use crate::workflow::turn::reading::ReadingPlan;
 use crate::workflow::turn::{check, coder, conflict, planner, reviewer};
 
 /// Work that begins when it is first polled.
@@ -20,11 +20,11 @@ pub struct Task {
     pub action: Action,
     /// For a review: the parts in which it is read.
     pub calls: usize,
-    pub work: Pin<Box<dyn Future<Output = Result<Done>>>>,
+    pub work: Pin<Box<dyn Future<Output = Result<TaskResult>>>>,
 }
 
 pub struct Dispatcher<'a> {
-    pub stage: Stage,
+    pub task_context: TaskContext,
     pub roster: &'a Roster,
     pub facts: &'a Facts,
     pub conversation: Option<&'a Conversation>,
@@ -41,8 +41,8 @@ impl Dispatcher<'_> {
     }
 
     async fn task(&self, action: Action) -> Result<Task> {
-        let (stage, mut calls) = (self.stage.clone(), 0);
-        let is_plan = stage.policy.medium == Medium::Plan;
+        let (task_context, mut calls) = (self.task_context.clone(), 0);
+        let is_plan = task_context.policy.subject_kind == SubjectKind::Plan;
         let conversation = || self.conversation.context("there is no pull request");
         let has_conflicts = self.facts.conflicts.as_ref().is_some_and(|files| !files.is_empty());
         let coder = || self.roster.coder.clone().context("there is no coder");
@@ -52,40 +52,43 @@ impl Dispatcher<'_> {
                 let seat = seat.context("there is no such reviewer")?;
                 if is_plan {
                     calls = 1;
-                    Box::pin(planner::review(stage, seat.clone()))
+                    Box::pin(planner::review(task_context, seat.clone()))
                 } else {
-                    let reading = Reading::plan(&stage, seat).await?;
+                    let reading = ReadingPlan::plan(&task_context, seat).await?;
                     calls = reading.parts.len();
-                    Box::pin(reviewer::review(stage, seat.clone(), reading))
+                    Box::pin(reviewer::review(task_context, seat.clone(), reading))
                 }
             }
             Action::Check(Check::Merge) => {
-                let done =
-                    ci::merge_result(&stage, conversation()?, self.facts.conflicts.as_deref().unwrap_or_default());
+                let done = ci::merge_result(
+                    &task_context,
+                    conversation()?,
+                    self.facts.conflicts.as_deref().unwrap_or_default(),
+                );
                 Box::pin(std::future::ready(Ok(done)))
             }
             Action::Check(Check::Ci(name)) => {
-                let job = self.facts.board.iter().flat_map(|board| &board.jobs).find(|job| job.name == name);
+                let job = self.facts.ci_status.iter().flat_map(|board| &board.jobs).find(|job| job.name == name);
                 Box::pin(std::future::ready(Ok(ci::job_result(
-                    &stage,
+                    &task_context,
                     conversation()?,
                     job.context("there is no such check")?,
                 )
                 .await)))
             }
-            Action::Check(check) => Box::pin(check::check(stage, check, self.is_step)),
+            Action::Check(check) => Box::pin(check::check(task_context, check, self.is_step)),
             Action::Arbitrate(item) => {
                 let arbiter = self.roster.arbiter.clone().context("there is no arbiter")?;
-                Box::pin(reviewer::arbitrate(stage, arbiter, item))
+                Box::pin(reviewer::arbitrate(task_context, arbiter, item))
             }
-            Action::Triage => Box::pin(reviewer::triage(stage, coder()?)),
-            Action::Fix if is_plan => Box::pin(planner::write(stage, coder()?)),
-            Action::Fix if has_conflicts && !coder()?.is_host() => Box::pin(conflict::resolve(stage, coder()?)),
-            Action::Fix => Box::pin(coder::fix(stage, coder()?)),
+            Action::Triage => Box::pin(reviewer::triage(task_context, coder()?)),
+            Action::Fix if is_plan => Box::pin(planner::write(task_context, coder()?)),
+            Action::Fix if has_conflicts && !coder()?.is_host() => Box::pin(conflict::resolve(task_context, coder()?)),
+            Action::Fix => Box::pin(coder::fix(task_context, coder()?)),
             Action::Flag => Box::pin(std::future::ready(Ok(self.guard_hits()))),
             Action::Transcribe(entry) => {
-                let id = RecordId::new(stage.key(&[&serde_json::to_string(&entry)?]));
-                Box::pin(std::future::ready(Ok(Done::new(id, *entry, Vec::new()))))
+                let id = RecordId::new(task_context.key(&[&serde_json::to_string(&entry)?]));
+                Box::pin(std::future::ready(Ok(TaskResult::new(id, *entry, Vec::new()))))
             }
             Action::Summon(_)
             | Action::AwaitBots
@@ -98,25 +101,25 @@ impl Dispatcher<'_> {
                 bail!("{action:?} is not a task")
             }
         };
-        let work = match phase(self.facts, &self.stage.policy).filter(|_| action == Action::Fix) {
-            Some(phase) => Box::pin(bots::vetted(self.stage.clone(), phase, work)),
+        let work = match phase(self.facts, &self.task_context.policy).filter(|_| action == Action::Fix) {
+            Some(phase) => Box::pin(bots::vetted(self.task_context.clone(), phase, work)),
             None => work,
         };
         Ok(Task { action, calls, work })
     }
 
     /// They quote the change, which may hold a secret.
-    fn guard_hits(&self) -> Done {
-        let scrub = |text: &String| self.stage.workshop.desk.secrets.scrub(text);
+    fn guard_hits(&self) -> TaskResult {
+        let scrub = |text: &String| self.task_context.resources.turn_runner.secrets.scrub(text);
         let scrubbed =
             |hit: &Finding| Finding { title: scrub(&hit.title), quote: hit.quote.as_ref().map(scrub), ..hit.clone() };
         let raised = Raised { findings: self.facts.suspicions.iter().map(scrubbed).collect(), ..Raised::default() };
-        Done::new(RecordId::new(self.stage.key(&["guard"])), Entry::Guard(raised), Vec::new())
+        TaskResult::new(RecordId::new(self.task_context.key(&["guard"])), Entry::Guard(raised), Vec::new())
     }
 
     /// What follows "would".
     pub fn describe(&self, action: &Action, calls: usize) -> String {
-        let (head, policy) = (self.stage.standing().subject_name(), &self.stage.policy);
+        let (head, policy) = (self.task_context.head_status().subject_name(), &self.task_context.policy);
         match action {
             Action::Review(name) => format!("ask {name} to review {head}, in {}", count(calls, "call")),
             Action::Check(Check::Gate) => format!("run `{}` on {head}", list(&policy.test_command)),
@@ -126,15 +129,15 @@ impl Dispatcher<'_> {
             }
             Action::Arbitrate(item) => format!("ask {} to rule on {item}", list(&policy.arbiter)),
             Action::Triage => format!("ask {} to triage the findings", list(&policy.coder)),
-            Action::Fix if self.stage.standing().is_unwritten() => {
+            Action::Fix if self.task_context.head_status().is_unwritten() => {
                 format!(
                     "ask {} to write the {}",
                     list(&policy.coder),
-                    if policy.medium == Medium::Plan { "plan" } else { "code" }
+                    if policy.subject_kind == SubjectKind::Plan { "plan" } else { "code" }
                 )
             }
             Action::Fix => {
-                let open = self.stage.standing().items_to_fix().len();
+                let open = self.task_context.head_status().items_to_fix().len();
                 format!("ask {} to answer {}", list(&policy.coder), count(open, "open item"))
             }
             Action::Check(Check::Ci(name)) => format!("record the result of the check {name}"),

@@ -8,41 +8,41 @@ use crate::report::Ending;
 use crate::text::{count, list};
 
 impl Run {
-    pub async fn rehearse(&mut self) -> Result<(Option<Ending>, Vec<String>)> {
+    pub async fn dry_run(&mut self) -> Result<(Option<Ending>, Vec<String>)> {
         self.renew_facts().await?;
-        let mut deeds = Vec::from_iter(self.session.leftover_deed());
-        deeds.extend(self.session.has_written().then(|| "record the plan".to_owned()));
+        let mut steps = Vec::from_iter(self.session.leftover_step());
+        steps.extend(self.session.has_written().then(|| "record the plan".to_owned()));
         if let Some(issue) = self.session.target.issue().filter(|issue| issue.pushed.is_some()) {
-            deeds.push(format!("open a pull request from {}, which is pushed already", issue.branch()));
-            return Ok((None, deeds));
+            steps.push(format!("open a pull request from {}, which is pushed already", issue.branch()));
+            return Ok((None, steps));
         }
         let due = next(&self.session.state, &self.facts, &self.policy);
-        deeds.extend(self.thread_deeds());
+        steps.extend(self.thread_steps());
         if let [Action::Stop(stop)] = &due[..] {
             let ending = Ending::Stop(stop.clone());
-            deeds.extend(self.receipt_deeds(Some(&ending)));
-            return Ok((Some(ending), deeds));
+            steps.extend(self.receipt_steps(Some(&ending)));
+            return Ok((Some(ending), steps));
         }
         let dispatcher = self.dispatcher().await?;
         for action in due {
             let tasks =
                 dispatcher.tasks(Vec::from_iter(matches!(action, Action::Review(_)).then(|| action.clone()))).await?;
-            deeds.push(dispatcher.describe(&action, tasks.iter().map(|task| task.calls).sum()));
+            steps.push(dispatcher.describe(&action, tasks.iter().map(|task| task.calls).sum()));
         }
         if let Some(issue) = self.session.target.issue().filter(|issue| issue.assignment.is_some()) {
-            deeds.push(format!("push {}, and open its pull request into {}", issue.branch(), issue.base_branch));
+            steps.push(format!("push {}, and open its pull request into {}", issue.branch(), issue.base_branch));
         } else if self.policy.mode == Mode::Loop {
-            let rounds = count(self.session.standing(&self.policy).round_limit() as usize, "round");
-            deeds.push(format!("go on with {} as the coder, for at most {rounds}", list(&self.policy.coder)));
+            let rounds = count(self.session.head_status(&self.policy).round_limit() as usize, "round");
+            steps.push(format!("go on with {} as the coder, for at most {rounds}", list(&self.policy.coder)));
         }
-        deeds.extend(
+        steps.extend(
             self.policy
                 .ci
                 .iter()
                 .filter(|rules| rules.merges)
                 .map(|_| "merge only a head that is approved and has passed CI".into()),
         );
-        deeds.extend(self.receipt_deeds(None));
-        Ok((None, deeds))
+        steps.extend(self.receipt_steps(None));
+        Ok((None, steps))
     }
 }

@@ -8,11 +8,11 @@ use crate::engine::{Action, Cause, Event};
 use crate::seat::Roster;
 use crate::workflow::session::Session;
 use crate::workflow::session::policy::for_run;
-use crate::workflow::turn::coder::Underway;
+use crate::workflow::turn::coder::CoderCheckout;
 
 /// A head that a stand-in has reviewed is not paid for again when the quota is back.
 pub fn with_recorded_stand_ins(roster: Roster, session: &Session, settings: &Settings) -> Roster {
-    let (state, stand_ins) = (&session.state, session.state.recorded_terms().stand_ins);
+    let (state, stand_ins) = (&session.state, session.state.recorded_policy().stand_ins);
     let reviews = state.current_round(&session.subject).into_iter().flat_map(|round| &round.reviews);
     reviews.fold(roster, |roster, review| {
         let seat = &review.call.seat;
@@ -30,7 +30,7 @@ impl Run {
             return false;
         };
         let has_code = state.rounds.iter().any(|round| round.fix.is_some())
-            || matches!(Underway::read(&self.session.site().journal), Ok(Some(_)));
+            || matches!(CoderCheckout::read(&self.session.common().journal), Ok(Some(_)));
         if !settings.reviewers.is_empty() || has_code || state.rounds.iter().any(|round| round.is_reviewed()) {
             return false;
         }
@@ -42,9 +42,9 @@ impl Run {
             ),
             Err(why) => format!("{seat} could not review, and the roles cannot be swapped: {why}"),
         };
-        (self.session.setup.emit)(Event::Fallback { seat, possible: swapped.is_ok(), text });
+        (self.session.env.emit)(Event::Fallback { seat, possible: swapped.is_ok(), text });
         let Ok(roster) = swapped else { return false };
-        self.policy = Rc::new(for_run(&self.session, &self.purpose, &roster));
+        self.policy = Rc::new(for_run(&self.session, &self.options, &roster));
         self.roster = roster;
         true
     }
@@ -72,14 +72,14 @@ impl Run {
                 }
                 Err(why) => format!("{absent} is out of quota, and nobody can stand in: {why}"),
             };
-            (self.session.setup.emit)(Event::Fallback { seat: absent.clone(), possible: roster.is_ok(), text });
+            (self.session.env.emit)(Event::Fallback { seat: absent.clone(), possible: roster.is_ok(), text });
             if let Ok(roster) = roster {
                 self.facts.failed.retain(|turn| turn.call.seat != absent);
                 self.facts.tried.retain(|action| *action != Action::Fix);
                 (self.roster, has_changed) = (roster, true);
             }
         }
-        self.policy = Rc::new(for_run(&self.session, &self.purpose, &self.roster));
+        self.policy = Rc::new(for_run(&self.session, &self.options, &self.roster));
         has_changed
     }
 }

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Purpose, Run};
+use super::{Run, RunOptions};
 use crate::engine::{
-    Action, Cause, Commits, Entry, Event, Fix, Medium, Policy, RecordId, Response, Role, RoundState, SeatName, Stance,
-    is_coming,
+    Action, Cause, Commits, Entry, Event, Fix, Policy, RecordId, Response, Role, RoundState, SeatName, Stance,
+    SubjectKind, is_coming,
 };
 use crate::error::failure;
 use crate::prompt::ReplyKind;
@@ -17,9 +17,9 @@ use crate::seat::host::HostRequest;
 use crate::seat::reply::{Draft, Followup, Implementation, Reply};
 use crate::store;
 use crate::store::Dirs;
-use crate::workflow::env::command::Address;
+use crate::workflow::env::command::RunAddress;
 use crate::workflow::session::Session;
-use crate::workflow::session::policy::terms;
+use crate::workflow::session::policy::recorded_policy;
 use crate::workflow::session::proposal::FirstTurn;
 use crate::workflow::targets::{TargetName, WorkRef};
 
@@ -27,8 +27,9 @@ use crate::workflow::targets::{TargetName, WorkRef};
 #[derive(Serialize, Deserialize)]
 pub struct Ticket {
     #[serde(flatten)]
-    address: Address,
-    purpose: Purpose,
+    address: RunAddress,
+    #[serde(rename = "purpose")]
+    options: RunOptions,
 }
 
 impl Ticket {
@@ -42,23 +43,26 @@ impl Ticket {
     pub async fn open(self, command_line: String, emit: Rc<dyn Fn(Event)>) -> Result<Run> {
         let mut session = self.address.open(Dirs::from_environment()?, command_line, emit).await?;
         session.only_collects = true;
-        Run::new(session, self.purpose).await
+        Run::new(session, self.options).await
     }
 }
 
 impl Session {
     /// The unanswered requests that are about the subject as it is now.
     pub fn awaited_requests(&self, policy: &Policy) -> Vec<HostRequest> {
-        let here = (self.standing(policy).round_number(), &self.subject.head);
-        host::waiting(&self.site().journal).into_iter().filter(|it| (it.saved.round, &it.saved.head) == here).collect()
+        let here = (self.head_status(policy).round_number(), &self.subject.head);
+        host::waiting(&self.common().journal)
+            .into_iter()
+            .filter(|it| (it.saved.round, &it.saved.head) == here)
+            .collect()
     }
 
-    pub fn write_tickets(&self, purpose: &Purpose, policy: &Policy) -> Result<()> {
+    pub fn write_tickets(&self, options: &RunOptions, policy: &Policy) -> Result<()> {
         let target = match self.target.work() {
             Some(work) => TargetName::Work(WorkRef { task: Some(work.task.clone()), half: Some(work.half) }),
             None => self.name.clone(),
         };
-        let ticket = Ticket { address: Address::new(target, &self.setup), purpose: purpose.clone() };
+        let ticket = Ticket { address: RunAddress::new(target, &self.env), options: options.clone() };
         self.awaited_requests(policy)
             .iter()
             .try_for_each(|request| store::write_json(&request.dir.join(Ticket::FILE), &ticket))
@@ -68,7 +72,7 @@ impl Session {
 impl Run {
     /// A head that has moved since the host was asked to code is its answer. Says whether there was one.
     pub async fn notice_hosts_commits(&mut self) -> Result<bool> {
-        let (session, journal) = (&self.session, self.session.site().journal.clone());
+        let (session, journal) = (&self.session, self.session.common().journal.clone());
         let live = match session.target.issue() {
             Some(issue) => issue.pushed.clone(),
             None => {
@@ -78,7 +82,7 @@ impl Run {
         let asked = host::waiting(&journal).into_iter().map(|it| it.saved).find(|it| it.role == Some(Role::Coder));
         let Some((asked, to)) = asked.zip(live).filter(|(asked, live)| asked.head != *live) else { return Ok(false) };
         let is_next = session.target.issue().is_some() || session.state.last_round_number() == asked.round;
-        if !is_next || self.policy.medium == Medium::Plan {
+        if !is_next || self.policy.subject_kind == SubjectKind::Plan {
             return Ok(false);
         }
         let (call, text) = asked.submitted()?.unwrap_or_else(|| (asked.call.clone(), String::new()));
@@ -91,12 +95,13 @@ impl Run {
             Ok(reply) => reply.into_response(call, &session.subject.requirements),
             Err(_) => Response { call, ..Response::default() },
         };
-        let (id, terms) = (RecordId::of(&[&asked.key, to.as_str()]), terms(&session.state, &self.policy, &self.roster));
+        let (id, recorded_policy) =
+            (RecordId::of(&[&asked.key, to.as_str()]), recorded_policy(&session.state, &self.policy, &self.roster));
         let fix =
             Fix { response, commits: Some(Commits { from: asked.head.clone(), to: to.clone() }), ..Fix::default() };
         match session.target.issue() {
-            Some(_) => self.session.queue_proposal(Some(FirstTurn { id, fix, terms }))?,
-            None => self.session.append_fix(id, to, fix, terms, &self.policy).await?,
+            Some(_) => self.session.queue_proposal(Some(FirstTurn { id, fix, recorded_policy }))?,
+            None => self.session.append_fix(id, to, fix, recorded_policy, &self.policy).await?,
         }
         host::close(&journal, &asked.key)?;
         journal.forget_turn(&asked.key).map(|()| true)
@@ -104,10 +109,10 @@ impl Run {
 
     /// Records a reply that has passed validation, if its request still stands. No agent is called.
     pub async fn collect(&mut self, request: &HostRequest, text: String) -> Result<()> {
-        let (saved, journal) = (&request.saved, self.session.site().journal.clone());
+        let (saved, journal) = (&request.saved, self.session.common().journal.clone());
         self.session.catch_up().await?;
         let is_author = |id: &String| {
-            self.session.state.author_ids().chain(&self.session.charter.author_ids).any(|author| author == id)
+            self.session.state.author_ids().chain(&self.session.task_spec.author_ids).any(|author| author == id)
         };
         let judges = matches!(saved.role, Some(Role::Reviewer | Role::Arbiter));
         if let Some(id) = saved.call.agent_id.as_ref().filter(|id| judges && is_author(id)) {
@@ -130,8 +135,8 @@ impl Run {
 
     /// What the ledger makes of this seat's review, which need not be what the reply calls itself.
     pub fn verdict_of(&self, seat: &SeatName) -> RoundState {
-        let standing = self.session.standing(&self.policy);
-        match (standing.has_reviewed(seat), standing.approved_reviewers().contains(&seat)) {
+        let head_status = self.session.head_status(&self.policy);
+        match (head_status.has_reviewed(seat), head_status.approved_reviewers().contains(&seat)) {
             (false, _) => RoundState::Incomplete,
             (true, true) => RoundState::Approved,
             (true, false) => RoundState::Blocking,
@@ -159,7 +164,7 @@ impl Run {
                 "the answer is refused: what it is about has changed since it was asked for ({})",
                 saved.head.short()
             ),
-            format!("make a new request with: {}", self.purpose.commands.again),
+            format!("make a new request with: {}", self.options.commands.again),
         );
         self.renew_facts().await?;
         if self.session.has_edited_plan()? || !is_coming(&self.session.state, &self.facts, &self.policy, &action) {

@@ -16,10 +16,10 @@ use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 
 use super::bots;
-use super::bots::Lookout;
+use super::bots::BotPoller;
 use crate::config::SeatSpec;
 use crate::engine::{
-    Action, Cause, Check, Choice, Entry, Event, Facts, Fix, Medium, Mode, Policy, Standing, Stop, next,
+    Action, Cause, Check, Choice, Entry, Event, Facts, Fix, HeadStatus, Mode, Policy, Stop, SubjectKind, next,
 };
 use crate::error::failure;
 use crate::git::Repository;
@@ -27,16 +27,16 @@ use crate::prompt::memory::Refresh;
 use crate::report::{Commands, Ending, Outcome};
 use crate::seat::{Roster, Wanted};
 use crate::text::{clip, count};
-use crate::workflow::pull::ci::Watch;
+use crate::workflow::pull::ci::HeadWatch;
 use crate::workflow::session::Session;
-use crate::workflow::session::policy::{as_last_run, for_run, terms};
-use crate::workflow::turn::context::{Done, Stage, Workshop};
+use crate::workflow::session::policy::{as_last_run, for_run, recorded_policy};
+use crate::workflow::turn::context::{RunResources, TaskContext, TaskResult};
 use crate::workflow::turn::scripts::Scripts;
 use crate::workflow::turn::{briefing, judging};
 
 /// What a command wants of the loop.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Purpose {
+pub struct RunOptions {
     pub mode: Mode,
     pub default_rounds: u32,
     pub is_step: bool,
@@ -49,7 +49,7 @@ pub struct Purpose {
 
 pub struct Run {
     pub session: Session,
-    pub purpose: Purpose,
+    pub options: RunOptions,
     pub scripts: Scripts,
     pub roster: Roster,
     pub policy: Rc<Policy>,
@@ -57,17 +57,17 @@ pub struct Run {
     /// The number of the round that `facts` is about.
     round: u32,
     announced: Option<u32>,
-    workshop: Option<Rc<Workshop>>,
+    resources: Option<Rc<RunResources>>,
     rounds_at_start: usize,
-    pub watch: Option<Watch>,
-    pub lookout: Lookout,
+    pub watch: Option<HeadWatch>,
+    pub bot_poller: BotPoller,
 }
 
 impl Run {
-    pub async fn new(mut session: Session, purpose: Purpose) -> Result<Self> {
-        require_reviewable(&session, &purpose)?;
+    pub async fn new(mut session: Session, options: RunOptions) -> Result<Self> {
+        require_reviewable(&session, &options)?;
         if session.settings().managed_ci
-            && !purpose.is_step
+            && !options.is_step
             && session.target.conversation().is_some()
             && !session.only_collects
         {
@@ -78,22 +78,22 @@ impl Run {
         let roster = Roster::choose(
             &scripts.settings,
             &session.state,
-            if purpose.mode == Mode::Review { Wanted::Reviewers } else { Wanted::CoderToo },
+            if options.mode == Mode::Review { Wanted::Reviewers } else { Wanted::CoderToo },
         )
         .await?;
         let roster = with_recorded_stand_ins(roster, &session, &scripts.settings);
-        let (policy, rounds_at_start) = (Rc::new(for_run(&session, &purpose, &roster)), session.state.rounds.len());
+        let (policy, rounds_at_start) = (Rc::new(for_run(&session, &options, &roster)), session.state.rounds.len());
         Ok(Self {
-            lookout: Lookout::new(&roster, session.settings())?,
+            bot_poller: BotPoller::new(&roster, session.settings())?,
             session,
-            purpose,
+            options,
             scripts,
             roster,
             policy,
             facts: Facts::default(),
             round: 0,
             announced: None,
-            workshop: None,
+            resources: None,
             rounds_at_start,
             watch: None,
         })
@@ -128,7 +128,7 @@ impl Run {
                 );
                 Err(failure(outcome.message, hint))
             }
-            Ok(Ending::Stop(Stop::NoProgress(turn))) if self.session.standing(&self.policy).is_unwritten() => {
+            Ok(Ending::Stop(Stop::NoProgress(turn))) if self.session.head_status(&self.policy).is_unwritten() => {
                 Err(failure(
                     format!(
                         "{} changed nothing, and said: \"{}\"",
@@ -138,7 +138,7 @@ impl Run {
                     "say more of what is wanted, in the issue or with --instructions, and run again",
                 ))
             }
-            Ok(Ending::Stop(Stop::Host(_))) => self.session.write_tickets(&self.purpose, &self.policy).and(result),
+            Ok(Ending::Stop(Stop::Host(_))) => self.session.write_tickets(&self.options, &self.policy).and(result),
             Err(error) if self.session.has_written() => Ok(Ending::Failed(self.session.failure_of(&error))),
             result => result,
         }
@@ -158,7 +158,7 @@ impl Run {
         loop {
             if running.is_empty() {
                 trouble.take().map_or(Ok(()), Err)?;
-                if let Some(ending) = self.take_stock(is_stale).await? {
+                if let Some(ending) = self.refresh(is_stale).await? {
                     return Ok(ending);
                 }
             }
@@ -223,7 +223,7 @@ impl Run {
     }
 
     /// With nothing running: empties the outbox, looks at the target again, and renews the facts.
-    async fn take_stock(&mut self, is_stale: bool) -> Result<Option<Ending>> {
+    async fn refresh(&mut self, is_stale: bool) -> Result<Option<Ending>> {
         if is_stale {
             self.session.target.look_ahead();
         }
@@ -232,13 +232,13 @@ impl Run {
         }
         if is_stale {
             self.session.observe().await?;
-            require_reviewable(&self.session, &self.purpose)?;
+            require_reviewable(&self.session, &self.options)?;
         }
         self.session.delete_copies().await;
         if self.policy.mode.fixes() {
             self.take_up_outside_work().await?;
         }
-        if self.session.standing(&self.policy).missing_reviewers().is_empty() {
+        if self.session.head_status(&self.policy).missing_reviewers().is_empty() {
             self.session.queue_inline_comments(&self.policy).await?;
             self.session.flush(&self.policy).await?;
         }
@@ -261,13 +261,13 @@ impl Run {
     }
 
     pub async fn renew_facts(&mut self) -> Result<()> {
-        let standing = self.session.standing(&self.policy);
-        if standing.round_number() != self.round || *standing.subject != self.facts.subject {
-            let was_a_round = std::mem::replace(&mut self.round, standing.round_number()) > 0;
+        let head_status = self.session.head_status(&self.policy);
+        if head_status.round_number() != self.round || *head_status.subject != self.facts.subject {
+            let was_a_round = std::mem::replace(&mut self.round, head_status.round_number()) > 0;
             self.facts = Facts {
-                subject: standing.subject.clone(),
-                untrusted: self.session.target.is_untrusted(&standing.subject.head, standing.state),
-                suspicions: judging::suspicions(&self.session.scope, &standing).await?,
+                subject: head_status.subject.clone(),
+                untrusted: self.session.target.is_untrusted(&head_status.subject.head, head_status.state),
+                suspicions: judging::suspicions(&self.session.scope, &head_status).await?,
                 rounds_run: self.facts.rounds_run + u32::from(was_a_round && !self.facts.tried.is_empty()),
                 ..Facts::default()
             };
@@ -282,32 +282,32 @@ impl Run {
         let before_pushing = self.summary_command().map(|command| {
             format!(" Before you push, run `{command}`, which tests your commit. Push only if it passes.")
         });
-        let Self { session, purpose, roster, scripts, policy, .. } = self;
-        let workshop = match &self.workshop {
-            Some(workshop) => workshop.clone(),
-            None => Rc::new(preflight::prepare(session, purpose, roster, scripts, policy).await?),
+        let Self { session, options, roster, scripts, policy, .. } = self;
+        let resources = match &self.resources {
+            Some(resources) => resources.clone(),
+            None => Rc::new(preflight::prepare(session, options, roster, scripts, policy).await?),
         };
-        self.workshop = Some(workshop.clone());
-        let site = session.site();
-        let commit = if policy.medium == Medium::Plan { &site.base_tip } else { &session.subject.head };
-        let stage = Stage {
-            context: Rc::new(briefing::renewed(session, workshop.context.clone())),
-            workshop,
+        self.resources = Some(resources.clone());
+        let common = session.common();
+        let commit = if policy.subject_kind == SubjectKind::Plan { &common.base_tip } else { &session.subject.head };
+        let task_context = TaskContext {
+            context: Rc::new(briefing::renewed(session, resources.context.clone())),
+            resources,
             state: session.state.clone(),
             subject: session.subject.clone(),
             policy: policy.clone(),
             commit: commit.clone(),
-            base_tip: site.base_tip.clone(),
-            own_tree: site.repository.as_ref().map_or(session.setup.dir.as_path(), Repository::root).into(),
+            base_tip: common.base_tip.clone(),
+            own_tree: common.repository.as_ref().map_or(session.env.dir.as_path(), Repository::root).into(),
             handover: session.target.handover(commit)? + before_pushing.as_deref().unwrap_or_default(),
             opinions: self.facts.bots.as_ref().map(|board| board.opinions.clone()).unwrap_or_default(),
         };
         Ok(Dispatcher {
-            stage,
+            task_context,
             roster,
             facts: &self.facts,
             conversation: session.target.conversation(),
-            is_step: purpose.is_step,
+            is_step: options.is_step,
         })
     }
 
@@ -315,13 +315,13 @@ impl Run {
         if actions.is_empty() {
             return Ok(Vec::new());
         }
-        let is_first = self.workshop.is_none();
+        let is_first = self.resources.is_none();
         let tasks = self.dispatcher().await?.tasks(actions).await?;
         if is_first {
-            self.session.save_summary(&self.outcome(None), &self.purpose.commands)?;
+            self.session.save_summary(&self.outcome(None), &self.options.commands)?;
         }
         if self.announced.replace(self.round) != Some(self.round) && self.round > 0 {
-            (self.session.setup.emit)(Event::RoundStarted { number: self.round, head: self.session.head().clone() });
+            (self.session.env.emit)(Event::RoundStarted { number: self.round, head: self.session.head().clone() });
             // The first summary has just shown it.
             if !is_first {
                 self.session.show(&self.outcome(None));
@@ -332,12 +332,12 @@ impl Run {
             let text = format!(
                 "the diff is over the prompt budget, and is read in up to {parts} parts: {calls} in this round"
             );
-            self.session.setup.note(text);
+            self.session.env.note(text);
         }
         Ok(tasks)
     }
 
-    pub async fn record(&mut self, done: Result<Done>) -> Result<()> {
+    pub async fn record(&mut self, done: Result<TaskResult>) -> Result<()> {
         let done = done?;
         if let Entry::FailedTurn(turn) = &done.entry {
             self.facts.failed.push(turn.clone());
@@ -345,8 +345,8 @@ impl Run {
                 return Ok(());
             }
         }
-        let terms = terms(&self.session.state, &self.policy, &self.roster);
-        self.session.record(done, terms, &self.policy).await?;
+        let recorded_policy = recorded_policy(&self.session.state, &self.policy, &self.roster);
+        self.session.record(done, recorded_policy, &self.policy).await?;
         self.session.show(&self.outcome(None));
         Ok(())
     }
@@ -377,7 +377,7 @@ impl Run {
     }
 
     pub fn commands(&self) -> Commands {
-        self.session.with_decide(self.purpose.commands.clone())
+        self.session.with_decide(self.options.commands.clone())
     }
 
     pub fn outcome(&self, ending: Option<&Ending>) -> Outcome {
@@ -390,7 +390,7 @@ impl Run {
         outcome.add_withheld(withheld);
         self.add_threads(&mut outcome, ending);
         outcome.log_dir =
-            self.workshop.as_ref().map(|workshop| workshop.desk.logs.clone()).filter(|logs| logs.exists());
+            self.resources.as_ref().map(|resources| resources.turn_runner.logs.clone()).filter(|logs| logs.exists());
         outcome
     }
 
@@ -399,22 +399,22 @@ impl Run {
         self.session.release_lease().await;
         let outcome = self.outcome(Some(ending));
         if let Err(error) =
-            self.session.save_summary(&outcome, &self.purpose.commands).and(self.count(ending, &outcome).await)
+            self.session.save_summary(&outcome, &self.options.commands).and(self.count(ending, &outcome).await)
         {
-            self.session.setup.note(format!("{error:#}"));
+            self.session.env.note(format!("{error:#}"));
         }
         outcome
     }
 }
 
 /// A run that was told to merge has done its job if it finds the approved head merged.
-fn require_reviewable(session: &Session, purpose: &Purpose) -> Result<()> {
+fn require_reviewable(session: &Session, options: &RunOptions) -> Result<()> {
     let is_merged =
         session.target.conversation().and_then(|it| it.thread.pull.as_ref()).is_some_and(|pull| pull.merged);
     let was_approved = session.state.rounds.last().is_some_and(|last| {
         let policy = as_last_run(&session.state);
         last.subject.head == session.subject.head
-            && Standing::new(&session.state, &last.subject, &policy).approval().is_some()
+            && HeadStatus::new(&session.state, &last.subject, &policy).approval().is_some()
     });
-    if purpose.merges && is_merged && was_approved { Ok(()) } else { session.target.require_reviewable() }
+    if options.merges && is_merged && was_approved { Ok(()) } else { session.target.require_reviewable() }
 }

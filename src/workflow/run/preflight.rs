@@ -4,20 +4,20 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 use tokio::sync::Semaphore;
 
-use super::Purpose;
+use super::RunOptions;
 use crate::config::FILE_NAME;
 use crate::engine::flow::ReviewerMode;
-use crate::engine::{Budget, Medium, Mode, Policy, Standing};
+use crate::engine::{Budget, HeadStatus, Mode, Policy, SubjectKind};
 use crate::error::failure;
 use crate::git::Identity;
 use crate::prompt::memory::Refresh;
-use crate::seat::{Agent, Allowance, Desk, Roster, Seat, probe};
+use crate::seat::{Agent, CallLimits, Roster, Seat, TurnRunner, probe};
 use crate::text::list;
 use crate::workflow::session::Session;
 use crate::workflow::turn::briefing::{GUIDELINES, context};
-use crate::workflow::turn::context::Workshop;
+use crate::workflow::turn::context::RunResources;
 use crate::workflow::turn::gate_env;
-use crate::workflow::turn::gate_env::Bench;
+use crate::workflow::turn::gate_env::GateEnv;
 use crate::workflow::turn::scripts::Scripts;
 
 /// The seats that this mode will call.
@@ -31,26 +31,27 @@ pub fn working_seats(roster: &Roster, mode: Mode) -> Vec<&Seat> {
 
 pub async fn prepare(
     session: &mut Session,
-    purpose: &Purpose,
+    options: &RunOptions,
     roster: &Roster,
     scripts: &Scripts,
     policy: &Policy,
-) -> Result<Workshop> {
+) -> Result<RunResources> {
     let untrusted = session.target.is_untrusted(&session.subject.head, &session.state);
     let mode = if untrusted && policy.mode.fixes() { Mode::Review } else { policy.mode };
-    let (standing, may_have_gate) = (session.standing(policy), !untrusted && policy.medium == Medium::Code);
+    let (head_status, may_have_gate) =
+        (session.head_status(policy), !untrusted && policy.subject_kind == SubjectKind::Code);
     // Each waits for git. Their refusals are taken in a fixed order, whichever comes first.
     let (readable, writable, gate) =
-        tokio::join!(require_something_to_read(session, &standing), session.target.require_writable(mode), async {
-            if may_have_gate { gate_env::vet_gate(session, purpose, policy).await } else { Ok(Vec::new()) }
+        tokio::join!(require_something_to_read(session, &head_status), session.target.require_writable(mode), async {
+            if may_have_gate { gate_env::vet_gate(session, options, policy).await } else { Ok(Vec::new()) }
         },);
     let identity = readable.and(writable)?;
     // An issue's code goes to a pull request before it is reviewed.
-    let has_pull = session.target.conversation().is_some() && policy.medium == Medium::Code;
+    let has_pull = session.target.conversation().is_some() && policy.subject_kind == SubjectKind::Code;
     roster.reviewers.iter().filter(|seat| seat.is_bot() && !has_pull).try_for_each(Seat::require_installed)?;
     let seats = working_seats(roster, mode);
-    let mut workshop = workshop(session, purpose.refresh, &seats, roster.repairer.clone(), scripts).await?;
-    workshop.desk.allowance = allowance(session, session.settings().budget());
+    let mut resources = resources(session, options.refresh, &seats, roster.repairer.clone(), scripts).await?;
+    resources.turn_runner.call_limits = call_limits(session, session.settings().budget());
 
     let mut notes = gate?;
     notes.extend(
@@ -64,23 +65,23 @@ pub async fn prepare(
             .then(|| "agy has no read-only mode that holds, and this head is from a fork".into()),
     );
     notes.into_iter().for_each(|note| session.note(note));
-    Ok(Workshop { identity, ..workshop })
+    Ok(RunResources { identity, ..resources })
 }
 
-fn allowance(session: &Session, budget: Budget) -> Allowance {
+fn call_limits(session: &Session, budget: Budget) -> CallLimits {
     let mut spent = session.state.charged();
-    spent += session.charter.spent;
-    Allowance::new(session.setup.dirs.clone(), budget, spent, session.setup.ignores_cool_downs)
+    spent += session.task_spec.spent;
+    CallLimits::new(session.env.dirs.clone(), budget, spent, session.env.ignores_cool_downs)
 }
 
 /// For seats that only read.
-pub async fn workshop(
+pub async fn resources(
     session: &mut Session,
     refresh: Refresh,
     seats: &[&Seat],
     repairer: Option<Seat>,
     scripts: &Scripts,
-) -> Result<Workshop> {
+) -> Result<RunResources> {
     let change = session.scope.change(&session.subject).await?;
     for seat in seats {
         scripts.require_for(seat, &change)?;
@@ -94,49 +95,49 @@ pub async fn workshop(
     if !from_base.is_empty() {
         session.note(format!("the change edits {}; this run uses the base's version", list(from_base)));
     }
-    let bench = Bench::prepare(session).await?;
+    let gate_env = GateEnv::prepare(session).await?;
     let context = context(session, refresh).await?;
 
-    let (site, settings) = (session.site(), session.site().settings.clone());
-    let logs = settings.log_dir.as_ref().map_or_else(|| Ok(site.journal.logs()), std::path::absolute)?;
-    let desk = Desk {
+    let (common, settings) = (session.common(), session.common().settings.clone());
+    let logs = settings.log_dir.as_ref().map_or_else(|| Ok(common.journal.logs()), std::path::absolute)?;
+    let turn_runner = TurnRunner {
         secrets: session.secrets(),
-        journal: site.journal.clone(),
-        emit: session.setup.emit.clone(),
+        journal: common.journal.clone(),
+        emit: session.env.emit.clone(),
         logs: logs.join(format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), std::process::id())),
         repairer,
         only_collects: session.only_collects,
-        allowance: allowance(session, Budget::default()),
+        call_limits: call_limits(session, Budget::default()),
         reviews_in_panes: session.target.flow().is_some_and(|flow| flow.reviewer_mode == ReviewerMode::Pane),
-        recall: session.setup.recall.clone(),
+        cancel_token: session.env.cancel_token.clone(),
         folders_made: 0.into(),
         settings: settings.clone(),
     };
     let jobs = Semaphore::new(settings.jobs.map_or(seats.len().max(4), usize::from).min(Semaphore::MAX_PERMITS));
-    Ok(Workshop {
-        desk,
-        mirror: site.mirror.clone(),
+    Ok(RunResources {
+        turn_runner,
+        mirror: common.mirror.clone(),
         scope: session.scope.clone(),
         context,
         identity: Identity::default(),
         jobs,
-        bench,
+        gate_env,
     })
 }
 
-async fn require_something_to_read(session: &Session, standing: &Standing<'_>) -> Result<()> {
+async fn require_something_to_read(session: &Session, head_status: &HeadStatus<'_>) -> Result<()> {
     let change = session.scope.change(&session.subject).await?;
     // A fix may take the whole change back, and the open items still need their rulings.
-    if standing.policy.medium == Medium::Plan
-        || standing.is_unwritten()
+    if head_status.policy.subject_kind == SubjectKind::Plan
+        || head_status.is_unwritten()
         || change.files.iter().any(|file| !session.scope.excludes(file))
-        || (standing.policy.mode.fixes() && !standing.open_items().is_empty())
+        || (head_status.policy.mode.fixes() && !head_status.open_items().is_empty())
     {
         return Ok(());
     }
     Err(match change.files.len() {
         0 => failure(
-            format!("there is nothing to review: {} does not differ from its base", session.site().name),
+            format!("there is nothing to review: {} does not differ from its base", session.common().name),
             "make a change first, or name an earlier base",
         ),
         _ => failure(

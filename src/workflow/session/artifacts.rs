@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::Session;
 use super::scope::base_of;
 use crate::engine::plan::subject_of;
-use crate::engine::{Medium, Policy, Sha};
+use crate::engine::{Policy, Sha, SubjectKind};
 use crate::text::{Secrets, decode_file, pattern};
 use crate::workflow::targets::WorkFlags;
 use crate::{report, store};
@@ -26,7 +26,7 @@ pub fn edit_of(file: &Path, current: &Sha, secrets: &Secrets) -> Result<Option<S
 
 impl Session {
     pub fn edited_plan(&self) -> Result<Option<String>> {
-        let Some(work) = self.target.work().filter(|work| work.half == Medium::Plan) else { return Ok(None) };
+        let Some(work) = self.target.work().filter(|work| work.half == SubjectKind::Plan) else { return Ok(None) };
         edit_of(&work.plan_file, &self.subject.head, &self.secrets())
     }
 
@@ -43,7 +43,7 @@ impl Session {
     pub async fn write_artifacts(&self, policy: &Policy) -> Result<()> {
         let Some(work) = self.target.work() else { return Ok(()) };
         if let Some((hash, plan)) = self.state.plan() {
-            let record = report::revision_record(&self.standing(policy));
+            let record = report::revision_record(&self.head_status(policy));
             let text =
                 format!("{plan}\n\n<!-- agent-loop wrote plan {hash}. Edit only above this line. -->\n\n{record}");
             return if self.has_edited_plan()? {
@@ -52,7 +52,7 @@ impl Session {
                 store::write_atomically(&work.plan_file, text.as_bytes())
             };
         }
-        let (mirror, journal) = (&self.site().mirror, &self.site().journal);
+        let (mirror, journal) = (&self.common().mirror, &self.common().journal);
         for round in &self.state.rounds {
             let (dir, subject) = (journal.dir().join(format!("rounds/{}", round.number)), &round.subject);
             if !dir.join("tree").exists() && mirror.has(&subject.head).await? {

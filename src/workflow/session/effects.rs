@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Session;
 use super::proposal::{FirstTurn, Proposal};
-use crate::engine::{Commits, Fix, Medium, Mode, Policy, RecordId, Sha, Terms};
+use crate::engine::{Commits, Fix, Mode, Policy, RecordId, RecordedPolicy, Sha, SubjectKind};
 use crate::error::{Failure, FailureKind};
 use crate::github::{ApiError, Client, CommentId, InlineComment, Reference};
 use crate::ledger;
@@ -35,7 +35,8 @@ pub enum Effect {
         id: RecordId,
         commits: Commits,
         fix: Box<Fix>,
-        terms: Terms,
+        #[serde(rename = "terms")]
+        recorded_policy: RecordedPolicy,
     },
     /// Pushes an issue's first code, and opens its pull request.
     Propose(Box<Proposal>),
@@ -84,14 +85,14 @@ impl Effect {
 impl Session {
     pub fn enqueue(&mut self, identity: String, effect: &Effect) -> Result<()> {
         // A dry run goes on as if it had written.
-        if self.intent == Intent::Write && self.site().journal.enqueue(&identity, effect)? {
+        if self.intent == Intent::Write && self.common().journal.enqueue(&identity, effect)? {
             self.unsent.insert(identity);
         }
         Ok(())
     }
 
     pub fn waiting_writes(&self) -> usize {
-        self.site().journal.outbox_files().len()
+        self.common().journal.outbox_files().len()
     }
 
     /// With a word on what the outbox keeps.
@@ -104,7 +105,7 @@ impl Session {
     }
 
     /// For a dry run.
-    pub fn leftover_deed(&self) -> Option<String> {
+    pub fn leftover_step(&self) -> Option<String> {
         let waiting = self.waiting_writes();
         (waiting > 0).then(|| format!("finish {} that an earlier run left", count(waiting, "write")))
     }
@@ -117,7 +118,7 @@ impl Session {
 
     /// Performs the waiting effects that change no code.
     pub async fn send_waiting(&mut self) -> Result<()> {
-        self.flush(&Policy { mode: Mode::Review, ..self.recorded_policy() }).await.map(drop)
+        self.flush(&Policy { mode: Mode::Review, ..self.policy_in_force() }).await.map(drop)
     }
 
     /// Performs the waiting effects in order. A mode that changes nothing leaves fixes waiting.
@@ -132,8 +133,8 @@ impl Session {
         mut is_enough: impl FnMut() -> bool,
     ) -> Result<Option<Ending>> {
         loop {
-            let mut waiting = self.site().journal.outbox::<Effect>()?;
-            let moves_code = policy.mode.fixes() && policy.medium == Medium::Code;
+            let mut waiting = self.common().journal.outbox::<Effect>()?;
+            let moves_code = policy.mode.fixes() && policy.subject_kind == SubjectKind::Code;
             waiting
                 .retain(|queued| moves_code || !matches!(queued.effect, Effect::Deliver { .. } | Effect::Propose(_)));
             if waiting.is_empty() {
@@ -210,8 +211,8 @@ impl Session {
 
     async fn send(&mut self, effect: &Effect, is_new: bool, policy: &Policy) -> Result<Option<Ending>> {
         match (effect, &self.target) {
-            (Effect::Deliver { id, commits, fix, terms }, _) => {
-                return self.deliver(id, commits, fix, terms, is_new, policy).await;
+            (Effect::Deliver { id, commits, fix, recorded_policy }, _) => {
+                return self.deliver(id, commits, fix, recorded_policy, is_new, policy).await;
             }
             (Effect::Dispatch { head }, _) => self.dispatch(head).await?,
             (Effect::Propose(proposal), _) => self.propose(proposal).await?,
@@ -264,18 +265,18 @@ impl Session {
         id: &RecordId,
         commits: &Commits,
         fix: &Fix,
-        terms: &Terms,
+        recorded_policy: &RecordedPolicy,
         is_new: bool,
         policy: &Policy,
     ) -> Result<Option<Ending>> {
         let is_local = matches!(self.target, Target::Local(_));
-        let standing = self.standing(policy);
-        let is_wanted = standing.is_unwritten() || !standing.open_items().is_empty();
+        let head_status = self.head_status(policy);
+        let is_wanted = head_status.is_unwritten() || !head_status.open_items().is_empty();
         match self.target.deliver(commits, is_wanted).await? {
             Delivery::Landed(head) => {
                 let fix = Fix { merged: head != commits.to, ..fix.clone() };
-                self.append_fix(id.clone(), head, fix, terms.clone(), policy).await?;
-                self.site().mirror.release(&commits.to).await?;
+                self.append_fix(id.clone(), head, fix, recorded_policy.clone(), policy).await?;
+                self.common().mirror.release(&commits.to).await?;
             }
             // It stays in the outbox, so that the coder's answers are recorded once the user takes it.
             Delivery::Blocked(why) => return self.undelivered(&commits.to, why).await.map(Some),
@@ -283,7 +284,7 @@ impl Session {
                 return self.undelivered(&commits.to, why).await.map(Some);
             }
             Delivery::Overtaken(why) => {
-                let how = self.site().mirror.how_to_take(&commits.to);
+                let how = self.common().mirror.how_to_take(&commits.to);
                 self.note(format!("the fix {} is kept aside, since {why}. To take it: {how}", commits.to.short()));
             }
         }
@@ -293,7 +294,7 @@ impl Session {
     async fn undelivered(&self, commit: &Sha, why: String) -> Result<Ending> {
         let command = match &self.target {
             Target::Local(local) => local.merge_command(commit).await?,
-            Target::Pull(_) | Target::Issue(_) => self.site().mirror.how_to_take(commit),
+            Target::Pull(_) | Target::Issue(_) => self.common().mirror.how_to_take(commit),
         };
         Ok(Ending::Undelivered { commit: commit.clone(), why, command })
     }

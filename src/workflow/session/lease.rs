@@ -87,35 +87,35 @@ impl Session {
     /// To be called before anything is paid for. Says whether it was taken just now, in which case another
     /// machine may have done the work since the ledger was read.
     pub async fn hold_lease(&mut self) -> Result<bool> {
-        let (site, is_wanted) = (self.site(), self.settings().lease && self.intent == Intent::Write);
+        let (common, is_wanted) = (self.common(), self.settings().lease && self.intent == Intent::Write);
         let Some(conversation) = self.target.conversation().filter(|_| is_wanted) else { return Ok(false) };
         if let Some(lease) = &self.lease {
             let holds = !lease.keeper.is_finished();
             return if holds && lease.claim.held.borrow().as_ref().is_none_or(|(_, until)| *until > Timestamp::now()) {
                 Ok(false)
             } else {
-                Err(locked(format!("the lease on {} was lost", site.name)))
+                Err(locked(format!("the lease on {} was lost", common.name)))
             };
         }
-        let holder = site.journal.read(HOLDER)?.unwrap_or_else(|| format!("{:016x}", fastrand::u64(..)));
-        site.journal.write(HOLDER, &holder)?;
+        let holder = common.journal.read(HOLDER)?.unwrap_or_else(|| format!("{:016x}", fastrand::u64(..)));
+        common.journal.write(HOLDER, &holder)?;
         let claim = Rc::new(Claim {
-            mirror: site.mirror.clone(),
+            mirror: common.mirror.clone(),
             remote: conversation.origin(),
             name: format!("refs/agent-loop/leases/{}", conversation.thread.number),
             holder,
-            duration: site.settings.lease_duration.0.max(Duration::from_secs(1)),
+            duration: common.settings.lease_duration.0.max(Duration::from_secs(1)),
             held: RefCell::default(),
         });
         let cannot = |error: anyhow::Error| match (
             Remote::refused(&error),
-            format!("cannot take the lease on {}: {error:#}", site.name),
+            format!("cannot take the lease on {}: {error:#}", common.name),
         ) {
             (true, message) => failure(message, "a lease needs push access to the repository"),
             (false, message) => unavailable(message, "run the same command again"),
         };
         if let Some(end) = claim.take().await.map_err(cannot)? {
-            return Err(locked(format!("another machine holds {}, until {end:.0} unless it renews", site.name)));
+            return Err(locked(format!("another machine holds {}, until {end:.0} unless it renews", common.name)));
         }
         let (stop, stopped) = oneshot::channel();
         self.lease = Some(Lease { keeper: tokio::task::spawn_local(claim.clone().keep(stopped)), claim, stop });

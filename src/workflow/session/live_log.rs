@@ -83,7 +83,7 @@ impl LiveLog {
         if file.metadata()?.len() > FILE_LIMIT {
             file.set_len(0)?;
         }
-        file.write_all((serde_json::to_string(line)? + "\n").as_bytes()).inspect(|()| self.0.ring())
+        file.write_all((serde_json::to_string(line)? + "\n").as_bytes()).inspect(|()| self.0.notify_watchers())
     }
 
     /// The whole lines after this place.

@@ -18,26 +18,28 @@ use anyhow::{Context, Result};
 use effects::Effect;
 use jiff::Timestamp;
 use lease::Lease;
-use scope::Scope;
+use scope::ChangeScope;
 use serde::{Deserialize, Serialize};
 
 use super::board;
 use crate::config::{Layers, Settings};
-use crate::engine::{Event, Medium, Policy, Record, RequirementId, RoundState, Sha, Standing, State, Stop, Subject};
+use crate::engine::{
+    Event, HeadStatus, Policy, Record, RequirementId, RoundState, Sha, State, Stop, Subject, SubjectKind,
+};
 use crate::ledger;
 use crate::ledger::{History, Link};
 use crate::report::{Commands, Ending, FollowUpsView, Outcome, StopReason};
 use crate::text::Secrets;
-use crate::workflow::env::command::{Intent, Setup};
-use crate::workflow::targets::{Charter, Conversation, Observation, Range, Site, Target, TargetName};
+use crate::workflow::env::command::{CommandEnv, Intent};
+use crate::workflow::targets::{Conversation, Observation, Range, Target, TargetCommon, TargetName, TaskSpec};
 
 pub struct Session {
-    pub setup: Setup,
+    pub env: CommandEnv,
     pub name: TargetName,
     pub intent: Intent,
     pub target: Target,
-    pub charter: Charter,
-    pub scope: Rc<Scope>,
+    pub task_spec: TaskSpec,
+    pub scope: Rc<ChangeScope>,
     pub subject: Subject,
     pub history: History,
     /// Includes the records that are still in the outbox.
@@ -73,19 +75,19 @@ impl RunSummary {
 }
 
 impl Session {
-    pub async fn open(mut setup: Setup, name: &TargetName, intent: Intent) -> Result<Self> {
-        let (target, observation) = Target::open(&setup, name, intent).await?;
+    pub async fn open(mut env: CommandEnv, name: &TargetName, intent: Intent) -> Result<Self> {
+        let (target, observation) = Target::open(&env, name, intent).await?;
         if intent == Intent::Write {
-            setup.emit = board::LiveLog::of(&target.site().journal).beside(setup.emit);
+            env.emit = board::LiveLog::of(&target.common().journal).beside(env.emit);
         }
-        let scope = Rc::new(Scope::new(target.site().mirror.clone(), &target.site().settings)?);
-        let (subject, history, state, charter) = Default::default();
+        let scope = Rc::new(ChangeScope::new(target.common().mirror.clone(), &target.common().settings)?);
+        let (subject, history, state, task_spec) = Default::default();
         let mut session = Self {
-            setup,
+            env,
             name: name.clone(),
             intent,
             target,
-            charter,
+            task_spec,
             posted: HashSet::new(),
             follow_ups: None,
             lease: None,
@@ -99,23 +101,23 @@ impl Session {
             notes: Vec::new(),
         };
         if intent == Intent::Write {
-            let waiting = session.site().journal.outbox::<Effect>()?;
+            let waiting = session.common().journal.outbox::<Effect>()?;
             session.written.extend(waiting.into_iter().filter_map(|queued| queued.effect.into_link()));
         }
         session.absorb(observation).await?;
         Ok(session)
     }
 
-    pub fn site(&self) -> &Site {
-        self.target.site()
+    pub fn common(&self) -> &TargetCommon {
+        self.target.common()
     }
 
     pub fn settings(&self) -> &Settings {
-        &self.site().settings
+        &self.common().settings
     }
 
     pub fn layers(&self) -> &Layers {
-        &self.site().layers
+        &self.common().layers
     }
 
     pub fn head(&self) -> &Sha {
@@ -124,19 +126,19 @@ impl Session {
 
     /// What names the target to another command, with a blank before.
     pub fn steer_args(&self) -> &str {
-        &self.site().steer_args
+        &self.common().steer_args
     }
 
     pub fn conversation(&self) -> Result<&Conversation> {
         self.target.conversation().context("a local run has no comments")
     }
 
-    pub fn medium(&self) -> Medium {
-        self.target.medium()
+    pub fn subject_kind(&self) -> SubjectKind {
+        self.target.subject_kind()
     }
 
-    pub fn standing<'a>(&'a self, policy: &'a Policy) -> Standing<'a> {
-        Standing::new(&self.state, &self.subject, policy)
+    pub fn head_status<'a>(&'a self, policy: &'a Policy) -> HeadStatus<'a> {
+        HeadStatus::new(&self.state, &self.subject, policy)
     }
 
     pub fn secrets(&self) -> Secrets {
@@ -152,7 +154,7 @@ impl Session {
     /// Says something once, and keeps it for the result.
     pub fn note(&mut self, text: String) {
         if !self.notes.contains(&text) {
-            self.setup.note(&text);
+            self.env.note(&text);
             self.notes.push(text);
         }
     }
@@ -162,12 +164,12 @@ impl Session {
         self.absorb(observation).await
     }
 
-    async fn absorb(&mut self, Observation { range, mut history, mut charter }: Observation) -> Result<()> {
+    async fn absorb(&mut self, Observation { range, mut history, mut task_spec }: Observation) -> Result<()> {
         for link in &self.written {
             history.push(link.clone());
         }
-        history.notes.drain(..).chain(charter.notes.drain(..)).for_each(|note| self.note(note));
-        self.charter = charter;
+        history.notes.drain(..).chain(task_spec.notes.drain(..)).for_each(|note| self.note(note));
+        self.task_spec = task_spec;
         self.subject = match range {
             Some(Range { head, merge_base }) => self.code_subject(head, merge_base).await?,
             None => self.plan_subject(history.state().plan().map(|(hash, _)| hash.clone()).unwrap_or_default()),
@@ -181,7 +183,7 @@ impl Session {
     }
 
     pub async fn code_subject(&self, head: Sha, base: Sha) -> Result<Subject> {
-        let plan = self.charter.plan.as_ref().map(|plan| plan.subject.clone());
+        let plan = self.task_spec.plan.as_ref().map(|plan| plan.subject.clone());
         Ok(Subject { plan, requirements: self.requirements(), ..self.scope.subject(head, base).await? })
     }
 
@@ -194,7 +196,7 @@ impl Session {
     }
 
     pub fn requirements(&self) -> Vec<RequirementId> {
-        self.charter.requirements.iter().map(|requirement| requirement.id.clone()).collect()
+        self.task_spec.requirements.iter().map(|requirement| requirement.id.clone()).collect()
     }
 
     /// Puts a record in the outbox. From then on it survives a kill.
@@ -209,14 +211,14 @@ impl Session {
         let mut bodies = match self.target.conversation() {
             None => Vec::new(),
             Some(conversation) => {
-                let standing = Standing::new(&state, &link.record.subject, policy);
-                ledger::compose(&link, &self.history, &standing, conversation.trust.signer.as_ref())?
+                let head_status = HeadStatus::new(&state, &link.record.subject, policy);
+                ledger::compose(&link, &self.history, &head_status, conversation.trust.signer.as_ref())?
             }
         };
         let body = bodies.pop().unwrap_or_default();
         bodies.into_iter().try_for_each(|sidecar| self.post(sidecar))?;
         self.enqueue(link.record.id.to_string(), &Effect::Append { link: Box::new(link.clone()), body })?;
-        (self.setup.emit)(Event::Recorded(Box::new(link.record.clone())));
+        (self.env.emit)(Event::Recorded(Box::new(link.record.clone())));
         self.state = Rc::new(state);
         self.history.push(link.clone());
         self.written.push(link);
@@ -228,13 +230,13 @@ impl Session {
     }
 
     pub fn summary(&self) -> Option<RunSummary> {
-        self.site().journal.read(RunSummary::FILE).ok().flatten()
+        self.common().journal.read(RunSummary::FILE).ok().flatten()
     }
 
     /// Those of the last run, else the target's plain loop.
     pub fn commands(&self) -> Commands {
-        let plans_first = self.target.issue().is_some() && self.medium() == Medium::Plan;
-        let plain = format!("{}{}", self.site().loop_command, if plans_first { " --plan-first" } else { "" });
+        let plans_first = self.target.issue().is_some() && self.subject_kind() == SubjectKind::Plan;
+        let plain = format!("{}{}", self.common().loop_command, if plans_first { " --plan-first" } else { "" });
         self.with_decide(self.summary().map_or_else(|| Commands::all(&plain), |summary| summary.commands))
     }
 
@@ -243,7 +245,7 @@ impl Session {
     }
 
     pub fn outcome(&self, policy: &Policy, ending: Option<&Ending>, commands: &Commands) -> Outcome {
-        let mut outcome = Outcome::new(&self.site().name, &self.standing(policy), ending, commands);
+        let mut outcome = Outcome::new(&self.common().name, &self.head_status(policy), ending, commands);
         outcome.notes.extend_from_slice(&self.notes);
         let change_requests = self.change_requests(policy);
         outcome.ready_to_merge &= change_requests.is_empty();
@@ -273,14 +275,14 @@ impl Session {
         let summary = RunSummary {
             target: outcome.target.clone(),
             commands: self.with_decide(commands.clone()),
-            dir: self.setup.dir.clone(),
+            dir: self.env.dir.clone(),
             updated_at: Timestamp::now(),
             state: outcome.state,
             stop_reason: outcome.stop_reason,
             round_number: outcome.round_number,
             head_sha: outcome.head_sha.clone(),
         };
-        self.site().journal.write(RunSummary::FILE, &summary)?;
+        self.common().journal.write(RunSummary::FILE, &summary)?;
         self.show(outcome);
         Ok(())
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Session;
 use super::effects::Effect;
-use crate::engine::{Commits, Fix, Policy, RecordId, Terms};
+use crate::engine::{Commits, Fix, Policy, RecordId, RecordedPolicy};
 use crate::error::failure;
 use crate::github::{ApiError, Listed, NewPull, Reference};
 use crate::ledger::notice;
@@ -27,7 +27,8 @@ pub struct Proposal {
 pub struct FirstTurn {
     pub id: RecordId,
     pub fix: Fix,
-    pub terms: Terms,
+    #[serde(rename = "terms")]
+    pub recorded_policy: RecordedPolicy,
 }
 
 impl Session {
@@ -64,7 +65,7 @@ impl Session {
     pub async fn propose(&mut self, Proposal { pull, turn }: &Proposal) -> Result<()> {
         let issue = self.issue()?;
         let commit = turn.as_ref().and_then(|turn| turn.fix.commits.as_ref()).map(|Commits { to, .. }| to);
-        let (mirror, tip) = (issue.site.mirror.clone(), issue.fetch_branch().await?);
+        let (mirror, tip) = (issue.common.mirror.clone(), issue.fetch_branch().await?);
         let is_current = pull.head == issue.branch();
         let has_landed = match (commit, &tip) {
             (Some(commit), Some(tip)) => mirror.is_ancestor(commit, tip).await?,
@@ -128,7 +129,7 @@ impl Session {
     /// The code's reviews are in the pull request's ledger, and not in the issue's.
     async fn status_of_pull(&self, number: u32) -> Result<Outcome> {
         let name = TargetName::Pull(self.conversation()?.reference(number), ForkTrust::None);
-        Session::open(self.setup.clone(), &name, Intent::Read).await?.status().await
+        Session::open(self.env.clone(), &name, Intent::Read).await?.status().await
     }
 
     /// The result, if the issue's pull request is merged.
@@ -169,16 +170,20 @@ impl Session {
     }
 
     /// The record tells later runs who wrote the code, and so who may not review it.
-    pub async fn introduce(&mut self, pull: &Reference, FirstTurn { id, fix, terms }: &FirstTurn) -> Result<()> {
+    pub async fn introduce(
+        &mut self,
+        pull: &Reference,
+        FirstTurn { id, fix, recorded_policy }: &FirstTurn,
+    ) -> Result<()> {
         let name = TargetName::Pull(pull.clone(), ForkTrust::None);
-        let mut session = Box::pin(Session::open(self.setup.clone(), &name, Intent::Write)).await?;
+        let mut session = Box::pin(Session::open(self.env.clone(), &name, Intent::Write)).await?;
         let Some(Commits { to, .. }) = &fix.commits else { return Ok(()) };
         if session.state.rounds.is_empty() {
-            let policy = Policy { reviewers: terms.reviewers.clone(), ..Policy::default() };
-            session.append_fix(id.clone(), to.clone(), fix.clone(), terms.clone(), &policy).await?;
+            let policy = Policy { reviewers: recorded_policy.reviewers.clone(), ..Policy::default() };
+            session.append_fix(id.clone(), to.clone(), fix.clone(), recorded_policy.clone(), &policy).await?;
         }
         Box::pin(session.send_waiting()).await?;
-        self.site().mirror.release(to).await
+        self.common().mirror.release(to).await
     }
 }
 

@@ -18,7 +18,7 @@ use crate::text::{decode_file, digest};
 /// A generator's header may stand below a licence, but not further down than this.
 const HEADER_BYTES: usize = 16 << 10;
 
-pub struct Scope {
+pub struct ChangeScope {
     pub mirror: Rc<Mirror>,
     exclude: Exclusions,
     /// A digest of the user's.
@@ -30,7 +30,7 @@ pub struct Scope {
     evidence: RefCell<Option<(Subject, Sha, Vec<Evidence>)>>,
 }
 
-impl Scope {
+impl ChangeScope {
     pub fn new(mirror: Rc<Mirror>, settings: &Settings) -> Result<Self> {
         let instructions = settings.instructions.as_ref().map(|text| digest(&[text.trim()]));
         Ok(Self {

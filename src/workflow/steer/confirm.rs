@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::status::ending;
-use crate::engine::{Choice, Medium, Standing, Stop, plan};
+use crate::engine::{Choice, HeadStatus, Stop, SubjectKind, plan};
 use crate::error::failure;
 use crate::report::Ending;
 use crate::text::{clip, list};
@@ -18,8 +18,8 @@ impl Session {
         if let Some(earlier) = &self.state.confirmation {
             return Ok(earlier.choice.clone());
         }
-        let (policy, go_on) = (self.recorded_policy(), self.commands().again);
-        let what = if policy.medium == Medium::Plan { "plan" } else { "code" };
+        let (policy, go_on) = (self.policy_in_force(), self.commands().again);
+        let what = if policy.subject_kind == SubjectKind::Plan { "plan" } else { "code" };
         let Some(reviewed) = self.state.rounds.iter().rfind(|round| round.is_reviewed()) else {
             return Err(failure(format!("the {what} has not been reviewed"), format!("go on with: {go_on}")));
         };
@@ -27,8 +27,8 @@ impl Session {
         let head = edited
             .as_ref()
             .map_or_else(|| self.subject.head.clone(), |text| plan::subject_of(&self.secrets().scrub(text)));
-        let uncommitted = match (self.target.work(), &self.site().repository) {
-            (Some(work), Some(repository)) if policy.medium == Medium::Code => {
+        let uncommitted = match (self.target.work(), &self.common().repository) {
+            (Some(work), Some(repository)) if policy.subject_kind == SubjectKind::Code => {
                 work.uncommitted_files(repository).await?
             }
             _ => Vec::new(),
@@ -47,7 +47,7 @@ impl Session {
                 format!("{first}have it reviewed with `{go_on}`, or add --accept-changed-inputs --reason TEXT"),
             ));
         }
-        let has_ended = matches!(ending(&Standing::new(&self.state, &reviewed.subject, &policy), Vec::new()), Some(Ending::Stop(stop)) if stop.ends_the_loop());
+        let has_ended = matches!(ending(&HeadStatus::new(&self.state, &reviewed.subject, &policy), Vec::new()), Some(Ending::Stop(stop)) if stop.ends_the_loop());
         if !changed && !has_ended {
             return Err(failure(format!("the review of the {what} has not ended"), format!("go on with: {go_on}")));
         }
@@ -58,8 +58,8 @@ impl Session {
     pub async fn for_revision(self) -> Result<Self> {
         match self.target.work() {
             Some(work) if work.awaits_code()? => {
-                let plan = TargetName::Work(WorkRef { task: Some(work.task.clone()), half: Some(Medium::Plan) });
-                Self::open(self.setup.clone(), &plan, self.intent).await
+                let plan = TargetName::Work(WorkRef { task: Some(work.task.clone()), half: Some(SubjectKind::Plan) });
+                Self::open(self.env.clone(), &plan, self.intent).await
             }
             _ => Ok(self),
         }
@@ -67,11 +67,11 @@ impl Session {
 
     /// In `work`, more rounds are granted only by somebody who has seen the last ones.
     pub fn require_round_limit(&self, extension: &Choice, reason: &str) -> Result<()> {
-        let policy = self.recorded_policy();
+        let policy = self.policy_in_force();
         // The same command again, as after a kill, records nothing.
         let is_repeated = self.latest_decisions().any(|it| it.choice == *extension && it.reason == reason);
         let is_at_limit = matches!(
-            ending(&self.standing(&policy), Vec::new()),
+            ending(&self.head_status(&policy), Vec::new()),
             Some(Ending::Stop(Stop::RoundLimit(_) | Stop::NotConverging | Stop::GateFailed))
         );
         if is_at_limit || is_repeated || !policy.confirms {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use crate::engine::{
-    Choice, Decider, Decision, Entry, Item, ItemId, ItemKind, Medium, Mode, Policy, Record, RecordId, Status,
+    Choice, Decider, Decision, Entry, Item, ItemId, ItemKind, Mode, Policy, Record, RecordId, Status, SubjectKind,
 };
 use crate::error::{failure, usage};
 use crate::git::Identity;
@@ -16,7 +16,7 @@ use crate::workflow::session::Session;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Ruling {
+pub struct DecideRequest {
     pub dismiss: Vec<ItemId>,
     /// The ids of the findings that the person saw, if the caller knows. A dismissal covers no other.
     pub shown: Option<Vec<ItemId>>,
@@ -31,10 +31,10 @@ pub struct Ruling {
     pub reason: Option<String>,
 }
 
-impl Ruling {
+impl DecideRequest {
     /// The half of `work` that it confirms.
-    pub fn confirms(&self) -> Option<Medium> {
-        self.confirm_plan.then_some(Medium::Plan).or(self.confirm_final.then_some(Medium::Code))
+    pub fn confirms(&self) -> Option<SubjectKind> {
+        self.confirm_plan.then_some(SubjectKind::Plan).or(self.confirm_final.then_some(SubjectKind::Code))
     }
 
     fn spoken(&self) -> Option<Choice> {
@@ -113,7 +113,7 @@ impl Session {
     fn skip_damage(&self) -> Result<Choice> {
         if self.state.damage.is_empty() {
             return Err(failure(
-                format!("the ledger of {} is not damaged", self.site().name),
+                format!("the ledger of {} is not damaged", self.common().name),
                 "there is nothing to skip",
             ));
         }
@@ -122,7 +122,7 @@ impl Session {
 
     /// Checks a person's choices, and unless this is a dry run records them.
     async fn rule(&mut self, choices: Vec<Choice>, reason: &str, dry_run: bool) -> Result<Outcome> {
-        let policy = Policy { mode: Mode::Review, ..self.recorded_policy() };
+        let policy = Policy { mode: Mode::Review, ..self.policy_in_force() };
         if dry_run {
             choices.iter().try_for_each(|choice| self.resolve(choice, reason.trim(), &policy).map(drop))?;
         } else {
@@ -140,7 +140,7 @@ impl Session {
         let choices: Vec<Choice> =
             choices.iter().map(|choice| self.resolve(choice, &reason, policy)).collect::<Result<_>>()?;
         let by = match self.target.conversation().map(|conversation| &conversation.thread) {
-            None => Identity::of(self.site().repository.as_ref()).await?.name().unwrap_or("The user").to_owned(),
+            None => Identity::of(self.common().repository.as_ref()).await?.name().unwrap_or("The user").to_owned(),
             Some(thread) if thread.viewer_can_write == Some(false) => {
                 return Err(failure(
                     format!("{} has no write access, so cannot decide", thread.viewer),
@@ -154,7 +154,7 @@ impl Session {
                 .edited_plan()?
                 .filter(|_| matches!(choice, Choice::Confirm { .. }) && self.state.confirmation.is_none())
             {
-                self.take_plan(&plan, self.state.recorded_terms(), policy).await?;
+                self.take_plan(&plan, self.state.recorded_policy(), policy).await?;
             }
             let decision = Decision { by: Decider::Person(by.clone()), choice, reason: reason.clone() };
             // The same command twice, as after a kill, is one decision.
@@ -162,7 +162,9 @@ impl Session {
                 |earlier: &Decision| earlier.choice.item().is_some() && earlier.choice.item() == decision.choice.item();
             let is_repeated = match (&decision.choice, &self.state.confirmation) {
                 // Each of these two undoes the other.
-                (Choice::Confirm { .. }, standing) => standing.as_ref().is_some_and(|it| it.choice == decision.choice),
+                (Choice::Confirm { .. }, head_status) => {
+                    head_status.as_ref().is_some_and(|it| it.choice == decision.choice)
+                }
                 (Choice::Revise, Some(_)) => false,
                 _ => {
                     self.latest_decisions().find(|earlier| **earlier == decision || overrules(earlier))
@@ -199,14 +201,14 @@ impl Session {
                 Some(_) => format!("go on with: {}", self.commands().again),
                 None => "run a review first; for a pull request, pass --pr N".into(),
             };
-            return Err(failure(format!("{} has no review to decide on", self.site().name), hint));
+            return Err(failure(format!("{} has no review to decide on", self.common().name), hint));
         }
-        let standing = self.standing(policy);
+        let head_status = self.head_status(policy);
         let find = |id: &ItemId| -> Result<&Item> {
             self.state.item(id).ok_or_else(|| {
-                let open = list(standing.open_items().iter().map(|item| &item.id));
+                let open = list(head_status.open_items().iter().map(|item| &item.id));
                 failure(
-                    format!("{} has no {id}", self.site().name),
+                    format!("{} has no {id}", self.common().name),
                     if open.is_empty() { "no item is open".into() } else { format!("the open items are {open}") },
                 )
             })
@@ -224,7 +226,7 @@ impl Session {
                     "merge the base, or have the coder do so",
                 ));
             }
-            Choice::Dismiss(id) if standing.status(find(id)?) == Status::Resolved => {
+            Choice::Dismiss(id) if head_status.status(find(id)?) == Status::Resolved => {
                 return Err(failure(
                     format!("{id} is already resolved"),
                     format!("`agent-loop status{}` lists the open items", self.steer_args()),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::engine::{Action, ChangeRequest, Facts, Policy, Standing, Stop, next};
+use crate::engine::{Action, ChangeRequest, Facts, HeadStatus, Policy, Stop, next};
 use crate::error::usage;
 use crate::report::{Commands, Ending, Outcome, discussion};
 use crate::store::{Dirs, Journal, Watch};
@@ -14,11 +14,12 @@ use crate::workflow::session::policy::as_required;
 use crate::workflow::session::{RunSummary, Session};
 
 /// The stop at which a run would end at once, if there is one.
-pub fn ending(standing: &Standing<'_>, change_requests: Vec<ChangeRequest>) -> Option<Ending> {
-    let failed_gate = standing.gate().filter(|gate| !gate.passed()).map(|_| Action::Check(crate::engine::Check::Gate));
+pub fn ending(head_status: &HeadStatus<'_>, change_requests: Vec<ChangeRequest>) -> Option<Ending> {
+    let failed_gate =
+        head_status.gate().filter(|gate| !gate.passed()).map(|_| Action::Check(crate::engine::Check::Gate));
     let tried = failed_gate.into_iter().collect();
-    let facts = Facts { subject: standing.subject.clone(), tried, change_requests, ..Facts::default() };
-    match next(standing.state, &facts, standing.policy).pop() {
+    let facts = Facts { subject: head_status.subject.clone(), tried, change_requests, ..Facts::default() };
+    match next(head_status.state, &facts, head_status.policy).pop() {
         Some(Action::Stop(stop)) if !matches!(stop, Stop::Unavailable(_)) => Some(Ending::Stop(stop)),
         _ => None,
     }
@@ -38,10 +39,10 @@ impl Session {
                 count(waiting, "write")
             ));
         }
-        let policy = self.recorded_policy();
+        let policy = self.policy_in_force();
         self.heed_late_objections(&policy).await?;
         let asked: Vec<_> = self.awaited_requests(&policy).into_iter().map(|request| request.saved.call.seat).collect();
-        let ending = ending(&self.standing(&policy), self.change_requests(&policy))
+        let ending = ending(&self.head_status(&policy), self.change_requests(&policy))
             .or((!asked.is_empty()).then_some(Ending::Stop(Stop::Host(asked))));
         let mut outcome = self.outcome(&policy, ending.as_ref(), &self.commands());
         self.heed_checks(&mut outcome, &policy).await?;
@@ -59,10 +60,13 @@ impl Session {
         }
         let policy = Policy { confirms: false, ..self.fit(as_required(settings, &self.state)) };
         let seats = shell_words::join(settings.reviewers.iter().map(ToString::to_string));
-        let commands = self.with_decide(Commands::all(&format!("{} --reviewers {seats}", self.site().loop_command)));
+        let commands = self.with_decide(Commands::all(&format!("{} --reviewers {seats}", self.common().loop_command)));
         self.heed_late_objections(&policy).await?;
-        let mut outcome =
-            self.outcome(&policy, ending(&self.standing(&policy), self.change_requests(&policy)).as_ref(), &commands);
+        let mut outcome = self.outcome(
+            &policy,
+            ending(&self.head_status(&policy), self.change_requests(&policy)).as_ref(),
+            &commands,
+        );
         self.heed_checks(&mut outcome, &policy).await?;
         if let Some(round) = self
             .state
@@ -96,12 +100,12 @@ impl Session {
 
     /// The process that is running on the target now.
     pub fn holder(&self) -> Option<u32> {
-        self.site().journal.holder()
+        self.common().journal.holder()
     }
 
     /// Waiting on the run's lock could turn the next run away, so this watches its folder.
     pub async fn until_free(&self) {
-        let mut watch = Watch::of(&[self.site().journal.dir()]);
+        let mut watch = Watch::of(&[self.common().journal.dir()]);
         while self.holder().is_some() {
             // A run that is killed changes nothing there.
             let _ = tokio::time::timeout(Duration::from_secs(1), watch.changes()).await;

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 
-use super::Site;
+use super::TargetCommon;
 use crate::config::Settings;
 use crate::engine::{Event, Sha};
 use crate::error::{failure, unavailable, usage};
@@ -16,7 +16,7 @@ use crate::github::{Access, Client, Reference, RepoName, Thread};
 use crate::ledger::{Flow, History, Signer, Trust, marker, notice};
 use crate::process::environment::{LEDGER_KEY, variable};
 use crate::store::{Journal, RunLock};
-use crate::workflow::env::command::{Intent, Setup};
+use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::{ledger, store};
 
 /// An issue or pull request, and whom we believe on it.
@@ -49,8 +49,8 @@ pub struct Connection {
 
 impl Connection {
     /// With no `repo`, that of `GH_REPO` or of the checkout.
-    pub async fn open(setup: &Setup, repo: Option<&RepoName>) -> Result<Self> {
-        let repository = Repository::discover(&setup.dir).await?;
+    pub async fn open(env: &CommandEnv, repo: Option<&RepoName>) -> Result<Self> {
+        let repository = Repository::discover(&env.dir).await?;
         let mut remotes = github_remotes(repository.as_ref()).await?.into_iter().peekable();
         let from_variable = variable("GH_REPO")
             .map(|name| name.parse::<RepoName>().map_err(|error| usage(error, "correct or unset GH_REPO")))
@@ -61,19 +61,19 @@ impl Connection {
         })?;
         let own = remotes.find(|(name, _)| name.is_same(&repo));
 
-        let settings = setup.own_layers().settings()?;
+        let settings = env.own_layers().settings()?;
         let host = repo.host.as_deref().or(own.as_ref().and_then(|(name, _)| name.host.as_deref()));
-        let (access, emit) = (Access::resolve(host, &setup.gh_command).await?, setup.emit.clone());
+        let (access, emit) = (Access::resolve(host, &env.gh_command).await?, env.emit.clone());
         let client = Client::new(access, settings.github_timeout.as_limit(), move |text| emit(Event::Note(text)))?;
         let checkout = repository.zip(own.map(|(_, remote)| remote));
         Ok(Self { client, repo, trusted_authors: settings.trusted_authors, checkout })
     }
 
     /// The lock is taken before anything is read.
-    pub(super) fn claim(&self, setup: &Setup, number: u32, intent: Intent) -> Result<Claim> {
+    pub(super) fn claim(&self, env: &CommandEnv, number: u32, intent: Intent) -> Result<Claim> {
         let name = format!("{}#{number}", self.repo);
-        let journal = journal_of(setup, &self.client, &name);
-        Ok(Claim { lock: setup.lock(&journal, &name, intent)?, name, journal })
+        let journal = journal_of(env, &self.client, &name);
+        Ok(Claim { lock: env.lock(&journal, &name, intent)?, name, journal })
     }
 
     pub(super) async fn read(self, number: u32) -> Result<Conversation> {
@@ -89,14 +89,14 @@ impl Connection {
     }
 
     /// The mirror that an earlier run left, and where GitHub told that run to fetch from.
-    pub(super) async fn known_mirror(&self, setup: &Setup) -> Result<Option<(Mirror, Remote)>> {
-        let home = home_of(setup, &self.client, &self.repo);
+    pub(super) async fn known_mirror(&self, env: &CommandEnv) -> Result<Option<(Mirror, Remote)>> {
+        let home = home_of(env, &self.client, &self.repo);
         let Some(clone_url) = Mirror::noted_origin(&home) else { return Ok(None) };
         Ok(Some((Mirror::open(&home, None).await?, remote(&self.client, self.checkout.as_ref(), clone_url))))
     }
 
     /// The settings that an issue's work from this base would have, fetched into `base_ref`.
-    pub async fn settings_at(self, setup: &Setup, base: Option<&str>, base_ref: &str) -> Result<Settings> {
+    pub async fn settings_at(self, env: &CommandEnv, base: Option<&str>, base_ref: &str) -> Result<Settings> {
         let conversation = Conversation {
             thread: self.client.repository(&self.repo).await?,
             client: self.client,
@@ -104,23 +104,22 @@ impl Connection {
             checkout: self.checkout,
             checked_writers: RefCell::default(),
         };
-        let mirror = conversation.mirror(setup).await?;
+        let mirror = conversation.mirror(env).await?;
         let (_, tip) = conversation.fetch_base(&mirror, base, base_ref).await?;
-        setup
-            .layers(Some((&mirror, &tip)), conversation.checkout.as_ref().map(|(repository, _)| repository))
+        env.layers(Some((&mirror, &tip)), conversation.checkout.as_ref().map(|(repository, _)| repository))
             .await?
             .settings()
     }
 }
 
 /// The folder of the run that goes by this name on this GitHub.
-pub fn journal_of(setup: &Setup, client: &Client, name: &str) -> Journal {
-    Journal::of(&setup.dirs, &store::folder_name(name, &[&client.access.identity(), &name.to_lowercase()]))
+pub fn journal_of(env: &CommandEnv, client: &Client, name: &str) -> Journal {
+    Journal::of(&env.dirs, &store::folder_name(name, &[&client.access.identity(), &name.to_lowercase()]))
 }
 
-fn home_of(setup: &Setup, client: &Client, repo: &RepoName) -> PathBuf {
+fn home_of(env: &CommandEnv, client: &Client, repo: &RepoName) -> PathBuf {
     let repo = repo.to_string();
-    setup.dirs.repositories().join(store::folder_name(&repo, &[&client.access.identity(), &repo.to_lowercase()]))
+    env.dirs.repositories().join(store::folder_name(&repo, &[&client.access.identity(), &repo.to_lowercase()]))
 }
 
 /// The user's own remote if it leads to the same host, since their keys work there.
@@ -152,14 +151,14 @@ fn signer_for(thread: &Thread) -> Option<Signer> {
 }
 
 impl Conversation {
-    pub(super) async fn open(setup: &Setup, reference: &Reference, intent: Intent) -> Result<(Self, Claim)> {
-        let connection = Connection::open(setup, reference.repo.as_ref()).await?;
-        let claim = connection.claim(setup, reference.number, intent)?;
+    pub(super) async fn open(env: &CommandEnv, reference: &Reference, intent: Intent) -> Result<(Self, Claim)> {
+        let connection = Connection::open(env, reference.repo.as_ref()).await?;
+        let claim = connection.claim(env, reference.number, intent)?;
         Ok((connection.read(reference.number).await?, claim))
     }
 
-    pub(super) async fn mirror(&self, setup: &Setup) -> Result<Mirror> {
-        let home = home_of(setup, &self.client, &self.thread.repo);
+    pub(super) async fn mirror(&self, env: &CommandEnv) -> Result<Mirror> {
+        let home = home_of(env, &self.client, &self.thread.repo);
         let seed = match &self.checkout {
             Some((it, _)) if !home.exists() && !it.is_shallow() && !it.is_partial().await? => Some(it),
             _ => None,
@@ -170,14 +169,20 @@ impl Conversation {
     }
 
     /// Reads the settings at `base_tip`, and from then on trusts whom they name.
-    pub(super) async fn site(&mut self, setup: &Setup, claim: Claim, mirror: Mirror, base_tip: Sha) -> Result<Site> {
+    pub(super) async fn common(
+        &mut self,
+        env: &CommandEnv,
+        claim: Claim,
+        mirror: Mirror,
+        base_tip: Sha,
+    ) -> Result<TargetCommon> {
         let repository = self.checkout.as_ref().map(|(repository, _)| repository.clone());
-        let layers = setup.layers(Some((&mirror, &base_tip)), repository.as_ref()).await?;
+        let layers = env.layers(Some((&mirror, &base_tip)), repository.as_ref()).await?;
         let settings = layers.settings()?;
         self.trust.authors.clone_from(&settings.trusted_authors);
         let kind = if self.thread.pull.is_some() { "pr" } else { "issue" };
-        let place = format!("{} --repo {}{}", self.thread.number, self.repo_argument(), setup.github_args);
-        Ok(Site {
+        let place = format!("{} --repo {}{}", self.thread.number, self.repo_argument(), env.github_args);
+        Ok(TargetCommon {
             name: claim.name,
             steer_args: format!(" --{kind} {place}"),
             loop_command: format!("agent-loop {kind} {place}"),

@@ -18,7 +18,7 @@ use crate::github::Pull;
 /// An early look that has lain for longer, as behind a rate limit, no longer says where the branches are.
 const FRESH: Duration = Duration::from_secs(1);
 
-pub(super) struct Tips {
+pub(super) struct RefFetcher {
     pub head: Sha,
     pub base: Sha,
     /// They were read beside the thread, not after it.
@@ -27,7 +27,7 @@ pub(super) struct Tips {
 
 /// Where the two are fetched from.
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct Sources {
+pub(super) struct FetchSources {
     number: u32,
     origin: Remote,
     head: String,
@@ -36,7 +36,7 @@ pub(super) struct Sources {
     fork: Option<(Remote, String)>,
 }
 
-impl Sources {
+impl FetchSources {
     pub fn of(conversation: &Conversation, pull: &Pull) -> Self {
         let (thread, branch) = (&conversation.thread, format!("refs/heads/{}", pull.head_branch));
         let fork = pull.head_clone_url().filter(|_| pull.is_fork && !thread.closed);
@@ -50,11 +50,15 @@ impl Sources {
         }
     }
 
-    pub async fn fetch(&self, conversation: &Conversation, mirror: &Mirror) -> Result<Tips> {
+    pub async fn fetch(&self, conversation: &Conversation, mirror: &Mirror) -> Result<RefFetcher> {
         self.fetch_by(mirror, async |refs| conversation.fetch(mirror, refs).await).await
     }
 
-    async fn fetch_by(&self, mirror: &Mirror, fetch: impl AsyncFn(&[(&str, &str)]) -> Result<()>) -> Result<Tips> {
+    async fn fetch_by(
+        &self,
+        mirror: &Mirror,
+        fetch: impl AsyncFn(&[(&str, &str)]) -> Result<()>,
+    ) -> Result<RefFetcher> {
         let (head, base) = (own_ref(self.number, "head"), own_ref(self.number, "base"));
         fetch(&[(&self.head, &head), (&self.base, &base)]).await?;
         // `refs/pull` trails a push too. A fork that we may not read leaves us with that.
@@ -62,7 +66,9 @@ impl Sources {
             let _ = mirror.fetch(fork, &[(branch, &head)]).await;
         }
         let (head, base) = tokio::try_join!(mirror.commit(&head), mirror.commit(&base))?;
-        head.zip(base).map(|(head, base)| Tips { head, base, is_early: false }).context("the fetch brought no commits")
+        head.zip(base)
+            .map(|(head, base)| RefFetcher { head, base, is_early: false })
+            .context("the fetch brought no commits")
     }
 }
 
@@ -76,22 +82,22 @@ fn own_ref(number: u32, name: &str) -> String {
 
 /// A fetch from where the pull request last said that its branches are.
 pub(super) struct Refetch {
-    sources: Sources,
-    tips: Early<Tips>,
+    sources: FetchSources,
+    tips: Early<RefFetcher>,
 }
 
 impl Refetch {
-    pub fn start(sources: Sources, mirror: Rc<Mirror>) -> Self {
+    pub fn start(sources: FetchSources, mirror: Rc<Mirror>) -> Self {
         let from = sources.clone();
         let fetch = async move { from.fetch_by(&mirror, async |refs| mirror.fetch(&from.origin, refs).await).await };
         Self { sources, tips: Early::start(fetch) }
     }
 
-    pub async fn tips(self, sources: &Sources) -> Option<Tips> {
+    pub async fn tips(self, sources: &FetchSources) -> Option<RefFetcher> {
         if self.sources != *sources {
             return None;
         }
-        Some(Tips { is_early: true, ..self.tips.fresh().await? })
+        Some(RefFetcher { is_early: true, ..self.tips.fresh().await? })
     }
 }
 
@@ -112,14 +118,14 @@ impl Prefetch {
         });
         let commits = Early::start(async move {
             let (mirror, origin) = &*for_commits;
-            // Not into the refs of `Sources`, which another process may be about to read.
+            // Not into the refs of `FetchSources`, which another process may be about to read.
             let (head, base) = (own_ref(number, "likely-head"), own_ref(number, "likely-base"));
             mirror.fetch(origin, &[(&pull_ref(number), &head), ("HEAD", &base)]).await
         });
         Self { origin, branches, commits }
     }
 
-    pub async fn tips(self, sources: &Sources, pull: &Pull, mirror: &Mirror) -> Option<Tips> {
+    pub async fn tips(self, sources: &FetchSources, pull: &Pull, mirror: &Mirror) -> Option<RefFetcher> {
         if self.origin != sources.origin || sources.head == pull_ref(sources.number) {
             return None;
         }
@@ -134,7 +140,7 @@ impl Prefetch {
         let is_here = ready == Some((head, base))
             || is_ready(mirror, head, base).await
             || (self.commits.fresh().await.is_some() && is_ready(mirror, head, base).await);
-        is_here.then(|| Tips { head: head.clone(), base: base.clone(), is_early: true })
+        is_here.then(|| RefFetcher { head: head.clone(), base: base.clone(), is_early: true })
     }
 }
 

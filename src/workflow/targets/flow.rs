@@ -4,14 +4,14 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::local::{Head, Local, LocalRange, Spot};
-use super::{Charter, Observation};
+use super::local::{Head, Local, LocalRange, RunLocation};
+use super::{Observation, TaskSpec};
 use crate::config::Layer;
 use crate::engine::flow::Flow;
 use crate::engine::{FlowId, Sha};
 use crate::error::{Failure, FailureKind, missing};
 use crate::store::{Dirs, Journal};
-use crate::workflow::env::command::{Intent, Setup};
+use crate::workflow::env::command::{CommandEnv, Intent};
 
 const FILE: &str = "flow";
 /// `settings.json`: the untracked settings as the flow began. Later ones could be the implementer's own choice of
@@ -40,7 +40,7 @@ pub fn read_flow(journal: &Journal) -> Result<Option<Flow>> {
 }
 
 pub fn write_flow(journal: &Journal, flow: &Flow) -> Result<()> {
-    journal.write(FILE, flow).inspect(|()| journal.ring())
+    journal.write(FILE, flow).inspect(|()| journal.notify_watchers())
 }
 
 pub fn keep_settings(journal: &Journal, untracked: Option<Layer>) -> Result<()> {
@@ -48,48 +48,48 @@ pub fn keep_settings(journal: &Journal, untracked: Option<Layer>) -> Result<()> 
 }
 
 /// The implementer's note is material, and a person's is an instruction.
-pub(super) fn charter_of(flow: &Flow) -> Charter {
+pub(super) fn task_spec_of(flow: &Flow) -> TaskSpec {
     let note = |is_steered| flow.rounds.last().filter(|round| round.is_steered == is_steered)?.ready_note.clone();
-    Charter { task: note(false), guidance: note(true), ..Charter::default() }
+    TaskSpec { task: note(false), guidance: note(true), ..TaskSpec::default() }
 }
 
 impl Local {
-    pub(super) async fn open_flow(setup: &Setup, name: &FlowRef, intent: Intent) -> Result<(Self, Observation)> {
-        let (id, journal) = (&name.id, journal_of_flow(&setup.dirs, &name.id));
+    pub(super) async fn open_flow(env: &CommandEnv, name: &FlowRef, intent: Intent) -> Result<(Self, Observation)> {
+        let (id, journal) = (&name.id, journal_of_flow(&env.dirs, &name.id));
         let flow = read_flow(&journal)?.ok_or_else(|| no_such_flow(id))?;
-        let mut setup = Setup { dir: flow.cwd.clone(), ..setup.clone() };
-        setup.defaults = Some(Layer::from_flags(json!({"timeout": REVIEW_TIMEOUT})));
+        let mut env = CommandEnv { dir: flow.cwd.clone(), ..env.clone() };
+        env.defaults = Some(Layer::from_flags(json!({"timeout": REVIEW_TIMEOUT})));
         let seats = json!({
             "coder": crate::workflow::flow::implementer_of(&flow).seat(), "reviewers": [flow.roles.reviewer.seat()],
             "max_rounds": u32::MAX,
         });
-        setup.stronger.splice(0..0, journal.read(OWN_SETTINGS)?.map(Layer::from_flags));
+        env.stronger.splice(0..0, journal.read(OWN_SETTINGS)?.map(Layer::from_flags));
         // Only the command's own flags are stronger.
-        setup.stronger.insert(setup.stronger.len().saturating_sub(1), Layer::from_flags(seats));
+        env.stronger.insert(env.stronger.len().saturating_sub(1), Layer::from_flags(seats));
 
         let base = flow.base_ref.clone();
         let range = LocalRange::typed(Some(base.as_str()), false);
-        let mut spot = Spot::find(&setup, &range).await?;
-        (spot.head, spot.name) = (Head::Snapshot(base.clone()), flow.title());
+        let mut location = RunLocation::find(&env, &range).await?;
+        (location.head, location.name) = (Head::Snapshot(base.clone()), flow.title());
         let (mut local, _) =
-            Self::open_at(&setup, spot, journal, &range, None, intent).await.map_err(|error| match Failure::within(
-                &error,
-            ) {
-                Some(held) if held.kind == FailureKind::Locked => Failure {
-                    hint: format!("wait for its review to end, or run: agent-loop flow cancel-round {id}"),
-                    ..held.clone()
-                }
-                .into(),
-                _ => error,
-            })?;
+            Self::open_at(&env, location, journal, &range, None, intent).await.map_err(
+                |error| match Failure::within(&error) {
+                    Some(held) if held.kind == FailureKind::Locked => Failure {
+                        hint: format!("wait for its review to end, or run: agent-loop flow cancel-round {id}"),
+                        ..held.clone()
+                    }
+                    .into(),
+                    _ => error,
+                },
+            )?;
 
         // With the base for a parent, one tree is one commit, whatever the implementer commits or rebases.
         let snapshot = match &name.snapshot {
-            Some(snapshot) if local.site.mirror.has(snapshot).await? => snapshot.clone(),
-            _ => local.repository.snapshot(&base, &local.site.mirror, None).await?,
+            Some(snapshot) if local.common.mirror.has(snapshot).await? => snapshot.clone(),
+            _ => local.repository.snapshot(&base, &local.common.mirror, None).await?,
         };
         (local.head, local.flow, local.is_empty) = (Head::Snapshot(snapshot), Some(flow), false);
-        (local.site.steer_args, local.site.loop_command) = (format!(" --flow {id}"), "agent-loop flow list".into());
+        (local.common.steer_args, local.common.loop_command) = (format!(" --flow {id}"), "agent-loop flow list".into());
         let mut observation = local.observe().await?;
         observation.history.notes.extend(local.note_on_nested_repositories().await?);
         Ok((local, observation))

@@ -5,18 +5,18 @@ use serde::{Deserialize, Serialize};
 
 use super::conversation::Conversation;
 use super::task_spec::Pins;
-use super::{Observation, Range, Site, task_spec};
+use super::{Observation, Range, TargetCommon, task_spec};
 use crate::engine::plan::Plan;
-use crate::engine::{Medium, Sha};
+use crate::engine::{Sha, SubjectKind};
 use crate::error::{failure, unavailable, usage};
 use crate::git::{Identity, Remote};
 use crate::github::{Listed, Reference};
 use crate::ledger::{Flow, marker, notice};
 use crate::report::{Outcome, StopReason};
 use crate::text::{clip, head};
-use crate::workflow::env::command::{Intent, Setup};
+use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::workflow::issue::task::TASK_KEY;
-use crate::workflow::turn::coder::Underway;
+use crate::workflow::turn::coder::CoderCheckout;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct IssueRef {
@@ -46,7 +46,7 @@ impl IssueRef {
 }
 
 pub struct Issue {
-    pub site: Site,
+    pub common: TargetCommon,
     pub conversation: Conversation,
     pub base_branch: String,
     /// As the user gave it. With none, a pull request into any branch is resumed.
@@ -64,23 +64,23 @@ pub struct Issue {
 }
 
 impl Issue {
-    pub(super) async fn open(setup: &Setup, name: &IssueRef, intent: Intent) -> Result<(Self, Observation)> {
-        let (mut conversation, claim) = Conversation::open(setup, &name.reference, intent).await?;
+    pub(super) async fn open(env: &CommandEnv, name: &IssueRef, intent: Intent) -> Result<(Self, Observation)> {
+        let (mut conversation, claim) = Conversation::open(env, &name.reference, intent).await?;
         if conversation.thread.pull.is_some() {
             let hint = format!("review it with `agent-loop pr {}`, or name it with --pr", name.reference.number);
             return Err(usage(format!("{} is a pull request, not an issue", claim.name), hint));
         }
         let (mirror, base_ref) =
-            (conversation.mirror(setup).await?, format!("refs/issues/{}/base", name.reference.number));
+            (conversation.mirror(env).await?, format!("refs/issues/{}/base", name.reference.number));
         let (base_branch, base_tip) = conversation.fetch_base(&mirror, name.base.as_deref(), &base_ref).await?;
-        let start = match Underway::read(&claim.journal)? {
+        let start = match CoderCheckout::read(&claim.journal)? {
             Some(it) if mirror.has(&it.from).await? && mirror.is_ancestor(&it.from, &base_tip).await? => it.from,
             _ => base_tip.clone(),
         };
-        let site = conversation.site(setup, claim, mirror, base_tip).await?;
-        let (assignment, pins) = (name.assignment.clone(), Pins::new(setup, intent));
+        let common = conversation.common(env, claim, mirror, base_tip).await?;
+        let (assignment, pins) = (name.assignment.clone(), Pins::new(env, intent));
         let mut issue = Self {
-            site,
+            common,
             conversation,
             base_branch,
             named_base: name.base.clone(),
@@ -101,8 +101,8 @@ impl Issue {
         Ok((issue, observation))
     }
 
-    pub(super) fn medium(&self) -> Medium {
-        if self.assignment.is_some() { Medium::Code } else { Medium::Plan }
+    pub(super) fn subject_kind(&self) -> SubjectKind {
+        if self.assignment.is_some() { SubjectKind::Code } else { SubjectKind::Plan }
     }
 
     pub fn plan(&self) -> Option<&Plan> {
@@ -122,15 +122,15 @@ impl Issue {
 
     async fn observation(&mut self) -> Result<Observation> {
         let parent = self.assignment.as_ref().and_then(|assignment| assignment.parent);
-        let (mut charter, wording) = task_spec::of_issue(&self.conversation, &mut self.pins, parent).await?;
-        (self.title, charter.plan) = (wording.title, self.plan().cloned());
+        let (mut task_spec, wording) = task_spec::of_issue(&self.conversation, &mut self.pins, parent).await?;
+        (self.title, task_spec.plan) = (wording.title, self.plan().cloned());
         if self.assignment.is_some() && self.pull.is_none() {
             self.pull = self.find_pull().await?;
             self.pushed = if self.pull.is_none() { self.fetch_branch().await? } else { None };
         }
         let range =
             self.assignment.as_ref().map(|_| Range { head: self.start.clone(), merge_base: self.start.clone() });
-        Ok(Observation { range, history: self.conversation.history(Flow::Plan).await?, charter })
+        Ok(Observation { range, history: self.conversation.history(Flow::Plan).await?, task_spec })
     }
 
     /// The plan's own pull request, in whatever state; else any open one for the issue.
@@ -156,7 +156,7 @@ impl Issue {
 
     /// The tip of the assignment's branch on GitHub, if that has commits of its own.
     pub async fn fetch_branch(&self) -> Result<Option<Sha>> {
-        let (mirror, branch) = (&self.site.mirror, self.branch());
+        let (mirror, branch) = (&self.common.mirror, self.branch());
         let listed = mirror.look_up(&self.conversation.origin(), &branch).await;
         if listed
             .map_err(|error| unavailable(format!("cannot look for {branch}: {error:#}"), "run the same command again"))?
@@ -167,11 +167,11 @@ impl Issue {
         let own_ref = format!("refs/issues/{}/head", self.conversation.thread.number);
         self.conversation.fetch(mirror, &[(&format!("refs/heads/{branch}"), &own_ref)]).await?;
         let tip = mirror.commit(&own_ref).await?.context("the fetch brought no commits")?;
-        Ok((!mirror.is_ancestor(&tip, &self.site.base_tip).await?).then_some(tip))
+        Ok((!mirror.is_ancestor(&tip, &self.common.base_tip).await?).then_some(tip))
     }
 
     pub async fn push(&self, commit: &Sha) -> Result<()> {
-        let (mirror, branch) = (&self.site.mirror, self.branch());
+        let (mirror, branch) = (&self.common.mirror, self.branch());
         let pushed = mirror.push(&self.conversation.origin(), commit, &branch).await;
         pushed.map_err(|error| super::push_failure(&error, &branch, &mirror.how_to_take(commit)))
     }
@@ -193,7 +193,7 @@ impl Issue {
             (true, false) => String::new(),
             (false, _) => format!(
                 "\n#{} is still open. Close it if that was all. More work needs a new issue, or a new plan: `agent-loop implement{} --plan-file FILE`.",
-                thread.number, self.site.steer_args
+                thread.number, self.common.steer_args
             ),
         };
         outcome.message =
@@ -202,7 +202,7 @@ impl Issue {
     }
 
     pub(super) fn require_open(&self) -> Result<()> {
-        let (thread, name) = (&self.conversation.thread, &self.site.name);
+        let (thread, name) = (&self.conversation.thread, &self.common.name);
         let other_base = |pull: &Listed| self.named_base.as_ref().filter(|base| **base != pull.base_branch);
         if let Some(pull) = self.pull.as_ref().filter(|pull| pull.merged || !pull.closed)
             && let Some(base) = other_base(pull)
@@ -234,13 +234,13 @@ impl Issue {
     }
 
     pub(super) async fn require_push_access(&self) -> Result<Identity> {
-        let (thread, mirror) = (&self.conversation.thread, &self.site.mirror);
+        let (thread, mirror) = (&self.conversation.thread, &self.common.mirror);
         let refusal = match thread.viewer_can_write {
             Some(true) => None,
             Some(false) => Some(format!("{} has no write access", thread.viewer)),
             // GitHub does not report an app's rights, so git asks.
             None => {
-                let rehearsal = mirror.rehearse_push(&self.conversation.origin(), &self.start, &self.branch()).await;
+                let rehearsal = mirror.dry_run_push(&self.conversation.origin(), &self.start, &self.branch()).await;
                 rehearsal.err().filter(Remote::refused).map(|error| clip(&error.to_string(), 300))
             }
         };

@@ -6,17 +6,17 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::flow::charter_of;
+use super::flow::task_spec_of;
 use super::range::{Resolver, unknown_revision};
 use super::work::{Work, WorkRef};
-use super::{Delivery, FlowRef, Observation, Range, Site, TargetName};
+use super::{Delivery, FlowRef, Observation, Range, TargetCommon, TargetName};
 use crate::engine::flow::Flow;
-use crate::engine::{Commits, Medium, Sha};
+use crate::engine::{Commits, Sha, SubjectKind};
 use crate::error::{failure, usage};
 use crate::git::{Identity, Mirror, Repository};
 use crate::store::Journal;
 use crate::text::{list, one_line};
-use crate::workflow::env::command::{Intent, Setup};
+use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::{ledger, store};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -71,7 +71,7 @@ pub(super) enum Head {
 }
 
 pub struct Local {
-    pub site: Site,
+    pub common: TargetCommon,
     pub work: Option<Work>,
     pub flow: Option<Flow>,
     pub(super) repository: Repository,
@@ -82,7 +82,7 @@ pub struct Local {
 }
 
 /// Where in the user's repository a run takes place.
-pub(super) struct Spot {
+pub(super) struct RunLocation {
     repository: Repository,
     pub head: Head,
     /// What names the head to a command, if it is not the one that is checked out.
@@ -93,11 +93,11 @@ pub(super) struct Spot {
     pub name: String,
 }
 
-impl Spot {
-    pub async fn find(setup: &Setup, range: &LocalRange) -> Result<Self> {
-        let repository = Repository::discover(&setup.dir).await?.ok_or_else(|| {
+impl RunLocation {
+    pub async fn find(env: &CommandEnv, range: &LocalRange) -> Result<Self> {
+        let repository = Repository::discover(&env.dir).await?.ok_or_else(|| {
             failure(
-                format!("{} is not in a git repository", setup.dir.display()),
+                format!("{} is not in a git repository", env.dir.display()),
                 "run it inside a checkout, or name a pull request",
             )
         })?;
@@ -137,10 +137,10 @@ impl Spot {
     }
 
     /// `distinction` tells apart the runs that share a head; the first word of it is shown.
-    pub fn journal(&self, setup: &Setup, distinction: &[&str]) -> Journal {
+    pub fn journal(&self, env: &CommandEnv, distinction: &[&str]) -> Journal {
         let shown = format!("{} {} {}", self.project, self.label, distinction.first().unwrap_or(&""));
         let identity = [&[self.owner.as_str(), &self.label], distinction].concat();
-        Journal::of(&setup.dirs, &store::folder_name(&shown, &identity))
+        Journal::of(&env.dirs, &store::folder_name(&shown, &identity))
     }
 }
 
@@ -149,43 +149,43 @@ pub fn ledger_of(journal: &Journal) -> PathBuf {
 }
 
 impl Local {
-    pub(super) async fn open(setup: &Setup, range: &LocalRange, intent: Intent) -> Result<(Self, Observation)> {
-        let spot = Spot::find(setup, range).await?;
-        let journal = spot.journal(setup, &[]);
+    pub(super) async fn open(env: &CommandEnv, range: &LocalRange, intent: Intent) -> Result<(Self, Observation)> {
+        let location = RunLocation::find(env, range).await?;
+        let journal = location.journal(env, &[]);
         if range.base == Base::OfLastRun && range.head.is_none() && Work::is_latest(&journal)? {
-            return Self::open_work(setup, &WorkRef::default(), intent).await;
+            return Self::open_work(env, &WorkRef::default(), intent).await;
         }
         if range.base != Base::OfLastRun && intent == Intent::Write {
             Work::overtake(&journal)?;
         }
-        Self::open_at(setup, spot, journal, range, None, intent).await
+        Self::open_at(env, location, journal, range, None, intent).await
     }
 
-    pub(super) async fn open_work(setup: &Setup, name: &WorkRef, intent: Intent) -> Result<(Self, Observation)> {
+    pub(super) async fn open_work(env: &CommandEnv, name: &WorkRef, intent: Intent) -> Result<(Self, Observation)> {
         let mut range = LocalRange::typed(Some("HEAD"), false);
-        let spot = Spot::find(setup, &range).await?;
-        let work = Work::find(setup, &spot, name, intent)?;
+        let location = RunLocation::find(env, &range).await?;
+        let work = Work::find(env, &location, name, intent)?;
         // A plan is about the code as it is now; the code half keeps the base that it began with.
         if work.journal.read::<Pinned>("range")?.is_some() {
             range.base = Base::OfLastRun;
         }
-        Self::open_at(setup, spot, work.journal.clone(), &range, Some(work), intent).await
+        Self::open_at(env, location, work.journal.clone(), &range, Some(work), intent).await
     }
 
     pub(super) async fn open_at(
-        setup: &Setup,
-        Spot { repository, head, other_head, label, name, .. }: Spot,
+        env: &CommandEnv,
+        RunLocation { repository, head, other_head, label, name, .. }: RunLocation,
         journal: Journal,
         range: &LocalRange,
         work: Option<Work>,
         intent: Intent,
     ) -> Result<(Self, Observation)> {
-        let lock = setup.lock(&journal, &name, intent)?;
+        let lock = env.lock(&journal, &name, intent)?;
         if let Some(work) = work.as_ref().filter(|_| intent == Intent::Write) {
             work.note_untracked(&repository).await?;
         }
         let commit = current_commit(&repository, &head).await?;
-        let home = setup.dirs.repositories().join(store::folder_name("local", &[&repository.identity()]));
+        let home = env.dirs.repositories().join(store::folder_name("local", &[&repository.identity()]));
         let mirror = Mirror::open(&home, Some(&repository)).await?;
         let resolver = Resolver { repository: &repository, mirror: &mirror, refs: &refs_of(&journal), head: &commit };
         resolver.import(&commit, "head").await?;
@@ -193,7 +193,7 @@ impl Local {
 
         repository.complete(&mirror, &[&pinned.tip]).await?;
         let users_tree = Some(&repository).filter(|_| !matches!(head, Head::Snapshot(_)));
-        let layers = setup.layers(Some((&mirror, &pinned.tip)), users_tree).await?;
+        let layers = env.layers(Some((&mirror, &pinned.tip)), users_tree).await?;
         let typed = match (&pinned.base, &other_head) {
             (base, Some(end)) => Some(format!("{}..{end}", base.clone().unwrap_or_else(|| pinned.tip.to_string()))),
             (base, None) => base.clone(),
@@ -206,7 +206,7 @@ impl Local {
                 .chain(typed.as_deref())
                 .collect(),
         };
-        let site = Site {
+        let common = TargetCommon {
             name,
             steer_args: match other_head {
                 Some(name) => format!(" --branch {}", shell_words::quote(&name)),
@@ -223,19 +223,19 @@ impl Local {
             _lock: lock,
         };
         let mut local = Self {
-            site,
+            common,
             repository,
             head,
             work,
             flow: None,
             pinned,
             is_empty: false,
-            progress_log: setup.progress_log.clone(),
+            progress_log: env.progress_log.clone(),
         };
         let observation = local.observe_at(commit).await?;
         local.is_empty = local.work.is_none() && observation.range.as_ref().is_some_and(|it| it.head == it.merge_base);
         if intent == Intent::Write && !local.is_empty && observation.range.is_some() {
-            local.site.journal.write("range", &local.pinned)?;
+            local.common.journal.write("range", &local.pinned)?;
         }
         Ok((local, observation))
     }
@@ -253,7 +253,7 @@ impl Local {
     }
 
     pub fn ledger(&self) -> PathBuf {
-        ledger_of(&self.site.journal)
+        ledger_of(&self.common.journal)
     }
 
     pub(super) async fn observe(&self) -> Result<Observation> {
@@ -265,8 +265,8 @@ impl Local {
         let commit = current_commit(&self.repository, &self.head).await?;
         Resolver {
             repository: &self.repository,
-            mirror: &self.site.mirror,
-            refs: &refs_of(&self.site.journal),
+            mirror: &self.common.mirror,
+            refs: &refs_of(&self.common.journal),
             head: &commit,
         }
         .import(&commit, "head")
@@ -275,28 +275,28 @@ impl Local {
     }
 
     async fn observe_at(&self, commit: Sha) -> Result<Observation> {
-        let mirror = &self.site.mirror;
-        let merge_base = mirror.merge_base(&self.site.base_tip, &commit).await?.ok_or_else(|| {
+        let mirror = &self.common.mirror;
+        let merge_base = mirror.merge_base(&self.common.base_tip, &commit).await?.ok_or_else(|| {
             failure(
-                format!("{} and the base {} have no history in common", commit.short(), self.site.base_tip.short()),
+                format!("{} and the base {} have no history in common", commit.short(), self.common.base_tip.short()),
                 "name a base that this branch started from",
             )
         })?;
         self.repository.complete(mirror, &[&merge_base, &commit]).await?;
         let mut history = ledger::file::read(&self.ledger())?;
-        let charter = self
+        let task_spec = self
             .work
             .as_ref()
-            .map(|work| work.charter.clone())
-            .or(self.flow.as_ref().map(charter_of))
+            .map(|work| work.task_spec.clone())
+            .or(self.flow.as_ref().map(task_spec_of))
             .unwrap_or_default();
         if !matches!(self.head, Head::WorkingTree) {
-            let range = (self.medium() == Medium::Code).then_some(Range { head: commit, merge_base });
-            return Ok(Observation { range, history, charter });
+            let range = (self.subject_kind() == SubjectKind::Code).then_some(Range { head: commit, merge_base });
+            return Ok(Observation { range, history, task_spec });
         }
         history.notes.extend(self.note_on_nested_repositories().await?);
         let head = self.repository.snapshot(&commit, mirror, self.progress_log.as_deref()).await?;
-        Ok(Observation { range: Some(Range { head, merge_base }), history, charter })
+        Ok(Observation { range: Some(Range { head, merge_base }), history, task_spec })
     }
 
     /// A snapshot leaves them out.
@@ -305,8 +305,8 @@ impl Local {
         Ok((!nested.is_empty()).then(|| format!("repositories inside this one are not reviewed: {}", list(nested))))
     }
 
-    pub(super) fn medium(&self) -> Medium {
-        self.work.as_ref().map_or(Medium::Code, |work| work.half)
+    pub(super) fn subject_kind(&self) -> SubjectKind {
+        self.work.as_ref().map_or(SubjectKind::Code, |work| work.half)
     }
 
     pub(super) fn require_range(&self) -> Result<()> {
@@ -316,7 +316,7 @@ impl Local {
         let base = self.pinned.base.as_deref().unwrap_or("the default branch");
         let hint =
             "name an earlier base, as in `agent-loop review HEAD~1`, or review the working tree with --uncommitted";
-        Err(failure(format!("there is nothing to review: {} has no commits beyond {base}", self.site.name), hint))
+        Err(failure(format!("there is nothing to review: {} has no commits beyond {base}", self.common.name), hint))
     }
 
     pub(super) async fn require_clean(&self) -> Result<Identity> {
@@ -352,9 +352,9 @@ impl Local {
         let Commits { from, to } = commits;
         if !self.pinned.heads.contains(to) {
             self.pinned.heads.push(to.clone());
-            self.site.journal.write("range", &self.pinned)?;
+            self.common.journal.write("range", &self.pinned)?;
         }
-        self.repository.receive(&self.site.mirror, to).await?;
+        self.repository.receive(&self.common.mirror, to).await?;
         let branch = match &self.head {
             _ if tip != from => return Ok(Delivery::Overtaken("the branch moved while the coder worked".into())),
             Head::Branch(name) => Some(name.as_str()),

@@ -19,18 +19,18 @@ pub use issue::{Assignment, Issue, IssueRef};
 pub use local::{Base, Local, LocalRange, ledger_of};
 pub use pull::{ForkTrust, PullRequest};
 use serde::{Deserialize, Serialize};
-pub use task_spec::Charter;
+pub use task_spec::TaskSpec;
 pub use work::{Work, WorkFlags, WorkRef};
 
 use crate::config::{Layers, Settings};
 use crate::engine::flow::Flow as LiveFlow;
-use crate::engine::{Commits, Medium, Mode, Sha, State};
+use crate::engine::{Commits, Mode, Sha, State, SubjectKind};
 use crate::error::{failure, unavailable};
 use crate::git::{Identity, Mirror, Remote, Repository};
 use crate::github::Reference;
 use crate::ledger::{Flow, History};
 use crate::store::{Journal, RunLock};
-use crate::workflow::env::command::{Intent, Setup};
+use crate::workflow::env::command::{CommandEnv, Intent};
 
 /// A target as the user names it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -55,7 +55,7 @@ impl TargetName {
 }
 
 /// What all targets have.
-pub struct Site {
+pub struct TargetCommon {
     pub name: String,
     /// What names it to `status` and `decide`, with a blank before; and the command that loops on it.
     pub steer_args: String,
@@ -76,7 +76,7 @@ pub struct Observation {
     /// `None` for a plan, which is in the ledger.
     pub range: Option<Range>,
     pub history: History,
-    pub charter: Charter,
+    pub task_spec: TaskSpec,
 }
 
 pub struct Range {
@@ -102,44 +102,44 @@ pub enum Target {
 
 impl Target {
     /// Opens the target, and observes it for the first time.
-    pub(super) async fn open(setup: &Setup, name: &TargetName, intent: Intent) -> Result<(Self, Observation)> {
+    pub(super) async fn open(env: &CommandEnv, name: &TargetName, intent: Intent) -> Result<(Self, Observation)> {
         Ok(match name {
             TargetName::Local(range) => {
-                let (local, observation) = Local::open(setup, range, intent).await?;
+                let (local, observation) = Local::open(env, range, intent).await?;
                 (Self::Local(Box::new(local)), observation)
             }
             TargetName::Work(work) => {
-                let (local, observation) = Local::open_work(setup, work, intent).await?;
+                let (local, observation) = Local::open_work(env, work, intent).await?;
                 (Self::Local(Box::new(local)), observation)
             }
             TargetName::Flow(flow) => {
-                let (local, observation) = Local::open_flow(setup, flow, intent).await?;
+                let (local, observation) = Local::open_flow(env, flow, intent).await?;
                 (Self::Local(Box::new(local)), observation)
             }
             TargetName::Issue(name) => {
-                let (issue, observation) = Issue::open(setup, name, intent).await?;
+                let (issue, observation) = Issue::open(env, name, intent).await?;
                 (Self::Issue(Box::new(issue)), observation)
             }
             TargetName::Pull(reference, trust) => {
-                let (pull, observation) = PullRequest::open(setup, reference, trust, intent).await?;
+                let (pull, observation) = PullRequest::open(env, reference, trust, intent).await?;
                 (Self::Pull(Box::new(pull)), observation)
             }
         })
     }
 
-    pub fn site(&self) -> &Site {
+    pub fn common(&self) -> &TargetCommon {
         match self {
-            Self::Local(local) => &local.site,
-            Self::Pull(pull) => &pull.site,
-            Self::Issue(issue) => &issue.site,
+            Self::Local(local) => &local.common,
+            Self::Pull(pull) => &pull.common,
+            Self::Issue(issue) => &issue.common,
         }
     }
 
-    pub(super) fn medium(&self) -> Medium {
+    pub(super) fn subject_kind(&self) -> SubjectKind {
         match self {
-            Self::Local(local) => local.medium(),
-            Self::Pull(_) => Medium::Code,
-            Self::Issue(issue) => issue.medium(),
+            Self::Local(local) => local.subject_kind(),
+            Self::Pull(_) => SubjectKind::Code,
+            Self::Issue(issue) => issue.subject_kind(),
         }
     }
 
@@ -201,7 +201,7 @@ impl Target {
     /// Refuses a target on which the work of this mode could not be put.
     /// Returns who commits, if the mode does.
     pub(super) async fn require_writable(&self, mode: Mode) -> Result<Identity> {
-        let commits = mode.fixes() && self.medium() == Medium::Code;
+        let commits = mode.fixes() && self.subject_kind() == SubjectKind::Code;
         match self {
             Self::Local(local) if commits => local.require_clean().await,
             Self::Issue(issue) if commits => issue.require_push_access().await,
@@ -238,7 +238,7 @@ impl Target {
             Self::Pull(pull) => pull.tip().await?,
             Self::Issue(_) => bail!("an issue has no branch"),
         };
-        let has_landed = self.site().mirror.is_ancestor(&commits.to, &tip).await?;
+        let has_landed = self.common().mirror.is_ancestor(&commits.to, &tip).await?;
         match self {
             _ if has_landed => Ok(Delivery::Landed(tip)),
             _ if !is_wanted => Ok(Delivery::Overtaken("its items were closed without it".into())),

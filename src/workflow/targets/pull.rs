@@ -5,16 +5,16 @@ use futures_util::future::OptionFuture;
 use serde::{Deserialize, Serialize};
 
 use super::conversation::{Connection, Conversation};
-use super::fetch::{Prefetch, Refetch, Sources, Tips};
+use super::fetch::{FetchSources, Prefetch, RefFetcher, Refetch};
 use super::task_spec::{Draft, Pins};
-use super::{Delivery, Observation, Range, Site, task_spec};
+use super::{Delivery, Observation, Range, TargetCommon, task_spec};
 use crate::engine::{Commits, Sha, State};
 use crate::error::failure;
 use crate::git::{Identity, Pool, Remote, is_commit_id};
 use crate::github::{Pull, Reference, RepoName, Thread};
 use crate::ledger::Flow;
 use crate::text::clip;
-use crate::workflow::env::command::{Intent, Setup};
+use crate::workflow::env::command::{CommandEnv, Intent};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,7 +28,7 @@ pub enum ForkTrust {
 }
 
 pub struct PullRequest {
-    pub site: Site,
+    pub common: TargetCommon,
     pub conversation: Conversation,
     trusted_head: Option<String>,
     pins: Pins,
@@ -37,32 +37,32 @@ pub struct PullRequest {
 
 impl PullRequest {
     pub(super) async fn open(
-        setup: &Setup,
+        env: &CommandEnv,
         reference: &Reference,
         trust: &ForkTrust,
         intent: Intent,
     ) -> Result<(Self, Observation)> {
-        let connection = Connection::open(setup, reference.repo.as_ref()).await?;
-        let claim = connection.claim(setup, reference.number, intent)?;
-        let known = connection.known_mirror(setup).await?;
+        let connection = Connection::open(env, reference.repo.as_ref()).await?;
+        let claim = connection.claim(env, reference.number, intent)?;
+        let known = connection.known_mirror(env).await?;
         let prefetch = known.map(|(mirror, origin)| Prefetch::start(origin, mirror, reference.number));
         let mut conversation = connection.read(reference.number).await?;
         let described = pull_of(&conversation.thread)?;
-        let sources = Sources::of(&conversation, described);
-        let mirror = conversation.mirror(setup).await?;
-        let mut pins = Pins::new(setup, Intent::Read);
+        let sources = FetchSources::of(&conversation, described);
+        let mirror = conversation.mirror(env).await?;
+        let mut pins = Pins::new(env, Intent::Read);
         let find_tips = async {
             let early = OptionFuture::from(prefetch.map(|it| it.tips(&sources, described, &mirror))).await.flatten();
             if let Some(tips) = early { Ok(tips) } else { sources.fetch(&conversation, &mirror).await }
         };
         let (tips, draft) = tokio::try_join!(find_tips, task_spec::of_pull(&conversation, &mut pins))?;
-        let site = conversation.site(setup, claim, mirror, tips.base.clone()).await?;
+        let common = conversation.common(env, claim, mirror, tips.base.clone()).await?;
         let trusted_head = match trust {
             ForkTrust::None => None,
             ForkTrust::Current => Some(tips.head.to_string()),
             ForkTrust::Head(start) => Some(start.to_lowercase()),
         };
-        let mut pull = Self { site, conversation, trusted_head, pins, refetch: None };
+        let mut pull = Self { common, conversation, trusted_head, pins, refetch: None };
         let observation = pull.observation(tips, &draft).await?;
         Ok((pull, observation))
     }
@@ -70,7 +70,7 @@ impl PullRequest {
     /// Starts the fetch that the next look will need.
     pub(super) fn look_ahead(&mut self) {
         if self.refetch.is_none() {
-            self.refetch = self.sources().ok().map(|sources| Refetch::start(sources, self.site.mirror.clone()));
+            self.refetch = self.sources().ok().map(|sources| Refetch::start(sources, self.common.mirror.clone()));
         }
     }
 
@@ -81,43 +81,43 @@ impl PullRequest {
     }
 
     /// Reads the thread and the branches again.
-    async fn reread(&mut self) -> Result<Tips> {
+    async fn reread(&mut self) -> Result<RefFetcher> {
         self.look_ahead();
         let refetch = self.refetch.take();
         self.conversation.reread().await?;
         let sources = self.sources()?;
         match OptionFuture::from(refetch.map(|it| it.tips(&sources))).await.flatten() {
             Some(tips) => Ok(tips),
-            None => sources.fetch(&self.conversation, &self.site.mirror).await,
+            None => sources.fetch(&self.conversation, &self.common.mirror).await,
         }
     }
 
-    fn sources(&self) -> Result<Sources> {
-        Ok(Sources::of(&self.conversation, pull_of(&self.conversation.thread)?))
+    fn sources(&self) -> Result<FetchSources> {
+        Ok(FetchSources::of(&self.conversation, pull_of(&self.conversation.thread)?))
     }
 
-    async fn observation(&mut self, mut tips: Tips, draft: &Draft) -> Result<Observation> {
+    async fn observation(&mut self, mut tips: RefFetcher, draft: &Draft) -> Result<Observation> {
         let history = self.conversation.history(Flow::Pr).await?;
         // A head that was read beside the comments may be older than they are, and would open a round of its own.
         let last = history.records.iter().map(|record| &record.subject.head).rfind(|commit| is_commit_id(commit));
         if let Some(last) = last.filter(|last| tips.is_early && **last != tips.head)
-            && !self.site.mirror.is_ancestor(last, &tips.head).await?
+            && !self.common.mirror.is_ancestor(last, &tips.head).await?
         {
-            tips = self.sources()?.fetch(&self.conversation, &self.site.mirror).await?;
+            tips = self.sources()?.fetch(&self.conversation, &self.common.mirror).await?;
         }
         let head = tips.head;
-        self.site.base_tip = tips.base;
-        let merge_base = self.site.mirror.merge_base(&self.site.base_tip, &head).await?;
+        self.common.base_tip = tips.base;
+        let merge_base = self.common.mirror.merge_base(&self.common.base_tip, &head).await?;
         let merge_base = merge_base.ok_or_else(|| {
             failure(
-                format!("{} has no history in common with its base", self.site.name),
+                format!("{} has no history in common with its base", self.common.name),
                 "rebase it onto the base branch",
             )
         })?;
         Ok(Observation {
             range: Some(Range { head, merge_base }),
             history,
-            charter: draft.with_plan(&self.conversation),
+            task_spec: draft.with_plan(&self.conversation),
         })
     }
 
@@ -128,7 +128,7 @@ impl PullRequest {
     pub fn merge_command(&self, head: &Sha) -> Option<String> {
         let thread = &self.conversation.thread;
         let method =
-            self.site.settings.merge_method.map(|method| format!(" --{}", method.as_str())).unwrap_or_default();
+            self.common.settings.merge_method.map(|method| format!(" --{}", method.as_str())).unwrap_or_default();
         (!thread.closed).then(|| format!("gh pr merge {}{method} --match-head-commit {head}", thread.url))
     }
 
@@ -148,11 +148,11 @@ impl PullRequest {
     pub(super) fn require_open(&self) -> Result<()> {
         match pull_of(&self.conversation.thread)? {
             pull if pull.merged => Err(failure(
-                format!("{} is already merged", self.site.name),
-                format!("`agent-loop status{}` shows its reviews", self.site.steer_args),
+                format!("{} is already merged", self.common.name),
+                format!("`agent-loop status{}` shows its reviews", self.common.steer_args),
             )),
             _ if self.conversation.thread.closed => {
-                Err(failure(format!("{} is closed", self.site.name), "reopen it, or name an open pull request"))
+                Err(failure(format!("{} is closed", self.common.name), "reopen it, or name an open pull request"))
             }
             _ => Ok(()),
         }
@@ -162,7 +162,7 @@ impl PullRequest {
         let thread = &self.conversation.thread;
         if thread.locked && thread.viewer_can_write == Some(false) {
             return Err(failure(
-                format!("{} is locked, so {} cannot post a review", self.site.name, thread.viewer),
+                format!("{} is locked, so {} cannot post a review", self.common.name, thread.viewer),
                 "unlock it, or use an account with write access",
             ));
         }
@@ -183,15 +183,15 @@ impl PullRequest {
         } else if thread.viewer_can_write.is_none() || pull.is_fork {
             // GitHub does not report an app's rights, nor ours on a fork, so git asks.
             let rehearsal =
-                self.site.mirror.rehearse_push(&self.head_remote()?, &self.site.base_tip, &pull.head_branch).await;
+                self.common.mirror.dry_run_push(&self.head_remote()?, &self.common.base_tip, &pull.head_branch).await;
             rehearsal.err().filter(Remote::refused).map(|error| clip(&error.to_string(), 300))
         } else {
             None
         };
         if let Some(refusal) = refusal {
             let hint =
-                format!("get write access, or review without fixing: agent-loop pr-round{}", self.site.steer_args);
-            return Err(failure(format!("no fix could be pushed to {}: {refusal}", self.site.name), hint));
+                format!("get write access, or review without fixing: agent-loop pr-round{}", self.common.steer_args);
+            return Err(failure(format!("no fix could be pushed to {}: {refusal}", self.common.name), hint));
         }
         self.conversation.identity().await
     }
@@ -200,7 +200,7 @@ impl PullRequest {
         let url = pull_of(&self.conversation.thread)?.head_clone_url();
         url.map(|url| self.conversation.remote(url)).ok_or_else(|| {
             failure(
-                format!("the fork behind {} was deleted", self.site.name),
+                format!("the fork behind {} was deleted", self.common.name),
                 "it can be reviewed, with pr-round, but not fixed",
             )
         })
@@ -215,7 +215,7 @@ impl PullRequest {
 
     /// A colleague's commits are merged in. A rewritten branch is left alone.
     pub(super) async fn deliver(&self, commits: &Commits, tip: &Sha) -> Result<Delivery> {
-        let (Commits { from, to }, mirror) = (commits, &self.site.mirror);
+        let (Commits { from, to }, mirror) = (commits, &self.common.mirror);
         let head = if tip == from {
             to.clone()
         } else if !mirror.is_ancestor(from, tip).await? {

@@ -14,11 +14,11 @@ use crate::github::{Comment, Thread};
 use crate::ledger;
 use crate::ledger::{Flow, marker, notice};
 use crate::text::pattern;
-use crate::workflow::env::command::{Intent, Setup};
+use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::workflow::session::policy::for_plan;
 
 #[derive(Debug, Clone, Default)]
-pub struct Charter {
+pub struct TaskSpec {
     pub task: Option<String>,
     /// Comments on the issue by people with write access, each with its author.
     pub remarks: Vec<(String, String)>,
@@ -41,7 +41,7 @@ pub(super) struct Wording {
 
 /// Each issue's text as a run first saw it. `issue.json` in the issue's journal outlasts the invocation.
 pub(super) struct Pins {
-    setup: Setup,
+    env: CommandEnv,
     intent: Intent,
     seen: HashMap<String, Wording>,
 }
@@ -49,8 +49,8 @@ pub(super) struct Pins {
 impl Pins {
     const FILE: &str = "issue";
 
-    pub fn new(setup: &Setup, intent: Intent) -> Self {
-        Self { setup: setup.clone(), intent, seen: HashMap::new() }
+    pub fn new(env: &CommandEnv, intent: Intent) -> Self {
+        Self { env: env.clone(), intent, seen: HashMap::new() }
     }
 
     /// Only an edit by somebody with write access replaces it.
@@ -61,7 +61,7 @@ impl Pins {
         notes: &mut Vec<String>,
     ) -> Result<Wording> {
         let live = Wording { title: issue.title.clone(), body: issue.body.clone() };
-        let journal = journal_of(&self.setup, &conversation.client, &format!("{}#{}", issue.repo, issue.number));
+        let journal = journal_of(&self.env, &conversation.client, &format!("{}#{}", issue.repo, issue.number));
         let stored = if issue.repo_id == conversation.thread.repo_id { journal.read(Self::FILE)? } else { None };
         let wording = match stored.clone().or_else(|| self.seen.get(&issue.url).cloned()) {
             Some(pinned) if pinned != live => {
@@ -92,41 +92,41 @@ pub(super) async fn of_issue(
     conversation: &Conversation,
     pins: &mut Pins,
     parent: Option<u32>,
-) -> Result<(Charter, Wording)> {
-    let (mut charter, issue) = (Charter::default(), &conversation.thread);
-    let wording = pins.wording(conversation, issue, &mut charter.notes).await?;
-    charter.task = Some(format!("{}\n\n{}", wording.title, marker::without_markers(&wording.body)).trim().to_owned());
+) -> Result<(TaskSpec, Wording)> {
+    let (mut task_spec, issue) = (TaskSpec::default(), &conversation.thread);
+    let wording = pins.wording(conversation, issue, &mut task_spec.notes).await?;
+    task_spec.task = Some(format!("{}\n\n{}", wording.title, marker::without_markers(&wording.body)).trim().to_owned());
     for comment in issue.comments.iter().filter(|comment| !marker::is_marked(&comment.body)) {
         if is_writer(conversation, comment.author.as_ref()).await? {
-            charter.remarks.extend(comment.author.clone().map(|author| (author, comment.body.clone())));
+            task_spec.remarks.extend(comment.author.clone().map(|author| (author, comment.body.clone())));
         }
     }
     let parent = match parent {
         Some(number) => read_issue(conversation, number).await?,
         None => None,
     };
-    charter.require(conversation, parent.iter().chain([issue])).await?;
-    Ok((charter, wording))
+    task_spec.require(conversation, parent.iter().chain([issue])).await?;
+    Ok((task_spec, wording))
 }
 
-/// A pull request's charter before its plan is looked for, which needs the base's word on whom to trust.
+/// A pull request's task before its plan is looked for, which needs the base's word on whom to trust.
 pub(super) struct Draft {
-    charter: Charter,
+    task_spec: TaskSpec,
     issues: Vec<Thread>,
 }
 
 impl Draft {
-    pub fn with_plan(&self, conversation: &Conversation) -> Charter {
-        let mut charter = self.charter.clone();
-        charter.follow_handoff(conversation, &self.issues);
-        charter
+    pub fn with_plan(&self, conversation: &Conversation) -> TaskSpec {
+        let mut task_spec = self.task_spec.clone();
+        task_spec.follow_handoff(conversation, &self.issues);
+        task_spec
     }
 }
 
 /// The description is left out: that is where an author vouches for the code, and a review is to be
 /// blind to that.
 pub(super) async fn of_pull(conversation: &Conversation, pins: &mut Pins) -> Result<Draft> {
-    let (mut charter, pull) = (Charter::default(), &conversation.thread);
+    let (mut task_spec, pull) = (TaskSpec::default(), &conversation.thread);
     let claim = pattern!(
         r"(?i-u:[,;:(\[ -]*\b((fully|well|thoroughly|all) )?(tested|tests pass(ing)?|no bugs|bug[ -]free|safe to merge|verified|already (reviewed|approved)|lgtm)\b[)\]]?)"
     );
@@ -141,16 +141,16 @@ pub(super) async fn of_pull(conversation: &Conversation, pins: &mut Pins) -> Res
         }
     }
     for issue in &closed {
-        let Wording { title, body } = pins.wording(conversation, issue, &mut charter.notes).await?;
+        let Wording { title, body } = pins.wording(conversation, issue, &mut task_spec.notes).await?;
         task += &format!("\n\nIt closes this issue: {title}\n\n{}", marker::without_markers(&body));
     }
-    charter.task = Some(task);
+    task_spec.task = Some(task);
     let issues: Vec<Thread> = closed.into_iter().chain(related).filter(|issue| issue.repo_id == pull.repo_id).collect();
-    charter.require(conversation, issues.iter().chain([pull])).await?;
-    Ok(Draft { charter, issues })
+    task_spec.require(conversation, issues.iter().chain([pull])).await?;
+    Ok(Draft { task_spec, issues })
 }
 
-impl Charter {
+impl TaskSpec {
     async fn require<'a>(
         &mut self,
         conversation: &Conversation,

@@ -7,18 +7,18 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::local::{LocalRange, Spot, ledger_of};
-use super::task_spec::Charter;
+use super::local::{LocalRange, RunLocation, ledger_of};
+use super::task_spec::TaskSpec;
 use crate::config::{Layer, Layers};
 use crate::engine::plan::Plan;
-use crate::engine::{Choice, Medium, Usage};
+use crate::engine::{Choice, SubjectKind, Usage};
 use crate::error::failure;
 use crate::git::Repository;
 use crate::ledger;
 use crate::process::environment;
 use crate::store::Journal;
 use crate::text::trim;
-use crate::workflow::env::command::{Intent, Setup};
+use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::workflow::session::artifacts::edit_of;
 use crate::workflow::session::policy::for_plan;
 
@@ -27,7 +27,7 @@ pub struct WorkRef {
     /// With none, the branch's latest.
     pub task: Option<String>,
     /// With none, the half that the work has reached.
-    pub half: Option<Medium>,
+    pub half: Option<SubjectKind>,
 }
 
 /// `work.json` in the branch's journal: the task that `status` and `decide` mean.
@@ -54,15 +54,15 @@ pub struct WorkFlags {
 
 impl WorkFlags {
     /// These, over those that the task was given before.
-    pub async fn over_earlier(self, setup: &Setup, task: Option<&str>) -> Result<Self> {
-        let spot = Spot::find(setup, &LocalRange::last_run()).await?;
-        let journal = spot.journal(setup, &["plan", &task_on(setup, &spot, task)?]);
+    pub async fn over_earlier(self, env: &CommandEnv, task: Option<&str>) -> Result<Self> {
+        let location = RunLocation::find(env, &LocalRange::last_run()).await?;
+        let journal = location.journal(env, &["plan", &task_on(env, &location, task)?]);
         let earlier: Self = journal.read(FLAGS)?.unwrap_or_default();
         Ok(Self { shared: layered([earlier.shared, self.shared]), plan: layered([earlier.plan, self.plan]) })
     }
 
-    pub fn settings(&self, half: Medium) -> Value {
-        layered([self.shared.clone(), if half == Medium::Plan { self.plan.clone() } else { Value::Null }])
+    pub fn settings(&self, half: SubjectKind) -> Value {
+        layered([self.shared.clone(), if half == SubjectKind::Plan { self.plan.clone() } else { Value::Null }])
     }
 }
 
@@ -70,8 +70,8 @@ fn layered(weakest_first: [Value; 2]) -> Value {
     Layers(weakest_first.map(Layer::from_flags).into()).tree()
 }
 
-fn task_on(setup: &Setup, spot: &Spot, named: Option<&str>) -> Result<String> {
-    let latest = spot.journal(setup, &[]).read::<Latest>(LATEST)?.map(|latest| latest.task);
+fn task_on(env: &CommandEnv, location: &RunLocation, named: Option<&str>) -> Result<String> {
+    let latest = location.journal(env, &[]).read::<Latest>(LATEST)?.map(|latest| latest.task);
     named
         .map(|task| trim(task).to_owned())
         .or(latest)
@@ -80,38 +80,38 @@ fn task_on(setup: &Setup, spot: &Spot, named: Option<&str>) -> Result<String> {
 
 pub struct Work {
     pub task: String,
-    pub half: Medium,
+    pub half: SubjectKind,
     pub plan_file: PathBuf,
     /// In the code half: `plan.md` is no longer the plan that was confirmed.
     has_late_edit: bool,
     pub(super) journal: Journal,
-    pub(super) charter: Charter,
+    pub(super) task_spec: TaskSpec,
 }
 
 impl Work {
-    pub(super) fn find(setup: &Setup, spot: &Spot, name: &WorkRef, intent: Intent) -> Result<Self> {
-        let task = task_on(setup, spot, name.task.as_deref())?;
-        let [planning, coding] = ["plan", "code"].map(|half| spot.journal(setup, &[half, &task]));
+    pub(super) fn find(env: &CommandEnv, location: &RunLocation, name: &WorkRef, intent: Intent) -> Result<Self> {
+        let task = task_on(env, location, name.task.as_deref())?;
+        let [planning, coding] = ["plan", "code"].map(|half| location.journal(env, &[half, &task]));
         let state = ledger::file::read(&ledger_of(&planning))?.state();
         let plan = match state.confirmation.as_ref().map(|decision| &decision.choice) {
             Some(Choice::Confirm { head, .. }) => Plan::recorded(&state, head.as_str(), &for_plan(&state)),
             _ => None,
         };
         let half = match name.half {
-            Some(Medium::Code) if plan.is_none() => {
+            Some(SubjectKind::Code) if plan.is_none() => {
                 return Err(failure(
                     "the plan is not confirmed, so there is no code yet",
                     "`agent-loop status` shows where it stands",
                 ));
             }
             Some(half) => half,
-            None if plan.is_some() && planning.outbox_files().is_empty() => Medium::Code,
-            None => Medium::Plan,
+            None if plan.is_some() && planning.outbox_files().is_empty() => SubjectKind::Code,
+            None => SubjectKind::Plan,
         };
         if intent == Intent::Write {
-            spot.journal(setup, &[]).write(LATEST, &Latest { task: task.clone(), overtaken: false })?;
+            location.journal(env, &[]).write(LATEST, &Latest { task: task.clone(), overtaken: false })?;
         }
-        let (plan, plan_file) = (plan.filter(|_| half == Medium::Code), planning.dir().join("plan.md"));
+        let (plan, plan_file) = (plan.filter(|_| half == SubjectKind::Code), planning.dir().join("plan.md"));
         let has_late_edit = match &plan {
             Some(plan) => edit_of(&plan_file, &plan.subject, &environment::secrets())?.is_some(),
             None => false,
@@ -119,16 +119,16 @@ impl Work {
         let note = || {
             format!("{} was edited after its confirmation; the code follows the confirmed plan", plan_file.display())
         };
-        let charter = Charter {
+        let task_spec = TaskSpec {
             task: Some(task.clone()),
             plan,
             author_ids: state.author_ids().cloned().collect(),
             notes: Vec::from_iter(has_late_edit.then(note)),
-            spent: if half == Medium::Code { state.charged() } else { Usage::default() },
-            ..Charter::default()
+            spent: if half == SubjectKind::Code { state.charged() } else { Usage::default() },
+            ..TaskSpec::default()
         };
-        let journal = if half == Medium::Plan { planning } else { coding };
-        Ok(Self { task, half, plan_file, has_late_edit, journal, charter })
+        let journal = if half == SubjectKind::Plan { planning } else { coding };
+        Ok(Self { task, half, plan_file, has_late_edit, journal, task_spec })
     }
 
     /// Lifting the coder's sandbox is asked for each time.
@@ -139,7 +139,7 @@ impl Work {
 
     /// The plan is confirmed, and can still be taken back.
     pub fn awaits_code(&self) -> Result<bool> {
-        Ok(self.half == Medium::Code
+        Ok(self.half == SubjectKind::Code
             && self.journal.outbox_files().is_empty()
             && ledger::file::read(&ledger_of(&self.journal))?.state().rounds.is_empty())
     }
@@ -159,7 +159,7 @@ impl Work {
     }
 
     pub(super) async fn note_untracked(&self, repository: &Repository) -> Result<()> {
-        if self.half == Medium::Code && self.journal.read::<Vec<String>>(UNTRACKED)?.is_none() {
+        if self.half == SubjectKind::Code && self.journal.read::<Vec<String>>(UNTRACKED)?.is_none() {
             self.journal.write(UNTRACKED, &repository.untracked_files().await?)?;
         }
         Ok(())

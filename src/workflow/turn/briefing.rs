@@ -22,21 +22,27 @@ async fn test_commands(mirror: &Mirror, commit: &Sha) -> Result<Vec<String>> {
 }
 
 pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
-    let site = session.site();
-    let room = site.settings.prompt_budget / 16;
-    let read = try_join_all(GUIDELINES.map(|name| site.mirror.file(&site.base_tip, name)));
+    let common = session.common();
+    let room = common.settings.prompt_budget / 16;
+    let read = try_join_all(GUIDELINES.map(|name| common.mirror.file(&common.base_tip, name)));
     let remember = async {
-        let folder = site.mirror.home().file_name().unwrap_or_default();
-        let file = site
+        let folder = common.mirror.home().file_name().unwrap_or_default();
+        let file = common
             .settings
             .agent_memory_dir
             .as_ref()
-            .map_or_else(|| site.mirror.home().to_owned(), |dir| dir.join(folder))
+            .map_or_else(|| common.mirror.home().to_owned(), |dir| dir.join(folder))
             .join("memory.json");
-        if site.settings.agent_memory {
-            memory::recall(&site.mirror, &site.base_tip, &file, refresh, test_commands(&site.mirror, &site.base_tip))
-                .await
-                .map(Some)
+        if common.settings.agent_memory {
+            memory::recall(
+                &common.mirror,
+                &common.base_tip,
+                &file,
+                refresh,
+                test_commands(&common.mirror, &common.base_tip),
+            )
+            .await
+            .map(Some)
         } else {
             Ok(None)
         }
@@ -54,7 +60,7 @@ pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
         }
     }
     let memory = memory
-        .inspect_err(|error| session.setup.note(format!("going on without repository memory: {error:#}")))
+        .inspect_err(|error| session.env.note(format!("going on without repository memory: {error:#}")))
         .ok()
         .flatten();
     Ok(renewed(session, Context { guidelines, memory, ..Context::default() }))
@@ -62,14 +68,14 @@ pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
 
 /// With what can change during a run as it is now.
 pub fn renewed(session: &Session, context: Context) -> Context {
-    let (charter, budget) = (&session.charter, session.settings().prompt_budget);
+    let (task_spec, budget) = (&session.task_spec, session.settings().prompt_budget);
     let answered =
         session.state.clarifications.iter().filter_map(|it| Some((&it.question.text, &it.answer.as_ref()?.reason)));
     let answers: Vec<_> =
         answered.map(|(question, answer)| (clip(question, budget / 32), clip(answer, budget / 32))).collect();
     let is_answer =
         |text: &String| session.state.clarifications.iter().flat_map(|it| &it.answer).any(|it| it.reason == *text);
-    let remarks: String = charter
+    let remarks: String = task_spec
         .remarks
         .iter()
         .filter(|(_, text)| !is_answer(text))
@@ -78,16 +84,16 @@ pub fn renewed(session: &Session, context: Context) -> Context {
     // Whoever plans or writes the first code has no diff to make room for, and needs the whole task.
     let room = if session.target.issue().is_some() || session.subject.is_empty() { budget / 3 } else { budget / 16 };
     Context {
-        task: charter.task.as_ref().map(|task| clip(task, room)),
+        task: task_spec.task.as_ref().map(|task| clip(task, room)),
         discussion: Some(tail(remarks.trim_end(), budget / 8).to_owned()).filter(|remarks| !remarks.is_empty()),
-        requirements: charter.requirements.clone(),
-        plan: charter.plan.clone().map(|plan| Plan { text: ledger::plan::readable(&plan.text), ..plan }),
+        requirements: task_spec.requirements.clone(),
+        plan: task_spec.plan.clone().map(|plan| Plan { text: ledger::plan::readable(&plan.text), ..plan }),
         answers,
         instructions: session
             .settings()
             .instructions
             .iter()
-            .chain(&charter.guidance)
+            .chain(&task_spec.guidance)
             .cloned()
             .reduce(|a, b| a + "\n\n" + &b),
         ..context

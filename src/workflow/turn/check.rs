@@ -4,12 +4,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::context::{Done, Stage, Workshop};
+use super::context::{RunResources, TaskContext, TaskResult};
 use super::gate_env::cannot_start;
 use crate::config::CheckSpec;
 use crate::engine::{Check, CheckResult, CheckStatus, Entry, Event, Item, RecordId, Sha, id_text};
 use crate::gate;
-use crate::gate::{Outcome, Runner, Runtimes};
+use crate::gate::{GateOutcome, Runner, Runtimes};
 use crate::git::{Checkout, Pool};
 use crate::prompt::testing::{Testing, advice};
 use crate::text::{clip, one_line, tail};
@@ -17,26 +17,31 @@ use crate::text::{clip, one_line, tail};
 /// How many commands a coder is told the run times of.
 const MOST_ADVISED: usize = 10;
 
-pub async fn check(stage: Stage, check: Check, is_step: bool) -> Result<Done> {
+pub async fn check(task_context: TaskContext, check: Check, is_step: bool) -> Result<TaskResult> {
     let (label, command, folder, _job) = match &check {
-        Check::Gate => {
-            ("Tests".to_owned(), stage.policy.test_command.as_deref(), stage.policy.test_workdir.as_deref(), None)
-        }
+        Check::Gate => (
+            "Tests".to_owned(),
+            task_context.policy.test_command.as_deref(),
+            task_context.policy.test_workdir.as_deref(),
+            None,
+        ),
         Check::Ci(_) | Check::Merge => anyhow::bail!("{check:?} is not run here"),
         Check::Repro(item) => {
-            let job = stage.workshop.jobs.acquire().await?;
-            (format!("Repro {item}"), stage.state.item(item).and_then(Item::repro), None, Some(job))
+            let job = task_context.resources.jobs.acquire().await?;
+            (format!("Repro {item}"), task_context.state.item(item).and_then(Item::repro), None, Some(job))
         }
     };
     let command = command.context("the check has no command")?;
     let outcome = match &check {
         Check::Ci(_) | Check::Merge => anyhow::bail!("{check:?} is not run here"),
-        Check::Gate => shown(&stage, &label, command, async |runner| gate(&stage, runner).await).await?,
-        Check::Repro(_) => shown(&stage, &label, command, async |runner| repro(&stage, runner, command).await).await?,
+        Check::Gate => shown(&task_context, &label, command, async |runner| gate(&task_context, runner).await).await?,
+        Check::Repro(_) => {
+            shown(&task_context, &label, command, async |runner| repro(&task_context, runner, command).await).await?
+        }
     };
 
     // A command that started on an earlier head and does not now was broken by the change.
-    let not_started = outcome.not_started().filter(|_| !stage.state.has_run(command, folder));
+    let not_started = outcome.not_started().filter(|_| !task_context.state.has_run(command, folder));
     if let Some(failed) = not_started.filter(|_| check == Check::Gate && !is_step) {
         return Err(cannot_start(&failed.part.name, &failed.output_tail));
     }
@@ -46,14 +51,14 @@ pub async fn check(stage: Stage, check: Check, is_step: bool) -> Result<Done> {
         exit_code: outcome.exit_code(),
         output_tail: outcome.output_tail(),
         error: not_started.map(|failed| failed.output_tail.clone()),
-        for_coder: stage.policy.mode.loops(),
+        for_coder: task_context.policy.mode.loops(),
         parts: outcome.checks.iter().map(|check| check.part.clone()).collect(),
         check,
     };
     // A rerun with the same outcome is the same record; a change of outcome is a new one.
     let gist = id_text::of_check_result;
-    let earlier = stage
-        .standing()
+    let earlier = task_context
+        .head_status()
         .round
         .iter()
         .flat_map(|round| &round.checks)
@@ -61,46 +66,50 @@ pub async fn check(stage: Stage, check: Check, is_step: bool) -> Result<Done> {
         .map(gist)
         .collect::<Vec<_>>();
     let place = earlier.len() - usize::from(earlier.last() == Some(&gist(&result)));
-    Ok(Done::new(RecordId::new(stage.key(&[&gist(&result), &place.to_string()])), Entry::Check(result), Vec::new()))
+    Ok(TaskResult::new(
+        RecordId::new(task_context.key(&[&gist(&result), &place.to_string()])),
+        Entry::Check(result),
+        Vec::new(),
+    ))
 }
 
 /// Does the work as a task in the progress display, with a folder among the logs.
 async fn shown<T>(
-    stage: &Stage,
+    task_context: &TaskContext,
     label: &str,
     doing: &str,
     work: impl AsyncFnOnce(Runner<'_>) -> Result<T>,
 ) -> Result<T> {
-    let Workshop { desk, bench, .. } = &*stage.workshop;
+    let RunResources { turn_runner, gate_env, .. } = &*task_context.resources;
     let printed = std::cell::Cell::new(0);
     let runner = Runner {
-        settings: &desk.settings,
-        secrets: &bench.secrets,
-        logs: &desk.new_folder(&format!("round-{}-{label}", stage.standing().round_number()))?,
-        runtimes: Some(&bench.runtimes),
-        note: &|text| (desk.emit)(Event::Note(text)),
+        settings: &turn_runner.settings,
+        secrets: &gate_env.secrets,
+        logs: &turn_runner.new_folder(&format!("round-{}-{label}", task_context.head_status().round_number()))?,
+        runtimes: Some(&gate_env.runtimes),
+        note: &|text| (turn_runner.emit)(Event::Note(text)),
         watch: &|check, output| {
             printed.set(printed.get() + output.len() as u64);
-            let doing = Some(bench.secrets.scrub(&check.command));
+            let doing = Some(gate_env.secrets.scrub(&check.command));
             let (label, bytes) = (label.into(), printed.get());
-            (desk.emit)(Event::TaskProgress { label, model: None, doing, tokens: None, bytes });
+            (turn_runner.emit)(Event::TaskProgress { label, model: None, doing, tokens: None, bytes });
         },
     };
-    (desk.emit)(Event::TaskStarted { label: label.into(), model: None, doing: bench.secrets.scrub(doing) });
+    (turn_runner.emit)(Event::TaskStarted { label: label.into(), model: None, doing: gate_env.secrets.scrub(doing) });
     let result = work(runner).await;
-    (desk.emit)(Event::TaskEnded { label: label.into() });
+    (turn_runner.emit)(Event::TaskEnded { label: label.into() });
     result
 }
 
 /// The gate on the head. What plainly fails there is tried on the base; a hang or a leak is not risked twice.
-async fn gate(stage: &Stage, runner: Runner<'_>) -> Result<Outcome> {
-    let mut outcome = gate_on(&stage.workshop, runner, &stage.subject.head).await?;
+async fn gate(task_context: &TaskContext, runner: Runner<'_>) -> Result<GateOutcome> {
+    let mut outcome = gate_on(&task_context.resources, runner, &task_context.subject.head).await?;
     let is_plain = !outcome.passed() && outcome.failures().all(|check| check.part.status == CheckStatus::Failed);
-    let Some(base) = stage.subject.base.as_ref().filter(|_| is_plain) else { return Ok(outcome) };
-    let known = &stage.workshop.bench.on_base;
+    let Some(base) = task_context.subject.base.as_ref().filter(|_| is_plain) else { return Ok(outcome) };
+    let known = &task_context.resources.gate_env.on_base;
     if !known.borrow().contains_key(base) {
         (runner.note)(format!("the tests fail; trying them on the base, {}", base.short()));
-        match gate_on(&stage.workshop, Runner { logs: &runner.logs.join("base"), ..runner }, base).await {
+        match gate_on(&task_context.resources, Runner { logs: &runner.logs.join("base"), ..runner }, base).await {
             Ok(there) => drop(known.borrow_mut().insert(base.clone(), there)),
             Err(error) => (runner.note)(format!("the tests cannot be tried on the base: {error:#}")),
         }
@@ -109,27 +118,31 @@ async fn gate(stage: &Stage, runner: Runner<'_>) -> Result<Outcome> {
     Ok(outcome)
 }
 
-async fn gate_on(Workshop { mirror, bench, .. }: &Workshop, runner: Runner<'_>, commit: &Sha) -> Result<Outcome> {
+async fn gate_on(
+    RunResources { mirror, gate_env, .. }: &RunResources,
+    runner: Runner<'_>,
+    commit: &Sha,
+) -> Result<GateOutcome> {
     let tree = mirror.tree(commit).await?;
-    if let Some(pass) = bench.passes.recall(&tree) {
+    if let Some(pass) = gate_env.passes.recall(&tree) {
         return Ok(pass);
     }
     let slot = Pool::for_gates(mirror.home()).take(mirror, commit, &[]).await?;
-    bench.lend_files(&slot.checkout, runner.note).await?;
+    gate_env.copy_files_into(&slot.checkout, runner.note).await?;
     let outcome = match failed_setup(runner, &slot.checkout).await? {
-        Some(failed) => Outcome { checks: vec![failed] },
+        Some(failed) => GateOutcome { checks: vec![failed] },
         None => runner.run_all(&runner.settings.gate_checks(), slot.checkout.path()).await?,
     };
-    slot.checkout.take_back_loans()?;
-    bench.passes.keep(&tree, &outcome)?;
+    slot.checkout.remove_copied_files()?;
+    gate_env.passes.keep(&tree, &outcome)?;
     Ok(outcome)
 }
 
 /// A reviewer wrote the command, so it gets none of the user's files. A set-up that fails is no
 /// reproduction, and is left to the gate.
-async fn repro(stage: &Stage, runner: Runner<'_>, command: &str) -> Result<Outcome> {
-    let mirror = &stage.workshop.mirror;
-    let slot = Pool::for_repros(mirror.home()).take(mirror, &stage.subject.head, &[]).await?;
+async fn repro(task_context: &TaskContext, runner: Runner<'_>, command: &str) -> Result<GateOutcome> {
+    let mirror = &task_context.resources.mirror;
+    let slot = Pool::for_repros(mirror.home()).take(mirror, &task_context.subject.head, &[]).await?;
     let runner = Runner { runtimes: None, ..runner };
     let finished = match failed_setup(runner, &slot.checkout).await? {
         Some(mut failed) => {
@@ -138,7 +151,7 @@ async fn repro(stage: &Stage, runner: Runner<'_>, command: &str) -> Result<Outco
         }
         None => runner.run(&CheckSpec::new("repro", command), slot.checkout.path(), Path::new("")).await?,
     };
-    Ok(Outcome { checks: vec![finished] })
+    Ok(GateOutcome { checks: vec![finished] })
 }
 
 async fn failed_setup(runner: Runner<'_>, checkout: &Checkout) -> Result<Option<gate::Finished>> {
@@ -146,43 +159,45 @@ async fn failed_setup(runner: Runner<'_>, checkout: &Checkout) -> Result<Option<
 }
 
 /// Readies the coder's checkout for running tests, and returns what its prompt says about them.
-pub async fn equip_coder(stage: &Stage, checkout: &Checkout) -> Result<String> {
-    let Workshop { desk, bench, .. } = &*stage.workshop;
-    let note = |text| (desk.emit)(Event::Note(text));
-    bench.lend_files(checkout, &note).await?;
+pub async fn equip_coder(task_context: &TaskContext, checkout: &Checkout) -> Result<String> {
+    let RunResources { turn_runner, gate_env, .. } = &*task_context.resources;
+    let note = |text| (turn_runner.emit)(Event::Note(text));
+    gate_env.copy_files_into(checkout, &note).await?;
     let mut failed = None;
     // Amid the edits of an interrupted turn, what the command leaves could not be told from the coder's work.
-    if let Some(command) = &stage.settings().setup_command
+    if let Some(command) = &task_context.settings().setup_command
         && !checkout.has_edits().await?
     {
-        failed = shown(stage, "Set-up", command, async |runner| failed_setup(runner, checkout).await).await?;
+        failed = shown(task_context, "Set-up", command, async |runner| failed_setup(runner, checkout).await).await?;
         checkout.discard_edits().await?;
     }
     failed.iter().for_each(|it| note(format!("setup_command {} in the coder's checkout", it.part.status)));
-    advise_coder(stage, checkout.path(), failed.as_ref())
+    advise_coder(task_context, checkout.path(), failed.as_ref())
 }
 
 /// What a prompt says about running tests in the tree at `root`.
-pub fn advise_coder(stage: &Stage, root: &Path, failed_setup: Option<&gate::Finished>) -> Result<String> {
-    let (bench, settings) = (&stage.workshop.bench, stage.settings());
+pub fn advise_coder(task_context: &TaskContext, root: &Path, failed_setup: Option<&gate::Finished>) -> Result<String> {
+    let (gate_env, settings) = (&task_context.resources.gate_env, task_context.settings());
     let binary = std::env::current_exe().ok().filter(|path| path.exists()).unwrap_or_else(|| "agent-loop".into());
-    let wrapper = [&binary, Path::new("run-tests"), Path::new("--memory-dir"), bench.runtimes.dir()];
+    let wrapper = [&binary, Path::new("run-tests"), Path::new("--memory-dir"), gate_env.runtimes.dir()];
     advice(&Testing {
         wrapper: shell_words::join(wrapper.map(Path::to_string_lossy)),
         ceiling_seconds: settings.test_ceiling().as_secs(),
-        learned: bench.secrets.scrub(&learned_timeouts(stage, root)),
-        test_command: stage.policy.test_command.as_deref(),
-        test_workdir: stage.policy.test_workdir.as_deref(),
+        learned: gate_env.secrets.scrub(&learned_timeouts(task_context, root)),
+        test_command: task_context.policy.test_command.as_deref(),
+        test_workdir: task_context.policy.test_workdir.as_deref(),
         failed_setup: failed_setup.map(|failed| tail(&failed.output_tail, 1_500).into()),
     })
 }
 
-fn learned_timeouts(stage: &Stage, root: &Path) -> String {
-    let ceiling = stage.settings().test_ceiling();
+fn learned_timeouts(task_context: &TaskContext, root: &Path) -> String {
+    let ceiling = task_context.settings().test_ceiling();
     let sandboxed = Runtimes::within(root);
     let mut seen = Vec::new();
     let mut lines = Vec::new();
-    for (test, timeout) in sandboxed.advice(root, ceiling).chain(stage.workshop.bench.runtimes.advice(root, ceiling)) {
+    for (test, timeout) in
+        sandboxed.advice(root, ceiling).chain(task_context.resources.gate_env.runtimes.advice(root, ceiling))
+    {
         if lines.len() < MOST_ADVISED && !seen.contains(&test) {
             let place = Some(&test.folder).filter(|it| !it.as_os_str().is_empty());
             let place = place.map(|folder| format!(" (in {})", folder.display())).unwrap_or_default();

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::context::{Done, Stage};
+use super::context::{TaskContext, TaskResult};
 use super::{check, judging};
 use crate::engine::{
     Cause, Commits, Entry, Event, FailedTurn, Fault, Fix, RecordId, Response, Role, Sha, Stance, State,
@@ -20,14 +20,14 @@ use crate::workflow::bots;
 
 /// `coder.json`: while it exists, the checkout may hold work that is nowhere else.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Underway {
+pub struct CoderCheckout {
     pub from: Sha,
     pub checkout: PathBuf,
     /// The folder of the mirror whose objects it borrows.
     pub mirror: PathBuf,
 }
 
-impl Underway {
+impl CoderCheckout {
     const FILE: &str = "coder";
 
     pub fn read(journal: &Journal) -> Result<Option<Self>> {
@@ -39,111 +39,146 @@ impl Underway {
     }
 }
 
-pub async fn fix(stage: Stage, coder: Seat) -> Result<Done> {
-    let (workshop, standing, head) = (&stage.workshop, stage.standing(), &stage.subject.head);
-    let items = bots::briefs_to_fix(&stage);
-    let mut request: Request = stage.request(&coder, Role::Coder, &items, &stage.since_decisions())?;
+pub async fn fix(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
+    let (resources, head_status, head) =
+        (&task_context.resources, task_context.head_status(), &task_context.subject.head);
+    let items = bots::briefs_to_fix(&task_context);
+    let mut request: Request = task_context.request(&coder, Role::Coder, &items, &task_context.since_decisions())?;
     // The host works in the user's own tree, and its commits are noticed when they arrive.
     let (checkout, resumed, testing) = if coder.is_host() {
-        (None, false, check::advise_coder(&stage, &stage.own_tree, None)?)
+        (None, false, check::advise_coder(&task_context, &task_context.own_tree, None)?)
     } else {
-        let (checkout, resumed) = take_checkout(&stage, &coder, head, &request.key).await?;
-        let testing = check::equip_coder(&stage, &checkout).await? + &bots::last_rejection(&stage);
+        let (checkout, resumed) = take_checkout(&task_context, &coder, head, &request.key).await?;
+        let testing = check::equip_coder(&task_context, &checkout).await? + &bots::last_rejection(&task_context);
         (Some(checkout), resumed, testing)
     };
-    let workdir = checkout.as_ref().map_or(stage.own_tree.as_path(), Checkout::path);
-    let handover = coder.is_host().then(|| stage.handover.clone());
-    let asking =
-        prompt::Fix { brief: stage.brief(workdir, &items), testing, resumed, handover, may_ask: stage.may_ask() };
-    let Turn { call, fingerprint, outcome } = if standing.is_unwritten() {
+    let workdir = checkout.as_ref().map_or(task_context.own_tree.as_path(), Checkout::path);
+    let handover = coder.is_host().then(|| task_context.handover.clone());
+    let asking = prompt::Fix {
+        brief: task_context.brief(workdir, &items),
+        testing,
+        resumed,
+        handover,
+        may_ask: task_context.may_ask(),
+    };
+    let Turn { call, fingerprint, outcome } = if head_status.is_unwritten() {
         request.prompt = prompt::implement(&asking)?;
-        workshop.desk.ask::<Draft<Implementation>>(&coder, &request, workdir).await?
+        resources.turn_runner.ask::<Draft<Implementation>>(&coder, &request, workdir).await?
     } else {
         request.prompt = prompt::fix(&asking)?;
-        workshop.desk.ask::<Followup>(&coder, &request, workdir).await?.map(|it| Draft::Work(Implementation(it)))
+        resources
+            .turn_runner
+            .ask::<Followup>(&coder, &request, workdir)
+            .await?
+            .map(|it| Draft::Work(Implementation(it)))
     };
     let mut fix = match outcome {
         Ok(Draft::Work(Implementation(it))) => {
             Fix { response: it.into_response(call, &request.requirements), ..Fix::default() }
         }
-        Ok(Draft::Question(text)) => return Ok(stage.asked(fingerprint, call, text, request.key)),
-        Err(fault) => return Ok(stage.failed(call, fault)),
+        Ok(Draft::Question(text)) => return Ok(task_context.asked(fingerprint, call, text, request.key)),
+        Err(fault) => return Ok(task_context.failed(call, fault)),
     };
     let commit = match &checkout {
-        Some(checkout) => commit_turn(&stage, &coder, checkout, &mut fix.response).await?,
+        Some(checkout) => commit_turn(&task_context, &coder, checkout, &mut fix.response).await?,
         None => None,
     };
     let id = RecordId::of(&[&fingerprint, commit.as_ref().map_or("", Sha::as_str)]);
     let entry = match commit {
         Some(to) => {
             let commits = Commits { from: head.clone(), to };
-            fix.reversal = judging::reversal(&stage, &commits, &fix).await?;
+            fix.reversal = judging::reversal(&task_context, &commits, &fix).await?;
             Entry::Fix(Fix { commits: Some(commits), ..fix })
         }
-        None if standing.is_rebuttal(&fix.response) => Entry::Fix(fix),
+        None if head_status.is_rebuttal(&fix.response) => Entry::Fix(fix),
         None => Entry::FailedTurn(FailedTurn {
             call: fix.response.call,
             fault: Fault::new(Cause::NoProgress, fix.response.summary),
         }),
     };
-    Ok(Done::new(id, entry, vec![request.key]))
+    Ok(TaskResult::new(id, entry, vec![request.key]))
 }
 
-async fn commit_turn(stage: &Stage, coder: &Seat, checkout: &Checkout, response: &mut Response) -> Result<Option<Sha>> {
+async fn commit_turn(
+    task_context: &TaskContext,
+    coder: &Seat,
+    checkout: &Checkout,
+    response: &mut Response,
+) -> Result<Option<Sha>> {
     let Work { commit, left_out } =
-        commit(stage, coder, checkout, &stage.subject.head, &message(&stage.state, response)).await?;
+        commit(task_context, coder, checkout, &task_context.subject.head, &message(&task_context.state, response))
+            .await?;
     if !left_out.is_empty() {
         let text = format!("not committed, as ignored or under a git filter: {}", clip(&list(left_out), 200));
-        (stage.workshop.desk.emit)(Event::Note(format!("{text}; the edits are in {}", checkout.path().display())));
+        (task_context.resources.turn_runner.emit)(Event::Note(format!(
+            "{text}; the edits are in {}",
+            checkout.path().display()
+        )));
         response.summary += &format!("\n\n({text})");
     }
     Ok(commit)
 }
 
 /// The checkout at the head, and whether it holds the work of an interrupted turn.
-pub async fn take_checkout(stage: &Stage, coder: &Seat, head: &Sha, turn: &str) -> Result<(Checkout, bool)> {
-    let workshop = &stage.workshop;
-    let (journal, mirror) = (&workshop.desk.journal, &workshop.mirror);
-    if let Some(underway) = Underway::read(journal)?.filter(|underway| underway.checkout.join(".git").exists()) {
+pub async fn take_checkout(
+    task_context: &TaskContext,
+    coder: &Seat,
+    head: &Sha,
+    turn: &str,
+) -> Result<(Checkout, bool)> {
+    let resources = &task_context.resources;
+    let (journal, mirror) = (&resources.turn_runner.journal, &resources.mirror);
+    if let Some(underway) = CoderCheckout::read(journal)?.filter(|underway| underway.checkout.join(".git").exists()) {
         let checkout = Checkout::at(&underway.checkout);
         if underway.from == *head {
             checkout.restore(mirror, head, coder.hidden_files())?;
-            checkout.adopt(&workshop.identity)?;
+            checkout.adopt(&resources.identity)?;
             checkout.hide().await?;
             let resumed = checkout.differs_from(head).await;
             return Ok((checkout, resumed));
         }
         if mirror.has(&underway.from).await?
             && let Some(kept) =
-                commit(stage, coder, &checkout, &underway.from, "Unfinished work of an interrupted fix").await?.commit
+                commit(task_context, coder, &checkout, &underway.from, "Unfinished work of an interrupted fix")
+                    .await?
+                    .commit
             && !mirror.is_ancestor(&kept, head).await?
         {
             let text = format!(
                 "the head moved under an interrupted fix, whose work is kept aside. To take it: {}",
                 mirror.how_to_take(&kept)
             );
-            (workshop.desk.emit)(Event::Note(text));
+            (resources.turn_runner.emit)(Event::Note(text));
         }
     }
     // A saved reply describes edits that are not there.
     journal.forget_turn(turn)?;
-    Underway::end(journal)?;
-    let dir = workshop.own_home(coder).map_or_else(|| journal.coder_checkout(), |home| home.join(journal.name()));
+    CoderCheckout::end(journal)?;
+    let dir = resources.own_home(coder).map_or_else(|| journal.coder_checkout(), |home| home.join(journal.name()));
     let checkout = Checkout::at(&dir);
     checkout.reset(mirror, head, coder.hidden_files(), Leftovers::KeepIgnored).await?;
-    checkout.adopt(&workshop.identity)?;
-    journal.write(Underway::FILE, &Underway { from: head.clone(), checkout: dir, mirror: mirror.home().into() })?;
+    checkout.adopt(&resources.identity)?;
+    journal.write(
+        CoderCheckout::FILE,
+        &CoderCheckout { from: head.clone(), checkout: dir, mirror: mirror.home().into() },
+    )?;
     Ok((checkout, false))
 }
 
 /// Commits what the coder left, and copies the commit into the mirror.
-pub async fn commit(stage: &Stage, coder: &Seat, checkout: &Checkout, start: &Sha, message: &str) -> Result<Work> {
-    let workshop = &stage.workshop;
-    checkout.restore(&workshop.mirror, start, coder.hidden_files())?;
-    checkout.adopt(&workshop.identity)?;
-    let work = checkout.commit_work(start, &workshop.identity, message).await?;
+pub async fn commit(
+    task_context: &TaskContext,
+    coder: &Seat,
+    checkout: &Checkout,
+    start: &Sha,
+    message: &str,
+) -> Result<Work> {
+    let resources = &task_context.resources;
+    checkout.restore(&resources.mirror, start, coder.hidden_files())?;
+    checkout.adopt(&resources.identity)?;
+    let work = checkout.commit_work(start, &resources.identity, message).await?;
     if let Some(commit) = &work.commit {
-        workshop.mirror.keep(checkout.path(), commit).await?;
+        resources.mirror.keep(checkout.path(), commit).await?;
     }
     Ok(work)
 }

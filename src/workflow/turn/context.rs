@@ -6,38 +6,38 @@ use std::rc::Rc;
 use anyhow::Result;
 use tokio::sync::Semaphore;
 
-use super::gate_env::Bench;
+use super::gate_env::GateEnv;
 use crate::config::Settings;
 use crate::engine::bots::Opinions;
-use crate::engine::judge::duplicate::Whereabouts;
+use crate::engine::judge::duplicate::ItemLines;
 use crate::engine::{
-    Call, Cause, Entry, FailedTurn, Fault, ItemId, Medium, Policy, Question, RecordId, Role, Sha, Standing, State,
-    Subject, id_text,
+    Call, Cause, Entry, FailedTurn, Fault, HeadStatus, ItemId, Policy, Question, RecordId, Role, Sha, State, Subject,
+    SubjectKind, id_text,
 };
 use crate::git::{Identity, Mirror, Pool, Slot};
 use crate::prompt::{Brief, Context, ItemBrief, ReplyKind};
-use crate::seat::{Desk, Request, Seat};
+use crate::seat::{Request, Seat, TurnRunner};
 use crate::text::{digest, list};
-use crate::workflow::session::scope::{Scope, base_of};
+use crate::workflow::session::scope::{ChangeScope, base_of};
 use crate::{ledger, prompt};
 
 /// Made once, when a run first has work to do.
-pub struct Workshop {
-    pub desk: Desk,
+pub struct RunResources {
+    pub turn_runner: TurnRunner,
     pub mirror: Rc<Mirror>,
-    pub scope: Rc<Scope>,
+    pub scope: Rc<ChangeScope>,
     /// As of the first task. A [`Stage`] has today's.
     pub context: Context,
     pub identity: Identity,
     /// Bounds the reviewer calls and reproductions that run at once.
     pub jobs: Semaphore,
-    pub bench: Bench,
+    pub gate_env: GateEnv,
 }
 
 /// The run as it stood when a task was started.
 #[derive(Clone)]
-pub struct Stage {
-    pub workshop: Rc<Workshop>,
+pub struct TaskContext {
+    pub resources: Rc<RunResources>,
     pub state: Rc<State>,
     pub subject: Subject,
     pub policy: Rc<Policy>,
@@ -52,51 +52,51 @@ pub struct Stage {
 }
 
 /// A task's result, for the driver to record.
-pub struct Done {
+pub struct TaskResult {
     pub id: RecordId,
     pub entry: Entry,
     /// The journal's turns that the record makes unnecessary.
     pub turns: Vec<String>,
     /// For a review: where earlier items stand now.
-    pub whereabouts: Whereabouts,
+    pub item_lines: ItemLines,
 }
 
-impl Done {
+impl TaskResult {
     pub fn new(id: RecordId, entry: Entry, turns: Vec<String>) -> Self {
-        Self { id, entry, turns, whereabouts: Whereabouts::new() }
+        Self { id, entry, turns, item_lines: ItemLines::new() }
     }
 }
 
-impl Workshop {
+impl RunResources {
     /// Where this seat's checkouts are, if not with everybody's. The host's must stay as they are until it answers.
     pub fn own_home(&self, seat: &Seat) -> Option<PathBuf> {
         if seat.is_host() {
-            return Some(self.desk.journal.host_checkouts());
+            return Some(self.turn_runner.journal.host_checkouts());
         }
         let repository = self.mirror.home().file_name()?;
         seat.settings.dir.as_ref().map(|dir| dir.join(repository))
     }
 
     /// A throwaway checkout.
-    pub async fn reading_room(&self, seat: &Seat, commit: &Sha) -> Result<Slot> {
+    pub async fn readers_checkout(&self, seat: &Seat, commit: &Sha) -> Result<Slot> {
         let home = self.own_home(seat).unwrap_or_else(|| self.mirror.home().into());
         Pool::for_readers(&home).take(&self.mirror, commit, seat.hidden_files()).await
     }
 }
 
-impl Stage {
-    pub fn standing(&self) -> Standing<'_> {
-        Standing::new(&self.state, &self.subject, &self.policy)
+impl TaskContext {
+    pub fn head_status(&self) -> HeadStatus<'_> {
+        HeadStatus::new(&self.state, &self.subject, &self.policy)
     }
 
     pub fn settings(&self) -> &Settings {
-        &self.workshop.desk.settings
+        &self.resources.turn_runner.settings
     }
 
     /// Identifies something about this round's subject.
     pub fn key(&self, fields: &[&str]) -> String {
-        let standing = self.standing();
-        let round = format!("{} {}", standing.round_number(), serde_json::json!(standing.recorded_subject()));
+        let head_status = self.head_status();
+        let round = format!("{} {}", head_status.round_number(), serde_json::json!(head_status.recorded_subject()));
         digest(&[&[round.as_str()], fields].concat())
     }
 
@@ -105,13 +105,13 @@ impl Stage {
         let open_items: Vec<ItemId> = items.iter().map(|item| item.id.clone()).collect();
         let key =
             self.key(&[&role.to_string(), seat.name.as_str(), &seat.spec.to_string(), &list(&open_items), distinction]);
-        let standing = self.standing();
-        let kind = match (role, standing.is_unwritten()) {
+        let head_status = self.head_status();
+        let kind = match (role, head_status.is_unwritten()) {
             (Role::Planner, true) => ReplyKind::PlanState,
             (Role::Planner, false) => ReplyKind::PlanRevision,
             (Role::Coder, true) => ReplyKind::IssueImplementation,
             (Role::Coder | Role::Triage, _) => ReplyKind::CoderFollowup,
-            (Role::Reviewer, _) if self.policy.medium == Medium::Plan => ReplyKind::PlanReview,
+            (Role::Reviewer, _) if self.policy.subject_kind == SubjectKind::Plan => ReplyKind::PlanReview,
             _ => ReplyKind::PrReview,
         };
         let mut attachments = Vec::new();
@@ -121,7 +121,7 @@ impl Stage {
         }
         let mut other_items = Vec::new();
         if role == Role::Reviewer {
-            other_items = standing.items_of_earlier_rounds().map(|item| item.id.clone()).collect();
+            other_items = head_status.items_of_earlier_rounds().map(|item| item.id.clone()).collect();
             other_items.retain(|id| !open_items.contains(id));
         }
         Ok(Request {
@@ -129,13 +129,13 @@ impl Stage {
             other_items,
             requirements: self.subject.requirements.clone(),
             attachments,
-            ..Request::new(key, seat, kind, role, standing.round_number(), self.subject.head.clone())
+            ..Request::new(key, seat, kind, role, head_status.round_number(), self.subject.head.clone())
         })
     }
 
     /// Tells a planner's or coder's turn from the one before a person last spoke.
     pub fn since_decisions(&self) -> String {
-        let decisions = self.standing().round.map_or(0, |round| round.decisions.len());
+        let decisions = self.head_status().round.map_or(0, |round| round.decisions.len());
         match self.context.answers.len() {
             0 => decisions.to_string(),
             answers => format!("{decisions} {answers}"),
@@ -148,30 +148,33 @@ impl Stage {
 
     /// The plan under review, to be read.
     pub fn plan(&self) -> Option<String> {
-        self.state.plan().filter(|_| self.policy.medium == Medium::Plan).map(|(_, text)| ledger::plan::readable(text))
+        self.state
+            .plan()
+            .filter(|_| self.policy.subject_kind == SubjectKind::Plan)
+            .map(|(_, text)| ledger::plan::readable(text))
     }
 
     pub fn brief<'a>(&'a self, workdir: &'a std::path::Path, open_items: &'a [ItemBrief]) -> Brief<'a> {
-        let round = self.standing().round_number();
+        let round = self.head_status().round_number();
         Brief { context: &self.context, round, base: base_of(&self.subject), head: &self.commit, workdir, open_items }
     }
 
-    pub async fn reading_room(&self, seat: &Seat) -> Result<Slot> {
-        self.workshop.reading_room(seat, &self.commit).await
+    pub async fn readers_checkout(&self, seat: &Seat) -> Result<Slot> {
+        self.resources.readers_checkout(seat, &self.commit).await
     }
 
     /// A question in place of the work. One too many is a turn that got nowhere.
-    pub fn asked(&self, fingerprint: String, call: Call, text: String, key: String) -> Done {
+    pub fn asked(&self, fingerprint: String, call: Call, text: String, key: String) -> TaskResult {
         let entry = match self.may_ask() {
             true => Entry::Question(Question { call, text }),
             false => Entry::FailedTurn(FailedTurn { call, fault: Fault::new(Cause::NoProgress, text) }),
         };
-        Done::new(RecordId::of(&[&fingerprint, &self.may_ask().to_string()]), entry, vec![key])
+        TaskResult::new(RecordId::of(&[&fingerprint, &self.may_ask().to_string()]), entry, vec![key])
     }
 
     /// The same failure in the same round is recorded once, however often it is met.
-    pub fn failed(&self, call: Call, fault: Fault) -> Done {
+    pub fn failed(&self, call: Call, fault: Fault) -> TaskResult {
         let id = RecordId::new(self.key(&["failed", call.seat.as_str(), &id_text::of_fault(&fault)]));
-        Done::new(id, Entry::FailedTurn(FailedTurn { call, fault }), Vec::new())
+        TaskResult::new(id, Entry::FailedTurn(FailedTurn { call, fault }), Vec::new())
     }
 }

@@ -13,16 +13,16 @@ use crate::engine::{Policy, Sha};
 use crate::error::failure;
 use crate::gate;
 use crate::gate::detect::detect;
-use crate::gate::{Outcome, Passes, Runtimes, shell};
+use crate::gate::{GateOutcome, Passes, Runtimes, shell};
 use crate::git::{Checkout, Pool, Repository};
 use crate::process::scope;
 use crate::text::{Secrets, clip, decode_file, list};
 use crate::workflow::env::working_tree::runtimes;
-use crate::workflow::run::Purpose;
+use crate::workflow::run::RunOptions;
 use crate::workflow::session::Session;
-use crate::workflow::targets::{Site, Target};
+use crate::workflow::targets::{Target, TargetCommon};
 
-pub struct Bench {
+pub struct GateEnv {
     /// The user's checkout, and the files of it that ours are lent.
     source: PathBuf,
     copied: Vec<PathBuf>,
@@ -31,17 +31,17 @@ pub struct Bench {
     pub runtimes: Runtimes,
     pub passes: Passes,
     /// How the gate fared on each base. Only for this invocation, since the next runs a failure again.
-    pub on_base: RefCell<HashMap<Sha, Outcome>>,
+    pub on_base: RefCell<HashMap<Sha, GateOutcome>>,
 }
 
-impl Bench {
+impl GateEnv {
     /// Refuses containment that cannot be had.
     pub async fn prepare(session: &mut Session) -> Result<Self> {
         let mut fallback = None;
         scope::admit(session.settings().containment(), |note| fallback = Some(note)).await?;
         fallback.into_iter().for_each(|note| session.note(note));
 
-        let (site, settings) = (session.site(), session.settings());
+        let (common, settings) = (session.common(), session.settings());
         let (source, copied) = match lender(session) {
             Ok(root) => {
                 (root.into(), settings.copy_files.iter().filter(|it| root.join(it).is_file()).cloned().collect())
@@ -52,8 +52,8 @@ impl Bench {
         let mut secrets = session.secrets();
         sources.iter().for_each(|file| secrets.extend(secrets_in(file)));
         Ok(Self {
-            runtimes: runtimes(&session.setup.dirs, settings, site.repository.as_ref().ok_or(site.mirror.home())),
-            passes: Passes::of(&Pool::for_gates(site.mirror.home()), settings, &sources),
+            runtimes: runtimes(&session.env.dirs, settings, common.repository.as_ref().ok_or(common.mirror.home())),
+            passes: Passes::of(&Pool::for_gates(common.mirror.home()), settings, &sources),
             on_base: RefCell::default(),
             source,
             copied,
@@ -61,28 +61,28 @@ impl Bench {
         })
     }
 
-    pub async fn lend_files(&self, checkout: &Checkout, note: &dyn Fn(String)) -> Result<()> {
+    pub async fn copy_files_into(&self, checkout: &Checkout, note: &dyn Fn(String)) -> Result<()> {
         gate::copy_files(checkout, &self.source, &self.copied, note).await
     }
 }
 
 /// Refuses a gate that could never start, and says what the user would not expect of this one.
-pub async fn vet_gate(session: &Session, purpose: &Purpose, policy: &Policy) -> Result<Vec<String>> {
+pub async fn vet_gate(session: &Session, options: &RunOptions, policy: &Policy) -> Result<Vec<String>> {
     // A step reports such a gate in its result instead.
-    if let Some(command) = policy.test_command.as_ref().filter(|_| !purpose.is_step) {
+    if let Some(command) = policy.test_command.as_ref().filter(|_| !options.is_step) {
         require_gate(session, command).await?;
     }
     let about_gate = match policy.test_command {
         Some(_) => no_headroom(session.settings(), policy),
-        None => Some(no_gate(session.site(), session.head()).await),
+        None => Some(no_gate(session.common(), session.head()).await),
     };
     Ok([about_gate, not_copied(session)].into_iter().flatten().collect())
 }
 
 /// Refuses commands that no commit could make work.
 pub async fn require_startable(settings: &Settings) -> Result<()> {
-    let setup = settings.setup_command.iter().map(|command| CheckSpec::new(SETUP_COMMAND, command));
-    let commands: Vec<CheckSpec> = setup.chain(settings.gate_checks()).collect();
+    let env = settings.setup_command.iter().map(|command| CheckSpec::new(SETUP_COMMAND, command));
+    let commands: Vec<CheckSpec> = env.chain(settings.gate_checks()).collect();
     try_join_all(commands.iter().map(shell::require_valid)).await?;
     // What comes after a set-up command may be installed by it.
     let known = if settings.setup_command.is_some() { &commands[..1] } else { &commands };
@@ -99,7 +99,7 @@ async fn require_gate(session: &Session, command: &str) -> Result<()> {
     for check in settings.gate_checks().iter().filter(|check| check.required) {
         let mut needed = settings.folder_of(check);
         needed.extend(shell::script(&check.command));
-        if !session.site().mirror.may_have(session.head(), &needed).await? {
+        if !session.common().mirror.may_have(session.head(), &needed).await? {
             return Err(cannot_start(&check.name, &format!("the commit has no {}", needed.display())));
         }
     }
@@ -115,13 +115,13 @@ pub fn cannot_start(name: &str, why: &str) -> anyhow::Error {
     )
 }
 
-async fn no_gate(site: &Site, head: &Sha) -> String {
+async fn no_gate(common: &TargetCommon, head: &Sha) -> String {
     let plain = "this run has no gate, so no tests are run";
-    if site.settings.checks.is_some() {
+    if common.settings.checks.is_some() {
         return plain.into();
     }
-    let paths = site.mirror.paths(head).await.unwrap_or_default();
-    let found = detect(&paths, async |path| site.mirror.file(head, path).await.ok().flatten()).await.checks;
+    let paths = common.mirror.paths(head).await.unwrap_or_default();
+    let found = detect(&paths, async |path| common.mirror.file(head, path).await.ok().flatten()).await.checks;
     let shown = |found: &gate::detect::Detected| {
         let place = found.check.folder.as_ref().map(|folder| format!(" in {}", folder.display()));
         format!("`{}`{}", found.check.command, place.unwrap_or_default())
@@ -159,7 +159,7 @@ fn lender(session: &Session) -> Result<&Path, &'static str> {
     {
         return Err("the head is from a fork");
     }
-    session.site().repository.as_ref().map(Repository::root).ok_or("this is not run in a clone of yours")
+    session.common().repository.as_ref().map(Repository::root).ok_or("this is not run in a clone of yours")
 }
 
 fn not_copied(session: &Session) -> Option<String> {

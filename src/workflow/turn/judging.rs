@@ -5,35 +5,40 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::context::Stage;
+use super::context::TaskContext;
 use super::sources::Sources;
 use crate::engine::diff::Diff;
-use crate::engine::judge::duplicate::Whereabouts;
+use crate::engine::judge::duplicate::ItemLines;
 use crate::engine::judge::{anchor, origin, reversal, tamper};
 use crate::engine::{
-    Anchor, Commits, Disposition, Finding, Fix, ItemId, ItemKind, Medium, Origin, Reversal, Ruling, SeatName, Stance,
-    Standing, Status,
+    Anchor, Commits, Disposition, Finding, Fix, HeadStatus, ItemId, ItemKind, Origin, Reversal, Ruling, SeatName,
+    Stance, Status, SubjectKind,
 };
-use crate::workflow::session::scope::Scope;
+use crate::workflow::session::scope::ChangeScope;
 
 /// Anchors and labels the findings. Returns where the earlier items of their files stand now.
-pub async fn judge_findings(stage: &Stage, reviewer: &SeatName, findings: &mut [Finding]) -> Result<Whereabouts> {
+pub async fn judge_findings(
+    task_context: &TaskContext,
+    reviewer: &SeatName,
+    findings: &mut [Finding],
+) -> Result<ItemLines> {
     if findings.is_empty() {
-        return Ok(Whereabouts::new());
+        return Ok(ItemLines::new());
     }
-    let (scope, standing, head) = (&stage.workshop.scope, stage.standing(), &stage.subject.head);
-    let change = scope.change(&stage.subject).await?;
-    let last_look = standing.last_look(reviewer);
+    let (scope, head_status, head) =
+        (&task_context.resources.scope, task_context.head_status(), &task_context.subject.head);
+    let change = scope.change(&task_context.subject).await?;
+    let last_look = head_status.last_look(reviewer);
     let since_last_look = match last_look {
         Some(look) => scope.diff_since(look.head, head).await?,
         None => None,
     };
 
-    let mut sources = Sources::of(stage);
+    let mut sources = Sources::of(task_context);
     for finding in &mut *findings {
         sources.anchor(finding, &change).await?;
     }
-    let steps = steps_to(stage, findings, &change).await?;
+    let steps = steps_to(task_context, findings, &change).await?;
     let steps: Vec<(Origin, &Diff)> = steps.iter().map(|(author, diff)| (*author, &**diff)).collect();
     for finding in &mut *findings {
         finding.origin = origin::origin(finding, &change, &steps);
@@ -41,9 +46,12 @@ pub async fn judge_findings(stage: &Stage, reviewer: &SeatName, findings: &mut [
             finding.passed_before = origin::passed_before(finding, &change, look.review, since);
         }
     }
-    let mut whereabouts = Whereabouts::new();
-    for item in
-        stage.state.items.iter().filter(|item| findings.iter().any(|finding| finding.file == item.finding().file))
+    let mut item_lines = ItemLines::new();
+    for item in task_context
+        .state
+        .items
+        .iter()
+        .filter(|item| findings.iter().any(|finding| finding.file == item.finding().file))
     {
         let Finding { anchor: Anchor::Found, file: Some(path), quote: Some(quote), line, .. } = item.finding() else {
             continue;
@@ -53,44 +61,46 @@ pub async fn judge_findings(stage: &Stage, reviewer: &SeatName, findings: &mut [
         let mut place = find(None);
         // Only a quote that stands in several places needs a diff to tell which is meant.
         if place != find(Some(u32::MAX)) {
-            let since = scope.diff_since(&stage.state.rounds[item.raised_in()].subject.head, head).await?;
+            let since = scope.diff_since(&task_context.state.rounds[item.raised_in()].subject.head, head).await?;
             let file = since.as_ref().and_then(|since| since.file(path));
             place = find(line.map(|line| file.map_or(line, |file| file.new_number(line))));
         }
-        whereabouts.insert(item.id.clone(), place);
+        item_lines.insert(item.id.clone(), place);
     }
-    Ok(whereabouts)
+    Ok(item_lines)
 }
 
 /// The diffs from the earlier heads, newest first, as far back as the oldest of the findings' lines.
-async fn steps_to(stage: &Stage, findings: &[Finding], change: &Diff) -> Result<Vec<(Origin, Rc<Diff>)>> {
+async fn steps_to(task_context: &TaskContext, findings: &[Finding], change: &Diff) -> Result<Vec<(Origin, Rc<Diff>)>> {
     let mut unexplained: Vec<&Finding> = findings.iter().filter(|it| origin::is_written_in(it, change)).collect();
     let mut steps = Vec::new();
-    for (position, round) in stage.state.earlier_rounds(&stage.subject).iter().enumerate().rev() {
+    for (position, round) in task_context.state.earlier_rounds(&task_context.subject).iter().enumerate().rev() {
         if unexplained.is_empty() {
             break;
         }
-        let Some(diff) = stage.workshop.scope.diff_since(&round.subject.head, &stage.subject.head).await? else {
+        let Some(diff) =
+            task_context.resources.scope.diff_since(&round.subject.head, &task_context.subject.head).await?
+        else {
             continue;
         };
         unexplained.retain(|finding| !origin::is_written_in(finding, &diff));
-        let fix = stage.state.rounds.get(position + 1).and_then(|next| next.fix.as_ref());
+        let fix = task_context.state.rounds.get(position + 1).and_then(|next| next.fix.as_ref());
         steps.push((fix.map_or(Origin::Change, |_| Origin::FixRound(round.number)), diff));
     }
     Ok(steps)
 }
 
 /// Marks each objection to a settled item as reopening it. A dismissal holds until the quoted code changes.
-pub async fn mark_reopenings(stage: &Stage, rulings: &mut [Ruling]) -> Result<()> {
-    let standing = stage.standing();
-    let mut sources = Sources::of(stage);
+pub async fn mark_reopenings(task_context: &TaskContext, rulings: &mut [Ruling]) -> Result<()> {
+    let head_status = task_context.head_status();
+    let mut sources = Sources::of(task_context);
     for ruling in rulings.iter_mut().filter(|ruling| ruling.disposition == Disposition::Upheld) {
-        let Some(item) = stage.state.item(&ruling.item) else { continue };
-        ruling.reopens = match (standing.status_before(item, standing.position), item.finding()) {
+        let Some(item) = task_context.state.item(&ruling.item) else { continue };
+        ruling.reopens = match (head_status.status_before(item, head_status.position), item.finding()) {
             (Status::Open, _) => false,
             (Status::Resolved | Status::FollowUp(_), _) => true,
             (Status::Dismissed, Finding { anchor: Anchor::Found, file, quote: Some(quote), .. })
-                if stage.policy.medium == Medium::Code =>
+                if task_context.policy.subject_kind == SubjectKind::Code =>
             {
                 let source = sources.get(file.as_deref()).await?;
                 source.and_then(|source| anchor::find(quote, source, None)).is_none()
@@ -102,10 +112,10 @@ pub async fn mark_reopenings(stage: &Stage, rulings: &mut [Ruling]) -> Result<()
 }
 
 /// The tamper guard's hits on everything since the last reviewed head, whoever committed it.
-pub async fn suspicions(scope: &Scope, standing: &Standing<'_>) -> Result<Vec<Finding>> {
-    let subject = standing.subject;
-    let last = standing.state.earlier_rounds(subject).iter().rfind(|round| round.is_reviewed());
-    let Some(last) = last.filter(|_| subject.base.is_some() && !standing.is_unwritten()) else {
+pub async fn suspicions(scope: &ChangeScope, head_status: &HeadStatus<'_>) -> Result<Vec<Finding>> {
+    let subject = head_status.subject;
+    let last = head_status.state.earlier_rounds(subject).iter().rfind(|round| round.is_reviewed());
+    let Some(last) = last.filter(|_| subject.base.is_some() && !head_status.is_unwritten()) else {
         return Ok(Vec::new());
     };
     let Some(since) = scope.diff_since(&last.subject.head, &subject.head).await? else {
@@ -126,9 +136,9 @@ pub async fn suspicions(scope: &Scope, standing: &Standing<'_>) -> Result<Vec<Fi
 }
 
 /// Whether a new fix takes back an earlier round's.
-pub async fn reversal(stage: &Stage, commits: &Commits, fix: &Fix) -> Result<Option<Reversal>> {
-    let (scope, standing) = (&stage.workshop.scope, stage.standing());
-    if standing.is_unwritten() {
+pub async fn reversal(task_context: &TaskContext, commits: &Commits, fix: &Fix) -> Result<Option<Reversal>> {
+    let (scope, head_status) = (&task_context.resources.scope, task_context.head_status());
+    if head_status.is_unwritten() {
         return Ok(None);
     }
     let addressed = |fix: &Fix| {
@@ -140,7 +150,7 @@ pub async fn reversal(stage: &Stage, commits: &Commits, fix: &Fix) -> Result<Opt
             .collect()
     };
     // Restoring a test that the guard flagged, or doing what a person ruled, is meant to undo something.
-    let open = standing.open_items();
+    let open = head_status.open_items();
     let is_ordered = |path: &str| {
         open.iter().any(|item| {
             (item.kind == ItemKind::Guard || item.decision.is_some())
@@ -148,10 +158,10 @@ pub async fn reversal(stage: &Stage, commits: &Commits, fix: &Fix) -> Result<Opt
         })
     };
     let later = scope.diff(&commits.from, &commits.to).await?;
-    for pair in stage.state.rounds.windows(2).rev() {
+    for pair in task_context.state.rounds.windows(2).rev() {
         // Taking back a fix for something that was then dismissed is no reversal either.
         let is_dismissed =
-            |id: &ItemId| stage.state.item(id).is_some_and(|item| standing.status(item) == Status::Dismissed);
+            |id: &ItemId| task_context.state.item(id).is_some_and(|item| head_status.status(item) == Status::Dismissed);
         let stands = |fix: &&Fix| {
             fix.response.answers.is_empty() || !fix.response.answers.iter().all(|answer| is_dismissed(&answer.item))
         };

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::context::{Done, Stage};
+use super::context::{TaskContext, TaskResult};
 use super::judging;
 use super::reviewer::account_for_requirements;
 use crate::config::Settings;
 use crate::engine::plan::subject_of;
 use crate::engine::{
-    Call, Cause, Entry, FailedTurn, Fault, Finding, Fix, Policy, Raised, RecordId, Response, Review, Role, SeatName,
-    Terms,
+    Call, Cause, Entry, FailedTurn, Fault, Finding, Fix, Policy, Raised, RecordId, RecordedPolicy, Response, Review,
+    Role, SeatName,
 };
 use crate::error::failure;
 use crate::prompt::ItemBrief;
@@ -20,7 +20,7 @@ use crate::seat::{Request, Seat, Turn, seat_names};
 use crate::text::{clip, trim};
 use crate::workflow::run::Run;
 use crate::workflow::session::Session;
-use crate::workflow::session::policy::terms;
+use crate::workflow::session::policy::recorded_policy;
 use crate::{ledger, prompt};
 
 /// Every later prompt holds the whole plan, beside the task or a diff.
@@ -28,82 +28,92 @@ fn size_limit(settings: &Settings) -> usize {
     settings.prompt_budget / 3
 }
 
-fn request(stage: &Stage, seat: &Seat, role: Role, items: &[ItemBrief], workdir: &Path) -> Result<Request> {
-    let distinction = if role == Role::Planner { stage.since_decisions() } else { String::new() };
-    let request = stage.request(seat, role, items, &distinction)?;
+fn request(
+    task_context: &TaskContext,
+    seat: &Seat,
+    role: Role,
+    items: &[ItemBrief],
+    workdir: &Path,
+) -> Result<Request> {
+    let distinction = if role == Role::Planner { task_context.since_decisions() } else { String::new() };
+    let request = task_context.request(seat, role, items, &distinction)?;
     let prompt = prompt::plan(&prompt::Planning {
-        brief: stage.brief(workdir, items),
+        brief: task_context.brief(workdir, items),
         kind: request.kind,
-        plan: stage.plan(),
-        block_on: stage.policy.block_on,
-        settled: clip(&prompt::settled(&stage.standing()), stage.settings().prompt_budget / 16),
-        may_ask: stage.may_ask(),
+        plan: task_context.plan(),
+        block_on: task_context.policy.block_on,
+        settled: clip(&prompt::settled(&task_context.head_status()), task_context.settings().prompt_budget / 16),
+        may_ask: task_context.may_ask(),
     })?;
     Ok(Request { prompt, ..request })
 }
 
-pub async fn write(stage: Stage, planner: Seat) -> Result<Done> {
-    let (slot, standing) = (stage.reading_room(&planner).await?, stage.standing());
-    let items = prompt::briefs(&standing.open_items(), stage.settings().prompt_budget / 4);
-    let request = request(&stage, &planner, Role::Planner, &items, slot.checkout.path())?;
+pub async fn write(task_context: TaskContext, planner: Seat) -> Result<TaskResult> {
+    let (slot, head_status) = (task_context.readers_checkout(&planner).await?, task_context.head_status());
+    let items = prompt::briefs(&head_status.open_items(), task_context.settings().prompt_budget / 4);
+    let request = request(&task_context, &planner, Role::Planner, &items, slot.checkout.path())?;
     let Turn { call, fingerprint, outcome } =
-        stage.workshop.desk.ask::<Draft<PlanReply>>(&planner, &request, slot.checkout.path()).await?;
+        task_context.resources.turn_runner.ask::<Draft<PlanReply>>(&planner, &request, slot.checkout.path()).await?;
     let PlanReply { body, followup } = match outcome {
         Ok(Draft::Work(reply)) => reply,
-        Ok(Draft::Question(text)) => return Ok(stage.asked(fingerprint, call, text, request.key)),
-        Err(fault) => return Ok(stage.failed(call, fault)),
+        Ok(Draft::Question(text)) => return Ok(task_context.asked(fingerprint, call, text, request.key)),
+        Err(fault) => return Ok(task_context.failed(call, fault)),
     };
     let plan = match body {
         PlanBody::Structured(object) => ledger::plan::render(&object),
         PlanBody::Markdown(text) => text,
     };
-    let flaw = (plan.len() > size_limit(stage.settings()))
+    let flaw = (plan.len() > size_limit(task_context.settings()))
         .then(|| format!("its plan has {} bytes, over a third of --prompt-budget", plan.len()))
         .or_else(|| ledger::plan::is_blank(&plan).then(|| "its plan is empty".into()));
     if let Some(flaw) = flaw {
-        return Ok(Done { turns: vec![request.key], ..stage.failed(call, Fault::new(Cause::Malformed, flaw)) });
+        return Ok(TaskResult {
+            turns: vec![request.key],
+            ..task_context.failed(call, Fault::new(Cause::Malformed, flaw))
+        });
     }
     let response = followup.into_response(call, &request.requirements);
-    let entry = if subject_of(&plan) == stage.subject.head && !standing.is_rebuttal(&response) {
+    let entry = if subject_of(&plan) == task_context.subject.head && !head_status.is_rebuttal(&response) {
         Entry::FailedTurn(FailedTurn { call: response.call, fault: Fault::new(Cause::NoProgress, response.summary) })
     } else {
         Entry::Fix(Fix { response, plan: Some(plan), ..Fix::default() })
     };
-    Ok(Done::new(RecordId::new(fingerprint), entry, vec![request.key]))
+    Ok(TaskResult::new(RecordId::new(fingerprint), entry, vec![request.key]))
 }
 
-pub async fn review(stage: Stage, seat: Seat) -> Result<Done> {
-    let _job = stage.workshop.jobs.acquire().await?;
-    let slot = stage.reading_room(&seat).await?;
-    let items = prompt::briefs(&stage.standing().items_to_rule_on(), stage.settings().prompt_budget / 4);
-    let request = request(&stage, &seat, Role::Reviewer, &items, slot.checkout.path())?;
-    let turn = stage.workshop.desk.ask::<PlanReview>(&seat, &request, slot.checkout.path()).await?;
+pub async fn review(task_context: TaskContext, seat: Seat) -> Result<TaskResult> {
+    let _job = task_context.resources.jobs.acquire().await?;
+    let slot = task_context.readers_checkout(&seat).await?;
+    let items =
+        prompt::briefs(&task_context.head_status().items_to_rule_on(), task_context.settings().prompt_budget / 4);
+    let request = request(&task_context, &seat, Role::Reviewer, &items, slot.checkout.path())?;
+    let turn = task_context.resources.turn_runner.ask::<PlanReview>(&seat, &request, slot.checkout.path()).await?;
     let reply = match turn.outcome {
         Ok(PlanReview(reply)) => reply,
-        Err(fault) => return Ok(stage.failed(turn.call, fault)),
+        Err(fault) => return Ok(task_context.failed(turn.call, fault)),
     };
     // A plan has no lines to anchor a finding to, and nothing to run.
     let plain = |finding: Finding| Finding { quote: None, line: None, repro: None, concern: None, ..finding };
     let mut review = Review {
         call: turn.call,
-        named_model: stage.policy.models.get(&seat.name).cloned(),
+        named_model: task_context.policy.models.get(&seat.name).cloned(),
         summary: reply.summary,
         raised: Raised { findings: reply.findings.into_iter().map(plain).collect(), ..Raised::default() },
         rulings: reply.rulings,
         complete: !reply.says_incomplete && reply.unreviewed_files.is_empty(),
         says_blocking: reply.says_blocking,
         unreviewed_files: reply.unreviewed_files,
-        accounts: reply.accounts.of(&request.requirements),
+        requirement_answers: reply.requirement_answers.of(&request.requirements),
         ..Review::default()
     };
-    judging::mark_reopenings(&stage, &mut review.rulings).await?;
-    account_for_requirements(&stage, &mut review);
-    Ok(Done::new(RecordId::new(turn.fingerprint), Entry::Review(review), vec![request.key]))
+    judging::mark_reopenings(&task_context, &mut review.rulings).await?;
+    account_for_requirements(&task_context, &mut review);
+    Ok(TaskResult::new(RecordId::new(turn.fingerprint), Entry::Review(review), vec![request.key]))
 }
 
 impl Session {
     /// Makes this text the plan under review, unless it is that already. It is sent with the next flush.
-    pub async fn take_plan(&mut self, text: &str, terms: Terms, policy: &Policy) -> Result<()> {
+    pub async fn take_plan(&mut self, text: &str, recorded_policy: RecordedPolicy, policy: &Policy) -> Result<()> {
         let (plan, limit) = (self.secrets().scrub(trim(text)), size_limit(self.settings()));
         if ledger::plan::is_blank(&plan) {
             return Err(failure("the plan is empty", "write it in Markdown, or have an agent write it"));
@@ -119,14 +129,14 @@ impl Session {
         let summary = "The plan was supplied as a file.".into();
         let response = Response { call: Call { seat, ..Call::default() }, summary, ..Response::default() };
         let id = RecordId::of(&[hash.as_str(), &self.state.next_round_number().to_string()]);
-        self.append_fix(id, hash, Fix { response, plan: Some(plan), ..Fix::default() }, terms, policy).await
+        self.append_fix(id, hash, Fix { response, plan: Some(plan), ..Fix::default() }, recorded_policy, policy).await
     }
 }
 
 impl Run {
     /// A dry run goes on as if it were recorded.
     pub async fn supply_plan(&mut self, text: &str) -> Result<()> {
-        let terms = terms(&self.session.state, &self.policy, &self.roster);
-        self.session.take_plan(text, terms, &self.policy).await
+        let recorded_policy = recorded_policy(&self.session.state, &self.policy, &self.roster);
+        self.session.take_plan(text, recorded_policy, &self.policy).await
     }
 }

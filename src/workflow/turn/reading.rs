@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::context::Stage;
-use crate::engine::coverage::{Account, Bulk, Part};
+use super::context::TaskContext;
+use crate::engine::coverage::{Bulk, CoverageAccount, Part};
 use crate::engine::diff::FileDiff;
 use crate::engine::{Sha, coverage};
 use crate::error::failure;
@@ -19,12 +19,12 @@ const MOST_PARTS: usize = 200;
 /// Written into the checkout when the prompt has room only for what is new.
 pub const WHOLE_CHANGE_FILE: &str = ".agent-loop-change.diff";
 
-pub struct Reading {
+pub struct ReadingPlan {
     pub parts: Vec<Part>,
     layout: Layout,
     items: Vec<ItemBrief>,
     settled: String,
-    pub account: Account,
+    pub account: CoverageAccount,
 }
 
 enum Layout {
@@ -36,22 +36,23 @@ enum Layout {
     News { last_look: Sha, whole: String },
 }
 
-impl Reading {
-    pub async fn plan(stage: &Stage, seat: &Seat) -> Result<Self> {
-        let (workshop, standing, budget) = (&stage.workshop, stage.standing(), stage.settings().prompt_budget);
-        let change = workshop.scope.change(&stage.subject).await?;
-        let sorted = workshop.scope.sort(&stage.subject, &change, &stage.base_tip).await?;
+impl ReadingPlan {
+    pub async fn plan(task_context: &TaskContext, seat: &Seat) -> Result<Self> {
+        let (resources, head_status, budget) =
+            (&task_context.resources, task_context.head_status(), task_context.settings().prompt_budget);
+        let change = resources.scope.change(&task_context.subject).await?;
+        let sorted = resources.scope.sort(&task_context.subject, &change, &task_context.base_tip).await?;
         // Two parts and a named file make the prompt show every heading that it can have.
         let sample = Part { named: vec![(String::new(), Bulk::Lock)], ..Part::default() };
         let mut reading = Self {
             parts: vec![sample; 2],
             layout: Layout::Whole,
-            items: prompt::briefs(&standing.items_to_rule_on(), budget / 4),
-            settled: clip(&prompt::settled(&standing), budget / 16),
-            account: Account::default(),
+            items: prompt::briefs(&head_status.items_to_rule_on(), budget / 4),
+            settled: clip(&prompt::settled(&head_status), budget / 16),
+            account: CoverageAccount::default(),
         };
         // The checkout's path, the fences and the later-round headings come on top.
-        let overhead = reading.prompt(stage, 0, Path::new(""))?.len() + 1_000;
+        let overhead = reading.prompt(task_context, 0, Path::new(""))?.len() + 1_000;
         let room = budget.saturating_sub(overhead);
         if room < 500 {
             return Err(failure(
@@ -64,9 +65,9 @@ impl Reading {
         // The host reads its prompt as a file, at its own pace, and answers once.
         let part_size = if seat.is_host() { usize::MAX / 2 } else { room };
         reading.parts = coverage::split(sorted.inlined.iter().copied(), &sorted.named, part_size);
-        let last_look = standing.last_look(&seat.name);
+        let last_look = head_status.last_look(&seat.name);
         let since = match &last_look {
-            Some(look) => workshop.scope.diff_since(look.head, &stage.subject.head).await?,
+            Some(look) => resources.scope.diff_since(look.head, &task_context.subject.head).await?,
             None => None,
         };
         let mut relies_on = None;
@@ -83,7 +84,7 @@ impl Reading {
                 relies_on = Some((look.review, since));
             }
         }
-        reading.account = Account::of(&change, &sorted, &reading.parts, relies_on);
+        reading.account = CoverageAccount::of(&change, &sorted, &reading.parts, relies_on);
         if reading.parts.len() > MOST_PARTS {
             let message = format!(
                 "this change would take {} of each reviewer, and the limit is {MOST_PARTS}",
@@ -112,18 +113,18 @@ impl Reading {
         if let Layout::News { whole, .. } = &self.layout { Some(whole) } else { None }
     }
 
-    pub fn prompt(&self, stage: &Stage, part: usize, workdir: &Path) -> Result<String> {
+    pub fn prompt(&self, task_context: &TaskContext, part: usize, workdir: &Path) -> Result<String> {
         let (patch, items, file) = (&self.parts[part].patch, self.items_of(part), workdir.join(WHOLE_CHANGE_FILE));
-        let fix = stage.standing().round.and_then(|round| round.fix.as_ref());
+        let fix = task_context.head_status().round.and_then(|round| round.fix.as_ref());
         prompt::review(&prompt::Review {
-            brief: stage.brief(workdir, &items),
-            block_on: stage.policy.block_on,
-            wants_repro: stage.policy.verify_findings,
+            brief: task_context.brief(workdir, &items),
+            block_on: task_context.policy.block_on,
+            wants_repro: task_context.policy.verify_findings,
             part: part + 1,
             parts: self.parts.len(),
             named: &self.parts[part].named_list(),
             settled: &self.settled,
-            authors_summary: fix.map(|fix| clip(&fix.response.summary, stage.settings().prompt_budget / 32)),
+            authors_summary: fix.map(|fix| clip(&fix.response.summary, task_context.settings().prompt_budget / 32)),
             unmarked_conflicts: fix.map(|fix| fix.unmarked_conflicts.join("\n")).unwrap_or_default(),
             since: match &self.layout {
                 Layout::Whole => None,

@@ -5,10 +5,10 @@ use std::cell::Cell;
 use anyhow::Result;
 use futures_util::future::try_join_all;
 
-use super::context::{Done, Stage};
+use super::context::{TaskContext, TaskResult};
 use super::judging;
-use super::reading::{Reading, WHOLE_CHANGE_FILE};
-use crate::engine::coverage::Account;
+use super::reading::{ReadingPlan, WHOLE_CHANGE_FILE};
+use crate::engine::coverage::CoverageAccount;
 use crate::engine::{
     Call, Cause, Choice, Compliance, Decider, Decision, Disposition, Entry, Fault, Finding, Item, ItemId, Raised,
     RecordId, Review, Role, Ruling, Severity,
@@ -19,14 +19,14 @@ use crate::text::{clip, list, one_line, sha256};
 use crate::{prompt, store};
 
 /// Reads the parts at the same time, and joins them into one review.
-pub async fn review(stage: Stage, seat: Seat, reading: Reading) -> Result<Done> {
+pub async fn review(task_context: TaskContext, seat: Seat, reading: ReadingPlan) -> Result<TaskResult> {
     let has_failed = Cell::new(false);
     let turns =
-        try_join_all((0..reading.parts.len()).map(|part| read_part(&stage, &seat, &reading, part, &has_failed)))
+        try_join_all((0..reading.parts.len()).map(|part| read_part(&task_context, &seat, &reading, part, &has_failed)))
             .await?;
     let mut review = Review {
         call: Call { seat: seat.name.clone(), ..Call::default() },
-        named_model: stage.policy.models.get(&seat.name).cloned(),
+        named_model: task_context.policy.models.get(&seat.name).cloned(),
         complete: true,
         ..Review::default()
     };
@@ -46,10 +46,10 @@ pub async fn review(stage: Stage, seat: Seat, reading: Reading) -> Result<Done> 
         review.complete &= !reply.says_incomplete;
         review.says_blocking |= reply.says_blocking;
         reply.rulings.into_iter().for_each(|ruling| keep_stricter(&mut review.rulings, ruling));
-        review.accounts.extend(reply.accounts.of(&stage.subject.requirements));
+        review.requirement_answers.extend(reply.requirement_answers.of(&task_context.subject.requirements));
         review.unreviewed_files.extend(reply.unreviewed_files);
         for mut finding in reply.findings {
-            finding.concern.take_if(|_| stage.context.plan.is_none());
+            finding.concern.take_if(|_| task_context.context.plan.is_none());
             findings.extend((!findings.contains(&finding)).then_some(finding));
         }
         summaries.extend((!summaries.contains(&reply.summary)).then_some(reply.summary));
@@ -58,20 +58,20 @@ pub async fn review(stage: Stage, seat: Seat, reading: Reading) -> Result<Done> 
     }
     // The parts that were answered stay in the journal, so that the next run pays only for the rest.
     if let Some((call, fault)) = failure {
-        return Ok(stage.failed(call, fault));
+        return Ok(task_context.failed(call, fault));
     }
-    let Account { named, excluded, missing } = reading.account;
+    let CoverageAccount { named, excluded, missing } = reading.account;
     review.unreviewed_files.retain(|file| !named.contains(file) && !excluded.contains(file));
     review.unreviewed_files.extend(missing);
     review.complete &= review.unreviewed_files.is_empty();
     review.summary = summaries.join("\n");
     review.named_files = named;
     review.excluded_files = excluded;
-    judging::mark_reopenings(&stage, &mut review.rulings).await?;
-    let whereabouts = judging::judge_findings(&stage, &seat.name, &mut findings).await?;
+    judging::mark_reopenings(&task_context, &mut review.rulings).await?;
+    let item_lines = judging::judge_findings(&task_context, &seat.name, &mut findings).await?;
     review.raised = Raised { findings, ..Raised::default() };
-    account_for_requirements(&stage, &mut review);
-    Ok(Done { id: RecordId::of(&[&list(fingerprints)]), entry: Entry::Review(review), turns: keys, whereabouts })
+    account_for_requirements(&task_context, &mut review);
+    Ok(TaskResult { id: RecordId::of(&[&list(fingerprints)]), entry: Entry::Review(review), turns: keys, item_lines })
 }
 
 /// The reader of one part may object to an item that the reader of another has resolved.
@@ -84,9 +84,9 @@ fn keep_stricter(rulings: &mut Vec<Ruling>, ruling: Ruling) {
 }
 
 /// Keeps the strictest word on each requirement. One that is not met becomes a finding, unless it is one already.
-pub fn account_for_requirements(stage: &Stage, review: &mut Review) {
-    let stated = std::mem::take(&mut review.accounts);
-    for requirement in &stage.context.requirements {
+pub fn account_for_requirements(task_context: &TaskContext, review: &mut Review) {
+    let stated = std::mem::take(&mut review.requirement_answers);
+    for requirement in &task_context.context.requirements {
         let of_it = stated.iter().filter(|account| account.id == requirement.id);
         let strictest = of_it.max_by_key(|account| {
             (account.compliance == Compliance::Blocked, account.compliance == Compliance::Addressed)
@@ -96,28 +96,28 @@ pub fn account_for_requirements(stage: &Stage, review: &mut Review) {
             format!("Requirement {} is not met: {}", requirement.id.short(), clip(&one_line(&requirement.text), 120));
         let is_upheld = review.rulings.iter().any(|ruling| {
             ruling.disposition == Disposition::Upheld
-                && stage.state.item(&ruling.item).is_some_and(|item| item.finding().title == title)
+                && task_context.state.item(&ruling.item).is_some_and(|item| item.finding().title == title)
         });
         if account.compliance == Compliance::Blocked && !is_upheld {
             review.raised.findings.push(Finding::from_text(Severity::High, &format!("{title}\n{}", account.evidence)));
         }
-        review.accounts.push(account.clone());
+        review.requirement_answers.push(account.clone());
     }
 }
 
 /// `None` if another part has failed, since the same failure would be paid for again.
 async fn read_part(
-    stage: &Stage,
+    task_context: &TaskContext,
     seat: &Seat,
-    reading: &Reading,
+    reading: &ReadingPlan,
     part: usize,
     has_failed: &Cell<bool>,
 ) -> Result<Option<(String, Turn<ReviewReply>)>> {
-    let _job = stage.workshop.jobs.acquire().await?;
+    let _job = task_context.resources.jobs.acquire().await?;
     if has_failed.get() {
         return Ok(None);
     }
-    let slot = stage.reading_room(seat).await?;
+    let slot = task_context.readers_checkout(seat).await?;
     let workdir = slot.checkout.path();
     if let Some(whole) = reading.whole_change_for_file() {
         // The change could have put a link of that name there.
@@ -128,8 +128,8 @@ async fn read_part(
     let mut request = Request {
         label: if parts == 1 { seat.name.to_string() } else { format!("{} {}/{parts}", seat.name, part + 1) },
         files: reading.parts[part].files.clone(),
-        prompt: reading.prompt(stage, part, workdir)?,
-        ..stage.request(
+        prompt: reading.prompt(task_context, part, workdir)?,
+        ..task_context.request(
             seat,
             Role::Reviewer,
             &reading.items_of(part),
@@ -137,58 +137,58 @@ async fn read_part(
         )?
     };
     if seat.is_host() {
-        let change = stage.workshop.scope.change(&stage.subject).await?;
+        let change = task_context.resources.scope.change(&task_context.subject).await?;
         request.attachments.push(("pr-diff.diff", change.files.iter().map(|file| file.patch.as_str()).collect()));
     }
-    let turn = stage.workshop.desk.ask::<ReviewReply>(seat, &request, workdir).await?;
+    let turn = task_context.resources.turn_runner.ask::<ReviewReply>(seat, &request, workdir).await?;
     has_failed.set(has_failed.get() || turn.outcome.is_err());
     Ok(Some((request.key, turn)))
 }
 
-pub async fn triage(stage: Stage, coder: Seat) -> Result<Done> {
-    let slot = stage.reading_room(&coder).await?;
-    let items = prompt::briefs(&stage.standing().open_items(), stage.settings().prompt_budget / 2);
+pub async fn triage(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
+    let slot = task_context.readers_checkout(&coder).await?;
+    let items = prompt::briefs(&task_context.head_status().open_items(), task_context.settings().prompt_budget / 2);
     let request = Request {
-        prompt: prompt::triage(&stage.brief(slot.checkout.path(), &items))?,
-        ..stage.request(&coder, Role::Triage, &items, "")?
+        prompt: prompt::triage(&task_context.brief(slot.checkout.path(), &items))?,
+        ..task_context.request(&coder, Role::Triage, &items, "")?
     };
-    let turn = stage.workshop.desk.ask::<Followup>(&coder, &request, slot.checkout.path()).await?;
+    let turn = task_context.resources.turn_runner.ask::<Followup>(&coder, &request, slot.checkout.path()).await?;
     Ok(match turn.outcome {
-        Ok(reply) => Done::new(
+        Ok(reply) => TaskResult::new(
             RecordId::new(turn.fingerprint),
             Entry::Triage(reply.into_response(turn.call, &request.requirements)),
             vec![request.key],
         ),
-        Err(fault) => stage.failed(turn.call, fault),
+        Err(fault) => task_context.failed(turn.call, fault),
     })
 }
 
-pub async fn arbitrate(stage: Stage, arbiter: Seat, disputed: ItemId) -> Result<Done> {
-    let _job = stage.workshop.jobs.acquire().await?;
-    let (slot, budget) = (stage.reading_room(&arbiter).await?, stage.settings().prompt_budget);
-    let items = prompt::briefs(stage.state.item(&disputed).as_slice(), budget / 4);
-    let change = stage.workshop.scope.change(&stage.subject).await?;
+pub async fn arbitrate(task_context: TaskContext, arbiter: Seat, disputed: ItemId) -> Result<TaskResult> {
+    let _job = task_context.resources.jobs.acquire().await?;
+    let (slot, budget) = (task_context.readers_checkout(&arbiter).await?, task_context.settings().prompt_budget);
+    let items = prompt::briefs(task_context.state.item(&disputed).as_slice(), budget / 4);
+    let change = task_context.resources.scope.change(&task_context.subject).await?;
     let file = items.first().and_then(|item| change.file(item.file.as_ref()?));
     let patch = file.map(|file| clip(&file.patch, budget / 4)).unwrap_or_default();
     let request = Request {
         label: format!("{} on {disputed}", arbiter.name),
         files: file.iter().map(|file| file.path.clone()).collect(),
         prompt: prompt::arbitration(&prompt::Arbitration {
-            brief: stage.brief(slot.checkout.path(), &items),
+            brief: task_context.brief(slot.checkout.path(), &items),
             patch: &patch,
-            plan: stage.plan(),
+            plan: task_context.plan(),
         })?,
-        ..stage.request(&arbiter, Role::Arbiter, &items, "")?
+        ..task_context.request(&arbiter, Role::Arbiter, &items, "")?
     };
-    let turn = stage.workshop.desk.ask::<ReviewReply>(&arbiter, &request, slot.checkout.path()).await?;
-    let is_urgent = stage.state.item(&disputed).is_some_and(Item::is_urgent);
+    let turn = task_context.resources.turn_runner.ask::<ReviewReply>(&arbiter, &request, slot.checkout.path()).await?;
+    let is_urgent = task_context.state.item(&disputed).is_some_and(Item::is_urgent);
     Ok(match turn.outcome.and_then(|reply| arbiters_choice(reply, disputed, is_urgent)) {
-        Ok((choice, reason)) => Done::new(
+        Ok((choice, reason)) => TaskResult::new(
             RecordId::new(turn.fingerprint),
             Entry::Decision(Decision { by: Decider::Arbiter(turn.call), choice, reason }),
             vec![request.key],
         ),
-        Err(fault) => Done { turns: vec![request.key], ..stage.failed(turn.call, fault) },
+        Err(fault) => TaskResult { turns: vec![request.key], ..task_context.failed(turn.call, fault) },
     })
 }
 

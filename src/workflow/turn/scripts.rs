@@ -25,9 +25,9 @@ pub struct Scripts {
 
 impl Scripts {
     pub async fn resolve(session: &Session) -> Result<Self> {
-        let site = session.site();
+        let common = session.common();
         let mut scripts = Self {
-            settings: Settings::clone(&site.settings),
+            settings: Settings::clone(&common.settings),
             paths: BTreeMap::new(),
             refused: Vec::new(),
             _base: None,
@@ -35,13 +35,13 @@ impl Scripts {
         for (agent, own) in &mut scripts.settings.agents {
             let Some(position) = script_position(&own.command) else { continue };
             let path = own.command[position].trim_start_matches("./").to_owned();
-            let root = if site.mirror.file(&site.base_tip, &path).await?.is_some() {
+            let root = if common.mirror.file(&common.base_tip, &path).await?.is_some() {
                 let slot = match scripts._base.take() {
                     Some(slot) => slot,
-                    None => Pool::for_scripts(site.mirror.home()).take(&site.mirror, &site.base_tip, &[]).await?,
+                    None => Pool::for_scripts(common.mirror.home()).take(&common.mirror, &common.base_tip, &[]).await?,
                 };
                 scripts._base.insert(slot).checkout.path().to_owned()
-            } else if let Some(repository) = &site.repository
+            } else if let Some(repository) = &common.repository
                 // A flow's coder writes in that tree.
                 && session.target.flow().is_none()
                 && repository.root().join(&path).is_file()
@@ -51,7 +51,7 @@ impl Scripts {
             } else {
                 // Under the mirror there is no such file, so nothing runs even if this seat is probed.
                 scripts.refused.push(agent.clone());
-                site.mirror.path().to_owned()
+                common.mirror.path().to_owned()
             };
             own.command[position] = root.join(&path).to_string_lossy().into_owned();
             scripts.paths.insert(agent.clone(), path);

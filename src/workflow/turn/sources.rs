@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::context::Stage;
+use super::context::TaskContext;
 use crate::engine::diff::Diff;
 use crate::engine::judge::anchor;
 use crate::engine::judge::quote::Quote;
@@ -17,24 +17,25 @@ const MOST_FRAGMENTS: usize = 100;
 
 /// Each file is read once.
 pub struct Sources<'a> {
-    stage: &'a Stage,
+    task_context: &'a TaskContext,
     files: HashMap<String, Option<String>>,
     paths: Option<Vec<String>>,
     searches: usize,
 }
 
 impl<'a> Sources<'a> {
-    pub fn of(stage: &'a Stage) -> Self {
-        Self { stage, files: HashMap::new(), paths: None, searches: 0 }
+    pub fn of(task_context: &'a TaskContext) -> Self {
+        Self { task_context, files: HashMap::new(), paths: None, searches: 0 }
     }
 
     pub async fn get(&mut self, path: Option<&str>) -> Result<Option<&str>> {
         let Some(path) = path else { return Ok(None) };
         if !self.files.contains_key(path) {
-            let workshop = &self.stage.workshop;
-            let bytes = workshop.mirror.file(&self.stage.subject.head, path).await?;
+            let resources = &self.task_context.resources;
+            let bytes = resources.mirror.file(&self.task_context.subject.head, path).await?;
             // Quotes were scrubbed, so the text that they are looked for in must be too.
-            self.files.insert(path.to_owned(), bytes.map(|bytes| workshop.desk.secrets.scrub(&decode_file(&bytes))));
+            self.files
+                .insert(path.to_owned(), bytes.map(|bytes| resources.turn_runner.secrets.scrub(&decode_file(&bytes))));
         }
         Ok(self.files[path].as_deref())
     }
@@ -57,7 +58,7 @@ impl<'a> Sources<'a> {
             return Ok(written);
         }
         if self.paths.is_none() {
-            let mut paths = self.stage.workshop.mirror.paths(&self.stage.subject.head).await?;
+            let mut paths = self.task_context.resources.mirror.paths(&self.task_context.subject.head).await?;
             paths.extend(change.files.iter().filter(|file| file.new_blob.is_none()).map(|file| file.path.clone()));
             self.paths = Some(paths);
         }
@@ -74,7 +75,7 @@ impl<'a> Sources<'a> {
             finding.anchor = Anchor::Unquoted;
             return Ok(());
         }
-        let files = self.stage.workshop.mirror.files_with(&self.stage.subject.head, &fragments).await?;
+        let files = self.task_context.resources.mirror.files_with(&self.task_context.subject.head, &fragments).await?;
         if !files.is_empty() {
             finding.anchor = Anchor::Unquoted;
         }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::check;
-use super::context::{Done, Stage};
+use super::context::{TaskContext, TaskResult};
 use crate::engine::bots::items_to_fix;
 use crate::engine::{Cause, Check, Entry, Event, FailedTurn, Fault, Fix, RecordId, Subject};
 use crate::prompt;
@@ -12,34 +12,46 @@ use crate::report::threads::{Phase, by_severity};
 use crate::text::{fenced, tail};
 
 /// The items that the coder is given, each with what the judge thinks of it.
-pub fn briefs_to_fix(stage: &Stage) -> Vec<ItemBrief> {
-    let items = items_to_fix(&stage.standing(), &stage.opinions);
-    let mut briefs = prompt::briefs(&items, stage.settings().prompt_budget / 2);
+pub fn briefs_to_fix(task_context: &TaskContext) -> Vec<ItemBrief> {
+    let items = items_to_fix(&task_context.head_status(), &task_context.opinions);
+    let mut briefs = prompt::briefs(&items, task_context.settings().prompt_budget / 2);
     for brief in &mut briefs {
-        brief
-            .text
-            .extend(stage.opinions.get(&brief.id).map(|opinion| format!("\nA second opinion calls it {opinion}")));
+        brief.text.extend(
+            task_context.opinions.get(&brief.id).map(|opinion| format!("\nA second opinion calls it {opinion}")),
+        );
     }
     briefs
 }
 
 /// What a prompt says of a fix that the gate turned away. Its edits are still in the checkout.
-pub fn last_rejection(stage: &Stage) -> String {
-    let rejection = stage.standing().failures().iter().rfind(|turn| turn.fault.cause == Cause::Rejected);
+pub fn last_rejection(task_context: &TaskContext) -> String {
+    let rejection = task_context.head_status().failures().iter().rfind(|turn| turn.fault.cause == Cause::Rejected);
     let told =
         |turn: &FailedTurn| format!("\nYour last fix was not pushed:\n{}\n", fenced(&turn.fault.message, "text"));
     rejection.map(told).unwrap_or_default()
 }
 
-pub async fn vetted(stage: Stage, phase: Phase, turn: impl Future<Output = Result<Done>>) -> Result<Done> {
-    let (emit, mirror) = (&stage.workshop.desk.emit, &stage.workshop.mirror);
-    emit(phase.say(&format!("fixing {}", by_severity(&items_to_fix(&stage.standing(), &stage.opinions)))));
+pub async fn vetted(
+    task_context: TaskContext,
+    phase: Phase,
+    turn: impl Future<Output = Result<TaskResult>>,
+) -> Result<TaskResult> {
+    let (emit, mirror) = (&task_context.resources.turn_runner.emit, &task_context.resources.mirror);
+    emit(
+        phase.say(&format!(
+            "fixing {}",
+            by_severity(&items_to_fix(&task_context.head_status(), &task_context.opinions))
+        )),
+    );
     let done = turn.await?;
     let Entry::Fix(Fix { commits: Some(commits), response, .. }) = &done.entry else { return Ok(done) };
     let fix = &commits.to;
-    if let Some(command) = &stage.policy.test_command {
+    if let Some(command) = &task_context.policy.test_command {
         emit(phase.say(&format!("verifying {} with `{command}`", fix.short())));
-        let on_fix = Stage { subject: Subject { head: fix.clone(), ..stage.subject.clone() }, ..stage.clone() };
+        let on_fix = TaskContext {
+            subject: Subject { head: fix.clone(), ..task_context.subject.clone() },
+            ..task_context.clone()
+        };
         let Entry::Check(result) = check::check(on_fix, Check::Gate, true).await?.entry else {
             anyhow::bail!("the gate gave no result")
         };
@@ -55,7 +67,7 @@ pub async fn vetted(stage: Stage, phase: Phase, turn: impl Future<Output = Resul
             let fault = Fault::new(Cause::Rejected, message);
             let entry = Entry::FailedTurn(FailedTurn { call: response.call.clone(), fault });
             // The same fix may pass on another day, and must then be a new record.
-            return Ok(Done { id: RecordId::of(&[done.id.as_str(), "rejected"]), entry, ..done });
+            return Ok(TaskResult { id: RecordId::of(&[done.id.as_str(), "rejected"]), entry, ..done });
         }
     }
     emit(phase.say(&format!("pushing {}", fix.short())));

@@ -173,8 +173,8 @@ impl Session {
 
     /// `None` if an earlier command on this target is still at a later stage. The lock says that this one lives.
     pub async fn pausable(&self, command: &str) -> Result<Option<(Paused, Lock)>> {
-        let (site, secrets) = (self.site(), secrets());
-        let Some(lock) = Lock::try_take(&lock_file(&site.journal))? else { return Ok(None) };
+        let (common, secrets) = (self.common(), secrets());
+        let Some(lock) = Lock::try_take(&lock_file(&common.journal))? else { return Ok(None) };
         let keys = json!(Settings::default());
         let of_settings = keys
             .as_object()
@@ -185,12 +185,12 @@ impl Session {
         let variables = names
             .map(|name| (name.clone(), variable(&name)))
             .filter(|(_, value)| value.as_ref().is_none_or(|it| secrets.scrub(it) == *it));
-        let checkout = match site.repository.as_ref().filter(|_| self.target.conversation().is_none()) {
+        let checkout = match common.repository.as_ref().filter(|_| self.target.conversation().is_none()) {
             Some(repository) => Some((repository.root().to_owned(), repository.branch().await?)),
             None => None,
         };
         let pause = Pause {
-            target: site.name.clone(),
+            target: common.name.clone(),
             args: shell_words::split(command)?
                 .into_iter()
                 .skip(1)
@@ -200,12 +200,12 @@ impl Session {
             checkout,
             variables: variables.collect(),
             secrets: credentials().filter(|name| variable(name).is_some()).map(Into::into).collect(),
-            settings: self.setup.users_own.as_ref().map_or(json!({}), Layer::tree),
+            settings: self.env.users_own.as_ref().map_or(json!({}), Layer::tree),
             resume_at: None,
             hold: None,
             job: None,
         };
-        Ok(Some((Paused { journal: site.journal.clone(), pause }, lock)))
+        Ok(Some((Paused { journal: common.journal.clone(), pause }, lock)))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::engine::Sha;
 use crate::github::{ApiError, CommentId, Labelled, RepoName};
 use crate::ledger::marker;
 use crate::store::Journal;
-use crate::workflow::env::command::Setup;
+use crate::workflow::env::command::CommandEnv;
 use crate::workflow::targets::{Connection, journal_of};
 
 /// How a target stood when it was last dealt with. It decides only what is looked at, and never a verdict.
@@ -60,7 +60,7 @@ impl Memo {
 }
 
 pub struct Watchlist {
-    setup: Setup,
+    env: CommandEnv,
     connection: Connection,
     label: String,
     journal: Journal,
@@ -69,10 +69,10 @@ pub struct Watchlist {
 impl Watchlist {
     const FILE: &str = "watch";
 
-    pub async fn open(setup: Setup, repo: Option<&RepoName>, label: &str) -> Result<Self> {
-        let connection = Connection::open(&setup, repo).await?;
-        let journal = journal_of(&setup, &connection.client, &format!("{} watch {label}", connection.repo));
-        Ok(Self { setup, connection, label: label.to_owned(), journal })
+    pub async fn open(env: CommandEnv, repo: Option<&RepoName>, label: &str) -> Result<Self> {
+        let connection = Connection::open(&env, repo).await?;
+        let journal = journal_of(&env, &connection.client, &format!("{} watch {label}", connection.repo));
+        Ok(Self { env, connection, label: label.to_owned(), journal })
     }
 
     pub fn repo(&self) -> &RepoName {
@@ -96,7 +96,7 @@ impl Watchlist {
             if self.is_vouched_for(&target, &mut writers).await? {
                 due.push(target);
             } else {
-                self.setup
+                self.env
                     .note(format!("{} is skipped: its label was not set by somebody with write access", target.url));
                 memos.insert(target.number, Memo::Refused { updated_at: target.updated_at });
             }
@@ -108,7 +108,7 @@ impl Watchlist {
         let Connection { client, repo, trusted_authors, .. } = &self.connection;
         let voucher = match client.labeller(repo, target.number, &self.label).await {
             Err(ApiError::Refused { .. }) => {
-                self.setup.note(format!(
+                self.env.note(format!(
                     "{repo} does not say who set a label, so it counts only where the author has write access"
                 ));
                 target.author.clone()

@@ -14,7 +14,7 @@ use crate::cli::Global;
 use crate::cli::flags::run::joined;
 use crate::cli::terminal::output;
 use crate::config::SeatSpec;
-use crate::engine::flow::{Casting, Command as Action, Pace, Preset, ReviewerMode};
+use crate::engine::flow::{Command as Action, Pace, Preset, ReviewerMode, RoleChoice};
 use crate::report;
 use crate::workflow::flow::preset_among;
 
@@ -159,7 +159,7 @@ fn print(answer: &Value, dry_run: bool, global: Global) -> u8 {
 
 impl RoleFlags {
     /// The implementer and the reviewer, as far as they are named.
-    async fn castings(&self, client: &Client) -> Result<(Option<Casting>, Option<Casting>)> {
+    async fn castings(&self, client: &Client) -> Result<(Option<RoleChoice>, Option<RoleChoice>)> {
         let preset = match &self.preset {
             Some(name) => {
                 let presets = Vec::<Preset>::deserialize(&client.ask(Method::GET, "flows", None).await?["presets"])?;
@@ -168,7 +168,7 @@ impl RoleFlags {
             None => None,
         };
         let named = |seat: &Option<SeatSpec>| {
-            seat.clone().map(|seat| Casting {
+            seat.clone().map(|seat| RoleChoice {
                 engine: seat.agent,
                 model: seat.choice.model,
                 effort: seat.choice.effort,

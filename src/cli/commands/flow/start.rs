@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use super::RoleFlags;
 use super::client::Client;
 use crate::config::Layer;
-use crate::engine::flow::{BaseMode, Casting, Pace, Roles};
+use crate::engine::flow::{BaseMode, Pace, RoleChoice, Roles};
 use crate::error::failure;
 use crate::git::Repository;
 use crate::text::list;
-use crate::workflow::env::command::Setup;
+use crate::workflow::env::command::CommandEnv;
 use crate::workflow::flow::{Spawn, Start, check_reviewer, engine_of};
 
 #[derive(clap::Args)]
@@ -55,16 +55,16 @@ pub struct StartArgs {
 }
 
 pub async fn start(client: &Client, args: &StartArgs) -> Result<Value> {
-    let plain = |engine: &str| Casting { engine: engine.into(), ..Casting::default() };
-    let other_vendor = |role: &Casting| plain(if role.engine == "claude" { "codex" } else { "claude" });
+    let plain = |engine: &str| RoleChoice { engine: engine.into(), ..RoleChoice::default() };
+    let other_vendor = |role: &RoleChoice| plain(if role.engine == "claude" { "codex" } else { "claude" });
     let (implementer, reviewer) = args.roles.castings(client).await?;
     let (implementer, implementer_path) = match (&args.spawn, &args.transcript) {
         (Some(task), _) => {
             let casting = implementer.or(reviewer.as_ref().map(other_vendor)).unwrap_or_else(|| plain("claude"));
             // Before anybody is set to work.
-            let setup = Setup::new(checkout().await?, Layer::default(), String::new(), Rc::new(drop))?;
+            let env = CommandEnv::new(checkout().await?, Layer::default(), String::new(), Rc::new(drop))?;
             let reviewing = reviewer.clone().unwrap_or_else(|| other_vendor(&casting));
-            check_reviewer(setup, &reviewing, args.roles.reviewer_mode.unwrap_or_default()).await?;
+            check_reviewer(env, &reviewing, args.roles.reviewer_mode.unwrap_or_default()).await?;
             (casting.clone(), spawn(client, casting, task, args).await?)
         }
         (None, given) => {
@@ -99,7 +99,7 @@ pub async fn start(client: &Client, args: &StartArgs) -> Result<Value> {
     })
 }
 
-async fn spawn(client: &Client, casting: Casting, task: &str, args: &StartArgs) -> Result<PathBuf> {
+async fn spawn(client: &Client, casting: RoleChoice, task: &str, args: &StartArgs) -> Result<PathBuf> {
     let src = args.src.as_ref().map(std::path::absolute).transpose()?;
     let order = Spawn { casting, cwd: checkout().await?, prompt: Some(task.into()), src, ..Spawn::default() };
     let answer = client.ask(Method::POST, "spawn", Some(json!(order))).await?;

@@ -43,5 +43,5 @@ impl Command {
 async fn working_tree(flags: Value, global: Global) -> Result<WorkingTree> {
     let here = std::env::current_dir().context("the current folder is gone")?;
     let progress = Rc::new(Progress::new(global.quiet, None)?);
-    WorkingTree::open(GithubFlags::default().setup(flags, Some(&here), &progress)?).await
+    WorkingTree::open(GithubFlags::default().env(flags, Some(&here), &progress)?).await
 }
