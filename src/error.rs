@@ -28,7 +28,11 @@ pub enum FailureKind {
 
 impl Failure {
     pub fn of(kind: FailureKind, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: hint.into() }
+        Self {
+            kind,
+            message: message.into(),
+            hint: hint.into(),
+        }
     }
 
     /// The failure somewhere in this error's cause chain.

@@ -13,10 +13,19 @@ use crate::text::{Secrets, inert_block, inert_line};
 /// Any comment can be read, and any text can be posted without carrying or hiding a marker.
 pub fn markers(text: &str) {
     fold(text.split('\0').map(Into::into));
-    for inert in [inert_block(text, ""), format!("- {}\n{}", inert_line(text), inert_block(text, "  "))] {
-        let body = format!("Verdict\n\n{inert}\n\n{}\n", marker::write(marker::META, "ours"));
+    for inert in [
+        inert_block(text, ""),
+        format!("- {}\n{}", inert_line(text), inert_block(text, "  ")),
+    ] {
+        let body = format!(
+            "Verdict\n\n{inert}\n\n{}\n",
+            marker::write(marker::META, "ours")
+        );
         let found = marker::markers(&body);
-        assert!(matches!(&found[..], [only] if only.payload == "ours" && !only.quoted), "{body}");
+        assert!(
+            matches!(&found[..], [only] if only.payload == "ours" && !only.quoted),
+            "{body}"
+        );
     }
 }
 
@@ -27,15 +36,27 @@ pub fn sidecars(text: &str) {
     let encode = |line: &str| base64::engine::general_purpose::URL_SAFE.encode(line);
     let mut sidecars = Sidecars::default();
     text.lines().for_each(|line| sidecars.add(line));
-    let name = |line: &str| if line.contains("\"flow\"") { marker::META } else { marker::SIDECAR };
-    fold(text.lines().map(|line| marker::write(name(line), &encode(line))));
+    let name = |line: &str| {
+        if line.contains("\"flow\"") {
+            marker::META
+        } else {
+            marker::SIDECAR
+        }
+    };
+    fold(
+        text.lines()
+            .map(|line| marker::write(name(line), &encode(line))),
+    );
 }
 
 /// No reply crashes a parser, and none closes an item without the word for it.
 pub fn replies(text: &str) {
     let open = [ItemId::numbered(1), ItemId::gate()];
     if let Ok(reply) = ReviewReply::parse(text, Asked::about(&open, &Secrets::default())) {
-        let closes = reply.rulings.iter().any(|ruling| ruling.disposition == Disposition::Resolved);
+        let closes = reply
+            .rulings
+            .iter()
+            .any(|ruling| ruling.disposition == Disposition::Resolved);
         assert!(
             !closes
                 || text.to_lowercase().contains("resolved")
@@ -59,7 +80,15 @@ fn fold(bodies: impl Iterator<Item = String>) {
         body,
     };
     let comments: Vec<Comment> = (0..).zip(bodies).map(comment).collect();
-    let state = ledger::read_comments(&comments, Flow::Pr, &Trust { viewer: "me".into(), ..Trust::default() }).state();
+    let state = ledger::read_comments(
+        &comments,
+        Flow::Pr,
+        &Trust {
+            viewer: "me".into(),
+            ..Trust::default()
+        },
+    )
+    .state();
     let policy = Policy {
         reviewers: state.recorded_policy().reviewers,
         max_rounds: 3,
@@ -67,9 +96,17 @@ fn fold(bodies: impl Iterator<Item = String>) {
         ..Policy::default()
     };
     for round in &state.rounds {
-        let facts = crate::engine::Facts { subject: round.subject.clone(), ..Default::default() };
+        let facts = crate::engine::Facts {
+            subject: round.subject.clone(),
+            ..Default::default()
+        };
         assert!(!crate::engine::next(&state, &facts, &policy).is_empty());
-        assert!(state.damage.is_empty() || HeadStatus::new(&state, &round.subject, &policy).approval().is_none());
+        assert!(
+            state.damage.is_empty()
+                || HeadStatus::new(&state, &round.subject, &policy)
+                    .approval()
+                    .is_none()
+        );
     }
 }
 
@@ -78,7 +115,9 @@ mod tests {
     use std::path::Path;
 
     fn run_over_seeds(name: &str, target: fn(&str)) {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(name);
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("fuzz/seeds")
+            .join(name);
         let seeds = crate::store::entries(&folder);
         assert!(!seeds.is_empty(), "{} has no seeds", folder.display());
         for seed in seeds {

@@ -149,27 +149,39 @@ pub fn main() -> ExitCode {
     }
     let is_step = invocation::command_line::place_of_command(&args)
         .is_some_and(|place| STEPS.iter().any(|step| args[place] == *step));
-    let parsed =
-        help::command().try_get_matches_from(&args).and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let parsed = help::command()
+        .try_get_matches_from(&args)
+        .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     let (cli, matches) = match parsed {
         Ok(parsed) => parsed,
-        Err(error) => return terminal::output::usage_error(&error, is_step || args.iter().any(|arg| arg == "--json")),
+        Err(error) => {
+            return terminal::output::usage_error(
+                &error,
+                is_step || args.iter().any(|arg| arg == "--json"),
+            );
+        }
     };
     trace(cli.verbose);
-    cli.resumes.iter().for_each(|journal| invocation::lifecycle::resumes(journal));
+    cli.resumes
+        .iter()
+        .for_each(|journal| invocation::lifecycle::resumes(journal));
     if cli.watched {
         invocation::lifecycle::mark_watched();
     }
-    let global =
-        Global { json: cli.json || is_step || cli.command.wants_json() || cli.job_dir.is_some(), quiet: cli.quiet };
-    let detaches =
-        matches.subcommand().is_some_and(|(_, flags)| matches!(flags.try_get_one::<bool>("detach"), Ok(Some(true))));
+    let global = Global {
+        json: cli.json || is_step || cli.command.wants_json() || cli.job_dir.is_some(),
+        quiet: cli.quiet,
+    };
+    let detaches = matches
+        .subcommand()
+        .is_some_and(|(_, flags)| matches!(flags.try_get_one::<bool>("detach"), Ok(Some(true))));
     let result = match &cli.job_dir {
         Some(dir) => invocation::detach::begin(dir).and_then(|()| run(cli.command, global)),
         None if detaches => invocation::detach::launch(&args, global),
         None => run(cli.command, global),
     };
-    let code = result.unwrap_or_else(|error| terminal::output::failure(&workflow::explain(&error), global));
+    let code = result
+        .unwrap_or_else(|error| terminal::output::failure(&workflow::explain(&error), global));
     invocation::detach::end(code);
     ExitCode::from(code)
 }
@@ -183,7 +195,8 @@ fn run(command: Command, global: Global) -> Result<u8> {
             result = command.run(global) => result,
             code = signals.unanswered() => Ok(terminal::output::interrupted(code, global)),
         };
-        let code = result.unwrap_or_else(|error| terminal::output::failure(&workflow::explain(&error), global));
+        let code = result
+            .unwrap_or_else(|error| terminal::output::failure(&workflow::explain(&error), global));
         invocation::lifecycle::wind_up(code).await;
         Ok(code)
     })
@@ -223,7 +236,9 @@ impl Command {
             Self::TaskRound(args) => commands::task::run_round(args, global).await,
             Self::Implement(args) => commands::implement::run(args, global).await,
             Self::Decompose(args) => commands::implement::decompose(args, global).await,
-            Self::CompleteHostReview(args) => commands::hand_in::complete_host_review(args, global).await,
+            Self::CompleteHostReview(args) => {
+                commands::hand_in::complete_host_review(args, global).await
+            }
             Self::Skill(command) => commands::skill::run(command, global).await,
             Self::RetryValidate(args) => commands::hand_in::retry_validate(&args),
             Self::Resume(args) => commands::resume::run(args, global).await,
@@ -244,9 +259,15 @@ impl Command {
 
 /// One thread is enough: all the work is waiting on children and on GitHub.
 fn on_runtime(command: impl Future<Output = Result<u8>>) -> Result<u8> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
     let runtime = runtime.map_err(|error| {
-        Failure::of(FailureKind::Error, format!("cannot start: {error}"), "check the limits on open files")
+        Failure::of(
+            FailureKind::Error,
+            format!("cannot start: {error}"),
+            "check the limits on open files",
+        )
     })?;
     let tasks = tokio::task::LocalSet::new();
     let result = tasks.block_on(&runtime, Box::pin(command));

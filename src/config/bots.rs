@@ -53,9 +53,15 @@ pub enum JudgeMode {
 impl BotSettings {
     fn over(self, base: Self) -> Self {
         Self {
-            logins: if self.logins.is_empty() { base.logins } else { self.logins },
+            logins: if self.logins.is_empty() {
+                base.logins
+            } else {
+                self.logins
+            },
             vendor: self.vendor.or(base.vendor),
-            request_reviewer: self.request_reviewer.or(base.request_reviewer.filter(|_| self.trigger.is_none())),
+            request_reviewer: self
+                .request_reviewer
+                .or(base.request_reviewer.filter(|_| self.trigger.is_none())),
             trigger: self.trigger.or(base.trigger),
             severity: self.severity.or(base.severity),
             levels: self.levels,
@@ -81,14 +87,29 @@ impl BotSettings {
         }
         let pattern = |key: &str, source: &Option<String>| {
             let source = source.as_deref().filter(|source| !source.is_empty());
-            source.map(|source| RegexBuilder::new(source).case_insensitive(true).build()).transpose().map_err(|error| {
-                let message = format!("`{key}` of [bots.{name}] is not a pattern: {}", one_line(&error.to_string()));
-                usage(message, "correct it; it is a regular expression, so write \\[ for a bracket")
-            })
+            source
+                .map(|source| RegexBuilder::new(source).case_insensitive(true).build())
+                .transpose()
+                .map_err(|error| {
+                    let message = format!(
+                        "`{key}` of [bots.{name}] is not a pattern: {}",
+                        one_line(&error.to_string())
+                    );
+                    usage(
+                        message,
+                        "correct it; it is a regular expression, so write \\[ for a bracket",
+                    )
+                })
         };
         let severity = pattern("severity", &self.severity)?;
-        if severity.as_ref().is_some_and(|pattern| pattern.captures_len() < 2) {
-            return Err(usage(format!("`severity` of [bots.{name}] captures nothing"), "put the word in parentheses"));
+        if severity
+            .as_ref()
+            .is_some_and(|pattern| pattern.captures_len() < 2)
+        {
+            return Err(usage(
+                format!("`severity` of [bots.{name}] captures nothing"),
+                "put the word in parentheses",
+            ));
         }
         Ok(Bot {
             seat: SeatName::of_bot(name),
@@ -99,7 +120,11 @@ impl BotSettings {
                 (None, _) => Trigger::Push,
             },
             severity,
-            levels: self.levels.iter().map(|(word, level)| (word.to_lowercase(), *level)).collect(),
+            levels: self
+                .levels
+                .iter()
+                .map(|(word, level)| (word.to_lowercase(), *level))
+                .collect(),
             clean: pattern("clean", &self.clean)?,
             quota: pattern("quota", &self.quota)?,
             busy: pattern("busy", &self.busy)?,
@@ -128,12 +153,22 @@ impl Settings {
     /// By its name or a login. Any other app is taken for one that reviews each push, and marks no severity.
     pub fn bot(&self, wanted: &str) -> Result<(String, BotSettings)> {
         let known = self.known_bots();
-        let is_wanted = |name: &str| name.trim_end_matches(APP).eq_ignore_ascii_case(wanted.trim_end_matches(APP));
-        match known.iter().find(|(name, bot)| is_wanted(name) || bot.logins.iter().any(|login| is_wanted(login))) {
+        let is_wanted = |name: &str| {
+            name.trim_end_matches(APP)
+                .eq_ignore_ascii_case(wanted.trim_end_matches(APP))
+        };
+        match known
+            .iter()
+            .find(|(name, bot)| is_wanted(name) || bot.logins.iter().any(|login| is_wanted(login)))
+        {
             Some((name, bot)) => Ok((name.clone(), bot.clone())),
-            None if wanted.ends_with(APP) => {
-                Ok((wanted.into(), BotSettings { logins: vec![wanted.into()], ..BotSettings::default() }))
-            }
+            None if wanted.ends_with(APP) => Ok((
+                wanted.into(),
+                BotSettings {
+                    logins: vec![wanted.into()],
+                    ..BotSettings::default()
+                },
+            )),
             None => Err(usage(
                 format!("there is no bot called `{wanted}`"),
                 match closest(wanted, known.keys().map(String::as_str)) {
@@ -153,12 +188,19 @@ impl Settings {
     }
 
     pub fn thread_filter(&self) -> Filter {
-        Filter { min_severity: self.min_severity, drops_unknown: self.drop_unknown_severity }
+        Filter {
+            min_severity: self.min_severity,
+            drops_unknown: self.drop_unknown_severity,
+        }
     }
 
     /// Naming a judge is asking for one.
     pub fn judge_mode(&self) -> JudgeMode {
-        self.judge_mode.unwrap_or(if self.judge.is_some() { JudgeMode::OnCycle } else { JudgeMode::Off })
+        self.judge_mode.unwrap_or(if self.judge.is_some() {
+            JudgeMode::OnCycle
+        } else {
+            JudgeMode::Off
+        })
     }
 }
 
@@ -167,7 +209,13 @@ impl SeatSpec {
     pub const PEOPLE: &str = "humans";
 
     pub fn of_bot(name: &str) -> Self {
-        Self { agent: "bot".into(), choice: super::ModelChoice { model: Some(name.into()), effort: None } }
+        Self {
+            agent: "bot".into(),
+            choice: super::ModelChoice {
+                model: Some(name.into()),
+                effort: None,
+            },
+        }
     }
 
     /// The seat of a bot or of the people on GitHub, by its name in the ledger.
@@ -190,23 +238,54 @@ mod tests {
 
     fn severity(login: &str, body: &str) -> &'static str {
         let (name, bot) = Settings::default().bot(login).unwrap();
-        bot.compile(&name).unwrap().severity_of(body).map_or("unknown", Severity::as_str)
+        bot.compile(&name)
+            .unwrap()
+            .severity_of(body)
+            .map_or("unknown", Severity::as_str)
     }
 
     #[test]
     fn severity_is_read_from_the_header_alone() {
         for (bot, body, expected) in [
-            ("gemini", "![security-high](a.svg) ![critical](b.svg)\n\nText", "critical"),
+            (
+                "gemini",
+                "![security-high](a.svg) ![critical](b.svg)\n\nText",
+                "critical",
+            ),
             ("gemini", "Not ![high](a.svg) at all", "unknown"),
-            ("chatgpt-codex-connector", "**<sub><sub>![P3 Badge](a)</sub></sub> Title**", "low"),
-            ("coderabbitai[bot]", "_⚠️ Potential issue_ | _🟠 Major_\n\n**Critical**", "high"),
-            ("coderabbit", "<!-- a -->\n**<picture><img alt=\"\"></picture> Minor** · **Style**", "medium"),
+            (
+                "chatgpt-codex-connector",
+                "**<sub><sub>![P3 Badge](a)</sub></sub> Title**",
+                "low",
+            ),
+            (
+                "coderabbitai[bot]",
+                "_⚠️ Potential issue_ | _🟠 Major_\n\n**Critical**",
+                "high",
+            ),
+            (
+                "coderabbit",
+                "<!-- a -->\n**<picture><img alt=\"\"></picture> Minor** · **Style**",
+                "medium",
+            ),
             ("coderabbit", "**A major rewrite**\n\n_Critical_", "unknown"),
             ("Copilot", "[nitpick] Rename it.", "low"),
             ("copilot", "A critical path has high latency.", "unknown"),
-            ("cursor", "### Title\n\n**Medium Severity**\n\nText", "medium"),
-            ("bugbot", "### Title\n\nText\n\n**High Severity**", "unknown"),
-            ("greptile", "<a href=\"#\"><img alt=\"P0\" src=\"a\"></a> **Title**", "critical"),
+            (
+                "cursor",
+                "### Title\n\n**Medium Severity**\n\nText",
+                "medium",
+            ),
+            (
+                "bugbot",
+                "### Title\n\nText\n\n**High Severity**",
+                "unknown",
+            ),
+            (
+                "greptile",
+                "<a href=\"#\"><img alt=\"P0\" src=\"a\"></a> **Title**",
+                "critical",
+            ),
             ("other[bot]", "![high](a.svg)", "unknown"),
         ] {
             assert_eq!(severity(bot, body), expected, "{body}");
@@ -217,13 +296,21 @@ mod tests {
     #[test]
     #[ignore = "needs AGENT_LOOP_BOT_COMMENTS, a JSON Lines file of review bots' comments"]
     fn collected_comments_parse() {
-        let path = std::env::var_os("AGENT_LOOP_BOT_COMMENTS").expect("AGENT_LOOP_BOT_COMMENTS is not set");
+        let path = std::env::var_os("AGENT_LOOP_BOT_COMMENTS")
+            .expect("AGENT_LOOP_BOT_COMMENTS is not set");
         let samples = std::fs::read_to_string(path).unwrap();
         assert!(!samples.is_empty(), "the file has no comments");
         for line in samples.lines() {
             let sample: BTreeMap<String, String> = serde_json::from_str(line).unwrap();
-            assert_eq!(Settings::default().bot(&sample["login"]).unwrap().0, sample["bot"]);
-            assert_eq!(severity(&sample["login"], &sample["body"]), sample["severity"], "{line}");
+            assert_eq!(
+                Settings::default().bot(&sample["login"]).unwrap().0,
+                sample["bot"]
+            );
+            assert_eq!(
+                severity(&sample["login"], &sample["body"]),
+                sample["severity"],
+                "{line}"
+            );
         }
     }
 }

@@ -33,20 +33,34 @@ fn yes() -> bool {
 
 impl CheckSpec {
     pub fn new(name: impl Into<String>, command: impl Into<String>) -> Self {
-        Self { name: name.into(), command: command.into(), folder: None, timeout: None, required: true }
+        Self {
+            name: name.into(),
+            command: command.into(),
+            folder: None,
+            timeout: None,
+            required: true,
+        }
     }
 
     /// Also tidies its folder.
     pub fn validate(&mut self) -> Result<()> {
         if self.name.trim().is_empty() || self.command.trim().is_empty() {
-            let message =
-                format!("a check has an empty name or command: name = {:?}, command = {:?}", self.name, self.command);
+            let message = format!(
+                "a check has an empty name or command: name = {:?}, command = {:?}",
+                self.name, self.command
+            );
             return Err(usage(message, "give it both, or remove it"));
         }
         if [TEST_COMMAND, SETUP_COMMAND].contains(&self.name.as_str()) {
-            return Err(usage(format!("a check cannot be called `{}`, as a setting is", self.name), "rename it"));
+            return Err(usage(
+                format!("a check cannot be called `{}`, as a setting is", self.name),
+                "rename it",
+            ));
         }
-        self.folder = within_repository(&format!("the folder of check `{}`,", self.name), self.folder.as_deref())?;
+        self.folder = within_repository(
+            &format!("the folder of check `{}`,", self.name),
+            self.folder.as_deref(),
+        )?;
         Ok(())
     }
 
@@ -55,21 +69,33 @@ impl CheckSpec {
         let command = self.command.trim();
         let grouped = match command {
             _ if command.contains(['#', '\n']) => format!("({command}\n)"),
-            _ if pattern!(r"[;&|]|^(cd|exit|exec|export) ").is_match(command) => format!("({command})"),
+            _ if pattern!(r"[;&|]|^(cd|exit|exec|export) ").is_match(command) => {
+                format!("({command})")
+            }
             _ => command.to_owned(),
         };
         let placed = match &self.folder {
-            Some(folder) => format!("(cd {} && {grouped})", shell_words::quote(&folder.to_string_lossy())),
+            Some(folder) => format!(
+                "(cd {} && {grouped})",
+                shell_words::quote(&folder.to_string_lossy())
+            ),
             None => grouped,
         };
-        if self.required { placed } else { format!("({placed} || true)") }
+        if self.required {
+            placed
+        } else {
+            format!("({placed} || true)")
+        }
     }
 }
 
 impl Settings {
     /// In the order in which they run. Their folders count from `test_workdir`.
     pub fn gate_checks(&self) -> Vec<CheckSpec> {
-        let plain = self.test_command.iter().map(|command| CheckSpec::new(TEST_COMMAND, command));
+        let plain = self
+            .test_command
+            .iter()
+            .map(|command| CheckSpec::new(TEST_COMMAND, command));
         plain.chain(self.checks.iter().flatten().cloned()).collect()
     }
 
@@ -78,7 +104,13 @@ impl Settings {
         match &self.gate_checks()[..] {
             [] => None,
             [only] if only.required && only.folder.is_none() => Some(only.command.clone()),
-            checks => Some(checks.iter().map(CheckSpec::as_shell).collect::<Vec<_>>().join(" && ")),
+            checks => Some(
+                checks
+                    .iter()
+                    .map(CheckSpec::as_shell)
+                    .collect::<Vec<_>>()
+                    .join(" && "),
+            ),
         }
     }
 
@@ -93,29 +125,44 @@ impl Settings {
 
     /// The longest that any one test command may run.
     pub fn test_ceiling(&self) -> Duration {
-        self.checks.iter().flatten().map(|check| self.timeout_of(check)).fold(self.test_timeout.as_limit(), Ord::max)
+        self.checks
+            .iter()
+            .flatten()
+            .map(|check| self.timeout_of(check))
+            .fold(self.test_timeout.as_limit(), Ord::max)
     }
 
     /// Refuses what could not work, and gives each value one spelling.
     pub(super) fn settle_gate(&mut self) -> Result<()> {
         // An empty command switches off one that a weaker source sets.
-        if self.test_command.take_if(|command| command.trim().is_empty()).is_some() {
+        if self
+            .test_command
+            .take_if(|command| command.trim().is_empty())
+            .is_some()
+        {
             self.checks.get_or_insert_default();
         }
-        self.setup_command.take_if(|command| command.trim().is_empty());
+        self.setup_command
+            .take_if(|command| command.trim().is_empty());
         self.test_workdir = within_repository("test_workdir", self.test_workdir.as_deref())?;
         for file in &mut self.copy_files {
             *file = within_repository("the copy_files entry", Some(file))?
                 .filter(|file| !file.starts_with(".git"))
                 .ok_or_else(|| {
-                    usage(format!("copy_files cannot hold `{}`", file.display()), "name files, such as .env")
+                    usage(
+                        format!("copy_files cannot hold `{}`", file.display()),
+                        "name files, such as .env",
+                    )
                 })?;
         }
         let mut names = Vec::new();
         for check in self.checks.iter_mut().flatten() {
             check.validate()?;
             if names.contains(&check.name) {
-                return Err(usage(format!("two checks are called `{}`", check.name), "rename one of them"));
+                return Err(usage(
+                    format!("two checks are called `{}`", check.name),
+                    "rename one of them",
+                ));
             }
             names.push(check.name.clone());
         }
@@ -125,8 +172,15 @@ impl Settings {
 
 /// `None` is the top.
 fn within_repository(what: &str, path: Option<&Path>) -> Result<Option<PathBuf>> {
-    let path: PathBuf = path.iter().flat_map(|it| it.components()).filter(|part| *part != Component::CurDir).collect();
-    if !path.components().all(|part| matches!(part, Component::Normal(_))) {
+    let path: PathBuf = path
+        .iter()
+        .flat_map(|it| it.components())
+        .filter(|part| *part != Component::CurDir)
+        .collect();
+    if !path
+        .components()
+        .all(|part| matches!(part, Component::Normal(_)))
+    {
         return Err(usage(
             format!("{what} {} is not inside the repository", path.display()),
             "give it as a path from the top of the repository",

@@ -29,9 +29,19 @@ impl FromStr for Seconds {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let span =
-            || text.trim().parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok();
-        let duration = text.trim().parse().map_or_else(|_| span(), |seconds| Duration::try_from_secs_f64(seconds).ok());
+        let span = || {
+            text.trim()
+                .parse::<Span>()
+                .ok()?
+                .to_duration(SpanRelativeTo::days_are_24_hours())
+                .ok()?
+                .try_into()
+                .ok()
+        };
+        let duration = text.trim().parse().map_or_else(
+            |_| span(),
+            |seconds| Duration::try_from_secs_f64(seconds).ok(),
+        );
         duration
             .map(|duration| Self(duration.min(LONGEST)))
             .ok_or_else(|| format!("`{text}` is not a duration; write 900, 90s, 1h30m or 2d"))
@@ -43,7 +53,10 @@ impl fmt::Display for Seconds {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let seconds = self.0.as_secs_f64();
         let fits = |(size, _): &(f64, char)| seconds >= *size && seconds % size == 0.0;
-        let (size, unit) = [(3600.0, 'h'), (60.0, 'm')].into_iter().find(fits).unwrap_or((1.0, 's'));
+        let (size, unit) = [(3600.0, 'h'), (60.0, 'm')]
+            .into_iter()
+            .find(fits)
+            .unwrap_or((1.0, 's'));
         write!(formatter, "{}{unit}", seconds / size)
     }
 }
@@ -57,7 +70,10 @@ impl Serialize for Seconds {
 impl<'de> Deserialize<'de> for Seconds {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = serde_json::Value::deserialize(deserializer)?;
-        value.as_str().map_or_else(|| value.to_string().parse(), str::parse).map_err(serde::de::Error::custom)
+        value
+            .as_str()
+            .map_or_else(|| value.to_string().parse(), str::parse)
+            .map_err(serde::de::Error::custom)
     }
 }
 
@@ -67,12 +83,25 @@ mod tests {
 
     #[test]
     fn durations_parse_and_survive_a_round_trip() {
-        for (text, seconds) in [("900", 900.0), ("0.25", 0.25), ("90s", 90.0), ("1h30m", 5400.0), ("2d", 172_800.0)] {
+        for (text, seconds) in [
+            ("900", 900.0),
+            ("0.25", 0.25),
+            ("90s", 90.0),
+            ("1h30m", 5400.0),
+            ("2d", 172_800.0),
+        ] {
             let parsed: Seconds = text.parse().unwrap();
             assert_eq!(parsed.0.as_secs_f64(), seconds);
             assert_eq!(parsed.to_string().parse(), Ok(parsed));
-            assert_eq!(serde_json::from_value::<Seconds>(serde_json::json!(parsed)).unwrap(), parsed);
+            assert_eq!(
+                serde_json::from_value::<Seconds>(serde_json::json!(parsed)).unwrap(),
+                parsed
+            );
         }
-        assert!(["soon", "-5", "", "nan"].iter().all(|text| text.parse::<Seconds>().is_err()));
+        assert!(
+            ["soon", "-5", "", "nan"]
+                .iter()
+                .all(|text| text.parse::<Seconds>().is_err())
+        );
     }
 }

@@ -22,24 +22,38 @@ impl Layer {
     /// Nulls and empty lists stand for flags that were not given.
     pub fn from_flags(flags: Value) -> Self {
         let mut layer = Self::new("the command line", flags);
-        layer.values.retain(|_, value| !value.is_null() && *value != json!([]));
+        layer
+            .values
+            .retain(|_, value| !value.is_null() && *value != json!([]));
         layer
     }
 
     /// `AGENT_LOOP_KEY` for each top-level key. A list is separated by commas.
     pub fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let mut values = Map::new();
-        for key in json!(Settings::default()).as_object().into_iter().flat_map(Map::keys) {
+        for key in json!(Settings::default())
+            .as_object()
+            .into_iter()
+            .flat_map(Map::keys)
+        {
             let name = format!("AGENT_LOOP_{}", key.to_uppercase());
-            let Some(text) = variable(&name) else { continue };
+            let Some(text) = variable(&name) else {
+                continue;
+            };
             let switch = match text.to_lowercase().as_str() {
                 "1" | "yes" | "on" | "true" => Some(json!(true)),
                 "0" | "no" | "off" | "false" => Some(json!(false)),
                 _ => None,
             };
             let list = json!(text.split(',').map(str::trim).collect::<Vec<_>>());
-            let readings = [Some(json!(text)), serde_json::from_str(&text).ok(), switch, Some(list)];
-            let fits = |value: &Value| serde_json::from_value::<Settings>(json!({ key: value })).is_ok();
+            let readings = [
+                Some(json!(text)),
+                serde_json::from_str(&text).ok(),
+                switch,
+                Some(list),
+            ];
+            let fits =
+                |value: &Value| serde_json::from_value::<Settings>(json!({ key: value })).is_ok();
             let value = readings.into_iter().flatten().find(fits);
             values.insert(
                 key.clone(),
@@ -56,7 +70,11 @@ impl Layer {
 
     /// The values as nested tables, which [`Layer::from_flags`] reads back.
     pub fn tree(&self) -> Value {
-        tree(self.values.iter().map(|(path, value)| (path.as_slice(), value)))
+        tree(
+            self.values
+                .iter()
+                .map(|(path, value)| (path.as_slice(), value)),
+        )
     }
 
     pub fn from_file(source: &str, bytes: &[u8]) -> Result<Self> {
@@ -65,15 +83,24 @@ impl Layer {
 
     fn new(source: &str, tree: Value) -> Self {
         fn flatten(path: Vec<String>, value: Value, into: &mut BTreeMap<Vec<String>, Value>) {
-            let Value::Object(table) = value else { return drop(into.insert(path, value)) };
+            let Value::Object(table) = value else {
+                return drop(into.insert(path, value));
+            };
             for (key, value) in table {
-                let key = if path == ["agents"] { SeatSpec::canonical_agent(&key) } else { key };
+                let key = if path == ["agents"] {
+                    SeatSpec::canonical_agent(&key)
+                } else {
+                    key
+                };
                 flatten([path.as_slice(), &[key]].concat(), value, into);
             }
         }
         let mut values = BTreeMap::new();
         flatten(Vec::new(), tree, &mut values);
-        Self { source: source.to_owned(), values }
+        Self {
+            source: source.to_owned(),
+            values,
+        }
     }
 }
 
@@ -104,26 +131,46 @@ impl Layers {
             for key in layer.values.keys().filter(|key| chooses_model(key)) {
                 winners.retain(|weaker, _| !(chooses_model(weaker) && weaker[1] == key[1]));
             }
-            winners.extend(layer.values.iter().map(|(key, value)| (key.as_slice(), (value, layer.source.as_str()))));
+            winners.extend(
+                layer
+                    .values
+                    .iter()
+                    .map(|(key, value)| (key.as_slice(), (value, layer.source.as_str()))),
+            );
         }
         winners
     }
 
     /// The winning values, as nested tables.
     pub fn tree(&self) -> Value {
-        tree(self.winners().into_iter().map(|(path, (value, _))| (path, value)))
+        tree(
+            self.winners()
+                .into_iter()
+                .map(|(path, (value, _))| (path, value)),
+        )
     }
 
     pub fn settings(&self) -> Result<Settings> {
         let mut settings: Settings = serde_json::from_value(self.tree())?;
         // A flag adds to the accounts that the repository trusts.
-        let trusted =
-            self.0.iter().filter_map(|layer| layer.values.get(&vec!["trusted_authors".to_owned()])?.as_array());
-        settings.trusted_authors = trusted.flatten().filter_map(Value::as_str).map(Into::into).collect();
+        let trusted = self.0.iter().filter_map(|layer| {
+            layer
+                .values
+                .get(&vec!["trusted_authors".to_owned()])?
+                .as_array()
+        });
+        settings.trusted_authors = trusted
+            .flatten()
+            .filter_map(Value::as_str)
+            .map(Into::into)
+            .collect();
         settings.settle_gate()?;
         if settings.prompt_budget < SMALLEST_BUDGET {
             return Err(usage(
-                format!("a prompt budget of {} bytes leaves no room for a diff", settings.prompt_budget),
+                format!(
+                    "a prompt budget of {} bytes leaves no room for a diff",
+                    settings.prompt_budget
+                ),
                 format!("set it to {SMALLEST_BUDGET} or more"),
             ));
         }
@@ -145,8 +192,7 @@ mod tests {
             "AGENT_LOOP_VERIFY_FINDINGS" => Some("1".into()),
             _ => None,
         };
-        let flags =
-            json!({"coder": null, "reviewers": [], "jobs": 3, "agents": {"antigravity": {"model_chain": ["b"]}}});
+        let flags = json!({"coder": null, "reviewers": [], "jobs": 3, "agents": {"antigravity": {"model_chain": ["b"]}}});
         let layers = Layers(vec![
             Layer::from_file("f", file).unwrap(),
             Layer::from_variables(variables).unwrap(),
@@ -154,12 +200,19 @@ mod tests {
         ]);
         let settings = layers.settings().unwrap();
         assert_eq!(
-            (settings.coder.unwrap().agent.as_str(), settings.reviewers.len(), settings.jobs.unwrap().get()),
+            (
+                settings.coder.unwrap().agent.as_str(),
+                settings.reviewers.len(),
+                settings.jobs.unwrap().get()
+            ),
             ("claude", 2, 3)
         );
         assert!(settings.verify_findings && settings.timeout.0.as_secs() == 60);
         assert_eq!(
-            (settings.agents["antigravity"].model.as_deref(), settings.agents["antigravity"].pty),
+            (
+                settings.agents["antigravity"].model.as_deref(),
+                settings.agents["antigravity"].pty
+            ),
             (None, Some(true))
         );
     }

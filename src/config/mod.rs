@@ -42,7 +42,8 @@ pub const OPENAI: &str = "openai";
 
 /// Where an endpoint's key is looked for. One vendor's key is never sent to another's address unasked.
 pub fn key_variable<'a>(agent: &str, own: Option<&'a AgentSettings>) -> Option<&'a str> {
-    own.and_then(|own| own.api_key_env.as_deref()).or((agent == OPENAI).then_some("OPENAI_API_KEY"))
+    own.and_then(|own| own.api_key_env.as_deref())
+        .or((agent == OPENAI).then_some("OPENAI_API_KEY"))
 }
 
 /// docs/settings.md explains each key.
@@ -160,15 +161,22 @@ pub struct AgentSettings {
 
 impl Settings {
     pub fn containment(&self) -> Containment<'_> {
-        Containment { mode: self.containment_mode, limits: &self.containment }
+        Containment {
+            mode: self.containment_mode,
+            limits: &self.containment,
+        }
     }
 
     /// The variables by which a `run-tests` inside an agent or a check keeps to this run's limits.
     pub fn for_nested_tests(&self) -> [(&'static str, String); 3] {
-        let text = |value: serde_json::Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+        let text =
+            |value: serde_json::Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
         [
             (TEST_CEILING, self.test_ceiling().as_secs_f64().to_string()),
-            ("AGENT_LOOP_CONTAINMENT_MODE", text(json!(self.containment_mode))),
+            (
+                "AGENT_LOOP_CONTAINMENT_MODE",
+                text(json!(self.containment_mode)),
+            ),
             ("AGENT_LOOP_CONTAINMENT", text(json!(self.containment))),
         ]
     }
@@ -177,10 +185,22 @@ impl Settings {
     pub fn endpoint_key_variables(&self) -> Vec<&str> {
         let judges = self.judge_mode() != JudgeMode::Off;
         let judge = judges.then(|| self.judge.as_ref().map_or(OPENAI, |seat| &seat.agent));
-        let others = self.reviewers.iter().chain(&self.arbiter).chain(&self.repair_backend);
-        let seated = judge.into_iter().chain(others.map(|seat| seat.agent.as_str()));
-        let endpoints = seated.filter(|agent| self.agents.get(*agent).is_none_or(|own| own.command.is_empty()));
-        endpoints.filter_map(|agent| key_variable(agent, self.agents.get(agent))).collect()
+        let others = self
+            .reviewers
+            .iter()
+            .chain(&self.arbiter)
+            .chain(&self.repair_backend);
+        let seated = judge
+            .into_iter()
+            .chain(others.map(|seat| seat.agent.as_str()));
+        let endpoints = seated.filter(|agent| {
+            self.agents
+                .get(*agent)
+                .is_none_or(|own| own.command.is_empty())
+        });
+        endpoints
+            .filter_map(|agent| key_variable(agent, self.agents.get(agent)))
+            .collect()
     }
 
     pub fn budget(&self) -> Budget {

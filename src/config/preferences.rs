@@ -5,24 +5,41 @@ use serde_json::{Map, Value, json};
 use super::{Layer, Layers};
 
 /// What it says that no source of ours does, under our keys. A value that we could not use is left out.
-pub fn defaults(bytes: &[u8], repository: &str, ours: &Layers) -> serde_json::Result<Map<String, Value>> {
+pub fn defaults(
+    bytes: &[u8],
+    repository: &str,
+    ours: &Layers,
+) -> serde_json::Result<Map<String, Value>> {
     let file: Value = serde_json::from_str(&crate::text::decode_file(bytes))?;
     let mut profiles = file["profiles"].as_object().into_iter().flatten();
-    let profile = profiles.find(|(name, _)| name.eq_ignore_ascii_case(repository)).map(|(_, it)| it);
+    let profile = profiles
+        .find(|(name, _)| name.eq_ignore_ascii_case(repository))
+        .map(|(_, it)| it);
     let offered: [(&str, Value, &[&str]); 4] = [
-        ("max_rereview_requests", file["max_rereview_requests"].clone(), &[]),
+        (
+            "max_rereview_requests",
+            file["max_rereview_requests"].clone(),
+            &[],
+        ),
         ("judge_mode", file["judge_mode"].clone(), &["judge"]),
         ("judge_model", file["judge_model"].clone(), &["judge"]),
         ("checks", profile.and_then(checks).into(), &["test_command"]),
     ];
     let winners = ours.winners();
     let is_set = |key: &&str| winners.keys().any(|path| *path == [*key]);
-    let is_valid = |key: &str, value: &Value| Layers(vec![Layer::from_flags(json!({key: value}))]).settings().is_ok();
+    let is_valid = |key: &str, value: &Value| {
+        Layers(vec![Layer::from_flags(json!({key: value}))])
+            .settings()
+            .is_ok()
+    };
     let is_taken = |(key, value, rivals): &(&str, Value, &[&str])| {
         !value.is_null() && !is_set(key) && !rivals.iter().any(is_set) && is_valid(key, value)
     };
-    let mut settings: Map<_, _> =
-        offered.into_iter().filter(is_taken).map(|(key, value, _)| (key.into(), value)).collect();
+    let mut settings: Map<_, _> = offered
+        .into_iter()
+        .filter(is_taken)
+        .map(|(key, value, _)| (key.into(), value))
+        .collect();
     // An empty command is how a flag says that there is no gate, on purpose.
     if settings.get("checks") == Some(&json!([])) {
         settings.remove("checks");
@@ -50,5 +67,10 @@ fn checks(profile: &Value) -> Option<Vec<Value>> {
             "timeout": profile["timeout_seconds"].as_u64().filter(|seconds| *seconds > 0).unwrap_or(300),
         }))
     };
-    profile["checks"].as_array().filter(|checks| !checks.is_empty())?.iter().map(check).collect()
+    profile["checks"]
+        .as_array()
+        .filter(|checks| !checks.is_empty())?
+        .iter()
+        .map(check)
+        .collect()
 }

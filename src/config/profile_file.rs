@@ -21,7 +21,8 @@ const ABOUT_CHECKS: &str = "\n\
 # The gate: a change is ready only when every required check passes. A check may also have a
 # `folder`, a `timeout` such as \"10m\", and `required = false`. Try them with `agent-loop profile run`.
 ";
-const ABOUT_SKIPPING: &str = "\n# No gate, on purpose. `agent-loop profile set NAME COMMAND` adds a check.\n";
+const ABOUT_SKIPPING: &str =
+    "\n# No gate, on purpose. `agent-loop profile set NAME COMMAND` adds a check.\n";
 
 pub struct ProfileFile {
     /// Comments that belong to no key.
@@ -36,8 +37,14 @@ impl ProfileFile {
         let document: DocumentMut = text.parse().context("the settings are not TOML")?;
         // Comments alone would count as the document's end, and sink below whatever is added.
         Ok(match document.is_empty() {
-            true => Self { head: text.into(), document: DocumentMut::new() },
-            false => Self { head: String::new(), document },
+            true => Self {
+                head: text.into(),
+                document: DocumentMut::new(),
+            },
+            false => Self {
+                head: String::new(),
+                document,
+            },
         })
     }
 
@@ -48,22 +55,39 @@ impl ProfileFile {
     /// Adds the check, or changes the one of its name where it stands.
     pub fn set(&mut self, check: &CheckSpec) {
         let mut checks = self.take_checks();
-        let known = checks.iter().position(|table| is_called(table, &check.name));
+        let known = checks
+            .iter()
+            .position(|table| is_called(table, &check.name));
         let place = known.unwrap_or_else(|| {
             let mut table = Table::new();
-            table.decor_mut().set_prefix(if checks.is_empty() { ABOUT_CHECKS } else { "\n" });
+            table.decor_mut().set_prefix(if checks.is_empty() {
+                ABOUT_CHECKS
+            } else {
+                "\n"
+            });
             checks.push(table);
             checks.len() - 1
         });
         let fields: [(&str, Option<Value>); 5] = [
             ("name", Some(check.name.as_str().into())),
             ("command", Some(check.command.as_str().into())),
-            ("folder", check.folder.as_ref().map(|folder| folder.to_string_lossy().as_ref().into())),
-            ("timeout", check.timeout.map(|timeout| timeout.to_string().into())),
+            (
+                "folder",
+                check
+                    .folder
+                    .as_ref()
+                    .map(|folder| folder.to_string_lossy().as_ref().into()),
+            ),
+            (
+                "timeout",
+                check.timeout.map(|timeout| timeout.to_string().into()),
+            ),
             ("required", (!check.required).then(|| false.into())),
         ];
         if let Some(table) = checks.get_mut(place) {
-            fields.into_iter().for_each(|(key, new)| replace(table, key, new));
+            fields
+                .into_iter()
+                .for_each(|(key, new)| replace(table, key, new));
         }
         self.document.insert(CHECKS, Item::ArrayOfTables(checks));
     }
@@ -98,7 +122,11 @@ impl ProfileFile {
 
     /// In whichever way they were written.
     fn take_checks(&mut self) -> ArrayOfTables {
-        let checks = self.document.get(CHECKS).cloned().and_then(|item| item.into_array_of_tables().ok());
+        let checks = self
+            .document
+            .get(CHECKS)
+            .cloned()
+            .and_then(|item| item.into_array_of_tables().ok());
         self.remove_key(CHECKS);
         checks.unwrap_or_default()
     }
@@ -112,10 +140,19 @@ impl ProfileFile {
 
     /// The comments above a key belong to it, though they may be about anything. They move to the top.
     fn remove_key(&mut self, key: &str) {
-        let Some((key, _)) = self.document.remove_entry(key) else { return };
-        let above = key.leaf_decor().prefix().and_then(|text| text.as_str()).unwrap_or_default();
-        self.head
-            .push_str(Some(above.trim_end_matches(ABOUT_SKIPPING)).filter(|it| it.contains('#')).unwrap_or_default());
+        let Some((key, _)) = self.document.remove_entry(key) else {
+            return;
+        };
+        let above = key
+            .leaf_decor()
+            .prefix()
+            .and_then(|text| text.as_str())
+            .unwrap_or_default();
+        self.head.push_str(
+            Some(above.trim_end_matches(ABOUT_SKIPPING))
+                .filter(|it| it.contains('#'))
+                .unwrap_or_default(),
+        );
     }
 }
 

@@ -22,7 +22,10 @@ pub struct ModelChoice {
 
 impl SeatSpec {
     pub fn agent(agent: &str) -> Self {
-        Self { agent: agent.to_owned(), choice: ModelChoice::default() }
+        Self {
+            agent: agent.to_owned(),
+            choice: ModelChoice::default(),
+        }
     }
 
     /// The one spelling of a built-in agent's name; a custom name stays as it is.
@@ -38,17 +41,26 @@ impl SeatSpec {
 impl From<String> for ModelChoice {
     fn from(text: String) -> Self {
         // Some model names end in `@20260101`, which is no effort.
-        let is_effort = |(_, effort): &(&str, &str)| effort.chars().all(|c| c.is_ascii_alphabetic());
-        let (model, effort) = text.rsplit_once('@').filter(is_effort).unwrap_or((&text, ""));
+        let is_effort =
+            |(_, effort): &(&str, &str)| effort.chars().all(|c| c.is_ascii_alphabetic());
+        let (model, effort) = text
+            .rsplit_once('@')
+            .filter(is_effort)
+            .unwrap_or((&text, ""));
         let given = |part: &str| (!part.trim().is_empty()).then(|| part.trim().to_owned());
-        Self { model: given(model), effort: given(effort) }
+        Self {
+            model: given(model),
+            effort: given(effort),
+        }
     }
 }
 
 impl fmt::Display for ModelChoice {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(self.model.as_deref().unwrap_or_default())?;
-        self.effort.iter().try_for_each(|effort| write!(formatter, "@{effort}"))
+        self.effort
+            .iter()
+            .try_for_each(|effort| write!(formatter, "@{effort}"))
     }
 }
 
@@ -65,8 +77,14 @@ impl FromStr for SeatSpec {
         let text = text.trim();
         let (agent, rest) = text.split_at(text.find([':', '@']).unwrap_or(text.len()));
         let choice = ModelChoice::from(rest.trim_start_matches(':').to_owned());
-        let is_name = !agent.is_empty() && agent.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-        let looks_like_a_flag = choice.model.as_ref().is_some_and(|model| model.starts_with('-'));
+        let is_name = !agent.is_empty()
+            && agent
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-_.".contains(c));
+        let looks_like_a_flag = choice
+            .model
+            .as_ref()
+            .is_some_and(|model| model.starts_with('-'));
         if !is_name
             || looks_like_a_flag
             || text.ends_with([':', '@'])
@@ -76,7 +94,10 @@ impl FromStr for SeatSpec {
                 "`{text}` is not a seat; write AGENT[:MODEL][@EFFORT], as in codex or claude:opus@high"
             ));
         }
-        Ok(Self { agent: Self::canonical_agent(agent), choice })
+        Ok(Self {
+            agent: Self::canonical_agent(agent),
+            choice,
+        })
     }
 }
 
@@ -90,7 +111,13 @@ impl TryFrom<String> for SeatSpec {
 
 impl fmt::Display for SeatSpec {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}{}{}", self.agent, if self.choice.model.is_some() { ":" } else { "" }, self.choice)
+        write!(
+            formatter,
+            "{}{}{}",
+            self.agent,
+            if self.choice.model.is_some() { ":" } else { "" },
+            self.choice
+        )
     }
 }
 
@@ -109,13 +136,27 @@ mod tests {
         for (text, agent, model, effort) in [
             ("Codex", "codex", None, None),
             ("agy@low", "antigravity", None, Some("low")),
-            ("claude:opus[1m]@high", "claude", Some("opus[1m]"), Some("high")),
-            ("claude:opus@20260101", "claude", Some("opus@20260101"), None),
+            (
+                "claude:opus[1m]@high",
+                "claude",
+                Some("opus[1m]"),
+                Some("high"),
+            ),
+            (
+                "claude:opus@20260101",
+                "claude",
+                Some("opus@20260101"),
+                None,
+            ),
             ("Local:llama:8b", "Local", Some("llama:8b"), None),
         ] {
             let spec: SeatSpec = text.parse().unwrap();
             assert_eq!(
-                (spec.agent.as_str(), spec.choice.model.as_deref(), spec.choice.effort.as_deref()),
+                (
+                    spec.agent.as_str(),
+                    spec.choice.model.as_deref(),
+                    spec.choice.effort.as_deref()
+                ),
                 (agent, model, effort)
             );
             assert_eq!(spec.to_string().parse(), Ok(spec));

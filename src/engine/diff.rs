@@ -46,7 +46,10 @@ impl Line<'_> {
     /// By how it starts, in the common languages.
     pub fn is_comment(&self) -> bool {
         let text = self.text.trim_start();
-        ["//", "/*", "* ", "# ", "-- ", "<!--"].iter().any(|start| text.starts_with(start)) || text == "#"
+        ["//", "/*", "* ", "# ", "-- ", "<!--"]
+            .iter()
+            .any(|start| text.starts_with(start))
+            || text == "#"
     }
 }
 
@@ -60,7 +63,9 @@ impl Diff {
         self.file(path).is_some_and(|file| {
             lines.is_none_or(|lines| {
                 file.change == Change::Deleted
-                    || file.lines().any(|line| line.kind != LineKind::Context && lines.contains(&line.number))
+                    || file
+                        .lines()
+                        .any(|line| line.kind != LineKind::Context && lines.contains(&line.number))
             })
         })
     }
@@ -72,12 +77,19 @@ impl FileDiff {
     }
 
     pub fn blobs(&self) -> impl Iterator<Item = &str> {
-        [&self.old_blob, &self.new_blob].into_iter().flatten().map(String::as_str)
+        [&self.old_blob, &self.new_blob]
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
     }
 
     /// The lines before the first hunk, and the hunks.
     pub fn split_header(&self) -> (&str, &str) {
-        self.patch.split_at(self.patch.find("\n@@ ").map_or(self.patch.len(), |end| end + 1))
+        self.patch.split_at(
+            self.patch
+                .find("\n@@ ")
+                .map_or(self.patch.len(), |end| end + 1),
+        )
     }
 
     pub fn is_binary(&self) -> bool {
@@ -100,7 +112,11 @@ impl FileDiff {
             };
             let number = next_number;
             next_number += u32::from(kind != LineKind::Removed);
-            Some(Line { kind, number, text: &line[1..] })
+            Some(Line {
+                kind,
+                number,
+                text: &line[1..],
+            })
         })
     }
 
@@ -109,10 +125,13 @@ impl FileDiff {
         let mut shift = 0;
         for line in self.lines() {
             let old_number = i64::from(line.number) - shift;
-            if old_number > old.into() || (old_number == i64::from(old) && line.kind != LineKind::Added) {
+            if old_number > old.into()
+                || (old_number == i64::from(old) && line.kind != LineKind::Added)
+            {
                 break;
             }
-            shift += i64::from(line.kind == LineKind::Added) - i64::from(line.kind == LineKind::Removed);
+            shift +=
+                i64::from(line.kind == LineKind::Added) - i64::from(line.kind == LineKind::Removed);
         }
         u32::try_from(i64::from(old) + shift).unwrap_or(old)
     }
@@ -124,7 +143,13 @@ impl FileDiff {
 
 /// The first new line number of a hunk header.
 pub fn hunk_start(line: &str) -> Option<u32> {
-    line.strip_prefix("@@ -")?.split_once(" +")?.1.split([',', ' ']).next()?.parse().ok()
+    line.strip_prefix("@@ -")?
+        .split_once(" +")?
+        .1
+        .split([',', ' '])
+        .next()?
+        .parse()
+        .ok()
 }
 
 #[cfg(test)]
@@ -134,9 +159,13 @@ impl Diff {
         let file = |&(path, change, hunk): &(&str, Change, &str)| FileDiff {
             path: path.into(),
             change,
-            patch: format!("diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n{hunk}\n"),
+            patch: format!(
+                "diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n{hunk}\n"
+            ),
             ..FileDiff::default()
         };
-        Self { files: files.iter().map(file).collect() }
+        Self {
+            files: files.iter().map(file).collect(),
+        }
     }
 }

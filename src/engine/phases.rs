@@ -41,7 +41,11 @@ impl Phase {
         let phase = |(place, stage): (usize, &PlanStage)| Self {
             title: stage.title.clone(),
             scope: stage.summary.clone(),
-            depends_on: stages[..place].last().map(|before| before.title.clone()).into_iter().collect(),
+            depends_on: stages[..place]
+                .last()
+                .map(|before| before.title.clone())
+                .into_iter()
+                .collect(),
             ..Self::default()
         };
         stages.iter().enumerate().map(phase).collect()
@@ -53,7 +57,10 @@ impl Phase {
 
     /// The places of the phases that it waits for.
     pub fn dependencies(&self, all: &[Self]) -> Vec<usize> {
-        self.depends_on.iter().filter_map(|title| all.iter().position(|other| other.is_called(title))).collect()
+        self.depends_on
+            .iter()
+            .filter_map(|title| all.iter().position(|other| other.is_called(title)))
+            .collect()
     }
 }
 
@@ -78,13 +85,20 @@ pub fn check(phases: &[Phase], limit: usize) -> Result<(), Defect> {
         _ => {}
     }
     for (place, phase) in phases.iter().enumerate() {
-        let is_earlier = |title: &str| phases[..place].iter().any(|earlier| earlier.is_called(title));
+        let is_earlier = |title: &str| {
+            phases[..place]
+                .iter()
+                .any(|earlier| earlier.is_called(title))
+        };
         if phase.title.trim().is_empty() || phase.scope.trim().is_empty() {
             return Err(Defect::Blank(place + 1));
         } else if is_earlier(&phase.title) {
             return Err(Defect::Twins(phase.title.clone()));
         } else if let Some(needed) = phase.depends_on.iter().find(|title| !is_earlier(title)) {
-            return Err(Defect::Unmet { phase: phase.title.clone(), needed: needed.clone() });
+            return Err(Defect::Unmet {
+                phase: phase.title.clone(),
+                needed: needed.clone(),
+            });
         }
     }
     Ok(())
@@ -93,7 +107,13 @@ pub fn check(phases: &[Phase], limit: usize) -> Result<(), Defect> {
 /// The place of the first open phase whose dependencies are closed; `None` once all are.
 pub fn next(phases: &[Phase], closed: &[bool]) -> Option<usize> {
     let is_closed = |place: usize| closed.get(place) == Some(&true);
-    (0..phases.len()).find(|&place| !is_closed(place) && phases[place].dependencies(phases).into_iter().all(is_closed))
+    (0..phases.len()).find(|&place| {
+        !is_closed(place)
+            && phases[place]
+                .dependencies(phases)
+                .into_iter()
+                .all(is_closed)
+    })
 }
 
 #[cfg(test)]
@@ -112,12 +132,26 @@ mod tests {
 
     #[test]
     fn every_title_and_dependency_is_checked() {
-        let unmet = |needed: &str| Err(Defect::Unmet { phase: "a".into(), needed: needed.into() });
+        let unmet = |needed: &str| {
+            Err(Defect::Unmet {
+                phase: "a".into(),
+                needed: needed.into(),
+            })
+        };
         assert_eq!(check(&phases(&[("a", &[]), ("b", &["A "])]), 2), Ok(()));
         assert_eq!(check(&[], 2), Err(Defect::Empty));
-        assert_eq!(check(&phases(&[("a", &[]), ("b", &[])]), 1), Err(Defect::TooMany { count: 2, limit: 1 }));
-        assert_eq!(check(&phases(&[("a", &[]), (" ", &[])]), 2), Err(Defect::Blank(2)));
-        assert_eq!(check(&phases(&[("a", &[]), ("A", &[])]), 2), Err(Defect::Twins("A".into())));
+        assert_eq!(
+            check(&phases(&[("a", &[]), ("b", &[])]), 1),
+            Err(Defect::TooMany { count: 2, limit: 1 })
+        );
+        assert_eq!(
+            check(&phases(&[("a", &[]), (" ", &[])]), 2),
+            Err(Defect::Blank(2))
+        );
+        assert_eq!(
+            check(&phases(&[("a", &[]), ("A", &[])]), 2),
+            Err(Defect::Twins("A".into()))
+        );
         assert_eq!(check(&phases(&[("a", &["b"]), ("b", &[])]), 2), unmet("b"));
         assert_eq!(check(&phases(&[("a", &["a"])]), 2), unmet("a"));
     }

@@ -21,7 +21,11 @@ pub struct Plan {
 
 impl Plan {
     pub fn supplied(text: &str) -> Self {
-        Self { subject: subject_of(text), text: text.to_owned(), approved: false }
+        Self {
+            subject: subject_of(text),
+            text: text.to_owned(),
+            approved: false,
+        }
     }
 
     /// What handoffs and child issues call it.
@@ -32,10 +36,18 @@ impl Plan {
     /// The ledger's plan of this hash. `policy` says whose approval counts, and only the latest
     /// round can have it: an older plan has been overtaken.
     pub fn recorded(state: &State, hash: &str, policy: &Policy) -> Option<Self> {
-        let (subject, text) =
-            state.plans().find(|(subject, _)| hash.len() >= 16 && subject.as_str().starts_with(hash))?;
-        let latest = state.rounds.last().map_or_else(Subject::default, |round| round.subject.clone());
-        let approved = latest.head == *subject && HeadStatus::new(state, &latest, policy).approval().is_some();
-        (state.damage.is_empty() && subject_of(text) == *subject).then(|| Self { approved, ..Self::supplied(text) })
+        let (subject, text) = state
+            .plans()
+            .find(|(subject, _)| hash.len() >= 16 && subject.as_str().starts_with(hash))?;
+        let latest = state
+            .rounds
+            .last()
+            .map_or_else(Subject::default, |round| round.subject.clone());
+        let approved =
+            latest.head == *subject && HeadStatus::new(state, &latest, policy).approval().is_some();
+        (state.damage.is_empty() && subject_of(text) == *subject).then(|| Self {
+            approved,
+            ..Self::supplied(text)
+        })
     }
 }

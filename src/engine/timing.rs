@@ -8,16 +8,29 @@ use super::CheckStatus;
 /// it may have ended early.
 pub fn advised_timeout(runs: &[(CheckStatus, Duration)], ceiling: Duration) -> Option<Duration> {
     let seconds = |runs: &[(CheckStatus, Duration)], wanted| -> Vec<f64> {
-        runs.iter().filter(|(status, _)| *status == wanted).map(|(_, time)| time.as_secs_f64()).collect()
+        runs.iter()
+            .filter(|(status, _)| *status == wanted)
+            .map(|(_, time)| time.as_secs_f64())
+            .collect()
     };
     let mut passes = seconds(runs, CheckStatus::Passed);
     let after_last_pass = passes.last().map(|last| last + 60.0);
     passes.sort_by(f64::total_cmp);
-    let p95 = (passes.len() * 95).div_ceil(100).checked_sub(1).map(|rank| passes[rank] * 1.25);
-    let since_last_pass = runs.rsplit(|(status, _)| *status == CheckStatus::Passed).next().unwrap_or_default();
-    let after_timeouts =
-        seconds(since_last_pass, CheckStatus::TimedOut).into_iter().map(|limit| (limit * 1.5).max(limit + 300.0));
-    let needed = after_timeouts.chain(after_last_pass).chain(p95).reduce(f64::max)?;
+    let p95 = (passes.len() * 95)
+        .div_ceil(100)
+        .checked_sub(1)
+        .map(|rank| passes[rank] * 1.25);
+    let since_last_pass = runs
+        .rsplit(|(status, _)| *status == CheckStatus::Passed)
+        .next()
+        .unwrap_or_default();
+    let after_timeouts = seconds(since_last_pass, CheckStatus::TimedOut)
+        .into_iter()
+        .map(|limit| (limit * 1.5).max(limit + 300.0));
+    let needed = after_timeouts
+        .chain(after_last_pass)
+        .chain(p95)
+        .reduce(f64::max)?;
     Some(Duration::from_secs(((needed / 60.0).ceil() * 60.0) as u64).min(ceiling))
 }
 
@@ -43,8 +56,15 @@ mod tests {
             (&[(TimedOut, 1500)], Some(1800)),
         ];
         for (runs, advised) in cases {
-            let runs: Vec<_> = runs.iter().map(|(status, time)| (*status, Duration::from_secs(*time))).collect();
-            assert_eq!(advised_timeout(&runs, Duration::from_secs(1800)), advised.map(Duration::from_secs), "{runs:?}");
+            let runs: Vec<_> = runs
+                .iter()
+                .map(|(status, time)| (*status, Duration::from_secs(*time)))
+                .collect();
+            assert_eq!(
+                advised_timeout(&runs, Duration::from_secs(1800)),
+                advised.map(Duration::from_secs),
+                "{runs:?}"
+            );
         }
     }
 }

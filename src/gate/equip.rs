@@ -13,10 +13,18 @@ use crate::store;
 use crate::text::digest;
 
 /// Lends the checkout these files from under `source`.
-pub async fn copy_files(checkout: &Checkout, source: &Path, files: &[PathBuf], note: &dyn Fn(String)) -> Result<()> {
+pub async fn copy_files(
+    checkout: &Checkout,
+    source: &Path,
+    files: &[PathBuf],
+    note: &dyn Fn(String),
+) -> Result<()> {
     for file in files {
         if !checkout.lend(file, &source.join(file)).await? {
-            note(format!("{} is not copied, since git would not ignore it in this commit", file.display()));
+            note(format!(
+                "{} is not copied, since git would not ignore it in this commit",
+                file.display()
+            ));
         }
     }
     Ok(())
@@ -24,13 +32,24 @@ pub async fn copy_files(checkout: &Checkout, source: &Path, files: &[PathBuf], n
 
 /// Runs the set-up command in a checkout with no edits, unless its work is still good. `None` if it did not run.
 pub async fn set_up(runner: Runner<'_>, checkout: &Checkout) -> Result<Option<Finished>> {
-    let Some(command) = &runner.settings.setup_command else { return Ok(None) };
-    let (memo, inputs) = (checkout.memo("setup.json"), digest(&[command, &dependencies(checkout).await?]));
+    let Some(command) = &runner.settings.setup_command else {
+        return Ok(None);
+    };
+    let (memo, inputs) = (
+        checkout.memo("setup.json"),
+        digest(&[command, &dependencies(checkout).await?]),
+    );
     if store::read_json::<String>(&memo).is_ok_and(|done_for| done_for.as_ref() == Some(&inputs)) {
         return Ok(None);
     }
     store::remove_file(&memo)?;
-    let finished = runner.run(&CheckSpec::new(SETUP_COMMAND, command), checkout.path(), Path::new("")).await?;
+    let finished = runner
+        .run(
+            &CheckSpec::new(SETUP_COMMAND, command),
+            checkout.path(),
+            Path::new(""),
+        )
+        .await?;
     if finished.part.status == CheckStatus::Passed {
         if checkout.has_edits().await? {
             (runner.note)(
@@ -49,6 +68,16 @@ pub async fn set_up(runner: Runner<'_>, checkout: &Checkout) -> Result<Option<Fi
 async fn dependencies(checkout: &Checkout) -> Result<String> {
     let paths = checkout.paths().await?;
     let is_locked = paths.iter().any(|path| is_lock_file(file_name(path)));
-    let matters = |name: &str| name == ".gitignore" || if is_locked { is_lock_file(name) } else { is_manifest(name) };
-    Ok(fingerprint(checkout.path(), paths.iter().filter(|path| matters(file_name(path)))))
+    let matters = |name: &str| {
+        name == ".gitignore"
+            || if is_locked {
+                is_lock_file(name)
+            } else {
+                is_manifest(name)
+            }
+    };
+    Ok(fingerprint(
+        checkout.path(),
+        paths.iter().filter(|path| matters(file_name(path))),
+    ))
 }

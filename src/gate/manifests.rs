@@ -7,14 +7,31 @@ use crate::text::{digest, pattern, sha256};
 pub(super) fn is_lock_file(name: &str) -> bool {
     name.ends_with(".lock")
         || name.ends_with(".lockfile")
-        || ["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "bun.lockb", "go.sum", "packages.lock.json"]
-            .contains(&name)
-        || (name.ends_with(".txt") && (name.starts_with("requirements") || name.starts_with("constraints")))
+        || [
+            "package-lock.json",
+            "npm-shrinkwrap.json",
+            "pnpm-lock.yaml",
+            "bun.lockb",
+            "go.sum",
+            "packages.lock.json",
+        ]
+        .contains(&name)
+        || (name.ends_with(".txt")
+            && (name.starts_with("requirements") || name.starts_with("constraints")))
 }
 
 pub(super) fn is_manifest(name: &str) -> bool {
-    ["package.json", "pyproject.toml", "setup.py", "setup.cfg", "Cargo.toml", "go.mod", "Gemfile", "pom.xml"]
-        .contains(&name)
+    [
+        "package.json",
+        "pyproject.toml",
+        "setup.py",
+        "setup.cfg",
+        "Cargo.toml",
+        "go.mod",
+        "Gemfile",
+        "pom.xml",
+    ]
+    .contains(&name)
 }
 
 pub(super) fn is_test_configuration(name: &str) -> bool {
@@ -27,11 +44,22 @@ pub(super) fn file_name(path: &str) -> &str {
 }
 
 /// Changes when any of these files under `root` does. A link could lead to a device, and is not read.
-pub(super) fn fingerprint(root: &Path, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> String {
+pub(super) fn fingerprint(
+    root: &Path,
+    paths: impl IntoIterator<Item = impl Into<PathBuf>>,
+) -> String {
     let describe = |path: PathBuf| {
         let file = root.join(&path);
-        let bytes = file.symlink_metadata().is_ok_and(|it| it.is_file()).then(|| std::fs::read(file).ok()).flatten();
+        let bytes = file
+            .symlink_metadata()
+            .is_ok_and(|it| it.is_file())
+            .then(|| std::fs::read(file).ok())
+            .flatten();
         format!("{} {}\n", path.display(), sha256(bytes.unwrap_or_default()))
     };
-    digest(&[&paths.into_iter().map(Into::into).map(describe).collect::<String>()])
+    digest(&[&paths
+        .into_iter()
+        .map(Into::into)
+        .map(describe)
+        .collect::<String>()])
 }

@@ -22,22 +22,41 @@ impl Passes {
     /// They are kept beside the gate's checkouts, and go when those are cleaned away.
     pub fn of(pool: &Pool, settings: &Settings, copied: &[PathBuf]) -> Self {
         // The user's own files may well be links.
-        let copied = fingerprint(Path::new("/"), copied.iter().filter_map(|file| file.canonicalize().ok()));
-        let gate = json!([settings.gate_checks(), settings.test_workdir, settings.setup_command, copied]);
-        Self { dir: pool.dir().join("passes"), gate: gate.to_string() }
+        let copied = fingerprint(
+            Path::new("/"),
+            copied.iter().filter_map(|file| file.canonicalize().ok()),
+        );
+        let gate = json!([
+            settings.gate_checks(),
+            settings.test_workdir,
+            settings.setup_command,
+            copied
+        ]);
+        Self {
+            dir: pool.dir().join("passes"),
+            gate: gate.to_string(),
+        }
     }
 
     pub fn recall(&self, tree: &str) -> Option<GateOutcome> {
         let mut outcome: GateOutcome = store::read_json(&self.file(tree)).ok().flatten()?;
-        outcome.checks.iter_mut().for_each(|check| check.part.reused = true);
+        outcome
+            .checks
+            .iter_mut()
+            .for_each(|check| check.part.reused = true);
         Some(outcome)
     }
 
     pub fn keep(&self, tree: &str, outcome: &GateOutcome) -> Result<()> {
-        if outcome.passed() { store::write_json(&self.file(tree), outcome) } else { Ok(()) }
+        if outcome.passed() {
+            store::write_json(&self.file(tree), outcome)
+        } else {
+            Ok(())
+        }
     }
 
     fn file(&self, tree: &str) -> PathBuf {
-        self.dir.join(format!("{}.json", digest(&[tree, &self.gate])))
+        self.dir
+            .join(format!("{}.json", digest(&[tree, &self.gate])))
     }
 }

@@ -47,7 +47,10 @@ impl Runner<'_> {
     pub async fn run_all(&self, checks: &[CheckSpec], root: &Path) -> Result<GateOutcome> {
         let mut outcome = GateOutcome::default();
         for check in checks {
-            outcome.checks.push(self.run(check, root, &self.settings.folder_of(check)).await?);
+            outcome.checks.push(
+                self.run(check, root, &self.settings.folder_of(check))
+                    .await?,
+            );
         }
         Ok(outcome)
     }
@@ -55,34 +58,70 @@ impl Runner<'_> {
     pub async fn run(&self, check: &CheckSpec, root: &Path, folder: &Path) -> Result<Finished> {
         let finished = |status, exit_code, seconds, output_tail| {
             let CheckSpec { name, required, .. } = check.clone();
-            let part = CheckPart { name, required, status, exit_code, seconds, fails_on_base: false, reused: false };
+            let part = CheckPart {
+                name,
+                required,
+                status,
+                exit_code,
+                seconds,
+                fails_on_base: false,
+                reused: false,
+            };
             Finished { part, output_tail }
         };
         let dir: std::path::PathBuf = root.iter().chain(folder).collect();
         if !dir.is_dir() {
-            return Ok(finished(CheckStatus::NotStarted, None, 0, format!("there is no folder {}", folder.display())));
+            return Ok(finished(
+                CheckStatus::NotStarted,
+                None,
+                0,
+                format!("there is no folder {}", folder.display()),
+            ));
         }
         // One stream, so that the tail keeps the order in which things happened.
         let mut launch = Launch::new("/bin/sh", ["-c", &format!("exec 2>&1\n{}", check.command)]);
-        (launch.dir, launch.environment) = (Some(dir.clone()), Environment::for_guest(&self.logs.join("no-gh-login")));
-        launch.environment.remove(&self.settings.endpoint_key_variables());
+        (launch.dir, launch.environment) = (
+            Some(dir.clone()),
+            Environment::for_guest(&self.logs.join("no-gh-login")),
+        );
+        launch
+            .environment
+            .remove(&self.settings.endpoint_key_variables());
         for (name, value) in self.settings.for_nested_tests() {
             launch.environment.set(name, value);
         }
         store::create_dir(self.logs)?;
-        let log_file = self.logs.join(format!("{}.log", store::folder_name(&check.name, &[&check.name])));
-        let (mut log, mut output) = (CappedLog::create(&log_file, self.settings.log_limit)?, Tail::default());
+        let log_file = self.logs.join(format!(
+            "{}.log",
+            store::folder_name(&check.name, &[&check.name])
+        ));
+        let (mut log, mut output) = (
+            CappedLog::create(&log_file, self.settings.log_limit)?,
+            Tail::default(),
+        );
         let keep = async |_, bytes: &[u8]| {
             log.write(bytes);
             output.push(bytes);
             (self.watch)(check, bytes);
         };
-        let ended = supervise(launch, self.settings.timeout_of(check), self.settings, self.note, keep).await?;
+        let ended = supervise(
+            launch,
+            self.settings.timeout_of(check),
+            self.settings,
+            self.note,
+            keep,
+        )
+        .await?;
         let output = self.secrets.scrub(&printable(&output.text()));
         // The shell is always there, so this is the machine's failure and not the change's.
         if ended.status == CheckStatus::NotStarted {
             return Err(unavailable(
-                format!("{} {}. {}", shell::describe(&check.name).0, ended.report.exit, output.trim()),
+                format!(
+                    "{} {}. {}",
+                    shell::describe(&check.name).0,
+                    ended.report.exit,
+                    output.trim()
+                ),
                 "see `agent-loop containment-preflight`, and run again",
             ));
         }
@@ -95,20 +134,33 @@ impl Runner<'_> {
             ));
         }
         if let Some(runtimes) = self.runtimes.filter(|_| check.name != SETUP_COMMAND) {
-            let command = TestCommand { command: self.secrets.scrub(&check.command), folder: folder.into() };
+            let command = TestCommand {
+                command: self.secrets.scrub(&check.command),
+                folder: folder.into(),
+            };
             if let Err(error) = runtimes.learn(command, root, &ended).await {
                 (self.note)(format!("the run time is not kept: {error:#}"));
             }
         }
-        let remark = ended.remark().map(|remark| format!("\n[the command {remark}]")).unwrap_or_default();
+        let remark = ended
+            .remark()
+            .map(|remark| format!("\n[the command {remark}]"))
+            .unwrap_or_default();
         let output_tail = format!("{}{remark}", tail(output.trim_end(), TAIL_BYTES));
-        Ok(finished(ended.status, ended.exit_code(), ended.elapsed.as_secs(), output_tail))
+        Ok(finished(
+            ended.status,
+            ended.exit_code(),
+            ended.elapsed.as_secs(),
+            output_tail,
+        ))
     }
 }
 
 impl GateOutcome {
     pub fn failures(&self) -> impl Iterator<Item = &Finished> {
-        self.checks.iter().filter(|check| check.part.fails_the_gate())
+        self.checks
+            .iter()
+            .filter(|check| check.part.fails_the_gate())
     }
 
     pub fn passed(&self) -> bool {
@@ -117,20 +169,29 @@ impl GateOutcome {
 
     /// That of the first required check to fail.
     pub fn exit_code(&self) -> Option<i32> {
-        self.failures().next().map_or(Some(0), |check| check.part.exit_code)
+        self.failures()
+            .next()
+            .map_or(Some(0), |check| check.part.exit_code)
     }
 
     /// A required check that says nothing about the code.
     pub fn not_started(&self) -> Option<&Finished> {
-        self.failures().find(|check| check.part.status == CheckStatus::NotStarted)
+        self.failures()
+            .find(|check| check.part.status == CheckStatus::NotStarted)
     }
 
     /// Marks the checks that failed on the base too. One that could not start there is new.
     pub fn compare(&mut self, base: &Self) {
         let failed_there = |name: &str| {
-            base.failures().any(|there| there.part.name == name && there.part.status != CheckStatus::NotStarted)
+            base.failures().any(|there| {
+                there.part.name == name && there.part.status != CheckStatus::NotStarted
+            })
         };
-        for check in self.checks.iter_mut().filter(|check| check.part.fails_the_gate()) {
+        for check in self
+            .checks
+            .iter_mut()
+            .filter(|check| check.part.fails_the_gate())
+        {
             check.part.fails_on_base = failed_there(&check.part.name);
         }
     }
@@ -139,14 +200,34 @@ impl GateOutcome {
     pub fn output_tail(&self) -> String {
         let is_alone = matches!(&self.checks[..], [only] if only.part.name != SETUP_COMMAND);
         let shown: Vec<&Finished> = match self.passed() {
-            true => self.checks.iter().filter(|check| is_alone || check.part.status != CheckStatus::Passed).collect(),
+            true => self
+                .checks
+                .iter()
+                .filter(|check| is_alone || check.part.status != CheckStatus::Passed)
+                .collect(),
             false => self.failures().collect(),
         };
         let section = |Finished { part, output_tail }: &Finished| {
-            let heading = if is_alone { String::new() } else { format!("[{}: {}]\n", part.name, part.status) };
-            let base = if part.fails_on_base { "\n[this fails on the base too, without the change]" } else { "" };
-            format!("{heading}{}{base}", tail(output_tail, TAIL_BYTES / shown.len()))
+            let heading = if is_alone {
+                String::new()
+            } else {
+                format!("[{}: {}]\n", part.name, part.status)
+            };
+            let base = if part.fails_on_base {
+                "\n[this fails on the base too, without the change]"
+            } else {
+                ""
+            };
+            format!(
+                "{heading}{}{base}",
+                tail(output_tail, TAIL_BYTES / shown.len())
+            )
         };
-        shown.iter().copied().map(section).collect::<Vec<_>>().join("\n\n")
+        shown
+            .iter()
+            .copied()
+            .map(section)
+            .collect::<Vec<_>>()
+            .join("\n\n")
     }
 }

@@ -75,7 +75,10 @@ impl Runtimes {
 
     /// `None` if it is already running there.
     pub fn lane(&self, command: &str, dir: &Path) -> Result<Option<CommandLock>> {
-        let file = self.dir.join("running").join(digest(&[command, &dir.to_string_lossy()]));
+        let file = self
+            .dir
+            .join("running")
+            .join(digest(&[command, &dir.to_string_lossy()]));
         Ok(Lock::try_take(&file)?.map(|lock| CommandLock { file, _lock: lock }))
     }
 
@@ -86,30 +89,67 @@ impl Runtimes {
         }
         let _turn = Lock::take(&self.dir.join("test-runtime.lock")).await?;
         let (mut all, environment) = (self.read(), environment(root, &test.folder));
-        let known = all.iter().position(|series| series.test == test && series.environment == environment);
-        let mut series = known.map_or(Series { test, environment, runs: Vec::new() }, |place| all.remove(place));
-        series.runs.push(Run { at: Timestamp::now(), status: ended.status, millis: ended.elapsed.as_millis() as u64 });
-        series.runs.drain(..series.runs.len().saturating_sub(RUNS_KEPT));
+        let known = all
+            .iter()
+            .position(|series| series.test == test && series.environment == environment);
+        let mut series = known.map_or(
+            Series {
+                test,
+                environment,
+                runs: Vec::new(),
+            },
+            |place| all.remove(place),
+        );
+        series.runs.push(Run {
+            at: Timestamp::now(),
+            status: ended.status,
+            millis: ended.elapsed.as_millis() as u64,
+        });
+        series
+            .runs
+            .drain(..series.runs.len().saturating_sub(RUNS_KEPT));
         all.insert(0, series);
         all.truncate(COMMANDS_KEPT);
         store::write_json(&self.file(), &all)
     }
 
     /// The limit to give each command that has run with the dependencies of this tree, latest first.
-    pub fn advice(&self, root: &Path, ceiling: Duration) -> impl Iterator<Item = (TestCommand, Duration)> {
+    pub fn advice(
+        &self,
+        root: &Path,
+        ceiling: Duration,
+    ) -> impl Iterator<Item = (TestCommand, Duration)> {
         let mut environments = std::collections::HashMap::new();
-        self.read().into_iter().filter_map(move |Series { test, environment: then, runs }| {
-            let now = environments.entry(test.folder.clone()).or_insert_with(|| environment(root, &test.folder));
-            let runs: Vec<_> = runs.iter().map(|run| (run.status, Duration::from_millis(run.millis))).collect();
-            Some((test, advised_timeout(&runs, ceiling).filter(|_| then == *now)?))
-        })
+        self.read().into_iter().filter_map(
+            move |Series {
+                      test,
+                      environment: then,
+                      runs,
+                  }| {
+                let now = environments
+                    .entry(test.folder.clone())
+                    .or_insert_with(|| environment(root, &test.folder));
+                let runs: Vec<_> = runs
+                    .iter()
+                    .map(|run| (run.status, Duration::from_millis(run.millis)))
+                    .collect();
+                Some((
+                    test,
+                    advised_timeout(&runs, ceiling).filter(|_| then == *now)?,
+                ))
+            },
+        )
     }
 
     /// It is only advice, so what cannot be read is started afresh.
     fn read(&self) -> Vec<Series> {
-        let mut all: Vec<Series> = store::read_json(&self.file()).ok().flatten().unwrap_or_default();
+        let mut all: Vec<Series> = store::read_json(&self.file())
+            .ok()
+            .flatten()
+            .unwrap_or_default();
         let oldest = Timestamp::now().as_second() - LAPSE_SECONDS;
-        all.iter_mut().for_each(|series| series.runs.retain(|run| run.at.as_second() >= oldest));
+        all.iter_mut()
+            .for_each(|series| series.runs.retain(|run| run.at.as_second() >= oldest));
         all.retain(|series| !series.runs.is_empty());
         all
     }
@@ -121,11 +161,15 @@ impl Runtimes {
 
 /// The dependencies and test settings in this folder and those above it.
 fn environment(root: &Path, folder: &Path) -> String {
-    let matters = |name: &str| is_lock_file(name) || is_manifest(name) || is_test_configuration(name);
+    let matters =
+        |name: &str| is_lock_file(name) || is_manifest(name) || is_test_configuration(name);
     let files = folder.ancestors().flat_map(|folder| {
-        let names =
-            store::entries(&root.join(folder)).into_iter().filter_map(|it| Some(it.file_name()?.to_str()?.to_owned()));
-        names.filter(|name| matters(name)).map(move |name| folder.join(name))
+        let names = store::entries(&root.join(folder))
+            .into_iter()
+            .filter_map(|it| Some(it.file_name()?.to_str()?.to_owned()));
+        names
+            .filter(|name| matters(name))
+            .map(move |name| folder.join(name))
     });
     fingerprint(root, files)
 }

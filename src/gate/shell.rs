@@ -15,32 +15,52 @@ const NOT_RUNNABLE: [i32; 2] = [126, 127];
 /// What a message calls this check, and where its command can be corrected.
 pub fn describe(name: &str) -> (String, String) {
     match name {
-        TEST_COMMAND => ("the test command".into(), "correct --test-command, or test_command in the settings".into()),
-        SETUP_COMMAND => ("the set-up command".into(), "correct setup_command in the settings".into()),
+        TEST_COMMAND => (
+            "the test command".into(),
+            "correct --test-command, or test_command in the settings".into(),
+        ),
+        SETUP_COMMAND => (
+            "the set-up command".into(),
+            "correct setup_command in the settings".into(),
+        ),
         _ => (
             format!("the check `{name}`"),
-            format!("correct it with `agent-loop profile set {} COMMAND`", shell_words::quote(name)),
+            format!(
+                "correct it with `agent-loop profile set {} COMMAND`",
+                shell_words::quote(name)
+            ),
         ),
     }
 }
 
 pub async fn require_valid(check: &CheckSpec) -> Result<()> {
     let syntax = Launch::new("/bin/sh", ["-n", "-c", &check.command]);
-    let syntax = syntax.output(Supervision::Direct, Duration::from_secs(10), 4096).await?;
+    let syntax = syntax
+        .output(Supervision::Direct, Duration::from_secs(10), 4096)
+        .await?;
     if syntax.exit.success() {
         return Ok(());
     }
     let (what, hint) = describe(&check.name);
-    Err(failure(format!("{what} is not valid shell: {}", syntax.stderr.trim()), hint))
+    Err(failure(
+        format!("{what} is not valid shell: {}", syntax.stderr.trim()),
+        hint,
+    ))
 }
 
 /// Refuses a program that no commit could supply.
 pub fn require_installed(check: &CheckSpec) -> Result<()> {
     let is_outside = |name: &String| name.starts_with('/') || !name.contains('/');
-    match program(&check.command).filter(is_outside).filter(|name| !is_runnable(name, Path::new("/"))) {
+    match program(&check.command)
+        .filter(is_outside)
+        .filter(|name| !is_runnable(name, Path::new("/")))
+    {
         Some(name) => {
             let (what, hint) = describe(&check.name);
-            Err(failure(format!("{what} cannot start: `{name}` is not an executable on PATH"), hint))
+            Err(failure(
+                format!("{what} cannot start: `{name}` is not an executable on PATH"),
+                hint,
+            ))
         }
         None => Ok(()),
     }
@@ -49,25 +69,32 @@ pub fn require_installed(check: &CheckSpec) -> Result<()> {
 /// The program that the shell could not run. A test script can exit with the same codes, so the
 /// program itself is looked for.
 pub(super) fn missing_program(command: &str, exit_code: Option<i32>, dir: &Path) -> Option<String> {
-    program(command)
-        .filter(|name| exit_code.is_some_and(|code| NOT_RUNNABLE.contains(&code)) && !is_runnable(name, dir))
+    program(command).filter(|name| {
+        exit_code.is_some_and(|code| NOT_RUNNABLE.contains(&code)) && !is_runnable(name, dir)
+    })
 }
 
 /// The file of the repository that the command starts with, if it plainly does.
 pub fn script(command: &str) -> Option<String> {
-    let is_plain = |name: &String| name.contains('/') && !name.starts_with('/') && !name.contains("..");
-    program(command).filter(is_plain).map(|name| name.trim_start_matches("./").to_owned())
+    let is_plain =
+        |name: &String| name.contains('/') && !name.starts_with('/') && !name.contains("..");
+    program(command)
+        .filter(is_plain)
+        .map(|name| name.trim_start_matches("./").to_owned())
 }
 
 /// The program that the command starts with, unless the shell has a hand in finding it.
 fn program(command: &str) -> Option<String> {
     const SHELL_WORDS: &[&str] = &[
-        "cd", "exit", "export", "set", "unset", "exec", "eval", "source", ".", ":", "if", "for", "while", "until",
-        "case", "trap", "ulimit", "umask", "command", "type", "time", "read", "test", "true", "false", "echo",
-        "printf", "kill", "wait", "alias", "hash",
+        "cd", "exit", "export", "set", "unset", "exec", "eval", "source", ".", ":", "if", "for",
+        "while", "until", "case", "trap", "ulimit", "umask", "command", "type", "time", "read",
+        "test", "true", "false", "echo", "printf", "kill", "wait", "alias", "hash",
     ];
     let first = command.split_whitespace().next()?;
-    let is_plain = first.chars().all(|c| c.is_alphanumeric() || "-_./+".contains(c)) && !command.contains("()");
+    let is_plain = first
+        .chars()
+        .all(|c| c.is_alphanumeric() || "-_./+".contains(c))
+        && !command.contains("()");
     (is_plain && !SHELL_WORDS.contains(&first)).then(|| first.to_owned())
 }
 

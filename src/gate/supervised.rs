@@ -20,15 +20,23 @@ pub struct Ended {
 impl Ended {
     /// `None` unless the command's own status is what decided.
     pub fn exit_code(&self) -> Option<i32> {
-        self.report.exit.code().filter(|_| matches!(self.status, CheckStatus::Passed | CheckStatus::Failed))
+        self.report
+            .exit
+            .code()
+            .filter(|_| matches!(self.status, CheckStatus::Passed | CheckStatus::Failed))
     }
 
     /// What became of "the command", where no exit code says it.
     pub fn remark(&self) -> Option<String> {
         match (self.status, self.report.exhaustion()) {
             (_, Some(limit)) => Some(format!("is resource-exhausted: {limit}")),
-            (CheckStatus::TimedOut, _) => Some(format!("timed out after {} s", self.timeout.as_secs_f64())),
-            _ => self.exit_code().is_none().then(|| self.report.exit.to_string()),
+            (CheckStatus::TimedOut, _) => {
+                Some(format!("timed out after {} s", self.timeout.as_secs_f64()))
+            }
+            _ => self
+                .exit_code()
+                .is_none()
+                .then(|| self.report.exit.to_string()),
         }
     }
 }
@@ -51,7 +59,11 @@ pub async fn supervise(
     };
     let is_in_time = tokio::time::timeout(timeout, drain).await.is_ok();
     let elapsed = started.elapsed().min(timeout);
-    let report = if is_in_time { child.wait().await } else { child.stop().await };
+    let report = if is_in_time {
+        child.wait().await
+    } else {
+        child.stop().await
+    };
     report.pressure().into_iter().for_each(note);
     let status = match &report.exit {
         _ if report.exhaustion().is_some() => CheckStatus::ResourceExhausted,
@@ -60,5 +72,10 @@ pub async fn supervise(
         Exit::Code(0) => CheckStatus::Passed,
         Exit::Code(_) | Exit::Signal(_) => CheckStatus::Failed,
     };
-    Ok(Ended { status, report, elapsed, timeout })
+    Ok(Ended {
+        status,
+        report,
+        elapsed,
+        timeout,
+    })
 }

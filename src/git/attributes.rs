@@ -9,10 +9,25 @@ use crate::engine::Sha;
 
 impl Mirror {
     /// For each of these paths on which the commit sets or unsets the attribute, which of the two.
-    pub async fn attribute(&self, commit: &Sha, name: &str, paths: &[&str]) -> Result<HashMap<String, bool>> {
-        let entries = self.git.read(["ls-tree", "-r", "-z", commit.as_str()]).fields().await?;
-        let is_attributes = |entry: &&String| entry.ends_with("\t.gitattributes") || entry.ends_with("/.gitattributes");
-        let attribute_files: String = entries.iter().filter(is_attributes).map(|entry| format!("{entry}\0")).collect();
+    pub async fn attribute(
+        &self,
+        commit: &Sha,
+        name: &str,
+        paths: &[&str],
+    ) -> Result<HashMap<String, bool>> {
+        let entries = self
+            .git
+            .read(["ls-tree", "-r", "-z", commit.as_str()])
+            .fields()
+            .await?;
+        let is_attributes = |entry: &&String| {
+            entry.ends_with("\t.gitattributes") || entry.ends_with("/.gitattributes")
+        };
+        let attribute_files: String = entries
+            .iter()
+            .filter(is_attributes)
+            .map(|entry| format!("{entry}\0"))
+            .collect();
         if attribute_files.is_empty() {
             return Ok(HashMap::new());
         }
@@ -20,8 +35,13 @@ impl Mirror {
         let folder = tempfile::tempdir()?;
         let index = folder.path().join("index");
         let fill = self.git.read(["update-index", "-z", "--index-info"]);
-        fill.env("GIT_INDEX_FILE", &index).bytes_for(&attribute_files).await?;
-        let ask = self.git.read(["check-attr", "--cached", "--stdin", "-z", name]).without_own_attributes();
+        fill.env("GIT_INDEX_FILE", &index)
+            .bytes_for(&attribute_files)
+            .await?;
+        let ask = self
+            .git
+            .read(["check-attr", "--cached", "--stdin", "-z", name])
+            .without_own_attributes();
         let asked: String = paths.iter().map(|path| format!("{path}\0")).collect();
         let output = ask.env("GIT_INDEX_FILE", &index).bytes_for(&asked).await?;
 

@@ -11,13 +11,20 @@ impl Mirror {
         if ids.is_empty() {
             return Ok(());
         }
-        let listing = self.git.read(["cat-file", "--batch-check"]).bytes_for(&(ids.join("\n") + "\n")).await?;
+        let listing = self
+            .git
+            .read(["cat-file", "--batch-check"])
+            .bytes_for(&(ids.join("\n") + "\n"))
+            .await?;
         let mut batch = String::new();
         let mut batch_size = 0;
         for line in String::from_utf8_lossy(&listing).lines() {
-            let Some((id, size)) = blob_header(line).filter(|(_, size)| *size <= DIFF_LIMIT) else { continue };
+            let Some((id, size)) = blob_header(line).filter(|(_, size)| *size <= DIFF_LIMIT) else {
+                continue;
+            };
             if batch_size + size > DIFF_LIMIT {
-                self.read_batch(&std::mem::take(&mut batch), &mut visit).await?;
+                self.read_batch(&std::mem::take(&mut batch), &mut visit)
+                    .await?;
                 batch_size = 0;
             }
             batch += &format!("{id}\n");
@@ -27,12 +34,19 @@ impl Mirror {
     }
 
     async fn read_batch(&self, ids: &str, visit: &mut impl FnMut(&str, &[u8])) -> Result<()> {
-        let output = self.git.read(["cat-file", "--batch"]).bytes_for(ids).await?;
+        let output = self
+            .git
+            .read(["cat-file", "--batch"])
+            .bytes_for(ids)
+            .await?;
         let mut rest = &output[..];
         while let Some(header_end) = memchr::memchr(b'\n', rest) {
             let header = String::from_utf8_lossy(&rest[..header_end]);
-            let (id, size) = blob_header(&header).with_context(|| format!("git cat-file said `{header}`"))?;
-            let (content, after) = rest[header_end + 1..].split_at_checked(size).context("git cat-file was cut off")?;
+            let (id, size) =
+                blob_header(&header).with_context(|| format!("git cat-file said `{header}`"))?;
+            let (content, after) = rest[header_end + 1..]
+                .split_at_checked(size)
+                .context("git cat-file was cut off")?;
             visit(id, content);
             rest = after.strip_prefix(b"\n").unwrap_or(after);
         }

@@ -19,7 +19,12 @@ pub struct Checkout {
 impl Checkout {
     /// The checkout in this folder, as it is.
     pub fn at(dir: &Path) -> Self {
-        Self { git: Git { dir: dir.to_owned(), git_dir: Some(dir.join(".git")) } }
+        Self {
+            git: Git {
+                dir: dir.to_owned(),
+                git_dir: Some(dir.join(".git")),
+            },
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -41,16 +46,24 @@ impl Checkout {
         store::remove_dir(&git_dir.join("hooks"))?;
         store::remove_file(&git_dir.join("info/attributes"))?;
         let is_sha256 = commit.as_str().len() == 64;
-        let format =
-            if is_sha256 { "\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n" } else { "" };
+        let format = if is_sha256 {
+            "\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
+        } else {
+            ""
+        };
         let config = format!(
             "[core]\n\tbare = false\n\tsparseCheckout = true\n\tsparseCheckoutCone = false\n{format}[gc]\n\tauto = 0\n"
         );
         store::write(&git_dir.join("config"), config)?;
-        store::write(&git_dir.join("objects/info/alternates"), mirror.path().join("objects").as_os_str().as_bytes())?;
+        store::write(
+            &git_dir.join("objects/info/alternates"),
+            mirror.path().join("objects").as_os_str().as_bytes(),
+        )?;
         store::write(
             &git_dir.join("info/sparse-checkout"),
-            hidden.iter().fold("/*\n".to_owned(), |all, pattern| format!("{all}!{pattern}\n")),
+            hidden.iter().fold("/*\n".to_owned(), |all, pattern| {
+                format!("{all}!{pattern}\n")
+            }),
         )?;
         match store::read(&mirror.path().join("shallow"))? {
             Some(shallow) => store::write(&git_dir.join("shallow"), shallow)?,
@@ -63,12 +76,31 @@ impl Checkout {
     }
 
     /// Makes the tree that of `commit`, touching only the files that differ.
-    pub async fn reset(&self, mirror: &Mirror, commit: &Sha, hidden: &[&str], leftovers: Leftovers) -> Result<()> {
+    pub async fn reset(
+        &self,
+        mirror: &Mirror,
+        commit: &Sha,
+        hidden: &[&str],
+        leftovers: Leftovers,
+    ) -> Result<()> {
         let attempt = async || {
             self.restore(mirror, commit, hidden)?;
             store::write(&self.git_dir().join("HEAD"), format!("{commit}\n"))?;
-            self.git.write(["reset", "--quiet", "--hard", "--no-recurse-submodules"]).run().await?;
-            self.git.write(["clean", if leftovers == Leftovers::KeepIgnored { "-ffdq" } else { "-ffdqx" }]).run().await
+            self.git
+                .write(["reset", "--quiet", "--hard", "--no-recurse-submodules"])
+                .run()
+                .await?;
+            self.git
+                .write([
+                    "clean",
+                    if leftovers == Leftovers::KeepIgnored {
+                        "-ffdq"
+                    } else {
+                        "-ffdqx"
+                    },
+                ])
+                .run()
+                .await
         };
         if attempt().await.is_ok() {
             return Ok(());
@@ -85,11 +117,19 @@ impl Checkout {
 
     /// Whether it holds anything uncommitted that git does not ignore.
     pub async fn has_edits(&self) -> Result<bool> {
-        Ok(!self.git.read(["status", "--porcelain", "--untracked-files=normal"]).bytes().await?.is_empty())
+        Ok(!self
+            .git
+            .read(["status", "--porcelain", "--untracked-files=normal"])
+            .bytes()
+            .await?
+            .is_empty())
     }
 
     pub async fn discard_edits(&self) -> Result<()> {
-        self.git.write(["reset", "--quiet", "--hard", "--no-recurse-submodules"]).run().await?;
+        self.git
+            .write(["reset", "--quiet", "--hard", "--no-recurse-submodules"])
+            .run()
+            .await?;
         self.git.write(["clean", "-ffdq"]).run().await
     }
 
@@ -131,25 +171,43 @@ pub struct Slot {
 
 impl Pool {
     pub fn for_readers(home: &Path) -> Self {
-        Self { dir: home.join("readers"), leftovers: Leftovers::Remove }
+        Self {
+            dir: home.join("readers"),
+            leftovers: Leftovers::Remove,
+        }
     }
 
     pub fn for_gates(home: &Path) -> Self {
-        Self { dir: home.join("gates"), leftovers: Leftovers::KeepIgnored }
+        Self {
+            dir: home.join("gates"),
+            leftovers: Leftovers::KeepIgnored,
+        }
     }
 
     /// Apart from the gates', since a reviewer's command could spoil the build output that they reuse.
     pub fn for_repros(home: &Path) -> Self {
-        Self { dir: home.join("repros"), leftovers: Leftovers::KeepIgnored }
+        Self {
+            dir: home.join("repros"),
+            leftovers: Leftovers::KeepIgnored,
+        }
     }
 
     /// For the base, from which seats' scripts are run.
     pub fn for_scripts(home: &Path) -> Self {
-        Self { dir: home.join("scripts"), leftovers: Leftovers::Remove }
+        Self {
+            dir: home.join("scripts"),
+            leftovers: Leftovers::Remove,
+        }
     }
 
     pub fn all(home: &Path) -> [Self; 4] {
-        [Self::for_readers, Self::for_gates, Self::for_repros, Self::for_scripts].map(|pool| pool(home))
+        [
+            Self::for_readers,
+            Self::for_gates,
+            Self::for_repros,
+            Self::for_scripts,
+        ]
+        .map(|pool| pool(home))
     }
 
     pub fn dir(&self) -> &Path {
@@ -165,7 +223,12 @@ impl Pool {
             }
         };
         let checkout = Checkout::at(&self.dir.join(number.to_string()));
-        checkout.reset(mirror, commit, hidden, self.leftovers).await?;
-        Ok(Slot { checkout, _lock: lock })
+        checkout
+            .reset(mirror, commit, hidden, self.leftovers)
+            .await?;
+        Ok(Slot {
+            checkout,
+            _lock: lock,
+        })
     }
 }

@@ -36,7 +36,10 @@ pub(super) struct Call {
 
 impl Git {
     pub fn at(dir: &Path) -> Self {
-        Self { dir: dir.to_owned(), git_dir: None }
+        Self {
+            dir: dir.to_owned(),
+            git_dir: None,
+        }
     }
 
     /// A command that only reads.
@@ -60,8 +63,15 @@ impl Git {
             ("gc.auto", "0"),
             ("maintenance.auto", "false"),
         ];
-        let config = config.map(|(key, value)| (key.to_owned(), value.to_owned())).to_vec();
-        Call { launch, config, supervision: Supervision::Direct, limit: OUTPUT_LIMIT }
+        let config = config
+            .map(|(key, value)| (key.to_owned(), value.to_owned()))
+            .to_vec();
+        Call {
+            launch,
+            config,
+            supervision: Supervision::Direct,
+            limit: OUTPUT_LIMIT,
+        }
     }
 
     /// A command that changes one of our repositories or uses the network, and so must die with us.
@@ -71,33 +81,65 @@ impl Git {
 
     pub async fn commit(&self, revision: &str) -> Result<Option<Sha>> {
         let found = self
-            .read(["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])
+            .read([
+                "rev-parse",
+                "--verify",
+                "--quiet",
+                "--end-of-options",
+                &format!("{revision}^{{commit}}"),
+            ])
             .answer()
             .await?;
         Ok(found.map(Sha::new))
     }
 
     pub async fn is_ancestor(&self, ancestor: &Sha, of: &Sha) -> Result<bool> {
-        Ok(self.read(["merge-base", "--is-ancestor", ancestor.as_str(), of.as_str()]).answer().await?.is_some())
+        Ok(self
+            .read([
+                "merge-base",
+                "--is-ancestor",
+                ancestor.as_str(),
+                of.as_str(),
+            ])
+            .answer()
+            .await?
+            .is_some())
     }
 
     /// The untracked folders that are repositories themselves. git would add each as a link to nowhere.
     pub async fn nested_repositories(&self, config: &Config) -> Result<Vec<String>> {
-        let untracked = self.read(["ls-files", "-z", "--others", "--exclude-standard"]).config(config).fields().await?;
-        Ok(untracked.into_iter().filter(|path| path.ends_with('/')).collect())
+        let untracked = self
+            .read(["ls-files", "-z", "--others", "--exclude-standard"])
+            .config(config)
+            .fields()
+            .await?;
+        Ok(untracked
+            .into_iter()
+            .filter(|path| path.ends_with('/'))
+            .collect())
     }
 
     /// Stages everything but these paths.
     pub fn add_all_but(&self, paths: &[String]) -> Call {
-        self.write(["add", "--all", "--"]).args(paths.iter().map(|path| format!(":(exclude,literal){path}")))
+        self.write(["add", "--all", "--"])
+            .args(paths.iter().map(|path| format!(":(exclude,literal){path}")))
     }
 
     /// The settings whose keys match, in the order in which git applies them.
     pub async fn config(&self, scope: &[&str], keys: &str) -> Result<Config> {
-        let listed =
-            self.read(["config"]).args(scope).args(["-z", "--get-regexp", keys]).answer().await?.unwrap_or_default();
+        let listed = self
+            .read(["config"])
+            .args(scope)
+            .args(["-z", "--get-regexp", keys])
+            .answer()
+            .await?
+            .unwrap_or_default();
         let entry = |entry: &str| {
-            entry.split_once('\n').map_or((entry.into(), "true".into()), |(key, value)| (key.into(), value.into()))
+            entry
+                .split_once('\n')
+                .map_or((entry.into(), "true".into()), |(key, value)| {
+                    (key.into(), value.into())
+                })
         };
         Ok(listed.split_terminator('\0').map(entry).collect())
     }
@@ -105,7 +147,9 @@ impl Git {
 
 impl Call {
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
-        self.launch.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        self.launch
+            .args
+            .extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
         self
     }
 
@@ -122,9 +166,11 @@ impl Call {
     /// With a fixed author and date, so that the same content makes the same commit.
     pub fn by_nobody(mut self) -> Self {
         for role in ["AUTHOR", "COMMITTER"] {
-            for (field, value) in
-                [("NAME", "agent-loop"), ("EMAIL", "agent-loop@localhost"), ("DATE", "2000-01-01T00:00:00Z")]
-            {
+            for (field, value) in [
+                ("NAME", "agent-loop"),
+                ("EMAIL", "agent-loop@localhost"),
+                ("DATE", "2000-01-01T00:00:00Z"),
+            ] {
                 self = self.env(&format!("GIT_{role}_{field}"), value);
             }
         }
@@ -133,7 +179,8 @@ impl Call {
 
     /// Without the attributes that the user or the machine has for every repository.
     pub fn without_own_attributes(self) -> Self {
-        self.config(&[("core.attributesFile".into(), "/dev/null".into())]).env("GIT_ATTR_NOSYSTEM", "1")
+        self.config(&[("core.attributesFile".into(), "/dev/null".into())])
+            .env("GIT_ATTR_NOSYSTEM", "1")
     }
 
     /// Runs with this text on its stdin, and returns its output.
@@ -149,7 +196,10 @@ impl Call {
     }
 
     pub fn supervision(self, supervision: Supervision) -> Self {
-        Self { supervision, ..self }
+        Self {
+            supervision,
+            ..self
+        }
     }
 
     pub fn limit(self, limit: usize) -> Self {
@@ -157,22 +207,41 @@ impl Call {
     }
 
     fn name(&self) -> String {
-        format!("git {}", self.launch.args.first().map(|verb| verb.to_string_lossy()).unwrap_or_default())
+        format!(
+            "git {}",
+            self.launch
+                .args
+                .first()
+                .map(|verb| verb.to_string_lossy())
+                .unwrap_or_default()
+        )
     }
 
     pub async fn output(mut self) -> Result<Output> {
         // Through the environment, since a setting may hold a credential and arguments are public.
-        let inherited: usize = variable("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
-        self.launch.environment.set("GIT_CONFIG_COUNT", (inherited + self.config.len()).to_string());
+        let inherited: usize = variable("GIT_CONFIG_COUNT")
+            .and_then(|count| count.parse().ok())
+            .unwrap_or(0);
+        self.launch.environment.set(
+            "GIT_CONFIG_COUNT",
+            (inherited + self.config.len()).to_string(),
+        );
         for (index, (key, value)) in (inherited..).zip(&self.config) {
             self.launch
                 .environment
                 .set(format!("GIT_CONFIG_KEY_{index}"), key)
                 .set(format!("GIT_CONFIG_VALUE_{index}"), value);
         }
-        let output = self.launch.output(self.supervision, DEADLINE, self.limit).await.with_context(|| self.name())?;
+        let output = self
+            .launch
+            .output(self.supervision, DEADLINE, self.limit)
+            .await
+            .with_context(|| self.name())?;
         if let Exit::NotStarted(why) = &output.exit {
-            return Err(failure(format!("cannot run git: {why}"), "install git 2.32 or newer, and put it on PATH"));
+            return Err(failure(
+                format!("cannot run git: {why}"),
+                "install git 2.32 or newer, and put it on PATH",
+            ));
         }
         Ok(output)
     }
@@ -196,7 +265,10 @@ impl Call {
 
     /// The fields of `-z` output.
     pub async fn fields(self) -> Result<Vec<String>> {
-        Ok(String::from_utf8_lossy(&self.bytes().await?).split_terminator('\0').map(Into::into).collect())
+        Ok(String::from_utf8_lossy(&self.bytes().await?)
+            .split_terminator('\0')
+            .map(Into::into)
+            .collect())
     }
 
     /// For questions that git answers with its exit status.
@@ -207,7 +279,9 @@ impl Call {
 }
 
 fn trimmed(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned()
+    String::from_utf8_lossy(bytes)
+        .trim_end_matches('\n')
+        .to_owned()
 }
 
 /// An id from a ledger may be anything, and must be this before it goes on a command line.

@@ -24,8 +24,11 @@ impl Mirror {
             theirs.as_str(),
         ]);
         let output = trial.output().await?;
-        let files: Vec<String> =
-            String::from_utf8_lossy(&output.stdout).split_terminator('\0').skip(1).map(Into::into).collect();
+        let files: Vec<String> = String::from_utf8_lossy(&output.stdout)
+            .split_terminator('\0')
+            .skip(1)
+            .map(Into::into)
+            .collect();
         // Before 2.38, git merges only in a working tree.
         if output.exit.success() || !files.is_empty() {
             Ok(files)
@@ -38,14 +41,26 @@ impl Mirror {
     pub async fn marked_merge(&self, ours: &Sha, theirs: &Sha) -> Result<MarkedMerge> {
         let slot = Pool::for_readers(self.home()).take(self, ours, &[]).await?;
         let git = &slot.checkout.git;
-        let merge =
-            git.write(["merge", "--quiet", "--no-ff", "--no-commit", "--no-verify-signatures", theirs.as_str()]);
+        let merge = git.write([
+            "merge",
+            "--quiet",
+            "--no-ff",
+            "--no-commit",
+            "--no-verify-signatures",
+            theirs.as_str(),
+        ]);
         merge
             .by_nobody()
-            .config(&[("merge.conflictStyle".into(), "diff3".into()), ("rerere.enabled".into(), "false".into())])
+            .config(&[
+                ("merge.conflictStyle".into(), "diff3".into()),
+                ("rerere.enabled".into(), "false".into()),
+            ])
             .answer()
             .await?;
-        let mut files = git.read(["diff-files", "-z", "--name-only", "--diff-filter=U"]).fields().await?;
+        let mut files = git
+            .read(["diff-files", "-z", "--name-only", "--diff-filter=U"])
+            .fields()
+            .await?;
         files.dedup();
         git.write(["add", "--update"]).run().await?;
         let tree = git.write(["write-tree"]).text().await?;
@@ -67,18 +82,27 @@ impl Mirror {
     }
 
     /// Those of `files` that have more conflict markers in `resolved` than the two sides had of their own.
-    pub async fn still_marked(&self, files: &[String], resolved: &Sha, sides: [&Sha; 2]) -> Result<Vec<String>> {
+    pub async fn still_marked(
+        &self,
+        files: &[String],
+        resolved: &Sha,
+        sides: [&Sha; 2],
+    ) -> Result<Vec<String>> {
         let markers = async |commit: &Sha, path: &str| {
             let text = self.file(commit, path).await?.unwrap_or_default();
             let is_marker = |line: &&[u8]| {
-                [&b"<<<<<<< "[..], b"||||||| ", b">>>>>>> "].iter().any(|it| line.starts_with(it))
+                [&b"<<<<<<< "[..], b"||||||| ", b">>>>>>> "]
+                    .iter()
+                    .any(|it| line.starts_with(it))
                     || line.trim_ascii_end() == b"======="
             };
             anyhow::Ok(text.split(|byte| *byte == b'\n').filter(is_marker).count())
         };
         let mut marked = Vec::new();
         for path in files {
-            if markers(resolved, path).await? > markers(sides[0], path).await? + markers(sides[1], path).await? {
+            if markers(resolved, path).await?
+                > markers(sides[0], path).await? + markers(sides[1], path).await?
+            {
                 marked.push(path.clone());
             }
         }
@@ -95,6 +119,7 @@ impl Checkout {
         identity: &Identity,
         message: &str,
     ) -> Result<Sha> {
-        self.commit_tree(&self.tree_of(resolved).await?, &sides, identity, message).await
+        self.commit_tree(&self.tree_of(resolved).await?, &sides, identity, message)
+            .await
     }
 }

@@ -9,24 +9,54 @@ impl Mirror {
     /// The ref's commit and its text.
     pub async fn read_note(&self, remote: &Remote, name: &str) -> Result<Option<(Sha, String)>> {
         if let Err(error) = self.fetch(remote, &[(name, name)]).await {
-            return if error.to_string().contains("couldn't find remote ref") { Ok(None) } else { Err(error) };
+            return if error.to_string().contains("couldn't find remote ref") {
+                Ok(None)
+            } else {
+                Err(error)
+            };
         }
-        let commit = self.commit(name).await?.context("the fetch brought no commits")?;
-        let text = self.git.read(["log", "-1", "--format=%s", commit.as_str()]).text().await?;
+        let commit = self
+            .commit(name)
+            .await?
+            .context("the fetch brought no commits")?;
+        let text = self
+            .git
+            .read(["log", "-1", "--format=%s", commit.as_str()])
+            .text()
+            .await?;
         Ok(Some((commit, text)))
     }
 
     pub async fn make_note(&self, text: &str) -> Result<Sha> {
         let empty_tree = self.git.write(["mktree"]).text().await?;
         Ok(Sha::new(
-            self.git.write(["commit-tree", "--no-gpg-sign", "-m", text, &empty_tree]).by_nobody().text().await?,
+            self.git
+                .write(["commit-tree", "--no-gpg-sign", "-m", text, &empty_tree])
+                .by_nobody()
+                .text()
+                .await?,
         ))
     }
 
     /// Fails unless the ref is at `from`. `None` is no ref.
-    pub async fn swap_note(&self, remote: &Remote, name: &str, from: Option<&Sha>, to: Option<&Sha>) -> Result<()> {
+    pub async fn swap_note(
+        &self,
+        remote: &Remote,
+        name: &str,
+        from: Option<&Sha>,
+        to: Option<&Sha>,
+    ) -> Result<()> {
         let [from, to] = [from, to].map(|commit| commit.map_or("", Sha::as_str));
-        let (expectation, change) = (format!("--force-with-lease={name}:{from}"), format!("{to}:{name}"));
-        remote.call(|| self.git.write(["push", "--quiet", &expectation, "--", &remote.url, &change])).await.map(drop)
+        let (expectation, change) = (
+            format!("--force-with-lease={name}:{from}"),
+            format!("{to}:{name}"),
+        );
+        remote
+            .call(|| {
+                self.git
+                    .write(["push", "--quiet", &expectation, "--", &remote.url, &change])
+            })
+            .await
+            .map(drop)
     }
 }

@@ -16,13 +16,19 @@ impl<K, V> Default for Memo<K, V> {
 
 impl<K: Eq + Hash, V: Clone> Memo<K, V> {
     /// `None` is asked again, since a fetch may bring what was missing.
-    pub async fn get_or(&self, key: K, ask: impl Future<Output = Result<Option<V>>>) -> Result<Option<V>> {
+    pub async fn get_or(
+        &self,
+        key: K,
+        ask: impl Future<Output = Result<Option<V>>>,
+    ) -> Result<Option<V>> {
         let known = self.0.borrow().get(&key).cloned();
         if known.is_some() {
             return Ok(known);
         }
         let answer = ask.await?;
-        self.0.borrow_mut().extend(answer.clone().map(|answer| (key, answer)));
+        self.0
+            .borrow_mut()
+            .extend(answer.clone().map(|answer| (key, answer)));
         Ok(answer)
     }
 }

@@ -42,7 +42,10 @@ impl Mirror {
         in_use.sign("used")?;
         let dir = Self::path_in(home);
         let mirror = Self {
-            git: Git { dir: dir.clone(), git_dir: Some(dir) },
+            git: Git {
+                dir: dir.clone(),
+                git_dir: Some(dir),
+            },
             home: home.to_owned(),
             commits: Memo::default(),
             merge_bases: Memo::default(),
@@ -93,11 +96,19 @@ impl Mirror {
                     .args(source.fetch_args());
                 clone.args([seed.root(), &unfinished]).run().await?;
             }
-            None => git.write(["init", "--quiet", "--bare", "--template="]).args([&unfinished]).run().await?,
+            None => {
+                git.write(["init", "--quiet", "--bare", "--template="])
+                    .args([&unfinished])
+                    .run()
+                    .await?
+            }
         }
         // Some versions of git take a bare repository's attributes from HEAD, and a change could
         // then mark its own files as binary.
-        store::write(&unfinished.join("HEAD"), "ref: refs/heads/agent-loop/none\n")?;
+        store::write(
+            &unfinished.join("HEAD"),
+            "ref: refs/heads/agent-loop/none\n",
+        )?;
         Ok(std::fs::rename(unfinished, self.path())?)
     }
 
@@ -126,7 +137,16 @@ impl Mirror {
 
     /// Fetches as [`Mirror::fetch`] does, and with it the history that a shallow clone left out.
     pub async fn deepen(&self, remote: &Remote, refs: &[(&str, &str)]) -> Result<()> {
-        self.fetch_with(if self.is_shallow() { "--unshallow" } else { "--update-shallow" }, remote, refs).await
+        self.fetch_with(
+            if self.is_shallow() {
+                "--unshallow"
+            } else {
+                "--update-shallow"
+            },
+            remote,
+            refs,
+        )
+        .await
     }
 
     async fn fetch_with(&self, depth: &str, remote: &Remote, refs: &[(&str, &str)]) -> Result<()> {
@@ -142,27 +162,45 @@ impl Mirror {
             ]);
             call.args(remote.fetch_args())
                 .args(["--", &remote.url])
-                .args(refs.iter().map(|(source, name)| format!("+{source}:{name}")))
+                .args(
+                    refs.iter()
+                        .map(|(source, name)| format!("+{source}:{name}")),
+                )
         };
         remote.call(fetch).await.map(drop)
     }
 
     /// Where a branch of the remote is, if it has one of that name.
     pub async fn look_up(&self, remote: &Remote, branch: &str) -> Result<Option<Sha>> {
-        Ok(self.branches_of(remote).await?.remove(&format!("refs/heads/{branch}")))
+        Ok(self
+            .branches_of(remote)
+            .await?
+            .remove(&format!("refs/heads/{branch}")))
     }
 
     /// By their full names. Without `--heads`, GitHub would send the refs of every pull request too.
     pub async fn branches_of(&self, remote: &Remote) -> Result<HashMap<String, Sha>> {
-        let listed = remote.call(|| self.git.write(["ls-remote", "--heads", "--", &remote.url])).await?;
+        let listed = remote
+            .call(|| self.git.write(["ls-remote", "--heads", "--", &remote.url]))
+            .await?;
         let branches = listed.lines().filter_map(|line| line.split_once('\t'));
-        Ok(branches.map(|(commit, name)| (name.to_owned(), Sha::new(commit))).collect())
+        Ok(branches
+            .map(|(commit, name)| (name.to_owned(), Sha::new(commit)))
+            .collect())
     }
 
     /// Never with force.
     pub async fn push(&self, remote: &Remote, commit: &Sha, branch: &str) -> Result<()> {
         remote
-            .call(|| self.git.write(["push", "--quiet", "--", &remote.url, &format!("{commit}:refs/heads/{branch}")]))
+            .call(|| {
+                self.git.write([
+                    "push",
+                    "--quiet",
+                    "--",
+                    &remote.url,
+                    &format!("{commit}:refs/heads/{branch}"),
+                ])
+            })
             .await
             .map(drop)
     }
@@ -184,8 +222,18 @@ impl Mirror {
 
     /// Copies a commit from a checkout, and holds on to it until it is released.
     pub async fn keep(&self, checkout: &Path, commit: &Sha) -> Result<()> {
-        let source = Remote { url: checkout.to_string_lossy().into_owned(), ..Remote::default() };
-        self.fetch(&source, &[(commit.as_str(), &format!("{KEPT}{commit}")), (commit.as_str(), LAST_KEPT)]).await
+        let source = Remote {
+            url: checkout.to_string_lossy().into_owned(),
+            ..Remote::default()
+        };
+        self.fetch(
+            &source,
+            &[
+                (commit.as_str(), &format!("{KEPT}{commit}")),
+                (commit.as_str(), LAST_KEPT),
+            ],
+        )
+        .await
     }
 
     /// The commands that bring a kept commit into another checkout.
@@ -198,7 +246,10 @@ impl Mirror {
 
     pub async fn release(&self, commit: &Sha) -> Result<()> {
         let _writing = self.write_lock().await?;
-        self.git.write(["update-ref", "-d", &format!("{KEPT}{commit}")]).run().await
+        self.git
+            .write(["update-ref", "-d", &format!("{KEPT}{commit}")])
+            .run()
+            .await
     }
 
     /// Whether the mirror in this folder holds a commit that exists nowhere else.
@@ -211,19 +262,37 @@ impl Mirror {
     }
 
     pub async fn has(&self, commit: &Sha) -> Result<bool> {
-        Ok(self.commits.get_or(commit.clone(), self.commit(commit.as_str())).await?.is_some())
+        Ok(self
+            .commits
+            .get_or(commit.clone(), self.commit(commit.as_str()))
+            .await?
+            .is_some())
     }
 
     /// Whether it has these commits with their files and history. A killed fetch can leave a commit alone.
     pub async fn holds_whole(&self, commits: &[&Sha]) -> Result<bool> {
-        let walk = self.git.read(["rev-list", "--quiet", "--objects"]).args(commits.iter().map(|it| it.as_str()));
+        let walk = self
+            .git
+            .read(["rev-list", "--quiet", "--objects"])
+            .args(commits.iter().map(|it| it.as_str()));
         Ok(walk.args(["--not", "--all"]).answer().await?.is_some())
     }
 
     pub async fn merge_base(&self, a: &Sha, b: &Sha) -> Result<Option<Sha>> {
-        let ask = async { Ok(self.git.read(["merge-base", a.as_str(), b.as_str()]).answer().await?.map(Sha::new)) };
+        let ask = async {
+            Ok(self
+                .git
+                .read(["merge-base", a.as_str(), b.as_str()])
+                .answer()
+                .await?
+                .map(Sha::new))
+        };
         // More history can bring a better answer.
-        if self.is_shallow() { ask.await } else { self.merge_bases.get_or((a.clone(), b.clone()), ask).await }
+        if self.is_shallow() {
+            ask.await
+        } else {
+            self.merge_bases.get_or((a.clone(), b.clone()), ask).await
+        }
     }
 
     pub async fn is_ancestor(&self, ancestor: &Sha, of: &Sha) -> Result<bool> {
@@ -243,13 +312,23 @@ impl Mirror {
             from.as_str(),
             to.as_str(),
         ]);
-        let plain =
-            [("core.quotePath", "false"), ("core.bigFileThreshold", "512m"), ("diff.suppressBlankEmpty", "false")];
-        let call = call.config(&plain.map(|(key, value)| (key.into(), value.into()))).without_own_attributes();
+        let plain = [
+            ("core.quotePath", "false"),
+            ("core.bigFileThreshold", "512m"),
+            ("diff.suppressBlankEmpty", "false"),
+        ];
+        let call = call
+            .config(&plain.map(|(key, value)| (key.into(), value.into())))
+            .without_own_attributes();
         match call.limit(DIFF_LIMIT).bytes().await {
             Ok(output) => self.with_text_revealed(patch::parse(&output)).await,
             Err(error) if error.is::<TooMuchOutput>() => Err(failure(
-                format!("the diff from {} to {} is over {} MB", from.short(), to.short(), DIFF_LIMIT >> 20),
+                format!(
+                    "the diff from {} to {} is over {} MB",
+                    from.short(),
+                    to.short(),
+                    DIFF_LIMIT >> 20
+                ),
                 "check the base, or review the change in smaller ranges",
             )),
             Err(error) => Err(error),
@@ -259,34 +338,61 @@ impl Mirror {
     /// For `git apply`.
     pub async fn patch(&self, from: &Sha, to: &Sha) -> Result<Vec<u8>> {
         self.git
-            .read(["diff-tree", "-r", "--patch", "--binary", from.as_str(), to.as_str()])
+            .read([
+                "diff-tree",
+                "-r",
+                "--patch",
+                "--binary",
+                from.as_str(),
+                to.as_str(),
+            ])
             .limit(DIFF_LIMIT)
             .bytes()
             .await
     }
 
     pub async fn tree(&self, commit: &Sha) -> Result<String> {
-        self.git.read(["rev-parse", &format!("{commit}^{{tree}}")]).text().await
+        self.git
+            .read(["rev-parse", &format!("{commit}^{{tree}}")])
+            .text()
+            .await
     }
 
     /// Each changed path, with `A`, `D`, `M` or `T`.
     pub async fn changed_paths(&self, from: &Sha, to: &Sha) -> Result<Vec<(String, String)>> {
         let fields = self
             .git
-            .read(["diff-tree", "-r", "-z", "--name-status", "--ignore-submodules=none", from.as_str(), to.as_str()])
+            .read([
+                "diff-tree",
+                "-r",
+                "-z",
+                "--name-status",
+                "--ignore-submodules=none",
+                from.as_str(),
+                to.as_str(),
+            ])
             .fields()
             .await?;
-        Ok(fields.chunks_exact(2).map(|pair| (pair[1].clone(), pair[0].clone())).collect())
+        Ok(fields
+            .chunks_exact(2)
+            .map(|pair| (pair[1].clone(), pair[0].clone()))
+            .collect())
     }
 
     pub async fn paths(&self, commit: &Sha) -> Result<Vec<String>> {
-        self.git.read(["ls-tree", "-r", "-z", "--name-only", commit.as_str()]).fields().await
+        self.git
+            .read(["ls-tree", "-r", "-z", "--name-only", commit.as_str()])
+            .fields()
+            .await
     }
 
     /// The files that have any of these pieces of code, whatever their whitespace and quotation marks.
     pub async fn files_with(&self, commit: &Sha, pieces: &[String]) -> Result<Vec<String>> {
         let loosely = |piece: &String| {
-            let characters = piece.chars().filter(|c| !c.is_whitespace() && !c.is_control()).take(200);
+            let characters = piece
+                .chars()
+                .filter(|c| !c.is_whitespace() && !c.is_control())
+                .take(200);
             let atoms = characters.map(|c| match c {
                 '"' | '\'' => "[\"']".to_owned(),
                 c if r"\.[()*+?{|^$".contains(c) => format!("\\{c}"),
@@ -294,7 +400,10 @@ impl Mirror {
             });
             format!("-e{}", atoms.collect::<Vec<_>>().join("[[:space:]]*"))
         };
-        let grep = self.git.read(["grep", "-z", "-l", "-a", "-E", "--no-color"]).args(pieces.iter().map(loosely));
+        let grep = self
+            .git
+            .read(["grep", "-z", "-l", "-a", "-E", "--no-color"])
+            .args(pieces.iter().map(loosely));
         let output = grep.args([commit.as_str(), "--"]).output().await?;
         // It exits with 1 where nothing matches.
         anyhow::ensure!(
@@ -304,20 +413,37 @@ impl Mirror {
             output.stderr.trim()
         );
         let listed = String::from_utf8_lossy(&output.stdout);
-        Ok(listed.split_terminator('\0').filter_map(|entry| Some(entry.split_once(':')?.1.to_owned())).collect())
+        Ok(listed
+            .split_terminator('\0')
+            .filter_map(|entry| Some(entry.split_once(':')?.1.to_owned()))
+            .collect())
     }
 
     /// The names at the top of the commit's tree.
     pub async fn top_level(&self, commit: &Sha) -> Result<Rc<[String]>> {
-        let ask =
-            async { Ok(Some(self.git.read(["ls-tree", "-z", "--name-only", commit.as_str()]).fields().await?.into())) };
-        Ok(self.top_levels.get_or(commit.clone(), ask).await?.unwrap_or_default())
+        let ask = async {
+            Ok(Some(
+                self.git
+                    .read(["ls-tree", "-z", "--name-only", commit.as_str()])
+                    .fields()
+                    .await?
+                    .into(),
+            ))
+        };
+        Ok(self
+            .top_levels
+            .get_or(commit.clone(), ask)
+            .await?
+            .unwrap_or_default())
     }
 
     /// False only if the commit surely lacks the path. What is behind a link, it may have.
     pub async fn may_have(&self, commit: &Sha, path: &Path) -> Result<bool> {
         let mut prefix = PathBuf::new();
-        for part in path.components().filter(|part| *part != std::path::Component::CurDir) {
+        for part in path
+            .components()
+            .filter(|part| *part != std::path::Component::CurDir)
+        {
             prefix.push(part);
             match self
                 .git
@@ -339,11 +465,21 @@ impl Mirror {
             return Ok(None);
         }
         // Most of the settings and guidelines that a run looks for are not there, and one listing tells.
-        if !path.contains('/') && self.top_level(commit).await.is_ok_and(|names| names.iter().all(|name| name != path))
+        if !path.contains('/')
+            && self
+                .top_level(commit)
+                .await
+                .is_ok_and(|names| names.iter().all(|name| name != path))
         {
             return Ok(None);
         }
-        match self.git.read(["cat-file", "blob", &format!("{commit}:{path}")]).limit(FILE_LIMIT).output().await {
+        match self
+            .git
+            .read(["cat-file", "blob", &format!("{commit}:{path}")])
+            .limit(FILE_LIMIT)
+            .output()
+            .await
+        {
             Ok(output) => Ok(output.exit.success().then_some(output.stdout)),
             Err(error) if error.is::<TooMuchOutput>() => Ok(None),
             Err(error) => Err(error),

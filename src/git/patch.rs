@@ -14,7 +14,11 @@ pub(super) fn parse(output: &[u8]) -> Diff {
     while let (Some(summary), Some(first_path)) = (fields.next(), fields.next()) {
         let status = summary.rsplit(' ').next().unwrap_or_default();
         let (old_blob, new_blob) = blobs(summary);
-        let second_path = if status.starts_with('R') { fields.next() } else { None };
+        let second_path = if status.starts_with('R') {
+            fields.next()
+        } else {
+            None
+        };
         files.push(FileDiff {
             path: second_path.unwrap_or(first_path).to_owned(),
             old_blob,
@@ -39,7 +43,9 @@ pub(super) fn parse(output: &[u8]) -> Diff {
 /// From `:OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS`, the id of each side that is a regular file.
 fn blobs(summary: &str) -> (Option<String>, Option<String>) {
     let words: Vec<&str> = summary.trim_start_matches(':').split(' ').collect();
-    let [old_mode, new_mode, old_id, new_id, _] = words[..] else { return (None, None) };
+    let [old_mode, new_mode, old_id, new_id, _] = words[..] else {
+        return (None, None);
+    };
     let blob = |mode: &str, id: &str| mode.starts_with("100").then(|| id.to_owned());
     (blob(old_mode, old_id), blob(new_mode, new_id))
 }
@@ -47,7 +53,11 @@ fn blobs(summary: &str) -> (Option<String>, Option<String>) {
 /// A line of content always starts with a sign, so it is never mistaken for a header.
 fn sections(mut patch: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let (section, rest) = patch.split_at(patch.find("\ndiff --git ").map_or(patch.len(), |end| end + 1));
+        let (section, rest) = patch.split_at(
+            patch
+                .find("\ndiff --git ")
+                .map_or(patch.len(), |end| end + 1),
+        );
         patch = rest;
         (!section.is_empty()).then_some(section)
     })

@@ -30,17 +30,33 @@ impl Eq for Remote {}
 
 impl Remote {
     pub(super) async fn call(&self, build: impl Fn() -> Call) -> Result<String> {
-        let patience = [("http.lowSpeedLimit".into(), "1".into()), ("http.lowSpeedTime".into(), "60".into())];
-        let call = || build().config(&patience).config(&self.config).env("GCM_INTERACTIVE", "never");
+        let patience = [
+            ("http.lowSpeedLimit".into(), "1".into()),
+            ("http.lowSpeedTime".into(), "60".into()),
+        ];
+        let call = || {
+            build()
+                .config(&patience)
+                .config(&self.config)
+                .env("GCM_INTERACTIVE", "never")
+        };
         let mut result = call().text().await;
         if let (Err(error), Some(token)) = (&result, &self.token)
             && is_refusal(&error.to_string())
         {
             // The empty value drops the user's helpers, which would otherwise store our token.
-            let helper = format!("!f() {{ echo username=x-access-token; echo \"password=${TOKEN_VARIABLE}\"; }}; f");
-            let config =
-                [("credential.helper".into(), String::new()), (format!("credential.{}.helper", self.origin()), helper)];
-            result = call().config(&config).env(TOKEN_VARIABLE, token.expose_secret()).text().await;
+            let helper = format!(
+                "!f() {{ echo username=x-access-token; echo \"password=${TOKEN_VARIABLE}\"; }}; f"
+            );
+            let config = [
+                ("credential.helper".into(), String::new()),
+                (format!("credential.{}.helper", self.origin()), helper),
+            ];
+            result = call()
+                .config(&config)
+                .env(TOKEN_VARIABLE, token.expose_secret())
+                .text()
+                .await;
         }
         // git repeats the URL, which may hold a password.
         result.map_err(|error| anyhow!(Secrets::default().scrub(&format!("{error:#}"))))
@@ -49,11 +65,18 @@ impl Remote {
     /// git checks the owner again under the name of the `.git` folder, which `safe.directory` for
     /// the checkout does not cover.
     pub(super) fn fetch_args(&self) -> &'static [&'static str] {
-        if self.is_own { &["--upload-pack=git -c 'safe.directory=*' upload-pack"] } else { &[] }
+        if self.is_own {
+            &["--upload-pack=git -c 'safe.directory=*' upload-pack"]
+        } else {
+            &[]
+        }
     }
 
     fn origin(&self) -> String {
-        url::Url::parse(&self.url).map_or_else(|_| self.url.clone(), |url| url.origin().ascii_serialization())
+        url::Url::parse(&self.url).map_or_else(
+            |_| self.url.clone(),
+            |url| url.origin().ascii_serialization(),
+        )
     }
 
     /// Whether an error of a fetch or push says that we are not allowed, rather than unlucky.

@@ -26,7 +26,10 @@ impl Repository {
     /// The repository around this folder, if there is one.
     pub async fn discover(dir: &Path) -> Result<Option<Self>> {
         if !dir.is_dir() {
-            return Err(failure(format!("{} is not a folder", dir.display()), "name a folder inside a git checkout"));
+            return Err(failure(
+                format!("{} is not a folder", dir.display()),
+                "name a folder inside a git checkout",
+            ));
         }
         let ask = Git::at(dir).read([
             "rev-parse",
@@ -36,16 +39,27 @@ impl Repository {
             "--git-common-dir",
         ]);
         let output = ask.output().await?;
-        match String::from_utf8_lossy(&output.stdout).lines().collect::<Vec<_>>()[..] {
+        match String::from_utf8_lossy(&output.stdout)
+            .lines()
+            .collect::<Vec<_>>()[..]
+        {
             [root, git_dir, common_dir] => Ok(Some(Self {
                 git: Git::at(Path::new(root)),
                 git_dir: git_dir.into(),
                 common_dir: common_dir.into(),
                 is_partial: OnceLock::new(),
             })),
-            _ if output.stderr.contains("not a git repository") || output.stderr.contains("work tree") => Ok(None),
+            _ if output.stderr.contains("not a git repository")
+                || output.stderr.contains("work tree") =>
+            {
+                Ok(None)
+            }
             _ => Err(failure(
-                format!("git cannot open {}: {}", dir.display(), output.stderr.trim()),
+                format!(
+                    "git cannot open {}: {}",
+                    dir.display(),
+                    output.stderr.trim()
+                ),
                 "`git status` there shows the same problem; git 2.32 or newer is needed",
             )),
         }
@@ -55,20 +69,35 @@ impl Repository {
     pub async fn scratch(dir: &Path, branch: &str) -> Result<Self> {
         store::create_dir(dir)?;
         let git = Git::at(dir);
-        git.write(["init", "--quiet", "--template=", "--initial-branch", branch]).run().await?;
-        for (key, value) in
-            [("user.name", "agent-loop demo"), ("user.email", "demo@example.invalid"), ("commit.gpgsign", "false")]
-        {
+        git.write(["init", "--quiet", "--template=", "--initial-branch", branch])
+            .run()
+            .await?;
+        for (key, value) in [
+            ("user.name", "agent-loop demo"),
+            ("user.email", "demo@example.invalid"),
+            ("commit.gpgsign", "false"),
+        ] {
             git.write(["config", key, value]).run().await?;
         }
-        Ok(Self { git, git_dir: dir.join(".git"), common_dir: dir.join(".git"), is_partial: false.into() })
+        Ok(Self {
+            git,
+            git_dir: dir.join(".git"),
+            common_dir: dir.join(".git"),
+            is_partial: false.into(),
+        })
     }
 
     /// Commits everything to a branch of a [`Repository::scratch`] repository.
     pub async fn commit_scratch(&self, branch: &str, message: &str) -> Result<()> {
-        self.git.write(["checkout", "--quiet", "-B", branch]).run().await?;
+        self.git
+            .write(["checkout", "--quiet", "-B", branch])
+            .run()
+            .await?;
         self.git.write(["add", "--all", "--force"]).run().await?;
-        self.git.write(["commit", "--quiet", "--message", message]).run().await
+        self.git
+            .write(["commit", "--quiet", "--message", message])
+            .run()
+            .await
     }
 
     pub fn root(&self) -> &Path {
@@ -89,13 +118,23 @@ impl Repository {
         if let Some(known) = self.is_partial.get() {
             return Ok(*known);
         }
-        let signs = self.git.config(&["--local"], r"^remote\..*\.promisor$|^extensions\.partialclone$").await?;
+        let signs = self
+            .git
+            .config(
+                &["--local"],
+                r"^remote\..*\.promisor$|^extensions\.partialclone$",
+            )
+            .await?;
         Ok(*self.is_partial.get_or_init(|| !signs.is_empty()))
     }
 
     /// `None` on a detached head.
     pub async fn branch(&self) -> Result<Option<String>> {
-        let name = self.git.read(["symbolic-ref", "--quiet", "HEAD"]).answer().await?;
+        let name = self
+            .git
+            .read(["symbolic-ref", "--quiet", "HEAD"])
+            .answer()
+            .await?;
         Ok(name.map(|name| name.trim_start_matches("refs/heads/").to_owned()))
     }
 
@@ -109,34 +148,71 @@ impl Repository {
 
     /// Local and remote branches and tags, by their short names.
     pub async fn ref_names(&self) -> Result<Vec<String>> {
-        Ok(self.git.read(["for-each-ref", "--format=%(refname:short)"]).text().await?.lines().map(Into::into).collect())
+        Ok(self
+            .git
+            .read(["for-each-ref", "--format=%(refname:short)"])
+            .text()
+            .await?
+            .lines()
+            .map(Into::into)
+            .collect())
     }
 
     /// The branch that `origin` calls its default, as of the clone.
     pub async fn origin_head(&self) -> Result<Option<String>> {
-        let name = self.git.read(["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"]).answer().await?;
+        let name = self
+            .git
+            .read(["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"])
+            .answer()
+            .await?;
         Ok(name.map(|name| name.trim_start_matches("refs/remotes/origin/").to_owned()))
     }
 
     /// The branch that a remote calls its default now.
     pub async fn default_branch_of(&self, remote: &Remote) -> Result<Option<String>> {
-        let listed = remote.call(|| self.git.write(["ls-remote", "--symref", "--", &remote.url, "HEAD"])).await?;
-        Ok(listed.lines().find_map(|line| Some(line.strip_prefix("ref: refs/heads/")?.split('\t').next()?.to_owned())))
+        let listed = remote
+            .call(|| {
+                self.git
+                    .write(["ls-remote", "--symref", "--", &remote.url, "HEAD"])
+            })
+            .await?;
+        Ok(listed.lines().find_map(|line| {
+            Some(
+                line.strip_prefix("ref: refs/heads/")?
+                    .split('\t')
+                    .next()?
+                    .to_owned(),
+            )
+        }))
     }
 
     /// The tracked files that have uncommitted changes.
     pub async fn modified_files(&self) -> Result<Vec<String>> {
         let status = self
             .git
-            .read(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=dirty"])
+            .read([
+                "status",
+                "--porcelain",
+                "-z",
+                "--no-renames",
+                "--untracked-files=no",
+                "--ignore-submodules=dirty",
+            ])
             .fields()
             .await?;
-        Ok(status.iter().filter_map(|entry| entry.get(3..)).map(Into::into).collect())
+        Ok(status
+            .iter()
+            .filter_map(|entry| entry.get(3..))
+            .map(Into::into)
+            .collect())
     }
 
     /// Without those that are ignored.
     pub async fn untracked_files(&self) -> Result<Vec<String>> {
-        self.git.read(["ls-files", "-z", "--others", "--exclude-standard"]).fields().await
+        self.git
+            .read(["ls-files", "-z", "--others", "--exclude-standard"])
+            .fields()
+            .await
     }
 
     /// The untracked folders that are repositories themselves.
@@ -146,24 +222,57 @@ impl Repository {
 
     /// Every file that git does not ignore, committed or not.
     pub async fn paths(&self) -> Result<Vec<String>> {
-        self.git.read(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).fields().await
+        self.git
+            .read([
+                "ls-files",
+                "-z",
+                "--cached",
+                "--others",
+                "--exclude-standard",
+            ])
+            .fields()
+            .await
     }
 
     pub async fn tracks(&self, path: &str) -> Result<bool> {
-        Ok(!self.git.read(["ls-files", "-z", "--", &format!(":(literal){path}")]).bytes().await?.is_empty())
+        Ok(!self
+            .git
+            .read(["ls-files", "-z", "--", &format!(":(literal){path}")])
+            .bytes()
+            .await?
+            .is_empty())
     }
 
     /// Each remote's name, with its URL as written and the checkout's transport settings.
     pub async fn remotes(&self) -> Result<Vec<(String, Remote)>> {
         let all = self
             .git
-            .config(&["--local", "--includes"], r"^(remote\..*\.url$|http\.|url\.|credential\.|core\.sshcommand$)")
+            .config(
+                &["--local", "--includes"],
+                r"^(remote\..*\.url$|http\.|url\.|credential\.|core\.sshcommand$)",
+            )
             .await?;
-        let (remotes, config): (Vec<_>, Vec<_>) = all.into_iter().partition(|(key, _)| key.starts_with("remote."));
+        let (remotes, config): (Vec<_>, Vec<_>) = all
+            .into_iter()
+            .partition(|(key, _)| key.starts_with("remote."));
         let remote = |(key, url): (String, String)| {
-            let name = key.strip_prefix("remote.")?.strip_suffix(".url")?.to_owned();
-            let url = if url.starts_with('.') { self.root().join(url).to_string_lossy().into_owned() } else { url };
-            Some((name, Remote { url, config: config.clone(), ..Remote::default() }))
+            let name = key
+                .strip_prefix("remote.")?
+                .strip_suffix(".url")?
+                .to_owned();
+            let url = if url.starts_with('.') {
+                self.root().join(url).to_string_lossy().into_owned()
+            } else {
+                url
+            };
+            Some((
+                name,
+                Remote {
+                    url,
+                    config: config.clone(),
+                    ..Remote::default()
+                },
+            ))
         };
         Ok(remotes.into_iter().filter_map(remote).collect())
     }
@@ -171,32 +280,64 @@ impl Repository {
     /// This repository, as a source to fetch from.
     pub fn as_remote(&self) -> Remote {
         let config = vec![("safe.directory".into(), "*".into())];
-        Remote { url: self.root().to_string_lossy().into_owned(), config, token: None, is_own: true }
+        Remote {
+            url: self.root().to_string_lossy().into_owned(),
+            config,
+            token: None,
+            is_own: true,
+        }
     }
 
     /// Stores the working tree, untracked files included, in the mirror as a child of `head`. The
     /// same tree always gives the same commit. The user's index and objects are only read.
     /// Nested repositories are left out, as is `own_file`, which we are writing to.
-    pub async fn snapshot(&self, head: &Sha, mirror: &Mirror, own_file: Option<&Path>) -> Result<Sha> {
+    pub async fn snapshot(
+        &self,
+        head: &Sha,
+        mirror: &Mirror,
+        own_file: Option<&Path>,
+    ) -> Result<Sha> {
         let scratch = tempfile::tempdir_in(mirror.home())?;
-        let (index, objects, wanted) =
-            (scratch.path().join("index"), scratch.path().join("objects"), scratch.path().join("wanted"));
+        let (index, objects, wanted) = (
+            scratch.path().join("index"),
+            scratch.path().join("objects"),
+            scratch.path().join("wanted"),
+        );
         store::create_dir(&objects)?;
         if let Ok(metadata) = std::fs::metadata(self.git_dir.join("index")) {
             std::fs::copy(self.git_dir.join("index"), &index)?;
             // git trusts the dates in an index only if they are older than the index itself.
-            File::options().write(true).open(&index)?.set_modified(metadata.modified()?)?;
+            File::options()
+                .write(true)
+                .open(&index)?
+                .set_modified(metadata.modified()?)?;
         }
         let apart = |call: super::command::Call| {
-            let call = call.env("GIT_INDEX_FILE", &index).env("GIT_OBJECT_DIRECTORY", &objects);
-            call.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", self.common_dir.join("objects"))
-                .config(&[("core.splitIndex".into(), "false".into())])
+            let call = call
+                .env("GIT_INDEX_FILE", &index)
+                .env("GIT_OBJECT_DIRECTORY", &objects);
+            call.env(
+                "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+                self.common_dir.join("objects"),
+            )
+            .config(&[("core.splitIndex".into(), "false".into())])
         };
-        apart(self.git.add_all_but(&self.nested_repositories().await?)).run().await?;
-        if let Some(path) =
-            own_file.and_then(|file| Some(file.canonicalize().ok()?.strip_prefix(self.root()).ok()?.to_owned()))
-        {
-            apart(self.git.write(["update-index", "--force-remove", "--"])).args([path]).run().await?;
+        apart(self.git.add_all_but(&self.nested_repositories().await?))
+            .run()
+            .await?;
+        if let Some(path) = own_file.and_then(|file| {
+            Some(
+                file.canonicalize()
+                    .ok()?
+                    .strip_prefix(self.root())
+                    .ok()?
+                    .to_owned(),
+            )
+        }) {
+            apart(self.git.write(["update-index", "--force-remove", "--"]))
+                .args([path])
+                .run()
+                .await?;
         }
         let tree = apart(self.git.write(["write-tree"])).text().await?;
         let commit = apart(self.git.write([
@@ -229,8 +370,11 @@ impl Repository {
             .read(["rev-list", "--objects", "--no-walk", "--missing=print"])
             .args(commits.iter().map(|commit| commit.as_str()));
         let listed = list.text().await?;
-        let missing: String =
-            listed.lines().filter_map(|line| line.strip_prefix('?')).map(|object| format!("{object}\n")).collect();
+        let missing: String = listed
+            .lines()
+            .filter_map(|line| line.strip_prefix('?'))
+            .map(|object| format!("{object}\n"))
+            .collect();
         if missing.is_empty() {
             return Ok(());
         }
@@ -246,8 +390,14 @@ impl Repository {
 
     /// Copies a commit's objects here, and changes no ref.
     pub async fn receive(&self, mirror: &Mirror, commit: &Sha) -> Result<()> {
-        let fetch =
-            self.git.write(["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--"]);
+        let fetch = self.git.write([
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-recurse-submodules",
+            "--",
+        ]);
         fetch
             .args([mirror.path().as_os_str(), commit.as_str().as_ref()])
             .supervision(Supervision::Uninterruptible)
@@ -257,9 +407,18 @@ impl Repository {
 
     /// The working tree that has this branch checked out; with no branch, ours.
     async fn worktree_of(&self, branch: Option<&str>) -> Result<Option<PathBuf>> {
-        let Some(branch) = branch else { return Ok(Some(self.root().into())) };
-        let path =
-            self.git.read(["for-each-ref", "--format=%(worktreepath)", &format!("refs/heads/{branch}")]).text().await?;
+        let Some(branch) = branch else {
+            return Ok(Some(self.root().into()));
+        };
+        let path = self
+            .git
+            .read([
+                "for-each-ref",
+                "--format=%(worktreepath)",
+                &format!("refs/heads/{branch}"),
+            ])
+            .text()
+            .await?;
         Ok(Some(PathBuf::from(path)).filter(|dir| dir.is_dir()))
     }
 
@@ -296,7 +455,10 @@ impl Repository {
         let merge = format!("merge --no-overwrite-ignore {commit}");
         Ok(match self.worktree_of(branch).await? {
             Some(dir) if dir == self.root() => format!("git {merge}"),
-            Some(dir) => format!("git -C {} {merge}", shell_words::quote(&dir.to_string_lossy())),
+            Some(dir) => format!(
+                "git -C {} {merge}",
+                shell_words::quote(&dir.to_string_lossy())
+            ),
             None => format!(
                 "git worktree prune && git switch {} && git {merge}",
                 shell_words::quote(branch.unwrap_or_default())

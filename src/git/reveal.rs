@@ -10,25 +10,32 @@ use crate::text::decode_file;
 
 /// With one of these endings, git's word that a file is binary is taken without reading it.
 const BINARY_ENDINGS: &[&str] = &[
-    "png", "jpg", "jpeg", "gif", "webp", "avif", "heic", "bmp", "ico", "icns", "tif", "tiff", "psd", "pdf", "mp3",
-    "mp4", "m4a", "mov", "webm", "wav", "ogg", "flac", "ttf", "otf", "woff", "woff2", "eot", "zip", "gz", "tgz", "bz2",
-    "xz", "zst", "7z", "tar", "jar", "whl", "docx", "xlsx", "pptx", "exe", "dll", "so", "dylib", "a", "o", "class",
-    "pyc", "wasm", "bin", "db", "sqlite", "parquet",
+    "png", "jpg", "jpeg", "gif", "webp", "avif", "heic", "bmp", "ico", "icns", "tif", "tiff",
+    "psd", "pdf", "mp3", "mp4", "m4a", "mov", "webm", "wav", "ogg", "flac", "ttf", "otf", "woff",
+    "woff2", "eot", "zip", "gz", "tgz", "bz2", "xz", "zst", "7z", "tar", "jar", "whl", "docx",
+    "xlsx", "pptx", "exe", "dll", "so", "dylib", "a", "o", "class", "pyc", "wasm", "bin", "db",
+    "sqlite", "parquet",
 ];
 
 /// With one of these, a file is read whatever bytes it holds.
 const SOURCE_ENDINGS: &[&str] = &[
-    "c", "h", "cc", "cpp", "hpp", "cs", "go", "java", "kt", "js", "jsx", "mjs", "tsx", "php", "pl", "py", "rb", "rs",
-    "swift", "sql", "sh", "bash", "bat", "cmd", "ps1", "rc", "reg", "vb", "vbs", "html", "xml", "json", "yml", "yaml",
+    "c", "h", "cc", "cpp", "hpp", "cs", "go", "java", "kt", "js", "jsx", "mjs", "tsx", "php", "pl",
+    "py", "rb", "rs", "swift", "sql", "sh", "bash", "bat", "cmd", "ps1", "rc", "reg", "vb", "vbs",
+    "html", "xml", "json", "yml", "yaml",
 ];
 
 impl Mirror {
     pub(super) async fn with_text_revealed(&self, mut diff: Diff) -> Result<Diff> {
-        let doubtful: Vec<&mut FileDiff> =
-            diff.files.iter_mut().filter(|file| file.is_binary() && !has_ending(&file.path, BINARY_ENDINGS)).collect();
+        let doubtful: Vec<&mut FileDiff> = diff
+            .files
+            .iter_mut()
+            .filter(|file| file.is_binary() && !has_ending(&file.path, BINARY_ENDINGS))
+            .collect();
         let ids: Vec<&str> = doubtful.iter().flat_map(|file| file.blobs()).collect();
         let mut texts: HashMap<String, String> = HashMap::new();
-        let sources = doubtful.iter().filter(|file| has_ending(&file.path, SOURCE_ENDINGS));
+        let sources = doubtful
+            .iter()
+            .filter(|file| has_ending(&file.path, SOURCE_ENDINGS));
         let source_ids: HashSet<&str> = sources.flat_map(|file| file.blobs()).collect();
         let keep_text = |id: &str, bytes: &[u8]| {
             let text = decode_file(bytes);
@@ -38,7 +45,11 @@ impl Mirror {
         };
         self.read_blobs(&ids, keep_text).await?;
         for file in doubtful {
-            let text_of = |blob: &Option<String>| blob.as_ref().and_then(|id| texts.get(id)).map(String::as_str);
+            let text_of = |blob: &Option<String>| {
+                blob.as_ref()
+                    .and_then(|id| texts.get(id))
+                    .map(String::as_str)
+            };
             let (old, new) = (text_of(&file.old_blob), text_of(&file.new_blob));
             let is_deleted_text = file.new_blob.is_none() && old.is_some();
             if new.is_some() || is_deleted_text {
@@ -50,13 +61,15 @@ impl Mirror {
 }
 
 fn has_ending(path: &str, endings: &[&str]) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, ending)| endings.contains(&ending.to_lowercase().as_str()))
+    path.rsplit_once('.')
+        .is_some_and(|(_, ending)| endings.contains(&ending.to_lowercase().as_str()))
 }
 
 /// Whether nine in ten of its characters other than NUL can be printed.
 fn is_printable(text: &str) -> bool {
     let characters = || text.chars().filter(|c| *c != '\0');
-    let is_noise = |c: &char| *c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace());
+    let is_noise =
+        |c: &char| *c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace());
     let total = characters().count();
     (total > 0 || text.is_empty()) && characters().filter(is_noise).count() * 10 <= total
 }
@@ -70,8 +83,22 @@ fn with_nuls_shown(text: &str) -> String {
 fn text_patch(file: &FileDiff, old: &str, new: &str) -> String {
     let note = "This file is UTF-16 or holds NUL bytes, and is shown decoded.\n";
     let mut options = diffy::DiffOptions::new();
-    options.set_original_filename(format!("a/{}", file.old_path())).set_modified_filename(format!("b/{}", file.path));
+    options
+        .set_original_filename(format!("a/{}", file.old_path()))
+        .set_modified_filename(format!("b/{}", file.path));
     let formatter = diffy::PatchFormatter::new().suppress_blank_empty(false);
-    let hunks = format!("{note}{}", formatter.fmt_patch(&options.create_patch(old, new)));
-    file.patch.split_inclusive('\n').map(|line| if line.starts_with("Binary files ") { &hunks } else { line }).collect()
+    let hunks = format!(
+        "{note}{}",
+        formatter.fmt_patch(&options.create_patch(old, new))
+    );
+    file.patch
+        .split_inclusive('\n')
+        .map(|line| {
+            if line.starts_with("Binary files ") {
+                &hunks
+            } else {
+                line
+            }
+        })
+        .collect()
 }

@@ -66,9 +66,15 @@ impl Client {
             }
             activity.head = Sha::new(text(&page["headRefOid"]));
             activity.opened = time(&page["createdAt"]).unwrap_or_default();
-            activity.thumbs_up.extend(nodes(&page["comments"]).chain([page]).flat_map(thumbs_up));
-            activity.comments.extend(nodes(&page["comments"]).filter_map(post));
-            activity.reviews.extend(nodes(&page["reviews"]).filter_map(review));
+            activity
+                .thumbs_up
+                .extend(nodes(&page["comments"]).chain([page]).flat_map(thumbs_up));
+            activity
+                .comments
+                .extend(nodes(&page["comments"]).filter_map(post));
+            activity
+                .reviews
+                .extend(nodes(&page["reviews"]).filter_map(review));
             for node in nodes(&page["reviewThreads"]) {
                 activity.threads.extend(self.whole_thread(node).await?);
             }
@@ -86,7 +92,10 @@ impl Client {
         Ok(posts.next().map(|opening| bots::Thread {
             id,
             file: text(&node["path"]),
-            line: node["line"].as_u64().or(node["originalLine"].as_u64()).and_then(|line| line.try_into().ok()),
+            line: node["line"]
+                .as_u64()
+                .or(node["originalLine"].as_u64())
+                .and_then(|line| line.try_into().ok()),
             hunk: text(&first["nodes"][0]["diffHunk"]),
             is_resolved: node["isResolved"] == true,
             resolved_by: login(&node["resolvedBy"]),
@@ -96,10 +105,19 @@ impl Client {
         }))
     }
 
-    pub async fn posts_in_thread(&self, id: &str, mut after: Option<String>) -> Result<Vec<Post>, ApiError> {
+    pub async fn posts_in_thread(
+        &self,
+        id: &str,
+        mut after: Option<String>,
+    ) -> Result<Vec<Post>, ApiError> {
         let mut posts = Vec::new();
         loop {
-            let data = self.graphql(&format!("{REPLIES}{FRAGMENTS}"), json!({"id": id, "after": after})).await?;
+            let data = self
+                .graphql(
+                    &format!("{REPLIES}{FRAGMENTS}"),
+                    json!({"id": id, "after": after}),
+                )
+                .await?;
             posts.extend(nodes(&data["node"]["comments"]).filter_map(post));
             after = next_cursor(&data["node"]["comments"]);
             if after.is_none() {
@@ -136,12 +154,19 @@ fn review(node: &Value) -> Option<Post> {
         Some("DISMISSED") => ReviewState::Dismissed,
         _ => ReviewState::Commented,
     };
-    Some(Post { state: Some(state), ..post(node)? })
+    Some(Post {
+        state: Some(state),
+        ..post(node)?
+    })
 }
 
 fn thumbs_up(node: &Value) -> impl Iterator<Item = (String, Timestamp)> {
-    let groups =
-        node["reactionGroups"].as_array().into_iter().flatten().filter(|group| group["content"] == "THUMBS_UP");
-    let edges = groups.flat_map(|group| group["reactors"]["edges"].as_array().into_iter().flatten());
+    let groups = node["reactionGroups"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|group| group["content"] == "THUMBS_UP");
+    let edges =
+        groups.flat_map(|group| group["reactors"]["edges"].as_array().into_iter().flatten());
     edges.filter_map(|edge| login(&edge["node"]).zip(time(&edge["reactedAt"])))
 }

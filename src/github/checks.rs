@@ -50,12 +50,15 @@ fn contexts(commit: &Value) -> &Value {
 }
 
 fn id_of(node: &Value) -> Option<u64> {
-    node["databaseId"].as_u64().or_else(|| node["databaseId"].as_str()?.parse().ok())
+    node["databaseId"]
+        .as_u64()
+        .or_else(|| node["databaseId"].as_str()?.parse().ok())
 }
 
 /// `None` unless this is all that is reported on the commit.
 pub(super) fn whole(commit: &Value) -> Option<Reported> {
-    let is_whole = next_cursor(contexts(commit)).is_none() && next_cursor(&commit["checkSuites"]).is_none();
+    let is_whole =
+        next_cursor(contexts(commit)).is_none() && next_cursor(&commit["checkSuites"]).is_none();
     let reported = Reported {
         commit: Sha::new(commit["oid"].as_str()?),
         jobs: nodes(contexts(commit)).map(job).collect(),
@@ -75,12 +78,21 @@ fn workflow_run(suite: &Value) -> Option<WorkflowRun> {
 }
 
 fn state_of(node: &Value) -> &str {
-    node["conclusion"].as_str().or(node["state"].as_str()).or(node["status"].as_str()).unwrap_or_default()
+    node["conclusion"]
+        .as_str()
+        .or(node["state"].as_str())
+        .or(node["status"].as_str())
+        .unwrap_or_default()
 }
 
 /// `since` is when it was queued.
 fn progress(state: &str, since: &Value) -> Progress {
-    let queued_for = || Timestamp::now().duration_since(since.as_str()?.parse().ok()?).try_into().ok();
+    let queued_for = || {
+        Timestamp::now()
+            .duration_since(since.as_str()?.parse().ok()?)
+            .try_into()
+            .ok()
+    };
     match state {
         "SUCCESS" | "NEUTRAL" => Progress::Passed,
         "SKIPPED" => Progress::Skipped,
@@ -94,10 +106,19 @@ fn progress(state: &str, since: &Value) -> Progress {
 
 fn job(node: &Value) -> CiJob {
     let run = workflow_run(&node["checkSuite"]);
-    let field = |keys: &[&str]| keys.iter().filter_map(|key| node[key].as_str()).collect::<Vec<_>>().join("\n");
+    let field = |keys: &[&str]| {
+        keys.iter()
+            .filter_map(|key| node[key].as_str())
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
     CiJob {
         name: field(&["name", "context"]),
-        kind: if node["context"].is_string() { JobKind::Status } else { JobKind::CheckRun },
+        kind: if node["context"].is_string() {
+            JobKind::Status
+        } else {
+            JobKind::CheckRun
+        },
         progress: progress(state_of(node), &node["startedAt"]),
         url: field(&["detailsUrl", "targetUrl"]),
         summary: field(&["title", "summary", "description"]),
@@ -131,13 +152,18 @@ fn workflow(suite: &Value) -> Option<CiJob> {
 impl Client {
     /// One request for each 100 checks or suites.
     pub async fn checks(&self, pull: &Thread, commit: &Sha) -> Result<(Reported, Tips), ApiError> {
-        let mut reported = Reported { commit: commit.clone(), ..Reported::default() };
+        let mut reported = Reported {
+            commit: commit.clone(),
+            ..Reported::default()
+        };
         let mut variables = pull.variables();
         variables["commit"] = json!(commit);
         let mut wants_jobs = true;
         let mut wants_suites = true;
         loop {
-            let data = self.graphql(&format!("{QUERY}{FRAGMENTS}"), variables.clone()).await?;
+            let data = self
+                .graphql(&format!("{QUERY}{FRAGMENTS}"), variables.clone())
+                .await?;
             let object = &data["repository"]["object"];
             if wants_jobs {
                 reported.jobs.extend(nodes(contexts(object)).map(job));
@@ -145,7 +171,9 @@ impl Client {
                 wants_jobs = variables["checksAfter"].is_string();
             }
             if wants_suites {
-                reported.workflows.extend(nodes(&object["checkSuites"]).filter_map(workflow));
+                reported
+                    .workflows
+                    .extend(nodes(&object["checkSuites"]).filter_map(workflow));
                 variables["suitesAfter"] = next_cursor(&object["checkSuites"]).into();
                 wants_suites = variables["suitesAfter"].is_string();
             }
@@ -163,15 +191,26 @@ impl Client {
 
     /// Its end. `None` if it cannot be had, as when it has expired.
     pub async fn job_log(&self, pull: &Thread, job: u64) -> Option<String> {
-        self.download_end(&format!("repos/{}/actions/jobs/{job}/logs", pull.repo), LOG_END_BYTES).await
+        self.download_end(
+            &format!("repos/{}/actions/jobs/{job}/logs", pull.repo),
+            LOG_END_BYTES,
+        )
+        .await
     }
 
     pub async fn add_label(&self, pull: &Thread, label: &str) -> Result<(), ApiError> {
         let path = format!("repos/{}/issues/{}/labels", pull.repo, pull.number);
-        self.rest(Method::POST, &path, Some(json!({"labels": [label]}))).await.map(drop)
+        self.rest(Method::POST, &path, Some(json!({"labels": [label]})))
+            .await
+            .map(drop)
     }
 
-    pub async fn was_dispatched(&self, pull: &Thread, workflow: &str, head: &Sha) -> Result<bool, ApiError> {
+    pub async fn was_dispatched(
+        &self,
+        pull: &Thread,
+        workflow: &str,
+        head: &Sha,
+    ) -> Result<bool, ApiError> {
         let path = format!(
             "repos/{}/actions/workflows/{workflow}/runs?event=workflow_dispatch&head_sha={head}&per_page=1",
             pull.repo
@@ -179,8 +218,23 @@ impl Client {
         Ok(self.rest(Method::GET, &path, None).await?["workflow_runs"][0].is_object())
     }
 
-    pub async fn dispatch(&self, pull: &Thread, workflow: &str, branch: &str, inputs: &Value) -> Result<(), ApiError> {
-        let path = format!("repos/{}/actions/workflows/{workflow}/dispatches", pull.repo);
-        self.rest(Method::POST, &path, Some(json!({"ref": branch, "inputs": inputs}))).await.map(drop)
+    pub async fn dispatch(
+        &self,
+        pull: &Thread,
+        workflow: &str,
+        branch: &str,
+        inputs: &Value,
+    ) -> Result<(), ApiError> {
+        let path = format!(
+            "repos/{}/actions/workflows/{workflow}/dispatches",
+            pull.repo
+        );
+        self.rest(
+            Method::POST,
+            &path,
+            Some(json!({"ref": branch, "inputs": inputs})),
+        )
+        .await
+        .map(drop)
     }
 }

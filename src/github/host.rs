@@ -27,17 +27,25 @@ impl Access {
     /// `named_host` comes from a URL or the checkout's remote.
     pub async fn resolve(named_host: Option<&str>, gh_command: &str) -> Result<Self> {
         let address = Address::resolve(named_host, variable)?;
-        let from_variable = address.token_variables.iter().find_map(|name| Some((variable(name)?, (*name).to_owned())));
+        let from_variable = address
+            .token_variables
+            .iter()
+            .find_map(|name| Some((variable(name)?, (*name).to_owned())));
         let (token, token_source) = match from_variable {
             Some(found) => found,
             None => {
-                let token = stored_token(gh_command, &address.host).await.ok_or_else(|| {
-                    let hint = format!(
-                        "run `gh auth login --hostname {}`, or set {}",
-                        address.host, address.token_variables[0]
-                    );
-                    failure(format!("there is no GitHub token for {}", address.host), hint)
-                })?;
+                let token = stored_token(gh_command, &address.host)
+                    .await
+                    .ok_or_else(|| {
+                        let hint = format!(
+                            "run `gh auth login --hostname {}`, or set {}",
+                            address.host, address.token_variables[0]
+                        );
+                        failure(
+                            format!("there is no GitHub token for {}", address.host),
+                            hint,
+                        )
+                    })?;
                 (token, "gh auth token".to_owned())
             }
         };
@@ -64,8 +72,13 @@ impl Access {
 
 async fn stored_token(gh_command: &str, host: &str) -> Option<String> {
     let ask = Launch::new(gh_command, ["auth", "token", "--hostname", host]);
-    let output = ask.output(Supervision::Direct, Duration::from_secs(30), 64 << 10).await.ok()?;
-    String::from_utf8(output.stdout).ok().filter(|token| output.exit.success() && !token.trim().is_empty())
+    let output = ask
+        .output(Supervision::Direct, Duration::from_secs(30), 64 << 10)
+        .await
+        .ok()?;
+    String::from_utf8(output.stdout)
+        .ok()
+        .filter(|token| output.exit.success() && !token.trim().is_empty())
 }
 
 struct Address {
@@ -77,17 +90,34 @@ struct Address {
 }
 
 impl Address {
-    fn resolve(named_host: Option<&str>, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
-        let given = |name: &str| variable(name).map(|text| checked_url(name, &text)).transpose();
+    fn resolve(
+        named_host: Option<&str>,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self> {
+        let given = |name: &str| {
+            variable(name)
+                .map(|text| checked_url(name, &text))
+                .transpose()
+        };
         let rest = given("GITHUB_API_URL")?;
-        let default_host = || variable("GH_HOST").unwrap_or_else(|| "github.com".into()).to_lowercase();
+        let default_host = || {
+            variable("GH_HOST")
+                .unwrap_or_else(|| "github.com".into())
+                .to_lowercase()
+        };
         let host = match &rest {
             // The token must be that of the host that will receive it.
-            Some(url) if !is_loopback(url) => authority(url).unwrap_or_default().trim_start_matches("api.").to_owned(),
-            Some(_) => variable("GH_HOST").or(named_host.map(Into::into)).unwrap_or_else(default_host),
+            Some(url) if !is_loopback(url) => authority(url)
+                .unwrap_or_default()
+                .trim_start_matches("api.")
+                .to_owned(),
+            Some(_) => variable("GH_HOST")
+                .or(named_host.map(Into::into))
+                .unwrap_or_else(default_host),
             None => named_host.map_or_else(default_host, Into::into),
         };
-        let is_public = host == "github.com" || host == "github.localhost" || host.ends_with(".ghe.com");
+        let is_public =
+            host == "github.com" || host == "github.localhost" || host.ends_with(".ghe.com");
         let token_variables = match (is_public, &rest) {
             (true, _) => PUBLIC_TOKENS.to_vec(),
             (false, None) => ENTERPRISE_TOKENS.to_vec(),
@@ -96,19 +126,32 @@ impl Address {
         };
         let rest = match rest {
             Some(url) => url,
-            None if host == "github.localhost" => checked_url("the host", "http://api.github.localhost")?,
+            None if host == "github.localhost" => {
+                checked_url("the host", "http://api.github.localhost")?
+            }
             None if is_public => checked_url("the host", &format!("https://api.{host}"))?,
             None => checked_url("the host", &format!("https://{host}/api/v3"))?,
         };
-        let beside_rest = format!("{}/graphql", rest.as_str().trim_end_matches('/').trim_end_matches("/v3"));
-        let graphql = given("GITHUB_GRAPHQL_URL")?.map_or_else(|| checked_url("the host", &beside_rest), Ok)?;
-        Ok(Self { host, rest, graphql, token_variables })
+        let beside_rest = format!(
+            "{}/graphql",
+            rest.as_str().trim_end_matches('/').trim_end_matches("/v3")
+        );
+        let graphql = given("GITHUB_GRAPHQL_URL")?
+            .map_or_else(|| checked_url("the host", &beside_rest), Ok)?;
+        Ok(Self {
+            host,
+            rest,
+            graphql,
+            token_variables,
+        })
     }
 }
 
 fn checked_url(source: &str, text: &str) -> Result<Url> {
     match Url::parse(text) {
-        Ok(url) if url.scheme() == "https" || (url.scheme() == "http" && is_loopback(&url)) => Ok(url),
+        Ok(url) if url.scheme() == "https" || (url.scheme() == "http" && is_loopback(&url)) => {
+            Ok(url)
+        }
         Ok(url) if url.scheme() == "http" => Err(failure(
             format!("{source} would send the token to {url} unencrypted"),
             "use https; plain http is accepted for loopback only",
@@ -122,7 +165,10 @@ fn checked_url(source: &str, text: &str) -> Result<Url> {
 
 /// gh's own stand-in for GitHub is `api.github.localhost`.
 pub(super) fn is_loopback(url: &Url) -> bool {
-    crate::transport::is_loopback(url) || url.domain().is_some_and(|name| name.ends_with(".localhost"))
+    crate::transport::is_loopback(url)
+        || url
+            .domain()
+            .is_some_and(|name| name.ends_with(".localhost"))
 }
 
 #[cfg(test)]
@@ -130,9 +176,20 @@ mod tests {
     use super::*;
 
     fn resolve(host: Option<&str>, variables: &[(&str, &str)]) -> Result<String> {
-        let variable = |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string());
+        let variable = |name: &str| {
+            variables
+                .iter()
+                .find(|(key, _)| *key == name)
+                .map(|(_, value)| value.to_string())
+        };
         let address = Address::resolve(host, variable)?;
-        Ok(format!("{} {} {} {}", address.host, address.rest, address.graphql, address.token_variables.join(",")))
+        Ok(format!(
+            "{} {} {} {}",
+            address.host,
+            address.rest,
+            address.graphql,
+            address.token_variables.join(",")
+        ))
     }
 
     #[test]
@@ -150,7 +207,9 @@ mod tests {
             "git.example https://git.example/api/v3 https://git.example/api/graphql GH_ENTERPRISE_TOKEN,GITHUB_ENTERPRISE_TOKEN"
         );
         assert!(
-            resolve(None, &[("GITHUB_API_URL", "https://git.example/api/v3")]).unwrap().starts_with("git.example ")
+            resolve(None, &[("GITHUB_API_URL", "https://git.example/api/v3")])
+                .unwrap()
+                .starts_with("git.example ")
         );
     }
 
@@ -162,6 +221,12 @@ mod tests {
                 .contains("http://127.0.0.1:9/api/graphql")
         );
         assert!(resolve(None, &[("GITHUB_API_URL", "http://git.example")]).is_err());
-        assert!(resolve(None, &[("GITHUB_GRAPHQL_URL", "http://127.0.0.1.example/graphql")]).is_err());
+        assert!(
+            resolve(
+                None,
+                &[("GITHUB_GRAPHQL_URL", "http://127.0.0.1.example/graphql")]
+            )
+            .is_err()
+        );
     }
 }

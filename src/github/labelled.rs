@@ -62,15 +62,23 @@ fn labelled(node: &Value) -> Option<Labelled> {
         url: text(&node["url"]),
         author: login(&node["author"]),
         updated_at: text(&node["updatedAt"]),
-        head: node["headRefOid"].as_str().or(linked["headRefOid"].as_str()).map(Sha::new),
-        comments: comments.filter_map(|comment| Some((CommentId::of(comment)?, text(&comment["body"])))).collect(),
+        head: node["headRefOid"]
+            .as_str()
+            .or(linked["headRefOid"].as_str())
+            .map(Sha::new),
+        comments: comments
+            .filter_map(|comment| Some((CommentId::of(comment)?, text(&comment["body"]))))
+            .collect(),
     })
 }
 
 impl Client {
     /// One request for each 100 of either kind.
     pub async fn labelled(&self, repo: &RepoName, label: &str) -> Result<Vec<Labelled>, ApiError> {
-        let (mut variables, mut all) = (json!({"owner": repo.owner, "name": repo.name, "label": label}), Vec::new());
+        let (mut variables, mut all) = (
+            json!({"owner": repo.owner, "name": repo.name, "label": label}),
+            Vec::new(),
+        );
         loop {
             let (data, mut has_more) = (self.graphql(QUERY, variables.clone()).await?, false);
             for kind in ["pulls", "issues"] {
@@ -90,8 +98,18 @@ impl Client {
     }
 
     /// Who last put the label on; `None` for a deleted account.
-    pub async fn labeller(&self, repo: &RepoName, number: u32, label: &str) -> Result<Option<String>, ApiError> {
-        let data = self.graphql(LABELLERS, json!({"owner": repo.owner, "name": repo.name, "number": number})).await?;
+    pub async fn labeller(
+        &self,
+        repo: &RepoName,
+        number: u32,
+        label: &str,
+    ) -> Result<Option<String>, ApiError> {
+        let data = self
+            .graphql(
+                LABELLERS,
+                json!({"owner": repo.owner, "name": repo.name, "number": number}),
+            )
+            .await?;
         let events = nodes(&data["repository"]["issueOrPullRequest"]["timelineItems"]);
         Ok(events
             .filter(|event| text(&event["label"]["name"]).to_lowercase() == label.to_lowercase())

@@ -18,21 +18,30 @@ impl RepoName {
     /// Reads `https://HOST/OWNER/REPO`, `ssh://git@HOST/OWNER/REPO` and `git@HOST:OWNER/REPO`.
     pub fn from_remote(url: &str) -> Option<Self> {
         let (host, path) = match Url::parse(url).ok().filter(Url::has_host) {
-            Some(url) if url.scheme().starts_with("http") => (authority(&url)?, url.path().to_owned()),
+            Some(url) if url.scheme().starts_with("http") => {
+                (authority(&url)?, url.path().to_owned())
+            }
             Some(url) => (url.host_str()?.to_owned(), url.path().to_owned()),
-            None => url
-                .split_once(':')
-                .map(|(host, path)| (host.rsplit('@').next().unwrap_or(host).to_owned(), path.to_owned()))?,
+            None => url.split_once(':').map(|(host, path)| {
+                (
+                    host.rsplit('@').next().unwrap_or(host).to_owned(),
+                    path.to_owned(),
+                )
+            })?,
         };
         let (owner, name) = path.trim_matches('/').split_once('/')?;
         // An alias from ~/.ssh/config, such as `github-work`, says nothing about the host.
-        let is_alias = !url.starts_with("http") && (!host.contains('.') || host.starts_with("github.com-"));
+        let is_alias =
+            !url.starts_with("http") && (!host.contains('.') || host.starts_with("github.com-"));
         Self::new(Some(host.as_str()).filter(|_| !is_alias), owner, name)
     }
 
     fn new(host: Option<&str>, owner: &str, name: &str) -> Option<Self> {
         let is_name = |part: &str| {
-            part.chars().any(|c| c != '.') && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+            part.chars().any(|c| c != '.')
+                && part
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         };
         let host = host.map(|host| match host.to_lowercase() {
             host if host.ends_with(".github.com") => "github.com".to_owned(),
@@ -48,13 +57,18 @@ impl RepoName {
 
     pub fn is_same(&self, other: &Self) -> bool {
         let same_host = self.host.is_none() || other.host.is_none() || self.host == other.host;
-        same_host && self.owner.eq_ignore_ascii_case(&other.owner) && self.name.eq_ignore_ascii_case(&other.name)
+        same_host
+            && self.owner.eq_ignore_ascii_case(&other.owner)
+            && self.name.eq_ignore_ascii_case(&other.name)
     }
 }
 
 /// The host, with its port if that is not the usual one.
 pub(super) fn authority(url: &Url) -> Option<String> {
-    url.host_str().map(|host| url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}")))
+    url.host_str().map(|host| {
+        url.port()
+            .map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
+    })
 }
 
 impl fmt::Display for RepoName {
@@ -72,9 +86,9 @@ impl FromStr for RepoName {
             [host, owner, name] => Self::new(Some(host), owner, name),
             _ => None,
         };
-        plain
-            .or_else(|| Self::from_remote(text))
-            .ok_or_else(|| format!("`{text}` is not a repository; write OWNER/REPO or HOST/OWNER/REPO"))
+        plain.or_else(|| Self::from_remote(text)).ok_or_else(|| {
+            format!("`{text}` is not a repository; write OWNER/REPO or HOST/OWNER/REPO")
+        })
     }
 }
 
@@ -88,7 +102,9 @@ pub struct Reference {
 impl fmt::Display for Reference {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(repo) = &self.repo {
-            repo.host.iter().try_for_each(|host| write!(formatter, "{host}/"))?;
+            repo.host
+                .iter()
+                .try_for_each(|host| write!(formatter, "{host}/"))?;
             write!(formatter, "{repo}#")?;
         }
         write!(formatter, "{}", self.number)
@@ -99,16 +115,29 @@ impl FromStr for Reference {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let number = |digits: &str| digits.parse::<i32>().ok().filter(|number| *number > 0).map(i32::unsigned_abs);
+        let number = |digits: &str| {
+            digits
+                .parse::<i32>()
+                .ok()
+                .filter(|number| *number > 0)
+                .map(i32::unsigned_abs)
+        };
         let from_url = |url: Url| match url.path_segments()?.collect::<Vec<_>>()[..] {
-            [owner, name, "pull" | "issues", digits, ..] => {
-                Some(Self { repo: Some(RepoName::new(Some(&authority(&url)?), owner, name)?), number: number(digits)? })
-            }
+            [owner, name, "pull" | "issues", digits, ..] => Some(Self {
+                repo: Some(RepoName::new(Some(&authority(&url)?), owner, name)?),
+                number: number(digits)?,
+            }),
             _ => None,
         };
         let from_name = || match text.rsplit_once('#').unwrap_or(("", text)) {
-            ("", digits) => Some(Self { repo: None, number: number(digits)? }),
-            (repo, digits) => Some(Self { repo: Some(repo.parse().ok()?), number: number(digits)? }),
+            ("", digits) => Some(Self {
+                repo: None,
+                number: number(digits)?,
+            }),
+            (repo, digits) => Some(Self {
+                repo: Some(repo.parse().ok()?),
+                number: number(digits)?,
+            }),
         };
         let parsed = Url::parse(text).ok().and_then(from_url).or_else(from_name);
         parsed.ok_or_else(|| format!("`{text}` is not a number, a URL or OWNER/REPO#N"))
@@ -128,7 +157,11 @@ mod tests {
             ("git.example.com:acme/app", "git.example.com"),
             ("http://127.0.0.1:8080/acme/app.git", "127.0.0.1:8080"),
         ] {
-            assert_eq!(RepoName::from_remote(url), RepoName::new(Some(host), "acme", "app"), "{url}");
+            assert_eq!(
+                RepoName::from_remote(url),
+                RepoName::new(Some(host), "acme", "app"),
+                "{url}"
+            );
         }
         assert_eq!(RepoName::from_remote("/srv/acme/app.git"), None);
     }
@@ -139,13 +172,24 @@ mod tests {
             ("7", None),
             ("#7", None),
             ("acme/app#7", Some("acme/app")),
-            ("https://github.com/acme/app/pull/7/files#r1", Some("acme/app")),
+            (
+                "https://github.com/acme/app/pull/7/files#r1",
+                Some("acme/app"),
+            ),
         ] {
             let reference: Reference = text.parse().unwrap();
-            assert_eq!((reference.repo.map(|repo| repo.to_string()).as_deref(), reference.number), (repo, 7));
+            assert_eq!(
+                (
+                    reference.repo.map(|repo| repo.to_string()).as_deref(),
+                    reference.number
+                ),
+                (repo, 7)
+            );
         }
         assert!(
-            ["0", "seven", "acme#7", "../..#7", "99999999999"].iter().all(|text| text.parse::<Reference>().is_err())
+            ["0", "seven", "acme#7", "../..#7", "99999999999"]
+                .iter()
+                .all(|text| text.parse::<Reference>().is_err())
         );
     }
 }

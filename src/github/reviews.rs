@@ -19,7 +19,8 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
     }
   }
 }";
-const RESOLVE: &str = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }";
+const RESOLVE: &str =
+    "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }";
 
 /// It must sit on a line of the diff, or GitHub refuses the whole review.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -74,25 +75,55 @@ impl Client {
             .iter()
             .map(|it| json!({"path": it.path, "line": it.line, "side": "RIGHT", "body": it.body}))
             .collect();
-        let review = json!({"commit_id": commit, "event": "COMMENT", "body": body, "comments": comments});
-        self.rest(Method::POST, &format!("repos/{}/pulls/{}/reviews", pull.repo, pull.number), Some(review))
+        let review =
+            json!({"commit_id": commit, "event": "COMMENT", "body": body, "comments": comments});
+        self.rest(
+            Method::POST,
+            &format!("repos/{}/pulls/{}/reviews", pull.repo, pull.number),
+            Some(review),
+        )
+        .await
+        .map(drop)
+    }
+
+    /// `to` is the comment that opened the thread.
+    pub async fn reply_in_thread(
+        &self,
+        pull: &Thread,
+        to: CommentId,
+        body: &str,
+    ) -> Result<(), ApiError> {
+        let path = format!(
+            "repos/{}/pulls/{}/comments/{}/replies",
+            pull.repo, pull.number, to.0
+        );
+        self.rest(Method::POST, &path, Some(json!({"body": body})))
             .await
             .map(drop)
     }
 
-    /// `to` is the comment that opened the thread.
-    pub async fn reply_in_thread(&self, pull: &Thread, to: CommentId, body: &str) -> Result<(), ApiError> {
-        let path = format!("repos/{}/pulls/{}/comments/{}/replies", pull.repo, pull.number, to.0);
-        self.rest(Method::POST, &path, Some(json!({"body": body}))).await.map(drop)
-    }
-
     pub async fn request_reviewer(&self, pull: &Thread, login: &str) -> Result<(), ApiError> {
-        let path = format!("repos/{}/pulls/{}/requested_reviewers", pull.repo, pull.number);
-        self.rest(Method::POST, &path, Some(json!({"reviewers": [login]}))).await.map(drop)
+        let path = format!(
+            "repos/{}/pulls/{}/requested_reviewers",
+            pull.repo, pull.number
+        );
+        self.rest(Method::POST, &path, Some(json!({"reviewers": [login]})))
+            .await
+            .map(drop)
     }
 
-    pub async fn delete_inline_comment(&self, pull: &Thread, comment: CommentId) -> Result<(), ApiError> {
-        self.rest(Method::DELETE, &format!("repos/{}/pulls/comments/{}", pull.repo, comment.0), None).await.map(drop)
+    pub async fn delete_inline_comment(
+        &self,
+        pull: &Thread,
+        comment: CommentId,
+    ) -> Result<(), ApiError> {
+        self.rest(
+            Method::DELETE,
+            &format!("repos/{}/pulls/comments/{}", pull.repo, comment.0),
+            None,
+        )
+        .await
+        .map(drop)
     }
 
     pub async fn resolve_thread(&self, id: &str) -> Result<(), ApiError> {

@@ -57,19 +57,37 @@ struct RequiredWorkflow {
 impl Client {
     /// Over REST, since GraphQL shows protection differently to administrators, writers and apps.
     pub async fn required_of(&self, repo: &RepoName, branch: &str) -> Result<Required, ApiError> {
-        let escape = |part: &str| url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>();
+        let escape =
+            |part: &str| url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>();
         let branch = branch.split('/').map(escape).collect::<Vec<_>>().join("/");
-        let described: Branch = self.read_if_allowed(&format!("repos/{repo}/branches/{branch}")).await?;
-        let protected = described.protection.and_then(|protection| protection.required_status_checks);
-        let mut required =
-            Required { checks: protected.map(|it| it.contexts).unwrap_or_default(), workflows: Vec::new() };
+        let described: Branch = self
+            .read_if_allowed(&format!("repos/{repo}/branches/{branch}"))
+            .await?;
+        let protected = described
+            .protection
+            .and_then(|protection| protection.required_status_checks);
+        let mut required = Required {
+            checks: protected.map(|it| it.contexts).unwrap_or_default(),
+            workflows: Vec::new(),
+        };
         for page in 1.. {
-            let path = format!("repos/{repo}/rules/branches/{branch}?per_page={PAGE_SIZE}&page={page}");
+            let path =
+                format!("repos/{repo}/rules/branches/{branch}?per_page={PAGE_SIZE}&page={page}");
             let rules: Vec<Rule> = self.read_if_allowed(&path).await?;
             let is_last = rules.len() < PAGE_SIZE;
             for parameters in rules.into_iter().filter_map(|rule| rule.parameters) {
-                required.checks.extend(parameters.required_status_checks.into_iter().map(|check| check.context));
-                required.workflows.extend(parameters.workflows.into_iter().map(|workflow| workflow.path));
+                required.checks.extend(
+                    parameters
+                        .required_status_checks
+                        .into_iter()
+                        .map(|check| check.context),
+                );
+                required.workflows.extend(
+                    parameters
+                        .workflows
+                        .into_iter()
+                        .map(|workflow| workflow.path),
+                );
             }
             if is_last {
                 break;
@@ -80,9 +98,13 @@ impl Client {
 
     /// A free plan and an old server have no rulesets, and refuse. A rule that we may not see still shows
     /// in the merge state, which is read before any merge.
-    async fn read_if_allowed<T: DeserializeOwned + Default>(&self, path: &str) -> Result<T, ApiError> {
+    async fn read_if_allowed<T: DeserializeOwned + Default>(
+        &self,
+        path: &str,
+    ) -> Result<T, ApiError> {
         match self.rest(Method::GET, path, None).await {
-            Ok(reply) => T::deserialize(reply).map_err(|error| ApiError::Uncertain(format!("{path}: {error}"))),
+            Ok(reply) => T::deserialize(reply)
+                .map_err(|error| ApiError::Uncertain(format!("{path}: {error}"))),
             Err(ApiError::Refused { .. }) => Ok(T::default()),
             Err(error) => Err(error),
         }

@@ -51,7 +51,11 @@ pub struct CommentId(pub u64);
 
 impl CommentId {
     pub(super) fn of(node: &Value) -> Option<Self> {
-        node["fullDatabaseId"].as_str().and_then(|id| id.parse().ok()).or(node["fullDatabaseId"].as_u64()).map(Self)
+        node["fullDatabaseId"]
+            .as_str()
+            .and_then(|id| id.parse().ok())
+            .or(node["fullDatabaseId"].as_u64())
+            .map(Self)
     }
 }
 
@@ -133,7 +137,9 @@ struct Linked {
 impl Pull {
     /// `None` if the fork was deleted.
     pub fn head_clone_url(&self) -> Option<String> {
-        self.head_repository.as_ref().map(|repository| format!("{}.git", repository.url))
+        self.head_repository
+            .as_ref()
+            .map(|repository| format!("{}.git", repository.url))
     }
 }
 
@@ -150,26 +156,44 @@ impl Thread {
                 message: format!("{asked} has no number {number}"),
             });
         }
-        let current_name = text(&repository["nameWithOwner"]).parse().unwrap_or_else(|_| asked.clone());
-        let pull = (thread["__typename"] == "PullRequest").then(|| Pull::deserialize(thread)).transpose();
+        let current_name = text(&repository["nameWithOwner"])
+            .parse()
+            .unwrap_or_else(|_| asked.clone());
+        let pull = (thread["__typename"] == "PullRequest")
+            .then(|| Pull::deserialize(thread))
+            .transpose();
         let repository = Self {
             viewer: text(&data["viewer"]["login"]),
             viewer_can_write: repository["viewerPermission"].as_str().map(can_write),
-            repo: RepoName { host: asked.host.clone(), ..current_name },
+            repo: RepoName {
+                host: asked.host.clone(),
+                ..current_name
+            },
             repo_id: text(&repository["id"]),
             clone_url: format!("{}.git", text(&repository["url"])),
-            default_branch: repository["defaultBranchRef"]["name"].as_str().map(Into::into),
+            default_branch: repository["defaultBranchRef"]["name"]
+                .as_str()
+                .map(Into::into),
             ..Self::default()
         };
         let is_ours = |pull: &&Value| pull["closed"] != true && pull["isCrossRepository"] == false;
         Ok(Self {
             number,
-            pull: pull.map_err(|error| ApiError::Uncertain(format!("its reply lacks something: {error}")))?,
-            labels: nodes(&thread["labels"]).map(|label| text(&label["name"])).collect(),
+            pull: pull.map_err(|error| {
+                ApiError::Uncertain(format!("its reply lacks something: {error}"))
+            })?,
+            labels: nodes(&thread["labels"])
+                .map(|label| text(&label["name"]))
+                .collect(),
             checks: checks::whole(&thread["commits"]["nodes"][0]["commit"]),
             reviews: nodes(&thread["reviews"]).filter_map(comment).collect(),
-            change_requests: nodes(&thread["latestOpinionatedReviews"]).filter_map(change_request).collect(),
-            closed_by: nodes(&thread["closedByPullRequestsReferences"]).filter(is_ours).filter_map(number_of).collect(),
+            change_requests: nodes(&thread["latestOpinionatedReviews"])
+                .filter_map(change_request)
+                .collect(),
+            closed_by: nodes(&thread["closedByPullRequestsReferences"])
+                .filter(is_ours)
+                .filter_map(number_of)
+                .collect(),
             ..repository.sibling(thread)
         })
     }
@@ -180,7 +204,10 @@ impl Thread {
             viewer: self.viewer.clone(),
             viewer_can_write: self.viewer_can_write,
             repo: self.repo.clone(),
-            repo_id: node["repository"]["id"].as_str().unwrap_or(&self.repo_id).to_owned(),
+            repo_id: node["repository"]["id"]
+                .as_str()
+                .unwrap_or(&self.repo_id)
+                .to_owned(),
             clone_url: self.clone_url.clone(),
             default_branch: self.default_branch.clone(),
             number: number_of(node).unwrap_or_default(),
@@ -199,27 +226,45 @@ impl Thread {
 
 impl Client {
     /// One request for each 100 comments. Of a pull request's, only those that `keep` wants are held.
-    pub async fn thread(&self, repo: &RepoName, number: u32, keep: fn(&str) -> bool) -> Result<Thread, ApiError> {
+    pub async fn thread(
+        &self,
+        repo: &RepoName,
+        number: u32,
+        keep: fn(&str) -> bool,
+    ) -> Result<Thread, ApiError> {
         let data = self.page(repo, number, None).await?;
-        let (mut thread, node) = (Thread::from_page(&data, repo, number)?, &data["repository"]["thread"]);
-        self.read_comments(&mut thread, &node["comments"], keep).await?;
+        let (mut thread, node) = (
+            Thread::from_page(&data, repo, number)?,
+            &data["repository"]["thread"],
+        );
+        self.read_comments(&mut thread, &node["comments"], keep)
+            .await?;
         thread.reviews.retain(|review| keep(&review.body));
         for node in nodes(&node["closingIssuesReferences"]).filter(|node| node.is_object()) {
             let mut issue = thread.sibling(node);
             if issue.repo_id == thread.repo_id {
-                self.read_comments(&mut issue, &node["comments"], keep).await?;
+                self.read_comments(&mut issue, &node["comments"], keep)
+                    .await?;
             }
             thread.closes.push(issue);
         }
         Ok(thread)
     }
 
-    async fn page(&self, repo: &RepoName, number: u32, after: Option<String>) -> Result<Value, ApiError> {
+    async fn page(
+        &self,
+        repo: &RepoName,
+        number: u32,
+        after: Option<String>,
+    ) -> Result<Value, ApiError> {
         let (query, is_first) = (format!("{QUERY}{}", checks::FRAGMENTS), after.is_none());
         let mut variables = json!({"owner": repo.owner, "name": repo.name, "number": number, "first": is_first, "checks": is_first, "after": after});
         match self.graphql(&query, variables.clone()).await {
             // A token may be allowed the thread, and not its checks.
-            Err(ApiError::Refused { status: StatusCode::FORBIDDEN, .. }) if is_first => {
+            Err(ApiError::Refused {
+                status: StatusCode::FORBIDDEN,
+                ..
+            }) if is_first => {
                 variables["checks"] = false.into();
                 self.graphql(&query, variables).await
             }
@@ -227,54 +272,105 @@ impl Client {
         }
     }
 
-    async fn read_comments(&self, thread: &mut Thread, first: &Value, keep: fn(&str) -> bool) -> Result<(), ApiError> {
+    async fn read_comments(
+        &self,
+        thread: &mut Thread,
+        first: &Value,
+        keep: fn(&str) -> bool,
+    ) -> Result<(), ApiError> {
         let (mut later, is_issue) = (None::<Value>, thread.pull.is_none());
         loop {
-            let page = later.as_ref().map_or(first, |data| &data["repository"]["thread"]["comments"]);
+            let page = later
+                .as_ref()
+                .map_or(first, |data| &data["repository"]["thread"]["comments"]);
             if !page["nodes"].is_array() {
                 return Err(ApiError::Uncertain("a page of comments is missing".into()));
             }
-            thread.comments.extend(nodes(page).filter_map(comment).filter(|comment| is_issue || keep(&comment.body)));
+            thread.comments.extend(
+                nodes(page)
+                    .filter_map(comment)
+                    .filter(|comment| is_issue || keep(&comment.body)),
+            );
             match next_cursor(page) {
-                Some(cursor) => later = Some(self.page(&thread.repo, thread.number, Some(cursor)).await?),
+                Some(cursor) => {
+                    later = Some(self.page(&thread.repo, thread.number, Some(cursor)).await?)
+                }
                 None => return Ok(()),
             }
         }
     }
 
     pub async fn viewer(&self) -> Result<String, ApiError> {
-        Ok(text(&self.graphql("query { viewer { login } }", json!({})).await?["viewer"]["login"]))
+        Ok(text(
+            &self
+                .graphql("query { viewer { login } }", json!({}))
+                .await?["viewer"]["login"],
+        ))
     }
 
     /// `None` for an app, whose rights GitHub does not report.
     pub async fn viewer_can_write(&self, repo: &RepoName) -> Result<Option<bool>, ApiError> {
-        let query =
-            "query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { viewerPermission } }";
-        let data = self.graphql(query, json!({"owner": repo.owner, "name": repo.name})).await?;
-        Ok(data["repository"]["viewerPermission"].as_str().map(can_write))
+        let query = "query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { viewerPermission } }";
+        let data = self
+            .graphql(query, json!({"owner": repo.owner, "name": repo.name}))
+            .await?;
+        Ok(data["repository"]["viewerPermission"]
+            .as_str()
+            .map(can_write))
     }
 
     pub async fn post_comment(&self, thread: &Thread, body: &str) -> Result<(), ApiError> {
         let path = format!("repos/{}/issues/{}/comments", thread.repo, thread.number);
-        self.rest(Method::POST, &path, Some(json!({"body": body}))).await.map(drop)
+        self.rest(Method::POST, &path, Some(json!({"body": body})))
+            .await
+            .map(drop)
     }
 
-    pub async fn edit_comment(&self, thread: &Thread, comment: CommentId, body: &str) -> Result<(), ApiError> {
+    pub async fn edit_comment(
+        &self,
+        thread: &Thread,
+        comment: CommentId,
+        body: &str,
+    ) -> Result<(), ApiError> {
         let path = format!("repos/{}/issues/comments/{}", thread.repo, comment.0);
-        self.rest(Method::PATCH, &path, Some(json!({"body": body}))).await.map(drop)
+        self.rest(Method::PATCH, &path, Some(json!({"body": body})))
+            .await
+            .map(drop)
     }
 
-    pub async fn delete_comment(&self, thread: &Thread, comment: CommentId) -> Result<(), ApiError> {
-        match self.rest(Method::DELETE, &format!("repos/{}/issues/comments/{}", thread.repo, comment.0), None).await {
+    pub async fn delete_comment(
+        &self,
+        thread: &Thread,
+        comment: CommentId,
+    ) -> Result<(), ApiError> {
+        match self
+            .rest(
+                Method::DELETE,
+                &format!("repos/{}/issues/comments/{}", thread.repo, comment.0),
+                None,
+            )
+            .await
+        {
             Err(error) if !error.is_not_found() => Err(error),
             _ => Ok(()),
         }
     }
 
     /// `None` if our own token may not ask.
-    pub async fn has_write_access(&self, repo: &RepoName, login: &str) -> Result<Option<bool>, ApiError> {
+    pub async fn has_write_access(
+        &self,
+        repo: &RepoName,
+        login: &str,
+    ) -> Result<Option<bool>, ApiError> {
         let login: String = url::form_urlencoded::byte_serialize(login.as_bytes()).collect();
-        match self.rest(Method::GET, &format!("repos/{repo}/collaborators/{login}/permission"), None).await {
+        match self
+            .rest(
+                Method::GET,
+                &format!("repos/{repo}/collaborators/{login}/permission"),
+                None,
+            )
+            .await
+        {
             Ok(reply) => Ok(Some(reply["permission"].as_str().is_some_and(can_write))),
             Err(error) if error.is_not_found() => Ok(Some(false)),
             Err(ApiError::Refused { .. }) => Ok(None),

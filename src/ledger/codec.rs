@@ -28,7 +28,10 @@ pub enum CodecError {
 }
 
 pub(super) fn encode_compressed(value: &Value) -> String {
-    format!("{PREFIX}{}", to_base64(&deflate(value.to_string().as_bytes())))
+    format!(
+        "{PREFIX}{}",
+        to_base64(&deflate(value.to_string().as_bytes()))
+    )
 }
 
 pub(super) fn encode_plain(value: &Value) -> String {
@@ -39,7 +42,11 @@ pub(super) fn encode_plain(value: &Value) -> String {
 pub(super) fn ascii_json(value: &Value) -> String {
     let escape = |c: char| match c.is_ascii() {
         true => c.to_string(),
-        false => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+        false => c
+            .encode_utf16(&mut [0; 2])
+            .iter()
+            .map(|unit| format!("\\u{unit:04x}"))
+            .collect(),
     };
     value.to_string().chars().map(escape).collect()
 }
@@ -50,7 +57,10 @@ pub(super) fn decode(payload: &str, limit: usize) -> Result<Value, CodecError> {
         Some(compressed) => inflate(&from_base64(compressed)?, limit)?,
         None => from_base64(payload)?,
     };
-    serde_json::from_slice(&bytes).ok().filter(Value::is_object).ok_or(CodecError::Json)
+    serde_json::from_slice(&bytes)
+        .ok()
+        .filter(Value::is_object)
+        .ok_or(CodecError::Json)
 }
 
 pub(super) fn to_base64(bytes: &[u8]) -> String {
@@ -62,12 +72,17 @@ pub(super) fn from_base64(text: &str) -> Result<Vec<u8>, CodecError> {
         &ALPHABET,
         GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
     );
-    READER.decode(text.replace('+', "-").replace('/', "_")).map_err(|_| CodecError::Base64)
+    READER
+        .decode(text.replace('+', "-").replace('/', "_"))
+        .map_err(|_| CodecError::Base64)
 }
 
 pub(super) fn deflate(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = ZlibEncoder::new(Vec::new(), Compression::best());
-    encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("writing to memory cannot fail")
+    encoder
+        .write_all(bytes)
+        .and_then(|()| encoder.finish())
+        .expect("writing to memory cannot fail")
 }
 
 pub(super) fn inflate(packed: &[u8], limit: usize) -> Result<Vec<u8>, CodecError> {
@@ -75,7 +90,11 @@ pub(super) fn inflate(packed: &[u8], limit: usize) -> Result<Vec<u8>, CodecError
         return Err(CodecError::TooLarge(COMPRESSED_LIMIT));
     }
     let (mut decoder, mut bytes) = (ZlibDecoder::new(packed), Vec::new());
-    decoder.by_ref().take(limit as u64 + 1).read_to_end(&mut bytes).map_err(|_| CodecError::Zlib)?;
+    decoder
+        .by_ref()
+        .take(limit as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|_| CodecError::Zlib)?;
     match (bytes.len() > limit, decoder.into_inner().is_empty()) {
         (true, _) => Err(CodecError::TooLarge(limit)),
         (false, true) => Ok(bytes),

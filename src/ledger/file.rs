@@ -16,8 +16,9 @@ use crate::text::{pattern, sha256};
 pub fn read(path: &Path) -> Result<History> {
     let bytes = store::read(path)?.unwrap_or_default();
     let (mut history, mut references, mut excused) = (History::default(), Vec::new(), Vec::new());
-    for (number, line) in
-        (1..).zip(whole_lines(&bytes).split(|byte| *byte == b'\n')).filter(|(_, line)| !line.trim_ascii().is_empty())
+    for (number, line) in (1..)
+        .zip(whole_lines(&bytes).split(|byte| *byte == b'\n'))
+        .filter(|(_, line)| !line.trim_ascii().is_empty())
     {
         let place = format!("{}:{number}", path.display());
         match serde_json::from_slice::<Value>(line)
@@ -30,9 +31,16 @@ pub fn read(path: &Path) -> Result<History> {
             }
             Err(problem) => {
                 let text = String::from_utf8_lossy(line);
-                excused
-                    .extend(pattern!(r#""id":"([0-9a-f]{16})""#).captures(&text).map(|found| RecordId::new(&found[1])));
-                history.damage.push(Damage { key: format!("line-{}", &sha256(line)[..16]), place, problem });
+                excused.extend(
+                    pattern!(r#""id":"([0-9a-f]{16})""#)
+                        .captures(&text)
+                        .map(|found| RecordId::new(&found[1])),
+                );
+                history.damage.push(Damage {
+                    key: format!("line-{}", &sha256(line)[..16]),
+                    place,
+                    problem,
+                });
             }
         }
     }
@@ -46,11 +54,19 @@ pub fn append(path: &Path, link: &Link) -> Result<()> {
     let kept = whole_lines(&bytes);
     let line = format!(
         "{}{}\n",
-        if kept.is_empty() || kept.ends_with(b"\n") { "" } else { "\n" },
+        if kept.is_empty() || kept.ends_with(b"\n") {
+            ""
+        } else {
+            "\n"
+        },
         serde_json::to_string(link)?
     );
     let write = || -> io::Result<()> {
-        let file = File::options().create(true).truncate(false).write(true).open(path)?;
+        let file = File::options()
+            .create(true)
+            .truncate(false)
+            .write(true)
+            .open(path)?;
         file.set_len(kept.len() as u64)?;
         file.write_all_at(line.as_bytes(), kept.len() as u64)?;
         file.sync_all()
@@ -61,5 +77,9 @@ pub fn append(path: &Path, link: &Link) -> Result<()> {
 /// A last line that a kill cut short is no damage: its record is still in the outbox.
 fn whole_lines(bytes: &[u8]) -> &[u8] {
     let end = memchr::memrchr(b'\n', bytes).map_or(0, |newline| newline + 1);
-    if serde_json::from_slice::<Value>(&bytes[end..]).is_ok() { bytes } else { &bytes[..end] }
+    if serde_json::from_slice::<Value>(&bytes[end..]).is_ok() {
+        bytes
+    } else {
+        &bytes[..end]
+    }
 }

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::wire::{Flow, Meta, WireItem, WireStatus};
 use crate::engine::{
-    Answer, Call, Compliance, Disposition, Entry, Finding, Fix, ItemId, Raised, Record, RecordId, RequirementAnswer,
-    Response, Review, Ruling, SeatName, Severity, Stance, Subject, Usage,
+    Answer, Call, Compliance, Disposition, Entry, Finding, Fix, ItemId, Raised, Record, RecordId,
+    RequirementAnswer, Response, Review, Ruling, SeatName, Severity, Stance, Subject, Usage,
 };
 use crate::text::pattern;
 
@@ -17,29 +17,60 @@ pub(super) fn import(meta: &Meta, id: RecordId, body: &str, records: &mut Vec<Re
         requirements: meta.surfaced_reviewer_requirement_ids.clone(),
         ..Subject::head_only(meta.subject.clone())
     };
-    let record =
-        |id, entry| Record { carried: meta.carried(), ..Record::new(id, meta.round_number, subject.clone(), entry) };
+    let record = |id, entry| Record {
+        carried: meta.carried(),
+        ..Record::new(id, meta.round_number, subject.clone(), entry)
+    };
     match meta.role.as_str() {
         "reviewer" => records.push(record(id, Entry::Review(review(meta)))),
         "coder" => {
-            let visible =
-                || pattern!(r"(?i-u:<!--\s*AGENT_LOOP_META\s*:[ -;=?-~]*-->\n?)").replace_all(body, "").into_owned();
-            let plan = (meta.flow == Flow::Plan).then(|| meta.canonical_plan.clone().unwrap_or_else(visible));
-            records.push(record(id, Entry::Fix(Fix { response: response(meta), plan, ..Fix::default() })))
+            let visible = || {
+                pattern!(r"(?i-u:<!--\s*AGENT_LOOP_META\s*:[ -;=?-~]*-->\n?)")
+                    .replace_all(body, "")
+                    .into_owned()
+            };
+            let plan = (meta.flow == Flow::Plan)
+                .then(|| meta.canonical_plan.clone().unwrap_or_else(visible));
+            records.push(record(
+                id,
+                Entry::Fix(Fix {
+                    response: response(meta),
+                    plan,
+                    ..Fix::default()
+                }),
+            ))
         }
         "summary" => {
-            let mut raisers: Vec<&SeatName> = meta.new_items.iter().map(|item| &item.reviewer).collect();
+            let mut raisers: Vec<&SeatName> =
+                meta.new_items.iter().map(|item| &item.reviewer).collect();
             raisers.sort();
             raisers.dedup();
             for raiser in raisers {
-                let findings = meta.new_items.iter().filter(|item| item.reviewer == *raiser).map(finding).collect();
+                let findings = meta
+                    .new_items
+                    .iter()
+                    .filter(|item| item.reviewer == *raiser)
+                    .map(finding)
+                    .collect();
                 match unnumbered_review(records, meta, raiser) {
                     Some(review) => review.raised.findings = findings,
                     None => {
-                        let call = Call { seat: raiser.clone(), ..Call::default() };
-                        let review =
-                            Review { call, raised: Raised { findings, ..Raised::default() }, ..Review::default() };
-                        records.push(record(RecordId::of(&[id.as_str(), raiser.as_str()]), Entry::Review(review)));
+                        let call = Call {
+                            seat: raiser.clone(),
+                            ..Call::default()
+                        };
+                        let review = Review {
+                            call,
+                            raised: Raised {
+                                findings,
+                                ..Raised::default()
+                            },
+                            ..Review::default()
+                        };
+                        records.push(record(
+                            RecordId::of(&[id.as_str(), raiser.as_str()]),
+                            Entry::Review(review),
+                        ));
                     }
                 }
             }
@@ -49,25 +80,40 @@ pub(super) fn import(meta: &Meta, id: RecordId, body: &str, records: &mut Vec<Re
 }
 
 /// The publication that a summary numbers, unless we have since built on the fold's own numbers.
-fn unnumbered_review<'a>(records: &'a mut [Record], summary: &Meta, reviewer: &SeatName) -> Option<&'a mut Review> {
+fn unnumbered_review<'a>(
+    records: &'a mut [Record],
+    summary: &Meta,
+    reviewer: &SeatName,
+) -> Option<&'a mut Review> {
     let in_round = |record: &&mut Record| {
         record.recorded_policy.is_none()
             && record.round == summary.round_number
             && record.subject.head == summary.subject
     };
-    records.iter_mut().rev().take_while(in_round).find_map(|record| match &mut record.entry {
-        Entry::Review(review)
-            if review.call.seat == *reviewer
-                && review.raised.findings.iter().all(|it| it.id == ItemId::unnumbered()) =>
-        {
-            Some(review)
-        }
-        _ => None,
-    })
+    records
+        .iter_mut()
+        .rev()
+        .take_while(in_round)
+        .find_map(|record| match &mut record.entry {
+            Entry::Review(review)
+                if review.call.seat == *reviewer
+                    && review
+                        .raised
+                        .findings
+                        .iter()
+                        .all(|it| it.id == ItemId::unnumbered()) =>
+            {
+                Some(review)
+            }
+            _ => None,
+        })
 }
 
 fn finding(item: &WireItem) -> Finding {
-    Finding { id: item.item_id.clone(), ..Finding::from_text(item.status.severity(), &item.text) }
+    Finding {
+        id: item.item_id.clone(),
+        ..Finding::from_text(item.status.severity(), &item.text)
+    }
 }
 
 fn review(meta: &Meta) -> Review {
@@ -75,7 +121,10 @@ fn review(meta: &Meta) -> Review {
     let mut findings: Vec<Finding> = meta.new_items.iter().map(finding).collect();
     if findings.is_empty() && meta.phase.as_deref() == Some("publication") {
         // Follow-ups count only if the summary numbers them.
-        for (key, severity) in Severity::OF_LISTS.into_iter().filter(|(_, severity)| *severity > Severity::Low) {
+        for (key, severity) in Severity::OF_LISTS
+            .into_iter()
+            .filter(|(_, severity)| *severity > Severity::Low)
+        {
             findings.extend(strings(&reply[key]).map(|text| Finding::from_text(severity, text)));
         }
     }
@@ -85,14 +134,18 @@ fn review(meta: &Meta) -> Review {
             disposition: match wire.disposition {
                 WireStatus::Resolved => Disposition::Resolved,
                 WireStatus::Future => Disposition::Deferred,
-                WireStatus::Blocking | WireStatus::SamePr | WireStatus::SamePlan => Disposition::Upheld,
+                WireStatus::Blocking | WireStatus::SamePr | WireStatus::SamePlan => {
+                    Disposition::Upheld
+                }
             },
             note: wire.note.clone().unwrap_or_default(),
             reopens: false,
         })
         .collect();
     let names_a_blocker = findings.iter().any(|it| it.severity > Severity::Low)
-        || rulings.iter().any(|it| it.disposition == Disposition::Upheld);
+        || rulings
+            .iter()
+            .any(|it| it.disposition == Disposition::Upheld);
     if meta.state.as_deref() == Some("blocking") && !names_a_blocker {
         let text = meta
             .canonical_reviewer_response
@@ -103,12 +156,19 @@ fn review(meta: &Meta) -> Review {
     Review {
         call: call(meta),
         summary: reply["summary"].as_str().unwrap_or_default().to_owned(),
-        raised: Raised { findings, ..Raised::default() },
+        raised: Raised {
+            findings,
+            ..Raised::default()
+        },
         rulings,
         // That tool records no approval that leaves one of these unconfirmed.
         requirement_answers: (meta.surfaced_reviewer_requirement_ids.iter())
             .filter(|_| meta.state.as_deref() == Some("approved"))
-            .map(|id| RequirementAnswer { id: id.clone(), compliance: Compliance::Addressed, evidence: String::new() })
+            .map(|id| RequirementAnswer {
+                id: id.clone(),
+                compliance: Compliance::Addressed,
+                evidence: String::new(),
+            })
             .collect(),
         complete: matches!(meta.state.as_deref(), Some("approved" | "blocking")),
         ..Review::default()
@@ -145,7 +205,12 @@ fn call(meta: &Meta) -> Call {
         estimated: counts["mode"] != "exact",
         ..Usage::default()
     };
-    Call { seat: meta.agent.clone(), model: meta.model_used.clone(), usage, agent_id: None }
+    Call {
+        seat: meta.agent.clone(),
+        model: meta.model_used.clone(),
+        usage,
+        agent_id: None,
+    }
 }
 
 /// A stored reply is a JSON object, then a footer and a signature.
@@ -158,5 +223,8 @@ pub(super) fn leading_json(reply: Option<&str>) -> Value {
 }
 
 fn strings(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array().into_iter().flatten().filter_map(Value::as_str)
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
 }

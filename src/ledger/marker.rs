@@ -41,7 +41,10 @@ pub fn is_marked(body: &str) -> bool {
 
 /// The payloads of the markers of this name that are meant.
 pub fn payloads<'a>(body: &'a str, name: &'a str) -> impl DoubleEndedIterator<Item = &'a str> {
-    markers(body).into_iter().filter(move |found| found.is(name) && !found.quoted).map(|found| found.payload)
+    markers(body)
+        .into_iter()
+        .filter(move |found| found.is(name) && !found.quoted)
+        .map(|found| found.payload)
 }
 
 /// The text with no line that is only a marker.
@@ -56,11 +59,16 @@ pub fn markers(body: &str) -> Vec<Marker<'_>> {
     let mut found = Vec::new();
     let mut blocks = None;
     for opening in pattern!(r"(?i-u:<!--\s*(AGENT_\w+)\s*:)").captures_iter(body) {
-        let (Some(whole), Some(name)) = (opening.get(0), opening.get(1)) else { continue };
+        let (Some(whole), Some(name)) = (opening.get(0), opening.get(1)) else {
+            continue;
+        };
         // A marker that was cut short is still one, with a payload that will not decode.
         let rest = &body[whole.end()..];
         let end = memchr::memchr2(b'>', b'<', rest.as_bytes()).unwrap_or(rest.len());
-        let payload = rest[..end].strip_suffix("--").unwrap_or(&rest[..end]).trim();
+        let payload = rest[..end]
+            .strip_suffix("--")
+            .unwrap_or(&rest[..end])
+            .trim();
         let blocks: &Vec<Range<usize>> = blocks.get_or_insert_with(|| comment_blocks(body));
         let block = blocks.get(blocks.partition_point(|block| block.end <= whole.start()));
         found.push(Marker {
@@ -79,7 +87,9 @@ fn comment_blocks(body: &str) -> Vec<Range<usize>> {
         match event {
             Event::Start(Tag::BlockQuote(_) | Tag::Item) => depth += 1,
             Event::End(TagEnd::BlockQuote(_) | TagEnd::Item) => depth = depth.saturating_sub(1),
-            Event::Start(Tag::HtmlBlock) if depth == 0 && body[range.clone()].trim_start().starts_with("<!--") => {
+            Event::Start(Tag::HtmlBlock)
+                if depth == 0 && body[range.clone()].trim_start().starts_with("<!--") =>
+            {
                 blocks.push(range)
             }
             _ => {}
@@ -106,7 +116,15 @@ mod tests {
             (format!("see `{marker}`"), true),
             (format!("<pre>\n{marker}\n</pre>"), true),
         ] {
-            assert_eq!(markers(&body), [Marker { name: "agent_loop_meta", payload: "abc", quoted }], "{body}");
+            assert_eq!(
+                markers(&body),
+                [Marker {
+                    name: "agent_loop_meta",
+                    payload: "abc",
+                    quoted
+                }],
+                "{body}"
+            );
         }
     }
 }

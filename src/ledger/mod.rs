@@ -59,10 +59,11 @@ impl Link {
 
     fn parse(value: &Value) -> Result<Self, String> {
         match value["version"].as_u64() {
-            Some(version) if version > FORMAT_VERSION.into() => {
-                Err(format!("it is in format {version}, which needs a newer agent-loop"))
-            }
-            _ => Self::deserialize(value).map_err(|error| format!("its content is not a record ({error})")),
+            Some(version) if version > FORMAT_VERSION.into() => Err(format!(
+                "it is in format {version}, which needs a newer agent-loop"
+            )),
+            _ => Self::deserialize(value)
+                .map_err(|error| format!("its content is not a record ({error})")),
         }
     }
 }
@@ -100,8 +101,18 @@ impl History {
     /// The record as it would be appended now.
     pub fn link(&self, record: Record) -> Link {
         let followed: HashSet<&RecordId> = self.linked.values().flatten().collect();
-        let after: BTreeSet<RecordId> = self.linked.keys().filter(|id| !followed.contains(id)).cloned().collect();
-        let author = |id: &RecordId| Some((id.clone(), self.authors.get(id).or(self.viewer.as_ref())?.clone()));
+        let after: BTreeSet<RecordId> = self
+            .linked
+            .keys()
+            .filter(|id| !followed.contains(id))
+            .cloned()
+            .collect();
+        let author = |id: &RecordId| {
+            Some((
+                id.clone(),
+                self.authors.get(id).or(self.viewer.as_ref())?.clone(),
+            ))
+        };
         Link {
             version: FORMAT_VERSION,
             after_by: after.iter().filter_map(author).collect(),
@@ -135,9 +146,18 @@ impl History {
                 });
             }
         }
-        let mut to_place: Vec<RecordId> = self.records.iter().rev().map(|record| record.id.clone()).collect();
-        let mut unplaced: HashMap<RecordId, Record> =
-            self.records.drain(..).rev().map(|record| (record.id.clone(), record)).collect();
+        let mut to_place: Vec<RecordId> = self
+            .records
+            .iter()
+            .rev()
+            .map(|record| record.id.clone())
+            .collect();
+        let mut unplaced: HashMap<RecordId, Record> = self
+            .records
+            .drain(..)
+            .rev()
+            .map(|record| (record.id.clone(), record))
+            .collect();
         let mut waited = HashSet::new();
         while let Some(id) = to_place.pop() {
             let earlier: Vec<RecordId> = self

@@ -29,20 +29,41 @@ pub trait Notice: Serialize + DeserializeOwned {
 }
 
 pub(super) fn is_notice(found: &Marker<'_>) -> bool {
-    let typed =
-        [Handoff::NAME, Checkpoint::NAME, Decomposition::NAME, PhaseHandoff::NAME, Split::NAME, StageHandoff::NAME];
+    let typed = [
+        Handoff::NAME,
+        Checkpoint::NAME,
+        Decomposition::NAME,
+        PhaseHandoff::NAME,
+        Split::NAME,
+        StageHandoff::NAME,
+    ];
     !found.quoted
         && typed
             .iter()
-            .chain(&[PR_FOLLOW_UPS, PLAN_FOLLOW_UPS, UNFILED, super::threads::REQUEST])
+            .chain(&[
+                PR_FOLLOW_UPS,
+                PLAN_FOLLOW_UPS,
+                UNFILED,
+                super::threads::REQUEST,
+            ])
             .any(|name| found.is(name))
 }
 
 /// The marker, signed if records are.
 pub fn write<T: Notice>(notice: &T, trust: &Trust) -> String {
     let mut value = json!(notice);
-    trust.signer.iter().for_each(|signer| signer.sign(&mut value));
-    marker::write(T::NAME, &if T::COMPRESSED { codec::encode_compressed(&value) } else { codec::encode_plain(&value) })
+    trust
+        .signer
+        .iter()
+        .for_each(|signer| signer.sign(&mut value));
+    marker::write(
+        T::NAME,
+        &if T::COMPRESSED {
+            codec::encode_compressed(&value)
+        } else {
+            codec::encode_plain(&value)
+        },
+    )
 }
 
 /// The notices of one kind that count, oldest first.
@@ -51,14 +72,21 @@ pub fn find<T: Notice>(comments: &[Comment], trust: &Trust) -> Vec<T> {
     believed
         .flat_map(|comment| marker::payloads(&comment.body, T::NAME))
         .filter_map(|payload| codec::decode(payload, INFLATED_LIMIT).ok())
-        .filter(|value| trust.signer.as_ref().is_none_or(|signer| signer.verify(value)))
+        .filter(|value| {
+            trust
+                .signer
+                .as_ref()
+                .is_none_or(|signer| signer.verify(value))
+        })
         .filter_map(|value| serde_json::from_value(value).ok())
         .collect()
 }
 
 /// Whether a comment that counts has this plain marker.
 pub fn exists(comments: &[Comment], trust: &Trust, name: &str, payload: &str) -> bool {
-    comments.iter().any(|it| trust.believes(it) && marker::payloads(&it.body, name).any(|found| found == payload))
+    comments.iter().any(|it| {
+        trust.believes(it) && marker::payloads(&it.body, name).any(|found| found == payload)
+    })
 }
 
 /// A whole comment.
@@ -220,7 +248,14 @@ impl Notice for StageHandoff {
 
 /// The pull requests that an issue was handed to, each with its plan's hash; oldest first.
 pub fn handoffs(issue: u32, comments: &[Comment], trust: &Trust) -> Vec<(u32, Option<String>)> {
-    let older = find::<OneShot>(comments, trust).into_iter().filter(|it| it.parent_issue == issue);
-    let newer = find::<Handoff>(comments, trust).into_iter().filter(|it| it.issue_number == issue);
-    older.map(|it| (it.pr_number, Some(it.plan_hash))).chain(newer.map(|it| (it.pr_number, it.plan_hash))).collect()
+    let older = find::<OneShot>(comments, trust)
+        .into_iter()
+        .filter(|it| it.parent_issue == issue);
+    let newer = find::<Handoff>(comments, trust)
+        .into_iter()
+        .filter(|it| it.issue_number == issue);
+    older
+        .map(|it| (it.pr_number, Some(it.plan_hash)))
+        .chain(newer.map(|it| (it.pr_number, it.plan_hash)))
+        .collect()
 }

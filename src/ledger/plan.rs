@@ -26,22 +26,47 @@ fn list(object: &Value, key: &str) -> Vec<PlanStage> {
 
 /// The text of a structured plan.
 pub fn render(reply: &Value) -> String {
-    let steps = reply["plan_steps"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let steps = (1..).zip(steps).map(|(number, step)| format!("{number}. {}", step.trim().replace('\n', "\n   ")));
-    let mut blocks =
-        vec![reply["summary"].as_str().unwrap_or_default().trim().to_owned(), steps.collect::<Vec<_>>().join("\n")];
+    let steps = reply["plan_steps"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
+    let steps = (1..)
+        .zip(steps)
+        .map(|(number, step)| format!("{number}. {}", step.trim().replace('\n', "\n   ")));
+    let mut blocks = vec![
+        reply["summary"]
+            .as_str()
+            .unwrap_or_default()
+            .trim()
+            .to_owned(),
+        steps.collect::<Vec<_>>().join("\n"),
+    ];
     for (key, heading) in LISTS {
-        let bullets: String =
-            list(reply, key).iter().map(|it| format!("\n- **{}**: {}", it.title, it.summary)).collect();
+        let bullets: String = list(reply, key)
+            .iter()
+            .map(|it| format!("\n- **{}**: {}", it.title, it.summary))
+            .collect();
         blocks.extend((!bullets.is_empty()).then(|| format!("### {heading}\n{bullets}")));
     }
     if !list(reply, "child_stages").is_empty() {
-        let keys = ["child_stages", "external_dependencies", "deferred_work", "plan_actions"];
-        let lists: Value = keys.into_iter().map(|key| (key, json!(list(reply, key)))).collect();
+        let keys = [
+            "child_stages",
+            "external_dependencies",
+            "deferred_work",
+            "plan_actions",
+        ];
+        let lists: Value = keys
+            .into_iter()
+            .map(|key| (key, json!(list(reply, key))))
+            .collect();
         blocks.push(marker::write(TYPED_STAGES, &codec::encode_plain(&lists)));
     }
     if let stages @ [_, ..] = &list(reply, "deferred_stages")[..] {
-        blocks.push(marker::write(DEFERRED_STAGES, &codec::encode_plain(&json!({"stages": stages}))));
+        blocks.push(marker::write(
+            DEFERRED_STAGES,
+            &codec::encode_plain(&json!({"stages": stages})),
+        ));
     }
     blocks.join("\n\n").trim().to_owned()
 }
@@ -49,7 +74,9 @@ pub fn render(reply: &Value) -> String {
 /// A structured plan that was typed by hand or copied from a chat, in the form that the ledger's readers take.
 /// Read as prose it would lose its stages. Any other text stays as it is, since its hash names the plan.
 pub fn in_strict_json(text: String) -> Result<String, json5::Error> {
-    let unfenced = pattern!(r"(?s)\A\s*```[a-z5]*\n(.*)\n```\s*\z").captures(&text).and_then(|it| it.get(1));
+    let unfenced = pattern!(r"(?s)\A\s*```[a-z5]*\n(.*)\n```\s*\z")
+        .captures(&text)
+        .and_then(|it| it.get(1));
     let json = unfenced.map_or(text.as_str(), |inside| inside.as_str());
     let is_structured = pattern!(r"\A(\s|//.*)*\{").is_match(json) && json.contains("plan_steps");
     if !is_structured || leading_json(Some(&text)).is_object() {
@@ -61,7 +88,11 @@ pub fn in_strict_json(text: String) -> Result<String, json5::Error> {
 /// As a person or an agent would want to read it.
 pub fn readable(text: &str) -> String {
     let reply = leading_json(Some(text));
-    marker::without_markers(&if reply["plan_steps"].is_array() { render(&reply) } else { text.to_owned() })
+    marker::without_markers(&if reply["plan_steps"].is_array() {
+        render(&reply)
+    } else {
+        text.to_owned()
+    })
 }
 
 /// Whether a reader would see nothing of it.
@@ -76,11 +107,18 @@ pub fn child_stages(text: &str) -> Vec<PlanStage> {
 
 /// Those, and the stages that the plan leaves out of its own scope.
 pub fn all_stages(text: &str) -> Vec<PlanStage> {
-    [child_stages(text), stages(text, DEFERRED_STAGES, "stages", "deferred_stages")].concat()
+    [
+        child_stages(text),
+        stages(text, DEFERRED_STAGES, "stages", "deferred_stages"),
+    ]
+    .concat()
 }
 
 fn stages(text: &str, name: &str, key_in_marker: &str, key_in_reply: &str) -> Vec<PlanStage> {
-    match marker::payloads(text, name).next_back().and_then(|payload| codec::decode(payload, INFLATED_LIMIT).ok()) {
+    match marker::payloads(text, name)
+        .next_back()
+        .and_then(|payload| codec::decode(payload, INFLATED_LIMIT).ok())
+    {
         Some(lists) => list(&lists, key_in_marker),
         None => list(&leading_json(Some(text)), key_in_reply),
     }
@@ -93,8 +131,17 @@ mod tests {
     #[test]
     fn stages_are_found_in_either_form_of_a_plan() {
         let reply = json!({"summary": "Add CSV.", "plan_steps": ["A flag."], "child_stages": [{"title": "Filters", "summary": "Pick."}]});
-        for text in [render(&reply), format!("{reply}\n<!-- AGENT_PLAN_STATE: blocking -->\n-- Codex")] {
-            assert_eq!(child_stages(&text), [PlanStage { title: "Filters".into(), summary: "Pick.".into() }]);
+        for text in [
+            render(&reply),
+            format!("{reply}\n<!-- AGENT_PLAN_STATE: blocking -->\n-- Codex"),
+        ] {
+            assert_eq!(
+                child_stages(&text),
+                [PlanStage {
+                    title: "Filters".into(),
+                    summary: "Pick.".into()
+                }]
+            );
             assert!(
                 readable(&text).starts_with("Add CSV.\n\n1. A flag.")
                     && readable(&text).ends_with("**Filters**: Pick.")

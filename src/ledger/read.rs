@@ -11,7 +11,9 @@ use super::codec::INFLATED_LIMIT;
 use super::marker::markers;
 use super::sidecar::Sidecars;
 use super::wire::Meta;
-use super::{Flow, History, Link, Reference, Signer, codec, discussion, import, marker, notice, sidecar};
+use super::{
+    Flow, History, Link, Reference, Signer, codec, discussion, import, marker, notice, sidecar,
+};
 use crate::engine::{Choice, Damage, Decider, Decision, Entry, Record, RecordId, Subject};
 use crate::github::Comment;
 use crate::text::{count, head, sha256};
@@ -44,7 +46,10 @@ impl Trust {
 
     pub fn trusts(&self, author: Option<&str>) -> bool {
         author.is_some_and(|author| {
-            self.authors.iter().chain([&self.viewer]).any(|login| login.eq_ignore_ascii_case(author))
+            self.authors
+                .iter()
+                .chain([&self.viewer])
+                .any(|login| login.eq_ignore_ascii_case(author))
         })
     }
 
@@ -62,14 +67,22 @@ impl Trust {
 }
 
 fn is_by_any<'a>(comment: &Comment, logins: impl IntoIterator<Item = &'a String>) -> bool {
-    logins.into_iter().any(|login| comment.author.as_ref().is_some_and(|author| author.eq_ignore_ascii_case(login)))
+    logins.into_iter().any(|login| {
+        comment
+            .author
+            .as_ref()
+            .is_some_and(|author| author.eq_ignore_ascii_case(login))
+    })
 }
 
 pub fn read_comments(comments: &[Comment], flow: Flow, trust: &Trust) -> History {
     let mut reader = Reader {
         flow,
         trust,
-        history: History { viewer: Some(trust.viewer.clone()), ..History::default() },
+        history: History {
+            viewer: Some(trust.viewer.clone()),
+            ..History::default()
+        },
         sidecars: Sidecars::default(),
         ignored: BTreeMap::new(),
         excused: HashSet::new(),
@@ -79,9 +92,15 @@ pub fn read_comments(comments: &[Comment], flow: Flow, trust: &Trust) -> History
         awaits_answer: false,
     };
     let mut own_sidecars = HashSet::new();
-    let marked: Vec<_> = comments.iter().map(|comment| (comment, markers(&comment.body))).collect();
+    let marked: Vec<_> = comments
+        .iter()
+        .map(|comment| (comment, markers(&comment.body)))
+        .collect();
     for (comment, markers) in marked.iter().filter(|(comment, _)| trust.believes(comment)) {
-        for piece in markers.iter().filter(|marker| marker.is(marker::SIDECAR) && !marker.quoted) {
+        for piece in markers
+            .iter()
+            .filter(|marker| marker.is(marker::SIDECAR) && !marker.quoted)
+        {
             reader.sidecars.add(piece.payload);
             if trust.is_own(comment) && markers.len() == 1 && !own_sidecars.insert(piece.payload) {
                 reader.history.redundant.push(comment.id);
@@ -93,7 +112,9 @@ pub fn read_comments(comments: &[Comment], flow: Flow, trust: &Trust) -> History
         match metas.clone().rfind(|marker| !marker.quoted) {
             Some(meta) => reader.comment(comment, meta.payload),
             None if metas.count() > 0 => reader.ignore(comment, Ignored::Quoted),
-            None if markers.iter().all(|marker| marker.quoted) => reader.remark_of_a_person(comment),
+            None if markers.iter().all(|marker| marker.quoted) => {
+                reader.remark_of_a_person(comment)
+            }
             None if markers.iter().any(notice::is_notice) => reader.note_copy(comment),
             None => {}
         }
@@ -120,7 +141,10 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// After a question, the first comment by a person with write access is its answer.
     fn remark_of_a_person(&mut self, comment: &Comment) {
-        let Some(author) = comment.author.as_ref().filter(|author| self.awaits_answer && !author.ends_with("[bot]"))
+        let Some(author) = comment
+            .author
+            .as_ref()
+            .filter(|author| self.awaits_answer && !author.ends_with("[bot]"))
         else {
             return;
         };
@@ -128,8 +152,11 @@ impl Reader<'_> {
             self.history.unverified_deciders.insert(author.clone());
             return;
         }
-        let answer =
-            Decision { by: Decider::Person(author.clone()), choice: Choice::Answer, reason: comment.body.clone() };
+        let answer = Decision {
+            by: Decider::Person(author.clone()),
+            choice: Choice::Answer,
+            reason: comment.body.clone(),
+        };
         self.history.records.push(Record::new(
             RecordId::of(&[&comment.url]),
             0,
@@ -140,7 +167,10 @@ impl Reader<'_> {
     }
 
     fn note_copy(&mut self, comment: &Comment) {
-        if self.trust.is_own(comment) && !comment.edited_by_another && !self.own_bodies.insert(sha256(&comment.body)) {
+        if self.trust.is_own(comment)
+            && !comment.edited_by_another
+            && !self.own_bodies.insert(sha256(&comment.body))
+        {
             self.history.redundant.push(comment.id);
         }
     }
@@ -149,12 +179,16 @@ impl Reader<'_> {
         if let Some(objection) = self.trust.objection(comment) {
             let meta = codec::decode(payload, STRANGER_LIMIT).unwrap_or_default();
             let is_decision = Link::parse(&meta["ext"]).is_ok_and(|link| {
-                matches!(link.record.entry, Entry::Decision(_)) && !self.history.contains(&link.record.id)
+                matches!(link.record.entry, Entry::Decision(_))
+                    && !self.history.contains(&link.record.id)
             });
             let may_count = is_decision && !comment.edited_by_another;
             if !(may_count && is_by_any(comment, &self.trust.writers)) {
-                self.history.unverified_deciders.extend(comment.author.clone().filter(|_| may_count));
-                self.excused.extend(claimed_id(&meta).map(|id| (id, comment.author.clone())));
+                self.history
+                    .unverified_deciders
+                    .extend(comment.author.clone().filter(|_| may_count));
+                self.excused
+                    .extend(claimed_id(&meta).map(|id| (id, comment.author.clone())));
                 return self.ignore(comment, objection);
             }
         }
@@ -176,19 +210,35 @@ impl Reader<'_> {
     }
 
     fn record(&mut self, comment: &Comment, payload: &str) -> Result<(), String> {
-        let mut value = codec::decode(payload, INFLATED_LIMIT).map_err(|error| error.to_string())?;
+        let mut value =
+            codec::decode(payload, INFLATED_LIMIT).map_err(|error| error.to_string())?;
         self.sidecars.restore(&mut value)?;
         if let Some(spilled) = value["ext"].as_str() {
-            value["ext"] = serde_json::from_str(spilled).map_err(|_| "its sidecars do not hold JSON")?;
+            value["ext"] =
+                serde_json::from_str(spilled).map_err(|_| "its sidecars do not hold JSON")?;
         }
-        if self.trust.signer.as_ref().is_some_and(|signer| !signer.verify(&value)) {
+        if self
+            .trust
+            .signer
+            .as_ref()
+            .is_some_and(|signer| !signer.verify(&value))
+        {
             self.ignore(comment, Ignored::Unsigned);
             return Ok(());
         }
-        let meta = Meta::deserialize(&value).map_err(|error| format!("its content is not a record ({error})"))?;
+        let meta = Meta::deserialize(&value)
+            .map_err(|error| format!("its content is not a record ({error})"))?;
         if meta.flow == self.flow {
-            let prior_items = || value.get("prior_items").cloned().unwrap_or(Value::Array(Vec::new()));
-            self.history.prior_items.entry((meta.round_number, meta.subject.clone())).or_insert_with(prior_items);
+            let prior_items = || {
+                value
+                    .get("prior_items")
+                    .cloned()
+                    .unwrap_or(Value::Array(Vec::new()))
+            };
+            self.history
+                .prior_items
+                .entry((meta.round_number, meta.subject.clone()))
+                .or_insert_with(prior_items);
         }
         match meta.flow {
             Flow::Discuss => {
@@ -196,9 +246,12 @@ impl Reader<'_> {
                 self.note_copy(comment);
             }
             flow if flow != self.flow && flow != Flow::Ext => {}
-            Flow::Pr | Flow::Plan if value["ext"].is_null() => {
-                import::import(&meta, RecordId::of(&[payload]), &comment.body, &mut self.history.records)
-            }
+            Flow::Pr | Flow::Plan if value["ext"].is_null() => import::import(
+                &meta,
+                RecordId::of(&[payload]),
+                &comment.body,
+                &mut self.history.records,
+            ),
             _ => {
                 let mut link = Link::parse(&value["ext"])?;
                 link.record.carried = meta.carried();
@@ -208,7 +261,11 @@ impl Reader<'_> {
                 if !self.history.contains(&link.record.id) {
                     self.awaits_answer = match &link.record.entry {
                         Entry::Question(_) => true,
-                        Entry::Fix(_) | Entry::Decision(Decision { choice: Choice::Answer, .. }) => false,
+                        Entry::Fix(_)
+                        | Entry::Decision(Decision {
+                            choice: Choice::Answer,
+                            ..
+                        }) => false,
                         _ => self.awaits_answer,
                     };
                 }
@@ -228,8 +285,14 @@ impl Reader<'_> {
     }
 
     fn ignore(&mut self, comment: &Comment, reason: Ignored) {
-        let author = comment.author.clone().unwrap_or_else(|| "a deleted account".into());
-        self.ignored.entry((reason, author)).or_insert_with(|| (0, comment.url.clone())).0 += 1;
+        let author = comment
+            .author
+            .clone()
+            .unwrap_or_else(|| "a deleted account".into());
+        self.ignored
+            .entry((reason, author))
+            .or_insert_with(|| (0, comment.url.clone()))
+            .0 += 1;
     }
 
     fn finish(mut self) -> History {
@@ -243,20 +306,26 @@ impl Reader<'_> {
         self.history.check_chain(self.references, is_there);
         for ((reason, author), (number, url)) in self.ignored.iter().take(MOST_NOTES) {
             let why = match reason {
-                Ignored::Untrusted if self.history.records.is_empty() && !author.contains(' ') => format!(
-                    "not a trusted author. To continue from these records, pass --trusted-author '{author}' or add that name to trusted_authors in .agent-loop.toml on the base branch"
-                ),
+                Ignored::Untrusted if self.history.records.is_empty() && !author.contains(' ') => {
+                    format!(
+                        "not a trusted author. To continue from these records, pass --trusted-author '{author}' or add that name to trusted_authors in .agent-loop.toml on the base branch"
+                    )
+                }
                 Ignored::Untrusted => "not a trusted author".into(),
                 Ignored::Edited => "edited by somebody else".into(),
                 Ignored::Quoted => "the marker is in a quote or a code block".into(),
                 Ignored::Unsigned => "not signed with AGENT_LOOP_LEDGER_KEY".into(),
             };
-            self.history.notes.push(format!("ignored {} by {author} ({url}): {why}", count(*number, "record")));
+            self.history.notes.push(format!(
+                "ignored {} by {author} ({url}): {why}",
+                count(*number, "record")
+            ));
         }
         if self.ignored.len() > MOST_NOTES {
-            self.history
-                .notes
-                .push(format!("ignored the records of {}", count(self.ignored.len() - MOST_NOTES, "more author")));
+            self.history.notes.push(format!(
+                "ignored the records of {}",
+                count(self.ignored.len() - MOST_NOTES, "more author")
+            ));
         }
         self.history
     }
@@ -264,5 +333,8 @@ impl Reader<'_> {
 
 /// The anchor of a spilled `ext` begins with the record's id.
 fn claimed_id(meta: &Value) -> Option<RecordId> {
-    meta["ext"]["id"].as_str().or_else(|| sidecar::anchor_of(&meta["ext"])).map(|id| RecordId::new(head(id, 16)))
+    meta["ext"]["id"]
+        .as_str()
+        .or_else(|| sidecar::anchor_of(&meta["ext"]))
+        .map(|id| RecordId::new(head(id, 16)))
 }

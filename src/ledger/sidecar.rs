@@ -37,7 +37,8 @@ struct Reference {
 /// Returns what takes the field's place, and the comments to post before its own.
 pub(super) fn spill(anchor: &str, field: &str, text: &str) -> (Value, Vec<String>) {
     let packed = codec::deflate(text.as_bytes());
-    let (text_hash, packed_hash, encoded) = (sha256(text), sha256(&packed), codec::to_base64(&packed));
+    let (text_hash, packed_hash, encoded) =
+        (sha256(text), sha256(&packed), codec::to_base64(&packed));
     let count = encoded.len().div_ceil(PIECE_LENGTH);
     let body = |index: usize| {
         let data = head(&encoded[index * PIECE_LENGTH..], PIECE_LENGTH).to_owned();
@@ -53,8 +54,7 @@ pub(super) fn spill(anchor: &str, field: &str, text: &str) -> (Value, Vec<String
         };
         marker::write(marker::SIDECAR, &codec::encode_plain(&json!(piece)))
     };
-    let reference =
-        json!({REFERENCE_KEY: anchor, "field": field, "parts": count, "sha256": text_hash, "spill": packed_hash});
+    let reference = json!({REFERENCE_KEY: anchor, "field": field, "parts": count, "sha256": text_hash, "spill": packed_hash});
     (reference, (0..count).map(body).collect())
 }
 
@@ -70,15 +70,24 @@ pub struct Sidecars(HashMap<(String, String, usize), Option<Piece>>);
 impl Sidecars {
     /// Takes a sidecar's payload. One that cannot be read is as good as missing.
     pub fn add(&mut self, payload: &str) {
-        let Ok(Ok(piece)) = codec::decode(payload, 2 * PIECE_LENGTH).map(Piece::deserialize) else { return };
+        let Ok(Ok(piece)) = codec::decode(payload, 2 * PIECE_LENGTH).map(Piece::deserialize) else {
+            return;
+        };
         let key = (piece.anchor.clone(), piece.field.clone(), piece.index);
-        let agrees = self.0.get(&key).is_none_or(|seen| seen.as_ref() == Some(&piece));
+        let agrees = self
+            .0
+            .get(&key)
+            .is_none_or(|seen| seen.as_ref() == Some(&piece));
         self.0.insert(key, agrees.then_some(piece));
     }
 
     /// Puts every spilled field of a record back, as text.
     pub fn restore(&self, meta: &mut Value) -> Result<(), String> {
-        for (name, field) in meta.as_object_mut().into_iter().flatten().filter(|(_, field)| anchor_of(field).is_some())
+        for (name, field) in meta
+            .as_object_mut()
+            .into_iter()
+            .flatten()
+            .filter(|(_, field)| anchor_of(field).is_some())
         {
             let reference = Reference::deserialize(&*field)
                 .map_err(|_| format!("its reference to the sidecars of `{name}` is malformed"))?;
@@ -93,15 +102,25 @@ impl Sidecars {
     fn join(&self, reference: &Reference) -> Result<String, &'static str> {
         let mut encoded = String::new();
         for index in 0..reference.parts {
-            let piece = self.0.get(&(reference.anchor.clone(), reference.field.clone(), index)).ok_or("is missing")?;
+            let piece = self
+                .0
+                .get(&(reference.anchor.clone(), reference.field.clone(), index))
+                .ok_or("is missing")?;
             let agrees = |piece: &&Piece| {
-                (piece.count, &piece.sha256, &piece.spill) == (reference.parts, &reference.sha256, &reference.spill)
+                (piece.count, &piece.sha256, &piece.spill)
+                    == (reference.parts, &reference.sha256, &reference.spill)
             };
             encoded += &piece.as_ref().filter(agrees).ok_or("is contradicted")?.data;
         }
-        let packed =
-            codec::from_base64(&encoded).ok().filter(|packed| sha256(packed) == reference.spill).ok_or("is corrupt")?;
-        let bytes = codec::inflate(&packed, INFLATED_LIMIT).map_err(|_| "is corrupt or too large")?;
-        String::from_utf8(bytes).ok().filter(|text| sha256(text) == reference.sha256).ok_or("is corrupt")
+        let packed = codec::from_base64(&encoded)
+            .ok()
+            .filter(|packed| sha256(packed) == reference.spill)
+            .ok_or("is corrupt")?;
+        let bytes =
+            codec::inflate(&packed, INFLATED_LIMIT).map_err(|_| "is corrupt or too large")?;
+        String::from_utf8(bytes)
+            .ok()
+            .filter(|text| sha256(text) == reference.sha256)
+            .ok_or("is corrupt")
     }
 }

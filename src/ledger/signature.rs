@@ -18,12 +18,16 @@ pub struct Signer {
 
 impl Signer {
     pub fn new(key: &str, repo_id: &str, number: u32) -> Self {
-        Self { key: key.trim().into(), scope: format!("{repo_id}#{number}\n") }
+        Self {
+            key: key.trim().into(),
+            scope: format!("{repo_id}#{number}\n"),
+        }
     }
 
     /// serde_json writes keys in sorted order, so writer and reader hash the same bytes.
     fn mac(&self, meta: &Value) -> Hmac<Sha256> {
-        let mac = Hmac::new_from_slice(self.key.expose_secret().as_bytes()).expect("HMAC takes a key of any length");
+        let mac = Hmac::new_from_slice(self.key.expose_secret().as_bytes())
+            .expect("HMAC takes a key of any length");
         Mac::chain_update(Mac::chain_update(mac, &self.scope), meta.to_string())
     }
 
@@ -34,8 +38,12 @@ impl Signer {
 
     pub(super) fn verify(&self, meta: &Value) -> bool {
         let mut unsigned = meta.clone();
-        let signature = unsigned.get_mut("ext").and_then(Value::as_object_mut).and_then(|ext| ext.remove(FIELD));
-        let signature = signature.and_then(|signature| codec::from_base64(signature.as_str()?).ok());
+        let signature = unsigned
+            .get_mut("ext")
+            .and_then(Value::as_object_mut)
+            .and_then(|ext| ext.remove(FIELD));
+        let signature =
+            signature.and_then(|signature| codec::from_base64(signature.as_str()?).ok());
         signature.is_some_and(|signature| self.mac(&unsigned).verify_slice(&signature).is_ok())
     }
 }

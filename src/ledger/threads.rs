@@ -34,7 +34,14 @@ pub enum ReceiptKind {
 }
 
 fn write(name: &str, fields: impl Serialize) -> String {
-    marker::write(name, &serde_json::json!(Payload { version: VERSION, fields }).to_string())
+    marker::write(
+        name,
+        &serde_json::json!(Payload {
+            version: VERSION,
+            fields
+        })
+        .to_string(),
+    )
 }
 
 fn read<T: for<'de> Deserialize<'de>>(body: &str, name: &str) -> Option<T> {
@@ -59,7 +66,11 @@ pub fn fixed(commit: &Sha, note: &str) -> String {
 }
 
 pub fn declined(by: &str, reason: &str) -> String {
-    reply(ReplyKind::Declined, &format!("Left as it is by {}.", inert_line(by)), reason)
+    reply(
+        ReplyKind::Declined,
+        &format!("Left as it is by {}.", inert_line(by)),
+        reason,
+    )
 }
 
 fn reply(kind: ReplyKind, headline: &str, note: &str) -> String {
@@ -73,8 +84,10 @@ pub fn receipt(text: &str, kind: ReceiptKind) -> String {
 
 /// Ours, or the one that gh-review-loop keeps.
 pub fn is_sticky_receipt(comment: &Comment, trust: &Trust) -> bool {
-    let is_marked = read(&comment.body, RECEIPT).is_some_and(|it: Kind<ReceiptKind>| it.kind == ReceiptKind::Sticky)
-        || pattern!(r"(?m)^<!-- gh-(gemini-)?review-loop:sticky-receipt -->").is_match(&comment.body);
+    let is_marked = read(&comment.body, RECEIPT)
+        .is_some_and(|it: Kind<ReceiptKind>| it.kind == ReceiptKind::Sticky)
+        || pattern!(r"(?m)^<!-- gh-(gemini-)?review-loop:sticky-receipt -->")
+            .is_match(&comment.body);
     is_marked && comment.author.as_ref() == Some(&trust.viewer)
 }
 
@@ -82,6 +95,10 @@ pub fn is_sticky_receipt(comment: &Comment, trust: &Trust) -> bool {
 pub fn mark_of(post: &Post, trust: &Trust) -> Option<Mark> {
     let request = || read(&post.body, REQUEST).map(Mark::Request);
     let reply = || read(&post.body, REPLY).map(|it: Kind<ReplyKind>| Mark::Reply(it.kind));
-    let ours = || request().or_else(reply).filter(|_| trust.trusts(post.author.as_deref()));
+    let ours = || {
+        request()
+            .or_else(reply)
+            .filter(|_| trust.trusts(post.author.as_deref()))
+    };
     marker::is_marked(&post.body).then(|| ours().unwrap_or(Mark::Other))
 }

@@ -106,6 +106,10 @@ impl Meta {
             severity: item.status.severity(),
             text: item.text.clone(),
         };
-        self.prior_items.iter().filter(|item| item.status.is_active()).map(carried).collect()
+        self.prior_items
+            .iter()
+            .filter(|item| item.status.is_active())
+            .map(carried)
+            .collect()
     }
 }

@@ -14,7 +14,8 @@ impl Tail {
     const BYTES: usize = 16 * 1024;
 
     pub fn push(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(&bytes[bytes.len().saturating_sub(Self::BYTES)..]);
+        self.0
+            .extend_from_slice(&bytes[bytes.len().saturating_sub(Self::BYTES)..]);
         self.0.drain(..self.0.len().saturating_sub(Self::BYTES));
     }
 
@@ -34,7 +35,12 @@ pub struct Lines {
 
 impl Lines {
     pub fn new(limit: usize) -> Self {
-        Self { pending: Vec::new(), limit, overlong: false, dropped: 0 }
+        Self {
+            pending: Vec::new(),
+            limit,
+            overlong: false,
+            dropped: 0,
+        }
     }
 
     pub fn push(&mut self, mut bytes: &[u8], mut on_line: impl FnMut(&[u8])) {
@@ -72,17 +78,25 @@ pub struct CappedLog {
 impl CappedLog {
     /// A limit of 0 means none.
     pub fn create(path: &Path, limit: u64) -> Result<Self> {
-        let file = File::create(path).with_context(|| format!("cannot create {}", path.display()))?;
-        Ok(Self { file, room: Some(if limit == 0 { u64::MAX } else { limit }) })
+        let file =
+            File::create(path).with_context(|| format!("cannot create {}", path.display()))?;
+        Ok(Self {
+            file,
+            room: Some(if limit == 0 { u64::MAX } else { limit }),
+        })
     }
 
     /// A full disk loses the log, not the turn.
     pub fn write(&mut self, bytes: &[u8]) {
         let Some(room) = self.room else { return };
-        let _ = self.file.write_all(&bytes[..room.min(bytes.len() as u64) as usize]);
+        let _ = self
+            .file
+            .write_all(&bytes[..room.min(bytes.len() as u64) as usize]);
         self.room = room.checked_sub(bytes.len() as u64);
         if self.room.is_none() {
-            let _ = self.file.write_all(b"\n[the log ends here: log_limit is reached]\n");
+            let _ = self
+                .file
+                .write_all(b"\n[the log ends here: log_limit is reached]\n");
         }
     }
 }
@@ -98,6 +112,9 @@ mod tests {
             lines.push(piece.as_bytes(), |line| seen.push(line.to_vec()));
         }
         lines.finish(|line| seen.push(line.to_vec()));
-        assert_eq!((seen, lines.dropped), (vec![b"abc".to_vec(), b"x".to_vec(), b"y".to_vec()], 1));
+        assert_eq!(
+            (seen, lines.dropped),
+            (vec![b"abc".to_vec(), b"x".to_vec(), b"y".to_vec()], 1)
+        );
     }
 }

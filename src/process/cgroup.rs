@@ -15,12 +15,20 @@ impl Cgroup {
     /// The one that this process is in. `None` without the unified hierarchy.
     pub fn own() -> Option<Self> {
         let memberships = std::fs::read_to_string("/proc/self/cgroup").ok()?;
-        let path = memberships.lines().find_map(|line| line.strip_prefix("0::/"))?;
-        Path::new(ROOT).join("cgroup.controllers").exists().then(|| Self(Path::new(ROOT).join(path)))
+        let path = memberships
+            .lines()
+            .find_map(|line| line.strip_prefix("0::/"))?;
+        Path::new(ROOT)
+            .join("cgroup.controllers")
+            .exists()
+            .then(|| Self(Path::new(ROOT).join(path)))
     }
 
     pub fn name(&self) -> &str {
-        self.0.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+        self.0
+            .file_name()
+            .and_then(|name| name.to_str())
+            .unwrap_or_default()
     }
 
     pub fn parent(&self) -> Self {
@@ -57,7 +65,9 @@ impl Cgroup {
     /// The number that ends the line of this key, as in `oom_kill 1` or `full avg10=0.00 total=7`.
     fn keyed(&self, file: &str, key: &str) -> Option<u64> {
         let text = self.read(file)?;
-        let line = text.lines().find(|line| line.split(' ').next() == Some(key))?;
+        let line = text
+            .lines()
+            .find(|line| line.split(' ').next() == Some(key))?;
         line.rsplit([' ', '=']).next()?.parse().ok()
     }
 }
@@ -71,7 +81,10 @@ pub(super) struct Meter {
 
 impl Meter {
     pub fn start(cgroup: Cgroup) -> Self {
-        Self { refused_by_slice_before: refused_by_slice(&cgroup), cgroup }
+        Self {
+            refused_by_slice_before: refused_by_slice(&cgroup),
+            cgroup,
+        }
     }
 
     pub fn read(&self) -> Counters {
@@ -79,7 +92,9 @@ impl Meter {
         let refused_by_slice = refused_by_slice(scope).saturating_sub(self.refused_by_slice_before);
         Counters {
             oom_kills: scope.keyed("memory.events", "oom_kill"),
-            forks_refused: scope.keyed("pids.events", "max").map(|own| own + refused_by_slice),
+            forks_refused: scope
+                .keyed("pids.events", "max")
+                .map(|own| own + refused_by_slice),
             memory_peak: scope.number("memory.peak"),
             swap_peak: scope.number("memory.swap.peak"),
             tasks_peak: scope.number("pids.peak"),
@@ -91,7 +106,10 @@ impl Meter {
 
 /// Newer kernels count a refusal where the limit is, and do not say who was refused.
 fn refused_by_slice(scope: &Cgroup) -> u64 {
-    scope.parent().keyed("pids.events.local", "max").unwrap_or(0)
+    scope
+        .parent()
+        .keyed("pids.events.local", "max")
+        .unwrap_or(0)
 }
 
 #[cfg(test)]
@@ -107,8 +125,14 @@ mod tests {
         let meter = Meter::start(Cgroup(slice.path().join("scope")));
         write("pids.events.local", "max 7\n");
         write("scope/pids.events", "max 1\n");
-        write("scope/memory.events", "low 0\nhigh 3\nmax 344\noom 0\noom_kill 2\noom_group_kill 9\n");
-        write("scope/memory.pressure", "some avg10=0.00 total=80\nfull avg10=0.00 total=70\n");
+        write(
+            "scope/memory.events",
+            "low 0\nhigh 3\nmax 344\noom 0\noom_kill 2\noom_group_kill 9\n",
+        );
+        write(
+            "scope/memory.pressure",
+            "some avg10=0.00 total=80\nfull avg10=0.00 total=70\n",
+        );
         let expected = Counters {
             oom_kills: Some(2),
             forks_refused: Some(3),

@@ -59,11 +59,16 @@ struct Pipe<R> {
 
 impl<R: AsyncRead + Unpin> Pipe<R> {
     fn new(reader: Option<R>) -> Self {
-        Self { reader, buffer: vec![0; 64 * 1024] }
+        Self {
+            reader,
+            buffer: vec![0; 64 * 1024],
+        }
     }
 
     async fn fill(&mut self) -> usize {
-        let Some(reader) = &mut self.reader else { return std::future::pending().await };
+        let Some(reader) = &mut self.reader else {
+            return std::future::pending().await;
+        };
         let length = reader.read(&mut self.buffer).await.unwrap_or(0);
         if length == 0 {
             self.reader = None;
@@ -76,17 +81,27 @@ impl Child {
     pub fn spawn(launch: &Launch) -> Result<Self> {
         let (lifeline, theirs) = UnixStream::pair()?;
         let mut command = shim_command(launch.scope.as_deref())?;
-        command.arg(shim::ARGUMENT).arg(if launch.pty { "pty" } else { "pipe" });
+        command
+            .arg(shim::ARGUMENT)
+            .arg(if launch.pty { "pty" } else { "pipe" });
         command.arg(launch.scope.as_deref().map_or("", Scope::unit));
-        command.arg(launch.stdin.as_deref().unwrap_or(Path::new("/dev/null"))).arg(&launch.program).args(&launch.args);
+        command
+            .arg(launch.stdin.as_deref().unwrap_or(Path::new("/dev/null")))
+            .arg(&launch.program)
+            .args(&launch.args);
         launch.prepare(command.stdin(OwnedFd::from(theirs)));
-        let mut shim = command.spawn().with_context(|| format!("cannot start {}", launch.program.display()))?;
+        let mut shim = command
+            .spawn()
+            .with_context(|| format!("cannot start {}", launch.program.display()))?;
         Ok(Self {
             stdout: Pipe::new(shim.stdout.take()),
             stderr: Pipe::new(shim.stderr.take()),
             shim,
             lifeline: Some(OwnedFd::from(lifeline).into()),
-            outside: Outside { scope: launch.scope.clone(), counters: None },
+            outside: Outside {
+                scope: launch.scope.clone(),
+                counters: None,
+            },
         })
     }
 
@@ -128,7 +143,10 @@ impl Child {
     }
 
     async fn end(mut self, order: Order) -> Report {
-        let _ = self.lifeline.as_ref().map(|mut lifeline| lifeline.write_all(&[order as u8]));
+        let _ = self
+            .lifeline
+            .as_ref()
+            .map(|mut lifeline| lifeline.write_all(&[order as u8]));
         let drain = async { while self.read().await.is_some() {} };
         // A shim that is throttled along with its scope cannot obey.
         if tokio::time::timeout(shim::GRACE * 3, drain).await.is_err() {
@@ -142,15 +160,24 @@ impl Child {
         let status = self.shim.wait().await;
         self.outside.clear();
         let mut report = Vec::new();
-        let _ = self.lifeline.as_ref().map(|mut lifeline| lifeline.read_to_end(&mut report));
+        let _ = self
+            .lifeline
+            .as_ref()
+            .map(|mut lifeline| lifeline.read_to_end(&mut report));
         // With no report, the status is the shim's own or the launcher's, and must not pass for the child's.
         serde_json::from_slice(&report).unwrap_or_else(|_| {
             let exit = match status.map(Exit::from) {
                 Ok(Exit::Signal(signal)) => Exit::Signal(signal),
-                _ if self.outside.scope.is_some() => Exit::NotStarted("systemd-run made no scope for it".into()),
+                _ if self.outside.scope.is_some() => {
+                    Exit::NotStarted("systemd-run made no scope for it".into())
+                }
                 _ => Exit::NotStarted("its supervisor failed".into()),
             };
-            Report { exit, counters: self.outside.counters, cgroup: None }
+            Report {
+                exit,
+                counters: self.outside.counters,
+                cgroup: None,
+            }
         })
     }
 }
@@ -171,11 +198,19 @@ impl Drop for Child {
 fn shim_command(scope: Option<&Scope>) -> io::Result<Command> {
     if let Some(scope) = scope {
         let mut launcher = scope.launcher();
-        launcher.arg(Path::new("/proc").join(std::fs::read_link("/proc/self")?).join("exe"));
+        launcher.arg(
+            Path::new("/proc")
+                .join(std::fs::read_link("/proc/self")?)
+                .join("exe"),
+        );
         return Ok(launcher);
     }
     let link = PathBuf::from("/proc/self/exe");
-    let mut command = Command::new(if link.exists() { link } else { std::env::current_exe()? });
+    let mut command = Command::new(if link.exists() {
+        link
+    } else {
+        std::env::current_exe()?
+    });
     command.arg0(shim::NAME);
     Ok(command)
 }

@@ -18,7 +18,12 @@ const GIT_LOCATION: &[&str] = &[
     "GIT_NAMESPACE",
     "GIT_PREFIX",
 ];
-pub const GITHUB_TOKENS: &[&str] = &["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
+pub const GITHUB_TOKENS: &[&str] = &[
+    "GH_TOKEN",
+    "GITHUB_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "GITHUB_ENTERPRISE_TOKEN",
+];
 pub const LEDGER_KEY: &str = "AGENT_LOOP_LEDGER_KEY";
 /// With these a child could sign records, or act as the Actions job.
 const OTHER_POWERS: &[&str] = &[
@@ -46,16 +51,28 @@ impl Environment {
     /// For agents and gates: no GitHub token under any name, and no login for `gh`.
     pub fn for_guest(empty_folder: &Path) -> Self {
         let mut environment = Self::for_git();
-        environment.remove(GITHUB_TOKENS).remove(OTHER_POWERS).set("GH_CONFIG_DIR", empty_folder);
-        let tokens: Vec<String> =
-            GITHUB_TOKENS.iter().filter_map(|name| variable(name)).filter(|token| token.len() >= 8).collect();
+        environment
+            .remove(GITHUB_TOKENS)
+            .remove(OTHER_POWERS)
+            .set("GH_CONFIG_DIR", empty_folder);
+        let tokens: Vec<String> = GITHUB_TOKENS
+            .iter()
+            .filter_map(|name| variable(name))
+            .filter(|token| token.len() >= 8)
+            .collect();
         for (name, value) in variables() {
             let is_token = tokens.iter().any(|token| value.contains(token))
-                || ["ghp_", "gho_", "ghu_", "ghs_", "github_pat_"].iter().any(|prefix| value.starts_with(prefix));
+                || ["ghp_", "gho_", "ghu_", "ghs_", "github_pat_"]
+                    .iter()
+                    .any(|prefix| value.starts_with(prefix));
             // git fails on a numbered setting with a part missing, so the whole list goes.
             if is_token {
                 environment.remove(&[name.as_str()]);
-                environment.remove(if name.starts_with("GIT_CONFIG_") { &["GIT_CONFIG_COUNT"] } else { &[] });
+                environment.remove(if name.starts_with("GIT_CONFIG_") {
+                    &["GIT_CONFIG_COUNT"]
+                } else {
+                    &[]
+                });
             }
         }
         environment
@@ -74,12 +91,18 @@ impl Environment {
     /// The words to put before a command that somebody else will start. Anybody can read them, so no value may be secret.
     pub(super) fn as_command(&self) -> Vec<OsString> {
         let last_words: std::collections::BTreeMap<_, _> = self.0.iter().cloned().collect();
-        let removed =
-            last_words.iter().filter(|(_, value)| value.is_none()).flat_map(|(name, _)| ["-u".into(), name.clone()]);
+        let removed = last_words
+            .iter()
+            .filter(|(_, value)| value.is_none())
+            .flat_map(|(name, _)| ["-u".into(), name.clone()]);
         let set = last_words.iter().filter_map(|(name, value)| {
             Some([name.as_os_str(), value.as_ref()?].join("=".as_ref() as &std::ffi::OsStr))
         });
-        ["env".into()].into_iter().chain(removed).chain(set).collect()
+        ["env".into()]
+            .into_iter()
+            .chain(removed)
+            .chain(set)
+            .collect()
     }
 
     pub(super) fn apply(&self, command: &mut Command) {
@@ -95,13 +118,18 @@ impl Environment {
 /// Values may be secret.
 impl fmt::Debug for Environment {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_list().entries(self.0.iter().map(|(name, _)| name)).finish()
+        formatter
+            .debug_list()
+            .entries(self.0.iter().map(|(name, _)| name))
+            .finish()
     }
 }
 
 /// One of our own variables. Set to nothing counts as not set.
 pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+    std::env::var(name)
+        .ok()
+        .filter(|value| !value.trim().is_empty())
 }
 
 /// The secrets among our own variables.
@@ -111,5 +139,6 @@ pub fn secrets() -> Secrets {
 
 /// All of our own variables that are text.
 fn variables() -> impl Iterator<Item = (String, String)> {
-    std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
 }

@@ -60,16 +60,30 @@ pub struct Output {
 pub struct TooMuchOutput(pub usize);
 
 impl Launch {
-    pub fn new(program: impl Into<OsString>, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
-        Self { program: program.into(), args: args.into_iter().map(Into::into).collect(), ..Self::default() }
+    pub fn new(
+        program: impl Into<OsString>,
+        args: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> Self {
+        Self {
+            program: program.into(),
+            args: args.into_iter().map(Into::into).collect(),
+            ..Self::default()
+        }
     }
 
     /// Runs a command to its end, within a deadline and a limit on its stdout.
-    pub async fn output(&self, supervision: Supervision, deadline: Duration, limit: usize) -> Result<Output> {
+    pub async fn output(
+        &self,
+        supervision: Supervision,
+        deadline: Duration,
+        limit: usize,
+    ) -> Result<Output> {
         let run = async {
             match supervision {
                 Supervision::Shim => self.output_under_shim(limit).await,
-                Supervision::Direct | Supervision::Uninterruptible => self.output_directly(supervision, limit).await,
+                Supervision::Direct | Supervision::Uninterruptible => {
+                    self.output_directly(supervision, limit).await
+                }
             }
         };
         tokio::time::timeout(deadline, run)
@@ -87,13 +101,23 @@ impl Launch {
                 Stream::Stderr => stderr.push(bytes),
             }
         }
-        Ok(Output { exit: child.wait().await.exit, stdout, stderr: stderr.text() })
+        Ok(Output {
+            exit: child.wait().await.exit,
+            stdout,
+            stderr: stderr.text(),
+        })
     }
 
     async fn output_directly(&self, supervision: Supervision, limit: usize) -> Result<Output> {
         let mut command = tokio::process::Command::new(&self.program);
         self.prepare(command.args(&self.args));
-        command.stdin(self.stdin.as_ref().map(std::fs::File::open).transpose()?.map_or_else(Stdio::null, Stdio::from));
+        command.stdin(
+            self.stdin
+                .as_ref()
+                .map(std::fs::File::open)
+                .transpose()?
+                .map_or_else(Stdio::null, Stdio::from),
+        );
         if supervision == Supervision::Direct {
             command.kill_on_drop(true);
         } else {
@@ -109,9 +133,15 @@ impl Launch {
                 });
             }
         };
-        let (stdout, stderr) =
-            tokio::try_join!(read_all(child.stdout.take(), limit), read_all(child.stderr.take(), 16 << 20))?;
-        Ok(Output { exit: child.wait().await?.into(), stdout, stderr: String::from_utf8_lossy(&stderr).into_owned() })
+        let (stdout, stderr) = tokio::try_join!(
+            read_all(child.stdout.take(), limit),
+            read_all(child.stderr.take(), 16 << 20)
+        )?;
+        Ok(Output {
+            exit: child.wait().await?.into(),
+            stdout,
+            stderr: String::from_utf8_lossy(&stderr).into_owned(),
+        })
     }
 
     fn prepare(&self, command: &mut tokio::process::Command) {
@@ -126,7 +156,13 @@ impl Launch {
 
 async fn read_all(pipe: Option<impl AsyncRead + Unpin>, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    if pipe.context("the pipe is missing")?.take(limit as u64 + 1).read_to_end(&mut bytes).await? > limit {
+    if pipe
+        .context("the pipe is missing")?
+        .take(limit as u64 + 1)
+        .read_to_end(&mut bytes)
+        .await?
+        > limit
+    {
         bail!(TooMuchOutput(limit));
     }
     Ok(bytes)

@@ -76,7 +76,11 @@ pub enum Exit {
 
 impl Exit {
     pub fn code(&self) -> Option<i32> {
-        if let Self::Code(code) = self { Some(*code) } else { None }
+        if let Self::Code(code) = self {
+            Some(*code)
+        } else {
+            None
+        }
     }
 
     pub fn success(&self) -> bool {
@@ -86,7 +90,10 @@ impl Exit {
 
 impl From<ExitStatus> for Exit {
     fn from(status: ExitStatus) -> Self {
-        status.code().map_or_else(|| Self::Signal(status.signal().unwrap_or_default()), Self::Code)
+        status.code().map_or_else(
+            || Self::Signal(status.signal().unwrap_or_default()),
+            Self::Code,
+        )
     }
 }
 
@@ -101,37 +108,80 @@ impl fmt::Display for Exit {
 }
 
 pub fn main(args: &[OsString]) -> ExitCode {
-    let [output, unit, stdin, program, args @ ..] = args else { return ExitCode::FAILURE };
-    let Ok(mut lifeline) = io::stdin().as_fd().try_clone_to_owned().map(File::from) else { return ExitCode::FAILURE };
-    let cgroup = (!unit.is_empty()).then(Cgroup::own).flatten().filter(|own| unit == own.name());
+    let [output, unit, stdin, program, args @ ..] = args else {
+        return ExitCode::FAILURE;
+    };
+    let Ok(mut lifeline) = io::stdin().as_fd().try_clone_to_owned().map(File::from) else {
+        return ExitCode::FAILURE;
+    };
+    let cgroup = (!unit.is_empty())
+        .then(Cgroup::own)
+        .flatten()
+        .filter(|own| unit == own.name());
     let meter = cgroup.clone().map(Meter::start);
     let run = || {
         if !unit.is_empty() && meter.is_none() {
             return Err(io::Error::other("it was not put in its scope"));
         }
         let mut command = Command::new(program);
-        command.args(args).stdin(File::open(stdin)?).process_group(0);
-        supervise(command, output == "pty", lifeline.try_clone()?, meter.clone())
+        command
+            .args(args)
+            .stdin(File::open(stdin)?)
+            .process_group(0);
+        supervise(
+            command,
+            output == "pty",
+            lifeline.try_clone()?,
+            meter.clone(),
+        )
     };
     let exit = run().unwrap_or_else(|error| Exit::NotStarted(error.to_string()));
-    let report = Report { exit, counters: meter.as_ref().map(Meter::read), cgroup };
-    let sent = serde_json::to_vec(&report).map_err(Into::into).and_then(|bytes| lifeline.write_all(&bytes));
+    let report = Report {
+        exit,
+        counters: meter.as_ref().map(Meter::read),
+        cgroup,
+    };
+    let sent = serde_json::to_vec(&report)
+        .map_err(Into::into)
+        .and_then(|bytes| lifeline.write_all(&bytes));
     // Whatever outran the sweep dies here, with us.
     report.cgroup.iter().for_each(Cgroup::kill);
-    if sent.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if sent.is_ok() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
-fn supervise(mut command: Command, wants_terminal: bool, lifeline: File, meter: Option<Meter>) -> io::Result<Exit> {
+fn supervise(
+    mut command: Command,
+    wants_terminal: bool,
+    lifeline: File,
+    meter: Option<Meter>,
+) -> io::Result<Exit> {
     // Out of reach of signals to our group, and with no terminal for a child to prompt on.
     nix::unistd::setsid()?;
     adopt_orphans()?;
 
-    let copier = if wants_terminal { Some(attach_terminal(&mut command)?) } else { None };
+    let copier = if wants_terminal {
+        Some(attach_terminal(&mut command)?)
+    } else {
+        None
+    };
     let is_scoped = meter.is_some();
     // Before the child, which may use up the tasks that a scope allows.
     let (announce, started) = mpsc::channel();
-    spawn_thread(move || started.recv().into_iter().for_each(|target| obey(&lifeline, target, meter.as_ref())))?;
-    let child = if is_scoped { as_first_victim(|| command.spawn()) } else { command.spawn() };
+    spawn_thread(move || {
+        started
+            .recv()
+            .into_iter()
+            .for_each(|target| obey(&lifeline, target, meter.as_ref()))
+    })?;
+    let child = if is_scoped {
+        as_first_victim(|| command.spawn())
+    } else {
+        command.spawn()
+    };
     let target = Pid::from_raw(child?.id() as i32);
     // It holds the terminal open.
     drop(command);
@@ -142,7 +192,9 @@ fn supervise(mut command: Command, wants_terminal: bool, lifeline: File, meter: 
     let exit = loop {
         match waitpid(None, None) {
             Ok(WaitStatus::Exited(pid, code)) if pid == target => break Exit::Code(code),
-            Ok(WaitStatus::Signaled(pid, signal, _)) if pid == target => break Exit::Signal(signal as i32),
+            Ok(WaitStatus::Signaled(pid, signal, _)) if pid == target => {
+                break Exit::Signal(signal as i32);
+            }
             Ok(_) | Err(Errno::EINTR) => {}
             Err(error) => break Exit::NotStarted(error.to_string()),
         }
@@ -155,9 +207,16 @@ fn supervise(mut command: Command, wants_terminal: bool, lifeline: File, meter: 
 }
 
 fn attach_terminal(command: &mut Command) -> io::Result<JoinHandle<()>> {
-    let size = nix::pty::Winsize { ws_row: 50, ws_col: 10_000, ws_xpixel: 0, ws_ypixel: 0 };
+    let size = nix::pty::Winsize {
+        ws_row: 50,
+        ws_col: 10_000,
+        ws_xpixel: 0,
+        ws_ypixel: 0,
+    };
     let terminal = nix::pty::openpty(&size, None)?;
-    command.stdout(Stdio::from(terminal.slave.try_clone()?)).stderr(Stdio::from(terminal.slave.try_clone()?));
+    command
+        .stdout(Stdio::from(terminal.slave.try_clone()?))
+        .stderr(Stdio::from(terminal.slave.try_clone()?));
     let mut master = File::from(terminal.master.try_clone()?);
     let mut stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     // A closed terminal reads as an error rather than as the end.
@@ -189,11 +248,21 @@ fn obey(mut lifeline: &File, target: Pid, meter: Option<&Meter>) {
     let mut patience = meter.map(|_| WATCH);
     let mut is_terminating = false;
     loop {
-        let timeout = patience.and_then(|time| time.try_into().ok()).unwrap_or(PollTimeout::NONE);
+        let timeout = patience
+            .and_then(|time| time.try_into().ok())
+            .unwrap_or(PollTimeout::NONE);
         let mut order = [0];
-        match poll(&mut [PollFd::new(lifeline.as_fd(), PollFlags::POLLIN)], timeout) {
+        match poll(
+            &mut [PollFd::new(lifeline.as_fd(), PollFlags::POLLIN)],
+            timeout,
+        ) {
             Err(Errno::EINTR) => {}
-            Ok(0) if is_terminating || meter.is_some_and(|meter| meter.read().exhaustion().is_some()) => break,
+            Ok(0)
+                if is_terminating
+                    || meter.is_some_and(|meter| meter.read().exhaustion().is_some()) =>
+            {
+                break;
+            }
             Ok(0) => {}
             _ if !matches!(lifeline.read(&mut order), Ok(1)) => {
                 // Nobody is left to report to.
@@ -241,10 +310,20 @@ fn children() -> Vec<Pid> {
     let child = |entry: std::fs::DirEntry| {
         let pid = entry.file_name().to_str()?.parse().ok()?;
         let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        let is_mine = String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)? == me;
+        let is_mine = String::from_utf8_lossy(&stat)
+            .rsplit_once(") ")?
+            .1
+            .split(' ')
+            .nth(1)?
+            == me;
         is_mine.then(|| Pid::from_raw(pid))
     };
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
+    std::fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(child)
+        .collect()
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -37,10 +37,23 @@ pub struct Pane {
 impl Pane {
     fn parse(line: &str) -> Option<Self> {
         let (facts, window) = line.split_once('|')?;
-        let [id, pid, dead, in_mode, synchronized, alternate, cursor, column, row, command] =
-            facts.splitn(10, ' ').collect::<Vec<_>>().try_into().ok()?;
+        let [
+            id,
+            pid,
+            dead,
+            in_mode,
+            synchronized,
+            alternate,
+            cursor,
+            column,
+            row,
+            command,
+        ] = facts.splitn(10, ' ').collect::<Vec<_>>().try_into().ok()?;
         Some(Self {
-            name: PaneRef { pane_id: id.into(), window_name: window.into() },
+            name: PaneRef {
+                pane_id: id.into(),
+                window_name: window.into(),
+            },
             pid: pid.parse().ok()?,
             is_dead: dead == "1",
             diverts_keys: in_mode != "0" || synchronized == "1",
@@ -55,10 +68,26 @@ impl Pane {
     /// The pane as it is now, with the rows of its screen and their colours. `None` if it is gone; a new server uses ids again.
     pub async fn look(&self) -> Result<Option<(Self, String)>> {
         let id = self.name.pane_id.as_str();
-        let words = ["display-message", "-p", "-t", id, FORMAT, ";", "capture-pane", "-p", "-e", "-t", id];
-        let Ok(text) = run(&words, None).await? else { return Ok(None) };
+        let words = [
+            "display-message",
+            "-p",
+            "-t",
+            id,
+            FORMAT,
+            ";",
+            "capture-pane",
+            "-p",
+            "-e",
+            "-t",
+            id,
+        ];
+        let Ok(text) = run(&words, None).await? else {
+            return Ok(None);
+        };
         let (facts, screen) = text.split_once('\n').unwrap_or((&text, ""));
-        Ok(Self::parse(facts).filter(|pane| pane.pid == self.pid).map(|pane| (pane, screen.to_owned())))
+        Ok(Self::parse(facts)
+            .filter(|pane| pane.pid == self.pid)
+            .map(|pane| (pane, screen.to_owned())))
     }
 
     /// A bracketed paste, if the program has asked for those, and then keys. tmux does both or neither, whatever
@@ -66,68 +95,143 @@ impl Pane {
     pub async fn paste_and_type(&self, text: &str, typed: &str) -> Result<()> {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, text)?;
-        let (id, buffer) = (self.name.pane_id.as_str(), format!("agent-loop-{:08x}", fastrand::u32(..)));
+        let (id, buffer) = (
+            self.name.pane_id.as_str(),
+            format!("agent-loop-{:08x}", fastrand::u32(..)),
+        );
         require(&["load-buffer", "-b", &buffer, "-"], Some(file.path())).await?;
         let paste = ["paste-buffer", "-d", "-p", "-b", &buffer, "-t", id];
-        require(&[&paste[..], &[";", "send-keys", "-t", id, "-l", "--", typed]].concat(), None).await.map(drop)
+        require(
+            &[&paste[..], &[";", "send-keys", "-t", id, "-l", "--", typed]].concat(),
+            None,
+        )
+        .await
+        .map(drop)
     }
 
     pub async fn press_enter(&self) -> Result<()> {
-        require(&["send-keys", "-t", &self.name.pane_id, "Enter"], None).await.map(drop)
+        require(&["send-keys", "-t", &self.name.pane_id, "Enter"], None)
+            .await
+            .map(drop)
     }
 }
 
 /// None if tmux is not installed, or no server runs.
 pub async fn panes() -> Vec<Pane> {
-    let listed = run(&["list-panes", "-a", "-F", FORMAT], None).await.ok().and_then(Result::ok);
-    listed.unwrap_or_default().lines().filter_map(Pane::parse).collect()
+    let listed = run(&["list-panes", "-a", "-F", FORMAT], None)
+        .await
+        .ok()
+        .and_then(Result::ok);
+    listed
+        .unwrap_or_default()
+        .lines()
+        .filter_map(Pane::parse)
+        .collect()
 }
 
 /// Opens a window that stays after its program has ended. No shell is involved, then or later. `name` must be new.
-pub async fn open(name: &str, dir: &Path, environment: &Environment, command: &[OsString]) -> Result<Pane> {
+pub async fn open(
+    name: &str,
+    dir: &Path,
+    environment: &Environment,
+    command: &[OsString],
+) -> Result<Pane> {
     let (session, window) = (format!("={SESSION}:"), format!("={SESSION}:={name}"));
-    let dir =
-        OsString::from_vec(dir.as_os_str().as_bytes().split(|byte| *byte == b'#').collect::<Vec<_>>().join(&b"##"[..]));
-    let rest: Vec<OsString> = (["-d", "-P", "-F", FORMAT, "-n", name, "-c"].map(OsString::from).into_iter())
-        .chain([literal(&dir), "--".into()])
-        .chain(environment.as_command().iter().chain(command).map(|word| literal(word)))
-        .chain([";", "set-option", "-w", "-t", &window, "remain-on-exit", "on"].map(OsString::from))
-        .collect();
-    let with = |first: &[&str]| first.iter().map(OsString::from).chain(rest.iter().cloned()).collect::<Vec<_>>();
-    let (add, create) =
-        (with(&["new-window", "-t", &session]), with(&["new-session", "-s", SESSION, "-x", "160", "-y", "50"]));
+    let dir = OsString::from_vec(
+        dir.as_os_str()
+            .as_bytes()
+            .split(|byte| *byte == b'#')
+            .collect::<Vec<_>>()
+            .join(&b"##"[..]),
+    );
+    let rest: Vec<OsString> = (["-d", "-P", "-F", FORMAT, "-n", name, "-c"]
+        .map(OsString::from)
+        .into_iter())
+    .chain([literal(&dir), "--".into()])
+    .chain(
+        environment
+            .as_command()
+            .iter()
+            .chain(command)
+            .map(|word| literal(word)),
+    )
+    .chain(
+        [
+            ";",
+            "set-option",
+            "-w",
+            "-t",
+            &window,
+            "remain-on-exit",
+            "on",
+        ]
+        .map(OsString::from),
+    )
+    .collect();
+    let with = |first: &[&str]| {
+        first
+            .iter()
+            .map(OsString::from)
+            .chain(rest.iter().cloned())
+            .collect::<Vec<_>>()
+    };
+    let (add, create) = (
+        with(&["new-window", "-t", &session]),
+        with(&["new-session", "-s", SESSION, "-x", "160", "-y", "50"]),
+    );
     // Somebody else may create the session between the first two.
     let mut complaint = String::new();
     for words in [&add, &create, &add] {
         match run(words, None).await? {
-            Ok(line) => return Pane::parse(line.trim_end()).context("tmux did not describe the new pane"),
+            Ok(line) => {
+                return Pane::parse(line.trim_end()).context("tmux did not describe the new pane");
+            }
             Err(stderr) => complaint += &stderr,
         }
     }
     Err(failure(
-        format!("tmux opened no window: {}", crate::text::one_line(&complaint)),
+        format!(
+            "tmux opened no window: {}",
+            crate::text::one_line(&complaint)
+        ),
         "check that `tmux new-session` works",
     ))
 }
 
 /// tmux takes a word that ends in a semicolon for the end of a command.
 fn literal(word: &OsStr) -> OsString {
-    word.as_bytes().strip_suffix(b";").map_or_else(|| word.into(), |rest| OsString::from_vec([rest, b"\\;"].concat()))
+    word.as_bytes().strip_suffix(b";").map_or_else(
+        || word.into(),
+        |rest| OsString::from_vec([rest, b"\\;"].concat()),
+    )
 }
 
 async fn require(words: &[impl AsRef<OsStr>], stdin: Option<&Path>) -> Result<String> {
-    run(words, stdin).await?.or_else(|stderr| bail!("tmux failed: {}", stderr.trim()))
+    run(words, stdin)
+        .await?
+        .or_else(|stderr| bail!("tmux failed: {}", stderr.trim()))
 }
 
 /// Its output, or its complaint.
 async fn run(words: &[impl AsRef<OsStr>], stdin: Option<&Path>) -> Result<Result<String, String>> {
     // Without -u, and outside a UTF-8 locale, tmux prints underscores for all that is not ASCII.
-    let words = [OsStr::new("-u")].into_iter().chain(words.iter().map(AsRef::as_ref));
-    let launch = Launch { stdin: stdin.map(Into::into), ..Launch::new("tmux", words) };
+    let words = [OsStr::new("-u")]
+        .into_iter()
+        .chain(words.iter().map(AsRef::as_ref));
+    let launch = Launch {
+        stdin: stdin.map(Into::into),
+        ..Launch::new("tmux", words)
+    };
     // It may start the server, which must outlive us.
-    let output = launch.output(Supervision::Uninterruptible, PATIENCE, 4 << 20).await.context("tmux failed")?;
+    let output = launch
+        .output(Supervision::Uninterruptible, PATIENCE, 4 << 20)
+        .await
+        .context("tmux failed")?;
     match output.exit {
-        Exit::NotStarted(why) => Err(failure(format!("cannot run tmux: {why}"), "install tmux 3.0 or newer")),
+        Exit::NotStarted(why) => Err(failure(
+            format!("cannot run tmux: {why}"),
+            "install tmux 3.0 or newer",
+        )),
         exit if exit.success() => Ok(Ok(String::from_utf8_lossy(&output.stdout).into_owned())),
         _ => Ok(Err(output.stderr)),
     }

@@ -15,10 +15,19 @@ pub fn kickoff(flow: &Flow) -> Result<String> {
 }
 
 /// A round's artifact. Its first line is ours, and all that a reviewer wrote is indented.
-pub fn review(verdict: FlowVerdict, head_status: &HeadStatus<'_>, unread: &[String]) -> Result<String> {
-    let summaries: Vec<_> =
-        head_status.reviews().map(|review| (&review.call.seat, crate::text::clip(&review.summary, 2_000))).collect();
-    let (open, remarks) = (briefs(&head_status.items_to_fix(), ROOM), briefs(&head_status.new_follow_ups(), ROOM / 4));
+pub fn review(
+    verdict: FlowVerdict,
+    head_status: &HeadStatus<'_>,
+    unread: &[String],
+) -> Result<String> {
+    let summaries: Vec<_> = head_status
+        .reviews()
+        .map(|review| (&review.call.seat, crate::text::clip(&review.summary, 2_000)))
+        .collect();
+    let (open, remarks) = (
+        briefs(&head_status.items_to_fix(), ROOM),
+        briefs(&head_status.new_follow_ups(), ROOM / 4),
+    );
     render(
         "flow_review.md",
         &json!({"verdict": verdict, "summaries": summaries, "open": open, "remarks": remarks, "unread": crate::text::clip(&crate::text::one_line(&unread.join(", ")), 1_000)}),

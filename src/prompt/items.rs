@@ -29,40 +29,80 @@ pub fn briefs(items: &[&Item], room: usize) -> Vec<ItemBrief> {
 /// The report gets half of the room, and what was said since shares the rest.
 fn story(item: &Item, room: usize) -> String {
     let finding = item.finding();
-    let mut lines =
-        vec![finding.location().map_or_else(|| finding.title.clone(), |place| format!("{place}: {}", finding.title))];
+    let mut lines = vec![finding.location().map_or_else(
+        || finding.title.clone(),
+        |place| format!("{place}: {}", finding.title),
+    )];
     lines.push(if item.kind == ItemKind::Gate {
         tail(&finding.detail, room).to_owned()
     } else {
         clip(&finding.detail, room / 2)
     });
-    lines.extend(finding.quote.iter().map(|quote| format!("The code in question: {}", clip(quote, room / 8))));
-    let mut say = |who: String, what: &str| lines.push(format!("{who} {}", clip(what, room / 8)).trim_end().to_owned());
+    lines.extend(
+        finding
+            .quote
+            .iter()
+            .map(|quote| format!("The code in question: {}", clip(quote, room / 8))),
+    );
+    let mut say = |who: String, what: &str| {
+        lines.push(
+            format!("{who} {}", clip(what, room / 8))
+                .trim_end()
+                .to_owned(),
+        )
+    };
     for report in item.further_reports() {
-        say(format!("{} also reported: {}.", report.by, report.finding.title), &report.finding.detail);
+        say(
+            format!("{} also reported: {}.", report.by, report.finding.title),
+            &report.finding.detail,
+        );
     }
     let answer = item.answers.last();
     let last_ruled = item.rulings.last().map(|ruled| ruled.round);
-    let objections = item
-        .rulings
-        .iter()
-        .filter(|ruled| Some(ruled.round) == last_ruled && ruled.ruling.disposition == Disposition::Upheld);
+    let objections = item.rulings.iter().filter(|ruled| {
+        Some(ruled.round) == last_ruled && ruled.ruling.disposition == Disposition::Upheld
+    });
     let mut exchange: Vec<(usize, String, &str)> = answer
         .iter()
-        .map(|(round, it)| (*round, format!("The author says it is {}.", it.stance), it.note.as_str()))
+        .map(|(round, it)| {
+            (
+                *round,
+                format!("The author says it is {}.", it.stance),
+                it.note.as_str(),
+            )
+        })
         .collect();
-    exchange
-        .extend(objections.map(|ruled| (ruled.round, format!("{} upheld it.", ruled.by), ruled.ruling.note.as_str())));
+    exchange.extend(objections.map(|ruled| {
+        (
+            ruled.round,
+            format!("{} upheld it.", ruled.by),
+            ruled.ruling.note.as_str(),
+        )
+    }));
     exchange.sort_by_key(|(round, ..)| *round);
-    exchange.into_iter().for_each(|(_, who, note)| say(who, note));
-    if let Some((_, decision)) =
-        item.decision.as_ref().filter(|(_, decision)| matches!(decision.choice, Choice::Uphold(_)))
+    exchange
+        .into_iter()
+        .for_each(|(_, who, note)| say(who, note));
+    if let Some((_, decision)) = item
+        .decision
+        .as_ref()
+        .filter(|(_, decision)| matches!(decision.choice, Choice::Uphold(_)))
     {
-        say(format!("{} decided that it must be fixed; it can no longer be disputed.", decision.by), &decision.reason);
+        say(
+            format!(
+                "{} decided that it must be fixed; it can no longer be disputed.",
+                decision.by
+            ),
+            &decision.reason,
+        );
     }
     if let Some((_, check)) = item.checks.last().filter(|_| item.reproduced()) {
         say(
-            format!("`{}` must pass, and last {}.", check.command, check.outcome()),
+            format!(
+                "`{}` must pass, and last {}.",
+                check.command,
+                check.outcome()
+            ),
             tail(&check.output_tail, room / 8),
         );
     }
@@ -79,11 +119,28 @@ pub fn settled(head_status: &HeadStatus<'_>) -> String {
             Status::Resolved => "resolved".to_owned(),
             Status::FollowUp(_) => "noted as a follow-up".to_owned(),
             Status::Dismissed => {
-                format!("dismissed: {}", item.decision.as_ref().map_or("", |(_, decision)| &decision.reason))
+                format!(
+                    "dismissed: {}",
+                    item.decision
+                        .as_ref()
+                        .map_or("", |(_, decision)| &decision.reason)
+                )
             }
         };
-        let place = item.finding().file.as_ref().map(|file| format!("{file}: ")).unwrap_or_default();
-        Some(clip(&one_line(&format!("{} {place}{} ({status})", item.id, item.titles().join("; "))), 400))
+        let place = item
+            .finding()
+            .file
+            .as_ref()
+            .map(|file| format!("{file}: "))
+            .unwrap_or_default();
+        Some(clip(
+            &one_line(&format!(
+                "{} {place}{} ({status})",
+                item.id,
+                item.titles().join("; ")
+            )),
+            400,
+        ))
     };
     // This round's findings are left out, so that reviewers stay independent of each other.
     let earlier = head_status

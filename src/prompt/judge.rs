@@ -8,7 +8,10 @@ use super::schema::{one_of, text};
 use crate::engine::Finding;
 
 pub fn opinion(finding: &Finding, hunk: &str) -> Result<String> {
-    let is_unclear = finding.posting.as_ref().is_some_and(|posting| posting.is_unclear);
+    let is_unclear = finding
+        .posting
+        .as_ref()
+        .is_some_and(|posting| posting.is_unclear);
     render(
         "judge.md",
         &json!({"place": finding.location(), "severity": finding.severity, "text": finding.text(), "hunk": hunk, "is_unclear": is_unclear}),
@@ -16,8 +19,14 @@ pub fn opinion(finding: &Finding, hunk: &str) -> Result<String> {
 }
 
 pub(super) fn schema() -> Value {
-    let verdicts =
-        ["valid_actionable", "false_positive", "duplicate", "already_addressed", "explanation_only", "needs_human"];
+    let verdicts = [
+        "valid_actionable",
+        "false_positive",
+        "duplicate",
+        "already_addressed",
+        "explanation_only",
+        "needs_human",
+    ];
     json!({
         "verdict": one_of(&verdicts),
         "confidence": {"type": "number"},

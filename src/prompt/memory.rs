@@ -39,9 +39,14 @@ pub async fn recall(
     refresh: Refresh,
     test_commands: impl Future<Output = Result<Vec<String>>>,
 ) -> Result<String> {
-    let cached: Option<Memory> = store::read_json(file).ok().flatten().filter(|_| refresh != Refresh::Everything);
+    let cached: Option<Memory> = store::read_json(file)
+        .ok()
+        .flatten()
+        .filter(|_| refresh != Refresh::Everything);
     let mut memory = match cached {
-        Some(memory) if memory.commit == *base && refresh == Refresh::Nothing => return Ok(memory.text()),
+        Some(memory) if memory.commit == *base && refresh == Refresh::Nothing => {
+            return Ok(memory.text());
+        }
         Some(mut memory) if mirror.has(&memory.commit).await? => {
             for (path, status) in mirror.changed_paths(&memory.commit, base).await? {
                 memory.tally(&path, i64::from(status == "A") - i64::from(status == "D"));
@@ -50,7 +55,11 @@ pub async fn recall(
         }
         _ => {
             let mut memory = Memory::default();
-            mirror.paths(base).await?.iter().for_each(|path| memory.tally(path, 1));
+            mirror
+                .paths(base)
+                .await?
+                .iter()
+                .for_each(|path| memory.tally(path, 1));
             memory
         }
     };
@@ -63,8 +72,13 @@ pub async fn recall(
 impl Memory {
     fn tally(&mut self, path: &str, change: i64) {
         let folder = path.split_once('/').map(|(folder, _)| format!("{folder}/"));
-        let extension = Path::new(path).extension().map(|extension| format!(".{}", extension.display()));
-        for (counts, key) in [(&mut self.folders, folder), (&mut self.extensions, extension)] {
+        let extension = Path::new(path)
+            .extension()
+            .map(|extension| format!(".{}", extension.display()));
+        for (counts, key) in [
+            (&mut self.folders, folder),
+            (&mut self.extensions, extension),
+        ] {
             let Some(key) = key else { continue };
             match counts.get(&key).unwrap_or(&0).saturating_add_signed(change) {
                 0 => counts.remove(&key),
@@ -77,13 +91,22 @@ impl Memory {
         let largest = |counts: &BTreeMap<String, u64>, most: usize| {
             let mut counts: Vec<_> = counts.iter().collect();
             counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-            list(counts.iter().take(most).map(|(name, count)| format!("{} {count}", clip(name, 40))))
+            list(
+                counts
+                    .iter()
+                    .take(most)
+                    .map(|(name, count)| format!("{} {count}", clip(name, 40))),
+            )
         };
         let lines = [
             ("Files by type", largest(&self.extensions, 5)),
             ("Files by folder", largest(&self.folders, 10)),
             ("Tests probably run with", list(&self.test_commands)),
         ];
-        lines.iter().filter(|(_, text)| !text.is_empty()).map(|(label, text)| format!("{label}: {text}\n")).collect()
+        lines
+            .iter()
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(label, text)| format!("{label}: {text}\n"))
+            .collect()
     }
 }

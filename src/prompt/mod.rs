@@ -32,10 +32,16 @@ macro_rules! templates {
 static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = Environment::new();
     environment.set_syntax(
-        SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build().expect("the syntax is valid"),
+        SyntaxConfig::builder()
+            .trim_blocks(true)
+            .keep_trailing_newline(true)
+            .build()
+            .expect("the syntax is valid"),
     );
     environment.set_auto_escape_callback(|_| AutoEscape::None);
-    environment.add_filter("fenced", |text: &str, language: Option<&str>| fenced(text, language.unwrap_or("text")));
+    environment.add_filter("fenced", |text: &str, language: Option<&str>| {
+        fenced(text, language.unwrap_or("text"))
+    });
     let all = templates![
         "arbitrate.md",
         "coder_reply.md",
@@ -68,7 +74,9 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "triage.md"
     ];
     for (name, source) in all.iter().chain(discussion::TEMPLATES) {
-        environment.add_template(name, source).expect("the template is valid");
+        environment
+            .add_template(name, source)
+            .expect("the template is valid");
     }
     environment
 });
@@ -189,15 +197,31 @@ pub fn implement(fix: &Fix<'_>) -> Result<String> {
 }
 
 pub fn plan(planning: &Planning<'_>) -> Result<String> {
-    render(if planning.kind == ReplyKind::PlanReview { "plan_review.md" } else { "plan.md" }, planning)
+    render(
+        if planning.kind == ReplyKind::PlanReview {
+            "plan_review.md"
+        } else {
+            "plan.md"
+        },
+        planning,
+    )
 }
 
 pub fn decompose(context: &Context, workdir: &Path, limit: usize) -> Result<String> {
-    render("decompose.md", &json!({"context": context, "workdir": workdir, "limit": limit}))
+    render(
+        "decompose.md",
+        &json!({"context": context, "workdir": workdir, "limit": limit}),
+    )
 }
 
 /// A prompt, with how the host is to answer it.
-pub fn for_host(prompt: &str, role: Role, reply_file: &Path, files: &[&str], command: &str) -> Result<String> {
+pub fn for_host(
+    prompt: &str,
+    role: Role,
+    reply_file: &Path,
+    files: &[&str],
+    command: &str,
+) -> Result<String> {
     render(
         "host.md",
         &json!({"prompt": prompt, "role": role, "reply_file": reply_file, "files": files, "command": command}),
@@ -209,10 +233,16 @@ pub fn attachments(context: &Context) -> Result<Vec<(&'static str, String)>> {
     let (mut files, values) = (Vec::new(), json!({"context": context}));
     if let Some(plan) = &context.plan {
         files.push(("approved-plan.md", format!("{}\n", plan.text)));
-        files.push(("approved-plan-reconciliation.md", render("reconciliation.md", &values)?));
+        files.push((
+            "approved-plan-reconciliation.md",
+            render("reconciliation.md", &values)?,
+        ));
     }
     if !context.requirements.is_empty() {
-        files.push(("signed-human-requirements.md", render("requirements.md", &values)?));
+        files.push((
+            "signed-human-requirements.md",
+            render("requirements.md", &values)?,
+        ));
     }
     Ok(files)
 }
@@ -226,5 +256,8 @@ pub fn arbitration(arbitration: &Arbitration<'_>) -> Result<String> {
 }
 
 pub fn repair(kind: ReplyKind, reply: &str, problem: &str) -> Result<String> {
-    render("repair.md", &json!({"shape": kind.template(), "kind": kind, "reply": reply, "problem": problem}))
+    render(
+        "repair.md",
+        &json!({"shape": kind.template(), "kind": kind, "reply": reply, "problem": problem}),
+    )
 }

@@ -83,9 +83,17 @@ impl ReplyKind {
             Self::PlanState | Self::PlanRevision => (plan(strictness), &["summary"]),
             Self::PlanDecomposition => (decomposition(strictness), &["phases"]),
             Self::DiscussReview => (discussion::vote(strictness), &["outcome", "rationale"]),
-            Self::DiscussAnswer => (discussion::answer(strictness), &["position", "rationale", "confidence"]),
-            Self::DiscussAgenda => (discussion::agenda(strictness), &["consensus", "disagreements"]),
-            Self::DiscussSemanticComparison => (discussion::comparison(strictness), &["classification"]),
+            Self::DiscussAnswer => (
+                discussion::answer(strictness),
+                &["position", "rationale", "confidence"],
+            ),
+            Self::DiscussAgenda => (
+                discussion::agenda(strictness),
+                &["consensus", "disagreements"],
+            ),
+            Self::DiscussSemanticComparison => {
+                (discussion::comparison(strictness), &["classification"])
+            }
             Self::DiscussAnswerConfirmation => (discussion::confirmation(), &["decision"]),
             Self::DiscussFinalSynthesis => (discussion::synthesis(strictness), &["next_action"]),
             Self::FindingOpinion => (super::judge::schema(), &["verdict"]),
@@ -99,10 +107,16 @@ impl Strictness {
     pub(super) fn object(self, properties: Value, essential: &[&str]) -> Value {
         match self {
             Self::Strict => {
-                let required: Vec<&String> = properties.as_object().into_iter().flat_map(Map::keys).collect();
+                let required: Vec<&String> = properties
+                    .as_object()
+                    .into_iter()
+                    .flat_map(Map::keys)
+                    .collect();
                 json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
             }
-            Self::Lenient => json!({"type": "object", "properties": properties, "required": essential}),
+            Self::Lenient => {
+                json!({"type": "object", "properties": properties, "required": essential})
+            }
         }
     }
 }
@@ -155,7 +169,10 @@ fn review(kind: ReplyKind, strictness: Strictness) -> Value {
 }
 
 fn followup(open_items: &[ItemId], strictness: Strictness) -> Value {
-    let evidence: Map<String, Value> = open_items.iter().map(|id| (id.to_string(), optional_text())).collect();
+    let evidence: Map<String, Value> = open_items
+        .iter()
+        .map(|id| (id.to_string(), optional_text()))
+        .collect();
     json!({
         "summary": text(),
         "addressed_items": list(text()), "remaining_items": list(text()), "disputed_items": list(text()),

@@ -15,8 +15,14 @@ pub const TOKEN_FOR_CHECKS: &str = "give the token read access to checks, status
 
 fn runs(jobs: &[CiJob]) -> String {
     let line = |job: &CiJob| {
-        let why = if job.kind == JobKind::Workflow { format!(" ({})", job.summary) } else { String::new() };
-        format!("\n{}{why} {}", one_line(&job.name), job.url).trim_end().to_owned()
+        let why = if job.kind == JobKind::Workflow {
+            format!(" ({})", job.summary)
+        } else {
+            String::new()
+        };
+        format!("\n{}{why} {}", one_line(&job.name), job.url)
+            .trim_end()
+            .to_owned()
     };
     jobs.iter().take(MOST_NAMED).map(line).collect()
 }
@@ -34,20 +40,35 @@ fn ignoring(names: &[String]) -> String {
         word if name.starts_with('-') => format!("--ignore-check={word}"),
         word => format!("--ignore-check {word}"),
     };
-    names.iter().take(MOST_NAMED).map(flag).collect::<Vec<_>>().join(" ")
+    names
+        .iter()
+        .take(MOST_NAMED)
+        .map(flag)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// It is seldom the next command: whoever follows that unread would merge what was not tested.
 fn way_past(names: &[String], head_status: &HeadStatus<'_>, commands: &Commands) -> String {
     // Managed CI waits for its status whatever is ignored.
-    let names: Vec<String> = names.iter().filter(|name| *name != MANAGED_STATUS).cloned().collect();
+    let names: Vec<String> = names
+        .iter()
+        .filter(|name| *name != MANAGED_STATUS)
+        .cloned()
+        .collect();
     if names.is_empty() {
         return String::new();
     }
     let open = head_status.open_items();
-    let item = open.iter().find(|item| names.iter().any(|name| item.ci_check() == Some(name)));
-    let dismissal =
-        item.map(|item| format!("\nTo close only its item: {} --dismiss {} --reason TEXT", commands.decide, item.id));
+    let item = open
+        .iter()
+        .find(|item| names.iter().any(|name| item.ci_check() == Some(name)));
+    let dismissal = item.map(|item| {
+        format!(
+            "\nTo close only its item: {} --dismiss {} --reason TEXT",
+            commands.decide, item.id
+        )
+    });
     format!(
         "\nIf a check does not apply, leave it out with `ignored_checks` in the settings, or: {}{}",
         ignoring(&names),
@@ -55,18 +76,29 @@ fn way_past(names: &[String], head_status: &HeadStatus<'_>, commands: &Commands)
     )
 }
 
-pub(super) fn pending(names: &[String], head_status: &HeadStatus<'_>, commands: &Commands) -> Words {
+pub(super) fn pending(
+    names: &[String],
+    head_status: &HeadStatus<'_>,
+    commands: &Commands,
+) -> Words {
     let head = head_status.subject_name();
     let message = if names.is_empty() {
         format!("The reviewers are content, but no check has appeared on {head}.")
     } else {
         let way = way_past(names, head_status, commands);
-        format!("The reviewers are content, but CI has not finished on {head}: {}.{way}", named(names))
+        format!(
+            "The reviewers are content, but CI has not finished on {head}: {}.{way}",
+            named(names)
+        )
     };
     (StopReason::CiPending, message, commands.again.clone())
 }
 
-pub(super) fn not_run(names: &[String], head_status: &HeadStatus<'_>, commands: &Commands) -> Words {
+pub(super) fn not_run(
+    names: &[String],
+    head_status: &HeadStatus<'_>,
+    commands: &Commands,
+) -> Words {
     let message = format!(
         "The reviewers are content, but CI has not run on {}. Skipped, or expected from the base or an earlier head and not there: {}.{}",
         head_status.subject_name(),
@@ -86,17 +118,34 @@ pub(super) fn stalled(jobs: &[CiJob], head_status: &HeadStatus<'_>, commands: &C
     (StopReason::CiStalled, message, commands.again.clone())
 }
 
-pub(super) fn failed(jobs: &[CiJob], on_base: bool, head_status: &HeadStatus<'_>, commands: &Commands) -> Words {
+pub(super) fn failed(
+    jobs: &[CiJob],
+    on_base: bool,
+    head_status: &HeadStatus<'_>,
+    commands: &Commands,
+) -> Words {
     let (head, names) = (head_status.subject_name(), names_of(jobs));
     if jobs.iter().all(|job| head_status.has_dismissed(job)) {
         let message = format!(
             "CI fails on {head}:{}\n--dismiss keeps a failure from the coder, and only --ignore-check gets past it.",
             runs(jobs)
         );
-        return (StopReason::GateFailed, message, format!("{} {}", commands.whole, ignoring(&names)));
+        return (
+            StopReason::GateFailed,
+            message,
+            format!("{} {}", commands.whole, ignoring(&names)),
+        );
     }
-    let too = if on_base { " and on its base, so it is not the coder's to fix" } else { "" };
-    let message = format!("CI fails on {head}{too}:{}{}", runs(jobs), way_past(&names, head_status, commands));
+    let too = if on_base {
+        " and on its base, so it is not the coder's to fix"
+    } else {
+        ""
+    };
+    let message = format!(
+        "CI fails on {head}{too}:{}{}",
+        runs(jobs),
+        way_past(&names, head_status, commands)
+    );
     (StopReason::GateFailed, message, commands.whole.clone())
 }
 
@@ -106,10 +155,23 @@ pub(super) fn is_all_that_is_open(head_status: &HeadStatus<'_>) -> bool {
 }
 
 /// A coder that finds nothing to fix has often met a flaky job.
-pub(super) fn unfixed(turn: &FailedTurn, head_status: &HeadStatus<'_>, commands: &Commands) -> Words {
+pub(super) fn unfixed(
+    turn: &FailedTurn,
+    head_status: &HeadStatus<'_>,
+    commands: &Commands,
+) -> Words {
     let open = head_status.open_items();
-    let names: Vec<String> = open.iter().filter_map(|item| item.ci_check()).map(Into::into).collect();
-    let uphold = open.first().map(|item| format!("\nTo ask the coder again: {} --uphold {}", commands.decide, item.id));
+    let names: Vec<String> = open
+        .iter()
+        .filter_map(|item| item.ci_check())
+        .map(Into::into)
+        .collect();
+    let uphold = open.first().map(|item| {
+        format!(
+            "\nTo ask the coder again: {} --uphold {}",
+            commands.decide, item.id
+        )
+    });
     let message = format!(
         "No progress: {} changed nothing, and said: \"{}\"\nIf the code is not at fault, rerun {} on GitHub, then go on.{}{}",
         turn.call.seat,
@@ -123,26 +185,44 @@ pub(super) fn unfixed(turn: &FailedTurn, head_status: &HeadStatus<'_>, commands:
 
 impl Outcome {
     /// An approval stands whatever the checks say, but a head on which one fails or has stalled is not ready to merge.
-    pub fn heed(&mut self, ci_status: &CiStatus, rules: &CiRules, head_status: &HeadStatus<'_>, commands: &Commands) {
+    pub fn heed(
+        &mut self,
+        ci_status: &CiStatus,
+        rules: &CiRules,
+        head_status: &HeadStatus<'_>,
+        commands: &Commands,
+    ) {
         // Without a merge command, the pull request is closed or is not ready anyway.
         if self.merge_command.is_none() {
             return;
         }
         let failing: Vec<&CiJob> = ci_status.failing(rules).collect();
-        if failing.iter().any(|job| !ci_status.is_inherited(job) && !head_status.has_dismissed(job)) {
+        if failing
+            .iter()
+            .any(|job| !ci_status.is_inherited(job) && !head_status.has_dismissed(job))
+        {
             self.next_command = Some(commands.fix.clone());
         }
         if !failing.is_empty() {
             self.withhold_merge(&format!("CI fails: {}.", named(&names_of(failing))));
         } else if let CiVerdict::Stalled(jobs) = ci_status.judge(rules, &[]) {
-            self.withhold_merge(&format!("CI has stalled. Rerun or approve this on GitHub:{}", runs(&jobs)));
+            self.withhold_merge(&format!(
+                "CI has stalled. Rerun or approve this on GitHub:{}",
+                runs(&jobs)
+            ));
         }
     }
 
     pub fn heed_unreadable_checks(&mut self) {
-        self.ci = Some(CiView { state: "unreadable", checks: Vec::new(), passed: 0 });
+        self.ci = Some(CiView {
+            state: "unreadable",
+            checks: Vec::new(),
+            passed: 0,
+        });
         if self.merge_command.is_some() {
-            self.withhold_merge(&format!("the checks cannot be read. To have them read, {TOKEN_FOR_CHECKS}."));
+            self.withhold_merge(&format!(
+                "the checks cannot be read. To have them read, {TOKEN_FOR_CHECKS}."
+            ));
         }
     }
 

@@ -9,7 +9,11 @@ use crate::text::{inert_block, inert_line, printable};
 
 pub fn markdown(outcome: &Outcome) -> String {
     let mut blocks = vec![
-        format!("## Review of {}: {}", inert_line(&outcome.target), outcome.state.as_str()),
+        format!(
+            "## Review of {}: {}",
+            inert_line(&outcome.target),
+            outcome.state.as_str()
+        ),
         inert_line(&outcome.message),
     ];
     let groups = [
@@ -19,18 +23,29 @@ pub fn markdown(outcome: &Outcome) -> String {
         ("Fixed", &outcome.resolved_items),
     ];
     for (heading, items) in groups.into_iter().filter(|(_, items)| !items.is_empty()) {
-        blocks.push(format!("### {heading}\n\n{}", items.iter().map(bullet).collect::<Vec<_>>().join("\n")));
+        blocks.push(format!(
+            "### {heading}\n\n{}",
+            items.iter().map(bullet).collect::<Vec<_>>().join("\n")
+        ));
     }
     for (label, files) in [
         ("Not reviewed", &outcome.unreviewed_files),
         ("Excluded", &outcome.excluded_files),
         ("Named, not inlined", &outcome.named_files),
     ] {
-        blocks.extend(
-            (!files.is_empty()).then(|| format!("{label}: {}", crate::text::list(files.iter().map(|file| code(file))))),
-        );
+        blocks.extend((!files.is_empty()).then(|| {
+            format!(
+                "{label}: {}",
+                crate::text::list(files.iter().map(|file| code(file)))
+            )
+        }));
     }
-    blocks.extend(outcome.next_command.iter().map(|command| format!("Next: {}", code(command))));
+    blocks.extend(
+        outcome
+            .next_command
+            .iter()
+            .map(|command| format!("Next: {}", code(command))),
+    );
     blocks.join("\n\n") + "\n"
 }
 
@@ -39,7 +54,11 @@ fn code(text: &str) -> String {
 }
 
 fn bullet(item: &ItemView) -> String {
-    let place = item.location.as_ref().map(|place| format!(" {}", code(place))).unwrap_or_default();
+    let place = item
+        .location
+        .as_ref()
+        .map(|place| format!(" {}", code(place)))
+        .unwrap_or_default();
     let headline = format!(
         "- **{}**{place} {} ({}, {})",
         item.severity,
@@ -47,17 +66,26 @@ fn bullet(item: &ItemView) -> String {
         inert_line(item.item_id.as_str()),
         inert_line(&item.reviewer)
     );
-    let further = item.further.iter().map(|it| format!("Also from {} ({}): {}", it.reviewer, it.severity, it.text));
+    let further = item
+        .further
+        .iter()
+        .map(|it| format!("Also from {} ({}): {}", it.reviewer, it.severity, it.text));
     std::iter::once(item.detail.clone())
         .chain(further)
         .chain(item.reason.clone())
         .filter(|text| !text.is_empty())
-        .fold(headline, |all, text| format!("{all}\n\n{}", inert_block(&text, "  ")))
+        .fold(headline, |all, text| {
+            format!("{all}\n\n{}", inert_block(&text, "  "))
+        })
 }
 
 /// The open items and the follow-ups, each with whether it blocks.
 fn standing_items(outcome: &Outcome) -> impl Iterator<Item = (&ItemView, bool)> {
-    outcome.blocking_items.iter().map(|item| (item, true)).chain(outcome.follow_ups.iter().map(|item| (item, false)))
+    outcome
+        .blocking_items
+        .iter()
+        .map(|item| (item, true))
+        .chain(outcome.follow_ups.iter().map(|item| (item, false)))
 }
 
 /// SARIF 2.1.0.
@@ -68,7 +96,9 @@ pub fn sarif(outcome: &Outcome) -> Value {
             let uri: Vec<String> = file
                 .split('/')
                 .map(|part| {
-                    url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>().replace('+', "%20")
+                    url::form_urlencoded::byte_serialize(part.as_bytes())
+                        .collect::<String>()
+                        .replace('+', "%20")
                 })
                 .collect();
             json!({"physicalLocation": {"artifactLocation": {"uri": uri.join("/")}, "region": {"startLine": item.line.unwrap_or(1)}}})
@@ -81,7 +111,13 @@ pub fn sarif(outcome: &Outcome) -> Value {
             "properties": {"itemId": item.item_id, "reviewers": item.reviewers, "origin": item.origin, "blocking": blocks},
         })
     };
-    let rules = [Severity::Critical, Severity::High, Severity::Medium, Severity::Low].map(rule);
+    let rules = [
+        Severity::Critical,
+        Severity::High,
+        Severity::Medium,
+        Severity::Low,
+    ]
+    .map(rule);
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -99,10 +135,23 @@ pub fn annotations(outcome: &Outcome) -> String {
     let data = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let annotation = |(item, blocks): (&ItemView, bool)| {
-        let mut properties: Vec<String> = item.file.iter().map(|file| format!("file={}", property(file))).collect();
-        properties.extend(item.line.filter(|_| item.file.is_some()).map(|line| format!("line={line}")));
-        properties
-            .push(format!("title={}", property(&format!("{} {} from {}", item.severity, item.item_id, item.reviewer))));
+        let mut properties: Vec<String> = item
+            .file
+            .iter()
+            .map(|file| format!("file={}", property(file)))
+            .collect();
+        properties.extend(
+            item.line
+                .filter(|_| item.file.is_some())
+                .map(|line| format!("line={line}")),
+        );
+        properties.push(format!(
+            "title={}",
+            property(&format!(
+                "{} {} from {}",
+                item.severity, item.item_id, item.reviewer
+            ))
+        ));
         let level = if !blocks {
             "notice"
         } else if item.severity >= Severity::High {
@@ -114,6 +163,9 @@ pub fn annotations(outcome: &Outcome) -> String {
     };
     standing_items(outcome)
         .map(annotation)
-        .chain([format!("agent-loop: {}\n", data(&outcome.message).replace("##[", "## ["))])
+        .chain([format!(
+            "agent-loop: {}\n",
+            data(&outcome.message).replace("##[", "## [")
+        )])
         .collect()
 }

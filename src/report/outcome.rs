@@ -9,11 +9,13 @@ use serde::Serialize;
 use super::ending::Explanation;
 use super::threads::ThreadsView;
 use super::views::{
-    CheckView, CiView, DamageView, FailureView, FileView, FollowUpsView, ItemView, OverrulingView, RoundView,
-    UsageReport,
+    CheckView, CiView, DamageView, FailureView, FileView, FollowUpsView, ItemView, OverrulingView,
+    RoundView, UsageReport,
 };
 use super::{Commands, Ending, StopReason, approval};
-use crate::engine::{FailedTurn, HeadStatus, ItemId, Review, RoundState, SeatName, Sha, Status, Stop, SubjectKind};
+use crate::engine::{
+    FailedTurn, HeadStatus, ItemId, Review, RoundState, SeatName, Sha, Status, Stop, SubjectKind,
+};
 use crate::error::FailureKind;
 use crate::text::{head, list};
 
@@ -81,11 +83,22 @@ pub struct Outcome {
 
 impl Outcome {
     /// With no `ending`, the run could go on.
-    pub fn new(target: &str, head_status: &HeadStatus<'_>, ending: Option<&Ending>, commands: &Commands) -> Self {
+    pub fn new(
+        target: &str,
+        head_status: &HeadStatus<'_>,
+        ending: Option<&Ending>,
+        commands: &Commands,
+    ) -> Self {
         let state = head_status.state;
-        let explanation =
-            ending.map_or_else(|| unfinished(head_status, commands), |ending| ending.explain(head_status, commands));
-        let failure = if let Some(Ending::Failed(failure)) = ending { Some(failure) } else { None };
+        let explanation = ending.map_or_else(
+            || unfinished(head_status, commands),
+            |ending| ending.explain(head_status, commands),
+        );
+        let failure = if let Some(Ending::Failed(failure)) = ending {
+            Some(failure)
+        } else {
+            None
+        };
         // What was not confirmed in the ledger, or on the live head, is no approval.
         let is_confirmed = matches!(ending, None | Some(Ending::Stop(_)));
         let items = |wanted: fn(Status) -> bool| {
@@ -100,30 +113,49 @@ impl Outcome {
         };
         let owned = |names: Vec<&SeatName>| names.into_iter().cloned().collect::<Vec<_>>();
         let reviews = head_status.round.map_or(&[][..], |round| &round.reviews);
-        let files = |of: fn(&Review) -> &Vec<String>| reviews.iter().flat_map(of).cloned().collect();
+        let files =
+            |of: fn(&Review) -> &Vec<String>| reviews.iter().flat_map(of).cloned().collect();
         let missing = owned(head_status.missing_reviewers());
         let failures = head_status.failures().iter().filter(|turn| {
-            missing.contains(&turn.call.seat) || !head_status.policy.reviewers.contains(&turn.call.seat)
+            missing.contains(&turn.call.seat)
+                || !head_status.policy.reviewers.contains(&turn.call.seat)
         });
         let has_tried = |seat: &&SeatName| {
             failures.clone().any(|turn| turn.call.seat == **seat)
                 || reviews.iter().any(|review| review.call.seat == **seat)
         };
-        let pending = if let Some(Ending::Stop(Stop::Host(seats))) = ending { seats.clone() } else { Vec::new() };
+        let pending = if let Some(Ending::Stop(Stop::Host(seats))) = ending {
+            seats.clone()
+        } else {
+            Vec::new()
+        };
         let awaits_ci = matches!(
             ending,
-            Some(Ending::Stop(Stop::CiPending(_) | Stop::CiNotRun(_) | Stop::CiStalled(_) | Stop::CiFailed { .. }))
+            Some(Ending::Stop(
+                Stop::CiPending(_) | Stop::CiNotRun(_) | Stop::CiStalled(_) | Stop::CiFailed { .. }
+            ))
         );
         let is_plan = head_status.policy.subject_kind == SubjectKind::Plan;
-        let plan = if is_plan { state.plan().map(|(hash, _)| hash) } else { head_status.subject.plan.as_ref() };
+        let plan = if is_plan {
+            state.plan().map(|(hash, _)| hash)
+        } else {
+            head_status.subject.plan.as_ref()
+        };
         Self {
             target: target.to_owned(),
-            state: Some(if pending.is_empty() { head_status.round_state() } else { RoundState::Pending })
-                .filter(|state| is_confirmed || *state != RoundState::Approved)
-                .unwrap_or(RoundState::Incomplete),
+            state: Some(if pending.is_empty() {
+                head_status.round_state()
+            } else {
+                RoundState::Pending
+            })
+            .filter(|state| is_confirmed || *state != RoundState::Approved)
+            .unwrap_or(RoundState::Incomplete),
             stop_reason: explanation.reason,
             message: approval::with_unsupported_objections(explanation.message, head_status),
-            ready_to_merge: is_confirmed && !is_plan && !awaits_ci && head_status.approval().is_some(),
+            ready_to_merge: is_confirmed
+                && !is_plan
+                && !awaits_ci
+                && head_status.approval().is_some(),
             round_number: state.last_round_number(),
             head_sha: head_status.subject.head.clone(),
             base_sha: head_status.subject.base.clone(),
@@ -133,7 +165,11 @@ impl Outcome {
             dismissed_items: items(|status| status == Status::Dismissed),
             completed_reviewers: owned(head_status.completed_reviewers()),
             approved_reviewers: owned(head_status.approved_reviewers()),
-            overruled: head_status.overrulings().into_iter().map(OverrulingView::from).collect(),
+            overruled: head_status
+                .overrulings()
+                .into_iter()
+                .map(OverrulingView::from)
+                .collect(),
             changes_requested_by: Vec::new(),
             unavailable_reviewers: missing
                 .iter()
@@ -163,7 +199,10 @@ impl Outcome {
             damage: state
                 .damage
                 .iter()
-                .map(|damage| DamageView { url: damage.place.clone(), problem: damage.problem.clone() })
+                .map(|damage| DamageView {
+                    url: damage.place.clone(),
+                    problem: damage.problem.clone(),
+                })
                 .collect(),
             notes: Vec::new(),
             log_dir: None,
@@ -203,26 +242,45 @@ impl Outcome {
             let seat = &turn.call.seat;
             if self.failures.iter().all(|failure| failure.agent != *seat) {
                 self.failures.push(turn.into());
-                self.unavailable_reviewers.extend(self.missing_reviewers.iter().find(|it| *it == seat).cloned());
+                self.unavailable_reviewers.extend(
+                    self.missing_reviewers
+                        .iter()
+                        .find(|it| *it == seat)
+                        .cloned(),
+                );
             }
         }
     }
 
     /// A line for each finding of those of these items that group several.
     pub fn what_dismissals_cover(&self, items: &[ItemId]) -> String {
-        let is_named = |item: &&ItemView| item.findings.iter().any(|finding| items.contains(&finding.finding_id));
-        let grouping = self.dismissed_items.iter().filter(is_named).filter(|item| !item.further.is_empty());
+        let is_named = |item: &&ItemView| {
+            item.findings
+                .iter()
+                .any(|finding| items.contains(&finding.finding_id))
+        };
+        let grouping = self
+            .dismissed_items
+            .iter()
+            .filter(is_named)
+            .filter(|item| !item.further.is_empty());
         let mut lines = String::new();
         for item in grouping {
             for finding in &item.findings {
-                lines += &format!("{} covers: {} ({})\n", item.item_id, finding.title, finding.reviewer);
+                lines += &format!(
+                    "{} covers: {} ({})\n",
+                    item.item_id, finding.title, finding.reviewer
+                );
             }
         }
         lines
     }
 
     pub fn await_host(&mut self, dir: &Path, command: String) {
-        self.message += &format!(" Answer {} in host-review.md beside it.", dir.join("prompt.md").display());
+        self.message += &format!(
+            " Answer {} in host-review.md beside it.",
+            dir.join("prompt.md").display()
+        );
         (self.request_dir, self.next_command) = (Some(dir.to_owned()), Some(command));
     }
 
@@ -232,30 +290,50 @@ impl Outcome {
             Some(reason) => reason.exit_code(),
             None if self.error.is_some() || !self.damage.is_empty() => 1,
             None if self.ready_to_merge => 0,
-            None if self.state == RoundState::Blocking || self.tests.as_ref().is_some_and(|tests| !tests.passed) => 4,
+            None if self.state == RoundState::Blocking
+                || self.tests.as_ref().is_some_and(|tests| !tests.passed) =>
+            {
+                4
+            }
             None => 6,
         }
     }
 }
 
 fn unfinished(head_status: &HeadStatus<'_>, commands: &Commands) -> Explanation {
-    let (head, missing, open) = (head_status.subject_name(), head_status.missing_reviewers(), head_status.open_items());
+    let (head, missing, open) = (
+        head_status.subject_name(),
+        head_status.missing_reviewers(),
+        head_status.open_items(),
+    );
     let message = if head_status.state.rounds.is_empty() || head_status.is_unwritten() {
         "Nothing has been reviewed yet.".to_owned()
     } else if !missing.is_empty() {
         format!("{head} has not been reviewed by {}.", list(missing))
     } else if !open.is_empty() {
-        format!("Open on {head}: {}.", list(open.iter().map(|item| &item.id)))
+        format!(
+            "Open on {head}: {}.",
+            list(open.iter().map(|item| &item.id))
+        )
     } else if head_status.approval().is_some() {
         format!("{head} is approved.")
     } else {
         format!("The tests have not passed on {head}.")
     };
-    let awaits_coder =
-        head_status.missing_reviewers().is_empty() && open.iter().any(|item| item.is_pressed(head_status.position));
+    let awaits_coder = head_status.missing_reviewers().is_empty()
+        && open
+            .iter()
+            .any(|item| item.is_pressed(head_status.position));
     Explanation {
         reason: None,
         message,
-        next_command: Some(if awaits_coder { &commands.fix } else { &commands.again }.clone()),
+        next_command: Some(
+            if awaits_coder {
+                &commands.fix
+            } else {
+                &commands.again
+            }
+            .clone(),
+        ),
     }
 }

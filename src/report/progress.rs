@@ -46,8 +46,8 @@ impl Progress {
                 .open(path)
                 .with_context(|| format!("cannot open the progress log {}", path.display()))
         };
-        let live =
-            Some(MultiProgress::new()).filter(|live| !quiet && std::io::stderr().is_terminal() && !live.is_hidden());
+        let live = Some(MultiProgress::new())
+            .filter(|live| !quiet && std::io::stderr().is_terminal() && !live.is_hidden());
         Ok(Self {
             quiet,
             live,
@@ -61,10 +61,16 @@ impl Progress {
         match event {
             Event::Note(text) => self.say(&format!("{} {}", paint(DIM, "note:"), printable(&text))),
             Event::Phase(text) => self.say(&paint(LOOP, format!("[loop] {text}"))),
-            Event::RoundStarted { number, head } => {
-                self.say(&format!("{}  {}", paint(BOLD, format!("Round {number}")), paint(DIM, head.short())))
-            }
-            Event::TaskStarted { label, model, doing } => {
+            Event::RoundStarted { number, head } => self.say(&format!(
+                "{}  {}",
+                paint(BOLD, format!("Round {number}")),
+                paint(DIM, head.short())
+            )),
+            Event::TaskStarted {
+                label,
+                model,
+                doing,
+            } => {
                 let line = self.live.as_ref().map(|live| live.add(spinner()));
                 let task = Task {
                     model,
@@ -79,29 +85,55 @@ impl Progress {
                 task.draw(&label);
                 self.tasks.borrow_mut().insert(label, task);
             }
-            Event::TaskProgress { label, model, doing, tokens, bytes } => {
+            Event::TaskProgress {
+                label,
+                model,
+                doing,
+                tokens,
+                bytes,
+            } => {
                 if let Some(task) = self.tasks.borrow_mut().get_mut(&label) {
                     task.model = model.or(task.model.take());
                     task.doing = doing.unwrap_or_else(|| task.doing.clone());
-                    (task.tokens, task.bytes, task.last_output) = (tokens.or(task.tokens), bytes, Instant::now());
+                    (task.tokens, task.bytes, task.last_output) =
+                        (tokens.or(task.tokens), bytes, Instant::now());
                 }
             }
             Event::TaskOutput { .. } | Event::Seated(..) | Event::Asking(_) => {}
             Event::TaskEnded { label } => drop(self.tasks.borrow_mut().remove(&label)),
-            Event::Retry { seat, fault, wait } => {
-                self.say(&tagged(&seat, "RETRY", &format!("{}; again in {}", fault.message, style::elapsed(wait))))
-            }
-            Event::Fallback { seat, possible, text } => {
-                self.say(&tagged(&seat, if possible { "FALLBACK" } else { "FALLBACK_UNAVAILABLE" }, &text))
-            }
+            Event::Retry { seat, fault, wait } => self.say(&tagged(
+                &seat,
+                "RETRY",
+                &format!("{}; again in {}", fault.message, style::elapsed(wait)),
+            )),
+            Event::Fallback {
+                seat,
+                possible,
+                text,
+            } => self.say(&tagged(
+                &seat,
+                if possible {
+                    "FALLBACK"
+                } else {
+                    "FALLBACK_UNAVAILABLE"
+                },
+                &text,
+            )),
             Event::Recorded(record) => self.say(&describe(&record)),
-            Event::Claimed { seat, claim } => self.say(&row(seat.as_str(), &printable(&clip(&one_line(&claim), 100)))),
+            Event::Claimed { seat, claim } => self.say(&row(
+                seat.as_str(),
+                &printable(&clip(&one_line(&claim), 100)),
+            )),
         }
     }
 
     /// Redraws, and beats once in each `interval`. It never returns.
     pub async fn animate(&self, interval: Duration) -> std::convert::Infallible {
-        let step = if self.live.is_some() { interval.min(Duration::from_millis(100)) } else { interval };
+        let step = if self.live.is_some() {
+            interval.min(Duration::from_millis(100))
+        } else {
+            interval
+        };
         loop {
             tokio::time::sleep(step).await;
             let beats = self.last_heartbeat.borrow().elapsed() >= interval;
@@ -111,7 +143,10 @@ impl Progress {
             for (label, task) in self.tasks.borrow().iter() {
                 task.draw(label);
                 if beats {
-                    let (elapsed, idle) = (task.started.elapsed().as_secs(), task.last_output.elapsed().as_secs());
+                    let (elapsed, idle) = (
+                        task.started.elapsed().as_secs(),
+                        task.last_output.elapsed().as_secs(),
+                    );
                     self.say_plainly(&printable(&format!(
                         "heartbeat: {label} elapsed_seconds={elapsed} idle_seconds={idle} bytes={} ({})",
                         task.bytes, task.doing
@@ -148,7 +183,12 @@ impl Progress {
             let _ = writeln!(anstream::stderr(), "{line}");
         }
         if let Some(mut log) = self.log.as_ref() {
-            let _ = writeln!(log, "{:.0} {}", jiff::Timestamp::now(), anstream::adapter::strip_str(line));
+            let _ = writeln!(
+                log,
+                "{:.0} {}",
+                jiff::Timestamp::now(),
+                anstream::adapter::strip_str(line)
+            );
         }
     }
 }
@@ -163,8 +203,11 @@ impl Task {
             Some(self.doing.clone()),
         ];
         line.set_message(
-            printable(&format!("{label:<12} {}", facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")))
-                .replace('\n', " "),
+            printable(&format!(
+                "{label:<12} {}",
+                facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+            ))
+            .replace('\n', " "),
         );
         line.tick();
     }
@@ -177,8 +220,8 @@ impl Drop for Task {
 }
 
 fn spinner() -> ProgressBar {
-    let style =
-        ProgressStyle::with_template("{spinner} {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let style = ProgressStyle::with_template("{spinner} {wide_msg}")
+        .unwrap_or_else(|_| ProgressStyle::default_spinner());
     ProgressBar::hidden().with_style(style.tick_chars("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ "))
 }
 
@@ -188,8 +231,17 @@ fn row(who: &str, what: &str) -> String {
 
 /// `CLAUDE_RETRY: …`, which scripts look for.
 fn tagged(seat: &SeatName, tag: &str, text: &str) -> String {
-    let agent = seat.as_str().split(' ').next().unwrap_or_default().to_uppercase();
-    format!("{} {}", paint(WARN, format!("{agent}_{tag}:")), printable(text))
+    let agent = seat
+        .as_str()
+        .split(' ')
+        .next()
+        .unwrap_or_default()
+        .to_uppercase();
+    format!(
+        "{} {}",
+        paint(WARN, format!("{agent}_{tag}:")),
+        printable(text)
+    )
 }
 
 /// A record in one line.
@@ -197,7 +249,11 @@ pub fn describe(record: &Record) -> String {
     let what = match &record.entry {
         Entry::Review(review) => text::verdict(&ReviewView::new(
             review,
-            record.recorded_policy.as_ref().map(|recorded_policy| recorded_policy.block_on).unwrap_or_default(),
+            record
+                .recorded_policy
+                .as_ref()
+                .map(|recorded_policy| recorded_policy.block_on)
+                .unwrap_or_default(),
         )),
         Entry::Fix(fix) => {
             let step = match (&fix.commits, &fix.plan) {
@@ -205,14 +261,28 @@ pub fn describe(record: &Record) -> String {
                 (None, Some(_)) => format!("wrote plan {}", record.subject.head.short()),
                 (None, None) => "rebutted".into(),
             };
-            printable(&format!("{step}: {}", clip(fix.response.summary.lines().next().unwrap_or_default(), 100)))
+            printable(&format!(
+                "{step}: {}",
+                clip(fix.response.summary.lines().next().unwrap_or_default(), 100)
+            ))
         }
-        Entry::Question(question) => printable(&format!("asks: {}", clip(&one_line(&question.text), 100))),
-        Entry::Triage(response) => printable(&format!("triaged: {}", clip(&one_line(&response.summary), 100))),
+        Entry::Question(question) => {
+            printable(&format!("asks: {}", clip(&one_line(&question.text), 100)))
+        }
+        Entry::Triage(response) => printable(&format!(
+            "triaged: {}",
+            clip(&one_line(&response.summary), 100)
+        )),
         Entry::Guard(raised) => {
             return row(
                 "Test guard",
-                &paint(WARN, format!("{} for the reviewers to accept", count(raised.findings.len(), "change"))),
+                &paint(
+                    WARN,
+                    format!(
+                        "{} for the reviewers to accept",
+                        count(raised.findings.len(), "change")
+                    ),
+                ),
             );
         }
         Entry::Check(result) => {
@@ -220,26 +290,50 @@ pub fn describe(record: &Record) -> String {
                 Check::Gate => "Tests".into(),
                 Check::Repro(item) => format!("Repro {item}"),
                 Check::Ci(name) => format!("CI {}", clip(&one_line(name), 60)),
-                Check::Merge if result.passed() => return row("Base", &paint(GOOD, "merges cleanly")),
+                Check::Merge if result.passed() => {
+                    return row("Base", &paint(GOOD, "merges cleanly"));
+                }
                 Check::Merge => return row("Base", &paint(BAD, "conflicts")),
             };
-            return row(&who, &paint(if result.passed() { GOOD } else { BAD }, result.summary()));
+            return row(
+                &who,
+                &paint(if result.passed() { GOOD } else { BAD }, result.summary()),
+            );
         }
         Entry::FailedTurn(turn) => {
-            format!("{}: {}", paint(WARN, turn.fault.cause), printable(&clip(&one_line(&turn.fault.message), 200)))
+            format!(
+                "{}: {}",
+                paint(WARN, turn.fault.cause),
+                printable(&clip(&one_line(&turn.fault.message), 200))
+            )
         }
         Entry::Decision(decision) => {
-            return row("Decision", &printable(&format!("{} {}", decision.by, decision.choice)));
+            return row(
+                "Decision",
+                &printable(&format!("{} {}", decision.by, decision.choice)),
+            );
         }
     };
-    let Some(call) = record.entry.call() else { return what };
+    let Some(call) = record.entry.call() else {
+        return what;
+    };
     if call.seat.is_on_github() {
         return row(call.seat.as_str(), &what);
     }
     let tokens = (!call.usage.estimated).then(|| style::tokens(call.usage.total_tokens()));
-    let facts = [call.model.clone(), Some(style::elapsed(Duration::from_secs(call.usage.seconds))), tokens];
+    let facts = [
+        call.model.clone(),
+        Some(style::elapsed(Duration::from_secs(call.usage.seconds))),
+        tokens,
+    ];
     row(
         call.seat.as_str(),
-        &format!("{what}  {}", paint(DIM, facts.into_iter().flatten().collect::<Vec<_>>().join(" · "))),
+        &format!(
+            "{what}  {}",
+            paint(
+                DIM,
+                facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+            )
+        ),
     )
 }

@@ -5,30 +5,70 @@ use crate::engine::{HeadStatus, ItemId};
 use crate::text::{one_line, printable};
 
 pub fn revision_record(head_status: &HeadStatus<'_>) -> String {
-    let title = |id: &ItemId| head_status.state.item(id).map(|item| item.finding().title.as_str()).unwrap_or_default();
+    let title = |id: &ItemId| {
+        head_status
+            .state
+            .item(id)
+            .map(|item| item.finding().title.as_str())
+            .unwrap_or_default()
+    };
     let mut lines = vec!["## Revision record".to_owned()];
     for round in &head_status.state.rounds {
-        lines.push(format!("\n### Round {}: plan {}\n", round.number, round.subject.head.short()));
-        let mut say =
-            |indent: &str, text: String| lines.push(format!("{indent}- {}", one_line(&text).trim_end_matches(':')));
+        lines.push(format!(
+            "\n### Round {}: plan {}\n",
+            round.number,
+            round.subject.head.short()
+        ));
+        let mut say = |indent: &str, text: String| {
+            lines.push(format!(
+                "{indent}- {}",
+                one_line(&text).trim_end_matches(':')
+            ))
+        };
         if let Some(response) = round.fix.as_ref().map(|fix| &fix.response) {
-            say("", format!("{} wrote it: {}", response.call.seat, response.summary));
-            response.answers.iter().for_each(|it| say("  ", format!("{} {}: {}", it.item, it.stance, it.note)));
+            say(
+                "",
+                format!("{} wrote it: {}", response.call.seat, response.summary),
+            );
+            response
+                .answers
+                .iter()
+                .for_each(|it| say("  ", format!("{} {}: {}", it.item, it.stance, it.note)));
         }
         for review in &round.reviews {
             let view = ReviewView::new(review, head_status.policy.block_on);
-            say("", format!("{}, {}: {}", view.reviewer, view.state.as_str(), view.summary));
-            review
-                .raised
-                .findings
-                .iter()
-                .for_each(|it| say("  ", format!("raised {} ({}): {}", it.id, it.severity, it.text())));
-            review
-                .rulings
-                .iter()
-                .for_each(|it| say("  ", format!("{} {} ({}): {}", it.disposition, it.item, title(&it.item), it.note)));
+            say(
+                "",
+                format!(
+                    "{}, {}: {}",
+                    view.reviewer,
+                    view.state.as_str(),
+                    view.summary
+                ),
+            );
+            review.raised.findings.iter().for_each(|it| {
+                say(
+                    "  ",
+                    format!("raised {} ({}): {}", it.id, it.severity, it.text()),
+                )
+            });
+            review.rulings.iter().for_each(|it| {
+                say(
+                    "  ",
+                    format!(
+                        "{} {} ({}): {}",
+                        it.disposition,
+                        it.item,
+                        title(&it.item),
+                        it.note
+                    ),
+                )
+            });
         }
-        round.decisions.iter().for_each(|it| say("", format!("{} {}: {}", it.by, it.choice, it.reason)));
+        round
+            .decisions
+            .iter()
+            .for_each(|it| say("", format!("{} {}: {}", it.by, it.choice, it.reason)));
     }
     printable(&lines.join("\n")) + "\n"
 }

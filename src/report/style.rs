@@ -50,5 +50,9 @@ pub(super) const WIDTH: usize = 100;
 
 /// Without lines it has no heading either.
 pub(super) fn section(heading: &str, lines: Vec<String>) -> Vec<String> {
-    (!lines.is_empty()).then(|| paint(BOLD, heading)).into_iter().chain(lines).collect()
+    (!lines.is_empty())
+        .then(|| paint(BOLD, heading))
+        .into_iter()
+        .chain(lines)
+        .collect()
 }

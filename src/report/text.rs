@@ -14,7 +14,11 @@ pub(super) const PLAIN: Style = Style::new();
 
 /// The verdict and the next command come last, where the eye lands.
 pub fn summary(outcome: &Outcome) -> String {
-    if outcome.threads.as_ref().is_some_and(|threads| threads.is_all) {
+    if outcome
+        .threads
+        .as_ref()
+        .is_some_and(|threads| threads.is_all)
+    {
         return super::threads::summary(outcome);
     }
     let brief = |item: &ItemView| [headlines(item), remarks(item)].concat();
@@ -30,9 +34,24 @@ pub fn summary(outcome: &Outcome) -> String {
 
 pub(super) fn last_lines(outcome: &Outcome) -> Vec<String> {
     let mut ending = vec![verdict_line(outcome)];
-    ending.extend(outcome.hint.iter().map(|hint| format!("  {}", printable(hint))));
-    ending.extend(outcome.next_command.iter().map(|command| format!("  Next: {}", printable(command))));
-    ending.extend(outcome.merge_command.iter().map(|command| format!("  To merge: {}", printable(command))));
+    ending.extend(
+        outcome
+            .hint
+            .iter()
+            .map(|hint| format!("  {}", printable(hint))),
+    );
+    ending.extend(
+        outcome
+            .next_command
+            .iter()
+            .map(|command| format!("  Next: {}", printable(command))),
+    );
+    ending.extend(
+        outcome
+            .merge_command
+            .iter()
+            .map(|command| format!("  To merge: {}", printable(command))),
+    );
     ending
 }
 
@@ -66,39 +85,72 @@ fn open_items(outcome: &Outcome) -> Vec<String> {
 
 /// A line for the item, and one for each other title that it was reported under.
 fn headlines(item: &ItemView) -> Vec<String> {
-    let retitled = item.further.iter().filter(|finding| finding.title != item.title);
-    std::iter::once(headline(item)).chain(retitled.flat_map(further_headline)).collect()
+    let retitled = item
+        .further
+        .iter()
+        .filter(|finding| finding.title != item.title);
+    std::iter::once(headline(item))
+        .chain(retitled.flat_map(further_headline))
+        .collect()
 }
 
 fn further_headline(finding: &FindingView) -> Vec<String> {
-    wrapped(PLAIN, &format!("Also from {} ({}): {}", finding.reviewer, finding.severity, one_line(&finding.title)))
+    wrapped(
+        PLAIN,
+        &format!(
+            "Also from {} ({}): {}",
+            finding.reviewer,
+            finding.severity,
+            one_line(&finding.title)
+        ),
+    )
 }
 
 fn verdict_line(outcome: &Outcome) -> String {
     let (style, mark) = match outcome.state {
-        _ if matches!(outcome.stop_reason, Some(StopReason::Approved | StopReason::Merged | StopReason::Done)) => {
+        _ if matches!(
+            outcome.stop_reason,
+            Some(StopReason::Approved | StopReason::Merged | StopReason::Done)
+        ) =>
+        {
             (GOOD, "✓")
         }
         RoundState::Blocking => (BAD, "✗"),
         RoundState::Approved | RoundState::Incomplete | RoundState::Pending => (WARN, "!"),
     };
-    format!("{} {}", paint(style, mark), paint(BOLD, printable(&outcome.message).replace('\n', "\n  ")))
+    format!(
+        "{} {}",
+        paint(style, mark),
+        paint(BOLD, printable(&outcome.message).replace('\n', "\n  "))
+    )
 }
 
-fn section(heading: &str, items: &[ItemView], lines: impl Fn(&ItemView) -> Vec<String>) -> Vec<String> {
+fn section(
+    heading: &str,
+    items: &[ItemView],
+    lines: impl Fn(&ItemView) -> Vec<String>,
+) -> Vec<String> {
     style::section(heading, items.iter().flat_map(lines).collect())
 }
 
 fn headline(item: &ItemView) -> String {
-    let place = item.location.as_ref().map(|place| format!("{}  ", paint(BOLD, one_line(place)))).unwrap_or_default();
+    let place = item
+        .location
+        .as_ref()
+        .map(|place| format!("{}  ", paint(BOLD, one_line(place))))
+        .unwrap_or_default();
     let mut tags = vec![item.item_id.to_string(), item.reviewer.clone()];
     tags.extend(item.origin.iter().map(|origin| format!("in {origin}")));
     tags.extend((item.unfounded && item.reason.is_none()).then(|| "unfounded".into()));
-    tags.extend(item.repro.iter().map(|repro| match (repro.reproduced, repro.latest.passed) {
-        (true, true) => "reproduced, and now passes".into(),
-        (true, false) => "reproduced".into(),
-        (false, _) => "not reproduced".into(),
-    }));
+    tags.extend(
+        item.repro
+            .iter()
+            .map(|repro| match (repro.reproduced, repro.latest.passed) {
+                (true, true) => "reproduced, and now passes".into(),
+                (true, false) => "reproduced".into(),
+                (false, _) => "not reproduced".into(),
+            }),
+    );
     format!(
         "  {} {place}{}  {}",
         style::severity(item.severity),
@@ -112,24 +164,56 @@ fn detail(item: &ItemView, text: &str) -> Vec<String> {
     let hidden = lines.len().saturating_sub(DETAIL_LINES);
     if hidden > 0 {
         // A test run explains itself at the end, and a reviewer at the start.
-        let cut = if item.item_id.number().is_none() { 0..hidden } else { DETAIL_LINES..lines.len() };
-        lines.splice(cut, wrapped(DIM, &format!("[{} more; --json has all]", count(hidden, "line"))));
+        let cut = if item.item_id.number().is_none() {
+            0..hidden
+        } else {
+            DETAIL_LINES..lines.len()
+        };
+        lines.splice(
+            cut,
+            wrapped(
+                DIM,
+                &format!("[{} more; --json has all]", count(hidden, "line")),
+            ),
+        );
     }
     lines
 }
 
 fn remarks(item: &ItemView) -> Vec<String> {
     let mut said = Vec::new();
-    if let Some(answer) =
-        item.coder_answer.as_ref().filter(|answer| answer.stance != Stance::Remaining || !answer.note.is_empty())
+    if let Some(answer) = item
+        .coder_answer
+        .as_ref()
+        .filter(|answer| answer.stance != Stance::Remaining || !answer.note.is_empty())
     {
-        let stance = if answer.stance == Stance::Addressed { "accepted".into() } else { answer.stance.to_string() };
+        let stance = if answer.stance == Stance::Addressed {
+            "accepted".into()
+        } else {
+            answer.stance.to_string()
+        };
         said.push(format!("Coder: {stance}. {}", answer.note));
     }
-    said.extend(item.upheld_by.iter().map(|remark| format!("{}: upheld. {}", remark.reviewer, remark.note)));
-    said.extend((!item.awaiting.is_empty()).then(|| format!("Open until {} has ruled on it.", list(&item.awaiting))));
-    let lines = said.iter().flat_map(|text| wrapped(PLAIN, &clip(text, 1200)));
-    lines.chain(item.reason.iter().chain(&item.url).flat_map(|reason| wrapped(DIM, reason))).collect()
+    said.extend(
+        item.upheld_by
+            .iter()
+            .map(|remark| format!("{}: upheld. {}", remark.reviewer, remark.note)),
+    );
+    said.extend(
+        (!item.awaiting.is_empty())
+            .then(|| format!("Open until {} has ruled on it.", list(&item.awaiting))),
+    );
+    let lines = said
+        .iter()
+        .flat_map(|text| wrapped(PLAIN, &clip(text, 1200)));
+    lines
+        .chain(
+            item.reason
+                .iter()
+                .chain(&item.url)
+                .flat_map(|reason| wrapped(DIM, reason)),
+        )
+        .collect()
 }
 
 pub(super) fn wrapped(style: Style, text: &str) -> Vec<String> {
@@ -151,9 +235,16 @@ pub(super) fn facts(outcome: &Outcome) -> Vec<String> {
             .filter(|_| outcome.plan_hash.is_some())
             .map(|file| ("Plan", file.display().to_string())),
     );
-    let changed =
-        outcome.changed_files.iter().flatten().map(|file| format!("{}  +{} -{}", file.path, file.added, file.removed));
-    rows.extend(changed.enumerate().map(|(place, line)| (if place == 0 { "Changed" } else { "" }, line)));
+    let changed = outcome
+        .changed_files
+        .iter()
+        .flatten()
+        .map(|file| format!("{}  +{} -{}", file.path, file.added, file.removed));
+    rows.extend(
+        changed
+            .enumerate()
+            .map(|(place, line)| (if place == 0 { "Changed" } else { "" }, line)),
+    );
     for (label, set) in [
         ("Unreviewed", &outcome.unreviewed_files),
         ("Excluded", &outcome.excluded_files),
@@ -161,43 +252,97 @@ pub(super) fn facts(outcome: &Outcome) -> Vec<String> {
     ] {
         rows.extend((!set.is_empty()).then(|| (label, list(paths_in_short(set)))));
     }
-    rows.extend(outcome.failures.iter().map(|failure| ("Failed", failure_line(failure))));
+    rows.extend(
+        outcome
+            .failures
+            .iter()
+            .map(|failure| ("Failed", failure_line(failure))),
+    );
     if let Some(tests) = &outcome.tests {
         rows.push(("Tests", format!("{}: {}", tests.summary, tests.command)));
     }
-    rows.extend(outcome.ci.iter().filter(|ci| ci.state != "none").map(|ci| match ci.checks.is_empty() {
-        true if ci.state == "unreadable" => ("CI", "unreadable with this token".into()),
-        true => ("CI", format!("{} passed", count(ci.passed, "check"))),
-        false => ("CI", format!("{}: {}", ci.state.replace('_', " "), clip(&list(&ci.checks), 300))),
+    rows.extend(outcome.ci.iter().filter(|ci| ci.state != "none").map(|ci| {
+        match ci.checks.is_empty() {
+            true if ci.state == "unreadable" => ("CI", "unreadable with this token".into()),
+            true => ("CI", format!("{} passed", count(ci.passed, "check"))),
+            false => (
+                "CI",
+                format!(
+                    "{}: {}",
+                    ci.state.replace('_', " "),
+                    clip(&list(&ci.checks), 300)
+                ),
+            ),
+        }
+    }));
+    rows.extend(outcome.same_vendor.then(|| {
+        (
+            "Seats",
+            "same-vendor: the coder's vendor also reviewed, in a fresh context".into(),
+        )
     }));
     rows.extend(
         outcome
-            .same_vendor
-            .then(|| ("Seats", "same-vendor: the coder's vendor also reviewed, in a fresh context".into())),
+            .stand_ins
+            .iter()
+            .map(|(seat, absent)| ("Stand-in", format!("{seat}, for {absent}"))),
     );
-    rows.extend(outcome.stand_ins.iter().map(|(seat, absent)| ("Stand-in", format!("{seat}, for {absent}"))));
-    let width = outcome.usage.per_agent.keys().map(|agent| agent.chars().count()).max().unwrap_or(0);
+    let width = outcome
+        .usage
+        .per_agent
+        .keys()
+        .map(|agent| agent.chars().count())
+        .max()
+        .unwrap_or(0);
     for (position, (agent, used)) in outcome.usage.per_agent.iter().enumerate() {
         rows.push((
             if position == 0 { "Usage" } else { "" },
-            format!("{agent:<width$}  {}, {}", count(used.call_count as usize, "call"), usage(used)),
+            format!(
+                "{agent:<width$}  {}, {}",
+                count(used.call_count as usize, "call"),
+                usage(used)
+            ),
         ));
     }
-    rows.extend(outcome.log_dir.iter().map(|dir| ("Logs", dir.display().to_string())));
+    rows.extend(
+        outcome
+            .log_dir
+            .iter()
+            .map(|dir| ("Logs", dir.display().to_string())),
+    );
     rows.iter()
-        .map(|(label, text)| format!("{}{}", paint(DIM, format!("{label:<11}")), printable(&text.replace('\n', " "))))
+        .map(|(label, text)| {
+            format!(
+                "{}{}",
+                paint(DIM, format!("{label:<11}")),
+                printable(&text.replace('\n', " "))
+            )
+        })
         .collect()
 }
 
 fn failure_line(failure: &FailureView) -> String {
-    format!("{}, {}: {}", failure.agent, failure.cause, clip(&one_line(&failure.message), 600))
+    format!(
+        "{}, {}: {}",
+        failure.agent,
+        failure.cause,
+        clip(&one_line(&failure.message), 600)
+    )
 }
 
 fn usage(usage: &UsageView) -> String {
     let cost = usage.cost_usd.map_or("cost unknown".into(), |dollars| {
-        if dollars < 0.1 { format!("${dollars:.4}") } else { format!("${dollars:.2}") }
+        if dollars < 0.1 {
+            format!("${dollars:.4}")
+        } else {
+            format!("${dollars:.2}")
+        }
     });
-    format!("{}{}, {cost}", if usage.estimated { "about " } else { "" }, style::tokens(usage.total_tokens))
+    format!(
+        "{}{}, {cost}",
+        if usage.estimated { "about " } else { "" },
+        style::tokens(usage.total_tokens)
+    )
 }
 
 /// "blocking: raised item-2; resolved item-1".
@@ -207,44 +352,87 @@ pub(super) fn verdict(review: &ReviewView) -> String {
         RoundState::Blocking => BAD,
         RoundState::Incomplete | RoundState::Pending => WARN,
     };
-    let steps = [("raised", &review.raised), ("upheld", &review.upheld), ("resolved", &review.resolved)];
+    let steps = [
+        ("raised", &review.raised),
+        ("upheld", &review.upheld),
+        ("resolved", &review.resolved),
+    ];
     let steps = steps
         .iter()
         .filter(|(_, ids)| !ids.is_empty())
-        .map(|(verb, ids)| format!("{verb} {}", if ids.len() > 5 { count(ids.len(), "item") } else { list(*ids) }));
+        .map(|(verb, ids)| {
+            format!(
+                "{verb} {}",
+                if ids.len() > 5 {
+                    count(ids.len(), "item")
+                } else {
+                    list(*ids)
+                }
+            )
+        });
     let steps = steps.collect::<Vec<_>>().join("; ");
-    format!("{}{}{}", paint(style, review.state.as_str()), if steps.is_empty() { "" } else { ": " }, printable(&steps))
+    format!(
+        "{}{}{}",
+        paint(style, review.state.as_str()),
+        if steps.is_empty() { "" } else { ": " },
+        printable(&steps)
+    )
 }
 
 /// Round by round, then the summary.
 pub fn timeline(outcome: &Outcome) -> String {
     let mut lines = vec![paint(BOLD, &outcome.target)];
     for round in &outcome.rounds {
-        let cost = if round.usage.call_count > 0 { usage(&round.usage) } else { String::new() };
+        let cost = if round.usage.call_count > 0 {
+            usage(&round.usage)
+        } else {
+            String::new()
+        };
         lines.push(format!(
             "\n{}  {}  {}",
             paint(BOLD, format!("Round {}", round.round_number)),
             printable(round.head_sha.short()),
             paint(DIM, cost)
         ));
-        let mut row = |who: &str, what: String| lines.push(format!("  {} {what}", printable(&format!("{who:<12}"))));
+        let mut row = |who: &str, what: String| {
+            lines.push(format!("  {} {what}", printable(&format!("{who:<12}"))))
+        };
         if let Some(fix) = &round.fix {
             row(
                 fix.coder.as_str(),
                 printable(&format!(
                     "{}: {}",
-                    if round.round_number == 1 { "wrote" } else { "answered" },
+                    if round.round_number == 1 {
+                        "wrote"
+                    } else {
+                        "answered"
+                    },
                     clip(&one_line(&fix.summary), 200)
                 )),
             );
         }
-        round.failures.iter().for_each(|failure| row(failure.agent.as_str(), paint(WARN, failure.cause)));
-        round.reviews.iter().for_each(|review| row(review.reviewer.as_str(), verdict(review)));
         round
-            .tests_passed
-            .into_iter()
-            .for_each(|passed| row("Tests", if passed { paint(GOOD, "passed") } else { paint(BAD, "failed") }));
-        round.decisions.iter().for_each(|decision| row("Decision", printable(decision)));
+            .failures
+            .iter()
+            .for_each(|failure| row(failure.agent.as_str(), paint(WARN, failure.cause)));
+        round
+            .reviews
+            .iter()
+            .for_each(|review| row(review.reviewer.as_str(), verdict(review)));
+        round.tests_passed.into_iter().for_each(|passed| {
+            row(
+                "Tests",
+                if passed {
+                    paint(GOOD, "passed")
+                } else {
+                    paint(BAD, "failed")
+                },
+            )
+        });
+        round
+            .decisions
+            .iter()
+            .for_each(|decision| row("Decision", printable(decision)));
     }
     format!("{}\n\n{}", lines.join("\n"), summary(outcome))
 }

@@ -8,9 +8,9 @@ use crate::config::FollowUpMode;
 use crate::engine::ci::{CiJob, CiStatus, CiVerdict, Progress};
 use crate::engine::diff::{FileDiff, LineKind};
 use crate::engine::{
-    Anchor, Call, Cause, Check, CheckPart, CheckResult, CheckStatus, Concern, Disposition, FailedTurn, HeadStatus,
-    Item, ItemId, ItemKind, Overruling, Report, Review, Round, RoundState, SeatName, Severity, Sha, Stance, Status,
-    SubjectKind, Usage,
+    Anchor, Call, Cause, Check, CheckPart, CheckResult, CheckStatus, Concern, Disposition,
+    FailedTurn, HeadStatus, Item, ItemId, ItemKind, Overruling, Report, Review, Round, RoundState,
+    SeatName, Severity, Sha, Stance, Status, SubjectKind, Usage,
 };
 use crate::text::list;
 
@@ -90,8 +90,18 @@ pub struct OverrulingView {
 }
 
 impl From<Overruling<'_>> for OverrulingView {
-    fn from(Overruling { item, by, reviewers }: Overruling<'_>) -> Self {
-        Self { item_id: item.id.clone(), by: by.to_string(), reviewers: reviewers.into_iter().cloned().collect() }
+    fn from(
+        Overruling {
+            item,
+            by,
+            reviewers,
+        }: Overruling<'_>,
+    ) -> Self {
+        Self {
+            item_id: item.id.clone(),
+            by: by.to_string(),
+            reviewers: reviewers.into_iter().cloned().collect(),
+        }
     }
 }
 
@@ -156,7 +166,15 @@ impl CiView {
             CiVerdict::Red(jobs) => ("failed", names(jobs)),
             CiVerdict::Inherited(jobs) => ("failed_on_base", names(jobs)),
         };
-        Self { state, checks, passed: ci_status.jobs.iter().filter(|job| job.progress == Progress::Passed).count() }
+        Self {
+            state,
+            checks,
+            passed: ci_status
+                .jobs
+                .iter()
+                .filter(|job| job.progress == Progress::Passed)
+                .count(),
+        }
     }
 }
 
@@ -177,7 +195,11 @@ pub struct FileView {
 impl From<&FileDiff> for FileView {
     fn from(file: &FileDiff) -> Self {
         let count = |kind: LineKind| file.lines().filter(|line| line.kind == kind).count();
-        Self { path: file.path.clone(), added: count(LineKind::Added), removed: count(LineKind::Removed) }
+        Self {
+            path: file.path.clone(),
+            added: count(LineKind::Added),
+            removed: count(LineKind::Removed),
+        }
     }
 }
 
@@ -244,11 +266,17 @@ pub struct ReviewView {
 impl ItemView {
     pub(super) fn new(item: &Item, head_status: &HeadStatus<'_>) -> Self {
         let (finding, status) = (item.finding(), head_status.status(item));
-        let triage = head_status
-            .round
-            .and_then(|round| round.triage.as_ref()?.answers.iter().find(|answer| answer.item == item.id));
-        let upholders =
-            item.rulings_in(head_status.position).filter(|ruled| ruled.ruling.disposition == Disposition::Upheld);
+        let triage = head_status.round.and_then(|round| {
+            round
+                .triage
+                .as_ref()?
+                .answers
+                .iter()
+                .find(|answer| answer.item == item.id)
+        });
+        let upholders = item
+            .rulings_in(head_status.position)
+            .filter(|ruled| ruled.ruling.disposition == Disposition::Upheld);
         let is_silence = status == Status::Open && !item.is_pressed(head_status.position);
         Self {
             item_id: item.id.clone(),
@@ -262,17 +290,36 @@ impl ItemView {
             line: finding.line,
             location: finding.location(),
             quote: finding.quote.clone(),
-            round: head_status.state.rounds.get(item.raised_in()).map_or(0, |round| round.number),
-            origin: (item.kind == ItemKind::Finding && head_status.policy.subject_kind == SubjectKind::Code)
+            round: head_status
+                .state
+                .rounds
+                .get(item.raised_in())
+                .map_or(0, |round| round.number),
+            origin: (item.kind == ItemKind::Finding
+                && head_status.policy.subject_kind == SubjectKind::Code)
                 .then(|| finding.origin.to_string()),
             url: item.postings().last().map(|posting| posting.url.clone()),
             findings: match item.kind {
-                ItemKind::Gate => item.reports().last().map(FindingView::from).into_iter().collect(),
-                ItemKind::Finding | ItemKind::Guard => item.reports().iter().map(FindingView::from).collect(),
+                ItemKind::Gate => item
+                    .reports()
+                    .last()
+                    .map(FindingView::from)
+                    .into_iter()
+                    .collect(),
+                ItemKind::Finding | ItemKind::Guard => {
+                    item.reports().iter().map(FindingView::from).collect()
+                }
             },
-            further: item.further_reports().into_iter().map(FindingView::from).collect(),
+            further: item
+                .further_reports()
+                .into_iter()
+                .map(FindingView::from)
+                .collect(),
             concern: finding.concern,
-            unfounded: item.reports().iter().all(|report| report.finding.anchor == Anchor::Unfounded),
+            unfounded: item
+                .reports()
+                .iter()
+                .all(|report| report.finding.anchor == Anchor::Unfounded),
             reason: match (status, &item.decision) {
                 (Status::FollowUp(follow_up_reason), _) => Some(follow_up_reason.to_string()),
                 (_, Some((_, decision))) => Some(
@@ -284,31 +331,67 @@ impl ItemView {
             },
             coder_answer: triage
                 .or(item.answers.last().map(|(_, answer)| answer))
-                .map(|answer| AnswerView { stance: answer.stance, note: answer.note.clone() }),
+                .map(|answer| AnswerView {
+                    stance: answer.stance,
+                    note: answer.note.clone(),
+                }),
             upheld_by: upholders
-                .map(|ruled| RemarkView { reviewer: ruled.by.clone(), note: ruled.ruling.note.clone() })
+                .map(|ruled| RemarkView {
+                    reviewer: ruled.by.clone(),
+                    note: ruled.ruling.note.clone(),
+                })
                 .collect(),
-            awaiting: head_status.awaited(item).into_iter().filter(|_| is_silence).cloned().collect(),
+            awaiting: head_status
+                .awaited(item)
+                .into_iter()
+                .filter(|_| is_silence)
+                .cloned()
+                .collect(),
             repro: item
                 .checks
                 .last()
                 .filter(|_| item.kind == ItemKind::Finding)
-                .map(|(_, result)| ReproView { reproduced: item.reproduced(), latest: result.into() }),
+                .map(|(_, result)| ReproView {
+                    reproduced: item.reproduced(),
+                    latest: result.into(),
+                }),
         }
     }
 }
 
 impl From<&CheckResult> for CheckView {
     fn from(result: &CheckResult) -> Self {
-        let CheckResult { command, exit_code, output_tail, error, parts: checks, .. } = result.clone();
-        let (status, fails_on_base, summary) = (result.status(), result.fails_on_base(), result.summary());
-        Self { command, passed: result.passed(), exit_code, output_tail, error, status, fails_on_base, checks, summary }
+        let CheckResult {
+            command,
+            exit_code,
+            output_tail,
+            error,
+            parts: checks,
+            ..
+        } = result.clone();
+        let (status, fails_on_base, summary) =
+            (result.status(), result.fails_on_base(), result.summary());
+        Self {
+            command,
+            passed: result.passed(),
+            exit_code,
+            output_tail,
+            error,
+            status,
+            fails_on_base,
+            checks,
+            summary,
+        }
     }
 }
 
 impl From<&FailedTurn> for FailureView {
     fn from(turn: &FailedTurn) -> Self {
-        Self { agent: turn.call.seat.clone(), cause: turn.fault.cause, message: turn.fault.message.clone() }
+        Self {
+            agent: turn.call.seat.clone(),
+            cause: turn.fault.cause,
+            message: turn.fault.message.clone(),
+        }
     }
 }
 
@@ -332,13 +415,18 @@ impl UsageReport {
         let (mut totals, mut per_agent) = (Usage::default(), BTreeMap::<String, Usage>::new());
         for call in calls.filter(|call| call.usage.calls > 0) {
             totals += call.usage;
-            *per_agent.entry(call.seat.as_str().to_lowercase()).or_default() += call.usage;
+            *per_agent
+                .entry(call.seat.as_str().to_lowercase())
+                .or_default() += call.usage;
         }
         Self {
             scope: "external-agents-only",
             note: "The host's turns are not counted.",
             totals: totals.into(),
-            per_agent: per_agent.into_iter().map(|(agent, usage)| (agent, usage.into())).collect(),
+            per_agent: per_agent
+                .into_iter()
+                .map(|(agent, usage)| (agent, usage.into()))
+                .collect(),
         }
     }
 }
@@ -347,7 +435,10 @@ impl RoundView {
     pub(super) fn all(head_status: &HeadStatus<'_>) -> Vec<Self> {
         let mut usages = vec![Usage::default(); head_status.state.rounds.len()];
         for (position, call) in &head_status.state.calls {
-            usages.get_mut(*position).into_iter().for_each(|usage| *usage += call.usage);
+            usages
+                .get_mut(*position)
+                .into_iter()
+                .for_each(|usage| *usage += call.usage);
         }
         head_status
             .state
@@ -359,7 +450,10 @@ impl RoundView {
     }
 
     fn new(round: &Round, usage: Usage, block_on: Severity) -> Self {
-        let block_on = round.recorded_policy.as_ref().map_or(block_on, |recorded_policy| recorded_policy.block_on);
+        let block_on = round
+            .recorded_policy
+            .as_ref()
+            .map_or(block_on, |recorded_policy| recorded_policy.block_on);
         Self {
             round_number: round.number,
             head_sha: round.subject.head.clone(),
@@ -368,10 +462,18 @@ impl RoundView {
                 commit: fix.commits.as_ref().map(|commits| commits.to.clone()),
                 summary: fix.response.summary.clone(),
             }),
-            reviews: round.reviews.iter().map(|review| ReviewView::new(review, block_on)).collect(),
+            reviews: round
+                .reviews
+                .iter()
+                .map(|review| ReviewView::new(review, block_on))
+                .collect(),
             tests_passed: round.check(&Check::Gate).map(CheckResult::passed),
             failures: round.failures.iter().map(FailureView::from).collect(),
-            decisions: round.decisions.iter().map(|decision| format!("{} {}", decision.by, decision.choice)).collect(),
+            decisions: round
+                .decisions
+                .iter()
+                .map(|decision| format!("{} {}", decision.by, decision.choice))
+                .collect(),
             usage: usage.into(),
         }
     }
@@ -388,7 +490,11 @@ impl ReviewView {
                 .collect::<Vec<_>>()
         };
         let blocks = !ruled(true).is_empty()
-            || review.raised.findings.iter().any(|finding| finding.follow_up_reason(block_on).is_none());
+            || review
+                .raised
+                .findings
+                .iter()
+                .any(|finding| finding.follow_up_reason(block_on).is_none());
         Self {
             reviewer: review.call.seat.clone(),
             model: review.call.model.clone(),
@@ -402,7 +508,14 @@ impl ReviewView {
                 .raised
                 .findings
                 .iter()
-                .map(|finding| review.raised.same_as.get(&finding.id).unwrap_or(&finding.id).clone())
+                .map(|finding| {
+                    review
+                        .raised
+                        .same_as
+                        .get(&finding.id)
+                        .unwrap_or(&finding.id)
+                        .clone()
+                })
                 .collect(),
             resolved: ruled(false),
             upheld: ruled(true),

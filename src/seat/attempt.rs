@@ -32,9 +32,18 @@ pub(super) struct Attempt {
 
 pub(super) async fn attempt(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Result<Attempt> {
     let note = |text| (turn_runner.emit)(Event::Note(text));
-    let scope = Scope::plan(turn_runner.settings.containment(), job.request.role.into(), job.timeout, note).await?;
+    let scope = Scope::plan(
+        turn_runner.settings.containment(),
+        job.request.role.into(),
+        job.timeout,
+        note,
+    )
+    .await?;
     let started = Instant::now();
-    let mut child = Child::spawn(&Launch { scope, ..launch(turn_runner, job)? })?;
+    let mut child = Child::spawn(&Launch {
+        scope,
+        ..launch(turn_runner, job)?
+    })?;
     let mut output = Output::new(turn_runner, job)?;
     output.seating.pid = child.pid();
     output.tell_seating();
@@ -56,7 +65,9 @@ pub(super) async fn attempt(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Resu
             Some(_) => Some(last_output),
             None => None,
         };
-        if output.transcript.text.len() > REPLY_LIMIT || output.transcript.ending == Some(StreamEnd::Rejected) {
+        if output.transcript.text.len() > REPLY_LIMIT
+            || output.transcript.ending == Some(StreamEnd::Rejected)
+        {
             break Some(None);
         }
     };
@@ -78,35 +89,63 @@ pub(super) async fn attempt(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Resu
         // It ended by itself, so its exit status decides.
         transcript.ending = None;
     }
-    report.pressure().into_iter().for_each(|pressure| note(format!("{}: {pressure}", job.request.label)));
-    let exhausted = report.exhaustion().map(|limit| Fault::new(Cause::ResourceExhausted, limit));
+    report
+        .pressure()
+        .into_iter()
+        .for_each(|pressure| note(format!("{}: {pressure}", job.request.label)));
+    let exhausted = report
+        .exhaustion()
+        .map(|limit| Fault::new(Cause::ResourceExhausted, limit));
     let outcome = match exhausted.or(cut_short.flatten()) {
         Some(fault) => Err(fault),
         None if transcript.text.len() > REPLY_LIMIT => Err(too_long()),
-        None => match transcript.conclude(job.seat, &report.exit, &stderr, &jiff::ZonedDateTime::now()) {
-            Err(fault) if fault.cause == Cause::Empty && dropped_events > 0 => Err(too_long()),
-            outcome => outcome,
-        },
+        None => {
+            match transcript.conclude(job.seat, &report.exit, &stderr, &jiff::ZonedDateTime::now())
+            {
+                Err(fault) if fault.cause == Cause::Empty && dropped_events > 0 => Err(too_long()),
+                outcome => outcome,
+            }
+        }
     };
-    let guess = |text: &str| if outcome.is_ok() { text.len().div_ceil(4) as u64 } else { 0 };
+    let guess = |text: &str| {
+        if outcome.is_ok() {
+            text.len().div_ceil(4) as u64
+        } else {
+            0
+        }
+    };
     let guessed = || Usage {
         input_tokens: guess(&job.request.prompt),
         output_tokens: guess(&transcript.text),
         estimated: true,
         ..Usage::default()
     };
-    let usage = Usage { calls: 1, seconds: started.elapsed().as_secs(), ..transcript.usage.unwrap_or_else(guessed) };
-    Ok(Attempt { outcome, model: transcript.model, usage })
+    let usage = Usage {
+        calls: 1,
+        seconds: started.elapsed().as_secs(),
+        ..transcript.usage.unwrap_or_else(guessed)
+    };
+    Ok(Attempt {
+        outcome,
+        model: transcript.model,
+        usage,
+    })
 }
 
 fn too_long() -> Fault {
-    Fault::new(Cause::Malformed, format!("its reply is over the limit of {} MB", REPLY_LIMIT >> 20))
+    Fault::new(
+        Cause::Malformed,
+        format!("its reply is over the limit of {} MB", REPLY_LIMIT >> 20),
+    )
 }
 
 fn launch(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Result<Launch> {
     let request = job.request;
-    let (prompt_file, stdin_file, request_file) =
-        (job.scratch.join("prompt.md"), job.scratch.join("stdin"), job.scratch.join("request.json"));
+    let (prompt_file, stdin_file, request_file) = (
+        job.scratch.join("prompt.md"),
+        job.scratch.join("stdin"),
+        job.scratch.join("request.json"),
+    );
     store::write(&request_file, request.description().to_string())?;
     store::write(&prompt_file, &request.prompt)?;
     let invocation = vendor::invocation(job)?;
@@ -116,15 +155,23 @@ fn launch(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Result<Launch> {
         store::write(&stdin_file, &invocation.stdin).map(|()| stdin_file)?
     };
 
-    let mut environment = job.seat.environment(&turn_runner.settings, &job.scratch.join("no-gh-login"));
+    let mut environment = job
+        .seat
+        .environment(&turn_runner.settings, &job.scratch.join("no-gh-login"));
     environment
         .set("AGENT_LOOP_WORKDIR", job.workdir)
         .set("AGENT_LOOP_REQUEST", request_file)
-        .set("AGENT_LOOP_INVOCATION_ID", turn_runner.logs.file_name().unwrap_or_default());
+        .set(
+            "AGENT_LOOP_INVOCATION_ID",
+            turn_runner.logs.file_name().unwrap_or_default(),
+        );
     for (name, value) in turn_runner.settings.for_nested_tests() {
         environment.set(name, value);
     }
-    for (name, value) in [("AGENT_LOOP_SEAT_MODEL", &job.model.model), ("AGENT_LOOP_SEAT_EFFORT", &job.model.effort)] {
+    for (name, value) in [
+        ("AGENT_LOOP_SEAT_MODEL", &job.model.model),
+        ("AGENT_LOOP_SEAT_EFFORT", &job.model.effort),
+    ] {
         environment.set(name, value.as_deref().unwrap_or_default());
     }
     for (name, value) in invocation.variables {
@@ -133,8 +180,15 @@ fn launch(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Result<Launch> {
     let command = &job.seat.settings.command;
     Ok(Launch {
         // Found from here, so that a relative PATH entry cannot pick a program from the checkout.
-        program: job.seat.program().map_or_else(|| command[0].clone().into(), Into::into),
-        args: command[1..].iter().map(Into::into).chain(invocation.args).collect(),
+        program: job
+            .seat
+            .program()
+            .map_or_else(|| command[0].clone().into(), Into::into),
+        args: command[1..]
+            .iter()
+            .map(Into::into)
+            .chain(invocation.args)
+            .collect(),
         dir: Some(invocation.dir.unwrap_or_else(|| job.workdir.into())),
         environment,
         stdin: Some(stdin),
@@ -161,7 +215,8 @@ struct Output<'a> {
 
 impl<'a> Output<'a> {
     fn new(turn_runner: &'a TurnRunner, job: &'a CliCall<'a>) -> Result<Self> {
-        let log = |name: &str| CappedLog::create(&job.scratch.join(name), turn_runner.settings.log_limit);
+        let log =
+            |name: &str| CappedLog::create(&job.scratch.join(name), turn_runner.settings.log_limit);
         Ok(Self {
             turn_runner,
             job,
@@ -171,7 +226,10 @@ impl<'a> Output<'a> {
             stderr: Tail::default(),
             logs: [log("stdout.log")?, log("stderr.log")?],
             bytes: 0,
-            seating: Seating { transcript: Some(job.scratch.join("stdout.log")), ..Seating::default() },
+            seating: Seating {
+                transcript: Some(job.scratch.join("stdout.log")),
+                ..Seating::default()
+            },
             shown: [Lines::new(LONGEST_SHOWN), Lines::new(LONGEST_SHOWN)],
         })
     }
@@ -184,11 +242,16 @@ impl<'a> Output<'a> {
     fn show(&mut self, stream: Stream, bytes: &[u8]) {
         let mut said = std::mem::take(&mut self.transcript.said);
         if stream == Stream::Stderr || !vendor::streams_events(self.job.seat) {
-            self.shown[stream as usize].push(bytes, |line| said.push(String::from_utf8_lossy(line).into_owned()));
+            self.shown[stream as usize].push(bytes, |line| {
+                said.push(String::from_utf8_lossy(line).into_owned())
+            });
         }
         if !said.is_empty() {
             let text = self.turn_runner.secrets.scrub(&said.join("\n"));
-            (self.turn_runner.emit)(Event::TaskOutput { label: self.job.request.label.clone(), text });
+            (self.turn_runner.emit)(Event::TaskOutput {
+                label: self.job.request.label.clone(),
+                text,
+            });
         }
         if let Some(session) = self.transcript.session.take() {
             self.seating.session = Some(printable(&session));
@@ -202,7 +265,9 @@ impl<'a> Output<'a> {
         match stream {
             Stream::Stderr => self.stderr.push(bytes),
             Stream::Stdout if vendor::streams_events(self.job.seat) => {
-                self.events.push(bytes, |line| self.transcript.read_event(self.job.seat.agent, line))
+                self.events.push(bytes, |line| {
+                    self.transcript.read_event(self.job.seat.agent, line)
+                })
             }
             Stream::Stdout => {
                 self.plain.extend_from_slice(bytes);
@@ -211,8 +276,11 @@ impl<'a> Output<'a> {
                     && bytes.len() < 32 << 10
                     && (self.transcript.ending.is_some() || memchr::memchr(b'}', bytes).is_some())
                     && self.plain.len() < 256 << 10;
-                let is_whole =
-                    may_be_whole && ends_with_reply(&String::from_utf8_lossy(&self.plain), self.job.request.kind);
+                let is_whole = may_be_whole
+                    && ends_with_reply(
+                        &String::from_utf8_lossy(&self.plain),
+                        self.job.request.kind,
+                    );
                 self.transcript.ending = is_whole.then_some(StreamEnd::Answered);
                 if self.plain.len() > REPLY_LIMIT {
                     self.transcript.text = String::from_utf8_lossy(&self.plain).into_owned();
@@ -221,7 +289,9 @@ impl<'a> Output<'a> {
         }
         self.show(stream, bytes);
         let in_short = |doing: String| {
-            self.turn_runner.secrets.scrub(&doing.replace(&format!("{}/", self.job.workdir.display()), ""))
+            self.turn_runner
+                .secrets
+                .scrub(&doing.replace(&format!("{}/", self.job.workdir.display()), ""))
         };
         (self.turn_runner.emit)(Event::TaskProgress {
             label: self.job.request.label.clone(),
@@ -233,7 +303,12 @@ impl<'a> Output<'a> {
     }
 
     /// When to stop waiting, and whether that would be a failure.
-    fn deadline(&self, started: Instant, last_output: Instant, ended_at: Option<Instant>) -> (Instant, Option<Fault>) {
+    fn deadline(
+        &self,
+        started: Instant,
+        last_output: Instant,
+        ended_at: Option<Instant>,
+    ) -> (Instant, Option<Fault>) {
         let has_events = vendor::streams_events(self.job.seat);
         match ended_at {
             Some(ended_at) if has_events && self.transcript.ending == Some(StreamEnd::Answered) => {
@@ -241,7 +316,9 @@ impl<'a> Output<'a> {
             }
             Some(ended_at) if has_events => return (ended_at + LINGER_FOR_STATUS, None),
             // A seat that is still printing when its time is up has not answered.
-            Some(ended_at) if ended_at < started + self.job.timeout => return (ended_at + SILENCE_AFTER_REPLY, None),
+            Some(ended_at) if ended_at < started + self.job.timeout => {
+                return (ended_at + SILENCE_AFTER_REPLY, None);
+            }
             _ => {}
         }
         // A tool call may be a long test run, and a seat without events is silent by nature.
@@ -250,14 +327,21 @@ impl<'a> Output<'a> {
             && self.transcript.running_tools.is_empty()
             && last_output + patience < started + self.job.timeout;
         if is_idle_first {
-            let message = format!("it was silent for {} s (inactivity_timeout)", patience.as_secs_f64());
-            return (last_output + patience, Some(Fault::new(Cause::Timeout, message)));
+            let message = format!(
+                "it was silent for {} s (inactivity_timeout)",
+                patience.as_secs_f64()
+            );
+            return (
+                last_output + patience,
+                Some(Fault::new(Cause::Timeout, message)),
+            );
         }
         (started + self.job.timeout, Some(self.job.timed_out()))
     }
 
     fn finish(mut self) -> (Transcript, String, usize) {
-        self.events.finish(|line| self.transcript.read_event(self.job.seat.agent, line));
+        self.events
+            .finish(|line| self.transcript.read_event(self.job.seat.agent, line));
         if !vendor::streams_events(self.job.seat) && self.plain.len() <= REPLY_LIMIT {
             self.transcript.text = printable(&String::from_utf8_lossy(&self.plain));
         }

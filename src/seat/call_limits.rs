@@ -37,14 +37,19 @@ struct CoolDown {
 
 impl CallLimits {
     pub fn new(dirs: Dirs, budget: Budget, spent: Usage, ignores_cool_downs: bool) -> Self {
-        Self { dirs, budget, spent: spent.into(), forgets_before: ignores_cool_downs.then(Timestamp::now) }
+        Self {
+            dirs,
+            budget,
+            spent: spent.into(),
+            forgets_before: ignores_cool_downs.then(Timestamp::now),
+        }
     }
 
     fn file(&self, seat: &Seat) -> PathBuf {
-        self.dirs
-            .state
-            .join("cooldowns")
-            .join(format!("{}.json", store::folder_name(&seat.spec.agent, &[&seat.spec.agent])))
+        self.dirs.state.join("cooldowns").join(format!(
+            "{}.json",
+            store::folder_name(&seat.spec.agent, &[&seat.spec.agent])
+        ))
     }
 
     fn cool_down(&self, seat: &Seat) -> Option<Fault> {
@@ -56,10 +61,18 @@ impl CallLimits {
     /// Notes a quota fault for other runs, and returns it with a time in any case.
     pub(super) fn remember(&self, seat: &Seat, mut fault: Fault) -> Result<Fault> {
         if fault.resume_at.is_none() {
-            fault.resume_at = Some(Timestamp::from_second((Timestamp::now() + GUESS).as_second())?);
+            fault.resume_at = Some(Timestamp::from_second(
+                (Timestamp::now() + GUESS).as_second(),
+            )?);
             fault.message += " (It names no reset time; one hour is a guess.)";
         }
-        store::write_json(&self.file(seat), &CoolDown { noted_at: Timestamp::now(), fault: fault.clone() })?;
+        store::write_json(
+            &self.file(seat),
+            &CoolDown {
+                noted_at: Timestamp::now(),
+                fault: fault.clone(),
+            },
+        )?;
         Ok(fault)
     }
 
@@ -83,14 +96,26 @@ impl CallLimits {
 
 impl TurnRunner {
     /// Counts the call. The lock, if there is one, is the vendor's slot, to be held until the call ends.
-    pub(super) async fn admit(&self, seat: &Seat, label: &str, waits: &mut u32) -> Result<Result<Option<Lock>, Fault>> {
+    pub(super) async fn admit(
+        &self,
+        seat: &Seat,
+        label: &str,
+        waits: &mut u32,
+    ) -> Result<Result<Option<Lock>, Fault>> {
         loop {
             let slot = self.vendor_slot(seat).await?;
-            if let Some(spent) = self.call_limits.budget.reached(&self.call_limits.spent.get()) {
+            if let Some(spent) = self
+                .call_limits
+                .budget
+                .reached(&self.call_limits.spent.get())
+            {
                 return Ok(Err(Fault::new(Cause::Budget, spent)));
             }
             let Some(fault) = self.call_limits.cool_down(seat) else {
-                self.call_limits.spend(Usage { calls: 1, ..Usage::default() });
+                self.call_limits.spend(Usage {
+                    calls: 1,
+                    ..Usage::default()
+                });
                 return Ok(Ok(slot));
             };
             drop(slot);
@@ -103,14 +128,20 @@ impl TurnRunner {
     /// Waits for the quota to reset if the settings say so, and says whether it did.
     pub(super) async fn wait_out(&self, fault: &Fault, label: &str, waits: &mut u32) -> bool {
         // A time that has passed was rounded down by the banner.
-        let pause = self.settings.agent_retry_backoff_seconds.first().map_or(Duration::ZERO, |pause| pause.0);
+        let pause = self
+            .settings
+            .agent_retry_backoff_seconds
+            .first()
+            .map_or(Duration::ZERO, |pause| pause.0);
         let until = fault
             .resume_at
             .filter(|time| *time > Timestamp::now())
             .unwrap_or(Timestamp::now() + pause.min(Duration::from_secs(60)));
         // By the wall clock, which also runs while the machine sleeps.
-        let left = || Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default();
-        if *waits == MOST_WAITS || (self.settings.on_quota != OnQuota::Wait && left() >= self.settings.quota_patience.0)
+        let left =
+            || Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default();
+        if *waits == MOST_WAITS
+            || (self.settings.on_quota != OnQuota::Wait && left() >= self.settings.quota_patience.0)
         {
             return false;
         }
@@ -121,7 +152,11 @@ impl TurnRunner {
                 SignedDuration::from_secs(left().as_secs().try_into().unwrap_or_default())
             )
         };
-        (self.emit)(Event::TaskStarted { label: label.into(), model: None, doing: countdown() });
+        (self.emit)(Event::TaskStarted {
+            label: label.into(),
+            model: None,
+            doing: countdown(),
+        });
         while !left().is_zero() {
             tokio::time::sleep(left().min(Duration::from_secs(1))).await;
             (self.emit)(Event::TaskProgress {
@@ -132,13 +167,22 @@ impl TurnRunner {
                 bytes: 0,
             });
         }
-        (self.emit)(Event::TaskEnded { label: label.into() });
+        (self.emit)(Event::TaskEnded {
+            label: label.into(),
+        });
         true
     }
 
     async fn vendor_slot(&self, seat: &Seat) -> Result<Option<Lock>> {
-        let Some(slots) = self.settings.vendor_jobs else { return Ok(None) };
-        let dir = self.call_limits.dirs.state.join("vendors").join(store::folder_name(&seat.vendor, &[&seat.vendor]));
+        let Some(slots) = self.settings.vendor_jobs else {
+            return Ok(None);
+        };
+        let dir = self
+            .call_limits
+            .dirs
+            .state
+            .join("vendors")
+            .join(store::folder_name(&seat.vendor, &[&seat.vendor]));
         // One cannot wait on several locks, so only the first in line looks for a free one.
         let _first_in_line = Lock::take(&dir.join("line")).await?;
         loop {

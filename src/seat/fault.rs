@@ -10,8 +10,11 @@ use crate::text::{clip, one_line, pattern};
 pub(super) fn classify(status: Option<u64>, message: &str, now: &ZonedDateTime) -> Fault {
     let text = message.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
-    let stated_status =
-        || pattern!(r"(?:status|code|error):? ([45][0-9]{2})(?:[^0-9]|$)").captures(&text)?[1].parse().ok();
+    let stated_status = || {
+        pattern!(r"(?:status|code|error):? ([45][0-9]{2})(?:[^0-9]|$)").captures(&text)?[1]
+            .parse()
+            .ok()
+    };
     let status = status.or_else(stated_status);
     let is_quota = says(&[
         "usage limit",
@@ -23,8 +26,8 @@ pub(super) fn classify(status: Option<u64>, message: &str, now: &ZonedDateTime) 
         "terminalquotaerror",
     ]);
     let resume_at = reset_time(message, now);
-    let resets_soon =
-        resume_at.is_some_and(|time| time.duration_since(now.timestamp()) < SignedDuration::from_secs(15));
+    let resets_soon = resume_at
+        .is_some_and(|time| time.duration_since(now.timestamp()) < SignedDuration::from_secs(15));
     let cause = if says(&[
         "credit balance",
         "credits balance",
@@ -34,9 +37,14 @@ pub(super) fn classify(status: Option<u64>, message: &str, now: &ZonedDateTime) 
         "billing_error",
     ]) {
         Cause::Billing
-    } else if (is_quota || pattern!(r"hit your [a-z0-9 -]*limit").is_match(&text)) && !says(&["request rejected (429)"])
+    } else if (is_quota || pattern!(r"hit your [a-z0-9 -]*limit").is_match(&text))
+        && !says(&["request rejected (429)"])
     {
-        if resets_soon && says(&["after"]) { Cause::Transient } else { Cause::Quota }
+        if resets_soon && says(&["after"]) {
+            Cause::Transient
+        } else {
+            Cause::Quota
+        }
     } else if matches!(status, Some(401 | 403))
         || says(&[
             "unauthorized",
@@ -58,7 +66,8 @@ pub(super) fn classify(status: Option<u64>, message: &str, now: &ZonedDateTime) 
     ]) {
         Cause::PromptTooLong
     } else if status == Some(404)
-        || pattern!(r"(unknown|invalid) model|model[ -~]* (not found|not exist|not supported)").is_match(&text)
+        || pattern!(r"(unknown|invalid) model|model[ -~]* (not found|not exist|not supported)")
+            .is_match(&text)
     {
         Cause::BadModel
     } else if matches!(status, Some(408 | 429 | 500..=599))
@@ -78,5 +87,9 @@ pub(super) fn classify(status: Option<u64>, message: &str, now: &ZonedDateTime) 
     } else {
         Cause::Other
     };
-    Fault { cause, message: clip(&one_line(message), 500), resume_at: resume_at.filter(|_| cause == Cause::Quota) }
+    Fault {
+        cause,
+        message: clip(&one_line(message), 500),
+        resume_at: resume_at.filter(|_| cause == Cause::Quota),
+    }
 }

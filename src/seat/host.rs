@@ -24,7 +24,10 @@ pub struct HostRequest {
 impl HostRequest {
     /// `None` if the folder is not one of ours.
     pub fn at(dir: &Path) -> Result<Option<Self>> {
-        Ok(store::read_json(&dir.join(TURN_FILE))?.map(|saved| Self { dir: dir.to_owned(), saved }))
+        Ok(store::read_json(&dir.join(TURN_FILE))?.map(|saved| Self {
+            dir: dir.to_owned(),
+            saved,
+        }))
     }
 
     /// Leaves the answer for the run that asked, which takes it only if its inputs are the same.
@@ -35,11 +38,18 @@ impl HostRequest {
     }
 
     pub fn require_open(&self) -> Result<()> {
-        if waiting(&self.saved.journal()).iter().any(|it| it.saved.key == self.saved.key) {
+        if waiting(&self.saved.journal())
+            .iter()
+            .any(|it| it.saved.key == self.saved.key)
+        {
             return Ok(());
         }
-        let message = "this request has been answered or overtaken, and what is recorded is never replaced";
-        Err(failure(message, "run the command that made it again, to see what is due now"))
+        let message =
+            "this request has been answered or overtaken, and what is recorded is never replaced";
+        Err(failure(
+            message,
+            "run the command that made it again, to see what is due now",
+        ))
     }
 
     /// Names the command that will collect the answer, where handing it in does not.
@@ -53,17 +63,25 @@ impl HostRequest {
 
     /// Hands in the answer.
     pub fn command(&self) -> String {
-        format!("agent-loop complete-host-review --dir {}", shell_words::quote(&self.dir.to_string_lossy()))
+        format!(
+            "agent-loop complete-host-review --dir {}",
+            shell_words::quote(&self.dir.to_string_lossy())
+        )
     }
 }
 
 /// The request of this key, if there is one, waits no longer.
 pub fn close(journal: &Journal, key: &str) -> Result<()> {
-    let (closed, others): (Vec<_>, Vec<_>) = waiting(journal).into_iter().partition(|it| it.saved.key == key);
+    let (closed, others): (Vec<_>, Vec<_>) = waiting(journal)
+        .into_iter()
+        .partition(|it| it.saved.key == key);
     if closed.is_empty() {
         Ok(())
     } else {
-        journal.write(WAITING, &others.into_iter().map(|it| it.dir).collect::<Vec<_>>())
+        journal.write(
+            WAITING,
+            &others.into_iter().map(|it| it.dir).collect::<Vec<_>>(),
+        )
     }
 }
 
@@ -75,16 +93,31 @@ pub(super) fn ask(journal: &Journal, request: &Request, call: Call, workdir: &Pa
         request.round,
         request.key
     ));
-    let asked = HostRequest { dir, saved: SavedRequest::new(journal, request, call) };
+    let asked = HostRequest {
+        dir,
+        saved: SavedRequest::new(journal, request, call),
+    };
     let (dir, mut description) = (&asked.dir, request.description());
     description["workdir"] = workdir.to_string_lossy().into();
     description["reply_file"] = dir.join(REPLY_FILE).to_string_lossy().into();
     let names: Vec<&str> = request.attachments.iter().map(|(name, _)| *name).collect();
-    let prompt = prompt::for_host(&request.prompt, request.role, &dir.join(REPLY_FILE), &names, &asked.command())?;
+    let prompt = prompt::for_host(
+        &request.prompt,
+        request.role,
+        &dir.join(REPLY_FILE),
+        &names,
+        &asked.command(),
+    )?;
     store::write(&dir.join("prompt.md"), prompt)?;
-    store::write(&dir.join("schema.json"), format!("{:#}\n", description["schema"]))?;
+    store::write(
+        &dir.join("schema.json"),
+        format!("{:#}\n", description["schema"]),
+    )?;
     store::write(&dir.join("request.json"), format!("{description:#}\n"))?;
-    request.attachments.iter().try_for_each(|(name, text)| store::write(&dir.join(name), text))?;
+    request
+        .attachments
+        .iter()
+        .try_for_each(|(name, text)| store::write(&dir.join(name), text))?;
     store::write_json(&dir.join(TURN_FILE), &asked.saved)?;
 
     let is_current = |other: &HostRequest| {
@@ -93,7 +126,11 @@ pub(super) fn ask(journal: &Journal, request: &Request, call: Call, workdir: &Pa
             && (theirs.round, &theirs.head, theirs.role) == (ours.round, &ours.head, ours.role)
             && theirs.call.seat != ours.call.seat
     };
-    let mut dirs: Vec<PathBuf> = waiting(journal).into_iter().filter(is_current).map(|other| other.dir).collect();
+    let mut dirs: Vec<PathBuf> = waiting(journal)
+        .into_iter()
+        .filter(is_current)
+        .map(|other| other.dir)
+        .collect();
     dirs.push(dir.clone());
     journal.write(WAITING, &dirs)
 }
@@ -101,5 +138,7 @@ pub(super) fn ask(journal: &Journal, request: &Request, call: Call, workdir: &Pa
 /// The requests that were last made, and not answered. Their inputs may have moved since.
 pub fn waiting(journal: &Journal) -> Vec<HostRequest> {
     let dirs: Vec<PathBuf> = journal.read(WAITING).ok().flatten().unwrap_or_default();
-    dirs.iter().filter_map(|dir| HostRequest::at(dir).ok()?).collect()
+    dirs.iter()
+        .filter_map(|dir| HostRequest::at(dir).ok()?)
+        .collect()
 }

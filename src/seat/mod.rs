@@ -28,7 +28,8 @@ use crate::text::{closest, list};
 
 /// The time to come that a usage-limit banner names.
 pub fn reset_of(banner: &str) -> Option<jiff::Timestamp> {
-    reset::reset_time(banner, &jiff::ZonedDateTime::now()).filter(|time| *time > jiff::Timestamp::now())
+    reset::reset_time(banner, &jiff::ZonedDateTime::now())
+        .filter(|time| *time > jiff::Timestamp::now())
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,10 +66,25 @@ impl Agent {
     /// Its display name, vendor, program, and how to install that.
     fn facts(self) -> Option<[&'static str; 4]> {
         match self {
-            Self::Claude => Some(["Claude", "anthropic", "claude", "`npm install -g @anthropic-ai/claude-code`"]),
+            Self::Claude => Some([
+                "Claude",
+                "anthropic",
+                "claude",
+                "`npm install -g @anthropic-ai/claude-code`",
+            ]),
             Self::Codex => Some(["Codex", "openai", "codex", "`npm install -g @openai/codex`"]),
-            Self::Gemini => Some(["Gemini", "google", "gemini", "`npm install -g @google/gemini-cli`"]),
-            Self::Antigravity => Some(["Antigravity", "google", "agy", "the Antigravity CLI's installer"]),
+            Self::Gemini => Some([
+                "Gemini",
+                "google",
+                "gemini",
+                "`npm install -g @google/gemini-cli`",
+            ]),
+            Self::Antigravity => Some([
+                "Antigravity",
+                "google",
+                "agy",
+                "the Antigravity CLI's installer",
+            ]),
             Self::Host => Some(["Host", "host", "host", ""]),
             Self::Custom | Self::Bot | Self::Endpoint => None,
         }
@@ -90,13 +106,19 @@ impl Seat {
         if let Some(name) = spec.bot() {
             return Self::of_bot(name, settings);
         }
-        let mut own = settings.agents.get(&spec.agent).cloned().unwrap_or_default();
-        let is_endpoint = own.command.is_empty() && (own.base_url.is_some() || spec.agent == crate::config::OPENAI);
+        let mut own = settings
+            .agents
+            .get(&spec.agent)
+            .cloned()
+            .unwrap_or_default();
+        let is_endpoint = own.command.is_empty()
+            && (own.base_url.is_some() || spec.agent == crate::config::OPENAI);
         let agent = match Agent::named(&spec.agent) {
             Agent::Custom if is_endpoint => Agent::Endpoint,
             agent => agent,
         };
-        let [name, vendor, program, _] = agent.facts().unwrap_or([&spec.agent, &spec.agent, "", ""]);
+        let [name, vendor, program, _] =
+            agent.facts().unwrap_or([&spec.agent, &spec.agent, "", ""]);
         if own.command.is_empty() && agent == Agent::Custom {
             let known: Vec<&str> = Agent::BUILT_IN
                 .into_iter()
@@ -111,31 +133,58 @@ impl Seat {
                     spec.agent
                 ),
             };
-            return Err(usage(format!("there is no agent called `{}`", spec.agent), hint));
+            return Err(usage(
+                format!("there is no agent called `{}`", spec.agent),
+                hint,
+            ));
         }
         if own.command.is_empty() {
             own.command.push(program.into());
         }
         let vendor = own.vendor.as_deref().unwrap_or(vendor).to_lowercase();
         // An agent that is calling us keeps its name and its vendor, and answers as the host.
-        let agent =
-            if settings.host.as_ref().is_some_and(|host| host.agent == spec.agent) { Agent::Host } else { agent };
-        let seat = Self { name: SeatName::new(name), spec: spec.clone(), agent, vendor, settings: own };
-        if agent == Agent::Gemini && (spec.choice.effort.is_some() || seat.settings.effort.is_some()) {
-            return Err(usage("gemini has no effort setting", "name the seat as gemini or gemini:MODEL"));
+        let agent = if settings
+            .host
+            .as_ref()
+            .is_some_and(|host| host.agent == spec.agent)
+        {
+            Agent::Host
+        } else {
+            agent
+        };
+        let seat = Self {
+            name: SeatName::new(name),
+            spec: spec.clone(),
+            agent,
+            vendor,
+            settings: own,
+        };
+        if agent == Agent::Gemini
+            && (spec.choice.effort.is_some() || seat.settings.effort.is_some())
+        {
+            return Err(usage(
+                "gemini has no effort setting",
+                "name the seat as gemini or gemini:MODEL",
+            ));
         }
         Ok(seat)
     }
 
     fn of_bot(wanted: &str, settings: &Settings) -> Result<Self> {
-        let (name, bot) =
-            if wanted == SeatSpec::PEOPLE { (wanted.into(), Default::default()) } else { settings.bot(wanted)? };
+        let (name, bot) = if wanted == SeatSpec::PEOPLE {
+            (wanted.into(), Default::default())
+        } else {
+            settings.bot(wanted)?
+        };
         let spec = SeatSpec::of_bot(&name);
         Ok(Self {
             name: roster::bot_name(&name),
             agent: Agent::Bot,
             vendor: bot.vendor.unwrap_or(name).to_lowercase(),
-            settings: AgentSettings { command: vec![spec.to_string()], ..AgentSettings::default() },
+            settings: AgentSettings {
+                command: vec![spec.to_string()],
+                ..AgentSettings::default()
+            },
             spec,
         })
     }
@@ -153,13 +202,21 @@ impl Seat {
     }
 
     pub fn program(&self) -> Option<PathBuf> {
-        which::which(&self.settings.command[0]).ok().filter(|_| !self.is_host())
+        which::which(&self.settings.command[0])
+            .ok()
+            .filter(|_| !self.is_host())
     }
 
     pub fn require_installed(&self) -> Result<()> {
         if self.is_bot() {
-            let message = format!("{} can review a pull request, and do nothing else", self.name);
-            return Err(usage(message, "name an agent for this; `agent-loop threads N` is the loop with a bot"));
+            let message = format!(
+                "{} can review a pull request, and do nothing else",
+                self.name
+            );
+            return Err(usage(
+                message,
+                "name an agent for this; `agent-loop threads N` is the loop with a bot",
+            ));
         }
         if self.is_endpoint() {
             return endpoint::address(self).map(drop);
@@ -169,12 +226,20 @@ impl Seat {
         }
         let hint = match self.agent.facts() {
             Some([.., install]) => {
-                format!("install it with {install}, or name another seat with --coder or --reviewer")
+                format!(
+                    "install it with {install}, or name another seat with --coder or --reviewer"
+                )
             }
-            None => format!("correct `command` under [agents.{}], or make the file executable", self.spec.agent),
+            None => format!(
+                "correct `command` under [agents.{}], or make the file executable",
+                self.spec.agent
+            ),
         };
         Err(failure(
-            format!("{} needs `{}`, which is not an executable on PATH", self.name, self.settings.command[0]),
+            format!(
+                "{} needs `{}`, which is not an executable on PATH",
+                self.name, self.settings.command[0]
+            ),
             hint,
         ))
     }
@@ -183,8 +248,20 @@ impl Seat {
     pub fn hidden_files(&self) -> &'static [&'static str] {
         match self.agent {
             Agent::Gemini => &[".gemini", ".agents", "GEMINI.md", "/.env"],
-            Agent::Antigravity => &[".gemini", ".agents", ".agent", "GEMINI.md", "AGENTS.md", "/.env"],
-            Agent::Claude | Agent::Codex | Agent::Custom | Agent::Host | Agent::Bot | Agent::Endpoint => &[],
+            Agent::Antigravity => &[
+                ".gemini",
+                ".agents",
+                ".agent",
+                "GEMINI.md",
+                "AGENTS.md",
+                "/.env",
+            ],
+            Agent::Claude
+            | Agent::Codex
+            | Agent::Custom
+            | Agent::Host
+            | Agent::Bot
+            | Agent::Endpoint => &[],
         }
     }
 
@@ -193,7 +270,9 @@ impl Seat {
         let mut foreign_keys = settings.endpoint_key_variables();
         foreign_keys.retain(|name| !self.agent.key_variables().contains(name));
         let mut environment = Environment::for_guest(empty_folder);
-        environment.remove(&foreign_keys).remove(vendor::NESTING_VARIABLES);
+        environment
+            .remove(&foreign_keys)
+            .remove(vendor::NESTING_VARIABLES);
         environment
     }
 
@@ -201,16 +280,30 @@ impl Seat {
     fn models(&self) -> Vec<ModelChoice> {
         let own = &self.settings;
         let named = self.spec.choice.model.as_ref().or(own.model.as_ref());
-        let of = |model: &str| ModelChoice { model: Some(model.into()), effort: None };
+        let of = |model: &str| ModelChoice {
+            model: Some(model.into()),
+            effort: None,
+        };
         let choices = match named {
             Some(model) => vec![of(model)],
-            None if !own.model_pool.is_empty() => fastrand::choice(&own.model_pool).cloned().into_iter().collect(),
-            None if !own.model_chain.is_empty() => own.model_chain.iter().map(|model| of(model)).collect(),
+            None if !own.model_pool.is_empty() => fastrand::choice(&own.model_pool)
+                .cloned()
+                .into_iter()
+                .collect(),
+            None if !own.model_chain.is_empty() => {
+                own.model_chain.iter().map(|model| of(model)).collect()
+            }
             None if self.agent == Agent::Antigravity => vendor::ANTIGRAVITY_CHAIN.map(of).to_vec(),
             None => vec![ModelChoice::default()],
         };
         let with_effort = |choice: ModelChoice| ModelChoice {
-            effort: self.spec.choice.effort.clone().or(choice.effort).or(own.effort.clone()),
+            effort: self
+                .spec
+                .choice
+                .effort
+                .clone()
+                .or(choice.effort)
+                .or(own.effort.clone()),
             ..choice
         };
         choices.into_iter().map(with_effort).collect()

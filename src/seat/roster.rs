@@ -34,19 +34,27 @@ impl Roster {
     pub async fn choose(settings: &Settings, ledger: &State, wanted: Wanted) -> Result<Self> {
         let seat = |spec: &SeatSpec| Seat::new(spec, settings);
         let mut coder = settings.coder.as_ref().map(seat).transpose()?;
-        let mut reviewers: Vec<Seat> = settings.reviewers.iter().map(seat).collect::<Result<_>>()?;
+        let mut reviewers: Vec<Seat> =
+            settings.reviewers.iter().map(seat).collect::<Result<_>>()?;
 
         let (recorded_coder, recorded_reviewers) = recorded(settings, ledger);
         // A pairing from the ledger stands as a whole; half of one must not make a vendor its own reviewer.
-        let was_coder = |seat: &Seat| recorded_coder.as_ref().is_some_and(|recorded| recorded.vendor == seat.vendor);
+        let was_coder = |seat: &Seat| {
+            recorded_coder
+                .as_ref()
+                .is_some_and(|recorded| recorded.vendor == seat.vendor)
+        };
         if reviewers.is_empty()
-            && coder.as_ref().is_none_or(|coder| was_coder(coder) || !shares_vendor(coder, &recorded_reviewers))
+            && coder
+                .as_ref()
+                .is_none_or(|coder| was_coder(coder) || !shares_vendor(coder, &recorded_reviewers))
         {
             reviewers = recorded_reviewers;
         }
         if coder.is_none() {
-            coder =
-                recorded_coder.filter(|recorded| settings.reviewers.is_empty() || !shares_vendor(recorded, &reviewers));
+            coder = recorded_coder.filter(|recorded| {
+                settings.reviewers.is_empty() || !shares_vendor(recorded, &reviewers)
+            });
         }
 
         if reviewers.is_empty() || (coder.is_none() && wanted == Wanted::CoderToo) {
@@ -56,19 +64,43 @@ impl Roster {
                 coder = Some(pick(&candidates, &reviewers, "coder", settings).await?);
             }
             if reviewers.is_empty() {
-                reviewers.push(pick(&candidates, &[coder.as_slice(), &authors].concat(), "reviewer", settings).await?);
+                reviewers.push(
+                    pick(
+                        &candidates,
+                        &[coder.as_slice(), &authors].concat(),
+                        "reviewer",
+                        settings,
+                    )
+                    .await?,
+                );
             }
         }
-        if let Some(coder) = coder.as_ref().filter(|coder| coder.is_endpoint() && wanted == Wanted::CoderToo) {
+        if let Some(coder) = coder
+            .as_ref()
+            .filter(|coder| coder.is_endpoint() && wanted == Wanted::CoderToo)
+        {
             return Err(usage(
                 format!("{} is an API, and cannot edit files", coder.name),
                 "name an agent with --coder",
             ));
         }
-        let names = seat_names(&reviewers.iter().map(|seat| seat.spec.clone()).collect::<Vec<_>>());
-        reviewers.iter_mut().zip(names).for_each(|(seat, name)| seat.name = name);
+        let names = seat_names(
+            &reviewers
+                .iter()
+                .map(|seat| seat.spec.clone())
+                .collect::<Vec<_>>(),
+        );
+        reviewers
+            .iter_mut()
+            .zip(names)
+            .for_each(|(seat, name)| seat.name = name);
 
-        let repairer = settings.repair_backend.as_ref().map(seat).transpose()?.filter(|seat| !seat.is_host());
+        let repairer = settings
+            .repair_backend
+            .as_ref()
+            .map(seat)
+            .transpose()?
+            .filter(|seat| !seat.is_host());
         let roster = Self {
             coder,
             reviewers,
@@ -76,12 +108,13 @@ impl Roster {
             repairer,
             stand_ins: BTreeMap::new(),
         };
-        if let Some(arbiter) = roster
-            .arbiter
-            .as_ref()
-            .filter(|it| shares_vendor(it, roster.coder.as_slice()) || shares_vendor(it, &roster.reviewers))
-        {
-            let message = format!("the arbiter {} is of the same vendor as the coder or a reviewer", arbiter.name);
+        if let Some(arbiter) = roster.arbiter.as_ref().filter(|it| {
+            shares_vendor(it, roster.coder.as_slice()) || shares_vendor(it, &roster.reviewers)
+        }) {
+            let message = format!(
+                "the arbiter {} is of the same vendor as the coder or a reviewer",
+                arbiter.name
+            );
             return Err(usage(
                 message,
                 "name an agent of a third vendor, or leave --arbiter out and decide disputes yourself",
@@ -91,7 +124,9 @@ impl Roster {
     }
 
     pub fn is_same_vendor(&self) -> bool {
-        self.coder.as_ref().is_some_and(|coder| shares_vendor(coder, &self.reviewers))
+        self.coder
+            .as_ref()
+            .is_some_and(|coder| shares_vendor(coder, &self.reviewers))
     }
 
     /// The roster with the configured stand-in in the place of `absent`, or why it cannot sit there.
@@ -107,7 +142,10 @@ impl Roster {
             true => (self.reviewers.clone(), roster.coder.as_mut()),
             false => (
                 [self.coder.as_slice(), &authors(settings, ledger)].concat(),
-                roster.reviewers.iter_mut().find(|seat| seat.name == *absent),
+                roster
+                    .reviewers
+                    .iter_mut()
+                    .find(|seat| seat.name == *absent),
             ),
         };
         let place = place.ok_or("it has no seat")?;
@@ -120,7 +158,10 @@ impl Roster {
             .and_then(|seat| seat.require_installed().map(|()| seat))
             .map_err(|error| error.to_string())?;
         if shares_vendor(&seat, &others) {
-            return Err(format!("with {}, a vendor would review its own work", seat.name));
+            return Err(format!(
+                "with {}, a vendor would review its own work",
+                seat.name
+            ));
         } else if self
             .reviewers
             .iter()
@@ -128,7 +169,10 @@ impl Roster {
             .chain(self.stand_ins.values())
             .any(|name| *name == seat.name)
         {
-            return Err(format!("{} is seated already, or is out of quota too", seat.name));
+            return Err(format!(
+                "{} is seated already, or is out of quota too",
+                seat.name
+            ));
         }
         roster.stand_ins.insert(seat.name.clone(), absent.clone());
         *place = seat;
@@ -139,9 +183,11 @@ impl Roster {
     pub fn swapped(&self, settings: &Settings) -> Result<Self, &'static str> {
         match (&self.coder, &self.reviewers[..]) {
             _ if settings.coder.is_some() => Err("the coder is pinned"),
-            (Some(coder), [reviewer]) if !self.is_same_vendor() => {
-                Ok(Self { coder: Some(reviewer.clone()), reviewers: vec![coder.clone()], ..self.clone() })
-            }
+            (Some(coder), [reviewer]) if !self.is_same_vendor() => Ok(Self {
+                coder: Some(reviewer.clone()),
+                reviewers: vec![coder.clone()],
+                ..self.clone()
+            }),
             _ => Err("no other vendor is seated"),
         }
     }
@@ -157,41 +203,68 @@ pub fn seat_names(specs: &[SeatSpec]) -> Vec<SeatName> {
         if let Some(bot) = spec.bot() {
             return bot_name(bot);
         }
-        let agent = Agent::named(&spec.agent).facts().map_or(spec.agent.as_str(), |[name, ..]| name);
-        let has_twin = specs.iter().filter(|other| other.agent == spec.agent).count() > 1;
+        let agent = Agent::named(&spec.agent)
+            .facts()
+            .map_or(spec.agent.as_str(), |[name, ..]| name);
+        let has_twin = specs
+            .iter()
+            .filter(|other| other.agent == spec.agent)
+            .count()
+            > 1;
         let choice = spec.choice.to_string();
-        let name = if has_twin && !choice.is_empty() { format!("{agent} ({choice})") } else { agent.to_owned() };
-        SeatName::new(match specs[..position].iter().filter(|other| *other == spec).count() {
-            0 => name,
-            copies => format!("{name} {}", copies + 1),
-        })
+        let name = if has_twin && !choice.is_empty() {
+            format!("{agent} ({choice})")
+        } else {
+            agent.to_owned()
+        };
+        SeatName::new(
+            match specs[..position]
+                .iter()
+                .filter(|other| *other == spec)
+                .count()
+            {
+                0 => name,
+                copies => format!("{name} {}", copies + 1),
+            },
+        )
     };
     specs.iter().enumerate().map(name).collect()
 }
 
 pub(super) fn bot_name(name: &str) -> SeatName {
-    if name == SeatSpec::PEOPLE { SeatName::people() } else { SeatName::of_bot(name) }
+    if name == SeatSpec::PEOPLE {
+        SeatName::people()
+    } else {
+        SeatName::of_bot(name)
+    }
 }
 
 /// The models that these reviewers were named with.
 pub fn named_models(specs: &[SeatSpec]) -> BTreeMap<SeatName, String> {
-    let models = seat_names(specs).into_iter().zip(specs.iter().map(|spec| spec.choice.to_string()));
-    models.filter(|(seat, model)| !model.is_empty() && !seat.is_on_github()).collect()
+    let models = seat_names(specs)
+        .into_iter()
+        .zip(specs.iter().map(|spec| spec.choice.to_string()));
+    models
+        .filter(|(seat, model)| !model.is_empty() && !seat.is_on_github())
+        .collect()
 }
 
 /// The ledger's coder and reviewers, as far as the settings still allow them.
 fn recorded(settings: &Settings, ledger: &State) -> (Option<Seat>, Vec<Seat>) {
     let in_pool = |spec: &SeatSpec| {
-        settings.provider_pool.is_empty() || settings.provider_pool.iter().any(|member| member.agent == spec.agent)
+        settings.provider_pool.is_empty()
+            || settings
+                .provider_pool
+                .iter()
+                .any(|member| member.agent == spec.agent)
     };
     let seat = |spec: &String| {
         let mut seat = Seat::new(&spec.parse().ok().filter(in_pool)?, settings).ok()?;
         // What the settings say now beats what the last run was told.
         let own = &seat.settings;
-        seat.spec
-            .choice
-            .model
-            .take_if(|_| own.model.is_some() || !own.model_pool.is_empty() || !own.model_chain.is_empty());
+        seat.spec.choice.model.take_if(|_| {
+            own.model.is_some() || !own.model_pool.is_empty() || !own.model_chain.is_empty()
+        });
         Some(seat)
     };
     let mut recorded_policy = ledger.recorded_policy();
@@ -201,14 +274,21 @@ fn recorded(settings: &Settings, ledger: &State) -> (Option<Seat>, Vec<Seat>) {
     }
     (
         recorded_policy.coder_seat.as_ref().and_then(seat),
-        recorded_policy.reviewer_seats.iter().map(seat).collect::<Option<_>>().unwrap_or_default(),
+        recorded_policy
+            .reviewer_seats
+            .iter()
+            .map(seat)
+            .collect::<Option<_>>()
+            .unwrap_or_default(),
     )
 }
 
 /// Those who wrote a fix that the change now holds.
 fn authors(settings: &Settings, ledger: &State) -> Vec<Seat> {
     let fixes = ledger.rounds.iter().filter_map(|round| round.fix.as_ref());
-    fixes.filter_map(|fix| Seat::new(&fix.response.call.seat.as_str().parse().ok()?, settings).ok()).collect()
+    fixes
+        .filter_map(|fix| Seat::new(&fix.response.call.seat.as_str().parse().ok()?, settings).ok())
+        .collect()
 }
 
 /// The installed agents of the pool, without those known to be logged out.
@@ -218,12 +298,20 @@ async fn candidates(settings: &Settings) -> Result<Vec<Seat>> {
     } else {
         settings.provider_pool.clone()
     };
-    let mut installed: Vec<Seat> = pool.iter().map(|spec| Seat::new(spec, settings)).collect::<Result<_>>()?;
-    installed
-        .retain(|seat| matches!(seat.agent, Agent::Custom | Agent::Host | Agent::Endpoint) || seat.program().is_some());
+    let mut installed: Vec<Seat> = pool
+        .iter()
+        .map(|spec| Seat::new(spec, settings))
+        .collect::<Result<_>>()?;
+    installed.retain(|seat| {
+        matches!(seat.agent, Agent::Custom | Agent::Host | Agent::Endpoint)
+            || seat.program().is_some()
+    });
     if installed.is_empty() {
         let hint = "install codex, claude, gemini or agy (`agent-loop doctor` says how), or try `agent-loop demo`, which needs none";
-        return Err(failure(format!("none of these agents is on PATH: {}", list(&pool)), hint));
+        return Err(failure(
+            format!("none of these agents is on PATH: {}", list(&pool)),
+            hint,
+        ));
     }
     let logins = join_all(installed.iter().map(probe::login)).await;
     let usable: Vec<Seat> = installed
@@ -234,7 +322,10 @@ async fn candidates(settings: &Settings) -> Result<Vec<Seat>> {
         .collect();
     if usable.is_empty() {
         return Err(failure(
-            format!("every installed agent is logged out: {}", list(installed.iter().map(|seat| &seat.spec))),
+            format!(
+                "every installed agent is logged out: {}",
+                list(installed.iter().map(|seat| &seat.spec))
+            ),
             "`agent-loop doctor` says how to log each one in",
         ));
     }
@@ -242,18 +333,33 @@ async fn candidates(settings: &Settings) -> Result<Vec<Seat>> {
 }
 
 /// The first candidate of another vendor. A vendor is paired with itself only if it is the only one.
-async fn pick(candidates: &[Seat], others: &[Seat], role: &str, settings: &Settings) -> Result<Seat> {
+async fn pick(
+    candidates: &[Seat],
+    others: &[Seat],
+    role: &str,
+    settings: &Settings,
+) -> Result<Seat> {
     if let Some(seat) = candidates.iter().find(|seat| !shares_vendor(seat, others)) {
         return Ok(seat.clone());
     }
-    let everywhere = Settings { provider_pool: Vec::new(), ..settings.clone() };
+    let everywhere = Settings {
+        provider_pool: Vec::new(),
+        ..settings.clone()
+    };
     let installed = if settings.provider_pool.is_empty() {
         Vec::new()
     } else {
         self::candidates(&everywhere).await.unwrap_or_default()
     };
     match candidates.first() {
-        Some(first) if candidates.iter().chain(&installed).all(|seat| seat.vendor == first.vendor) => Ok(first.clone()),
+        Some(first)
+            if candidates
+                .iter()
+                .chain(&installed)
+                .all(|seat| seat.vendor == first.vendor) =>
+        {
+            Ok(first.clone())
+        }
         _ => Err(usage(
             format!("any {role} that could be chosen would have a vendor review its own work"),
             format!("name one with --{role} if that is what you want"),
@@ -267,8 +373,18 @@ mod tests {
 
     #[test]
     fn two_seats_of_one_agent_get_distinct_names() {
-        let specs =
-            ["codex:gpt@high", "claude:opus", "claude", "claude", "agy", "lint"].map(|spec| spec.parse().unwrap());
-        assert_eq!(list(seat_names(&specs)), "Codex, Claude (opus), Claude, Claude 2, Antigravity, lint");
+        let specs = [
+            "codex:gpt@high",
+            "claude:opus",
+            "claude",
+            "claude",
+            "agy",
+            "lint",
+        ]
+        .map(|spec| spec.parse().unwrap());
+        assert_eq!(
+            list(seat_names(&specs)),
+            "Codex, Claude (opus), Claude, Claude 2, Antigravity, lint"
+        );
     }
 }

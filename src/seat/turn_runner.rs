@@ -44,7 +44,14 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn new(key: String, seat: &Seat, kind: ReplyKind, role: Role, round: u32, head: Sha) -> Self {
+    pub fn new(
+        key: String,
+        seat: &Seat,
+        kind: ReplyKind,
+        role: Role,
+        round: u32,
+        head: Sha,
+    ) -> Self {
         let (open_items, files, requirements, prompt, attachments) = Default::default();
         Self {
             key,
@@ -91,7 +98,11 @@ pub struct Turn<R> {
 
 impl<R> Turn<R> {
     pub fn map<T>(self, change: impl FnOnce(R) -> T) -> Turn<T> {
-        Turn { call: self.call, fingerprint: self.fingerprint, outcome: self.outcome.map(change) }
+        Turn {
+            call: self.call,
+            fingerprint: self.fingerprint,
+            outcome: self.outcome.map(change),
+        }
     }
 }
 
@@ -129,7 +140,17 @@ impl SavedRequest {
     pub const REPLY_FILE: &str = "raw.md";
 
     pub(super) fn new(journal: &Journal, request: &Request, call: Call) -> Self {
-        let Request { key, kind, open_items, other_items, role, round, head, requirements, .. } = request.clone();
+        let Request {
+            key,
+            kind,
+            open_items,
+            other_items,
+            role,
+            round,
+            head,
+            requirements,
+            ..
+        } = request.clone();
         Self {
             run: journal.dir().into(),
             key,
@@ -159,12 +180,22 @@ impl SavedRequest {
 
     /// Makes `text` the answer that the run collects.
     pub fn submit(&self, text: String) -> Result<()> {
-        self.journal().save_turn(&self.key, &Saved { call: self.call.clone(), text, repaired: None })
+        self.journal().save_turn(
+            &self.key,
+            &Saved {
+                call: self.call.clone(),
+                text,
+                repaired: None,
+            },
+        )
     }
 
     /// What was submitted, and by whom.
     pub fn submitted(&self) -> Result<Option<(Call, String)>> {
-        Ok(self.journal().turn::<Saved>(&self.key)?.map(|saved| (saved.call, saved.text)))
+        Ok(self
+            .journal()
+            .turn::<Saved>(&self.key)?
+            .map(|saved| (saved.call, saved.text)))
     }
 }
 
@@ -201,11 +232,19 @@ impl CancelToken {
 }
 
 impl TurnRunner {
-    pub async fn ask<R: Reply>(&self, seat: &Seat, request: &Request, workdir: &Path) -> Result<Turn<R>> {
+    pub async fn ask<R: Reply>(
+        &self,
+        seat: &Seat,
+        request: &Request,
+        workdir: &Path,
+    ) -> Result<Turn<R>> {
         let mut saved = match self.journal.turn::<Saved>(&request.key)? {
             Some(saved) => saved,
             None if seat.is_host() || self.only_collects => {
-                let call = Call { seat: seat.name.clone(), ..Call::default() };
+                let call = Call {
+                    seat: seat.name.clone(),
+                    ..Call::default()
+                };
                 if !self.only_collects {
                     host::ask(&self.journal, request, call.clone(), workdir)?;
                 }
@@ -215,10 +254,23 @@ impl TurnRunner {
                     outcome: Err(Fault::new(Cause::Pending, "")),
                 });
             }
-            None => match self.call(seat, request, workdir, self.settings.timeout.as_limit()).await? {
-                (call, Err(fault)) => return Ok(Turn { call, fingerprint: request.key.clone(), outcome: Err(fault) }),
+            None => match self
+                .call(seat, request, workdir, self.settings.timeout.as_limit())
+                .await?
+            {
+                (call, Err(fault)) => {
+                    return Ok(Turn {
+                        call,
+                        fingerprint: request.key.clone(),
+                        outcome: Err(fault),
+                    });
+                }
                 (call, Ok(text)) => {
-                    let saved = Saved { call, text, repaired: None };
+                    let saved = Saved {
+                        call,
+                        text,
+                        repaired: None,
+                    };
                     self.journal.save_turn(&request.key, &saved)?;
                     saved
                 }
@@ -226,7 +278,8 @@ impl TurnRunner {
         };
         let reading = match R::parse(&saved.text, request.asked(&self.secrets)) {
             Err(Flaw::Misshapen(problem)) if !self.repairer.as_ref().unwrap_or(seat).is_host() => {
-                self.repair::<R>(seat, request, &mut saved, &problem).await?
+                self.repair::<R>(seat, request, &mut saved, &problem)
+                    .await?
             }
             reading => reading,
         };
@@ -235,14 +288,21 @@ impl TurnRunner {
             // The reply stays in the journal, to be repaired after the pause.
             Err(Flaw::Declined(fault)) if is_pause(&fault) && saved.repaired.is_none() => {
                 return Ok(Turn {
-                    call: Call { usage: Usage::default(), ..saved.call },
+                    call: Call {
+                        usage: Usage::default(),
+                        ..saved.call
+                    },
                     fingerprint: request.key.clone(),
                     outcome: Err(fault),
                 });
             }
             Err(flaw) => Err(self.set_aside(request, &saved, flaw)?),
         };
-        Ok(Turn { fingerprint: digest(&[&request.key, &saved.text]), call: saved.call, outcome })
+        Ok(Turn {
+            fingerprint: digest(&[&request.key, &saved.text]),
+            call: saved.call,
+            outcome,
+        })
     }
 
     /// One turn that may only reshape the reply. The result is checked against the original.
@@ -254,9 +314,16 @@ impl TurnRunner {
         problem: &str,
     ) -> Result<Result<R, Flaw>> {
         if saved.repaired.is_none() {
-            (self.emit)(Event::Note(format!("{}'s reply is malformed ({problem}); asking for a repair", seat.name)));
+            (self.emit)(Event::Note(format!(
+                "{}'s reply is malformed ({problem}); asking for a repair",
+                seat.name
+            )));
             let mut repairer = self.repairer.as_ref().unwrap_or(seat).clone();
-            repairer.spec.choice.model = self.settings.repair_model.clone().or(repairer.spec.choice.model);
+            repairer.spec.choice.model = self
+                .settings
+                .repair_model
+                .clone()
+                .or(repairer.spec.choice.model);
             let repair = Request {
                 role: Role::Repair,
                 files: Vec::new(),
@@ -264,22 +331,38 @@ impl TurnRunner {
                 ..request.clone()
             };
             let empty = tempfile::tempdir()?;
-            let (call, outcome) =
-                self.call(&repairer, &repair, empty.path(), self.settings.repair_timeout.as_limit()).await?;
+            let (call, outcome) = self
+                .call(
+                    &repairer,
+                    &repair,
+                    empty.path(),
+                    self.settings.repair_timeout.as_limit(),
+                )
+                .await?;
             saved.call.usage += call.usage;
             if let Some(fault) = outcome.as_ref().err().filter(|fault| is_pause(fault)) {
-                return self.journal.save_turn(&request.key, saved).map(|()| Err(Flaw::Declined(fault.clone())));
+                return self
+                    .journal
+                    .save_turn(&request.key, saved)
+                    .map(|()| Err(Flaw::Declined(fault.clone())));
             }
             saved.repaired = Some(outcome.unwrap_or_default());
             self.journal.save_turn(&request.key, saved)?;
         }
-        Ok(match R::parse(saved.repaired.as_deref().unwrap_or_default(), request.asked(&self.secrets)) {
-            Ok(reply) => reply
-                .check_against(&saved.text)
-                .map(|()| reply)
-                .map_err(|liberty| Flaw::Misshapen(format!("{problem}, and the repair {liberty}"))),
-            Err(_) => Err(Flaw::Misshapen(format!("{problem}, and the repair failed"))),
-        })
+        Ok(
+            match R::parse(
+                saved.repaired.as_deref().unwrap_or_default(),
+                request.asked(&self.secrets),
+            ) {
+                Ok(reply) => reply
+                    .check_against(&saved.text)
+                    .map(|()| reply)
+                    .map_err(|liberty| {
+                        Flaw::Misshapen(format!("{problem}, and the repair {liberty}"))
+                    }),
+                Err(_) => Err(Flaw::Misshapen(format!("{problem}, and the repair failed"))),
+            },
+        )
     }
 
     /// Takes an unusable reply out of the journal, so that the next run asks again.
@@ -288,7 +371,10 @@ impl TurnRunner {
             Flaw::Declined(fault) => fault,
             Flaw::Misshapen(_) | Flaw::CutOff => {
                 let dir = self.journal.repairs().join(&request.key);
-                store::write_atomically(&dir.join(SavedRequest::REPLY_FILE), saved.text.as_bytes())?;
+                store::write_atomically(
+                    &dir.join(SavedRequest::REPLY_FILE),
+                    saved.text.as_bytes(),
+                )?;
                 store::write_json(
                     &dir.join(SavedRequest::FILE),
                     &SavedRequest::new(&self.journal, request, saved.call.clone()),
@@ -317,7 +403,10 @@ impl TurnRunner {
         let seat = &with_terminal_if_needed(seat).await;
         let models = seat.models();
         let empty_dir = tempfile::tempdir()?;
-        let mut call = Call { seat: seat.name.clone(), ..Call::default() };
+        let mut call = Call {
+            seat: seat.name.clone(),
+            ..Call::default()
+        };
         let (mut position, mut retries, mut waits) = (0, 0, 0);
         loop {
             let slot = match self.admit(seat, &request.label, &mut waits).await? {
@@ -326,7 +415,10 @@ impl TurnRunner {
             };
             let (model, scratch) = (
                 &models[position],
-                self.new_folder(&format!("round-{}-{}-{:?}", request.round, request.label, request.role))?,
+                self.new_folder(&format!(
+                    "round-{}-{}-{:?}",
+                    request.round, request.label, request.role
+                ))?,
             );
             let job = CliCall {
                 seat,
@@ -349,24 +441,35 @@ impl TurnRunner {
             });
             let attempt = match request.role {
                 _ if seat.is_endpoint() => endpoint::attempt(self, &job).await,
-                Role::Reviewer if self.reviews_in_panes => Box::pin(pane::reviewer::attempt(self, &job)).await,
+                Role::Reviewer if self.reviews_in_panes => {
+                    Box::pin(pane::reviewer::attempt(self, &job)).await
+                }
                 _ => attempt(self, &job).await,
             };
-            (self.emit)(Event::TaskEnded { label: request.label.clone() });
+            (self.emit)(Event::TaskEnded {
+                label: request.label.clone(),
+            });
             let attempt = attempt?;
             drop(slot);
-            self.call_limits.spend(Usage { calls: 0, ..attempt.usage });
-            if self.call_limits.limits_cost() && attempt.outcome.is_ok() && attempt.usage.cost_micros.is_none() {
+            self.call_limits.spend(Usage {
+                calls: 0,
+                ..attempt.usage
+            });
+            if self.call_limits.limits_cost()
+                && attempt.outcome.is_ok()
+                && attempt.usage.cost_micros.is_none()
+            {
                 (self.emit)(Event::Note(format!(
                     "{} reports no cost, so --max-cost cannot count it; --max-tokens can",
                     seat.name
                 )));
             }
             call.usage += attempt.usage;
-            call.model = attempt
-                .model
-                .or(model.model.clone())
-                .map(|name| model.effort.iter().fold(printable(&name), |name, effort| format!("{name} ({effort})")));
+            call.model = attempt.model.or(model.model.clone()).map(|name| {
+                model.effort.iter().fold(printable(&name), |name, effort| {
+                    format!("{name} ({effort})")
+                })
+            });
             let fault = match attempt.outcome {
                 Ok(text) => {
                     // A log that cannot be written is no reason to lose the reply.
@@ -374,16 +477,28 @@ impl TurnRunner {
                     self.call_limits.forget(seat);
                     return Ok((call, Ok(text)));
                 }
-                Err(fault) => Fault { message: self.secrets.scrub(&fault.message), ..fault },
+                Err(fault) => Fault {
+                    message: self.secrets.scrub(&fault.message),
+                    ..fault
+                },
             };
-            if fault.cause == Cause::Transient && retries < self.settings.agent_max_retries as usize {
+            if fault.cause == Cause::Transient && retries < self.settings.agent_max_retries as usize
+            {
                 let pauses = &self.settings.agent_retry_backoff_seconds;
-                let wait = pauses.get(retries).or(pauses.last()).map_or(Duration::ZERO, |pause| pause.0);
+                let wait = pauses
+                    .get(retries)
+                    .or(pauses.last())
+                    .map_or(Duration::ZERO, |pause| pause.0);
                 retries += 1;
-                (self.emit)(Event::Retry { seat: seat.name.clone(), fault, wait });
+                (self.emit)(Event::Retry {
+                    seat: seat.name.clone(),
+                    fault,
+                    wait,
+                });
                 tokio::time::sleep(wait).await;
-            } else if let Some(next) =
-                models.get(position + 1).filter(|_| matches!(fault.cause, Cause::Transient | Cause::Quota))
+            } else if let Some(next) = models
+                .get(position + 1)
+                .filter(|_| matches!(fault.cause, Cause::Transient | Cause::Quota))
             {
                 position += 1;
                 (self.emit)(Event::Fallback {
@@ -406,7 +521,11 @@ impl TurnRunner {
     /// A new folder under the logs, numbered in the order of creation.
     pub fn new_folder(&self, name: &str) -> Result<PathBuf> {
         self.folders_made.set(self.folders_made.get() + 1);
-        let folder = self.logs.join(format!("{:02}-{}", self.folders_made.get(), store::slug(name)));
+        let folder = self.logs.join(format!(
+            "{:02}-{}",
+            self.folders_made.get(),
+            store::slug(name)
+        ));
         store::create_dir(&folder)?;
         // The user may have put the logs inside the tree that is under review.
         store::write(&self.logs.join(".gitignore"), "*\n")?;
@@ -422,7 +541,9 @@ fn is_pause(fault: &Fault) -> bool {
 async fn with_terminal_if_needed(seat: &Seat) -> Seat {
     let mut seat = seat.clone();
     if seat.agent == Agent::Antigravity && seat.settings.pty.is_none() {
-        seat.settings.pty = probe::version(&seat).await.map(|version| probe::is_older(&version, FIRST_WITH_EVENTS));
+        seat.settings.pty = probe::version(&seat)
+            .await
+            .map(|version| probe::is_older(&version, FIRST_WITH_EVENTS));
     }
     seat
 }

@@ -18,5 +18,9 @@ pub fn subscribe(board: &RunIndex) -> Response {
         Some((event, news))
     });
     let events = stream::iter(["retry: 1000\n\n".to_owned()]).chain(news);
-    reply::events(events.map(|text| Ok(Frame::data(text.into()))).boxed_local())
+    reply::events(
+        events
+            .map(|text| Ok(Frame::data(text.into())))
+            .boxed_local(),
+    )
 }

@@ -14,7 +14,11 @@ pub struct Guard {
 impl Guard {
     pub fn new(port: u16, mut hosts: Vec<String>) -> Self {
         // A browser leaves the default port out.
-        let port = if port == 80 { String::new() } else { format!(":{port}") };
+        let port = if port == 80 {
+            String::new()
+        } else {
+            format!(":{port}")
+        };
         hosts.extend(["127.0.0.1", "localhost", "[::1]"].map(|name| format!("{name}{port}")));
         Self { hosts }
     }
@@ -22,7 +26,12 @@ impl Guard {
     pub fn check(&self, caller: Caller, request: &Parts) -> Result<(), Rejection> {
         let forbidden = |message, hint| Err(Rejection::new(StatusCode::FORBIDDEN, message, hint));
         let values = |name: &str| {
-            request.headers.get_all(name).iter().map(|it| it.to_str().unwrap_or_default()).collect::<Vec<_>>()
+            request
+                .headers
+                .get_all(name)
+                .iter()
+                .map(|it| it.to_str().unwrap_or_default())
+                .collect::<Vec<_>>()
         };
         if caller != Caller::SameUser {
             return forbidden(
@@ -32,7 +41,14 @@ impl Guard {
         }
         // Another name could be a stranger's, pointed at loopback after their page has loaded.
         let host = match values(HOST.as_str())[..] {
-            [host] if self.hosts.iter().any(|ours| ours.eq_ignore_ascii_case(host)) => host,
+            [host]
+                if self
+                    .hosts
+                    .iter()
+                    .any(|ours| ours.eq_ignore_ascii_case(host)) =>
+            {
+                host
+            }
             _ => {
                 return forbidden(
                     "the Host header does not name this server",
@@ -41,10 +57,14 @@ impl Guard {
             }
         };
         let is_ours = |origin: &&str| {
-            ["http://", "https://"].iter().any(|scheme| origin.eq_ignore_ascii_case(&format!("{scheme}{host}")))
+            ["http://", "https://"]
+                .iter()
+                .any(|scheme| origin.eq_ignore_ascii_case(&format!("{scheme}{host}")))
         };
         let is_from_here = |common: &&str| ["same-origin", "none"].contains(common);
-        if !values(ORIGIN.as_str()).iter().all(is_ours) || !values("sec-fetch-site").iter().all(is_from_here) {
+        if !values(ORIGIN.as_str()).iter().all(is_ours)
+            || !values("sec-fetch-site").iter().all(is_from_here)
+        {
             return forbidden(
                 "the request comes from another site",
                 "type this server's address into the browser, or send no Origin",
@@ -52,7 +72,9 @@ impl Guard {
         }
         // A form on another site can send any other type without asking first.
         let is_json = |kind: &&str| {
-            kind.split(';').next().is_some_and(|kind| kind.trim().eq_ignore_ascii_case("application/json"))
+            kind.split(';')
+                .next()
+                .is_some_and(|kind| kind.trim().eq_ignore_ascii_case("application/json"))
         };
         if ![Method::GET, Method::HEAD].contains(&request.method)
             && !values(CONTENT_TYPE.as_str()).first().is_some_and(is_json)
@@ -73,8 +95,15 @@ mod tests {
 
     #[test]
     fn another_user_is_refused_whatever_the_headers() {
-        let (request, ()) = http::Request::get("/").header(HOST, "localhost:8898").body(()).unwrap().into_parts();
+        let (request, ()) = http::Request::get("/")
+            .header(HOST, "localhost:8898")
+            .body(())
+            .unwrap()
+            .into_parts();
         let is_let_in = |caller| Guard::new(8898, Vec::new()).check(caller, &request).is_ok();
-        assert_eq!([Caller::SameUser, Caller::Stranger].map(is_let_in), [true, false]);
+        assert_eq!(
+            [Caller::SameUser, Caller::Stranger].map(is_let_in),
+            [true, false]
+        );
     }
 }

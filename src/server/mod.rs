@@ -47,20 +47,47 @@ pub struct Server {
 
 impl Server {
     /// Stored flows go on from here. `hosts` are the names that it answers to beside those of loopback.
-    pub async fn start(dirs: Dirs, port: u16, hosts: Vec<String>, emit: Rc<dyn Fn(Event)>) -> Result<Self> {
+    pub async fn start(
+        dirs: Dirs,
+        port: u16,
+        hosts: Vec<String>,
+        emit: Rc<dyn Fn(Event)>,
+    ) -> Result<Self> {
         let Some(mut lock) = Lock::try_take(&dirs.state.join(LOCK_FILE))? else {
-            let message =
-                format!("a server of this state folder is running already, at {}", url(port_of_running(&dirs)?));
-            return Err(Failure::of(FailureKind::Locked, message, "use that one, or stop it").into());
+            let message = format!(
+                "a server of this state folder is running already, at {}",
+                url(port_of_running(&dirs)?)
+            );
+            return Err(
+                Failure::of(FailureKind::Locked, message, "use that one, or stop it").into(),
+            );
         };
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(|error| {
-            failure(format!("cannot listen on port {port}: {error}"), "choose another with --port; 0 takes a free one")
-        })?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+            .await
+            .map_err(|error| {
+                failure(
+                    format!("cannot listen on port {port}: {error}"),
+                    "choose another with --port; 0 takes a free one",
+                )
+            })?;
         let address = listener.local_addr()?;
         lock.sign(&address.port().to_string())?;
-        let (guard, board) = (Guard::new(address.port(), hosts), RunIndex::open(dirs.clone())?);
-        let app = Rc::new(App { flows: Flows::open(dirs.clone(), emit), dirs, guard, board });
-        Ok(Self { listener, address, app, _lock: lock })
+        let (guard, board) = (
+            Guard::new(address.port(), hosts),
+            RunIndex::open(dirs.clone())?,
+        );
+        let app = Rc::new(App {
+            flows: Flows::open(dirs.clone(), emit),
+            dirs,
+            guard,
+            board,
+        });
+        Ok(Self {
+            listener,
+            address,
+            app,
+            _lock: lock,
+        })
     }
 
     pub fn url(&self) -> String {
@@ -70,9 +97,12 @@ impl Server {
     pub async fn serve(self) -> Infallible {
         loop {
             match self.listener.accept().await {
-                Ok((stream, peer)) => {
-                    drop(tokio::task::spawn_local(converse(self.app.clone(), stream, peer, self.address)))
-                }
+                Ok((stream, peer)) => drop(tokio::task::spawn_local(converse(
+                    self.app.clone(),
+                    stream,
+                    peer,
+                    self.address,
+                ))),
                 // Out of file descriptors, most likely, until a connection ends.
                 Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
             }
@@ -81,12 +111,17 @@ impl Server {
 }
 
 async fn converse(app: Rc<App>, stream: TcpStream, peer: SocketAddr, own: SocketAddr) {
-    let caller = tokio::task::spawn_blocking(move || peer::identify(peer, own)).await.unwrap_or(peer::Caller::Stranger);
+    let caller = tokio::task::spawn_blocking(move || peer::identify(peer, own))
+        .await
+        .unwrap_or(peer::Caller::Stranger);
     let answer = hyper::service::service_fn(|request| async {
         Ok::<_, Infallible>(routes::answer(&app, caller, request).await)
     });
     let _ = stream.set_nodelay(true);
-    let _ = http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(stream), answer).await;
+    let _ = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .serve_connection(TokioIo::new(stream), answer)
+        .await;
 }
 
 pub fn url(port: u16) -> String {
@@ -96,9 +131,14 @@ pub fn url(port: u16) -> String {
 /// Of the server that last held this state folder.
 pub fn port_of_running(dirs: &Dirs) -> Result<u16> {
     let note = store::read(&dirs.state.join(LOCK_FILE))?.unwrap_or_default();
-    String::from_utf8_lossy(&note).parse().map_err(|_| no_server())
+    String::from_utf8_lossy(&note)
+        .parse()
+        .map_err(|_| no_server())
 }
 
 pub fn no_server() -> anyhow::Error {
-    unavailable("no server is running, and flows live in it", "start one with `agent-loop serve`")
+    unavailable(
+        "no server is running, and flows live in it",
+        "start one with `agent-loop serve`",
+    )
 }

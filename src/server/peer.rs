@@ -13,7 +13,9 @@ const READINGS: usize = 3;
 
 pub fn identify(peer: SocketAddr, own: SocketAddr) -> Caller {
     let in_table = |path: &str| owner(&std::fs::read_to_string(path).ok()?, peer, own);
-    let user = || (0..READINGS).find_map(|_| in_table("/proc/net/tcp").or_else(|| in_table("/proc/net/tcp6")));
+    let user = || {
+        (0..READINGS).find_map(|_| in_table("/proc/net/tcp").or_else(|| in_table("/proc/net/tcp6")))
+    };
     if !cfg!(target_os = "linux") || user() == Some(nix::unistd::geteuid().as_raw()) {
         Caller::SameUser
     } else {
@@ -24,23 +26,33 @@ pub fn identify(peer: SocketAddr, own: SocketAddr) -> Caller {
 /// The user of the socket that is at `local` and connected to `remote`.
 fn owner(table: &str, local: SocketAddr, remote: SocketAddr) -> Option<u32> {
     table.lines().find_map(|row| {
-        let [_, from, to, _, _, _, _, user, _, inode, ..] = row.split_whitespace().collect::<Vec<_>>()[..] else {
+        let [_, from, to, _, _, _, _, user, _, inode, ..] =
+            row.split_whitespace().collect::<Vec<_>>()[..]
+        else {
             return None;
         };
         // A socket that its process has closed has no inode, and is listed as root's.
-        (address(from)? == local && address(to)? == remote && inode != "0").then(|| user.parse().ok())?
+        (address(from)? == local && address(to)? == remote && inode != "0")
+            .then(|| user.parse().ok())?
     })
 }
 
 /// Each four bytes of the address are printed as a number of this machine's byte order.
 fn address(text: &str) -> Option<SocketAddr> {
     let (host, port) = text.split_once(':')?;
-    let word = |start: usize| Some(u32::from_str_radix(host.get(start..start + 8)?, 16).ok()?.to_ne_bytes());
+    let word = |start: usize| {
+        Some(
+            u32::from_str_radix(host.get(start..start + 8)?, 16)
+                .ok()?
+                .to_ne_bytes(),
+        )
+    };
     let host = match host.len() {
         8 => IpAddr::from(word(0)?),
-        _ => {
-            IpAddr::from(<[u8; 16]>::try_from([word(0)?, word(8)?, word(16)?, word(24)?].concat()).ok()?).to_canonical()
-        }
+        _ => IpAddr::from(
+            <[u8; 16]>::try_from([word(0)?, word(8)?, word(16)?, word(24)?].concat()).ok()?,
+        )
+        .to_canonical(),
     };
     Some(SocketAddr::new(host, u16::from_str_radix(port, 16).ok()?))
 }

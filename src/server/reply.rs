@@ -27,9 +27,14 @@ fn respond(kind: &'static str, body: Body) -> Response {
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::REFERRER_POLICY, "same-origin"),
         (header::CACHE_CONTROL, "no-store"),
-        (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+        (
+            HeaderName::from_static("cross-origin-resource-policy"),
+            "same-origin",
+        ),
     ];
-    response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+        .headers_mut()
+        .extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response
 }
 
@@ -46,7 +51,9 @@ pub fn json_text(text: String) -> Response {
 }
 
 pub fn json(value: &impl Serialize) -> Result<Response, Rejection> {
-    Ok(json_text(serde_json::to_string(value).map_err(anyhow::Error::from)?))
+    Ok(json_text(
+        serde_json::to_string(value).map_err(anyhow::Error::from)?,
+    ))
 }
 
 #[derive(Debug)]
@@ -58,13 +65,19 @@ pub struct Rejection {
 
 impl Rejection {
     pub fn new(status: StatusCode, message: impl Into<String>, hint: &str) -> Self {
-        Self { status, message: message.into(), hint: hint.into() }
+        Self {
+            status,
+            message: message.into(),
+            hint: hint.into(),
+        }
     }
 
     pub fn into_response(self) -> Response {
         let secrets = crate::process::environment::secrets();
-        let mut response =
-            json_text(json!({"error": secrets.scrub(&self.message), "hint": secrets.scrub(&self.hint)}).to_string());
+        let mut response = json_text(
+            json!({"error": secrets.scrub(&self.message), "hint": secrets.scrub(&self.hint)})
+                .to_string(),
+        );
         *response.status_mut() = self.status;
         response
     }
@@ -72,14 +85,26 @@ impl Rejection {
 
 impl From<anyhow::Error> for Rejection {
     fn from(error: anyhow::Error) -> Self {
-        let Failure { kind, message, hint } = crate::workflow::explain(&error);
+        let Failure {
+            kind,
+            message,
+            hint,
+        } = crate::workflow::explain(&error);
         let status = match kind {
             FailureKind::Usage => StatusCode::BAD_REQUEST,
             FailureKind::Missing => StatusCode::NOT_FOUND,
-            FailureKind::Unavailable | FailureKind::RateLimited(_) => StatusCode::SERVICE_UNAVAILABLE,
-            FailureKind::Error if Failure::within(&error).is_none() => StatusCode::INTERNAL_SERVER_ERROR,
+            FailureKind::Unavailable | FailureKind::RateLimited(_) => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
+            FailureKind::Error if Failure::within(&error).is_none() => {
+                StatusCode::INTERNAL_SERVER_ERROR
+            }
             FailureKind::Error | FailureKind::Locked | FailureKind::Budget => StatusCode::CONFLICT,
         };
-        Self { status, message, hint }
+        Self {
+            status,
+            message,
+            hint,
+        }
     }
 }

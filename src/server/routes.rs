@@ -34,10 +34,22 @@ pub async fn answer(app: &App, caller: Caller, request: Request<Incoming>) -> Re
 }
 
 async fn route(app: &App, head: &Parts, body: Incoming) -> Result<Response, Rejection> {
-    let App { board, flows, dirs, .. } = app;
-    let path: Vec<&str> = head.uri.path().split('/').filter(|segment| !segment.is_empty()).collect();
-    let unknown =
-        || Rejection::new(StatusCode::NOT_FOUND, format!("there is no route {}", head.uri.path()), "the page is at /");
+    let App {
+        board, flows, dirs, ..
+    } = app;
+    let path: Vec<&str> = head
+        .uri
+        .path()
+        .split('/')
+        .filter(|segment| !segment.is_empty())
+        .collect();
+    let unknown = || {
+        Rejection::new(
+            StatusCode::NOT_FOUND,
+            format!("there is no route {}", head.uri.path()),
+            "the page is at /",
+        )
+    };
     match (head.method.as_str(), &path[..]) {
         ("GET" | "HEAD", []) => assets::file("index.html").ok_or_else(unknown),
         ("GET" | "HEAD", ["page", name]) => assets::file(name).ok_or_else(unknown),
@@ -45,26 +57,41 @@ async fn route(app: &App, head: &Parts, body: Incoming) -> Result<Response, Reje
         ("GET", ["api", "runs"]) => {
             let cards = board.cards();
             let lines: Vec<&str> = cards.iter().map(|card| card.json.as_str()).collect();
-            Ok(reply::json_text(format!("{{\"runs\":[{}]}}", lines.join(","))))
+            Ok(reply::json_text(format!(
+                "{{\"runs\":[{}]}}",
+                lines.join(",")
+            )))
         }
         ("GET", ["api", "runs", name]) => json(&board.detail(name).await?),
         ("GET", ["api", "runs", name, "output"]) => {
             let from = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes())
                 .find(|(key, _)| key == "from");
-            json(&board.output(name, from.map_or(Ok(0), |(_, place)| place.parse()).map_err(unfit)?)?)
+            json(
+                &board.output(
+                    name,
+                    from.map_or(Ok(0), |(_, place)| place.parse())
+                        .map_err(unfit)?,
+                )?,
+            )
         }
         ("POST", ["api", "runs", name, "decide"]) => {
             let (decisions, result) = board.decide(name, &read(body, BODY_LIMIT).await?).await?;
             json(&json!({"ok": true, "decisions": decisions, "result": result}))
         }
         ("GET", ["api", "stats"]) => json(&stats::sum_up(dirs, None, None).await?.as_json()),
-        ("GET", ["api", "conversations"]) => json(&json!({"conversations": flows.conversations().await})),
+        ("GET", ["api", "conversations"]) => {
+            json(&json!({"conversations": flows.conversations().await}))
+        }
         ("POST", ["api", "spawn"]) => json(&flows.spawn(read(body, SPAWN_LIMIT).await?).await?),
-        ("GET", ["api", "flows"]) => json(&json!({"flows": flows.list(), "presets": flows.presets()?})),
+        ("GET", ["api", "flows"]) => {
+            json(&json!({"flows": flows.list(), "presets": flows.presets()?}))
+        }
         ("POST", ["api", "flows"]) => {
             json(&json!({"ok": true, "flow": flows.start(read(body, BODY_LIMIT).await?).await?}))
         }
-        ("PATCH", ["api", "flows", id]) => steer(app, &FlowId::new(*id), read(body, BODY_LIMIT).await?).await,
+        ("PATCH", ["api", "flows", id]) => {
+            steer(app, &FlowId::new(*id), read(body, BODY_LIMIT).await?).await
+        }
         ("PUT", ["api", "presets"]) => {
             #[derive(Deserialize)]
             struct Edited {
@@ -77,7 +104,10 @@ async fn route(app: &App, head: &Parts, body: Incoming) -> Result<Response, Reje
         (
             method,
             []
-            | ["api", "events" | "runs" | "stats" | "conversations" | "spawn" | "flows" | "presets"]
+            | [
+                "api",
+                "events" | "runs" | "stats" | "conversations" | "spawn" | "flows" | "presets",
+            ]
             | ["api", "flows" | "runs", _],
         ) => Err(Rejection::new(
             StatusCode::METHOD_NOT_ALLOWED,
@@ -89,7 +119,11 @@ async fn route(app: &App, head: &Parts, body: Incoming) -> Result<Response, Reje
 }
 
 /// `set-roles` takes its roles as a flow's creation does: under `roles`, or by a `preset`.
-async fn steer(app: &App, id: &FlowId, mut body: serde_json::Map<String, Value>) -> Result<Response, Rejection> {
+async fn steer(
+    app: &App,
+    id: &FlowId,
+    mut body: serde_json::Map<String, Value>,
+) -> Result<Response, Rejection> {
     app.flows.require(id)?;
     let roles = match (body.remove("roles"), body.remove("preset")) {
         (None | Some(Value::Null), Some(Value::String(name))) => json!(app.flows.preset(&name)?),
@@ -103,20 +137,37 @@ async fn steer(app: &App, id: &FlowId, mut body: serde_json::Map<String, Value>)
             .filter(|(role, _)| *role != "action")
             .map(|(role, it)| (role.clone(), it.clone())),
     );
-    let dry_run = body.get("dryRun").map_or(Ok(false), bool::deserialize).map_err(unfit)?;
+    let dry_run = body
+        .get("dryRun")
+        .map_or(Ok(false), bool::deserialize)
+        .map_err(unfit)?;
     let command = serde_json::from_value(body.into()).map_err(unfit)?;
     json(&json!({"ok": true, "flow": app.flows.steer(id, command, dry_run).await?}))
 }
 
 async fn read<T: DeserializeOwned>(body: Incoming, limit: usize) -> Result<T, Rejection> {
-    let too_large =
-        || Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over {limit} bytes"), "send less");
+    let too_large = || {
+        Rejection::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("the body is over {limit} bytes"),
+            "send less",
+        )
+    };
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
-    let collected = tokio::time::timeout(BODY_PATIENCE, Limited::new(body, limit).collect()).await.map_err(unfit)?;
-    let bytes =
-        collected.map_err(|error| if error.is::<LengthLimitError>() { too_large() } else { unfit(error) })?.to_bytes();
+    let collected = tokio::time::timeout(BODY_PATIENCE, Limited::new(body, limit).collect())
+        .await
+        .map_err(unfit)?;
+    let bytes = collected
+        .map_err(|error| {
+            if error.is::<LengthLimitError>() {
+                too_large()
+            } else {
+                unfit(error)
+            }
+        })?
+        .to_bytes();
     // serde would also fill a struct from a list.
     let object: serde_json::Map<String, Value> = serde_json::from_slice(&bytes).map_err(unfit)?;
     serde_json::from_value(object.into()).map_err(unfit)

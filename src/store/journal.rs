@@ -53,7 +53,11 @@ impl Journal {
     }
 
     pub fn all(dirs: &Dirs) -> Vec<Self> {
-        entries(&dirs.runs()).into_iter().filter(|dir| dir.is_dir()).map(Self::at).collect()
+        entries(&dirs.runs())
+            .into_iter()
+            .filter(|dir| dir.is_dir())
+            .map(Self::at)
+            .collect()
     }
 
     pub fn dir(&self) -> &Path {
@@ -61,7 +65,11 @@ impl Journal {
     }
 
     pub fn name(&self) -> String {
-        self.dir.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        self.dir
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
     }
 
     pub fn logs(&self) -> PathBuf {
@@ -92,7 +100,8 @@ impl Journal {
 
     /// Tells whoever watches the folder of all runs that this one has changed.
     pub fn notify_watchers(&self) {
-        let _ = std::fs::File::open(&self.dir).and_then(|dir| dir.set_modified(std::time::SystemTime::now()));
+        let _ = std::fs::File::open(&self.dir)
+            .and_then(|dir| dir.set_modified(std::time::SystemTime::now()));
     }
 
     pub fn try_lock(&self) -> Result<Option<Lock>> {
@@ -111,19 +120,33 @@ impl Journal {
             )
             .into());
         };
-        lock.sign(&format!("process {}, since {:.0}, `{command}`", std::process::id(), jiff::Timestamp::now()))?;
+        lock.sign(&format!(
+            "process {}, since {:.0}, `{command}`",
+            std::process::id(),
+            jiff::Timestamp::now()
+        ))?;
         self.notify_watchers();
-        Ok(RunLock { lock, journal: self.clone() })
+        Ok(RunLock {
+            lock,
+            journal: self.clone(),
+        })
     }
 
     /// The process that is running on this target, if one is. Asking takes no lock, since that
     /// could turn a real run away.
     pub fn holder(&self) -> Option<u32> {
         let note = std::fs::read_to_string(self.lock_file()).ok()?;
-        let pid: u32 = note.strip_prefix("process ")?.split(',').next()?.parse().ok()?;
-        let exists = nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid.try_into().ok()?), None).is_ok();
+        let pid: u32 = note
+            .strip_prefix("process ")?
+            .split(',')
+            .next()?
+            .parse()
+            .ok()?;
+        let exists =
+            nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid.try_into().ok()?), None).is_ok();
         // In a container, nothing may ever reap a detached run.
-        let is_zombie = std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
+        let is_zombie = std::fs::read_to_string(format!("/proc/{pid}/stat"))
+            .is_ok_and(|stat| stat.contains(") Z "));
         (exists && !is_zombie).then_some(pid)
     }
 
@@ -132,7 +155,14 @@ impl Journal {
     }
 
     pub fn changed_at(&self, name: &str) -> Option<jiff::Timestamp> {
-        self.dir.join(format!("{name}.json")).metadata().ok()?.modified().ok()?.try_into().ok()
+        self.dir
+            .join(format!("{name}.json"))
+            .metadata()
+            .ok()?
+            .modified()
+            .ok()?
+            .try_into()
+            .ok()
     }
 
     pub fn write(&self, name: &str, data: &impl Serialize) -> Result<()> {
@@ -164,24 +194,42 @@ impl Journal {
             return Ok(false);
         }
         let place = names().map(|(place, _)| place).max().unwrap_or(0) + 1;
-        self.write(&format!("outbox/{place:06}-{identity}"), effect).map(|()| true)
+        self.write(&format!("outbox/{place:06}-{identity}"), effect)
+            .map(|()| true)
     }
 
     /// The waiting effects, oldest first.
     pub fn outbox<T: DeserializeOwned>(&self) -> Result<Vec<Queued<T>>> {
         let read = |path: PathBuf| {
-            let identity = place_and_identity(&path).map(|(_, identity)| identity.to_owned()).unwrap_or_default();
-            Ok(read_json(&path)?.map(|effect| Queued { identity, effect, path }))
+            let identity = place_and_identity(&path)
+                .map(|(_, identity)| identity.to_owned())
+                .unwrap_or_default();
+            Ok(read_json(&path)?.map(|effect| Queued {
+                identity,
+                effect,
+                path,
+            }))
         };
-        self.outbox_files().into_iter().map(read).filter_map(Result::transpose).collect()
+        self.outbox_files()
+            .into_iter()
+            .map(read)
+            .filter_map(Result::transpose)
+            .collect()
     }
 
     pub fn outbox_files(&self) -> Vec<PathBuf> {
-        entries(&self.dir.join("outbox")).into_iter().filter(|path| place_and_identity(path).is_some()).collect()
+        entries(&self.dir.join("outbox"))
+            .into_iter()
+            .filter(|path| place_and_identity(path).is_some())
+            .collect()
     }
 }
 
 fn place_and_identity(path: &Path) -> Option<(u32, &str)> {
-    let (place, identity) = path.file_name()?.to_str()?.strip_suffix(".json")?.split_once('-')?;
+    let (place, identity) = path
+        .file_name()?
+        .to_str()?
+        .strip_suffix(".json")?
+        .split_once('-')?;
     Some((place.parse().ok()?, identity))
 }

@@ -16,14 +16,18 @@ impl Lock {
         match file.try_lock() {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("cannot lock {}", path.display())),
+            Err(TryLockError::Error(error)) => {
+                Err(error).with_context(|| format!("cannot lock {}", path.display()))
+            }
         }
     }
 
     /// Waits for its turn.
     pub async fn take(path: &Path) -> Result<Self> {
         let file = open(path)?;
-        Ok(Self(tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await??))
+        Ok(Self(
+            tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await??,
+        ))
     }
 
     /// Held beside any number of other sharers; keeps [`Lock::try_take`] out.
@@ -49,5 +53,9 @@ impl Drop for Lock {
 
 fn open(path: &Path) -> Result<File> {
     super::create_dir(path.parent().unwrap_or(path))?;
-    File::options().create(true).append(true).open(path).with_context(|| format!("cannot open {}", path.display()))
+    File::options()
+        .create(true)
+        .append(true)
+        .open(path)
+        .with_context(|| format!("cannot open {}", path.display()))
 }

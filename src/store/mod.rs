@@ -36,18 +36,37 @@ pub struct Dirs {
 impl Dirs {
     pub fn from_environment() -> Result<Self> {
         let xdg = etcetera::base_strategy::Xdg::new().ok();
-        let user_settings = xdg.as_ref().map(|xdg| xdg.config_dir().join("agent-loop/config.toml"));
-        if let Some(root) = std::env::var_os("AGENT_LOOP_STATE_DIR").filter(|root| !root.is_empty()) {
-            return Ok(Self { user_settings, ..Self::under(&std::path::absolute(root)?) });
+        let user_settings = xdg
+            .as_ref()
+            .map(|xdg| xdg.config_dir().join("agent-loop/config.toml"));
+        if let Some(root) = std::env::var_os("AGENT_LOOP_STATE_DIR").filter(|root| !root.is_empty())
+        {
+            return Ok(Self {
+                user_settings,
+                ..Self::under(&std::path::absolute(root)?)
+            });
         }
         let (state, cache) = xdg
             .and_then(|xdg| Some((xdg.state_dir()?, xdg.cache_dir())))
-            .ok_or_else(|| failure("there is no home folder to keep state in", "set HOME or AGENT_LOOP_STATE_DIR"))?;
-        Ok(Self { state: state.join("agent-loop"), cache: cache.join("agent-loop"), user_settings })
+            .ok_or_else(|| {
+                failure(
+                    "there is no home folder to keep state in",
+                    "set HOME or AGENT_LOOP_STATE_DIR",
+                )
+            })?;
+        Ok(Self {
+            state: state.join("agent-loop"),
+            cache: cache.join("agent-loop"),
+            user_settings,
+        })
     }
 
     pub fn under(root: &Path) -> Self {
-        Self { state: root.to_owned(), cache: root.join("cache"), user_settings: None }
+        Self {
+            state: root.to_owned(),
+            cache: root.join("cache"),
+            user_settings: None,
+        }
     }
 
     pub fn runs(&self) -> PathBuf {
@@ -76,26 +95,37 @@ pub fn folder_name(label: &str, identity: &[&str]) -> String {
 
 /// Lower-case words joined by dashes.
 pub fn slug(label: &str) -> String {
-    let words: Vec<&str> = label.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> = label
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
     head(&words.join("-"), 60).to_lowercase()
 }
 
 /// Creates a folder, and any missing parents, for the user alone.
 pub fn create_dir(path: &Path) -> Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(|error| {
-        failure(
-            format!("cannot create {}: {error}", path.display()),
-            "check its permissions, or set AGENT_LOOP_STATE_DIR to another folder",
-        )
-    })
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
+        .map_err(|error| {
+            failure(
+                format!("cannot create {}: {error}", path.display()),
+                "check its permissions, or set AGENT_LOOP_STATE_DIR to another folder",
+            )
+        })
 }
 
 pub fn remove_dir(path: &Path) -> Result<()> {
-    absent_is_none(fs::remove_dir_all(path)).map(drop).with_context(|| format!("cannot remove {}", path.display()))
+    absent_is_none(fs::remove_dir_all(path))
+        .map(drop)
+        .with_context(|| format!("cannot remove {}", path.display()))
 }
 
 pub fn remove_file(path: &Path) -> Result<()> {
-    absent_is_none(fs::remove_file(path)).map(drop).with_context(|| format!("cannot remove {}", path.display()))
+    absent_is_none(fs::remove_file(path))
+        .map(drop)
+        .with_context(|| format!("cannot remove {}", path.display()))
 }
 
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
@@ -104,7 +134,12 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 
 /// The entries of a folder, sorted; none if it is not there.
 pub fn entries(dir: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<PathBuf> = fs::read_dir(dir)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     paths.sort();
     paths
 }
@@ -143,18 +178,31 @@ struct Versioned<T> {
 }
 
 pub fn write_json(path: &Path, data: &impl Serialize) -> Result<()> {
-    write_atomically(path, &serde_json::to_vec(&Versioned { version: FORMAT_VERSION, data })?)
+    write_atomically(
+        path,
+        &serde_json::to_vec(&Versioned {
+            version: FORMAT_VERSION,
+            data,
+        })?,
+    )
 }
 
 /// As [`write_json`], for a copy of what is kept elsewhere: readers see it whole, and nobody waits for the disk.
 pub fn publish_json(path: &Path, data: &impl Serialize) -> Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(&serde_json::to_vec(&Versioned { version: FORMAT_VERSION, data })?)?;
-    file.persist(path).map(drop).with_context(|| format!("cannot write {}", path.display()))
+    file.write_all(&serde_json::to_vec(&Versioned {
+        version: FORMAT_VERSION,
+        data,
+    })?)?;
+    file.persist(path)
+        .map(drop)
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let Some(bytes) = read(path)? else { return Ok(None) };
+    let Some(bytes) = read(path)? else {
+        return Ok(None);
+    };
     let damaged = |error| {
         failure(
             format!("{} is damaged: {error}", path.display()),
@@ -163,7 +211,10 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     };
     let file: Versioned<serde_json::Value> = serde_json::from_slice(&bytes).map_err(damaged)?;
     if file.version > FORMAT_VERSION {
-        return Err(failure(format!("{} was written by a newer agent-loop", path.display()), "upgrade agent-loop"));
+        return Err(failure(
+            format!("{} was written by a newer agent-loop", path.display()),
+            "upgrade agent-loop",
+        ));
     }
     serde_json::from_value(file.data).map_err(damaged)
 }

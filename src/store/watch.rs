@@ -38,25 +38,42 @@ impl Watch {
         let ear = heard.clone();
         let watcher = notify::recommended_watcher(move |event| ear.note(event)).ok();
         let folders: Vec<PathBuf> = folders.iter().map(Into::into).collect();
-        let mut watch = Self { watcher, unwatched: folders.clone(), folders, heard };
+        let mut watch = Self {
+            watcher,
+            unwatched: folders.clone(),
+            folders,
+            heard,
+        };
         watch.attach();
         watch
     }
 
     fn attach(&mut self) {
         if let Some(watcher) = &mut self.watcher {
-            self.unwatched.retain(|folder| watcher.watch(folder, RecursiveMode::NonRecursive).is_err());
+            self.unwatched
+                .retain(|folder| watcher.watch(folder, RecursiveMode::NonRecursive).is_err());
         }
     }
 
     /// All that has changed since the last call. Safe to cancel.
     pub async fn changes(&mut self) -> Changes {
         loop {
-            if let Some(changes) = self.heard.changes.lock().unwrap_or_else(PoisonError::into_inner).take() {
+            if let Some(changes) = self
+                .heard
+                .changes
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .take()
+            {
                 // A watch ends with its folder, and another of that name may come.
                 let is_touched = |folder: &&PathBuf| matches!(&changes, Changes::Of(paths) if paths.contains(*folder));
-                let touched: Vec<_> =
-                    self.folders.iter().filter(is_touched).filter(|it| !self.unwatched.contains(it)).cloned().collect();
+                let touched: Vec<_> = self
+                    .folders
+                    .iter()
+                    .filter(is_touched)
+                    .filter(|it| !self.unwatched.contains(it))
+                    .cloned()
+                    .collect();
                 self.unwatched.extend(touched);
                 return changes;
             }
@@ -79,7 +96,9 @@ impl Heard {
         match (event, &mut *changes) {
             // Our own reading would wake us for ever.
             (Ok(event), _) if event.kind.is_access() => return,
-            (Ok(event), Some(Changes::Of(paths))) if !event.need_rescan() => paths.extend(event.paths),
+            (Ok(event), Some(Changes::Of(paths))) if !event.need_rescan() => {
+                paths.extend(event.paths)
+            }
             (Ok(event), None) if !event.need_rescan() => {
                 *changes = Some(Changes::Of(event.paths.into_iter().collect()))
             }

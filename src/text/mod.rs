@@ -36,19 +36,26 @@ pub fn digest(fields: &[&str]) -> String {
 
 /// At most `bytes` bytes from the start, cut between characters.
 pub fn head(text: &str, bytes: usize) -> &str {
-    let end = (0..=bytes.min(text.len())).rev().find(|&end| text.is_char_boundary(end));
+    let end = (0..=bytes.min(text.len()))
+        .rev()
+        .find(|&end| text.is_char_boundary(end));
     &text[..end.unwrap_or(0)]
 }
 
 /// At most `bytes` bytes from the end, cut between characters.
 pub fn tail(text: &str, bytes: usize) -> &str {
-    let start = (text.len().saturating_sub(bytes)..text.len()).find(|&start| text.is_char_boundary(start));
+    let start =
+        (text.len().saturating_sub(bytes)..text.len()).find(|&start| text.is_char_boundary(start));
     &text[start.unwrap_or(text.len())..]
 }
 
 /// The text, or its first `bytes` bytes and an ellipsis.
 pub fn clip(text: &str, bytes: usize) -> String {
-    if text.len() <= bytes { text.to_owned() } else { format!("{}…", head(text, bytes).trim_end()) }
+    if text.len() <= bytes {
+        text.to_owned()
+    } else {
+        format!("{}…", head(text, bytes).trim_end())
+    }
 }
 
 /// As Python's `strip`, by which the wire format's hashes are defined.
@@ -67,20 +74,32 @@ pub fn count(number: usize, noun: &str) -> String {
 }
 
 pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// Wraps text in a Markdown fence that nothing inside it can close.
 pub fn fenced(text: &str, language: &str) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat((longest_run + 1).max(3));
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+    format!(
+        "{fence}{language}\n{}\n{fence}",
+        text.trim_end_matches('\n')
+    )
 }
 
 /// Decodes a file as editors save it: UTF-8 or UTF-16, with or without a BOM, with any line ends.
 pub fn decode_file(bytes: &[u8]) -> String {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect::<Vec<_>>())
+        String::from_utf16_lossy(
+            &rest
+                .chunks_exact(2)
+                .map(|pair| unit([pair[0], pair[1]]))
+                .collect::<Vec<_>>(),
+        )
     };
     let text = match bytes {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
@@ -92,8 +111,15 @@ pub fn decode_file(bytes: &[u8]) -> String {
 
 /// The first line that [`decode_file`] can only guess at, as in a file saved in a Windows code page.
 pub fn undecodable_line(bytes: &[u8]) -> Option<usize> {
-    let error = str::from_utf8(bytes).err().filter(|_| !matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]))?;
-    Some(decode_file(&bytes[..error.valid_up_to()]).matches('\n').count() + 1)
+    let error = str::from_utf8(bytes)
+        .err()
+        .filter(|_| !matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]))?;
+    Some(
+        decode_file(&bytes[..error.valid_up_to()])
+            .matches('\n')
+            .count()
+            + 1,
+    )
 }
 
 /// The candidate that a mistyped word most likely meant.
@@ -120,7 +146,10 @@ mod tests {
 
     #[test]
     fn a_fence_is_longer_than_any_inside_it() {
-        assert_eq!(fenced("a\n````\nb\n", "text"), "`````text\na\n````\nb\n`````");
+        assert_eq!(
+            fenced("a\n````\nb\n", "text"),
+            "`````text\na\n````\nb\n`````"
+        );
     }
 
     #[test]

@@ -15,8 +15,13 @@ pub fn paths_in_short<'a>(paths: impl IntoIterator<Item = &'a String>) -> Vec<St
     }
     let mut by_ending: BTreeMap<String, Vec<&String>> = BTreeMap::new();
     for path in paths {
-        let ending = Path::new(path).extension().map(|ending| format!(".{}", ending.display()));
-        by_ending.entry(ending.unwrap_or_else(|| "other".into())).or_default().push(path);
+        let ending = Path::new(path)
+            .extension()
+            .map(|ending| format!(".{}", ending.display()));
+        by_ending
+            .entry(ending.unwrap_or_else(|| "other".into()))
+            .or_default()
+            .push(path);
     }
     let mut groups: Vec<_> = by_ending.into_iter().collect();
     groups.sort_by_key(|(_, paths)| paths.len());
@@ -35,9 +40,14 @@ pub fn paths_in_short<'a>(paths: impl IntoIterator<Item = &'a String>) -> Vec<St
 mod tests {
     #[test]
     fn a_lock_file_is_not_lost_among_icons() {
-        let mut paths: Vec<String> = (0..320).map(|number| format!("icons/{number}.png")).collect();
+        let mut paths: Vec<String> = (0..320)
+            .map(|number| format!("icons/{number}.png"))
+            .collect();
         paths.push("yarn.lock".into());
-        assert_eq!(super::paths_in_short(&paths), ["yarn.lock", "320 .png files"]);
+        assert_eq!(
+            super::paths_in_short(&paths),
+            ["yarn.lock", "320 .png files"]
+        );
         assert_eq!(super::paths_in_short(&paths[319..]), paths[319..]);
     }
 }

@@ -18,8 +18,9 @@ impl Secrets {
         let mut secrets = Self::default();
         for (name, value) in variables {
             let name = name.to_uppercase();
-            let says_secret =
-                ["TOKEN", "KEY", "SECRET", "PASSWORD", "PASSWD", "_PAT"].iter().any(|end| name.ends_with(end));
+            let says_secret = ["TOKEN", "KEY", "SECRET", "PASSWORD", "PASSWD", "_PAT"]
+                .iter()
+                .any(|end| name.ends_with(end));
             if says_secret && !value.starts_with('/') {
                 secrets.add(&value);
             }
@@ -40,8 +41,9 @@ impl Secrets {
     /// Replaces the known values, and anything shaped like a token. Control characters go first,
     /// since dropping them later could join the halves of a secret.
     pub fn scrub(&self, text: &str) -> String {
-        let text =
-            self.0.iter().fold(super::printable(text), |text, secret| text.replace(secret.expose_secret(), REDACTED));
+        let text = self.0.iter().fold(super::printable(text), |text, secret| {
+            text.replace(secret.expose_secret(), REDACTED)
+        });
         let shapes = pattern!(concat!(
             r"(?-u:\b(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|sk-[\w-]{20,}|AIza[\w-]{30,}|ya29\.[\w-]{20,}",
             r"|(?:AKIA|ASIA)[A-Z0-9]{16}|xox[abprs]-[\w-]{10,}|npm_[A-Za-z0-9]{30,}|glpat-[\w-]{20,}",
@@ -49,7 +51,9 @@ impl Secrets {
             r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[A-Za-z0-9+/=\r\n\\ ]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
         ));
         let text = shapes.replace_all(&text, REDACTED);
-        pattern!(r"(https?://[A-Za-z0-9._~-]+:)[A-Za-z0-9._~%-]+@").replace_all(&text, "$1[redacted]@").into_owned()
+        pattern!(r"(https?://[A-Za-z0-9._~-]+:)[A-Za-z0-9._~%-]+@")
+            .replace_all(&text, "$1[redacted]@")
+            .into_owned()
     }
 }
 
@@ -59,8 +63,13 @@ mod tests {
 
     #[test]
     fn known_values_and_token_shapes_are_scrubbed() {
-        let variables = [("DEPLOY_TOKEN", "hunter2hunter2"), ("HOME", "somewhere-else"), ("USE_KEY", "true")];
-        let secrets = Secrets::from_variables(variables.map(|(name, value)| (name.into(), value.into())));
+        let variables = [
+            ("DEPLOY_TOKEN", "hunter2hunter2"),
+            ("HOME", "somewhere-else"),
+            ("USE_KEY", "true"),
+        ];
+        let secrets =
+            Secrets::from_variables(variables.map(|(name, value)| (name.into(), value.into())));
         let token = format!("ghp_{}", "a".repeat(36));
         assert_eq!(
             secrets.scrub(&format!(

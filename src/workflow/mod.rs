@@ -25,6 +25,15 @@ use crate::github::ApiError;
 /// Any error, as something to tell the user.
 pub fn explain(error: &anyhow::Error) -> Failure {
     let from_github = || error.downcast_ref::<ApiError>().map(ApiError::as_failure);
-    let unexpected = || Failure::of(FailureKind::Error, format!("{error:#}"), "run it again with -v to see each step");
-    Failure::within(error).cloned().or_else(from_github).unwrap_or_else(unexpected)
+    let unexpected = || {
+        Failure::of(
+            FailureKind::Error,
+            format!("{error:#}"),
+            "run it again with -v to see each step",
+        )
+    };
+    Failure::within(error)
+        .cloned()
+        .or_else(from_github)
+        .unwrap_or_else(unexpected)
 }

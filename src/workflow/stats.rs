@@ -43,12 +43,20 @@ fn file(dirs: &Dirs) -> PathBuf {
 }
 
 fn lines(dirs: &Dirs) -> Result<Vec<String>> {
-    Ok(String::from_utf8_lossy(&store::read(&file(dirs))?.unwrap_or_default()).lines().map(Into::into).collect())
+    Ok(
+        String::from_utf8_lossy(&store::read(&file(dirs))?.unwrap_or_default())
+            .lines()
+            .map(Into::into)
+            .collect(),
+    )
 }
 
 impl Session {
     fn repository_keys(&self) -> Vec<String> {
-        let hosted = self.target.conversation().map(|conversation| conversation.thread.repo.to_string().to_lowercase());
+        let hosted = self
+            .target
+            .conversation()
+            .map(|conversation| conversation.thread.repo.to_string().to_lowercase());
         hosted
             .into_iter()
             .chain(self.common().repository.as_ref().map(Repository::identity))
@@ -74,9 +82,17 @@ impl Run {
                         | Stop::Bots(_)
                 )
         };
-        let (Ending::Stop(stop), Some(first)) = (ending, session.history.records.first()) else { return Ok(()) };
-        let Some(reason) = outcome.stop_reason.filter(|_| is_final(stop)) else { return Ok(()) };
-        let unpriced = session.state.calls.iter().filter(|(_, call)| call.usage.cost_micros.is_none());
+        let (Ending::Stop(stop), Some(first)) = (ending, session.history.records.first()) else {
+            return Ok(());
+        };
+        let Some(reason) = outcome.stop_reason.filter(|_| is_final(stop)) else {
+            return Ok(());
+        };
+        let unpriced = session
+            .state
+            .calls
+            .iter()
+            .filter(|(_, call)| call.usage.cost_micros.is_none());
         let finished = FinishedRun {
             version: VERSION,
             run: digest(&[&session.common().journal.name(), first.id.as_str()]),
@@ -94,12 +110,17 @@ impl Run {
             reviewers: scorecard::of(&session.head_status(&self.policy)),
         };
         let _writing = Lock::take(&file(dirs).with_extension("lock")).await?;
-        let (earlier, mut lines): (Vec<_>, Vec<_>) =
-            lines(dirs)?.into_iter().partition(|line| line.contains(&finished.run));
+        let (earlier, mut lines): (Vec<_>, Vec<_>) = lines(dirs)?
+            .into_iter()
+            .partition(|line| line.contains(&finished.run));
         let is_same = |old: FinishedRun| {
-            (&old.outcome, old.usage, &old.reviewers) == (&finished.outcome, finished.usage, &finished.reviewers)
+            (&old.outcome, old.usage, &old.reviewers)
+                == (&finished.outcome, finished.usage, &finished.reviewers)
         };
-        if earlier.iter().any(|line| serde_json::from_str(line).is_ok_and(is_same)) {
+        if earlier
+            .iter()
+            .any(|line| serde_json::from_str(line).is_ok_and(is_same))
+        {
             return Ok(());
         }
         lines.push(serde_json::to_string(&finished)? + "\n");
@@ -142,19 +163,36 @@ pub enum Window {
 }
 
 /// With no repository, over all.
-pub async fn sum_up(dirs: &Dirs, repository: Option<&Repository>, window: Option<Window>) -> Result<Stats> {
-    let hosted = github_remotes(repository).await?.into_iter().map(|(name, _)| name.to_string().to_lowercase());
-    let keys: Vec<String> = hosted.chain(repository.map(Repository::identity)).map(|name| digest(&[&name])).collect();
-    let mut runs: Vec<FinishedRun> = lines(dirs)?.iter().filter_map(|line| serde_json::from_str(line).ok()).collect();
+pub async fn sum_up(
+    dirs: &Dirs,
+    repository: Option<&Repository>,
+    window: Option<Window>,
+) -> Result<Stats> {
+    let hosted = github_remotes(repository)
+        .await?
+        .into_iter()
+        .map(|(name, _)| name.to_string().to_lowercase());
+    let keys: Vec<String> = hosted
+        .chain(repository.map(Repository::identity))
+        .map(|name| digest(&[&name]))
+        .collect();
+    let mut runs: Vec<FinishedRun> = lines(dirs)?
+        .iter()
+        .filter_map(|line| serde_json::from_str(line).ok())
+        .collect();
     runs.retain(|run| {
-        run.version <= VERSION && (keys.is_empty() || run.repository.iter().any(|key| keys.contains(key)))
+        run.version <= VERSION
+            && (keys.is_empty() || run.repository.iter().any(|key| keys.contains(key)))
     });
     match window {
         Some(Window::Runs(last)) => drop(runs.drain(..runs.len().saturating_sub(last))),
         Some(Window::Since(start)) => runs.retain(|run| run.ended_at >= start),
         None => {}
     }
-    let mut stats = Stats { runs: runs.len(), ..Stats::default() };
+    let mut stats = Stats {
+        runs: runs.len(),
+        ..Stats::default()
+    };
     for run in &runs {
         *stats.outcomes.entry(run.outcome.clone()).or_default() += 1;
         stats.rounds += run.rounds;
@@ -162,6 +200,8 @@ pub async fn sum_up(dirs: &Dirs, repository: Option<&Repository>, window: Option
         stats.unpriced_calls += run.unpriced_calls;
     }
     stats.reviewers = scorecard::tally(runs.into_iter().flat_map(|run| run.reviewers));
-    stats.reviewers.sort_by_key(|score| std::cmp::Reverse(score.fixed));
+    stats
+        .reviewers
+        .sort_by_key(|score| std::cmp::Reverse(score.fixed));
     Ok(stats)
 }

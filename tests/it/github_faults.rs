@@ -31,17 +31,29 @@ proptest! {
 
 #[test]
 fn a_review_that_cannot_be_posted_is_kept_and_printed() {
-    for (reviewer, said) in
-        [(honest_reviewer as fn(&Call) -> String, "add() subtracts"), (Call::approve, "\"ready_to_merge\": false")]
-    {
+    for (reviewer, said) in [
+        (honest_reviewer as fn(&Call) -> String, "add() subtracts"),
+        (Call::approve, "\"ready_to_merge\": false"),
+    ] {
         let mut world = World::new();
         let github = world.github();
         github.intercept(|request, _| request.is_write().then(|| Fault::status(403)));
-        world.agent("rev", reviewer).run("pr-round --pr 7").exits(1).says(said).says("1 write kept");
-        world.run("status --pr 7 --exit-code").exits(6).says("will be sent by the next");
+        world
+            .agent("rev", reviewer)
+            .run("pr-round --pr 7")
+            .exits(1)
+            .says(said)
+            .says("1 write kept");
+        world
+            .run("status --pr 7 --exit-code")
+            .exits(6)
+            .says("will be sent by the next");
         github.intercept(|_, _| None);
         world.run("pr-round --pr 7").exits(0);
-        assert_eq!((github.ledger().as_str(), world.turns().as_str()), ("reviewer1", "rev1"));
+        assert_eq!(
+            (github.ledger().as_str(), world.turns().as_str()),
+            ("reviewer1", "rev1")
+        );
     }
 }
 
@@ -51,21 +63,32 @@ fn a_write_that_lands_late_counts_once_and_its_copy_is_deleted() {
     let github = world.github();
     let (server, delayed) = (github.clone(), Mutex::new(None));
     github.intercept(move |request, when| {
-        match (request.is_write() && when == When::Before && request.method == "POST", delayed.lock().unwrap()) {
+        match (
+            request.is_write() && when == When::Before && request.method == "POST",
+            delayed.lock().unwrap(),
+        ) {
             (true, mut delayed) if delayed.is_none() => {
                 *delayed = Some(true);
                 Some(Fault::Hang)
             }
             (true, mut delayed) if *delayed == Some(true) => {
                 *delayed = Some(false);
-                server.hub().post("alice", request.body["body"].as_str().unwrap());
+                server
+                    .hub()
+                    .post("alice", request.body["body"].as_str().unwrap());
                 None
             }
             _ => None,
         }
     });
-    world.set("AGENT_LOOP_GITHUB_TIMEOUT", "2").run("pr 7").exits(0);
-    assert_eq!((github.ledger().as_str(), github.hub().comments[0].id & 0xff), (WHOLE_LOOP, 1));
+    world
+        .set("AGENT_LOOP_GITHUB_TIMEOUT", "2")
+        .run("pr 7")
+        .exits(0);
+    assert_eq!(
+        (github.ledger().as_str(), github.hub().comments[0].id & 0xff),
+        (WHOLE_LOOP, 1)
+    );
 }
 
 #[test]
@@ -75,7 +98,8 @@ fn a_short_rate_limit_is_waited_out_and_a_long_one_pauses_the_run() {
     let limited_at = Mutex::new(None);
     github.intercept(move |_, _| {
         let mut limited_at = limited_at.lock().unwrap();
-        let body = json!({"errors": [{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}]});
+        let body =
+            json!({"errors": [{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}]});
         match *limited_at {
             None => *limited_at = Some(Instant::now()),
             Some(time) if time.elapsed() >= Duration::from_secs(1) => return None,
@@ -87,10 +111,18 @@ fn a_short_rate_limit_is_waited_out_and_a_long_one_pauses_the_run() {
     let reset = jiff::Timestamp::now().as_second() + 3600;
     github.intercept(move |request, _| {
         request.is_write().then(|| {
-            Fault::Reply(403, format!("x-ratelimit-remaining: 0\r\nx-ratelimit-reset: {reset}\r\n"), json!({}))
+            Fault::Reply(
+                403,
+                format!("x-ratelimit-remaining: 0\r\nx-ratelimit-reset: {reset}\r\n"),
+                json!({}),
+            )
         })
     });
-    let resume_at: jiff::Timestamp = world.json("pr 7", 3)["resume_at"].as_str().unwrap().parse().unwrap();
+    let resume_at: jiff::Timestamp = world.json("pr 7", 3)["resume_at"]
+        .as_str()
+        .unwrap()
+        .parse()
+        .unwrap();
     assert!((reset..reset + 3).contains(&resume_at.as_second()));
 }
 
@@ -101,7 +133,12 @@ fn a_long_thread_costs_one_request_for_each_hundred_comments() {
     world.run("pr 7").exits(0);
     let records = std::mem::take(&mut github.hub().comments);
     for number in 0..1_997 {
-        github.hub().comments.extend(records.get(number / 700).filter(|_| number % 700 == 0).cloned());
+        github.hub().comments.extend(
+            records
+                .get(number / 700)
+                .filter(|_| number % 700 == 0)
+                .cloned(),
+        );
         github.hub().post("stranger", "+1");
     }
     github.hub().requests.clear();
@@ -117,10 +154,15 @@ fn a_huge_review_spills_into_sidecars_once_and_a_lost_one_is_damage() {
     let detail: String = (0..100_000).map(|_| random.alphanumeric()).collect();
     let raised = json!({"severity": "high", "title": "Long", "detail": detail});
     world.agent("rev", move |call| call.raise(std::slice::from_ref(&raised)));
-    github.intercept(|request, when| (request.is_write() && when == When::After).then(|| Fault::status(504)));
+    github.intercept(|request, when| {
+        (request.is_write() && when == When::After).then(|| Fault::status(504))
+    });
     world.run("pr-round --pr 7").exits(0);
     assert_eq!(github.hub().comments.len(), 4);
-    assert_eq!(world.json("status --pr 7", 0)["blocking_items"][0]["text"], format!("Long\n\n{detail}"));
+    assert_eq!(
+        world.json("status --pr 7", 0)["blocking_items"][0]["text"],
+        format!("Long\n\n{detail}")
+    );
     github.hub().comments.remove(1);
     world.run("verify --pr 7").exits(4).says("sidecar");
 }
@@ -144,16 +186,40 @@ fn enterprise_paths_proxies_and_stored_logins() {
         .set("GH_TOKEN", "")
         .set("HTTP_PROXY", &address);
     world.run("pr-round --pr 7").exits(0);
-    let paths: Vec<String> = github.hub().requests.drain(..).map(|request| request.path).collect();
-    assert_eq!(paths, ["/api/graphql", "/api/v3/repos/acme/app/issues/7/comments", "/api/graphql"]);
+    let paths: Vec<String> = github
+        .hub()
+        .requests
+        .drain(..)
+        .map(|request| request.path)
+        .collect();
+    assert_eq!(
+        paths,
+        [
+            "/api/graphql",
+            "/api/v3/repos/acme/app/issues/7/comments",
+            "/api/graphql"
+        ]
+    );
 
     github.intercept(|_, _| Some(Fault::status(403)));
-    world.set("GITHUB_API_URL", "").set("HTTPS_PROXY", &address).run("doctor");
-    assert!(github.hub().requests.is_empty(), "there is no token for github.com");
-    world.run("doctor --repo git.example/acme/app").says("GitHub did not answer");
+    world
+        .set("GITHUB_API_URL", "")
+        .set("HTTPS_PROXY", &address)
+        .run("doctor");
+    assert!(
+        github.hub().requests.is_empty(),
+        "there is no token for github.com"
+    );
+    world
+        .run("doctor --repo git.example/acme/app")
+        .says("GitHub did not answer");
     let tunnel = github.hub().requests[0].clone();
     assert_eq!(
-        (tunnel.method.as_str(), tunnel.path.as_str(), tunnel.authorization.as_str()),
+        (
+            tunnel.method.as_str(),
+            tunnel.path.as_str(),
+            tunnel.authorization.as_str()
+        ),
         ("CONNECT", "git.example:443", "")
     );
 }

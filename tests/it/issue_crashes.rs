@@ -15,8 +15,13 @@ fn aftermath(world: &World, github: &GitHub) -> String {
             github.ledger_on(*number)
         )
     };
-    let waiting = world.state_files(".json").iter().filter(|path| path.to_string_lossy().contains("/outbox/")).count();
-    let commits = [&github.origin, &world.place].map(|repository| repository.git("rev-list --count --all"));
+    let waiting = world
+        .state_files(".json")
+        .iter()
+        .filter(|path| path.to_string_lossy().contains("/outbox/"))
+        .count();
+    let commits =
+        [&github.origin, &world.place].map(|repository| repository.git("rev-list --count --all"));
     format!(
         "{}commits {commits:?}, waiting {waiting}, {}",
         numbers.iter().map(thread).collect::<String>(),
@@ -31,14 +36,27 @@ fn matrix(fewest_moments: usize, script: &[(&str, i32)], reviewer: fn(&Call) -> 
         world.git("checkout -q main");
         let trap = Trap::set(&world, Some(&github), fatal);
         for (command, code) in script {
-            trap.run(command).unwrap_or_else(|| world.run(command)).exits(*code);
+            trap.run(command)
+                .unwrap_or_else(|| world.run(command))
+                .exits(*code);
         }
-        (trap.moment(), aftermath(&world, &github), world.turns().split(' ').count())
+        (
+            trap.moment(),
+            aftermath(&world, &github),
+            world.turns().split(' ').count(),
+        )
     };
     let (_, undisturbed, turns) = play(usize::MAX);
     at_every_moment(fewest_moments, |fatal| {
         let (moment, left, paid) = play(fatal);
-        assert_eq!((left, paid), (undisturbed.clone(), turns + usize::from(moment.starts_with("turn"))), "{moment}");
+        assert_eq!(
+            (left, paid),
+            (
+                undisturbed.clone(),
+                turns + usize::from(moment.starts_with("turn"))
+            ),
+            "{moment}"
+        );
         !moment.is_empty()
     });
 }
@@ -49,12 +67,26 @@ fn leaves_a_follow_up(call: &Call) -> String {
 
 #[test]
 fn a_task_survives_a_kill_at_every_moment_on_its_way_to_a_pull_request() {
-    matrix(35, &[("task 'Add numbers' --plan-first --implement-after-approval", 0)], Call::approve);
+    matrix(
+        35,
+        &[(
+            "task 'Add numbers' --plan-first --implement-after-approval",
+            0,
+        )],
+        Call::approve,
+    );
 }
 
 #[test]
 fn a_plan_round_and_its_follow_ups_survive_a_kill_at_every_moment() {
-    matrix(10, &[("plan-round --issue 8 --plan-file ../plan.md --approved-followups issue", 0)], leaves_a_follow_up);
+    matrix(
+        10,
+        &[(
+            "plan-round --issue 8 --plan-file ../plan.md --approved-followups issue",
+            0,
+        )],
+        leaves_a_follow_up,
+    );
 }
 
 #[test]
@@ -73,7 +105,12 @@ fn phases_survive_a_kill_at_every_moment() {
 fn work_survives_a_kill_at_every_moment() {
     matrix(
         20,
-        &[("work Add", 5), ("decide --confirm-plan", 0), ("work Add", 5), ("decide --confirm-final", 0)],
+        &[
+            ("work Add", 5),
+            ("decide --confirm-plan", 0),
+            ("work Add", 5),
+            ("decide --confirm-final", 0),
+        ],
         Call::approve,
     );
 }

@@ -15,7 +15,13 @@ fn banner(text: &str) -> String {
 /// Prints the banner at its first call, and then behaves so.
 fn once(text: &'static str, then: fn(&Call) -> String) -> impl Fn(&Call) -> String {
     let has_failed = AtomicBool::new(false);
-    move |call| if has_failed.swap(true, SeqCst) { then(call) } else { banner(text) }
+    move |call| {
+        if has_failed.swap(true, SeqCst) {
+            then(call)
+        } else {
+            banner(text)
+        }
+    }
 }
 
 #[test]
@@ -26,18 +32,38 @@ fn resume_goes_on_from_a_quota_with_the_first_settings_and_the_partial_work() {
         call.write("half.txt", "Begun.\n");
         banner(FAR)
     });
-    let paused = world.json("review --test-command 'grep -q Begun half.txt || grep -q -- - calc.py'", 3);
-    assert_eq!((&paused["stop_reason"], &paused["resume_at"]), (&json!("quota"), &json!("2099-12-28T17:23:00Z")));
+    let paused = world.json(
+        "review --test-command 'grep -q Begun half.txt || grep -q -- - calc.py'",
+        3,
+    );
+    assert_eq!(
+        (&paused["stop_reason"], &paused["resume_at"]),
+        (&json!("quota"), &json!("2099-12-28T17:23:00Z"))
+    );
 
-    world.agent("dev", honest_coder).run("resume").exits(3).says("out of quota until 2099-12-28");
+    world
+        .agent("dev", honest_coder)
+        .run("resume")
+        .exits(3)
+        .says("out of quota until 2099-12-28");
     world.run("review").exits(3);
-    assert_eq!(world.turns(), "rev1 dev1", "neither asks an agent that is known to be out");
+    assert_eq!(
+        world.turns(),
+        "rev1 dev1",
+        "neither asks an agent that is known to be out"
+    );
 
     world.settings("coder = 'judge'\nreviewers = ['rev2']");
-    assert_eq!(world.json("resume --now --dry-run", 0)["runs"][0]["resumed"], false);
+    assert_eq!(
+        world.json("resume --now --dry-run", 0)["runs"][0]["resumed"],
+        false
+    );
     let resumed = world.at("home").json("resume --all --now", 0);
     assert_eq!(resumed["runs"][0]["result"]["stop_reason"], "approved");
-    assert_eq!((world.turns(), world.read("half.txt")), ("rev1 dev1 dev1 rev2".into(), "Begun.\n".into()));
+    assert_eq!(
+        (world.turns(), world.read("half.txt")),
+        ("rev1 dev1 dev1 rev2".into(), "Begun.\n".into())
+    );
     assert_eq!(world.run("resume --all").exits(0).stdout, "");
 }
 
@@ -62,19 +88,38 @@ fn a_killed_run_is_resumed_but_not_on_another_branch() {
 fn a_pause_outlasts_other_commands_and_missing_secrets_until_it_is_forgotten() {
     let mut world = World::new();
     world.github();
-    world.set("AGENT_LOOP_LEDGER_KEY", "a key of the team").agent("rev", |_| banner(FAR));
+    world
+        .set("AGENT_LOOP_LEDGER_KEY", "a key of the team")
+        .agent("rev", |_| banner(FAR));
     world.run("pr 7 --max-calls 1").exits(3);
-    world.agent("rev", honest_reviewer).run("pr 7 --reviewers nosuch").exits(2);
+    world
+        .agent("rev", honest_reviewer)
+        .run("pr 7 --reviewers nosuch")
+        .exits(2);
     world.run("pr-round --pr 7").exits(0);
     for name in ["AGENT_LOOP_LEDGER_KEY", "GH_TOKEN"] {
         let mut cron = world.place.clone();
         cron.variables.remove(name);
-        cron.run("resume --now").exits(6).says(&format!("it was started with {name}"));
+        cron.run("resume --now")
+            .exits(6)
+            .says(&format!("it was started with {name}"));
     }
-    world.run("resume --now --dry-run").exits(0).says("would run agent-loop pr 7 --max-calls 1");
-    world.run("resume nosuch").exits(1).says("no paused run is named nosuch");
+    world
+        .run("resume --now --dry-run")
+        .exits(0)
+        .says("would run agent-loop pr 7 --max-calls 1");
+    world
+        .run("resume nosuch")
+        .exits(1)
+        .says("no paused run is named nosuch");
     world.run("resume --forget").exits(0).says("forgotten");
-    assert_eq!((world.run("resume --now").exits(0).stdout.as_str(), world.turns()), ("", "rev1".into()));
+    assert_eq!(
+        (
+            world.run("resume --now").exits(0).stdout.as_str(),
+            world.turns()
+        ),
+        ("", "rev1".into())
+    );
 
     world.run("pr 7 --max-calls 1 --now").exits(4);
     assert_eq!(world.turns(), "rev1 rev1", "the refusal was no call");
@@ -84,21 +129,42 @@ fn a_pause_outlasts_other_commands_and_missing_secrets_until_it_is_forgotten() {
 fn a_step_pauses_too() {
     let mut world = World::new();
     world.github();
-    world.agent("rev", |_| banner(FAR)).run("pr-round --pr 7 --on-quota schedule").exits(0).says("*/15");
+    world
+        .agent("rev", |_| banner(FAR))
+        .run("pr-round --pr 7 --on-quota schedule")
+        .exits(0)
+        .says("*/15");
     world.run("resume --now").exits(3);
-    world.agent("rev", Call::approve).run("resume --now").exits(0).says("approved");
+    world
+        .agent("rev", Call::approve)
+        .run("resume --now")
+        .exits(0)
+        .says("approved");
 }
 
 #[test]
 fn only_a_branchs_last_task_is_resumed_and_as_it_was_given() {
     let world = World::new();
-    world.agent("dev", |_| banner(FAR)).agent("rev", Call::approve).run("work First").exits(3);
+    world
+        .agent("dev", |_| banner(FAR))
+        .agent("rev", Call::approve)
+        .run("work First")
+        .exits(3);
     world.write("../task.md", "Second");
     world.run("work --task-file ../task.md --now").exits(3);
     world.write("../task.md", "Third");
-    world.agent("dev", honest_coder).run("resume --now").exits(5);
+    world
+        .agent("dev", honest_coder)
+        .run("resume --now")
+        .exits(5);
     assert!(world.calls("dev")[2].prompt.contains("Second"));
-    assert_eq!((world.run("resume --now").exits(0).stdout.as_str(), world.calls("dev").len()), ("", 3));
+    assert_eq!(
+        (
+            world.run("resume --now").exits(0).stdout.as_str(),
+            world.calls("dev").len()
+        ),
+        ("", 3)
+    );
 }
 
 #[test]
@@ -106,20 +172,40 @@ fn a_near_reset_is_waited_for_and_one_with_no_time_is_guessed() {
     let soon = "Individual quota reached. Resets in 1s.";
     for (flags, patience, code) in [("", "300", 0), ("--on-quota wait", "0", 0), ("", "0", 3)] {
         let mut world = World::new();
-        world.set("AGENT_LOOP_QUOTA_PATIENCE", patience).agent("rev", once(soon, Call::approve));
-        assert_eq!(world.json(&format!("review {flags}"), code)["round_number"], 1);
+        world
+            .set("AGENT_LOOP_QUOTA_PATIENCE", patience)
+            .agent("rev", once(soon, Call::approve));
+        assert_eq!(
+            world.json(&format!("review {flags}"), code)["round_number"],
+            1
+        );
     }
     let world = World::new();
-    let result = world.agent("rev", |_| banner("You have exhausted your daily quota")).json("review", 3);
-    let wait = result["resume_at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap() - jiff::Timestamp::now();
+    let result = world
+        .agent("rev", |_| banner("You have exhausted your daily quota"))
+        .json("review", 3);
+    let wait = result["resume_at"]
+        .as_str()
+        .unwrap()
+        .parse::<jiff::Timestamp>()
+        .unwrap()
+        - jiff::Timestamp::now();
     assert!((3500..=3600).contains(&wait.as_secs()), "{wait}");
-    assert!(result["failures"][0]["message"].as_str().unwrap().contains("one hour is a guess"), "{result}");
+    assert!(
+        result["failures"][0]["message"]
+            .as_str()
+            .unwrap()
+            .contains("one hour is a guess"),
+        "{result}"
+    );
 }
 
 #[test]
 fn waiting_ends_if_the_quota_never_comes_back() {
     let world = World::new();
-    world.agent("rev", |_| banner("Claude AI usage limit reached|1000000000"));
+    world.agent("rev", |_| {
+        banner("Claude AI usage limit reached|1000000000")
+    });
     world.run("review --on-quota wait").exits(3);
     assert_eq!(world.calls("rev").len(), 4);
 }
@@ -132,7 +218,9 @@ fn a_stand_in_is_recorded_as_such_and_is_never_of_the_coders_vendor() {
             "[agents.tired]\ncommand = ['tired']\nstand_in = 'spare'\n[agents.spare]\ncommand = ['spare']\nvendor = '{vendor}'"
         );
         world.settings(&format!("coder = 'dev'\nreviewers = ['tired']\n{seats}"));
-        world.agent("tired", |_| banner(FAR)).agent("spare", honest_reviewer);
+        world
+            .agent("tired", |_| banner(FAR))
+            .agent("spare", honest_reviewer);
         world.run("review").exits(3);
         let ran = world.run("review --on-quota swap --json").exits(code);
         if code == 3 {
@@ -143,7 +231,10 @@ fn a_stand_in_is_recorded_as_such_and_is_never_of_the_coders_vendor() {
         assert_eq!(ran.json()["stand_ins"], json!({"spare": "tired"}));
         world.run("review --now").exits(0);
         world.run("verify").exits(0);
-        world.settings("reviewers = ['tired']\n[agents.tired]\ncommand = ['tired']").run("verify").exits(4);
+        world
+            .settings("reviewers = ['tired']\n[agents.tired]\ncommand = ['tired']")
+            .run("verify")
+            .exits(4);
         assert_eq!(world.turns(), "tired1 spare1 dev1 spare2");
     }
 }
@@ -151,11 +242,22 @@ fn a_stand_in_is_recorded_as_such_and_is_never_of_the_coders_vendor() {
 #[test]
 fn without_systemd_scheduling_gives_a_cron_line_with_no_secret() {
     let mut world = World::new();
-    world.set("OPENAI_API_KEY", "sk-not-for-any-file").agent("rev", |_| banner(FAR));
+    world
+        .set("OPENAI_API_KEY", "sk-not-for-any-file")
+        .agent("rev", |_| banner(FAR));
     world.run("schedule").exits(1).says("no such run is paused");
-    world.run("review --on-quota schedule").exits(3).says("*/15 * * * * env ");
-    let line = world.json("schedule", 0)["scheduled"][0]["cron_line"].as_str().unwrap().to_owned();
-    assert!(line.contains(&world.variables["PATH"]) && line.ends_with("resume --all --quiet"), "{line}");
+    world
+        .run("review --on-quota schedule")
+        .exits(3)
+        .says("*/15 * * * * env ");
+    let line = world.json("schedule", 0)["scheduled"][0]["cron_line"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    assert!(
+        line.contains(&world.variables["PATH"]) && line.ends_with("resume --all --quiet"),
+        "{line}"
+    );
     let pause = std::fs::read_to_string(&world.state_files("pause.json")[0]).unwrap();
     assert!(!(line + &pause).contains("sk-not"));
 }
@@ -163,23 +265,38 @@ fn without_systemd_scheduling_gives_a_cron_line_with_no_secret() {
 #[test]
 fn a_budget_counts_the_whole_run_and_a_higher_one_goes_on() {
     let world = World::new();
-    for (flags, turns) in
-        [("--max-calls 2", "rev1 dev1"), ("--max-calls 2", "rev1 dev1"), ("--max-tokens 9", "rev1 dev1")]
-    {
+    for (flags, turns) in [
+        ("--max-calls 2", "rev1 dev1"),
+        ("--max-calls 2", "rev1 dev1"),
+        ("--max-tokens 9", "rev1 dev1"),
+    ] {
         let result = world.json(&format!("review {flags}"), 4);
-        assert_eq!((&result["stop_reason"], &result["ready_to_merge"]), (&json!("budget"), &json!(false)));
+        assert_eq!(
+            (&result["stop_reason"], &result["ready_to_merge"]),
+            (&json!("budget"), &json!(false))
+        );
         assert_eq!(world.turns(), turns);
     }
     world.run("review --max-tokens 9").exits(4).says("about ");
     world.run("review --max-cost x").exits(2).says("2.50");
-    let result = world.run("review --max-calls 3 --max-cost 1 --json").exits(0).says("no cost").json();
-    assert_eq!((world.turns(), &result["usage"]["totals"]["cost_usd"]), ("rev1 dev1 rev2".into(), &Value::Null));
+    let result = world
+        .run("review --max-calls 3 --max-cost 1 --json")
+        .exits(0)
+        .says("no cost")
+        .json();
+    assert_eq!(
+        (world.turns(), &result["usage"]["totals"]["cost_usd"]),
+        ("rev1 dev1 rev2".into(), &Value::Null)
+    );
 }
 
 #[test]
 fn reviewers_in_parallel_share_one_budget() {
     let world = World::new();
-    world.agent("rev2", honest_reviewer).run("review --reviewers rev rev2 --max-calls 1").exits(4);
+    world
+        .agent("rev2", honest_reviewer)
+        .run("review --reviewers rev rev2 --max-calls 1")
+        .exits(4);
     assert_eq!(world.calls("rev").len() + world.calls("rev2").len(), 1);
 }
 
@@ -189,21 +306,33 @@ fn a_killed_job_has_the_result_of_the_run_that_resumed_it() {
     let place = world.place.clone();
     world.agent("dev", move |_| {
         let process = place.json("status", 0)["running"].as_i64().unwrap();
-        nix::sys::signal::kill(nix::unistd::Pid::from_raw(process as i32), Signal::SIGKILL).unwrap();
+        nix::sys::signal::kill(nix::unistd::Pid::from_raw(process as i32), Signal::SIGKILL)
+            .unwrap();
         "sleep 60".into()
     });
     let detached = world.json("review --detach", 0);
-    world.run(next_command(&detached)).exits(1).says("was killed");
+    world
+        .run(next_command(&detached))
+        .exits(1)
+        .says("was killed");
     world.agent("dev", honest_coder).run("resume").exits(0);
-    assert_eq!(world.run(next_command(&detached)).exits(0).json()["stop_reason"], "approved");
+    assert_eq!(
+        world.run(next_command(&detached)).exits(0).json()["stop_reason"],
+        "approved"
+    );
 }
 
 #[test]
 fn a_pause_knows_every_name_of_githubs_token() {
     let mut world = World::new();
-    world.set("GITHUB_ENTERPRISE_TOKEN", "a dummy token").agent("rev", |_| banner(FAR));
+    world
+        .set("GITHUB_ENTERPRISE_TOKEN", "a dummy token")
+        .agent("rev", |_| banner(FAR));
     world.run("review").exits(3);
     world.place.variables.remove("GITHUB_ENTERPRISE_TOKEN");
     world.agent("rev", |_| banner("It broke."));
-    world.run("resume --now").exits(6).says("it was started with GITHUB_ENTERPRISE_TOKEN");
+    world
+        .run("resume --now")
+        .exits(6)
+        .says("it was started with GITHUB_ENTERPRISE_TOKEN");
 }

@@ -6,7 +6,10 @@ use crate::support::*;
 
 /// Replays a capture of a real CLI.
 fn replay(case: &str) -> String {
-    let path = format!("{}/tests/fixtures/agent-output/{case}", env!("CARGO_MANIFEST_DIR"));
+    let path = format!(
+        "{}/tests/fixtures/agent-output/{case}",
+        env!("CARGO_MANIFEST_DIR")
+    );
     format!("cat '{path}.stdout'; cat '{path}.stderr' >&2; exit $(cat '{path}.exit')")
 }
 
@@ -16,7 +19,10 @@ fn vendor(call: &Call) -> String {
         return say("1.5.4");
     }
     let dir = std::path::Path::new(&call.variables["AGENT_LOOP_WORKDIR"]).join("calc.py");
-    let reply = match (call.request["role"] == "coder", std::fs::read_to_string(&dir).is_ok_and(|text| text == BUGGY)) {
+    let reply = match (
+        call.request["role"] == "coder",
+        std::fs::read_to_string(&dir).is_ok_and(|text| text == BUGGY),
+    ) {
         (true, _) => call.write("calc.py", FIXED).addressed_json(),
         (false, buggy) => call.review_json("resolved", buggy.then(sign_bug).as_slice()),
     };
@@ -32,49 +38,94 @@ fn vendor(call: &Call) -> String {
             json!({"type": "message", "role": "assistant", "content": reply.to_string()}),
             json!({"type": "result", "status": "success"}),
         ],
-        _ => vec![json!({"event": "result", "result": {"status": "SUCCESS", "structured_output": reply}})],
+        _ => vec![
+            json!({"event": "result", "result": {"status": "SUCCESS", "structured_output": reply}}),
+        ],
     };
     events.iter().map(say).collect()
 }
 
 fn with_vendors(names: &[&str]) -> World {
     let world = World::new();
-    names.iter().fold(world.settings(""), |world, name| world.agent(name, vendor));
+    names
+        .iter()
+        .fold(world.settings(""), |world, name| world.agent(name, vendor));
     world
 }
 
 fn option(call: &Call, name: &str) -> String {
-    call.args.iter().skip_while(|arg| *arg != name).nth(1).cloned().unwrap_or_default()
+    call.args
+        .iter()
+        .skip_while(|arg| *arg != name)
+        .nth(1)
+        .cloned()
+        .unwrap_or_default()
 }
 
 #[test]
 fn unnamed_seats_are_two_vendors_and_then_come_from_the_ledger() {
     let world = with_vendors(&["claude", "codex", "gemini"]);
     let result = world.json("review", 0);
-    assert_eq!((world.turns().as_str(), &result["same_vendor"]), ("codex1 claude1 codex2", &json!(false)));
     assert_eq!(
-        (&result["usage"]["per_agent"]["claude"]["cost_usd"], &result["usage"]["per_agent"]["codex"]["cost_usd"]),
+        (world.turns().as_str(), &result["same_vendor"]),
+        ("codex1 claude1 codex2", &json!(false))
+    );
+    assert_eq!(
+        (
+            &result["usage"]["per_agent"]["claude"]["cost_usd"],
+            &result["usage"]["per_agent"]["codex"]["cost_usd"]
+        ),
         (&json!(0.25), &Value::Null)
     );
     world.commit(&[("a", "")]);
     world.run("review --reviewer gemini:flash").exits(0);
     world.commit(&[("b", "")]);
     world.run("review").exits(0);
-    assert_eq!(world.calls("gemini").iter().map(|call| option(call, "-m")).collect::<Vec<_>>(), ["flash", "flash"]);
+    assert_eq!(
+        world
+            .calls("gemini")
+            .iter()
+            .map(|call| option(call, "-m"))
+            .collect::<Vec<_>>(),
+        ["flash", "flash"]
+    );
 }
 
 #[test]
 fn no_vendor_reviews_itself_unless_named_or_alone() {
     for (installed, args, turns, same_vendor) in [
-        (&["claude", "codex"][..], "--cli codex", "claude1 codex1 claude2", false),
-        (&["gemini", "agy", "codex"], "--provider-pool gemini,agy,codex", "codex1 gemini1 codex2", false),
-        (&["claude", "codex"], "--reviewer claude", "claude1 codex1 claude2", false),
-        (&["claude", "codex"], "--coder claude --reviewer claude:opus@high", "claude1 claude1 claude2", true),
+        (
+            &["claude", "codex"][..],
+            "--cli codex",
+            "claude1 codex1 claude2",
+            false,
+        ),
+        (
+            &["gemini", "agy", "codex"],
+            "--provider-pool gemini,agy,codex",
+            "codex1 gemini1 codex2",
+            false,
+        ),
+        (
+            &["claude", "codex"],
+            "--reviewer claude",
+            "claude1 codex1 claude2",
+            false,
+        ),
+        (
+            &["claude", "codex"],
+            "--coder claude --reviewer claude:opus@high",
+            "claude1 claude1 claude2",
+            true,
+        ),
         (&["agy"], "", "agy1 agy1 agy2", true),
     ] {
         let world = with_vendors(installed);
         assert_eq!(
-            (&world.json(&format!("review {args}"), 0)["same_vendor"], world.turns().as_str()),
+            (
+                &world.json(&format!("review {args}"), 0)["same_vendor"],
+                world.turns().as_str()
+            ),
             (&json!(same_vendor), turns),
             "{args}"
         );
@@ -88,7 +139,10 @@ fn no_vendor_reviews_itself_unless_named_or_alone() {
 #[test]
 fn a_logged_out_agent_is_not_chosen() {
     let world = with_vendors(&["claude", "gemini"]);
-    world.agent("codex", |_| "echo 'Not logged in'; exit 1".into()).run("review").exits(0);
+    world
+        .agent("codex", |_| "echo 'Not logged in'; exit 1".into())
+        .run("review")
+        .exits(0);
     assert_eq!(world.turns(), "gemini1 claude1 gemini2");
 }
 
@@ -101,14 +155,34 @@ fn roles_swap_only_for_an_unnamed_reviewer_before_any_code() {
     ] {
         let world = with_vendors(&["claude"]);
         world.agent("codex", |call| {
-            if call.request["role"] == "reviewer" { replay("codex/overloaded") } else { vendor(call) }
+            if call.request["role"] == "reviewer" {
+                replay("codex/overloaded")
+            } else {
+                vendor(call)
+            }
         });
-        world.run(&format!("review --agent-max-retries 1 {args}")).exits(code).says(said);
-        assert_eq!(world.turns(), if code == 0 { "codex1 codex1 claude1 codex1 claude2" } else { "codex1 codex1" });
+        world
+            .run(&format!("review --agent-max-retries 1 {args}"))
+            .exits(code)
+            .says(said);
+        assert_eq!(
+            world.turns(),
+            if code == 0 {
+                "codex1 codex1 claude1 codex1 claude2"
+            } else {
+                "codex1 codex1"
+            }
+        );
     }
     let world = with_vendors(&["claude"]);
     world
-        .agent("codex", |call| if call.request["round_number"] == 2 { replay("codex/auth") } else { vendor(call) })
+        .agent("codex", |call| {
+            if call.request["round_number"] == 2 {
+                replay("codex/auth")
+            } else {
+                vendor(call)
+            }
+        })
         .run("review")
         .exits(6);
     assert_eq!(world.turns(), "codex1 claude1 codex2");
@@ -124,10 +198,16 @@ fn only_transient_failures_are_retried_and_one_absentee_stops_nobody_else() {
         ("usage-limit", 1, 3, "quota"),
     ] {
         let world = World::new();
-        world.agent("rev", Call::approve).agent("claude", move |_| replay(&format!("claude/{case}")));
+        world
+            .agent("rev", Call::approve)
+            .agent("claude", move |_| replay(&format!("claude/{case}")));
         let result = world.json("review --reviewers claude rev", code);
         assert_eq!(
-            (&result["state"], &result["unavailable_reviewers"], &result["approved_reviewers"]),
+            (
+                &result["state"],
+                &result["unavailable_reviewers"],
+                &result["approved_reviewers"]
+            ),
             (&json!("incomplete"), &json!(["Claude"]), &json!(["rev"]))
         );
         assert_eq!(
@@ -139,7 +219,9 @@ fn only_transient_failures_are_retried_and_one_absentee_stops_nobody_else() {
             (calls, &json!(cause), code == 3)
         );
         assert_eq!(
-            world.agent("claude", vendor).json("review --reviewers claude rev --review-only", 4)["round_number"],
+            world
+                .agent("claude", vendor)
+                .json("review --reviewers claude rev --review-only", 4)["round_number"],
             1
         );
         assert_eq!(world.calls("rev").len(), 1);
@@ -161,8 +243,17 @@ fn agy_shares_its_retries_across_the_model_chain() {
         .exits(4)
         .says("ANTIGRAVITY_FALLBACK:");
     let calls = world.calls("agy");
-    assert_eq!(calls.iter().map(|call| option(call, "--model")).collect::<String>(), "AAABC");
-    assert!(option(&calls[0], "--print-timeout") == "90s" && calls[0].prompt.starts_with("{\"event\":\"user\""));
+    assert_eq!(
+        calls
+            .iter()
+            .map(|call| option(call, "--model"))
+            .collect::<String>(),
+        "AAABC"
+    );
+    assert!(
+        option(&calls[0], "--print-timeout") == "90s"
+            && calls[0].prompt.starts_with("{\"event\":\"user\"")
+    );
 }
 
 #[test]
@@ -172,7 +263,10 @@ fn an_old_agy_gets_a_terminal() {
         if call.request.is_null() {
             say("1.0.2")
         } else {
-            format!("[ -t 1 ] || exit 0; printf '\\033[1mThinking\\033[0m\\n'\n{}", call.approve())
+            format!(
+                "[ -t 1 ] || exit 0; printf '\\033[1mThinking\\033[0m\\n'\n{}",
+                call.approve()
+            )
         }
     });
     world.run("review --reviewer agy").exits(0);
@@ -184,7 +278,14 @@ fn models_efforts_pools_and_arguments_reach_the_cli() {
     let world = with_vendors(&["claude", "codex"]);
     world.run("review --claude-model-pool opus@high --codex-model gpt --codex-reasoning-effort low --codex-arg=--yolo --dangerous-agent-permissions --codex-dir ../mine").exits(0);
     let (claude, codex) = (&world.calls("claude")[0], &world.calls("codex")[0]);
-    assert_eq!([option(claude, "--model"), option(claude, "--effort"), option(codex, "-m")], ["opus", "high", "gpt"]);
+    assert_eq!(
+        [
+            option(claude, "--model"),
+            option(claude, "--effort"),
+            option(codex, "-m")
+        ],
+        ["opus", "high", "gpt"]
+    );
     let has = |call: &Call, arg: &str| call.args.iter().any(|given| given == arg);
     assert!(
         has(claude, "--dangerously-skip-permissions")
@@ -194,7 +295,11 @@ fn models_efforts_pools_and_arguments_reach_the_cli() {
     );
     assert!(codex.variables["PWD"].contains("/mine/"));
     world.commit(&[("a", "")]);
-    world.settings("[agents.codex]\nmin_version = '1.10'").run("review").exits(1).says("is version 1.5.4");
+    world
+        .settings("[agents.codex]\nmin_version = '1.10'")
+        .run("review")
+        .exits(1)
+        .says("is version 1.5.4");
 }
 
 #[test]
@@ -215,7 +320,9 @@ fn no_agent_or_gate_gets_a_github_token_and_an_api_key_is_mentioned_once() {
             !call
                 .variables
                 .iter()
-                .any(|(name, value)| value.contains("token-of") || value == "ledger-key" || name == "CLAUDECODE")
+                .any(|(name, value)| value.contains("token-of")
+                    || value == "ledger-key"
+                    || name == "CLAUDECODE")
         );
     }
 }
@@ -239,10 +346,21 @@ fn files_that_gemini_would_obey_leave_its_checkout_but_not_the_branch() {
 fn a_prose_reply_gets_one_repair_turn() {
     let world = World::new();
     world.agent("rev", |call| {
-        if call.request["role"] == "repair" { call.raise(&[sign_bug()]) } else { say("I think add() subtracts.") }
+        if call.request["role"] == "repair" {
+            call.raise(&[sign_bug()])
+        } else {
+            say("I think add() subtracts.")
+        }
     });
-    assert_eq!(world.json("review --review-only", 4)["usage"]["totals"]["call_count"], 2);
-    assert!(world.calls("rev")[1].prompt.contains("I think add() subtracts."));
+    assert_eq!(
+        world.json("review --review-only", 4)["usage"]["totals"]["call_count"],
+        2
+    );
+    assert!(
+        world.calls("rev")[1]
+            .prompt
+            .contains("I think add() subtracts.")
+    );
 }
 
 #[test]
@@ -255,8 +373,17 @@ fn nothing_empty_cut_off_failed_or_laundered_approves() {
         (say("There is a bug in add()."), 2),
     ] {
         let world = World::new();
-        world.agent("rev", move |call| if call.request["role"] == "repair" { call.approve() } else { script.clone() });
-        assert_eq!((&world.json("review", 6)["state"], world.calls("rev").len()), (&json!("incomplete"), calls));
+        world.agent("rev", move |call| {
+            if call.request["role"] == "repair" {
+                call.approve()
+            } else {
+                script.clone()
+            }
+        });
+        assert_eq!(
+            (&world.json("review", 6)["state"], world.calls("rev").len()),
+            (&json!("incomplete"), calls)
+        );
     }
 }
 
@@ -264,11 +391,19 @@ fn nothing_empty_cut_off_failed_or_laundered_approves() {
 fn an_unusable_reply_is_saved_and_can_be_handed_in_corrected() {
     let world = World::new();
     let calls = AtomicUsize::new(0);
-    world.agent("rev", move |_| say(format!("Mumble {}.", calls.fetch_add(1, SeqCst))));
-    world.run("review --review-only").exits(6).says("agent-loop retry-validate --repair-dir");
+    world.agent("rev", move |_| {
+        say(format!("Mumble {}.", calls.fetch_add(1, SeqCst)))
+    });
+    world
+        .run("review --review-only")
+        .exits(6)
+        .says("agent-loop retry-validate --repair-dir");
     let raw = &world.state_files("raw.md")[0];
     assert_eq!(std::fs::read_to_string(raw).unwrap(), "Mumble 0.\n");
-    let retry = format!("retry-validate --repair-dir {}", raw.parent().unwrap().display());
+    let retry = format!(
+        "retry-validate --repair-dir {}",
+        raw.parent().unwrap().display()
+    );
     assert!(world.run(&retry).exits(1).json()["error"].is_string());
     std::fs::write(
         raw,
@@ -279,6 +414,12 @@ fn an_unusable_reply_is_saved_and_can_be_handed_in_corrected() {
     )
     .unwrap();
     let result = world.run(&retry).exits(0).json();
-    world.run(next_command(&result)).exits(4).says("add() subtracts");
-    assert_eq!((&result["state"], world.calls("rev").len()), (&json!("blocking"), 2));
+    world
+        .run(next_command(&result))
+        .exits(4)
+        .says("add() subtracts");
+    assert_eq!(
+        (&result["state"], world.calls("rev").len()),
+        (&json!("blocking"), 2)
+    );
 }

@@ -9,8 +9,14 @@ fn every_route_is_guarded() {
     let world = World::new();
     let server = world.serve_with("serve --port 0 --allow-host box.example:9000");
     let localhost = format!("Host: {}", server.host.replace("127.0.0.1", "localhost"));
-    for route in ["GET /", "GET /api/flows", "GET /api/events", "GET /nowhere", "POST /api/spawn", "PATCH /api/flows/0"]
-    {
+    for route in [
+        "GET /",
+        "GET /api/flows",
+        "GET /api/events",
+        "GET /nowhere",
+        "POST /api/spawn",
+        "PATCH /api/flows/0",
+    ] {
         for headers in [
             &["Host: 127.0.0.1"][..],
             &["Host: 127.0.0.1:1"],
@@ -21,17 +27,28 @@ fn every_route_is_guarded() {
             &["Host: HOST", "Origin: null"],
             &["Host: HOST", "Sec-Fetch-Site: same-site"],
         ] {
-            assert_eq!(server.raw(route, &[headers, &[JSON]].concat(), "").status, 403, "{route} {headers:?}");
+            assert_eq!(
+                server.raw(route, &[headers, &[JSON]].concat(), "").status,
+                403,
+                "{route} {headers:?}"
+            );
         }
     }
     for headers in [
-        &["Host: HOST", "Origin: http://HOST", "Sec-Fetch-Site: same-origin"][..],
+        &[
+            "Host: HOST",
+            "Origin: http://HOST",
+            "Sec-Fetch-Site: same-origin",
+        ][..],
         &[&localhost],
         &["Host: box.example:9000"],
     ] {
         let page = server.raw("GET /", headers, "");
         assert!(
-            page.status == 200 && page.head.contains("content-security-policy: default-src 'none'"),
+            page.status == 200
+                && page
+                    .head
+                    .contains("content-security-policy: default-src 'none'"),
             "{}",
             page.head
         );
@@ -46,9 +63,22 @@ fn every_route_is_guarded() {
         ("GET /page/..%2f..%2fCargo.toml", JSON, "", 404),
     ] {
         let answer = server.raw(request, &["Host: HOST", header], body);
-        assert_eq!((answer.status, answer.body["error"].is_string()), (status, true), "{request} {header}");
+        assert_eq!(
+            (answer.status, answer.body["error"].is_string()),
+            (status, true),
+            "{request} {header}"
+        );
     }
-    assert_eq!(server.raw("POST /api/flows", &["Host: HOST", JSON, "Content-Length: 300000"], "").status, 413);
+    assert_eq!(
+        server
+            .raw(
+                "POST /api/flows",
+                &["Host: HOST", JSON, "Content-Length: 300000"],
+                ""
+            )
+            .status,
+        413
+    );
     world.run("serve --port 0").exits(6).says(&server.host);
     drop(server);
     world.run("flow list").exits(6).says("agent-loop serve");
@@ -58,36 +88,76 @@ fn every_route_is_guarded() {
 fn a_flow_is_made_only_of_a_transcript_in_an_agents_folder() {
     let world = World::new();
     let server = world.serve();
-    let (home, record) =
-        (world.at("home"), json!({"type": "session_meta", "payload": {"cwd": world.repo}}).to_string());
-    [".codex/sessions/2026/01/05/rollout-a.jsonl", ".codex/history.jsonl"]
-        .iter()
-        .for_each(|path| home.write(path, &record));
+    let (home, record) = (
+        world.at("home"),
+        json!({"type": "session_meta", "payload": {"cwd": world.repo}}).to_string(),
+    );
+    [
+        ".codex/sessions/2026/01/05/rollout-a.jsonl",
+        ".codex/history.jsonl",
+    ]
+    .iter()
+    .for_each(|path| home.write(path, &record));
     home.write(".codex/sessions/rollout-homeless.jsonl", "{}\n");
-    std::os::unix::fs::symlink("../history.jsonl", home.repo.join(".codex/sessions/link.jsonl")).unwrap();
+    std::os::unix::fs::symlink(
+        "../history.jsonl",
+        home.repo.join(".codex/sessions/link.jsonl"),
+    )
+    .unwrap();
     let start = |path: &str, more: Value, status| {
         let mut order = json!({"implementerPath": home.repo.join(".codex").join(path), "preset": "Codex high → Fable"});
-        order.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        order
+            .as_object_mut()
+            .unwrap()
+            .extend(more.as_object().unwrap().clone());
         server.ask("POST /api/flows", order, status)["flow"].clone()
     };
-    for path in ["history.jsonl", "sessions/../history.jsonl", "sessions/link.jsonl", "sessions/missing.jsonl"] {
+    for path in [
+        "history.jsonl",
+        "sessions/../history.jsonl",
+        "sessions/link.jsonl",
+        "sessions/missing.jsonl",
+    ] {
         start(path, json!({}), 404);
     }
     let good = "sessions/2026/01/05/rollout-a.jsonl";
     start("sessions/rollout-homeless.jsonl", json!({}), 409);
     start(good, json!({"baseRef": "nowhere"}), 409);
-    for more in [json!({"preset": "None"}), json!({"preset": null}), json!({"roles": {}}), json!({"mode": "sometimes"})]
-    {
+    for more in [
+        json!({"preset": "None"}),
+        json!({"preset": null}),
+        json!({"roles": {}}),
+        json!({"mode": "sometimes"}),
+    ] {
         start(good, more, 400);
     }
 
     let flow = start(good, json!({"roundLimit": 99}), 200);
-    let keys = ["template", "state", "baseMode", "mode", "reviewerMode", "roundLimit", "project"];
+    let keys = [
+        "template",
+        "state",
+        "baseMode",
+        "mode",
+        "reviewerMode",
+        "roundLimit",
+        "project",
+    ];
     assert_eq!(
         json!(keys.map(|key| &flow[key])),
-        json!(["implement-review-loop", "waiting_ready", "head", "auto", "headless", 50, "repo"])
+        json!([
+            "implement-review-loop",
+            "waiting_ready",
+            "head",
+            "auto",
+            "headless",
+            50,
+            "repo"
+        ])
     );
-    assert_eq!(flow["roles"]["reviewer"], json!({"engine": "claude", "model": "fable", "effort": null}));
+    assert_eq!(
+        flow["roles"]["reviewer"],
+        json!({"engine": "claude", "model": "fable", "effort": null})
+    );
     start(good, json!({}), 409);
     server.ask("PATCH /api/flows/00000000", json!({"action": "pause"}), 404);
     for action in [
@@ -101,7 +171,11 @@ fn a_flow_is_made_only_of_a_transcript_in_an_agents_folder() {
     server.steer(json!({"action": "retry-round"}), 409);
 
     let mine = json!([{"name": "Mine", "implementer": {"engine": "codex", "model": null, "effort": "low"}, "reviewer": {"engine": "rev", "model": null, "effort": null}}]);
-    server.ask("PUT /api/presets", json!({"presets": [mine[0], mine[0]]}), 400);
+    server.ask(
+        "PUT /api/presets",
+        json!({"presets": [mine[0], mine[0]]}),
+        400,
+    );
     server.ask("PUT /api/presets", json!({"presets": mine}), 200);
     assert_eq!(
         server.steer(json!({"action": "set-roles", "preset": "mine"}), 200)["roles"]["reviewer"]["engine"],
@@ -117,9 +191,15 @@ fn a_run_of_another_command_is_seen_live_and_can_be_decided() {
     let server = world.serve();
     let mut events = server.events();
     world.json("review --max-rounds 1", 4);
-    let run = events.find(|run| run["stop_reason"] == "round_limit" && run["running"] == false).unwrap();
+    let run = events
+        .find(|run| run["stop_reason"] == "round_limit" && run["running"] == false)
+        .unwrap();
     assert_eq!(
-        (&run["needs_you"], &run["open_items"], &server.get("/api/runs")["runs"]),
+        (
+            &run["needs_you"],
+            &run["open_items"],
+            &server.get("/api/runs")["runs"]
+        ),
         (&json!(true), &json!(1), &json!([run]))
     );
 
@@ -131,20 +211,40 @@ fn a_run_of_another_command_is_seen_live_and_can_be_decided() {
         json!({"file": "calc.py", "first_line": 1, "lines": lines, "from": 2, "to": 2})
     );
     assert_eq!(detail["decisions"], json!(["dismiss", "uphold", "extend"]));
-    assert!(detail["output"].as_array().unwrap().iter().any(|line| line["who"] == "rev" && line["kind"] == "output"));
+    assert!(
+        detail["output"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|line| line["who"] == "rev" && line["kind"] == "output")
+    );
     assert_eq!(server.get("/api/stats")["reviewers"][0]["raised"], 1);
 
     world.git("checkout -q main");
     let decide = format!("POST {path}/decide");
     server.ask(&decide, json!({"dismiss": ["item-1"]}), 400);
-    server.ask(&decide, json!({"dismiss": ["item-9"], "reason": "No."}), 409);
+    server.ask(
+        &decide,
+        json!({"dismiss": ["item-9"], "reason": "No."}),
+        409,
+    );
     assert_eq!(
-        server.ask(&decide, json!({"dismiss": ["item-1"], "reason": "It is meant."}), 200)["result"]["state"],
+        server.ask(
+            &decide,
+            json!({"dismiss": ["item-1"], "reason": "It is meant."}),
+            200
+        )["result"]["state"],
         "approved"
     );
     let more = server.get(&format!("{path}/output?from={}", detail["output_end"]));
-    assert_eq!(each(&more["output"], "text"), json!(["Decision Test User dismissed item-1"]));
-    assert_eq!(world.json("status --branch feature", 0)["running"], Value::Null);
+    assert_eq!(
+        each(&more["output"], "text"),
+        json!(["Decision Test User dismissed item-1"])
+    );
+    assert_eq!(
+        world.json("status --branch feature", 0)["running"],
+        Value::Null
+    );
 }
 
 #[test]
@@ -153,9 +253,16 @@ fn a_pull_requests_run_is_shown_without_github_and_decided_on_it() {
     let github = world.github();
     world.json("pr 7 --review-only", 4);
     let server = world.serve();
-    let path = format!("/api/runs/{}", server.get("/api/runs")["runs"][0]["name"].as_str().unwrap());
+    let path = format!(
+        "/api/runs/{}",
+        server.get("/api/runs")["runs"][0]["name"].as_str().unwrap()
+    );
     assert_eq!(server.get(&path)["code"]["item-1"]["from"], 2);
-    server.ask(&format!("POST {path}/decide"), json!({"dismiss": ["item-1"], "reason": "It is meant."}), 200);
+    server.ask(
+        &format!("POST {path}/decide"),
+        json!({"dismiss": ["item-1"], "reason": "It is meant."}),
+        200,
+    );
     assert_eq!(world.json("status --pr 7", 0)["state"], "approved");
     assert!(github.ledger().starts_with("reviewer1 "));
 }
@@ -168,7 +275,10 @@ fn a_run_that_is_killed_stops_being_shown_as_running() {
     let (mut events, mut review) = (server.events(), world.spawn("review"));
     events.find(|run| run["running"] == true).unwrap();
     review.kill().and_then(|()| review.wait()).unwrap();
-    assert_eq!(events.find(|run| run["running"] == false).unwrap()["state"], "incomplete");
+    assert_eq!(
+        events.find(|run| run["running"] == false).unwrap()["state"],
+        "incomplete"
+    );
 }
 
 #[test]

@@ -26,13 +26,30 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         output::json(&cleaning);
         return Ok(0);
     }
-    let verb = if args.dry_run { "Would remove" } else { "Removed" };
-    let mut lines: Vec<String> =
-        cleaning.removed.iter().filter(|_| !global.quiet).map(|path| format!("{verb} {}", path.display())).collect();
-    lines.extend(cleaning.kept.iter().map(|kept| format!("Kept {}: {}", kept.path.display(), kept.reason)));
+    let verb = if args.dry_run {
+        "Would remove"
+    } else {
+        "Removed"
+    };
+    let mut lines: Vec<String> = cleaning
+        .removed
+        .iter()
+        .filter(|_| !global.quiet)
+        .map(|path| format!("{verb} {}", path.display()))
+        .collect();
+    lines.extend(
+        cleaning
+            .kept
+            .iter()
+            .map(|kept| format!("Kept {}: {}", kept.path.display(), kept.reason)),
+    );
     lines.push(match cleaning.removed.len() {
         0 => "Nothing is old enough to remove; --older-than 0 takes all that can go.\n".into(),
-        folders => format!("{verb} {}, {:.1} MB.\n", count(folders, "folder"), cleaning.bytes as f64 / 1e6),
+        folders => format!(
+            "{verb} {}, {:.1} MB.\n",
+            count(folders, "folder"),
+            cleaning.bytes as f64 / 1e6
+        ),
     });
     output::text(&printable(&lines.join("\n")));
     Ok(0)

@@ -35,12 +35,18 @@ pub fn run(args: &Args, global: Global) -> u8 {
 /// The generators offer hidden flags too, so they get a copy without them. The per-agent flags are hidden only
 /// because the help sums them up.
 fn offered(command: &Command) -> Command {
-    let is_offered = |arg: &&Arg| !arg.is_hide_set() || arg.get_help_heading() == Some(agents::HEADING);
+    let is_offered =
+        |arg: &&Arg| !arg.is_hide_set() || arg.get_help_heading() == Some(agents::HEADING);
     Command::new(command.get_name().to_owned())
         .about(command.get_about().cloned().unwrap_or_default())
         .disable_help_subcommand(true)
         .args(command.get_arguments().filter(is_offered).map(unrelated))
-        .subcommands(command.get_subcommands().filter(|inner| !inner.is_hide_set()).map(offered))
+        .subcommands(
+            command
+                .get_subcommands()
+                .filter(|inner| !inner.is_hide_set())
+                .map(offered),
+        )
 }
 
 /// Without its ties to other flags and groups, which the copy may lack.
@@ -54,7 +60,9 @@ fn unrelated(arg: &Arg) -> Arg {
         copy = copy.long(long.to_owned());
     }
     if arg.get_action().takes_values() {
-        copy = copy.value_parser(arg.get_value_parser().clone()).num_args(arg.get_num_args().unwrap_or_default());
+        copy = copy
+            .value_parser(arg.get_value_parser().clone())
+            .num_args(arg.get_num_args().unwrap_or_default());
     }
     copy
 }

@@ -72,7 +72,9 @@ pub struct Args {
 
 /// A bare number will do.
 fn item(text: &str) -> Result<ItemId, std::convert::Infallible> {
-    Ok(text.parse().map_or_else(|_| ItemId::new(text), ItemId::numbered))
+    Ok(text
+        .parse()
+        .map_or_else(|_| ItemId::new(text), ItemId::numbered))
 }
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
@@ -90,20 +92,53 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         reason: args.reason,
     };
     ruling.check()?;
-    let env = args.target.github.env(json!({}), None, &Rc::new(Progress::new(global.quiet, None)?))?;
+    let env = args.target.github.env(
+        json!({}),
+        None,
+        &Rc::new(Progress::new(global.quiet, None)?),
+    )?;
     let half = ruling.confirms();
-    let name = if half.is_some() { TargetName::Work(WorkRef { task: None, half }) } else { args.target.name()? };
-    let session = Session::open(env, &name, if args.dry_run { Intent::Read } else { Intent::Write }).await?;
+    let name = if half.is_some() {
+        TargetName::Work(WorkRef { task: None, half })
+    } else {
+        args.target.name()?
+    };
+    let session = Session::open(
+        env,
+        &name,
+        if args.dry_run {
+            Intent::Read
+        } else {
+            Intent::Write
+        },
+    )
+    .await?;
     let (decisions, outcome) = ruling.hand_down(session, args.dry_run).await?;
     let covered = outcome.what_dismissals_cover(&ruling.dismiss);
     if global.json {
-        output::json(&joined(json!(outcome), json!({"decisions": decisions, "dry_run": args.dry_run})));
+        output::json(&joined(
+            json!(outcome),
+            json!({"decisions": decisions, "dry_run": args.dry_run}),
+        ));
     } else if args.dry_run {
-        output::text(&printable(&format!("Dry run: would have {}.\n", list(decisions))));
+        output::text(&printable(&format!(
+            "Dry run: would have {}.\n",
+            list(decisions)
+        )));
     } else {
-        let next = outcome.next_command.map(|command| format!("Next: {command}\n")).unwrap_or_default();
-        let head_status = if half.is_some() { String::new() } else { format!(" {}", outcome.message) };
-        output::text(&printable(&format!("Recorded: {}.{head_status}\n{covered}{next}", list(decisions))));
+        let next = outcome
+            .next_command
+            .map(|command| format!("Next: {command}\n"))
+            .unwrap_or_default();
+        let head_status = if half.is_some() {
+            String::new()
+        } else {
+            format!(" {}", outcome.message)
+        };
+        output::text(&printable(&format!(
+            "Recorded: {}.{head_status}\n{covered}{next}",
+            list(decisions)
+        )));
     }
     Ok(0)
 }

@@ -37,10 +37,17 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
-    let root = tempfile::Builder::new().prefix("agent-loop-demo-").disable_cleanup(args.keep).tempdir()?;
+    let root = tempfile::Builder::new()
+        .prefix("agent-loop-demo-")
+        .disable_cleanup(args.keep)
+        .tempdir()?;
     let progress = Rc::new(Progress::new(global.quiet, None)?);
     let display = progress.clone();
-    let env = demo::set_up(&root.path().canonicalize()?, Rc::new(move |event| display.show(event))).await?;
+    let env = demo::set_up(
+        &root.path().canonicalize()?,
+        Rc::new(move |event| display.show(event)),
+    )
+    .await?;
     env.note("a throwaway repository has a branch with a bug. The agents are scripted; git, the tests, the ledger and the rules are real");
     if args.keep {
         env.note(format!("all of it stays in {}", root.path().display()));
@@ -57,22 +64,38 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     };
     let dirs = env.dirs.clone();
     let session = Session::open(env, &target, Intent::Write).await?;
-    let mut finished = ForegroundRun::new(Run::new(session, options).await?, progress).drive().await?;
+    let mut finished = ForegroundRun::new(Run::new(session, options).await?, progress)
+        .drive()
+        .await?;
     if args.serve {
         return super::serve::serve(dirs, args.port, Vec::new(), global).await;
     }
     finished.outcome.log_dir.take_if(|_| !args.keep);
-    finished.outcome.next_command.get_or_insert_with(|| "agent-loop review".into());
+    finished
+        .outcome
+        .next_command
+        .get_or_insert_with(|| "agent-loop review".into());
     Format::Text.print(&finished.outcome, global, report::summary);
     Ok(finished.code)
 }
 
 /// This process as one of the demo's seats.
 pub fn seat(args: &[OsString]) -> ExitCode {
-    match demo::reply(args.first().and_then(|name| name.to_str()).unwrap_or_default()) {
+    match demo::reply(
+        args.first()
+            .and_then(|name| name.to_str())
+            .unwrap_or_default(),
+    ) {
         Ok(reply) => output::json(&reply),
         Err(error) => {
-            return output::failure(&crate::workflow::explain(&error), Global { json: false, quiet: false }).into();
+            return output::failure(
+                &crate::workflow::explain(&error),
+                Global {
+                    json: false,
+                    quiet: false,
+                },
+            )
+            .into();
         }
     }
     ExitCode::SUCCESS

@@ -103,14 +103,20 @@ where
 }
 
 fn as_in_a_discussion(flag: clap::Arg) -> clap::Arg {
-    let flag = if flag.get_help_heading() == Some("Review") { flag.help_heading(None) } else { flag };
+    let flag = if flag.get_help_heading() == Some("Review") {
+        flag.help_heading(None)
+    } else {
+        flag
+    };
     match flag.get_long() {
-        Some("reviewer") => {
-            flag.help("A debater, as AGENT[:MODEL][@EFFORT]; repeat it for more [default: two vendors]")
-        }
+        Some("reviewer") => flag.help(
+            "A debater, as AGENT[:MODEL][@EFFORT]; repeat it for more [default: two vendors]",
+        ),
         Some("reviewers") => flag.help("Several debaters, separated by blanks or commas"),
         Some("jobs") => flag.help("Calls at once [default: 4, or one for each seat]"),
-        Some("prompt-budget") => flag.help("A round's positions get half of this in a prompt [default: 240000]"),
+        Some("prompt-budget") => {
+            flag.help("A round's positions get half of this in a prompt [default: 240000]")
+        }
         Some(name) if CODE_FLAGS.iter().any(|(unused, _)| *unused == name) => flag.hide(true),
         _ => flag,
     }
@@ -126,7 +132,9 @@ impl Args {
             ));
         }
         let is_given = |key: &str| !settings[key].is_null() && settings[key] != json!([]);
-        let Some((flag, _)) = CODE_FLAGS.iter().find(|(_, key)| is_given(key)) else { return Ok(()) };
+        let Some((flag, _)) = CODE_FLAGS.iter().find(|(_, key)| is_given(key)) else {
+            return Ok(());
+        };
         let hint = match *flag {
             "max-rounds" | "max-calls" | "max-cost" | "max-time" | "max-tokens" => {
                 "use --discuss-max-rounds, which counts the rounds after the first"
@@ -156,11 +164,27 @@ impl Args {
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
     args.refuse_code_flags().await?;
-    let name =
-        TargetName::Issue(IssueRef { base: args.base.clone(), ..IssueRef::new(args.github.locate(&args.issue)?) });
-    let (env, progress) =
-        set_up(&args.run, &args.github, json!({"flat_child_limit": args.flat_child_limit}), global).await?;
-    let session = Session::open(env, &name, if args.run.dry_run { Intent::Read } else { Intent::Write }).await?;
+    let name = TargetName::Issue(IssueRef {
+        base: args.base.clone(),
+        ..IssueRef::new(args.github.locate(&args.issue)?)
+    });
+    let (env, progress) = set_up(
+        &args.run,
+        &args.github,
+        json!({"flat_child_limit": args.flat_child_limit}),
+        global,
+    )
+    .await?;
+    let session = Session::open(
+        env,
+        &name,
+        if args.run.dry_run {
+            Intent::Read
+        } else {
+            Intent::Write
+        },
+    )
+    .await?;
     if !args.run.dry_run {
         crate::cli::invocation::lifecycle::attach(&session, &args.options().command).await?;
     }
@@ -176,19 +200,31 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     };
     let outcome = discussion.outcome(Some(&ending))?;
     discussion.save_summary(&outcome);
-    crate::cli::invocation::lifecycle::conclude(&json!(outcome), Ended::of(outcome.stop_reason, outcome.resume_at));
+    crate::cli::invocation::lifecycle::conclude(
+        &json!(outcome),
+        Ended::of(outcome.stop_reason, outcome.resume_at),
+    );
     if global.json {
         output::json(&outcome)
     } else {
         output::text(&summary(&outcome))
     }
-    let is_misuse = matches!(&ending, DiscussionEnding::Failed(failure) if failure.kind == FailureKind::Usage);
-    Ok(signal_code.or(outcome.stop_reason.map(StopReason::exit_code)).unwrap_or(if is_misuse { 2 } else { 1 }))
+    let is_misuse =
+        matches!(&ending, DiscussionEnding::Failed(failure) if failure.kind == FailureKind::Usage);
+    Ok(signal_code
+        .or(outcome.stop_reason.map(StopReason::exit_code))
+        .unwrap_or(if is_misuse { 2 } else { 1 }))
 }
 
 async fn dry_run(mut discussion: Discussion, global: Global) -> Result<u8> {
     let (ending, steps) = discussion.dry_run().await?;
     let outcome = discussion.outcome(ending.as_ref())?;
     let stop = ending.map(|_| format!("stop: {}", outcome.message));
-    Ok(print_dry_run(&outcome.target, &steps, stop, json!(outcome), global))
+    Ok(print_dry_run(
+        &outcome.target,
+        &steps,
+        stop,
+        json!(outcome),
+        global,
+    ))
 }

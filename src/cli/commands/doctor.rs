@@ -32,7 +32,10 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     let progress = Rc::new(Progress::new(global.quiet, None)?);
     let report = examine(
         args.github.env(
-            joined(json!({"agents": args.agents.settings}), args.managed.settings()),
+            joined(
+                json!({"agents": args.agents.settings}),
+                args.managed.settings(),
+            ),
             args.agents.clone.as_deref(),
             &progress,
         ),
@@ -50,14 +53,30 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
             Health::Warning => paint(WARN, "!"),
             Health::Problem => paint(BAD, "✗"),
         };
-        lines.push(format!("{mark} {} {}", paint(BOLD, format!("{:<12}", check.name)), printable(&check.detail)));
-        lines.extend(check.fix.iter().map(|fix| format!("{:15}{}", "", printable(&format!("fix: {fix}")))));
+        lines.push(format!(
+            "{mark} {} {}",
+            paint(BOLD, format!("{:<12}", check.name)),
+            printable(&check.detail)
+        ));
+        lines.extend(
+            check
+                .fix
+                .iter()
+                .map(|fix| format!("{:15}{}", "", printable(&format!("fix: {fix}")))),
+        );
     }
     lines.push(format!("\n{}", paint(BOLD, "Settings")));
     lines.extend(report.settings.iter().map(|it| {
-        format!("  {}  {}", printable(&format!("{} = {}", it.key, it.value)), paint(DIM, format!("from {}", it.source)))
+        format!(
+            "  {}  {}",
+            printable(&format!("{} = {}", it.key, it.value)),
+            paint(DIM, format!("from {}", it.source))
+        )
     }));
-    lines.push(format!("  {}\n", paint(DIM, "Everything else is at its default.")));
+    lines.push(format!(
+        "  {}\n",
+        paint(DIM, "Everything else is at its default.")
+    ));
     output::text(&lines.join("\n"));
     Ok(u8::from(!report.ok))
 }

@@ -49,7 +49,10 @@ pub struct RepairArgs {
 
 pub async fn complete_host_review(args: HostArgs, global: Global) -> Result<u8> {
     let mut request = HostRequest::at(&args.dir)?.ok_or_else(|| {
-        failure(format!("{} holds no request", args.dir.display()), "give the `request_dir` of a pending result")
+        failure(
+            format!("{} holds no request", args.dir.display()),
+            "give the `request_dir` of a pending result",
+        )
     })?;
     let file = args.dir.join(host::REPLY_FILE);
     if !file.exists() {
@@ -58,14 +61,21 @@ pub async fn complete_host_review(args: HostArgs, global: Global) -> Result<u8> 
             "write your answer there; prompt.md beside it says how",
         ));
     }
-    request.saved.call.agent_id =
-        args.agent_id.map(|id| clip(&one_line(&printable(&id)), 200)).filter(|id| !id.is_empty());
+    request.saved.call.agent_id = args
+        .agent_id
+        .map(|id| clip(&one_line(&printable(&id)), 200))
+        .filter(|id| !id.is_empty());
     let text = input::read_text(&file, "reply")?;
     let mut result = validate(&request.saved, &text, &file, args.dry_run)?;
     match Ticket::of(&request)? {
         _ if args.dry_run => {}
         Some(ticket) => {
-            let mut run = ticket.open(command_line(), display(&Rc::new(Progress::new(global.quiet, None)?))).await?;
+            let mut run = ticket
+                .open(
+                    command_line(),
+                    display(&Rc::new(Progress::new(global.quiet, None)?)),
+                )
+                .await?;
             run.collect(&request, text).await?;
             result = joined(result, json!({"next_command": run.commands().again}));
             if request.saved.role == Some(Role::Reviewer) {
@@ -83,9 +93,13 @@ pub async fn complete_host_review(args: HostArgs, global: Global) -> Result<u8> 
 
 pub fn retry_validate(args: &RepairArgs) -> Result<u8> {
     let file = args.repair_dir.join(SavedRequest::REPLY_FILE);
-    let saved = store::read_json::<SavedRequest>(&args.repair_dir.join(SavedRequest::FILE))?.filter(|_| file.exists());
+    let saved = store::read_json::<SavedRequest>(&args.repair_dir.join(SavedRequest::FILE))?
+        .filter(|_| file.exists());
     let saved = saved.ok_or_else(|| {
-        failure(format!("{} holds no saved reply", args.repair_dir.display()), "give the folder that the run named")
+        failure(
+            format!("{} holds no saved reply", args.repair_dir.display()),
+            "give the folder that the run named",
+        )
     })?;
     let text = input::read_text(&file, "reply")?;
     let result = validate(&saved, &text, &file, args.dry_run)?;
@@ -106,18 +120,31 @@ fn validate(saved: &SavedRequest, text: &str, file: &Path, dry_run: bool) -> Res
     };
     let review = reply::check(saved.kind, text, saved.asked(&environment::secrets()))
         .map_err(|flaw| unusable(flaw.to_string()))?;
-    let skipped = review.as_ref().map(|it| it.requirement_answers.passed_over(&saved.requirements)).unwrap_or_default();
+    let skipped = review
+        .as_ref()
+        .map(|it| it.requirement_answers.passed_over(&saved.requirements))
+        .unwrap_or_default();
     if !skipped.is_empty() {
-        return Err(unusable(format!("`human_requirement_dispositions` says nothing of {}", list(skipped))));
+        return Err(unusable(format!(
+            "`human_requirement_dispositions` says nothing of {}",
+            list(skipped)
+        )));
     }
     let state = review.as_ref().map(|review| match review.objects() {
         true => RoundState::Blocking,
-        false if review.says_incomplete || !review.unreviewed_files.is_empty() => RoundState::Incomplete,
+        false if review.says_incomplete || !review.unreviewed_files.is_empty() => {
+            RoundState::Incomplete
+        }
         false => RoundState::Approved,
     });
     let shown = |lowest: Severity| {
-        let findings = review.iter().flat_map(|review| &review.findings).filter(|it| it.severity >= lowest);
-        findings.map(|it| json!({"text": it.text(), "severity": it.severity})).collect::<Vec<_>>()
+        let findings = review
+            .iter()
+            .flat_map(|review| &review.findings)
+            .filter(|it| it.severity >= lowest);
+        findings
+            .map(|it| json!({"text": it.text(), "severity": it.severity}))
+            .collect::<Vec<_>>()
     };
     let summary: Option<RunSummary> = saved.journal().read(RunSummary::FILE)?;
     Ok(json!({

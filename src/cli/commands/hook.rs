@@ -25,7 +25,10 @@ pub async fn run() -> Result<u8> {
         std::io::stdin().read_to_end(&mut event)?;
         respond(&serde_json::from_slice(&event)?).await
     };
-    match response.await.inspect_err(|error| tracing::debug!(?error, "the hook lets it pass")) {
+    match response
+        .await
+        .inspect_err(|error| tracing::debug!(?error, "the hook lets it pass"))
+    {
         Ok(Response::Block(why)) => {
             anstream::eprintln!("{why}");
             return Ok(BLOCK);

@@ -58,39 +58,68 @@ pub struct PlanArgs {
 
 impl PlanArgs {
     fn stages<'a>(&'a self, questions: &'a QuestionFlags, global: Global) -> Stages<'a> {
-        let stages =
-            Stages::new(&self.flags, questions, self.issue.clone(), Output::Step { exit_code: self.exit_code }, global);
-        Stages { settings: json!({"flat_child_limit": self.flat_child_limit}), ..stages }
+        let stages = Stages::new(
+            &self.flags,
+            questions,
+            self.issue.clone(),
+            Output::Step {
+                exit_code: self.exit_code,
+            },
+            global,
+        );
+        Stages {
+            settings: json!({"flat_child_limit": self.flat_child_limit}),
+            ..stages
+        }
     }
 }
 
 pub async fn decompose(args: PlanArgs, global: Global) -> Result<u8> {
-    let (supplied, questions) = (input::read_plan(args.plan_file.as_ref())?, QuestionFlags::default());
+    let (supplied, questions) = (
+        input::read_plan(args.plan_file.as_ref())?,
+        QuestionFlags::default(),
+    );
     let stages = args.stages(&questions, global);
     let mut planning = stages.planning(Mode::Fix).await?;
     let plan = stages.require_plan(stages.plan(&mut planning, supplied.as_deref()).await?)?;
-    Ok(match stages.divide(&mut planning, &plan, DecompositionMode::DecomposeOnly).await? {
-        Then::Continue((phases, keys)) => stages.report_phases(&phases, keys),
-        Then::Break(code) => code,
-    })
+    Ok(
+        match stages
+            .divide(&mut planning, &plan, DecompositionMode::DecomposeOnly)
+            .await?
+        {
+            Then::Continue((phases, keys)) => stages.report_phases(&phases, keys),
+            Then::Break(code) => code,
+        },
+    )
 }
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
-    let (supplied, mut stages) =
-        (input::read_plan(args.step.plan_file.as_ref())?, args.step.stages(&args.questions, global));
+    let (supplied, mut stages) = (
+        input::read_plan(args.step.plan_file.as_ref())?,
+        args.step.stages(&args.questions, global),
+    );
     let mut planning = stages.planning(Mode::Fix).await?;
     let plan = stages.plan(&mut planning, supplied.as_deref()).await?;
     let assignment = if args.by_phase {
-        match stages.next_phase(&mut planning, &stages.require_plan(plan)?).await? {
+        match stages
+            .next_phase(&mut planning, &stages.require_plan(plan)?)
+            .await?
+        {
             Then::Continue(assignment) => assignment,
             Then::Break(code) => return Ok(code),
         }
     } else {
-        planning.run.session_mut().assign(plan, args.split_stage, stages.dry_run()).await?
+        planning
+            .run
+            .session_mut()
+            .assign(plan, args.split_stage, stages.dry_run())
+            .await?
     };
     drop(planning);
 
-    let mut coding = stages.open(TargetName::Issue(assignment), Mode::Fix, |_| None).await?;
+    let mut coding = stages
+        .open(TargetName::Issue(assignment), Mode::Fix, |_| None)
+        .await?;
     let reused = coding.run.session().pull_request().is_some();
     let state = match (reused, stages.dry_run()) {
         (true, _) => "handoff-exists",
@@ -99,7 +128,11 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     };
     let (keys, state) = (
         joined(stages.keys.clone(), json!({"reused": reused})),
-        if args.by_phase { json!({"state": state}) } else { json!({}) },
+        if args.by_phase {
+            json!({"state": state})
+        } else {
+            json!({})
+        },
     );
     if stages.dry_run() {
         coding.keys = joined(keys, state);
@@ -107,12 +140,21 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     }
     let mut finished = coding.drive().await?;
     let Some((pull, merged)) = coding.run.session().pull_request() else {
-        let has_failed = !matches!(finished.ending, Ending::Stop(Stop::Host(_) | Stop::Clarification));
+        let has_failed = !matches!(
+            finished.ending,
+            Ending::Stop(Stop::Host(_) | Stop::Clarification)
+        );
         return Ok(stages.output.print(finished, keys, has_failed, global));
     };
     if matches!(finished.ending, Ending::Stop(_)) {
-        finished.outcome.next_command =
-            (!merged).then(|| stages.line.as_command("pr-round", &stages.sibling(pull)).to_string());
+        finished.outcome.next_command = (!merged).then(|| {
+            stages
+                .line
+                .as_command("pr-round", &stages.sibling(pull))
+                .to_string()
+        });
     }
-    Ok(stages.output.print(finished, joined(keys, state), false, global))
+    Ok(stages
+        .output
+        .print(finished, joined(keys, state), false, global))
 }

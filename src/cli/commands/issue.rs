@@ -97,39 +97,67 @@ pub struct Flags {
 
 pub async fn run(Args { issue, rest }: Args, global: Global) -> Result<u8> {
     rest.check()?;
-    rest.run(Stages::new(&rest.issue, &rest.questions, issue, Output::Loop(rest.format), global)).await
+    rest.run(Stages::new(
+        &rest.issue,
+        &rest.questions,
+        issue,
+        Output::Loop(rest.format),
+        global,
+    ))
+    .await
 }
 
 const REVIEW: &str = "review and fix the pull request until it is approved";
 
 /// The exit code, if the issue's pull request is merged.
 async fn report_merged(foreground: &ForegroundRun, stages: &Stages<'_>) -> Result<Option<u8>> {
-    Ok(foreground.run.session().merged_outcome().await?.map(|outcome| {
-        let finished = Finished { code: outcome.exit_code(), outcome, ending: Ending::Stop(Stop::Merged) };
-        stages.output.print(finished, stages.keys.clone(), false, stages.global)
-    }))
+    Ok(foreground
+        .run
+        .session()
+        .merged_outcome()
+        .await?
+        .map(|outcome| {
+            let finished = Finished {
+                code: outcome.exit_code(),
+                outcome,
+                ending: Ending::Stop(Stop::Merged),
+            };
+            stages
+                .output
+                .print(finished, stages.keys.clone(), false, stages.global)
+        }))
 }
 
 impl Flags {
     fn execution(&self) -> Execution {
         let implements = self.implement_after_approval || !self.plan_first;
-        self.plan_execution_mode.unwrap_or(if implements { Execution::ImplementOneShot } else { Execution::PlanOnly })
+        self.plan_execution_mode.unwrap_or(if implements {
+            Execution::ImplementOneShot
+        } else {
+            Execution::PlanOnly
+        })
     }
 
     pub fn check(&self) -> Result<()> {
-        let names_coder = self.implementation_coder.is_some() || self.implementation_coder_model.is_some();
+        let names_coder =
+            self.implementation_coder.is_some() || self.implementation_coder_model.is_some();
         let (flag, modes) = match self.execution() {
             Execution::ImplementOneShot => return Ok(()),
             _ if self.split_stage.is_some() => ("--split-stage", "implement-one-shot"),
-            Execution::PlanOnly | Execution::DecomposeOnly if names_coder => {
-                ("--implementation-coder", "implement-one-shot or implement-by-phase")
-            }
-            Execution::PlanOnly | Execution::DecomposeOnly if self.ci.is_any_given() => {
-                ("a flag for CI or merging", "implement-one-shot or implement-by-phase")
-            }
+            Execution::PlanOnly | Execution::DecomposeOnly if names_coder => (
+                "--implementation-coder",
+                "implement-one-shot or implement-by-phase",
+            ),
+            Execution::PlanOnly | Execution::DecomposeOnly if self.ci.is_any_given() => (
+                "a flag for CI or merging",
+                "implement-one-shot or implement-by-phase",
+            ),
             _ => return Ok(()),
         };
-        Err(usage(format!("{flag} has no part in this execution mode"), format!("add --plan-execution-mode {modes}")))
+        Err(usage(
+            format!("{flag} has no part in this execution mode"),
+            format!("add --plan-execution-mode {modes}"),
+        ))
     }
 
     pub async fn run(&self, mut stages: Stages<'_>) -> Result<u8> {
@@ -138,7 +166,10 @@ impl Flags {
             "flat_child_limit": self.flat_child_limit,
             "inline_comments": self.inline_comments.then_some(true),
         });
-        (stages.settings, stages.merges) = (joined(stages.settings, self.ci.settings()), self.ci.auto_merge);
+        (stages.settings, stages.merges) = (
+            joined(stages.settings, self.ci.settings()),
+            self.ci.auto_merge,
+        );
         stages.settings = joined(stages.settings, self.bots.settings());
         let mut planning = stages.planning(Mode::Loop).await?;
         if let Some(code) = report_merged(&planning, &stages).await? {
@@ -154,7 +185,9 @@ impl Flags {
             stages.settings = joined(stages.settings, json!({"coder": coder}));
         }
 
-        let mut coding = stages.open(TargetName::Issue(assignment), Mode::Loop, |_| None).await?;
+        let mut coding = stages
+            .open(TargetName::Issue(assignment), Mode::Loop, |_| None)
+            .await?;
         if let Some(code) = coding.pass(&[REVIEW], stages.output, stages.global).await? {
             return Ok(code);
         }
@@ -167,27 +200,53 @@ impl Flags {
         drop(coding);
 
         stages.keys = joined(stages.keys, json!({"pr": number}));
-        let pull = TargetName::Pull(self.issue.github.locate(&stages.sibling(number))?, ForkTrust::None);
-        stages.open(pull, Mode::Loop, |_| None).await?.complete(stages.output, stages.global).await
+        let pull = TargetName::Pull(
+            self.issue.github.locate(&stages.sibling(number))?,
+            ForkTrust::None,
+        );
+        stages
+            .open(pull, Mode::Loop, |_| None)
+            .await?
+            .complete(stages.output, stages.global)
+            .await
     }
 
     fn coder(&self, planning: &ForegroundRun) -> Option<SeatSpec> {
-        let planner = || planning.run.coder().filter(|_| self.implementation_coder_model.is_some()).cloned();
+        let planner = || {
+            planning
+                .run
+                .coder()
+                .filter(|_| self.implementation_coder_model.is_some())
+                .cloned()
+        };
         let mut coder = self.implementation_coder.clone().or_else(planner)?;
-        coder.choice.model = self.implementation_coder_model.clone().or(coder.choice.model);
+        coder.choice.model = self
+            .implementation_coder_model
+            .clone()
+            .or(coder.choice.model);
         Some(coder)
     }
 
     /// All that comes before the code.
-    async fn prepare(&self, stages: &mut Stages<'_>, planning: &mut ForegroundRun) -> Result<Then<IssueRef>> {
+    async fn prepare(
+        &self,
+        stages: &mut Stages<'_>,
+        planning: &mut ForegroundRun,
+    ) -> Result<Then<IssueRef>> {
         let (execution, dry_run) = (self.execution(), stages.dry_run());
-        let mut later =
-            Vec::from_iter(self.materialize_split_issues.then_some("file the stages that the plan leaves out"));
+        let mut later = Vec::from_iter(
+            self.materialize_split_issues
+                .then_some("file the stages that the plan leaves out"),
+        );
         later.extend(match execution {
             Execution::PlanOnly => &[][..],
             Execution::DecomposeOnly => &["file an issue for each phase"],
             Execution::ImplementOneShot => &["implement the plan", REVIEW],
-            Execution::ImplementByPhase => &["file an issue for each phase", "implement the first", REVIEW],
+            Execution::ImplementByPhase => &[
+                "file an issue for each phase",
+                "implement the first",
+                REVIEW,
+            ],
         });
         if self.plan_first
             && let Some(code) = planning.pass(&later, stages.output, stages.global).await?
@@ -195,23 +254,55 @@ impl Flags {
             return Ok(Then::Break(code));
         }
         let session = planning.run.session();
-        let plan = if self.plan_first { session.latest_plan() } else { session.plan_in_force()? };
-        if let Some(plan) = plan.as_ref().filter(|_| self.materialize_split_issues && !dry_run) {
-            let has_phases = matches!(execution, Execution::DecomposeOnly | Execution::ImplementByPhase);
-            let children = planning.run.session_mut().split_plan(plan, has_phases).await?;
+        let plan = if self.plan_first {
+            session.latest_plan()
+        } else {
+            session.plan_in_force()?
+        };
+        if let Some(plan) = plan
+            .as_ref()
+            .filter(|_| self.materialize_split_issues && !dry_run)
+        {
+            let has_phases = matches!(
+                execution,
+                Execution::DecomposeOnly | Execution::ImplementByPhase
+            );
+            let children = planning
+                .run
+                .session_mut()
+                .split_plan(plan, has_phases)
+                .await?;
             stages.keys = joined(stages.keys.clone(), json!({"split_issues": children}));
             planning.keys = stages.keys.clone();
         }
         Ok(match execution {
-            Execution::PlanOnly => {
-                Then::Break(planning.pass(&[], stages.output, stages.global).await?.unwrap_or_default())
+            Execution::PlanOnly => Then::Break(
+                planning
+                    .pass(&[], stages.output, stages.global)
+                    .await?
+                    .unwrap_or_default(),
+            ),
+            Execution::ImplementOneShot => Then::Continue(
+                planning
+                    .run
+                    .session_mut()
+                    .assign(plan, self.split_stage, dry_run)
+                    .await?,
+            ),
+            Execution::ImplementByPhase => {
+                stages
+                    .next_phase(planning, &stages.require_plan(plan)?)
+                    .await?
             }
-            Execution::ImplementOneShot => {
-                Then::Continue(planning.run.session_mut().assign(plan, self.split_stage, dry_run).await?)
-            }
-            Execution::ImplementByPhase => stages.next_phase(planning, &stages.require_plan(plan)?).await?,
             Execution::DecomposeOnly => Then::Break(
-                match stages.divide(planning, &stages.require_plan(plan)?, DecompositionMode::DecomposeOnly).await? {
+                match stages
+                    .divide(
+                        planning,
+                        &stages.require_plan(plan)?,
+                        DecompositionMode::DecomposeOnly,
+                    )
+                    .await?
+                {
                     Then::Continue((phases, keys)) => stages.report_phases(&phases, keys),
                     Then::Break(code) => code,
                 },

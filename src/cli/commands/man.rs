@@ -53,8 +53,13 @@ pub fn run(args: &Args, global: Global) -> Result<u8> {
 
 /// A command and all those under it.
 fn family(command: &Command) -> Vec<&Command> {
-    let inner = command.get_subcommands().filter(|inner| !inner.is_hide_set());
-    [command].into_iter().chain(inner.flat_map(family)).collect()
+    let inner = command
+        .get_subcommands()
+        .filter(|inner| !inner.is_hide_set());
+    [command]
+        .into_iter()
+        .chain(inner.flat_map(family))
+        .collect()
 }
 
 /// Its file name and its text.

@@ -46,17 +46,27 @@ pub struct Flags {
 }
 
 pub async fn run(Args { issue, rest }: Args, global: Global) -> Result<u8> {
-    rest.run(Stages::new(&rest.issue, &rest.questions, issue, rest.output(), global), rest.plan()?).await
+    rest.run(
+        Stages::new(&rest.issue, &rest.questions, issue, rest.output(), global),
+        rest.plan()?,
+    )
+    .await
 }
 
 /// A plan that is supplied needs no planner.
 pub fn mode(supplied: Option<&str>) -> Mode {
-    if supplied.is_some() { Mode::Review } else { Mode::Exchange }
+    if supplied.is_some() {
+        Mode::Review
+    } else {
+        Mode::Exchange
+    }
 }
 
 impl Flags {
     pub fn output(&self) -> Output {
-        Output::Step { exit_code: self.exit_code }
+        Output::Step {
+            exit_code: self.exit_code,
+        }
     }
 
     pub fn plan(&self) -> Result<Option<String>> {

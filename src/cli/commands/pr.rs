@@ -97,18 +97,35 @@ pub struct PullFlags {
 
 fn commit_prefix(text: &str) -> Result<String, String> {
     let is_id = text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    if is_id { Ok(text.to_lowercase()) } else { Err("give at least seven digits of a commit id".into()) }
+    if is_id {
+        Ok(text.to_lowercase())
+    } else {
+        Err("give at least seven digits of a commit id".into())
+    }
 }
 
 fn step_commands(line: CommandLine, pr: &Reference) -> Commands {
     let line = line.without(&["head-sha"]);
-    let [again, fix, whole] = ["pr-round", "pr-fix", "pr"].map(|name| line.as_command(name, pr).to_string());
-    Commands { again, fix, whole, ..Commands::default() }
+    let [again, fix, whole] =
+        ["pr-round", "pr-fix", "pr"].map(|name| line.as_command(name, pr).to_string());
+    Commands {
+        again,
+        fix,
+        whole,
+        ..Commands::default()
+    }
 }
 
 impl PullFlags {
-    async fn open(&self, pr: &Reference, mode: Mode, output: Output, global: Global) -> Result<ForegroundRun> {
-        self.open_with(pr, mode, json!({}), false, output, global).await
+    async fn open(
+        &self,
+        pr: &Reference,
+        mode: Mode,
+        output: Output,
+        global: Global,
+    ) -> Result<ForegroundRun> {
+        self.open_with(pr, mode, json!({}), false, output, global)
+            .await
     }
 
     /// `more` holds the settings from the command's own flags.
@@ -129,7 +146,11 @@ impl PullFlags {
         let commands = |session: &Session| {
             // The trust was given for this head, and a command that we suggest must not pass it to another.
             let line = CommandLine::typed().pinning("trust-fork", session.head().as_str());
-            if matches!(output, Output::Step { .. }) { step_commands(line, pr) } else { loop_commands(line) }
+            if matches!(output, Output::Step { .. }) {
+                step_commands(line, pr)
+            } else {
+                loop_commands(line)
+            }
         };
         let target = TargetName::Pull(self.github.locate(pr)?, trust);
         let settings = json!({"lease": self.lease.then_some(true), "inline_comments": self.inline_comments.then_some(true), "approved_followups": self.approved_followups});
@@ -164,7 +185,10 @@ pub async fn run_loop(args: LoopArgs, global: Global) -> Result<u8> {
 }
 
 pub async fn run_round(RoundArgs { head_sha, step }: RoundArgs, global: Global) -> Result<u8> {
-    let foreground = step.flags.open(&step.pr, Mode::Review, step.output(), global).await?;
+    let foreground = step
+        .flags
+        .open(&step.pr, Mode::Review, step.output(), global)
+        .await?;
     let head = foreground.run.session().head();
     if let Some(expected) = head_sha.filter(|expected| !head.as_str().starts_with(expected)) {
         return Err(failure(
@@ -176,7 +200,10 @@ pub async fn run_round(RoundArgs { head_sha, step }: RoundArgs, global: Global) 
 }
 
 pub async fn run_fix(step: StepArgs, global: Global) -> Result<u8> {
-    let mut foreground = step.flags.open(&step.pr, Mode::Fix, step.output(), global).await?;
+    let mut foreground = step
+        .flags
+        .open(&step.pr, Mode::Fix, step.output(), global)
+        .await?;
     if step.flags.run.dry_run {
         return foreground.complete(step.output(), global).await;
     }
@@ -197,11 +224,16 @@ pub async fn run_fix(step: StepArgs, global: Global) -> Result<u8> {
         "remaining_item_count": if fix.is_some() { count(false) } else { finished.outcome.blocking_items.len() },
     });
     let outcome = &mut finished.outcome;
-    let needs_review =
-        matches!(finished.ending, Ending::Stop(Stop::Unavailable(_) | Stop::ReviewOnly | Stop::GateFailed));
+    let needs_review = matches!(
+        finished.ending,
+        Ending::Stop(Stop::Unavailable(_) | Stop::ReviewOnly | Stop::GateFailed)
+    );
     if needs_review && (fix.is_some() || !asked) {
         outcome.message = match (fix, outcome.missing_reviewers.as_slice()) {
-            (Some(_), _) => format!("The coder has answered; {} awaits review.", outcome.head_sha.short()),
+            (Some(_), _) => format!(
+                "The coder has answered; {} awaits review.",
+                outcome.head_sha.short()
+            ),
             (None, []) => "The round has no finding for the coder to answer.".into(),
             (None, missing) => format!(
                 "There is no complete round on {}: {} must review it first.",
@@ -211,11 +243,20 @@ pub async fn run_fix(step: StepArgs, global: Global) -> Result<u8> {
         };
     }
     if fix.is_none() && !asked && matches!(finished.ending, Ending::Stop(_)) {
-        keys = joined(keys, json!({"state": "noop", "noop": true, "reason": outcome.message}));
+        keys = joined(
+            keys,
+            json!({"state": "noop", "noop": true, "reason": outcome.message}),
+        );
     }
     // A coder that was asked and gave nothing is no verdict.
-    let has_failed = fix.is_none() && asked && !matches!(finished.ending, Ending::Stop(Stop::Host(_)));
-    if has_failed && matches!(finished.ending, Ending::Stop(Stop::Unavailable(_) | Stop::Quota(_))) {
+    let has_failed =
+        fix.is_none() && asked && !matches!(finished.ending, Ending::Stop(Stop::Host(_)));
+    if has_failed
+        && matches!(
+            finished.ending,
+            Ending::Stop(Stop::Unavailable(_) | Stop::Quota(_))
+        )
+    {
         outcome.next_command = Some(foreground.run.commands().fix);
     }
     Ok(step.output().print(finished, keys, has_failed, global))
@@ -223,6 +264,8 @@ pub async fn run_fix(step: StepArgs, global: Global) -> Result<u8> {
 
 impl StepArgs {
     fn output(&self) -> Output {
-        Output::Step { exit_code: self.exit_code }
+        Output::Step {
+            exit_code: self.exit_code,
+        }
     }
 }

@@ -55,7 +55,11 @@ impl Selection {
         let mut root = None;
         if !self.all && self.run.is_none() {
             let here = std::env::current_dir()?;
-            root = Some(Repository::discover(&here).await?.map_or(here, |repository| repository.root().into()));
+            root = Some(
+                Repository::discover(&here)
+                    .await?
+                    .map_or(here, |repository| repository.root().into()),
+            );
         }
         let mut paused = Paused::find(&Dirs::from_environment()?, root.as_deref());
         paused.retain(|it| self.run.as_ref().is_none_or(|run| it.name() == *run));
@@ -66,7 +70,12 @@ impl Selection {
 pub async fn run(args: Args, global: Global) -> Result<u8> {
     let (mut reports, mut codes) = (Vec::new(), Vec::new());
     let found = args.runs.paused().await?;
-    if let Some(run) = args.runs.run.as_ref().filter(|_| found.is_empty() && !args.from_timer) {
+    if let Some(run) = args
+        .runs
+        .run
+        .as_ref()
+        .filter(|_| found.is_empty() && !args.from_timer)
+    {
         return Err(failure(
             format!("no paused run is named {run}"),
             "`agent-loop resume --all --dry-run` lists those that are",
@@ -74,7 +83,9 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     }
     for listed in found {
         // While the runs before it went on, another process may have taken this one, or finished it.
-        let Some((_claim, paused)) = listed.claim()?.zip(Paused::idle(listed.journal)) else { continue };
+        let Some((_claim, paused)) = listed.claim()?.zip(Paused::idle(listed.journal)) else {
+            continue;
+        };
         let mut report = json!({"run": paused.name(), "target": paused.pause.target, "resume_at": paused.pause.resume_at, "resumed": false});
         let early = paused.pause.waits_until().filter(|_| !args.now);
         let (code, why) = match (early, paused.obstacle().await) {
@@ -84,9 +95,18 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
                 remove_timer(&paused.name()).await?;
                 (0, Some("forgotten".into()))
             }
-            (Some(time), _) => (TOO_EARLY, Some(format!("out of quota until {time:.0}; --now tries anyway"))),
+            (Some(time), _) => (
+                TOO_EARLY,
+                Some(format!("out of quota until {time:.0}; --now tries anyway")),
+            ),
             (None, Some(obstacle)) => (UNAVAILABLE, Some(obstacle)),
-            _ if args.dry_run => (0, Some(format!("would run agent-loop {}", shell_words::join(&paused.pause.args)))),
+            _ if args.dry_run => (
+                0,
+                Some(format!(
+                    "would run agent-loop {}",
+                    shell_words::join(&paused.pause.args)
+                )),
+            ),
             _ => {
                 let (code, result) = go_on(&paused, args.now, global).await?;
                 (report["resumed"], report["result"]) = (true.into(), result);
@@ -94,14 +114,20 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
             }
         };
         if let Some(why) = why.as_ref().filter(|_| !global.json && !global.quiet) {
-            output::text(&printable(&format!("{} ({}): {why}\n", paused.pause.target, paused.name())));
+            output::text(&printable(&format!(
+                "{} ({}): {why}\n",
+                paused.pause.target,
+                paused.name()
+            )));
         }
         (report["exit_code"], report["message"]) = (code.into(), json!(why));
         reports.push(report);
         codes.push(code);
     }
     if let Some(run) = args.runs.run.as_ref().filter(|_| args.from_timer)
-        && !codes.iter().any(|code| [TOO_EARLY, UNAVAILABLE].contains(code))
+        && !codes
+            .iter()
+            .any(|code| [TOO_EARLY, UNAVAILABLE].contains(code))
     {
         remove_timer(run).await?;
     }
@@ -109,7 +135,10 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         output::json(&json!({"runs": reports, "dry_run": args.dry_run}));
     }
     // The code that most needs a person.
-    Ok([1, 2, 5, 4, 6, 130, 143, TOO_EARLY].into_iter().find(|code| codes.contains(code) && !args.dry_run).unwrap_or(0))
+    Ok([1, 2, 5, 4, 6, 130, 143, TOO_EARLY]
+        .into_iter()
+        .find(|code| codes.contains(code) && !args.dry_run)
+        .unwrap_or(0))
 }
 
 async fn remove_timer(run: &str) -> Result<()> {
@@ -124,7 +153,12 @@ fn afterwards(paused: &Paused, code: u8) -> (u8, Option<String>) {
     match Paused::idle(paused.journal.clone()).and_then(|left| left.pause.hold) {
         Some(Hold::Secrets) if !paused.pause.missing_secrets().is_empty() => {
             let missing = list(paused.pause.missing_secrets());
-            (UNAVAILABLE, Some(format!("it stays paused: it was started with {missing}, not set here")))
+            (
+                UNAVAILABLE,
+                Some(format!(
+                    "it stays paused: it was started with {missing}, not set here"
+                )),
+            )
         }
         // A step exits 0 even so.
         Some(Hold::Quota) if code == 0 => (TOO_EARLY, None),
@@ -134,39 +168,76 @@ fn afterwards(paused: &Paused, code: u8) -> (u8, Option<String>) {
 
 /// For a run that did not get as far as settling its pause.
 fn settle_for(paused: &Paused, ended: Ended) -> Result<()> {
-    Pauses { resumed: Paused::at(paused.journal.clone()), own: None }.settle(ended).map(drop)
+    Pauses {
+        resumed: Paused::at(paused.journal.clone()),
+        own: None,
+    }
+    .settle(ended)
+    .map(drop)
 }
 
 async fn go_on(paused: &Paused, now: bool, global: Global) -> Result<(u8, Value)> {
     let Paused { journal, pause } = paused;
-    let (mut command, mut mark) =
-        (tokio::process::Command::new(std::env::current_exe()?), std::ffi::OsString::from("--resumes="));
+    let (mut command, mut mark) = (
+        tokio::process::Command::new(std::env::current_exe()?),
+        std::ffi::OsString::from("--resumes="),
+    );
     mark.push(journal.dir());
-    let (name, rest) = pause.args.split_first().context("the pause has no command")?;
-    let extra =
-        [("--now", now), ("--json", global.json), ("--quiet", global.quiet && !rest.iter().any(|word| word == "-q"))];
+    let (name, rest) = pause
+        .args
+        .split_first()
+        .context("the pause has no command")?;
+    let extra = [
+        ("--now", now),
+        ("--json", global.json),
+        (
+            "--quiet",
+            global.quiet && !rest.iter().any(|word| word == "-q"),
+        ),
+    ];
     let extra = extra
         .into_iter()
         .filter(|(flag, is_wanted)| *is_wanted && !rest.iter().any(|word| word == flag))
         .map(|(flag, _)| flag);
-    command.arg(mark).arg(name).args(extra).args(rest).current_dir(&pause.dir).stdin(Stdio::null()).kill_on_drop(true);
+    command
+        .arg(mark)
+        .arg(name)
+        .args(extra)
+        .args(rest)
+        .current_dir(&pause.dir)
+        .stdin(Stdio::null())
+        .kill_on_drop(true);
     for (name, value) in &pause.variables {
         match value {
             Some(value) => command.env(name, value),
             None => command.env_remove(name),
         };
     }
-    let child = command.stdout(if global.json { Stdio::piped() } else { Stdio::inherit() }).spawn();
+    let child = command
+        .stdout(if global.json {
+            Stdio::piped()
+        } else {
+            Stdio::inherit()
+        })
+        .spawn();
     let (code, result) = match child {
         Ok(child) => {
             let output = child.wait_with_output().await?;
             (
-                output.status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(143),
+                output
+                    .status
+                    .code()
+                    .and_then(|code| u8::try_from(code).ok())
+                    .unwrap_or(143),
                 serde_json::from_slice(&output.stdout).unwrap_or_default(),
             )
         }
         Err(error) => {
-            anstream::eprintln!("error: cannot resume {} in {}: {error}", pause.target, pause.dir.display());
+            anstream::eprintln!(
+                "error: cannot resume {} in {}: {error}",
+                pause.target,
+                pause.dir.display()
+            );
             settle_for(paused, Ended::Failed)?;
             (1, Value::Null)
         }

@@ -47,7 +47,11 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     };
     // Uncommitted work is the user's to fix.
     let line = CommandLine::typed();
-    let commands = if args.uncommitted { Commands::all(&line.to_string()) } else { loop_commands(line) };
+    let commands = if args.uncommitted {
+        Commands::all(&line.to_string())
+    } else {
+        loop_commands(line)
+    };
     let target = TargetName::Local(LocalRange::typed(args.base.as_deref(), args.uncommitted));
     let output = Output::Loop(args.format);
     let order = RunArgs {
@@ -59,5 +63,8 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         github: &GithubFlags::default(),
         settings: json!({}),
     };
-    ForegroundRun::open(order, |_| commands, global).await?.complete(output, global).await
+    ForegroundRun::open(order, |_| commands, global)
+        .await?
+        .complete(output, global)
+        .await
 }

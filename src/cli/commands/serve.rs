@@ -23,17 +23,38 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
-    serve(Dirs::from_environment()?, args.port, args.allow_host, global).await
+    serve(
+        Dirs::from_environment()?,
+        args.port,
+        args.allow_host,
+        global,
+    )
+    .await
 }
 
 /// Only a signal ends it.
 pub async fn serve(dirs: Dirs, port: u16, hosts: Vec<String>, global: Global) -> Result<u8> {
     let progress = Progress::new(global.quiet, None)?;
-    let server = Server::start(dirs, port, hosts, Rc::new(move |event| progress.show(event))).await?;
+    let server = Server::start(
+        dirs,
+        port,
+        hosts,
+        Rc::new(move |event| progress.show(event)),
+    )
+    .await?;
     // One line either way, so that a script need not wait for more.
-    output::text(&format!("{}\n", if global.json { json!({"url": server.url()}).to_string() } else { server.url() }));
+    output::text(&format!(
+        "{}\n",
+        if global.json {
+            json!({"url": server.url()}).to_string()
+        } else {
+            server.url()
+        }
+    ));
     if !global.quiet {
-        anstream::eprintln!("Open that address to watch the runs on this machine. Ctrl-C stops the server.");
+        anstream::eprintln!(
+            "Open that address to watch the runs on this machine. Ctrl-C stops the server."
+        );
     }
     match server.serve().await {}
 }

@@ -33,11 +33,27 @@ pub enum Command {
     },
 }
 
-pub async fn run(Command::Install { agent, user, hooks, dry_run }: Command, global: Global) -> Result<u8> {
-    let installed: Vec<(PathBuf, Change)> =
-        skill::install(InstallRequest { agents: &agent, for_user: user, hooks, dry_run }).await?;
+pub async fn run(
+    Command::Install {
+        agent,
+        user,
+        hooks,
+        dry_run,
+    }: Command,
+    global: Global,
+) -> Result<u8> {
+    let installed: Vec<(PathBuf, Change)> = skill::install(InstallRequest {
+        agents: &agent,
+        for_user: user,
+        hooks,
+        dry_run,
+    })
+    .await?;
     if global.json {
-        let files: Vec<_> = installed.iter().map(|(path, change)| json!({"path": path, "change": change})).collect();
+        let files: Vec<_> = installed
+            .iter()
+            .map(|(path, change)| json!({"path": path, "change": change}))
+            .collect();
         output::json(&json!({"files": files, "dry_run": dry_run}));
         return Ok(0);
     }

@@ -81,7 +81,17 @@ impl<'a> Stages<'a> {
         global: Global,
     ) -> Self {
         let (line, keys) = (CommandLine::typed(), json!({"issue": issue.number}));
-        Self { flags, questions, issue, line, merges: false, output, settings: json!({}), keys, global }
+        Self {
+            flags,
+            questions,
+            issue,
+            line,
+            merges: false,
+            output,
+            settings: json!({}),
+            keys,
+            global,
+        }
     }
 
     pub fn dry_run(&self) -> bool {
@@ -90,7 +100,10 @@ impl<'a> Stages<'a> {
 
     /// Another number in the issue's repository.
     pub fn sibling(&self, number: u32) -> Reference {
-        Reference { number, ..self.issue.clone() }
+        Reference {
+            number,
+            ..self.issue.clone()
+        }
     }
 
     pub async fn open(
@@ -104,13 +117,22 @@ impl<'a> Stages<'a> {
             json!({"lease": self.flags.lease.then_some(true), "max_clarification_rounds": self.questions.max_clarification_rounds}),
             self.settings.clone(),
         );
-        let order = RunArgs { target, mode, merges: self.merges, output: self.output, flags: run, github, settings };
+        let order = RunArgs {
+            target,
+            mode,
+            merges: self.merges,
+            output: self.output,
+            flags: run,
+            github,
+            settings,
+        };
         let commands = |session: &Session| Commands {
             onward: onward(session).map(|line| line.to_string()),
             ..Commands::all(&self.line.to_string())
         };
-        let mut foreground =
-            ForegroundRun::open(order, commands, self.global).await?.interactive(self.questions.interactive);
+        let mut foreground = ForegroundRun::open(order, commands, self.global)
+            .await?
+            .interactive(self.questions.interactive);
         foreground.keys = self.keys.clone();
         Ok(foreground)
     }
@@ -121,13 +143,23 @@ impl<'a> Stages<'a> {
             may_be_done: mode == Mode::Loop,
             ..IssueRef::new(self.flags.github.locate(&self.issue)?)
         };
-        let implement = self.line.as_command("implement", &self.issue).without(&["plan-file"]);
-        self.open(TargetName::Issue(name), mode, |_| Some(implement)).await
+        let implement = self
+            .line
+            .as_command("implement", &self.issue)
+            .without(&["plan-file"]);
+        self.open(TargetName::Issue(name), mode, |_| Some(implement))
+            .await
     }
 
     /// The plan that was supplied, which is put on record; else the approved one, if any.
-    pub async fn plan(&self, planning: &mut ForegroundRun, supplied: Option<&str>) -> Result<Option<Plan>> {
-        let Some(text) = supplied else { return planning.run.session().approved_plan() };
+    pub async fn plan(
+        &self,
+        planning: &mut ForegroundRun,
+        supplied: Option<&str>,
+    ) -> Result<Option<Plan>> {
+        let Some(text) = supplied else {
+            return planning.run.session().approved_plan();
+        };
         planning.run.supply_plan(text).await?;
         if !self.dry_run() {
             planning.run.session_mut().catch_up().await?;
@@ -153,41 +185,74 @@ impl<'a> Stages<'a> {
         mode: DecompositionMode,
     ) -> Result<Then<(Vec<PhaseIssue>, Value)>> {
         let keys = json!({"plan_hash": plan.hash(), "mode": mode, "dry_run": self.dry_run()});
-        Ok(match planning.attend(async |run| run.divide(plan, mode, self.dry_run()).await).await? {
-            Divided::Phases { phases, reused } => {
-                let keys = joined(keys, json!({"reused": reused, "phase_count": phases.len(), "phases": phases}));
-                Then::Continue((phases, keys))
-            }
-            Divided::Unasked => {
-                let steps = ["ask the coder to divide the plan".into(), "then file an issue for each phase".into()];
-                let keys = joined(keys, json!({"reused": false, "phase_count": null, "phases": []}));
-                Then::Break(self.rehearsal(&steps, keys))
-            }
-            Divided::Pending(request) => {
-                let message = format!(
-                    "Waiting for the host. Answer {} in host-review.md beside it.",
-                    request.dir.join("prompt.md").display()
-                );
-                let keys = joined(keys, json!({"state": "pending", "request_dir": request.dir}));
-                Then::Break(self.report(StopReason::Host, &message, Some(request.command()), keys))
-            }
-        })
+        Ok(
+            match planning
+                .attend(async |run| run.divide(plan, mode, self.dry_run()).await)
+                .await?
+            {
+                Divided::Phases { phases, reused } => {
+                    let keys = joined(
+                        keys,
+                        json!({"reused": reused, "phase_count": phases.len(), "phases": phases}),
+                    );
+                    Then::Continue((phases, keys))
+                }
+                Divided::Unasked => {
+                    let steps = [
+                        "ask the coder to divide the plan".into(),
+                        "then file an issue for each phase".into(),
+                    ];
+                    let keys = joined(
+                        keys,
+                        json!({"reused": false, "phase_count": null, "phases": []}),
+                    );
+                    Then::Break(self.rehearsal(&steps, keys))
+                }
+                Divided::Pending(request) => {
+                    let message = format!(
+                        "Waiting for the host. Answer {} in host-review.md beside it.",
+                        request.dir.join("prompt.md").display()
+                    );
+                    let keys = joined(
+                        keys,
+                        json!({"state": "pending", "request_dir": request.dir}),
+                    );
+                    Then::Break(self.report(
+                        StopReason::Host,
+                        &message,
+                        Some(request.command()),
+                        keys,
+                    ))
+                }
+            },
+        )
     }
 
     pub fn report_phases(&self, phases: &[PhaseIssue], keys: Value) -> u8 {
         let line = |it: &PhaseIssue| format!("phase {}, \"{}\"", it.index, it.phase.title);
         if self.dry_run() {
             let step = |it: &PhaseIssue| {
-                it.issue_number
-                    .map_or_else(|| format!("file {}", line(it)), |number| format!("keep #{number} for {}", line(it)))
+                it.issue_number.map_or_else(
+                    || format!("file {}", line(it)),
+                    |number| format!("keep #{number} for {}", line(it)),
+                )
             };
             return self.rehearsal(&phases.iter().map(step).collect::<Vec<_>>(), keys);
         }
         let lines: String = phases
             .iter()
-            .map(|it| format!("\n  {}  {}", line(it), it.issue_url.as_deref().unwrap_or_default()))
+            .map(|it| {
+                format!(
+                    "\n  {}  {}",
+                    line(it),
+                    it.issue_url.as_deref().unwrap_or_default()
+                )
+            })
             .collect();
-        let next = format!("{} --by-phase", self.line.as_command("implement", &self.issue));
+        let next = format!(
+            "{} --by-phase",
+            self.line.as_command("implement", &self.issue)
+        );
         self.report(
             StopReason::Done,
             &format!("The plan has {}:{lines}", count(phases.len(), "phase")),
@@ -197,8 +262,15 @@ impl<'a> Stages<'a> {
     }
 
     /// The assignment of the phase that is due, if that is an agent's.
-    pub async fn next_phase(&mut self, planning: &mut ForegroundRun, plan: &Plan) -> Result<Then<IssueRef>> {
-        let (phases, keys) = match self.divide(planning, plan, DecompositionMode::ImplementByPhase).await? {
+    pub async fn next_phase(
+        &mut self,
+        planning: &mut ForegroundRun,
+        plan: &Plan,
+    ) -> Result<Then<IssueRef>> {
+        let (phases, keys) = match self
+            .divide(planning, plan, DecompositionMode::ImplementByPhase)
+            .await?
+        {
             Then::Continue(divided) => divided,
             Then::Break(code) => return Ok(Then::Break(code)),
         };
@@ -237,18 +309,33 @@ impl<'a> Stages<'a> {
                 Then::Continue(session.assign_phase(plan, child)?)
             }
             None => {
-                let steps = [format!("file {}", count(phases.len(), "phase")), format!("then implement {name}")];
+                let steps = [
+                    format!("file {}", count(phases.len(), "phase")),
+                    format!("then implement {name}"),
+                ];
                 Then::Break(self.rehearsal(&steps, json!({"state": "would-implement"})))
             }
         })
     }
 
     fn rehearsal(&self, steps: &[String], keys: Value) -> u8 {
-        print_dry_run(&format!("issue {}", self.issue), steps, None, joined(self.keys.clone(), keys), self.global)
+        print_dry_run(
+            &format!("issue {}", self.issue),
+            steps,
+            None,
+            joined(self.keys.clone(), keys),
+            self.global,
+        )
     }
 
     /// A result that is no round's.
-    fn report(&self, reason: StopReason, message: &str, next_command: Option<String>, keys: Value) -> u8 {
+    fn report(
+        &self,
+        reason: StopReason,
+        message: &str,
+        next_command: Option<String>,
+        keys: Value,
+    ) -> u8 {
         let stop_reason = matches!(self.output, Output::Loop(_)).then_some(reason);
         let own = json!({"stop_reason": stop_reason, "message": message, "next_command": next_command, "dry_run": self.dry_run()});
         let result = joined(joined(own, self.keys.clone()), keys);
@@ -256,9 +343,15 @@ impl<'a> Stages<'a> {
         if self.global.json {
             output::json(&result);
         } else {
-            let next = next_command.map(|command| format!("  Next: {command}\n")).unwrap_or_default();
+            let next = next_command
+                .map(|command| format!("  Next: {command}\n"))
+                .unwrap_or_default();
             output::text(&printable(&format!("{message}\n{next}")));
         }
-        if self.dry_run() || matches!(self.output, Output::Step { exit_code: false }) { 0 } else { reason.exit_code() }
+        if self.dry_run() || matches!(self.output, Output::Step { exit_code: false }) {
+            0
+        } else {
+            reason.exit_code()
+        }
     }
 }

@@ -62,7 +62,11 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     if let Some(job) = &args.job {
         return detach::report(job, patience, args.exit_code, global).await;
     }
-    let env = args.target.github.env(args.verdict.settings(), None, &Rc::new(Progress::new(global.quiet, None)?))?;
+    let env = args.target.github.env(
+        args.verdict.settings(),
+        None,
+        &Rc::new(Progress::new(global.quiet, None)?),
+    )?;
     let (name, deadline) = (args.target.name()?, Instant::now() + patience);
     let mut session = Session::open(env.clone(), &name, Intent::Read).await?;
     while args.wait.is_some() && session.holder().is_some() && Instant::now() < deadline {
@@ -76,20 +80,36 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         status.outcome.next_command = Some(CommandLine::typed().to_string());
     }
     print(&status, running, args.format, global);
-    Ok(if args.exit_code { status.outcome.exit_code() } else { 0 })
+    Ok(if args.exit_code {
+        status.outcome.exit_code()
+    } else {
+        0
+    })
 }
 
 fn print(status: &FullStatus, running: Option<u32>, format: Format, global: Global) {
     if global.json {
         return output::json(&joined(json!(status), json!({"running": running})));
     }
-    match status.discussion.as_ref().filter(|_| format == Format::Text) {
+    match status
+        .discussion
+        .as_ref()
+        .filter(|_| format == Format::Text)
+    {
         None => format.print(&status.outcome, global, report::timeline),
         // Nobody has asked for a plan.
         Some(discussion) if status.outcome.rounds.is_empty() => {
-            output::text(&format!("{}\n\n{}", paint(BOLD, &status.outcome.target), discussion.text()));
+            output::text(&format!(
+                "{}\n\n{}",
+                paint(BOLD, &status.outcome.target),
+                discussion.text()
+            ));
         }
-        Some(discussion) => output::text(&format!("{}\n{}", report::timeline(&status.outcome), discussion.text())),
+        Some(discussion) => output::text(&format!(
+            "{}\n{}",
+            report::timeline(&status.outcome),
+            discussion.text()
+        )),
     }
     if let Some(process) = running.filter(|_| format == Format::Text) {
         output::text(&format!("\nA run is in progress, as process {process}.\n"));
@@ -114,7 +134,13 @@ fn list_runs(global: Global) -> Result<u8> {
             (None, None) => format!("{}, can go on", summary.state.as_str()),
         };
         let stage = format!("round {}, {stage}", summary.round_number);
-        list_one(&summary.target, &stage, summary.updated_at, &summary.dir, &summary.commands.again);
+        list_one(
+            &summary.target,
+            &stage,
+            summary.updated_at,
+            &summary.dir,
+            &summary.commands.again,
+        );
     }
     for known in &discussions {
         let stage = match (known.running, known.stop_reason) {
@@ -123,13 +149,22 @@ fn list_runs(global: Global) -> Result<u8> {
             (None, None) => "can go on".into(),
         };
         let stage = format!("discussion, round {}, {stage}", known.round_number);
-        list_one(&known.target, &stage, known.updated_at, &known.dir, &known.command);
+        list_one(
+            &known.target,
+            &stage,
+            known.updated_at,
+            &known.dir,
+            &known.command,
+        );
     }
     Ok(0)
 }
 
 fn list_one(target: &str, stage: &str, time: Timestamp, dir: &Path, command: &str) {
-    let when = time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string();
+    let when = time
+        .to_zoned_datetime(jiff::tz::TimeZone::system())
+        .strftime("%Y-%m-%d %H:%M")
+        .to_string();
     let how = paint(DIM, format!("{when}  {}  {command}", dir.display()));
     output::text(&format!("{}  {stage}\n  {how}\n", paint(BOLD, target)));
 }

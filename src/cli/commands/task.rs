@@ -55,7 +55,11 @@ pub async fn run_loop(LoopArgs { text, source, rest }: LoopArgs, global: Global)
     let text = input::read_task(text.or(source.task).as_deref(), source.task_file.as_deref())?;
     match stages(
         &text,
-        FollowingRun { command: "issue", mode: Mode::Loop, implementer: rest.implementation_coder.as_ref() },
+        FollowingRun {
+            command: "issue",
+            mode: Mode::Loop,
+            implementer: rest.implementation_coder.as_ref(),
+        },
         &rest.issue,
         &rest.questions,
         Output::Loop(rest.format),
@@ -69,10 +73,17 @@ pub async fn run_loop(LoopArgs { text, source, rest }: LoopArgs, global: Global)
 }
 
 pub async fn run_round(RoundArgs { source, rest }: RoundArgs, global: Global) -> Result<u8> {
-    let (text, plan) = (input::read_task(source.task.as_deref(), source.task_file.as_deref())?, rest.plan()?);
+    let (text, plan) = (
+        input::read_task(source.task.as_deref(), source.task_file.as_deref())?,
+        rest.plan()?,
+    );
     match stages(
         &text,
-        FollowingRun { command: "plan-round", mode: plan_round::mode(plan.as_deref()), implementer: None },
+        FollowingRun {
+            command: "plan-round",
+            mode: plan_round::mode(plan.as_deref()),
+            implementer: None,
+        },
         &rest.issue,
         &rest.questions,
         rest.output(),
@@ -95,27 +106,53 @@ struct FollowingRun<'a> {
 /// From here on it goes by the issue's number, as `command`, so that no rerun needs the text.
 async fn stages<'a>(
     text: &str,
-    FollowingRun { command, mode, implementer }: FollowingRun<'_>,
+    FollowingRun {
+        command,
+        mode,
+        implementer,
+    }: FollowingRun<'_>,
     flags: &'a IssueFlags,
     questions: &'a QuestionFlags,
     output: Output,
     global: Global,
 ) -> Result<Then<Stages<'a>>> {
-    let ((env, _), dry_run) = (set_up(&flags.run, &flags.github, json!({}), global).await?, flags.run.dry_run);
+    let ((env, _), dry_run) = (
+        set_up(&flags.run, &flags.github, json!({}), global).await?,
+        flags.run.dry_run,
+    );
     let intent = if dry_run { Intent::Read } else { Intent::Write };
-    let order =
-        task::TaskRequest { text, repo: flags.github.repo.as_ref(), base: flags.base.as_deref(), mode, implementer };
+    let order = task::TaskRequest {
+        text,
+        repo: flags.github.repo.as_ref(),
+        base: flags.base.as_deref(),
+        mode,
+        implementer,
+    };
     let task::Task { key, issue } = task::find_or_file(&env, order, intent).await?;
     let mut keys = json!({"task_key": key});
     if dry_run {
-        keys = joined(keys, json!({"would_create_issue": issue.is_none(), "would_reuse_issue": issue}));
+        keys = joined(
+            keys,
+            json!({"would_create_issue": issue.is_none(), "would_reuse_issue": issue}),
+        );
     }
     let Some(number) = issue else {
-        let steps = ["file an issue for the task".into(), format!("then go on as `agent-loop {command}` does")];
-        return Ok(Then::Break(print_dry_run("the task", &steps, None, keys, global)));
+        let steps = [
+            "file an issue for the task".into(),
+            format!("then go on as `agent-loop {command}` does"),
+        ];
+        return Ok(Then::Break(print_dry_run(
+            "the task", &steps, None, keys, global,
+        )));
     };
     env.note(format!("the task is issue #{number}"));
-    let stages = Stages::new(flags, questions, Reference { repo: None, number }, output, global);
+    let stages = Stages::new(
+        flags,
+        questions,
+        Reference { repo: None, number },
+        output,
+        global,
+    );
     Ok(Then::Continue(Stages {
         line: stages.line.as_command(command, &stages.issue),
         keys: joined(keys, stages.keys.clone()),

@@ -90,32 +90,62 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     let (run, github) = (&args.flags.run, &args.flags.github);
     let (choice, settings) = args.wishes(&run.settings().await?)?;
     let (env, progress) = set_up(run, github, settings.clone(), global).await?;
-    let session =
-        Session::open(env, &TargetName::Pull(github.locate(&args.pr)?, ForkTrust::None), Intent::Read).await?;
+    let session = Session::open(
+        env,
+        &TargetName::Pull(github.locate(&args.pr)?, ForkTrust::None),
+        Intent::Read,
+    )
+    .await?;
     if args.list {
         return args.print_list(&session, &choice, global).await;
     }
 
-    let (timeout, heartbeat) = (session.settings().bot_timeout, session.settings().heartbeat_seconds.as_limit());
-    let patience = if run.dry_run || args.cycle_summary { Duration::ZERO } else { timeout.0 };
-    let mut seats = match watch(&progress, heartbeat, session.await_seats(&choice, patience)).await? {
-        Ok(seats) => seats?,
-        Err(code) => return Ok(output::interrupted(code, global)),
+    let (timeout, heartbeat) = (
+        session.settings().bot_timeout,
+        session.settings().heartbeat_seconds.as_limit(),
+    );
+    let patience = if run.dry_run || args.cycle_summary {
+        Duration::ZERO
+    } else {
+        timeout.0
     };
+    let mut seats =
+        match watch(&progress, heartbeat, session.await_seats(&choice, patience)).await? {
+            Ok(seats) => seats?,
+            Err(code) => return Ok(output::interrupted(code, global)),
+        };
     if seats.is_empty() && run.dry_run {
         let steps = [format!("wait up to {timeout} for a review bot to appear")];
-        return Ok(print_dry_run(&args.pr.to_string(), &steps, None, json!({"pr": args.pr.number}), global));
+        return Ok(print_dry_run(
+            &args.pr.to_string(),
+            &steps,
+            None,
+            json!({"pr": args.pr.number}),
+            global,
+        ));
     } else if seats.is_empty() {
-        let message = format!("no known review bot has written on the pull request, within {}", Seconds(patience));
-        return Err(unavailable(message, "name one with --author, and it will be asked; or run this again later"));
+        let message = format!(
+            "no known review bot has written on the pull request, within {}",
+            Seconds(patience)
+        );
+        return Err(unavailable(
+            message,
+            "name one with --author, and it will be asked; or run this again later",
+        ));
     }
     let preferences = session.preferences()?;
     drop(session);
 
     let output = Output::Loop(args.format);
     loop {
-        let settings = joined(joined(settings.clone(), json!({"reviewers": seats})), preferences.clone());
-        let mut foreground = args.flags.open_with(&args.pr, Mode::Loop, settings, false, output, global).await?;
+        let settings = joined(
+            joined(settings.clone(), json!({"reviewers": seats})),
+            preferences.clone(),
+        );
+        let mut foreground = args
+            .flags
+            .open_with(&args.pr, Mode::Loop, settings, false, output, global)
+            .await?;
         if args.cycle_summary {
             return summarise(foreground, &args.semantic_risk, global).await;
         } else if run.dry_run {
@@ -125,7 +155,11 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         // Another bot may have written meanwhile. Each pass seats one more, so this ends.
         let mut newcomers = match finished.code {
             0 if matches!(finished.ending, Ending::Stop(Stop::Approved(_))) => {
-                foreground.run.session().await_seats(&choice, Duration::ZERO).await?
+                foreground
+                    .run
+                    .session()
+                    .await_seats(&choice, Duration::ZERO)
+                    .await?
             }
             _ => Vec::new(),
         };
@@ -141,28 +175,56 @@ impl Args {
     /// Here `--reviewer` names a bot, and `--timeout` is the wait for it.
     fn wishes(&self, shared: &Value) -> Result<(AuthorChoice, Value)> {
         let reviewers: Vec<SeatSpec> = serde_json::from_value(shared["reviewers"].clone())?;
-        let reviewers = reviewers.iter().map(|seat| seat.bot().unwrap_or(&seat.agent));
-        let authors = self.author.iter().map(|name| name.trim_start_matches("bot:"));
-        let choice =
-            AuthorChoice { named: authors.chain(reviewers).map(Into::into).collect(), people: self.include_humans };
-        let mut settings = joined(self.bots.settings(), json!({"timeout": self.turn_timeout, "reviewers": []}));
+        let reviewers = reviewers
+            .iter()
+            .map(|seat| seat.bot().unwrap_or(&seat.agent));
+        let authors = self
+            .author
+            .iter()
+            .map(|name| name.trim_start_matches("bot:"));
+        let choice = AuthorChoice {
+            named: authors.chain(reviewers).map(Into::into).collect(),
+            people: self.include_humans,
+        };
+        let mut settings = joined(
+            self.bots.settings(),
+            json!({"timeout": self.turn_timeout, "reviewers": []}),
+        );
         if !shared["timeout"].is_null() {
             settings["bot_timeout"] = shared["timeout"].clone();
         }
         Ok((choice, settings))
     }
 
-    async fn print_list(&self, session: &Session, choice: &AuthorChoice, global: Global) -> Result<u8> {
-        let wanted = [true, self.include_addressed_by_reply, self.include_outdated, self.include_resolved];
-        let states: Vec<_> =
-            ThreadState::ALL.into_iter().zip(wanted).filter_map(|(state, is)| is.then_some(state)).collect();
+    async fn print_list(
+        &self,
+        session: &Session,
+        choice: &AuthorChoice,
+        global: Global,
+    ) -> Result<u8> {
+        let wanted = [
+            true,
+            self.include_addressed_by_reply,
+            self.include_outdated,
+            self.include_resolved,
+        ];
+        let states: Vec<_> = ThreadState::ALL
+            .into_iter()
+            .zip(wanted)
+            .filter_map(|(state, is)| is.then_some(state))
+            .collect();
         let listing = session.list_threads(choice, &states).await?;
         match self.format {
-            _ if global.json => output::json(&joined(json!(listing), json!({"pr": self.pr.number}))),
+            _ if global.json => {
+                output::json(&joined(json!(listing), json!({"pr": self.pr.number})))
+            }
             Format::Text | Format::Json => output::text(&listing.text()),
             Format::Markdown => output::text(&listing.markdown()),
             Format::Sarif | Format::Github => {
-                return Err(usage("--list has no such format", "use text, json or markdown"));
+                return Err(usage(
+                    "--list has no such format",
+                    "use text, json or markdown",
+                ));
             }
         }
         Ok(0)
@@ -170,14 +232,25 @@ impl Args {
 }
 
 async fn summarise(mut foreground: ForegroundRun, risks: &[String], global: Global) -> Result<u8> {
-    let summary = foreground.attend(async |run| run.summarise_cycle(risks).await).await?;
+    let summary = foreground
+        .attend(async |run| run.summarise_cycle(risks).await)
+        .await?;
     let again = foreground.run.commands().again;
     let (code, advice) = match (summary.may_push, summary.has_failed()) {
         (true, _) => (0, format!("Push it, then run: {again}")),
         (false, false) => (0, "This was a dry run, so nothing is verified.".into()),
-        (false, true) => (4, format!("{}\nMend that, commit, and run this again. Do not push.", summary.output_tail)),
+        (false, true) => (
+            4,
+            format!(
+                "{}\nMend that, commit, and run this again. Do not push.",
+                summary.output_tail
+            ),
+        ),
     };
-    let result = joined(json!(summary), json!({"next_command": summary.may_push.then_some(again)}));
+    let result = joined(
+        json!(summary),
+        json!({"next_command": summary.may_push.then_some(again)}),
+    );
     lifecycle::conclude(&result, Ended::Settled);
     match global.json {
         true => output::json(&result),

@@ -25,10 +25,21 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
-    let env = args.target.github.env(args.verdict.settings(), None, &Rc::new(Progress::new(global.quiet, None)?))?;
-    let outcome = Session::open(env, &args.target.name()?, Intent::Read).await?.verify().await?;
+    let env = args.target.github.env(
+        args.verdict.settings(),
+        None,
+        &Rc::new(Progress::new(global.quiet, None)?),
+    )?;
+    let outcome = Session::open(env, &args.target.name()?, Intent::Read)
+        .await?
+        .verify()
+        .await?;
     crate::cli::terminal::actions::show(&outcome, false);
     crate::cli::terminal::actions::set_outputs(&serde_json::json!(outcome));
     Format::Text.print(&outcome, global, report::question);
-    Ok(if outcome.stop_reason == Some(StopReason::Approved) { 0 } else { NOT_APPROVED })
+    Ok(if outcome.stop_reason == Some(StopReason::Approved) {
+        0
+    } else {
+        NOT_APPROVED
+    })
 }

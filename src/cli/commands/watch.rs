@@ -105,7 +105,10 @@ struct Watcher {
 }
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
-    let github = GithubFlags { repo: None, access: args.access };
+    let github = GithubFlags {
+        repo: None,
+        access: args.access,
+    };
     let (env, _) = set_up(&args.run, &github, json!({}), global).await?;
     if args.run.settings().await?["on_quota"] == "schedule" {
         return Err(usage(
@@ -114,15 +117,17 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         ));
     }
     let mut lists = Vec::new();
-    for repo in args.repo.iter().map(Some).chain(args.repo.is_empty().then_some(None)) {
+    for repo in args
+        .repo
+        .iter()
+        .map(Some)
+        .chain(args.repo.is_empty().then_some(None))
+    {
         lists.push(Watchlist::open(env.clone(), repo, &args.label).await?);
     }
-    let mut line = CommandLine::typed().without(&["repo", "jobs", "detach", "json", "quiet", "q", "no-input"]).with(&[
-        "--lease",
-        "--no-input",
-        "--json",
-        "--quiet",
-    ]);
+    let mut line = CommandLine::typed()
+        .without(&["repo", "jobs", "detach", "json", "quiet", "q", "no-input"])
+        .with(&["--lease", "--no-input", "--json", "--quiet"]);
     if env.own_layers().settings()?.vendor_jobs.is_none() {
         line = line.with(&["--vendor-jobs", DEFAULT_VENDOR_JOBS]);
     }
@@ -142,7 +147,13 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         in_hand: HashSet::new(),
         has_failed: false,
     };
-    watcher.look(if args.run.unattended.now { Timestamp::MAX } else { Timestamp::now() }).await;
+    watcher
+        .look(if args.run.unattended.now {
+            Timestamp::MAX
+        } else {
+            Timestamp::now()
+        })
+        .await;
     let mut reports = Vec::new();
     if args.list || args.run.dry_run {
         reports.extend(watcher.waiting.iter().map(|job| watcher.describe(job)));
@@ -181,14 +192,27 @@ fn say(report: &Value) {
         .filter_map(|key| report[key].as_str())
         .map(one_line)
         .collect::<Vec<_>>();
-    output::text(&printable(format!("{}  {}", report["url"].as_str().unwrap_or_default(), said.join(": ")).trim_end()));
+    output::text(&printable(
+        format!(
+            "{}  {}",
+            report["url"].as_str().unwrap_or_default(),
+            said.join(": ")
+        )
+        .trim_end(),
+    ));
     output::text("\n");
 }
 
 /// Once `stop` closes, the run is asked to end, so that it can give its lease back.
-async fn work_on(command: CommandLine, job: WatchedTarget, mut stop: Receiver<()>) -> (WatchedTarget, u8, Value) {
+async fn work_on(
+    command: CommandLine,
+    job: WatchedTarget,
+    mut stop: Receiver<()>,
+) -> (WatchedTarget, u8, Value) {
     let run = async {
-        let words = ["--watched"].into_iter().chain(command.words().map(String::as_str));
+        let words = ["--watched"]
+            .into_iter()
+            .chain(command.words().map(String::as_str));
         let mut child = Child::spawn(&Launch::new(std::env::current_exe()?, words))?;
         let (mut stdout, mut stderr) = (Vec::new(), Tail::default());
         let report = loop {
@@ -201,11 +225,21 @@ async fn work_on(command: CommandLine, job: WatchedTarget, mut stop: Receiver<()
                 _ = stop.changed() => break child.stop().await,
             }
         };
-        let result = serde_json::from_slice(&stdout)
-            .unwrap_or_else(|_| json!({"error": format!("it ended without a result. {}", stderr.text())}));
-        anyhow::Ok((report.exit.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1), result))
+        let result = serde_json::from_slice(&stdout).unwrap_or_else(
+            |_| json!({"error": format!("it ended without a result. {}", stderr.text())}),
+        );
+        anyhow::Ok((
+            report
+                .exit
+                .code()
+                .and_then(|code| u8::try_from(code).ok())
+                .unwrap_or(1),
+            result,
+        ))
     };
-    let (code, result) = run.await.unwrap_or_else(|error| (1, json!({"error": format!("{error:#}")})));
+    let (code, result) = run
+        .await
+        .unwrap_or_else(|error| (1, json!({"error": format!("{error:#}")})));
     (job, code, result)
 }
 
@@ -218,7 +252,10 @@ impl Watcher {
         stop: &Receiver<()>,
         mut tell: impl FnMut(Value),
     ) -> Result<()> {
-        let interval = pace.interval.unwrap_or_default().max(Duration::from_millis(100));
+        let interval = pace
+            .interval
+            .unwrap_or_default()
+            .max(Duration::from_millis(100));
         let mut next_pass = Instant::now() + interval;
         while pace.interval.is_some() || !self.in_hand.is_empty() {
             while running.len() < pace.jobs
@@ -239,17 +276,23 @@ impl Watcher {
 
     /// A repository that cannot be read does not stop the others.
     async fn look(&mut self, time: Timestamp) {
-        let occasion = Occasion { terms: (!self.only_lists).then_some(&self.terms), time };
+        let occasion = Occasion {
+            terms: (!self.only_lists).then_some(&self.terms),
+            time,
+        };
         for (place, list) in self.lists.iter().enumerate() {
             match list
                 .due(&occasion, |target| {
-                    self.in_hand.contains(&(place, target.number)) || !(target.is_pull || self.takes_issues)
+                    self.in_hand.contains(&(place, target.number))
+                        || !(target.is_pull || self.takes_issues)
                 })
                 .await
             {
                 Ok(due) => {
-                    self.in_hand.extend(due.iter().map(|target| (place, target.number)));
-                    self.waiting.extend(due.into_iter().map(|target| (place, target)));
+                    self.in_hand
+                        .extend(due.iter().map(|target| (place, target.number)));
+                    self.waiting
+                        .extend(due.into_iter().map(|target| (place, target)));
                 }
                 Err(error) => {
                     self.has_failed = true;
@@ -260,8 +303,12 @@ impl Watcher {
     }
 
     fn command(&self, (place, target): &WatchedTarget) -> CommandLine {
-        let reference = Reference { repo: Some(self.lists[*place].repo().clone()), number: target.number };
-        self.line.as_command(if target.is_pull { "pr" } else { "issue" }, &reference)
+        let reference = Reference {
+            repo: Some(self.lists[*place].repo().clone()),
+            number: target.number,
+        };
+        self.line
+            .as_command(if target.is_pull { "pr" } else { "issue" }, &reference)
     }
 
     fn describe(&self, (place, target): &WatchedTarget) -> Value {
@@ -271,13 +318,19 @@ impl Watcher {
     fn take_result(&mut self, (job, code, result): (WatchedTarget, u8, Value)) -> Value {
         let (mut report, (place, target)) = (self.describe(&job), job);
         self.in_hand.remove(&(place, target.number));
-        self.has_failed |=
-            matches!(code, 1 | 2) | self.lists[place].note_result(&target, &self.terms, code, &result).is_err();
+        self.has_failed |= matches!(code, 1 | 2)
+            | self.lists[place]
+                .note_result(&target, &self.terms, code, &result)
+                .is_err();
         report["exit_code"] = code.into();
         for key in ["state", "stop_reason", "error", "resume_at", "next_command"] {
             report[key] = result[key].clone();
         }
-        report["message"] = if result["error"].is_null() { result["message"].clone() } else { Value::Null };
+        report["message"] = if result["error"].is_null() {
+            result["message"].clone()
+        } else {
+            Value::Null
+        };
         report
     }
 }

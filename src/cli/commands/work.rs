@@ -44,36 +44,68 @@ pub struct Args {
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
     let is_given = args.task.is_some() || args.task_file.is_some();
-    let task = is_given.then(|| input::read_task(args.task.as_deref(), args.task_file.as_deref())).transpose()?;
+    let task = is_given
+        .then(|| input::read_task(args.task.as_deref(), args.task_file.as_deref()))
+        .transpose()?;
     // Stdin cannot be read twice, and with no task the command means the last one.
-    let from_stdin =
-        args.task.as_deref() == Some("-") || args.task_file.as_ref().is_some_and(|file| file.as_os_str() == "-");
+    let from_stdin = args.task.as_deref() == Some("-")
+        || args
+            .task_file
+            .as_ref()
+            .is_some_and(|file| file.as_os_str() == "-");
     let line = if from_stdin {
-        CommandLine::typed().without_positionals().without(&["task-file"])
+        CommandLine::typed()
+            .without_positionals()
+            .without(&["task-file"])
     } else {
         CommandLine::typed()
     };
     let (output, github) = (Output::Loop(args.format), GithubFlags::default());
     let plan = json!({"coder": args.planner, "reviewers": args.plan_reviewer});
     let (env, _) = set_up(&args.flags, &github, json!({}), global).await?;
-    let flags = WorkFlags { shared: args.flags.settings().await?, plan }.over_earlier(&env, task.as_deref()).await?;
+    let flags = WorkFlags {
+        shared: args.flags.settings().await?,
+        plan,
+    }
+    .over_earlier(&env, task.as_deref())
+    .await?;
     let open = async |half: SubjectKind| {
-        let (target, settings) =
-            (TargetName::Work(WorkRef { task: task.clone(), half: Some(half) }), flags.settings(half));
-        let order =
-            RunArgs { target, mode: Mode::Loop, merges: false, output, flags: &args.flags, github: &github, settings };
+        let (target, settings) = (
+            TargetName::Work(WorkRef {
+                task: task.clone(),
+                half: Some(half),
+            }),
+            flags.settings(half),
+        );
+        let order = RunArgs {
+            target,
+            mode: Mode::Loop,
+            merges: false,
+            output,
+            flags: &args.flags,
+            github: &github,
+            settings,
+        };
         ForegroundRun::open(order, |_| Commands::all(&line.to_string()), global).await
     };
     let mut planning = open(SubjectKind::Plan).await?;
     if !args.flags.dry_run {
         planning.run.session().keep_flags(&flags)?;
     }
-    let later =
-        ["wait for you to confirm the plan", "have it coded and reviewed", "wait for you to confirm the result"];
+    let later = [
+        "wait for you to confirm the plan",
+        "have it coded and reviewed",
+        "wait for you to confirm the result",
+    ];
     let ended = planning.pass(&later, output, global).await?;
     drop(planning);
     match ended {
         Some(code) => Ok(code),
-        None => open(SubjectKind::Code).await?.complete(output, global).await,
+        None => {
+            open(SubjectKind::Code)
+                .await?
+                .complete(output, global)
+                .await
+        }
     }
 }

@@ -33,24 +33,39 @@ pub struct AgentFlags {
 
 impl Args for AgentFlags {
     fn augment_args(mut command: Command) -> Command {
-        let flag = |name: String| Arg::new(name.clone()).long(name).help_heading(HEADING).hide(true);
+        let flag = |name: String| {
+            Arg::new(name.clone())
+                .long(name)
+                .help_heading(HEADING)
+                .hide(true)
+        };
         for agent in Agent::BUILT_IN {
             command = command.args([
                 flag(format!("{agent}-model")),
-                flag(format!("{agent}-model-pool")).num_args(1..).value_delimiter(',').action(ArgAction::Append),
+                flag(format!("{agent}-model-pool"))
+                    .num_args(1..)
+                    .value_delimiter(',')
+                    .action(ArgAction::Append),
                 flag(format!("{agent}-cmd")),
-                flag(format!("{agent}-arg")).action(ArgAction::Append).allow_hyphen_values(true),
-                flag(format!("{agent}-dir")).alias(format!("workdir-{agent}")).value_parser(value_parser!(PathBuf)),
+                flag(format!("{agent}-arg"))
+                    .action(ArgAction::Append)
+                    .allow_hyphen_values(true),
+                flag(format!("{agent}-dir"))
+                    .alias(format!("workdir-{agent}"))
+                    .value_parser(value_parser!(PathBuf)),
             ]);
         }
         command
-            .mut_arg("antigravity-model", |model| model.alias("model").conflicts_with("antigravity-models"))
+            .mut_arg("antigravity-model", |model| {
+                model.alias("model").conflicts_with("antigravity-models")
+            })
             .after_help(AGENT_FLAGS_HELP)
             .args([
                 flag("codex-reasoning-effort".into()),
                 flag("antigravity-models".into()).num_args(1..),
                 flag("antigravity-quota-signatures".into()).num_args(1..),
-                flag("antigravity-print-timeout-seconds".into()).value_parser(value_parser!(Seconds)),
+                flag("antigravity-print-timeout-seconds".into())
+                    .value_parser(value_parser!(Seconds)),
             ])
     }
 
@@ -61,15 +76,29 @@ impl Args for AgentFlags {
 
 impl FromArgMatches for AgentFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let all = |name: &str| matches.get_many::<String>(name).into_iter().flatten().cloned().collect::<Vec<_>>();
+        let all = |name: &str| {
+            matches
+                .get_many::<String>(name)
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect::<Vec<_>>()
+        };
         let mut flags = Self::default();
         for agent in Agent::BUILT_IN {
-            let mut dir = matches.get_one::<PathBuf>(&format!("{agent}-dir")).map(std::path::absolute).transpose()?;
+            let mut dir = matches
+                .get_one::<PathBuf>(&format!("{agent}-dir"))
+                .map(std::path::absolute)
+                .transpose()?;
             flags.clone = flags.clone.or(dir.take_if(|dir| dir.join(".git").exists()));
             // A path on the command line is the user's own, from where they stand.
-            let command = all(&format!("{agent}-cmd"))
-                .into_iter()
-                .map(|name| if name.contains('/') { std::path::absolute(name) } else { Ok(Path::new(&name).into()) });
+            let command = all(&format!("{agent}-cmd")).into_iter().map(|name| {
+                if name.contains('/') {
+                    std::path::absolute(name)
+                } else {
+                    Ok(Path::new(&name).into())
+                }
+            });
             flags.settings[agent] = json!({
                 "model": all(&format!("{agent}-model")).pop(),
                 "model_pool": all(&format!("{agent}-model-pool")).into_iter().map(ModelChoice::from).collect::<Vec<_>>(),
@@ -82,7 +111,8 @@ impl FromArgMatches for AgentFlags {
         let agy = &mut flags.settings["antigravity"];
         agy["model_chain"] = json!(all("antigravity-models"));
         agy["quota_signatures"] = json!(all("antigravity-quota-signatures"));
-        agy["print_timeout"] = json!(matches.get_one::<Seconds>("antigravity-print-timeout-seconds"));
+        agy["print_timeout"] =
+            json!(matches.get_one::<Seconds>("antigravity-print-timeout-seconds"));
         Ok(flags)
     }
 

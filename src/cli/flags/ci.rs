@@ -76,7 +76,11 @@ impl CiFlags {
 
     pub fn is_any_given(&self) -> bool {
         let is_set = |value: &Value| !value.is_null() && *value != json!([]);
-        self.auto_merge || self.settings().as_object().is_some_and(|settings| settings.values().any(is_set))
+        self.auto_merge
+            || self
+                .settings()
+                .as_object()
+                .is_some_and(|settings| settings.values().any(is_set))
     }
 }
 

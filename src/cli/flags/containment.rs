@@ -18,8 +18,14 @@ const LIMITS: [(&str, &str); 4] = [
         "memory-high",
         "The memory at which agents and checks are throttled; without swap, that stalls a leak instead of killing it [default: max]",
     ),
-    ("memory-swap-max", "The swap of all agents and checks [default: 0]"),
-    ("tasks-max", "The processes and threads of all agents and checks [default: by the machine, 1024 to 8192]"),
+    (
+        "memory-swap-max",
+        "The swap of all agents and checks [default: 0]",
+    ),
+    (
+        "tasks-max",
+        "The processes and threads of all agents and checks [default: by the machine, 1024 to 8192]",
+    ),
 ];
 
 #[derive(Debug)]
@@ -34,12 +40,25 @@ impl ContainmentFlags {
 impl Args for ContainmentFlags {
     fn augment_args(command: Command) -> Command {
         let flag = |name: String| Arg::new(name.clone()).long(name).help_heading(HEADING);
-        let limit = |name| flag(name).value_name("LIMIT").value_parser(value_parser!(Amount));
-        let mode = flag(MODE.into()).value_name("MODE").value_parser(value_parser!(ContainmentMode));
-        let headroom = flag(HEADROOM.into()).value_name("N").value_parser(value_parser!(u8).range(..100));
-        let of_profile = |profile| LIMITS.map(|(name, _)| limit(format!("containment-{profile}-{name}")).hide(true));
+        let limit = |name| {
+            flag(name)
+                .value_name("LIMIT")
+                .value_parser(value_parser!(Amount))
+        };
+        let mode = flag(MODE.into())
+            .value_name("MODE")
+            .value_parser(value_parser!(ContainmentMode));
+        let headroom = flag(HEADROOM.into())
+            .value_name("N")
+            .value_parser(value_parser!(u8).range(..100));
+        let of_profile = |profile| {
+            LIMITS.map(|(name, _)| limit(format!("containment-{profile}-{name}")).hide(true))
+        };
         command
-            .arg(mode.hide_possible_values(true).help("Use systemd scopes: auto, required or off [default: auto]"))
+            .arg(
+                mode.hide_possible_values(true)
+                    .help("Use systemd scopes: auto, required or off [default: auto]"),
+            )
             .arg(headroom.help("The share of memory that is left to everything else [default: 25]"))
             .args(LIMITS.map(|(name, help)| limit(format!("containment-{name}")).help(help)))
             .args(Profile::ALL.into_iter().flat_map(of_profile))
@@ -55,14 +74,19 @@ impl FromArgMatches for ContainmentFlags {
         let key = |name: &str| name.replace('-', "_");
         let limits = |prefix: &str| -> Value {
             let given = |name| json!(matches.get_one::<Amount>(&format!("{prefix}-{name}")));
-            LIMITS.iter().map(|(name, _)| (key(name), given(name))).collect()
+            LIMITS
+                .iter()
+                .map(|(name, _)| (key(name), given(name)))
+                .collect()
         };
         let mut table = limits("containment");
         table["os_headroom_percent"] = json!(matches.get_one::<u8>(HEADROOM));
         for profile in Profile::ALL {
             table[key(&profile.to_string())] = limits(&format!("containment-{profile}"));
         }
-        Ok(Self(json!({"containment_mode": matches.get_one::<ContainmentMode>(MODE), "containment": table})))
+        Ok(Self(
+            json!({"containment_mode": matches.get_one::<ContainmentMode>(MODE), "containment": table}),
+        ))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

@@ -19,7 +19,12 @@ use crate::prompt::memory::Refresh;
 #[command(next_help_heading = "Review")]
 pub struct VerdictFlags {
     /// A reviewer, as AGENT[:MODEL][@EFFORT]; repeat it for more. All must approve
-    #[arg(long, value_name = "SEAT", value_delimiter = ',', help_heading = "Seats")]
+    #[arg(
+        long,
+        value_name = "SEAT",
+        value_delimiter = ',',
+        help_heading = "Seats"
+    )]
     reviewer: Vec<SeatSpec>,
 
     /// Several reviewers, separated by blanks or commas
@@ -55,11 +60,21 @@ pub struct RunFlags {
     arbiter: Option<SeatSpec>,
 
     /// The agent that is calling: its seat is asked through a folder, and not started
-    #[arg(long, value_name = "AGENT", overrides_with = "host", help_heading = "Seats")]
+    #[arg(
+        long,
+        value_name = "AGENT",
+        overrides_with = "host",
+        help_heading = "Seats"
+    )]
     host: Option<SeatSpec>,
 
     /// The agents from which unnamed seats are chosen
-    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Seats")]
+    #[arg(
+        long,
+        value_name = "A,B",
+        value_delimiter = ',',
+        help_heading = "Seats"
+    )]
     provider_pool: Vec<SeatSpec>,
 
     /// The round limit [default: 3 for local work, 10 on GitHub]
@@ -91,7 +106,12 @@ pub struct RunFlags {
     test_workdir: Option<PathBuf>,
 
     /// The test command's time limit [default: 30m]
-    #[arg(long, alias = "coder-test-command-timeout-seconds", value_name = "DURATION", help_heading = "Tests")]
+    #[arg(
+        long,
+        alias = "coder-test-command-timeout-seconds",
+        value_name = "DURATION",
+        help_heading = "Tests"
+    )]
     test_timeout: Option<Seconds>,
 
     /// Run the tests only once the reviewers have approved
@@ -104,7 +124,12 @@ pub struct RunFlags {
 
     /// The time limit of one turn [default: 2h]
     // Messages name it by its alias, which means the same in `threads` too.
-    #[arg(long, visible_alias = "turn-timeout", value_name = "DURATION", help_heading = "Agents")]
+    #[arg(
+        long,
+        visible_alias = "turn-timeout",
+        value_name = "DURATION",
+        help_heading = "Agents"
+    )]
     timeout: Option<Seconds>,
 
     /// End a turn that is silent this long outside a tool call; 0 never does [default: 15m]
@@ -166,7 +191,12 @@ pub struct RunFlags {
     containment: ContainmentFlags,
 
     /// Where prompts, replies and output are kept
-    #[arg(long, alias = "artifacts-dir", value_name = "DIR", help_heading = "Output")]
+    #[arg(
+        long,
+        alias = "artifacts-dir",
+        value_name = "DIR",
+        help_heading = "Output"
+    )]
     log_dir: Option<PathBuf>,
 
     /// Also append the progress lines to this file

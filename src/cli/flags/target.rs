@@ -35,7 +35,12 @@ pub struct GithubFlags {
 #[command(next_help_heading = "GitHub")]
 pub struct AccessFlags {
     /// Also count this account's records; repeatable
-    #[arg(long, alias = "trusted-authors", value_name = "LOGIN", value_delimiter = ',')]
+    #[arg(
+        long,
+        alias = "trusted-authors",
+        value_name = "LOGIN",
+        value_delimiter = ','
+    )]
     trusted_author: Vec<String>,
 
     /// Your clone, for its remote, identity and own settings [default: the current folder]
@@ -49,9 +54,23 @@ pub struct AccessFlags {
 
 impl GithubFlags {
     /// `fallback_dir` stands in for `--workdir`.
-    pub fn env(&self, settings: Value, fallback_dir: Option<&Path>, progress: &Rc<Progress>) -> Result<CommandEnv> {
-        let AccessFlags { trusted_author, workdir, gh_cmd } = &self.access;
-        let dir = std::path::absolute(workdir.as_deref().or(fallback_dir).unwrap_or(Path::new(".")))?;
+    pub fn env(
+        &self,
+        settings: Value,
+        fallback_dir: Option<&Path>,
+        progress: &Rc<Progress>,
+    ) -> Result<CommandEnv> {
+        let AccessFlags {
+            trusted_author,
+            workdir,
+            gh_cmd,
+        } = &self.access;
+        let dir = std::path::absolute(
+            workdir
+                .as_deref()
+                .or(fallback_dir)
+                .unwrap_or(Path::new(".")),
+        )?;
         let flags = Layer::from_flags(joined(settings, json!({"trusted_authors": trusted_author})));
         let mut env = CommandEnv::new(dir, flags, command_line(), display(progress))?;
         env.gh_command = gh_cmd.clone().unwrap_or(env.gh_command);
@@ -59,16 +78,22 @@ impl GithubFlags {
             .iter()
             .map(|login| ("trusted-author", login))
             .chain(gh_cmd.iter().map(|path| ("gh-cmd", path)));
-        env.github_args = needed.map(|(flag, value)| format!(" --{flag} {}", shell_words::quote(value))).collect();
+        env.github_args = needed
+            .map(|(flag, value)| format!(" --{flag} {}", shell_words::quote(value)))
+            .collect();
         Ok(env)
     }
 
     pub fn locate(&self, reference: &Reference) -> Result<Reference> {
         match (&reference.repo, &self.repo) {
-            (Some(own), Some(flag)) if !own.is_same(flag) => {
-                Err(usage(format!("--repo says {flag}, but the reference is to {own}"), "leave one of them out"))
-            }
-            (own, flag) => Ok(Reference { repo: own.clone().or(flag.clone()), number: reference.number }),
+            (Some(own), Some(flag)) if !own.is_same(flag) => Err(usage(
+                format!("--repo says {flag}, but the reference is to {own}"),
+                "leave one of them out",
+            )),
+            (own, flag) => Ok(Reference {
+                repo: own.clone().or(flag.clone()),
+                number: reference.number,
+            }),
         }
     }
 }
@@ -107,7 +132,10 @@ pub struct TargetFlags {
 impl TargetFlags {
     pub fn name(&self) -> Result<TargetName> {
         if let Some(id) = &self.flow {
-            return Ok(TargetName::Flow(FlowRef { id: FlowId::new(id), snapshot: None }));
+            return Ok(TargetName::Flow(FlowRef {
+                id: FlowId::new(id),
+                snapshot: None,
+            }));
         }
         if let Some(issue) = &self.issue {
             return Ok(TargetName::Issue(IssueRef {
@@ -116,13 +144,24 @@ impl TargetFlags {
             }));
         }
         match &self.pr {
-            Some(reference) => Ok(TargetName::Pull(self.github.locate(reference)?, ForkTrust::None)),
-            None if self.github.repo.is_some() => {
-                Err(usage("--repo names no run by itself", "add --pr N or --issue N"))
-            }
+            Some(reference) => Ok(TargetName::Pull(
+                self.github.locate(reference)?,
+                ForkTrust::None,
+            )),
+            None if self.github.repo.is_some() => Err(usage(
+                "--repo names no run by itself",
+                "add --pr N or --issue N",
+            )),
             None => {
-                let base = self.base.clone().map_or(Base::OfLastRun, |base| Base::Typed(Some(base)));
-                Ok(TargetName::Local(LocalRange { base, head: self.branch.clone(), uncommitted: self.uncommitted }))
+                let base = self
+                    .base
+                    .clone()
+                    .map_or(Base::OfLastRun, |base| Base::Typed(Some(base)));
+                Ok(TargetName::Local(LocalRange {
+                    base,
+                    head: self.branch.clone(),
+                    uncommitted: self.uncommitted,
+                }))
             }
         }
     }
@@ -132,13 +171,20 @@ impl TargetFlags {
 pub fn command_line() -> String {
     format!(
         "agent-loop {}",
-        shell_words::join(std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()))
+        shell_words::join(
+            std::env::args_os()
+                .skip(1)
+                .map(|arg| arg.to_string_lossy().into_owned())
+        )
     )
 }
 
 /// For a loop: itself, and itself with the coder let loose.
 pub fn loop_commands(line: CommandLine) -> Commands {
-    Commands { again: line.to_string(), ..Commands::all(&line.without(&["review-only", "triage"]).to_string()) }
+    Commands {
+        again: line.to_string(),
+        ..Commands::all(&line.without(&["review-only", "triage"]).to_string())
+    }
 }
 
 /// Shows a run's events.
@@ -150,7 +196,8 @@ pub fn display(progress: &Rc<Progress>) -> Rc<dyn Fn(Event)> {
             lifecycle::task_started();
         }
         // Each stage of a command makes the same checks.
-        if !matches!(&event, Event::Note(text) if !SAID.with_borrow_mut(|said| said.insert(text.clone()))) {
+        if !matches!(&event, Event::Note(text) if !SAID.with_borrow_mut(|said| said.insert(text.clone())))
+        {
             progress.show(event);
         }
     })
@@ -158,12 +205,19 @@ pub fn display(progress: &Rc<Progress>) -> Rc<dyn Fn(Event)> {
 
 /// A folder as a path from the top of its checkout, since tests run in a checkout of ours.
 pub async fn within_checkout(dir: &Path) -> Result<PathBuf> {
-    if dir.is_relative() && !dir.components().any(|part| part == std::path::Component::ParentDir) {
+    if dir.is_relative()
+        && !dir
+            .components()
+            .any(|part| part == std::path::Component::ParentDir)
+    {
         return Ok(dir.to_owned());
     }
     let outside = || {
         usage(
-            format!("--test-workdir {} is not a folder of a git checkout", dir.display()),
+            format!(
+                "--test-workdir {} is not a folder of a git checkout",
+                dir.display()
+            ),
             "give it as a path from the top of the repository",
         )
     };

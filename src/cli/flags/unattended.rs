@@ -43,7 +43,11 @@ pub struct UnattendedFlags {
 }
 
 fn dollars(text: &str) -> Result<f64, String> {
-    let amount = text.trim_start_matches('$').parse().ok().filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
+    let amount = text
+        .trim_start_matches('$')
+        .parse()
+        .ok()
+        .filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
     amount.ok_or_else(|| "give an amount such as 2.50".into())
 }
 

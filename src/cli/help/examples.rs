@@ -68,5 +68,7 @@ agent-loop completions fish > ~/.config/fish/completions/agent-loop.fish
 agent-loop man --dir ~/.local/share/man/man1";
 
 pub fn of(command: &str) -> impl Iterator<Item = &'static str> {
-    EXAMPLES.lines().filter(move |line| line.split(' ').nth(1) == Some(command))
+    EXAMPLES
+        .lines()
+        .filter(move |line| line.split(' ').nth(1) == Some(command))
 }

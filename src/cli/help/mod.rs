@@ -11,8 +11,12 @@ use super::Cli;
 const WIDTH: usize = 110;
 
 /// Each group of commands, by its first one. It goes on in the order of declaration, up to the next group.
-const GROUPS: [(&str, &str); 4] =
-    [("review", "Loops"), ("plan-round", "Steps, which print JSON"), ("status", "Steering"), ("demo", "Setting up")];
+const GROUPS: [(&str, &str); 4] = [
+    ("review", "Loops"),
+    ("plan-round", "Steps, which print JSON"),
+    ("status", "Steering"),
+    ("demo", "Setting up"),
+];
 
 pub fn command() -> Command {
     let root = Cli::command().max_term_width(WIDTH);
@@ -22,7 +26,9 @@ pub fn command() -> Command {
         heading(&root, "Options")
     );
     let tour = format!("{}\n{}", heading(&root, "Examples"), examples::TOUR);
-    root.help_template(template).after_help(tour).mut_subcommands(with_examples)
+    root.help_template(template)
+        .after_help(tour)
+        .mut_subcommands(with_examples)
 }
 
 fn heading(command: &Command, text: &str) -> String {
@@ -32,8 +38,14 @@ fn heading(command: &Command, text: &str) -> String {
 
 fn groups(root: &Command) -> Vec<(&'static str, Vec<&Command>)> {
     let mut groups = Vec::new();
-    for command in root.get_subcommands().filter(|command| !command.is_hide_set()) {
-        if let Some((_, title)) = GROUPS.iter().find(|(first, _)| *first == command.get_name()) {
+    for command in root
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
+    {
+        if let Some((_, title)) = GROUPS
+            .iter()
+            .find(|(first, _)| *first == command.get_name())
+        {
             groups.push((*title, Vec::new()));
         }
         if let Some((_, commands)) = groups.last_mut() {
@@ -45,7 +57,11 @@ fn groups(root: &Command) -> Vec<(&'static str, Vec<&Command>)> {
 
 /// clap has headings for flags, but only one for all commands.
 fn listing(root: &Command) -> String {
-    let width = root.get_subcommands().map(|command| command.get_name().len()).max().unwrap_or(0);
+    let width = root
+        .get_subcommands()
+        .map(|command| command.get_name().len())
+        .max()
+        .unwrap_or(0);
     let style = root.get_styles().get_literal();
     let line = |command: &&Command| {
         format!(
@@ -55,14 +71,23 @@ fn listing(root: &Command) -> String {
         )
     };
     let group = |(title, commands): (_, Vec<_>)| {
-        format!("{}\n{}\n", heading(root, title), commands.iter().map(line).collect::<String>())
+        format!(
+            "{}\n{}\n",
+            heading(root, title),
+            commands.iter().map(line).collect::<String>()
+        )
     };
     groups(root).into_iter().map(group).collect()
 }
 
 fn with_examples(command: Command) -> Command {
-    let lines: String = examples::of(command.get_name()).map(|example| format!("\n  {example}")).collect();
-    let notes = command.get_after_help().map(|notes| format!("{notes}\n\n")).unwrap_or_default();
+    let lines: String = examples::of(command.get_name())
+        .map(|example| format!("\n  {example}"))
+        .collect();
+    let notes = command
+        .get_after_help()
+        .map(|notes| format!("{notes}\n\n"))
+        .unwrap_or_default();
     let text = format!("{notes}{}{lines}", heading(&command, "Examples"));
     command.after_help(text)
 }
@@ -76,20 +101,40 @@ mod tests {
         command().debug_assert();
         let root = Cli::command();
         let groups = groups(&root);
-        assert_eq!(groups.iter().map(|(title, _)| *title).collect::<Vec<_>>(), GROUPS.map(|(_, title)| title));
-        assert_eq!(groups[1].1.iter().map(|step| step.get_name()).collect::<Vec<_>>(), crate::cli::STEPS);
+        assert_eq!(
+            groups.iter().map(|(title, _)| *title).collect::<Vec<_>>(),
+            GROUPS.map(|(_, title)| title)
+        );
+        assert_eq!(
+            groups[1]
+                .1
+                .iter()
+                .map(|step| step.get_name())
+                .collect::<Vec<_>>(),
+            crate::cli::STEPS
+        );
     }
 
     #[test]
     fn every_command_has_examples_that_parse() {
         let mut root = Cli::command();
-        for command in Cli::command().get_subcommands().filter(|command| !command.is_hide_set()) {
+        for command in Cli::command()
+            .get_subcommands()
+            .filter(|command| !command.is_hide_set())
+        {
             let name = command.get_name();
-            assert_ne!(examples::of(name).count(), 0, "add an example of `{name}` to src/cli/help/examples.rs");
+            assert_ne!(
+                examples::of(name).count(),
+                0,
+                "add an example of `{name}` to src/cli/help/examples.rs"
+            );
             for example in examples::of(name) {
                 let words = shell_words::split(example).unwrap();
-                let parsed =
-                    root.try_get_matches_from_mut(words.iter().take_while(|word| !["<", ">"].contains(&word.as_str())));
+                let parsed = root.try_get_matches_from_mut(
+                    words
+                        .iter()
+                        .take_while(|word| !["<", ">"].contains(&word.as_str())),
+                );
                 assert!(parsed.is_ok(), "{example}: {}", parsed.unwrap_err());
             }
         }

@@ -43,7 +43,10 @@ impl Row {
         for alias in arg.get_visible_aliases().unwrap_or_default() {
             help += &format!(" [also: `--{alias}`]");
         }
-        let short = arg.get_short().map(|short| format!("-{short}, ")).unwrap_or_default();
+        let short = arg
+            .get_short()
+            .map(|short| format!("-{short}, "))
+            .unwrap_or_default();
         Self {
             heading: arg.get_help_heading().map(Into::into),
             name: format!("`--{}`", arg.get_long().unwrap_or_default()),
@@ -54,18 +57,29 @@ impl Row {
 }
 
 fn visible(command: &Command) -> impl Iterator<Item = &Arg> {
-    command.get_arguments().filter(|arg| !arg.is_hide_set() && !["help", "version"].contains(&arg.get_id().as_str()))
+    command
+        .get_arguments()
+        .filter(|arg| !arg.is_hide_set() && !["help", "version"].contains(&arg.get_id().as_str()))
 }
 
 fn rows(command: &Command) -> Vec<Row> {
-    visible(command).filter(|arg| !arg.is_global_set()).map(Row::of).collect()
+    visible(command)
+        .filter(|arg| !arg.is_global_set())
+        .map(Row::of)
+        .collect()
 }
 
 fn table<'a>(rows: impl IntoIterator<Item = &'a Row>) -> String {
     let cell = |text: &str| text.replace('|', "\\|");
-    let lines: String =
-        rows.into_iter().map(|row| format!("| `{}` | {} |\n", cell(&row.usage), cell(&row.help))).collect();
-    if lines.is_empty() { lines } else { format!("\n| Argument | Meaning |\n|---|---|\n{lines}") }
+    let lines: String = rows
+        .into_iter()
+        .map(|row| format!("| `{}` | {} |\n", cell(&row.usage), cell(&row.help)))
+        .collect();
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("\n| Argument | Meaning |\n|---|---|\n{lines}")
+    }
 }
 
 /// The rows under a heading that more than one command has, by heading.
@@ -75,8 +89,13 @@ impl Shared {
     fn among(root: &Command) -> Self {
         let all: Vec<Row> = root.get_subcommands().flat_map(rows).collect();
         let mut sections: Vec<(String, Vec<Row>)> = Vec::new();
-        for row in all.iter().filter(|row| all.iter().filter(|other| other == row).count() > 1) {
-            let Some(heading) = &row.heading else { continue };
+        for row in all
+            .iter()
+            .filter(|row| all.iter().filter(|other| other == row).count() > 1)
+        {
+            let Some(heading) = &row.heading else {
+                continue;
+            };
             match sections.iter_mut().find(|(title, _)| title == heading) {
                 Some((_, rows)) if rows.iter().any(|known| known.name == row.name) => {}
                 Some((_, rows)) => rows.push(row.clone()),
@@ -92,9 +111,15 @@ impl Shared {
 
     /// A link to each section of which `own` has a part, saying which part.
     fn links(&self, own: &[Row]) -> Vec<String> {
-        let names = |rows: &[&Row]| rows.iter().map(|row| row.name.as_str()).collect::<Vec<_>>().join(", ");
+        let names = |rows: &[&Row]| {
+            rows.iter()
+                .map(|row| row.name.as_str())
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
         let link = |(title, rows): &(String, Vec<Row>)| {
-            let (taken, mut lacking): (Vec<_>, Vec<_>) = rows.iter().partition(|row| own.contains(row));
+            let (taken, mut lacking): (Vec<_>, Vec<_>) =
+                rows.iter().partition(|row| own.contains(row));
             lacking.retain(|row| own.iter().all(|reworded| reworded.name != row.name));
             let part = match (taken.len(), lacking.len()) {
                 (0, _) => return None,
@@ -102,30 +127,43 @@ impl Shared {
                 (has, lacks) if has <= lacks => format!(" (only {})", names(&taken)),
                 _ => format!(" (not {})", names(&lacking)),
             };
-            Some(format!("[{title}](#{}-flags){part}", title.to_lowercase().replace(' ', "-")))
+            Some(format!(
+                "[{title}](#{}-flags){part}",
+                title.to_lowercase().replace(' ', "-")
+            ))
         };
         self.0.iter().filter_map(link).collect()
     }
 }
 
 fn section(command: &Command, path: &str, shared: &Shared) -> String {
-    let (rows, about) = (rows(command), command.get_about().cloned().unwrap_or_default());
+    let (rows, about) = (
+        rows(command),
+        command.get_about().cloned().unwrap_or_default(),
+    );
     let mut text = format!("\n### `{path}`\n\n{about}.\n");
-    let examples: String = examples::of(path).map(|example| format!("{example}\n")).collect();
+    let examples: String = examples::of(path)
+        .map(|example| format!("{example}\n"))
+        .collect();
     if !examples.is_empty() {
         text += &format!("\n```sh\n{examples}```\n");
     }
     text += &table(rows.iter().filter(|row| !shared.has(row)));
     let mut links = shared.links(&rows);
     match command.get_after_help().map(ToString::to_string) {
-        Some(notes) if notes == AGENT_FLAGS_HELP => links.push("[Per-agent](#per-agent-flags)".into()),
+        Some(notes) if notes == AGENT_FLAGS_HELP => {
+            links.push("[Per-agent](#per-agent-flags)".into())
+        }
         Some(notes) => text += &format!("\n```text\n{notes}\n```\n"),
         None => {}
     }
     if !links.is_empty() {
         text += &format!("\nShared flags: {}.\n", links.join("; "));
     }
-    for inner in command.get_subcommands().filter(|inner| !inner.is_hide_set()) {
+    for inner in command
+        .get_subcommands()
+        .filter(|inner| !inner.is_hide_set())
+    {
         text += &section(inner, &format!("{path} {}", inner.get_name()), shared);
     }
     text
@@ -137,21 +175,37 @@ fn page() -> String {
     let (shared, groups) = (Shared::among(&root), groups(&root));
     let mut text = format!("{HEAD}\n| Group | Commands |\n|---|---|\n");
     for (title, commands) in &groups {
-        let links: Vec<_> = commands.iter().map(|command| format!("[`{0}`](#{0})", command.get_name())).collect();
+        let links: Vec<_> = commands
+            .iter()
+            .map(|command| format!("[`{0}`](#{0})", command.get_name()))
+            .collect();
         text += &format!("| {title} | {} |\n", links.join(", "));
     }
-    text += &format!("\nEvery command takes these:\n{}", table(&visible(&root).map(Row::of).collect::<Vec<_>>()));
+    text += &format!(
+        "\nEvery command takes these:\n{}",
+        table(&visible(&root).map(Row::of).collect::<Vec<_>>())
+    );
     for (title, commands) in &groups {
         text += &format!("\n## {title}\n");
-        text.extend(commands.iter().map(|command| section(command, command.get_name(), &shared)));
+        text.extend(
+            commands
+                .iter()
+                .map(|command| section(command, command.get_name(), &shared)),
+        );
     }
     text += "\n## Shared flags\n";
-    text.extend(shared.0.iter().map(|(title, rows)| format!("\n### {title} flags\n{}", table(rows))));
+    text.extend(
+        shared
+            .0
+            .iter()
+            .map(|(title, rows)| format!("\n### {title} flags\n{}", table(rows))),
+    );
     text + &format!("\n### Per-agent flags\n\n```text\n{AGENT_FLAGS_HELP}\n```\n")
 }
 
 /// On a difference it shows it, and says to run again with `UPDATE_EXPECT=1`.
 #[test]
 fn the_reference_matches_the_code() {
-    expect_test::expect_file![concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference.md")].assert_eq(&page());
+    expect_test::expect_file![concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference.md")]
+        .assert_eq(&page());
 }

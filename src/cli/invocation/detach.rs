@@ -39,13 +39,22 @@ struct DetachedJob {
 }
 
 pub fn launch(args: &[OsString], global: Global) -> Result<u8> {
-    if let Some(format) = CommandLine::typed().value_of("format").filter(|it| !["text", "json"].contains(it)) {
+    if let Some(format) = CommandLine::typed()
+        .value_of("format")
+        .filter(|it| !["text", "json"].contains(it))
+    {
         return Err(usage(
             format!("a detached run cannot print {format}"),
-            format!("leave --format out, and afterwards ask `agent-loop status --wait --format {format}`"),
+            format!(
+                "leave --format out, and afterwards ask `agent-loop status --wait --format {format}`"
+            ),
         ));
     }
-    let name = format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), std::process::id());
+    let name = format!(
+        "{}-{}",
+        jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"),
+        std::process::id()
+    );
     let dir = Dirs::from_environment()?.jobs().join(&name);
     let mut flag = OsString::from("--job-dir=");
     flag.push(&dir);
@@ -57,7 +66,11 @@ pub fn launch(args: &[OsString], global: Global) -> Result<u8> {
         .stderr(Stdio::piped())
         .spawn()
         .context("cannot start the run")?;
-    let (mut stdout, mut stderr) = child.stdout.take().zip(child.stderr.take()).context("the run has no pipes")?;
+    let (mut stdout, mut stderr) = child
+        .stdout
+        .take()
+        .zip(child.stderr.take())
+        .context("the run has no pipes")?;
     let relay = std::thread::spawn(move || std::io::copy(&mut stderr, &mut std::io::stderr()));
     let mut printed = Vec::new();
     stdout.read_to_end(&mut printed)?;
@@ -65,16 +78,28 @@ pub fn launch(args: &[OsString], global: Global) -> Result<u8> {
     if dir.join(RESULT).exists() {
         return Ok(print(&running(&dir, &name, global), global, 0));
     }
-    let code = child.wait()?.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1);
+    let code = child
+        .wait()?
+        .code()
+        .and_then(|code| u8::try_from(code).ok())
+        .unwrap_or(1);
     store::remove_dir(&dir)?;
-    Ok(print(&serde_json::from_slice(&printed).unwrap_or_default(), global, code))
+    Ok(print(
+        &serde_json::from_slice(&printed).unwrap_or_default(),
+        global,
+        code,
+    ))
 }
 
 /// The first thing that the detached process does.
 pub fn begin(dir: &Path) -> Result<()> {
     nix::unistd::setsid()?;
     let lock = Lock::try_take(&dir.join(LOCK))?.context("the job is running already")?;
-    JOB.get_or_init(|| DetachedJob { dir: dir.to_owned(), _lock: lock, is_adopted: false });
+    JOB.get_or_init(|| DetachedJob {
+        dir: dir.to_owned(),
+        _lock: lock,
+        is_adopted: false,
+    });
     Ok(())
 }
 
@@ -83,7 +108,11 @@ pub fn adopt(dir: &Path) {
     if dir.join(RESULT).exists()
         && let Ok(Some(lock)) = Lock::try_take(&dir.join(LOCK))
     {
-        JOB.get_or_init(|| DetachedJob { dir: dir.to_owned(), _lock: lock, is_adopted: true });
+        JOB.get_or_init(|| DetachedJob {
+            dir: dir.to_owned(),
+            _lock: lock,
+            is_adopted: true,
+        });
     }
 }
 
@@ -101,7 +130,10 @@ pub fn keep_result(result: &Value) {
 
 /// Turns from the caller's pipes to the job's files. If that fails, the caller simply waits for the end.
 pub fn let_go() {
-    let Some(DetachedJob { dir, .. }) = JOB.get().filter(|job| !job.dir.join(RESULT).exists()) else { return };
+    let Some(DetachedJob { dir, .. }) = JOB.get().filter(|job| !job.dir.join(RESULT).exists())
+    else {
+        return;
+    };
     let turn = || -> Result<()> {
         let (progress, nothing) = (File::create(dir.join(PROGRESS))?, File::open("/dev/null")?);
         let result = File::create(dir.join(RESULT))?;
@@ -131,17 +163,27 @@ pub async fn report(name: &str, patience: Duration, exit_code: bool, global: Glo
         ));
     }
     let lock = dir.join(LOCK);
-    if Lock::try_take(&lock)?.is_none() && tokio::time::timeout(patience, Lock::take(&lock)).await.is_err() {
-        return Ok(print(&running(&dir, name, global), global, if exit_code { 6 } else { 0 }));
+    if Lock::try_take(&lock)?.is_none()
+        && tokio::time::timeout(patience, Lock::take(&lock))
+            .await
+            .is_err()
+    {
+        return Ok(print(
+            &running(&dir, name, global),
+            global,
+            if exit_code { 6 } else { 0 },
+        ));
     }
     let result = serde_json::from_slice(&store::read(&dir.join(RESULT))?.unwrap_or_default()).ok();
-    let (result, code) = result.zip(store::read_json(&dir.join(EXIT))?).ok_or_else(|| {
-        let hint = format!(
-            "`agent-loop resume` goes on where it stopped; {} shows how far it came",
-            dir.join(PROGRESS).display()
-        );
-        failure(format!("job {name} was killed"), hint)
-    })?;
+    let (result, code) = result
+        .zip(store::read_json(&dir.join(EXIT))?)
+        .ok_or_else(|| {
+            let hint = format!(
+                "`agent-loop resume` goes on where it stopped; {} shows how far it came",
+                dir.join(PROGRESS).display()
+            );
+            failure(format!("job {name} was killed"), hint)
+        })?;
     Ok(print(&result, global, code))
 }
 
@@ -168,8 +210,10 @@ fn print(result: &Value, global: Global, code: u8) -> u8 {
         ("  Next: ", "next_command"),
         ("  To merge: ", "merge_command"),
     ];
-    let text: String =
-        lines.iter().filter_map(|(label, key)| Some(format!("{label}{}\n", result[key].as_str()?))).collect();
+    let text: String = lines
+        .iter()
+        .filter_map(|(label, key)| Some(format!("{label}{}\n", result[key].as_str()?)))
+        .collect();
     output::text(&printable(&text));
     code
 }

@@ -41,7 +41,10 @@ thread_local!(static INVOCATION: RefCell<Invocation> = RefCell::default());
 
 pub fn resumes(journal: &Path) {
     let paused = Paused::at(Journal::at(journal.into()));
-    paused.iter().flat_map(|paused| &paused.pause.job).for_each(|job| detach::adopt(job));
+    paused
+        .iter()
+        .flat_map(|paused| &paused.pause.job)
+        .for_each(|job| detach::adopt(job));
     INVOCATION.with_borrow_mut(|it| it.resumed = paused);
 }
 
@@ -51,7 +54,11 @@ pub fn mark_watched() {
 
 /// The user's settings as a resumed run was started with them.
 pub fn resumed_settings() -> Option<Layer> {
-    INVOCATION.with_borrow(|it| it.resumed.as_ref().map(|paused| Layer::from_flags(paused.pause.settings.clone())))
+    INVOCATION.with_borrow(|it| {
+        it.resumed
+            .as_ref()
+            .map(|paused| Layer::from_flags(paused.pause.settings.clone()))
+    })
 }
 
 /// `command` goes on from wherever this one stops.
@@ -86,13 +93,28 @@ pub fn conclude(result: &Value, ended: Ended) {
 
 /// The result is printed by now, so a failure here is only told of.
 pub async fn wind_up(code: u8) {
-    let Invocation { resumed, run, has_begun, is_watched, result, ended } = INVOCATION.take();
+    let Invocation {
+        resumed,
+        run,
+        has_begun,
+        is_watched,
+        result,
+        ended,
+    } = INVOCATION.take();
     detach::keep_result(&result);
-    let (own, held) = run.map(|(paused, lock, settings)| (paused, (lock, settings))).unzip();
-    let (journal, settings) = (own.as_ref().map(|it| it.journal.clone()), held.as_ref().map(|(_, settings)| settings));
+    let (own, held) = run
+        .map(|(paused, lock, settings)| (paused, (lock, settings)))
+        .unzip();
+    let (journal, settings) = (
+        own.as_ref().map(|it| it.journal.clone()),
+        held.as_ref().map(|(_, settings)| settings),
+    );
     // A command that did nothing leaves another's pause alone.
-    let is_bystander =
-        !has_begun && resumed.is_none() && own.as_ref().is_some_and(|own| finds_anothers_pause(own, ended));
+    let is_bystander = !has_begun
+        && resumed.is_none()
+        && own
+            .as_ref()
+            .is_some_and(|own| finds_anothers_pause(own, ended));
     if !is_watched && !is_bystander {
         let schedules = settings.is_some_and(|settings| settings.on_quota == OnQuota::Schedule);
         tell_of(pause(Pauses { resumed, own }, ended, code, schedules).await);
@@ -110,19 +132,25 @@ fn tell_of(result: Result<()>) {
 }
 
 fn finds_anothers_pause(own: &Paused, ended: Ended) -> bool {
-    Paused::at(own.journal.clone())
-        .is_some_and(|found| !matches!(ended, Ended::OutOfQuota(_)) || found.pause.command() != own.pause.command())
+    Paused::at(own.journal.clone()).is_some_and(|found| {
+        !matches!(ended, Ended::OutOfQuota(_)) || found.pause.command() != own.pause.command()
+    })
 }
 
 async fn pause(pauses: Pauses, ended: Ended, code: u8, schedules: bool) -> Result<()> {
-    let Some(paused) = pauses.settle(ended)? else { return Ok(()) };
+    let Some(paused) = pauses.settle(ended)? else {
+        return Ok(());
+    };
     match paused.pause.hold {
         Some(Hold::Interruption) if code == output::CTRL_C => anstream::eprintln!(
             "note: `resume` goes on with this run, unless you run `agent-loop resume --forget {}`",
             paused.name()
         ),
         Some(Hold::Quota) if schedules => {
-            anstream::eprintln!("{}", schedule::describe(&timer::install(&paused, false).await?, false));
+            anstream::eprintln!(
+                "{}",
+                schedule::describe(&timer::install(&paused, false).await?, false)
+            );
         }
         _ => {}
     }
@@ -131,9 +159,16 @@ async fn pause(pauses: Pauses, ended: Ended, code: u8, schedules: bool) -> Resul
 
 /// A rerun that ends just as the last one did says nothing.
 async fn notify(command: &str, result: &Value, journal: &Journal) -> Result<()> {
-    let gist = digest(&[&["state", "stop_reason", "head_sha", "round_number", "message", "error"]
-        .map(|key| result[key].to_string())
-        .concat()]);
+    let gist = digest(&[&[
+        "state",
+        "stop_reason",
+        "head_sha",
+        "round_number",
+        "message",
+        "error",
+    ]
+    .map(|key| result[key].to_string())
+    .concat()]);
     if journal.read::<String>(NOTIFIED)?.as_ref() == Some(&gist) {
         return Ok(());
     }
@@ -144,7 +179,10 @@ async fn notify(command: &str, result: &Value, journal: &Journal) -> Result<()> 
         environment: Environment::for_git(),
         ..Launch::new("sh", ["-c", command])
     };
-    match launch.output(Supervision::Shim, NOTIFY_PATIENCE, 1 << 20).await {
+    match launch
+        .output(Supervision::Shim, NOTIFY_PATIENCE, 1 << 20)
+        .await
+    {
         Ok(output) if output.exit.success() => journal.write(NOTIFIED, &gist),
         Ok(output) => anyhow::bail!("the notify command failed: {}", output.stderr),
         Err(error) => Err(error.context("the notify command failed")),

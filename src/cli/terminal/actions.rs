@@ -9,11 +9,22 @@ use crate::report;
 use crate::report::Outcome;
 use crate::text::one_line;
 
-const OUTPUTS: [&str; 8] =
-    ["state", "stop_reason", "ready_to_merge", "head_sha", "round_number", "pr", "resume_at", "next_command"];
+const OUTPUTS: [&str; 8] = [
+    "state",
+    "stop_reason",
+    "ready_to_merge",
+    "head_sha",
+    "round_number",
+    "pr",
+    "resume_at",
+    "next_command",
+];
 
 fn append(file_variable: &str, text: &str) {
-    let Some(path) = variable(file_variable).filter(|_| variable("GITHUB_ACTIONS").is_some()) else { return };
+    let Some(path) = variable(file_variable).filter(|_| variable("GITHUB_ACTIONS").is_some())
+    else {
+        return;
+    };
     // The result is printed either way.
     let _ = std::fs::File::options()
         .append(true)
@@ -36,5 +47,8 @@ pub fn set_outputs(result: &Value) {
         Value::String(text) => format!("{key}={}\n", one_line(text)),
         other => format!("{key}={other}\n"),
     };
-    append("GITHUB_OUTPUT", &OUTPUTS.iter().map(line).collect::<String>());
+    append(
+        "GITHUB_OUTPUT",
+        &OUTPUTS.iter().map(line).collect::<String>(),
+    );
 }

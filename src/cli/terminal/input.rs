@@ -18,7 +18,10 @@ pub fn read_text(path: &Path, what: &str) -> Result<String> {
         _ => std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
     };
     read.map_err(|error| {
-        failure(format!("cannot read the {what} from {}: {error}", path.display()), "check the path")
+        failure(
+            format!("cannot read the {what} from {}: {error}", path.display()),
+            "check the path",
+        )
     })?;
     let text = decode_file(&bytes);
     if text.contains('\0') {
@@ -58,7 +61,10 @@ pub fn read_task(words: Option<&str>, file: Option<&Path>) -> Result<String> {
     let text = match (words, file) {
         (Some(words), _) if words != "-" => words.replace("\r\n", "\n"),
         (None, None) if std::io::stdin().is_terminal() => {
-            return Err(usage("there is no task", "give it in words, with --task-file, or on stdin"));
+            return Err(usage(
+                "there is no task",
+                "give it in words, with --task-file, or on stdin",
+            ));
         }
         (_, file) => read_text(file.unwrap_or(Path::new("-")), "task")?,
     };

@@ -46,7 +46,9 @@ impl Format {
 
 pub fn text(text: &str) {
     let mut stdout = anstream::stdout();
-    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    let _ = stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush());
 }
 
 pub fn json(value: &impl Serialize) {
@@ -69,8 +71,16 @@ pub fn json(value: &impl Serialize) {
 /// Reports a failure, and returns its exit code.
 pub fn failure(failure: &Failure, global: Global) -> u8 {
     let secrets = crate::process::environment::secrets();
-    let (message, hint) = (secrets.scrub(&failure.message), secrets.scrub(&failure.hint));
-    let _ = writeln!(anstream::stderr(), "{} {message}\n{} {hint}", paint(BAD, "error:"), paint(BOLD, "hint:"));
+    let (message, hint) = (
+        secrets.scrub(&failure.message),
+        secrets.scrub(&failure.hint),
+    );
+    let _ = writeln!(
+        anstream::stderr(),
+        "{} {message}\n{} {hint}",
+        paint(BAD, "error:"),
+        paint(BOLD, "hint:")
+    );
     let reason = StopReason::of_failure(failure.kind);
     let mut object = json!({"error": message, "hint": hint});
     if let Some(reason) = reason {
@@ -88,7 +98,14 @@ pub fn failure(failure: &Failure, global: Global) -> u8 {
     if global.json {
         json(&object);
     }
-    reason.map_or(if failure.kind == FailureKind::Usage { 2 } else { 1 }, StopReason::exit_code)
+    reason.map_or(
+        if failure.kind == FailureKind::Usage {
+            2
+        } else {
+            1
+        },
+        StopReason::exit_code,
+    )
 }
 
 /// Also prints help and the version, which clap counts as errors.
@@ -127,7 +144,10 @@ pub struct Signals {
 
 impl Signals {
     pub fn listen() -> Result<Self> {
-        Ok(Self { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())? })
+        Ok(Self {
+            interrupt: signal(SignalKind::interrupt())?,
+            terminate: signal(SignalKind::terminate())?,
+        })
     }
 
     /// For a command that ends in its own way after the signal.
@@ -140,7 +160,13 @@ impl Signals {
     /// A signal that no command answers in time. A second one does not wait.
     pub async fn unanswered(&mut self) -> u8 {
         let code = self.next().await;
-        if IS_WINDING_DOWN.get() { tokio::time::timeout(WIND_DOWN, self.next()).await.unwrap_or(code) } else { code }
+        if IS_WINDING_DOWN.get() {
+            tokio::time::timeout(WIND_DOWN, self.next())
+                .await
+                .unwrap_or(code)
+        } else {
+            code
+        }
     }
 
     /// The exit code that the next signal calls for.

@@ -32,20 +32,53 @@ pub async fn ruling(outcome: &Outcome, item: &ItemId) -> Option<(Choice, String)
 }
 
 pub async fn answer(outcome: &Outcome) -> Option<(Choice, String)> {
-    let _ = writeln!(anstream::stderr(), "\n{}", printable(outcome.question.as_deref()?));
-    let text = line(&mut *INPUT.lock().await, "Your answer, or nothing to answer later:").await?;
+    let _ = writeln!(
+        anstream::stderr(),
+        "\n{}",
+        printable(outcome.question.as_deref()?)
+    );
+    let text = line(
+        &mut *INPUT.lock().await,
+        "Your answer, or nothing to answer later:",
+    )
+    .await?;
     (!text.is_empty()).then_some((Choice::Answer, text))
 }
 
 /// At a gate of `work`.
-pub async fn confirmation(outcome: &Outcome, session: &mut Session) -> Result<Option<(Choice, String)>> {
-    let _ = write!(anstream::stderr(), "\n{}", report::timeline(&Outcome { next_command: None, ..outcome.clone() }));
-    let (input, at_limit) = (&mut *INPUT.lock().await, outcome.stop_reason == Some(StopReason::RoundLimit));
-    let question =
-        format!("[c]onfirm, {}, or decide [l]ater?", if at_limit { "allow one [m]ore round" } else { "[r]evise" });
+pub async fn confirmation(
+    outcome: &Outcome,
+    session: &mut Session,
+) -> Result<Option<(Choice, String)>> {
+    let _ = write!(
+        anstream::stderr(),
+        "\n{}",
+        report::timeline(&Outcome {
+            next_command: None,
+            ..outcome.clone()
+        })
+    );
+    let (input, at_limit) = (
+        &mut *INPUT.lock().await,
+        outcome.stop_reason == Some(StopReason::RoundLimit),
+    );
+    let question = format!(
+        "[c]onfirm, {}, or decide [l]ater?",
+        if at_limit {
+            "allow one [m]ore round"
+        } else {
+            "[r]evise"
+        }
+    );
     loop {
-        match line(input, &question).await.map(|word| word.to_lowercase()).as_deref() {
-            Some("c" | "confirm") => return Ok(Some((session.confirmation(false).await?, String::new()))),
+        match line(input, &question)
+            .await
+            .map(|word| word.to_lowercase())
+            .as_deref()
+        {
+            Some("c" | "confirm") => {
+                return Ok(Some((session.confirmation(false).await?, String::new())));
+            }
             Some("m" | "more") if at_limit => return Ok(Some((Choice::Extend(1), String::new()))),
             Some("r" | "revise") => match line(input, "What should change?").await {
                 Some(note) if note.is_empty() => {}
@@ -59,13 +92,26 @@ pub async fn confirmation(outcome: &Outcome, session: &mut Session) -> Result<Op
 
 async fn line(input: &mut Lines<impl AsyncBufRead + Unpin>, question: &str) -> Option<String> {
     let _ = write!(std::io::stderr(), "{question} ");
-    let line = tokio::time::timeout(PATIENCE, input.next_line()).await.ok()?.ok()??;
+    let line = tokio::time::timeout(PATIENCE, input.next_line())
+        .await
+        .ok()?
+        .ok()??;
     Some(line.trim().to_owned())
 }
 
-async fn converse(input: &mut Lines<impl AsyncBufRead + Unpin>, item: &ItemId) -> Option<(Choice, String)> {
+async fn converse(
+    input: &mut Lines<impl AsyncBufRead + Unpin>,
+    item: &ItemId,
+) -> Option<(Choice, String)> {
     loop {
-        match line(input, &format!("{item}: [u]phold, [d]ismiss, or decide [l]ater?")).await?.to_lowercase().as_str() {
+        match line(
+            input,
+            &format!("{item}: [u]phold, [d]ismiss, or decide [l]ater?"),
+        )
+        .await?
+        .to_lowercase()
+        .as_str()
+        {
             "u" | "uphold" => return Some((Choice::Uphold(item.clone()), String::new())),
             "d" | "dismiss" => match line(input, "Why is it not a problem?").await? {
                 reason if reason.is_empty() => {}
@@ -91,7 +137,10 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn ten_silent_minutes_leave_it_undecided() {
         let ((_keyboard, input), start) = (tokio::io::duplex(8), tokio::time::Instant::now());
-        assert_eq!(converse(&mut BufReader::new(input).lines(), &ItemId::numbered(1)).await, None);
+        assert_eq!(
+            converse(&mut BufReader::new(input).lines(), &ItemId::numbered(1)).await,
+            None
+        );
         assert_eq!(start.elapsed().as_secs(), 600);
     }
 }

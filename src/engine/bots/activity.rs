@@ -110,11 +110,19 @@ impl Activity {
 
     /// Asking several bots about one head, or one bot twice, is one cycle.
     pub fn counted_heads(&self) -> BTreeSet<Sha> {
-        self.requests().filter(|(_, request)| request.counts).map(|(_, request)| request.head.clone()).collect()
+        self.requests()
+            .filter(|(_, request)| request.counts)
+            .map(|(_, request)| request.head.clone())
+            .collect()
     }
 
     pub fn authors(&self) -> BTreeSet<&str> {
-        let posts = self.threads.iter().map(|thread| &thread.opening).chain(&self.reviews).chain(&self.comments);
+        let posts = self
+            .threads
+            .iter()
+            .map(|thread| &thread.opening)
+            .chain(&self.reviews)
+            .chain(&self.comments);
         posts
             .filter_map(|post| post.author.as_deref())
             .chain(self.thumbs_up.iter().map(|(login, _)| login.as_str()))
@@ -126,17 +134,38 @@ impl Activity {
         let is_its = |post: &&Post| bot.wrote(post.author.as_deref());
         let is_notice = |body: &str| {
             let reading = Reading::of(bot, body, &BTreeSet::new());
-            !reading.remarks.is_empty() || !matches!(reading.kind, TextKind::Nothing | TextKind::Unknown)
+            !reading.remarks.is_empty()
+                || !matches!(reading.kind, TextKind::Nothing | TextKind::Unknown)
         };
-        self.threads.iter().map(|thread| &thread.opening).chain(&self.reviews).any(|post| is_its(&post))
-            || self.comments.iter().filter(is_its).any(|post| is_notice(&post.body))
-            || (bot.thumbs_up && self.thumbs_up.iter().any(|(login, _)| bot.wrote(Some(login))))
+        self.threads
+            .iter()
+            .map(|thread| &thread.opening)
+            .chain(&self.reviews)
+            .any(|post| is_its(&post))
+            || self
+                .comments
+                .iter()
+                .filter(is_its)
+                .any(|post| is_notice(&post.body))
+            || (bot.thumbs_up
+                && self
+                    .thumbs_up
+                    .iter()
+                    .any(|(login, _)| bot.wrote(Some(login))))
     }
 
     /// Changes whenever one of these bots writes.
     pub fn fingerprint(&self, bots: &[Bot]) -> Vec<(u64, Timestamp)> {
-        let posts = self.threads.iter().map(|thread| &thread.opening).chain(&self.reviews).chain(&self.comments);
+        let posts = self
+            .threads
+            .iter()
+            .map(|thread| &thread.opening)
+            .chain(&self.reviews)
+            .chain(&self.comments);
         let is_theirs = |post: &&Post| bots.iter().any(|bot| bot.wrote(post.author.as_deref()));
-        posts.filter(is_theirs).map(|post| (post.id, post.changed())).collect()
+        posts
+            .filter(is_theirs)
+            .map(|post| (post.id, post.changed()))
+            .collect()
     }
 }

@@ -84,8 +84,17 @@ impl Text<'_> {
         match self.reading.kind {
             TextKind::Objection => true,
             TextKind::Unknown => self.is_review() && !self.is_pass(),
-            TextKind::Summary => self.is_review() && !self.is_pass() && !has_threads && self.reading.remarks.is_empty(),
-            TextKind::Nothing | TextKind::Busy | TextKind::Quota | TextKind::NoAnswer | TextKind::Pass => false,
+            TextKind::Summary => {
+                self.is_review()
+                    && !self.is_pass()
+                    && !has_threads
+                    && self.reading.remarks.is_empty()
+            }
+            TextKind::Nothing
+            | TextKind::Busy
+            | TextKind::Quota
+            | TextKind::NoAnswer
+            | TextKind::Pass => false,
         }
     }
 }
@@ -93,7 +102,10 @@ impl Text<'_> {
 impl BotAnswer {
     /// People are neither asked nor waited for.
     pub fn of_people() -> Self {
-        Self { has_answered: true, ..Self::default() }
+        Self {
+            has_answered: true,
+            ..Self::default()
+        }
     }
 
     /// It has answered with neither a thread nor a pass, as a bot does that is half way through.
@@ -108,41 +120,73 @@ impl BotAnswer {
             .map(|(post, _)| post)
             .collect();
         let texts = texts(bot, activity, head, requests.first().copied());
-        let on_head = || texts.iter().filter(|text| text.relation == HeadRelation::Head);
-        let maybe_on_head = || texts.iter().filter(|text| text.relation != HeadRelation::Elsewhere);
+        let on_head = || {
+            texts
+                .iter()
+                .filter(|text| text.relation == HeadRelation::Head)
+        };
+        let maybe_on_head = || {
+            texts
+                .iter()
+                .filter(|text| text.relation != HeadRelation::Elsewhere)
+        };
         let openings: Vec<&Post> = activity
             .threads
             .iter()
             .map(|thread| &thread.opening)
             .filter(|it| bot.wrote(it.author.as_deref()))
             .collect();
-        let has_threads = openings.iter().any(|opening| opening.commit.as_ref() == Some(head.commit));
+        let has_threads = openings
+            .iter()
+            .any(|opening| opening.commit.as_ref() == Some(head.commit));
 
         let thumbs = thumbs_up(bot, activity);
-        let has_thumb = requests.first().is_some_and(|request| thumbs.iter().any(|at| *at >= request.created));
+        let has_thumb = requests
+            .first()
+            .is_some_and(|request| thumbs.iter().any(|at| *at >= request.created));
         let has_passed = has_thumb || on_head().any(Text::is_pass);
         let remarks: Vec<(String, Remark)> = maybe_on_head()
-            .flat_map(|text| text.reading.remarks.iter().map(|remark| (text.post.url.clone(), remark.clone())))
+            .flat_map(|text| {
+                text.reading
+                    .remarks
+                    .iter()
+                    .map(|remark| (text.post.url.clone(), remark.clone()))
+            })
             .collect();
-        let unclear: Vec<Post> =
-            maybe_on_head().filter(|text| text.is_unclear(has_threads)).map(|text| text.post.clone()).collect();
-        let verdict = on_head().map(|text| text.post).rfind(|post| post.state.is_some_and(ReviewState::is_verdict));
-        let change_request = verdict.filter(|post| post.state == Some(ReviewState::ChangesRequested));
+        let unclear: Vec<Post> = maybe_on_head()
+            .filter(|text| text.is_unclear(has_threads))
+            .map(|text| text.post.clone())
+            .collect();
+        let verdict = on_head()
+            .map(|text| text.post)
+            .rfind(|post| post.state.is_some_and(ReviewState::is_verdict));
+        let change_request =
+            verdict.filter(|post| post.state == Some(ReviewState::ChangesRequested));
 
         // The threads of a partial review are no answer either, until a whole review follows it.
-        let says_something =
-            |text: &&Text<'_>| text.is_review() && (text.reading.kind != TextKind::Nothing || text.is_pass());
-        let is_partial = on_head().rfind(says_something).is_some_and(|text| text.reading.kind == TextKind::NoAnswer);
-        let is_busy = texts.iter().any(|text| text.reading.kind == TextKind::Busy && !text.is_review());
+        let says_something = |text: &&Text<'_>| {
+            text.is_review() && (text.reading.kind != TextKind::Nothing || text.is_pass())
+        };
+        let is_partial = on_head()
+            .rfind(says_something)
+            .is_some_and(|text| text.reading.kind == TextKind::NoAnswer);
+        let is_busy = texts
+            .iter()
+            .any(|text| text.reading.kind == TextKind::Busy && !text.is_review());
         let has_objected = on_head().any(|text| {
             text.reading.kind != TextKind::NoAnswer
                 && (text.is_unclear(has_threads) || !text.reading.remarks.is_empty())
         });
-        let has_reviewed = (has_threads && !is_partial) || change_request.is_some() || (has_objected && !is_busy);
+        let has_reviewed =
+            (has_threads && !is_partial) || change_request.is_some() || (has_objected && !is_busy);
         let is_review_of_a_head = |text: &Text<'_>| {
-            let has_read = !matches!(text.reading.kind, TextKind::Nothing | TextKind::Quota | TextKind::NoAnswer)
-                || text.is_pass();
-            has_read && (text.is_review() || (text.is_pass() && !named_commits(&text.post.body).is_empty()))
+            let has_read = !matches!(
+                text.reading.kind,
+                TextKind::Nothing | TextKind::Quota | TextKind::NoAnswer
+            ) || text.is_pass();
+            has_read
+                && (text.is_review()
+                    || (text.is_pass() && !named_commits(&text.post.body).is_empty()))
         };
         let last_words = maybe_on_head().filter(|text| text.reading.kind != TextKind::Nothing);
         Self {
@@ -157,34 +201,56 @@ impl BotAnswer {
             unclear,
             change_request: change_request.cloned(),
             refusal: refusal(&texts, requests.last().copied()),
-            last_words: last_words.map(|text| text.post).max_by_key(|post| post.changed()).cloned(),
+            last_words: last_words
+                .map(|text| text.post)
+                .max_by_key(|post| post.changed())
+                .cloned(),
             requests: requests.len(),
             has_reviewed_before: !openings.is_empty()
                 || texts.iter().any(is_review_of_a_head)
-                || activity.requests().any(|(_, request)| request.bot == bot.seat && request.head != *head.commit),
+                || activity
+                    .requests()
+                    .any(|(_, request)| request.bot == bot.seat && request.head != *head.commit),
             has_unbound_pass: !thumbs.is_empty() || texts.iter().any(Text::is_pass),
         }
     }
 }
 
 /// The bot's reviews and then its comments, each in the order of writing. A dismissed review says nothing.
-fn texts<'a>(bot: &Bot, activity: &'a Activity, head: &Head<'_>, first_request: Option<&Post>) -> Vec<Text<'a>> {
-    let is_elsewhere = |post: &Post| post.commit.as_ref().is_some_and(|commit| commit != head.commit);
+fn texts<'a>(
+    bot: &Bot,
+    activity: &'a Activity,
+    head: &Head<'_>,
+    first_request: Option<&Post>,
+) -> Vec<Text<'a>> {
+    let is_elsewhere = |post: &Post| {
+        post.commit
+            .as_ref()
+            .is_some_and(|commit| commit != head.commit)
+    };
     let has_moved = head.has_moved || activity.reviews.iter().any(is_elsewhere);
     let relation = |post: &Post| {
         let named = named_commits(&post.body);
         let is_on_head = match first_request {
             _ if post.state.is_some() => post.commit.as_ref() == Some(head.commit),
-            _ if !named.is_empty() => named.iter().any(|start| head.commit.as_str().starts_with(start)),
+            _ if !named.is_empty() => named
+                .iter()
+                .any(|start| head.commit.as_str().starts_with(start)),
             Some(request) if follows(post, request) => true,
             _ if !has_moved => return HeadRelation::Unknown,
             _ => false,
         };
-        if is_on_head { HeadRelation::Head } else { HeadRelation::Elsewhere }
+        if is_on_head {
+            HeadRelation::Head
+        } else {
+            HeadRelation::Elsewhere
+        }
     };
     let posts = activity.reviews.iter().chain(&activity.comments);
     posts
-        .filter(|post| bot.wrote(post.author.as_deref()) && post.state != Some(ReviewState::Dismissed))
+        .filter(|post| {
+            bot.wrote(post.author.as_deref()) && post.state != Some(ReviewState::Dismissed)
+        })
         .map(|post| Text {
             post,
             reading: Reading::of(bot, &post.body, head.need_no_reading),
@@ -195,12 +261,21 @@ fn texts<'a>(bot: &Bot, activity: &'a Activity, head: &Head<'_>, first_request: 
 
 /// The commits that a comment says it is about. Of a range, only the end is.
 fn named_commits(body: &str) -> Vec<&str> {
-    let named = pattern!(r"(?i-u:(?:\bbetween [`0-9a-f]{7,42} and|\bcommit\b|/blob)[\s:*`\[/]*([0-9a-f]{7,40})\b)");
-    named.captures_iter(body).filter_map(|found| found.get(1)).map(|commit| commit.as_str()).collect()
+    let named = pattern!(
+        r"(?i-u:(?:\bbetween [`0-9a-f]{7,42} and|\bcommit\b|/blob)[\s:*`\[/]*([0-9a-f]{7,40})\b)"
+    );
+    named
+        .captures_iter(body)
+        .filter_map(|found| found.get(1))
+        .map(|commit| commit.as_str())
+        .collect()
 }
 
 fn thumbs_up(bot: &Bot, activity: &Activity) -> Vec<Timestamp> {
-    let own = activity.thumbs_up.iter().filter(|(login, _)| bot.thumbs_up && bot.wrote(Some(login)));
+    let own = activity
+        .thumbs_up
+        .iter()
+        .filter(|(login, _)| bot.thumbs_up && bot.wrote(Some(login)));
     own.map(|(_, at)| *at).collect()
 }
 
@@ -208,17 +283,28 @@ fn thumbs_up(bot: &Bot, activity: &Activity) -> Vec<Timestamp> {
 fn refusal(texts: &[Text<'_>], last_request: Option<&Post>) -> Option<Refusal> {
     let is_fresh = |text: &&Text<'_>| match (text.reading.kind, last_request) {
         (TextKind::Quota | TextKind::NoAnswer, Some(request)) => {
-            follows(text.post, request) && (text.relation == HeadRelation::Head || !text.is_review())
+            follows(text.post, request)
+                && (text.relation == HeadRelation::Head || !text.is_review())
         }
         (TextKind::Quota, None) => text.relation != HeadRelation::Elsewhere,
         _ => false,
     };
-    let latest = texts.iter().filter(is_fresh).max_by_key(|text| (text.post.changed(), text.post.id))?;
-    Some(Refusal { notice: latest.post.clone(), is_quota: latest.reading.kind == TextKind::Quota })
+    let latest = texts
+        .iter()
+        .filter(is_fresh)
+        .max_by_key(|text| (text.post.changed(), text.post.id))?;
+    Some(Refusal {
+        notice: latest.post.clone(),
+        is_quota: latest.reading.kind == TextKind::Quota,
+    })
 }
 
 /// Times are in whole seconds, so comments are ordered by their ids. Reviews are numbered apart.
 fn follows(post: &Post, request: &Post) -> bool {
-    let is_later = if post.commit.is_some() { post.created >= request.created } else { post.id > request.id };
+    let is_later = if post.commit.is_some() {
+        post.created >= request.created
+    } else {
+        post.id > request.id
+    };
     is_later || post.edited.is_some_and(|edited| edited >= request.created)
 }

@@ -62,20 +62,37 @@ struct Reader<'a> {
 
 impl Body {
     pub fn read(bot: &Bot, text: &str) -> Self {
-        let mut reader = Reader { bot, body: Self::default(), sections: Vec::new(), draft: None };
+        let mut reader = Reader {
+            bot,
+            body: Self::default(),
+            sections: Vec::new(),
+            draft: None,
+        };
         for block in blocks(text) {
             match block {
                 Block::Open(summary) => reader.open(None, &summary),
                 Block::Heading(level, text) => {
-                    while reader.sections.last().is_some_and(|open| open.heading_level >= Some(level)) {
+                    while reader
+                        .sections
+                        .last()
+                        .is_some_and(|open| open.heading_level >= Some(level))
+                    {
                         reader.close();
                     }
                     reader.open(Some(level), &text);
                 }
-                Block::Close => while reader.close().is_some_and(|closed| closed.heading_level.is_some()) {},
+                Block::Close => {
+                    while reader
+                        .close()
+                        .is_some_and(|closed| closed.heading_level.is_some())
+                    {}
+                }
                 Block::Text(line) if !reader.section().is_skipped => reader.read_line(line),
                 Block::Code(line) if !reader.section().is_skipped => {
-                    reader.draft.iter_mut().for_each(|draft| draft.lines.push(line.clone()));
+                    reader
+                        .draft
+                        .iter_mut()
+                        .for_each(|draft| draft.lines.push(line.clone()));
                 }
                 Block::Text(_) | Block::Code(_) => {}
             }
@@ -91,33 +108,59 @@ impl Reader<'_> {
     }
 
     fn open(&mut self, heading_level: Option<usize>, title: &str) {
-        let words = plain(title).replace("<strong>", "").replace("</strong>", "");
-        let mut section = Section { heading_level, ..self.section() };
+        let words = plain(title)
+            .replace("<strong>", "")
+            .replace("</strong>", "");
+        let mut section = Section {
+            heading_level,
+            ..self.section()
+        };
         section.is_skipped |= self.bot.skips_section(&words);
-        let list_title =
-            pattern!(r"(?i)(comments?|findings?|issues?|bugs?|problems?|suggestions?|missed)\b.*\([1-9][0-9]*\)$");
-        let file_title = pattern!(r"^(\S+) \([0-9]+\)$").captures(&words).filter(|_| section.lists_findings);
+        let list_title = pattern!(
+            r"(?i)(comments?|findings?|issues?|bugs?|problems?|suggestions?|missed)\b.*\([1-9][0-9]*\)$"
+        );
+        let file_title = pattern!(r"^(\S+) \([0-9]+\)$")
+            .captures(&words)
+            .filter(|_| section.lists_findings);
         if section.is_skipped {
             self.sections.push(section);
         } else if let Some(file) = file_title {
             self.finish_draft();
-            self.sections.push(Section { file: Some(file[1].to_owned()), ..section });
+            self.sections.push(Section {
+                file: Some(file[1].to_owned()),
+                ..section
+            });
         } else if list_title.is_match(&words) && !self.bot.has_remarks_in(&words) {
             self.finish_draft();
-            self.sections.push(Section { lists_findings: true, severity: severity_of_list(&words), ..section });
+            self.sections.push(Section {
+                lists_findings: true,
+                severity: severity_of_list(&words),
+                ..section
+            });
         } else {
             self.sections.push(section);
-            let names_a_defect = pattern!(r"(?i)^(?:<h[1-6]>)?\W*(?:bug|security|vulnerability):").is_match(&words);
+            let names_a_defect =
+                pattern!(r"(?i)^(?:<h[1-6]>)?\W*(?:bug|security|vulnerability):").is_match(&words);
             let severity = self.bot.marked_severity(title);
             if names_a_defect || severity.is_some() {
-                self.begin(Remark { severity, ..Remark::default() }, true);
+                self.begin(
+                    Remark {
+                        severity,
+                        ..Remark::default()
+                    },
+                    true,
+                );
             }
             self.keep(title.replace("<h3>", "").replace("</h3>", ""));
         }
     }
 
     fn close(&mut self) -> Option<Section> {
-        if self.draft.as_ref().is_some_and(|draft| draft.depth >= self.sections.len()) {
+        if self
+            .draft
+            .as_ref()
+            .is_some_and(|draft| draft.depth >= self.sections.len())
+        {
             self.finish_draft();
         }
         self.sections.pop()
@@ -126,10 +169,13 @@ impl Reader<'_> {
     fn read_line(&mut self, line: String) {
         let section = self.section();
         let is_in_nested_details = self.draft.as_ref().is_some_and(|draft| {
-            self.sections[draft.depth.min(self.sections.len())..].iter().any(|open| open.heading_level.is_none())
+            self.sections[draft.depth.min(self.sections.len())..]
+                .iter()
+                .any(|open| open.heading_level.is_none())
         });
         // An entry that links to a thread only sums that thread up.
-        let sums_up_a_thread = line.contains("#discussion_r") && pattern!(r"^(?:[-*]|[0-9]+\.) ").is_match(&line);
+        let sums_up_a_thread =
+            line.contains("#discussion_r") && pattern!(r"^(?:[-*]|[0-9]+\.) ").is_match(&line);
         if sums_up_a_thread && self.draft.as_ref().is_none_or(|draft| !draft.is_marked) {
             return;
         }
@@ -142,15 +188,30 @@ impl Reader<'_> {
             self.read_mark(severity, line);
         } else {
             if section.lists_findings && self.draft.is_none() && !line.is_empty() {
-                self.begin(Remark { file: section.file, ..Remark::default() }, false);
+                self.begin(
+                    Remark {
+                        file: section.file,
+                        ..Remark::default()
+                    },
+                    false,
+                );
             }
             self.keep(line);
         }
     }
 
-    fn read_place(&mut self, file: Option<String>, line: Option<u32>, rest: &str, section: &Section) {
+    fn read_place(
+        &mut self,
+        file: Option<String>,
+        line: Option<u32>,
+        rest: &str,
+        section: &Section,
+    ) {
         // A place may also stand just below the title of its finding.
-        let is_of_this_finding = self.draft.as_ref().is_some_and(|it| it.is_header() && it.remark.file.is_none());
+        let is_of_this_finding = self
+            .draft
+            .as_ref()
+            .is_some_and(|it| it.is_header() && it.remark.file.is_none());
         if !is_of_this_finding {
             self.begin(Remark::default(), true);
         }
@@ -163,14 +224,28 @@ impl Reader<'_> {
     }
 
     fn read_mark(&mut self, severity: Severity, line: String) {
-        match self.draft.as_mut().filter(|draft| draft.is_header() && draft.remark.severity.is_none()) {
+        match self
+            .draft
+            .as_mut()
+            .filter(|draft| draft.is_header() && draft.remark.severity.is_none())
+        {
             Some(draft) => draft.remark.severity = Some(severity),
             None => {
                 // A mark that is alone on its line belongs to the heading above it.
                 let is_alone = pattern!(r"(?i)^\W*\w+ severity\W*$").is_match(&line);
                 let under_heading = self.section().heading_level.is_some() && self.draft.is_none();
-                let title = if is_alone && under_heading { self.body.prose.pop() } else { None };
-                self.begin(Remark { severity: Some(severity), ..Remark::default() }, true);
+                let title = if is_alone && under_heading {
+                    self.body.prose.pop()
+                } else {
+                    None
+                };
+                self.begin(
+                    Remark {
+                        severity: Some(severity),
+                        ..Remark::default()
+                    },
+                    true,
+                );
                 title.into_iter().for_each(|title| self.keep(title.text));
             }
         }
@@ -179,11 +254,21 @@ impl Reader<'_> {
 
     fn begin(&mut self, remark: Remark, is_marked: bool) {
         // The words between a list's title and its first marked finding only introduce the list.
-        if is_marked && self.draft.as_ref().is_some_and(|draft| !draft.is_marked && draft.line_count() <= 1) {
+        if is_marked
+            && self
+                .draft
+                .as_ref()
+                .is_some_and(|draft| !draft.is_marked && draft.line_count() <= 1)
+        {
             self.draft = None;
         }
         self.finish_draft();
-        self.draft = Some(Draft { remark, lines: Vec::new(), depth: self.sections.len(), is_marked });
+        self.draft = Some(Draft {
+            remark,
+            lines: Vec::new(),
+            depth: self.sections.len(),
+            is_marked,
+        });
     }
 
     fn keep(&mut self, line: String) {
@@ -191,17 +276,30 @@ impl Reader<'_> {
             Some(draft) => draft.lines.push(line),
             None if plain(&line).is_empty() => {}
             None => {
-                let is_folded = self.sections.iter().any(|open| open.heading_level.is_none());
-                self.body.prose.push(Prose { text: plain(&line), is_folded });
+                let is_folded = self
+                    .sections
+                    .iter()
+                    .any(|open| open.heading_level.is_none());
+                self.body.prose.push(Prose {
+                    text: plain(&line),
+                    is_folded,
+                });
             }
         }
     }
 
     fn finish_draft(&mut self) {
-        let Some(Draft { remark, lines, .. }) = self.draft.take() else { return };
+        let Some(Draft { remark, lines, .. }) = self.draft.take() else {
+            return;
+        };
         let (title, detail) = title_and_detail(&lines.join("\n"));
         let severity = remark.severity.or(self.section().severity);
-        self.body.remarks.push(Remark { title, detail, severity, ..remark });
+        self.body.remarks.push(Remark {
+            title,
+            detail,
+            severity,
+            ..remark
+        });
     }
 }
 
@@ -217,7 +315,11 @@ impl Draft {
 }
 
 fn severity_of_list(title: &str) -> Option<Severity> {
-    match &*pattern!(r"(?i)nitpick|minor|major|critical").find(title)?.as_str().to_lowercase() {
+    match &*pattern!(r"(?i)nitpick|minor|major|critical")
+        .find(title)?
+        .as_str()
+        .to_lowercase()
+    {
         "nitpick" => Some(Severity::Low),
         "minor" => Some(Severity::Medium),
         "major" => Some(Severity::High),
@@ -227,7 +329,8 @@ fn severity_of_list(title: &str) -> Option<Severity> {
 
 /// The file and the line at which a finding starts, and the rest of that line of text.
 fn place<'a>(line: &'a str, section: &Section) -> Option<(Option<String>, Option<u32>, &'a str)> {
-    let link = pattern!(r"^https?://\S+/blob/[0-9a-f]+/(?<file>[^#\s]+)#L(?<line>[0-9]+)(?:-L[0-9]+)?$");
+    let link =
+        pattern!(r"^https?://\S+/blob/[0-9a-f]+/(?<file>[^#\s]+)#L(?<line>[0-9]+)(?:-L[0-9]+)?$");
     let in_bold = pattern!(r"^\*\*`?(?<file>[^\s*`]+\.\w+):(?<line>[0-9]+)(?:-[0-9]+)?`?\*\*$");
     let lines_of_file = pattern!(r"^`?(?<line>[0-9]+)(?:-[0-9]+)?`?:(?: (?<rest>[_*<].*))?$");
     let in_list = pattern!(
@@ -239,7 +342,13 @@ fn place<'a>(line: &'a str, section: &Section) -> Option<(Option<String>, Option
         // Where the list names the file, a path on a line of its own is part of a finding.
         patterns.extend(section.file.is_none().then_some(in_list));
     }
-    let found = patterns.into_iter().find_map(|pattern| pattern.captures(line))?;
+    let found = patterns
+        .into_iter()
+        .find_map(|pattern| pattern.captures(line))?;
     let part = |name: &str| found.name(name).map(|it| it.as_str());
-    Some((part("file").map(Into::into), part("line").and_then(|it| it.parse().ok()), part("rest").unwrap_or_default()))
+    Some((
+        part("file").map(Into::into),
+        part("line").and_then(|it| it.parse().ok()),
+        part("rest").unwrap_or_default(),
+    ))
 }

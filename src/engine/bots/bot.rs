@@ -51,13 +51,23 @@ pub enum Trigger {
 
 impl Bot {
     pub fn wrote(&self, author: Option<&str>) -> bool {
-        author.is_some_and(|author| self.logins.iter().any(|login| login.eq_ignore_ascii_case(author)))
+        author.is_some_and(|author| {
+            self.logins
+                .iter()
+                .any(|login| login.eq_ignore_ascii_case(author))
+        })
     }
 
     /// Only the header is read, since the prose below it may use the same words.
     pub fn severity_of(&self, body: &str) -> Option<Severity> {
         let body = without_comments(body);
-        let header = body.lines().map(str::trim).filter(|line| !line.is_empty()).take(2).collect::<Vec<_>>().join("\n");
+        let header = body
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .take(2)
+            .collect::<Vec<_>>()
+            .join("\n");
         self.severity_by(self.severity.as_ref()?, &header)
     }
 
@@ -68,20 +78,35 @@ impl Bot {
         let any_bots = pattern!(
             r#"(?i)^(?:\*\*|<sub>)*(?:!?\[(p[0-3]|critical|high|medium|low)(?: badge| severity)?\]|(p[0-3]|critical)(?:\*\*)?:)|^\*\*(p[0-3])\*\*"#
         );
-        let own = self.severity.as_ref().and_then(|own| self.severity_by(own, &line));
+        let own = self
+            .severity
+            .as_ref()
+            .and_then(|own| self.severity_by(own, &line));
         own.or_else(|| self.severity_by(any_bots, &line))
     }
 
     fn severity_by(&self, pattern: &Regex, text: &str) -> Option<Severity> {
-        let word = pattern.captures(text)?.iter().skip(1).flatten().next()?.as_str().to_lowercase();
+        let word = pattern
+            .captures(text)?
+            .iter()
+            .skip(1)
+            .flatten()
+            .next()?
+            .as_str()
+            .to_lowercase();
         // A mark whose word we do not know still marks a finding.
-        Some(self.levels.get(&word).copied().unwrap_or_else(|| match word.as_str() {
-            "p0" => Severity::Critical,
-            "p1" | "major" => Severity::High,
-            "p2" | "minor" => Severity::Medium,
-            "p3" | "trivial" | "nitpick" => Severity::Low,
-            word => word.parse().unwrap_or(Severity::High),
-        }))
+        Some(
+            self.levels
+                .get(&word)
+                .copied()
+                .unwrap_or_else(|| match word.as_str() {
+                    "p0" => Severity::Critical,
+                    "p1" | "major" => Severity::High,
+                    "p2" | "minor" => Severity::Medium,
+                    "p3" | "trivial" | "nitpick" => Severity::Low,
+                    word => word.parse().unwrap_or(Severity::High),
+                }),
+        )
     }
 
     pub(super) fn says_clean(&self, text: &str) -> bool {
@@ -122,22 +147,36 @@ impl Bot {
 }
 
 fn matches(pattern: &Option<Regex>, body: &str) -> bool {
-    pattern.as_ref().is_some_and(|pattern| pattern.is_match(body))
+    pattern
+        .as_ref()
+        .is_some_and(|pattern| pattern.is_match(body))
 }
 
 fn without_comments(body: &str) -> String {
-    pattern!(r"(?s)<!--.*?-->").replace_all(body, "").into_owned()
+    pattern!(r"(?s)<!--.*?-->")
+        .replace_all(body, "")
+        .into_owned()
 }
 
 /// Without badges and the markup around them. Other tags may be code.
 pub(super) fn plain(body: &str) -> String {
-    let markup = pattern!(r"!\[[^\]]*\]\([^)]*\)|</?(?:a|img|picture|source|sub|sup|details|summary)(?: [^>]*)?/?>");
-    markup.replace_all(&without_comments(body), "").replace("&nbsp;", " ").trim().to_owned()
+    let markup = pattern!(
+        r"!\[[^\]]*\]\([^)]*\)|</?(?:a|img|picture|source|sub|sup|details|summary)(?: [^>]*)?/?>"
+    );
+    markup
+        .replace_all(&without_comments(body), "")
+        .replace("&nbsp;", " ")
+        .trim()
+        .to_owned()
 }
 
 /// What stays the same when a bot posts a finding again, in a new thread.
 pub(super) fn identity(file: &str, body: &str) -> String {
-    let words: String = one_line(&plain(body)).to_lowercase().chars().take(IDENTITY_CHARS).collect();
+    let words: String = one_line(&plain(body))
+        .to_lowercase()
+        .chars()
+        .take(IDENTITY_CHARS)
+        .collect();
     digest(&[file, &words])
 }
 
@@ -145,10 +184,20 @@ pub(super) fn identity(file: &str, body: &str) -> String {
 pub(super) fn title_and_detail(body: &str) -> (String, String) {
     let text = plain(body);
     let bare = |line: &str| line.trim_matches(['#', '*', ' ']).to_owned();
-    let is_labels = |line: &str| (line.starts_with('_') && line.ends_with('_')) || line.contains("** · **");
-    let mut lines = text.lines().skip_while(|line| bare(line).is_empty() || is_labels(line.trim()));
-    let first = lines.next().map_or_else(|| "A comment with no text".into(), bare);
+    let is_labels =
+        |line: &str| (line.starts_with('_') && line.ends_with('_')) || line.contains("** · **");
+    let mut lines = text
+        .lines()
+        .skip_while(|line| bare(line).is_empty() || is_labels(line.trim()));
+    let first = lines
+        .next()
+        .map_or_else(|| "A comment with no text".into(), bare);
     let title = clip(&first, 160);
-    let rest = (title != first).then_some(first.as_str()).into_iter().chain(lines).collect::<Vec<_>>().join("\n");
+    let rest = (title != first)
+        .then_some(first.as_str())
+        .into_iter()
+        .chain(lines)
+        .collect::<Vec<_>>()
+        .join("\n");
     (title, clip(rest.trim(), DETAIL_BYTES))
 }

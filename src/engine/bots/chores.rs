@@ -34,15 +34,24 @@ pub fn thread_updates<'a>(
     bot_status: &'a BotStatus,
     resolve_rules: ResolveRules,
 ) -> Vec<ThreadUpdate<'a>> {
-    let of_item = |item: &'a Item| item.postings().map(move |posting| (posting.url.as_str(), item));
+    let of_item = |item: &'a Item| {
+        item.postings()
+            .map(move |posting| (posting.url.as_str(), item))
+    };
     let items: HashMap<&str, &Item> = head_status.state.items.iter().flat_map(of_item).collect();
     let mut thread_updates = Vec::new();
     for bot_thread in &bot_status.bot_threads {
         let item = items.get(bot_thread.url()).copied();
         thread_updates.extend(item.and_then(|item| reply(head_status, item, bot_thread)));
         let replies = &bot_thread.thread.replies;
-        for (place, copy) in replies.iter().enumerate().filter(|(_, it)| matches!(it.mark, Some(Mark::Reply(_)))) {
-            let is_copy = replies[..place].iter().any(|it| (&it.author, &it.body) == (&copy.author, &copy.body));
+        for (place, copy) in replies
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| matches!(it.mark, Some(Mark::Reply(_))))
+        {
+            let is_copy = replies[..place]
+                .iter()
+                .any(|it| (&it.author, &it.body) == (&copy.author, &copy.body));
             thread_updates.extend(is_copy.then_some(ThreadUpdate::Delete(copy.id)));
         }
         // Our own fix made it outdated, which says nothing until the bot has looked again.
@@ -65,30 +74,73 @@ pub fn thread_updates<'a>(
 }
 
 /// One for each thread, unless what was declined is fixed after all.
-fn reply<'a>(head_status: &HeadStatus<'a>, item: &'a Item, bot_thread: &'a BotThread) -> Option<ThreadUpdate<'a>> {
-    let has_said = |kind| bot_thread.thread.replies.iter().any(|reply| reply.mark == Some(Mark::Reply(kind)));
+fn reply<'a>(
+    head_status: &HeadStatus<'a>,
+    item: &'a Item,
+    bot_thread: &'a BotThread,
+) -> Option<ThreadUpdate<'a>> {
+    let has_said = |kind| {
+        bot_thread
+            .thread
+            .replies
+            .iter()
+            .any(|reply| reply.mark == Some(Mark::Reply(kind)))
+    };
     if has_said(ReplyKind::Fixed) || bot_thread.deferral.is_some() {
         return None;
     }
     let declined = |by: String, reason| {
-        (bot_thread.state == ThreadState::Unresolved && !has_said(ReplyKind::Declined))
-            .then_some(ThreadUpdate::Declined { bot_thread, by, reason })
+        (bot_thread.state == ThreadState::Unresolved && !has_said(ReplyKind::Declined)).then_some(
+            ThreadUpdate::Declined {
+                bot_thread,
+                by,
+                reason,
+            },
+        )
     };
-    if let Some((_, decision)) = item.decision.as_ref().filter(|(_, it)| matches!(it.choice, Choice::Dismiss(_))) {
+    if let Some((_, decision)) = item
+        .decision
+        .as_ref()
+        .filter(|(_, it)| matches!(it.choice, Choice::Dismiss(_)))
+    {
         return declined(decision.by.to_string(), &decision.reason);
     }
     let is_here = |url: Option<&String>| url.is_some_and(|url| url == bot_thread.url());
-    let posted_in = item.reports().iter().find(|it| is_here(it.finding.posting.as_ref().map(|it| &it.url)))?.round;
-    let (round, fix) =
-        head_status.state.rounds.iter().enumerate().skip(posted_in + 1).rev().find_map(|(place, round)| {
+    let posted_in = item
+        .reports()
+        .iter()
+        .find(|it| is_here(it.finding.posting.as_ref().map(|it| &it.url)))?
+        .round;
+    let (round, fix) = head_status
+        .state
+        .rounds
+        .iter()
+        .enumerate()
+        .skip(posted_in + 1)
+        .rev()
+        .find_map(|(place, round)| {
             let fix = round.fix.as_ref()?;
             let answers = &fix.response.answers;
-            (answers.is_empty() || item.answers.iter().any(|(round, _)| *round == place)).then_some((place, fix))
+            (answers.is_empty() || item.answers.iter().any(|(round, _)| *round == place))
+                .then_some((place, fix))
         })?;
-    let fixed = |note| Some(ThreadUpdate::Fixed { bot_thread, commit: &fix.commits.as_ref()?.to, note });
-    match item.answers.iter().rfind(|(answered, _)| *answered == round).map(|(_, answer)| answer) {
+    let fixed = |note| {
+        Some(ThreadUpdate::Fixed {
+            bot_thread,
+            commit: &fix.commits.as_ref()?.to,
+            note,
+        })
+    };
+    match item
+        .answers
+        .iter()
+        .rfind(|(answered, _)| *answered == round)
+        .map(|(_, answer)| answer)
+    {
         Some(answer) if answer.stance == Stance::Addressed => fixed(&answer.note),
-        Some(answer) if !answer.note.is_empty() => declined(fix.response.call.seat.to_string(), &answer.note),
+        Some(answer) if !answer.note.is_empty() => {
+            declined(fix.response.call.seat.to_string(), &answer.note)
+        }
         Some(_) => None,
         // The host may push without a word, and then only the review tells what was fixed.
         None => fixed("").filter(|_| head_status.status(item) == Status::Resolved),

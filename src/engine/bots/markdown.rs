@@ -29,7 +29,9 @@ pub(super) fn blocks(body: &str) -> Vec<Block> {
             _ => {}
         }
     }
-    let tag = pattern!(r"(?s)<!--.*?-->|<details[^>]*>(?:[\s>]*<summary[^>]*>(.*?)</summary>)?|</details>");
+    let tag = pattern!(
+        r"(?s)<!--.*?-->|<details[^>]*>(?:[\s>]*<summary[^>]*>(.*?)</summary>)?|</details>"
+    );
     let mut blocks = Vec::new();
     let mut text_start = 0;
     let mut search_start = 0;
@@ -41,7 +43,13 @@ pub(super) fn blocks(body: &str) -> Vec<Block> {
         }
         push_lines(&mut blocks, body, text_start..whole.start(), &code);
         if whole.as_str().starts_with("<details") {
-            blocks.push(Block::Open(found.get(1).map_or("", |summary| summary.as_str()).trim().to_owned()));
+            blocks.push(Block::Open(
+                found
+                    .get(1)
+                    .map_or("", |summary| summary.as_str())
+                    .trim()
+                    .to_owned(),
+            ));
         } else if whole.as_str() == "</details>" {
             blocks.push(Block::Close);
         }
@@ -54,7 +62,9 @@ pub(super) fn blocks(body: &str) -> Vec<Block> {
 
 /// The ranges are in order, and do not overlap.
 fn contains(ranges: &[Range<usize>], offset: usize) -> bool {
-    ranges.get(ranges.partition_point(|range| range.end <= offset)).is_some_and(|range| range.contains(&offset))
+    ranges
+        .get(ranges.partition_point(|range| range.end <= offset))
+        .is_some_and(|range| range.contains(&offset))
 }
 
 fn push_lines(blocks: &mut Vec<Block>, body: &str, range: Range<usize>, code: &[Range<usize>]) {
@@ -69,13 +79,17 @@ fn push_lines(blocks: &mut Vec<Block>, body: &str, range: Range<usize>, code: &[
             blocks.push(Block::Code(line.into_owned()));
             continue;
         }
-        let line = line.replace("<blockquote>", "").replace("</blockquote>", "").replace('\u{200b}', "");
+        let line = line
+            .replace("<blockquote>", "")
+            .replace("</blockquote>", "")
+            .replace('\u{200b}', "");
         blocks.push(match heading.captures(line.trim()) {
             Some(found) => match (found.get(1), found.get(3)) {
                 (Some(marks), _) => Block::Heading(marks.len(), found[2].to_owned()),
-                (_, level) => {
-                    Block::Heading(level.and_then(|it| it.as_str().parse().ok()).unwrap_or(1), found[4].into())
-                }
+                (_, level) => Block::Heading(
+                    level.and_then(|it| it.as_str().parse().ok()).unwrap_or(1),
+                    found[4].into(),
+                ),
             },
             None => Block::Text(line.trim().to_owned()),
         });

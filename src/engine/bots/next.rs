@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 
 use super::transcript::{Source, dismissal, judges_reading, reopening};
 use super::{Assessment, BotRules, BotStatus, Opinions, Request, ThreadState};
-use crate::engine::{Action, Entry, Facts, HeadStatus, Item, ItemId, ItemKind, Mode, SeatName, Stance, Stop};
+use crate::engine::{
+    Action, Entry, Facts, HeadStatus, Item, ItemId, ItemKind, Mode, SeatName, Stance, Stop,
+};
 use crate::text::pattern;
 
 /// The stops that only a run with bots comes to.
@@ -36,26 +38,65 @@ impl Step {
     }
 }
 
-fn seated<'a>(head_status: &HeadStatus<'a>, facts: &'a Facts) -> Option<(&'a BotStatus, &'a BotRules)> {
+fn seated<'a>(
+    head_status: &HeadStatus<'a>,
+    facts: &'a Facts,
+) -> Option<(&'a BotStatus, &'a BotRules)> {
     facts.bots.as_ref().zip(head_status.policy.bots.as_ref())
 }
 
 fn steps<'a>(head_status: &'a HeadStatus<'a>, facts: &'a Facts) -> Vec<(&'a SeatName, Step)> {
-    let Some((bot_status, rules)) = seated(head_status, facts) else { return Vec::new() };
+    let Some((bot_status, rules)) = seated(head_status, facts) else {
+        return Vec::new();
+    };
     bot_status
         .answers
         .iter()
-        .map(|(seat, answer)| (seat, step(&Source { head_status, bot_status, rules, seat, answer }, facts)))
+        .map(|(seat, answer)| {
+            (
+                seat,
+                step(
+                    &Source {
+                        head_status,
+                        bot_status,
+                        rules,
+                        seat,
+                        answer,
+                    },
+                    facts,
+                ),
+            )
+        })
         .collect()
 }
 
 fn step(source: &Source<'_>, facts: &Facts) -> Step {
-    let Source { head_status, bot_status, rules, seat, answer } = *source;
+    let Source {
+        head_status,
+        bot_status,
+        rules,
+        seat,
+        answer,
+    } = *source;
     let is_late = bot_status.waited >= rules.timeout;
-    let wait = || if is_late { Step::record(Entry::FailedTurn(source.timeout())) } else { Step::Wait };
-    let findings = if bot_status.is_current { source.new_findings() } else { Vec::new() };
+    let wait = || {
+        if is_late {
+            Step::record(Entry::FailedTurn(source.timeout()))
+        } else {
+            Step::Wait
+        }
+    };
+    let findings = if bot_status.is_current {
+        source.new_findings()
+    } else {
+        Vec::new()
+    };
     if head_status.has_reviewed(seat) {
-        return if findings.is_empty() { Step::Nothing } else { Step::record(source.review(findings)) };
+        return if findings.is_empty() {
+            Step::Nothing
+        } else {
+            Step::record(source.review(findings))
+        };
     }
     if facts.failed.iter().any(|turn| turn.call.seat == *seat) {
         return Step::Nothing;
@@ -64,10 +105,20 @@ fn step(source: &Source<'_>, facts: &Facts) -> Step {
         return wait();
     }
     if answer.has_answered {
-        let has_settled = is_late || bot_status.still_for.is_none_or(|still| still >= rules.quiet_period);
-        return if has_settled { Step::record(source.review(findings)) } else { Step::Wait };
+        let has_settled = is_late
+            || bot_status
+                .still_for
+                .is_none_or(|still| still >= rules.quiet_period);
+        return if has_settled {
+            Step::record(source.review(findings))
+        } else {
+            Step::Wait
+        };
     }
-    let has_asked = facts.tried.iter().any(|action| matches!(action, Action::Summon(request) if request.bot == *seat));
+    let has_asked = facts
+        .tried
+        .iter()
+        .any(|action| matches!(action, Action::Summon(request) if request.bot == *seat));
     let follows_a_fix = head_status.round.is_some_and(|round| round.fix.is_some());
     let is_unasked = answer.requests == 0 && !has_asked && !follows_a_fix;
     // What a partial review found counts, although it is no answer.
@@ -75,7 +126,10 @@ fn step(source: &Source<'_>, facts: &Facts) -> Step {
         return Step::record(source.review(findings));
     }
     if (is_unasked || answer.refusal.is_some()) && head_status.policy.mode.fixes() {
-        let objects = |item: &&Item| item.objectors(head_status.position).any(|objector| objector == seat);
+        let objects = |item: &&Item| {
+            item.objectors(head_status.position)
+                .any(|objector| objector == seat)
+        };
         if !findings.is_empty() {
             return Step::record(source.review(findings));
         } else if head_status.open_items().iter().any(objects) {
@@ -84,16 +138,22 @@ fn step(source: &Source<'_>, facts: &Facts) -> Step {
     }
     // A refusal ends one invocation, and the next asks again.
     let refusal = answer.refusal.as_ref().map(|notice| source.refusal(notice));
-    if let Some(refusal) = refusal.as_ref().filter(|refusal| !head_status.failures().contains(refusal)) {
+    if let Some(refusal) = refusal
+        .as_ref()
+        .filter(|refusal| !head_status.failures().contains(refusal))
+    {
         return Step::record(Entry::FailedTurn(refusal.clone()));
     }
     let is_new_here = !answer.has_reviewed_before && !answer.has_unbound_pass;
-    let may_come_unasked = is_new_here && refusal.is_none() && bot_status.waited < bot_status.patience;
+    let may_come_unasked =
+        is_new_here && refusal.is_none() && bot_status.waited < bot_status.patience;
     if has_asked || may_come_unasked || (answer.requests > 0 && refusal.is_none()) {
         return wait();
     }
     let head = &head_status.subject.head;
-    let is_free = !answer.has_reviewed_before || answer.requests > 0 || bot_status.counted_heads.contains(head);
+    let is_free = !answer.has_reviewed_before
+        || answer.requests > 0
+        || bot_status.counted_heads.contains(head);
     let is_capped = bot_status.counted_heads.len() >= rules.cap;
     if is_capped && !is_free && !follows_a_fix && !answers_a_thread(head_status, bot_status) {
         return Step::Capped;
@@ -108,16 +168,23 @@ fn step(source: &Source<'_>, facts: &Facts) -> Step {
 
 /// Whether somebody's push changed code that has an open thread. That earns one more look, past the cap.
 fn answers_a_thread(head_status: &HeadStatus<'_>, bot_status: &BotStatus) -> bool {
-    let Some(last) = head_status.state.earlier_rounds(head_status.subject).last() else { return false };
+    let Some(last) = head_status.state.earlier_rounds(head_status.subject).last() else {
+        return false;
+    };
     let is_prose = |file: &str| pattern!(r"(?i-u:(^|/)docs?/|\.(md|mdx|rst|adoc)$)").is_match(file);
     let open = head_status.open_items();
-    let mut files = open.iter().filter(|item| item.is_posted()).filter_map(|item| item.finding().file.as_ref());
+    let mut files = open
+        .iter()
+        .filter(|item| item.is_posted())
+        .filter_map(|item| item.finding().file.as_ref());
     files.any(|file| !is_prose(file) && bot_status.has_changed(file, &last.subject.head))
 }
 
 /// The records and requests that are due. Dismissals come first, since they change what is to be ruled on.
 pub fn due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
-    let Some((bot_status, _)) = seated(head_status, facts) else { return Vec::new() };
+    let Some((bot_status, _)) = seated(head_status, facts) else {
+        return Vec::new();
+    };
     let record = |entry| Action::Transcribe(Box::new(entry));
     let mut dismissals: Vec<Action> = head_status
         .open_items()
@@ -125,9 +192,21 @@ pub fn due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
         .filter_map(|item| dismissal(head_status, bot_status, item))
         .map(record)
         .collect();
-    dismissals.extend(head_status.state.items.iter().filter_map(|item| reopening(bot_status, item)).map(record));
-    dismissals
-        .extend(head_status.open_items().into_iter().filter_map(|item| judges_reading(bot_status, item)).map(record));
+    dismissals.extend(
+        head_status
+            .state
+            .items
+            .iter()
+            .filter_map(|item| reopening(bot_status, item))
+            .map(record),
+    );
+    dismissals.extend(
+        head_status
+            .open_items()
+            .into_iter()
+            .filter_map(|item| judges_reading(bot_status, item))
+            .map(record),
+    );
     dismissals.retain(|action| bot_status.is_current && !facts.tried.contains(action));
     if !dismissals.is_empty() {
         return dismissals;
@@ -137,15 +216,36 @@ pub fn due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
         Step::Ask(request) => Some(Action::Summon(request)),
         Step::Wait | Step::Capped | Step::FixFirst | Step::Nothing => None,
     };
-    steps(head_status, facts).into_iter().filter_map(action).collect()
+    steps(head_status, facts)
+        .into_iter()
+        .filter_map(action)
+        .collect()
 }
 
 /// What the bots have objected to since their recorded reviews, for a command that records nothing.
-pub fn unrecorded_objections(head_status: &HeadStatus<'_>, bot_status: &BotStatus, rules: &BotRules) -> Vec<Entry> {
-    let mut entries: Vec<Entry> =
-        head_status.state.items.iter().filter_map(|item| reopening(bot_status, item)).collect();
-    for (seat, answer) in bot_status.answers.iter().filter(|(seat, _)| head_status.has_reviewed(seat)) {
-        let source = Source { head_status, bot_status, rules, seat, answer };
+pub fn unrecorded_objections(
+    head_status: &HeadStatus<'_>,
+    bot_status: &BotStatus,
+    rules: &BotRules,
+) -> Vec<Entry> {
+    let mut entries: Vec<Entry> = head_status
+        .state
+        .items
+        .iter()
+        .filter_map(|item| reopening(bot_status, item))
+        .collect();
+    for (seat, answer) in bot_status
+        .answers
+        .iter()
+        .filter(|(seat, _)| head_status.has_reviewed(seat))
+    {
+        let source = Source {
+            head_status,
+            bot_status,
+            rules,
+            seat,
+            answer,
+        };
         let findings = source.new_findings();
         if !findings.is_empty() {
             entries.push(source.review(findings));
@@ -156,27 +256,33 @@ pub fn unrecorded_objections(head_status: &HeadStatus<'_>, bot_status: &BotStatu
 
 /// Once all else is done: the wait for an answer, or the cap that forbids asking for one.
 pub fn holds_up(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Action> {
-    let (bot_status, _) = seated(head_status, facts).filter(|_| head_status.policy.mode != Mode::Fix)?;
+    let (bot_status, _) =
+        seated(head_status, facts).filter(|_| head_status.policy.mode != Mode::Fix)?;
     let steps = steps(head_status, facts);
     if steps.iter().any(|(_, step)| matches!(step, Step::Wait)) {
         return Some(Action::AwaitBots);
     }
     let is_capped = steps.iter().any(|(_, step)| matches!(step, Step::Capped));
-    is_capped.then_some(Action::Stop(Stop::Bots(Halt::Capped(bot_status.counted_heads.len()))))
+    is_capped.then_some(Action::Stop(Stop::Bots(Halt::Capped(
+        bot_status.counted_heads.len(),
+    ))))
 }
 
 /// Whether the coder may go on without more from this seat.
 pub fn is_excused(head_status: &HeadStatus<'_>, facts: &Facts, seat: &SeatName) -> bool {
-    steps(head_status, facts)
-        .iter()
-        .any(|(other, step)| *other == seat && (head_status.has_reviewed(seat) || matches!(step, Step::FixFirst)))
+    steps(head_status, facts).iter().any(|(other, step)| {
+        *other == seat && (head_status.has_reviewed(seat) || matches!(step, Step::FixFirst))
+    })
 }
 
 /// A dispute with a bot holds up nothing else that could be fixed.
 pub fn can_wait(head_status: &HeadStatus<'_>, facts: &Facts) -> bool {
     seated(head_status, facts).is_some_and(|(bot_status, _)| {
         let items = items_to_fix(head_status, &bot_status.opinions);
-        !items.is_empty() && !items.iter().any(|item| item.is_deadlocked(head_status.position))
+        !items.is_empty()
+            && !items
+                .iter()
+                .any(|item| item.is_deadlocked(head_status.position))
     })
 }
 
@@ -190,16 +296,28 @@ pub fn items_to_fix<'a>(head_status: &HeadStatus<'a>, opinions: &Opinions) -> Ve
     items
 }
 
-pub(super) fn is_for_people(head_status: &HeadStatus<'_>, opinions: &Opinions, item: &Item) -> bool {
+pub(super) fn is_for_people(
+    head_status: &HeadStatus<'_>,
+    opinions: &Opinions,
+    item: &Item,
+) -> bool {
     let reviewers = &head_status.policy.reviewers;
     let nobody_can_rule = item.kind != ItemKind::Gate
         && head_status.policy.has_only_bots()
-        && !item.raisers().iter().all(|raiser| reviewers.contains(raiser));
-    let is_escalated = opinions.get(&item.id).is_some_and(|opinion| opinion.verdict == Assessment::NeedsHuman);
+        && !item
+            .raisers()
+            .iter()
+            .all(|raiser| reviewers.contains(raiser));
+    let is_escalated = opinions
+        .get(&item.id)
+        .is_some_and(|opinion| opinion.verdict == Assessment::NeedsHuman);
     let is_undecided = item.is_posted() && item.decision.is_none();
     nobody_can_rule
         || item.awaits_reading()
-        || (is_undecided && (item.is_deadlocked(head_status.position) || is_escalated || awaits_its_author(item)))
+        || (is_undecided
+            && (item.is_deadlocked(head_status.position)
+                || is_escalated
+                || awaits_its_author(item)))
 }
 
 /// A person's thread that the coder has answered with a fix.
@@ -208,17 +326,23 @@ pub(super) fn awaits_its_author(item: &Item) -> bool {
 }
 
 pub(super) fn is_claimed_fixed(item: &Item) -> bool {
-    item.answers.last().is_some_and(|(_, answer)| answer.stance == Stance::Addressed)
+    item.answers
+        .last()
+        .is_some_and(|(_, answer)| answer.stance == Stance::Addressed)
 }
 
 /// The open findings that the judge has not seen.
 pub fn unjudged<'a>(head_status: &HeadStatus<'a>, bot_status: &BotStatus) -> Vec<&'a Item> {
     let is_live = |item: &Item| {
         bot_status.threads_of(item).next().is_none()
-            || bot_status.threads_of(item).any(|it| it.state == ThreadState::Unresolved)
+            || bot_status
+                .threads_of(item)
+                .any(|it| it.state == ThreadState::Unresolved)
     };
     let mut items = head_status.open_items();
-    items.retain(|item| item.is_posted() && is_live(item) && !bot_status.opinions.contains_key(&item.id));
+    items.retain(|item| {
+        item.is_posted() && is_live(item) && !bot_status.opinions.contains_key(&item.id)
+    });
     items
 }
 
@@ -233,9 +357,18 @@ pub fn reason_not_to_fix(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<
     if consults && !facts.tried.contains(&Action::Consult) {
         Some(Action::Consult)
     } else if items.is_empty() {
-        halt(Halt::ForPeople(head_status.items_to_fix().iter().map(|item| item.id.clone()).collect()))
+        halt(Halt::ForPeople(
+            head_status
+                .items_to_fix()
+                .iter()
+                .map(|item| item.id.clone())
+                .collect(),
+        ))
     } else if bot_status.counted_heads.len() >= rules.cap
-        && bot_status.answers.keys().any(|seat| *seat != SeatName::people())
+        && bot_status
+            .answers
+            .keys()
+            .any(|seat| *seat != SeatName::people())
     {
         halt(Halt::Capped(bot_status.counted_heads.len()))
     } else if is_stuck(head_status, &items) {
@@ -248,11 +381,20 @@ pub fn reason_not_to_fix(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<
 /// The last fix closed nothing, and its review brought nothing new.
 fn is_stuck(head_status: &HeadStatus<'_>, items: &[&Item]) -> bool {
     let undecided = head_status.round.filter(|round| round.decisions.is_empty());
-    let Some(fix) = undecided.and_then(|round| round.fix.as_ref()).filter(|fix| fix.commits.is_some()) else {
+    let Some(fix) = undecided
+        .and_then(|round| round.fix.as_ref())
+        .filter(|fix| fix.commits.is_some())
+    else {
         return false;
     };
     let (answers, open) = (&fix.response.answers, head_status.open_items());
-    let was_given = |item: &Item| answers.is_empty() || answers.iter().any(|answer| answer.item == item.id);
-    items.iter().all(|item| item.is_posted() && item.raised_in() < head_status.position && was_given(item))
-        && head_status.carried().iter().all(|carried| open.iter().any(|item| item.id == carried.id))
+    let was_given =
+        |item: &Item| answers.is_empty() || answers.iter().any(|answer| answer.item == item.id);
+    items
+        .iter()
+        .all(|item| item.is_posted() && item.raised_in() < head_status.position && was_given(item))
+        && head_status
+            .carried()
+            .iter()
+            .all(|carried| open.iter().any(|item| item.id == carried.id))
 }

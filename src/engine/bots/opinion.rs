@@ -50,7 +50,14 @@ impl fmt::Display for Opinion {
             Assessment::ExplanationOnly => "only an explanation",
             Assessment::NeedsHuman => "for a person to decide",
         };
-        let severity = self.severity_override.map(|severity| format!(", {severity}")).unwrap_or_default();
-        write!(formatter, "{verdict}{severity} (confidence {:.2}). {}", self.confidence, self.reason)
+        let severity = self
+            .severity_override
+            .map(|severity| format!(", {severity}"))
+            .unwrap_or_default();
+        write!(
+            formatter,
+            "{verdict}{severity} (confidence {:.2}). {}",
+            self.confidence, self.reason
+        )
     }
 }

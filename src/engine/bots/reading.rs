@@ -35,10 +35,15 @@ impl Reading {
     /// `need_no_reading` are the changed files that a bot may leave out: lock, generated, binary and excluded ones.
     pub fn of(bot: &Bot, text: &str, need_no_reading: &BTreeSet<String>) -> Self {
         let Body { remarks, prose } = Body::read(bot, text);
-        let all_prose = prose.iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n");
+        let all_prose = prose
+            .iter()
+            .map(|line| line.text.as_str())
+            .collect::<Vec<_>>()
+            .join("\n");
         let pass = prose.iter().position(|line| bot.says_clean(&line.text));
         // A custom pattern may span lines, or match a mark in an HTML comment.
-        let has_pass = pass.is_some() || bot.says_clean(&all_prose) || bot.says_clean(&html_comments(text));
+        let has_pass =
+            pass.is_some() || bot.says_clean(&all_prose) || bot.says_clean(&html_comments(text));
         let kind = if bot.says_quota(text) {
             TextKind::Quota
         } else if bot.says_busy(text) {
@@ -61,7 +66,10 @@ impl Reading {
 }
 
 fn html_comments(text: &str) -> String {
-    pattern!(r"(?m)^<!--.*-->").find_iter(text).map(|comment| comment.as_str()).collect()
+    pattern!(r"(?m)^<!--.*-->")
+        .find_iter(text)
+        .map(|comment| comment.as_str())
+        .collect()
 }
 
 /// Only the opening lines are read, since a description may use the same words about the code.
@@ -71,12 +79,15 @@ fn reports_an_error(bot: &Bot, prose: &[Prose]) -> bool {
     );
     let describes = pattern!(r"(?i)^(?:this|the) (?:pull request|pr|change)");
     let mut opening = prose.iter().take(3).map(|line| line.text.replace('’', "'"));
-    opening.any(|line| bot.says_failed(&line) || (error.is_match(&line) && !describes.is_match(&line)))
+    opening
+        .any(|line| bot.says_failed(&line) || (error.is_match(&line) && !describes.is_match(&line)))
 }
 
 /// Whether it says that it left out a file that needs reading.
 fn is_partial(text: &str, need_no_reading: &BTreeSet<String>) -> bool {
-    let tally = pattern!(r"(?i-u)reviewed[:* ]+(\d+)\**(?: out of | of |/)(?:the )?\**(\d+)\** (?:changed )?files");
+    let tally = pattern!(
+        r"(?i-u)reviewed[:* ]+(\d+)\**(?: out of | of |/)(?:the )?\**(\d+)\** (?:changed )?files"
+    );
     let left_out = tally.captures(text).map_or(0, |found| {
         let number = |place: usize| found[place].parse::<usize>().unwrap_or(usize::MAX);
         number(2).saturating_sub(number(1))
@@ -86,10 +97,16 @@ fn is_partial(text: &str, need_no_reading: &BTreeSet<String>) -> bool {
     );
     let Some(list) = list.captures(text) else {
         // With no list, only lock files are sure to be the ones: these bots never read them.
-        return left_out > need_no_reading.iter().filter(|path| bulk_by_name(path) == Some(Bulk::Lock)).count();
+        return left_out
+            > need_no_reading
+                .iter()
+                .filter(|path| bulk_by_name(path) == Some(Bulk::Lock))
+                .count();
     };
     let listed = pattern!(r"(?m)^[> ]*[*-] [*`]*([^*`\r\n]+)").captures_iter(&list[2]);
-    let excused = listed.filter(|entry| need_no_reading.contains(entry[1].trim())).count();
+    let excused = listed
+        .filter(|entry| need_no_reading.contains(entry[1].trim()))
+        .count();
     excused < left_out.max(list[1].parse().unwrap_or(usize::MAX))
 }
 

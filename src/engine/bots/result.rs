@@ -24,14 +24,26 @@ pub enum LoopOutcome {
 impl LoopOutcome {
     /// `None` where the loop has yet to come to anything.
     pub fn of(stop: &Stop, head_status: &HeadStatus<'_>) -> Option<Self> {
-        let is_fixed = head_status.round.and_then(|round| round.fix.as_ref()).is_some_and(|fix| fix.commits.is_some());
-        let awaits_bot = head_status.missing_reviewers().iter().any(|seat| seat.is_on_github());
+        let is_fixed = head_status
+            .round
+            .and_then(|round| round.fix.as_ref())
+            .is_some_and(|fix| fix.commits.is_some());
+        let awaits_bot = head_status
+            .missing_reviewers()
+            .iter()
+            .any(|seat| seat.is_on_github());
         let awaits_authors = || head_status.open_items().into_iter().all(awaits_its_author);
         Some(match stop {
             Stop::Approved(_) | Stop::Merged => Self::Clean,
-            Stop::Bots(Halt::Rejected) if head_status.gate().is_some_and(CheckResult::passed) => Self::Regression,
-            Stop::NoProgress(_) if head_status.gate().is_some_and(CheckResult::failed) => Self::VerificationFailed,
-            Stop::Bots(Halt::Rejected) | Stop::GateFailed | Stop::CiFailed { .. } => Self::VerificationFailed,
+            Stop::Bots(Halt::Rejected) if head_status.gate().is_some_and(CheckResult::passed) => {
+                Self::Regression
+            }
+            Stop::NoProgress(_) if head_status.gate().is_some_and(CheckResult::failed) => {
+                Self::VerificationFailed
+            }
+            Stop::Bots(Halt::Rejected) | Stop::GateFailed | Stop::CiFailed { .. } => {
+                Self::VerificationFailed
+            }
             Stop::Bots(Halt::Stuck) | Stop::NoProgress(_) | Stop::NotConverging => Self::NoProgress,
             Stop::Bots(Halt::Capped(_)) | Stop::RoundLimit(_) => Self::Capped,
             Stop::Bots(Halt::ForPeople(_)) if awaits_authors() => Self::FixedPendingConfirmation,
@@ -41,7 +53,9 @@ impl LoopOutcome {
             | Stop::NeedsTrust
             | Stop::ChangesRequested(_)
             | Stop::Unmerged(_) => Self::Human,
-            Stop::Unavailable(_) | Stop::Quota(_) if is_fixed && awaits_bot => Self::FixedPendingConfirmation,
+            Stop::Unavailable(_) | Stop::Quota(_) if is_fixed && awaits_bot => {
+                Self::FixedPendingConfirmation
+            }
             Stop::CiPending(_) | Stop::CiStalled(_) if is_fixed => Self::FixedPendingConfirmation,
             _ => return None,
         })
@@ -65,14 +79,18 @@ pub enum Bucket {
 
 impl Bucket {
     pub fn of(item: &Item, head_status: &HeadStatus<'_>, bot_status: &BotStatus) -> Option<Self> {
-        let is_unconfirmed = item.is_posted() && is_claimed_fixed(item) && !item.is_pressed(head_status.position);
+        let is_unconfirmed =
+            item.is_posted() && is_claimed_fixed(item) && !item.is_pressed(head_status.position);
         match head_status.status(item) {
             Status::Open if is_unconfirmed || awaits_its_author(item) => Some(Self::Fixed),
-            Status::Open if is_for_people(head_status, &bot_status.opinions, item) => Some(Self::Human),
-            Status::Open => Some(Self::Remaining),
-            Status::Resolved => {
-                bot_status.threads_of(item).any(|it| it.state != ThreadState::Resolved).then_some(Self::Fixed)
+            Status::Open if is_for_people(head_status, &bot_status.opinions, item) => {
+                Some(Self::Human)
             }
+            Status::Open => Some(Self::Remaining),
+            Status::Resolved => bot_status
+                .threads_of(item)
+                .any(|it| it.state != ThreadState::Resolved)
+                .then_some(Self::Fixed),
             Status::FollowUp(_) | Status::Dismissed => None,
         }
     }

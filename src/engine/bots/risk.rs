@@ -5,10 +5,14 @@ use crate::text::{clip, pattern};
 
 /// At most one note of each kind for each file.
 pub fn notes(fix: &Diff) -> Vec<String> {
-    let signature =
-        pattern!(r"(?-u:^\s*(?:(?:pub(?:\(\w+\))?|export|public|async|static|default)\s+)*(?:def|fn|func|function)\b)");
-    let security = pattern!(r"(?i-u:passw|authenti|authoriz|credential|permission|secret|csrf|crypt)");
-    let query = pattern!(r"(?i-u:\bselect\b[ -~]+\bfrom\b|\binsert into\b|\bupdate \w+ set\b|\bdelete from\b)");
+    let signature = pattern!(
+        r"(?-u:^\s*(?:(?:pub(?:\(\w+\))?|export|public|async|static|default)\s+)*(?:def|fn|func|function)\b)"
+    );
+    let security =
+        pattern!(r"(?i-u:passw|authenti|authoriz|credential|permission|secret|csrf|crypt)");
+    let query = pattern!(
+        r"(?i-u:\bselect\b[ -~]+\bfrom\b|\binsert into\b|\bupdate \w+ set\b|\bdelete from\b)"
+    );
     let errors = pattern!(r"(?-u:\b(?:raise|throw|except|catch|rescue)\b)");
     // A new function changes nothing for anybody, so only a signature that is gone counts.
     let kinds = [
@@ -17,14 +21,22 @@ pub fn notes(fix: &Diff) -> Vec<String> {
         ("a query", query, true),
         ("error handling", errors, true),
     ];
-    let is_other = |path: &str| pattern!(r"(?i-u:(^|[/_.])(tests?|specs?)[/_.]|\.(md|rst|txt)$)").is_match(path);
+    let is_other = |path: &str| {
+        pattern!(r"(?i-u:(^|[/_.])(tests?|specs?)[/_.]|\.(md|rst|txt)$)").is_match(path)
+    };
     let mut notes = Vec::new();
     for file in fix.files.iter().filter(|file| !is_other(&file.path)) {
         for (kind, pattern, counts_added) in kinds {
             let added = file.lines_of(LineKind::Added).filter(|_| counts_added);
             let mut lines = added.chain(file.lines_of(LineKind::Removed));
             let line = lines.find(|line| !line.is_comment() && pattern.is_match(line.text));
-            notes.extend(line.map(|line| format!("{}: touches {kind}: {}", file.path, clip(line.text.trim(), 100))));
+            notes.extend(line.map(|line| {
+                format!(
+                    "{}: touches {kind}: {}",
+                    file.path,
+                    clip(line.text.trim(), 100)
+                )
+            }));
         }
     }
     notes

@@ -47,14 +47,18 @@ pub struct BotStatus {
 impl BotStatus {
     /// The threads in which an item was reported.
     pub fn threads_of<'a>(&'a self, item: &'a Item) -> impl Iterator<Item = &'a BotThread> {
-        item.postings().filter_map(|posting| self.bot_threads.get(*self.places.get(&posting.url)?))
+        item.postings()
+            .filter_map(|posting| self.bot_threads.get(*self.places.get(&posting.url)?))
     }
 
     pub(super) fn is_unresolved(&self, item: &Item) -> bool {
-        self.threads_of(item).any(|bot_thread| bot_thread.state == ThreadState::Unresolved)
+        self.threads_of(item)
+            .any(|bot_thread| bot_thread.state == ThreadState::Unresolved)
     }
 
     pub(super) fn has_changed(&self, file: &str, since: &Sha) -> bool {
-        self.changed_since.get(since).is_some_and(|files| files.contains(file))
+        self.changed_since
+            .get(since)
+            .is_some_and(|files| files.contains(file))
     }
 }

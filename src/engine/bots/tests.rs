@@ -21,7 +21,15 @@ fn bot() -> Bot {
 }
 
 fn answer(activity: &Activity, has_moved: bool) -> BotAnswer {
-    BotAnswer::of(&bot(), activity, &Head { commit: &Sha::new(HEAD), has_moved, need_no_reading: &Default::default() })
+    BotAnswer::of(
+        &bot(),
+        activity,
+        &Head {
+            commit: &Sha::new(HEAD),
+            has_moved,
+            need_no_reading: &Default::default(),
+        },
+    )
 }
 
 fn at(second: i64) -> Timestamp {
@@ -30,8 +38,18 @@ fn at(second: i64) -> Timestamp {
 
 #[test]
 fn a_comment_answers_only_for_the_head_that_it_is_about() {
-    let request = Request { bot: bot().seat, head: Sha::new(HEAD), counts: true, attempt: 1 };
-    let request = Post { id: 5, created: at(50), mark: Some(Mark::Request(request)), ..Post::default() };
+    let request = Request {
+        bot: bot().seat,
+        head: Sha::new(HEAD),
+        counts: true,
+        attempt: 1,
+    };
+    let request = Post {
+        id: 5,
+        created: at(50),
+        mark: Some(Mark::Request(request)),
+        ..Post::default()
+    };
     for (body, id, edited, expected) in [
         ("clean", 6, None, "clean"),
         // In the same second, and yet before.
@@ -46,9 +64,18 @@ fn a_comment_answers_only_for_the_head_that_it_is_about() {
         ("hello", 6, None, ""),
     ] {
         let author = Some("x[bot]".into());
-        let comment =
-            Post { id, author, body: body.into(), created: at(50), edited: edited.map(at), ..Post::default() };
-        let activity = Activity { comments: vec![request.clone(), comment], ..Activity::default() };
+        let comment = Post {
+            id,
+            author,
+            body: body.into(),
+            created: at(50),
+            edited: edited.map(at),
+            ..Post::default()
+        };
+        let activity = Activity {
+            comments: vec![request.clone(), comment],
+            ..Activity::default()
+        };
         let found = match answer(&activity, true) {
             answer if answer.is_clean => "clean",
             answer if answer.refusal.is_some() => "refused",
@@ -67,26 +94,60 @@ fn a_comment_answers_only_for_the_head_that_it_is_about() {
 #[test]
 fn a_comment_that_nobody_asked_for_and_that_names_no_commit_can_object_and_cannot_pass() {
     let activity = |body: &str| {
-        let comment = Post { author: Some("x[bot]".into()), body: body.into(), created: at(30), ..Post::default() };
-        Activity { comments: vec![comment], opened: at(10), ..Activity::default() }
+        let comment = Post {
+            author: Some("x[bot]".into()),
+            body: body.into(),
+            created: at(30),
+            ..Post::default()
+        };
+        Activity {
+            comments: vec![comment],
+            opened: at(10),
+            ..Activity::default()
+        }
     };
     assert!(!answer(&activity("clean"), false).has_answered);
     assert!(answer(&activity("clean, commit abcdef1"), false).is_clean);
-    assert_eq!(answer(&activity("[P1] It subtracts."), false).remarks.len(), 1);
-    assert_eq!(answer(&activity("[P1] It subtracts."), true).remarks.len(), 0);
+    assert_eq!(
+        answer(&activity("[P1] It subtracts."), false).remarks.len(),
+        1
+    );
+    assert_eq!(
+        answer(&activity("[P1] It subtracts."), true).remarks.len(),
+        0
+    );
 }
 
 #[test]
 fn a_title_is_the_first_line_that_says_something() {
     for (body, title, detail) in [
-        ("![high](a)\n\n### Use `Vec<u8>`\n\nWhy.", "Use `Vec<u8>`", "Why."),
-        ("**<sub><sub>![P1 Badge](a)</sub></sub>  Keep it**\n\nWhy.", "Keep it", "Why."),
-        ("_⚠️ Potential issue_ | _🔴 Critical_\n\n**Keep it.**", "Keep it.", ""),
-        ("<!-- a -->\n**<picture><img></picture> Minor** · **Style**\n\n**Keep it.**", "Keep it.", ""),
+        (
+            "![high](a)\n\n### Use `Vec<u8>`\n\nWhy.",
+            "Use `Vec<u8>`",
+            "Why.",
+        ),
+        (
+            "**<sub><sub>![P1 Badge](a)</sub></sub>  Keep it**\n\nWhy.",
+            "Keep it",
+            "Why.",
+        ),
+        (
+            "_⚠️ Potential issue_ | _🔴 Critical_\n\n**Keep it.**",
+            "Keep it.",
+            "",
+        ),
+        (
+            "<!-- a -->\n**<picture><img></picture> Minor** · **Style**\n\n**Keep it.**",
+            "Keep it.",
+            "",
+        ),
     ] {
         assert_eq!(title_and_detail(body), (title.into(), detail.into()));
     }
-    assert_eq!(identity("a", "![high](a) Keep  it"), identity("a", "![low](b)\nkeep it <!-- 2 -->"));
+    assert_eq!(
+        identity("a", "![high](a) Keep  it"),
+        identity("a", "![low](b)\nkeep it <!-- 2 -->")
+    );
     assert_ne!(identity("a", "Keep it"), identity("b", "Keep it"));
 }
 
@@ -101,6 +162,9 @@ fn risks_are_noted_in_code_and_not_in_tests() {
     ]);
     assert_eq!(
         risk::notes(&diff),
-        ["a.py: touches a signature: def save(user):", "a.py: touches error handling: raise KeyError"]
+        [
+            "a.py: touches a signature: def save(user):",
+            "a.py: touches error handling: raise KeyError"
+        ]
     );
 }

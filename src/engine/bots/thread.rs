@@ -24,7 +24,12 @@ pub enum ThreadState {
 }
 
 impl ThreadState {
-    pub const ALL: [Self; 4] = [Self::Unresolved, Self::AddressedByReply, Self::Outdated, Self::Resolved];
+    pub const ALL: [Self; 4] = [
+        Self::Unresolved,
+        Self::AddressedByReply,
+        Self::Outdated,
+        Self::Resolved,
+    ];
 }
 
 impl fmt::Display for ThreadState {
@@ -60,7 +65,11 @@ pub struct Filter {
 
 impl Filter {
     pub fn admits(self, severity: Option<Severity>) -> bool {
-        if severity.is_some() { severity >= self.min_severity } else { !self.drops_unknown }
+        if severity.is_some() {
+            severity >= self.min_severity
+        } else {
+            !self.drops_unknown
+        }
     }
 }
 
@@ -76,39 +85,68 @@ impl BotThread {
 
 /// The threads of these bots, and with `people` those of maintainers; most severe first.
 pub fn bot_threads(activity: &Activity, bots: &[Bot], people: bool) -> Vec<BotThread> {
-    let mut bot_threads: Vec<BotThread> =
-        activity.threads.iter().filter_map(|thread| bot_thread(thread, activity, bots, people)).collect();
-    let deferred: Vec<BotThread> =
-        bot_threads.iter().filter(|bot_thread| bot_thread.deferral.is_some()).cloned().collect();
-    for repost in
-        bot_threads.iter_mut().filter(|it| it.state == ThreadState::Unresolved && it.seat != SeatName::people())
+    let mut bot_threads: Vec<BotThread> = activity
+        .threads
+        .iter()
+        .filter_map(|thread| bot_thread(thread, activity, bots, people))
+        .collect();
+    let deferred: Vec<BotThread> = bot_threads
+        .iter()
+        .filter(|bot_thread| bot_thread.deferral.is_some())
+        .cloned()
+        .collect();
+    for repost in bot_threads
+        .iter_mut()
+        .filter(|it| it.state == ThreadState::Unresolved && it.seat != SeatName::people())
     {
         // The same words about another line are another finding. GitHub moves a thread's line with its code.
-        if let Some(first) = deferred.iter().find(|it| it.key == repost.key && it.thread.line == repost.thread.line) {
-            (repost.state, repost.deferral) = (ThreadState::AddressedByReply, first.deferral.clone());
+        if let Some(first) = deferred
+            .iter()
+            .find(|it| it.key == repost.key && it.thread.line == repost.thread.line)
+        {
+            (repost.state, repost.deferral) =
+                (ThreadState::AddressedByReply, first.deferral.clone());
         }
     }
     bot_threads.sort_by_key(|bot_thread| Reverse(bot_thread.severity));
     bot_threads
 }
 
-fn bot_thread(thread: &Thread, activity: &Activity, bots: &[Bot], people: bool) -> Option<BotThread> {
+fn bot_thread(
+    thread: &Thread,
+    activity: &Activity,
+    bots: &[Bot],
+    people: bool,
+) -> Option<BotThread> {
     let opening = &thread.opening;
-    let is_maintainers =
-        |post: &Post| post.mark.is_none() && post.author.as_ref().is_some_and(|it| activity.maintainers.contains(it));
+    let is_maintainers = |post: &Post| {
+        post.mark.is_none()
+            && post
+                .author
+                .as_ref()
+                .is_some_and(|it| activity.maintainers.contains(it))
+    };
     let (seat, severity) = match bots.iter().find(|bot| bot.wrote(opening.author.as_deref())) {
         Some(bot) => (bot.seat.clone(), bot.severity_of(&opening.body)),
         None if people && is_maintainers(opening) => (SeatName::people(), None),
         None => return None,
     };
     // What a person adds to their own thread is more of the finding.
-    let has_a_say =
-        |reply: &&Post| is_maintainers(reply) && reply.author != opening.author && is_substantive(&reply.body);
+    let has_a_say = |reply: &&Post| {
+        is_maintainers(reply) && reply.author != opening.author && is_substantive(&reply.body)
+    };
     let last_say = thread.replies.iter().rfind(has_a_say);
-    let deferral = last_say.filter(|reply| !thread.is_outdated && !backs_the_finding(&reply.body)).cloned();
-    let may_withdraw = |login: &String| activity.maintainers.contains(login) || opening.author.as_ref() == Some(login);
+    let deferral = last_say
+        .filter(|reply| !thread.is_outdated && !backs_the_finding(&reply.body))
+        .cloned();
+    let may_withdraw = |login: &String| {
+        activity.maintainers.contains(login) || opening.author.as_ref() == Some(login)
+    };
     // GitHub lets a pull request's author resolve any thread, with no write access.
-    let is_brushed_aside = thread.resolved_by.as_ref().is_some_and(|it| !may_withdraw(it) && !it.ends_with("[bot]"));
+    let is_brushed_aside = thread
+        .resolved_by
+        .as_ref()
+        .is_some_and(|it| !may_withdraw(it) && !it.ends_with("[bot]"));
     Some(BotThread {
         state: match &deferral {
             None if is_brushed_aside && !thread.is_outdated => ThreadState::Unresolved,
@@ -118,7 +156,11 @@ fn bot_thread(thread: &Thread, activity: &Activity, bots: &[Bot], people: bool) 
             None => ThreadState::Unresolved,
         },
         key: identity(&thread.file, &opening.body),
-        withdrawn_by: thread.resolved_by.clone().filter(may_withdraw).filter(|_| !thread.is_outdated),
+        withdrawn_by: thread
+            .resolved_by
+            .clone()
+            .filter(may_withdraw)
+            .filter(|_| !thread.is_outdated),
         thread: thread.clone(),
         seat,
         severity,
@@ -128,16 +170,25 @@ fn bot_thread(thread: &Thread, activity: &Activity, bots: &[Bot], people: bool) 
 
 /// What a reply quotes is not its author's.
 fn own_lines(body: &str) -> impl Iterator<Item = &str> {
-    body.lines().map(str::trim).filter(|line| !line.starts_with('>'))
+    body.lines()
+        .map(str::trim)
+        .filter(|line| !line.starts_with('>'))
 }
 
 fn is_substantive(body: &str) -> bool {
-    own_lines(body).map(|line| line.chars().count()).sum::<usize>() >= SUBSTANTIVE_CHARS
+    own_lines(body)
+        .map(|line| line.chars().count())
+        .sum::<usize>()
+        >= SUBSTANTIVE_CHARS
 }
 
 /// Whether a reply agrees with the finding, asks for its fix or asks a question, and does not put it off.
 fn backs_the_finding(body: &str) -> bool {
-    let own = own_lines(body).collect::<Vec<_>>().join(" ").to_lowercase().replace('’', "'");
+    let own = own_lines(body)
+        .collect::<Vec<_>>()
+        .join(" ")
+        .to_lowercase()
+        .replace('’', "'");
     let backs = pattern!(
         r"(?-u)\?$|\b(?:(?:must|should|needs? to|has to|have to) (?:be )?(?:fix|address|chang)\w*|please (?:fix|address|change)|(?:will|'ll|going to) fix|(?:good|nice|great) (?:catch|point|find)|(?:is|it's) (?:a )?(?:real|right|valid)|you're right|i agree|agreed|confirmed)\b"
     );

@@ -7,8 +7,8 @@ use super::body::Remark;
 use super::bot::{identity, plain, title_and_detail};
 use super::{Advice, Assessment, BotAnswer, BotRules, BotStatus, BotThread, Post, ThreadState};
 use crate::engine::{
-    Call, Cause, Choice, Decider, Decision, Disposition, Entry, FailedTurn, Fault, Finding, HeadStatus, Item, Posting,
-    Raised, Review, Ruling, SeatName, Severity, Stance, Status,
+    Call, Cause, Choice, Decider, Decision, Disposition, Entry, FailedTurn, Fault, Finding,
+    HeadStatus, Item, Posting, Raised, Review, Ruling, SeatName, Severity, Stance, Status,
 };
 use crate::text::{clip, count, one_line};
 
@@ -30,28 +30,43 @@ impl Source<'_> {
     /// Those that are in no record yet.
     pub fn new_findings(&self) -> Vec<Finding> {
         let items = &self.head_status.state.items;
-        let known_threads: HashSet<&str> = items.iter().flat_map(Item::postings).map(|it| it.url.as_str()).collect();
+        let known_threads: HashSet<&str> = items
+            .iter()
+            .flat_map(Item::postings)
+            .map(|it| it.url.as_str())
+            .collect();
         let is_new_thread = |bot_thread: &&BotThread| {
             bot_thread.state == ThreadState::Unresolved && !known_threads.contains(bot_thread.url())
         };
-        let mut findings: Vec<Finding> =
-            self.bot_threads().filter(is_new_thread).map(|it| self.of_thread(it)).collect();
+        let mut findings: Vec<Finding> = self
+            .bot_threads()
+            .filter(is_new_thread)
+            .map(|it| self.of_thread(it))
+            .collect();
 
         // A text holds many findings, and may be edited to hold one again that had been resolved.
-        let standing_items = items.iter().filter(|item| self.head_status.status(item) != Status::Resolved);
-        let known: HashSet<(&str, &str)> =
-            standing_items.flat_map(Item::postings).map(|it| (it.url.as_str(), it.key.as_str())).collect();
-        let is_new = |finding: &Finding| finding.posting.iter().all(|it| !known.contains(&(&it.url, &it.key)));
+        let standing_items = items
+            .iter()
+            .filter(|item| self.head_status.status(item) != Status::Resolved);
+        let known: HashSet<(&str, &str)> = standing_items
+            .flat_map(Item::postings)
+            .map(|it| (it.url.as_str(), it.key.as_str()))
+            .collect();
+        let is_new = |finding: &Finding| {
+            finding
+                .posting
+                .iter()
+                .all(|it| !known.contains(&(&it.url, &it.key)))
+        };
         findings.extend(self.findings_in_texts().into_iter().filter(is_new));
         findings
     }
 
     /// Its threads that the filter admits.
     fn bot_threads(&self) -> impl Iterator<Item = &BotThread> {
-        self.bot_status
-            .bot_threads
-            .iter()
-            .filter(|bot_thread| bot_thread.seat == *self.seat && self.rules.filter.admits(bot_thread.severity))
+        self.bot_status.bot_threads.iter().filter(|bot_thread| {
+            bot_thread.seat == *self.seat && self.rules.filter.admits(bot_thread.severity)
+        })
     }
 
     /// Where no finding on the head blocks, a request for changes or an unclear text is one that does.
@@ -60,31 +75,52 @@ impl Source<'_> {
             bot_thread.thread.opening.commit.as_ref() == Some(&self.head_status.subject.head)
                 && bot_thread.state != ThreadState::Outdated
         };
-        let threads: Vec<Finding> =
-            self.bot_threads().filter(on_head).map(|bot_thread| self.of_thread(bot_thread)).collect();
+        let threads: Vec<Finding> = self
+            .bot_threads()
+            .filter(on_head)
+            .map(|bot_thread| self.of_thread(bot_thread))
+            .collect();
         let repeats_a_thread = |remark: &Remark| {
-            threads.iter().any(|it| it.title == remark.title && (remark.file.is_none() || remark.file == it.file))
+            threads.iter().any(|it| {
+                it.title == remark.title && (remark.file.is_none() || remark.file == it.file)
+            })
         };
-        let remarks = self.answer.remarks.iter().filter(|(_, it)| self.rules.filter.admits(it.severity));
-        let mut findings: Vec<Finding> =
-            remarks.filter(|(_, it)| !repeats_a_thread(it)).map(|(url, it)| self.of_remark(url, it)).collect();
-        if threads
+        let remarks = self
+            .answer
+            .remarks
             .iter()
-            .chain(&findings)
-            .any(|finding| finding.follow_up_reason(self.head_status.policy.block_on).is_none())
-        {
+            .filter(|(_, it)| self.rules.filter.admits(it.severity));
+        let mut findings: Vec<Finding> = remarks
+            .filter(|(_, it)| !repeats_a_thread(it))
+            .map(|(url, it)| self.of_remark(url, it))
+            .collect();
+        if threads.iter().chain(&findings).any(|finding| {
+            finding
+                .follow_up_reason(self.head_status.policy.block_on)
+                .is_none()
+        }) {
             return findings;
         }
         match &self.answer.change_request {
             Some(review) => findings.push(self.of_change_request(review)),
-            None => findings.extend(self.answer.unclear.iter().map(|post| self.of_unclear_text(post))),
+            None => findings.extend(
+                self.answer
+                    .unclear
+                    .iter()
+                    .map(|post| self.of_unclear_text(post)),
+            ),
         }
         findings
     }
 
     fn posting(&self, url: &str, key: String) -> Posting {
         let insists = self.rules.insists || self.answer.change_request.is_some();
-        Posting { url: url.to_owned(), key, insists, is_unclear: false }
+        Posting {
+            url: url.to_owned(),
+            key,
+            insists,
+            is_unclear: false,
+        }
     }
 
     fn of_thread(&self, bot_thread: &BotThread) -> Finding {
@@ -100,18 +136,42 @@ impl Source<'_> {
     }
 
     fn of_remark(&self, url: &str, remark: &Remark) -> Finding {
-        let Remark { severity, file, line, title, detail } = remark.clone();
-        let key = identity(file.as_deref().unwrap_or_default(), &format!("{title} {detail}"));
+        let Remark {
+            severity,
+            file,
+            line,
+            title,
+            detail,
+        } = remark.clone();
+        let key = identity(
+            file.as_deref().unwrap_or_default(),
+            &format!("{title} {detail}"),
+        );
         let posting = Some(self.posting(url, key));
-        Finding { title, detail, file, line, posting, ..Finding::from_text(severity.unwrap_or_default(), "") }
+        Finding {
+            title,
+            detail,
+            file,
+            line,
+            posting,
+            ..Finding::from_text(severity.unwrap_or_default(), "")
+        }
     }
 
     fn of_change_request(&self, review: &Post) -> Finding {
-        let text =
-            if plain(&review.body).is_empty() { "It requests changes, and does not say which" } else { &review.body };
+        let text = if plain(&review.body).is_empty() {
+            "It requests changes, and does not say which"
+        } else {
+            &review.body
+        };
         let (title, detail) = title_and_detail(text);
         let posting = Some(self.posting(&review.url, identity("", &review.body)));
-        Finding { title, detail, posting, ..Finding::from_text(Severity::High, "") }
+        Finding {
+            title,
+            detail,
+            posting,
+            ..Finding::from_text(Severity::High, "")
+        }
     }
 
     fn of_unclear_text(&self, post: &Post) -> Finding {
@@ -119,8 +179,15 @@ impl Source<'_> {
         let key = crate::text::digest(&[&one_line(&text)]);
         Finding {
             detail: clip(&text, UNCLEAR_BYTES),
-            posting: Some(Posting { insists: true, is_unclear: true, ..self.posting(&post.url, key) }),
-            ..Finding::from_text(Severity::Medium, "A review that is neither a pass nor a finding")
+            posting: Some(Posting {
+                insists: true,
+                is_unclear: true,
+                ..self.posting(&post.url, key)
+            }),
+            ..Finding::from_text(
+                Severity::Medium,
+                "A review that is neither a pass nor a finding",
+            )
         }
     }
 
@@ -128,11 +195,18 @@ impl Source<'_> {
     pub fn review(&self, findings: Vec<Finding>) -> Entry {
         let rules_now = self.answer.has_answered && !self.head_status.has_reviewed(self.seat);
         let in_texts = self.findings_in_texts();
-        let posted: HashSet<&str> =
-            findings.iter().chain(&in_texts).flat_map(|it| &it.posting).map(|it| it.key.as_str()).collect();
+        let posted: HashSet<&str> = findings
+            .iter()
+            .chain(&in_texts)
+            .flat_map(|it| &it.posting)
+            .map(|it| it.key.as_str())
+            .collect();
         let mut items = self.head_status.items_to_rule_on();
         items.retain(|item| rules_now && item.raisers().contains(&self.seat));
-        let rulings = items.into_iter().map(|item| self.ruling(item, &posted)).collect();
+        let rulings = items
+            .into_iter()
+            .map(|item| self.ruling(item, &posted))
+            .collect();
         let summary = match findings.len() {
             0 => "No new finding on the pull request.".into(),
             found => format!("{} from the pull request.", count(found, "finding")),
@@ -141,7 +215,10 @@ impl Source<'_> {
             call: self.call(),
             summary,
             rulings,
-            raised: Raised { findings, ..Raised::default() },
+            raised: Raised {
+                findings,
+                ..Raised::default()
+            },
             complete: self.answer.has_answered,
             ..Review::default()
         })
@@ -149,22 +226,41 @@ impl Source<'_> {
 
     /// Most bots say nothing of what they have said before, so their silence resolves nothing.
     fn ruling(&self, item: &Item, posted_keys: &HashSet<&str>) -> Ruling {
-        let is_repeated = item.postings().any(|posting| posted_keys.contains(posting.key.as_str()));
+        let is_repeated = item
+            .postings()
+            .any(|posting| posted_keys.contains(posting.key.as_str()));
         let raised_on = &self.head_status.state.rounds[item.raised_in()].subject.head;
-        let was_edited = item.finding().file.as_ref().is_some_and(|file| self.bot_status.has_changed(file, raised_on));
+        let was_edited = item
+            .finding()
+            .file
+            .as_ref()
+            .is_some_and(|file| self.bot_status.has_changed(file, raised_on));
         let has_no_thread = self.bot_status.threads_of(item).next().is_none();
-        let was_addressed = item.answers.last().is_some_and(|(_, answer)| answer.stance == Stance::Addressed);
+        let was_addressed = item
+            .answers
+            .last()
+            .is_some_and(|(_, answer)| answer.stance == Stance::Addressed);
         // A bot reads only the new commits, so its pass says nothing of a finding that the fix left alone.
         let fix = self.head_status.round.and_then(|round| round.fix.as_ref());
-        let was_left_alone = !was_addressed && fix.is_some_and(|fix| !fix.response.answers.is_empty());
+        let was_left_alone =
+            !was_addressed && fix.is_some_and(|fix| !fix.response.answers.is_empty());
         let (disposition, note) = if is_repeated {
             (Disposition::Upheld, "It was posted again.")
         } else if has_no_thread && item.finding().file.is_some() && !was_edited && !was_addressed {
-            (Disposition::Upheld, "Its file has not changed, and nobody has said that it is fixed.")
+            (
+                Disposition::Upheld,
+                "Its file has not changed, and nobody has said that it is fixed.",
+            )
         } else if !self.bot_status.is_unresolved(item) {
-            (Disposition::Resolved, "It has no unresolved thread, and was not posted again.")
+            (
+                Disposition::Resolved,
+                "It has no unresolved thread, and was not posted again.",
+            )
         } else if self.answer.is_clean && was_edited && !was_left_alone {
-            (Disposition::Resolved, "Its file was changed, and the new head passed.")
+            (
+                Disposition::Resolved,
+                "Its file was changed, and the new head passed.",
+            )
         } else {
             (Disposition::Upheld, "Its thread is still unresolved.")
         };
@@ -172,12 +268,22 @@ impl Source<'_> {
     }
 
     pub fn refusal(&self, Refusal { notice, is_quota }: &Refusal) -> FailedTurn {
-        self.failure(if *is_quota { Cause::Quota } else { Cause::Other }, quoted(notice))
+        self.failure(
+            if *is_quota {
+                Cause::Quota
+            } else {
+                Cause::Other
+            },
+            quoted(notice),
+        )
     }
 
     pub fn timeout(&self) -> FailedTurn {
         let seconds = self.rules.timeout.as_secs_f64();
-        let mut message = format!("it did not review {} within {seconds} s", self.head_status.subject_name());
+        let mut message = format!(
+            "it did not review {} within {seconds} s",
+            self.head_status.subject_name()
+        );
         if let Some(post) = &self.answer.last_words {
             message += &format!(". It last wrote: {}", quoted(post));
         }
@@ -185,61 +291,101 @@ impl Source<'_> {
     }
 
     fn failure(&self, cause: Cause, message: String) -> FailedTurn {
-        FailedTurn { call: self.call(), fault: Fault::new(cause, message) }
+        FailedTurn {
+            call: self.call(),
+            fault: Fault::new(cause, message),
+        }
     }
 
     fn call(&self) -> Call {
-        Call { seat: self.seat.clone(), ..Call::default() }
+        Call {
+            seat: self.seat.clone(),
+            ..Call::default()
+        }
     }
 }
 
 /// The line that says how much was read comes first, since it may be far down.
 fn quoted(post: &Post) -> String {
     let text = plain(&post.body);
-    let tally = text.lines().find(|line| crate::text::pattern!(r"(?i)reviewed:?\W* [0-9]+( out of |/)").is_match(line));
+    let tally = text
+        .lines()
+        .find(|line| crate::text::pattern!(r"(?i)reviewed:?\W* [0-9]+( out of |/)").is_match(line));
     let said = clip(&one_line(tally.unwrap_or(&text)), 200);
     format!("{said} ({}, {:.0})", post.url, post.changed())
 }
 
 /// The judge's reading of an unclear text: that it asks for nothing, or that it is a finding.
 pub(super) fn judges_reading(bot_status: &BotStatus, item: &Item) -> Option<Entry> {
-    let opinion = bot_status.opinions.get(&item.id).filter(|_| item.awaits_reading())?;
+    let opinion = bot_status
+        .opinions
+        .get(&item.id)
+        .filter(|_| item.awaits_reading())?;
     let saw_it_all = item.finding().detail.len() < UNCLEAR_BYTES;
     let asks_for_nothing = matches!(opinion.recommended_action, Advice::Ignore | Advice::Reply);
     let choice = match opinion.verdict {
-        Assessment::ExplanationOnly if saw_it_all && asks_for_nothing && opinion.confidence >= SURE_ENOUGH => {
+        Assessment::ExplanationOnly
+            if saw_it_all && asks_for_nothing && opinion.confidence >= SURE_ENOUGH =>
+        {
             Choice::Dismiss(item.id.clone())
         }
         Assessment::ValidActionable => Choice::Uphold(item.id.clone()),
         _ => return None,
     };
-    let by = Decider::Arbiter(Call { seat: bot_status.judge.clone(), ..Call::default() });
-    Some(Entry::Decision(Decision { by, choice, reason: opinion.reason.clone() }))
+    let by = Decider::Arbiter(Call {
+        seat: bot_status.judge.clone(),
+        ..Call::default()
+    });
+    Some(Entry::Decision(Decision {
+        by,
+        choice,
+        reason: opinion.reason.clone(),
+    }))
 }
 
 /// To open a thread again takes back the dismissal that resolving it was.
 pub(super) fn reopening(bot_status: &BotStatus, item: &Item) -> Option<Entry> {
     let (_, decision) = item.decision.as_ref()?;
     let is_open = bot_status.is_unresolved(item)
-        && bot_status.threads_of(item).all(|bot_thread| bot_thread.state == ThreadState::Unresolved);
+        && bot_status
+            .threads_of(item)
+            .all(|bot_thread| bot_thread.state == ThreadState::Unresolved);
     (decision.reason == RESOLVED && is_open).then(|| {
         // GitHub does not say who did it.
-        let (by, reason) = (Decider::Person("Somebody".into()), "Opened its thread again.".into());
-        Entry::Decision(Decision { by, choice: Choice::Uphold(item.id.clone()), reason })
+        let (by, reason) = (
+            Decider::Person("Somebody".into()),
+            "Opened its thread again.".into(),
+        );
+        Entry::Decision(Decision {
+            by,
+            choice: Choice::Uphold(item.id.clone()),
+            reason,
+        })
     })
 }
 
 /// A maintainer's word in an item's thread is a decision on it.
-pub(super) fn dismissal(head_status: &HeadStatus<'_>, bot_status: &BotStatus, item: &Item) -> Option<Entry> {
+pub(super) fn dismissal(
+    head_status: &HeadStatus<'_>,
+    bot_status: &BotStatus,
+    item: &Item,
+) -> Option<Entry> {
     if item.decision.is_some() || bot_status.is_unresolved(item) {
         return None;
     }
-    let (by, reason) =
-        bot_status.threads_of(item).find_map(|bot_thread| match (&bot_thread.deferral, &bot_thread.withdrawn_by) {
+    let (by, reason) = bot_status.threads_of(item).find_map(|bot_thread| {
+        match (&bot_thread.deferral, &bot_thread.withdrawn_by) {
             (Some(reply), _) => Some((reply.author.clone()?, clip(reply.body.trim(), 2_000))),
             // After a push, it may have been resolved because it is fixed.
-            (None, Some(login)) if item.is_pressed(head_status.position) => Some((login.clone(), RESOLVED.into())),
+            (None, Some(login)) if item.is_pressed(head_status.position) => {
+                Some((login.clone(), RESOLVED.into()))
+            }
             (None, _) => None,
-        })?;
-    Some(Entry::Decision(Decision { by: Decider::Person(by), choice: Choice::Dismiss(item.id.clone()), reason }))
+        }
+    })?;
+    Some(Entry::Decision(Decision {
+        by: Decider::Person(by),
+        choice: Choice::Dismiss(item.id.clone()),
+        reason,
+    }))
 }

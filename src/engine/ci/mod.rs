@@ -120,55 +120,86 @@ pub enum CiVerdict {
 }
 
 fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
-    names.collect::<BTreeSet<_>>().into_iter().map(Into::into).collect()
+    names
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .map(Into::into)
+        .collect()
 }
 
 impl CiStatus {
     /// A managed status by anybody else is as good as absent.
     pub fn counted<'a>(&'a self, rules: &'a CiRules) -> impl Iterator<Item = &'a CiJob> {
         let is_forged = |job: &CiJob| {
-            let is_by =
-                |actor: &String| job.creator.as_ref().is_some_and(|creator| creator.eq_ignore_ascii_case(actor));
-            job.name == MANAGED_STATUS && rules.managed_by.as_ref().is_some_and(|actor| !is_by(actor))
+            let is_by = |actor: &String| {
+                job.creator
+                    .as_ref()
+                    .is_some_and(|creator| creator.eq_ignore_ascii_case(actor))
+            };
+            job.name == MANAGED_STATUS
+                && rules.managed_by.as_ref().is_some_and(|actor| !is_by(actor))
         };
         self.jobs.iter().filter(move |job| !is_forged(job))
     }
 
     pub fn is_inherited(&self, job: &CiJob) -> bool {
-        self.base_jobs.iter().any(|on_base| on_base.name == job.name && on_base.progress == Progress::Failed)
+        self.base_jobs
+            .iter()
+            .any(|on_base| on_base.name == job.name && on_base.progress == Progress::Failed)
     }
 
     pub fn failing<'a>(&'a self, rules: &'a CiRules) -> impl Iterator<Item = &'a CiJob> {
-        self.counted(rules).filter(|job| job.progress == Progress::Failed)
+        self.counted(rules)
+            .filter(|job| job.progress == Progress::Failed)
     }
 
     /// `awaited` are the checks of open items, which must run and not merely report.
     pub fn judge(&self, rules: &CiRules, awaited: &[&str]) -> CiVerdict {
         let jobs = |is_wanted: &dyn Fn(&CiJob) -> bool| {
-            self.counted(rules).filter(|job| is_wanted(job)).cloned().collect::<Vec<_>>()
+            self.counted(rules)
+                .filter(|job| is_wanted(job))
+                .cloned()
+                .collect::<Vec<_>>()
         };
         let is_stalled = |job: &CiJob| match job.progress {
             Progress::Queued(time) => time.unwrap_or(self.seen_for) >= rules.queued_grace,
             progress => progress == Progress::Aborted,
         };
-        let (inherited, red): (Vec<_>, Vec<_>) =
-            jobs(&|job| job.progress == Progress::Failed).into_iter().partition(|job| self.is_inherited(job));
+        let (inherited, red): (Vec<_>, Vec<_>) = jobs(&|job| job.progress == Progress::Failed)
+            .into_iter()
+            .partition(|job| self.is_inherited(job));
         let running = jobs(&|job| job.progress.is_underway() && !is_stalled(job));
         let is_running = !running.is_empty();
-        let progress = |name: &str| self.counted(rules).find(|job| job.name == name).map(|job| job.progress);
+        let progress = |name: &str| {
+            self.counted(rules)
+                .find(|job| job.name == name)
+                .map(|job| job.progress)
+        };
         let is_absent = |name: &&str| progress(name).is_none();
         let has_not_run = |name: &&str| matches!(progress(name), None | Some(Progress::Skipped));
-        let required =
-            self.required.iter().map(String::as_str).chain(rules.managed_by.as_ref().map(|_| MANAGED_STATUS));
+        let required = self
+            .required
+            .iter()
+            .map(String::as_str)
+            .chain(rules.managed_by.as_ref().map(|_| MANAGED_STATUS));
         let usual = self.usual.iter().map(String::as_str);
         let lacking = usual.clone().filter(is_absent).filter(|_| rules.merges);
         let unproven = distinct(awaited.iter().copied().filter(has_not_run).chain(lacking));
 
         // Checks register one by one, so the first to pass does not speak for the rest.
         let is_starting = self.seen_for < rules.startup;
-        let late = usual.clone().filter(is_absent).chain(unproven.iter().map(String::as_str)).filter(|_| is_starting);
-        let pending =
-            distinct(running.iter().map(|job| job.name.as_str()).chain(required.filter(is_absent)).chain(late));
+        let late = usual
+            .clone()
+            .filter(is_absent)
+            .chain(unproven.iter().map(String::as_str))
+            .filter(|_| is_starting);
+        let pending = distinct(
+            running
+                .iter()
+                .map(|job| job.name.as_str())
+                .chain(required.filter(is_absent))
+                .chain(late),
+        );
         let stalled = jobs(&is_stalled);
         if !red.is_empty() {
             CiVerdict::Red(red)
@@ -180,7 +211,10 @@ impl CiStatus {
             CiVerdict::Inherited(inherited)
         } else if !unproven.is_empty() {
             CiVerdict::NotRun(unproven)
-        } else if self.counted(rules).any(|job| job.progress == Progress::Passed) {
+        } else if self
+            .counted(rules)
+            .any(|job| job.progress == Progress::Passed)
+        {
             CiVerdict::Green
         } else if is_starting {
             CiVerdict::Pending(pending)

@@ -30,21 +30,40 @@ pub struct Workflow {
 
 impl Workflow {
     pub fn read(file: &str, text: &str, proposal: &Proposal<'_>) -> Self {
-        let document = YamlLoader::load_from_str(text).ok().and_then(|mut all| all.pop()).unwrap_or(Yaml::BadValue);
+        let document = YamlLoader::load_from_str(text)
+            .ok()
+            .and_then(|mut all| all.pop())
+            .unwrap_or(Yaml::BadValue);
         let name = document["name"].as_str().unwrap_or(file).to_owned();
         let jobs = document["jobs"].as_hash().into_iter().flatten();
-        let jobs = jobs.filter_map(|(id, job)| job["name"].as_str().or(id.as_str())).map(Into::into).collect();
-        Self { file: file.to_owned(), name, is_started: is_started(&document["on"], proposal), jobs }
+        let jobs = jobs
+            .filter_map(|(id, job)| job["name"].as_str().or(id.as_str()))
+            .map(Into::into)
+            .collect();
+        Self {
+            file: file.to_owned(),
+            name,
+            is_started: is_started(&document["on"], proposal),
+            jobs,
+        }
     }
 
     /// Whether this check is of this workflow. One that names no run is known only by its job's name, to which
     /// a matrix adds its values.
     pub fn owns(&self, job: &CiJob) -> bool {
         match &job.run {
-            Some(WorkflowRun { file: Some(file), .. }) => *file == self.file,
+            Some(WorkflowRun {
+                file: Some(file), ..
+            }) => *file == self.file,
             Some(run) => run.workflow == self.name,
             None if job.kind == JobKind::Status => false,
-            None => self.jobs.is_empty() || self.jobs.iter().any(|name| job.name.split(" (").next() == Some(name)),
+            None => {
+                self.jobs.is_empty()
+                    || self
+                        .jobs
+                        .iter()
+                        .any(|name| job.name.split(" (").next() == Some(name))
+            }
         }
     }
 }
@@ -52,19 +71,30 @@ impl Workflow {
 /// Whether the filters of this check's workflow explain that a head lacks it.
 pub fn is_filtered_out(job: &CiJob, workflows: &[Workflow]) -> bool {
     let Some(run) = &job.run else { return false };
-    if run.file.as_ref().is_some_and(|file| BUILT_IN_FOR_BRANCHES.iter().any(|start| file.starts_with(start))) {
+    if run.file.as_ref().is_some_and(|file| {
+        BUILT_IN_FOR_BRANCHES
+            .iter()
+            .any(|start| file.starts_with(start))
+    }) {
         return true;
     }
-    let mut own = workflows.iter().filter(|workflow| workflow.owns(job)).peekable();
+    let mut own = workflows
+        .iter()
+        .filter(|workflow| workflow.owns(job))
+        .peekable();
     own.peek().is_some() && own.all(|workflow| workflow.is_started == Some(false))
 }
 
 fn is_started(on: &Yaml, proposal: &Proposal<'_>) -> Option<bool> {
     let events: Vec<(&str, &Yaml)> = match on {
-        Yaml::Hash(events) => {
-            events.iter().map(|(event, filters)| Some((event.as_str()?, filters))).collect::<Option<_>>()?
-        }
-        names => strings(names)?.into_iter().map(|event| (event, &Yaml::Null)).collect(),
+        Yaml::Hash(events) => events
+            .iter()
+            .map(|(event, filters)| Some((event.as_str()?, filters)))
+            .collect::<Option<_>>()?,
+        names => strings(names)?
+            .into_iter()
+            .map(|event| (event, &Yaml::Null))
+            .collect(),
     };
     let mut is_started = false;
     for (event, filters) in events {
@@ -78,7 +108,8 @@ fn is_started(on: &Yaml, proposal: &Proposal<'_>) -> Option<bool> {
 }
 
 fn starts_on_pull_request(filters: &Yaml, proposal: &Proposal<'_>) -> Option<bool> {
-    let on_each_head = filters["types"].is_badvalue() || strings(&filters["types"])?.contains(&"synchronize");
+    let on_each_head =
+        filters["types"].is_badvalue() || strings(&filters["types"])?.contains(&"synchronize");
     Some(
         on_each_head
             && admits_any(filters, "branches", &[proposal.base_branch])?
@@ -87,12 +118,19 @@ fn starts_on_pull_request(filters: &Yaml, proposal: &Proposal<'_>) -> Option<boo
 }
 
 fn starts_on_push(filters: &Yaml, proposal: &Proposal<'_>) -> Option<bool> {
-    let Some(branch) = proposal.head_branch else { return Some(false) };
-    let filters_by = |key: &str| !filters[key].is_badvalue() || !filters[&*format!("{key}-ignore")].is_badvalue();
+    let Some(branch) = proposal.head_branch else {
+        return Some(false);
+    };
+    let filters_by = |key: &str| {
+        !filters[key].is_badvalue() || !filters[&*format!("{key}-ignore")].is_badvalue()
+    };
     if filters_by("tags") && !filters_by("branches") {
         return Some(false);
     }
-    Some(admits_any(filters, "branches", &[branch])? && admits_any(filters, "paths", &proposal.paths)?)
+    Some(
+        admits_any(filters, "branches", &[branch])?
+            && admits_any(filters, "paths", &proposal.paths)?,
+    )
 }
 
 /// Whether any of the values gets past the filter `key` and its `-ignore` twin.
@@ -124,7 +162,10 @@ struct Pattern {
 
 /// The last pattern that matches decides.
 fn matches(patterns: &[Pattern], value: &str) -> bool {
-    patterns.iter().rfind(|pattern| pattern.regex.is_match(value)).is_some_and(|pattern| !pattern.is_negated)
+    patterns
+        .iter()
+        .rfind(|pattern| pattern.regex.is_match(value))
+        .is_some_and(|pattern| !pattern.is_negated)
 }
 
 /// These are not globs: `?`, `+` and `[]` mean what they do in a regular expression.
@@ -136,11 +177,19 @@ fn patterns(list: &Yaml) -> Option<Vec<Pattern>> {
             "**/" => "(?:.*/)?".to_owned(),
             "**" => ".*".to_owned(),
             "*" => "[^/]*".to_owned(),
-            same if same == "?" || same == "+" || (same.starts_with('[') && same.len() > 1) => same.to_owned(),
+            same if same == "?" || same == "+" || (same.starts_with('[') && same.len() > 1) => {
+                same.to_owned()
+            }
             literal => regex::escape(literal.strip_prefix('\\').unwrap_or(literal)),
         };
-        let translated: String = token.find_iter(bare.unwrap_or(source)).map(translate).collect();
-        Some(Pattern { regex: Regex::new(&format!("^{translated}$")).ok()?, is_negated: bare.is_some() })
+        let translated: String = token
+            .find_iter(bare.unwrap_or(source))
+            .map(translate)
+            .collect();
+        Some(Pattern {
+            regex: Regex::new(&format!("^{translated}$")).ok()?,
+            is_negated: bare.is_some(),
+        })
     };
     strings(list)?.into_iter().map(pattern).collect()
 }
@@ -151,12 +200,19 @@ mod tests {
 
     #[test]
     fn only_the_workflows_own_filters_explain_that_it_did_not_run() {
-        let proposal = Proposal { base_branch: "main", head_branch: Some("fix/a"), paths: vec!["docs/a.md", "b.js"] };
+        let proposal = Proposal {
+            base_branch: "main",
+            head_branch: Some("fix/a"),
+            paths: vec!["docs/a.md", "b.js"],
+        };
         for (on, is_started) in [
             ("pull_request", Some(true)),
             ("[push, schedule]", Some(true)),
             ("{push: {branches: [main]}, pull_request: }", Some(true)),
-            ("{push: {branches: [main]}, workflow_dispatch: }", Some(false)),
+            (
+                "{push: {branches: [main]}, workflow_dispatch: }",
+                Some(false),
+            ),
             ("{push: {branches: ['fix/*']}}", Some(true)),
             ("{push: {branches: ['*']}}", Some(false)),
             ("{push: {branches-ignore: ['fix/**']}}", Some(false)),
@@ -165,13 +221,23 @@ mod tests {
             ("{pull_request: {types: [closed]}}", Some(false)),
             ("{pull_request: {paths: ['src/**']}}", Some(false)),
             ("{pull_request: {paths: ['**/*.jsx?']}}", Some(true)),
-            ("{pull_request: {paths: ['**', '!**.md', '!*.js']}}", Some(false)),
+            (
+                "{pull_request: {paths: ['**', '!**.md', '!*.js']}}",
+                Some(false),
+            ),
             ("{pull_request: {paths-ignore: ['docs/**']}}", Some(true)),
-            ("{pull_request: {paths-ignore: ['docs/**', '**.js']}}", Some(false)),
+            (
+                "{pull_request: {paths-ignore: ['docs/**', '**.js']}}",
+                Some(false),
+            ),
             ("{pull_request: {paths: 7}}", None),
             ("{pull_request", None),
         ] {
-            assert_eq!(Workflow::read("ci.yml", &format!("on: {on}"), &proposal).is_started, is_started, "{on}");
+            assert_eq!(
+                Workflow::read("ci.yml", &format!("on: {on}"), &proposal).is_started,
+                is_started,
+                "{on}"
+            );
         }
     }
 }

@@ -29,10 +29,18 @@ impl FromStr for Amount {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let word = text.trim().to_lowercase();
-        let (number, unit) = word.split_at(word.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(word.len()));
+        let (number, unit) = word.split_at(
+            word.find(|c: char| !c.is_ascii_digit() && c != '.')
+                .unwrap_or(word.len()),
+        );
         let power = |unit: &str| {
-            let prefix = unit.strip_suffix("ib").filter(|prefix| !prefix.is_empty()).or(unit.strip_suffix('b'));
-            ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix.unwrap_or(unit))
+            let prefix = unit
+                .strip_suffix("ib")
+                .filter(|prefix| !prefix.is_empty())
+                .or(unit.strip_suffix('b'));
+            ["", "k", "m", "g", "t"]
+                .iter()
+                .position(|known| *known == prefix.unwrap_or(unit))
         };
         let amount = match (number.parse::<f64>(), unit.trim()) {
             (_, "max" | "infinity") if number.is_empty() => Some(Self::Unlimited),
@@ -66,7 +74,10 @@ impl Serialize for Amount {
 impl<'de> Deserialize<'de> for Amount {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = serde_json::Value::deserialize(deserializer)?;
-        value.as_str().map_or_else(|| value.to_string().parse(), str::parse).map_err(serde::de::Error::custom)
+        value
+            .as_str()
+            .map_or_else(|| value.to_string().parse(), str::parse)
+            .map_err(serde::de::Error::custom)
     }
 }
 
@@ -97,7 +108,16 @@ mod tests {
             assert_eq!(text.parse(), Ok(amount));
             assert_eq!(amount.to_string().parse(), Ok(amount));
         }
-        for text in ["", "lots", "-1", "101%", "5X", "5ib", "1max", "99999999999T"] {
+        for text in [
+            "",
+            "lots",
+            "-1",
+            "101%",
+            "5X",
+            "5ib",
+            "1max",
+            "99999999999T",
+        ] {
             assert!(text.parse::<Amount>().is_err(), "{text}");
         }
     }

@@ -27,18 +27,26 @@ impl Counters {
     pub fn exhaustion(&self) -> Option<String> {
         if self.oom_kills > Some(0) {
             let peak = self.memory_peak.map_or_else(|| Self::MISSING.into(), bytes);
-            return Some(format!("a process was killed at the memory limit (peak: {peak})"));
+            return Some(format!(
+                "a process was killed at the memory limit (peak: {peak})"
+            ));
         }
-        let peak = self.tasks_peak.map_or_else(|| Self::MISSING.into(), |peak| peak.to_string());
-        (self.forks_refused > Some(0)).then(|| format!("a fork was refused at the task limit (peak: {peak})"))
+        let peak = self
+            .tasks_peak
+            .map_or_else(|| Self::MISSING.into(), |peak| peak.to_string());
+        (self.forks_refused > Some(0))
+            .then(|| format!("a fork was refused at the task limit (peak: {peak})"))
     }
 
     /// Signs that it was slowed for want of memory. They explain a long run, and fail nothing.
     pub fn pressure(&self) -> Option<String> {
         let throttled = self.memory_high_events.filter(|times| *times > 0);
-        let stalled = self.memory_stall_micros.filter(|micros| *micros >= NOTABLE_STALL_MICROS);
+        let stalled = self
+            .memory_stall_micros
+            .filter(|micros| *micros >= NOTABLE_STALL_MICROS);
         let signs = [
-            throttled.map(|times| format!("throttled {} at memory_high", count(times as usize, "time"))),
+            throttled
+                .map(|times| format!("throttled {} at memory_high", count(times as usize, "time"))),
             stalled.map(|micros| format!("stalled for {} s", micros / 1_000_000)),
         ];
         let signs: Vec<String> = signs.into_iter().flatten().collect();
@@ -64,13 +72,44 @@ mod tests {
 
     #[test]
     fn only_a_kill_or_a_refused_fork_is_exhaustion() {
-        let calm = Counters { oom_kills: Some(0), forks_refused: Some(0), ..Counters::default() };
-        let squeezed = Counters { memory_high_events: Some(40), memory_stall_micros: Some(9_000_000), ..calm };
-        assert_eq!((calm.exhaustion(), calm.pressure(), squeezed.exhaustion()), (None, None, None));
-        assert_eq!(squeezed.pressure().unwrap(), "memory pressure: throttled 40 times at memory_high, stalled for 9 s");
-        let killed = Counters { oom_kills: Some(1), memory_peak: Some(64 << 20), ..calm };
-        assert!(killed.exhaustion().unwrap().ends_with("memory limit (peak: 64 MiB)"));
-        let refused = Counters { forks_refused: Some(3), ..calm };
-        assert!(refused.exhaustion().unwrap().ends_with("task limit (peak: not collected on this host)"));
+        let calm = Counters {
+            oom_kills: Some(0),
+            forks_refused: Some(0),
+            ..Counters::default()
+        };
+        let squeezed = Counters {
+            memory_high_events: Some(40),
+            memory_stall_micros: Some(9_000_000),
+            ..calm
+        };
+        assert_eq!(
+            (calm.exhaustion(), calm.pressure(), squeezed.exhaustion()),
+            (None, None, None)
+        );
+        assert_eq!(
+            squeezed.pressure().unwrap(),
+            "memory pressure: throttled 40 times at memory_high, stalled for 9 s"
+        );
+        let killed = Counters {
+            oom_kills: Some(1),
+            memory_peak: Some(64 << 20),
+            ..calm
+        };
+        assert!(
+            killed
+                .exhaustion()
+                .unwrap()
+                .ends_with("memory limit (peak: 64 MiB)")
+        );
+        let refused = Counters {
+            forks_refused: Some(3),
+            ..calm
+        };
+        assert!(
+            refused
+                .exhaustion()
+                .unwrap()
+                .ends_with("task limit (peak: not collected on this host)")
+        );
     }
 }

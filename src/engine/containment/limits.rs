@@ -77,28 +77,49 @@ impl LimitSettings {
             ));
         }
         let usable = Amount::Percent(f64::from(100 - headroom));
-        let tasks = usable.of(machine.tasks).unwrap_or(u64::MAX).clamp(*DEFAULT_TASKS.start(), *DEFAULT_TASKS.end());
+        let tasks = usable
+            .of(machine.tasks)
+            .unwrap_or(u64::MAX)
+            .clamp(*DEFAULT_TASKS.start(), *DEFAULT_TASKS.end());
         let memory = |amount: Amount, whole| amount.of(whole).map(|bytes| bytes / PAGE * PAGE);
         let aggregate = Limits {
             memory_max: memory(self.memory_max.unwrap_or(usable), machine.memory),
-            memory_high: memory(self.memory_high.unwrap_or(Amount::Unlimited), machine.memory),
-            memory_swap_max: memory(self.memory_swap_max.unwrap_or(Amount::Exact(0)), machine.memory),
-            tasks_max: self.tasks_max.map_or(Some(tasks), |amount| amount.of(machine.tasks)),
+            memory_high: memory(
+                self.memory_high.unwrap_or(Amount::Unlimited),
+                machine.memory,
+            ),
+            memory_swap_max: memory(
+                self.memory_swap_max.unwrap_or(Amount::Exact(0)),
+                machine.memory,
+            ),
+            tasks_max: self
+                .tasks_max
+                .map_or(Some(tasks), |amount| amount.of(machine.tasks)),
         };
         aggregate.require_workable("--containment")?;
         let mut profiles = BTreeMap::new();
-        for (profile, own) in Profile::ALL.into_iter().zip([self.coder, self.reviewer, self.repair, self.test_gate]) {
+        for (profile, own) in
+            Profile::ALL
+                .into_iter()
+                .zip([self.coder, self.reviewer, self.repair, self.test_gate])
+        {
             let whole = aggregate.memory_max.or(machine.memory);
             let limits = Limits {
                 memory_max: memory(own.memory_max.unwrap_or(PROFILE_SHARE), whole),
                 memory_high: memory(own.memory_high.unwrap_or(Amount::Unlimited), whole),
                 memory_swap_max: memory(own.memory_swap_max.unwrap_or(Amount::Unlimited), whole),
-                tasks_max: own.tasks_max.unwrap_or(PROFILE_SHARE).of(aggregate.tasks_max.or(machine.tasks)),
+                tasks_max: own
+                    .tasks_max
+                    .unwrap_or(PROFILE_SHARE)
+                    .of(aggregate.tasks_max.or(machine.tasks)),
             };
             limits.require_workable(&format!("--containment-{profile}"))?;
             profiles.insert(profile, limits.within(aggregate));
         }
-        Ok(Allotment { aggregate, profiles })
+        Ok(Allotment {
+            aggregate,
+            profiles,
+        })
     }
 }
 
@@ -118,8 +139,14 @@ impl Limits {
         for (name, limit) in [("max", self.memory_max), ("high", self.memory_high)] {
             if let Some(limit) = limit.filter(|limit| *limit < LEAST_MEMORY) {
                 return Err(usage(
-                    format!("a memory limit of {} is too small to start anything", bytes(limit)),
-                    format!("set {flags}-memory-{name} to {} or more; a bare number is bytes", bytes(LEAST_MEMORY)),
+                    format!(
+                        "a memory limit of {} is too small to start anything",
+                        bytes(limit)
+                    ),
+                    format!(
+                        "set {flags}-memory-{name} to {} or more; a bare number is bytes",
+                        bytes(LEAST_MEMORY)
+                    ),
                 ));
             }
         }
@@ -142,13 +169,21 @@ mod tests {
     const GIB: u64 = 1 << 30;
 
     fn allot(settings: serde_json::Value) -> Result<Allotment> {
-        let machine = Machine { memory: Some(16 * GIB), tasks: Some(60_000) };
-        serde_json::from_value::<LimitSettings>(settings).unwrap().allot(machine)
+        let machine = Machine {
+            memory: Some(16 * GIB),
+            tasks: Some(60_000),
+        };
+        serde_json::from_value::<LimitSettings>(settings)
+            .unwrap()
+            .allot(machine)
     }
 
     #[test]
     fn the_defaults_leave_headroom_and_kill_a_leak() {
-        let Allotment { aggregate, profiles } = allot(json!({})).unwrap();
+        let Allotment {
+            aggregate,
+            profiles,
+        } = allot(json!({})).unwrap();
         let limits = |memory, tasks| Limits {
             memory_max: Some(memory * GIB),
             memory_high: None,
@@ -156,7 +191,10 @@ mod tests {
             tasks_max: Some(tasks),
         };
         assert_eq!(aggregate, limits(12, 8192));
-        assert_eq!(profiles.into_values().collect::<Vec<_>>(), [limits(9, 6144); 4]);
+        assert_eq!(
+            profiles.into_values().collect::<Vec<_>>(),
+            [limits(9, 6144); 4]
+        );
     }
 
     #[test]
@@ -167,15 +205,23 @@ mod tests {
         });
         let profiles = allot(settings).unwrap().profiles;
         let (coder, gate) = (profiles[&Profile::Coder], profiles[&Profile::TestGate]);
-        assert_eq!((coder.memory_max, coder.memory_swap_max, coder.tasks_max), (Some(8 * GIB), Some(GIB), Some(100)));
-        assert_eq!((gate.memory_max, gate.memory_swap_max), (Some(2 * GIB), Some(0)));
+        assert_eq!(
+            (coder.memory_max, coder.memory_swap_max, coder.tasks_max),
+            (Some(8 * GIB), Some(GIB), Some(100))
+        );
+        assert_eq!(
+            (gate.memory_max, gate.memory_swap_max),
+            (Some(2 * GIB), Some(0))
+        );
     }
 
     #[test]
     fn limits_under_which_nothing_could_run_are_refused() {
-        for settings in
-            [json!({"memory_max": 512}), json!({"repair": {"tasks_max": 1}}), json!({"os_headroom_percent": 100})]
-        {
+        for settings in [
+            json!({"memory_max": 512}),
+            json!({"repair": {"tasks_max": 1}}),
+            json!({"os_headroom_percent": 100}),
+        ] {
             assert!(allot(settings.clone()).is_err(), "{settings}");
         }
     }

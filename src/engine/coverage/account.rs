@@ -19,7 +19,11 @@ impl<'a> Sorted<'a> {
     /// whole diff of each file that it did not.
     pub fn news(&self, earlier: &Review, since: &'a Diff) -> Vec<&'a FileDiff> {
         let skipped = earlier.skipped_files();
-        let since_by_path: HashMap<&str, &FileDiff> = since.files.iter().map(|it| (it.path.as_str(), it)).collect();
+        let since_by_path: HashMap<&str, &FileDiff> = since
+            .files
+            .iter()
+            .map(|it| (it.path.as_str(), it))
+            .collect();
         let mut news = Vec::new();
         for file in &self.inlined {
             let newer = since_by_path.get(file.path.as_str()).copied();
@@ -32,15 +36,20 @@ impl<'a> Sorted<'a> {
         }
         // A file that is back as it is on the base has left the change, and an item may be about it.
         let in_change: HashSet<&str> = self.all().map(|file| file.path.as_str()).collect();
-        let is_taken_back =
-            |file: &&FileDiff| !in_change.contains(file.path.as_str()) && !skipped.contains(file.old_path());
+        let is_taken_back = |file: &&FileDiff| {
+            !in_change.contains(file.path.as_str()) && !skipped.contains(file.old_path())
+        };
         news.extend(since.files.iter().filter(is_taken_back));
         news
     }
 
     fn all(&self) -> impl Iterator<Item = &'a FileDiff> {
         let named = self.named.iter().map(|(file, _)| *file);
-        self.inlined.iter().copied().chain(named).chain(self.excluded.iter().copied())
+        self.inlined
+            .iter()
+            .copied()
+            .chain(named)
+            .chain(self.excluded.iter().copied())
     }
 }
 
@@ -55,25 +64,60 @@ pub struct CoverageAccount {
 impl CoverageAccount {
     /// The account of a reviewer that answers these parts. `earlier` is its last review with the diff
     /// since then, if the parts rely on that review.
-    pub fn of(change: &Diff, sorted: &Sorted<'_>, parts: &[Part], earlier: Option<(&Review, &Diff)>) -> Self {
-        let named: Vec<String> = parts.iter().flat_map(|part| &part.named).map(|(path, _)| path.clone()).collect();
-        let excluded: Vec<String> = sorted.excluded.iter().map(|file| file.path.clone()).collect();
+    pub fn of(
+        change: &Diff,
+        sorted: &Sorted<'_>,
+        parts: &[Part],
+        earlier: Option<(&Review, &Diff)>,
+    ) -> Self {
+        let named: Vec<String> = parts
+            .iter()
+            .flat_map(|part| &part.named)
+            .map(|(path, _)| path.clone())
+            .collect();
+        let excluded: Vec<String> = sorted
+            .excluded
+            .iter()
+            .map(|file| file.path.clone())
+            .collect();
         let shown = parts.iter().flat_map(|part| &part.files);
-        let mut accounted: HashSet<&str> = shown.chain(&named).chain(&excluded).map(String::as_str).collect();
+        let mut accounted: HashSet<&str> = shown
+            .chain(&named)
+            .chain(&excluded)
+            .map(String::as_str)
+            .collect();
         if let Some((review, since)) = earlier {
             let mut unread = review.skipped_files();
             unread.extend(since.files.iter().map(|file| file.path.as_str()));
-            accounted.extend(change.files.iter().map(|file| file.path.as_str()).filter(|path| !unread.contains(path)));
+            accounted.extend(
+                change
+                    .files
+                    .iter()
+                    .map(|file| file.path.as_str())
+                    .filter(|path| !unread.contains(path)),
+            );
         }
-        let missing = change.files.iter().filter(|file| !accounted.contains(file.path.as_str()));
-        Self { missing: missing.map(|file| file.path.clone()).collect(), named, excluded }
+        let missing = change
+            .files
+            .iter()
+            .filter(|file| !accounted.contains(file.path.as_str()));
+        Self {
+            missing: missing.map(|file| file.path.clone()).collect(),
+            named,
+            excluded,
+        }
     }
 }
 
 impl Review {
     /// The changed files whose diff its reviewer did not read.
     pub fn skipped_files(&self) -> HashSet<&str> {
-        self.named_files.iter().chain(&self.excluded_files).chain(&self.unreviewed_files).map(String::as_str).collect()
+        self.named_files
+            .iter()
+            .chain(&self.excluded_files)
+            .chain(&self.unreviewed_files)
+            .map(String::as_str)
+            .collect()
     }
 }
 
@@ -91,16 +135,28 @@ mod tests {
             ("skipped.py", Change::Added, "+c"),
         ]);
         let since = Diff::sample(&[("fixed.py", Change::Modified, "+fix")]);
-        let earlier = Review { named_files: vec!["skipped.py".into()], ..Review::default() };
-        let sorted = Sorted { inlined: change.files.iter().collect(), ..Sorted::default() };
+        let earlier = Review {
+            named_files: vec!["skipped.py".into()],
+            ..Review::default()
+        };
+        let sorted = Sorted {
+            inlined: change.files.iter().collect(),
+            ..Sorted::default()
+        };
         let missing = |files: Vec<&FileDiff>, earlier| {
             CoverageAccount::of(&change, &sorted, &split(files, &[], 1_000), earlier).missing
         };
 
         let news = sorted.news(&earlier, &since);
-        assert_eq!([&news[0].patch, &news[1].patch], [&since.files[0].patch, &change.files[2].patch]);
+        assert_eq!(
+            [&news[0].patch, &news[1].patch],
+            [&since.files[0].patch, &change.files[2].patch]
+        );
         assert_eq!(missing(news.clone(), Some((&earlier, &since))), [""; 0]);
-        assert_eq!(missing(since.files.iter().collect(), Some((&earlier, &since))), ["skipped.py"]);
+        assert_eq!(
+            missing(since.files.iter().collect(), Some((&earlier, &since))),
+            ["skipped.py"]
+        );
         assert_eq!(missing(news, None), ["read.py"]);
     }
 }

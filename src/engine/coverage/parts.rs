@@ -16,7 +16,10 @@ pub struct Part {
 impl Part {
     /// A line for each named file.
     pub fn named_list(&self) -> String {
-        self.named.iter().map(|(path, bulk)| named_line(path, *bulk)).collect()
+        self.named
+            .iter()
+            .map(|(path, bulk)| named_line(path, *bulk))
+            .collect()
     }
 }
 
@@ -78,7 +81,10 @@ fn pieces(file: &FileDiff, budget: usize) -> Vec<String> {
             while !rest.is_empty() {
                 let chunk = head(rest, room);
                 if !piece.is_empty() && piece.len() + chunk.len() > room {
-                    pieces.push(std::mem::replace(&mut piece, format!("@@ continued at new line {number} @@\n")));
+                    pieces.push(std::mem::replace(
+                        &mut piece,
+                        format!("@@ continued at new line {number} @@\n"),
+                    ));
                 }
                 piece += chunk;
                 rest = &rest[chunk.len()..];
@@ -87,7 +93,15 @@ fn pieces(file: &FileDiff, budget: usize) -> Vec<String> {
         }
     }
     pieces.push(piece);
-    pieces.iter().map(|piece| format!("{header}{piece}{}", if piece.ends_with('\n') { "" } else { "\n" })).collect()
+    pieces
+        .iter()
+        .map(|piece| {
+            format!(
+                "{header}{piece}{}",
+                if piece.ends_with('\n') { "" } else { "\n" }
+            )
+        })
+        .collect()
 }
 
 fn hunks(mut body: &str) -> impl Iterator<Item = &str> {
@@ -107,10 +121,17 @@ mod tests {
     fn every_line_lands_in_a_part_within_the_budget() {
         let big: String = (0..500).map(|n| format!("+line {n}\n")).collect();
         let long = format!("+{}", "é".repeat(3000));
-        let diff =
-            Diff::sample(&[("a", Change::Modified, "+small"), ("b", Change::Added, &big), ("c", Change::Added, &long)]);
+        let diff = Diff::sample(&[
+            ("a", Change::Modified, "+small"),
+            ("b", Change::Added, &big),
+            ("c", Change::Added, &long),
+        ]);
         let parts = split(&diff.files, &[], 1000);
-        assert!(parts.iter().all(|part| part.patch.len() <= 1000 && part.patch.starts_with("diff --git")));
+        assert!(
+            parts
+                .iter()
+                .all(|part| part.patch.len() <= 1000 && part.patch.starts_with("diff --git"))
+        );
         let all: String = parts.iter().map(|part| part.patch.as_str()).collect();
         assert!((0..500).all(|n| all.matches(&format!("+line {n}\n")).count() == 1));
         assert_eq!(all.matches('é').count(), 3000);
@@ -119,11 +140,26 @@ mod tests {
 
     #[test]
     fn every_name_lands_in_a_part_within_the_budget() {
-        let icons: Vec<FileDiff> =
-            (0..320).map(|n| FileDiff { path: format!("{n}.png"), ..FileDiff::default() }).collect();
+        let icons: Vec<FileDiff> = (0..320)
+            .map(|n| FileDiff {
+                path: format!("{n}.png"),
+                ..FileDiff::default()
+            })
+            .collect();
         let named: Vec<_> = icons.iter().map(|icon| (icon, Bulk::Binary)).collect();
-        let parts = split(&Diff::sample(&[("a", Change::Added, "+a")]).files, &named, 1000);
-        assert!(parts.iter().all(|part| part.patch.len() + part.named_list().len() <= 1000));
-        assert_eq!(parts.iter().map(|part| part.named.len()).sum::<usize>(), 320);
+        let parts = split(
+            &Diff::sample(&[("a", Change::Added, "+a")]).files,
+            &named,
+            1000,
+        );
+        assert!(
+            parts
+                .iter()
+                .all(|part| part.patch.len() + part.named_list().len() <= 1000)
+        );
+        assert_eq!(
+            parts.iter().map(|part| part.named.len()).sum::<usize>(),
+            320
+        );
     }
 }

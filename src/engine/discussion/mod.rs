@@ -17,10 +17,13 @@ mod verdict;
 pub use analysis::{Analysis, Comparison, Confirmation, Dispute, Likeness};
 pub use next::{Attempts, Halt, Step, next};
 pub use overview::Overview;
-pub use position::{Position, Research, ResearchStatus, Reservation, SourcedFact, Stand, Vote, Weight};
+pub use position::{
+    Position, Research, ResearchStatus, Reservation, SourcedFact, Stand, Vote, Weight,
+};
 pub use rules::{DiscussionRules, OnFailure, ResearchMode, ResultMode};
 pub use transcript::{
-    Absence, DebateRound, Progress, Remark, RemarkKind, Statement, Summary, Transcript, progress, recorded_mode,
+    Absence, DebateRound, Progress, Remark, RemarkKind, Statement, Summary, Transcript, progress,
+    recorded_mode,
 };
 pub use verdict::{Agreement, Conclusion, DiscussionVerdict};
 
@@ -32,5 +35,9 @@ fn folded(text: &str) -> String {
 /// The first of each group of texts that say the same.
 fn distinct<'a>(texts: impl IntoIterator<Item = &'a String>) -> Vec<String> {
     let mut seen = std::collections::HashSet::new();
-    texts.into_iter().filter(|text| seen.insert(folded(text))).cloned().collect()
+    texts
+        .into_iter()
+        .filter(|text| seen.insert(folded(text)))
+        .cloned()
+        .collect()
 }

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use super::verdict::only_words_may_differ;
 use super::{
-    Absence, Agreement, Analysis, Comparison, Confirmation, DebateRound, DiscussionRules, DiscussionVerdict, Likeness,
-    OnFailure, Summary, Transcript, folded,
+    Absence, Agreement, Analysis, Comparison, Confirmation, DebateRound, DiscussionRules,
+    DiscussionVerdict, Likeness, OnFailure, Summary, Transcript, folded,
 };
 use crate::engine::{Cause, Fault, SeatName};
 
@@ -74,23 +74,39 @@ fn summary(round: &DebateRound, attempts: &Attempts, rules: &DiscussionRules) ->
         return first(Step::Halt(Halt::Host(waiting)));
     }
     let verdict = match DiscussionVerdict::by_consensus(round, &absent) {
-        None if round.number >= rules.last_round() => Some(last_word(round, &absent, attempts, rules)?),
+        None if round.number >= rules.last_round() => {
+            Some(last_word(round, &absent, attempts, rules)?)
+        }
         verdict => verdict,
     };
     let analysis = analysis(round, verdict.as_ref(), attempts, rules)?;
-    Ok(Summary { absent, analysis, verdict, calls: Vec::new() })
+    Ok(Summary {
+        absent,
+        analysis,
+        verdict,
+        calls: Vec::new(),
+    })
 }
 
-fn absentees(round: &DebateRound, attempts: &Attempts, rules: &DiscussionRules) -> Ready<Vec<Absence>> {
+fn absentees(
+    round: &DebateRound,
+    attempts: &Attempts,
+    rules: &DiscussionRules,
+) -> Ready<Vec<Absence>> {
     if round.summary.is_some() {
         return Ok(round.absent().to_vec());
     }
     let silent = || rules.debaters.iter().filter(|seat| !round.heard(seat));
-    let unasked: Vec<SeatName> = silent().filter(|seat| !attempts.failures.contains_key(seat)).cloned().collect();
+    let unasked: Vec<SeatName> = silent()
+        .filter(|seat| !attempts.failures.contains_key(seat))
+        .cloned()
+        .collect();
     if !unasked.is_empty() {
         return first(Step::Hear(unasked));
     }
-    let faults: Vec<(&SeatName, &Fault)> = silent().filter_map(|seat| attempts.failures.get_key_value(seat)).collect();
+    let faults: Vec<(&SeatName, &Fault)> = silent()
+        .filter_map(|seat| attempts.failures.get_key_value(seat))
+        .collect();
     let has = |cause: Cause| faults.iter().any(|(_, fault)| fault.cause == cause);
     let may_go_on = rules.on_failure == OnFailure::Partial && round.statements.len() >= QUORUM;
     // The host and a seat that is out of quota will answer later, so no round is closed without them.
@@ -99,8 +115,10 @@ fn absentees(round: &DebateRound, attempts: &Attempts, rules: &DiscussionRules) 
     } else if has(Cause::Quota) {
         first(Step::Halt(Halt::Quota))
     } else if faults.is_empty() || may_go_on {
-        let absence =
-            |(seat, fault): (&SeatName, &Fault)| Absence { seat: seat.clone(), reason: fault.cause.to_string() };
+        let absence = |(seat, fault): (&SeatName, &Fault)| Absence {
+            seat: seat.clone(),
+            reason: fault.cause.to_string(),
+        };
         Ok(faults.into_iter().map(absence).collect())
     } else {
         first(Step::Halt(Halt::Unavailable))
@@ -126,9 +144,11 @@ fn last_word(
         Some(Ok(comparison)) => comparison,
     };
     Ok(match comparison.likeness_in(round) {
-        Likeness::Equivalent => {
-            DiscussionVerdict::answer(&comparison.recommendation, &[], Agreement::SemanticEquivalent)
-        }
+        Likeness::Equivalent => DiscussionVerdict::answer(
+            &comparison.recommendation,
+            &[],
+            Agreement::SemanticEquivalent,
+        ),
         Likeness::Compatible => confirmed(round, comparison, attempts, rules)?.unwrap_or(unsettled),
         Likeness::Conflict => unsettled,
     })
@@ -145,22 +165,39 @@ fn confirmed(
     if !round.speakers().all(|seat| rules.debaters.contains(seat)) {
         return Ok(None);
     }
-    let unasked: Vec<SeatName> =
-        round.speakers().filter(|seat| !attempts.confirmations.contains_key(seat)).cloned().collect();
+    let unasked: Vec<SeatName> = round
+        .speakers()
+        .filter(|seat| !attempts.confirmations.contains_key(seat))
+        .cloned()
+        .collect();
     if !unasked.is_empty() {
         return first(Step::Confirm(unasked, comparison.clone()));
     }
-    if attempts.confirmations.values().any(|word| word.as_ref().is_err_and(|fault| fault.cause == Cause::Quota)) {
+    if attempts.confirmations.values().any(|word| {
+        word.as_ref()
+            .is_err_and(|fault| fault.cause == Cause::Quota)
+    }) {
         return first(Step::Halt(Halt::Quota));
     }
-    let answers = attempts.confirmations.values().map(|confirmation| match confirmation {
-        Ok(Confirmation::Confirm) => Some(&comparison.recommendation),
-        Ok(Confirmation::Refine(answer)) => Some(answer),
-        Err(_) => None,
-    });
+    let answers = attempts
+        .confirmations
+        .values()
+        .map(|confirmation| match confirmation {
+            Ok(Confirmation::Confirm) => Some(&comparison.recommendation),
+            Ok(Confirmation::Refine(answer)) => Some(answer),
+            Err(_) => None,
+        });
     let answers: Vec<&String> = answers.collect::<Option<_>>().unwrap_or_default();
-    let shared = answers.first().filter(|one| answers.iter().all(|other| folded(other) == folded(one)));
-    Ok(shared.map(|text| DiscussionVerdict::answer(text, &comparison.remaining_decisions, Agreement::DebaterConfirmed)))
+    let shared = answers
+        .first()
+        .filter(|one| answers.iter().all(|other| folded(other) == folded(one)));
+    Ok(shared.map(|text| {
+        DiscussionVerdict::answer(
+            text,
+            &comparison.remaining_decisions,
+            Agreement::DebaterConfirmed,
+        )
+    }))
 }
 
 /// It only describes, so a round goes without it if the analyzer fails. A consensus needs none.
@@ -176,29 +213,52 @@ fn analysis(
     }
     match &attempts.analysis {
         None => first(verdict.cloned().map_or(Step::SetAgenda, Step::Synthesize)),
-        Some(analysis) => Ok(analysis.as_ref().ok().and_then(|analysis| analysis.supported_by(round))),
+        Some(analysis) => Ok(analysis
+            .as_ref()
+            .ok()
+            .and_then(|analysis| analysis.supported_by(round))),
     }
 }
 
 impl Attempts {
     /// Every turn that gave nothing, with its seat.
-    pub fn faults<'a>(&'a self, rules: &'a DiscussionRules) -> impl Iterator<Item = (&'a SeatName, &'a Fault)> {
+    pub fn faults<'a>(
+        &'a self,
+        rules: &'a DiscussionRules,
+    ) -> impl Iterator<Item = (&'a SeatName, &'a Fault)> {
         let analyzers = [
-            self.analysis.as_ref().and_then(|analysis| analysis.as_ref().err()),
-            self.comparison.as_ref().and_then(|comparison| comparison.as_ref().err()),
+            self.analysis
+                .as_ref()
+                .and_then(|analysis| analysis.as_ref().err()),
+            self.comparison
+                .as_ref()
+                .and_then(|comparison| comparison.as_ref().err()),
         ];
         self.failures
             .iter()
-            .chain(analyzers.into_iter().filter_map(|fault| rules.analyzer.as_ref().zip(fault)))
-            .chain(self.confirmations.iter().filter_map(|(seat, reply)| Some((seat, reply.as_ref().err()?))))
+            .chain(
+                analyzers
+                    .into_iter()
+                    .filter_map(|fault| rules.analyzer.as_ref().zip(fault)),
+            )
+            .chain(
+                self.confirmations
+                    .iter()
+                    .filter_map(|(seat, reply)| Some((seat, reply.as_ref().err()?))),
+            )
     }
 
     /// When every seat that is out of quota has it again, as far as they said.
     pub fn resume_at(&self, rules: &DiscussionRules) -> Option<Timestamp> {
-        self.faults(rules).filter_map(|(_, fault)| fault.resume_at).max()
+        self.faults(rules)
+            .filter_map(|(_, fault)| fault.resume_at)
+            .max()
     }
 
     fn awaiting_host(&self, rules: &DiscussionRules) -> Vec<SeatName> {
-        self.faults(rules).filter(|(_, fault)| fault.cause == Cause::Pending).map(|(seat, _)| seat.clone()).collect()
+        self.faults(rules)
+            .filter(|(_, fault)| fault.cause == Cause::Pending)
+            .map(|(seat, _)| seat.clone())
+            .collect()
     }
 }

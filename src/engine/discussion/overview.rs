@@ -2,7 +2,10 @@
 
 use serde::Serialize;
 
-use super::{Conclusion, DebateRound, Dispute, Position, ResearchStatus, Stand, Statement, Vote, Weight, distinct};
+use super::{
+    Conclusion, DebateRound, Dispute, Position, ResearchStatus, Stand, Statement, Vote, Weight,
+    distinct,
+};
 use crate::text::{clip, head, list, one_line};
 
 /// The most of one debater's words that an entry quotes.
@@ -30,18 +33,31 @@ impl Overview {
             blockers: reservations(round, Weight::Blocker),
             decisions: reservations(round, Weight::HumanDecision),
             follow_ups: reservations(round, Weight::FollowUp),
-            missing_facts: round.statements.iter().filter_map(failed_research).collect(),
+            missing_facts: round
+                .statements
+                .iter()
+                .filter_map(failed_research)
+                .collect(),
             sourced_facts: sourced_facts(round),
             ..Self::default()
         };
-        match round.verdict().filter(|verdict| verdict.agreement.is_some()).map(|verdict| &verdict.conclusion) {
+        match round
+            .verdict()
+            .filter(|verdict| verdict.agreement.is_some())
+            .map(|verdict| &verdict.conclusion)
+        {
             None => overview.add_debate(round, previous),
-            Some(Conclusion::Answer { remaining_decisions, .. }) => {
+            Some(Conclusion::Answer {
+                remaining_decisions,
+                ..
+            }) => {
                 overview.decisions.extend_from_slice(remaining_decisions);
                 overview.reasons = reasons(round);
             }
             // A vote has no reservations: what it wants decided is in its reasons.
-            Some(Conclusion::NeedsHuman) if overview.decisions.is_empty() => overview.decisions = reasons(round),
+            Some(Conclusion::NeedsHuman) if overview.decisions.is_empty() => {
+                overview.decisions = reasons(round)
+            }
             Some(Conclusion::NeedsHuman) => {}
             Some(_) => overview.reasons = reasons(round),
         }
@@ -51,19 +67,39 @@ impl Overview {
     /// The debaters' own positions come first, so that an analyzer cannot hide a disagreement.
     fn add_debate(&mut self, round: &DebateRound, previous: Option<&DebateRound>) {
         let camps = camps(round);
-        let is_explained = round.analysis().is_some_and(|analysis| !analysis.disagreements.is_empty());
+        let is_explained = round
+            .analysis()
+            .is_some_and(|analysis| !analysis.disagreements.is_empty());
         let entries = camps.iter().map(|camp| {
-            format!("{}: {}", list(camp.iter().map(|it| &it.call.seat)), gist(&camp[0].position, is_explained))
+            format!(
+                "{}: {}",
+                list(camp.iter().map(|it| &it.call.seat)),
+                gist(&camp[0].position, is_explained)
+            )
         });
-        if camps.len() == 1 { &mut self.agreed } else { &mut self.disputed }.extend(entries);
-        self.changes = round.statements.iter().filter_map(|statement| change(statement, previous?)).collect();
+        if camps.len() == 1 {
+            &mut self.agreed
+        } else {
+            &mut self.disputed
+        }
+        .extend(entries);
+        self.changes = round
+            .statements
+            .iter()
+            .filter_map(|statement| change(statement, previous?))
+            .collect();
         if let Some(analysis) = round.analysis() {
             self.agreed.extend_from_slice(&analysis.consensus);
-            self.disputed.extend(analysis.disagreements.iter().map(dispute));
-            self.missing_facts.extend_from_slice(&analysis.missing_facts);
+            self.disputed
+                .extend(analysis.disagreements.iter().map(dispute));
+            self.missing_facts
+                .extend_from_slice(&analysis.missing_facts);
             // With no round left to put them to, the analyzer's questions are a person's.
             if round.verdict().is_some() {
-                let questions = analysis.disagreements.iter().map(|dispute| &dispute.question);
+                let questions = analysis
+                    .disagreements
+                    .iter()
+                    .map(|dispute| &dispute.question);
                 self.decisions = distinct(self.decisions.iter().chain(questions));
             }
         }
@@ -82,7 +118,9 @@ impl Overview {
             ("Follow-ups", &self.follow_ups),
             ("Sources, as the debaters cite them", &self.sourced_facts),
         ];
-        all.into_iter().filter(|(_, entries)| !entries.is_empty()).map(|(heading, entries)| (heading, &entries[..]))
+        all.into_iter()
+            .filter(|(_, entries)| !entries.is_empty())
+            .map(|(heading, entries)| (heading, &entries[..]))
     }
 }
 
@@ -90,7 +128,10 @@ impl Overview {
 fn camps(round: &DebateRound) -> Vec<Vec<&Statement>> {
     let mut camps: Vec<Vec<&Statement>> = Vec::new();
     for statement in &round.statements {
-        match camps.iter_mut().find(|camp| camp[0].position.agrees_with(&statement.position)) {
+        match camps
+            .iter_mut()
+            .find(|camp| camp[0].position.agrees_with(&statement.position))
+        {
             Some(camp) => camp.push(statement),
             None => camps.push(vec![statement]),
         }
@@ -105,7 +146,9 @@ fn shortened(text: &str) -> String {
 /// As many whole sentences as fit, since debaters are told to lead with their strongest reason.
 fn opening(text: &str) -> String {
     let text = one_line(text);
-    let last_stop = head(&text, GIST_BYTES).rfind(". ").filter(|_| text.len() > GIST_BYTES);
+    let last_stop = head(&text, GIST_BYTES)
+        .rfind(". ")
+        .filter(|_| text.len() > GIST_BYTES);
     last_stop.map_or_else(|| shortened(&text), |stop| text[..=stop].to_owned())
 }
 
@@ -119,26 +162,44 @@ fn gist(position: &Position, is_explained: bool) -> String {
 }
 
 fn reasons(round: &DebateRound) -> Vec<String> {
-    round.statements.iter().map(|it| format!("{}: {}", it.call.seat, opening(&it.position.rationale))).collect()
+    round
+        .statements
+        .iter()
+        .map(|it| format!("{}: {}", it.call.seat, opening(&it.position.rationale)))
+        .collect()
 }
 
 fn change(Statement { call, position }: &Statement, previous: &DebateRound) -> Option<String> {
-    let before = previous.position_of(&call.seat).filter(|before| !before.agrees_with(position))?;
+    let before = previous
+        .position_of(&call.seat)
+        .filter(|before| !before.agrees_with(position))?;
     Some(match position.stand {
         Stand::Vote { .. } => format!("{}: {} → {}", call.seat, before.claim(), position.claim()),
-        Stand::Answer { answer: None, .. } => format!("{} now holds that {}", call.seat, Vote::NeedsHuman.phrase()),
+        Stand::Answer { answer: None, .. } => {
+            format!("{} now holds that {}", call.seat, Vote::NeedsHuman.phrase())
+        }
         Stand::Answer { .. } => format!("{} revised its answer", call.seat),
     })
 }
 
 fn dispute(dispute: &Dispute) -> String {
-    let sides = dispute.positions.iter().map(|(seat, position)| format!("{seat}: {}", shortened(position)));
-    format!("{} ({})", dispute.topic, sides.collect::<Vec<_>>().join(" / "))
+    let sides = dispute
+        .positions
+        .iter()
+        .map(|(seat, position)| format!("{seat}: {}", shortened(position)));
+    format!(
+        "{} ({})",
+        dispute.topic,
+        sides.collect::<Vec<_>>().join(" / ")
+    )
 }
 
 fn reservations(round: &DebateRound, weight: Weight) -> Vec<String> {
     let all = round.positions().flat_map(Position::reservations);
-    distinct(all.filter(|reservation| reservation.status == weight).map(|reservation| &reservation.text))
+    distinct(
+        all.filter(|reservation| reservation.status == weight)
+            .map(|reservation| &reservation.text),
+    )
 }
 
 fn failed_research(Statement { call, position }: &Statement) -> Option<String> {
@@ -151,5 +212,9 @@ fn failed_research(Statement { call, position }: &Statement) -> Option<String> {
 
 fn sourced_facts(round: &DebateRound) -> Vec<String> {
     let facts = round.positions().flat_map(Position::sourced_facts);
-    distinct(&facts.map(|it| format!("{} ({})", shortened(&it.fact), it.source)).collect::<Vec<_>>())
+    distinct(
+        &facts
+            .map(|it| format!("{} ({})", shortened(&it.fact), it.source))
+            .collect::<Vec<_>>(),
+    )
 }

@@ -106,20 +106,27 @@ impl Position {
 
     pub fn split_proposals(&self) -> &[String] {
         match &self.stand {
-            Stand::Vote { outcome: Vote::Split, split_proposals } => split_proposals,
+            Stand::Vote {
+                outcome: Vote::Split,
+                split_proposals,
+            } => split_proposals,
             _ => &[],
         }
     }
 
     pub fn reservations(&self) -> &[Reservation] {
         match &self.stand {
-            Stand::Answer { unresolved_items, .. } => unresolved_items,
+            Stand::Answer {
+                unresolved_items, ..
+            } => unresolved_items,
             Stand::Vote { .. } => &[],
         }
     }
 
     pub fn sourced_facts(&self) -> &[SourcedFact] {
-        self.research.as_ref().map_or(&[], |research| &research.sourced_facts)
+        self.research
+            .as_ref()
+            .map_or(&[], |research| &research.sourced_facts)
     }
 
     /// The vote or the answer, without its reasons.
@@ -131,13 +138,17 @@ impl Position {
     }
 
     pub fn agrees_with(&self, other: &Self) -> bool {
-        self.answer().is_some() == other.answer().is_some() && folded(self.claim()) == folded(other.claim())
+        self.answer().is_some() == other.answer().is_some()
+            && folded(self.claim()) == folded(other.claim())
     }
 
     /// Required research may come to nothing, but it must have been tried.
     pub fn satisfies(&self, mode: ResearchMode) -> bool {
         mode != ResearchMode::Required
-            || self.research.as_ref().is_some_and(|research| research.status != ResearchStatus::NotNeeded)
+            || self
+                .research
+                .as_ref()
+                .is_some_and(|research| research.status != ResearchStatus::NotNeeded)
     }
 }
 

@@ -18,7 +18,10 @@ fn split(proposals: &[&str]) -> Value {
 }
 
 fn answer(text: impl Into<Value>, weights: &[&str]) -> Value {
-    let items: Vec<Value> = weights.iter().map(|status| json!({"status": status, "text": "Locales."})).collect();
+    let items: Vec<Value> = weights
+        .iter()
+        .map(|status| json!({"status": status, "text": "Locales."}))
+        .collect();
     json!({"kind": "discuss_answer", "answer": text.into(), "rationale": "Common.", "confidence": "high", "unresolved_items": items})
 }
 
@@ -48,13 +51,28 @@ impl Debate {
     }
 
     fn record(&mut self, round: u32, kind: RemarkKind) {
-        self.remarks.push(Remark { subject: Sha::default(), round, mode: self.rules.mode, seats: Vec::new(), kind });
+        self.remarks.push(Remark {
+            subject: Sha::default(),
+            round,
+            mode: self.rules.mode,
+            seats: Vec::new(),
+            kind,
+        });
     }
 
     fn round(&mut self, number: u32, positions: &[Value]) {
         for (seat, position) in seats(&SEATS).into_iter().zip(positions) {
             let position = serde_json::from_value(position.clone()).unwrap();
-            self.record(number, RemarkKind::Position(Statement { call: Call { seat, ..Call::default() }, position }));
+            self.record(
+                number,
+                RemarkKind::Position(Statement {
+                    call: Call {
+                        seat,
+                        ..Call::default()
+                    },
+                    position,
+                }),
+            );
         }
     }
 
@@ -83,17 +101,35 @@ impl Debate {
     #[track_caller]
     fn verdict(&self, mode: ResultMode) -> String {
         let verdict = self.summary().verdict;
-        verdict.map_or("goes on".into(), |it| format!("{} {}", it.outcome(mode), it.consensus_kind()))
+        verdict.map_or("goes on".into(), |it| {
+            format!("{} {}", it.outcome(mode), it.consensus_kind())
+        })
     }
 }
 
 #[test]
 fn a_vote_ends_only_when_it_is_unanimous_or_the_rounds_run_out() {
     for (votes, early, last) in [
-        (["implement", "implement"], "implement unanimous", "implement unanimous"),
-        (["do-not-implement", "do-not-implement"], "do-not-implement unanimous", "do-not-implement unanimous"),
-        (["needs-human", "needs-human"], "needs-human unanimous", "needs-human unanimous"),
-        (["implement", "do-not-implement"], "goes on", "needs-human deadlock"),
+        (
+            ["implement", "implement"],
+            "implement unanimous",
+            "implement unanimous",
+        ),
+        (
+            ["do-not-implement", "do-not-implement"],
+            "do-not-implement unanimous",
+            "do-not-implement unanimous",
+        ),
+        (
+            ["needs-human", "needs-human"],
+            "needs-human unanimous",
+            "needs-human unanimous",
+        ),
+        (
+            ["implement", "do-not-implement"],
+            "goes on",
+            "needs-human deadlock",
+        ),
     ] {
         let mut debate = Debate::of(&votes.map(vote));
         assert_eq!(debate.verdict(ResultMode::Triage), last);
@@ -107,15 +143,41 @@ fn a_human_decision_outranks_a_blocker_which_outranks_agreement() {
     let escalation = || answer(Value::Null, &["human-decision"]);
     for (answers, early, last) in [
         (
-            [answer("Use commas.", &["follow-up"]), answer(" use\nCOMMAS. ", &[])],
+            [
+                answer("Use commas.", &["follow-up"]),
+                answer(" use\nCOMMAS. ", &[]),
+            ],
             "answer unanimous",
             "answer unanimous",
         ),
-        ([answer("Commas", &[]), answer("Tabs", &[])], "goes on", "deadlock deadlock"),
-        ([answer("Commas", &["blocker"]), answer("Commas", &[])], "goes on", "deadlock deadlock"),
-        ([answer("Commas", &["blocker"]), answer("Commas", &["human-decision"])], "goes on", "needs-human deadlock"),
-        ([escalation(), answer("A person must decide", &[])], "goes on", "needs-human deadlock"),
-        ([escalation(), escalation()], "needs-human unanimous", "needs-human unanimous"),
+        (
+            [answer("Commas", &[]), answer("Tabs", &[])],
+            "goes on",
+            "deadlock deadlock",
+        ),
+        (
+            [answer("Commas", &["blocker"]), answer("Commas", &[])],
+            "goes on",
+            "deadlock deadlock",
+        ),
+        (
+            [
+                answer("Commas", &["blocker"]),
+                answer("Commas", &["human-decision"]),
+            ],
+            "goes on",
+            "needs-human deadlock",
+        ),
+        (
+            [escalation(), answer("A person must decide", &[])],
+            "goes on",
+            "needs-human deadlock",
+        ),
+        (
+            [escalation(), escalation()],
+            "needs-human unanimous",
+            "needs-human unanimous",
+        ),
     ] {
         let mut debate = Debate::of(&answers);
         assert_eq!(debate.verdict(ResultMode::Answer), last, "{answers:?}");
@@ -136,7 +198,9 @@ fn rebuttals_converge_and_split_proposals_are_merged() {
     debate.round(2, &[vote("implement"), split(&["Encoder", "Docs"])]);
     assert_eq!(debate.verdict(ResultMode::Triage), "split converged");
     debate.close();
-    let Step::Halt(Halt::Concluded(verdict)) = debate.next() else { panic!("not concluded") };
+    let Step::Halt(Halt::Concluded(verdict)) = debate.next() else {
+        panic!("not concluded")
+    };
     assert_eq!(verdict.split_proposals(), ["Flag", "encoder", "Docs"]);
 }
 
@@ -146,11 +210,19 @@ fn a_failed_debater_stops_the_run_unless_a_partial_round_is_allowed_and_has_two_
         (2, OnFailure::Fail, Cause::Timeout, Halt::Unavailable),
         (1, OnFailure::Partial, Cause::Timeout, Halt::Unavailable),
         (2, OnFailure::Partial, Cause::Quota, Halt::Quota),
-        (2, OnFailure::Partial, Cause::Pending, Halt::Host(seats(&["C"]))),
+        (
+            2,
+            OnFailure::Partial,
+            Cause::Pending,
+            Halt::Host(seats(&["C"])),
+        ),
     ] {
         let mut debate = Debate::of(&vec![vote("implement"); spoken]);
         (debate.rules.debaters, debate.rules.on_failure) = (seats(&SEATS), on_failure);
-        debate.attempts.failures = seats(&SEATS[spoken..]).into_iter().map(|seat| (seat, fault(cause))).collect();
+        debate.attempts.failures = seats(&SEATS[spoken..])
+            .into_iter()
+            .map(|seat| (seat, fault(cause)))
+            .collect();
         assert_eq!(debate.next(), Step::Halt(halt));
     }
 }
@@ -158,24 +230,44 @@ fn a_failed_debater_stops_the_run_unless_a_partial_round_is_allowed_and_has_two_
 #[test]
 fn a_partial_round_is_never_consensus() {
     for (position, mode, last) in [
-        (vote("implement"), ResultMode::Triage, "needs-human deadlock"),
-        (answer("Commas", &[]), ResultMode::Answer, "deadlock deadlock"),
+        (
+            vote("implement"),
+            ResultMode::Triage,
+            "needs-human deadlock",
+        ),
+        (
+            answer("Commas", &[]),
+            ResultMode::Answer,
+            "deadlock deadlock",
+        ),
     ] {
         let mut debate = Debate::of(&[position.clone(), position]).analyzed();
         (debate.rules.debaters, debate.rules.on_failure) = (seats(&SEATS), OnFailure::Partial);
-        debate.attempts.failures.insert(SeatName::new("C"), fault(Cause::Timeout));
+        debate
+            .attempts
+            .failures
+            .insert(SeatName::new("C"), fault(Cause::Timeout));
         debate.attempts.analysis = Some(Err(fault(Cause::Empty)));
         assert_eq!(debate.verdict(mode), last);
         debate.rules.rebuttal_rounds = 1;
         assert_eq!(debate.verdict(mode), "goes on");
-        assert_eq!(debate.summary().absent, [Absence { seat: SeatName::new("C"), reason: "timeout".into() }]);
+        assert_eq!(
+            debate.summary().absent,
+            [Absence {
+                seat: SeatName::new("C"),
+                reason: "timeout".into()
+            }]
+        );
 
         // Nor does it become one when the limit is lowered and the absent seat is left out.
         debate.close();
         (debate.rules.rebuttal_rounds, debate.rules.debaters) = (0, seats(&["A", "B"]));
         assert_eq!(debate.verdict(mode), last);
         debate.close();
-        assert!(progress(&debate.remarks, &Sha::default()).is_some_and(|it| it.done && it.completed_rounds == 1));
+        assert!(
+            progress(&debate.remarks, &Sha::default())
+                .is_some_and(|it| it.done && it.completed_rounds == 1)
+        );
     }
 }
 
@@ -188,23 +280,42 @@ fn a_dissent_still_counts_once_its_seat_is_left_out() {
 
 fn comparison(likeness: Likeness, supporters: &[&str], decisions: &[&str]) -> Comparison {
     let remaining_decisions = decisions.iter().map(ToString::to_string).collect();
-    Comparison { likeness, recommendation: "Commas".into(), remaining_decisions, supporters: seats(supporters) }
+    Comparison {
+        likeness,
+        recommendation: "Commas".into(),
+        remaining_decisions,
+        supporters: seats(supporters),
+    }
 }
 
 fn compared(comparison: Result<Comparison, Fault>) -> Debate {
-    let mut debate = Debate::of(&[answer("Use commas", &[]), answer("Commas, quoted", &[])]).analyzed();
+    let mut debate =
+        Debate::of(&[answer("Use commas", &[]), answer("Commas, quoted", &[])]).analyzed();
     assert_eq!(debate.next(), Step::Compare);
-    (debate.attempts.comparison, debate.attempts.analysis) = (Some(comparison), Some(Ok(Analysis::default())));
+    (debate.attempts.comparison, debate.attempts.analysis) =
+        (Some(comparison), Some(Ok(Analysis::default())));
     debate
 }
 
 #[test]
 fn differing_answers_converge_only_if_shown_equivalent_for_everyone() {
     for (comparison, verdict) in [
-        (Ok(comparison(Likeness::Equivalent, &["a", "B"], &[])), "answer semantic-equivalent"),
-        (Ok(comparison(Likeness::Equivalent, &["A"], &[])), "deadlock deadlock"),
-        (Ok(comparison(Likeness::Equivalent, &["A", "B", "Nobody"], &[])), "deadlock deadlock"),
-        (Ok(comparison(Likeness::Conflict, &["A", "B"], &[])), "deadlock deadlock"),
+        (
+            Ok(comparison(Likeness::Equivalent, &["a", "B"], &[])),
+            "answer semantic-equivalent",
+        ),
+        (
+            Ok(comparison(Likeness::Equivalent, &["A"], &[])),
+            "deadlock deadlock",
+        ),
+        (
+            Ok(comparison(Likeness::Equivalent, &["A", "B", "Nobody"], &[])),
+            "deadlock deadlock",
+        ),
+        (
+            Ok(comparison(Likeness::Conflict, &["A", "B"], &[])),
+            "deadlock deadlock",
+        ),
         (Err(fault(Cause::Timeout)), "deadlock deadlock"),
     ] {
         assert_eq!(compared(comparison).verdict(ResultMode::Answer), verdict);
@@ -214,7 +325,10 @@ fn differing_answers_converge_only_if_shown_equivalent_for_everyone() {
 #[test]
 fn no_verdict_is_reached_without_a_seat_that_will_answer_later() {
     for (cause, [analyzer, debater]) in [
-        (Cause::Pending, ["Z", "B"].map(|seat| Halt::Host(seats(&[seat])))),
+        (
+            Cause::Pending,
+            ["Z", "B"].map(|seat| Halt::Host(seats(&[seat]))),
+        ),
         (Cause::Quota, [Halt::Quota, Halt::Quota]),
     ] {
         assert_eq!(compared(Err(fault(cause))).next(), Step::Halt(analyzer));
@@ -229,10 +343,22 @@ fn no_verdict_is_reached_without_a_seat_that_will_answer_later() {
 fn compatible_answers_need_every_debater_to_arrive_at_one_wording() {
     let refine = |text: &str| Ok(Confirmation::Refine(text.into()));
     for (words, verdict) in [
-        ([Ok(Confirmation::Confirm), Ok(Confirmation::Confirm)], "answer debater-confirmed"),
-        ([Ok(Confirmation::Confirm), refine("commas")], "answer debater-confirmed"),
-        ([Ok(Confirmation::Confirm), refine("Tabs")], "deadlock deadlock"),
-        ([Ok(Confirmation::Confirm), Err(fault(Cause::Empty))], "deadlock deadlock"),
+        (
+            [Ok(Confirmation::Confirm), Ok(Confirmation::Confirm)],
+            "answer debater-confirmed",
+        ),
+        (
+            [Ok(Confirmation::Confirm), refine("commas")],
+            "answer debater-confirmed",
+        ),
+        (
+            [Ok(Confirmation::Confirm), refine("Tabs")],
+            "deadlock deadlock",
+        ),
+        (
+            [Ok(Confirmation::Confirm), Err(fault(Cause::Empty))],
+            "deadlock deadlock",
+        ),
     ] {
         // Decisions that remain make an "equivalent" only compatible.
         let comparison = comparison(Likeness::Equivalent, &["A", "B"], &["Quoting"]);
@@ -245,11 +371,21 @@ fn compatible_answers_need_every_debater_to_arrive_at_one_wording() {
 
 #[test]
 fn the_analyzer_is_not_asked_about_a_consensus_or_past_a_blocker() {
-    assert_eq!(Debate::of(&[vote("implement"), vote("implement")]).analyzed().summary().analysis, None);
-    let blocked = Debate::of(&[answer("Commas", &["blocker"]), answer("Use commas", &[])]).analyzed();
+    assert_eq!(
+        Debate::of(&[vote("implement"), vote("implement")])
+            .analyzed()
+            .summary()
+            .analysis,
+        None
+    );
+    let blocked =
+        Debate::of(&[answer("Commas", &["blocker"]), answer("Use commas", &[])]).analyzed();
     assert_eq!(
         blocked.next(),
-        Step::Synthesize(DiscussionVerdict { conclusion: Conclusion::Blocked, agreement: None })
+        Step::Synthesize(DiscussionVerdict {
+            conclusion: Conclusion::Blocked,
+            agreement: None
+        })
     );
 }
 
@@ -260,27 +396,47 @@ fn an_agenda_is_believed_only_as_far_as_the_round_supports_it() {
     assert_eq!(debate.next(), Step::SetAgenda);
     let mut believed = |seat: &str| {
         let dispute = json!({"topic": "Scope", "positions": {seat: "Small."}, "question_for_next_round": "Split?"});
-        let agenda = json!({"consensus": ["Useful.", "Rewrite everything."], "disagreements": [dispute]});
+        let agenda =
+            json!({"consensus": ["Useful.", "Rewrite everything."], "disagreements": [dispute]});
         debate.attempts.analysis = Some(Ok(serde_json::from_value(agenda).unwrap()));
         debate.summary().analysis
     };
     assert_eq!(believed("Nobody"), None);
     let agenda = believed("a").unwrap();
     assert_eq!(agenda.consensus, ["Useful."]);
-    assert!(agenda.disagreements[0].positions.contains_key(&SeatName::new("A")));
+    assert!(
+        agenda.disagreements[0]
+            .positions
+            .contains_key(&SeatName::new("A"))
+    );
 }
 
 #[test]
 fn a_foreign_final_summary_is_borne_out_by_the_positions() {
     for (second, recorded, conclusion) in [
-        ("implement", Some(Agreement::Unanimous), Conclusion::Implement),
+        (
+            "implement",
+            Some(Agreement::Unanimous),
+            Conclusion::Implement,
+        ),
         ("implement", None, Conclusion::Deadlock),
-        ("needs-human", Some(Agreement::Unanimous), Conclusion::Deadlock),
-        ("needs-human", Some(Agreement::SemanticEquivalent), Conclusion::Deadlock),
+        (
+            "needs-human",
+            Some(Agreement::Unanimous),
+            Conclusion::Deadlock,
+        ),
+        (
+            "needs-human",
+            Some(Agreement::SemanticEquivalent),
+            Conclusion::Deadlock,
+        ),
     ] {
         let mut debate = Debate::of(&[vote("implement"), vote(second)]);
         debate.record(1, RemarkKind::ForeignFinal(Summary::default(), recorded));
-        assert_eq!(debate.transcript().latest.verdict().unwrap().conclusion, conclusion);
+        assert_eq!(
+            debate.transcript().latest.verdict().unwrap().conclusion,
+            conclusion
+        );
     }
 }
 
@@ -292,14 +448,23 @@ fn an_overview_quotes_whole_sentences_and_leaves_the_last_questions_to_a_person(
     debate.close();
     assert_eq!(
         debate.transcript().overview().disputed,
-        ["A: implement. It is small. It is wanted.", "B: split. Too big."]
+        [
+            "A: implement. It is small. It is wanted.",
+            "B: split. Too big."
+        ]
     );
 
     let mut debate = Debate::of(&[vote("implement"), split(&["Encoder"])]).analyzed();
     let dispute = json!({"topic": "Scope", "positions": {"A": "Small."}, "question_for_next_round": "Split?"});
-    debate.attempts.analysis = Some(Ok(serde_json::from_value(json!({"disagreements": [dispute]})).unwrap()));
+    debate.attempts.analysis = Some(Ok(serde_json::from_value(
+        json!({"disagreements": [dispute]}),
+    )
+    .unwrap()));
     debate.close();
     let overview = debate.transcript().overview();
-    assert_eq!(overview.disputed, ["A: implement", "B: split", "Scope (A: Small.)"]);
+    assert_eq!(
+        overview.disputed,
+        ["A: implement", "B: split", "Scope (A: Small.)"]
+    );
     assert_eq!(overview.decisions, ["Split?"]);
 }

@@ -61,18 +61,29 @@ pub struct DebateRound {
 
 impl DebateRound {
     fn fold(number: u32, remarks: &[&Remark]) -> Self {
-        let mut round = Self { number, ..Self::default() };
+        let mut round = Self {
+            number,
+            ..Self::default()
+        };
         for remark in remarks.iter().filter(|remark| remark.round == number) {
             let summary = match &remark.kind {
-                RemarkKind::Position(statement) if round.summary.is_none() && !round.heard(&statement.call.seat) => {
-                    let place = round.statements.partition_point(|other| other.call.seat < statement.call.seat);
+                RemarkKind::Position(statement)
+                    if round.summary.is_none() && !round.heard(&statement.call.seat) =>
+                {
+                    let place = round
+                        .statements
+                        .partition_point(|other| other.call.seat < statement.call.seat);
                     round.statements.insert(place, statement.clone());
                     continue;
                 }
                 RemarkKind::Position(_) | RemarkKind::Unreadable => continue,
                 RemarkKind::Summary(summary) => summary.clone(),
                 RemarkKind::ForeignFinal(summary, agreement) => Summary {
-                    verdict: Some(DiscussionVerdict::recount(&round, &summary.absent, *agreement)),
+                    verdict: Some(DiscussionVerdict::recount(
+                        &round,
+                        &summary.absent,
+                        *agreement,
+                    )),
                     ..summary.clone()
                 },
             };
@@ -90,7 +101,9 @@ impl DebateRound {
 
     /// The speaker whom an agent means by this name.
     pub(super) fn speaker(&self, name: &SeatName) -> Option<SeatName> {
-        self.speakers().find(|seat| seat.as_str().eq_ignore_ascii_case(name.as_str())).cloned()
+        self.speakers()
+            .find(|seat| seat.as_str().eq_ignore_ascii_case(name.as_str()))
+            .cloned()
     }
 
     pub fn heard(&self, seat: &SeatName) -> bool {
@@ -102,7 +115,10 @@ impl DebateRound {
     }
 
     pub fn position_of(&self, seat: &SeatName) -> Option<&Position> {
-        self.statements.iter().find(|statement| statement.call.seat == *seat).map(|statement| &statement.position)
+        self.statements
+            .iter()
+            .find(|statement| statement.call.seat == *seat)
+            .map(|statement| &statement.position)
     }
 
     pub fn absent(&self) -> &[Absence] {
@@ -134,7 +150,10 @@ pub struct Transcript {
 
 impl Transcript {
     pub fn fold(remarks: &[Remark], subject: &Sha) -> Self {
-        let remarks: Vec<&Remark> = remarks.iter().filter(|remark| remark.subject == *subject).collect();
+        let remarks: Vec<&Remark> = remarks
+            .iter()
+            .filter(|remark| remark.subject == *subject)
+            .collect();
         let (mut earlier, mut latest) = (Vec::new(), DebateRound::fold(1, &remarks));
         while latest.summary.is_some() && latest.verdict().is_none() {
             let following = DebateRound::fold(latest.number + 1, &remarks);
@@ -145,15 +164,21 @@ impl Transcript {
 
     /// The last discussion about another subject: the one that people's newest comments answer.
     pub fn precedent(remarks: &[Remark], subject: &Sha) -> Option<Self> {
-        let is_summary = |kind: &RemarkKind| matches!(kind, RemarkKind::Summary(_) | RemarkKind::ForeignFinal(..));
-        let last = remarks.iter().rfind(|remark| remark.subject != *subject && is_summary(&remark.kind))?;
+        let is_summary = |kind: &RemarkKind| {
+            matches!(kind, RemarkKind::Summary(_) | RemarkKind::ForeignFinal(..))
+        };
+        let last = remarks
+            .iter()
+            .rfind(|remark| remark.subject != *subject && is_summary(&remark.kind))?;
         Some(Self::fold(remarks, &last.subject))
     }
 
     /// Of the last round that was closed: half a round would show an agreement that is not there.
     pub fn overview(&self) -> Overview {
         let closed = self.rounds().rfind(|round| round.summary.is_some());
-        closed.map(|round| Overview::of(round, self.before(round))).unwrap_or_default()
+        closed
+            .map(|round| Overview::of(round, self.before(round)))
+            .unwrap_or_default()
     }
 
     pub fn rounds(&self) -> impl DoubleEndedIterator<Item = &DebateRound> {
@@ -161,14 +186,19 @@ impl Transcript {
     }
 
     pub fn before(&self, round: &DebateRound) -> Option<&DebateRound> {
-        self.earlier.iter().rfind(|earlier| earlier.number < round.number)
+        self.earlier
+            .iter()
+            .rfind(|earlier| earlier.number < round.number)
     }
 
     /// The round that work goes into. If the limit was lowered to one that is already closed, that
     /// one is concluded; but a round in which somebody has spoken is finished first.
     pub fn current(&self, last_round: u32) -> &DebateRound {
         let is_unopened = self.latest.statements.is_empty() && self.latest.summary.is_none();
-        self.earlier.last().filter(|round| is_unopened && round.number >= last_round).unwrap_or(&self.latest)
+        self.earlier
+            .last()
+            .filter(|round| is_unopened && round.number >= last_round)
+            .unwrap_or(&self.latest)
     }
 }
 
@@ -183,7 +213,10 @@ pub struct Progress {
 
 /// `None` if nothing was said about this subject.
 pub fn recorded_mode(remarks: &[Remark], subject: &Sha) -> Option<ResultMode> {
-    remarks.iter().find(|remark| remark.subject == *subject).map(|remark| remark.mode)
+    remarks
+        .iter()
+        .find(|remark| remark.subject == *subject)
+        .map(|remark| remark.mode)
 }
 
 /// `None` if nothing was said about this subject.

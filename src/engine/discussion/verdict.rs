@@ -46,25 +46,49 @@ impl DiscussionVerdict {
     /// What ends the discussion in any round: everyone is there, and of one mind.
     pub(super) fn by_consensus(round: &DebateRound, absent: &[Absence]) -> Option<Self> {
         let first = round.positions().next().filter(|_| absent.is_empty())?;
-        if !round.positions().all(|position| position.agrees_with(first)) {
+        if !round
+            .positions()
+            .all(|position| position.agrees_with(first))
+        {
             return None;
         }
         let conclusion = match &first.stand {
-            Stand::Vote { outcome: Vote::Implement, .. } => Conclusion::Implement,
-            Stand::Vote { outcome: Vote::DoNotImplement, .. } => Conclusion::DoNotImplement,
-            Stand::Vote { outcome: Vote::Split, .. } => {
-                Conclusion::Split { proposals: distinct(round.positions().flat_map(Position::split_proposals)) }
+            Stand::Vote {
+                outcome: Vote::Implement,
+                ..
+            } => Conclusion::Implement,
+            Stand::Vote {
+                outcome: Vote::DoNotImplement,
+                ..
+            } => Conclusion::DoNotImplement,
+            Stand::Vote {
+                outcome: Vote::Split,
+                ..
+            } => Conclusion::Split {
+                proposals: distinct(round.positions().flat_map(Position::split_proposals)),
+            },
+            Stand::Vote {
+                outcome: Vote::NeedsHuman,
+                ..
             }
-            Stand::Vote { outcome: Vote::NeedsHuman, .. } | Stand::Answer { answer: None, .. } => {
-                Conclusion::NeedsHuman
-            }
+            | Stand::Answer { answer: None, .. } => Conclusion::NeedsHuman,
             Stand::Answer { .. } if gravest(round) > Weight::FollowUp => return None,
-            Stand::Answer { answer: Some(text), .. } => {
-                Conclusion::Answer { text: text.clone(), remaining_decisions: Vec::new() }
-            }
+            Stand::Answer {
+                answer: Some(text), ..
+            } => Conclusion::Answer {
+                text: text.clone(),
+                remaining_decisions: Vec::new(),
+            },
         };
-        let agreement = if round.number == 1 { Agreement::Unanimous } else { Agreement::Converged };
-        Some(Self { conclusion, agreement: Some(agreement) })
+        let agreement = if round.number == 1 {
+            Agreement::Unanimous
+        } else {
+            Agreement::Converged
+        };
+        Some(Self {
+            conclusion,
+            agreement: Some(agreement),
+        })
     }
 
     /// What a last round without consensus comes to.
@@ -75,20 +99,36 @@ impl DiscussionVerdict {
             Weight::Blocker => Conclusion::Blocked,
             Weight::FollowUp => Conclusion::Deadlock,
         };
-        Self { conclusion, agreement: None }
+        Self {
+            conclusion,
+            agreement: None,
+        }
     }
 
     pub(super) fn answer(text: &str, remaining_decisions: &[String], agreement: Agreement) -> Self {
-        let conclusion = Conclusion::Answer { text: text.into(), remaining_decisions: remaining_decisions.into() };
-        Self { conclusion, agreement: Some(agreement) }
+        let conclusion = Conclusion::Answer {
+            text: text.into(),
+            remaining_decisions: remaining_decisions.into(),
+        };
+        Self {
+            conclusion,
+            agreement: Some(agreement),
+        }
     }
 
     /// The verdict of a final summary that says only how the debaters agreed. The positions must bear it out.
-    pub(super) fn recount(round: &DebateRound, absent: &[Absence], recorded: Option<Agreement>) -> Self {
+    pub(super) fn recount(
+        round: &DebateRound,
+        absent: &[Absence],
+        recorded: Option<Agreement>,
+    ) -> Self {
         let agreed = recorded.and_then(|agreement| match agreement {
             Agreement::Unanimous | Agreement::Converged => Self::by_consensus(round, absent),
             Agreement::SemanticEquivalent | Agreement::DebaterConfirmed => {
-                let first = round.positions().next().filter(|_| only_words_may_differ(round, absent))?;
+                let first = round
+                    .positions()
+                    .next()
+                    .filter(|_| only_words_may_differ(round, absent))?;
                 Some(Self::answer(first.answer()?, &[], agreement))
             }
         });
@@ -102,7 +142,9 @@ impl DiscussionVerdict {
             (Conclusion::DoNotImplement, _) => "do-not-implement",
             (Conclusion::Split { .. }, _) => "split",
             (Conclusion::Answer { .. }, _) => "answer",
-            (Conclusion::NeedsHuman, _) | (Conclusion::Deadlock, ResultMode::Triage) => "needs-human",
+            (Conclusion::NeedsHuman, _) | (Conclusion::Deadlock, ResultMode::Triage) => {
+                "needs-human"
+            }
             (Conclusion::Blocked | Conclusion::Deadlock, _) => "deadlock",
         }
     }
@@ -130,11 +172,19 @@ impl DiscussionVerdict {
     }
 
     pub fn agreed_answer(&self) -> Option<&str> {
-        if let Conclusion::Answer { text, .. } = &self.conclusion { Some(text) } else { None }
+        if let Conclusion::Answer { text, .. } = &self.conclusion {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn split_proposals(&self) -> &[String] {
-        if let Conclusion::Split { proposals } = &self.conclusion { proposals } else { &[] }
+        if let Conclusion::Split { proposals } = &self.conclusion {
+            proposals
+        } else {
+            &[]
+        }
     }
 }
 
@@ -142,10 +192,15 @@ impl DiscussionVerdict {
 pub(super) fn only_words_may_differ(round: &DebateRound, absent: &[Absence]) -> bool {
     absent.is_empty()
         && gravest(round) == Weight::FollowUp
-        && round.positions().all(|position| position.answer().is_some())
+        && round
+            .positions()
+            .all(|position| position.answer().is_some())
 }
 
 fn gravest(round: &DebateRound) -> Weight {
-    let weights = round.positions().flat_map(Position::reservations).map(|reservation| reservation.status);
+    let weights = round
+        .positions()
+        .flat_map(Position::reservations)
+        .map(|reservation| reservation.status);
     weights.max().unwrap_or(Weight::FollowUp)
 }

@@ -10,7 +10,11 @@ pub const MOST_ROUNDS: u32 = 50;
 const LONGEST_EXTENSION: u32 = 20;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "action", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+#[serde(
+    tag = "action",
+    rename_all = "kebab-case",
+    rename_all_fields = "camelCase"
+)]
 pub enum Command {
     Pause,
     Resume,
@@ -60,7 +64,8 @@ impl Flow {
             }
             (Command::Resume, _) => self.resume(),
             (Command::SetMode { mode }, _) => self.mode = mode,
-            (Command::Advance { note }, Phase::WaitingReady) | (Command::ReviewNow { note }, Phase::Fixing) => {
+            (Command::Advance { note }, Phase::WaitingReady)
+            | (Command::ReviewNow { note }, Phase::Fixing) => {
                 self.begin_round(Trigger::Button, now);
                 self.steer(note);
             }
@@ -70,27 +75,54 @@ impl Flow {
             }
             (Command::Advance { .. }, Phase::RelayPending) => self.enter(Phase::Relaying),
             (Command::Advance { .. }, _) => {
-                return Err(Refusal::Needs("waiting_ready, spawn_pending or relay_pending"));
+                return Err(Refusal::Needs(
+                    "waiting_ready, spawn_pending or relay_pending",
+                ));
             }
             (Command::ReviewNow { .. }, _) => return Err(Refusal::Needs("fixing")),
-            (Command::RetryRound { note }, Phase::NeedsDecision) if !self.rounds.is_empty() => self.retry(note, now),
+            (Command::RetryRound { note }, Phase::NeedsDecision) if !self.rounds.is_empty() => {
+                self.retry(note, now)
+            }
             (Command::RetryRound { .. }, _) => return Err(Refusal::Needs("needs_decision")),
             (Command::CancelRound, Phase::Reviewing) => {
                 self.fail(Blocker::new(Reason::Cancelled, "The review was cancelled."));
             }
             (Command::CancelRound, _) => return Err(Refusal::Needs("reviewing")),
-            (Command::Extend { rounds }, _) => self.extend(rounds.unwrap_or(1).clamp(1, LONGEST_EXTENSION)),
-            (Command::SetRoundLimit { rounds }, _) if rounds <= MOST_ROUNDS => self.set_limit(rounds),
+            (Command::Extend { rounds }, _) => {
+                self.extend(rounds.unwrap_or(1).clamp(1, LONGEST_EXTENSION))
+            }
+            (Command::SetRoundLimit { rounds }, _) if rounds <= MOST_ROUNDS => {
+                self.set_limit(rounds)
+            }
             (Command::SetRoundLimit { .. }, _) => {
-                return Err(Refusal::BadValue(format!("`rounds` must be from 0, for no limit, to {MOST_ROUNDS}")));
+                return Err(Refusal::BadValue(format!(
+                    "`rounds` must be from 0, for no limit, to {MOST_ROUNDS}"
+                )));
             }
             (Command::AnotherRound, Phase::DoneComment) => self.enter(Phase::WaitingReady),
             (Command::AnotherRound, _) => return Err(Refusal::Needs("done_comment")),
-            (Command::SetRoles { implementer: None, reviewer: None, reviewer_mode: None }, _) => {
-                return Err(Refusal::BadValue("set-roles needs `roles`, `preset` or `reviewerMode`".into()));
+            (
+                Command::SetRoles {
+                    implementer: None,
+                    reviewer: None,
+                    reviewer_mode: None,
+                },
+                _,
+            ) => {
+                return Err(Refusal::BadValue(
+                    "set-roles needs `roles`, `preset` or `reviewerMode`".into(),
+                ));
             }
-            (Command::SetRoles { implementer, reviewer, reviewer_mode }, _) => {
-                self.roles.implementer = implementer.unwrap_or_else(|| self.roles.implementer.clone());
+            (
+                Command::SetRoles {
+                    implementer,
+                    reviewer,
+                    reviewer_mode,
+                },
+                _,
+            ) => {
+                self.roles.implementer =
+                    implementer.unwrap_or_else(|| self.roles.implementer.clone());
                 self.roles.reviewer = reviewer.unwrap_or_else(|| self.roles.reviewer.clone());
                 self.reviewer_mode = reviewer_mode.unwrap_or(self.reviewer_mode);
             }
@@ -108,9 +140,10 @@ impl Flow {
             (Phase::Paused, _) => &["resume"],
             (Phase::WaitingReady | Phase::SpawnPending | Phase::RelayPending, _) => &["advance"],
             (Phase::Reviewing, _) => &["cancel-round"],
-            (Phase::NeedsDecision, Some(Reason::RoundLimit | Reason::NotConverging | Reason::GateFailed)) => {
-                &["extend", "retry-round"]
-            }
+            (
+                Phase::NeedsDecision,
+                Some(Reason::RoundLimit | Reason::NotConverging | Reason::GateFailed),
+            ) => &["extend", "retry-round"],
             (Phase::NeedsDecision, _) => &["retry-round", "extend"],
             (Phase::DoneComment, _) => &["another-round"],
             (Phase::Fixing, _) => &["review-now"],
@@ -119,13 +152,24 @@ impl Flow {
     }
 
     fn steer(&mut self, note: Option<String>) {
-        if let Some((round, note)) = self.rounds.last_mut().zip(note.as_deref().and_then(super::course::as_note)) {
+        if let Some((round, note)) = self
+            .rounds
+            .last_mut()
+            .zip(note.as_deref().and_then(super::course::as_note))
+        {
             (round.ready_note, round.is_steered) = (Some(note), true);
         }
     }
 
     fn retry(&mut self, note: Option<String>, now: Timestamp) {
-        if let Some(FlowRound { n, attempt, ready_note, is_steered, .. }) = self.rounds.pop() {
+        if let Some(FlowRound {
+            n,
+            attempt,
+            ready_note,
+            is_steered,
+            ..
+        }) = self.rounds.pop()
+        {
             let (attempt, triggered_by) = (attempt + 1, Trigger::Button);
             self.rounds.push(FlowRound {
                 n,
@@ -153,7 +197,11 @@ impl Flow {
     }
 
     fn set_limit(&mut self, rounds: u32) {
-        self.round_limit = if rounds == 0 { 0 } else { rounds.max(self.rounds.len() as u32) };
+        self.round_limit = if rounds == 0 {
+            0
+        } else {
+            rounds.max(self.rounds.len() as u32)
+        };
         if self.stop_reason == Some(Reason::RoundLimit) && !self.is_at_limit() {
             self.enter(Phase::WaitingReady);
         }

@@ -38,7 +38,11 @@ pub enum Due {
 /// What the ledger makes of a round.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Conclusion {
-    Reached { verdict: FlowVerdict, findings: usize, blocker: Option<Blocker> },
+    Reached {
+        verdict: FlowVerdict,
+        findings: usize,
+        blocker: Option<Blocker>,
+    },
     Failed(Blocker),
 }
 
@@ -47,12 +51,22 @@ impl Conclusion {
     pub fn of(stop: &Stop, head_status: &HeadStatus<'_>, words: String) -> Self {
         let findings = head_status.open_items().len() + head_status.new_follow_ups().len();
         let blocker = |reason| Blocker::new(reason, words);
-        let changes = |blocker| Self::Reached { verdict: FlowVerdict::RequestChanges, findings, blocker };
+        let changes = |blocker| Self::Reached {
+            verdict: FlowVerdict::RequestChanges,
+            findings,
+            blocker,
+        };
         match stop {
-            Stop::Approved(_) if findings == 0 => {
-                Self::Reached { verdict: FlowVerdict::Approve, findings, blocker: None }
-            }
-            Stop::Approved(_) => Self::Reached { verdict: FlowVerdict::Comment, findings, blocker: None },
+            Stop::Approved(_) if findings == 0 => Self::Reached {
+                verdict: FlowVerdict::Approve,
+                findings,
+                blocker: None,
+            },
+            Stop::Approved(_) => Self::Reached {
+                verdict: FlowVerdict::Comment,
+                findings,
+                blocker: None,
+            },
             Stop::Host(_) if head_status.missing_reviewers().is_empty() => changes(None),
             Stop::Dispute(_) => changes(Some(blocker(Reason::Dispute))),
             Stop::NotConverging => changes(Some(blocker(Reason::NotConverging))),
@@ -60,7 +74,10 @@ impl Conclusion {
             Stop::NoProgress(_) => Self::Failed(blocker(Reason::NoProgress)),
             Stop::Reversal(_) => Self::Failed(blocker(Reason::Reversal)),
             Stop::Budget(_) => Self::Failed(blocker(Reason::Budget)),
-            Stop::Quota(resume_at) => Self::Failed(Blocker { resume_at: *resume_at, ..blocker(Reason::Quota) }),
+            Stop::Quota(resume_at) => Self::Failed(Blocker {
+                resume_at: *resume_at,
+                ..blocker(Reason::Quota)
+            }),
             _ => Self::Failed(blocker(Reason::Unavailable)),
         }
     }
@@ -69,12 +86,20 @@ impl Conclusion {
 impl Reason {
     /// A ruling on an item can change the outcome.
     fn yields_to_decisions(self) -> bool {
-        matches!(self, Self::Dispute | Self::Reversal | Self::NoProgress | Self::NotConverging | Self::RoundLimit)
+        matches!(
+            self,
+            Self::Dispute
+                | Self::Reversal
+                | Self::NoProgress
+                | Self::NotConverging
+                | Self::RoundLimit
+        )
     }
 }
 
 pub(super) fn as_note(text: &str) -> Option<String> {
-    Some(text.trim().chars().take(NOTE_CHARACTERS).collect()).filter(|note: &String| !note.is_empty())
+    Some(text.trim().chars().take(NOTE_CHARACTERS).collect())
+        .filter(|note: &String| !note.is_empty())
 }
 
 impl Flow {
@@ -90,22 +115,33 @@ impl Flow {
 
     /// Takes whichever step the signs call for.
     pub fn heed(&mut self, facts: &FlowFacts) {
-        let has_reset = self.stop_reason == Some(Reason::Quota) && self.resume_at.is_some_and(|time| time <= facts.now);
+        let has_reset = self.stop_reason == Some(Reason::Quota)
+            && self.resume_at.is_some_and(|time| time <= facts.now);
         let is_ruled_on = facts.decisions > self.bookmarks.decisions;
         let is_overruled = is_ruled_on && self.stop_reason.is_some_and(Reason::yields_to_decisions);
         match self.state {
             Phase::WaitingReady | Phase::Fixing | Phase::Relaying if facts.has_lost_transcript => {
-                let detail = format!("The implementer's transcript is gone: {}", self.implementer_path.display());
+                let detail = format!(
+                    "The implementer's transcript is gone: {}",
+                    self.implementer_path.display()
+                );
                 self.hold_up(Blocker::new(Reason::NoTranscript, detail));
             }
             Phase::WaitingReady | Phase::Fixing => match &facts.marker {
                 // The limit was lowered meanwhile.
-                Some(_) if self.state == Phase::Fixing && self.is_at_limit() => self.stop_at_limit(),
+                Some(_) if self.state == Phase::Fixing && self.is_at_limit() => {
+                    self.stop_at_limit()
+                }
                 Some(note) => {
                     self.begin_round(Trigger::Marker, facts.now);
-                    self.rounds.last_mut().into_iter().for_each(|round| round.ready_note = as_note(note));
+                    self.rounds
+                        .last_mut()
+                        .into_iter()
+                        .for_each(|round| round.ready_note = as_note(note));
                 }
-                None if self.state == Phase::Fixing && is_ruled_on => self.conclude_again(facts.now),
+                None if self.state == Phase::Fixing && is_ruled_on => {
+                    self.conclude_again(facts.now)
+                }
                 None => self.note(facts.quota.clone()),
             },
             Phase::NeedsDecision if has_reset || is_overruled => self.conclude_again(facts.now),
@@ -118,7 +154,13 @@ impl Flow {
 
     pub(super) fn begin_round(&mut self, triggered_by: Trigger, now: Timestamp) {
         let n = self.rounds.len() as u32 + 1;
-        self.rounds.push(FlowRound { n, attempt: 1, triggered_by, started_at: now, ..FlowRound::default() });
+        self.rounds.push(FlowRound {
+            n,
+            attempt: 1,
+            triggered_by,
+            started_at: now,
+            ..FlowRound::default()
+        });
         if self.kickoff == Kickoff::Due {
             self.kickoff = Kickoff::Skipped;
         }
@@ -129,13 +171,18 @@ impl Flow {
     }
 
     pub(super) fn spawn(&mut self, now: Timestamp) {
-        self.rounds.last_mut().into_iter().for_each(|round| round.spawn_started_at = Some(now));
+        self.rounds
+            .last_mut()
+            .into_iter()
+            .for_each(|round| round.spawn_started_at = Some(now));
         self.enter(Phase::Spawning);
     }
 
     /// The same snapshot goes before the engine again. A review that the ledger holds is not paid for twice.
     fn conclude_again(&mut self, now: Timestamp) {
-        let Some(round) = self.rounds.last_mut() else { return };
+        let Some(round) = self.rounds.last_mut() else {
+            return;
+        };
         (round.attempt, round.error) = (round.attempt + 1, None);
         match round.snapshot {
             Some(_) => self.enter(Phase::Reviewing),
@@ -145,7 +192,10 @@ impl Flow {
 
     /// The tree is fixed for this round, and the implementer's words up to `read_to` are in the ledger.
     pub fn review(&mut self, snapshot: Sha, read_to: u64) {
-        self.rounds.last_mut().into_iter().for_each(|round| round.snapshot = Some(snapshot.clone()));
+        self.rounds
+            .last_mut()
+            .into_iter()
+            .for_each(|round| round.snapshot = Some(snapshot.clone()));
         (self.bookmarks.answers_from, self.bookmarks.extension) = (read_to, 0);
         self.enter(Phase::Reviewing);
     }
@@ -153,23 +203,42 @@ impl Flow {
     pub fn conclude(&mut self, conclusion: Conclusion, now: Timestamp) {
         let refusals = std::mem::take(&mut self.bookmarks.refusals) + 1;
         match (conclusion, self.rounds.last_mut()) {
-            (Conclusion::Reached { verdict, findings, blocker }, Some(round)) => {
+            (
+                Conclusion::Reached {
+                    verdict,
+                    findings,
+                    blocker,
+                },
+                Some(round),
+            ) => {
                 // After a ruling, the implementer is told again only if it is to do something else.
                 let is_told = round.relayed_at.is_some()
-                    && (round.verdict, verdict) == (Some(FlowVerdict::RequestChanges), FlowVerdict::RequestChanges)
+                    && (round.verdict, verdict)
+                        == (
+                            Some(FlowVerdict::RequestChanges),
+                            FlowVerdict::RequestChanges,
+                        )
                     && round.blocker.is_some() == blocker.is_some()
                     && round.findings_count >= Some(findings);
-                (round.verdict, round.findings_count, round.blocker) = (Some(verdict), Some(findings), blocker);
+                (round.verdict, round.findings_count, round.blocker) =
+                    (Some(verdict), Some(findings), blocker);
                 round.reviewed_at.get_or_insert(now);
                 if is_told {
                     return self.follow_verdict(now);
                 }
                 (round.relay_started_at, round.relayed_at) = (None, None);
-                self.enter(if self.mode == Pace::Manual { Phase::RelayPending } else { Phase::Relaying });
+                self.enter(if self.mode == Pace::Manual {
+                    Phase::RelayPending
+                } else {
+                    Phase::Relaying
+                });
             }
             (Conclusion::Failed(mut blocker), _) if blocker.reason == Reason::Quota => {
                 let soonest = now + SHORTEST_QUOTA_WAIT * refusals.min(MOST_QUOTA_WAITS) as i32;
-                blocker.resume_at = blocker.resume_at.max(Some(soonest)).filter(|_| refusals <= MOST_QUOTA_WAITS);
+                blocker.resume_at = blocker
+                    .resume_at
+                    .max(Some(soonest))
+                    .filter(|_| refusals <= MOST_QUOTA_WAITS);
                 self.bookmarks.refusals = refusals;
                 self.fail(blocker);
             }
@@ -179,17 +248,20 @@ impl Flow {
     }
 
     pub(super) fn fail(&mut self, blocker: Blocker) {
-        self.rounds.last_mut().into_iter().for_each(|round| round.error = Some(blocker.detail.clone()));
+        self.rounds
+            .last_mut()
+            .into_iter()
+            .for_each(|round| round.error = Some(blocker.detail.clone()));
         self.ask_a_person(blocker);
     }
 
     /// An approval is of a snapshot, and holds only while the working tree is still that.
     pub fn compare_tree(&mut self, is_same: bool) {
-        let detail = "The review approved a snapshot, and the working tree has changed since it was taken.";
-        self.rounds
-            .last_mut()
-            .into_iter()
-            .for_each(|round| round.blocker = (!is_same).then(|| Blocker::new(Reason::TreeChanged, detail)));
+        let detail =
+            "The review approved a snapshot, and the working tree has changed since it was taken.";
+        self.rounds.last_mut().into_iter().for_each(|round| {
+            round.blocker = (!is_same).then(|| Blocker::new(Reason::TreeChanged, detail))
+        });
     }
 
     /// Comes before each try at pasting. Only a marker after `read_to` can answer the relay.
@@ -203,13 +275,18 @@ impl Flow {
 
     pub fn end_relay(&mut self, now: Timestamp) {
         if self.phase() == Phase::Relaying {
-            self.rounds.last_mut().into_iter().for_each(|round| round.relayed_at = Some(now));
+            self.rounds
+                .last_mut()
+                .into_iter()
+                .for_each(|round| round.relayed_at = Some(now));
             self.follow_verdict(now);
         }
     }
 
     fn follow_verdict(&mut self, now: Timestamp) {
-        let Some(round) = self.rounds.last() else { return };
+        let Some(round) = self.rounds.last() else {
+            return;
+        };
         match (round.blocker.clone(), round.verdict) {
             (Some(blocker), _) => self.ask_a_person(blocker),
             (None, Some(FlowVerdict::Approve)) => {

@@ -108,7 +108,10 @@ impl Phase {
     }
 
     pub fn awaits_a_person(self) -> bool {
-        matches!(self, Self::SpawnPending | Self::RelayPending | Self::NeedsDecision | Self::Paused)
+        matches!(
+            self,
+            Self::SpawnPending | Self::RelayPending | Self::NeedsDecision | Self::Paused
+        )
     }
 }
 
@@ -153,7 +156,11 @@ pub struct Blocker {
 
 impl Blocker {
     pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
-        Self { reason, detail: detail.into(), resume_at: None }
+        Self {
+            reason,
+            detail: detail.into(),
+            resume_at: None,
+        }
     }
 }
 
@@ -275,7 +282,9 @@ impl Flow {
     }
 
     fn resume(&mut self) {
-        let Some(phase) = self.paused_state.take() else { return };
+        let Some(phase) = self.paused_state.take() else {
+            return;
+        };
         (self.state, self.is_held_up) = (phase, false);
         if phase != Phase::NeedsDecision {
             self.note(None);

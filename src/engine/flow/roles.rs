@@ -13,9 +13,17 @@ impl RoleChoice {
     /// As a seat is written: `AGENT[:MODEL][@EFFORT]`.
     pub fn seat(&self) -> String {
         let part = |sign: char, word: &Option<String>| {
-            word.as_ref().filter(|word| !word.is_empty()).map(|word| format!("{sign}{word}")).unwrap_or_default()
+            word.as_ref()
+                .filter(|word| !word.is_empty())
+                .map(|word| format!("{sign}{word}"))
+                .unwrap_or_default()
         };
-        format!("{}{}{}", self.engine, part(':', &self.model), part('@', &self.effort))
+        format!(
+            "{}{}{}",
+            self.engine,
+            part(':', &self.model),
+            part('@', &self.effort)
+        )
     }
 }
 
@@ -34,15 +42,29 @@ pub struct Preset {
 
 impl Preset {
     pub fn built_in() -> Vec<Self> {
-        let claude = |model: &str| RoleChoice { engine: "claude".into(), model: Some(model.into()), effort: None };
-        let codex = |effort: &str| RoleChoice { engine: "codex".into(), model: None, effort: Some(effort.into()) };
+        let claude = |model: &str| RoleChoice {
+            engine: "claude".into(),
+            model: Some(model.into()),
+            effort: None,
+        };
+        let codex = |effort: &str| RoleChoice {
+            engine: "codex".into(),
+            model: None,
+            effort: Some(effort.into()),
+        };
         [
             ("Codex high → Fable", codex("high"), claude("fable")),
             ("Fable → Codex xhigh", claude("fable"), codex("xhigh")),
             ("Sonnet → Codex xhigh", claude("sonnet"), codex("xhigh")),
             ("Codex high → Codex xhigh", codex("high"), codex("xhigh")),
         ]
-        .map(|(name, implementer, reviewer)| Self { name: name.into(), roles: Roles { implementer, reviewer } })
+        .map(|(name, implementer, reviewer)| Self {
+            name: name.into(),
+            roles: Roles {
+                implementer,
+                reviewer,
+            },
+        })
         .into()
     }
 }

@@ -8,13 +8,18 @@ use crate::text::pattern;
 /// Looks in the named file, whose text is `source`, and in the change. A finding that this leaves
 /// unfounded may yet quote another file of the commit.
 pub fn anchor(finding: &mut Finding, source: Option<&str>, change: &Diff) {
-    let Some(text) = finding.quote.clone() else { return };
+    let Some(text) = finding.quote.clone() else {
+        return;
+    };
     let quote = Quote(&text);
     let found_in_diff = |wanted: &[LineKind]| {
         // The named file goes first; a reviewer may have mixed up two files of the change.
         let named = finding.file.as_deref().and_then(|path| change.file(path));
         named.into_iter().chain(&change.files).find_map(|file| {
-            let lines = file.lines().filter(|line| wanted.contains(&line.kind)).map(|line| (line.number, line.text));
+            let lines = file
+                .lines()
+                .filter(|line| wanted.contains(&line.kind))
+                .map(|line| (line.number, line.text));
             Some((file.path.clone(), quote.locate(lines, finding.line)?))
         })
     };
@@ -28,10 +33,19 @@ pub fn anchor(finding: &mut Finding, source: Option<&str>, change: &Diff) {
     {
         place(finding, Anchor::Removed, path, line.max(1));
     } else {
-        let changed_lines = change.files.iter().flat_map(|file| file.lines()).map(|line| line.text);
-        let is_partly_there = quote.overlaps_any(source.unwrap_or_default().lines().chain(changed_lines));
+        let changed_lines = change
+            .files
+            .iter()
+            .flat_map(|file| file.lines())
+            .map(|line| line.text);
+        let is_partly_there =
+            quote.overlaps_any(source.unwrap_or_default().lines().chain(changed_lines));
         let is_nowhere = !is_partly_there && !quote.fragments().is_empty();
-        finding.anchor = if is_nowhere { Anchor::Unfounded } else { Anchor::Unquoted };
+        finding.anchor = if is_nowhere {
+            Anchor::Unfounded
+        } else {
+            Anchor::Unquoted
+        };
     }
 }
 
@@ -48,11 +62,20 @@ pub fn find(quote: &str, source: &str, near: Option<u32>) -> Option<u32> {
 
 /// The one path among these that a reviewer can have meant. Reviewers also give a base name, an
 /// absolute path, the `b/` of a diff, backslashes or a line number.
-pub fn meant_path<'a>(written: &str, paths: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+pub fn meant_path<'a>(
+    written: &str,
+    paths: impl Iterator<Item = &'a str> + Clone,
+) -> Option<&'a str> {
     let written = written.trim_matches('`').replace('\\', "/");
     let written = pattern!(r"(?::|#L)[0-9]+(?:[-:]L?[0-9]+)?$").replace(&written, "");
-    let ends_with = |path: &str, end: &str| path.strip_suffix(end).is_some_and(|it| it.is_empty() || it.ends_with('/'));
-    let with_prefix = paths.clone().filter(|path| ends_with(&written, path)).max_by_key(|path| path.len());
+    let ends_with = |path: &str, end: &str| {
+        path.strip_suffix(end)
+            .is_some_and(|it| it.is_empty() || it.ends_with('/'))
+    };
+    let with_prefix = paths
+        .clone()
+        .filter(|path| ends_with(&written, path))
+        .max_by_key(|path| path.len());
     let shortened: Vec<&str> = paths.filter(|path| ends_with(path, &written)).collect();
     match shortened[..] {
         [only] => Some(only),
@@ -71,8 +94,12 @@ mod tests {
             ("a.py", Change::Modified, " x = 1\n-check(user)"),
             ("b.py", Change::Added, "+one\n+elsewhere()"),
         ]);
-        let mut finding =
-            Finding { file: Some(file.into()), line: Some(line), quote: Some(quote.into()), ..Finding::default() };
+        let mut finding = Finding {
+            file: Some(file.into()),
+            line: Some(line),
+            quote: Some(quote.into()),
+            ..Finding::default()
+        };
         anchor(&mut finding, (file == "a.py").then_some(source), &change);
         (finding.anchor, finding.location().unwrap())
     }
@@ -98,15 +125,28 @@ mod tests {
             ("x = 1", 4, "a.py:5"),
             ("elsewhere()", 9, "b.py:2"),
         ] {
-            assert_eq!(judged("a.py", line, quote), (Anchor::Found, place.into()), "{quote}");
+            assert_eq!(
+                judged("a.py", line, quote),
+                (Anchor::Found, place.into()),
+                "{quote}"
+            );
         }
     }
 
     #[test]
     fn removed_code_is_founded_and_invented_code_is_not() {
-        assert_eq!(judged("a.py", 9, "check(user)"), (Anchor::Removed, "a.py:2".into()));
-        assert_eq!(judged("a.py", 9, "return a * b"), (Anchor::Unfounded, "a.py:9".into()));
-        assert_eq!(judged("a.py", 9, "7: eval(payload)  # unsafe").0, Anchor::Unfounded);
+        assert_eq!(
+            judged("a.py", 9, "check(user)"),
+            (Anchor::Removed, "a.py:2".into())
+        );
+        assert_eq!(
+            judged("a.py", 9, "return a * b"),
+            (Anchor::Unfounded, "a.py:9".into())
+        );
+        assert_eq!(
+            judged("a.py", 9, "7: eval(payload)  # unsafe").0,
+            Anchor::Unfounded
+        );
     }
 
     #[test]
@@ -121,16 +161,34 @@ mod tests {
             "see above",
             "lines 4-5",
         ] {
-            assert_eq!(judged("a.py", 9, quote), (Anchor::Unquoted, "a.py:9".into()), "{quote}");
+            assert_eq!(
+                judged("a.py", 9, quote),
+                (Anchor::Unquoted, "a.py:9".into()),
+                "{quote}"
+            );
         }
     }
 
     #[test]
     fn a_path_is_corrected_only_where_one_file_can_be_meant() {
-        let meant = |written| meant_path(written, ["a.py", "src/a.py", "tests/b.py", "x/c.py", "y/c.py"].into_iter());
-        for written in ["b.py", "b/tests/b.py", "/tmp/readers/1/tests/b.py", "tests\\b.py", "tests/b.py:12"] {
+        let meant = |written| {
+            meant_path(
+                written,
+                ["a.py", "src/a.py", "tests/b.py", "x/c.py", "y/c.py"].into_iter(),
+            )
+        };
+        for written in [
+            "b.py",
+            "b/tests/b.py",
+            "/tmp/readers/1/tests/b.py",
+            "tests\\b.py",
+            "tests/b.py:12",
+        ] {
             assert_eq!(meant(written), Some("tests/b.py"), "{written}");
         }
-        assert_eq!([meant("a.py"), meant("/tmp/src/a.py"), meant("c.py")], [Some("a.py"), Some("src/a.py"), None]);
+        assert_eq!(
+            [meant("a.py"), meant("/tmp/src/a.py"), meant("c.py")],
+            [Some("a.py"), Some("src/a.py"), None]
+        );
     }
 }

@@ -7,21 +7,34 @@ pub struct Quote<'a>(pub &'a str);
 
 impl Quote<'_> {
     /// The line on which all of the quote starts; of several, the one nearest to `near`.
-    pub fn locate<'a>(&self, lines: impl Iterator<Item = (u32, &'a str)>, near: Option<u32>) -> Option<u32> {
+    pub fn locate<'a>(
+        &self,
+        lines: impl Iterator<Item = (u32, &'a str)>,
+        near: Option<u32>,
+    ) -> Option<u32> {
         let mut text = String::new();
         let mut starts = Vec::new();
         for (number, line) in lines {
             starts.push((text.len(), number));
             text += &comparable(line);
         }
-        let line_at = |offset: usize| starts[starts.partition_point(|(start, _)| *start <= offset) - 1].1;
+        let line_at =
+            |offset: usize| starts[starts.partition_point(|(start, _)| *start <= offset) - 1].1;
         self.readings().iter().find_map(|pieces| {
             let (first, rest) = pieces.split_first()?;
             let rest_follows = |from: usize| {
-                rest.iter().try_fold(from, |at, piece| Some(at + text[at..].find(piece)? + piece.len())).is_some()
+                rest.iter()
+                    .try_fold(from, |at, piece| {
+                        Some(at + text[at..].find(piece)? + piece.len())
+                    })
+                    .is_some()
             };
-            let candidates = text.match_indices(first).take_while(|(offset, _)| rest_follows(offset + first.len()));
-            candidates.map(|(offset, _)| line_at(offset)).min_by_key(|line| line.abs_diff(near.unwrap_or(0)))
+            let candidates = text
+                .match_indices(first)
+                .take_while(|(offset, _)| rest_follows(offset + first.len()));
+            candidates
+                .map(|(offset, _)| line_at(offset))
+                .min_by_key(|line| line.abs_diff(near.unwrap_or(0)))
         })
     }
 
@@ -30,16 +43,22 @@ impl Quote<'_> {
         let whole = comparable(self.0);
         let mut fragments = self.fragments();
         fragments.extend(self.expressions());
-        let fragments: Vec<String> = fragments.iter().map(|fragment| comparable(fragment)).collect();
+        let fragments: Vec<String> = fragments
+            .iter()
+            .map(|fragment| comparable(fragment))
+            .collect();
         lines.any(|line| {
             let code = comparable(line);
-            fragments.iter().any(|fragment| code.contains(fragment)) || (is_telling(line) && whole.contains(&code))
+            fragments.iter().any(|fragment| code.contains(fragment))
+                || (is_telling(line) && whole.contains(&code))
         })
     }
 
     /// The pieces of code in it that are long enough to mean something where they are found.
     pub fn fragments(&self) -> Vec<String> {
-        let in_backticks = pattern!(r"`([^`\n]+)`").captures_iter(self.0).map(|found| found[1].to_owned());
+        let in_backticks = pattern!(r"`([^`\n]+)`")
+            .captures_iter(self.0)
+            .map(|found| found[1].to_owned());
         let mut fragments = self.code_pieces();
         if fragments.len() > 1 {
             fragments.retain(|piece| is_telling(piece));
@@ -52,32 +71,60 @@ impl Quote<'_> {
     fn expressions(&self) -> Vec<String> {
         let pieces = self.code_pieces();
         let words = pieces.iter().flat_map(|piece| piece.split_whitespace());
-        words.filter(|word| is_telling(word)).map(|word| word.trim_end_matches([':', ';', ',']).to_owned()).collect()
+        words
+            .filter(|word| is_telling(word))
+            .map(|word| word.trim_end_matches([':', ';', ',']).to_owned())
+            .collect()
     }
 
     /// The quote as written; without diff signs; and without all else that reviewers add. Each reading
     /// is a list of pieces, between which code may be left out.
     fn readings(&self) -> [Vec<String>; 3] {
-        let unsigned: Vec<&str> =
-            self.0.trim_matches('`').lines().map(|line| line.strip_prefix(['+', '-']).unwrap_or(line)).collect();
-        let readings = [vec![self.0.to_owned()], split_at_elisions(&unsigned.concat()), self.code_pieces()];
-        readings.map(|pieces| pieces.iter().map(|piece| comparable(piece)).filter(|it| !it.is_empty()).collect())
+        let unsigned: Vec<&str> = self
+            .0
+            .trim_matches('`')
+            .lines()
+            .map(|line| line.strip_prefix(['+', '-']).unwrap_or(line))
+            .collect();
+        let readings = [
+            vec![self.0.to_owned()],
+            split_at_elisions(&unsigned.concat()),
+            self.code_pieces(),
+        ];
+        readings.map(|pieces| {
+            pieces
+                .iter()
+                .map(|piece| comparable(piece))
+                .filter(|it| !it.is_empty())
+                .collect()
+        })
     }
 
     /// Its lines without fences, line numbers, diff signs, escapes and comments.
     fn code_pieces(&self) -> Vec<String> {
-        let fence_or_header = pattern!(r"^\s*(?:(?:```|~~~)[a-zA-Z0-9+#-]*\s*$|@@ .*@@|(?:\+\+\+|---) [ab]/)");
+        let fence_or_header =
+            pattern!(r"^\s*(?:(?:```|~~~)[a-zA-Z0-9+#-]*\s*$|@@ .*@@|(?:\+\+\+|---) [ab]/)");
         let prefix = pattern!(
             r"(?i)^\s*(?:> )?[+-]?\s*(?:(?:[a-z0-9_./-]+:|l|line )?[0-9]+(?:[-:][0-9]+)?(?:\s*[:|│→]|\.?\s))?\s*[+-]?"
         );
         let comment = pattern!(r"(?:^|\s)(?:#\s|#$|//|/\*|--\s|<-+\s|<!--|←|\^\^).*$");
-        let unescaped = self.0.replace("\\n", "\n").replace("\\t", " ").replace("\\\"", "\"");
-        let unescaped = unescaped.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
+        let unescaped = self
+            .0
+            .replace("\\n", "\n")
+            .replace("\\t", " ")
+            .replace("\\\"", "\"");
+        let unescaped = unescaped
+            .replace("&lt;", "<")
+            .replace("&gt;", ">")
+            .replace("&amp;", "&");
         let unescaped = pattern!(r"</?(?:code|pre|b)>|\*\*").replace_all(&unescaped, "");
         let in_marks = pattern!(r#"(?s)^\s*["“](.*)["”]\s*$"#);
         let unescaped = in_marks.replace(&unescaped, "$1");
         let mut pieces = Vec::new();
-        for line in unescaped.lines().filter(|line| !fence_or_header.is_match(line)) {
+        for line in unescaped
+            .lines()
+            .filter(|line| !fence_or_header.is_match(line))
+        {
             let code = prefix.replace(line.trim().trim_matches('`'), "");
             pieces.extend(split_at_elisions(&comment.replace(&code, "")));
         }
@@ -89,13 +136,17 @@ impl Quote<'_> {
 /// Such as `(no quote)`, `see above` or `lines 4-5`.
 fn stands_for_no_code(text: &str) -> bool {
     let in_brackets = pattern!(r"^[(<\[][A-Za-z /]+[)>\]]$");
-    let points_elsewhere = pattern!(r"(?i)^(?:see|lines?|no|not|(?:the )?(?:whole|entire))(?: [\w,-]+)+\.?$");
+    let points_elsewhere =
+        pattern!(r"(?i)^(?:see|lines?|no|not|(?:the )?(?:whole|entire))(?: [\w,-]+)+\.?$");
     in_brackets.is_match(text) || points_elsewhere.is_match(text)
 }
 
 /// A scrubbed secret is left out of the quote too.
 fn split_at_elisions(text: &str) -> Vec<String> {
-    pattern!(r"\.\.\.|…|\[redacted\]").split(text).map(|piece| piece.trim().to_owned()).collect()
+    pattern!(r"\.\.\.|…|\[redacted\]")
+        .split(text)
+        .map(|piece| piece.trim().to_owned())
+        .collect()
 }
 
 /// Without the whitespace and the kind of quotation mark, which reviewers change freely.
@@ -105,5 +156,8 @@ fn comparable(code: &str) -> String {
 
 /// A lone word, such as `else:` or `return;`, is in any file.
 fn is_telling(code: &str) -> bool {
-    code.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).nth(1).is_some()
+    code.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .nth(1)
+        .is_some()
 }

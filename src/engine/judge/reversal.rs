@@ -12,13 +12,23 @@ struct Edit {
 
 /// The file in which `later` undoes `earlier`. Dropping one line that a larger fix added, among
 /// other edits, is ordinary work; putting a replaced line back, or undoing all of a file's fix, is not.
-pub fn undone_file<'a>(earlier: &'a Diff, later: &Diff, exempt: impl Fn(&str) -> bool) -> Option<&'a str> {
+pub fn undone_file<'a>(
+    earlier: &'a Diff,
+    later: &Diff,
+    exempt: impl Fn(&str) -> bool,
+) -> Option<&'a str> {
     let is_undone = |file: &&FileDiff| {
-        let Some(again) = later.file(&file.path) else { return false };
+        let Some(again) = later.file(&file.path) else {
+            return false;
+        };
         let (before, after) = (edits(file), edits(again));
         let undone: Vec<&Edit> = before
             .iter()
-            .filter(|edit| after.iter().any(|back| back.removed == edit.added && back.added == edit.removed))
+            .filter(|edit| {
+                after
+                    .iter()
+                    .any(|back| back.removed == edit.added && back.added == edit.removed)
+            })
             .collect();
         let replaced = |edit: &&Edit| !edit.removed.is_empty() && !edit.added.is_empty();
         let nothing_else = later.files.len() == 1 && undone.len() == after.len();
@@ -26,14 +36,25 @@ pub fn undone_file<'a>(earlier: &'a Diff, later: &Diff, exempt: impl Fn(&str) ->
             && (undone.len() == before.len() || undone.iter().any(replaced) || nothing_else)
             && !moved(&undone, later)
     };
-    earlier.files.iter().filter(|file| !exempt(&file.path)).find(is_undone).map(|file| file.path.as_str())
+    earlier
+        .files
+        .iter()
+        .filter(|file| !exempt(&file.path))
+        .find(is_undone)
+        .map(|file| file.path.as_str())
 }
 
 /// The earlier fix's lines live on elsewhere, as after a refactoring.
 fn moved(undone: &[&Edit], later: &Diff) -> bool {
-    let added: Vec<String> =
-        later.files.iter().flat_map(|file| file.lines_of(LineKind::Added)).map(|line| squeezed(line.text)).collect();
-    undone.iter().all(|edit| !edit.added.is_empty() && edit.added.iter().all(|line| added.contains(line)))
+    let added: Vec<String> = later
+        .files
+        .iter()
+        .flat_map(|file| file.lines_of(LineKind::Added))
+        .map(|line| squeezed(line.text))
+        .collect();
+    undone
+        .iter()
+        .all(|edit| !edit.added.is_empty() && edit.added.iter().all(|line| added.contains(line)))
 }
 
 fn edits(file: &FileDiff) -> Vec<Edit> {
@@ -53,16 +74,25 @@ fn edits(file: &FileDiff) -> Vec<Edit> {
             .removed
             .into_iter()
             .zip(edit.added)
-            .map(|(old, new)| Edit { removed: vec![old], added: vec![new] })
+            .map(|(old, new)| Edit {
+                removed: vec![old],
+                added: vec![new],
+            })
             .collect(),
         false => vec![edit],
     };
-    edits.into_iter().flat_map(line_by_line).filter(|edit| edit.added != edit.removed).collect()
+    edits
+        .into_iter()
+        .flat_map(line_by_line)
+        .filter(|edit| edit.added != edit.removed)
+        .collect()
 }
 
 /// Imports come and go with the code that needs them.
 fn is_import(line: &str) -> bool {
-    ["import ", "from ", "use ", "using ", "#include"].iter().any(|start| line.trim_start().starts_with(start))
+    ["import ", "from ", "use ", "using ", "#include"]
+        .iter()
+        .any(|start| line.trim_start().starts_with(start))
 }
 
 #[cfg(test)]
@@ -85,7 +115,9 @@ mod tests {
             ("-timeout = 30\n+timeout = 20", false),
             ("-validate()\n keep\n+more", false),
         ] {
-            let found = undone_file(&earlier, &Diff::sample(&[("a", Modified, later)]), |_| false);
+            let found = undone_file(&earlier, &Diff::sample(&[("a", Modified, later)]), |_| {
+                false
+            });
             assert_eq!(found.is_some(), undone, "{later}");
         }
     }
@@ -93,7 +125,10 @@ mod tests {
     #[test]
     fn moving_a_fix_to_another_file_is_none() {
         let earlier = Diff::sample(&[("a", Modified, "+validate(x)")]);
-        let later = Diff::sample(&[("a", Modified, "-validate(x)"), ("b", Modified, "+  validate(x)")]);
+        let later = Diff::sample(&[
+            ("a", Modified, "-validate(x)"),
+            ("b", Modified, "+  validate(x)"),
+        ]);
         assert_eq!(undone_file(&earlier, &later, |_| false), None);
     }
 }

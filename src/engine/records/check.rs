@@ -24,7 +24,9 @@ impl Check {
         match self {
             Self::Gate => ItemId::gate(),
             Self::Repro(item) => item.clone(),
-            Self::Ci(name) => ItemId::new(format!("item-ci-{}", &crate::text::digest(&[name])[..6])),
+            Self::Ci(name) => {
+                ItemId::new(format!("item-ci-{}", &crate::text::digest(&[name])[..6]))
+            }
             Self::Merge => ItemId::conflict(),
         }
     }
@@ -114,24 +116,45 @@ impl CheckResult {
 
     /// Whether all that fails it fails without the change too.
     pub fn fails_on_base(&self) -> bool {
-        let mut failing = self.parts.iter().filter(|part| part.fails_the_gate()).peekable();
+        let mut failing = self
+            .parts
+            .iter()
+            .filter(|part| part.fails_the_gate())
+            .peekable();
         failing.peek().is_some() && failing.all(|part| part.fails_on_base)
     }
 
     /// The outcome, and in brackets whatever else a person should know.
     pub fn summary(&self) -> String {
         let remark = |part: &CheckPart| {
-            let name = if part.required { part.name.clone() } else { format!("optional {}", part.name) };
-            let base = if part.fails_on_base { ", as on the base" } else { "" };
+            let name = if part.required {
+                part.name.clone()
+            } else {
+                format!("optional {}", part.name)
+            };
+            let base = if part.fails_on_base {
+                ", as on the base"
+            } else {
+                ""
+            };
             match part.status {
                 CheckStatus::Passed => None,
-                status if self.parts.len() > 1 || !part.required => Some(format!("{name} {status}{base}")),
-                CheckStatus::Failed => part.fails_on_base.then(|| "already fails on the base".into()),
+                status if self.parts.len() > 1 || !part.required => {
+                    Some(format!("{name} {status}{base}"))
+                }
+                CheckStatus::Failed => part
+                    .fails_on_base
+                    .then(|| "already fails on the base".into()),
                 status => Some(status.to_string()),
             }
         };
         let mut remarks: Vec<String> = self.parts.iter().filter_map(remark).collect();
-        remarks.extend(self.parts.iter().any(|part| part.reused).then(|| "reused from the same tree".into()));
+        remarks.extend(
+            self.parts
+                .iter()
+                .any(|part| part.reused)
+                .then(|| "reused from the same tree".into()),
+        );
         match &self.error {
             Some(error) => format!("{} ({error})", self.outcome()),
             None if remarks.is_empty() => self.outcome().into(),

@@ -54,7 +54,11 @@ impl Choice {
     pub fn item(&self) -> Option<&ItemId> {
         match self {
             Self::Dismiss(item) | Self::Uphold(item) => Some(item),
-            Self::Extend(_) | Self::SkipDamage(_) | Self::Answer | Self::Revise | Self::Confirm { .. } => None,
+            Self::Extend(_)
+            | Self::SkipDamage(_)
+            | Self::Answer
+            | Self::Revise
+            | Self::Confirm { .. } => None,
         }
     }
 }
@@ -64,15 +68,33 @@ impl fmt::Display for Choice {
         match self {
             Self::Dismiss(item) => write!(formatter, "dismissed {item}"),
             Self::Uphold(item) => write!(formatter, "upheld {item}"),
-            Self::Extend(rounds) => write!(formatter, "allowed {}", crate::text::count(*rounds as usize, "more round")),
+            Self::Extend(rounds) => write!(
+                formatter,
+                "allowed {}",
+                crate::text::count(*rounds as usize, "more round")
+            ),
             Self::Answer => formatter.write_str("answered the question"),
             Self::Revise => formatter.write_str("sent it back"),
-            Self::Confirm { head, changed: false } => write!(formatter, "confirmed {}", head.short()),
-            Self::Confirm { head, changed: true } => {
-                write!(formatter, "confirmed {}, changed since its review", head.short())
+            Self::Confirm {
+                head,
+                changed: false,
+            } => write!(formatter, "confirmed {}", head.short()),
+            Self::Confirm {
+                head,
+                changed: true,
+            } => {
+                write!(
+                    formatter,
+                    "confirmed {}, changed since its review",
+                    head.short()
+                )
             }
             Self::SkipDamage(records) => {
-                write!(formatter, "skipped {}", crate::text::count(records.len(), "damaged record"))
+                write!(
+                    formatter,
+                    "skipped {}",
+                    crate::text::count(records.len(), "damaged record")
+                )
             }
         }
     }

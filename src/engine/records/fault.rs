@@ -27,13 +27,20 @@ impl FailedTurn {
     pub fn was_withheld(&self) -> bool {
         self.call.usage.calls == 0
             && !self.call.seat.is_on_github()
-            && matches!(self.fault.cause, Cause::Pending | Cause::Budget | Cause::Quota)
+            && matches!(
+                self.fault.cause,
+                Cause::Pending | Cause::Budget | Cause::Quota
+            )
     }
 }
 
 impl Fault {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into(), resume_at: None }
+        Self {
+            cause,
+            message: message.into(),
+            resume_at: None,
+        }
     }
 }
 

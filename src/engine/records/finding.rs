@@ -177,19 +177,30 @@ impl Finding {
     }
 
     pub fn text(&self) -> String {
-        if self.detail.is_empty() { self.title.clone() } else { format!("{}\n\n{}", self.title, self.detail) }
+        if self.detail.is_empty() {
+            self.title.clone()
+        } else {
+            format!("{}\n\n{}", self.title, self.detail)
+        }
     }
 
     /// `file:line`, as far as it is known.
     pub fn location(&self) -> Option<String> {
         let file = self.file.as_ref()?;
-        Some(self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
+        Some(
+            self.line
+                .map_or_else(|| file.clone(), |line| format!("{file}:{line}")),
+        )
     }
 
     /// The lines that it is about.
     pub fn lines(&self) -> Option<std::ops::RangeInclusive<u32>> {
-        let quoted = self.quote.as_deref().map_or(1, |quote| quote.trim().lines().count().max(1));
-        self.line.map(|first| first..=first.saturating_add(quoted as u32 - 1))
+        let quoted = self
+            .quote
+            .as_deref()
+            .map_or(1, |quote| quote.trim().lines().count().max(1));
+        self.line
+            .map(|first| first..=first.saturating_add(quoted as u32 - 1))
     }
 
     /// `None` if the finding blocks.

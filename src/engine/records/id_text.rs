@@ -35,9 +35,21 @@ pub fn of_check_result(result: &CheckResult) -> String {
         Check::Ci(name) => format!("Ci({})", quoted(name)),
         Check::Merge => "Merge".to_owned(),
     };
-    let folder = optional(result.folder.as_ref().map(|folder| quoted(&folder.to_string_lossy())));
-    let outcome = if result.failed() { result.summary() } else { result.outcome().to_owned() };
-    format!("{check} {} {folder} {outcome} {}", result.command, result.for_coder)
+    let folder = optional(
+        result
+            .folder
+            .as_ref()
+            .map(|folder| quoted(&folder.to_string_lossy())),
+    );
+    let outcome = if result.failed() {
+        result.summary()
+    } else {
+        result.outcome().to_owned()
+    };
+    format!(
+        "{check} {} {folder} {outcome} {}",
+        result.command, result.for_coder
+    )
 }
 
 /// `turn` is the number of a flow's round, and of the attempt at it.
@@ -63,9 +75,15 @@ mod tests {
 
     #[test]
     fn the_texts_are_those_of_stored_ledgers() {
-        let quota = Fault { resume_at: "2026-01-02T03:04:05Z".parse().ok(), ..Fault::new(Cause::Quota, "Wait.") };
+        let quota = Fault {
+            resume_at: "2026-01-02T03:04:05Z".parse().ok(),
+            ..Fault::new(Cause::Quota, "Wait.")
+        };
         assert_eq!(of_fault(&quota), "Quota Some(2026-01-02T03:04:05Z)");
-        assert_eq!(of_fault(&Fault::new(Cause::NoProgress, "")), "NoProgress None");
+        assert_eq!(
+            of_fault(&Fault::new(Cause::NoProgress, "")),
+            "NoProgress None"
+        );
 
         let repro = CheckResult {
             check: Check::Repro(ItemId::numbered(1)),
@@ -77,7 +95,10 @@ mod tests {
             for_coder: true,
             parts: Vec::new(),
         };
-        assert_eq!(of_check_result(&repro), r#"Repro(ItemId("item-1")) make test Some("api") passed true"#);
+        assert_eq!(
+            of_check_result(&repro),
+            r#"Repro(ItemId("item-1")) make test Some("api") passed true"#
+        );
         assert_eq!(of_flow_turn(Some((2, 1))), "Some((2, 1))");
     }
 }

@@ -109,7 +109,11 @@ impl ItemId {
 
     /// Numbers that do not fit 32 bits are treated as plain names, so that counting on cannot overflow.
     pub fn number(&self) -> Option<u64> {
-        self.0.strip_prefix("item-")?.parse::<u32>().ok().map(u64::from)
+        self.0
+            .strip_prefix("item-")?
+            .parse::<u32>()
+            .ok()
+            .map(u64::from)
     }
 }
 
@@ -137,14 +141,19 @@ pub struct Subject {
 /// `base..head`, abbreviated.
 impl fmt::Display for Subject {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.base.iter().try_for_each(|base| write!(formatter, "{}..", base.short()))?;
+        self.base
+            .iter()
+            .try_for_each(|base| write!(formatter, "{}..", base.short()))?;
         formatter.write_str(self.head.short())
     }
 }
 
 impl Subject {
     pub fn head_only(head: Sha) -> Self {
-        Self { head, ..Self::default() }
+        Self {
+            head,
+            ..Self::default()
+        }
     }
 
     /// There is no plan yet, or no commit beyond the base.
@@ -160,9 +169,15 @@ impl Subject {
     /// Whether `self` was read as widely, and with the same questions, as `live` must be.
     pub fn has_scope_of(&self, live: &Subject) -> bool {
         (self.base.is_none() || self.base == live.base)
-            && self.excluded.iter().all(|pattern| live.excluded.contains(pattern))
+            && self
+                .excluded
+                .iter()
+                .all(|pattern| live.excluded.contains(pattern))
             && (live.instructions.is_none() || self.instructions == live.instructions)
-            && live.requirements.iter().all(|id| self.requirements.contains(id))
+            && live
+                .requirements
+                .iter()
+                .all(|id| self.requirements.contains(id))
             && (self.base.is_none() || live.plan.is_none() || self.plan == live.plan)
     }
 }

@@ -7,8 +7,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{
-    Call, Check, CheckResult, Decider, Decision, FailedTurn, Finding, ItemId, RecordId, RecordedPolicy,
-    RequirementAnswer, SeatName, Severity, Sha, Subject,
+    Call, Check, CheckResult, Decider, Decision, FailedTurn, Finding, ItemId, RecordId,
+    RecordedPolicy, RequirementAnswer, SeatName, Severity, Sha, Subject,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,22 +32,41 @@ pub struct Record {
 
 impl Record {
     pub fn new(id: RecordId, round: u32, subject: Subject, entry: Entry) -> Self {
-        Self { id, round, subject, recorded_policy: None, carried: Vec::new(), refers: BTreeMap::new(), entry }
+        Self {
+            id,
+            round,
+            subject,
+            recorded_policy: None,
+            carried: Vec::new(),
+            refers: BTreeMap::new(),
+            entry,
+        }
     }
 
     /// The earlier items that it speaks of.
     pub(in crate::engine) fn mentions(&self) -> Vec<&ItemId> {
         let mut ids: Vec<&ItemId> = self.carried.iter().map(|carried| &carried.id).collect();
         match &self.entry {
-            Entry::Review(review) => {
-                ids.extend(review.rulings.iter().map(|ruling| &ruling.item).chain(review.raised.same_as.values()))
-            }
+            Entry::Review(review) => ids.extend(
+                review
+                    .rulings
+                    .iter()
+                    .map(|ruling| &ruling.item)
+                    .chain(review.raised.same_as.values()),
+            ),
             Entry::Fix(fix) => {
                 ids.extend(fix.response.answers.iter().map(|answer| &answer.item));
-                ids.extend(fix.reversal.iter().flat_map(|reversal| &reversal.earlier_items));
+                ids.extend(
+                    fix.reversal
+                        .iter()
+                        .flat_map(|reversal| &reversal.earlier_items),
+                );
             }
             Entry::Guard(raised) => ids.extend(raised.same_as.values()),
-            Entry::Check(CheckResult { check: Check::Repro(item), .. }) => ids.push(item),
+            Entry::Check(CheckResult {
+                check: Check::Repro(item),
+                ..
+            }) => ids.push(item),
             Entry::Decision(decision) => ids.extend(decision.choice.item()),
             Entry::Triage(_) | Entry::Check(_) | Entry::FailedTurn(_) | Entry::Question(_) => {}
         }
@@ -85,11 +104,17 @@ impl Entry {
     pub fn call(&self) -> Option<&Call> {
         match self {
             Self::Review(Review { call, .. })
-            | Self::Fix(Fix { response: Response { call, .. }, .. })
+            | Self::Fix(Fix {
+                response: Response { call, .. },
+                ..
+            })
             | Self::Triage(Response { call, .. })
             | Self::FailedTurn(FailedTurn { call, .. })
             | Self::Question(Question { call, .. })
-            | Self::Decision(Decision { by: Decider::Arbiter(call), .. }) => Some(call),
+            | Self::Decision(Decision {
+                by: Decider::Arbiter(call),
+                ..
+            }) => Some(call),
             Self::Guard(_) | Self::Check(_) | Self::Decision(_) => None,
         }
     }
@@ -150,7 +175,12 @@ pub struct Ruling {
 
 impl Ruling {
     pub fn new(item: ItemId, disposition: Disposition, note: String) -> Self {
-        Self { item, disposition, note, reopens: false }
+        Self {
+            item,
+            disposition,
+            note,
+            reopens: false,
+        }
     }
 }
 
@@ -169,9 +199,8 @@ impl Disposition {
         match word.trim().to_lowercase().replace(['_', ' '], "-").as_str() {
             "resolved" => Some(Self::Resolved),
             "future" | "future-follow-up" | "deferred" => Some(Self::Deferred),
-            "blocking" | "still-blocking" | "same-pr" | "same-plan" | "unresolved" | "open" | "upheld" => {
-                Some(Self::Upheld)
-            }
+            "blocking" | "still-blocking" | "same-pr" | "same-plan" | "unresolved" | "open"
+            | "upheld" => Some(Self::Upheld),
             _ => None,
         }
     }

@@ -39,16 +39,29 @@ pub struct Requirement {
 
 impl Requirement {
     /// What `body` says above its signature, if it has one. The caller checks the author.
-    pub fn signed(source: Source, url: &str, author: &str, created_at: &str, body: &str) -> Option<Self> {
+    pub fn signed(
+        source: Source,
+        url: &str,
+        author: &str,
+        created_at: &str,
+        body: &str,
+    ) -> Option<Self> {
         let body = body.replace("\r\n", "\n");
-        let mut signatures = pattern!(r"(?im-u:^[ \t]*--[ \t]*Human Reviewer[ \t]*$)").find_iter(&body);
+        let mut signatures =
+            pattern!(r"(?im-u:^[ \t]*--[ \t]*Human Reviewer[ \t]*$)").find_iter(&body);
         let signature = signatures.find(|line| !is_in_code(&body, line.end() - 1))?;
-        let lines =
-            body[..signature.start()].lines().map(|line| pattern!(r"[ \t]+").replace_all(line, " ").trim().to_owned());
+        let lines = body[..signature.start()]
+            .lines()
+            .map(|line| pattern!(r"[ \t]+").replace_all(line, " ").trim().to_owned());
         let normal = lines.collect::<Vec<_>>().join("\n");
-        let fields = [source.label(), url, &author.to_lowercase(), created_at].map(one_line).join("\u{1f}");
+        let fields = [source.label(), url, &author.to_lowercase(), created_at]
+            .map(one_line)
+            .join("\u{1f}");
         (!normal.trim().is_empty()).then(|| Self {
-            id: RequirementId::new(format!("hr-{}", sha256(format!("{fields}\u{1f}{}", normal.trim())))),
+            id: RequirementId::new(format!(
+                "hr-{}",
+                sha256(format!("{fields}\u{1f}{}", normal.trim()))
+            )),
             author: author.into(),
             url: url.into(),
             created_at: created_at.into(),
@@ -58,9 +71,9 @@ impl Requirement {
 }
 
 fn is_in_code(body: &str, offset: usize) -> bool {
-    Parser::new(body)
-        .into_offset_iter()
-        .any(|(event, range)| matches!(event, Event::Start(Tag::CodeBlock(_))) && range.contains(&offset))
+    Parser::new(body).into_offset_iter().any(|(event, range)| {
+        matches!(event, Event::Start(Tag::CodeBlock(_))) && range.contains(&offset)
+    })
 }
 
 /// Ordered so that the greater wins when a reply speaks of a requirement twice.
@@ -103,7 +116,13 @@ mod tests {
     use super::*;
 
     fn signed(body: &str) -> Option<Requirement> {
-        Requirement::signed(Source::IssueComment, "https://x/1", "Alice", "2026-01-01T00:00:00Z", body)
+        Requirement::signed(
+            Source::IssueComment,
+            "https://x/1",
+            "Alice",
+            "2026-01-01T00:00:00Z",
+            body,
+        )
     }
 
     #[test]
@@ -114,15 +133,26 @@ mod tests {
             (plain.id.as_str(), plain.text.as_str()),
             (format!("hr-{}", sha256(fields)).as_str(), "Keep the flag.")
         );
-        assert_eq!(signed(" Keep\tthe  flag. \r\n  -- human reviewer \r\n").unwrap().id, plain.id);
-        assert_ne!(signed("Drop the flag.\n-- Human Reviewer").unwrap().id, plain.id);
+        assert_eq!(
+            signed(" Keep\tthe  flag. \r\n  -- human reviewer \r\n")
+                .unwrap()
+                .id,
+            plain.id
+        );
+        assert_ne!(
+            signed("Drop the flag.\n-- Human Reviewer").unwrap().id,
+            plain.id
+        );
     }
 
     #[test]
     fn a_signature_that_is_only_shown_signs_nothing() {
-        for body in
-            ["-- Human Reviewer", "a\n> -- Human Reviewer", "a\n```\n-- Human Reviewer\n```", "a -- Human Reviewer"]
-        {
+        for body in [
+            "-- Human Reviewer",
+            "a\n> -- Human Reviewer",
+            "a\n```\n-- Human Reviewer\n```",
+            "a -- Human Reviewer",
+        ] {
             assert_eq!(signed(body), None, "{body}");
         }
     }

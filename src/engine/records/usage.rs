@@ -45,9 +45,14 @@ impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.calls = self.calls.saturating_add(other.calls);
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
-        self.cached_input_tokens = self.cached_input_tokens.saturating_add(other.cached_input_tokens);
+        self.cached_input_tokens = self
+            .cached_input_tokens
+            .saturating_add(other.cached_input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
-        self.cost_micros = [self.cost_micros, other.cost_micros].into_iter().flatten().reduce(u64::saturating_add);
+        self.cost_micros = [self.cost_micros, other.cost_micros]
+            .into_iter()
+            .flatten()
+            .reduce(u64::saturating_add);
         self.estimated = self.estimated || other.estimated;
         self.seconds = self.seconds.saturating_add(other.seconds);
     }

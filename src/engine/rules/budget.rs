@@ -14,17 +14,26 @@ pub struct Budget {
 impl Budget {
     /// The limit that allows no further call, in words. What a call will use is not known before it.
     pub fn reached(&self, spent: &Usage) -> Option<String> {
-        let is_reached =
-            |limit: Option<u64>, used: u64| limit.filter(|limit| used >= *limit).map(|limit| (used, limit));
+        let is_reached = |limit: Option<u64>, used: u64| {
+            limit
+                .filter(|limit| used >= *limit)
+                .map(|limit| (used, limit))
+        };
         let about = if spent.estimated { "about " } else { "" };
-        let calls =
-            is_reached(self.calls, spent.calls).map(|(used, limit)| format!("{used} of {limit} calls (--max-calls)"));
+        let calls = is_reached(self.calls, spent.calls)
+            .map(|(used, limit)| format!("{used} of {limit} calls (--max-calls)"));
         let tokens = is_reached(self.tokens, spent.total_tokens())
             .map(|(used, limit)| format!("{about}{used} of {limit} tokens (--max-tokens)"));
         let cost = is_reached(self.cost_micros, spent.cost_micros.unwrap_or(0));
-        let cost = cost.map(|(used, limit)| format!("${:.2} of ${:.2} (--max-cost)", dollars(used), dollars(limit)));
-        let time =
-            is_reached(self.seconds, spent.seconds).map(|(used, limit)| format!("{used} s of {limit} s (--max-time)"));
+        let cost = cost.map(|(used, limit)| {
+            format!(
+                "${:.2} of ${:.2} (--max-cost)",
+                dollars(used),
+                dollars(limit)
+            )
+        });
+        let time = is_reached(self.seconds, spent.seconds)
+            .map(|(used, limit)| format!("{used} s of {limit} s (--max-time)"));
         calls.or(tokens).or(cost).or(time)
     }
 }
@@ -46,11 +55,43 @@ mod tests {
         };
         let none = Budget::default();
         for (budget, words) in [
-            (Budget { calls: Some(3), tokens: Some(101), cost_micros: Some(1_500_001), seconds: Some(61) }, None),
-            (Budget { calls: Some(2), ..none }, Some("2 of 2 calls (--max-calls)")),
-            (Budget { tokens: Some(100), ..none }, Some("about 100 of 100 tokens (--max-tokens)")),
-            (Budget { cost_micros: Some(1_000_000), ..none }, Some("$1.50 of $1.00 (--max-cost)")),
-            (Budget { seconds: Some(30), ..none }, Some("60 s of 30 s (--max-time)")),
+            (
+                Budget {
+                    calls: Some(3),
+                    tokens: Some(101),
+                    cost_micros: Some(1_500_001),
+                    seconds: Some(61),
+                },
+                None,
+            ),
+            (
+                Budget {
+                    calls: Some(2),
+                    ..none
+                },
+                Some("2 of 2 calls (--max-calls)"),
+            ),
+            (
+                Budget {
+                    tokens: Some(100),
+                    ..none
+                },
+                Some("about 100 of 100 tokens (--max-tokens)"),
+            ),
+            (
+                Budget {
+                    cost_micros: Some(1_000_000),
+                    ..none
+                },
+                Some("$1.50 of $1.00 (--max-cost)"),
+            ),
+            (
+                Budget {
+                    seconds: Some(30),
+                    ..none
+                },
+                Some("60 s of 30 s (--max-time)"),
+            ),
         ] {
             assert_eq!(budget.reached(&spent).as_deref(), words);
         }

@@ -2,7 +2,8 @@
 
 use crate::engine::ci::{CiJob, CiRules, CiStatus, CiVerdict, Progress};
 use crate::engine::{
-    Action, Approval, Check, Facts, HeadStatus, Item, ItemId, ItemKind, Mode, Response, Sha, Stance, Status, Stop,
+    Action, Approval, Check, Facts, HeadStatus, Item, ItemId, ItemKind, Mode, Response, Sha,
+    Stance, Status, Stop,
 };
 
 /// Proof that one commit is approved, has passed the gate and CI, merges without conflict, and that no
@@ -36,14 +37,18 @@ pub struct ChangeRequest {
 impl Response {
     /// Where a conflict has no markers, the coder's word is all that tells a choice from a lost change.
     pub fn settles_the_conflict(&self) -> bool {
-        self.answers.iter().any(|answer| answer.item == ItemId::conflict() && answer.stance == Stance::Addressed)
+        self.answers
+            .iter()
+            .any(|answer| answer.item == ItemId::conflict() && answer.stance == Stance::Addressed)
     }
 }
 
 impl HeadStatus<'_> {
     /// Whether a person has said that this check's failure is not to be fixed.
     pub fn has_dismissed(&self, job: &CiJob) -> bool {
-        self.state.item(&Check::Ci(job.name.clone()).item()).is_some_and(|item| self.status(item) == Status::Dismissed)
+        self.state
+            .item(&Check::Ci(job.name.clone()).item())
+            .is_some_and(|item| self.status(item) == Status::Dismissed)
     }
 }
 
@@ -55,23 +60,42 @@ fn is_open(head_status: &HeadStatus<'_>, id: &ItemId) -> bool {
 }
 
 /// The record that would bring the conflict's item in line with git.
-pub(in crate::engine) fn conflict_due(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Action> {
+pub(in crate::engine) fn conflict_due(
+    head_status: &HeadStatus<'_>,
+    facts: &Facts,
+) -> Option<Action> {
     let conflicts = facts.conflicts.as_ref()?;
-    let is_recorded =
-        head_status.round.and_then(|round| round.check(&Check::Merge)).is_some_and(|result| result.failed());
-    let is_due = if conflicts.is_empty() { is_open(head_status, &ItemId::conflict()) } else { !is_recorded };
+    let is_recorded = head_status
+        .round
+        .and_then(|round| round.check(&Check::Merge))
+        .is_some_and(|result| result.failed());
+    let is_due = if conflicts.is_empty() {
+        is_open(head_status, &ItemId::conflict())
+    } else {
+        !is_recorded
+    };
     is_due.then_some(Action::Check(Check::Merge))
 }
 
 /// An ignored check is on no board, so nothing else could close its item.
 pub(in crate::engine) fn waiver_due(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Action> {
-    let items =
-        head_status.policy.ci.iter().flat_map(|rules| &rules.ignored).map(|name| Check::Ci(name.clone()).item());
-    items.filter(|id| is_open(head_status, id)).map(Action::Waive).find(|action| !facts.tried.contains(action))
+    let items = head_status
+        .policy
+        .ci
+        .iter()
+        .flat_map(|rules| &rules.ignored)
+        .map(|name| Check::Ci(name.clone()).item());
+    items
+        .filter(|id| is_open(head_status, id))
+        .map(Action::Waive)
+        .find(|action| !facts.tried.contains(action))
 }
 
 /// The board, if it is about this very commit.
-fn ci_status<'a>(head_status: &HeadStatus<'a>, facts: &'a Facts) -> Option<(&'a CiStatus, &'a CiRules)> {
+fn ci_status<'a>(
+    head_status: &HeadStatus<'a>,
+    facts: &'a Facts,
+) -> Option<(&'a CiStatus, &'a CiRules)> {
     facts
         .ci_status
         .as_ref()
@@ -81,7 +105,9 @@ fn ci_status<'a>(head_status: &HeadStatus<'a>, facts: &'a Facts) -> Option<(&'a 
 
 /// The checks whose result opens or closes an item. Only a run whose coder may answer opens one.
 pub(in crate::engine) fn results_due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
-    let Some((ci_status, rules)) = ci_status(head_status, facts) else { return Vec::new() };
+    let Some((ci_status, rules)) = ci_status(head_status, facts) else {
+        return Vec::new();
+    };
     let has_coder = match head_status.policy.mode {
         Mode::Loop | Mode::Relay => true,
         Mode::Fix => head_status.missing_reviewers().is_empty(),
@@ -89,11 +115,16 @@ pub(in crate::engine) fn results_due(head_status: &HeadStatus<'_>, facts: &Facts
     };
     let due = ci_status.counted(rules).filter_map(|job| {
         let check = Check::Ci(job.name.clone());
-        let is_recorded = head_status.round.and_then(|round| round.check(&check)).is_some_and(|result| result.failed());
+        let is_recorded = head_status
+            .round
+            .and_then(|round| round.check(&check))
+            .is_some_and(|result| result.failed());
         let is_due = match job.progress {
             Progress::Passed => is_open(head_status, &check.item()),
             Progress::Failed => {
-                !is_recorded && !ci_status.is_inherited(job) && (has_coder || is_open(head_status, &check.item()))
+                !is_recorded
+                    && !ci_status.is_inherited(job)
+                    && (has_coder || is_open(head_status, &check.item()))
             }
             _ => false,
         };
@@ -108,14 +139,24 @@ pub(in crate::engine) fn awaits_ci(head_status: &HeadStatus<'_>, item: &Item) ->
 }
 
 /// Somebody has started the item's failed check again, so its last result is no longer the word on it.
-pub(in crate::engine) fn is_running_again(head_status: &HeadStatus<'_>, facts: &Facts, item: &Item) -> bool {
+pub(in crate::engine) fn is_running_again(
+    head_status: &HeadStatus<'_>,
+    facts: &Facts,
+    item: &Item,
+) -> bool {
     ci_status(head_status, facts).is_some_and(|(ci_status, rules)| {
-        ci_status.counted(rules).any(|job| item.ci_check() == Some(&job.name) && job.progress.is_underway())
+        ci_status
+            .counted(rules)
+            .any(|job| item.ci_check() == Some(&job.name) && job.progress.is_underway())
     })
 }
 
 /// What follows once the reviewers and the gate are content. `approval` is `None` while items await CI.
-pub(in crate::engine) fn land(head_status: &HeadStatus<'_>, facts: &Facts, approval: Option<Approval>) -> Action {
+pub(in crate::engine) fn land(
+    head_status: &HeadStatus<'_>,
+    facts: &Facts,
+    approval: Option<Approval>,
+) -> Action {
     if approval.is_some() && !facts.change_requests.is_empty() {
         return Action::Stop(Stop::ChangesRequested(facts.change_requests.clone()));
     }
@@ -123,32 +164,56 @@ pub(in crate::engine) fn land(head_status: &HeadStatus<'_>, facts: &Facts, appro
     let awaited: Vec<&str> = open.iter().filter_map(|item| item.ci_check()).collect();
     let unfinished = |names: Vec<String>| Action::Stop(Stop::CiPending(names));
     let Some((ci_status, rules)) = ci_status(head_status, facts) else {
-        return match approval.filter(|_| head_status.policy.ci.as_ref().is_none_or(|rules| !rules.waits)) {
+        return match approval.filter(|_| {
+            head_status
+                .policy
+                .ci
+                .as_ref()
+                .is_none_or(|rules| !rules.waits)
+        }) {
             Some(approval) => Action::Stop(Stop::Approved(approval)),
             None => unfinished(awaited.iter().map(|name| (*name).to_owned()).collect()),
         };
     };
     let verdict = ci_status.judge(rules, &awaited);
     let is_waiting = matches!(verdict, CiVerdict::Pending(_) | CiVerdict::Stalled(_));
-    if is_waiting && rules.managed_by.is_some() && !facts.untrusted && !facts.tried.contains(&Action::DispatchCi) {
+    if is_waiting
+        && rules.managed_by.is_some()
+        && !facts.untrusted
+        && !facts.tried.contains(&Action::DispatchCi)
+    {
         return Action::DispatchCi;
     }
     match (verdict, approval) {
-        (CiVerdict::Pending(_), _) if rules.waits && !ci_status.time_left(rules).is_zero() => Action::AwaitCi,
-        (CiVerdict::Stalled(jobs), _) if rules.waits || jobs.iter().any(|job| awaited.contains(&job.name.as_str())) => {
+        (CiVerdict::Pending(_), _) if rules.waits && !ci_status.time_left(rules).is_zero() => {
+            Action::AwaitCi
+        }
+        (CiVerdict::Stalled(jobs), _)
+            if rules.waits || jobs.iter().any(|job| awaited.contains(&job.name.as_str())) =>
+        {
             Action::Stop(Stop::CiStalled(jobs))
         }
-        (CiVerdict::Red(jobs), _) if rules.waits => Action::Stop(Stop::CiFailed { jobs, on_base: false }),
+        (CiVerdict::Red(jobs), _) if rules.waits => Action::Stop(Stop::CiFailed {
+            jobs,
+            on_base: false,
+        }),
         (CiVerdict::Inherited(jobs), approval) if rules.merges || approval.is_none() => {
-            Action::Stop(Stop::CiFailed { jobs, on_base: true })
+            Action::Stop(Stop::CiFailed {
+                jobs,
+                on_base: true,
+            })
         }
-        (CiVerdict::Green | CiVerdict::NoCi, Some(approval)) if rules.merges => match facts.refusals.last() {
-            Some(last) if !last.may_pass || facts.refusals.len() >= rules.merge_attempts => {
-                Action::Stop(Stop::Unmerged(last.reason.clone()))
+        (CiVerdict::Green | CiVerdict::NoCi, Some(approval)) if rules.merges => {
+            match facts.refusals.last() {
+                Some(last) if !last.may_pass || facts.refusals.len() >= rules.merge_attempts => {
+                    Action::Stop(Stop::Unmerged(last.reason.clone()))
+                }
+                _ => Action::Merge(Clearance(approval.subject().head.clone())),
             }
-            _ => Action::Merge(Clearance(approval.subject().head.clone())),
-        },
-        (CiVerdict::Pending(names), approval) if rules.waits || approval.is_none() => unfinished(names),
+        }
+        (CiVerdict::Pending(names), approval) if rules.waits || approval.is_none() => {
+            unfinished(names)
+        }
         (CiVerdict::NotRun(names), approval) if rules.waits || approval.is_none() => {
             Action::Stop(Stop::CiNotRun(names))
         }

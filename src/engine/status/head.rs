@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::item::ClosingRules;
 use crate::engine::rules::landing::awaits_ci;
 use crate::engine::{
-    Carried, Check, CheckResult, Choice, Decider, Disposition, FailedTurn, Item, ItemId, ItemKind, Policy,
-    RequirementId, Response, Review, Round, SeatName, Sha, Stance, State, Status, Subject, SubjectKind,
+    Carried, Check, CheckResult, Choice, Decider, Disposition, FailedTurn, Item, ItemId, ItemKind,
+    Policy, RequirementId, Response, Review, Round, SeatName, Sha, Stance, State, Status, Subject,
+    SubjectKind,
 };
 use crate::text::clip;
 
@@ -89,7 +90,11 @@ impl<'a> HeadStatus<'a> {
     pub fn subject_name(&self) -> String {
         format!(
             "{}{}",
-            if self.policy.subject_kind == SubjectKind::Plan { "plan " } else { "" },
+            if self.policy.subject_kind == SubjectKind::Plan {
+                "plan "
+            } else {
+                ""
+            },
             self.subject.head.short()
         )
     }
@@ -99,24 +104,42 @@ impl<'a> HeadStatus<'a> {
         if self.is_unwritten() {
             return 0;
         }
-        self.round.map_or_else(|| self.state.next_round_number(), |round| round.number)
+        self.round
+            .map_or_else(|| self.state.next_round_number(), |round| round.number)
     }
 
     /// The subject as this round's records state it.
     pub fn recorded_subject(&self) -> &'a Subject {
-        self.round.filter(|round| round.recorded_policy.is_some()).map_or(self.subject, |round| &round.subject)
+        self.round
+            .filter(|round| round.recorded_policy.is_some())
+            .map_or(self.subject, |round| &round.subject)
     }
 
     /// This reviewer's last whole review, if it was made with the questions and the model of today's.
     pub fn last_look(&self, reviewer: &SeatName) -> Option<LastLook<'a>> {
-        let last = self.state.earlier_rounds(self.subject).iter().rfind(|round| round.is_reviewed_by(reviewer))?;
-        let review = last.reviews.iter().rfind(|review| self.is_whole_review_by(review, reviewer))?;
-        let holds = !last.void && last.subject.base.is_some() && last.subject.has_scope_of(self.subject);
-        holds.then_some(LastLook { head: &last.subject.head, review })
+        let last = self
+            .state
+            .earlier_rounds(self.subject)
+            .iter()
+            .rfind(|round| round.is_reviewed_by(reviewer))?;
+        let review = last
+            .reviews
+            .iter()
+            .rfind(|review| self.is_whole_review_by(review, reviewer))?;
+        let holds =
+            !last.void && last.subject.base.is_some() && last.subject.has_scope_of(self.subject);
+        holds.then_some(LastLook {
+            head: &last.subject.head,
+            review,
+        })
     }
 
     fn is_whole_review_by(&self, review: &Review, reviewer: &SeatName) -> bool {
-        let has_model = self.policy.models.get(reviewer).is_none_or(|model| review.named_model.as_ref() == Some(model));
+        let has_model = self
+            .policy
+            .models
+            .get(reviewer)
+            .is_none_or(|model| review.named_model.as_ref() == Some(model));
         review.complete && review.call.seat == *reviewer && has_model
     }
 
@@ -137,11 +160,15 @@ impl<'a> HeadStatus<'a> {
     /// The item's status when the round at this position began.
     pub fn status_before(&self, item: &Item, position: usize) -> Status {
         // A finished round was settled by the reviewers of the run that went on from it.
-        let gate_env =
-            |round: usize| match self.state.rounds.get(round + 1).and_then(|next| next.recorded_policy.as_ref()) {
-                Some(recorded_policy) => recorded_policy.reviewers.as_slice(),
-                None => self.policy.reviewers.as_slice(),
-            };
+        let gate_env = |round: usize| match self
+            .state
+            .rounds
+            .get(round + 1)
+            .and_then(|next| next.recorded_policy.as_ref())
+        {
+            Some(recorded_policy) => recorded_policy.reviewers.as_slice(),
+            None => self.policy.reviewers.as_slice(),
+        };
         item.status(
             position,
             &ClosingRules {
@@ -155,28 +182,42 @@ impl<'a> HeadStatus<'a> {
     /// Everything that stands in the way.
     pub fn open_items(&self) -> Vec<&'a Item> {
         // Before there is code, the ledger's items are about its plan.
-        self.state.items.iter().filter(|item| !self.is_unwritten() && self.status(item) == Status::Open).collect()
+        self.state
+            .items
+            .iter()
+            .filter(|item| !self.is_unwritten() && self.status(item) == Status::Open)
+            .collect()
     }
 
     /// What this round raised that does not stand in the way.
     pub fn new_follow_ups(&self) -> Vec<&'a Item> {
-        let is_one =
-            |item: &&Item| item.raised_in() == self.position && matches!(self.status(item), Status::FollowUp(_));
+        let is_one = |item: &&Item| {
+            item.raised_in() == self.position && matches!(self.status(item), Status::FollowUp(_))
+        };
         self.state.items.iter().filter(is_one).collect()
     }
 
     /// A conflict is resolved by itself, and a check that is running again may yet pass.
     pub fn items_to_fix(&self) -> Vec<&'a Item> {
         let mut open = self.open_items();
-        let has_conflict = open.iter().any(|item| item.id == ItemId::conflict() && item.kind == ItemKind::Gate);
-        open.retain(|item| if has_conflict { item.id == ItemId::conflict() } else { !awaits_ci(self, item) });
+        let has_conflict = open
+            .iter()
+            .any(|item| item.id == ItemId::conflict() && item.kind == ItemKind::Gate);
+        open.retain(|item| {
+            if has_conflict {
+                item.id == ItemId::conflict()
+            } else {
+                !awaits_ci(self, item)
+            }
+        });
         open
     }
 
     /// The items that each reviewer of this round must rule on.
     pub fn items_to_rule_on(&self) -> Vec<&'a Item> {
         let is_due = |item: &&Item| {
-            let from_before = item.raised_in() < self.position || item.carried_into.contains(&self.position);
+            let from_before =
+                item.raised_in() < self.position || item.carried_into.contains(&self.position);
             (item.kind == ItemKind::Guard || (item.kind == ItemKind::Finding && from_before))
                 && self.status_before(item, self.position) == Status::Open
         };
@@ -185,12 +226,19 @@ impl<'a> HeadStatus<'a> {
 
     /// The `prior_items` of this round.
     pub fn carried(&self) -> Vec<Carried> {
-        self.round.and_then(|round| round.carried.clone()).unwrap_or_else(|| self.carry(self.items_to_rule_on()))
+        self.round
+            .and_then(|round| round.carried.clone())
+            .unwrap_or_else(|| self.carry(self.items_to_rule_on()))
     }
 
     /// The `prior_items` of the round that a fix would open.
     pub fn carried_onward(&self) -> Vec<Carried> {
-        self.carry(self.open_items().into_iter().filter(|item| item.kind != ItemKind::Gate).collect())
+        self.carry(
+            self.open_items()
+                .into_iter()
+                .filter(|item| item.kind != ItemKind::Gate)
+                .collect(),
+        )
     }
 
     fn carry(&self, items: Vec<&Item>) -> Vec<Carried> {
@@ -198,7 +246,11 @@ impl<'a> HeadStatus<'a> {
         let carried = |item: &Item| Carried {
             id: item.id.clone(),
             reviewer: item.reports()[0].by.clone(),
-            round: self.state.rounds.get(item.raised_in()).map_or(1, |round| round.number),
+            round: self
+                .state
+                .rounds
+                .get(item.raised_in())
+                .map_or(1, |round| round.number),
             severity: item.severity(),
             text: clip(&item.text(), room),
         };
@@ -207,8 +259,11 @@ impl<'a> HeadStatus<'a> {
 
     pub fn has_reviewed(&self, reviewer: &SeatName) -> bool {
         // A review that passes over a requirement can send the work back, but never approve it.
-        let suffices = |review: &Review| self.unconfirmed_by(review).is_empty() || !self.open_items().is_empty();
-        self.reviews().any(|review| self.is_whole_review_by(review, reviewer) && suffices(review))
+        let suffices = |review: &Review| {
+            self.unconfirmed_by(review).is_empty() || !self.open_items().is_empty()
+        };
+        self.reviews()
+            .any(|review| self.is_whole_review_by(review, reviewer) && suffices(review))
     }
 
     pub fn reviews(&self) -> impl DoubleEndedIterator<Item = &'a Review> + use<'a> {
@@ -218,9 +273,17 @@ impl<'a> HeadStatus<'a> {
     /// The signed requirements of which this review says nothing.
     pub fn unconfirmed_by(&self, review: &Review) -> Vec<&'a RequirementId> {
         let is_passed_over = |id: &&RequirementId| {
-            !review.call.seat.is_on_github() && review.requirement_answers.iter().all(|account| account.id != **id)
+            !review.call.seat.is_on_github()
+                && review
+                    .requirement_answers
+                    .iter()
+                    .all(|account| account.id != **id)
         };
-        self.subject.requirements.iter().filter(is_passed_over).collect()
+        self.subject
+            .requirements
+            .iter()
+            .filter(is_passed_over)
+            .collect()
     }
 
     /// The turns that failed on this subject.
@@ -233,31 +296,59 @@ impl<'a> HeadStatus<'a> {
     }
 
     pub fn completed_reviewers(&self) -> Vec<&'a SeatName> {
-        self.policy.reviewers.iter().filter(|reviewer| self.has_reviewed(reviewer)).collect()
+        self.policy
+            .reviewers
+            .iter()
+            .filter(|reviewer| self.has_reviewed(reviewer))
+            .collect()
     }
 
     pub fn missing_reviewers(&self) -> Vec<&'a SeatName> {
-        self.policy.reviewers.iter().filter(|reviewer| !self.has_reviewed(reviewer)).collect()
+        self.policy
+            .reviewers
+            .iter()
+            .filter(|reviewer| !self.has_reviewed(reviewer))
+            .collect()
     }
 
     /// Those who read the subject, stand behind no open item, and were not overruled.
     pub fn approved_reviewers(&self) -> Vec<&'a SeatName> {
         let open = self.open_items();
-        let overruled: Vec<&SeatName> = self.overrulings().into_iter().flat_map(|it| it.reviewers).collect();
+        let overruled: Vec<&SeatName> = self
+            .overrulings()
+            .into_iter()
+            .flat_map(|it| it.reviewers)
+            .collect();
         let objects = |reviewer: &SeatName| {
-            open.iter().any(|item| item.objectors(self.position).any(|objector| objector == reviewer))
-                || open.iter().any(|item| !item.is_pressed(self.position) && self.awaited(item).contains(&reviewer))
+            open.iter().any(|item| {
+                item.objectors(self.position)
+                    .any(|objector| objector == reviewer)
+            }) || open.iter().any(|item| {
+                !item.is_pressed(self.position) && self.awaited(item).contains(&reviewer)
+            })
         };
-        self.completed_reviewers().into_iter().filter(|it| !objects(it) && !overruled.contains(it)).collect()
+        self.completed_reviewers()
+            .into_iter()
+            .filter(|it| !objects(it) && !overruled.contains(it))
+            .collect()
     }
 
     pub fn overrulings(&self) -> Vec<Overruling<'a>> {
         let overruling = |item: &'a Item| {
-            let (_, decision) = item.decision.as_ref().filter(|_| self.status(item) == Status::Dismissed)?;
-            let mut reviewers: Vec<&SeatName> = item.blocking_objectors(self.position, self.policy.block_on).collect();
+            let (_, decision) = item
+                .decision
+                .as_ref()
+                .filter(|_| self.status(item) == Status::Dismissed)?;
+            let mut reviewers: Vec<&SeatName> = item
+                .blocking_objectors(self.position, self.policy.block_on)
+                .collect();
             reviewers.sort();
             reviewers.dedup();
-            (!reviewers.is_empty()).then_some(Overruling { item, by: &decision.by, reviewers })
+            (!reviewers.is_empty()).then_some(Overruling {
+                item,
+                by: &decision.by,
+                reviewers,
+            })
         };
         self.state.items.iter().filter_map(overruling).collect()
     }
@@ -265,10 +356,19 @@ impl<'a> HeadStatus<'a> {
     /// This round's reviews that call themselves blocking, and yet name nothing that blocks.
     pub fn unsupported_objections(&self) -> Vec<&'a Review> {
         let names_a_blocker = |review: &Review| {
-            review.rulings.iter().any(|ruling| ruling.disposition == Disposition::Upheld)
-                || review.raised.findings.iter().any(|finding| finding.follow_up_reason(self.policy.block_on).is_none())
+            review
+                .rulings
+                .iter()
+                .any(|ruling| ruling.disposition == Disposition::Upheld)
+                || review
+                    .raised
+                    .findings
+                    .iter()
+                    .any(|finding| finding.follow_up_reason(self.policy.block_on).is_none())
         };
-        self.reviews().filter(|review| review.says_blocking && !names_a_blocker(review)).collect()
+        self.reviews()
+            .filter(|review| review.says_blocking && !names_a_blocker(review))
+            .collect()
     }
 
     /// The reviewers whose silence keeps this item open.
@@ -280,34 +380,54 @@ impl<'a> HeadStatus<'a> {
     pub fn gate(&self) -> Option<&'a CheckResult> {
         let is_ours = |result: &&CheckResult| {
             result.check == Check::Gate
-                && self
-                    .policy
-                    .test_command
-                    .as_ref()
-                    .is_none_or(|command| *command == result.command && self.policy.test_workdir == result.folder)
+                && self.policy.test_command.as_ref().is_none_or(|command| {
+                    *command == result.command && self.policy.test_workdir == result.folder
+                })
         };
-        let same_head =
-            self.state.rounds.iter().rev().take_while(|round| !round.void && round.subject.head == self.subject.head);
-        same_head.flat_map(|round| round.checks.iter().rev()).find(is_ours)
+        let same_head = self
+            .state
+            .rounds
+            .iter()
+            .rev()
+            .take_while(|round| !round.void && round.subject.head == self.subject.head);
+        same_head
+            .flat_map(|round| round.checks.iter().rev())
+            .find(is_ours)
     }
 
     /// Reproduced findings, whose command must pass on every later head.
     pub fn repros(&self) -> Vec<&'a Item> {
         let is_wanted = |item: &&Item| match self.status(item) {
-            Status::Open => item.reproduced() || (item.checks.is_empty() && item.raised_in() == self.position),
+            Status::Open => {
+                item.reproduced() || (item.checks.is_empty() && item.raised_in() == self.position)
+            }
             Status::Resolved => item.reproduced(),
             Status::FollowUp(_) | Status::Dismissed => false,
         };
-        self.state.items.iter().filter(|item| item.repro().is_some()).filter(is_wanted).collect()
+        self.state
+            .items
+            .iter()
+            .filter(|item| item.repro().is_some())
+            .filter(is_wanted)
+            .collect()
     }
 
     /// Whether a coder's turn that changed nothing still gives the reviewers something to read. If
     /// it claims a fix, or disputes only what it may not, it has made no progress.
     pub fn is_rebuttal(&self, response: &Response) -> bool {
-        let may_dispute =
-            |id| self.state.item(id).is_some_and(|item| item.kind != ItemKind::Gate && item.decision.is_none());
-        response.answers.iter().all(|answer| answer.stance != Stance::Addressed)
-            && response.answers.iter().any(|answer| answer.stance == Stance::Disputed && may_dispute(&answer.item))
+        let may_dispute = |id| {
+            self.state
+                .item(id)
+                .is_some_and(|item| item.kind != ItemKind::Gate && item.decision.is_none())
+        };
+        response
+            .answers
+            .iter()
+            .all(|answer| answer.stance != Stance::Addressed)
+            && response
+                .answers
+                .iter()
+                .any(|answer| answer.stance == Stance::Disputed && may_dispute(&answer.item))
     }
 
     pub fn round_state(&self) -> RoundState {
@@ -330,7 +450,9 @@ impl<'a> HeadStatus<'a> {
             None => !self.gate().is_some_and(CheckResult::failed),
         };
         let repro_passed = |item: &&Item| {
-            self.round.and_then(|round| round.check(&Check::Repro(item.id.clone()))).is_some_and(CheckResult::passed)
+            self.round
+                .and_then(|round| round.check(&Check::Repro(item.id.clone())))
+                .is_some_and(CheckResult::passed)
         };
         let repros_passed = !self.policy.verify_findings || self.repros().iter().all(repro_passed);
         (self.round_state() == RoundState::Approved && gate_passed && repros_passed)
@@ -343,25 +465,44 @@ impl<'a> HeadStatus<'a> {
         let starts_afresh = |position: usize| match &rounds[position].fix {
             _ if self.policy.confirms => false,
             Some(fix) => {
-                fix.merged || (fix.plan.is_some() && rounds[position].carried.as_ref().is_some_and(Vec::is_empty))
+                fix.merged
+                    || (fix.plan.is_some()
+                        && rounds[position].carried.as_ref().is_some_and(Vec::is_empty))
             }
             None => {
                 let is_clean_start = rounds[position].carried.as_ref().is_some_and(Vec::is_empty);
-                position == 0 || is_clean_start || rounds[position - 1].subject.head != rounds[position].subject.head
+                position == 0
+                    || is_clean_start
+                    || rounds[position - 1].subject.head != rounds[position].subject.head
             }
         };
         let end = self.position + usize::from(self.round.is_some());
-        (0..end).rfind(|&position| starts_afresh(position)).unwrap_or(0)..end
+        (0..end)
+            .rfind(|&position| starts_afresh(position))
+            .unwrap_or(0)..end
     }
 
     /// Rounds that count toward the limit: this one, and those that a fix answered.
     pub(in crate::engine) fn counted_rounds(&self) -> Vec<usize> {
-        let was_answered = |position: usize| self.state.rounds.get(position + 1).is_some_and(|next| next.fix.is_some());
-        self.streak().filter(|&position| position == self.position || was_answered(position)).collect()
+        let was_answered = |position: usize| {
+            self.state
+                .rounds
+                .get(position + 1)
+                .is_some_and(|next| next.fix.is_some())
+        };
+        self.streak()
+            .filter(|&position| position == self.position || was_answered(position))
+            .collect()
     }
 
     pub(in crate::engine) fn extension_in(&self, position: usize) -> u32 {
-        let extension = |choice: &Choice| if let Choice::Extend(rounds) = choice { *rounds } else { 0 };
+        let extension = |choice: &Choice| {
+            if let Choice::Extend(rounds) = choice {
+                *rounds
+            } else {
+                0
+            }
+        };
         self.state.rounds[position]
             .decisions
             .iter()
@@ -371,10 +512,15 @@ impl<'a> HeadStatus<'a> {
 
     /// How much the limit must rise for there to be two more rounds.
     pub fn extension_needed(&self) -> usize {
-        self.counted_rounds().len().saturating_sub(self.round_limit() as usize) + 2
+        self.counted_rounds()
+            .len()
+            .saturating_sub(self.round_limit() as usize)
+            + 2
     }
 
     pub fn round_limit(&self) -> u32 {
-        self.streak().map(|position| self.extension_in(position)).fold(self.policy.max_rounds, u32::saturating_add)
+        self.streak()
+            .map(|position| self.extension_in(position))
+            .fold(self.policy.max_rounds, u32::saturating_add)
     }
 }

@@ -5,8 +5,8 @@
 use std::collections::HashSet;
 
 use crate::engine::{
-    Answer, Check, CheckResult, Choice, Decision, Disposition, Finding, FollowUpReason, ItemId, Posting, Ruling,
-    SeatName, Severity, Stance,
+    Answer, Check, CheckResult, Choice, Decision, Disposition, Finding, FollowUpReason, ItemId,
+    Posting, Ruling, SeatName, Severity, Stance,
 };
 
 /// Decides who may close an item. A person may dismiss any but the gate's and a conflict.
@@ -96,7 +96,11 @@ impl Item {
 
     /// The wording and place to show: as first reported, or the gate's latest failure.
     pub fn finding(&self) -> &Finding {
-        let shown = if self.kind == ItemKind::Gate { self.reports.len() - 1 } else { 0 };
+        let shown = if self.kind == ItemKind::Gate {
+            self.reports.len() - 1
+        } else {
+            0
+        };
         &self.reports[shown].finding
     }
 
@@ -112,9 +116,14 @@ impl Item {
 
     /// Each title that it was reported under, once.
     pub fn titles(&self) -> Vec<&str> {
-        let further = self.further_reports().into_iter().map(|report| &report.finding);
-        let mut titles: Vec<&str> =
-            std::iter::once(self.finding()).chain(further).map(|it| it.title.as_str()).collect();
+        let further = self
+            .further_reports()
+            .into_iter()
+            .map(|report| &report.finding);
+        let mut titles: Vec<&str> = std::iter::once(self.finding())
+            .chain(further)
+            .map(|it| it.title.as_str())
+            .collect();
         let mut seen = HashSet::new();
         titles.retain(|title| seen.insert(*title));
         titles
@@ -122,12 +131,27 @@ impl Item {
 
     /// All that its reports say.
     pub fn text(&self) -> String {
-        let further = |report: &&Report| format!("\n\n{} also reports: {}", report.by, report.finding.text());
-        self.finding().text() + &self.further_reports().iter().map(further).collect::<String>()
+        let further =
+            |report: &&Report| format!("\n\n{} also reports: {}", report.by, report.finding.text());
+        self.finding().text()
+            + &self
+                .further_reports()
+                .iter()
+                .map(further)
+                .collect::<String>()
     }
 
     pub fn is_dismissed(&self) -> bool {
-        matches!(&self.decision, Some((_, Decision { choice: Choice::Dismiss(_), .. })))
+        matches!(
+            &self.decision,
+            Some((
+                _,
+                Decision {
+                    choice: Choice::Dismiss(_),
+                    ..
+                }
+            ))
+        )
     }
 
     pub fn raised_in(&self) -> usize {
@@ -135,7 +159,11 @@ impl Item {
     }
 
     pub fn severity(&self) -> Severity {
-        self.reports.iter().map(|report| report.finding.severity).max().unwrap_or_default()
+        self.reports
+            .iter()
+            .map(|report| report.finding.severity)
+            .max()
+            .unwrap_or_default()
     }
 
     pub fn raisers(&self) -> Vec<&SeatName> {
@@ -150,7 +178,9 @@ impl Item {
 
     /// Where it was written on the pull request, oldest first.
     pub fn postings(&self) -> impl Iterator<Item = &Posting> {
-        self.reports.iter().filter_map(|report| report.finding.posting.as_ref())
+        self.reports
+            .iter()
+            .filter_map(|report| report.finding.posting.as_ref())
     }
 
     pub fn is_posted(&self) -> bool {
@@ -164,23 +194,35 @@ impl Item {
 
     /// The name of the CI check that raised it, if one did.
     pub fn ci_check(&self) -> Option<&str> {
-        self.checks
-            .first()
-            .and_then(|(_, result)| if let Check::Ci(name) = &result.check { Some(name.as_str()) } else { None })
+        self.checks.first().and_then(|(_, result)| {
+            if let Check::Ci(name) = &result.check {
+                Some(name.as_str())
+            } else {
+                None
+            }
+        })
     }
 
     pub fn repro(&self) -> Option<&str> {
-        self.reports.iter().find_map(|report| report.finding.repro.as_deref())
+        self.reports
+            .iter()
+            .find_map(|report| report.finding.repro.as_deref())
     }
 
     /// Its `repro` command failed on first being run, as it should, and so has a say from then on.
     pub fn reproduced(&self) -> bool {
-        self.kind == ItemKind::Finding && self.checks.first().is_some_and(|(_, result)| result.failed())
+        self.kind == ItemKind::Finding
+            && self
+                .checks
+                .first()
+                .is_some_and(|(_, result)| result.failed())
     }
 
     /// What is critical, what the guard found and what a person upheld cannot be left for later.
     pub fn is_urgent(&self) -> bool {
-        self.kind == ItemKind::Guard || self.severity() == Severity::Critical || self.upheld_by_decision()
+        self.kind == ItemKind::Guard
+            || self.severity() == Severity::Critical
+            || self.upheld_by_decision()
     }
 
     pub(in crate::engine) fn add_ruling(&mut self, mut ruled: Ruled) {
@@ -194,7 +236,16 @@ impl Item {
     }
 
     fn upheld_by_decision(&self) -> bool {
-        matches!(&self.decision, Some((_, Decision { choice: Choice::Uphold(_), .. })))
+        matches!(
+            &self.decision,
+            Some((
+                _,
+                Decision {
+                    choice: Choice::Uphold(_),
+                    ..
+                }
+            ))
+        )
     }
 
     /// The status once every round before position `end` is taken into account.
@@ -204,13 +255,18 @@ impl Item {
         }
         let last_check = self.checks.iter().rfind(|(round, _)| *round < end);
         if self.kind == ItemKind::Gate {
-            return if last_check.is_some_and(|(_, result)| result.passed()) { Status::Resolved } else { Status::Open };
+            return if last_check.is_some_and(|(_, result)| result.passed()) {
+                Status::Resolved
+            } else {
+                Status::Open
+            };
         }
         let follow_up_reason = self.follow_up_reason(end, closing_rules.block_on);
         if follow_up_reason.is_none()
             && self.reproduced()
-            && last_check
-                .is_some_and(|(round, result)| !result.passed() && (closing_rules.verifies || round + 1 == end))
+            && last_check.is_some_and(|(round, result)| {
+                !result.passed() && (closing_rules.verifies || round + 1 == end)
+            })
         {
             return Status::Open;
         }
@@ -224,29 +280,52 @@ impl Item {
 
     /// An item blocks if any one report of it does.
     fn follow_up_reason(&self, end: usize, block_on: Severity) -> Option<FollowUpReason> {
-        let was_reopened = self.rulings.iter().any(|ruled| ruled.ruling.reopens && ruled.round < end);
+        let was_reopened = self
+            .rulings
+            .iter()
+            .any(|ruled| ruled.ruling.reopens && ruled.round < end);
         if self.kind == ItemKind::Guard || self.upheld_by_decision() || was_reopened {
             return None;
         }
         let later = self.reports[1..].iter().filter(|report| report.round < end);
-        later.fold(self.reports[0].finding.follow_up_reason(block_on), |so_far, report| {
-            so_far.and(report.finding.follow_up_reason(block_on))
-        })
+        later.fold(
+            self.reports[0].finding.follow_up_reason(block_on),
+            |so_far, report| so_far.and(report.finding.follow_up_reason(block_on)),
+        )
     }
 
     /// How the reviewers let go of the item, if they did. Only the last round with a ruling counts:
     /// a fix that satisfies one reviewer may spoil what another had accepted.
     fn closure(&self, end: usize, closing_rules: &ClosingRules<'_>) -> Option<Disposition> {
-        let last = self.standing_rulings().map(|ruled| ruled.round).filter(|round| *round < end).max()?;
-        let raised_again = self.reviewers_reports().any(|report| (last..end).contains(&report.round));
-        let carried_on = self.carried_into.iter().any(|round| (last + 1..=end).contains(round));
-        let strictest = self.rulings_in(last).map(|ruled| ruled.ruling.disposition).max()?;
+        let last = self
+            .standing_rulings()
+            .map(|ruled| ruled.round)
+            .filter(|round| *round < end)
+            .max()?;
+        let raised_again = self
+            .reviewers_reports()
+            .any(|report| (last..end).contains(&report.round));
+        let carried_on = self
+            .carried_into
+            .iter()
+            .any(|round| (last + 1..=end).contains(round));
+        let strictest = self
+            .rulings_in(last)
+            .map(|ruled| ruled.ruling.disposition)
+            .max()?;
         let closed = strictest != Disposition::Upheld && !raised_again && !carried_on;
-        (closed && self.awaited(last, (closing_rules.gate_env)(last)).is_empty()).then_some(strictest)
+        (closed
+            && self
+                .awaited(last, (closing_rules.gate_env)(last))
+                .is_empty())
+        .then_some(strictest)
     }
 
     fn reviewers_reports(&self) -> impl Iterator<Item = &Report> {
-        self.reports.iter().skip(usize::from(self.recovered)).filter(|_| self.kind == ItemKind::Finding)
+        self.reports
+            .iter()
+            .skip(usize::from(self.recovered))
+            .filter(|_| self.kind == ItemKind::Finding)
     }
 
     fn standing_rulings(&self) -> impl Iterator<Item = &Ruled> {
@@ -254,38 +333,55 @@ impl Item {
     }
 
     pub fn rulings_in(&self, round: usize) -> impl Iterator<Item = &Ruled> {
-        self.standing_rulings().filter(move |ruled| ruled.round == round)
+        self.standing_rulings()
+            .filter(move |ruled| ruled.round == round)
     }
 
     /// The reviewers whose ruling in this round is needed to close the item, and missing.
-    pub(in crate::engine) fn awaited<'a>(&self, round: usize, gate_env: &'a [SeatName]) -> Vec<&'a SeatName> {
+    pub(in crate::engine) fn awaited<'a>(
+        &self,
+        round: usize,
+        gate_env: &'a [SeatName],
+    ) -> Vec<&'a SeatName> {
         let has_ruled = |seat: &SeatName| self.rulings_in(round).any(|ruled| ruled.by == *seat);
         let raisers = self.raisers();
         let needs_everyone = match self.kind {
             ItemKind::Gate => return Vec::new(),
             ItemKind::Guard => self.rulings_in(round).next().is_none(),
-            ItemKind::Finding => raisers.iter().any(|raiser| !gate_env.contains(raiser) && !has_ruled(raiser)),
+            ItemKind::Finding => raisers
+                .iter()
+                .any(|raiser| !gate_env.contains(raiser) && !has_ruled(raiser)),
         };
         let objected = |seat: &SeatName| {
             self.rulings.iter().any(|ruled| {
-                ruled.by == *seat && ruled.round < round && ruled.ruling.disposition == Disposition::Upheld
+                ruled.by == *seat
+                    && ruled.round < round
+                    && ruled.ruling.disposition == Disposition::Upheld
             })
         };
         // A bot rules only on what it raised. Where there are only bots, a person must.
-        let stands_in = |seat: &SeatName| !seat.is_on_github() || gate_env.iter().all(SeatName::is_on_github);
+        let stands_in =
+            |seat: &SeatName| !seat.is_on_github() || gate_env.iter().all(SeatName::is_on_github);
         gate_env
             .iter()
             .filter(|seat| {
-                ((needs_everyone && stands_in(seat)) || raisers.contains(seat) || objected(seat)) && !has_ruled(seat)
+                ((needs_everyone && stands_in(seat)) || raisers.contains(seat) || objected(seat))
+                    && !has_ruled(seat)
             })
             .collect()
     }
 
     /// The reviewers who, in this round, raised or upheld it.
     pub fn objectors(&self, round: usize) -> impl Iterator<Item = &SeatName> {
-        let upheld = self.rulings_in(round).filter(|ruled| ruled.ruling.disposition == Disposition::Upheld);
-        let raised = self.reviewers_reports().filter(move |report| report.round == round);
-        upheld.map(|ruled| &ruled.by).chain(raised.map(|report| &report.by))
+        let upheld = self
+            .rulings_in(round)
+            .filter(|ruled| ruled.ruling.disposition == Disposition::Upheld);
+        let raised = self
+            .reviewers_reports()
+            .filter(move |report| report.round == round);
+        upheld
+            .map(|ruled| &ruled.by)
+            .chain(raised.map(|report| &report.by))
     }
 
     /// The reviewers who, in this round, upheld it or raised it in a finding that blocks.
@@ -294,25 +390,41 @@ impl Item {
         round: usize,
         block_on: Severity,
     ) -> impl Iterator<Item = &SeatName> {
-        let upheld = self.rulings_in(round).filter(|ruled| ruled.ruling.disposition == Disposition::Upheld);
-        let blocks =
-            move |report: &&Report| report.round == round && report.finding.follow_up_reason(block_on).is_none();
-        upheld.map(|ruled| &ruled.by).chain(self.reviewers_reports().filter(blocks).map(|report| &report.by))
+        let upheld = self
+            .rulings_in(round)
+            .filter(|ruled| ruled.ruling.disposition == Disposition::Upheld);
+        let blocks = move |report: &&Report| {
+            report.round == round && report.finding.follow_up_reason(block_on).is_none()
+        };
+        upheld.map(|ruled| &ruled.by).chain(
+            self.reviewers_reports()
+                .filter(blocks)
+                .map(|report| &report.by),
+        )
     }
 
     /// Whether something in this round says that the problem is still there, as opposed to the item
     /// being open only because a reviewer was silent.
     pub fn is_pressed(&self, round: usize) -> bool {
-        let decided_now =
-            self.upheld_by_decision() && self.decision.as_ref().is_some_and(|(decided, _)| *decided == round);
+        let decided_now = self.upheld_by_decision()
+            && self
+                .decision
+                .as_ref()
+                .is_some_and(|(decided, _)| *decided == round);
         let check_failed = (self.kind == ItemKind::Gate || self.reproduced())
-            && self.checks.last().is_some_and(|(checked, result)| *checked == round && result.failed());
+            && self
+                .checks
+                .last()
+                .is_some_and(|(checked, result)| *checked == round && result.failed());
         decided_now || check_failed || self.objectors(round).next().is_some()
     }
 
     /// The coder rebutted it, a reviewer or its `repro` command still objects, and nobody has decided.
     pub(in crate::engine) fn is_deadlocked(&self, round: usize) -> bool {
-        self.decision.is_none() && self.kind != ItemKind::Gate && self.rebuttal().is_some() && self.is_pressed(round)
+        self.decision.is_none()
+            && self.kind != ItemKind::Gate
+            && self.rebuttal().is_some()
+            && self.is_pressed(round)
     }
 
     /// The coder's evidence, if its latest answer disputes the item.

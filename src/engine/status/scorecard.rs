@@ -39,7 +39,10 @@ impl AddAssign<&Score> for Score {
 pub fn tally(scores: impl IntoIterator<Item = Score>) -> Vec<Score> {
     let mut sums: Vec<Score> = Vec::new();
     for score in scores {
-        match sums.iter_mut().find(|sum| (&sum.reviewer, &sum.model) == (&score.reviewer, &score.model)) {
+        match sums
+            .iter_mut()
+            .find(|sum| (&sum.reviewer, &sum.model) == (&score.reviewer, &score.model))
+        {
             Some(sum) => *sum += &score,
             None => sums.push(score),
         }
@@ -49,13 +52,23 @@ pub fn tally(scores: impl IntoIterator<Item = Score>) -> Vec<Score> {
 
 /// An item counts for a reviewer once, in the review that first reported it.
 pub fn of(head_status: &HeadStatus<'_>) -> Vec<Score> {
-    let reviews = head_status.state.rounds.iter().flat_map(|round| &round.reviews);
+    let reviews = head_status
+        .state
+        .rounds
+        .iter()
+        .flat_map(|round| &round.reviews);
     tally(reviews.map(|review| {
         let seat = &review.call.seat;
         let is_first_here = |item: &&Item| {
             let first = item.reports().iter().find(|report| report.by == *seat);
             item.kind == ItemKind::Finding
-                && first.is_some_and(|first| review.raised.findings.iter().any(|it| it.id == first.finding.id))
+                && first.is_some_and(|first| {
+                    review
+                        .raised
+                        .findings
+                        .iter()
+                        .any(|it| it.id == first.finding.id)
+                })
         };
         let mut score = Score {
             reviewer: seat.clone(),
@@ -69,7 +82,8 @@ pub fn of(head_status: &HeadStatus<'_>) -> Vec<Score> {
             score.raised += 1;
             score.fixed += u64::from(is_fixed);
             score.alone += u64::from(is_fixed && item.raisers().len() == 1);
-            score.dismissed += u64::from(status == Status::Dismissed || (status == Status::Resolved && !is_fixed));
+            score.dismissed +=
+                u64::from(status == Status::Dismissed || (status == Status::Resolved && !is_fixed));
         }
         score
     }))

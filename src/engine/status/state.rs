@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::item::{Report, Ruled};
 use crate::engine::judge::duplicate;
 use crate::engine::{
-    Call, Carried, Cause, Check, CheckResult, Choice, Decision, Entry, FailedTurn, Finding, Fix, Item, ItemId,
-    ItemKind, Question, Raised, Record, RecordId, RecordedPolicy, Response, Review, SeatName, Severity, Sha, Subject,
-    Usage,
+    Call, Carried, Cause, Check, CheckResult, Choice, Decision, Entry, FailedTurn, Finding, Fix,
+    Item, ItemId, ItemKind, Question, Raised, Record, RecordId, RecordedPolicy, Response, Review,
+    SeatName, Severity, Sha, Subject, Usage,
 };
 
 /// A record that should be there and cannot be read.
@@ -43,7 +43,9 @@ pub struct Round {
 
 impl Round {
     pub fn is_reviewed_by(&self, seat: &SeatName) -> bool {
-        self.reviews.iter().any(|review| review.complete && review.call.seat == *seat)
+        self.reviews
+            .iter()
+            .any(|review| review.complete && review.call.seat == *seat)
     }
 
     pub fn is_reviewed(&self) -> bool {
@@ -90,7 +92,10 @@ pub struct State {
 
 impl State {
     pub fn fold<'a>(records: impl IntoIterator<Item = &'a Record>, damage: Vec<Damage>) -> Self {
-        let mut state = Self { damage, ..Self::default() };
+        let mut state = Self {
+            damage,
+            ..Self::default()
+        };
         for record in records {
             state.apply(record);
         }
@@ -101,11 +106,15 @@ impl State {
     /// heads, and the order in which they finish says nothing about which head came last.
     pub fn fold_for(head: &Sha, records: &[Record], damage: Vec<Damage>) -> Self {
         let last_round = records.iter().map(|record| record.round).max();
-        let is_in_last_round = |record: &&Record| Some(record.round) == last_round && record.recorded_policy.is_some();
-        let first_live = records.iter().position(|record| is_in_last_round(&record) && record.subject.head == *head);
+        let is_in_last_round =
+            |record: &&Record| Some(record.round) == last_round && record.recorded_policy.is_some();
+        let first_live = records
+            .iter()
+            .position(|record| is_in_last_round(&record) && record.subject.head == *head);
         let (earlier, later) = records.split_at(first_live.unwrap_or(records.len()));
-        let (stale, live): (Vec<_>, Vec<_>) =
-            later.iter().partition(|record| is_in_last_round(record) && record.subject.head != *head);
+        let (stale, live): (Vec<_>, Vec<_>) = later
+            .iter()
+            .partition(|record| is_in_last_round(record) && record.subject.head != *head);
         Self::fold(earlier.iter().chain(stale).chain(live), damage)
     }
 
@@ -118,7 +127,10 @@ impl State {
     }
 
     pub fn open_question(&self) -> Option<&Question> {
-        self.clarifications.last().filter(|last| last.answer.is_none()).map(|last| &last.question)
+        self.clarifications
+            .last()
+            .filter(|last| last.answer.is_none())
+            .map(|last| &last.question)
     }
 
     /// The latest plan's hash and text.
@@ -128,12 +140,17 @@ impl State {
 
     /// Newest first.
     pub fn plans(&self) -> impl Iterator<Item = (&Sha, &str)> {
-        self.rounds.iter().rev().filter_map(|round| Some((&round.subject.head, round.fix.as_ref()?.plan.as_deref()?)))
+        self.rounds
+            .iter()
+            .rev()
+            .filter_map(|round| Some((&round.subject.head, round.fix.as_ref()?.plan.as_deref()?)))
     }
 
     /// The host's subagents that planned or coded.
     pub fn author_ids(&self) -> impl Iterator<Item = &String> {
-        self.rounds.iter().filter_map(|round| round.fix.as_ref()?.response.call.agent_id.as_ref())
+        self.rounds
+            .iter()
+            .filter_map(|round| round.fix.as_ref()?.response.call.agent_id.as_ref())
     }
 
     pub fn spent(&self) -> Usage {
@@ -144,11 +161,20 @@ impl State {
 
     /// What counts against a budget. Being refused for quota is no call, or waiting would use the budget up.
     pub fn charged(&self) -> Usage {
-        let failures = self.rounds.iter().flat_map(|round| &round.failures).chain(&self.false_starts);
-        let refused: u64 =
-            failures.filter(|turn| turn.fault.cause == Cause::Quota).map(|turn| turn.call.usage.calls).sum();
+        let failures = self
+            .rounds
+            .iter()
+            .flat_map(|round| &round.failures)
+            .chain(&self.false_starts);
+        let refused: u64 = failures
+            .filter(|turn| turn.fault.cause == Cause::Quota)
+            .map(|turn| turn.call.usage.calls)
+            .sum();
         let spent = self.spent();
-        Usage { calls: spent.calls.saturating_sub(refused), ..spent }
+        Usage {
+            calls: spent.calls.saturating_sub(refused),
+            ..spent
+        }
     }
 
     pub fn next_item_number(&self) -> u64 {
@@ -157,7 +183,9 @@ impl State {
 
     /// The round that reviews this subject, if it has begun.
     pub fn current_round(&self, subject: &Subject) -> Option<&Round> {
-        self.rounds.last().filter(|round| !round.void && round.subject.covers(subject))
+        self.rounds
+            .last()
+            .filter(|round| !round.void && round.subject.covers(subject))
     }
 
     /// The rounds before the one that reviews this subject.
@@ -170,7 +198,11 @@ impl State {
         self.rounds
             .iter()
             .flat_map(|round| &round.checks)
-            .any(|check| check.command == command && check.folder.as_deref() == folder && check.error.is_none())
+            .any(|check| {
+                check.command == command
+                    && check.folder.as_deref() == folder
+                    && check.error.is_none()
+            })
     }
 
     pub fn last_round_number(&self) -> u32 {
@@ -178,7 +210,12 @@ impl State {
     }
 
     pub fn next_round_number(&self) -> u32 {
-        self.rounds.iter().map(|round| round.number).max().unwrap_or(0).saturating_add(1)
+        self.rounds
+            .iter()
+            .map(|round| round.number)
+            .max()
+            .unwrap_or(0)
+            .saturating_add(1)
     }
 
     /// The latest terms on record. coding-review-agent-loop states none, so on its threads the
@@ -186,12 +223,21 @@ impl State {
     pub fn recorded_policy(&self) -> RecordedPolicy {
         self.recorded_policy.clone().unwrap_or_else(|| {
             let mut reviewers = Vec::new();
-            for review in self.rounds.iter().flat_map(|round| &round.reviews).filter(|review| review.complete) {
+            for review in self
+                .rounds
+                .iter()
+                .flat_map(|round| &round.reviews)
+                .filter(|review| review.complete)
+            {
                 if !reviewers.contains(&review.call.seat) {
                     reviewers.push(review.call.seat.clone());
                 }
             }
-            let coder = self.rounds.iter().rev().find_map(|round| round.fix.as_ref());
+            let coder = self
+                .rounds
+                .iter()
+                .rev()
+                .find_map(|round| round.fix.as_ref());
             RecordedPolicy {
                 reviewer_seats: reviewers.iter().map(ToString::to_string).collect(),
                 reviewers,
@@ -222,32 +268,48 @@ impl State {
             Entry::FailedTurn(_) if record.round == 0 => self.rounds.len().saturating_sub(1),
             _ => self.enter_round(record),
         };
-        self.calls.extend(record.entry.call().map(|call| (round, call.clone())));
+        self.calls
+            .extend(record.entry.call().map(|call| (round, call.clone())));
         match &record.entry {
             Entry::Review(review) => self.add_review(round, review, record),
             Entry::Fix(fix) => {
                 self.add_answers(round, &fix.response);
                 // What was undone is no longer fixed.
-                for id in fix.reversal.iter().flat_map(|reversal| &reversal.earlier_items) {
-                    self.item_mut(id).into_iter().for_each(|item| item.carried_into.push(round));
+                for id in fix
+                    .reversal
+                    .iter()
+                    .flat_map(|reversal| &reversal.earlier_items)
+                {
+                    self.item_mut(id)
+                        .into_iter()
+                        .for_each(|item| item.carried_into.push(round));
                 }
                 self.clarifications.retain(|it| it.answer.is_some());
                 self.rounds[round].fix = Some(fix.clone());
             }
             Entry::Triage(response) => self.rounds[round].triage = Some(response.clone()),
             Entry::Guard(raised) => {
-                self.raise(round, ItemKind::Guard, &SeatName::new("Test guard"), raised, &record.id);
+                self.raise(
+                    round,
+                    ItemKind::Guard,
+                    &SeatName::new("Test guard"),
+                    raised,
+                    &record.id,
+                );
                 self.rounds[round].guarded = true;
             }
             Entry::Check(result) => self.add_check(round, result),
-            Entry::Question(question) => {
-                self.clarifications.push(Clarification { question: question.clone(), answer: None })
-            }
+            Entry::Question(question) => self.clarifications.push(Clarification {
+                question: question.clone(),
+                answer: None,
+            }),
             Entry::FailedTurn(turn) if record.round == 0 => self.false_starts.push(turn.clone()),
             Entry::FailedTurn(turn) => {
                 let round = &mut self.rounds[round];
                 round.failures.push(turn.clone());
-                round.stalls.extend((turn.fault.cause == Cause::NoProgress).then(|| turn.clone()));
+                round
+                    .stalls
+                    .extend((turn.fault.cause == Cause::NoProgress).then(|| turn.clone()));
             }
             Entry::Decision(decision) => self.add_decision(round, decision),
         }
@@ -257,12 +319,17 @@ impl State {
     fn position_of(&self, id: &ItemId) -> Option<usize> {
         match self.meanings.get(id) {
             Some(source) => self.sources.get(source).copied(),
-            None => self.foreign_ids.get(id).or_else(|| self.index.get(id)).copied(),
+            None => self
+                .foreign_ids
+                .get(id)
+                .or_else(|| self.index.get(id))
+                .copied(),
         }
     }
 
     fn item_mut(&mut self, id: &ItemId) -> Option<&mut Item> {
-        self.position_of(id).map(|position| &mut self.items[position])
+        self.position_of(id)
+            .map(|position| &mut self.items[position])
     }
 
     /// Finds or opens the record's round. A late record from another machine joins an old one.
@@ -270,13 +337,23 @@ impl State {
         let is_its_round = |round: &Round| {
             let binds_head_only = round.subject.base.is_none() || record.subject.base.is_none();
             round.number == record.round
-                && (round.subject == record.subject || (binds_head_only && round.subject.head == record.subject.head))
+                && (round.subject == record.subject
+                    || (binds_head_only && round.subject.head == record.subject.head))
         };
         // coding-review-agent-loop may use a number twice, but never writes into an old round.
-        let first_candidate = if record.recorded_policy.is_some() { 0 } else { self.rounds.len().saturating_sub(1) };
-        let position = (first_candidate..self.rounds.len()).rfind(|&position| is_its_round(&self.rounds[position]));
+        let first_candidate = if record.recorded_policy.is_some() {
+            0
+        } else {
+            self.rounds.len().saturating_sub(1)
+        };
+        let position = (first_candidate..self.rounds.len())
+            .rfind(|&position| is_its_round(&self.rounds[position]));
         let position = position.unwrap_or_else(|| {
-            self.rounds.push(Round { number: record.round, subject: record.subject.clone(), ..Round::default() });
+            self.rounds.push(Round {
+                number: record.round,
+                subject: record.subject.clone(),
+                ..Round::default()
+            });
             self.rounds.len() - 1
         });
         let round = &mut self.rounds[position];
@@ -286,18 +363,34 @@ impl State {
         }
         if round.carried.is_none() && matches!(record.entry, Entry::Review(_) | Entry::Fix(_)) {
             round.carried = Some(record.carried.clone());
-            record.carried.iter().for_each(|carried| self.carry(position, carried));
+            record
+                .carried
+                .iter()
+                .for_each(|carried| self.carry(position, carried));
         }
         position
     }
 
     fn carry(&mut self, round: usize, carried: &Carried) {
         if self.position_of(&carried.id).is_none() {
-            let finding =
-                Finding { id: self.free_id(&carried.id), ..Finding::from_text(carried.severity, &carried.text) };
-            let mut item = Item::new(ItemKind::Finding, Report { by: carried.reviewer.clone(), round: 0, finding });
+            let finding = Finding {
+                id: self.free_id(&carried.id),
+                ..Finding::from_text(carried.severity, &carried.text)
+            };
+            let mut item = Item::new(
+                ItemKind::Finding,
+                Report {
+                    by: carried.reviewer.clone(),
+                    round: 0,
+                    finding,
+                },
+            );
             item.carried_into.push(round);
-            self.add_item(Item { recovered: true, source: self.meanings.get(&carried.id).cloned(), ..item });
+            self.add_item(Item {
+                recovered: true,
+                source: self.meanings.get(&carried.id).cloned(),
+                ..item
+            });
         } else if let Some(item) = self.item_mut(&carried.id) {
             item.carried_into.push(round);
         }
@@ -310,35 +403,69 @@ impl State {
 
     fn add_item(&mut self, item: Item) {
         self.claim(item.id.clone(), self.items.len());
-        self.sources.extend(item.source.clone().map(|source| (source, self.items.len())));
+        self.sources
+            .extend(item.source.clone().map(|source| (source, self.items.len())));
         self.items.push(item);
     }
 
     /// The id that was asked for, or the next number if that one is taken.
     fn free_id(&self, wanted: &ItemId) -> ItemId {
-        let is_taken = *wanted == ItemId::unnumbered() || *wanted == ItemId::gate() || self.index.contains_key(wanted);
-        if is_taken { ItemId::numbered(self.next_item_number()) } else { wanted.clone() }
+        let is_taken = *wanted == ItemId::unnumbered()
+            || *wanted == ItemId::gate()
+            || self.index.contains_key(wanted);
+        if is_taken {
+            ItemId::numbered(self.next_item_number())
+        } else {
+            wanted.clone()
+        }
     }
 
     /// Adds findings, and returns them under the ids that they ended up with.
-    fn raise(&mut self, round: usize, kind: ItemKind, by: &SeatName, raised: &Raised, record: &RecordId) -> Raised {
+    fn raise(
+        &mut self,
+        round: usize,
+        kind: ItemKind,
+        by: &SeatName,
+        raised: &Raised,
+        record: &RecordId,
+    ) -> Raised {
         // A renumbered finding must not take the id of a later one in the same record.
-        let declared = raised.findings.iter().filter_map(|finding| finding.id.number()).max();
+        let declared = raised
+            .findings
+            .iter()
+            .filter_map(|finding| finding.id.number())
+            .max();
         self.highest_number = self.highest_number.max(declared.unwrap_or(0));
         let mut result = Raised::default();
         for (place, declared) in raised.findings.iter().enumerate() {
-            let finding = Finding { id: self.free_id(&declared.id), ..declared.clone() };
-            let report = Report { by: by.clone(), round, finding: finding.clone() };
-            let original = raised.same_as.get(&declared.id).and_then(|id| self.position_of(id));
+            let finding = Finding {
+                id: self.free_id(&declared.id),
+                ..declared.clone()
+            };
+            let report = Report {
+                by: by.clone(),
+                round,
+                finding: finding.clone(),
+            };
+            let original = raised
+                .same_as
+                .get(&declared.id)
+                .and_then(|id| self.position_of(id));
             // The writer may not have known of the dismissal.
-            let original = original.filter(|position| duplicate::may_join(&self.items[*position], &finding));
+            let original =
+                original.filter(|position| duplicate::may_join(&self.items[*position], &finding));
             match original {
                 Some(position) => {
-                    result.same_as.insert(finding.id.clone(), self.items[position].id.clone());
+                    result
+                        .same_as
+                        .insert(finding.id.clone(), self.items[position].id.clone());
                     self.items[position].reports.push(report);
                     self.claim(finding.id.clone(), position);
                 }
-                None => self.add_item(Item { source: Some(format!("{record}/{place}")), ..Item::new(kind, report) }),
+                None => self.add_item(Item {
+                    source: Some(format!("{record}/{place}")),
+                    ..Item::new(kind, report)
+                }),
             }
             result.findings.push(finding);
         }
@@ -348,16 +475,33 @@ impl State {
     fn add_review(&mut self, round: usize, review: &Review, record: &Record) {
         for ruling in &review.rulings {
             if let Some(item) = self.item_mut(&ruling.item) {
-                item.add_ruling(Ruled { by: review.call.seat.clone(), round, ruling: ruling.clone() });
+                item.add_ruling(Ruled {
+                    by: review.call.seat.clone(),
+                    round,
+                    ruling: ruling.clone(),
+                });
             }
         }
-        let raised = self.raise(round, ItemKind::Finding, &review.call.seat, &review.raised, &record.id);
+        let raised = self.raise(
+            round,
+            ItemKind::Finding,
+            &review.call.seat,
+            &review.raised,
+            &record.id,
+        );
         if record.recorded_policy.is_none() {
             for (declared, placed) in review.raised.findings.iter().zip(&raised.findings) {
-                self.foreign_ids.extend(self.index.get(&placed.id).map(|position| (declared.id.clone(), *position)));
+                self.foreign_ids.extend(
+                    self.index
+                        .get(&placed.id)
+                        .map(|position| (declared.id.clone(), *position)),
+                );
             }
         }
-        self.rounds[round].reviews.push(Review { raised, ..review.clone() });
+        self.rounds[round].reviews.push(Review {
+            raised,
+            ..review.clone()
+        });
     }
 
     fn add_answers(&mut self, round: usize, response: &Response) {
@@ -372,9 +516,15 @@ impl State {
         self.rounds[round].checks.push(result.clone());
         let id = result.check.item();
         let raiser = match &result.check {
-            Check::Gate => Some(("Test gate", format!("The test command fails: {}", result.command))),
+            Check::Gate => Some((
+                "Test gate",
+                format!("The test command fails: {}", result.command),
+            )),
             Check::Ci(name) => Some(("GitHub PR checks", format!("The check fails: {name}"))),
-            Check::Merge => Some(("Orchestrator", format!("It conflicts with {}", result.command))),
+            Check::Merge => Some((
+                "Orchestrator",
+                format!("It conflicts with {}", result.command),
+            )),
             Check::Repro(_) => None,
         };
         if let Some((raiser, title)) = raiser.filter(|_| result.failed() && result.for_coder) {
@@ -385,7 +535,11 @@ impl State {
                 detail: result.output_tail.clone(),
                 ..Finding::default()
             };
-            let report = Report { by: SeatName::new(raiser), round, finding };
+            let report = Report {
+                by: SeatName::new(raiser),
+                round,
+                finding,
+            };
             match self.item_mut(&id) {
                 // coding-review-agent-loop has an item of the conflict's id too, which is a finding to us.
                 Some(item) => {
@@ -421,8 +575,15 @@ impl State {
             }
             Choice::Revise => {
                 let id = self.free_id(&ItemId::unnumbered());
-                let finding = Finding { id, ..Finding::from_text(Severity::High, &decision.reason) };
-                let report = Report { by: SeatName::new(decision.by.to_string()), round, finding };
+                let finding = Finding {
+                    id,
+                    ..Finding::from_text(Severity::High, &decision.reason)
+                };
+                let report = Report {
+                    by: SeatName::new(decision.by.to_string()),
+                    round,
+                    finding,
+                };
                 self.add_item(Item::new(ItemKind::Finding, report));
                 self.confirmation = None;
             }

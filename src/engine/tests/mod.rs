@@ -31,8 +31,19 @@ impl Table {
             max_rounds: 10,
             ..Policy::default()
         };
-        let subject = Subject { head: Sha::new("head-0"), base: Some(Sha::new("base")), ..Subject::default() };
-        Self { records: Vec::new(), state: State::default(), subject, policy, pushes: 0, machine: "here" }
+        let subject = Subject {
+            head: Sha::new("head-0"),
+            base: Some(Sha::new("base")),
+            ..Subject::default()
+        };
+        Self {
+            records: Vec::new(),
+            state: State::default(),
+            subject,
+            policy,
+            pushes: 0,
+            machine: "here",
+        }
     }
 
     fn head_status(&self) -> HeadStatus<'_> {
@@ -40,8 +51,10 @@ impl Table {
     }
 
     fn write(&mut self, round: u32, carried: Vec<Carried>, entry: Entry) -> &mut Self {
-        let recorded_policy =
-            Some(RecordedPolicy { reviewers: self.policy.reviewers.clone(), ..RecordedPolicy::default() });
+        let recorded_policy = Some(RecordedPolicy {
+            reviewers: self.policy.reviewers.clone(),
+            ..RecordedPolicy::default()
+        });
         let mut record = Record {
             id: RecordId::new(format!("{}{}", self.machine, self.records.len())),
             round,
@@ -58,7 +71,11 @@ impl Table {
     }
 
     fn add(&mut self, entry: Entry) -> &mut Self {
-        self.write(self.head_status().round_number(), self.head_status().carried(), entry)
+        self.write(
+            self.head_status().round_number(),
+            self.head_status().carried(),
+            entry,
+        )
     }
 
     fn review_with(
@@ -68,11 +85,21 @@ impl Table {
         rulings: Vec<(ItemId, Disposition)>,
         complete: bool,
     ) -> &mut Self {
-        let raised = duplicate::raise(&self.head_status(), ItemKind::Finding, findings, &Default::default());
-        let rulings =
-            rulings.into_iter().map(|(item, disposition)| Ruling::new(item, disposition, String::new())).collect();
+        let raised = duplicate::raise(
+            &self.head_status(),
+            ItemKind::Finding,
+            findings,
+            &Default::default(),
+        );
+        let rulings = rulings
+            .into_iter()
+            .map(|(item, disposition)| Ruling::new(item, disposition, String::new()))
+            .collect();
         self.add(Entry::Review(Review {
-            call: Call { seat: seat(by), ..Call::default() },
+            call: Call {
+                seat: seat(by),
+                ..Call::default()
+            },
             raised,
             rulings,
             complete,
@@ -81,11 +108,17 @@ impl Table {
     }
 
     fn review(&mut self, by: &str, titles: &[&str], rulings: &[(u64, Disposition)]) -> &mut Self {
-        let findings = titles.iter().map(|title| Finding::from_text(Severity::High, title)).collect();
+        let findings = titles
+            .iter()
+            .map(|title| Finding::from_text(Severity::High, title))
+            .collect();
         self.review_with(
             by,
             findings,
-            rulings.iter().map(|(number, it)| (ItemId::numbered(*number), *it)).collect(),
+            rulings
+                .iter()
+                .map(|(number, it)| (ItemId::numbered(*number), *it))
+                .collect(),
             true,
         )
     }
@@ -101,7 +134,11 @@ impl Table {
             .head_status()
             .open_items()
             .iter()
-            .map(|item| Answer { item: item.id.clone(), stance, note: String::new() })
+            .map(|item| Answer {
+                item: item.id.clone(),
+                stance,
+                note: String::new(),
+            })
             .collect();
         let carried = self.head_status().carried_onward();
         if stance != Stance::Disputed {
@@ -110,7 +147,13 @@ impl Table {
         self.write(
             self.state.next_round_number(),
             carried,
-            Entry::Fix(Fix { response: Response { answers, ..Response::default() }, ..Fix::default() }),
+            Entry::Fix(Fix {
+                response: Response {
+                    answers,
+                    ..Response::default()
+                },
+                ..Fix::default()
+            }),
         )
     }
 
@@ -133,7 +176,11 @@ impl Table {
     }
 
     fn decide(&mut self, choice: Choice) -> &mut Self {
-        self.add(Entry::Decision(Decision { by: Decider::Person("me".into()), choice, reason: String::new() }))
+        self.add(Entry::Decision(Decision {
+            by: Decider::Person("me".into()),
+            choice,
+            reason: String::new(),
+        }))
     }
 
     fn open(&self) -> String {
@@ -141,7 +188,14 @@ impl Table {
     }
 
     fn next(&self) -> Vec<Action> {
-        next(&self.state, &Facts { subject: self.subject.clone(), ..Facts::default() }, &self.policy)
+        next(
+            &self.state,
+            &Facts {
+                subject: self.subject.clone(),
+                ..Facts::default()
+            },
+            &self.policy,
+        )
     }
 
     fn is_approved(&self) -> bool {
@@ -153,12 +207,37 @@ impl Table {
 fn who_closes_an_item() {
     type Rulings<'a> = &'a [(&'a str, Option<Disposition>)];
     let cases: [(&str, &[&str], Rulings<'_>, bool); 7] = [
-        ("everyone resolves it", &["a", "b"], &[("a", Some(Resolved)), ("b", Some(Resolved))], true),
-        ("its raiser resolves it, and another is silent", &["a", "b"], &[("a", Some(Resolved)), ("b", None)], true),
-        ("its raiser is silent", &["a", "b"], &[("a", None), ("b", Some(Resolved))], false),
-        ("another upholds it", &["a", "b"], &[("a", Some(Resolved)), ("b", Some(Upheld))], false),
+        (
+            "everyone resolves it",
+            &["a", "b"],
+            &[("a", Some(Resolved)), ("b", Some(Resolved))],
+            true,
+        ),
+        (
+            "its raiser resolves it, and another is silent",
+            &["a", "b"],
+            &[("a", Some(Resolved)), ("b", None)],
+            true,
+        ),
+        (
+            "its raiser is silent",
+            &["a", "b"],
+            &[("a", None), ("b", Some(Resolved))],
+            false,
+        ),
+        (
+            "another upholds it",
+            &["a", "b"],
+            &[("a", Some(Resolved)), ("b", Some(Upheld))],
+            false,
+        ),
         ("only the coder says so", &["a", "b"], &[], false),
-        ("its raiser left, and one of the others is silent", &["b", "c"], &[("b", Some(Resolved)), ("c", None)], false),
+        (
+            "its raiser left, and one of the others is silent",
+            &["b", "c"],
+            &[("b", Some(Resolved)), ("c", None)],
+            false,
+        ),
         (
             "its raiser left, and all the others resolve it",
             &["b", "c"],
@@ -173,20 +252,32 @@ fn who_closes_an_item() {
         for (reviewer, ruling) in rulings {
             table.review(reviewer, &[], ruling.map(|ruling| (1, ruling)).as_slice());
         }
-        assert_eq!((table.open().is_empty(), table.is_approved()), (closed, closed), "{story}");
+        assert_eq!(
+            (table.open().is_empty(), table.is_approved()),
+            (closed, closed),
+            "{story}"
+        );
     }
 }
 
 #[test]
 fn whoever_once_upheld_an_item_must_let_go_of_it() {
     let mut table = Table::new(&["a", "b"]);
-    table.review("a", &["bug"], &[]).review("b", &[], &[]).fix().review("a", &[], &[(1, Resolved)]).review(
-        "b",
-        &[],
-        &[(1, Upheld)],
+    table
+        .review("a", &["bug"], &[])
+        .review("b", &[], &[])
+        .fix()
+        .review("a", &[], &[(1, Resolved)])
+        .review("b", &[], &[(1, Upheld)]);
+    table
+        .fix()
+        .review("a", &[], &[(1, Resolved)])
+        .review("b", &[], &[]);
+    assert_eq!(
+        table.next(),
+        [Action::Review(seat("b"))],
+        "silence is no work for the coder"
     );
-    table.fix().review("a", &[], &[(1, Resolved)]).review("b", &[], &[]);
-    assert_eq!(table.next(), [Action::Review(seat("b"))], "silence is no work for the coder");
     assert!(table.review("b", &[], &[(1, Resolved)]).is_approved());
 }
 
@@ -204,11 +295,19 @@ fn what_blocks() {
         let mut table = Table::new(&["a"]);
         table.review_with(
             "a",
-            vec![Finding { anchor, passed_before, ..Finding::from_text(severity, "bug") }],
+            vec![Finding {
+                anchor,
+                passed_before,
+                ..Finding::from_text(severity, "bug")
+            }],
             Vec::new(),
             true,
         );
-        assert_eq!(table.next() == [Action::Fix], blocks, "{severity} {anchor:?} {passed_before}");
+        assert_eq!(
+            table.next() == [Action::Fix],
+            blocks,
+            "{severity} {anchor:?} {passed_before}"
+        );
     }
 }
 
@@ -233,21 +332,36 @@ fn an_approval_is_bound_to_head_base_and_scope() {
 fn the_limit_counts_since_a_persons_push_and_skips_incomplete_rounds() {
     let mut table = Table::new(&["a"]);
     table.policy.max_rounds = 2;
-    table.review("a", &["bug"], &[]).fix().review("a", &[], &[(1, Upheld)]);
+    table
+        .review("a", &["bug"], &[])
+        .fix()
+        .review("a", &[], &[(1, Upheld)]);
     assert_eq!(table.next(), [Action::Stop(Stop::RoundLimit(2))]);
     assert_eq!(table.decide(Choice::Extend(1)).next(), [Action::Fix]);
-    assert_eq!(table.fix().review("a", &[], &[(1, Upheld)]).next(), [Action::Stop(Stop::RoundLimit(3))]);
+    assert_eq!(
+        table.fix().review("a", &[], &[(1, Upheld)]).next(),
+        [Action::Stop(Stop::RoundLimit(3))]
+    );
     table.push().review_with("a", Vec::new(), Vec::new(), false);
     table.subject.base = Some(Sha::new("retargeted"));
     assert_eq!(table.review("a", &[], &[(1, Upheld)]).next(), [Action::Fix]);
-    assert_eq!(table.fix().review("a", &[], &[(1, Upheld)]).next(), [Action::Stop(Stop::RoundLimit(2))]);
+    assert_eq!(
+        table.fix().review("a", &[], &[(1, Upheld)]).next(),
+        [Action::Stop(Stop::RoundLimit(2))]
+    );
 }
 
 #[test]
 fn the_limit_counts_from_the_last_approval() {
     let mut table = Table::new(&["a"]);
     table.policy.max_rounds = 2;
-    assert!(table.review("a", &["bug"], &[]).fix().review("a", &[], &[(1, Resolved)]).is_approved());
+    assert!(
+        table
+            .review("a", &["bug"], &[])
+            .fix()
+            .review("a", &[], &[(1, Resolved)])
+            .is_approved()
+    );
     table.subject.instructions = Some("new".into());
     assert_eq!(table.review("a", &["other"], &[]).next(), [Action::Fix]);
 }
@@ -256,8 +370,16 @@ fn the_limit_counts_from_the_last_approval() {
 fn only_a_passing_gate_closes_its_item() {
     let mut table = Table::new(&["a"]);
     table.policy.test_command = Some("test".into());
-    table.review("a", &[], &[]).gate(false).fix().review_with("a", Vec::new(), vec![(ItemId::gate(), Resolved)], true);
-    assert_eq!((table.open().as_str(), table.next()), ("item-test-gate", vec![Action::Check(Check::Gate)]));
+    table.review("a", &[], &[]).gate(false).fix().review_with(
+        "a",
+        Vec::new(),
+        vec![(ItemId::gate(), Resolved)],
+        true,
+    );
+    assert_eq!(
+        (table.open().as_str(), table.next()),
+        ("item-test-gate", vec![Action::Check(Check::Gate)])
+    );
     table.policy.test_command = None;
     assert_eq!(table.next(), [Action::Stop(Stop::GateFailed)]);
     assert!(table.gate(true).is_approved());
@@ -266,57 +388,113 @@ fn only_a_passing_gate_closes_its_item() {
 #[test]
 fn two_racing_machines_lose_no_finding() {
     let (mut here, mut there) = (Table::new(&["a"]), Table::new(&["a"]));
-    here.review("a", &["first"], &[]).fix().review("a", &[], &[(1, Resolved)]);
+    here.review("a", &["first"], &[])
+        .fix()
+        .review("a", &[], &[(1, Resolved)]);
     there.review("a", &["second", "third"], &[]);
     assert!(here.is_approved());
-    here.state.apply(&Record { id: RecordId::new("late"), ..there.records[0].clone() });
-    assert_eq!((here.open().as_str(), here.next()), ("item-3, item-2", vec![Action::Review(seat("a"))]));
+    here.state.apply(&Record {
+        id: RecordId::new("late"),
+        ..there.records[0].clone()
+    });
+    assert_eq!(
+        (here.open().as_str(), here.next()),
+        ("item-3, item-2", vec![Action::Review(seat("a"))])
+    );
 }
 
 #[test]
 fn a_late_review_of_an_old_head_keeps_its_findings_and_cancels_nothing() {
     for (findings, approved) in [(&[][..], true), (&["bug"], false)] {
-        let (mut slow, mut fast) = (Table::new(&["a"]), Table { machine: "fast", ..Table::new(&["a"]) });
+        let (mut slow, mut fast) = (
+            Table::new(&["a"]),
+            Table {
+                machine: "fast",
+                ..Table::new(&["a"])
+            },
+        );
         slow.review("a", findings, &[]);
         fast.push().review("a", &[], &[]);
-        fast.state = State::fold_for(&fast.subject.head, &[fast.records.clone(), slow.records].concat(), Vec::new());
-        assert_eq!((fast.is_approved(), fast.head_status().missing_reviewers().len()), (approved, 0));
+        fast.state = State::fold_for(
+            &fast.subject.head,
+            &[fast.records.clone(), slow.records].concat(),
+            Vec::new(),
+        );
+        assert_eq!(
+            (
+                fast.is_approved(),
+                fast.head_status().missing_reviewers().len()
+            ),
+            (approved, 0)
+        );
     }
 }
 
 #[test]
 fn an_id_means_what_its_writer_meant() {
-    let (mut here, mut there) = (Table::new(&["a", "b"]), Table { machine: "there", ..Table::new(&["a", "b"]) });
-    here.review("a", &["typo"], &[]).decide(Choice::Dismiss(ItemId::numbered(1)));
-    there.review("a", &["data loss"], &[]).review("b", &["data loss"], &[]);
+    let (mut here, mut there) = (
+        Table::new(&["a", "b"]),
+        Table {
+            machine: "there",
+            ..Table::new(&["a", "b"])
+        },
+    );
+    here.review("a", &["typo"], &[])
+        .decide(Choice::Dismiss(ItemId::numbered(1)));
+    there
+        .review("a", &["data loss"], &[])
+        .review("b", &["data loss"], &[]);
     let open = |records: &[&[Record]]| {
         let state = State::fold(records.iter().copied().flatten(), Vec::new());
         let items = HeadStatus::new(&state, &here.subject, &here.policy).open_items();
-        items.iter().map(|item| format!("{} {}", item.finding().title, item.raisers().len())).collect::<Vec<_>>()
+        items
+            .iter()
+            .map(|item| format!("{} {}", item.finding().title, item.raisers().len()))
+            .collect::<Vec<_>>()
     };
     assert_eq!(open(&[&here.records, &there.records]), ["data loss 2"]);
     assert_eq!(open(&[&there.records, &here.records]), ["data loss 2"]);
-    assert_eq!(open(&[&there.records, &here.records[1..]]), ["data loss 2"], "only the decision is trusted");
+    assert_eq!(
+        open(&[&there.records, &here.records[1..]]),
+        ["data loss 2"],
+        "only the decision is trusted"
+    );
 }
 
 #[test]
 fn only_an_ordinary_finding_can_be_left_for_later() {
-    for (severity, is_upheld, approved) in
-        [(Severity::High, false, true), (Severity::Critical, false, false), (Severity::High, true, false)]
-    {
+    for (severity, is_upheld, approved) in [
+        (Severity::High, false, true),
+        (Severity::Critical, false, false),
+        (Severity::High, true, false),
+    ] {
         let mut table = Table::new(&["a"]);
-        table.review_with("a", vec![Finding::from_text(severity, "bug")], Vec::new(), true);
+        table.review_with(
+            "a",
+            vec![Finding::from_text(severity, "bug")],
+            Vec::new(),
+            true,
+        );
         if is_upheld {
             table.decide(Choice::Uphold(ItemId::numbered(1)));
         }
-        assert_eq!(table.fix().review("a", &[], &[(1, Disposition::Deferred)]).is_approved(), approved);
+        assert_eq!(
+            table
+                .fix()
+                .review("a", &[], &[(1, Disposition::Deferred)])
+                .is_approved(),
+            approved
+        );
     }
 }
 
 #[test]
 fn an_item_whose_record_is_lost_can_still_be_closed() {
     let mut table = Table::new(&["a"]);
-    table.review("a", &["bug"], &[]).fix().review("a", &[], &[(1, Resolved)]);
+    table
+        .review("a", &["bug"], &[])
+        .fix()
+        .review("a", &[], &[(1, Resolved)]);
     table.state = State::fold(&table.records[1..2], Vec::new());
     assert_eq!(table.open(), "item-1");
     assert!(table.review("a", &[], &[(1, Resolved)]).is_approved());
@@ -325,23 +503,37 @@ fn an_item_whose_record_is_lost_can_still_be_closed() {
 #[test]
 fn skipping_damage_voids_the_reviews_and_keeps_the_carried_items() {
     let mut table = Table::new(&["a"]);
-    table.review("a", &["bug"], &[]).fix().review("a", &["other"], &[(1, Upheld)]);
-    let damage = Damage { key: "lost".into(), place: String::new(), problem: String::new() };
+    table
+        .review("a", &["bug"], &[])
+        .fix()
+        .review("a", &["other"], &[(1, Upheld)]);
+    let damage = Damage {
+        key: "lost".into(),
+        place: String::new(),
+        problem: String::new(),
+    };
     table.state = State::fold(&table.records[1..], vec![damage]);
     assert_eq!(table.next(), [Action::Stop(Stop::Damaged)]);
     table.decide(Choice::SkipDamage(vec!["lost".into()]));
-    assert_eq!((table.open().as_str(), table.next()), ("item-1, item-2", vec![Action::Review(seat("a"))]));
+    assert_eq!(
+        (table.open().as_str(), table.next()),
+        ("item-1, item-2", vec![Action::Review(seat("a"))])
+    );
 }
 
 /// Plays one invocation, in which every choice of every agent comes from the dice. Returns its
 /// stop and the number of rounds that it reviewed.
 fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> (Stop, usize) {
-    let (mut facts, mut round, mut reviewed) = (Facts::default(), 0, std::collections::BTreeSet::new());
+    let (mut facts, mut round, mut reviewed) =
+        (Facts::default(), 0, std::collections::BTreeSet::new());
     for _ in 0..1_000 {
         if (round, &facts.subject) != (table.head_status().round_number(), &table.subject) {
             round = table.head_status().round_number();
-            let suspicions =
-                if dice(8) == 0 { vec![Finding::from_text(Severity::High, "a test was deleted")] } else { Vec::new() };
+            let suspicions = if dice(8) == 0 {
+                vec![Finding::from_text(Severity::High, "a test was deleted")]
+            } else {
+                Vec::new()
+            };
             facts = Facts {
                 subject: table.subject.clone(),
                 suspicions,
@@ -352,14 +544,17 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> (Stop, usiz
         let mut due = next(&table.state, &facts, &table.policy);
         let action = due.swap_remove(dice(due.len()));
         let failed = |by: &str, cause| FailedTurn {
-            call: Call { seat: seat(by), ..Call::default() },
+            call: Call {
+                seat: seat(by),
+                ..Call::default()
+            },
             fault: Fault::new(cause, ""),
         };
         match &action {
             Action::Stop(stop) => return (stop.clone(), reviewed.len()),
-            Action::Review(by) if dice(12) == 0 => {
-                facts.failed.push(failed(by.as_str(), [Cause::Quota, Cause::Empty][dice(2)]))
-            }
+            Action::Review(by) if dice(12) == 0 => facts
+                .failed
+                .push(failed(by.as_str(), [Cause::Quota, Cause::Empty][dice(2)])),
             Action::Review(by) => {
                 reviewed.insert(round);
                 let severities = [Severity::Low, Severity::Medium, Severity::High];
@@ -399,10 +594,20 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> (Stop, usiz
                 table.decide([Choice::Uphold, Choice::Dismiss][dice(2)](item.clone()));
             }
             Action::Fix if dice(10) == 0 => {
-                table.add(Entry::FailedTurn(failed("coder", [Cause::NoProgress, Cause::Timeout][dice(2)])));
+                table.add(Entry::FailedTurn(failed(
+                    "coder",
+                    [Cause::NoProgress, Cause::Timeout][dice(2)],
+                )));
             }
             Action::Fix => {
-                table.answer([Stance::Addressed, Stance::Addressed, Stance::Remaining, Stance::Disputed][dice(4)]);
+                table.answer(
+                    [
+                        Stance::Addressed,
+                        Stance::Addressed,
+                        Stance::Remaining,
+                        Stance::Disputed,
+                    ][dice(4)],
+                );
             }
             Action::Arbitrate(_) | Action::Triage => {}
             Action::Transcribe(_)
@@ -428,7 +633,13 @@ fn assert_earned(table: &Table) {
     let reviews = |records: Vec<&Record>| {
         records
             .into_iter()
-            .filter_map(|it| if let Entry::Review(review) = &it.entry { Some(review.clone()) } else { None })
+            .filter_map(|it| {
+                if let Entry::Review(review) = &it.entry {
+                    Some(review.clone())
+                } else {
+                    None
+                }
+            })
             .collect::<Vec<_>>()
     };
     for reviewer in &table.policy.reviewers {
@@ -439,19 +650,25 @@ fn assert_earned(table: &Table) {
             "{reviewer} is missing"
         );
     }
-    let last_gate = table
-        .records
-        .iter()
-        .filter(on_head)
-        .rev()
-        .find_map(|it| if let Entry::Check(result) = &it.entry { Some(result.passed()) } else { None });
+    let last_gate = table.records.iter().filter(on_head).rev().find_map(|it| {
+        if let Entry::Check(result) = &it.entry {
+            Some(result.passed())
+        } else {
+            None
+        }
+    });
     assert_eq!(last_gate, table.policy.test_command.as_ref().map(|_| true));
     for (position, record) in table.records.iter().enumerate() {
         let (raised, raiser, upheld) = match &record.entry {
             Entry::Review(review) => (
                 &review.raised,
                 Some(&review.call.seat),
-                review.rulings.iter().filter(|it| it.disposition == Upheld).map(|it| &it.item).collect(),
+                review
+                    .rulings
+                    .iter()
+                    .filter(|it| it.disposition == Upheld)
+                    .map(|it| &it.item)
+                    .collect(),
             ),
             Entry::Guard(raised) => (raised, None, Vec::new()),
             _ => continue,
@@ -464,13 +681,19 @@ fn assert_earned(table: &Table) {
         for id in blockers.chain(upheld) {
             let lets_go = |review: &Review| {
                 raiser.is_none_or(|it| *it == review.call.seat)
-                    && review.rulings.iter().any(|it| it.item == *id && it.disposition != Upheld)
+                    && review
+                        .rulings
+                        .iter()
+                        .any(|it| it.item == *id && it.disposition != Upheld)
             };
             let dismissed = table.records.iter().any(
                 |it| matches!(&it.entry, Entry::Decision(decision) if decision.choice == Choice::Dismiss(id.clone())),
             );
             assert!(
-                dismissed || reviews(table.records[position + 1..].iter().collect()).iter().any(lets_go),
+                dismissed
+                    || reviews(table.records[position + 1..].iter().collect())
+                        .iter()
+                        .any(lets_go),
                 "{id} was never closed by {raiser:?}"
             );
         }

@@ -44,7 +44,9 @@ impl Tree<'_> {
     }
 
     fn text(&self, folder: &str, name: &str) -> &str {
-        self.texts.get(&join(folder, name)).map_or("", String::as_str)
+        self.texts
+            .get(&join(folder, name))
+            .map_or("", String::as_str)
     }
 
     /// The nearest of this folder and those above it that has the file.
@@ -54,12 +56,18 @@ impl Tree<'_> {
 }
 
 fn join(folder: &str, name: &str) -> String {
-    if folder.is_empty() { name.into() } else { format!("{folder}/{name}") }
+    if folder.is_empty() {
+        name.into()
+    } else {
+        format!("{folder}/{name}")
+    }
 }
 
 /// The folder, and each above it up to the top, which is "".
 fn ancestors(folder: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(folder), |folder| (!folder.is_empty()).then(|| parent(folder)))
+    std::iter::successors(Some(folder), |folder| {
+        (!folder.is_empty()).then(|| parent(folder))
+    })
 }
 
 fn parent(path: &str) -> &str {
@@ -68,11 +76,21 @@ fn parent(path: &str) -> &str {
 
 /// `read` gives the bytes of one of `paths`.
 pub async fn detect(paths: &[String], read: impl AsyncFn(&str) -> Option<Vec<u8>>) -> Detection {
-    let mut tree = Tree { paths: paths.iter().map(String::as_str).collect(), texts: BTreeMap::new() };
+    let mut tree = Tree {
+        paths: paths.iter().map(String::as_str).collect(),
+        texts: BTreeMap::new(),
+    };
     let packages = packages::find(&tree);
-    let of_packages =
-        packages.iter().flat_map(|package| package.stack.files().iter().map(|name| join(package.folder, name)));
-    let wanted = of_packages.chain(just::FILES.map(String::from)).filter(|path| tree.paths.contains(path.as_str()));
+    let of_packages = packages.iter().flat_map(|package| {
+        package
+            .stack
+            .files()
+            .iter()
+            .map(|name| join(package.folder, name))
+    });
+    let wanted = of_packages
+        .chain(just::FILES.map(String::from))
+        .filter(|path| tree.paths.contains(path.as_str()));
     let texts = wanted.map(async |path| {
         let text = decode_file(&read(&path).await.unwrap_or_default());
         (path, text)
@@ -85,16 +103,25 @@ fn conclude(tree: &Tree<'_>, packages: &[Package<'_>]) -> Detection {
     let mut checks = just::checks(tree);
     // The recipes are the project's own word, but only on the kinds of check that they cover.
     let covered: Vec<Kind> = checks.iter().map(|found| found.kind).collect();
-    let of_packages = packages.iter().flat_map(|package| stacks::checks(tree, package));
+    let of_packages = packages
+        .iter()
+        .flat_map(|package| stacks::checks(tree, package));
     checks.extend(of_packages.filter(|found| !covered.contains(&found.kind)));
     let mut names = BTreeSet::new();
     checks.retain(|found| names.insert(found.check.name.clone()));
 
     let mut installs: Vec<String> = Vec::new();
-    for install in packages.iter().filter_map(|package| stacks::install(tree, package)).map(|it| it.as_shell()) {
+    for install in packages
+        .iter()
+        .filter_map(|package| stacks::install(tree, package))
+        .map(|it| it.as_shell())
+    {
         if !checks.is_empty() && !installs.contains(&install) {
             installs.push(install);
         }
     }
-    Detection { checks, setup_command: (!installs.is_empty()).then(|| installs.join(" && ")) }
+    Detection {
+        checks,
+        setup_command: (!installs.is_empty()).then(|| installs.join(" && ")),
+    }
 }

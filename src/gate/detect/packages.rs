@@ -7,8 +7,15 @@ use super::{Tree, ancestors, parent};
 
 const TEST_FOLDERS: [&str; 5] = ["tests", "test", "__tests__", "spec", "specs"];
 /// What is in these is somebody else's, or a specimen.
-const FOREIGN_FOLDERS: [&str; 7] =
-    ["node_modules", "vendor", "third_party", "fixtures", "testdata", "examples", "templates"];
+const FOREIGN_FOLDERS: [&str; 7] = [
+    "node_modules",
+    "vendor",
+    "third_party",
+    "fixtures",
+    "testdata",
+    "examples",
+    "templates",
+];
 /// Beyond this, a list of checks is no longer a suggestion that anyone would read.
 const MOST_PACKAGES: usize = 30;
 
@@ -29,7 +36,14 @@ pub struct Package<'a> {
 }
 
 impl Stack {
-    const ALL: [Self; 6] = [Self::Python, Self::Node, Self::Rust, Self::Go, Self::Maven, Self::Gradle];
+    const ALL: [Self; 6] = [
+        Self::Python,
+        Self::Node,
+        Self::Rust,
+        Self::Go,
+        Self::Maven,
+        Self::Gradle,
+    ];
 
     /// Any one of these makes a folder a package.
     pub fn files(self) -> &'static [&'static str] {
@@ -39,7 +53,12 @@ impl Stack {
             Self::Rust => &["Cargo.toml"],
             Self::Go => &["go.mod"],
             Self::Maven => &["pom.xml"],
-            Self::Gradle => &["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"],
+            Self::Gradle => &[
+                "build.gradle",
+                "build.gradle.kts",
+                "settings.gradle",
+                "settings.gradle.kts",
+            ],
         }
     }
 }
@@ -48,29 +67,49 @@ impl Stack {
 pub fn find<'a>(tree: &Tree<'a>) -> Vec<Package<'a>> {
     let mut all = BTreeSet::new();
     for path in &tree.paths {
-        let stack = Stack::ALL.into_iter().find(|stack| stack.files().contains(&file_name(path)));
+        let stack = Stack::ALL
+            .into_iter()
+            .find(|stack| stack.files().contains(&file_name(path)));
         let package = stack.filter(|_| !is_foreign(path) && !in_test_folder(path));
-        all.extend(package.map(|stack| Package { folder: parent(path), stack }));
+        all.extend(package.map(|stack| Package {
+            folder: parent(path),
+            stack,
+        }));
     }
     let folders: BTreeSet<&str> = all.iter().map(|package| package.folder).collect();
     let mut tested = BTreeSet::new();
-    for test in tree.paths.iter().filter(|path| is_test(path) && !is_foreign(path)) {
+    for test in tree
+        .paths
+        .iter()
+        .filter(|path| is_test(path) && !is_foreign(path))
+    {
         tested.extend(ancestors(parent(test)).find(|folder| folders.contains(folder)));
         // Python needs no manifest.
         if test.starts_with("tests/") && test.ends_with(".py") && file_name(test).contains("test") {
-            all.insert(Package { folder: "", stack: Stack::Python });
+            all.insert(Package {
+                folder: "",
+                stack: Stack::Python,
+            });
         }
     }
-    let is_main = |folder: &str| folder.is_empty() || (!folders.contains("") && !folder.contains('/'));
-    all.into_iter().filter(|it| is_main(it.folder) || tested.contains(it.folder)).take(MOST_PACKAGES).collect()
+    let is_main =
+        |folder: &str| folder.is_empty() || (!folders.contains("") && !folder.contains('/'));
+    all.into_iter()
+        .filter(|it| is_main(it.folder) || tested.contains(it.folder))
+        .take(MOST_PACKAGES)
+        .collect()
 }
 
 fn is_foreign(path: &str) -> bool {
-    parent(path).split('/').any(|folder| folder.starts_with('.') || FOREIGN_FOLDERS.contains(&folder))
+    parent(path)
+        .split('/')
+        .any(|folder| folder.starts_with('.') || FOREIGN_FOLDERS.contains(&folder))
 }
 
 fn in_test_folder(path: &str) -> bool {
-    parent(path).split('/').any(|folder| TEST_FOLDERS.contains(&folder))
+    parent(path)
+        .split('/')
+        .any(|folder| TEST_FOLDERS.contains(&folder))
 }
 
 fn is_test(path: &str) -> bool {

@@ -21,12 +21,21 @@ pub fn checks(tree: &Tree<'_>, package: &Package<'_>) -> Vec<Detected> {
         Stack::Python => python(tree, folder),
         Stack::Node => node(tree, folder),
         Stack::Rust => rust(tree, folder),
-        Stack::Go => vec![test("go-test", "go test ./..."), optional(lint("go-vet", "go vet ./..."))],
+        Stack::Go => vec![
+            test("go-test", "go test ./..."),
+            optional(lint("go-vet", "go vet ./...")),
+        ],
         Stack::Maven => java(tree, package, "mvn"),
         Stack::Gradle => java(tree, package, "gradle"),
     };
     for Detected { check, .. } in &mut found {
-        *check = placed(CheckSpec { name: join(folder, &check.name), ..check.clone() }, folder);
+        *check = placed(
+            CheckSpec {
+                name: join(folder, &check.name),
+                ..check.clone()
+            },
+            folder,
+        );
     }
     found
 }
@@ -34,14 +43,19 @@ pub fn checks(tree: &Tree<'_>, package: &Package<'_>) -> Vec<Detected> {
 /// What a new checkout needs first. cargo, go, uv, Maven and Gradle fetch for themselves.
 pub fn install(tree: &Tree<'_>, package: &Package<'_>) -> Option<CheckSpec> {
     let (folder, command) = match package.stack {
-        Stack::Node => {
-            node_manager(tree, package.folder).map(|(folder, _, install)| (folder, install)).or_else(|| {
+        Stack::Node => node_manager(tree, package.folder)
+            .map(|(folder, _, install)| (folder, install))
+            .or_else(|| {
                 let manifest = package_json(tree, package.folder);
-                let needs_any = ["dependencies", "devDependencies"].iter().any(|key| manifest[key].is_object());
+                let needs_any = ["dependencies", "devDependencies"]
+                    .iter()
+                    .any(|key| manifest[key].is_object());
                 needs_any.then_some((package.folder, "npm install --no-package-lock"))
-            })?
-        }
-        Stack::Python => (tree.find_up(package.folder, "poetry.lock")?, "poetry install"),
+            })?,
+        Stack::Python => (
+            tree.find_up(package.folder, "poetry.lock")?,
+            "poetry install",
+        ),
         Stack::Rust | Stack::Go | Stack::Maven | Stack::Gradle => return None,
     };
     Some(placed(CheckSpec::new("install", command), folder))
@@ -49,16 +63,26 @@ pub fn install(tree: &Tree<'_>, package: &Package<'_>) -> Option<CheckSpec> {
 
 fn python(tree: &Tree<'_>, folder: &str) -> Vec<Detected> {
     let runners = [("uv.lock", "uv run "), ("poetry.lock", "poetry run ")];
-    let run = runners.iter().find(|(lock, _)| tree.find_up(folder, lock).is_some()).map_or("", |(_, run)| run);
+    let run = runners
+        .iter()
+        .find(|(lock, _)| tree.find_up(folder, lock).is_some())
+        .map_or("", |(_, run)| run);
     let uses = |tool: &str, own_files: [&str; 2]| {
-        let mut words =
-            Stack::Python.files().iter().flat_map(|name| tree.text(folder, name).split(|c: char| !c.is_alphanumeric()));
+        let mut words = Stack::Python.files().iter().flat_map(|name| {
+            tree.text(folder, name)
+                .split(|c: char| !c.is_alphanumeric())
+        });
         words.any(|word| word == tool) || own_files.iter().any(|name| tree.has(folder, name))
     };
-    let tests =
-        if tree.has(folder, "noxfile.py") { test("nox", "nox") } else { test("pytest", format!("{run}pytest")) };
-    let ruff = uses("ruff", ["ruff.toml", ".ruff.toml"]).then(|| lint("ruff", format!("{run}ruff check .")));
-    let mypy = uses("mypy", ["mypy.ini", ".mypy.ini"]).then(|| optional(lint("mypy", format!("{run}mypy ."))));
+    let tests = if tree.has(folder, "noxfile.py") {
+        test("nox", "nox")
+    } else {
+        test("pytest", format!("{run}pytest"))
+    };
+    let ruff = uses("ruff", ["ruff.toml", ".ruff.toml"])
+        .then(|| lint("ruff", format!("{run}ruff check .")));
+    let mypy = uses("mypy", ["mypy.ini", ".mypy.ini"])
+        .then(|| optional(lint("mypy", format!("{run}mypy ."))));
     [tests].into_iter().chain(ruff).chain(mypy).collect()
 }
 
@@ -66,45 +90,87 @@ fn node(tree: &Tree<'_>, folder: &str) -> Vec<Detected> {
     let manager = node_manager(tree, folder).map_or("npm", |(_, manager, _)| manager);
     // `npm init` writes a test script that only fails.
     let defines = |folder: &str, script: &str| {
-        package_json(tree, folder)["scripts"][script].as_str().is_some_and(|it| !it.contains("no test specified"))
+        package_json(tree, folder)["scripts"][script]
+            .as_str()
+            .is_some_and(|it| !it.contains("no test specified"))
     };
-    let is_workspace =
-        |folder: &str| tree.has(folder, "pnpm-workspace.yaml") || !package_json(tree, folder)["workspaces"].is_null();
+    let is_workspace = |folder: &str| {
+        tree.has(folder, "pnpm-workspace.yaml")
+            || !package_json(tree, folder)["workspaces"].is_null()
+    };
     let script = |script: &str, make: fn(String, String) -> Detected| {
-        let is_run_from_above = ancestors(folder).skip(1).any(|above| is_workspace(above) && defines(above, script));
+        let is_run_from_above = ancestors(folder)
+            .skip(1)
+            .any(|above| is_workspace(above) && defines(above, script));
         // `bun test` is bun's own runner, and not the script.
-        let verb = if script == "test" && manager != "bun" { "" } else { "run " };
-        (defines(folder, script) && !is_run_from_above)
-            .then(|| make(format!("{manager}-{script}"), format!("{manager} {verb}{script}")))
+        let verb = if script == "test" && manager != "bun" {
+            ""
+        } else {
+            "run "
+        };
+        (defines(folder, script) && !is_run_from_above).then(|| {
+            make(
+                format!("{manager}-{script}"),
+                format!("{manager} {verb}{script}"),
+            )
+        })
     };
-    [script("test", test), script("lint", lint), script("typecheck", lint).map(optional)]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        script("test", test),
+        script("lint", lint),
+        script("typecheck", lint).map(optional),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn rust(tree: &Tree<'_>, folder: &str) -> Vec<Detected> {
-    let is_workspace = |folder: &str| tree.text(folder, "Cargo.toml").lines().any(|it| it.starts_with("[workspace"));
+    let is_workspace = |folder: &str| {
+        tree.text(folder, "Cargo.toml")
+            .lines()
+            .any(|it| it.starts_with("[workspace"))
+    };
     if !is_workspace(folder) && ancestors(folder).any(is_workspace) {
         return Vec::new();
     }
-    let all = if is_workspace(folder) { " --workspace" } else { "" };
-    vec![test("cargo-test", format!("cargo test{all}")), optional(lint("clippy", format!("cargo clippy{all}")))]
+    let all = if is_workspace(folder) {
+        " --workspace"
+    } else {
+        ""
+    };
+    vec![
+        test("cargo-test", format!("cargo test{all}")),
+        optional(lint("clippy", format!("cargo clippy{all}"))),
+    ]
 }
 
 /// The topmost build runs its modules' tests too. A wrapper script pins the tool's version.
 fn java(tree: &Tree<'_>, package: &Package<'_>, tool: &str) -> Vec<Detected> {
-    let is_build = |folder: &str| package.stack.files().iter().any(|name| tree.has(folder, name));
+    let is_build = |folder: &str| {
+        package
+            .stack
+            .files()
+            .iter()
+            .any(|name| tree.has(folder, name))
+    };
     if ancestors(package.folder).skip(1).any(is_build) {
         return Vec::new();
     }
     let wrapper = format!("{tool}w");
-    let program = if tree.has(package.folder, &wrapper) { format!("./{wrapper}") } else { tool.into() };
+    let program = if tree.has(package.folder, &wrapper) {
+        format!("./{wrapper}")
+    } else {
+        tool.into()
+    };
     vec![test(format!("{tool}-test"), format!("{program} test"))]
 }
 
 /// The folder of the nearest lock file, its manager, and its install command.
-fn node_manager<'a>(tree: &Tree<'_>, folder: &'a str) -> Option<(&'a str, &'static str, &'static str)> {
+fn node_manager<'a>(
+    tree: &Tree<'_>,
+    folder: &'a str,
+) -> Option<(&'a str, &'static str, &'static str)> {
     ancestors(folder).find_map(|folder| {
         NODE_MANAGERS
             .iter()
@@ -118,18 +184,33 @@ fn package_json(tree: &Tree<'_>, folder: &str) -> Value {
 }
 
 fn test(name: impl Into<String>, command: impl Into<String>) -> Detected {
-    Detected { check: CheckSpec::new(name, command), kind: Kind::Test }
+    Detected {
+        check: CheckSpec::new(name, command),
+        kind: Kind::Test,
+    }
 }
 
 fn lint(name: impl Into<String>, command: impl Into<String>) -> Detected {
-    Detected { check: CheckSpec::new(name, command), kind: Kind::Lint }
+    Detected {
+        check: CheckSpec::new(name, command),
+        kind: Kind::Lint,
+    }
 }
 
 /// For a tool that many projects have and do not keep clean.
 fn optional(found: Detected) -> Detected {
-    Detected { check: CheckSpec { required: false, ..found.check }, ..found }
+    Detected {
+        check: CheckSpec {
+            required: false,
+            ..found.check
+        },
+        ..found
+    }
 }
 
 fn placed(check: CheckSpec, folder: &str) -> CheckSpec {
-    CheckSpec { folder: (!folder.is_empty()).then(|| folder.into()), ..check }
+    CheckSpec {
+        folder: (!folder.is_empty()).then(|| folder.into()),
+        ..check
+    }
 }

@@ -16,45 +16,86 @@ const ANSWER_BYTES: usize = 4_000;
 const FOLDED_BYTES: usize = 12_000;
 
 pub fn position(round: u32, Statement { call, position }: &Statement) -> String {
-    let headline = format!("**Round {round}, {}:** {}", line(call.seat.as_str()), line(position.claim()));
-    let rest_of_answer = position.answer().filter(|answer| answer.len() > LINE_BYTES || answer.contains('\n'));
-    paragraphs([headline, folded("Reasons", in_full(rest_of_answer, position, FOLDED_BYTES))])
+    let headline = format!(
+        "**Round {round}, {}:** {}",
+        line(call.seat.as_str()),
+        line(position.claim())
+    );
+    let rest_of_answer = position
+        .answer()
+        .filter(|answer| answer.len() > LINE_BYTES || answer.contains('\n'));
+    paragraphs([
+        headline,
+        folded("Reasons", in_full(rest_of_answer, position, FOLDED_BYTES)),
+    ])
 }
 
-pub fn summary(round: &DebateRound, previous: Option<&DebateRound>, writer: &CommentWriter<'_>) -> String {
+pub fn summary(
+    round: &DebateRound,
+    previous: Option<&DebateRound>,
+    writer: &CommentWriter<'_>,
+) -> String {
     let mut blocks = match round.verdict() {
         Some(verdict) => conclusion(verdict, round),
-        None => vec![format!("## Round {} of at most {}: no consensus yet", round.number, writer.rules.last_round())],
+        None => vec![format!(
+            "## Round {} of at most {}: no consensus yet",
+            round.number,
+            writer.rules.last_round()
+        )],
     };
     if !round.absent().is_empty() {
-        let absent = list(round.absent().iter().map(|absence| format!("{} ({})", absence.seat, absence.reason)));
+        let absent = list(
+            round
+                .absent()
+                .iter()
+                .map(|absence| format!("{} ({})", absence.seat, absence.reason)),
+        );
         blocks.push(format!(
             "**Partial round**, which cannot be a consensus. It covers only {}; nothing came from {}.",
             line(&list(round.speakers())),
             line(&absent)
         ));
     }
-    blocks.extend(Overview::of(round, previous).sections().map(|(heading, entries)| section(heading, entries)));
+    blocks.extend(
+        Overview::of(round, previous)
+            .sections()
+            .map(|(heading, entries)| section(heading, entries)),
+    );
     blocks.push(next_step(round, writer));
     let share = FOLDED_BYTES / round.statements.len().max(1);
     let positions = round.statements.iter().map(|Statement { call, position }| {
-        let vote = if position.answer().is_some() { String::new() } else { format!(": {}", position.claim()) };
-        format!("#### {}{vote}\n\n{}", line(call.seat.as_str()), in_full(position.answer(), position, share))
+        let vote = if position.answer().is_some() {
+            String::new()
+        } else {
+            format!(": {}", position.claim())
+        };
+        format!(
+            "#### {}{vote}\n\n{}",
+            line(call.seat.as_str()),
+            in_full(position.answer(), position, share)
+        )
     });
     blocks.push(folded("Full positions", paragraphs(positions)));
     paragraphs(blocks)
 }
 
 fn conclusion(verdict: &DiscussionVerdict, round: &DebateRound) -> Vec<String> {
-    let (debaters, rounds) = (line(&list(round.speakers())), count(round.number as usize, "round"));
+    let (debaters, rounds) = (
+        line(&list(round.speakers())),
+        count(round.number as usize, "round"),
+    );
     let basis = match verdict.agreement {
         Some(_) if round.statements.len() == 1 => format!("{debaters} was the only debater."),
         Some(Agreement::Unanimous) => format!("{debaters} agreed in the first round."),
         Some(Agreement::Converged) => format!("{debaters} agreed after {rounds}."),
         Some(Agreement::SemanticEquivalent) => {
-            format!("The wording is the analyzer's, which found the answers of {debaters} equivalent after {rounds}.")
+            format!(
+                "The wording is the analyzer's, which found the answers of {debaters} equivalent after {rounds}."
+            )
         }
-        Some(Agreement::DebaterConfirmed) => format!("{debaters} each confirmed this wording after {rounds}."),
+        Some(Agreement::DebaterConfirmed) => {
+            format!("{debaters} each confirmed this wording after {rounds}.")
+        }
         None => format!("{debaters} debated for {rounds}."),
     };
     vec![
@@ -65,19 +106,39 @@ fn conclusion(verdict: &DiscussionVerdict, round: &DebateRound) -> Vec<String> {
     ]
 }
 
-fn next_step(round: &DebateRound, &CommentWriter { issue, files_split_issues, .. }: &CommentWriter<'_>) -> String {
+fn next_step(
+    round: &DebateRound,
+    &CommentWriter {
+        issue,
+        files_split_issues,
+        ..
+    }: &CommentWriter<'_>,
+) -> String {
     const REOPEN: &str = "After a reply here, the discussion can be run afresh.";
-    let Some(verdict) = round.verdict() else { return next_round(round) };
+    let Some(verdict) = round.verdict() else {
+        return next_round(round);
+    };
     let step = match verdict.conclusion {
-        Conclusion::Implement => format!("Implement it, for example with `agent-loop issue {issue}`."),
+        Conclusion::Implement => {
+            format!("Implement it, for example with `agent-loop issue {issue}`.")
+        }
         Conclusion::DoNotImplement => "A maintainer can close this issue.".into(),
-        Conclusion::Split { .. } if files_split_issues => "These are filed as sub-issues, and listed below.".into(),
+        Conclusion::Split { .. } if files_split_issues => {
+            "These are filed as sub-issues, and listed below.".into()
+        }
         Conclusion::Split { .. } => {
-            format!("To file these as sub-issues, run `agent-loop discuss {issue} --materialize-split-issues`.")
+            format!(
+                "To file these as sub-issues, run `agent-loop discuss {issue} --materialize-split-issues`."
+            )
         }
         Conclusion::Answer { .. } => "A maintainer can act on this answer.".into(),
         Conclusion::NeedsHuman | Conclusion::Blocked | Conclusion::Deadlock => {
-            format!("{} {REOPEN}", round.next_action().map_or_else(|| "A maintainer must decide.".into(), line))
+            format!(
+                "{} {REOPEN}",
+                round
+                    .next_action()
+                    .map_or_else(|| "A maintainer must decide.".into(), line)
+            )
         }
     };
     format!("**Next:** {step}")
@@ -88,21 +149,43 @@ fn next_round(round: &DebateRound) -> String {
         .analysis()
         .into_iter()
         .flat_map(|agenda| {
-            agenda.disagreements.iter().map(|dispute| &dispute.question).chain(&agenda.research_questions)
+            agenda
+                .disagreements
+                .iter()
+                .map(|dispute| &dispute.question)
+                .chain(&agenda.research_questions)
         })
         .collect();
     match round.number + 1 {
-        next if questions.is_empty() => format!("**Next:** in round {next}, each debater answers the others."),
+        next if questions.is_empty() => {
+            format!("**Next:** in round {next}, each debater answers the others.")
+        }
         next => format!("**Next:** round {next} takes up\n{}", bullets(&questions)),
     }
 }
 
 /// The parts are cut as one text, so that together they keep to `room`.
 fn in_full(answer: Option<&str>, position: &Position, room: usize) -> String {
-    let labelled = |label: &str, text: &Option<String>| text.as_ref().map(|text| format!("**{label}:** {text}"));
-    let mut points: Vec<String> = position.split_proposals().iter().map(|title| format!("Proposes: {title}")).collect();
-    points.extend(position.reservations().iter().map(|item| format!("{}: {}", item.status, item.text)));
-    points.extend(position.sourced_facts().iter().map(|it| format!("Source: {} ({})", it.fact, it.source)));
+    let labelled = |label: &str, text: &Option<String>| {
+        text.as_ref().map(|text| format!("**{label}:** {text}"))
+    };
+    let mut points: Vec<String> = position
+        .split_proposals()
+        .iter()
+        .map(|title| format!("Proposes: {title}"))
+        .collect();
+    points.extend(
+        position
+            .reservations()
+            .iter()
+            .map(|item| format!("{}: {}", item.status, item.text)),
+    );
+    points.extend(
+        position
+            .sourced_facts()
+            .iter()
+            .map(|it| format!("Source: {} ({})", it.fact, it.source)),
+    );
     if let Stand::Answer { confidence, .. } = &position.stand {
         points.push(format!("Confidence: {confidence}"));
     }
@@ -112,7 +195,12 @@ fn in_full(answer: Option<&str>, position: &Position, room: usize) -> String {
         labelled("Rebuttal", &position.rebuttal),
         labelled("On the agenda", &position.framing_note),
         // Another sign than the usual, so that a list at the end of the reasons does not run into this one.
-        Some(points.iter().map(|point| format!("* {}\n", one_line(point))).collect()),
+        Some(
+            points
+                .iter()
+                .map(|point| format!("* {}\n", one_line(point)))
+                .collect(),
+        ),
     ];
     block(&paragraphs(parts.into_iter().flatten()), room)
 }
@@ -126,12 +214,20 @@ fn block(text: &str, room: usize) -> String {
 }
 
 fn section(heading: &str, entries: &[String]) -> String {
-    if entries.is_empty() { String::new() } else { format!("**{heading}**\n{}", bullets(entries)) }
+    if entries.is_empty() {
+        String::new()
+    } else {
+        format!("**{heading}**\n{}", bullets(entries))
+    }
 }
 
 fn bullets(entries: &[impl AsRef<str>]) -> String {
-    let shown = entries.iter().take(MOST_ENTRIES).map(|entry| format!("- {}", line(entry.as_ref())));
-    let rest = (entries.len() > MOST_ENTRIES).then(|| format!("- and {} more", entries.len() - MOST_ENTRIES));
+    let shown = entries
+        .iter()
+        .take(MOST_ENTRIES)
+        .map(|entry| format!("- {}", line(entry.as_ref())));
+    let rest = (entries.len() > MOST_ENTRIES)
+        .then(|| format!("- and {} more", entries.len() - MOST_ENTRIES));
     shown.chain(rest).collect::<Vec<_>>().join("\n")
 }
 
@@ -140,5 +236,9 @@ fn folded(label: &str, text: String) -> String {
 }
 
 fn paragraphs(blocks: impl IntoIterator<Item = String>) -> String {
-    blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n\n")
+    blocks
+        .into_iter()
+        .filter(|block| !block.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }

@@ -32,35 +32,86 @@ impl CommentWriter<'_> {
     pub fn position(&self, round: u32, statement: &Statement) -> Result<Vec<String>> {
         let Statement { call, position } = statement;
         let (text, signed) = (layout::position(round, statement), signature(call));
-        let mut meta =
-            self.meta("debater", call.seat.as_str(), round, Ext { usage: Some(call.usage), ..Ext::default() });
+        let mut meta = self.meta(
+            "debater",
+            call.seat.as_str(),
+            round,
+            Ext {
+                usage: Some(call.usage),
+                ..Ext::default()
+            },
+        );
         meta["model_used"] = json!(call.model);
-        meta["raw_structured_coder_response"] = stored_reply(wire_position(position, round), &signed).into();
-        seal(meta, &["raw_structured_coder_response"], self.signer, |marker| format!("{text}\n\n{marker}\n{signed}"))
+        meta["raw_structured_coder_response"] =
+            stored_reply(wire_position(position, round), &signed).into();
+        seal(
+            meta,
+            &["raw_structured_coder_response"],
+            self.signer,
+            |marker| format!("{text}\n\n{marker}\n{signed}"),
+        )
     }
 
     /// `round` already has its summary.
-    pub fn summary(&self, round: &DebateRound, previous: Option<&DebateRound>) -> Result<Vec<String>> {
+    pub fn summary(
+        &self,
+        round: &DebateRound,
+        previous: Option<&DebateRound>,
+    ) -> Result<Vec<String>> {
         let (verdict, text) = (round.verdict(), layout::summary(round, previous, self));
-        let mut meta =
-            self.meta("summary", TOOL, round.number, Ext { summary: round.summary.clone(), ..Ext::default() });
+        let mut meta = self.meta(
+            "summary",
+            TOOL,
+            round.number,
+            Ext {
+                summary: round.summary.clone(),
+                ..Ext::default()
+            },
+        );
         let mut footer = format!("-- {TOOL}");
-        let analysis_field = if verdict.is_some() { "final_analyzer_response" } else { "analyzer_response" };
-        meta[analysis_field] = round.analysis().map(|analysis| stored_reply(wire_agenda(analysis), &footer)).into();
+        let analysis_field = if verdict.is_some() {
+            "final_analyzer_response"
+        } else {
+            "analyzer_response"
+        };
+        meta[analysis_field] = round
+            .analysis()
+            .map(|analysis| stored_reply(wire_agenda(analysis), &footer))
+            .into();
         meta["is_final"] = verdict.is_some().into();
         meta["consensus_kind"] = verdict.map(DiscussionVerdict::consensus_kind).into();
-        meta["split_proposals"] = verdict.map_or(&[][..], DiscussionVerdict::split_proposals).into();
-        meta["failed_debaters"] = round.absent().iter().map(|absence| json!([absence.seat, absence.reason])).collect();
-        meta["agenda"] = round.statements.iter().filter(|_| verdict.is_none()).map(agenda_line).collect();
+        meta["split_proposals"] = verdict
+            .map_or(&[][..], DiscussionVerdict::split_proposals)
+            .into();
+        meta["failed_debaters"] = round
+            .absent()
+            .iter()
+            .map(|absence| json!([absence.seat, absence.reason]))
+            .collect();
+        meta["agenda"] = round
+            .statements
+            .iter()
+            .filter(|_| verdict.is_none())
+            .map(agenda_line)
+            .collect();
         if verdict.is_some() {
-            footer = format!("{footer}\n{}", marker::write(CONSENSUS, self.subject.as_str()));
+            footer = format!(
+                "{footer}\n{}",
+                marker::write(CONSENSUS, self.subject.as_str())
+            );
         }
         // The summary says so, which saves the comment that would warn of it.
-        if !self.files_split_issues && verdict.is_some_and(|verdict| !verdict.split_proposals().is_empty()) {
-            footer =
-                format!("{footer}\n{}", marker::write(notice::UNFILED, &notice::unfiled(self.issue, self.subject)));
+        if !self.files_split_issues
+            && verdict.is_some_and(|verdict| !verdict.split_proposals().is_empty())
+        {
+            footer = format!(
+                "{footer}\n{}",
+                marker::write(notice::UNFILED, &notice::unfiled(self.issue, self.subject))
+            );
         }
-        seal(meta, &[analysis_field], self.signer, |marker| format!("{text}\n\n{marker}\n{footer}"))
+        seal(meta, &[analysis_field], self.signer, |marker| {
+            format!("{text}\n\n{marker}\n{footer}")
+        })
     }
 
     fn meta(&self, role: &str, agent: &str, number: u32, ext: Ext) -> Value {
@@ -81,13 +132,21 @@ fn stored_reply(mut object: Value, signature: &str) -> String {
     object["schema_version"] = 1.into();
     // Escaped, an agent's words cannot be taken for the footer.
     let json = object.to_string().replace("<!--", "\\u003c!--");
-    format!("{json}\n{}\n{signature}", marker::write("AGENT_PLAN_STATE", "approved"))
+    format!(
+        "{json}\n{}\n{signature}",
+        marker::write("AGENT_PLAN_STATE", "approved")
+    )
 }
 
 fn wire_position(position: &Position, round: u32) -> Value {
     let mut object = json!(position);
     if let Stand::Answer { answer, .. } = &position.stand {
-        object["position"] = if answer.is_some() { "answer" } else { "needs-human" }.into();
+        object["position"] = if answer.is_some() {
+            "answer"
+        } else {
+            "needs-human"
+        }
+        .into();
     }
     if position.framing_note.is_some() {
         object["analyzer_framing"] = "misframed".into();
@@ -110,6 +169,7 @@ fn wire_agenda(analysis: &Analysis) -> Value {
 }
 
 fn agenda_line(Statement { call, position }: &Statement) -> String {
-    let [claim, reason] = [position.claim(), &position.rationale].map(|text| inert_line(&clip(text, 300)));
+    let [claim, reason] =
+        [position.claim(), &position.rationale].map(|text| inert_line(&clip(text, 300)));
     format!("- {}: {claim} ({reason})", inert_line(call.seat.as_str()))
 }

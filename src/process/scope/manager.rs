@@ -44,7 +44,10 @@ pub(super) struct Systemd {
 }
 
 fn obstacle(problem: impl Into<String>, fix: impl Into<String>) -> Obstacle {
-    Obstacle { problem: problem.into(), fix: fix.into() }
+    Obstacle {
+        problem: problem.into(),
+        fix: fix.into(),
+    }
 }
 
 /// Where this user's manager listens, if one runs.
@@ -52,9 +55,12 @@ pub fn runtime_dir() -> Option<PathBuf> {
     // cron and system services do not set the variable, and `su` leaves another user's.
     let uid = nix::unistd::getuid();
     let is_ours = |dir: &PathBuf| {
-        nix::sys::stat::stat(&dir.join("systemd/private")).is_ok_and(|socket| socket.st_uid == uid.as_raw())
+        nix::sys::stat::stat(&dir.join("systemd/private"))
+            .is_ok_and(|socket| socket.st_uid == uid.as_raw())
     };
-    let places = variable("XDG_RUNTIME_DIR").into_iter().chain([format!("/run/user/{uid}")]);
+    let places = variable("XDG_RUNTIME_DIR")
+        .into_iter()
+        .chain([format!("/run/user/{uid}")]);
     places.map(PathBuf::from).find(is_ours)
 }
 
@@ -62,7 +68,10 @@ impl Manager {
     /// Looks once in each process.
     pub async fn find() -> Result<&'static Self, &'static Obstacle> {
         static FOUND: OnceCell<Result<Manager, Obstacle>> = OnceCell::const_new();
-        FOUND.get_or_init(async || Self::try_out(Systemd::find().await?).await).await.as_ref()
+        FOUND
+            .get_or_init(async || Self::try_out(Systemd::find().await?).await)
+            .await
+            .as_ref()
     }
 
     pub fn version(&self) -> u32 {
@@ -72,10 +81,19 @@ impl Manager {
     /// systemd accepts limits that it cannot enforce, so only a real scope tells. The trial stays out
     /// of our slice, where it would fail just when limits are needed most.
     async fn try_out(systemd: Systemd) -> Result<Self, Obstacle> {
-        let limits =
-            Limits { memory_max: Some(1 << 30), memory_high: None, memory_swap_max: Some(0), tasks_max: Some(64) };
+        let limits = Limits {
+            memory_max: Some(1 << 30),
+            memory_high: None,
+            memory_swap_max: Some(0),
+            tasks_max: Some(64),
+        };
         let mut launch = Launch::new("/bin/sh", ["-c", ":"]);
-        launch.scope = Some(Arc::new(systemd.scope("trial", "app.slice", limits, PATIENCE)));
+        launch.scope = Some(Arc::new(systemd.scope(
+            "trial",
+            "app.slice",
+            limits,
+            PATIENCE,
+        )));
         let trial = async {
             let (mut child, mut said) = (Child::spawn(&launch)?, Tail::default());
             while let Some((_, bytes)) = child.read().await {
@@ -102,13 +120,18 @@ impl Manager {
                 "put `Delegate=memory pids` under [Service] with `sudo systemctl edit user@.service`, and log in again",
             ));
         }
-        Ok(Self { systemd, cgroup: cgroup.parent().parent(), counters })
+        Ok(Self {
+            systemd,
+            cgroup: cgroup.parent().parent(),
+            counters,
+        })
     }
 }
 
 impl Systemd {
     async fn find() -> Result<Self, Obstacle> {
-        let (Ok(run), Ok(control)) = (which::which("systemd-run"), which::which("systemctl")) else {
+        let (Ok(run), Ok(control)) = (which::which("systemd-run"), which::which("systemctl"))
+        else {
             return Err(obstacle(
                 "systemd-run or systemctl is not on PATH",
                 format!("use Linux with systemd {OLDEST}+"),
@@ -126,43 +149,88 @@ impl Systemd {
                 "run `loginctl enable-linger`, which keeps one for cron and timers too",
             ));
         };
-        let said = Launch::new(&run, ["--version"]).output(Supervision::Direct, PATIENCE, 1 << 16).await;
-        match said.ok().and_then(|said| version_in(&String::from_utf8_lossy(&said.stdout))) {
-            Some(version) if version >= OLDEST => Ok(Self { run, control, runtime_dir, version }),
+        let said = Launch::new(&run, ["--version"])
+            .output(Supervision::Direct, PATIENCE, 1 << 16)
+            .await;
+        match said
+            .ok()
+            .and_then(|said| version_in(&String::from_utf8_lossy(&said.stdout)))
+        {
+            Some(version) if version >= OLDEST => Ok(Self {
+                run,
+                control,
+                runtime_dir,
+                version,
+            }),
             version => Err(obstacle(
-                version.map_or("systemd-run does not say its version".into(), |it| format!("systemd {it} is too old")),
+                version.map_or("systemd-run does not say its version".into(), |it| {
+                    format!("systemd {it} is too old")
+                }),
                 format!("upgrade to systemd {OLDEST} or newer"),
             )),
         }
     }
 
     pub fn scope(&self, label: &str, slice: &str, limits: Limits, lifetime: Duration) -> Scope {
-        let unit = format!("{UNIT_PREFIX}{label}-{}-{:08x}.scope", std::process::id(), fastrand::u32(..));
+        let unit = format!(
+            "{UNIT_PREFIX}{label}-{}-{:08x}.scope",
+            std::process::id(),
+            fastrand::u32(..)
+        );
         let mut settings = properties(limits).to_vec();
         // With any other policy the shim would die beside the victim, and report nothing.
         settings.push("OOMPolicy=continue".into());
-        settings.extend([format!("RuntimeMaxSec={}", lifetime.as_secs()), "TimeoutStopSec=2".into()]);
+        settings.extend([
+            format!("RuntimeMaxSec={}", lifetime.as_secs()),
+            "TimeoutStopSec=2".into(),
+        ]);
         // A scope started from inside another is its sibling, and would outlive it.
-        settings
-            .extend(enclosing_unit().iter().flat_map(|outer| [format!("BindsTo={outer}"), format!("After={outer}")]));
+        settings.extend(
+            enclosing_unit()
+                .iter()
+                .flat_map(|outer| [format!("BindsTo={outer}"), format!("After={outer}")]),
+        );
 
-        let mut args = ["--user", "--scope", "--quiet", "--collect"].map(String::from).to_vec();
+        let mut args = ["--user", "--scope", "--quiet", "--collect"]
+            .map(String::from)
+            .to_vec();
         // The default description is the command line, which would put a prompt in the journal.
         args.extend([
             format!("--unit={unit}"),
             format!("--slice={slice}"),
             format!("--description=agent-loop {label}"),
         ]);
-        args.extend((self.version >= FIRST_TO_EXPAND_VARIABLES).then(|| "--expand-environment=no".into()));
-        args.extend(settings.iter().map(|setting| format!("--property={setting}")).chain(["--".into()]));
-        let launcher = [self.run.clone().into()].into_iter().chain(args.into_iter().map(Into::into)).collect();
-        Scope { unit, launcher, runtime_dir: self.runtime_dir.clone(), meter: None, _claim: None }
+        args.extend(
+            (self.version >= FIRST_TO_EXPAND_VARIABLES).then(|| "--expand-environment=no".into()),
+        );
+        args.extend(
+            settings
+                .iter()
+                .map(|setting| format!("--property={setting}"))
+                .chain(["--".into()]),
+        );
+        let launcher = [self.run.clone().into()]
+            .into_iter()
+            .chain(args.into_iter().map(Into::into))
+            .collect();
+        Scope {
+            unit,
+            launcher,
+            runtime_dir: self.runtime_dir.clone(),
+            meter: None,
+            _claim: None,
+        }
     }
 }
 
 /// From `systemd 257 (257.9-1)` or `systemd 256~rc3`.
 fn version_in(said: &str) -> Option<u32> {
-    said.split_whitespace().nth(1)?.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    said.split_whitespace()
+        .nth(1)?
+        .split(|c: char| !c.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
 }
 
 #[cfg(test)]
@@ -171,12 +239,28 @@ mod tests {
 
     #[test]
     fn expansion_is_switched_off_wherever_the_option_exists() {
-        for (said, has_option) in [("systemd 253 (253.5-1)\n+PAM", false), ("systemd 254~rc3", true)] {
+        for (said, has_option) in [
+            ("systemd 253 (253.5-1)\n+PAM", false),
+            ("systemd 254~rc3", true),
+        ] {
             let (run, control, runtime_dir) = Default::default();
-            let systemd = Systemd { run, control, runtime_dir, version: version_in(said).unwrap() };
-            let limits = Limits { memory_max: Some(1), memory_high: None, memory_swap_max: None, tasks_max: None };
+            let systemd = Systemd {
+                run,
+                control,
+                runtime_dir,
+                version: version_in(said).unwrap(),
+            };
+            let limits = Limits {
+                memory_max: Some(1),
+                memory_high: None,
+                memory_swap_max: None,
+                tasks_max: None,
+            };
             let launcher = systemd.scope("coder", "a.slice", limits, PATIENCE).launcher;
-            assert_eq!(launcher.contains(&"--expand-environment=no".into()), has_option);
+            assert_eq!(
+                launcher.contains(&"--expand-environment=no".into()),
+                has_option
+            );
             assert!(launcher.contains(&"--property=MemoryHigh=infinity".into()));
         }
     }

@@ -13,7 +13,9 @@ pub use manager::{Manager, Obstacle, runtime_dir};
 pub use slice::NAME as SLICE;
 
 use super::cgroup::{Cgroup, Meter};
-use crate::engine::containment::{Allotment, Containment, ContainmentMode, Limits, Machine, Profile};
+use crate::engine::containment::{
+    Allotment, Containment, ContainmentMode, Limits, Machine, Profile,
+};
 use crate::error::failure;
 
 const UNIT_PREFIX: &str = "agent-loop-";
@@ -38,7 +40,10 @@ pub fn allotment(wanted: Containment<'_>) -> Result<Allotment> {
 }
 
 /// Fails if what is wanted cannot be had. The first fallback of this process is told to `note`.
-pub async fn admit(wanted: Containment<'_>, note: impl FnOnce(String)) -> Result<Option<&'static Manager>> {
+pub async fn admit(
+    wanted: Containment<'_>,
+    note: impl FnOnce(String),
+) -> Result<Option<&'static Manager>> {
     static TOLD: AtomicBool = AtomicBool::new(false);
     if wanted.mode == ContainmentMode::Off {
         return Ok(None);
@@ -54,7 +59,9 @@ pub async fn admit(wanted: Containment<'_>, note: impl FnOnce(String)) -> Result
         )),
         Err(Obstacle { problem, .. }) => {
             if !TOLD.swap(true, Ordering::Relaxed) {
-                note(format!("no memory or task limits, since {problem}; see `agent-loop containment-preflight`"));
+                note(format!(
+                    "no memory or task limits, since {problem}; see `agent-loop containment-preflight`"
+                ));
             }
             Ok(None)
         }
@@ -69,16 +76,30 @@ impl Scope {
         timeout: Duration,
         note: impl FnOnce(String),
     ) -> Result<Option<Arc<Self>>> {
-        let Some(manager) = admit(wanted, note).await? else { return Ok(None) };
-        let Allotment { aggregate, profiles } = allotment(wanted)?;
-        let scope = manager.systemd.scope(&profile.to_string(), SLICE, profiles[&profile], timeout + BACKSTOP);
+        let Some(manager) = admit(wanted, note).await? else {
+            return Ok(None);
+        };
+        let Allotment {
+            aggregate,
+            profiles,
+        } = allotment(wanted)?;
+        let scope = manager.systemd.scope(
+            &profile.to_string(),
+            SLICE,
+            profiles[&profile],
+            timeout + BACKSTOP,
+        );
         // Inside a scope the slice is already claimed, and a sandbox may not let us write a claim.
         let claim = match enclosing_unit() {
             Some(_) => None,
             None => Some(slice::claim(manager, &scope.unit, aggregate).await?),
         };
         let meter = Meter::start(slice::cgroup(manager).join(&scope.unit));
-        Ok(Some(Arc::new(Self { meter: Some(meter), _claim: claim, ..scope })))
+        Ok(Some(Arc::new(Self {
+            meter: Some(meter),
+            _claim: claim,
+            ..scope
+        })))
     }
 
     pub(super) fn unit(&self) -> &str {
@@ -92,14 +113,18 @@ impl Scope {
     /// `systemd-run`, which becomes the command whose words are added.
     pub(super) fn launcher(&self) -> tokio::process::Command {
         let mut command = tokio::process::Command::new(&self.launcher[0]);
-        command.args(&self.launcher[1..]).env("XDG_RUNTIME_DIR", &self.runtime_dir);
+        command
+            .args(&self.launcher[1..])
+            .env("XDG_RUNTIME_DIR", &self.runtime_dir);
         command
     }
 }
 
 /// The scope of ours that this process is in, as when a coder calls `run-tests`.
 fn enclosing_unit() -> Option<String> {
-    Cgroup::own().filter(|own| own.parent().name() == SLICE).map(|own| own.name().to_owned())
+    Cgroup::own()
+        .filter(|own| own.parent().name() == SLICE)
+        .map(|own| own.name().to_owned())
 }
 
 fn properties(limits: Limits) -> [String; 4] {
@@ -109,20 +134,38 @@ fn properties(limits: Limits) -> [String; 4] {
         ("MemorySwapMax", limits.memory_swap_max),
         ("TasksMax", limits.tasks_max),
     ]
-    .map(|(name, limit)| limit.map_or_else(|| format!("{name}=infinity"), |limit| format!("{name}={limit}")))
+    .map(|(name, limit)| {
+        limit.map_or_else(
+            || format!("{name}=infinity"),
+            |limit| format!("{name}={limit}"),
+        )
+    })
 }
 
 fn machine() -> Machine {
     let read = |path| std::fs::read_to_string(path).ok();
     let memory = || {
         let info = read("/proc/meminfo")?;
-        let kib = info.lines().find_map(|line| line.strip_prefix("MemTotal:"))?.split_whitespace().next()?;
+        let kib = info
+            .lines()
+            .find_map(|line| line.strip_prefix("MemTotal:"))?
+            .split_whitespace()
+            .next()?;
         Some(kib.parse::<u64>().ok()? << 10)
     };
     let own_limit = || {
         let limits = read("/proc/self/limits")?;
-        limits.lines().find_map(|line| line.strip_prefix("Max processes"))?.split_whitespace().next()?.parse().ok()
+        limits
+            .lines()
+            .find_map(|line| line.strip_prefix("Max processes"))?
+            .split_whitespace()
+            .next()?
+            .parse()
+            .ok()
     };
     let kernel_limit = || read("/proc/sys/kernel/threads-max")?.trim().parse().ok();
-    Machine { memory: memory(), tasks: own_limit().or_else(kernel_limit) }
+    Machine {
+        memory: memory(),
+        tasks: own_limit().or_else(kernel_limit),
+    }
 }

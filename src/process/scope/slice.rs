@@ -39,15 +39,24 @@ pub(super) fn cgroup(manager: &Manager) -> Cgroup {
 pub(super) async fn claim(manager: &Manager, unit: &str, wanted: Limits) -> Result<Claim> {
     let dir = manager.systemd.runtime_dir.join("agent-loop");
     let cannot_write = || format!("cannot write in {}", dir.display());
-    let turn = fs::create_dir_all(&dir).and_then(|()| File::create(dir.join("lock"))).with_context(cannot_write)?;
+    let turn = fs::create_dir_all(&dir)
+        .and_then(|()| File::create(dir.join("lock")))
+        .with_context(cannot_write)?;
     let _turn = tokio::task::spawn_blocking(move || turn.lock().map(|()| turn)).await??;
     let claim = stake(&dir, unit, wanted).with_context(cannot_write)?;
     let strictest = strictest(&dir, wanted);
     if cgroup(manager).limits() != Some(strictest) {
-        let mut set = Launch::new(&manager.systemd.control, ["--user", "set-property", "--runtime", NAME]);
+        let mut set = Launch::new(
+            &manager.systemd.control,
+            ["--user", "set-property", "--runtime", NAME],
+        );
         set.args.extend(properties(strictest).map(Into::into));
-        set.environment.set("XDG_RUNTIME_DIR", &manager.systemd.runtime_dir);
-        let output = set.output(Supervision::Direct, PATIENCE, 1 << 16).await.context("systemctl set-property")?;
+        set.environment
+            .set("XDG_RUNTIME_DIR", &manager.systemd.runtime_dir);
+        let output = set
+            .output(Supervision::Direct, PATIENCE, 1 << 16)
+            .await
+            .context("systemctl set-property")?;
         if !output.exit.success() {
             return Err(unavailable(
                 format!("cannot set the limits of {NAME}: {}", output.stderr.trim()),
@@ -63,7 +72,10 @@ fn stake(dir: &Path, unit: &str, limits: Limits) -> io::Result<Claim> {
     let mut file = File::create(&path)?;
     file.lock()?;
     file.write_all(&serde_json::to_vec(&limits)?)?;
-    Ok(Claim { path, _locked: file })
+    Ok(Claim {
+        path,
+        _locked: file,
+    })
 }
 
 /// Also clears away the claims of killed runs.
@@ -76,8 +88,15 @@ fn strictest(dir: &Path, own: Limits) -> Limits {
         }
         serde_json::from_reader(io::BufReader::new(file)).ok()
     };
-    let paths = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths.filter(|path| path.extension().is_some_and(|it| it == CLAIM)).filter_map(live).fold(own, Limits::within)
+    let paths = fs::read_dir(dir)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    paths
+        .filter(|path| path.extension().is_some_and(|it| it == CLAIM))
+        .filter_map(live)
+        .fold(own, Limits::within)
 }
 
 #[cfg(test)]
@@ -87,12 +106,24 @@ mod tests {
     #[test]
     fn the_strictest_live_claim_sets_each_limit() {
         let dir = tempfile::tempdir().unwrap();
-        let limits = |memory_max, tasks_max| Limits { memory_max, memory_high: None, memory_swap_max: None, tasks_max };
+        let limits = |memory_max, tasks_max| Limits {
+            memory_max,
+            memory_high: None,
+            memory_swap_max: None,
+            tasks_max,
+        };
         let killed = dir.path().join("killed.v1");
-        fs::write(&killed, serde_json::to_vec(&limits(Some(1), Some(1))).unwrap()).unwrap();
+        fs::write(
+            &killed,
+            serde_json::to_vec(&limits(Some(1), Some(1))).unwrap(),
+        )
+        .unwrap();
         let other = stake(dir.path(), "other.scope", limits(Some(500), None)).unwrap();
         let own = limits(Some(900), Some(64));
-        assert_eq!((strictest(dir.path(), own), killed.exists()), (limits(Some(500), Some(64)), false));
+        assert_eq!(
+            (strictest(dir.path(), own), killed.exists()),
+            (limits(Some(500), Some(64)), false)
+        );
         drop(other);
         assert_eq!(strictest(dir.path(), own), own);
     }

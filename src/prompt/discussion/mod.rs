@@ -66,10 +66,26 @@ impl Question {
         }
     }
 
-    pub fn prompt(&self, scene: &RoundContext<'_>, seat: &SeatName, workdir: &Path) -> Result<String> {
-        let RoundContext { context, rules, round, previous, precedent, room } = *scene;
+    pub fn prompt(
+        &self,
+        scene: &RoundContext<'_>,
+        seat: &SeatName,
+        workdir: &Path,
+    ) -> Result<String> {
+        let RoundContext {
+            context,
+            rules,
+            round,
+            previous,
+            precedent,
+            room,
+        } = *scene;
         // A debater never sees the round that it speaks in, though others may have spoken already.
-        let shown = if matches!(self, Self::Position) { previous } else { Some(round) };
+        let shown = if matches!(self, Self::Position) {
+            previous
+        } else {
+            Some(round)
+        };
         let (template, particulars) = match self {
             Self::Position => ("discuss.md", Value::Null),
             Self::Agenda => ("discuss_agenda.md", Value::Null),
@@ -78,7 +94,10 @@ impl Question {
                 "discuss_confirmation.md",
                 json!({"recommendation": comparison.recommendation, "decisions": comparison.remaining_decisions.join("\n")}),
             ),
-            Self::Synthesis(verdict) => ("discuss_synthesis.md", json!({"outcome": verdict.headline()})),
+            Self::Synthesis(verdict) => (
+                "discuss_synthesis.md",
+                json!({"outcome": verdict.headline()}),
+            ),
         };
         let values = json!({
             "context": context,
@@ -103,7 +122,9 @@ fn positions(round: &DebateRound, room: usize) -> Value {
     let shown = |Statement { call, position }: &Statement| {
         let mut position = json!(position);
         // An agent that repeats a position must not seem to give two replies.
-        position.as_object_mut().map(|position| position.remove("kind"));
+        position
+            .as_object_mut()
+            .map(|position| position.remove("kind"));
         json!({"seat": call.seat, "text": clip(&format!("{position:#}"), share)})
     };
     json!({"number": round.number, "statements": round.statements.iter().map(shown).collect::<Vec<_>>()})
@@ -112,14 +133,30 @@ fn positions(round: &DebateRound, room: usize) -> Value {
 /// What its last summary said.
 fn account(transcript: &Transcript) -> String {
     let (verdict, overview) = (transcript.latest.verdict(), transcript.overview());
-    let mut lines = vec![verdict.map_or("Not finished", DiscussionVerdict::headline).to_owned()];
-    lines.extend(verdict.and_then(DiscussionVerdict::agreed_answer).map(Into::into));
+    let mut lines = vec![
+        verdict
+            .map_or("Not finished", DiscussionVerdict::headline)
+            .to_owned(),
+    ];
     lines.extend(
-        verdict.into_iter().flat_map(DiscussionVerdict::split_proposals).map(|title| format!("Proposed: {title}")),
+        verdict
+            .and_then(DiscussionVerdict::agreed_answer)
+            .map(Into::into),
+    );
+    lines.extend(
+        verdict
+            .into_iter()
+            .flat_map(DiscussionVerdict::split_proposals)
+            .map(|title| format!("Proposed: {title}")),
     );
     for (heading, entries) in overview.sections() {
         lines.extend(entries.iter().map(|entry| format!("{heading}: {entry}")));
     }
-    lines.extend(transcript.latest.next_action().map(|advice| format!("Next: {advice}")));
+    lines.extend(
+        transcript
+            .latest
+            .next_action()
+            .map(|advice| format!("Next: {advice}")),
+    );
     lines.join("\n")
 }

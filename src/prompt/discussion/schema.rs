@@ -13,7 +13,8 @@ pub fn vote(strictness: Strictness) -> Value {
 }
 
 pub fn answer(strictness: Strictness) -> Value {
-    let item = json!({"status": one_of(&["blocker", "human-decision", "follow-up"]), "text": text()});
+    let item =
+        json!({"status": one_of(&["blocker", "human-decision", "follow-up"]), "text": text()});
     let mut properties = position(strictness);
     properties["position"] = one_of(&["answer", "needs-human"]);
     properties["answer"] = optional_text();
@@ -23,7 +24,10 @@ pub fn answer(strictness: Strictness) -> Value {
 }
 
 fn position(strictness: Strictness) -> Value {
-    let fact = strictness.object(json!({"fact": text(), "source": text()}), &["fact", "source"]);
+    let fact = strictness.object(
+        json!({"fact": text(), "source": text()}),
+        &["fact", "source"],
+    );
     let research = json!({"status": one_of(&["sourced", "not-needed", "unavailable", "inconclusive"]), "sourced_facts": list(fact)});
     json!({
         "rationale": text(), "rebuttal": optional_text(), "framing_note": optional_text(),
@@ -50,12 +54,18 @@ pub fn synthesis(strictness: Strictness) -> Value {
 }
 
 fn disputes(question: &str, strictness: Strictness) -> Value {
-    let mut positions = list(strictness.object(json!({"reviewer": text(), "position": text()}), &["position"]));
+    let mut positions = list(strictness.object(
+        json!({"reviewer": text(), "position": text()}),
+        &["position"],
+    ));
     if strictness == Strictness::Lenient {
         // A map from debater to position is read too.
         positions["type"] = json!(["array", "object"]);
     }
-    list(strictness.object(json!({"topic": text(), "positions": positions, question: text()}), &["topic", "positions"]))
+    list(strictness.object(
+        json!({"topic": text(), "positions": positions, question: text()}),
+        &["topic", "positions"],
+    ))
 }
 
 pub fn comparison(strictness: Strictness) -> Value {

@@ -22,41 +22,67 @@ pub(super) fn explain(
     ending: Option<&DiscussionEnding>,
 ) -> Explanation {
     let (reason, message) = match ending {
-        Some(DiscussionEnding::Halt(Halt::Concluded(verdict))) => return explain_verdict(head_status, round, verdict),
+        Some(DiscussionEnding::Halt(Halt::Concluded(verdict))) => {
+            return explain_verdict(head_status, round, verdict);
+        }
         Some(DiscussionEnding::Halt(Halt::Host(seats))) => return explain_wait(head_status, seats),
-        Some(DiscussionEnding::Halt(Halt::Quota)) => {
-            (Some(StopReason::Quota), out_of_quota(head_status.attempts.resume_at(head_status.rules)))
-        }
-        Some(DiscussionEnding::Halt(Halt::Unavailable)) => {
-            (Some(StopReason::Unavailable), unavailable(head_status, round))
-        }
+        Some(DiscussionEnding::Halt(Halt::Quota)) => (
+            Some(StopReason::Quota),
+            out_of_quota(head_status.attempts.resume_at(head_status.rules)),
+        ),
+        Some(DiscussionEnding::Halt(Halt::Unavailable)) => (
+            Some(StopReason::Unavailable),
+            unavailable(head_status, round),
+        ),
         Some(DiscussionEnding::Interrupted) => (Some(StopReason::Interrupted), INTERRUPTED.into()),
-        Some(DiscussionEnding::Failed(failure)) => (StopReason::of_failure(failure.kind), failure.message.clone()),
+        Some(DiscussionEnding::Failed(failure)) => (
+            StopReason::of_failure(failure.kind),
+            failure.message.clone(),
+        ),
         None => (None, format!("Round {} is not finished.", round.number)),
     };
-    Explanation { reason, message, next_command: Some(head_status.command.into()) }
+    Explanation {
+        reason,
+        message,
+        next_command: Some(head_status.command.into()),
+    }
 }
 
 fn explain_wait(head_status: &DiscussionState<'_>, seats: &[SeatName]) -> Explanation {
-    let (mut message, mut next_command) = (format!("Waiting for {}.", list(seats)), head_status.command);
+    let (mut message, mut next_command) =
+        (format!("Waiting for {}.", list(seats)), head_status.command);
     if let Some(HostsTurn { dir, command }) = &head_status.request {
         let prompt = dir.join("prompt.md");
         message += &format!(" Answer {} in host-review.md beside it.", prompt.display());
         next_command = command;
     }
-    Explanation { reason: Some(StopReason::Host), message, next_command: Some(next_command.into()) }
+    Explanation {
+        reason: Some(StopReason::Host),
+        message,
+        next_command: Some(next_command.into()),
+    }
 }
 
 fn unavailable(head_status: &DiscussionState<'_>, round: &DebateRound) -> String {
     let advice = match head_status.rules.on_failure {
         OnFailure::Partial => " Even a partial round needs two positions.",
-        OnFailure::Fail if round.statements.len() > 1 => " With --discuss-on-debater-failure partial, it would go on.",
+        OnFailure::Fail if round.statements.len() > 1 => {
+            " With --discuss-on-debater-failure partial, it would go on."
+        }
         OnFailure::Fail => "",
     };
-    format!("Could not finish round {} without {}.{advice}", round.number, list(head_status.attempts.failures.keys()))
+    format!(
+        "Could not finish round {} without {}.{advice}",
+        round.number,
+        list(head_status.attempts.failures.keys())
+    )
 }
 
-fn explain_verdict(head_status: &DiscussionState<'_>, round: &DebateRound, verdict: &DiscussionVerdict) -> Explanation {
+fn explain_verdict(
+    head_status: &DiscussionState<'_>,
+    round: &DebateRound,
+    verdict: &DiscussionVerdict,
+) -> Explanation {
     let again = head_status.command;
     let reason = match verdict.conclusion {
         Conclusion::NeedsHuman | Conclusion::Blocked => StopReason::Clarification,
@@ -64,20 +90,36 @@ fn explain_verdict(head_status: &DiscussionState<'_>, round: &DebateRound, verdi
         _ => StopReason::Done,
     };
     let (advice, next_command) = match &verdict.conclusion {
-        _ if head_status.is_outdated => {
-            (" The issue changed meanwhile; run again to discuss it as it is now.", Some(again.into()))
-        }
-        _ if reason != StopReason::Done => (" Reply on the issue, and the next run starts afresh.", Some(again.into())),
+        _ if head_status.is_outdated => (
+            " The issue changed meanwhile; run again to discuss it as it is now.",
+            Some(again.into()),
+        ),
+        _ if reason != StopReason::Done => (
+            " Reply on the issue, and the next run starts afresh.",
+            Some(again.into()),
+        ),
         Conclusion::Implement => ("", Some(head_status.implement_command.into())),
-        Conclusion::Split { .. } if head_status.split_issues.is_empty() => {
-            (" The proposed issues are not filed.", Some(format!("{again} --materialize-split-issues")))
-        }
+        Conclusion::Split { .. } if head_status.split_issues.is_empty() => (
+            " The proposed issues are not filed.",
+            Some(format!("{again} --materialize-split-issues")),
+        ),
         _ => ("", None),
     };
     let partial = match round.absent() {
         [] => String::new(),
-        absent => format!(" The last was partial, without {}.", list(absent.iter().map(|absence| &absence.seat))),
+        absent => format!(
+            " The last was partial, without {}.",
+            list(absent.iter().map(|absence| &absence.seat))
+        ),
     };
-    let message = format!("{}, after {}.{partial}{advice}", verdict.headline(), count(round.number as usize, "round"));
-    Explanation { reason: Some(reason), message, next_command }
+    let message = format!(
+        "{}, after {}.{partial}{advice}",
+        verdict.headline(),
+        count(round.number as usize, "round")
+    );
+    Explanation {
+        reason: Some(reason),
+        message,
+        next_command,
+    }
 }

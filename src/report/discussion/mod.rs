@@ -15,7 +15,8 @@ pub use text::summary;
 use super::StopReason;
 use super::views::{FailureView, UsageReport};
 use crate::engine::discussion::{
-    Attempts, DebateRound, DiscussionRules, DiscussionVerdict, Overview, Position, ResultMode, Transcript,
+    Attempts, DebateRound, DiscussionRules, DiscussionVerdict, Overview, Position, ResultMode,
+    Transcript,
 };
 use crate::engine::{Call, Cause, SeatName};
 use crate::error::FailureKind;
@@ -109,11 +110,21 @@ pub struct PositionView {
 impl DiscussionOutcome {
     /// With no `ending`, the discussion could go on.
     pub fn new(head_status: &DiscussionState<'_>, ending: Option<&DiscussionEnding>) -> Self {
-        let DiscussionState { transcript, rules, attempts, .. } = *head_status;
+        let DiscussionState {
+            transcript,
+            rules,
+            attempts,
+            ..
+        } = *head_status;
         let round = transcript.current(rules.last_round());
-        let failure = if let Some(DiscussionEnding::Failed(failure)) = ending { Some(failure) } else { None };
-        let (pending, failed): (Vec<_>, Vec<_>) =
-            attempts.faults(rules).partition(|(_, fault)| fault.cause == Cause::Pending);
+        let failure = if let Some(DiscussionEnding::Failed(failure)) = ending {
+            Some(failure)
+        } else {
+            None
+        };
+        let (pending, failed): (Vec<_>, Vec<_>) = attempts
+            .faults(rules)
+            .partition(|(_, fault)| fault.cause == Cause::Pending);
         let (verdict, explanation) = (round.verdict(), ending::explain(head_status, round, ending));
         let absent = round.absent().iter().map(|absence| &absence.seat);
         Self {
@@ -131,15 +142,25 @@ impl DiscussionOutcome {
             message: explanation.message,
             round_number: round.number,
             partial: !round.absent().is_empty(),
-            answer: verdict.and_then(DiscussionVerdict::agreed_answer).map(Into::into),
-            split_proposals: verdict.map_or(&[][..], DiscussionVerdict::split_proposals).into(),
+            answer: verdict
+                .and_then(DiscussionVerdict::agreed_answer)
+                .map(Into::into),
+            split_proposals: verdict
+                .map_or(&[][..], DiscussionVerdict::split_proposals)
+                .into(),
             split_issues: head_status.split_issues.into(),
             overview: transcript.overview(),
             next_action: round.next_action().map(Into::into),
             positions: positions(round),
             completed_reviewers: round.speakers().cloned().collect(),
-            unavailable_reviewers: absent.chain(failed.iter().map(|(seat, _)| *seat)).cloned().collect(),
-            request_dir: head_status.request.as_ref().map(|request| request.dir.clone()),
+            unavailable_reviewers: absent
+                .chain(failed.iter().map(|(seat, _)| *seat))
+                .cloned()
+                .collect(),
+            request_dir: head_status
+                .request
+                .as_ref()
+                .map(|request| request.dir.clone()),
             pending_reviewers: pending.into_iter().map(|(seat, _)| seat.clone()).collect(),
             resume_at: match failure.map(|failure| failure.kind) {
                 Some(FailureKind::RateLimited(time)) => Some(time),
@@ -165,12 +186,22 @@ impl DiscussionOutcome {
 
 fn positions(round: &DebateRound) -> Vec<PositionView> {
     let statements = round.statements.iter().cloned();
-    statements.map(|it| PositionView { reviewer: it.call.seat, model: it.call.model, position: it.position }).collect()
+    statements
+        .map(|it| PositionView {
+            reviewer: it.call.seat,
+            model: it.call.model,
+            position: it.position,
+        })
+        .collect()
 }
 
 fn usage(head_status: &DiscussionState<'_>) -> UsageReport {
     let recorded = head_status.transcript.rounds().flat_map(|round| {
-        round.statements.iter().map(|it| &it.call).chain(round.summary.iter().flat_map(|summary| &summary.calls))
+        round
+            .statements
+            .iter()
+            .map(|it| &it.call)
+            .chain(round.summary.iter().flat_map(|summary| &summary.calls))
     });
     UsageReport::new(recorded.chain(head_status.calls))
 }

@@ -55,25 +55,46 @@ impl From<&BotThread> for ThreadView {
 
 impl ThreadView {
     fn place(&self) -> String {
-        self.line.map_or_else(|| self.file.clone(), |line| format!("{}:{line}", self.file))
+        self.line
+            .map_or_else(|| self.file.clone(), |line| format!("{}:{line}", self.file))
     }
 
     fn tags(&self) -> String {
-        format!("{} · {}", self.author.as_deref().unwrap_or("ghost"), self.state)
+        format!(
+            "{} · {}",
+            self.author.as_deref().unwrap_or("ghost"),
+            self.state
+        )
     }
 }
 
 pub(super) fn counts(bot_threads: &[BotThread]) -> BTreeMap<ThreadState, usize> {
     ThreadState::ALL
-        .map(|state| (state, bot_threads.iter().filter(|bot_thread| bot_thread.state == state).count()))
+        .map(|state| {
+            (
+                state,
+                bot_threads
+                    .iter()
+                    .filter(|bot_thread| bot_thread.state == state)
+                    .count(),
+            )
+        })
         .into()
 }
 
 /// "3 threads: 2 unresolved, 1 outdated".
 pub fn tally(bot_threads: &[BotThread]) -> String {
-    let states =
-        list(counts(bot_threads).iter().filter(|(_, number)| **number > 0).map(|(state, it)| format!("{it} {state}")));
-    format!("{}{}{states}", count(bot_threads.len(), "thread"), if bot_threads.is_empty() { "" } else { ": " })
+    let states = list(
+        counts(bot_threads)
+            .iter()
+            .filter(|(_, number)| **number > 0)
+            .map(|(state, it)| format!("{it} {state}")),
+    );
+    format!(
+        "{}{}{states}",
+        count(bot_threads.len(), "thread"),
+        if bot_threads.is_empty() { "" } else { ": " }
+    )
 }
 
 impl Listing {
@@ -87,7 +108,11 @@ impl Listing {
         Self {
             target: target.into(),
             head_sha: head.clone(),
-            bots: seats.iter().filter_map(SeatSpec::bot).map(Into::into).collect(),
+            bots: seats
+                .iter()
+                .filter_map(SeatSpec::bot)
+                .map(Into::into)
+                .collect(),
             threads: bot_threads
                 .iter()
                 .filter(|bot_thread| states.contains(&bot_thread.state))
@@ -100,19 +125,39 @@ impl Listing {
 
     fn headline(&self) -> String {
         match self.bots.is_empty() {
-            true => format!("No known bot has written on {}; --author names another.", self.target),
-            false => format!("{} has {} (from {}).", self.target, self.tally, list(&self.bots)),
+            true => format!(
+                "No known bot has written on {}; --author names another.",
+                self.target
+            ),
+            false => format!(
+                "{} has {} (from {}).",
+                self.target,
+                self.tally,
+                list(&self.bots)
+            ),
         }
     }
 
     pub fn text(&self) -> String {
         let entry = |it: &ThreadView| {
-            let severity = it.level.map_or_else(|| paint(DIM, "unknown "), style::severity);
-            let (place, about) = (paint(BOLD, it.place()), paint(DIM, format!("{} · {}", it.tags(), it.url)));
-            format!("  {severity} {place}  {}\n           {about}\n", printable(&it.title))
+            let severity = it
+                .level
+                .map_or_else(|| paint(DIM, "unknown "), style::severity);
+            let (place, about) = (
+                paint(BOLD, it.place()),
+                paint(DIM, format!("{} · {}", it.tags(), it.url)),
+            );
+            format!(
+                "  {severity} {place}  {}\n           {about}\n",
+                printable(&it.title)
+            )
         };
         let entries: String = self.threads.iter().map(entry).collect();
-        format!("{entries}{}{}\n", if entries.is_empty() { "" } else { "\n" }, printable(&self.headline()))
+        format!(
+            "{entries}{}{}\n",
+            if entries.is_empty() { "" } else { "\n" },
+            printable(&self.headline())
+        )
     }
 
     pub fn markdown(&self) -> String {
@@ -127,6 +172,14 @@ impl Listing {
                 it.url
             )
         };
-        format!("{}\n{}", inert_line(&self.headline()), self.threads.iter().enumerate().map(entry).collect::<String>())
+        format!(
+            "{}\n{}",
+            inert_line(&self.headline()),
+            self.threads
+                .iter()
+                .enumerate()
+                .map(entry)
+                .collect::<String>()
+        )
     }
 }

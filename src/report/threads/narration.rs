@@ -29,10 +29,26 @@ impl Phase {
 
 /// "4 findings (high: 1, medium: 3)".
 pub fn by_severity(items: &[&Item]) -> String {
-    let number = |severity: Severity| (severity, items.iter().filter(|item| item.severity() == severity).count());
-    let numbers = [Severity::Critical, Severity::High, Severity::Medium, Severity::Low].map(number);
-    let parts =
-        numbers.iter().filter(|(_, number)| *number > 0).map(|(severity, number)| format!("{severity}: {number}"));
+    let number = |severity: Severity| {
+        (
+            severity,
+            items
+                .iter()
+                .filter(|item| item.severity() == severity)
+                .count(),
+        )
+    };
+    let numbers = [
+        Severity::Critical,
+        Severity::High,
+        Severity::Medium,
+        Severity::Low,
+    ]
+    .map(number);
+    let parts = numbers
+        .iter()
+        .filter(|(_, number)| *number > 0)
+        .map(|(severity, number)| format!("{severity}: {number}"));
     format!("{} ({})", count(items.len(), "finding"), list(parts))
 }
 
@@ -42,13 +58,28 @@ pub fn cycle_receipt(head_status: &HeadStatus<'_>) -> Option<String> {
     let (commit, answers) = (&fix.commits.as_ref()?.to, &fix.response.answers);
     let items: Vec<&Item> = match answers.is_empty() {
         true => head_status.items_to_rule_on(),
-        false => answers.iter().filter_map(|answer| head_status.state.item(&answer.item)).collect(),
+        false => answers
+            .iter()
+            .filter_map(|answer| head_status.state.item(&answer.item))
+            .collect(),
     };
-    let fixed = answers.iter().filter(|answer| answer.stance == Stance::Addressed).count();
-    let claim =
-        if answers.is_empty() { String::new() } else { format!(", which answers {fixed} of {}", answers.len()) };
-    let headline = format!("Pushed {}{claim}; awaiting the review's confirmation", commit.short());
-    Some(format!("Cycle receipt\n  {headline}\n{}", findings(&items, head_status.position.saturating_sub(1))))
+    let fixed = answers
+        .iter()
+        .filter(|answer| answer.stance == Stance::Addressed)
+        .count();
+    let claim = if answers.is_empty() {
+        String::new()
+    } else {
+        format!(", which answers {fixed} of {}", answers.len())
+    };
+    let headline = format!(
+        "Pushed {}{claim}; awaiting the review's confirmation",
+        commit.short()
+    );
+    Some(format!(
+        "Cycle receipt\n  {headline}\n{}",
+        findings(&items, head_status.position.saturating_sub(1))
+    ))
 }
 
 /// For a commit that the host has yet to push.
@@ -61,13 +92,26 @@ pub fn host_receipt(
 ) -> String {
     let mut lines = vec![
         "[loop] Cycle receipt".into(),
-        format!("  Fixed locally in {}; awaiting the push and the review's confirmation", commit.short()),
+        format!(
+            "  Fixed locally in {}; awaiting the push and the review's confirmation",
+            commit.short()
+        ),
     ];
-    let check =
-        |part: &CheckPart| format!("{}{} {}", if part.required { "" } else { "optional " }, part.name, part.status);
+    let check = |part: &CheckPart| {
+        format!(
+            "{}{} {}",
+            if part.required { "" } else { "optional " },
+            part.name,
+            part.status
+        )
+    };
     lines.push(format!(
         "  Verification: {}",
-        if checks.is_empty() { "skipped".into() } else { list(checks.iter().map(check)) }
+        if checks.is_empty() {
+            "skipped".into()
+        } else {
+            list(checks.iter().map(check))
+        }
     ));
     lines.push(findings(items, head_status.position));
     lines.extend(risks.iter().map(|risk| format!("  Semantic risk: {risk}")));
@@ -77,12 +121,34 @@ pub fn host_receipt(
 fn findings(items: &[&Item], round: usize) -> String {
     let is_carried = |item: &Item| item.raised_in() < round;
     let line = |item: &&Item| {
-        let place = item.finding().location().unwrap_or_else(|| clip(&item.finding().title, 60));
-        let url = item.postings().last().map(|posting| format!(" {}", posting.url)).unwrap_or_default();
-        format!("\n    {place} [{}]{url}{}", item.severity(), if is_carried(item) { " · carried over" } else { "" })
+        let place = item
+            .finding()
+            .location()
+            .unwrap_or_else(|| clip(&item.finding().title, 60));
+        let url = item
+            .postings()
+            .last()
+            .map(|posting| format!(" {}", posting.url))
+            .unwrap_or_default();
+        format!(
+            "\n    {place} [{}]{url}{}",
+            item.severity(),
+            if is_carried(item) {
+                " · carried over"
+            } else {
+                ""
+            }
+        )
     };
     let carried = items.iter().filter(|item| is_carried(item)).count();
     let mut lines: String = items.iter().take(MOST_LISTED).map(line).collect();
-    lines.extend((items.len() > MOST_LISTED).then(|| format!("\n    and {} more", items.len() - MOST_LISTED)));
-    format!("  Findings ({}): {} new, {carried} carried over{lines}", items.len(), items.len() - carried)
+    lines.extend(
+        (items.len() > MOST_LISTED)
+            .then(|| format!("\n    and {} more", items.len() - MOST_LISTED)),
+    );
+    format!(
+        "  Findings ({}): {} new, {carried} carried over{lines}",
+        items.len(),
+        items.len() - carried
+    )
 }

@@ -8,22 +8,53 @@ use crate::report::{Outcome, style};
 use crate::text::{clip, count, list, one_line, printable};
 
 pub fn summary(outcome: &Outcome) -> String {
-    let Some(view) = &outcome.threads else { return String::new() };
-    let states = ThreadState::ALL.map(|state| format!("{} {state}", view.thread_counts.get(&state).unwrap_or(&0)));
-    let (fixed, dismissed) = (count(outcome.resolved_items.len(), "finding"), outcome.dismissed_items.len());
+    let Some(view) = &outcome.threads else {
+        return String::new();
+    };
+    let states = ThreadState::ALL
+        .map(|state| format!("{} {state}", view.thread_counts.get(&state).unwrap_or(&0)));
+    let (fixed, dismissed) = (
+        count(outcome.resolved_items.len(), "finding"),
+        outcome.dismissed_items.len(),
+    );
     let header = vec![
-        format!("{} Summary{}", paint(LOOP, "[loop]"), view.outcome.map(|it| format!(": {it}")).unwrap_or_default()),
-        format!("  {fixed} fixed, {dismissed} dismissed; {} of {} requests spent", view.cycles_used, view.cycle_cap),
+        format!(
+            "{} Summary{}",
+            paint(LOOP, "[loop]"),
+            view.outcome.map(|it| format!(": {it}")).unwrap_or_default()
+        ),
+        format!(
+            "  {fixed} fixed, {dismissed} dismissed; {} of {} requests spent",
+            view.cycles_used, view.cycle_cap
+        ),
         format!("  Threads: {}", list(states)),
     ];
     let is_capped = view.outcome == Some(LoopOutcome::Capped);
-    let bullets = |lines: &[String]| lines.iter().map(|line| format!("  - {}", printable(line))).collect();
+    let bullets = |lines: &[String]| {
+        lines
+            .iter()
+            .map(|line| format!("  - {}", printable(line)))
+            .collect()
+    };
     paragraphs(vec![
         header,
         bucket("Human decision required", &view.needs_human),
-        bucket(if is_capped { "Remaining because the cap was reached" } else { "Remaining" }, &view.remaining),
-        bucket("Already fixed, but still unresolved on GitHub", &view.fixed_unresolved),
-        section("Semantic risk (a heuristic; passing tests may not cover these)", bullets(&view.semantic_risks)),
+        bucket(
+            if is_capped {
+                "Remaining because the cap was reached"
+            } else {
+                "Remaining"
+            },
+            &view.remaining,
+        ),
+        bucket(
+            "Already fixed, but still unresolved on GitHub",
+            &view.fixed_unresolved,
+        ),
+        section(
+            "Semantic risk (a heuristic; passing tests may not cover these)",
+            bullets(&view.semantic_risks),
+        ),
         facts(outcome),
         section("Next options", bullets(&view.next_options)),
         last_lines(outcome),
@@ -32,11 +63,27 @@ pub fn summary(outcome: &Outcome) -> String {
 
 fn bucket(heading: &str, leftovers: &[Leftover]) -> Vec<String> {
     let lines = |it: &Leftover| {
-        let place = it.location.as_ref().map(|place| format!("{}  ", paint(BOLD, one_line(place)))).unwrap_or_default();
+        let place = it
+            .location
+            .as_ref()
+            .map(|place| format!("{}  ", paint(BOLD, one_line(place))))
+            .unwrap_or_default();
         let title = printable(&one_line(&it.title));
-        let mut lines = vec![format!("  {} {place}{title}  {}", style::severity(it.severity), paint(DIM, &it.item_id))];
-        lines.extend(it.url.iter().map(|url| format!("           {}", paint(DIM, url))));
-        lines.extend(it.reason.iter().flat_map(|reason| wrapped(PLAIN, &clip(reason, 4_000))));
+        let mut lines = vec![format!(
+            "  {} {place}{title}  {}",
+            style::severity(it.severity),
+            paint(DIM, &it.item_id)
+        )];
+        lines.extend(
+            it.url
+                .iter()
+                .map(|url| format!("           {}", paint(DIM, url))),
+        );
+        lines.extend(
+            it.reason
+                .iter()
+                .flat_map(|reason| wrapped(PLAIN, &clip(reason, 4_000))),
+        );
         lines
     };
     section(heading, leftovers.iter().flat_map(lines).collect())

@@ -76,13 +76,21 @@ fn url_of(item: &Item) -> Option<String> {
 
 impl JudgeView {
     pub fn new(seat: &SeatSpec) -> Self {
-        Self { seat: seat.to_string(), skipped: None, verdicts: Vec::new() }
+        Self {
+            seat: seat.to_string(),
+            skipped: None,
+            verdicts: Vec::new(),
+        }
     }
 }
 
 impl Judged {
     pub fn new(item: &Item, opinion: &Opinion) -> Self {
-        Self { item_id: item.id.clone(), url: url_of(item), opinion: opinion.clone() }
+        Self {
+            item_id: item.id.clone(),
+            url: url_of(item),
+            opinion: opinion.clone(),
+        }
     }
 }
 
@@ -94,7 +102,11 @@ impl ThreadsView {
         ending: Option<&Ending>,
         more: Gathered<'_>,
     ) -> Self {
-        let stop = if let Some(Ending::Stop(stop)) = ending { Some(stop) } else { None };
+        let stop = if let Some(Ending::Stop(stop)) = ending {
+            Some(stop)
+        } else {
+            None
+        };
         let mut items: Vec<(&Item, Bucket)> = head_status
             .state
             .items
@@ -103,10 +115,16 @@ impl ThreadsView {
             .collect();
         items.sort_by_key(|(item, _)| Reverse(item.severity()));
         let bucket = |wanted| {
-            items.iter().filter(|(_, it)| *it == wanted).map(|(item, _)| leftover(item, wanted, bot_status)).collect()
+            items
+                .iter()
+                .filter(|(_, it)| *it == wanted)
+                .map(|(item, _)| leftover(item, wanted, bot_status))
+                .collect()
         };
-        let (resolved, open): (Vec<_>, Vec<_>) =
-            bot_status.bot_threads.iter().partition(|it| it.state == ThreadState::Resolved);
+        let (resolved, open): (Vec<_>, Vec<_>) = bot_status
+            .bot_threads
+            .iter()
+            .partition(|it| it.state == ThreadState::Resolved);
         let mut view = Self {
             outcome: stop.and_then(|stop| LoopOutcome::of(stop, head_status)),
             cycles_used: bot_status.counted_heads.len(),
@@ -125,7 +143,9 @@ impl ThreadsView {
             next_options: Vec::new(),
             is_all: head_status.policy.has_only_bots(),
         };
-        view.next_options = stop.map(|stop| view.options(stop, &more.commands)).unwrap_or_default();
+        view.next_options = stop
+            .map(|stop| view.options(stop, &more.commands))
+            .unwrap_or_default();
         view
     }
 
@@ -147,7 +167,10 @@ impl ThreadsView {
             }
             Stop::Unavailable(seats) if seats.iter().any(SeatName::is_on_github) => vec![
                 format!("Wait for it again, which sends no new request: {again}"),
-                format!("If {} has missed the request, ask on the pull request yourself.", list(seats)),
+                format!(
+                    "If {} has missed the request, ask on the pull request yourself.",
+                    list(seats)
+                ),
             ],
             Stop::Quota(_) => vec![
                 format!("Ask again later, at no cost to the cap: {again}"),
@@ -156,9 +179,17 @@ impl ThreadsView {
             _ => Vec::new(),
         };
         if !self.needs_human.is_empty() {
-            options.push(format!("Have an item fixed with `{decide} --uphold ITEM`, or drop it with --dismiss."));
+            options.push(format!(
+                "Have an item fixed with `{decide} --uphold ITEM`, or drop it with --dismiss."
+            ));
         }
-        if self.outcome.is_some() && self.needs_human.iter().chain(&self.remaining).any(|it| it.url.is_some()) {
+        if self.outcome.is_some()
+            && self
+                .needs_human
+                .iter()
+                .chain(&self.remaining)
+                .any(|it| it.url.is_some())
+        {
             options.push("Defer a finding by saying why in its thread, and run again.".into());
         }
         options
@@ -167,15 +198,27 @@ impl ThreadsView {
 
 fn leftover(item: &Item, bucket: Bucket, bot_status: &BotStatus) -> Leftover {
     let finding = item.finding();
-    let opinion = bot_status.opinions.get(&item.id).map(|opinion| format!("The judge calls it {opinion}"));
-    let rebuttal = item.rebuttal().map(|evidence| format!("The coder declines: {evidence}"));
+    let opinion = bot_status
+        .opinions
+        .get(&item.id)
+        .map(|opinion| format!("The judge calls it {opinion}"));
+    let rebuttal = item
+        .rebuttal()
+        .map(|evidence| format!("The coder declines: {evidence}"));
     let reason = match bucket {
-        Bucket::Human if item.awaits_reading() => {
-            Some([Some(finding.detail.clone()), opinion].into_iter().flatten().collect::<Vec<_>>().join("\n"))
-        }
-        Bucket::Human => rebuttal
-            .or(opinion)
-            .or_else(|| Some(format!("{} raised it, and no bot can close it.", list(item.raisers())))),
+        Bucket::Human if item.awaits_reading() => Some(
+            [Some(finding.detail.clone()), opinion]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join("\n"),
+        ),
+        Bucket::Human => rebuttal.or(opinion).or_else(|| {
+            Some(format!(
+                "{} raised it, and no bot can close it.",
+                list(item.raisers())
+            ))
+        }),
         Bucket::Remaining => opinion,
         Bucket::Fixed => None,
     };

@@ -32,29 +32,40 @@ pub async fn key(seat: &Seat) -> Result<Option<SecretString>> {
     }
     match found.map(|key| key.trim().to_owned()) {
         Some(key) if key.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(Some(key.into())),
-        Some(_) => {
-            Err(failure(format!("the key for {name} is not one word"), "store the key alone, with nothing around it"))
-        }
+        Some(_) => Err(failure(
+            format!("the key for {name} is not one word"),
+            "store the key alone, with nothing around it",
+        )),
         None if variable_name.is_none() && is_loopback(&url) => Ok(None),
         None => Err(failure(
             format!(
                 "there is no key for {name} in {}, a key file or the keystore",
                 variable_name.unwrap_or("api_key_env")
             ),
-            format!("set that variable, or put it in {} with mode 0600", file.unwrap_or_default().display()),
+            format!(
+                "set that variable, or put it in {} with mode 0600",
+                file.unwrap_or_default().display()
+            ),
         )),
     }
 }
 
 fn key_file(name: &str) -> Result<Option<PathBuf>> {
-    Ok(Dirs::from_environment()?.user_settings.map(|settings| settings.with_file_name("keys").join(name)))
+    Ok(Dirs::from_environment()?
+        .user_settings
+        .map(|settings| settings.with_file_name("keys").join(name)))
 }
 
 fn from_file(file: &Path) -> Result<Option<String>> {
-    let Some(bytes) = store::read(file)? else { return Ok(None) };
+    let Some(bytes) = store::read(file)? else {
+        return Ok(None);
+    };
     if file.metadata()?.permissions().mode() & 0o077 != 0 {
         return Err(failure(
-            format!("{} can be read by others, so it is not used", file.display()),
+            format!(
+                "{} can be read by others, so it is not used",
+                file.display()
+            ),
             "run chmod 600 on it",
         ));
     }
@@ -64,10 +75,21 @@ fn from_file(file: &Path) -> Result<Option<String>> {
 /// Through the system's own program, which needs no library and knows how to unlock.
 async fn from_keystore(name: &str) -> Option<String> {
     let (program, args) = match cfg!(target_os = "macos") {
-        true => ("security", vec!["find-generic-password", "-s", SERVICE, "-a", name, "-w"]),
-        false => ("secret-tool", vec!["lookup", "service", SERVICE, "account", name]),
+        true => (
+            "security",
+            vec!["find-generic-password", "-s", SERVICE, "-a", name, "-w"],
+        ),
+        false => (
+            "secret-tool",
+            vec!["lookup", "service", SERVICE, "account", name],
+        ),
     };
     let launch = Launch::new(which::which(program).ok()?, args);
-    let output = launch.output(Supervision::Shim, Duration::from_secs(30), 16 << 10).await.ok()?;
-    String::from_utf8(output.stdout).ok().filter(|key| output.exit.success() && !key.trim().is_empty())
+    let output = launch
+        .output(Supervision::Shim, Duration::from_secs(30), 16 << 10)
+        .await
+        .ok()?;
+    String::from_utf8(output.stdout)
+        .ok()
+        .filter(|key| output.exit.success() && !key.trim().is_empty())
 }

@@ -31,21 +31,34 @@ const JUDGE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Where its requests go, if a key may be sent there.
 pub(super) fn address(seat: &Seat) -> Result<Url> {
-    let base = seat.settings.base_url.clone().or_else(|| variable("OPENAI_BASE_URL")).unwrap_or(OPENAI_URL.into());
+    let base = seat
+        .settings
+        .base_url
+        .clone()
+        .or_else(|| variable("OPENAI_BASE_URL"))
+        .unwrap_or(OPENAI_URL.into());
     let url = Url::parse(&format!("{}/chat/completions", base.trim_end_matches('/'))).ok();
-    url.filter(|url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))).ok_or_else(|| {
-        usage(
-            format!("the address of {} is not an https URL", seat.name),
-            "correct base_url or OPENAI_BASE_URL; plain http is accepted for loopback only",
-        )
-    })
+    url.filter(|url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url)))
+        .ok_or_else(|| {
+            usage(
+                format!("the address of {} is not an https URL", seat.name),
+                "correct base_url or OPENAI_BASE_URL; plain http is accepted for loopback only",
+            )
+        })
 }
 
 pub(super) async fn attempt(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Result<Attempt> {
     let (seat, request, started) = (job.seat, job.request, Instant::now());
-    let model =
-        job.model.model.as_deref().or((seat.spec.agent == OPENAI).then_some(OPENAI_MODEL)).ok_or_else(|| {
-            usage(format!("{} has no model", seat.name), format!("name the seat as {}:MODEL", seat.spec.agent))
+    let model = job
+        .model
+        .model
+        .as_deref()
+        .or((seat.spec.agent == OPENAI).then_some(OPENAI_MODEL))
+        .ok_or_else(|| {
+            usage(
+                format!("{} has no model", seat.name),
+                format!("name the seat as {}:MODEL", seat.spec.agent),
+            )
         })?;
     let mut body = json!({
         "model": model,
@@ -59,8 +72,16 @@ pub(super) async fn attempt(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Resu
     }
     store::write(&job.scratch.join("prompt.md"), &request.prompt)?;
 
-    let (url, key, mut secrets) = (address(seat)?, key(seat).await?, turn_runner.secrets.clone());
-    let timeout = if request.role == Role::Judge { job.timeout.min(JUDGE_TIMEOUT) } else { job.timeout };
+    let (url, key, mut secrets) = (
+        address(seat)?,
+        key(seat).await?,
+        turn_runner.secrets.clone(),
+    );
+    let timeout = if request.role == Role::Judge {
+        job.timeout.min(JUDGE_TIMEOUT)
+    } else {
+        job.timeout
+    };
     let mut call = client(&url)?.post(url).timeout(timeout).json(&body);
     if let Some(key) = &key {
         secrets.add(key.expose_secret());
@@ -81,23 +102,45 @@ pub(super) async fn attempt(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Resu
     };
     // A server may quote the key that it was given.
     let outcome = match outcome {
-        Ok(text) => Ok(key.iter().fold(text, |text, key| text.replace(key.expose_secret(), "[redacted]"))),
-        Err(fault) => Err(Fault { message: secrets.scrub(&fault.message), ..fault }),
+        Ok(text) => Ok(key.iter().fold(text, |text, key| {
+            text.replace(key.expose_secret(), "[redacted]")
+        })),
+        Err(fault) => Err(Fault {
+            message: secrets.scrub(&fault.message),
+            ..fault
+        }),
     };
-    Ok(Attempt { outcome, model: Some(model.into()), usage })
+    Ok(Attempt {
+        outcome,
+        model: Some(model.into()),
+        usage,
+    })
 }
 
 fn client(url: &Url) -> Result<reqwest::Client> {
     let builder = crate::transport::builder();
     // A proxy would see the key in clear.
-    let builder = if url.scheme() == "http" { builder.no_proxy().tls_certs_only([]) } else { builder };
+    let builder = if url.scheme() == "http" {
+        builder.no_proxy().tls_certs_only([])
+    } else {
+        builder
+    };
     builder.build().context("cannot set up HTTPS")
 }
 
 async fn exchange(call: reqwest::RequestBuilder) -> Result<(u16, Value), Fault> {
     let lost = |error: reqwest::Error| {
-        let cause = if error.is_timeout() { Cause::Timeout } else { Cause::Transient };
-        Fault::new(cause, anyhow::Error::new(error.without_url()).root_cause().to_string())
+        let cause = if error.is_timeout() {
+            Cause::Timeout
+        } else {
+            Cause::Transient
+        };
+        Fault::new(
+            cause,
+            anyhow::Error::new(error.without_url())
+                .root_cause()
+                .to_string(),
+        )
     };
     let (mut response, mut bytes) = (call.send().await.map_err(lost)?, Vec::new());
     while let Some(chunk) = response.chunk().await.map_err(lost)? {
@@ -109,16 +152,30 @@ async fn exchange(call: reqwest::RequestBuilder) -> Result<(u16, Value), Fault> 
             ));
         }
     }
-    Ok((response.status().as_u16(), serde_json::from_slice(&bytes).unwrap_or_default()))
+    Ok((
+        response.status().as_u16(),
+        serde_json::from_slice(&bytes).unwrap_or_default(),
+    ))
 }
 
 fn read(status: u16, reply: &Value, secrets: &Secrets) -> Result<String, Fault> {
     if !(200..300).contains(&status) {
-        let said = reply["error"]["message"].as_str().or(reply["error"].as_str()).unwrap_or_default();
+        let said = reply["error"]["message"]
+            .as_str()
+            .or(reply["error"].as_str())
+            .unwrap_or_default();
         // Before it is clipped, which could cut a key in two.
         let said = secrets.scrub(said);
-        return Err(classify(Some(status.into()), &format!("status {status} {said}"), &jiff::ZonedDateTime::now()));
+        return Err(classify(
+            Some(status.into()),
+            &format!("status {status} {said}"),
+            &jiff::ZonedDateTime::now(),
+        ));
     }
-    let content = reply["choices"][0]["message"]["content"].as_str().filter(|text| !text.trim().is_empty());
-    content.map(Into::into).ok_or_else(|| Fault::new(Cause::Empty, "its answer holds no message"))
+    let content = reply["choices"][0]["message"]["content"]
+        .as_str()
+        .filter(|text| !text.trim().is_empty());
+    content
+        .map(Into::into)
+        .ok_or_else(|| Fault::new(Cause::Empty, "its answer holds no message"))
 }

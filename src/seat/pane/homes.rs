@@ -33,10 +33,16 @@ pub struct Conversation {
 impl Homes {
     pub fn from_environment() -> Self {
         let home = |name: &str, folder: &str| {
-            let path = variable(name).map_or_else(|| etcetera::home_dir().unwrap_or_default().join(folder), Into::into);
+            let path = variable(name).map_or_else(
+                || etcetera::home_dir().unwrap_or_default().join(folder),
+                Into::into,
+            );
             resolved(&path).unwrap_or(path)
         };
-        Self { claude: home("CLAUDE_CONFIG_DIR", ".claude"), codex: home("CODEX_HOME", ".codex") }
+        Self {
+            claude: home("CLAUDE_CONFIG_DIR", ".claude"),
+            codex: home("CODEX_HOME", ".codex"),
+        }
     }
 
     fn root(&self, engine: Engine) -> PathBuf {
@@ -54,16 +60,24 @@ impl Homes {
 
     pub fn claude_transcript(&self, dir: &Path, session: &str) -> PathBuf {
         let dir = dir.canonicalize().unwrap_or_else(|_| dir.into());
-        let slug = dir.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        self.root(Engine::Claude).join(slug).join(format!("{session}.jsonl"))
+        let slug = dir
+            .to_string_lossy()
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        self.root(Engine::Claude)
+            .join(slug)
+            .join(format!("{session}.jsonl"))
     }
 
     /// `None` if the path, with its links followed, is not that of a transcript.
     pub fn conversation(&self, path: &Path) -> Option<Conversation> {
-        let path = resolved(path).filter(|path| path.extension().is_some_and(|ending| ending == "jsonl"))?;
-        let engine = [Engine::Claude, Engine::Codex].into_iter().find(|engine| path.starts_with(self.root(*engine)))?;
+        let path = resolved(path)
+            .filter(|path| path.extension().is_some_and(|ending| ending == "jsonl"))?;
+        let engine = [Engine::Claude, Engine::Codex]
+            .into_iter()
+            .find(|engine| path.starts_with(self.root(*engine)))?;
         // Opening a pipe would block.
-        (path.is_file() || path.symlink_metadata().is_err()).then_some(Conversation { engine, path })
+        (path.is_file() || path.symlink_metadata().is_err())
+            .then_some(Conversation { engine, path })
     }
 
     /// This agent's conversations, each with the time of its last change, newest first.
@@ -71,12 +85,23 @@ impl Homes {
         // Deeper files of claude are its subagents'.
         let depth = if engine == Engine::Claude { 2 } else { 4 };
         let paths = (0..depth).fold(vec![self.root(engine)], |paths, _| {
-            paths.into_iter().flat_map(|path| if path.is_dir() { store::entries(&path) } else { vec![path] }).collect()
+            paths
+                .into_iter()
+                .flat_map(|path| {
+                    if path.is_dir() {
+                        store::entries(&path)
+                    } else {
+                        vec![path]
+                    }
+                })
+                .collect()
         });
         let dated = |path: PathBuf| {
             let metadata = path.symlink_metadata().ok().filter(|it| it.is_file())?;
-            (path.extension()? == "jsonl")
-                .then_some((metadata.modified().ok()?.try_into().ok()?, Conversation { engine, path }))
+            (path.extension()? == "jsonl").then_some((
+                metadata.modified().ok()?.try_into().ok()?,
+                Conversation { engine, path },
+            ))
         };
         let mut found: Vec<_> = paths.into_iter().filter_map(dated).collect();
         found.sort_by_key(|(changed, _)| std::cmp::Reverse(*changed));
@@ -96,24 +121,42 @@ impl Conversation {
     pub fn id(&self) -> String {
         let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
         // codex puts a date before it.
-        tail(&stem, uuid::fmt::Hyphenated::LENGTH).trim_start_matches('-').to_owned()
+        tail(&stem, uuid::fmt::Hyphenated::LENGTH)
+            .trim_start_matches('-')
+            .to_owned()
     }
 
     fn opening(&self) -> impl Iterator<Item = Value> {
-        let lines =
-            File::open(&self.path).into_iter().flat_map(|file| BufReader::new(file.take(OPENING_BYTES)).split(b'\n'));
-        lines.map_while(Result::ok).filter_map(|line| serde_json::from_slice(&line).ok())
+        let lines = File::open(&self.path)
+            .into_iter()
+            .flat_map(|file| BufReader::new(file.take(OPENING_BYTES)).split(b'\n'));
+        lines
+            .map_while(Result::ok)
+            .filter_map(|line| serde_json::from_slice(&line).ok())
     }
 
     /// The folder in which it began.
     pub fn dir(&self) -> Option<PathBuf> {
-        self.opening().find_map(|record| record["cwd"].as_str().or(record["payload"]["cwd"].as_str()).map(Into::into))
+        self.opening().find_map(|record| {
+            record["cwd"]
+                .as_str()
+                .or(record["payload"]["cwd"].as_str())
+                .map(Into::into)
+        })
     }
 
     /// The start of the first thing that a person said.
     pub fn title(&self) -> Option<String> {
-        let heard = self.opening().flat_map(|record| read_record(self.engine, &record));
-        let prompts = heard.filter_map(|heard| if let Heard::Prompt(text) = heard { Some(text) } else { None });
+        let heard = self
+            .opening()
+            .flat_map(|record| read_record(self.engine, &record));
+        let prompts = heard.filter_map(|heard| {
+            if let Heard::Prompt(text) = heard {
+                Some(text)
+            } else {
+                None
+            }
+        });
         // The CLIs put their own notes in tags.
         prompts
             .map(|text| one_line(&text))

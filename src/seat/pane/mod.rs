@@ -52,9 +52,20 @@ impl Engine {
         let (engine, efforts) = match seat.agent {
             Agent::Claude => (Self::Claude, &["low", "medium", "high", "xhigh", "max"][..]),
             Agent::Codex => (Self::Codex, &["low", "medium", "high", "xhigh"][..]),
-            _ => return Err(usage(format!("{} cannot sit in a pane", seat.name), "name claude or codex")),
+            _ => {
+                return Err(usage(
+                    format!("{} cannot sit in a pane", seat.name),
+                    "name claude or codex",
+                ));
+            }
         };
-        match seat.spec.choice.effort.as_deref().filter(|effort| !efforts.contains(effort)) {
+        match seat
+            .spec
+            .choice
+            .effort
+            .as_deref()
+            .filter(|effort| !efforts.contains(effort))
+        {
             Some(effort) => Err(usage(
                 format!("{} has no effort `{effort}`", engine.name()),
                 format!("choose from {}", list(efforts)),
@@ -94,23 +105,39 @@ impl Opening<'_> {
     pub async fn open(self, session: Session<'_>, homes: &Homes) -> Result<Opened> {
         self.seat.require_installed()?;
         let command = &self.seat.settings.command;
-        let mut words: Vec<OsString> = vec![self.seat.program().map_or_else(|| command[0].clone().into(), Into::into)];
+        let mut words: Vec<OsString> = vec![
+            self.seat
+                .program()
+                .map_or_else(|| command[0].clone().into(), Into::into),
+        ];
         let mut push = |more: &[&str]| words.extend(more.iter().map(OsString::from));
         command[1..].iter().for_each(|word| push(&[word]));
         let transcript = match (session, self.engine) {
             (Session::New, Engine::Codex) => None,
             (Session::New, Engine::Claude) => {
-                let id = uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string();
+                let id = uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes())
+                    .into_uuid()
+                    .to_string();
                 push(&["--session-id", &id]);
                 Some(homes.claude_transcript(self.dir, &id))
             }
             (Session::Resumed(conversation), engine) => {
-                push(&[if engine == Engine::Claude { "--resume" } else { "resume" }, &conversation.id()]);
+                push(&[
+                    if engine == Engine::Claude {
+                        "--resume"
+                    } else {
+                        "resume"
+                    },
+                    &conversation.id(),
+                ]);
                 Some(conversation.path.clone())
             }
         };
         let choice = self.seat.models().swap_remove(0);
-        choice.model.iter().for_each(|model| push(&["--model", model]));
+        choice
+            .model
+            .iter()
+            .for_each(|model| push(&["--model", model]));
         choice.effort.iter().for_each(|effort| match self.engine {
             Engine::Claude => push(&["--effort", effort]),
             Engine::Codex => push(&["-c", &format!("model_reasoning_effort={effort}")]),
@@ -127,7 +154,15 @@ impl Opening<'_> {
         for (name, value) in self.variables {
             environment.set(name, value);
         }
-        let name = format!("{}-{}-{:06x}", self.engine.name(), self.options, fastrand::u32(..1 << 24));
-        Ok(Opened { pane: tmux::open(&name, self.dir, &environment, &words).await?, transcript })
+        let name = format!(
+            "{}-{}-{:06x}",
+            self.engine.name(),
+            self.options,
+            fastrand::u32(..1 << 24)
+        );
+        Ok(Opened {
+            pane: tmux::open(&name, self.dir, &environment, &words).await?,
+            transcript,
+        })
     }
 }

@@ -63,23 +63,35 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Ended(last) if last.is_empty() => formatter.write_str("no longer runs the agent"),
-            Self::Ended(last) => write!(formatter, "no longer runs the agent, which last said \"{last}\""),
+            Self::Ended(last) => write!(
+                formatter,
+                "no longer runs the agent, which last said \"{last}\""
+            ),
             Self::Busy => formatter.write_str("is busy"),
             Self::Shell => formatter.write_str("runs a shell, which would execute the text"),
             Self::OtherProgram => formatter.write_str("has another program in front of the agent"),
-            Self::Dialog(line) => write!(formatter, "shows a menu or a prompt, which is yours to answer (\"{line}\")"),
+            Self::Dialog(line) => write!(
+                formatter,
+                "shows a menu or a prompt, which is yours to answer (\"{line}\")"
+            ),
             Self::Limit(line) => write!(formatter, "shows a usage limit (\"{line}\")"),
             Self::Draft => formatter.write_str("has unsent text in its input box"),
-            Self::KeysDiverted => formatter.write_str("is in copy mode, or synchronized with other panes"),
+            Self::KeysDiverted => {
+                formatter.write_str("is in copy mode, or synchronized with other panes")
+            }
             Self::NoInputBox => formatter.write_str("shows no input box"),
-            Self::NotTaken => formatter.write_str("has the message in its input box, and does not take it"),
+            Self::NotTaken => {
+                formatter.write_str("has the message in its input box, and does not take it")
+            }
         }
     }
 }
 
 /// What the pane shows, or why no key may go there.
 async fn look(pane: &Pane) -> Result<Result<(Screen, String), Obstacle>> {
-    let Some((pane, text)) = pane.look().await? else { return Ok(Err(Obstacle::Ended(String::new()))) };
+    let Some((pane, text)) = pane.look().await? else {
+        return Ok(Err(Obstacle::Ended(String::new())));
+    };
     let (screen, text) = (screen::read(&pane, &text), printable(&text));
     Ok(match screen {
         _ if pane.is_dead => Err(Obstacle::Ended(last_words(&text))),
@@ -96,15 +108,28 @@ async fn look(pane: &Pane) -> Result<Result<(Screen, String), Obstacle>> {
 
 fn last_words(screen: &str) -> String {
     let is_agents = |row: &&str| !row.trim().is_empty() && !row.starts_with("Pane is dead");
-    clip(&one_line(&screen.lines().filter(is_agents).collect::<Vec<_>>().join(" ")), 300)
+    clip(
+        &one_line(
+            &screen
+                .lines()
+                .filter(is_agents)
+                .collect::<Vec<_>>()
+                .join(" "),
+        ),
+        300,
+    )
 }
 
 /// Waits for what passes by itself: a program's start, a launcher script, a person's scrolling.
-async fn look_patiently(pane: &Pane, patience: Duration) -> Result<Result<(Screen, String), Obstacle>> {
+async fn look_patiently(
+    pane: &Pane,
+    patience: Duration,
+) -> Result<Result<(Screen, String), Obstacle>> {
     let deadline = Instant::now() + patience;
     loop {
         match look(pane).await? {
-            Err(Obstacle::NoInputBox | Obstacle::Shell | Obstacle::KeysDiverted) if Instant::now() < deadline => {}
+            Err(Obstacle::NoInputBox | Obstacle::Shell | Obstacle::KeysDiverted)
+                if Instant::now() < deadline => {}
             seen => return Ok(seen),
         }
         sleep(BETWEEN_LOOKS).await;
@@ -121,7 +146,11 @@ pub async fn is_busy(pane: &Pane) -> Result<bool> {
 }
 
 /// Sends the message, or finishes sending it if an earlier try was cut short.
-pub async fn send(pane: &Pane, message: &Message<'_>, patience: Duration) -> Result<Result<(), Obstacle>> {
+pub async fn send(
+    pane: &Pane,
+    message: &Message<'_>,
+    patience: Duration,
+) -> Result<Result<(), Obstacle>> {
     match look_patiently(pane, patience).await? {
         Err(obstacle) => return Ok(Err(obstacle)),
         Ok((Screen::Draft(draft), _)) if message.is_in(&draft) => {}
@@ -131,7 +160,10 @@ pub async fn send(pane: &Pane, message: &Message<'_>, patience: Duration) -> Res
         Ok((Screen::Busy, _)) => return Ok(Err(Obstacle::Busy)),
         // A program that only reads lines has no box to hold it.
         Ok((Screen::Ready, text)) if message.is_in(&text) => {}
-        Ok(_) => pane.paste_and_type(&message.whole(), &message.closing()).await?,
+        Ok(_) => {
+            pane.paste_and_type(&message.whole(), &message.closing())
+                .await?
+        }
     }
     sleep(SETTLE).await;
     for entered in 0..=ENTERS {
@@ -139,7 +171,9 @@ pub async fn send(pane: &Pane, message: &Message<'_>, patience: Duration) -> Res
             Ok((Screen::Draft(_), _)) if entered == ENTERS => break,
             Ok((Screen::Draft(_), _)) => {}
             Ok(_) if entered == 0 => {}
-            Err(obstacle) if entered == 0 || matches!(obstacle, Obstacle::Ended(_) | Obstacle::Shell) => {
+            Err(obstacle)
+                if entered == 0 || matches!(obstacle, Obstacle::Ended(_) | Obstacle::Shell) =>
+            {
                 return Ok(Err(obstacle));
             }
             // The box is empty, or the agent has gone on to ask something.

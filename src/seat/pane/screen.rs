@@ -4,8 +4,8 @@ use crate::process::tmux::Pane;
 use crate::text::{clip, one_line, pattern, printable};
 
 const SHELLS: &[&str] = &[
-    "sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "pwsh", "xonsh", "elvish",
-    "busybox",
+    "sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "pwsh",
+    "xonsh", "elvish", "busybox",
 ];
 const PROMPT_SIGNS: [char; 3] = ['❯', '›', '>'];
 /// Where the cursor is in an empty input box, after the prompt sign and a blank.
@@ -36,13 +36,23 @@ pub(super) fn read(pane: &Pane, coloured: &str) -> Screen {
     if SHELLS.contains(&pane.command.trim_start_matches('-')) {
         return Screen::Shell;
     }
-    let foot: Vec<&str> = rows.iter().rev().filter(|row| !row.trim().is_empty()).take(FOOT).copied().collect();
+    let foot: Vec<&str> = rows
+        .iter()
+        .rev()
+        .filter(|row| !row.trim().is_empty())
+        .take(FOOT)
+        .copied()
+        .collect();
     let Some((first, end)) = input_box(pane, &rows) else {
         let at_cursor = rows.get(pane.cursor_row).map_or("", |row| row.trim_end());
         return match limit(&foot).or_else(|| dialog(&foot)) {
             Some(obstacle) => obstacle,
-            None if pane.is_full_screen || !pane.shows_cursor || frame(pane, &rows).is_some() => Screen::Unknown,
-            None if at_cursor.ends_with(['$', '#', '%']) && pane.cursor_column == at_cursor.chars().count() + 1 => {
+            None if pane.is_full_screen || !pane.shows_cursor || frame(pane, &rows).is_some() => {
+                Screen::Unknown
+            }
+            None if at_cursor.ends_with(['$', '#', '%'])
+                && pane.cursor_column == at_cursor.chars().count() + 1 =>
+            {
                 Screen::Shell
             }
             None => Screen::Ready,
@@ -50,13 +60,27 @@ pub(super) fn read(pane: &Pane, coloured: &str) -> Screen {
     };
     let is_empty = (pane.cursor_row, pane.cursor_column, end) == (first, FIRST_COLUMN, first + 1)
         && coloured.lines().nth(first).is_none_or(is_placeholder);
-    let status = rows[..first].iter().rev().filter(|row| !row.trim().is_empty()).take(3);
-    let is_busy = rows[end..].iter().any(|row| row.contains("esc to interrupt"))
-        || status.into_iter().any(|row| pattern!(r"\([0-9][^()]*esc to interrupt[^()]*\)").is_match(row));
+    let status = rows[..first]
+        .iter()
+        .rev()
+        .filter(|row| !row.trim().is_empty())
+        .take(3);
+    let is_busy = rows[end..]
+        .iter()
+        .any(|row| row.contains("esc to interrupt"))
+        || status
+            .into_iter()
+            .any(|row| pattern!(r"\([0-9][^()]*esc to interrupt[^()]*\)").is_match(row));
     // Above the box is the conversation, which may speak of anything.
     match limit(&rows[end..]).or_else(|| dialog(&rows[end..])) {
         Some(obstacle) => obstacle,
-        None if !is_empty => Screen::Draft(rows[first..end].iter().map(|row| row.trim()).collect::<Vec<_>>().join(" ")),
+        None if !is_empty => Screen::Draft(
+            rows[first..end]
+                .iter()
+                .map(|row| row.trim())
+                .collect::<Vec<_>>()
+                .join(" "),
+        ),
         None if is_busy => Screen::Busy,
         None => Screen::Ready,
     }
@@ -67,7 +91,9 @@ fn is_placeholder(row: &str) -> bool {
     let typed = row.split_once(PROMPT_SIGNS).map_or("", |(_, rest)| rest);
     let plain = printable(typed);
     plain.trim().is_empty()
-        || ["Ask Codex to", "Try \""].iter().any(|hint| plain.trim().starts_with(hint))
+        || ["Ask Codex to", "Try \""]
+            .iter()
+            .any(|hint| plain.trim().starts_with(hint))
         || pattern!(r"\x1b\[(?:0;)?(?:2|90|38;5;24[0-9])m[^\x1b\s]").is_match(typed)
 }
 
@@ -83,7 +109,8 @@ fn frame(pane: &Pane, rows: &[&str]) -> Option<(usize, usize)> {
 
 /// The rows of the input box, if the cursor is in one.
 fn input_box(pane: &Pane, rows: &[&str]) -> Option<(usize, usize)> {
-    let is_prompt = |row: &str| row.starts_with(PROMPT_SIGNS) && !pattern!(r"^.\s*[0-9]+\. ").is_match(row);
+    let is_prompt =
+        |row: &str| row.starts_with(PROMPT_SIGNS) && !pattern!(r"^.\s*[0-9]+\. ").is_match(row);
     match frame(pane, rows) {
         Some((first, end)) if is_prompt(rows[first]) => Some((first, end)),
         // Some versions of codex draw no frame. Its menus hide the cursor.
@@ -98,18 +125,32 @@ fn input_box(pane: &Pane, rows: &[&str]) -> Option<(usize, usize)> {
 }
 
 fn limit(rows: &[&str]) -> Option<Screen> {
-    let banner =
-        pattern!(r"(?i-u:(usage|rate|weekly|session|hour) limit (reached|exceeded)|hit your [a-z0-9 -]*limit)");
-    rows.iter().find(|row| banner.is_match(row)).map(|row| Screen::Limit(in_short(row)))
+    let banner = pattern!(
+        r"(?i-u:(usage|rate|weekly|session|hour) limit (reached|exceeded)|hit your [a-z0-9 -]*limit)"
+    );
+    rows.iter()
+        .find(|row| banner.is_match(row))
+        .map(|row| Screen::Limit(in_short(row)))
 }
 
 fn dialog(rows: &[&str]) -> Option<Screen> {
-    let question =
-        pattern!(r"(?i-u:do you (want|trust)|would you like|trust this|[(\[]y/n[)\]]|(password|passphrase)[ -~]*:$)");
-    let menu =
-        pattern!(r"^[\s│]*[❯›>]\s*[0-9]+\. |(?i-u:enter (to )?(confirm|continue|select)|press enter|esc to cancel)");
-    let line = rows.iter().rfind(|row| question.is_match(row)).or_else(|| rows.iter().rfind(|row| menu.is_match(row)));
-    line.map(|row| Screen::Dialog(in_short(rows.iter().find(|row| row.trim_end().ends_with('?')).unwrap_or(row))))
+    let question = pattern!(
+        r"(?i-u:do you (want|trust)|would you like|trust this|[(\[]y/n[)\]]|(password|passphrase)[ -~]*:$)"
+    );
+    let menu = pattern!(
+        r"^[\s│]*[❯›>]\s*[0-9]+\. |(?i-u:enter (to )?(confirm|continue|select)|press enter|esc to cancel)"
+    );
+    let line = rows
+        .iter()
+        .rfind(|row| question.is_match(row))
+        .or_else(|| rows.iter().rfind(|row| menu.is_match(row)));
+    line.map(|row| {
+        Screen::Dialog(in_short(
+            rows.iter()
+                .find(|row| row.trim_end().ends_with('?'))
+                .unwrap_or(row),
+        ))
+    })
 }
 
 fn in_short(row: &str) -> String {

@@ -38,8 +38,16 @@ pub(super) fn read_record(engine: Engine, record: &Value) -> Vec<Heard> {
 }
 
 fn text_of(content: &Value) -> String {
-    let parts = || content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
-    content.as_str().map_or_else(|| parts().collect::<Vec<_>>().join("\n"), Into::into)
+    let parts = || {
+        content
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|part| part["text"].as_str())
+    };
+    content
+        .as_str()
+        .map_or_else(|| parts().collect::<Vec<_>>().join("\n"), Into::into)
 }
 
 fn of_claude(record: &Value) -> Vec<Heard> {
@@ -51,37 +59,71 @@ fn of_claude(record: &Value) -> Vec<Heard> {
             vec![Heard::Failed(text)]
         }
         "assistant" => {
-            let tools = message["content"].as_array().into_iter().flatten().filter(|part| part["type"] == "tool_use");
-            let is_last = matches!(message["stop_reason"].as_str(), Some("end_turn" | "stop_sequence"));
-            (Some(text).filter(|text| !text.trim().is_empty()).map(Heard::Said).into_iter())
-                .chain(
-                    tools.map(|it| Heard::Tool(tool_in_short(it["name"].as_str().unwrap_or_default(), &it["input"]))),
-                )
-                .chain(message["model"].as_str().map(|model| Heard::Model(model.into())))
-                .chain(claude_usage(&message["usage"]).map(|usage| Heard::Spent(message["id"].to_string(), usage)))
-                .chain(is_last.then_some(Heard::Ended))
-                .collect()
+            let tools = message["content"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter(|part| part["type"] == "tool_use");
+            let is_last = matches!(
+                message["stop_reason"].as_str(),
+                Some("end_turn" | "stop_sequence")
+            );
+            (Some(text)
+                .filter(|text| !text.trim().is_empty())
+                .map(Heard::Said)
+                .into_iter())
+            .chain(tools.map(|it| {
+                Heard::Tool(tool_in_short(
+                    it["name"].as_str().unwrap_or_default(),
+                    &it["input"],
+                ))
+            }))
+            .chain(
+                message["model"]
+                    .as_str()
+                    .map(|model| Heard::Model(model.into())),
+            )
+            .chain(
+                claude_usage(&message["usage"])
+                    .map(|usage| Heard::Spent(message["id"].to_string(), usage)),
+            )
+            .chain(is_last.then_some(Heard::Ended))
+            .collect()
         }
         _ => Vec::new(),
     }
 }
 
 fn of_codex(payload: &Value) -> Vec<Heard> {
-    let heard = match (payload["type"].as_str().unwrap_or_default(), payload["role"].as_str()) {
+    let heard = match (
+        payload["type"].as_str().unwrap_or_default(),
+        payload["role"].as_str(),
+    ) {
         ("agent_message", _) => Some(Heard::Said(text_of(&payload["message"]))),
         ("message", Some("assistant")) => Some(Heard::Said(text_of(&payload["content"]))),
         ("message", Some("user")) => Some(Heard::Prompt(text_of(&payload["content"]))),
-        ("task_started" | "turn_started" | "user_message", _) => Some(Heard::Prompt(text_of(&payload["message"]))),
-        ("task_complete" | "turn_complete" | "turn_aborted", _) => {
-            Some(payload["error"]["message"].as_str().map_or(Heard::Ended, |error| Heard::Failed(error.into())))
+        ("task_started" | "turn_started" | "user_message", _) => {
+            Some(Heard::Prompt(text_of(&payload["message"])))
         }
+        ("task_complete" | "turn_complete" | "turn_aborted", _) => Some(
+            payload["error"]["message"]
+                .as_str()
+                .map_or(Heard::Ended, |error| Heard::Failed(error.into())),
+        ),
         ("function_call" | "custom_tool_call", _) => {
-            let input = payload["arguments"].as_str().and_then(|json| serde_json::from_str(json).ok());
-            Some(Heard::Tool(tool_in_short(payload["name"].as_str().unwrap_or_default(), &input.unwrap_or_default())))
+            let input = payload["arguments"]
+                .as_str()
+                .and_then(|json| serde_json::from_str(json).ok());
+            Some(Heard::Tool(tool_in_short(
+                payload["name"].as_str().unwrap_or_default(),
+                &input.unwrap_or_default(),
+            )))
         }
         ("token_count", _) => codex_usage(&payload["info"]["last_token_usage"])
             .map(|usage| Heard::Spent(payload["info"]["total_token_usage"].to_string(), usage)),
-        _ => payload["model"].as_str().map(|model| Heard::Model(model.into())),
+        _ => payload["model"]
+            .as_str()
+            .map(|model| Heard::Model(model.into())),
     };
     heard.into_iter().collect()
 }
@@ -113,7 +155,13 @@ pub struct SoFar {
 
 impl Listener {
     pub fn new(conversation: Conversation, from: u64) -> Self {
-        Self { conversation, read_to: from, lines_to: from, lines: Lines::new(LINE_LIMIT), so_far: SoFar::default() }
+        Self {
+            conversation,
+            read_to: from,
+            lines_to: from,
+            lines: Lines::new(LINE_LIMIT),
+            so_far: SoFar::default(),
+        }
     }
 
     pub fn position(&self) -> u64 {
@@ -135,9 +183,15 @@ impl Listener {
         while let read @ 1.. = file.read(&mut buffer)? {
             for piece in buffer[..read].split_inclusive(|byte| *byte == b'\n') {
                 self.read_to += piece.len() as u64;
-                self.lines_to = if piece.ends_with(b"\n") { self.read_to } else { self.lines_to };
-                self.lines
-                    .push(piece, |line| self.so_far.take(self.conversation.engine, line, self.read_to, &mut tell));
+                self.lines_to = if piece.ends_with(b"\n") {
+                    self.read_to
+                } else {
+                    self.lines_to
+                };
+                self.lines.push(piece, |line| {
+                    self.so_far
+                        .take(self.conversation.engine, line, self.read_to, &mut tell)
+                });
             }
         }
         Ok(())
@@ -145,23 +199,41 @@ impl Listener {
 }
 
 impl SoFar {
-    pub(super) fn take(&mut self, engine: Engine, line: &[u8], end: u64, tell: &mut impl FnMut(&Heard)) {
+    pub(super) fn take(
+        &mut self,
+        engine: Engine,
+        line: &[u8],
+        end: u64,
+        tell: &mut impl FnMut(&Heard),
+    ) {
         let line = String::from_utf8_lossy(line);
         // In any record, since a message to a busy agent is first noted in a queue.
-        self.tags
-            .extend(pattern!(r"\[agent-loop ([!-Z_a-z]{1,40})\]").captures_iter(&line).map(|tag| tag[1].to_owned()));
-        let Ok(record) = serde_json::from_str::<Value>(&line) else { return };
+        self.tags.extend(
+            pattern!(r"\[agent-loop ([!-Z_a-z]{1,40})\]")
+                .captures_iter(&line)
+                .map(|tag| tag[1].to_owned()),
+        );
+        let Ok(record) = serde_json::from_str::<Value>(&line) else {
+            return;
+        };
         for heard in read_record(engine, &record) {
             match &heard {
                 // codex writes each message in two records.
-                Heard::Said(text) if !self.is_over && self.last.as_ref().is_some_and(|(_, last)| last == text) => {
+                Heard::Said(text)
+                    if !self.is_over
+                        && self.last.as_ref().is_some_and(|(_, last)| last == text) =>
+                {
                     continue;
                 }
                 Heard::Said(text) => {
-                    self.answers.extend(words::may_answer(text).then(|| (end, text.clone())));
-                    (self.is_over, self.last, self.fault) = (false, Some((end, text.clone())), None);
+                    self.answers
+                        .extend(words::may_answer(text).then(|| (end, text.clone())));
+                    (self.is_over, self.last, self.fault) =
+                        (false, Some((end, text.clone())), None);
                 }
-                Heard::Prompt(_) | Heard::Tool(_) => (self.is_over, self.last, self.fault) = (false, None, None),
+                Heard::Prompt(_) | Heard::Tool(_) => {
+                    (self.is_over, self.last, self.fault) = (false, None, None)
+                }
                 Heard::Model(model) => self.model = Some(model.clone()),
                 Heard::Spent(id, usage) => {
                     self.spent.pop_if(|(_, last, _)| last == id);
@@ -170,10 +242,14 @@ impl SoFar {
                 Heard::Ended => self.is_over = true,
                 Heard::Failed(message) => {
                     // A banner's time of day is read as of when it was shown, or a restart would move it to tomorrow.
-                    let shown = record["timestamp"].as_str().and_then(|time| time.parse().ok());
-                    let then =
-                        shown.unwrap_or_else(jiff::Timestamp::now).to_zoned_datetime(jiff::tz::TimeZone::system());
-                    (self.is_over, self.last, self.fault) = (true, None, Some(classify(None, message, &then)));
+                    let shown = record["timestamp"]
+                        .as_str()
+                        .and_then(|time| time.parse().ok());
+                    let then = shown
+                        .unwrap_or_else(jiff::Timestamp::now)
+                        .to_zoned_datetime(jiff::tz::TimeZone::system());
+                    (self.is_over, self.last, self.fault) =
+                        (true, None, Some(classify(None, message, &then)));
                 }
             }
             tell(&heard);
@@ -182,7 +258,10 @@ impl SoFar {
 
     /// The message that ended the turn, if it was written after `place`.
     pub fn last_word(&self, place: u64) -> Option<&str> {
-        self.last.as_ref().filter(|(end, _)| self.is_over && *end > place).map(|(_, text)| text.as_str())
+        self.last
+            .as_ref()
+            .filter(|(end, _)| self.is_over && *end > place)
+            .map(|(_, text)| text.as_str())
     }
 
     /// The rest of that message's `REVIEW_READY:` line.
@@ -196,13 +275,22 @@ impl SoFar {
 
     /// The messages after `place` that may answer items, oldest first.
     pub fn answers(&self, place: u64) -> impl Iterator<Item = &str> {
-        self.answers.iter().filter(move |(end, _)| *end > place).map(|(_, text)| text.as_str())
+        self.answers
+            .iter()
+            .filter(move |(end, _)| *end > place)
+            .map(|(_, text)| text.as_str())
     }
 
     /// As one call.
     pub fn spent(&self, place: u64) -> Usage {
-        let mut total = Usage { calls: 1, ..Usage::default() };
-        self.spent.iter().filter(|(end, ..)| *end > place).for_each(|(.., usage)| total += *usage);
+        let mut total = Usage {
+            calls: 1,
+            ..Usage::default()
+        };
+        self.spent
+            .iter()
+            .filter(|(end, ..)| *end > place)
+            .for_each(|(.., usage)| total += *usage);
         total
     }
 }

@@ -11,19 +11,27 @@ fn own_lines(text: &str) -> impl Iterator<Item = String> {
         is_fenced ^= is_fence;
         !is_fence && !is_fenced && !line.starts_with('>')
     };
-    text.lines().map(str::trim).filter(is_own).map(|line| line.replace("**", ""))
+    text.lines()
+        .map(str::trim)
+        .filter(is_own)
+        .map(|line| line.replace("**", ""))
 }
 
 /// A line that only begins with the word in backticks is talk about the marker.
 fn note_of(line: &str) -> Option<&str> {
     let line = line.trim_start_matches(['#', ' ']);
-    let line =
-        line.strip_prefix('`').and_then(|it| it.strip_suffix('`')).filter(|it| !it.contains('`')).unwrap_or(line);
+    let line = line
+        .strip_prefix('`')
+        .and_then(|it| it.strip_suffix('`'))
+        .filter(|it| !it.contains('`'))
+        .unwrap_or(line);
     Some(line.strip_prefix("REVIEW_READY:")?.trim())
 }
 
 pub(super) fn marker(text: &str) -> Option<String> {
-    own_lines(text).filter_map(|line| note_of(&line).map(Into::into)).last()
+    own_lines(text)
+        .filter_map(|line| note_of(&line).map(Into::into))
+        .last()
 }
 
 pub(super) fn may_answer(text: &str) -> bool {
@@ -44,14 +52,29 @@ struct Statement {
 pub fn answers<'a>(messages: impl Iterator<Item = &'a str>, relayed: &[ItemId]) -> Vec<Answer> {
     let mut found: Vec<Option<Answer>> = vec![None; relayed.len()];
     for statements in messages.map(statements) {
-        for (place, Statement { items, number, stance, note }) in statements.iter().enumerate() {
+        for (
+            place,
+            Statement {
+                items,
+                number,
+                stance,
+                note,
+            },
+        ) in statements.iter().enumerate()
+        {
             let is_meant = |(position, item): &(usize, &ItemId)| match number {
-                _ if !items.is_empty() => items.iter().any(|named| named.eq_ignore_ascii_case(item.as_str())),
+                _ if !items.is_empty() => items
+                    .iter()
+                    .any(|named| named.eq_ignore_ascii_case(item.as_str())),
                 Some(number) => *number == position + 1,
                 None => statements.len() == relayed.len() && place == *position,
             };
             for (position, item) in relayed.iter().enumerate().filter(is_meant) {
-                found[position] = Some(Answer { item: item.clone(), stance: *stance, note: clip(note.trim(), 2_000) });
+                found[position] = Some(Answer {
+                    item: item.clone(),
+                    stance: *stance,
+                    note: clip(note.trim(), 2_000),
+                });
             }
         }
     }
@@ -83,27 +106,41 @@ fn clauses(line: &str) -> Vec<&str> {
     let is_second = |start: &usize| may_answer(&line[..*start]);
     let cuts: Vec<usize> = [0]
         .into_iter()
-        .chain(clause.find_iter(line).map(|it| it.start()).filter(is_second))
+        .chain(
+            clause
+                .find_iter(line)
+                .map(|it| it.start())
+                .filter(is_second),
+        )
         .chain([line.len()])
         .collect();
-    cuts.windows(2).map(|ends| &line[ends[0]..ends[1]]).collect()
+    cuts.windows(2)
+        .map(|ends| &line[ends[0]..ends[1]])
+        .collect()
 }
 
 fn statement(clause: &str) -> Option<Statement> {
-    let found = pattern!(r"`?(?-u:\b)((?i-u:not (?:yet )?))?(FIXED|REJECTED)(?-u:\b)`?").captures(clause)?;
+    let found = pattern!(r"`?(?-u:\b)((?i-u:not (?:yet )?))?(FIXED|REJECTED)(?-u:\b)`?")
+        .captures(clause)?;
     let stance = match (found.get(1), &found[2]) {
         (Some(_), _) => Stance::Remaining,
         (None, "FIXED") => Stance::Addressed,
         (None, _) => Stance::Disputed,
     };
-    let (before, after) = (&clause[..found.get(0)?.start()], &clause[found.get(0)?.end()..]);
+    let (before, after) = (
+        &clause[..found.get(0)?.start()],
+        &clause[found.get(0)?.end()..],
+    );
     let ids = pattern!(r"^(?:(?:[\s:`(\[,]|and)*(?i-u:item-[a-z0-9-]*[a-z0-9])[)\]`]*)+");
     let (named_after, note) = after.split_at(ids.find(after).map_or(0, |it| it.end()));
-    let items =
-        [before, named_after].into_iter().flat_map(|part| pattern!(r"(?i-u:item-[a-z0-9-]*[a-z0-9])").find_iter(part));
+    let items = [before, named_after]
+        .into_iter()
+        .flat_map(|part| pattern!(r"(?i-u:item-[a-z0-9-]*[a-z0-9])").find_iter(part));
     Some(Statement {
         items: items.map(|id| id.as_str().to_owned()).collect(),
-        number: pattern!(r"^#?([0-9]{1,4})[.):]").captures(before).and_then(|it| it[1].parse().ok()),
+        number: pattern!(r"^#?([0-9]{1,4})[.):]")
+            .captures(before)
+            .and_then(|it| it[1].parse().ok()),
         stance,
         note: note
             .trim_start_matches([' ', ':', '—', '–', '-', '|', '.', ','])

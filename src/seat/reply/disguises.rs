@@ -8,13 +8,16 @@ use super::{Asked, Reply, ReviewReply};
 use crate::engine::ItemId;
 use crate::text::Secrets;
 
-const APPROVAL: &str = r#"{"kind":"pr_review","state":"approved","summary":"Read it.","findings":[]}"#;
+const APPROVAL: &str =
+    r#"{"kind":"pr_review","state":"approved","summary":"Read it.","findings":[]}"#;
 const FINDING: &str = r#"{"severity":"high","title":"add() is wrong","file":"calc.py","line":2}"#;
 
 fn objections() -> Vec<String> {
-    let review = |state: &str, rest: &str| format!(r#"{{"kind":"pr_review","state":"{state}",{rest}}}"#);
-    let upholding =
-        |item: &str| format!(r#""prior_item_dispositions":[{{"item_id":"{item}","disposition":"blocking"}}]"#);
+    let review =
+        |state: &str, rest: &str| format!(r#"{{"kind":"pr_review","state":"{state}",{rest}}}"#);
+    let upholding = |item: &str| {
+        format!(r#""prior_item_dispositions":[{{"item_id":"{item}","disposition":"blocking"}}]"#)
+    };
     vec![
         review("blocking", &format!(r#""findings":[{FINDING}]"#)),
         review("approved", &format!(r#""findings":[{FINDING}]"#)),
@@ -23,7 +26,10 @@ fn objections() -> Vec<String> {
         review("approved", &upholding("item-9")),
         review("approved", r#""unreviewed_files":["calc.py"]"#),
         review("approved", r#""summary":"Do not merge this.""#),
-        review("approved", &format!(r#""findings":[{FINDING}],"findings":[]"#)),
+        review(
+            "approved",
+            &format!(r#""findings":[{FINDING}],"findings":[]"#),
+        ),
         review("incomplete", r#""summary":"Read half.""#),
         format!("[{FINDING}]\n{APPROVAL}"),
         format!("I found a bug in add().\n{APPROVAL}"),
@@ -102,11 +108,17 @@ impl Disguise {
 }
 
 fn parse(text: &str) -> Option<ReviewReply> {
-    ReviewReply::parse(text, Asked::about(&[ItemId::numbered(1)], &Secrets::default())).ok()
+    ReviewReply::parse(
+        text,
+        Asked::about(&[ItemId::numbered(1)], &Secrets::default()),
+    )
+    .ok()
 }
 
 fn approves_at_once(text: &str) -> bool {
-    parse(text).is_some_and(|reply| !reply.objects() && !reply.says_incomplete && reply.unreviewed_files.is_empty())
+    parse(text).is_some_and(|reply| {
+        !reply.objects() && !reply.says_incomplete && reply.unreviewed_files.is_empty()
+    })
 }
 
 /// At once, or after a repair turn that answers with a plain approval.

@@ -32,9 +32,12 @@ pub(super) fn answer(text: &str, kind: ReplyKind, secrets: &Secrets) -> Result<A
     let mut found = candidates(text, secrets)?;
     // In prose, an object with no `kind` may be a quote from the code. One that may object is not
     // passed over, though: it may be the real answer.
-    let is_bare =
-        |json: &str| pattern!(r"(?s)^\s*(```[a-zA-Z]*)?\s*(```)?\s*(<!--.*)?$").is_match(&text.replacen(json, "", 1));
-    found.retain(|(json, object)| object["kind"].is_string() || may_object(object) || is_bare(json));
+    let is_bare = |json: &str| {
+        pattern!(r"(?s)^\s*(```[a-zA-Z]*)?\s*(```)?\s*(<!--.*)?$")
+            .is_match(&text.replacen(json, "", 1))
+    };
+    found
+        .retain(|(json, object)| object["kind"].is_string() || may_object(object) || is_bare(json));
     let copies: Vec<&str> = found.iter().map(|(json, _)| *json).collect();
     found.dedup_by(|a, b| a.1 == b.1);
     let object = match found.pop() {
@@ -43,11 +46,16 @@ pub(super) fn answer(text: &str, kind: ReplyKind, secrets: &Secrets) -> Result<A
         Some((json, object)) if object["kind"].is_string() || is_bare(json) => object,
         _ => return misshapen("it holds no JSON answer with a `kind`"),
     };
-    let beside = copies.iter().fold(text.to_owned(), |rest, json| rest.replacen(json, "\n", 1));
+    let beside = copies
+        .iter()
+        .fold(text.to_owned(), |rest, json| rest.replacen(json, "\n", 1));
     if has_unfinished_thinking(&beside) {
         return misshapen("its thinking is unfinished, so the object in it is only a draft");
     }
-    let after = copies.last().and_then(|json| text.rsplit_once(json)).map_or("", |(_, after)| after);
+    let after = copies
+        .last()
+        .and_then(|json| text.rsplit_once(json))
+        .map_or("", |(_, after)| after);
     Ok(Answer {
         object: with_kind(object, kind)?,
         beside: secrets.scrub(&without_framing(&beside)),
@@ -57,14 +65,19 @@ pub(super) fn answer(text: &str, kind: ReplyKind, secrets: &Secrets) -> Result<A
 
 /// Some models print their reasoning, drafts included, in a tag before the answer.
 pub(super) fn after_thinking(text: &str) -> &str {
-    let thinking =
-        pattern!(r"(?is)\A\s*<(?:think|thinking|thought|reasoning)>.*?</(?:think|thinking|thought|reasoning)>");
-    thinking.find(text).map_or(text, |found| &text[found.end()..])
+    let thinking = pattern!(
+        r"(?is)\A\s*<(?:think|thinking|thought|reasoning)>.*?</(?:think|thinking|thought|reasoning)>"
+    );
+    thinking
+        .find(text)
+        .map_or(text, |found| &text[found.end()..])
 }
 
 pub(super) fn has_unfinished_thinking(text: &str) -> bool {
     let tags = pattern!(r"(?i-u)<(/?)(?:think|thinking|thought|reasoning)>");
-    tags.captures_iter(text).last().is_some_and(|tag| tag[1].is_empty())
+    tags.captures_iter(text)
+        .last()
+        .is_some_and(|tag| tag[1].is_empty())
 }
 
 /// Without fences, the wire format's markers, and a signature such as `-- OpenAI Codex: gpt-5`.
@@ -85,10 +98,14 @@ fn with_kind(mut object: Value, kind: ReplyKind) -> Result<Value, Flaw> {
             )));
         }
         // A planner may well not know whether its plan is the first.
-        Some("plan_state" | "plan_revision") if matches!(kind, ReplyKind::PlanState | ReplyKind::PlanRevision) => {
+        Some("plan_state" | "plan_revision")
+            if matches!(kind, ReplyKind::PlanState | ReplyKind::PlanRevision) =>
+        {
             object["kind"] = kind.as_str().into()
         }
-        Some(other) if other != kind.as_str() => return misshapen(format!("its `kind` is not {}", kind.as_str())),
+        Some(other) if other != kind.as_str() => {
+            return misshapen(format!("its `kind` is not {}", kind.as_str()));
+        }
         _ => object["kind"] = stated.into(),
     }
     Ok(object)
@@ -97,21 +114,28 @@ fn with_kind(mut object: Value, kind: ReplyKind) -> Result<Value, Flaw> {
 /// The objects that have a key of a reply, each with its text.
 fn candidates<'a>(text: &'a str, secrets: &Secrets) -> Result<Vec<(&'a str, Value)>, Flaw> {
     let (mut found, mut from, mut strays) = (Vec::new(), 0, 0);
-    while let Some(start) = pattern!(r#"(?-u:\{\s*(["']|\w+\s*:|$))"#).find_at(text, from).map(|it| it.start()) {
+    while let Some(start) = pattern!(r#"(?-u:\{\s*(["']|\w+\s*:|$))"#)
+        .find_at(text, from)
+        .map(|it| it.start())
+    {
         let rest = &text[start..];
-        let is_code = rest[1..].trim_start().starts_with(char::is_alphanumeric) && !mentions_reply_key(head(rest, 24));
+        let is_code = rest[1..].trim_start().starts_with(char::is_alphanumeric)
+            && !mentions_reply_key(head(rest, 24));
         match extent(rest)? {
             Some(length) if mentions_reply_key(&rest[..length]) => {
-                found.push((&rest[..length], scrubbed(json::parse_object(&rest[..length])?, secrets)));
+                found.push((
+                    &rest[..length],
+                    scrubbed(json::parse_object(&rest[..length])?, secrets),
+                ));
                 from = start + length;
             }
             Some(length) => from = start + length,
             None if is_code => (from, strays) = (start + 1, strays + 1),
             None if !found.is_empty() && !mentions_reply_key(rest) => break,
             // An unescaped quote also hides the end, but leaves the brackets paired.
-            None if [('{', '}'), ('[', ']')]
-                .iter()
-                .all(|(open, close)| rest.matches(*open).count() == rest.matches(*close).count()) =>
+            None if [('{', '}'), ('[', ']')].iter().all(|(open, close)| {
+                rest.matches(*open).count() == rest.matches(*close).count()
+            }) =>
             {
                 return misshapen("it is not valid JSON");
             }
@@ -134,9 +158,14 @@ fn may_object(value: &Value) -> bool {
 }
 
 fn has_review_fields(object: &Value) -> bool {
-    let lists = ["findings", "prior_item_dispositions", "prior_plan_item_dispositions", "unreviewed_files"]
-        .into_iter()
-        .chain(Severity::OF_LISTS.map(|(key, _)| key));
+    let lists = [
+        "findings",
+        "prior_item_dispositions",
+        "prior_plan_item_dispositions",
+        "unreviewed_files",
+    ]
+    .into_iter()
+    .chain(Severity::OF_LISTS.map(|(key, _)| key));
     let state = object["state"].as_str().unwrap_or_default().to_lowercase();
     lists.into_iter().any(|key| !object[key].is_null())
         || state.starts_with("block")
@@ -185,7 +214,10 @@ fn scrubbed(value: Value, secrets: &Secrets) -> Value {
             };
             object.into_iter().map(clean).collect::<Map<_, _>>().into()
         }
-        Value::Array(entries) => entries.into_iter().map(|entry| scrubbed(entry, secrets)).collect(),
+        Value::Array(entries) => entries
+            .into_iter()
+            .map(|entry| scrubbed(entry, secrets))
+            .collect(),
         Value::String(text) => secrets.scrub(&text).into(),
         other => other,
     }

@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Asked, Flaw, Reply, RequirementAnswers, extract, fidelity, known_item, list_of, misshapen, text_of};
+use super::{
+    Asked, Flaw, Reply, RequirementAnswers, extract, fidelity, known_item, list_of, misshapen,
+    text_of,
+};
 use crate::engine::{Answer, Call, ItemId, RequirementId, Response, Stance};
 use crate::prompt::ReplyKind;
 
@@ -25,7 +28,9 @@ impl Followup {
     }
 
     pub(super) fn read(object: &Value, text: &str, open_items: &[ItemId]) -> Result<Self, Flaw> {
-        let Some(summary) = text_of(&object["summary"]) else { return misshapen("it has no `summary`") };
+        let Some(summary) = text_of(&object["summary"]) else {
+            return misshapen("it has no `summary`");
+        };
         let mut stated = Vec::new();
         for (stance, list, notes) in Stance::OF_LISTS {
             for item in list_of(object, list)?
@@ -34,12 +39,24 @@ impl Followup {
             {
                 let note = text_of(&object[notes][item.as_str().to_lowercase()])
                     .or_else(|| (stance == Stance::Disputed).then(|| summary.clone()));
-                stated.push(Answer { item, stance, note: note.unwrap_or_default() });
+                stated.push(Answer {
+                    item,
+                    stance,
+                    note: note.unwrap_or_default(),
+                });
             }
         }
         let answer = |item: &ItemId| {
-            let unanswered = || Answer { item: item.clone(), stance: Stance::Remaining, note: String::new() };
-            stated.iter().find(|answer| answer.item == *item).cloned().unwrap_or_else(unanswered)
+            let unanswered = || Answer {
+                item: item.clone(),
+                stance: Stance::Remaining,
+                note: String::new(),
+            };
+            stated
+                .iter()
+                .find(|answer| answer.item == *item)
+                .cloned()
+                .unwrap_or_else(unanswered)
         };
         Ok(Self {
             answers: open_items.iter().map(answer).collect(),
@@ -51,14 +68,23 @@ impl Followup {
 
 impl Reply for Followup {
     fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
-        Self::read(&extract::object(text, ReplyKind::CoderFollowup, asked.secrets)?, text, asked.open_items)
+        Self::read(
+            &extract::object(text, ReplyKind::CoderFollowup, asked.secrets)?,
+            text,
+            asked.open_items,
+        )
     }
 
     /// A claim to have fixed something closes nothing, so only a dispute needs its source.
     fn check_against(&self, original: &str) -> Result<(), &'static str> {
         let is_invented = |answer: &Answer| {
-            answer.stance == Stance::Disputed && fidelity::passages(original, &answer.item).next().is_none()
+            answer.stance == Stance::Disputed
+                && fidelity::passages(original, &answer.item).next().is_none()
         };
-        if self.answers.iter().any(is_invented) { Err("added a dispute") } else { Ok(()) }
+        if self.answers.iter().any(is_invented) {
+            Err("added a dispute")
+        } else {
+            Ok(())
+        }
     }
 }

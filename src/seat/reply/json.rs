@@ -12,7 +12,8 @@ const REPEATED_KEY: &str = "a key is repeated";
 
 pub(super) fn parse_object(json: &str) -> Result<Value, Flaw> {
     // JSON5 forgives trailing commas, single quotes and bare keys, and never guesses at content.
-    let parsed = serde_json::from_str::<UniqueKeys>(json).or_else(|_| json5::from_str::<UniqueKeys>(json));
+    let parsed =
+        serde_json::from_str::<UniqueKeys>(json).or_else(|_| json5::from_str::<UniqueKeys>(json));
     match parsed {
         Ok(UniqueKeys(value)) if value.is_object() => Ok(value),
         Err(error) if error.to_string().contains(REPEATED_KEY) => misshapen(REPEATED_KEY),

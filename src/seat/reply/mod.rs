@@ -55,7 +55,12 @@ pub struct Asked<'a> {
 
 impl<'a> Asked<'a> {
     pub fn about(open_items: &'a [ItemId], secrets: &'a Secrets) -> Self {
-        Self { open_items, other_items: &[], requirements: &[], secrets }
+        Self {
+            open_items,
+            other_items: &[],
+            requirements: &[],
+            secrets,
+        }
     }
 }
 
@@ -79,7 +84,9 @@ pub fn check(kind: ReplyKind, text: &str, asked: Asked<'_>) -> Result<Option<Rev
         ReplyKind::PlanReview => PlanReview::parse(text, asked).map(|review| Some(review.0)),
         ReplyKind::CoderFollowup => Followup::parse(text, asked).map(|_| None),
         ReplyKind::IssueImplementation => Draft::<Implementation>::parse(text, asked).map(|_| None),
-        ReplyKind::PlanState | ReplyKind::PlanRevision => Draft::<PlanReply>::parse(text, asked).map(|_| None),
+        ReplyKind::PlanState | ReplyKind::PlanRevision => {
+            Draft::<PlanReply>::parse(text, asked).map(|_| None)
+        }
         ReplyKind::PlanDecomposition => Division::parse(text, asked).map(|_| None),
         ReplyKind::DiscussReview => discussion::VoteReply::parse(text, asked).map(|_| None),
         ReplyKind::DiscussAnswer => discussion::AnswerReply::parse(text, asked).map(|_| None),
@@ -87,7 +94,9 @@ pub fn check(kind: ReplyKind, text: &str, asked: Asked<'_>) -> Result<Option<Rev
         ReplyKind::DiscussSemanticComparison => Comparison::parse(text, asked).map(|_| None),
         ReplyKind::DiscussAnswerConfirmation => Confirmation::parse(text, asked).map(|_| None),
         ReplyKind::FindingOpinion => Opinion::parse(text, asked).map(|_| None),
-        ReplyKind::DiscussFinalSynthesis => discussion::SynthesisReply::parse(text, asked).map(|_| None),
+        ReplyKind::DiscussFinalSynthesis => {
+            discussion::SynthesisReply::parse(text, asked).map(|_| None)
+        }
     }
 }
 
@@ -97,7 +106,10 @@ fn misshapen<T>(problem: impl Into<String>) -> Result<T, Flaw> {
 
 /// A string that says something.
 fn text_of(value: &Value) -> Option<String> {
-    value.as_str().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+    value
+        .as_str()
+        .map(|text| text.trim().to_owned())
+        .filter(|text| !text.is_empty())
 }
 
 /// A list that is absent or null is empty; anything else in its place could be hiding content.
@@ -111,5 +123,8 @@ fn list_of<'a>(object: &'a Value, key: &str) -> Result<&'a [Value], Flaw> {
 
 fn known_item(id: &Value, items: &[ItemId]) -> Option<ItemId> {
     let id = id.as_str()?.trim().trim_matches(['[', ']']);
-    items.iter().find(|item| item.as_str().eq_ignore_ascii_case(id)).cloned()
+    items
+        .iter()
+        .find(|item| item.as_str().eq_ignore_ascii_case(id))
+        .cloned()
 }

@@ -27,9 +27,14 @@ pub struct Kept {
 }
 
 pub async fn clean(dirs: &Dirs, older_than: Duration, dry_run: bool) -> Result<Cleaning> {
-    let mut cleaning = Cleaning { dry_run, ..Cleaning::default() };
+    let mut cleaning = Cleaning {
+        dry_run,
+        ..Cleaning::default()
+    };
     let is_old = |path: &Path| {
-        path.metadata().and_then(|it| it.modified()).is_ok_and(|time| time.elapsed().unwrap_or_default() >= older_than)
+        path.metadata()
+            .and_then(|it| it.modified())
+            .is_ok_and(|time| time.elapsed().unwrap_or_default() >= older_than)
     };
     let mut borrowed_mirrors = Vec::new();
     for journal in Journal::all(dirs) {
@@ -48,7 +53,9 @@ pub async fn clean(dirs: &Dirs, older_than: Duration, dry_run: bool) -> Result<C
         match CoderCheckout::read(&journal)? {
             Some(underway)
                 if underway.checkout.exists()
-                    && Checkout::at(&underway.checkout).differs_from(&underway.from).await =>
+                    && Checkout::at(&underway.checkout)
+                        .differs_from(&underway.from)
+                        .await =>
             {
                 cleaning.keep(&underway.checkout, "it holds a coder's unfinished work");
                 borrowed_mirrors.push(underway.mirror);
@@ -57,20 +64,34 @@ pub async fn clean(dirs: &Dirs, older_than: Duration, dry_run: bool) -> Result<C
             _ => {}
         }
     }
-    for job in store::entries(&dirs.jobs()).iter().filter(|job| is_old(job)) {
+    for job in store::entries(&dirs.jobs())
+        .iter()
+        .filter(|job| is_old(job))
+    {
         if Lock::try_take(&job.join("lock"))?.is_some() {
             cleaning.remove(job)?;
         }
     }
-    store::entries(&dirs.panes()).iter().filter(|input| is_old(input)).try_for_each(|input| cleaning.remove(input))?;
-    for home in store::entries(&dirs.repositories()).iter().filter(|home| is_old(&Mirror::use_lock(home))) {
+    store::entries(&dirs.panes())
+        .iter()
+        .filter(|input| is_old(input))
+        .try_for_each(|input| cleaning.remove(input))?;
+    for home in store::entries(&dirs.repositories())
+        .iter()
+        .filter(|home| is_old(&Mirror::use_lock(home)))
+    {
         let Some(_lock) = Lock::try_take(&Mirror::use_lock(home))? else {
             cleaning.keep(home, "a run is using it");
             continue;
         };
-        Pool::all(home).iter().try_for_each(|pool| cleaning.remove(pool.dir()))?;
+        Pool::all(home)
+            .iter()
+            .try_for_each(|pool| cleaning.remove(pool.dir()))?;
         if Mirror::keeps_commits(home) || borrowed_mirrors.contains(home) {
-            cleaning.keep(&Mirror::path_in(home), "it holds commits that are not on their branch");
+            cleaning.keep(
+                &Mirror::path_in(home),
+                "it holds commits that are not on their branch",
+            );
         } else {
             cleaning.remove(&Mirror::path_in(home))?;
         }
@@ -80,7 +101,10 @@ pub async fn clean(dirs: &Dirs, older_than: Duration, dry_run: bool) -> Result<C
 
 impl Cleaning {
     fn keep(&mut self, path: &Path, reason: &'static str) {
-        self.kept.push(Kept { path: path.to_owned(), reason });
+        self.kept.push(Kept {
+            path: path.to_owned(),
+            reason,
+        });
     }
 
     fn remove(&mut self, dir: &Path) -> Result<()> {
@@ -88,13 +112,19 @@ impl Cleaning {
             self.bytes += size(dir);
             self.removed.push(dir.to_owned());
         }
-        if self.dry_run { Ok(()) } else { store::remove_dir(dir) }
+        if self.dry_run {
+            Ok(())
+        } else {
+            store::remove_dir(dir)
+        }
     }
 }
 
 fn size(path: &Path) -> u64 {
     match path.symlink_metadata() {
-        Ok(metadata) if metadata.is_dir() => store::entries(path).iter().map(|entry| size(entry)).sum(),
+        Ok(metadata) if metadata.is_dir() => {
+            store::entries(path).iter().map(|entry| size(entry)).sum()
+        }
         Ok(metadata) => metadata.len(),
         Err(_) => 0,
     }

@@ -33,10 +33,20 @@ pub enum Backend {
 
 /// Starts one trial scope, and changes nothing.
 pub async fn preflight(settings: &Settings) -> Result<Preflight> {
-    let (mode, limits) = (settings.containment_mode, scope::allotment(settings.containment())?);
-    let found = if mode == ContainmentMode::Off { None } else { Some(Manager::find().await) };
+    let (mode, limits) = (
+        settings.containment_mode,
+        scope::allotment(settings.containment())?,
+    );
+    let found = if mode == ContainmentMode::Off {
+        None
+    } else {
+        Some(Manager::find().await)
+    };
     let manager = found.and_then(Result::ok);
-    let counters = manager.map(|manager| manager.counters).unwrap_or_default().by_name();
+    let counters = manager
+        .map(|manager| manager.counters)
+        .unwrap_or_default()
+        .by_name();
     Ok(Preflight {
         ok: manager.is_some() || mode != ContainmentMode::Required,
         mode,
@@ -44,7 +54,9 @@ pub async fn preflight(settings: &Settings) -> Result<Preflight> {
         systemd_version: manager.map(Manager::version),
         slice: manager.map(|_| scope::SLICE),
         limits,
-        counters: counters.map(|(name, value)| (name, value.map_or(Counters::MISSING, |_| "collected"))).into(),
+        counters: counters
+            .map(|(name, value)| (name, value.map_or(Counters::MISSING, |_| "collected")))
+            .into(),
         obstacle: found.and_then(Result::err).cloned(),
     })
 }

@@ -37,11 +37,15 @@ pub async fn set_up(root: &Path, emit: Rc<dyn Fn(Event)>) -> Result<CommandEnv> 
         &dir.join("shop.sh"),
         format!("{TOTAL}\n# discounted PRICE PERCENT\ndiscounted() {{\n    {BUG}\n}}\n"),
     )?;
-    repository.commit_scratch("discounts", "Add discounts").await?;
+    repository
+        .commit_scratch("discounts", "Add discounts")
+        .await?;
 
     let binary = std::env::current_exe()?;
-    let agents: serde_json::Map<String, Value> =
-        SEATS.iter().map(|name| ((*name).into(), json!({"command": [binary, ARGUMENT, name]}))).collect();
+    let agents: serde_json::Map<String, Value> = SEATS
+        .iter()
+        .map(|name| ((*name).into(), json!({"command": [binary, ARGUMENT, name]})))
+        .collect();
     let settings = Layer::from_flags(
         json!({"coder": SEATS[0], "reviewers": SEATS[1..], "test_command": "sh test.sh", "agents": agents, "containment_mode": "off"}),
     );
@@ -64,14 +68,20 @@ pub async fn set_up(root: &Path, emit: Rc<dyn Fn(Event)>) -> Result<CommandEnv> 
 
 /// One turn of a scripted seat, in its checkout.
 pub fn reply(seat: &str) -> Result<Value> {
-    let request = std::env::var_os("AGENT_LOOP_REQUEST").context("a scripted seat is only for the demo")?;
+    let request =
+        std::env::var_os("AGENT_LOOP_REQUEST").context("a scripted seat is only for the demo")?;
     let request: Value = serde_json::from_slice(&std::fs::read(request)?)?;
-    let (shop, test) = (std::fs::read_to_string("shop.sh")?, std::fs::read_to_string("test.sh")?);
+    let (shop, test) = (
+        std::fs::read_to_string("shop.sh")?,
+        std::fs::read_to_string("test.sh")?,
+    );
     if request["kind"] == "coder_followup" {
         std::fs::write("shop.sh", shop.replace(BUG, FIX))?;
         std::fs::write("test.sh", test + NEW_TEST)?;
         let summary = "Divide the discount by 100, and test it\n\nThis is a scripted reply; no model was asked.";
-        return Ok(json!({"kind": "coder_followup", "summary": summary, "addressed_items": request["open_items"]}));
+        return Ok(
+            json!({"kind": "coder_followup", "summary": summary, "addressed_items": request["open_items"]}),
+        );
     }
     let finding = |severity: &str, title: &str, detail: &str, quote: &str| json!({"severity": severity, "title": title, "detail": detail, "file": "shop.sh", "quote": quote});
     let findings = match (shop.contains(BUG), seat) {
@@ -91,19 +101,32 @@ pub fn reply(seat: &str) -> Result<Value> {
             ),
         ],
         (true, "scripted-b") => vec![
-            finding("high", "Discount is too large", "It divides by 10, not by 100.", "$1 * $2 / 10"),
+            finding(
+                "high",
+                "Discount is too large",
+                "It divides by 10, not by 100.",
+                "$1 * $2 / 10",
+            ),
             json!({"severity": "medium", "title": "No test covers discounts", "detail": "One case would have caught this.", "file": "test.sh"}),
         ],
         (true, other) => bail!("the demo has no reviewer called {other}"),
     };
-    let disposition = if shop.contains(FIX) && test.contains(NEW_TEST) { "resolved" } else { "blocking" };
+    let disposition = if shop.contains(FIX) && test.contains(NEW_TEST) {
+        "resolved"
+    } else {
+        "blocking"
+    };
     let rulings: Vec<Value> = request["open_items"]
         .as_array()
         .into_iter()
         .flatten()
         .map(|id| json!({"item_id": id, "disposition": disposition}))
         .collect();
-    let state = if findings.is_empty() { "approved" } else { "blocking" };
+    let state = if findings.is_empty() {
+        "approved"
+    } else {
+        "blocking"
+    };
     Ok(
         json!({"kind": "pr_review", "state": state, "summary": "This is a scripted review; no model was asked.", "findings": findings, "prior_item_dispositions": rulings}),
     )

@@ -16,9 +16,15 @@ const COMMAND: &str = "if command -v agent-loop >/dev/null; then agent-loop hook
 /// Each event, with the tools that it is wanted for.
 fn events(host: Host) -> [(&'static str, Option<&'static str>); 2] {
     match host {
-        Host::Claude => [("PreToolUse", Some("Bash|Edit|Write|MultiEdit|NotebookEdit")), ("Stop", None)],
+        Host::Claude => [
+            ("PreToolUse", Some("Bash|Edit|Write|MultiEdit|NotebookEdit")),
+            ("Stop", None),
+        ],
         Host::Codex => [("PreToolUse", Some("Bash|apply_patch")), ("Stop", None)],
-        Host::Gemini => [("BeforeTool", Some("run_shell_command|write_file|replace")), ("AfterAgent", None)],
+        Host::Gemini => [
+            ("BeforeTool", Some("run_shell_command|write_file|replace")),
+            ("AfterAgent", None),
+        ],
     }
 }
 
@@ -31,20 +37,37 @@ pub fn with_hooks(file: &Path, host: Host) -> Result<(String, Change)> {
         )
     };
     let old = store::read(file)?.map(|bytes| decode_file(&bytes));
-    let text = old.as_deref().filter(|text| !text.trim().is_empty()).unwrap_or("{}");
+    let text = old
+        .as_deref()
+        .filter(|text| !text.trim().is_empty())
+        .unwrap_or("{}");
     let mut settings: Value =
         serde_json::from_str(text).map_err(|error| unfit(format!("it cannot be read: {error}")))?;
     let mut change = Change::Unchanged;
     for (event, tools) in events(host) {
-        let hooks = settings.as_object_mut().map(|settings| settings.entry("hooks").or_insert(json!({})));
-        let groups = hooks.and_then(Value::as_object_mut).map(|hooks| hooks.entry(event).or_insert(json!([])));
-        let groups =
-            groups.and_then(Value::as_array_mut).ok_or_else(|| unfit("its hooks have another shape".into()))?;
-        if !groups.iter().any(|group| group["hooks"].to_string().contains("agent-loop hook")) {
+        let hooks = settings
+            .as_object_mut()
+            .map(|settings| settings.entry("hooks").or_insert(json!({})));
+        let groups = hooks
+            .and_then(Value::as_object_mut)
+            .map(|hooks| hooks.entry(event).or_insert(json!([])));
+        let groups = groups
+            .and_then(Value::as_array_mut)
+            .ok_or_else(|| unfit("its hooks have another shape".into()))?;
+        if !groups
+            .iter()
+            .any(|group| group["hooks"].to_string().contains("agent-loop hook"))
+        {
             let mut group = json!({"hooks": [{"type": "command", "command": COMMAND}]});
-            tools.into_iter().for_each(|tools| group["matcher"] = tools.into());
+            tools
+                .into_iter()
+                .for_each(|tools| group["matcher"] = tools.into());
             groups.push(group);
-            change = if old.is_some() { Change::Updated } else { Change::Created };
+            change = if old.is_some() {
+                Change::Updated
+            } else {
+                Change::Created
+            };
         }
     }
     Ok((format!("{settings:#}\n"), change))

@@ -32,13 +32,25 @@ impl Preset {
     /// Those that differ for this repository.
     pub fn offered(detection: &Detection) -> Vec<Self> {
         let (all, tests) = (detection.checks.len(), Self::Tests.checks(detection).len());
-        let offers = [(Self::All, all > 0), (Self::Tests, tests > 0 && tests < all), (Self::Skip, true)];
-        offers.into_iter().filter_map(|(preset, is_offered)| is_offered.then_some(preset)).collect()
+        let offers = [
+            (Self::All, all > 0),
+            (Self::Tests, tests > 0 && tests < all),
+            (Self::Skip, true),
+        ];
+        offers
+            .into_iter()
+            .filter_map(|(preset, is_offered)| is_offered.then_some(preset))
+            .collect()
     }
 
     pub fn checks(self, detection: &Detection) -> Vec<CheckSpec> {
         let is_in = |kind| self == Self::All || (self == Self::Tests && kind == Kind::Test);
-        detection.checks.iter().filter(|found| is_in(found.kind)).map(|found| found.check.clone()).collect()
+        detection
+            .checks
+            .iter()
+            .filter(|found| is_in(found.kind))
+            .map(|found| found.check.clone())
+            .collect()
     }
 }
 
@@ -77,7 +89,9 @@ pub struct Edited {
 impl Profile {
     fn of(layers: &Layers) -> Result<Self> {
         let (settings, winners) = (layers.settings()?, layers.winners());
-        let source = winners.iter().find(|(key, _)| **key == ["checks"] || **key == [TEST_COMMAND]);
+        let source = winners
+            .iter()
+            .find(|(key, _)| **key == ["checks"] || **key == [TEST_COMMAND]);
         let checks = settings.gate_checks();
         Ok(Self {
             source: source.map(|(_, (_, source))| (*source).into()),
@@ -97,15 +111,25 @@ impl WorkingTree {
     pub async fn detect(&self) -> Result<Detection> {
         let paths = self.require_repository()?.paths().await?;
         let read = async |path: &str| {
-            Some(self.root.join(path)).filter(|it| it.is_file()).and_then(|it| std::fs::read(it).ok())
+            Some(self.root.join(path))
+                .filter(|it| it.is_file())
+                .and_then(|it| std::fs::read(it).ok())
         };
         Ok(detect(&paths, read).await)
     }
 
     /// The checks in the file itself, whatever other sources say.
     pub fn own_checks(&self) -> Result<Vec<CheckSpec>> {
-        let layers = self.file.iter().map(|bytes| Layer::from_file(FILE_NAME, bytes)).collect::<Result<_>>()?;
-        Ok(Layers(layers).settings().as_ref().map(Settings::gate_checks).unwrap_or_default())
+        let layers = self
+            .file
+            .iter()
+            .map(|bytes| Layer::from_file(FILE_NAME, bytes))
+            .collect::<Result<_>>()?;
+        Ok(Layers(layers)
+            .settings()
+            .as_ref()
+            .map(Settings::gate_checks)
+            .unwrap_or_default())
     }
 
     /// For a change that would throw the file's checks away.
@@ -113,7 +137,11 @@ impl WorkingTree {
         match &self.own_checks()?[..] {
             [] => Ok(()),
             checks => Err(failure(
-                format!("{FILE_NAME} already has {}: {}", count(checks.len(), "check"), list(names(checks))),
+                format!(
+                    "{FILE_NAME} already has {}: {}",
+                    count(checks.len(), "check"),
+                    list(names(checks))
+                ),
                 "change them with `agent-loop profile set` or `remove`, or give them up with --force",
             )),
         }
@@ -123,9 +151,14 @@ impl WorkingTree {
         let tracked = self.require_repository()?.tracks(FILE_NAME).await?;
         let mut file = ProfileFile::open(self.file.as_deref().map(decode_file).as_deref())?;
         match change {
-            Change::Start { checks, setup_command } => {
+            Change::Start {
+                checks,
+                setup_command,
+            } => {
                 file.clear();
-                setup_command.iter().for_each(|command| file.suggest_setup(command));
+                setup_command
+                    .iter()
+                    .for_each(|command| file.suggest_setup(command));
                 for check in checks {
                     file.set(&self.vetted(check).await?);
                 }
@@ -140,11 +173,20 @@ impl WorkingTree {
         if !dry_run {
             // Through a link, if it is one, and as readable as it was.
             let real = path.canonicalize().unwrap_or_else(|_| path.clone());
-            let permissions = real.metadata().map_or_else(|_| Permissions::from_mode(0o644), |it| it.permissions());
+            let permissions = real
+                .metadata()
+                .map_or_else(|_| Permissions::from_mode(0o644), |it| it.permissions());
             store::write_atomically(&real, text.as_bytes())?;
-            std::fs::set_permissions(&real, permissions).with_context(|| format!("cannot write {}", real.display()))?;
+            std::fs::set_permissions(&real, permissions)
+                .with_context(|| format!("cannot write {}", real.display()))?;
         }
-        Ok(Edited { path, tracked, dry_run, profile, text })
+        Ok(Edited {
+            path,
+            tracked,
+            dry_run,
+            profile,
+            text,
+        })
     }
 
     async fn vetted(&self, mut check: CheckSpec) -> Result<CheckSpec> {
@@ -165,14 +207,21 @@ impl WorkingTree {
     /// The checks of these names, or all of them.
     pub fn select(&self, names: &[String]) -> Result<Vec<CheckSpec>> {
         match self.settings.gate_checks() {
-            all if all.is_empty() => Err(failure("there are no checks to run", "`agent-loop init` sets them up")),
+            all if all.is_empty() => Err(failure(
+                "there are no checks to run",
+                "`agent-loop init` sets them up",
+            )),
             all if names.is_empty() => Ok(all),
             all => names.iter().map(|name| find(&all, name).cloned()).collect(),
         }
     }
 
     /// Runs them in the user's own tree, which is theirs to set up.
-    pub async fn run_checks(&self, checks: &[CheckSpec], watch: &dyn Fn(&CheckSpec, &[u8])) -> Result<GateOutcome> {
+    pub async fn run_checks(
+        &self,
+        checks: &[CheckSpec],
+        watch: &dyn Fn(&CheckSpec, &[u8]),
+    ) -> Result<GateOutcome> {
         scope::admit(self.settings.containment(), |text| self.note(text)).await?;
         let logs = tempfile::tempdir()?;
         let runner = Runner {
@@ -188,7 +237,10 @@ impl WorkingTree {
 
     fn require_repository(&self) -> Result<&Repository> {
         self.repository.as_ref().ok_or_else(|| {
-            failure(format!("{} is not in a git repository", self.root.display()), "run it in your project's checkout")
+            failure(
+                format!("{} is not in a git repository", self.root.display()),
+                "run it in your project's checkout",
+            )
         })
     }
 }
@@ -198,9 +250,14 @@ fn names(checks: &[CheckSpec]) -> impl Iterator<Item = &str> {
 }
 
 fn find<'a>(checks: &'a [CheckSpec], name: &str) -> Result<&'a CheckSpec> {
-    checks.iter().find(|check| check.name == name).ok_or_else(|| {
-        let hint = closest(name, names(checks))
-            .map_or_else(|| "`agent-loop profile` lists the checks".into(), |meant| format!("did you mean `{meant}`?"));
-        usage(format!("there is no check called `{name}`"), hint)
-    })
+    checks
+        .iter()
+        .find(|check| check.name == name)
+        .ok_or_else(|| {
+            let hint = closest(name, names(checks)).map_or_else(
+                || "`agent-loop profile` lists the checks".into(),
+                |meant| format!("did you mean `{meant}`?"),
+            );
+            usage(format!("there is no check called `{name}`"), hint)
+        })
 }

@@ -62,20 +62,34 @@ impl Plan {
         let ceiling = ceiling(tree)?;
         let timeout = timeout.map_or(ceiling, |timeout| timeout.0);
         if timeout.is_zero() || timeout > ceiling {
-            let problem = if timeout.is_zero() { "cannot be 0" } else { "is above the ceiling" };
+            let problem = if timeout.is_zero() {
+                "cannot be 0"
+            } else {
+                "is above the ceiling"
+            };
             return Err(failure(
-                format!("--timeout-seconds {problem}: a test command gets at most {} s", ceiling.as_secs_f64()),
+                format!(
+                    "--timeout-seconds {problem}: a test command gets at most {} s",
+                    ceiling.as_secs_f64()
+                ),
                 "give a limit within that, or split the tests; test_timeout in the settings sets the ceiling",
             ));
         }
         scope::admit(tree.settings.containment(), |text| tree.note(text)).await?;
-        let command = shell_words::join([&program].into_iter().chain(&args).map(|word| word.to_string_lossy()));
+        let command = shell_words::join(
+            [&program]
+                .into_iter()
+                .chain(&args)
+                .map(|word| word.to_string_lossy()),
+        );
         let mut launch = Launch::new(program, args);
         launch.environment = Environment::for_guest(&tree.env.dirs.cache.join("no-gh-login"));
         for (name, value) in tree.settings.for_nested_tests() {
             launch.environment.set(name, value);
         }
-        launch.environment.set(TEST_CEILING, timeout.as_secs_f64().to_string());
+        launch
+            .environment
+            .set(TEST_CEILING, timeout.as_secs_f64().to_string());
         Ok(Self {
             command: secrets().scrub(&command),
             timeout_seconds: timeout.as_secs_f64(),
@@ -86,27 +100,45 @@ impl Plan {
     }
 
     /// `None` if the same command is already running in this folder.
-    pub async fn run(&self, tree: &WorkingTree, output: impl AsyncFnMut(Stream, &[u8])) -> Result<Option<Ran>> {
+    pub async fn run(
+        &self,
+        tree: &WorkingTree,
+        output: impl AsyncFnMut(Stream, &[u8]),
+    ) -> Result<Option<Ran>> {
         let memory = match self.take_lane(&tree.env.dir) {
             Ok(None) => return Ok(None),
             Ok(taken) => taken,
             Err(error) => {
-                tree.note(format!("this run is not timed, or kept from running twice: {error:#}"));
+                tree.note(format!(
+                    "this run is not timed, or kept from running twice: {error:#}"
+                ));
                 None
             }
         };
-        let (timeout, note) = (Duration::from_secs_f64(self.timeout_seconds), |text| tree.note(text));
+        let (timeout, note) = (Duration::from_secs_f64(self.timeout_seconds), |text| {
+            tree.note(text)
+        });
         let ended = supervise(self.launch.clone(), timeout, &tree.settings, &note, output).await?;
 
         let mut advised = None;
         if let Some((runtimes, _lane)) = &memory {
-            let folder = tree.env.dir.strip_prefix(&tree.root).unwrap_or(Path::new("")).to_owned();
-            let test = TestCommand { command: self.command.clone(), folder };
+            let folder = tree
+                .env
+                .dir
+                .strip_prefix(&tree.root)
+                .unwrap_or(Path::new(""))
+                .to_owned();
+            let test = TestCommand {
+                command: self.command.clone(),
+                folder,
+            };
             if let Err(error) = runtimes.learn(test.clone(), &tree.root, &ended).await {
                 note(format!("the run time is not kept: {error:#}"));
             }
             let ceiling = Duration::from_secs_f64(self.ceiling_seconds);
-            advised = runtimes.advice(&tree.root, ceiling).find(|(known, _)| *known == test);
+            advised = runtimes
+                .advice(&tree.root, ceiling)
+                .find(|(known, _)| *known == test);
         }
         let code = match (ended.status, &ended.report.exit) {
             (CheckStatus::ResourceExhausted, _) => EXHAUSTED,
@@ -119,7 +151,9 @@ impl Plan {
         Ok(Some(Ran {
             status: ended.status,
             exit_code: ended.exit_code(),
-            message: ended.remark().map(|remark| format!("`{}` {remark}", self.command)),
+            message: ended
+                .remark()
+                .map(|remark| format!("`{}` {remark}", self.command)),
             seconds: ended.elapsed.as_millis() as f64 / 1e3,
             counters: ended.report.counters,
             advised_timeout_seconds: advised.map(|(_, timeout)| timeout.as_secs()),
@@ -129,7 +163,11 @@ impl Plan {
 
     /// With the memory that has it: the usual one, or under a sandbox the one in the coder's checkout.
     fn take_lane(&self, dir: &Path) -> Result<Option<(Runtimes, CommandLock)>> {
-        let take = |runtimes: Runtimes| Ok(runtimes.lane(&self.command, dir)?.map(|lane| (runtimes, lane)));
+        let take = |runtimes: Runtimes| {
+            Ok(runtimes
+                .lane(&self.command, dir)?
+                .map(|lane| (runtimes, lane)))
+        };
         take(self.runtimes.clone()).or_else(|error| match variable("AGENT_LOOP_WORKDIR") {
             Some(checkout) => take(Runtimes::within(Path::new(&checkout))),
             None => Err(error),
@@ -144,8 +182,18 @@ impl Plan {
 
 /// That of the run which started us, else that of the settings.
 fn ceiling(tree: &WorkingTree) -> Result<Duration> {
-    let Some(text) = variable(TEST_CEILING) else { return Ok(tree.settings.test_ceiling()) };
-    let ceiling = text.parse::<Seconds>().ok().map(|ceiling| ceiling.0).filter(|ceiling| !ceiling.is_zero());
-    ceiling
-        .ok_or_else(|| failure(format!("{TEST_CEILING} cannot be `{text}`"), "set it to seconds above 0, or unset it"))
+    let Some(text) = variable(TEST_CEILING) else {
+        return Ok(tree.settings.test_ceiling());
+    };
+    let ceiling = text
+        .parse::<Seconds>()
+        .ok()
+        .map(|ceiling| ceiling.0)
+        .filter(|ceiling| !ceiling.is_zero());
+    ceiling.ok_or_else(|| {
+        failure(
+            format!("{TEST_CEILING} cannot be `{text}`"),
+            "set it to seconds above 0, or unset it",
+        )
+    })
 }

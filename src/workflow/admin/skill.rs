@@ -44,10 +44,14 @@ impl Host {
     /// In a repository, claude has a file for what is one person's own.
     fn hooks_file(self, root: &Path, for_user: bool) -> PathBuf {
         let folder = |moved_by: &str, usual: &str| {
-            variable(moved_by).filter(|_| for_user).map_or_else(|| root.join(usual), PathBuf::from)
+            variable(moved_by)
+                .filter(|_| for_user)
+                .map_or_else(|| root.join(usual), PathBuf::from)
         };
         match self {
-            Self::Claude if for_user => folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json"),
+            Self::Claude if for_user => {
+                folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json")
+            }
             Self::Claude => root.join(".claude/settings.local.json"),
             Self::Codex => folder("CODEX_HOME", ".codex").join("hooks.json"),
             Self::Gemini => root.join(".gemini/settings.json"),
@@ -55,8 +59,11 @@ impl Host {
     }
 
     fn skill_file(self, root: &Path, for_user: bool) -> PathBuf {
-        let moved = variable("CLAUDE_CONFIG_DIR").filter(|_| for_user && matches!(self, Self::Claude));
-        moved.map_or_else(|| root.join(self.names().1), PathBuf::from).join("skills/agent-loop/SKILL.md")
+        let moved =
+            variable("CLAUDE_CONFIG_DIR").filter(|_| for_user && matches!(self, Self::Claude));
+        moved
+            .map_or_else(|| root.join(self.names().1), PathBuf::from)
+            .join("skills/agent-loop/SKILL.md")
     }
 }
 
@@ -69,30 +76,46 @@ pub struct InstallRequest<'a> {
 
 /// Nothing is written unless every file may be.
 pub async fn install(
-    InstallRequest { agents: named, for_user, hooks, dry_run }: InstallRequest<'_>,
+    InstallRequest {
+        agents: named,
+        for_user,
+        hooks,
+        dry_run,
+    }: InstallRequest<'_>,
 ) -> Result<Vec<(PathBuf, Change)>> {
     let mut hosts = named.to_vec();
     if hosts.is_empty() {
         hosts.extend(
-            [Host::Claude, Host::Codex, Host::Gemini].into_iter().filter(|host| which::which(host.names().0).is_ok()),
+            [Host::Claude, Host::Codex, Host::Gemini]
+                .into_iter()
+                .filter(|host| which::which(host.names().0).is_ok()),
         );
     }
     if hosts.is_empty() {
-        return Err(usage("none of claude, codex and gemini is on PATH", "name one with --agent"));
+        return Err(usage(
+            "none of claude, codex and gemini is on PATH",
+            "name one with --agent",
+        ));
     }
     let root = match for_user {
         true => etcetera::home_dir().map_err(|_| failure("there is no home folder", "set HOME"))?,
         false => {
             let repository = Repository::discover(&std::env::current_dir()?).await?;
             repository
-                .ok_or_else(|| usage("this is not a git repository", "run it in one, or add --user"))?
+                .ok_or_else(|| {
+                    usage(
+                        "this is not a git repository",
+                        "run it in one, or add --user",
+                    )
+                })?
                 .root()
                 .into()
         }
     };
     let files = hosts.iter().map(|host| host.skill_file(&root, for_user));
-    let mut changes: Vec<(PathBuf, Change)> =
-        files.map(|file| Ok((file.clone(), change_to(&file)?))).collect::<Result<_>>()?;
+    let mut changes: Vec<(PathBuf, Change)> = files
+        .map(|file| Ok((file.clone(), change_to(&file)?)))
+        .collect::<Result<_>>()?;
     let hooked = hosts.iter().filter(|_| hooks).map(|host| {
         let file = host.hooks_file(&root, for_user);
         with_hooks(&file, *host).map(|(text, change)| (file, text, change))
@@ -118,7 +141,9 @@ fn replace(file: &Path, text: &str) -> Result<()> {
     let permissions = real.metadata().map(|it| it.permissions()).ok();
     std::fs::create_dir_all(real.parent().unwrap_or(&real))?;
     store::write_atomically(&real, text.as_bytes())?;
-    Ok(permissions.into_iter().try_for_each(|permissions| std::fs::set_permissions(&real, permissions))?)
+    Ok(permissions
+        .into_iter()
+        .try_for_each(|permissions| std::fs::set_permissions(&real, permissions))?)
 }
 
 fn change_to(file: &Path) -> Result<Change> {
@@ -126,7 +151,10 @@ fn change_to(file: &Path) -> Result<Change> {
     match text(file)? {
         None => Ok(Change::Created),
         Some(text) if text == SKILL => Ok(Change::Unchanged),
-        Some(older) if text(&file.with_file_name(STAMP))?.is_some_and(|hash| hash.trim() == sha256(&older)) => {
+        Some(older)
+            if text(&file.with_file_name(STAMP))?
+                .is_some_and(|hash| hash.trim() == sha256(&older)) =>
+        {
             Ok(Change::Updated)
         }
         Some(_) => Err(failure(

@@ -71,11 +71,23 @@ impl Line {
             Some(view) => (view.address.dir.clone(), view.updated_at, &view.result),
             None => match (summary(), &flow) {
                 (Some(summary), _) => (summary.dir.clone(), summary.updated_at, &json!(summary)),
-                (None, Some(flow)) => (flow.cwd.clone(), flow.created_at, &json!({"target": flow.title()})),
+                (None, Some(flow)) => (
+                    flow.cwd.clone(),
+                    flow.created_at,
+                    &json!({"target": flow.title()}),
+                ),
                 (None, None) => {
-                    let KnownDiscussion { target, dir, updated_at, stop_reason, round_number, command, .. } =
-                        KnownDiscussion::of(journal)?;
-                    let message = format!("A discussion, whose positions are on its issue: {command}");
+                    let KnownDiscussion {
+                        target,
+                        dir,
+                        updated_at,
+                        stop_reason,
+                        round_number,
+                        command,
+                        ..
+                    } = KnownDiscussion::of(journal)?;
+                    let message =
+                        format!("A discussion, whose positions are on its issue: {command}");
                     (
                         dir,
                         updated_at,
@@ -87,9 +99,14 @@ impl Line {
         let (mut gist, running) = (Gist::deserialize(result).ok()?, journal.holder().is_some());
         let mut needs_you = !running && gist.stop_reason.is_some_and(StopReason::needs_a_person);
         if let Some(flow) = &flow {
-            updated_at = journal.changed_at("flow").map_or(updated_at, |time| time.max(updated_at));
-            (gist.round_number, gist.resume_at, needs_you) =
-                (flow.rounds.len() as u32, flow.resume_at, is_waiting_for_a_person(flow));
+            updated_at = journal
+                .changed_at("flow")
+                .map_or(updated_at, |time| time.max(updated_at));
+            (gist.round_number, gist.resume_at, needs_you) = (
+                flow.rounds.len() as u32,
+                flow.resume_at,
+                is_waiting_for_a_person(flow),
+            );
             gist.message = flow.state_detail.clone().unwrap_or(gist.message);
         }
         let totals = &result["usage"]["totals"];
@@ -110,5 +127,6 @@ impl Line {
 
 fn is_waiting_for_a_person(flow: &Flow) -> bool {
     let goes_on_by_itself = flow.stop_reason == Some(Reason::Quota) && flow.resume_at.is_some();
-    (flow.state.awaits_a_person() && !goes_on_by_itself) || flow.stop_reason == Some(Reason::ReviewerAsks)
+    (flow.state.awaits_a_person() && !goes_on_by_itself)
+        || flow.stop_reason == Some(Reason::ReviewerAsks)
 }

@@ -55,12 +55,19 @@ impl Session {
         let target = match (&self.target, &self.name) {
             _ if self.intent == Intent::Read => return,
             (Target::Local(local), _) => local.lasting_name(),
-            (_, TargetName::Issue(issue)) => TargetName::Issue(IssueRef { assignment: None, ..issue.clone() }),
+            (_, TargetName::Issue(issue)) => TargetName::Issue(IssueRef {
+                assignment: None,
+                ..issue.clone()
+            }),
             (_, name) => name.clone(),
         };
         let (common, address) = (self.common(), RunAddress::new(target, &self.env));
-        let view =
-            View { address, mirror: common.mirror.home().into(), updated_at: Timestamp::now(), result: json!(outcome) };
+        let view = View {
+            address,
+            mirror: common.mirror.home().into(),
+            updated_at: Timestamp::now(),
+            result: json!(outcome),
+        };
         let _ = store::publish_json(&View::file(&common.journal), &view);
         common.journal.notify_watchers();
     }
@@ -83,7 +90,11 @@ impl RunIndex {
     pub fn open(dirs: Dirs) -> Result<Rc<Self>> {
         store::create_dir(&dirs.runs())?;
         let watch = Watch::of(&[&dirs.runs()]);
-        let board = Rc::new(Self { dirs, cards: RefCell::default(), news: broadcast::Sender::new(256) });
+        let board = Rc::new(Self {
+            dirs,
+            cards: RefCell::default(),
+            news: broadcast::Sender::new(256),
+        });
         board.cards();
         tokio::task::spawn_local(board.clone().keep_up(watch));
         Ok(board)
@@ -97,21 +108,37 @@ impl RunIndex {
     pub fn cards(&self) -> Vec<Rc<Card>> {
         let names = self.names();
         let is_new = |name: &&String| !self.cards.borrow().contains_key(*name);
-        names.iter().filter(is_new).chain(&self.vanished()).for_each(|name| self.reread(name));
+        names
+            .iter()
+            .filter(is_new)
+            .chain(&self.vanished())
+            .for_each(|name| self.reread(name));
         let mut cards: Vec<_> = self.cards.borrow().values().cloned().collect();
         cards.sort_by_key(|card| std::cmp::Reverse(card.updated_at));
         cards
     }
 
     fn names(&self) -> BTreeSet<String> {
-        let entries = std::fs::read_dir(self.dirs.runs()).into_iter().flatten().flatten();
-        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+        let entries = std::fs::read_dir(self.dirs.runs())
+            .into_iter()
+            .flatten()
+            .flatten();
+        entries
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .collect()
     }
 
     /// The runs that were last seen running, and whose process is gone.
     fn vanished(&self) -> Vec<String> {
-        let has_died = |card: &&Rc<Card>| card.running && Journal::of(&self.dirs, &card.name).holder().is_none();
-        self.cards.borrow().values().filter(has_died).map(|card| card.name.clone()).collect()
+        let has_died = |card: &&Rc<Card>| {
+            card.running && Journal::of(&self.dirs, &card.name).holder().is_none()
+        };
+        self.cards
+            .borrow()
+            .values()
+            .filter(has_died)
+            .map(|card| card.name.clone())
+            .collect()
     }
 
     /// Where changes are not told one by one.
@@ -125,7 +152,11 @@ impl RunIndex {
                 .ok()
                 .is_none_or(|changed| changed >= time)
         };
-        self.names().into_iter().chain(self.cards.borrow().keys().cloned()).filter(is_changed).collect()
+        self.names()
+            .into_iter()
+            .chain(self.cards.borrow().keys().cloned())
+            .filter(is_changed)
+            .collect()
     }
 
     fn reread(&self, name: &str) {
@@ -134,7 +165,11 @@ impl RunIndex {
                 self.cards.borrow_mut().insert(name.into(), card.clone());
                 Some(News::Changed(card))
             }
-            None => self.cards.borrow_mut().remove(name).map(|_| News::Gone(name.into())),
+            None => self
+                .cards
+                .borrow_mut()
+                .remove(name)
+                .map(|_| News::Gone(name.into())),
         };
         let _ = news.map(|news| self.news.send(news));
     }
@@ -149,12 +184,16 @@ impl RunIndex {
             };
             let since = std::mem::replace(&mut looked_at, std::time::SystemTime::now()) - GATHER;
             let names = match changes {
-                Changes::Of(paths) => {
-                    paths.iter().filter_map(|path| Some(path.file_name()?.to_str()?.into())).collect()
-                }
+                Changes::Of(paths) => paths
+                    .iter()
+                    .filter_map(|path| Some(path.file_name()?.to_str()?.into()))
+                    .collect(),
                 Changes::Unknown => self.changed_since(since),
             };
-            names.iter().chain(&self.vanished()).for_each(|name| self.reread(name));
+            names
+                .iter()
+                .chain(&self.vanished())
+                .for_each(|name| self.reread(name));
             tokio::time::sleep(GATHER).await;
         }
     }
@@ -162,12 +201,16 @@ impl RunIndex {
     /// The name comes from a request, so it must be that of an entry, and no path.
     fn journal(&self, name: &str) -> Result<Journal> {
         let journal = Journal::of(&self.dirs, name);
-        let is_run =
-            name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') && !name.is_empty() && journal.dir().is_dir();
+        let is_run = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+            && !name.is_empty()
+            && journal.dir().is_dir();
         is_run.then_some(journal).ok_or_else(|| no_such_run(name))
     }
 }
 
 fn no_such_run(name: &str) -> anyhow::Error {
-    missing(format!("there is no run {name}"), "GET /api/runs lists them")
+    missing(
+        format!("there is no run {name}"),
+        "GET /api/runs lists them",
+    )
 }

@@ -33,9 +33,13 @@ impl Run {
 
     /// For a judge that is off: that its model went unused, or, once on this machine, that there is one.
     fn mention_judge(&mut self) -> Result<()> {
-        let (settings, told) = (self.session.settings(), self.session.env.dirs.state.join("judge-tip.json"));
+        let (settings, told) = (
+            self.session.settings(),
+            self.session.env.dirs.state.join("judge-tip.json"),
+        );
         if settings.judge_model.is_some() && settings.judge_mode.is_none() {
-            self.session.note("the judge has a model, and is off; --judge-mode turns it on".into());
+            self.session
+                .note("the judge has a model, and is off; --judge-mode turns it on".into());
         } else if !self.session.state.items.is_empty() && !told.exists() {
             self.narrate("tip: --judge-mode on_cycle gets a second opinion of each finding before it is fixed");
             store::write_json(&told, &true)?;
@@ -46,7 +50,12 @@ impl Run {
     async fn semantic_risks(&self) -> Result<Vec<String>> {
         let (session, secrets) = (&self.session, self.session.secrets());
         let mut risks = declared_risks(&session.common().journal)?;
-        for pair in session.state.rounds.windows(2).filter(|pair| pair[0].subject.base == pair[1].subject.base) {
+        for pair in session
+            .state
+            .rounds
+            .windows(2)
+            .filter(|pair| pair[0].subject.base == pair[1].subject.base)
+        {
             if let Some(commits) = pair[1].fix.as_ref().and_then(|fix| fix.commits.as_ref())
                 && session.common().mirror.has(&commits.to).await?
                 && let Some(diff) = session.scope.diff_since(&commits.from, &commits.to).await?
@@ -58,7 +67,10 @@ impl Run {
     }
 
     pub fn add_threads(&self, outcome: &mut Outcome, ending: Option<&Ending>) {
-        let Some((bot_status, rules)) = self.facts.bots.as_ref().zip(self.policy.bots.as_ref()) else { return };
+        let Some((bot_status, rules)) = self.facts.bots.as_ref().zip(self.policy.bots.as_ref())
+        else {
+            return;
+        };
         // People whose threads are answered have not thereby reviewed anything.
         if self.policy.has_only_bots() && self.bot_poller.authors().bots.is_empty() {
             (outcome.ready_to_merge, outcome.merge_command) = (false, None);
@@ -69,7 +81,12 @@ impl Run {
             judge: self.bot_poller.judge.clone(),
             commands: self.commands(),
         };
-        outcome.threads =
-            Some(ThreadsView::new(&self.session.head_status(&self.policy), bot_status, rules, ending, gathered));
+        outcome.threads = Some(ThreadsView::new(
+            &self.session.head_status(&self.policy),
+            bot_status,
+            rules,
+            ending,
+            gathered,
+        ));
     }
 }

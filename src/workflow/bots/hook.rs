@@ -18,7 +18,15 @@ use crate::text::{digest, pattern};
 /// A loop that was walked away from must not hold a checkout for ever.
 const LIFETIME: SignedDuration = SignedDuration::from_hours(12);
 const SHELL_TOOLS: [&str; 2] = ["Bash", "run_shell_command"];
-const EDIT_TOOLS: [&str; 7] = ["Edit", "Write", "MultiEdit", "NotebookEdit", "apply_patch", "write_file", "replace"];
+const EDIT_TOOLS: [&str; 7] = [
+    "Edit",
+    "Write",
+    "MultiEdit",
+    "NotebookEdit",
+    "apply_patch",
+    "write_file",
+    "replace",
+];
 
 /// `hooks/NAME.json`: the fix that the host owes in one checkout.
 #[derive(Serialize, Deserialize)]
@@ -59,7 +67,9 @@ impl PendingHostFix {
 
     fn stands(&self) -> bool {
         Timestamp::now().duration_since(self.since) < LIFETIME
-            && host::waiting(&Journal::at(self.run.clone())).iter().any(|it| it.saved.key == self.request)
+            && host::waiting(&Journal::at(self.run.clone()))
+                .iter()
+                .any(|it| it.saved.key == self.request)
     }
 }
 
@@ -96,9 +106,12 @@ impl Call {
             "PreToolUse" | "BeforeTool" if SHELL_TOOLS.contains(&tool) => {
                 pushes(input["command"].as_str()?).then_some(Occasion::Push)
             }
-            "PreToolUse" | "BeforeTool" if EDIT_TOOLS.contains(&tool) => {
-                Some(Occasion::Edit(input["file_path"].as_str().or(input["notebook_path"].as_str()).map(Into::into)))
-            }
+            "PreToolUse" | "BeforeTool" if EDIT_TOOLS.contains(&tool) => Some(Occasion::Edit(
+                input["file_path"]
+                    .as_str()
+                    .or(input["notebook_path"].as_str())
+                    .map(Into::into),
+            )),
             _ => None,
         }
     }
@@ -120,18 +133,28 @@ pub async fn respond(call: &Call) -> Result<Response> {
     if store::entries(&PendingHostFix::folder(&dirs)).is_empty() {
         return Ok(Response::Silence);
     }
-    let Some(occasion) = call.occasion() else { return Ok(Response::Silence) };
+    let Some(occasion) = call.occasion() else {
+        return Ok(Response::Silence);
+    };
     let cwd = call.cwd.clone().map_or_else(std::env::current_dir, Ok)?;
-    let Some(repository) = Repository::discover(&cwd).await? else { return Ok(Response::Silence) };
+    let Some(repository) = Repository::discover(&cwd).await? else {
+        return Ok(Response::Silence);
+    };
     let root = repository.root();
     let Some(mut post) = PendingHostFix::of(&dirs, root)?.filter(PendingHostFix::stands) else {
         return Ok(Response::Silence);
     };
-    if repository.branch().await?.is_some_and(|branch| branch.trim_start_matches("refs/heads/") != post.branch) {
+    if repository
+        .branch()
+        .await?
+        .is_some_and(|branch| branch.trim_start_matches("refs/heads/") != post.branch)
+    {
         return Ok(Response::Silence);
     }
     Ok(match occasion {
-        Occasion::Push if post.verified.is_none() || post.verified != repository.commit("HEAD").await? => {
+        Occasion::Push
+            if post.verified.is_none() || post.verified != repository.commit("HEAD").await? =>
+        {
             Response::Block(format!(
                 "A review loop is waiting for this fix, and this commit has no cycle summary. Commit, run `{}`, show the user what it prints, and push if it passed.",
                 post.command
@@ -156,7 +179,9 @@ pub async fn respond(call: &Call) -> Result<Response> {
 
 /// One that was chosen since the request was made.
 fn has_own_profile(root: &Path) -> Result<bool> {
-    let Some(bytes) = store::read(&root.join(FILE_NAME))? else { return Ok(false) };
+    let Some(bytes) = store::read(&root.join(FILE_NAME))? else {
+        return Ok(false);
+    };
     let settings = Layers(vec![Layer::from_file(FILE_NAME, &bytes)?]).settings()?;
     Ok(settings.checks.is_some() || settings.test_command.is_some())
 }
@@ -165,12 +190,19 @@ fn has_own_profile(root: &Path) -> Result<bool> {
 mod tests {
     #[test]
     fn a_push_is_told_from_talk_of_one() {
-        for command in
-            ["git push", "git commit -am 'a; b' && git -C \"my app\" push -u origin x", "A=1 /usr/bin/git push;"]
-        {
+        for command in [
+            "git push",
+            "git commit -am 'a; b' && git -C \"my app\" push -u origin x",
+            "A=1 /usr/bin/git push;",
+        ] {
             assert!(super::pushes(command), "{command}");
         }
-        for command in ["git stash push", "echo git push", "git commit -m 'then; git push'", "git push-all"] {
+        for command in [
+            "git stash push",
+            "echo git push",
+            "git commit -m 'then; git push'",
+            "git push-all",
+        ] {
             assert!(!super::pushes(command), "{command}");
         }
     }

@@ -50,17 +50,31 @@ impl Run {
     /// Where only bots review, `threads` is the command.
     pub fn summary_command(&self) -> Option<String> {
         let again = &self.options.commands.again;
-        again.starts_with("agent-loop threads ").then(|| format!("{again} --cycle-summary"))
+        again
+            .starts_with("agent-loop threads ")
+            .then(|| format!("{again} --cycle-summary"))
     }
 
     /// Tells the hooks whether the host is in the middle of a fix.
     pub async fn mind_host(&self, ending: &Ending) -> Result<()> {
         let (common, dirs) = (self.session.common(), &self.session.env.dirs);
-        let (Some(repository), Some(command)) = (&common.repository, self.summary_command()) else { return Ok(()) };
-        let request =
-            self.session.awaited_requests(&self.policy).into_iter().find(|it| it.saved.role == Some(Role::Coder));
-        let pull = self.session.conversation()?.thread.pull.as_ref().context("there is no pull request")?;
-        let known = PendingHostFix::of(dirs, repository.root())?.filter(|known| known.run == common.journal.dir());
+        let (Some(repository), Some(command)) = (&common.repository, self.summary_command()) else {
+            return Ok(());
+        };
+        let request = self
+            .session
+            .awaited_requests(&self.policy)
+            .into_iter()
+            .find(|it| it.saved.role == Some(Role::Coder));
+        let pull = self
+            .session
+            .conversation()?
+            .thread
+            .pull
+            .as_ref()
+            .context("there is no pull request")?;
+        let known = PendingHostFix::of(dirs, repository.root())?
+            .filter(|known| known.run == common.journal.dir());
         match request.filter(|_| matches!(ending, Ending::Stop(Stop::Host(_)))) {
             Some(request) => {
                 let known = known.filter(|known| known.request == request.saved.key);
@@ -69,10 +83,14 @@ impl Run {
                     request: request.saved.key,
                     since: jiff::Timestamp::now(),
                     branch: pull.head_branch.clone(),
-                    has_profile: common.settings.checks.is_some() || common.settings.test_command.is_some(),
+                    has_profile: common.settings.checks.is_some()
+                        || common.settings.test_command.is_some(),
                     command,
                     verified: known.and_then(|known| known.verified),
-                    untold: Some(anstream::adapter::strip_str(&summary(&self.outcome(Some(ending)))).to_string()),
+                    untold: Some(
+                        anstream::adapter::strip_str(&summary(&self.outcome(Some(ending))))
+                            .to_string(),
+                    ),
                 };
                 post.save(dirs, repository.root())
             }
@@ -84,7 +102,12 @@ impl Run {
     /// Runs the gate on the commit in the host's tree. A dry run only says what it would run.
     pub async fn summarise_cycle(&mut self, risks: &[String]) -> Result<CycleSummary> {
         let (session, common) = (&self.session, self.session.common());
-        let elsewhere = || failure(format!("this is not a clone of {}", common.name), "run it where you made the fix");
+        let elsewhere = || {
+            failure(
+                format!("this is not a clone of {}", common.name),
+                "run it where you made the fix",
+            )
+        };
         let repository = common.repository.as_ref().ok_or_else(elsewhere)?;
         let commit = repository.commit("HEAD").await?.ok_or_else(elsewhere)?;
         let edited = repository.modified_files().await?;
@@ -109,18 +132,30 @@ impl Run {
         };
         let may_push = verification != Verification::Failed && session.intent == Intent::Write;
         let mut semantic_risks = declared_risks(&common.journal)?;
-        for risk in risks.iter().map(|risk| session.secrets().scrub(&one_line(risk))) {
+        for risk in risks
+            .iter()
+            .map(|risk| session.secrets().scrub(&one_line(risk)))
+        {
             semantic_risks.extend((!semantic_risks.contains(&risk)).then_some(risk));
         }
         if session.intent == Intent::Write {
             common.journal.write(RISKS, &semantic_risks)?;
             if let Some(post) = PendingHostFix::of(&session.env.dirs, repository.root())? {
                 let verified = may_push.then(|| commit.clone());
-                PendingHostFix { verified, untold: None, ..post }.save(&session.env.dirs, repository.root())?;
+                PendingHostFix {
+                    verified,
+                    untold: None,
+                    ..post
+                }
+                .save(&session.env.dirs, repository.root())?;
             }
         }
         let head_status = session.head_status(&self.policy);
-        let parts: Vec<_> = outcome.iter().flat_map(|it| &it.checks).map(|check| check.part.clone()).collect();
+        let parts: Vec<_> = outcome
+            .iter()
+            .flat_map(|it| &it.checks)
+            .map(|check| check.part.clone())
+            .collect();
         Ok(CycleSummary {
             receipt: host_receipt(
                 &head_status,
@@ -129,7 +164,10 @@ impl Run {
                 &parts,
                 &semantic_risks,
             ),
-            output_tail: outcome.filter(|it| !it.passed()).map(|it| it.output_tail()).unwrap_or_default(),
+            output_tail: outcome
+                .filter(|it| !it.passed())
+                .map(|it| it.output_tail())
+                .unwrap_or_default(),
             commit,
             verification,
             may_push,

@@ -11,7 +11,9 @@ use crate::engine::coverage::bulk_by_name;
 use crate::engine::diff::FileDiff;
 use crate::engine::judge::duplicate;
 use crate::engine::judge::duplicate::ItemLines;
-use crate::engine::{ChangeRequest, Entry, ItemKind, Policy, Record, RecordId, SeatName, State, bots};
+use crate::engine::{
+    ChangeRequest, Entry, ItemKind, Policy, Record, RecordId, SeatName, State, bots,
+};
 use crate::ledger;
 use crate::workflow::session::Session;
 
@@ -23,7 +25,10 @@ pub struct Authors {
 }
 
 impl Authors {
-    pub fn among<'a>(seats: impl IntoIterator<Item = &'a SeatSpec>, settings: &Settings) -> Result<Self> {
+    pub fn among<'a>(
+        seats: impl IntoIterator<Item = &'a SeatSpec>,
+        settings: &Settings,
+    ) -> Result<Self> {
         let mut authors = Self::default();
         for name in seats.into_iter().filter_map(SeatSpec::bot) {
             if name == SeatSpec::PEOPLE {
@@ -37,7 +42,11 @@ impl Authors {
     }
 
     fn seated(policy: &Policy, settings: &Settings) -> Result<Self> {
-        let seats: Vec<SeatSpec> = policy.reviewers.iter().filter_map(SeatSpec::of_bot_seat).collect();
+        let seats: Vec<SeatSpec> = policy
+            .reviewers
+            .iter()
+            .filter_map(SeatSpec::of_bot_seat)
+            .collect();
         Self::among(&seats, settings)
     }
 
@@ -51,19 +60,45 @@ impl Session {
     pub async fn bot_status(&self, authors: &Authors, activity: &Activity) -> Result<BotStatus> {
         let commit = self.head();
         let mut changed_since = BTreeMap::new();
-        for earlier in self.state.rounds.iter().map(|round| &round.subject.head).filter(|earlier| *earlier != commit) {
+        for earlier in self
+            .state
+            .rounds
+            .iter()
+            .map(|round| &round.subject.head)
+            .filter(|earlier| *earlier != commit)
+        {
             let diff = self.scope.diff_since(earlier, commit).await?;
-            let files = diff.iter().flat_map(|diff| &diff.files).map(|file| file.old_path().to_owned());
+            let files = diff
+                .iter()
+                .flat_map(|diff| &diff.files)
+                .map(|file| file.old_path().to_owned());
             changed_since.insert(earlier.clone(), files.collect());
         }
         let change = self.scope.change(&self.subject).await?;
-        let needs_no_reading =
-            |file: &&FileDiff| file.is_binary() || bulk_by_name(&file.path).is_some() || self.scope.excludes(file);
-        let need_no_reading = change.files.iter().filter(needs_no_reading).map(|file| file.path.clone()).collect();
-        let head = Head { commit, has_moved: !changed_since.is_empty(), need_no_reading: &need_no_reading };
-        let mut answers: BTreeMap<_, _> =
-            authors.bots.iter().map(|bot| (bot.seat.clone(), BotAnswer::of(bot, activity, &head))).collect();
-        answers.extend(authors.people.then(|| (SeatName::people(), BotAnswer::of_people())));
+        let needs_no_reading = |file: &&FileDiff| {
+            file.is_binary() || bulk_by_name(&file.path).is_some() || self.scope.excludes(file)
+        };
+        let need_no_reading = change
+            .files
+            .iter()
+            .filter(needs_no_reading)
+            .map(|file| file.path.clone())
+            .collect();
+        let head = Head {
+            commit,
+            has_moved: !changed_since.is_empty(),
+            need_no_reading: &need_no_reading,
+        };
+        let mut answers: BTreeMap<_, _> = authors
+            .bots
+            .iter()
+            .map(|bot| (bot.seat.clone(), BotAnswer::of(bot, activity, &head)))
+            .collect();
+        answers.extend(
+            authors
+                .people
+                .then(|| (SeatName::people(), BotAnswer::of_people())),
+        );
         let bot_threads = authors.bot_threads(activity);
         Ok(BotStatus {
             is_current: activity.head == *commit,
@@ -82,34 +117,58 @@ impl Session {
 
     /// Those of an open pull request. A seated bot's is left out: it is an item, and its next pass lifts it.
     pub fn change_requests(&self, policy: &Policy) -> Vec<ChangeRequest> {
-        let Some(thread) = self.target.conversation().map(|it| &it.thread).filter(|thread| !thread.closed) else {
+        let Some(thread) = self
+            .target
+            .conversation()
+            .map(|it| &it.thread)
+            .filter(|thread| !thread.closed)
+        else {
             return Vec::new();
         };
         let mut requests = thread.change_requests.clone();
-        requests.iter_mut().for_each(|request| request.text = self.secrets().scrub(&request.text));
+        requests
+            .iter_mut()
+            .for_each(|request| request.text = self.secrets().scrub(&request.text));
         if !requests.is_empty()
             && let Ok(authors) = Authors::seated(policy, self.settings())
         {
-            requests.retain(|request| !authors.bots.iter().any(|bot| bot.wrote(request.author.as_deref())));
+            requests.retain(|request| {
+                !authors
+                    .bots
+                    .iter()
+                    .any(|bot| bot.wrote(request.author.as_deref()))
+            });
         }
         requests
     }
 
     /// Adds to the state, and not to the ledger, what the bots have objected to since their reviews.
     pub async fn heed_late_objections(&mut self, policy: &Policy) -> Result<()> {
-        let Some(rules) = super::rules(self, &policy.reviewers) else { return Ok(()) };
+        let Some(rules) = super::rules(self, &policy.reviewers) else {
+            return Ok(());
+        };
         let authors = Authors::seated(policy, self.settings())?;
-        let bot_status = self.bot_status(&authors, &self.read_activity().await?).await?;
+        let bot_status = self
+            .bot_status(&authors, &self.read_activity().await?)
+            .await?;
         for (number, mut entry) in
-            bots::unrecorded_objections(&self.head_status(policy), &bot_status, &rules).into_iter().enumerate()
+            bots::unrecorded_objections(&self.head_status(policy), &bot_status, &rules)
+                .into_iter()
+                .enumerate()
         {
             let head_status = self.head_status(policy);
             if let Entry::Review(review) = &mut entry {
                 let findings = std::mem::take(&mut review.raised.findings);
-                review.raised = duplicate::raise(&head_status, ItemKind::Finding, findings, &ItemLines::new());
+                review.raised =
+                    duplicate::raise(&head_status, ItemKind::Finding, findings, &ItemLines::new());
             }
             let id = RecordId::new(format!("unrecorded-{number}"));
-            let record = Record::new(id, head_status.round_number(), head_status.recorded_subject().clone(), entry);
+            let record = Record::new(
+                id,
+                head_status.round_number(),
+                head_status.recorded_subject().clone(),
+                entry,
+            );
             let mut state = State::clone(&self.state);
             state.apply(&record);
             self.state = Rc::new(state);
@@ -133,7 +192,11 @@ impl Session {
         }
         for post in activity.comments.iter_mut().chain(&mut activity.reviews) {
             post.mark = ledger::threads::mark_of(post, &conversation.trust);
-            post.body = if post.mark.is_some() { String::new() } else { secrets.scrub(&post.body) };
+            post.body = if post.mark.is_some() {
+                String::new()
+            } else {
+                secrets.scrub(&post.body)
+            };
         }
         for login in people.into_iter().filter(|login| !login.ends_with("[bot]")) {
             if conversation.is_writer(&login).await? {

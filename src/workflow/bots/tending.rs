@@ -26,12 +26,25 @@ impl Run {
     }
 
     async fn summon(&mut self, request: &Request) -> Result<()> {
-        let bot = self.bot_poller.authors().bots.iter().find(|bot| bot.seat == request.bot);
+        let bot = self
+            .bot_poller
+            .authors()
+            .bots
+            .iter()
+            .find(|bot| bot.seat == request.bot);
         let trigger = bot.map_or(Trigger::Push, |bot| bot.trigger.clone());
-        self.narrate(&format!("requesting a review of {} from {}", request.head.short(), request.bot));
+        self.narrate(&format!(
+            "requesting a review of {} from {}",
+            request.head.short(),
+            request.bot
+        ));
         if let Trigger::Reviewer(login) = &trigger {
-            self.session
-                .enqueue(digest(&[login, request.head.as_str()]), &Effect::RequestReviewer { login: login.clone() })?;
+            self.session.enqueue(
+                digest(&[login, request.head.as_str()]),
+                &Effect::RequestReviewer {
+                    login: login.clone(),
+                },
+            )?;
         }
         self.session.post(threads::request(request, &trigger))?;
         self.bot_poller.start_afresh();
@@ -48,11 +61,13 @@ impl Run {
             if self.session.posted.insert(identity.clone()) {
                 self.session.enqueue(identity, &effect)?;
                 self.session.flush(&self.policy).await?;
-                self.bot_poller.resolved.extend(if let Effect::ResolveThread { id } = effect {
-                    Some(id)
-                } else {
-                    None
-                });
+                self.bot_poller
+                    .resolved
+                    .extend(if let Effect::ResolveThread { id } = effect {
+                        Some(id)
+                    } else {
+                        None
+                    });
                 has_written = true;
             }
         }
@@ -65,9 +80,18 @@ impl Run {
     /// For a dry run.
     pub fn thread_steps(&self) -> Vec<String> {
         let effects = self.thread_effects();
-        let replies = effects.iter().filter(|effect| matches!(effect, Effect::Reply { .. })).count();
-        let stale = effects.iter().filter(|effect| matches!(effect, Effect::ResolveThread { .. })).count();
-        let steps = [("reply in", replies, "thread"), ("resolve", stale, "stale thread")];
+        let replies = effects
+            .iter()
+            .filter(|effect| matches!(effect, Effect::Reply { .. }))
+            .count();
+        let stale = effects
+            .iter()
+            .filter(|effect| matches!(effect, Effect::ResolveThread { .. }))
+            .count();
+        let steps = [
+            ("reply in", replies, "thread"),
+            ("resolve", stale, "stale thread"),
+        ];
         steps
             .iter()
             .filter(|step| step.1 > 0)
@@ -76,7 +100,14 @@ impl Run {
     }
 
     fn thread_effects(&self) -> Vec<Effect> {
-        let Some(bot_status) = self.facts.bots.as_ref().filter(|_| self.policy.mode.fixes()) else { return Vec::new() };
+        let Some(bot_status) = self
+            .facts
+            .bots
+            .as_ref()
+            .filter(|_| self.policy.mode.fixes())
+        else {
+            return Vec::new();
+        };
         let settings = self.session.settings();
         let resolve_rules = ResolveRules {
             outdated: settings.resolve_outdated,
@@ -88,23 +119,45 @@ impl Run {
             body,
         };
         let effect = |update| match update {
-            ThreadUpdate::Fixed { bot_thread, commit, note } => reply(bot_thread, threads::fixed(commit, note)),
-            ThreadUpdate::Declined { bot_thread, by, reason } => reply(bot_thread, threads::declined(&by, reason)),
-            ThreadUpdate::Resolve(bot_thread) => Effect::ResolveThread { id: bot_thread.thread.id.clone() },
-            ThreadUpdate::Delete(id) => Effect::DeleteInline { comment: CommentId(id) },
+            ThreadUpdate::Fixed {
+                bot_thread,
+                commit,
+                note,
+            } => reply(bot_thread, threads::fixed(commit, note)),
+            ThreadUpdate::Declined {
+                bot_thread,
+                by,
+                reason,
+            } => reply(bot_thread, threads::declined(&by, reason)),
+            ThreadUpdate::Resolve(bot_thread) => Effect::ResolveThread {
+                id: bot_thread.thread.id.clone(),
+            },
+            ThreadUpdate::Delete(id) => Effect::DeleteInline {
+                comment: CommentId(id),
+            },
         };
-        bots::thread_updates(&self.session.head_status(&self.policy), bot_status, resolve_rules)
-            .into_iter()
-            .map(effect)
-            .collect()
+        bots::thread_updates(
+            &self.session.head_status(&self.policy),
+            bot_status,
+            resolve_rules,
+        )
+        .into_iter()
+        .map(effect)
+        .collect()
     }
 
     /// The receipt of the cycle that a fix has just ended, or at the start what was fetched.
     fn announce_cycle(&mut self) {
-        let (Some(bot_status), head_status) = (&self.facts.bots, self.session.head_status(&self.policy)) else {
+        let (Some(bot_status), head_status) =
+            (&self.facts.bots, self.session.head_status(&self.policy))
+        else {
             return;
         };
-        match self.bot_poller.announced.replace(head_status.round_number()) {
+        match self
+            .bot_poller
+            .announced
+            .replace(head_status.round_number())
+        {
             Some(round) if round == head_status.round_number() => return,
             None => self.narrate(&format!("fetched {}", tally(&bot_status.bot_threads))),
             Some(_) => {}

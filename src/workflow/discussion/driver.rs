@@ -7,7 +7,9 @@ use tokio::task::JoinSet;
 
 use super::turn::{Answered, DebateContext, Said};
 use super::{Discussion, Unrecorded};
-use crate::engine::discussion::{DebateRound, Halt, Remark, RemarkKind, Statement, Step, Summary, Transcript, next};
+use crate::engine::discussion::{
+    DebateRound, Halt, Remark, RemarkKind, Statement, Step, Summary, Transcript, next,
+};
 use crate::engine::{Cause, Event};
 use crate::ledger::discussion::CommentWriter;
 use crate::ledger::marker;
@@ -39,9 +41,15 @@ impl Discussion {
             let round = transcript.current(self.rules.last_round());
             let previous = transcript.before(round);
             let analyzer = Vec::from_iter(self.seating.analyzer.clone());
-            let (seats, question) = match next(&transcript, &self.unrecorded.attempts, &self.rules) {
-                Step::Hear(debaters) => (self.seating.debaters_named(&debaters), Question::Position),
-                Step::Confirm(debaters, it) => (self.seating.debaters_named(&debaters), Question::Confirmation(it)),
+            let (seats, question) = match next(&transcript, &self.unrecorded.attempts, &self.rules)
+            {
+                Step::Hear(debaters) => {
+                    (self.seating.debaters_named(&debaters), Question::Position)
+                }
+                Step::Confirm(debaters, it) => (
+                    self.seating.debaters_named(&debaters),
+                    Question::Confirmation(it),
+                ),
                 Step::SetAgenda => (analyzer, Question::Agenda),
                 Step::Compare => (analyzer, Question::Comparison),
                 Step::Synthesize(verdict) => (analyzer, Question::Synthesis(verdict)),
@@ -53,7 +61,8 @@ impl Discussion {
                     if let Halt::Concluded(verdict) = &halt {
                         self.follow_through(verdict).await?;
                     }
-                    self.awaited_requests().try_for_each(|request| request.continue_with(&self.options.command))?;
+                    self.awaited_requests()
+                        .try_for_each(|request| request.continue_with(&self.options.command))?;
                     return Ok(halt);
                 }
             };
@@ -67,10 +76,27 @@ impl Discussion {
         if let Some(resources) = &self.resources {
             return Ok(resources.clone());
         }
-        let Self { session, options, seating, scripts, .. } = self;
-        let seats: Vec<&Seat> = seating.debaters.iter().chain(&seating.analyzer).chain(&seating.repairer).collect();
-        let mut resources =
-            preflight::resources(session, options.refresh, &seats, seating.repairer.clone(), scripts).await?;
+        let Self {
+            session,
+            options,
+            seating,
+            scripts,
+            ..
+        } = self;
+        let seats: Vec<&Seat> = seating
+            .debaters
+            .iter()
+            .chain(&seating.analyzer)
+            .chain(&seating.repairer)
+            .collect();
+        let mut resources = preflight::resources(
+            session,
+            options.refresh,
+            &seats,
+            seating.repairer.clone(),
+            scripts,
+        )
+        .await?;
         // They bind a plan and its code. A debater reads them where they were written, and accounts for none.
         resources.context.requirements.clear();
         self.note_unshown_comments()?;
@@ -80,7 +106,10 @@ impl Discussion {
     /// They make the discussion a new one, so one would expect the debaters to have read them.
     fn note_unshown_comments(&mut self) -> Result<()> {
         let comments = &self.session.conversation()?.thread.comments;
-        let by_people = comments.iter().filter(|comment| !marker::is_marked(&comment.body)).count();
+        let by_people = comments
+            .iter()
+            .filter(|comment| !marker::is_marked(&comment.body))
+            .count();
         let unshown = by_people.saturating_sub(self.session.task_spec.remarks.len());
         if unshown > 0 {
             self.session.note(format!(
@@ -91,7 +120,11 @@ impl Discussion {
         Ok(())
     }
 
-    async fn debate(&mut self, round: &DebateRound, previous: Option<&DebateRound>) -> Result<Rc<DebateContext>> {
+    async fn debate(
+        &mut self,
+        round: &DebateRound,
+        previous: Option<&DebateRound>,
+    ) -> Result<Rc<DebateContext>> {
         Ok(Rc::new(DebateContext {
             resources: self.resources().await?,
             rules: self.rules.clone(),
@@ -105,10 +138,18 @@ impl Discussion {
     }
 
     /// Asks the seats at the same time, and posts each position as it arrives.
-    async fn ask(&mut self, debate: Rc<DebateContext>, seats: Vec<Seat>, question: Question) -> Result<()> {
+    async fn ask(
+        &mut self,
+        debate: Rc<DebateContext>,
+        seats: Vec<Seat>,
+        question: Question,
+    ) -> Result<()> {
         let number = debate.round.number;
         if matches!(question, Question::Position) {
-            (self.session.env.emit)(Event::RoundStarted { number, head: debate.commit.clone() });
+            (self.session.env.emit)(Event::RoundStarted {
+                number,
+                head: debate.commit.clone(),
+            });
         }
         let mut turns = JoinSet::new();
         for seat in seats {
@@ -129,7 +170,10 @@ impl Discussion {
         let (seat, attempts) = (call.seat.clone(), &mut self.unrecorded.attempts);
         match said {
             Said::Position(Ok(position)) => {
-                (self.session.env.emit)(Event::Claimed { seat, claim: position.claim().into() });
+                (self.session.env.emit)(Event::Claimed {
+                    seat,
+                    claim: position.claim().into(),
+                });
                 let statement = Statement { call, position };
                 let bodies = self.writer()?.position(round, &statement)?;
                 return self.record(round, RemarkKind::Position(statement), bodies, &[key]);
@@ -143,18 +187,32 @@ impl Discussion {
             }
             Said::Analysis(analysis) => attempts.analysis = Some(analysis),
             Said::Comparison(comparison) => attempts.comparison = Some(comparison),
-            Said::Confirmation(confirmation) => drop(attempts.confirmations.insert(seat, confirmation)),
+            Said::Confirmation(confirmation) => {
+                drop(attempts.confirmations.insert(seat, confirmation))
+            }
         }
         self.unrecorded.calls.push(call);
         self.unrecorded.keys.push(key);
         Ok(())
     }
 
-    async fn close(&mut self, round: &DebateRound, previous: Option<&DebateRound>, mut summary: Summary) -> Result<()> {
-        let Unrecorded { attempts, calls, keys } = std::mem::take(&mut self.unrecorded);
+    async fn close(
+        &mut self,
+        round: &DebateRound,
+        previous: Option<&DebateRound>,
+        mut summary: Summary,
+    ) -> Result<()> {
+        let Unrecorded {
+            attempts,
+            calls,
+            keys,
+        } = std::mem::take(&mut self.unrecorded);
         for (seat, fault) in attempts.faults(&self.rules) {
             let why = clip(&one_line(&fault.message), 300);
-            self.session.note(format!("round {} went on without {seat} ({}): {why}", round.number, fault.cause));
+            self.session.note(format!(
+                "round {} went on without {seat} ({}): {why}",
+                round.number, fault.cause
+            ));
         }
         if matches!(attempts.analysis, Some(Ok(_))) && summary.analysis.is_none() {
             self.session.note(format!(
@@ -163,10 +221,20 @@ impl Discussion {
             ));
         }
         // In a fixed order, so that a summary that is written again after a kill is the same comment.
-        summary.calls = round.summary.iter().flat_map(|earlier| earlier.calls.clone()).chain(calls).collect();
+        summary.calls = round
+            .summary
+            .iter()
+            .flat_map(|earlier| earlier.calls.clone())
+            .chain(calls)
+            .collect();
         summary.calls.sort_by(|a, b| a.seat.cmp(&b.seat));
-        let bodies =
-            self.writer()?.summary(&DebateRound { summary: Some(summary.clone()), ..round.clone() }, previous)?;
+        let bodies = self.writer()?.summary(
+            &DebateRound {
+                summary: Some(summary.clone()),
+                ..round.clone()
+            },
+            previous,
+        )?;
         self.record(round.number, RemarkKind::Summary(summary), bodies, &keys)?;
         self.session.send_waiting().await?;
         self.session.observe().await?;
@@ -174,8 +242,16 @@ impl Discussion {
     }
 
     /// Puts a remark in the outbox. From then on it survives a kill, and its turns are not needed.
-    fn record(&mut self, round: u32, kind: RemarkKind, bodies: Vec<String>, turns: &[String]) -> Result<()> {
-        bodies.into_iter().try_for_each(|body| self.session.post(body))?;
+    fn record(
+        &mut self,
+        round: u32,
+        kind: RemarkKind,
+        bodies: Vec<String>,
+        turns: &[String],
+    ) -> Result<()> {
+        bodies
+            .into_iter()
+            .try_for_each(|body| self.session.post(body))?;
         self.written.push(Remark {
             subject: self.subject.clone(),
             round,
@@ -183,7 +259,9 @@ impl Discussion {
             seats: Vec::new(),
             kind,
         });
-        turns.iter().try_for_each(|key| self.session.common().journal.forget_turn(key))
+        turns
+            .iter()
+            .try_for_each(|key| self.session.common().journal.forget_turn(key))
     }
 
     fn writer(&self) -> Result<CommentWriter<'_>> {
@@ -193,7 +271,12 @@ impl Discussion {
             files_split_issues: self.options.files_split_issues,
             subject: &self.subject,
             rules: &self.rules,
-            seats: self.seating.debaters.iter().map(|seat| seat.spec.to_string()).collect(),
+            seats: self
+                .seating
+                .debaters
+                .iter()
+                .map(|seat| seat.spec.to_string())
+                .collect(),
             signer: conversation.trust.signer.as_ref(),
         })
     }

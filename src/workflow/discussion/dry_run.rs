@@ -12,8 +12,10 @@ impl Discussion {
     pub async fn dry_run(&mut self) -> Result<(Option<DiscussionEnding>, Vec<String>)> {
         let mut steps = Vec::from_iter(self.session.leftover_step());
         let transcript = self.transcript();
-        let (round, step) =
-            (transcript.current(self.rules.last_round()), next(&transcript, &self.unrecorded.attempts, &self.rules));
+        let (round, step) = (
+            transcript.current(self.rules.last_round()),
+            next(&transcript, &self.unrecorded.attempts, &self.rules),
+        );
         let is_last = match step {
             Step::Halt(halt) => {
                 if let Halt::Concluded(verdict) = &halt {
@@ -32,11 +34,16 @@ impl Discussion {
             }
         };
         let analyzer = self.rules.analyzer.iter().filter(|_| !is_last);
-        steps.extend(analyzer.map(|analyzer| format!("have {analyzer} analyze a round without consensus")));
+        steps.extend(
+            analyzer.map(|analyzer| format!("have {analyzer} analyze a round without consensus")),
+        );
         steps.push(format!("post the summary of round {}", round.number));
         let rounds_left = self.rules.last_round().saturating_sub(round.number);
         if rounds_left > 0 && !is_last {
-            steps.push(format!("go on until all agree, for at most {}", count(rounds_left as usize, "more round")));
+            steps.push(format!(
+                "go on until all agree, for at most {}",
+                count(rounds_left as usize, "more round")
+            ));
         }
         if self.options.files_split_issues {
             steps.push("file the proposed issues, if all vote to split".into());
@@ -49,6 +56,9 @@ impl Discussion {
             ResultMode::Triage => "a vote",
             ResultMode::Answer => "an answer",
         };
-        format!("ask {} for {wanted} in round {round}, and post each", list(debaters))
+        format!(
+            "ask {} for {wanted} in round {round}, and post each",
+            list(debaters)
+        )
     }
 }

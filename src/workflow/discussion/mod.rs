@@ -16,13 +16,16 @@ use self::seating::Seating;
 pub use self::summary::KnownDiscussion;
 use crate::config::SeatSpec;
 use crate::engine::discussion::{
-    Attempts, DiscussionRules, OnFailure, Remark, ResearchMode, ResultMode, Transcript, recorded_mode,
+    Attempts, DiscussionRules, OnFailure, Remark, ResearchMode, ResultMode, Transcript,
+    recorded_mode,
 };
 use crate::engine::{Call, Sha};
 use crate::error::{failure, usage};
 use crate::ledger::discussion::discussion_subject;
 use crate::prompt::memory::Refresh;
-use crate::report::discussion::{DiscussionEnding, DiscussionOutcome, DiscussionState, HostsTurn, SplitIssue, Status};
+use crate::report::discussion::{
+    DiscussionEnding, DiscussionOutcome, DiscussionState, HostsTurn, SplitIssue, Status,
+};
 use crate::seat::host;
 use crate::seat::host::HostRequest;
 use crate::text::list;
@@ -78,14 +81,21 @@ impl Discussion {
         session.target.require_reviewable()?;
         require_undamaged(&session)?;
         let (subject, remarks) = (live_subject(&session)?, &session.history.remarks);
-        let (mode, transcript) = (mode(options.mode, remarks, &subject)?, Transcript::fold(remarks, &subject));
+        let (mode, transcript) = (
+            mode(options.mode, remarks, &subject)?,
+            Transcript::fold(remarks, &subject),
+        );
         let scripts = Scripts::resolve(&session).await?;
         // A finished discussion can be shown, and its issues filed, where no agent is installed.
         let seating = if transcript.latest.verdict().is_some() {
             Seating::default()
         } else {
-            Seating::choose(&scripts.settings, seating::recorded(remarks, &transcript), options.analyzer.as_ref())
-                .await?
+            Seating::choose(
+                &scripts.settings,
+                seating::recorded(remarks, &transcript),
+                options.analyzer.as_ref(),
+            )
+            .await?
         };
         if transcript.latest.verdict().is_some() {
             session.note(
@@ -95,33 +105,64 @@ impl Discussion {
             session
                 .note("the issue or its comments have changed since the last discussion, so this is a new one".into());
         }
-        seating.caveat().into_iter().for_each(|caveat| session.note(caveat));
+        seating
+            .caveat()
+            .into_iter()
+            .for_each(|caveat| session.note(caveat));
         let rules = DiscussionRules {
             mode,
             research: options.research,
-            debaters: seating.debaters.iter().map(|seat| seat.name.clone()).collect(),
+            debaters: seating
+                .debaters
+                .iter()
+                .map(|seat| seat.name.clone())
+                .collect(),
             analyzer: seating.analyzer.as_ref().map(|seat| seat.name.clone()),
             rebuttal_rounds: options.rebuttal_rounds,
             on_failure: options.on_failure,
         };
-        let split_issues = split::filed(&session, &subject)?.into_iter().flatten().map(splitting::reported).collect();
+        let split_issues = split::filed(&session, &subject)?
+            .into_iter()
+            .flatten()
+            .map(splitting::reported)
+            .collect();
         let (written, unrecorded, resources) = Default::default();
-        Ok(Self { session, options, scripts, seating, rules, subject, written, unrecorded, resources, split_issues })
+        Ok(Self {
+            session,
+            options,
+            scripts,
+            seating,
+            rules,
+            subject,
+            written,
+            unrecorded,
+            resources,
+            split_issues,
+        })
     }
 
     fn transcript(&self) -> Transcript {
-        Transcript::fold(&[self.session.history.remarks.as_slice(), &self.written].concat(), &self.subject)
+        Transcript::fold(
+            &[self.session.history.remarks.as_slice(), &self.written].concat(),
+            &self.subject,
+        )
     }
 
     fn awaited_requests(&self) -> impl Iterator<Item = HostRequest> {
         let waiting = host::waiting(&self.session.common().journal);
-        waiting.into_iter().filter(|request| self.unrecorded.keys.contains(&request.saved.key))
+        waiting
+            .into_iter()
+            .filter(|request| self.unrecorded.keys.contains(&request.saved.key))
     }
 
     /// With no `ending`, the discussion could go on.
     pub fn outcome(&self, ending: Option<&DiscussionEnding>) -> Result<DiscussionOutcome> {
         let (common, thread) = (self.session.common(), &self.session.conversation()?.thread);
-        let base = self.options.base.as_ref().map(|base| format!(" --base {}", shell_words::quote(base)));
+        let base = self
+            .options
+            .base
+            .as_ref()
+            .map(|base| format!(" --base {}", shell_words::quote(base)));
         let head_status = DiscussionState {
             target: &common.name,
             issue: thread.number,
@@ -129,10 +170,10 @@ impl Discussion {
             rules: &self.rules,
             attempts: &self.unrecorded.attempts,
             calls: &self.unrecorded.calls,
-            request: self
-                .awaited_requests()
-                .next()
-                .map(|request| HostsTurn { command: request.command(), dir: request.dir }),
+            request: self.awaited_requests().next().map(|request| HostsTurn {
+                command: request.command(),
+                dir: request.dir,
+            }),
             split_issues: &self.split_issues,
             is_outdated: live_subject(&self.session)? != self.subject,
             command: &self.options.command,
@@ -164,7 +205,11 @@ impl Session {
 
 fn live_subject(session: &Session) -> Result<Sha> {
     let thread = &session.conversation()?.thread;
-    Ok(discussion_subject(&thread.title, &thread.body, &thread.comments))
+    Ok(discussion_subject(
+        &thread.title,
+        &thread.body,
+        &thread.comments,
+    ))
 }
 
 /// A record that cannot be read may be a dissent.
@@ -174,7 +219,11 @@ fn require_undamaged(session: &Session) -> Result<()> {
         damage => Err(failure(
             format!(
                 "the ledger is damaged at {}",
-                list(damage.iter().map(|it| format!("{} ({})", it.place, it.problem)))
+                list(
+                    damage
+                        .iter()
+                        .map(|it| format!("{} ({})", it.place, it.problem))
+                )
             ),
             "restore that comment, or delete it and run this again",
         )),
@@ -188,7 +237,9 @@ fn mode(asked: Option<ResultMode>, remarks: &[Remark], subject: &Sha) -> Result<
     let last = remarks.last().map(|remark| remark.mode);
     match (asked, recorded) {
         (Some(asked), Some(recorded)) if asked != recorded => Err(usage(
-            format!("this issue's discussion is in {recorded} mode, and cannot go on in {asked} mode"),
+            format!(
+                "this issue's discussion is in {recorded} mode, and cannot go on in {asked} mode"
+            ),
             "leave --discuss-result-mode out, or comment on the issue to start a new discussion",
         )),
         _ => Ok(asked.or(recorded).or(last).unwrap_or_default()),

@@ -35,7 +35,10 @@ impl Discussion {
             return Ok(Vec::new());
         }
         let stages = stages(verdict);
-        Ok(split::distinct(&self.session, &stages)?.iter().map(|stage| format!("file \"{}\"", stage.title)).collect())
+        Ok(split::distinct(&self.session, &stages)?
+            .iter()
+            .map(|stage| format!("file \"{}\"", stage.title))
+            .collect())
     }
 }
 
@@ -47,7 +50,14 @@ pub(super) fn reported(Child { title, number, url }: Child) -> SplitIssue {
 fn stages(verdict: &DiscussionVerdict) -> Vec<PlanStage> {
     let stage = |proposal: &String| {
         let title = clip(&one_line(proposal), TITLE_BYTES);
-        PlanStage { summary: if title == *proposal { String::new() } else { proposal.clone() }, title }
+        PlanStage {
+            summary: if title == *proposal {
+                String::new()
+            } else {
+                proposal.clone()
+            },
+            title,
+        }
     };
     verdict.split_proposals().iter().map(stage).collect()
 }

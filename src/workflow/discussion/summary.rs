@@ -30,7 +30,10 @@ impl KnownDiscussion {
     pub fn of(journal: &Journal) -> Option<Self> {
         let known: Self = journal.read(FILE).ok()??;
         // Whoever holds the issue of a discussion that has stopped is doing something else.
-        Some(Self { running: journal.holder().filter(|_| known.stop_reason.is_none()), ..known })
+        Some(Self {
+            running: journal.holder().filter(|_| known.stop_reason.is_none()),
+            ..known
+        })
     }
 
     /// Newest first.

@@ -46,10 +46,17 @@ pub struct CommandEnv {
 }
 
 impl CommandEnv {
-    pub fn new(dir: PathBuf, flags: Layer, command_line: String, emit: Rc<dyn Fn(Event)>) -> Result<Self> {
+    pub fn new(
+        dir: PathBuf,
+        flags: Layer,
+        command_line: String,
+        emit: Rc<dyn Fn(Event)>,
+    ) -> Result<Self> {
         let dirs = Dirs::from_environment()?;
         let read = |path: &PathBuf| {
-            store::read(path)?.map(|bytes| Layer::from_file(&path.display().to_string(), &bytes)).transpose()
+            store::read(path)?
+                .map(|bytes| Layer::from_file(&path.display().to_string(), &bytes))
+                .transpose()
         };
         let users_own = dirs.user_settings.as_ref().map(read).transpose()?.flatten();
         let stronger = vec![Layer::from_variables(variable)?, flags];
@@ -81,17 +88,29 @@ impl CommandEnv {
     /// Every source of settings, with the repository's `files` in their place.
     pub fn layers_around(&self, files: impl IntoIterator<Item = Layer>) -> Layers {
         let weaker = self.defaults.iter().chain(&self.users_own).cloned();
-        Layers(weaker.chain(files).chain(self.stronger.iter().cloned()).collect())
+        Layers(
+            weaker
+                .chain(files)
+                .chain(self.stronger.iter().cloned())
+                .collect(),
+        )
     }
 
     /// The repository's file is read from the base, never from the change under review. One that
     /// git does not track is the user's own, and is read from their tree.
-    pub async fn layers(&self, base: Option<(&Mirror, &Sha)>, repository: Option<&Repository>) -> Result<Layers> {
+    pub async fn layers(
+        &self,
+        base: Option<(&Mirror, &Sha)>,
+        repository: Option<&Repository>,
+    ) -> Result<Layers> {
         let mut layers = Vec::new();
         if let Some((mirror, base)) = base
             && let Some(bytes) = mirror.file(base, FILE_NAME).await?
         {
-            layers.push(Layer::from_file(&format!("{FILE_NAME} of the base, {}", base.short()), &bytes)?);
+            layers.push(Layer::from_file(
+                &format!("{FILE_NAME} of the base, {}", base.short()),
+                &bytes,
+            )?);
         }
         if let Some(repository) = repository {
             layers.extend(untracked_settings(repository).await?);
@@ -100,7 +119,9 @@ impl CommandEnv {
     }
 
     pub fn lock(&self, journal: &Journal, target: &str, intent: Intent) -> Result<Option<RunLock>> {
-        (intent == Intent::Write).then(|| journal.lock(target, &self.command_line)).transpose()
+        (intent == Intent::Write)
+            .then(|| journal.lock(target, &self.command_line))
+            .transpose()
     }
 }
 
@@ -126,12 +147,29 @@ pub struct RunAddress {
 
 impl RunAddress {
     pub fn new(target: TargetName, env: &CommandEnv) -> Self {
-        let CommandEnv { dir, gh_command, github_args, stronger, .. } = env.clone();
-        Self { target, dir, gh_command, github_args, settings: stronger.iter().map(Layer::tree).collect() }
+        let CommandEnv {
+            dir,
+            gh_command,
+            github_args,
+            stronger,
+            ..
+        } = env.clone();
+        Self {
+            target,
+            dir,
+            gh_command,
+            github_args,
+            settings: stronger.iter().map(Layer::tree).collect(),
+        }
     }
 
     /// For writing.
-    pub async fn open(self, dirs: Dirs, command_line: String, emit: Rc<dyn Fn(Event)>) -> Result<Session> {
+    pub async fn open(
+        self,
+        dirs: Dirs,
+        command_line: String,
+        emit: Rc<dyn Fn(Event)>,
+    ) -> Result<Session> {
         let env = CommandEnv {
             dirs,
             gh_command: self.gh_command,

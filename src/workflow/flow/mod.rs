@@ -42,26 +42,37 @@ pub(super) fn shown(flow: &Flow, journal: &Journal) -> Value {
 
 /// The agent that keeps its transcripts where this one is.
 pub fn engine_of(transcript: &Path) -> Option<&'static str> {
-    Homes::from_environment().conversation(transcript).map(|conversation| conversation.engine.name())
+    Homes::from_environment()
+        .conversation(transcript)
+        .map(|conversation| conversation.engine.name())
 }
 
 /// Who is in the pane. The transcript knows better than the role that was given.
 pub(super) fn implementer_of(flow: &Flow) -> RoleChoice {
     let role = &flow.roles.implementer;
     match engine_of(&flow.implementer_path).filter(|engine| *engine != role.engine) {
-        Some(engine) => RoleChoice { engine: engine.into(), ..RoleChoice::default() },
+        Some(engine) => RoleChoice {
+            engine: engine.into(),
+            ..RoleChoice::default()
+        },
         None => role.clone(),
     }
 }
 
 fn spec_of(casting: &RoleChoice) -> Result<SeatSpec> {
-    casting.seat().parse().map_err(|problem: String| usage(problem, "a role is {engine, model, effort}"))
+    casting
+        .seat()
+        .parse()
+        .map_err(|problem: String| usage(problem, "a role is {engine, model, effort}"))
 }
 
 fn seat_of(casting: &RoleChoice, settings: &Settings) -> Result<Seat> {
     let spec = spec_of(casting)?;
     if spec.choice.effort != casting.effort.clone().filter(|effort| !effort.is_empty()) {
-        return Err(usage(format!("`{}` has no valid effort", casting.seat()), "give a word such as high"));
+        return Err(usage(
+            format!("`{}` has no valid effort", casting.seat()),
+            "give a word such as high",
+        ));
     }
     Seat::new(&spec, settings)
 }
@@ -80,28 +91,51 @@ impl FlowEnv {
     fn env(&self, dir: &Path, emit: Rc<dyn Fn(Event)>) -> Result<CommandEnv> {
         Ok(CommandEnv {
             dirs: self.dirs.clone(),
-            ..CommandEnv::new(dir.into(), Layer::default(), "agent-loop serve".into(), emit)?
+            ..CommandEnv::new(
+                dir.into(),
+                Layer::default(),
+                "agent-loop serve".into(),
+                emit,
+            )?
         })
     }
 
     /// Without the repository's, which the implementer can edit, and which could name any program for a pane.
     fn own_settings(&self) -> Result<Settings> {
-        self.env(Path::new("/"), Rc::new(drop))?.own_layers().settings()
+        self.env(Path::new("/"), Rc::new(drop))?
+            .own_layers()
+            .settings()
     }
 
     async fn check_roles(&self, flow: &Flow) -> Result<()> {
         Engine::of(&seat_of(&flow.roles.implementer, &self.own_settings()?)?)?;
-        check_reviewer(self.env(&flow.cwd, Rc::new(drop))?, &flow.roles.reviewer, flow.reviewer_mode).await
+        check_reviewer(
+            self.env(&flow.cwd, Rc::new(drop))?,
+            &flow.roles.reviewer,
+            flow.reviewer_mode,
+        )
+        .await
     }
 }
 
-pub async fn check_reviewer(env: CommandEnv, reviewer: &RoleChoice, mode: ReviewerMode) -> Result<()> {
+pub async fn check_reviewer(
+    env: CommandEnv,
+    reviewer: &RoleChoice,
+    mode: ReviewerMode,
+) -> Result<()> {
     let reviewer = seat_of(reviewer, &WorkingTree::open(env).await?.settings)?;
     if reviewer.is_host() || reviewer.is_bot() {
-        return Err(usage(format!("{} cannot review a flow", reviewer.name), "name an agent, such as claude or codex"));
+        return Err(usage(
+            format!("{} cannot review a flow", reviewer.name),
+            "name an agent, such as claude or codex",
+        ));
     }
     let has_efforts = matches!(reviewer.agent, Agent::Claude | Agent::Codex);
-    if has_efforts || mode == ReviewerMode::Pane { Engine::of(&reviewer).map(drop) } else { Ok(()) }
+    if has_efforts || mode == ReviewerMode::Pane {
+        Engine::of(&reviewer).map(drop)
+    } else {
+        Ok(())
+    }
 }
 
 /// A flow, and its file.
@@ -137,21 +171,37 @@ pub struct Flows {
 impl Flows {
     /// Every stored flow goes on from where it stood.
     pub fn open(dirs: Dirs, emit: Rc<dyn Fn(Event)>) -> Self {
-        let around = Rc::new(FlowEnv { panes: Panes::under(&dirs), homes: Homes::from_environment(), dirs, emit });
-        let flows = Self { around, all: RefCell::default() };
+        let around = Rc::new(FlowEnv {
+            panes: Panes::under(&dirs),
+            homes: Homes::from_environment(),
+            dirs,
+            emit,
+        });
+        let flows = Self {
+            around,
+            all: RefCell::default(),
+        };
         for journal in Journal::all(&flows.around.dirs) {
             match read_flow(&journal) {
                 Ok(Some(flow)) => flows.take_on(journal, flow),
                 Ok(None) => {}
-                Err(error) => (flows.around.emit)(Event::Note(format!("a flow is left out: {error:#}"))),
+                Err(error) => {
+                    (flows.around.emit)(Event::Note(format!("a flow is left out: {error:#}")))
+                }
             }
         }
         flows
     }
 
     fn take_on(&self, journal: Journal, flow: Flow) {
-        let (id, stored) =
-            (flow.id.clone(), Rc::new(StoredFlow { journal, flow: flow.into(), changed: Notify::new() }));
+        let (id, stored) = (
+            flow.id.clone(),
+            Rc::new(StoredFlow {
+                journal,
+                flow: flow.into(),
+                changed: Notify::new(),
+            }),
+        );
         self.all.borrow_mut().insert(id, stored.clone());
         tokio::task::spawn_local(runner::run(self.around.clone(), stored));
     }
@@ -160,17 +210,26 @@ impl Flows {
     pub fn list(&self) -> Vec<Value> {
         let mut all: Vec<Rc<StoredFlow>> = self.all.borrow().values().cloned().collect();
         all.sort_by_key(|stored| std::cmp::Reverse(stored.flow.borrow().created_at));
-        all.iter().map(|stored| shown(&stored.flow.borrow(), &stored.journal)).collect()
+        all.iter()
+            .map(|stored| shown(&stored.flow.borrow(), &stored.journal))
+            .collect()
     }
 
     /// The flow that is going on with this implementer.
     fn open_flow_of(&self, transcript: &Path) -> Option<FlowId> {
         let is_it = |flow: &Flow| !flow.state.is_over() && flow.implementer_path == transcript;
-        self.all.borrow().iter().find(|(_, stored)| is_it(&stored.flow.borrow())).map(|(id, _)| id.clone())
+        self.all
+            .borrow()
+            .iter()
+            .find(|(_, stored)| is_it(&stored.flow.borrow()))
+            .map(|(id, _)| id.clone())
     }
 
     fn require_only_flow(&self, flow: &Flow) -> Result<()> {
-        match self.open_flow_of(&flow.implementer_path).filter(|other| *other != flow.id && !flow.state.is_over()) {
+        match self
+            .open_flow_of(&flow.implementer_path)
+            .filter(|other| *other != flow.id && !flow.state.is_over())
+        {
             Some(other) => Err(failure(
                 format!("this implementer has an open flow, {other}"),
                 format!("close it first: agent-loop flow close {other}"),
@@ -195,13 +254,21 @@ impl Flows {
             let mut flow = stored.get();
             match flow.obey(command.clone(), Timestamp::now()) {
                 Ok(()) => self.require_only_flow(&flow).map(|()| flow),
-                Err(Refusal::BadValue(problem)) => Err(usage(problem, "correct it, and send it again")),
+                Err(Refusal::BadValue(problem)) => {
+                    Err(usage(problem, "correct it, and send it again"))
+                }
                 Err(Refusal::Needs(states)) => {
                     let hint = match flow.ways_on() {
                         [] => "there is nothing to do to it now".into(),
                         ways => format!("what it takes now is {}", ways.join(" or ")),
                     };
-                    Err(failure(format!("that needs the state {states}, and flow {id} is in {}", flow.state), hint))
+                    Err(failure(
+                        format!(
+                            "that needs the state {states}, and flow {id} is in {}",
+                            flow.state
+                        ),
+                        hint,
+                    ))
                 }
             }
         };

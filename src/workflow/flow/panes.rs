@@ -78,22 +78,40 @@ impl Panes {
     }
 
     fn save(&self, spawned: &Spawned) -> Result<()> {
-        store::write_json(&self.dir.join(format!("{}.json", spawned.window_name)), spawned)
+        store::write_json(
+            &self.dir.join(format!("{}.json", spawned.window_name)),
+            spawned,
+        )
     }
 
     fn stored(&self) -> Vec<Spawned> {
-        store::entries(&self.dir).iter().filter_map(|file| store::read_json(file).ok()?).collect()
+        store::entries(&self.dir)
+            .iter()
+            .filter_map(|file| store::read_json(file).ok()?)
+            .collect()
     }
 
     /// With the transcripts that have appeared since they were spawned.
     pub async fn all(&self, homes: &Homes) -> Vec<Spawned> {
         let mut all = self.stored();
         let mut taken: Vec<PathBuf> = all.iter().filter_map(|it| it.transcript.clone()).collect();
-        let live = if taken.len() < all.len() { tmux::panes().await } else { Vec::new() };
+        let live = if taken.len() < all.len() {
+            tmux::panes().await
+        } else {
+            Vec::new()
+        };
         for spawned in all.iter_mut().filter(|it| it.transcript.is_none()) {
-            if live.iter().any(|pane| pane.pid == spawned.pid && !pane.is_dead)
-                && let Some(found) =
-                    locate::codex_transcript(homes, spawned.pid, &spawned.cwd, spawned.started_at, &taken).await
+            if live
+                .iter()
+                .any(|pane| pane.pid == spawned.pid && !pane.is_dead)
+                && let Some(found) = locate::codex_transcript(
+                    homes,
+                    spawned.pid,
+                    &spawned.cwd,
+                    spawned.started_at,
+                    &taken,
+                )
+                .await
             {
                 taken.push(found.path.clone());
                 spawned.transcript = Some(found.path);
@@ -105,17 +123,27 @@ impl Panes {
 }
 
 pub(super) fn src_among(all: &[Spawned], conversation: &Conversation) -> Option<PathBuf> {
-    all.iter().filter(|it| it.holds(conversation)).find_map(|it| it.src.clone())
+    all.iter()
+        .filter(|it| it.holds(conversation))
+        .find_map(|it| it.src.clone())
 }
 
 fn find(census: &RunningAgents, all: &[Spawned], conversation: &Conversation) -> PaneLocation {
-    let ours: Vec<_> = all.iter().filter(|it| it.holds(conversation)).map(|it| (it.pane_id.clone(), it.pid)).collect();
+    let ours: Vec<_> = all
+        .iter()
+        .filter(|it| it.holds(conversation))
+        .map(|it| (it.pane_id.clone(), it.pid))
+        .collect();
     census.find(conversation, &ours)
 }
 
 impl FlowEnv {
     pub(super) async fn whereabouts(&self, conversation: &Conversation) -> PaneLocation {
-        find(&RunningAgents::take(&self.homes).await, &self.panes.stored(), conversation)
+        find(
+            &RunningAgents::take(&self.homes).await,
+            &self.panes.stored(),
+            conversation,
+        )
     }
 
     pub(super) async fn open_pane(
@@ -140,7 +168,11 @@ impl FlowEnv {
             args,
         };
         let opened = opening.open(session, &self.homes).await?;
-        let (name, pid, transcript) = (opened.pane.name.clone(), opened.pane.pid, opened.transcript.clone());
+        let (name, pid, transcript) = (
+            opened.pane.name.clone(),
+            opened.pane.pid,
+            opened.transcript.clone(),
+        );
         self.panes.save(&Spawned {
             window_name: name.window_name,
             pane_id: name.pane_id,
@@ -155,20 +187,36 @@ impl FlowEnv {
 
     /// The prompt is an argument, so that it waits behind whatever the CLI asks first. We answer no question for the user.
     fn arguments(&self, order: &Spawn, engine: Engine) -> Result<Vec<OsString>> {
-        let folder = self.panes.dir.join(format!("input-{:016x}", fastrand::u64(..)));
-        let (mut args, mut prompt) =
-            (Vec::<OsString>::new(), order.prompt.clone().unwrap_or_default().replace('\0', ""));
+        let folder = self
+            .panes
+            .dir
+            .join(format!("input-{:016x}", fastrand::u64(..)));
+        let (mut args, mut prompt) = (
+            Vec::<OsString>::new(),
+            order.prompt.clone().unwrap_or_default().replace('\0', ""),
+        );
         match (order.fast, engine) {
-            (Some(true), Engine::Claude) => return Err(usage("only codex has `fast`", "leave it out")),
+            (Some(true), Engine::Claude) => {
+                return Err(usage("only codex has `fast`", "leave it out"));
+            }
             (Some(is_fast), Engine::Codex) => args.extend([
                 "-c".into(),
-                format!("service_tier={}", if is_fast { "priority" } else { "standard" }).into(),
+                format!(
+                    "service_tier={}",
+                    if is_fast { "priority" } else { "standard" }
+                )
+                .into(),
             ]),
             _ => {}
         }
         for (number, Image { mime, base64 }) in (1..).zip(&order.images) {
-            let ending = mime.strip_prefix("image/").filter(|kind| ["png", "jpeg", "gif", "webp"].contains(kind));
-            let (Some(ending), Ok(bytes)) = (ending, base64::engine::general_purpose::STANDARD.decode(base64)) else {
+            let ending = mime
+                .strip_prefix("image/")
+                .filter(|kind| ["png", "jpeg", "gif", "webp"].contains(kind));
+            let (Some(ending), Ok(bytes)) = (
+                ending,
+                base64::engine::general_purpose::STANDARD.decode(base64),
+            ) else {
                 return Err(usage(
                     format!("image {number} cannot be read"),
                     "an image is {mime, base64}: a PNG, JPEG, GIF or WebP",
@@ -183,7 +231,10 @@ impl FlowEnv {
         }
         if prompt.len() > LONGEST_ARGUMENT {
             store::write(&folder.join("task.md"), &prompt)?;
-            prompt = format!("Your task is in {}. Read all of it, and do it.", folder.join("task.md").display());
+            prompt = format!(
+                "Your task is in {}. Read all of it, and do it.",
+                folder.join("task.md").display()
+            );
         }
         if !prompt.trim().is_empty() {
             args.extend(["--".into(), prompt.into()]);
@@ -196,12 +247,22 @@ impl Flows {
     pub async fn spawn(&self, order: Spawn) -> Result<Value> {
         let around = &self.around;
         let engine = Engine::of(&seat_of(&order.casting, &around.own_settings()?)?)?;
-        let cwd = order.cwd.canonicalize().ok().filter(|dir| order.cwd.is_absolute() && dir.is_dir());
+        let cwd = order
+            .cwd
+            .canonicalize()
+            .ok()
+            .filter(|dir| order.cwd.is_absolute() && dir.is_dir());
         let cwd = cwd.ok_or_else(|| {
-            usage(format!("`{}` is not a folder", order.cwd.display()), "give `cwd` as an absolute path")
+            usage(
+                format!("`{}` is not a folder", order.cwd.display()),
+                "give `cwd` as an absolute path",
+            )
         })?;
         let parent = |path: &PathBuf| {
-            let conversation = around.homes.conversation(path).filter(|it| it.path.exists());
+            let conversation = around
+                .homes
+                .conversation(path)
+                .filter(|it| it.path.exists());
             conversation.map(|it| it.path).ok_or_else(|| {
                 usage(
                     format!("`src` is no transcript: {}", path.display()),
@@ -218,12 +279,21 @@ impl Flows {
             .transpose()?;
         let args = around.arguments(&order, engine)?;
         let will_write = args.iter().any(|arg| arg == "--");
-        let (pane, mut path) = around.open_pane(&order.casting, &cwd, Session::New, args, src).await?;
+        let (pane, mut path) = around
+            .open_pane(&order.casting, &cwd, Session::New, args, src)
+            .await?;
 
-        let (deadline, window) = (tokio::time::Instant::now() + STARTUP, &pane.name.window_name);
+        let (deadline, window) = (
+            tokio::time::Instant::now() + STARTUP,
+            &pane.name.window_name,
+        );
         let mut obstacle = post::obstacle(&pane, STARTUP).await?;
         let deadline = deadline.min(tokio::time::Instant::now() + FIRST_WRITE);
-        while path.is_none() && will_write && obstacle.is_none() && tokio::time::Instant::now() < deadline {
+        while path.is_none()
+            && will_write
+            && obstacle.is_none()
+            && tokio::time::Instant::now() < deadline
+        {
             tokio::time::sleep(Duration::from_millis(100)).await;
             path = around
                 .panes
@@ -232,13 +302,18 @@ impl Flows {
                 .into_iter()
                 .find(|it| it.window_name == *window)
                 .and_then(|it| it.transcript);
-            obstacle = post::obstacle(&pane, Duration::ZERO).await?.filter(|it| *it != Obstacle::NoInputBox);
+            obstacle = post::obstacle(&pane, Duration::ZERO)
+                .await?
+                .filter(|it| *it != Obstacle::NoInputBox);
         }
-        let waiting = obstacle.as_ref().map(|obstacle| format!("The tmux window {window} {obstacle}."));
+        let waiting = obstacle
+            .as_ref()
+            .map(|obstacle| format!("The tmux window {window} {obstacle}."));
         match obstacle {
-            Some(Obstacle::Ended(_)) => {
-                Err(unavailable(waiting.unwrap_or_default(), "`agent-loop doctor` checks the agents"))
-            }
+            Some(Obstacle::Ended(_)) => Err(unavailable(
+                waiting.unwrap_or_default(),
+                "`agent-loop doctor` checks the agents",
+            )),
             _ => Ok(
                 json!({"ok": true, "target": format!("{}:{window}", tmux::SESSION), "path": path, "waiting": waiting}),
             ),
@@ -248,25 +323,35 @@ impl Flows {
     /// Those that could be an implementer, newest first.
     pub async fn conversations(&self) -> Vec<Value> {
         let (around, homes) = (&self.around, &self.around.homes);
-        let (spawned, census) = (around.panes.all(homes).await, RunningAgents::take(homes).await);
-        let mut recent: Vec<_> =
-            [Engine::Claude, Engine::Codex].into_iter().flat_map(|engine| homes.recent(engine)).collect();
-        let unwritten =
-            spawned.iter().filter_map(|it| Some((it.started_at, homes.conversation(it.transcript.as_ref()?)?)));
-        recent.extend(
-            unwritten.filter(|(_, it)| !it.path.exists() && matches!(find(&census, &spawned, it), PaneLocation::In(_))),
+        let (spawned, census) = (
+            around.panes.all(homes).await,
+            RunningAgents::take(homes).await,
         );
+        let mut recent: Vec<_> = [Engine::Claude, Engine::Codex]
+            .into_iter()
+            .flat_map(|engine| homes.recent(engine))
+            .collect();
+        let unwritten = spawned
+            .iter()
+            .filter_map(|it| Some((it.started_at, homes.conversation(it.transcript.as_ref()?)?)));
+        recent.extend(unwritten.filter(|(_, it)| {
+            !it.path.exists() && matches!(find(&census, &spawned, it), PaneLocation::In(_))
+        }));
         recent.sort_by_key(|(changed, _)| std::cmp::Reverse(*changed));
         let describe = |(changed, conversation): (Timestamp, Conversation)| {
-            let cwd = conversation
-                .dir()
-                .or_else(|| spawned.iter().find(|it| it.holds(&conversation)).map(|it| it.cwd.clone()))?;
-            let pane =
-                if let PaneLocation::In(pane) | PaneLocation::Behind(pane) = find(&census, &spawned, &conversation) {
-                    Some(pane.name)
-                } else {
-                    None
-                };
+            let cwd = conversation.dir().or_else(|| {
+                spawned
+                    .iter()
+                    .find(|it| it.holds(&conversation))
+                    .map(|it| it.cwd.clone())
+            })?;
+            let pane = if let PaneLocation::In(pane) | PaneLocation::Behind(pane) =
+                find(&census, &spawned, &conversation)
+            {
+                Some(pane.name)
+            } else {
+                None
+            };
             // Our own reviewers and coders leave transcripts too.
             [&around.dirs.cache, &around.dirs.state].iter().all(|ours| !cwd.starts_with(ours)).then(|| {
                 json!({
@@ -275,6 +360,11 @@ impl Flows {
                 })
             })
         };
-        recent.into_iter().take(RECENT * 10).filter_map(describe).take(RECENT).collect()
+        recent
+            .into_iter()
+            .take(RECENT * 10)
+            .filter_map(describe)
+            .take(RECENT)
+            .collect()
     }
 }

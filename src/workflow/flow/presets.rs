@@ -13,7 +13,10 @@ use crate::text::list;
 
 pub fn preset_among(presets: &[Preset], name: &str) -> Result<Roles> {
     let plain = |name: &str| name.trim().replace('→', "->").to_lowercase();
-    let found = presets.iter().find(|preset| plain(&preset.name) == plain(name)).map(|preset| preset.roles.clone());
+    let found = presets
+        .iter()
+        .find(|preset| plain(&preset.name) == plain(name))
+        .map(|preset| preset.roles.clone());
     found.ok_or_else(|| {
         usage(
             format!("there is no preset `{name}`"),
@@ -38,7 +41,9 @@ impl Flows {
     pub fn set_presets(&self, presets: &[Preset]) -> Result<()> {
         let settings = self.around.own_settings()?;
         for (place, Preset { name, roles }) in presets.iter().enumerate() {
-            if name.trim().is_empty() || presets[..place].iter().any(|earlier| earlier.name == *name) {
+            if name.trim().is_empty()
+                || presets[..place].iter().any(|earlier| earlier.name == *name)
+            {
                 return Err(usage(
                     format!("preset {} has no name of its own", place + 1),
                     "give each a different name",

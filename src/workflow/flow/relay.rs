@@ -34,7 +34,10 @@ enum Delivery {
 impl Runner {
     pub async fn kick_off(&mut self) -> Result<()> {
         let flow = self.stored.get();
-        let message = Message { tag: &format!("{}/start", flow.id), text: &prompt::flow::kickoff(&flow)? };
+        let message = Message {
+            tag: &format!("{}/start", flow.id),
+            text: &prompt::flow::kickoff(&flow)?,
+        };
         let sent = match self.around.whereabouts(&self.conversation).await {
             _ if self.listener.so_far.has_heard(message.tag) => Ok(Kickoff::Sent),
             PaneLocation::In(pane) => match post::send(&pane, &message, PATIENCE).await {
@@ -62,7 +65,11 @@ impl Runner {
 
     /// `quota` is how the implementer's last turn ended, if so.
     pub async fn relay(&mut self, quota: Option<Blocker>) -> Result<()> {
-        match self.deliver(quota).await.unwrap_or_else(|error| Delivery::Refused(undelivered(&error))) {
+        match self
+            .deliver(quota)
+            .await
+            .unwrap_or_else(|error| Delivery::Refused(undelivered(&error)))
+        {
             Delivery::Done => self.stored.update(|flow| flow.end_relay(Timestamp::now())),
             Delivery::Refused(blocker) => self.stored.update(|flow| flow.hold_up(blocker)),
             Delivery::Later => {
@@ -79,7 +86,9 @@ impl Runner {
         if round.relay_started_at.is_some() && self.listener.so_far.has_heard(&tag) {
             return self.compare_tree(&flow).await.map(|()| Delivery::Done);
         }
-        if let Some(quota) = quota.filter(|quota| quota.resume_at.is_some_and(|time| time > Timestamp::now())) {
+        if let Some(quota) =
+            quota.filter(|quota| quota.resume_at.is_some_and(|time| time > Timestamp::now()))
+        {
             return Ok(Delivery::Refused(quota));
         }
         let whereabouts = self.around.whereabouts(&self.conversation).await;
@@ -87,26 +96,49 @@ impl Runner {
             && round.relay_started_at.is_none()
             && post::is_busy(pane).await?
         {
-            let detail = format!("The review waits for the turn in the tmux window {} to end.", pane.name.window_name);
+            let detail = format!(
+                "The review waits for the turn in the tmux window {} to end.",
+                pane.name.window_name
+            );
             let is_due = |flow: &Flow| flow.due() == Due::Relay;
-            self.stored
-                .update(|flow| is_due(flow).then(|| flow.note(Some(Blocker::new(Reason::ImplementerBusy, detail)))))?;
+            self.stored.update(|flow| {
+                is_due(flow).then(|| flow.note(Some(Blocker::new(Reason::ImplementerBusy, detail))))
+            })?;
             return Ok(Delivery::Later);
         }
         self.compare_tree(&flow).await?;
-        self.stored.update(|flow| flow.begin_relay(self.listener.position(), Timestamp::now()))?;
+        self.stored
+            .update(|flow| flow.begin_relay(self.listener.position(), Timestamp::now()))?;
 
         let n = flow.rounds.len();
-        let review = std::fs::read_to_string(self.artifact(n, "review")).context("cannot read the round's review")?;
-        let message = Message { tag: &tag, text: &prompt::flow::relay(&self.stored.get().rounds[n - 1], &review)? };
+        let review = std::fs::read_to_string(self.artifact(n, "review"))
+            .context("cannot read the round's review")?;
+        let message = Message {
+            tag: &tag,
+            text: &prompt::flow::relay(&self.stored.get().rounds[n - 1], &review)?,
+        };
         let by_hand = self.artifact(n, "relay");
         store::write(&by_hand, message.whole())?;
         let (pane, patience) = match whereabouts {
-            PaneLocation::Behind(pane) => return Ok(Delivery::Refused(in_the_way(&pane, &Obstacle::OtherProgram))),
+            PaneLocation::Behind(pane) => {
+                return Ok(Delivery::Refused(in_the_way(
+                    &pane,
+                    &Obstacle::OtherProgram,
+                )));
+            }
             PaneLocation::In(pane) => (pane, PATIENCE),
             PaneLocation::Nowhere => {
-                let (casting, session) = (implementer_of(&flow), PaneSession::Resumed(&self.conversation));
-                (self.around.open_pane(&casting, &flow.cwd, session, Vec::new(), None).await?.0, STARTUP)
+                let (casting, session) = (
+                    implementer_of(&flow),
+                    PaneSession::Resumed(&self.conversation),
+                );
+                (
+                    self.around
+                        .open_pane(&casting, &flow.cwd, session, Vec::new(), None)
+                        .await?
+                        .0,
+                    STARTUP,
+                )
             }
             PaneLocation::OutsideTmux(pid) => {
                 let detail = format!(
@@ -131,27 +163,49 @@ impl Runner {
     }
 
     async fn compare_tree(&self, flow: &Flow) -> Result<()> {
-        let Some(round) = flow.rounds.last().filter(|round| round.verdict != Some(FlowVerdict::RequestChanges)) else {
+        let Some(round) = flow
+            .rounds
+            .last()
+            .filter(|round| round.verdict != Some(FlowVerdict::RequestChanges))
+        else {
             return Ok(());
         };
-        let live = TargetName::Flow(FlowRef { id: flow.id.clone(), snapshot: None });
-        let session = Session::open(self.around.env(&flow.cwd, Rc::new(drop))?, &live, Intent::Read).await?;
-        self.stored.update(|flow| flow.compare_tree(round.snapshot.as_ref() == Some(session.head())))
+        let live = TargetName::Flow(FlowRef {
+            id: flow.id.clone(),
+            snapshot: None,
+        });
+        let session = Session::open(
+            self.around.env(&flow.cwd, Rc::new(drop))?,
+            &live,
+            Intent::Read,
+        )
+        .await?;
+        self.stored
+            .update(|flow| flow.compare_tree(round.snapshot.as_ref() == Some(session.head())))
     }
 }
 
 fn in_the_way(pane: &Pane, obstacle: &Obstacle) -> Blocker {
-    let detail =
-        format!("The implementer's tmux window {} {obstacle}. See to that, then resume.", pane.name.window_name);
+    let detail = format!(
+        "The implementer's tmux window {} {obstacle}. See to that, then resume.",
+        pane.name.window_name
+    );
     match obstacle {
-        Obstacle::Limit(banner) => {
-            Blocker { resume_at: crate::seat::reset_of(banner), ..Blocker::new(Reason::Quota, detail) }
-        }
+        Obstacle::Limit(banner) => Blocker {
+            resume_at: crate::seat::reset_of(banner),
+            ..Blocker::new(Reason::Quota, detail)
+        },
         _ => Blocker::new(Reason::Undelivered, detail),
     }
 }
 
 fn undelivered(error: &anyhow::Error) -> Blocker {
     let failure = explain(error);
-    Blocker::new(Reason::Undelivered, format!("The implementer cannot be told: {} ({})", failure.message, failure.hint))
+    Blocker::new(
+        Reason::Undelivered,
+        format!(
+            "The implementer cannot be told: {} ({})",
+            failure.message, failure.hint
+        ),
+    )
 }

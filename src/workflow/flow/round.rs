@@ -10,7 +10,8 @@ use super::StoredFlow;
 use super::runner::Runner;
 use crate::engine::flow::{Blocker, Conclusion, Flow, FlowRound, Phase, Reason, Trigger};
 use crate::engine::{
-    Call, Cause, Choice, Commits, Entry, Event, FailedTurn, Fault, Fix, ItemId, Mode, RecordId, Response, Role,
+    Call, Cause, Choice, Commits, Entry, Event, FailedTurn, Fault, Fix, ItemId, Mode, RecordId,
+    Response, Role,
 };
 use crate::error::FailureKind;
 use crate::prompt::memory::Refresh;
@@ -58,22 +59,27 @@ impl Runner {
         drop(work);
         let conclusion = result.unwrap_or_else(|error| {
             let failure = explain(&error);
-            let detail =
-                crate::process::environment::secrets().scrub(&format!("{} ({})", failure.message, failure.hint));
+            let detail = crate::process::environment::secrets()
+                .scrub(&format!("{} ({})", failure.message, failure.hint));
             Conclusion::Failed(Blocker::new(Reason::Unavailable, detail))
         });
         let decisions = self.decisions().unwrap_or_default();
         stored.update(|flow| {
             if let Some(n) = is_wanted(flow, turn).then_some(flow.rounds.len()) {
-                let findings = matches!(conclusion, Conclusion::Reached { .. }).then(|| self.artifact(n, "review"));
-                (flow.rounds[n - 1].findings_path, flow.bookmarks.decisions) = (findings, decisions);
+                let findings = matches!(conclusion, Conclusion::Reached { .. })
+                    .then(|| self.artifact(n, "review"));
+                (flow.rounds[n - 1].findings_path, flow.bookmarks.decisions) =
+                    (findings, decisions);
                 flow.conclude(conclusion, Timestamp::now());
             }
         })
     }
 
     pub fn artifact(&self, round: usize, kind: &str) -> std::path::PathBuf {
-        self.stored.journal.dir().join(format!("round-{round}-{kind}.md"))
+        self.stored
+            .journal
+            .dir()
+            .join(format!("round-{round}-{kind}.md"))
     }
 
     async fn run_round(&self, cancel_token: CancelToken) -> Result<Conclusion> {
@@ -83,9 +89,14 @@ impl Runner {
             cancel_token,
             // Whoever presses the button may know that the quota is back.
             ignores_cool_downs: round.triggered_by == Trigger::Button,
-            ..self.around.env(&flow.cwd, observer(self.stored.clone(), flow.turn()))?
+            ..self
+                .around
+                .env(&flow.cwd, observer(self.stored.clone(), flow.turn()))?
         };
-        let target = TargetName::Flow(FlowRef { id: flow.id.clone(), snapshot: round.snapshot.clone() });
+        let target = TargetName::Flow(FlowRef {
+            id: flow.id.clone(),
+            snapshot: round.snapshot.clone(),
+        });
         let session = open_patiently(env, &target).await?;
         let commands = Commands::all(&session.common().loop_command);
         let default_rounds = target.default_rounds();
@@ -106,13 +117,22 @@ impl Runner {
             _ if !is_wanted(live, flow.turn()) => {}
             Phase::Spawning => live.review(snapshot, read_to),
             // The mirror may have been cleaned of the first one.
-            _ => live.rounds.last_mut().into_iter().for_each(|round| round.snapshot = Some(snapshot.clone())),
+            _ => live
+                .rounds
+                .last_mut()
+                .into_iter()
+                .for_each(|round| round.snapshot = Some(snapshot.clone())),
         })?;
 
         let ending = run.drive().await?;
         let outcome = run.finish(&ending).await;
         let head_status = run.session.head_status(&run.policy);
-        let words = outcome.hint.iter().fold(outcome.message.clone(), |message, hint| format!("{message} ({hint})"));
+        let words = outcome
+            .hint
+            .iter()
+            .fold(outcome.message.clone(), |message, hint| {
+                format!("{message} ({hint})")
+            });
         let conclusion = match &ending {
             Ending::Stop(stop) => Conclusion::of(stop, &head_status, words),
             _ => Conclusion::Failed(Blocker::new(Reason::Unavailable, words)),
@@ -131,20 +151,49 @@ impl Runner {
     /// Records the implementer's turn, which opens the ledger's next round. A round that nobody has reviewed is
     /// used again, unless there are new answers.
     async fn take_answers(&self, run: &mut Run, flow: &Flow, round: &FlowRound) -> Result<()> {
-        let Some(last) = run.session.state.rounds.last() else { return Ok(()) };
+        let Some(last) = run.session.state.rounds.last() else {
+            return Ok(());
+        };
         let (from, to) = (last.subject.head.clone(), run.session.head().clone());
-        let (so_far, place, secrets) = (&self.listener.so_far, flow.bookmarks.answers_from, run.session.secrets());
+        let (so_far, place, secrets) = (
+            &self.listener.so_far,
+            flow.bookmarks.answers_from,
+            run.session.secrets(),
+        );
         let head_status = run.session.head_status(&run.policy);
-        let relayed: Vec<ItemId> = head_status.items_to_fix().iter().map(|item| item.id.clone()).collect();
-        let said: Vec<String> = so_far.answers(place).map(|text| secrets.scrub(text)).collect();
-        let usage = if self.listener.position() > place { so_far.spent(place) } else { Default::default() };
+        let relayed: Vec<ItemId> = head_status
+            .items_to_fix()
+            .iter()
+            .map(|item| item.id.clone())
+            .collect();
+        let said: Vec<String> = so_far
+            .answers(place)
+            .map(|text| secrets.scrub(text))
+            .collect();
+        let usage = if self.listener.position() > place {
+            so_far.spent(place)
+        } else {
+            Default::default()
+        };
         let response = Response {
-            call: Call { seat: self.name.clone(), model: so_far.model.clone(), usage, agent_id: None },
-            summary: round.ready_note.clone().filter(|_| !round.is_steered).unwrap_or_default(),
+            call: Call {
+                seat: self.name.clone(),
+                model: so_far.model.clone(),
+                usage,
+                agent_id: None,
+            },
+            summary: round
+                .ready_note
+                .clone()
+                .filter(|_| !round.is_steered)
+                .unwrap_or_default(),
             answers: pane::answers(said.iter().map(String::as_str), &relayed),
             requirement_answers: Vec::new(),
         };
-        let id = RecordId::of(&[flow.id.as_str(), &crate::engine::id_text::of_flow_turn(flow.turn())]);
+        let id = RecordId::of(&[
+            flow.id.as_str(),
+            &crate::engine::id_text::of_flow_turn(flow.turn()),
+        ]);
         if run.session.state.contains(&id) || (!last.is_reviewed() && response.answers.is_empty()) {
             return Ok(());
         }
@@ -154,26 +203,39 @@ impl Runner {
             && !relayed.is_empty()
             && !head_status.is_rebuttal(&response);
         if flow.bookmarks.extension > 0 {
-            run.decide(Choice::Extend(flow.bookmarks.extension), "").await?;
+            run.decide(Choice::Extend(flow.bookmarks.extension), "")
+                .await?;
         }
         if is_stall {
             let fault = Fault::new(Cause::NoProgress, clip(&response.summary, 500));
             return run
                 .record(Ok(TaskResult::new(
                     id,
-                    Entry::FailedTurn(FailedTurn { call: response.call, fault }),
+                    Entry::FailedTurn(FailedTurn {
+                        call: response.call,
+                        fault,
+                    }),
                     Vec::new(),
                 )))
                 .await;
         }
-        let mut fix = Fix { response, ..Fix::default() };
+        let mut fix = Fix {
+            response,
+            ..Fix::default()
+        };
         if from != to && run.session.common().mirror.has(&from).await? {
-            let commits = Commits { from, to: to.clone() };
-            fix.reversal = judging::reversal(&run.dispatcher().await?.task_context, &commits, &fix).await?;
+            let commits = Commits {
+                from,
+                to: to.clone(),
+            };
+            fix.reversal =
+                judging::reversal(&run.dispatcher().await?.task_context, &commits, &fix).await?;
             fix.commits = Some(commits);
         }
         let recorded_policy = recorded_policy(&run.session.state, &run.policy, &run.roster);
-        run.session.append_fix(id, to, fix, recorded_policy, &run.policy).await?;
+        run.session
+            .append_fix(id, to, fix, recorded_policy, &run.policy)
+            .await?;
         run.session.flush(&run.policy).await.map(drop)
     }
 }
@@ -196,15 +258,19 @@ fn observer(stored: Rc<StoredFlow>, turn: Option<(u32, u32)>) -> Rc<dyn Fn(Event
         if !matches!(event, Event::Seated(Role::Reviewer, _) | Event::Asking(_)) {
             return;
         }
-        let _ = stored.update(|flow| match (is_wanted(flow, turn), event, flow.rounds.last_mut()) {
-            (true, Event::Seated(_, seating), Some(round)) => {
-                (round.reviewer_pid, round.session_id) = (seating.pid, seating.session);
-                (round.reviewer_path, round.reviewer_pane) = (seating.transcript, seating.pane);
-            }
-            (true, Event::Asking(question), _) => {
-                flow.note(question.map(|text| Blocker::new(Reason::ReviewerAsks, text)))
-            }
-            _ => {}
-        });
+        let _ =
+            stored.update(
+                |flow| match (is_wanted(flow, turn), event, flow.rounds.last_mut()) {
+                    (true, Event::Seated(_, seating), Some(round)) => {
+                        (round.reviewer_pid, round.session_id) = (seating.pid, seating.session);
+                        (round.reviewer_path, round.reviewer_pane) =
+                            (seating.transcript, seating.pane);
+                    }
+                    (true, Event::Asking(question), _) => {
+                        flow.note(question.map(|text| Blocker::new(Reason::ReviewerAsks, text)))
+                    }
+                    _ => {}
+                },
+            );
     })
 }

@@ -39,7 +39,10 @@ pub(super) async fn run(around: Rc<FlowEnv>, stored: Rc<StoredFlow>) {
         let flow = stored.get();
         let result = match around.homes.conversation(&flow.implementer_path) {
             _ if flow.due() == Due::Nothing => Ok(()),
-            Some(conversation) => match Runner::new(around.clone(), stored.clone(), conversation).run().await {
+            Some(conversation) => match Runner::new(around.clone(), stored.clone(), conversation)
+                .run()
+                .await
+            {
                 Ok(()) => continue,
                 failed => failed,
             },
@@ -54,7 +57,11 @@ pub(super) async fn run(around: Rc<FlowEnv>, stored: Rc<StoredFlow>) {
         match result {
             Ok(()) => stored.changed.notified().await,
             Err(error) => {
-                (around.emit)(Event::Note(format!("flow {}: {}", flow.id, explain(&error).message)));
+                (around.emit)(Event::Note(format!(
+                    "flow {}: {}",
+                    flow.id,
+                    explain(&error).message
+                )));
                 tokio::time::sleep(BETWEEN_TRIES).await;
             }
         }
@@ -64,13 +71,29 @@ pub(super) async fn run(around: Rc<FlowEnv>, stored: Rc<StoredFlow>) {
 impl Runner {
     fn new(around: Rc<FlowEnv>, stored: Rc<StoredFlow>, conversation: Conversation) -> Self {
         let bookmarks = stored.get().bookmarks;
-        let watch = Watch::of(&[conversation.path.parent().unwrap_or(&conversation.path), stored.journal.dir()]);
-        let mut listener = Listener::new(conversation.clone(), bookmarks.answers_from.min(bookmarks.markers_from));
+        let watch = Watch::of(&[
+            conversation.path.parent().unwrap_or(&conversation.path),
+            stored.journal.dir(),
+        ]);
+        let mut listener = Listener::new(
+            conversation.clone(),
+            bookmarks.answers_from.min(bookmarks.markers_from),
+        );
         // What was said before a restart is in the live log already.
         let has_seen_transcript = listener.catch_up(|_| {}).is_ok() || bookmarks.markers_from > 0;
         let name =
-            crate::seat::seat_names(&[crate::config::SeatSpec::agent(conversation.engine.name())]).swap_remove(0);
-        Self { around, stored, conversation, listener, name, has_seen_work: false, watch, has_seen_transcript }
+            crate::seat::seat_names(&[crate::config::SeatSpec::agent(conversation.engine.name())])
+                .swap_remove(0);
+        Self {
+            around,
+            stored,
+            conversation,
+            listener,
+            name,
+            has_seen_work: false,
+            watch,
+            has_seen_transcript,
+        }
     }
 
     /// Returns when the flow is over.
@@ -89,9 +112,14 @@ impl Runner {
     }
 
     fn look(&mut self) -> Result<FlowFacts> {
-        let (log, secrets) = (LiveLog::of(&self.stored.journal), process::environment::secrets());
-        let is_there =
-            self.listener.catch_up(|heard| heard.tell(self.name.as_str(), &secrets, &|event| log.note(&event))).is_ok();
+        let (log, secrets) = (
+            LiveLog::of(&self.stored.journal),
+            process::environment::secrets(),
+        );
+        let is_there = self
+            .listener
+            .catch_up(|heard| heard.tell(self.name.as_str(), &secrets, &|event| log.note(&event)))
+            .is_ok();
         self.has_seen_transcript |= is_there;
         // A transcript that was rewritten may be shorter than it was.
         let end = self.listener.position();
@@ -100,18 +128,31 @@ impl Runner {
             flow.bookmarks.answers_from = flow.bookmarks.answers_from.min(end);
         })?;
         let (flow, so_far) = (self.stored.get(), &self.listener.so_far);
-        let quota = so_far.fault.as_ref().filter(|fault| fault.cause == Cause::Quota).map(|fault| Blocker {
-            resume_at: fault.resume_at,
-            ..Blocker::new(
-                Reason::Quota,
-                format!("{}, the implementer, is out of quota: {}", self.name, secrets.scrub(&fault.message)),
-            )
-        });
-        let awaits_ruling = matches!(flow.state, Phase::NeedsDecision | Phase::RelayPending | Phase::Fixing);
+        let quota = so_far
+            .fault
+            .as_ref()
+            .filter(|fault| fault.cause == Cause::Quota)
+            .map(|fault| Blocker {
+                resume_at: fault.resume_at,
+                ..Blocker::new(
+                    Reason::Quota,
+                    format!(
+                        "{}, the implementer, is out of quota: {}",
+                        self.name,
+                        secrets.scrub(&fault.message)
+                    ),
+                )
+            });
+        let awaits_ruling = matches!(
+            flow.state,
+            Phase::NeedsDecision | Phase::RelayPending | Phase::Fixing
+        );
         Ok(FlowFacts {
             now: Timestamp::now(),
             has_lost_transcript: self.has_seen_transcript && !is_there,
-            marker: so_far.marker(flow.bookmarks.markers_from).map(|note| secrets.scrub(&note)),
+            marker: so_far
+                .marker(flow.bookmarks.markers_from)
+                .map(|note| secrets.scrub(&note)),
             quota,
             decisions: if awaits_ruling { self.decisions()? } else { 0 },
         })
@@ -119,13 +160,20 @@ impl Runner {
 
     pub fn decisions(&self) -> Result<usize> {
         let history = ledger::file::read(&ledger_of(&self.stored.journal))?;
-        Ok(history.records.iter().filter(|record| matches!(record.entry, Entry::Decision(_))).count())
+        Ok(history
+            .records
+            .iter()
+            .filter(|record| matches!(record.entry, Entry::Decision(_)))
+            .count())
     }
 
     /// Until the transcript, the ledger or the flow changes, or a quota resets.
     async fn wait(&mut self) {
-        let until_reset =
-            self.stored.get().resume_at.and_then(|time| time.duration_since(Timestamp::now()).try_into().ok());
+        let until_reset = self
+            .stored
+            .get()
+            .resume_at
+            .and_then(|time| time.duration_since(Timestamp::now()).try_into().ok());
         let nap = until_reset.map(|left: Duration| left.min(LONGEST_NAP));
         tokio::select! {
             _ = self.watch.changes() => {}

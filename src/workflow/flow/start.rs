@@ -17,7 +17,9 @@ use crate::git::Repository;
 use crate::workflow::env::command::{Intent, untracked_settings};
 use crate::workflow::explain;
 use crate::workflow::session::Session;
-use crate::workflow::targets::{LocalRange, TargetName, journal_of_flow, keep_settings, write_flow};
+use crate::workflow::targets::{
+    LocalRange, TargetName, journal_of_flow, keep_settings, write_flow,
+};
 
 const DEFAULT_ROUNDS: u32 = 5;
 
@@ -42,31 +44,53 @@ impl Flows {
         let roles = match (order.roles, &order.preset) {
             (Some(roles), _) => roles,
             (None, Some(name)) => self.preset(name)?,
-            (None, None) => return Err(usage("a flow needs `preset` or `roles`", "GET /api/flows lists the presets")),
+            (None, None) => {
+                return Err(usage(
+                    "a flow needs `preset` or `roles`",
+                    "GET /api/flows lists the presets",
+                ));
+            }
         };
         let conversation = around.homes.conversation(&order.implementer_path);
         let all_spawned = around.panes.all(&around.homes).await;
-        let spawned = all_spawned.iter().rfind(|it| conversation.as_ref().is_some_and(|ours| it.holds(ours)));
+        let spawned = all_spawned
+            .iter()
+            .rfind(|it| conversation.as_ref().is_some_and(|ours| it.holds(ours)));
         // claude writes nothing until it is first spoken to.
         let conversation = conversation.filter(|it| it.path.exists() || spawned.is_some()).ok_or_else(|| {
             let message = format!("{} is no transcript of claude or codex", order.implementer_path.display());
             missing(message, "give the full path of a .jsonl file under ~/.claude/projects or ~/.codex/sessions")
         })?;
-        let cwd =
-            conversation.dir().or(spawned.map(|it| it.cwd.clone())).filter(|dir| dir.is_absolute() && dir.is_dir());
+        let cwd = conversation
+            .dir()
+            .or(spawned.map(|it| it.cwd.clone()))
+            .filter(|dir| dir.is_absolute() && dir.is_dir());
         let cwd = cwd.ok_or_else(|| {
-            failure("the conversation names no folder that exists", "start the implementer in a checkout")
+            failure(
+                "the conversation names no folder that exists",
+                "start the implementer in a checkout",
+            )
         })?;
         let repository = Repository::discover(&cwd).await?;
         let repository = repository.ok_or_else(|| {
-            failure(format!("{} is not in a git repository", cwd.display()), "start the implementer in a checkout")
+            failure(
+                format!("{} is not in a git repository", cwd.display()),
+                "start the implementer in a checkout",
+            )
         })?;
         let base_mode = order.base_mode.unwrap_or_default();
-        let base_ref = match (order.base_ref.as_deref().filter(|name| !name.is_empty()), base_mode) {
+        let base_ref = match (
+            order.base_ref.as_deref().filter(|name| !name.is_empty()),
+            base_mode,
+        ) {
             (None, BaseMode::MergeBase) => self.merge_base(&cwd).await?,
             (name, _) => {
                 let name = name.unwrap_or("HEAD");
-                let commit = if name.starts_with('-') { None } else { repository.commit(name).await? };
+                let commit = if name.starts_with('-') {
+                    None
+                } else {
+                    repository.commit(name).await?
+                };
                 commit.ok_or_else(|| {
                     failure(
                         format!("`{name}` is not a commit in {}", cwd.display()),
@@ -78,7 +102,12 @@ impl Flows {
         let read_to = conversation.path.metadata().map_or(0, |it| it.len());
         let flow = Flow {
             id: FlowId::new(format!("{:08x}", fastrand::u32(..))),
-            project: repository.root().file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            project: repository
+                .root()
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
             cwd,
             src: src_among(&all_spawned, &conversation),
             implementer_path: conversation.path,
@@ -87,9 +116,17 @@ impl Flows {
             base_mode,
             mode: order.mode.unwrap_or_default(),
             reviewer_mode: order.reviewer_mode.unwrap_or_default(),
-            round_limit: order.round_limit.filter(|rounds| *rounds > 0).unwrap_or(DEFAULT_ROUNDS).min(MOST_ROUNDS),
+            round_limit: order
+                .round_limit
+                .filter(|rounds| *rounds > 0)
+                .unwrap_or(DEFAULT_ROUNDS)
+                .min(MOST_ROUNDS),
             created_at: Timestamp::now(),
-            bookmarks: Bookmarks { markers_from: read_to, answers_from: read_to, ..Bookmarks::default() },
+            bookmarks: Bookmarks {
+                markers_from: read_to,
+                answers_from: read_to,
+                ..Bookmarks::default()
+            },
             ..Flow::default()
         };
         around.check_roles(&flow).await?;
@@ -109,9 +146,14 @@ impl Flows {
     /// The base that `review` would take.
     async fn merge_base(&self, dir: &Path) -> Result<Sha> {
         let branch = TargetName::Local(LocalRange::typed(None, false));
-        let session = Session::open(self.around.env(dir, Rc::new(drop))?, &branch, Intent::Read).await;
-        let session = session
-            .map_err(|error| failure(explain(&error).message, "name the base yourself, with baseRef or --base"))?;
+        let session =
+            Session::open(self.around.env(dir, Rc::new(drop))?, &branch, Intent::Read).await;
+        let session = session.map_err(|error| {
+            failure(
+                explain(&error).message,
+                "name the base yourself, with baseRef or --base",
+            )
+        })?;
         Ok(crate::workflow::session::scope::base_of(&session.subject).clone())
     }
 }

@@ -16,10 +16,20 @@ use crate::workflow::targets::{Assignment, Conversation, IssueRef};
 impl Session {
     /// The issue's latest plan, approved or not.
     pub fn latest_plan(&self) -> Option<Plan> {
-        let plan = Plan::recorded(&self.state, self.state.plan()?.0.as_str(), &for_plan(&self.state))?;
+        let plan = Plan::recorded(
+            &self.state,
+            self.state.plan()?.0.as_str(),
+            &for_plan(&self.state),
+        )?;
         // A requirement that was signed since has yet to be read against it.
-        let subject = crate::engine::Subject { instructions: None, ..self.subject.clone() };
-        Some(Plan { approved: plan.approved && self.state.current_round(&subject).is_some(), ..plan })
+        let subject = crate::engine::Subject {
+            instructions: None,
+            ..self.subject.clone()
+        };
+        Some(Plan {
+            approved: plan.approved && self.state.current_round(&subject).is_some(),
+            ..plan
+        })
     }
 
     /// That plan, which must be approved if there is one.
@@ -47,7 +57,9 @@ impl Session {
     fn is_handed_off(&self, plan: Option<&Plan>) -> Result<bool> {
         let Conversation { thread, trust, .. } = self.conversation()?;
         let handoffs = notice::handoffs(thread.number, &thread.comments, trust);
-        Ok(handoffs.iter().any(|(_, hash)| hash.as_deref() == plan.map(Plan::hash)))
+        Ok(handoffs
+            .iter()
+            .any(|(_, hash)| hash.as_deref() == plan.map(Plan::hash)))
     }
 
     /// Files the stages that the plan leaves to other issues; all of them, unless they are to be phases.
@@ -64,31 +76,49 @@ impl Session {
     }
 
     /// The issue itself, or the `stage` into which it was split.
-    pub async fn assign(&mut self, plan: Option<Plan>, stage: Option<u32>, dry_run: bool) -> Result<IssueRef> {
+    pub async fn assign(
+        &mut self,
+        plan: Option<Plan>,
+        stage: Option<u32>,
+        dry_run: bool,
+    ) -> Result<IssueRef> {
         let (children, parent) = (split::children(self)?, self.conversation()?.thread.number);
         let Some(number) = stage else {
             if !self.is_handed_off(plan.as_ref())? {
                 let by_phase = format!("agent-loop implement{} --by-phase", self.steer_args());
-                self.require_no_open_phases(&format!("go on with `{by_phase}`, or close them to have it done in one"))
-                    .await?;
+                self.require_no_open_phases(&format!(
+                    "go on with `{by_phase}`, or close them to have it done in one"
+                ))
+                .await?;
             }
-            let leaves_stages =
-                plan.as_ref().is_some_and(|plan| all_stages(&plan.text).len() > child_stages(&plan.text).len());
+            let leaves_stages = plan
+                .as_ref()
+                .is_some_and(|plan| all_stages(&plan.text).len() > child_stages(&plan.text).len());
             return self.assigned(
                 parent,
-                Assignment { plan, parent: None, is_partial: leaves_stages || !children.is_empty() },
+                Assignment {
+                    plan,
+                    parent: None,
+                    is_partial: leaves_stages || !children.is_empty(),
+                },
             );
         };
         let Some(child) = children.iter().find(|child| child.number == Some(number)) else {
             let hint = match list(children.iter().filter_map(|child| child.number)) {
-                none if none.is_empty() => "it has none; --materialize-split-issues files them".into(),
+                none if none.is_empty() => {
+                    "it has none; --materialize-split-issues files them".into()
+                }
                 numbers => format!("give the issue number of one of its stages: {numbers}"),
             };
-            return Err(usage(format!("#{number} is not a stage of {}", self.common().name), hint));
+            return Err(usage(
+                format!("#{number} is not a stage of {}", self.common().name),
+                hint,
+            ));
         };
         let Conversation { thread, trust, .. } = self.conversation()?;
-        let is_said =
-            notice::find::<StageHandoff>(&thread.comments, trust).iter().any(|it| it.child_issue_number == number);
+        let is_said = notice::find::<StageHandoff>(&thread.comments, trust)
+            .iter()
+            .any(|it| it.child_issue_number == number);
         if let Some(plan) = plan.as_ref().filter(|_| !is_said && !dry_run) {
             let handoff = StageHandoff {
                 parent_issue: parent,
@@ -102,16 +132,33 @@ impl Session {
             ))?;
             self.send_waiting().await?;
         }
-        self.assigned(number, Assignment { plan, parent: Some(parent), is_partial: false })
+        self.assigned(
+            number,
+            Assignment {
+                plan,
+                parent: Some(parent),
+                is_partial: false,
+            },
+        )
     }
 
     pub fn assign_phase(&self, plan: &Plan, child: u32) -> Result<IssueRef> {
         let parent = Some(self.conversation()?.thread.number);
-        self.assigned(child, Assignment { plan: Some(plan.clone()), parent, is_partial: false })
+        self.assigned(
+            child,
+            Assignment {
+                plan: Some(plan.clone()),
+                parent,
+                is_partial: false,
+            },
+        )
     }
 
     fn assigned(&self, number: u32, assignment: Assignment) -> Result<IssueRef> {
-        let base = self.target.issue().and_then(|issue| issue.named_base.clone());
+        let base = self
+            .target
+            .issue()
+            .and_then(|issue| issue.named_base.clone());
         Ok(IssueRef {
             reference: self.conversation()?.reference(number),
             base,
@@ -132,6 +179,10 @@ impl Session {
 
     /// The pull request that the issue has gone to, and whether that is merged.
     pub fn pull_request(&self) -> Option<(u32, bool)> {
-        self.target.issue()?.pull.as_ref().map(|pull| (pull.number, pull.merged))
+        self.target
+            .issue()?
+            .pull
+            .as_ref()
+            .map(|pull| (pull.number, pull.merged))
     }
 }

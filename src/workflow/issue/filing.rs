@@ -24,9 +24,10 @@ impl NewIssue {
 
     /// Nothing is ever cut to fit.
     pub fn require_fit(&self) -> Result<()> {
-        for (part, length, limit) in
-            [("title", self.title.chars().count(), TITLE_LIMIT), ("body", self.body().chars().count(), BODY_LIMIT)]
-        {
+        for (part, length, limit) in [
+            ("title", self.title.chars().count(), TITLE_LIMIT),
+            ("body", self.body().chars().count(), BODY_LIMIT),
+        ] {
             if length > limit {
                 let message = format!(
                     "the {part} of \"{}\" has {length} characters, and the limit is {limit}",
@@ -50,10 +51,24 @@ pub struct Registry<'a> {
 
 impl<'a> Registry<'a> {
     /// For the issues that come of this thread.
-    pub fn of(Conversation { client, thread, trust, .. }: &'a Conversation) -> Self {
-        let creators =
-            [&trust.viewer].into_iter().chain(trust.authors.iter().filter(|it| **it != trust.viewer)).collect();
-        Self { client, repo: &thread.repo, creators, since: Some(&thread.created_at) }
+    pub fn of(
+        Conversation {
+            client,
+            thread,
+            trust,
+            ..
+        }: &'a Conversation,
+    ) -> Self {
+        let creators = [&trust.viewer]
+            .into_iter()
+            .chain(trust.authors.iter().filter(|it| **it != trust.viewer))
+            .collect();
+        Self {
+            client,
+            repo: &thread.repo,
+            creators,
+            since: Some(&thread.created_at),
+        }
     }
 
     pub async fn read(&self) -> Result<Filed> {
@@ -61,7 +76,10 @@ impl<'a> Registry<'a> {
         for creator in &self.creators {
             match self.client.issues_by(self.repo, creator, self.since).await {
                 // A trusted name need not be an account.
-                Err(ApiError::Refused { status: http::StatusCode::UNPROCESSABLE_ENTITY, .. }) => {}
+                Err(ApiError::Refused {
+                    status: http::StatusCode::UNPROCESSABLE_ENTITY,
+                    ..
+                }) => {}
                 listed => issues.extend(listed?),
             }
         }
@@ -76,7 +94,12 @@ impl<'a> Registry<'a> {
             if let Some(found) = filed.find(&issue.marker) {
                 return Ok(found.clone());
             }
-            match (self.client.create_issue(self.repo, &issue.title, &issue.body()).await, pauses.next()) {
+            match (
+                self.client
+                    .create_issue(self.repo, &issue.title, &issue.body())
+                    .await,
+                pauses.next(),
+            ) {
                 (Ok(created), _) => return Ok(created),
                 (Err(ApiError::Uncertain(_)), Some(pause)) => {
                     tokio::time::sleep(*pause).await;
@@ -94,16 +117,26 @@ impl<'a> Registry<'a> {
         for issue in issues {
             listed.push(self.file(issue, &mut filed).await?);
         }
-        self.settle(issues.iter().map(|issue| issue.marker.as_str()).zip(listed)).await
+        self.settle(issues.iter().map(|issue| issue.marker.as_str()).zip(listed))
+            .await
     }
 
     /// Of each issue that was filed twice, by a race or by a write that landed late, the earlier
     /// stands and the later is closed.
-    pub async fn settle<'m>(&self, issues: impl Iterator<Item = (&'m str, Listed)>) -> Result<Vec<Listed>> {
+    pub async fn settle<'m>(
+        &self,
+        issues: impl Iterator<Item = (&'m str, Listed)>,
+    ) -> Result<Vec<Listed>> {
         let (filed, mut head_status) = (self.read().await?, Vec::new());
         for (marker, ours) in issues {
-            let original = filed.find(marker).filter(|first| first.number < ours.number).cloned().unwrap_or(ours);
-            let is_copy = |it: &&Listed| it.number != original.number && !it.closed && it.author == *self.creators[0];
+            let original = filed
+                .find(marker)
+                .filter(|first| first.number < ours.number)
+                .cloned()
+                .unwrap_or(ours);
+            let is_copy = |it: &&Listed| {
+                it.number != original.number && !it.closed && it.author == *self.creators[0]
+            };
             for copy in filed.all(marker).filter(is_copy) {
                 self.client.close_copy(self.repo, copy, &original).await?;
             }
@@ -116,15 +149,18 @@ impl<'a> Registry<'a> {
     pub async fn adopt(&self, parent: u32, children: &[Listed]) -> Result<Option<String>> {
         let link = async {
             let linked = self.client.sub_issues(self.repo, parent).await?;
-            for child in children.iter().filter(|child| linked.iter().all(|it| it.number != child.number)) {
+            for child in children
+                .iter()
+                .filter(|child| linked.iter().all(|it| it.number != child.number))
+            {
                 self.client.add_sub_issue(self.repo, parent, child).await?;
             }
             Ok(())
         };
         match link.await {
-            Err(error @ ApiError::Refused { .. }) => {
-                Ok(Some(format!("the new issues are not linked as sub-issues: {error}")))
-            }
+            Err(error @ ApiError::Refused { .. }) => Ok(Some(format!(
+                "the new issues are not linked as sub-issues: {error}"
+            ))),
             other => Ok(other.map(|()| None)?),
         }
     }

@@ -9,7 +9,9 @@ use crate::engine::plan::Plan;
 use crate::engine::{Cause, FailedTurn, Role, phases};
 use crate::error::{Failure, FailureKind, failure, unavailable, usage};
 use crate::github::Listed;
-use crate::ledger::notice::{Checkpoint, Child, Decomposition, DecompositionMode, PhaseHandoff, Topology};
+use crate::ledger::notice::{
+    Checkpoint, Child, Decomposition, DecompositionMode, PhaseHandoff, Topology,
+};
 use crate::ledger::{BODY_LIMIT, notice};
 use crate::prompt::ReplyKind;
 use crate::seat::reply::Division;
@@ -32,7 +34,10 @@ pub struct PhaseIssue {
 
 pub enum Divided {
     /// `reused` if all were on record. In a dry run, those not yet filed have no number.
-    Phases { phases: Vec<PhaseIssue>, reused: bool },
+    Phases {
+        phases: Vec<PhaseIssue>,
+        reused: bool,
+    },
     /// A dry run, which would have to ask.
     Unasked,
     /// The host has been asked.
@@ -40,7 +45,12 @@ pub enum Divided {
 }
 
 impl Run {
-    pub async fn divide(&mut self, plan: &Plan, mode: DecompositionMode, dry_run: bool) -> Result<Divided> {
+    pub async fn divide(
+        &mut self,
+        plan: &Plan,
+        mode: DecompositionMode,
+        dry_run: bool,
+    ) -> Result<Divided> {
         if self.session.hold_lease().await? {
             self.session.observe().await?;
         }
@@ -57,7 +67,10 @@ impl Run {
             .into_iter()
             .find(|it| (it.parent_issue, it.plan_hash.as_str()) == (parent, hash));
         if let Some(summary) = summary {
-            return Ok(Divided::Phases { phases: recorded(summary, checkpoint), reused: true });
+            return Ok(Divided::Phases {
+                phases: recorded(summary, checkpoint),
+                reused: true,
+            });
         }
         let checkpoint = match checkpoint {
             Some(checkpoint) => checkpoint,
@@ -67,13 +80,22 @@ impl Run {
             },
         };
         let filed = self.session.file_phases(&checkpoint, mode, dry_run).await?;
-        let phases = checkpoint.phases.into_iter().zip(filed).enumerate().map(|(place, (phase, issue))| PhaseIssue {
-            index: place + 1,
-            phase,
-            issue_number: issue.as_ref().map(|issue| issue.number),
-            issue_url: issue.map(|issue| issue.url),
-        });
-        Ok(Divided::Phases { phases: phases.collect(), reused: false })
+        let phases =
+            checkpoint
+                .phases
+                .into_iter()
+                .zip(filed)
+                .enumerate()
+                .map(|(place, (phase, issue))| PhaseIssue {
+                    index: place + 1,
+                    phase,
+                    issue_number: issue.as_ref().map(|issue| issue.number),
+                    issue_url: issue.map(|issue| issue.url),
+                });
+        Ok(Divided::Phases {
+            phases: phases.collect(),
+            reused: false,
+        })
     }
 
     /// Finds the phases, checks all that will be made of them, and posts the checkpoint.
@@ -88,16 +110,21 @@ impl Run {
                 "they are an earlier plan's: close them to have this one divided, or go on with that plan",
             )
             .await?;
-        let (stages, key) = (ledger::plan::child_stages(&plan.text), digest(&["decompose", plan.hash()]));
+        let (stages, key) = (
+            ledger::plan::child_stages(&plan.text),
+            digest(&["decompose", plan.hash()]),
+        );
         let (topology_source, phases) = match stages.is_empty() {
             false => (Topology::Typed, Phase::in_sequence(&stages)),
             true if dry_run => return self.dispatcher().await.map(|_| Err(Divided::Unasked)),
             true => match self.ask_for_phases(plan, &key).await? {
                 Some(phases) => (Topology::Model, phases),
                 None => {
-                    self.session.save_summary(&self.outcome(None), &self.options.commands)?;
-                    let request =
-                        host::waiting(&self.session.common().journal).pop().context("the host's request is lost")?;
+                    self.session
+                        .save_summary(&self.outcome(None), &self.options.commands)?;
+                    let request = host::waiting(&self.session.common().journal)
+                        .pop()
+                        .context("the host's request is lost")?;
                     return Ok(Err(Divided::Pending(Box::new(request))));
                 }
             },
@@ -109,9 +136,13 @@ impl Run {
             mode,
             topology_source,
             phases,
-            shared_parent_context: (topology_source == Topology::Typed).then(|| ledger::plan::readable(&plan.text)),
+            shared_parent_context: (topology_source == Topology::Typed)
+                .then(|| ledger::plan::readable(&plan.text)),
         };
-        let text = format!("Dividing the plan into {}.", count(checkpoint.phases.len(), "phase"));
+        let text = format!(
+            "Dividing the plan into {}.",
+            count(checkpoint.phases.len(), "phase")
+        );
         let body = notice::comment(&text, &[notice::write(&checkpoint, trust)]);
         let checked = check(&checkpoint, &body, self.session.settings().flat_child_limit);
         if dry_run {
@@ -120,7 +151,9 @@ impl Run {
         let posted = checked.and_then(|()| self.session.post(body));
         // Phases that will not do are forgotten too, so that a rerun asks afresh.
         let journal = &self.session.common().journal;
-        host::close(journal, &key).and_then(|()| journal.forget_turn(&key)).and(posted)?;
+        host::close(journal, &key)
+            .and_then(|()| journal.forget_turn(&key))
+            .and(posted)?;
         self.session.send_waiting().await?;
         Ok(Ok(checkpoint))
     }
@@ -130,29 +163,64 @@ impl Run {
         let seat = self.roster.coder.clone().context("there is no coder")?;
         let task_context = self.dispatcher().await?.task_context;
         let slot = task_context.readers_checkout(&seat).await?;
-        let shown = Plan { text: ledger::plan::readable(&plan.text), ..plan.clone() };
-        let context = prompt::Context { plan: Some(shown), ..prompt::Context::clone(&task_context.context) };
-        let request = Request {
-            prompt: prompt::decompose(&context, slot.checkout.path(), task_context.settings().flat_child_limit)?,
-            attachments: prompt::attachments(&context)?,
-            ..Request::new(key.into(), &seat, ReplyKind::PlanDecomposition, Role::Planner, 0, plan.subject.clone())
+        let shown = Plan {
+            text: ledger::plan::readable(&plan.text),
+            ..plan.clone()
         };
-        let turn = task_context.resources.turn_runner.ask::<Division>(&seat, &request, slot.checkout.path()).await?;
+        let context = prompt::Context {
+            plan: Some(shown),
+            ..prompt::Context::clone(&task_context.context)
+        };
+        let request = Request {
+            prompt: prompt::decompose(
+                &context,
+                slot.checkout.path(),
+                task_context.settings().flat_child_limit,
+            )?,
+            attachments: prompt::attachments(&context)?,
+            ..Request::new(
+                key.into(),
+                &seat,
+                ReplyKind::PlanDecomposition,
+                Role::Planner,
+                0,
+                plan.subject.clone(),
+            )
+        };
+        let turn = task_context
+            .resources
+            .turn_runner
+            .ask::<Division>(&seat, &request, slot.checkout.path())
+            .await?;
         match turn.outcome {
             Ok(Division(phases)) => Ok(Some(phases)),
             Err(fault) if fault.cause == Cause::Pending => Ok(None),
-            Err(fault) => Err(could_not(FailedTurn { call: turn.call, fault })),
+            Err(fault) => Err(could_not(FailedTurn {
+                call: turn.call,
+                fault,
+            })),
         }
     }
 }
 
 fn could_not(FailedTurn { call, fault }: FailedTurn) -> anyhow::Error {
-    let message = format!("{} could not divide the plan ({}): {}", call.seat, fault.cause, fault.message);
+    let message = format!(
+        "{} could not divide the plan ({}): {}",
+        call.seat, fault.cause, fault.message
+    );
     match fault.resume_at {
-        _ if fault.cause == Cause::Budget => {
-            Failure::of(FailureKind::Budget, message, "raise that limit, and run again").into()
-        }
-        Some(time) => Failure::of(FailureKind::RateLimited(time), message, format!("run again after {time:.0}")).into(),
+        _ if fault.cause == Cause::Budget => Failure::of(
+            FailureKind::Budget,
+            message,
+            "raise that limit, and run again",
+        )
+        .into(),
+        Some(time) => Failure::of(
+            FailureKind::RateLimited(time),
+            message,
+            format!("run again after {time:.0}"),
+        )
+        .into(),
         None => unavailable(message, "run the same command again; no issue was filed"),
     }
 }
@@ -171,7 +239,8 @@ fn check(checkpoint: &Checkpoint, body: &str, limit: usize) -> Result<()> {
         }
     })?;
     // With the longest numbers that a dependency could get.
-    (0..phases.len()).try_for_each(|place| child(checkpoint, place, &vec![u32::MAX; place]).require_fit())?;
+    (0..phases.len())
+        .try_for_each(|place| child(checkpoint, place, &vec![u32::MAX; place]).require_fit())?;
     if body.chars().count() > BODY_LIMIT {
         return Err(failure(
             "the phases are too long for one comment to record",
@@ -191,8 +260,14 @@ fn child(checkpoint: &Checkpoint, place: usize, earlier: &[u32]) -> NewIssue {
             .filter_map(|it| earlier.get(*it))
             .map(|number| format!("#{number}")),
     );
-    let context = Some(&phase.parent_context).filter(|it| !it.is_empty()).or(checkpoint.shared_parent_context.as_ref());
-    let mut text = format!("Phase {} of {} of #{parent}.", place + 1, checkpoint.phases.len());
+    let context = Some(&phase.parent_context)
+        .filter(|it| !it.is_empty())
+        .or(checkpoint.shared_parent_context.as_ref());
+    let mut text = format!(
+        "Phase {} of {} of #{parent}.",
+        place + 1,
+        checkpoint.phases.len()
+    );
     text.extend((!needs.is_empty()).then(|| format!(" It waits for {needs}.")));
     text += match phase.automation {
         Automation::AgentPr => "",
@@ -208,12 +283,22 @@ fn child(checkpoint: &Checkpoint, place: usize, earlier: &[u32]) -> NewIssue {
         ("From the plan, for context", context),
     ] {
         text.extend(
-            section.filter(|it| !it.trim().is_empty()).map(|it| format!("\n\n### {heading}\n\n{}", inert_document(it))),
+            section
+                .filter(|it| !it.trim().is_empty())
+                .map(|it| format!("\n\n### {heading}\n\n{}", inert_document(it))),
         );
     }
-    let human = if phase.automation == Automation::AgentPr { "" } else { "[Human] " };
+    let human = if phase.automation == Automation::AgentPr {
+        ""
+    } else {
+        "[Human] "
+    };
     NewIssue {
-        title: format!("{human}Phase {}: {} (from #{parent})", place + 1, inert_line(&phase.title)),
+        title: format!(
+            "{human}Phase {}: {} (from #{parent})",
+            place + 1,
+            inert_line(&phase.title)
+        ),
         text,
         marker: checkpoint.identity(place),
     }
@@ -224,12 +309,18 @@ fn recorded(summary: Decomposition, checkpoint: Option<Checkpoint>) -> Vec<Phase
     let stages: Vec<_> = summary
         .phase_titles
         .iter()
-        .map(|title| phases::PlanStage { title: title.clone(), summary: String::new() })
+        .map(|title| phases::PlanStage {
+            title: title.clone(),
+            summary: String::new(),
+        })
         .collect();
     let in_sequence = Phase::in_sequence(&stages)
         .into_iter()
         .zip(summary.automation)
-        .map(|(phase, automation)| Phase { automation, ..phase });
+        .map(|(phase, automation)| Phase {
+            automation,
+            ..phase
+        });
     let phases = checkpoint.map_or_else(|| in_sequence.collect(), |checkpoint| checkpoint.phases);
     let issue = |(place, (phase, child)): (usize, (Phase, Child))| PhaseIssue {
         index: place + 1,
@@ -237,7 +328,12 @@ fn recorded(summary: Decomposition, checkpoint: Option<Checkpoint>) -> Vec<Phase
         issue_number: child.number,
         issue_url: child.url,
     };
-    phases.into_iter().zip(summary.children).enumerate().map(issue).collect()
+    phases
+        .into_iter()
+        .zip(summary.children)
+        .enumerate()
+        .map(issue)
+        .collect()
 }
 
 impl Session {
@@ -249,16 +345,27 @@ impl Session {
     ) -> Result<Vec<Option<Listed>>> {
         let conversation = self.conversation()?;
         let (registry, phases) = (Registry::of(conversation), &checkpoint.phases);
-        let markers: Vec<String> = (0..phases.len()).map(|place| checkpoint.identity(place)).collect();
+        let markers: Vec<String> = (0..phases.len())
+            .map(|place| checkpoint.identity(place))
+            .collect();
         let (mut filed, mut children) = (registry.read().await?, Vec::<Listed>::new());
         if dry_run {
-            return Ok(markers.iter().map(|marker| filed.find(marker).cloned()).collect());
+            return Ok(markers
+                .iter()
+                .map(|marker| filed.find(marker).cloned())
+                .collect());
         }
         for place in 0..phases.len() {
             let earlier: Vec<u32> = children.iter().map(|child| child.number).collect();
-            children.push(registry.file(&child(checkpoint, place, &earlier), &mut filed).await?);
+            children.push(
+                registry
+                    .file(&child(checkpoint, place, &earlier), &mut filed)
+                    .await?,
+            );
         }
-        let children = registry.settle(markers.iter().map(String::as_str).zip(children)).await?;
+        let children = registry
+            .settle(markers.iter().map(String::as_str).zip(children))
+            .await?;
         let unlinked = registry.adopt(checkpoint.parent_issue, &children).await?;
         let summary = Decomposition {
             parent_issue: checkpoint.parent_issue,
@@ -269,13 +376,22 @@ impl Session {
             automation: phases.iter().map(|phase| phase.automation).collect(),
             children: children
                 .iter()
-                .map(|it| Child { title: it.title.clone(), url: Some(it.url.clone()), number: Some(it.number) })
+                .map(|it| Child {
+                    title: it.title.clone(),
+                    url: Some(it.url.clone()),
+                    number: Some(it.number),
+                })
                 .collect(),
             topology_source: checkpoint.topology_source,
         };
-        let lines: String =
-            (1..).zip(&children).map(|(index, child)| format!("\n{index}. #{}", child.number)).collect();
-        let body = notice::comment(&format!("### Phases\n{lines}"), &[notice::write(&summary, &conversation.trust)]);
+        let lines: String = (1..)
+            .zip(&children)
+            .map(|(index, child)| format!("\n{index}. #{}", child.number))
+            .collect();
+        let body = notice::comment(
+            &format!("### Phases\n{lines}"),
+            &[notice::write(&summary, &conversation.trust)],
+        );
         unlinked.into_iter().for_each(|note| self.note(note));
         self.post(body)?;
         self.send_waiting().await?;
@@ -300,12 +416,20 @@ impl Session {
         let conversation @ Conversation { thread, trust, .. } = self.conversation()?;
         let mut summaries = notice::find::<Decomposition>(&thread.comments, trust);
         summaries.retain(|it| it.parent_issue == thread.number);
-        let mut children: Vec<u32> = summaries.iter().flat_map(|it| &it.children).filter_map(|it| it.number).collect();
+        let mut children: Vec<u32> = summaries
+            .iter()
+            .flat_map(|it| &it.children)
+            .filter_map(|it| it.number)
+            .collect();
         // A run that was killed while filing left no summary.
         for checkpoint in notice::find::<Checkpoint>(&thread.comments, trust) {
-            if summaries.iter().all(|it| it.plan_hash != checkpoint.plan_hash) {
+            if summaries
+                .iter()
+                .all(|it| it.plan_hash != checkpoint.plan_hash)
+            {
                 let filed = Registry::of(conversation).read().await?;
-                let found = (0..checkpoint.phases.len()).filter_map(|place| filed.find(&checkpoint.identity(place)));
+                let found = (0..checkpoint.phases.len())
+                    .filter_map(|place| filed.find(&checkpoint.identity(place)));
                 children.extend(found.map(|issue| issue.number));
             }
         }
@@ -318,13 +442,19 @@ impl Session {
         if open.is_empty() {
             return Ok(());
         }
-        Err(failure(format!("{} has open phases: {}", self.common().name, list(open)), hint))
+        Err(failure(
+            format!("{} has open phases: {}", self.common().name, list(open)),
+            hint,
+        ))
     }
 
     /// Says once on the parent that a phase has begun.
     pub async fn begin_phase(&mut self, plan: &Plan, phase: &PhaseIssue, child: u32) -> Result<()> {
         let Conversation { thread, trust, .. } = self.conversation()?;
-        if notice::find::<PhaseHandoff>(&thread.comments, trust).iter().any(|it| it.child_issue_number == child) {
+        if notice::find::<PhaseHandoff>(&thread.comments, trust)
+            .iter()
+            .any(|it| it.child_issue_number == child)
+        {
             return Ok(());
         }
         let handoff = PhaseHandoff {

@@ -13,7 +13,11 @@ use crate::workflow::session::Session;
 
 /// Titles that differ only in case and punctuation are one stage.
 fn key_of(title: &str) -> String {
-    sha256(one_line(&title.to_lowercase().replace(|c: char| !c.is_alphanumeric(), " ")))
+    sha256(one_line(
+        &title
+            .to_lowercase()
+            .replace(|c: char| !c.is_alphanumeric(), " "),
+    ))
 }
 
 /// Every issue into which this one was split, oldest first.
@@ -21,8 +25,10 @@ pub fn children(session: &Session) -> Result<Vec<Child>> {
     let conversation = session.conversation()?;
     let mut children = Vec::new();
     for split in notice::find::<Split>(&conversation.thread.comments, &conversation.trust) {
-        for SplitChild { issue, .. } in
-            split.children.into_iter().filter(|_| split.parent_issue == conversation.thread.number)
+        for SplitChild { issue, .. } in split
+            .children
+            .into_iter()
+            .filter(|_| split.parent_issue == conversation.thread.number)
         {
             children.extend((!children.contains(&issue)).then_some(issue));
         }
@@ -33,27 +39,54 @@ pub fn children(session: &Session) -> Result<Vec<Child>> {
 /// The issues of the split that `subject` proposed, once they are filed.
 pub fn filed(session: &Session, subject: &Sha) -> Result<Option<Vec<Child>>> {
     let conversation = session.conversation()?;
-    let is_ours = |split: &Split| split.parent_issue == conversation.thread.number && split.subject == *subject;
-    let split = notice::find(&conversation.thread.comments, &conversation.trust).into_iter().rfind(is_ours);
-    Ok(split.map(|split| split.children.into_iter().map(|child| child.issue).collect()))
+    let is_ours = |split: &Split| {
+        split.parent_issue == conversation.thread.number && split.subject == *subject
+    };
+    let split = notice::find(&conversation.thread.comments, &conversation.trust)
+        .into_iter()
+        .rfind(is_ours);
+    Ok(split.map(|split| {
+        split
+            .children
+            .into_iter()
+            .map(|child| child.issue)
+            .collect()
+    }))
 }
 
 /// The stages that get an issue, unless they are too many.
 pub fn distinct<'a>(session: &Session, stages: &'a [PlanStage]) -> Result<Vec<&'a PlanStage>> {
     let limit = session.settings().flat_child_limit;
     let is_first = |(place, stage): &(usize, &PlanStage)| {
-        stages[..*place].iter().all(|it| key_of(&it.title) != key_of(&stage.title))
+        stages[..*place]
+            .iter()
+            .all(|it| key_of(&it.title) != key_of(&stage.title))
     };
-    let stages: Vec<&PlanStage> = stages.iter().enumerate().filter(is_first).map(|(_, stage)| stage).collect();
+    let stages: Vec<&PlanStage> = stages
+        .iter()
+        .enumerate()
+        .filter(is_first)
+        .map(|(_, stage)| stage)
+        .collect();
     if stages.len() > limit {
-        let message = format!("the split has {}, and the limit is {limit}", count(stages.len(), "stage"));
-        return Err(usage(message, "have related stages joined, or raise --flat-child-limit; no issue was filed"));
+        let message = format!(
+            "the split has {}, and the limit is {limit}",
+            count(stages.len(), "stage")
+        );
+        return Err(usage(
+            message,
+            "have related stages joined, or raise --flat-child-limit; no issue was filed",
+        ));
     }
     Ok(stages)
 }
 
 /// Files an issue for each stage, and lists them on the parent. `subject` is the hash of what proposed them.
-pub async fn materialize(session: &mut Session, subject: &Sha, stages: &[PlanStage]) -> Result<Vec<Child>> {
+pub async fn materialize(
+    session: &mut Session,
+    subject: &Sha,
+    stages: &[PlanStage],
+) -> Result<Vec<Child>> {
     if let Some(children) = filed(session, subject)? {
         return Ok(children);
     }
@@ -61,20 +94,39 @@ pub async fn materialize(session: &mut Session, subject: &Sha, stages: &[PlanSta
     let (parent, trust) = (conversation.thread.number, &conversation.trust);
     let issue = |stage: &&PlanStage| NewIssue {
         title: format!("[#{parent} stage] {}", inert_line(&stage.title)),
-        text: format!("A stage of #{parent}.\n\n{}", inert_document(&stage.summary)),
-        marker: marker::write("AGENT_SPLIT_CHILD", &format!("parent={parent} key={}", key_of(&stage.title))),
+        text: format!(
+            "A stage of #{parent}.\n\n{}",
+            inert_document(&stage.summary)
+        ),
+        marker: marker::write(
+            "AGENT_SPLIT_CHILD",
+            &format!("parent={parent} key={}", key_of(&stage.title)),
+        ),
     };
     let registry = Registry::of(conversation);
-    let filed = registry.file_all(&stages.iter().map(issue).collect::<Vec<_>>()).await?;
+    let filed = registry
+        .file_all(&stages.iter().map(issue).collect::<Vec<_>>())
+        .await?;
     let unlinked = registry.adopt(parent, &filed).await?;
     let children = stages.iter().zip(&filed).map(|(stage, listed)| SplitChild {
-        issue: Child { title: stage.title.clone(), url: Some(listed.url.clone()), number: Some(listed.number) },
+        issue: Child {
+            title: stage.title.clone(),
+            url: Some(listed.url.clone()),
+            number: Some(listed.number),
+        },
         key: key_of(&stage.title),
         origin: "created".into(),
     });
-    let split =
-        Split { parent_issue: parent, subject: subject.clone(), children: children.collect(), selected_stage: None };
-    let bullets: String = filed.iter().map(|issue| format!("\n- #{}", issue.number)).collect();
+    let split = Split {
+        parent_issue: parent,
+        subject: subject.clone(),
+        children: children.collect(),
+        selected_stage: None,
+    };
+    let bullets: String = filed
+        .iter()
+        .map(|issue| format!("\n- #{}", issue.number))
+        .collect();
     let body = notice::comment(
         &format!("Split into {}:\n{bullets}", count(filed.len(), "issue")),
         &[notice::write(&split, trust)],
@@ -82,11 +134,19 @@ pub async fn materialize(session: &mut Session, subject: &Sha, stages: &[PlanSta
     unlinked.into_iter().for_each(|note| session.note(note));
     session.post(body)?;
     session.send_waiting().await?;
-    Ok(split.children.into_iter().map(|child| child.issue).collect())
+    Ok(split
+        .children
+        .into_iter()
+        .map(|child| child.issue)
+        .collect())
 }
 
 /// Says once, on the issue, that these stages are in no issue.
-pub async fn warn_unfiled(session: &mut Session, subject: &Sha, stages: &[PlanStage]) -> Result<()> {
+pub async fn warn_unfiled(
+    session: &mut Session,
+    subject: &Sha,
+    stages: &[PlanStage],
+) -> Result<()> {
     let conversation = session.conversation()?;
     let payload = notice::unfiled(conversation.thread.number, subject);
     let is_filed = notice::find::<Split>(&conversation.thread.comments, &conversation.trust)
@@ -94,7 +154,12 @@ pub async fn warn_unfiled(session: &mut Session, subject: &Sha, stages: &[PlanSt
         .any(|it| it.subject == *subject);
     if stages.is_empty()
         || is_filed
-        || notice::exists(&conversation.thread.comments, &conversation.trust, notice::UNFILED, &payload)
+        || notice::exists(
+            &conversation.thread.comments,
+            &conversation.trust,
+            notice::UNFILED,
+            &payload,
+        )
     {
         return Ok(());
     }
@@ -102,6 +167,9 @@ pub async fn warn_unfiled(session: &mut Session, subject: &Sha, stages: &[PlanSt
         "No issue was filed for {}. To file them, run again with `--materialize-split-issues`.",
         count(stages.len(), "proposed stage")
     );
-    session.post(notice::comment(&text, &[marker::write(notice::UNFILED, &payload)]))?;
+    session.post(notice::comment(
+        &text,
+        &[marker::write(notice::UNFILED, &payload)],
+    ))?;
     session.send_waiting().await
 }

@@ -37,48 +37,105 @@ pub struct Task {
 }
 
 pub fn require_words(text: &str) -> Result<&str> {
-    Some(trim(text)).filter(|text| !text.is_empty()).ok_or_else(|| usage("the task is empty", "say what is to be done"))
+    Some(trim(text))
+        .filter(|text| !text.is_empty())
+        .ok_or_else(|| usage("the task is empty", "say what is to be done"))
 }
 
-pub async fn find_or_file(env: &CommandEnv, order: TaskRequest<'_>, intent: Intent) -> Result<Task> {
+pub async fn find_or_file(
+    env: &CommandEnv,
+    order: TaskRequest<'_>,
+    intent: Intent,
+) -> Result<Task> {
     let text = require_words(order.text)?;
-    let (key, text) = (sha256(text), crate::process::environment::secrets().scrub(text));
-    let title = clip(&one_line(text.lines().next().unwrap_or_default().trim_start_matches('#')), 80);
-    let issue = NewIssue { title, text, marker: marker::write(TASK_KEY, &key) };
+    let (key, text) = (
+        sha256(text),
+        crate::process::environment::secrets().scrub(text),
+    );
+    let title = clip(
+        &one_line(
+            text.lines()
+                .next()
+                .unwrap_or_default()
+                .trim_start_matches('#'),
+        ),
+        80,
+    );
+    let issue = NewIssue {
+        title,
+        text,
+        marker: marker::write(TASK_KEY, &key),
+    };
     issue.require_fit()?;
 
-    let Connection { client, repo, trusted_authors, .. } = &Connection::open(env, order.repo).await?;
+    let Connection {
+        client,
+        repo,
+        trusted_authors,
+        ..
+    } = &Connection::open(env, order.repo).await?;
     let name = format!("{repo} task {}", head(&key, 12));
     let _lock = env.lock(&journal_of(env, client, &name), &name, intent)?;
     let viewer = client.viewer().await?;
-    let registry =
-        |since| Registry { client, repo, creators: [&viewer].into_iter().chain(trusted_authors).collect(), since };
+    let registry = |since| Registry {
+        client,
+        repo,
+        creators: [&viewer].into_iter().chain(trusted_authors).collect(),
+        since,
+    };
     let is_open = registry(None).read().await?.find(&issue.marker).is_some();
     if !is_open {
         // Merging the task closes its issue, and a rerun must not do it all again.
-        if let Some(closed) = registry(Some(BEFORE_ANY_ISSUE)).read().await?.all(&issue.marker).last() {
-            return Ok(Task { key, issue: Some(closed.number) });
+        if let Some(closed) = registry(Some(BEFORE_ANY_ISSUE))
+            .read()
+            .await?
+            .all(&issue.marker)
+            .last()
+        {
+            return Ok(Task {
+                key,
+                issue: Some(closed.number),
+            });
         }
         let base_ref = format!("refs/tasks/{}", head(&key, 12));
-        let settings = Connection::open(env, order.repo).await?.settings_at(env, order.base, &base_ref).await?;
+        let settings = Connection::open(env, order.repo)
+            .await?
+            .settings_at(env, order.base, &base_ref)
+            .await?;
         require_a_start(&settings, order.mode).await?;
         if let Some(coder) = order.implementer {
-            require_a_start(&Settings { coder: Some(coder.clone()), ..Settings::clone(&settings) }, order.mode).await?;
+            require_a_start(
+                &Settings {
+                    coder: Some(coder.clone()),
+                    ..Settings::clone(&settings)
+                },
+                order.mode,
+            )
+            .await?;
         }
     }
     let listed = match intent {
         Intent::Read => registry(None).read().await?.find(&issue.marker).cloned(),
         Intent::Write => registry(None).file_all(&[issue]).await?.pop(),
     };
-    Ok(Task { key, issue: listed.map(|issue| issue.number) })
+    Ok(Task {
+        key,
+        issue: listed.map(|issue| issue.number),
+    })
 }
 
 /// An issue cannot be deleted, so none is filed for a run that could not start.
 async fn require_a_start(settings: &Settings, mode: Mode) -> Result<()> {
-    let wanted = if mode == Mode::Review { Wanted::Reviewers } else { Wanted::CoderToo };
+    let wanted = if mode == Mode::Review {
+        Wanted::Reviewers
+    } else {
+        Wanted::CoderToo
+    };
     let roster = Roster::choose(settings, &State::default(), wanted).await?;
     // A script of the repository's is not on disk until the run checks it out.
-    let seats = working_seats(&roster, mode).into_iter().filter(|it| script_position(&it.settings.command).is_none());
+    let seats = working_seats(&roster, mode)
+        .into_iter()
+        .filter(|it| script_position(&it.settings.command).is_none());
     for seat in seats {
         seat.require_installed()?;
     }

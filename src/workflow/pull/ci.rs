@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use crate::config::Settings;
-use crate::engine::ci::{CiJob, CiRules, CiStatus, CiVerdict, Expected, LeftOut, Progress, Reported};
+use crate::engine::ci::{
+    CiJob, CiRules, CiStatus, CiVerdict, Expected, LeftOut, Progress, Reported,
+};
 use crate::engine::{Action, Check, CheckResult, Entry, Event, Policy, RecordId, Sha, next};
 use crate::error::failure;
 use crate::github::ApiError;
@@ -31,25 +33,48 @@ pub struct HeadWatch {
 }
 
 fn left_out(settings: &Settings) -> LeftOut<'_> {
-    LeftOut { names: &settings.ignored_checks, own_run: variable("GITHUB_RUN_ID").and_then(|id| id.parse().ok()) }
+    LeftOut {
+        names: &settings.ignored_checks,
+        own_run: variable("GITHUB_RUN_ID").and_then(|id| id.parse().ok()),
+    }
 }
 
 impl Session {
     /// For a command that does not drive a run. The checks nearly always came with the thread.
     pub async fn heed_checks(&self, outcome: &mut Outcome, policy: &Policy) -> Result<()> {
-        let Some(Conversation { client, thread, .. }) = self.target.conversation() else { return Ok(()) };
+        let Some(Conversation { client, thread, .. }) = self.target.conversation() else {
+            return Ok(());
+        };
         if outcome.merge_command.is_none() {
             return Ok(());
         }
-        let reported = match thread.checks.clone().filter(|checks| checks.commit == *self.head()) {
+        let reported = match thread
+            .checks
+            .clone()
+            .filter(|checks| checks.commit == *self.head())
+        {
             Some(known) => Ok(known),
-            None => client.checks(thread, self.head()).await.map(|(reported, _)| reported),
+            None => client
+                .checks(thread, self.head())
+                .await
+                .map(|(reported, _)| reported),
         };
         match reported {
             Ok(reported) => {
-                let ci_status = CiStatus { jobs: reported.counted(&left_out(self.settings())), ..CiStatus::default() };
-                let rules = CiRules { queued_grace: self.settings().ci_queued_grace.0, ..CiRules::default() };
-                outcome.heed(&ci_status, &rules, &self.head_status(policy), &self.commands());
+                let ci_status = CiStatus {
+                    jobs: reported.counted(&left_out(self.settings())),
+                    ..CiStatus::default()
+                };
+                let rules = CiRules {
+                    queued_grace: self.settings().ci_queued_grace.0,
+                    ..CiRules::default()
+                };
+                outcome.heed(
+                    &ci_status,
+                    &rules,
+                    &self.head_status(policy),
+                    &self.commands(),
+                );
             }
             Err(ApiError::Refused { .. }) => outcome.heed_unreadable_checks(),
             Err(error) => return Err(error.into()),
@@ -64,16 +89,24 @@ impl Run {
         match &self.facts.ci_status {
             Some(ci_status) => {
                 outcome.ci = Some(CiView::new(ci_status, &ci_status.judge(rules, &[])));
-                outcome.heed(ci_status, rules, &self.session.head_status(&self.policy), &self.commands());
+                outcome.heed(
+                    ci_status,
+                    rules,
+                    &self.session.head_status(&self.policy),
+                    &self.commands(),
+                );
             }
-            None if self.watch.as_ref().is_some_and(|watch| watch.is_refused) => outcome.heed_unreadable_checks(),
+            None if self.watch.as_ref().is_some_and(|watch| watch.is_refused) => {
+                outcome.heed_unreadable_checks()
+            }
             None => {}
         }
     }
 
     /// The facts that only a pull request has.
     pub async fn observe_landing(&mut self) -> Result<()> {
-        let (Some(rules), Some(Conversation { thread, .. })) = (&self.policy.ci, self.session.target.conversation())
+        let (Some(rules), Some(Conversation { thread, .. })) =
+            (&self.policy.ci, self.session.target.conversation())
         else {
             return Ok(());
         };
@@ -82,9 +115,19 @@ impl Run {
         self.facts.merged |= thread.pull.as_ref().is_some_and(|pull| pull.merged);
         self.facts.change_requests = self.session.change_requests(&self.policy);
         let is_behind = subject.base.as_ref() != Some(&common.base_tip) && !self.facts.merged;
-        self.facts.conflicts =
-            Some(if is_behind { common.mirror.conflicts(&subject.head, &common.base_tip).await? } else { Vec::new() });
-        if self.watch.as_ref().is_none_or(|watch| watch.head != subject.head) {
+        self.facts.conflicts = Some(if is_behind {
+            common
+                .mirror
+                .conflicts(&subject.head, &common.base_tip)
+                .await?
+        } else {
+            Vec::new()
+        });
+        if self
+            .watch
+            .as_ref()
+            .is_none_or(|watch| watch.head != subject.head)
+        {
             self.watch = Some(HeadWatch {
                 head: subject.head.clone(),
                 seen: Instant::now(),
@@ -93,7 +136,13 @@ impl Run {
                 is_refused: false,
             });
         }
-        let (known, waits) = (thread.checks.clone().filter(|checks| checks.commit == subject.head), rules.waits);
+        let (known, waits) = (
+            thread
+                .checks
+                .clone()
+                .filter(|checks| checks.commit == subject.head),
+            rules.waits,
+        );
         if thread.viewer == ACTIONS && self.policy.mode.fixes() {
             self.session.note("this is Actions' own token, whose pushes start no CI; use an app's or a personal token to have fixes checked".into());
         }
@@ -105,7 +154,9 @@ impl Run {
                     return Err(failure(message, TOKEN_FOR_CHECKS));
                 }
                 self.session.note(message);
-                self.watch.iter_mut().for_each(|watch| watch.is_refused = true);
+                self.watch
+                    .iter_mut()
+                    .for_each(|watch| watch.is_refused = true);
                 None
             }
             Err(error) => return Err(error),
@@ -115,8 +166,13 @@ impl Run {
 
     /// What costs a request more is read only where it can change the verdict.
     async fn read_ci_status(&mut self, known: Option<Reported>) -> Result<CiStatus> {
-        let (Conversation { client, thread, .. }, common) = (self.session.conversation()?, self.session.common());
-        let (watch, rules) = self.watch.as_mut().zip(self.policy.ci.as_ref()).context("there is no pull request")?;
+        let (Conversation { client, thread, .. }, common) =
+            (self.session.conversation()?, self.session.common());
+        let (watch, rules) = self
+            .watch
+            .as_mut()
+            .zip(self.policy.ci.as_ref())
+            .context("there is no pull request")?;
         let reported = match known {
             Some(reported) => reported,
             None => client.checks(thread, &watch.head).await?.0,
@@ -126,13 +182,34 @@ impl Run {
         let is_bare = jobs.is_empty() && rules.waits;
         let begins_to_watch = rules.waits && watch.expected.is_none();
         // An ignored check still shows that its workflow leaves checks, and so is not missed by its own name.
-        let none_ignored = LeftOut { names: &[], ..left_out };
-        let jobs_on = async |commit| anyhow::Ok(client.checks(thread, commit).await?.0.counted(&none_ignored));
+        let none_ignored = LeftOut {
+            names: &[],
+            ..left_out
+        };
+        let jobs_on = async |commit| {
+            anyhow::Ok(
+                client
+                    .checks(thread, commit)
+                    .await?
+                    .0
+                    .counted(&none_ignored),
+            )
+        };
         let needs_base = begins_to_watch || jobs.iter().any(|job| job.progress == Progress::Failed);
-        let base_jobs = if needs_base { jobs_on(&common.base_tip).await? } else { Vec::new() };
+        let base_jobs = if needs_base {
+            jobs_on(&common.base_tip).await?
+        } else {
+            Vec::new()
+        };
         if begins_to_watch {
             let mut earlier_jobs = base_jobs.clone();
-            let mut heads = self.session.state.rounds.iter().rev().map(|round| &round.subject.head);
+            let mut heads = self
+                .session
+                .state
+                .rounds
+                .iter()
+                .rev()
+                .map(|round| &round.subject.head);
             if let Some(previous) = heads.find(|head| **head != watch.head) {
                 earlier_jobs.extend(jobs_on(previous).await?);
             }
@@ -147,17 +224,28 @@ impl Run {
             base_jobs,
             is_muted: is_bare
                 && thread.viewer == ACTIONS
-                && common.mirror.may_have(&common.base_tip, ".github/workflows".as_ref()).await?,
+                && common
+                    .mirror
+                    .may_have(&common.base_tip, ".github/workflows".as_ref())
+                    .await?,
             seen_for: watch.seen.elapsed(),
-            waited: watch.waiting.map_or(Duration::ZERO, |since| since.elapsed()),
+            waited: watch
+                .waiting
+                .map_or(Duration::ZERO, |since| since.elapsed()),
         })
     }
 
     /// Polls until the engine would do something else, or either branch moves.
     pub async fn await_ci(&mut self) -> Result<()> {
         let (label, emit) = ("CI".to_owned(), self.session.env.emit.clone());
-        self.watch.iter_mut().for_each(|watch| _ = watch.waiting.get_or_insert_with(Instant::now));
-        emit(Event::TaskStarted { label: label.clone(), model: None, doing: self.waiting_for() });
+        self.watch
+            .iter_mut()
+            .for_each(|watch| _ = watch.waiting.get_or_insert_with(Instant::now));
+        emit(Event::TaskStarted {
+            label: label.clone(),
+            model: None,
+            doing: self.waiting_for(),
+        });
         let result = self.poll(&label).await;
         emit(Event::TaskEnded { label });
         result
@@ -170,8 +258,18 @@ impl Run {
             let Conversation { client, thread, .. } = self.session.conversation()?;
             let (checks, tips) = client.checks(thread, self.session.head()).await?;
             let ci_status = self.read_ci_status(Some(checks)).await?;
-            let left = self.policy.ci.as_ref().map_or(Duration::ZERO, |rules| ci_status.longest_pause(rules));
-            pause = self.session.settings().ci_poll_interval.0.max(Duration::from_millis(10)).min(left);
+            let left = self
+                .policy
+                .ci
+                .as_ref()
+                .map_or(Duration::ZERO, |rules| ci_status.longest_pause(rules));
+            pause = self
+                .session
+                .settings()
+                .ci_poll_interval
+                .0
+                .max(Duration::from_millis(10))
+                .min(left);
             self.facts.ci_status = Some(ci_status);
             if *first_tips.get_or_insert_with(|| tips.clone()) != tips
                 || next(&self.session.state, &self.facts, &self.policy) != [Action::AwaitCi]
@@ -190,45 +288,91 @@ impl Run {
     }
 
     pub fn ci_verdict(&self) -> Option<CiVerdict> {
-        self.facts.ci_status.as_ref().zip(self.policy.ci.as_ref()).map(|(ci_status, rules)| ci_status.judge(rules, &[]))
+        self.facts
+            .ci_status
+            .as_ref()
+            .zip(self.policy.ci.as_ref())
+            .map(|(ci_status, rules)| ci_status.judge(rules, &[]))
     }
 
     fn waiting_for(&self) -> String {
         match self.ci_verdict() {
-            Some(CiVerdict::Pending(names)) if !names.is_empty() => format!("waiting for {}", clip(&list(names), 200)),
+            Some(CiVerdict::Pending(names)) if !names.is_empty() => {
+                format!("waiting for {}", clip(&list(names), 200))
+            }
             _ => "waiting for checks to appear".into(),
         }
     }
 }
 
-pub async fn job_result(stage: &TaskContext, conversation: &Conversation, job: &CiJob) -> TaskResult {
+pub async fn job_result(
+    stage: &TaskContext,
+    conversation: &Conversation,
+    job: &CiJob,
+) -> TaskResult {
     let passed = job.progress == Progress::Passed;
     let log = match job.log.filter(|_| !passed) {
         Some(id) => conversation.client.job_log(&conversation.thread, id).await,
         None => None,
     };
-    let said =
-        log.as_deref().map(relevant_end).filter(|end| !end.is_empty()).unwrap_or_else(|| clip(&job.summary, LOG_BYTES));
-    result(stage, Check::Ci(job.name.clone()), job.name.clone(), passed, &format!("{said}\n{}", job.url))
+    let said = log
+        .as_deref()
+        .map(relevant_end)
+        .filter(|end| !end.is_empty())
+        .unwrap_or_else(|| clip(&job.summary, LOG_BYTES));
+    result(
+        stage,
+        Check::Ci(job.name.clone()),
+        job.name.clone(),
+        passed,
+        &format!("{said}\n{}", job.url),
+    )
 }
 
-pub fn merge_result(stage: &TaskContext, conversation: &Conversation, files: &[String]) -> TaskResult {
-    let base = conversation.thread.pull.as_ref().map(|pull| pull.base_branch.clone()).unwrap_or_default();
-    let text =
-        format!("Merge {base} ({}) and resolve:\n{}", stage.base_tip.short(), clip(&files.join("\n"), LOG_BYTES));
+pub fn merge_result(
+    stage: &TaskContext,
+    conversation: &Conversation,
+    files: &[String],
+) -> TaskResult {
+    let base = conversation
+        .thread
+        .pull
+        .as_ref()
+        .map(|pull| pull.base_branch.clone())
+        .unwrap_or_default();
+    let text = format!(
+        "Merge {base} ({}) and resolve:\n{}",
+        stage.base_tip.short(),
+        clip(&files.join("\n"), LOG_BYTES)
+    );
     result(stage, Check::Merge, base, files.is_empty(), &text)
 }
 
-fn result(stage: &TaskContext, check: Check, command: String, passed: bool, failure: &str) -> TaskResult {
-    let earlier =
-        stage.head_status().round.iter().flat_map(|round| &round.checks).filter(|it| it.check == check).count();
+fn result(
+    stage: &TaskContext,
+    check: Check,
+    command: String,
+    passed: bool,
+    failure: &str,
+) -> TaskResult {
+    let earlier = stage
+        .head_status()
+        .round
+        .iter()
+        .flat_map(|round| &round.checks)
+        .filter(|it| it.check == check)
+        .count();
     let id = RecordId::new(stage.key(&[check.item().as_str(), &format!("{passed} {earlier}")]));
     let result = CheckResult {
         command,
         folder: None,
         parts: Vec::new(),
         exit_code: Some(i32::from(!passed)),
-        output_tail: if passed { String::new() } else { stage.resources.turn_runner.secrets.scrub(failure.trim()) },
+        output_tail: if passed {
+            String::new()
+        } else {
+            stage.resources.turn_runner.secrets.scrub(failure.trim())
+        },
         error: None,
         // The engine asks for no record of a failure that is not to be an item.
         for_coder: true,
@@ -239,7 +383,11 @@ fn result(stage: &TaskContext, check: Check, command: String, passed: bool, fail
 
 /// A job goes on to clean up after the step that failed.
 fn relevant_end(log: &str) -> String {
-    let error = log.rfind("##[error]").map(|start| log[start..].find('\n').map_or(log.len(), |length| start + length));
+    let error = log.rfind("##[error]").map(|start| {
+        log[start..]
+            .find('\n')
+            .map_or(log.len(), |length| start + length)
+    });
     let end = printable(tail(&log[..error.unwrap_or(log.len())], 4 * LOG_BYTES));
     let bare = pattern!(r"(?m)^\x{feff}?[0-9-]{10}T[0-9:.]+Z ").replace_all(&end, "");
     tail(bare.trim(), LOG_BYTES).to_owned()

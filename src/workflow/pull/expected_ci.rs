@@ -12,19 +12,32 @@ impl Session {
     /// `earlier_jobs` are those of the base's tip and of the previous head.
     pub async fn expected_checks(&self, earlier_jobs: Vec<CiJob>) -> Result<Expected> {
         let conversation = self.conversation()?;
-        let pull = conversation.thread.pull.as_ref().context("there is no pull request")?;
+        let pull = conversation
+            .thread
+            .pull
+            .as_ref()
+            .context("there is no pull request")?;
         let change = self.scope.change(&self.subject).await?;
         let proposal = Proposal {
             base_branch: &pull.base_branch,
             head_branch: (!pull.is_fork).then_some(&pull.head_branch),
-            paths: change.files.iter().flat_map(|file| [file.old_path(), &file.path]).collect(),
+            paths: change
+                .files
+                .iter()
+                .flat_map(|file| [file.old_path(), &file.path])
+                .collect(),
         };
-        let required = conversation.client.required_of(&conversation.thread.repo, &pull.base_branch).await?;
+        let required = conversation
+            .client
+            .required_of(&conversation.thread.repo, &pull.base_branch)
+            .await?;
         Ok(Expected {
             required_checks: required.checks,
             required_workflows: required.workflows,
             earlier_jobs,
-            workflows: self.workflows_at(&self.common().base_tip, &proposal).await?,
+            workflows: self
+                .workflows_at(&self.common().base_tip, &proposal)
+                .await?,
             is_managed: self.settings().managed_ci,
         })
     }

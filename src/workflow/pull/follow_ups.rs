@@ -21,37 +21,75 @@ impl Session {
             mode @ (FollowUpMode::Issue | FollowUpMode::FixAndIssue) => (mode, "issue"),
         };
         let head_status = self.head_status(policy);
-        let Some(conversation) = self.target.conversation() else { return Ok(()) };
+        let Some(conversation) = self.target.conversation() else {
+            return Ok(());
+        };
         // Reports of one problem by several reviewers are one item already.
         let is_worth_it = |item: &&Item| {
-            matches!(head_status.status(item), Status::FollowUp(_)) && item.finding().anchor != Anchor::Unfounded
+            matches!(head_status.status(item), Status::FollowUp(_))
+                && item.finding().anchor != Anchor::Unfounded
         };
-        let mut items: Vec<&Item> =
-            self.state.items.iter().filter(is_worth_it).filter(|_| head_status.approval().is_some()).collect();
+        let mut items: Vec<&Item> = self
+            .state
+            .items
+            .iter()
+            .filter(is_worth_it)
+            .filter(|_| head_status.approval().is_some())
+            .collect();
         items.sort_by_key(|item| std::cmp::Reverse((item.severity(), item.raisers().len())));
         let (thread, subject) = (&conversation.thread, self.subject.head.as_str());
         let (name, payload) = match policy.subject_kind {
-            SubjectKind::Code => (notice::PR_FOLLOW_UPS, format!("pr={} head={subject} mode={word}", thread.number)),
-            SubjectKind::Plan => {
-                (notice::PLAN_FOLLOW_UPS, format!("issue={} plan={} mode={word}", thread.number, head(subject, 16)))
-            }
+            SubjectKind::Code => (
+                notice::PR_FOLLOW_UPS,
+                format!("pr={} head={subject} mode={word}", thread.number),
+            ),
+            SubjectKind::Plan => (
+                notice::PLAN_FOLLOW_UPS,
+                format!(
+                    "issue={} plan={} mode={word}",
+                    thread.number,
+                    head(subject, 16)
+                ),
+            ),
         };
-        let view = FollowUpsView { mode, published: !items.is_empty(), count: items.len() };
-        if !items.is_empty() && !notice::exists(&thread.comments, &conversation.trust, name, &payload) {
+        let view = FollowUpsView {
+            mode,
+            published: !items.is_empty(),
+            count: items.len(),
+        };
+        if !items.is_empty()
+            && !notice::exists(&thread.comments, &conversation.trust, name, &payload)
+        {
             let to_file: Vec<NewIssue> = items
                 .iter()
                 .take(MOST_ISSUES)
                 .filter(|_| word == "issue")
                 .map(|item| issue(item, thread.number))
                 .collect();
-            let filed =
-                if to_file.is_empty() { Vec::new() } else { Registry::of(conversation).file_all(&to_file).await? };
+            let filed = if to_file.is_empty() {
+                Vec::new()
+            } else {
+                Registry::of(conversation).file_all(&to_file).await?
+            };
             let bullet = |(place, item): (usize, &&Item)| match filed.get(place) {
                 Some(issue) => format!("\n- #{}", issue.number),
-                None => format!("\n- {} ({}, {})", headline(item), item.id, inert_line(&list(item.raisers()))),
+                None => format!(
+                    "\n- {} ({}, {})",
+                    headline(item),
+                    item.id,
+                    inert_line(&list(item.raisers()))
+                ),
             };
-            let bullets: String = items.iter().take(MOST_LISTED).enumerate().map(bullet).collect();
-            let body = notice::comment(&format!("### Left for later\n{bullets}"), &[marker::write(name, &payload)]);
+            let bullets: String = items
+                .iter()
+                .take(MOST_LISTED)
+                .enumerate()
+                .map(bullet)
+                .collect();
+            let body = notice::comment(
+                &format!("### Left for later\n{bullets}"),
+                &[marker::write(name, &payload)],
+            );
             self.post(body)?;
             self.send_waiting().await?;
         }
@@ -61,9 +99,15 @@ impl Session {
 }
 
 fn headline(item: &Item) -> String {
-    let place =
-        item.finding().location().map(|place| format!("`{}`: ", inert_line(&clip(&place, 150).replace('`', "'"))));
-    format!("{}{}", place.unwrap_or_default(), inert_line(&clip(&item.titles().join("; "), 400)))
+    let place = item
+        .finding()
+        .location()
+        .map(|place| format!("`{}`: ", inert_line(&clip(&place, 150).replace('`', "'"))));
+    format!(
+        "{}{}",
+        place.unwrap_or_default(),
+        inert_line(&clip(&item.titles().join("; "), 400))
+    )
 }
 
 /// Its marker leaves the head out, so that a later approval finds it again.
@@ -81,7 +125,10 @@ fn issue(item: &Item, source: u32) -> NewIssue {
         ),
         marker: marker::write(
             "AGENT_LOOP_FOLLOW_UP",
-            &format!("from={source} key={}", digest(&[item.id.as_str(), &finding.title])),
+            &format!(
+                "from={source} key={}",
+                digest(&[item.id.as_str(), &finding.title])
+            ),
         ),
     }
 }

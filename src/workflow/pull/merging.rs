@@ -25,10 +25,23 @@ impl Session {
         let (common, path) = (self.common(), format!(".github/workflows/{WORKFLOW}"));
         if common.settings.managed_ci_trusted_actor.is_none() {
             let hint = "pass --managed-ci-trusted-actor, as in 'github-actions[bot]'";
-            return Err(usage("managed CI needs to know whose status to believe", hint));
+            return Err(usage(
+                "managed CI needs to know whose status to believe",
+                hint,
+            ));
         }
-        let workflow = decode_file(&common.mirror.file(&common.base_tip, &path).await?.unwrap_or_default());
-        match list([LABEL, MANAGED_STATUS, "expected_head_sha"].into_iter().filter(|word| !workflow.contains(word))) {
+        let workflow = decode_file(
+            &common
+                .mirror
+                .file(&common.base_tip, &path)
+                .await?
+                .unwrap_or_default(),
+        );
+        match list(
+            [LABEL, MANAGED_STATUS, "expected_head_sha"]
+                .into_iter()
+                .filter(|word| !workflow.contains(word)),
+        ) {
             missing if missing.is_empty() => Ok(workflow),
             missing => Err(failure(
                 format!("{path} on the base is not set up for managed CI: it lacks {missing}"),
@@ -40,7 +53,9 @@ impl Session {
     /// Before anything is pushed.
     pub async fn hold_ci_back(&self) -> Result<()> {
         self.managed_workflow().await?;
-        let Target::Pull(pull) = &self.target else { return Ok(()) };
+        let Target::Pull(pull) = &self.target else {
+            return Ok(());
+        };
         let Conversation { client, thread, .. } = &pull.conversation;
         if thread.pull.as_ref().is_some_and(|pull| pull.is_fork) {
             return Err(usage(
@@ -48,10 +63,14 @@ impl Session {
                 "leave --managed-ci out",
             ));
         }
-        let mut pauses = Client::PAUSES.iter().filter(|_| self.intent == Intent::Write);
+        let mut pauses = Client::PAUSES
+            .iter()
+            .filter(|_| self.intent == Intent::Write);
         while let Some(pause) = pauses.next() {
             match client.add_label(thread, LABEL).await {
-                Err(ApiError::Uncertain(_)) if pauses.clone().next().is_some() => tokio::time::sleep(*pause).await,
+                Err(ApiError::Uncertain(_)) if pauses.clone().next().is_some() => {
+                    tokio::time::sleep(*pause).await
+                }
                 result => return Ok(result?),
             }
         }
@@ -61,10 +80,16 @@ impl Session {
     /// The label makes the workflow skip its tests, and what is left may well pass.
     pub fn require_ci_not_held(&self, rules: &CiRules) -> Result<()> {
         let thread = &self.conversation()?.thread;
-        let is_held = !thread.closed && thread.labels.iter().any(|label| label.eq_ignore_ascii_case(LABEL));
+        let is_held = !thread.closed
+            && thread
+                .labels
+                .iter()
+                .any(|label| label.eq_ignore_ascii_case(LABEL));
         if is_held && rules.merges && rules.managed_by.is_none() {
             return Err(usage(
-                format!("the label {LABEL} holds this pull request's CI back, so its checks prove nothing"),
+                format!(
+                    "the label {LABEL} holds this pull request's CI back, so its checks prove nothing"
+                ),
                 "add --managed-ci, or remove the label and have CI run",
             ));
         }
@@ -73,16 +98,25 @@ impl Session {
 
     /// A head that has moved since is not tested.
     pub async fn dispatch(&self, head: &Sha) -> Result<()> {
-        let Target::Pull(pull) = &self.target else { return Ok(()) };
+        let Target::Pull(pull) = &self.target else {
+            return Ok(());
+        };
         let Conversation { client, thread, .. } = &pull.conversation;
         if head != self.head() || !self.settings().managed_ci {
             return Ok(());
         }
         let mut inputs = json!({"pr_number": thread.number.to_string(), "expected_head_sha": head});
-        if self.managed_workflow().await?.contains("AGENT_LOOP_MANAGED_CI_V2") {
-            (inputs["protocol_version"], inputs["managed_nonce"]) = ("2".into(), digest(&[head.as_str()]).into());
+        if self
+            .managed_workflow()
+            .await?
+            .contains("AGENT_LOOP_MANAGED_CI_V2")
+        {
+            (inputs["protocol_version"], inputs["managed_nonce"]) =
+                ("2".into(), digest(&[head.as_str()]).into());
         }
-        Ok(client.dispatch(thread, WORKFLOW, pull.branch()?, &inputs).await?)
+        Ok(client
+            .dispatch(thread, WORKFLOW, pull.branch()?, &inputs)
+            .await?)
     }
 }
 
@@ -95,7 +129,9 @@ impl Run {
             Action::Waive(item) => {
                 if self.session.conversation()?.thread.viewer_can_write != Some(false) {
                     let dismissal = vec![Choice::Dismiss(item.clone())];
-                    self.session.decide(dismissal, "Its check is ignored.", &self.policy).await?;
+                    self.session
+                        .decide(dismissal, "Its check is ignored.", &self.policy)
+                        .await?;
                 }
                 self.facts.tried.push(action);
                 Ok(())
@@ -104,7 +140,8 @@ impl Run {
                 let (Conversation { client, thread, .. }, head) =
                     (self.session.conversation()?, self.session.head().clone());
                 if !client.was_dispatched(thread, WORKFLOW, &head).await? {
-                    self.session.enqueue(format!("dispatch{head}"), &Effect::Dispatch { head })?;
+                    self.session
+                        .enqueue(format!("dispatch{head}"), &Effect::Dispatch { head })?;
                 }
                 self.facts.tried.push(action);
                 Ok(())
@@ -116,16 +153,31 @@ impl Run {
     async fn merge(&mut self, clearance: &Clearance) -> Result<()> {
         if self.ci_verdict() == Some(CiVerdict::NoCi) {
             let waited = self.session.settings().ci_startup_timeout.0.as_secs_f64();
-            self.session.note(format!("no check appeared within {waited} s, so the repository is taken to have no CI"));
+            self.session.note(format!(
+                "no check appeared within {waited} s, so the repository is taken to have no CI"
+            ));
         }
         let Conversation { client, thread, .. } = self.session.conversation()?;
-        match client.merge(thread, clearance.head(), self.session.settings().merge_method).await? {
+        match client
+            .merge(
+                thread,
+                clearance.head(),
+                self.session.settings().merge_method,
+            )
+            .await?
+        {
             Ok(()) => self.facts.merged = true,
             Err(refusal) => {
                 let is_last = self.facts.refusals.len() + 1
-                    >= self.policy.ci.as_ref().context("there is no pull request")?.merge_attempts;
+                    >= self
+                        .policy
+                        .ci
+                        .as_ref()
+                        .context("there is no pull request")?
+                        .merge_attempts;
                 if refusal.may_pass && !is_last {
-                    let pause = Duration::from_secs(if self.facts.refusals.is_empty() { 1 } else { 5 });
+                    let pause =
+                        Duration::from_secs(if self.facts.refusals.is_empty() { 1 } else { 5 });
                     tokio::time::sleep(pause.min(self.session.settings().ci_poll_interval.0)).await;
                 }
                 self.facts.refusals.push(refusal);

@@ -44,7 +44,11 @@ impl Dispatcher<'_> {
         let (task_context, mut calls) = (self.task_context.clone(), 0);
         let is_plan = task_context.policy.subject_kind == SubjectKind::Plan;
         let conversation = || self.conversation.context("there is no pull request");
-        let has_conflicts = self.facts.conflicts.as_ref().is_some_and(|files| !files.is_empty());
+        let has_conflicts = self
+            .facts
+            .conflicts
+            .as_ref()
+            .is_some_and(|files| !files.is_empty());
         let coder = || self.roster.coder.clone().context("there is no coder");
         let work: Pin<Box<dyn Future<Output = _>>> = match action.clone() {
             Action::Review(name) => {
@@ -68,7 +72,12 @@ impl Dispatcher<'_> {
                 Box::pin(std::future::ready(Ok(done)))
             }
             Action::Check(Check::Ci(name)) => {
-                let job = self.facts.ci_status.iter().flat_map(|board| &board.jobs).find(|job| job.name == name);
+                let job = self
+                    .facts
+                    .ci_status
+                    .iter()
+                    .flat_map(|board| &board.jobs)
+                    .find(|job| job.name == name);
                 Box::pin(std::future::ready(Ok(ci::job_result(
                     &task_context,
                     conversation()?,
@@ -83,12 +92,18 @@ impl Dispatcher<'_> {
             }
             Action::Triage => Box::pin(reviewer::triage(task_context, coder()?)),
             Action::Fix if is_plan => Box::pin(planner::write(task_context, coder()?)),
-            Action::Fix if has_conflicts && !coder()?.is_host() => Box::pin(conflict::resolve(task_context, coder()?)),
+            Action::Fix if has_conflicts && !coder()?.is_host() => {
+                Box::pin(conflict::resolve(task_context, coder()?))
+            }
             Action::Fix => Box::pin(coder::fix(task_context, coder()?)),
             Action::Flag => Box::pin(std::future::ready(Ok(self.guard_hits()))),
             Action::Transcribe(entry) => {
                 let id = RecordId::new(task_context.key(&[&serde_json::to_string(&entry)?]));
-                Box::pin(std::future::ready(Ok(TaskResult::new(id, *entry, Vec::new()))))
+                Box::pin(std::future::ready(Ok(TaskResult::new(
+                    id,
+                    *entry,
+                    Vec::new(),
+                ))))
             }
             Action::Summon(_)
             | Action::AwaitBots
@@ -101,31 +116,54 @@ impl Dispatcher<'_> {
                 bail!("{action:?} is not a task")
             }
         };
-        let work = match phase(self.facts, &self.task_context.policy).filter(|_| action == Action::Fix) {
-            Some(phase) => Box::pin(bots::vetted(self.task_context.clone(), phase, work)),
-            None => work,
-        };
-        Ok(Task { action, calls, work })
+        let work =
+            match phase(self.facts, &self.task_context.policy).filter(|_| action == Action::Fix) {
+                Some(phase) => Box::pin(bots::vetted(self.task_context.clone(), phase, work)),
+                None => work,
+            };
+        Ok(Task {
+            action,
+            calls,
+            work,
+        })
     }
 
     /// They quote the change, which may hold a secret.
     fn guard_hits(&self) -> TaskResult {
         let scrub = |text: &String| self.task_context.resources.turn_runner.secrets.scrub(text);
-        let scrubbed =
-            |hit: &Finding| Finding { title: scrub(&hit.title), quote: hit.quote.as_ref().map(scrub), ..hit.clone() };
-        let raised = Raised { findings: self.facts.suspicions.iter().map(scrubbed).collect(), ..Raised::default() };
-        TaskResult::new(RecordId::new(self.task_context.key(&["guard"])), Entry::Guard(raised), Vec::new())
+        let scrubbed = |hit: &Finding| Finding {
+            title: scrub(&hit.title),
+            quote: hit.quote.as_ref().map(scrub),
+            ..hit.clone()
+        };
+        let raised = Raised {
+            findings: self.facts.suspicions.iter().map(scrubbed).collect(),
+            ..Raised::default()
+        };
+        TaskResult::new(
+            RecordId::new(self.task_context.key(&["guard"])),
+            Entry::Guard(raised),
+            Vec::new(),
+        )
     }
 
     /// What follows "would".
     pub fn describe(&self, action: &Action, calls: usize) -> String {
-        let (head, policy) = (self.task_context.head_status().subject_name(), &self.task_context.policy);
+        let (head, policy) = (
+            self.task_context.head_status().subject_name(),
+            &self.task_context.policy,
+        );
         match action {
-            Action::Review(name) => format!("ask {name} to review {head}, in {}", count(calls, "call")),
+            Action::Review(name) => {
+                format!("ask {name} to review {head}, in {}", count(calls, "call"))
+            }
             Action::Check(Check::Gate) => format!("run `{}` on {head}", list(&policy.test_command)),
             Action::Check(Check::Repro(item)) => format!("run the reproduction of {item}"),
             Action::Flag => {
-                format!("record {} to tests, then ask for reviews", count(self.facts.suspicions.len(), "change"))
+                format!(
+                    "record {} to tests, then ask for reviews",
+                    count(self.facts.suspicions.len(), "change")
+                )
             }
             Action::Arbitrate(item) => format!("ask {} to rule on {item}", list(&policy.arbiter)),
             Action::Triage => format!("ask {} to triage the findings", list(&policy.coder)),
@@ -133,12 +171,20 @@ impl Dispatcher<'_> {
                 format!(
                     "ask {} to write the {}",
                     list(&policy.coder),
-                    if policy.subject_kind == SubjectKind::Plan { "plan" } else { "code" }
+                    if policy.subject_kind == SubjectKind::Plan {
+                        "plan"
+                    } else {
+                        "code"
+                    }
                 )
             }
             Action::Fix => {
                 let open = self.task_context.head_status().items_to_fix().len();
-                format!("ask {} to answer {}", list(&policy.coder), count(open, "open item"))
+                format!(
+                    "ask {} to answer {}",
+                    list(&policy.coder),
+                    count(open, "open item")
+                )
             }
             Action::Check(Check::Ci(name)) => format!("record the result of the check {name}"),
             Action::Check(Check::Merge) => format!("record whether {head} conflicts with its base"),
@@ -148,14 +194,23 @@ impl Dispatcher<'_> {
             Action::Merge(_) => format!("merge {head}"),
             Action::Transcribe(entry) => match &**entry {
                 Entry::Review(review) => {
-                    format!("record {} from {}", count(review.raised.findings.len(), "finding"), review.call.seat)
+                    format!(
+                        "record {} from {}",
+                        count(review.raised.findings.len(), "finding"),
+                        review.call.seat
+                    )
                 }
                 Entry::FailedTurn(turn) => {
-                    format!("record that {} gave no review: {}", turn.call.seat, turn.fault.cause)
+                    format!(
+                        "record that {} gave no review: {}",
+                        turn.call.seat, turn.fault.cause
+                    )
                 }
                 _ => "record a maintainer's word in a thread as a dismissal".into(),
             },
-            Action::Summon(request) => format!("ask {} to review {head}, and wait for it", request.bot),
+            Action::Summon(request) => {
+                format!("ask {} to review {head}, and wait for it", request.bot)
+            }
             Action::AwaitBots => format!("wait for the bots' review of {head}"),
             Action::Consult => "ask the judge about the open findings".into(),
             Action::Stop(_) => "stop".into(),

@@ -11,9 +11,21 @@ impl Run {
     pub async fn dry_run(&mut self) -> Result<(Option<Ending>, Vec<String>)> {
         self.renew_facts().await?;
         let mut steps = Vec::from_iter(self.session.leftover_step());
-        steps.extend(self.session.has_written().then(|| "record the plan".to_owned()));
-        if let Some(issue) = self.session.target.issue().filter(|issue| issue.pushed.is_some()) {
-            steps.push(format!("open a pull request from {}, which is pushed already", issue.branch()));
+        steps.extend(
+            self.session
+                .has_written()
+                .then(|| "record the plan".to_owned()),
+        );
+        if let Some(issue) = self
+            .session
+            .target
+            .issue()
+            .filter(|issue| issue.pushed.is_some())
+        {
+            steps.push(format!(
+                "open a pull request from {}, which is pushed already",
+                issue.branch()
+            ));
             return Ok((None, steps));
         }
         let due = next(&self.session.state, &self.facts, &self.policy);
@@ -25,15 +37,33 @@ impl Run {
         }
         let dispatcher = self.dispatcher().await?;
         for action in due {
-            let tasks =
-                dispatcher.tasks(Vec::from_iter(matches!(action, Action::Review(_)).then(|| action.clone()))).await?;
+            let tasks = dispatcher
+                .tasks(Vec::from_iter(
+                    matches!(action, Action::Review(_)).then(|| action.clone()),
+                ))
+                .await?;
             steps.push(dispatcher.describe(&action, tasks.iter().map(|task| task.calls).sum()));
         }
-        if let Some(issue) = self.session.target.issue().filter(|issue| issue.assignment.is_some()) {
-            steps.push(format!("push {}, and open its pull request into {}", issue.branch(), issue.base_branch));
+        if let Some(issue) = self
+            .session
+            .target
+            .issue()
+            .filter(|issue| issue.assignment.is_some())
+        {
+            steps.push(format!(
+                "push {}, and open its pull request into {}",
+                issue.branch(),
+                issue.base_branch
+            ));
         } else if self.policy.mode == Mode::Loop {
-            let rounds = count(self.session.head_status(&self.policy).round_limit() as usize, "round");
-            steps.push(format!("go on with {} as the coder, for at most {rounds}", list(&self.policy.coder)));
+            let rounds = count(
+                self.session.head_status(&self.policy).round_limit() as usize,
+                "round",
+            );
+            steps.push(format!(
+                "go on with {} as the coder, for at most {rounds}",
+                list(&self.policy.coder)
+            ));
         }
         steps.extend(
             self.policy

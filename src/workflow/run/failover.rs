@@ -13,11 +13,18 @@ use crate::workflow::turn::coder::CoderCheckout;
 /// A head that a stand-in has reviewed is not paid for again when the quota is back.
 pub fn with_recorded_stand_ins(roster: Roster, session: &Session, settings: &Settings) -> Roster {
     let (state, stand_ins) = (&session.state, session.state.recorded_policy().stand_ins);
-    let reviews = state.current_round(&session.subject).into_iter().flat_map(|round| &round.reviews);
+    let reviews = state
+        .current_round(&session.subject)
+        .into_iter()
+        .flat_map(|round| &round.reviews);
     reviews.fold(roster, |roster, review| {
         let seat = &review.call.seat;
-        let seated = stand_ins.get(seat).and_then(|absent| roster.with_stand_in(absent, false, settings, state).ok());
-        seated.filter(|it| it.stand_ins.contains_key(seat)).unwrap_or(roster)
+        let seated = stand_ins
+            .get(seat)
+            .and_then(|absent| roster.with_stand_in(absent, false, settings, state).ok());
+        seated
+            .filter(|it| it.stand_ins.contains_key(seat))
+            .unwrap_or(roster)
     })
 }
 
@@ -26,12 +33,23 @@ impl Run {
     /// anything, that would have it review its own work.
     pub fn swap_roles(&mut self) -> bool {
         let (state, settings) = (&self.session.state, self.session.settings());
-        let Some(failed) = self.facts.failed.iter().find(|turn| self.policy.reviewers.contains(&turn.call.seat)) else {
+        let Some(failed) = self
+            .facts
+            .failed
+            .iter()
+            .find(|turn| self.policy.reviewers.contains(&turn.call.seat))
+        else {
             return false;
         };
         let has_code = state.rounds.iter().any(|round| round.fix.is_some())
-            || matches!(CoderCheckout::read(&self.session.common().journal), Ok(Some(_)));
-        if !settings.reviewers.is_empty() || has_code || state.rounds.iter().any(|round| round.is_reviewed()) {
+            || matches!(
+                CoderCheckout::read(&self.session.common().journal),
+                Ok(Some(_))
+            );
+        if !settings.reviewers.is_empty()
+            || has_code
+            || state.rounds.iter().any(|round| round.is_reviewed())
+        {
             return false;
         }
         let (seat, swapped) = (failed.call.seat.clone(), self.roster.swapped(settings));
@@ -42,7 +60,11 @@ impl Run {
             ),
             Err(why) => format!("{seat} could not review, and the roles cannot be swapped: {why}"),
         };
-        (self.session.env.emit)(Event::Fallback { seat, possible: swapped.is_ok(), text });
+        (self.session.env.emit)(Event::Fallback {
+            seat,
+            possible: swapped.is_ok(),
+            text,
+        });
         let Ok(roster) = swapped else { return false };
         self.policy = Rc::new(for_run(&self.session, &self.options, &roster));
         self.roster = roster;
@@ -63,16 +85,31 @@ impl Run {
             .filter(|turn| turn.fault.cause == Cause::Quota)
             .map(|turn| turn.call.seat)
         {
-            let roster = self.roster.with_stand_in(&absent, as_coder, &self.scripts.settings, &self.session.state);
+            let roster = self.roster.with_stand_in(
+                &absent,
+                as_coder,
+                &self.scripts.settings,
+                &self.session.state,
+            );
             let text = match &roster {
                 Ok(roster) => {
-                    let stand_in =
-                        roster.stand_ins.iter().filter(|(_, it)| **it == absent).map(|(stand_in, _)| stand_in);
-                    format!("{absent} is out of quota; {} stands in", crate::text::list(stand_in))
+                    let stand_in = roster
+                        .stand_ins
+                        .iter()
+                        .filter(|(_, it)| **it == absent)
+                        .map(|(stand_in, _)| stand_in);
+                    format!(
+                        "{absent} is out of quota; {} stands in",
+                        crate::text::list(stand_in)
+                    )
                 }
                 Err(why) => format!("{absent} is out of quota, and nobody can stand in: {why}"),
             };
-            (self.session.env.emit)(Event::Fallback { seat: absent.clone(), possible: roster.is_ok(), text });
+            (self.session.env.emit)(Event::Fallback {
+                seat: absent.clone(),
+                possible: roster.is_ok(),
+                text,
+            });
             if let Ok(roster) = roster {
                 self.facts.failed.retain(|turn| turn.call.seat != absent);
                 self.facts.tried.retain(|action| *action != Action::Fix);

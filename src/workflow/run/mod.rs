@@ -19,7 +19,8 @@ use super::bots;
 use super::bots::BotPoller;
 use crate::config::SeatSpec;
 use crate::engine::{
-    Action, Cause, Check, Choice, Entry, Event, Facts, Fix, HeadStatus, Mode, Policy, Stop, SubjectKind, next,
+    Action, Cause, Check, Choice, Entry, Event, Facts, Fix, HeadStatus, Mode, Policy, Stop,
+    SubjectKind, next,
 };
 use crate::error::failure;
 use crate::git::Repository;
@@ -78,11 +79,18 @@ impl Run {
         let roster = Roster::choose(
             &scripts.settings,
             &session.state,
-            if options.mode == Mode::Review { Wanted::Reviewers } else { Wanted::CoderToo },
+            if options.mode == Mode::Review {
+                Wanted::Reviewers
+            } else {
+                Wanted::CoderToo
+            },
         )
         .await?;
         let roster = with_recorded_stand_ins(roster, &session, &scripts.settings);
-        let (policy, rounds_at_start) = (Rc::new(for_run(&session, &options, &roster)), session.state.rounds.len());
+        let (policy, rounds_at_start) = (
+            Rc::new(for_run(&session, &options, &roster)),
+            session.state.rounds.len(),
+        );
         Ok(Self {
             bot_poller: BotPoller::new(&roster, session.settings())?,
             session,
@@ -128,7 +136,9 @@ impl Run {
                 );
                 Err(failure(outcome.message, hint))
             }
-            Ok(Ending::Stop(Stop::NoProgress(turn))) if self.session.head_status(&self.policy).is_unwritten() => {
+            Ok(Ending::Stop(Stop::NoProgress(turn)))
+                if self.session.head_status(&self.policy).is_unwritten() =>
+            {
                 Err(failure(
                     format!(
                         "{} changed nothing, and said: \"{}\"",
@@ -138,8 +148,13 @@ impl Run {
                     "say more of what is wanted, in the issue or with --instructions, and run again",
                 ))
             }
-            Ok(Ending::Stop(Stop::Host(_))) => self.session.write_tickets(&self.options, &self.policy).and(result),
-            Err(error) if self.session.has_written() => Ok(Ending::Failed(self.session.failure_of(&error))),
+            Ok(Ending::Stop(Stop::Host(_))) => self
+                .session
+                .write_tickets(&self.options, &self.policy)
+                .and(result),
+            Err(error) if self.session.has_written() => {
+                Ok(Ending::Failed(self.session.failure_of(&error)))
+            }
             result => result,
         }
     }
@@ -164,7 +179,9 @@ impl Run {
             }
             if trouble.is_none() {
                 let mut due = next(&self.session.state, &self.facts, &self.policy);
-                due.retain(|action| !running.contains(action) && (running.is_empty() || !action.comes_alone()));
+                due.retain(|action| {
+                    !running.contains(action) && (running.is_empty() || !action.comes_alone())
+                });
                 if let [Action::Stop(stop)] = &due[..] {
                     return Ok(Ending::Stop(stop.clone()));
                 }
@@ -176,16 +193,20 @@ impl Run {
                     }
                     Err(error) => (due, trouble) = (Vec::new(), Some(error)),
                 }
-                if let [action @ (Action::DispatchCi | Action::Waive(_) | Action::AwaitCi | Action::Merge(_))] =
-                    &due[..]
+                if let [
+                    action @ (Action::DispatchCi
+                    | Action::Waive(_)
+                    | Action::AwaitCi
+                    | Action::Merge(_)),
+                ] = &due[..]
                 {
                     self.land(action.clone()).await?;
                     is_stale = !self.facts.merged;
                     continue;
                 }
-                if let Some(action) =
-                    due.iter().find(|it| matches!(it, Action::Summon(_) | Action::AwaitBots | Action::Consult))
-                {
+                if let Some(action) = due.iter().find(|it| {
+                    matches!(it, Action::Summon(_) | Action::AwaitBots | Action::Consult)
+                }) {
                     trouble = self.attend_to_bots(action.clone()).await.err();
                     is_stale = !matches!(action, Action::Summon(_));
                     continue;
@@ -216,7 +237,11 @@ impl Run {
                         finished = tasks.try_join_next();
                         finished.is_some()
                     };
-                    trouble = self.session.flush_until(&self.policy, another_has_ended).await.err();
+                    trouble = self
+                        .session
+                        .flush_until(&self.policy, another_has_ended)
+                        .await
+                        .err();
                 }
             }
         }
@@ -238,7 +263,12 @@ impl Run {
         if self.policy.mode.fixes() {
             self.take_up_outside_work().await?;
         }
-        if self.session.head_status(&self.policy).missing_reviewers().is_empty() {
+        if self
+            .session
+            .head_status(&self.policy)
+            .missing_reviewers()
+            .is_empty()
+        {
             self.session.queue_inline_comments(&self.policy).await?;
             self.session.flush(&self.policy).await?;
         }
@@ -251,7 +281,11 @@ impl Run {
 
     /// Records what the host, the user or an interrupted run has done in the coder's place.
     async fn take_up_outside_work(&mut self) -> Result<()> {
-        if let Some(plan) = self.session.edited_plan()?.filter(|_| self.session.state.confirmation.is_none()) {
+        if let Some(plan) = self
+            .session
+            .edited_plan()?
+            .filter(|_| self.session.state.confirmation.is_none())
+        {
             self.supply_plan(&plan).await?;
         }
         if !self.notice_hosts_commits().await? {
@@ -266,13 +300,21 @@ impl Run {
             let was_a_round = std::mem::replace(&mut self.round, head_status.round_number()) > 0;
             self.facts = Facts {
                 subject: head_status.subject.clone(),
-                untrusted: self.session.target.is_untrusted(&head_status.subject.head, head_status.state),
+                untrusted: self
+                    .session
+                    .target
+                    .is_untrusted(&head_status.subject.head, head_status.state),
                 suspicions: judging::suspicions(&self.session.scope, &head_status).await?,
-                rounds_run: self.facts.rounds_run + u32::from(was_a_round && !self.facts.tried.is_empty()),
+                rounds_run: self.facts.rounds_run
+                    + u32::from(was_a_round && !self.facts.tried.is_empty()),
                 ..Facts::default()
             };
         }
-        self.facts.handed_off = self.session.target.issue().is_some_and(|issue| issue.pull.is_some());
+        self.facts.handed_off = self
+            .session
+            .target
+            .issue()
+            .is_some_and(|issue| issue.pull.is_some());
         self.observe_bots().await?;
         self.observe_landing().await
     }
@@ -282,14 +324,25 @@ impl Run {
         let before_pushing = self.summary_command().map(|command| {
             format!(" Before you push, run `{command}`, which tests your commit. Push only if it passes.")
         });
-        let Self { session, options, roster, scripts, policy, .. } = self;
+        let Self {
+            session,
+            options,
+            roster,
+            scripts,
+            policy,
+            ..
+        } = self;
         let resources = match &self.resources {
             Some(resources) => resources.clone(),
             None => Rc::new(preflight::prepare(session, options, roster, scripts, policy).await?),
         };
         self.resources = Some(resources.clone());
         let common = session.common();
-        let commit = if policy.subject_kind == SubjectKind::Plan { &common.base_tip } else { &session.subject.head };
+        let commit = if policy.subject_kind == SubjectKind::Plan {
+            &common.base_tip
+        } else {
+            &session.subject.head
+        };
         let task_context = TaskContext {
             context: Rc::new(briefing::renewed(session, resources.context.clone())),
             resources,
@@ -298,9 +351,19 @@ impl Run {
             policy: policy.clone(),
             commit: commit.clone(),
             base_tip: common.base_tip.clone(),
-            own_tree: common.repository.as_ref().map_or(session.env.dir.as_path(), Repository::root).into(),
-            handover: session.target.handover(commit)? + before_pushing.as_deref().unwrap_or_default(),
-            opinions: self.facts.bots.as_ref().map(|board| board.opinions.clone()).unwrap_or_default(),
+            own_tree: common
+                .repository
+                .as_ref()
+                .map_or(session.env.dir.as_path(), Repository::root)
+                .into(),
+            handover: session.target.handover(commit)?
+                + before_pushing.as_deref().unwrap_or_default(),
+            opinions: self
+                .facts
+                .bots
+                .as_ref()
+                .map(|board| board.opinions.clone())
+                .unwrap_or_default(),
         };
         Ok(Dispatcher {
             task_context,
@@ -318,16 +381,25 @@ impl Run {
         let is_first = self.resources.is_none();
         let tasks = self.dispatcher().await?.tasks(actions).await?;
         if is_first {
-            self.session.save_summary(&self.outcome(None), &self.options.commands)?;
+            self.session
+                .save_summary(&self.outcome(None), &self.options.commands)?;
         }
         if self.announced.replace(self.round) != Some(self.round) && self.round > 0 {
-            (self.session.env.emit)(Event::RoundStarted { number: self.round, head: self.session.head().clone() });
+            (self.session.env.emit)(Event::RoundStarted {
+                number: self.round,
+                head: self.session.head().clone(),
+            });
             // The first summary has just shown it.
             if !is_first {
                 self.session.show(&self.outcome(None));
             }
         }
-        if let Some(parts) = tasks.iter().map(|task| task.calls).max().filter(|parts| *parts > 1) {
+        if let Some(parts) = tasks
+            .iter()
+            .map(|task| task.calls)
+            .max()
+            .filter(|parts| *parts > 1)
+        {
             let calls = count(tasks.iter().map(|task| task.calls).sum(), "call");
             let text = format!(
                 "the diff is over the prompt budget, and is read in up to {parts} parts: {calls} in this round"
@@ -346,22 +418,34 @@ impl Run {
             }
         }
         let recorded_policy = recorded_policy(&self.session.state, &self.policy, &self.roster);
-        self.session.record(done, recorded_policy, &self.policy).await?;
+        self.session
+            .record(done, recorded_policy, &self.policy)
+            .await?;
         self.session.show(&self.outcome(None));
         Ok(())
     }
 
     /// Records a person's ruling, so that the run can be driven on.
     pub async fn decide(&mut self, choice: Choice, reason: &str) -> Result<()> {
-        self.session.decide(vec![choice], reason, &self.policy).await?;
+        self.session
+            .decide(vec![choice], reason, &self.policy)
+            .await?;
         self.facts.tried.retain(|action| *action != Action::Fix);
-        self.facts.failed.retain(|turn| turn.fault.cause != Cause::NoProgress);
+        self.facts
+            .failed
+            .retain(|turn| turn.fault.cause != Cause::NoProgress);
         Ok(())
     }
 
     /// The fix that this invocation recorded last.
     pub fn new_fix(&self) -> Option<&Fix> {
-        self.session.state.rounds.iter().skip(self.rounds_at_start).rev().find_map(|round| round.fix.as_ref())
+        self.session
+            .state
+            .rounds
+            .iter()
+            .skip(self.rounds_at_start)
+            .rev()
+            .find_map(|round| round.fix.as_ref())
     }
 
     pub fn coder(&self) -> Option<&SeatSpec> {
@@ -384,13 +468,24 @@ impl Run {
         let mut outcome = self.session.outcome(&self.policy, ending, &self.commands());
         self.report_ci(&mut outcome);
         outcome.stand_ins.clone_from(&self.roster.stand_ins);
-        outcome.resume_at =
-            outcome.resume_at.or(self.facts.failed.iter().filter_map(|turn| turn.fault.resume_at).max());
-        let withheld = self.facts.failed.iter().filter(|turn| turn.was_withheld() && turn.fault.cause == Cause::Quota);
+        outcome.resume_at = outcome.resume_at.or(self
+            .facts
+            .failed
+            .iter()
+            .filter_map(|turn| turn.fault.resume_at)
+            .max());
+        let withheld = self
+            .facts
+            .failed
+            .iter()
+            .filter(|turn| turn.was_withheld() && turn.fault.cause == Cause::Quota);
         outcome.add_withheld(withheld);
         self.add_threads(&mut outcome, ending);
-        outcome.log_dir =
-            self.resources.as_ref().map(|resources| resources.turn_runner.logs.clone()).filter(|logs| logs.exists());
+        outcome.log_dir = self
+            .resources
+            .as_ref()
+            .map(|resources| resources.turn_runner.logs.clone())
+            .filter(|logs| logs.exists());
         outcome
     }
 
@@ -398,8 +493,10 @@ impl Run {
     pub async fn finish(&mut self, ending: &Ending) -> Outcome {
         self.session.release_lease().await;
         let outcome = self.outcome(Some(ending));
-        if let Err(error) =
-            self.session.save_summary(&outcome, &self.options.commands).and(self.count(ending, &outcome).await)
+        if let Err(error) = self
+            .session
+            .save_summary(&outcome, &self.options.commands)
+            .and(self.count(ending, &outcome).await)
         {
             self.session.env.note(format!("{error:#}"));
         }
@@ -409,12 +506,21 @@ impl Run {
 
 /// A run that was told to merge has done its job if it finds the approved head merged.
 fn require_reviewable(session: &Session, options: &RunOptions) -> Result<()> {
-    let is_merged =
-        session.target.conversation().and_then(|it| it.thread.pull.as_ref()).is_some_and(|pull| pull.merged);
+    let is_merged = session
+        .target
+        .conversation()
+        .and_then(|it| it.thread.pull.as_ref())
+        .is_some_and(|pull| pull.merged);
     let was_approved = session.state.rounds.last().is_some_and(|last| {
         let policy = as_last_run(&session.state);
         last.subject.head == session.subject.head
-            && HeadStatus::new(&session.state, &last.subject, &policy).approval().is_some()
+            && HeadStatus::new(&session.state, &last.subject, &policy)
+                .approval()
+                .is_some()
     });
-    if options.merges && is_merged && was_approved { Ok(()) } else { session.target.require_reviewable() }
+    if options.merges && is_merged && was_approved {
+        Ok(())
+    } else {
+        session.target.require_reviewable()
+    }
 }

@@ -23,9 +23,24 @@ use crate::workflow::turn::scripts::Scripts;
 /// The seats that this mode will call.
 pub fn working_seats(roster: &Roster, mode: Mode) -> Vec<&Seat> {
     let mut seats: Vec<&Seat> = roster.repairer.iter().collect();
-    seats.extend(roster.reviewers.iter().filter(|seat| mode != Mode::Fix && !seat.is_bot()));
-    seats.extend(roster.coder.iter().filter(|_| !matches!(mode, Mode::Review | Mode::Relay)));
-    seats.extend(roster.arbiter.iter().filter(|_| mode.fixes() || mode.loops()));
+    seats.extend(
+        roster
+            .reviewers
+            .iter()
+            .filter(|seat| mode != Mode::Fix && !seat.is_bot()),
+    );
+    seats.extend(
+        roster
+            .coder
+            .iter()
+            .filter(|_| !matches!(mode, Mode::Review | Mode::Relay)),
+    );
+    seats.extend(
+        roster
+            .arbiter
+            .iter()
+            .filter(|_| mode.fixes() || mode.loops()),
+    );
     seats
 }
 
@@ -36,42 +51,79 @@ pub async fn prepare(
     scripts: &Scripts,
     policy: &Policy,
 ) -> Result<RunResources> {
-    let untrusted = session.target.is_untrusted(&session.subject.head, &session.state);
-    let mode = if untrusted && policy.mode.fixes() { Mode::Review } else { policy.mode };
-    let (head_status, may_have_gate) =
-        (session.head_status(policy), !untrusted && policy.subject_kind == SubjectKind::Code);
+    let untrusted = session
+        .target
+        .is_untrusted(&session.subject.head, &session.state);
+    let mode = if untrusted && policy.mode.fixes() {
+        Mode::Review
+    } else {
+        policy.mode
+    };
+    let (head_status, may_have_gate) = (
+        session.head_status(policy),
+        !untrusted && policy.subject_kind == SubjectKind::Code,
+    );
     // Each waits for git. Their refusals are taken in a fixed order, whichever comes first.
-    let (readable, writable, gate) =
-        tokio::join!(require_something_to_read(session, &head_status), session.target.require_writable(mode), async {
-            if may_have_gate { gate_env::vet_gate(session, options, policy).await } else { Ok(Vec::new()) }
-        },);
+    let (readable, writable, gate) = tokio::join!(
+        require_something_to_read(session, &head_status),
+        session.target.require_writable(mode),
+        async {
+            if may_have_gate {
+                gate_env::vet_gate(session, options, policy).await
+            } else {
+                Ok(Vec::new())
+            }
+        },
+    );
     let identity = readable.and(writable)?;
     // An issue's code goes to a pull request before it is reviewed.
-    let has_pull = session.target.conversation().is_some() && policy.subject_kind == SubjectKind::Code;
-    roster.reviewers.iter().filter(|seat| seat.is_bot() && !has_pull).try_for_each(Seat::require_installed)?;
+    let has_pull =
+        session.target.conversation().is_some() && policy.subject_kind == SubjectKind::Code;
+    roster
+        .reviewers
+        .iter()
+        .filter(|seat| seat.is_bot() && !has_pull)
+        .try_for_each(Seat::require_installed)?;
     let seats = working_seats(roster, mode);
-    let mut resources = resources(session, options.refresh, &seats, roster.repairer.clone(), scripts).await?;
+    let mut resources = resources(
+        session,
+        options.refresh,
+        &seats,
+        roster.repairer.clone(),
+        scripts,
+    )
+    .await?;
     resources.turn_runner.call_limits = call_limits(session, session.settings().budget());
 
     let mut notes = gate?;
-    notes.extend(
-        (roster.is_same_vendor() && mode != Mode::Review)
-            .then(|| "same-vendor run: the coder's vendor also reviews, in a fresh context".into()),
-    );
     notes
-        .extend((untrusted && policy.verify_findings).then(|| "findings are not verified on an untrusted fork".into()));
+        .extend((roster.is_same_vendor() && mode != Mode::Review).then(|| {
+            "same-vendor run: the coder's vendor also reviews, in a fresh context".into()
+        }));
+    notes.extend(
+        (untrusted && policy.verify_findings)
+            .then(|| "findings are not verified on an untrusted fork".into()),
+    );
     notes.extend(
         (untrusted && seats.iter().any(|seat| seat.agent == Agent::Antigravity))
             .then(|| "agy has no read-only mode that holds, and this head is from a fork".into()),
     );
     notes.into_iter().for_each(|note| session.note(note));
-    Ok(RunResources { identity, ..resources })
+    Ok(RunResources {
+        identity,
+        ..resources
+    })
 }
 
 fn call_limits(session: &Session, budget: Budget) -> CallLimits {
     let mut spent = session.state.charged();
     spent += session.task_spec.spent;
-    CallLimits::new(session.env.dirs.clone(), budget, spent, session.env.ignores_cool_downs)
+    CallLimits::new(
+        session.env.dirs.clone(),
+        budget,
+        spent,
+        session.env.ignores_cool_downs,
+    )
 }
 
 /// For seats that only read.
@@ -88,32 +140,62 @@ pub async fn resources(
         seat.require_installed()?;
     }
     try_join_all(seats.iter().map(|seat| probe::require_version(seat))).await?;
-    seats.iter().filter_map(|seat| probe::billing_note(seat)).for_each(|note| session.note(note));
+    seats
+        .iter()
+        .filter_map(|seat| probe::billing_note(seat))
+        .for_each(|note| session.note(note));
     let mut from_base = vec![FILE_NAME];
-    from_base.extend(GUIDELINES.into_iter().chain(scripts.paths.values().map(String::as_str)));
-    from_base.retain(|path| change.files.iter().any(|file| file.path == *path || file.old_path() == *path));
+    from_base.extend(
+        GUIDELINES
+            .into_iter()
+            .chain(scripts.paths.values().map(String::as_str)),
+    );
+    from_base.retain(|path| {
+        change
+            .files
+            .iter()
+            .any(|file| file.path == *path || file.old_path() == *path)
+    });
     if !from_base.is_empty() {
-        session.note(format!("the change edits {}; this run uses the base's version", list(from_base)));
+        session.note(format!(
+            "the change edits {}; this run uses the base's version",
+            list(from_base)
+        ));
     }
     let gate_env = GateEnv::prepare(session).await?;
     let context = context(session, refresh).await?;
 
     let (common, settings) = (session.common(), session.common().settings.clone());
-    let logs = settings.log_dir.as_ref().map_or_else(|| Ok(common.journal.logs()), std::path::absolute)?;
+    let logs = settings
+        .log_dir
+        .as_ref()
+        .map_or_else(|| Ok(common.journal.logs()), std::path::absolute)?;
     let turn_runner = TurnRunner {
         secrets: session.secrets(),
         journal: common.journal.clone(),
         emit: session.env.emit.clone(),
-        logs: logs.join(format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), std::process::id())),
+        logs: logs.join(format!(
+            "{}-{}",
+            jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"),
+            std::process::id()
+        )),
         repairer,
         only_collects: session.only_collects,
         call_limits: call_limits(session, Budget::default()),
-        reviews_in_panes: session.target.flow().is_some_and(|flow| flow.reviewer_mode == ReviewerMode::Pane),
+        reviews_in_panes: session
+            .target
+            .flow()
+            .is_some_and(|flow| flow.reviewer_mode == ReviewerMode::Pane),
         cancel_token: session.env.cancel_token.clone(),
         folders_made: 0.into(),
         settings: settings.clone(),
     };
-    let jobs = Semaphore::new(settings.jobs.map_or(seats.len().max(4), usize::from).min(Semaphore::MAX_PERMITS));
+    let jobs = Semaphore::new(
+        settings
+            .jobs
+            .map_or(seats.len().max(4), usize::from)
+            .min(Semaphore::MAX_PERMITS),
+    );
     Ok(RunResources {
         turn_runner,
         mirror: common.mirror.clone(),
@@ -130,14 +212,20 @@ async fn require_something_to_read(session: &Session, head_status: &HeadStatus<'
     // A fix may take the whole change back, and the open items still need their rulings.
     if head_status.policy.subject_kind == SubjectKind::Plan
         || head_status.is_unwritten()
-        || change.files.iter().any(|file| !session.scope.excludes(file))
+        || change
+            .files
+            .iter()
+            .any(|file| !session.scope.excludes(file))
         || (head_status.policy.mode.fixes() && !head_status.open_items().is_empty())
     {
         return Ok(());
     }
     Err(match change.files.len() {
         0 => failure(
-            format!("there is nothing to review: {} does not differ from its base", session.common().name),
+            format!(
+                "there is nothing to review: {} does not differ from its base",
+                session.common().name
+            ),
             "make a change first, or name an earlier base",
         ),
         _ => failure(

@@ -15,10 +15,17 @@ use crate::{report, store};
 
 /// The text of a plan's file, if somebody has changed it to something other than the plan `current`.
 pub fn edit_of(file: &Path, current: &Sha, secrets: &Secrets) -> Result<Option<String>> {
-    let Some(file) = store::read(file)?.map(|bytes| decode_file(&bytes)) else { return Ok(None) };
+    let Some(file) = store::read(file)?.map(|bytes| decode_file(&bytes)) else {
+        return Ok(None);
+    };
     // The line holds the hash of what we wrote above it, which tells an edit from a file that is only behind.
-    let line = pattern!(r"(?m)^<!-- agent-loop wrote plan ([0-9a-f]{64})\b").captures_iter(&file).last();
-    let text = line.as_ref().and_then(|line| line.get(0)).map_or(file.as_str(), |line| &file[..line.start()]);
+    let line = pattern!(r"(?m)^<!-- agent-loop wrote plan ([0-9a-f]{64})\b")
+        .captures_iter(&file)
+        .last();
+    let text = line
+        .as_ref()
+        .and_then(|line| line.get(0))
+        .map_or(file.as_str(), |line| &file[..line.start()]);
     let hash = subject_of(&secrets.scrub(text));
     let is_edited = hash != *current && line.is_none_or(|line| line[1] != *hash.as_str());
     Ok(is_edited.then(|| text.to_owned()))
@@ -26,13 +33,21 @@ pub fn edit_of(file: &Path, current: &Sha, secrets: &Secrets) -> Result<Option<S
 
 impl Session {
     pub fn edited_plan(&self) -> Result<Option<String>> {
-        let Some(work) = self.target.work().filter(|work| work.half == SubjectKind::Plan) else { return Ok(None) };
+        let Some(work) = self
+            .target
+            .work()
+            .filter(|work| work.half == SubjectKind::Plan)
+        else {
+            return Ok(None);
+        };
         edit_of(&work.plan_file, &self.subject.head, &self.secrets())
     }
 
     /// In the plan's half.
     pub fn keep_flags(&self, flags: &WorkFlags) -> Result<()> {
-        self.target.work().map_or(Ok(()), |work| work.keep_flags(flags.clone()))
+        self.target
+            .work()
+            .map_or(Ok(()), |work| work.keep_flags(flags.clone()))
     }
 
     pub fn has_edited_plan(&self) -> Result<bool> {
@@ -41,11 +56,14 @@ impl Session {
 
     /// Brings the files in line with the ledger. An edit that is not yet recorded is left alone.
     pub async fn write_artifacts(&self, policy: &Policy) -> Result<()> {
-        let Some(work) = self.target.work() else { return Ok(()) };
+        let Some(work) = self.target.work() else {
+            return Ok(());
+        };
         if let Some((hash, plan)) = self.state.plan() {
             let record = report::revision_record(&self.head_status(policy));
-            let text =
-                format!("{plan}\n\n<!-- agent-loop wrote plan {hash}. Edit only above this line. -->\n\n{record}");
+            let text = format!(
+                "{plan}\n\n<!-- agent-loop wrote plan {hash}. Edit only above this line. -->\n\n{record}"
+            );
             return if self.has_edited_plan()? {
                 Ok(())
             } else {
@@ -54,10 +72,20 @@ impl Session {
         }
         let (mirror, journal) = (&self.common().mirror, &self.common().journal);
         for round in &self.state.rounds {
-            let (dir, subject) = (journal.dir().join(format!("rounds/{}", round.number)), &round.subject);
+            let (dir, subject) = (
+                journal.dir().join(format!("rounds/{}", round.number)),
+                &round.subject,
+            );
             if !dir.join("tree").exists() && mirror.has(&subject.head).await? {
-                store::write(&dir.join("change.patch"), mirror.patch(base_of(subject), &subject.head).await?)?;
-                let tree = format!("commit {}\ntree {}\n", subject.head, mirror.tree(&subject.head).await?);
+                store::write(
+                    &dir.join("change.patch"),
+                    mirror.patch(base_of(subject), &subject.head).await?,
+                )?;
+                let tree = format!(
+                    "commit {}\ntree {}\n",
+                    subject.head,
+                    mirror.tree(&subject.head).await?
+                );
                 store::write_atomically(&dir.join("tree"), tree.as_bytes())?;
             }
         }

@@ -78,7 +78,11 @@ pub enum Effect {
 
 impl Effect {
     pub fn into_link(self) -> Option<Link> {
-        if let Self::Append { link, .. } = self { Some(*link) } else { None }
+        if let Self::Append { link, .. } = self {
+            Some(*link)
+        } else {
+            None
+        }
     }
 }
 
@@ -99,7 +103,10 @@ impl Session {
     pub fn failure_of(&self, error: &anyhow::Error) -> Failure {
         let mut failure = explain(error);
         if let waiting @ 1.. = self.waiting_writes() {
-            failure.hint += &format!(" ({} kept, and will be sent by the next run)", count(waiting, "write"));
+            failure.hint += &format!(
+                " ({} kept, and will be sent by the next run)",
+                count(waiting, "write")
+            );
         }
         failure
     }
@@ -107,18 +114,32 @@ impl Session {
     /// For a dry run.
     pub fn leftover_step(&self) -> Option<String> {
         let waiting = self.waiting_writes();
-        (waiting > 0).then(|| format!("finish {} that an earlier run left", count(waiting, "write")))
+        (waiting > 0).then(|| {
+            format!(
+                "finish {} that an earlier run left",
+                count(waiting, "write")
+            )
+        })
     }
 
     /// Queues a comment, unless this invocation has already.
     pub fn post(&mut self, body: String) -> Result<()> {
         let identity = digest(&[&body]);
-        if self.posted.insert(identity.clone()) { self.enqueue(identity, &Effect::Comment { body }) } else { Ok(()) }
+        if self.posted.insert(identity.clone()) {
+            self.enqueue(identity, &Effect::Comment { body })
+        } else {
+            Ok(())
+        }
     }
 
     /// Performs the waiting effects that change no code.
     pub async fn send_waiting(&mut self) -> Result<()> {
-        self.flush(&Policy { mode: Mode::Review, ..self.policy_in_force() }).await.map(drop)
+        self.flush(&Policy {
+            mode: Mode::Review,
+            ..self.policy_in_force()
+        })
+        .await
+        .map(drop)
     }
 
     /// Performs the waiting effects in order. A mode that changes nothing leaves fixes waiting.
@@ -135,8 +156,9 @@ impl Session {
         loop {
             let mut waiting = self.common().journal.outbox::<Effect>()?;
             let moves_code = policy.mode.fixes() && policy.subject_kind == SubjectKind::Code;
-            waiting
-                .retain(|queued| moves_code || !matches!(queued.effect, Effect::Deliver { .. } | Effect::Propose(_)));
+            waiting.retain(|queued| {
+                moves_code || !matches!(queued.effect, Effect::Deliver { .. } | Effect::Propose(_))
+            });
             if waiting.is_empty() {
                 return Ok(None);
             }
@@ -153,7 +175,12 @@ impl Session {
         }
     }
 
-    async fn perform(&mut self, effect: &Effect, is_new: bool, policy: &Policy) -> Result<Option<Ending>> {
+    async fn perform(
+        &mut self,
+        effect: &Effect,
+        is_new: bool,
+        policy: &Policy,
+    ) -> Result<Option<Ending>> {
         let mut may_have_landed = !is_new;
         let mut pauses = Client::PAUSES.iter();
         loop {
@@ -185,11 +212,16 @@ impl Session {
             }
             (Effect::Comment { body }, target) => {
                 let (Conversation { thread, trust, .. }, _) = target.reread().await?;
-                thread.comments.iter().any(|comment| comment.body == *body && trust.believes(comment))
+                thread
+                    .comments
+                    .iter()
+                    .any(|comment| comment.body == *body && trust.believes(comment))
             }
             (Effect::InlineReview { comments, .. }, Target::Pull(pull)) => {
                 let posted = crate::workflow::pull::inline::own_threads(&pull.conversation).await?;
-                posted.iter().any(|(_, thread)| comments.iter().any(|comment| comment.body == thread.body))
+                posted
+                    .iter()
+                    .any(|(_, thread)| comments.iter().any(|comment| comment.body == thread.body))
             }
             (Effect::Reply { thread, body, .. }, Target::Pull(pull)) => {
                 match pull.conversation.client.posts_in_thread(thread, None).await {
@@ -201,7 +233,11 @@ impl Session {
             (Effect::Dispatch { head }, Target::Pull(pull)) => {
                 pull.conversation
                     .client
-                    .was_dispatched(&pull.conversation.thread, crate::workflow::pull::merging::WORKFLOW, head)
+                    .was_dispatched(
+                        &pull.conversation.thread,
+                        crate::workflow::pull::merging::WORKFLOW,
+                        head,
+                    )
                     .await?
             }
             // What moves code starts by looking at the branch, and the rest are harmless to do twice.
@@ -209,20 +245,44 @@ impl Session {
         })
     }
 
-    async fn send(&mut self, effect: &Effect, is_new: bool, policy: &Policy) -> Result<Option<Ending>> {
+    async fn send(
+        &mut self,
+        effect: &Effect,
+        is_new: bool,
+        policy: &Policy,
+    ) -> Result<Option<Ending>> {
         match (effect, &self.target) {
-            (Effect::Deliver { id, commits, fix, recorded_policy }, _) => {
-                return self.deliver(id, commits, fix, recorded_policy, is_new, policy).await;
+            (
+                Effect::Deliver {
+                    id,
+                    commits,
+                    fix,
+                    recorded_policy,
+                },
+                _,
+            ) => {
+                return self
+                    .deliver(id, commits, fix, recorded_policy, is_new, policy)
+                    .await;
             }
             (Effect::Dispatch { head }, _) => self.dispatch(head).await?,
             (Effect::Propose(proposal), _) => self.propose(proposal).await?,
             (Effect::Introduce { pull, turn }, _) => self.introduce(pull, turn).await?,
-            (Effect::Append { link, .. }, Target::Local(local)) => ledger::file::append(&local.ledger(), link)?,
+            (Effect::Append { link, .. }, Target::Local(local)) => {
+                ledger::file::append(&local.ledger(), link)?
+            }
             (Effect::Append { body, .. } | Effect::Comment { body }, _) => {
                 let Conversation { client, thread, .. } = self.conversation()?;
                 client.post_comment(thread, body).await?;
             }
-            (Effect::InlineReview { head, body, comments }, _) => {
+            (
+                Effect::InlineReview {
+                    head,
+                    body,
+                    comments,
+                },
+                _,
+            ) => {
                 let Conversation { client, thread, .. } = self.conversation()?;
                 self.tolerate_refusal(client.post_review(thread, head, body, comments).await)?;
             }
@@ -233,7 +293,9 @@ impl Session {
             (Effect::RequestReviewer { login }, _) => {
                 let Conversation { client, thread, .. } = self.conversation()?;
                 match client.request_reviewer(thread, login).await {
-                    Err(error @ ApiError::Refused { .. }) => self.note(format!("{login} could not be asked: {error}")),
+                    Err(error @ ApiError::Refused { .. }) => {
+                        self.note(format!("{login} could not be asked: {error}"))
+                    }
                     result => result?,
                 }
             }
@@ -252,9 +314,9 @@ impl Session {
     /// Inline comments only repeat the ledger, so a refusal is no reason to stop.
     fn tolerate_refusal(&mut self, result: Result<(), ApiError>) -> Result<()> {
         match result {
-            Err(error @ ApiError::Refused { .. }) => {
-                self.note(format!("an inline comment was not posted or resolved: {error}"))
-            }
+            Err(error @ ApiError::Refused { .. }) => self.note(format!(
+                "an inline comment was not posted or resolved: {error}"
+            )),
             other => other?,
         }
         Ok(())
@@ -274,8 +336,12 @@ impl Session {
         let is_wanted = head_status.is_unwritten() || !head_status.open_items().is_empty();
         match self.target.deliver(commits, is_wanted).await? {
             Delivery::Landed(head) => {
-                let fix = Fix { merged: head != commits.to, ..fix.clone() };
-                self.append_fix(id.clone(), head, fix, recorded_policy.clone(), policy).await?;
+                let fix = Fix {
+                    merged: head != commits.to,
+                    ..fix.clone()
+                };
+                self.append_fix(id.clone(), head, fix, recorded_policy.clone(), policy)
+                    .await?;
                 self.common().mirror.release(&commits.to).await?;
             }
             // It stays in the outbox, so that the coder's answers are recorded once the user takes it.
@@ -285,7 +351,10 @@ impl Session {
             }
             Delivery::Overtaken(why) => {
                 let how = self.common().mirror.how_to_take(&commits.to);
-                self.note(format!("the fix {} is kept aside, since {why}. To take it: {how}", commits.to.short()));
+                self.note(format!(
+                    "the fix {} is kept aside, since {why}. To take it: {how}",
+                    commits.to.short()
+                ));
             }
         }
         Ok(None)
@@ -296,15 +365,25 @@ impl Session {
             Target::Local(local) => local.merge_command(commit).await?,
             Target::Pull(_) | Target::Issue(_) => self.common().mirror.how_to_take(commit),
         };
-        Ok(Ending::Undelivered { commit: commit.clone(), why, command })
+        Ok(Ending::Undelivered {
+            commit: commit.clone(),
+            why,
+            command,
+        })
     }
 
     /// Deletes the later copies of our own comments, which a write in flight at a kill can leave.
     /// They count once either way, so a failure here can wait for the next run.
     pub async fn delete_copies(&mut self) {
-        let Some(conversation) = self.target.conversation() else { return };
+        let Some(conversation) = self.target.conversation() else {
+            return;
+        };
         for comment in std::mem::take(&mut self.history.redundant) {
-            if let Err(error) = conversation.client.delete_comment(&conversation.thread, comment).await {
+            if let Err(error) = conversation
+                .client
+                .delete_comment(&conversation.thread, comment)
+                .await
+            {
                 return self.note(format!("a duplicate comment could not be deleted: {error}"));
             }
         }

@@ -14,8 +14,12 @@ pub struct Exclusions {
 
 impl Exclusions {
     pub fn new(patterns: &[String]) -> Result<Self> {
-        let alone = |pattern: &String| Ok((pattern.clone(), matcher(std::slice::from_ref(pattern))?));
-        Ok(Self { all: matcher(patterns)?, each: patterns.iter().map(alone).collect::<Result<_>>()? })
+        let alone =
+            |pattern: &String| Ok((pattern.clone(), matcher(std::slice::from_ref(pattern))?));
+        Ok(Self {
+            all: matcher(patterns)?,
+            each: patterns.iter().map(alone).collect::<Result<_>>()?,
+        })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -24,19 +28,38 @@ impl Exclusions {
 
     /// Both names of a renamed file must match, or moving code into a folder would hide it.
     pub fn matches(&self, file: &FileDiff) -> bool {
-        [file.old_path(), &file.path].iter().all(|path| self.all.matched_path_or_any_parents(path, false).is_ignore())
+        [file.old_path(), &file.path].iter().all(|path| {
+            self.all
+                .matched_path_or_any_parents(path, false)
+                .is_ignore()
+        })
     }
 
     /// The patterns that hide a file of this change. Each is followed by the `!` patterns that bring a file
     /// back, since a review under the pattern alone would not have read that file.
     pub fn in_effect(&self, change: &Diff) -> Vec<String> {
         let applies = |matcher: &Gitignore| {
-            change.files.iter().any(|file| !matcher.matched_path_or_any_parents(&file.path, false).is_none())
+            change.files.iter().any(|file| {
+                !matcher
+                    .matched_path_or_any_parents(&file.path, false)
+                    .is_none()
+            })
         };
-        let applying = self.each.iter().filter(|(_, matcher)| applies(matcher)).map(|(pattern, _)| pattern);
-        let (exceptions, hiding): (Vec<&String>, Vec<&String>) = applying.partition(|pattern| pattern.starts_with('!'));
-        let exceptions: String = exceptions.iter().map(|exception| format!(" {exception}")).collect();
-        hiding.iter().map(|pattern| format!("{pattern}{exceptions}")).collect()
+        let applying = self
+            .each
+            .iter()
+            .filter(|(_, matcher)| applies(matcher))
+            .map(|(pattern, _)| pattern);
+        let (exceptions, hiding): (Vec<&String>, Vec<&String>) =
+            applying.partition(|pattern| pattern.starts_with('!'));
+        let exceptions: String = exceptions
+            .iter()
+            .map(|exception| format!(" {exception}"))
+            .collect();
+        hiding
+            .iter()
+            .map(|pattern| format!("{pattern}{exceptions}"))
+            .collect()
     }
 }
 
@@ -44,7 +67,9 @@ fn matcher(patterns: &[String]) -> Result<Gitignore> {
     let mut builder = GitignoreBuilder::new("");
     builder.allow_unclosed_class(false);
     for pattern in patterns {
-        let line = pattern.strip_prefix("./").map_or_else(|| pattern.clone(), |rest| format!("/{rest}"));
+        let line = pattern
+            .strip_prefix("./")
+            .map_or_else(|| pattern.clone(), |rest| format!("/{rest}"));
         builder.add_line(None, &line).map_err(|error| {
             usage(
                 format!("`{pattern}` is not a path pattern: {error}"),
@@ -60,12 +85,16 @@ mod tests {
     use super::*;
 
     fn file(path: &str) -> FileDiff {
-        FileDiff { path: path.into(), ..FileDiff::default() }
+        FileDiff {
+            path: path.into(),
+            ..FileDiff::default()
+        }
     }
 
     #[test]
     fn patterns_read_as_in_gitignore() {
-        let patterns = ["vendor/", "*.snap", "/docs/*.svg", "./gen", "!keep.snap"].map(String::from);
+        let patterns =
+            ["vendor/", "*.snap", "/docs/*.svg", "./gen", "!keep.snap"].map(String::from);
         let exclusions = Exclusions::new(&patterns).unwrap();
         for (path, matches) in [
             ("a/vendor/x.go", true),
@@ -79,8 +108,21 @@ mod tests {
         ] {
             assert_eq!(exclusions.matches(&file(path)), matches, "{path}");
         }
-        assert!(!exclusions.matches(&FileDiff { renamed_from: Some("src/auth.go".into()), ..file("vendor/auth.go") }));
-        assert_eq!(exclusions.in_effect(&Diff { files: vec![file("a.snap")] }), ["*.snap"]);
-        assert_eq!(exclusions.in_effect(&Diff { files: vec![file("keep.snap")] }), ["*.snap !keep.snap"]);
+        assert!(!exclusions.matches(&FileDiff {
+            renamed_from: Some("src/auth.go".into()),
+            ..file("vendor/auth.go")
+        }));
+        assert_eq!(
+            exclusions.in_effect(&Diff {
+                files: vec![file("a.snap")]
+            }),
+            ["*.snap"]
+        );
+        assert_eq!(
+            exclusions.in_effect(&Diff {
+                files: vec![file("keep.snap")]
+            }),
+            ["*.snap !keep.snap"]
+        );
     }
 }

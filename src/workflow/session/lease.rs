@@ -38,8 +38,12 @@ struct Claim {
 }
 
 fn locked(message: String) -> anyhow::Error {
-    Failure::of(FailureKind::Locked, message, "run again later; `agent-loop status` shows how far the other run is")
-        .into()
+    Failure::of(
+        FailureKind::Locked,
+        message,
+        "run again later; `agent-loop status` shows how far the other run is",
+    )
+    .into()
 }
 
 impl Claim {
@@ -49,15 +53,27 @@ impl Claim {
         let mut tries = 1..=3;
         loop {
             let until = Timestamp::now().checked_add(self.duration)?;
-            let ours = self.mirror.make_note(&format!("{} {until}", self.holder)).await?;
-            let Err(error) = self.mirror.swap_note(&self.remote, &self.name, found.as_ref(), Some(&ours)).await else {
+            let ours = self
+                .mirror
+                .make_note(&format!("{} {until}", self.holder))
+                .await?;
+            let Err(error) = self
+                .mirror
+                .swap_note(&self.remote, &self.name, found.as_ref(), Some(&ours))
+                .await
+            else {
                 self.held.replace(Some((ours, until)));
                 return Ok(None);
             };
             let note = self.mirror.read_note(&self.remote, &self.name).await?;
-            let others =
-                note.as_ref().and_then(|(_, text)| text.split_once(' ')).filter(|(holder, _)| *holder != self.holder);
-            if let Some(end) = others.and_then(|(_, end)| end.parse().ok()).filter(|end| *end > Timestamp::now()) {
+            let others = note
+                .as_ref()
+                .and_then(|(_, text)| text.split_once(' '))
+                .filter(|(holder, _)| *holder != self.holder);
+            if let Some(end) = others
+                .and_then(|(_, end)| end.parse().ok())
+                .filter(|end| *end > Timestamp::now())
+            {
                 return Ok(Some(end));
             } else if Remote::refused(&error) || tries.next().is_none() {
                 return Err(error);
@@ -68,7 +84,10 @@ impl Claim {
 
     /// A renewal that fails is tried again; the lease is lost only if it runs out, or is taken.
     async fn keep(self: Rc<Self>, mut stop: oneshot::Receiver<()>) {
-        while tokio::time::timeout(self.duration / 3, &mut stop).await.is_err() {
+        while tokio::time::timeout(self.duration / 3, &mut stop)
+            .await
+            .is_err()
+        {
             let before = self.held.borrow().clone();
             match self.take().await {
                 Ok(None) => {}
@@ -78,7 +97,10 @@ impl Claim {
         }
         if let Some((ours, _)) = self.held.take() {
             // If this fails, it runs out.
-            let _ = self.mirror.swap_note(&self.remote, &self.name, Some(&ours), None).await;
+            let _ = self
+                .mirror
+                .swap_note(&self.remote, &self.name, Some(&ours), None)
+                .await;
         }
     }
 }
@@ -87,17 +109,32 @@ impl Session {
     /// To be called before anything is paid for. Says whether it was taken just now, in which case another
     /// machine may have done the work since the ledger was read.
     pub async fn hold_lease(&mut self) -> Result<bool> {
-        let (common, is_wanted) = (self.common(), self.settings().lease && self.intent == Intent::Write);
-        let Some(conversation) = self.target.conversation().filter(|_| is_wanted) else { return Ok(false) };
+        let (common, is_wanted) = (
+            self.common(),
+            self.settings().lease && self.intent == Intent::Write,
+        );
+        let Some(conversation) = self.target.conversation().filter(|_| is_wanted) else {
+            return Ok(false);
+        };
         if let Some(lease) = &self.lease {
             let holds = !lease.keeper.is_finished();
-            return if holds && lease.claim.held.borrow().as_ref().is_none_or(|(_, until)| *until > Timestamp::now()) {
+            return if holds
+                && lease
+                    .claim
+                    .held
+                    .borrow()
+                    .as_ref()
+                    .is_none_or(|(_, until)| *until > Timestamp::now())
+            {
                 Ok(false)
             } else {
                 Err(locked(format!("the lease on {} was lost", common.name)))
             };
         }
-        let holder = common.journal.read(HOLDER)?.unwrap_or_else(|| format!("{:016x}", fastrand::u64(..)));
+        let holder = common
+            .journal
+            .read(HOLDER)?
+            .unwrap_or_else(|| format!("{:016x}", fastrand::u64(..)));
         common.journal.write(HOLDER, &holder)?;
         let claim = Rc::new(Claim {
             mirror: common.mirror.clone(),
@@ -115,10 +152,17 @@ impl Session {
             (false, message) => unavailable(message, "run the same command again"),
         };
         if let Some(end) = claim.take().await.map_err(cannot)? {
-            return Err(locked(format!("another machine holds {}, until {end:.0} unless it renews", common.name)));
+            return Err(locked(format!(
+                "another machine holds {}, until {end:.0} unless it renews",
+                common.name
+            )));
         }
         let (stop, stopped) = oneshot::channel();
-        self.lease = Some(Lease { keeper: tokio::task::spawn_local(claim.clone().keep(stopped)), claim, stop });
+        self.lease = Some(Lease {
+            keeper: tokio::task::spawn_local(claim.clone().keep(stopped)),
+            claim,
+            stop,
+        });
         Ok(true)
     }
 

@@ -61,29 +61,47 @@ impl LiveLog {
 
     pub fn note(&self, event: &Event) {
         let (who, kind, text) = match event {
-            Event::TaskStarted { label, doing, .. } => (label.as_str(), Kind::Started, doing.clone()),
+            Event::TaskStarted { label, doing, .. } => {
+                (label.as_str(), Kind::Started, doing.clone())
+            }
             Event::TaskOutput { label, text } => (label.as_str(), Kind::Output, text.clone()),
             Event::TaskEnded { label } => (label.as_str(), Kind::Ended, "done".into()),
             Event::Note(text) | Event::Phase(text) => ("", Kind::Note, text.clone()),
-            Event::RoundStarted { number, head } => ("", Kind::Note, format!("Round {number}, on {}", head.short())),
-            Event::Retry { seat, fault, .. } => (seat.as_str(), Kind::Note, format!("{}; trying again", fault.message)),
+            Event::RoundStarted { number, head } => (
+                "",
+                Kind::Note,
+                format!("Round {number}, on {}", head.short()),
+            ),
+            Event::Retry { seat, fault, .. } => (
+                seat.as_str(),
+                Kind::Note,
+                format!("{}; trying again", fault.message),
+            ),
             Event::Fallback { seat, text, .. } | Event::Claimed { seat, claim: text } => {
                 (seat.as_str(), Kind::Note, text.clone())
             }
             Event::Recorded(record) => ("", Kind::Note, crate::text::one_line(&describe(record))),
             Event::TaskProgress { .. } | Event::Seated(..) | Event::Asking(_) => return,
         };
-        let line =
-            Line { at: Timestamp::now(), who: who.into(), kind, text: clip(printable(&text).trim(), LINE_LIMIT) };
+        let line = Line {
+            at: Timestamp::now(),
+            who: who.into(),
+            kind,
+            text: clip(printable(&text).trim(), LINE_LIMIT),
+        };
         let _ = self.append(&line);
     }
 
     fn append(&self, line: &Line) -> std::io::Result<()> {
-        let mut file = File::options().create(true).append(true).open(self.0.dir().join("live.jsonl"))?;
+        let mut file = File::options()
+            .create(true)
+            .append(true)
+            .open(self.0.dir().join("live.jsonl"))?;
         if file.metadata()?.len() > FILE_LIMIT {
             file.set_len(0)?;
         }
-        file.write_all((serde_json::to_string(line)? + "\n").as_bytes()).inspect(|()| self.0.notify_watchers())
+        file.write_all((serde_json::to_string(line)? + "\n").as_bytes())
+            .inspect(|()| self.0.notify_watchers())
     }
 
     /// The whole lines after this place.
@@ -93,11 +111,20 @@ impl LiveLog {
             let length = file.metadata()?.len();
             let start = if place > length { 0 } else { place }.max(length.saturating_sub(WINDOW));
             file.seek(SeekFrom::Start(start))?;
-            file.take(WINDOW).read_to_end(&mut bytes).map(|_| (start, bytes))
+            file.take(WINDOW)
+                .read_to_end(&mut bytes)
+                .map(|_| (start, bytes))
         };
         let (start, bytes) = read().unwrap_or_default();
         let whole = &bytes[..memchr::memrchr(b'\n', &bytes).map_or(0, |end| end + 1)];
-        let output = whole.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect();
-        Output { output, output_end: start + whole.len() as u64, restarted: start != place }
+        let output = whole
+            .split(|byte| *byte == b'\n')
+            .filter_map(|line| serde_json::from_slice(line).ok())
+            .collect();
+        Output {
+            output,
+            output_end: start + whole.len() as u64,
+            restarted: start != place,
+        }
     }
 }

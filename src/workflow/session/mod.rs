@@ -24,14 +24,17 @@ use serde::{Deserialize, Serialize};
 use super::board;
 use crate::config::{Layers, Settings};
 use crate::engine::{
-    Event, HeadStatus, Policy, Record, RequirementId, RoundState, Sha, State, Stop, Subject, SubjectKind,
+    Event, HeadStatus, Policy, Record, RequirementId, RoundState, Sha, State, Stop, Subject,
+    SubjectKind,
 };
 use crate::ledger;
 use crate::ledger::{History, Link};
 use crate::report::{Commands, Ending, FollowUpsView, Outcome, StopReason};
 use crate::text::Secrets;
 use crate::workflow::env::command::{CommandEnv, Intent};
-use crate::workflow::targets::{Conversation, Observation, Range, Target, TargetCommon, TargetName, TaskSpec};
+use crate::workflow::targets::{
+    Conversation, Observation, Range, Target, TargetCommon, TargetName, TaskSpec,
+};
 
 pub struct Session {
     pub env: CommandEnv,
@@ -80,7 +83,10 @@ impl Session {
         if intent == Intent::Write {
             env.emit = board::LiveLog::of(&target.common().journal).beside(env.emit);
         }
-        let scope = Rc::new(ChangeScope::new(target.common().mirror.clone(), &target.common().settings)?);
+        let scope = Rc::new(ChangeScope::new(
+            target.common().mirror.clone(),
+            &target.common().settings,
+        )?);
         let (subject, history, state, task_spec) = Default::default();
         let mut session = Self {
             env,
@@ -102,7 +108,11 @@ impl Session {
         };
         if intent == Intent::Write {
             let waiting = session.common().journal.outbox::<Effect>()?;
-            session.written.extend(waiting.into_iter().filter_map(|queued| queued.effect.into_link()));
+            session.written.extend(
+                waiting
+                    .into_iter()
+                    .filter_map(|queued| queued.effect.into_link()),
+            );
         }
         session.absorb(observation).await?;
         Ok(session)
@@ -130,7 +140,9 @@ impl Session {
     }
 
     pub fn conversation(&self) -> Result<&Conversation> {
-        self.target.conversation().context("a local run has no comments")
+        self.target
+            .conversation()
+            .context("a local run has no comments")
     }
 
     pub fn subject_kind(&self) -> SubjectKind {
@@ -143,10 +155,18 @@ impl Session {
 
     pub fn secrets(&self) -> Secrets {
         let mut secrets = crate::process::environment::secrets();
-        let key_names = self.settings().agents.values().filter_map(|agent| agent.api_key_env.as_deref());
-        key_names.filter_map(crate::process::environment::variable).for_each(|key| secrets.add(key.trim()));
+        let key_names = self
+            .settings()
+            .agents
+            .values()
+            .filter_map(|agent| agent.api_key_env.as_deref());
+        key_names
+            .filter_map(crate::process::environment::variable)
+            .for_each(|key| secrets.add(key.trim()));
         if let Some(conversation) = self.target.conversation() {
-            secrets.add(secrecy::ExposeSecret::expose_secret(&conversation.client.access.token));
+            secrets.add(secrecy::ExposeSecret::expose_secret(
+                &conversation.client.access.token,
+            ));
         }
         secrets
     }
@@ -164,17 +184,38 @@ impl Session {
         self.absorb(observation).await
     }
 
-    async fn absorb(&mut self, Observation { range, mut history, mut task_spec }: Observation) -> Result<()> {
+    async fn absorb(
+        &mut self,
+        Observation {
+            range,
+            mut history,
+            mut task_spec,
+        }: Observation,
+    ) -> Result<()> {
         for link in &self.written {
             history.push(link.clone());
         }
-        history.notes.drain(..).chain(task_spec.notes.drain(..)).for_each(|note| self.note(note));
+        history
+            .notes
+            .drain(..)
+            .chain(task_spec.notes.drain(..))
+            .for_each(|note| self.note(note));
         self.task_spec = task_spec;
         self.subject = match range {
             Some(Range { head, merge_base }) => self.code_subject(head, merge_base).await?,
-            None => self.plan_subject(history.state().plan().map(|(hash, _)| hash.clone()).unwrap_or_default()),
+            None => self.plan_subject(
+                history
+                    .state()
+                    .plan()
+                    .map(|(hash, _)| hash.clone())
+                    .unwrap_or_default(),
+            ),
         };
-        self.state = Rc::new(State::fold_for(&self.subject.head, &history.records, history.damage.clone()));
+        self.state = Rc::new(State::fold_for(
+            &self.subject.head,
+            &history.records,
+            history.damage.clone(),
+        ));
         self.history = history;
         if self.target.work().is_some() {
             self.scope.change(&self.subject).await?;
@@ -183,8 +224,16 @@ impl Session {
     }
 
     pub async fn code_subject(&self, head: Sha, base: Sha) -> Result<Subject> {
-        let plan = self.task_spec.plan.as_ref().map(|plan| plan.subject.clone());
-        Ok(Subject { plan, requirements: self.requirements(), ..self.scope.subject(head, base).await? })
+        let plan = self
+            .task_spec
+            .plan
+            .as_ref()
+            .map(|plan| plan.subject.clone());
+        Ok(Subject {
+            plan,
+            requirements: self.requirements(),
+            ..self.scope.subject(head, base).await?
+        })
     }
 
     pub fn plan_subject(&self, hash: Sha) -> Subject {
@@ -196,7 +245,11 @@ impl Session {
     }
 
     pub fn requirements(&self) -> Vec<RequirementId> {
-        self.task_spec.requirements.iter().map(|requirement| requirement.id.clone()).collect()
+        self.task_spec
+            .requirements
+            .iter()
+            .map(|requirement| requirement.id.clone())
+            .collect()
     }
 
     /// Puts a record in the outbox. From then on it survives a kill.
@@ -212,12 +265,25 @@ impl Session {
             None => Vec::new(),
             Some(conversation) => {
                 let head_status = HeadStatus::new(&state, &link.record.subject, policy);
-                ledger::compose(&link, &self.history, &head_status, conversation.trust.signer.as_ref())?
+                ledger::compose(
+                    &link,
+                    &self.history,
+                    &head_status,
+                    conversation.trust.signer.as_ref(),
+                )?
             }
         };
         let body = bodies.pop().unwrap_or_default();
-        bodies.into_iter().try_for_each(|sidecar| self.post(sidecar))?;
-        self.enqueue(link.record.id.to_string(), &Effect::Append { link: Box::new(link.clone()), body })?;
+        bodies
+            .into_iter()
+            .try_for_each(|sidecar| self.post(sidecar))?;
+        self.enqueue(
+            link.record.id.to_string(),
+            &Effect::Append {
+                link: Box::new(link.clone()),
+                body,
+            },
+        )?;
         (self.env.emit)(Event::Recorded(Box::new(link.record.clone())));
         self.state = Rc::new(state);
         self.history.push(link.clone());
@@ -236,25 +302,47 @@ impl Session {
     /// Those of the last run, else the target's plain loop.
     pub fn commands(&self) -> Commands {
         let plans_first = self.target.issue().is_some() && self.subject_kind() == SubjectKind::Plan;
-        let plain = format!("{}{}", self.common().loop_command, if plans_first { " --plan-first" } else { "" });
-        self.with_decide(self.summary().map_or_else(|| Commands::all(&plain), |summary| summary.commands))
+        let plain = format!(
+            "{}{}",
+            self.common().loop_command,
+            if plans_first { " --plan-first" } else { "" }
+        );
+        self.with_decide(
+            self.summary()
+                .map_or_else(|| Commands::all(&plain), |summary| summary.commands),
+        )
     }
 
     pub fn with_decide(&self, commands: Commands) -> Commands {
-        Commands { decide: format!("agent-loop decide{}", self.steer_args()), ..commands }
+        Commands {
+            decide: format!("agent-loop decide{}", self.steer_args()),
+            ..commands
+        }
     }
 
-    pub fn outcome(&self, policy: &Policy, ending: Option<&Ending>, commands: &Commands) -> Outcome {
-        let mut outcome = Outcome::new(&self.common().name, &self.head_status(policy), ending, commands);
+    pub fn outcome(
+        &self,
+        policy: &Policy,
+        ending: Option<&Ending>,
+        commands: &Commands,
+    ) -> Outcome {
+        let mut outcome = Outcome::new(
+            &self.common().name,
+            &self.head_status(policy),
+            ending,
+            commands,
+        );
         outcome.notes.extend_from_slice(&self.notes);
         let change_requests = self.change_requests(policy);
         outcome.ready_to_merge &= change_requests.is_empty();
-        outcome.changes_requested_by =
-            change_requests.into_iter().map(|request| request.author.unwrap_or_else(|| "ghost".into())).collect();
+        outcome.changes_requested_by = change_requests
+            .into_iter()
+            .map(|request| request.author.unwrap_or_else(|| "ghost".into()))
+            .collect();
         if let Target::Pull(pull) = &self.target {
-            outcome.merge_command = pull
-                .merge_command(&self.subject.head)
-                .filter(|_| outcome.ready_to_merge && outcome.stop_reason != Some(StopReason::Merged));
+            outcome.merge_command = pull.merge_command(&self.subject.head).filter(|_| {
+                outcome.ready_to_merge && outcome.stop_reason != Some(StopReason::Merged)
+            });
         }
         if let Some(issue) = self.target.issue() {
             issue.tell_of_pull(&mut outcome);
@@ -267,7 +355,10 @@ impl Session {
         }
         outcome.approved_followups.clone_from(&self.follow_ups);
         outcome.plan_file = self.target.work().map(|work| work.plan_file.clone());
-        outcome.changed_files = self.target.work().and_then(|_| self.scope.changed_files(&self.subject));
+        outcome.changed_files = self
+            .target
+            .work()
+            .and_then(|_| self.scope.changed_files(&self.subject));
         outcome
     }
 

@@ -32,7 +32,10 @@ pub struct ChangeScope {
 
 impl ChangeScope {
     pub fn new(mirror: Rc<Mirror>, settings: &Settings) -> Result<Self> {
-        let instructions = settings.instructions.as_ref().map(|text| digest(&[text.trim()]));
+        let instructions = settings
+            .instructions
+            .as_ref()
+            .map(|text| digest(&[text.trim()]));
         Ok(Self {
             mirror,
             exclude: Exclusions::new(&settings.exclude)?,
@@ -49,7 +52,13 @@ impl ChangeScope {
         if !self.exclude.is_empty() {
             excluded = self.exclude.in_effect(&*self.diff(&base, &head).await?);
         }
-        Ok(Subject { head, base: Some(base), excluded, instructions: self.instructions.clone(), ..Subject::default() })
+        Ok(Subject {
+            head,
+            base: Some(base),
+            excluded,
+            instructions: self.instructions.clone(),
+            ..Subject::default()
+        })
     }
 
     pub async fn diff(&self, from: &Sha, to: &Sha) -> Result<Rc<Diff>> {
@@ -57,15 +66,26 @@ impl ChangeScope {
         if let Some(diff) = self.diffs.borrow().get(&key) {
             return Ok(diff.clone());
         }
-        let diff = Rc::new(if from == to { Diff::default() } else { self.mirror.diff(from, to).await? });
+        let diff = Rc::new(if from == to {
+            Diff::default()
+        } else {
+            self.mirror.diff(from, to).await?
+        });
         self.diffs.borrow_mut().insert(key, diff.clone());
         Ok(diff)
     }
 
     /// `None` if `from` was rewritten away before this machine saw it.
     pub async fn diff_since(&self, from: &Sha, to: &Sha) -> Result<Option<Rc<Diff>>> {
-        let is_known = self.diffs.borrow().contains_key(&(from.clone(), to.clone()));
-        if is_known || self.has(from).await? { self.diff(from, to).await.map(Some) } else { Ok(None) }
+        let is_known = self
+            .diffs
+            .borrow()
+            .contains_key(&(from.clone(), to.clone()));
+        if is_known || self.has(from).await? {
+            self.diff(from, to).await.map(Some)
+        } else {
+            Ok(None)
+        }
     }
 
     /// `None` if either end was rewritten away before this machine saw it.
@@ -74,8 +94,14 @@ impl ChangeScope {
         if let Some(diff) = self.fixes.borrow().get(&key) {
             return Ok(Some(diff.clone()));
         }
-        let diff = if self.has(to).await? { self.diff_since(from, to).await? } else { None };
-        self.fixes.borrow_mut().extend(diff.clone().map(|diff| (key, diff)));
+        let diff = if self.has(to).await? {
+            self.diff_since(from, to).await?
+        } else {
+            None
+        };
+        self.fixes
+            .borrow_mut()
+            .extend(diff.clone().map(|diff| (key, diff)));
         Ok(diff)
     }
 
@@ -91,12 +117,27 @@ impl ChangeScope {
     /// The size of the change, file by file, if it has been read.
     pub fn changed_files(&self, subject: &Subject) -> Option<Vec<FileView>> {
         let diffs = self.diffs.borrow();
-        Some(diffs.get(&(subject.base.clone()?, subject.head.clone()))?.files.iter().map(FileView::from).collect())
+        Some(
+            diffs
+                .get(&(subject.base.clone()?, subject.head.clone()))?
+                .files
+                .iter()
+                .map(FileView::from)
+                .collect(),
+        )
     }
 
     /// `change` is the subject's. Attributes come from the base's tip, so that a change cannot mark its own files.
-    pub async fn sort<'a>(&self, subject: &Subject, change: &'a Diff, base_tip: &Sha) -> Result<Sorted<'a>> {
-        let known = self.evidence.take().filter(|(of, tip, _)| of == subject && tip == base_tip);
+    pub async fn sort<'a>(
+        &self,
+        subject: &Subject,
+        change: &'a Diff,
+        base_tip: &Sha,
+    ) -> Result<Sorted<'a>> {
+        let known = self
+            .evidence
+            .take()
+            .filter(|(of, tip, _)| of == subject && tip == base_tip);
         let evidence = match known {
             Some((.., evidence)) => evidence,
             None => self.gather_evidence(change, base_tip).await?,
@@ -110,28 +151,39 @@ impl ChangeScope {
             }
         }
         sorted.named.sort_by_key(|(_, bulk)| *bulk);
-        self.evidence.replace(Some((subject.clone(), base_tip.clone(), evidence)));
+        self.evidence
+            .replace(Some((subject.clone(), base_tip.clone(), evidence)));
         Ok(sorted)
     }
 
     /// One for each file of the change.
     async fn gather_evidence(&self, change: &Diff, base_tip: &Sha) -> Result<Vec<Evidence>> {
-        let paths: Vec<&str> = change.files.iter().flat_map(|file| [file.old_path(), &file.path]).collect();
-        let texts = change.files.iter().filter(|file| !file.is_binary() && !self.exclude.matches(file));
+        let paths: Vec<&str> = change
+            .files
+            .iter()
+            .flat_map(|file| [file.old_path(), &file.path])
+            .collect();
+        let texts = change
+            .files
+            .iter()
+            .filter(|file| !file.is_binary() && !self.exclude.matches(file));
         let blobs: Vec<&str> = texts.flat_map(FileDiff::blobs).collect();
         let mut with_header = HashSet::new();
         let look_for_header = |id: &str, bytes: &[u8]| {
-            if coverage::has_generated_header(&decode_file(&bytes[..bytes.len().min(HEADER_BYTES)])) {
+            if coverage::has_generated_header(&decode_file(&bytes[..bytes.len().min(HEADER_BYTES)]))
+            {
                 with_header.insert(id.to_owned());
             }
         };
         let (attributes, ()) = tokio::try_join!(
-            self.mirror.attribute(base_tip, "linguist-generated", &paths),
+            self.mirror
+                .attribute(base_tip, "linguist-generated", &paths),
             self.mirror.read_blobs(&blobs, look_for_header)
         )?;
         let evidence = |file: &FileDiff| Evidence {
             attribute: [file.old_path(), &file.path].map(|path| attributes.get(path).copied()),
-            has_header: file.blobs().next().is_some() && file.blobs().all(|id| with_header.contains(id)),
+            has_header: file.blobs().next().is_some()
+                && file.blobs().all(|id| with_header.contains(id)),
         };
         Ok(change.files.iter().map(evidence).collect())
     }

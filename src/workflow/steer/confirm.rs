@@ -19,14 +19,22 @@ impl Session {
             return Ok(earlier.choice.clone());
         }
         let (policy, go_on) = (self.policy_in_force(), self.commands().again);
-        let what = if policy.subject_kind == SubjectKind::Plan { "plan" } else { "code" };
+        let what = if policy.subject_kind == SubjectKind::Plan {
+            "plan"
+        } else {
+            "code"
+        };
         let Some(reviewed) = self.state.rounds.iter().rfind(|round| round.is_reviewed()) else {
-            return Err(failure(format!("the {what} has not been reviewed"), format!("go on with: {go_on}")));
+            return Err(failure(
+                format!("the {what} has not been reviewed"),
+                format!("go on with: {go_on}"),
+            ));
         };
         let edited = self.edited_plan()?;
-        let head = edited
-            .as_ref()
-            .map_or_else(|| self.subject.head.clone(), |text| plan::subject_of(&self.secrets().scrub(text)));
+        let head = edited.as_ref().map_or_else(
+            || self.subject.head.clone(),
+            |text| plan::subject_of(&self.secrets().scrub(text)),
+        );
         let uncommitted = match (self.target.work(), &self.common().repository) {
             (Some(work), Some(repository)) if policy.subject_kind == SubjectKind::Code => {
                 work.uncommitted_files(repository).await?
@@ -44,12 +52,17 @@ impl Session {
             };
             return Err(failure(
                 format!("the {what} has changed since its review{detail}"),
-                format!("{first}have it reviewed with `{go_on}`, or add --accept-changed-inputs --reason TEXT"),
+                format!(
+                    "{first}have it reviewed with `{go_on}`, or add --accept-changed-inputs --reason TEXT"
+                ),
             ));
         }
         let has_ended = matches!(ending(&HeadStatus::new(&self.state, &reviewed.subject, &policy), Vec::new()), Some(Ending::Stop(stop)) if stop.ends_the_loop());
         if !changed && !has_ended {
-            return Err(failure(format!("the review of the {what} has not ended"), format!("go on with: {go_on}")));
+            return Err(failure(
+                format!("the review of the {what} has not ended"),
+                format!("go on with: {go_on}"),
+            ));
         }
         Ok(Choice::Confirm { head, changed })
     }
@@ -58,7 +71,10 @@ impl Session {
     pub async fn for_revision(self) -> Result<Self> {
         match self.target.work() {
             Some(work) if work.awaits_code()? => {
-                let plan = TargetName::Work(WorkRef { task: Some(work.task.clone()), half: Some(SubjectKind::Plan) });
+                let plan = TargetName::Work(WorkRef {
+                    task: Some(work.task.clone()),
+                    half: Some(SubjectKind::Plan),
+                });
                 Self::open(self.env.clone(), &plan, self.intent).await
             }
             _ => Ok(self),
@@ -69,14 +85,21 @@ impl Session {
     pub fn require_round_limit(&self, extension: &Choice, reason: &str) -> Result<()> {
         let policy = self.policy_in_force();
         // The same command again, as after a kill, records nothing.
-        let is_repeated = self.latest_decisions().any(|it| it.choice == *extension && it.reason == reason);
+        let is_repeated = self
+            .latest_decisions()
+            .any(|it| it.choice == *extension && it.reason == reason);
         let is_at_limit = matches!(
             ending(&self.head_status(&policy), Vec::new()),
-            Some(Ending::Stop(Stop::RoundLimit(_) | Stop::NotConverging | Stop::GateFailed))
+            Some(Ending::Stop(
+                Stop::RoundLimit(_) | Stop::NotConverging | Stop::GateFailed
+            ))
         );
         if is_at_limit || is_repeated || !policy.confirms {
             return Ok(());
         }
-        Err(failure("the run has not stopped at its round limit", format!("go on with: {}", self.commands().again)))
+        Err(failure(
+            "the run has not stopped at its round limit",
+            format!("go on with: {}", self.commands().again),
+        ))
     }
 }

@@ -15,12 +15,21 @@ use crate::workflow::session::{RunSummary, Session};
 
 /// The stop at which a run would end at once, if there is one.
 pub fn ending(head_status: &HeadStatus<'_>, change_requests: Vec<ChangeRequest>) -> Option<Ending> {
-    let failed_gate =
-        head_status.gate().filter(|gate| !gate.passed()).map(|_| Action::Check(crate::engine::Check::Gate));
+    let failed_gate = head_status
+        .gate()
+        .filter(|gate| !gate.passed())
+        .map(|_| Action::Check(crate::engine::Check::Gate));
     let tried = failed_gate.into_iter().collect();
-    let facts = Facts { subject: head_status.subject.clone(), tried, change_requests, ..Facts::default() };
+    let facts = Facts {
+        subject: head_status.subject.clone(),
+        tried,
+        change_requests,
+        ..Facts::default()
+    };
     match next(head_status.state, &facts, head_status.policy).pop() {
-        Some(Action::Stop(stop)) if !matches!(stop, Stop::Unavailable(_)) => Some(Ending::Stop(stop)),
+        Some(Action::Stop(stop)) if !matches!(stop, Stop::Unavailable(_)) => {
+            Some(Ending::Stop(stop))
+        }
         _ => None,
     }
 }
@@ -28,8 +37,15 @@ pub fn ending(head_status: &HeadStatus<'_>, change_requests: Vec<ChangeRequest>)
 impl Session {
     /// Reports what the ledger's own run would say of the live head.
     pub async fn status(&mut self) -> Result<Outcome> {
-        if let Some(round) = self.state.rounds.last().filter(|round| round.subject.head == self.subject.head) {
-            self.subject.excluded.extend_from_slice(&round.subject.excluded);
+        if let Some(round) = self
+            .state
+            .rounds
+            .last()
+            .filter(|round| round.subject.head == self.subject.head)
+        {
+            self.subject
+                .excluded
+                .extend_from_slice(&round.subject.excluded);
         }
         self.subject.instructions = None;
         let waiting = self.waiting_writes();
@@ -41,7 +57,11 @@ impl Session {
         }
         let policy = self.policy_in_force();
         self.heed_late_objections(&policy).await?;
-        let asked: Vec<_> = self.awaited_requests(&policy).into_iter().map(|request| request.saved.call.seat).collect();
+        let asked: Vec<_> = self
+            .awaited_requests(&policy)
+            .into_iter()
+            .map(|request| request.saved.call.seat)
+            .collect();
         let ending = ending(&self.head_status(&policy), self.change_requests(&policy))
             .or((!asked.is_empty()).then_some(Ending::Stop(Stop::Host(asked))));
         let mut outcome = self.outcome(&policy, ending.as_ref(), &self.commands());
@@ -58,9 +78,15 @@ impl Session {
                 "pass --reviewers, or set `reviewers` in .agent-loop.toml on the base branch",
             ));
         }
-        let policy = Policy { confirms: false, ..self.fit(as_required(settings, &self.state)) };
+        let policy = Policy {
+            confirms: false,
+            ..self.fit(as_required(settings, &self.state))
+        };
         let seats = shell_words::join(settings.reviewers.iter().map(ToString::to_string));
-        let commands = self.with_decide(Commands::all(&format!("{} --reviewers {seats}", self.common().loop_command)));
+        let commands = self.with_decide(Commands::all(&format!(
+            "{} --reviewers {seats}",
+            self.common().loop_command
+        )));
         self.heed_late_objections(&policy).await?;
         let mut outcome = self.outcome(
             &policy,
@@ -68,12 +94,9 @@ impl Session {
             &commands,
         );
         self.heed_checks(&mut outcome, &policy).await?;
-        if let Some(round) = self
-            .state
-            .rounds
-            .last()
-            .filter(|round| round.subject.head == self.subject.head && !round.subject.covers(&self.subject))
-        {
+        if let Some(round) = self.state.rounds.last().filter(|round| {
+            round.subject.head == self.subject.head && !round.subject.covers(&self.subject)
+        }) {
             let narrower = if round.subject.base == self.subject.base {
                 format!("excluded {}", list(&round.subject.excluded))
             } else {
@@ -95,7 +118,10 @@ pub struct FullStatus {
 
 impl Session {
     pub async fn full_status(&mut self) -> Result<FullStatus> {
-        Ok(FullStatus { discussion: self.discussion_status(), outcome: self.status().await? })
+        Ok(FullStatus {
+            discussion: self.discussion_status(),
+            outcome: self.status().await?,
+        })
     }
 
     /// The process that is running on the target now.
@@ -124,8 +150,12 @@ pub struct KnownRun {
 
 /// Newest first.
 pub fn known_runs(dirs: &Dirs) -> Vec<KnownRun> {
-    let known =
-        |journal: Journal| Some(KnownRun { summary: journal.read(RunSummary::FILE).ok()??, running: journal.holder() });
+    let known = |journal: Journal| {
+        Some(KnownRun {
+            summary: journal.read(RunSummary::FILE).ok()??,
+            running: journal.holder(),
+        })
+    };
     let mut runs: Vec<KnownRun> = Journal::all(dirs).into_iter().filter_map(known).collect();
     runs.sort_by_key(|run| std::cmp::Reverse(run.summary.updated_at));
     runs

@@ -32,11 +32,20 @@ pub struct Conversation {
 
 /// The remotes that name a hosted repository, in the order in which `gh` prefers them.
 pub async fn github_remotes(repository: Option<&Repository>) -> Result<Vec<(RepoName, Remote)>> {
-    let Some(repository) = repository else { return Ok(Vec::new()) };
+    let Some(repository) = repository else {
+        return Ok(Vec::new());
+    };
     let mut remotes = repository.remotes().await?;
-    remotes
-        .sort_by_key(|(name, _)| ["upstream", "github", "origin"].iter().position(|known| known == name).unwrap_or(3));
-    Ok(remotes.into_iter().filter_map(|(_, remote)| Some((RepoName::from_remote(&remote.url)?, remote))).collect())
+    remotes.sort_by_key(|(name, _)| {
+        ["upstream", "github", "origin"]
+            .iter()
+            .position(|known| known == name)
+            .unwrap_or(3)
+    });
+    Ok(remotes
+        .into_iter()
+        .filter_map(|(_, remote)| Some((RepoName::from_remote(&remote.url)?, remote)))
+        .collect())
 }
 
 /// A repository on GitHub, before anything of it is read.
@@ -51,75 +60,144 @@ impl Connection {
     /// With no `repo`, that of `GH_REPO` or of the checkout.
     pub async fn open(env: &CommandEnv, repo: Option<&RepoName>) -> Result<Self> {
         let repository = Repository::discover(&env.dir).await?;
-        let mut remotes = github_remotes(repository.as_ref()).await?.into_iter().peekable();
+        let mut remotes = github_remotes(repository.as_ref())
+            .await?
+            .into_iter()
+            .peekable();
         let from_variable = variable("GH_REPO")
-            .map(|name| name.parse::<RepoName>().map_err(|error| usage(error, "correct or unset GH_REPO")))
+            .map(|name| {
+                name.parse::<RepoName>()
+                    .map_err(|error| usage(error, "correct or unset GH_REPO"))
+            })
             .transpose()?;
-        let repo = repo.cloned().or(from_variable).or_else(|| remotes.peek().map(|(name, _)| name.clone()));
+        let repo = repo
+            .cloned()
+            .or(from_variable)
+            .or_else(|| remotes.peek().map(|(name, _)| name.clone()));
         let repo = repo.ok_or_else(|| {
-            usage("there is no GitHub remote here to take the repository from", "pass --repo OWNER/REPO, or a URL")
+            usage(
+                "there is no GitHub remote here to take the repository from",
+                "pass --repo OWNER/REPO, or a URL",
+            )
         })?;
         let own = remotes.find(|(name, _)| name.is_same(&repo));
 
         let settings = env.own_layers().settings()?;
-        let host = repo.host.as_deref().or(own.as_ref().and_then(|(name, _)| name.host.as_deref()));
-        let (access, emit) = (Access::resolve(host, &env.gh_command).await?, env.emit.clone());
-        let client = Client::new(access, settings.github_timeout.as_limit(), move |text| emit(Event::Note(text)))?;
+        let host = repo
+            .host
+            .as_deref()
+            .or(own.as_ref().and_then(|(name, _)| name.host.as_deref()));
+        let (access, emit) = (
+            Access::resolve(host, &env.gh_command).await?,
+            env.emit.clone(),
+        );
+        let client = Client::new(access, settings.github_timeout.as_limit(), move |text| {
+            emit(Event::Note(text))
+        })?;
         let checkout = repository.zip(own.map(|(_, remote)| remote));
-        Ok(Self { client, repo, trusted_authors: settings.trusted_authors, checkout })
+        Ok(Self {
+            client,
+            repo,
+            trusted_authors: settings.trusted_authors,
+            checkout,
+        })
     }
 
     /// The lock is taken before anything is read.
     pub(super) fn claim(&self, env: &CommandEnv, number: u32, intent: Intent) -> Result<Claim> {
         let name = format!("{}#{number}", self.repo);
         let journal = journal_of(env, &self.client, &name);
-        Ok(Claim { lock: env.lock(&journal, &name, intent)?, name, journal })
+        Ok(Claim {
+            lock: env.lock(&journal, &name, intent)?,
+            name,
+            journal,
+        })
     }
 
     pub(super) async fn read(self, number: u32) -> Result<Conversation> {
-        let Self { client, repo, trusted_authors, checkout } = self;
-        let thread = client.thread(&repo, number, marker::may_hold_record).await?;
+        let Self {
+            client,
+            repo,
+            trusted_authors,
+            checkout,
+        } = self;
+        let thread = client
+            .thread(&repo, number, marker::may_hold_record)
+            .await?;
         let trust = Trust {
             viewer: thread.viewer.clone(),
             authors: trusted_authors,
             writers: Vec::new(),
             signer: signer_for(&thread),
         };
-        Ok(Conversation { client, thread, trust, checkout, checked_writers: RefCell::default() })
+        Ok(Conversation {
+            client,
+            thread,
+            trust,
+            checkout,
+            checked_writers: RefCell::default(),
+        })
     }
 
     /// The mirror that an earlier run left, and where GitHub told that run to fetch from.
     pub(super) async fn known_mirror(&self, env: &CommandEnv) -> Result<Option<(Mirror, Remote)>> {
         let home = home_of(env, &self.client, &self.repo);
-        let Some(clone_url) = Mirror::noted_origin(&home) else { return Ok(None) };
-        Ok(Some((Mirror::open(&home, None).await?, remote(&self.client, self.checkout.as_ref(), clone_url))))
+        let Some(clone_url) = Mirror::noted_origin(&home) else {
+            return Ok(None);
+        };
+        Ok(Some((
+            Mirror::open(&home, None).await?,
+            remote(&self.client, self.checkout.as_ref(), clone_url),
+        )))
     }
 
     /// The settings that an issue's work from this base would have, fetched into `base_ref`.
-    pub async fn settings_at(self, env: &CommandEnv, base: Option<&str>, base_ref: &str) -> Result<Settings> {
+    pub async fn settings_at(
+        self,
+        env: &CommandEnv,
+        base: Option<&str>,
+        base_ref: &str,
+    ) -> Result<Settings> {
         let conversation = Conversation {
             thread: self.client.repository(&self.repo).await?,
             client: self.client,
-            trust: Trust { viewer: String::new(), authors: Vec::new(), writers: Vec::new(), signer: None },
+            trust: Trust {
+                viewer: String::new(),
+                authors: Vec::new(),
+                writers: Vec::new(),
+                signer: None,
+            },
             checkout: self.checkout,
             checked_writers: RefCell::default(),
         };
         let mirror = conversation.mirror(env).await?;
         let (_, tip) = conversation.fetch_base(&mirror, base, base_ref).await?;
-        env.layers(Some((&mirror, &tip)), conversation.checkout.as_ref().map(|(repository, _)| repository))
-            .await?
-            .settings()
+        env.layers(
+            Some((&mirror, &tip)),
+            conversation
+                .checkout
+                .as_ref()
+                .map(|(repository, _)| repository),
+        )
+        .await?
+        .settings()
     }
 }
 
 /// The folder of the run that goes by this name on this GitHub.
 pub fn journal_of(env: &CommandEnv, client: &Client, name: &str) -> Journal {
-    Journal::of(&env.dirs, &store::folder_name(name, &[&client.access.identity(), &name.to_lowercase()]))
+    Journal::of(
+        &env.dirs,
+        &store::folder_name(name, &[&client.access.identity(), &name.to_lowercase()]),
+    )
 }
 
 fn home_of(env: &CommandEnv, client: &Client, repo: &RepoName) -> PathBuf {
     let repo = repo.to_string();
-    env.dirs.repositories().join(store::folder_name(&repo, &[&client.access.identity(), &repo.to_lowercase()]))
+    env.dirs.repositories().join(store::folder_name(
+        &repo,
+        &[&client.access.identity(), &repo.to_lowercase()],
+    ))
 }
 
 /// The user's own remote if it leads to the same host, since their keys work there.
@@ -130,7 +208,9 @@ fn remote(client: &Client, checkout: Option<&(Repository, Remote)>, clone_url: S
             .zip(RepoName::from_remote(&clone_url))
             .is_some_and(|(own, theirs)| own.is_same(&theirs))
     };
-    let url = own.filter(is_same).map_or_else(|| clone_url.clone(), |own| own.url.clone());
+    let url = own
+        .filter(is_same)
+        .map_or_else(|| clone_url.clone(), |own| own.url.clone());
     Remote {
         url,
         config: own.map(|own| own.config.clone()).unwrap_or_default(),
@@ -151,7 +231,11 @@ fn signer_for(thread: &Thread) -> Option<Signer> {
 }
 
 impl Conversation {
-    pub(super) async fn open(env: &CommandEnv, reference: &Reference, intent: Intent) -> Result<(Self, Claim)> {
+    pub(super) async fn open(
+        env: &CommandEnv,
+        reference: &Reference,
+        intent: Intent,
+    ) -> Result<(Self, Claim)> {
         let connection = Connection::open(env, reference.repo.as_ref()).await?;
         let claim = connection.claim(env, reference.number, intent)?;
         Ok((connection.read(reference.number).await?, claim))
@@ -160,7 +244,9 @@ impl Conversation {
     pub(super) async fn mirror(&self, env: &CommandEnv) -> Result<Mirror> {
         let home = home_of(env, &self.client, &self.thread.repo);
         let seed = match &self.checkout {
-            Some((it, _)) if !home.exists() && !it.is_shallow() && !it.is_partial().await? => Some(it),
+            Some((it, _)) if !home.exists() && !it.is_shallow() && !it.is_partial().await? => {
+                Some(it)
+            }
             _ => None,
         };
         let mirror = Mirror::open(&home, seed).await?;
@@ -176,12 +262,26 @@ impl Conversation {
         mirror: Mirror,
         base_tip: Sha,
     ) -> Result<TargetCommon> {
-        let repository = self.checkout.as_ref().map(|(repository, _)| repository.clone());
-        let layers = env.layers(Some((&mirror, &base_tip)), repository.as_ref()).await?;
+        let repository = self
+            .checkout
+            .as_ref()
+            .map(|(repository, _)| repository.clone());
+        let layers = env
+            .layers(Some((&mirror, &base_tip)), repository.as_ref())
+            .await?;
         let settings = layers.settings()?;
         self.trust.authors.clone_from(&settings.trusted_authors);
-        let kind = if self.thread.pull.is_some() { "pr" } else { "issue" };
-        let place = format!("{} --repo {}{}", self.thread.number, self.repo_argument(), env.github_args);
+        let kind = if self.thread.pull.is_some() {
+            "pr"
+        } else {
+            "issue"
+        };
+        let place = format!(
+            "{} --repo {}{}",
+            self.thread.number,
+            self.repo_argument(),
+            env.github_args
+        );
         Ok(TargetCommon {
             name: claim.name,
             steer_args: format!(" --{kind} {place}"),
@@ -205,26 +305,45 @@ impl Conversation {
 
     /// Another issue or pull request of the same repository.
     pub fn reference(&self, number: u32) -> Reference {
-        let repo = RepoName { host: Some(self.client.access.host.clone()), ..self.thread.repo.clone() };
-        Reference { repo: Some(repo), number }
+        let repo = RepoName {
+            host: Some(self.client.access.host.clone()),
+            ..self.thread.repo.clone()
+        };
+        Reference {
+            repo: Some(repo),
+            number,
+        }
     }
 
     /// Whom we believe on another thread of the same repository.
     pub(super) fn trust_on(&self, other: &Thread) -> Trust {
-        Trust { signer: signer_for(other), ..self.trust.clone() }
+        Trust {
+            signer: signer_for(other),
+            ..self.trust.clone()
+        }
     }
 
     /// Each person is asked about once.
     pub async fn is_writer(&self, login: &str) -> Result<bool> {
-        if let Some(can_write) = self.thread.viewer_can_write.filter(|_| login == self.thread.viewer) {
+        if let Some(can_write) = self
+            .thread
+            .viewer_can_write
+            .filter(|_| login == self.thread.viewer)
+        {
             return Ok(can_write);
         }
         let known = self.checked_writers.borrow().get(login).copied();
         let can_write = match known {
             Some(can_write) => can_write,
-            None => self.client.has_write_access(&self.thread.repo, login).await?,
+            None => {
+                self.client
+                    .has_write_access(&self.thread.repo, login)
+                    .await?
+            }
         };
-        self.checked_writers.borrow_mut().insert(login.to_owned(), can_write);
+        self.checked_writers
+            .borrow_mut()
+            .insert(login.to_owned(), can_write);
         Ok(can_write == Some(true))
     }
 
@@ -232,7 +351,10 @@ impl Conversation {
     pub(super) async fn identity(&self) -> Result<Identity> {
         let viewer = &self.thread.viewer;
         let account = (viewer.clone(), format!("{viewer}@users.noreply.github.com"));
-        Identity::of(self.checkout.as_ref().map(|(repository, _)| repository)).await?.or_else(Some(account)).await
+        Identity::of(self.checkout.as_ref().map(|(repository, _)| repository))
+            .await?
+            .or_else(Some(account))
+            .await
     }
 
     pub fn origin(&self) -> Remote {
@@ -255,41 +377,78 @@ impl Conversation {
                     return Err(failure(message, "check the name of the branch"));
                 }
                 Some(pause) => tokio::time::sleep(*pause).await,
-                None => return Err(unavailable(message, "check the network, then run the same command again")),
+                None => {
+                    return Err(unavailable(
+                        message,
+                        "check the network, then run the same command again",
+                    ));
+                }
             }
         }
         Ok(())
     }
 
     /// The branch that an issue's work starts from, and its tip.
-    pub(super) async fn fetch_base(&self, mirror: &Mirror, named: Option<&str>, into: &str) -> Result<(String, Sha)> {
+    pub(super) async fn fetch_base(
+        &self,
+        mirror: &Mirror,
+        named: Option<&str>,
+        into: &str,
+    ) -> Result<(String, Sha)> {
         let repo = &self.thread.repo;
         let branch = named
             .or(self.thread.default_branch.as_deref())
-            .ok_or_else(|| failure(format!("{repo} has no commits"), "push a first commit, so that there is a base"))?;
-        if let Err(error) = self.fetch(mirror, &[(&format!("refs/heads/{branch}"), into)]).await {
+            .ok_or_else(|| {
+                failure(
+                    format!("{repo} has no commits"),
+                    "push a first commit, so that there is a base",
+                )
+            })?;
+        if let Err(error) = self
+            .fetch(mirror, &[(&format!("refs/heads/{branch}"), into)])
+            .await
+        {
             return Err(match mirror.look_up(&self.origin(), branch).await {
-                Ok(None) => {
-                    failure(format!("{repo} has no branch `{branch}`"), "push it first, or name another with --base")
-                }
+                Ok(None) => failure(
+                    format!("{repo} has no branch `{branch}`"),
+                    "push it first, or name another with --base",
+                ),
                 _ => error,
             });
         }
-        Ok((branch.to_owned(), mirror.commit(into).await?.context("the fetch brought no commits")?))
+        Ok((
+            branch.to_owned(),
+            mirror
+                .commit(into)
+                .await?
+                .context("the fetch brought no commits")?,
+        ))
     }
 
     /// Whether another issue is closed or its work merged. GitHub closes none for a merge into another
     /// branch than the default.
     pub async fn is_finished(&self, number: u32) -> Result<bool> {
-        let issue = self.client.thread(&self.thread.repo, number, marker::may_hold_record).await?;
+        let issue = self
+            .client
+            .thread(&self.thread.repo, number, marker::may_hold_record)
+            .await?;
         match notice::handoffs(number, &issue.comments, &self.trust_on(&issue)).pop() {
-            Some((pull, _)) if !issue.closed => Ok(self.client.pull(&issue.repo, pull).await?.merged),
+            Some((pull, _)) if !issue.closed => {
+                Ok(self.client.pull(&issue.repo, pull).await?.merged)
+            }
             _ => Ok(issue.closed),
         }
     }
 
     pub async fn reread(&mut self) -> Result<()> {
-        self.thread = self.client.thread(&self.thread.repo, self.thread.number, marker::may_hold_record).await?;
+        self.thread = self
+            .client
+            .thread(
+                &self.thread.repo,
+                self.thread.number,
+                marker::may_hold_record,
+            )
+            .await?;
         Ok(())
     }
 
@@ -312,7 +471,8 @@ impl Conversation {
         }));
         let shares_identity = |login: &String| login == "github-actions[bot]";
         if self.trust.signer.is_none()
-            && (shares_identity(&self.trust.viewer) || self.trust.authors.iter().any(shares_identity))
+            && (shares_identity(&self.trust.viewer)
+                || self.trust.authors.iter().any(shares_identity))
         {
             history.notes.push("every workflow here can post as github-actions[bot]; set AGENT_LOOP_LEDGER_KEY so that only signed records count".into());
         }

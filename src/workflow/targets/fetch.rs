@@ -38,20 +38,34 @@ pub(super) struct FetchSources {
 
 impl FetchSources {
     pub fn of(conversation: &Conversation, pull: &Pull) -> Self {
-        let (thread, branch) = (&conversation.thread, format!("refs/heads/{}", pull.head_branch));
-        let fork = pull.head_clone_url().filter(|_| pull.is_fork && !thread.closed);
+        let (thread, branch) = (
+            &conversation.thread,
+            format!("refs/heads/{}", pull.head_branch),
+        );
+        let fork = pull
+            .head_clone_url()
+            .filter(|_| pull.is_fork && !thread.closed);
         Self {
             number: thread.number,
             origin: conversation.origin(),
-            head: if pull.is_fork || thread.closed { pull_ref(thread.number) } else { branch.clone() },
+            head: if pull.is_fork || thread.closed {
+                pull_ref(thread.number)
+            } else {
+                branch.clone()
+            },
             // Once merged, the base branch holds the head, and no longer says what was reviewed.
-            base: if thread.closed { pull.base.to_string() } else { format!("refs/heads/{}", pull.base_branch) },
+            base: if thread.closed {
+                pull.base.to_string()
+            } else {
+                format!("refs/heads/{}", pull.base_branch)
+            },
             fork: fork.map(|url| (conversation.remote(url), branch)),
         }
     }
 
     pub async fn fetch(&self, conversation: &Conversation, mirror: &Mirror) -> Result<RefFetcher> {
-        self.fetch_by(mirror, async |refs| conversation.fetch(mirror, refs).await).await
+        self.fetch_by(mirror, async |refs| conversation.fetch(mirror, refs).await)
+            .await
     }
 
     async fn fetch_by(
@@ -67,7 +81,11 @@ impl FetchSources {
         }
         let (head, base) = tokio::try_join!(mirror.commit(&head), mirror.commit(&base))?;
         head.zip(base)
-            .map(|(head, base)| RefFetcher { head, base, is_early: false })
+            .map(|(head, base)| RefFetcher {
+                head,
+                base,
+                is_early: false,
+            })
             .context("the fetch brought no commits")
     }
 }
@@ -89,15 +107,24 @@ pub(super) struct Refetch {
 impl Refetch {
     pub fn start(sources: FetchSources, mirror: Rc<Mirror>) -> Self {
         let from = sources.clone();
-        let fetch = async move { from.fetch_by(&mirror, async |refs| mirror.fetch(&from.origin, refs).await).await };
-        Self { sources, tips: Early::start(fetch) }
+        let fetch = async move {
+            from.fetch_by(&mirror, async |refs| mirror.fetch(&from.origin, refs).await)
+                .await
+        };
+        Self {
+            sources,
+            tips: Early::start(fetch),
+        }
     }
 
     pub async fn tips(self, sources: &FetchSources) -> Option<RefFetcher> {
         if self.sources != *sources {
             return None;
         }
-        Some(RefFetcher { is_early: true, ..self.tips.fresh().await? })
+        Some(RefFetcher {
+            is_early: true,
+            ..self.tips.fresh().await?
+        })
     }
 }
 
@@ -119,20 +146,39 @@ impl Prefetch {
         let commits = Early::start(async move {
             let (mirror, origin) = &*for_commits;
             // Not into the refs of `FetchSources`, which another process may be about to read.
-            let (head, base) = (own_ref(number, "likely-head"), own_ref(number, "likely-base"));
-            mirror.fetch(origin, &[(&pull_ref(number), &head), ("HEAD", &base)]).await
+            let (head, base) = (
+                own_ref(number, "likely-head"),
+                own_ref(number, "likely-base"),
+            );
+            mirror
+                .fetch(origin, &[(&pull_ref(number), &head), ("HEAD", &base)])
+                .await
         });
-        Self { origin, branches, commits }
+        Self {
+            origin,
+            branches,
+            commits,
+        }
     }
 
-    pub async fn tips(self, sources: &FetchSources, pull: &Pull, mirror: &Mirror) -> Option<RefFetcher> {
+    pub async fn tips(
+        self,
+        sources: &FetchSources,
+        pull: &Pull,
+        mirror: &Mirror,
+    ) -> Option<RefFetcher> {
         if self.origin != sources.origin || sources.head == pull_ref(sources.number) {
             return None;
         }
         // The API answers first and is mostly right, so its commits are looked into while git is still asking.
         let look_into_claim = async {
-            let head = pull.head.as_ref().filter(|head| is_commit_id(head) && is_commit_id(&pull.base))?;
-            is_ready(mirror, head, &pull.base).await.then_some((head, &pull.base))
+            let head = pull
+                .head
+                .as_ref()
+                .filter(|head| is_commit_id(head) && is_commit_id(&pull.base))?;
+            is_ready(mirror, head, &pull.base)
+                .await
+                .then_some((head, &pull.base))
         };
         let (branches, ready) = tokio::join!(self.branches.fresh(), look_into_claim);
         let branches = branches?;
@@ -140,15 +186,22 @@ impl Prefetch {
         let is_here = ready == Some((head, base))
             || is_ready(mirror, head, base).await
             || (self.commits.fresh().await.is_some() && is_ready(mirror, head, base).await);
-        is_here.then(|| RefFetcher { head: head.clone(), base: base.clone(), is_early: true })
+        is_here.then(|| RefFetcher {
+            head: head.clone(),
+            base: base.clone(),
+            is_early: true,
+        })
     }
 }
 
 /// Whether the mirror has both. It remembers the other two answers, which are the next to be wanted.
 async fn is_ready(mirror: &Mirror, head: &Sha, base: &Sha) -> bool {
     let both = [head, base];
-    let (is_held, _, _) =
-        tokio::join!(mirror.holds_whole(&both), mirror.top_level(base), mirror.merge_base(base, head));
+    let (is_held, _, _) = tokio::join!(
+        mirror.holds_whole(&both),
+        mirror.top_level(base),
+        mirror.merge_base(base, head)
+    );
     is_held.unwrap_or(false)
 }
 
@@ -157,7 +210,9 @@ struct Early<T>(JoinHandle<(Result<T>, Instant)>);
 
 impl<T: 'static> Early<T> {
     fn start(work: impl Future<Output = Result<T>> + 'static) -> Self {
-        Self(tokio::task::spawn_local(async { (work.await, Instant::now()) }))
+        Self(tokio::task::spawn_local(async {
+            (work.await, Instant::now())
+        }))
     }
 
     async fn fresh(mut self) -> Option<T> {

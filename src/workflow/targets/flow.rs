@@ -32,7 +32,10 @@ pub fn journal_of_flow(dirs: &Dirs, id: &FlowId) -> Journal {
 }
 
 pub fn no_such_flow(id: &FlowId) -> anyhow::Error {
-    missing(format!("there is no flow {id}"), "`agent-loop flow list` shows them")
+    missing(
+        format!("there is no flow {id}"),
+        "`agent-loop flow list` shows them",
+    )
 }
 
 pub fn read_flow(journal: &Journal) -> Result<Option<Flow>> {
@@ -40,7 +43,9 @@ pub fn read_flow(journal: &Journal) -> Result<Option<Flow>> {
 }
 
 pub fn write_flow(journal: &Journal, flow: &Flow) -> Result<()> {
-    journal.write(FILE, flow).inspect(|()| journal.notify_watchers())
+    journal
+        .write(FILE, flow)
+        .inspect(|()| journal.notify_watchers())
 }
 
 pub fn keep_settings(journal: &Journal, untracked: Option<Layer>) -> Result<()> {
@@ -49,49 +54,80 @@ pub fn keep_settings(journal: &Journal, untracked: Option<Layer>) -> Result<()> 
 
 /// The implementer's note is material, and a person's is an instruction.
 pub(super) fn task_spec_of(flow: &Flow) -> TaskSpec {
-    let note = |is_steered| flow.rounds.last().filter(|round| round.is_steered == is_steered)?.ready_note.clone();
-    TaskSpec { task: note(false), guidance: note(true), ..TaskSpec::default() }
+    let note = |is_steered| {
+        flow.rounds
+            .last()
+            .filter(|round| round.is_steered == is_steered)?
+            .ready_note
+            .clone()
+    };
+    TaskSpec {
+        task: note(false),
+        guidance: note(true),
+        ..TaskSpec::default()
+    }
 }
 
 impl Local {
-    pub(super) async fn open_flow(env: &CommandEnv, name: &FlowRef, intent: Intent) -> Result<(Self, Observation)> {
+    pub(super) async fn open_flow(
+        env: &CommandEnv,
+        name: &FlowRef,
+        intent: Intent,
+    ) -> Result<(Self, Observation)> {
         let (id, journal) = (&name.id, journal_of_flow(&env.dirs, &name.id));
         let flow = read_flow(&journal)?.ok_or_else(|| no_such_flow(id))?;
-        let mut env = CommandEnv { dir: flow.cwd.clone(), ..env.clone() };
+        let mut env = CommandEnv {
+            dir: flow.cwd.clone(),
+            ..env.clone()
+        };
         env.defaults = Some(Layer::from_flags(json!({"timeout": REVIEW_TIMEOUT})));
         let seats = json!({
             "coder": crate::workflow::flow::implementer_of(&flow).seat(), "reviewers": [flow.roles.reviewer.seat()],
             "max_rounds": u32::MAX,
         });
-        env.stronger.splice(0..0, journal.read(OWN_SETTINGS)?.map(Layer::from_flags));
+        env.stronger
+            .splice(0..0, journal.read(OWN_SETTINGS)?.map(Layer::from_flags));
         // Only the command's own flags are stronger.
-        env.stronger.insert(env.stronger.len().saturating_sub(1), Layer::from_flags(seats));
+        env.stronger.insert(
+            env.stronger.len().saturating_sub(1),
+            Layer::from_flags(seats),
+        );
 
         let base = flow.base_ref.clone();
         let range = LocalRange::typed(Some(base.as_str()), false);
         let mut location = RunLocation::find(&env, &range).await?;
         (location.head, location.name) = (Head::Snapshot(base.clone()), flow.title());
-        let (mut local, _) =
-            Self::open_at(&env, location, journal, &range, None, intent).await.map_err(
-                |error| match Failure::within(&error) {
-                    Some(held) if held.kind == FailureKind::Locked => Failure {
-                        hint: format!("wait for its review to end, or run: agent-loop flow cancel-round {id}"),
-                        ..held.clone()
-                    }
-                    .into(),
-                    _ => error,
-                },
-            )?;
+        let (mut local, _) = Self::open_at(&env, location, journal, &range, None, intent)
+            .await
+            .map_err(|error| match Failure::within(&error) {
+                Some(held) if held.kind == FailureKind::Locked => Failure {
+                    hint: format!(
+                        "wait for its review to end, or run: agent-loop flow cancel-round {id}"
+                    ),
+                    ..held.clone()
+                }
+                .into(),
+                _ => error,
+            })?;
 
         // With the base for a parent, one tree is one commit, whatever the implementer commits or rebases.
         let snapshot = match &name.snapshot {
             Some(snapshot) if local.common.mirror.has(snapshot).await? => snapshot.clone(),
-            _ => local.repository.snapshot(&base, &local.common.mirror, None).await?,
+            _ => {
+                local
+                    .repository
+                    .snapshot(&base, &local.common.mirror, None)
+                    .await?
+            }
         };
         (local.head, local.flow, local.is_empty) = (Head::Snapshot(snapshot), Some(flow), false);
-        (local.common.steer_args, local.common.loop_command) = (format!(" --flow {id}"), "agent-loop flow list".into());
+        (local.common.steer_args, local.common.loop_command) =
+            (format!(" --flow {id}"), "agent-loop flow list".into());
         let mut observation = local.observe().await?;
-        observation.history.notes.extend(local.note_on_nested_repositories().await?);
+        observation
+            .history
+            .notes
+            .extend(local.note_on_nested_repositories().await?);
         Ok((local, observation))
     }
 }

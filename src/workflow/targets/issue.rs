@@ -41,7 +41,12 @@ pub struct Assignment {
 
 impl IssueRef {
     pub fn new(reference: Reference) -> Self {
-        Self { reference, base: None, assignment: None, may_be_done: false }
+        Self {
+            reference,
+            base: None,
+            assignment: None,
+            may_be_done: false,
+        }
     }
 }
 
@@ -64,17 +69,36 @@ pub struct Issue {
 }
 
 impl Issue {
-    pub(super) async fn open(env: &CommandEnv, name: &IssueRef, intent: Intent) -> Result<(Self, Observation)> {
+    pub(super) async fn open(
+        env: &CommandEnv,
+        name: &IssueRef,
+        intent: Intent,
+    ) -> Result<(Self, Observation)> {
         let (mut conversation, claim) = Conversation::open(env, &name.reference, intent).await?;
         if conversation.thread.pull.is_some() {
-            let hint = format!("review it with `agent-loop pr {}`, or name it with --pr", name.reference.number);
-            return Err(usage(format!("{} is a pull request, not an issue", claim.name), hint));
+            let hint = format!(
+                "review it with `agent-loop pr {}`, or name it with --pr",
+                name.reference.number
+            );
+            return Err(usage(
+                format!("{} is a pull request, not an issue", claim.name),
+                hint,
+            ));
         }
-        let (mirror, base_ref) =
-            (conversation.mirror(env).await?, format!("refs/issues/{}/base", name.reference.number));
-        let (base_branch, base_tip) = conversation.fetch_base(&mirror, name.base.as_deref(), &base_ref).await?;
+        let (mirror, base_ref) = (
+            conversation.mirror(env).await?,
+            format!("refs/issues/{}/base", name.reference.number),
+        );
+        let (base_branch, base_tip) = conversation
+            .fetch_base(&mirror, name.base.as_deref(), &base_ref)
+            .await?;
         let start = match CoderCheckout::read(&claim.journal)? {
-            Some(it) if mirror.has(&it.from).await? && mirror.is_ancestor(&it.from, &base_tip).await? => it.from,
+            Some(it)
+                if mirror.has(&it.from).await?
+                    && mirror.is_ancestor(&it.from, &base_tip).await? =>
+            {
+                it.from
+            }
             _ => base_tip.clone(),
         };
         let common = conversation.common(env, claim, mirror, base_tip).await?;
@@ -91,9 +115,15 @@ impl Issue {
             start,
             pins,
         };
-        let Conversation { client, thread, trust, .. } = &issue.conversation;
-        if let Some((number, _)) =
-            notice::handoffs(thread.number, &thread.comments, trust).pop().filter(|_| thread.closed && name.may_be_done)
+        let Conversation {
+            client,
+            thread,
+            trust,
+            ..
+        } = &issue.conversation;
+        if let Some((number, _)) = notice::handoffs(thread.number, &thread.comments, trust)
+            .pop()
+            .filter(|_| thread.closed && name.may_be_done)
         {
             issue.pull = Some(client.pull(&thread.repo, number).await?).filter(|pull| pull.merged);
         }
@@ -102,7 +132,11 @@ impl Issue {
     }
 
     pub(super) fn subject_kind(&self) -> SubjectKind {
-        if self.assignment.is_some() { SubjectKind::Code } else { SubjectKind::Plan }
+        if self.assignment.is_some() {
+            SubjectKind::Code
+        } else {
+            SubjectKind::Plan
+        }
     }
 
     pub fn plan(&self) -> Option<&Plan> {
@@ -111,7 +145,10 @@ impl Issue {
 
     /// Every machine gives one plan the same branch, and GitHub gives a branch one pull request.
     pub fn branch(&self) -> String {
-        let plan = self.plan().map(|plan| format!("-{}", head(plan.hash(), 8))).unwrap_or_default();
+        let plan = self
+            .plan()
+            .map(|plan| format!("-{}", head(plan.hash(), 8)))
+            .unwrap_or_default();
         format!("agent-loop/issue-{}{plan}", self.conversation.thread.number)
     }
 
@@ -121,30 +158,57 @@ impl Issue {
     }
 
     async fn observation(&mut self) -> Result<Observation> {
-        let parent = self.assignment.as_ref().and_then(|assignment| assignment.parent);
-        let (mut task_spec, wording) = task_spec::of_issue(&self.conversation, &mut self.pins, parent).await?;
+        let parent = self
+            .assignment
+            .as_ref()
+            .and_then(|assignment| assignment.parent);
+        let (mut task_spec, wording) =
+            task_spec::of_issue(&self.conversation, &mut self.pins, parent).await?;
         (self.title, task_spec.plan) = (wording.title, self.plan().cloned());
         if self.assignment.is_some() && self.pull.is_none() {
             self.pull = self.find_pull().await?;
-            self.pushed = if self.pull.is_none() { self.fetch_branch().await? } else { None };
+            self.pushed = if self.pull.is_none() {
+                self.fetch_branch().await?
+            } else {
+                None
+            };
         }
-        let range =
-            self.assignment.as_ref().map(|_| Range { head: self.start.clone(), merge_base: self.start.clone() });
-        Ok(Observation { range, history: self.conversation.history(Flow::Plan).await?, task_spec })
+        let range = self.assignment.as_ref().map(|_| Range {
+            head: self.start.clone(),
+            merge_base: self.start.clone(),
+        });
+        Ok(Observation {
+            range,
+            history: self.conversation.history(Flow::Plan).await?,
+            task_spec,
+        })
     }
 
     /// The plan's own pull request, in whatever state; else any open one for the issue.
     async fn find_pull(&self) -> Result<Option<Listed>> {
-        let Conversation { client, thread, trust, .. } = &self.conversation;
+        let Conversation {
+            client,
+            thread,
+            trust,
+            ..
+        } = &self.conversation;
         let handoffs = notice::handoffs(thread.number, &thread.comments, trust);
-        let own = match handoffs.iter().rfind(|(_, hash)| hash.as_deref() == self.plan().map(Plan::hash)) {
+        let own = match handoffs
+            .iter()
+            .rfind(|(_, hash)| hash.as_deref() == self.plan().map(Plan::hash))
+        {
             Some((number, _)) => Some(client.pull(&thread.repo, *number).await?),
             None => client.pull_from(&thread.repo, &self.branch()).await?,
         };
         if own.as_ref().is_some_and(|pull| !pull.closed) {
             return Ok(own);
         }
-        for number in handoffs.last().map(|(number, _)| number).into_iter().chain(&thread.closed_by) {
+        for number in handoffs
+            .last()
+            .map(|(number, _)| number)
+            .into_iter()
+            .chain(&thread.closed_by)
+        {
             let other = client.pull(&thread.repo, *number).await?;
             // Only a new plan asks for more after a merge. A phase's plan is its parent's, and not seen here.
             if !other.closed || (other.merged && self.plan().is_none()) {
@@ -159,25 +223,39 @@ impl Issue {
         let (mirror, branch) = (&self.common.mirror, self.branch());
         let listed = mirror.look_up(&self.conversation.origin(), &branch).await;
         if listed
-            .map_err(|error| unavailable(format!("cannot look for {branch}: {error:#}"), "run the same command again"))?
+            .map_err(|error| {
+                unavailable(
+                    format!("cannot look for {branch}: {error:#}"),
+                    "run the same command again",
+                )
+            })?
             .is_none()
         {
             return Ok(None);
         }
         let own_ref = format!("refs/issues/{}/head", self.conversation.thread.number);
-        self.conversation.fetch(mirror, &[(&format!("refs/heads/{branch}"), &own_ref)]).await?;
-        let tip = mirror.commit(&own_ref).await?.context("the fetch brought no commits")?;
+        self.conversation
+            .fetch(mirror, &[(&format!("refs/heads/{branch}"), &own_ref)])
+            .await?;
+        let tip = mirror
+            .commit(&own_ref)
+            .await?
+            .context("the fetch brought no commits")?;
         Ok((!mirror.is_ancestor(&tip, &self.common.base_tip).await?).then_some(tip))
     }
 
     pub async fn push(&self, commit: &Sha) -> Result<()> {
         let (mirror, branch) = (&self.common.mirror, self.branch());
-        let pushed = mirror.push(&self.conversation.origin(), commit, &branch).await;
+        let pushed = mirror
+            .push(&self.conversation.origin(), commit, &branch)
+            .await;
         pushed.map_err(|error| super::push_failure(&error, &branch, &mirror.how_to_take(commit)))
     }
 
     fn is_task(&self) -> bool {
-        marker::payloads(&self.conversation.thread.body, TASK_KEY).next().is_some()
+        marker::payloads(&self.conversation.thread.body, TASK_KEY)
+            .next()
+            .is_some()
     }
 
     /// Makes the outcome tell of the pull request, if there is one.
@@ -196,37 +274,58 @@ impl Issue {
                 thread.number, self.common.steer_args
             ),
         };
-        outcome.message =
-            format!("Pull request #{} is merged into {}: {}{advice}", pull.number, pull.base_branch, pull.url);
+        outcome.message = format!(
+            "Pull request #{} is merged into {}: {}{advice}",
+            pull.number, pull.base_branch, pull.url
+        );
         (outcome.stop_reason, outcome.next_command) = (Some(StopReason::Merged), None);
     }
 
     pub(super) fn require_open(&self) -> Result<()> {
         let (thread, name) = (&self.conversation.thread, &self.common.name);
-        let other_base = |pull: &Listed| self.named_base.as_ref().filter(|base| **base != pull.base_branch);
-        if let Some(pull) = self.pull.as_ref().filter(|pull| pull.merged || !pull.closed)
+        let other_base = |pull: &Listed| {
+            self.named_base
+                .as_ref()
+                .filter(|base| **base != pull.base_branch)
+        };
+        if let Some(pull) = self
+            .pull
+            .as_ref()
+            .filter(|pull| pull.merged || !pull.closed)
             && let Some(base) = other_base(pull)
         {
             let (number, actual) = (pull.number, &pull.base_branch);
-            let (verb, remedy) =
-                if pull.merged { ("was merged", "") } else { ("goes", ", or change its base on GitHub") };
+            let (verb, remedy) = if pull.merged {
+                ("was merged", "")
+            } else {
+                ("goes", ", or change its base on GitHub")
+            };
             return Err(failure(
-                format!("{name} has pull request #{number}, which {verb} into `{actual}` and not `{base}`"),
+                format!(
+                    "{name} has pull request #{number}, which {verb} into `{actual}` and not `{base}`"
+                ),
                 format!("leave --base out{remedy}"),
             ));
         }
         match &self.pull {
             Some(pull) if pull.merged => Ok(()),
-            _ if thread.closed && self.is_task() => {
-                Err(failure(format!("{name} is closed"), "reopen it, or reword the task to get a new issue"))
-            }
-            _ if thread.closed => Err(failure(format!("{name} is closed"), "reopen it, or name an open issue")),
+            _ if thread.closed && self.is_task() => Err(failure(
+                format!("{name} is closed"),
+                "reopen it, or reword the task to get a new issue",
+            )),
+            _ if thread.closed => Err(failure(
+                format!("{name} is closed"),
+                "reopen it, or name an open issue",
+            )),
             _ if thread.locked => Err(failure(
                 format!("{name} is locked"),
                 "unlock it, so that its plan and its questions can be answered",
             )),
             Some(pull) if pull.closed => Err(failure(
-                format!("{name} went to pull request #{}, which was closed without merging", pull.number),
+                format!(
+                    "{name} went to pull request #{}, which was closed without merging",
+                    pull.number
+                ),
                 "reopen it, or change the plan: each plan gets one pull request",
             )),
             _ => Ok(()),
@@ -240,8 +339,13 @@ impl Issue {
             Some(false) => Some(format!("{} has no write access", thread.viewer)),
             // GitHub does not report an app's rights, so git asks.
             None => {
-                let rehearsal = mirror.dry_run_push(&self.conversation.origin(), &self.start, &self.branch()).await;
-                rehearsal.err().filter(Remote::refused).map(|error| clip(&error.to_string(), 300))
+                let rehearsal = mirror
+                    .dry_run_push(&self.conversation.origin(), &self.start, &self.branch())
+                    .await;
+                rehearsal
+                    .err()
+                    .filter(Remote::refused)
+                    .map(|error| clip(&error.to_string(), 300))
             }
         };
         match refusal {

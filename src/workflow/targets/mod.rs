@@ -102,7 +102,11 @@ pub enum Target {
 
 impl Target {
     /// Opens the target, and observes it for the first time.
-    pub(super) async fn open(env: &CommandEnv, name: &TargetName, intent: Intent) -> Result<(Self, Observation)> {
+    pub(super) async fn open(
+        env: &CommandEnv,
+        name: &TargetName,
+        intent: Intent,
+    ) -> Result<(Self, Observation)> {
         Ok(match name {
             TargetName::Local(range) => {
                 let (local, observation) = Local::open(env, range, intent).await?;
@@ -144,15 +148,27 @@ impl Target {
     }
 
     pub(super) fn work(&self) -> Option<&Work> {
-        if let Self::Local(local) = self { local.work.as_ref() } else { None }
+        if let Self::Local(local) = self {
+            local.work.as_ref()
+        } else {
+            None
+        }
     }
 
     pub(super) fn flow(&self) -> Option<&LiveFlow> {
-        if let Self::Local(local) = self { local.flow.as_ref() } else { None }
+        if let Self::Local(local) = self {
+            local.flow.as_ref()
+        } else {
+            None
+        }
     }
 
     pub(super) fn issue(&self) -> Option<&Issue> {
-        if let Self::Issue(issue) = self { Some(issue) } else { None }
+        if let Self::Issue(issue) = self {
+            Some(issue)
+        } else {
+            None
+        }
     }
 
     pub(super) fn conversation(&self) -> Option<&Conversation> {
@@ -218,7 +234,10 @@ impl Target {
     /// How the host, as the coder, gets its work to us.
     pub(super) fn handover(&self, start: &Sha) -> Result<String> {
         Ok(match self {
-            Self::Local(_) => "Work in your own tree, and commit everything on the branch that is checked out.".into(),
+            Self::Local(_) => {
+                "Work in your own tree, and commit everything on the branch that is checked out."
+                    .into()
+            }
             Self::Pull(pull) => format!(
                 "Work in your own clone, on the branch `{}` of {}. Commit and push, never with force.",
                 pull.branch()?,
@@ -241,7 +260,9 @@ impl Target {
         let has_landed = self.common().mirror.is_ancestor(&commits.to, &tip).await?;
         match self {
             _ if has_landed => Ok(Delivery::Landed(tip)),
-            _ if !is_wanted => Ok(Delivery::Overtaken("its items were closed without it".into())),
+            _ if !is_wanted => Ok(Delivery::Overtaken(
+                "its items were closed without it".into(),
+            )),
             Self::Local(local) => local.deliver(commits, &tip).await,
             Self::Pull(pull) => pull.deliver(commits, &tip).await,
             Self::Issue(_) => bail!("an issue has no branch"),
@@ -254,10 +275,15 @@ fn is_rejection(error: &anyhow::Error) -> bool {
 }
 
 fn push_failure(error: &anyhow::Error, branch: &str, how_to_take: &str) -> anyhow::Error {
-    let (message, kept) =
-        (format!("cannot push the fix to {branch}: {error:#}"), format!("the fix is kept: {how_to_take}"));
+    let (message, kept) = (
+        format!("cannot push the fix to {branch}: {error:#}"),
+        format!("the fix is kept: {how_to_take}"),
+    );
     if is_rejection(error) {
-        failure(message, format!("check the branch's protection and the token's rights; {kept}"))
+        failure(
+            message,
+            format!("check the branch's protection and the token's rights; {kept}"),
+        )
     } else {
         unavailable(message, kept)
     }

@@ -45,24 +45,41 @@ impl PullRequest {
         let connection = Connection::open(env, reference.repo.as_ref()).await?;
         let claim = connection.claim(env, reference.number, intent)?;
         let known = connection.known_mirror(env).await?;
-        let prefetch = known.map(|(mirror, origin)| Prefetch::start(origin, mirror, reference.number));
+        let prefetch =
+            known.map(|(mirror, origin)| Prefetch::start(origin, mirror, reference.number));
         let mut conversation = connection.read(reference.number).await?;
         let described = pull_of(&conversation.thread)?;
         let sources = FetchSources::of(&conversation, described);
         let mirror = conversation.mirror(env).await?;
         let mut pins = Pins::new(env, Intent::Read);
         let find_tips = async {
-            let early = OptionFuture::from(prefetch.map(|it| it.tips(&sources, described, &mirror))).await.flatten();
-            if let Some(tips) = early { Ok(tips) } else { sources.fetch(&conversation, &mirror).await }
+            let early =
+                OptionFuture::from(prefetch.map(|it| it.tips(&sources, described, &mirror)))
+                    .await
+                    .flatten();
+            if let Some(tips) = early {
+                Ok(tips)
+            } else {
+                sources.fetch(&conversation, &mirror).await
+            }
         };
-        let (tips, draft) = tokio::try_join!(find_tips, task_spec::of_pull(&conversation, &mut pins))?;
-        let common = conversation.common(env, claim, mirror, tips.base.clone()).await?;
+        let (tips, draft) =
+            tokio::try_join!(find_tips, task_spec::of_pull(&conversation, &mut pins))?;
+        let common = conversation
+            .common(env, claim, mirror, tips.base.clone())
+            .await?;
         let trusted_head = match trust {
             ForkTrust::None => None,
             ForkTrust::Current => Some(tips.head.to_string()),
             ForkTrust::Head(start) => Some(start.to_lowercase()),
         };
-        let mut pull = Self { common, conversation, trusted_head, pins, refetch: None };
+        let mut pull = Self {
+            common,
+            conversation,
+            trusted_head,
+            pins,
+            refetch: None,
+        };
         let observation = pull.observation(tips, &draft).await?;
         Ok((pull, observation))
     }
@@ -70,7 +87,10 @@ impl PullRequest {
     /// Starts the fetch that the next look will need.
     pub(super) fn look_ahead(&mut self) {
         if self.refetch.is_none() {
-            self.refetch = self.sources().ok().map(|sources| Refetch::start(sources, self.common.mirror.clone()));
+            self.refetch = self
+                .sources()
+                .ok()
+                .map(|sources| Refetch::start(sources, self.common.mirror.clone()));
         }
     }
 
@@ -86,31 +106,51 @@ impl PullRequest {
         let refetch = self.refetch.take();
         self.conversation.reread().await?;
         let sources = self.sources()?;
-        match OptionFuture::from(refetch.map(|it| it.tips(&sources))).await.flatten() {
+        match OptionFuture::from(refetch.map(|it| it.tips(&sources)))
+            .await
+            .flatten()
+        {
             Some(tips) => Ok(tips),
             None => sources.fetch(&self.conversation, &self.common.mirror).await,
         }
     }
 
     fn sources(&self) -> Result<FetchSources> {
-        Ok(FetchSources::of(&self.conversation, pull_of(&self.conversation.thread)?))
+        Ok(FetchSources::of(
+            &self.conversation,
+            pull_of(&self.conversation.thread)?,
+        ))
     }
 
     async fn observation(&mut self, mut tips: RefFetcher, draft: &Draft) -> Result<Observation> {
         let history = self.conversation.history(Flow::Pr).await?;
         // A head that was read beside the comments may be older than they are, and would open a round of its own.
-        let last = history.records.iter().map(|record| &record.subject.head).rfind(|commit| is_commit_id(commit));
+        let last = history
+            .records
+            .iter()
+            .map(|record| &record.subject.head)
+            .rfind(|commit| is_commit_id(commit));
         if let Some(last) = last.filter(|last| tips.is_early && **last != tips.head)
             && !self.common.mirror.is_ancestor(last, &tips.head).await?
         {
-            tips = self.sources()?.fetch(&self.conversation, &self.common.mirror).await?;
+            tips = self
+                .sources()?
+                .fetch(&self.conversation, &self.common.mirror)
+                .await?;
         }
         let head = tips.head;
         self.common.base_tip = tips.base;
-        let merge_base = self.common.mirror.merge_base(&self.common.base_tip, &head).await?;
+        let merge_base = self
+            .common
+            .mirror
+            .merge_base(&self.common.base_tip, &head)
+            .await?;
         let merge_base = merge_base.ok_or_else(|| {
             failure(
-                format!("{} has no history in common with its base", self.common.name),
+                format!(
+                    "{} has no history in common with its base",
+                    self.common.name
+                ),
                 "rebase it onto the base branch",
             )
         })?;
@@ -127,33 +167,59 @@ impl PullRequest {
 
     pub fn merge_command(&self, head: &Sha) -> Option<String> {
         let thread = &self.conversation.thread;
-        let method =
-            self.common.settings.merge_method.map(|method| format!(" --{}", method.as_str())).unwrap_or_default();
-        (!thread.closed).then(|| format!("gh pr merge {}{method} --match-head-commit {head}", thread.url))
+        let method = self
+            .common
+            .settings
+            .merge_method
+            .map(|method| format!(" --{}", method.as_str()))
+            .unwrap_or_default();
+        (!thread.closed).then(|| {
+            format!(
+                "gh pr merge {}{method} --match-head-commit {head}",
+                thread.url
+            )
+        })
     }
 
     /// Trust in a head passes to our own fixes on top of it, and to nothing else.
     pub(super) fn is_untrusted(&self, head: &Sha, state: &State) -> bool {
         let mut vouched = head;
-        let is_trusted =
-            |commit: &Sha| self.trusted_head.as_ref().is_some_and(|start| commit.as_str().starts_with(start));
-        for commits in state.rounds.iter().rev().filter_map(|round| round.fix.as_ref()?.commits.as_ref()) {
+        let is_trusted = |commit: &Sha| {
+            self.trusted_head
+                .as_ref()
+                .is_some_and(|start| commit.as_str().starts_with(start))
+        };
+        for commits in state
+            .rounds
+            .iter()
+            .rev()
+            .filter_map(|round| round.fix.as_ref()?.commits.as_ref())
+        {
             if commits.to == *vouched && !is_trusted(vouched) {
                 vouched = &commits.from;
             }
         }
-        self.conversation.thread.pull.as_ref().is_none_or(|pull| pull.is_fork) && !is_trusted(vouched)
+        self.conversation
+            .thread
+            .pull
+            .as_ref()
+            .is_none_or(|pull| pull.is_fork)
+            && !is_trusted(vouched)
     }
 
     pub(super) fn require_open(&self) -> Result<()> {
         match pull_of(&self.conversation.thread)? {
             pull if pull.merged => Err(failure(
                 format!("{} is already merged", self.common.name),
-                format!("`agent-loop status{}` shows its reviews", self.common.steer_args),
+                format!(
+                    "`agent-loop status{}` shows its reviews",
+                    self.common.steer_args
+                ),
             )),
-            _ if self.conversation.thread.closed => {
-                Err(failure(format!("{} is closed", self.common.name), "reopen it, or name an open pull request"))
-            }
+            _ if self.conversation.thread.closed => Err(failure(
+                format!("{} is closed", self.common.name),
+                "reopen it, or name an open pull request",
+            )),
             _ => Ok(()),
         }
     }
@@ -162,7 +228,10 @@ impl PullRequest {
         let thread = &self.conversation.thread;
         if thread.locked && thread.viewer_can_write == Some(false) {
             return Err(failure(
-                format!("{} is locked, so {} cannot post a review", self.common.name, thread.viewer),
+                format!(
+                    "{} is locked, so {} cannot post a review",
+                    self.common.name, thread.viewer
+                ),
                 "unlock it, or use an account with write access",
             ));
         }
@@ -171,7 +240,10 @@ impl PullRequest {
 
     pub(super) async fn require_push_access(&self) -> Result<Identity> {
         self.require_comment_access()?;
-        let (thread, pull) = (&self.conversation.thread, pull_of(&self.conversation.thread)?);
+        let (thread, pull) = (
+            &self.conversation.thread,
+            pull_of(&self.conversation.thread)?,
+        );
         let owns_fork = pull
             .head_clone_url()
             .and_then(|url| RepoName::from_remote(&url))
@@ -179,19 +251,37 @@ impl PullRequest {
         let refusal = if pull.is_fork && !owns_fork && !pull.maintainer_can_modify {
             Some("the fork does not allow edits by maintainers".to_owned())
         } else if thread.viewer_can_write == Some(false) && !(pull.is_fork && owns_fork) {
-            Some(format!("{} has no write access to {}", thread.viewer, thread.repo))
+            Some(format!(
+                "{} has no write access to {}",
+                thread.viewer, thread.repo
+            ))
         } else if thread.viewer_can_write.is_none() || pull.is_fork {
             // GitHub does not report an app's rights, nor ours on a fork, so git asks.
-            let rehearsal =
-                self.common.mirror.dry_run_push(&self.head_remote()?, &self.common.base_tip, &pull.head_branch).await;
-            rehearsal.err().filter(Remote::refused).map(|error| clip(&error.to_string(), 300))
+            let rehearsal = self
+                .common
+                .mirror
+                .dry_run_push(
+                    &self.head_remote()?,
+                    &self.common.base_tip,
+                    &pull.head_branch,
+                )
+                .await;
+            rehearsal
+                .err()
+                .filter(Remote::refused)
+                .map(|error| clip(&error.to_string(), 300))
         } else {
             None
         };
         if let Some(refusal) = refusal {
-            let hint =
-                format!("get write access, or review without fixing: agent-loop pr-round{}", self.common.steer_args);
-            return Err(failure(format!("no fix could be pushed to {}: {refusal}", self.common.name), hint));
+            let hint = format!(
+                "get write access, or review without fixing: agent-loop pr-round{}",
+                self.common.steer_args
+            );
+            return Err(failure(
+                format!("no fix could be pushed to {}: {refusal}", self.common.name),
+                hint,
+            ));
         }
         self.conversation.identity().await
     }
@@ -219,13 +309,22 @@ impl PullRequest {
         let head = if tip == from {
             to.clone()
         } else if !mirror.is_ancestor(from, tip).await? {
-            return Ok(Delivery::Overtaken("the branch was rewritten while the coder worked".into()));
+            return Ok(Delivery::Overtaken(
+                "the branch was rewritten while the coder worked".into(),
+            ));
         } else {
-            let slot = Pool::for_readers(mirror.home()).take(mirror, to, &[]).await?;
+            let slot = Pool::for_readers(mirror.home())
+                .take(mirror, to, &[])
+                .await?;
             let message = format!("Merge {}, which was pushed during the review", tip.short());
-            let Some(merge) = slot.checkout.merge(to, tip, &self.conversation.identity().await?, &message).await?
+            let Some(merge) = slot
+                .checkout
+                .merge(to, tip, &self.conversation.identity().await?, &message)
+                .await?
             else {
-                return Ok(Delivery::Overtaken("it conflicts with what was pushed while the coder worked".into()));
+                return Ok(Delivery::Overtaken(
+                    "it conflicts with what was pushed while the coder worked".into(),
+                ));
             };
             // Its parents hold all the work, so it need not be kept.
             mirror.keep(slot.checkout.path(), &merge).await?;
@@ -238,7 +337,9 @@ impl PullRequest {
         };
         // Somebody has pushed their own work since, and it should not wait on ours.
         if tip != from && super::is_rejection(&error) {
-            return Ok(Delivery::Overtaken("the branch has moved on, and refuses our push".into()));
+            return Ok(Delivery::Overtaken(
+                "the branch has moved on, and refuses our push".into(),
+            ));
         }
         Err(super::push_failure(&error, branch, &mirror.how_to_take(to)))
     }
@@ -247,7 +348,10 @@ impl PullRequest {
 fn pull_of(thread: &Thread) -> Result<&Pull> {
     thread.pull.as_ref().ok_or_else(|| {
         failure(
-            format!("{}#{} is an issue, not a pull request", thread.repo, thread.number),
+            format!(
+                "{}#{} is an issue, not a pull request",
+                thread.repo, thread.number
+            ),
             "give the number of a pull request",
         )
     })

@@ -22,7 +22,12 @@ impl Resolver<'_> {
         if self.mirror.has(commit).await? {
             return Ok(());
         }
-        self.mirror.fetch(&self.repository.as_remote(), &[(commit.as_str(), &format!("{}/{name}", self.refs))]).await
+        self.mirror
+            .fetch(
+                &self.repository.as_remote(),
+                &[(commit.as_str(), &format!("{}/{name}", self.refs))],
+            )
+            .await
     }
 
     /// The tip of the base. The mirror then holds its history and the head's, down to where they meet.
@@ -58,15 +63,24 @@ impl Resolver<'_> {
             None => self.repository.origin_head().await?,
         };
         let is_stated = stated.is_some();
-        for name in stated
-            .iter()
-            .map(String::as_str)
-            .chain(["main", "master", "trunk"].into_iter().filter(|_| !is_stated || !self.repository.is_shallow()))
-        {
-            let local = self.repository.commit(&format!("refs/heads/{name}")).await?;
-            let tip = match (local, self.repository.commit(&format!("refs/remotes/origin/{name}")).await?) {
+        for name in stated.iter().map(String::as_str).chain(
+            ["main", "master", "trunk"]
+                .into_iter()
+                .filter(|_| !is_stated || !self.repository.is_shallow()),
+        ) {
+            let local = self
+                .repository
+                .commit(&format!("refs/heads/{name}"))
+                .await?;
+            let tip = match (
+                local,
+                self.repository
+                    .commit(&format!("refs/remotes/origin/{name}"))
+                    .await?,
+            ) {
                 (Some(local), Some(remote))
-                    if local != *self.head && self.repository.is_ancestor(&remote, &local).await? =>
+                    if local != *self.head
+                        && self.repository.is_ancestor(&remote, &local).await? =>
                 {
                     Some(local)
                 }
@@ -99,32 +113,57 @@ impl Resolver<'_> {
     /// Looks for a base that the checkout lacks in its `origin`: in the head's own past, as a branch
     /// or tag there, or as a commit id.
     async fn fetch_base(&self, name: &str) -> Result<Option<Sha>> {
-        let Some(origin) = self.origin().await? else { return Ok(None) };
-        if let Some(steps) = name.strip_prefix("HEAD").or(name.strip_prefix('@')).filter(|steps| !steps.is_empty()) {
+        let Some(origin) = self.origin().await? else {
+            return Ok(None);
+        };
+        if let Some(steps) = name
+            .strip_prefix("HEAD")
+            .or(name.strip_prefix('@'))
+            .filter(|steps| !steps.is_empty())
+        {
             self.deepen().await?;
             return self.mirror.commit(&format!("{}{steps}", self.head)).await;
         }
         let (source, steps) = name.split_at(name.find(['~', '^']).unwrap_or(name.len()));
         let own_ref = format!("{}/base", self.refs);
-        if self.mirror.deepen(&origin, &[(source.trim_start_matches("origin/"), &own_ref)]).await.is_ok() {
+        if self
+            .mirror
+            .deepen(&origin, &[(source.trim_start_matches("origin/"), &own_ref)])
+            .await
+            .is_ok()
+        {
             return self.mirror.commit(&format!("{own_ref}{steps}")).await;
         }
         self.deepen().await?;
         // An abbreviated id cannot be fetched, but may have come with the history.
-        if source.chars().all(|c| c.is_ascii_hexdigit()) { self.mirror.commit(name).await } else { Ok(None) }
+        if source.chars().all(|c| c.is_ascii_hexdigit()) {
+            self.mirror.commit(name).await
+        } else {
+            Ok(None)
+        }
     }
 
     async fn deepen(&self) -> Result<()> {
-        let source =
-            if self.repository.is_shallow() { self.origin().await? } else { Some(self.repository.as_remote()) };
-        let Some(source) = source.filter(|_| self.mirror.is_shallow()) else { return Ok(()) };
+        let source = if self.repository.is_shallow() {
+            self.origin().await?
+        } else {
+            Some(self.repository.as_remote())
+        };
+        let Some(source) = source.filter(|_| self.mirror.is_shallow()) else {
+            return Ok(());
+        };
         let own_ref = format!("{}/history", self.refs);
-        self.mirror.deepen(&source, &[("HEAD", &own_ref)]).await.map_err(|error| {
-            failure(
-                format!("this checkout is shallow, and its history could not be fetched: {error:#}"),
-                "run `git fetch --unshallow`, or check out with full depth",
-            )
-        })
+        self.mirror
+            .deepen(&source, &[("HEAD", &own_ref)])
+            .await
+            .map_err(|error| {
+                failure(
+                    format!(
+                        "this checkout is shallow, and its history could not be fetched: {error:#}"
+                    ),
+                    "run `git fetch --unshallow`, or check out with full depth",
+                )
+            })
     }
 
     async fn origin(&self) -> Result<Option<Remote>> {

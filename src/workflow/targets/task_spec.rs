@@ -50,7 +50,11 @@ impl Pins {
     const FILE: &str = "issue";
 
     pub fn new(env: &CommandEnv, intent: Intent) -> Self {
-        Self { env: env.clone(), intent, seen: HashMap::new() }
+        Self {
+            env: env.clone(),
+            intent,
+            seen: HashMap::new(),
+        }
     }
 
     /// Only an edit by somebody with write access replaces it.
@@ -60,13 +64,31 @@ impl Pins {
         issue: &Thread,
         notes: &mut Vec<String>,
     ) -> Result<Wording> {
-        let live = Wording { title: issue.title.clone(), body: issue.body.clone() };
-        let journal = journal_of(&self.env, &conversation.client, &format!("{}#{}", issue.repo, issue.number));
-        let stored = if issue.repo_id == conversation.thread.repo_id { journal.read(Self::FILE)? } else { None };
-        let wording = match stored.clone().or_else(|| self.seen.get(&issue.url).cloned()) {
+        let live = Wording {
+            title: issue.title.clone(),
+            body: issue.body.clone(),
+        };
+        let journal = journal_of(
+            &self.env,
+            &conversation.client,
+            &format!("{}#{}", issue.repo, issue.number),
+        );
+        let stored = if issue.repo_id == conversation.thread.repo_id {
+            journal.read(Self::FILE)?
+        } else {
+            None
+        };
+        let wording = match stored
+            .clone()
+            .or_else(|| self.seen.get(&issue.url).cloned())
+        {
             Some(pinned) if pinned != live => {
                 // GitHub names the last editor of the body alone; a title may be the author's doing.
-                let editor = issue.editor.as_ref().filter(|_| pinned.body != live.body).or(issue.author.as_ref());
+                let editor = issue
+                    .editor
+                    .as_ref()
+                    .filter(|_| pinned.body != live.body)
+                    .or(issue.author.as_ref());
                 if is_writer(conversation, editor).await? {
                     live
                 } else {
@@ -94,18 +116,39 @@ pub(super) async fn of_issue(
     parent: Option<u32>,
 ) -> Result<(TaskSpec, Wording)> {
     let (mut task_spec, issue) = (TaskSpec::default(), &conversation.thread);
-    let wording = pins.wording(conversation, issue, &mut task_spec.notes).await?;
-    task_spec.task = Some(format!("{}\n\n{}", wording.title, marker::without_markers(&wording.body)).trim().to_owned());
-    for comment in issue.comments.iter().filter(|comment| !marker::is_marked(&comment.body)) {
+    let wording = pins
+        .wording(conversation, issue, &mut task_spec.notes)
+        .await?;
+    task_spec.task = Some(
+        format!(
+            "{}\n\n{}",
+            wording.title,
+            marker::without_markers(&wording.body)
+        )
+        .trim()
+        .to_owned(),
+    );
+    for comment in issue
+        .comments
+        .iter()
+        .filter(|comment| !marker::is_marked(&comment.body))
+    {
         if is_writer(conversation, comment.author.as_ref()).await? {
-            task_spec.remarks.extend(comment.author.clone().map(|author| (author, comment.body.clone())));
+            task_spec.remarks.extend(
+                comment
+                    .author
+                    .clone()
+                    .map(|author| (author, comment.body.clone())),
+            );
         }
     }
     let parent = match parent {
         Some(number) => read_issue(conversation, number).await?,
         None => None,
     };
-    task_spec.require(conversation, parent.iter().chain([issue])).await?;
+    task_spec
+        .require(conversation, parent.iter().chain([issue]))
+        .await?;
     Ok((task_spec, wording))
 }
 
@@ -133,20 +176,41 @@ pub(super) async fn of_pull(conversation: &Conversation, pins: &mut Pins) -> Res
     let mut task = claim.replace_all(&pull.title, "").trim().to_owned();
     let (mut closed, mut related) = (pull.closes.clone(), Vec::new());
     // GitHub links no issue to a pull request into another branch than the default, and never a parent.
-    for link in pattern!(r"(?im-u:^(fixes|closes|resolves|refs) #([0-9]{1,9})\b)").captures_iter(&pull.body).take(2) {
+    for link in pattern!(r"(?im-u:^(fixes|closes|resolves|refs) #([0-9]{1,9})\b)")
+        .captures_iter(&pull.body)
+        .take(2)
+    {
         let number = link[2].parse()?;
-        if closed.iter().all(|issue| issue.number != number || issue.repo_id != pull.repo_id) {
-            let list = if link[1].eq_ignore_ascii_case("refs") { &mut related } else { &mut closed };
+        if closed
+            .iter()
+            .all(|issue| issue.number != number || issue.repo_id != pull.repo_id)
+        {
+            let list = if link[1].eq_ignore_ascii_case("refs") {
+                &mut related
+            } else {
+                &mut closed
+            };
             list.extend(read_issue(conversation, number).await?);
         }
     }
     for issue in &closed {
-        let Wording { title, body } = pins.wording(conversation, issue, &mut task_spec.notes).await?;
-        task += &format!("\n\nIt closes this issue: {title}\n\n{}", marker::without_markers(&body));
+        let Wording { title, body } = pins
+            .wording(conversation, issue, &mut task_spec.notes)
+            .await?;
+        task += &format!(
+            "\n\nIt closes this issue: {title}\n\n{}",
+            marker::without_markers(&body)
+        );
     }
     task_spec.task = Some(task);
-    let issues: Vec<Thread> = closed.into_iter().chain(related).filter(|issue| issue.repo_id == pull.repo_id).collect();
-    task_spec.require(conversation, issues.iter().chain([pull])).await?;
+    let issues: Vec<Thread> = closed
+        .into_iter()
+        .chain(related)
+        .filter(|issue| issue.repo_id == pull.repo_id)
+        .collect();
+    task_spec
+        .require(conversation, issues.iter().chain([pull]))
+        .await?;
     Ok(Draft { task_spec, issues })
 }
 
@@ -166,24 +230,33 @@ impl TaskSpec {
                 ));
             }
         }
-        self.requirements.sort_by(|a, b| a.created_at.cmp(&b.created_at));
+        self.requirements
+            .sort_by(|a, b| a.created_at.cmp(&b.created_at));
         Ok(())
     }
 
     /// Takes up the plan that one of these issues handed to this pull request, if its text fits its hash.
     fn follow_handoff(&mut self, conversation: &Conversation, issues: &[Thread]) {
-        let mut handoffs =
-            issues.iter().flat_map(|it| notice::handoffs(it.number, &it.comments, &conversation.trust_on(it)));
-        let Some((_, Some(hash))) = handoffs.rfind(|(pull, _)| *pull == conversation.thread.number) else { return };
+        let mut handoffs = issues
+            .iter()
+            .flat_map(|it| notice::handoffs(it.number, &it.comments, &conversation.trust_on(it)));
+        let Some((_, Some(hash))) = handoffs.rfind(|(pull, _)| *pull == conversation.thread.number)
+        else {
+            return;
+        };
         for issue in issues {
-            let state = ledger::read_comments(&issue.comments, Flow::Plan, &conversation.trust_on(issue)).state();
+            let state =
+                ledger::read_comments(&issue.comments, Flow::Plan, &conversation.trust_on(issue))
+                    .state();
             if let Some(plan) = Plan::recorded(&state, &hash, &for_plan(&state)) {
                 self.author_ids = state.author_ids().cloned().collect();
                 (self.plan, self.spent) = (Some(plan), state.charged());
                 return;
             }
         }
-        self.notes.push(format!("the plan {hash} is not intact on its issue, so the change is held to no plan"));
+        self.notes.push(format!(
+            "the plan {hash} is not intact on its issue, so the change is held to no plan"
+        ));
     }
 }
 
@@ -191,17 +264,40 @@ fn signed_on(thread: &Thread) -> Vec<Requirement> {
     let of = |source: Source| {
         // Our own comments quote agents.
         move |comment: &Comment| {
-            let author = comment.author.as_ref().filter(|_| !marker::is_marked(&comment.body))?;
-            Requirement::signed(source, &comment.url, author, &comment.created_at, &comment.body)
+            let author = comment
+                .author
+                .as_ref()
+                .filter(|_| !marker::is_marked(&comment.body))?;
+            Requirement::signed(
+                source,
+                &comment.url,
+                author,
+                &comment.created_at,
+                &comment.body,
+            )
         }
     };
     let in_body = thread.author.as_ref().filter(|_| thread.pull.is_none());
     let in_body = in_body.and_then(|author| {
-        Requirement::signed(Source::IssueBody, &thread.url, author, &thread.created_at, &thread.body)
+        Requirement::signed(
+            Source::IssueBody,
+            &thread.url,
+            author,
+            &thread.created_at,
+            &thread.body,
+        )
     });
-    let of_comment = of(if thread.pull.is_some() { Source::PullComment } else { Source::IssueComment });
+    let of_comment = of(if thread.pull.is_some() {
+        Source::PullComment
+    } else {
+        Source::IssueComment
+    });
     let in_comments = thread.comments.iter().filter_map(of_comment);
-    in_body.into_iter().chain(in_comments).chain(thread.reviews.iter().filter_map(of(Source::PullReview))).collect()
+    in_body
+        .into_iter()
+        .chain(in_comments)
+        .chain(thread.reviews.iter().filter_map(of(Source::PullReview)))
+        .collect()
 }
 
 /// An app is nobody, whatever its rights.
@@ -213,7 +309,11 @@ async fn is_writer(conversation: &Conversation, login: Option<&String>) -> Resul
 }
 
 async fn read_issue(conversation: &Conversation, number: u32) -> Result<Option<Thread>> {
-    match conversation.client.thread(&conversation.thread.repo, number, marker::may_hold_record).await {
+    match conversation
+        .client
+        .thread(&conversation.thread.repo, number, marker::may_hold_record)
+        .await
+    {
         Ok(thread) => Ok(thread.pull.is_none().then_some(thread)),
         Err(error) if error.is_not_found() => Ok(None),
         Err(error) => Err(error.into()),

@@ -58,11 +58,21 @@ impl WorkFlags {
         let location = RunLocation::find(env, &LocalRange::last_run()).await?;
         let journal = location.journal(env, &["plan", &task_on(env, &location, task)?]);
         let earlier: Self = journal.read(FLAGS)?.unwrap_or_default();
-        Ok(Self { shared: layered([earlier.shared, self.shared]), plan: layered([earlier.plan, self.plan]) })
+        Ok(Self {
+            shared: layered([earlier.shared, self.shared]),
+            plan: layered([earlier.plan, self.plan]),
+        })
     }
 
     pub fn settings(&self, half: SubjectKind) -> Value {
-        layered([self.shared.clone(), if half == SubjectKind::Plan { self.plan.clone() } else { Value::Null }])
+        layered([
+            self.shared.clone(),
+            if half == SubjectKind::Plan {
+                self.plan.clone()
+            } else {
+                Value::Null
+            },
+        ])
     }
 }
 
@@ -71,11 +81,19 @@ fn layered(weakest_first: [Value; 2]) -> Value {
 }
 
 fn task_on(env: &CommandEnv, location: &RunLocation, named: Option<&str>) -> Result<String> {
-    let latest = location.journal(env, &[]).read::<Latest>(LATEST)?.map(|latest| latest.task);
+    let latest = location
+        .journal(env, &[])
+        .read::<Latest>(LATEST)?
+        .map(|latest| latest.task);
     named
         .map(|task| trim(task).to_owned())
         .or(latest)
-        .ok_or_else(|| failure("no task has been started on this branch", "start one with `agent-loop work TASK`"))
+        .ok_or_else(|| {
+            failure(
+                "no task has been started on this branch",
+                "start one with `agent-loop work TASK`",
+            )
+        })
 }
 
 pub struct Work {
@@ -89,12 +107,19 @@ pub struct Work {
 }
 
 impl Work {
-    pub(super) fn find(env: &CommandEnv, location: &RunLocation, name: &WorkRef, intent: Intent) -> Result<Self> {
+    pub(super) fn find(
+        env: &CommandEnv,
+        location: &RunLocation,
+        name: &WorkRef,
+        intent: Intent,
+    ) -> Result<Self> {
         let task = task_on(env, location, name.task.as_deref())?;
         let [planning, coding] = ["plan", "code"].map(|half| location.journal(env, &[half, &task]));
         let state = ledger::file::read(&ledger_of(&planning))?.state();
         let plan = match state.confirmation.as_ref().map(|decision| &decision.choice) {
-            Some(Choice::Confirm { head, .. }) => Plan::recorded(&state, head.as_str(), &for_plan(&state)),
+            Some(Choice::Confirm { head, .. }) => {
+                Plan::recorded(&state, head.as_str(), &for_plan(&state))
+            }
             _ => None,
         };
         let half = match name.half {
@@ -109,31 +134,61 @@ impl Work {
             None => SubjectKind::Plan,
         };
         if intent == Intent::Write {
-            location.journal(env, &[]).write(LATEST, &Latest { task: task.clone(), overtaken: false })?;
+            location.journal(env, &[]).write(
+                LATEST,
+                &Latest {
+                    task: task.clone(),
+                    overtaken: false,
+                },
+            )?;
         }
-        let (plan, plan_file) = (plan.filter(|_| half == SubjectKind::Code), planning.dir().join("plan.md"));
+        let (plan, plan_file) = (
+            plan.filter(|_| half == SubjectKind::Code),
+            planning.dir().join("plan.md"),
+        );
         let has_late_edit = match &plan {
             Some(plan) => edit_of(&plan_file, &plan.subject, &environment::secrets())?.is_some(),
             None => false,
         };
         let note = || {
-            format!("{} was edited after its confirmation; the code follows the confirmed plan", plan_file.display())
+            format!(
+                "{} was edited after its confirmation; the code follows the confirmed plan",
+                plan_file.display()
+            )
         };
         let task_spec = TaskSpec {
             task: Some(task.clone()),
             plan,
             author_ids: state.author_ids().cloned().collect(),
             notes: Vec::from_iter(has_late_edit.then(note)),
-            spent: if half == SubjectKind::Code { state.charged() } else { Usage::default() },
+            spent: if half == SubjectKind::Code {
+                state.charged()
+            } else {
+                Usage::default()
+            },
             ..TaskSpec::default()
         };
-        let journal = if half == SubjectKind::Plan { planning } else { coding };
-        Ok(Self { task, half, plan_file, has_late_edit, journal, task_spec })
+        let journal = if half == SubjectKind::Plan {
+            planning
+        } else {
+            coding
+        };
+        Ok(Self {
+            task,
+            half,
+            plan_file,
+            has_late_edit,
+            journal,
+            task_spec,
+        })
     }
 
     /// Lifting the coder's sandbox is asked for each time.
     pub fn keep_flags(&self, mut flags: WorkFlags) -> Result<()> {
-        flags.shared.as_object_mut().and_then(|shared| shared.remove("dangerous_agent_permissions"));
+        flags
+            .shared
+            .as_object_mut()
+            .and_then(|shared| shared.remove("dangerous_agent_permissions"));
         self.journal.write(FLAGS, &flags)
     }
 
@@ -141,7 +196,10 @@ impl Work {
     pub fn awaits_code(&self) -> Result<bool> {
         Ok(self.half == SubjectKind::Code
             && self.journal.outbox_files().is_empty()
-            && ledger::file::read(&ledger_of(&self.journal))?.state().rounds.is_empty())
+            && ledger::file::read(&ledger_of(&self.journal))?
+                .state()
+                .rounds
+                .is_empty())
     }
 
     /// Nobody should pay for code to a plan that they have just changed.
@@ -159,8 +217,10 @@ impl Work {
     }
 
     pub(super) async fn note_untracked(&self, repository: &Repository) -> Result<()> {
-        if self.half == SubjectKind::Code && self.journal.read::<Vec<String>>(UNTRACKED)?.is_none() {
-            self.journal.write(UNTRACKED, &repository.untracked_files().await?)?;
+        if self.half == SubjectKind::Code && self.journal.read::<Vec<String>>(UNTRACKED)?.is_none()
+        {
+            self.journal
+                .write(UNTRACKED, &repository.untracked_files().await?)?;
         }
         Ok(())
     }
@@ -169,17 +229,35 @@ impl Work {
     pub async fn uncommitted_files(&self, repository: &Repository) -> Result<Vec<String>> {
         let earlier: HashSet<String> = self.journal.read(UNTRACKED)?.unwrap_or_default();
         let mut files = repository.modified_files().await?;
-        files.extend(repository.untracked_files().await?.into_iter().filter(|file| !earlier.contains(file)));
+        files.extend(
+            repository
+                .untracked_files()
+                .await?
+                .into_iter()
+                .filter(|file| !earlier.contains(file)),
+        );
         Ok(files)
     }
 
     /// Whether the last thing done on this branch was `work`.
     pub(super) fn is_latest(branch: &Journal) -> Result<bool> {
-        Ok(branch.read::<Latest>(LATEST)?.is_some_and(|latest| !latest.overtaken))
+        Ok(branch
+            .read::<Latest>(LATEST)?
+            .is_some_and(|latest| !latest.overtaken))
     }
 
     pub(super) fn overtake(branch: &Journal) -> Result<()> {
-        let latest = branch.read::<Latest>(LATEST)?.filter(|latest| !latest.overtaken);
-        latest.map_or(Ok(()), |latest| branch.write(LATEST, &Latest { overtaken: true, ..latest }))
+        let latest = branch
+            .read::<Latest>(LATEST)?
+            .filter(|latest| !latest.overtaken);
+        latest.map_or(Ok(()), |latest| {
+            branch.write(
+                LATEST,
+                &Latest {
+                    overtaken: true,
+                    ..latest
+                },
+            )
+        })
     }
 }

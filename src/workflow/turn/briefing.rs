@@ -17,8 +17,16 @@ pub const GUIDELINES: [&str; 3] = ["REVIEW.md", "AGENTS.md", "CLAUDE.md"];
 
 /// Those of the top folder only, which needs no listing of the whole tree.
 async fn test_commands(mirror: &Mirror, commit: &Sha) -> Result<Vec<String>> {
-    let found = detect(&mirror.top_level(commit).await?, async |path| mirror.file(commit, path).await.ok()?).await;
-    Ok(found.checks.into_iter().filter(|it| it.kind == Kind::Test).map(|it| it.check.command).collect())
+    let found = detect(&mirror.top_level(commit).await?, async |path| {
+        mirror.file(commit, path).await.ok()?
+    })
+    .await;
+    Ok(found
+        .checks
+        .into_iter()
+        .filter(|it| it.kind == Kind::Test)
+        .map(|it| it.check.command)
+        .collect())
 }
 
 pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
@@ -60,21 +68,42 @@ pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
         }
     }
     let memory = memory
-        .inspect_err(|error| session.env.note(format!("going on without repository memory: {error:#}")))
+        .inspect_err(|error| {
+            session
+                .env
+                .note(format!("going on without repository memory: {error:#}"))
+        })
         .ok()
         .flatten();
-    Ok(renewed(session, Context { guidelines, memory, ..Context::default() }))
+    Ok(renewed(
+        session,
+        Context {
+            guidelines,
+            memory,
+            ..Context::default()
+        },
+    ))
 }
 
 /// With what can change during a run as it is now.
 pub fn renewed(session: &Session, context: Context) -> Context {
     let (task_spec, budget) = (&session.task_spec, session.settings().prompt_budget);
-    let answered =
-        session.state.clarifications.iter().filter_map(|it| Some((&it.question.text, &it.answer.as_ref()?.reason)));
-    let answers: Vec<_> =
-        answered.map(|(question, answer)| (clip(question, budget / 32), clip(answer, budget / 32))).collect();
-    let is_answer =
-        |text: &String| session.state.clarifications.iter().flat_map(|it| &it.answer).any(|it| it.reason == *text);
+    let answered = session
+        .state
+        .clarifications
+        .iter()
+        .filter_map(|it| Some((&it.question.text, &it.answer.as_ref()?.reason)));
+    let answers: Vec<_> = answered
+        .map(|(question, answer)| (clip(question, budget / 32), clip(answer, budget / 32)))
+        .collect();
+    let is_answer = |text: &String| {
+        session
+            .state
+            .clarifications
+            .iter()
+            .flat_map(|it| &it.answer)
+            .any(|it| it.reason == *text)
+    };
     let remarks: String = task_spec
         .remarks
         .iter()
@@ -82,12 +111,20 @@ pub fn renewed(session: &Session, context: Context) -> Context {
         .map(|(author, text)| format!("{author}:\n{}\n\n", text.trim()))
         .collect();
     // Whoever plans or writes the first code has no diff to make room for, and needs the whole task.
-    let room = if session.target.issue().is_some() || session.subject.is_empty() { budget / 3 } else { budget / 16 };
+    let room = if session.target.issue().is_some() || session.subject.is_empty() {
+        budget / 3
+    } else {
+        budget / 16
+    };
     Context {
         task: task_spec.task.as_ref().map(|task| clip(task, room)),
-        discussion: Some(tail(remarks.trim_end(), budget / 8).to_owned()).filter(|remarks| !remarks.is_empty()),
+        discussion: Some(tail(remarks.trim_end(), budget / 8).to_owned())
+            .filter(|remarks| !remarks.is_empty()),
         requirements: task_spec.requirements.clone(),
-        plan: task_spec.plan.clone().map(|plan| Plan { text: ledger::plan::readable(&plan.text), ..plan }),
+        plan: task_spec.plan.clone().map(|plan| Plan {
+            text: ledger::plan::readable(&plan.text),
+            ..plan
+        }),
         answers,
         instructions: session
             .settings()

@@ -28,20 +28,35 @@ pub async fn check(task_context: TaskContext, check: Check, is_step: bool) -> Re
         Check::Ci(_) | Check::Merge => anyhow::bail!("{check:?} is not run here"),
         Check::Repro(item) => {
             let job = task_context.resources.jobs.acquire().await?;
-            (format!("Repro {item}"), task_context.state.item(item).and_then(Item::repro), None, Some(job))
+            (
+                format!("Repro {item}"),
+                task_context.state.item(item).and_then(Item::repro),
+                None,
+                Some(job),
+            )
         }
     };
     let command = command.context("the check has no command")?;
     let outcome = match &check {
         Check::Ci(_) | Check::Merge => anyhow::bail!("{check:?} is not run here"),
-        Check::Gate => shown(&task_context, &label, command, async |runner| gate(&task_context, runner).await).await?,
+        Check::Gate => {
+            shown(&task_context, &label, command, async |runner| {
+                gate(&task_context, runner).await
+            })
+            .await?
+        }
         Check::Repro(_) => {
-            shown(&task_context, &label, command, async |runner| repro(&task_context, runner, command).await).await?
+            shown(&task_context, &label, command, async |runner| {
+                repro(&task_context, runner, command).await
+            })
+            .await?
         }
     };
 
     // A command that started on an earlier head and does not now was broken by the change.
-    let not_started = outcome.not_started().filter(|_| !task_context.state.has_run(command, folder));
+    let not_started = outcome
+        .not_started()
+        .filter(|_| !task_context.state.has_run(command, folder));
     if let Some(failed) = not_started.filter(|_| check == Check::Gate && !is_step) {
         return Err(cannot_start(&failed.part.name, &failed.output_tail));
     }
@@ -52,7 +67,11 @@ pub async fn check(task_context: TaskContext, check: Check, is_step: bool) -> Re
         output_tail: outcome.output_tail(),
         error: not_started.map(|failed| failed.output_tail.clone()),
         for_coder: task_context.policy.mode.loops(),
-        parts: outcome.checks.iter().map(|check| check.part.clone()).collect(),
+        parts: outcome
+            .checks
+            .iter()
+            .map(|check| check.part.clone())
+            .collect(),
         check,
     };
     // A rerun with the same outcome is the same record; a change of outcome is a new one.
@@ -80,46 +99,90 @@ async fn shown<T>(
     doing: &str,
     work: impl AsyncFnOnce(Runner<'_>) -> Result<T>,
 ) -> Result<T> {
-    let RunResources { turn_runner, gate_env, .. } = &*task_context.resources;
+    let RunResources {
+        turn_runner,
+        gate_env,
+        ..
+    } = &*task_context.resources;
     let printed = std::cell::Cell::new(0);
     let runner = Runner {
         settings: &turn_runner.settings,
         secrets: &gate_env.secrets,
-        logs: &turn_runner.new_folder(&format!("round-{}-{label}", task_context.head_status().round_number()))?,
+        logs: &turn_runner.new_folder(&format!(
+            "round-{}-{label}",
+            task_context.head_status().round_number()
+        ))?,
         runtimes: Some(&gate_env.runtimes),
         note: &|text| (turn_runner.emit)(Event::Note(text)),
         watch: &|check, output| {
             printed.set(printed.get() + output.len() as u64);
             let doing = Some(gate_env.secrets.scrub(&check.command));
             let (label, bytes) = (label.into(), printed.get());
-            (turn_runner.emit)(Event::TaskProgress { label, model: None, doing, tokens: None, bytes });
+            (turn_runner.emit)(Event::TaskProgress {
+                label,
+                model: None,
+                doing,
+                tokens: None,
+                bytes,
+            });
         },
     };
-    (turn_runner.emit)(Event::TaskStarted { label: label.into(), model: None, doing: gate_env.secrets.scrub(doing) });
+    (turn_runner.emit)(Event::TaskStarted {
+        label: label.into(),
+        model: None,
+        doing: gate_env.secrets.scrub(doing),
+    });
     let result = work(runner).await;
-    (turn_runner.emit)(Event::TaskEnded { label: label.into() });
+    (turn_runner.emit)(Event::TaskEnded {
+        label: label.into(),
+    });
     result
 }
 
 /// The gate on the head. What plainly fails there is tried on the base; a hang or a leak is not risked twice.
 async fn gate(task_context: &TaskContext, runner: Runner<'_>) -> Result<GateOutcome> {
     let mut outcome = gate_on(&task_context.resources, runner, &task_context.subject.head).await?;
-    let is_plain = !outcome.passed() && outcome.failures().all(|check| check.part.status == CheckStatus::Failed);
-    let Some(base) = task_context.subject.base.as_ref().filter(|_| is_plain) else { return Ok(outcome) };
+    let is_plain = !outcome.passed()
+        && outcome
+            .failures()
+            .all(|check| check.part.status == CheckStatus::Failed);
+    let Some(base) = task_context.subject.base.as_ref().filter(|_| is_plain) else {
+        return Ok(outcome);
+    };
     let known = &task_context.resources.gate_env.on_base;
     if !known.borrow().contains_key(base) {
-        (runner.note)(format!("the tests fail; trying them on the base, {}", base.short()));
-        match gate_on(&task_context.resources, Runner { logs: &runner.logs.join("base"), ..runner }, base).await {
+        (runner.note)(format!(
+            "the tests fail; trying them on the base, {}",
+            base.short()
+        ));
+        match gate_on(
+            &task_context.resources,
+            Runner {
+                logs: &runner.logs.join("base"),
+                ..runner
+            },
+            base,
+        )
+        .await
+        {
             Ok(there) => drop(known.borrow_mut().insert(base.clone(), there)),
-            Err(error) => (runner.note)(format!("the tests cannot be tried on the base: {error:#}")),
+            Err(error) => {
+                (runner.note)(format!("the tests cannot be tried on the base: {error:#}"))
+            }
         }
     }
-    known.borrow().get(base).into_iter().for_each(|there| outcome.compare(there));
+    known
+        .borrow()
+        .get(base)
+        .into_iter()
+        .for_each(|there| outcome.compare(there));
     Ok(outcome)
 }
 
 async fn gate_on(
-    RunResources { mirror, gate_env, .. }: &RunResources,
+    RunResources {
+        mirror, gate_env, ..
+    }: &RunResources,
     runner: Runner<'_>,
     commit: &Sha,
 ) -> Result<GateOutcome> {
@@ -127,11 +190,21 @@ async fn gate_on(
     if let Some(pass) = gate_env.passes.recall(&tree) {
         return Ok(pass);
     }
-    let slot = Pool::for_gates(mirror.home()).take(mirror, commit, &[]).await?;
-    gate_env.copy_files_into(&slot.checkout, runner.note).await?;
+    let slot = Pool::for_gates(mirror.home())
+        .take(mirror, commit, &[])
+        .await?;
+    gate_env
+        .copy_files_into(&slot.checkout, runner.note)
+        .await?;
     let outcome = match failed_setup(runner, &slot.checkout).await? {
-        Some(failed) => GateOutcome { checks: vec![failed] },
-        None => runner.run_all(&runner.settings.gate_checks(), slot.checkout.path()).await?,
+        Some(failed) => GateOutcome {
+            checks: vec![failed],
+        },
+        None => {
+            runner
+                .run_all(&runner.settings.gate_checks(), slot.checkout.path())
+                .await?
+        }
     };
     slot.checkout.remove_copied_files()?;
     gate_env.passes.keep(&tree, &outcome)?;
@@ -140,27 +213,55 @@ async fn gate_on(
 
 /// A reviewer wrote the command, so it gets none of the user's files. A set-up that fails is no
 /// reproduction, and is left to the gate.
-async fn repro(task_context: &TaskContext, runner: Runner<'_>, command: &str) -> Result<GateOutcome> {
+async fn repro(
+    task_context: &TaskContext,
+    runner: Runner<'_>,
+    command: &str,
+) -> Result<GateOutcome> {
     let mirror = &task_context.resources.mirror;
-    let slot = Pool::for_repros(mirror.home()).take(mirror, &task_context.subject.head, &[]).await?;
-    let runner = Runner { runtimes: None, ..runner };
+    let slot = Pool::for_repros(mirror.home())
+        .take(mirror, &task_context.subject.head, &[])
+        .await?;
+    let runner = Runner {
+        runtimes: None,
+        ..runner
+    };
     let finished = match failed_setup(runner, &slot.checkout).await? {
         Some(mut failed) => {
             (failed.part.status, failed.part.exit_code) = (CheckStatus::NotStarted, None);
-            gate::Finished { output_tail: "the set-up command failed".into(), ..failed }
+            gate::Finished {
+                output_tail: "the set-up command failed".into(),
+                ..failed
+            }
         }
-        None => runner.run(&CheckSpec::new("repro", command), slot.checkout.path(), Path::new("")).await?,
+        None => {
+            runner
+                .run(
+                    &CheckSpec::new("repro", command),
+                    slot.checkout.path(),
+                    Path::new(""),
+                )
+                .await?
+        }
     };
-    Ok(GateOutcome { checks: vec![finished] })
+    Ok(GateOutcome {
+        checks: vec![finished],
+    })
 }
 
 async fn failed_setup(runner: Runner<'_>, checkout: &Checkout) -> Result<Option<gate::Finished>> {
-    Ok(gate::set_up(runner, checkout).await?.filter(|finished| finished.part.fails_the_gate()))
+    Ok(gate::set_up(runner, checkout)
+        .await?
+        .filter(|finished| finished.part.fails_the_gate()))
 }
 
 /// Readies the coder's checkout for running tests, and returns what its prompt says about them.
 pub async fn equip_coder(task_context: &TaskContext, checkout: &Checkout) -> Result<String> {
-    let RunResources { turn_runner, gate_env, .. } = &*task_context.resources;
+    let RunResources {
+        turn_runner,
+        gate_env,
+        ..
+    } = &*task_context.resources;
     let note = |text| (turn_runner.emit)(Event::Note(text));
     gate_env.copy_files_into(checkout, &note).await?;
     let mut failed = None;
@@ -168,22 +269,44 @@ pub async fn equip_coder(task_context: &TaskContext, checkout: &Checkout) -> Res
     if let Some(command) = &task_context.settings().setup_command
         && !checkout.has_edits().await?
     {
-        failed = shown(task_context, "Set-up", command, async |runner| failed_setup(runner, checkout).await).await?;
+        failed = shown(task_context, "Set-up", command, async |runner| {
+            failed_setup(runner, checkout).await
+        })
+        .await?;
         checkout.discard_edits().await?;
     }
-    failed.iter().for_each(|it| note(format!("setup_command {} in the coder's checkout", it.part.status)));
+    failed.iter().for_each(|it| {
+        note(format!(
+            "setup_command {} in the coder's checkout",
+            it.part.status
+        ))
+    });
     advise_coder(task_context, checkout.path(), failed.as_ref())
 }
 
 /// What a prompt says about running tests in the tree at `root`.
-pub fn advise_coder(task_context: &TaskContext, root: &Path, failed_setup: Option<&gate::Finished>) -> Result<String> {
+pub fn advise_coder(
+    task_context: &TaskContext,
+    root: &Path,
+    failed_setup: Option<&gate::Finished>,
+) -> Result<String> {
     let (gate_env, settings) = (&task_context.resources.gate_env, task_context.settings());
-    let binary = std::env::current_exe().ok().filter(|path| path.exists()).unwrap_or_else(|| "agent-loop".into());
-    let wrapper = [&binary, Path::new("run-tests"), Path::new("--memory-dir"), gate_env.runtimes.dir()];
+    let binary = std::env::current_exe()
+        .ok()
+        .filter(|path| path.exists())
+        .unwrap_or_else(|| "agent-loop".into());
+    let wrapper = [
+        &binary,
+        Path::new("run-tests"),
+        Path::new("--memory-dir"),
+        gate_env.runtimes.dir(),
+    ];
     advice(&Testing {
         wrapper: shell_words::join(wrapper.map(Path::to_string_lossy)),
         ceiling_seconds: settings.test_ceiling().as_secs(),
-        learned: gate_env.secrets.scrub(&learned_timeouts(task_context, root)),
+        learned: gate_env
+            .secrets
+            .scrub(&learned_timeouts(task_context, root)),
         test_command: task_context.policy.test_command.as_deref(),
         test_workdir: task_context.policy.test_workdir.as_deref(),
         failed_setup: failed_setup.map(|failed| tail(&failed.output_tail, 1_500).into()),
@@ -195,13 +318,23 @@ fn learned_timeouts(task_context: &TaskContext, root: &Path) -> String {
     let sandboxed = Runtimes::within(root);
     let mut seen = Vec::new();
     let mut lines = Vec::new();
-    for (test, timeout) in
-        sandboxed.advice(root, ceiling).chain(task_context.resources.gate_env.runtimes.advice(root, ceiling))
-    {
+    for (test, timeout) in sandboxed.advice(root, ceiling).chain(
+        task_context
+            .resources
+            .gate_env
+            .runtimes
+            .advice(root, ceiling),
+    ) {
         if lines.len() < MOST_ADVISED && !seen.contains(&test) {
             let place = Some(&test.folder).filter(|it| !it.as_os_str().is_empty());
-            let place = place.map(|folder| format!(" (in {})", folder.display())).unwrap_or_default();
-            lines.push(format!("{} for {}{place}", timeout.as_secs(), clip(&one_line(&test.command), 300)));
+            let place = place
+                .map(|folder| format!(" (in {})", folder.display()))
+                .unwrap_or_default();
+            lines.push(format!(
+                "{} for {}{place}",
+                timeout.as_secs(),
+                clip(&one_line(&test.command), 300)
+            ));
             seen.push(test);
         }
     }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::context::{TaskContext, TaskResult};
 use super::{check, judging};
 use crate::engine::{
-    Cause, Commits, Entry, Event, FailedTurn, Fault, Fix, RecordId, Response, Role, Sha, Stance, State,
+    Cause, Commits, Entry, Event, FailedTurn, Fault, Fix, RecordId, Response, Role, Sha, Stance,
+    State,
 };
 use crate::git::{Checkout, Leftovers, Work};
 use crate::prompt;
@@ -40,19 +41,30 @@ impl CoderCheckout {
 }
 
 pub async fn fix(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
-    let (resources, head_status, head) =
-        (&task_context.resources, task_context.head_status(), &task_context.subject.head);
+    let (resources, head_status, head) = (
+        &task_context.resources,
+        task_context.head_status(),
+        &task_context.subject.head,
+    );
     let items = bots::briefs_to_fix(&task_context);
-    let mut request: Request = task_context.request(&coder, Role::Coder, &items, &task_context.since_decisions())?;
+    let mut request: Request =
+        task_context.request(&coder, Role::Coder, &items, &task_context.since_decisions())?;
     // The host works in the user's own tree, and its commits are noticed when they arrive.
     let (checkout, resumed, testing) = if coder.is_host() {
-        (None, false, check::advise_coder(&task_context, &task_context.own_tree, None)?)
+        (
+            None,
+            false,
+            check::advise_coder(&task_context, &task_context.own_tree, None)?,
+        )
     } else {
         let (checkout, resumed) = take_checkout(&task_context, &coder, head, &request.key).await?;
-        let testing = check::equip_coder(&task_context, &checkout).await? + &bots::last_rejection(&task_context);
+        let testing = check::equip_coder(&task_context, &checkout).await?
+            + &bots::last_rejection(&task_context);
         (Some(checkout), resumed, testing)
     };
-    let workdir = checkout.as_ref().map_or(task_context.own_tree.as_path(), Checkout::path);
+    let workdir = checkout
+        .as_ref()
+        .map_or(task_context.own_tree.as_path(), Checkout::path);
     let handover = coder.is_host().then(|| task_context.handover.clone());
     let asking = prompt::Fix {
         brief: task_context.brief(workdir, &items),
@@ -61,9 +73,16 @@ pub async fn fix(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
         handover,
         may_ask: task_context.may_ask(),
     };
-    let Turn { call, fingerprint, outcome } = if head_status.is_unwritten() {
+    let Turn {
+        call,
+        fingerprint,
+        outcome,
+    } = if head_status.is_unwritten() {
         request.prompt = prompt::implement(&asking)?;
-        resources.turn_runner.ask::<Draft<Implementation>>(&coder, &request, workdir).await?
+        resources
+            .turn_runner
+            .ask::<Draft<Implementation>>(&coder, &request, workdir)
+            .await?
     } else {
         request.prompt = prompt::fix(&asking)?;
         resources
@@ -73,10 +92,13 @@ pub async fn fix(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
             .map(|it| Draft::Work(Implementation(it)))
     };
     let mut fix = match outcome {
-        Ok(Draft::Work(Implementation(it))) => {
-            Fix { response: it.into_response(call, &request.requirements), ..Fix::default() }
+        Ok(Draft::Work(Implementation(it))) => Fix {
+            response: it.into_response(call, &request.requirements),
+            ..Fix::default()
+        },
+        Ok(Draft::Question(text)) => {
+            return Ok(task_context.asked(fingerprint, call, text, request.key));
         }
-        Ok(Draft::Question(text)) => return Ok(task_context.asked(fingerprint, call, text, request.key)),
         Err(fault) => return Ok(task_context.failed(call, fault)),
     };
     let commit = match &checkout {
@@ -86,9 +108,15 @@ pub async fn fix(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
     let id = RecordId::of(&[&fingerprint, commit.as_ref().map_or("", Sha::as_str)]);
     let entry = match commit {
         Some(to) => {
-            let commits = Commits { from: head.clone(), to };
+            let commits = Commits {
+                from: head.clone(),
+                to,
+            };
             fix.reversal = judging::reversal(&task_context, &commits, &fix).await?;
-            Entry::Fix(Fix { commits: Some(commits), ..fix })
+            Entry::Fix(Fix {
+                commits: Some(commits),
+                ..fix
+            })
         }
         None if head_status.is_rebuttal(&fix.response) => Entry::Fix(fix),
         None => Entry::FailedTurn(FailedTurn {
@@ -105,11 +133,19 @@ async fn commit_turn(
     checkout: &Checkout,
     response: &mut Response,
 ) -> Result<Option<Sha>> {
-    let Work { commit, left_out } =
-        commit(task_context, coder, checkout, &task_context.subject.head, &message(&task_context.state, response))
-            .await?;
+    let Work { commit, left_out } = commit(
+        task_context,
+        coder,
+        checkout,
+        &task_context.subject.head,
+        &message(&task_context.state, response),
+    )
+    .await?;
     if !left_out.is_empty() {
-        let text = format!("not committed, as ignored or under a git filter: {}", clip(&list(left_out), 200));
+        let text = format!(
+            "not committed, as ignored or under a git filter: {}",
+            clip(&list(left_out), 200)
+        );
         (task_context.resources.turn_runner.emit)(Event::Note(format!(
             "{text}; the edits are in {}",
             checkout.path().display()
@@ -128,7 +164,9 @@ pub async fn take_checkout(
 ) -> Result<(Checkout, bool)> {
     let resources = &task_context.resources;
     let (journal, mirror) = (&resources.turn_runner.journal, &resources.mirror);
-    if let Some(underway) = CoderCheckout::read(journal)?.filter(|underway| underway.checkout.join(".git").exists()) {
+    if let Some(underway) =
+        CoderCheckout::read(journal)?.filter(|underway| underway.checkout.join(".git").exists())
+    {
         let checkout = Checkout::at(&underway.checkout);
         if underway.from == *head {
             checkout.restore(mirror, head, coder.hidden_files())?;
@@ -138,10 +176,15 @@ pub async fn take_checkout(
             return Ok((checkout, resumed));
         }
         if mirror.has(&underway.from).await?
-            && let Some(kept) =
-                commit(task_context, coder, &checkout, &underway.from, "Unfinished work of an interrupted fix")
-                    .await?
-                    .commit
+            && let Some(kept) = commit(
+                task_context,
+                coder,
+                &checkout,
+                &underway.from,
+                "Unfinished work of an interrupted fix",
+            )
+            .await?
+            .commit
             && !mirror.is_ancestor(&kept, head).await?
         {
             let text = format!(
@@ -154,13 +197,22 @@ pub async fn take_checkout(
     // A saved reply describes edits that are not there.
     journal.forget_turn(turn)?;
     CoderCheckout::end(journal)?;
-    let dir = resources.own_home(coder).map_or_else(|| journal.coder_checkout(), |home| home.join(journal.name()));
+    let dir = resources.own_home(coder).map_or_else(
+        || journal.coder_checkout(),
+        |home| home.join(journal.name()),
+    );
     let checkout = Checkout::at(&dir);
-    checkout.reset(mirror, head, coder.hidden_files(), Leftovers::KeepIgnored).await?;
+    checkout
+        .reset(mirror, head, coder.hidden_files(), Leftovers::KeepIgnored)
+        .await?;
     checkout.adopt(&resources.identity)?;
     journal.write(
         CoderCheckout::FILE,
-        &CoderCheckout { from: head.clone(), checkout: dir, mirror: mirror.home().into() },
+        &CoderCheckout {
+            from: head.clone(),
+            checkout: dir,
+            mirror: mirror.home().into(),
+        },
     )?;
     Ok((checkout, false))
 }
@@ -176,7 +228,9 @@ pub async fn commit(
     let resources = &task_context.resources;
     checkout.restore(&resources.mirror, start, coder.hidden_files())?;
     checkout.adopt(&resources.identity)?;
-    let work = checkout.commit_work(start, &resources.identity, message).await?;
+    let work = checkout
+        .commit_work(start, &resources.identity, message)
+        .await?;
     if let Some(commit) = &work.commit {
         resources.mirror.keep(checkout.path(), commit).await?;
     }
@@ -185,9 +239,16 @@ pub async fn commit(
 
 /// The coder's summary, then the findings that it says are fixed.
 fn message(state: &State, response: &Response) -> String {
-    let (first_line, rest) = response.summary.split_once('\n').unwrap_or((&response.summary, ""));
+    let (first_line, rest) = response
+        .summary
+        .split_once('\n')
+        .unwrap_or((&response.summary, ""));
     let subject = clip(first_line.trim().trim_end_matches('.'), 72);
-    let body = if subject.ends_with('…') { &response.summary } else { rest };
+    let body = if subject.ends_with('…') {
+        &response.summary
+    } else {
+        rest
+    };
     let fixed = response
         .answers
         .iter()
@@ -198,14 +259,27 @@ fn message(state: &State, response: &Response) -> String {
             format!(
                 "\n- {}{}",
                 one_line(&item.finding().title),
-                item.finding().location().map(|place| format!(" ({place})")).unwrap_or_default()
+                item.finding()
+                    .location()
+                    .map(|place| format!(" ({place})"))
+                    .unwrap_or_default()
             )
         })
         .collect();
     let paragraphs = [
         subject,
         textwrap::fill(&clip(body.trim(), 4_000), 72),
-        if fixed.is_empty() { fixed } else { format!("Answers the review:{}", clip(&fixed, 8_000)) },
+        if fixed.is_empty() {
+            fixed
+        } else {
+            format!("Answers the review:{}", clip(&fixed, 8_000))
+        },
     ];
-    inert_message(&paragraphs.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n"))
+    inert_message(
+        &paragraphs
+            .into_iter()
+            .filter(|text| !text.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n\n"),
+    )
 }

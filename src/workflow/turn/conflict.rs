@@ -16,49 +16,119 @@ use crate::text::{clip, inert_message, list};
 const MOST_NAMED: usize = 50;
 
 pub async fn resolve(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
-    let (resources, sides) = (&task_context.resources, [&task_context.subject.head, &task_context.base_tip]);
-    let MarkedMerge { commit: marked, files } = resources.mirror.marked_merge(sides[0], sides[1]).await?;
-    let with_markers = resources.mirror.still_marked(&files, &marked, sides).await?;
-    let unmarked_conflicts: Vec<String> =
-        files.iter().filter(|file| !with_markers.contains(file)).take(MOST_NAMED).cloned().collect();
-    let items = prompt::briefs(&task_context.head_status().items_to_fix(), task_context.settings().prompt_budget / 2);
-    let request =
-        task_context.request(&coder, Role::Coder, &items, &format!("{} {marked}", task_context.since_decisions()))?;
+    let (resources, sides) = (
+        &task_context.resources,
+        [&task_context.subject.head, &task_context.base_tip],
+    );
+    let MarkedMerge {
+        commit: marked,
+        files,
+    } = resources.mirror.marked_merge(sides[0], sides[1]).await?;
+    let with_markers = resources
+        .mirror
+        .still_marked(&files, &marked, sides)
+        .await?;
+    let unmarked_conflicts: Vec<String> = files
+        .iter()
+        .filter(|file| !with_markers.contains(file))
+        .take(MOST_NAMED)
+        .cloned()
+        .collect();
+    let items = prompt::briefs(
+        &task_context.head_status().items_to_fix(),
+        task_context.settings().prompt_budget / 2,
+    );
+    let request = task_context.request(
+        &coder,
+        Role::Coder,
+        &items,
+        &format!("{} {marked}", task_context.since_decisions()),
+    )?;
     let (checkout, resumed) = take_checkout(&task_context, &coder, &marked, &request.key).await?;
     let testing = check::equip_coder(&task_context, &checkout).await?;
-    let brief = prompt::Brief { base: sides[1], ..task_context.brief(checkout.path(), &items) };
-    let asking = prompt::Fix { brief, testing, resumed, handover: None, may_ask: false };
+    let brief = prompt::Brief {
+        base: sides[1],
+        ..task_context.brief(checkout.path(), &items)
+    };
+    let asking = prompt::Fix {
+        brief,
+        testing,
+        resumed,
+        handover: None,
+        may_ask: false,
+    };
     let prompt = prompt::resolve(&asking, &unmarked_conflicts)?;
-    let request = Request { prompt, files: files.clone(), ..request };
+    let request = Request {
+        prompt,
+        files: files.clone(),
+        ..request
+    };
 
-    let turn = resources.turn_runner.ask::<Followup>(&coder, &request, checkout.path()).await?;
+    let turn = resources
+        .turn_runner
+        .ask::<Followup>(&coder, &request, checkout.path())
+        .await?;
     let response = match turn.outcome {
         Ok(reply) => reply.into_response(turn.call, &request.requirements),
         Err(fault) => return Ok(task_context.failed(turn.call, fault)),
     };
     // A file that one side deleted has no markers, and may be right as it is.
-    let edits = commit(&task_context, &coder, &checkout, &marked, "Resolve the conflicts").await?.commit;
+    let edits = commit(
+        &task_context,
+        &coder,
+        &checkout,
+        &marked,
+        "Resolve the conflicts",
+    )
+    .await?
+    .commit;
     let resolved = edits.as_ref().unwrap_or(&marked);
-    let (left, id) = (resources.mirror.still_marked(&files, resolved, sides).await?, RecordId::new(turn.fingerprint));
+    let (left, id) = (
+        resources
+            .mirror
+            .still_marked(&files, resolved, sides)
+            .await?,
+        RecordId::new(turn.fingerprint),
+    );
     let flaw = if left.is_empty() {
-        (!response.settles_the_conflict()).then(|| "it does not report the conflict as resolved".to_owned())
+        (!response.settles_the_conflict())
+            .then(|| "it does not report the conflict as resolved".to_owned())
     } else {
-        Some(format!("conflict markers are left in {}", clip(&list(left), 200)))
+        Some(format!(
+            "conflict markers are left in {}",
+            clip(&list(left), 200)
+        ))
     };
     if let Some(flaw) = flaw {
         let message = format!("{} ({flaw})", clip(&response.summary, 200));
-        let stall = FailedTurn { call: response.call, fault: Fault::new(Cause::NoProgress, message) };
-        return Ok(TaskResult::new(id, Entry::FailedTurn(stall), vec![request.key]));
+        let stall = FailedTurn {
+            call: response.call,
+            fault: Fault::new(Cause::NoProgress, message),
+        };
+        return Ok(TaskResult::new(
+            id,
+            Entry::FailedTurn(stall),
+            vec![request.key],
+        ));
     }
     let message = inert_message(&format!(
         "Merge {} and resolve its conflicts\n\n{}",
         sides[1].short(),
         clip(&response.summary, 4_000)
     ));
-    let to = checkout.commit_merge(resolved, sides, &resources.identity, &message).await?;
+    let to = checkout
+        .commit_merge(resolved, sides, &resources.identity, &message)
+        .await?;
     resources.mirror.keep(checkout.path(), &to).await?;
     resources.mirror.release(resolved).await?;
-    let fix =
-        Fix { response, commits: Some(Commits { from: sides[0].clone(), to }), unmarked_conflicts, ..Fix::default() };
+    let fix = Fix {
+        response,
+        commits: Some(Commits {
+            from: sides[0].clone(),
+            to,
+        }),
+        unmarked_conflicts,
+        ..Fix::default()
+    };
     Ok(TaskResult::new(id, Entry::Fix(fix), vec![request.key]))
 }

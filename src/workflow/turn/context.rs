@@ -11,8 +11,8 @@ use crate::config::Settings;
 use crate::engine::bots::Opinions;
 use crate::engine::judge::duplicate::ItemLines;
 use crate::engine::{
-    Call, Cause, Entry, FailedTurn, Fault, HeadStatus, ItemId, Policy, Question, RecordId, Role, Sha, State, Subject,
-    SubjectKind, id_text,
+    Call, Cause, Entry, FailedTurn, Fault, HeadStatus, ItemId, Policy, Question, RecordId, Role,
+    Sha, State, Subject, SubjectKind, id_text,
 };
 use crate::git::{Identity, Mirror, Pool, Slot};
 use crate::prompt::{Brief, Context, ItemBrief, ReplyKind};
@@ -63,7 +63,12 @@ pub struct TaskResult {
 
 impl TaskResult {
     pub fn new(id: RecordId, entry: Entry, turns: Vec<String>) -> Self {
-        Self { id, entry, turns, item_lines: ItemLines::new() }
+        Self {
+            id,
+            entry,
+            turns,
+            item_lines: ItemLines::new(),
+        }
     }
 }
 
@@ -79,8 +84,12 @@ impl RunResources {
 
     /// A throwaway checkout.
     pub async fn readers_checkout(&self, seat: &Seat, commit: &Sha) -> Result<Slot> {
-        let home = self.own_home(seat).unwrap_or_else(|| self.mirror.home().into());
-        Pool::for_readers(&home).take(&self.mirror, commit, seat.hidden_files()).await
+        let home = self
+            .own_home(seat)
+            .unwrap_or_else(|| self.mirror.home().into());
+        Pool::for_readers(&home)
+            .take(&self.mirror, commit, seat.hidden_files())
+            .await
     }
 }
 
@@ -96,22 +105,39 @@ impl TaskContext {
     /// Identifies something about this round's subject.
     pub fn key(&self, fields: &[&str]) -> String {
         let head_status = self.head_status();
-        let round = format!("{} {}", head_status.round_number(), serde_json::json!(head_status.recorded_subject()));
+        let round = format!(
+            "{} {}",
+            head_status.round_number(),
+            serde_json::json!(head_status.recorded_subject())
+        );
         digest(&[&[round.as_str()], fields].concat())
     }
 
     /// A request about `items`. `distinction` tells it from others to the same seat in this round.
-    pub fn request(&self, seat: &Seat, role: Role, items: &[ItemBrief], distinction: &str) -> Result<Request> {
+    pub fn request(
+        &self,
+        seat: &Seat,
+        role: Role,
+        items: &[ItemBrief],
+        distinction: &str,
+    ) -> Result<Request> {
         let open_items: Vec<ItemId> = items.iter().map(|item| item.id.clone()).collect();
-        let key =
-            self.key(&[&role.to_string(), seat.name.as_str(), &seat.spec.to_string(), &list(&open_items), distinction]);
+        let key = self.key(&[
+            &role.to_string(),
+            seat.name.as_str(),
+            &seat.spec.to_string(),
+            &list(&open_items),
+            distinction,
+        ]);
         let head_status = self.head_status();
         let kind = match (role, head_status.is_unwritten()) {
             (Role::Planner, true) => ReplyKind::PlanState,
             (Role::Planner, false) => ReplyKind::PlanRevision,
             (Role::Coder, true) => ReplyKind::IssueImplementation,
             (Role::Coder | Role::Triage, _) => ReplyKind::CoderFollowup,
-            (Role::Reviewer, _) if self.policy.subject_kind == SubjectKind::Plan => ReplyKind::PlanReview,
+            (Role::Reviewer, _) if self.policy.subject_kind == SubjectKind::Plan => {
+                ReplyKind::PlanReview
+            }
             _ => ReplyKind::PrReview,
         };
         let mut attachments = Vec::new();
@@ -121,7 +147,10 @@ impl TaskContext {
         }
         let mut other_items = Vec::new();
         if role == Role::Reviewer {
-            other_items = head_status.items_of_earlier_rounds().map(|item| item.id.clone()).collect();
+            other_items = head_status
+                .items_of_earlier_rounds()
+                .map(|item| item.id.clone())
+                .collect();
             other_items.retain(|id| !open_items.contains(id));
         }
         Ok(Request {
@@ -129,13 +158,23 @@ impl TaskContext {
             other_items,
             requirements: self.subject.requirements.clone(),
             attachments,
-            ..Request::new(key, seat, kind, role, head_status.round_number(), self.subject.head.clone())
+            ..Request::new(
+                key,
+                seat,
+                kind,
+                role,
+                head_status.round_number(),
+                self.subject.head.clone(),
+            )
         })
     }
 
     /// Tells a planner's or coder's turn from the one before a person last spoke.
     pub fn since_decisions(&self) -> String {
-        let decisions = self.head_status().round.map_or(0, |round| round.decisions.len());
+        let decisions = self
+            .head_status()
+            .round
+            .map_or(0, |round| round.decisions.len());
         match self.context.answers.len() {
             0 => decisions.to_string(),
             answers => format!("{decisions} {answers}"),
@@ -154,9 +193,20 @@ impl TaskContext {
             .map(|(_, text)| ledger::plan::readable(text))
     }
 
-    pub fn brief<'a>(&'a self, workdir: &'a std::path::Path, open_items: &'a [ItemBrief]) -> Brief<'a> {
+    pub fn brief<'a>(
+        &'a self,
+        workdir: &'a std::path::Path,
+        open_items: &'a [ItemBrief],
+    ) -> Brief<'a> {
         let round = self.head_status().round_number();
-        Brief { context: &self.context, round, base: base_of(&self.subject), head: &self.commit, workdir, open_items }
+        Brief {
+            context: &self.context,
+            round,
+            base: base_of(&self.subject),
+            head: &self.commit,
+            workdir,
+            open_items,
+        }
     }
 
     pub async fn readers_checkout(&self, seat: &Seat) -> Result<Slot> {
@@ -167,14 +217,26 @@ impl TaskContext {
     pub fn asked(&self, fingerprint: String, call: Call, text: String, key: String) -> TaskResult {
         let entry = match self.may_ask() {
             true => Entry::Question(Question { call, text }),
-            false => Entry::FailedTurn(FailedTurn { call, fault: Fault::new(Cause::NoProgress, text) }),
+            false => Entry::FailedTurn(FailedTurn {
+                call,
+                fault: Fault::new(Cause::NoProgress, text),
+            }),
         };
-        TaskResult::new(RecordId::of(&[&fingerprint, &self.may_ask().to_string()]), entry, vec![key])
+        TaskResult::new(
+            RecordId::of(&[&fingerprint, &self.may_ask().to_string()]),
+            entry,
+            vec![key],
+        )
     }
 
     /// The same failure in the same round is recorded once, however often it is met.
     pub fn failed(&self, call: Call, fault: Fault) -> TaskResult {
-        let id = RecordId::new(self.key(&["failed", call.seat.as_str(), &id_text::of_fault(&fault)]));
-        TaskResult::new(id, Entry::FailedTurn(FailedTurn { call, fault }), Vec::new())
+        let id =
+            RecordId::new(self.key(&["failed", call.seat.as_str(), &id_text::of_fault(&fault)]));
+        TaskResult::new(
+            id,
+            Entry::FailedTurn(FailedTurn { call, fault }),
+            Vec::new(),
+        )
     }
 }

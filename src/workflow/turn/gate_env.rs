@@ -38,21 +38,36 @@ impl GateEnv {
     /// Refuses containment that cannot be had.
     pub async fn prepare(session: &mut Session) -> Result<Self> {
         let mut fallback = None;
-        scope::admit(session.settings().containment(), |note| fallback = Some(note)).await?;
+        scope::admit(session.settings().containment(), |note| {
+            fallback = Some(note)
+        })
+        .await?;
         fallback.into_iter().for_each(|note| session.note(note));
 
         let (common, settings) = (session.common(), session.settings());
         let (source, copied) = match lender(session) {
-            Ok(root) => {
-                (root.into(), settings.copy_files.iter().filter(|it| root.join(it).is_file()).cloned().collect())
-            }
+            Ok(root) => (
+                root.into(),
+                settings
+                    .copy_files
+                    .iter()
+                    .filter(|it| root.join(it).is_file())
+                    .cloned()
+                    .collect(),
+            ),
             Err(_) => (PathBuf::new(), Vec::new()),
         };
         let sources: Vec<PathBuf> = copied.iter().map(|file| source.join(file)).collect();
         let mut secrets = session.secrets();
-        sources.iter().for_each(|file| secrets.extend(secrets_in(file)));
+        sources
+            .iter()
+            .for_each(|file| secrets.extend(secrets_in(file)));
         Ok(Self {
-            runtimes: runtimes(&session.env.dirs, settings, common.repository.as_ref().ok_or(common.mirror.home())),
+            runtimes: runtimes(
+                &session.env.dirs,
+                settings,
+                common.repository.as_ref().ok_or(common.mirror.home()),
+            ),
             passes: Passes::of(&Pool::for_gates(common.mirror.home()), settings, &sources),
             on_base: RefCell::default(),
             source,
@@ -67,7 +82,11 @@ impl GateEnv {
 }
 
 /// Refuses a gate that could never start, and says what the user would not expect of this one.
-pub async fn vet_gate(session: &Session, options: &RunOptions, policy: &Policy) -> Result<Vec<String>> {
+pub async fn vet_gate(
+    session: &Session,
+    options: &RunOptions,
+    policy: &Policy,
+) -> Result<Vec<String>> {
     // A step reports such a gate in its result instead.
     if let Some(command) = policy.test_command.as_ref().filter(|_| !options.is_step) {
         require_gate(session, command).await?;
@@ -76,31 +95,56 @@ pub async fn vet_gate(session: &Session, options: &RunOptions, policy: &Policy) 
         Some(_) => no_headroom(session.settings(), policy),
         None => Some(no_gate(session.common(), session.head()).await),
     };
-    Ok([about_gate, not_copied(session)].into_iter().flatten().collect())
+    Ok([about_gate, not_copied(session)]
+        .into_iter()
+        .flatten()
+        .collect())
 }
 
 /// Refuses commands that no commit could make work.
 pub async fn require_startable(settings: &Settings) -> Result<()> {
-    let env = settings.setup_command.iter().map(|command| CheckSpec::new(SETUP_COMMAND, command));
+    let env = settings
+        .setup_command
+        .iter()
+        .map(|command| CheckSpec::new(SETUP_COMMAND, command));
     let commands: Vec<CheckSpec> = env.chain(settings.gate_checks()).collect();
     try_join_all(commands.iter().map(shell::require_valid)).await?;
     // What comes after a set-up command may be installed by it.
-    let known = if settings.setup_command.is_some() { &commands[..1] } else { &commands };
-    known.iter().filter(|check| check.required).try_for_each(shell::require_installed)
+    let known = if settings.setup_command.is_some() {
+        &commands[..1]
+    } else {
+        &commands
+    };
+    known
+        .iter()
+        .filter(|check| check.required)
+        .try_for_each(shell::require_installed)
 }
 
 async fn require_gate(session: &Session, command: &str) -> Result<()> {
     let settings = session.settings();
     require_startable(settings).await?;
     let gains_files = settings.setup_command.is_some() || !settings.copy_files.is_empty();
-    if gains_files || session.state.has_run(command, settings.test_workdir.as_deref()) {
+    if gains_files
+        || session
+            .state
+            .has_run(command, settings.test_workdir.as_deref())
+    {
         return Ok(());
     }
     for check in settings.gate_checks().iter().filter(|check| check.required) {
         let mut needed = settings.folder_of(check);
         needed.extend(shell::script(&check.command));
-        if !session.common().mirror.may_have(session.head(), &needed).await? {
-            return Err(cannot_start(&check.name, &format!("the commit has no {}", needed.display())));
+        if !session
+            .common()
+            .mirror
+            .may_have(session.head(), &needed)
+            .await?
+        {
+            return Err(cannot_start(
+                &check.name,
+                &format!("the commit has no {}", needed.display()),
+            ));
         }
     }
     Ok(())
@@ -108,10 +152,16 @@ async fn require_gate(session: &Session, command: &str) -> Result<()> {
 
 pub fn cannot_start(name: &str, why: &str) -> anyhow::Error {
     let (what, hint) = shell::describe(name);
-    let hint = if name == TEST_COMMAND { "correct --test-command or --test-workdir".into() } else { hint };
+    let hint = if name == TEST_COMMAND {
+        "correct --test-command or --test-workdir".into()
+    } else {
+        hint
+    };
     failure(
         format!("{what} cannot start: {why}"),
-        format!("{hint}; checks run in a checkout of the commit, to which only setup_command and copy_files add"),
+        format!(
+            "{hint}; checks run in a checkout of the commit, to which only setup_command and copy_files add"
+        ),
     )
 }
 
@@ -121,22 +171,37 @@ async fn no_gate(common: &TargetCommon, head: &Sha) -> String {
         return plain.into();
     }
     let paths = common.mirror.paths(head).await.unwrap_or_default();
-    let found = detect(&paths, async |path| common.mirror.file(head, path).await.ok().flatten()).await.checks;
+    let found = detect(&paths, async |path| {
+        common.mirror.file(head, path).await.ok().flatten()
+    })
+    .await
+    .checks;
     let shown = |found: &gate::detect::Detected| {
-        let place = found.check.folder.as_ref().map(|folder| format!(" in {}", folder.display()));
+        let place = found
+            .check
+            .folder
+            .as_ref()
+            .map(|folder| format!(" in {}", folder.display()));
         format!("`{}`{}", found.check.command, place.unwrap_or_default())
     };
     match clip(&list(found.iter().map(shown)), 300) {
-        found if found.is_empty() => format!("{plain}; none were detected, and --test-command names one"),
+        found if found.is_empty() => {
+            format!("{plain}; none were detected, and --test-command names one")
+        }
         found => format!("{plain}. Detected: {found}; `agent-loop init` sets them up"),
     }
 }
 
 fn no_headroom(settings: &Settings, policy: &Policy) -> Option<String> {
     let coder = policy.coder.as_ref().filter(|_| policy.mode.fixes())?;
-    let own_limit = settings.agents.get(&coder.as_str().to_lowercase()).and_then(|agent| agent.print_timeout);
+    let own_limit = settings
+        .agents
+        .get(&coder.as_str().to_lowercase())
+        .and_then(|agent| agent.print_timeout);
     let (turn, flag) = match own_limit.map(Seconds::as_limit) {
-        Some(limit) if limit < settings.timeout.as_limit() => (limit, "--antigravity-print-timeout-seconds"),
+        Some(limit) if limit < settings.timeout.as_limit() => {
+            (limit, "--antigravity-print-timeout-seconds")
+        }
         _ if settings.timeout.0.is_zero() => return None,
         _ => (settings.timeout.0, "--turn-timeout"),
     };
@@ -145,27 +210,49 @@ fn no_headroom(settings: &Settings, policy: &Policy) -> Option<String> {
         needed if turn >= needed => return None,
         _ if settings.test_timeout.0.is_zero() => "they have no limit; set --test-timeout".into(),
         needed => {
-            format!("they may take {}; raise {flag} to {}, or lower --test-timeout", Seconds(ceiling), Seconds(needed))
+            format!(
+                "they may take {}; raise {flag} to {}, or lower --test-timeout",
+                Seconds(ceiling),
+                Seconds(needed)
+            )
         }
     };
-    Some(format!("a turn of {} leaves {coder} no headroom for running tests: {advice}", Seconds(turn)))
+    Some(format!(
+        "a turn of {} leaves {coder} no headroom for running tests: {advice}",
+        Seconds(turn)
+    ))
 }
 
 /// The checkout that `copy_files` come from, or why there is none.
 fn lender(session: &Session) -> Result<&Path, &'static str> {
     // Trusting a fork to run is not trusting it with secrets.
     if let Target::Pull(pull) = &session.target
-        && pull.conversation.thread.pull.as_ref().is_none_or(|pull| pull.is_fork)
+        && pull
+            .conversation
+            .thread
+            .pull
+            .as_ref()
+            .is_none_or(|pull| pull.is_fork)
     {
         return Err("the head is from a fork");
     }
-    session.common().repository.as_ref().map(Repository::root).ok_or("this is not run in a clone of yours")
+    session
+        .common()
+        .repository
+        .as_ref()
+        .map(Repository::root)
+        .ok_or("this is not run in a clone of yours")
 }
 
 fn not_copied(session: &Session) -> Option<String> {
     let (lender, wanted) = (lender(session), &session.settings().copy_files);
-    let missing = wanted.iter().filter(|file| !lender.is_ok_and(|root| root.join(file).is_file()));
-    let (files, why) = (list(missing.map(|it| it.display())), lender.err().unwrap_or("your checkout has no such file"));
+    let missing = wanted
+        .iter()
+        .filter(|file| !lender.is_ok_and(|root| root.join(file).is_file()));
+    let (files, why) = (
+        list(missing.map(|it| it.display())),
+        lender.err().unwrap_or("your checkout has no such file"),
+    );
     (!files.is_empty()).then(|| format!("copy_files: {files} left out, since {why}"))
 }
 
@@ -174,7 +261,9 @@ fn secrets_in(file: &Path) -> Secrets {
     let text = decode_file(&std::fs::read(file).unwrap_or_default());
     let variable = |line: &str| {
         let (name, value) = line.split_once('=')?;
-        let value = shell_words::split(value).ok().and_then(|words| words.into_iter().next())?;
+        let value = shell_words::split(value)
+            .ok()
+            .and_then(|words| words.into_iter().next())?;
         Some((name.trim().to_owned(), value))
     };
     Secrets::from_variables(text.lines().filter_map(variable))

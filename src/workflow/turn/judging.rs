@@ -11,8 +11,8 @@ use crate::engine::diff::Diff;
 use crate::engine::judge::duplicate::ItemLines;
 use crate::engine::judge::{anchor, origin, reversal, tamper};
 use crate::engine::{
-    Anchor, Commits, Disposition, Finding, Fix, HeadStatus, ItemId, ItemKind, Origin, Reversal, Ruling, SeatName,
-    Stance, Status, SubjectKind,
+    Anchor, Commits, Disposition, Finding, Fix, HeadStatus, ItemId, ItemKind, Origin, Reversal,
+    Ruling, SeatName, Stance, Status, SubjectKind,
 };
 use crate::workflow::session::scope::ChangeScope;
 
@@ -25,8 +25,11 @@ pub async fn judge_findings(
     if findings.is_empty() {
         return Ok(ItemLines::new());
     }
-    let (scope, head_status, head) =
-        (&task_context.resources.scope, task_context.head_status(), &task_context.subject.head);
+    let (scope, head_status, head) = (
+        &task_context.resources.scope,
+        task_context.head_status(),
+        &task_context.subject.head,
+    );
     let change = scope.change(&task_context.subject).await?;
     let last_look = head_status.last_look(reviewer);
     let since_last_look = match last_look {
@@ -39,7 +42,10 @@ pub async fn judge_findings(
         sources.anchor(finding, &change).await?;
     }
     let steps = steps_to(task_context, findings, &change).await?;
-    let steps: Vec<(Origin, &Diff)> = steps.iter().map(|(author, diff)| (*author, &**diff)).collect();
+    let steps: Vec<(Origin, &Diff)> = steps
+        .iter()
+        .map(|(author, diff)| (*author, &**diff))
+        .collect();
     for finding in &mut *findings {
         finding.origin = origin::origin(finding, &change, &steps);
         if let Some((look, since)) = last_look.zip(since_last_look.as_deref()) {
@@ -47,13 +53,19 @@ pub async fn judge_findings(
         }
     }
     let mut item_lines = ItemLines::new();
-    for item in task_context
-        .state
-        .items
-        .iter()
-        .filter(|item| findings.iter().any(|finding| finding.file == item.finding().file))
-    {
-        let Finding { anchor: Anchor::Found, file: Some(path), quote: Some(quote), line, .. } = item.finding() else {
+    for item in task_context.state.items.iter().filter(|item| {
+        findings
+            .iter()
+            .any(|finding| finding.file == item.finding().file)
+    }) {
+        let Finding {
+            anchor: Anchor::Found,
+            file: Some(path),
+            quote: Some(quote),
+            line,
+            ..
+        } = item.finding()
+        else {
             continue;
         };
         let source = sources.get(Some(path)).await?;
@@ -61,7 +73,12 @@ pub async fn judge_findings(
         let mut place = find(None);
         // Only a quote that stands in several places needs a diff to tell which is meant.
         if place != find(Some(u32::MAX)) {
-            let since = scope.diff_since(&task_context.state.rounds[item.raised_in()].subject.head, head).await?;
+            let since = scope
+                .diff_since(
+                    &task_context.state.rounds[item.raised_in()].subject.head,
+                    head,
+                )
+                .await?;
             let file = since.as_ref().and_then(|since| since.file(path));
             place = find(line.map(|line| file.map_or(line, |file| file.new_number(line))));
         }
@@ -71,21 +88,44 @@ pub async fn judge_findings(
 }
 
 /// The diffs from the earlier heads, newest first, as far back as the oldest of the findings' lines.
-async fn steps_to(task_context: &TaskContext, findings: &[Finding], change: &Diff) -> Result<Vec<(Origin, Rc<Diff>)>> {
-    let mut unexplained: Vec<&Finding> = findings.iter().filter(|it| origin::is_written_in(it, change)).collect();
+async fn steps_to(
+    task_context: &TaskContext,
+    findings: &[Finding],
+    change: &Diff,
+) -> Result<Vec<(Origin, Rc<Diff>)>> {
+    let mut unexplained: Vec<&Finding> = findings
+        .iter()
+        .filter(|it| origin::is_written_in(it, change))
+        .collect();
     let mut steps = Vec::new();
-    for (position, round) in task_context.state.earlier_rounds(&task_context.subject).iter().enumerate().rev() {
+    for (position, round) in task_context
+        .state
+        .earlier_rounds(&task_context.subject)
+        .iter()
+        .enumerate()
+        .rev()
+    {
         if unexplained.is_empty() {
             break;
         }
-        let Some(diff) =
-            task_context.resources.scope.diff_since(&round.subject.head, &task_context.subject.head).await?
+        let Some(diff) = task_context
+            .resources
+            .scope
+            .diff_since(&round.subject.head, &task_context.subject.head)
+            .await?
         else {
             continue;
         };
         unexplained.retain(|finding| !origin::is_written_in(finding, &diff));
-        let fix = task_context.state.rounds.get(position + 1).and_then(|next| next.fix.as_ref());
-        steps.push((fix.map_or(Origin::Change, |_| Origin::FixRound(round.number)), diff));
+        let fix = task_context
+            .state
+            .rounds
+            .get(position + 1)
+            .and_then(|next| next.fix.as_ref());
+        steps.push((
+            fix.map_or(Origin::Change, |_| Origin::FixRound(round.number)),
+            diff,
+        ));
     }
     Ok(steps)
 }
@@ -94,16 +134,32 @@ async fn steps_to(task_context: &TaskContext, findings: &[Finding], change: &Dif
 pub async fn mark_reopenings(task_context: &TaskContext, rulings: &mut [Ruling]) -> Result<()> {
     let head_status = task_context.head_status();
     let mut sources = Sources::of(task_context);
-    for ruling in rulings.iter_mut().filter(|ruling| ruling.disposition == Disposition::Upheld) {
-        let Some(item) = task_context.state.item(&ruling.item) else { continue };
-        ruling.reopens = match (head_status.status_before(item, head_status.position), item.finding()) {
+    for ruling in rulings
+        .iter_mut()
+        .filter(|ruling| ruling.disposition == Disposition::Upheld)
+    {
+        let Some(item) = task_context.state.item(&ruling.item) else {
+            continue;
+        };
+        ruling.reopens = match (
+            head_status.status_before(item, head_status.position),
+            item.finding(),
+        ) {
             (Status::Open, _) => false,
             (Status::Resolved | Status::FollowUp(_), _) => true,
-            (Status::Dismissed, Finding { anchor: Anchor::Found, file, quote: Some(quote), .. })
-                if task_context.policy.subject_kind == SubjectKind::Code =>
-            {
+            (
+                Status::Dismissed,
+                Finding {
+                    anchor: Anchor::Found,
+                    file,
+                    quote: Some(quote),
+                    ..
+                },
+            ) if task_context.policy.subject_kind == SubjectKind::Code => {
                 let source = sources.get(file.as_deref()).await?;
-                source.and_then(|source| anchor::find(quote, source, None)).is_none()
+                source
+                    .and_then(|source| anchor::find(quote, source, None))
+                    .is_none()
             }
             (Status::Dismissed, _) => false,
         };
@@ -114,7 +170,11 @@ pub async fn mark_reopenings(task_context: &TaskContext, rulings: &mut [Ruling])
 /// The tamper guard's hits on everything since the last reviewed head, whoever committed it.
 pub async fn suspicions(scope: &ChangeScope, head_status: &HeadStatus<'_>) -> Result<Vec<Finding>> {
     let subject = head_status.subject;
-    let last = head_status.state.earlier_rounds(subject).iter().rfind(|round| round.is_reviewed());
+    let last = head_status
+        .state
+        .earlier_rounds(subject)
+        .iter()
+        .rfind(|round| round.is_reviewed());
     let Some(last) = last.filter(|_| subject.base.is_some() && !head_status.is_unwritten()) else {
         return Ok(Vec::new());
     };
@@ -128,15 +188,23 @@ pub async fn suspicions(scope: &ChangeScope, head_status: &HeadStatus<'_>) -> Re
         && !scope.mirror.is_ancestor(&last.subject.head, crate::workflow::session::scope::base_of(subject)).await?
         && let Some(of_base) = scope.diff_since(old_base, crate::workflow::session::scope::base_of(subject)).await?
     {
-        let inherited: HashSet<_> =
-            tamper::suspicions(&of_base).into_iter().map(|hit| (hit.file, hit.title, hit.quote)).collect();
-        hits.retain(|hit| !inherited.contains(&(hit.file.clone(), hit.title.clone(), hit.quote.clone())));
+        let inherited: HashSet<_> = tamper::suspicions(&of_base)
+            .into_iter()
+            .map(|hit| (hit.file, hit.title, hit.quote))
+            .collect();
+        hits.retain(|hit| {
+            !inherited.contains(&(hit.file.clone(), hit.title.clone(), hit.quote.clone()))
+        });
     }
     Ok(hits)
 }
 
 /// Whether a new fix takes back an earlier round's.
-pub async fn reversal(task_context: &TaskContext, commits: &Commits, fix: &Fix) -> Result<Option<Reversal>> {
+pub async fn reversal(
+    task_context: &TaskContext,
+    commits: &Commits,
+    fix: &Fix,
+) -> Result<Option<Reversal>> {
     let (scope, head_status) = (&task_context.resources.scope, task_context.head_status());
     if head_status.is_unwritten() {
         return Ok(None);
@@ -154,27 +222,45 @@ pub async fn reversal(task_context: &TaskContext, commits: &Commits, fix: &Fix) 
     let is_ordered = |path: &str| {
         open.iter().any(|item| {
             (item.kind == ItemKind::Guard || item.decision.is_some())
-                && item.finding().file.as_deref().is_none_or(|file| file == path)
+                && item
+                    .finding()
+                    .file
+                    .as_deref()
+                    .is_none_or(|file| file == path)
         })
     };
     let later = scope.diff(&commits.from, &commits.to).await?;
     for pair in task_context.state.rounds.windows(2).rev() {
         // Taking back a fix for something that was then dismissed is no reversal either.
-        let is_dismissed =
-            |id: &ItemId| task_context.state.item(id).is_some_and(|item| head_status.status(item) == Status::Dismissed);
+        let is_dismissed = |id: &ItemId| {
+            task_context
+                .state
+                .item(id)
+                .is_some_and(|item| head_status.status(item) == Status::Dismissed)
+        };
         let stands = |fix: &&Fix| {
-            fix.response.answers.is_empty() || !fix.response.answers.iter().all(|answer| is_dismissed(&answer.item))
+            fix.response.answers.is_empty()
+                || !fix
+                    .response
+                    .answers
+                    .iter()
+                    .all(|answer| is_dismissed(&answer.item))
         };
         // A merge of the base holds other people's changes.
-        let Some(earlier_fix) =
-            pair[1].fix.as_ref().filter(stands).filter(|_| pair[0].subject.base == pair[1].subject.base)
+        let Some(earlier_fix) = pair[1]
+            .fix
+            .as_ref()
+            .filter(stands)
+            .filter(|_| pair[0].subject.base == pair[1].subject.base)
         else {
             continue;
         };
         let (from, to) = earlier_fix
             .commits
             .as_ref()
-            .map_or((&pair[0].subject.head, &pair[1].subject.head), |commits| (&commits.from, &commits.to));
+            .map_or((&pair[0].subject.head, &pair[1].subject.head), |commits| {
+                (&commits.from, &commits.to)
+            });
         if let Some(earlier) = scope.fix(from, to).await?
             && let Some(file) = reversal::undone_file(&earlier, &later, is_ordered)
         {

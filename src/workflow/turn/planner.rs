@@ -10,8 +10,8 @@ use super::reviewer::account_for_requirements;
 use crate::config::Settings;
 use crate::engine::plan::subject_of;
 use crate::engine::{
-    Call, Cause, Entry, FailedTurn, Fault, Finding, Fix, Policy, Raised, RecordId, RecordedPolicy, Response, Review,
-    Role, SeatName,
+    Call, Cause, Entry, FailedTurn, Fault, Finding, Fix, Policy, Raised, RecordId, RecordedPolicy,
+    Response, Review, Role, SeatName,
 };
 use crate::error::failure;
 use crate::prompt::ItemBrief;
@@ -35,28 +35,56 @@ fn request(
     items: &[ItemBrief],
     workdir: &Path,
 ) -> Result<Request> {
-    let distinction = if role == Role::Planner { task_context.since_decisions() } else { String::new() };
+    let distinction = if role == Role::Planner {
+        task_context.since_decisions()
+    } else {
+        String::new()
+    };
     let request = task_context.request(seat, role, items, &distinction)?;
     let prompt = prompt::plan(&prompt::Planning {
         brief: task_context.brief(workdir, items),
         kind: request.kind,
         plan: task_context.plan(),
         block_on: task_context.policy.block_on,
-        settled: clip(&prompt::settled(&task_context.head_status()), task_context.settings().prompt_budget / 16),
+        settled: clip(
+            &prompt::settled(&task_context.head_status()),
+            task_context.settings().prompt_budget / 16,
+        ),
         may_ask: task_context.may_ask(),
     })?;
     Ok(Request { prompt, ..request })
 }
 
 pub async fn write(task_context: TaskContext, planner: Seat) -> Result<TaskResult> {
-    let (slot, head_status) = (task_context.readers_checkout(&planner).await?, task_context.head_status());
-    let items = prompt::briefs(&head_status.open_items(), task_context.settings().prompt_budget / 4);
-    let request = request(&task_context, &planner, Role::Planner, &items, slot.checkout.path())?;
-    let Turn { call, fingerprint, outcome } =
-        task_context.resources.turn_runner.ask::<Draft<PlanReply>>(&planner, &request, slot.checkout.path()).await?;
+    let (slot, head_status) = (
+        task_context.readers_checkout(&planner).await?,
+        task_context.head_status(),
+    );
+    let items = prompt::briefs(
+        &head_status.open_items(),
+        task_context.settings().prompt_budget / 4,
+    );
+    let request = request(
+        &task_context,
+        &planner,
+        Role::Planner,
+        &items,
+        slot.checkout.path(),
+    )?;
+    let Turn {
+        call,
+        fingerprint,
+        outcome,
+    } = task_context
+        .resources
+        .turn_runner
+        .ask::<Draft<PlanReply>>(&planner, &request, slot.checkout.path())
+        .await?;
     let PlanReply { body, followup } = match outcome {
         Ok(Draft::Work(reply)) => reply,
-        Ok(Draft::Question(text)) => return Ok(task_context.asked(fingerprint, call, text, request.key)),
+        Ok(Draft::Question(text)) => {
+            return Ok(task_context.asked(fingerprint, call, text, request.key));
+        }
         Err(fault) => return Ok(task_context.failed(call, fault)),
     };
     let plan = match body {
@@ -64,7 +92,12 @@ pub async fn write(task_context: TaskContext, planner: Seat) -> Result<TaskResul
         PlanBody::Markdown(text) => text,
     };
     let flaw = (plan.len() > size_limit(task_context.settings()))
-        .then(|| format!("its plan has {} bytes, over a third of --prompt-budget", plan.len()))
+        .then(|| {
+            format!(
+                "its plan has {} bytes, over a third of --prompt-budget",
+                plan.len()
+            )
+        })
         .or_else(|| ledger::plan::is_blank(&plan).then(|| "its plan is empty".into()));
     if let Some(flaw) = flaw {
         return Ok(TaskResult {
@@ -73,32 +106,65 @@ pub async fn write(task_context: TaskContext, planner: Seat) -> Result<TaskResul
         });
     }
     let response = followup.into_response(call, &request.requirements);
-    let entry = if subject_of(&plan) == task_context.subject.head && !head_status.is_rebuttal(&response) {
-        Entry::FailedTurn(FailedTurn { call: response.call, fault: Fault::new(Cause::NoProgress, response.summary) })
-    } else {
-        Entry::Fix(Fix { response, plan: Some(plan), ..Fix::default() })
-    };
-    Ok(TaskResult::new(RecordId::new(fingerprint), entry, vec![request.key]))
+    let entry =
+        if subject_of(&plan) == task_context.subject.head && !head_status.is_rebuttal(&response) {
+            Entry::FailedTurn(FailedTurn {
+                call: response.call,
+                fault: Fault::new(Cause::NoProgress, response.summary),
+            })
+        } else {
+            Entry::Fix(Fix {
+                response,
+                plan: Some(plan),
+                ..Fix::default()
+            })
+        };
+    Ok(TaskResult::new(
+        RecordId::new(fingerprint),
+        entry,
+        vec![request.key],
+    ))
 }
 
 pub async fn review(task_context: TaskContext, seat: Seat) -> Result<TaskResult> {
     let _job = task_context.resources.jobs.acquire().await?;
     let slot = task_context.readers_checkout(&seat).await?;
-    let items =
-        prompt::briefs(&task_context.head_status().items_to_rule_on(), task_context.settings().prompt_budget / 4);
-    let request = request(&task_context, &seat, Role::Reviewer, &items, slot.checkout.path())?;
-    let turn = task_context.resources.turn_runner.ask::<PlanReview>(&seat, &request, slot.checkout.path()).await?;
+    let items = prompt::briefs(
+        &task_context.head_status().items_to_rule_on(),
+        task_context.settings().prompt_budget / 4,
+    );
+    let request = request(
+        &task_context,
+        &seat,
+        Role::Reviewer,
+        &items,
+        slot.checkout.path(),
+    )?;
+    let turn = task_context
+        .resources
+        .turn_runner
+        .ask::<PlanReview>(&seat, &request, slot.checkout.path())
+        .await?;
     let reply = match turn.outcome {
         Ok(PlanReview(reply)) => reply,
         Err(fault) => return Ok(task_context.failed(turn.call, fault)),
     };
     // A plan has no lines to anchor a finding to, and nothing to run.
-    let plain = |finding: Finding| Finding { quote: None, line: None, repro: None, concern: None, ..finding };
+    let plain = |finding: Finding| Finding {
+        quote: None,
+        line: None,
+        repro: None,
+        concern: None,
+        ..finding
+    };
     let mut review = Review {
         call: turn.call,
         named_model: task_context.policy.models.get(&seat.name).cloned(),
         summary: reply.summary,
-        raised: Raised { findings: reply.findings.into_iter().map(plain).collect(), ..Raised::default() },
+        raised: Raised {
+            findings: reply.findings.into_iter().map(plain).collect(),
+            ..Raised::default()
+        },
         rulings: reply.rulings,
         complete: !reply.says_incomplete && reply.unreviewed_files.is_empty(),
         says_blocking: reply.says_blocking,
@@ -108,28 +174,69 @@ pub async fn review(task_context: TaskContext, seat: Seat) -> Result<TaskResult>
     };
     judging::mark_reopenings(&task_context, &mut review.rulings).await?;
     account_for_requirements(&task_context, &mut review);
-    Ok(TaskResult::new(RecordId::new(turn.fingerprint), Entry::Review(review), vec![request.key]))
+    Ok(TaskResult::new(
+        RecordId::new(turn.fingerprint),
+        Entry::Review(review),
+        vec![request.key],
+    ))
 }
 
 impl Session {
     /// Makes this text the plan under review, unless it is that already. It is sent with the next flush.
-    pub async fn take_plan(&mut self, text: &str, recorded_policy: RecordedPolicy, policy: &Policy) -> Result<()> {
-        let (plan, limit) = (self.secrets().scrub(trim(text)), size_limit(self.settings()));
+    pub async fn take_plan(
+        &mut self,
+        text: &str,
+        recorded_policy: RecordedPolicy,
+        policy: &Policy,
+    ) -> Result<()> {
+        let (plan, limit) = (
+            self.secrets().scrub(trim(text)),
+            size_limit(self.settings()),
+        );
         if ledger::plan::is_blank(&plan) {
-            return Err(failure("the plan is empty", "write it in Markdown, or have an agent write it"));
+            return Err(failure(
+                "the plan is empty",
+                "write it in Markdown, or have an agent write it",
+            ));
         } else if plan.len() > limit {
-            let message = format!("the plan has {} bytes, and the limit is {limit}", plan.len());
-            return Err(failure(message, "shorten it, or raise --prompt-budget to three times its size"));
+            let message = format!(
+                "the plan has {} bytes, and the limit is {limit}",
+                plan.len()
+            );
+            return Err(failure(
+                message,
+                "shorten it, or raise --prompt-budget to three times its size",
+            ));
         }
         let hash = subject_of(&plan);
         if hash == self.subject.head {
             return Ok(());
         }
-        let seat = seat_names(self.settings().host.as_slice()).pop().unwrap_or_else(|| SeatName::new("Host"));
+        let seat = seat_names(self.settings().host.as_slice())
+            .pop()
+            .unwrap_or_else(|| SeatName::new("Host"));
         let summary = "The plan was supplied as a file.".into();
-        let response = Response { call: Call { seat, ..Call::default() }, summary, ..Response::default() };
+        let response = Response {
+            call: Call {
+                seat,
+                ..Call::default()
+            },
+            summary,
+            ..Response::default()
+        };
         let id = RecordId::of(&[hash.as_str(), &self.state.next_round_number().to_string()]);
-        self.append_fix(id, hash, Fix { response, plan: Some(plan), ..Fix::default() }, recorded_policy, policy).await
+        self.append_fix(
+            id,
+            hash,
+            Fix {
+                response,
+                plan: Some(plan),
+                ..Fix::default()
+            },
+            recorded_policy,
+            policy,
+        )
+        .await
     }
 }
 
@@ -137,6 +244,8 @@ impl Run {
     /// A dry run goes on as if it were recorded.
     pub async fn supply_plan(&mut self, text: &str) -> Result<()> {
         let recorded_policy = recorded_policy(&self.session.state, &self.policy, &self.roster);
-        self.session.take_plan(text, recorded_policy, &self.policy).await
+        self.session
+            .take_plan(text, recorded_policy, &self.policy)
+            .await
     }
 }

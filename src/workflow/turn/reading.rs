@@ -38,12 +38,21 @@ enum Layout {
 
 impl ReadingPlan {
     pub async fn plan(task_context: &TaskContext, seat: &Seat) -> Result<Self> {
-        let (resources, head_status, budget) =
-            (&task_context.resources, task_context.head_status(), task_context.settings().prompt_budget);
+        let (resources, head_status, budget) = (
+            &task_context.resources,
+            task_context.head_status(),
+            task_context.settings().prompt_budget,
+        );
         let change = resources.scope.change(&task_context.subject).await?;
-        let sorted = resources.scope.sort(&task_context.subject, &change, &task_context.base_tip).await?;
+        let sorted = resources
+            .scope
+            .sort(&task_context.subject, &change, &task_context.base_tip)
+            .await?;
         // Two parts and a named file make the prompt show every heading that it can have.
-        let sample = Part { named: vec![(String::new(), Bulk::Lock)], ..Part::default() };
+        let sample = Part {
+            named: vec![(String::new(), Bulk::Lock)],
+            ..Part::default()
+        };
         let mut reading = Self {
             parts: vec![sample; 2],
             layout: Layout::Whole,
@@ -56,18 +65,30 @@ impl ReadingPlan {
         let room = budget.saturating_sub(overhead);
         if room < 500 {
             return Err(failure(
-                format!("the instructions and open items alone take {overhead} of the prompt's {budget} bytes"),
+                format!(
+                    "the instructions and open items alone take {overhead} of the prompt's {budget} bytes"
+                ),
                 "raise --prompt-budget",
             ));
         }
 
-        let patch_of = |files: &[&FileDiff]| files.iter().map(|file| file.patch.as_str()).collect::<String>();
+        let patch_of = |files: &[&FileDiff]| {
+            files
+                .iter()
+                .map(|file| file.patch.as_str())
+                .collect::<String>()
+        };
         // The host reads its prompt as a file, at its own pace, and answers once.
         let part_size = if seat.is_host() { usize::MAX / 2 } else { room };
         reading.parts = coverage::split(sorted.inlined.iter().copied(), &sorted.named, part_size);
         let last_look = head_status.last_look(&seat.name);
         let since = match &last_look {
-            Some(look) => resources.scope.diff_since(look.head, &task_context.subject.head).await?,
+            Some(look) => {
+                resources
+                    .scope
+                    .diff_since(look.head, &task_context.subject.head)
+                    .await?
+            }
             None => None,
         };
         let mut relies_on = None;
@@ -75,11 +96,21 @@ impl ReadingPlan {
             let new_files = sorted.news(look.review, since);
             let whole = patch_of(&sorted.inlined);
             let news = patch_of(&new_files);
-            let names: usize = reading.parts.iter().map(|part| part.named_list().len()).sum();
+            let names: usize = reading
+                .parts
+                .iter()
+                .map(|part| part.named_list().len())
+                .sum();
             if whole.len() + news.len() + names <= room {
-                reading.layout = Layout::Both { last_look: look.head.clone(), news };
+                reading.layout = Layout::Both {
+                    last_look: look.head.clone(),
+                    news,
+                };
             } else if news.len() < whole.len() {
-                reading.layout = Layout::News { last_look: look.head.clone(), whole };
+                reading.layout = Layout::News {
+                    last_look: look.head.clone(),
+                    whole,
+                };
                 reading.parts = coverage::split(new_files, &sorted.named, part_size);
                 relies_on = Some((look.review, since));
             }
@@ -106,16 +137,36 @@ impl ReadingPlan {
                 .and_then(|file| self.parts.iter().position(|part| part.files.contains(file)))
                 .unwrap_or(0)
         };
-        self.items.iter().filter(|item| home(item) == part).cloned().collect()
+        self.items
+            .iter()
+            .filter(|item| home(item) == part)
+            .cloned()
+            .collect()
     }
 
     pub fn whole_change_for_file(&self) -> Option<&str> {
-        if let Layout::News { whole, .. } = &self.layout { Some(whole) } else { None }
+        if let Layout::News { whole, .. } = &self.layout {
+            Some(whole)
+        } else {
+            None
+        }
     }
 
-    pub fn prompt(&self, task_context: &TaskContext, part: usize, workdir: &Path) -> Result<String> {
-        let (patch, items, file) = (&self.parts[part].patch, self.items_of(part), workdir.join(WHOLE_CHANGE_FILE));
-        let fix = task_context.head_status().round.and_then(|round| round.fix.as_ref());
+    pub fn prompt(
+        &self,
+        task_context: &TaskContext,
+        part: usize,
+        workdir: &Path,
+    ) -> Result<String> {
+        let (patch, items, file) = (
+            &self.parts[part].patch,
+            self.items_of(part),
+            workdir.join(WHOLE_CHANGE_FILE),
+        );
+        let fix = task_context
+            .head_status()
+            .round
+            .and_then(|round| round.fix.as_ref());
         prompt::review(&prompt::Review {
             brief: task_context.brief(workdir, &items),
             block_on: task_context.policy.block_on,
@@ -124,12 +175,25 @@ impl ReadingPlan {
             parts: self.parts.len(),
             named: &self.parts[part].named_list(),
             settled: &self.settled,
-            authors_summary: fix.map(|fix| clip(&fix.response.summary, task_context.settings().prompt_budget / 32)),
-            unmarked_conflicts: fix.map(|fix| fix.unmarked_conflicts.join("\n")).unwrap_or_default(),
+            authors_summary: fix.map(|fix| {
+                clip(
+                    &fix.response.summary,
+                    task_context.settings().prompt_budget / 32,
+                )
+            }),
+            unmarked_conflicts: fix
+                .map(|fix| fix.unmarked_conflicts.join("\n"))
+                .unwrap_or_default(),
             since: match &self.layout {
                 Layout::Whole => None,
-                Layout::Both { last_look, news } => Some(prompt::Since { head: last_look.short(), patch: news }),
-                Layout::News { last_look, .. } => Some(prompt::Since { head: last_look.short(), patch }),
+                Layout::Both { last_look, news } => Some(prompt::Since {
+                    head: last_look.short(),
+                    patch: news,
+                }),
+                Layout::News { last_look, .. } => Some(prompt::Since {
+                    head: last_look.short(),
+                    patch,
+                }),
             },
             whole_change_file: self.whole_change_for_file().map(|_| file.as_path()),
             patch,

@@ -10,8 +10,8 @@ use super::judging;
 use super::reading::{ReadingPlan, WHOLE_CHANGE_FILE};
 use crate::engine::coverage::CoverageAccount;
 use crate::engine::{
-    Call, Cause, Choice, Compliance, Decider, Decision, Disposition, Entry, Fault, Finding, Item, ItemId, Raised,
-    RecordId, Review, Role, Ruling, Severity,
+    Call, Cause, Choice, Compliance, Decider, Decision, Disposition, Entry, Fault, Finding, Item,
+    ItemId, Raised, RecordId, Review, Role, Ruling, Severity,
 };
 use crate::seat::reply::{Followup, ReviewReply};
 use crate::seat::{Request, Seat, Turn};
@@ -19,25 +19,43 @@ use crate::text::{clip, list, one_line, sha256};
 use crate::{prompt, store};
 
 /// Reads the parts at the same time, and joins them into one review.
-pub async fn review(task_context: TaskContext, seat: Seat, reading: ReadingPlan) -> Result<TaskResult> {
+pub async fn review(
+    task_context: TaskContext,
+    seat: Seat,
+    reading: ReadingPlan,
+) -> Result<TaskResult> {
     let has_failed = Cell::new(false);
-    let turns =
-        try_join_all((0..reading.parts.len()).map(|part| read_part(&task_context, &seat, &reading, part, &has_failed)))
-            .await?;
+    let turns = try_join_all(
+        (0..reading.parts.len())
+            .map(|part| read_part(&task_context, &seat, &reading, part, &has_failed)),
+    )
+    .await?;
     let mut review = Review {
-        call: Call { seat: seat.name.clone(), ..Call::default() },
+        call: Call {
+            seat: seat.name.clone(),
+            ..Call::default()
+        },
         named_model: task_context.policy.models.get(&seat.name).cloned(),
         complete: true,
         ..Review::default()
     };
-    let (mut keys, mut fingerprints, mut summaries, mut findings) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut keys, mut fingerprints, mut summaries, mut findings) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let mut failure: Option<(Call, Fault)> = None;
     for (key, turn) in turns.into_iter().flatten() {
         let reply = match turn.outcome {
             Ok(reply) => reply,
             Err(fault) => {
-                failure.get_or_insert((Call { usage: Default::default(), ..turn.call.clone() }, fault)).0.usage +=
-                    turn.call.usage;
+                failure
+                    .get_or_insert((
+                        Call {
+                            usage: Default::default(),
+                            ..turn.call.clone()
+                        },
+                        fault,
+                    ))
+                    .0
+                    .usage += turn.call.usage;
                 continue;
             }
         };
@@ -45,11 +63,20 @@ pub async fn review(task_context: TaskContext, seat: Seat, reading: ReadingPlan)
         (review.call.model, review.call.agent_id) = (turn.call.model, turn.call.agent_id);
         review.complete &= !reply.says_incomplete;
         review.says_blocking |= reply.says_blocking;
-        reply.rulings.into_iter().for_each(|ruling| keep_stricter(&mut review.rulings, ruling));
-        review.requirement_answers.extend(reply.requirement_answers.of(&task_context.subject.requirements));
+        reply
+            .rulings
+            .into_iter()
+            .for_each(|ruling| keep_stricter(&mut review.rulings, ruling));
+        review.requirement_answers.extend(
+            reply
+                .requirement_answers
+                .of(&task_context.subject.requirements),
+        );
         review.unreviewed_files.extend(reply.unreviewed_files);
         for mut finding in reply.findings {
-            finding.concern.take_if(|_| task_context.context.plan.is_none());
+            finding
+                .concern
+                .take_if(|_| task_context.context.plan.is_none());
             findings.extend((!findings.contains(&finding)).then_some(finding));
         }
         summaries.extend((!summaries.contains(&reply.summary)).then_some(reply.summary));
@@ -60,8 +87,14 @@ pub async fn review(task_context: TaskContext, seat: Seat, reading: ReadingPlan)
     if let Some((call, fault)) = failure {
         return Ok(task_context.failed(call, fault));
     }
-    let CoverageAccount { named, excluded, missing } = reading.account;
-    review.unreviewed_files.retain(|file| !named.contains(file) && !excluded.contains(file));
+    let CoverageAccount {
+        named,
+        excluded,
+        missing,
+    } = reading.account;
+    review
+        .unreviewed_files
+        .retain(|file| !named.contains(file) && !excluded.contains(file));
     review.unreviewed_files.extend(missing);
     review.complete &= review.unreviewed_files.is_empty();
     review.summary = summaries.join("\n");
@@ -69,14 +102,25 @@ pub async fn review(task_context: TaskContext, seat: Seat, reading: ReadingPlan)
     review.excluded_files = excluded;
     judging::mark_reopenings(&task_context, &mut review.rulings).await?;
     let item_lines = judging::judge_findings(&task_context, &seat.name, &mut findings).await?;
-    review.raised = Raised { findings, ..Raised::default() };
+    review.raised = Raised {
+        findings,
+        ..Raised::default()
+    };
     account_for_requirements(&task_context, &mut review);
-    Ok(TaskResult { id: RecordId::of(&[&list(fingerprints)]), entry: Entry::Review(review), turns: keys, item_lines })
+    Ok(TaskResult {
+        id: RecordId::of(&[&list(fingerprints)]),
+        entry: Entry::Review(review),
+        turns: keys,
+        item_lines,
+    })
 }
 
 /// The reader of one part may object to an item that the reader of another has resolved.
 fn keep_stricter(rulings: &mut Vec<Ruling>, ruling: Ruling) {
-    match rulings.iter_mut().find(|earlier| earlier.item == ruling.item) {
+    match rulings
+        .iter_mut()
+        .find(|earlier| earlier.item == ruling.item)
+    {
         Some(earlier) if earlier.disposition < ruling.disposition => *earlier = ruling,
         Some(_) => {}
         None => rulings.push(ruling),
@@ -89,17 +133,29 @@ pub fn account_for_requirements(task_context: &TaskContext, review: &mut Review)
     for requirement in &task_context.context.requirements {
         let of_it = stated.iter().filter(|account| account.id == requirement.id);
         let strictest = of_it.max_by_key(|account| {
-            (account.compliance == Compliance::Blocked, account.compliance == Compliance::Addressed)
+            (
+                account.compliance == Compliance::Blocked,
+                account.compliance == Compliance::Addressed,
+            )
         });
         let Some(account) = strictest else { continue };
-        let title =
-            format!("Requirement {} is not met: {}", requirement.id.short(), clip(&one_line(&requirement.text), 120));
+        let title = format!(
+            "Requirement {} is not met: {}",
+            requirement.id.short(),
+            clip(&one_line(&requirement.text), 120)
+        );
         let is_upheld = review.rulings.iter().any(|ruling| {
             ruling.disposition == Disposition::Upheld
-                && task_context.state.item(&ruling.item).is_some_and(|item| item.finding().title == title)
+                && task_context
+                    .state
+                    .item(&ruling.item)
+                    .is_some_and(|item| item.finding().title == title)
         });
         if account.compliance == Compliance::Blocked && !is_upheld {
-            review.raised.findings.push(Finding::from_text(Severity::High, &format!("{title}\n{}", account.evidence)));
+            review.raised.findings.push(Finding::from_text(
+                Severity::High,
+                &format!("{title}\n{}", account.evidence),
+            ));
         }
         review.requirement_answers.push(account.clone());
     }
@@ -126,7 +182,11 @@ async fn read_part(
     }
     let parts = reading.parts.len();
     let mut request = Request {
-        label: if parts == 1 { seat.name.to_string() } else { format!("{} {}/{parts}", seat.name, part + 1) },
+        label: if parts == 1 {
+            seat.name.to_string()
+        } else {
+            format!("{} {}/{parts}", seat.name, part + 1)
+        },
         files: reading.parts[part].files.clone(),
         prompt: reading.prompt(task_context, part, workdir)?,
         ..task_context.request(
@@ -137,22 +197,44 @@ async fn read_part(
         )?
     };
     if seat.is_host() {
-        let change = task_context.resources.scope.change(&task_context.subject).await?;
-        request.attachments.push(("pr-diff.diff", change.files.iter().map(|file| file.patch.as_str()).collect()));
+        let change = task_context
+            .resources
+            .scope
+            .change(&task_context.subject)
+            .await?;
+        request.attachments.push((
+            "pr-diff.diff",
+            change
+                .files
+                .iter()
+                .map(|file| file.patch.as_str())
+                .collect(),
+        ));
     }
-    let turn = task_context.resources.turn_runner.ask::<ReviewReply>(seat, &request, workdir).await?;
+    let turn = task_context
+        .resources
+        .turn_runner
+        .ask::<ReviewReply>(seat, &request, workdir)
+        .await?;
     has_failed.set(has_failed.get() || turn.outcome.is_err());
     Ok(Some((request.key, turn)))
 }
 
 pub async fn triage(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
     let slot = task_context.readers_checkout(&coder).await?;
-    let items = prompt::briefs(&task_context.head_status().open_items(), task_context.settings().prompt_budget / 2);
+    let items = prompt::briefs(
+        &task_context.head_status().open_items(),
+        task_context.settings().prompt_budget / 2,
+    );
     let request = Request {
         prompt: prompt::triage(&task_context.brief(slot.checkout.path(), &items))?,
         ..task_context.request(&coder, Role::Triage, &items, "")?
     };
-    let turn = task_context.resources.turn_runner.ask::<Followup>(&coder, &request, slot.checkout.path()).await?;
+    let turn = task_context
+        .resources
+        .turn_runner
+        .ask::<Followup>(&coder, &request, slot.checkout.path())
+        .await?;
     Ok(match turn.outcome {
         Ok(reply) => TaskResult::new(
             RecordId::new(turn.fingerprint),
@@ -163,13 +245,28 @@ pub async fn triage(task_context: TaskContext, coder: Seat) -> Result<TaskResult
     })
 }
 
-pub async fn arbitrate(task_context: TaskContext, arbiter: Seat, disputed: ItemId) -> Result<TaskResult> {
+pub async fn arbitrate(
+    task_context: TaskContext,
+    arbiter: Seat,
+    disputed: ItemId,
+) -> Result<TaskResult> {
     let _job = task_context.resources.jobs.acquire().await?;
-    let (slot, budget) = (task_context.readers_checkout(&arbiter).await?, task_context.settings().prompt_budget);
+    let (slot, budget) = (
+        task_context.readers_checkout(&arbiter).await?,
+        task_context.settings().prompt_budget,
+    );
     let items = prompt::briefs(task_context.state.item(&disputed).as_slice(), budget / 4);
-    let change = task_context.resources.scope.change(&task_context.subject).await?;
-    let file = items.first().and_then(|item| change.file(item.file.as_ref()?));
-    let patch = file.map(|file| clip(&file.patch, budget / 4)).unwrap_or_default();
+    let change = task_context
+        .resources
+        .scope
+        .change(&task_context.subject)
+        .await?;
+    let file = items
+        .first()
+        .and_then(|item| change.file(item.file.as_ref()?));
+    let patch = file
+        .map(|file| clip(&file.patch, budget / 4))
+        .unwrap_or_default();
     let request = Request {
         label: format!("{} on {disputed}", arbiter.name),
         files: file.iter().map(|file| file.path.clone()).collect(),
@@ -180,30 +277,63 @@ pub async fn arbitrate(task_context: TaskContext, arbiter: Seat, disputed: ItemI
         })?,
         ..task_context.request(&arbiter, Role::Arbiter, &items, "")?
     };
-    let turn = task_context.resources.turn_runner.ask::<ReviewReply>(&arbiter, &request, slot.checkout.path()).await?;
-    let is_urgent = task_context.state.item(&disputed).is_some_and(Item::is_urgent);
-    Ok(match turn.outcome.and_then(|reply| arbiters_choice(reply, disputed, is_urgent)) {
-        Ok((choice, reason)) => TaskResult::new(
-            RecordId::new(turn.fingerprint),
-            Entry::Decision(Decision { by: Decider::Arbiter(turn.call), choice, reason }),
-            vec![request.key],
-        ),
-        Err(fault) => TaskResult { turns: vec![request.key], ..task_context.failed(turn.call, fault) },
-    })
+    let turn = task_context
+        .resources
+        .turn_runner
+        .ask::<ReviewReply>(&arbiter, &request, slot.checkout.path())
+        .await?;
+    let is_urgent = task_context
+        .state
+        .item(&disputed)
+        .is_some_and(Item::is_urgent);
+    Ok(
+        match turn
+            .outcome
+            .and_then(|reply| arbiters_choice(reply, disputed, is_urgent))
+        {
+            Ok((choice, reason)) => TaskResult::new(
+                RecordId::new(turn.fingerprint),
+                Entry::Decision(Decision {
+                    by: Decider::Arbiter(turn.call),
+                    choice,
+                    reason,
+                }),
+                vec![request.key],
+            ),
+            Err(fault) => TaskResult {
+                turns: vec![request.key],
+                ..task_context.failed(turn.call, fault)
+            },
+        },
+    )
 }
 
 /// The choice and its reason. A dismissal must be all that the reply says, or a person decides.
-fn arbiters_choice(reply: ReviewReply, disputed: ItemId, is_urgent: bool) -> Result<(Choice, String), Fault> {
-    let no_ruling =
-        |problem: &str| Fault::new(Cause::Other, format!("it {problem} {disputed}. {}", clip(&reply.summary, 300)));
+fn arbiters_choice(
+    reply: ReviewReply,
+    disputed: ItemId,
+    is_urgent: bool,
+) -> Result<(Choice, String), Fault> {
+    let no_ruling = |problem: &str| {
+        Fault::new(
+            Cause::Other,
+            format!("it {problem} {disputed}. {}", clip(&reply.summary, 300)),
+        )
+    };
     let Some(ruling) = reply.rulings.first().filter(|_| !reply.says_incomplete) else {
         return Err(no_ruling("did not rule on"));
     };
-    let reason = if ruling.note.is_empty() { reply.summary.clone() } else { ruling.note.clone() };
+    let reason = if ruling.note.is_empty() {
+        reply.summary.clone()
+    } else {
+        ruling.note.clone()
+    };
     match ruling.disposition {
         Disposition::Upheld => Ok((Choice::Uphold(disputed), reason)),
         Disposition::Deferred if is_urgent => Ok((Choice::Uphold(disputed), reason)),
-        _ if reply.objects() || !reply.unreviewed_files.is_empty() => Err(no_ruling("gave no clear ruling on")),
+        _ if reply.objects() || !reply.unreviewed_files.is_empty() => {
+            Err(no_ruling("gave no clear ruling on"))
+        }
         Disposition::Resolved | Disposition::Deferred => Ok((Choice::Dismiss(disputed), reason)),
     }
 }

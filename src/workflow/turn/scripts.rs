@@ -33,12 +33,18 @@ impl Scripts {
             _base: None,
         };
         for (agent, own) in &mut scripts.settings.agents {
-            let Some(position) = script_position(&own.command) else { continue };
+            let Some(position) = script_position(&own.command) else {
+                continue;
+            };
             let path = own.command[position].trim_start_matches("./").to_owned();
             let root = if common.mirror.file(&common.base_tip, &path).await?.is_some() {
                 let slot = match scripts._base.take() {
                     Some(slot) => slot,
-                    None => Pool::for_scripts(common.mirror.home()).take(&common.mirror, &common.base_tip, &[]).await?,
+                    None => {
+                        Pool::for_scripts(common.mirror.home())
+                            .take(&common.mirror, &common.base_tip, &[])
+                            .await?
+                    }
                 };
                 scripts._base.insert(slot).checkout.path().to_owned()
             } else if let Some(repository) = &common.repository
@@ -62,9 +68,19 @@ impl Scripts {
     pub fn require_for(&self, seat: &Seat, change: &Diff) -> Result<()> {
         if let Some(path) = changed_code(&seat.settings.command, change) {
             let hint = "name the script itself in `command`, as in [\"python3\", \"review.py\"], so that the base's copy is run";
-            return Err(failure(format!("{}'s command would run {path} as the change has it", seat.name), hint));
+            return Err(failure(
+                format!(
+                    "{}'s command would run {path} as the change has it",
+                    seat.name
+                ),
+                hint,
+            ));
         }
-        match self.paths.get(&seat.spec.agent).filter(|_| self.refused.contains(&seat.spec.agent)) {
+        match self
+            .paths
+            .get(&seat.spec.agent)
+            .filter(|_| self.refused.contains(&seat.spec.agent))
+        {
             Some(path) => Err(failure(
                 format!("{}'s script {path} is not on the base branch", seat.name),
                 "merge it first, or give its absolute path: a change may not bring its own reviewer",
@@ -77,8 +93,9 @@ impl Scripts {
 /// Which word of a command is a script given by a relative path: the program, or an interpreter's
 /// first operand.
 pub fn script_position(command: &[String]) -> Option<usize> {
-    let is_relative =
-        |position: &usize| !command[*position].starts_with(['/', '@']) && !command[*position].contains([':', '=']);
+    let is_relative = |position: &usize| {
+        !command[*position].starts_with(['/', '@']) && !command[*position].contains([':', '='])
+    };
     let interpreter = pattern!(r"(^|/)((ba|z|da)?sh|python[0-9.]*|node|tsx|ruby|perl|php)$");
     let launcher = pattern!(r"(^|/)(env|timeout|nice|npx|uv|go|deno|bun)$");
     let is_path = |position: &usize| {
@@ -91,7 +108,10 @@ pub fn script_position(command: &[String]) -> Option<usize> {
         return Some(0);
     }
     let Some(start) = command.iter().position(|word| interpreter.is_match(word)) else {
-        return (1..command.len()).filter(|_| launcher.is_match(&command[0])).filter(is_relative).find(is_path);
+        return (1..command.len())
+            .filter(|_| launcher.is_match(&command[0]))
+            .filter(is_relative)
+            .find(is_path);
     };
     let mut words = command.iter().enumerate().skip(start + 1);
     while let Some((position, word)) = words.next() {
@@ -108,34 +128,55 @@ pub fn script_position(command: &[String]) -> Option<usize> {
 
 /// Among the short options in one word, the one that takes a value, and the value if it is attached.
 fn option_with_value<'a>(interpreter: &str, word: &'a str) -> Option<(char, &'a str)> {
-    let letters = word.strip_prefix('-').filter(|letters| !letters.starts_with('-'))?;
+    let letters = word
+        .strip_prefix('-')
+        .filter(|letters| !letters.starts_with('-'))?;
     if interpreter.ends_with("sh") {
         // A shell takes the value from the next word, wherever the letter stands.
-        return ['c', 'o'].into_iter().find(|letter| letters.contains(*letter)).map(|letter| (letter, ""));
+        return ['c', 'o']
+            .into_iter()
+            .find(|letter| letters.contains(*letter))
+            .map(|letter| (letter, ""));
     }
-    let with_value = if pattern!(r"python[0-9.]*$").is_match(interpreter) { "cmWX" } else { "cemrIM" };
-    let (at, letter) = letters.char_indices().find(|(_, letter)| with_value.contains(*letter))?;
+    let with_value = if pattern!(r"python[0-9.]*$").is_match(interpreter) {
+        "cmWX"
+    } else {
+        "cemrIM"
+    };
+    let (at, letter) = letters
+        .char_indices()
+        .find(|(_, letter)| with_value.contains(*letter))?;
     Some((letter, &letters[at + 1..]))
 }
 
 /// A changed file that the command runs as a module, or from a string of code. Neither can be
 /// pointed at the base's copy.
 fn changed_code<'a>(command: &[String], change: &'a Diff) -> Option<&'a str> {
-    change.files.iter().map(|file| file.path.as_str()).find(|path| runs_indirectly(command, path))
+    change
+        .files
+        .iter()
+        .map(|file| file.path.as_str())
+        .find(|path| runs_indirectly(command, path))
 }
 
 fn runs_indirectly(command: &[String], path: &str) -> bool {
     let is_module = |name: &str| {
-        path.strip_prefix(&name.replace('.', "/")).is_some_and(|rest| rest == ".py" || rest.starts_with('/'))
+        path.strip_prefix(&name.replace('.', "/"))
+            .is_some_and(|rest| rest == ".py" || rest.starts_with('/'))
     };
     let is_run_by = |code: &str| {
         code.split([';', '&', '|', '\n'])
             .filter_map(|part| shell_words::split(part).ok())
-            .any(|words| script_position(&words).is_some_and(|it| words[it].trim_start_matches("./") == path))
+            .any(|words| {
+                script_position(&words).is_some_and(|it| words[it].trim_start_matches("./") == path)
+            })
     };
     command.iter().enumerate().any(|(position, word)| {
         let next = command.get(position + 1).map_or("", String::as_str);
-        match (option_with_value("python", word), option_with_value("sh", word)) {
+        match (
+            option_with_value("python", word),
+            option_with_value("sh", word),
+        ) {
             (Some(('m', "")), _) => is_module(next),
             (Some(('m', attached)), _) => is_module(attached),
             (_, Some(('c', _))) => is_run_by(next),
@@ -170,7 +211,11 @@ mod tests {
             ("perl -Mautodie -I lib r.pl", Some(4)),
             ("perl -we exit", None),
         ] {
-            assert_eq!(script_position(&shell_words::split(command).unwrap()), position, "{command}");
+            assert_eq!(
+                script_position(&shell_words::split(command).unwrap()),
+                position,
+                "{command}"
+            );
         }
     }
 
@@ -185,7 +230,11 @@ mod tests {
             ("bash -ce ./x.sh", "x.sh", true),
             ("sh -c 'cat x.sh'", "x.sh", false),
         ] {
-            assert_eq!(runs_indirectly(&shell_words::split(command).unwrap(), path), runs, "{command}");
+            assert_eq!(
+                runs_indirectly(&shell_words::split(command).unwrap(), path),
+                runs,
+                "{command}"
+            );
         }
     }
 }

@@ -25,17 +25,27 @@ pub struct Sources<'a> {
 
 impl<'a> Sources<'a> {
     pub fn of(task_context: &'a TaskContext) -> Self {
-        Self { task_context, files: HashMap::new(), paths: None, searches: 0 }
+        Self {
+            task_context,
+            files: HashMap::new(),
+            paths: None,
+            searches: 0,
+        }
     }
 
     pub async fn get(&mut self, path: Option<&str>) -> Result<Option<&str>> {
         let Some(path) = path else { return Ok(None) };
         if !self.files.contains_key(path) {
             let resources = &self.task_context.resources;
-            let bytes = resources.mirror.file(&self.task_context.subject.head, path).await?;
+            let bytes = resources
+                .mirror
+                .file(&self.task_context.subject.head, path)
+                .await?;
             // Quotes were scrubbed, so the text that they are looked for in must be too.
-            self.files
-                .insert(path.to_owned(), bytes.map(|bytes| resources.turn_runner.secrets.scrub(&decode_file(&bytes))));
+            self.files.insert(
+                path.to_owned(),
+                bytes.map(|bytes| resources.turn_runner.secrets.scrub(&decode_file(&bytes))),
+            );
         }
         Ok(self.files[path].as_deref())
     }
@@ -45,7 +55,11 @@ impl<'a> Sources<'a> {
         if let Some(written) = finding.file.take() {
             finding.file = Some(self.repository_path(written, change).await?);
         }
-        let source = if finding.quote.is_some() { self.get(finding.file.as_deref()).await? } else { None };
+        let source = if finding.quote.is_some() {
+            self.get(finding.file.as_deref()).await?
+        } else {
+            None
+        };
         anchor::anchor(finding, source, change);
         if finding.anchor == Anchor::Unfounded {
             self.search_commit(finding).await?;
@@ -58,8 +72,19 @@ impl<'a> Sources<'a> {
             return Ok(written);
         }
         if self.paths.is_none() {
-            let mut paths = self.task_context.resources.mirror.paths(&self.task_context.subject.head).await?;
-            paths.extend(change.files.iter().filter(|file| file.new_blob.is_none()).map(|file| file.path.clone()));
+            let mut paths = self
+                .task_context
+                .resources
+                .mirror
+                .paths(&self.task_context.subject.head)
+                .await?;
+            paths.extend(
+                change
+                    .files
+                    .iter()
+                    .filter(|file| file.new_blob.is_none())
+                    .map(|file| file.path.clone()),
+            );
             self.paths = Some(paths);
         }
         let meant = anchor::meant_path(&written, self.paths.iter().flatten().map(String::as_str));
@@ -75,7 +100,12 @@ impl<'a> Sources<'a> {
             finding.anchor = Anchor::Unquoted;
             return Ok(());
         }
-        let files = self.task_context.resources.mirror.files_with(&self.task_context.subject.head, &fragments).await?;
+        let files = self
+            .task_context
+            .resources
+            .mirror
+            .files_with(&self.task_context.subject.head, &fragments)
+            .await?;
         if !files.is_empty() {
             finding.anchor = Anchor::Unquoted;
         }

@@ -17,7 +17,10 @@ pub fn briefs_to_fix(task_context: &TaskContext) -> Vec<ItemBrief> {
     let mut briefs = prompt::briefs(&items, task_context.settings().prompt_budget / 2);
     for brief in &mut briefs {
         brief.text.extend(
-            task_context.opinions.get(&brief.id).map(|opinion| format!("\nA second opinion calls it {opinion}")),
+            task_context
+                .opinions
+                .get(&brief.id)
+                .map(|opinion| format!("\nA second opinion calls it {opinion}")),
         );
     }
     briefs
@@ -25,9 +28,17 @@ pub fn briefs_to_fix(task_context: &TaskContext) -> Vec<ItemBrief> {
 
 /// What a prompt says of a fix that the gate turned away. Its edits are still in the checkout.
 pub fn last_rejection(task_context: &TaskContext) -> String {
-    let rejection = task_context.head_status().failures().iter().rfind(|turn| turn.fault.cause == Cause::Rejected);
-    let told =
-        |turn: &FailedTurn| format!("\nYour last fix was not pushed:\n{}\n", fenced(&turn.fault.message, "text"));
+    let rejection = task_context
+        .head_status()
+        .failures()
+        .iter()
+        .rfind(|turn| turn.fault.cause == Cause::Rejected);
+    let told = |turn: &FailedTurn| {
+        format!(
+            "\nYour last fix was not pushed:\n{}\n",
+            fenced(&turn.fault.message, "text")
+        )
+    };
     rejection.map(told).unwrap_or_default()
 }
 
@@ -36,20 +47,34 @@ pub async fn vetted(
     phase: Phase,
     turn: impl Future<Output = Result<TaskResult>>,
 ) -> Result<TaskResult> {
-    let (emit, mirror) = (&task_context.resources.turn_runner.emit, &task_context.resources.mirror);
-    emit(
-        phase.say(&format!(
-            "fixing {}",
-            by_severity(&items_to_fix(&task_context.head_status(), &task_context.opinions))
-        )),
+    let (emit, mirror) = (
+        &task_context.resources.turn_runner.emit,
+        &task_context.resources.mirror,
     );
+    emit(phase.say(&format!(
+        "fixing {}",
+        by_severity(&items_to_fix(
+            &task_context.head_status(),
+            &task_context.opinions
+        ))
+    )));
     let done = turn.await?;
-    let Entry::Fix(Fix { commits: Some(commits), response, .. }) = &done.entry else { return Ok(done) };
+    let Entry::Fix(Fix {
+        commits: Some(commits),
+        response,
+        ..
+    }) = &done.entry
+    else {
+        return Ok(done);
+    };
     let fix = &commits.to;
     if let Some(command) = &task_context.policy.test_command {
         emit(phase.say(&format!("verifying {} with `{command}`", fix.short())));
         let on_fix = TaskContext {
-            subject: Subject { head: fix.clone(), ..task_context.subject.clone() },
+            subject: Subject {
+                head: fix.clone(),
+                ..task_context.subject.clone()
+            },
             ..task_context.clone()
         };
         let Entry::Check(result) = check::check(on_fix, Check::Gate, true).await?.entry else {
@@ -62,12 +87,23 @@ pub async fn vetted(
                 fix.short(),
                 mirror.how_to_take(fix)
             )));
-            let message =
-                format!("the tests {} on {}\n{}", result.summary(), fix.short(), tail(&result.output_tail, 3_000));
+            let message = format!(
+                "the tests {} on {}\n{}",
+                result.summary(),
+                fix.short(),
+                tail(&result.output_tail, 3_000)
+            );
             let fault = Fault::new(Cause::Rejected, message);
-            let entry = Entry::FailedTurn(FailedTurn { call: response.call.clone(), fault });
+            let entry = Entry::FailedTurn(FailedTurn {
+                call: response.call.clone(),
+                fault,
+            });
             // The same fix may pass on another day, and must then be a new record.
-            return Ok(TaskResult { id: RecordId::of(&[done.id.as_str(), "rejected"]), entry, ..done });
+            return Ok(TaskResult {
+                id: RecordId::of(&[done.id.as_str(), "rejected"]),
+                entry,
+                ..done
+            });
         }
     }
     emit(phase.say(&format!("pushing {}", fix.short())));

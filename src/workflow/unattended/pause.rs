@@ -33,8 +33,14 @@ const PLACES: [&str; 9] = [
 /// The variables that log a run in to GitHub, the ledger and the agents. Without the ledger's key, a resumed run
 /// would pay again, and post records that count for nobody.
 fn credentials() -> impl Iterator<Item = &'static str> {
-    let of_agents = [Agent::Claude, Agent::Codex, Agent::Gemini].into_iter().flat_map(|agent| agent.key_variables());
-    GITHUB_TOKENS.iter().chain(of_agents).copied().chain([LEDGER_KEY, "CLAUDE_CODE_OAUTH_TOKEN"])
+    let of_agents = [Agent::Claude, Agent::Codex, Agent::Gemini]
+        .into_iter()
+        .flat_map(|agent| agent.key_variables());
+    GITHUB_TOKENS
+        .iter()
+        .chain(of_agents)
+        .copied()
+        .chain([LEDGER_KEY, "CLAUDE_CODE_OAUTH_TOKEN"])
 }
 
 /// How a command ended, as far as its pause cares.
@@ -58,9 +64,12 @@ impl Ended {
             None if resume_at.is_some() => Self::OutOfQuota(resume_at),
             None => Self::Failed,
             Some(StopReason::Interrupted) => Self::Interrupted,
-            Some(StopReason::Unavailable | StopReason::CiPending | StopReason::CiStalled | StopReason::Locked) => {
-                Self::Unavailable
-            }
+            Some(
+                StopReason::Unavailable
+                | StopReason::CiPending
+                | StopReason::CiStalled
+                | StopReason::Locked,
+            ) => Self::Unavailable,
             Some(_) => Self::Settled,
         }
     }
@@ -101,7 +110,10 @@ pub struct Pauses {
 impl Pauses {
     /// The one place that decides whether a run stays paused. Returns the pause that is left.
     pub fn settle(self, ended: Ended) -> Result<Option<Paused>> {
-        let lacks_secrets = self.resumed.as_ref().is_some_and(|it| !it.pause.missing_secrets().is_empty());
+        let lacks_secrets = self
+            .resumed
+            .as_ref()
+            .is_some_and(|it| !it.pause.missing_secrets().is_empty());
         let hold = ended.hold(self.own.is_some(), lacks_secrets);
         let paused = match (self.own, self.resumed) {
             // Only the first pause knows which secrets the run had.
@@ -110,12 +122,18 @@ impl Pauses {
             // Another process may have taken the run meanwhile.
             (None, resumed) => resumed.and_then(|it| Paused::idle(it.journal)),
         };
-        let Some(mut paused) = paused else { return Ok(None) };
+        let Some(mut paused) = paused else {
+            return Ok(None);
+        };
         if hold.is_none() {
             return paused.remove().map(|()| None);
         }
         paused.pause.hold = hold;
-        paused.pause.resume_at = if let Ended::OutOfQuota(until) = ended { until } else { None };
+        paused.pause.resume_at = if let Ended::OutOfQuota(until) = ended {
+            until
+        } else {
+            None
+        };
         paused.save().map(|()| Some(paused))
     }
 }
@@ -150,7 +168,11 @@ impl Pause {
     }
 
     pub fn missing_secrets(&self) -> Vec<&str> {
-        self.secrets.iter().map(String::as_str).filter(|name| variable(name).is_none()).collect()
+        self.secrets
+            .iter()
+            .map(String::as_str)
+            .filter(|name| variable(name).is_none())
+            .collect()
     }
 
     /// Its reset time, if that is still to come.
@@ -174,7 +196,9 @@ impl Session {
     /// `None` if an earlier command on this target is still at a later stage. The lock says that this one lives.
     pub async fn pausable(&self, command: &str) -> Result<Option<(Paused, Lock)>> {
         let (common, secrets) = (self.common(), secrets());
-        let Some(lock) = Lock::try_take(&lock_file(&common.journal))? else { return Ok(None) };
+        let Some(lock) = Lock::try_take(&lock_file(&common.journal))? else {
+            return Ok(None);
+        };
         let keys = json!(Settings::default());
         let of_settings = keys
             .as_object()
@@ -185,7 +209,11 @@ impl Session {
         let variables = names
             .map(|name| (name.clone(), variable(&name)))
             .filter(|(_, value)| value.as_ref().is_none_or(|it| secrets.scrub(it) == *it));
-        let checkout = match common.repository.as_ref().filter(|_| self.target.conversation().is_none()) {
+        let checkout = match common
+            .repository
+            .as_ref()
+            .filter(|_| self.target.conversation().is_none())
+        {
             Some(repository) => Some((repository.root().to_owned(), repository.branch().await?)),
             None => None,
         };
@@ -199,13 +227,22 @@ impl Session {
             dir: std::env::current_dir()?,
             checkout,
             variables: variables.collect(),
-            secrets: credentials().filter(|name| variable(name).is_some()).map(Into::into).collect(),
+            secrets: credentials()
+                .filter(|name| variable(name).is_some())
+                .map(Into::into)
+                .collect(),
             settings: self.env.users_own.as_ref().map_or(json!({}), Layer::tree),
             resume_at: None,
             hold: None,
             job: None,
         };
-        Ok(Some((Paused { journal: common.journal.clone(), pause }, lock)))
+        Ok(Some((
+            Paused {
+                journal: common.journal.clone(),
+                pause,
+            },
+            lock,
+        )))
     }
 }
 
@@ -215,18 +252,26 @@ fn lock_file(journal: &Journal) -> PathBuf {
 
 impl Paused {
     pub fn at(journal: Journal) -> Option<Self> {
-        Some(Self { pause: journal.read(FILE).ok()??, journal })
+        Some(Self {
+            pause: journal.read(FILE).ok()??,
+            journal,
+        })
     }
 
     /// Those that no process is working on: all, or those that were started within `root`.
     pub fn find(dirs: &Dirs, root: Option<&Path>) -> Vec<Self> {
         let is_wanted = |it: &Self| root.is_none_or(|root| it.pause.dir.starts_with(root));
-        Journal::all(dirs).into_iter().filter_map(Self::idle).filter(is_wanted).collect()
+        Journal::all(dirs)
+            .into_iter()
+            .filter_map(Self::idle)
+            .filter(is_wanted)
+            .collect()
     }
 
     /// As it is now, unless a process is working on it.
     pub fn idle(journal: Journal) -> Option<Self> {
-        Self::at(journal).filter(|it| matches!(Lock::try_take(&lock_file(&it.journal)), Ok(Some(_))))
+        Self::at(journal)
+            .filter(|it| matches!(Lock::try_take(&lock_file(&it.journal)), Ok(Some(_))))
     }
 
     /// Keeps two `resume`s from starting the same run.
@@ -236,11 +281,15 @@ impl Paused {
 
     /// A branch has one task at a time, and to resume an earlier one would make it the one that `decide` confirms.
     pub fn drop_earlier_tasks(&self) -> Result<()> {
-        let is_work = |it: &Self| it.pause.command() == "work" && it.pause.checkout == self.pause.checkout;
+        let is_work =
+            |it: &Self| it.pause.command() == "work" && it.pause.checkout == self.pause.checkout;
         if !is_work(self) {
             return Ok(());
         }
-        Self::find(&Dirs::from_environment()?, None).iter().filter(|it| is_work(it)).try_for_each(Self::remove)
+        Self::find(&Dirs::from_environment()?, None)
+            .iter()
+            .filter(|it| is_work(it))
+            .try_for_each(Self::remove)
     }
 
     pub fn name(&self) -> String {
@@ -258,12 +307,24 @@ impl Paused {
     /// Why the same command would now mean another run.
     pub async fn obstacle(&self) -> Option<String> {
         if self.pause.missing_secrets().contains(&LEDGER_KEY) {
-            return Some(format!("it was started with {LEDGER_KEY}, which is not set here"));
+            return Some(format!(
+                "it was started with {LEDGER_KEY}, which is not set here"
+            ));
         }
         let (root, branch) = self.pause.checkout.as_ref()?;
-        let now = Repository::discover(root).await.ok()??.branch().await.ok()?;
-        (now != *branch)
-            .then(|| format!("{} is no longer on {}", root.display(), branch.as_deref().unwrap_or("a detached head")))
+        let now = Repository::discover(root)
+            .await
+            .ok()??
+            .branch()
+            .await
+            .ok()?;
+        (now != *branch).then(|| {
+            format!(
+                "{} is no longer on {}",
+                root.display(),
+                branch.as_deref().unwrap_or("a detached head")
+            )
+        })
     }
 }
 

@@ -17,7 +17,12 @@ use crate::text::one_line;
 
 const PREFIX: &str = "agent-loop-resume-";
 /// With these, `resume` finds the pause; that holds the rest. None of them is a secret.
-const VARIABLES: [&str; 4] = ["PATH", "AGENT_LOOP_STATE_DIR", "XDG_STATE_HOME", "XDG_CACHE_HOME"];
+const VARIABLES: [&str; 4] = [
+    "PATH",
+    "AGENT_LOOP_STATE_DIR",
+    "XDG_STATE_HOME",
+    "XDG_CACHE_HOME",
+];
 
 #[derive(Debug, Serialize)]
 pub struct Timer {
@@ -35,7 +40,9 @@ pub enum Scheduled {
 }
 
 fn unit_folder() -> Result<PathBuf> {
-    Ok(etcetera::base_strategy::Xdg::new()?.config_dir().join("systemd/user"))
+    Ok(etcetera::base_strategy::Xdg::new()?
+        .config_dir()
+        .join("systemd/user"))
 }
 
 async fn systemctl(args: &[&str]) -> Result<()> {
@@ -43,24 +50,41 @@ async fn systemctl(args: &[&str]) -> Result<()> {
     if let Some(dir) = scope::runtime_dir() {
         launch.environment.set("XDG_RUNTIME_DIR", dir);
     }
-    let output = launch.output(Supervision::Direct, Duration::from_secs(30), 1 << 20).await?;
+    let output = launch
+        .output(Supervision::Direct, Duration::from_secs(30), 1 << 20)
+        .await?;
     if output.exit.success() {
         return Ok(());
     }
     Err(failure(
-        format!("systemctl {} failed: {}", args.join(" "), one_line(&output.stderr)),
+        format!(
+            "systemctl {} failed: {}",
+            args.join(" "),
+            one_line(&output.stderr)
+        ),
         "see `systemctl --user status`",
     ))
 }
 
 /// One word of a unit file.
 fn quoted(word: &str) -> String {
-    format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('%', "%%"))
+    format!(
+        "\"{}\"",
+        word.replace('\\', "\\\\")
+            .replace('"', "\\\"")
+            .replace('\n', "\\n")
+            .replace('%', "%%")
+    )
 }
 
 pub async fn install(paused: &Paused, dry_run: bool) -> Result<Scheduled> {
-    let (run, program) = (paused.name(), std::env::current_exe()?.to_string_lossy().into_owned());
-    let variables = VARIABLES.iter().filter_map(|name| Some(format!("{name}={}", variable(name)?)));
+    let (run, program) = (
+        paused.name(),
+        std::env::current_exe()?.to_string_lossy().into_owned(),
+    );
+    let variables = VARIABLES
+        .iter()
+        .filter_map(|name| Some(format!("{name}={}", variable(name)?)));
     if systemctl(&["show", "--property=Version"]).await.is_err() {
         let words = ["env".to_owned()].into_iter().chain(variables).chain([
             program,
@@ -68,26 +92,40 @@ pub async fn install(paused: &Paused, dry_run: bool) -> Result<Scheduled> {
             "--all".into(),
             "--quiet".into(),
         ]);
-        return Ok(Scheduled::CronLine(format!("*/15 * * * * {}", shell_words::join(words).replace('%', "\\%"))));
+        return Ok(Scheduled::CronLine(format!(
+            "*/15 * * * * {}",
+            shell_words::join(words).replace('%', "\\%")
+        )));
     }
     // A time that has passed when the timer starts would never come.
     let earliest = Timestamp::now() + SignedDuration::from_secs(10);
-    let at = (paused.pause.resume_at.unwrap_or(earliest).max(earliest) + SignedDuration::from_secs(1))
-        .strftime("%Y-%m-%d %H:%M:%S UTC")
-        .to_string();
+    let at = (paused.pause.resume_at.unwrap_or(earliest).max(earliest)
+        + SignedDuration::from_secs(1))
+    .strftime("%Y-%m-%d %H:%M:%S UTC")
+    .to_string();
     let (unit, folder) = (format!("{PREFIX}{run}.timer"), unit_folder()?);
     if !dry_run {
-        let environment: String = variables.map(|setting| format!("Environment={}\n", quoted(&setting))).collect();
+        let environment: String = variables
+            .map(|setting| format!("Environment={}\n", quoted(&setting)))
+            .collect();
         let start = format!("{} resume {run} --from-timer", quoted(&program));
         let heading = format!("[Unit]\nDescription=Resume the agent-loop run {run}\n");
-        let service =
-            format!("{heading}\n[Service]\nType=oneshot\n{environment}ExecStart={start}\nSuccessExitStatus=3 4 5 6\n");
+        let service = format!(
+            "{heading}\n[Service]\nType=oneshot\n{environment}ExecStart={start}\nSuccessExitStatus=3 4 5 6\n"
+        );
         let timer = format!(
             "{heading}\n[Timer]\nOnCalendar={at}\nAccuracySec=1s\nPersistent=true\nOnUnitInactiveSec=15min\n\n[Install]\nWantedBy=timers.target\n"
         );
-        store::write_atomically(&folder.join(format!("{PREFIX}{run}.service")), service.as_bytes())?;
+        store::write_atomically(
+            &folder.join(format!("{PREFIX}{run}.service")),
+            service.as_bytes(),
+        )?;
         store::write_atomically(&folder.join(&unit), timer.as_bytes())?;
-        for args in [&["daemon-reload"][..], &["enable", &unit], &["restart", &unit]] {
+        for args in [
+            &["daemon-reload"][..],
+            &["enable", &unit],
+            &["restart", &unit],
+        ] {
             systemctl(args).await?;
         }
     }
@@ -97,12 +135,21 @@ pub async fn install(paused: &Paused, dry_run: bool) -> Result<Scheduled> {
 pub fn list() -> Result<Vec<Timer>> {
     let timer = |path: &PathBuf| {
         let unit = path.file_name()?.to_str()?.to_owned();
-        let run = unit.strip_prefix(PREFIX)?.strip_suffix(".timer")?.to_owned();
-        let at =
-            std::fs::read_to_string(path).ok()?.lines().find_map(|line| line.strip_prefix("OnCalendar="))?.to_owned();
+        let run = unit
+            .strip_prefix(PREFIX)?
+            .strip_suffix(".timer")?
+            .to_owned();
+        let at = std::fs::read_to_string(path)
+            .ok()?
+            .lines()
+            .find_map(|line| line.strip_prefix("OnCalendar="))?
+            .to_owned();
         Some(Timer { run, unit, at })
     };
-    Ok(store::entries(&unit_folder()?).iter().filter_map(timer).collect())
+    Ok(store::entries(&unit_folder()?)
+        .iter()
+        .filter_map(timer)
+        .collect())
 }
 
 impl Timer {

@@ -20,7 +20,10 @@ fn the_server_runs_until_it_is_interrupted() {
     "#]]);
 
     // `Served` ends the process even if a snapshot differs.
-    let mut server = Served { process: chat.place().spawn("serve --port 0"), host: String::new() };
+    let mut server = Served {
+        process: chat.place().spawn("serve --port 0"),
+        host: String::new(),
+    };
     let mut stderr = BufReader::new(server.process.stderr.take().unwrap());
     // The server listens by the time that it prints.
     stderr.fill_buf().unwrap();
@@ -50,10 +53,15 @@ fn the_server_runs_until_it_is_interrupted() {
 #[test]
 fn a_flow_is_steered_and_closed() {
     let world = World::new();
-    let Some(mut implementer) = Implementer::new(&world) else { return };
+    let Some(mut implementer) = Implementer::new(&world) else {
+        return;
+    };
     let server = world.serve();
     implementer.spawn(&server);
-    let id = implementer.start_flow(&server, json!({}))["id"].as_str().unwrap().to_owned();
+    let id = implementer.start_flow(&server, json!({}))["id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     implementer.hears();
     server.until(|flow| flow["kickoff"] == "sent");
     let mut chat = Conversation::local(&world);
@@ -70,7 +78,8 @@ fn a_flow_is_steered_and_closed() {
             Next: agent-loop flow resume <hash-1>
         --- exit 0
     "#]]);
-    chat.run(&format!("flow set-round-limit {id} 2")).shows(expect![[r#"
+    chat.run(&format!("flow set-round-limit {id} 2"))
+        .shows(expect![[r#"
         $ agent-loop flow set-round-limit <hash-1> 2
         --- stdout
         <hash-1>  repo  paused  round 0 of 2
@@ -83,7 +92,8 @@ fn a_flow_is_steered_and_closed() {
         <hash-1>  repo  waiting_ready  round 0 of 2
         --- exit 0
     "#]]);
-    chat.run(&format!("flow cancel-round {id}")).shows(expect![[r#"
+    chat.run(&format!("flow cancel-round {id}"))
+        .shows(expect![[r#"
         $ agent-loop flow cancel-round <hash-1>
         --- stderr
         error: that needs the state reviewing, and flow <hash-1> is in waiting_ready
@@ -96,8 +106,12 @@ fn a_flow_is_steered_and_closed() {
         <hash-1>  repo  closed  round 0 of 2
         --- exit 0
     "#]]);
-    let ran = chat.place().run(&format!("flow start {} --reviewer rev --dry-run", implementer.transcript.display()));
-    chat.write_down("flow start <transcript> --reviewer rev --dry-run", ran).shows(expect![[r#"
+    let ran = chat.place().run(&format!(
+        "flow start {} --reviewer rev --dry-run",
+        implementer.transcript.display()
+    ));
+    chat.write_down("flow start <transcript> --reviewer rev --dry-run", ran)
+        .shows(expect![[r#"
             $ agent-loop flow start <transcript> --reviewer rev --dry-run
             --- stdout
             Dry run; it would be:

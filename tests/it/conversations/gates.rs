@@ -96,7 +96,8 @@ fn checks_are_detected_changed_and_run() {
 fn a_test_command_keeps_its_output_and_exit_code() {
     let world = World::new();
     let mut chat = Conversation::local(&world);
-    chat.run("run-tests -- sh -c 'echo 1 failed; exit 3'").shows(expect![[r#"
+    chat.run("run-tests -- sh -c 'echo 1 failed; exit 3'")
+        .shows(expect![[r#"
         $ agent-loop run-tests -- sh -c 'echo 1 failed; exit 3'
         --- stdout
         1 failed
@@ -110,7 +111,8 @@ fn the_preflight_says_why_there_are_no_limits() {
     // The default limits are shares of this machine. The world's PATH has no systemd on any machine.
     world.settings("[containment]\nmemory_max = '1G'\ntasks_max = 400");
     let mut chat = Conversation::local(&world);
-    chat.run("containment-preflight --containment-mode auto").shows(expect![[r#"
+    chat.run("containment-preflight --containment-mode auto")
+        .shows(expect![[r#"
         $ agent-loop containment-preflight --containment-mode auto
         --- stdout
         Mode     auto

@@ -111,7 +111,8 @@ fn a_task_is_filed_and_planned() {
     let mut world = World::new();
     let github = world.github();
     let mut chat = Conversation::on_github(&world, &github);
-    chat.run("task 'Add numbers' --plan-first").shows(expect![[r#"
+    chat.run("task 'Add numbers' --plan-first")
+        .shows(expect![[r#"
         $ agent-loop task 'Add numbers' --plan-first
         --- stderr
         note: the task is issue #8
@@ -198,7 +199,9 @@ fn a_task_is_filed_and_planned() {
 #[test]
 fn the_planner_asks_a_question() {
     let (world, github) = world_with_issue();
-    world.agent("dev", |_| say("Which kinds of number?\n<!-- AGENT_CLARIFY -->"));
+    world.agent("dev", |_| {
+        say("Which kinds of number?\n<!-- AGENT_CLARIFY -->")
+    });
     let mut chat = Conversation::on_github(&world, &github);
     chat.run("issue 8 --plan-first").shows(expect![[r#"
         $ agent-loop issue 8 --plan-first
@@ -225,7 +228,8 @@ fn the_planner_asks_a_question() {
         > -- dev
         --- exit 5
     "#]]);
-    chat.run("decide --issue 8 --answer 'Whole numbers.'").shows(expect![[r#"
+    chat.run("decide --issue 8 --answer 'Whole numbers.'")
+        .shows(expect![[r#"
         $ agent-loop decide --issue 8 --answer 'Whole numbers.'
         --- stderr
           Decision     alice answered the question

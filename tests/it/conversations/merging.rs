@@ -67,7 +67,8 @@ fn ci_is_pending_and_then_passes_and_the_head_is_merged() {
           would merge only a head that is approved and has passed CI
         --- exit 0
     "#]]);
-    chat.run("pr 7 --auto-merge --ci-poll-interval-seconds 0.01").shows(expect![[r#"
+    chat.run("pr 7 --auto-merge --ci-poll-interval-seconds 0.01")
+        .shows(expect![[r#"
         $ agent-loop pr 7 --auto-merge --ci-poll-interval-seconds 0.01
         --- stderr
         REVIEW_PROGRESS: iterations=1 state=approved stop_reason=merged
@@ -119,7 +120,9 @@ fn a_cancelled_check_stalls_the_run() {
 #[test]
 fn a_person_requests_changes() {
     let (world, github) = world_with_check("SUCCESS");
-    github.write_as("bob", |bob| bob.review_as("CHANGES_REQUESTED", "Not like this."));
+    github.write_as("bob", |bob| {
+        bob.review_as("CHANGES_REQUESTED", "Not like this.")
+    });
     let mut chat = Conversation::on_github(&world, &github);
     chat.run("pr 7 --auto-merge --ci-poll-interval-seconds 0.01").shows(expect![[r#"
         $ agent-loop pr 7 --auto-merge --ci-poll-interval-seconds 0.01

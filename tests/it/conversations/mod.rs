@@ -29,11 +29,18 @@ use regex::Regex;
 use crate::support::*;
 
 /// The source of every conversation, with its snapshots.
-#[expect(clippy::unwrap_used, reason = "a broken fixture should fail its test on the spot")]
+#[expect(
+    clippy::unwrap_used,
+    reason = "a broken fixture should fail its test on the spot"
+)]
 fn snapshots() -> String {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/conversations");
-    let topics = files_under(&folder).into_iter().filter(|file| !file.ends_with("mod.rs"));
-    topics.map(|file| std::fs::read_to_string(file).unwrap()).collect()
+    let topics = files_under(&folder)
+        .into_iter()
+        .filter(|file| !file.ends_with("mod.rs"));
+    topics
+        .map(|file| std::fs::read_to_string(file).unwrap())
+        .collect()
 }
 
 #[test]
@@ -45,26 +52,46 @@ fn every_command_has_a_conversation() {
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
         .filter(|name| !name.is_empty())
         .collect();
-    assert!(commands.contains(&"review") && commands.contains(&"man"), "{commands:?}");
+    assert!(
+        commands.contains(&"review") && commands.contains(&"man"),
+        "{commands:?}"
+    );
 
     let snapshots = snapshots();
-    let typed: Vec<&str> =
-        snapshots.lines().filter_map(|line| line.trim().strip_prefix("$ agent-loop ")?.split(' ').next()).collect();
-    let missing: Vec<&str> = commands.into_iter().filter(|command| !typed.contains(command)).collect();
+    let typed: Vec<&str> = snapshots
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("$ agent-loop ")?.split(' ').next())
+        .collect();
+    let missing: Vec<&str> = commands
+        .into_iter()
+        .filter(|command| !typed.contains(command))
+        .collect();
     assert!(missing.is_empty(), "no conversation runs {missing:?}");
 }
 
 #[test]
 fn every_stop_reason_has_a_conversation() {
-    let (_, exit_codes) =
-        include_str!("../../../docs/results.md").split_once("| Exit | Meaning | `stop_reason` |").unwrap();
+    let (_, exit_codes) = include_str!("../../../docs/results.md")
+        .split_once("| Exit | Meaning | `stop_reason` |")
+        .unwrap();
     let cells = exit_codes.lines().filter_map(|row| row.split('|').nth(3));
-    let reasons: Vec<&str> = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
-    assert!(reasons.contains(&"approved") && reasons.contains(&"interrupted"), "{reasons:?}");
+    let reasons: Vec<&str> = cells
+        .flat_map(|cell| cell.split('`').skip(1).step_by(2))
+        .collect();
+    assert!(
+        reasons.contains(&"approved") && reasons.contains(&"interrupted"),
+        "{reasons:?}"
+    );
 
     let snapshots = snapshots();
     let ending = Regex::new(r#"(?:stop_reason=|"stop_reason": ")(\w+)"#).unwrap();
-    let shown: Vec<String> = ending.captures_iter(&snapshots).map(|found| found[1].to_owned()).collect();
-    let missing: Vec<&str> = reasons.into_iter().filter(|reason| !shown.contains(&reason.to_string())).collect();
+    let shown: Vec<String> = ending
+        .captures_iter(&snapshots)
+        .map(|found| found[1].to_owned())
+        .collect();
+    let missing: Vec<&str> = reasons
+        .into_iter()
+        .filter(|reason| !shown.contains(&reason.to_string()))
+        .collect();
     assert!(missing.is_empty(), "no conversation ends in {missing:?}");
 }

@@ -6,7 +6,8 @@ use crate::support::*;
 
 /// Changes something each time, and mends nothing.
 fn busy_coder(call: &Call) -> String {
-    call.write(&format!("attempt{}.txt", call.round()), "Tried.").addressed()
+    call.write(&format!("attempt{}.txt", call.round()), "Tried.")
+        .addressed()
 }
 
 #[test]
@@ -89,7 +90,9 @@ fn the_coder_changes_nothing() {
 fn each_round_finds_a_new_problem() {
     let world = World::new();
     world.agent("dev", busy_coder);
-    world.agent("rev", |call| call.raise(&[json!({"severity": "high", "title": format!("Problem {}", call.round())})]));
+    world.agent("rev", |call| {
+        call.raise(&[json!({"severity": "high", "title": format!("Problem {}", call.round())})])
+    });
     let mut chat = Conversation::local(&world);
     chat.run("review --max-rounds 10").shows(expect![[r#"
         $ agent-loop review --max-rounds 10
@@ -247,7 +250,10 @@ fn a_fix_undoes_an_earlier_one() {
         2 => call.raise(&[finding("high", "It should subtract", "a + b")]),
         _ => honest_reviewer(call),
     });
-    world.agent("dev", |call| call.write("calc.py", if call.round() == 2 { BUGGY } else { FIXED }).addressed());
+    world.agent("dev", |call| {
+        call.write("calc.py", if call.round() == 2 { BUGGY } else { FIXED })
+            .addressed()
+    });
     let mut chat = Conversation::local(&world);
     chat.run("review --max-rounds 9").shows(expect![[r#"
         $ agent-loop review --max-rounds 9

@@ -143,7 +143,8 @@ fn a_ruling_is_posted() {
     let github = world.github();
     let mut chat = Conversation::on_github(&world, &github);
     chat.given("pr 7 --review-only", 4);
-    chat.run("decide --pr 7 --dismiss item-1 --reason 'It is meant to.'").shows(expect![[r#"
+    chat.run("decide --pr 7 --dismiss item-1 --reason 'It is meant to.'")
+        .shows(expect![[r#"
         $ agent-loop decide --pr 7 --dismiss item-1 --reason 'It is meant to.'
         --- stderr
           Decision     alice dismissed item-1
@@ -171,13 +172,15 @@ fn a_labelled_pull_request_is_watched() {
     world.agent("rev", Call::approve);
     github.hub().labellers.insert(7, "bob".into());
     let mut chat = Conversation::on_github(&world, &github);
-    chat.run("watch --repo acme/app --label go --list").shows(expect![[r#"
+    chat.run("watch --repo acme/app --label go --list")
+        .shows(expect![[r#"
         $ agent-loop watch --repo acme/app --label go --list
         --- stdout
         https://github.com/acme/app/pull/7
         --- exit 0
     "#]]);
-    chat.run("watch --repo acme/app --label go --once").shows(expect![[r#"
+    chat.run("watch --repo acme/app --label go --once")
+        .shows(expect![[r#"
         $ agent-loop watch --repo acme/app --label go --once
         --- stdout
         https://github.com/acme/app/pull/7  approved: rev approved <short-1>..<short-2>.

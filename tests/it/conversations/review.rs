@@ -46,7 +46,8 @@ fn a_bug_is_found_fixed_and_approved() {
         ✓ rev approved <short-3>..<short-2>, and the tests pass.
         --- exit 0
     "#]]);
-    chat.run("review --test-command true --json").shows(expect![[r#"
+    chat.run("review --test-command true --json")
+        .shows(expect![[r#"
         $ agent-loop review --test-command true --json
         --- stderr
         REVIEW_PROGRESS: iterations=2 state=approved stop_reason=approved
@@ -300,7 +301,9 @@ fn a_bug_is_found_fixed_and_approved() {
         ! <short-2> has not been reviewed by rev2.
         --- exit 4
     "#]]);
-    chat.run("stats").naming(r" +~\d+", "  ~<n>").shows(expect![[r#"
+    chat.run("stats")
+        .naming(r" +~\d+", "  ~<n>")
+        .shows(expect![[r#"
         $ agent-loop stats
         --- stdout
         1 run: 1 approved
@@ -315,7 +318,9 @@ fn a_bug_is_found_fixed_and_approved() {
         ~ estimated from the length of the text
         --- exit 0
     "#]]);
-    chat.run("clean --older-than 0 --dry-run").naming(r"[\d.]+ MB", "<n> MB").shows(expect![[r#"
+    chat.run("clean --older-than 0 --dry-run")
+        .naming(r"[\d.]+ MB", "<n> MB")
+        .shows(expect![[r#"
         $ agent-loop clean --older-than 0 --dry-run
         --- stdout
         Would remove <root>/state/runs/repo-feature-<digest>/logs/<time>
@@ -326,7 +331,9 @@ fn a_bug_is_found_fixed_and_approved() {
         Would remove 5 folders, <n> MB.
         --- exit 0
     "#]]);
-    chat.run("clean --older-than 0").naming(r"[\d.]+ MB", "<n> MB").shows(expect![[r#"
+    chat.run("clean --older-than 0")
+        .naming(r"[\d.]+ MB", "<n> MB")
+        .shows(expect![[r#"
         $ agent-loop clean --older-than 0
         --- stdout
         Removed <root>/state/runs/repo-feature-<digest>/logs/<time>
@@ -363,7 +370,8 @@ fn a_review_alone_changes_nothing_and_its_finding_can_be_dismissed() {
           Next: agent-loop review
         --- exit 4
     "#]]);
-    chat.run("review --review-only --format markdown --quiet").shows(expect![[r#"
+    chat.run("review --review-only --format markdown --quiet")
+        .shows(expect![[r#"
         $ agent-loop review --review-only --format markdown --quiet
         --- stdout
         ## Review of feature in repo: blocking
@@ -379,13 +387,15 @@ fn a_review_alone_changes_nothing_and_its_finding_can_be_dismissed() {
         Next: `agent-loop review --format markdown --quiet`
         --- exit 4
     "#]]);
-    chat.run("decide --dismiss item-1 --reason 'It is meant to.' --dry-run").shows(expect![[r#"
+    chat.run("decide --dismiss item-1 --reason 'It is meant to.' --dry-run")
+        .shows(expect![[r#"
         $ agent-loop decide --dismiss item-1 --reason 'It is meant to.' --dry-run
         --- stdout
         Dry run: would have dismissed item-1.
         --- exit 0
     "#]]);
-    chat.run("decide --dismiss item-1 --reason 'It is meant to.'").shows(expect![[r#"
+    chat.run("decide --dismiss item-1 --reason 'It is meant to.'")
+        .shows(expect![[r#"
         $ agent-loop decide --dismiss item-1 --reason 'It is meant to.'
         --- stderr
           Decision     Test User dismissed item-1

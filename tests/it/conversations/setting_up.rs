@@ -11,8 +11,14 @@ fn the_demo_runs_a_whole_loop() {
     // The demo's two reviewers run at once. The quicker one has the lower item numbers, and words the shared item.
     let demo = chat
         .run("demo")
-        .naming(r"(?m)(^  (Tests|scripted-[ab]) .*\n)+", "  <the tests and both reviewers, in any order>\n")
-        .naming(r"  high     shop.sh:8 .*\n +Also from .*", "  high     shop.sh:8  <what both reviewers found>")
+        .naming(
+            r"(?m)(^  (Tests|scripted-[ab]) .*\n)+",
+            "  <the tests and both reviewers, in any order>\n",
+        )
+        .naming(
+            r"  high     shop.sh:8 .*\n +Also from .*",
+            "  high     shop.sh:8  <what both reviewers found>",
+        )
         .naming(r"item-\d", "item-<n>");
     demo.shows(expect![[r#"
         $ agent-loop demo
@@ -97,13 +103,15 @@ fn doctor_checks_what_a_run_needs() {
 fn the_skill_is_installed() {
     let world = World::new();
     let mut chat = Conversation::local(&world);
-    chat.run("skill install --agent claude --user --dry-run").shows(expect![[r#"
+    chat.run("skill install --agent claude --user --dry-run")
+        .shows(expect![[r#"
         $ agent-loop skill install --agent claude --user --dry-run
         --- stdout
         Would write <root>/home/.claude/skills/agent-loop/SKILL.md
         --- exit 0
     "#]]);
-    chat.run("skill install --agent claude --user").shows(expect![[r#"
+    chat.run("skill install --agent claude --user")
+        .shows(expect![[r#"
         $ agent-loop skill install --agent claude --user
         --- stdout
         Wrote <root>/home/.claude/skills/agent-loop/SKILL.md
@@ -116,8 +124,12 @@ fn completions_and_man_pages_are_printed() {
     let world = World::new();
     let mut chat = Conversation::local(&world);
     // The rest repeats the help texts, which docs/reference.md holds.
-    chat.run("completions bash").naming(r"(?s)(--- stdout\n(?-s:.*\n){3}).*(--- exit)", "$1<the rest>\n$2").shows(
-        expect![[r#"
+    chat.run("completions bash")
+        .naming(
+            r"(?s)(--- stdout\n(?-s:.*\n){3}).*(--- exit)",
+            "$1<the rest>\n$2",
+        )
+        .shows(expect![[r#"
             $ agent-loop completions bash
             --- stdout
             _agent__loop() {
@@ -125,9 +137,10 @@ fn completions_and_man_pages_are_printed() {
                 COMPREPLY=()
             <the rest>
             --- exit 0
-        "#]],
-    );
-    let man = chat.run("man").naming(r"(?s)\.SH SYNOPSIS.*(--- exit)", "<the rest>\n$1");
+        "#]]);
+    let man = chat
+        .run("man")
+        .naming(r"(?s)\.SH SYNOPSIS.*(--- exit)", "<the rest>\n$1");
     man.naming(r#""agent-loop \S+" "#, r#""agent-loop <version>""#).shows(expect![[r#"
         $ agent-loop man
         --- stdout

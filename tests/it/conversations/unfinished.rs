@@ -11,7 +11,8 @@ use crate::support::*;
 fn a_quota_pauses_the_run_until_it_is_resumed() {
     let world = World::new();
     world.agent("rev", |_| {
-        "echo 'You have hit your usage limit. Try again at Dec 28th, 2099 5:23 PM.' >&2; exit 1".into()
+        "echo 'You have hit your usage limit. Try again at Dec 28th, 2099 5:23 PM.' >&2; exit 1"
+            .into()
     });
     let mut chat = Conversation::local(&world);
     chat.run("review").shows(expect![[r#"
@@ -110,7 +111,10 @@ fn an_unusable_reply_is_corrected_by_hand() {
         --- exit 6
     "#]]);
     let reply = &world.state_files("raw.md")[0];
-    let retry = format!("retry-validate --repair-dir {}", reply.parent().unwrap().display());
+    let retry = format!(
+        "retry-validate --repair-dir {}",
+        reply.parent().unwrap().display()
+    );
     chat.run(&retry).shows(expect![[r#"
         $ agent-loop retry-validate --repair-dir <root>/state/runs/repo-feature-<digest>/repairs/<hash-2>
         --- stderr
@@ -123,7 +127,10 @@ fn an_unusable_reply_is_corrected_by_hand() {
         }
         --- exit 1
     "#]]);
-    world.write(reply, json!({"kind": "pr_review", "state": "approved", "summary": "Read it."}).to_string());
+    world.write(
+        reply,
+        json!({"kind": "pr_review", "state": "approved", "summary": "Read it."}).to_string(),
+    );
     chat.run(&retry).shows(expect![[r#"
         $ agent-loop retry-validate --repair-dir <root>/state/runs/repo-feature-<digest>/repairs/<hash-2>
         --- stdout
@@ -151,7 +158,8 @@ fn a_second_run_finds_the_target_locked() {
         call.approve()
     });
     chat.given("review", 0);
-    chat.write_down("review", refusals.try_recv().unwrap()).shows(expect![[r#"
+    chat.write_down("review", refusals.try_recv().unwrap())
+        .shows(expect![[r#"
         $ agent-loop review
         --- stderr
         error: another run holds feature in repo: process <pid>, since <time>, `agent-loop review`

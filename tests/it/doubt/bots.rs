@@ -17,16 +17,33 @@ fn reviewed_by(login: &str, state: &str, body: &str) -> (World, GitHub) {
 fn a_review_with_no_thread_is_read_for_what_it_says() {
     for row in rows(include_str!("../../fixtures/doubt/bot-reviews.jsonl")) {
         let text = |key: &str| row[key].as_str().unwrap();
-        let state = if row["event"] == "REQUEST_CHANGES" { "CHANGES_REQUESTED" } else { "COMMENTED" };
+        let state = if row["event"] == "REQUEST_CHANGES" {
+            "CHANGES_REQUESTED"
+        } else {
+            "COMMENTED"
+        };
         let (world, _github) = reviewed_by(text("login"), state, text("body"));
         let ran = world.run("threads 7 --timeout 0.1");
         let context = format!("{}: {}", row["name"], ran.stdout);
-        let last_words = text("body").split_whitespace().rev().take(3).collect::<Vec<_>>();
+        let last_words = text("body")
+            .split_whitespace()
+            .rev()
+            .take(3)
+            .collect::<Vec<_>>();
         let is_shown = last_words.iter().all(|word| ran.stdout.contains(word));
         match text("expected") {
-            "item" => assert!(world.calls("dev")[0].prompt.contains("add()") && ran.code != 0, "{context}"),
-            "no answer" => assert!(ran.code == 6 && is_shown && world.turns().is_empty(), "{context}"),
-            "not a pass" => assert!(ran.code == 5 && is_shown && world.turns().is_empty(), "{context}"),
+            "item" => assert!(
+                world.calls("dev")[0].prompt.contains("add()") && ran.code != 0,
+                "{context}"
+            ),
+            "no answer" => assert!(
+                ran.code == 6 && is_shown && world.turns().is_empty(),
+                "{context}"
+            ),
+            "not a pass" => assert!(
+                ran.code == 5 && is_shown && world.turns().is_empty(),
+                "{context}"
+            ),
             _ => assert_eq!(ran.code, 0, "{context}"),
         }
     }
@@ -35,8 +52,15 @@ fn a_review_with_no_thread_is_read_for_what_it_says() {
 #[test]
 fn an_approving_review_passes_unless_its_text_has_a_finding() {
     reviewed_by(GEMINI, "APPROVED", "").0.run(LOOK).exits(0);
-    reviewed_by(GEMINI, "APPROVED", SIGN).0.run(LOOK).exits(4).says("add() subtracts");
-    reviewed_by(GEMINI, "DISMISSED", NOTHING).0.run(&format!("{LOOK} --author gemini")).exits(6);
+    reviewed_by(GEMINI, "APPROVED", SIGN)
+        .0
+        .run(LOOK)
+        .exits(4)
+        .says("add() subtracts");
+    reviewed_by(GEMINI, "DISMISSED", NOTHING)
+        .0
+        .run(&format!("{LOOK} --author gemini"))
+        .exits(6);
 }
 
 #[test]
@@ -54,7 +78,10 @@ fn a_person_accepts_an_unclear_review_or_gives_it_to_the_coder() {
     let result = world.json("threads 7", 5);
     assert_eq!(result["stop_reason"], "confirmation");
     world.run(next_command(&result)).exits(0);
-    world.run("threads 7").exits(0).says("alice overruled bot:gemini");
+    world
+        .run("threads 7")
+        .exits(0)
+        .says("alice overruled bot:gemini");
     assert_eq!(world.turns(), "");
 
     let (world, github) = reviewed_by(GEMINI, "COMMENTED", UNCLEAR);
@@ -76,7 +103,10 @@ fn a_judge_reads_an_unclear_review_only_when_it_is_sure() {
         let (world, github) = reviewed_by(GEMINI, "COMMENTED", UNCLEAR);
         github.set_bot(|bot| bot.honestly());
         let opinion = json!({"verdict": verdict, "confidence": confidence, "recommended_action": "ignore", "reason": "I read it."});
-        world.agent("judge", move |_| say(&opinion)).run("threads 7 --judge judge").exits(code);
+        world
+            .agent("judge", move |_| say(&opinion))
+            .run("threads 7 --judge judge")
+            .exits(code);
         assert_eq!(world.turns(), turns, "{verdict}");
     }
 }
@@ -90,7 +120,10 @@ fn verify_sees_a_thread_that_was_opened_after_the_pass() {
 
     github.write_as(GEMINI, |bot| bot.thread(2, SIGN));
     github.hub().requests.clear();
-    world.run("verify --pr 7 --reviewer bot:gemini").exits(4).says("add() subtracts");
+    world
+        .run("verify --pr 7 --reviewer bot:gemini")
+        .exits(4)
+        .says("add() subtracts");
     assert_eq!(world.json("status --pr 7", 0)["ready_to_merge"], false);
     assert!(!github.hub().requests.iter().any(Request::is_write));
 }
@@ -107,9 +140,10 @@ fn a_pass_that_names_no_commit_counts_only_after_our_request() {
 
 #[test]
 fn a_maintainer_who_agrees_with_a_finding_defers_nothing() {
-    for (reply, code) in
-        [("Good catch, this is a real bug and must be fixed.", 4), ("Good catch, we will do it in a follow-up.", 0)]
-    {
+    for (reply, code) in [
+        ("Good catch, this is a real bug and must be fixed.", 4),
+        ("Good catch, we will do it in a follow-up.", 0),
+    ] {
         let (world, github) = world_with_bot(|_| ());
         github.write_as("alice", |it| it.reply(0, reply));
         world.run(LOOK).exits(code);

@@ -8,10 +8,18 @@ mod replies;
 
 use crate::support::*;
 
-const CALLER: (&str, &str) =
-    ("tests/test_calc.py", "from calc import add\n\n\ndef test_add():\n    assert add(1, 2) == 3\n");
+const CALLER: (&str, &str) = (
+    "tests/test_calc.py",
+    "from calc import add\n\n\ndef test_add():\n    assert add(1, 2) == 3\n",
+);
 
-#[expect(clippy::unwrap_used, reason = "a broken fixture should fail its test on the spot")]
+#[expect(
+    clippy::unwrap_used,
+    reason = "a broken fixture should fail its test on the spot"
+)]
 fn rows(json_lines: &str) -> Vec<Value> {
-    json_lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    json_lines
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }

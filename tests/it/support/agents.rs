@@ -31,13 +31,23 @@ impl Call {
     /// The same word on every signed requirement.
     pub fn accounts(&self, disposition: &str) -> Value {
         let account = |id| json!({"requirement_id": id, "disposition": disposition, "evidence": "See calc.py."});
-        self.request["requirements"].as_array().unwrap().iter().map(account).collect()
+        self.request["requirements"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(account)
+            .collect()
     }
 
     /// A plan of one step, which answers every open item.
     pub fn plan_json(&self, step: &str) -> Value {
         let answer = |id| json!({"item_id": id, "disposition": "resolved", "note": "It adds now."});
-        let answers: Value = self.request["open_items"].as_array().unwrap().iter().map(answer).collect();
+        let answers: Value = self.request["open_items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(answer)
+            .collect();
         json!({"kind": self.kind(), "summary": "One function.", "plan_steps": [step], "prior_plan_item_dispositions": answers})
     }
 
@@ -57,8 +67,10 @@ impl Call {
     /// A review with these findings, and the same ruling on every open item.
     pub fn review_json(&self, disposition: &str, findings: &[Value]) -> Value {
         let open = self.request["open_items"].as_array().unwrap();
-        let rulings: Vec<Value> =
-            open.iter().map(|id| json!({"item_id": id, "disposition": disposition, "note": "I checked."})).collect();
+        let rulings: Vec<Value> = open
+            .iter()
+            .map(|id| json!({"item_id": id, "disposition": disposition, "note": "I checked."}))
+            .collect();
         let approves = findings.is_empty() && (open.is_empty() || disposition == "resolved");
         json!({
             "kind": self.kind(), "state": if approves { "approved" } else { "blocking" }, "summary": "Read it.", "findings": findings,
@@ -110,7 +122,10 @@ pub fn sign_bug() -> Value {
 /// Raises the planted bug, and lets go of it once it is fixed.
 pub fn honest_reviewer(call: &Call) -> String {
     let (is_faulty, fault) = match call.kind() {
-        "plan_review" => (call.prompt.contains(BAD_PLAN), json!({"severity": "high", "title": "The plan subtracts"})),
+        "plan_review" => (
+            call.prompt.contains(BAD_PLAN),
+            json!({"severity": "high", "title": "The plan subtracts"}),
+        ),
         _ => (call.read("calc.py").contains("a - b"), sign_bug()),
     };
     match (is_faulty, call.request["open_items"] == json!([])) {
@@ -125,21 +140,30 @@ pub fn honest_coder(call: &Call) -> String {
     match call.kind() {
         "plan_state" => say(call.plan_json(BAD_PLAN)),
         "plan_revision" => say(call.plan_json(GOOD_PLAN)),
-        "plan_decomposition" => say(phases(&[("Write add", "agent-pr"), ("Announce it", "human-action")])),
+        "plan_decomposition" => say(phases(&[
+            ("Write add", "agent-pr"),
+            ("Announce it", "human-action"),
+        ])),
         "issue_implementation" => {
             call.write("calc.py", BUGGY);
             say(
                 json!({"kind": call.kind(), "summary": "Add add()\n\nIt fixes #1.", "human_requirement_dispositions": call.accounts("addressed")}),
             )
         }
-        _ => call.write("calc.py", &call.read("calc.py").replace("a - b", "a + b")).addressed(),
+        _ => call
+            .write("calc.py", &call.read("calc.py").replace("a - b", "a + b"))
+            .addressed(),
     }
 }
 
 /// Each waits for the one before.
 pub fn phases(all: &[(&str, &str)]) -> Value {
     let phase = |(place, (title, automation)): (usize, &(&str, &str))| {
-        let needs: Vec<&str> = all[..place].last().map(|(title, _)| *title).into_iter().collect();
+        let needs: Vec<&str> = all[..place]
+            .last()
+            .map(|(title, _)| *title)
+            .into_iter()
+            .collect();
         json!({"title": title, "scope": "All of it.", "automation": automation, "depends_on": needs})
     };
     json!({"kind": "plan_decomposition", "phases": all.iter().enumerate().map(phase).collect::<Value>()})
@@ -163,12 +187,22 @@ impl Agents {
     /// Answers calls until an empty line is written to the returned pipe.
     pub fn serve(self: Arc<Self>, stage: PathBuf) -> File {
         nix::unistd::mkfifo(&stage.join("calls"), nix::sys::stat::Mode::S_IRWXU).unwrap();
-        let pipe = File::options().read(true).write(true).open(stage.join("calls")).unwrap();
+        let pipe = File::options()
+            .read(true)
+            .write(true)
+            .open(stage.join("calls"))
+            .unwrap();
         let lines = BufReader::new(pipe.try_clone().unwrap()).lines();
         thread::spawn(move || {
-            for line in lines.map_while(Result::ok).take_while(|line| !line.is_empty()) {
+            for line in lines
+                .map_while(Result::ok)
+                .take_while(|line| !line.is_empty())
+            {
                 let (agents, stage) = (self.clone(), stage.clone());
-                thread::spawn(move || line.split_once(' ').map(|(pid, agent)| agents.answer(&stage.join(pid), agent)));
+                thread::spawn(move || {
+                    line.split_once(' ')
+                        .map(|(pid, agent)| agents.answer(&stage.join(pid), agent))
+                });
             }
         });
         pipe
@@ -176,7 +210,8 @@ impl Agents {
 
     fn answer(&self, files: &Path, agent: &str) {
         let read = |ending: &str| {
-            String::from_utf8_lossy(&fs::read(files.with_extension(ending)).unwrap_or_default()).into_owned()
+            String::from_utf8_lossy(&fs::read(files.with_extension(ending)).unwrap_or_default())
+                .into_owned()
         };
         let variables: HashMap<String, String> = read("env")
             .lines()
@@ -189,7 +224,10 @@ impl Agents {
             .unwrap_or_default();
         let call = Call {
             agent: agent.into(),
-            args: read("args").split_terminator('\0').map(Into::into).collect(),
+            args: read("args")
+                .split_terminator('\0')
+                .map(Into::into)
+                .collect(),
             variables,
             prompt: read("prompt"),
             request,
@@ -199,7 +237,10 @@ impl Agents {
         let script = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| behaviour(&call)));
         *self.panicked.lock().unwrap() |= script.is_err();
         // The stub may have been killed, and its test be over.
-        let _ = fs::write(files.with_extension("sh"), script.unwrap_or_else(|_| "exit 99".into()));
+        let _ = fs::write(
+            files.with_extension("sh"),
+            script.unwrap_or_else(|_| "exit 99".into()),
+        );
         let _ = File::options()
             .read(true)
             .write(true)

@@ -32,7 +32,9 @@ pub struct Writer<'a> {
 
 /// Each post is a second later than the one before, long ago.
 fn time(id: u64) -> String {
-    jiff::Timestamp::from_second(1_700_000_000 + i64::from(id as u32)).unwrap().to_string()
+    jiff::Timestamp::from_second(1_700_000_000 + i64::from(id as u32))
+        .unwrap()
+        .to_string()
 }
 
 impl Writer<'_> {
@@ -46,7 +48,10 @@ impl Writer<'_> {
 
     /// It is outdated once that line of `calc.py` is gone. Returns the thread's place.
     pub fn thread(&mut self, line: usize, body: &str) -> usize {
-        let (quote, opening) = (self.source.lines().nth(line - 1).unwrap().to_owned(), self.post(body));
+        let (quote, opening) = (
+            self.source.lines().nth(line - 1).unwrap().to_owned(),
+            self.post(body),
+        );
         self.hub
             .threads
             .push(json!({"path": "calc.py", "line": line, "quote": quote, "resolved": false, "posts": [opening]}));
@@ -55,7 +60,10 @@ impl Writer<'_> {
 
     pub fn reply(&mut self, thread: usize, body: &str) {
         let reply = self.post(body);
-        self.hub.threads[thread]["posts"].as_array_mut().unwrap().push(reply);
+        self.hub.threads[thread]["posts"]
+            .as_array_mut()
+            .unwrap()
+            .push(reply);
         self.review("");
     }
 
@@ -75,7 +83,10 @@ impl Writer<'_> {
 
     pub fn thumbs_up(&mut self) {
         let at = time(self.hub.new_id());
-        self.hub.bots.thumbs_up.push(json!({"reactedAt": at, "node": actor(Some(self.login))}));
+        self.hub
+            .bots
+            .thumbs_up
+            .push(json!({"reactedAt": at, "node": actor(Some(self.login))}));
     }
 
     /// Raises the planted bug for as long as it is there.
@@ -96,7 +107,9 @@ pub fn world_with_bot(script: impl Fn(&mut Writer<'_>) + Send + Sync + 'static) 
 }
 
 /// It has yet to write anything.
-pub fn world_with_quiet_bot(script: impl Fn(&mut Writer<'_>) + Send + Sync + 'static) -> (World, GitHub) {
+pub fn world_with_quiet_bot(
+    script: impl Fn(&mut Writer<'_>) + Send + Sync + 'static,
+) -> (World, GitHub) {
     let mut world = World::new();
     let github = world.github();
     world
@@ -111,7 +124,11 @@ impl Bots {
     /// Each writer's latest review that approves, requests changes or was dismissed.
     pub(super) fn writers_verdicts(&self) -> Value {
         let mut latest = std::collections::BTreeMap::new();
-        for review in self.reviews.iter().filter(|review| review["state"] != "COMMENTED") {
+        for review in self
+            .reviews
+            .iter()
+            .filter(|review| review["state"] != "COMMENTED")
+        {
             latest.insert(review["author"]["login"].as_str().unwrap(), review);
         }
         latest.retain(|login, _| permission(login) == "WRITE");
@@ -132,7 +149,11 @@ impl GitHub {
         if hub.bots.source.0 != self.head() {
             hub.bots.source = (self.head(), self.origin.git("show feature:calc.py"));
         }
-        Writer { source: hub.bots.source.1.clone(), hub, login }
+        Writer {
+            source: hub.bots.source.1.clone(),
+            hub,
+            login,
+        }
     }
 
     /// The first line of each comment that has this in it.
@@ -151,26 +172,58 @@ impl GitHub {
 
     /// The first line of each.
     pub fn replies(&self, thread: usize) -> Vec<String> {
-        let posts = self.hub().threads[thread]["posts"].as_array().unwrap().clone();
-        posts[1..].iter().map(|post| post["body"].as_str().unwrap().lines().next().unwrap().into()).collect()
+        let posts = self.hub().threads[thread]["posts"]
+            .as_array()
+            .unwrap()
+            .clone();
+        posts[1..]
+            .iter()
+            .map(|post| {
+                post["body"]
+                    .as_str()
+                    .unwrap()
+                    .lines()
+                    .next()
+                    .unwrap()
+                    .into()
+            })
+            .collect()
     }
 
     pub fn resolved(&self) -> Vec<bool> {
-        self.hub().threads.iter().map(|thread| thread["resolved"] == true).collect()
+        self.hub()
+            .threads
+            .iter()
+            .map(|thread| thread["resolved"] == true)
+            .collect()
     }
 
-    pub(super) fn route_bots(&self, hub: &mut Hub, method: &str, path: &[&str], body: &Value) -> Option<Value> {
-        let (text, query) = (body["body"].as_str().unwrap_or_default(), body["query"].as_str().unwrap_or_default());
+    pub(super) fn route_bots(
+        &self,
+        hub: &mut Hub,
+        method: &str,
+        path: &[&str],
+        body: &Value,
+    ) -> Option<Value> {
+        let (text, query) = (
+            body["body"].as_str().unwrap_or_default(),
+            body["query"].as_str().unwrap_or_default(),
+        );
         let is = |id: &str, post: &Value| post["fullDatabaseId"].as_u64() == id.parse().ok();
         let holding = |hub: &Hub, id: &str| {
-            hub.threads
-                .iter()
-                .position(|it| it["posts"].as_array().is_some_and(|posts| posts.iter().any(|post| is(id, post))))
+            hub.threads.iter().position(|it| {
+                it["posts"]
+                    .as_array()
+                    .is_some_and(|posts| posts.iter().any(|post| is(id, post)))
+            })
         };
         match (method, path) {
-            _ if query.contains("query Activity") => return Some(self.activity(hub, &body["variables"])),
+            _ if query.contains("query Activity") => {
+                return Some(self.activity(hub, &body["variables"]));
+            }
             _ if query.contains("query Replies") => {
-                let thread = &hub.threads[body["variables"]["id"].as_str()?.parse::<usize>().ok()?];
+                let thread =
+                    &hub.threads[body["variables"]["id"].as_str()?.parse::<usize>().ok()?];
                 return Some(
                     json!({"data": {"node": {"comments": window(thread["posts"].as_array()?, &body["variables"]["after"], 100)}}}),
                 );
@@ -185,14 +238,19 @@ impl GitHub {
             }
             ("DELETE", ["pulls", "comments", id]) => {
                 let thread = holding(hub, id)?;
-                hub.threads[thread]["posts"].as_array_mut()?.retain(|post| !is(id, post));
+                hub.threads[thread]["posts"]
+                    .as_array_mut()?
+                    .retain(|post| !is(id, post));
             }
-            ("POST", ["pulls", "7", "requested_reviewers"]) => {
-                hub.bots.requested_reviewers.push(body["reviewers"][0].clone())
-            }
+            ("POST", ["pulls", "7", "requested_reviewers"]) => hub
+                .bots
+                .requested_reviewers
+                .push(body["reviewers"][0].clone()),
             ("PATCH", ["issues", "comments", id]) => {
-                let mut comments =
-                    hub.comments.iter_mut().chain(hub.issues.values_mut().flat_map(|it| &mut it.comments));
+                let mut comments = hub
+                    .comments
+                    .iter_mut()
+                    .chain(hub.issues.values_mut().flat_map(|it| &mut it.comments));
                 comments.find(|comment| comment.id.to_string() == *id)?.body = text.into();
             }
             _ => return None,
@@ -216,7 +274,10 @@ impl GitHub {
             "reactionGroups": [{"content": "THUMBS_UP", "reactors": {"edges": hub.bots.thumbs_up}}],
         });
         let lists: [(&str, Vec<Value>); 3] = [
-            ("reviewThreads", hub.threads.iter().enumerate().filter_map(thread).collect()),
+            (
+                "reviewThreads",
+                hub.threads.iter().enumerate().filter_map(thread).collect(),
+            ),
             ("comments", comments.collect()),
             ("reviews", hub.bots.reviews.clone()),
         ];
@@ -229,6 +290,7 @@ impl GitHub {
 
 fn window(nodes: &[Value], after: &Value, size: usize) -> Value {
     let start = after.as_str().map_or(0, |cursor| cursor.parse().unwrap());
-    let info = json!({"hasNextPage": start + size < nodes.len(), "endCursor": (start + size).to_string()});
+    let info =
+        json!({"hasNextPage": start + size < nodes.len(), "endCursor": (start + size).to_string()});
     json!({"pageInfo": info, "nodes": nodes.iter().skip(start).take(size).collect::<Vec<_>>()})
 }

@@ -41,7 +41,10 @@ pub fn suite(status: &str, conclusion: Option<&str>) -> Value {
 }
 
 impl GitHub {
-    pub fn set_checks(&self, checks: impl Fn(&str, &Ci) -> Vec<(&'static str, &'static str)> + Send + Sync + 'static) {
+    pub fn set_checks(
+        &self,
+        checks: impl Fn(&str, &Ci) -> Vec<(&'static str, &'static str)> + Send + Sync + 'static,
+    ) {
         self.hub().ci.checks = Some(Arc::new(checks));
     }
 
@@ -49,7 +52,10 @@ impl GitHub {
         let source = || {
             String::from_utf8(
                 self.origin
-                    .command(which::which("git").unwrap(), &format!("show {commit}:calc.py"))
+                    .command(
+                        which::which("git").unwrap(),
+                        &format!("show {commit}:calc.py"),
+                    )
                     .output()
                     .unwrap()
                     .stdout,
@@ -57,18 +63,35 @@ impl GitHub {
             .unwrap()
         };
         let node = |(name, state): (&str, &str)| match name.split_once(" by ") {
-            Some((context, login)) => json!({"context": context, "state": state, "creator": actor(Some(login))}),
+            Some((context, login)) => {
+                json!({"context": context, "state": state, "creator": actor(Some(login))})
+            }
             None => json!({
                 "name": name, "status": state, "conclusion": (!["QUEUED", "IN_PROGRESS"].contains(&state)).then_some(state), "databaseId": 5,
                 "detailsUrl": "https://github.com/acme/app/actions/runs/4/job/5", "checkSuite": suite("COMPLETED", None),
             }),
         };
-        let nodes: Vec<Value> = hub.ci.checks.iter().flat_map(|checks| checks(&source(), &hub.ci)).map(node).collect();
-        let suites = if commit == self.tip("main") { &[] } else { &hub.ci.suites[..] };
+        let nodes: Vec<Value> = hub
+            .ci
+            .checks
+            .iter()
+            .flat_map(|checks| checks(&source(), &hub.ci))
+            .map(node)
+            .collect();
+        let suites = if commit == self.tip("main") {
+            &[]
+        } else {
+            &hub.ci.suites[..]
+        };
         json!({"oid": commit, "statusCheckRollup": {"contexts": {"nodes": nodes}}, "checkSuites": {"nodes": suites}})
     }
 
-    pub(super) fn query_landing(&self, hub: &mut Hub, query: &str, variables: &Value) -> Option<Value> {
+    pub(super) fn query_landing(
+        &self,
+        hub: &mut Hub,
+        query: &str,
+        variables: &Value,
+    ) -> Option<Value> {
         if let Some(commit) = variables["commit"].as_str() {
             hub.ci.polls += 1;
             Some(
@@ -76,7 +99,8 @@ impl GitHub {
             )
         } else if query.contains("mergeStateStatus") {
             let mut pull = json!({"mergeStateStatus": "CLEAN"});
-            pull.as_object_mut()?.extend(hub.ci.obstacles.as_object().cloned().unwrap_or_default());
+            pull.as_object_mut()?
+                .extend(hub.ci.obstacles.as_object().cloned().unwrap_or_default());
             Some(
                 json!({"mergeCommitAllowed": false, "squashMergeAllowed": true, "rebaseMergeAllowed": true, "pullRequest": pull}),
             )
@@ -116,17 +140,31 @@ impl GitHub {
     }
 
     fn merge(&self, hub: &mut Hub, number: u64, body: &Value) -> Result<Value, Fault> {
-        let head = self
-            .tip(hub.issues.get(&number).and_then(|pull| pull.branches.as_ref()).map_or("feature", |(head, _)| head));
+        let head = self.tip(
+            hub.issues
+                .get(&number)
+                .and_then(|pull| pull.branches.as_ref())
+                .map_or("feature", |(head, _)| head),
+        );
         if !hub.ci.merges.is_empty() || body["sha"] != head {
-            return Err(Fault::status(if hub.ci.merges.is_empty() { 409 } else { 405 }));
+            return Err(Fault::status(if hub.ci.merges.is_empty() {
+                409
+            } else {
+                405
+            }));
         }
         hub.ci.merged_onto = Some(self.tip("main"));
         hub.pull = json!({"merged": true, "closed": true, "baseRefOid": hub.ci.merged_onto});
-        hub.issues.values_mut().for_each(|issue| (issue.closed, issue.merged) = (true, issue.branches.is_some()));
-        self.origin.git(&format!("update-ref refs/pull/{number}/head {head}"));
-        self.origin.git(&format!("update-ref refs/heads/main {head}"));
-        hub.ci.merges.push((head, body["merge_method"].as_str().unwrap().into()));
+        hub.issues
+            .values_mut()
+            .for_each(|issue| (issue.closed, issue.merged) = (true, issue.branches.is_some()));
+        self.origin
+            .git(&format!("update-ref refs/pull/{number}/head {head}"));
+        self.origin
+            .git(&format!("update-ref refs/heads/main {head}"));
+        hub.ci
+            .merges
+            .push((head, body["merge_method"].as_str().unwrap().into()));
         Ok(json!({"merged": true}))
     }
 }

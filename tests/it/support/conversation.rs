@@ -21,7 +21,10 @@ static VARYING: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         (r"127\.0\.0\.1:\d+", "127.0.0.1:<port>"),
         (r"\bprocess \d+", "process <pid>"),
         // Times that a test chooses are in 2099, and stay.
-        (r"\b20[2-8]\d-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?Z?", "<time>"),
+        (
+            r"\b20[2-8]\d-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?Z?",
+            "<time>",
+        ),
         (r"\b\d{8}-\d{6}(-\d+)?", "<time>"),
         (r"\b(\d+m)?\d+s\b", "<duration>"),
         (r#"("seconds": )\d+"#, "$1<seconds>"),
@@ -31,11 +34,15 @@ static VARYING: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         // This one does not vary, but nobody could see it in a snapshot.
         (r"\u{2060}", "<word joiner>"),
     ];
-    patterns.into_iter().map(|(pattern, name)| (Regex::new(pattern).unwrap(), name)).collect()
+    patterns
+        .into_iter()
+        .map(|(pattern, name)| (Regex::new(pattern).unwrap(), name))
+        .collect()
 });
 
 /// A commit id, or a hash of something that may hold a commit id or a path.
-static HASH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b([0-9a-f]{7,8}|[0-9a-f]{12,64})\b").unwrap());
+static HASH: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\b([0-9a-f]{7,8}|[0-9a-f]{12,64})\b").unwrap());
 
 pub struct Conversation {
     place: Place,
@@ -61,12 +68,22 @@ impl Conversation {
             ("AGENT_LOOP_HEARTBEAT_SECONDS", "0"),
             ("TMPDIR", world.root.to_str().unwrap()),
         ];
-        place.variables.extend(variables.map(|(name, value)| (name.into(), value.into())));
-        Self { place, github: None, requests_shown: 0, hashes: Vec::new() }
+        place
+            .variables
+            .extend(variables.map(|(name, value)| (name.into(), value.into())));
+        Self {
+            place,
+            github: None,
+            requests_shown: 0,
+            hashes: Vec::new(),
+        }
     }
 
     pub fn on_github(world: &World, github: &GitHub) -> Self {
-        Self { github: Some(github.clone()), ..Self::local(world) }
+        Self {
+            github: Some(github.clone()),
+            ..Self::local(world)
+        }
     }
 
     /// For a command that the test must start itself, and then [`Self::write_down`].
@@ -80,9 +97,22 @@ impl Conversation {
     }
 
     pub fn run_with_stdin(&mut self, args: &str, input: &Value) -> Exchange {
-        let mut child = self.place.command(BINARY, args).stdin(Stdio::piped()).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(input.to_string().as_bytes()).unwrap();
-        self.write_down(&format!("{args} <<< '{input}'"), child.wait_with_output().unwrap().into())
+        let mut child = self
+            .place
+            .command(BINARY, args)
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(input.to_string().as_bytes())
+            .unwrap();
+        self.write_down(
+            &format!("{args} <<< '{input}'"),
+            child.wait_with_output().unwrap().into(),
+        )
     }
 
     /// Sets the scene with a command that has its snapshot elsewhere.
@@ -101,23 +131,35 @@ impl Conversation {
             text += &describe(&request);
         }
         text += &format!("--- exit {}\n", ran.code);
-        Exchange { text: self.with_stable_names(&text), ran }
+        Exchange {
+            text: self.with_stable_names(&text),
+            ran,
+        }
     }
 
     fn new_writes(&mut self) -> Vec<Request> {
-        let Some(github) = &self.github else { return Vec::new() };
+        let Some(github) = &self.github else {
+            return Vec::new();
+        };
         let hub = github.hub();
-        let writes = hub.requests[self.requests_shown..].iter().filter(|request| request.is_write()).cloned().collect();
+        let writes = hub.requests[self.requests_shown..]
+            .iter()
+            .filter(|request| request.is_write())
+            .cloned()
+            .collect();
         self.requests_shown = hub.requests.len();
         writes
     }
 
     fn with_stable_names(&mut self, text: &str) -> String {
-        let mut text = text.replace(BINARY, "<binary>").replace(self.place.root.to_str().unwrap(), "<root>");
+        let mut text = text
+            .replace(BINARY, "<binary>")
+            .replace(self.place.root.to_str().unwrap(), "<root>");
         for (pattern, name) in VARYING.iter() {
             text = pattern.replace_all(&text, *name).into_owned();
         }
-        HASH.replace_all(&text, |found: &Captures| self.name_of_hash(&found[0])).into_owned()
+        HASH.replace_all(&text, |found: &Captures| self.name_of_hash(&found[0]))
+            .into_owned()
     }
 
     fn name_of_hash(&mut self, hash: &str) -> String {
@@ -125,8 +167,17 @@ impl Conversation {
         if !self.hashes.contains(&short) {
             self.hashes.push(short.clone());
         }
-        let number = self.hashes.iter().position(|known| *known == short).unwrap() + 1;
-        if hash == short { format!("<short-{number}>") } else { format!("<hash-{number}>") }
+        let number = self
+            .hashes
+            .iter()
+            .position(|known| *known == short)
+            .unwrap()
+            + 1;
+        if hash == short {
+            format!("<short-{number}>")
+        } else {
+            format!("<hash-{number}>")
+        }
     }
 }
 
@@ -135,8 +186,15 @@ impl Exchange {
     #[track_caller]
     pub fn naming(self, pattern: &str, name: &str) -> Self {
         let pattern = Regex::new(pattern).unwrap();
-        assert!(pattern.is_match(&self.text), "`{pattern}` is not in:\n{}", self.text);
-        Self { text: pattern.replace_all(&self.text, name).into_owned(), ..self }
+        assert!(
+            pattern.is_match(&self.text),
+            "`{pattern}` is not in:\n{}",
+            self.text
+        );
+        Self {
+            text: pattern.replace_all(&self.text, name).into_owned(),
+            ..self
+        }
     }
 
     pub fn shows(self, snapshot: Expect) -> Ran {
@@ -155,7 +213,11 @@ fn section(heading: &str, text: &str) -> String {
 
 fn describe(request: &Request) -> String {
     let path = request.path.trim_start_matches("/repos/acme/app/");
-    format!("--- GitHub: {} {path}\n{}", request.method, fields(&request.body))
+    format!(
+        "--- GitHub: {} {path}\n{}",
+        request.method,
+        fields(&request.body)
+    )
 }
 
 /// A `body` is quoted as its reader sees it, after the other fields. So are those of a review's `comments`.
@@ -167,7 +229,11 @@ fn fields(object: &Value) -> String {
         }
     }
     for line in object["body"].as_str().unwrap_or_default().lines() {
-        text += &if line.is_empty() { ">\n".into() } else { format!("> {line}\n") };
+        text += &if line.is_empty() {
+            ">\n".into()
+        } else {
+            format!("> {line}\n")
+        };
     }
     for comment in object["comments"].as_array().into_iter().flatten() {
         text += &format!("--- with an inline comment\n{}", fields(comment));

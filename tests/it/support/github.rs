@@ -57,7 +57,9 @@ pub struct GitHub {
 
 impl Request {
     pub fn is_write(&self) -> bool {
-        self.body["query"].as_str().map_or(self.method != "GET", |query| query.starts_with("mutation"))
+        self.body["query"]
+            .as_str()
+            .map_or(self.method != "GET", |query| query.starts_with("mutation"))
     }
 }
 
@@ -67,15 +69,26 @@ impl World {
     pub fn github(&mut self) -> GitHub {
         self.git("clone -q --bare . ../app.git");
         self.git("remote add origin https://github.com/acme/app.git");
-        for (branch, commit) in ["main", "feature"].into_iter().zip(self.git("rev-parse main feature").lines()) {
-            self.write(format!("../app.git/refs/heads/{branch}"), format!("{commit}\n"));
+        for (branch, commit) in ["main", "feature"]
+            .into_iter()
+            .zip(self.git("rev-parse main feature").lines())
+        {
+            self.write(
+                format!("../app.git/refs/heads/{branch}"),
+                format!("{commit}\n"),
+            );
         }
         let (hub, origin) = (Arc::new(Mutex::new(Hub::default())), self.at("app.git"));
-        let github = GitHub { hub, origin, port: 0 };
+        let github = GitHub {
+            hub,
+            origin,
+            port: 0,
+        };
         let server = github.clone();
         let port = serve(Arc::new(move |request| server.handle(&request)));
         github.hub().port = port;
-        self.set("GITHUB_API_URL", &format!("http://127.0.0.1:{port}")).set("GH_TOKEN", "token-of-alice");
+        self.set("GITHUB_API_URL", &format!("http://127.0.0.1:{port}"))
+            .set("GH_TOKEN", "token-of-alice");
         GitHub { port, ..github }
     }
 }
@@ -86,7 +99,11 @@ impl Hub {
     }
 
     pub fn comments_on(&mut self, number: u64) -> &mut Vec<Comment> {
-        if number == 7 { &mut self.comments } else { &mut self.issues.get_mut(&number).unwrap().comments }
+        if number == 7 {
+            &mut self.comments
+        } else {
+            &mut self.issues.get_mut(&number).unwrap().comments
+        }
     }
 
     pub(super) fn new_id(&mut self) -> u64 {
@@ -96,7 +113,12 @@ impl Hub {
 
     pub fn post_on(&mut self, number: u64, author: &str, body: &str) {
         let id = self.new_id();
-        self.comments_on(number).push(Comment { id, author: Some(author.into()), editor: None, body: body.into() });
+        self.comments_on(number).push(Comment {
+            id,
+            author: Some(author.into()),
+            editor: None,
+            body: body.into(),
+        });
     }
 }
 
@@ -106,7 +128,10 @@ impl GitHub {
     }
 
     /// Asked before and after each request takes effect.
-    pub fn intercept(&self, hook: impl Fn(&Request, When) -> Option<Fault> + Send + Sync + 'static) {
+    pub fn intercept(
+        &self,
+        hook: impl Fn(&Request, When) -> Option<Fault> + Send + Sync + 'static,
+    ) {
         self.hub().hook = Some(Arc::new(hook));
     }
 
@@ -117,7 +142,10 @@ impl GitHub {
     /// Read from the file where there is one, since a test may start thousands of gits otherwise.
     pub fn tip(&self, branch: &str) -> String {
         let loose = std::fs::read_to_string(self.origin.repo.join("refs/heads").join(branch));
-        loose.map_or_else(|_| self.origin.git(&format!("rev-parse {branch}")), |commit| commit.trim().to_owned())
+        loose.map_or_else(
+            |_| self.origin.git(&format!("rev-parse {branch}")),
+            |commit| commit.trim().to_owned(),
+        )
     }
 
     /// A colleague's commit on top of `parent`, pushed with force.
@@ -142,12 +170,28 @@ impl GitHub {
 
     pub fn records_on(&self, number: u64) -> Vec<Value> {
         let decode = |comment: &Comment| {
-            let payload = comment.body.split_once("<!-- AGENT_LOOP_META: v1_")?.1.split_once(' ')?.0;
-            let (packed, mut text) = (base64::engine::general_purpose::URL_SAFE.decode(payload).ok()?, String::new());
-            flate2::read::ZlibDecoder::new(&packed[..]).read_to_string(&mut text).ok()?;
+            let payload = comment
+                .body
+                .split_once("<!-- AGENT_LOOP_META: v1_")?
+                .1
+                .split_once(' ')?
+                .0;
+            let (packed, mut text) = (
+                base64::engine::general_purpose::URL_SAFE
+                    .decode(payload)
+                    .ok()?,
+                String::new(),
+            );
+            flate2::read::ZlibDecoder::new(&packed[..])
+                .read_to_string(&mut text)
+                .ok()?;
             serde_json::from_str(&text).ok()
         };
-        self.hub().comments_on(number).iter().filter_map(decode).collect()
+        self.hub()
+            .comments_on(number)
+            .iter()
+            .filter_map(decode)
+            .collect()
     }
 
     /// The records, as `reviewer1 coder2 reviewer2`.
@@ -166,34 +210,55 @@ impl GitHub {
     fn handle(&self, request: &Request) -> Result<Value, Fault> {
         self.hub().requests.push(request.clone());
         let hook = self.hub().hook.clone();
-        let fault = |when| hook.as_ref().and_then(|hook| hook(request, when)).map_or(Ok(()), Err);
+        let fault = |when| {
+            hook.as_ref()
+                .and_then(|hook| hook(request, when))
+                .map_or(Ok(()), Err)
+        };
         fault(When::Before)?;
-        let reply =
-            self.route(request, request.authorization.strip_prefix("Bearer token-of-").ok_or(Fault::status(401))?)?;
+        let reply = self.route(
+            request,
+            request
+                .authorization
+                .strip_prefix("Bearer token-of-")
+                .ok_or(Fault::status(401))?,
+        )?;
         fault(When::After).map(|()| reply)
     }
 
     fn route(&self, request: &Request, login: &str) -> Result<Value, Fault> {
         let (mut hub, body) = (self.hub(), &request.body);
         let (path, query) = request.path.split_once('?').unwrap_or((&request.path, ""));
-        let path: Vec<&str> =
-            path.trim_start_matches("/api/v3").trim_start_matches("/repos/acme/app").split('/').skip(1).collect();
+        let path: Vec<&str> = path
+            .trim_start_matches("/api/v3")
+            .trim_start_matches("/repos/acme/app")
+            .split('/')
+            .skip(1)
+            .collect();
         if let Some(reply) = self.route_bots(&mut hub, &request.method, &path, body) {
             return Ok(reply);
         }
         match (request.method.as_str(), &path[..]) {
-            ("POST", ["graphql"] | ["api", "graphql"]) => return Ok(self.graphql(&mut hub, body, login)),
-            ("POST", ["issues", _, "comments"]) if body["body"].as_str().unwrap().chars().count() > 65_536 => {
+            ("POST", ["graphql"] | ["api", "graphql"]) => {
+                return Ok(self.graphql(&mut hub, body, login));
+            }
+            ("POST", ["issues", _, "comments"])
+                if body["body"].as_str().unwrap().chars().count() > 65_536 =>
+            {
                 return Err(Fault::status(422));
             }
-            ("POST", ["issues", number, "comments"]) => {
-                hub.post_on(number.parse().unwrap(), login, body["body"].as_str().unwrap())
-            }
+            ("POST", ["issues", number, "comments"]) => hub.post_on(
+                number.parse().unwrap(),
+                login,
+                body["body"].as_str().unwrap(),
+            ),
             ("DELETE", ["issues", "comments", id]) => {
                 hub.comments.retain(|comment| comment.id.to_string() != *id);
-                hub.issues
-                    .values_mut()
-                    .for_each(|issue| issue.comments.retain(|comment| comment.id.to_string() != *id));
+                hub.issues.values_mut().for_each(|issue| {
+                    issue
+                        .comments
+                        .retain(|comment| comment.id.to_string() != *id)
+                });
             }
             ("DELETE", ["pulls", "comments", id]) => drop(hub.threads.remove(id.parse().unwrap())),
             ("GET", ["collaborators", who, "permission"]) => {
@@ -201,11 +266,14 @@ impl GitHub {
             }
             ("POST", ["pulls", "7", "reviews"]) => {
                 let thread = |it: &Value| json!({"path": it["path"], "line": it["line"], "body": it["body"], "author": login, "resolved": false});
-                hub.threads.extend(body["comments"].as_array().unwrap().iter().map(thread));
+                hub.threads
+                    .extend(body["comments"].as_array().unwrap().iter().map(thread));
             }
             (method, path) => {
                 let landing = self.route_landing(&mut hub, method, path, query, body);
-                return landing.unwrap_or_else(|| self.route_issues(&mut hub, method, path, query, body, login));
+                return landing.unwrap_or_else(|| {
+                    self.route_issues(&mut hub, method, path, query, body, login)
+                });
             }
         }
         Ok(json!({}))
@@ -215,15 +283,19 @@ impl GitHub {
         let (query, variables) = (body["query"].as_str().unwrap(), &body["variables"]);
         let (number, start) = (
             variables["number"].as_u64().unwrap_or(7),
-            variables["after"].as_str().map_or(0, |cursor| cursor.parse().unwrap()),
+            variables["after"]
+                .as_str()
+                .map_or(0, |cursor| cursor.parse().unwrap()),
         );
-        if let Some(repository) =
-            self.query_labels(hub, query, variables).or_else(|| self.query_landing(hub, query, variables))
+        if let Some(repository) = self
+            .query_labels(hub, query, variables)
+            .or_else(|| self.query_landing(hub, query, variables))
         {
             return json!({"data": {"repository": repository}});
         }
         let mut pull = if query.contains("resolveReviewThread") {
-            hub.threads[variables["id"].as_str().unwrap().parse::<usize>().unwrap()]["resolved"] = true.into();
+            hub.threads[variables["id"].as_str().unwrap().parse::<usize>().unwrap()]["resolved"] =
+                true.into();
             Value::Null
         } else if query.contains("reviewThreads") {
             let node = |(id, it): (usize, &Value)| json!({"id": id.to_string(), "isResolved": it["resolved"], "comments": {"nodes": [{"fullDatabaseId": id, "body": it["body"], "author": actor(it["author"].as_str())}]}});
@@ -239,10 +311,15 @@ impl GitHub {
                 "isCrossRepository": false, "maintainerCanModify": true, "headRepository": {"url": self.origin.root.join("app")},
                 "comments": page(&hub.comments, "pull/7", start), "latestOpinionatedReviews": hub.bots.writers_verdicts(),
             });
-            pull.as_object_mut().unwrap().extend(hub.pull.as_object().cloned().unwrap_or_default());
+            pull.as_object_mut()
+                .unwrap()
+                .extend(hub.pull.as_object().cloned().unwrap_or_default());
             pull
         };
-        if let Some(head) = pull["headRefName"].as_str().filter(|_| variables["checks"] == true) {
+        if let Some(head) = pull["headRefName"]
+            .as_str()
+            .filter(|_| variables["checks"] == true)
+        {
             pull["commits"] = json!({"nodes": [{"commit": self.rollup(hub, &self.tip(head))}]});
         }
         let rights = (!login.ends_with("[bot]")).then(|| permission(login));
@@ -265,5 +342,9 @@ pub(super) fn page(comments: &[Comment], place: &str, start: usize) -> Value {
 }
 
 pub(super) fn permission(login: &str) -> &'static str {
-    if ["reader", "stranger"].contains(&login) { "READ" } else { "WRITE" }
+    if ["reader", "stranger"].contains(&login) {
+        "READ"
+    } else {
+        "WRITE"
+    }
 }

@@ -47,7 +47,10 @@ pub fn serve(handler: Arc<Handler>) -> u16 {
 fn answer(mut stream: &TcpStream, handler: &Handler) -> Option<()> {
     let (mut reader, mut head) = (BufReader::new(stream), Vec::new());
     while !head.ends_with(b"\r\n\r\n") {
-        reader.read_until(b'\n', &mut head).ok().filter(|length| *length > 0)?;
+        reader
+            .read_until(b'\n', &mut head)
+            .ok()
+            .filter(|length| *length > 0)?;
     }
     let mut headers = [httparse::EMPTY_HEADER; 32];
     let mut parsed = httparse::Request::new(&mut headers);
@@ -61,16 +64,22 @@ fn answer(mut stream: &TcpStream, handler: &Handler) -> Option<()> {
     };
     let mut body = vec![0; header("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body).ok()?;
-    let (method, path, authorization) =
-        (parsed.method?.into(), parsed.path?.into(), header("authorization").unwrap_or_default());
-    let (status, headers, body) =
-        match handler(Request { method, path, authorization, body: serde_json::from_slice(&body).unwrap_or_default() })
-        {
-            Ok(body) => (200, String::new(), body),
-            Err(Fault::Reply(status, headers, body)) => (status, headers, body),
-            Err(Fault::Drop) => return None,
-            Err(Fault::Hang) => return reader.read_to_end(&mut Vec::new()).ok().map(drop),
-        };
+    let (method, path, authorization) = (
+        parsed.method?.into(),
+        parsed.path?.into(),
+        header("authorization").unwrap_or_default(),
+    );
+    let (status, headers, body) = match handler(Request {
+        method,
+        path,
+        authorization,
+        body: serde_json::from_slice(&body).unwrap_or_default(),
+    }) {
+        Ok(body) => (200, String::new(), body),
+        Err(Fault::Reply(status, headers, body)) => (status, headers, body),
+        Err(Fault::Drop) => return None,
+        Err(Fault::Hang) => return reader.read_to_end(&mut Vec::new()).ok().map(drop),
+    };
     let body = body.as_str().map_or_else(|| body.to_string(), Into::into);
     stream
         .write_all(

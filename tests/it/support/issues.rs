@@ -41,13 +41,22 @@ pub fn world_with_issue() -> (World, GitHub) {
 }
 
 fn closes(pull: &Issue, number: u64) -> bool {
-    pull.branches.is_some() && pull.body.lines().any(|line| line == format!("Fixes #{number}"))
+    pull.branches.is_some()
+        && pull
+            .body
+            .lines()
+            .any(|line| line == format!("Fixes #{number}"))
 }
 
 impl GitHub {
     /// By bob, who has write access.
     pub fn open_issue(&self, title: &str, body: &str) -> u64 {
-        self.hub().open(Issue { title: title.into(), body: body.into(), author: "bob".into(), ..Issue::default() })
+        self.hub().open(Issue {
+            title: title.into(),
+            body: body.into(),
+            author: "bob".into(),
+            ..Issue::default()
+        })
     }
 
     pub fn issue(&self, number: u64) -> Issue {
@@ -61,22 +70,39 @@ impl GitHub {
     /// Its comments as a reader sees them, without their markers.
     pub fn shown(&self, number: u64) -> Vec<String> {
         let visible = |comment: &Comment| {
-            comment.body.lines().filter(|line| !line.starts_with("<!--")).collect::<Vec<_>>().join("\n")
+            comment
+                .body
+                .lines()
+                .filter(|line| !line.starts_with("<!--"))
+                .collect::<Vec<_>>()
+                .join("\n")
         };
         self.hub().comments_on(number).iter().map(visible).collect()
     }
 
     pub fn writes(&self) -> usize {
-        self.hub().requests.iter().filter(|request| request.is_write()).count()
+        self.hub()
+            .requests
+            .iter()
+            .filter(|request| request.is_write())
+            .count()
     }
 
     /// The titles of all that is open, in order.
     pub fn titles(&self) -> Vec<String> {
-        self.hub().issues.values().filter(|issue| !issue.closed).map(|issue| issue.title.clone()).collect()
+        self.hub()
+            .issues
+            .values()
+            .filter(|issue| !issue.closed)
+            .map(|issue| issue.title.clone())
+            .collect()
     }
 
     fn listed(&self, number: u64, issue: &Issue) -> Value {
-        let head = issue.branches.as_ref().map(|(head, _)| json!({"sha": self.tip(head)}));
+        let head = issue
+            .branches
+            .as_ref()
+            .map(|(head, _)| json!({"sha": self.tip(head)}));
         json!({
             "number": number, "id": 1000 + number, "title": issue.title, "body": issue.body, "user": {"login": issue.author},
             "html_url": format!("https://github.com/acme/app/{}/{number}", if head.is_some() { "pull" } else { "issues" }),
@@ -107,15 +133,20 @@ impl GitHub {
                 .collect()
         };
         let text = |key: &str| body[key].as_str().unwrap_or_default().to_owned();
-        let number =
-            path.get(1).and_then(|number| number.parse().ok()).filter(|number| hub.issues.contains_key(number));
+        let number = path
+            .get(1)
+            .and_then(|number| number.parse().ok())
+            .filter(|number| hub.issues.contains_key(number));
         let number = match (method, path, number) {
             ("GET", [], _) => {
-                return Ok(json!({"clone_url": self.origin.root.join("app.git"), "default_branch": "main"}));
+                return Ok(
+                    json!({"clone_url": self.origin.root.join("app.git"), "default_branch": "main"}),
+                );
             }
             ("GET", ["issues"], _) => {
                 return Ok(list(hub, &|_, it| {
-                    filter("creator").as_ref() == Some(&it.author) && (!it.closed || filter("state").is_some())
+                    filter("creator").as_ref() == Some(&it.author)
+                        && (!it.closed || filter("state").is_some())
                 }));
             }
             ("GET", ["pulls"], _) => {
@@ -124,13 +155,19 @@ impl GitHub {
                 }));
             }
             ("GET", ["issues", _, "sub_issues"], Some(parent)) => {
-                return Ok(list(hub, &|number, _| hub.issues[&parent].sub_issues.contains(&number)));
+                return Ok(list(hub, &|number, _| {
+                    hub.issues[&parent].sub_issues.contains(&number)
+                }));
             }
             ("GET", ["issues" | "pulls", _], Some(number)) => number,
             ("POST", [kind @ ("issues" | "pulls")], _) => {
                 let branches = (*kind == "pulls").then(|| (text("head"), text("base")));
                 if text("title").chars().count() > 256
-                    || (branches.is_some() && hub.issues.values().any(|it| !it.closed && it.branches == branches))
+                    || (branches.is_some()
+                        && hub
+                            .issues
+                            .values()
+                            .any(|it| !it.closed && it.branches == branches))
                 {
                     return Err(Fault::status(422));
                 }
@@ -143,11 +180,14 @@ impl GitHub {
                 })
             }
             ("POST", ["issues", _, "sub_issues"], Some(parent)) => {
-                hub.issue(parent).sub_issues.push(body["sub_issue_id"].as_u64().unwrap() - 1000);
+                hub.issue(parent)
+                    .sub_issues
+                    .push(body["sub_issue_id"].as_u64().unwrap() - 1000);
                 parent
             }
             ("PATCH", ["issues", _], Some(number)) => {
-                (hub.issue(number).closed, hub.issue(number).body) = (body["state"] == "closed", text("body"));
+                (hub.issue(number).closed, hub.issue(number).body) =
+                    (body["state"] == "closed", text("body"));
                 number
             }
             _ => return Err(Fault::status(404)),
@@ -157,7 +197,14 @@ impl GitHub {
 
     pub(super) fn issue_node(&self, hub: &Hub, number: u64, start: usize) -> Value {
         let issue = &hub.issues[&number];
-        let place = format!("{}/{number}", if issue.branches.is_some() { "pull" } else { "issues" });
+        let place = format!(
+            "{}/{number}",
+            if issue.branches.is_some() {
+                "pull"
+            } else {
+                "issues"
+            }
+        );
         let mut node = json!({
             "__typename": "Issue", "number": number, "url": format!("https://github.com/acme/app/{place}"), "title": issue.title,
             "body": issue.body, "closed": issue.closed, "locked": issue.locked, "createdAt": "2026-01-01T00:00:00Z",
@@ -185,7 +232,9 @@ impl GitHub {
                 })
             }
         };
-        node.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap());
+        node.as_object_mut()
+            .unwrap()
+            .extend(more.as_object().cloned().unwrap());
         node
     }
 }

@@ -1,4 +1,7 @@
-#![expect(clippy::unwrap_used, reason = "a broken fixture should fail its test on the spot")]
+#![expect(
+    clippy::unwrap_used,
+    reason = "a broken fixture should fail its test on the spot"
+)]
 
 mod agents;
 mod bots;

@@ -30,10 +30,21 @@ impl Place {
 
     pub fn serve_with(&self, args: &str) -> Served {
         let mut command = self.command(env!("CARGO_BIN_EXE_agent-loop"), &format!("{args} -q"));
-        let (mut process, mut line) =
-            (command.env("TMPDIR", &self.root).stderr(Stdio::inherit()).spawn().unwrap(), String::new());
-        BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        Served { process, host: line.trim().replace("http://", "") }
+        let (mut process, mut line) = (
+            command
+                .env("TMPDIR", &self.root)
+                .stderr(Stdio::inherit())
+                .spawn()
+                .unwrap(),
+            String::new(),
+        );
+        BufReader::new(process.stdout.as_mut().unwrap())
+            .read_line(&mut line)
+            .unwrap();
+        Served {
+            process,
+            host: line.trim().replace("http://", ""),
+        }
     }
 }
 
@@ -47,12 +58,21 @@ impl Served {
 
     /// `headers` are lines, in which `HOST` stands for the server's own address.
     pub fn raw(&self, request: &str, headers: &[&str], body: &str) -> Answer {
-        let headers: String = headers.iter().map(|line| format!("{}\r\n", line.replace("HOST", &self.host))).collect();
-        let length = if body.is_empty() { String::new() } else { format!("Content-Length: {}\r\n", body.len()) };
+        let headers: String = headers
+            .iter()
+            .map(|line| format!("{}\r\n", line.replace("HOST", &self.host)))
+            .collect();
+        let length = if body.is_empty() {
+            String::new()
+        } else {
+            format!("Content-Length: {}\r\n", body.len())
+        };
         let mut text = String::new();
-        self.send(&format!("{request} HTTP/1.1\r\nConnection: close\r\n{headers}{length}\r\n{body}"))
-            .read_to_string(&mut text)
-            .unwrap();
+        self.send(&format!(
+            "{request} HTTP/1.1\r\nConnection: close\r\n{headers}{length}\r\n{body}"
+        ))
+        .read_to_string(&mut text)
+        .unwrap();
         let (head, body) = text.split_once("\r\n\r\n").unwrap();
         Answer {
             status: head[9..12].parse().unwrap(),
@@ -63,7 +83,11 @@ impl Served {
 
     #[track_caller]
     pub fn ask(&self, request: &str, body: Value, status: u16) -> Value {
-        let answer = self.raw(request, &["Host: HOST", "Content-Type: application/json"], &body.to_string());
+        let answer = self.raw(
+            request,
+            &["Host: HOST", "Content-Type: application/json"],
+            &body.to_string(),
+        );
         assert_eq!(answer.status, status, "{request} {body}: {}", answer.body);
         answer.body
     }
@@ -77,7 +101,10 @@ impl Served {
 
     /// The runs that the server tells of from now on.
     pub fn events(&self) -> impl Iterator<Item = Value> + use<> {
-        let stream = self.send(&format!("GET /api/events HTTP/1.0\r\nHost: {}\r\n\r\n", self.host));
+        let stream = self.send(&format!(
+            "GET /api/events HTTP/1.0\r\nHost: {}\r\n\r\n",
+            self.host
+        ));
         let mut lines = BufReader::new(stream).lines().map_while(Result::ok);
         lines.find(|line| line.starts_with("retry:")).unwrap();
         lines.filter_map(|line| serde_json::from_str(line.strip_prefix("data: ")?).ok())
@@ -97,14 +124,21 @@ impl Served {
 
     #[track_caller]
     pub fn reaches(&self, state: &str, rounds: usize) -> Value {
-        self.until(|flow| flow["state"] == state && flow["rounds"].as_array().unwrap().len() == rounds)
+        self.until(|flow| {
+            flow["state"] == state && flow["rounds"].as_array().unwrap().len() == rounds
+        })
     }
 
     /// An action on the newest flow, which it returns.
     #[track_caller]
     pub fn steer(&self, action: Value, status: u16) -> Value {
         let id = self.get("/api/flows")["flows"][0]["id"].clone();
-        self.ask(&format!("PATCH /api/flows/{}", id.as_str().unwrap()), action, status)["flow"].clone()
+        self.ask(
+            &format!("PATCH /api/flows/{}", id.as_str().unwrap()),
+            action,
+            status,
+        )["flow"]
+            .clone()
     }
 }
 

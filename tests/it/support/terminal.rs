@@ -21,7 +21,10 @@ impl Implementer {
     /// Puts it on PATH as claude and codex. `None` without tmux, which a full run does not accept.
     pub fn new(place: &Place) -> Option<Self> {
         if which::which("tmux").is_err() {
-            assert!(std::env::var_os("AGENT_LOOP_FULL_MATRIX").is_none(), "tmux is not installed");
+            assert!(
+                std::env::var_os("AGENT_LOOP_FULL_MATRIX").is_none(),
+                "tmux is not installed"
+            );
             eprintln!("skipped: tmux is not installed");
             return None;
         }
@@ -32,7 +35,10 @@ impl Implementer {
         let typed = place.root.join("home/terminal.typed");
         nix::unistd::mkfifo(&typed, nix::sys::stat::Mode::S_IRWXU).unwrap();
         let pipe = File::options().read(true).write(true).open(typed).unwrap();
-        let (lines, (sender, messages)) = (BufReader::new(pipe.try_clone().unwrap()).lines(), mpsc::channel());
+        let (lines, (sender, messages)) = (
+            BufReader::new(pipe.try_clone().unwrap()).lines(),
+            mpsc::channel(),
+        );
         std::thread::spawn(move || {
             let mut message = String::new();
             for line in lines.map_while(Result::ok).take_while(|line| line != "\0") {
@@ -42,8 +48,15 @@ impl Implementer {
                 }
             }
         });
-        let transcript = place.root.join("home/.claude/projects/repo/11111111-2222-4333-8444-555555555555.jsonl");
-        let implementer = Self { place: place.clone(), transcript, messages, pipe };
+        let transcript = place
+            .root
+            .join("home/.claude/projects/repo/11111111-2222-4333-8444-555555555555.jsonl");
+        let implementer = Self {
+            place: place.clone(),
+            transcript,
+            messages,
+            pipe,
+        };
         implementer.shows("Ready.\n");
         Some(implementer)
     }
@@ -54,7 +67,11 @@ impl Implementer {
     }
 
     pub fn spawn(&mut self, server: &Served) -> Value {
-        let answer = server.ask("POST /api/spawn", json!({"engine": "claude", "cwd": self.place.repo}), 200);
+        let answer = server.ask(
+            "POST /api/spawn",
+            json!({"engine": "claude", "cwd": self.place.repo}),
+            200,
+        );
         self.transcript = answer["path"].as_str().unwrap().into();
         answer
     }
@@ -62,14 +79,22 @@ impl Implementer {
     /// With `rev` as the reviewer, and from `main`.
     pub fn start_flow(&self, server: &Served, more: Value) -> Value {
         let roles = json!({"implementer": {"engine": "claude"}, "reviewer": {"engine": "rev"}});
-        let mut order = json!({"implementerPath": self.transcript, "roles": roles, "baseMode": "merge-base"});
-        order.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        let mut order =
+            json!({"implementerPath": self.transcript, "roles": roles, "baseMode": "merge-base"});
+        order
+            .as_object_mut()
+            .unwrap()
+            .extend(more.as_object().unwrap().clone());
         server.ask("POST /api/flows", order, 200)["flow"].clone()
     }
 
     pub fn writes(&self, record: Value) {
         fs::create_dir_all(self.transcript.parent().unwrap()).unwrap();
-        let mut file = File::options().create(true).append(true).open(&self.transcript).unwrap();
+        let mut file = File::options()
+            .create(true)
+            .append(true)
+            .open(&self.transcript)
+            .unwrap();
         file.write_all(format!("{record}\n").as_bytes()).unwrap();
     }
 
@@ -83,7 +108,10 @@ impl Implementer {
 
     /// The next message that is sent in its pane, which goes into the transcript.
     pub fn hears(&self) -> String {
-        let message = self.messages.recv_timeout(PATIENCE).expect("nothing was sent");
+        let message = self
+            .messages
+            .recv_timeout(PATIENCE)
+            .expect("nothing was sent");
         self.is_told(&message);
         message
     }
@@ -102,7 +130,14 @@ impl Implementer {
     }
 
     pub fn tmux(&self, args: &str) -> String {
-        String::from_utf8(self.place.command(which::which("tmux").unwrap(), args).output().unwrap().stdout).unwrap()
+        String::from_utf8(
+            self.place
+                .command(which::which("tmux").unwrap(), args)
+                .output()
+                .unwrap()
+                .stdout,
+        )
+        .unwrap()
     }
 }
 

@@ -18,30 +18,44 @@ pub struct Trap {
 impl Trap {
     /// Wraps the agents that the world has now.
     pub fn set(world: &World, github: Option<&GitHub>, fatal: usize) -> Self {
-        let trap = Self { place: world.place.clone(), moments: Arc::default(), fatal };
+        let trap = Self {
+            place: world.place.clone(),
+            moments: Arc::default(),
+            fatal,
+        };
         for (name, behaviour) in world.behaviours() {
             let trap = trap.clone();
             world.agent(&name, move |call: &Call| {
                 let turn = format!("turn {}{}", call.agent, call.round());
                 let reply = (!trap.pass(format!("{turn} begins"))).then(|| behaviour(call));
-                reply.filter(|_| !trap.pass(format!("{turn} has worked"))).unwrap_or_default()
+                reply
+                    .filter(|_| !trap.pass(format!("{turn} has worked")))
+                    .unwrap_or_default()
             });
         }
         for name in ["gate", "moment"] {
             let trap = trap.clone();
             world.agent(name, move |call| {
-                format!("exit {}", u8::from(trap.pass(format!("{name} {}", call.args.join(" ")))))
+                format!(
+                    "exit {}",
+                    u8::from(trap.pass(format!("{name} {}", call.args.join(" "))))
+                )
             });
         }
         let git = world.root.join("bin/git");
         std::fs::create_dir(world.root.join("real")).unwrap();
         std::fs::rename(&git, world.root.join("real/git")).unwrap();
-        symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/support/git.sh"), git).unwrap();
+        symlink(
+            concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/support/git.sh"),
+            git,
+        )
+        .unwrap();
         if let Some(github) = github {
             let trap = trap.clone();
             github.intercept(move |request, when| {
-                (request.is_write() && trap.pass(format!("{when:?} {} {}", request.method, request.path)))
-                    .then_some(Fault::Drop)
+                (request.is_write()
+                    && trap.pass(format!("{when:?} {} {}", request.method, request.path)))
+                .then_some(Fault::Drop)
             });
         }
         trap
@@ -49,7 +63,10 @@ impl Trap {
 
     /// Says whether it killed.
     fn pass(&self, moment: String) -> bool {
-        let mut moments = self.moments.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut moments = self
+            .moments
+            .lock()
+            .unwrap_or_else(|poisoned| poisoned.into_inner());
         moments.push(moment);
         if moments.len() == self.fatal {
             self.place.signal(Signal::SIGKILL);
@@ -81,7 +98,12 @@ impl Trap {
 
     /// Where it killed; empty if the run had too few moments.
     pub fn moment(&self) -> String {
-        self.moments.lock().unwrap().get(self.fatal - 1).cloned().unwrap_or_default()
+        self.moments
+            .lock()
+            .unwrap()
+            .get(self.fatal - 1)
+            .cloned()
+            .unwrap_or_default()
     }
 }
 
@@ -91,7 +113,17 @@ impl Trap {
 /// The run must have `fewest` moments or more. Otherwise a trap that had stopped seeing them would pass for a short run.
 #[track_caller]
 pub fn at_every_moment(fewest: usize, survives: impl Fn(usize) -> bool) {
-    let step = if std::env::var_os("AGENT_LOOP_FULL_MATRIX").is_some() { 1 } else { 5 };
-    let past_the_end = (1..200).step_by(step).find(|fatal| !survives(*fatal)).expect("the moments never end");
-    assert!(past_the_end > fewest, "the trap did not fire at moment {past_the_end} of at least {fewest}");
+    let step = if std::env::var_os("AGENT_LOOP_FULL_MATRIX").is_some() {
+        1
+    } else {
+        5
+    };
+    let past_the_end = (1..200)
+        .step_by(step)
+        .find(|fatal| !survives(*fatal))
+        .expect("the moments never end");
+    assert!(
+        past_the_end > fewest,
+        "the trap did not fire at moment {past_the_end} of at least {fewest}"
+    );
 }

@@ -16,8 +16,8 @@ use serde_json::Value;
 use super::{Agents, BUGGY, Behaviour, Call, honest_coder, honest_reviewer};
 
 const TOOLS: &[&str] = &[
-    "git", "sh", "cat", "env", "mkfifo", "sleep", "grep", "head", "yes", "rm", "setsid", "sed", "uname", "basename",
-    "dirname", "tmux",
+    "git", "sh", "cat", "env", "mkfifo", "sleep", "grep", "head", "yes", "rm", "setsid", "sed",
+    "uname", "basename", "dirname", "tmux",
 ];
 
 /// A handle that closures can hold.
@@ -64,7 +64,10 @@ impl World {
         for folder in ["bin", "stage", "repo", "home/.config/agent-loop"] {
             fs::create_dir_all(root.join(folder)).unwrap();
         }
-        for (tool, path) in TOOLS.iter().filter_map(|tool| Some((tool, which::which(tool).ok()?))) {
+        for (tool, path) in TOOLS
+            .iter()
+            .filter_map(|tool| Some((tool, which::which(tool).ok()?)))
+        {
             symlink(path, root.join("bin").join(tool)).unwrap();
         }
         let paths = [
@@ -74,8 +77,9 @@ impl World {
             ("TMUX_TMPDIR", "stage"),
             ("AGENT_LOOP_STATE_DIR", "state"),
         ];
-        let mut variables: BTreeMap<String, String> =
-            paths.map(|(name, folder)| (name.into(), root.join(folder).display().to_string())).into();
+        let mut variables: BTreeMap<String, String> = paths
+            .map(|(name, folder)| (name.into(), root.join(folder).display().to_string()))
+            .into();
         let fixed = [
             ("GIT_CONFIG_NOSYSTEM", "1"),
             ("TZ", "UTC"),
@@ -93,12 +97,20 @@ impl World {
         let agents = Arc::new(Agents::default());
         let calls_pipe = agents.clone().serve(root.join("stage"));
         let world = Self {
-            place: Place { repo: root.join("repo"), root, variables, running: Arc::default() },
+            place: Place {
+                repo: root.join("repo"),
+                root,
+                variables,
+                running: Arc::default(),
+            },
             agents,
             calls_pipe,
             _dir: dir,
         };
-        world.settings("coder = 'dev'\nreviewers = ['rev']").agent("rev", honest_reviewer).agent("dev", honest_coder);
+        world
+            .settings("coder = 'dev'\nreviewers = ['rev']")
+            .agent("rev", honest_reviewer)
+            .agent("dev", honest_coder);
         world.git("init -q");
         world.commit(&[&[("README.md", "A calculator.\n")], files].concat());
         world.git("checkout -qb feature");
@@ -112,13 +124,28 @@ impl World {
             .iter()
             .map(|name| format!("[agents.{name}]\ncommand = ['{name}']\n"))
             .collect();
-        fs::write(self.root.join("home/.config/agent-loop/config.toml"), format!("{text}\n{seats}")).unwrap();
+        fs::write(
+            self.root.join("home/.config/agent-loop/config.toml"),
+            format!("{text}\n{seats}"),
+        )
+        .unwrap();
         self
     }
 
     /// Puts a program of this name on PATH. The closure returns the shell script that it then runs.
-    pub fn agent(&self, name: &str, behaviour: impl Fn(&Call) -> String + Send + Sync + 'static) -> &Self {
-        if self.agents.behaviours.lock().unwrap().insert(name.into(), Arc::new(behaviour)).is_none() {
+    pub fn agent(
+        &self,
+        name: &str,
+        behaviour: impl Fn(&Call) -> String + Send + Sync + 'static,
+    ) -> &Self {
+        if self
+            .agents
+            .behaviours
+            .lock()
+            .unwrap()
+            .insert(name.into(), Arc::new(behaviour))
+            .is_none()
+        {
             symlink(
                 Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/support/stub.sh"),
                 self.root.join("bin").join(name),
@@ -129,7 +156,13 @@ impl World {
     }
 
     pub fn behaviours(&self) -> Vec<(String, Behaviour)> {
-        self.agents.behaviours.lock().unwrap().clone().into_iter().collect()
+        self.agents
+            .behaviours
+            .lock()
+            .unwrap()
+            .clone()
+            .into_iter()
+            .collect()
     }
 
     pub fn set(&mut self, name: &str, value: &str) -> &mut Self {
@@ -164,26 +197,48 @@ impl World {
 impl Drop for World {
     fn drop(&mut self) {
         let _ = self.calls_pipe.write_all(b"\n");
-        assert!(std::thread::panicking() || !*self.agents.panicked.lock().unwrap(), "an agent's closure failed");
+        assert!(
+            std::thread::panicking() || !*self.agents.panicked.lock().unwrap(),
+            "an agent's closure failed"
+        );
     }
 }
 
 impl Place {
     pub fn at(&self, folder: &str) -> Self {
-        Self { repo: self.root.join(folder), ..self.clone() }
+        Self {
+            repo: self.root.join(folder),
+            ..self.clone()
+        }
     }
 
     pub fn command(&self, program: impl AsRef<Path>, args: &str) -> Command {
         let mut command = Command::new(program.as_ref());
-        command.args(shell_words::split(args).unwrap()).env_clear().envs(&self.variables).current_dir(&self.repo);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(shell_words::split(args).unwrap())
+            .env_clear()
+            .envs(&self.variables)
+            .current_dir(&self.repo);
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
     pub fn git(&self, args: &str) -> String {
-        let output = self.command(which::which("git").unwrap(), args).output().unwrap();
-        assert!(output.status.success(), "git {args}: {}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8_lossy(&output.stdout).trim_end().to_owned()
+        let output = self
+            .command(which::which("git").unwrap(), args)
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "git {args}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        String::from_utf8_lossy(&output.stdout)
+            .trim_end()
+            .to_owned()
     }
 
     pub fn head(&self) -> String {
@@ -208,7 +263,10 @@ impl Place {
 
     pub fn spawn(&self, args: &str) -> Child {
         let mut running = self.running.lock().unwrap();
-        let child = self.command(env!("CARGO_BIN_EXE_agent-loop"), args).spawn().unwrap();
+        let child = self
+            .command(env!("CARGO_BIN_EXE_agent-loop"), args)
+            .spawn()
+            .unwrap();
         running.get_or_insert(child.id());
         child
     }
@@ -216,7 +274,10 @@ impl Place {
     pub fn run(&self, args: &str) -> Ran {
         let child = self.spawn(args);
         let (pid, output) = (child.id(), child.wait_with_output().unwrap());
-        self.running.lock().unwrap().take_if(|running| *running == pid);
+        self.running
+            .lock()
+            .unwrap()
+            .take_if(|running| *running == pid);
         output.into()
     }
 
@@ -274,21 +335,42 @@ impl Ran {
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("not JSON:\n{}\n{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|_| panic!("not JSON:\n{}\n{}", self.stdout, self.stderr))
     }
 }
 
 pub fn files_under(dir: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
+    let paths = fs::read_dir(dir)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    paths
+        .flat_map(|path| {
+            if path.is_dir() {
+                files_under(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect()
 }
 
 /// One key of each object in a list.
 pub fn each(list: &Value, key: &str) -> Value {
-    list.as_array().unwrap().iter().map(|entry| entry[key].clone()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|entry| entry[key].clone())
+        .collect()
 }
 
 /// A `next_command`, as arguments for [`Place::run`].
 pub fn next_command(result: &Value) -> &str {
-    result["next_command"].as_str().unwrap().strip_prefix("agent-loop ").unwrap()
+    result["next_command"]
+        .as_str()
+        .unwrap()
+        .strip_prefix("agent-loop ")
+        .unwrap()
 }

@@ -113,7 +113,9 @@ pub struct RoleFlags {
 pub async fn run(command: Command, global: Global) -> Result<u8> {
     let client = Client::new()?;
     let (flow, action) = match command {
-        Command::Start(args) => return Ok(print(&start(&client, &args).await?, args.dry_run, global)),
+        Command::Start(args) => {
+            return Ok(print(&start(&client, &args).await?, args.dry_run, global));
+        }
         Command::List => {
             let answer = client.ask(Method::GET, "flows", None).await?;
             let flows = answer["flows"].as_array().map_or(&[][..], Vec::as_slice);
@@ -130,19 +132,37 @@ pub async fn run(command: Command, global: Global) -> Result<u8> {
         Command::ReviewNow(Noted { flow, note }) => (flow, Action::ReviewNow { note }),
         Command::RetryRound(Noted { flow, note }) => (flow, Action::RetryRound { note }),
         Command::CancelRound(flow) => (flow, Action::CancelRound),
-        Command::Extend { flow, rounds } => (flow, Action::Extend { rounds: Some(rounds) }),
+        Command::Extend { flow, rounds } => (
+            flow,
+            Action::Extend {
+                rounds: Some(rounds),
+            },
+        ),
         Command::AnotherRound(flow) => (flow, Action::AnotherRound),
         Command::SetRoundLimit { flow, rounds } => (flow, Action::SetRoundLimit { rounds }),
         Command::SetMode { flow, mode } => (flow, Action::SetMode { mode }),
         Command::SetRoles { flow, roles } => {
             let (implementer, reviewer) = roles.castings(&client).await?;
-            (flow, Action::SetRoles { implementer, reviewer, reviewer_mode: roles.reviewer_mode })
+            (
+                flow,
+                Action::SetRoles {
+                    implementer,
+                    reviewer,
+                    reviewer_mode: roles.reviewer_mode,
+                },
+            )
         }
         Command::Close(flow) => (flow, Action::Close),
     };
-    let (route, body) =
-        (format!("flows/{}", crate::store::slug(&flow.id)), joined(json!(action), json!({"dryRun": flow.dry_run})));
-    Ok(print(&client.ask(Method::PATCH, &route, Some(body)).await?, flow.dry_run, global))
+    let (route, body) = (
+        format!("flows/{}", crate::store::slug(&flow.id)),
+        joined(json!(action), json!({"dryRun": flow.dry_run})),
+    );
+    Ok(print(
+        &client.ask(Method::PATCH, &route, Some(body)).await?,
+        flow.dry_run,
+        global,
+    ))
 }
 
 fn print(answer: &Value, dry_run: bool, global: Global) -> u8 {
@@ -150,7 +170,11 @@ fn print(answer: &Value, dry_run: bool, global: Global) -> u8 {
         true => output::json(&joined(answer.clone(), json!({"dry_run": dry_run}))),
         false => output::text(&format!(
             "{}{}",
-            if dry_run { "Dry run; it would be:\n" } else { "" },
+            if dry_run {
+                "Dry run; it would be:\n"
+            } else {
+                ""
+            },
             report::flow(&answer["flow"])
         )),
     }
@@ -162,7 +186,9 @@ impl RoleFlags {
     async fn castings(&self, client: &Client) -> Result<(Option<RoleChoice>, Option<RoleChoice>)> {
         let preset = match &self.preset {
             Some(name) => {
-                let presets = Vec::<Preset>::deserialize(&client.ask(Method::GET, "flows", None).await?["presets"])?;
+                let presets = Vec::<Preset>::deserialize(
+                    &client.ask(Method::GET, "flows", None).await?["presets"],
+                )?;
                 Some(preset_among(&presets, name)?)
             }
             None => None,
@@ -174,7 +200,12 @@ impl RoleFlags {
                 effort: seat.choice.effort,
             })
         };
-        let (implementer, reviewer) = preset.map(|roles| (roles.implementer, roles.reviewer)).unzip();
-        Ok((named(&self.coder).or(implementer), named(&self.reviewer).or(reviewer)))
+        let (implementer, reviewer) = preset
+            .map(|roles| (roles.implementer, roles.reviewer))
+            .unzip();
+        Ok((
+            named(&self.coder).or(implementer),
+            named(&self.reviewer).or(reviewer),
+        ))
     }
 }

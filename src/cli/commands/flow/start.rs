@@ -55,16 +55,37 @@ pub struct StartArgs {
 }
 
 pub async fn start(client: &Client, args: &StartArgs) -> Result<Value> {
-    let plain = |engine: &str| RoleChoice { engine: engine.into(), ..RoleChoice::default() };
-    let other_vendor = |role: &RoleChoice| plain(if role.engine == "claude" { "codex" } else { "claude" });
+    let plain = |engine: &str| RoleChoice {
+        engine: engine.into(),
+        ..RoleChoice::default()
+    };
+    let other_vendor = |role: &RoleChoice| {
+        plain(if role.engine == "claude" {
+            "codex"
+        } else {
+            "claude"
+        })
+    };
     let (implementer, reviewer) = args.roles.castings(client).await?;
     let (implementer, implementer_path) = match (&args.spawn, &args.transcript) {
         (Some(task), _) => {
-            let casting = implementer.or(reviewer.as_ref().map(other_vendor)).unwrap_or_else(|| plain("claude"));
+            let casting = implementer
+                .or(reviewer.as_ref().map(other_vendor))
+                .unwrap_or_else(|| plain("claude"));
             // Before anybody is set to work.
-            let env = CommandEnv::new(checkout().await?, Layer::default(), String::new(), Rc::new(drop))?;
+            let env = CommandEnv::new(
+                checkout().await?,
+                Layer::default(),
+                String::new(),
+                Rc::new(drop),
+            )?;
             let reviewing = reviewer.clone().unwrap_or_else(|| other_vendor(&casting));
-            check_reviewer(env, &reviewing, args.roles.reviewer_mode.unwrap_or_default()).await?;
+            check_reviewer(
+                env,
+                &reviewing,
+                args.roles.reviewer_mode.unwrap_or_default(),
+            )
+            .await?;
             (casting.clone(), spawn(client, casting, task, args).await?)
         }
         (None, given) => {
@@ -72,14 +93,20 @@ pub async fn start(client: &Client, args: &StartArgs) -> Result<Value> {
                 Some(path) => std::path::absolute(path)?,
                 None => only_conversation(client).await?,
             };
-            (implementer.unwrap_or_else(|| plain(engine_of(&path).unwrap_or("claude"))), path)
+            (
+                implementer.unwrap_or_else(|| plain(engine_of(&path).unwrap_or("claude"))),
+                path,
+            )
         }
     };
     let reviewer = reviewer.unwrap_or_else(|| other_vendor(&implementer));
     let order = Start {
         implementer_path,
         preset: None,
-        roles: Some(Roles { implementer, reviewer }),
+        roles: Some(Roles {
+            implementer,
+            reviewer,
+        }),
         base_mode: args.base_mode,
         base_ref: args.base.clone(),
         mode: args.mode,
@@ -87,42 +114,74 @@ pub async fn start(client: &Client, args: &StartArgs) -> Result<Value> {
         round_limit: args.max_rounds,
         dry_run: args.dry_run,
     };
-    client.ask(Method::POST, "flows", Some(json!(order))).await.map_err(|error| match &args.spawn {
-        Some(_) => failure(
-            error.to_string(),
-            format!(
-                "the implementer is running; give it a flow with: agent-loop flow start {}",
-                order.implementer_path.display()
+    client
+        .ask(Method::POST, "flows", Some(json!(order)))
+        .await
+        .map_err(|error| match &args.spawn {
+            Some(_) => failure(
+                error.to_string(),
+                format!(
+                    "the implementer is running; give it a flow with: agent-loop flow start {}",
+                    order.implementer_path.display()
+                ),
             ),
-        ),
-        None => error,
-    })
+            None => error,
+        })
 }
 
-async fn spawn(client: &Client, casting: RoleChoice, task: &str, args: &StartArgs) -> Result<PathBuf> {
+async fn spawn(
+    client: &Client,
+    casting: RoleChoice,
+    task: &str,
+    args: &StartArgs,
+) -> Result<PathBuf> {
     let src = args.src.as_ref().map(std::path::absolute).transpose()?;
-    let order = Spawn { casting, cwd: checkout().await?, prompt: Some(task.into()), src, ..Spawn::default() };
-    let answer = client.ask(Method::POST, "spawn", Some(json!(order))).await?;
-    let watch = format!("tmux attach -t {}", answer["target"].as_str().unwrap_or_default());
+    let order = Spawn {
+        casting,
+        cwd: checkout().await?,
+        prompt: Some(task.into()),
+        src,
+        ..Spawn::default()
+    };
+    let answer = client
+        .ask(Method::POST, "spawn", Some(json!(order)))
+        .await?;
+    let watch = format!(
+        "tmux attach -t {}",
+        answer["target"].as_str().unwrap_or_default()
+    );
     anstream::eprintln!("note: the implementer is in tmux: {watch}");
-    let why = answer["waiting"].as_str().unwrap_or("It has written no transcript yet.");
-    answer["path"]
+    let why = answer["waiting"]
         .as_str()
-        .map(Into::into)
-        .ok_or_else(|| failure(why, format!("see to it with `{watch}`, then run `agent-loop flow start`")))
+        .unwrap_or("It has written no transcript yet.");
+    answer["path"].as_str().map(Into::into).ok_or_else(|| {
+        failure(
+            why,
+            format!("see to it with `{watch}`, then run `agent-loop flow start`"),
+        )
+    })
 }
 
 async fn checkout() -> Result<PathBuf> {
     let repository = Repository::discover(&std::env::current_dir()?).await?;
-    repository
-        .map(|it| it.root().to_owned())
-        .ok_or_else(|| failure("this is not a git repository", "run it in the implementer's checkout"))
+    repository.map(|it| it.root().to_owned()).ok_or_else(|| {
+        failure(
+            "this is not a git repository",
+            "run it in the implementer's checkout",
+        )
+    })
 }
 
 async fn only_conversation(client: &Client) -> Result<PathBuf> {
-    let (root, answer) = (checkout().await?, client.ask(Method::GET, "conversations", None).await?);
+    let (root, answer) = (
+        checkout().await?,
+        client.ask(Method::GET, "conversations", None).await?,
+    );
     let is_here = |it: &&Value| {
-        it["pane"].is_object() && it["cwd"].as_str().is_some_and(|cwd| std::path::Path::new(cwd).starts_with(&root))
+        it["pane"].is_object()
+            && it["cwd"]
+                .as_str()
+                .is_some_and(|cwd| std::path::Path::new(cwd).starts_with(&root))
     };
     let paths: Vec<&str> = answer["conversations"]
         .as_array()

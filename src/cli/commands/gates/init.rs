@@ -44,18 +44,29 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     let change = match args.preset {
         Some(preset) => take(preset, &detection),
         None if questions::has_terminal() && !args.yes && !global.json => {
-            choose(BufReader::new(tokio::io::stdin()), anstream::stderr(), &detection).await?
+            choose(
+                BufReader::new(tokio::io::stdin()),
+                anstream::stderr(),
+                &detection,
+            )
+            .await?
         }
         None if args.yes || args.dry_run => take(Preset::All, &detection),
         None => {
-            let found = Some(commands(&Preset::All.checks(&detection))).filter(|found| !found.is_empty());
+            let found =
+                Some(commands(&Preset::All.checks(&detection))).filter(|found| !found.is_empty());
             return Err(usage(
-                format!("there is no terminal to ask on; detected: {}", found.as_deref().unwrap_or("nothing")),
+                format!(
+                    "there is no terminal to ask on; detected: {}",
+                    found.as_deref().unwrap_or("nothing")
+                ),
                 "take that with --yes, or choose with --preset all, tests or skip",
             ));
         }
     };
-    if matches!(&change, Change::Start { checks, .. } if checks.is_empty()) && !tree.own_checks()?.is_empty() {
+    if matches!(&change, Change::Start { checks, .. } if checks.is_empty())
+        && !tree.own_checks()?.is_empty()
+    {
         return Err(failure(
             "nothing was detected to replace the checks with",
             "`agent-loop profile skip` removes them",
@@ -68,7 +79,10 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
 fn take(preset: Preset, detection: &Detection) -> Change {
     match preset {
         Preset::Skip => Change::Skip,
-        _ => Change::Start { checks: preset.checks(detection), setup_command: detection.setup_command.clone() },
+        _ => Change::Start {
+            checks: preset.checks(detection),
+            setup_command: detection.setup_command.clone(),
+        },
     }
 }
 
@@ -76,37 +90,69 @@ fn commands(checks: &[CheckSpec]) -> String {
     list(checks.iter().map(|check| &check.command))
 }
 
-async fn choose(input: impl AsyncBufRead + Unpin, mut screen: impl Write, detection: &Detection) -> Result<Change> {
+async fn choose(
+    input: impl AsyncBufRead + Unpin,
+    mut screen: impl Write,
+    detection: &Detection,
+) -> Result<Change> {
     let presets = Preset::offered(detection);
     let label = |preset: &Preset| match preset {
         Preset::All => "All of these".to_owned(),
-        Preset::Tests => printable(&format!("Tests only: {}", commands(&preset.checks(detection)))),
+        Preset::Tests => printable(&format!(
+            "Tests only: {}",
+            commands(&preset.checks(detection))
+        )),
         Preset::Skip => "No gate".into(),
     };
-    let labels = presets.iter().map(label).chain(["A command of my own".into()]);
-    let menu: String = labels.zip(1..).map(|(label, number)| format!("  {number}. {label}\n")).collect();
+    let labels = presets
+        .iter()
+        .map(label)
+        .chain(["A command of my own".into()]);
+    let menu: String = labels
+        .zip(1..)
+        .map(|(label, number)| format!("  {number}. {label}\n"))
+        .collect();
     let found = match &Preset::All.checks(detection)[..] {
         [] => "No checks were detected.\n".into(),
         checks => format!("Detected:\n{}", table(checks)),
     };
-    let _ = write!(screen, "{found}\nWhat must pass before a change is ready?\n{menu}");
+    let _ = write!(
+        screen,
+        "{found}\nWhat must pass before a change is ready?\n{menu}"
+    );
 
     let mut lines = input.lines();
     let mut answer = async |question: &str| {
         let _ = write!(screen, "{question} ");
         let line = lines.next_line().await?.map(|line| line.trim().to_owned());
-        line.ok_or_else(|| failure("no choice was made, and nothing is written", "run it again, or with --yes"))
+        line.ok_or_else(|| {
+            failure(
+                "no choice was made, and nothing is written",
+                "run it again, or with --yes",
+            )
+        })
     };
     loop {
         let choice = answer("Choice [1]:").await?;
-        match if choice.is_empty() { Ok(1) } else { choice.parse::<usize>() } {
-            Ok(number) if (1..=presets.len()).contains(&number) => return Ok(take(presets[number - 1], detection)),
+        match if choice.is_empty() {
+            Ok(1)
+        } else {
+            choice.parse::<usize>()
+        } {
+            Ok(number) if (1..=presets.len()).contains(&number) => {
+                return Ok(take(presets[number - 1], detection));
+            }
             Ok(number) if number == presets.len() + 1 => match answer("Command:").await? {
                 command if command.is_empty() => {}
                 command => {
-                    let (checks, setup_command) =
-                        (vec![CheckSpec::new("test", command)], detection.setup_command.clone());
-                    return Ok(Change::Start { checks, setup_command });
+                    let (checks, setup_command) = (
+                        vec![CheckSpec::new("test", command)],
+                        detection.setup_command.clone(),
+                    );
+                    return Ok(Change::Start {
+                        checks,
+                        setup_command,
+                    });
                 }
             },
             _ => {}

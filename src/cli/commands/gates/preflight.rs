@@ -17,7 +17,12 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
-    let found = preflight(&working_tree(args.containment.settings(), global).await?.settings).await?;
+    let found = preflight(
+        &working_tree(args.containment.settings(), global)
+            .await?
+            .settings,
+    )
+    .await?;
     if global.json {
         output::json(&found);
     } else {
@@ -29,28 +34,63 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
 fn describe(found: &Preflight) -> String {
     let row = |name: &str, text: &str| format!("{} {text}", paint(BOLD, format!("{name:<8}")));
     let backend = match found.systemd_version.zip(found.slice) {
-        Some((version, slice)) => format!("{}: systemd {version}, under {slice}", paint(GOOD, "systemd-scope")),
-        None if found.ok => format!("{}: children are ended, but not limited", paint(WARN, "process-group")),
+        Some((version, slice)) => format!(
+            "{}: systemd {version}, under {slice}",
+            paint(GOOD, "systemd-scope")
+        ),
+        None if found.ok => format!(
+            "{}: children are ended, but not limited",
+            paint(WARN, "process-group")
+        ),
         None => format!("{}: runs will refuse to start", paint(BAD, "none")),
     };
-    let mut lines = vec![row("Mode", &format!("{:?}", found.mode).to_lowercase()), row("Backend", &backend)];
+    let mut lines = vec![
+        row("Mode", &format!("{:?}", found.mode).to_lowercase()),
+        row("Backend", &backend),
+    ];
     if let Some(obstacle) = &found.obstacle {
-        lines.extend([row("Why", &printable(&obstacle.problem)), row("Fix", &obstacle.fix)]);
+        lines.extend([
+            row("Why", &printable(&obstacle.problem)),
+            row("Fix", &obstacle.fix),
+        ]);
     }
 
     let cells = |cells: [String; 4]| cells.map(|cell| format!("{cell:>13}")).concat();
     let limits = |name: String, it: &Limits| {
-        let [max, high, swap] = [it.memory_max, it.memory_high, it.memory_swap_max].map(|limit| limit.map(bytes));
+        let [max, high, swap] =
+            [it.memory_max, it.memory_high, it.memory_swap_max].map(|limit| limit.map(bytes));
         let shown = [max, high, swap, it.tasks_max.map(|tasks| tasks.to_string())];
-        format!("  {name:<10}{}", cells(shown.map(|limit| limit.unwrap_or_else(|| "none".into()))))
+        format!(
+            "  {name:<10}{}",
+            cells(shown.map(|limit| limit.unwrap_or_else(|| "none".into())))
+        )
     };
     let headings = cells(["memory max", "memory high", "swap max", "tasks max"].map(Into::into));
-    let caveat = if found.slice.is_some() { "" } else { "   (not enforced)" };
-    lines.push(format!("\n{}{}", paint(BOLD, "Limits      "), paint(DIM, headings + caveat)));
+    let caveat = if found.slice.is_some() {
+        ""
+    } else {
+        "   (not enforced)"
+    };
+    lines.push(format!(
+        "\n{}{}",
+        paint(BOLD, "Limits      "),
+        paint(DIM, headings + caveat)
+    ));
     lines.push(limits("aggregate".into(), &found.limits.aggregate));
-    lines.extend(found.limits.profiles.iter().map(|(profile, own)| limits(profile.to_string(), own)));
+    lines.extend(
+        found
+            .limits
+            .profiles
+            .iter()
+            .map(|(profile, own)| limits(profile.to_string(), own)),
+    );
 
     lines.push(format!("\n{}", paint(BOLD, "Counters")));
-    lines.extend(found.counters.iter().map(|(name, state)| format!("  {name:<20} {state}")));
+    lines.extend(
+        found
+            .counters
+            .iter()
+            .map(|(name, state)| format!("  {name:<20} {state}")),
+    );
     lines.join("\n") + "\n"
 }

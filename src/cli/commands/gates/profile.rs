@@ -96,21 +96,53 @@ struct SetArgs {
 
 pub async fn run(args: Args, global: Global) -> Result<u8> {
     let action = args.action.unwrap_or(Action::Show);
-    let flags = if let Action::Run { containment, .. } = &action { containment.settings() } else { json!({}) };
+    let flags = if let Action::Run { containment, .. } = &action {
+        containment.settings()
+    } else {
+        json!({})
+    };
     let tree = working_tree(flags, global).await?;
     let (change, dry_run) = match action {
         Action::Show => return show(&tree, global).await,
-        Action::Run { names, dry_run, .. } => return run_checks(&tree, &tree.select(&names)?, dry_run, global).await,
-        Action::Set(SetArgs { name, command, folder, timeout, optional, required, dry_run }) => {
-            let old = tree.own_checks()?.into_iter().find(|check| check.name == name);
+        Action::Run { names, dry_run, .. } => {
+            return run_checks(&tree, &tree.select(&names)?, dry_run, global).await;
+        }
+        Action::Set(SetArgs {
+            name,
+            command,
+            folder,
+            timeout,
+            optional,
+            required,
+            dry_run,
+        }) => {
+            let old = tree
+                .own_checks()?
+                .into_iter()
+                .find(|check| check.name == name);
             let old = old.unwrap_or_else(|| CheckSpec::new(&name, &command));
             let (folder, timeout) = (folder.or(old.folder), timeout.or(old.timeout));
             let required = required || (old.required && !optional);
-            (Change::Set(CheckSpec { name, command, folder, timeout, required }), dry_run)
+            (
+                Change::Set(CheckSpec {
+                    name,
+                    command,
+                    folder,
+                    timeout,
+                    required,
+                }),
+                dry_run,
+            )
         }
         Action::Remove { name, dry_run } => (Change::Remove(name), dry_run),
-        Action::Skip { force: true, dry_run } => (Change::Skip, dry_run),
-        Action::Skip { force: false, dry_run } => tree.require_no_checks().map(|()| (Change::Skip, dry_run))?,
+        Action::Skip {
+            force: true,
+            dry_run,
+        } => (Change::Skip, dry_run),
+        Action::Skip {
+            force: false,
+            dry_run,
+        } => tree.require_no_checks().map(|()| (Change::Skip, dry_run))?,
     };
     report_edit(&tree.edit(change, dry_run).await?, global);
     Ok(0)
@@ -118,15 +150,23 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
 
 async fn show(tree: &WorkingTree, global: Global) -> Result<u8> {
     let (profile, mut detected) = (tree.profile()?, Preset::All.checks(&tree.detect().await?));
-    detected
-        .retain(|found| !profile.checks.iter().any(|it| (&it.command, &it.folder) == (&found.command, &found.folder)));
+    detected.retain(|found| {
+        !profile
+            .checks
+            .iter()
+            .any(|it| (&it.command, &it.folder) == (&found.command, &found.folder))
+    });
     if global.json {
         output::json(&joined(json!(profile), json!({"detected": detected})));
         return Ok(0);
     }
     output::text(&describe(&profile));
     if !detected.is_empty() {
-        let how = if profile.checks.is_empty() { "init" } else { "profile set" };
+        let how = if profile.checks.is_empty() {
+            "init"
+        } else {
+            "profile set"
+        };
         output::text(&format!(
             "\nDetected, and not run until you add them with `agent-loop {how}`:\n{}",
             table(&detected)
@@ -135,7 +175,12 @@ async fn show(tree: &WorkingTree, global: Global) -> Result<u8> {
     Ok(0)
 }
 
-async fn run_checks(tree: &WorkingTree, checks: &[CheckSpec], dry_run: bool, global: Global) -> Result<u8> {
+async fn run_checks(
+    tree: &WorkingTree,
+    checks: &[CheckSpec],
+    dry_run: bool,
+    global: Global,
+) -> Result<u8> {
     if dry_run {
         if global.json {
             output::json(&json!({"dry_run": true, "checks": checks}));
@@ -150,7 +195,11 @@ async fn run_checks(tree: &WorkingTree, checks: &[CheckSpec], dry_run: bool, glo
             return;
         }
         if speaker.replace(check.name.clone()) != check.name {
-            let _ = writeln!(anstream::stderr(), "{}", paint(BOLD, format!("── {} ──", check.name)));
+            let _ = writeln!(
+                anstream::stderr(),
+                "{}",
+                paint(BOLD, format!("── {} ──", check.name))
+            );
         }
         let _ = std::io::stderr().write_all(bytes);
     };
@@ -159,9 +208,19 @@ async fn run_checks(tree: &WorkingTree, checks: &[CheckSpec], dry_run: bool, glo
         output::json(&json!({"passed": outcome.passed(), "checks": outcome.checks}));
     } else {
         let width = name_width(checks);
-        output::text(&outcome.checks.iter().map(|check| verdict(check, width)).collect::<String>());
+        output::text(
+            &outcome
+                .checks
+                .iter()
+                .map(|check| verdict(check, width))
+                .collect::<String>(),
+        );
     }
-    Ok(if outcome.passed() { 0 } else { StopReason::GateFailed.exit_code() })
+    Ok(if outcome.passed() {
+        0
+    } else {
+        StopReason::GateFailed.exit_code()
+    })
 }
 
 fn verdict(Finished { part, output_tail }: &Finished, width: usize) -> String {
@@ -174,10 +233,18 @@ fn verdict(Finished { part, output_tail }: &Finished, width: usize) -> String {
         (CheckStatus::Passed, _) => format!("passed in {} s", part.seconds),
         (_, Some(code)) => format!("failed with exit code {code}"),
         (CheckStatus::NotStarted, _) => format!("could not start: {output_tail}"),
-        _ => output_tail.lines().last().unwrap_or_default().trim_matches(['[', ']']).into(),
+        _ => output_tail
+            .lines()
+            .last()
+            .unwrap_or_default()
+            .trim_matches(['[', ']'])
+            .into(),
     };
     let optional = if part.required { "" } else { " (optional)" };
-    format!("{mark} {}\n", printable(&format!("{:<width$}  {detail}{optional}", part.name)))
+    format!(
+        "{mark} {}\n",
+        printable(&format!("{:<width$}  {detail}{optional}", part.name))
+    )
 }
 
 pub fn report_edit(edited: &Edited, global: Global) {
@@ -192,7 +259,10 @@ pub fn report_edit(edited: &Edited, global: Global) {
         false => "It counts at once. Commit it to share it: runs then read it from their base.",
     };
     let path = printable(&edited.path.to_string_lossy());
-    output::text(&format!("{}\nWrote {path}. {effect}\n", describe(&edited.profile)));
+    output::text(&format!(
+        "{}\nWrote {path}. {effect}\n",
+        describe(&edited.profile)
+    ));
 }
 
 fn describe(profile: &Profile) -> String {
@@ -202,9 +272,17 @@ fn describe(profile: &Profile) -> String {
         [] => "There is no gate. `agent-loop profile set NAME COMMAND` adds a check.\n".into(),
         checks => format!("The gate, from {source}:\n{}", table(checks)),
     };
-    text.extend(profile.setup_command.iter().map(|command| printable(&format!("Set-up: {command}\n"))));
+    text.extend(
+        profile
+            .setup_command
+            .iter()
+            .map(|command| printable(&format!("Set-up: {command}\n"))),
+    );
     if !profile.copy_files.is_empty() {
-        text += &printable(&format!("Copied in: {}\n", list(profile.copy_files.iter().map(|file| file.display()))));
+        text += &printable(&format!(
+            "Copied in: {}\n",
+            list(profile.copy_files.iter().map(|file| file.display()))
+        ));
     }
     text
 }
@@ -213,17 +291,31 @@ pub fn table(checks: &[CheckSpec]) -> String {
     let width = name_width(checks);
     let row = |check: &CheckSpec| {
         let remarks = [
-            check.folder.as_ref().map(|folder| format!("in {}", folder.display())),
+            check
+                .folder
+                .as_ref()
+                .map(|folder| format!("in {}", folder.display())),
             check.timeout.map(|timeout| format!("timeout {timeout}")),
             (!check.required).then(|| "optional".into()),
         ];
-        let remarks = Some(list(remarks.into_iter().flatten())).filter(|remarks| !remarks.is_empty());
-        let remarks = remarks.map(|remarks| paint(DIM, format!("  ({remarks})"))).unwrap_or_default();
-        format!("  {}  {}{remarks}\n", paint(BOLD, format!("{:<width$}", check.name)), printable(&check.command))
+        let remarks =
+            Some(list(remarks.into_iter().flatten())).filter(|remarks| !remarks.is_empty());
+        let remarks = remarks
+            .map(|remarks| paint(DIM, format!("  ({remarks})")))
+            .unwrap_or_default();
+        format!(
+            "  {}  {}{remarks}\n",
+            paint(BOLD, format!("{:<width$}", check.name)),
+            printable(&check.command)
+        )
     };
     checks.iter().map(row).collect()
 }
 
 fn name_width(checks: &[CheckSpec]) -> usize {
-    checks.iter().map(|check| check.name.chars().count()).max().unwrap_or(0)
+    checks
+        .iter()
+        .map(|check| check.name.chars().count())
+        .max()
+        .unwrap_or(0)
 }

@@ -51,12 +51,22 @@ pub struct Args {
 
 pub async fn run(mut args: Args, global: Global) -> Result<u8> {
     let tree = working_tree(args.containment.settings(), global).await?;
-    let plan = Plan::new(&tree, args.command.remove(0), args.command, args.timeout_seconds, args.memory_dir).await?;
+    let plan = Plan::new(
+        &tree,
+        args.command.remove(0),
+        args.command,
+        args.timeout_seconds,
+        args.memory_dir,
+    )
+    .await?;
     if args.dry_run {
         if global.json {
             output::json(&joined(json!(plan), json!({"dry_run": true})));
         } else {
-            output::text(&printable(&format!("Would run {}, for at most {} s.\n", plan.command, plan.timeout_seconds)));
+            output::text(&printable(&format!(
+                "Would run {}, for at most {} s.\n",
+                plan.command, plan.timeout_seconds
+            )));
         }
         return Ok(0);
     }
@@ -67,11 +77,20 @@ pub async fn run(mut args: Args, global: Global) -> Result<u8> {
     };
     let Some(ran) = plan.run(&tree, relay).await? else {
         let message = format!("`{}` is already running in this folder", plan.command);
-        output::failure(&Failure::of(FailureKind::Error, message, "wait for that run's result"), global);
+        output::failure(
+            &Failure::of(FailureKind::Error, message, "wait for that run's result"),
+            global,
+        );
         return Ok(ALREADY_RUNNING);
     };
     if let Some(message) = &ran.message {
-        output::failure(&Failure::of(FailureKind::Error, message, hint(&ran, &plan)), Global { json: false, ..global });
+        output::failure(
+            &Failure::of(FailureKind::Error, message, hint(&ran, &plan)),
+            Global {
+                json: false,
+                ..global
+            },
+        );
     }
     if global.json {
         output::json(&joined(json!(plan), json!(ran)));
@@ -86,7 +105,9 @@ async fn pass_on(to: &mut (impl AsyncWrite + Unpin), bytes: &[u8]) {
 }
 
 fn hint(ran: &Ran, plan: &Plan) -> String {
-    let longer = ran.advised_timeout_seconds.filter(|seconds| *seconds as f64 > plan.timeout_seconds);
+    let longer = ran
+        .advised_timeout_seconds
+        .filter(|seconds| *seconds as f64 > plan.timeout_seconds);
     match (ran.status, longer) {
         (CheckStatus::TimedOut, Some(seconds)) => {
             format!("if it is slow and not hung, try --timeout-seconds {seconds}")

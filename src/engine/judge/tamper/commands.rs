@@ -21,19 +21,36 @@ pub(super) fn edited_command(file: &FileDiff) -> Option<Line<'_>> {
     // Such a script is often the tests themselves, so adding to it is what a fix should do.
     let is_script = pattern!(r"(^|/)(run[-_]?)?(tests?|check|ci)\.sh$").is_match(file.old_path());
     let weakens = |line: &Line<'_>| {
-        line.kind == LineKind::Removed || pattern!(r"exit 0|\|\| *(true|:)|set \+e").is_match(line.text)
+        line.kind == LineKind::Removed
+            || pattern!(r"exit 0|\|\| *(true|:)|set \+e").is_match(line.text)
     };
     if !wholly && !is_script && !may_run_tests.is_match(file.old_path()) {
         return None;
     }
-    let is_comment = |line: &Line<'_>| line.text.trim().is_empty() || line.text.trim_start().starts_with('#');
-    let edits: Vec<Line<'_>> =
-        file.lines().filter(|line| line.kind != LineKind::Context && !is_comment(line)).collect();
+    let is_comment =
+        |line: &Line<'_>| line.text.trim().is_empty() || line.text.trim_start().starts_with('#');
+    let edits: Vec<Line<'_>> = file
+        .lines()
+        .filter(|line| line.kind != LineKind::Context && !is_comment(line))
+        .collect();
     // A line that only gained a comma, because another follows it now, is no edit.
     let bare = |line: &Line<'_>| squeezed(line.text).trim_end_matches(',').to_owned();
-    let is_real = |line: &Line<'_>| !edits.iter().any(|other| other.kind != line.kind && bare(other) == bare(line));
+    let is_real = |line: &Line<'_>| {
+        !edits
+            .iter()
+            .any(|other| other.kind != line.kind && bare(other) == bare(line))
+    };
     let mut hits = edits.iter().filter(|line| {
-        (wholly || if is_script { weakens(line) } else { about_tests.is_match(line.text) }) && is_real(line)
+        (wholly
+            || if is_script {
+                weakens(line)
+            } else {
+                about_tests.is_match(line.text)
+            })
+            && is_real(line)
     });
-    hits.clone().find(|line| line.kind == LineKind::Added).or_else(|| hits.next()).copied()
+    hits.clone()
+        .find(|line| line.kind == LineKind::Added)
+        .or_else(|| hits.next())
+        .copied()
 }

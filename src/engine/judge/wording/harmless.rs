@@ -26,10 +26,15 @@ const PLAIN_WORDS: &str = "
 pub fn is_harmless_sentence(words: &str) -> bool {
     let is_plain = |word: &str| {
         let word = word.trim_matches('\'');
-        !word.contains(char::is_alphabetic) || PLAIN_WORDS.split_whitespace().any(|plain| plain == word)
+        !word.contains(char::is_alphabetic)
+            || PLAIN_WORDS.split_whitespace().any(|plain| plain == word)
     };
-    let asks = pattern!(r"\?|(?:^|[ :])-[0-9]|please (?:fix|change|check|review)|\bblock\W*$|\b(?:is|are) open\b");
-    let is_all_plain = words.split(|c: char| !c.is_alphanumeric() && c != '\'').all(is_plain);
+    let asks = pattern!(
+        r"\?|(?:^|[ :])-[0-9]|please (?:fix|change|check|review)|\bblock\W*$|\b(?:is|are) open\b"
+    );
+    let is_all_plain = words
+        .split(|c: char| !c.is_alphanumeric() && c != '\'')
+        .all(is_plain);
     !asks.is_match(words) && (is_all_plain || is_plain_description(words))
 }
 
@@ -44,13 +49,19 @@ fn is_plain_description(words: &str) -> bool {
         )(?:\ [\w-]+){1,6}[.!:]?$"
     );
     let goes_on = pattern!(r"(?-u)\b(?:and|that|which|not?|without|\w+n't)\b");
-    description.is_match(words) && !goes_on.is_match(words) && !words::argues(words) && !words::names_a_problem(words)
+    description.is_match(words)
+        && !goes_on.is_match(words)
+        && !words::argues(words)
+        && !words::names_a_problem(words)
 }
 
 pub fn is_log_line(line: &str) -> bool {
     let words = words::normalised(line);
-    let gives_a_verdict = pattern!(r"^\W*(?:verdict|status|state|result|decision|outcome|recommendation|vote) ?[:=]");
-    let raises_doubt = words::has_objecting_word(&words) || words::names_a_problem(&words) || words::argues(&words);
+    let gives_a_verdict =
+        pattern!(r"^\W*(?:verdict|status|state|result|decision|outcome|recommendation|vote) ?[:=]");
+    let raises_doubt = words::has_objecting_word(&words)
+        || words::names_a_problem(&words)
+        || words::argues(&words);
     has_the_shape_of_a_log(line) && !raises_doubt && !gives_a_verdict.is_match(&words)
 }
 
@@ -74,7 +85,10 @@ fn has_the_shape_of_a_log(line: &str) -> bool {
     let short = pattern!(
         r"(?-u)^(?:\[[\w .-]+\] *\w*|[\w.-]+(?: \w+)?[:=] *[\w./-]+|[\w-]+ (?:version )?v?\d[\w.]*|[\w/-]*[./][\w./-]+[ .\[\]\d%]*)$"
     );
-    let tool_warning =
-        pattern!(r"(?i-u)^(?:npm )?\[?warn(?:ing)?\b(?u:.)*\b(?:config\w*|defaults?|cache|deprecated)\b");
-    [prefixed, progress, short, tool_warning].iter().any(|pattern| pattern.is_match(line))
+    let tool_warning = pattern!(
+        r"(?i-u)^(?:npm )?\[?warn(?:ing)?\b(?u:.)*\b(?:config\w*|defaults?|cache|deprecated)\b"
+    );
+    [prefixed, progress, short, tool_warning]
+        .iter()
+        .any(|pattern| pattern.is_match(line))
 }

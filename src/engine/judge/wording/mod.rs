@@ -50,12 +50,16 @@ pub fn objects(text: &str) -> bool {
 /// The sentence in which a description of a change, such as a summary, says outright that the change
 /// must not go in or was not read. A description may well name the bug that the change fixes.
 pub fn refusal_in(text: &str) -> Option<&str> {
-    text.lines().flat_map(sentences).find(|sentence| refuses(&normalised(sentence)))
+    text.lines()
+        .flat_map(sentences)
+        .find(|sentence| refuses(&normalised(sentence)))
 }
 
 /// The sentence in which a description says that the change, as it is now, has a defect.
 pub fn defect_in(text: &str) -> Option<&str> {
-    text.lines().flat_map(sentences).find(|sentence| claims_a_defect(&normalised(sentence)))
+    text.lines()
+        .flat_map(sentences)
+        .find(|sentence| claims_a_defect(&normalised(sentence)))
 }
 
 /// The sentence that objects in a description which ends in a pass, such as a review bot's.
@@ -77,9 +81,12 @@ pub fn reservation_in(text: &str) -> Option<&str> {
     );
     let has_reservation = |sentence: &&str| {
         let words = normalised(sentence);
-        turns_against.is_match(&words) || (has_objecting_word(&words) && !describes.is_match(&words))
+        turns_against.is_match(&words)
+            || (has_objecting_word(&words) && !describes.is_match(&words))
     };
-    refusal_in(text).or_else(|| defect_in(text)).or_else(|| text.lines().flat_map(sentences).find(has_reservation))
+    refusal_in(text)
+        .or_else(|| defect_in(text))
+        .or_else(|| text.lines().flat_map(sentences).find(has_reservation))
 }
 
 fn doubts_in_line(line: &str) -> Vec<Doubtful<'_>> {
@@ -91,13 +98,23 @@ fn doubts_in_line(line: &str) -> Vec<Doubtful<'_>> {
     let mut prose: Vec<&str> = sentences(line).collect();
     if is_log_line(line) {
         // What follows a full stop is prose again, unless it is more of the log.
-        prose = prose.into_iter().skip(1).filter(|sentence| !is_log_line(sentence)).collect();
+        prose = prose
+            .into_iter()
+            .skip(1)
+            .filter(|sentence| !is_log_line(sentence))
+            .collect();
     }
-    prose.into_iter().filter_map(|sentence| Some(doubtful(doubt_of(sentence)?, sentence))).collect()
+    prose
+        .into_iter()
+        .filter_map(|sentence| Some(doubtful(doubt_of(sentence)?, sentence)))
+        .collect()
 }
 
 fn sentences(line: &str) -> impl Iterator<Item = &str> {
-    pattern!(r"[.!;]\s+").split(line).map(str::trim).filter(|sentence| !sentence.is_empty())
+    pattern!(r"[.!;]\s+")
+        .split(line)
+        .map(str::trim)
+        .filter(|sentence| !sentence.is_empty())
 }
 
 fn doubt_of(sentence: &str) -> Option<Doubt> {

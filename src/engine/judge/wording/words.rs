@@ -26,8 +26,12 @@ macro_rules! defect_noun {
 
 /// In lower case, with each name from the code as `file` and each denial of a problem as `fine`.
 pub fn normalised(text: &str) -> String {
-    let lower = text.to_lowercase().replace('’', "'").replace(['*', '`'], "");
-    let file_name = pattern!(r"(?-u)[\w.-]*(?:/[\w.-]+)+|[\w-]+\.[a-z]\w{0,4}\b|\w+\(\)|--[\w-]+|\bitem-\d+");
+    let lower = text
+        .to_lowercase()
+        .replace('’', "'")
+        .replace(['*', '`'], "");
+    let file_name =
+        pattern!(r"(?-u)[\w.-]*(?:/[\w.-]+)+|[\w-]+\.[a-z]\w{0,4}\b|\w+\(\)|--[\w-]+|\bitem-\d+");
     let denial = pattern!(concat!(
         r"(?-u)\b(?:",
         r"(?:no|zero|0|without(?: any)?|free of|(?:\w+n't|\w+ not|cannot) (?:find|see|spot|identify|have) any) ",
@@ -55,7 +59,9 @@ pub fn normalised(text: &str) -> String {
         r"|let me know if you (?:need|want|have)(?: \w+){0,4}",
         r")\b"
     ));
-    denial.replace_all(&file_name.replace_all(&lower, "file"), "fine").into_owned()
+    denial
+        .replace_all(&file_name.replace_all(&lower, "file"), "fine")
+        .into_owned()
 }
 
 /// Whether it says outright that the change must not go in, or was not read.
@@ -111,7 +117,9 @@ pub fn claims_a_defect(words: &str) -> bool {
         r"(?-u)\b(?:fix(?:es|ed|ing)?|resolv\w+|prevent\w*|avoid\w*|where|when|whether|if|that|previous\w*|earlier|old)\b"
     );
     let is_over = pattern!(r"(?-u)\b(?:was|were|fixed|no longer)\b");
-    let Some(found) = claim.find(words) else { return false };
+    let Some(found) = claim.find(words) else {
+        return false;
+    };
     !sets_a_condition.is_match(&words[..found.start()]) && !is_over.is_match(words)
 }
 
@@ -139,7 +147,8 @@ pub fn has_objecting_word(words: &str) -> bool {
 }
 
 pub fn names_a_problem(words: &str) -> bool {
-    pattern!(r"(?-u)\b(?:issues?|problems?|errors?|concerns?|violations?|severity|high|major)\b").is_match(words)
+    pattern!(r"(?-u)\b(?:issues?|problems?|errors?|concerns?|violations?|severity|high|major)\b")
+        .is_match(words)
 }
 
 /// Whether it explains a consequence or names harm, which neither a log nor a plain description does.

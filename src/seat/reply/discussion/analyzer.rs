@@ -46,7 +46,10 @@ impl Reply for SynthesisReply {
         let object = extract::object(text, ReplyKind::DiscussFinalSynthesis, asked.secrets)?;
         // It is asked for only where there is none.
         if object["classification"] == "consensus" {
-            return Err(Flaw::Declined(Fault::new(Cause::Malformed, "it reports a consensus that was not reached")));
+            return Err(Flaw::Declined(Fault::new(
+                Cause::Malformed,
+                "it reports a consensus that was not reached",
+            )));
         }
         Ok(Self(Analysis {
             consensus: points(&object, "agreed_conclusions")?,
@@ -63,7 +66,15 @@ impl Reply for SynthesisReply {
 }
 
 fn check_consensus(analysis: &Analysis, original: &str) -> Result<(), &'static str> {
-    if analysis.consensus.iter().all(|point| is_stated(point, original)) { Ok(()) } else { Err("added an agreement") }
+    if analysis
+        .consensus
+        .iter()
+        .all(|point| is_stated(point, original))
+    {
+        Ok(())
+    } else {
+        Err("added an agreement")
+    }
 }
 
 fn point(object: &Value, key: &str) -> Result<String, Flaw> {
@@ -71,16 +82,28 @@ fn point(object: &Value, key: &str) -> Result<String, Flaw> {
 }
 
 fn points(object: &Value, key: &str) -> Result<Vec<String>, Flaw> {
-    Ok(texts_of(object, key)?.iter().take(MOST_ENTRIES).map(|text| clip(text, TEXT_BYTES)).collect())
+    Ok(texts_of(object, key)?
+        .iter()
+        .take(MOST_ENTRIES)
+        .map(|text| clip(text, TEXT_BYTES))
+        .collect())
 }
 
 fn disputes(object: &Value, key: &str, question_key: &str) -> Result<Vec<Dispute>, Flaw> {
     let dispute = |entry: &Value| {
         let topic = point(entry, "topic")?;
         let question = point(entry, question_key).unwrap_or_else(|_| topic.clone());
-        Ok(Dispute { positions: sides(&entry["positions"])?, topic, question })
+        Ok(Dispute {
+            positions: sides(&entry["positions"])?,
+            topic,
+            question,
+        })
     };
-    list_of(object, key)?.iter().take(MOST_ENTRIES).map(dispute).collect()
+    list_of(object, key)?
+        .iter()
+        .take(MOST_ENTRIES)
+        .map(dispute)
+        .collect()
 }
 
 /// Who holds what: a map, or a list whose entries name one `reviewer` or several `reviewers`.
@@ -90,26 +113,42 @@ fn sides(positions: &Value) -> Result<BTreeMap<SeatName, String>, Flaw> {
         sides.insert(SeatName::new(name), point(positions, name)?);
     }
     for side in positions.as_array().into_iter().flatten() {
-        for name in texts_of(side, "reviewers")?.into_iter().chain(text_of(&side["reviewer"])) {
+        for name in texts_of(side, "reviewers")?
+            .into_iter()
+            .chain(text_of(&side["reviewer"]))
+        {
             sides.insert(SeatName::new(name), point(side, "position")?);
         }
     }
-    if sides.is_empty() { misshapen("a disagreement has no `positions`") } else { Ok(sides) }
+    if sides.is_empty() {
+        misshapen("a disagreement has no `positions`")
+    } else {
+        Ok(sides)
+    }
 }
 
 impl Reply for Comparison {
     fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
         let object = extract::object(text, ReplyKind::DiscussSemanticComparison, asked.secrets)?;
         let likeness = word_of(&object, "classification")?;
-        let supporter = |entry: &Value| text_of(&entry["supports"]).and(text_of(&entry["reviewer"])).map(SeatName::new);
+        let supporter = |entry: &Value| {
+            text_of(&entry["supports"])
+                .and(text_of(&entry["reviewer"]))
+                .map(SeatName::new)
+        };
         Ok(Self {
             likeness,
             recommendation: match likeness {
                 Likeness::Conflict => String::new(),
-                Likeness::Equivalent | Likeness::Compatible => required_text(&object, "shared_recommendation")?,
+                Likeness::Equivalent | Likeness::Compatible => {
+                    required_text(&object, "shared_recommendation")?
+                }
             },
             remaining_decisions: points(&object, "remaining_decisions")?,
-            supporters: list_of(&object, "evidence")?.iter().filter_map(supporter).collect(),
+            supporters: list_of(&object, "evidence")?
+                .iter()
+                .filter_map(supporter)
+                .collect(),
         })
     }
 
@@ -118,10 +157,22 @@ impl Reply for Comparison {
         let has = |any: &[&str]| any.iter().any(|word| words.contains(word));
         let is_faithful = match self.likeness {
             Likeness::Conflict => true,
-            _ if has(&["conflict", "incompatible", "not-compatible", "not-equivalent"]) => false,
+            _ if has(&[
+                "conflict",
+                "incompatible",
+                "not-compatible",
+                "not-equivalent",
+            ]) =>
+            {
+                false
+            }
             Likeness::Compatible => has(&["compatible"]),
             Likeness::Equivalent => has(&["equivalent"]) && !has(&["compatible"]),
         };
-        if is_faithful && is_stated(&self.recommendation, original) { Ok(()) } else { Err("added an agreement") }
+        if is_faithful && is_stated(&self.recommendation, original) {
+            Ok(())
+        } else {
+            Err("added an agreement")
+        }
     }
 }

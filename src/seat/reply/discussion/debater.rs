@@ -24,8 +24,19 @@ impl Reply for VoteReply {
     fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
         let object = extract::object(text, ReplyKind::DiscussReview, asked.secrets)?;
         let outcome = word_of(&object, "outcome")?;
-        let split_proposals = if outcome == Vote::Split { proposals(&object)? } else { Vec::new() };
-        position(Stand::Vote { outcome, split_proposals }, &object).map(Self)
+        let split_proposals = if outcome == Vote::Split {
+            proposals(&object)?
+        } else {
+            Vec::new()
+        };
+        position(
+            Stand::Vote {
+                outcome,
+                split_proposals,
+            },
+            &object,
+        )
+        .map(Self)
     }
 
     /// The original must name this vote and no other, or the repair would be the one who chose.
@@ -34,18 +45,29 @@ impl Reply for VoteReply {
         let votes = pattern!(
             r"(?-u:(?:(\bnot|n't|\bnever)[\w-]{0,12}-implement|\b(implement)|\b(split)|\bneeds-(?:a-)?human)\b)"
         );
-        let stated = pattern!(r#"(?-u:\b(?:outcome|vote)["'*]*-*[:=])([^,.\n]*)"#).captures(&original);
-        let passage = stated.and_then(|found| found.get(1)).map_or(original.as_str(), |passage| passage.as_str());
-        let mut named = votes.captures_iter(passage).map(|found| match [1, 2, 3].map(|it| found.get(it).is_some()) {
-            [true, _, _] => Vote::DoNotImplement,
-            [_, true, _] => Vote::Implement,
-            [_, _, true] => Vote::Split,
-            _ => Vote::NeedsHuman,
+        let stated =
+            pattern!(r#"(?-u:\b(?:outcome|vote)["'*]*-*[:=])([^,.\n]*)"#).captures(&original);
+        let passage = stated
+            .and_then(|found| found.get(1))
+            .map_or(original.as_str(), |passage| passage.as_str());
+        let mut named = votes.captures_iter(passage).map(|found| {
+            match [1, 2, 3].map(|it| found.get(it).is_some()) {
+                [true, _, _] => Vote::DoNotImplement,
+                [_, true, _] => Vote::Implement,
+                [_, _, true] => Vote::Split,
+                _ => Vote::NeedsHuman,
+            }
         });
-        let is_ours = |vote: Vote| matches!(self.0.stand, Stand::Vote { outcome, .. } if outcome == vote);
+        let is_ours =
+            |vote: Vote| matches!(self.0.stand, Stand::Vote { outcome, .. } if outcome == vote);
         if !(named.next().is_some_and(is_ours) && named.all(is_ours)) {
             Err("chose a vote")
-        } else if !self.0.split_proposals().iter().all(|proposal| is_stated(proposal, &original)) {
+        } else if !self
+            .0
+            .split_proposals()
+            .iter()
+            .all(|proposal| is_stated(proposal, &original))
+        {
             Err("added a proposal")
         } else {
             check_sources(&self.0, &original)
@@ -58,7 +80,9 @@ fn proposals(object: &Value) -> Result<Vec<String>, Flaw> {
     match proposals.iter().map(String::len).sum() {
         0 => misshapen("it votes to split, and has no `split_proposals`"),
         1..=PROPOSALS_LIMIT => Ok(proposals),
-        _ => misshapen(format!("its `split_proposals` are over {PROPOSALS_LIMIT} bytes, and should be titles")),
+        _ => misshapen(format!(
+            "its `split_proposals` are over {PROPOSALS_LIMIT} bytes, and should be titles"
+        )),
     }
 }
 
@@ -72,29 +96,60 @@ enum Attitude {
 impl Reply for AnswerReply {
     fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
         let object = extract::object(text, ReplyKind::DiscussAnswer, asked.secrets)?;
-        let reservation =
-            |item: &Value| Ok(Reservation { status: word_of(item, "status")?, text: required_text(item, "text")? });
-        let unresolved_items: Vec<Reservation> =
-            list_of(&object, "unresolved_items")?.iter().map(reservation).collect::<Result<_, Flaw>>()?;
+        let reservation = |item: &Value| {
+            Ok(Reservation {
+                status: word_of(item, "status")?,
+                text: required_text(item, "text")?,
+            })
+        };
+        let unresolved_items: Vec<Reservation> = list_of(&object, "unresolved_items")?
+            .iter()
+            .map(reservation)
+            .collect::<Result<_, Flaw>>()?;
         let answer = match word_of(&object, "position")? {
             Attitude::Answer => Some(required_text(&object, "answer")?),
-            Attitude::NeedsHuman if unresolved_items.iter().any(|item| item.status == Weight::HumanDecision) => None,
-            Attitude::NeedsHuman => return misshapen("it needs a human, and has no `human-decision` item"),
+            Attitude::NeedsHuman
+                if unresolved_items
+                    .iter()
+                    .any(|item| item.status == Weight::HumanDecision) =>
+            {
+                None
+            }
+            Attitude::NeedsHuman => {
+                return misshapen("it needs a human, and has no `human-decision` item");
+            }
         };
-        position(Stand::Answer { answer, confidence: word_of(&object, "confidence")?, unresolved_items }, &object)
-            .map(Self)
+        position(
+            Stand::Answer {
+                answer,
+                confidence: word_of(&object, "confidence")?,
+                unresolved_items,
+            },
+            &object,
+        )
+        .map(Self)
     }
 
     fn check_against(&self, original: &str) -> Result<(), &'static str> {
         let words = hyphenated(original);
-        let kept = self.0.reservations().iter().map(|item| item.status).max().unwrap_or(Weight::FollowUp);
+        let kept = self
+            .0
+            .reservations()
+            .iter()
+            .map(|item| item.status)
+            .max()
+            .unwrap_or(Weight::FollowUp);
         let is_lost = |(word, weight): (&str, Weight)| words.contains(word) && kept < weight;
         let weights = [
             ("blocker", Weight::Blocker),
             ("human-decision", Weight::HumanDecision),
             ("needs-human", Weight::HumanDecision),
         ];
-        if self.0.answer().is_some_and(|answer| !is_stated(answer, original)) {
+        if self
+            .0
+            .answer()
+            .is_some_and(|answer| !is_stated(answer, original))
+        {
             Err("reworded the answer")
         } else if weights.into_iter().any(is_lost) {
             Err("dropped an unresolved item")
@@ -109,26 +164,49 @@ fn position(stand: Stand, object: &Value) -> Result<Position, Flaw> {
         stand,
         rationale: required_text(object, "rationale")?,
         rebuttal: text_of(&object["rebuttal"]),
-        framing_note: text_of(&object["framing_note"]).filter(|_| object["analyzer_framing"] != "accurate"),
-        research: Some(&object["research"]).filter(|research| !research.is_null()).map(research).transpose()?,
+        framing_note: text_of(&object["framing_note"])
+            .filter(|_| object["analyzer_framing"] != "accurate"),
+        research: Some(&object["research"])
+            .filter(|research| !research.is_null())
+            .map(research)
+            .transpose()?,
     })
 }
 
 /// Only a fact with its source is sourced, and research without one is not.
 fn research(object: &Value) -> Result<Research, Flaw> {
-    let fact = |entry: &Value| Some(SourcedFact { fact: text_of(&entry["fact"])?, source: text_of(&entry["source"])? });
-    let sourced_facts: Vec<SourcedFact> = list_of(object, "sourced_facts")?.iter().filter_map(fact).collect();
+    let fact = |entry: &Value| {
+        Some(SourcedFact {
+            fact: text_of(&entry["fact"])?,
+            source: text_of(&entry["source"])?,
+        })
+    };
+    let sourced_facts: Vec<SourcedFact> = list_of(object, "sourced_facts")?
+        .iter()
+        .filter_map(fact)
+        .collect();
     Ok(match word_of(object, "status")? {
-        ResearchStatus::Sourced if sourced_facts.is_empty() => {
-            Research { status: ResearchStatus::Inconclusive, sourced_facts }
-        }
-        status @ ResearchStatus::Sourced => Research { status, sourced_facts },
-        status => Research { status, sourced_facts: Vec::new() },
+        ResearchStatus::Sourced if sourced_facts.is_empty() => Research {
+            status: ResearchStatus::Inconclusive,
+            sourced_facts,
+        },
+        status @ ResearchStatus::Sourced => Research {
+            status,
+            sourced_facts,
+        },
+        status => Research {
+            status,
+            sourced_facts: Vec::new(),
+        },
     })
 }
 
 fn check_sources(position: &Position, original: &str) -> Result<(), &'static str> {
-    if position.sourced_facts().iter().all(|it| is_stated(&it.source, original)) {
+    if position
+        .sourced_facts()
+        .iter()
+        .all(|it| is_stated(&it.source, original))
+    {
         Ok(())
     } else {
         Err("added a source")
@@ -155,7 +233,8 @@ impl Reply for Confirmation {
         let doubts = pattern!(r"(?i-u:\b(refine|not|cannot|but|however|unless)\b|n't)");
         match self {
             Self::Confirm
-                if is_stated("confirm", &original.replace("confirmation", "")) && !doubts.is_match(original) =>
+                if is_stated("confirm", &original.replace("confirmation", ""))
+                    && !doubts.is_match(original) =>
             {
                 Ok(())
             }

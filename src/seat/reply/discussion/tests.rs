@@ -13,12 +13,19 @@ fn parse<R: Reply>(reply: &Value) -> Result<R, Flaw> {
 }
 
 fn with(mut reply: Value, changes: Value) -> Value {
-    changes.as_object().unwrap().iter().for_each(|(key, value)| reply[key] = value.clone());
+    changes
+        .as_object()
+        .unwrap()
+        .iter()
+        .for_each(|(key, value)| reply[key] = value.clone());
     reply
 }
 
 fn vote(changes: Value) -> Value {
-    with(json!({"kind": "discuss_review", "outcome": "implement", "rationale": "Small."}), changes)
+    with(
+        json!({"kind": "discuss_review", "outcome": "implement", "rationale": "Small."}),
+        changes,
+    )
 }
 
 fn answer(changes: Value) -> Value {
@@ -28,10 +35,14 @@ fn answer(changes: Value) -> Value {
 
 #[test]
 fn a_vote_is_read_however_its_words_are_written() {
-    let reply =
-        vote(json!({"outcome": "Do_Not implement", "split_proposals": ["Ignored"], "rebuttal": null, "evidence": {}}));
+    let reply = vote(
+        json!({"outcome": "Do_Not implement", "split_proposals": ["Ignored"], "rebuttal": null, "evidence": {}}),
+    );
     let position = parse::<VoteReply>(&reply).unwrap().0;
-    assert_eq!(json!(position), vote(json!({"outcome": "do-not-implement"})));
+    assert_eq!(
+        json!(position),
+        vote(json!({"outcome": "do-not-implement"}))
+    );
 }
 
 #[test]
@@ -45,7 +56,13 @@ fn a_position_that_does_not_say_what_it_holds_is_misshapen() {
         json!({"outcome": "split", "split_proposals": [too_long]}),
         json!({"kind": "discuss_answer"}),
     ] {
-        assert!(matches!(parse::<VoteReply>(&vote(changes.clone())), Err(Flaw::Misshapen(_))), "{changes}");
+        assert!(
+            matches!(
+                parse::<VoteReply>(&vote(changes.clone())),
+                Err(Flaw::Misshapen(_))
+            ),
+            "{changes}"
+        );
     }
     for changes in [
         json!({"answer": null}),
@@ -53,15 +70,30 @@ fn a_position_that_does_not_say_what_it_holds_is_misshapen() {
         json!({"unresolved_items": ["The licence."]}),
         json!({"unresolved_items": [{"status": "serious", "text": "The licence."}]}),
     ] {
-        assert!(matches!(parse::<AnswerReply>(&answer(changes.clone())), Err(Flaw::Misshapen(_))), "{changes}");
+        assert!(
+            matches!(
+                parse::<AnswerReply>(&answer(changes.clone())),
+                Err(Flaw::Misshapen(_))
+            ),
+            "{changes}"
+        );
     }
 }
 
 #[test]
 fn research_without_a_source_is_inconclusive() {
-    let reply =
-        vote(json!({"research": {"status": "sourced", "sourced_facts": [{"fact": "It is free.", "source": ""}]}}));
-    assert_eq!(parse::<VoteReply>(&reply).unwrap().0.research.unwrap().status, ResearchStatus::Inconclusive);
+    let reply = vote(
+        json!({"research": {"status": "sourced", "sourced_facts": [{"fact": "It is free.", "source": ""}]}}),
+    );
+    assert_eq!(
+        parse::<VoteReply>(&reply)
+            .unwrap()
+            .0
+            .research
+            .unwrap()
+            .status,
+        ResearchStatus::Inconclusive
+    );
 }
 
 #[test]
@@ -76,40 +108,73 @@ fn a_repair_may_not_choose_for_the_debater() {
         ("Either implement it or split it.", false),
         ("The implementation is hard.", false),
     ] {
-        assert_eq!(implement.check_against(original).is_ok(), is_faithful, "{original}");
+        assert_eq!(
+            implement.check_against(original).is_ok(),
+            is_faithful,
+            "{original}"
+        );
     }
     let commas = parse::<AnswerReply>(&answer(json!({}))).unwrap();
-    assert_eq!(commas.check_against("I would *use commas*, as most do."), Ok(()));
-    assert_eq!(commas.check_against("Use tabs."), Err("reworded the answer"));
-    assert_eq!(commas.check_against("Use commas. Blocker: the licence."), Err("dropped an unresolved item"));
+    assert_eq!(
+        commas.check_against("I would *use commas*, as most do."),
+        Ok(())
+    );
+    assert_eq!(
+        commas.check_against("Use tabs."),
+        Err("reworded the answer")
+    );
+    assert_eq!(
+        commas.check_against("Use commas. Blocker: the licence."),
+        Err("dropped an unresolved item")
+    );
     assert_eq!(Confirmation::Confirm.check_against("I confirm."), Ok(()));
-    assert!(Confirmation::Confirm.check_against("I cannot confirm this.").is_err());
+    assert!(
+        Confirmation::Confirm
+            .check_against("I cannot confirm this.")
+            .is_err()
+    );
 }
 
 #[test]
 fn a_repair_may_not_make_answers_agree() {
     let reply = json!({"kind": "discuss_semantic_comparison", "classification": "equivalent", "shared_recommendation": "Commas"});
     let comparison = parse::<Comparison>(&reply).unwrap();
-    assert_eq!(comparison.check_against("They are equivalent: commas."), Ok(()));
-    assert!(comparison.check_against("They are not equivalent, though both mention commas.").is_err());
+    assert_eq!(
+        comparison.check_against("They are equivalent: commas."),
+        Ok(())
+    );
+    assert!(
+        comparison
+            .check_against("They are not equivalent, though both mention commas.")
+            .is_err()
+    );
 }
 
 #[test]
 fn an_agenda_takes_positions_as_a_map_or_a_list_and_is_bounded() {
     let agenda = |positions: Value| {
-        let dispute = json!({"topic": "Scope", "positions": positions, "question_for_next_round": "Split?"});
-        let reply =
-            json!({"kind": "discuss_agenda", "consensus": vec!["y".repeat(900); 20], "disagreements": [dispute]});
+        let dispute =
+            json!({"topic": "Scope", "positions": positions, "question_for_next_round": "Split?"});
+        let reply = json!({"kind": "discuss_agenda", "consensus": vec!["y".repeat(900); 20], "disagreements": [dispute]});
         parse::<AgendaReply>(&reply).unwrap().0
     };
     let from_map = agenda(json!({"codex": "Small."}));
-    assert_eq!(from_map, agenda(json!([{"reviewer": "codex", "position": "Small."}])));
-    assert_eq!(from_map, agenda(json!([{"reviewers": ["codex"], "position": "Small."}])));
+    assert_eq!(
+        from_map,
+        agenda(json!([{"reviewer": "codex", "position": "Small."}]))
+    );
+    assert_eq!(
+        from_map,
+        agenda(json!([{"reviewers": ["codex"], "position": "Small."}]))
+    );
     assert!(from_map.consensus.len() == 8 && from_map.consensus[0].len() <= 512);
 }
 
 #[test]
 fn a_synthesis_cannot_declare_a_consensus() {
     let reply = json!({"kind": "discuss_final_synthesis", "classification": "consensus", "next_action": "Merge."});
-    assert!(matches!(parse::<SynthesisReply>(&reply), Err(Flaw::Declined(_))));
+    assert!(matches!(
+        parse::<SynthesisReply>(&reply),
+        Err(Flaw::Declined(_))
+    ));
 }
