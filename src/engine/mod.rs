@@ -32,10 +32,12 @@ pub use records::names::{FlowId, ItemId, RecordId, RequirementId, SeatName, Sha,
 pub use records::record::*;
 pub use records::requirement::{Compliance, Requirement, RequirementAnswer, Source};
 pub use records::usage::{Call, Usage, micros};
+pub use rules::action::{Action, BotAction, Due, DueWork, LandingAction, Task};
 pub use rules::budget::Budget;
-pub use rules::foresight::is_coming;
+pub use rules::failover;
+pub use rules::foresight::{immediate_stop, is_coming};
 pub use rules::landing::{ChangeRequest, Clearance, Refusal};
-pub use rules::next::{Action, Facts, Stop, next};
+pub use rules::next::{Facts, Stop, next};
 pub use rules::policy::{Mode, Policy, RecordedPolicy, SubjectKind};
 pub use status::head::{Approval, HeadStatus, Overruling, RoundState};
 pub use status::item::{Item, ItemKind, Report, Status};

@@ -12,7 +12,7 @@ use std::{fs, io};
 
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
-pub use journal::{Journal, RunLock};
+pub use journal::{Journal, Queued, RunLock};
 pub use lock::Lock;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -14,6 +14,7 @@ pub mod pull;
 pub mod run;
 pub mod session;
 pub mod stats;
+pub mod status;
 pub mod steer;
 pub mod targets;
 pub mod turn;

@@ -9,13 +9,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::engine::scorecard::Score;
-use crate::engine::{Stop, SubjectKind, Usage, scorecard};
+use crate::engine::{Policy, Stop, SubjectKind, Usage, scorecard};
 use crate::git::Repository;
 use crate::report::{Ending, Outcome};
 use crate::store;
 use crate::store::{Dirs, Lock};
 use crate::text::digest;
-use crate::workflow::run::Run;
 use crate::workflow::session::Session;
 use crate::workflow::targets::github_remotes;
 
@@ -51,81 +50,88 @@ fn lines(dirs: &Dirs) -> Result<Vec<String>> {
     )
 }
 
-impl Session {
-    fn repository_keys(&self) -> Vec<String> {
-        let hosted = self
-            .target
-            .conversation()
-            .map(|conversation| conversation.thread.repo.to_string().to_lowercase());
-        hosted
-            .into_iter()
-            .chain(self.common().repository.as_ref().map(Repository::identity))
-            .map(|name| digest(&[&name]))
-            .collect()
-    }
+fn repository_keys(session: &Session) -> Vec<String> {
+    let hosted = session
+        .target()
+        .conversation()
+        .map(|conversation| conversation.thread.repo.to_string().to_lowercase());
+    hosted
+        .into_iter()
+        .chain(
+            session
+                .common()
+                .repository
+                .as_ref()
+                .map(Repository::identity),
+        )
+        .map(|name| digest(&[&name]))
+        .collect()
 }
 
-impl Run {
-    /// A run that goes on after it had finished replaces its line.
-    pub async fn count(&self, ending: &Ending, outcome: &Outcome) -> Result<()> {
-        let (session, dirs) = (&self.session, &self.session.env.dirs);
-        let is_final = |stop: &Stop| {
-            stop.ends_the_loop()
-                || matches!(
-                    stop,
-                    Stop::Approved(_)
-                        | Stop::Merged
-                        | Stop::ChangesRequested(_)
-                        | Stop::Unmerged(_)
-                        | Stop::CiFailed { .. }
-                        | Stop::ReviewOnly
-                        | Stop::Bots(_)
-                )
-        };
-        let (Ending::Stop(stop), Some(first)) = (ending, session.history.records.first()) else {
-            return Ok(());
-        };
-        let Some(reason) = outcome.stop_reason.filter(|_| is_final(stop)) else {
-            return Ok(());
-        };
-        let unpriced = session
-            .state
-            .calls
-            .iter()
-            .filter(|(_, call)| call.usage.cost_micros.is_none());
-        let finished = FinishedRun {
-            version: VERSION,
-            run: digest(&[&session.common().journal.name(), first.id.as_str()]),
-            repository: session.repository_keys(),
-            ended_at: Timestamp::now(),
-            subject_kind: self.policy.subject_kind,
-            outcome: if matches!(stop, Stop::Unconfirmed(_) | Stop::Unmerged(_)) {
-                "approved".into()
-            } else {
-                reason.word()
-            },
-            rounds: session.state.rounds.len(),
-            usage: session.state.spent(),
-            unpriced_calls: unpriced.map(|(_, call)| call.usage.calls).sum(),
-            reviewers: scorecard::of(&session.head_status(&self.policy)),
-        };
-        let _writing = Lock::take(&file(dirs).with_extension("lock")).await?;
-        let (earlier, mut lines): (Vec<_>, Vec<_>) = lines(dirs)?
-            .into_iter()
-            .partition(|line| line.contains(&finished.run));
-        let is_same = |old: FinishedRun| {
-            (&old.outcome, old.usage, &old.reviewers)
-                == (&finished.outcome, finished.usage, &finished.reviewers)
-        };
-        if earlier
-            .iter()
-            .any(|line| serde_json::from_str(line).is_ok_and(is_same))
-        {
-            return Ok(());
-        }
-        lines.push(serde_json::to_string(&finished)? + "\n");
-        store::write_atomically(&file(dirs), lines.join("\n").as_bytes())
+/// A run that goes on after it had finished replaces its line.
+pub async fn count_run(
+    session: &Session,
+    policy: &Policy,
+    ending: &Ending,
+    outcome: &Outcome,
+) -> Result<()> {
+    let dirs = &session.env().dirs;
+    let is_final = |stop: &Stop| {
+        stop.ends_the_loop()
+            || matches!(
+                stop,
+                Stop::Approved(_)
+                    | Stop::Merged
+                    | Stop::ChangesRequested(_)
+                    | Stop::Unmerged(_)
+                    | Stop::CiFailed { .. }
+                    | Stop::ReviewOnly
+                    | Stop::Bots(_)
+            )
+    };
+    let (Ending::Stop(stop), Some(first)) = (ending, session.history().records.first()) else {
+        return Ok(());
+    };
+    let Some(reason) = outcome.stop_reason.filter(|_| is_final(stop)) else {
+        return Ok(());
+    };
+    let unpriced = session
+        .state()
+        .calls
+        .iter()
+        .filter(|(_, call)| call.usage.cost_micros.is_none());
+    let finished = FinishedRun {
+        version: VERSION,
+        run: digest(&[&session.common().journal.name(), first.id.as_str()]),
+        repository: repository_keys(session),
+        ended_at: Timestamp::now(),
+        subject_kind: policy.subject_kind,
+        outcome: if matches!(stop, Stop::Unconfirmed(_) | Stop::Unmerged(_)) {
+            "approved".into()
+        } else {
+            reason.word()
+        },
+        rounds: session.state().rounds.len(),
+        usage: session.state().spent(),
+        unpriced_calls: unpriced.map(|(_, call)| call.usage.calls).sum(),
+        reviewers: scorecard::of(&session.head_status(policy)),
+    };
+    let _writing = Lock::take(&file(dirs).with_extension("lock")).await?;
+    let (earlier, mut lines): (Vec<_>, Vec<_>) = lines(dirs)?
+        .into_iter()
+        .partition(|line| line.contains(&finished.run));
+    let is_same = |old: FinishedRun| {
+        (&old.outcome, old.usage, &old.reviewers)
+            == (&finished.outcome, finished.usage, &finished.reviewers)
+    };
+    if earlier
+        .iter()
+        .any(|line| serde_json::from_str(line).is_ok_and(is_same))
+    {
+        return Ok(());
     }
+    lines.push(serde_json::to_string(&finished)? + "\n");
+    store::write_atomically(&file(dirs), lines.join("\n").as_bytes())
 }
 
 #[derive(Debug, Default)]

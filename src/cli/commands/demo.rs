@@ -17,7 +17,8 @@ use crate::report::{Commands, Progress};
 use crate::server::DEFAULT_PORT;
 use crate::workflow::admin::demo;
 use crate::workflow::env::command::Intent;
-use crate::workflow::run::{Run, RunOptions};
+use crate::workflow::run::Run;
+use crate::workflow::run::options::RunOptions;
 use crate::workflow::session::Session;
 use crate::workflow::targets::{LocalRange, TargetName};
 

@@ -18,8 +18,8 @@ use crate::seat::host::HostRequest;
 use crate::seat::{SavedRequest, host, reply};
 use crate::store;
 use crate::text::{clip, list, one_line, printable};
-use crate::workflow::run::host::Ticket;
-use crate::workflow::session::RunSummary;
+use crate::workflow::run::ticket::Ticket;
+use crate::workflow::session::summary::RunSummary;
 
 #[derive(clap::Args)]
 pub struct HostArgs {

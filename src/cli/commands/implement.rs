@@ -14,6 +14,7 @@ use crate::engine::{Mode, Stop};
 use crate::github::Reference;
 use crate::ledger::notice::DecompositionMode;
 use crate::report::Ending;
+use crate::workflow::issue::{assignment, handoff};
 use crate::workflow::targets::TargetName;
 
 #[derive(clap::Args)]
@@ -109,18 +110,20 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
             Then::Break(code) => return Ok(code),
         }
     } else {
-        planning
-            .run
-            .session_mut()
-            .assign(plan, args.split_stage, stages.dry_run())
-            .await?
+        assignment::assign(
+            planning.run.session_mut(),
+            plan,
+            args.split_stage,
+            stages.dry_run(),
+        )
+        .await?
     };
     drop(planning);
 
     let mut coding = stages
         .open(TargetName::Issue(assignment), Mode::Fix, |_| None)
         .await?;
-    let reused = coding.run.session().pull_request().is_some();
+    let reused = handoff::pull_request(coding.run.session()).is_some();
     let state = match (reused, stages.dry_run()) {
         (true, _) => "handoff-exists",
         (false, true) => "would-implement",
@@ -139,7 +142,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         return coding.complete(stages.output, global).await;
     }
     let mut finished = coding.drive().await?;
-    let Some((pull, merged)) = coding.run.session().pull_request() else {
+    let Some((pull, merged)) = handoff::pull_request(coding.run.session()) else {
         let has_failed = !matches!(
             finished.ending,
             Ending::Stop(Stop::Host(_) | Stop::Clarification)

@@ -16,6 +16,7 @@ use crate::error::usage;
 use crate::github::Reference;
 use crate::ledger::notice::DecompositionMode;
 use crate::report::Ending;
+use crate::workflow::issue::{assignment, handoff};
 use crate::workflow::targets::{ForkTrust, IssueRef, TargetName};
 
 #[derive(clap::Args)]
@@ -111,10 +112,7 @@ const REVIEW: &str = "review and fix the pull request until it is approved";
 
 /// The exit code, if the issue's pull request is merged.
 async fn report_merged(foreground: &ForegroundRun, stages: &Stages<'_>) -> Result<Option<u8>> {
-    Ok(foreground
-        .run
-        .session()
-        .merged_outcome()
+    Ok(handoff::merged_outcome(foreground.run.session())
         .await?
         .map(|outcome| {
             let finished = Finished {
@@ -194,7 +192,7 @@ impl Flags {
         if let Some(code) = report_merged(&coding, &stages).await? {
             return Ok(code);
         }
-        let Some((number, _)) = coding.run.session().pull_request() else {
+        let Some((number, _)) = handoff::pull_request(coding.run.session()) else {
             return coding.complete(stages.output, stages.global).await;
         };
         drop(coding);
@@ -217,7 +215,7 @@ impl Flags {
                 .run
                 .coder()
                 .filter(|_| self.implementation_coder_model.is_some())
-                .cloned()
+                .map(|seat| seat.spec.clone())
         };
         let mut coder = self.implementation_coder.clone().or_else(planner)?;
         coder.choice.model = self
@@ -255,9 +253,9 @@ impl Flags {
         }
         let session = planning.run.session();
         let plan = if self.plan_first {
-            session.latest_plan()
+            assignment::latest_plan(session)
         } else {
-            session.plan_in_force()?
+            assignment::plan_in_force(session)?
         };
         if let Some(plan) = plan
             .as_ref()
@@ -267,11 +265,8 @@ impl Flags {
                 execution,
                 Execution::DecomposeOnly | Execution::ImplementByPhase
             );
-            let children = planning
-                .run
-                .session_mut()
-                .split_plan(plan, has_phases)
-                .await?;
+            let children =
+                assignment::split_plan(planning.run.session_mut(), plan, has_phases).await?;
             stages.keys = joined(stages.keys.clone(), json!({"split_issues": children}));
             planning.keys = stages.keys.clone();
         }
@@ -283,10 +278,7 @@ impl Flags {
                     .unwrap_or_default(),
             ),
             Execution::ImplementOneShot => Then::Continue(
-                planning
-                    .run
-                    .session_mut()
-                    .assign(plan, self.split_stage, dry_run)
+                assignment::assign(planning.run.session_mut(), plan, self.split_stage, dry_run)
                     .await?,
             ),
             Execution::ImplementByPhase => {

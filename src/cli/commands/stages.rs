@@ -21,6 +21,7 @@ use crate::ledger::notice::DecompositionMode;
 use crate::report::{Commands, StopReason};
 use crate::text::{count, printable};
 use crate::workflow::issue::phases::{Divided, PhaseIssue};
+use crate::workflow::issue::{assignment, phases};
 use crate::workflow::session::Session;
 use crate::workflow::targets::{IssueRef, TargetName};
 use crate::workflow::unattended::pause::Ended;
@@ -158,13 +159,13 @@ impl<'a> Stages<'a> {
         supplied: Option<&str>,
     ) -> Result<Option<Plan>> {
         let Some(text) = supplied else {
-            return planning.run.session().approved_plan();
+            return assignment::approved_plan(planning.run.session());
         };
         planning.run.supply_plan(text).await?;
         if !self.dry_run() {
             planning.run.session_mut().catch_up().await?;
         }
-        Ok(planning.run.session().latest_plan())
+        Ok(assignment::latest_plan(planning.run.session()))
     }
 
     pub fn require_plan(&self, plan: Option<Plan>) -> Result<Plan> {
@@ -187,7 +188,7 @@ impl<'a> Stages<'a> {
         let keys = json!({"plan_hash": plan.hash(), "mode": mode, "dry_run": self.dry_run()});
         Ok(
             match planning
-                .attend(async |run| run.divide(plan, mode, self.dry_run()).await)
+                .attend(async |run| phases::divide(run, plan, mode, self.dry_run()).await)
                 .await?
             {
                 Divided::Phases { phases, reused } => {
@@ -275,7 +276,7 @@ impl<'a> Stages<'a> {
             Then::Break(code) => return Ok(Then::Break(code)),
         };
         let session = planning.run.session_mut();
-        let phase = session.next_phase(&phases).await?;
+        let phase = phases::next_phase(session, &phases).await?;
         self.keys = joined(
             self.keys.clone(),
             json!({"phase": phase, "decomposition_reused": keys["reused"], "plan_hash": plan.hash()}),
@@ -304,9 +305,9 @@ impl<'a> Stages<'a> {
             }
             Some(child) => {
                 if !self.dry_run() {
-                    session.begin_phase(plan, &phase, child).await?;
+                    phases::begin_phase(session, plan, &phase, child).await?;
                 }
-                Then::Continue(session.assign_phase(plan, child)?)
+                Then::Continue(assignment::assign_phase(session, plan, child)?)
             }
             None => {
                 let steps = [

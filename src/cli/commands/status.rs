@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -20,10 +20,9 @@ use crate::report;
 use crate::report::{BOLD, DIM, Progress, paint};
 use crate::store::Dirs;
 use crate::workflow::discussion::KnownDiscussion;
-use crate::workflow::env::command::Intent;
-use crate::workflow::session::Session;
-use crate::workflow::steer::status;
-use crate::workflow::steer::status::FullStatus;
+use crate::workflow::status;
+use crate::workflow::status::FullStatus;
+use crate::workflow::steer::known_runs;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -67,15 +66,8 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         None,
         &Rc::new(Progress::new(global.quiet, None)?),
     )?;
-    let (name, deadline) = (args.target.name()?, Instant::now() + patience);
-    let mut session = Session::open(env.clone(), &name, Intent::Read).await?;
-    while args.wait.is_some() && session.holder().is_some() && Instant::now() < deadline {
-        let _ = tokio::time::timeout_at(deadline.into(), session.until_free()).await;
-        session = Session::open(env.clone(), &name, Intent::Read).await?;
-    }
-    let running = session.holder();
-    let mut status = session.full_status().await?;
-    session.follow_handoff(&mut status.outcome).await?;
+    let mut status = status::read(&env, &args.target.name()?, args.wait.map(|wait| wait.0)).await?;
+    let running = status.running;
     if running.is_some() && args.wait.is_some() {
         status.outcome.next_command = Some(CommandLine::typed().to_string());
     }
@@ -118,7 +110,7 @@ fn print(status: &FullStatus, running: Option<u32>, format: Format, global: Glob
 
 fn list_runs(global: Global) -> Result<u8> {
     let dirs = Dirs::from_environment()?;
-    let (runs, discussions) = (status::known_runs(&dirs), KnownDiscussion::all(&dirs));
+    let (runs, discussions) = (known_runs::all(&dirs), KnownDiscussion::all(&dirs));
     if global.json {
         output::json(&json!({"runs": runs, "discussions": discussions}));
         return Ok(0);

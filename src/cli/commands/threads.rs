@@ -20,6 +20,7 @@ use crate::error::{unavailable, usage};
 use crate::github::Reference;
 use crate::report::Ending;
 use crate::text::printable;
+use crate::workflow::bots::survey;
 use crate::workflow::bots::survey::AuthorChoice;
 use crate::workflow::env::command::Intent;
 use crate::workflow::session::Session;
@@ -109,11 +110,16 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     } else {
         timeout.0
     };
-    let mut seats =
-        match watch(&progress, heartbeat, session.await_seats(&choice, patience)).await? {
-            Ok(seats) => seats?,
-            Err(code) => return Ok(output::interrupted(code, global)),
-        };
+    let mut seats = match watch(
+        &progress,
+        heartbeat,
+        survey::await_seats(&session, &choice, patience),
+    )
+    .await?
+    {
+        Ok(seats) => seats?,
+        Err(code) => return Ok(output::interrupted(code, global)),
+    };
     if seats.is_empty() && run.dry_run {
         let steps = [format!("wait up to {timeout} for a review bot to appear")];
         return Ok(print_dry_run(
@@ -133,7 +139,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
             "name one with --author, and it will be asked; or run this again later",
         ));
     }
-    let preferences = session.preferences()?;
+    let preferences = survey::preferences(&session)?;
     drop(session);
 
     let output = Output::Loop(args.format);
@@ -155,11 +161,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         // Another bot may have written meanwhile. Each pass seats one more, so this ends.
         let mut newcomers = match finished.code {
             0 if matches!(finished.ending, Ending::Stop(Stop::Approved(_))) => {
-                foreground
-                    .run
-                    .session()
-                    .await_seats(&choice, Duration::ZERO)
-                    .await?
+                survey::await_seats(foreground.run.session(), &choice, Duration::ZERO).await?
             }
             _ => Vec::new(),
         };
@@ -213,7 +215,7 @@ impl Args {
             .zip(wanted)
             .filter_map(|(state, is)| is.then_some(state))
             .collect();
-        let listing = session.list_threads(choice, &states).await?;
+        let listing = survey::list_threads(session, choice, &states).await?;
         match self.format {
             _ if global.json => {
                 output::json(&joined(json!(listing), json!({"pr": self.pr.number})))

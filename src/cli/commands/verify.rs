@@ -12,6 +12,7 @@ use crate::report;
 use crate::report::{Progress, StopReason};
 use crate::workflow::env::command::Intent;
 use crate::workflow::session::Session;
+use crate::workflow::steer::verify;
 
 const NOT_APPROVED: u8 = 4;
 
@@ -30,10 +31,8 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         None,
         &Rc::new(Progress::new(global.quiet, None)?),
     )?;
-    let outcome = Session::open(env, &args.target.name()?, Intent::Read)
-        .await?
-        .verify()
-        .await?;
+    let outcome =
+        verify::run(&mut Session::open(env, &args.target.name()?, Intent::Read).await?).await?;
     crate::cli::terminal::actions::show(&outcome, false);
     crate::cli::terminal::actions::set_outputs(&serde_json::json!(outcome));
     Format::Text.print(&outcome, global, report::question);

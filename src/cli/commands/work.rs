@@ -90,7 +90,9 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     };
     let mut planning = open(SubjectKind::Plan).await?;
     if !args.flags.dry_run {
-        planning.run.session().keep_flags(&flags)?;
+        if let Some(work) = planning.run.session().target().work() {
+            work.keep_flags(flags.clone())?;
+        }
     }
     let later = [
         "wait for you to confirm the plan",

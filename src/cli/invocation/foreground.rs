@@ -18,7 +18,8 @@ use crate::engine::{Mode, Stop};
 use crate::report;
 use crate::report::{Commands, Ending, Outcome, Progress};
 use crate::workflow::env::command::{CommandEnv, Intent};
-use crate::workflow::run::{Run, RunOptions};
+use crate::workflow::run::Run;
+use crate::workflow::run::options::RunOptions;
 use crate::workflow::session::Session;
 use crate::workflow::targets::TargetName;
 use crate::workflow::unattended::pause::Ended;
@@ -210,11 +211,11 @@ impl ForegroundRun {
         if !flags.dry_run {
             let Commands { again, fix, .. } = &options.commands;
             // A file, stdin and "the last task" can all come to mean another task.
-            let pinned = session.task_in_work().map(|task| {
+            let pinned = session.target().work().map(|work| {
                 let line = CommandLine::typed()
                     .without_positionals()
                     .without(&["task-file"]);
-                format!("{line} -- {}", shell_words::quote(task))
+                format!("{line} -- {}", shell_words::quote(&work.task))
             });
             lifecycle::attach(
                 &session,
@@ -249,7 +250,7 @@ impl ForegroundRun {
             result = work(&mut self.run) => result,
             never = self.progress.animate(heartbeat) => match never {},
         };
-        self.run.session_mut().release_lease().await;
+        self.run.release_lease().await;
         result
     }
 
@@ -268,7 +269,7 @@ impl ForegroundRun {
             match watch(&progress, heartbeat, Box::pin(self.drive_asking())).await? {
                 Ok(Ok(ending)) => (ending, None),
                 Ok(Err(error)) => {
-                    self.run.session_mut().release_lease().await;
+                    self.run.release_lease().await;
                     return Err(error);
                 }
                 Err(code) => (Ending::Interrupted, Some(code)),

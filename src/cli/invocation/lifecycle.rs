@@ -64,10 +64,12 @@ pub fn resumed_settings() -> Option<Layer> {
 /// `command` goes on from wherever this one stops.
 pub async fn attach(session: &Session, command: &str) -> Result<()> {
     if INVOCATION.with_borrow(|it| it.run.is_none()) {
-        let run = session.pausable(command).await?.map(|(mut paused, lock)| {
-            paused.pause.job = detach::job();
-            (paused, lock, Rc::new(session.settings().clone()))
-        });
+        let run = crate::workflow::unattended::pause::pausable(session, command)
+            .await?
+            .map(|(mut paused, lock)| {
+                paused.pause.job = detach::job();
+                (paused, lock, Rc::new(session.settings().clone()))
+            });
         INVOCATION.with_borrow_mut(|it| it.run = run);
     }
     Ok(())

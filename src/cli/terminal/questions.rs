@@ -77,7 +77,10 @@ pub async fn confirmation(
             .as_deref()
         {
             Some("c" | "confirm") => {
-                return Ok(Some((session.confirmation(false).await?, String::new())));
+                return Ok(Some((
+                    crate::workflow::steer::confirm::confirmation(session, false).await?,
+                    String::new(),
+                )));
             }
             Some("m" | "more") if at_limit => return Ok(Some((Choice::Extend(1), String::new()))),
             Some("r" | "revise") => match line(input, "What should change?").await {

@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use super::transcript::{Source, dismissal, judges_reading, reopening};
 use super::{Assessment, BotRules, BotStatus, Opinions, Request, ThreadState};
 use crate::engine::{
-    Action, Entry, Facts, HeadStatus, Item, ItemId, ItemKind, Mode, SeatName, Stance, Stop,
+    Action, BotAction, Entry, Facts, HeadStatus, Item, ItemId, ItemKind, Mode, SeatName, Stance,
+    Stop, Task,
 };
 use crate::text::pattern;
 
@@ -115,10 +116,7 @@ fn step(source: &Source<'_>, facts: &Facts) -> Step {
             Step::Wait
         };
     }
-    let has_asked = facts
-        .tried
-        .iter()
-        .any(|action| matches!(action, Action::Summon(request) if request.bot == *seat));
+    let has_asked = facts.tried.iter().any(|action| matches!(action, Action::Bots(BotAction::RequestReview(request)) if request.bot == *seat));
     let follows_a_fix = head_status.round.is_some_and(|round| round.fix.is_some());
     let is_unasked = answer.requests == 0 && !has_asked && !follows_a_fix;
     // What a partial review found counts, although it is no answer.
@@ -185,7 +183,7 @@ pub fn due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
     let Some((bot_status, _)) = seated(head_status, facts) else {
         return Vec::new();
     };
-    let record = |entry| Action::Transcribe(Box::new(entry));
+    let record = |entry| Action::Task(Task::Transcribe(Box::new(entry)));
     let mut dismissals: Vec<Action> = head_status
         .open_items()
         .into_iter()
@@ -212,8 +210,8 @@ pub fn due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
         return dismissals;
     }
     let action = |(_, step)| match step {
-        Step::Record(entry) => Some(Action::Transcribe(entry)),
-        Step::Ask(request) => Some(Action::Summon(request)),
+        Step::Record(entry) => Some(Action::Task(Task::Transcribe(entry))),
+        Step::Ask(request) => Some(Action::Bots(BotAction::RequestReview(request))),
         Step::Wait | Step::Capped | Step::FixFirst | Step::Nothing => None,
     };
     steps(head_status, facts)
@@ -260,7 +258,7 @@ pub fn holds_up(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Action> {
         seated(head_status, facts).filter(|_| head_status.policy.mode != Mode::Fix)?;
     let steps = steps(head_status, facts);
     if steps.iter().any(|(_, step)| matches!(step, Step::Wait)) {
-        return Some(Action::AwaitBots);
+        return Some(Action::Bots(BotAction::Await));
     }
     let is_capped = steps.iter().any(|(_, step)| matches!(step, Step::Capped));
     is_capped.then_some(Action::Stop(Stop::Bots(Halt::Capped(
@@ -354,8 +352,8 @@ pub fn reason_not_to_fix(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<
     let unjudged = unjudged(head_status, bot_status);
     let needs_a_reader = items.is_empty() && unjudged.iter().any(|item| item.awaits_reading());
     let consults = (rules.consults && !unjudged.is_empty()) || (rules.has_judge && needs_a_reader);
-    if consults && !facts.tried.contains(&Action::Consult) {
-        Some(Action::Consult)
+    if consults && !facts.tried.contains(&Action::Bots(BotAction::AskJudge)) {
+        Some(Action::Bots(BotAction::AskJudge))
     } else if items.is_empty() {
         halt(Halt::ForPeople(
             head_status

@@ -3,7 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::squeezed;
-use crate::engine::{Finding, HeadStatus, Item, ItemId, ItemKind, Raised, Report, Round, Status};
+use crate::engine::{
+    Entry, Finding, HeadStatus, Item, ItemId, ItemKind, Raised, Report, Round, Status,
+};
 
 /// Words that do not tell one problem from another.
 const FILLER: &[&str] = &[
@@ -42,6 +44,21 @@ const FILLER: &[&str] = &[
 
 /// For items from earlier heads: the line on which their quote stands now, or `None` if it is gone.
 pub type ItemLines = HashMap<ItemId, Option<u32>>;
+
+/// Gives the findings of a review, or of the test guard, their ids.
+pub fn number_findings(head_status: &HeadStatus<'_>, entry: &mut Entry, item_lines: &ItemLines) {
+    let (kind, raised) = match entry {
+        Entry::Review(review) => (ItemKind::Finding, &mut review.raised),
+        Entry::Guard(raised) => (ItemKind::Guard, raised),
+        _ => return,
+    };
+    *raised = raise(
+        head_status,
+        kind,
+        std::mem::take(&mut raised.findings),
+        item_lines,
+    );
+}
 
 pub fn raise(
     head_status: &HeadStatus<'_>,

@@ -2,8 +2,8 @@
 
 use crate::engine::ci::{CiJob, CiRules, CiStatus, CiVerdict, Progress};
 use crate::engine::{
-    Action, Approval, Check, Facts, HeadStatus, Item, ItemId, ItemKind, Mode, Response, Sha,
-    Stance, Status, Stop,
+    Action, Approval, Check, Facts, HeadStatus, Item, ItemId, ItemKind, LandingAction, Mode,
+    Response, Sha, Stance, Status, Stop, Task,
 };
 
 /// Proof that one commit is approved, has passed the gate and CI, merges without conflict, and that no
@@ -74,7 +74,7 @@ pub(in crate::engine) fn conflict_due(
     } else {
         !is_recorded
     };
-    is_due.then_some(Action::Check(Check::Merge))
+    is_due.then_some(Action::Task(Task::Check(Check::Merge)))
 }
 
 /// An ignored check is on no board, so nothing else could close its item.
@@ -87,7 +87,8 @@ pub(in crate::engine) fn waiver_due(head_status: &HeadStatus<'_>, facts: &Facts)
         .map(|name| Check::Ci(name.clone()).item());
     items
         .filter(|id| is_open(head_status, id))
-        .map(Action::Waive)
+        .map(LandingAction::Waive)
+        .map(Action::Landing)
         .find(|action| !facts.tried.contains(action))
 }
 
@@ -128,7 +129,7 @@ pub(in crate::engine) fn results_due(head_status: &HeadStatus<'_>, facts: &Facts
             }
             _ => false,
         };
-        is_due.then_some(Action::Check(check))
+        is_due.then_some(Action::Task(Task::Check(check)))
     });
     due.collect()
 }
@@ -180,13 +181,15 @@ pub(in crate::engine) fn land(
     if is_waiting
         && rules.managed_by.is_some()
         && !facts.untrusted
-        && !facts.tried.contains(&Action::DispatchCi)
+        && !facts
+            .tried
+            .contains(&Action::Landing(LandingAction::DispatchCi))
     {
-        return Action::DispatchCi;
+        return Action::Landing(LandingAction::DispatchCi);
     }
     match (verdict, approval) {
         (CiVerdict::Pending(_), _) if rules.waits && !ci_status.time_left(rules).is_zero() => {
-            Action::AwaitCi
+            Action::Landing(LandingAction::AwaitCi)
         }
         (CiVerdict::Stalled(jobs), _)
             if rules.waits || jobs.iter().any(|job| awaited.contains(&job.name.as_str())) =>
@@ -208,7 +211,9 @@ pub(in crate::engine) fn land(
                 Some(last) if !last.may_pass || facts.refusals.len() >= rules.merge_attempts => {
                     Action::Stop(Stop::Unmerged(last.reason.clone()))
                 }
-                _ => Action::Merge(Clearance(approval.subject().head.clone())),
+                _ => Action::Landing(LandingAction::Merge(Clearance(
+                    approval.subject().head.clone(),
+                ))),
             }
         }
         (CiVerdict::Pending(names), approval) if rules.waits || approval.is_none() => {

@@ -1,6 +1,8 @@
 //! What is due next, and the limits that the user has set.
 
+pub mod action;
 pub mod budget;
+pub mod failover;
 pub mod foresight;
 pub mod landing;
 pub mod next;

@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 
 use super::landing;
-use super::landing::{ChangeRequest, Clearance, Refusal};
-use crate::engine::ci::{CiJob, CiStatus};
+use super::landing::{ChangeRequest, Refusal};
+use crate::engine::ci::{CiJob, CiStatus, CiVerdict};
 use crate::engine::{
-    Approval, Cause, Check, CheckResult, Entry, FailedTurn, Finding, HeadStatus, Item, ItemId,
-    ItemKind, Mode, Policy, Reversal, SeatName, State, Status, Subject, bots,
+    Action, Approval, Cause, Check, CheckResult, FailedTurn, Finding, HeadStatus, Item, ItemId,
+    ItemKind, Mode, Policy, Reversal, SeatName, State, Status, Subject, Task, bots,
 };
 
 /// This many rounds of new blockers, with no fall in the open count, end a run.
@@ -40,30 +40,37 @@ pub struct Facts {
     pub merged: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Action {
-    /// Record the guard's hits, so that this round's reviewers rule on them.
-    Flag,
-    Review(SeatName),
-    Check(Check),
-    Arbitrate(ItemId),
-    Triage,
-    /// Record what was said on the pull request.
-    Transcribe(Box<Entry>),
-    /// Ask a bot for a review. This does not wait for what is running.
-    Summon(bots::Request),
-    Fix,
-    /// From here on, each comes alone.
-    AwaitBots,
-    /// Ask the judge about the open findings.
-    Consult,
-    DispatchCi,
-    /// Dismiss the item of a check that is now ignored.
-    Waive(ItemId),
-    /// Until the board changes, or its time is up.
-    AwaitCi,
-    Merge(Clearance),
-    Stop(Stop),
+impl Facts {
+    pub fn has_asked_coder(&self) -> bool {
+        self.tried.contains(&Action::Task(Task::Fix))
+    }
+
+    /// What the checks say, with no item awaiting any of them.
+    pub fn ci_verdict(&self, policy: &Policy) -> Option<CiVerdict> {
+        Some(self.ci_status.as_ref()?.judge(policy.ci.as_ref()?, &[]))
+    }
+
+    pub fn note_finished(&mut self, task: Task) {
+        // A check on GitHub can change its result, so only its record says that it is dealt with.
+        if !matches!(task, Task::Check(Check::Ci(_) | Check::Merge)) {
+            self.tried.push(Action::Task(task));
+        }
+    }
+
+    /// A person's decision gives the coder something new to go on, so it may be asked again.
+    pub fn note_decision(&mut self) {
+        self.tried
+            .retain(|action| *action != Action::Task(Task::Fix));
+        self.failed
+            .retain(|turn| turn.fault.cause != Cause::NoProgress);
+    }
+
+    /// A stand-in has not failed as the seat that it replaces did, and may be asked in its place.
+    pub fn note_replaced(&mut self, seat: &SeatName) {
+        self.tried
+            .retain(|action| *action != Action::Task(Task::Fix));
+        self.failed.retain(|turn| turn.call.seat != *seat);
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -111,21 +118,6 @@ pub enum Stop {
     Damaged,
 }
 
-impl Action {
-    /// It starts only once all that is running has ended.
-    pub fn comes_alone(&self) -> bool {
-        matches!(
-            self,
-            Self::Fix
-                | Self::DispatchCi
-                | Self::Waive(_)
-                | Self::AwaitCi
-                | Self::Merge(_)
-                | Self::Stop(_)
-        ) || matches!(self, Self::AwaitBots | Self::Consult)
-    }
-}
-
 impl Stop {
     /// Whether running again would get no further, so that a person may take the work as it is.
     pub fn ends_the_loop(&self) -> bool {
@@ -149,7 +141,9 @@ pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
         return vec![Action::Stop(stop)];
     }
     if head_status.is_unwritten() {
-        return vec![reason_not_to_ask(&head_status, facts).map_or(Action::Fix, Action::Stop)];
+        return vec![
+            reason_not_to_ask(&head_status, facts).map_or(Action::Task(Task::Fix), Action::Stop),
+        ];
     }
     if let Some(action) = landing::waiver_due(&head_status, facts)
         .or_else(|| landing::conflict_due(&head_status, facts))
@@ -165,7 +159,7 @@ pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
             Mode::Review | Mode::Triage => Action::Stop(Stop::ReviewOnly),
             _ if facts.untrusted => Action::Stop(Stop::NeedsTrust),
             _ => reason_not_to_fix(&head_status, facts, &head_status.open_items())
-                .map_or(Action::Fix, Action::Stop),
+                .map_or(Action::Task(Task::Fix), Action::Stop),
         }];
     }
     let mut due = if policy.mode == Mode::Fix {
@@ -175,8 +169,7 @@ pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
     };
     due.retain(|action| !facts.tried.contains(action));
     // The host's answer comes in another invocation, which should find nothing else left to do.
-    let is_hosts =
-        |action: &Action| matches!(action, Action::Review(seat) if policy.hosts.contains(seat));
+    let is_hosts = |action: &Action| matches!(action, Action::Task(Task::Review(seat)) if policy.hosts.contains(seat));
     if !due.iter().all(is_hosts) {
         due.retain(|action| !is_hosts(action));
     }
@@ -221,17 +214,18 @@ fn halt(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Stop> {
 
 /// The reviews and checks that the round still lacks.
 fn evidence_due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
-    let guarded =
-        head_status.round.is_some_and(|round| round.guarded) || facts.tried.contains(&Action::Flag);
+    let guarded = head_status.round.is_some_and(|round| round.guarded)
+        || facts.tried.contains(&Action::Task(Task::RecordGuardHits));
     if !facts.suspicions.is_empty() && !guarded {
-        return vec![Action::Flag];
+        return vec![Action::Task(Task::RecordGuardHits)];
     }
     let mut due: Vec<Action> = reviewers_due(head_status)
         .into_iter()
-        .map(Action::Review)
+        .map(Task::Review)
+        .map(Action::Task)
         .collect();
     let has_all_reviews = due.is_empty();
-    due.retain(|action| !matches!(action, Action::Review(seat) if facts.bots.is_some() && seat.is_on_github()));
+    due.retain(|action| !matches!(action, Action::Task(Task::Review(seat)) if facts.bots.is_some() && seat.is_on_github()));
     due.extend(bots::due(head_status, facts));
     due.extend(landing::results_due(head_status, facts));
     if facts.untrusted {
@@ -252,7 +246,7 @@ fn evidence_due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
         .iter()
         .any(|item| item.id == ItemId::gate());
     if wants_gate && (gate_item_is_open || !head_status.gate().is_some_and(CheckResult::passed)) {
-        due.push(Action::Check(Check::Gate));
+        due.push(Action::Task(Task::Check(Check::Gate)));
     }
     if head_status.policy.verify_findings {
         let checks = head_status
@@ -266,7 +260,8 @@ fn evidence_due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
                         .round
                         .is_none_or(|round| round.check(check).is_none())
                 })
-                .map(Action::Check),
+                .map(Task::Check)
+                .map(Action::Task),
         );
     }
     due
@@ -329,14 +324,14 @@ fn conclude(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
     let triaged = head_status
         .round
         .is_some_and(|round| round.triage.is_some())
-        || facts.tried.contains(&Action::Triage);
+        || facts.tried.contains(&Action::Task(Task::Triage));
     let has_read = facts.rounds_run > 0
         || facts
             .tried
             .iter()
-            .any(|action| matches!(action, Action::Review(_)));
+            .any(|action| matches!(action, Action::Task(Task::Review(_))));
     match head_status.policy.mode {
-        Mode::Triage if !triaged => vec![Action::Triage],
+        Mode::Triage if !triaged => vec![Action::Task(Task::Triage)],
         Mode::Triage if !pending(facts).is_empty() => stop(Stop::Host(pending(facts))),
         Mode::Exchange if has_read => stop(Stop::ReviewOnly),
         Mode::Review | Mode::Triage => stop(Stop::ReviewOnly),
@@ -348,7 +343,7 @@ fn conclude(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
                         Mode::Relay => Action::Stop(Stop::Host(
                             head_status.policy.coder.iter().cloned().collect(),
                         )),
-                        _ => Action::Fix,
+                        _ => Action::Task(Task::Fix),
                     };
                     let fix =
                         || reason_not_to_fix(head_status, facts, &open).map_or(turn, Action::Stop);
@@ -369,7 +364,12 @@ fn settle_disputes(head_status: &HeadStatus<'_>, facts: &Facts, open: &[&Item]) 
     if disputed.is_empty() {
         return Vec::new();
     }
-    let mut hearings: Vec<Action> = disputed.iter().cloned().map(Action::Arbitrate).collect();
+    let mut hearings: Vec<Action> = disputed
+        .iter()
+        .cloned()
+        .map(Task::Arbitrate)
+        .map(Action::Task)
+        .collect();
     hearings
         .retain(|hearing| head_status.policy.arbiter.is_some() && !facts.tried.contains(hearing));
     match pending(facts) {
@@ -403,10 +403,13 @@ fn reason_not_to_ask(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Stop
         .failed
         .iter()
         .find(|turn| turn.fault.cause == Cause::NoProgress);
-    facts.tried.contains(&Action::Fix).then(|| match stall {
-        Some(stall) => Stop::NoProgress(stall.clone()),
-        None => unavailable(head_status.policy.coder.iter().cloned().collect(), facts),
-    })
+    facts
+        .tried
+        .contains(&Action::Task(Task::Fix))
+        .then(|| match stall {
+            Some(stall) => Stop::NoProgress(stall.clone()),
+            None => unavailable(head_status.policy.coder.iter().cloned().collect(), facts),
+        })
 }
 
 fn reason_not_to_fix(head_status: &HeadStatus<'_>, facts: &Facts, open: &[&Item]) -> Option<Stop> {

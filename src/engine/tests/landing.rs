@@ -162,10 +162,13 @@ fn record(table: &mut Table, check: &Check, passed: bool) {
 fn the_item_of_a_check_outlasts_a_skip_and_goes_when_the_check_is_ignored() {
     let (mut table, check) = (reviewed(rules()), Check::Ci("test".into()));
     record(&mut table, &check, false);
-    assert_eq!(due(&table, &[("test", Progress::Failed)]), [Action::Fix]);
+    assert_eq!(
+        due(&table, &[("test", Progress::Failed)]),
+        [Action::Task(Task::Fix)]
+    );
     assert_eq!(
         due(&table, &[("test", Progress::Running)]),
-        [Action::AwaitCi]
+        [Action::Landing(LandingAction::AwaitCi)]
     );
     table.fix().review("a", &[], &[]);
     let not_run = [Action::Stop(Stop::CiNotRun(vec!["test".into()]))];
@@ -183,7 +186,7 @@ fn the_item_of_a_check_outlasts_a_skip_and_goes_when_the_check_is_ignored() {
     });
     assert_eq!(
         due(&table, &[("lint", Progress::Passed)]),
-        [Action::Waive(check.item())]
+        [Action::Landing(LandingAction::Waive(check.item()))]
     );
 }
 
@@ -248,7 +251,7 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha>
         let action = due.swap_remove(dice(due.len()));
         match &action {
             Action::Stop(_) => return None,
-            Action::Merge(clearance) => {
+            Action::Landing(LandingAction::Merge(clearance)) => {
                 let seen = facts.ci_status.as_ref().unwrap();
                 assert!(
                     *clearance.head() == head
@@ -267,12 +270,12 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha>
                     may_pass: true,
                 });
             }
-            Action::AwaitCi => ci_status.waited += MINUTE,
-            Action::Check(check @ Check::Gate) => record(table, check, dice(5) != 0),
-            Action::Check(check @ Check::Merge) => {
+            Action::Landing(LandingAction::AwaitCi) => ci_status.waited += MINUTE,
+            Action::Task(Task::Check(check @ Check::Gate)) => record(table, check, dice(5) != 0),
+            Action::Task(Task::Check(check @ Check::Merge)) => {
                 record(table, check, facts.conflicts == Some(Vec::new()))
             }
-            Action::Check(check @ Check::Ci(name)) => record(
+            Action::Task(Task::Check(check @ Check::Ci(name))) => record(
                 table,
                 check,
                 facts
@@ -281,7 +284,7 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha>
                     .flat_map(|it| &it.jobs)
                     .any(|job| job.name == *name && job.progress == Progress::Passed),
             ),
-            Action::Review(by) => {
+            Action::Task(Task::Review(by)) => {
                 let findings = Vec::from_iter(
                     (dice(5) == 0)
                         .then(|| Finding::from_text(Severity::High, &format!("bug {}", dice(4)))),
@@ -299,12 +302,14 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha>
                     .collect();
                 table.review_with(by.as_str(), findings, rulings, dice(15) != 0);
             }
-            Action::Fix => drop(table.fix()),
+            Action::Task(Task::Fix) => drop(table.fix()),
             other => panic!("{other:?}"),
         }
         if matches!(
             action,
-            Action::Review(_) | Action::Check(Check::Gate) | Action::Fix
+            Action::Task(Task::Review(_))
+                | Action::Task(Task::Check(Check::Gate))
+                | Action::Task(Task::Fix)
         ) {
             facts.tried.push(action);
         }

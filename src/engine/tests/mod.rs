@@ -1,13 +1,13 @@
 //! The rules, played through with a driver that does no I/O.
 
+mod landing;
+
 use Disposition::{Resolved, Upheld};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::judge::duplicate;
 use super::*;
-
-mod landing;
 
 fn seat(name: &str) -> SeatName {
     SeatName::new(name)
@@ -275,7 +275,7 @@ fn whoever_once_upheld_an_item_must_let_go_of_it() {
         .review("b", &[], &[]);
     assert_eq!(
         table.next(),
-        [Action::Review(seat("b"))],
+        [Action::Task(Task::Review(seat("b")))],
         "silence is no work for the coder"
     );
     assert!(table.review("b", &[], &[(1, Resolved)]).is_approved());
@@ -304,7 +304,7 @@ fn what_blocks() {
             true,
         );
         assert_eq!(
-            table.next() == [Action::Fix],
+            table.next() == [Action::Task(Task::Fix)],
             blocks,
             "{severity} {anchor:?} {passed_before}"
         );
@@ -324,7 +324,7 @@ fn an_approval_is_bound_to_head_base_and_scope() {
         table.subject.excluded.push("vendor/".into());
         assert!(table.review("a", &[], &[]).is_approved());
         change(&mut table.subject);
-        assert_eq!(table.next(), [Action::Review(seat("a"))]);
+        assert_eq!(table.next(), [Action::Task(Task::Review(seat("a")))]);
     }
 }
 
@@ -337,14 +337,20 @@ fn the_limit_counts_since_a_persons_push_and_skips_incomplete_rounds() {
         .fix()
         .review("a", &[], &[(1, Upheld)]);
     assert_eq!(table.next(), [Action::Stop(Stop::RoundLimit(2))]);
-    assert_eq!(table.decide(Choice::Extend(1)).next(), [Action::Fix]);
+    assert_eq!(
+        table.decide(Choice::Extend(1)).next(),
+        [Action::Task(Task::Fix)]
+    );
     assert_eq!(
         table.fix().review("a", &[], &[(1, Upheld)]).next(),
         [Action::Stop(Stop::RoundLimit(3))]
     );
     table.push().review_with("a", Vec::new(), Vec::new(), false);
     table.subject.base = Some(Sha::new("retargeted"));
-    assert_eq!(table.review("a", &[], &[(1, Upheld)]).next(), [Action::Fix]);
+    assert_eq!(
+        table.review("a", &[], &[(1, Upheld)]).next(),
+        [Action::Task(Task::Fix)]
+    );
     assert_eq!(
         table.fix().review("a", &[], &[(1, Upheld)]).next(),
         [Action::Stop(Stop::RoundLimit(2))]
@@ -363,7 +369,10 @@ fn the_limit_counts_from_the_last_approval() {
             .is_approved()
     );
     table.subject.instructions = Some("new".into());
-    assert_eq!(table.review("a", &["other"], &[]).next(), [Action::Fix]);
+    assert_eq!(
+        table.review("a", &["other"], &[]).next(),
+        [Action::Task(Task::Fix)]
+    );
 }
 
 #[test]
@@ -378,7 +387,10 @@ fn only_a_passing_gate_closes_its_item() {
     );
     assert_eq!(
         (table.open().as_str(), table.next()),
-        ("item-test-gate", vec![Action::Check(Check::Gate)])
+        (
+            "item-test-gate",
+            vec![Action::Task(Task::Check(Check::Gate))]
+        )
     );
     table.policy.test_command = None;
     assert_eq!(table.next(), [Action::Stop(Stop::GateFailed)]);
@@ -399,7 +411,10 @@ fn two_racing_machines_lose_no_finding() {
     });
     assert_eq!(
         (here.open().as_str(), here.next()),
-        ("item-3, item-2", vec![Action::Review(seat("a"))])
+        (
+            "item-3, item-2",
+            vec![Action::Task(Task::Review(seat("a")))]
+        )
     );
 }
 
@@ -517,7 +532,10 @@ fn skipping_damage_voids_the_reviews_and_keeps_the_carried_items() {
     table.decide(Choice::SkipDamage(vec!["lost".into()]));
     assert_eq!(
         (table.open().as_str(), table.next()),
-        ("item-1, item-2", vec![Action::Review(seat("a"))])
+        (
+            "item-1, item-2",
+            vec![Action::Task(Task::Review(seat("a")))]
+        )
     );
 }
 
@@ -552,10 +570,10 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> (Stop, usiz
         };
         match &action {
             Action::Stop(stop) => return (stop.clone(), reviewed.len()),
-            Action::Review(by) if dice(12) == 0 => facts
+            Action::Task(Task::Review(by)) if dice(12) == 0 => facts
                 .failed
                 .push(failed(by.as_str(), [Cause::Quota, Cause::Empty][dice(2)])),
-            Action::Review(by) => {
+            Action::Task(Task::Review(by)) => {
                 reviewed.insert(round);
                 let severities = [Severity::Low, Severity::Medium, Severity::High];
                 let findings = (0..dice(5).saturating_sub(2))
@@ -578,7 +596,7 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> (Stop, usiz
                     .collect();
                 table.review_with(by.as_str(), findings, rulings, dice(12) != 0);
             }
-            Action::Flag => {
+            Action::Task(Task::RecordGuardHits) => {
                 let raised = duplicate::raise(
                     &table.head_status(),
                     ItemKind::Guard,
@@ -587,19 +605,19 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> (Stop, usiz
                 );
                 table.add(Entry::Guard(raised));
             }
-            Action::Check(_) => {
+            Action::Task(Task::Check(_)) => {
                 table.gate(dice(3) != 0);
             }
-            Action::Arbitrate(item) if dice(3) != 0 => {
+            Action::Task(Task::Arbitrate(item)) if dice(3) != 0 => {
                 table.decide([Choice::Uphold, Choice::Dismiss][dice(2)](item.clone()));
             }
-            Action::Fix if dice(10) == 0 => {
+            Action::Task(Task::Fix) if dice(10) == 0 => {
                 table.add(Entry::FailedTurn(failed(
                     "coder",
                     [Cause::NoProgress, Cause::Timeout][dice(2)],
                 )));
             }
-            Action::Fix => {
+            Action::Task(Task::Fix) => {
                 table.answer(
                     [
                         Stance::Addressed,
@@ -609,15 +627,15 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> (Stop, usiz
                     ][dice(4)],
                 );
             }
-            Action::Arbitrate(_) | Action::Triage => {}
-            Action::Transcribe(_)
-            | Action::Summon(_)
-            | Action::AwaitBots
-            | Action::Consult
-            | Action::DispatchCi
-            | Action::Waive(_)
-            | Action::AwaitCi
-            | Action::Merge(_) => panic!("{action:?} with no pull request"),
+            Action::Task(Task::Arbitrate(_)) | Action::Task(Task::Triage) => {}
+            Action::Task(Task::Transcribe(_))
+            | Action::Bots(BotAction::RequestReview(_))
+            | Action::Bots(BotAction::Await)
+            | Action::Bots(BotAction::AskJudge)
+            | Action::Landing(LandingAction::DispatchCi)
+            | Action::Landing(LandingAction::Waive(_))
+            | Action::Landing(LandingAction::AwaitCi)
+            | Action::Landing(LandingAction::Merge(_)) => panic!("{action:?} with no pull request"),
         }
         facts.tried.push(action);
         if dice(25) == 0 {

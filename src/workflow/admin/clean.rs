@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::git::{Checkout, Mirror, Pool};
 use crate::store;
 use crate::store::{Dirs, Journal, Lock};
-use crate::workflow::turn::coder::CoderCheckout;
+use crate::workflow::targets::coder_checkout::CoderCheckout;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Cleaning {

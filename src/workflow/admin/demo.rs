@@ -58,6 +58,7 @@ pub async fn set_up(root: &Path, emit: Rc<dyn Fn(Event)>) -> Result<CommandEnv> 
         progress_log: None,
         command_line: "agent-loop demo".into(),
         emit,
+        only_collects: false,
         ignores_cool_downs: false,
         cancel_token: Default::default(),
         defaults: None,

@@ -18,7 +18,7 @@ use crate::seat::{Agent, Roster, Seat, Wanted, endpoint, probe};
 use crate::text::list;
 use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::workflow::explain;
-use crate::workflow::session::Session;
+use crate::workflow::session::{Session, managed_ci};
 use crate::workflow::targets::{LocalRange, TargetName};
 use crate::workflow::turn::scripts::script_position;
 use crate::{git, store};
@@ -137,14 +137,9 @@ async fn examine_with(env: CommandEnv, repo: Option<&RepoName>, report: &mut Rep
     let settings = layers.settings().unwrap_or_default();
     if settings.managed_ci {
         let workflow = async {
-            Session::open(
-                env,
-                &TargetName::Local(LocalRange::last_run()),
-                Intent::Read,
-            )
-            .await?
-            .managed_workflow()
-            .await?;
+            let name = TargetName::Local(LocalRange::last_run());
+            let session = Session::open(env, &name, Intent::Read).await?;
+            managed_ci::workflow(session.common()).await?;
             Ok(format!(
                 "the base's workflow is set up, and the status of {} counts",
                 crate::text::list(&settings.managed_ci_trusted_actor)
@@ -234,7 +229,8 @@ async fn layers(env: CommandEnv, repository: Option<&Repository>) -> Result<Laye
             Intent::Read,
         )
         .await?
-        .layers()
+        .common()
+        .layers
         .clone()),
         _ => env
             .layers(None, repository)

@@ -6,13 +6,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::View;
 use crate::engine::RoundState;
 use crate::engine::flow::{Flow, Reason};
 use crate::report::StopReason;
 use crate::store::Journal;
 use crate::workflow::discussion::KnownDiscussion;
-use crate::workflow::session::RunSummary;
+use crate::workflow::session::summary::{RunSummary, RunView};
 use crate::workflow::targets::read_flow;
 
 pub struct Card {
@@ -52,7 +51,7 @@ struct Gist {
 
 impl Card {
     pub fn read(journal: &Journal) -> Option<Self> {
-        let line = Line::of(journal, View::read(journal).as_ref())?;
+        let line = Line::of(journal, RunView::read(journal).as_ref())?;
         Some(Self {
             json: serde_json::to_string(&line).ok()?,
             name: line.name,
@@ -64,7 +63,7 @@ impl Card {
 
 impl Line {
     /// `None` for a folder in which no run has got as far as a result.
-    pub fn of(journal: &Journal, view: Option<&View>) -> Option<Self> {
+    pub fn of(journal: &Journal, view: Option<&RunView>) -> Option<Self> {
         let flow = read_flow(journal).ok().flatten();
         let summary = || journal.read::<RunSummary>(RunSummary::FILE).ok().flatten();
         let (dir, mut updated_at, result) = match view {

@@ -6,72 +6,22 @@ mod detail;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
 pub use card::Card;
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use tokio::sync::broadcast;
 
 use crate::error::missing;
-use crate::report::Outcome;
 use crate::store;
 use crate::store::{Changes, Dirs, Journal, Watch};
-use crate::workflow::env::command::{Intent, RunAddress};
-use crate::workflow::session::Session;
 pub use crate::workflow::session::live_log::LiveLog;
-use crate::workflow::targets::{IssueRef, Target, TargetName};
 
 /// A run's bursts of writes are told as one change.
 const GATHER: Duration = Duration::from_millis(40);
 /// A run that is killed rings no bell.
 const BETWEEN_PULSES: Duration = Duration::from_secs(2);
-
-/// `view.json`.
-#[derive(Serialize, Deserialize)]
-struct View {
-    address: RunAddress,
-    mirror: PathBuf,
-    updated_at: Timestamp,
-    result: Value,
-}
-
-impl View {
-    fn file(journal: &Journal) -> PathBuf {
-        journal.dir().join("view.json")
-    }
-
-    fn read(journal: &Journal) -> Option<Self> {
-        store::read_json(&Self::file(journal)).ok()?
-    }
-}
-
-impl Session {
-    pub fn show(&self, outcome: &Outcome) {
-        let target = match (&self.target, &self.name) {
-            _ if self.intent == Intent::Read => return,
-            (Target::Local(local), _) => local.lasting_name(),
-            (_, TargetName::Issue(issue)) => TargetName::Issue(IssueRef {
-                assignment: None,
-                ..issue.clone()
-            }),
-            (_, name) => name.clone(),
-        };
-        let (common, address) = (self.common(), RunAddress::new(target, &self.env));
-        let view = View {
-            address,
-            mirror: common.mirror.home().into(),
-            updated_at: Timestamp::now(),
-            result: json!(outcome),
-        };
-        let _ = store::publish_json(&View::file(&common.journal), &view);
-        common.journal.notify_watchers();
-    }
-}
 
 #[derive(Clone)]
 pub enum News {

@@ -1,14 +1,12 @@
-//! What a run adds to the driver where a review bot is seated.
+//! What a run adds where a review bot is seated.
 
-mod closing;
-mod consulting;
 pub mod hook;
-mod host_cycle;
-mod poller;
-mod reading;
+pub mod host_cycle;
+pub mod judge;
+pub mod narration;
+pub mod poller;
+pub mod reading;
+pub mod risks;
+pub mod seating;
 pub mod survey;
-mod tending;
-
-pub use poller::{BotPoller, rules, without_bots};
-
-pub use crate::workflow::turn::vetting::{briefs_to_fix, last_rejection, vetted};
+pub mod threads;

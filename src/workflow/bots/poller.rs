@@ -1,249 +1,183 @@
-//! Keeps the engine's board of the bots up to date, and waits for them.
+//! Reads what the bots have written, asks them for reviews, and waits for their answers.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::judge::Judge;
+use super::narration::narrate;
+use super::reading;
 use super::reading::Authors;
-use crate::config::{JudgeMode, Layer, Settings};
-use crate::engine::bots::{BotAnswer, BotRules, BotStatus, Opinions};
-use crate::engine::{Action, Event, SeatName, Sha, next};
-use crate::report::threads::{JudgeView, phase};
+use crate::config::Settings;
+use crate::engine::bots::{BotAnswer, BotRules, BotStatus, Request, Trigger};
+use crate::engine::{Action, BotAction, Event, Facts, Policy, Sha, next};
+use crate::ledger::threads;
 use crate::seat::Roster;
-use crate::text::list;
-use crate::workflow::run::Run;
+use crate::text::{digest, list};
 use crate::workflow::session::Session;
-use crate::workflow::targets::Target;
+use crate::workflow::session::effect::Effect;
 
-/// A bot that reviews new pull requests by itself has done so by then.
+/// A bot that reviews new pull requests by itself has done so by this age of the pull request.
 const FIRST_REVIEW: Duration = Duration::from_secs(180);
+const TASK_LABEL: &str = "Bots";
 
-const ONLY_FOR_BOTS: [&str; 11] = [
-    "max_rereview_requests",
-    "bot_timeout",
-    "bot_poll_interval",
-    "bot_quiet_period",
-    "min_severity",
-    "drop_unknown_severity",
-    "resolve_outdated",
-    "resolve_addressed_by_reply",
-    "judge",
-    "judge_model",
-    "judge_mode",
-];
-
-/// What this invocation knows of the bots beyond the board.
-#[derive(Default)]
 pub struct BotPoller {
     authors: Authors,
-    bot_wait: Option<BotWait>,
-    pub opinions: Opinions,
-    pub judge_name: SeatName,
-    pub judge: Option<JudgeView>,
-    pub risks: Vec<String>,
-    /// The threads that it has resolved.
-    pub resolved: Vec<String>,
-    /// The last round that it has told of.
-    pub announced: Option<u32>,
+    wait: Option<BotWait>,
 }
 
-/// The watch over one head.
+/// The wait for the bots' answers on one head.
 struct BotWait {
     head: Sha,
+    /// Changes whenever a bot writes or edits anything.
     fingerprint: Vec<(u64, Timestamp)>,
-    stirred: Option<Instant>,
-    waiting: Option<Instant>,
+    last_change: Option<Instant>,
+    waiting_since: Option<Instant>,
+    /// How long a bot may take to review unasked, before it is asked.
     patience: Duration,
 }
 
 impl BotPoller {
     pub fn new(roster: &Roster, settings: &Settings) -> Result<Self> {
+        let seats = roster.reviewers.iter().map(|seat| &seat.spec);
         Ok(Self {
-            authors: Authors::among(roster.reviewers.iter().map(|seat| &seat.spec), settings)?,
-            ..Self::default()
+            authors: Authors::among(seats, settings)?,
+            wait: None,
         })
     }
 
-    pub fn authors(&self) -> &Authors {
-        &self.authors
+    /// False where only people's threads are read.
+    pub fn has_bots(&self) -> bool {
+        !self.authors.bots.is_empty()
     }
 
-    /// A bot that has just been asked has all its time before it.
-    pub fn start_afresh(&mut self) {
-        self.bot_wait
-            .iter_mut()
-            .for_each(|bot_wait| (bot_wait.waiting, bot_wait.patience) = (None, Duration::ZERO));
-    }
-}
-
-/// `None` unless a bot is among the reviewers of a pull request.
-pub fn rules(session: &Session, reviewers: &[SeatName]) -> Option<BotRules> {
-    let settings = session.settings();
-    (matches!(session.target, Target::Pull(_)) && reviewers.iter().any(SeatName::is_on_github))
-        .then(|| BotRules {
-            cap: settings.max_rereview_requests,
-            timeout: settings.bot_timeout.0,
-            quiet_period: settings.bot_quiet_period.0,
-            filter: settings.thread_filter(),
-            insists: settings.block_on.is_none() && reviewers.iter().all(SeatName::is_on_github),
-            consults: settings.judge_mode() == JudgeMode::OnCycle,
-            has_judge: settings.judge_mode() != JudgeMode::Off,
-        })
-}
-
-/// Settings may name a bot beside other reviewers, who then do without it where there is no pull request.
-pub fn without_bots(session: &mut Session, settings: &mut Settings) {
-    let (bots, others): (Vec<_>, Vec<_>) = settings
-        .reviewers
-        .iter()
-        .cloned()
-        .partition(|seat| seat.bot().is_some());
-    if !matches!(session.target, Target::Pull(_)) && !bots.is_empty() && !others.is_empty() {
-        session.note(format!("{} will review only a pull request", list(bots)));
-        settings.reviewers = others;
-    }
-}
-
-impl Run {
-    pub async fn observe_bots(&mut self) -> Result<()> {
-        let Some(rules) = &self.policy.bots else {
-            self.note_idle_flags();
-            return Ok(());
-        };
-        let (
-            session,
-            BotPoller {
-                authors,
-                bot_wait,
-                opinions,
-                judge_name: judge,
-                ..
-            },
-        ) = (&self.session, &mut self.bot_poller);
-        let (activity, head) = (session.read_activity().await?, session.head());
-        let bot_status = session.bot_status(authors, &activity).await?;
-        let fingerprint = activity.fingerprint(&authors.bots);
-        let is_recent = fingerprint.iter().any(|(_, at)| {
-            Timestamp::now().duration_since(*at).unsigned_abs() < rules.quiet_period
-        });
-        let age = Duration::try_from(Timestamp::now().duration_since(activity.opened))
-            .unwrap_or_default();
-        let bot_wait = bot_wait
-            .take_if(|bot_wait| bot_wait.head == *head)
-            .unwrap_or_else(|| BotWait {
-                head: head.clone(),
+    /// Renews `facts.bots`.
+    pub async fn observe(
+        &mut self,
+        session: &Session,
+        rules: &BotRules,
+        facts: &mut Facts,
+    ) -> Result<()> {
+        let activity = reading::read_activity(session).await?;
+        let status = reading::bot_status(session, &self.authors, &activity).await?;
+        let fingerprint = activity.fingerprint(&self.authors.bots);
+        self.wait.take_if(|wait| wait.head != *session.head());
+        let wait = self.wait.get_or_insert_with(|| {
+            let now = Timestamp::now();
+            let is_recent = fingerprint
+                .iter()
+                .any(|(_, at)| now.duration_since(*at).unsigned_abs() < rules.quiet_period);
+            let may_be_half_way = is_recent && status.answers.values().any(BotAnswer::is_vague);
+            let age = Duration::try_from(now.duration_since(activity.opened)).unwrap_or_default();
+            BotWait {
+                head: session.head().clone(),
                 fingerprint: fingerprint.clone(),
-                stirred: (is_recent && bot_status.answers.values().any(BotAnswer::is_vague))
-                    .then(Instant::now),
-                waiting: None,
+                last_change: may_be_half_way.then(Instant::now),
+                waiting_since: None,
                 patience: FIRST_REVIEW.saturating_sub(age).min(rules.timeout / 3),
-            });
-        let stirred = if bot_wait.fingerprint == fingerprint {
-            bot_wait.stirred
-        } else {
-            Some(Instant::now())
-        };
-
-        self.facts.bots = Some(BotStatus {
-            waited: bot_wait
-                .waiting
-                .map_or(Duration::ZERO, |since| since.elapsed()),
-            still_for: stirred.map(|since| since.elapsed()),
-            patience: bot_wait.patience,
-            opinions: opinions.clone(),
-            judge: judge.clone(),
-            ..bot_status
+            }
         });
-        self.bot_poller.bot_wait = Some(BotWait {
-            fingerprint,
-            stirred,
-            ..bot_wait
+        if wait.fingerprint != fingerprint {
+            wait.fingerprint = fingerprint;
+            wait.last_change = Some(Instant::now());
+        }
+        facts.bots = Some(BotStatus {
+            waited: wait
+                .waiting_since
+                .map_or(Duration::ZERO, |since| since.elapsed()),
+            still_for: wait.last_change.map(|since| since.elapsed()),
+            patience: wait.patience,
+            ..status
         });
         Ok(())
     }
 
-    fn note_idle_flags(&mut self) {
-        let flags = self
-            .session
-            .env
-            .stronger
-            .last()
-            .map(Layer::tree)
-            .unwrap_or_default();
-        let idle = list(
-            ONLY_FOR_BOTS
-                .into_iter()
-                .filter(|key| !flags[key].is_null()),
-        );
-        if matches!(self.session.target, Target::Pull(_)) && !idle.is_empty() {
-            self.session.note(format!(
-                "no bot is a reviewer, so these have no effect: {idle}; add --reviewer bot:NAME"
-            ));
+    pub async fn request_review(&mut self, session: &mut Session, request: &Request) -> Result<()> {
+        let bot = self.authors.bots.iter().find(|bot| bot.seat == request.bot);
+        let trigger = bot.map_or(Trigger::Push, |bot| bot.trigger.clone());
+        if let Trigger::Reviewer(login) = &trigger {
+            let effect = Effect::RequestReviewer {
+                login: login.clone(),
+            };
+            session
+                .outbox_mut()
+                .queue(digest(&[login, request.head.as_str()]), &effect)?;
         }
+        // A bot that has just been asked has all its time before it.
+        if let Some(wait) = &mut self.wait {
+            wait.waiting_since = None;
+            wait.patience = Duration::ZERO;
+        }
+        session.post(threads::request(request, &trigger)).await
     }
 
     /// Polls until the engine would do something else.
-    pub async fn await_bots(&mut self) -> Result<()> {
-        let (label, emit) = ("Bots".to_owned(), self.session.env.emit.clone());
-        let mut awaited = self.session.head_status(&self.policy).missing_reviewers();
+    pub async fn wait(
+        &mut self,
+        session: &Session,
+        policy: &Policy,
+        facts: &mut Facts,
+        judge: &Judge,
+    ) -> Result<()> {
+        let mut awaited = session.head_status(policy).missing_reviewers();
         awaited.retain(|seat| seat.is_on_github());
         let doing = format!("waiting for {}", list(awaited));
-        self.narrate(&doing);
-        self.bot_poller
-            .bot_wait
-            .iter_mut()
-            .for_each(|bot_wait| _ = bot_wait.waiting.get_or_insert_with(Instant::now));
+        narrate(session, policy, facts, &doing);
+        if let Some(wait) = &mut self.wait {
+            wait.waiting_since.get_or_insert_with(Instant::now);
+        }
+        let emit = &session.env().emit;
         emit(Event::TaskStarted {
-            label: label.clone(),
+            label: TASK_LABEL.into(),
             model: None,
             doing,
         });
-        let result = self.poll_bots().await;
-        emit(Event::TaskEnded { label });
+        let result = self.poll(session, policy, facts, judge).await;
+        emit(Event::TaskEnded {
+            label: TASK_LABEL.into(),
+        });
         result
     }
 
-    async fn poll_bots(&mut self) -> Result<()> {
-        while let Some((bot_status, rules)) =
-            self.facts.bots.as_ref().zip(self.policy.bots.as_ref())
-        {
-            let (was_current, waited) = (bot_status.is_current, bot_status.waited);
-            let settles_in = bot_status
-                .still_for
-                .and_then(|still| rules.quiet_period.checked_sub(still));
-            let deadlines = [
-                Some(rules.timeout.saturating_sub(waited)),
-                bot_status.patience.checked_sub(waited),
-                settles_in,
-            ];
+    async fn poll(
+        &mut self,
+        session: &Session,
+        policy: &Policy,
+        facts: &mut Facts,
+        judge: &Judge,
+    ) -> Result<()> {
+        let Some(rules) = &policy.bots else {
+            return Ok(());
+        };
+        while let Some(status) = &facts.bots {
+            let was_current = status.is_current;
             tokio::time::sleep(
-                deadlines
-                    .into_iter()
-                    .flatten()
-                    .fold(self.session.settings().bot_pause(), Ord::min),
+                time_to_next_deadline(status, rules).min(session.settings().bot_pause()),
             )
             .await;
-            self.observe_bots().await?;
+            self.observe(session, rules, facts).await?;
+            judge.add_to_facts(facts);
             // A head that is not ours may be a newer one, which only git can tell.
-            let has_moved = !was_current
-                || self
-                    .facts
-                    .bots
-                    .as_ref()
-                    .is_some_and(|bot_status| !bot_status.is_current);
-            if has_moved
-                || next(&self.session.state, &self.facts, &self.policy) != [Action::AwaitBots]
+            let has_moved =
+                !was_current || facts.bots.as_ref().is_some_and(|status| !status.is_current);
+            if has_moved || next(session.state(), facts, policy) != [Action::Bots(BotAction::Await)]
             {
                 break;
             }
         }
         Ok(())
     }
+}
 
-    pub fn narrate(&self, text: &str) {
-        phase(&self.facts, &self.policy)
-            .into_iter()
-            .for_each(|phase| (self.session.env.emit)(phase.say(text)));
-    }
+fn time_to_next_deadline(status: &BotStatus, rules: &BotRules) -> Duration {
+    let until_timeout = rules.timeout.saturating_sub(status.waited);
+    let until_request = status.patience.checked_sub(status.waited);
+    let until_quiet = status
+        .still_for
+        .and_then(|still| rules.quiet_period.checked_sub(still));
+    [until_request, until_quiet]
+        .into_iter()
+        .flatten()
+        .fold(until_timeout, Duration::min)
 }

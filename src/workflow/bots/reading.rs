@@ -1,19 +1,17 @@
 //! Reads a pull request's threads, and finds out whose words in them count.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::seating;
 use crate::config::{SeatSpec, Settings};
 use crate::engine::bots::{Activity, Bot, BotAnswer, BotStatus, BotThread, Head};
 use crate::engine::coverage::bulk_by_name;
 use crate::engine::diff::FileDiff;
 use crate::engine::judge::duplicate;
 use crate::engine::judge::duplicate::ItemLines;
-use crate::engine::{
-    ChangeRequest, Entry, ItemKind, Policy, Record, RecordId, SeatName, State, bots,
-};
+use crate::engine::{ChangeRequest, Policy, Record, RecordId, SeatName, bots};
 use crate::ledger;
 use crate::workflow::session::Session;
 
@@ -55,154 +53,148 @@ impl Authors {
     }
 }
 
-impl Session {
-    /// What the bots have said of the head, with no clock running.
-    pub async fn bot_status(&self, authors: &Authors, activity: &Activity) -> Result<BotStatus> {
-        let commit = self.head();
-        let mut changed_since = BTreeMap::new();
-        for earlier in self
-            .state
-            .rounds
+/// What the bots have said of the head, with no clock running.
+pub async fn bot_status(
+    session: &Session,
+    authors: &Authors,
+    activity: &Activity,
+) -> Result<BotStatus> {
+    let commit = session.head();
+    let mut changed_since = BTreeMap::new();
+    for earlier in session
+        .state()
+        .rounds
+        .iter()
+        .map(|round| &round.subject.head)
+        .filter(|earlier| *earlier != commit)
+    {
+        let diff = session.scope().diff_since(earlier, commit).await?;
+        let files = diff
             .iter()
-            .map(|round| &round.subject.head)
-            .filter(|earlier| *earlier != commit)
-        {
-            let diff = self.scope.diff_since(earlier, commit).await?;
-            let files = diff
+            .flat_map(|diff| &diff.files)
+            .map(|file| file.old_path().to_owned());
+        changed_since.insert(earlier.clone(), files.collect());
+    }
+    let change = session.scope().change(session.subject()).await?;
+    let needs_no_reading = |file: &&FileDiff| {
+        file.is_binary() || bulk_by_name(&file.path).is_some() || session.scope().excludes(file)
+    };
+    let need_no_reading = change
+        .files
+        .iter()
+        .filter(needs_no_reading)
+        .map(|file| file.path.clone())
+        .collect();
+    let head = Head {
+        commit,
+        has_moved: !changed_since.is_empty(),
+        need_no_reading: &need_no_reading,
+    };
+    let mut answers: BTreeMap<_, _> = authors
+        .bots
+        .iter()
+        .map(|bot| (bot.seat.clone(), BotAnswer::of(bot, activity, &head)))
+        .collect();
+    answers.extend(
+        authors
+            .people
+            .then(|| (SeatName::people(), BotAnswer::of_people())),
+    );
+    let bot_threads = authors.bot_threads(activity);
+    Ok(BotStatus {
+        is_current: activity.head == *commit,
+        places: bot_threads
+            .iter()
+            .enumerate()
+            .map(|(place, bot_thread)| (bot_thread.url().into(), place))
+            .collect(),
+        bot_threads,
+        answers,
+        counted_heads: activity.counted_heads(),
+        changed_since,
+        ..BotStatus::default()
+    })
+}
+
+/// Those of an open pull request. A seated bot's is left out: it is an item, and its next pass lifts it.
+pub fn change_requests(session: &Session, policy: &Policy) -> Vec<ChangeRequest> {
+    let Some(thread) = session
+        .target()
+        .conversation()
+        .map(|it| &it.thread)
+        .filter(|thread| !thread.closed)
+    else {
+        return Vec::new();
+    };
+    let mut requests = thread.change_requests.clone();
+    requests
+        .iter_mut()
+        .for_each(|request| request.text = session.secrets().scrub(&request.text));
+    if !requests.is_empty()
+        && let Ok(authors) = Authors::seated(policy, session.settings())
+    {
+        requests.retain(|request| {
+            !authors
+                .bots
                 .iter()
-                .flat_map(|diff| &diff.files)
-                .map(|file| file.old_path().to_owned());
-            changed_since.insert(earlier.clone(), files.collect());
-        }
-        let change = self.scope.change(&self.subject).await?;
-        let needs_no_reading = |file: &&FileDiff| {
-            file.is_binary() || bulk_by_name(&file.path).is_some() || self.scope.excludes(file)
-        };
-        let need_no_reading = change
-            .files
-            .iter()
-            .filter(needs_no_reading)
-            .map(|file| file.path.clone())
-            .collect();
-        let head = Head {
-            commit,
-            has_moved: !changed_since.is_empty(),
-            need_no_reading: &need_no_reading,
-        };
-        let mut answers: BTreeMap<_, _> = authors
-            .bots
-            .iter()
-            .map(|bot| (bot.seat.clone(), BotAnswer::of(bot, activity, &head)))
-            .collect();
-        answers.extend(
-            authors
-                .people
-                .then(|| (SeatName::people(), BotAnswer::of_people())),
+                .any(|bot| bot.wrote(request.author.as_deref()))
+        });
+    }
+    requests
+}
+
+/// Adds to the state, and not to the ledger, what the bots have objected to since their reviews.
+pub async fn heed_late_objections(session: &mut Session, policy: &Policy) -> Result<()> {
+    let Some(rules) = seating::rules(session, &policy.reviewers) else {
+        return Ok(());
+    };
+    let authors = Authors::seated(policy, session.settings())?;
+    let bot_status = bot_status(session, &authors, &read_activity(session).await?).await?;
+    for (number, mut entry) in
+        bots::unrecorded_objections(&session.head_status(policy), &bot_status, &rules)
+            .into_iter()
+            .enumerate()
+    {
+        let head_status = session.head_status(policy);
+        duplicate::number_findings(&head_status, &mut entry, &ItemLines::new());
+        let id = RecordId::new(format!("unrecorded-{number}"));
+        let record = Record::new(
+            id,
+            head_status.round_number(),
+            head_status.recorded_subject().clone(),
+            entry,
         );
-        let bot_threads = authors.bot_threads(activity);
-        Ok(BotStatus {
-            is_current: activity.head == *commit,
-            places: bot_threads
-                .iter()
-                .enumerate()
-                .map(|(place, bot_thread)| (bot_thread.url().into(), place))
-                .collect(),
-            bot_threads,
-            answers,
-            counted_heads: activity.counted_heads(),
-            changed_since,
-            ..BotStatus::default()
-        })
+        session.assume(&record);
     }
+    Ok(())
+}
 
-    /// Those of an open pull request. A seated bot's is left out: it is an item, and its next pass lifts it.
-    pub fn change_requests(&self, policy: &Policy) -> Vec<ChangeRequest> {
-        let Some(thread) = self
-            .target
-            .conversation()
-            .map(|it| &it.thread)
-            .filter(|thread| !thread.closed)
-        else {
-            return Vec::new();
-        };
-        let mut requests = thread.change_requests.clone();
-        requests
-            .iter_mut()
-            .for_each(|request| request.text = self.secrets().scrub(&request.text));
-        if !requests.is_empty()
-            && let Ok(authors) = Authors::seated(policy, self.settings())
-        {
-            requests.retain(|request| {
-                !authors
-                    .bots
-                    .iter()
-                    .any(|bot| bot.wrote(request.author.as_deref()))
-            });
-        }
-        requests
-    }
-
-    /// Adds to the state, and not to the ledger, what the bots have objected to since their reviews.
-    pub async fn heed_late_objections(&mut self, policy: &Policy) -> Result<()> {
-        let Some(rules) = super::rules(self, &policy.reviewers) else {
-            return Ok(());
-        };
-        let authors = Authors::seated(policy, self.settings())?;
-        let bot_status = self
-            .bot_status(&authors, &self.read_activity().await?)
-            .await?;
-        for (number, mut entry) in
-            bots::unrecorded_objections(&self.head_status(policy), &bot_status, &rules)
-                .into_iter()
-                .enumerate()
-        {
-            let head_status = self.head_status(policy);
-            if let Entry::Review(review) = &mut entry {
-                let findings = std::mem::take(&mut review.raised.findings);
-                review.raised =
-                    duplicate::raise(&head_status, ItemKind::Finding, findings, &ItemLines::new());
-            }
-            let id = RecordId::new(format!("unrecorded-{number}"));
-            let record = Record::new(
-                id,
-                head_status.round_number(),
-                head_status.recorded_subject().clone(),
-                entry,
-            );
-            let mut state = State::clone(&self.state);
-            state.apply(&record);
-            self.state = Rc::new(state);
-        }
-        Ok(())
-    }
-
-    /// Its texts are scrubbed, since they go on into prompts and records.
-    pub async fn read_activity(&self) -> Result<Activity> {
-        let (conversation, secrets) = (self.conversation()?, self.secrets());
-        let mut activity = conversation.client.activity(&conversation.thread).await?;
-        let mut people = BTreeSet::new();
-        for thread in &mut activity.threads {
-            thread.hunk = secrets.scrub(&thread.hunk);
-            people.extend(thread.resolved_by.clone());
-            for post in std::iter::once(&mut thread.opening).chain(&mut thread.replies) {
-                post.mark = ledger::threads::mark_of(post, &conversation.trust);
-                post.body = secrets.scrub(&post.body);
-                people.extend(post.author.clone());
-            }
-        }
-        for post in activity.comments.iter_mut().chain(&mut activity.reviews) {
+/// Its texts are scrubbed, since they go on into prompts and records.
+pub async fn read_activity(session: &Session) -> Result<Activity> {
+    let (conversation, secrets) = (session.conversation()?, session.secrets());
+    let mut activity = conversation.client.activity(&conversation.thread).await?;
+    let mut people = BTreeSet::new();
+    for thread in &mut activity.threads {
+        thread.hunk = secrets.scrub(&thread.hunk);
+        people.extend(thread.resolved_by.clone());
+        for post in std::iter::once(&mut thread.opening).chain(&mut thread.replies) {
             post.mark = ledger::threads::mark_of(post, &conversation.trust);
-            post.body = if post.mark.is_some() {
-                String::new()
-            } else {
-                secrets.scrub(&post.body)
-            };
+            post.body = secrets.scrub(&post.body);
+            people.extend(post.author.clone());
         }
-        for login in people.into_iter().filter(|login| !login.ends_with("[bot]")) {
-            if conversation.is_writer(&login).await? {
-                activity.maintainers.insert(login);
-            }
-        }
-        Ok(activity)
     }
+    for post in activity.comments.iter_mut().chain(&mut activity.reviews) {
+        post.mark = ledger::threads::mark_of(post, &conversation.trust);
+        post.body = if post.mark.is_some() {
+            String::new()
+        } else {
+            secrets.scrub(&post.body)
+        };
+    }
+    for login in people.into_iter().filter(|login| !login.ends_with("[bot]")) {
+        if conversation.is_writer(&login).await? {
+            activity.maintainers.insert(login);
+        }
+    }
+    Ok(activity)
 }

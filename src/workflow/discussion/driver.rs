@@ -26,12 +26,14 @@ impl Discussion {
         match self.drive_rounds().await {
             Ok(halt) => Ok(DiscussionEnding::Halt(halt)),
             Err(error) if self.written.is_empty() => Err(error),
-            Err(error) => Ok(DiscussionEnding::Failed(self.session.failure_of(&error))),
+            Err(error) => Ok(DiscussionEnding::Failed(
+                self.session.outbox().explain(&error),
+            )),
         }
     }
 
     async fn drive_rounds(&mut self) -> Result<Halt> {
-        if self.session.waiting_writes() > 0 {
+        if !self.session.outbox().is_empty() {
             self.session.send_waiting().await?;
             self.session.observe().await?;
         }
@@ -110,7 +112,7 @@ impl Discussion {
             .iter()
             .filter(|comment| !marker::is_marked(&comment.body))
             .count();
-        let unshown = by_people.saturating_sub(self.session.task_spec.remarks.len());
+        let unshown = by_people.saturating_sub(self.session.task_spec().remarks.len());
         if unshown > 0 {
             self.session.note(format!(
                 "the debaters are not shown {} by people without write access; quote what matters in one of yours",
@@ -132,7 +134,7 @@ impl Discussion {
             commit: self.session.common().base_tip.clone(),
             round: round.clone(),
             previous: previous.cloned(),
-            precedent: Transcript::precedent(&self.session.history.remarks, &self.subject),
+            precedent: Transcript::precedent(&self.session.history().remarks, &self.subject),
             debater_timeout: self.options.debater_timeout,
         }))
     }
@@ -146,7 +148,7 @@ impl Discussion {
     ) -> Result<()> {
         let number = debate.round.number;
         if matches!(question, Question::Position) {
-            (self.session.env.emit)(Event::RoundStarted {
+            (self.session.env().emit)(Event::RoundStarted {
                 number,
                 head: debate.commit.clone(),
             });
@@ -170,7 +172,7 @@ impl Discussion {
         let (seat, attempts) = (call.seat.clone(), &mut self.unrecorded.attempts);
         match said {
             Said::Position(Ok(position)) => {
-                (self.session.env.emit)(Event::Claimed {
+                (self.session.env().emit)(Event::Claimed {
                     seat,
                     claim: position.claim().into(),
                 });
@@ -238,7 +240,7 @@ impl Discussion {
         self.record(round.number, RemarkKind::Summary(summary), bodies, &keys)?;
         self.session.send_waiting().await?;
         self.session.observe().await?;
-        self.session.target.require_reviewable()
+        self.session.target().require_reviewable()
     }
 
     /// Puts a remark in the outbox. From then on it survives a kill, and its turns are not needed.
@@ -251,7 +253,7 @@ impl Discussion {
     ) -> Result<()> {
         bodies
             .into_iter()
-            .try_for_each(|body| self.session.post(body))?;
+            .try_for_each(|body| self.session.outbox_mut().queue_comment(body))?;
         self.written.push(Remark {
             subject: self.subject.clone(),
             round,

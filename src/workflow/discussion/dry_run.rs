@@ -10,7 +10,7 @@ use crate::text::{count, list};
 
 impl Discussion {
     pub async fn dry_run(&mut self) -> Result<(Option<DiscussionEnding>, Vec<String>)> {
-        let mut steps = Vec::from_iter(self.session.leftover_step());
+        let mut steps = Vec::from_iter(self.session.outbox().dry_run_step());
         let transcript = self.transcript();
         let (round, step) = (
             transcript.current(self.rules.last_round()),

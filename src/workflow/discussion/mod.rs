@@ -78,9 +78,9 @@ struct Unrecorded {
 
 impl Discussion {
     pub async fn new(mut session: Session, options: Options) -> Result<Self> {
-        session.target.require_reviewable()?;
+        session.target().require_reviewable()?;
         require_undamaged(&session)?;
-        let (subject, remarks) = (live_subject(&session)?, &session.history.remarks);
+        let (subject, remarks) = (live_subject(&session)?, &session.history().remarks);
         let (mode, transcript) = (
             mode(options.mode, remarks, &subject)?,
             Transcript::fold(remarks, &subject),
@@ -143,7 +143,7 @@ impl Discussion {
 
     fn transcript(&self) -> Transcript {
         Transcript::fold(
-            &[self.session.history.remarks.as_slice(), &self.written].concat(),
+            &[self.session.history().remarks.as_slice(), &self.written].concat(),
             &self.subject,
         )
     }
@@ -180,7 +180,7 @@ impl Discussion {
             implement_command: &format!("{}{}", common.loop_command, base.unwrap_or_default()),
         };
         Ok(DiscussionOutcome {
-            notes: self.session.notes.clone(),
+            notes: self.session.notes().to_vec(),
             log_dir: self
                 .resources
                 .as_ref()
@@ -191,16 +191,14 @@ impl Discussion {
     }
 }
 
-impl Session {
-    /// `None` if the issue has not been discussed as it is now.
-    pub(super) fn discussion_status(&mut self) -> Option<Status> {
-        self.history.remarks.first()?;
-        let status = Status::of(&self.history.remarks, &live_subject(self).ok()?);
-        if status.is_none() {
-            self.note("the issue or its comments have changed since it was last discussed".into());
-        }
-        status
+/// `None` if the issue has not been discussed as it is now.
+pub fn status(session: &mut Session) -> Option<Status> {
+    session.history().remarks.first()?;
+    let status = Status::of(&session.history().remarks, &live_subject(session).ok()?);
+    if status.is_none() {
+        session.note("the issue or its comments have changed since it was last discussed".into());
     }
+    status
 }
 
 fn live_subject(session: &Session) -> Result<Sha> {
@@ -214,7 +212,7 @@ fn live_subject(session: &Session) -> Result<Sha> {
 
 /// A record that cannot be read may be a dissent.
 fn require_undamaged(session: &Session) -> Result<()> {
-    match session.state.damage.as_slice() {
+    match session.state().damage.as_slice() {
         [] => Ok(()),
         damage => Err(failure(
             format!(

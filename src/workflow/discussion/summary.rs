@@ -50,7 +50,7 @@ impl Discussion {
         let summary = KnownDiscussion {
             target: outcome.target.clone(),
             command: self.options.command.clone(),
-            dir: self.session.env.dir.clone(),
+            dir: self.session.env().dir.clone(),
             updated_at: Timestamp::now(),
             state: outcome.state,
             stop_reason: outcome.stop_reason,
@@ -58,7 +58,7 @@ impl Discussion {
             running: None,
         };
         if let Err(error) = self.session.common().journal.write(FILE, &summary) {
-            self.session.env.note(format!("{error:#}"));
+            self.session.env().note(format!("{error:#}"));
         }
         self.session.common().journal.notify_watchers();
     }

@@ -4,8 +4,6 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::config::{FILE_NAME, Layer, Layers};
 use crate::engine::{Event, Sha};
@@ -14,8 +12,6 @@ use crate::process::environment::variable;
 use crate::seat::CancelToken;
 use crate::store;
 use crate::store::{Dirs, Journal, RunLock};
-use crate::workflow::session::Session;
-use crate::workflow::targets::TargetName;
 
 /// Whether a command will write to the target. One that will takes its lock before reading.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,6 +34,8 @@ pub struct CommandEnv {
     pub emit: Rc<dyn Fn(Event)>,
     /// Ask agents that are remembered to be out of quota.
     pub ignores_cool_downs: bool,
+    /// The command only takes in a reply that the host has handed in, and calls no agent.
+    pub only_collects: bool,
     pub cancel_token: CancelToken,
     /// The sources of settings: two that are weaker than the repository's file, and those stronger.
     pub defaults: Option<Layer>,
@@ -69,6 +67,7 @@ impl CommandEnv {
             command_line,
             emit,
             ignores_cool_downs: false,
+            only_collects: false,
             cancel_token: CancelToken::default(),
             defaults: None,
             users_own,
@@ -131,52 +130,5 @@ pub async fn untracked_settings(repository: &Repository) -> Result<Option<Layer>
             Layer::from_file(&format!("{FILE_NAME} (untracked)"), &bytes).map(Some)
         }
         _ => Ok(None),
-    }
-}
-
-/// How to open a run again, from anywhere.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct RunAddress {
-    pub target: TargetName,
-    pub dir: PathBuf,
-    gh_command: String,
-    github_args: String,
-    /// From the variables and from the flags.
-    settings: Vec<Value>,
-}
-
-impl RunAddress {
-    pub fn new(target: TargetName, env: &CommandEnv) -> Self {
-        let CommandEnv {
-            dir,
-            gh_command,
-            github_args,
-            stronger,
-            ..
-        } = env.clone();
-        Self {
-            target,
-            dir,
-            gh_command,
-            github_args,
-            settings: stronger.iter().map(Layer::tree).collect(),
-        }
-    }
-
-    /// For writing.
-    pub async fn open(
-        self,
-        dirs: Dirs,
-        command_line: String,
-        emit: Rc<dyn Fn(Event)>,
-    ) -> Result<Session> {
-        let env = CommandEnv {
-            dirs,
-            gh_command: self.gh_command,
-            github_args: self.github_args,
-            stronger: self.settings.into_iter().map(Layer::from_flags).collect(),
-            ..CommandEnv::new(self.dir, Layer::default(), command_line, emit)?
-        };
-        Session::open(env, &self.target, Intent::Write).await
     }
 }

@@ -47,18 +47,6 @@ pub fn engine_of(transcript: &Path) -> Option<&'static str> {
         .map(|conversation| conversation.engine.name())
 }
 
-/// Who is in the pane. The transcript knows better than the role that was given.
-pub(super) fn implementer_of(flow: &Flow) -> RoleChoice {
-    let role = &flow.roles.implementer;
-    match engine_of(&flow.implementer_path).filter(|engine| *engine != role.engine) {
-        Some(engine) => RoleChoice {
-            engine: engine.into(),
-            ..RoleChoice::default()
-        },
-        None => role.clone(),
-    }
-}
-
 fn spec_of(casting: &RoleChoice) -> Result<SeatSpec> {
     casting
         .seat()

@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
-use super::implementer_of;
 use super::panes::STARTUP;
 use super::runner::Runner;
 use crate::engine::flow::{Blocker, Due, Flow, FlowVerdict, Kickoff, Reason};
@@ -17,7 +16,7 @@ use crate::seat::pane::{Session as PaneSession, post};
 use crate::workflow::env::command::Intent;
 use crate::workflow::explain;
 use crate::workflow::session::Session;
-use crate::workflow::targets::{FlowRef, TargetName};
+use crate::workflow::targets::{FlowRef, TargetName, implementer_of};
 use crate::{prompt, store};
 
 /// How long a running agent's screen may be something else than an input box.

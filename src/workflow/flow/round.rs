@@ -20,9 +20,9 @@ use crate::seat::{CancelToken, pane};
 use crate::text::clip;
 use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::workflow::explain;
-use crate::workflow::run::{Run, RunOptions};
+use crate::workflow::run::Run;
+use crate::workflow::run::options::RunOptions;
 use crate::workflow::session::Session;
-use crate::workflow::session::policy::recorded_policy;
 use crate::workflow::targets::{FlowRef, TargetName};
 use crate::workflow::turn::context::TaskResult;
 use crate::workflow::turn::judging;
@@ -112,7 +112,7 @@ impl Runner {
         if flow.phase() == Phase::Spawning {
             self.take_answers(&mut run, &flow, round).await?;
         }
-        let (snapshot, read_to) = (run.session.head().clone(), self.listener.position());
+        let (snapshot, read_to) = (run.session().head().clone(), self.listener.position());
         self.stored.update(|live| match live.phase() {
             _ if !is_wanted(live, flow.turn()) => {}
             Phase::Spawning => live.review(snapshot, read_to),
@@ -126,7 +126,7 @@ impl Runner {
 
         let ending = run.drive().await?;
         let outcome = run.finish(&ending).await;
-        let head_status = run.session.head_status(&run.policy);
+        let head_status = run.head_status();
         let words = outcome
             .hint
             .iter()
@@ -139,7 +139,7 @@ impl Runner {
         };
         if let Conclusion::Reached { verdict, .. } = conclusion {
             let mut unread: Vec<String> = outcome.excluded_files.into_iter().collect();
-            if let Some(repository) = &run.session.common().repository {
+            if let Some(repository) = &run.session().common().repository {
                 unread.extend(repository.nested_repositories().await?);
             }
             let text = prompt::flow::review(verdict, &head_status, &unread)?;
@@ -151,16 +151,16 @@ impl Runner {
     /// Records the implementer's turn, which opens the ledger's next round. A round that nobody has reviewed is
     /// used again, unless there are new answers.
     async fn take_answers(&self, run: &mut Run, flow: &Flow, round: &FlowRound) -> Result<()> {
-        let Some(last) = run.session.state.rounds.last() else {
+        let Some(last) = run.session().state().rounds.last() else {
             return Ok(());
         };
-        let (from, to) = (last.subject.head.clone(), run.session.head().clone());
+        let (from, to) = (last.subject.head.clone(), run.session().head().clone());
         let (so_far, place, secrets) = (
             &self.listener.so_far,
             flow.bookmarks.answers_from,
-            run.session.secrets(),
+            run.session().secrets(),
         );
-        let head_status = run.session.head_status(&run.policy);
+        let head_status = run.head_status();
         let relayed: Vec<ItemId> = head_status
             .items_to_fix()
             .iter()
@@ -194,7 +194,9 @@ impl Runner {
             flow.id.as_str(),
             &crate::engine::id_text::of_flow_turn(flow.turn()),
         ]);
-        if run.session.state.contains(&id) || (!last.is_reviewed() && response.answers.is_empty()) {
+        if run.session().state().contains(&id)
+            || (!last.is_reviewed() && response.answers.is_empty())
+        {
             return Ok(());
         }
         let is_stall = last.is_reviewed()
@@ -209,34 +211,29 @@ impl Runner {
         if is_stall {
             let fault = Fault::new(Cause::NoProgress, clip(&response.summary, 500));
             return run
-                .record(Ok(TaskResult::new(
+                .record(TaskResult::new(
                     id,
                     Entry::FailedTurn(FailedTurn {
                         call: response.call,
                         fault,
                     }),
                     Vec::new(),
-                )))
+                ))
                 .await;
         }
         let mut fix = Fix {
             response,
             ..Fix::default()
         };
-        if from != to && run.session.common().mirror.has(&from).await? {
+        if from != to && run.session().common().mirror.has(&from).await? {
             let commits = Commits {
                 from,
                 to: to.clone(),
             };
-            fix.reversal =
-                judging::reversal(&run.dispatcher().await?.task_context, &commits, &fix).await?;
+            fix.reversal = judging::reversal(&run.task_context().await?, &commits, &fix).await?;
             fix.commits = Some(commits);
         }
-        let recorded_policy = recorded_policy(&run.session.state, &run.policy, &run.roster);
-        run.session
-            .append_fix(id, to, fix, recorded_policy, &run.policy)
-            .await?;
-        run.session.flush(&run.policy).await.map(drop)
+        run.record_landed_fix(id, to, fix).await
     }
 }
 

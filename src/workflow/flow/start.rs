@@ -154,6 +154,6 @@ impl Flows {
                 "name the base yourself, with baseRef or --base",
             )
         })?;
-        Ok(crate::workflow::session::scope::base_of(&session.subject).clone())
+        Ok(crate::workflow::session::scope::base_of(session.subject()).clone())
     }
 }

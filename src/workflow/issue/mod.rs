@@ -1,7 +1,7 @@
 //! From an issue or a task to its pull request.
 
 pub mod assignment;
-pub mod filing;
+pub mod handoff;
 pub mod phases;
 pub mod split;
 pub mod task;

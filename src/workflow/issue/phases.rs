@@ -3,7 +3,6 @@
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::filing::{NewIssue, Registry};
 use crate::engine::phases::{Automation, Defect, Phase};
 use crate::engine::plan::Plan;
 use crate::engine::{Cause, FailedTurn, Role, phases};
@@ -17,6 +16,7 @@ use crate::prompt::ReplyKind;
 use crate::seat::reply::Division;
 use crate::seat::{Request, host};
 use crate::text::{count, digest, inert_document, inert_line, list};
+use crate::workflow::pull::filing::{NewIssue, Registry};
 use crate::workflow::run::Run;
 use crate::workflow::session::Session;
 use crate::workflow::targets::Conversation;
@@ -44,162 +44,163 @@ pub enum Divided {
     Pending(Box<host::HostRequest>),
 }
 
-impl Run {
-    pub async fn divide(
-        &mut self,
-        plan: &Plan,
-        mode: DecompositionMode,
-        dry_run: bool,
-    ) -> Result<Divided> {
-        if self.session.hold_lease().await? {
-            self.session.observe().await?;
-        }
-        if !dry_run {
-            self.session.catch_up().await?;
-        }
-        let Conversation { thread, trust, .. } = self.session.conversation()?;
-        let (parent, hash) = (thread.number, plan.hash());
-        // The two modes share their children, so that going from one to the other files none twice.
-        let checkpoint = notice::find::<Checkpoint>(&thread.comments, trust)
+pub async fn divide(
+    run: &mut Run,
+    plan: &Plan,
+    mode: DecompositionMode,
+    dry_run: bool,
+) -> Result<Divided> {
+    if run.hold_lease().await? {
+        run.session_mut().observe().await?;
+    }
+    if !dry_run {
+        run.session_mut().catch_up().await?;
+    }
+    let Conversation { thread, trust, .. } = run.session().conversation()?;
+    let (parent, hash) = (thread.number, plan.hash());
+    // The two modes share their children, so that going from one to the other files none twice.
+    let checkpoint = notice::find::<Checkpoint>(&thread.comments, trust)
+        .into_iter()
+        .find(|it| (it.parent_issue, it.plan_hash.as_str()) == (parent, hash));
+    let summary = notice::find::<Decomposition>(&thread.comments, trust)
+        .into_iter()
+        .find(|it| (it.parent_issue, it.plan_hash.as_str()) == (parent, hash));
+    if let Some(summary) = summary {
+        return Ok(Divided::Phases {
+            phases: recorded(summary, checkpoint),
+            reused: true,
+        });
+    }
+    let checkpoint = match checkpoint {
+        Some(checkpoint) => checkpoint,
+        None => match draw_up(run, plan, mode, dry_run).await? {
+            Ok(checkpoint) => checkpoint,
+            Err(other) => return Ok(other),
+        },
+    };
+    let filed = file_phases(run.session_mut(), &checkpoint, mode, dry_run).await?;
+    let phases =
+        checkpoint
+            .phases
             .into_iter()
-            .find(|it| (it.parent_issue, it.plan_hash.as_str()) == (parent, hash));
-        let summary = notice::find::<Decomposition>(&thread.comments, trust)
-            .into_iter()
-            .find(|it| (it.parent_issue, it.plan_hash.as_str()) == (parent, hash));
-        if let Some(summary) = summary {
-            return Ok(Divided::Phases {
-                phases: recorded(summary, checkpoint),
-                reused: true,
+            .zip(filed)
+            .enumerate()
+            .map(|(place, (phase, issue))| PhaseIssue {
+                index: place + 1,
+                phase,
+                issue_number: issue.as_ref().map(|issue| issue.number),
+                issue_url: issue.map(|issue| issue.url),
             });
-        }
-        let checkpoint = match checkpoint {
-            Some(checkpoint) => checkpoint,
-            None => match self.draw_up(plan, mode, dry_run).await? {
-                Ok(checkpoint) => checkpoint,
-                Err(other) => return Ok(other),
-            },
-        };
-        let filed = self.session.file_phases(&checkpoint, mode, dry_run).await?;
-        let phases =
-            checkpoint
-                .phases
-                .into_iter()
-                .zip(filed)
-                .enumerate()
-                .map(|(place, (phase, issue))| PhaseIssue {
-                    index: place + 1,
-                    phase,
-                    issue_number: issue.as_ref().map(|issue| issue.number),
-                    issue_url: issue.map(|issue| issue.url),
-                });
-        Ok(Divided::Phases {
-            phases: phases.collect(),
-            reused: false,
-        })
-    }
+    Ok(Divided::Phases {
+        phases: phases.collect(),
+        reused: false,
+    })
+}
 
-    /// Finds the phases, checks all that will be made of them, and posts the checkpoint.
-    async fn draw_up(
-        &mut self,
-        plan: &Plan,
-        mode: DecompositionMode,
-        dry_run: bool,
-    ) -> Result<Result<Checkpoint, Divided>> {
-        self.session
-            .require_no_open_phases(
-                "they are an earlier plan's: close them to have this one divided, or go on with that plan",
-            )
-            .await?;
-        let (stages, key) = (
-            ledger::plan::child_stages(&plan.text),
-            digest(&["decompose", plan.hash()]),
-        );
-        let (topology_source, phases) = match stages.is_empty() {
-            false => (Topology::Typed, Phase::in_sequence(&stages)),
-            true if dry_run => return self.dispatcher().await.map(|_| Err(Divided::Unasked)),
-            true => match self.ask_for_phases(plan, &key).await? {
-                Some(phases) => (Topology::Model, phases),
-                None => {
-                    self.session
-                        .save_summary(&self.outcome(None), &self.options.commands)?;
-                    let request = host::waiting(&self.session.common().journal)
-                        .pop()
-                        .context("the host's request is lost")?;
-                    return Ok(Err(Divided::Pending(Box::new(request))));
-                }
-            },
-        };
-        let Conversation { thread, trust, .. } = self.session.conversation()?;
-        let checkpoint = Checkpoint {
-            parent_issue: thread.number,
-            plan_hash: plan.hash().into(),
-            mode,
-            topology_source,
-            phases,
-            shared_parent_context: (topology_source == Topology::Typed)
-                .then(|| ledger::plan::readable(&plan.text)),
-        };
-        let text = format!(
-            "Dividing the plan into {}.",
-            count(checkpoint.phases.len(), "phase")
-        );
-        let body = notice::comment(&text, &[notice::write(&checkpoint, trust)]);
-        let checked = check(&checkpoint, &body, self.session.settings().flat_child_limit);
-        if dry_run {
-            return checked.map(|()| Ok(checkpoint));
-        }
-        let posted = checked.and_then(|()| self.session.post(body));
-        // Phases that will not do are forgotten too, so that a rerun asks afresh.
-        let journal = &self.session.common().journal;
-        host::close(journal, &key)
-            .and_then(|()| journal.forget_turn(&key))
-            .and(posted)?;
-        self.session.send_waiting().await?;
-        Ok(Ok(checkpoint))
+/// Finds the phases, checks all that will be made of them, and posts the checkpoint.
+async fn draw_up(
+    run: &mut Run,
+    plan: &Plan,
+    mode: DecompositionMode,
+    dry_run: bool,
+) -> Result<Result<Checkpoint, Divided>> {
+    require_no_open_phases(
+        run.session(),
+        "they are an earlier plan's: close them to have this one divided, or go on with that plan",
+    )
+    .await?;
+    let (stages, key) = (
+        ledger::plan::child_stages(&plan.text),
+        digest(&["decompose", plan.hash()]),
+    );
+    let (topology_source, phases) = match stages.is_empty() {
+        false => (Topology::Typed, Phase::in_sequence(&stages)),
+        true if dry_run => return run.task_context().await.map(|_| Err(Divided::Unasked)),
+        true => match ask_for_phases(run, plan, &key).await? {
+            Some(phases) => (Topology::Model, phases),
+            None => {
+                run.save_summary()?;
+                let request = host::waiting(&run.session().common().journal)
+                    .pop()
+                    .context("the host's request is lost")?;
+                return Ok(Err(Divided::Pending(Box::new(request))));
+            }
+        },
+    };
+    let Conversation { thread, trust, .. } = run.session().conversation()?;
+    let checkpoint = Checkpoint {
+        parent_issue: thread.number,
+        plan_hash: plan.hash().into(),
+        mode,
+        topology_source,
+        phases,
+        shared_parent_context: (topology_source == Topology::Typed)
+            .then(|| ledger::plan::readable(&plan.text)),
+    };
+    let text = format!(
+        "Dividing the plan into {}.",
+        count(checkpoint.phases.len(), "phase")
+    );
+    let body = notice::comment(&text, &[notice::write(&checkpoint, trust)]);
+    let checked = check(
+        &checkpoint,
+        &body,
+        run.session().settings().flat_child_limit,
+    );
+    if dry_run {
+        return checked.map(|()| Ok(checkpoint));
     }
+    let posted = checked.and_then(|()| run.session_mut().outbox_mut().queue_comment(body));
+    // Phases that will not do are forgotten too, so that a rerun asks afresh.
+    let journal = &run.session().common().journal;
+    host::close(journal, &key)
+        .and_then(|()| journal.forget_turn(&key))
+        .and(posted)?;
+    run.session_mut().send_waiting().await?;
+    Ok(Ok(checkpoint))
+}
 
-    /// `None` while the host has yet to answer.
-    async fn ask_for_phases(&mut self, plan: &Plan, key: &str) -> Result<Option<Vec<Phase>>> {
-        let seat = self.roster.coder.clone().context("there is no coder")?;
-        let task_context = self.dispatcher().await?.task_context;
-        let slot = task_context.readers_checkout(&seat).await?;
-        let shown = Plan {
-            text: ledger::plan::readable(&plan.text),
-            ..plan.clone()
-        };
-        let context = prompt::Context {
-            plan: Some(shown),
-            ..prompt::Context::clone(&task_context.context)
-        };
-        let request = Request {
-            prompt: prompt::decompose(
-                &context,
-                slot.checkout.path(),
-                task_context.settings().flat_child_limit,
-            )?,
-            attachments: prompt::attachments(&context)?,
-            ..Request::new(
-                key.into(),
-                &seat,
-                ReplyKind::PlanDecomposition,
-                Role::Planner,
-                0,
-                plan.subject.clone(),
-            )
-        };
-        let turn = task_context
-            .resources
-            .turn_runner
-            .ask::<Division>(&seat, &request, slot.checkout.path())
-            .await?;
-        match turn.outcome {
-            Ok(Division(phases)) => Ok(Some(phases)),
-            Err(fault) if fault.cause == Cause::Pending => Ok(None),
-            Err(fault) => Err(could_not(FailedTurn {
-                call: turn.call,
-                fault,
-            })),
-        }
+/// `None` while the host has yet to answer.
+async fn ask_for_phases(run: &mut Run, plan: &Plan, key: &str) -> Result<Option<Vec<Phase>>> {
+    let seat = run.coder().cloned().context("there is no coder")?;
+    let task_context = run.task_context().await?;
+    let slot = task_context.readers_checkout(&seat).await?;
+    let shown = Plan {
+        text: ledger::plan::readable(&plan.text),
+        ..plan.clone()
+    };
+    let context = prompt::Context {
+        plan: Some(shown),
+        ..prompt::Context::clone(&task_context.context)
+    };
+    let request = Request {
+        prompt: prompt::decompose(
+            &context,
+            slot.checkout.path(),
+            task_context.settings().flat_child_limit,
+        )?,
+        attachments: prompt::attachments(&context)?,
+        ..Request::new(
+            key.into(),
+            &seat,
+            ReplyKind::PlanDecomposition,
+            Role::Planner,
+            0,
+            plan.subject.clone(),
+        )
+    };
+    let turn = task_context
+        .resources
+        .turn_runner
+        .ask::<Division>(&seat, &request, slot.checkout.path())
+        .await?;
+    match turn.outcome {
+        Ok(Division(phases)) => Ok(Some(phases)),
+        Err(fault) if fault.cause == Cause::Pending => Ok(None),
+        Err(fault) => Err(could_not(FailedTurn {
+            call: turn.call,
+            fault,
+        })),
     }
 }
 
@@ -336,141 +337,144 @@ fn recorded(summary: Decomposition, checkpoint: Option<Checkpoint>) -> Vec<Phase
         .collect()
 }
 
-impl Session {
-    async fn file_phases(
-        &mut self,
-        checkpoint: &Checkpoint,
-        mode: DecompositionMode,
-        dry_run: bool,
-    ) -> Result<Vec<Option<Listed>>> {
-        let conversation = self.conversation()?;
-        let (registry, phases) = (Registry::of(conversation), &checkpoint.phases);
-        let markers: Vec<String> = (0..phases.len())
-            .map(|place| checkpoint.identity(place))
-            .collect();
-        let (mut filed, mut children) = (registry.read().await?, Vec::<Listed>::new());
-        if dry_run {
-            return Ok(markers
-                .iter()
-                .map(|marker| filed.find(marker).cloned())
-                .collect());
-        }
-        for place in 0..phases.len() {
-            let earlier: Vec<u32> = children.iter().map(|child| child.number).collect();
-            children.push(
-                registry
-                    .file(&child(checkpoint, place, &earlier), &mut filed)
-                    .await?,
-            );
-        }
-        let children = registry
-            .settle(markers.iter().map(String::as_str).zip(children))
-            .await?;
-        let unlinked = registry.adopt(checkpoint.parent_issue, &children).await?;
-        let summary = Decomposition {
-            parent_issue: checkpoint.parent_issue,
-            plan_hash: checkpoint.plan_hash.clone(),
-            mode,
-            phase_count: phases.len(),
-            phase_titles: phases.iter().map(|phase| phase.title.clone()).collect(),
-            automation: phases.iter().map(|phase| phase.automation).collect(),
-            children: children
-                .iter()
-                .map(|it| Child {
-                    title: it.title.clone(),
-                    url: Some(it.url.clone()),
-                    number: Some(it.number),
-                })
-                .collect(),
-            topology_source: checkpoint.topology_source,
-        };
-        let lines: String = (1..)
-            .zip(&children)
-            .map(|(index, child)| format!("\n{index}. #{}", child.number))
-            .collect();
-        let body = notice::comment(
-            &format!("### Phases\n{lines}"),
-            &[notice::write(&summary, &conversation.trust)],
+async fn file_phases(
+    session: &mut Session,
+    checkpoint: &Checkpoint,
+    mode: DecompositionMode,
+    dry_run: bool,
+) -> Result<Vec<Option<Listed>>> {
+    let conversation = session.conversation()?;
+    let (registry, phases) = (Registry::of(conversation), &checkpoint.phases);
+    let markers: Vec<String> = (0..phases.len())
+        .map(|place| checkpoint.identity(place))
+        .collect();
+    let (mut filed, mut children) = (registry.read().await?, Vec::<Listed>::new());
+    if dry_run {
+        return Ok(markers
+            .iter()
+            .map(|marker| filed.find(marker).cloned())
+            .collect());
+    }
+    for place in 0..phases.len() {
+        let earlier: Vec<u32> = children.iter().map(|child| child.number).collect();
+        children.push(
+            registry
+                .file(&child(checkpoint, place, &earlier), &mut filed)
+                .await?,
         );
-        unlinked.into_iter().for_each(|note| self.note(note));
-        self.post(body)?;
-        self.send_waiting().await?;
-        Ok(children.into_iter().map(Some).collect())
     }
-
-    /// The first unfinished phase whose dependencies are finished; `None` once all are.
-    pub async fn next_phase(&self, all: &[PhaseIssue]) -> Result<Option<PhaseIssue>> {
-        let mut finished = Vec::new();
-        for number in all.iter().map(|phase| phase.issue_number) {
-            finished.push(match number {
-                Some(number) => self.conversation()?.is_finished(number).await?,
-                None => false,
-            });
-        }
-        let phases: Vec<Phase> = all.iter().map(|it| it.phase.clone()).collect();
-        Ok(phases::next(&phases, &finished).map(|place| all[place].clone()))
-    }
-
-    /// Refuses what would do the work of unfinished phases a second time.
-    pub async fn require_no_open_phases(&self, hint: &str) -> Result<()> {
-        let conversation @ Conversation { thread, trust, .. } = self.conversation()?;
-        let mut summaries = notice::find::<Decomposition>(&thread.comments, trust);
-        summaries.retain(|it| it.parent_issue == thread.number);
-        let mut children: Vec<u32> = summaries
+    let children = registry
+        .settle(markers.iter().map(String::as_str).zip(children))
+        .await?;
+    let unlinked = registry.adopt(checkpoint.parent_issue, &children).await?;
+    let summary = Decomposition {
+        parent_issue: checkpoint.parent_issue,
+        plan_hash: checkpoint.plan_hash.clone(),
+        mode,
+        phase_count: phases.len(),
+        phase_titles: phases.iter().map(|phase| phase.title.clone()).collect(),
+        automation: phases.iter().map(|phase| phase.automation).collect(),
+        children: children
             .iter()
-            .flat_map(|it| &it.children)
-            .filter_map(|it| it.number)
-            .collect();
-        // A run that was killed while filing left no summary.
-        for checkpoint in notice::find::<Checkpoint>(&thread.comments, trust) {
-            if summaries
-                .iter()
-                .all(|it| it.plan_hash != checkpoint.plan_hash)
-            {
-                let filed = Registry::of(conversation).read().await?;
-                let found = (0..checkpoint.phases.len())
-                    .filter_map(|place| filed.find(&checkpoint.identity(place)));
-                children.extend(found.map(|issue| issue.number));
-            }
-        }
-        let mut open = Vec::new();
-        for number in children {
-            if !conversation.is_finished(number).await? {
-                open.push(format!("#{number}"));
-            }
-        }
-        if open.is_empty() {
-            return Ok(());
-        }
-        Err(failure(
-            format!("{} has open phases: {}", self.common().name, list(open)),
-            hint,
-        ))
-    }
+            .map(|it| Child {
+                title: it.title.clone(),
+                url: Some(it.url.clone()),
+                number: Some(it.number),
+            })
+            .collect(),
+        topology_source: checkpoint.topology_source,
+    };
+    let lines: String = (1..)
+        .zip(&children)
+        .map(|(index, child)| format!("\n{index}. #{}", child.number))
+        .collect();
+    let body = notice::comment(
+        &format!("### Phases\n{lines}"),
+        &[notice::write(&summary, &conversation.trust)],
+    );
+    unlinked.into_iter().for_each(|note| session.note(note));
+    session.post(body).await?;
+    Ok(children.into_iter().map(Some).collect())
+}
 
-    /// Says once on the parent that a phase has begun.
-    pub async fn begin_phase(&mut self, plan: &Plan, phase: &PhaseIssue, child: u32) -> Result<()> {
-        let Conversation { thread, trust, .. } = self.conversation()?;
-        if notice::find::<PhaseHandoff>(&thread.comments, trust)
+/// The first unfinished phase whose dependencies are finished; `None` once all are.
+pub async fn next_phase(session: &Session, all: &[PhaseIssue]) -> Result<Option<PhaseIssue>> {
+    let mut finished = Vec::new();
+    for number in all.iter().map(|phase| phase.issue_number) {
+        finished.push(match number {
+            Some(number) => session.conversation()?.is_finished(number).await?,
+            None => false,
+        });
+    }
+    let phases: Vec<Phase> = all.iter().map(|it| it.phase.clone()).collect();
+    Ok(phases::next(&phases, &finished).map(|place| all[place].clone()))
+}
+
+/// Refuses what would do the work of unfinished phases a second time.
+pub async fn require_no_open_phases(session: &Session, hint: &str) -> Result<()> {
+    let conversation @ Conversation { thread, trust, .. } = session.conversation()?;
+    let mut summaries = notice::find::<Decomposition>(&thread.comments, trust);
+    summaries.retain(|it| it.parent_issue == thread.number);
+    let mut children: Vec<u32> = summaries
+        .iter()
+        .flat_map(|it| &it.children)
+        .filter_map(|it| it.number)
+        .collect();
+    // A run that was killed while filing left no summary.
+    for checkpoint in notice::find::<Checkpoint>(&thread.comments, trust) {
+        if summaries
             .iter()
-            .any(|it| it.child_issue_number == child)
+            .all(|it| it.plan_hash != checkpoint.plan_hash)
         {
-            return Ok(());
+            let filed = Registry::of(conversation).read().await?;
+            let found = (0..checkpoint.phases.len())
+                .filter_map(|place| filed.find(&checkpoint.identity(place)));
+            children.extend(found.map(|issue| issue.number));
         }
-        let handoff = PhaseHandoff {
-            parent_issue: thread.number,
-            plan_hash: plan.hash().into(),
-            mode: DecompositionMode::ImplementByPhase,
-            phase_index: phase.index,
-            child_issue_number: child,
-            phase_title: phase.phase.title.clone(),
-            automation: phase.phase.automation,
-            child_issue_url: phase.issue_url.clone(),
-        };
-        self.post(notice::comment(
+    }
+    let mut open = Vec::new();
+    for number in children {
+        if !conversation.is_finished(number).await? {
+            open.push(format!("#{number}"));
+        }
+    }
+    if open.is_empty() {
+        return Ok(());
+    }
+    Err(failure(
+        format!("{} has open phases: {}", session.common().name, list(open)),
+        hint,
+    ))
+}
+
+/// Says once on the parent that a phase has begun.
+pub async fn begin_phase(
+    session: &mut Session,
+    plan: &Plan,
+    phase: &PhaseIssue,
+    child: u32,
+) -> Result<()> {
+    let Conversation { thread, trust, .. } = session.conversation()?;
+    if notice::find::<PhaseHandoff>(&thread.comments, trust)
+        .iter()
+        .any(|it| it.child_issue_number == child)
+    {
+        return Ok(());
+    }
+    let handoff = PhaseHandoff {
+        parent_issue: thread.number,
+        plan_hash: plan.hash().into(),
+        mode: DecompositionMode::ImplementByPhase,
+        phase_index: phase.index,
+        child_issue_number: child,
+        phase_title: phase.phase.title.clone(),
+        automation: phase.phase.automation,
+        child_issue_url: phase.issue_url.clone(),
+    };
+    session
+        .post(notice::comment(
             &format!("Phase {} has begun in #{child}.", phase.index),
             &[notice::write(&handoff, trust)],
-        ))?;
-        self.send_waiting().await
-    }
+        ))
+        .await
 }

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 
-use super::filing::{NewIssue, Registry};
 use crate::engine::Sha;
 use crate::engine::phases::PlanStage;
 use crate::error::usage;
 use crate::ledger::notice::{Child, Split, SplitChild};
 use crate::ledger::{marker, notice};
 use crate::text::{count, inert_document, inert_line, one_line, sha256};
+use crate::workflow::pull::filing::{NewIssue, Registry};
 use crate::workflow::session::Session;
 
 /// Titles that differ only in case and punctuation are one stage.
@@ -132,8 +132,7 @@ pub async fn materialize(
         &[notice::write(&split, trust)],
     );
     unlinked.into_iter().for_each(|note| session.note(note));
-    session.post(body)?;
-    session.send_waiting().await?;
+    session.post(body).await?;
     Ok(split
         .children
         .into_iter()
@@ -167,9 +166,10 @@ pub async fn warn_unfiled(
         "No issue was filed for {}. To file them, run again with `--materialize-split-issues`.",
         count(stages.len(), "proposed stage")
     );
-    session.post(notice::comment(
-        &text,
-        &[marker::write(notice::UNFILED, &payload)],
-    ))?;
-    session.send_waiting().await
+    session
+        .post(notice::comment(
+            &text,
+            &[marker::write(notice::UNFILED, &payload)],
+        ))
+        .await
 }

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 
-use super::filing::{NewIssue, Registry};
 use crate::config::{SeatSpec, Settings};
 use crate::engine::containment::ContainmentMode;
 use crate::engine::{Mode, State};
@@ -13,11 +12,11 @@ use crate::process::scope;
 use crate::seat::{Roster, Wanted};
 use crate::text::{clip, head, one_line, sha256, trim};
 use crate::workflow::env::command::{CommandEnv, Intent};
+use crate::workflow::pull::filing::{NewIssue, Registry};
 use crate::workflow::run::preflight::working_seats;
-use crate::workflow::targets::{Connection, journal_of};
+use crate::workflow::targets::{Connection, TASK_KEY, journal_of};
 use crate::workflow::turn::scripts::script_position;
 
-pub const TASK_KEY: &str = "AGENT_TASK_KEY";
 const BEFORE_ANY_ISSUE: &str = "2008-01-01T00:00:00Z";
 
 pub struct TaskRequest<'a> {

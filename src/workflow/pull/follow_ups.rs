@@ -2,100 +2,94 @@
 
 use anyhow::Result;
 
+use super::filing::{NewIssue, Registry};
 use crate::config::FollowUpMode;
 use crate::engine::{Anchor, Item, Policy, Status, SubjectKind};
 use crate::ledger::{marker, notice};
 use crate::report::FollowUpsView;
 use crate::text::{clip, digest, head, inert_document, inert_line, list};
-use crate::workflow::issue::filing::{NewIssue, Registry};
 use crate::workflow::session::Session;
 
 const MOST_ISSUES: usize = 3;
 const MOST_LISTED: usize = 100;
 
-impl Session {
-    pub async fn publish_follow_ups(&mut self, policy: &Policy) -> Result<()> {
-        let (mode, word) = match self.settings().approved_followups {
-            FollowUpMode::Ignore => return Ok(()),
-            mode @ (FollowUpMode::Summarize | FollowUpMode::FixAndSummarize) => (mode, "summarize"),
-            mode @ (FollowUpMode::Issue | FollowUpMode::FixAndIssue) => (mode, "issue"),
-        };
-        let head_status = self.head_status(policy);
-        let Some(conversation) = self.target.conversation() else {
-            return Ok(());
-        };
-        // Reports of one problem by several reviewers are one item already.
-        let is_worth_it = |item: &&Item| {
-            matches!(head_status.status(item), Status::FollowUp(_))
-                && item.finding().anchor != Anchor::Unfounded
-        };
-        let mut items: Vec<&Item> = self
-            .state
-            .items
+pub async fn publish(session: &mut Session, policy: &Policy) -> Result<Option<FollowUpsView>> {
+    let (mode, word) = match session.settings().approved_followups {
+        FollowUpMode::Ignore => return Ok(None),
+        mode @ (FollowUpMode::Summarize | FollowUpMode::FixAndSummarize) => (mode, "summarize"),
+        mode @ (FollowUpMode::Issue | FollowUpMode::FixAndIssue) => (mode, "issue"),
+    };
+    let head_status = session.head_status(policy);
+    let Some(conversation) = session.target().conversation() else {
+        return Ok(None);
+    };
+    // Reports of one problem by several reviewers are one item already.
+    let is_worth_it = |item: &&Item| {
+        matches!(head_status.status(item), Status::FollowUp(_))
+            && item.finding().anchor != Anchor::Unfounded
+    };
+    let mut items: Vec<&Item> = session
+        .state()
+        .items
+        .iter()
+        .filter(is_worth_it)
+        .filter(|_| head_status.approval().is_some())
+        .collect();
+    items.sort_by_key(|item| std::cmp::Reverse((item.severity(), item.raisers().len())));
+    let (thread, subject) = (&conversation.thread, session.subject().head.as_str());
+    let (name, payload) = match policy.subject_kind {
+        SubjectKind::Code => (
+            notice::PR_FOLLOW_UPS,
+            format!("pr={} head={subject} mode={word}", thread.number),
+        ),
+        SubjectKind::Plan => (
+            notice::PLAN_FOLLOW_UPS,
+            format!(
+                "issue={} plan={} mode={word}",
+                thread.number,
+                head(subject, 16)
+            ),
+        ),
+    };
+    let view = FollowUpsView {
+        mode,
+        published: !items.is_empty(),
+        count: items.len(),
+    };
+    if !items.is_empty() && !notice::exists(&thread.comments, &conversation.trust, name, &payload) {
+        let to_file: Vec<NewIssue> = items
             .iter()
-            .filter(is_worth_it)
-            .filter(|_| head_status.approval().is_some())
+            .take(MOST_ISSUES)
+            .filter(|_| word == "issue")
+            .map(|item| issue(item, thread.number))
             .collect();
-        items.sort_by_key(|item| std::cmp::Reverse((item.severity(), item.raisers().len())));
-        let (thread, subject) = (&conversation.thread, self.subject.head.as_str());
-        let (name, payload) = match policy.subject_kind {
-            SubjectKind::Code => (
-                notice::PR_FOLLOW_UPS,
-                format!("pr={} head={subject} mode={word}", thread.number),
-            ),
-            SubjectKind::Plan => (
-                notice::PLAN_FOLLOW_UPS,
-                format!(
-                    "issue={} plan={} mode={word}",
-                    thread.number,
-                    head(subject, 16)
-                ),
+        let filed = if to_file.is_empty() {
+            Vec::new()
+        } else {
+            Registry::of(conversation).file_all(&to_file).await?
+        };
+        let bullet = |(place, item): (usize, &&Item)| match filed.get(place) {
+            Some(issue) => format!("\n- #{}", issue.number),
+            None => format!(
+                "\n- {} ({}, {})",
+                headline(item),
+                item.id,
+                inert_line(&list(item.raisers()))
             ),
         };
-        let view = FollowUpsView {
-            mode,
-            published: !items.is_empty(),
-            count: items.len(),
-        };
-        if !items.is_empty()
-            && !notice::exists(&thread.comments, &conversation.trust, name, &payload)
-        {
-            let to_file: Vec<NewIssue> = items
-                .iter()
-                .take(MOST_ISSUES)
-                .filter(|_| word == "issue")
-                .map(|item| issue(item, thread.number))
-                .collect();
-            let filed = if to_file.is_empty() {
-                Vec::new()
-            } else {
-                Registry::of(conversation).file_all(&to_file).await?
-            };
-            let bullet = |(place, item): (usize, &&Item)| match filed.get(place) {
-                Some(issue) => format!("\n- #{}", issue.number),
-                None => format!(
-                    "\n- {} ({}, {})",
-                    headline(item),
-                    item.id,
-                    inert_line(&list(item.raisers()))
-                ),
-            };
-            let bullets: String = items
-                .iter()
-                .take(MOST_LISTED)
-                .enumerate()
-                .map(bullet)
-                .collect();
-            let body = notice::comment(
-                &format!("### Left for later\n{bullets}"),
-                &[marker::write(name, &payload)],
-            );
-            self.post(body)?;
-            self.send_waiting().await?;
-        }
-        self.follow_ups = Some(view);
-        Ok(())
+        let bullets: String = items
+            .iter()
+            .take(MOST_LISTED)
+            .enumerate()
+            .map(bullet)
+            .collect();
+        let body = notice::comment(
+            &format!("### Left for later\n{bullets}"),
+            &[marker::write(name, &payload)],
+        );
+        session.post(body).await?;
     }
+    Ok(Some(view))
 }
 
 fn headline(item: &Item) -> String {

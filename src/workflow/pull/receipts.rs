@@ -2,114 +2,61 @@
 
 use anyhow::Result;
 
-use crate::engine::{Action, next};
-use crate::github::Comment;
 use crate::ledger::threads;
 use crate::ledger::threads::ReceiptKind;
-use crate::report::{Ending, receipt};
+use crate::report;
+use crate::report::{Ending, Outcome};
 use crate::text::digest;
-use crate::workflow::run::Run;
-use crate::workflow::session::Session;
-use crate::workflow::session::effects::Effect;
-use crate::workflow::targets::Conversation;
+use crate::workflow::session::effect::Effect;
+use crate::workflow::session::{Session, own_comments};
 
-fn sticky_receipts(
-    Conversation { thread, trust, .. }: &Conversation,
-) -> impl Iterator<Item = &Comment> {
-    thread
-        .comments
-        .iter()
-        .filter(|comment| threads::is_sticky_receipt(comment, trust))
+/// The receipts that the settings ask for. With no `ending`, the run is under way.
+pub fn wanted(session: &Session, ending: Option<&Ending>) -> Vec<ReceiptKind> {
+    let mut kinds = Vec::new();
+    if session.target().conversation().is_none() {
+        return kinds;
+    }
+    if session.settings().sticky_receipt {
+        kinds.push(ReceiptKind::Sticky);
+    }
+    if session.settings().post_receipt && ending.is_some() {
+        kinds.push(ReceiptKind::Single);
+    }
+    kinds
 }
 
-impl Run {
-    /// The receipts that the settings ask for. With no `ending`, the run is under way.
-    fn receipts(&self, ending: Option<&Ending>) -> Vec<(ReceiptKind, String)> {
-        let settings = self.session.settings();
-        let kinds = [
-            (ReceiptKind::Sticky, settings.sticky_receipt),
-            (
-                ReceiptKind::Single,
-                settings.post_receipt && ending.is_some(),
-            ),
-        ];
-        let wanted = kinds
-            .into_iter()
-            .filter(|(_, is_wanted)| *is_wanted && self.session.target.conversation().is_some());
-        wanted
-            .map(|(kind, _)| {
-                (
-                    kind,
-                    threads::receipt(&receipt(&self.outcome(ending), ending), kind),
-                )
-            })
-            .collect()
-    }
-
-    pub async fn keep_receipts(&mut self, ending: Option<&Ending>) -> Result<()> {
-        let receipts = self.receipts(ending);
-        let is_ending = || {
-            matches!(
-                next(&self.session.state, &self.facts, &self.policy)[..],
-                [Action::Stop(_)]
-            )
-        };
-        if receipts.is_empty() || (ending.is_none() && is_ending()) {
-            return Ok(());
+/// Posts each wanted receipt that is not there yet.
+pub async fn post(session: &mut Session, outcome: &Outcome, ending: Option<&Ending>) -> Result<()> {
+    let text = report::receipt(outcome, ending);
+    for kind in wanted(session, ending) {
+        let body = threads::receipt(&text, kind);
+        let conversation = session.conversation()?;
+        let is_there = own_comments::has_comment(conversation, &body);
+        let has_one_sticky = own_comments::sticky_receipts(conversation).len() == 1;
+        let outbox = session.outbox_mut();
+        match kind {
+            ReceiptKind::Single if is_there => {}
+            ReceiptKind::Single => outbox.queue_comment(body)?,
+            ReceiptKind::Sticky if is_there && has_one_sticky => {}
+            ReceiptKind::Sticky => outbox.queue(digest(&[&body]), &Effect::Receipt { body })?,
         }
-        for (kind, body) in receipts {
-            let Conversation { thread, trust, .. } = self.session.conversation()?;
-            let is_there = thread
-                .comments
-                .iter()
-                .any(|comment| comment.body == body && trust.believes(comment));
-            match kind {
-                ReceiptKind::Single if is_there => {}
-                ReceiptKind::Single => self.session.post(body)?,
-                ReceiptKind::Sticky
-                    if is_there && sticky_receipts(self.session.conversation()?).count() == 1 => {}
-                ReceiptKind::Sticky => self
-                    .session
-                    .enqueue(digest(&[&body]), &Effect::Receipt { body })?,
-            }
-        }
-        self.session.send_waiting().await
     }
-
-    /// For a dry run.
-    pub fn receipt_steps(&self, ending: Option<&Ending>) -> Option<String> {
-        let settings = self.session.settings();
-        let verb = if settings.sticky_receipt {
-            "keep this receipt up to date"
-        } else {
-            "post this receipt"
-        };
-        ((settings.sticky_receipt || settings.post_receipt)
-            && self.session.target.conversation().is_some())
-        .then(|| {
-            format!(
-                "{verb}:\n{}",
-                textwrap::indent(&receipt(&self.outcome(ending), ending), "    ")
-            )
-        })
-    }
+    session.send_waiting().await
 }
 
-impl Session {
-    /// It looks first, so it is safe to repeat.
-    pub async fn stick_receipt(&mut self, body: &str) -> Result<()> {
-        let (conversation, _) = self.target.reread().await?;
-        let (Conversation { client, thread, .. }, mut receipts) =
-            (&*conversation, sticky_receipts(conversation));
-        match receipts.next() {
-            Some(first) if first.body == body => {}
-            Some(first) => client.edit_comment(thread, first.id, body).await?,
-            None => client.post_comment(thread, body).await?,
-        }
-        for copy in receipts {
-            client.delete_comment(thread, copy.id).await?;
-        }
-        // So that the next receipt is compared with this one.
-        conversation.reread().await
-    }
+pub fn dry_run_step(
+    session: &Session,
+    outcome: &Outcome,
+    ending: Option<&Ending>,
+) -> Option<String> {
+    session.target().conversation()?;
+    let verb = if session.settings().sticky_receipt {
+        "keep this receipt up to date"
+    } else if session.settings().post_receipt {
+        "post this receipt"
+    } else {
+        return None;
+    };
+    let text = report::receipt(outcome, ending);
+    Some(format!("{verb}:\n{}", textwrap::indent(&text, "    ")))
 }

@@ -3,24 +3,25 @@
 use anyhow::Result;
 
 use super::Run;
-use crate::engine::{Action, Mode, next};
+use super::dispatch::Dispatcher;
+use crate::engine::{
+    Action, BotAction, Check, Entry, LandingAction, Mode, SubjectKind, Task, next,
+};
 use crate::report::Ending;
 use crate::text::{count, list};
+use crate::workflow::bots::threads;
+use crate::workflow::pull::receipts;
 
 impl Run {
+    /// Returns the stop that the run would reach at once, if any, and its steps. Each step follows the word "would".
     pub async fn dry_run(&mut self) -> Result<(Option<Ending>, Vec<String>)> {
         self.renew_facts().await?;
-        let mut steps = Vec::from_iter(self.session.leftover_step());
-        steps.extend(
-            self.session
-                .has_written()
-                .then(|| "record the plan".to_owned()),
-        );
-        if let Some(issue) = self
-            .session
-            .target
-            .issue()
-            .filter(|issue| issue.pushed.is_some())
+        let mut steps = Vec::from_iter(self.session.outbox().dry_run_step());
+        if self.session.has_written() {
+            steps.push("record the plan".into());
+        }
+        if let Some(issue) = self.session.target().issue()
+            && issue.pushed.is_some()
         {
             steps.push(format!(
                 "open a pull request from {}, which is pushed already",
@@ -28,27 +29,35 @@ impl Run {
             ));
             return Ok((None, steps));
         }
-        let due = next(&self.session.state, &self.facts, &self.policy);
-        steps.extend(self.thread_steps());
+        steps.extend(threads::dry_run_steps(&threads::updates(
+            &self.session,
+            &self.policy,
+            &self.facts,
+        )));
+        let due = next(self.session.state(), &self.facts, &self.policy);
+        let mut ending = None;
         if let [Action::Stop(stop)] = &due[..] {
-            let ending = Ending::Stop(stop.clone());
-            steps.extend(self.receipt_steps(Some(&ending)));
-            return Ok((Some(ending), steps));
+            ending = Some(Ending::Stop(stop.clone()));
+        } else {
+            let dispatcher = self.dispatcher().await?;
+            for action in due {
+                steps.push(describe(&dispatcher, action).await?);
+            }
+            steps.extend(self.later_steps());
         }
-        let dispatcher = self.dispatcher().await?;
-        for action in due {
-            let tasks = dispatcher
-                .tasks(Vec::from_iter(
-                    matches!(action, Action::Review(_)).then(|| action.clone()),
-                ))
-                .await?;
-            steps.push(dispatcher.describe(&action, tasks.iter().map(|task| task.calls).sum()));
-        }
-        if let Some(issue) = self
-            .session
-            .target
-            .issue()
-            .filter(|issue| issue.assignment.is_some())
+        let outcome = self.outcome(ending.as_ref());
+        steps.extend(receipts::dry_run_step(
+            &self.session,
+            &outcome,
+            ending.as_ref(),
+        ));
+        Ok((ending, steps))
+    }
+
+    fn later_steps(&self) -> Vec<String> {
+        let mut steps = Vec::new();
+        if let Some(issue) = self.session.target().issue()
+            && issue.assignment.is_some()
         {
             steps.push(format!(
                 "push {}, and open its pull request into {}",
@@ -56,23 +65,81 @@ impl Run {
                 issue.base_branch
             ));
         } else if self.policy.mode == Mode::Loop {
-            let rounds = count(
-                self.session.head_status(&self.policy).round_limit() as usize,
-                "round",
-            );
+            let rounds = count(self.head_status().round_limit() as usize, "round");
             steps.push(format!(
                 "go on with {} as the coder, for at most {rounds}",
                 list(&self.policy.coder)
             ));
         }
-        steps.extend(
-            self.policy
-                .ci
-                .iter()
-                .filter(|rules| rules.merges)
-                .map(|_| "merge only a head that is approved and has passed CI".into()),
-        );
-        steps.extend(self.receipt_steps(None));
-        Ok((None, steps))
+        if self.policy.ci.as_ref().is_some_and(|rules| rules.merges) {
+            steps.push("merge only a head that is approved and has passed CI".into());
+        }
+        steps
     }
+}
+
+async fn describe(dispatcher: &Dispatcher<'_>, action: Action) -> Result<String> {
+    let head = dispatcher.task_context.head_status().subject_name();
+    Ok(match action {
+        Action::Task(task) => describe_task(dispatcher, task).await?,
+        Action::Bots(BotAction::RequestReview(request)) => {
+            format!("ask {} to review {head}, and wait for it", request.bot)
+        }
+        Action::Bots(BotAction::Await) => format!("wait for the bots' review of {head}"),
+        Action::Bots(BotAction::AskJudge) => "ask the judge about the open findings".into(),
+        Action::Landing(LandingAction::DispatchCi) => {
+            format!("start the managed CI on {head}, and wait for it")
+        }
+        Action::Landing(LandingAction::Waive(item)) => {
+            format!("dismiss {item}, whose check is ignored")
+        }
+        Action::Landing(LandingAction::AwaitCi) => format!("wait for the checks on {head}"),
+        Action::Landing(LandingAction::Merge(_)) => format!("merge {head}"),
+        Action::Stop(_) => "stop".into(),
+    })
+}
+
+async fn describe_task(dispatcher: &Dispatcher<'_>, task: Task) -> Result<String> {
+    let head_status = dispatcher.task_context.head_status();
+    let head = head_status.subject_name();
+    let policy = head_status.policy;
+    let coder = list(&policy.coder);
+    Ok(match &task {
+        Task::Review(name) => {
+            let calls = dispatcher.prepare(task.clone()).await?.calls;
+            format!("ask {name} to review {head}, in {}", count(calls, "call"))
+        }
+        Task::Check(Check::Gate) => format!("run `{}` on {head}", list(&policy.test_command)),
+        Task::Check(Check::Repro(item)) => format!("run the reproduction of {item}"),
+        Task::Check(Check::Ci(name)) => format!("record the result of the check {name}"),
+        Task::Check(Check::Merge) => format!("record whether {head} conflicts with its base"),
+        Task::RecordGuardHits => {
+            format!(
+                "record {} to tests, then ask for reviews",
+                count(dispatcher.facts.suspicions.len(), "change")
+            )
+        }
+        Task::Arbitrate(item) => format!("ask {} to rule on {item}", list(&policy.arbiter)),
+        Task::Triage => format!("ask {coder} to triage the findings"),
+        Task::Fix if head_status.is_unwritten() => match policy.subject_kind {
+            SubjectKind::Plan => format!("ask {coder} to write the plan"),
+            SubjectKind::Code => format!("ask {coder} to write the code"),
+        },
+        Task::Fix => format!(
+            "ask {coder} to answer {}",
+            count(head_status.items_to_fix().len(), "open item")
+        ),
+        Task::Transcribe(entry) => match &**entry {
+            Entry::Review(review) => format!(
+                "record {} from {}",
+                count(review.raised.findings.len(), "finding"),
+                review.call.seat
+            ),
+            Entry::FailedTurn(turn) => format!(
+                "record that {} gave no review: {}",
+                turn.call.seat, turn.fault.cause
+            ),
+            _ => "record a maintainer's word in a thread as a dismissal".into(),
+        },
+    })
 }

@@ -1,58 +1,30 @@
-//! Other seats for those that cannot answer.
+//! Finds other seats for those that cannot answer. The engine says when that is allowed.
 
 use std::rc::Rc;
 
-use super::Run;
-use crate::config::{OnQuota, Settings};
-use crate::engine::{Action, Cause, Event};
+use super::{Run, policy};
+use crate::config::OnQuota;
+use crate::engine::{Event, failover};
 use crate::seat::Roster;
-use crate::workflow::session::Session;
-use crate::workflow::session::policy::for_run;
-use crate::workflow::turn::coder::CoderCheckout;
-
-/// A head that a stand-in has reviewed is not paid for again when the quota is back.
-pub fn with_recorded_stand_ins(roster: Roster, session: &Session, settings: &Settings) -> Roster {
-    let (state, stand_ins) = (&session.state, session.state.recorded_policy().stand_ins);
-    let reviews = state
-        .current_round(&session.subject)
-        .into_iter()
-        .flat_map(|round| &round.reviews);
-    reviews.fold(roster, |roster, review| {
-        let seat = &review.call.seat;
-        let seated = stand_ins
-            .get(seat)
-            .and_then(|absent| roster.with_stand_in(absent, false, settings, state).ok());
-        seated
-            .filter(|it| it.stand_ins.contains_key(seat))
-            .unwrap_or(roster)
-    })
-}
+use crate::text::list;
+use crate::workflow::targets::coder_checkout::CoderCheckout;
 
 impl Run {
-    /// Trades places when a reviewer that we chose keeps failing. Once the coder has written
-    /// anything, that would have it review its own work.
-    pub fn swap_roles(&mut self) -> bool {
-        let (state, settings) = (&self.session.state, self.session.settings());
-        let Some(failed) = self
-            .facts
-            .failed
-            .iter()
-            .find(|turn| self.policy.reviewers.contains(&turn.call.seat))
+    /// Has the coder and a failing reviewer trade places. Returns whether they did.
+    pub(super) fn swap_roles(&mut self) -> bool {
+        let settings = self.session.settings();
+        let checkout = CoderCheckout::read(&self.session.common().journal);
+        let seating = failover::Seating {
+            reviewers_were_named: !settings.reviewers.is_empty(),
+            coder_has_begun: matches!(checkout, Ok(Some(_))),
+        };
+        let Some(failed) =
+            failover::reviewer_to_swap(self.session.state(), &self.facts, &self.policy, seating)
         else {
             return false;
         };
-        let has_code = state.rounds.iter().any(|round| round.fix.is_some())
-            || matches!(
-                CoderCheckout::read(&self.session.common().journal),
-                Ok(Some(_))
-            );
-        if !settings.reviewers.is_empty()
-            || has_code
-            || state.rounds.iter().any(|round| round.is_reviewed())
-        {
-            return false;
-        }
-        let (seat, swapped) = (failed.call.seat.clone(), self.roster.swapped(settings));
+        let seat = failed.call.seat.clone();
+        let swapped = self.roster.swapped(settings);
         let text = match &swapped {
             Ok(roster) => format!(
                 "{seat} could not review ({}); {} reviews instead",
@@ -60,63 +32,59 @@ impl Run {
             ),
             Err(why) => format!("{seat} could not review, and the roles cannot be swapped: {why}"),
         };
-        (self.session.env.emit)(Event::Fallback {
+        (self.session.env().emit)(Event::Fallback {
             seat,
             possible: swapped.is_ok(),
             text,
         });
         let Ok(roster) = swapped else { return false };
-        self.policy = Rc::new(for_run(&self.session, &self.options, &roster));
-        self.roster = roster;
+        self.reseat(roster);
         true
     }
 
-    /// `--on-quota swap`. Says whether any seat changed.
-    pub fn seat_stand_ins(&mut self) -> bool {
+    /// `--on-quota swap`. Returns whether any seat changed.
+    pub(super) fn seat_stand_ins(&mut self) -> bool {
         if self.session.settings().on_quota != OnQuota::Swap {
             return false;
         }
-        let (as_coder, mut has_changed) = (self.asked_coder(), false);
-        for absent in self
-            .facts
-            .failed
-            .clone()
-            .into_iter()
-            .filter(|turn| turn.fault.cause == Cause::Quota)
-            .map(|turn| turn.call.seat)
-        {
-            let roster = self.roster.with_stand_in(
+        let as_coder = self.asked_coder();
+        let mut has_changed = false;
+        for absent in failover::out_of_quota(&self.facts) {
+            let reseated = self.roster.with_stand_in(
                 &absent,
                 as_coder,
                 &self.scripts.settings,
-                &self.session.state,
+                self.session.state(),
             );
-            let text = match &roster {
+            let text = match &reseated {
                 Ok(roster) => {
-                    let stand_in = roster
+                    let pairs = roster
                         .stand_ins
                         .iter()
-                        .filter(|(_, it)| **it == absent)
-                        .map(|(stand_in, _)| stand_in);
+                        .filter(|(_, replaced)| **replaced == absent);
                     format!(
                         "{absent} is out of quota; {} stands in",
-                        crate::text::list(stand_in)
+                        list(pairs.map(|(stand_in, _)| stand_in))
                     )
                 }
                 Err(why) => format!("{absent} is out of quota, and nobody can stand in: {why}"),
             };
-            (self.session.env.emit)(Event::Fallback {
+            (self.session.env().emit)(Event::Fallback {
                 seat: absent.clone(),
-                possible: roster.is_ok(),
+                possible: reseated.is_ok(),
                 text,
             });
-            if let Ok(roster) = roster {
-                self.facts.failed.retain(|turn| turn.call.seat != absent);
-                self.facts.tried.retain(|action| *action != Action::Fix);
-                (self.roster, has_changed) = (roster, true);
+            if let Ok(roster) = reseated {
+                self.facts.note_replaced(&absent);
+                self.reseat(roster);
+                has_changed = true;
             }
         }
-        self.policy = Rc::new(for_run(&self.session, &self.options, &self.roster));
         has_changed
+    }
+
+    fn reseat(&mut self, roster: Roster) {
+        self.policy = Rc::new(policy::for_run(&self.session, &self.options, &roster));
+        self.roster = roster;
     }
 }

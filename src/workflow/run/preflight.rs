@@ -4,7 +4,7 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 use tokio::sync::Semaphore;
 
-use super::RunOptions;
+use super::options::RunOptions;
 use crate::config::FILE_NAME;
 use crate::engine::flow::ReviewerMode;
 use crate::engine::{Budget, HeadStatus, Mode, Policy, SubjectKind};
@@ -51,9 +51,7 @@ pub async fn prepare(
     scripts: &Scripts,
     policy: &Policy,
 ) -> Result<RunResources> {
-    let untrusted = session
-        .target
-        .is_untrusted(&session.subject.head, &session.state);
+    let untrusted = session.is_untrusted();
     let mode = if untrusted && policy.mode.fixes() {
         Mode::Review
     } else {
@@ -66,10 +64,10 @@ pub async fn prepare(
     // Each waits for git. Their refusals are taken in a fixed order, whichever comes first.
     let (readable, writable, gate) = tokio::join!(
         require_something_to_read(session, &head_status),
-        session.target.require_writable(mode),
+        session.target().require_writable(mode),
         async {
             if may_have_gate {
-                gate_env::vet_gate(session, options, policy).await
+                gate_env::vet_gate(session, options.is_step, policy).await
             } else {
                 Ok(Vec::new())
             }
@@ -78,7 +76,7 @@ pub async fn prepare(
     let identity = readable.and(writable)?;
     // An issue's code goes to a pull request before it is reviewed.
     let has_pull =
-        session.target.conversation().is_some() && policy.subject_kind == SubjectKind::Code;
+        session.target().conversation().is_some() && policy.subject_kind == SubjectKind::Code;
     roster
         .reviewers
         .iter()
@@ -116,13 +114,13 @@ pub async fn prepare(
 }
 
 fn call_limits(session: &Session, budget: Budget) -> CallLimits {
-    let mut spent = session.state.charged();
-    spent += session.task_spec.spent;
+    let mut spent = session.state().charged();
+    spent += session.task_spec().spent;
     CallLimits::new(
-        session.env.dirs.clone(),
+        session.env().dirs.clone(),
         budget,
         spent,
-        session.env.ignores_cool_downs,
+        session.env().ignores_cool_downs,
     )
 }
 
@@ -134,7 +132,7 @@ pub async fn resources(
     repairer: Option<Seat>,
     scripts: &Scripts,
 ) -> Result<RunResources> {
-    let change = session.scope.change(&session.subject).await?;
+    let change = session.scope().change(session.subject()).await?;
     for seat in seats {
         scripts.require_for(seat, &change)?;
         seat.require_installed()?;
@@ -173,20 +171,20 @@ pub async fn resources(
     let turn_runner = TurnRunner {
         secrets: session.secrets(),
         journal: common.journal.clone(),
-        emit: session.env.emit.clone(),
+        emit: session.env().emit.clone(),
         logs: logs.join(format!(
             "{}-{}",
             jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"),
             std::process::id()
         )),
         repairer,
-        only_collects: session.only_collects,
+        only_collects: session.env().only_collects,
         call_limits: call_limits(session, Budget::default()),
         reviews_in_panes: session
-            .target
+            .target()
             .flow()
             .is_some_and(|flow| flow.reviewer_mode == ReviewerMode::Pane),
-        cancel_token: session.env.cancel_token.clone(),
+        cancel_token: session.env().cancel_token.clone(),
         folders_made: 0.into(),
         settings: settings.clone(),
     };
@@ -199,7 +197,7 @@ pub async fn resources(
     Ok(RunResources {
         turn_runner,
         mirror: common.mirror.clone(),
-        scope: session.scope.clone(),
+        scope: session.scope().clone(),
         context,
         identity: Identity::default(),
         jobs,
@@ -208,14 +206,14 @@ pub async fn resources(
 }
 
 async fn require_something_to_read(session: &Session, head_status: &HeadStatus<'_>) -> Result<()> {
-    let change = session.scope.change(&session.subject).await?;
+    let change = session.scope().change(session.subject()).await?;
     // A fix may take the whole change back, and the open items still need their rulings.
     if head_status.policy.subject_kind == SubjectKind::Plan
         || head_status.is_unwritten()
         || change
             .files
             .iter()
-            .any(|file| !session.scope.excludes(file))
+            .any(|file| !session.scope().excludes(file))
         || (head_status.policy.mode.fixes() && !head_status.open_items().is_empty())
     {
         return Ok(());

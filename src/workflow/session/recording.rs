@@ -1,113 +1,63 @@
-//! Turns a task's result into a record.
+//! Adds records to the ledger.
+
+use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::Session;
-use super::effects::Effect;
-use super::proposal::FirstTurn;
-use crate::engine::judge::duplicate;
+use super::effect::Effect;
+use crate::config::Settings;
 use crate::engine::{
-    Cause, Entry, Fix, HeadStatus, ItemKind, Policy, Raised, Record, RecordId, RecordedPolicy, Sha,
-    plan,
+    Call, Entry, Event, Fix, HeadStatus, Policy, Record, RecordId, RecordedPolicy, Response,
+    SeatName, Sha, State, plan,
 };
-use crate::seat::host;
-use crate::workflow::turn::coder::CoderCheckout;
-use crate::workflow::turn::context::TaskResult;
+use crate::error::failure;
+use crate::ledger;
+use crate::seat::seat_names;
+use crate::text::trim;
+use crate::workflow::targets::TargetCommon;
+
+/// Every later prompt holds the whole plan, beside the task or a diff.
+pub fn plan_size_limit(settings: &Settings) -> usize {
+    settings.prompt_budget / 3
+}
 
 impl Session {
-    /// Puts a result in the outbox, and only then lets go of the replies that it was made from.
-    pub async fn record(
-        &mut self,
-        done: TaskResult,
-        recorded_policy: RecordedPolicy,
-        policy: &Policy,
-    ) -> Result<()> {
-        let TaskResult {
-            id,
-            mut entry,
-            turns,
-            item_lines,
-        } = done;
-        let head_status = self.head_status(policy);
-        // Only now, since another reviewer may have been recorded while this one read.
-        let number = |kind, raised: &mut Raised| {
-            *raised = duplicate::raise(
-                &head_status,
-                kind,
-                std::mem::take(&mut raised.findings),
-                &item_lines,
-            );
-        };
-        match &mut entry {
-            Entry::Review(review) => number(ItemKind::Finding, &mut review.raised),
-            Entry::Guard(raised) => number(ItemKind::Guard, raised),
-            _ => {}
+    /// Puts a record in the outbox. From then on it survives a kill.
+    pub fn append(&mut self, mut record: Record, policy: &Policy) -> Result<()> {
+        if self.state.contains(&record.id) {
+            return Ok(());
         }
-        // After any other failure of the coder, its checkout may hold work to go on from.
-        let is_stall =
-            matches!(&entry, Entry::FailedTurn(turn) if turn.fault.cause == Cause::NoProgress);
-        let ends_coder_turn = is_stall || matches!(entry, Entry::Fix(_));
-        match entry {
-            Entry::Fix(fix) => match fix.commits.clone() {
-                Some(_) if self.target.issue().is_some() => {
-                    self.queue_proposal(Some(FirstTurn {
-                        id,
-                        fix,
-                        recorded_policy,
-                    }))?
-                }
-                Some(commits) => {
-                    let identity = format!("deliver{id}");
-                    self.enqueue(
-                        identity,
-                        &Effect::Deliver {
-                            id,
-                            commits,
-                            fix: Box::new(fix),
-                            recorded_policy,
-                        },
-                    )?;
-                }
-                None => {
-                    let head = fix
-                        .plan
-                        .as_deref()
-                        .map_or_else(|| self.subject.head.clone(), plan::subject_of);
-                    self.append_fix(id, head, fix, recorded_policy, policy)
-                        .await?;
-                }
-            },
-            entry => {
-                let carried = if matches!(entry, Entry::Review(_)) {
-                    head_status.carried()
-                } else {
-                    Vec::new()
-                };
-                let record = Record::new(
-                    id,
-                    head_status.round_number(),
-                    head_status.recorded_subject().clone(),
-                    entry,
-                );
-                self.append(
-                    Record {
-                        recorded_policy: Some(recorded_policy),
-                        carried,
-                        ..record
-                    },
-                    policy,
-                )?;
+        self.state.bind(&mut record);
+        let link = self.history.link(record);
+        let mut state = State::clone(&self.state);
+        state.apply(&link.record);
+        let mut bodies = match self.target.conversation() {
+            None => Vec::new(),
+            Some(conversation) => {
+                let head_status = HeadStatus::new(&state, &link.record.subject, policy);
+                ledger::compose(
+                    &link,
+                    &self.history,
+                    &head_status,
+                    conversation.trust.signer.as_ref(),
+                )?
             }
+        };
+        let body = bodies.pop().unwrap_or_default();
+        for sidecar in bodies {
+            self.outbox.queue_comment(sidecar)?;
         }
-        let journal = &self.common().journal;
-        turns.iter().try_for_each(|key| {
-            host::close(journal, key).and_then(|()| journal.forget_turn(key))
-        })?;
-        if ends_coder_turn {
-            CoderCheckout::end(journal)
-        } else {
-            Ok(())
-        }
+        let effect = Effect::Append {
+            link: Box::new(link.clone()),
+            body,
+        };
+        self.outbox.queue(link.record.id.to_string(), &effect)?;
+        (self.env.emit)(Event::Recorded(Box::new(link.record.clone())));
+        self.state = Rc::new(state);
+        self.history.push(link.clone());
+        self.written.push(link);
+        Ok(())
     }
 
     /// Records the coder's work, which opens the next round on `head`.
@@ -125,26 +75,70 @@ impl Session {
             .last()
             .map_or(&self.subject, |round| &round.subject);
         let carried = HeadStatus::new(&self.state, answered, policy).carried_onward();
-        let common = self.common();
         let subject = if fix.plan.is_some() {
             self.plan_subject(head)
         } else {
-            let base = common
-                .mirror
-                .merge_base(&common.base_tip, &head)
+            let TargetCommon {
+                mirror, base_tip, ..
+            } = self.common();
+            let merge_base = mirror.merge_base(base_tip, &head).await?;
+            self.code_subject(head, merge_base.unwrap_or_else(|| base_tip.clone()))
                 .await?
-                .unwrap_or_else(|| common.base_tip.clone());
-            self.code_subject(head, base).await?
         };
-        let round = self.state.next_round_number();
         self.subject = subject.clone();
-        self.append(
-            Record {
-                recorded_policy: Some(recorded_policy),
-                carried,
-                ..Record::new(id, round, subject, Entry::Fix(fix))
+        let record = Record {
+            recorded_policy: Some(recorded_policy),
+            carried,
+            ..Record::new(id, self.state.next_round_number(), subject, Entry::Fix(fix))
+        };
+        self.append(record, policy)
+    }
+
+    /// Makes a person's text the plan under review, unless it is that already.
+    pub async fn append_plan(
+        &mut self,
+        text: &str,
+        recorded_policy: RecordedPolicy,
+        policy: &Policy,
+    ) -> Result<()> {
+        let plan = self.secrets().scrub(trim(text));
+        if ledger::plan::is_blank(&plan) {
+            return Err(failure(
+                "the plan is empty",
+                "write it in Markdown, or have an agent write it",
+            ));
+        }
+        let limit = plan_size_limit(self.settings());
+        if plan.len() > limit {
+            let message = format!(
+                "the plan has {} bytes, and the limit is {limit}",
+                plan.len()
+            );
+            return Err(failure(
+                message,
+                "shorten it, or raise --prompt-budget to three times its size",
+            ));
+        }
+        let hash = plan::subject_of(&plan);
+        if hash == self.subject.head {
+            return Ok(());
+        }
+        let host = seat_names(self.settings().host.as_slice()).pop();
+        let response = Response {
+            call: Call {
+                seat: host.unwrap_or_else(|| SeatName::new("Host")),
+                ..Call::default()
             },
-            policy,
-        )
+            summary: "The plan was supplied as a file.".into(),
+            ..Response::default()
+        };
+        let id = RecordId::of(&[hash.as_str(), &self.state.next_round_number().to_string()]);
+        let fix = Fix {
+            response,
+            plan: Some(plan),
+            ..Fix::default()
+        };
+        self.append_fix(id, hash, fix, recorded_policy, policy)
+            .await
     }
 }

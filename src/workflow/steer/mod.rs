@@ -2,4 +2,8 @@
 
 pub mod confirm;
 pub mod decide;
+pub mod decisions;
+pub mod known_runs;
+pub mod outcome;
 pub mod status;
+pub mod verify;

@@ -7,11 +7,12 @@ use serde_json::json;
 use super::local::{Head, Local, LocalRange, RunLocation};
 use super::{Observation, TaskSpec};
 use crate::config::Layer;
-use crate::engine::flow::Flow;
+use crate::engine::flow::{Flow, RoleChoice};
 use crate::engine::{FlowId, Sha};
 use crate::error::{Failure, FailureKind, missing};
 use crate::store::{Dirs, Journal};
 use crate::workflow::env::command::{CommandEnv, Intent};
+use crate::workflow::flow::engine_of;
 
 const FILE: &str = "flow";
 /// `settings.json`: the untracked settings as the flow began. Later ones could be the implementer's own choice of
@@ -68,6 +69,18 @@ pub(super) fn task_spec_of(flow: &Flow) -> TaskSpec {
     }
 }
 
+/// Who is in the pane. The transcript knows better than the role that was given.
+pub fn implementer_of(flow: &Flow) -> RoleChoice {
+    let role = &flow.roles.implementer;
+    match engine_of(&flow.implementer_path).filter(|engine| *engine != role.engine) {
+        Some(engine) => RoleChoice {
+            engine: engine.into(),
+            ..RoleChoice::default()
+        },
+        None => role.clone(),
+    }
+}
+
 impl Local {
     pub(super) async fn open_flow(
         env: &CommandEnv,
@@ -82,7 +95,7 @@ impl Local {
         };
         env.defaults = Some(Layer::from_flags(json!({"timeout": REVIEW_TIMEOUT})));
         let seats = json!({
-            "coder": crate::workflow::flow::implementer_of(&flow).seat(), "reviewers": [flow.roles.reviewer.seat()],
+            "coder": implementer_of(&flow).seat(), "reviewers": [flow.roles.reviewer.seat()],
             "max_rounds": u32::MAX,
         });
         env.stronger

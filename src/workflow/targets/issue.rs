@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::coder_checkout::CoderCheckout;
 use super::conversation::Conversation;
 use super::task_spec::Pins;
 use super::{Observation, Range, TargetCommon, task_spec};
@@ -15,8 +16,9 @@ use crate::ledger::{Flow, marker, notice};
 use crate::report::{Outcome, StopReason};
 use crate::text::{clip, head};
 use crate::workflow::env::command::{CommandEnv, Intent};
-use crate::workflow::issue::task::TASK_KEY;
-use crate::workflow::turn::coder::CoderCheckout;
+
+/// The marker in the body of an issue that was made from a task.
+pub const TASK_KEY: &str = "AGENT_TASK_KEY";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct IssueRef {

@@ -1,21 +1,28 @@
 //! What is under review, and where its ledger lives.
 
+pub mod address;
+pub mod coder_checkout;
 mod conversation;
 mod fetch;
 mod flow;
 mod issue;
 mod local;
+pub mod plan_file;
 mod pull;
 mod range;
+pub mod recorded_policy;
 mod task_spec;
 mod work;
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
 pub use conversation::{Connection, Conversation, github_remotes, journal_of};
-pub use flow::{FlowRef, journal_of_flow, keep_settings, no_such_flow, read_flow, write_flow};
-pub use issue::{Assignment, Issue, IssueRef};
+pub use flow::{
+    FlowRef, implementer_of, journal_of_flow, keep_settings, no_such_flow, read_flow, write_flow,
+};
+pub use issue::{Assignment, Issue, IssueRef, TASK_KEY};
 pub use local::{Base, Local, LocalRange, ledger_of};
 pub use pull::{ForkTrust, PullRequest};
 use serde::{Deserialize, Serialize};
@@ -102,7 +109,7 @@ pub enum Target {
 
 impl Target {
     /// Opens the target, and observes it for the first time.
-    pub(super) async fn open(
+    pub async fn open(
         env: &CommandEnv,
         name: &TargetName,
         intent: Intent,
@@ -139,7 +146,7 @@ impl Target {
         }
     }
 
-    pub(super) fn subject_kind(&self) -> SubjectKind {
+    pub fn subject_kind(&self) -> SubjectKind {
         match self {
             Self::Local(local) => local.subject_kind(),
             Self::Pull(_) => SubjectKind::Code,
@@ -147,7 +154,7 @@ impl Target {
         }
     }
 
-    pub(super) fn work(&self) -> Option<&Work> {
+    pub fn work(&self) -> Option<&Work> {
         if let Self::Local(local) = self {
             local.work.as_ref()
         } else {
@@ -155,7 +162,7 @@ impl Target {
         }
     }
 
-    pub(super) fn flow(&self) -> Option<&LiveFlow> {
+    pub fn flow(&self) -> Option<&LiveFlow> {
         if let Self::Local(local) = self {
             local.flow.as_ref()
         } else {
@@ -163,7 +170,53 @@ impl Target {
         }
     }
 
-    pub(super) fn issue(&self) -> Option<&Issue> {
+    pub fn pull(&self) -> Option<&PullRequest> {
+        if let Self::Pull(pull) = self {
+            Some(pull)
+        } else {
+            None
+        }
+    }
+
+    /// `None` for a target whose ledger is in comments.
+    pub fn ledger_file(&self) -> Option<PathBuf> {
+        if let Self::Local(local) = self {
+            Some(local.ledger())
+        } else {
+            None
+        }
+    }
+
+    /// The ledger as it is now, without the rest of an observation.
+    pub async fn read_history(&mut self) -> Result<History> {
+        if let Some(file) = self.ledger_file() {
+            return crate::ledger::file::read(&file);
+        }
+        let (conversation, flow) = self.reread().await?;
+        conversation.history(flow).await
+    }
+
+    /// A name that means this run whatever is checked out later. `typed` is the name under which it was opened.
+    pub fn lasting_name(&self, typed: &TargetName) -> TargetName {
+        match (self, typed) {
+            (Self::Local(local), _) => local.lasting_name(),
+            (_, TargetName::Issue(issue)) => TargetName::Issue(IssueRef {
+                assignment: None,
+                ..issue.clone()
+            }),
+            (_, name) => name.clone(),
+        }
+    }
+
+    /// How the user gets a fix that could not be put on the branch.
+    pub async fn command_to_take(&self, commit: &Sha) -> Result<String> {
+        match self {
+            Self::Local(local) => local.merge_command(commit).await,
+            Self::Pull(_) | Self::Issue(_) => Ok(self.common().mirror.how_to_take(commit)),
+        }
+    }
+
+    pub fn issue(&self) -> Option<&Issue> {
         if let Self::Issue(issue) = self {
             Some(issue)
         } else {
@@ -171,7 +224,7 @@ impl Target {
         }
     }
 
-    pub(super) fn conversation(&self) -> Option<&Conversation> {
+    pub fn conversation(&self) -> Option<&Conversation> {
         match self {
             Self::Local(_) => None,
             Self::Pull(pull) => Some(&pull.conversation),
@@ -180,7 +233,7 @@ impl Target {
     }
 
     /// Reads the comments again, and returns them with the flow that is our ledger among them.
-    pub(super) async fn reread(&mut self) -> Result<(&mut Conversation, Flow)> {
+    pub async fn reread(&mut self) -> Result<(&mut Conversation, Flow)> {
         let (conversation, flow) = match self {
             Self::Local(_) => bail!("a local run has no comments"),
             Self::Pull(pull) => (&mut pull.conversation, Flow::Pr),
@@ -191,13 +244,13 @@ impl Target {
     }
 
     /// Starts what the next observation need not wait for.
-    pub(super) fn look_ahead(&mut self) {
+    pub fn look_ahead(&mut self) {
         if let Self::Pull(pull) = self {
             pull.look_ahead();
         }
     }
 
-    pub(super) async fn observe(&mut self) -> Result<Observation> {
+    pub async fn observe(&mut self) -> Result<Observation> {
         match self {
             Self::Local(local) => local.observe().await,
             Self::Pull(pull) => pull.observe().await,
@@ -206,7 +259,7 @@ impl Target {
     }
 
     /// Refuses a target on which no run may start, whatever its ledger says.
-    pub(super) fn require_reviewable(&self) -> Result<()> {
+    pub fn require_reviewable(&self) -> Result<()> {
         match self {
             Self::Local(local) => local.require_range(),
             Self::Pull(pull) => pull.require_open(),
@@ -216,7 +269,7 @@ impl Target {
 
     /// Refuses a target on which the work of this mode could not be put.
     /// Returns who commits, if the mode does.
-    pub(super) async fn require_writable(&self, mode: Mode) -> Result<Identity> {
+    pub async fn require_writable(&self, mode: Mode) -> Result<Identity> {
         let commits = mode.fixes() && self.subject_kind() == SubjectKind::Code;
         match self {
             Self::Local(local) if commits => local.require_clean().await,
@@ -227,12 +280,12 @@ impl Target {
         }
     }
 
-    pub(super) fn is_untrusted(&self, head: &Sha, state: &State) -> bool {
+    pub fn is_untrusted(&self, head: &Sha, state: &State) -> bool {
         matches!(self, Self::Pull(pull) if pull.is_untrusted(head, state))
     }
 
     /// How the host, as the coder, gets its work to us.
-    pub(super) fn handover(&self, start: &Sha) -> Result<String> {
+    pub fn handover(&self, start: &Sha) -> Result<String> {
         Ok(match self {
             Self::Local(_) => {
                 "Work in your own tree, and commit everything on the branch that is checked out."
@@ -251,7 +304,7 @@ impl Target {
     }
 
     /// Puts a fix on the branch, unless it is there already or no longer wanted.
-    pub(super) async fn deliver(&mut self, commits: &Commits, is_wanted: bool) -> Result<Delivery> {
+    pub async fn deliver(&mut self, commits: &Commits, is_wanted: bool) -> Result<Delivery> {
         let tip = match self {
             Self::Local(local) => local.tip().await?,
             Self::Pull(pull) => pull.tip().await?,

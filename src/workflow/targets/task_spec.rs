@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::conversation::{Conversation, journal_of};
+use super::recorded_policy::for_plan;
 use crate::engine::plan::Plan;
 use crate::engine::{Requirement, Source, Usage};
 use crate::github::{Comment, Thread};
@@ -15,7 +16,6 @@ use crate::ledger;
 use crate::ledger::{Flow, marker, notice};
 use crate::text::pattern;
 use crate::workflow::env::command::{CommandEnv, Intent};
-use crate::workflow::session::policy::for_plan;
 
 #[derive(Debug, Clone, Default)]
 pub struct TaskSpec {

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::local::{LocalRange, RunLocation, ledger_of};
+use super::plan_file::edit_of;
+use super::recorded_policy::for_plan;
 use super::task_spec::TaskSpec;
 use crate::config::{Layer, Layers};
 use crate::engine::plan::Plan;
@@ -19,8 +21,6 @@ use crate::process::environment;
 use crate::store::Journal;
 use crate::text::trim;
 use crate::workflow::env::command::{CommandEnv, Intent};
-use crate::workflow::session::artifacts::edit_of;
-use crate::workflow::session::policy::for_plan;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct WorkRef {

@@ -70,7 +70,7 @@ pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
     let memory = memory
         .inspect_err(|error| {
             session
-                .env
+                .env()
                 .note(format!("going on without repository memory: {error:#}"))
         })
         .ok()
@@ -87,9 +87,9 @@ pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
 
 /// With what can change during a run as it is now.
 pub fn renewed(session: &Session, context: Context) -> Context {
-    let (task_spec, budget) = (&session.task_spec, session.settings().prompt_budget);
+    let (task_spec, budget) = (session.task_spec(), session.settings().prompt_budget);
     let answered = session
-        .state
+        .state()
         .clarifications
         .iter()
         .filter_map(|it| Some((&it.question.text, &it.answer.as_ref()?.reason)));
@@ -98,7 +98,7 @@ pub fn renewed(session: &Session, context: Context) -> Context {
         .collect();
     let is_answer = |text: &String| {
         session
-            .state
+            .state()
             .clarifications
             .iter()
             .flat_map(|it| &it.answer)
@@ -111,7 +111,7 @@ pub fn renewed(session: &Session, context: Context) -> Context {
         .map(|(author, text)| format!("{author}:\n{}\n\n", text.trim()))
         .collect();
     // Whoever plans or writes the first code has no diff to make room for, and needs the whole task.
-    let room = if session.target.issue().is_some() || session.subject.is_empty() {
+    let room = if session.target().issue().is_some() || session.subject().is_empty() {
         budget / 3
     } else {
         budget / 16

@@ -7,7 +7,9 @@ use anyhow::{Context, Result};
 use super::context::{RunResources, TaskContext, TaskResult};
 use super::gate_env::cannot_start;
 use crate::config::CheckSpec;
-use crate::engine::{Check, CheckResult, CheckStatus, Entry, Event, Item, RecordId, Sha, id_text};
+use crate::engine::{
+    Check, CheckResult, CheckStatus, Entry, Event, Item, ItemId, RecordId, Sha, id_text,
+};
 use crate::gate;
 use crate::gate::{GateOutcome, Runner, Runtimes};
 use crate::git::{Checkout, Pool};
@@ -17,50 +19,74 @@ use crate::text::{clip, one_line, tail};
 /// How many commands a coder is told the run times of.
 const MOST_ADVISED: usize = 10;
 
-pub async fn check(task_context: TaskContext, check: Check, is_step: bool) -> Result<TaskResult> {
-    let (label, command, folder, _job) = match &check {
-        Check::Gate => (
-            "Tests".to_owned(),
-            task_context.policy.test_command.as_deref(),
-            task_context.policy.test_workdir.as_deref(),
-            None,
-        ),
-        Check::Ci(_) | Check::Merge => anyhow::bail!("{check:?} is not run here"),
-        Check::Repro(item) => {
-            let job = task_context.resources.jobs.acquire().await?;
-            (
-                format!("Repro {item}"),
-                task_context.state.item(item).and_then(Item::repro),
-                None,
-                Some(job),
-            )
-        }
-    };
-    let command = command.context("the check has no command")?;
-    let outcome = match &check {
-        Check::Ci(_) | Check::Merge => anyhow::bail!("{check:?} is not run here"),
-        Check::Gate => {
-            shown(&task_context, &label, command, async |runner| {
-                gate(&task_context, runner).await
-            })
-            .await?
-        }
-        Check::Repro(_) => {
-            shown(&task_context, &label, command, async |runner| {
-                repro(&task_context, runner, command).await
-            })
-            .await?
-        }
-    };
-
-    // A command that started on an earlier head and does not now was broken by the change.
-    let not_started = outcome
-        .not_started()
-        .filter(|_| !task_context.state.has_run(command, folder));
-    if let Some(failed) = not_started.filter(|_| check == Check::Gate && !is_step) {
+/// A step reports a gate that cannot start in its result. For a loop, that is an error.
+pub async fn run_gate(task_context: TaskContext, is_step: bool) -> Result<TaskResult> {
+    let policy = &task_context.policy;
+    let command = policy
+        .test_command
+        .as_deref()
+        .context("the check has no command")?;
+    let folder = policy.test_workdir.as_deref();
+    let outcome = shown(&task_context, "Tests", command, async |runner| {
+        gate(&task_context, runner).await
+    })
+    .await?;
+    if !is_step && let Some(failed) = never_started(&task_context, &outcome, command, folder) {
         return Err(cannot_start(&failed.part.name, &failed.output_tail));
     }
+    Ok(to_record(
+        &task_context,
+        Check::Gate,
+        command,
+        folder,
+        &outcome,
+    ))
+}
+
+pub async fn run_repro(task_context: TaskContext, item: ItemId) -> Result<TaskResult> {
+    let _job = task_context.resources.jobs.acquire().await?;
+    let command = task_context
+        .state
+        .item(&item)
+        .and_then(Item::repro)
+        .context("the check has no command")?;
+    let label = format!("Repro {item}");
+    let outcome = shown(&task_context, &label, command, async |runner| {
+        repro(&task_context, runner, command).await
+    })
+    .await?;
+    Ok(to_record(
+        &task_context,
+        Check::Repro(item),
+        command,
+        None,
+        &outcome,
+    ))
+}
+
+/// A command that started on an earlier head and does not start now was broken by the change, so it is no such check.
+fn never_started<'a>(
+    task_context: &TaskContext,
+    outcome: &'a GateOutcome,
+    command: &str,
+    folder: Option<&Path>,
+) -> Option<&'a gate::Finished> {
+    if task_context.state.has_run(command, folder) {
+        return None;
+    }
+    outcome.not_started()
+}
+
+fn to_record(
+    task_context: &TaskContext,
+    check: Check,
+    command: &str,
+    folder: Option<&Path>,
+    outcome: &GateOutcome,
+) -> TaskResult {
+    let not_started = never_started(task_context, outcome, command, folder);
     let result = CheckResult {
+        check,
         command: command.to_owned(),
         folder: folder.map(Into::into),
         exit_code: outcome.exit_code(),
@@ -72,24 +98,23 @@ pub async fn check(task_context: TaskContext, check: Check, is_step: bool) -> Re
             .iter()
             .map(|check| check.part.clone())
             .collect(),
-        check,
     };
-    // A rerun with the same outcome is the same record; a change of outcome is a new one.
-    let gist = id_text::of_check_result;
-    let earlier = task_context
+    // A rerun with the same outcome is the same record. A change of outcome is a new one.
+    let text = id_text::of_check_result(&result);
+    let of_round = task_context
         .head_status()
         .round
-        .iter()
-        .flat_map(|round| &round.checks)
+        .into_iter()
+        .flat_map(|round| &round.checks);
+    let earlier: Vec<&CheckResult> = of_round
         .filter(|earlier| earlier.check == result.check)
-        .map(gist)
-        .collect::<Vec<_>>();
-    let place = earlier.len() - usize::from(earlier.last() == Some(&gist(&result)));
-    Ok(TaskResult::new(
-        RecordId::new(task_context.key(&[&gist(&result), &place.to_string()])),
-        Entry::Check(result),
-        Vec::new(),
-    ))
+        .collect();
+    let repeats_the_last = earlier
+        .last()
+        .is_some_and(|last| id_text::of_check_result(last) == text);
+    let place = earlier.len() - usize::from(repeats_the_last);
+    let id = RecordId::new(task_context.key(&[&text, &place.to_string()]));
+    TaskResult::new(id, Entry::Check(result), Vec::new())
 }
 
 /// Does the work as a task in the progress display, with a folder among the logs.

@@ -1,12 +1,9 @@
 //! The coder's turn, in a checkout that survives a kill.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::context::{TaskContext, TaskResult};
-use super::{check, judging};
+use super::{check, judging, vetting};
 use crate::engine::{
     Cause, Commits, Entry, Event, FailedTurn, Fault, Fix, RecordId, Response, Role, Sha, Stance,
     State,
@@ -15,30 +12,8 @@ use crate::git::{Checkout, Leftovers, Work};
 use crate::prompt;
 use crate::seat::reply::{Draft, Followup, Implementation};
 use crate::seat::{Request, Seat, Turn};
-use crate::store::Journal;
 use crate::text::{clip, inert_message, list, one_line};
-use crate::workflow::bots;
-
-/// `coder.json`: while it exists, the checkout may hold work that is nowhere else.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct CoderCheckout {
-    pub from: Sha,
-    pub checkout: PathBuf,
-    /// The folder of the mirror whose objects it borrows.
-    pub mirror: PathBuf,
-}
-
-impl CoderCheckout {
-    const FILE: &str = "coder";
-
-    pub fn read(journal: &Journal) -> Result<Option<Self>> {
-        journal.read(Self::FILE)
-    }
-
-    pub fn end(journal: &Journal) -> Result<()> {
-        journal.remove(Self::FILE)
-    }
-}
+use crate::workflow::targets::coder_checkout::CoderCheckout;
 
 pub async fn fix(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
     let (resources, head_status, head) = (
@@ -46,7 +21,7 @@ pub async fn fix(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
         task_context.head_status(),
         &task_context.subject.head,
     );
-    let items = bots::briefs_to_fix(&task_context);
+    let items = vetting::briefs_to_fix(&task_context);
     let mut request: Request =
         task_context.request(&coder, Role::Coder, &items, &task_context.since_decisions())?;
     // The host works in the user's own tree, and its commits are noticed when they arrive.
@@ -59,7 +34,7 @@ pub async fn fix(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
     } else {
         let (checkout, resumed) = take_checkout(&task_context, &coder, head, &request.key).await?;
         let testing = check::equip_coder(&task_context, &checkout).await?
-            + &bots::last_rejection(&task_context);
+            + &vetting::last_rejection(&task_context);
         (Some(checkout), resumed, testing)
     };
     let workdir = checkout
@@ -206,14 +181,12 @@ pub async fn take_checkout(
         .reset(mirror, head, coder.hidden_files(), Leftovers::KeepIgnored)
         .await?;
     checkout.adopt(&resources.identity)?;
-    journal.write(
-        CoderCheckout::FILE,
-        &CoderCheckout {
-            from: head.clone(),
-            checkout: dir,
-            mirror: mirror.home().into(),
-        },
-    )?;
+    CoderCheckout {
+        from: head.clone(),
+        checkout: dir,
+        mirror: mirror.home().into(),
+    }
+    .begin(journal)?;
     Ok((checkout, false))
 }
 

@@ -18,7 +18,6 @@ use crate::git::{Checkout, Pool, Repository};
 use crate::process::scope;
 use crate::text::{Secrets, clip, decode_file, list};
 use crate::workflow::env::working_tree::runtimes;
-use crate::workflow::run::RunOptions;
 use crate::workflow::session::Session;
 use crate::workflow::targets::{Target, TargetCommon};
 
@@ -64,7 +63,7 @@ impl GateEnv {
             .for_each(|file| secrets.extend(secrets_in(file)));
         Ok(Self {
             runtimes: runtimes(
-                &session.env.dirs,
+                &session.env().dirs,
                 settings,
                 common.repository.as_ref().ok_or(common.mirror.home()),
             ),
@@ -82,13 +81,9 @@ impl GateEnv {
 }
 
 /// Refuses a gate that could never start, and says what the user would not expect of this one.
-pub async fn vet_gate(
-    session: &Session,
-    options: &RunOptions,
-    policy: &Policy,
-) -> Result<Vec<String>> {
+pub async fn vet_gate(session: &Session, is_step: bool, policy: &Policy) -> Result<Vec<String>> {
     // A step reports such a gate in its result instead.
-    if let Some(command) = policy.test_command.as_ref().filter(|_| !options.is_step) {
+    if let Some(command) = policy.test_command.as_ref().filter(|_| !is_step) {
         require_gate(session, command).await?;
     }
     let about_gate = match policy.test_command {
@@ -127,7 +122,7 @@ async fn require_gate(session: &Session, command: &str) -> Result<()> {
     let gains_files = settings.setup_command.is_some() || !settings.copy_files.is_empty();
     if gains_files
         || session
-            .state
+            .state()
             .has_run(command, settings.test_workdir.as_deref())
     {
         return Ok(());
@@ -226,7 +221,7 @@ fn no_headroom(settings: &Settings, policy: &Policy) -> Option<String> {
 /// The checkout that `copy_files` come from, or why there is none.
 fn lender(session: &Session) -> Result<&Path, &'static str> {
     // Trusting a fork to run is not trusting it with secrets.
-    if let Target::Pull(pull) = &session.target
+    if let Target::Pull(pull) = session.target()
         && pull
             .conversation
             .thread

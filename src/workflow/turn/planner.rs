@@ -1,4 +1,4 @@
-//! The turns about a plan, writing it and reviewing it, and plans that a person supplies.
+//! The turns about a plan, writing it and reviewing it.
 
 use std::path::Path;
 
@@ -7,26 +7,16 @@ use anyhow::Result;
 use super::context::{TaskContext, TaskResult};
 use super::judging;
 use super::reviewer::account_for_requirements;
-use crate::config::Settings;
 use crate::engine::plan::subject_of;
 use crate::engine::{
-    Call, Cause, Entry, FailedTurn, Fault, Finding, Fix, Policy, Raised, RecordId, RecordedPolicy,
-    Response, Review, Role, SeatName,
+    Cause, Entry, FailedTurn, Fault, Finding, Fix, Raised, RecordId, Review, Role,
 };
-use crate::error::failure;
 use crate::prompt::ItemBrief;
 use crate::seat::reply::{Draft, PlanBody, PlanReply, PlanReview};
-use crate::seat::{Request, Seat, Turn, seat_names};
-use crate::text::{clip, trim};
-use crate::workflow::run::Run;
-use crate::workflow::session::Session;
-use crate::workflow::session::policy::recorded_policy;
+use crate::seat::{Request, Seat, Turn};
+use crate::text::clip;
+use crate::workflow::session::plan_size_limit;
 use crate::{ledger, prompt};
-
-/// Every later prompt holds the whole plan, beside the task or a diff.
-fn size_limit(settings: &Settings) -> usize {
-    settings.prompt_budget / 3
-}
 
 fn request(
     task_context: &TaskContext,
@@ -91,7 +81,7 @@ pub async fn write(task_context: TaskContext, planner: Seat) -> Result<TaskResul
         PlanBody::Structured(object) => ledger::plan::render(&object),
         PlanBody::Markdown(text) => text,
     };
-    let flaw = (plan.len() > size_limit(task_context.settings()))
+    let flaw = (plan.len() > plan_size_limit(task_context.settings()))
         .then(|| {
             format!(
                 "its plan has {} bytes, over a third of --prompt-budget",
@@ -179,73 +169,4 @@ pub async fn review(task_context: TaskContext, seat: Seat) -> Result<TaskResult>
         Entry::Review(review),
         vec![request.key],
     ))
-}
-
-impl Session {
-    /// Makes this text the plan under review, unless it is that already. It is sent with the next flush.
-    pub async fn take_plan(
-        &mut self,
-        text: &str,
-        recorded_policy: RecordedPolicy,
-        policy: &Policy,
-    ) -> Result<()> {
-        let (plan, limit) = (
-            self.secrets().scrub(trim(text)),
-            size_limit(self.settings()),
-        );
-        if ledger::plan::is_blank(&plan) {
-            return Err(failure(
-                "the plan is empty",
-                "write it in Markdown, or have an agent write it",
-            ));
-        } else if plan.len() > limit {
-            let message = format!(
-                "the plan has {} bytes, and the limit is {limit}",
-                plan.len()
-            );
-            return Err(failure(
-                message,
-                "shorten it, or raise --prompt-budget to three times its size",
-            ));
-        }
-        let hash = subject_of(&plan);
-        if hash == self.subject.head {
-            return Ok(());
-        }
-        let seat = seat_names(self.settings().host.as_slice())
-            .pop()
-            .unwrap_or_else(|| SeatName::new("Host"));
-        let summary = "The plan was supplied as a file.".into();
-        let response = Response {
-            call: Call {
-                seat,
-                ..Call::default()
-            },
-            summary,
-            ..Response::default()
-        };
-        let id = RecordId::of(&[hash.as_str(), &self.state.next_round_number().to_string()]);
-        self.append_fix(
-            id,
-            hash,
-            Fix {
-                response,
-                plan: Some(plan),
-                ..Fix::default()
-            },
-            recorded_policy,
-            policy,
-        )
-        .await
-    }
-}
-
-impl Run {
-    /// A dry run goes on as if it were recorded.
-    pub async fn supply_plan(&mut self, text: &str) -> Result<()> {
-        let recorded_policy = recorded_policy(&self.session.state, &self.policy, &self.roster);
-        self.session
-            .take_plan(text, recorded_policy, &self.policy)
-            .await
-    }
 }

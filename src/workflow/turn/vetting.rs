@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::check;
 use super::context::{TaskContext, TaskResult};
 use crate::engine::bots::items_to_fix;
-use crate::engine::{Cause, Check, Entry, Event, FailedTurn, Fault, Fix, RecordId, Subject};
+use crate::engine::{Cause, Entry, Event, FailedTurn, Fault, Fix, RecordId, Subject};
 use crate::prompt;
 use crate::prompt::ItemBrief;
 use crate::report::threads::{Phase, by_severity};
@@ -77,7 +77,7 @@ pub async fn vetted(
             },
             ..task_context.clone()
         };
-        let Entry::Check(result) = check::check(on_fix, Check::Gate, true).await?.entry else {
+        let Entry::Check(result) = check::run_gate(on_fix, true).await?.entry else {
             anyhow::bail!("the gate gave no result")
         };
         emit(phase.say(&format!("verification {}", result.summary())));

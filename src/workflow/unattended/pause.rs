@@ -187,63 +187,60 @@ pub struct Paused {
     pub pause: Pause,
 }
 
-impl Session {
-    /// The text of the task, in `work`.
-    pub fn task_in_work(&self) -> Option<&str> {
-        self.target.work().map(|work| work.task.as_str())
-    }
-
-    /// `None` if an earlier command on this target is still at a later stage. The lock says that this one lives.
-    pub async fn pausable(&self, command: &str) -> Result<Option<(Paused, Lock)>> {
-        let (common, secrets) = (self.common(), secrets());
-        let Some(lock) = Lock::try_take(&lock_file(&common.journal))? else {
-            return Ok(None);
-        };
-        let keys = json!(Settings::default());
-        let of_settings = keys
-            .as_object()
+/// `None` if an earlier command on this target is still at a later stage. The lock says that this one lives.
+pub async fn pausable(session: &Session, command: &str) -> Result<Option<(Paused, Lock)>> {
+    let (common, secrets) = (session.common(), secrets());
+    let Some(lock) = Lock::try_take(&lock_file(&common.journal))? else {
+        return Ok(None);
+    };
+    let keys = json!(Settings::default());
+    let of_settings = keys
+        .as_object()
+        .into_iter()
+        .flat_map(|keys| keys.keys())
+        .map(|key| format!("AGENT_LOOP_{}", key.to_uppercase()));
+    let names = of_settings.chain(PLACES.map(String::from));
+    let variables = names
+        .map(|name| (name.clone(), variable(&name)))
+        .filter(|(_, value)| value.as_ref().is_none_or(|it| secrets.scrub(it) == *it));
+    let checkout = match common
+        .repository
+        .as_ref()
+        .filter(|_| session.target().conversation().is_none())
+    {
+        Some(repository) => Some((repository.root().to_owned(), repository.branch().await?)),
+        None => None,
+    };
+    let pause = Pause {
+        target: common.name.clone(),
+        args: shell_words::split(command)?
             .into_iter()
-            .flat_map(|keys| keys.keys())
-            .map(|key| format!("AGENT_LOOP_{}", key.to_uppercase()));
-        let names = of_settings.chain(PLACES.map(String::from));
-        let variables = names
-            .map(|name| (name.clone(), variable(&name)))
-            .filter(|(_, value)| value.as_ref().is_none_or(|it| secrets.scrub(it) == *it));
-        let checkout = match common
-            .repository
+            .skip(1)
+            .filter(|word| !["--detach", "--interactive"].contains(&word.as_str()))
+            .collect(),
+        dir: std::env::current_dir()?,
+        checkout,
+        variables: variables.collect(),
+        secrets: credentials()
+            .filter(|name| variable(name).is_some())
+            .map(Into::into)
+            .collect(),
+        settings: session
+            .env()
+            .users_own
             .as_ref()
-            .filter(|_| self.target.conversation().is_none())
-        {
-            Some(repository) => Some((repository.root().to_owned(), repository.branch().await?)),
-            None => None,
-        };
-        let pause = Pause {
-            target: common.name.clone(),
-            args: shell_words::split(command)?
-                .into_iter()
-                .skip(1)
-                .filter(|word| !["--detach", "--interactive"].contains(&word.as_str()))
-                .collect(),
-            dir: std::env::current_dir()?,
-            checkout,
-            variables: variables.collect(),
-            secrets: credentials()
-                .filter(|name| variable(name).is_some())
-                .map(Into::into)
-                .collect(),
-            settings: self.env.users_own.as_ref().map_or(json!({}), Layer::tree),
-            resume_at: None,
-            hold: None,
-            job: None,
-        };
-        Ok(Some((
-            Paused {
-                journal: common.journal.clone(),
-                pause,
-            },
-            lock,
-        )))
-    }
+            .map_or(json!({}), Layer::tree),
+        resume_at: None,
+        hold: None,
+        job: None,
+    };
+    Ok(Some((
+        Paused {
+            journal: common.journal.clone(),
+            pause,
+        },
+        lock,
+    )))
 }
 
 fn lock_file(journal: &Journal) -> PathBuf {

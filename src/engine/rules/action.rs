@@ -1,0 +1,89 @@
+//! What the engine can ask the driver to do. The kinds differ in how the driver carries them out.
+
+use crate::engine::bots::Request;
+use crate::engine::{Check, Clearance, Entry, ItemId, SeatName, Stop};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Action {
+    Task(Task),
+    Bots(BotAction),
+    Landing(LandingAction),
+    Stop(Stop),
+}
+
+/// Runs beside other tasks, and ends in a record.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Task {
+    /// Record the test guard's hits, so that this round's reviewers rule on them.
+    RecordGuardHits,
+    Review(SeatName),
+    Check(Check),
+    Arbitrate(ItemId),
+    Triage,
+    /// Record what a bot or a maintainer said on the pull request.
+    Transcribe(Box<Entry>),
+    Fix,
+}
+
+/// The driver does it itself, and it leaves no record.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum BotAction {
+    RequestReview(Request),
+    Await,
+    AskJudge,
+}
+
+/// A step from an approval to a merge. The driver does it itself, with no task running.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum LandingAction {
+    DispatchCi,
+    /// Dismiss the item of a check that is now ignored.
+    Waive(ItemId),
+    /// Wait until the checks change, or their time is up.
+    AwaitCi,
+    Merge(Clearance),
+}
+
+/// What the driver does next, of all the actions that are due.
+pub enum Due {
+    Stop(Stop),
+    Work(DueWork),
+}
+
+pub enum DueWork {
+    /// May be empty, when everything that is due is running or must wait.
+    Tasks(Vec<Task>),
+    Bots(BotAction),
+    Landing(LandingAction),
+}
+
+impl Action {
+    /// Whether the action may start only once every running task has ended.
+    pub fn comes_alone(&self) -> bool {
+        match self {
+            Self::Task(task) => *task == Task::Fix,
+            Self::Bots(action) => !matches!(action, BotAction::RequestReview(_)),
+            Self::Landing(_) | Self::Stop(_) => true,
+        }
+    }
+}
+
+impl Due {
+    /// An action that is no task goes first, so that a bot reads the change while our own reviewers do.
+    pub fn among(actions: Vec<Action>, running: &[Task]) -> Self {
+        let mut tasks = Vec::new();
+        for action in actions {
+            if action.comes_alone() && !running.is_empty() {
+                continue;
+            }
+            match action {
+                Action::Stop(stop) => return Self::Stop(stop),
+                Action::Landing(action) => return Self::Work(DueWork::Landing(action)),
+                Action::Bots(action) => return Self::Work(DueWork::Bots(action)),
+                Action::Task(task) if running.contains(&task) => {}
+                Action::Task(task) => tasks.push(task),
+            }
+        }
+        Self::Work(DueWork::Tasks(tasks))
+    }
+}

@@ -1,0 +1,53 @@
+//! A run's result.
+
+use anyhow::Result;
+
+use super::Run;
+use crate::engine::Cause;
+use crate::report::{Ending, Outcome};
+use crate::workflow::session::summary;
+use crate::workflow::{stats, steer};
+
+impl Run {
+    /// With no `ending`, the run is under way.
+    pub fn outcome(&self, ending: Option<&Ending>) -> Outcome {
+        let commands = self.commands();
+        let mut outcome = steer::outcome::of(&self.session, &self.policy, ending, &commands);
+        self.ci_watcher
+            .add_to_outcome(&mut outcome, &self.head_status(), &self.facts, &commands);
+        outcome.approved_followups.clone_from(&self.follow_ups);
+        outcome.stand_ins.clone_from(&self.roster.stand_ins);
+        let failed = &self.facts.failed;
+        let latest_reset = failed.iter().filter_map(|turn| turn.fault.resume_at).max();
+        outcome.resume_at = outcome.resume_at.or(latest_reset);
+        outcome.add_withheld(
+            failed
+                .iter()
+                .filter(|turn| turn.was_withheld() && turn.fault.cause == Cause::Quota),
+        );
+        self.add_threads_to_outcome(&mut outcome, ending);
+        let logs = self
+            .resources
+            .as_ref()
+            .map(|resources| resources.turn_runner.logs.clone());
+        outcome.log_dir = logs.filter(|logs| logs.exists());
+        outcome
+    }
+
+    /// Notes for `status --all` and for the page that the run is under way.
+    pub fn save_summary(&self) -> Result<()> {
+        summary::save(&self.session, &self.outcome(None), &self.options.commands)
+    }
+
+    /// Ends the run, and notes its outcome for `status --all` and `stats`.
+    pub async fn finish(&mut self, ending: &Ending) -> Outcome {
+        self.release_lease().await;
+        let outcome = self.outcome(Some(ending));
+        let saved = summary::save(&self.session, &outcome, &self.options.commands);
+        let counted = stats::count_run(&self.session, &self.policy, ending, &outcome).await;
+        if let Err(error) = saved.and(counted) {
+            self.session.env().note(format!("{error:#}"));
+        }
+        outcome
+    }
+}

@@ -1,0 +1,59 @@
+//! Puts a fix on the branch, and then records it.
+
+use anyhow::Result;
+
+use super::Session;
+use super::effect::PendingFix;
+use crate::engine::{Fix, Policy};
+use crate::report::Ending;
+use crate::workflow::targets::Delivery;
+
+impl Session {
+    /// Returns an ending if the user must take the fix by hand. The fix then stays in the outbox, so that the
+    /// coder's answers are recorded once the user has taken it.
+    pub(super) async fn deliver(
+        &mut self,
+        pending: &PendingFix,
+        is_first_try: bool,
+        policy: &Policy,
+    ) -> Result<Option<Ending>> {
+        let commit = &pending.commits.to;
+        let is_local = self.target.conversation().is_none();
+        let head_status = self.head_status(policy);
+        let is_wanted = head_status.is_unwritten() || !head_status.open_items().is_empty();
+        let why = match self.target.deliver(&pending.commits, is_wanted).await? {
+            Delivery::Landed(head) => {
+                let fix = Fix {
+                    merged: head != *commit,
+                    ..pending.fix.clone()
+                };
+                self.append_fix(
+                    pending.id.clone(),
+                    head,
+                    fix,
+                    pending.recorded_policy.clone(),
+                    policy,
+                )
+                .await?;
+                self.common().mirror.release(commit).await?;
+                return Ok(None);
+            }
+            Delivery::Blocked(why) => why,
+            Delivery::Overtaken(why) if is_local && is_first_try => why,
+            Delivery::Overtaken(why) => {
+                let how = self.common().mirror.how_to_take(commit);
+                self.note(format!(
+                    "the fix {} is kept aside, since {why}. To take it: {how}",
+                    commit.short()
+                ));
+                return Ok(None);
+            }
+        };
+        let command = self.target.command_to_take(commit).await?;
+        Ok(Some(Ending::Undelivered {
+            commit: commit.clone(),
+            why,
+            command,
+        }))
+    }
+}

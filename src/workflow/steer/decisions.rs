@@ -1,0 +1,206 @@
+//! Checks a person's choices against the ledger, and records them.
+
+use anyhow::Result;
+
+use crate::engine::{
+    Choice, Decider, Decision, Entry, Item, ItemId, ItemKind, Policy, Record, RecordId, Status,
+    Stop, immediate_stop,
+};
+use crate::error::failure;
+use crate::git::Identity;
+use crate::text::{clip, list};
+use crate::workflow::session::{Session, artifacts, policy, summary};
+
+pub async fn record(
+    session: &mut Session,
+    choices: Vec<Choice>,
+    reason: &str,
+    policy: &Policy,
+) -> Result<()> {
+    let reason = clip(&session.secrets().scrub(reason.trim()), 4_000);
+    let choices: Vec<Choice> = choices
+        .iter()
+        .map(|choice| resolve(session, choice, &reason, policy))
+        .collect::<Result<_>>()?;
+    let by = match session
+        .target()
+        .conversation()
+        .map(|conversation| &conversation.thread)
+    {
+        None => Identity::of(session.common().repository.as_ref())
+            .await?
+            .name()
+            .unwrap_or("The user")
+            .to_owned(),
+        Some(thread) if thread.viewer_can_write == Some(false) => {
+            return Err(failure(
+                format!("{} has no write access, so cannot decide", thread.viewer),
+                "ask a maintainer to run this command",
+            ));
+        }
+        Some(thread) => thread.viewer.clone(),
+    };
+    for choice in choices {
+        if let Some(plan) = artifacts::edited_plan(session)?.filter(|_| {
+            matches!(choice, Choice::Confirm { .. }) && session.state().confirmation.is_none()
+        }) {
+            session
+                .append_plan(&plan, session.state().recorded_policy(), policy)
+                .await?;
+        }
+        let decision = Decision {
+            by: Decider::Person(by.clone()),
+            choice,
+            reason: reason.clone(),
+        };
+        // The same command twice, as after a kill, is one decision.
+        let overrules = |earlier: &Decision| {
+            earlier.choice.item().is_some() && earlier.choice.item() == decision.choice.item()
+        };
+        let is_repeated = match (&decision.choice, &session.state().confirmation) {
+            // Each of these two undoes the other.
+            (Choice::Confirm { .. }, head_status) => head_status
+                .as_ref()
+                .is_some_and(|it| it.choice == decision.choice),
+            (Choice::Revise, Some(_)) => false,
+            _ => {
+                latest_decisions(session)
+                    .find(|earlier| **earlier == decision || overrules(earlier))
+                    == Some(&decision)
+            }
+        };
+        if is_repeated {
+            session.note(format!(
+                "already recorded: {} {}",
+                decision.by, decision.choice
+            ));
+            continue;
+        }
+        let id = RecordId::of(&[&serde_json::to_string(&(
+            &decision,
+            session.history().records.last().map(|record| &record.id),
+        ))?]);
+        let subject = session
+            .state()
+            .rounds
+            .last()
+            .map_or(session.subject(), |round| &round.subject)
+            .clone();
+        session.append(
+            Record::new(
+                id,
+                session.state().last_round_number(),
+                subject,
+                Entry::Decision(decision),
+            ),
+            policy,
+        )?;
+    }
+    session.flush(policy).await?;
+    artifacts::write(session, policy).await
+}
+
+/// Those that end the ledger, newest first.
+fn latest_decisions(session: &Session) -> impl Iterator<Item = &Decision> {
+    session
+        .history()
+        .records
+        .iter()
+        .rev()
+        .map_while(|record| match &record.entry {
+            Entry::Decision(decision) => Some(decision),
+            _ => None,
+        })
+}
+
+/// The choice with its item under the id that the ledger shows, or why it cannot be made.
+pub(super) fn resolve(
+    session: &Session,
+    choice: &Choice,
+    reason: &str,
+    policy: &Policy,
+) -> Result<Choice> {
+    if session.state().rounds.is_empty()
+        && !matches!(choice, Choice::SkipDamage(_) | Choice::Answer)
+    {
+        let hint = match session.target().work() {
+            Some(_) => format!("go on with: {}", summary::last_commands(session).again),
+            None => "run a review first; for a pull request, pass --pr N".into(),
+        };
+        return Err(failure(
+            format!("{} has no review to decide on", session.common().name),
+            hint,
+        ));
+    }
+    let head_status = session.head_status(policy);
+    let find = |id: &ItemId| -> Result<&Item> {
+        session.state().item(id).ok_or_else(|| {
+            let open = list(head_status.open_items().iter().map(|item| &item.id));
+            failure(
+                format!("{} has no {id}", session.common().name),
+                if open.is_empty() {
+                    "no item is open".into()
+                } else {
+                    format!("the open items are {open}")
+                },
+            )
+        })
+    };
+    Ok(match choice {
+        Choice::Dismiss(id) if *id == ItemId::gate() => {
+            return Err(failure(
+                format!("{id} closes only when the tests pass"),
+                "fix them, or run again with a --test-command that is right",
+            ));
+        }
+        Choice::Dismiss(id) if id.needs_proof() && find(id)?.kind == ItemKind::Gate => {
+            return Err(failure(
+                format!("{id} closes only when the head merges cleanly"),
+                "merge the base, or have the coder do so",
+            ));
+        }
+        Choice::Dismiss(id) if head_status.status(find(id)?) == Status::Resolved => {
+            return Err(failure(
+                format!("{id} is already resolved"),
+                format!(
+                    "`agent-loop status{}` lists the open items",
+                    session.common().steer_args
+                ),
+            ));
+        }
+        Choice::Dismiss(id) => Choice::Dismiss(find(id)?.id.clone()),
+        Choice::Uphold(id) => Choice::Uphold(find(id)?.id.clone()),
+        Choice::Answer if session.state().clarifications.is_empty() => {
+            return Err(failure(
+                "no question has been asked",
+                format!(
+                    "`agent-loop status{}` shows where the run stands",
+                    session.common().steer_args
+                ),
+            ));
+        }
+        Choice::Extend(_) => {
+            require_round_limit(session, choice, reason).map(|()| choice.clone())?
+        }
+        other => other.clone(),
+    })
+}
+
+/// In `work`, more rounds are granted only by somebody who has seen the last ones.
+fn require_round_limit(session: &Session, extension: &Choice, reason: &str) -> Result<()> {
+    let policy = policy::in_force(session);
+    // The same command again, as after a kill, records nothing.
+    let is_repeated =
+        latest_decisions(session).any(|it| it.choice == *extension && it.reason == reason);
+    let is_at_limit = matches!(
+        immediate_stop(&session.head_status(&policy), Vec::new()),
+        Some(Stop::RoundLimit(_) | Stop::NotConverging | Stop::GateFailed)
+    );
+    if is_at_limit || is_repeated || !policy.confirms {
+        return Ok(());
+    }
+    Err(failure(
+        "the run has not stopped at its round limit",
+        format!("go on with: {}", summary::last_commands(session).again),
+    ))
+}
