@@ -59,8 +59,10 @@ def a_run_that_has_not_started_is_not_green(world: World, hold: str) -> None:
 
     assert_held(hub, "ci_pending" if hold == "queued" else "ci_stalled", "Tests")
 
-    release_the_run(hub)
-    has(hub.loop(*MERGE), stop_reason="merged")
+    # GitHub cannot retry a run that failed to start.
+    if hold != "startup_failure":
+        release_the_run(hub)
+        has(hub.loop(*MERGE), stop_reason="merged")
 
 
 @check
