@@ -141,6 +141,7 @@ struct Global {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
+    crate::seat::register_agent_names();
     let args = invocation::command_line::arguments();
     match args.get(1).and_then(|first| first.to_str()) {
         Some(shim::ARGUMENT) => return shim::main(&args[2..]),

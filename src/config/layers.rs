@@ -185,7 +185,7 @@ mod tests {
     #[test]
     fn stronger_sources_win_key_by_key() {
         let file =
-            b"\xef\xbb\xbfcoder = 'claude'\r\njobs = 1\r\ntimeout = 60\r\n[agents.agy]\r\nmodel = 'a'\r\npty = true";
+            b"\xef\xbb\xbfcoder = 'claude'\r\njobs = 1\r\ntimeout = 60\r\n[agents.antigravity]\r\nmodel = 'a'\r\npty = true";
         let variables = |name: &str| match name {
             "AGENT_LOOP_JOBS" => Some("2".into()),
             "AGENT_LOOP_REVIEWERS" => Some("codex, gemini".into()),

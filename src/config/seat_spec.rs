@@ -2,8 +2,16 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
+
+/// Gives a built-in agent's name for any of its spellings.
+type NameLookup = fn(&str) -> Option<&'static str>;
+
+/// The list of vendors is in a layer above this one, and serde can pass no argument to a seat's parser. So the
+/// lookup is registered once, when the program starts.
+static BUILT_IN_NAME: OnceLock<NameLookup> = OnceLock::new();
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -28,13 +36,15 @@ impl SeatSpec {
         }
     }
 
+    /// Until this is called, every name is read as that of a custom agent.
+    pub fn register_built_in_names(lookup: NameLookup) {
+        BUILT_IN_NAME.get_or_init(|| lookup);
+    }
+
     /// The one spelling of a built-in agent's name; a custom name stays as it is.
     pub fn canonical_agent(name: &str) -> String {
-        match name.to_lowercase().as_str() {
-            "agy" | "antigravity" => "antigravity".into(),
-            built_in @ ("claude" | "codex" | "gemini" | "host") => built_in.into(),
-            _ => name.into(),
-        }
+        let built_in = BUILT_IN_NAME.get().and_then(|lookup| lookup(name));
+        built_in.unwrap_or(name).to_owned()
     }
 }
 
@@ -134,8 +144,8 @@ mod tests {
     #[test]
     fn seats_parse() {
         for (text, agent, model, effort) in [
-            ("Codex", "codex", None, None),
-            ("agy@low", "antigravity", None, Some("low")),
+            ("codex", "codex", None, None),
+            ("antigravity@low", "antigravity", None, Some("low")),
             (
                 "claude:opus[1m]@high",
                 "claude",

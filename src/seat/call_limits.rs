@@ -8,21 +8,21 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Seat, TurnRunner};
-use crate::config::OnQuota;
+use super::definition::Seat;
+use crate::config::{OnQuota, Settings};
 use crate::engine::{Budget, Cause, Event, Fault, Usage};
 use crate::store;
 use crate::store::{Dirs, Lock};
 
-/// For a banner that names no time.
-const GUESS: SignedDuration = SignedDuration::from_hours(1);
-/// In one turn, so that a run always ends.
+/// The cool-down after a quota banner that names no reset time.
+const GUESSED_COOL_DOWN: SignedDuration = SignedDuration::from_hours(1);
+/// How often one turn may wait for a quota. The limit is there so that a run always ends.
 const MOST_WAITS: u32 = 3;
 
 pub struct CallLimits {
     dirs: Dirs,
     budget: Budget,
-    /// The ledger's calls, and this invocation's from the moment at which each starts.
+    /// The ledger's usage plus this invocation's. A call counts from the moment at which it starts.
     spent: Cell<Usage>,
     /// With `--now`: cool-downs that were noted before this time are not believed.
     forgets_before: Option<Timestamp>,
@@ -62,7 +62,7 @@ impl CallLimits {
     pub(super) fn remember(&self, seat: &Seat, mut fault: Fault) -> Result<Fault> {
         if fault.resume_at.is_none() {
             fault.resume_at = Some(Timestamp::from_second(
-                (Timestamp::now() + GUESS).as_second(),
+                (Timestamp::now() + GUESSED_COOL_DOWN).as_second(),
             )?);
             fault.message += " (It names no reset time; one hour is a guess.)";
         }
@@ -92,98 +92,43 @@ impl CallLimits {
     pub(super) fn limits_cost(&self) -> bool {
         self.budget.cost_micros.is_some()
     }
-}
 
-impl TurnRunner {
     /// Counts the call. The lock, if there is one, is the vendor's slot, to be held until the call ends.
     pub(super) async fn admit(
         &self,
         seat: &Seat,
-        label: &str,
-        waits: &mut u32,
+        settings: &Settings,
+        waits: &mut QuotaWaits<'_>,
     ) -> Result<Result<Option<Lock>, Fault>> {
         loop {
-            let slot = self.vendor_slot(seat).await?;
-            if let Some(spent) = self
-                .call_limits
-                .budget
-                .reached(&self.call_limits.spent.get())
-            {
+            let slot = self.vendor_slot(seat, settings).await?;
+            if let Some(spent) = self.budget.reached(&self.spent.get()) {
                 return Ok(Err(Fault::new(Cause::Budget, spent)));
             }
-            let Some(fault) = self.call_limits.cool_down(seat) else {
-                self.call_limits.spend(Usage {
+            let Some(fault) = self.cool_down(seat) else {
+                self.spend(Usage {
                     calls: 1,
                     ..Usage::default()
                 });
                 return Ok(Ok(slot));
             };
             drop(slot);
-            if !self.wait_out(&fault, label, waits).await {
+            if !waits.wait_out(&fault).await {
                 return Ok(Err(fault));
             }
         }
     }
 
-    /// Waits for the quota to reset if the settings say so, and says whether it did.
-    pub(super) async fn wait_out(&self, fault: &Fault, label: &str, waits: &mut u32) -> bool {
-        // A time that has passed was rounded down by the banner.
-        let pause = self
-            .settings
-            .agent_retry_backoff_seconds
-            .first()
-            .map_or(Duration::ZERO, |pause| pause.0);
-        let until = fault
-            .resume_at
-            .filter(|time| *time > Timestamp::now())
-            .unwrap_or(Timestamp::now() + pause.min(Duration::from_secs(60)));
-        // By the wall clock, which also runs while the machine sleeps.
-        let left =
-            || Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default();
-        if *waits == MOST_WAITS
-            || (self.settings.on_quota != OnQuota::Wait && left() >= self.settings.quota_patience.0)
-        {
-            return false;
-        }
-        *waits += 1;
-        let countdown = || {
-            format!(
-                "out of quota; going on in {:#}",
-                SignedDuration::from_secs(left().as_secs().try_into().unwrap_or_default())
-            )
-        };
-        (self.emit)(Event::TaskStarted {
-            label: label.into(),
-            model: None,
-            doing: countdown(),
-        });
-        while !left().is_zero() {
-            tokio::time::sleep(left().min(Duration::from_secs(1))).await;
-            (self.emit)(Event::TaskProgress {
-                label: label.into(),
-                model: None,
-                doing: Some(countdown()),
-                tokens: None,
-                bytes: 0,
-            });
-        }
-        (self.emit)(Event::TaskEnded {
-            label: label.into(),
-        });
-        true
-    }
-
-    async fn vendor_slot(&self, seat: &Seat) -> Result<Option<Lock>> {
-        let Some(slots) = self.settings.vendor_jobs else {
+    async fn vendor_slot(&self, seat: &Seat, settings: &Settings) -> Result<Option<Lock>> {
+        let Some(slots) = settings.vendor_jobs else {
             return Ok(None);
         };
         let dir = self
-            .call_limits
             .dirs
             .state
             .join("vendors")
-            .join(store::folder_name(&seat.vendor, &[&seat.vendor]));
-        // One cannot wait on several locks, so only the first in line looks for a free one.
+            .join(store::folder_name(&seat.company, &[&seat.company]));
+        // A task cannot wait on several locks, so only the first in line looks for a free slot.
         let _first_in_line = Lock::take(&dir.join("line")).await?;
         loop {
             for slot in 1..=slots.get() {
@@ -193,5 +138,77 @@ impl TurnRunner {
             }
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
+    }
+}
+
+/// One turn's waits for a quota to reset.
+pub(super) struct QuotaWaits<'a> {
+    settings: &'a Settings,
+    label: &'a str,
+    emit: &'a dyn Fn(Event),
+    count: u32,
+}
+
+impl<'a> QuotaWaits<'a> {
+    pub fn new(settings: &'a Settings, label: &'a str, emit: &'a dyn Fn(Event)) -> Self {
+        Self {
+            settings,
+            label,
+            emit,
+            count: 0,
+        }
+    }
+
+    /// Waits for the quota to reset if the settings say so, and says whether it did.
+    pub async fn wait_out(&mut self, fault: &Fault) -> bool {
+        let until = self.retry_time(fault);
+        // By the wall clock, which also runs while the machine sleeps.
+        let left =
+            || Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default();
+        let may_wait =
+            self.settings.on_quota == OnQuota::Wait || left() < self.settings.quota_patience.0;
+        if self.count == MOST_WAITS || !may_wait {
+            return false;
+        }
+        self.count += 1;
+        let countdown = || {
+            let seconds = left().as_secs().try_into().unwrap_or_default();
+            format!(
+                "out of quota; going on in {:#}",
+                SignedDuration::from_secs(seconds)
+            )
+        };
+        (self.emit)(Event::TaskStarted {
+            label: self.label.into(),
+            model: None,
+            doing: countdown(),
+        });
+        while !left().is_zero() {
+            tokio::time::sleep(left().min(Duration::from_secs(1))).await;
+            (self.emit)(Event::TaskProgress {
+                label: self.label.into(),
+                model: None,
+                doing: Some(countdown()),
+                tokens: None,
+                bytes: 0,
+            });
+        }
+        (self.emit)(Event::TaskEnded {
+            label: self.label.into(),
+        });
+        true
+    }
+
+    /// A reset time in the past was rounded down by the banner, so a short pause takes its place.
+    fn retry_time(&self, fault: &Fault) -> Timestamp {
+        let now = Timestamp::now();
+        if let Some(time) = fault.resume_at
+            && time > now
+        {
+            return time;
+        }
+        let backoff = &self.settings.agent_retry_backoff_seconds;
+        let pause = backoff.first().map_or(Duration::ZERO, |pause| pause.0);
+        now + pause.min(Duration::from_secs(60))
     }
 }

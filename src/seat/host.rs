@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Request, SavedRequest};
+use super::request::{Request, SavedRequest};
 use crate::engine::Call;
 use crate::error::failure;
 use crate::store::Journal;
@@ -40,7 +40,7 @@ impl HostRequest {
     pub fn require_open(&self) -> Result<()> {
         if waiting(&self.saved.journal())
             .iter()
-            .any(|it| it.saved.key == self.saved.key)
+            .any(|open| open.saved.key == self.saved.key)
         {
             return Ok(());
         }
@@ -61,7 +61,7 @@ impl HostRequest {
         store::read_json(&self.dir.join(NEXT_FILE))
     }
 
-    /// Hands in the answer.
+    /// The command line that hands in the answer.
     pub fn command(&self) -> String {
         format!(
             "agent-loop complete-host-review --dir {}",
@@ -70,22 +70,19 @@ impl HostRequest {
     }
 }
 
-/// The request of this key, if there is one, waits no longer.
+/// Takes the request with this key, if there is one, off the list of waiting requests.
 pub fn close(journal: &Journal, key: &str) -> Result<()> {
-    let (closed, others): (Vec<_>, Vec<_>) = waiting(journal)
-        .into_iter()
-        .partition(|it| it.saved.key == key);
-    if closed.is_empty() {
-        Ok(())
-    } else {
-        journal.write(
-            WAITING,
-            &others.into_iter().map(|it| it.dir).collect::<Vec<_>>(),
-        )
+    let mut requests = waiting(journal);
+    let count_before = requests.len();
+    requests.retain(|request| request.saved.key != key);
+    if requests.len() == count_before {
+        return Ok(());
     }
+    let dirs: Vec<PathBuf> = requests.into_iter().map(|request| request.dir).collect();
+    journal.write(WAITING, &dirs)
 }
 
-/// Writes the request's folder. Asking again finds the same one, and leaves a begun answer alone.
+/// Writes the request's folder. Asking again finds the same folder, and leaves a begun answer alone.
 pub(super) fn ask(journal: &Journal, request: &Request, call: Call, workdir: &Path) -> Result<()> {
     let dir = journal.requests().join(format!(
         "{}-{}-{}",
@@ -97,7 +94,8 @@ pub(super) fn ask(journal: &Journal, request: &Request, call: Call, workdir: &Pa
         dir,
         saved: SavedRequest::new(journal, request, call),
     };
-    let (dir, mut description) = (&asked.dir, request.description());
+    let dir = &asked.dir;
+    let mut description = request.description();
     description["workdir"] = workdir.to_string_lossy().into();
     description["reply_file"] = dir.join(REPLY_FILE).to_string_lossy().into();
     let names: Vec<&str> = request.attachments.iter().map(|(name, _)| *name).collect();
@@ -114,16 +112,18 @@ pub(super) fn ask(journal: &Journal, request: &Request, call: Call, workdir: &Pa
         format!("{:#}\n", description["schema"]),
     )?;
     store::write(&dir.join("request.json"), format!("{description:#}\n"))?;
-    request
-        .attachments
-        .iter()
-        .try_for_each(|(name, text)| store::write(&dir.join(name), text))?;
+    for (name, text) in &request.attachments {
+        store::write(&dir.join(name), text)?;
+    }
     store::write_json(&dir.join(TURN_FILE), &asked.saved)?;
 
     let is_current = |other: &HostRequest| {
-        let (theirs, ours) = (&other.saved, &asked.saved);
+        let theirs = &other.saved;
+        let ours = &asked.saved;
         theirs.key != ours.key
-            && (theirs.round, &theirs.head, theirs.role) == (ours.round, &ours.head, ours.role)
+            && theirs.round == ours.round
+            && theirs.head == ours.head
+            && theirs.role == ours.role
             && theirs.call.seat != ours.call.seat
     };
     let mut dirs: Vec<PathBuf> = waiting(journal)

@@ -1,11 +1,12 @@
 //! What can be learnt about an agent's CLI without spending anything.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Agent, Seat};
+use super::definition::Seat;
+use super::vendor::SandboxProbe;
 use crate::error::failure;
 use crate::process::environment::variable;
 use crate::process::{Environment, Launch, Output, Supervision};
@@ -31,10 +32,8 @@ async fn ask(seat: &Seat, args: &[&str]) -> Option<Output> {
     );
     // Away from the repository, whose agent settings must not be loaded.
     let empty = tempfile::tempdir().ok()?;
-    (launch.dir, launch.environment) = (
-        Some(empty.path().into()),
-        Environment::for_guest(empty.path()),
-    );
+    launch.dir = Some(empty.path().into());
+    launch.environment = Environment::for_guest(empty.path());
     launch
         .output(Supervision::Shim, Duration::from_secs(20), 64 << 10)
         .await
@@ -42,15 +41,16 @@ async fn ask(seat: &Seat, args: &[&str]) -> Option<Output> {
 }
 
 pub async fn version(seat: &Seat) -> Option<String> {
-    let output = ask(seat, &["--version"])
-        .await
-        .filter(|output| output.exit.success())?;
-    Some(
-        pattern!(r"[0-9]+(\.[0-9]+)+")
-            .find(&String::from_utf8_lossy(&output.stdout))?
-            .as_str()
-            .to_owned(),
-    )
+    let args = seat
+        .vendor()
+        .map_or(&["--version"][..], |vendor| vendor.version_args);
+    let output = ask(seat, args).await?;
+    if !output.exit.success() {
+        return None;
+    }
+    let said = String::from_utf8_lossy(&output.stdout);
+    let version = pattern!(r"[0-9]+(\.[0-9]+)+").find(&said)?;
+    Some(version.as_str().to_owned())
 }
 
 pub(super) fn is_older(version: &str, than: &str) -> bool {
@@ -90,37 +90,22 @@ pub async fn require_version(seat: &Seat) -> Result<()> {
     ))
 }
 
-impl Agent {
-    /// The variables in which its CLI looks for an API key.
-    pub fn key_variables(self) -> &'static [&'static str] {
-        match self {
-            Self::Claude => &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
-            Self::Codex => &["CODEX_API_KEY"],
-            Self::Gemini => &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-            Self::Antigravity | Self::Custom | Self::Host | Self::Bot | Self::Endpoint => &[],
-        }
-    }
-}
-
-pub fn api_key(agent: Agent) -> Option<&'static str> {
-    agent
-        .key_variables()
+/// The first of the seat's key variables that is set.
+fn api_key(seat: &Seat) -> Option<&'static str> {
+    seat.key_variables()
         .iter()
         .copied()
         .find(|name| variable(name).is_some())
 }
 
-/// A warning if a key in the environment is billed in place of a subscription. gemini follows its
-/// own settings rather than the environment, so it is named only if it has a login to lose.
+/// A warning if a key in the environment is billed in place of a subscription.
 pub fn billing_note(seat: &Seat) -> Option<String> {
-    let gemini_login = || {
-        variable("HOME").is_some_and(|home| {
-            PathBuf::from(home)
-                .join(".gemini/oauth_creds.json")
-                .exists()
-        })
-    };
-    let name = api_key(seat.agent).filter(|_| seat.agent != Agent::Gemini || gemini_login())?;
+    let name = api_key(seat)?;
+    if let Some(file) = seat.vendor()?.subscription_file
+        && !Path::new(&variable("HOME")?).join(file).exists()
+    {
+        return None;
+    }
     Some(format!(
         "{name} is set, so {} may bill that API key instead of a subscription login; unset it to use the subscription",
         seat.spec.agent
@@ -128,20 +113,13 @@ pub fn billing_note(seat: &Seat) -> Option<String> {
 }
 
 pub async fn login(seat: &Seat) -> Login {
-    if let Some(name) = api_key(seat.agent) {
+    if let Some(name) = api_key(seat) {
         return Login::ApiKey(name);
     }
-    let output = match seat.agent {
-        Agent::Claude => ask(seat, &["auth", "status"]).await,
-        Agent::Codex => ask(seat, &["login", "status"]).await,
-        Agent::Gemini
-        | Agent::Antigravity
-        | Agent::Custom
-        | Agent::Host
-        | Agent::Bot
-        | Agent::Endpoint => None,
+    let Some(probe) = seat.vendor().and_then(|vendor| vendor.login.as_ref()) else {
+        return Login::Unknown;
     };
-    let Some(output) = output else {
+    let Some(output) = ask(seat, probe.status_args).await else {
         return Login::Unknown;
     };
     let said = format!(
@@ -160,28 +138,25 @@ pub async fn login(seat: &Seat) -> Login {
     }
 }
 
-/// What codex says if its sandbox cannot start, as on a runner that forbids user namespaces.
-pub async fn sandbox_fault(seat: &Seat) -> Option<String> {
-    let output = ask(seat, &["sandbox", "--", "true"]).await?;
-    (!output.exit.success()).then(|| {
+/// What the CLI says if its sandbox cannot start, as on a runner that forbids user namespaces.
+pub async fn sandbox_fault(seat: &Seat, probe: &SandboxProbe) -> Option<String> {
+    let output = ask(seat, probe.args).await?;
+    if output.exit.success() {
+        return None;
+    }
+    Some(
         output
             .stderr
             .lines()
             .last()
             .unwrap_or("it fails")
-            .to_owned()
-    })
+            .to_owned(),
+    )
 }
 
-pub fn login_command(seat: &Seat) -> String {
-    match seat.agent {
-        Agent::Claude => "claude auth login".into(),
-        Agent::Codex => "codex login".into(),
-        Agent::Gemini
-        | Agent::Antigravity
-        | Agent::Custom
-        | Agent::Host
-        | Agent::Bot
-        | Agent::Endpoint => seat.settings.command[0].clone(),
+pub fn login_command(seat: &Seat) -> &str {
+    match seat.vendor().and_then(|vendor| vendor.login.as_ref()) {
+        Some(probe) => probe.login_command,
+        None => &seat.settings.command[0],
     }
 }

@@ -10,6 +10,11 @@ const MONTHS: [&str; 12] = [
     "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec",
 ];
 
+/// The reset time that a usage-limit banner names, if that is still to come.
+pub fn reset_of(banner: &str) -> Option<Timestamp> {
+    reset_time(banner, &ZonedDateTime::now()).filter(|time| *time > Timestamp::now())
+}
+
 /// A time with no zone is in that of `now`.
 pub(super) fn reset_time(banner: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     epoch(banner)
@@ -19,12 +24,8 @@ pub(super) fn reset_time(banner: &str, now: &ZonedDateTime) -> Option<Timestamp>
 }
 
 fn epoch(banner: &str) -> Option<Timestamp> {
-    Timestamp::from_second(
-        pattern!(r"\|([0-9]{10})").captures(banner)?[1]
-            .parse()
-            .ok()?,
-    )
-    .ok()
+    let found = pattern!(r"\|([0-9]{10})").captures(banner)?;
+    Timestamp::from_second(found[1].parse().ok()?).ok()
 }
 
 fn utc_date(banner: &str) -> Option<Timestamp> {
@@ -69,20 +70,17 @@ fn wall_clock(banner: &str, now: &ZonedDateTime) -> Option<Timestamp> {
         .and_then(|name| TimeZone::get(name.as_str()).ok())
         .unwrap_or_else(|| now.time_zone().clone());
     let today = now.with_time_zone(zone.clone()).date();
-    let hour = number("hour")? % 12
-        + if found["half"].eq_ignore_ascii_case("p") {
-            12
-        } else {
-            0
-        };
+    let mut hour = number("hour")? % 12;
+    if found["half"].eq_ignore_ascii_case("p") {
+        hour += 12;
+    }
     let time = Time::new(hour as i8, number("minute").unwrap_or(0) as i8, 0, 0).ok()?;
     let dates = match found.name("month") {
         Some(name) => {
-            let month = MONTHS
+            let index = MONTHS
                 .iter()
-                .position(|month| name.as_str().eq_ignore_ascii_case(month))?
-                as i8
-                + 1;
+                .position(|month| name.as_str().eq_ignore_ascii_case(month))?;
+            let month = index as i8 + 1;
             let years = number("year").map_or([today.year(), today.year() + 1], |year| [year; 2]);
             years.map(|year| Date::new(year, month, number("day")? as i8).ok())
         }

@@ -1,12 +1,15 @@
-//! Decides who sits where: those named, else those in the ledger, else those installed.
+//! Chooses the seats: the named agents, else the agents in the ledger, else the installed agents.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use futures_util::future::join_all;
 
+use super::definition::{Seat, SeatKind};
+use super::names::seat_names;
+use super::probe;
 use super::probe::Login;
-use super::{Agent, Seat, probe};
+use super::vendor::VENDORS;
 use crate::config::{SeatSpec, Settings};
 use crate::engine::{SeatName, State};
 use crate::error::{failure, usage};
@@ -20,7 +23,7 @@ pub struct Roster {
     pub arbiter: Option<Seat>,
     /// Reshapes malformed replies. Without one, each seat repairs its own.
     pub repairer: Option<Seat>,
-    /// Each seat that stands in for one that is out of quota, with that one.
+    /// Maps each stand-in to the seat that it replaces, which is out of quota.
     pub stand_ins: BTreeMap<SeatName, SeatName>,
 }
 
@@ -42,7 +45,7 @@ impl Roster {
         let was_coder = |seat: &Seat| {
             recorded_coder
                 .as_ref()
-                .is_some_and(|recorded| recorded.vendor == seat.vendor)
+                .is_some_and(|recorded| recorded.company == seat.company)
         };
         if reviewers.is_empty()
             && coder
@@ -64,36 +67,23 @@ impl Roster {
                 coder = Some(pick(&candidates, &reviewers, "coder", settings).await?);
             }
             if reviewers.is_empty() {
-                reviewers.push(
-                    pick(
-                        &candidates,
-                        &[coder.as_slice(), &authors].concat(),
-                        "reviewer",
-                        settings,
-                    )
-                    .await?,
-                );
+                let writers = [coder.as_slice(), &authors].concat();
+                reviewers.push(pick(&candidates, &writers, "reviewer", settings).await?);
             }
         }
-        if let Some(coder) = coder
-            .as_ref()
-            .filter(|coder| coder.is_endpoint() && wanted == Wanted::CoderToo)
+        if wanted == Wanted::CoderToo
+            && let Some(coder) = &coder
+            && coder.is_endpoint()
         {
             return Err(usage(
                 format!("{} is an API, and cannot edit files", coder.name),
                 "name an agent with --coder",
             ));
         }
-        let names = seat_names(
-            &reviewers
-                .iter()
-                .map(|seat| seat.spec.clone())
-                .collect::<Vec<_>>(),
-        );
-        reviewers
-            .iter_mut()
-            .zip(names)
-            .for_each(|(seat, name)| seat.name = name);
+        let specs: Vec<SeatSpec> = reviewers.iter().map(|seat| seat.spec.clone()).collect();
+        for (seat, name) in reviewers.iter_mut().zip(seat_names(&specs)) {
+            seat.name = name;
+        }
 
         let repairer = settings
             .repair_backend
@@ -108,9 +98,10 @@ impl Roster {
             repairer,
             stand_ins: BTreeMap::new(),
         };
-        if let Some(arbiter) = roster.arbiter.as_ref().filter(|it| {
-            shares_vendor(it, roster.coder.as_slice()) || shares_vendor(it, &roster.reviewers)
-        }) {
+        if let Some(arbiter) = &roster.arbiter
+            && (shares_vendor(arbiter, roster.coder.as_slice())
+                || shares_vendor(arbiter, &roster.reviewers))
+        {
             let message = format!(
                 "the arbiter {} is of the same vendor as the coder or a reviewer",
                 arbiter.name
@@ -138,15 +129,18 @@ impl Roster {
         ledger: &State,
     ) -> Result<Self, String> {
         let mut roster = self.clone();
-        let (others, place) = match as_coder {
-            true => (self.reviewers.clone(), roster.coder.as_mut()),
-            false => (
-                [self.coder.as_slice(), &authors(settings, ledger)].concat(),
-                roster
-                    .reviewers
-                    .iter_mut()
-                    .find(|seat| seat.name == *absent),
-            ),
+        let others = if as_coder {
+            self.reviewers.clone()
+        } else {
+            [self.coder.as_slice(), &authors(settings, ledger)].concat()
+        };
+        let place = if as_coder {
+            roster.coder.as_mut()
+        } else {
+            roster
+                .reviewers
+                .iter_mut()
+                .find(|seat| seat.name == *absent)
         };
         let place = place.ok_or("it has no seat")?;
         let spec = place
@@ -154,21 +148,18 @@ impl Roster {
             .stand_in
             .as_ref()
             .ok_or_else(|| format!("[agents.{}] names no stand_in", place.spec.agent))?;
-        let seat = Seat::new(spec, settings)
-            .and_then(|seat| seat.require_installed().map(|()| seat))
+        let seat = Seat::new(spec, settings).map_err(|error| error.to_string())?;
+        seat.require_installed()
             .map_err(|error| error.to_string())?;
         if shares_vendor(&seat, &others) {
             return Err(format!(
                 "with {}, a vendor would review its own work",
                 seat.name
             ));
-        } else if self
-            .reviewers
-            .iter()
-            .map(|seat| &seat.name)
-            .chain(self.stand_ins.values())
-            .any(|name| *name == seat.name)
-        {
+        }
+        let is_seated = self.reviewers.iter().any(|other| other.name == seat.name);
+        let was_replaced = self.stand_ins.values().any(|name| *name == seat.name);
+        if is_seated || was_replaced {
             return Err(format!(
                 "{} is seated already, or is out of quota too",
                 seat.name
@@ -179,7 +170,7 @@ impl Roster {
         Ok(roster)
     }
 
-    /// Trades the one unnamed reviewer for the coder. It says why not, if that is not ours to do.
+    /// The roster with the coder and the only reviewer exchanged, or why they may not be.
     pub fn swapped(&self, settings: &Settings) -> Result<Self, &'static str> {
         match (&self.coder, &self.reviewers[..]) {
             _ if settings.coder.is_some() => Err("the coder is pinned"),
@@ -194,59 +185,7 @@ impl Roster {
 }
 
 fn shares_vendor(seat: &Seat, others: &[Seat]) -> bool {
-    others.iter().any(|other| other.vendor == seat.vendor)
-}
-
-/// What the ledger calls these reviewers. Two seats of one agent get distinct names.
-pub fn seat_names(specs: &[SeatSpec]) -> Vec<SeatName> {
-    let name = |(position, spec): (usize, &SeatSpec)| {
-        if let Some(bot) = spec.bot() {
-            return bot_name(bot);
-        }
-        let agent = Agent::named(&spec.agent)
-            .facts()
-            .map_or(spec.agent.as_str(), |[name, ..]| name);
-        let has_twin = specs
-            .iter()
-            .filter(|other| other.agent == spec.agent)
-            .count()
-            > 1;
-        let choice = spec.choice.to_string();
-        let name = if has_twin && !choice.is_empty() {
-            format!("{agent} ({choice})")
-        } else {
-            agent.to_owned()
-        };
-        SeatName::new(
-            match specs[..position]
-                .iter()
-                .filter(|other| *other == spec)
-                .count()
-            {
-                0 => name,
-                copies => format!("{name} {}", copies + 1),
-            },
-        )
-    };
-    specs.iter().enumerate().map(name).collect()
-}
-
-pub(super) fn bot_name(name: &str) -> SeatName {
-    if name == SeatSpec::PEOPLE {
-        SeatName::people()
-    } else {
-        SeatName::of_bot(name)
-    }
-}
-
-/// The models that these reviewers were named with.
-pub fn named_models(specs: &[SeatSpec]) -> BTreeMap<SeatName, String> {
-    let models = seat_names(specs)
-        .into_iter()
-        .zip(specs.iter().map(|spec| spec.choice.to_string()));
-    models
-        .filter(|(seat, model)| !model.is_empty() && !seat.is_on_github())
-        .collect()
+    others.iter().any(|other| other.company == seat.company)
 }
 
 /// The ledger's coder and reviewers, as far as the settings still allow them.
@@ -262,28 +201,22 @@ fn recorded(settings: &Settings, ledger: &State) -> (Option<Seat>, Vec<Seat>) {
         let mut seat = Seat::new(&spec.parse().ok().filter(in_pool)?, settings).ok()?;
         // What the settings say now beats what the last run was told.
         let own = &seat.settings;
-        seat.spec.choice.model.take_if(|_| {
-            own.model.is_some() || !own.model_pool.is_empty() || !own.model_chain.is_empty()
-        });
+        if own.model.is_some() || !own.model_pool.is_empty() || !own.model_chain.is_empty() {
+            seat.spec.choice.model = None;
+        }
         Some(seat)
     };
     let mut recorded_policy = ledger.recorded_policy();
-    // Bots alone are what `threads` seats, and no reason for a later run to do without a reviewer of its own.
+    // `threads` records only bots as reviewers. A later run must still choose a reviewer of its own.
     if recorded_policy.reviewers.iter().all(SeatName::is_on_github) {
         recorded_policy.reviewer_seats.clear();
     }
-    (
-        recorded_policy.coder_seat.as_ref().and_then(seat),
-        recorded_policy
-            .reviewer_seats
-            .iter()
-            .map(seat)
-            .collect::<Option<_>>()
-            .unwrap_or_default(),
-    )
+    let coder = recorded_policy.coder_seat.as_ref().and_then(seat);
+    let reviewers: Option<Vec<Seat>> = recorded_policy.reviewer_seats.iter().map(seat).collect();
+    (coder, reviewers.unwrap_or_default())
 }
 
-/// Those who wrote a fix that the change now holds.
+/// The seats that wrote a fix that the change now holds.
 fn authors(settings: &Settings, ledger: &State) -> Vec<Seat> {
     let fixes = ledger.rounds.iter().filter_map(|round| round.fix.as_ref());
     fixes
@@ -294,7 +227,10 @@ fn authors(settings: &Settings, ledger: &State) -> Vec<Seat> {
 /// The installed agents of the pool, without those known to be logged out.
 async fn candidates(settings: &Settings) -> Result<Vec<Seat>> {
     let pool = if settings.provider_pool.is_empty() {
-        Agent::BUILT_IN.map(SeatSpec::agent).to_vec()
+        VENDORS
+            .iter()
+            .map(|vendor| SeatSpec::agent(vendor.name))
+            .collect()
     } else {
         settings.provider_pool.clone()
     };
@@ -303,8 +239,10 @@ async fn candidates(settings: &Settings) -> Result<Vec<Seat>> {
         .map(|spec| Seat::new(spec, settings))
         .collect::<Result<_>>()?;
     installed.retain(|seat| {
-        matches!(seat.agent, Agent::Custom | Agent::Host | Agent::Endpoint)
-            || seat.program().is_some()
+        matches!(
+            seat.kind,
+            SeatKind::Custom | SeatKind::Host | SeatKind::Endpoint
+        ) || seat.program().is_some()
     });
     if installed.is_empty() {
         let hint = "install codex, claude, gemini or agy (`agent-loop doctor` says how), or try `agent-loop demo`, which needs none";
@@ -356,7 +294,7 @@ async fn pick(
             if candidates
                 .iter()
                 .chain(&installed)
-                .all(|seat| seat.vendor == first.vendor) =>
+                .all(|seat| seat.company == first.company) =>
         {
             Ok(first.clone())
         }
@@ -364,27 +302,5 @@ async fn pick(
             format!("any {role} that could be chosen would have a vendor review its own work"),
             format!("name one with --{role} if that is what you want"),
         )),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn two_seats_of_one_agent_get_distinct_names() {
-        let specs = [
-            "codex:gpt@high",
-            "claude:opus",
-            "claude",
-            "claude",
-            "agy",
-            "lint",
-        ]
-        .map(|spec| spec.parse().unwrap());
-        assert_eq!(
-            list(seat_names(&specs)),
-            "Codex, Claude (opus), Claude, Claude 2, Antigravity, lint"
-        );
     }
 }

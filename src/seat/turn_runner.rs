@@ -6,88 +6,20 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use super::attempt::attempt;
-use super::reply::{Asked, Flaw, Reply};
-use super::vendor::{CliCall, FIRST_WITH_EVENTS};
-use super::{Agent, CallLimits, Seat, endpoint, host, pane, probe};
-use crate::config::Settings;
-use crate::engine::{Call, Cause, Event, Fault, ItemId, RequirementId, Role, Sha, Usage};
-use crate::prompt::{ReplyKind, Strictness};
+use super::attempt::{Attempt, AttemptContext};
+use super::call_limits::{CallLimits, QuotaWaits};
+use super::cancel::CancelToken;
+use super::definition::Seat;
+use super::reply::{Flaw, Reply};
+use super::request::{Request, SavedReply, SavedRequest};
+use super::vendor::CliCall;
+use super::{endpoint, headless, host, pane, probe};
+use crate::config::{ModelChoice, Settings};
+use crate::engine::{Call, Cause, Event, Fault, Role, Usage};
 use crate::store::Journal;
 use crate::text::{Secrets, digest, printable};
 use crate::{prompt, store};
-
-#[derive(Debug, Clone)]
-pub struct Request {
-    /// Stands for the request's inputs. While a reply is saved under it, nobody is asked again.
-    pub key: String,
-    /// What the progress display calls it.
-    pub label: String,
-    pub kind: ReplyKind,
-    pub role: Role,
-    pub round: u32,
-    pub open_items: Vec<ItemId>,
-    /// The other items that a reviewer may object to.
-    pub other_items: Vec<ItemId>,
-    pub files: Vec<String>,
-    pub requirements: Vec<RequirementId>,
-    pub prompt: String,
-    /// The commit, or the hash of the text, that it is about.
-    pub head: Sha,
-    /// A debater is given its CLI's web search.
-    pub may_search: bool,
-    /// Files for the host's folder, by name.
-    pub attachments: Vec<(&'static str, String)>,
-}
-
-impl Request {
-    pub fn new(
-        key: String,
-        seat: &Seat,
-        kind: ReplyKind,
-        role: Role,
-        round: u32,
-        head: Sha,
-    ) -> Self {
-        let (open_items, files, requirements, prompt, attachments) = Default::default();
-        Self {
-            key,
-            label: seat.name.to_string(),
-            kind,
-            role,
-            round,
-            open_items,
-            other_items: Vec::new(),
-            files,
-            requirements,
-            prompt,
-            head,
-            may_search: false,
-            attachments,
-        }
-    }
-
-    fn asked<'a>(&'a self, secrets: &'a Secrets) -> Asked<'a> {
-        Asked {
-            open_items: &self.open_items,
-            other_items: &self.other_items,
-            requirements: &self.requirements,
-            secrets,
-        }
-    }
-
-    /// What a seat finds in `request.json`.
-    pub(super) fn description(&self) -> Value {
-        json!({
-            "kind": self.kind, "role": self.role, "round_number": self.round, "open_items": self.open_items,
-            "files": self.files, "requirements": self.requirements,
-            "schema": self.kind.schema(&self.open_items, Strictness::Lenient),
-        })
-    }
-}
 
 pub struct Turn<R> {
     pub call: Call,
@@ -97,6 +29,14 @@ pub struct Turn<R> {
 }
 
 impl<R> Turn<R> {
+    fn without_reply(request: &Request, call: Call, fault: Fault) -> Self {
+        Self {
+            call,
+            fingerprint: request.key.clone(),
+            outcome: Err(fault),
+        }
+    }
+
     pub fn map<T>(self, change: impl FnOnce(R) -> T) -> Turn<T> {
         Turn {
             call: self.call,
@@ -106,100 +46,7 @@ impl<R> Turn<R> {
     }
 }
 
-/// A reply in the journal.
-#[derive(Serialize, Deserialize)]
-struct Saved {
-    call: Call,
-    text: String,
-    repaired: Option<String>,
-}
-
-/// A request whose reply will be handed in from outside: by the host, or corrected by hand.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct SavedRequest {
-    pub run: PathBuf,
-    pub key: String,
-    pub kind: ReplyKind,
-    pub open_items: Vec<ItemId>,
-    #[serde(default)]
-    pub other_items: Vec<ItemId>,
-    pub call: Call,
-    #[serde(default)]
-    pub role: Option<Role>,
-    #[serde(default)]
-    pub round: u32,
-    #[serde(default)]
-    pub head: Sha,
-    #[serde(default)]
-    pub requirements: Vec<RequirementId>,
-}
-
-impl SavedRequest {
-    /// The files of a folder for `retry-validate`.
-    pub const FILE: &str = "request.json";
-    pub const REPLY_FILE: &str = "raw.md";
-
-    pub(super) fn new(journal: &Journal, request: &Request, call: Call) -> Self {
-        let Request {
-            key,
-            kind,
-            open_items,
-            other_items,
-            role,
-            round,
-            head,
-            requirements,
-            ..
-        } = request.clone();
-        Self {
-            run: journal.dir().into(),
-            key,
-            kind,
-            open_items,
-            other_items,
-            call,
-            role: Some(role),
-            round,
-            head,
-            requirements,
-        }
-    }
-
-    pub fn asked<'a>(&'a self, secrets: &'a Secrets) -> Asked<'a> {
-        Asked {
-            open_items: &self.open_items,
-            other_items: &self.other_items,
-            requirements: &self.requirements,
-            secrets,
-        }
-    }
-
-    pub fn journal(&self) -> Journal {
-        Journal::at(self.run.clone())
-    }
-
-    /// Makes `text` the answer that the run collects.
-    pub fn submit(&self, text: String) -> Result<()> {
-        self.journal().save_turn(
-            &self.key,
-            &Saved {
-                call: self.call.clone(),
-                text,
-                repaired: None,
-            },
-        )
-    }
-
-    /// What was submitted, and by whom.
-    pub fn submitted(&self) -> Result<Option<(Call, String)>> {
-        Ok(self
-            .journal()
-            .turn::<Saved>(&self.key)?
-            .map(|saved| (saved.call, saved.text)))
-    }
-}
-
-/// Where a run's questions are asked.
+/// Asks the seats of one run.
 pub struct TurnRunner {
     pub settings: Rc<Settings>,
     pub secrets: Secrets,
@@ -216,21 +63,6 @@ pub struct TurnRunner {
     pub cancel_token: CancelToken,
 }
 
-/// Ends a run's turns early, giving each agent its time to leave.
-#[derive(Clone, Default)]
-pub struct CancelToken(tokio::sync::watch::Sender<bool>);
-
-impl CancelToken {
-    pub fn give(&self) {
-        self.0.send_replace(true);
-    }
-
-    pub(super) async fn given(&self) -> Fault {
-        let _ = self.0.subscribe().wait_for(|is_given| *is_given).await;
-        Fault::new(Cause::Other, "it was cancelled")
-    }
-}
-
 impl TurnRunner {
     pub async fn ask<R: Reply>(
         &self,
@@ -238,7 +70,7 @@ impl TurnRunner {
         request: &Request,
         workdir: &Path,
     ) -> Result<Turn<R>> {
-        let mut saved = match self.journal.turn::<Saved>(&request.key)? {
+        let mut saved = match self.journal.turn::<SavedReply>(&request.key)? {
             Some(saved) => saved,
             None if seat.is_host() || self.only_collects => {
                 let call = Call {
@@ -248,33 +80,24 @@ impl TurnRunner {
                 if !self.only_collects {
                     host::ask(&self.journal, request, call.clone(), workdir)?;
                 }
-                return Ok(Turn {
-                    call,
-                    fingerprint: request.key.clone(),
-                    outcome: Err(Fault::new(Cause::Pending, "")),
-                });
+                let pending = Fault::new(Cause::Pending, "");
+                return Ok(Turn::without_reply(request, call, pending));
             }
-            None => match self
-                .call(seat, request, workdir, self.settings.timeout.as_limit())
-                .await?
-            {
-                (call, Err(fault)) => {
-                    return Ok(Turn {
-                        call,
-                        fingerprint: request.key.clone(),
-                        outcome: Err(fault),
-                    });
-                }
-                (call, Ok(text)) => {
-                    let saved = Saved {
-                        call,
-                        text,
-                        repaired: None,
-                    };
-                    self.journal.save_turn(&request.key, &saved)?;
-                    saved
-                }
-            },
+            None => {
+                let timeout = self.settings.timeout.as_limit();
+                let (call, outcome) = self.call(seat, request, workdir, timeout).await?;
+                let text = match outcome {
+                    Ok(text) => text,
+                    Err(fault) => return Ok(Turn::without_reply(request, call, fault)),
+                };
+                let saved = SavedReply {
+                    call,
+                    text,
+                    repaired: None,
+                };
+                self.journal.save_turn(&request.key, &saved)?;
+                saved
+            }
         };
         let reading = match R::parse(&saved.text, request.asked(&self.secrets)) {
             Err(Flaw::Misshapen(problem)) if !self.repairer.as_ref().unwrap_or(seat).is_host() => {
@@ -287,14 +110,11 @@ impl TurnRunner {
             Ok(reply) => Ok(reply),
             // The reply stays in the journal, to be repaired after the pause.
             Err(Flaw::Declined(fault)) if is_pause(&fault) && saved.repaired.is_none() => {
-                return Ok(Turn {
-                    call: Call {
-                        usage: Usage::default(),
-                        ..saved.call
-                    },
-                    fingerprint: request.key.clone(),
-                    outcome: Err(fault),
-                });
+                let call = Call {
+                    usage: Usage::default(),
+                    ..saved.call
+                };
+                return Ok(Turn::without_reply(request, call, fault));
             }
             Err(flaw) => Err(self.set_aside(request, &saved, flaw)?),
         };
@@ -310,7 +130,7 @@ impl TurnRunner {
         &self,
         seat: &Seat,
         request: &Request,
-        saved: &mut Saved,
+        saved: &mut SavedReply,
         problem: &str,
     ) -> Result<Result<R, Flaw>> {
         if saved.repaired.is_none() {
@@ -340,33 +160,28 @@ impl TurnRunner {
                 )
                 .await?;
             saved.call.usage += call.usage;
-            if let Some(fault) = outcome.as_ref().err().filter(|fault| is_pause(fault)) {
-                return self
-                    .journal
-                    .save_turn(&request.key, saved)
-                    .map(|()| Err(Flaw::Declined(fault.clone())));
+            if let Err(fault) = &outcome
+                && is_pause(fault)
+            {
+                self.journal.save_turn(&request.key, saved)?;
+                return Ok(Err(Flaw::Declined(fault.clone())));
             }
             saved.repaired = Some(outcome.unwrap_or_default());
             self.journal.save_turn(&request.key, saved)?;
         }
-        Ok(
-            match R::parse(
-                saved.repaired.as_deref().unwrap_or_default(),
-                request.asked(&self.secrets),
-            ) {
-                Ok(reply) => reply
-                    .check_against(&saved.text)
-                    .map(|()| reply)
-                    .map_err(|liberty| {
-                        Flaw::Misshapen(format!("{problem}, and the repair {liberty}"))
-                    }),
-                Err(_) => Err(Flaw::Misshapen(format!("{problem}, and the repair failed"))),
-            },
-        )
+        let repaired = saved.repaired.as_deref().unwrap_or_default();
+        let refused = |why: &str| Flaw::Misshapen(format!("{problem}, and the repair {why}"));
+        let Ok(reply) = R::parse(repaired, request.asked(&self.secrets)) else {
+            return Ok(Err(refused("failed")));
+        };
+        Ok(match reply.check_against(&saved.text) {
+            Ok(()) => Ok(reply),
+            Err(change) => Err(refused(change)),
+        })
     }
 
     /// Takes an unusable reply out of the journal, so that the next run asks again.
-    fn set_aside(&self, request: &Request, saved: &Saved, flaw: Flaw) -> Result<Fault> {
+    fn set_aside(&self, request: &Request, saved: &SavedReply, flaw: Flaw) -> Result<Fault> {
         let fault = match flaw {
             Flaw::Declined(fault) => fault,
             Flaw::Misshapen(_) | Flaw::CutOff => {
@@ -407,21 +222,26 @@ impl TurnRunner {
             seat: seat.name.clone(),
             ..Call::default()
         };
-        let (mut position, mut retries, mut waits) = (0, 0, 0);
+        let mut position = 0;
+        let mut retries = 0;
+        let mut waits = QuotaWaits::new(&self.settings, &request.label, &*self.emit);
         loop {
-            let slot = match self.admit(seat, &request.label, &mut waits).await? {
+            let slot = match self
+                .call_limits
+                .admit(seat, &self.settings, &mut waits)
+                .await?
+            {
                 Ok(slot) => slot,
                 Err(fault) => return Ok((call, Err(fault))),
             };
-            let (model, scratch) = (
-                &models[position],
-                self.new_folder(&format!(
-                    "round-{}-{}-{:?}",
-                    request.round, request.label, request.role
-                ))?,
+            let model = &models[position];
+            let folder_name = format!(
+                "round-{}-{}-{:?}",
+                request.round, request.label, request.role
             );
-            let job = CliCall {
-                seat,
+            let scratch = self.new_folder(&folder_name)?;
+            let cli_call = CliCall {
+                settings: &seat.settings,
                 model,
                 request,
                 workdir,
@@ -430,46 +250,11 @@ impl TurnRunner {
                 timeout,
                 unrestricted: self.settings.dangerous_agent_permissions,
             };
-            (self.emit)(Event::TaskStarted {
-                label: request.label.clone(),
-                model: model.model.clone(),
-                doing: if (request.role, request.round) == (Role::Coder, 0) {
-                    "coding".into()
-                } else {
-                    request.role.to_string()
-                },
-            });
-            let attempt = match request.role {
-                _ if seat.is_endpoint() => endpoint::attempt(self, &job).await,
-                Role::Reviewer if self.reviews_in_panes => {
-                    Box::pin(pane::reviewer::attempt(self, &job)).await
-                }
-                _ => attempt(self, &job).await,
-            };
-            (self.emit)(Event::TaskEnded {
-                label: request.label.clone(),
-            });
-            let attempt = attempt?;
+            let attempt = self.attempt(seat, cli_call).await?;
             drop(slot);
-            self.call_limits.spend(Usage {
-                calls: 0,
-                ..attempt.usage
-            });
-            if self.call_limits.limits_cost()
-                && attempt.outcome.is_ok()
-                && attempt.usage.cost_micros.is_none()
-            {
-                (self.emit)(Event::Note(format!(
-                    "{} reports no cost, so --max-cost cannot count it; --max-tokens can",
-                    seat.name
-                )));
-            }
+            self.charge(seat, &attempt);
             call.usage += attempt.usage;
-            call.model = attempt.model.or(model.model.clone()).map(|name| {
-                model.effort.iter().fold(printable(&name), |name, effort| {
-                    format!("{name} ({effort})")
-                })
-            });
+            call.model = model_label(attempt.model, model);
             let fault = match attempt.outcome {
                 Ok(text) => {
                     // A log that cannot be written is no reason to lose the reply.
@@ -496,9 +281,8 @@ impl TurnRunner {
                     wait,
                 });
                 tokio::time::sleep(wait).await;
-            } else if let Some(next) = models
-                .get(position + 1)
-                .filter(|_| matches!(fault.cause, Cause::Transient | Cause::Quota))
+            } else if matches!(fault.cause, Cause::Transient | Cause::Quota)
+                && let Some(next) = models.get(position + 1)
             {
                 position += 1;
                 (self.emit)(Event::Fallback {
@@ -508,13 +292,66 @@ impl TurnRunner {
                 });
             } else if fault.cause == Cause::Quota {
                 let fault = self.call_limits.remember(seat, fault)?;
-                if !self.wait_out(&fault, &request.label, &mut waits).await {
+                if !waits.wait_out(&fault).await {
                     return Ok((call, Err(fault)));
                 }
                 position = 0;
             } else {
                 return Ok((call, Err(fault)));
             }
+        }
+    }
+
+    /// One try, in the way that suits the seat.
+    async fn attempt(&self, seat: &Seat, call: CliCall<'_>) -> Result<Attempt> {
+        let request = call.request;
+        let doing = if request.role == Role::Coder && request.round == 0 {
+            "coding".into()
+        } else {
+            request.role.to_string()
+        };
+        (self.emit)(Event::TaskStarted {
+            label: request.label.clone(),
+            model: call.model.model.clone(),
+            doing,
+        });
+        let context = AttemptContext {
+            seat,
+            call,
+            settings: &self.settings,
+            secrets: &self.secrets,
+            journal: &self.journal,
+            emit: &*self.emit,
+            cancel_token: &self.cancel_token,
+            invocation_id: self.logs.file_name().unwrap_or_default(),
+        };
+        let attempt = if seat.is_endpoint() {
+            endpoint::attempt(&context).await
+        } else if request.role == Role::Reviewer && self.reviews_in_panes {
+            Box::pin(pane::reviewer::attempt(&context)).await
+        } else {
+            headless::attempt(&context).await
+        };
+        (self.emit)(Event::TaskEnded {
+            label: request.label.clone(),
+        });
+        attempt
+    }
+
+    /// Adds an attempt's usage to the budget. The call itself was counted when it was admitted.
+    fn charge(&self, seat: &Seat, attempt: &Attempt) {
+        self.call_limits.spend(Usage {
+            calls: 0,
+            ..attempt.usage
+        });
+        if self.call_limits.limits_cost()
+            && attempt.outcome.is_ok()
+            && attempt.usage.cost_micros.is_none()
+        {
+            (self.emit)(Event::Note(format!(
+                "{} reports no cost, so --max-cost cannot count it; --max-tokens can",
+                seat.name
+            )));
         }
     }
 
@@ -537,13 +374,24 @@ fn is_pause(fault: &Fault) -> bool {
     fault.cause == Cause::Budget || (fault.cause == Cause::Quota && fault.resume_at.is_some())
 }
 
-/// An old agy needs a PTY, and only its version tells.
+/// `MODEL (EFFORT)`. The model that the seat reported is preferred to the model that was asked for.
+fn model_label(reported: Option<String>, asked: &ModelChoice) -> Option<String> {
+    let name = printable(reported.as_ref().or(asked.model.as_ref())?);
+    Some(match &asked.effort {
+        Some(effort) => format!("{name} ({effort})"),
+        None => name,
+    })
+}
+
+/// Old versions of some CLIs need a terminal, and only the version tells.
 async fn with_terminal_if_needed(seat: &Seat) -> Seat {
     let mut seat = seat.clone();
-    if seat.agent == Agent::Antigravity && seat.settings.pty.is_none() {
-        seat.settings.pty = probe::version(&seat)
-            .await
-            .map(|version| probe::is_older(&version, FIRST_WITH_EVENTS));
+    if seat.settings.pty.is_none()
+        && let Some(vendor) = seat.vendor()
+        && let Some(first_with_events) = vendor.first_version_with_events
+        && let Some(version) = probe::version(&seat).await
+    {
+        seat.settings.pty = Some(probe::is_older(&version, first_with_events));
     }
     seat
 }

@@ -81,6 +81,17 @@ pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
         .join(", ")
 }
 
+/// "a, b and c", with this conjunction before the last item.
+pub fn list_with(conjunction: &str, items: impl IntoIterator<Item = impl ToString>) -> String {
+    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() {
+        last
+    } else {
+        format!("{} {conjunction} {last}", items.join(", "))
+    }
+}
+
 /// Wraps text in a Markdown fence that nothing inside it can close.
 pub fn fenced(text: &str, language: &str) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);

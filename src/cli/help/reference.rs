@@ -4,7 +4,7 @@ use clap::{Arg, Command, CommandFactory};
 
 use super::{examples, groups};
 use crate::cli::Cli;
-use crate::cli::flags::agents::AGENT_FLAGS_HELP;
+use crate::cli::flags::agents::agent_flags_help;
 
 const HEAD: &str = "\
 # Command reference
@@ -151,7 +151,7 @@ fn section(command: &Command, path: &str, shared: &Shared) -> String {
     text += &table(rows.iter().filter(|row| !shared.has(row)));
     let mut links = shared.links(&rows);
     match command.get_after_help().map(ToString::to_string) {
-        Some(notes) if notes == AGENT_FLAGS_HELP => {
+        Some(notes) if notes == agent_flags_help() => {
             links.push("[Per-agent](#per-agent-flags)".into())
         }
         Some(notes) => text += &format!("\n```text\n{notes}\n```\n"),
@@ -200,7 +200,10 @@ fn page() -> String {
             .iter()
             .map(|(title, rows)| format!("\n### {title} flags\n{}", table(rows))),
     );
-    text + &format!("\n### Per-agent flags\n\n```text\n{AGENT_FLAGS_HELP}\n```\n")
+    text + &format!(
+        "\n### Per-agent flags\n\n```text\n{}\n```\n",
+        agent_flags_help()
+    )
 }
 
 /// On a difference it shows it, and says to run again with `UPDATE_EXPECT=1`.

@@ -7,24 +7,27 @@ use std::time::Duration;
 use anyhow::Result;
 use secrecy::SecretString;
 
-use super::{address, is_loopback};
 use crate::config::key_variable;
 use crate::error::failure;
 use crate::process::environment::variable;
 use crate::process::{Launch, Supervision};
-use crate::seat::Seat;
+use crate::seat::definition::Seat;
 use crate::store;
 use crate::store::Dirs;
+use crate::transport::is_loopback;
 
 const SERVICE: &str = "agent-loop";
 
 /// `None` for a server of the user's own on this machine, which may need none.
 pub async fn key(seat: &Seat) -> Result<Option<SecretString>> {
-    let (name, url) = (seat.spec.agent.as_str(), address(seat)?);
+    let name = seat.spec.agent.as_str();
+    let url = seat.endpoint_address()?;
     let variable_name = key_variable(name, Some(&seat.settings));
     let file = key_file(name)?;
     let mut found = variable_name.and_then(variable);
-    if let Some(file) = file.as_ref().filter(|_| found.is_none()) {
+    if found.is_none()
+        && let Some(file) = &file
+    {
         found = from_file(file)?;
     }
     if found.is_none() {
@@ -72,19 +75,15 @@ fn from_file(file: &Path) -> Result<Option<String>> {
     Ok(Some(crate::text::decode_file(&bytes)).filter(|key| !key.trim().is_empty()))
 }
 
-/// Through the system's own program, which needs no library and knows how to unlock.
+/// Asks the system's own program, which needs no library and knows how to unlock the keystore.
 async fn from_keystore(name: &str) -> Option<String> {
-    let (program, args) = match cfg!(target_os = "macos") {
-        true => (
-            "security",
-            vec!["find-generic-password", "-s", SERVICE, "-a", name, "-w"],
-        ),
-        false => (
-            "secret-tool",
-            vec!["lookup", "service", SERVICE, "account", name],
-        ),
+    let launch = if cfg!(target_os = "macos") {
+        let args = ["find-generic-password", "-s", SERVICE, "-a", name, "-w"];
+        Launch::new(which::which("security").ok()?, args)
+    } else {
+        let args = ["lookup", "service", SERVICE, "account", name];
+        Launch::new(which::which("secret-tool").ok()?, args)
     };
-    let launch = Launch::new(which::which(program).ok()?, args);
     let output = launch
         .output(Supervision::Shim, Duration::from_secs(30), 16 << 10)
         .await

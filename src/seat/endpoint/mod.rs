@@ -11,83 +11,59 @@ use serde_json::{Value, json};
 use url::Url;
 
 pub use self::key::key;
-use super::attempt::Attempt;
+use super::attempt::{Attempt, AttemptContext, reply_too_long};
 use super::fault::classify;
 use super::reply::REPLY_LIMIT;
-use super::vendor::CliCall;
-use super::{Seat, TurnRunner};
 use crate::config::OPENAI;
 use crate::engine::{Cause, Fault, Role, Usage};
 use crate::error::usage;
-use crate::process::environment::variable;
 use crate::store;
 use crate::text::Secrets;
-use crate::transport::is_loopback;
 
-const OPENAI_URL: &str = "https://api.openai.com/v1";
 const OPENAI_MODEL: &str = "gpt-4o-mini";
 /// A judge's answer is a few lines.
 const JUDGE_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Where its requests go, if a key may be sent there.
-pub(super) fn address(seat: &Seat) -> Result<Url> {
-    let base = seat
-        .settings
-        .base_url
-        .clone()
-        .or_else(|| variable("OPENAI_BASE_URL"))
-        .unwrap_or(OPENAI_URL.into());
-    let url = Url::parse(&format!("{}/chat/completions", base.trim_end_matches('/'))).ok();
-    url.filter(|url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url)))
-        .ok_or_else(|| {
-            usage(
-                format!("the address of {} is not an https URL", seat.name),
-                "correct base_url or OPENAI_BASE_URL; plain http is accepted for loopback only",
-            )
-        })
-}
-
-pub(super) async fn attempt(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Result<Attempt> {
-    let (seat, request, started) = (job.seat, job.request, Instant::now());
-    let model = job
-        .model
-        .model
-        .as_deref()
-        .or((seat.spec.agent == OPENAI).then_some(OPENAI_MODEL))
-        .ok_or_else(|| {
-            usage(
+pub(super) async fn attempt(context: &AttemptContext<'_>) -> Result<Attempt> {
+    let AttemptContext { seat, call, .. } = context;
+    let request = call.request;
+    let started = Instant::now();
+    let model = match call.model.model.as_deref() {
+        Some(model) => model,
+        None if seat.spec.agent == OPENAI => OPENAI_MODEL,
+        None => {
+            return Err(usage(
                 format!("{} has no model", seat.name),
                 format!("name the seat as {}:MODEL", seat.spec.agent),
-            )
-        })?;
+            ));
+        }
+    };
     let mut body = json!({
         "model": model,
         "messages": [{"role": "user", "content": request.prompt}],
         "response_format": {"type": "json_object"},
     });
     // Models that reason refuse a temperature.
-    match &job.model.effort {
+    match &call.model.effort {
         Some(effort) => body["reasoning_effort"] = effort.as_str().into(),
         None => body["temperature"] = 0.into(),
     }
-    store::write(&job.scratch.join("prompt.md"), &request.prompt)?;
+    store::write(&call.scratch.join("prompt.md"), &request.prompt)?;
 
-    let (url, key, mut secrets) = (
-        address(seat)?,
-        key(seat).await?,
-        turn_runner.secrets.clone(),
-    );
+    let url = seat.endpoint_address()?;
+    let key = key(seat).await?;
+    let mut secrets = context.secrets.clone();
     let timeout = if request.role == Role::Judge {
-        job.timeout.min(JUDGE_TIMEOUT)
+        call.timeout.min(JUDGE_TIMEOUT)
     } else {
-        job.timeout
+        call.timeout
     };
-    let mut call = client(&url)?.post(url).timeout(timeout).json(&body);
+    let mut post = client(&url)?.post(url).timeout(timeout).json(&body);
     if let Some(key) = &key {
         secrets.add(key.expose_secret());
-        call = call.bearer_auth(key.expose_secret());
+        post = post.bearer_auth(key.expose_secret());
     }
-    let (outcome, reply) = match exchange(call).await {
+    let (outcome, reply) = match exchange(post).await {
         Ok((status, reply)) => (read(status, &reply, &secrets), reply),
         Err(fault) => (Err(fault), Value::Null),
     };
@@ -102,9 +78,10 @@ pub(super) async fn attempt(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Resu
     };
     // A server may quote the key that it was given.
     let outcome = match outcome {
-        Ok(text) => Ok(key.iter().fold(text, |text, key| {
-            text.replace(key.expose_secret(), "[redacted]")
-        })),
+        Ok(text) => Ok(match &key {
+            Some(key) => text.replace(key.expose_secret(), "[redacted]"),
+            None => text,
+        }),
         Err(fault) => Err(Fault {
             message: secrets.scrub(&fault.message),
             ..fault
@@ -128,7 +105,7 @@ fn client(url: &Url) -> Result<reqwest::Client> {
     builder.build().context("cannot set up HTTPS")
 }
 
-async fn exchange(call: reqwest::RequestBuilder) -> Result<(u16, Value), Fault> {
+async fn exchange(post: reqwest::RequestBuilder) -> Result<(u16, Value), Fault> {
     let lost = |error: reqwest::Error| {
         let cause = if error.is_timeout() {
             Cause::Timeout
@@ -142,14 +119,12 @@ async fn exchange(call: reqwest::RequestBuilder) -> Result<(u16, Value), Fault> 
                 .to_string(),
         )
     };
-    let (mut response, mut bytes) = (call.send().await.map_err(lost)?, Vec::new());
+    let mut response = post.send().await.map_err(lost)?;
+    let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(lost)? {
         bytes.extend_from_slice(&chunk);
         if bytes.len() > REPLY_LIMIT {
-            return Err(Fault::new(
-                Cause::Malformed,
-                format!("its reply is over the limit of {} MB", REPLY_LIMIT >> 20),
-            ));
+            return Err(reply_too_long());
         }
     }
     Ok((
@@ -164,7 +139,7 @@ fn read(status: u16, reply: &Value, secrets: &Secrets) -> Result<String, Fault> 
             .as_str()
             .or(reply["error"].as_str())
             .unwrap_or_default();
-        // Before it is clipped, which could cut a key in two.
+        // The message is scrubbed before it is clipped, since clipping could cut a key in two.
         let said = secrets.scrub(said);
         return Err(classify(
             Some(status.into()),

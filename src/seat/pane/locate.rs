@@ -5,20 +5,23 @@ use std::path::{Path, PathBuf};
 use nix::unistd::{Pid, getsid};
 use serde_json::Value;
 
-use super::{Conversation, Engine, Homes};
+use super::engine::Engine;
+use super::homes::{Conversation, Homes};
+use crate::process::tmux;
 use crate::process::tmux::Pane;
+use crate::seat::vendor::ProcessNotes;
 use crate::store;
 
 pub enum PaneLocation {
     In(Pane),
-    /// It is suspended there, or in the background, so keys would go to something else.
+    /// The agent is suspended in this pane, or in the background, so keys would go to something else.
     Behind(Pane),
-    /// This process holds it, in no pane that we can see. A second one would fork the conversation.
+    /// This process holds the conversation, in no pane that we can see. A second process would fork it.
     OutsideTmux(u32),
     Nowhere,
 }
 
-/// What runs on this machine, as far as it tells of conversations.
+/// The agents' processes on this machine, and the conversations that they hold.
 #[derive(Default)]
 pub struct RunningAgents {
     panes: Vec<Pane>,
@@ -26,80 +29,84 @@ pub struct RunningAgents {
     by_id: Vec<(u32, String)>,
     /// Processes, each with a transcript that it has open for writing.
     by_file: Vec<(u32, PathBuf)>,
-    /// The transcripts that codex's daemon has open. It has no terminal, and keeps them after their client has quit.
+    /// The transcripts that a daemon, such as codex's, has open. A daemon has no terminal, and keeps
+    /// transcripts open after their client has quit.
     served: Vec<PathBuf>,
-    /// The codex processes on a terminal, each with its folder.
+    /// The processes on a terminal that may be clients of a daemon, each with its folder.
     clients: Vec<(u32, PathBuf)>,
 }
 
 impl RunningAgents {
-    /// Outside Linux only claude, which notes its sessions in files, is found.
+    /// Outside Linux, only the CLIs that write process notes are found.
     pub async fn take(homes: &Homes) -> Self {
-        let mut census = Self {
-            panes: crate::process::tmux::panes().await,
+        let mut agents = Self {
+            panes: tmux::panes().await,
             ..Self::default()
         };
-        census.by_id.extend(
-            store::entries(&homes.claude_processes())
-                .iter()
-                .filter_map(|file| noted_by_claude(file)),
-        );
-        for dir in store::entries(Path::new("/proc")) {
-            let Some(pid) = dir.file_name().and_then(|name| name.to_str()?.parse().ok()) else {
-                continue;
-            };
-            let words = command_line(pid).unwrap_or_default();
-            if !runs_an_agent(&words) {
-                continue;
+        for engine in Engine::all() {
+            if let Some(notes) = &engine.support.process_notes {
+                let files = store::entries(&homes.home(engine).join(notes.folder));
+                agents.by_id.extend(
+                    files
+                        .iter()
+                        .filter_map(|file| read_process_note(file, notes)),
+                );
             }
-            // claude's own note is newer than its command line: /clear and /resume change the conversation.
-            if census.by_id.iter().all(|(other, _)| *other != pid) {
-                let named = words.windows(2).filter(|pair| {
-                    ["--session-id", "--resume", "-r", "resume"].contains(&&*pair[0])
-                });
-                census
-                    .by_id
-                    .extend(named.map(|pair| (pid, pair[1].clone())));
-            }
-            if Terminal::of(pid) == Some(Terminal::Absent) {
-                census.served.extend(transcripts_written(&dir));
-                continue;
-            }
-            census
-                .by_file
-                .extend(transcripts_written(&dir).map(|path| (pid, path)));
-            let is_codex = words.iter().take(2).any(|word| word.ends_with("codex"));
-            census.clients.extend(
-                dir.join("cwd")
-                    .read_link()
-                    .ok()
-                    .filter(|_| is_codex)
-                    .map(|folder| (pid, folder)),
-            );
         }
-        census
+        for dir in store::entries(Path::new("/proc")) {
+            if let Some(pid) = dir.file_name().and_then(|name| name.to_str()?.parse().ok()) {
+                agents.add_process(pid, &dir);
+            }
+        }
+        agents
     }
 
-    /// `spawned` are the panes that we opened for it.
+    /// `dir` is the process's folder in `/proc`.
+    fn add_process(&mut self, pid: u32, dir: &Path) {
+        let words = command_line(pid).unwrap_or_default();
+        if !runs_an_agent(&words) {
+            return;
+        }
+        // A process note is newer than the command line: /clear and /resume change the conversation.
+        if self.by_id.iter().all(|(other, _)| *other != pid) {
+            for pair in words.windows(2) {
+                if introduces_session_id(&pair[0]) {
+                    self.by_id.push((pid, pair[1].clone()));
+                }
+            }
+        }
+        if Terminal::of(pid) == Some(Terminal::Absent) {
+            self.served.extend(transcripts_written(dir));
+            return;
+        }
+        self.by_file
+            .extend(transcripts_written(dir).map(|path| (pid, path)));
+        if may_be_daemons_client(&words)
+            && let Ok(folder) = dir.join("cwd").read_link()
+        {
+            self.clients.push((pid, folder));
+        }
+    }
+
+    /// `spawned` holds the id and the pid of each pane that we opened for this conversation.
     pub fn find(&self, conversation: &Conversation, spawned: &[(String, u32)]) -> PaneLocation {
         let id = conversation.id();
-        let holders = (self
-            .by_id
-            .iter()
-            .filter(|(_, named)| *named == id)
-            .map(|(pid, _)| *pid))
-        .chain(
-            self.by_file
-                .iter()
-                .filter(|(_, path)| *path == conversation.path)
-                .map(|(pid, _)| *pid),
-        );
-        let mut holders: Vec<u32> = holders.collect();
+        let mut holders = Vec::new();
+        for (pid, named) in &self.by_id {
+            if *named == id {
+                holders.push(*pid);
+            }
+        }
+        for (pid, path) in &self.by_file {
+            if *path == conversation.path {
+                holders.push(*pid);
+            }
+        }
         if holders.is_empty() && spawned.is_empty() {
             holders = self.only_client(conversation).unwrap_or_default();
         }
         let has_moved_on = |pane: &Pane| {
-            conversation.engine == Engine::Claude
+            conversation.engine.support.process_notes.is_some()
                 && self
                     .by_id
                     .iter()
@@ -131,28 +138,26 @@ impl RunningAgents {
         }
     }
 
-    /// Nothing says which client shows which of the daemon's conversations. So it takes the only client in the
-    /// folder, and the folder's latest conversation. Any other is resumed in a new window, which cannot be the wrong one.
+    /// Nothing says which client shows which of a daemon's conversations. So we match only the sole client in a
+    /// folder with that folder's latest conversation. Any other conversation is resumed in a new window.
     fn only_client(&self, conversation: &Conversation) -> Option<Vec<u32>> {
-        let folder = self
-            .served
-            .contains(&conversation.path)
-            .then(|| conversation.dir())??
-            .canonicalize()
-            .ok()?;
+        if !self.served.contains(&conversation.path) {
+            return None;
+        }
+        let folder = conversation.dir()?.canonicalize().ok()?;
         let is_here = |path: &&PathBuf| {
             Conversation {
-                engine: Engine::Codex,
+                engine: conversation.engine,
                 path: path.into(),
             }
             .dir()
                 == conversation.dir()
         };
-        let latest = self
-            .served
-            .iter()
-            .filter(is_here)
-            .max_by_key(|path| path.metadata().and_then(|it| it.modified()).ok())?;
+        let latest = self.served.iter().filter(is_here).max_by_key(|path| {
+            path.metadata()
+                .and_then(|metadata| metadata.modified())
+                .ok()
+        })?;
         let holds_another = |pid: &u32| {
             let mut holders = self
                 .by_id
@@ -164,7 +169,7 @@ impl RunningAgents {
         let clients: Vec<u32> = self
             .clients
             .iter()
-            .filter(|(pid, its)| *its == folder && !holds_another(pid))
+            .filter(|(pid, client_folder)| *client_folder == folder && !holds_another(pid))
             .map(|(pid, _)| *pid)
             .collect();
         let is_one = clients
@@ -230,39 +235,64 @@ fn command_line(pid: u32) -> Option<Vec<String>> {
 /// The program, or the script of an interpreter, has an agent's name somewhere in its path.
 fn runs_an_agent(words: &[String]) -> bool {
     let is_agent = |word: &String| {
-        !word.ends_with(".jsonl") && (word.contains("claude") || word.contains("codex"))
+        !word.ends_with(".jsonl")
+            && Engine::all().any(|engine| word.contains(engine.vendor.program))
     };
     words.iter().take(2).any(is_agent)
 }
 
-/// A claude that was killed leaves its note behind, and its id may have gone to another program.
-fn noted_by_claude(file: &Path) -> Option<(u32, String)> {
+fn may_be_daemons_client(words: &[String]) -> bool {
+    let mut engines =
+        Engine::all().filter(|engine| engine.support.open_transcript_prefix.is_some());
+    engines.any(|engine| {
+        words
+            .iter()
+            .take(2)
+            .any(|word| word.ends_with(engine.vendor.program))
+    })
+}
+
+/// Whether a conversation's id follows this word on some engine's command line.
+fn introduces_session_id(word: &str) -> bool {
+    Engine::all().any(|Engine { support, .. }| {
+        let chooses_id = support
+            .chosen_session
+            .as_ref()
+            .is_some_and(|chosen| chosen.flag == word);
+        chooses_id || support.resume_words.contains(&word)
+    })
+}
+
+/// A process that was killed leaves its note behind, and its pid may have gone to another program.
+fn read_process_note(file: &Path, format: &ProcessNotes) -> Option<(u32, String)> {
     let note: Value = serde_json::from_slice(&store::read(file).ok()??).ok()?;
-    let pid = note["pid"].as_u64()?.try_into().ok()?;
+    let pid = note[format.pid_key].as_u64()?.try_into().ok()?;
     let is_running =
         session_of(pid).is_some() && command_line(pid).is_none_or(|words| runs_an_agent(&words));
-    is_running.then_some((pid, note["sessionId"].as_str()?.to_owned()))
+    is_running.then_some((pid, note[format.session_key].as_str()?.to_owned()))
 }
 
 fn transcripts_written(process: &Path) -> impl Iterator<Item = PathBuf> {
     // The link's own permissions tell how the file was opened.
     let is_written = |link: &PathBuf| {
         link.symlink_metadata()
-            .is_ok_and(|it| !it.permissions().readonly())
+            .is_ok_and(|metadata| !metadata.permissions().readonly())
     };
     let files = store::entries(&process.join("fd"))
         .into_iter()
         .filter(is_written)
         .filter_map(|link| link.read_link().ok());
     files.filter(|path| {
-        path.file_name()
-            .is_some_and(|name| name.to_string_lossy().starts_with("rollout-"))
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        Engine::all()
+            .filter_map(|engine| engine.support.open_transcript_prefix)
+            .any(|prefix| name.starts_with(prefix))
     })
 }
 
-/// The transcript of a codex that was started in `dir` at `since`: the one that it has open, or else the oldest
-/// new one of that folder that is not `taken`.
-pub async fn codex_transcript(
+/// For a CLI that chooses its own transcript, and was started in `dir` at `since`: the transcript that it has open,
+/// or else the oldest new transcript of that folder that is not `taken`.
+pub async fn new_transcript(
     homes: &Homes,
     pane_pid: u32,
     dir: &Path,
@@ -277,19 +307,23 @@ pub async fn codex_transcript(
     let is_new = |path: &Path| {
         let born = path
             .metadata()
-            .and_then(|it| it.created())
+            .and_then(|metadata| metadata.created())
             .ok()
             .and_then(|time| jiff::Timestamp::try_from(time).ok());
         born.is_none_or(|born| born >= since)
     };
-    let changed = homes
-        .recent(Engine::Codex)
+    let mut recent: Vec<_> = Engine::all()
+        .filter(|engine| engine.support.chosen_session.is_none())
+        .flat_map(|engine| homes.recent(engine))
+        .filter(|(changed, _)| *changed >= since)
+        .collect();
+    recent.sort_by_key(|(changed, _)| std::cmp::Reverse(*changed));
+    recent
         .into_iter()
-        .take_while(|(changed, _)| *changed >= since);
-    changed
-        .map(|(_, it)| it)
-        .filter(|it| {
-            is_new(&it.path) && !taken.contains(&it.path) && it.dir().as_deref() == Some(dir)
+        .map(|(_, conversation)| conversation)
+        .rfind(|conversation| {
+            is_new(&conversation.path)
+                && !taken.contains(&conversation.path)
+                && conversation.dir().as_deref() == Some(dir)
         })
-        .last()
 }

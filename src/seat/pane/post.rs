@@ -1,4 +1,4 @@
-//! Puts a message before an agent in a pane. No key is ever sent without a look at the screen just before.
+//! Sends a message to an agent in a pane. No key is ever sent without a look at the screen just before.
 
 use std::fmt;
 use std::time::Duration;
@@ -28,12 +28,12 @@ impl Message<'_> {
         format!("[agent-loop {}]", self.tag)
     }
 
-    /// No escape sequence is left in it, which could end the paste and have the rest taken for keys.
+    /// The text to paste. Escape sequences are removed, since one could end the paste and have the rest taken for keys.
     pub fn whole(&self) -> String {
         format!("{}\n{}\n", self.label(), printable(self.text).trim())
     }
 
-    /// Typed rather than pasted, since claude marks a paste as material that need not be the user's own wish.
+    /// The last sentence is typed rather than pasted, since claude marks a paste as material that need not be the user's own wish.
     fn closing(&self) -> String {
         format!(" Please do as that says. {}", self.label())
     }
@@ -46,7 +46,7 @@ impl Message<'_> {
 /// Why a message was not delivered.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Obstacle {
-    /// With the last thing that the program printed.
+    /// The program has ended. This is the last thing that it printed.
     Ended(String),
     Busy,
     Shell,
@@ -92,7 +92,8 @@ async fn look(pane: &Pane) -> Result<Result<(Screen, String), Obstacle>> {
     let Some((pane, text)) = pane.look().await? else {
         return Ok(Err(Obstacle::Ended(String::new())));
     };
-    let (screen, text) = (screen::read(&pane, &text), printable(&text));
+    let screen = screen::read(&pane, &text);
+    let text = printable(&text);
     Ok(match screen {
         _ if pane.is_dead => Err(Obstacle::Ended(last_words(&text))),
         _ if pane.diverts_keys => Err(Obstacle::KeysDiverted),
@@ -108,16 +109,8 @@ async fn look(pane: &Pane) -> Result<Result<(Screen, String), Obstacle>> {
 
 fn last_words(screen: &str) -> String {
     let is_agents = |row: &&str| !row.trim().is_empty() && !row.starts_with("Pane is dead");
-    clip(
-        &one_line(
-            &screen
-                .lines()
-                .filter(is_agents)
-                .collect::<Vec<_>>()
-                .join(" "),
-        ),
-        300,
-    )
+    let rows: Vec<&str> = screen.lines().filter(is_agents).collect();
+    clip(&one_line(&rows.join(" ")), 300)
 }
 
 /// Waits for what passes by itself: a program's start, a launcher script, a person's scrolling.
@@ -156,7 +149,7 @@ pub async fn send(
         Ok((Screen::Draft(draft), _)) if message.is_in(&draft) => {}
         Ok((Screen::Draft(_), _)) => return Ok(Err(Obstacle::Draft)),
         Ok((Screen::Busy, text)) if message.is_in(&text) => return Ok(Ok(())),
-        // At any moment it may ask for an approval, which a letter or Enter would give.
+        // At any moment the agent may ask for an approval, which a letter or Enter would give.
         Ok((Screen::Busy, _)) => return Ok(Err(Obstacle::Busy)),
         // A program that only reads lines has no box to hold it.
         Ok((Screen::Ready, text)) if message.is_in(&text) => {}

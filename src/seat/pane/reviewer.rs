@@ -1,4 +1,5 @@
-//! A reviewer's turn in its own terminal interface, with the permissions of a headless one. The pane stays.
+//! A reviewer's turn in its own terminal interface, with the permissions of a headless reviewer. The pane
+//! stays open afterwards.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -10,15 +11,18 @@ use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
+use super::engine::Engine;
+use super::homes::{Conversation, Homes};
+use super::opening::{Opening, Session};
 use super::post::{Message, Obstacle};
-use super::{Conversation, Engine, Heard, Homes, Listener, Opening, Session, locate, post};
+use super::transcript::{Listener, SoFar};
+use super::{locate, post};
 use crate::engine::{Cause, Event, Fault, Seating, Usage};
 use crate::process::tmux;
 use crate::process::tmux::Pane;
-use crate::seat::attempt::Attempt;
+use crate::seat::attempt::{Attempt, AttemptContext};
 use crate::seat::fault::classify;
-use crate::seat::vendor::CliCall;
-use crate::seat::{Request, TurnRunner, vendor};
+use crate::seat::request::Request;
 use crate::store;
 
 /// A pane gives no sign when it dies or asks something.
@@ -37,70 +41,69 @@ struct Underway {
 struct KillOnDrop(Option<u32>);
 
 impl KillOnDrop {
-    fn pull(&self, signal: Signal) {
-        let _ = self
-            .0
-            .and_then(|pid| pid.try_into().ok())
-            .map(|pid| killpg(Pid::from_raw(pid), signal));
+    fn signal(&self, signal: Signal) {
+        if let Some(pid) = self.0
+            && let Ok(pid) = pid.try_into()
+        {
+            let _ = killpg(Pid::from_raw(pid), signal);
+        }
     }
 }
 
 impl Drop for KillOnDrop {
     fn drop(&mut self) {
-        self.pull(Signal::SIGKILL);
+        self.signal(Signal::SIGKILL);
     }
 }
 
-fn note_of(request: &Request) -> String {
+fn journal_name(request: &Request) -> String {
     format!("panes/{}", request.key)
 }
 
-pub async fn attempt(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Result<Attempt> {
-    let (engine, homes, started) = (
-        Engine::of(job.seat)?,
-        Homes::from_environment(),
-        Instant::now(),
-    );
-    if let Some(attempt) = left_behind(turn_runner, job, &homes).await? {
+pub async fn attempt(context: &AttemptContext<'_>) -> Result<Attempt> {
+    let call = &context.call;
+    let engine = Engine::of(context.seat)?;
+    let homes = Homes::from_environment();
+    let started = Instant::now();
+    if let Some(attempt) = left_behind(context, &homes).await? {
         return Ok(attempt);
     }
-    store::write(&job.scratch.join("prompt.md"), &job.request.prompt)?;
-    let reading = vendor::in_a_pane(job)?;
-    let dir = reading.dir.as_deref().unwrap_or(job.workdir);
+    store::write(&call.scratch.join("prompt.md"), &call.request.prompt)?;
+    let reading = (engine.support.reviewer)(call)?;
+    let dir = reading.dir.as_deref().unwrap_or(call.workdir);
     let opening = Opening {
-        seat: job.seat,
-        settings: &turn_runner.settings,
+        seat: context.seat,
+        settings: context.settings,
         engine,
         dir,
-        empty_folder: &job.scratch.join("no-gh-login"),
-        options: "review",
+        empty_folder: &call.scratch.join("no-gh-login"),
+        purpose: "review",
         variables: &reading.variables,
         args: reading.args,
     };
     let since = Timestamp::now();
     let opened = opening.open(Session::New, &homes).await?;
-    let mut leash = KillOnDrop(Some(opened.pane.pid));
-    let mut sitting = PaneReview {
-        turn_runner,
-        job,
+    let mut process = KillOnDrop(Some(opened.pane.pid));
+    let mut review = PaneReview {
+        context,
         homes,
         dir,
         since,
         pane: opened.pane,
         listener: None,
     };
-    sitting.note(opened.transcript.map(|path| Conversation { engine, path }))?;
+    review.save_location(opened.transcript.map(|path| Conversation { engine, path }))?;
 
     let cut_short = tokio::select! {
-        outcome = sitting.run() => Ok(outcome?),
-        () = sleep(job.timeout) => Err(job.timed_out()),
-        fault = turn_runner.cancel_token.given() => Err(fault),
+        outcome = review.run() => Ok(outcome?),
+        () = sleep(call.timeout) => Err(call.timed_out()),
+        fault = context.cancel_token.given() => Err(fault),
     };
     if cut_short.is_err() {
-        leash.pull(Signal::SIGTERM);
+        process.signal(Signal::SIGTERM);
         let deadline = Instant::now() + GRACE;
         while Instant::now() < deadline
-            && sitting
+            && review
                 .pane
                 .look()
                 .await?
@@ -109,10 +112,10 @@ pub async fn attempt(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Result<Atte
             sleep(Duration::from_millis(50)).await;
         }
     } else {
-        leash.0 = None;
+        process.0 = None;
     }
-    turn_runner.journal.remove(&note_of(job.request))?;
-    let so_far = sitting
+    context.journal.remove(&journal_name(call.request))?;
+    let so_far = review
         .listener
         .map(|listener| listener.so_far)
         .unwrap_or_default();
@@ -127,30 +130,30 @@ pub async fn attempt(turn_runner: &TurnRunner, job: &CliCall<'_>) -> Result<Atte
     })
 }
 
-/// The reply of a reviewer that finished while we were dead. One that has not finished is stopped.
-async fn left_behind(
-    turn_runner: &TurnRunner,
-    job: &CliCall<'_>,
-    homes: &Homes,
-) -> Result<Option<Attempt>> {
+/// The reply of a reviewer that finished after agent-loop was killed. A reviewer that has not finished is stopped.
+async fn left_behind(context: &AttemptContext<'_>, homes: &Homes) -> Result<Option<Attempt>> {
     let Some(Underway {
         pane_id,
         pid,
         transcript,
-    }) = turn_runner.journal.read(&note_of(job.request))?
+    }) = context.journal.read(&journal_name(context.call.request))?
     else {
         return Ok(None);
     };
-    let conversation = transcript.and_then(|path| homes.conversation(&path));
-    let mut listener = conversation.map(|conversation| Listener::new(conversation, 0));
-    let _ = listener.as_mut().map(|listener| listener.catch_up(|_| {}));
-    let so_far = listener.map(|listener| listener.so_far).unwrap_or_default();
+    let mut so_far = SoFar::default();
+    if let Some(conversation) = transcript.and_then(|path| homes.conversation(&path)) {
+        let mut listener = Listener::new(conversation, 0);
+        let _ = listener.catch_up(|_| {});
+        so_far = listener.so_far;
+    }
     let reply = so_far.last_word(0).map(str::to_owned);
     let is_running = |pane: &Pane| pane.name.pane_id == pane_id && pane.pid == pid && !pane.is_dead;
-    drop(KillOnDrop(
-        (reply.is_none() && tmux::panes().await.iter().any(is_running)).then_some(pid),
-    ));
-    turn_runner.journal.remove(&note_of(job.request))?;
+    if reply.is_none() && tmux::panes().await.iter().any(is_running) {
+        drop(KillOnDrop(Some(pid)));
+    }
+    context
+        .journal
+        .remove(&journal_name(context.call.request))?;
     Ok(reply.map(|text| Attempt {
         outcome: Ok(text),
         usage: so_far.spent(0),
@@ -159,8 +162,7 @@ async fn left_behind(
 }
 
 struct PaneReview<'a> {
-    turn_runner: &'a TurnRunner,
-    job: &'a CliCall<'a>,
+    context: &'a AttemptContext<'a>,
     homes: Homes,
     dir: &'a Path,
     since: Timestamp,
@@ -169,20 +171,20 @@ struct PaneReview<'a> {
 }
 
 impl PaneReview<'_> {
-    /// Says where the turn is, to whoever watches and to our next life.
-    fn note(&mut self, conversation: Option<Conversation>) -> Result<()> {
-        let (pid, transcript) = (
-            self.pane.pid,
-            conversation.as_ref().map(|it| it.path.clone()),
-        );
+    /// Saves the pane's id and the transcript's path, for the page and for a restart.
+    fn save_location(&mut self, conversation: Option<Conversation>) -> Result<()> {
+        let pid = self.pane.pid;
+        let transcript = conversation
+            .as_ref()
+            .map(|conversation| conversation.path.clone());
         let underway = Underway {
             pane_id: self.pane.name.pane_id.clone(),
             pid,
             transcript: transcript.clone(),
         };
-        self.turn_runner
+        self.context
             .journal
-            .write(&note_of(self.job.request), &underway)?;
+            .write(&journal_name(self.context.call.request), &underway)?;
         let session = conversation.as_ref().map(Conversation::id);
         let seating = Seating {
             pid: Some(pid),
@@ -190,44 +192,45 @@ impl PaneReview<'_> {
             transcript,
             pane: Some(self.pane.name.clone()),
         };
-        (self.turn_runner.emit)(Event::Seated(self.job.request.role, seating));
+        (self.context.emit)(Event::Seated(self.context.call.request.role, seating));
         self.listener = conversation.map(|conversation| Listener::new(conversation, 0));
         Ok(())
     }
 
     async fn run(&mut self) -> Result<Result<String, Fault>> {
-        let (label, mut is_sent) = (&self.job.request.label, false);
+        let label = &self.context.call.request.label;
+        let mut is_sent = false;
         let message = Message {
-            tag: &self.job.request.key,
-            text: &self.job.request.prompt,
+            tag: &self.context.call.request.key,
+            text: &self.context.call.request.prompt,
         };
         loop {
-            let obstacle = match is_sent {
-                false => post::send(&self.pane, &message, Duration::ZERO)
+            let obstacle = if is_sent {
+                post::obstacle(&self.pane, Duration::ZERO).await?
+            } else {
+                post::send(&self.pane, &message, Duration::ZERO)
                     .await?
-                    .err(),
-                true => post::obstacle(&self.pane, Duration::ZERO).await?,
+                    .err()
             };
             is_sent |= obstacle.is_none();
             if is_sent && self.listener.is_none() {
                 let found =
-                    locate::codex_transcript(&self.homes, self.pane.pid, self.dir, self.since, &[])
+                    locate::new_transcript(&self.homes, self.pane.pid, self.dir, self.since, &[])
                         .await;
-                found.map_or(Ok(()), |conversation| self.note(Some(conversation)))?;
+                if found.is_some() {
+                    self.save_location(found)?;
+                }
             }
             if let Some(listener) = &mut self.listener {
                 // claude makes the file with its first prompt.
-                let _ = listener.catch_up(|heard| {
-                    heard.tell(label, &self.turn_runner.secrets, &*self.turn_runner.emit)
-                });
+                let _ = listener
+                    .catch_up(|heard| heard.tell(label, self.context.secrets, self.context.emit));
                 let so_far = &listener.so_far;
-                if let Some(outcome) = so_far
-                    .fault
-                    .clone()
-                    .map(Err)
-                    .or(so_far.last_word(0).map(|text| Ok(text.into())))
-                {
-                    return Ok(outcome);
+                if let Some(fault) = &so_far.fault {
+                    return Ok(Err(fault.clone()));
+                }
+                if let Some(reply) = so_far.last_word(0) {
+                    return Ok(Ok(reply.into()));
                 }
             }
             let window = &self.pane.name.window_name;
@@ -243,20 +246,8 @@ impl PaneReview<'_> {
                 }
                 _ => None,
             };
-            (self.turn_runner.emit)(Event::Asking(doing));
+            (self.context.emit)(Event::Asking(doing));
             sleep(BETWEEN_LOOKS).await;
-        }
-    }
-}
-
-impl Heard {
-    /// Shows what an agent says and does.
-    pub fn tell(&self, label: &str, secrets: &crate::text::Secrets, emit: &dyn Fn(Event)) {
-        if let Self::Said(text) | Self::Tool(text) | Self::Failed(text) = self {
-            emit(Event::TaskOutput {
-                label: label.into(),
-                text: secrets.scrub(text),
-            });
         }
     }
 }

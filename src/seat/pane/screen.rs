@@ -1,5 +1,6 @@
 //! Tells from a pane's screen what a paste, and Enter, would do there.
 
+use super::engine::Engine;
 use crate::process::tmux::Pane;
 use crate::text::{clip, one_line, pattern, printable};
 
@@ -11,15 +12,15 @@ const PROMPT_SIGNS: [char; 3] = ['❯', '›', '>'];
 /// Where the cursor is in an empty input box, after the prompt sign and a blank.
 const FIRST_COLUMN: usize = 2;
 /// How many of the last rows can belong to a dialog or a status line.
-const FOOT: usize = 7;
+const BOTTOM_ROWS: usize = 7;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Screen {
     /// The input box is empty.
     Ready,
-    /// It is empty, and the agent is at work.
+    /// The input box is empty, and the agent is at work.
     Busy,
-    /// It holds this.
+    /// The input box holds this text.
     Draft(String),
     Shell,
     /// A menu or a question, of which this is a line.
@@ -29,23 +30,24 @@ pub(super) enum Screen {
     Unknown,
 }
 
-/// A program that draws its own screen must show an input box. One that only reads lines need merely not be asking.
+/// A program that draws its own screen must show an input box. A program that only reads lines is
+/// ready unless it is asking a question.
 pub(super) fn read(pane: &Pane, coloured: &str) -> Screen {
     let text = printable(coloured);
     let rows: Vec<&str> = text.lines().collect();
     if SHELLS.contains(&pane.command.trim_start_matches('-')) {
         return Screen::Shell;
     }
-    let foot: Vec<&str> = rows
+    let bottom: Vec<&str> = rows
         .iter()
         .rev()
         .filter(|row| !row.trim().is_empty())
-        .take(FOOT)
+        .take(BOTTOM_ROWS)
         .copied()
         .collect();
     let Some((first, end)) = input_box(pane, &rows) else {
         let at_cursor = rows.get(pane.cursor_row).map_or("", |row| row.trim_end());
-        return match limit(&foot).or_else(|| dialog(&foot)) {
+        return match limit(&bottom).or_else(|| dialog(&bottom)) {
             Some(obstacle) => obstacle,
             None if pane.is_full_screen || !pane.shows_cursor || frame(pane, &rows).is_some() => {
                 Screen::Unknown
@@ -58,7 +60,9 @@ pub(super) fn read(pane: &Pane, coloured: &str) -> Screen {
             None => Screen::Ready,
         };
     };
-    let is_empty = (pane.cursor_row, pane.cursor_column, end) == (first, FIRST_COLUMN, first + 1)
+    let is_empty = pane.cursor_row == first
+        && pane.cursor_column == FIRST_COLUMN
+        && end == first + 1
         && coloured.lines().nth(first).is_none_or(is_placeholder);
     let status = rows[..first]
         .iter()
@@ -91,9 +95,7 @@ fn is_placeholder(row: &str) -> bool {
     let typed = row.split_once(PROMPT_SIGNS).map_or("", |(_, rest)| rest);
     let plain = printable(typed);
     plain.trim().is_empty()
-        || ["Ask Codex to", "Try \""]
-            .iter()
-            .any(|hint| plain.trim().starts_with(hint))
+        || Engine::all().any(|engine| plain.trim().starts_with(engine.support.placeholder))
         || pattern!(r"\x1b\[(?:0;)?(?:2|90|38;5;24[0-9])m[^\x1b\s]").is_match(typed)
 }
 

@@ -5,6 +5,12 @@ use serde_json::{Value, json};
 use super::screen::Screen;
 use super::{screen, *};
 use crate::engine::{Cause, ItemId};
+use crate::process::tmux::Pane;
+use crate::seat::vendor::Heard;
+
+fn engine_named(name: &str) -> Engine {
+    Engine::all().find(|engine| engine.name() == name).unwrap()
+}
 
 /// `█` stands where the cursor is, and a rule is written `--`.
 fn seen(command: &str, draws: bool, text: &str) -> Screen {
@@ -100,14 +106,14 @@ fn codex(kind: &str, message: &str) -> Value {
     json!({"type": "event_msg", "payload": {"type": kind, "message": message}})
 }
 
-fn listening(engine: Engine, records: &[Value]) -> (tempfile::NamedTempFile, Listener) {
+fn listening(engine: &str, records: &[Value]) -> (tempfile::NamedTempFile, Listener) {
     let mut file = tempfile::NamedTempFile::new().unwrap();
-    records
-        .iter()
-        .for_each(|record| writeln!(file, "{record}\nnot json").unwrap());
+    for record in records {
+        writeln!(file, "{record}\nnot json").unwrap();
+    }
     let mut listener = Listener::new(
         Conversation {
-            engine,
+            engine: engine_named(engine),
             path: file.path().into(),
         },
         0,
@@ -119,34 +125,32 @@ fn listening(engine: Engine, records: &[Value]) -> (tempfile::NamedTempFile, Lis
 #[test]
 fn a_marker_counts_in_the_last_message_of_a_turn_that_is_over() {
     const READY: &str = "Done.\n**REVIEW_READY:** it adds";
-    let (ended, user) = (
-        claude_says(READY, "end_turn"),
-        json!({"type": "user", "message": {"content": "More."}}),
-    );
+    let ended = claude_says(READY, "end_turn");
+    let user = json!({"type": "user", "message": {"content": "More."}});
     let mut aside = ended.clone();
     aside["isSidechain"] = true.into();
     let item = json!({"payload": {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": READY}]}});
     for (engine, records, is_ready) in [
         (
-            Engine::Claude,
+            "claude",
             vec![user.clone(), ended.clone(), json!({"type": "system"})],
             true,
         ),
-        (Engine::Claude, vec![claude_says(READY, "tool_use")], false),
-        (Engine::Claude, vec![ended.clone(), user], false),
+        ("claude", vec![claude_says(READY, "tool_use")], false),
+        ("claude", vec![ended.clone(), user], false),
         (
-            Engine::Claude,
+            "claude",
             vec![ended, claude_says("Wait.", "end_turn")],
             false,
         ),
-        (Engine::Claude, vec![aside], false),
+        ("claude", vec![aside], false),
         (
-            Engine::Claude,
+            "claude",
             vec![claude_says("## `REVIEW_READY: it adds`", "end_turn")],
             true,
         ),
         (
-            Engine::Claude,
+            "claude",
             vec![claude_says(
                 "`REVIEW_READY:` comes after `make`",
                 "end_turn",
@@ -154,7 +158,7 @@ fn a_marker_counts_in_the_last_message_of_a_turn_that_is_over() {
             false,
         ),
         (
-            Engine::Claude,
+            "claude",
             vec![claude_says(
                 "I will print REVIEW_READY: later.\n```\nREVIEW_READY: so\n```",
                 "end_turn",
@@ -162,7 +166,7 @@ fn a_marker_counts_in_the_last_message_of_a_turn_that_is_over() {
             false,
         ),
         (
-            Engine::Codex,
+            "codex",
             vec![
                 codex("agent_message", READY),
                 item.clone(),
@@ -170,9 +174,9 @@ fn a_marker_counts_in_the_last_message_of_a_turn_that_is_over() {
             ],
             true,
         ),
-        (Engine::Codex, vec![item.clone()], false),
+        ("codex", vec![item.clone()], false),
         (
-            Engine::Codex,
+            "codex",
             vec![
                 item,
                 codex("turn_complete", ""),
@@ -195,20 +199,22 @@ fn a_marker_counts_in_the_last_message_of_a_turn_that_is_over() {
 #[test]
 fn a_listener_reads_each_byte_once_and_waits_for_whole_lines() {
     let (mut file, mut listener) = listening(
-        Engine::Claude,
+        "claude",
         &[
             claude_says("One.", "tool_use"),
             claude_says("Two.", "tool_use"),
         ],
     );
-    let (line, mut told) = (
-        format!("{}\n", claude_says("REVIEW_READY: now", "end_turn")),
-        Vec::new(),
-    );
+    let line = format!("{}\n", claude_says("REVIEW_READY: now", "end_turn"));
+    let mut told = Vec::new();
     for piece in [&line[..40], &line[40..], ""] {
         file.write_all(piece.as_bytes()).unwrap();
         listener
-            .catch_up(|heard| told.extend(matches!(heard, Heard::Said(_)).then(|| piece.len())))
+            .catch_up(|heard| {
+                if matches!(heard, Heard::Said(_)) {
+                    told.push(piece.len());
+                }
+            })
             .unwrap();
     }
     assert_eq!(
@@ -225,19 +231,14 @@ fn a_usage_limit_is_read_as_of_when_it_was_shown() {
     let text =
         json!([{"type": "text", "text": "You've hit your 5-hour limit · resets 6:44pm (UTC)"}]);
     let record = json!({"type": "assistant", "timestamp": "2026-01-05T17:38:10Z", "apiError": "usage_limit_reached", "message": {"content": text}});
-    let fault = listening(Engine::Claude, &[record]).1.so_far.fault.unwrap();
+    let fault = listening("claude", &[record]).1.so_far.fault.unwrap();
     assert_eq!(
         (fault.cause, fault.resume_at.unwrap().to_string()),
         (Cause::Quota, "2026-01-05T18:44:00Z".into())
     );
     let record = json!({"payload": {"type": "task_complete", "error": {"message": "You’ve hit your usage limit."}}});
     assert_eq!(
-        listening(Engine::Codex, &[record])
-            .1
-            .so_far
-            .fault
-            .unwrap()
-            .cause,
+        listening("codex", &[record]).1.so_far.fault.unwrap().cause,
         Cause::Quota
     );
 }
@@ -294,7 +295,7 @@ fn answers_are_read_as_agents_write_them() {
     ] {
         let found = answers(messages.iter().copied(), &relayed)
             .into_iter()
-            .map(|it| format!("{} {} {}", it.item, it.stance, it.note));
+            .map(|answer| format!("{} {} {}", answer.item, answer.stance, answer.note));
         assert_eq!(found.collect::<Vec<_>>().join("; "), wanted);
     }
 }

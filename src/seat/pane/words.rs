@@ -22,8 +22,8 @@ fn note_of(line: &str) -> Option<&str> {
     let line = line.trim_start_matches(['#', ' ']);
     let line = line
         .strip_prefix('`')
-        .and_then(|it| it.strip_suffix('`'))
-        .filter(|it| !it.contains('`'))
+        .and_then(|rest| rest.strip_suffix('`'))
+        .filter(|inner| !inner.contains('`'))
         .unwrap_or(line);
     Some(line.strip_prefix("REVIEW_READY:")?.trim())
 }
@@ -47,21 +47,18 @@ struct Statement {
     note: String,
 }
 
-/// One answer for each of the `relayed` items that got any; a later one wins. A statement that names no item means
-/// the one at its number in the list, or at its place if there is a statement for each.
+/// One answer for each of the `relayed` items that got any; a later answer wins. A statement that names no item
+/// means the item at its number in the list, or at its place if there is a statement for each.
 pub fn answers<'a>(messages: impl Iterator<Item = &'a str>, relayed: &[ItemId]) -> Vec<Answer> {
     let mut found: Vec<Option<Answer>> = vec![None; relayed.len()];
     for statements in messages.map(statements) {
-        for (
-            place,
-            Statement {
+        for (place, statement) in statements.iter().enumerate() {
+            let Statement {
                 items,
                 number,
                 stance,
                 note,
-            },
-        ) in statements.iter().enumerate()
-        {
+            } = statement;
             let is_meant = |(position, item): &(usize, &ItemId)| match number {
                 _ if !items.is_empty() => items
                     .iter()
@@ -83,7 +80,8 @@ pub fn answers<'a>(messages: impl Iterator<Item = &'a str>, relayed: &[ItemId]) 
 
 /// A note goes on over the following lines, up to a blank one or the marker.
 fn statements(message: &str) -> Vec<Statement> {
-    let (mut all, mut goes_on) = (Vec::<Statement>::new(), false);
+    let mut all: Vec<Statement> = Vec::new();
+    let mut goes_on = false;
     for line in own_lines(message) {
         let own: Vec<Statement> = clauses(&line).into_iter().filter_map(statement).collect();
         match all.last_mut() {
@@ -104,16 +102,10 @@ fn clauses(line: &str) -> Vec<&str> {
         r"(?:(?i-u:item-[a-z0-9-]*[a-z0-9])(?:[\s:`,—–-]|and|is)*)+(?:(?i-u:not) )?(?:FIXED|REJECTED)|(?:FIXED|REJECTED)[\s:`]*(?i-u:item-)"
     );
     let is_second = |start: &usize| may_answer(&line[..*start]);
-    let cuts: Vec<usize> = [0]
-        .into_iter()
-        .chain(
-            clause
-                .find_iter(line)
-                .map(|it| it.start())
-                .filter(is_second),
-        )
-        .chain([line.len()])
-        .collect();
+    let mut cuts = vec![0];
+    let starts = clause.find_iter(line).map(|found| found.start());
+    cuts.extend(starts.filter(is_second));
+    cuts.push(line.len());
     cuts.windows(2)
         .map(|ends| &line[ends[0]..ends[1]])
         .collect()
@@ -127,12 +119,11 @@ fn statement(clause: &str) -> Option<Statement> {
         (None, "FIXED") => Stance::Addressed,
         (None, _) => Stance::Disputed,
     };
-    let (before, after) = (
-        &clause[..found.get(0)?.start()],
-        &clause[found.get(0)?.end()..],
-    );
+    let verdict = found.get(0)?;
+    let before = &clause[..verdict.start()];
+    let after = &clause[verdict.end()..];
     let ids = pattern!(r"^(?:(?:[\s:`(\[,]|and)*(?i-u:item-[a-z0-9-]*[a-z0-9])[)\]`]*)+");
-    let (named_after, note) = after.split_at(ids.find(after).map_or(0, |it| it.end()));
+    let (named_after, note) = after.split_at(ids.find(after).map_or(0, |named| named.end()));
     let items = [before, named_after]
         .into_iter()
         .flat_map(|part| pattern!(r"(?i-u:item-[a-z0-9-]*[a-z0-9])").find_iter(part));
@@ -140,7 +131,7 @@ fn statement(clause: &str) -> Option<Statement> {
         items: items.map(|id| id.as_str().to_owned()).collect(),
         number: pattern!(r"^#?([0-9]{1,4})[.):]")
             .captures(before)
-            .and_then(|it| it[1].parse().ok()),
+            .and_then(|numbered| numbered[1].parse().ok()),
         stance,
         note: note
             .trim_start_matches([' ', ':', '—', '–', '-', '|', '.', ','])

@@ -14,7 +14,8 @@ use crate::github::{Access, Client, RepoName};
 use crate::process::environment;
 use crate::process::scope::Obstacle;
 use crate::seat::probe::Login;
-use crate::seat::{Agent, Roster, Seat, Wanted, endpoint, probe};
+use crate::seat::vendor::{VENDORS, Vendor};
+use crate::seat::{Roster, Seat, SeatKind, Wanted, endpoint, probe, vendor};
 use crate::text::list;
 use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::workflow::explain;
@@ -54,6 +55,12 @@ pub struct Setting {
     pub source: String,
 }
 
+impl Report {
+    fn add(&mut self, name: &str, on_failure: Health, result: Result<String>) {
+        self.checks.push(check(name, on_failure, result));
+    }
+}
+
 fn check(name: &str, on_failure: Health, result: Result<String>) -> Check {
     match result.map_err(|error| explain(&error)) {
         Ok(detail) => Check {
@@ -71,129 +78,120 @@ fn check(name: &str, on_failure: Health, result: Result<String>) -> Check {
     }
 }
 
-/// `setup` may itself have failed on the user's settings, which is then the finding.
+/// `env` is an error if the user's settings cannot be read. The report then shows that error.
 pub async fn examine(env: Result<CommandEnv>, repo: Option<&RepoName>) -> Report {
-    let mut report = Report {
-        checks: vec![check("git", Health::Problem, git::version().await)],
-        ..Report::default()
-    };
+    let mut report = Report::default();
+    report.add("git", Health::Problem, git::version().await);
     match env {
         Ok(env) => examine_with(env, repo, &mut report).await,
-        Err(error) => report
-            .checks
-            .push(check("settings", Health::Problem, Err(error))),
+        Err(error) => report.add("settings", Health::Problem, Err(error)),
     }
-    Report {
-        ok: report
-            .checks
-            .iter()
-            .all(|check| check.status != Health::Problem),
-        ..report
-    }
+    report.ok = report
+        .checks
+        .iter()
+        .all(|check| check.status != Health::Problem);
+    report
 }
 
 async fn examine_with(env: CommandEnv, repo: Option<&RepoName>, report: &mut Report) {
     let repository = Repository::discover(&env.dir).await.ok().flatten();
-    let identity = async {
-        Ok(format!(
-            "fixes are committed as {}",
-            Identity::of(repository.as_ref())
-                .await?
-                .or_else(None)
-                .await?
-                .name()
-                .unwrap_or("git's default identity")
-        ))
-    };
-    report
-        .checks
-        .push(check("identity", Health::Warning, identity.await));
-    report.checks.push(check(
-        "state",
-        Health::Problem,
-        store::create_dir(&env.dirs.state).map(|()| env.dirs.state.display().to_string()),
-    ));
-    report.checks.push(check(
+    let repository = repository.as_ref();
+    report.add("identity", Health::Warning, identity(repository).await);
+    report.add("state", Health::Problem, state_folder(&env));
+    report.add(
         "GitHub",
         Health::Warning,
-        github(&env, repository.as_ref(), repo).await,
-    ));
+        github(&env, repository, repo).await,
+    );
 
-    let own_layers = env.own_layers();
-    let layers = layers(env.clone(), repository.as_ref())
-        .await
-        .unwrap_or_else(|error| {
-            report
-                .checks
-                .push(check("settings", Health::Problem, Err(error)));
-            own_layers
-        });
-    let setting = |(key, (value, source)): (&[String], (&Value, &str))| Setting {
-        key: key.join("."),
-        value: value.clone(),
-        source: source.into(),
+    let layers = match layers(env.clone(), repository).await {
+        Ok(layers) => layers,
+        Err(error) => {
+            report.add("settings", Health::Problem, Err(error));
+            env.own_layers()
+        }
     };
-    report.settings = layers.winners().into_iter().map(setting).collect();
+    for (key, (value, source)) in layers.winners() {
+        report.settings.push(Setting {
+            key: key.join("."),
+            value: value.clone(),
+            source: source.into(),
+        });
+    }
     let settings = layers.settings().unwrap_or_default();
     if settings.managed_ci {
-        let workflow = async {
-            let name = TargetName::Local(LocalRange::last_run());
-            let session = Session::open(env, &name, Intent::Read).await?;
-            managed_ci::workflow(session.common()).await?;
-            Ok(format!(
-                "the base's workflow is set up, and the status of {} counts",
-                crate::text::list(&settings.managed_ci_trusted_actor)
-            ))
-        };
-        report
-            .checks
-            .push(check("managed CI", Health::Problem, workflow.await));
+        report.add(
+            "managed CI",
+            Health::Problem,
+            managed_ci(env, &settings).await,
+        );
     }
-    let custom = settings
-        .agents
-        .keys()
-        .map(String::as_str)
-        .filter(|name| !Agent::BUILT_IN.contains(name));
-    report.checks.extend(
-        join_all(
-            Agent::BUILT_IN
-                .into_iter()
-                .chain(custom)
-                .map(|name| agent(name, &settings)),
-        )
-        .await,
-    );
-    if let Some(codex) = Seat::new(&SeatSpec::agent("codex"), &settings)
-        .ok()
-        .filter(|it| it.program().is_some() && script_position(&it.settings.command).is_none())
-    {
-        let hint = "allow user namespaces; on Ubuntu, with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`";
-        let fault = probe::sandbox_fault(&codex)
-            .await
-            .map(|fault| failure(format!("codex cannot run commands: {fault}"), hint));
-        report.checks.push(check(
-            "sandbox",
-            Health::Warning,
-            fault.map_or_else(|| Ok("codex's sandbox works".into()), Err),
-        ));
+
+    let mut names: Vec<&str> = VENDORS.iter().map(|vendor| vendor.name).collect();
+    let configured = settings.agents.keys().map(String::as_str);
+    names.extend(configured.filter(|name| vendor::named(name).is_none()));
+    let agents = join_all(names.iter().map(|name| agent(name, &settings))).await;
+    report.checks.extend(agents);
+    for vendor in VENDORS {
+        if let Some(result) = sandbox(vendor, &settings).await {
+            report.add("sandbox", Health::Warning, result);
+        }
     }
-    report
-        .checks
-        .push(check("seats", Health::Problem, seats(&settings).await));
-    let is_required = settings.containment_mode == ContainmentMode::Required;
-    let containment = containment(&settings).await;
-    report.checks.push(check(
+    report.add("seats", Health::Problem, seats(&settings).await);
+
+    let without_containment = if settings.containment_mode == ContainmentMode::Required {
+        Health::Problem
+    } else {
+        Health::Warning
+    };
+    report.add(
         "containment",
-        if is_required {
-            Health::Problem
-        } else {
-            Health::Warning
-        },
-        containment,
-    ));
-    report
-        .checks
-        .push(check("gate", Health::Warning, gate(&settings).await));
+        without_containment,
+        containment(&settings).await,
+    );
+    report.add("gate", Health::Warning, gate(&settings).await);
+}
+
+async fn identity(repository: Option<&Repository>) -> Result<String> {
+    let identity = Identity::of(repository).await?.or_else(None).await?;
+    let name = identity.name().unwrap_or("git's default identity");
+    Ok(format!("fixes are committed as {name}"))
+}
+
+fn state_folder(env: &CommandEnv) -> Result<String> {
+    store::create_dir(&env.dirs.state)?;
+    Ok(env.dirs.state.display().to_string())
+}
+
+async fn managed_ci(env: CommandEnv, settings: &Settings) -> Result<String> {
+    let session = last_local_run(env).await?;
+    managed_ci::workflow(session.common()).await?;
+    let actor = list(&settings.managed_ci_trusted_actor);
+    Ok(format!(
+        "the base's workflow is set up, and the status of {actor} counts"
+    ))
+}
+
+async fn last_local_run(env: CommandEnv) -> Result<Session> {
+    let target = TargetName::Local(LocalRange::last_run());
+    Session::open(env, &target, Intent::Read).await
+}
+
+/// `None` if the vendor has no sandbox to check, or its CLI cannot be run from here.
+async fn sandbox(vendor: &Vendor, settings: &Settings) -> Option<Result<String>> {
+    let probe = vendor.sandbox.as_ref()?;
+    let name = vendor.name;
+    let seat = Seat::new(&SeatSpec::agent(name), settings).ok()?;
+    if seat.program().is_none() || script_position(&seat.settings.command).is_some() {
+        return None;
+    }
+    Some(match probe::sandbox_fault(&seat, probe).await {
+        Some(fault) => Err(failure(
+            format!("{name} cannot run commands: {fault}"),
+            probe.hint,
+        )),
+        None => Ok(format!("{name}'s sandbox works")),
+    })
 }
 
 async fn containment(settings: &Settings) -> Result<String> {
@@ -220,23 +218,16 @@ async fn gate(settings: &Settings) -> Result<String> {
     }
 }
 
-/// As `review` would read them here.
+/// The settings as `review` would read them here.
 async fn layers(env: CommandEnv, repository: Option<&Repository>) -> Result<Layers> {
-    match repository {
-        Some(repository) if repository.commit("HEAD").await?.is_some() => Ok(Session::open(
-            env,
-            &TargetName::Local(LocalRange::last_run()),
-            Intent::Read,
-        )
-        .await?
-        .common()
-        .layers
-        .clone()),
-        _ => env
-            .layers(None, repository)
-            .await
-            .and_then(|layers| layers.settings().map(|_| layers)),
+    if let Some(repository) = repository
+        && repository.commit("HEAD").await?.is_some()
+    {
+        return Ok(last_local_run(env).await?.common().layers.clone());
     }
+    let layers = env.layers(None, repository).await?;
+    layers.settings()?;
+    Ok(layers)
 }
 
 async fn github(
@@ -269,7 +260,7 @@ async fn github(
 async fn agent(name: &str, settings: &Settings) -> Check {
     let examine = async {
         let seat = Seat::new(&SeatSpec::agent(name), settings)?;
-        // Its script would be run from the base, and is not looked for in the working tree.
+        // The seat's script would be run from the base, and is not looked for in the working tree.
         if script_position(&seat.settings.command).is_some() {
             return Ok(format!(
                 "{}, from the base branch",
@@ -277,7 +268,7 @@ async fn agent(name: &str, settings: &Settings) -> Check {
             ));
         }
         seat.require_installed()?;
-        if seat.agent == Agent::Custom {
+        if seat.kind == SeatKind::Custom {
             return Ok(shell_words::join(&seat.settings.command));
         }
         if seat.is_endpoint() {
@@ -330,9 +321,9 @@ async fn agent(name: &str, settings: &Settings) -> Check {
 
 async fn seats(settings: &Settings) -> Result<String> {
     let mut settings = settings.clone();
-    // Choosing would run these to ask for their login.
+    // Choosing seats runs each built-in agent to ask for its login, and must not run a script from the working tree.
     settings.agents.retain(|name, own| {
-        !Agent::BUILT_IN.contains(&name.as_str()) || script_position(&own.command).is_none()
+        vendor::named(name).is_none() || script_position(&own.command).is_none()
     });
     let roster = Roster::choose(&settings, &State::default(), Wanted::CoderToo).await?;
     let note = if roster.is_same_vendor() {

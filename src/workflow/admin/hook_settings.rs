@@ -5,31 +5,17 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::skill::{Change, Host};
+use super::file_change::Change;
 use crate::error::failure;
+use crate::seat::vendor::Hook;
 use crate::store;
 use crate::text::decode_file;
 
-/// Where agent-loop is missing, as for a colleague who shares these settings, it does nothing.
+/// Where agent-loop is missing, as for a colleague who shares these settings, the hook does nothing.
 const COMMAND: &str = "if command -v agent-loop >/dev/null; then agent-loop hook; fi";
 
-/// Each event, with the tools that it is wanted for.
-fn events(host: Host) -> [(&'static str, Option<&'static str>); 2] {
-    match host {
-        Host::Claude => [
-            ("PreToolUse", Some("Bash|Edit|Write|MultiEdit|NotebookEdit")),
-            ("Stop", None),
-        ],
-        Host::Codex => [("PreToolUse", Some("Bash|apply_patch")), ("Stop", None)],
-        Host::Gemini => [
-            ("BeforeTool", Some("run_shell_command|write_file|replace")),
-            ("AfterAgent", None),
-        ],
-    }
-}
-
 /// The file's text with the hooks in it.
-pub fn with_hooks(file: &Path, host: Host) -> Result<(String, Change)> {
+pub fn with_hooks(file: &Path, wanted: &[Hook]) -> Result<(String, Change)> {
     let unfit = |why: String| {
         failure(
             format!("{} is left as it is, since {why}", file.display()),
@@ -44,7 +30,7 @@ pub fn with_hooks(file: &Path, host: Host) -> Result<(String, Change)> {
     let mut settings: Value =
         serde_json::from_str(text).map_err(|error| unfit(format!("it cannot be read: {error}")))?;
     let mut change = Change::Unchanged;
-    for (event, tools) in events(host) {
+    for &Hook { event, tools } in wanted {
         let hooks = settings
             .as_object_mut()
             .map(|settings| settings.entry("hooks").or_insert(json!({})));
@@ -59,9 +45,9 @@ pub fn with_hooks(file: &Path, host: Host) -> Result<(String, Change)> {
             .any(|group| group["hooks"].to_string().contains("agent-loop hook"))
         {
             let mut group = json!({"hooks": [{"type": "command", "command": COMMAND}]});
-            tools
-                .into_iter()
-                .for_each(|tools| group["matcher"] = tools.into());
+            if let Some(tools) = tools {
+                group["matcher"] = tools.into();
+            }
             groups.push(group);
             change = if old.is_some() {
                 Change::Updated

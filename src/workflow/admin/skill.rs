@@ -1,69 +1,73 @@
 //! Puts SKILL.md where an agent looks for skills.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::Result;
-use serde::Serialize;
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
 
+pub use super::file_change::Change;
 use super::hook_settings::with_hooks;
 use crate::error::{failure, usage};
 use crate::git::Repository;
 use crate::process::environment::variable;
+use crate::seat::vendor::{SkillSupport, VENDORS, Vendor};
 use crate::store;
-use crate::text::{decode_file, sha256};
+use crate::text::{decode_file, list_with, sha256};
 
 const SKILL: &str = include_str!("../../../SKILL.md");
-/// Beside the skill: the hash of what we wrote, which tells an older copy from an edited one.
+/// A file beside the skill with the hash of what we wrote, which tells an older copy from an edited copy.
 const STAMP: &str = ".installed";
 
-#[derive(Debug, Clone, Copy, clap::ValueEnum)]
-pub enum Host {
-    Claude,
-    Codex,
-    Gemini,
+/// A vendor whose CLI can load the skill.
+#[derive(Clone, Copy)]
+pub struct Host {
+    vendor: &'static Vendor,
+    skills: &'static SkillSupport,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Change {
-    Created,
-    Updated,
-    Unchanged,
+static HOSTS: LazyLock<Vec<Host>> =
+    LazyLock::new(|| VENDORS.iter().copied().filter_map(Host::of).collect());
+
+impl ValueEnum for Host {
+    fn value_variants<'a>() -> &'a [Self] {
+        &HOSTS
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.vendor.name))
+    }
 }
 
 impl Host {
-    /// Its program, and the folder that holds its `skills`.
-    fn names(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Claude => ("claude", ".claude"),
-            Self::Codex => ("codex", ".agents"),
-            Self::Gemini => ("gemini", ".gemini"),
-        }
+    fn of(vendor: &'static Vendor) -> Option<Self> {
+        let skills = vendor.skills.as_ref()?;
+        Some(Self { vendor, skills })
     }
 
-    /// In a repository, claude has a file for what is one person's own.
-    fn hooks_file(self, root: &Path, for_user: bool) -> PathBuf {
-        let folder = |moved_by: &str, usual: &str| {
-            variable(moved_by)
-                .filter(|_| for_user)
-                .map_or_else(|| root.join(usual), PathBuf::from)
-        };
-        match self {
-            Self::Claude if for_user => {
-                folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json")
-            }
-            Self::Claude => root.join(".claude/settings.local.json"),
-            Self::Codex => folder("CODEX_HOME", ".codex").join("hooks.json"),
-            Self::Gemini => root.join(".gemini/settings.json"),
+    fn settings_folder(self, root: &Path, for_user: bool) -> PathBuf {
+        if for_user && let Some(moved) = self.vendor.home_variable.and_then(variable) {
+            return moved.into();
         }
+        root.join(self.skills.settings_folder)
+    }
+
+    fn hooks_file(self, root: &Path, for_user: bool) -> PathBuf {
+        let name = if for_user {
+            self.skills.user_hooks_file
+        } else {
+            self.skills.repository_hooks_file
+        };
+        self.settings_folder(root, for_user).join(name)
     }
 
     fn skill_file(self, root: &Path, for_user: bool) -> PathBuf {
-        let moved =
-            variable("CLAUDE_CONFIG_DIR").filter(|_| for_user && matches!(self, Self::Claude));
-        moved
-            .map_or_else(|| root.join(self.names().1), PathBuf::from)
-            .join("skills/agent-loop/SKILL.md")
+        let folder = match self.skills.skills_folder {
+            Some(folder) => root.join(folder),
+            None => self.settings_folder(root, for_user),
+        };
+        folder.join("skills/agent-loop/SKILL.md")
     }
 }
 
@@ -75,58 +79,42 @@ pub struct InstallRequest<'a> {
 }
 
 /// Nothing is written unless every file may be.
-pub async fn install(
-    InstallRequest {
-        agents: named,
+pub async fn install(request: InstallRequest<'_>) -> Result<Vec<(PathBuf, Change)>> {
+    let InstallRequest {
+        agents,
         for_user,
         hooks,
         dry_run,
-    }: InstallRequest<'_>,
-) -> Result<Vec<(PathBuf, Change)>> {
-    let mut hosts = named.to_vec();
-    if hosts.is_empty() {
-        hosts.extend(
-            [Host::Claude, Host::Codex, Host::Gemini]
-                .into_iter()
-                .filter(|host| which::which(host.names().0).is_ok()),
-        );
-    }
-    if hosts.is_empty() {
-        return Err(usage(
-            "none of claude, codex and gemini is on PATH",
-            "name one with --agent",
-        ));
-    }
-    let root = match for_user {
-        true => etcetera::home_dir().map_err(|_| failure("there is no home folder", "set HOME"))?,
-        false => {
-            let repository = Repository::discover(&std::env::current_dir()?).await?;
-            repository
-                .ok_or_else(|| {
-                    usage(
-                        "this is not a git repository",
-                        "run it in one, or add --user",
-                    )
-                })?
-                .root()
-                .into()
-        }
+    } = request;
+    let hosts = if agents.is_empty() {
+        hosts_on_path()?
+    } else {
+        agents.to_vec()
     };
-    let files = hosts.iter().map(|host| host.skill_file(&root, for_user));
-    let mut changes: Vec<(PathBuf, Change)> = files
-        .map(|file| Ok((file.clone(), change_to(&file)?)))
-        .collect::<Result<_>>()?;
-    let hooked = hosts.iter().filter(|_| hooks).map(|host| {
-        let file = host.hooks_file(&root, for_user);
-        with_hooks(&file, *host).map(|(text, change)| (file, text, change))
-    });
-    let hooked: Vec<_> = hooked.collect::<Result<_>>()?;
-    for (file, _) in changes.iter().filter(|_| !dry_run) {
-        std::fs::create_dir_all(file.parent().unwrap_or(file))?;
-        store::write(file, SKILL)?;
-        store::write(&file.with_file_name(STAMP), sha256(SKILL))?;
+    let root = root_folder(for_user).await?;
+    let mut changes = Vec::new();
+    for host in &hosts {
+        let file = host.skill_file(&root, for_user);
+        let change = change_to(&file)?;
+        changes.push((file, change));
     }
-    for (file, text, change) in hooked {
+    let mut hook_edits = Vec::new();
+    if hooks {
+        for host in &hosts {
+            let file = host.hooks_file(&root, for_user);
+            let (text, change) = with_hooks(&file, host.skills.hooks)?;
+            hook_edits.push((file, text, change));
+        }
+    }
+
+    if !dry_run {
+        for (file, _) in &changes {
+            std::fs::create_dir_all(file.parent().unwrap_or(file))?;
+            store::write(file, SKILL)?;
+            store::write(&file.with_file_name(STAMP), sha256(SKILL))?;
+        }
+    }
+    for (file, text, change) in hook_edits {
         if !dry_run && change != Change::Unchanged {
             replace(&file, &text)?;
         }
@@ -135,15 +123,42 @@ pub async fn install(
     Ok(changes)
 }
 
-/// Through a link, if it is one, and as readable as it was.
+fn hosts_on_path() -> Result<Vec<Host>> {
+    let mut hosts = HOSTS.clone();
+    hosts.retain(|host| which::which(host.vendor.program).is_ok());
+    if hosts.is_empty() {
+        let programs = list_with("and", HOSTS.iter().map(|host| host.vendor.program));
+        return Err(usage(
+            format!("none of {programs} is on PATH"),
+            "name one with --agent",
+        ));
+    }
+    Ok(hosts)
+}
+
+async fn root_folder(for_user: bool) -> Result<PathBuf> {
+    if for_user {
+        return etcetera::home_dir().map_err(|_| failure("there is no home folder", "set HOME"));
+    }
+    match Repository::discover(&std::env::current_dir()?).await? {
+        Some(repository) => Ok(repository.root().into()),
+        None => Err(usage(
+            "this is not a git repository",
+            "run it in one, or add --user",
+        )),
+    }
+}
+
+/// Writes through a symbolic link, and keeps the file's permissions.
 fn replace(file: &Path, text: &str) -> Result<()> {
     let real = file.canonicalize().unwrap_or_else(|_| file.into());
-    let permissions = real.metadata().map(|it| it.permissions()).ok();
+    let old_metadata = real.metadata();
     std::fs::create_dir_all(real.parent().unwrap_or(&real))?;
     store::write_atomically(&real, text.as_bytes())?;
-    Ok(permissions
-        .into_iter()
-        .try_for_each(|permissions| std::fs::set_permissions(&real, permissions))?)
+    if let Ok(metadata) = old_metadata {
+        std::fs::set_permissions(&real, metadata.permissions())?;
+    }
+    Ok(())
 }
 
 fn change_to(file: &Path) -> Result<Change> {

@@ -161,7 +161,7 @@ async fn opinion_of(
         prompt: prompt::judge::opinion(finding, hunk)?,
         ..Request::new(
             key,
-            seat,
+            &seat.name,
             ReplyKind::FindingOpinion,
             Role::Judge,
             round,

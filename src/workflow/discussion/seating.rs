@@ -70,7 +70,7 @@ impl Seating {
                 "{} is the only debater, so its view is the outcome; name more with --reviewer",
                 only.name
             )),
-            [first, others @ ..] if others.iter().all(|seat| seat.vendor == first.vendor) => Some(
+            [first, others @ ..] if others.iter().all(|seat| seat.company == first.company) => Some(
                 "same-vendor discussion: every debater is of one vendor, each in a fresh context"
                     .into(),
             ),

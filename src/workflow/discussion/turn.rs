@@ -135,7 +135,7 @@ impl DebateContext {
             prompt: question.prompt(&scene, &seat.name, workdir)?,
             may_search: matches!(question, Question::Position)
                 && rules.research != ResearchMode::None,
-            ..Request::new(key, seat, kind, role, round.number, subject.clone())
+            ..Request::new(key, &seat.name, kind, role, round.number, subject.clone())
         })
     }
 }

@@ -25,8 +25,8 @@ use crate::config::{Layer, SeatSpec, Settings};
 use crate::engine::flow::{Command, Flow, Refusal, ReviewerMode, RoleChoice};
 use crate::engine::{Event, FlowId};
 use crate::error::{failure, usage};
+use crate::seat::Seat;
 use crate::seat::pane::{Engine, Homes};
-use crate::seat::{Agent, Seat};
 use crate::store::{Dirs, Journal};
 use crate::workflow::env::command::CommandEnv;
 use crate::workflow::env::working_tree::WorkingTree;
@@ -118,7 +118,9 @@ pub async fn check_reviewer(
             "name an agent, such as claude or codex",
         ));
     }
-    let has_efforts = matches!(reviewer.agent, Agent::Claude | Agent::Codex);
+    let has_efforts = reviewer
+        .vendor()
+        .is_some_and(|vendor| vendor.pane.is_some());
     if has_efforts || mode == ReviewerMode::Pane {
         Engine::of(&reviewer).map(drop)
     } else {

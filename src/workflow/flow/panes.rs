@@ -104,7 +104,7 @@ impl Panes {
             if live
                 .iter()
                 .any(|pane| pane.pid == spawned.pid && !pane.is_dead)
-                && let Some(found) = locate::codex_transcript(
+                && let Some(found) = locate::new_transcript(
                     homes,
                     spawned.pid,
                     &spawned.cwd,
@@ -163,7 +163,7 @@ impl FlowEnv {
             engine: Engine::of(&seat)?,
             dir: cwd,
             empty_folder,
-            options: "code",
+            purpose: "code",
             variables: &[],
             args,
         };
@@ -195,20 +195,7 @@ impl FlowEnv {
             Vec::<OsString>::new(),
             order.prompt.clone().unwrap_or_default().replace('\0', ""),
         );
-        match (order.fast, engine) {
-            (Some(true), Engine::Claude) => {
-                return Err(usage("only codex has `fast`", "leave it out"));
-            }
-            (Some(is_fast), Engine::Codex) => args.extend([
-                "-c".into(),
-                format!(
-                    "service_tier={}",
-                    if is_fast { "priority" } else { "standard" }
-                )
-                .into(),
-            ]),
-            _ => {}
-        }
+        args.extend(engine.speed_args(order.fast)?);
         for (number, Image { mime, base64 }) in (1..).zip(&order.images) {
             let ending = mime
                 .strip_prefix("image/")
@@ -224,9 +211,9 @@ impl FlowEnv {
             };
             let file = folder.join(format!("image-{number}.{ending}"));
             store::write(&file, bytes)?;
-            match engine {
-                Engine::Claude => prompt += &format!("\n{}", file.display()),
-                Engine::Codex => args.extend(["--image".into(), file.into()]),
+            match engine.image_flag() {
+                None => prompt += &format!("\n{}", file.display()),
+                Some(flag) => args.extend([flag.into(), file.into()]),
             }
         }
         if prompt.len() > LONGEST_ARGUMENT {
@@ -327,8 +314,7 @@ impl Flows {
             around.panes.all(homes).await,
             RunningAgents::take(homes).await,
         );
-        let mut recent: Vec<_> = [Engine::Claude, Engine::Codex]
-            .into_iter()
+        let mut recent: Vec<_> = Engine::all()
             .flat_map(|engine| homes.recent(engine))
             .collect();
         let unwritten = spawned

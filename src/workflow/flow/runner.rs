@@ -48,8 +48,9 @@ pub(super) async fn run(around: Rc<FlowEnv>, stored: Rc<StoredFlow>) {
             },
             None => {
                 let detail = format!(
-                    "{} is not under this server's folders of claude or codex.",
-                    flow.implementer_path.display()
+                    "{} is not under this server's folders of {}.",
+                    flow.implementer_path.display(),
+                    crate::seat::pane::Engine::choices()
                 );
                 stored.update(|flow| flow.hold_up(Blocker::new(Reason::NoTranscript, detail)))
             }

@@ -14,6 +14,7 @@ use crate::engine::flow::{BaseMode, Bookmarks, Flow, MOST_ROUNDS, Pace, Reviewer
 use crate::engine::{FlowId, Sha};
 use crate::error::{failure, missing, usage};
 use crate::git::Repository;
+use crate::seat::pane::Engine;
 use crate::workflow::env::command::{Intent, untracked_settings};
 use crate::workflow::explain;
 use crate::workflow::session::Session;
@@ -57,10 +58,22 @@ impl Flows {
             .iter()
             .rfind(|it| conversation.as_ref().is_some_and(|ours| it.holds(ours)));
         // claude writes nothing until it is first spoken to.
-        let conversation = conversation.filter(|it| it.path.exists() || spawned.is_some()).ok_or_else(|| {
-            let message = format!("{} is no transcript of claude or codex", order.implementer_path.display());
-            missing(message, "give the full path of a .jsonl file under ~/.claude/projects or ~/.codex/sessions")
-        })?;
+        let conversation = conversation
+            .filter(|it| it.path.exists() || spawned.is_some())
+            .ok_or_else(|| {
+                let message = format!(
+                    "{} is no transcript of {}",
+                    order.implementer_path.display(),
+                    Engine::choices()
+                );
+                missing(
+                    message,
+                    format!(
+                        "give the full path of a .jsonl file under {}",
+                        Engine::usual_folders()
+                    ),
+                )
+            })?;
         let cwd = conversation
             .dir()
             .or(spawned.map(|it| it.cwd.clone()))

@@ -182,7 +182,7 @@ async fn ask_for_phases(run: &mut Run, plan: &Plan, key: &str) -> Result<Option<
         attachments: prompt::attachments(&context)?,
         ..Request::new(
             key.into(),
-            &seat,
+            &seat.name,
             ReplyKind::PlanDecomposition,
             Role::Planner,
             0,

@@ -11,7 +11,8 @@ use crate::engine::{Budget, HeadStatus, Mode, Policy, SubjectKind};
 use crate::error::failure;
 use crate::git::Identity;
 use crate::prompt::memory::Refresh;
-use crate::seat::{Agent, CallLimits, Roster, Seat, TurnRunner, probe};
+use crate::seat::vendor::VENDORS;
+use crate::seat::{CallLimits, Roster, Seat, TurnRunner, probe};
 use crate::text::list;
 use crate::workflow::session::Session;
 use crate::workflow::turn::briefing::{GUIDELINES, context};
@@ -102,10 +103,15 @@ pub async fn prepare(
         (untrusted && policy.verify_findings)
             .then(|| "findings are not verified on an untrusted fork".into()),
     );
-    notes.extend(
-        (untrusted && seats.iter().any(|seat| seat.agent == Agent::Antigravity))
-            .then(|| "agy has no read-only mode that holds, and this head is from a fork".into()),
-    );
+    if untrusted {
+        notes.extend(
+            VENDORS
+                .iter()
+                .filter(|vendor| seats.iter().any(|seat| seat.vendor() == Some(vendor)))
+                .filter_map(|vendor| vendor.fork_warning)
+                .map(Into::into),
+        );
+    }
     notes.into_iter().for_each(|note| session.note(note));
     Ok(RunResources {
         identity,

@@ -160,7 +160,7 @@ impl TaskContext {
             attachments,
             ..Request::new(
                 key,
-                seat,
+                &seat.name,
                 kind,
                 role,
                 head_status.round_number(),

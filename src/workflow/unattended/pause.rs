@@ -12,35 +12,31 @@ use crate::config::{Layer, Settings};
 use crate::git::Repository;
 use crate::process::environment::{GITHUB_TOKENS, LEDGER_KEY, secrets, variable};
 use crate::report::StopReason;
-use crate::seat::Agent;
+use crate::seat::vendor;
 use crate::store::{Dirs, Journal, Lock};
 use crate::workflow::session::Session;
 
 const FILE: &str = "pause";
 /// They say where things are. cron and timers set none of them as a login does.
-const PLACES: [&str; 9] = [
+const PLACES: [&str; 7] = [
     "PATH",
     "GH_HOST",
     "GH_REPO",
     "GH_CONFIG_DIR",
     "GITHUB_API_URL",
     "GITHUB_GRAPHQL_URL",
-    "CODEX_HOME",
-    "CLAUDE_CONFIG_DIR",
     "XDG_CONFIG_HOME",
 ];
 
 /// The variables that log a run in to GitHub, the ledger and the agents. Without the ledger's key, a resumed run
 /// would pay again, and post records that count for nobody.
 fn credentials() -> impl Iterator<Item = &'static str> {
-    let of_agents = [Agent::Claude, Agent::Codex, Agent::Gemini]
-        .into_iter()
-        .flat_map(|agent| agent.key_variables());
     GITHUB_TOKENS
         .iter()
-        .chain(of_agents)
         .copied()
-        .chain([LEDGER_KEY, "CLAUDE_CODE_OAUTH_TOKEN"])
+        .chain(vendor::key_variables())
+        .chain([LEDGER_KEY])
+        .chain(vendor::token_variables())
 }
 
 /// How a command ended, as far as its pause cares.
@@ -199,7 +195,12 @@ pub async fn pausable(session: &Session, command: &str) -> Result<Option<(Paused
         .into_iter()
         .flat_map(|keys| keys.keys())
         .map(|key| format!("AGENT_LOOP_{}", key.to_uppercase()));
-    let names = of_settings.chain(PLACES.map(String::from));
+    let names = of_settings.chain(
+        PLACES
+            .into_iter()
+            .chain(vendor::home_variables())
+            .map(String::from),
+    );
     let variables = names
         .map(|name| (name.clone(), variable(&name)))
         .filter(|(_, value)| value.as_ref().is_none_or(|it| secrets.scrub(it) == *it));

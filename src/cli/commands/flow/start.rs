@@ -13,6 +13,7 @@ use crate::config::Layer;
 use crate::engine::flow::{BaseMode, Pace, RoleChoice, Roles};
 use crate::error::failure;
 use crate::git::Repository;
+use crate::seat::pane::Engine;
 use crate::text::list;
 use crate::workflow::env::command::CommandEnv;
 use crate::workflow::flow::{Spawn, Start, check_reviewer, engine_of};
@@ -193,7 +194,10 @@ async fn only_conversation(client: &Client) -> Result<PathBuf> {
     match paths[..] {
         [path] => Ok(path.into()),
         [] => Err(failure(
-            "no claude or codex runs in a tmux pane in this checkout",
+            format!(
+                "no {} runs in a tmux pane in this checkout",
+                Engine::choices()
+            ),
             "name a transcript, or start an implementer with --spawn TASK",
         )),
         _ => Err(failure(
