@@ -5,11 +5,14 @@ use serde_json::Value;
 
 use super::Settings;
 use crate::error::failure;
-use crate::text::{closest, decode_file, head, pattern, undecodable_line};
+use crate::text::{closest, head, pattern, try_decode_file};
 
 /// The keys that it sets, as nested tables.
 pub fn read(source: &str, bytes: &[u8]) -> Result<Value> {
-    let text = decode_file(bytes);
+    let (text, bad_line) = match try_decode_file(bytes) {
+        Ok(text) => (text, None),
+        Err(error) => (error.lossy_text, Some(error.line)),
+    };
     let explain = |error: toml::de::Error| {
         let place = error
             .span()
@@ -23,13 +26,12 @@ pub fn read(source: &str, bytes: &[u8]) -> Result<Value> {
     toml::from_str::<Settings>(&text).map_err(explain)?;
     let tree: Value = toml::from_str(&text).map_err(explain)?;
     // In a comment, a garbled letter does no harm.
-    match undecodable_line(bytes).filter(|_| tree.to_string().contains(char::REPLACEMENT_CHARACTER))
-    {
-        Some(line) => Err(failure(
+    match bad_line {
+        Some(line) if tree.to_string().contains(char::REPLACEMENT_CHARACTER) => Err(failure(
             format!("{source}, line {line}: this is not UTF-8"),
             "save the file as UTF-8",
         )),
-        None => Ok(tree),
+        _ => Ok(tree),
     }
 }
 

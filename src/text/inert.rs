@@ -43,30 +43,28 @@ pub fn inert_document(text: &str) -> String {
 }
 
 fn inert_lines(text: &str, indent: &str, prose: impl Fn(&str) -> String) -> String {
-    // Other readers also break lines at these two.
+    // Other readers also break lines at the Unicode line and paragraph separators.
     let text = disarm_closing_keywords(&printable(text).replace(['\u{2028}', '\u{2029}'], "\n"));
     let mut in_code = false;
     let mut lines = Vec::new();
     for line in text.trim().lines() {
         let start = line.trim_start();
-        lines.push(
-            if start.starts_with("```") && !start.trim_start_matches('`').contains('`') {
-                in_code = !in_code;
-                "```".to_owned()
-            } else if in_code {
-                let line = disarm_anywhere(line);
-                if ["--", "##", "- [", "* ["]
-                    .iter()
-                    .any(|sign| start.starts_with(sign))
-                {
-                    format!("{JOINER}{line}")
-                } else {
-                    line
-                }
-            } else {
-                prose(line)
-            },
-        );
+        let is_fence = start.starts_with("```") && !start.trim_start_matches('`').contains('`');
+        if is_fence {
+            in_code = !in_code;
+            lines.push("```".to_owned());
+        } else if in_code {
+            let looks_like_structure = ["--", "##", "- [", "* ["]
+                .iter()
+                .any(|sign| start.starts_with(sign));
+            let mut line = disarm_anywhere(line);
+            if looks_like_structure {
+                line.insert(0, JOINER);
+            }
+            lines.push(line);
+        } else {
+            lines.push(prose(line));
+        }
     }
     if in_code {
         lines.push("```".to_owned());
@@ -89,7 +87,7 @@ pub fn inert_message(text: &str) -> String {
         .into_owned()
 }
 
-/// What acts even inside a code block, for readers that do not parse Markdown.
+/// Breaks what acts even inside a code block, for readers that do not parse Markdown.
 fn disarm_anywhere(text: &str) -> String {
     let text = text
         .replace("<!--", "<\u{2060}!--")

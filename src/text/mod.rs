@@ -1,9 +1,11 @@
 //! Pure helpers for text that comes from outside: agents, users and repositories.
 
+mod decode;
 mod inert;
 mod paths;
 mod secrets;
 
+pub use decode::{decode_file, try_decode_file};
 pub use inert::{inert_block, inert_document, inert_line, inert_message, printable};
 pub use paths::paths_in_short;
 pub use secrets::Secrets;
@@ -58,7 +60,7 @@ pub fn clip(text: &str, bytes: usize) -> String {
     }
 }
 
-/// As Python's `strip`, by which the wire format's hashes are defined.
+/// Trims as Python's `strip` does, by which the wire format's hashes are defined.
 pub fn trim(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || ('\u{1c}'..='\u{1f}').contains(&c))
 }
@@ -102,37 +104,6 @@ pub fn fenced(text: &str, language: &str) -> String {
     )
 }
 
-/// Decodes a file as editors save it: UTF-8 or UTF-16, with or without a BOM, with any line ends.
-pub fn decode_file(bytes: &[u8]) -> String {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(
-            &rest
-                .chunks_exact(2)
-                .map(|pair| unit([pair[0], pair[1]]))
-                .collect::<Vec<_>>(),
-        )
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    };
-    text.replace("\r\n", "\n").replace('\r', "\n")
-}
-
-/// The first line that [`decode_file`] can only guess at, as in a file saved in a Windows code page.
-pub fn undecodable_line(bytes: &[u8]) -> Option<usize> {
-    let error = str::from_utf8(bytes)
-        .err()
-        .filter(|_| !matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]))?;
-    Some(
-        decode_file(&bytes[..error.valid_up_to()])
-            .matches('\n')
-            .count()
-            + 1,
-    )
-}
-
 /// The candidate that a mistyped word most likely meant.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     candidates
@@ -161,12 +132,5 @@ mod tests {
             fenced("a\n````\nb\n", "text"),
             "`````text\na\n````\nb\n`````"
         );
-    }
-
-    #[test]
-    fn files_decode_however_they_were_saved() {
-        assert_eq!(decode_file(b"\xef\xbb\xbfa\r\nb\r"), "a\nb\n");
-        assert_eq!(decode_file(b"\xff\xfea\0\r\0\n\0"), "a\n");
-        assert_eq!(decode_file(b"\xfe\xff\0a"), "a");
     }
 }

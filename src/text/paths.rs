@@ -1,4 +1,4 @@
-//! Shortens a long list of paths without losing the odd one among many that are alike.
+//! Shortens a long list of paths without losing an unusual path among many similar ones.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,7 +7,7 @@ use super::count;
 
 const MOST_ENTRIES: usize = 12;
 
-/// A short list as it is. In a long one, files with a common ending are counted, and the rare come first.
+/// A short list is kept. In a long list, files with a common ending are counted, and rare endings come first.
 pub fn paths_in_short<'a>(paths: impl IntoIterator<Item = &'a String>) -> Vec<String> {
     let paths: Vec<&String> = paths.into_iter().collect();
     if paths.len() <= MOST_ENTRIES {

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::error::{failure, usage};
 use crate::ledger::plan::{in_strict_json, is_blank};
-use crate::text::{decode_file, undecodable_line};
+use crate::text::try_decode_file;
 use crate::workflow::issue::task::require_words;
 
 /// `-` is stdin.
@@ -23,20 +23,20 @@ pub fn read_text(path: &Path, what: &str) -> Result<String> {
             "check the path",
         )
     })?;
-    let text = decode_file(&bytes);
+    let decoded = try_decode_file(&bytes);
+    let text = decoded.as_ref().unwrap_or_else(|error| &error.lossy_text);
     if text.contains('\0') {
         return Err(failure(
             format!("{} is not a text file", path.display()),
             format!("save the {what} as plain text in UTF-8"),
         ));
     }
-    if let Some(line) = undecodable_line(&bytes) {
-        return Err(failure(
-            format!("{}, line {line}: this is not UTF-8", path.display()),
+    decoded.map_err(|error| {
+        failure(
+            format!("{}, line {}: this is not UTF-8", path.display(), error.line),
             format!("save the {what} as UTF-8"),
-        ));
-    }
-    Ok(text)
+        )
+    })
 }
 
 pub fn read_plan(path: Option<&PathBuf>) -> Result<Option<String>> {
