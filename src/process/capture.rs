@@ -107,7 +107,8 @@ mod tests {
 
     #[test]
     fn an_overlong_line_is_dropped_and_the_rest_kept() {
-        let (mut lines, mut seen) = (Lines::new(4), Vec::new());
+        let mut lines = Lines::new(4);
+        let mut seen = Vec::new();
         for piece in ["ab", "c\ntoo", " long\nx\n\ny"] {
             lines.push(piece.as_bytes(), |line| seen.push(line.to_vec()));
         }

@@ -12,7 +12,7 @@ const ROOT: &str = "/sys/fs/cgroup";
 pub(super) struct Cgroup(PathBuf);
 
 impl Cgroup {
-    /// The one that this process is in. `None` without the unified hierarchy.
+    /// The group that this process is in. `None` without the unified hierarchy.
     pub fn own() -> Option<Self> {
         let memberships = std::fs::read_to_string("/proc/self/cgroup").ok()?;
         let path = memberships
@@ -39,7 +39,7 @@ impl Cgroup {
         Self(self.0.join(below))
     }
 
-    /// Kills every process in it at one stroke, which no fork can outrun.
+    /// Kills every process in the group atomically, so that no fork escapes.
     pub fn kill(&self) {
         let _ = std::fs::write(self.0.join("cgroup.kill"), "1");
     }
@@ -72,7 +72,7 @@ impl Cgroup {
     }
 }
 
-/// Reads a scope's counters. They vanish with its last process.
+/// Reads a scope's counters. The counters vanish with the scope's last process.
 #[derive(Debug, Clone)]
 pub(super) struct Meter {
     pub cgroup: Cgroup,

@@ -13,9 +13,11 @@ use anyhow::{Context, Result};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{ChildStderr, ChildStdout, Command};
 
+use super::launch::Launch;
+use super::report::{Exit, Report};
 use super::scope::Scope;
+use super::shim;
 use super::shim::Order;
-use super::{Exit, Launch, Report, shim};
 use crate::engine::containment::Counters;
 
 /// How long output is still read after the shim has gone, should a stray process hold the pipes.
@@ -27,24 +29,25 @@ pub enum Stream {
     Stderr,
 }
 
-/// Dropping it kills the child and all its descendants.
+/// Dropping this kills the child and all its descendants.
 pub struct Child {
     shim: tokio::process::Child,
     /// A socket, used as a plain file because agents' sandboxes forbid most socket calls.
-    lifeline: Option<File>,
-    outside: Outside,
+    shim_socket: Option<File>,
+    scope_handle: ScopeHandle,
     stdout: Pipe<ChildStdout>,
     stderr: Pipe<ChildStderr>,
 }
 
-/// Our own hold on a scope, for when the shim inside is killed or starved.
-struct Outside {
+/// Reaches a scope from outside, for when the shim inside it is killed or starved.
+struct ScopeHandle {
     scope: Option<Arc<Scope>>,
     counters: Option<Counters>,
 }
 
-impl Outside {
-    fn clear(&mut self) {
+impl ScopeHandle {
+    /// Keeps the counters first, since they vanish with the last process.
+    fn kill_all(&mut self) {
         if let Some(meter) = self.scope.as_deref().and_then(Scope::meter) {
             self.counters.get_or_insert_with(|| meter.read());
             meter.cgroup.kill();
@@ -79,7 +82,7 @@ impl<R: AsyncRead + Unpin> Pipe<R> {
 
 impl Child {
     pub fn spawn(launch: &Launch) -> Result<Self> {
-        let (lifeline, theirs) = UnixStream::pair()?;
+        let (shim_socket, theirs) = UnixStream::pair()?;
         let mut command = shim_command(launch.scope.as_deref())?;
         command
             .arg(shim::ARGUMENT)
@@ -97,15 +100,15 @@ impl Child {
             stdout: Pipe::new(shim.stdout.take()),
             stderr: Pipe::new(shim.stderr.take()),
             shim,
-            lifeline: Some(OwnedFd::from(lifeline).into()),
-            outside: Outside {
+            shim_socket: Some(OwnedFd::from(shim_socket).into()),
+            scope_handle: ScopeHandle {
                 scope: launch.scope.clone(),
                 counters: None,
             },
         })
     }
 
-    /// The shim's.
+    /// The shim's process id.
     pub fn pid(&self) -> Option<u32> {
         self.shim.id()
     }
@@ -115,7 +118,7 @@ impl Child {
         while self.stdout.reader.is_some() || self.stderr.reader.is_some() {
             let gone = async {
                 let _ = self.shim.wait().await;
-                self.outside.clear();
+                self.scope_handle.kill_all();
                 tokio::time::sleep(LEAKED_PIPE_WAIT).await;
             };
             let (stream, length) = tokio::select! {
@@ -143,14 +146,13 @@ impl Child {
     }
 
     async fn end(mut self, order: Order) -> Report {
-        let _ = self
-            .lifeline
-            .as_ref()
-            .map(|mut lifeline| lifeline.write_all(&[order as u8]));
+        if let Some(socket) = &mut self.shim_socket {
+            let _ = socket.write_all(&[order as u8]);
+        }
         let drain = async { while self.read().await.is_some() {} };
         // A shim that is throttled along with its scope cannot obey.
         if tokio::time::timeout(shim::GRACE * 3, drain).await.is_err() {
-            self.outside.clear();
+            self.scope_handle.kill_all();
             let _ = self.shim.start_kill();
         }
         self.wait().await
@@ -158,24 +160,23 @@ impl Child {
 
     pub async fn wait(mut self) -> Report {
         let status = self.shim.wait().await;
-        self.outside.clear();
+        self.scope_handle.kill_all();
         let mut report = Vec::new();
-        let _ = self
-            .lifeline
-            .as_ref()
-            .map(|mut lifeline| lifeline.read_to_end(&mut report));
+        if let Some(socket) = &mut self.shim_socket {
+            let _ = socket.read_to_end(&mut report);
+        }
         // With no report, the status is the shim's own or the launcher's, and must not pass for the child's.
         serde_json::from_slice(&report).unwrap_or_else(|_| {
             let exit = match status.map(Exit::from) {
                 Ok(Exit::Signal(signal)) => Exit::Signal(signal),
-                _ if self.outside.scope.is_some() => {
+                _ if self.scope_handle.scope.is_some() => {
                     Exit::NotStarted("systemd-run made no scope for it".into())
                 }
                 _ => Exit::NotStarted("its supervisor failed".into()),
             };
             Report {
                 exit,
-                counters: self.outside.counters,
+                counters: self.scope_handle.counters,
                 cgroup: None,
             }
         })
@@ -183,10 +184,13 @@ impl Child {
 }
 
 impl Drop for Child {
-    /// Blocks for the few milliseconds of the sweep, so that nothing is still running when we exit.
+    /// Blocks for the few milliseconds in which the shim kills all descendants, so that nothing
+    /// is still running when we exit.
     fn drop(&mut self) {
-        (self.lifeline, self.stdout.reader, self.stderr.reader) = (None, None, None);
-        self.outside.clear();
+        self.shim_socket = None;
+        self.stdout.reader = None;
+        self.stderr.reader = None;
+        self.scope_handle.kill_all();
         let deadline = Instant::now() + shim::GRACE;
         while matches!(self.shim.try_wait(), Ok(None)) && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(1));
@@ -194,7 +198,7 @@ impl Drop for Child {
     }
 }
 
-/// On Linux the links still work after an upgrade has replaced our file.
+/// On Linux, `/proc/PID/exe` still works after an upgrade has replaced our file.
 fn shim_command(scope: Option<&Scope>) -> io::Result<Command> {
     if let Some(scope) = scope {
         let mut launcher = scope.launcher();

@@ -1,6 +1,7 @@
 //! What a child's environment gains and loses.
 
-use std::ffi::OsString;
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::Path;
 use std::process::Command;
@@ -25,8 +26,8 @@ pub const GITHUB_TOKENS: &[&str] = &[
     "GITHUB_ENTERPRISE_TOKEN",
 ];
 pub const LEDGER_KEY: &str = "AGENT_LOOP_LEDGER_KEY";
-/// With these a child could sign records, or act as the Actions job.
-const OTHER_POWERS: &[&str] = &[
+/// With these variables a child could sign records, or act as the Actions job.
+const OTHER_CREDENTIALS: &[&str] = &[
     LEDGER_KEY,
     "ACTIONS_RUNTIME_TOKEN",
     "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
@@ -53,7 +54,7 @@ impl Environment {
         let mut environment = Self::for_git();
         environment
             .remove(GITHUB_TOKENS)
-            .remove(OTHER_POWERS)
+            .remove(OTHER_CREDENTIALS)
             .set("GH_CONFIG_DIR", empty_folder);
         let tokens: Vec<String> = GITHUB_TOKENS
             .iter()
@@ -65,14 +66,12 @@ impl Environment {
                 || ["ghp_", "gho_", "ghu_", "ghs_", "github_pat_"]
                     .iter()
                     .any(|prefix| value.starts_with(prefix));
-            // git fails on a numbered setting with a part missing, so the whole list goes.
             if is_token {
                 environment.remove(&[name.as_str()]);
-                environment.remove(if name.starts_with("GIT_CONFIG_") {
-                    &["GIT_CONFIG_COUNT"]
-                } else {
-                    &[]
-                });
+                // git fails on a numbered setting with a part missing, so the whole list goes.
+                if name.starts_with("GIT_CONFIG_") {
+                    environment.remove(&["GIT_CONFIG_COUNT"]);
+                }
             }
         }
         environment
@@ -90,19 +89,17 @@ impl Environment {
 
     /// The words to put before a command that somebody else will start. Anybody can read them, so no value may be secret.
     pub(super) fn as_command(&self) -> Vec<OsString> {
-        let last_words: std::collections::BTreeMap<_, _> = self.0.iter().cloned().collect();
-        let removed = last_words
-            .iter()
-            .filter(|(_, value)| value.is_none())
-            .flat_map(|(name, _)| ["-u".into(), name.clone()]);
-        let set = last_words.iter().filter_map(|(name, value)| {
-            Some([name.as_os_str(), value.as_ref()?].join("=".as_ref() as &std::ffi::OsStr))
-        });
-        ["env".into()]
-            .into_iter()
-            .chain(removed)
-            .chain(set)
-            .collect()
+        let final_values: BTreeMap<_, _> = self.0.iter().cloned().collect();
+        let mut words = vec![OsString::from("env")];
+        let mut assignments = Vec::new();
+        for (name, value) in final_values {
+            match value {
+                Some(value) => assignments.push([name, value].join(OsStr::new("="))),
+                None => words.extend(["-u".into(), name]),
+            }
+        }
+        words.extend(assignments);
+        words
     }
 
     pub(super) fn apply(&self, command: &mut Command) {
@@ -115,7 +112,7 @@ impl Environment {
     }
 }
 
-/// Values may be secret.
+/// Shows only the names, since values may be secret.
 impl fmt::Debug for Environment {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
@@ -125,7 +122,7 @@ impl fmt::Debug for Environment {
     }
 }
 
-/// One of our own variables. Set to nothing counts as not set.
+/// One of our own variables. A blank value counts as not set.
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name)
         .ok()

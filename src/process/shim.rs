@@ -11,32 +11,31 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::AsFd;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode, Stdio};
 use std::sync::mpsc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
-use std::{fmt, io, thread};
+use std::{io, thread};
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{SigSet, Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
-use serde::{Deserialize, Serialize};
 
 use super::cgroup::{Cgroup, Meter};
-use crate::engine::containment::Counters;
+use super::report::{Exit, Report};
 
 /// The first argument that makes this binary a shim. `pty` or `pipe`, its scope's name or nothing,
 /// the stdin file and the command follow.
 pub const ARGUMENT: &str = "--internal-shim";
-/// Its process name. With one of its own, `pkill agent-loop` leaves the shim alive to clean up.
+/// The shim's process name. Since it differs from ours, `pkill agent-loop` leaves the shim alive to clean up.
 pub(super) const NAME: &str = "loop-shim";
-/// Between SIGTERM and SIGKILL, and again for the killed to vanish.
+/// The time between SIGTERM and SIGKILL, and also how long killed processes may take to vanish.
 pub(super) const GRACE: Duration = Duration::from_secs(2);
 /// How often a scope's counters are read. A child that has hit a limit may well go on trying for ever.
-const WATCH: Duration = Duration::from_millis(250);
+const COUNTER_INTERVAL: Duration = Duration::from_millis(250);
 
 /// What the shim can be told, as one byte.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,78 +45,18 @@ pub(super) enum Order {
     Kill = b'K',
 }
 
-/// The shim's last words.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Report {
-    pub exit: Exit,
-    /// `None` outside a scope.
-    pub counters: Option<Counters>,
-    pub(super) cgroup: Option<Cgroup>,
-}
-
-impl Report {
-    /// The limit that was hit, which makes the exit status meaningless.
-    pub fn exhaustion(&self) -> Option<String> {
-        self.counters?.exhaustion()
-    }
-
-    pub fn pressure(&self) -> Option<String> {
-        self.counters?.pressure()
-    }
-}
-
-/// How a child ended.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Exit {
-    Code(i32),
-    Signal(i32),
-    NotStarted(String),
-}
-
-impl Exit {
-    pub fn code(&self) -> Option<i32> {
-        if let Self::Code(code) = self {
-            Some(*code)
-        } else {
-            None
-        }
-    }
-
-    pub fn success(&self) -> bool {
-        self.code() == Some(0)
-    }
-}
-
-impl From<ExitStatus> for Exit {
-    fn from(status: ExitStatus) -> Self {
-        status.code().map_or_else(
-            || Self::Signal(status.signal().unwrap_or_default()),
-            Self::Code,
-        )
-    }
-}
-
-impl fmt::Display for Exit {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Code(code) => write!(formatter, "exited with {code}"),
-            Self::Signal(signal) => write!(formatter, "was killed by signal {signal}"),
-            Self::NotStarted(why) => write!(formatter, "could not start: {why}"),
-        }
-    }
-}
-
 pub fn main(args: &[OsString]) -> ExitCode {
     let [output, unit, stdin, program, args @ ..] = args else {
         return ExitCode::FAILURE;
     };
-    let Ok(mut lifeline) = io::stdin().as_fd().try_clone_to_owned().map(File::from) else {
+    let Ok(mut parent_socket) = io::stdin().as_fd().try_clone_to_owned().map(File::from) else {
         return ExitCode::FAILURE;
     };
-    let cgroup = (!unit.is_empty())
-        .then(Cgroup::own)
-        .flatten()
-        .filter(|own| unit == own.name());
+    let cgroup = if unit.is_empty() {
+        None
+    } else {
+        Cgroup::own().filter(|own| unit == own.name())
+    };
     let meter = cgroup.clone().map(Meter::start);
     let run = || {
         if !unit.is_empty() && meter.is_none() {
@@ -131,7 +70,7 @@ pub fn main(args: &[OsString]) -> ExitCode {
         supervise(
             command,
             output == "pty",
-            lifeline.try_clone()?,
+            parent_socket.try_clone()?,
             meter.clone(),
         )
     };
@@ -143,9 +82,11 @@ pub fn main(args: &[OsString]) -> ExitCode {
     };
     let sent = serde_json::to_vec(&report)
         .map_err(Into::into)
-        .and_then(|bytes| lifeline.write_all(&bytes));
-    // Whatever outran the sweep dies here, with us.
-    report.cgroup.iter().for_each(Cgroup::kill);
+        .and_then(|bytes| parent_socket.write_all(&bytes));
+    // This kills any process that forked too fast to be found, and the shim itself.
+    if let Some(cgroup) = &report.cgroup {
+        cgroup.kill();
+    }
     if sent.is_ok() {
         ExitCode::SUCCESS
     } else {
@@ -156,10 +97,10 @@ pub fn main(args: &[OsString]) -> ExitCode {
 fn supervise(
     mut command: Command,
     wants_terminal: bool,
-    lifeline: File,
+    parent_socket: File,
     meter: Option<Meter>,
 ) -> io::Result<Exit> {
-    // Out of reach of signals to our group, and with no terminal for a child to prompt on.
+    // A new session gets no signal sent to our group, and has no terminal for a child to prompt on.
     nix::unistd::setsid()?;
     adopt_orphans()?;
 
@@ -169,23 +110,22 @@ fn supervise(
         None
     };
     let is_scoped = meter.is_some();
-    // Before the child, which may use up the tasks that a scope allows.
+    // The thread starts before the child, which may use up the tasks that a scope allows.
     let (announce, started) = mpsc::channel();
     spawn_thread(move || {
-        started
-            .recv()
-            .into_iter()
-            .for_each(|target| obey(&lifeline, target, meter.as_ref()))
+        if let Ok(target) = started.recv() {
+            await_orders(&parent_socket, target, meter.as_ref());
+        }
     })?;
     let child = if is_scoped {
-        as_first_victim(|| command.spawn())
+        with_highest_oom_score(|| command.spawn())
     } else {
         command.spawn()
     };
     let target = Pid::from_raw(child?.id() as i32);
-    // It holds the terminal open.
+    // The command holds the terminal open.
     drop(command);
-    // Only now, since a child inherits the mask.
+    // Signals are blocked only now, since a child inherits the mask.
     block_signals();
     let _ = announce.send(target);
 
@@ -199,7 +139,7 @@ fn supervise(
             Err(error) => break Exit::NotStarted(error.to_string()),
         }
     };
-    sweep(target);
+    kill_descendants(target);
     if let Some(copier) = copier {
         let _ = copier.join();
     }
@@ -234,8 +174,8 @@ fn block_signals() {
     let _ = SigSet::from_iter([Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP]).thread_block();
 }
 
-/// What `start` starts inherits a score by which the kernel, when memory runs out, kills it before us.
-fn as_first_victim<T>(start: impl FnOnce() -> T) -> T {
+/// The process that `start` spawns inherits this score, so the kernel kills it before the shim when memory runs out.
+fn with_highest_oom_score<T>(start: impl FnOnce() -> T) -> T {
     const SCORE: &str = "/proc/self/oom_score_adj";
     let own = std::fs::read(SCORE).and_then(|own| std::fs::write(SCORE, "1000").map(|()| own));
     let started = start();
@@ -243,9 +183,9 @@ fn as_first_victim<T>(start: impl FnOnce() -> T) -> T {
     started
 }
 
-/// Ends the child when told to, when the lifeline closes, or when it has hit a limit.
-fn obey(mut lifeline: &File, target: Pid, meter: Option<&Meter>) {
-    let mut patience = meter.map(|_| WATCH);
+/// Ends the child when told to, when the parent's socket closes, or when it has hit a limit.
+fn await_orders(mut parent_socket: &File, target: Pid, meter: Option<&Meter>) {
+    let mut patience = meter.map(|_| COUNTER_INTERVAL);
     let mut is_terminating = false;
     loop {
         let timeout = patience
@@ -253,7 +193,7 @@ fn obey(mut lifeline: &File, target: Pid, meter: Option<&Meter>) {
             .unwrap_or(PollTimeout::NONE);
         let mut order = [0];
         match poll(
-            &mut [PollFd::new(lifeline.as_fd(), PollFlags::POLLIN)],
+            &mut [PollFd::new(parent_socket.as_fd(), PollFlags::POLLIN)],
             timeout,
         ) {
             Err(Errno::EINTR) => {}
@@ -264,14 +204,17 @@ fn obey(mut lifeline: &File, target: Pid, meter: Option<&Meter>) {
                 break;
             }
             Ok(0) => {}
-            _ if !matches!(lifeline.read(&mut order), Ok(1)) => {
+            _ if !matches!(parent_socket.read(&mut order), Ok(1)) => {
                 // Nobody is left to report to.
-                meter.iter().for_each(|meter| meter.cgroup.kill());
+                if let Some(meter) = meter {
+                    meter.cgroup.kill();
+                }
                 break;
             }
             _ if order == [Order::Terminate as u8] => {
                 let _ = kill(target, Signal::SIGTERM);
-                (patience, is_terminating) = (Some(GRACE), true);
+                patience = Some(GRACE);
+                is_terminating = true;
             }
             _ => break,
         }
@@ -280,8 +223,8 @@ fn obey(mut lifeline: &File, target: Pid, meter: Option<&Meter>) {
     let _ = kill(target, Signal::SIGKILL);
 }
 
-/// Kills descendants until none is left. Each death hands us the next generation.
-fn sweep(target: Pid) {
+/// Kills descendants until none is left. The children of each killed process become the shim's own.
+fn kill_descendants(target: Pid) {
     let _ = killpg(target, Signal::SIGKILL);
     let deadline = Instant::now() + GRACE;
     while let Ok(status) = waitpid(None, Some(WaitPidFlag::WNOHANG)) {
@@ -310,13 +253,10 @@ fn children() -> Vec<Pid> {
     let child = |entry: std::fs::DirEntry| {
         let pid = entry.file_name().to_str()?.parse().ok()?;
         let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        let is_mine = String::from_utf8_lossy(&stat)
-            .rsplit_once(") ")?
-            .1
-            .split(' ')
-            .nth(1)?
-            == me;
-        is_mine.then(|| Pid::from_raw(pid))
+        let stat = String::from_utf8_lossy(&stat);
+        let (_, after_name) = stat.rsplit_once(") ")?;
+        let parent = after_name.split(' ').nth(1)?;
+        (parent == me).then(|| Pid::from_raw(pid))
     };
     std::fs::read_dir("/proc")
         .into_iter()

@@ -7,21 +7,24 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use super::{Environment, Exit, Launch, Supervision};
+use super::environment::Environment;
+use super::launch::Launch;
+use super::output::Supervision;
+use super::report::Exit;
 use crate::engine::PaneRef;
 use crate::error::failure;
 
 /// The session that holds the windows that we open.
 pub const SESSION: &str = "agent-loop";
 const PATIENCE: Duration = Duration::from_secs(15);
-/// The name comes last, since it may hold anything.
+/// The window's name comes last, since it may hold anything.
 const FORMAT: &str = "#{pane_id} #{pane_pid} #{pane_dead} #{pane_in_mode} #{pane_synchronized} #{alternate_on} \
     #{cursor_flag} #{cursor_x} #{cursor_y} #{pane_current_command}|#{window_name}";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Pane {
     pub name: PaneRef,
-    /// The process that it was started with, which leads the terminal's session.
+    /// The process that the pane was started with, which leads the terminal's session.
     pub pid: u32,
     pub is_dead: bool,
     /// Keys would go to copy mode, or to other panes as well.
@@ -65,7 +68,8 @@ impl Pane {
         })
     }
 
-    /// The pane as it is now, with the rows of its screen and their colours. `None` if it is gone; a new server uses ids again.
+    /// The pane as it is now, with the rows of its screen and their colours. `None` if the pane is gone.
+    /// The pid is compared too, since a new server uses the same ids again.
     pub async fn look(&self) -> Result<Option<(Self, String)>> {
         let id = self.name.pane_id.as_str();
         let words = [
@@ -95,10 +99,8 @@ impl Pane {
     pub async fn paste_and_type(&self, text: &str, typed: &str) -> Result<()> {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, text)?;
-        let (id, buffer) = (
-            self.name.pane_id.as_str(),
-            format!("agent-loop-{:08x}", fastrand::u32(..)),
-        );
+        let id = self.name.pane_id.as_str();
+        let buffer = format!("agent-loop-{:08x}", fastrand::u32(..));
         require(&["load-buffer", "-b", &buffer, "-"], Some(file.path())).await?;
         let paste = ["paste-buffer", "-d", "-p", "-b", &buffer, "-t", id];
         require(
@@ -116,7 +118,7 @@ impl Pane {
     }
 }
 
-/// None if tmux is not installed, or no server runs.
+/// Empty if tmux is not installed, or no server runs.
 pub async fn panes() -> Vec<Pane> {
     let listed = run(&["list-panes", "-a", "-F", FORMAT], None)
         .await
@@ -136,50 +138,27 @@ pub async fn open(
     environment: &Environment,
     command: &[OsString],
 ) -> Result<Pane> {
-    let (session, window) = (format!("={SESSION}:"), format!("={SESSION}:={name}"));
-    let dir = OsString::from_vec(
-        dir.as_os_str()
-            .as_bytes()
-            .split(|byte| *byte == b'#')
-            .collect::<Vec<_>>()
-            .join(&b"##"[..]),
-    );
-    let rest: Vec<OsString> = (["-d", "-P", "-F", FORMAT, "-n", name, "-c"]
-        .map(OsString::from)
-        .into_iter())
-    .chain([literal(&dir), "--".into()])
-    .chain(
-        environment
-            .as_command()
-            .iter()
-            .chain(command)
-            .map(|word| literal(word)),
-    )
-    .chain(
-        [
-            ";",
-            "set-option",
-            "-w",
-            "-t",
-            &window,
-            "remain-on-exit",
-            "on",
-        ]
-        .map(OsString::from),
-    )
-    .collect();
-    let with = |first: &[&str]| {
-        first
-            .iter()
-            .map(OsString::from)
-            .chain(rest.iter().cloned())
-            .collect::<Vec<_>>()
-    };
-    let (add, create) = (
-        with(&["new-window", "-t", &session]),
-        with(&["new-session", "-s", SESSION, "-x", "160", "-y", "50"]),
-    );
-    // Somebody else may create the session between the first two.
+    let session = format!("={SESSION}:");
+    let window = format!("={SESSION}:={name}");
+    let mut rest = os_strings(&["-d", "-P", "-F", FORMAT, "-n", name, "-c"]);
+    rest.push(literal(&without_formats(dir)));
+    rest.push("--".into());
+    for word in environment.as_command().iter().chain(command) {
+        rest.push(literal(word));
+    }
+    rest.extend(os_strings(&[
+        ";",
+        "set-option",
+        "-w",
+        "-t",
+        &window,
+        "remain-on-exit",
+        "on",
+    ]));
+    let with_rest = |first: &[&str]| [os_strings(first), rest.clone()].concat();
+    let add = with_rest(&["new-window", "-t", &session]);
+    let create = with_rest(&["new-session", "-s", SESSION, "-x", "160", "-y", "50"]);
+    // Somebody else may create the session between the first two tries.
     let mut complaint = String::new();
     for words in [&add, &create, &add] {
         match run(words, None).await? {
@@ -198,6 +177,20 @@ pub async fn open(
     ))
 }
 
+fn os_strings(words: &[&str]) -> Vec<OsString> {
+    words.iter().map(OsString::from).collect()
+}
+
+/// tmux expands `#` in a folder's name, unless it is doubled.
+fn without_formats(dir: &Path) -> OsString {
+    let parts: Vec<&[u8]> = dir
+        .as_os_str()
+        .as_bytes()
+        .split(|byte| *byte == b'#')
+        .collect();
+    OsString::from_vec(parts.join(&b"##"[..]))
+}
+
 /// tmux takes a word that ends in a semicolon for the end of a command.
 fn literal(word: &OsStr) -> OsString {
     word.as_bytes().strip_suffix(b";").map_or_else(
@@ -212,7 +205,7 @@ async fn require(words: &[impl AsRef<OsStr>], stdin: Option<&Path>) -> Result<St
         .or_else(|stderr| bail!("tmux failed: {}", stderr.trim()))
 }
 
-/// Its output, or its complaint.
+/// tmux's stdout, or its stderr if it failed.
 async fn run(words: &[impl AsRef<OsStr>], stdin: Option<&Path>) -> Result<Result<String, String>> {
     // Without -u, and outside a UTF-8 locale, tmux prints underscores for all that is not ASCII.
     let words = [OsStr::new("-u")]
@@ -222,7 +215,7 @@ async fn run(words: &[impl AsRef<OsStr>], stdin: Option<&Path>) -> Result<Result
         stdin: stdin.map(Into::into),
         ..Launch::new("tmux", words)
     };
-    // It may start the server, which must outlive us.
+    // This command may start the server, which must outlive us.
     let output = launch
         .output(Supervision::Uninterruptible, PATIENCE, 4 << 20)
         .await

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 use tokio::sync::OnceCell;
 
-use super::{Scope, UNIT_PREFIX, enclosing_unit, properties};
+use super::unit::{Scope, UNIT_PREFIX, enclosing_unit, properties};
 use crate::engine::containment::{Counters, Limits};
 use crate::process::cgroup::Cgroup;
 use crate::process::environment::variable;
@@ -19,7 +19,7 @@ const OLDEST: u32 = 253;
 const FIRST_TO_EXPAND_VARIABLES: u32 = 254;
 pub(super) const PATIENCE: Duration = Duration::from_secs(15);
 
-/// Why there are no scopes, and what would bring them.
+/// Why there are no scopes, and what the user can do about it.
 #[derive(Debug, Clone, Serialize)]
 pub struct Obstacle {
     pub problem: String,
@@ -29,9 +29,9 @@ pub struct Obstacle {
 #[derive(Debug)]
 pub struct Manager {
     pub(super) systemd: Systemd,
-    /// The top of the tree that it manages.
+    /// The top of the tree that systemd manages for this user.
     pub(super) cgroup: Cgroup,
-    /// Those of a trial scope, which show what this kernel keeps.
+    /// The counters of a trial scope, which show what this kernel keeps.
     pub counters: Counters,
 }
 
@@ -95,7 +95,8 @@ impl Manager {
             PATIENCE,
         )));
         let trial = async {
-            let (mut child, mut said) = (Child::spawn(&launch)?, Tail::default());
+            let mut child = Child::spawn(&launch)?;
+            let mut said = Tail::default();
             while let Some((_, bytes)) = child.read().await {
                 said.push(bytes);
             }
@@ -163,8 +164,8 @@ impl Systemd {
                 version,
             }),
             version => Err(obstacle(
-                version.map_or("systemd-run does not say its version".into(), |it| {
-                    format!("systemd {it} is too old")
+                version.map_or("systemd-run does not say its version".into(), |old| {
+                    format!("systemd {old} is too old")
                 }),
                 format!("upgrade to systemd {OLDEST} or newer"),
             )),
@@ -178,18 +179,17 @@ impl Systemd {
             fastrand::u32(..)
         );
         let mut settings = properties(limits).to_vec();
-        // With any other policy the shim would die beside the victim, and report nothing.
+        // With any other policy the shim would be killed along with the child, and report nothing.
         settings.push("OOMPolicy=continue".into());
         settings.extend([
             format!("RuntimeMaxSec={}", lifetime.as_secs()),
             "TimeoutStopSec=2".into(),
         ]);
         // A scope started from inside another is its sibling, and would outlive it.
-        settings.extend(
-            enclosing_unit()
-                .iter()
-                .flat_map(|outer| [format!("BindsTo={outer}"), format!("After={outer}")]),
-        );
+        if let Some(outer) = enclosing_unit() {
+            settings.push(format!("BindsTo={outer}"));
+            settings.push(format!("After={outer}"));
+        }
 
         let mut args = ["--user", "--scope", "--quiet", "--collect"]
             .map(String::from)
@@ -200,19 +200,17 @@ impl Systemd {
             format!("--slice={slice}"),
             format!("--description=agent-loop {label}"),
         ]);
-        args.extend(
-            (self.version >= FIRST_TO_EXPAND_VARIABLES).then(|| "--expand-environment=no".into()),
-        );
+        if self.version >= FIRST_TO_EXPAND_VARIABLES {
+            args.push("--expand-environment=no".into());
+        }
         args.extend(
             settings
                 .iter()
-                .map(|setting| format!("--property={setting}"))
-                .chain(["--".into()]),
+                .map(|setting| format!("--property={setting}")),
         );
-        let launcher = [self.run.clone().into()]
-            .into_iter()
-            .chain(args.into_iter().map(Into::into))
-            .collect();
+        args.push("--".into());
+        let mut launcher = vec![self.run.clone().into_os_string()];
+        launcher.extend(args.into_iter().map(Into::into));
         Scope {
             unit,
             launcher,
@@ -243,11 +241,10 @@ mod tests {
             ("systemd 253 (253.5-1)\n+PAM", false),
             ("systemd 254~rc3", true),
         ] {
-            let (run, control, runtime_dir) = Default::default();
             let systemd = Systemd {
-                run,
-                control,
-                runtime_dir,
+                run: PathBuf::new(),
+                control: PathBuf::new(),
+                runtime_dir: PathBuf::new(),
                 version: version_in(said).unwrap(),
             };
             let limits = Limits {

@@ -1,45 +1,33 @@
 //! Puts a child in a systemd scope of its own, under one slice that all of a user's runs share.
 
+mod claim;
 mod manager;
 mod slice;
+mod unit;
 
-use std::ffi::OsString;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
 pub use manager::{Manager, Obstacle, runtime_dir};
-pub use slice::NAME as SLICE;
+use unit::enclosing_unit;
+pub use unit::{SLICE, Scope};
 
-use super::cgroup::{Cgroup, Meter};
-use crate::engine::containment::{
-    Allotment, Containment, ContainmentMode, Limits, Machine, Profile,
-};
+use super::cgroup::Meter;
+use crate::engine::containment::{Allotment, Containment, ContainmentMode, Machine, Profile};
 use crate::error::failure;
 
-const UNIT_PREFIX: &str = "agent-loop-";
-/// How long after its own deadline systemd ends a scope. That matters only if the shim was killed too.
+/// How long after a child's deadline systemd ends its scope. That matters only if the shim was killed too.
 const BACKSTOP: Duration = Duration::from_secs(60);
-
-/// How to start one child in a scope.
-#[derive(Debug)]
-pub struct Scope {
-    unit: String,
-    /// `systemd-run` and its arguments, up to the command.
-    launcher: Vec<OsString>,
-    runtime_dir: std::path::PathBuf,
-    /// For a view from outside, once we know where the unit will be.
-    meter: Option<Meter>,
-    _claim: Option<slice::Claim>,
-}
 
 /// The limits on this machine.
 pub fn allotment(wanted: Containment<'_>) -> Result<Allotment> {
     wanted.limits.allot(machine())
 }
 
-/// Fails if what is wanted cannot be had. The first fallback of this process is told to `note`.
+/// The manager, if scopes are to be used. Fails if they are required and cannot be had. `note` hears of the
+/// first time that this process goes without them.
 pub async fn admit(
     wanted: Containment<'_>,
     note: impl FnOnce(String),
@@ -101,45 +89,6 @@ impl Scope {
             ..scope
         })))
     }
-
-    pub(super) fn unit(&self) -> &str {
-        &self.unit
-    }
-
-    pub(super) fn meter(&self) -> Option<&Meter> {
-        self.meter.as_ref()
-    }
-
-    /// `systemd-run`, which becomes the command whose words are added.
-    pub(super) fn launcher(&self) -> tokio::process::Command {
-        let mut command = tokio::process::Command::new(&self.launcher[0]);
-        command
-            .args(&self.launcher[1..])
-            .env("XDG_RUNTIME_DIR", &self.runtime_dir);
-        command
-    }
-}
-
-/// The scope of ours that this process is in, as when a coder calls `run-tests`.
-fn enclosing_unit() -> Option<String> {
-    Cgroup::own()
-        .filter(|own| own.parent().name() == SLICE)
-        .map(|own| own.name().to_owned())
-}
-
-fn properties(limits: Limits) -> [String; 4] {
-    [
-        ("MemoryMax", limits.memory_max),
-        ("MemoryHigh", limits.memory_high),
-        ("MemorySwapMax", limits.memory_swap_max),
-        ("TasksMax", limits.tasks_max),
-    ]
-    .map(|(name, limit)| {
-        limit.map_or_else(
-            || format!("{name}=infinity"),
-            |limit| format!("{name}={limit}"),
-        )
-    })
 }
 
 fn machine() -> Machine {
