@@ -3,11 +3,13 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{briefs, render};
+use super::items::briefs;
+use super::render::render;
 use crate::engine::HeadStatus;
 use crate::engine::flow::{Flow, FlowRound, FlowVerdict};
+use crate::text::{clip, one_line};
 
-/// What the items of one review share, so that it stays a paste that a terminal interface takes.
+/// The bytes that the items of one review share, so that a terminal interface accepts the review as one paste.
 const ROOM: usize = 48_000;
 
 pub fn kickoff(flow: &Flow) -> Result<String> {
@@ -22,16 +24,16 @@ pub fn review(
 ) -> Result<String> {
     let summaries: Vec<_> = head_status
         .reviews()
-        .map(|review| (&review.call.seat, crate::text::clip(&review.summary, 2_000)))
+        .map(|review| (&review.call.seat, clip(&review.summary, 2_000)))
         .collect();
-    let (open, remarks) = (
-        briefs(&head_status.items_to_fix(), ROOM),
-        briefs(&head_status.new_follow_ups(), ROOM / 4),
-    );
-    render(
-        "flow_review.md",
-        &json!({"verdict": verdict, "summaries": summaries, "open": open, "remarks": remarks, "unread": crate::text::clip(&crate::text::one_line(&unread.join(", ")), 1_000)}),
-    )
+    let values = json!({
+        "verdict": verdict,
+        "summaries": summaries,
+        "open": briefs(&head_status.items_to_fix(), ROOM),
+        "remarks": briefs(&head_status.new_follow_ups(), ROOM / 4),
+        "unread": clip(&one_line(&unread.join(", ")), 1_000),
+    });
+    render("flow_review.md", &values)
 }
 
 pub fn relay(round: &FlowRound, review: &str) -> Result<String> {

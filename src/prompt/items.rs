@@ -1,4 +1,4 @@
-//! Tells an item's story for a prompt.
+//! Describes items for a prompt: the finding, and what has been said about it since.
 
 use serde::Serialize;
 
@@ -21,13 +21,13 @@ pub fn briefs(items: &[&Item], room: usize) -> Vec<ItemBrief> {
         file: item.finding().file.clone(),
         severity: item.severity(),
         raisers: list(item.raisers()),
-        text: story(item, (room / items.len()).max(400)),
+        text: describe(item, (room / items.len()).max(400)),
     };
     items.iter().map(brief).collect()
 }
 
 /// The report gets half of the room, and what was said since shares the rest.
-fn story(item: &Item, room: usize) -> String {
+fn describe(item: &Item, room: usize) -> String {
     let finding = item.finding();
     let mut lines = vec![finding.location().map_or_else(
         || finding.title.clone(),
@@ -38,12 +38,9 @@ fn story(item: &Item, room: usize) -> String {
     } else {
         clip(&finding.detail, room / 2)
     });
-    lines.extend(
-        finding
-            .quote
-            .iter()
-            .map(|quote| format!("The code in question: {}", clip(quote, room / 8))),
-    );
+    if let Some(quote) = &finding.quote {
+        lines.push(format!("The code in question: {}", clip(quote, room / 8)));
+    }
     let mut say = |who: String, what: &str| {
         lines.push(
             format!("{who} {}", clip(what, room / 8))
@@ -57,36 +54,31 @@ fn story(item: &Item, room: usize) -> String {
             &report.finding.detail,
         );
     }
-    let answer = item.answers.last();
     let last_ruled = item.rulings.last().map(|ruled| ruled.round);
     let objections = item.rulings.iter().filter(|ruled| {
         Some(ruled.round) == last_ruled && ruled.ruling.disposition == Disposition::Upheld
     });
-    let mut exchange: Vec<(usize, String, &str)> = answer
-        .iter()
-        .map(|(round, it)| {
-            (
-                *round,
-                format!("The author says it is {}.", it.stance),
-                it.note.as_str(),
-            )
-        })
-        .collect();
-    exchange.extend(objections.map(|ruled| {
-        (
+    let mut exchange: Vec<(usize, String, &str)> = Vec::new();
+    if let Some((round, answer)) = item.answers.last() {
+        exchange.push((
+            *round,
+            format!("The author says it is {}.", answer.stance),
+            &answer.note,
+        ));
+    }
+    for ruled in objections {
+        exchange.push((
             ruled.round,
             format!("{} upheld it.", ruled.by),
-            ruled.ruling.note.as_str(),
-        )
-    }));
+            &ruled.ruling.note,
+        ));
+    }
     exchange.sort_by_key(|(round, ..)| *round);
-    exchange
-        .into_iter()
-        .for_each(|(_, who, note)| say(who, note));
-    if let Some((_, decision)) = item
-        .decision
-        .as_ref()
-        .filter(|(_, decision)| matches!(decision.choice, Choice::Uphold(_)))
+    for (_, who, note) in exchange {
+        say(who, note);
+    }
+    if let Some((_, decision)) = &item.decision
+        && matches!(decision.choice, Choice::Uphold(_))
     {
         say(
             format!(
@@ -96,7 +88,9 @@ fn story(item: &Item, room: usize) -> String {
             &decision.reason,
         );
     }
-    if let Some((_, check)) = item.checks.last().filter(|_| item.reproduced()) {
+    if let Some((_, check)) = item.checks.last()
+        && item.reproduced()
+    {
         say(
             format!(
                 "`{}` must pass, and last {}.",

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::render;
-use super::schema::{one_of, text};
+use super::render::render;
+use super::schema_parts::{one_of, text};
 use crate::engine::Finding;
 
 pub fn opinion(finding: &Finding, hunk: &str) -> Result<String> {
@@ -12,10 +12,14 @@ pub fn opinion(finding: &Finding, hunk: &str) -> Result<String> {
         .posting
         .as_ref()
         .is_some_and(|posting| posting.is_unclear);
-    render(
-        "judge.md",
-        &json!({"place": finding.location(), "severity": finding.severity, "text": finding.text(), "hunk": hunk, "is_unclear": is_unclear}),
-    )
+    let values = json!({
+        "place": finding.location(),
+        "severity": finding.severity,
+        "text": finding.text(),
+        "hunk": hunk,
+        "is_unclear": is_unclear,
+    });
+    render("judge.md", &values)
 }
 
 pub(super) fn schema() -> Value {

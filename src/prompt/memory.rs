@@ -39,10 +39,11 @@ pub async fn recall(
     refresh: Refresh,
     test_commands: impl Future<Output = Result<Vec<String>>>,
 ) -> Result<String> {
-    let cached: Option<Memory> = store::read_json(file)
-        .ok()
-        .flatten()
-        .filter(|_| refresh != Refresh::Everything);
+    let cached: Option<Memory> = if refresh == Refresh::Everything {
+        None
+    } else {
+        store::read_json(file).ok().flatten()
+    };
     let mut memory = match cached {
         Some(memory) if memory.commit == *base && refresh == Refresh::Nothing => {
             return Ok(memory.text());
@@ -55,11 +56,9 @@ pub async fn recall(
         }
         _ => {
             let mut memory = Memory::default();
-            mirror
-                .paths(base)
-                .await?
-                .iter()
-                .for_each(|path| memory.tally(path, 1));
+            for path in mirror.paths(base).await? {
+                memory.tally(&path, 1);
+            }
             memory
         }
     };

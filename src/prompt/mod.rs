@@ -1,110 +1,29 @@
 //! Builds what a seat is asked. The wording is in `templates/`, where the text that never changes
 //! comes first so that vendors can cache it.
 
+mod context;
 pub mod discussion;
 pub mod flow;
 mod items;
 pub mod judge;
 pub mod memory;
+mod render;
 mod schema;
+mod schema_parts;
 pub mod testing;
 
 use std::path::Path;
-use std::sync::LazyLock;
 
 use anyhow::Result;
+pub use context::{Context, Guideline};
 pub use items::{ItemBrief, briefs, settled};
-use minijinja::syntax::SyntaxConfig;
-use minijinja::value::Serde;
-use minijinja::{AutoEscape, Environment};
-pub use schema::{ReplyKind, Strictness};
+use render::render;
+pub use schema::ReplyKind;
+pub use schema_parts::Strictness;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::engine::plan::Plan;
-use crate::engine::{Requirement, Role, Severity, Sha};
-use crate::text::fenced;
-
-macro_rules! templates {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("templates/", $name)))),*] };
-}
-
-static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
-    let mut environment = Environment::new();
-    environment.set_syntax(
-        SyntaxConfig::builder()
-            .trim_blocks(true)
-            .keep_trailing_newline(true)
-            .build()
-            .expect("the syntax is valid"),
-    );
-    environment.set_auto_escape_callback(|_| AutoEscape::None);
-    environment.add_filter("fenced", |text: &str, language: Option<&str>| {
-        fenced(text, language.unwrap_or("text"))
-    });
-    let all = templates![
-        "arbitrate.md",
-        "coder_reply.md",
-        "context.md",
-        "fix.md",
-        "flow_kickoff.md",
-        "flow_relay.md",
-        "flow_review.md",
-        "items.md",
-        "repair.md",
-        "resolve.md",
-        "review.md",
-        "review_reply.md",
-        "decompose.md",
-        "decompose_reply.md",
-        "host.md",
-        "implement.md",
-        "implement_reply.md",
-        "judge.md",
-        "judge_reply.md",
-        "leave_edits.md",
-        "plan.md",
-        "plan_reply.md",
-        "plan_review.md",
-        "plan_review_reply.md",
-        "question.md",
-        "reconciliation.md",
-        "requirements.md",
-        "testing.md",
-        "triage.md"
-    ];
-    for (name, source) in all.iter().chain(discussion::TEMPLATES) {
-        environment
-            .add_template(name, source)
-            .expect("the template is valid");
-    }
-    environment
-});
-
-fn render(template: &str, values: &impl Serialize) -> Result<String> {
-    Ok(TEMPLATES.get_template(template)?.render(Serde(values))?)
-}
-
-/// What every request says of the repository and of the work.
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct Context {
-    pub guidelines: Vec<Guideline>,
-    pub memory: Option<String>,
-    pub task: Option<String>,
-    /// What people with write access said about it.
-    pub discussion: Option<String>,
-    pub instructions: Option<String>,
-    pub requirements: Vec<Requirement>,
-    pub plan: Option<Plan>,
-    /// Questions that were asked, each with its answer.
-    pub answers: Vec<(String, String)>,
-}
-
-#[derive(Debug, Clone, Serialize)]
-pub struct Guideline {
-    pub name: &'static str,
-    pub text: String,
-}
+use crate::engine::{Role, Severity, Sha};
 
 /// What every request about a commit says.
 #[derive(Debug, Serialize)]
@@ -129,7 +48,7 @@ pub struct Review<'a> {
     pub named: &'a str,
     pub settled: &'a str,
     pub authors_summary: Option<String>,
-    /// One on each line.
+    /// The files with a conflict that has no markers, one on each line.
     pub unmarked_conflicts: String,
     pub since: Option<Since<'a>>,
     /// Where the whole change is, if there is no room for `patch`.
@@ -153,7 +72,7 @@ pub struct Fix<'a> {
     pub resumed: bool,
     /// The host works in its own tree, and is told how to get the result to us.
     pub handover: Option<String>,
-    /// For a first turn.
+    /// Set on a first turn, when the coder may ask a question instead of coding.
     pub may_ask: bool,
 }
 
@@ -197,14 +116,12 @@ pub fn implement(fix: &Fix<'_>) -> Result<String> {
 }
 
 pub fn plan(planning: &Planning<'_>) -> Result<String> {
-    render(
-        if planning.kind == ReplyKind::PlanReview {
-            "plan_review.md"
-        } else {
-            "plan.md"
-        },
-        planning,
-    )
+    let template = if planning.kind == ReplyKind::PlanReview {
+        "plan_review.md"
+    } else {
+        "plan.md"
+    };
+    render(template, planning)
 }
 
 pub fn decompose(context: &Context, workdir: &Path, limit: usize) -> Result<String> {
@@ -230,7 +147,8 @@ pub fn for_host(
 
 /// The parts of the context that the host also gets as files.
 pub fn attachments(context: &Context) -> Result<Vec<(&'static str, String)>> {
-    let (mut files, values) = (Vec::new(), json!({"context": context}));
+    let mut files = Vec::new();
+    let values = json!({"context": context});
     if let Some(plan) = &context.plan {
         files.push(("approved-plan.md", format!("{}\n", plan.text)));
         files.push((

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::discussion::schema as discussion;
+use super::schema_parts::{Strictness, list, one_of, optional_text, text};
 use crate::engine::ItemId;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,14 +24,6 @@ pub enum ReplyKind {
     DiscussAnswerConfirmation,
     DiscussFinalSynthesis,
     FindingOpinion,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Strictness {
-    /// As OpenAI's service demands: every key required, no other key, and no free-form map.
-    Strict,
-    /// For a CLI that validates replies itself, and must not turn away one that we can read.
-    Lenient,
 }
 
 impl ReplyKind {
@@ -77,7 +70,7 @@ impl ReplyKind {
             Self::PrReview | Self::PlanReview => (review(self, strictness), &["state", "summary"]),
             Self::CoderFollowup => (followup(open_items, strictness), &["summary"]),
             Self::IssueImplementation => (
-                json!({"summary": text(), "question": optional_text(), ACCOUNTS: requirement_answers(strictness)}),
+                json!({"summary": text(), "question": optional_text(), REQUIREMENT_ANSWERS: requirement_answers(strictness)}),
                 &["summary"],
             ),
             Self::PlanState | Self::PlanRevision => (plan(strictness), &["summary"]),
@@ -103,47 +96,13 @@ impl ReplyKind {
     }
 }
 
-impl Strictness {
-    pub(super) fn object(self, properties: Value, essential: &[&str]) -> Value {
-        match self {
-            Self::Strict => {
-                let required: Vec<&String> = properties
-                    .as_object()
-                    .into_iter()
-                    .flat_map(Map::keys)
-                    .collect();
-                json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
-            }
-            Self::Lenient => {
-                json!({"type": "object", "properties": properties, "required": essential})
-            }
-        }
-    }
-}
-
-const ACCOUNTS: &str = "human_requirement_dispositions";
-
-pub(super) fn text() -> Value {
-    json!({"type": "string"})
-}
-
-pub(super) fn optional_text() -> Value {
-    json!({"type": ["string", "null"]})
-}
-
-pub(super) fn list(items: Value) -> Value {
-    json!({"type": "array", "items": items})
-}
-
-pub(super) fn one_of(words: &[&str]) -> Value {
-    json!({"type": "string", "enum": words})
-}
+const REQUIREMENT_ANSWERS: &str = "human_requirement_dispositions";
 
 fn requirement_answers(strictness: Strictness) -> Value {
-    let account = json!({
+    let answer = json!({
         "requirement_id": text(), "disposition": one_of(&["addressed", "blocked", "not-applicable"]), "evidence": text(),
     });
-    list(strictness.object(account, &["requirement_id", "disposition"]))
+    list(strictness.object(answer, &["requirement_id", "disposition"]))
 }
 
 fn review(kind: ReplyKind, strictness: Strictness) -> Value {
@@ -164,7 +123,7 @@ fn review(kind: ReplyKind, strictness: Strictness) -> Value {
         "findings": list(strictness.object(finding, &["severity", "title"])),
         rulings: list(strictness.object(ruling, &["item_id", "disposition"])),
         "unreviewed_files": list(text()),
-        ACCOUNTS: requirement_answers(strictness),
+        REQUIREMENT_ANSWERS: requirement_answers(strictness),
     })
 }
 
@@ -177,7 +136,7 @@ fn followup(open_items: &[ItemId], strictness: Strictness) -> Value {
         "summary": text(),
         "addressed_items": list(text()), "remaining_items": list(text()), "disputed_items": list(text()),
         "dispute_evidence": strictness.object(evidence.into(), &[]),
-        ACCOUNTS: requirement_answers(strictness),
+        REQUIREMENT_ANSWERS: requirement_answers(strictness),
     })
 }
 
@@ -189,7 +148,7 @@ fn plan(strictness: Strictness) -> Value {
         "child_stages": list(strictness.object(json!({"title": text(), "summary": text()}), &["title", "summary"])),
         "prior_plan_item_dispositions": list(strictness.object(answer, &["item_id", "disposition"])),
         "question": optional_text(),
-        ACCOUNTS: requirement_answers(strictness),
+        REQUIREMENT_ANSWERS: requirement_answers(strictness),
     })
 }
 
@@ -215,9 +174,13 @@ mod tests {
                     (&node["additionalProperties"], &node["required"]),
                     (&json!(false), &json!(properties.keys().collect::<Vec<_>>()))
                 );
-                properties.values().for_each(check);
+                for property in properties.values() {
+                    check(property);
+                }
             }
-            node.get("items").into_iter().for_each(check);
+            if let Some(items) = node.get("items") {
+                check(items);
+            }
         }
         check(&ReplyKind::PrReview.schema(&[], Strictness::Strict));
         for kind in [

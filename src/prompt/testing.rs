@@ -3,6 +3,8 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use super::render::render;
+
 #[derive(Debug, Serialize)]
 pub struct Testing<'a> {
     /// The command line of `run-tests`, up to its own `--`.
@@ -17,5 +19,5 @@ pub struct Testing<'a> {
 }
 
 pub fn advice(testing: &Testing<'_>) -> Result<String> {
-    super::render("testing.md", testing)
+    render("testing.md", testing)
 }

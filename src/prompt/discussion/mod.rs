@@ -7,31 +7,14 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Context, ReplyKind, render};
+use super::context::Context;
+use super::render::render;
+use super::schema::ReplyKind;
 use crate::engine::SeatName;
 use crate::engine::discussion::{
     Comparison, DebateRound, DiscussionRules, DiscussionVerdict, ResultMode, Statement, Transcript,
 };
 use crate::text::clip;
-
-macro_rules! templates {
-    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../templates/", $name)))),*] };
-}
-
-pub(super) const TEMPLATES: &[(&str, &str)] = templates![
-    "discuss.md",
-    "discuss_agenda.md",
-    "discuss_agenda_reply.md",
-    "discuss_answer_reply.md",
-    "discuss_comparison.md",
-    "discuss_comparison_reply.md",
-    "discuss_confirmation.md",
-    "discuss_confirmation_reply.md",
-    "discuss_round.md",
-    "discuss_synthesis.md",
-    "discuss_synthesis_reply.md",
-    "discuss_vote_reply.md"
-];
 
 #[derive(Debug, Clone)]
 pub enum Question {
@@ -68,7 +51,7 @@ impl Question {
 
     pub fn prompt(
         &self,
-        scene: &RoundContext<'_>,
+        round_context: &RoundContext<'_>,
         seat: &SeatName,
         workdir: &Path,
     ) -> Result<String> {
@@ -79,7 +62,7 @@ impl Question {
             previous,
             precedent,
             room,
-        } = *scene;
+        } = *round_context;
         // A debater never sees the round that it speaks in, though others may have spoken already.
         let shown = if matches!(self, Self::Position) {
             previous
@@ -110,7 +93,7 @@ impl Question {
             "last_round": rules.last_round().max(round.number),
             "shown": shown.map(|round| positions(round, room)),
             "agenda": previous.and_then(DebateRound::analysis).map(|agenda| format!("{:#}", json!(agenda))),
-            "precedent": precedent.map(|precedent| clip(&account(precedent), room / 8)),
+            "precedent": precedent.map(|precedent| clip(&last_summary(precedent), room / 8)),
             "particulars": particulars,
         });
         render(template, &values)
@@ -122,41 +105,36 @@ fn positions(round: &DebateRound, room: usize) -> Value {
     let shown = |Statement { call, position }: &Statement| {
         let mut position = json!(position);
         // An agent that repeats a position must not seem to give two replies.
-        position
-            .as_object_mut()
-            .map(|position| position.remove("kind"));
+        if let Some(fields) = position.as_object_mut() {
+            fields.remove("kind");
+        }
         json!({"seat": call.seat, "text": clip(&format!("{position:#}"), share)})
     };
     json!({"number": round.number, "statements": round.statements.iter().map(shown).collect::<Vec<_>>()})
 }
 
-/// What its last summary said.
-fn account(transcript: &Transcript) -> String {
-    let (verdict, overview) = (transcript.latest.verdict(), transcript.overview());
+/// What an earlier discussion's last summary said.
+fn last_summary(transcript: &Transcript) -> String {
+    let verdict = transcript.latest.verdict();
+    let overview = transcript.overview();
     let mut lines = vec![
         verdict
             .map_or("Not finished", DiscussionVerdict::headline)
             .to_owned(),
     ];
-    lines.extend(
-        verdict
-            .and_then(DiscussionVerdict::agreed_answer)
-            .map(Into::into),
-    );
-    lines.extend(
-        verdict
-            .into_iter()
-            .flat_map(DiscussionVerdict::split_proposals)
-            .map(|title| format!("Proposed: {title}")),
-    );
+    if let Some(verdict) = verdict {
+        if let Some(answer) = verdict.agreed_answer() {
+            lines.push(answer.into());
+        }
+        for title in verdict.split_proposals() {
+            lines.push(format!("Proposed: {title}"));
+        }
+    }
     for (heading, entries) in overview.sections() {
         lines.extend(entries.iter().map(|entry| format!("{heading}: {entry}")));
     }
-    lines.extend(
-        transcript
-            .latest
-            .next_action()
-            .map(|advice| format!("Next: {advice}")),
-    );
+    if let Some(advice) = transcript.latest.next_action() {
+        lines.push(format!("Next: {advice}"));
+    }
     lines.join("\n")
 }

@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::prompt::Strictness;
-use crate::prompt::schema::{list, one_of, optional_text, text};
+use crate::prompt::schema_parts::{Strictness, list, one_of, optional_text, text};
 
 pub fn vote(strictness: Strictness) -> Value {
     let mut properties = position(strictness);
