@@ -40,7 +40,7 @@ pub struct Seat {
     pub kind: SeatKind,
     /// In lower case. The settings call it `vendor`.
     pub company: String,
-    /// Its `command` is never empty.
+    /// `settings.command` is never empty.
     pub settings: AgentSettings,
 }
 

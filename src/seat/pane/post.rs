@@ -33,7 +33,8 @@ impl Message<'_> {
         format!("{}\n{}\n", self.label(), printable(self.text).trim())
     }
 
-    /// The last sentence is typed rather than pasted, since claude marks a paste as material that need not be the user's own wish.
+    /// The last sentence is typed rather than pasted, since claude marks a paste as material that
+    /// need not be the user's own wish.
     fn closing(&self) -> String {
         format!(" Please do as that says. {}", self.label())
     }

@@ -60,7 +60,8 @@ impl Listener {
         self.lines_to
     }
 
-    /// Reads what has been appended. A file that has shrunk is followed from its new end, so that no old record is taken for a new one.
+    /// Reads what has been appended. A file that has shrunk is followed from its new end, so that
+    /// no old record is taken for a new one.
     pub fn catch_up(&mut self, mut tell: impl FnMut(&Heard)) -> io::Result<()> {
         let length = self.conversation.path.metadata()?.len();
         if length < self.read_to {

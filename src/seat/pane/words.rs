@@ -41,7 +41,7 @@ pub(super) fn may_answer(text: &str) -> bool {
 /// One verdict, with the words around it.
 struct Statement {
     items: Vec<String>,
-    /// Its number in a list.
+    /// The statement's number in a list.
     number: Option<usize>,
     stance: Stance,
     note: String,

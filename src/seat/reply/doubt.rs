@@ -4,7 +4,8 @@
 use serde_json::Value;
 
 use super::extract::Answer;
-use super::{ReviewReply, fidelity};
+use super::fidelity;
+use super::review::ReviewReply;
 use crate::engine::judge::wording;
 use crate::engine::judge::wording::Doubt;
 use crate::engine::{Disposition, Severity};
@@ -151,7 +152,7 @@ fn says_unfixed(note: &str) -> bool {
     unfixed.is_match(note) && !accepted.is_match(note)
 }
 
-/// Those of the object and of its rulings.
+/// The unknown keys, with their values, of the object and of its rulings.
 fn unknown_entries(object: &Value) -> Vec<(&String, &Value)> {
     let is_known = |key: &str| {
         REVIEW_KEYS.contains(&key) || Severity::OF_LISTS.iter().any(|(list, _)| *list == key)
@@ -264,9 +265,10 @@ fn doubt_in_text(key: &str, text: &str) -> Option<Doubt> {
         let is_finished =
             pattern!(r"(?i-u)^(?:completed?|finished|accept(?:ed)?|merge|ship(?: it)?)$")
                 .is_match(text);
-        return wording::doubt_in(&text.replace('_', " "))
-            .filter(|_| !is_finished)
-            .map(|found| found.doubt);
+        if is_finished {
+            return None;
+        }
+        return wording::doubt_in(&text.replace('_', " ")).map(|found| found.doubt);
     }
     if is_metadata.is_match(key) {
         return wording::refusal_in(text).map(|_| Doubt::Objection);

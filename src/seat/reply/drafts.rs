@@ -3,10 +3,11 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{
-    Asked, Flaw, Followup, Reply, RequirementAnswers, extract, known_item, list_of, misshapen,
-    text_of,
-};
+use super::contract::{Asked, Flaw, Reply, misshapen};
+use super::extract;
+use super::fields::{known_item, list_of, text_of};
+use super::followup::Followup;
+use super::requirements::RequirementAnswers;
 use crate::engine::phases::Phase;
 use crate::engine::{Answer, Stance};
 use crate::prompt::ReplyKind;
@@ -34,10 +35,10 @@ impl<T: Work> Reply for Draft<T> {
                 .ok()
                 .and_then(|object| text_of(&object["question"])),
         };
-        question.map_or_else(
-            || T::parse(text, asked).map(Self::Work),
-            |text| Ok(Self::Question(text)),
-        )
+        match question {
+            Some(question) => Ok(Self::Question(question)),
+            None => T::parse(text, asked).map(Self::Work),
+        }
     }
 
     fn check_against(&self, original: &str) -> Result<(), &'static str> {
@@ -90,7 +91,8 @@ impl Work for PlanReply {
 
 impl Reply for PlanReply {
     fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
-        // A plan may well show JSON, so only these keys make it a structured reply. Mere talk is no plan.
+        // A plan may well show JSON, so only these keys make it a structured reply. Prose with no heading
+        // or list is no plan.
         let is_structured =
             pattern!(r#"(?i-u:plan_steps|plan_state["']|plan_revision|agent_unavailable)"#)
                 .is_match(text);
@@ -135,11 +137,11 @@ impl Reply for PlanReply {
                 stance,
                 note: text_of(&entry["note"]).unwrap_or_default(),
             };
-            followup
-                .answers
-                .iter_mut()
-                .filter(|answer| answer.item == stated.item)
-                .for_each(|it| *it = stated.clone());
+            for answer in &mut followup.answers {
+                if answer.item == stated.item {
+                    *answer = stated.clone();
+                }
+            }
         }
         Ok(Self {
             body: PlanBody::Structured(object),
@@ -162,10 +164,9 @@ impl Reply for Division {
         let object = extract::object(text, ReplyKind::PlanDecomposition, asked.secrets)?;
         let phase = |entry: &Value| {
             let mut entry = entry.clone();
-            entry
-                .as_object_mut()
-                .into_iter()
-                .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+            if let Some(fields) = entry.as_object_mut() {
+                fields.retain(|_, value| !value.is_null());
+            }
             Phase::deserialize(entry)
                 .or_else(|error| misshapen(format!("a phase is malformed: {error}")))
         };

@@ -2,15 +2,17 @@
 
 use serde_json::{Map, Value};
 
-use super::{Flaw, json, misshapen, text_of};
+use super::contract::{Flaw, misshapen};
+use super::fields::text_of;
+use super::json;
 use crate::engine::{Cause, Fault, Severity};
 use crate::prompt::ReplyKind;
 use crate::text::{Secrets, head, pattern};
 
 const DEPTH_LIMIT: usize = 32;
-/// Each costs a pass over the reply.
+/// Each candidate object costs a pass over the reply.
 const MOST_CANDIDATES: usize = 20;
-/// Their values are words of the protocol, and are never posted as they came.
+/// The values of these keys are words of the protocol, and are never posted as they came.
 const FIXED_WORDS: [&str; 5] = ["kind", "state", "severity", "disposition", "item_id"];
 
 /// The one object of a reply, and what stands around it.
@@ -30,8 +32,8 @@ pub(super) fn object(text: &str, kind: ReplyKind, secrets: &Secrets) -> Result<V
 pub(super) fn answer(text: &str, kind: ReplyKind, secrets: &Secrets) -> Result<Answer, Flaw> {
     let text = after_thinking(text);
     let mut found = candidates(text, secrets)?;
-    // In prose, an object with no `kind` may be a quote from the code. One that may object is not
-    // passed over, though: it may be the real answer.
+    // In prose, an object with no `kind` may be a quote from the code. An object that may hold an
+    // objection is not passed over, though: it may be the real answer.
     let is_bare = |json: &str| {
         pattern!(r"(?s)^\s*(```[a-zA-Z]*)?\s*(```)?\s*(<!--.*)?$")
             .is_match(&text.replacen(json, "", 1))
@@ -80,7 +82,7 @@ pub(super) fn has_unfinished_thinking(text: &str) -> bool {
         .is_some_and(|tag| tag[1].is_empty())
 }
 
-/// Without fences, the wire format's markers, and a signature such as `-- OpenAI Codex: gpt-5`.
+/// The text without fences, the wire format's markers, and a signature such as `-- OpenAI Codex: gpt-5`.
 fn without_framing(text: &str) -> String {
     let framing = pattern!(
         r"(?m-u)```\w*|<!--\s*[A-Z_]+(?::\s*\w+)?\s*-->|^-- (?:[A-Z][\w.-]* ){0,2}[\w.-]+(?:: [\w.-]+)?(?: \(\w+\))?\s*\z"
@@ -113,10 +115,12 @@ fn with_kind(mut object: Value, kind: ReplyKind) -> Result<Value, Flaw> {
 
 /// The objects that have a key of a reply, each with its text.
 fn candidates<'a>(text: &'a str, secrets: &Secrets) -> Result<Vec<(&'a str, Value)>, Flaw> {
-    let (mut found, mut from, mut strays) = (Vec::new(), 0, 0);
+    let mut found = Vec::new();
+    let mut from = 0;
+    let mut strays = 0;
     while let Some(start) = pattern!(r#"(?-u:\{\s*(["']|\w+\s*:|$))"#)
         .find_at(text, from)
-        .map(|it| it.start())
+        .map(|opening| opening.start())
     {
         let rest = &text[start..];
         let is_code = rest[1..].trim_start().starts_with(char::is_alphanumeric)
@@ -130,7 +134,10 @@ fn candidates<'a>(text: &'a str, secrets: &Secrets) -> Result<Vec<(&'a str, Valu
                 from = start + length;
             }
             Some(length) => from = start + length,
-            None if is_code => (from, strays) = (start + 1, strays + 1),
+            None if is_code => {
+                from = start + 1;
+                strays += 1;
+            }
             None if !found.is_empty() && !mentions_reply_key(rest) => break,
             // An unescaped quote also hides the end, but leaves the brackets paired.
             None if [('{', '}'), ('[', ']')].iter().all(|(open, close)| {
@@ -148,7 +155,7 @@ fn candidates<'a>(text: &'a str, secrets: &Secrets) -> Result<Vec<(&'a str, Valu
     Ok(found)
 }
 
-/// Also where a review is wrapped in another object.
+/// Whether this may be a review that objects, even one that is wrapped in another object.
 fn may_object(value: &Value) -> bool {
     match value {
         Value::Array(entries) => entries.iter().any(may_object),
@@ -179,7 +186,9 @@ fn mentions_reply_key(text: &str) -> bool {
 
 /// The length of the object that starts here; `None` if it never closes.
 fn extent(text: &str) -> Result<Option<usize>, Flaw> {
-    let (mut open, mut quote, mut escaped) = (Vec::new(), None, false);
+    let mut open = Vec::new();
+    let mut quote = None;
+    let mut escaped = false;
     for (offset, byte) in text.bytes().enumerate() {
         match byte {
             _ if escaped => escaped = false,

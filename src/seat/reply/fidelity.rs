@@ -1,7 +1,8 @@
 //! Checks that a repair only reshaped a review. The original may be prose, so these tests are
 //! rough, and each errs toward refusing: that costs one more call, and never an approval.
 
-use super::{ReviewReply, extract};
+use super::extract;
+use super::review::ReviewReply;
 use crate::engine::judge::wording;
 use crate::engine::{Disposition, Finding, ItemId, Severity};
 use crate::text::pattern;

@@ -2,17 +2,17 @@
 
 use serde_json::Value;
 
-use super::{
-    Asked, Flaw, Reply, RequirementAnswers, extract, fidelity, known_item, list_of, misshapen,
-    text_of,
-};
+use super::contract::{Asked, Flaw, Reply, misshapen};
+use super::fields::{known_item, list_of, text_of};
+use super::requirements::RequirementAnswers;
+use super::{extract, fidelity};
 use crate::engine::{Answer, Call, ItemId, RequirementId, Response, Stance};
 use crate::prompt::ReplyKind;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Followup {
     pub summary: String,
-    /// One for each open item. An item that the coder passed over remains.
+    /// An answer for each open item. An item that the coder passed over remains.
     pub answers: Vec<Answer>,
     pub requirement_answers: RequirementAnswers,
 }
@@ -37,8 +37,10 @@ impl Followup {
                 .iter()
                 .filter_map(|entry| known_item(entry.get("item_id").unwrap_or(entry), open_items))
             {
-                let note = text_of(&object[notes][item.as_str().to_lowercase()])
-                    .or_else(|| (stance == Stance::Disputed).then(|| summary.clone()));
+                let mut note = text_of(&object[notes][item.as_str().to_lowercase()]);
+                if note.is_none() && stance == Stance::Disputed {
+                    note = Some(summary.clone());
+                }
                 stated.push(Answer {
                     item,
                     stance,

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::{Flaw, misshapen};
+use super::contract::{Flaw, misshapen};
 
 const REPEATED_KEY: &str = "a key is repeated";
 

@@ -1,9 +1,9 @@
-//! The judge's reply. It is only advice, so a bad one is not worth a repair.
+//! The judge's reply. It is only advice, so a malformed reply is not worth a repair.
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Asked, Flaw, Reply};
+use super::contract::{Asked, Flaw, Reply};
 use crate::engine::bots::{Advice, Assessment, Opinion};
 use crate::engine::{Cause, Fault};
 use crate::text::{clip, one_line};

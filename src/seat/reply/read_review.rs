@@ -1,14 +1,15 @@
-//! A reviewer's reply, in version 1 or 2.
+//! Parses a reviewer's reply, in version 1 or 2.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::contract::{Asked, Flaw, Reply, misshapen};
 use super::doubt::Unclear;
-use super::{
-    Asked, Flaw, Reply, RequirementAnswers, doubt, extract, fidelity, known_item, list_of,
-    misshapen, text_of,
-};
+use super::fields::{known_item, list_of, text_of};
+use super::requirements::RequirementAnswers;
+use super::review::{PlanReview, ReviewReply};
+use super::{doubt, extract, fidelity};
 use crate::engine::judge::wording::Doubt;
 use crate::engine::{Cause, Disposition, Fault, Finding, ItemId, Ruling, Severity};
 use crate::prompt::ReplyKind;
@@ -17,37 +18,7 @@ use crate::text::{Secrets, clip, one_line, pattern};
 const MOST_FINDINGS: usize = 5_000;
 const TITLE_BYTES: usize = 300;
 
-/// It has no verdict: that is derived from the findings and the rulings.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct ReviewReply {
-    pub summary: String,
-    pub findings: Vec<Finding>,
-    pub rulings: Vec<Ruling>,
-    pub says_blocking: bool,
-    pub says_incomplete: bool,
-    pub unreviewed_files: Vec<String>,
-    pub requirement_answers: RequirementAnswers,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct PlanReview(pub ReviewReply);
-
 impl ReviewReply {
-    pub fn objects(&self) -> bool {
-        self.findings
-            .iter()
-            .any(|finding| finding.severity > Severity::Low)
-            || self.upholds()
-    }
-
-    pub(super) fn upholds(&self) -> bool {
-        self.requirement_answers.blocks()
-            || self
-                .rulings
-                .iter()
-                .any(|ruling| ruling.disposition == Disposition::Upheld)
-    }
-
     /// The reply, if it is one clear answer.
     fn read_clear(kind: ReplyKind, text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
         match Self::read(kind, text, asked)? {
@@ -75,7 +46,7 @@ impl ReviewReply {
             findings: findings(object)?,
             rulings,
             says_blocking,
-            // A word that we do not know may well mean that.
+            // A word that we do not know may well mean that the review is incomplete.
             says_incomplete: !says_blocking && state != "approved",
             unreviewed_files: unreviewed.collect(),
             requirement_answers: RequirementAnswers::read(object, text)?,
@@ -93,7 +64,7 @@ impl ReviewReply {
             .findings
             .iter()
             .any(|finding| finding.severity >= Severity::High);
-        if let Some(unknown) = unknown.filter(|_| !is_named) {
+        if !is_named && let Some(unknown) = unknown {
             let problem = format!(
                 "it objects to what it was not asked about: {}",
                 clip(&unknown, 300)
@@ -123,7 +94,7 @@ impl ReviewReply {
                 clip(&one_line(&self.summary), 300)
             )),
             "approved" | "blocking" | "incomplete" => Ok(()),
-            // With a bar in it, it is the prompt's own example.
+            // A state with a bar in it is the prompt's own example.
             other if self.objects() && !other.contains('|') => Ok(()),
             _ => misshapen("its `state` is not approved, blocking or incomplete"),
         }
@@ -257,7 +228,7 @@ fn is_placeholder(text: &str) -> bool {
     .contains(&bare.as_str())
 }
 
-/// The highest that the finding states in any way. A severity that we cannot read is high.
+/// The highest severity that the finding states in any way. A severity that we cannot read is high.
 fn stated_severity(entry: &Value) -> Option<Severity> {
     let read = |key: &str| {
         entry[key]
@@ -279,7 +250,7 @@ fn stated_severity(entry: &Value) -> Option<Severity> {
         .max()
 }
 
-/// One ruling for each item, and of two the stricter; then each objection to an item that there is not.
+/// One ruling for each item (the stricter, if there are two), and the objections to unknown items.
 /// On an item that is not open, only an objection counts.
 fn rulings(object: &Value, asked: Asked<'_>) -> Result<(Vec<Ruling>, Vec<String>), Flaw> {
     let mut rulings: BTreeMap<ItemId, Ruling> = BTreeMap::new();

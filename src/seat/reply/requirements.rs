@@ -2,16 +2,17 @@
 
 use serde_json::Value;
 
-use super::{Flaw, list_of, misshapen, text_of};
+use super::contract::{Flaw, misshapen};
+use super::fields::{list_of, text_of};
 use crate::engine::{Compliance, RequirementAnswer, RequirementId};
 use crate::text::{head, pattern};
 
-/// Its ids are as the agent wrote them.
+/// The ids are as the agent wrote them.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct RequirementAnswers {
     stated: Vec<RequirementAnswer>,
-    /// It carries the marker that speaks for all of them.
-    blanket: bool,
+    /// The reply carries the marker that confirms every requirement.
+    confirms_all: bool,
 }
 
 impl RequirementAnswers {
@@ -45,67 +46,68 @@ impl RequirementAnswers {
         stated.extend(listed.map(|id| met(RequirementId::new(id))));
         let marker = pattern!(r"(?im-u:^<!--\s*HUMAN_REQUIREMENTS_(RESOLVED|ADDRESSED)\s*-->)");
         Ok(Self {
-            blanket: stated.is_empty() && marker.is_match(text),
+            confirms_all: stated.is_empty() && marker.is_match(text),
             stated,
         })
     }
 
-    /// One for each of these that it speaks of: by id, by the start of it, or by its place.
+    /// An answer for each requirement that the reply names: by its id, the start of its id, or its place.
     pub fn of(&self, requirements: &[RequirementId]) -> Vec<RequirementAnswer> {
-        let account = |(place, id): (usize, &RequirementId)| {
-            let of_it = self
+        let answer_for = |(place, id): (usize, &RequirementId)| {
+            let matching = self
                 .stated
                 .iter()
-                .filter(|account| means(&account.id, place, id));
-            let strictest = of_it.max_by_key(|account| account.compliance);
-            strictest
-                .map(|it| RequirementAnswer {
+                .filter(|answer| means(&answer.id, place, id));
+            let strictest = matching.max_by_key(|answer| answer.compliance);
+            match strictest {
+                Some(answer) => Some(RequirementAnswer {
                     id: id.clone(),
-                    ..it.clone()
-                })
-                .or_else(|| self.blanket.then(|| met(id.clone())))
+                    ..answer.clone()
+                }),
+                None => self.confirms_all.then(|| met(id.clone())),
+            }
         };
-        (1..).zip(requirements).filter_map(account).collect()
+        (1..).zip(requirements).filter_map(answer_for).collect()
     }
 
-    /// Those of which it says nothing.
+    /// The requirements of which the reply says nothing.
     pub fn passed_over<'a>(&self, requirements: &'a [RequirementId]) -> Vec<&'a RequirementId> {
         let requirement_answers = self.of(requirements);
         requirements
             .iter()
-            .filter(|id| requirement_answers.iter().all(|account| account.id != **id))
+            .filter(|id| requirement_answers.iter().all(|answer| answer.id != **id))
             .collect()
     }
 
     pub(super) fn blocks(&self) -> bool {
         self.stated
             .iter()
-            .any(|account| account.compliance == Compliance::Blocked)
+            .any(|answer| answer.compliance == Compliance::Blocked)
     }
 
-    /// An id that it calls blocked, and that is none of these.
+    /// An id that the reply calls blocked, and that names none of these requirements.
     pub(super) fn blocks_unknown(&self, requirements: &[RequirementId]) -> Option<&RequirementId> {
         let blocked = self
             .stated
             .iter()
-            .filter(|account| account.compliance == Compliance::Blocked);
+            .filter(|answer| answer.compliance == Compliance::Blocked);
         let is_known = |written: &RequirementId| {
             (1..)
                 .zip(requirements)
                 .any(|(place, id)| means(written, place, id))
         };
         blocked
-            .map(|account| &account.id)
+            .map(|answer| &answer.id)
             .find(|written| !is_known(written))
     }
 
-    /// Whether a repair put words in the agent's mouth.
+    /// Whether a repair added an answer that the original does not have.
     pub(super) fn go_beyond(&self, original: &str) -> bool {
-        (self.blanket && !original.contains("HUMAN_REQUIREMENTS_"))
+        (self.confirms_all && !original.contains("HUMAN_REQUIREMENTS_"))
             || self
                 .stated
                 .iter()
-                .any(|account| !original.contains(head(account.id.as_str(), 11)))
+                .any(|answer| !original.contains(head(answer.id.as_str(), 11)))
     }
 }
 

@@ -1,5 +1,5 @@
 use super::*;
-use crate::engine::{Disposition, Severity, Stance};
+use crate::engine::{Disposition, ItemId, Severity, Stance};
 
 const BLOCKING: &str = r#"{"kind":"pr_review","state":"blocking","summary":"s","findings":[{"severity":"high","title":"Wrong {sign}"}]}"#;
 const APPROVED: &str = r#"{"kind":"pr_review","state":"approved","summary":"s"}"#;
@@ -51,7 +51,7 @@ fn version_one_lists_read_as_severities() {
         reply
             .findings
             .iter()
-            .map(|it| it.severity)
+            .map(|finding| finding.severity)
             .collect::<Vec<_>>(),
         [Severity::High, Severity::Medium, Severity::Low]
     );
@@ -59,7 +59,7 @@ fn version_one_lists_read_as_severities() {
         reply
             .rulings
             .iter()
-            .map(|it| it.disposition)
+            .map(|ruling| ruling.disposition)
             .collect::<Vec<_>>(),
         [Disposition::Upheld]
     );

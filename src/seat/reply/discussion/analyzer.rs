@@ -1,14 +1,16 @@
-//! The analyzer's agenda, comparison and final account.
+//! The analyzer's agenda, comparison and final synthesis.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{hyphenated, is_stated, required_text, texts_of, word_of};
+use super::words::{hyphenated, is_stated, required_text, texts_of, word_of};
 use crate::engine::discussion::{Analysis, Comparison, Dispute, Likeness};
 use crate::engine::{Cause, Fault, SeatName};
 use crate::prompt::ReplyKind;
-use crate::seat::reply::{Asked, Flaw, Reply, extract, list_of, misshapen, text_of};
+use crate::seat::reply::contract::{Asked, Flaw, Reply, misshapen};
+use crate::seat::reply::extract;
+use crate::seat::reply::fields::{list_of, text_of};
 use crate::text::clip;
 
 /// An analysis is a digest; the positions are the record.
@@ -44,7 +46,7 @@ impl Reply for AgendaReply {
 impl Reply for SynthesisReply {
     fn parse(text: &str, asked: Asked<'_>) -> Result<Self, Flaw> {
         let object = extract::object(text, ReplyKind::DiscussFinalSynthesis, asked.secrets)?;
-        // It is asked for only where there is none.
+        // A synthesis is asked for only when there is no consensus.
         if object["classification"] == "consensus" {
             return Err(Flaw::Declined(Fault::new(
                 Cause::Malformed,

@@ -3,12 +3,14 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{hyphenated, is_stated, required_text, texts_of, word_of};
+use super::words::{hyphenated, is_stated, required_text, texts_of, word_of};
 use crate::engine::discussion::{
     Confirmation, Position, Research, ResearchStatus, Reservation, SourcedFact, Stand, Vote, Weight,
 };
 use crate::prompt::ReplyKind;
-use crate::seat::reply::{Asked, Flaw, Reply, extract, list_of, misshapen, text_of};
+use crate::seat::reply::contract::{Asked, Flaw, Reply, misshapen};
+use crate::seat::reply::extract;
+use crate::seat::reply::fields::{list_of, text_of};
 use crate::text::pattern;
 
 /// A final summary repeats every proposal in a field that cannot spill to sidecars.
@@ -39,7 +41,7 @@ impl Reply for VoteReply {
         .map(Self)
     }
 
-    /// The original must name this vote and no other, or the repair would be the one who chose.
+    /// The original must name this vote and no other, or else the repair has chosen the vote.
     fn check_against(&self, original: &str) -> Result<(), &'static str> {
         let original = hyphenated(original);
         let votes = pattern!(
@@ -51,7 +53,7 @@ impl Reply for VoteReply {
             .and_then(|found| found.get(1))
             .map_or(original.as_str(), |passage| passage.as_str());
         let mut named = votes.captures_iter(passage).map(|found| {
-            match [1, 2, 3].map(|it| found.get(it).is_some()) {
+            match [1, 2, 3].map(|group| found.get(group).is_some()) {
                 [true, _, _] => Vote::DoNotImplement,
                 [_, true, _] => Vote::Implement,
                 [_, _, true] => Vote::Split,
@@ -160,20 +162,26 @@ impl Reply for AnswerReply {
 }
 
 fn position(stand: Stand, object: &Value) -> Result<Position, Flaw> {
+    let rationale = required_text(object, "rationale")?;
+    let framing_note = if object["analyzer_framing"] == "accurate" {
+        None
+    } else {
+        text_of(&object["framing_note"])
+    };
+    let research = match &object["research"] {
+        Value::Null => None,
+        stated => Some(research(stated)?),
+    };
     Ok(Position {
         stand,
-        rationale: required_text(object, "rationale")?,
+        rationale,
         rebuttal: text_of(&object["rebuttal"]),
-        framing_note: text_of(&object["framing_note"])
-            .filter(|_| object["analyzer_framing"] != "accurate"),
-        research: Some(&object["research"])
-            .filter(|research| !research.is_null())
-            .map(research)
-            .transpose()?,
+        framing_note,
+        research,
     })
 }
 
-/// Only a fact with its source is sourced, and research without one is not.
+/// A fact without a source is dropped, and research with no sourced fact is inconclusive.
 fn research(object: &Value) -> Result<Research, Flaw> {
     let fact = |entry: &Value| {
         Some(SourcedFact {
@@ -205,7 +213,7 @@ fn check_sources(position: &Position, original: &str) -> Result<(), &'static str
     if position
         .sourced_facts()
         .iter()
-        .all(|it| is_stated(&it.source, original))
+        .all(|fact| is_stated(&fact.source, original))
     {
         Ok(())
     } else {

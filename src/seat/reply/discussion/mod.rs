@@ -4,47 +4,7 @@ mod analyzer;
 mod debater;
 #[cfg(test)]
 mod tests;
+mod words;
 
 pub use analyzer::{AgendaReply, SynthesisReply};
 pub use debater::{AnswerReply, VoteReply};
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-
-use super::{Flaw, list_of, misshapen, text_of};
-
-/// One of the protocol's words, whatever its case and whatever joins its parts.
-fn word_of<T: DeserializeOwned>(object: &Value, key: &str) -> Result<T, Flaw> {
-    let word = hyphenated(&required_text(object, key)?);
-    serde_json::from_value(word.into())
-        .or_else(|_| misshapen(format!("its `{key}` is none of the allowed words")))
-}
-
-fn hyphenated(text: &str) -> String {
-    text.to_lowercase().replace([' ', '_'], "-")
-}
-
-fn required_text(object: &Value, key: &str) -> Result<String, Flaw> {
-    text_of(&object[key]).map_or_else(|| misshapen(format!("it has no `{key}`")), Ok)
-}
-
-/// A list of texts, each bare or under `text` or `title`. Blank ones are dropped.
-fn texts_of(object: &Value, key: &str) -> Result<Vec<String>, Flaw> {
-    let entries = list_of(object, key)?
-        .iter()
-        .map(|entry| entry.get("text").or(entry.get("title")).unwrap_or(entry));
-    if entries.clone().all(Value::is_string) {
-        Ok(entries.filter_map(text_of).collect())
-    } else {
-        misshapen(format!("`{key}` is not a list of texts"))
-    }
-}
-
-/// Whether the original has these words, whatever its case, punctuation and JSON escapes.
-fn is_stated(text: &str, original: &str) -> bool {
-    let letters = |text: &str| {
-        text.replace("\\n", "")
-            .to_lowercase()
-            .replace(|c: char| !c.is_alphanumeric(), "")
-    };
-    letters(original).contains(&letters(text))
-}

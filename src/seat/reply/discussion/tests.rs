@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::engine::discussion::{Comparison, Confirmation, ResearchStatus};
-use crate::seat::reply::{Asked, Reply};
+use crate::seat::reply::{Asked, Flaw, Reply};
 use crate::text::Secrets;
 
 fn parse<R: Reply>(reply: &Value) -> Result<R, Flaw> {
@@ -13,11 +13,9 @@ fn parse<R: Reply>(reply: &Value) -> Result<R, Flaw> {
 }
 
 fn with(mut reply: Value, changes: Value) -> Value {
-    changes
-        .as_object()
-        .unwrap()
-        .iter()
-        .for_each(|(key, value)| reply[key] = value.clone());
+    for (key, value) in changes.as_object().unwrap() {
+        reply[key] = value.clone();
+    }
     reply
 }
 

@@ -1,0 +1,31 @@
+//! Reads single fields of a reply's object.
+
+use serde_json::Value;
+
+use super::contract::{Flaw, misshapen};
+use crate::engine::ItemId;
+
+/// The trimmed string, unless it is blank.
+pub(super) fn text_of(value: &Value) -> Option<String> {
+    value
+        .as_str()
+        .map(|text| text.trim().to_owned())
+        .filter(|text| !text.is_empty())
+}
+
+/// A list that is absent or null is empty; anything else in its place could be hiding content.
+pub(super) fn list_of<'a>(object: &'a Value, key: &str) -> Result<&'a [Value], Flaw> {
+    match &object[key] {
+        Value::Null => Ok(&[]),
+        Value::Array(entries) => Ok(entries),
+        _ => misshapen(format!("`{key}` is not a list")),
+    }
+}
+
+pub(super) fn known_item(id: &Value, items: &[ItemId]) -> Option<ItemId> {
+    let id = id.as_str()?.trim().trim_matches(['[', ']']);
+    items
+        .iter()
+        .find(|item| item.as_str().eq_ignore_ascii_case(id))
+        .cloned()
+}
