@@ -31,75 +31,88 @@ pub async fn clean(dirs: &Dirs, older_than: Duration, dry_run: bool) -> Result<C
         dry_run,
         ..Cleaning::default()
     };
-    let is_old = |path: &Path| {
-        path.metadata()
-            .and_then(|it| it.modified())
-            .is_ok_and(|time| time.elapsed().unwrap_or_default() >= older_than)
-    };
     let mut borrowed_mirrors = Vec::new();
     for journal in Journal::all(dirs) {
-        let was_idle = is_old(&journal.lock_file());
-        let Some(_lock) = journal.try_lock()? else {
-            cleaning.keep(journal.dir(), "a run is using it");
-            continue;
-        };
-        store::entries(&journal.logs())
-            .iter()
-            .filter(|logs| is_old(logs))
-            .try_for_each(|logs| cleaning.remove(logs))?;
-        if was_idle {
-            cleaning.remove(&journal.host_checkouts())?;
-        }
-        match CoderCheckout::read(&journal)? {
-            Some(underway)
-                if underway.checkout.exists()
-                    && Checkout::at(&underway.checkout)
-                        .differs_from(&underway.from)
-                        .await =>
-            {
-                cleaning.keep(&underway.checkout, "it holds a coder's unfinished work");
-                borrowed_mirrors.push(underway.mirror);
-            }
-            _ if was_idle => cleaning.remove(&journal.coder_checkout())?,
-            _ => {}
+        if let Some(mirror) = cleaning.clean_run(&journal, older_than).await? {
+            borrowed_mirrors.push(mirror);
         }
     }
-    for job in store::entries(&dirs.jobs())
-        .iter()
-        .filter(|job| is_old(job))
-    {
-        if Lock::try_take(&job.join("lock"))?.is_some() {
-            cleaning.remove(job)?;
+    for job in store::entries(&dirs.jobs()) {
+        if is_old(&job, older_than) && Lock::try_take(&job.join("lock"))?.is_some() {
+            cleaning.remove(&job)?;
         }
     }
-    store::entries(&dirs.panes())
-        .iter()
-        .filter(|input| is_old(input))
-        .try_for_each(|input| cleaning.remove(input))?;
-    for home in store::entries(&dirs.repositories())
-        .iter()
-        .filter(|home| is_old(&Mirror::use_lock(home)))
-    {
-        let Some(_lock) = Lock::try_take(&Mirror::use_lock(home))? else {
-            cleaning.keep(home, "a run is using it");
-            continue;
-        };
-        Pool::all(home)
-            .iter()
-            .try_for_each(|pool| cleaning.remove(pool.dir()))?;
-        if Mirror::keeps_commits(home) || borrowed_mirrors.contains(home) {
-            cleaning.keep(
-                &Mirror::path_in(home),
-                "it holds commits that are not on their branch",
-            );
-        } else {
-            cleaning.remove(&Mirror::path_in(home))?;
+    cleaning.remove_old_entries(&dirs.panes(), older_than)?;
+    for home in store::entries(&dirs.repositories()) {
+        if is_old(&Mirror::use_lock(&home), older_than) {
+            cleaning.clean_repository(&home, borrowed_mirrors.contains(&home))?;
         }
     }
     Ok(cleaning)
 }
 
+fn is_old(path: &Path, older_than: Duration) -> bool {
+    let modified = path.metadata().and_then(|metadata| metadata.modified());
+    modified.is_ok_and(|time| time.elapsed().unwrap_or_default() >= older_than)
+}
+
 impl Cleaning {
+    /// If the coder's checkout is kept for its unfinished work, returns the mirror whose objects it borrows.
+    async fn clean_run(
+        &mut self,
+        journal: &Journal,
+        older_than: Duration,
+    ) -> Result<Option<PathBuf>> {
+        // Taking the lock may touch its file, so the file's age is read first.
+        let was_idle = is_old(&journal.lock_file(), older_than);
+        let Some(_lock) = journal.try_lock()? else {
+            self.keep(journal.dir(), "a run is using it");
+            return Ok(None);
+        };
+        self.remove_old_entries(&journal.logs(), older_than)?;
+        if was_idle {
+            self.remove(&journal.host_checkouts())?;
+        }
+        if let Some(underway) = CoderCheckout::read(journal)?
+            && underway.checkout.exists()
+            && Checkout::at(&underway.checkout)
+                .differs_from(&underway.from)
+                .await
+        {
+            self.keep(&underway.checkout, "it holds a coder's unfinished work");
+            return Ok(Some(underway.mirror));
+        }
+        if was_idle {
+            self.remove(&journal.coder_checkout())?;
+        }
+        Ok(None)
+    }
+
+    fn clean_repository(&mut self, home: &Path, is_borrowed: bool) -> Result<()> {
+        let Some(_lock) = Lock::try_take(&Mirror::use_lock(home))? else {
+            self.keep(home, "a run is using it");
+            return Ok(());
+        };
+        for pool in Pool::all(home) {
+            self.remove(pool.dir())?;
+        }
+        let mirror = Mirror::path_in(home);
+        if Mirror::keeps_commits(home) || is_borrowed {
+            self.keep(&mirror, "it holds commits that are not on their branch");
+            return Ok(());
+        }
+        self.remove(&mirror)
+    }
+
+    fn remove_old_entries(&mut self, dir: &Path, older_than: Duration) -> Result<()> {
+        for entry in store::entries(dir) {
+            if is_old(&entry, older_than) {
+                self.remove(&entry)?;
+            }
+        }
+        Ok(())
+    }
+
     fn keep(&mut self, path: &Path, reason: &'static str) {
         self.kept.push(Kept {
             path: path.to_owned(),

@@ -18,7 +18,7 @@ pub struct Preflight {
     pub backend: Backend,
     pub systemd_version: Option<u32>,
     pub slice: Option<&'static str>,
-    /// What scopes have, or would have.
+    /// The limits that scopes have, or would have.
     pub limits: Allotment,
     pub counters: BTreeMap<&'static str, &'static str>,
     pub obstacle: Option<Obstacle>,
@@ -33,10 +33,8 @@ pub enum Backend {
 
 /// Starts one trial scope, and changes nothing.
 pub async fn preflight(settings: &Settings) -> Result<Preflight> {
-    let (mode, limits) = (
-        settings.containment_mode,
-        scope::allotment(settings.containment())?,
-    );
+    let mode = settings.containment_mode;
+    let limits = scope::allotment(settings.containment())?;
     let found = if mode == ContainmentMode::Off {
         None
     } else {
@@ -50,9 +48,13 @@ pub async fn preflight(settings: &Settings) -> Result<Preflight> {
     Ok(Preflight {
         ok: manager.is_some() || mode != ContainmentMode::Required,
         mode,
-        backend: manager.map_or(Backend::ProcessGroup, |_| Backend::SystemdScope),
+        backend: if manager.is_some() {
+            Backend::SystemdScope
+        } else {
+            Backend::ProcessGroup
+        },
         systemd_version: manager.map(Manager::version),
-        slice: manager.map(|_| scope::SLICE),
+        slice: manager.is_some().then_some(scope::SLICE),
         limits,
         counters: counters
             .map(|(name, value)| (name, value.map_or(Counters::MISSING, |_| "collected")))

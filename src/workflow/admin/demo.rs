@@ -1,7 +1,7 @@
 //! The demo: a throwaway repository with a planted bug, and scripted seats to find and fix it.
 //!
 //! The seats are this binary, run as custom commands. They read and edit their checkouts as an
-//! agent would, but only know this one story.
+//! agent would, but only know this one bug.
 
 use std::path::Path;
 use std::rc::Rc;
@@ -46,9 +46,13 @@ pub async fn set_up(root: &Path, emit: Rc<dyn Fn(Event)>) -> Result<CommandEnv> 
         .iter()
         .map(|name| ((*name).into(), json!({"command": [binary, ARGUMENT, name]})))
         .collect();
-    let settings = Layer::from_flags(
-        json!({"coder": SEATS[0], "reviewers": SEATS[1..], "test_command": "sh test.sh", "agents": agents, "containment_mode": "off"}),
-    );
+    let settings = Layer::from_flags(json!({
+        "coder": SEATS[0],
+        "reviewers": SEATS[1..],
+        "test_command": "sh test.sh",
+        "agents": agents,
+        "containment_mode": "off",
+    }));
     let dirs = Dirs::under(&root.join("state"));
     Ok(CommandEnv {
         dirs,
@@ -72,10 +76,8 @@ pub fn reply(seat: &str) -> Result<Value> {
     let request =
         std::env::var_os("AGENT_LOOP_REQUEST").context("a scripted seat is only for the demo")?;
     let request: Value = serde_json::from_slice(&std::fs::read(request)?)?;
-    let (shop, test) = (
-        std::fs::read_to_string("shop.sh")?,
-        std::fs::read_to_string("test.sh")?,
-    );
+    let shop = std::fs::read_to_string("shop.sh")?;
+    let test = std::fs::read_to_string("test.sh")?;
     if request["kind"] == "coder_followup" {
         std::fs::write("shop.sh", shop.replace(BUG, FIX))?;
         std::fs::write("test.sh", test + NEW_TEST)?;
@@ -84,7 +86,15 @@ pub fn reply(seat: &str) -> Result<Value> {
             json!({"kind": "coder_followup", "summary": summary, "addressed_items": request["open_items"]}),
         );
     }
-    let finding = |severity: &str, title: &str, detail: &str, quote: &str| json!({"severity": severity, "title": title, "detail": detail, "file": "shop.sh", "quote": quote});
+    let finding = |severity: &str, title: &str, detail: &str, quote: &str| {
+        json!({
+            "severity": severity,
+            "title": title,
+            "detail": detail,
+            "file": "shop.sh",
+            "quote": quote,
+        })
+    };
     let findings = match (shop.contains(BUG), seat) {
         (false, _) => Vec::new(),
         (true, "scripted-a") => vec![
@@ -128,7 +138,11 @@ pub fn reply(seat: &str) -> Result<Value> {
     } else {
         "blocking"
     };
-    Ok(
-        json!({"kind": "pr_review", "state": state, "summary": "This is a scripted review; no model was asked.", "findings": findings, "prior_item_dispositions": rulings}),
-    )
+    Ok(json!({
+        "kind": "pr_review",
+        "state": state,
+        "summary": "This is a scripted review; no model was asked.",
+        "findings": findings,
+        "prior_item_dispositions": rulings,
+    }))
 }

@@ -29,18 +29,19 @@ pub enum Preset {
 }
 
 impl Preset {
-    /// Those that differ for this repository.
+    /// The presets that differ from each other for this repository.
     pub fn offered(detection: &Detection) -> Vec<Self> {
-        let (all, tests) = (detection.checks.len(), Self::Tests.checks(detection).len());
-        let offers = [
-            (Self::All, all > 0),
-            (Self::Tests, tests > 0 && tests < all),
-            (Self::Skip, true),
-        ];
-        offers
-            .into_iter()
-            .filter_map(|(preset, is_offered)| is_offered.then_some(preset))
-            .collect()
+        let all = detection.checks.len();
+        let tests = Self::Tests.checks(detection).len();
+        let mut offered = Vec::new();
+        if all > 0 {
+            offered.push(Self::All);
+        }
+        if tests > 0 && tests < all {
+            offered.push(Self::Tests);
+        }
+        offered.push(Self::Skip);
+        offered
     }
 
     pub fn checks(self, detection: &Detection) -> Vec<CheckSpec> {
@@ -78,7 +79,7 @@ pub struct Profile {
 #[derive(Debug, Serialize)]
 pub struct Edited {
     pub path: PathBuf,
-    /// Then runs read it from their base.
+    /// If git tracks the file, runs read it from their base.
     pub tracked: bool,
     pub dry_run: bool,
     #[serde(flatten)]
@@ -88,7 +89,8 @@ pub struct Edited {
 
 impl Profile {
     fn of(layers: &Layers) -> Result<Self> {
-        let (settings, winners) = (layers.settings()?, layers.winners());
+        let settings = layers.settings()?;
+        let winners = layers.winners();
         let source = winners
             .iter()
             .find(|(key, _)| **key == ["checks"] || **key == [TEST_COMMAND]);
@@ -111,9 +113,12 @@ impl WorkingTree {
     pub async fn detect(&self) -> Result<Detection> {
         let paths = self.require_repository()?.paths().await?;
         let read = async |path: &str| {
-            Some(self.root.join(path))
-                .filter(|it| it.is_file())
-                .and_then(|it| std::fs::read(it).ok())
+            let file = self.root.join(path);
+            if file.is_file() {
+                std::fs::read(file).ok()
+            } else {
+                None
+            }
         };
         Ok(detect(&paths, read).await)
     }
@@ -132,7 +137,7 @@ impl WorkingTree {
             .unwrap_or_default())
     }
 
-    /// For a change that would throw the file's checks away.
+    /// Guards a change that would throw the file's checks away.
     pub fn require_no_checks(&self) -> Result<()> {
         match &self.own_checks()?[..] {
             [] => Ok(()),
@@ -156,9 +161,9 @@ impl WorkingTree {
                 setup_command,
             } => {
                 file.clear();
-                setup_command
-                    .iter()
-                    .for_each(|command| file.suggest_setup(command));
+                if let Some(command) = &setup_command {
+                    file.suggest_setup(command);
+                }
                 for check in checks {
                     file.set(&self.vetted(check).await?);
                 }
@@ -167,15 +172,17 @@ impl WorkingTree {
             Change::Remove(name) => file.remove(&find(&self.own_checks()?, &name)?.name),
             Change::Skip => file.skip(),
         }
-        let (path, text) = (self.root.join(FILE_NAME), file.text());
+        let path = self.root.join(FILE_NAME);
+        let text = file.text();
         let written = Layer::from_file(FILE_NAME, text.as_bytes())?;
         let profile = Profile::of(&self.env.layers_around([written]))?;
         if !dry_run {
-            // Through a link, if it is one, and as readable as it was.
+            // Writes through a symbolic link, and keeps the file's permissions.
             let real = path.canonicalize().unwrap_or_else(|_| path.clone());
-            let permissions = real
-                .metadata()
-                .map_or_else(|_| Permissions::from_mode(0o644), |it| it.permissions());
+            let permissions = real.metadata().map_or_else(
+                |_| Permissions::from_mode(0o644),
+                |metadata| metadata.permissions(),
+            );
             store::write_atomically(&real, text.as_bytes())?;
             std::fs::set_permissions(&real, permissions)
                 .with_context(|| format!("cannot write {}", real.display()))?;
@@ -200,7 +207,9 @@ impl WorkingTree {
             ));
         }
         // A colleague or CI may have what this machine lacks.
-        shell::require_installed(&check).unwrap_or_else(|missing| self.note(missing.to_string()));
+        if let Err(missing) = shell::require_installed(&check) {
+            self.note(missing.to_string());
+        }
         Ok(check)
     }
 
@@ -216,7 +225,7 @@ impl WorkingTree {
         }
     }
 
-    /// Runs them in the user's own tree, which is theirs to set up.
+    /// Runs the checks in the user's own tree. The set-up command is not run there.
     pub async fn run_checks(
         &self,
         checks: &[CheckSpec],

@@ -1,4 +1,4 @@
-//! Runs one test command where the caller stands: bounded, contained, once at a time, and timed.
+//! Runs one test command in the caller's folder: bounded, contained, once at a time, and timed.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ use crate::process::environment::{secrets, variable};
 use crate::process::{Environment, Exit, Launch, Stream, scope};
 use crate::workflow::env::working_tree::WorkingTree;
 
-// As `timeout` and the shell have them.
+// These exit codes are those of `timeout` and of the shell.
 const TIMED_OUT: u8 = 124;
 pub const ALREADY_RUNNING: u8 = 125;
 const NOT_EXECUTABLE: u8 = 126;
@@ -27,7 +27,7 @@ const EXHAUSTED: u8 = AFTER_SIGNAL + 9;
 /// A command that may be run.
 #[derive(Debug, Serialize)]
 pub struct Plan {
-    /// For showing, with no secret in it.
+    /// The command line for display, with secrets removed.
     pub command: String,
     pub timeout_seconds: f64,
     pub ceiling_seconds: f64,
@@ -40,13 +40,13 @@ pub struct Plan {
 #[derive(Debug, Serialize)]
 pub struct Ran {
     pub status: CheckStatus,
-    /// The command's own, if that is what decided.
+    /// The command's exit code, if that decided the status.
     pub exit_code: Option<i32>,
     pub message: Option<String>,
     pub seconds: f64,
     pub counters: Option<Counters>,
     pub advised_timeout_seconds: Option<u64>,
-    /// Ours.
+    /// The exit code of `run-tests` itself.
     #[serde(skip)]
     pub code: u8,
 }
@@ -105,7 +105,7 @@ impl Plan {
         tree: &WorkingTree,
         output: impl AsyncFnMut(Stream, &[u8]),
     ) -> Result<Option<Ran>> {
-        let memory = match self.take_lane(&tree.env.dir) {
+        let memory = match self.lock_command(&tree.env.dir) {
             Ok(None) => return Ok(None),
             Ok(taken) => taken,
             Err(error) => {
@@ -115,13 +115,12 @@ impl Plan {
                 None
             }
         };
-        let (timeout, note) = (Duration::from_secs_f64(self.timeout_seconds), |text| {
-            tree.note(text)
-        });
+        let timeout = Duration::from_secs_f64(self.timeout_seconds);
+        let note = |text| tree.note(text);
         let ended = supervise(self.launch.clone(), timeout, &tree.settings, &note, output).await?;
 
         let mut advised = None;
-        if let Some((runtimes, _lane)) = &memory {
+        if let Some((runtimes, _lock)) = &memory {
             let folder = tree
                 .env
                 .dir
@@ -145,7 +144,7 @@ impl Plan {
             (CheckStatus::TimedOut, _) => TIMED_OUT,
             (_, Exit::Code(code)) => *code as u8,
             (_, Exit::Signal(signal)) => AFTER_SIGNAL.saturating_add(*signal as u8),
-            (_, Exit::NotStarted(_)) if self.is_there() => NOT_EXECUTABLE,
+            (_, Exit::NotStarted(_)) if self.program_exists() => NOT_EXECUTABLE,
             (_, Exit::NotStarted(_)) => NOT_FOUND,
         };
         Ok(Some(Ran {
@@ -161,12 +160,13 @@ impl Plan {
         }))
     }
 
-    /// With the memory that has it: the usual one, or under a sandbox the one in the coder's checkout.
-    fn take_lane(&self, dir: &Path) -> Result<Option<(Runtimes, CommandLock)>> {
+    /// Takes the command's lock, and returns it with the store of run times that holds it. A sandbox may forbid the
+    /// usual store, and then the store in the coder's checkout is used.
+    fn lock_command(&self, dir: &Path) -> Result<Option<(Runtimes, CommandLock)>> {
         let take = |runtimes: Runtimes| {
             Ok(runtimes
                 .lane(&self.command, dir)?
-                .map(|lane| (runtimes, lane)))
+                .map(|lock| (runtimes, lock)))
         };
         take(self.runtimes.clone()).or_else(|error| match variable("AGENT_LOOP_WORKDIR") {
             Some(checkout) => take(Runtimes::within(Path::new(&checkout))),
@@ -174,13 +174,13 @@ impl Plan {
         })
     }
 
-    fn is_there(&self) -> bool {
+    fn program_exists(&self) -> bool {
         let program = Path::new(&self.launch.program);
         which::which(program).is_ok() || (program.components().count() > 1 && program.exists())
     }
 }
 
-/// That of the run which started us, else that of the settings.
+/// The longest timeout allowed by the run that started us, else by the settings.
 fn ceiling(tree: &WorkingTree) -> Result<Duration> {
     let Some(text) = variable(TEST_CEILING) else {
         return Ok(tree.settings.test_ceiling());
