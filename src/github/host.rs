@@ -64,7 +64,7 @@ impl Access {
         })
     }
 
-    /// Tells one GitHub from another, however its repositories were named.
+    /// The API's origin, which identifies the server however a repository's host was spelt.
     pub fn identity(&self) -> String {
         self.rest.origin().ascii_serialization()
     }
@@ -76,16 +76,18 @@ async fn stored_token(gh_command: &str, host: &str) -> Option<String> {
         .output(Supervision::Direct, Duration::from_secs(30), 64 << 10)
         .await
         .ok()?;
-    String::from_utf8(output.stdout)
-        .ok()
-        .filter(|token| output.exit.success() && !token.trim().is_empty())
+    if !output.exit.success() {
+        return None;
+    }
+    let token = String::from_utf8(output.stdout).ok();
+    token.filter(|token| !token.trim().is_empty())
 }
 
 struct Address {
     host: String,
     rest: Url,
     graphql: Url,
-    /// Strongest first.
+    /// The variables that may hold the token, in order of precedence.
     token_variables: Vec<&'static str>,
 }
 
@@ -136,8 +138,10 @@ impl Address {
             "{}/graphql",
             rest.as_str().trim_end_matches('/').trim_end_matches("/v3")
         );
-        let graphql = given("GITHUB_GRAPHQL_URL")?
-            .map_or_else(|| checked_url("the host", &beside_rest), Ok)?;
+        let graphql = match given("GITHUB_GRAPHQL_URL")? {
+            Some(url) => url,
+            None => checked_url("the host", &beside_rest)?,
+        };
         Ok(Self {
             host,
             rest,
@@ -163,7 +167,7 @@ fn checked_url(source: &str, text: &str) -> Result<Url> {
     }
 }
 
-/// gh's own stand-in for GitHub is `api.github.localhost`.
+/// Also accepts names under `.localhost`, since gh's stand-in for GitHub is `api.github.localhost`.
 pub(super) fn is_loopback(url: &Url) -> bool {
     crate::transport::is_loopback(url)
         || url

@@ -1,51 +1,34 @@
 //! Listing and creating issues and pull requests. Nothing here searches, since search lags behind writes.
 
 use http::Method;
-use serde_json::{Value, json};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use url::form_urlencoded::Serializer;
 
-use super::thread::{number_of, text};
-use super::{ApiError, Client, RepoName, Thread};
+use super::{ApiError, Client, RepoName, Thread, wire};
 use crate::engine::Sha;
 
-const PAGE: usize = 100;
+const PAGE_SIZE: usize = 100;
 
 /// An issue or pull request, as a list shows it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Listed {
     pub number: u32,
-    /// What the sub-issue calls take.
+    /// The database id, by which a sub-issue is linked.
     id: u64,
     pub url: String,
     pub title: String,
     pub body: String,
     pub author: String,
     pub closed: bool,
-    /// These three are a pull request's.
+    /// Set only for a pull request, as are `head` and `base_branch`.
     pub merged: bool,
     pub head: Sha,
     pub base_branch: String,
 }
 
-impl Listed {
-    fn read(reply: &Value) -> Result<Self, ApiError> {
-        Ok(Self {
-            number: number_of(reply)
-                .ok_or_else(|| ApiError::Uncertain("its reply names no number".into()))?,
-            id: reply["id"].as_u64().unwrap_or_default(),
-            url: text(&reply["html_url"]),
-            title: text(&reply["title"]),
-            body: text(&reply["body"]),
-            author: text(&reply["user"]["login"]),
-            closed: reply["state"] == "closed",
-            merged: reply["merged_at"].is_string(),
-            head: Sha::new(text(&reply["head"]["sha"])),
-            base_branch: text(&reply["base"]["ref"]),
-        })
-    }
-}
-
-#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct NewPull {
     pub title: String,
     pub body: String,
@@ -53,32 +36,115 @@ pub struct NewPull {
     pub base: String,
 }
 
+/// An issue or pull request, as REST sends it.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct IssueReply {
+    number: Option<u32>,
+    #[serde(deserialize_with = "wire::id")]
+    id: Option<u64>,
+    html_url: String,
+    title: String,
+    body: String,
+    user: User,
+    state: IssueState,
+    merged_at: Option<String>,
+    head: Branch,
+    base: Branch,
+    /// Set on the pull requests in a list of issues.
+    pull_request: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct User {
+    login: String,
+}
+
+#[derive(Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum IssueState {
+    Closed,
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Branch {
+    sha: String,
+    #[serde(rename = "ref")]
+    name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RepositoryReply {
+    full_name: String,
+    html_url: String,
+    clone_url: String,
+    default_branch: Option<String>,
+}
+
+#[derive(Serialize)]
+struct NewIssue<'a> {
+    title: &'a str,
+    body: &'a str,
+}
+
+#[derive(Serialize)]
+struct IssueUpdate<'a> {
+    state: &'a str,
+    state_reason: &'a str,
+    body: &'a str,
+}
+
+#[derive(Serialize)]
+struct NewSubIssue {
+    sub_issue_id: u64,
+}
+
+impl IssueReply {
+    fn into_listed(self) -> Result<Listed, ApiError> {
+        let Some(number) = self.number else {
+            return Err(ApiError::Uncertain("its reply names no number".into()));
+        };
+        Ok(Listed {
+            number,
+            id: self.id.unwrap_or_default(),
+            url: self.html_url,
+            title: self.title,
+            body: self.body,
+            author: self.user.login,
+            closed: self.state == IssueState::Closed,
+            merged: self.merged_at.is_some(),
+            head: Sha::new(self.head.sha),
+            base_branch: self.base.name,
+        })
+    }
+}
+
 impl Client {
-    /// Every page of a list.
-    pub(super) async fn list(
+    /// Every page of a list of issues or pull requests.
+    async fn list(
         &self,
         path: &str,
         filters: &[(&str, &str)],
-    ) -> Result<Vec<Value>, ApiError> {
-        let (query, mut all) = (
-            Serializer::new(String::new())
-                .extend_pairs(filters)
-                .finish(),
-            Vec::new(),
-        );
+    ) -> Result<Vec<IssueReply>, ApiError> {
+        let query = Serializer::new(String::new())
+            .extend_pairs(filters)
+            .finish();
+        let mut all = Vec::new();
         for page in 1.. {
-            let Value::Array(entries) = self
-                .rest(
-                    Method::GET,
-                    &format!("{path}?{query}&per_page={PAGE}&page={page}"),
-                    None,
-                )
-                .await?
-            else {
+            let page_path = format!("{path}?{query}&per_page={PAGE_SIZE}&page={page}");
+            let Value::Array(entries) = self.get(&page_path).await? else {
                 return Err(ApiError::Uncertain("its reply is not a list".into()));
             };
-            let is_last = entries.len() < PAGE;
-            all.extend(entries);
+            let is_last = entries.len() < PAGE_SIZE;
+            for entry in entries {
+                all.push(wire::decode(entry)?);
+            }
             if is_last {
                 break;
             }
@@ -94,35 +160,25 @@ impl Client {
         since: Option<&str>,
     ) -> Result<Vec<Listed>, ApiError> {
         let mut filters = vec![("creator", creator), ("direction", "asc")];
-        filters.extend(
-            since
-                .into_iter()
-                .flat_map(|since| [("state", "all"), ("since", since)]),
-        );
+        if let Some(since) = since {
+            filters.extend([("state", "all"), ("since", since)]);
+        }
         let entries = self.list(&format!("repos/{repo}/issues"), &filters).await?;
         entries
-            .iter()
-            .filter(|entry| entry["pull_request"].is_null())
-            .map(Listed::read)
+            .into_iter()
+            .filter(|entry| entry.pull_request.is_none())
+            .map(IssueReply::into_listed)
             .collect()
     }
 
-    /// What a thread would say of its repository, for when there is no thread yet.
+    /// A [`Thread`] with only its repository's fields, for use before an issue exists.
     pub async fn repository(&self, repo: &RepoName) -> Result<Thread, ApiError> {
-        let reply = self
-            .rest(Method::GET, &format!("repos/{repo}"), None)
-            .await?;
-        let current_name = text(&reply["full_name"])
-            .parse()
-            .unwrap_or_else(|_| repo.clone());
+        let reply: RepositoryReply = self.get(&format!("repos/{repo}")).await?;
         Ok(Thread {
-            repo: RepoName {
-                host: repo.host.clone(),
-                ..current_name
-            },
-            url: text(&reply["html_url"]),
-            clone_url: text(&reply["clone_url"]),
-            default_branch: reply["default_branch"].as_str().map(Into::into),
+            repo: repo.renamed_to(&reply.full_name),
+            url: reply.html_url,
+            clone_url: reply.clone_url,
+            default_branch: reply.default_branch,
             ..Thread::default()
         })
     }
@@ -133,15 +189,12 @@ impl Client {
         title: &str,
         body: &str,
     ) -> Result<Listed, ApiError> {
-        let fields = json!({"title": title, "body": body});
-        Listed::read(
-            &self
-                .rest(Method::POST, &format!("repos/{repo}/issues"), Some(fields))
-                .await?,
-        )
+        let path = format!("repos/{repo}/issues");
+        let issue: IssueReply = self.create(&path, NewIssue { title, body }).await?;
+        issue.into_listed()
     }
 
-    /// The API cannot delete an issue without admin rights.
+    /// Closes a duplicate issue, since the API cannot delete one without admin rights.
     pub async fn close_copy(
         &self,
         repo: &RepoName,
@@ -152,22 +205,19 @@ impl Client {
             "Filed twice by an interrupted run. See #{}.",
             original.number
         );
-        let fields = json!({"state": "closed", "state_reason": "not_planned", "body": body});
-        self.rest(
-            Method::PATCH,
-            &format!("repos/{repo}/issues/{}", copy.number),
-            Some(fields),
-        )
-        .await
-        .map(drop)
+        let update = IssueUpdate {
+            state: "closed",
+            state_reason: "not_planned",
+            body: &body,
+        };
+        let path = format!("repos/{repo}/issues/{}", copy.number);
+        self.write(Method::PATCH, &path, update).await
     }
 
     pub async fn sub_issues(&self, repo: &RepoName, parent: u32) -> Result<Vec<Listed>, ApiError> {
-        self.list(&format!("repos/{repo}/issues/{parent}/sub_issues"), &[])
-            .await?
-            .iter()
-            .map(Listed::read)
-            .collect()
+        let path = format!("repos/{repo}/issues/{parent}/sub_issues");
+        let entries = self.list(&path, &[]).await?;
+        entries.into_iter().map(IssueReply::into_listed).collect()
     }
 
     pub async fn add_sub_issue(
@@ -177,17 +227,15 @@ impl Client {
         child: &Listed,
     ) -> Result<(), ApiError> {
         let path = format!("repos/{repo}/issues/{parent}/sub_issues");
-        self.rest(Method::POST, &path, Some(json!({"sub_issue_id": child.id})))
-            .await
-            .map(drop)
+        let link = NewSubIssue {
+            sub_issue_id: child.id,
+        };
+        self.write(Method::POST, &path, link).await
     }
 
     pub async fn pull(&self, repo: &RepoName, number: u32) -> Result<Listed, ApiError> {
-        Listed::read(
-            &self
-                .rest(Method::GET, &format!("repos/{repo}/pulls/{number}"), None)
-                .await?,
-        )
+        let pull: IssueReply = self.get(&format!("repos/{repo}/pulls/{number}")).await?;
+        pull.into_listed()
     }
 
     /// The newest pull request from one of the repository's own branches, open or not.
@@ -204,21 +252,36 @@ impl Client {
             )
             .await?;
         entries
-            .iter()
-            .max_by_key(|entry| number_of(entry))
-            .map(Listed::read)
+            .into_iter()
+            .max_by_key(|entry| entry.number)
+            .map(IssueReply::into_listed)
             .transpose()
     }
 
     pub async fn create_pull(&self, repo: &RepoName, pull: &NewPull) -> Result<Listed, ApiError> {
-        Listed::read(
-            &self
-                .rest(
-                    Method::POST,
-                    &format!("repos/{repo}/pulls"),
-                    Some(json!(pull)),
-                )
-                .await?,
+        let created: IssueReply = self.create(&format!("repos/{repo}/pulls"), pull).await?;
+        created.into_listed()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_issue_needs_only_its_number() {
+        let read = |reply| wire::decode::<IssueReply>(reply)?.into_listed();
+        let issue = read(
+            json!({"number": 7, "user": null, "body": null, "merged_at": null, "state": "parked"}),
         )
+        .unwrap();
+        assert_eq!(issue.author, "");
+        assert!(!issue.closed && !issue.merged);
+        assert!(matches!(
+            read(json!({"id": 1})),
+            Err(ApiError::Uncertain(_))
+        ));
     }
 }

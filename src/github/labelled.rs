@@ -1,8 +1,8 @@
 //! The open pull requests and issues that have a label.
 
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use super::thread::{login, next_cursor, nodes, number_of, text};
+use super::wire::{self, Actor, Connection, InRepository, Named, RepoVariables, ThreadVariables};
 use super::{ApiError, Client, CommentId, RepoName};
 use crate::engine::Sha;
 
@@ -41,9 +41,9 @@ pub struct Labelled {
     pub url: String,
     pub author: Option<String>,
     pub updated_at: String,
-    /// For an issue, that of its pull request.
+    /// For an issue, the head of the pull request that closes it.
     pub head: Option<Sha>,
-    /// The last few, an issue's pull request's included.
+    /// The last few comments. For an issue, also those of the pull request that closes it.
     pub comments: Vec<(CommentId, String)>,
 }
 
@@ -52,45 +52,109 @@ impl Labelled {
     pub const COMMENTS: usize = 5;
 }
 
-fn labelled(node: &Value) -> Option<Labelled> {
-    let is_pull = node["headRefOid"].is_string();
-    let linked = &node["closedByPullRequestsReferences"]["nodes"][0];
-    let comments = nodes(&node["comments"]).chain(nodes(&linked["comments"]));
-    Some(Labelled {
-        number: number_of(node)?,
-        is_pull,
-        url: text(&node["url"]),
-        author: login(&node["author"]),
-        updated_at: text(&node["updatedAt"]),
-        head: node["headRefOid"]
-            .as_str()
-            .or(linked["headRefOid"].as_str())
-            .map(Sha::new),
-        comments: comments
-            .filter_map(|comment| Some((CommentId::of(comment)?, text(&comment["body"]))))
-            .collect(),
-    })
+#[derive(Serialize)]
+struct Variables<'a> {
+    #[serde(flatten)]
+    repo: RepoVariables<'a>,
+    label: &'a str,
+    #[serde(rename = "pulls", skip_serializing_if = "Option::is_none")]
+    pulls_after: Option<String>,
+    #[serde(rename = "issues", skip_serializing_if = "Option::is_none")]
+    issues_after: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Lists {
+    pulls: Connection<ThreadNode>,
+    issues: Connection<ThreadNode>,
+}
+
+/// An issue or a pull request.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ThreadNode {
+    number: Option<u32>,
+    url: String,
+    updated_at: String,
+    author: Actor,
+    head_ref_oid: Option<Sha>,
+    comments: Connection<CommentNode>,
+    closed_by_pull_requests_references: Connection<ThreadNode>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct CommentNode {
+    #[serde(deserialize_with = "wire::id")]
+    full_database_id: Option<u64>,
+    body: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WithTimeline {
+    issue_or_pull_request: Timeline,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Timeline {
+    timeline_items: Connection<LabelEvent>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct LabelEvent {
+    label: Named,
+    actor: Actor,
+}
+
+impl ThreadNode {
+    fn labelled(&self) -> Option<Labelled> {
+        let linked_pull = self.closed_by_pull_requests_references.first();
+        let linked_head = linked_pull.and_then(|pull| pull.head_ref_oid.clone());
+        let linked_comments = linked_pull
+            .into_iter()
+            .flat_map(|pull| pull.comments.nodes());
+        let comments = self
+            .comments
+            .nodes()
+            .chain(linked_comments)
+            .filter_map(|comment| {
+                Some((CommentId(comment.full_database_id?), comment.body.clone()))
+            });
+        Some(Labelled {
+            number: self.number?,
+            is_pull: self.head_ref_oid.is_some(),
+            url: self.url.clone(),
+            author: self.author.login(),
+            updated_at: self.updated_at.clone(),
+            head: self.head_ref_oid.clone().or(linked_head),
+            comments: comments.collect(),
+        })
+    }
 }
 
 impl Client {
     /// One request for each 100 of either kind.
     pub async fn labelled(&self, repo: &RepoName, label: &str) -> Result<Vec<Labelled>, ApiError> {
-        let (mut variables, mut all) = (
-            json!({"owner": repo.owner, "name": repo.name, "label": label}),
-            Vec::new(),
-        );
+        let mut variables = Variables {
+            repo: RepoVariables::new(repo),
+            label,
+            pulls_after: None,
+            issues_after: None,
+        };
+        let mut all = Vec::new();
         loop {
-            let (data, mut has_more) = (self.graphql(QUERY, variables.clone()).await?, false);
-            for kind in ["pulls", "issues"] {
-                let page = &data["repository"][kind];
-                all.extend(nodes(page).filter_map(labelled));
-                has_more |= next_cursor(page).is_some();
-                // Past its last page, a list gives nothing more.
-                if let Some(end) = page["pageInfo"]["endCursor"].as_str() {
-                    variables[kind] = end.into();
-                }
-            }
-            if !has_more {
+            let data: InRepository<Lists> = self.graphql(QUERY, &variables).await?;
+            let Lists { pulls, issues } = data.repository;
+            all.extend(pulls.nodes().filter_map(ThreadNode::labelled));
+            all.extend(issues.nodes().filter_map(ThreadNode::labelled));
+            // A finished list keeps its last cursor, after which it gives nothing more.
+            variables.pulls_after = pulls.end_cursor().or(variables.pulls_after);
+            variables.issues_after = issues.end_cursor().or(variables.issues_after);
+            if pulls.next_cursor().is_none() && issues.next_cursor().is_none() {
                 all.sort_by_key(|target| target.number);
                 return Ok(all);
             }
@@ -104,16 +168,14 @@ impl Client {
         number: u32,
         label: &str,
     ) -> Result<Option<String>, ApiError> {
-        let data = self
-            .graphql(
-                LABELLERS,
-                json!({"owner": repo.owner, "name": repo.name, "number": number}),
-            )
+        let data: InRepository<WithTimeline> = self
+            .graphql(LABELLERS, ThreadVariables::new(repo, number))
             .await?;
-        let events = nodes(&data["repository"]["issueOrPullRequest"]["timelineItems"]);
-        Ok(events
-            .filter(|event| text(&event["label"]["name"]).to_lowercase() == label.to_lowercase())
-            .last()
-            .and_then(|event| login(&event["actor"])))
+        let events = data.repository.issue_or_pull_request.timeline_items;
+        let last = events
+            .nodes()
+            .filter(|event| event.label.name.to_lowercase() == label.to_lowercase())
+            .last();
+        Ok(last.and_then(|event| event.actor.login()))
     }
 }

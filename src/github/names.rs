@@ -8,7 +8,7 @@ use url::Url;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RepoName {
-    /// `None` where the name leaves it to the default.
+    /// `None` means the default host.
     pub host: Option<String>,
     pub owner: String,
     pub name: String,
@@ -22,18 +22,18 @@ impl RepoName {
                 (authority(&url)?, url.path().to_owned())
             }
             Some(url) => (url.host_str()?.to_owned(), url.path().to_owned()),
-            None => url.split_once(':').map(|(host, path)| {
-                (
-                    host.rsplit('@').next().unwrap_or(host).to_owned(),
-                    path.to_owned(),
-                )
-            })?,
+            None => {
+                let (login, path) = url.split_once(':')?;
+                let host = login.rsplit('@').next().unwrap_or(login);
+                (host.to_owned(), path.to_owned())
+            }
         };
         let (owner, name) = path.trim_matches('/').split_once('/')?;
         // An alias from ~/.ssh/config, such as `github-work`, says nothing about the host.
         let is_alias =
             !url.starts_with("http") && (!host.contains('.') || host.starts_with("github.com-"));
-        Self::new(Some(host.as_str()).filter(|_| !is_alias), owner, name)
+        let host = if is_alias { None } else { Some(host.as_str()) };
+        Self::new(host, owner, name)
     }
 
     fn new(host: Option<&str>, owner: &str, name: &str) -> Option<Self> {
@@ -48,11 +48,25 @@ impl RepoName {
             host => host,
         });
         let name = name.strip_suffix(".git").unwrap_or(name);
-        (is_name(owner) && is_name(name) && host.as_deref() != Some("")).then(|| Self {
+        if !is_name(owner) || !is_name(name) || host.as_deref() == Some("") {
+            return None;
+        }
+        Some(Self {
             host,
             owner: owner.into(),
             name: name.into(),
         })
+    }
+
+    /// This repository under the `OWNER/REPO` that GitHub reports, if that is a valid name.
+    pub(super) fn renamed_to(&self, full_name: &str) -> Self {
+        match full_name.parse() {
+            Ok(current) => Self {
+                host: self.host.clone(),
+                ..current
+            },
+            Err(_) => self.clone(),
+        }
     }
 
     pub fn is_same(&self, other: &Self) -> bool {
@@ -65,9 +79,10 @@ impl RepoName {
 
 /// The host, with its port if that is not the usual one.
 pub(super) fn authority(url: &Url) -> Option<String> {
-    url.host_str().map(|host| {
-        url.port()
-            .map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
+    let host = url.host_str()?;
+    Some(match url.port() {
+        Some(port) => format!("{host}:{port}"),
+        None => host.to_owned(),
     })
 }
 
@@ -102,9 +117,9 @@ pub struct Reference {
 impl fmt::Display for Reference {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(repo) = &self.repo {
-            repo.host
-                .iter()
-                .try_for_each(|host| write!(formatter, "{host}/"))?;
+            if let Some(host) = &repo.host {
+                write!(formatter, "{host}/")?;
+            }
             write!(formatter, "{repo}#")?;
         }
         write!(formatter, "{}", self.number)

@@ -1,10 +1,10 @@
 //! Inline review comments and their threads.
 
 use http::Method;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use super::thread::{login, next_cursor, text};
+use super::wire::{self, Actor, CommentBody, Connection, InRepository, ThreadVariables, WithPull};
 use super::{ApiError, Client, CommentId, Thread};
 use crate::engine::Sha;
 
@@ -22,7 +22,7 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
 const RESOLVE: &str =
     "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }";
 
-/// It must sit on a line of the diff, or GitHub refuses the whole review.
+/// An inline comment must sit on a line of the diff, or GitHub refuses the whole review.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct InlineComment {
     pub path: String,
@@ -30,35 +30,103 @@ pub struct InlineComment {
     pub body: String,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct ReviewThread {
     pub id: String,
     pub resolved: bool,
-    /// Of its first comment, as are the author and the body.
+    /// The thread's first comment. `author` and `body` are that comment's too.
     pub comment: Option<CommentId>,
     pub author: Option<String>,
     pub body: String,
 }
 
+#[derive(Serialize)]
+struct ThreadsVariables<'a> {
+    #[serde(flatten)]
+    pull: ThreadVariables<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    after: Option<String>,
+}
+
+#[derive(Serialize)]
+struct ResolveVariables<'a> {
+    id: &'a str,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PullNode {
+    review_threads: Connection<ThreadNode>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ThreadNode {
+    id: String,
+    is_resolved: bool,
+    comments: Connection<CommentNode>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct CommentNode {
+    #[serde(deserialize_with = "wire::id")]
+    full_database_id: Option<u64>,
+    body: String,
+    author: Actor,
+}
+
+#[derive(Serialize)]
+struct NewReview<'a> {
+    commit_id: &'a Sha,
+    event: &'a str,
+    body: &'a str,
+    comments: Vec<NewReviewComment<'a>>,
+}
+
+#[derive(Serialize)]
+struct NewReviewComment<'a> {
+    #[serde(flatten)]
+    comment: &'a InlineComment,
+    side: &'a str,
+}
+
+#[derive(Serialize)]
+struct ReviewRequest<'a> {
+    reviewers: [&'a str; 1],
+}
+
+impl ThreadNode {
+    fn review_thread(&self) -> ReviewThread {
+        let first = self.comments.first();
+        ReviewThread {
+            id: self.id.clone(),
+            resolved: self.is_resolved,
+            comment: first
+                .and_then(|first| first.full_database_id)
+                .map(CommentId),
+            author: first.and_then(|first| first.author.login()),
+            body: first.map(|first| first.body.clone()).unwrap_or_default(),
+        }
+    }
+}
+
 impl Client {
     pub async fn review_threads(&self, pull: &Thread) -> Result<Vec<ReviewThread>, ApiError> {
-        let (mut threads, mut variables) = (Vec::new(), pull.variables());
+        let mut threads = Vec::new();
+        let mut variables = ThreadsVariables {
+            pull: pull.variables(),
+            after: None,
+        };
         loop {
-            let data = self.graphql(THREADS, variables.clone()).await?;
-            let page = &data["repository"]["pullRequest"]["reviewThreads"];
-            threads.extend(page["nodes"].as_array().into_iter().flatten().map(|node| {
-                let first = &node["comments"]["nodes"][0];
-                ReviewThread {
-                    id: text(&node["id"]),
-                    resolved: node["isResolved"] == true,
-                    comment: CommentId::of(first),
-                    author: login(&first["author"]),
-                    body: text(&first["body"]),
-                }
-            }));
-            match next_cursor(page) {
-                Some(cursor) => variables["after"] = cursor.into(),
-                None => return Ok(threads),
+            let data: InRepository<WithPull<PullNode>> = self.graphql(THREADS, &variables).await?;
+            let page = data.repository.pull_request.review_threads;
+            for node in page.entries() {
+                threads.push(node.map(ThreadNode::review_thread).unwrap_or_default());
+            }
+            variables.after = page.next_cursor();
+            if variables.after.is_none() {
+                return Ok(threads);
             }
         }
     }
@@ -71,19 +139,18 @@ impl Client {
         body: &str,
         comments: &[InlineComment],
     ) -> Result<(), ApiError> {
-        let comments: Vec<_> = comments
-            .iter()
-            .map(|it| json!({"path": it.path, "line": it.line, "side": "RIGHT", "body": it.body}))
-            .collect();
-        let review =
-            json!({"commit_id": commit, "event": "COMMENT", "body": body, "comments": comments});
-        self.rest(
-            Method::POST,
-            &format!("repos/{}/pulls/{}/reviews", pull.repo, pull.number),
-            Some(review),
-        )
-        .await
-        .map(drop)
+        let comments = comments.iter().map(|comment| NewReviewComment {
+            comment,
+            side: "RIGHT",
+        });
+        let review = NewReview {
+            commit_id: commit,
+            event: "COMMENT",
+            body,
+            comments: comments.collect(),
+        };
+        let path = format!("repos/{}/pulls/{}/reviews", pull.repo, pull.number);
+        self.write(Method::POST, &path, review).await
     }
 
     /// `to` is the comment that opened the thread.
@@ -97,9 +164,7 @@ impl Client {
             "repos/{}/pulls/{}/comments/{}/replies",
             pull.repo, pull.number, to.0
         );
-        self.rest(Method::POST, &path, Some(json!({"body": body})))
-            .await
-            .map(drop)
+        self.write(Method::POST, &path, CommentBody { body }).await
     }
 
     pub async fn request_reviewer(&self, pull: &Thread, login: &str) -> Result<(), ApiError> {
@@ -107,9 +172,8 @@ impl Client {
             "repos/{}/pulls/{}/requested_reviewers",
             pull.repo, pull.number
         );
-        self.rest(Method::POST, &path, Some(json!({"reviewers": [login]})))
+        self.write(Method::POST, &path, ReviewRequest { reviewers: [login] })
             .await
-            .map(drop)
     }
 
     pub async fn delete_inline_comment(
@@ -117,16 +181,13 @@ impl Client {
         pull: &Thread,
         comment: CommentId,
     ) -> Result<(), ApiError> {
-        self.rest(
-            Method::DELETE,
-            &format!("repos/{}/pulls/comments/{}", pull.repo, comment.0),
-            None,
-        )
-        .await
-        .map(drop)
+        let path = format!("repos/{}/pulls/comments/{}", pull.repo, comment.0);
+        self.delete(&path).await
     }
 
     pub async fn resolve_thread(&self, id: &str) -> Result<(), ApiError> {
-        self.graphql(RESOLVE, json!({"id": id})).await.map(drop)
+        self.graphql::<IgnoredAny>(RESOLVE, ResolveVariables { id })
+            .await?;
+        Ok(())
     }
 }

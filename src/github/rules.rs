@@ -1,8 +1,8 @@
 //! What a branch's protection and rulesets require of a head.
 
-use http::Method;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::{ApiError, Client, RepoName};
 
@@ -11,7 +11,7 @@ const PAGE_SIZE: usize = 100;
 #[derive(Debug, Clone, Default)]
 pub struct Required {
     pub checks: Vec<String>,
-    /// The paths of their files.
+    /// The paths of the required workflows' files.
     pub workflows: Vec<String>,
 }
 
@@ -55,7 +55,7 @@ struct RequiredWorkflow {
 }
 
 impl Client {
-    /// Over REST, since GraphQL shows protection differently to administrators, writers and apps.
+    /// Uses REST, since GraphQL shows protection differently to administrators, writers and apps.
     pub async fn required_of(&self, repo: &RepoName, branch: &str) -> Result<Required, ApiError> {
         let escape =
             |part: &str| url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>();
@@ -67,7 +67,7 @@ impl Client {
             .protection
             .and_then(|protection| protection.required_status_checks);
         let mut required = Required {
-            checks: protected.map(|it| it.contexts).unwrap_or_default(),
+            checks: protected.map(|checks| checks.contexts).unwrap_or_default(),
             workflows: Vec::new(),
         };
         for page in 1.. {
@@ -76,18 +76,12 @@ impl Client {
             let rules: Vec<Rule> = self.read_if_allowed(&path).await?;
             let is_last = rules.len() < PAGE_SIZE;
             for parameters in rules.into_iter().filter_map(|rule| rule.parameters) {
-                required.checks.extend(
-                    parameters
-                        .required_status_checks
-                        .into_iter()
-                        .map(|check| check.context),
-                );
-                required.workflows.extend(
-                    parameters
-                        .workflows
-                        .into_iter()
-                        .map(|workflow| workflow.path),
-                );
+                for check in parameters.required_status_checks {
+                    required.checks.push(check.context);
+                }
+                for workflow in parameters.workflows {
+                    required.workflows.push(workflow.path);
+                }
             }
             if is_last {
                 break;
@@ -96,13 +90,13 @@ impl Client {
         Ok(required)
     }
 
-    /// A free plan and an old server have no rulesets, and refuse. A rule that we may not see still shows
-    /// in the merge state, which is read before any merge.
+    /// A refusal gives the default: a free plan and an old server have no rulesets. A rule that we may
+    /// not see still shows in the merge state, which is read before any merge. An empty reply is an error.
     async fn read_if_allowed<T: DeserializeOwned + Default>(
         &self,
         path: &str,
     ) -> Result<T, ApiError> {
-        match self.rest(Method::GET, path, None).await {
+        match self.get::<Value>(path).await {
             Ok(reply) => T::deserialize(reply)
                 .map_err(|error| ApiError::Uncertain(format!("{path}: {error}"))),
             Err(ApiError::Refused { .. }) => Ok(T::default()),
