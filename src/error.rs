@@ -14,15 +14,15 @@ pub struct Failure {
 pub enum FailureKind {
     Error,
     Usage,
-    /// What a request names is not there.
+    /// The run, item or file that a request names does not exist.
     Missing,
     /// Another run holds the target.
     Locked,
     /// A service is down; the same command may work later.
     Unavailable,
-    /// The run has spent what it may.
+    /// The run has used up its budget.
     Budget,
-    /// A service refuses us until then.
+    /// A service refuses our requests until this time.
     RateLimited(jiff::Timestamp),
 }
 

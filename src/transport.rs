@@ -1,8 +1,8 @@
-//! What every HTTP client of ours starts from.
+//! The settings that all our HTTP clients share.
 
 use url::{Host, Url};
 
-/// Only there may a secret go without TLS.
+/// A secret may go without TLS only to a loopback address.
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
@@ -12,7 +12,7 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// It follows no redirect, which would turn a POST into a GET.
+/// The client follows no redirect, since a redirect would turn a POST into a GET.
 pub fn builder() -> reqwest::ClientBuilder {
     #[expect(
         deprecated,

@@ -1,4 +1,5 @@
-//! Listing and creating issues and pull requests. Nothing here searches, since search lags behind writes.
+//! Listing and creating issues and pull requests. Nothing here searches, since search lags behind
+//! writes.
 
 use http::Method;
 use serde::de::IgnoredAny;
@@ -152,7 +153,8 @@ impl Client {
         Ok(all)
     }
 
-    /// The issues that this account opened, oldest first: the open ones, or all that were touched `since`.
+    /// The issues that `creator` opened, oldest first: the open ones, or if `since` is set, all
+    /// that were updated since then.
     pub async fn issues_by(
         &self,
         repo: &RepoName,

@@ -1,5 +1,5 @@
-//! Reads an issue or pull request with its comments. This uses GraphQL, which alone tells who edited
-//! a comment.
+//! Reads an issue or pull request with its comments. This uses GraphQL, which alone tells who
+//! edited a comment.
 
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,8 @@ use super::wire::{self, Actor, Connection, Named, Permission, ReviewVerdict, Thr
 use super::{ApiError, Client, Comment, CommentId, Pull, RepoName, Thread};
 use crate::engine::ChangeRequest;
 
-/// Labels, reviews, checks and linked issues come with the first page, so that reading costs one request.
+/// Labels, reviews, checks and linked issues come with the first page, so that reading costs one
+/// request.
 const QUERY: &str = "
 query(
   $owner: String!, $name: String!, $number: Int!, $after: String, $first: Boolean!, $checks: Boolean!,
@@ -153,7 +154,8 @@ struct ReviewNode {
 }
 
 impl Page {
-    /// The thread without its comments and the issues that it closes, and the node that holds those.
+    /// Returns the thread and its node. The caller reads the comments and the closed issues from
+    /// the node, since they may need more requests.
     fn into_thread(self, asked: &RepoName, number: u32) -> Result<(Thread, ThreadNode), ApiError> {
         let repository = self.repository;
         let Some(node) = repository.thread else {

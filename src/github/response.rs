@@ -69,8 +69,8 @@ fn from_object<T: DeserializeOwned>(value: &Value) -> Option<T> {
     }
 }
 
-/// Returns the body of a successful response. A GraphQL error fails the request even if partial data
-/// came with it. `waits` counts the rate limits that this request has already waited for.
+/// Returns the body of a successful response. A GraphQL error fails the request even if partial
+/// data came with it. `waits` counts the rate limits that this request has already waited for.
 pub(super) fn interpret(
     status: StatusCode,
     headers: &HeaderMap,

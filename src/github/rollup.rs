@@ -90,7 +90,8 @@ struct WorkflowFile {
     path: Option<String>,
 }
 
-/// A status, state or conclusion. It keeps GitHub's word, since a summary shows even an unknown word.
+/// A status, state or conclusion. It keeps GitHub's word, since a summary shows even an unknown
+/// word.
 #[derive(Default, Deserialize)]
 struct State(String);
 

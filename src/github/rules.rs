@@ -90,8 +90,9 @@ impl Client {
         Ok(required)
     }
 
-    /// A refusal gives the default: a free plan and an old server have no rulesets. A rule that we may
-    /// not see still shows in the merge state, which is read before any merge. An empty reply is an error.
+    /// A refusal gives the default: a free plan and an old server have no rulesets. A rule that we
+    /// may not see still shows in the merge state, which is read before any merge. An empty reply
+    /// is an error.
     async fn read_if_allowed<T: DeserializeOwned + Default>(
         &self,
         path: &str,

@@ -1,8 +1,9 @@
 //! The shapes that GitHub's replies and requests share, and the rules by which replies are read.
 //!
-//! Every reply struct has `#[serde(default)]`, and [`decode`] reads a null field as a missing one. So
-//! a field that is withheld from the token, or unknown to an older server, takes its default. A field
-//! is an `Option` where its absence means something. Every enum has a variant for unknown words.
+//! Every reply struct has `#[serde(default)]`, and [`decode`] reads a null field as a missing one.
+//! So a field that is withheld from the token, or unknown to an older server, takes its default. A
+//! field is an `Option` where its absence means something. Every enum has a variant for unknown
+//! words.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
