@@ -8,7 +8,8 @@ use super::Mirror;
 use crate::engine::Sha;
 
 impl Mirror {
-    /// For each of these paths on which the commit sets or unsets the attribute, which of the two.
+    /// Whether the commit sets or unsets the attribute on each path. Paths with neither are left
+    /// out.
     pub async fn attribute(
         &self,
         commit: &Sha,

@@ -3,10 +3,10 @@
 use anyhow::{Context, Result};
 
 use super::Mirror;
-use super::mirror::DIFF_LIMIT;
+use super::contents::DIFF_LIMIT;
 
 impl Mirror {
-    /// Hands each blob to `visit` with its id. One that is over the limit of a diff is left out.
+    /// Hands each blob to `visit` with its id. A blob over the size limit of a diff is left out.
     pub async fn read_blobs(&self, ids: &[&str], mut visit: impl FnMut(&str, &[u8])) -> Result<()> {
         if ids.is_empty() {
             return Ok(());

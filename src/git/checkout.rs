@@ -10,7 +10,6 @@ use super::Mirror;
 use super::command::{Git, clear_stale_locks};
 use crate::engine::Sha;
 use crate::store;
-use crate::store::Lock;
 
 pub struct Checkout {
     pub(super) git: Git,
@@ -35,8 +34,8 @@ impl Checkout {
         self.path().join(".git")
     }
 
-    /// Puts back what a guest, or a kill, may have changed under `.git`. The files stay as they are,
-    /// but for those that were lent.
+    /// Resets the files under `.git` that an agent, a test or a kill may have changed. The working
+    /// tree stays as it is, except that copied files are removed.
     /// `hidden` are gitignore patterns for tracked files that are to be left out of the tree.
     pub fn restore(&self, mirror: &Mirror, commit: &Sha, hidden: &[&str]) -> Result<()> {
         let git_dir = self.git_dir();
@@ -59,12 +58,11 @@ impl Checkout {
             &git_dir.join("objects/info/alternates"),
             mirror.path().join("objects").as_os_str().as_bytes(),
         )?;
-        store::write(
-            &git_dir.join("info/sparse-checkout"),
-            hidden.iter().fold("/*\n".to_owned(), |all, pattern| {
-                format!("{all}!{pattern}\n")
-            }),
-        )?;
+        let mut patterns = "/*\n".to_owned();
+        for pattern in hidden {
+            patterns += &format!("!{pattern}\n");
+        }
+        store::write(&git_dir.join("info/sparse-checkout"), patterns)?;
         match store::read(&mirror.path().join("shallow"))? {
             Some(shallow) => store::write(&git_dir.join("shallow"), shallow)?,
             None => store::remove_file(&git_dir.join("shallow"))?,
@@ -83,6 +81,10 @@ impl Checkout {
         hidden: &[&str],
         leftovers: Leftovers,
     ) -> Result<()> {
+        let clean_flags = match leftovers {
+            Leftovers::KeepIgnored => "-ffdq",
+            Leftovers::Remove => "-ffdqx",
+        };
         let attempt = async || {
             self.restore(mirror, commit, hidden)?;
             store::write(&self.git_dir().join("HEAD"), format!("{commit}\n"))?;
@@ -90,22 +92,12 @@ impl Checkout {
                 .write(["reset", "--quiet", "--hard", "--no-recurse-submodules"])
                 .run()
                 .await?;
-            self.git
-                .write([
-                    "clean",
-                    if leftovers == Leftovers::KeepIgnored {
-                        "-ffdq"
-                    } else {
-                        "-ffdqx"
-                    },
-                ])
-                .run()
-                .await
+            self.git.write(["clean", clean_flags]).run().await
         };
         if attempt().await.is_ok() {
             return Ok(());
         }
-        // Whatever was done to it, it holds nothing of value.
+        // The checkout holds nothing of value, so a broken one is made afresh.
         store::remove_dir(self.path())?;
         attempt().await
     }
@@ -115,14 +107,12 @@ impl Checkout {
         self.git.read(["ls-files", "-z"]).fields().await
     }
 
-    /// Whether it holds anything uncommitted that git does not ignore.
+    /// Whether the checkout holds anything uncommitted that git does not ignore.
     pub async fn has_edits(&self) -> Result<bool> {
-        Ok(!self
+        let status = self
             .git
-            .read(["status", "--porcelain", "--untracked-files=normal"])
-            .bytes()
-            .await?
-            .is_empty())
+            .read(["status", "--porcelain", "--untracked-files=normal"]);
+        Ok(!status.bytes().await?.is_empty())
     }
 
     pub async fn discard_edits(&self) -> Result<()> {
@@ -133,7 +123,7 @@ impl Checkout {
         self.git.write(["clean", "-ffdq"]).run().await
     }
 
-    /// A place for a note of ours, which lasts as long as the checkout and is no part of its tree.
+    /// The path for a file of ours that lasts as long as the checkout and is outside its tree.
     pub fn memo(&self, name: &str) -> PathBuf {
         self.git_dir().join("agent-loop").join(name)
     }
@@ -143,10 +133,13 @@ impl Checkout {
         self.git.write(["sparse-checkout", "reapply"]).run().await
     }
 
-    /// Whether it holds edits or commits beyond `commit`. In doubt, it does.
+    /// Whether the checkout holds edits or commits beyond `commit`. True if git cannot tell.
     pub async fn differs_from(&self, commit: &Sha) -> bool {
         let status = self.git.read(["status", "--porcelain"]).text().await;
-        !matches!((status, self.git.commit("HEAD").await), (Ok(status), Ok(Some(head))) if status.is_empty() && head == *commit)
+        let head = self.git.commit("HEAD").await;
+        let is_clean = status.is_ok_and(|status| status.is_empty());
+        let is_at_commit = head.is_ok_and(|head| head.as_ref() == Some(commit));
+        !(is_clean && is_at_commit)
     }
 }
 
@@ -155,80 +148,4 @@ impl Checkout {
 pub enum Leftovers {
     Remove,
     KeepIgnored,
-}
-
-/// Throwaway checkouts of one repository, shared by all runs and warm from their last use.
-pub struct Pool {
-    dir: PathBuf,
-    leftovers: Leftovers,
-}
-
-/// A checkout that is ours until this is dropped.
-pub struct Slot {
-    pub checkout: Checkout,
-    _lock: Lock,
-}
-
-impl Pool {
-    pub fn for_readers(home: &Path) -> Self {
-        Self {
-            dir: home.join("readers"),
-            leftovers: Leftovers::Remove,
-        }
-    }
-
-    pub fn for_gates(home: &Path) -> Self {
-        Self {
-            dir: home.join("gates"),
-            leftovers: Leftovers::KeepIgnored,
-        }
-    }
-
-    /// Apart from the gates', since a reviewer's command could spoil the build output that they reuse.
-    pub fn for_repros(home: &Path) -> Self {
-        Self {
-            dir: home.join("repros"),
-            leftovers: Leftovers::KeepIgnored,
-        }
-    }
-
-    /// For the base, from which seats' scripts are run.
-    pub fn for_scripts(home: &Path) -> Self {
-        Self {
-            dir: home.join("scripts"),
-            leftovers: Leftovers::Remove,
-        }
-    }
-
-    pub fn all(home: &Path) -> [Self; 4] {
-        [
-            Self::for_readers,
-            Self::for_gates,
-            Self::for_repros,
-            Self::for_scripts,
-        ]
-        .map(|pool| pool(home))
-    }
-
-    pub fn dir(&self) -> &Path {
-        &self.dir
-    }
-
-    pub async fn take(&self, mirror: &Mirror, commit: &Sha, hidden: &[&str]) -> Result<Slot> {
-        let mut number = 1;
-        let lock = loop {
-            match Lock::try_take(&self.dir.join(format!("{number}.lock")))? {
-                Some(lock) => break lock,
-                None => number += 1,
-            }
-        };
-        let checkout = Checkout::at(&self.dir.join(number.to_string()));
-        checkout
-            .reset(mirror, commit, hidden, self.leftovers)
-            .await?;
-        Ok(Slot {
-            checkout,
-            _lock: lock,
-        })
-    }
 }

@@ -23,11 +23,11 @@ pub type Config = Vec<(String, String)>;
 #[derive(Debug, Clone)]
 pub(super) struct Git {
     pub dir: PathBuf,
-    /// Named outright, so that git never wanders up into a repository around ours.
+    /// Set explicitly, so that git never finds a repository in a parent folder instead.
     pub git_dir: Option<PathBuf>,
 }
 
-pub(super) struct Call {
+pub(super) struct GitCommand {
     launch: Launch,
     config: Config,
     supervision: Supervision,
@@ -43,7 +43,7 @@ impl Git {
     }
 
     /// A command that only reads.
-    pub fn read<const N: usize>(&self, args: [&str; N]) -> Call {
+    pub fn read<const N: usize>(&self, args: [&str; N]) -> GitCommand {
         let mut launch = Launch::new("git", args);
         launch.dir = Some(self.dir.clone());
         launch.environment = Environment::for_git();
@@ -66,7 +66,7 @@ impl Git {
         let config = config
             .map(|(key, value)| (key.to_owned(), value.to_owned()))
             .to_vec();
-        Call {
+        GitCommand {
             launch,
             config,
             supervision: Supervision::Direct,
@@ -75,7 +75,7 @@ impl Git {
     }
 
     /// A command that changes one of our repositories or uses the network, and so must die with us.
-    pub fn write<const N: usize>(&self, args: [&str; N]) -> Call {
+    pub fn write<const N: usize>(&self, args: [&str; N]) -> GitCommand {
         self.read(args).supervision(Supervision::Shim)
     }
 
@@ -94,19 +94,17 @@ impl Git {
     }
 
     pub async fn is_ancestor(&self, ancestor: &Sha, of: &Sha) -> Result<bool> {
-        Ok(self
-            .read([
-                "merge-base",
-                "--is-ancestor",
-                ancestor.as_str(),
-                of.as_str(),
-            ])
-            .answer()
-            .await?
-            .is_some())
+        let ask = self.read([
+            "merge-base",
+            "--is-ancestor",
+            ancestor.as_str(),
+            of.as_str(),
+        ]);
+        Ok(ask.answer().await?.is_some())
     }
 
-    /// The untracked folders that are repositories themselves. git would add each as a link to nowhere.
+    /// The untracked folders that are repositories themselves. git would add each as a broken
+    /// submodule.
     pub async fn nested_repositories(&self, config: &Config) -> Result<Vec<String>> {
         let untracked = self
             .read(["ls-files", "-z", "--others", "--exclude-standard"])
@@ -120,7 +118,7 @@ impl Git {
     }
 
     /// Stages everything but these paths.
-    pub fn add_all_but(&self, paths: &[String]) -> Call {
+    pub fn add_all_but(&self, paths: &[String]) -> GitCommand {
         self.write(["add", "--all", "--"])
             .args(paths.iter().map(|path| format!(":(exclude,literal){path}")))
     }
@@ -134,18 +132,16 @@ impl Git {
             .answer()
             .await?
             .unwrap_or_default();
+        // A key with no value is a boolean that is on.
         let entry = |entry: &str| {
-            entry
-                .split_once('\n')
-                .map_or((entry.into(), "true".into()), |(key, value)| {
-                    (key.into(), value.into())
-                })
+            let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
+            (key.to_owned(), value.to_owned())
         };
         Ok(listed.split_terminator('\0').map(entry).collect())
     }
 }
 
-impl Call {
+impl GitCommand {
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.launch
             .args
@@ -164,7 +160,7 @@ impl Call {
     }
 
     /// With a fixed author and date, so that the same content makes the same commit.
-    pub fn by_nobody(mut self) -> Self {
+    pub fn with_fixed_identity(mut self) -> Self {
         for role in ["AUTHOR", "COMMITTER"] {
             for (field, value) in [
                 ("NAME", "agent-loop"),
@@ -207,18 +203,13 @@ impl Call {
     }
 
     fn name(&self) -> String {
-        format!(
-            "git {}",
-            self.launch
-                .args
-                .first()
-                .map(|verb| verb.to_string_lossy())
-                .unwrap_or_default()
-        )
+        let verb = self.launch.args.first().map(|verb| verb.to_string_lossy());
+        format!("git {}", verb.unwrap_or_default())
     }
 
     pub async fn output(mut self) -> Result<Output> {
-        // Through the environment, since a setting may hold a credential and arguments are public.
+        // Settings go in the environment, since they may hold a credential and arguments are
+        // public.
         let inherited: usize = variable("GIT_CONFIG_COUNT")
             .and_then(|count| count.parse().ok())
             .unwrap_or(0);
@@ -271,7 +262,7 @@ impl Call {
             .collect())
     }
 
-    /// For questions that git answers with its exit status.
+    /// The output, or `None` if git exits with a failure. For questions answered by exit status.
     pub async fn answer(self) -> Result<Option<String>> {
         let output = self.output().await?;
         Ok(output.exit.success().then(|| trimmed(&output.stdout)))
@@ -284,7 +275,7 @@ fn trimmed(bytes: &[u8]) -> String {
         .to_owned()
 }
 
-/// An id from a ledger may be anything, and must be this before it goes on a command line.
+/// An id from a ledger may be any text, and must pass this test before it goes on a command line.
 pub fn is_commit_id(id: &Sha) -> bool {
     id.as_str().len() >= 40 && id.as_str().bytes().all(|byte| byte.is_ascii_hexdigit())
 }
@@ -294,7 +285,7 @@ pub async fn version() -> Result<String> {
 }
 
 /// Removes the locks that a killed git left in one of our repositories. The caller holds our own
-/// lock on it, so no live git can own them.
+/// lock on the repository, so no live git can own them.
 pub(super) fn clear_stale_locks(git_dir: &Path) -> Result<()> {
     for path in store::entries(git_dir) {
         if path.extension().is_some_and(|ending| ending == "lock") {

@@ -1,108 +1,25 @@
 //! Makes commits in a checkout, as the user.
 
 use std::collections::HashSet;
-use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::command::{Config, Git};
-use super::{Checkout, Repository};
+use super::{Checkout, Identity};
 use crate::engine::Sha;
 use crate::error::failure;
 use crate::process::Supervision;
 use crate::store;
 use crate::text::inert_message;
 
-/// Who commits, how they sign, and what they ignore.
-#[derive(Debug, Clone, Default)]
-pub struct Identity {
-    config: Config,
-    /// The user's `.git/info/exclude`.
-    excludes: Vec<u8>,
-    /// The filters, such as `lfs`, through which their own commits go.
-    filters: Vec<String>,
-}
-
-impl Identity {
-    /// As git would commit in the user's repository; without one, as it would anywhere.
-    pub async fn of(repository: Option<&Repository>) -> Result<Self> {
-        let git = repository.map_or_else(
-            || Git::at(Path::new("/")),
-            |repository| repository.git.clone(),
-        );
-        let keys = r"^(user|author|committer|gpg)\.|^commit\.gpgsign$|^core\.(excludesfile|autocrlf|eol)$|^filter\..*\.(clean|process)$";
-        let (filters, config): (Config, Config) = git
-            .config(&[], keys)
-            .await?
-            .into_iter()
-            .partition(|(key, _)| key.starts_with("filter."));
-        let excludes = repository
-            .map(|repository| store::read(&repository.common_dir.join("info/exclude")))
-            .transpose()?;
-        let filters = filters
-            .iter()
-            .filter_map(|(key, _)| {
-                Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0.to_owned())
-            })
-            .collect();
-        Ok(Self {
-            config,
-            excludes: excludes.flatten().unwrap_or_default(),
-            filters,
-        })
-    }
-
-    /// Fails if git would not know whom to name. With a `fallback`, that name and address step in.
-    pub async fn or_else(mut self, fallback: Option<(String, String)>) -> Result<Self> {
-        let known = Git::at(Path::new("/"))
-            .read(["var", "GIT_COMMITTER_IDENT"])
-            .config(&self.config)
-            .answer()
-            .await?
-            .is_some();
-        match fallback {
-            _ if known => {}
-            Some((name, email)) => self
-                .config
-                .extend([("user.name".into(), name), ("user.email".into(), email)]),
-            None => {
-                let hint = "set `git config --global user.name NAME` and `user.email ADDRESS`, or use --review-only";
-                return Err(failure(
-                    "git does not know who you are, so no fix could be committed",
-                    hint,
-                ));
-            }
-        }
-        Ok(self)
-    }
-
-    pub fn name(&self) -> Option<&str> {
-        self.value("user.name")
-    }
-
-    fn value(&self, key: &str) -> Option<&str> {
-        self.config
-            .iter()
-            .rfind(|(name, _)| name == key)
-            .map(|(_, value)| value.as_str())
-    }
-
-    fn signs(&self) -> bool {
-        self.value("commit.gpgsign").is_some_and(|value| {
-            ["true", "yes", "on", "1"].contains(&value.to_lowercase().as_str())
-        })
-    }
-}
-
 pub struct Work {
     /// The new head; `None` if the tree is as it was.
     pub commit: Option<Sha>,
-    /// Ignored and filtered files.
+    /// The ignored and filtered files that were not committed.
     pub left_out: Vec<String>,
 }
 
 impl Checkout {
-    /// Lets a coder commit as the user. It does not sign: a sandbox may not reach the key.
+    /// Lets a coder commit as the user. Signing is off, since a sandbox may not reach the key.
     pub fn adopt(&self, identity: &Identity) -> Result<()> {
         store::write(&self.git_dir().join("info/exclude"), &identity.excludes)?;
         let mut config = store::read(&self.git_dir().join("config"))?.unwrap_or_default();
@@ -122,8 +39,9 @@ impl Checkout {
 
     /// Commits what the coder left.
     ///
-    /// The coder's own commits stay, unless they rewrite history, hold an ignored file, name someone
-    /// else, lack the user's signature or have a message that acts. They are then folded into ours.
+    /// The coder's own commits stay, unless they rewrite history, hold an ignored file, name
+    /// someone else, lack the user's signature or have a message on which GitHub would act. They
+    /// are then squashed into our commit.
     pub async fn commit_work(
         &self,
         start: &Sha,
@@ -136,18 +54,16 @@ impl Checkout {
             .config(&identity.config)
             .run()
             .await?;
-        let left_out = [
-            self.drop_ignored_files(start, identity).await?,
-            self.drop_filtered_files(start, identity).await?,
-        ]
-        .concat();
+        let mut left_out = self.drop_ignored_files(start, identity).await?;
+        left_out.extend(self.drop_filtered_files(start, identity).await?);
         let commit = self
             .commit_index(start, identity, message, left_out.is_empty())
             .await?;
         Ok(Work { commit, left_out })
     }
 
-    /// A repository that the coder started becomes plain files. Returns its scratch worktrees.
+    /// Turns repositories that the coder started into plain files. Returns the nested worktrees,
+    /// which must not be added.
     async fn flatten_nested_repositories(&self, identity: &Identity) -> Result<Vec<String>> {
         loop {
             let nested = self.git.nested_repositories(&identity.config).await?;
@@ -159,7 +75,9 @@ impl Checkout {
             if git_dirs.is_empty() {
                 return Ok(nested);
             }
-            git_dirs.iter().try_for_each(|dir| store::remove_dir(dir))?;
+            for dir in &git_dirs {
+                store::remove_dir(dir)?;
+            }
         }
     }
 
@@ -185,19 +103,18 @@ impl Checkout {
                     .args(paths)
                     .fields()
                     .await?;
-                filtered.extend(
-                    answers
-                        .chunks_exact(3)
-                        .filter(|it| identity.filters.contains(&it[2]))
-                        .map(|it| it[0].clone()),
-                );
+                for answer in answers.chunks_exact(3) {
+                    if identity.filters.contains(&answer[2]) {
+                        filtered.push(answer[0].clone());
+                    }
+                }
             }
             anyhow::Ok(filtered)
         };
         if identity.filters.is_empty() || filtered_among("--diff-filter=AM").await?.is_empty() {
             return Ok(Vec::new());
         }
-        // Deletions too, since one may be half of a move.
+        // Deletions are unstaged too, since a deletion may be half of a move.
         let filtered = filtered_among("--diff-filter=AMD").await?;
         for paths in filtered.chunks(500) {
             self.git
@@ -215,7 +132,7 @@ impl Checkout {
         start: &Sha,
         identity: &Identity,
         message: &str,
-        is_whole: bool,
+        left_nothing_out: bool,
     ) -> Result<Option<Sha>> {
         let tree = self.git.write(["write-tree"]).text().await?;
         if tree == self.tree_of(start).await? {
@@ -226,8 +143,9 @@ impl Checkout {
             .commit("HEAD")
             .await?
             .unwrap_or_else(|| start.clone());
-        let keeps_commits =
-            head != *start && is_whole && self.is_presentable(start, &head, identity).await?;
+        let keeps_commits = head != *start
+            && left_nothing_out
+            && self.may_keep_commits(start, &head, identity).await?;
         let parent = if keeps_commits { &head } else { start };
         if keeps_commits && tree == self.tree_of(&head).await? {
             return Ok(Some(head));
@@ -278,8 +196,10 @@ impl Checkout {
         Ok(ignored)
     }
 
-    async fn is_presentable(&self, start: &Sha, head: &Sha, identity: &Identity) -> Result<bool> {
-        if !self.git.is_ancestor(start, head).await? || self.committed_a_loan(start, head).await? {
+    async fn may_keep_commits(&self, start: &Sha, head: &Sha, identity: &Identity) -> Result<bool> {
+        if !self.git.is_ancestor(start, head).await?
+            || self.committed_a_copied_file(start, head).await?
+        {
             return Ok(false);
         }
         let author = self
@@ -292,13 +212,9 @@ impl Checkout {
             "author {}",
             author.split_inclusive('>').next().unwrap_or_default()
         );
-        for commit in self
-            .git
-            .read(["rev-list", &format!("{start}..{head}")])
-            .text()
-            .await?
-            .lines()
-        {
+        let range = format!("{start}..{head}");
+        let commits = self.git.read(["rev-list", &range]).text().await?;
+        for commit in commits.lines() {
             let object = self.git.read(["cat-file", "commit", commit]).text().await?;
             let has_header = |wanted: &str| {
                 object
@@ -315,7 +231,7 @@ impl Checkout {
             }
         }
         // A file that one commit added and a later one removed would still be in the history.
-        let passing_files = self
+        let ever_added = self
             .git
             .read([
                 "log",
@@ -323,11 +239,11 @@ impl Checkout {
                 "--name-only",
                 "--no-renames",
                 "--diff-filter=A",
-                &format!("{start}..{head}"),
+                &range,
             ])
             .text()
             .await?;
-        let lasting_files = self
+        let finally_added = self
             .git
             .read([
                 "diff-tree",
@@ -339,10 +255,10 @@ impl Checkout {
             ])
             .text()
             .await?;
-        let lasting_files: HashSet<&str> = lasting_files.lines().collect();
-        Ok(passing_files
+        let finally_added: HashSet<&str> = finally_added.lines().collect();
+        Ok(ever_added
             .lines()
-            .all(|path| path.is_empty() || lasting_files.contains(path)))
+            .all(|path| path.is_empty() || finally_added.contains(path)))
     }
 
     /// Merges `theirs` into the checked-out commit. `None` on a conflict.
@@ -384,16 +300,12 @@ impl Checkout {
         identity: &Identity,
         message: &str,
     ) -> Result<Sha> {
-        let call = self.git.write([
-            "commit-tree",
-            if identity.signs() {
-                "-S"
-            } else {
-                "--no-gpg-sign"
-            },
-            "-m",
-            message,
-        ]);
+        let signing = if identity.signs() {
+            "-S"
+        } else {
+            "--no-gpg-sign"
+        };
+        let call = self.git.write(["commit-tree", signing, "-m", message]);
         let call = call
             .args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]))
             .args([tree])

@@ -37,7 +37,8 @@ impl Mirror {
         }
     }
 
-    /// The same two commits always give the same one.
+    /// Commits the merge with its conflict markers. The same two commits always give the same
+    /// merge.
     pub async fn marked_merge(&self, ours: &Sha, theirs: &Sha) -> Result<MarkedMerge> {
         let slot = Pool::for_readers(self.home()).take(self, ours, &[]).await?;
         let git = &slot.checkout.git;
@@ -50,7 +51,7 @@ impl Mirror {
             theirs.as_str(),
         ]);
         merge
-            .by_nobody()
+            .with_fixed_identity()
             .config(&[
                 ("merge.conflictStyle".into(), "diff3".into()),
                 ("rerere.enabled".into(), "false".into()),
@@ -75,13 +76,14 @@ impl Mirror {
             theirs.as_str(),
             &tree,
         ]);
-        let commit = Sha::new(commit.by_nobody().text().await?);
+        let commit = Sha::new(commit.with_fixed_identity().text().await?);
         self.keep(slot.checkout.path(), &commit).await?;
         self.release(&commit).await?;
         Ok(MarkedMerge { commit, files })
     }
 
-    /// Those of `files` that have more conflict markers in `resolved` than the two sides had of their own.
+    /// The `files` that have more conflict markers in `resolved` than the two sides had of their
+    /// own.
     pub async fn still_marked(
         &self,
         files: &[String],
@@ -93,16 +95,16 @@ impl Mirror {
             let is_marker = |line: &&[u8]| {
                 [&b"<<<<<<< "[..], b"||||||| ", b">>>>>>> "]
                     .iter()
-                    .any(|it| line.starts_with(it))
+                    .any(|marker| line.starts_with(marker))
                     || line.trim_ascii_end() == b"======="
             };
             anyhow::Ok(text.split(|byte| *byte == b'\n').filter(is_marker).count())
         };
         let mut marked = Vec::new();
         for path in files {
-            if markers(resolved, path).await?
-                > markers(sides[0], path).await? + markers(sides[1], path).await?
-            {
+            let left = markers(resolved, path).await?;
+            let in_sides = markers(sides[0], path).await? + markers(sides[1], path).await?;
+            if left > in_sides {
                 marked.push(path.clone());
             }
         }

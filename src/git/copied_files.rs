@@ -1,6 +1,6 @@
-//! Files of the user's, such as `.env`, that a checkout has for a while.
+//! Files of the user's, such as `.env`, that are copied into a checkout for a while.
 //!
-//! [`Checkout::restore`] takes them back. That comes before every commit and every reuse, so neither a
+//! [`Checkout::restore`] removes them. It runs before every commit and every reuse, so neither a
 //! fix nor a fork's checkout can hold one.
 
 use std::collections::BTreeSet;
@@ -17,36 +17,37 @@ use super::Checkout;
 use crate::engine::Sha;
 use crate::store;
 
-const LOANS: &str = "loans.json";
+const LIST_FILE: &str = "loans.json";
 
 #[derive(Default, Serialize, Deserialize)]
 struct CopiedFiles {
-    out: BTreeSet<PathBuf>,
-    returned: BTreeSet<PathBuf>,
+    #[serde(rename = "out")]
+    present: BTreeSet<PathBuf>,
+    #[serde(rename = "returned")]
+    removed: BTreeSet<PathBuf>,
 }
 
 impl Checkout {
-    /// Copies `source` to `path`. Refuses if the commit tracks that path, keeps it from being ignored,
-    /// or leads it elsewhere by a link.
+    /// Copies `source` to `path`. Returns false, and copies nothing, if the commit tracks that
+    /// path, keeps it from being ignored, or has a symbolic link among its folders.
     pub async fn lend(&self, path: &Path, source: &Path) -> Result<bool> {
         let Some(place) = self.place_of(path) else {
             return Ok(false);
         };
         if !self.ignores(path).await? {
-            // The user may ignore it by a file of their own, which this checkout has not got.
+            // The user may ignore the path in an exclude file that this checkout lacks.
             let exclude = self.git_dir().join("info/exclude");
             let line = format!("\n/{}\n", globset::escape(&path.to_string_lossy()));
-            store::write(
-                &exclude,
-                [store::read(&exclude)?.unwrap_or_default(), line.into()].concat(),
-            )?;
+            let mut patterns = store::read(&exclude)?.unwrap_or_default();
+            patterns.extend(line.bytes());
+            store::write(&exclude, patterns)?;
             if !self.ignores(path).await? {
                 return Ok(false);
             }
         }
         let mut copied_files = self.copied_files();
-        copied_files.out.insert(path.to_owned());
-        store::write_json(&self.memo(LOANS), &copied_files)?;
+        copied_files.present.insert(path.to_owned());
+        store::write_json(&self.memo(LIST_FILE), &copied_files)?;
         store::create_dir(place.parent().unwrap_or(&place))?;
         store::remove_file(&place)?;
         let copy = || -> io::Result<()> {
@@ -58,31 +59,30 @@ impl Checkout {
                 .open(&place)?
                 .write_all(&fs::read(source)?)
         };
-        copy()
-            .with_context(|| format!("cannot copy {}", source.display()))
-            .map(|()| true)
+        copy().with_context(|| format!("cannot copy {}", source.display()))?;
+        Ok(true)
     }
 
     pub fn remove_copied_files(&self) -> Result<()> {
         let mut copied_files = self.copied_files();
-        if copied_files.out.is_empty() {
+        if copied_files.present.is_empty() {
             return Ok(());
         }
-        let places = copied_files
-            .out
-            .iter()
-            .filter_map(|path| self.place_of(path));
-        places
-            .filter(|place| place.is_file())
-            .try_for_each(|place| store::remove_file(&place))?;
-        copied_files.returned.append(&mut copied_files.out);
-        store::write_json(&self.memo(LOANS), &copied_files)
+        for path in &copied_files.present {
+            if let Some(place) = self.place_of(path)
+                && place.is_file()
+            {
+                store::remove_file(&place)?;
+            }
+        }
+        copied_files.removed.append(&mut copied_files.present);
+        store::write_json(&self.memo(LIST_FILE), &copied_files)
     }
 
-    /// Whether the coder committed a lent file on its way from `start` to `head`.
-    pub(super) async fn committed_a_loan(&self, start: &Sha, head: &Sha) -> Result<bool> {
-        let lent = self.copied_files().returned;
-        if lent.is_empty() {
+    /// Whether the coder committed a copied file on its way from `start` to `head`.
+    pub(super) async fn committed_a_copied_file(&self, start: &Sha, head: &Sha) -> Result<bool> {
+        let copied = self.copied_files().removed;
+        if copied.is_empty() {
             return Ok(false);
         }
         let touching = self
@@ -93,7 +93,7 @@ impl Checkout {
                 &format!("{start}..{head}"),
                 "--",
             ])
-            .args(lent);
+            .args(copied);
         Ok(!touching
             .env("GIT_LITERAL_PATHSPECS", "1")
             .bytes()
@@ -102,20 +102,18 @@ impl Checkout {
     }
 
     fn copied_files(&self) -> CopiedFiles {
-        store::read_json(&self.memo(LOANS))
+        store::read_json(&self.memo(LIST_FILE))
             .ok()
             .flatten()
             .unwrap_or_default()
     }
 
     async fn ignores(&self, path: &Path) -> Result<bool> {
-        Ok(self
+        let ask = self
             .git
             .read(["check-ignore", "--quiet", "--"])
-            .args([path])
-            .answer()
-            .await?
-            .is_some())
+            .args([path]);
+        Ok(ask.answer().await?.is_some())
     }
 
     /// `None` for a path that leaves the checkout.
@@ -127,7 +125,9 @@ impl Checkout {
             .ancestors()
             .skip(1)
             .filter(|folder| !folder.as_os_str().is_empty());
-        (is_plain && !folders.any(|folder| self.path().join(folder).is_symlink()))
-            .then(|| self.path().join(path))
+        if !is_plain || folders.any(|folder| self.path().join(folder).is_symlink()) {
+            return None;
+        }
+        Some(self.path().join(path))
     }
 }

@@ -29,16 +29,13 @@ impl Mirror {
 
     pub async fn make_note(&self, text: &str) -> Result<Sha> {
         let empty_tree = self.git.write(["mktree"]).text().await?;
-        Ok(Sha::new(
-            self.git
-                .write(["commit-tree", "--no-gpg-sign", "-m", text, &empty_tree])
-                .by_nobody()
-                .text()
-                .await?,
-        ))
+        let commit = self
+            .git
+            .write(["commit-tree", "--no-gpg-sign", "-m", text, &empty_tree]);
+        Ok(Sha::new(commit.with_fixed_identity().text().await?))
     }
 
-    /// Fails unless the ref is at `from`. `None` is no ref.
+    /// Fails unless the ref is at `from`. `None` means that the ref does not exist.
     pub async fn swap_note(
         &self,
         remote: &Remote,
@@ -46,11 +43,10 @@ impl Mirror {
         from: Option<&Sha>,
         to: Option<&Sha>,
     ) -> Result<()> {
-        let [from, to] = [from, to].map(|commit| commit.map_or("", Sha::as_str));
-        let (expectation, change) = (
-            format!("--force-with-lease={name}:{from}"),
-            format!("{to}:{name}"),
-        );
+        let from = from.map_or("", Sha::as_str);
+        let to = to.map_or("", Sha::as_str);
+        let expectation = format!("--force-with-lease={name}:{from}");
+        let change = format!("{to}:{name}");
         remote
             .call(|| {
                 self.git

@@ -15,7 +15,7 @@ impl<K, V> Default for Memo<K, V> {
 }
 
 impl<K: Eq + Hash, V: Clone> Memo<K, V> {
-    /// `None` is asked again, since a fetch may bring what was missing.
+    /// An answer of `None` is not remembered, since a fetch may bring what was missing.
     pub async fn get_or(
         &self,
         key: K,
@@ -26,9 +26,9 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
             return Ok(known);
         }
         let answer = ask.await?;
-        self.0
-            .borrow_mut()
-            .extend(answer.clone().map(|answer| (key, answer)));
+        if let Some(answer) = &answer {
+            self.0.borrow_mut().insert(key, answer.clone());
+        }
         Ok(answer)
     }
 }

@@ -9,19 +9,15 @@ use anyhow::Result;
 
 use super::command::{Git, clear_stale_locks};
 use super::memo::Memo;
-use super::{Remote, Repository, patch};
+use super::{Remote, Repository};
 use crate::engine::Sha;
-use crate::engine::diff::Diff;
-use crate::error::failure;
-use crate::process::TooMuchOutput;
 use crate::store;
 use crate::store::Lock;
 
-pub(super) const DIFF_LIMIT: usize = 64 << 20;
-const FILE_LIMIT: usize = 8 << 20;
 /// Commits of the coder that have not reached their branch.
 const KEPT: &str = "refs/kept/";
-/// Outlasts the release of a kept commit, so that the next is copied without all that came before it.
+/// Points to the last kept commit even after its release, so that the next fetch skips that
+/// history.
 const LAST_KEPT: &str = "refs/last-kept";
 const ORIGIN_FILE: &str = "agent-loop-origin";
 
@@ -31,7 +27,7 @@ pub struct Mirror {
     home: PathBuf,
     commits: Memo<Sha, Sha>,
     merge_bases: Memo<(Sha, Sha), Sha>,
-    top_levels: Memo<Sha, Rc<[String]>>,
+    pub(super) top_levels: Memo<Sha, Rc<[String]>>,
     _in_use: Lock,
 }
 
@@ -62,7 +58,8 @@ impl Mirror {
         home.join("mirror.git")
     }
 
-    /// Shared by every process that has the mirror open, and dated by the last.
+    /// The lock file that every process with the mirror open shares. Its date is that of the last
+    /// use.
     pub fn use_lock(home: &Path) -> PathBuf {
         home.join("in-use")
     }
@@ -130,23 +127,19 @@ impl Mirror {
         self.path().join("shallow").exists()
     }
 
-    /// Fetches each source into the ref beside it.
+    /// Each pair in `refs` is a source on the remote and the ref to fetch it into.
     pub async fn fetch(&self, remote: &Remote, refs: &[(&str, &str)]) -> Result<()> {
         self.fetch_with("--update-shallow", remote, refs).await
     }
 
     /// Fetches as [`Mirror::fetch`] does, and with it the history that a shallow clone left out.
     pub async fn deepen(&self, remote: &Remote, refs: &[(&str, &str)]) -> Result<()> {
-        self.fetch_with(
-            if self.is_shallow() {
-                "--unshallow"
-            } else {
-                "--update-shallow"
-            },
-            remote,
-            refs,
-        )
-        .await
+        let depth = if self.is_shallow() {
+            "--unshallow"
+        } else {
+            "--update-shallow"
+        };
+        self.fetch_with(depth, remote, refs).await
     }
 
     async fn fetch_with(&self, depth: &str, remote: &Remote, refs: &[(&str, &str)]) -> Result<()> {
@@ -172,13 +165,12 @@ impl Mirror {
 
     /// Where a branch of the remote is, if it has one of that name.
     pub async fn look_up(&self, remote: &Remote, branch: &str) -> Result<Option<Sha>> {
-        Ok(self
-            .branches_of(remote)
-            .await?
-            .remove(&format!("refs/heads/{branch}")))
+        let mut branches = self.branches_of(remote).await?;
+        Ok(branches.remove(&format!("refs/heads/{branch}")))
     }
 
-    /// By their full names. Without `--heads`, GitHub would send the refs of every pull request too.
+    /// The remote's branches, by full ref name. Without `--heads`, GitHub would send the refs of
+    /// every pull request too.
     pub async fn branches_of(&self, remote: &Remote) -> Result<HashMap<String, Sha>> {
         let listed = remote
             .call(|| self.git.write(["ls-remote", "--heads", "--", &remote.url]))
@@ -189,23 +181,17 @@ impl Mirror {
             .collect())
     }
 
-    /// Never with force.
+    /// Pushes without force.
     pub async fn push(&self, remote: &Remote, commit: &Sha, branch: &str) -> Result<()> {
-        remote
-            .call(|| {
-                self.git.write([
-                    "push",
-                    "--quiet",
-                    "--",
-                    &remote.url,
-                    &format!("{commit}:refs/heads/{branch}"),
-                ])
-            })
-            .await
-            .map(drop)
+        let change = format!("{commit}:refs/heads/{branch}");
+        let push = || {
+            self.git
+                .write(["push", "--quiet", "--", &remote.url, &change])
+        };
+        remote.call(push).await.map(drop)
     }
 
-    /// Asks to be let in for a push, and sends nothing.
+    /// Checks that a push would be allowed, and sends nothing.
     pub async fn dry_run_push(&self, remote: &Remote, commit: &Sha, branch: &str) -> Result<()> {
         let push = || {
             self.git.write([
@@ -262,32 +248,26 @@ impl Mirror {
     }
 
     pub async fn has(&self, commit: &Sha) -> Result<bool> {
-        Ok(self
-            .commits
-            .get_or(commit.clone(), self.commit(commit.as_str()))
-            .await?
-            .is_some())
+        let lookup = self.commit(commit.as_str());
+        Ok(self.commits.get_or(commit.clone(), lookup).await?.is_some())
     }
 
-    /// Whether it has these commits with their files and history. A killed fetch can leave a commit alone.
+    /// Whether the mirror has these commits with their files and history. A killed fetch can leave
+    /// a commit without them.
     pub async fn holds_whole(&self, commits: &[&Sha]) -> Result<bool> {
         let walk = self
             .git
             .read(["rev-list", "--quiet", "--objects"])
-            .args(commits.iter().map(|it| it.as_str()));
+            .args(commits.iter().map(|commit| commit.as_str()));
         Ok(walk.args(["--not", "--all"]).answer().await?.is_some())
     }
 
     pub async fn merge_base(&self, a: &Sha, b: &Sha) -> Result<Option<Sha>> {
         let ask = async {
-            Ok(self
-                .git
-                .read(["merge-base", a.as_str(), b.as_str()])
-                .answer()
-                .await?
-                .map(Sha::new))
+            let command = self.git.read(["merge-base", a.as_str(), b.as_str()]);
+            Ok(command.answer().await?.map(Sha::new))
         };
-        // More history can bring a better answer.
+        // A shallow mirror's answer is not remembered, since more history can change it.
         if self.is_shallow() {
             ask.await
         } else {
@@ -297,192 +277,5 @@ impl Mirror {
 
     pub async fn is_ancestor(&self, ancestor: &Sha, of: &Sha) -> Result<bool> {
         self.git.is_ancestor(ancestor, of).await
-    }
-
-    /// Plumbing, so that none of the user's diff settings can change what reviewers see.
-    pub async fn diff(&self, from: &Sha, to: &Sha) -> Result<Diff> {
-        let call = self.git.read([
-            "diff-tree",
-            "-r",
-            "-z",
-            "--raw",
-            "--patch",
-            "--find-renames",
-            "--ignore-submodules=none",
-            from.as_str(),
-            to.as_str(),
-        ]);
-        let plain = [
-            ("core.quotePath", "false"),
-            ("core.bigFileThreshold", "512m"),
-            ("diff.suppressBlankEmpty", "false"),
-        ];
-        let call = call
-            .config(&plain.map(|(key, value)| (key.into(), value.into())))
-            .without_own_attributes();
-        match call.limit(DIFF_LIMIT).bytes().await {
-            Ok(output) => self.with_text_revealed(patch::parse(&output)).await,
-            Err(error) if error.is::<TooMuchOutput>() => Err(failure(
-                format!(
-                    "the diff from {} to {} is over {} MB",
-                    from.short(),
-                    to.short(),
-                    DIFF_LIMIT >> 20
-                ),
-                "check the base, or review the change in smaller ranges",
-            )),
-            Err(error) => Err(error),
-        }
-    }
-
-    /// For `git apply`.
-    pub async fn patch(&self, from: &Sha, to: &Sha) -> Result<Vec<u8>> {
-        self.git
-            .read([
-                "diff-tree",
-                "-r",
-                "--patch",
-                "--binary",
-                from.as_str(),
-                to.as_str(),
-            ])
-            .limit(DIFF_LIMIT)
-            .bytes()
-            .await
-    }
-
-    pub async fn tree(&self, commit: &Sha) -> Result<String> {
-        self.git
-            .read(["rev-parse", &format!("{commit}^{{tree}}")])
-            .text()
-            .await
-    }
-
-    /// Each changed path, with `A`, `D`, `M` or `T`.
-    pub async fn changed_paths(&self, from: &Sha, to: &Sha) -> Result<Vec<(String, String)>> {
-        let fields = self
-            .git
-            .read([
-                "diff-tree",
-                "-r",
-                "-z",
-                "--name-status",
-                "--ignore-submodules=none",
-                from.as_str(),
-                to.as_str(),
-            ])
-            .fields()
-            .await?;
-        Ok(fields
-            .chunks_exact(2)
-            .map(|pair| (pair[1].clone(), pair[0].clone()))
-            .collect())
-    }
-
-    pub async fn paths(&self, commit: &Sha) -> Result<Vec<String>> {
-        self.git
-            .read(["ls-tree", "-r", "-z", "--name-only", commit.as_str()])
-            .fields()
-            .await
-    }
-
-    /// The files that have any of these pieces of code, whatever their whitespace and quotation marks.
-    pub async fn files_with(&self, commit: &Sha, pieces: &[String]) -> Result<Vec<String>> {
-        let loosely = |piece: &String| {
-            let characters = piece
-                .chars()
-                .filter(|c| !c.is_whitespace() && !c.is_control())
-                .take(200);
-            let atoms = characters.map(|c| match c {
-                '"' | '\'' => "[\"']".to_owned(),
-                c if r"\.[()*+?{|^$".contains(c) => format!("\\{c}"),
-                c => c.to_string(),
-            });
-            format!("-e{}", atoms.collect::<Vec<_>>().join("[[:space:]]*"))
-        };
-        let grep = self
-            .git
-            .read(["grep", "-z", "-l", "-a", "-E", "--no-color"])
-            .args(pieces.iter().map(loosely));
-        let output = grep.args([commit.as_str(), "--"]).output().await?;
-        // It exits with 1 where nothing matches.
-        anyhow::ensure!(
-            matches!(output.exit.code(), Some(0 | 1)),
-            "git grep {}: {}",
-            output.exit,
-            output.stderr.trim()
-        );
-        let listed = String::from_utf8_lossy(&output.stdout);
-        Ok(listed
-            .split_terminator('\0')
-            .filter_map(|entry| Some(entry.split_once(':')?.1.to_owned()))
-            .collect())
-    }
-
-    /// The names at the top of the commit's tree.
-    pub async fn top_level(&self, commit: &Sha) -> Result<Rc<[String]>> {
-        let ask = async {
-            Ok(Some(
-                self.git
-                    .read(["ls-tree", "-z", "--name-only", commit.as_str()])
-                    .fields()
-                    .await?
-                    .into(),
-            ))
-        };
-        Ok(self
-            .top_levels
-            .get_or(commit.clone(), ask)
-            .await?
-            .unwrap_or_default())
-    }
-
-    /// False only if the commit surely lacks the path. What is behind a link, it may have.
-    pub async fn may_have(&self, commit: &Sha, path: &Path) -> Result<bool> {
-        let mut prefix = PathBuf::new();
-        for part in path
-            .components()
-            .filter(|part| *part != std::path::Component::CurDir)
-        {
-            prefix.push(part);
-            match self
-                .git
-                .read(["cat-file", "-t", &format!("{commit}:{}", prefix.display())])
-                .answer()
-                .await?
-                .as_deref()
-            {
-                Some("tree") => {}
-                kind => return Ok(kind.is_some()),
-            }
-        }
-        Ok(true)
-    }
-
-    /// `None` if the commit has no such file, or one too large to be source.
-    pub async fn file(&self, commit: &Sha, path: &str) -> Result<Option<Vec<u8>>> {
-        if path.contains('\0') || path.len() > 4096 {
-            return Ok(None);
-        }
-        // Most of the settings and guidelines that a run looks for are not there, and one listing tells.
-        if !path.contains('/')
-            && self
-                .top_level(commit)
-                .await
-                .is_ok_and(|names| names.iter().all(|name| name != path))
-        {
-            return Ok(None);
-        }
-        match self
-            .git
-            .read(["cat-file", "blob", &format!("{commit}:{path}")])
-            .limit(FILE_LIMIT)
-            .output()
-            .await
-        {
-            Ok(output) => Ok(output.exit.success().then_some(output.stdout)),
-            Err(error) if error.is::<TooMuchOutput>() => Ok(None),
-            Err(error) => Err(error),
-        }
     }
 }

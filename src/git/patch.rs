@@ -19,6 +19,9 @@ pub(super) fn parse(output: &[u8]) -> Diff {
         } else {
             None
         };
+        // A file that became a link, or the reverse, is shown as a deletion and an addition.
+        let section_count = if status == "T" { 2 } else { 1 };
+        let patch: String = sections.by_ref().take(section_count).collect();
         files.push(FileDiff {
             path: second_path.unwrap_or(first_path).to_owned(),
             old_blob,
@@ -29,12 +32,7 @@ pub(super) fn parse(output: &[u8]) -> Diff {
                 "D" => Change::Deleted,
                 _ => Change::Modified,
             },
-            // A file that became a link, or the reverse, is shown as a deletion and an addition.
-            patch: sections
-                .by_ref()
-                .take(if status == "T" { 2 } else { 1 })
-                .collect::<String>()
-                .replace('\0', "\u{fffd}"),
+            patch: patch.replace('\0', "\u{fffd}"),
         });
     }
     Diff { files }
@@ -53,11 +51,10 @@ fn blobs(summary: &str) -> (Option<String>, Option<String>) {
 /// A line of content always starts with a sign, so it is never mistaken for a header.
 fn sections(mut patch: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let (section, rest) = patch.split_at(
-            patch
-                .find("\ndiff --git ")
-                .map_or(patch.len(), |end| end + 1),
-        );
+        let end = patch
+            .find("\ndiff --git ")
+            .map_or(patch.len(), |newline| newline + 1);
+        let (section, rest) = patch.split_at(end);
         patch = rest;
         (!section.is_empty()).then_some(section)
     })

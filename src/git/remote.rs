@@ -1,9 +1,9 @@
-//! A repository elsewhere, and how to be let in.
+//! A remote repository, and the credentials for it.
 
 use anyhow::{Result, anyhow};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::command::{Call, Config};
+use super::command::{Config, GitCommand};
 use crate::text::Secrets;
 
 const TOKEN_VARIABLE: &str = "AGENT_LOOP_GIT_TOKEN";
@@ -13,13 +13,13 @@ pub struct Remote {
     pub url: String,
     /// The transport settings of the user's checkout.
     pub config: Config,
-    /// Offered if the user's own credentials do not get in.
+    /// Tried if the remote refuses the user's own credentials.
     pub token: Option<SecretString>,
-    /// It is the user's checkout, in which git has already agreed to work.
+    /// The remote is the user's checkout, which git has already accepted as a safe directory.
     pub is_own: bool,
 }
 
-/// The same place, however it is got into.
+/// Remotes are equal if their URLs are, whatever their credentials.
 impl PartialEq for Remote {
     fn eq(&self, other: &Self) -> bool {
         self.url == other.url
@@ -29,14 +29,14 @@ impl PartialEq for Remote {
 impl Eq for Remote {}
 
 impl Remote {
-    pub(super) async fn call(&self, build: impl Fn() -> Call) -> Result<String> {
-        let patience = [
+    pub(super) async fn call(&self, build: impl Fn() -> GitCommand) -> Result<String> {
+        let stall_limit = [
             ("http.lowSpeedLimit".into(), "1".into()),
             ("http.lowSpeedTime".into(), "60".into()),
         ];
         let call = || {
             build()
-                .config(&patience)
+                .config(&stall_limit)
                 .config(&self.config)
                 .env("GCM_INTERACTIVE", "never")
         };
@@ -79,7 +79,7 @@ impl Remote {
         )
     }
 
-    /// Whether an error of a fetch or push says that we are not allowed, rather than unlucky.
+    /// Whether an error of a fetch or push is a refusal of access, rather than an outage.
     pub fn refused(error: &anyhow::Error) -> bool {
         is_refusal(&error.to_string())
     }

@@ -1,13 +1,12 @@
 //! The user's own repository. We read it, and the one change that we make is a fast-forward.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::Result;
 
+use super::Remote;
 use super::command::Git;
-use super::{Mirror, Remote};
 use crate::engine::Sha;
 use crate::error::failure;
 use crate::process::Supervision;
@@ -16,7 +15,7 @@ use crate::store;
 #[derive(Debug, Clone)]
 pub struct Repository {
     pub(super) git: Git,
-    git_dir: PathBuf,
+    pub(super) git_dir: PathBuf,
     /// The `.git` that linked worktrees share.
     pub(super) common_dir: PathBuf,
     is_partial: OnceLock<bool>,
@@ -39,10 +38,9 @@ impl Repository {
             "--git-common-dir",
         ]);
         let output = ask.output().await?;
-        match String::from_utf8_lossy(&output.stdout)
-            .lines()
-            .collect::<Vec<_>>()[..]
-        {
+        let stdout = String::from_utf8_lossy(&output.stdout);
+        let lines: Vec<&str> = stdout.lines().collect();
+        match lines[..] {
             [root, git_dir, common_dir] => Ok(Some(Self {
                 git: Git::at(Path::new(root)),
                 git_dir: git_dir.into(),
@@ -113,19 +111,19 @@ impl Repository {
         self.common_dir.join("shallow").exists()
     }
 
-    /// Whether it is a partial clone, which fetches file contents when they are first needed.
+    /// Whether this is a partial clone, which fetches file contents when they are first needed.
     pub async fn is_partial(&self) -> Result<bool> {
         if let Some(known) = self.is_partial.get() {
             return Ok(*known);
         }
-        let signs = self
+        let partial_settings = self
             .git
             .config(
                 &["--local"],
                 r"^remote\..*\.promisor$|^extensions\.partialclone$",
             )
             .await?;
-        Ok(*self.is_partial.get_or_init(|| !signs.is_empty()))
+        Ok(*self.is_partial.get_or_init(|| !partial_settings.is_empty()))
     }
 
     /// `None` on a detached head.
@@ -148,14 +146,8 @@ impl Repository {
 
     /// Local and remote branches and tags, by their short names.
     pub async fn ref_names(&self) -> Result<Vec<String>> {
-        Ok(self
-            .git
-            .read(["for-each-ref", "--format=%(refname:short)"])
-            .text()
-            .await?
-            .lines()
-            .map(Into::into)
-            .collect())
+        let list = self.git.read(["for-each-ref", "--format=%(refname:short)"]);
+        Ok(list.text().await?.lines().map(Into::into).collect())
     }
 
     /// The branch that `origin` calls its default, as of the clone.
@@ -176,14 +168,11 @@ impl Repository {
                     .write(["ls-remote", "--symref", "--", &remote.url, "HEAD"])
             })
             .await?;
-        Ok(listed.lines().find_map(|line| {
-            Some(
-                line.strip_prefix("ref: refs/heads/")?
-                    .split('\t')
-                    .next()?
-                    .to_owned(),
-            )
-        }))
+        let target = listed
+            .lines()
+            .find_map(|line| line.strip_prefix("ref: refs/heads/"));
+        let branch = target.and_then(|target| target.split('\t').next());
+        Ok(branch.map(Into::into))
     }
 
     /// The tracked files that have uncommitted changes.
@@ -207,7 +196,7 @@ impl Repository {
             .collect())
     }
 
-    /// Without those that are ignored.
+    /// The untracked files that git does not ignore.
     pub async fn untracked_files(&self) -> Result<Vec<String>> {
         self.git
             .read(["ls-files", "-z", "--others", "--exclude-standard"])
@@ -235,12 +224,10 @@ impl Repository {
     }
 
     pub async fn tracks(&self, path: &str) -> Result<bool> {
-        Ok(!self
+        let list = self
             .git
-            .read(["ls-files", "-z", "--", &format!(":(literal){path}")])
-            .bytes()
-            .await?
-            .is_empty())
+            .read(["ls-files", "-z", "--", &format!(":(literal){path}")]);
+        Ok(!list.bytes().await?.is_empty())
     }
 
     /// Each remote's name, with its URL as written and the checkout's transport settings.
@@ -288,124 +275,7 @@ impl Repository {
         }
     }
 
-    /// Stores the working tree, untracked files included, in the mirror as a child of `head`. The
-    /// same tree always gives the same commit. The user's index and objects are only read.
-    /// Nested repositories are left out, as is `own_file`, which we are writing to.
-    pub async fn snapshot(
-        &self,
-        head: &Sha,
-        mirror: &Mirror,
-        own_file: Option<&Path>,
-    ) -> Result<Sha> {
-        let scratch = tempfile::tempdir_in(mirror.home())?;
-        let (index, objects, wanted) = (
-            scratch.path().join("index"),
-            scratch.path().join("objects"),
-            scratch.path().join("wanted"),
-        );
-        store::create_dir(&objects)?;
-        if let Ok(metadata) = std::fs::metadata(self.git_dir.join("index")) {
-            std::fs::copy(self.git_dir.join("index"), &index)?;
-            // git trusts the dates in an index only if they are older than the index itself.
-            File::options()
-                .write(true)
-                .open(&index)?
-                .set_modified(metadata.modified()?)?;
-        }
-        let apart = |call: super::command::Call| {
-            let call = call
-                .env("GIT_INDEX_FILE", &index)
-                .env("GIT_OBJECT_DIRECTORY", &objects);
-            call.env(
-                "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-                self.common_dir.join("objects"),
-            )
-            .config(&[("core.splitIndex".into(), "false".into())])
-        };
-        apart(self.git.add_all_but(&self.nested_repositories().await?))
-            .run()
-            .await?;
-        if let Some(path) = own_file.and_then(|file| {
-            Some(
-                file.canonicalize()
-                    .ok()?
-                    .strip_prefix(self.root())
-                    .ok()?
-                    .to_owned(),
-            )
-        }) {
-            apart(self.git.write(["update-index", "--force-remove", "--"]))
-                .args([path])
-                .run()
-                .await?;
-        }
-        let tree = apart(self.git.write(["write-tree"])).text().await?;
-        let commit = apart(self.git.write([
-            "commit-tree",
-            "--no-gpg-sign",
-            "-m",
-            "Uncommitted changes",
-            "-p",
-            head.as_str(),
-            &tree,
-        ]));
-        let commit = Sha::new(commit.by_nobody().text().await?);
-        store::write(&wanted, format!("{commit}\n^{head}\n"))?;
-        apart(self.git.write(["pack-objects", "--quiet", "--revs"]))
-            .args([mirror.path().join("objects/pack/pack")])
-            .stdin(&wanted)
-            .run()
-            .await?;
-        Ok(commit)
-    }
-
-    /// Gives the mirror the files of these commits, if this is a partial clone that left them out.
-    /// git fetches them into this repository first, as any `git diff` here would.
-    pub async fn complete(&self, mirror: &Mirror, commits: &[&Sha]) -> Result<()> {
-        if !self.is_partial().await? {
-            return Ok(());
-        }
-        let list = mirror
-            .git
-            .read(["rev-list", "--objects", "--no-walk", "--missing=print"])
-            .args(commits.iter().map(|commit| commit.as_str()));
-        let listed = list.text().await?;
-        let missing: String = listed
-            .lines()
-            .filter_map(|line| line.strip_prefix('?'))
-            .map(|object| format!("{object}\n"))
-            .collect();
-        if missing.is_empty() {
-            return Ok(());
-        }
-        let wanted = tempfile::NamedTempFile::new_in(mirror.home())?;
-        store::write(wanted.path(), missing)?;
-        self.git
-            .write(["pack-objects", "--quiet"])
-            .args([mirror.path().join("objects/pack/pack")])
-            .stdin(wanted.path())
-            .run()
-            .await
-    }
-
-    /// Copies a commit's objects here, and changes no ref.
-    pub async fn receive(&self, mirror: &Mirror, commit: &Sha) -> Result<()> {
-        let fetch = self.git.write([
-            "fetch",
-            "--quiet",
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--no-recurse-submodules",
-            "--",
-        ]);
-        fetch
-            .args([mirror.path().as_os_str(), commit.as_str().as_ref()])
-            .supervision(Supervision::Uninterruptible)
-            .run()
-            .await
-    }
-
-    /// The working tree that has this branch checked out; with no branch, ours.
+    /// The working tree that has this branch checked out. With no branch, this working tree.
     async fn worktree_of(&self, branch: Option<&str>) -> Result<Option<PathBuf>> {
         let Some(branch) = branch else {
             return Ok(Some(self.root().into()));
@@ -422,7 +292,7 @@ impl Repository {
         Ok(Some(PathBuf::from(path)).filter(|dir| dir.is_dir()))
     }
 
-    /// Moves a branch, or with none the detached head, forward. git refuses, and changes nothing,
+    /// Fast-forwards a branch, or the detached head if `branch` is `None`. git changes nothing
     /// if that would overwrite any file of the user's.
     pub async fn fast_forward(&self, branch: Option<&str>, commit: &Sha) -> Result<()> {
         let call = match self.worktree_of(branch).await? {

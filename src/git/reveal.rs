@@ -1,4 +1,5 @@
-//! Gives a diff to source that git calls binary: one NUL byte is enough for that, and UTF-16 has many.
+//! Gives a diff to source that git calls binary: one NUL byte is enough for that, and UTF-16 has
+//! many.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,7 +9,7 @@ use super::Mirror;
 use crate::engine::diff::{Diff, FileDiff};
 use crate::text::decode_file;
 
-/// With one of these endings, git's word that a file is binary is taken without reading it.
+/// A file with one of these endings that git calls binary is not read.
 const BINARY_ENDINGS: &[&str] = &[
     "png", "jpg", "jpeg", "gif", "webp", "avif", "heic", "bmp", "ico", "icns", "tif", "tiff",
     "psd", "pdf", "mp3", "mp4", "m4a", "mov", "webm", "wav", "ogg", "flac", "ttf", "otf", "woff",
@@ -17,7 +18,7 @@ const BINARY_ENDINGS: &[&str] = &[
     "sqlite", "parquet",
 ];
 
-/// With one of these, a file is read whatever bytes it holds.
+/// A file with one of these endings is shown as text, whatever bytes it holds.
 const SOURCE_ENDINGS: &[&str] = &[
     "c", "h", "cc", "cpp", "hpp", "cs", "go", "java", "kt", "js", "jsx", "mjs", "tsx", "php", "pl",
     "py", "rb", "rs", "swift", "sql", "sh", "bash", "bat", "cmd", "ps1", "rc", "reg", "vb", "vbs",
@@ -50,7 +51,8 @@ impl Mirror {
                     .and_then(|id| texts.get(id))
                     .map(String::as_str)
             };
-            let (old, new) = (text_of(&file.old_blob), text_of(&file.new_blob));
+            let old = text_of(&file.old_blob);
+            let new = text_of(&file.new_blob);
             let is_deleted_text = file.new_blob.is_none() && old.is_some();
             if new.is_some() || is_deleted_text {
                 file.patch = text_patch(file, old.unwrap_or_default(), new.unwrap_or_default());
@@ -65,7 +67,7 @@ fn has_ending(path: &str, endings: &[&str]) -> bool {
         .is_some_and(|(_, ending)| endings.contains(&ending.to_lowercase().as_str()))
 }
 
-/// Whether nine in ten of its characters other than NUL can be printed.
+/// Whether nine in ten of the text's characters other than NUL can be printed.
 fn is_printable(text: &str) -> bool {
     let characters = || text.chars().filter(|c| *c != '\0');
     let is_noise =
@@ -75,7 +77,8 @@ fn is_printable(text: &str) -> bool {
 }
 
 fn with_nuls_shown(text: &str) -> String {
-    // So many are padding, or the halves of wide characters.
+    // When over a third of the characters are NULs, they are padding or the halves of wide
+    // characters.
     let is_padding = text.matches('\0').count() * 3 > text.chars().count();
     text.replace('\0', if is_padding { "" } else { "␀" })
 }

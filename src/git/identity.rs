@@ -1,0 +1,94 @@
+//! The user's git settings that decide how a commit is made.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Repository;
+use super::command::{Config, Git};
+use crate::error::failure;
+use crate::store;
+
+/// Who commits, how they sign, and what they ignore.
+#[derive(Debug, Clone, Default)]
+pub struct Identity {
+    pub(super) config: Config,
+    /// The user's `.git/info/exclude`.
+    pub(super) excludes: Vec<u8>,
+    /// The filters, such as `lfs`, that the user's own commits go through.
+    pub(super) filters: Vec<String>,
+}
+
+impl Identity {
+    /// The settings that apply in the user's repository, or the global ones if there is no
+    /// repository.
+    pub async fn of(repository: Option<&Repository>) -> Result<Self> {
+        let git = match repository {
+            Some(repository) => repository.git.clone(),
+            None => Git::at(Path::new("/")),
+        };
+        let keys = r"^(user|author|committer|gpg)\.|^commit\.gpgsign$|^core\.(excludesfile|autocrlf|eol)$|^filter\..*\.(clean|process)$";
+        let (filters, config): (Config, Config) = git
+            .config(&[], keys)
+            .await?
+            .into_iter()
+            .partition(|(key, _)| key.starts_with("filter."));
+        let excludes = repository
+            .map(|repository| store::read(&repository.common_dir.join("info/exclude")))
+            .transpose()?;
+        let filters = filters
+            .iter()
+            .filter_map(|(key, _)| {
+                Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0.to_owned())
+            })
+            .collect();
+        Ok(Self {
+            config,
+            excludes: excludes.flatten().unwrap_or_default(),
+            filters,
+        })
+    }
+
+    /// If git knows no committer, uses the name and address in `fallback`, or fails without them.
+    pub async fn or_else(mut self, fallback: Option<(String, String)>) -> Result<Self> {
+        let known = Git::at(Path::new("/"))
+            .read(["var", "GIT_COMMITTER_IDENT"])
+            .config(&self.config)
+            .answer()
+            .await?
+            .is_some();
+        if known {
+            return Ok(self);
+        }
+        match fallback {
+            Some((name, email)) => self
+                .config
+                .extend([("user.name".into(), name), ("user.email".into(), email)]),
+            None => {
+                let hint = "set `git config --global user.name NAME` and `user.email ADDRESS`, or use --review-only";
+                return Err(failure(
+                    "git does not know who you are, so no fix could be committed",
+                    hint,
+                ));
+            }
+        }
+        Ok(self)
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.value("user.name")
+    }
+
+    pub(super) fn value(&self, key: &str) -> Option<&str> {
+        self.config
+            .iter()
+            .rfind(|(name, _)| name == key)
+            .map(|(_, value)| value.as_str())
+    }
+
+    pub(super) fn signs(&self) -> bool {
+        self.value("commit.gpgsign").is_some_and(|value| {
+            ["true", "yes", "on", "1"].contains(&value.to_lowercase().as_str())
+        })
+    }
+}

@@ -1,0 +1,127 @@
+//! Copies objects between the user's repository and the mirror. No ref of the user's changes.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::command::GitCommand;
+use super::{Mirror, Repository};
+use crate::engine::Sha;
+use crate::process::Supervision;
+use crate::store;
+
+impl Repository {
+    /// Stores the working tree, untracked files included, in the mirror as a child of `head`. The
+    /// same tree always gives the same commit. The user's index and objects are only read.
+    /// Nested repositories are left out, as is `own_file`, which we are writing to.
+    pub async fn snapshot(
+        &self,
+        head: &Sha,
+        mirror: &Mirror,
+        own_file: Option<&Path>,
+    ) -> Result<Sha> {
+        let scratch = tempfile::tempdir_in(mirror.home())?;
+        let index = scratch.path().join("index");
+        let objects = scratch.path().join("objects");
+        let wanted = scratch.path().join("wanted");
+        store::create_dir(&objects)?;
+        if let Ok(metadata) = std::fs::metadata(self.git_dir.join("index")) {
+            std::fs::copy(self.git_dir.join("index"), &index)?;
+            // git trusts the dates in an index only if they are older than the index itself.
+            File::options()
+                .write(true)
+                .open(&index)?
+                .set_modified(metadata.modified()?)?;
+        }
+        let in_scratch = |call: GitCommand| {
+            let call = call
+                .env("GIT_INDEX_FILE", &index)
+                .env("GIT_OBJECT_DIRECTORY", &objects);
+            call.env(
+                "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+                self.common_dir.join("objects"),
+            )
+            .config(&[("core.splitIndex".into(), "false".into())])
+        };
+        in_scratch(self.git.add_all_but(&self.nested_repositories().await?))
+            .run()
+            .await?;
+        if let Some(path) = own_file.and_then(|file| self.relative_path(file)) {
+            in_scratch(self.git.write(["update-index", "--force-remove", "--"]))
+                .args([path])
+                .run()
+                .await?;
+        }
+        let tree = in_scratch(self.git.write(["write-tree"])).text().await?;
+        let commit = in_scratch(self.git.write([
+            "commit-tree",
+            "--no-gpg-sign",
+            "-m",
+            "Uncommitted changes",
+            "-p",
+            head.as_str(),
+            &tree,
+        ]));
+        let commit = Sha::new(commit.with_fixed_identity().text().await?);
+        store::write(&wanted, format!("{commit}\n^{head}\n"))?;
+        in_scratch(self.git.write(["pack-objects", "--quiet", "--revs"]))
+            .args([mirror.path().join("objects/pack/pack")])
+            .stdin(&wanted)
+            .run()
+            .await?;
+        Ok(commit)
+    }
+
+    /// Gives the mirror the files of these commits, if this is a partial clone that left them out.
+    /// git fetches them into this repository first, as any `git diff` here would.
+    pub async fn complete(&self, mirror: &Mirror, commits: &[&Sha]) -> Result<()> {
+        if !self.is_partial().await? {
+            return Ok(());
+        }
+        let list = mirror
+            .git
+            .read(["rev-list", "--objects", "--no-walk", "--missing=print"])
+            .args(commits.iter().map(|commit| commit.as_str()));
+        let listed = list.text().await?;
+        let missing: String = listed
+            .lines()
+            .filter_map(|line| line.strip_prefix('?'))
+            .map(|object| format!("{object}\n"))
+            .collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let wanted = tempfile::NamedTempFile::new_in(mirror.home())?;
+        store::write(wanted.path(), missing)?;
+        self.git
+            .write(["pack-objects", "--quiet"])
+            .args([mirror.path().join("objects/pack/pack")])
+            .stdin(wanted.path())
+            .run()
+            .await
+    }
+
+    /// Copies a commit's objects here, and changes no ref.
+    pub async fn receive(&self, mirror: &Mirror, commit: &Sha) -> Result<()> {
+        let fetch = self.git.write([
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-recurse-submodules",
+            "--",
+        ]);
+        fetch
+            .args([mirror.path().as_os_str(), commit.as_str().as_ref()])
+            .supervision(Supervision::Uninterruptible)
+            .run()
+            .await
+    }
+
+    /// The path of `file` from the root. `None` if the file is missing or lies outside.
+    fn relative_path(&self, file: &Path) -> Option<PathBuf> {
+        let file = file.canonicalize().ok()?;
+        Some(file.strip_prefix(self.root()).ok()?.to_owned())
+    }
+}
