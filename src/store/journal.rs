@@ -15,13 +15,13 @@ pub struct Journal {
     dir: PathBuf,
 }
 
-/// The hold of a process on a run.
+/// The lock by which one process owns a run.
 pub struct RunLock {
     lock: Lock,
     journal: Journal,
 }
 
-/// A server lives on after its turn, and must not pass for the holder.
+/// Clears the holder's note, since a server process outlives its lock and must not seem to hold it.
 impl Drop for RunLock {
     fn drop(&mut self) {
         let _ = self.lock.sign("");
@@ -85,7 +85,7 @@ impl Journal {
         self.dir.join("requests")
     }
 
-    /// The checkouts that those name.
+    /// The checkouts that the host's requests name.
     pub fn host_checkouts(&self) -> PathBuf {
         self.dir.join("host")
     }
@@ -98,7 +98,7 @@ impl Journal {
         self.dir.join("lock")
     }
 
-    /// Tells whoever watches the folder of all runs that this one has changed.
+    /// Tells whoever watches the folder of all runs that this run has changed.
     pub fn notify_watchers(&self) {
         let _ = std::fs::File::open(&self.dir)
             .and_then(|dir| dir.set_modified(std::time::SystemTime::now()));
@@ -108,7 +108,7 @@ impl Journal {
         Lock::try_take(&self.lock_file())
     }
 
-    /// Makes this the only run on `target`, or says who is.
+    /// Makes this the only run on `target`. The error names the process that already holds it.
     pub fn lock(&self, target: &str, command: &str) -> Result<RunLock> {
         let Some(mut lock) = self.try_lock()? else {
             let holder = std::fs::read_to_string(self.lock_file()).unwrap_or_default();
@@ -133,7 +133,7 @@ impl Journal {
     }
 
     /// The process that is running on this target, if one is. Asking takes no lock, since that
-    /// could turn a real run away.
+    /// could make a real run fail to get the lock.
     pub fn holder(&self) -> Option<u32> {
         let note = std::fs::read_to_string(self.lock_file()).ok()?;
         let pid: u32 = note
@@ -150,23 +150,21 @@ impl Journal {
         (exists && !is_zombie).then_some(pid)
     }
 
+    fn file(&self, name: &str) -> PathBuf {
+        self.dir.join(format!("{name}.json"))
+    }
+
     pub fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        read_json(&self.dir.join(format!("{name}.json")))
+        read_json(&self.file(name))
     }
 
     pub fn changed_at(&self, name: &str) -> Option<jiff::Timestamp> {
-        self.dir
-            .join(format!("{name}.json"))
-            .metadata()
-            .ok()?
-            .modified()
-            .ok()?
-            .try_into()
-            .ok()
+        let metadata = self.file(name).metadata().ok()?;
+        metadata.modified().ok()?.try_into().ok()
     }
 
     pub fn write(&self, name: &str, data: &impl Serialize) -> Result<()> {
-        write_json(&self.dir.join(format!("{name}.json")), data)
+        write_json(&self.file(name), data)
     }
 
     pub fn turn<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
@@ -177,16 +175,17 @@ impl Journal {
         self.write(&format!("turns/{key}"), reply)
     }
 
-    /// After this, the same request is a new question.
+    /// Removes a saved reply, so that the same request is sent again.
     pub fn forget_turn(&self, key: &str) -> Result<()> {
         self.remove(&format!("turns/{key}"))
     }
 
     pub fn remove(&self, name: &str) -> Result<()> {
-        remove_file(&self.dir.join(format!("{name}.json")))
+        remove_file(&self.file(name))
     }
 
-    /// Puts an effect at the end of the outbox, unless one of that identity is waiting. Says whether it did.
+    /// Puts an effect at the end of the outbox, unless an effect of that identity is waiting.
+    /// Returns whether the effect was added.
     pub fn enqueue(&self, identity: &str, effect: &impl Serialize) -> Result<bool> {
         let waiting = self.outbox_files();
         let names = || waiting.iter().filter_map(|path| place_and_identity(path));
@@ -194,27 +193,26 @@ impl Journal {
             return Ok(false);
         }
         let place = names().map(|(place, _)| place).max().unwrap_or(0) + 1;
-        self.write(&format!("outbox/{place:06}-{identity}"), effect)
-            .map(|()| true)
+        self.write(&format!("outbox/{place:06}-{identity}"), effect)?;
+        Ok(true)
     }
 
     /// The waiting effects, oldest first.
     pub fn outbox<T: DeserializeOwned>(&self) -> Result<Vec<Queued<T>>> {
-        let read = |path: PathBuf| {
+        let mut queued = Vec::new();
+        for path in self.outbox_files() {
             let identity = place_and_identity(&path)
                 .map(|(_, identity)| identity.to_owned())
                 .unwrap_or_default();
-            Ok(read_json(&path)?.map(|effect| Queued {
-                identity,
-                effect,
-                path,
-            }))
-        };
-        self.outbox_files()
-            .into_iter()
-            .map(read)
-            .filter_map(Result::transpose)
-            .collect()
+            if let Some(effect) = read_json(&path)? {
+                queued.push(Queued {
+                    identity,
+                    effect,
+                    path,
+                });
+            }
+        }
+        Ok(queued)
     }
 
     pub fn outbox_files(&self) -> Vec<PathBuf> {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 pub struct Lock(File);
 
 impl Lock {
-    /// `None` if somebody else holds it.
+    /// `None` if somebody else holds the lock.
     pub fn try_take(path: &Path) -> Result<Option<Self>> {
         let file = open(path)?;
         match file.try_lock() {
@@ -22,29 +22,29 @@ impl Lock {
         }
     }
 
-    /// Waits for its turn.
+    /// Waits until the lock is free.
     pub async fn take(path: &Path) -> Result<Self> {
         let file = open(path)?;
-        Ok(Self(
-            tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await??,
-        ))
+        let locking = tokio::task::spawn_blocking(move || file.lock().map(|()| file));
+        Ok(Self(locking.await??))
     }
 
-    /// Held beside any number of other sharers; keeps [`Lock::try_take`] out.
+    /// Takes a shared lock. Others may share it too, but [`Lock::try_take`] fails meanwhile.
     pub fn share(path: &Path) -> Result<Self> {
         let file = open(path)?;
         file.lock_shared()?;
         Ok(Self(file))
     }
 
-    /// Leaves a note for whoever finds the lock taken. It also dates the lock's last use.
+    /// Leaves a note for whoever finds the lock taken. The file's date then shows the last use.
     pub fn sign(&mut self, note: &str) -> Result<()> {
         self.0.set_len(0)?;
         Ok(self.0.write_all(note.as_bytes())?)
     }
 }
 
-/// Closing alone would leave it held by a child that is between fork and exec.
+/// Unlocks explicitly, since closing would leave the lock held by a child that is between fork and
+/// exec.
 impl Drop for Lock {
     fn drop(&mut self) {
         let _ = self.0.unlock();

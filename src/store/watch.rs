@@ -8,21 +8,22 @@ use std::time::Duration;
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
-/// How often to look where the kernel does not tell.
-const TICK: Duration = Duration::from_millis(250);
+/// How often to poll folders whose changes the kernel does not report.
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Watch {
     watcher: Option<RecommendedWatcher>,
-    /// The folders that could not be watched so far: they are missing, or the user's watches are used up.
+    /// The folders that could not be watched so far: they are missing, or the user's watches are
+    /// used up.
     unwatched: Vec<PathBuf>,
     folders: Vec<PathBuf>,
-    heard: Arc<Heard>,
+    pending: Arc<Pending>,
 }
 
 #[derive(Default)]
-struct Heard {
+struct Pending {
     changes: Mutex<Option<Changes>>,
-    bell: Notify,
+    wake: Notify,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -32,17 +33,17 @@ pub enum Changes {
 }
 
 impl Watch {
-    /// Sees to the entries of these folders, and not deeper.
+    /// Watches the entries of these folders, but not their subfolders.
     pub fn of(folders: &[&Path]) -> Self {
-        let heard = Arc::new(Heard::default());
-        let ear = heard.clone();
-        let watcher = notify::recommended_watcher(move |event| ear.note(event)).ok();
+        let pending = Arc::new(Pending::default());
+        let for_watcher = pending.clone();
+        let watcher = notify::recommended_watcher(move |event| for_watcher.note(event)).ok();
         let folders: Vec<PathBuf> = folders.iter().map(Into::into).collect();
         let mut watch = Self {
             watcher,
             unwatched: folders.clone(),
             folders,
-            heard,
+            pending,
         };
         watch.attach();
         watch
@@ -55,33 +56,30 @@ impl Watch {
         }
     }
 
+    /// A watch ends when its folder is removed, so a folder that itself changed is attached again.
+    fn mark_unwatched(&mut self, changes: &Changes) {
+        let Changes::Of(paths) = changes else {
+            return;
+        };
+        for folder in &self.folders {
+            if paths.contains(folder) && !self.unwatched.contains(folder) {
+                self.unwatched.push(folder.clone());
+            }
+        }
+    }
+
     /// All that has changed since the last call. Safe to cancel.
     pub async fn changes(&mut self) -> Changes {
         loop {
-            if let Some(changes) = self
-                .heard
-                .changes
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .take()
-            {
-                // A watch ends with its folder, and another of that name may come.
-                let is_touched = |folder: &&PathBuf| matches!(&changes, Changes::Of(paths) if paths.contains(*folder));
-                let touched: Vec<_> = self
-                    .folders
-                    .iter()
-                    .filter(is_touched)
-                    .filter(|it| !self.unwatched.contains(it))
-                    .cloned()
-                    .collect();
-                self.unwatched.extend(touched);
+            if let Some(changes) = self.pending.take() {
+                self.mark_unwatched(&changes);
                 return changes;
             }
-            // macOS tells nothing of a file for as long as its writer keeps it open.
-            let must_look = !self.unwatched.is_empty() || !cfg!(target_os = "linux");
+            // macOS reports no change to a file for as long as its writer keeps it open.
+            let must_poll = !self.unwatched.is_empty() || !cfg!(target_os = "linux");
             tokio::select! {
-                () = self.heard.bell.notified() => {}
-                () = tokio::time::sleep(TICK), if must_look => {
+                () = self.pending.wake.notified() => {}
+                () = tokio::time::sleep(POLL_INTERVAL), if must_poll => {
                     self.attach();
                     return Changes::Unknown;
                 }
@@ -90,11 +88,16 @@ impl Watch {
     }
 }
 
-impl Heard {
+impl Pending {
+    fn take(&self) -> Option<Changes> {
+        let mut changes = self.changes.lock().unwrap_or_else(PoisonError::into_inner);
+        changes.take()
+    }
+
     fn note(&self, event: notify::Result<notify::Event>) {
         let mut changes = self.changes.lock().unwrap_or_else(PoisonError::into_inner);
         match (event, &mut *changes) {
-            // Our own reading would wake us for ever.
+            // Reads are ignored, or our own reading would wake us for ever.
             (Ok(event), _) if event.kind.is_access() => return,
             (Ok(event), Some(Changes::Of(paths))) if !event.need_rescan() => {
                 paths.extend(event.paths)
@@ -104,6 +107,6 @@ impl Heard {
             }
             _ => *changes = Some(Changes::Unknown),
         }
-        self.bell.notify_one();
+        self.wake.notify_one();
     }
 }
