@@ -12,7 +12,7 @@ use crate::git::Checkout;
 use crate::store;
 use crate::text::digest;
 
-/// Lends the checkout these files from under `source`.
+/// Copies these files from under `source` into the checkout.
 pub async fn copy_files(
     checkout: &Checkout,
     source: &Path,
@@ -30,15 +30,14 @@ pub async fn copy_files(
     Ok(())
 }
 
-/// Runs the set-up command in a checkout with no edits, unless its work is still good. `None` if it did not run.
+/// Runs the set-up command in a checkout with no edits, unless it has already passed there with the
+/// same dependencies. `None` if the command did not run.
 pub async fn set_up(runner: Runner<'_>, checkout: &Checkout) -> Result<Option<Finished>> {
     let Some(command) = &runner.settings.setup_command else {
         return Ok(None);
     };
-    let (memo, inputs) = (
-        checkout.memo("setup.json"),
-        digest(&[command, &dependencies(checkout).await?]),
-    );
+    let memo = checkout.memo("setup.json");
+    let inputs = digest(&[command, &dependencies(checkout).await?]);
     if store::read_json::<String>(&memo).is_ok_and(|done_for| done_for.as_ref() == Some(&inputs)) {
         return Ok(None);
     }
@@ -64,18 +63,13 @@ pub async fn set_up(runner: Runner<'_>, checkout: &Checkout) -> Result<Option<Fi
     Ok(Some(finished))
 }
 
-/// Manifests stand in where nothing is locked. A change to what is ignored may have removed what was installed.
+/// A hash of the lock files, or of the manifests if nothing is locked. It includes `.gitignore`,
+/// since a change there may have let a clean-up remove what was installed.
 async fn dependencies(checkout: &Checkout) -> Result<String> {
     let paths = checkout.paths().await?;
     let is_locked = paths.iter().any(|path| is_lock_file(file_name(path)));
-    let matters = |name: &str| {
-        name == ".gitignore"
-            || if is_locked {
-                is_lock_file(name)
-            } else {
-                is_manifest(name)
-            }
-    };
+    let lists_dependencies = if is_locked { is_lock_file } else { is_manifest };
+    let matters = |name: &str| name == ".gitignore" || lists_dependencies(name);
     Ok(fingerprint(
         checkout.path(),
         paths.iter().filter(|path| matters(file_name(path))),

@@ -43,23 +43,25 @@ pub(super) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-/// Changes when any of these files under `root` does. A link could lead to a device, and is not read.
+/// A hash that changes when any of these files under `root` does. A link could lead to a device,
+/// and is not read.
 pub(super) fn fingerprint(
     root: &Path,
     paths: impl IntoIterator<Item = impl Into<PathBuf>>,
 ) -> String {
-    let describe = |path: PathBuf| {
+    let mut listing = String::new();
+    for path in paths {
+        let path: PathBuf = path.into();
         let file = root.join(&path);
-        let bytes = file
+        let is_regular = file
             .symlink_metadata()
-            .is_ok_and(|it| it.is_file())
-            .then(|| std::fs::read(file).ok())
-            .flatten();
-        format!("{} {}\n", path.display(), sha256(bytes.unwrap_or_default()))
-    };
-    digest(&[&paths
-        .into_iter()
-        .map(Into::into)
-        .map(describe)
-        .collect::<String>()])
+            .is_ok_and(|metadata| metadata.is_file());
+        let bytes = if is_regular {
+            std::fs::read(file).unwrap_or_default()
+        } else {
+            Vec::new()
+        };
+        listing += &format!("{} {}\n", path.display(), sha256(bytes));
+    }
+    digest(&[&listing])
 }

@@ -3,6 +3,7 @@
 pub mod detect;
 mod equip;
 mod manifests;
+mod outcome;
 mod passes;
 mod runner;
 mod runtimes;
@@ -10,7 +11,8 @@ pub mod shell;
 mod supervised;
 
 pub use equip::{copy_files, set_up};
+pub use outcome::{Finished, GateOutcome};
 pub use passes::Passes;
-pub use runner::{Finished, GateOutcome, Runner};
+pub use runner::Runner;
 pub use runtimes::{CommandLock, Runtimes, TestCommand};
 pub use supervised::{Ended, supervise};

@@ -1,4 +1,5 @@
-//! Gates that have passed, by what they ran on. A failure is never kept: its cause may have been the machine.
+//! Remembers the trees on which the gate has passed.
+//! A failure is never kept: its cause may have been the machine.
 
 use std::path::{Path, PathBuf};
 
@@ -19,9 +20,9 @@ pub struct Passes {
 }
 
 impl Passes {
-    /// They are kept beside the gate's checkouts, and go when those are cleaned away.
+    /// Passes are kept beside the gate's checkouts, so that `clean` removes both.
     pub fn of(pool: &Pool, settings: &Settings, copied: &[PathBuf]) -> Self {
-        // The user's own files may well be links.
+        // The user's own files may be links, which `fingerprint` would not read.
         let copied = fingerprint(
             Path::new("/"),
             copied.iter().filter_map(|file| file.canonicalize().ok()),
@@ -40,10 +41,9 @@ impl Passes {
 
     pub fn recall(&self, tree: &str) -> Option<GateOutcome> {
         let mut outcome: GateOutcome = store::read_json(&self.file(tree)).ok().flatten()?;
-        outcome
-            .checks
-            .iter_mut()
-            .for_each(|check| check.part.reused = true);
+        for check in &mut outcome.checks {
+            check.part.reused = true;
+        }
         Some(outcome)
     }
 

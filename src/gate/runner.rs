@@ -1,19 +1,17 @@
-//! Runs checks in a tree, one after another, and sums them up.
+//! Runs checks in a tree, one after another.
 
 use std::path::Path;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
-use super::{Runtimes, TestCommand, shell, supervise};
+use super::outcome::TAIL_BYTES;
+use super::{Finished, GateOutcome, Runtimes, TestCommand, shell, supervise};
 use crate::config::{CheckSpec, SETUP_COMMAND, Settings};
 use crate::engine::{CheckPart, CheckStatus};
 use crate::error::unavailable;
 use crate::process::{CappedLog, Environment, Launch, Tail};
 use crate::store;
 use crate::text::{Secrets, printable, tail};
-
-const TAIL_BYTES: usize = 6_000;
 
 #[derive(Clone, Copy)]
 pub struct Runner<'a> {
@@ -23,34 +21,17 @@ pub struct Runner<'a> {
     pub logs: &'a Path,
     pub runtimes: Option<&'a Runtimes>,
     pub note: &'a dyn Fn(String),
-    /// Sees output as it comes.
+    /// Called with each piece of output as it comes.
     pub watch: &'a dyn Fn(&CheckSpec, &[u8]),
 }
 
-/// One check that has run.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Finished {
-    #[serde(flatten)]
-    pub part: CheckPart,
-    /// If it did not start, why.
-    pub output_tail: String,
-}
-
-/// A whole gate that has run.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct GateOutcome {
-    pub checks: Vec<Finished>,
-}
-
 impl Runner<'_> {
-    /// All of them, even after a failure, so that one fix can answer everything.
+    /// Runs every check, even after a failure, so that one fix can answer everything.
     pub async fn run_all(&self, checks: &[CheckSpec], root: &Path) -> Result<GateOutcome> {
         let mut outcome = GateOutcome::default();
         for check in checks {
-            outcome.checks.push(
-                self.run(check, root, &self.settings.folder_of(check))
-                    .await?,
-            );
+            let folder = self.settings.folder_of(check);
+            outcome.checks.push(self.run(check, root, &folder).await?);
         }
         Ok(outcome)
     }
@@ -80,10 +61,8 @@ impl Runner<'_> {
         }
         // One stream, so that the tail keeps the order in which things happened.
         let mut launch = Launch::new("/bin/sh", ["-c", &format!("exec 2>&1\n{}", check.command)]);
-        (launch.dir, launch.environment) = (
-            Some(dir.clone()),
-            Environment::for_guest(&self.logs.join("no-gh-login")),
-        );
+        launch.dir = Some(dir.clone());
+        launch.environment = Environment::for_guest(&self.logs.join("no-gh-login"));
         launch
             .environment
             .remove(&self.settings.endpoint_key_variables());
@@ -95,10 +74,8 @@ impl Runner<'_> {
             "{}.log",
             store::folder_name(&check.name, &[&check.name])
         ));
-        let (mut log, mut output) = (
-            CappedLog::create(&log_file, self.settings.log_limit)?,
-            Tail::default(),
-        );
+        let mut log = CappedLog::create(&log_file, self.settings.log_limit)?;
+        let mut output = Tail::default();
         let keep = async |_, bytes: &[u8]| {
             log.write(bytes);
             output.push(bytes);
@@ -133,7 +110,9 @@ impl Runner<'_> {
                 format!("`{name}` was not found, or is not executable"),
             ));
         }
-        if let Some(runtimes) = self.runtimes.filter(|_| check.name != SETUP_COMMAND) {
+        if let Some(runtimes) = self.runtimes
+            && check.name != SETUP_COMMAND
+        {
             let command = TestCommand {
                 command: self.secrets.scrub(&check.command),
                 folder: folder.into(),
@@ -153,81 +132,5 @@ impl Runner<'_> {
             ended.elapsed.as_secs(),
             output_tail,
         ))
-    }
-}
-
-impl GateOutcome {
-    pub fn failures(&self) -> impl Iterator<Item = &Finished> {
-        self.checks
-            .iter()
-            .filter(|check| check.part.fails_the_gate())
-    }
-
-    pub fn passed(&self) -> bool {
-        self.failures().next().is_none()
-    }
-
-    /// That of the first required check to fail.
-    pub fn exit_code(&self) -> Option<i32> {
-        self.failures()
-            .next()
-            .map_or(Some(0), |check| check.part.exit_code)
-    }
-
-    /// A required check that says nothing about the code.
-    pub fn not_started(&self) -> Option<&Finished> {
-        self.failures()
-            .find(|check| check.part.status == CheckStatus::NotStarted)
-    }
-
-    /// Marks the checks that failed on the base too. One that could not start there is new.
-    pub fn compare(&mut self, base: &Self) {
-        let failed_there = |name: &str| {
-            base.failures().any(|there| {
-                there.part.name == name && there.part.status != CheckStatus::NotStarted
-            })
-        };
-        for check in self
-            .checks
-            .iter_mut()
-            .filter(|check| check.part.fails_the_gate())
-        {
-            check.part.fails_on_base = failed_there(&check.part.name);
-        }
-    }
-
-    /// The end of the output that matters: of what fails the gate, else of what else failed.
-    pub fn output_tail(&self) -> String {
-        let is_alone = matches!(&self.checks[..], [only] if only.part.name != SETUP_COMMAND);
-        let shown: Vec<&Finished> = match self.passed() {
-            true => self
-                .checks
-                .iter()
-                .filter(|check| is_alone || check.part.status != CheckStatus::Passed)
-                .collect(),
-            false => self.failures().collect(),
-        };
-        let section = |Finished { part, output_tail }: &Finished| {
-            let heading = if is_alone {
-                String::new()
-            } else {
-                format!("[{}: {}]\n", part.name, part.status)
-            };
-            let base = if part.fails_on_base {
-                "\n[this fails on the base too, without the change]"
-            } else {
-                ""
-            };
-            format!(
-                "{heading}{}{base}",
-                tail(output_tail, TAIL_BYTES / shown.len())
-            )
-        };
-        shown
-            .iter()
-            .copied()
-            .map(section)
-            .collect::<Vec<_>>()
-            .join("\n\n")
     }
 }

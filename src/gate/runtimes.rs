@@ -17,7 +17,7 @@ use crate::text::digest;
 
 const RUNS_KEPT: usize = 20;
 const COMMANDS_KEPT: usize = 200;
-const LAPSE_SECONDS: i64 = 30 * 86_400;
+const MAX_AGE_SECONDS: i64 = 30 * 86_400;
 
 #[derive(Debug, Clone)]
 pub struct Runtimes {
@@ -27,7 +27,7 @@ pub struct Runtimes {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestCommand {
     pub command: String,
-    /// From the top of the repository.
+    /// Relative to the root of the repository.
     pub folder: PathBuf,
 }
 
@@ -47,7 +47,7 @@ struct Run {
     millis: u64,
 }
 
-/// The right to run one command in one folder.
+/// Held while one command runs in one folder.
 pub struct CommandLock {
     file: PathBuf,
     _lock: Lock,
@@ -73,7 +73,7 @@ impl Runtimes {
         &self.dir
     }
 
-    /// `None` if it is already running there.
+    /// Locks `command` in `dir`. `None` if the command is already running there.
     pub fn lane(&self, command: &str, dir: &Path) -> Result<Option<CommandLock>> {
         let file = self
             .dir
@@ -82,24 +82,25 @@ impl Runtimes {
         Ok(Lock::try_take(&file)?.map(|lock| CommandLock { file, _lock: lock }))
     }
 
-    /// Only passes and timeouts say how long a command needs.
+    /// Records a run's duration. Only passes and timeouts say how long a command needs.
     pub async fn learn(&self, test: TestCommand, root: &Path, ended: &Ended) -> Result<()> {
         if !matches!(ended.status, CheckStatus::Passed | CheckStatus::TimedOut) {
             return Ok(());
         }
-        let _turn = Lock::take(&self.dir.join("test-runtime.lock")).await?;
-        let (mut all, environment) = (self.read(), environment(root, &test.folder));
+        let _lock = Lock::take(&self.dir.join("test-runtime.lock")).await?;
+        let mut all = self.read();
+        let environment = environment(root, &test.folder);
         let known = all
             .iter()
             .position(|series| series.test == test && series.environment == environment);
-        let mut series = known.map_or(
-            Series {
+        let mut series = match known {
+            Some(place) => all.remove(place),
+            None => Series {
                 test,
                 environment,
                 runs: Vec::new(),
             },
-            |place| all.remove(place),
-        );
+        };
         series.runs.push(Run {
             at: Timestamp::now(),
             status: ended.status,
@@ -113,43 +114,41 @@ impl Runtimes {
         store::write_json(&self.file(), &all)
     }
 
-    /// The limit to give each command that has run with the dependencies of this tree, latest first.
+    /// The limit to give each command that has run with the dependencies of this tree, latest
+    /// first.
     pub fn advice(
         &self,
         root: &Path,
         ceiling: Duration,
     ) -> impl Iterator<Item = (TestCommand, Duration)> {
         let mut environments = std::collections::HashMap::new();
-        self.read().into_iter().filter_map(
-            move |Series {
-                      test,
-                      environment: then,
-                      runs,
-                  }| {
-                let now = environments
-                    .entry(test.folder.clone())
-                    .or_insert_with(|| environment(root, &test.folder));
-                let runs: Vec<_> = runs
-                    .iter()
-                    .map(|run| (run.status, Duration::from_millis(run.millis)))
-                    .collect();
-                Some((
-                    test,
-                    advised_timeout(&runs, ceiling).filter(|_| then == *now)?,
-                ))
-            },
-        )
+        self.read().into_iter().filter_map(move |series| {
+            let folder = &series.test.folder;
+            let current = environments
+                .entry(folder.clone())
+                .or_insert_with(|| environment(root, folder));
+            if series.environment != *current {
+                return None;
+            }
+            let runs: Vec<_> = series
+                .runs
+                .iter()
+                .map(|run| (run.status, Duration::from_millis(run.millis)))
+                .collect();
+            Some((series.test, advised_timeout(&runs, ceiling)?))
+        })
     }
 
-    /// It is only advice, so what cannot be read is started afresh.
+    /// The times are only advice, so an unreadable file counts as empty.
     fn read(&self) -> Vec<Series> {
         let mut all: Vec<Series> = store::read_json(&self.file())
             .ok()
             .flatten()
             .unwrap_or_default();
-        let oldest = Timestamp::now().as_second() - LAPSE_SECONDS;
-        all.iter_mut()
-            .for_each(|series| series.runs.retain(|run| run.at.as_second() >= oldest));
+        let oldest = Timestamp::now().as_second() - MAX_AGE_SECONDS;
+        for series in &mut all {
+            series.runs.retain(|run| run.at.as_second() >= oldest);
+        }
         all.retain(|series| !series.runs.is_empty());
         all
     }
@@ -159,14 +158,14 @@ impl Runtimes {
     }
 }
 
-/// The dependencies and test settings in this folder and those above it.
+/// A hash of the dependencies and test settings in this folder and those above it.
 fn environment(root: &Path, folder: &Path) -> String {
     let matters =
         |name: &str| is_lock_file(name) || is_manifest(name) || is_test_configuration(name);
     let files = folder.ancestors().flat_map(|folder| {
         let names = store::entries(&root.join(folder))
             .into_iter()
-            .filter_map(|it| Some(it.file_name()?.to_str()?.to_owned()));
+            .filter_map(|path| Some(path.file_name()?.to_str()?.to_owned()));
         names
             .filter(|name| matters(name))
             .map(move |name| folder.join(name))

@@ -48,7 +48,7 @@ pub async fn require_valid(check: &CheckSpec) -> Result<()> {
     ))
 }
 
-/// Refuses a program that no commit could supply.
+/// Fails if the command starts with a program from outside the repository that is not installed.
 pub fn require_installed(check: &CheckSpec) -> Result<()> {
     let is_outside = |name: &String| name.starts_with('/') || !name.contains('/');
     match program(&check.command)
@@ -69,9 +69,10 @@ pub fn require_installed(check: &CheckSpec) -> Result<()> {
 /// The program that the shell could not run. A test script can exit with the same codes, so the
 /// program itself is looked for.
 pub(super) fn missing_program(command: &str, exit_code: Option<i32>, dir: &Path) -> Option<String> {
-    program(command).filter(|name| {
-        exit_code.is_some_and(|code| NOT_RUNNABLE.contains(&code)) && !is_runnable(name, dir)
-    })
+    if !NOT_RUNNABLE.contains(&exit_code?) {
+        return None;
+    }
+    program(command).filter(|name| !is_runnable(name, dir))
 }
 
 /// The file of the repository that the command starts with, if it plainly does.
@@ -83,7 +84,7 @@ pub fn script(command: &str) -> Option<String> {
         .map(|name| name.trim_start_matches("./").to_owned())
 }
 
-/// The program that the command starts with, unless the shell has a hand in finding it.
+/// The program that the command starts with, unless it is a shell word or needs expansion.
 fn program(command: &str) -> Option<String> {
     const SHELL_WORDS: &[&str] = &[
         "cd", "exit", "export", "set", "unset", "exec", "eval", "source", ".", ":", "if", "for",

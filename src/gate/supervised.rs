@@ -18,30 +18,28 @@ pub struct Ended {
 }
 
 impl Ended {
-    /// `None` unless the command's own status is what decided.
+    /// `None` unless the command's own exit decided the status, rather than a limit.
     pub fn exit_code(&self) -> Option<i32> {
-        self.report
-            .exit
-            .code()
-            .filter(|_| matches!(self.status, CheckStatus::Passed | CheckStatus::Failed))
+        match self.status {
+            CheckStatus::Passed | CheckStatus::Failed => self.report.exit.code(),
+            _ => None,
+        }
     }
 
-    /// What became of "the command", where no exit code says it.
+    /// Completes the sentence "the command …" when no exit code explains the result.
     pub fn remark(&self) -> Option<String> {
         match (self.status, self.report.exhaustion()) {
             (_, Some(limit)) => Some(format!("is resource-exhausted: {limit}")),
             (CheckStatus::TimedOut, _) => {
                 Some(format!("timed out after {} s", self.timeout.as_secs_f64()))
             }
-            _ => self
-                .exit_code()
-                .is_none()
-                .then(|| self.report.exit.to_string()),
+            _ if self.exit_code().is_none() => Some(self.report.exit.to_string()),
+            _ => None,
         }
     }
 }
 
-/// The time that `output` takes counts too, so a reader that stalls cannot hold off the limit.
+/// The time that `output` takes counts too, so a reader that stalls cannot delay the timeout.
 pub async fn supervise(
     launch: Launch,
     timeout: Duration,
@@ -64,7 +62,9 @@ pub async fn supervise(
     } else {
         child.stop().await
     };
-    report.pressure().into_iter().for_each(note);
+    if let Some(warning) = report.pressure() {
+        note(warning);
+    }
     let status = match &report.exit {
         _ if report.exhaustion().is_some() => CheckStatus::ResourceExhausted,
         _ if !is_in_time => CheckStatus::TimedOut,

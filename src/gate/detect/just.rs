@@ -1,6 +1,7 @@
 //! The recipes of a justfile that verify something.
 
-use super::{Detected, Kind, Tree};
+use super::tree::Tree;
+use super::{Detected, Kind};
 use crate::config::CheckSpec;
 use crate::text::pattern;
 
@@ -15,7 +16,7 @@ pub fn checks(tree: &Tree<'_>) -> Vec<Detected> {
 }
 
 fn check(line: &str) -> Option<Detected> {
-    // Defaults may hold colons and blanks, so they go first.
+    // Default values may hold colons and blanks, so they are replaced first.
     let line = pattern!(r#""[^"]*"|'[^']*'|`[^`]*`|\([^)]*\)"#).replace_all(line, "_");
     let (heading, _) = line
         .split_once(':')

@@ -1,78 +1,21 @@
 //! Works out which checks a repository probably has, from its files. It runs nothing.
 
+mod detection;
 mod just;
 mod packages;
 mod stacks;
 #[cfg(test)]
 mod tests;
+mod tree;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::join_all;
 
+pub use self::detection::{Detected, Detection, Kind};
 use self::packages::Package;
-use crate::config::CheckSpec;
+use self::tree::{Tree, join};
 use crate::text::decode_file;
-
-#[derive(Debug, Clone, Default)]
-pub struct Detection {
-    pub checks: Vec<Detected>,
-    pub setup_command: Option<String>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Detected {
-    pub check: CheckSpec,
-    pub kind: Kind,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    Test,
-    Lint,
-}
-
-/// The names of all files, and the text of the few that matter.
-struct Tree<'a> {
-    paths: BTreeSet<&'a str>,
-    texts: BTreeMap<String, String>,
-}
-
-impl Tree<'_> {
-    fn has(&self, folder: &str, name: &str) -> bool {
-        self.paths.contains(join(folder, name).as_str())
-    }
-
-    fn text(&self, folder: &str, name: &str) -> &str {
-        self.texts
-            .get(&join(folder, name))
-            .map_or("", String::as_str)
-    }
-
-    /// The nearest of this folder and those above it that has the file.
-    fn find_up<'f>(&self, folder: &'f str, name: &str) -> Option<&'f str> {
-        ancestors(folder).find(|folder| self.has(folder, name))
-    }
-}
-
-fn join(folder: &str, name: &str) -> String {
-    if folder.is_empty() {
-        name.into()
-    } else {
-        format!("{folder}/{name}")
-    }
-}
-
-/// The folder, and each above it up to the top, which is "".
-fn ancestors(folder: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(folder), |folder| {
-        (!folder.is_empty()).then(|| parent(folder))
-    })
-}
-
-fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
 
 /// `read` gives the bytes of one of `paths`.
 pub async fn detect(paths: &[String], read: impl AsyncFn(&str) -> Option<Vec<u8>>) -> Detection {
@@ -101,7 +44,7 @@ pub async fn detect(paths: &[String], read: impl AsyncFn(&str) -> Option<Vec<u8>
 
 fn conclude(tree: &Tree<'_>, packages: &[Package<'_>]) -> Detection {
     let mut checks = just::checks(tree);
-    // The recipes are the project's own word, but only on the kinds of check that they cover.
+    // The project's own recipes replace the usual commands, for the kinds of check that they cover.
     let covered: Vec<Kind> = checks.iter().map(|found| found.kind).collect();
     let of_packages = packages
         .iter()
@@ -114,8 +57,8 @@ fn conclude(tree: &Tree<'_>, packages: &[Package<'_>]) -> Detection {
     for install in packages
         .iter()
         .filter_map(|package| stacks::install(tree, package))
-        .map(|it| it.as_shell())
     {
+        let install = install.as_shell();
         if !checks.is_empty() && !installs.contains(&install) {
             installs.push(install);
         }

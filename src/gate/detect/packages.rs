@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::super::manifests::file_name;
-use super::{Tree, ancestors, parent};
+use super::tree::{Tree, ancestors, parent};
+use crate::gate::manifests::file_name;
 
 const TEST_FOLDERS: [&str; 5] = ["tests", "test", "__tests__", "spec", "specs"];
-/// What is in these is somebody else's, or a specimen.
+/// These folders hold third-party code or samples.
 const FOREIGN_FOLDERS: [&str; 7] = [
     "node_modules",
     "vendor",
@@ -16,7 +16,7 @@ const FOREIGN_FOLDERS: [&str; 7] = [
     "examples",
     "templates",
 ];
-/// Beyond this, a list of checks is no longer a suggestion that anyone would read.
+/// Nobody would read the suggested checks of more packages than this.
 const MOST_PACKAGES: usize = 30;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +45,7 @@ impl Stack {
         Self::Gradle,
     ];
 
-    /// Any one of these makes a folder a package.
+    /// Any one of these files makes a folder a package.
     pub fn files(self) -> &'static [&'static str] {
         match self {
             Self::Python => &["pyproject.toml", "setup.py", "noxfile.py", "pytest.ini"],
@@ -63,18 +63,23 @@ impl Stack {
     }
 }
 
-/// Those at the top, and those nearest to any tests. With none at the top, also those just below it.
+/// The packages at the root, and the package nearest to each test. If the root has no package, also
+/// the packages one level below it.
 pub fn find<'a>(tree: &Tree<'a>) -> Vec<Package<'a>> {
     let mut all = BTreeSet::new();
     for path in &tree.paths {
         let stack = Stack::ALL
             .into_iter()
             .find(|stack| stack.files().contains(&file_name(path)));
-        let package = stack.filter(|_| !is_foreign(path) && !in_test_folder(path));
-        all.extend(package.map(|stack| Package {
-            folder: parent(path),
-            stack,
-        }));
+        if let Some(stack) = stack
+            && !is_foreign(path)
+            && !in_test_folder(path)
+        {
+            all.insert(Package {
+                folder: parent(path),
+                stack,
+            });
+        }
     }
     let folders: BTreeSet<&str> = all.iter().map(|package| package.folder).collect();
     let mut tested = BTreeSet::new();
@@ -95,7 +100,7 @@ pub fn find<'a>(tree: &Tree<'a>) -> Vec<Package<'a>> {
     let is_main =
         |folder: &str| folder.is_empty() || (!folders.contains("") && !folder.contains('/'));
     all.into_iter()
-        .filter(|it| is_main(it.folder) || tested.contains(it.folder))
+        .filter(|package| is_main(package.folder) || tested.contains(package.folder))
         .take(MOST_PACKAGES)
         .collect()
 }

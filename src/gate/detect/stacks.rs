@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::packages::{Package, Stack};
-use super::{Detected, Kind, Tree, ancestors, join};
+use super::tree::{Tree, ancestors, join};
+use super::{Detected, Kind};
 use crate::config::CheckSpec;
 
 /// Each lock file, its package manager, and how that installs exactly what is locked.
@@ -29,36 +30,30 @@ pub fn checks(tree: &Tree<'_>, package: &Package<'_>) -> Vec<Detected> {
         Stack::Gradle => java(tree, package, "gradle"),
     };
     for Detected { check, .. } in &mut found {
-        *check = placed(
-            CheckSpec {
-                name: join(folder, &check.name),
-                ..check.clone()
-            },
-            folder,
-        );
+        check.name = join(folder, &check.name);
+        *check = in_folder(check.clone(), folder);
     }
     found
 }
 
-/// What a new checkout needs first. cargo, go, uv, Maven and Gradle fetch for themselves.
+/// The command that installs a package's dependencies.
+/// cargo, go, uv, Maven and Gradle fetch for themselves.
 pub fn install(tree: &Tree<'_>, package: &Package<'_>) -> Option<CheckSpec> {
     let (folder, command) = match package.stack {
-        Stack::Node => node_manager(tree, package.folder)
-            .map(|(folder, _, install)| (folder, install))
-            .or_else(|| {
-                let manifest = package_json(tree, package.folder);
-                let needs_any = ["dependencies", "devDependencies"]
-                    .iter()
-                    .any(|key| manifest[key].is_object());
-                needs_any.then_some((package.folder, "npm install --no-package-lock"))
-            })?,
+        Stack::Node => match node_manager(tree, package.folder) {
+            Some((folder, _, install)) => (folder, install),
+            None if has_node_dependencies(tree, package.folder) => {
+                (package.folder, "npm install --no-package-lock")
+            }
+            None => return None,
+        },
         Stack::Python => (
             tree.find_up(package.folder, "poetry.lock")?,
             "poetry install",
         ),
         Stack::Rust | Stack::Go | Stack::Maven | Stack::Gradle => return None,
     };
-    Some(placed(CheckSpec::new("install", command), folder))
+    Some(in_folder(CheckSpec::new("install", command), folder))
 }
 
 fn python(tree: &Tree<'_>, folder: &str) -> Vec<Detected> {
@@ -79,11 +74,14 @@ fn python(tree: &Tree<'_>, folder: &str) -> Vec<Detected> {
     } else {
         test("pytest", format!("{run}pytest"))
     };
-    let ruff = uses("ruff", ["ruff.toml", ".ruff.toml"])
-        .then(|| lint("ruff", format!("{run}ruff check .")));
-    let mypy = uses("mypy", ["mypy.ini", ".mypy.ini"])
-        .then(|| optional(lint("mypy", format!("{run}mypy ."))));
-    [tests].into_iter().chain(ruff).chain(mypy).collect()
+    let mut checks = vec![tests];
+    if uses("ruff", ["ruff.toml", ".ruff.toml"]) {
+        checks.push(lint("ruff", format!("{run}ruff check .")));
+    }
+    if uses("mypy", ["mypy.ini", ".mypy.ini"]) {
+        checks.push(optional(lint("mypy", format!("{run}mypy ."))));
+    }
+    checks
 }
 
 fn node(tree: &Tree<'_>, folder: &str) -> Vec<Detected> {
@@ -92,7 +90,7 @@ fn node(tree: &Tree<'_>, folder: &str) -> Vec<Detected> {
     let defines = |folder: &str, script: &str| {
         package_json(tree, folder)["scripts"][script]
             .as_str()
-            .is_some_and(|it| !it.contains("no test specified"))
+            .is_some_and(|command| !command.contains("no test specified"))
     };
     let is_workspace = |folder: &str| {
         tree.has(folder, "pnpm-workspace.yaml")
@@ -108,12 +106,13 @@ fn node(tree: &Tree<'_>, folder: &str) -> Vec<Detected> {
         } else {
             "run "
         };
-        (defines(folder, script) && !is_run_from_above).then(|| {
-            make(
-                format!("{manager}-{script}"),
-                format!("{manager} {verb}{script}"),
-            )
-        })
+        if !defines(folder, script) || is_run_from_above {
+            return None;
+        }
+        Some(make(
+            format!("{manager}-{script}"),
+            format!("{manager} {verb}{script}"),
+        ))
     };
     [
         script("test", test),
@@ -129,7 +128,7 @@ fn rust(tree: &Tree<'_>, folder: &str) -> Vec<Detected> {
     let is_workspace = |folder: &str| {
         tree.text(folder, "Cargo.toml")
             .lines()
-            .any(|it| it.starts_with("[workspace"))
+            .any(|line| line.starts_with("[workspace"))
     };
     if !is_workspace(folder) && ancestors(folder).any(is_workspace) {
         return Vec::new();
@@ -179,6 +178,11 @@ fn node_manager<'a>(
     })
 }
 
+fn has_node_dependencies(tree: &Tree<'_>, folder: &str) -> bool {
+    let manifest = package_json(tree, folder);
+    manifest["dependencies"].is_object() || manifest["devDependencies"].is_object()
+}
+
 fn package_json(tree: &Tree<'_>, folder: &str) -> Value {
     serde_json::from_str(tree.text(folder, "package.json")).unwrap_or_default()
 }
@@ -197,7 +201,7 @@ fn lint(name: impl Into<String>, command: impl Into<String>) -> Detected {
     }
 }
 
-/// For a tool that many projects have and do not keep clean.
+/// Makes a check optional, for a tool whose warnings many projects leave unfixed.
 fn optional(found: Detected) -> Detected {
     Detected {
         check: CheckSpec {
@@ -208,7 +212,7 @@ fn optional(found: Detected) -> Detected {
     }
 }
 
-fn placed(check: CheckSpec, folder: &str) -> CheckSpec {
+fn in_folder(check: CheckSpec, folder: &str) -> CheckSpec {
     CheckSpec {
         folder: (!folder.is_empty()).then(|| folder.into()),
         ..check
