@@ -13,6 +13,8 @@ use serde_json::Value;
 
 pub(super) const COMPRESSED_LIMIT: usize = 8_000_000;
 pub(super) const INFLATED_LIMIT: usize = 16_000_000;
+/// The most that is inflated of a comment that may not count, since anyone can post one.
+pub(super) const STRANGER_LIMIT: usize = 256 << 10;
 const PREFIX: &str = "v1_";
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -38,17 +40,20 @@ pub(super) fn encode_plain(value: &Value) -> String {
     to_base64(ascii_json(value).as_bytes())
 }
 
-/// As Python writes it, so that both tools make the same marker of the same fields.
+/// JSON with non-ASCII characters escaped as Python does, so that
+/// both tools make the same marker of the same fields.
 pub(super) fn ascii_json(value: &Value) -> String {
-    let escape = |c: char| match c.is_ascii() {
-        true => c.to_string(),
-        false => c
-            .encode_utf16(&mut [0; 2])
-            .iter()
-            .map(|unit| format!("\\u{unit:04x}"))
-            .collect(),
-    };
-    value.to_string().chars().map(escape).collect()
+    let mut json = String::new();
+    for character in value.to_string().chars() {
+        if character.is_ascii() {
+            json.push(character);
+        } else {
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                json += &format!("\\u{unit:04x}");
+            }
+        }
+    }
+    json
 }
 
 /// Reads either encoding, inflating no more than `limit` bytes.
@@ -89,15 +94,19 @@ pub(super) fn inflate(packed: &[u8], limit: usize) -> Result<Vec<u8>, CodecError
     if packed.len() > COMPRESSED_LIMIT {
         return Err(CodecError::TooLarge(COMPRESSED_LIMIT));
     }
-    let (mut decoder, mut bytes) = (ZlibDecoder::new(packed), Vec::new());
+    let mut decoder = ZlibDecoder::new(packed);
+    let mut bytes = Vec::new();
     decoder
         .by_ref()
         .take(limit as u64 + 1)
         .read_to_end(&mut bytes)
         .map_err(|_| CodecError::Zlib)?;
-    match (bytes.len() > limit, decoder.into_inner().is_empty()) {
-        (true, _) => Err(CodecError::TooLarge(limit)),
-        (false, true) => Ok(bytes),
-        (false, false) => Err(CodecError::Zlib),
+    if bytes.len() > limit {
+        return Err(CodecError::TooLarge(limit));
     }
+    let unread = decoder.into_inner();
+    if !unread.is_empty() {
+        return Err(CodecError::Zlib);
+    }
+    Ok(bytes)
 }

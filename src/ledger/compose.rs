@@ -4,22 +4,20 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::codec::{COMPRESSED_LIMIT, INFLATED_LIMIT};
-use super::layout::{ReviewView, SizeLimits};
-use super::read::STRANGER_LIMIT;
+use super::layout::ReviewView;
+use super::page::{Page, SizeLimits};
+use super::seal::fit;
 use super::wire::{WireDisposition, WireItem, WireStatus};
-use super::{Flow, History, Link, Signer, codec, layout, marker, sidecar};
+use super::{Flow, History, Link, Signer, layout};
 use crate::engine::{
     Call, Disposition, Entry, Finding, Fix, HeadStatus, ItemId, Record, Review, Stance, Status,
     SubjectKind,
 };
 use crate::error::failure;
-use crate::text::{clip, digest, head, inert_line, sha256};
+use crate::text::{clip, head, inert_line};
 
-pub const BODY_LIMIT: usize = 60_000;
-
-/// Ever less room for what is only a copy of `ext`, until the comment fits.
-const ROOMS: [SizeLimits; 5] = [
+/// Tried in order until the comment fits. They cut only text that `ext` also holds.
+const SHRINKING_LIMITS: [SizeLimits; 5] = [
     SizeLimits {
         text: 6_000,
         entries: usize::MAX,
@@ -42,7 +40,7 @@ const ROOMS: [SizeLimits; 5] = [
     },
 ];
 
-/// The bodies to post, in order: any sidecars, then the record's own comment. `standing` already
+/// The bodies to post, in order: any sidecars, then the record's own comment. `head_status` already
 /// includes the record.
 pub fn compose(
     link: &Link,
@@ -53,7 +51,7 @@ pub fn compose(
     let record = &link.record;
     let mut ext = json!(link);
     if let Some(ext) = ext.as_object_mut() {
-        // These two have fields of their own in the wire format.
+        // These two keys have fields of their own in the wire format.
         ext.remove("carried");
         ext.remove("plan");
     }
@@ -62,30 +60,31 @@ pub fn compose(
         .get(&(record.round, record.subject.head.clone()))
         .cloned()
         .unwrap_or_else(|| prior_items(record, head_status.policy.subject_kind));
-    for (attempt, room) in ROOMS.into_iter().enumerate() {
+    for (attempt, limits) in SHRINKING_LIMITS.into_iter().enumerate() {
         let mut prior = if matches!(record.entry, Entry::Review(_) | Entry::Fix(_)) {
             all_prior_items.clone()
         } else {
             json!([])
         };
-        if let Some(items) = prior.as_array_mut().filter(|_| attempt == ROOMS.len() - 1) {
-            // The other tool then sees a round of its own, and asks again. We lose nothing.
-            items.truncate(room.entries);
-            items.iter_mut().for_each(|item| {
-                (item["text"], item["notes"]) = (
-                    clip(item["text"].as_str().unwrap_or("…"), room.text).into(),
-                    json!([]),
-                )
-            });
+        let is_last_attempt = attempt == SHRINKING_LIMITS.len() - 1;
+        if is_last_attempt && let Some(items) = prior.as_array_mut() {
+            // With changed prior items the other tool sees a new round and asks again. Our reader
+            // loses nothing.
+            items.truncate(limits.entries);
+            for item in items {
+                item["text"] = clip(item["text"].as_str().unwrap_or("…"), limits.text).into();
+                item["notes"] = json!([]);
+            }
         }
-        let (mut meta, page) = draft(record, prior, head_status, room);
+        let (mut meta, page) = draft(record, prior, head_status, limits);
         meta["ext"] = ext.clone();
+        let around = |marker: &str| page.around(marker);
         if let Some(bodies) = fit(
             meta,
             record.id.as_str(),
             &["canonical_plan"],
             signer,
-            |marker| page.around(marker),
+            around,
         ) {
             return Ok(bodies);
         }
@@ -97,65 +96,6 @@ pub fn compose(
         ),
         "review a smaller range, or exclude some paths",
     ))
-}
-
-/// The bodies that carry any metadata. `page` puts the visible text around its marker, and the
-/// `spillable` fields, then `ext`, move to sidecars until that fits.
-pub fn seal(
-    meta: Value,
-    spillable: &[&str],
-    signer: Option<&Signer>,
-    page: impl Fn(&str) -> String,
-) -> Result<Vec<String>> {
-    fit(
-        meta.clone(),
-        &digest(&[&meta.to_string()]),
-        spillable,
-        signer,
-        page,
-    )
-    .ok_or_else(|| {
-        failure(
-            format!("a comment is over the limit of {BODY_LIMIT} characters"),
-            "ask for shorter replies with --instructions",
-        )
-    })
-}
-
-fn fit(
-    mut meta: Value,
-    id: &str,
-    spillable: &[&str],
-    signer: Option<&Signer>,
-    page: impl Fn(&str) -> String,
-) -> Option<Vec<String>> {
-    if let Some(signer) = signer {
-        signer.sign(&mut meta);
-    }
-    let anchor = format!("{id}{}", &sha256(meta.to_string())[..8]);
-    let (mut fields, mut bodies) = (spillable.iter().copied().chain(["ext"]), Vec::new());
-    loop {
-        // A reader who does not trust us inflates only so much, and must still find the record's id.
-        let payload =
-            (meta.to_string().len() <= STRANGER_LIMIT).then(|| codec::encode_compressed(&meta));
-        let body = payload.map(|payload| page(&marker::write(marker::META, &payload)));
-        if let Some(body) = body.filter(|body| body.chars().count() <= BODY_LIMIT) {
-            bodies.push(body);
-            return Some(bodies);
-        }
-        let field = fields.find(|field| !meta[field].is_null())?;
-        let text = meta[field]
-            .as_str()
-            .map_or_else(|| meta[field].to_string(), Into::into);
-        let (reference, pieces) = sidecar::spill(&anchor, field, &text);
-        if text.len() > INFLATED_LIMIT
-            || pieces.iter().map(String::len).sum::<usize>() > COMPRESSED_LIMIT / 9 * 16
-        {
-            return None;
-        }
-        meta[field] = reference;
-        bodies.extend(pieces);
-    }
 }
 
 fn prior_items(record: &Record, subject_kind: SubjectKind) -> Value {
@@ -186,16 +126,14 @@ fn prior_items(record: &Record, subject_kind: SubjectKind) -> Value {
 }
 
 /// The other tool posts these texts again as they are, and refuses blank ones.
-fn wire_text(text: &str, room: usize) -> String {
-    Some(
-        clip(text, room)
-            .lines()
-            .map(inert_line)
-            .collect::<Vec<_>>()
-            .join("\n"),
-    )
-    .filter(|text| !text.trim().is_empty())
-    .unwrap_or_else(|| "…".into())
+fn wire_text(text: &str, most_bytes: usize) -> String {
+    let lines: Vec<String> = clip(text, most_bytes).lines().map(inert_line).collect();
+    let text = lines.join("\n");
+    if text.trim().is_empty() {
+        "…".into()
+    } else {
+        text
+    }
 }
 
 /// The metadata without its `ext`, and the visible text.
@@ -203,8 +141,8 @@ fn draft(
     record: &Record,
     prior: Value,
     head_status: &HeadStatus<'_>,
-    room: SizeLimits,
-) -> (Value, layout::Page) {
+    limits: SizeLimits,
+) -> (Value, Page) {
     let call = record.entry.call();
     let own_flow = if head_status.policy.subject_kind == SubjectKind::Plan {
         Flow::Plan
@@ -238,53 +176,12 @@ fn draft(
         "model_used": call.and_then(|call| call.model.as_ref()),
         "usage": call.map(usage),
     });
-    let page = match &record.entry {
+    let mut page = match &record.entry {
         Entry::Review(review) => {
-            let view = review_view(
-                review,
-                Vec::deserialize(&prior).unwrap_or_default(),
-                head_status,
-            );
-            let new_item = |(finding, status): &(&Finding, WireStatus)| WireItem {
-                item_id: finding.id.clone(),
-                reviewer: review.call.seat.clone(),
-                source_round: record.round,
-                text: wire_text(
-                    &finding.location().map_or_else(
-                        || finding.text(),
-                        |place| format!("{place}: {}", finding.text()),
-                    ),
-                    room.text.min(2_000),
-                ),
-                status: *status,
-                source_status: Some(*status),
-                notes: Vec::new(),
-            };
-            let clipped = |(_, ruling): &(WireItem, WireDisposition)| WireDisposition {
-                note: ruling
-                    .note
-                    .as_ref()
-                    .map(|note| wire_text(note, room.text.min(400))),
-                ..ruling.clone()
-            };
-            meta["state"] = (if view.approved {
-                "approved"
-            } else {
-                "blocking"
-            })
-            .into();
-            meta["new_items"] = json!(
-                view.findings
-                    .iter()
-                    .take(room.entries)
-                    .map(new_item)
-                    .collect::<Vec<_>>()
-            );
-            meta["dispositions"] = json!(view.rulings.iter().map(clipped).collect::<Vec<_>>());
-            if !review.requirement_answers.is_empty() {
-                meta["surfaced_reviewer_requirement_ids"] = json!(record.subject.requirements);
-            }
-            layout::review(&view, head_status, room)
+            let prior_items = Vec::deserialize(&prior).unwrap_or_default();
+            let view = review_view(review, prior_items, head_status);
+            add_review_fields(&mut meta, &view, record, limits);
+            layout::review(&view, head_status, limits)
         }
         Entry::Fix(
             fix @ Fix {
@@ -292,26 +189,64 @@ fn draft(
             },
         ) => {
             meta["canonical_plan"] = plan.as_str().into();
-            layout::plan(plan, &fix.response, head_status, room)
+            layout::plan(plan, &fix.response, head_status, limits)
         }
-        Entry::Fix(fix) => layout::fix(fix, head_status, room),
-        Entry::Question(question) => layout::question(question, room),
-        Entry::Triage(response) => layout::triage(response, head_status, room),
-        Entry::Guard(raised) => layout::guard(raised, room),
-        Entry::Check(result) => layout::check(result, &record.subject.head, room),
-        Entry::FailedTurn(turn) => layout::failed_turn(turn, record.round, room),
-        Entry::Decision(decision) => layout::decision(decision, head_status, room),
+        Entry::Fix(fix) => layout::fix(fix, head_status, limits),
+        Entry::Question(question) => layout::question(question, limits),
+        Entry::Triage(response) => layout::triage(response, head_status, limits),
+        Entry::Guard(raised) => layout::guard(raised, limits),
+        Entry::Check(result) => layout::check(result, &record.subject.head, limits),
+        Entry::FailedTurn(turn) => layout::failed_turn(turn, record.round, limits),
+        Entry::Decision(decision) => layout::decision(decision, head_status, limits),
     };
-    let absent = call
-        .zip(record.recorded_policy.as_ref())
-        .and_then(|(call, recorded_policy)| recorded_policy.stand_ins.get(&call.seat));
-    let page = absent.into_iter().fold(page, layout::Page::standing_in_for);
+    if let Some(call) = call
+        && let Some(policy) = &record.recorded_policy
+        && let Some(absent) = policy.stand_ins.get(&call.seat)
+    {
+        page = page.standing_in_for(absent);
+    }
     if let Some(plan) = &record.subject.plan {
-        (meta["approved_plan_hash"], meta["approved_plan_subject"]) =
-            (head(plan.as_str(), 16).into(), json!(plan));
+        meta["approved_plan_hash"] = head(plan.as_str(), 16).into();
+        meta["approved_plan_subject"] = json!(plan);
     }
     meta["prior_items"] = prior;
     (meta, page)
+}
+
+fn add_review_fields(meta: &mut Value, view: &ReviewView<'_>, record: &Record, limits: SizeLimits) {
+    let mut new_items = Vec::new();
+    for (finding, status) in view.findings.iter().take(limits.entries) {
+        let text = match finding.location() {
+            Some(place) => format!("{place}: {}", finding.text()),
+            None => finding.text(),
+        };
+        new_items.push(WireItem {
+            item_id: finding.id.clone(),
+            reviewer: view.review.call.seat.clone(),
+            source_round: record.round,
+            text: wire_text(&text, limits.text.min(2_000)),
+            status: *status,
+            source_status: Some(*status),
+            notes: Vec::new(),
+        });
+    }
+    let mut dispositions = Vec::new();
+    for (_, ruling) in &view.rulings {
+        let note = ruling
+            .note
+            .as_ref()
+            .map(|note| wire_text(note, limits.text.min(400)));
+        dispositions.push(WireDisposition {
+            note,
+            ..ruling.clone()
+        });
+    }
+    meta["state"] = view.state().into();
+    meta["new_items"] = json!(new_items);
+    meta["dispositions"] = json!(dispositions);
+    if !view.review.requirement_answers.is_empty() {
+        meta["surfaced_reviewer_requirement_ids"] = json!(record.subject.requirements);
+    }
 }
 
 /// The review in the other tool's terms, where each prior item has exactly one ruling.
@@ -332,14 +267,12 @@ fn review_view<'a>(
             .follow_up_reason(head_status.policy.block_on)
             .is_none()
             && status_of(&finding.id) != Some(Status::Dismissed);
-        findings.push((
-            finding,
-            if blocks {
-                WireStatus::of_blocker(finding.severity, head_status.policy.subject_kind)
-            } else {
-                WireStatus::Future
-            },
-        ));
+        let status = if blocks {
+            WireStatus::of_blocker(finding.severity, head_status.policy.subject_kind)
+        } else {
+            WireStatus::Future
+        };
+        findings.push((finding, status));
     }
     findings
         .sort_by_key(|(finding, status)| std::cmp::Reverse((status.is_active(), finding.severity)));
@@ -378,16 +311,13 @@ fn review_view<'a>(
             .rulings
             .iter()
             .any(|ruling| ruling.disposition == Disposition::Upheld);
-    // There, a blocking review may not defer an item.
-    for (_, ruling) in rulings
-        .iter_mut()
-        .filter(|(_, ruling)| !approved && ruling.disposition == WireStatus::Future)
-    {
-        ruling.disposition = WireStatus::Resolved;
-        ruling.note = Some(format!(
-            "Left for later. {}",
-            ruling.note.take().unwrap_or_default()
-        ));
+    // In the other tool, a blocking review may not defer an item.
+    for (_, ruling) in &mut rulings {
+        if !approved && ruling.disposition == WireStatus::Future {
+            let note = ruling.note.take().unwrap_or_default();
+            ruling.disposition = WireStatus::Resolved;
+            ruling.note = Some(format!("Left for later. {note}"));
+        }
     }
     ReviewView {
         review,

@@ -15,27 +15,27 @@ use crate::text::{pattern, sha256};
 
 pub fn read(path: &Path) -> Result<History> {
     let bytes = store::read(path)?.unwrap_or_default();
-    let (mut history, mut references, mut excused) = (History::default(), Vec::new(), Vec::new());
+    let mut history = History::default();
+    let mut predecessors = Vec::new();
+    let mut excused = Vec::new();
     for (number, line) in (1..)
         .zip(whole_lines(&bytes).split(|byte| *byte == b'\n'))
         .filter(|(_, line)| !line.trim_ascii().is_empty())
     {
         let place = format!("{}:{number}", path.display());
-        match serde_json::from_slice::<Value>(line)
+        let parsed = serde_json::from_slice::<Value>(line)
             .map_err(|_| "it is not JSON".to_owned())
-            .and_then(|value| Link::parse(&value))
-        {
+            .and_then(|value| Link::parse(&value));
+        match parsed {
             Ok(link) => {
-                references.extend(link.references(&place));
+                predecessors.extend(link.predecessors(&place));
                 history.push(link);
             }
             Err(problem) => {
                 let text = String::from_utf8_lossy(line);
-                excused.extend(
-                    pattern!(r#""id":"([0-9a-f]{16})""#)
-                        .captures(&text)
-                        .map(|found| RecordId::new(&found[1])),
-                );
+                if let Some(found) = pattern!(r#""id":"([0-9a-f]{16})""#).captures(&text) {
+                    excused.push(RecordId::new(&found[1]));
+                }
                 history.damage.push(Damage {
                     key: format!("line-{}", &sha256(line)[..16]),
                     place,
@@ -44,7 +44,9 @@ pub fn read(path: &Path) -> Result<History> {
             }
         }
     }
-    history.check_chain(references, |reference| excused.contains(&reference.to));
+    history.check_chain(predecessors, |predecessor| {
+        excused.contains(&predecessor.id)
+    });
     Ok(history)
 }
 
@@ -52,15 +54,12 @@ pub fn read(path: &Path) -> Result<History> {
 pub fn append(path: &Path, link: &Link) -> Result<()> {
     let bytes = store::read(path)?.unwrap_or_default();
     let kept = whole_lines(&bytes);
-    let line = format!(
-        "{}{}\n",
-        if kept.is_empty() || kept.ends_with(b"\n") {
-            ""
-        } else {
-            "\n"
-        },
-        serde_json::to_string(link)?
-    );
+    let separator = if kept.is_empty() || kept.ends_with(b"\n") {
+        ""
+    } else {
+        "\n"
+    };
+    let line = format!("{separator}{}\n", serde_json::to_string(link)?);
     let write = || -> io::Result<()> {
         let file = File::options()
             .create(true)

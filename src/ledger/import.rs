@@ -24,13 +24,10 @@ pub(super) fn import(meta: &Meta, id: RecordId, body: &str, records: &mut Vec<Re
     match meta.role.as_str() {
         "reviewer" => records.push(record(id, Entry::Review(review(meta)))),
         "coder" => {
-            let visible = || {
-                pattern!(r"(?i-u:<!--\s*AGENT_LOOP_META\s*:[ -;=?-~]*-->\n?)")
-                    .replace_all(body, "")
-                    .into_owned()
+            let plan = match meta.flow {
+                Flow::Plan => Some(plan_text(meta, body)),
+                _ => None,
             };
-            let plan = (meta.flow == Flow::Plan)
-                .then(|| meta.canonical_plan.clone().unwrap_or_else(visible));
             records.push(record(
                 id,
                 Entry::Fix(Fix {
@@ -79,7 +76,18 @@ pub(super) fn import(meta: &Meta, id: RecordId, body: &str, records: &mut Vec<Re
     }
 }
 
-/// The publication that a summary numbers, unless we have since built on the fold's own numbers.
+/// A record without a `canonical_plan` has its plan only in the comment's visible text.
+fn plan_text(meta: &Meta, body: &str) -> String {
+    match &meta.canonical_plan {
+        Some(plan) => plan.clone(),
+        None => pattern!(r"(?i-u:<!--\s*AGENT_LOOP_META\s*:[ -;=?-~]*-->\n?)")
+            .replace_all(body, "")
+            .into_owned(),
+    }
+}
+
+/// The published review whose findings a summary numbers. `None` if a record of ours has followed
+/// it, since that record relies on the numbers that the fold gave.
 fn unnumbered_review<'a>(
     records: &'a mut [Record],
     summary: &Meta,
@@ -101,7 +109,7 @@ fn unnumbered_review<'a>(
                         .raised
                         .findings
                         .iter()
-                        .all(|it| it.id == ItemId::unnumbered()) =>
+                        .all(|finding| finding.id == ItemId::unnumbered()) =>
             {
                 Some(review)
             }
@@ -128,7 +136,9 @@ fn review(meta: &Meta) -> Review {
             findings.extend(strings(&reply[key]).map(|text| Finding::from_text(severity, text)));
         }
     }
-    let rulings: Vec<Ruling> = (meta.dispositions.iter())
+    let rulings: Vec<Ruling> = meta
+        .dispositions
+        .iter()
         .map(|wire| Ruling {
             item: wire.item_id.clone(),
             disposition: match wire.disposition {
@@ -142,10 +152,12 @@ fn review(meta: &Meta) -> Review {
             reopens: false,
         })
         .collect();
-    let names_a_blocker = findings.iter().any(|it| it.severity > Severity::Low)
+    let names_a_blocker = findings
+        .iter()
+        .any(|finding| finding.severity > Severity::Low)
         || rulings
             .iter()
-            .any(|it| it.disposition == Disposition::Upheld);
+            .any(|ruling| ruling.disposition == Disposition::Upheld);
     if meta.state.as_deref() == Some("blocking") && !names_a_blocker {
         let text = meta
             .canonical_reviewer_response
@@ -161,18 +173,25 @@ fn review(meta: &Meta) -> Review {
             ..Raised::default()
         },
         rulings,
-        // That tool records no approval that leaves one of these unconfirmed.
-        requirement_answers: (meta.surfaced_reviewer_requirement_ids.iter())
-            .filter(|_| meta.state.as_deref() == Some("approved"))
-            .map(|id| RequirementAnswer {
-                id: id.clone(),
-                compliance: Compliance::Addressed,
-                evidence: String::new(),
-            })
-            .collect(),
+        requirement_answers: requirement_answers(meta),
         complete: matches!(meta.state.as_deref(), Some("approved" | "blocking")),
         ..Review::default()
     }
+}
+
+/// The other tool records an approval only if it confirms every requirement that was shown.
+fn requirement_answers(meta: &Meta) -> Vec<RequirementAnswer> {
+    if meta.state.as_deref() != Some("approved") {
+        return Vec::new();
+    }
+    meta.surfaced_reviewer_requirement_ids
+        .iter()
+        .map(|id| RequirementAnswer {
+            id: id.clone(),
+            compliance: Compliance::Addressed,
+            evidence: String::new(),
+        })
+        .collect()
 }
 
 fn response(meta: &Meta) -> Response {

@@ -4,117 +4,14 @@
 //! Everything that an agent or a user wrote passes through [`SizeLimits`], which makes it inert.
 
 use super::marker;
+use super::page::{Page, SizeLimits, footer, signature};
 use super::wire::{WireDisposition, WireItem, WireStatus};
 use crate::engine::{
-    Call, Check, CheckResult, Concern, Decision, FailedTurn, Finding, Fix, HeadStatus, Item,
-    Origin, Question, Raised, RequirementAnswer, RequirementId, Response, Review, SeatName,
-    Severity, Sha, Stance, Status, SubjectKind,
+    Check, CheckResult, Concern, Decision, FailedTurn, Finding, Fix, HeadStatus, Item, Origin,
+    Question, Raised, RequirementAnswer, RequirementId, Response, Review, SeatName, Severity, Sha,
+    Stance, Status, SubjectKind,
 };
 use crate::text::{clip, inert_block, inert_document, inert_line, list, paths_in_short, tail};
-
-/// How much of each text, and how many entries of each list, a comment may show.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct SizeLimits {
-    pub text: usize,
-    pub entries: usize,
-}
-
-impl SizeLimits {
-    fn line(self, text: &str) -> String {
-        inert_line(&clip(text, self.text.min(600)))
-    }
-
-    fn block(self, text: &str, indent: &str) -> String {
-        inert_block(&clip(text, self.text), indent)
-    }
-
-    fn code(self, text: &str) -> String {
-        format!(
-            "`{}`",
-            inert_line(&clip(&text.replace('`', "'"), self.text.clamp(80, 300)))
-        )
-    }
-
-    /// A heading with its bullets; nothing if there are none.
-    fn section(self, heading: &str, bullets: impl Iterator<Item = String>) -> String {
-        let mut bullets = bullets.fuse();
-        let shown: Vec<String> = bullets
-            .by_ref()
-            .take(self.entries)
-            .map(|bullet| format!("- {bullet}"))
-            .collect();
-        let rest = match bullets.count() {
-            0 => String::new(),
-            hidden => format!(
-                "\n\n{hidden} more are in this comment's metadata; `agent-loop status` lists them."
-            ),
-        };
-        if shown.is_empty() {
-            String::new()
-        } else {
-            format!("### {heading}\n{}{rest}", shown.join("\n"))
-        }
-    }
-
-    fn finding(self, finding: &Finding, remarks: &[String]) -> String {
-        let place = finding
-            .location()
-            .map(|place| format!("{}: ", self.code(&place)))
-            .unwrap_or_default();
-        let tags = [
-            &[finding.id.to_string(), finding.severity.to_string()],
-            remarks,
-        ]
-        .concat()
-        .join(", ");
-        let headline = format!("{place}**{}** ({tags})", self.line(&finding.title));
-        if finding.detail.is_empty() || self.text < 100 {
-            headline
-        } else {
-            format!("{headline}\n{}", self.block(&finding.detail, "  "))
-        }
-    }
-}
-
-/// A comment with a gap for its metadata.
-pub(super) struct Page {
-    text: String,
-    footer: String,
-}
-
-impl Page {
-    fn new(blocks: impl IntoIterator<Item = String>, footer: String) -> Self {
-        Self {
-            text: blocks
-                .into_iter()
-                .filter(|block| !block.is_empty())
-                .collect::<Vec<_>>()
-                .join("\n\n"),
-            footer,
-        }
-    }
-
-    fn by_the_tool(blocks: impl IntoIterator<Item = String>) -> Self {
-        Self::new(blocks, "-- agent-loop".into())
-    }
-
-    /// In its first paragraph, since what follows a review's last heading would be read as a ruling.
-    pub fn standing_in_for(self, absent: &SeatName) -> Self {
-        let (first, rest) = self.text.split_once("\n\n").unwrap_or((&self.text, ""));
-        let text = format!(
-            "{first}\n\n_Standing in for {}, which is out of quota._\n\n{rest}",
-            inert_line(absent.as_str())
-        );
-        Self {
-            text: text.trim_end().to_owned(),
-            ..self
-        }
-    }
-
-    pub fn around(&self, meta: &str) -> String {
-        format!("{}\n\n{meta}\n{}", self.text, self.footer)
-    }
-}
 
 pub(super) struct ReviewView<'a> {
     pub review: &'a Review,
@@ -123,12 +20,54 @@ pub(super) struct ReviewView<'a> {
     pub rulings: Vec<(WireItem, WireDisposition)>,
 }
 
+impl ReviewView<'_> {
+    /// The verdict, as the metadata and the footer write it.
+    pub fn state(&self) -> &'static str {
+        if self.approved {
+            "approved"
+        } else {
+            "blocking"
+        }
+    }
+}
+
+/// The notes that follow a finding's id and severity.
+fn finding_remarks(
+    finding: &Finding,
+    review: &Review,
+    head_status: &HeadStatus<'_>,
+) -> Vec<String> {
+    let block_on = head_status.policy.block_on;
+    let mut remarks = Vec::new();
+    if finding.origin != Origin::Change {
+        remarks.push(format!("in {}", finding.origin));
+    }
+    if finding.concern == Some(Concern::Plan) {
+        remarks.push("a defect in the plan".into());
+    }
+    if let Some(earlier) = review.raised.same_as.get(&finding.id) {
+        remarks.push(format!("same as {earlier}"));
+    }
+    if finding.severity >= block_on
+        && let Some(reason) = finding.follow_up_reason(block_on)
+    {
+        remarks.push(reason.to_string());
+    }
+    if let Some(item) = head_status.state.item(&finding.id)
+        && head_status.status(item) == Status::Dismissed
+    {
+        remarks.push("dismissed".into());
+    }
+    remarks
+}
+
 pub(super) fn review(
     view: &ReviewView<'_>,
     head_status: &HeadStatus<'_>,
-    room: SizeLimits,
+    limits: SizeLimits,
 ) -> Page {
-    let (review, subject_kind) = (view.review, head_status.policy.subject_kind);
+    let review = view.review;
+    let subject_kind = head_status.policy.subject_kind;
     let [blocking, same_change, prior] = match subject_kind {
         SubjectKind::Code => [
             "Blocking issues",
@@ -147,36 +86,9 @@ pub(super) fn review(
             .iter()
             .filter(|(_, status)| *status == wanted)
             .map(|(finding, _)| {
-                let mut remarks: Vec<String> = (finding.origin != Origin::Change)
-                    .then(|| format!("in {}", finding.origin))
-                    .into_iter()
-                    .collect();
-                remarks.extend(
-                    (finding.concern == Some(Concern::Plan)).then(|| "a defect in the plan".into()),
-                );
-                remarks.extend(
-                    review
-                        .raised
-                        .same_as
-                        .get(&finding.id)
-                        .map(|earlier| format!("same as {earlier}")),
-                );
-                remarks.extend(
-                    finding
-                        .follow_up_reason(head_status.policy.block_on)
-                        .filter(|_| finding.severity >= head_status.policy.block_on)
-                        .map(|why| why.to_string()),
-                );
-                remarks.extend(
-                    head_status
-                        .state
-                        .item(&finding.id)
-                        .filter(|item| head_status.status(item) == Status::Dismissed)
-                        .map(|_| "dismissed".into()),
-                );
-                room.finding(finding, &remarks)
+                limits.finding(finding, &finding_remarks(finding, review, head_status))
             });
-        room.section(heading, bullets)
+        limits.section(heading, bullets)
     };
     let rulings = view.rulings.iter().map(|(item, ruling)| {
         let title = head_status
@@ -191,12 +103,12 @@ pub(super) fn review(
         let note = ruling
             .note
             .as_ref()
-            .map(|note| format!(": {}", room.line(note)))
+            .map(|note| format!(": {}", limits.line(note)))
             .unwrap_or_default();
         format!(
             "[{}] {} -> {status}{}",
             inert_line(item.item_id.as_str()),
-            room.line(title).replace("->", "→"),
+            limits.line(title).replace("->", "→"),
             note.replace("->", "→")
         )
     });
@@ -213,32 +125,40 @@ pub(super) fn review(
                 "{} {}. {}",
                 ruling.item,
                 ruling.disposition,
-                room.line(&ruling.note)
+                limits.line(&ruling.note)
             )
         });
-    let files = |label: &str, files: &[String]| match files.len() {
-        0 => String::new(),
-        _ => format!(
-            "{label}: {}.",
-            list(
-                paths_in_short(files)
-                    .iter()
-                    .take(room.entries)
-                    .map(|file| room.code(file))
-            )
-        ),
+    let files = |label: &str, files: &[String]| {
+        if files.is_empty() {
+            return String::new();
+        }
+        let paths = paths_in_short(files);
+        let shown = paths
+            .iter()
+            .take(limits.entries)
+            .map(|file| limits.code(file));
+        format!("{label}: {}.", list(shown))
     };
-    let only_passes_over =
+    let only_lacks_confirmations =
         !head_status.unconfirmed_by(review).is_empty() && head_status.open_items().is_empty();
-    let verdict = match (review.complete && !only_passes_over, view.approved) {
-        (false, _) => "Incomplete",
-        (true, true) if review.call.seat == SeatName::people() => "No open thread",
-        (true, true) => "Approved",
-        (true, false) => "Blocking",
+    let verdict = if !review.complete || only_lacks_confirmations {
+        "Incomplete"
+    } else if !view.approved {
+        "Blocking"
+    } else if review.call.seat == SeatName::people() {
+        "No open thread"
+    } else {
+        "Approved"
+    };
+    // The other tool allows the heading "Future follow-ups" only in an approval.
+    let not_blocking = if view.approved {
+        "Future follow-ups"
+    } else {
+        "Not blocking"
     };
     let blocks = [
         format!("**Review verdict:** {verdict}"),
-        room.block(&review.summary, ""),
+        limits.block(&review.summary, ""),
         files("Not reviewed", &review.unreviewed_files),
         files("Excluded from review", &review.excluded_files),
         files("Named, not shown", &review.named_files),
@@ -247,52 +167,29 @@ pub(super) fn review(
             same_change,
             WireStatus::of_blocker(Severity::Medium, subject_kind),
         ),
-        // The other tool allows that heading only in an approval.
-        findings(
-            if view.approved {
-                "Future follow-ups"
-            } else {
-                "Not blocking"
-            },
-            WireStatus::Future,
-        ),
-        room.section("Other items", upheld_hits),
-        requirements(&review.requirement_answers, head_status, room),
-        room.section(prior, rulings),
+        findings(not_blocking, WireStatus::Future),
+        limits.section("Other items", upheld_hits),
+        requirements(&review.requirement_answers, head_status, limits),
+        limits.section(prior, rulings),
     ];
-    Page::new(
-        blocks,
-        footer(
-            subject_kind,
-            if view.approved {
-                "approved"
-            } else {
-                "blocking"
-            },
-            &review.call,
-        ),
-    )
+    Page::new(blocks, footer(subject_kind, view.state(), &review.call))
 }
 
-/// Each requirement of the round, with what this reply made of it.
+/// Each requirement of the round, with this reply's answer to it.
 fn requirements(
     requirement_answers: &[RequirementAnswer],
     head_status: &HeadStatus<'_>,
-    room: SizeLimits,
+    limits: SizeLimits,
 ) -> String {
-    let bullet =
-        |id: &RequirementId| match requirement_answers.iter().find(|account| account.id == *id) {
-            Some(it) => format!(
-                "`{}` {}. {}",
-                id.short(),
-                it.compliance,
-                room.line(&it.evidence)
-            )
-            .trim_end()
-            .to_owned(),
-            None => format!("`{}` not accounted for.", id.short()),
+    let bullet = |id: &RequirementId| {
+        let Some(answer) = requirement_answers.iter().find(|answer| answer.id == *id) else {
+            return format!("`{}` not accounted for.", id.short());
         };
-    room.section(
+        let evidence = limits.line(&answer.evidence);
+        let text = format!("`{}` {}. {evidence}", id.short(), answer.compliance);
+        text.trim_end().to_owned()
+    };
+    limits.section(
         "Human requirements",
         head_status.subject.requirements.iter().map(bullet),
     )
@@ -300,7 +197,7 @@ fn requirements(
 
 const ANSWER_HEADINGS: [&str; 3] = ["Addressed items", "Remaining items", "Disputed items"];
 
-pub(super) fn fix(fix: &Fix, head_status: &HeadStatus<'_>, room: SizeLimits) -> Page {
+pub(super) fn fix(fix: &Fix, head_status: &HeadStatus<'_>, limits: SizeLimits) -> Page {
     let commit = fix
         .commits
         .as_ref()
@@ -308,19 +205,19 @@ pub(super) fn fix(fix: &Fix, head_status: &HeadStatus<'_>, room: SizeLimits) -> 
             format!("Pushed {}.", commits.to)
         });
     let mut blocks = match head_status.position {
-        // The description has the summary.
+        // The pull request's description already has the summary.
         0 => vec!["## Implementation".into(), commit],
         _ => vec![
             "## Coder follow-up".into(),
-            room.block(&fix.response.summary, ""),
+            limits.block(&fix.response.summary, ""),
             commit,
         ],
     };
-    blocks.extend(answers(&fix.response, ANSWER_HEADINGS, head_status, room));
+    blocks.extend(answers(&fix.response, ANSWER_HEADINGS, head_status, limits));
     blocks.push(requirements(
         &fix.response.requirement_answers,
         head_status,
-        room,
+        limits,
     ));
     Page::new(
         blocks,
@@ -328,19 +225,19 @@ pub(super) fn fix(fix: &Fix, head_status: &HeadStatus<'_>, room: SizeLimits) -> 
     )
 }
 
-/// A revision leads with what changed, and folds the plan away.
+/// A revised plan starts with the answers to findings, and has its text in a collapsed block.
 pub(super) fn plan(
     text: &str,
     response: &Response,
     head_status: &HeadStatus<'_>,
-    room: SizeLimits,
+    limits: SizeLimits,
 ) -> Page {
-    let text = inert_document(&clip(&super::plan::readable(text), room.text * 6));
+    let text = inert_document(&clip(&super::plan::readable(text), limits.text * 6));
     let mut blocks = match head_status.position {
         0 => vec!["## Plan".into(), text],
         _ => {
             let mut blocks = vec![format!("## Plan, round {}", head_status.round_number())];
-            blocks.extend(answers(response, ANSWER_HEADINGS, head_status, room));
+            blocks.extend(answers(response, ANSWER_HEADINGS, head_status, limits));
             blocks.push(format!(
                 "<details><summary>The whole plan</summary>\n\n{text}\n\n</details>"
             ));
@@ -350,7 +247,7 @@ pub(super) fn plan(
     blocks.push(requirements(
         &response.requirement_answers,
         head_status,
-        room,
+        limits,
     ));
     Page::new(
         blocks,
@@ -358,10 +255,10 @@ pub(super) fn plan(
     )
 }
 
-pub(super) fn question(question: &Question, room: SizeLimits) -> Page {
+pub(super) fn question(question: &Question, limits: SizeLimits) -> Page {
     let blocks = [
         "## A question before going on".into(),
-        inert_document(&clip(&question.text, room.text)),
+        inert_document(&clip(&question.text, limits.text)),
         "_Anyone with write access can answer in a comment. Then run the same command again._"
             .into(),
     ];
@@ -371,18 +268,19 @@ pub(super) fn question(question: &Question, room: SizeLimits) -> Page {
     )
 }
 
-pub(super) fn triage(response: &Response, head_status: &HeadStatus<'_>, room: SizeLimits) -> Page {
+pub(super) fn triage(
+    response: &Response,
+    head_status: &HeadStatus<'_>,
+    limits: SizeLimits,
+) -> Page {
     let blocks = [
         "## Coder's triage".into(),
-        room.block(&response.summary, ""),
+        limits.block(&response.summary, ""),
     ];
+    let headings = ["Agreed", "Undecided", "Disputed"];
+    let sections = answers(response, headings, head_status, limits);
     Page::new(
-        blocks.into_iter().chain(answers(
-            response,
-            ["Agreed", "Undecided", "Disputed"],
-            head_status,
-            room,
-        )),
+        blocks.into_iter().chain(sections),
         signature(&response.call),
     )
 }
@@ -391,7 +289,7 @@ fn answers(
     response: &Response,
     headings: [&str; 3],
     head_status: &HeadStatus<'_>,
-    room: SizeLimits,
+    limits: SizeLimits,
 ) -> Vec<String> {
     let section = |(stance, heading): (Stance, &str)| {
         let bullets = response
@@ -402,16 +300,16 @@ fn answers(
                 let title = head_status
                     .state
                     .item(&answer.item)
-                    .map(|item| room.line(&item.finding().title))
+                    .map(|item| limits.line(&item.finding().title))
                     .unwrap_or_default();
                 let note = if answer.note.is_empty() {
                     String::new()
                 } else {
-                    format!("\n{}", room.block(&answer.note, "  "))
+                    format!("\n{}", limits.block(&answer.note, "  "))
                 };
                 format!("{}: **{title}**{note}", inert_line(answer.item.as_str()))
             });
-        room.section(heading, bullets)
+        limits.section(heading, bullets)
     };
     [Stance::Addressed, Stance::Remaining, Stance::Disputed]
         .into_iter()
@@ -420,25 +318,24 @@ fn answers(
         .collect()
 }
 
-pub(super) fn guard(raised: &Raised, room: SizeLimits) -> Page {
+pub(super) fn guard(raised: &Raised, limits: SizeLimits) -> Page {
     let hits = raised.findings.iter().map(|hit| {
-        room.finding(
-            &Finding {
-                detail: String::new(),
-                ..hit.clone()
-            },
-            &[],
-        )
+        let without_detail = Finding {
+            detail: String::new(),
+            ..hit.clone()
+        };
+        limits.finding(&without_detail, &[])
     });
     let advice = "Each of these can make tests pass without making the code right, so a reviewer or a maintainer must accept it.";
-    Page::by_the_tool([
-        room.section("Tests changed since the last review", hits),
+    Page::signed_by_tool([
+        limits.section("Tests changed since the last review", hits),
         advice.into(),
     ])
 }
 
-pub(super) fn check(result: &CheckResult, head: &Sha, room: SizeLimits) -> Page {
-    let (head, command) = (head.short(), room.code(&result.command));
+pub(super) fn check(result: &CheckResult, head: &Sha, limits: SizeLimits) -> Page {
+    let head = head.short();
+    let command = limits.code(&result.command);
     let ran = |name: &str| format!("**{name} {}** on {head}: {command}", result.outcome());
     let headline = match &result.check {
         Check::Gate => ran("Tests"),
@@ -455,39 +352,37 @@ pub(super) fn check(result: &CheckResult, head: &Sha, room: SizeLimits) -> Page 
         .unwrap_or(&result.output_tail)
         .replace("```", "'''");
     let shows_output = !result.passed() && !output.trim().is_empty();
-    Page::by_the_tool([
-        headline,
-        if shows_output {
-            inert_block(&format!("```\n{}", tail(&output, room.text.min(3_000))), "")
-        } else {
-            String::new()
-        },
-    ])
+    let mut blocks = vec![headline];
+    if shows_output {
+        let output = tail(&output, limits.text.min(3_000));
+        blocks.push(inert_block(&format!("```\n{output}"), ""));
+    }
+    Page::signed_by_tool(blocks)
 }
 
-pub(super) fn failed_turn(turn: &FailedTurn, round: u32, room: SizeLimits) -> Page {
+pub(super) fn failed_turn(turn: &FailedTurn, round: u32, limits: SizeLimits) -> Page {
     let when = if round == 0 {
         "first turn".to_owned()
     } else {
         format!("round {round}")
     };
-    Page::by_the_tool([format!(
+    Page::signed_by_tool([format!(
         "**{}, {when}: {}.** {}",
         inert_line(turn.call.seat.as_str()),
         turn.fault.cause,
-        room.line(&turn.fault.message)
+        limits.line(&turn.fault.message)
     )])
 }
 
 pub(super) fn decision(
     decision: &Decision,
     head_status: &HeadStatus<'_>,
-    room: SizeLimits,
+    limits: SizeLimits,
 ) -> Page {
     let headline = format!(
         "**Decision:** {} {}.",
-        room.line(&decision.by.to_string()),
-        room.line(&decision.choice.to_string())
+        limits.line(&decision.by.to_string()),
+        limits.line(&decision.choice.to_string())
     );
     let item = decision
         .choice
@@ -496,66 +391,40 @@ pub(super) fn decision(
     let findings = item
         .into_iter()
         .flat_map(Item::titles)
-        .map(|title| room.line(title));
-    Page::by_the_tool([
+        .map(|title| limits.line(title));
+    Page::signed_by_tool([
         headline,
-        room.block(&decision.reason, ""),
-        room.section("It covers", findings),
+        limits.block(&decision.reason, ""),
+        limits.section("It covers", findings),
     ])
 }
 
 /// The body of an inline review comment. Its marker lets a later run find the thread.
 pub fn inline_comment(item: &Item) -> String {
-    let (room, finding) = (
-        SizeLimits {
-            text: 6_000,
-            entries: 0,
-        },
-        item.finding(),
-    );
+    let limits = SizeLimits {
+        text: 6_000,
+        entries: 0,
+    };
+    let finding = item.finding();
     let headline = format!(
         "**{}** ({}, {}, {})",
-        room.line(&finding.title),
+        limits.line(&finding.title),
         item.id,
         item.severity(),
-        room.line(&list(item.raisers()))
+        limits.line(&list(item.raisers()))
     );
     let further = item.further_reports().into_iter().take(5).map(|report| {
         let headline = format!(
             "**{}** ({})",
-            room.line(&report.finding.title),
-            room.line(report.by.as_str())
+            limits.line(&report.finding.title),
+            limits.line(report.by.as_str())
         );
-        format!("{headline}\n\n{}", room.block(&report.finding.detail, ""))
+        format!("{headline}\n\n{}", limits.block(&report.finding.detail, ""))
     });
-    Page::by_the_tool(
-        [headline, room.block(&finding.detail, "")]
+    Page::signed_by_tool(
+        [headline, limits.block(&finding.detail, "")]
             .into_iter()
             .chain(further),
     )
     .around(&marker::write(marker::ITEM, item.id.as_str()))
-}
-
-fn footer(subject_kind: SubjectKind, state: &str, call: &Call) -> String {
-    let name = if subject_kind == SubjectKind::Plan {
-        "AGENT_PLAN_STATE"
-    } else {
-        "AGENT_STATE"
-    };
-    format!("{}\n{}", marker::write(name, state), signature(call))
-}
-
-pub(super) fn signature(call: &Call) -> String {
-    let vendor = match call.seat.as_str().split(' ').next() {
-        Some("Claude") => "Anthropic ",
-        Some("Codex") => "OpenAI ",
-        Some("Gemini" | "Antigravity") => "Google ",
-        _ => "",
-    };
-    let model = call
-        .model
-        .as_ref()
-        .map(|model| format!(": {}", inert_line(&clip(model, 80))))
-        .unwrap_or_default();
-    format!("-- {vendor}{}{model}", inert_line(call.seat.as_str()))
 }

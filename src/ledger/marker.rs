@@ -7,6 +7,8 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use crate::text::pattern;
 
 pub const META: &str = "AGENT_LOOP_META";
+/// On a comment that asks a review bot for a review.
+pub(super) const BOT_REQUEST: &str = "AGENT_LOOP_BOT_REQUEST";
 pub const SIDECAR: &str = "AGENT_LOOP_SIDECAR";
 /// On an inline review comment: the item that it is about.
 pub const ITEM: &str = "AGENT_LOOP_ITEM";
@@ -15,7 +17,7 @@ pub const ITEM: &str = "AGENT_LOOP_ITEM";
 pub struct Marker<'a> {
     name: &'a str,
     pub payload: &'a str,
-    /// It stands in a quote, a code block or running text, and so is being shown rather than meant.
+    /// The marker is in a quote, a code block or running text, and so does not count.
     pub quoted: bool,
 }
 
@@ -34,12 +36,12 @@ pub fn may_hold_record(body: &str) -> bool {
     pattern!(r"(?i-u:AGENT_|Human Reviewer|:sticky-receipt)").is_match(body)
 }
 
-/// Whether a tool wrote this, rather than a person.
+/// Whether the body has an unquoted marker, which means that a tool wrote it.
 pub fn is_marked(body: &str) -> bool {
     markers(body).iter().any(|found| !found.quoted)
 }
 
-/// The payloads of the markers of this name that are meant.
+/// The payloads of the unquoted markers of this name.
 pub fn payloads<'a>(body: &'a str, name: &'a str) -> impl DoubleEndedIterator<Item = &'a str> {
     markers(body)
         .into_iter()
@@ -62,7 +64,7 @@ pub fn markers(body: &str) -> Vec<Marker<'_>> {
         let (Some(whole), Some(name)) = (opening.get(0), opening.get(1)) else {
             continue;
         };
-        // A marker that was cut short is still one, with a payload that will not decode.
+        // A marker that was cut short still counts, with a payload that will not decode.
         let rest = &body[whole.end()..];
         let end = memchr::memchr2(b'>', b'<', rest.as_bytes()).unwrap_or(rest.len());
         let payload = rest[..end]

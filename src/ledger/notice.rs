@@ -12,7 +12,7 @@ use crate::engine::Sha;
 use crate::engine::phases::{Automation, Phase};
 use crate::github::Comment;
 
-/// Their payloads are plain text, such as `pr=1 head=SHA mode=issue`.
+/// The payloads of these three markers are plain text, such as `pr=1 head=SHA mode=issue`.
 pub const PR_FOLLOW_UPS: &str = "AGENT_APPROVED_FOLLOWUPS";
 pub const PLAN_FOLLOW_UPS: &str = "AGENT_PLAN_APPROVED_FOLLOWUPS";
 pub const UNFILED: &str = "AGENT_SPLIT_UNFILED_WARNING";
@@ -22,7 +22,7 @@ pub fn unfiled(issue: u32, subject: &Sha) -> String {
     format!("issue={issue} subject={subject}")
 }
 
-/// A payload of JSON.
+/// A notice whose payload is JSON.
 pub trait Notice: Serialize + DeserializeOwned {
     const NAME: &'static str;
     const COMPRESSED: bool = false;
@@ -37,33 +37,22 @@ pub(super) fn is_notice(found: &Marker<'_>) -> bool {
         Split::NAME,
         StageHandoff::NAME,
     ];
-    !found.quoted
-        && typed
-            .iter()
-            .chain(&[
-                PR_FOLLOW_UPS,
-                PLAN_FOLLOW_UPS,
-                UNFILED,
-                super::threads::REQUEST,
-            ])
-            .any(|name| found.is(name))
+    let plain = [PR_FOLLOW_UPS, PLAN_FOLLOW_UPS, UNFILED, marker::BOT_REQUEST];
+    !found.quoted && typed.iter().chain(&plain).any(|name| found.is(name))
 }
 
-/// The marker, signed if records are.
+/// The notice's marker. It is signed if records are signed.
 pub fn write<T: Notice>(notice: &T, trust: &Trust) -> String {
     let mut value = json!(notice);
-    trust
-        .signer
-        .iter()
-        .for_each(|signer| signer.sign(&mut value));
-    marker::write(
-        T::NAME,
-        &if T::COMPRESSED {
-            codec::encode_compressed(&value)
-        } else {
-            codec::encode_plain(&value)
-        },
-    )
+    if let Some(signer) = &trust.signer {
+        signer.sign(&mut value);
+    }
+    let payload = if T::COMPRESSED {
+        codec::encode_compressed(&value)
+    } else {
+        codec::encode_plain(&value)
+    };
+    marker::write(T::NAME, &payload)
 }
 
 /// The notices of one kind that count, oldest first.
@@ -84,12 +73,13 @@ pub fn find<T: Notice>(comments: &[Comment], trust: &Trust) -> Vec<T> {
 
 /// Whether a comment that counts has this plain marker.
 pub fn exists(comments: &[Comment], trust: &Trust, name: &str, payload: &str) -> bool {
-    comments.iter().any(|it| {
-        trust.believes(it) && marker::payloads(&it.body, name).any(|found| found == payload)
+    comments.iter().any(|comment| {
+        trust.believes(comment)
+            && marker::payloads(&comment.body, name).any(|found| found == payload)
     })
 }
 
-/// A whole comment.
+/// A comment's body: the text, the markers and our signature.
 pub fn comment(text: &str, markers: &[String]) -> String {
     format!("{text}\n\n{}\n-- agent-loop", markers.join("\n"))
 }
@@ -106,7 +96,7 @@ pub struct Handoff {
     pub plan_hash: Option<String>,
 }
 
-/// The same for a plan, under the older name.
+/// The pull request that implements a plan. This is an older form of [`Handoff`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct OneShot {
     pub parent_issue: u32,
@@ -146,7 +136,8 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// The marker by which the child issue of a phase is known. It is never signed, since it only names.
+    /// The marker by which the child issue of a phase is known. It is never signed, since it
+    /// only identifies the issue.
     pub fn identity(&self, place: usize) -> String {
         let mut fields = json!({
             "parent_issue": self.parent_issue, "plan_hash": self.plan_hash, "source": self.topology_source, "stage_id": place + 1,
@@ -165,7 +156,7 @@ pub struct Child {
     pub number: Option<u32>,
 }
 
-/// The children, once all are filed.
+/// The child issues of a plan, posted once all are filed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Decomposition {
     pub parent_issue: u32,
@@ -199,7 +190,7 @@ pub struct SplitChild {
     pub origin: String,
 }
 
-/// The issues into which a discussion or a plan split this one.
+/// The issues into which a discussion or a plan split the parent issue.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Split {
     pub parent_issue: u32,
@@ -208,7 +199,7 @@ pub struct Split {
     pub selected_stage: Option<u32>,
 }
 
-/// Which of those a plan implements.
+/// The child issue of a [`Split`] that a plan implements.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct StageHandoff {
     pub parent_issue: u32,
@@ -250,12 +241,12 @@ impl Notice for StageHandoff {
 pub fn handoffs(issue: u32, comments: &[Comment], trust: &Trust) -> Vec<(u32, Option<String>)> {
     let older = find::<OneShot>(comments, trust)
         .into_iter()
-        .filter(|it| it.parent_issue == issue);
+        .filter(|handoff| handoff.parent_issue == issue);
     let newer = find::<Handoff>(comments, trust)
         .into_iter()
-        .filter(|it| it.issue_number == issue);
+        .filter(|handoff| handoff.issue_number == issue);
     older
-        .map(|it| (it.pr_number, Some(it.plan_hash)))
-        .chain(newer.map(|it| (it.pr_number, it.plan_hash)))
+        .map(|handoff| (handoff.pr_number, Some(handoff.plan_hash)))
+        .chain(newer.map(|handoff| (handoff.pr_number, handoff.plan_hash)))
         .collect()
 }

@@ -45,9 +45,11 @@ pub fn render(reply: &Value) -> String {
     for (key, heading) in LISTS {
         let bullets: String = list(reply, key)
             .iter()
-            .map(|it| format!("\n- **{}**: {}", it.title, it.summary))
+            .map(|stage| format!("\n- **{}**: {}", stage.title, stage.summary))
             .collect();
-        blocks.extend((!bullets.is_empty()).then(|| format!("### {heading}\n{bullets}")));
+        if !bullets.is_empty() {
+            blocks.push(format!("### {heading}\n{bullets}"));
+        }
     }
     if !list(reply, "child_stages").is_empty() {
         let keys = [
@@ -62,7 +64,8 @@ pub fn render(reply: &Value) -> String {
             .collect();
         blocks.push(marker::write(TYPED_STAGES, &codec::encode_plain(&lists)));
     }
-    if let stages @ [_, ..] = &list(reply, "deferred_stages")[..] {
+    let stages = list(reply, "deferred_stages");
+    if !stages.is_empty() {
         blocks.push(marker::write(
             DEFERRED_STAGES,
             &codec::encode_plain(&json!({"stages": stages})),
@@ -71,12 +74,13 @@ pub fn render(reply: &Value) -> String {
     blocks.join("\n\n").trim().to_owned()
 }
 
-/// A structured plan that was typed by hand or copied from a chat, in the form that the ledger's readers take.
-/// Read as prose it would lose its stages. Any other text stays as it is, since its hash names the plan.
+/// Rewrites as strict JSON a structured plan that was typed by hand or copied from a chat, since it
+/// would lose its stages if read as prose. Any other text stays as it is, since its hash names the
+/// plan.
 pub fn in_strict_json(text: String) -> Result<String, json5::Error> {
     let unfenced = pattern!(r"(?s)\A\s*```[a-z5]*\n(.*)\n```\s*\z")
         .captures(&text)
-        .and_then(|it| it.get(1));
+        .and_then(|captures| captures.get(1));
     let json = unfenced.map_or(text.as_str(), |inside| inside.as_str());
     let is_structured = pattern!(r"\A(\s|//.*)*\{").is_match(json) && json.contains("plan_steps");
     if !is_structured || leading_json(Some(&text)).is_object() {
@@ -85,27 +89,27 @@ pub fn in_strict_json(text: String) -> Result<String, json5::Error> {
     json5::from_str::<Value>(json).map(|plan| format!("{plan:#}"))
 }
 
-/// As a person or an agent would want to read it.
+/// The plan as Markdown, without markers.
 pub fn readable(text: &str) -> String {
     let reply = leading_json(Some(text));
-    marker::without_markers(&if reply["plan_steps"].is_array() {
-        render(&reply)
+    if reply["plan_steps"].is_array() {
+        marker::without_markers(&render(&reply))
     } else {
-        text.to_owned()
-    })
+        marker::without_markers(text)
+    }
 }
 
-/// Whether a reader would see nothing of it.
+/// Whether a reader would see nothing of the plan.
 pub fn is_blank(text: &str) -> bool {
     trim(&pattern!(r"(?s)<!--.*?(-->|\z)").replace_all(&readable(text), "")).is_empty()
 }
 
-/// The stages that each want a child issue.
+/// The stages that each need a child issue.
 pub fn child_stages(text: &str) -> Vec<PlanStage> {
     stages(text, TYPED_STAGES, "child_stages", "child_stages")
 }
 
-/// Those, and the stages that the plan leaves out of its own scope.
+/// The child stages, and the stages that the plan leaves out of its own scope.
 pub fn all_stages(text: &str) -> Vec<PlanStage> {
     [
         child_stages(text),

@@ -7,73 +7,16 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::codec::INFLATED_LIMIT;
+use super::codec::{INFLATED_LIMIT, STRANGER_LIMIT};
+use super::history::Predecessor;
 use super::marker::markers;
 use super::sidecar::Sidecars;
+use super::trust::{Ignored, is_by_any};
 use super::wire::Meta;
-use super::{
-    Flow, History, Link, Reference, Signer, codec, discussion, import, marker, notice, sidecar,
-};
+use super::{Flow, History, Link, Trust, codec, discussion, import, marker, notice, sidecar};
 use crate::engine::{Choice, Damage, Decider, Decision, Entry, Record, RecordId, Subject};
 use crate::github::Comment;
 use crate::text::{count, head, sha256};
-
-/// Anyone can post a comment, so little is spent on one that may not count.
-pub(super) const STRANGER_LIMIT: usize = 256 << 10;
-
-#[derive(Clone, Default)]
-pub struct Trust {
-    pub viewer: String,
-    pub authors: Vec<String>,
-    /// People known to have write access. Their decisions count.
-    pub writers: Vec<String>,
-    /// With one, only signed records count.
-    pub signer: Option<Signer>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Ignored {
-    Untrusted,
-    Edited,
-    Quoted,
-    Unsigned,
-}
-
-impl Trust {
-    fn is_own(&self, comment: &Comment) -> bool {
-        is_by_any(comment, [&self.viewer])
-    }
-
-    pub fn trusts(&self, author: Option<&str>) -> bool {
-        author.is_some_and(|author| {
-            self.authors
-                .iter()
-                .chain([&self.viewer])
-                .any(|login| login.eq_ignore_ascii_case(author))
-        })
-    }
-
-    pub fn believes(&self, comment: &Comment) -> bool {
-        self.objection(comment).is_none()
-    }
-
-    fn objection(&self, comment: &Comment) -> Option<Ignored> {
-        if !self.trusts(comment.author.as_deref()) {
-            Some(Ignored::Untrusted)
-        } else {
-            comment.edited_by_another.then_some(Ignored::Edited)
-        }
-    }
-}
-
-fn is_by_any<'a>(comment: &Comment, logins: impl IntoIterator<Item = &'a String>) -> bool {
-    logins.into_iter().any(|login| {
-        comment
-            .author
-            .as_ref()
-            .is_some_and(|author| author.eq_ignore_ascii_case(login))
-    })
-}
 
 pub fn read_comments(comments: &[Comment], flow: Flow, trust: &Trust) -> History {
     let mut reader = Reader {
@@ -86,7 +29,7 @@ pub fn read_comments(comments: &[Comment], flow: Flow, trust: &Trust) -> History
         sidecars: Sidecars::default(),
         ignored: BTreeMap::new(),
         excused: HashSet::new(),
-        references: Vec::new(),
+        predecessors: Vec::new(),
         own_records: HashSet::new(),
         own_bodies: HashSet::new(),
         awaits_answer: false,
@@ -112,9 +55,7 @@ pub fn read_comments(comments: &[Comment], flow: Flow, trust: &Trust) -> History
         match metas.clone().rfind(|marker| !marker.quoted) {
             Some(meta) => reader.comment(comment, meta.payload),
             None if metas.count() > 0 => reader.ignore(comment, Ignored::Quoted),
-            None if markers.iter().all(|marker| marker.quoted) => {
-                reader.remark_of_a_person(comment)
-            }
+            None if markers.iter().all(|marker| marker.quoted) => reader.unmarked_comment(comment),
             None if markers.iter().any(notice::is_notice) => reader.note_copy(comment),
             None => {}
         }
@@ -127,11 +68,12 @@ struct Reader<'a> {
     trust: &'a Trust,
     history: History,
     sidecars: Sidecars,
-    /// By reason and author: how many, and the first.
+    /// For each reason and author, the number of ignored records and the URL of the first.
     ignored: BTreeMap<(Ignored, String), (usize, String)>,
-    /// Records that are on the thread but do not count. They leave no gap in the chain, if their author is the one that it names.
+    /// Records that are on the thread but do not count. Such a record leaves no gap in the
+    /// chain if its author is the one that the chain names.
     excused: HashSet<(RecordId, Option<String>)>,
-    references: Vec<Reference>,
+    predecessors: Vec<Predecessor>,
     own_records: HashSet<RecordId>,
     /// Digests of our comments that have no record id to be known by.
     own_bodies: HashSet<String>,
@@ -140,14 +82,13 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     /// After a question, the first comment by a person with write access is its answer.
-    fn remark_of_a_person(&mut self, comment: &Comment) {
-        let Some(author) = comment
-            .author
-            .as_ref()
-            .filter(|author| self.awaits_answer && !author.ends_with("[bot]"))
-        else {
+    fn unmarked_comment(&mut self, comment: &Comment) {
+        let Some(author) = &comment.author else {
             return;
         };
+        if !self.awaits_answer || author.ends_with("[bot]") {
+            return;
+        }
         if !self.trust.trusts(Some(author)) && !is_by_any(comment, &self.trust.writers) {
             self.history.unverified_deciders.insert(author.clone());
             return;
@@ -184,28 +125,30 @@ impl Reader<'_> {
             });
             let may_count = is_decision && !comment.edited_by_another;
             if !(may_count && is_by_any(comment, &self.trust.writers)) {
-                self.history
-                    .unverified_deciders
-                    .extend(comment.author.clone().filter(|_| may_count));
-                self.excused
-                    .extend(claimed_id(&meta).map(|id| (id, comment.author.clone())));
+                if may_count && let Some(author) = &comment.author {
+                    self.history.unverified_deciders.insert(author.clone());
+                }
+                self.excuse(comment, &meta);
                 return self.ignore(comment, objection);
             }
         }
         if let Err(problem) = self.record(comment, payload) {
-            // Its absence from the chain is the same damage, and is not reported twice.
-            self.excused.extend(
-                codec::decode(payload, STRANGER_LIMIT)
-                    .ok()
-                    .as_ref()
-                    .and_then(claimed_id)
-                    .map(|id| (id, comment.author.clone())),
-            );
+            // The record's absence from the chain is the same damage, so it is not reported again.
+            if let Ok(meta) = codec::decode(payload, STRANGER_LIMIT) {
+                self.excuse(comment, &meta);
+            }
             self.history.damage.push(Damage {
                 key: format!("comment-{}", comment.id.0),
                 place: comment.url.clone(),
                 problem,
             });
+        }
+    }
+
+    /// Notes that the record which `meta` claims to be is on the thread, though it does not count.
+    fn excuse(&mut self, comment: &Comment, meta: &Value) {
+        if let Some(id) = claimed_id(meta) {
+            self.excused.insert((id, comment.author.clone()));
         }
     }
 
@@ -217,11 +160,8 @@ impl Reader<'_> {
             value["ext"] =
                 serde_json::from_str(spilled).map_err(|_| "its sidecars do not hold JSON")?;
         }
-        if self
-            .trust
-            .signer
-            .as_ref()
-            .is_some_and(|signer| !signer.verify(&value))
+        if let Some(signer) = &self.trust.signer
+            && !signer.verify(&value)
         {
             self.ignore(comment, Ignored::Unsigned);
             return Ok(());
@@ -269,12 +209,13 @@ impl Reader<'_> {
                         _ => self.awaits_answer,
                     };
                 }
-                self.references.extend(link.references(&comment.url));
+                self.predecessors.extend(link.predecessors(&comment.url));
                 self.history
                     .authors
                     .entry(link.record.id.clone())
                     .or_insert_with(|| comment.author.clone().unwrap_or_default());
-                // Another account's copy is no reason to delete ours: not every reader trusts it.
+                // Another account's copy is no reason to delete ours: not every reader trusts that
+                // account.
                 if self.trust.is_own(comment) && !self.own_records.insert(link.record.id.clone()) {
                     self.history.redundant.push(comment.id);
                 }
@@ -289,21 +230,22 @@ impl Reader<'_> {
             .author
             .clone()
             .unwrap_or_else(|| "a deleted account".into());
-        self.ignored
+        let (number, _) = self
+            .ignored
             .entry((reason, author))
-            .or_insert_with(|| (0, comment.url.clone()))
-            .0 += 1;
+            .or_insert_with(|| (0, comment.url.clone()));
+        *number += 1;
     }
 
     fn finish(mut self) -> History {
         const MOST_NOTES: usize = 10;
         // A deleted account has no name to compare.
-        let is_there = |reference: &Reference| {
-            [reference.author.clone(), None]
+        let is_there = |predecessor: &Predecessor| {
+            [predecessor.author.clone(), None]
                 .into_iter()
-                .any(|author| self.excused.contains(&(reference.to.clone(), author)))
+                .any(|author| self.excused.contains(&(predecessor.id.clone(), author)))
         };
-        self.history.check_chain(self.references, is_there);
+        self.history.check_chain(self.predecessors, is_there);
         for ((reason, author), (number, url)) in self.ignored.iter().take(MOST_NOTES) {
             let why = match reason {
                 Ignored::Untrusted if self.history.records.is_empty() && !author.contains(' ') => {

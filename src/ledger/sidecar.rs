@@ -34,11 +34,12 @@ struct Reference {
     spill: String,
 }
 
-/// Returns what takes the field's place, and the comments to post before its own.
+/// Returns the reference that replaces the field, and the sidecars to post before the record.
 pub(super) fn spill(anchor: &str, field: &str, text: &str) -> (Value, Vec<String>) {
     let packed = codec::deflate(text.as_bytes());
-    let (text_hash, packed_hash, encoded) =
-        (sha256(text), sha256(&packed), codec::to_base64(&packed));
+    let text_hash = sha256(text);
+    let packed_hash = sha256(&packed);
+    let encoded = codec::to_base64(&packed);
     let count = encoded.len().div_ceil(PIECE_LENGTH);
     let body = |index: usize| {
         let data = head(&encoded[index * PIECE_LENGTH..], PIECE_LENGTH).to_owned();
@@ -68,7 +69,7 @@ pub(super) fn anchor_of(field: &Value) -> Option<&str> {
 pub struct Sidecars(HashMap<(String, String, usize), Option<Piece>>);
 
 impl Sidecars {
-    /// Takes a sidecar's payload. One that cannot be read is as good as missing.
+    /// Adds a sidecar's payload. An unreadable payload counts as missing.
     pub fn add(&mut self, payload: &str) {
         let Ok(Ok(piece)) = codec::decode(payload, 2 * PIECE_LENGTH).map(Piece::deserialize) else {
             return;
@@ -83,12 +84,13 @@ impl Sidecars {
 
     /// Puts every spilled field of a record back, as text.
     pub fn restore(&self, meta: &mut Value) -> Result<(), String> {
-        for (name, field) in meta
-            .as_object_mut()
-            .into_iter()
-            .flatten()
-            .filter(|(_, field)| anchor_of(field).is_some())
-        {
+        let Some(fields) = meta.as_object_mut() else {
+            return Ok(());
+        };
+        for (name, field) in fields {
+            if anchor_of(field).is_none() {
+                continue;
+            }
             let reference = Reference::deserialize(&*field)
                 .map_err(|_| format!("its reference to the sidecars of `{name}` is malformed"))?;
             *field = self

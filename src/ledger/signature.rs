@@ -28,7 +28,8 @@ impl Signer {
     fn mac(&self, meta: &Value) -> Hmac<Sha256> {
         let mac = Hmac::new_from_slice(self.key.expose_secret().as_bytes())
             .expect("HMAC takes a key of any length");
-        Mac::chain_update(Mac::chain_update(mac, &self.scope), meta.to_string())
+        let mac = Mac::chain_update(mac, &self.scope);
+        Mac::chain_update(mac, meta.to_string())
     }
 
     /// Signs the whole metadata, and puts the signature into its `ext`.

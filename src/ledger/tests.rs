@@ -1,14 +1,15 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use serde_json::json;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::codec::{CodecError, INFLATED_LIMIT};
 use super::{codec, *};
 use crate::engine::{
-    Call, Entry, Finding, HeadStatus, ItemId, Policy, Raised, RecordedPolicy, Review, SeatName,
-    Severity, Subject, discussion,
+    Call, Entry, Finding, HeadStatus, ItemId, Policy, Raised, Record, RecordId, RecordedPolicy,
+    Review, SeatName, Severity, Sha, State, Subject, discussion,
 };
-use crate::github::Comment;
+use crate::github::{Comment, CommentId};
 
 fn policy(reviewers: Vec<SeatName>) -> Policy {
     Policy {
@@ -47,16 +48,14 @@ fn review(texts: &[String]) -> Record {
         file: Some(text.clone()),
         ..Finding::from_text(Severity::High, text)
     });
-    let (call, raised) = (
-        Call {
-            seat: SeatName::new("Codex"),
-            ..Call::default()
-        },
-        Raised {
-            findings: findings.collect(),
-            ..Raised::default()
-        },
-    );
+    let call = Call {
+        seat: SeatName::new("Codex"),
+        ..Call::default()
+    };
+    let raised = Raised {
+        findings: findings.collect(),
+        ..Raised::default()
+    };
     let entry = Entry::Review(Review {
         call,
         summary: texts.concat(),
@@ -147,12 +146,7 @@ fn a_review_of_any_length_fits_and_comes_back_whole() {
                 .collect::<Vec<_>>(),
         );
         let mut bodies = post(&record, &History::default(), None);
-        assert!(
-            bodies.len() > 1
-                && bodies
-                    .iter()
-                    .all(|body| body.chars().count() <= compose::BODY_LIMIT)
-        );
+        assert!(bodies.len() > 1 && bodies.iter().all(|body| body.chars().count() <= BODY_LIMIT));
         bodies.reverse();
         bodies.push(bodies[1].clone());
         let history = read(&bodies);
@@ -262,9 +256,9 @@ fn a_stranger_cannot_fill_a_gap_and_a_reposted_record_keeps_its_place() {
         &History::default(),
         None,
     ));
-    thread
-        .iter_mut()
-        .for_each(|comment| comment.author = Some("bob".into()));
+    for comment in &mut thread {
+        comment.author = Some("bob".into());
+    }
     let trusting = read_comments(
         &thread,
         Flow::Pr,
@@ -325,11 +319,9 @@ fn wire_item(id: &str, reviewer: &str, text: &str) -> Value {
 }
 
 fn open_after(bodies: &[String]) -> Vec<String> {
-    let (state, subject, policy) = (
-        read(bodies).state(),
-        Subject::head_only(Sha::new("pushed")),
-        policy(["Codex", "Gemini"].map(SeatName::new).to_vec()),
-    );
+    let state = read(bodies).state();
+    let subject = Subject::head_only(Sha::new("pushed"));
+    let policy = policy(["Codex", "Gemini"].map(SeatName::new).to_vec());
     HeadStatus::new(&state, &subject, &policy)
         .open_items()
         .iter()
@@ -424,10 +416,8 @@ fn the_stored_sample_of_format_1_opens_whole() {
         );
     }
     let state = history.state();
-    let (subject, policy) = (
-        &state.rounds.last().unwrap().subject,
-        policy(state.recorded_policy().reviewers),
-    );
+    let subject = &state.rounds.last().unwrap().subject;
+    let policy = policy(state.recorded_policy().reviewers);
     assert!(
         HeadStatus::new(&state, subject, &policy)
             .approval()
@@ -435,7 +425,8 @@ fn the_stored_sample_of_format_1_opens_whole() {
     );
 }
 
-/// Histories written by coding-review-agent-loop itself, each with what its own reader makes of them.
+/// Histories written by coding-review-agent-loop itself, each with what its own reader makes of
+/// them.
 #[test]
 #[ignore = "needs AGENT_LOOP_LEDGER_FIXTURES, a folder of coding-review-agent-loop's histories"]
 fn the_other_tools_histories_resume_as_they_do_there() {
@@ -469,10 +460,8 @@ fn the_other_tools_histories_resume_as_they_do_there() {
 }
 
 fn compare(fixture: &Value, check: &Value, thread: &[Comment], case: &str) {
-    let (expect, flow) = (
-        &check["expect"],
-        Flow::deserialize(&fixture["flow"]).unwrap(),
-    );
+    let expect = &check["expect"];
+    let flow = Flow::deserialize(&fixture["flow"]).unwrap();
     let history = read_comments(thread, flow, &trust());
     assert_eq!(
         history.damage.is_empty(),
@@ -512,11 +501,9 @@ fn compare(fixture: &Value, check: &Value, thread: &[Comment], case: &str) {
         .map(|item| item.id.as_str())
         .collect();
     if expect.is_null() || !expect["error"].is_null() {
-        // There, these two lose findings when somebody pushes.
-        let kept: &[&str] = match check["note"]
-            .as_str()
-            .filter(|_| fixture["name"] == "pr-parallel")
-        {
+        // In these cases the other tool loses findings when somebody pushes, and we keep them.
+        let kept: &[&str] = match check["note"].as_str() {
+            _ if fixture["name"] != "pr-parallel" => &[],
             Some("stopped after 2 comments, then someone pushed") => &["item-1", "item-2"],
             Some("stopped after 5 comments, then someone pushed") => &["item-1", "item-2"],
             Some("stopped after 9 comments, then someone pushed") => &["item-2"],
@@ -551,24 +538,29 @@ fn compare(fixture: &Value, check: &Value, thread: &[Comment], case: &str) {
     let completed = expect["completed_reviews"].as_array().unwrap();
     assert_eq!(
         json!(head_status.completed_reviewers()),
-        json!(completed.iter().map(|it| &it["agent"]).collect::<Vec<_>>()),
+        json!(
+            completed
+                .iter()
+                .map(|review| &review["agent"])
+                .collect::<Vec<_>>()
+        ),
         "{case}"
     );
     let approved = completed
         .iter()
-        .filter(|it| it["state"] == "approved")
-        .map(|it| &it["agent"])
+        .filter(|review| review["state"] == "approved")
+        .map(|review| &review["agent"])
         .collect::<Vec<_>>();
     assert_eq!(
         json!(head_status.approved_reviewers()),
         json!(approved),
         "{case}"
     );
-    // We number published findings at once, where it waits for its summary.
+    // We number published findings at once, whereas the other tool waits for its summary.
     let has_unnumbered = expect["reconciled"] == false
         && completed
             .iter()
-            .any(|it| it["phase"] == "publication" && it["state"] == "blocking");
+            .any(|review| review["phase"] == "publication" && review["state"] == "blocking");
     assert!(
         expect["next_item_number"] == state.next_item_number()
             || (has_unnumbered

@@ -50,7 +50,7 @@ pub(super) enum WireStatus {
     Future,
     SamePr,
     SamePlan,
-    /// What we do not know must not approve.
+    /// Also any unknown status, which must not approve.
     #[serde(other)]
     Blocking,
 }

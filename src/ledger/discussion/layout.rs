@@ -1,8 +1,8 @@
-//! The visible text of a discussion's comments: the state first, and the full positions folded below.
+//! The visible text of a discussion's comments: the state first, and the full positions folded
+//! below.
 //!
 //! Everything that an agent wrote passes through [`line`] or [`block`], which make it inert.
 
-use super::CommentWriter;
 use crate::engine::discussion::{
     Agreement, Conclusion, DebateRound, DiscussionVerdict, Overview, Position, Stand, Statement,
 };
@@ -10,10 +10,18 @@ use crate::text::{clip, count, inert_document, inert_line, list, one_line};
 
 const LINE_BYTES: usize = 400;
 const MOST_ENTRIES: usize = 8;
-/// For the agreed answer, and for the folded positions together. With the lists, a comment stays well
-/// within its limit, and what is cut is still in the metadata.
+/// The limits of the agreed answer and of all folded positions together. They keep a comment well
+/// within its own limit, and text that is cut is still in the metadata.
 const ANSWER_BYTES: usize = 4_000;
 const FOLDED_BYTES: usize = 12_000;
+
+/// What a summary says about the discussion beyond its own round.
+#[derive(Clone, Copy)]
+pub struct SummaryContext {
+    pub issue: u32,
+    pub last_round: u32,
+    pub files_split_issues: bool,
+}
 
 pub fn position(round: u32, Statement { call, position }: &Statement) -> String {
     let headline = format!(
@@ -33,14 +41,13 @@ pub fn position(round: u32, Statement { call, position }: &Statement) -> String 
 pub fn summary(
     round: &DebateRound,
     previous: Option<&DebateRound>,
-    writer: &CommentWriter<'_>,
+    context: SummaryContext,
 ) -> String {
     let mut blocks = match round.verdict() {
         Some(verdict) => conclusion(verdict, round),
         None => vec![format!(
             "## Round {} of at most {}: no consensus yet",
-            round.number,
-            writer.rules.last_round()
+            round.number, context.last_round
         )],
     };
     if !round.absent().is_empty() {
@@ -61,7 +68,7 @@ pub fn summary(
             .sections()
             .map(|(heading, entries)| section(heading, entries)),
     );
-    blocks.push(next_step(round, writer));
+    blocks.push(next_step(round, context));
     let share = FOLDED_BYTES / round.statements.len().max(1);
     let positions = round.statements.iter().map(|Statement { call, position }| {
         let vote = if position.answer().is_some() {
@@ -80,10 +87,8 @@ pub fn summary(
 }
 
 fn conclusion(verdict: &DiscussionVerdict, round: &DebateRound) -> Vec<String> {
-    let (debaters, rounds) = (
-        line(&list(round.speakers())),
-        count(round.number as usize, "round"),
-    );
+    let debaters = line(&list(round.speakers()));
+    let rounds = count(round.number as usize, "round");
     let basis = match verdict.agreement {
         Some(_) if round.statements.len() == 1 => format!("{debaters} was the only debater."),
         Some(Agreement::Unanimous) => format!("{debaters} agreed in the first round."),
@@ -106,24 +111,18 @@ fn conclusion(verdict: &DiscussionVerdict, round: &DebateRound) -> Vec<String> {
     ]
 }
 
-fn next_step(
-    round: &DebateRound,
-    &CommentWriter {
-        issue,
-        files_split_issues,
-        ..
-    }: &CommentWriter<'_>,
-) -> String {
+fn next_step(round: &DebateRound, context: SummaryContext) -> String {
     const REOPEN: &str = "After a reply here, the discussion can be run afresh.";
     let Some(verdict) = round.verdict() else {
         return next_round(round);
     };
+    let issue = context.issue;
     let step = match verdict.conclusion {
         Conclusion::Implement => {
             format!("Implement it, for example with `agent-loop issue {issue}`.")
         }
         Conclusion::DoNotImplement => "A maintainer can close this issue.".into(),
-        Conclusion::Split { .. } if files_split_issues => {
+        Conclusion::Split { .. } if context.files_split_issues => {
             "These are filed as sub-issues, and listed below.".into()
         }
         Conclusion::Split { .. } => {
@@ -156,16 +155,16 @@ fn next_round(round: &DebateRound) -> String {
                 .chain(&agenda.research_questions)
         })
         .collect();
-    match round.number + 1 {
-        next if questions.is_empty() => {
-            format!("**Next:** in round {next}, each debater answers the others.")
-        }
-        next => format!("**Next:** round {next} takes up\n{}", bullets(&questions)),
+    let next = round.number + 1;
+    if questions.is_empty() {
+        format!("**Next:** in round {next}, each debater answers the others.")
+    } else {
+        format!("**Next:** round {next} takes up\n{}", bullets(&questions))
     }
 }
 
-/// The parts are cut as one text, so that together they keep to `room`.
-fn in_full(answer: Option<&str>, position: &Position, room: usize) -> String {
+/// The parts are cut as one text, so that together they keep to `most_bytes`.
+fn in_full(answer: Option<&str>, position: &Position, most_bytes: usize) -> String {
     let labelled = |label: &str, text: &Option<String>| {
         text.as_ref().map(|text| format!("**{label}:** {text}"))
     };
@@ -184,7 +183,7 @@ fn in_full(answer: Option<&str>, position: &Position, room: usize) -> String {
         position
             .sourced_facts()
             .iter()
-            .map(|it| format!("Source: {} ({})", it.fact, it.source)),
+            .map(|sourced| format!("Source: {} ({})", sourced.fact, sourced.source)),
     );
     if let Stand::Answer { confidence, .. } = &position.stand {
         points.push(format!("Confidence: {confidence}"));
@@ -194,7 +193,8 @@ fn in_full(answer: Option<&str>, position: &Position, room: usize) -> String {
         Some(position.rationale.clone()),
         labelled("Rebuttal", &position.rebuttal),
         labelled("On the agenda", &position.framing_note),
-        // Another sign than the usual, so that a list at the end of the reasons does not run into this one.
+        // These bullets use `*`, so that a `-` list at the end of the reasons stays a separate
+        // list.
         Some(
             points
                 .iter()
@@ -202,15 +202,15 @@ fn in_full(answer: Option<&str>, position: &Position, room: usize) -> String {
                 .collect(),
         ),
     ];
-    block(&paragraphs(parts.into_iter().flatten()), room)
+    block(&paragraphs(parts.into_iter().flatten()), most_bytes)
 }
 
 fn line(text: &str) -> String {
     inert_line(&clip(text, LINE_BYTES))
 }
 
-fn block(text: &str, room: usize) -> String {
-    inert_document(&clip(text, room))
+fn block(text: &str, most_bytes: usize) -> String {
+    inert_document(&clip(text, most_bytes))
 }
 
 fn section(heading: &str, entries: &[String]) -> String {
@@ -222,13 +222,15 @@ fn section(heading: &str, entries: &[String]) -> String {
 }
 
 fn bullets(entries: &[impl AsRef<str>]) -> String {
-    let shown = entries
+    let mut lines: Vec<String> = entries
         .iter()
         .take(MOST_ENTRIES)
-        .map(|entry| format!("- {}", line(entry.as_ref())));
-    let rest = (entries.len() > MOST_ENTRIES)
-        .then(|| format!("- and {} more", entries.len() - MOST_ENTRIES));
-    shown.chain(rest).collect::<Vec<_>>().join("\n")
+        .map(|entry| format!("- {}", line(entry.as_ref())))
+        .collect();
+    if entries.len() > MOST_ENTRIES {
+        lines.push(format!("- and {} more", entries.len() - MOST_ENTRIES));
+    }
+    lines.join("\n")
 }
 
 fn folded(label: &str, text: String) -> String {

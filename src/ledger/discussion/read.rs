@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{EXT_VERSION, Ext, NO_REBUTTAL};
+use super::wire::{EXT_VERSION, Ext, NO_REBUTTAL};
 use crate::engine::discussion::{
     Absence, Analysis, Position, Remark, RemarkKind, Statement, Summary,
 };
@@ -26,11 +26,10 @@ pub fn remark(meta: &Meta, whole: &Value) -> Remark {
             .as_deref()
             .and_then(position)
             .map(|position| {
-                let (seat, model) = (meta.agent.clone(), meta.model_used.clone());
                 RemarkKind::Position(Statement {
                     call: Call {
-                        seat,
-                        model,
+                        seat: meta.agent.clone(),
+                        model: meta.model_used.clone(),
                         usage: ext.usage.unwrap_or_default(),
                         agent_id: None,
                     },
@@ -58,7 +57,7 @@ fn leading_object(reply: &str) -> Option<Value> {
 
 fn position(reply: &str) -> Option<Position> {
     let mut object = leading_object(reply)?;
-    // Older answers do not say how much their questions weigh, so each stands in the way.
+    // Older answers give their questions no status, so each question blocks.
     if let Some(questions) = object["open_questions"].as_array() {
         let status = if object["position"] == "needs-human" {
             "human-decision"
@@ -79,12 +78,12 @@ fn position(reply: &str) -> Option<Position> {
 
 fn foreign_summary(meta: &Meta, whole: &Value) -> RemarkKind {
     let is_final = meta.is_final == Some(true);
-    let analysis = whole[if is_final {
+    let analysis_field = if is_final {
         "final_analyzer_response"
     } else {
         "analyzer_response"
-    }]
-    .as_str();
+    };
+    let analysis = whole[analysis_field].as_str();
     let absence = |pair: &Value| Absence {
         seat: SeatName::new(pair[0].as_str().unwrap_or("a debater")),
         reason: pair[1].as_str().unwrap_or("failed").into(),

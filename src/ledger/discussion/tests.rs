@@ -1,13 +1,16 @@
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::*;
 use crate::engine::discussion::{
     Absence, Agreement, Conclusion, DebateRound, DiscussionRules, DiscussionVerdict, RemarkKind,
-    Statement, Transcript,
+    Statement, Summary, Transcript,
 };
-use crate::engine::{Call, SeatName};
-use crate::github::CommentId;
-use crate::ledger::{Flow, Trust, read_comments};
+use crate::engine::{Call, SeatName, Sha};
+use crate::github::{Comment, CommentId};
+use crate::ledger::marker::markers;
+use crate::ledger::{Flow, Trust, codec, marker, read_comments};
+use crate::text::sha256;
 
 fn comments(bodies: &[String]) -> Vec<Comment> {
     let comment = |(id, body): (u64, &String)| Comment {

@@ -1,17 +1,18 @@
 //! From a position or a summary to the comments that carry it.
 //!
 //! coding-review-agent-loop parses the stored replies again when it resumes, and refuses a missing
-//! key, an unknown one and a blank string. So they are written from what we read, never as they came.
+//! key, an unknown one and a blank string. So replies are rebuilt from their parsed form.
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{CONSENSUS, EXT_VERSION, Ext, NO_REBUTTAL, layout};
+use super::layout::{self, SummaryContext};
+use super::wire::{CONSENSUS, EXT_VERSION, Ext, NO_REBUTTAL};
 use crate::engine::Sha;
 use crate::engine::discussion::{
     Analysis, DebateRound, DiscussionRules, DiscussionVerdict, Position, Stand, Statement,
 };
-use crate::ledger::layout::signature;
+use crate::ledger::page::signature;
 use crate::ledger::{Flow, Signer, marker, notice, seal};
 use crate::text::{clip, inert_line};
 
@@ -31,7 +32,8 @@ pub struct CommentWriter<'a> {
 impl CommentWriter<'_> {
     pub fn position(&self, round: u32, statement: &Statement) -> Result<Vec<String>> {
         let Statement { call, position } = statement;
-        let (text, signed) = (layout::position(round, statement), signature(call));
+        let text = layout::position(round, statement);
+        let signed = signature(call);
         let mut meta = self.meta(
             "debater",
             call.seat.as_str(),
@@ -58,7 +60,13 @@ impl CommentWriter<'_> {
         round: &DebateRound,
         previous: Option<&DebateRound>,
     ) -> Result<Vec<String>> {
-        let (verdict, text) = (round.verdict(), layout::summary(round, previous, self));
+        let verdict = round.verdict();
+        let context = SummaryContext {
+            issue: self.issue,
+            last_round: self.rules.last_round(),
+            files_split_issues: self.files_split_issues,
+        };
+        let text = layout::summary(round, previous, context);
         let mut meta = self.meta(
             "summary",
             TOOL,
@@ -88,19 +96,18 @@ impl CommentWriter<'_> {
             .iter()
             .map(|absence| json!([absence.seat, absence.reason]))
             .collect();
-        meta["agenda"] = round
-            .statements
-            .iter()
-            .filter(|_| verdict.is_none())
-            .map(agenda_line)
-            .collect();
+        meta["agenda"] = match verdict {
+            Some(_) => json!([]),
+            None => round.statements.iter().map(agenda_line).collect(),
+        };
         if verdict.is_some() {
             footer = format!(
                 "{footer}\n{}",
                 marker::write(CONSENSUS, self.subject.as_str())
             );
         }
-        // The summary says so, which saves the comment that would warn of it.
+        // The summary already says that the proposed issues are not filed. This marker prevents a
+        // separate warning comment.
         if !self.files_split_issues
             && verdict.is_some_and(|verdict| !verdict.split_proposals().is_empty())
         {
@@ -130,7 +137,7 @@ impl CommentWriter<'_> {
 
 fn stored_reply(mut object: Value, signature: &str) -> String {
     object["schema_version"] = 1.into();
-    // Escaped, an agent's words cannot be taken for the footer.
+    // Comment openers are escaped, so that an agent's words cannot be taken for the footer.
     let json = object.to_string().replace("<!--", "\\u003c!--");
     format!(
         "{json}\n{}\n{signature}",
@@ -141,12 +148,12 @@ fn stored_reply(mut object: Value, signature: &str) -> String {
 fn wire_position(position: &Position, round: u32) -> Value {
     let mut object = json!(position);
     if let Stand::Answer { answer, .. } = &position.stand {
-        object["position"] = if answer.is_some() {
+        let word = if answer.is_some() {
             "answer"
         } else {
             "needs-human"
-        }
-        .into();
+        };
+        object["position"] = word.into();
     }
     if position.framing_note.is_some() {
         object["analyzer_framing"] = "misframed".into();
@@ -169,7 +176,7 @@ fn wire_agenda(analysis: &Analysis) -> Value {
 }
 
 fn agenda_line(Statement { call, position }: &Statement) -> String {
-    let [claim, reason] =
-        [position.claim(), &position.rationale].map(|text| inert_line(&clip(text, 300)));
+    let claim = inert_line(&clip(position.claim(), 300));
+    let reason = inert_line(&clip(&position.rationale, 300));
     format!("- {}: {claim} ({reason})", inert_line(call.seat.as_str()))
 }
