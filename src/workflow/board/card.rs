@@ -95,17 +95,16 @@ impl Line {
                 }
             },
         };
-        let (mut gist, running) = (Gist::deserialize(result).ok()?, journal.holder().is_some());
+        let mut gist = Gist::deserialize(result).ok()?;
+        let running = journal.holder().is_some();
         let mut needs_you = !running && gist.stop_reason.is_some_and(StopReason::needs_a_person);
         if let Some(flow) = &flow {
             updated_at = journal
                 .changed_at("flow")
                 .map_or(updated_at, |time| time.max(updated_at));
-            (gist.round_number, gist.resume_at, needs_you) = (
-                flow.rounds.len() as u32,
-                flow.resume_at,
-                is_waiting_for_a_person(flow),
-            );
+            gist.round_number = flow.rounds.len() as u32;
+            gist.resume_at = flow.resume_at;
+            needs_you = is_waiting_for_a_person(flow);
             gist.message = flow.state_detail.clone().unwrap_or(gist.message);
         }
         let totals = &result["usage"]["totals"];
@@ -119,7 +118,7 @@ impl Line {
             cost_usd: totals["cost_usd"].clone(),
             running,
             needs_you,
-            flow: flow.map(|flow| crate::workflow::flow::shown(&flow, journal)),
+            flow: flow.map(|flow| crate::workflow::flow::as_json(&flow, journal)),
         })
     }
 }

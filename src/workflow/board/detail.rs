@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::card::Line;
-use super::{LiveLog, RunIndex, no_such_run};
+use super::{RunIndex, no_such_run};
 use crate::engine::{Finding, ItemId, Sha, SubjectKind};
 use crate::error::failure;
 use crate::git::Mirror;
@@ -16,7 +16,7 @@ use crate::report::{Outcome, StopReason};
 use crate::text::{clip, decode_file, pattern};
 use crate::workflow::env::command::Intent;
 use crate::workflow::session::Session;
-use crate::workflow::session::live_log::Output;
+use crate::workflow::session::live_log::{LiveLog, Output};
 use crate::workflow::session::summary::RunView;
 use crate::workflow::steer::decide::DecideRequest;
 use crate::workflow::targets::TargetName;
@@ -115,10 +115,8 @@ async fn excerpts(view: &RunView) -> Result<BTreeMap<ItemId, Excerpt>> {
     if !Mirror::path_in(&view.mirror).exists() {
         return Ok(excerpts);
     }
-    let (mirror, secrets) = (
-        Mirror::open(&view.mirror, None).await?,
-        crate::process::environment::secrets(),
-    );
+    let mirror = Mirror::open(&view.mirror, None).await?;
+    let secrets = crate::process::environment::secrets();
     let list = |key: &str| view.result[key].as_array().into_iter().flatten();
     let items = [
         "blocking_items",
@@ -159,10 +157,8 @@ async fn excerpts(view: &RunView) -> Result<BTreeMap<ItemId, Excerpt>> {
         ) else {
             continue;
         };
-        let (first_line, to) = (
-            line.saturating_sub(AROUND).max(1),
-            (*about.end()).min(line.saturating_add(WITHIN)),
-        );
+        let first_line = line.saturating_sub(AROUND).max(1);
+        let to = (*about.end()).min(line.saturating_add(WITHIN));
         let shown = text
             .lines()
             .take(to.saturating_add(AROUND) as usize)
@@ -186,7 +182,8 @@ async fn excerpts(view: &RunView) -> Result<BTreeMap<ItemId, Excerpt>> {
 
 /// The choices that a page should offer. The ledger has the last word on each.
 fn decisions(view: &RunView) -> Vec<&'static str> {
-    let (result, target) = (&view.result, &view.address.target);
+    let result = &view.result;
+    let target = &view.address.target;
     let has = |key: &str| result[key].as_array().is_some_and(|list| !list.is_empty());
     let reason = StopReason::deserialize(&result["stop_reason"]).ok();
     let is_at_limit = matches!(

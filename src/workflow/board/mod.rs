@@ -16,7 +16,6 @@ use tokio::sync::broadcast;
 use crate::error::missing;
 use crate::store;
 use crate::store::{Changes, Dirs, Journal, Watch};
-pub use crate::workflow::session::live_log::LiveLog;
 
 /// A run's bursts of writes are told as one change.
 const GATHER: Duration = Duration::from_millis(40);

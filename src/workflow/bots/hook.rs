@@ -100,7 +100,8 @@ enum Occasion {
 
 impl Call {
     fn occasion(&self) -> Option<Occasion> {
-        let (tool, input) = (self.tool_name.as_str(), &self.tool_input);
+        let tool = self.tool_name.as_str();
+        let input = &self.tool_input;
         match self.hook_event_name.as_str() {
             "Stop" | "AfterAgent" => Some(Occasion::TurnEnd),
             "PreToolUse" | "BeforeTool" if SHELL_TOOLS.contains(&tool) => {

@@ -171,7 +171,8 @@ pub async fn heed_late_objections(session: &mut Session, policy: &Policy) -> Res
 
 /// Its texts are scrubbed, since they go on into prompts and records.
 pub async fn read_activity(session: &Session) -> Result<Activity> {
-    let (conversation, secrets) = (session.conversation()?, session.secrets());
+    let conversation = session.conversation()?;
+    let secrets = session.secrets();
     let mut activity = conversation.client.activity(&conversation.thread).await?;
     let mut people = BTreeSet::new();
     for thread in &mut activity.threads {

@@ -68,7 +68,8 @@ fn chosen_seats(
     choice: &AuthorChoice,
     activity: &Activity,
 ) -> Result<Vec<SeatSpec>> {
-    let (mut names, authors) = (Vec::new(), activity.authors());
+    let mut names = Vec::new();
+    let authors = activity.authors();
     for wanted in &choice.named {
         let (name, _) = session.settings().bot(wanted)?;
         names.extend((!names.contains(&name)).then_some(name));
@@ -107,10 +108,8 @@ pub async fn list_threads(
 ) -> Result<Listing> {
     let activity = read_activity(session).await?;
     let seats = chosen_seats(session, choice, &activity)?;
-    let (mut bot_threads, filter) = (
-        Authors::among(&seats, session.settings())?.bot_threads(&activity),
-        session.settings().thread_filter(),
-    );
+    let mut bot_threads = Authors::among(&seats, session.settings())?.bot_threads(&activity);
+    let filter = session.settings().thread_filter();
     bot_threads.retain(|bot_thread| filter.admits(bot_thread.severity));
     Ok(Listing::new(
         &session.common().name,
@@ -131,7 +130,9 @@ pub async fn await_seats(
     if !choice.named.is_empty() {
         return chosen_seats(session, choice, &Activity::default());
     }
-    let (start, emit, label) = (Instant::now(), &session.env().emit, "Bots");
+    let start = Instant::now();
+    let emit = &session.env().emit;
+    let label = "Bots";
     let mut seats = chosen_seats(session, choice, &read_activity(session).await?)?;
     if seats.is_empty() && !patience.is_zero() {
         emit(Event::Phase("waiting for a review bot to appear".into()));

@@ -169,7 +169,8 @@ impl Discussion {
     }
 
     fn take_down(&mut self, round: u32, Answered { key, call, said }: Answered) -> Result<()> {
-        let (seat, attempts) = (call.seat.clone(), &mut self.unrecorded.attempts);
+        let seat = call.seat.clone();
+        let attempts = &mut self.unrecorded.attempts;
         match said {
             Said::Position(Ok(position)) => {
                 (self.session.env().emit)(Event::Claimed {

@@ -12,10 +12,8 @@ impl Discussion {
     pub async fn dry_run(&mut self) -> Result<(Option<DiscussionEnding>, Vec<String>)> {
         let mut steps = Vec::from_iter(self.session.outbox().dry_run_step());
         let transcript = self.transcript();
-        let (round, step) = (
-            transcript.current(self.rules.last_round()),
-            next(&transcript, &self.unrecorded.attempts, &self.rules),
-        );
+        let round = transcript.current(self.rules.last_round());
+        let step = next(&transcript, &self.unrecorded.attempts, &self.rules);
         let is_last = match step {
             Step::Halt(halt) => {
                 if let Halt::Concluded(verdict) = &halt {

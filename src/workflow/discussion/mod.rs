@@ -22,6 +22,7 @@ use crate::engine::discussion::{
 use crate::engine::{Call, Sha};
 use crate::error::{failure, usage};
 use crate::ledger::discussion::discussion_subject;
+use crate::ledger::notice::Child;
 use crate::prompt::memory::Refresh;
 use crate::report::discussion::{
     DiscussionEnding, DiscussionOutcome, DiscussionState, HostsTurn, SplitIssue, Status,
@@ -80,11 +81,10 @@ impl Discussion {
     pub async fn new(mut session: Session, options: Options) -> Result<Self> {
         session.target().require_reviewable()?;
         require_undamaged(&session)?;
-        let (subject, remarks) = (live_subject(&session)?, &session.history().remarks);
-        let (mode, transcript) = (
-            mode(options.mode, remarks, &subject)?,
-            Transcript::fold(remarks, &subject),
-        );
+        let subject = live_subject(&session)?;
+        let remarks = &session.history().remarks;
+        let mode = mode(options.mode, remarks, &subject)?;
+        let transcript = Transcript::fold(remarks, &subject);
         let scripts = Scripts::resolve(&session).await?;
         // A finished discussion can be shown, and its issues filed, where no agent is installed.
         let seating = if transcript.latest.verdict().is_some() {
@@ -124,7 +124,7 @@ impl Discussion {
         let split_issues = split::filed(&session, &subject)?
             .into_iter()
             .flatten()
-            .map(splitting::reported)
+            .map(reported)
             .collect();
         let (written, unrecorded, resources) = Default::default();
         Ok(Self {
@@ -157,7 +157,8 @@ impl Discussion {
 
     /// With no `ending`, the discussion could go on.
     pub fn outcome(&self, ending: Option<&DiscussionEnding>) -> Result<DiscussionOutcome> {
-        let (common, thread) = (self.session.common(), &self.session.conversation()?.thread);
+        let common = self.session.common();
+        let thread = &self.session.conversation()?.thread;
         let base = self
             .options
             .base
@@ -199,6 +200,10 @@ pub fn status(session: &mut Session) -> Option<Status> {
         session.note("the issue or its comments have changed since it was last discussed".into());
     }
     status
+}
+
+fn reported(Child { title, number, url }: Child) -> SplitIssue {
+    SplitIssue { title, number, url }
 }
 
 fn live_subject(session: &Session) -> Result<Sha> {

@@ -21,13 +21,11 @@ impl Seating {
         analyzer: Option<&SeatSpec>,
     ) -> Result<Self> {
         // The seats of the plan review, and its arbiter, have no say in this.
-        let (mut settings, ledger) = (
-            Settings {
-                arbiter: None,
-                ..settings.clone()
-            },
-            State::default(),
-        );
+        let mut settings = Settings {
+            arbiter: None,
+            ..settings.clone()
+        };
+        let ledger = State::default();
         if settings.reviewers.is_empty() {
             settings.reviewers = recorded;
         }

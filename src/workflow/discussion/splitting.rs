@@ -2,11 +2,9 @@
 
 use anyhow::Result;
 
-use super::Discussion;
+use super::{Discussion, reported};
 use crate::engine::discussion::DiscussionVerdict;
 use crate::engine::phases::PlanStage;
-use crate::ledger::notice::Child;
-use crate::report::discussion::SplitIssue;
 use crate::text::{clip, one_line};
 use crate::workflow::issue::split;
 
@@ -40,10 +38,6 @@ impl Discussion {
             .map(|stage| format!("file \"{}\"", stage.title))
             .collect())
     }
-}
-
-pub(super) fn reported(Child { title, number, url }: Child) -> SplitIssue {
-    SplitIssue { title, number, url }
 }
 
 /// A proposal is meant to be a title. One that is more keeps its whole text in the issue's body.

@@ -122,7 +122,8 @@ impl DebateContext {
             &json!([subject, round.number, kind, seat.name, seat.spec, inputs]).to_string(),
         ]);
         let room = resources.turn_runner.settings.prompt_budget / 2;
-        let (previous, precedent) = (previous.as_ref(), precedent.as_ref());
+        let previous = previous.as_ref();
+        let precedent = precedent.as_ref();
         let scene = RoundContext {
             context: &resources.context,
             rules,

@@ -1,10 +1,11 @@
-//! `presets.json`: named pairs of roles. Until it is written, the built-in ones stand.
+//! `presets.json`: named pairs of roles. Until the file is written, the built-in presets apply.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Flows, seat_of, spec_of};
+use super::Flows;
+use super::roles::{seat_of, spec_of};
 use crate::engine::flow::{Preset, Roles};
 use crate::error::usage;
 use crate::seat::pane::Engine;
@@ -27,7 +28,7 @@ pub fn preset_among(presets: &[Preset], name: &str) -> Result<Roles> {
 
 impl Flows {
     fn presets_file(&self) -> PathBuf {
-        self.around.dirs.state.join("presets.json")
+        self.env.dirs.state.join("presets.json")
     }
 
     pub fn presets(&self) -> Result<Vec<Preset>> {
@@ -39,7 +40,7 @@ impl Flows {
     }
 
     pub fn set_presets(&self, presets: &[Preset]) -> Result<()> {
-        let settings = self.around.own_settings()?;
+        let settings = self.env.own_settings()?;
         for (place, Preset { name, roles }) in presets.iter().enumerate() {
             if name.trim().is_empty()
                 || presets[..place].iter().any(|earlier| earlier.name == *name)

@@ -8,8 +8,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Flows;
 use super::panes::src_among;
-use super::{Flows, shown};
+use super::stored::as_json;
 use crate::engine::flow::{BaseMode, Bookmarks, Flow, MOST_ROUNDS, Pace, ReviewerMode, Roles};
 use crate::engine::{FlowId, Sha};
 use crate::error::{failure, missing, usage};
@@ -41,7 +42,7 @@ pub struct Start {
 
 impl Flows {
     pub async fn start(&self, order: Start) -> Result<Value> {
-        let around = &self.around;
+        let env = &self.env;
         let roles = match (order.roles, &order.preset) {
             (Some(roles), _) => roles,
             (None, Some(name)) => self.preset(name)?,
@@ -52,8 +53,8 @@ impl Flows {
                 ));
             }
         };
-        let conversation = around.homes.conversation(&order.implementer_path);
-        let all_spawned = around.panes.all(&around.homes).await;
+        let conversation = env.homes.conversation(&order.implementer_path);
+        let all_spawned = env.panes.all(&env.homes).await;
         let spawned = all_spawned
             .iter()
             .rfind(|it| conversation.as_ref().is_some_and(|ours| it.holds(ours)));
@@ -142,16 +143,16 @@ impl Flows {
             },
             ..Flow::default()
         };
-        around.check_roles(&flow).await?;
+        env.check_roles(&flow).await?;
         let untracked = untracked_settings(&repository).await?;
         // Nothing is awaited from here on, so two requests cannot both pass.
         self.require_only_flow(&flow)?;
-        let journal = journal_of_flow(&around.dirs, &flow.id);
-        let answer = shown(&flow, &journal);
+        let journal = journal_of_flow(&env.dirs, &flow.id);
+        let answer = as_json(&flow, &journal);
         if !order.dry_run {
             keep_settings(&journal, untracked)?;
             write_flow(&journal, &flow)?;
-            self.take_on(journal, flow);
+            self.start_running(journal, flow);
         }
         Ok(answer)
     }
@@ -159,8 +160,12 @@ impl Flows {
     /// The base that `review` would take.
     async fn merge_base(&self, dir: &Path) -> Result<Sha> {
         let branch = TargetName::Local(LocalRange::typed(None, false));
-        let session =
-            Session::open(self.around.env(dir, Rc::new(drop))?, &branch, Intent::Read).await;
+        let session = Session::open(
+            self.env.command_env(dir, Rc::new(drop))?,
+            &branch,
+            Intent::Read,
+        )
+        .await;
         let session = session.map_err(|error| {
             failure(
                 explain(&error).message,

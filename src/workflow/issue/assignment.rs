@@ -85,10 +85,8 @@ pub async fn assign(
     stage: Option<u32>,
     dry_run: bool,
 ) -> Result<IssueRef> {
-    let (children, parent) = (
-        split::children(session)?,
-        session.conversation()?.thread.number,
-    );
+    let children = split::children(session)?;
+    let parent = session.conversation()?.thread.number;
     let Some(number) = stage else {
         if !is_handed_off(session, plan.as_ref())? {
             let by_phase = format!(

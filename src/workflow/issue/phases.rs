@@ -57,7 +57,8 @@ pub async fn divide(
         run.session_mut().catch_up().await?;
     }
     let Conversation { thread, trust, .. } = run.session().conversation()?;
-    let (parent, hash) = (thread.number, plan.hash());
+    let parent = thread.number;
+    let hash = plan.hash();
     // The two modes share their children, so that going from one to the other files none twice.
     let checkpoint = notice::find::<Checkpoint>(&thread.comments, trust)
         .into_iter()
@@ -109,10 +110,8 @@ async fn draw_up(
         "they are an earlier plan's: close them to have this one divided, or go on with that plan",
     )
     .await?;
-    let (stages, key) = (
-        ledger::plan::child_stages(&plan.text),
-        digest(&["decompose", plan.hash()]),
-    );
+    let stages = ledger::plan::child_stages(&plan.text);
+    let key = digest(&["decompose", plan.hash()]);
     let (topology_source, phases) = match stages.is_empty() {
         false => (Topology::Typed, Phase::in_sequence(&stages)),
         true if dry_run => return run.task_context().await.map(|_| Err(Divided::Unasked)),
@@ -253,7 +252,8 @@ fn check(checkpoint: &Checkpoint, body: &str, limit: usize) -> Result<()> {
 
 /// `earlier` are the numbers of the phases before it.
 fn child(checkpoint: &Checkpoint, place: usize, earlier: &[u32]) -> NewIssue {
-    let (phase, parent) = (&checkpoint.phases[place], checkpoint.parent_issue);
+    let phase = &checkpoint.phases[place];
+    let parent = checkpoint.parent_issue;
     let needs = list(
         phase
             .dependencies(&checkpoint.phases)
@@ -344,11 +344,13 @@ async fn file_phases(
     dry_run: bool,
 ) -> Result<Vec<Option<Listed>>> {
     let conversation = session.conversation()?;
-    let (registry, phases) = (Registry::of(conversation), &checkpoint.phases);
+    let registry = Registry::of(conversation);
+    let phases = &checkpoint.phases;
     let markers: Vec<String> = (0..phases.len())
         .map(|place| checkpoint.identity(place))
         .collect();
-    let (mut filed, mut children) = (registry.read().await?, Vec::<Listed>::new());
+    let mut filed = registry.read().await?;
+    let mut children = Vec::<Listed>::new();
     if dry_run {
         return Ok(markers
             .iter()

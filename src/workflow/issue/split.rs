@@ -90,8 +90,10 @@ pub async fn materialize(
     if let Some(children) = filed(session, subject)? {
         return Ok(children);
     }
-    let (conversation, stages) = (session.conversation()?, distinct(session, stages)?);
-    let (parent, trust) = (conversation.thread.number, &conversation.trust);
+    let conversation = session.conversation()?;
+    let stages = distinct(session, stages)?;
+    let parent = conversation.thread.number;
+    let trust = &conversation.trust;
     let issue = |stage: &&PlanStage| NewIssue {
         title: format!("[#{parent} stage] {}", inert_line(&stage.title)),
         text: format!(

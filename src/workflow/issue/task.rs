@@ -47,10 +47,8 @@ pub async fn find_or_file(
     intent: Intent,
 ) -> Result<Task> {
     let text = require_words(order.text)?;
-    let (key, text) = (
-        sha256(text),
-        crate::process::environment::secrets().scrub(text),
-    );
+    let key = sha256(text);
+    let text = crate::process::environment::secrets().scrub(text);
     let title = clip(
         &one_line(
             text.lines()

@@ -113,7 +113,8 @@ impl<'a> Registry<'a> {
     /// Checks them all before it files any.
     pub async fn file_all(&self, issues: &[NewIssue]) -> Result<Vec<Listed>> {
         issues.iter().try_for_each(NewIssue::require_fit)?;
-        let (mut filed, mut listed) = (self.read().await?, Vec::new());
+        let mut filed = self.read().await?;
+        let mut listed = Vec::new();
         for issue in issues {
             listed.push(self.file(issue, &mut filed).await?);
         }
@@ -127,7 +128,8 @@ impl<'a> Registry<'a> {
         &self,
         issues: impl Iterator<Item = (&'m str, Listed)>,
     ) -> Result<Vec<Listed>> {
-        let (filed, mut head_status) = (self.read().await?, Vec::new());
+        let filed = self.read().await?;
+        let mut head_status = Vec::new();
         for (marker, ours) in issues {
             let original = filed
                 .find(marker)

@@ -36,7 +36,8 @@ pub async fn publish(session: &mut Session, policy: &Policy) -> Result<Option<Fo
         .filter(|_| head_status.approval().is_some())
         .collect();
     items.sort_by_key(|item| std::cmp::Reverse((item.severity(), item.raisers().len())));
-    let (thread, subject) = (&conversation.thread, session.subject().head.as_str());
+    let thread = &conversation.thread;
+    let subject = session.subject().head.as_str();
     let (name, payload) = match policy.subject_kind {
         SubjectKind::Code => (
             notice::PR_FOLLOW_UPS,

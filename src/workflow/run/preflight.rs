@@ -6,7 +6,6 @@ use tokio::sync::Semaphore;
 
 use super::options::RunOptions;
 use crate::config::FILE_NAME;
-use crate::engine::flow::ReviewerMode;
 use crate::engine::{Budget, HeadStatus, Mode, Policy, SubjectKind};
 use crate::error::failure;
 use crate::git::Identity;
@@ -186,10 +185,7 @@ pub async fn resources(
         repairer,
         only_collects: session.env().only_collects,
         call_limits: call_limits(session, Budget::default()),
-        reviews_in_panes: session
-            .target()
-            .flow()
-            .is_some_and(|flow| flow.reviewer_mode == ReviewerMode::Pane),
+        reviews_in_panes: session.target().reviews_in_a_pane(),
         cancel_token: session.env().cancel_token.clone(),
         folders_made: 0.into(),
         settings: settings.clone(),

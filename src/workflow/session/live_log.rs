@@ -107,7 +107,8 @@ impl LiveLog {
     /// The whole lines after this place.
     pub fn since(&self, place: u64) -> Output {
         let read = || -> std::io::Result<(u64, Vec<u8>)> {
-            let (mut file, mut bytes) = (File::open(self.0.dir().join("live.jsonl"))?, Vec::new());
+            let mut file = File::open(self.0.dir().join("live.jsonl"))?;
+            let mut bytes = Vec::new();
             let length = file.metadata()?.len();
             let start = if place > length { 0 } else { place }.max(length.saturating_sub(WINDOW));
             file.seek(SeekFrom::Start(start))?;

@@ -23,8 +23,8 @@ pub fn in_force(session: &Session) -> Policy {
 pub fn fit_to_target(session: &Session, mut policy: Policy) -> Policy {
     let target = session.target();
     policy.subject_kind = target.subject_kind();
-    policy.confirms = target.work().is_some();
-    policy.drafts = policy.confirms || target.issue().is_some();
+    policy.confirms = target.needs_confirmation();
+    policy.drafts = target.starts_from_a_task();
     if policy.subject_kind == SubjectKind::Plan {
         policy.test_command = None;
         policy.test_workdir = None;

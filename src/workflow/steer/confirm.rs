@@ -15,10 +15,8 @@ pub async fn confirmation(session: &mut Session, accepts_changes: bool) -> Resul
     if let Some(earlier) = &session.state().confirmation {
         return Ok(earlier.choice.clone());
     }
-    let (policy, go_on) = (
-        policy::in_force(session),
-        summary::last_commands(session).again,
-    );
+    let policy = policy::in_force(session);
+    let go_on = summary::last_commands(session).again;
     let what = if policy.subject_kind == SubjectKind::Plan {
         "plan"
     } else {
@@ -40,10 +38,8 @@ pub async fn confirmation(session: &mut Session, accepts_changes: bool) -> Resul
         || session.subject().head.clone(),
         |text| plan::subject_of(&session.secrets().scrub(text)),
     );
-    let uncommitted = match (session.target().work(), &session.common().repository) {
-        (Some(work), Some(repository)) if policy.subject_kind == SubjectKind::Code => {
-            work.uncommitted_files(repository).await?
-        }
+    let uncommitted = match session.target().work() {
+        Some(work) if work.half == SubjectKind::Code => work.uncommitted_files().await?,
         _ => Vec::new(),
     };
     let changed = head != reviewed.subject.head || !uncommitted.is_empty();

@@ -151,10 +151,12 @@ impl DecideRequest {
                 .into_iter()
                 .chain(self.spoken()),
         );
-        if let Some(flow) = session.target().flow().filter(|_| self.extend.is_some()) {
+        if self.extend.is_some()
+            && let Some(flow_id) = session.target().flow_id()
+        {
             return Err(usage(
                 "a flow has a limit of its own",
-                format!("raise it with: agent-loop flow extend {}", flow.id),
+                format!("raise it with: agent-loop flow extend {flow_id}"),
             ));
         }
         if self.confirms().is_some() {

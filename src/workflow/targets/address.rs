@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::TargetName;
+use super::name::TargetName;
 use crate::config::Layer;
 use crate::engine::Event;
 use crate::store::Dirs;

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 
-use super::TargetCommon;
+use super::common::{Claim, TargetCommon};
 use crate::config::Settings;
 use crate::engine::{Event, Sha};
 use crate::error::{failure, unavailable, usage};
@@ -15,7 +15,7 @@ use crate::git::{Identity, Mirror, Remote, Repository};
 use crate::github::{Access, Client, Reference, RepoName, Thread};
 use crate::ledger::{Flow, History, Signer, Trust, marker, notice};
 use crate::process::environment::{LEDGER_KEY, variable};
-use crate::store::{Journal, RunLock};
+use crate::store::Journal;
 use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::{ledger, store};
 
@@ -87,10 +87,8 @@ impl Connection {
             .host
             .as_deref()
             .or(own.as_ref().and_then(|(name, _)| name.host.as_deref()));
-        let (access, emit) = (
-            Access::resolve(host, &env.gh_command).await?,
-            env.emit.clone(),
-        );
+        let access = Access::resolve(host, &env.gh_command).await?;
+        let emit = env.emit.clone();
         let client = Client::new(access, settings.github_timeout.as_limit(), move |text| {
             emit(Event::Note(text))
         })?;
@@ -107,11 +105,7 @@ impl Connection {
     pub(super) fn claim(&self, env: &CommandEnv, number: u32, intent: Intent) -> Result<Claim> {
         let name = format!("{}#{number}", self.repo);
         let journal = journal_of(env, &self.client, &name);
-        Ok(Claim {
-            lock: env.lock(&journal, &name, intent)?,
-            name,
-            journal,
-        })
+        Claim::take(env, name, journal, intent)
     }
 
     pub(super) async fn read(self, number: u32) -> Result<Conversation> {
@@ -217,13 +211,6 @@ fn remote(client: &Client, checkout: Option<&(Repository, Remote)>, clone_url: S
         token: Some(client.access.token.clone()),
         is_own: false,
     }
-}
-
-/// A thread's place on this machine.
-pub(super) struct Claim {
-    pub name: String,
-    pub journal: Journal,
-    lock: Option<RunLock>,
 }
 
 fn signer_for(thread: &Thread) -> Option<Signer> {

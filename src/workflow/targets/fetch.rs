@@ -38,10 +38,8 @@ pub(super) struct FetchSources {
 
 impl FetchSources {
     pub fn of(conversation: &Conversation, pull: &Pull) -> Self {
-        let (thread, branch) = (
-            &conversation.thread,
-            format!("refs/heads/{}", pull.head_branch),
-        );
+        let thread = &conversation.thread;
+        let branch = format!("refs/heads/{}", pull.head_branch);
         let fork = pull
             .head_clone_url()
             .filter(|_| pull.is_fork && !thread.closed);
@@ -73,7 +71,8 @@ impl FetchSources {
         mirror: &Mirror,
         fetch: impl AsyncFn(&[(&str, &str)]) -> Result<()>,
     ) -> Result<RefFetcher> {
-        let (head, base) = (own_ref(self.number, "head"), own_ref(self.number, "base"));
+        let head = own_ref(self.number, "head");
+        let base = own_ref(self.number, "base");
         fetch(&[(&self.head, &head), (&self.base, &base)]).await?;
         // `refs/pull` trails a push too. A fork that we may not read leaves us with that.
         if let Some((fork, branch)) = &self.fork {
@@ -138,7 +137,8 @@ pub(super) struct Prefetch {
 impl Prefetch {
     pub fn start(origin: Remote, mirror: Mirror, number: u32) -> Self {
         let shared = Rc::new((mirror, origin.clone()));
-        let (for_branches, for_commits) = (shared.clone(), shared);
+        let for_branches = shared.clone();
+        let for_commits = shared;
         let branches = Early::start(async move {
             let (mirror, origin) = &*for_branches;
             mirror.branches_of(origin).await
@@ -146,10 +146,8 @@ impl Prefetch {
         let commits = Early::start(async move {
             let (mirror, origin) = &*for_commits;
             // Not into the refs of `FetchSources`, which another process may be about to read.
-            let (head, base) = (
-                own_ref(number, "likely-head"),
-                own_ref(number, "likely-base"),
-            );
+            let head = own_ref(number, "likely-head");
+            let base = own_ref(number, "likely-base");
             mirror
                 .fetch(origin, &[(&pull_ref(number), &head), ("HEAD", &base)])
                 .await
@@ -182,7 +180,8 @@ impl Prefetch {
         };
         let (branches, ready) = tokio::join!(self.branches.fresh(), look_into_claim);
         let branches = branches?;
-        let (head, base) = (branches.get(&sources.head)?, branches.get(&sources.base)?);
+        let head = branches.get(&sources.head)?;
+        let base = branches.get(&sources.base)?;
         let is_here = ready == Some((head, base))
             || is_ready(mirror, head, base).await
             || (self.commits.fresh().await.is_some() && is_ready(mirror, head, base).await);

@@ -1,146 +1,152 @@
 //! A flow's subject: from its fixed base to a snapshot of the implementer's working tree.
 
+use std::path::Path;
+
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::local::{Head, Local, LocalRange, RunLocation};
-use super::{Observation, TaskSpec};
+use super::common::{Claim, Observation, TaskSpec};
+use super::flow_files::{journal_of_flow, kept_settings, no_such_flow, read_flow};
+use super::local::{ImportedRange, Local, LocalParts};
+use super::location::{Head, RunLocation};
+use super::name::{FlowRef, LocalRange, TargetName};
 use crate::config::Layer;
+use crate::engine::FlowId;
 use crate::engine::flow::{Flow, RoleChoice};
-use crate::engine::{FlowId, Sha};
-use crate::error::{Failure, FailureKind, missing};
-use crate::store::{Dirs, Journal};
+use crate::error::{Failure, FailureKind};
+use crate::seat::pane::Homes;
+use crate::store::Journal;
 use crate::workflow::env::command::{CommandEnv, Intent};
-use crate::workflow::flow::engine_of;
 
-const FILE: &str = "flow";
-/// `settings.json`: the untracked settings as the flow began. Later ones could be the implementer's own choice of
-/// reviewer and gate.
-const OWN_SETTINGS: &str = "settings";
 /// Somebody is waiting in a pane, so a reviewer gets less time than in other runs.
 const REVIEW_TIMEOUT: &str = "30m";
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct FlowRef {
-    pub id: FlowId,
-    /// With none, one is taken now.
-    pub snapshot: Option<Sha>,
+pub struct FlowTarget {
+    pub(super) local: Local,
+    pub(super) flow: Flow,
 }
 
-pub fn journal_of_flow(dirs: &Dirs, id: &FlowId) -> Journal {
-    Journal::of(dirs, &format!("flow-{}", crate::store::slug(id.as_str())))
-}
-
-pub fn no_such_flow(id: &FlowId) -> anyhow::Error {
-    missing(
-        format!("there is no flow {id}"),
-        "`agent-loop flow list` shows them",
-    )
-}
-
-pub fn read_flow(journal: &Journal) -> Result<Option<Flow>> {
-    journal.read(FILE)
-}
-
-pub fn write_flow(journal: &Journal, flow: &Flow) -> Result<()> {
-    journal
-        .write(FILE, flow)
-        .inspect(|()| journal.notify_watchers())
-}
-
-pub fn keep_settings(journal: &Journal, untracked: Option<Layer>) -> Result<()> {
-    untracked.map_or(Ok(()), |layer| journal.write(OWN_SETTINGS, &layer.tree()))
-}
-
-/// The implementer's note is material, and a person's is an instruction.
-pub(super) fn task_spec_of(flow: &Flow) -> TaskSpec {
-    let note = |is_steered| {
-        flow.rounds
-            .last()
-            .filter(|round| round.is_steered == is_steered)?
-            .ready_note
-            .clone()
-    };
-    TaskSpec {
-        task: note(false),
-        guidance: note(true),
-        ..TaskSpec::default()
-    }
-}
-
-/// Who is in the pane. The transcript knows better than the role that was given.
-pub fn implementer_of(flow: &Flow) -> RoleChoice {
-    let role = &flow.roles.implementer;
-    match engine_of(&flow.implementer_path).filter(|engine| *engine != role.engine) {
-        Some(engine) => RoleChoice {
-            engine: engine.into(),
-            ..RoleChoice::default()
-        },
-        None => role.clone(),
-    }
-}
-
-impl Local {
-    pub(super) async fn open_flow(
+impl FlowTarget {
+    pub(super) async fn open(
         env: &CommandEnv,
         name: &FlowRef,
         intent: Intent,
     ) -> Result<(Self, Observation)> {
-        let (id, journal) = (&name.id, journal_of_flow(&env.dirs, &name.id));
+        let id = &name.id;
+        let journal = journal_of_flow(&env.dirs, id);
         let flow = read_flow(&journal)?.ok_or_else(|| no_such_flow(id))?;
-        let mut env = CommandEnv {
-            dir: flow.cwd.clone(),
-            ..env.clone()
-        };
-        env.defaults = Some(Layer::from_flags(json!({"timeout": REVIEW_TIMEOUT})));
-        let seats = json!({
-            "coder": implementer_of(&flow).seat(), "reviewers": [flow.roles.reviewer.seat()],
-            "max_rounds": u32::MAX,
-        });
-        env.stronger
-            .splice(0..0, journal.read(OWN_SETTINGS)?.map(Layer::from_flags));
-        // Only the command's own flags are stronger.
-        env.stronger.insert(
-            env.stronger.len().saturating_sub(1),
-            Layer::from_flags(seats),
-        );
-
-        let base = flow.base_ref.clone();
+        let env = env_of(env, &flow, &journal)?;
+        let base = &flow.base_ref;
         let range = LocalRange::typed(Some(base.as_str()), false);
-        let mut location = RunLocation::find(&env, &range).await?;
-        (location.head, location.name) = (Head::Snapshot(base.clone()), flow.title());
-        let (mut local, _) = Self::open_at(&env, location, journal, &range, None, intent)
-            .await
-            .map_err(|error| match Failure::within(&error) {
-                Some(held) if held.kind == FailureKind::Locked => Failure {
-                    hint: format!(
-                        "wait for its review to end, or run: agent-loop flow cancel-round {id}"
-                    ),
-                    ..held.clone()
-                }
-                .into(),
-                _ => error,
-            })?;
-
-        // With the base for a parent, one tree is one commit, whatever the implementer commits or rebases.
+        let location = RunLocation::find(&env, &range).await?;
+        let claim = Claim::take(&env, flow.title(), journal, intent)
+            .map_err(|error| with_hint_if_locked(error, id))?;
+        let imported = ImportedRange::import(&env, &location, &claim.journal, &range, base).await?;
+        // The implementer writes in the user's tree, so no settings are read from there.
+        let layers = imported.layers(&env, None).await?;
+        // A snapshot's parent is the base, so one tree gives one commit whatever the implementer commits or rebases.
         let snapshot = match &name.snapshot {
-            Some(snapshot) if local.common.mirror.has(snapshot).await? => snapshot.clone(),
+            Some(snapshot) if imported.mirror.has(snapshot).await? => snapshot.clone(),
             _ => {
-                local
+                location
                     .repository
-                    .snapshot(&base, &local.common.mirror, None)
+                    .snapshot(base, &imported.mirror, None)
                     .await?
             }
         };
-        (local.head, local.flow, local.is_empty) = (Head::Snapshot(snapshot), Some(flow), false);
-        (local.common.steer_args, local.common.loop_command) =
-            (format!(" --flow {id}"), "agent-loop flow list".into());
-        let mut observation = local.observe().await?;
-        observation
-            .history
-            .notes
-            .extend(local.note_on_nested_repositories().await?);
-        Ok((local, observation))
+        let parts = LocalParts {
+            claim,
+            repository: location.repository,
+            head: Head::Fixed(snapshot),
+            imported,
+            layers,
+            steer_args: format!(" --flow {id}"),
+            loop_command: "agent-loop flow list".into(),
+        };
+        let target = Self {
+            local: Local::new(&env, parts)?,
+            flow,
+        };
+        let mut observation = target.observe().await?;
+        let nested = target.local.note_on_nested_repositories().await?;
+        observation.history.notes.extend(nested);
+        Ok((target, observation))
+    }
+
+    pub(super) async fn observe(&self) -> Result<Observation> {
+        Ok(Observation {
+            task_spec: self.task_spec(),
+            ..self.local.observe().await?
+        })
+    }
+
+    /// A person's note on the round instructs the reviewer. The implementer's note only describes the task.
+    fn task_spec(&self) -> TaskSpec {
+        let mut task_spec = TaskSpec::default();
+        match self.flow.rounds.last() {
+            Some(round) if round.is_steered => task_spec.guidance = round.ready_note.clone(),
+            Some(round) => task_spec.task = round.ready_note.clone(),
+            None => {}
+        }
+        task_spec
+    }
+
+    pub(super) fn lasting_name(&self) -> TargetName {
+        TargetName::Flow(FlowRef {
+            id: self.flow.id.clone(),
+            snapshot: None,
+        })
+    }
+}
+
+/// The command's environment, moved to the flow's folder and given the flow's seats and settings.
+fn env_of(env: &CommandEnv, flow: &Flow, journal: &Journal) -> Result<CommandEnv> {
+    let seats = json!({
+        "coder": implementer_of(flow).seat(),
+        "reviewers": [flow.roles.reviewer.seat()],
+        "max_rounds": u32::MAX,
+    });
+    let mut stronger = Vec::from_iter(kept_settings(journal)?);
+    stronger.extend(env.stronger.iter().cloned());
+    // Only the last layer, which holds the command's own flags, overrides the flow's seats.
+    stronger.insert(stronger.len().saturating_sub(1), Layer::from_flags(seats));
+    Ok(CommandEnv {
+        dir: flow.cwd.clone(),
+        defaults: Some(Layer::from_flags(json!({"timeout": REVIEW_TIMEOUT}))),
+        stronger,
+        ..env.clone()
+    })
+}
+
+fn with_hint_if_locked(error: anyhow::Error, id: &FlowId) -> anyhow::Error {
+    match Failure::within(&error) {
+        Some(failure) if failure.kind == FailureKind::Locked => {
+            let hint =
+                format!("wait for its review to end, or run: agent-loop flow cancel-round {id}");
+            Failure {
+                hint,
+                ..failure.clone()
+            }
+            .into()
+        }
+        _ => error,
+    }
+}
+
+/// The name of the agent in whose folder this transcript lies.
+pub fn engine_of(transcript: &Path) -> Option<&'static str> {
+    let conversation = Homes::from_environment().conversation(transcript)?;
+    Some(conversation.engine.name())
+}
+
+/// The agent in the implementer's pane. If the transcript is another agent's than the role names, the transcript wins.
+pub fn implementer_of(flow: &Flow) -> RoleChoice {
+    let role = &flow.roles.implementer;
+    match engine_of(&flow.implementer_path) {
+        Some(engine) if engine != role.engine => RoleChoice {
+            engine: engine.into(),
+            ..RoleChoice::default()
+        },
+        _ => role.clone(),
     }
 }

@@ -1,17 +1,18 @@
 //! A GitHub issue. Its comments are the ledger of its plan, and of the coder's first turn.
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
 use super::coder_checkout::CoderCheckout;
+use super::common::{Observation, Range, TargetCommon, push_failure};
 use super::conversation::Conversation;
+use super::name::{Assignment, IssueRef};
+use super::task_spec;
 use super::task_spec::Pins;
-use super::{Observation, Range, TargetCommon, task_spec};
 use crate::engine::plan::Plan;
 use crate::engine::{Sha, SubjectKind};
 use crate::error::{failure, unavailable, usage};
 use crate::git::{Identity, Remote};
-use crate::github::{Listed, Reference};
+use crate::github::Listed;
 use crate::ledger::{Flow, marker, notice};
 use crate::report::{Outcome, StopReason};
 use crate::text::{clip, head};
@@ -19,38 +20,6 @@ use crate::workflow::env::command::{CommandEnv, Intent};
 
 /// The marker in the body of an issue that was made from a task.
 pub const TASK_KEY: &str = "AGENT_TASK_KEY";
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct IssueRef {
-    pub reference: Reference,
-    /// The branch that the work starts from, if not the default one.
-    pub base: Option<String>,
-    /// With one, the work is the issue's first code, and not its plan.
-    pub assignment: Option<Assignment>,
-    /// An issue that its merged pull request closed is then done, and no error.
-    #[serde(default)]
-    pub may_be_done: bool,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Assignment {
-    pub plan: Option<Plan>,
-    /// The issue of which this one is a phase or a stage.
-    pub parent: Option<u32>,
-    /// Parts of it are issues of their own, so the pull request must not close it.
-    pub is_partial: bool,
-}
-
-impl IssueRef {
-    pub fn new(reference: Reference) -> Self {
-        Self {
-            reference,
-            base: None,
-            assignment: None,
-            may_be_done: false,
-        }
-    }
-}
 
 pub struct Issue {
     pub common: TargetCommon,
@@ -87,10 +56,8 @@ impl Issue {
                 hint,
             ));
         }
-        let (mirror, base_ref) = (
-            conversation.mirror(env).await?,
-            format!("refs/issues/{}/base", name.reference.number),
-        );
+        let mirror = conversation.mirror(env).await?;
+        let base_ref = format!("refs/issues/{}/base", name.reference.number);
         let (base_branch, base_tip) = conversation
             .fetch_base(&mirror, name.base.as_deref(), &base_ref)
             .await?;
@@ -104,7 +71,8 @@ impl Issue {
             _ => base_tip.clone(),
         };
         let common = conversation.common(env, claim, mirror, base_tip).await?;
-        let (assignment, pins) = (name.assignment.clone(), Pins::new(env, intent));
+        let assignment = name.assignment.clone();
+        let pins = Pins::new(env, intent);
         let mut issue = Self {
             common,
             conversation,
@@ -166,7 +134,8 @@ impl Issue {
             .and_then(|assignment| assignment.parent);
         let (mut task_spec, wording) =
             task_spec::of_issue(&self.conversation, &mut self.pins, parent).await?;
-        (self.title, task_spec.plan) = (wording.title, self.plan().cloned());
+        self.title = wording.title;
+        task_spec.plan = self.plan().cloned();
         if self.assignment.is_some() && self.pull.is_none() {
             self.pull = self.find_pull().await?;
             self.pushed = if self.pull.is_none() {
@@ -222,7 +191,8 @@ impl Issue {
 
     /// The tip of the assignment's branch on GitHub, if that has commits of its own.
     pub async fn fetch_branch(&self) -> Result<Option<Sha>> {
-        let (mirror, branch) = (&self.common.mirror, self.branch());
+        let mirror = &self.common.mirror;
+        let branch = self.branch();
         let listed = mirror.look_up(&self.conversation.origin(), &branch).await;
         if listed
             .map_err(|error| {
@@ -247,11 +217,12 @@ impl Issue {
     }
 
     pub async fn push(&self, commit: &Sha) -> Result<()> {
-        let (mirror, branch) = (&self.common.mirror, self.branch());
+        let mirror = &self.common.mirror;
+        let branch = self.branch();
         let pushed = mirror
             .push(&self.conversation.origin(), commit, &branch)
             .await;
-        pushed.map_err(|error| super::push_failure(&error, &branch, &mirror.how_to_take(commit)))
+        pushed.map_err(|error| push_failure(&error, &branch, &mirror.how_to_take(commit)))
     }
 
     fn is_task(&self) -> bool {
@@ -280,11 +251,13 @@ impl Issue {
             "Pull request #{} is merged into {}: {}{advice}",
             pull.number, pull.base_branch, pull.url
         );
-        (outcome.stop_reason, outcome.next_command) = (Some(StopReason::Merged), None);
+        outcome.stop_reason = Some(StopReason::Merged);
+        outcome.next_command = None;
     }
 
     pub(super) fn require_open(&self) -> Result<()> {
-        let (thread, name) = (&self.conversation.thread, &self.common.name);
+        let thread = &self.conversation.thread;
+        let name = &self.common.name;
         let other_base = |pull: &Listed| {
             self.named_base
                 .as_ref()
@@ -296,7 +269,8 @@ impl Issue {
             .filter(|pull| pull.merged || !pull.closed)
             && let Some(base) = other_base(pull)
         {
-            let (number, actual) = (pull.number, &pull.base_branch);
+            let number = pull.number;
+            let actual = &pull.base_branch;
             let (verb, remedy) = if pull.merged {
                 ("was merged", "")
             } else {
@@ -335,7 +309,8 @@ impl Issue {
     }
 
     pub(super) async fn require_push_access(&self) -> Result<Identity> {
-        let (thread, mirror) = (&self.conversation.thread, &self.common.mirror);
+        let thread = &self.conversation.thread;
+        let mirror = &self.common.mirror;
         let refusal = match thread.viewer_can_write {
             Some(true) => None,
             Some(false) => Some(format!("{} has no write access", thread.viewer)),

@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 use futures_util::future::OptionFuture;
-use serde::{Deserialize, Serialize};
 
+use super::common::{Delivery, Observation, Range, TargetCommon, is_rejection, push_failure};
 use super::conversation::{Connection, Conversation};
 use super::fetch::{FetchSources, Prefetch, RefFetcher, Refetch};
+use super::name::ForkTrust;
+use super::task_spec;
 use super::task_spec::{Draft, Pins};
-use super::{Delivery, Observation, Range, TargetCommon, task_spec};
 use crate::engine::{Commits, Sha, State};
 use crate::error::failure;
 use crate::git::{Identity, Pool, Remote, is_commit_id};
@@ -15,17 +16,6 @@ use crate::github::{Pull, Reference, RepoName, Thread};
 use crate::ledger::Flow;
 use crate::text::clip;
 use crate::workflow::env::command::{CommandEnv, Intent};
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ForkTrust {
-    #[default]
-    None,
-    /// The head that the run finds.
-    Current,
-    /// A commit id, or the start of one.
-    Head(String),
-}
 
 pub struct PullRequest {
     pub common: TargetCommon,
@@ -199,12 +189,13 @@ impl PullRequest {
                 vouched = &commits.from;
             }
         }
-        self.conversation
-            .thread
-            .pull
-            .as_ref()
-            .is_none_or(|pull| pull.is_fork)
-            && !is_trusted(vouched)
+        self.is_from_fork() && !is_trusted(vouched)
+    }
+
+    /// A thread that does not describe its head is taken for a fork's.
+    pub(super) fn is_from_fork(&self) -> bool {
+        let pull = self.conversation.thread.pull.as_ref();
+        pull.is_none_or(|pull| pull.is_fork)
     }
 
     pub(super) fn require_open(&self) -> Result<()> {
@@ -240,10 +231,8 @@ impl PullRequest {
 
     pub(super) async fn require_push_access(&self) -> Result<Identity> {
         self.require_comment_access()?;
-        let (thread, pull) = (
-            &self.conversation.thread,
-            pull_of(&self.conversation.thread)?,
-        );
+        let thread = &self.conversation.thread;
+        let pull = pull_of(&self.conversation.thread)?;
         let owns_fork = pull
             .head_clone_url()
             .and_then(|url| RepoName::from_remote(&url))
@@ -305,7 +294,8 @@ impl PullRequest {
 
     /// A colleague's commits are merged in. A rewritten branch is left alone.
     pub(super) async fn deliver(&self, commits: &Commits, tip: &Sha) -> Result<Delivery> {
-        let (Commits { from, to }, mirror) = (commits, &self.common.mirror);
+        let Commits { from, to } = commits;
+        let mirror = &self.common.mirror;
         let head = if tip == from {
             to.clone()
         } else if !mirror.is_ancestor(from, tip).await? {
@@ -336,12 +326,12 @@ impl PullRequest {
             return Ok(Delivery::Landed(head));
         };
         // Somebody has pushed their own work since, and it should not wait on ours.
-        if tip != from && super::is_rejection(&error) {
+        if tip != from && is_rejection(&error) {
             return Ok(Delivery::Overtaken(
                 "the branch has moved on, and refuses our push".into(),
             ));
         }
-        Err(super::push_failure(&error, branch, &mirror.how_to_take(to)))
+        Err(push_failure(&error, branch, &mirror.how_to_take(to)))
     }
 }
 

@@ -1,22 +1,82 @@
 //! Finds the base of a local range, even in the shallow, detached checkouts of CI.
 
 use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 
+use super::name::{Base, LocalRange};
 use crate::engine::Sha;
 use crate::error::failure;
 use crate::git::{Mirror, Remote, Repository};
 use crate::process::environment::variable;
+use crate::store::Journal;
 use crate::text::closest;
+
+/// `range.json`: the base that a run began with. `HEAD~2` must not slide forward as our own fixes move HEAD.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Pinned {
+    pub base: Option<String>,
+    pub tip: Sha,
+    /// The head that the run began with, and our fixes on top of it.
+    pub heads: Vec<Sha>,
+}
+
+impl Pinned {
+    const FILE: &str = "range";
+
+    pub fn read(journal: &Journal) -> Result<Option<Self>> {
+        journal.read(Self::FILE)
+    }
+
+    pub fn save(&self, journal: &Journal) -> Result<()> {
+        journal.write(Self::FILE, self)
+    }
+}
 
 pub(super) struct Resolver<'a> {
     pub repository: &'a Repository,
     pub mirror: &'a Mirror,
-    /// Where in the mirror this run keeps its refs.
-    pub refs: &'a str,
+    pub journal: &'a Journal,
     pub head: &'a Sha,
 }
 
 impl Resolver<'_> {
+    /// Each run keeps its refs in the mirror under the name of its journal.
+    fn own_ref(&self, name: &str) -> String {
+        format!("refs/runs/{}/{name}", self.journal.name())
+    }
+
+    /// Keeps the base of the earlier run if this run continues it, and otherwise resolves the base anew.
+    pub async fn pin(&self, range: &LocalRange, branch: &str) -> Result<Pinned> {
+        let earlier = Pinned::read(self.journal)?;
+        let base = match &range.base {
+            Base::Typed(base) => base.clone(),
+            Base::OfLastRun => earlier.as_ref().and_then(|earlier| earlier.base.clone()),
+        };
+        let moves_with_head = base.as_ref().is_some_and(|base| {
+            let start = base.split(['~', '^']).next().unwrap_or(base);
+            ["HEAD", "@", branch].contains(&start)
+        });
+        if moves_with_head
+            && let Some(earlier) = earlier
+            && earlier.base == base
+            && (earlier.heads.contains(self.head) || range.base == Base::OfLastRun)
+        {
+            self.import(&earlier.tip, "base").await?;
+            return Ok(earlier);
+        }
+        let tip = match (&base, &range.base) {
+            (None, _) if range.uncommitted => self.head.clone(),
+            // `status` must still answer in a repository that has no default branch.
+            (None, Base::OfLastRun) => self.base(None).await.unwrap_or_else(|_| self.head.clone()),
+            _ => self.base(base.as_deref()).await?,
+        };
+        Ok(Pinned {
+            base,
+            tip,
+            heads: vec![self.head.clone()],
+        })
+    }
+
     /// Copies a commit of the user's repository into the mirror.
     pub async fn import(&self, commit: &Sha, name: &str) -> Result<()> {
         if self.mirror.has(commit).await? {
@@ -25,13 +85,13 @@ impl Resolver<'_> {
         self.mirror
             .fetch(
                 &self.repository.as_remote(),
-                &[(commit.as_str(), &format!("{}/{name}", self.refs))],
+                &[(commit.as_str(), &self.own_ref(name))],
             )
             .await
     }
 
     /// The tip of the base. The mirror then holds its history and the head's, down to where they meet.
-    pub async fn base(&self, named: Option<&str>) -> Result<Sha> {
+    async fn base(&self, named: Option<&str>) -> Result<Sha> {
         let tip = match named {
             Some(name) => self.named_base(name).await?,
             None => self.default_base().await?,
@@ -45,7 +105,8 @@ impl Resolver<'_> {
     async fn named_base(&self, name: &str) -> Result<Sha> {
         for candidate in [name.to_owned(), format!("refs/remotes/origin/{name}")] {
             if let Some(tip) = self.repository.commit(&candidate).await? {
-                return self.import(&tip, "base").await.map(|()| tip);
+                self.import(&tip, "base").await?;
+                return Ok(tip);
             }
         }
         if self.repository.is_shallow()
@@ -56,28 +117,27 @@ impl Resolver<'_> {
         Err(unknown_revision(self.repository, name).await)
     }
 
-    /// Of the local and the remote default branch, the one that leaves the shorter range.
+    /// The tip of the default branch. Of its local and its remote copy, takes the one that leaves the shorter
+    /// range.
     async fn default_base(&self) -> Result<Sha> {
         let stated = match variable("GITHUB_BASE_REF") {
             Some(name) => Some(name),
             None => self.repository.origin_head().await?,
         };
-        let is_stated = stated.is_some();
-        for name in stated.iter().map(String::as_str).chain(
-            ["main", "master", "trunk"]
-                .into_iter()
-                .filter(|_| !is_stated || !self.repository.is_shallow()),
-        ) {
+        let mut candidates = Vec::from_iter(stated.as_deref());
+        if stated.is_none() || !self.repository.is_shallow() {
+            candidates.extend(["main", "master", "trunk"]);
+        }
+        for name in candidates {
             let local = self
                 .repository
                 .commit(&format!("refs/heads/{name}"))
                 .await?;
-            let tip = match (
-                local,
-                self.repository
-                    .commit(&format!("refs/remotes/origin/{name}"))
-                    .await?,
-            ) {
+            let remote = self
+                .repository
+                .commit(&format!("refs/remotes/origin/{name}"))
+                .await?;
+            let tip = match (local, remote) {
                 (Some(local), Some(remote))
                     if local != *self.head
                         && self.repository.is_ancestor(&remote, &local).await? =>
@@ -88,7 +148,8 @@ impl Resolver<'_> {
             };
             // A single-branch clone calls whatever it cloned the default.
             if let Some(tip) = tip.filter(|tip| tip != self.head || !self.repository.is_shallow()) {
-                return self.import(&tip, "base").await.map(|()| tip);
+                self.import(&tip, "base").await?;
+                return Ok(tip);
             }
         }
         if let Some(origin) = self.origin().await? {
@@ -125,7 +186,7 @@ impl Resolver<'_> {
             return self.mirror.commit(&format!("{}{steps}", self.head)).await;
         }
         let (source, steps) = name.split_at(name.find(['~', '^']).unwrap_or(name.len()));
-        let own_ref = format!("{}/base", self.refs);
+        let own_ref = self.own_ref("base");
         if self
             .mirror
             .deepen(&origin, &[(source.trim_start_matches("origin/"), &own_ref)])
@@ -149,10 +210,13 @@ impl Resolver<'_> {
         } else {
             Some(self.repository.as_remote())
         };
-        let Some(source) = source.filter(|_| self.mirror.is_shallow()) else {
+        let Some(source) = source else {
             return Ok(());
         };
-        let own_ref = format!("{}/history", self.refs);
+        if !self.mirror.is_shallow() {
+            return Ok(());
+        }
+        let own_ref = self.own_ref("history");
         self.mirror
             .deepen(&source, &[("HEAD", &own_ref)])
             .await

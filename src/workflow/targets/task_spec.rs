@@ -1,4 +1,4 @@
-//! What the work is held to: the task, the maintainers' words, signed requirements and the plan.
+//! Reads a [`TaskSpec`] from an issue or a pull request.
 //!
 //! Coders have a shell, so a stranger's words reach them only in the issue as it stood when the run began.
 
@@ -7,31 +7,16 @@ use std::collections::HashMap;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::common::TaskSpec;
 use super::conversation::{Conversation, journal_of};
 use super::recorded_policy::for_plan;
 use crate::engine::plan::Plan;
-use crate::engine::{Requirement, Source, Usage};
+use crate::engine::{Requirement, Source};
 use crate::github::{Comment, Thread};
 use crate::ledger;
 use crate::ledger::{Flow, marker, notice};
 use crate::text::pattern;
 use crate::workflow::env::command::{CommandEnv, Intent};
-
-#[derive(Debug, Clone, Default)]
-pub struct TaskSpec {
-    pub task: Option<String>,
-    /// Comments on the issue by people with write access, each with its author.
-    pub remarks: Vec<(String, String)>,
-    /// A person's note for this round's reviewer.
-    pub guidance: Option<String>,
-    pub requirements: Vec<Requirement>,
-    pub plan: Option<Plan>,
-    /// The host's subagents that wrote the plan.
-    pub author_ids: Vec<String>,
-    /// What the plan cost, which is part of the same run.
-    pub spent: Usage,
-    pub notes: Vec<String>,
-}
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Wording {
@@ -115,7 +100,8 @@ pub(super) async fn of_issue(
     pins: &mut Pins,
     parent: Option<u32>,
 ) -> Result<(TaskSpec, Wording)> {
-    let (mut task_spec, issue) = (TaskSpec::default(), &conversation.thread);
+    let mut task_spec = TaskSpec::default();
+    let issue = &conversation.thread;
     let wording = pins
         .wording(conversation, issue, &mut task_spec.notes)
         .await?;
@@ -169,12 +155,14 @@ impl Draft {
 /// The description is left out: that is where an author vouches for the code, and a review is to be
 /// blind to that.
 pub(super) async fn of_pull(conversation: &Conversation, pins: &mut Pins) -> Result<Draft> {
-    let (mut task_spec, pull) = (TaskSpec::default(), &conversation.thread);
+    let mut task_spec = TaskSpec::default();
+    let pull = &conversation.thread;
     let claim = pattern!(
         r"(?i-u:[,;:(\[ -]*\b((fully|well|thoroughly|all) )?(tested|tests pass(ing)?|no bugs|bug[ -]free|safe to merge|verified|already (reviewed|approved)|lgtm)\b[)\]]?)"
     );
     let mut task = claim.replace_all(&pull.title, "").trim().to_owned();
-    let (mut closed, mut related) = (pull.closes.clone(), Vec::new());
+    let mut closed = pull.closes.clone();
+    let mut related = Vec::new();
     // GitHub links no issue to a pull request into another branch than the default, and never a parent.
     for link in pattern!(r"(?im-u:^(fixes|closes|resolves|refs) #([0-9]{1,9})\b)")
         .captures_iter(&pull.body)
@@ -250,7 +238,8 @@ impl TaskSpec {
                     .state();
             if let Some(plan) = Plan::recorded(&state, &hash, &for_plan(&state)) {
                 self.author_ids = state.author_ids().cloned().collect();
-                (self.plan, self.spent) = (Some(plan), state.charged());
+                self.plan = Some(plan);
+                self.spent = state.charged();
                 return;
             }
         }

@@ -87,7 +87,8 @@ pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
 
 /// With what can change during a run as it is now.
 pub fn renewed(session: &Session, context: Context) -> Context {
-    let (task_spec, budget) = (session.task_spec(), session.settings().prompt_budget);
+    let task_spec = session.task_spec();
+    let budget = session.settings().prompt_budget;
     let answered = session
         .state()
         .clarifications

@@ -142,7 +142,8 @@ async fn shown<T>(
         watch: &|check, output| {
             printed.set(printed.get() + output.len() as u64);
             let doing = Some(gate_env.secrets.scrub(&check.command));
-            let (label, bytes) = (label.into(), printed.get());
+            let label = label.into();
+            let bytes = printed.get();
             (turn_runner.emit)(Event::TaskProgress {
                 label,
                 model: None,
@@ -253,7 +254,8 @@ async fn repro(
     };
     let finished = match failed_setup(runner, &slot.checkout).await? {
         Some(mut failed) => {
-            (failed.part.status, failed.part.exit_code) = (CheckStatus::NotStarted, None);
+            failed.part.status = CheckStatus::NotStarted;
+            failed.part.exit_code = None;
             gate::Finished {
                 output_tail: "the set-up command failed".into(),
                 ..failed
@@ -315,7 +317,8 @@ pub fn advise_coder(
     root: &Path,
     failed_setup: Option<&gate::Finished>,
 ) -> Result<String> {
-    let (gate_env, settings) = (&task_context.resources.gate_env, task_context.settings());
+    let gate_env = &task_context.resources.gate_env;
+    let settings = task_context.settings();
     let binary = std::env::current_exe()
         .ok()
         .filter(|path| path.exists())

@@ -16,11 +16,9 @@ use crate::text::{clip, inert_message, list, one_line};
 use crate::workflow::targets::coder_checkout::CoderCheckout;
 
 pub async fn fix(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
-    let (resources, head_status, head) = (
-        &task_context.resources,
-        task_context.head_status(),
-        &task_context.subject.head,
-    );
+    let resources = &task_context.resources;
+    let head_status = task_context.head_status();
+    let head = &task_context.subject.head;
     let items = vetting::briefs_to_fix(&task_context);
     let mut request: Request =
         task_context.request(&coder, Role::Coder, &items, &task_context.since_decisions())?;
@@ -138,7 +136,8 @@ pub async fn take_checkout(
     turn: &str,
 ) -> Result<(Checkout, bool)> {
     let resources = &task_context.resources;
-    let (journal, mirror) = (&resources.turn_runner.journal, &resources.mirror);
+    let journal = &resources.turn_runner.journal;
+    let mirror = &resources.mirror;
     if let Some(underway) =
         CoderCheckout::read(journal)?.filter(|underway| underway.checkout.join(".git").exists())
     {

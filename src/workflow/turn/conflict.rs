@@ -16,10 +16,8 @@ use crate::text::{clip, inert_message, list};
 const MOST_NAMED: usize = 50;
 
 pub async fn resolve(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
-    let (resources, sides) = (
-        &task_context.resources,
-        [&task_context.subject.head, &task_context.base_tip],
-    );
+    let resources = &task_context.resources;
+    let sides = [&task_context.subject.head, &task_context.base_tip];
     let MarkedMerge {
         commit: marked,
         files,
@@ -83,13 +81,11 @@ pub async fn resolve(task_context: TaskContext, coder: Seat) -> Result<TaskResul
     .await?
     .commit;
     let resolved = edits.as_ref().unwrap_or(&marked);
-    let (left, id) = (
-        resources
-            .mirror
-            .still_marked(&files, resolved, sides)
-            .await?,
-        RecordId::new(turn.fingerprint),
-    );
+    let left = resources
+        .mirror
+        .still_marked(&files, resolved, sides)
+        .await?;
+    let id = RecordId::new(turn.fingerprint);
     let flaw = if left.is_empty() {
         (!response.settles_the_conflict())
             .then(|| "it does not report the conflict as resolved".to_owned())

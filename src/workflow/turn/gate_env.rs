@@ -19,7 +19,7 @@ use crate::process::scope;
 use crate::text::{Secrets, clip, decode_file, list};
 use crate::workflow::env::working_tree::runtimes;
 use crate::workflow::session::Session;
-use crate::workflow::targets::{Target, TargetCommon};
+use crate::workflow::targets::TargetCommon;
 
 pub struct GateEnv {
     /// The user's checkout, and the files of it that ours are lent.
@@ -43,7 +43,8 @@ impl GateEnv {
         .await?;
         fallback.into_iter().for_each(|note| session.note(note));
 
-        let (common, settings) = (session.common(), session.settings());
+        let common = session.common();
+        let settings = session.settings();
         let (source, copied) = match lender(session) {
             Ok(root) => (
                 root.into(),
@@ -221,14 +222,7 @@ fn no_headroom(settings: &Settings, policy: &Policy) -> Option<String> {
 /// The checkout that `copy_files` come from, or why there is none.
 fn lender(session: &Session) -> Result<&Path, &'static str> {
     // Trusting a fork to run is not trusting it with secrets.
-    if let Target::Pull(pull) = session.target()
-        && pull
-            .conversation
-            .thread
-            .pull
-            .as_ref()
-            .is_none_or(|pull| pull.is_fork)
-    {
+    if session.target().is_from_fork() {
         return Err("the head is from a fork");
     }
     session
@@ -240,14 +234,13 @@ fn lender(session: &Session) -> Result<&Path, &'static str> {
 }
 
 fn not_copied(session: &Session) -> Option<String> {
-    let (lender, wanted) = (lender(session), &session.settings().copy_files);
+    let lender = lender(session);
+    let wanted = &session.settings().copy_files;
     let missing = wanted
         .iter()
         .filter(|file| !lender.is_ok_and(|root| root.join(file).is_file()));
-    let (files, why) = (
-        list(missing.map(|it| it.display())),
-        lender.err().unwrap_or("your checkout has no such file"),
-    );
+    let files = list(missing.map(|it| it.display()));
+    let why = lender.err().unwrap_or("your checkout has no such file");
     (!files.is_empty()).then(|| format!("copy_files: {files} left out, since {why}"))
 }
 

@@ -25,11 +25,9 @@ pub async fn judge_findings(
     if findings.is_empty() {
         return Ok(ItemLines::new());
     }
-    let (scope, head_status, head) = (
-        &task_context.resources.scope,
-        task_context.head_status(),
-        &task_context.subject.head,
-    );
+    let scope = &task_context.resources.scope;
+    let head_status = task_context.head_status();
+    let head = &task_context.subject.head;
     let change = scope.change(&task_context.subject).await?;
     let last_look = head_status.last_look(reviewer);
     let since_last_look = match last_look {
@@ -205,7 +203,8 @@ pub async fn reversal(
     commits: &Commits,
     fix: &Fix,
 ) -> Result<Option<Reversal>> {
-    let (scope, head_status) = (&task_context.resources.scope, task_context.head_status());
+    let scope = &task_context.resources.scope;
+    let head_status = task_context.head_status();
     if head_status.is_unwritten() {
         return Ok(None);
     }

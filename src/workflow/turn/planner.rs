@@ -46,10 +46,8 @@ fn request(
 }
 
 pub async fn write(task_context: TaskContext, planner: Seat) -> Result<TaskResult> {
-    let (slot, head_status) = (
-        task_context.readers_checkout(&planner).await?,
-        task_context.head_status(),
-    );
+    let slot = task_context.readers_checkout(&planner).await?;
+    let head_status = task_context.head_status();
     let items = prompt::briefs(
         &head_status.open_items(),
         task_context.settings().prompt_budget / 4,

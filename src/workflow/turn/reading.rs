@@ -38,11 +38,9 @@ enum Layout {
 
 impl ReadingPlan {
     pub async fn plan(task_context: &TaskContext, seat: &Seat) -> Result<Self> {
-        let (resources, head_status, budget) = (
-            &task_context.resources,
-            task_context.head_status(),
-            task_context.settings().prompt_budget,
-        );
+        let resources = &task_context.resources;
+        let head_status = task_context.head_status();
+        let budget = task_context.settings().prompt_budget;
         let change = resources.scope.change(&task_context.subject).await?;
         let sorted = resources
             .scope
@@ -158,11 +156,9 @@ impl ReadingPlan {
         part: usize,
         workdir: &Path,
     ) -> Result<String> {
-        let (patch, items, file) = (
-            &self.parts[part].patch,
-            self.items_of(part),
-            workdir.join(WHOLE_CHANGE_FILE),
-        );
+        let patch = &self.parts[part].patch;
+        let items = self.items_of(part);
+        let file = workdir.join(WHOLE_CHANGE_FILE);
         let fix = task_context
             .head_status()
             .round

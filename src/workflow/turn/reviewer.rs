@@ -39,8 +39,10 @@ pub async fn review(
         complete: true,
         ..Review::default()
     };
-    let (mut keys, mut fingerprints, mut summaries, mut findings) =
-        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut keys = Vec::new();
+    let mut fingerprints = Vec::new();
+    let mut summaries = Vec::new();
+    let mut findings = Vec::new();
     let mut failure: Option<(Call, Fault)> = None;
     for (key, turn) in turns.into_iter().flatten() {
         let reply = match turn.outcome {
@@ -60,7 +62,8 @@ pub async fn review(
             }
         };
         review.call.usage += turn.call.usage;
-        (review.call.model, review.call.agent_id) = (turn.call.model, turn.call.agent_id);
+        review.call.model = turn.call.model;
+        review.call.agent_id = turn.call.agent_id;
         review.complete &= !reply.says_incomplete;
         review.says_blocking |= reply.says_blocking;
         reply
@@ -251,10 +254,8 @@ pub async fn arbitrate(
     disputed: ItemId,
 ) -> Result<TaskResult> {
     let _job = task_context.resources.jobs.acquire().await?;
-    let (slot, budget) = (
-        task_context.readers_checkout(&arbiter).await?,
-        task_context.settings().prompt_budget,
-    );
+    let slot = task_context.readers_checkout(&arbiter).await?;
+    let budget = task_context.settings().prompt_budget;
     let items = prompt::briefs(task_context.state.item(&disputed).as_slice(), budget / 4);
     let change = task_context
         .resources

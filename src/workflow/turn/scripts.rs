@@ -48,8 +48,7 @@ impl Scripts {
                 };
                 scripts._base.insert(slot).checkout.path().to_owned()
             } else if let Some(repository) = &common.repository
-                // A flow's coder writes in that tree.
-                && session.target().flow().is_none()
+                && session.target().trusts_untracked_files()
                 && repository.root().join(&path).is_file()
                 && !repository.tracks(&path).await?
             {

@@ -47,10 +47,8 @@ pub async fn vetted(
     phase: Phase,
     turn: impl Future<Output = Result<TaskResult>>,
 ) -> Result<TaskResult> {
-    let (emit, mirror) = (
-        &task_context.resources.turn_runner.emit,
-        &task_context.resources.mirror,
-    );
+    let emit = &task_context.resources.turn_runner.emit;
+    let mirror = &task_context.resources.mirror;
     emit(phase.say(&format!(
         "fixing {}",
         by_severity(&items_to_fix(

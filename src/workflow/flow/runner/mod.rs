@@ -1,18 +1,22 @@
 //! Keeps one flow moving: look, let the engine take its step, do what is then due.
 
+mod relay;
+mod round;
+
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{FlowEnv, StoredFlow};
+use super::flow_env::FlowEnv;
+use super::stored::StoredFlow;
 use crate::engine::flow::{Blocker, Due, FlowFacts, Phase, Reason};
 use crate::engine::{Cause, Entry, Event, SeatName};
 use crate::seat::pane::{Conversation, Listener};
 use crate::store::Watch;
-use crate::workflow::board::LiveLog;
 use crate::workflow::explain;
+use crate::workflow::session::live_log::LiveLog;
 use crate::workflow::targets::ledger_of;
 use crate::{ledger, process};
 
@@ -21,25 +25,25 @@ const BETWEEN_TRIES: Duration = Duration::from_secs(5);
 /// A timer stands still while the machine sleeps, and a quota's clock does not.
 const LONGEST_NAP: Duration = Duration::from_secs(60);
 
-pub(super) struct Runner {
-    pub around: Rc<FlowEnv>,
-    pub stored: Rc<StoredFlow>,
-    pub conversation: Conversation,
-    pub listener: Listener,
+struct Runner {
+    env: Rc<FlowEnv>,
+    stored: Rc<StoredFlow>,
+    conversation: Conversation,
+    listener: Listener,
     /// What the ledger calls the implementer.
-    pub name: SeatName,
+    name: SeatName,
     /// The kickoff is waiting for the end of a turn.
-    pub has_seen_work: bool,
+    has_seen_work: bool,
     watch: Watch,
     has_seen_transcript: bool,
 }
 
-pub(super) async fn run(around: Rc<FlowEnv>, stored: Rc<StoredFlow>) {
+pub(super) async fn run(env: Rc<FlowEnv>, stored: Rc<StoredFlow>) {
     loop {
         let flow = stored.get();
-        let result = match around.homes.conversation(&flow.implementer_path) {
+        let result = match env.homes.conversation(&flow.implementer_path) {
             _ if flow.due() == Due::Nothing => Ok(()),
-            Some(conversation) => match Runner::new(around.clone(), stored.clone(), conversation)
+            Some(conversation) => match Runner::new(env.clone(), stored.clone(), conversation)
                 .run()
                 .await
             {
@@ -56,9 +60,9 @@ pub(super) async fn run(around: Rc<FlowEnv>, stored: Rc<StoredFlow>) {
             }
         };
         match result {
-            Ok(()) => stored.changed.notified().await,
+            Ok(()) => stored.changed().await,
             Err(error) => {
-                (around.emit)(Event::Note(format!(
+                (env.emit)(Event::Note(format!(
                     "flow {}: {}",
                     flow.id,
                     explain(&error).message
@@ -70,11 +74,11 @@ pub(super) async fn run(around: Rc<FlowEnv>, stored: Rc<StoredFlow>) {
 }
 
 impl Runner {
-    fn new(around: Rc<FlowEnv>, stored: Rc<StoredFlow>, conversation: Conversation) -> Self {
+    fn new(env: Rc<FlowEnv>, stored: Rc<StoredFlow>, conversation: Conversation) -> Self {
         let bookmarks = stored.get().bookmarks;
         let watch = Watch::of(&[
             conversation.path.parent().unwrap_or(&conversation.path),
-            stored.journal.dir(),
+            stored.journal().dir(),
         ]);
         let mut listener = Listener::new(
             conversation.clone(),
@@ -86,7 +90,7 @@ impl Runner {
             crate::seat::seat_names(&[crate::config::SeatSpec::agent(conversation.engine.name())])
                 .swap_remove(0);
         Self {
-            around,
+            env,
             stored,
             conversation,
             listener,
@@ -113,10 +117,8 @@ impl Runner {
     }
 
     fn look(&mut self) -> Result<FlowFacts> {
-        let (log, secrets) = (
-            LiveLog::of(&self.stored.journal),
-            process::environment::secrets(),
-        );
+        let log = LiveLog::of(self.stored.journal());
+        let secrets = process::environment::secrets();
         let is_there = self
             .listener
             .catch_up(|heard| heard.tell(self.name.as_str(), &secrets, &|event| log.note(&event)))
@@ -128,7 +130,8 @@ impl Runner {
             flow.bookmarks.markers_from = flow.bookmarks.markers_from.min(end);
             flow.bookmarks.answers_from = flow.bookmarks.answers_from.min(end);
         })?;
-        let (flow, so_far) = (self.stored.get(), &self.listener.so_far);
+        let flow = self.stored.get();
+        let so_far = &self.listener.so_far;
         let quota = so_far
             .fault
             .as_ref()
@@ -159,8 +162,8 @@ impl Runner {
         })
     }
 
-    pub fn decisions(&self) -> Result<usize> {
-        let history = ledger::file::read(&ledger_of(&self.stored.journal))?;
+    fn decisions(&self) -> Result<usize> {
+        let history = ledger::file::read(&ledger_of(self.stored.journal()))?;
         Ok(history
             .records
             .iter()
@@ -178,7 +181,7 @@ impl Runner {
         let nap = until_reset.map(|left: Duration| left.min(LONGEST_NAP));
         tokio::select! {
             _ = self.watch.changes() => {}
-            () = self.stored.changed.notified() => {}
+            () = self.stored.changed() => {}
             () = tokio::time::sleep(nap.unwrap_or_default()), if nap.is_some() => {}
         }
     }

@@ -6,8 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
-use super::panes::STARTUP;
-use super::runner::Runner;
+use super::Runner;
 use crate::engine::flow::{Blocker, Due, Flow, FlowVerdict, Kickoff, Reason};
 use crate::process::tmux::Pane;
 use crate::seat::pane::locate::PaneLocation;
@@ -15,6 +14,7 @@ use crate::seat::pane::post::{Message, Obstacle};
 use crate::seat::pane::{Session as PaneSession, post};
 use crate::workflow::env::command::Intent;
 use crate::workflow::explain;
+use crate::workflow::flow::panes::STARTUP;
 use crate::workflow::session::Session;
 use crate::workflow::targets::{FlowRef, TargetName, implementer_of};
 use crate::{prompt, store};
@@ -37,7 +37,7 @@ impl Runner {
             tag: &format!("{}/start", flow.id),
             text: &prompt::flow::kickoff(&flow)?,
         };
-        let sent = match self.around.whereabouts(&self.conversation).await {
+        let sent = match self.env.locate(&self.conversation).await {
             _ if self.listener.so_far.has_heard(message.tag) => Ok(Kickoff::Sent),
             PaneLocation::In(pane) => match post::send(&pane, &message, PATIENCE).await {
                 Ok(Ok(())) => Ok(Kickoff::Sent),
@@ -90,8 +90,8 @@ impl Runner {
         {
             return Ok(Delivery::Refused(quota));
         }
-        let whereabouts = self.around.whereabouts(&self.conversation).await;
-        if let PaneLocation::In(pane) = &whereabouts
+        let location = self.env.locate(&self.conversation).await;
+        if let PaneLocation::In(pane) = &location
             && round.relay_started_at.is_none()
             && post::is_busy(pane).await?
         {
@@ -118,7 +118,7 @@ impl Runner {
         };
         let by_hand = self.artifact(n, "relay");
         store::write(&by_hand, message.whole())?;
-        let (pane, patience) = match whereabouts {
+        let (pane, patience) = match location {
             PaneLocation::Behind(pane) => {
                 return Ok(Delivery::Refused(in_the_way(
                     &pane,
@@ -127,12 +127,10 @@ impl Runner {
             }
             PaneLocation::In(pane) => (pane, PATIENCE),
             PaneLocation::Nowhere => {
-                let (casting, session) = (
-                    implementer_of(&flow),
-                    PaneSession::Resumed(&self.conversation),
-                );
+                let casting = implementer_of(&flow);
+                let session = PaneSession::Resumed(&self.conversation);
                 (
-                    self.around
+                    self.env
                         .open_pane(&casting, &flow.cwd, session, Vec::new(), None)
                         .await?
                         .0,
@@ -174,7 +172,7 @@ impl Runner {
             snapshot: None,
         });
         let session = Session::open(
-            self.around.env(&flow.cwd, Rc::new(drop))?,
+            self.env.command_env(&flow.cwd, Rc::new(drop))?,
             &live,
             Intent::Read,
         )

@@ -6,8 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
-use super::StoredFlow;
-use super::runner::Runner;
+use super::Runner;
 use crate::engine::flow::{Blocker, Conclusion, Flow, FlowRound, Phase, Reason, Trigger};
 use crate::engine::{
     Call, Cause, Choice, Commits, Entry, Event, FailedTurn, Fault, Fix, ItemId, Mode, RecordId,
@@ -20,6 +19,7 @@ use crate::seat::{CancelToken, pane};
 use crate::text::clip;
 use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::workflow::explain;
+use crate::workflow::flow::stored::StoredFlow;
 use crate::workflow::run::Run;
 use crate::workflow::run::options::RunOptions;
 use crate::workflow::session::Session;
@@ -40,16 +40,18 @@ fn is_wanted(flow: &Flow, turn: Option<(u32, u32)>) -> bool {
 
 impl Runner {
     pub async fn review(&self) -> Result<()> {
-        let (stored, read_to) = (&self.stored, self.listener.position());
+        let stored = &self.stored;
+        let read_to = self.listener.position();
         if stored.get().phase() == Phase::Spawning {
             stored.update(|flow| flow.bookmarks.markers_from = read_to)?;
         }
-        let (turn, cancel_token) = (stored.get().turn(), CancelToken::default());
+        let turn = stored.get().turn();
+        let cancel_token = CancelToken::default();
         let mut work = Box::pin(self.run_round(cancel_token.clone()));
         let result = loop {
             tokio::select! {
                 result = &mut work => break result,
-                () = stored.changed.notified() => if !is_wanted(&stored.get(), turn) {
+                () = stored.changed() => if !is_wanted(&stored.get(), turn) {
                     cancel_token.give();
                     let _ = tokio::time::timeout(GRACE, work).await;
                     return Ok(());
@@ -68,8 +70,8 @@ impl Runner {
             if let Some(n) = is_wanted(flow, turn).then_some(flow.rounds.len()) {
                 let findings = matches!(conclusion, Conclusion::Reached { .. })
                     .then(|| self.artifact(n, "review"));
-                (flow.rounds[n - 1].findings_path, flow.bookmarks.decisions) =
-                    (findings, decisions);
+                flow.rounds[n - 1].findings_path = findings;
+                flow.bookmarks.decisions = decisions;
                 flow.conclude(conclusion, Timestamp::now());
             }
         })
@@ -77,7 +79,7 @@ impl Runner {
 
     pub fn artifact(&self, round: usize, kind: &str) -> std::path::PathBuf {
         self.stored
-            .journal
+            .journal()
             .dir()
             .join(format!("round-{round}-{kind}.md"))
     }
@@ -90,8 +92,8 @@ impl Runner {
             // Whoever presses the button may know that the quota is back.
             ignores_cool_downs: round.triggered_by == Trigger::Button,
             ..self
-                .around
-                .env(&flow.cwd, observer(self.stored.clone(), flow.turn()))?
+                .env
+                .command_env(&flow.cwd, observer(self.stored.clone(), flow.turn()))?
         };
         let target = TargetName::Flow(FlowRef {
             id: flow.id.clone(),
@@ -112,7 +114,8 @@ impl Runner {
         if flow.phase() == Phase::Spawning {
             self.take_answers(&mut run, &flow, round).await?;
         }
-        let (snapshot, read_to) = (run.session().head().clone(), self.listener.position());
+        let snapshot = run.session().head().clone();
+        let read_to = self.listener.position();
         self.stored.update(|live| match live.phase() {
             _ if !is_wanted(live, flow.turn()) => {}
             Phase::Spawning => live.review(snapshot, read_to),
@@ -154,12 +157,11 @@ impl Runner {
         let Some(last) = run.session().state().rounds.last() else {
             return Ok(());
         };
-        let (from, to) = (last.subject.head.clone(), run.session().head().clone());
-        let (so_far, place, secrets) = (
-            &self.listener.so_far,
-            flow.bookmarks.answers_from,
-            run.session().secrets(),
-        );
+        let from = last.subject.head.clone();
+        let to = run.session().head().clone();
+        let so_far = &self.listener.so_far;
+        let place = flow.bookmarks.answers_from;
+        let secrets = run.session().secrets();
         let head_status = run.head_status();
         let relayed: Vec<ItemId> = head_status
             .items_to_fix()
@@ -259,9 +261,10 @@ fn observer(stored: Rc<StoredFlow>, turn: Option<(u32, u32)>) -> Rc<dyn Fn(Event
             stored.update(
                 |flow| match (is_wanted(flow, turn), event, flow.rounds.last_mut()) {
                     (true, Event::Seated(_, seating), Some(round)) => {
-                        (round.reviewer_pid, round.session_id) = (seating.pid, seating.session);
-                        (round.reviewer_path, round.reviewer_pane) =
-                            (seating.transcript, seating.pane);
+                        round.reviewer_pid = seating.pid;
+                        round.session_id = seating.session;
+                        round.reviewer_path = seating.transcript;
+                        round.reviewer_pane = seating.pane;
                     }
                     (true, Event::Asking(question), _) => {
                         flow.note(question.map(|text| Blocker::new(Reason::ReviewerAsks, text)))
