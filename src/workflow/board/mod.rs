@@ -1,8 +1,9 @@
-//! Every run on this machine, for whoever watches. A run leaves a copy of its result and a log of its output in
-//! its folder, and rings. Neither decides anything, so a failure to write them is passed over.
+//! Every run on this machine, for the server. A run leaves a copy of its result and a log of its output in its
+//! folder, and notifies the watchers. Neither file decides anything, so a failure to write one is ignored.
 
 mod card;
 mod detail;
+mod excerpts;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,10 +18,10 @@ use crate::error::missing;
 use crate::store;
 use crate::store::{Changes, Dirs, Journal, Watch};
 
-/// A run's bursts of writes are told as one change.
-const GATHER: Duration = Duration::from_millis(40);
-/// A run that is killed rings no bell.
-const BETWEEN_PULSES: Duration = Duration::from_secs(2);
+/// Writes within this time are reported as one change.
+const DEBOUNCE: Duration = Duration::from_millis(40);
+/// A killed run notifies nobody, so running runs are checked this often.
+const LIVENESS_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub enum News {
@@ -39,14 +40,14 @@ impl RunIndex {
     pub fn open(dirs: Dirs) -> Result<Rc<Self>> {
         store::create_dir(&dirs.runs())?;
         let watch = Watch::of(&[&dirs.runs()]);
-        let board = Rc::new(Self {
+        let index = Rc::new(Self {
             dirs,
             cards: RefCell::default(),
             news: broadcast::Sender::new(256),
         });
-        board.cards();
-        tokio::task::spawn_local(board.clone().keep_up(watch));
-        Ok(board)
+        index.cards();
+        tokio::task::spawn_local(index.clone().follow_changes(watch));
+        Ok(index)
     }
 
     pub fn subscribe(&self) -> broadcast::Receiver<News> {
@@ -55,13 +56,9 @@ impl RunIndex {
 
     /// Newest first.
     pub fn cards(&self) -> Vec<Rc<Card>> {
-        let names = self.names();
-        let is_new = |name: &&String| !self.cards.borrow().contains_key(*name);
-        names
-            .iter()
-            .filter(is_new)
-            .chain(&self.vanished())
-            .for_each(|name| self.reread(name));
+        let mut new_names = self.names();
+        new_names.retain(|name| !self.cards.borrow().contains_key(name));
+        self.reread_with_dead(&new_names);
         let mut cards: Vec<_> = self.cards.borrow().values().cloned().collect();
         cards.sort_by_key(|card| std::cmp::Reverse(card.updated_at));
         cards
@@ -78,7 +75,7 @@ impl RunIndex {
     }
 
     /// The runs that were last seen running, and whose process is gone.
-    fn vanished(&self) -> Vec<String> {
+    fn dead_runs(&self) -> Vec<String> {
         let has_died = |card: &&Rc<Card>| {
             card.running && Journal::of(&self.dirs, &card.name).holder().is_none()
         };
@@ -90,14 +87,14 @@ impl RunIndex {
             .collect()
     }
 
-    /// Where changes are not told one by one.
+    /// The runs whose folders have changed since `time`, for when the watch cannot name them.
     fn changed_since(&self, time: std::time::SystemTime) -> BTreeSet<String> {
         let is_changed = |name: &String| {
             self.dirs
                 .runs()
                 .join(name)
                 .metadata()
-                .and_then(|it| it.modified())
+                .and_then(|metadata| metadata.modified())
                 .ok()
                 .is_none_or(|changed| changed >= time)
         };
@@ -108,30 +105,41 @@ impl RunIndex {
             .collect()
     }
 
-    fn reread(&self, name: &str) {
-        let news = match Card::read(&Journal::of(&self.dirs, name)).map(Rc::new) {
-            Some(card) => {
-                self.cards.borrow_mut().insert(name.into(), card.clone());
-                Some(News::Changed(card))
-            }
-            None => self
-                .cards
-                .borrow_mut()
-                .remove(name)
-                .map(|_| News::Gone(name.into())),
-        };
-        let _ = news.map(|news| self.news.send(news));
+    /// Reads these runs again, and every run whose process has died.
+    fn reread_with_dead(&self, names: &BTreeSet<String>) {
+        for name in names.iter().chain(&self.dead_runs()) {
+            self.reread(name);
+        }
     }
 
-    async fn keep_up(self: Rc<Self>, mut watch: Watch) {
+    fn reread(&self, name: &str) {
+        let news = match Card::read(&Journal::of(&self.dirs, name)) {
+            Some(card) => {
+                let card = Rc::new(card);
+                self.cards.borrow_mut().insert(name.into(), card.clone());
+                News::Changed(card)
+            }
+            None => {
+                let was_listed = self.cards.borrow_mut().remove(name).is_some();
+                if !was_listed {
+                    return;
+                }
+                News::Gone(name.into())
+            }
+        };
+        // Sending fails only if nobody is subscribed.
+        let _ = self.news.send(news);
+    }
+
+    async fn follow_changes(self: Rc<Self>, mut watch: Watch) {
         let mut looked_at = std::time::SystemTime::now();
         loop {
             let is_any_running = self.cards.borrow().values().any(|card| card.running);
             let changes = tokio::select! {
                 changes = watch.changes() => changes,
-                () = tokio::time::sleep(BETWEEN_PULSES), if is_any_running => Changes::Of(BTreeSet::new()),
+                () = tokio::time::sleep(LIVENESS_INTERVAL), if is_any_running => Changes::Of(BTreeSet::new()),
             };
-            let since = std::mem::replace(&mut looked_at, std::time::SystemTime::now()) - GATHER;
+            let since = std::mem::replace(&mut looked_at, std::time::SystemTime::now()) - DEBOUNCE;
             let names = match changes {
                 Changes::Of(paths) => paths
                     .iter()
@@ -139,21 +147,21 @@ impl RunIndex {
                     .collect(),
                 Changes::Unknown => self.changed_since(since),
             };
-            names
-                .iter()
-                .chain(&self.vanished())
-                .for_each(|name| self.reread(name));
-            tokio::time::sleep(GATHER).await;
+            self.reread_with_dead(&names);
+            tokio::time::sleep(DEBOUNCE).await;
         }
     }
 
-    /// The name comes from a request, so it must be that of an entry, and no path.
+    /// The name comes from a request, so it must name a run's folder and must not be a path.
     fn journal(&self, name: &str) -> Result<Journal> {
         let journal = Journal::of(&self.dirs, name);
         let is_run = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
             && !name.is_empty()
             && journal.dir().is_dir();
-        is_run.then_some(journal).ok_or_else(|| no_such_run(name))
+        if !is_run {
+            return Err(no_such_run(name));
+        }
+        Ok(journal)
     }
 }
 

@@ -20,7 +20,7 @@ pub fn latest_plan(session: &Session) -> Option<Plan> {
         session.state().plan()?.0.as_str(),
         &for_plan(session.state()),
     )?;
-    // A requirement that was signed since has yet to be read against it.
+    // If a requirement was signed after the approval, the plan has no current round and is not approved.
     let subject = crate::engine::Subject {
         instructions: None,
         ..session.subject().clone()
@@ -31,7 +31,7 @@ pub fn latest_plan(session: &Session) -> Option<Plan> {
     })
 }
 
-/// That plan, which must be approved if there is one.
+/// The issue's latest plan. Fails if that plan is not approved.
 pub fn approved_plan(session: &Session) -> Result<Option<Plan>> {
     match latest_plan(session) {
         Some(plan) if !plan.approved => Err(failure(
@@ -45,7 +45,8 @@ pub fn approved_plan(session: &Session) -> Result<Option<Plan>> {
     }
 }
 
-/// The same, but a plan that has its pull request is past approving: that is reviewed in its stead.
+/// Like [`approved_plan`], but a plan that has a pull request needs no approval: the pull request is reviewed
+/// instead.
 pub fn plan_in_force(session: &Session) -> Result<Option<Plan>> {
     match latest_plan(session) {
         Some(plan) if is_handed_off(session, Some(&plan))? => Ok(Some(plan)),
@@ -61,14 +62,17 @@ fn is_handed_off(session: &Session, plan: Option<&Plan>) -> Result<bool> {
         .any(|(_, hash)| hash.as_deref() == plan.map(Plan::hash)))
 }
 
-/// Files the stages that the plan leaves to other issues; all of them, unless they are to be phases.
+/// Files an issue for each stage of the plan. With `has_phases`, the stages that will be phases are left out.
 pub async fn split_plan(
     session: &mut Session,
     plan: &Plan,
     has_phases: bool,
 ) -> Result<Vec<Child>> {
     let mut stages = all_stages(&plan.text);
-    stages.retain(|stage| !has_phases || !child_stages(&plan.text).contains(stage));
+    if has_phases {
+        let phases = child_stages(&plan.text);
+        stages.retain(|stage| !phases.contains(stage));
+    }
     if stages.is_empty() {
         return Ok(Vec::new());
     }
@@ -78,7 +82,7 @@ pub async fn split_plan(
     Ok(children)
 }
 
-/// The issue itself, or the `stage` into which it was split.
+/// Names the issue to implement: this issue, or the issue `stage` that was split from it.
 pub async fn assign(
     session: &mut Session,
     plan: Option<Plan>,
@@ -113,9 +117,11 @@ pub async fn assign(
         );
     };
     let Some(child) = children.iter().find(|child| child.number == Some(number)) else {
-        let hint = match list(children.iter().filter_map(|child| child.number)) {
-            none if none.is_empty() => "it has none; --materialize-split-issues files them".into(),
-            numbers => format!("give the issue number of one of its stages: {numbers}"),
+        let numbers = list(children.iter().filter_map(|child| child.number));
+        let hint = if numbers.is_empty() {
+            "it has none; --materialize-split-issues files them".into()
+        } else {
+            format!("give the issue number of one of its stages: {numbers}")
         };
         return Err(usage(
             format!("#{number} is not a stage of {}", session.common().name),
@@ -123,10 +129,13 @@ pub async fn assign(
         ));
     };
     let Conversation { thread, trust, .. } = session.conversation()?;
-    let is_said = notice::find::<StageHandoff>(&thread.comments, trust)
+    let is_announced = notice::find::<StageHandoff>(&thread.comments, trust)
         .iter()
-        .any(|it| it.child_issue_number == number);
-    if let Some(plan) = plan.as_ref().filter(|_| !is_said && !dry_run) {
+        .any(|handoff| handoff.child_issue_number == number);
+    if !is_announced
+        && !dry_run
+        && let Some(plan) = &plan
+    {
         let handoff = StageHandoff {
             parent_issue: parent,
             plan_hash: plan.hash().into(),

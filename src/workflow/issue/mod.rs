@@ -2,6 +2,7 @@
 
 pub mod assignment;
 pub mod handoff;
+mod phase_issue;
 pub mod phases;
 pub mod split;
 pub mod task;

@@ -3,28 +3,32 @@
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::engine::phases::{Automation, Defect, Phase};
+use super::phase_issue::{issue_of_phase, require_fileable};
+use crate::engine::phases::Phase;
 use crate::engine::plan::Plan;
 use crate::engine::{Cause, FailedTurn, Role, phases};
-use crate::error::{Failure, FailureKind, failure, unavailable, usage};
+use crate::error::{Failure, FailureKind, failure, unavailable};
 use crate::github::Listed;
+use crate::ledger::notice;
 use crate::ledger::notice::{
     Checkpoint, Child, Decomposition, DecompositionMode, PhaseHandoff, Topology,
 };
-use crate::ledger::{BODY_LIMIT, notice};
 use crate::prompt::ReplyKind;
 use crate::seat::reply::Division;
 use crate::seat::{Request, host};
-use crate::text::{count, digest, inert_document, inert_line, list};
-use crate::workflow::pull::filing::{NewIssue, Registry};
+use crate::text::{count, digest, list};
+use crate::workflow::pull::filing::Registry;
 use crate::workflow::run::Run;
 use crate::workflow::session::Session;
 use crate::workflow::targets::Conversation;
 use crate::{ledger, prompt};
 
+const EARLIER_PLAN_HINT: &str =
+    "they are an earlier plan's: close them to have this one divided, or go on with that plan";
+
 #[derive(Debug, Clone, Serialize)]
 pub struct PhaseIssue {
-    /// From 1.
+    /// The phase's number, counted from 1.
     pub index: usize,
     #[serde(flatten)]
     pub phase: Phase,
@@ -33,17 +37,27 @@ pub struct PhaseIssue {
 }
 
 pub enum Divided {
-    /// `reused` if all were on record. In a dry run, those not yet filed have no number.
+    /// `reused` is set if the issue already listed all phases. In a dry run, a phase that is not filed yet has no
+    /// issue number.
     Phases {
         phases: Vec<PhaseIssue>,
         reused: bool,
     },
-    /// A dry run, which would have to ask.
+    /// A dry run stopped where it would have asked the coder for the phases.
     Unasked,
-    /// The host has been asked.
+    /// The host has been asked for the phases, and has yet to answer.
     Pending(Box<host::HostRequest>),
 }
 
+/// What the issue's comments already say about the division of one plan.
+enum Progress {
+    Nothing,
+    /// The phases are chosen, and some of them may be filed.
+    Checkpoint(Checkpoint),
+    Filed(Vec<PhaseIssue>),
+}
+
+/// Files an issue for each phase of the plan. A dry run only reports what would be filed.
 pub async fn divide(
     run: &mut Run,
     plan: &Plan,
@@ -53,110 +67,169 @@ pub async fn divide(
     if run.hold_lease().await? {
         run.session_mut().observe().await?;
     }
-    if !dry_run {
-        run.session_mut().catch_up().await?;
+    if dry_run {
+        preview_division(run, plan, mode).await
+    } else {
+        file_division(run, plan, mode).await
     }
-    let Conversation { thread, trust, .. } = run.session().conversation()?;
-    let parent = thread.number;
-    let hash = plan.hash();
-    // The two modes share their children, so that going from one to the other files none twice.
+}
+
+async fn preview_division(run: &mut Run, plan: &Plan, mode: DecompositionMode) -> Result<Divided> {
+    let checkpoint = match progress(run.session(), plan)? {
+        Progress::Filed(phases) => {
+            return Ok(Divided::Phases {
+                phases,
+                reused: true,
+            });
+        }
+        Progress::Checkpoint(checkpoint) => checkpoint,
+        Progress::Nothing => {
+            require_no_open_phases(run.session(), EARLIER_PLAN_HINT).await?;
+            let Some(phases) = typed_phases(plan) else {
+                // Makes the checks that would come before asking the coder.
+                run.task_context().await?;
+                return Ok(Divided::Unasked);
+            };
+            let checkpoint = new_checkpoint(run.session(), plan, mode, Topology::Typed, phases)?;
+            checked_comment(run.session(), &checkpoint)?;
+            checkpoint
+        }
+    };
+    let filed = Registry::of(run.session().conversation()?).read().await?;
+    let issues =
+        (0..checkpoint.phases.len()).map(|place| filed.find(&checkpoint.identity(place)).cloned());
+    Ok(newly_divided(&checkpoint, issues))
+}
+
+async fn file_division(run: &mut Run, plan: &Plan, mode: DecompositionMode) -> Result<Divided> {
+    run.session_mut().catch_up().await?;
+    let checkpoint = match progress(run.session(), plan)? {
+        Progress::Filed(phases) => {
+            return Ok(Divided::Phases {
+                phases,
+                reused: true,
+            });
+        }
+        Progress::Checkpoint(checkpoint) => checkpoint,
+        Progress::Nothing => {
+            require_no_open_phases(run.session(), EARLIER_PLAN_HINT).await?;
+            let turn_key = digest(&["decompose", plan.hash()]);
+            let (topology, phases) = match typed_phases(plan) {
+                Some(phases) => (Topology::Typed, phases),
+                None => match ask_for_phases(run, plan, &turn_key).await? {
+                    Some(phases) => (Topology::Model, phases),
+                    None => return waiting_for_host(run),
+                },
+            };
+            let checkpoint = new_checkpoint(run.session(), plan, mode, topology, phases)?;
+            post_checkpoint(run.session_mut(), &checkpoint, &turn_key).await?;
+            checkpoint
+        }
+    };
+    let issues = file_phases(run.session_mut(), &checkpoint, mode).await?;
+    Ok(newly_divided(&checkpoint, issues.into_iter().map(Some)))
+}
+
+/// The mode is not compared: both modes share their child issues, so changing the mode files no phase twice.
+fn progress(session: &Session, plan: &Plan) -> Result<Progress> {
+    let Conversation { thread, trust, .. } = session.conversation()?;
     let checkpoint = notice::find::<Checkpoint>(&thread.comments, trust)
         .into_iter()
-        .find(|it| (it.parent_issue, it.plan_hash.as_str()) == (parent, hash));
+        .find(|checkpoint| {
+            checkpoint.parent_issue == thread.number && checkpoint.plan_hash == plan.hash()
+        });
     let summary = notice::find::<Decomposition>(&thread.comments, trust)
         .into_iter()
-        .find(|it| (it.parent_issue, it.plan_hash.as_str()) == (parent, hash));
-    if let Some(summary) = summary {
-        return Ok(Divided::Phases {
-            phases: recorded(summary, checkpoint),
-            reused: true,
-        });
-    }
-    let checkpoint = match checkpoint {
-        Some(checkpoint) => checkpoint,
-        None => match draw_up(run, plan, mode, dry_run).await? {
-            Ok(checkpoint) => checkpoint,
-            Err(other) => return Ok(other),
-        },
-    };
-    let filed = file_phases(run.session_mut(), &checkpoint, mode, dry_run).await?;
-    let phases =
-        checkpoint
-            .phases
-            .into_iter()
-            .zip(filed)
-            .enumerate()
-            .map(|(place, (phase, issue))| PhaseIssue {
-                index: place + 1,
-                phase,
-                issue_number: issue.as_ref().map(|issue| issue.number),
-                issue_url: issue.map(|issue| issue.url),
-            });
-    Ok(Divided::Phases {
-        phases: phases.collect(),
-        reused: false,
+        .find(|summary| summary.parent_issue == thread.number && summary.plan_hash == plan.hash());
+    Ok(match (summary, checkpoint) {
+        (Some(summary), checkpoint) => Progress::Filed(recorded(summary, checkpoint)),
+        (None, Some(checkpoint)) => Progress::Checkpoint(checkpoint),
+        (None, None) => Progress::Nothing,
     })
 }
 
-/// Finds the phases, checks all that will be made of them, and posts the checkpoint.
-async fn draw_up(
-    run: &mut Run,
+/// The phases that the plan itself lists, if it lists any.
+fn typed_phases(plan: &Plan) -> Option<Vec<Phase>> {
+    let stages = ledger::plan::child_stages(&plan.text);
+    if stages.is_empty() {
+        return None;
+    }
+    Some(Phase::in_sequence(&stages))
+}
+
+fn waiting_for_host(run: &mut Run) -> Result<Divided> {
+    run.save_summary()?;
+    let request = host::waiting(&run.session().common().journal)
+        .pop()
+        .context("the host's request is lost")?;
+    Ok(Divided::Pending(Box::new(request)))
+}
+
+fn new_checkpoint(
+    session: &Session,
     plan: &Plan,
     mode: DecompositionMode,
-    dry_run: bool,
-) -> Result<Result<Checkpoint, Divided>> {
-    require_no_open_phases(
-        run.session(),
-        "they are an earlier plan's: close them to have this one divided, or go on with that plan",
-    )
-    .await?;
-    let stages = ledger::plan::child_stages(&plan.text);
-    let key = digest(&["decompose", plan.hash()]);
-    let (topology_source, phases) = match stages.is_empty() {
-        false => (Topology::Typed, Phase::in_sequence(&stages)),
-        true if dry_run => return run.task_context().await.map(|_| Err(Divided::Unasked)),
-        true => match ask_for_phases(run, plan, &key).await? {
-            Some(phases) => (Topology::Model, phases),
-            None => {
-                run.save_summary()?;
-                let request = host::waiting(&run.session().common().journal)
-                    .pop()
-                    .context("the host's request is lost")?;
-                return Ok(Err(Divided::Pending(Box::new(request))));
-            }
-        },
+    topology: Topology,
+    phases: Vec<Phase>,
+) -> Result<Checkpoint> {
+    let shared_parent_context = match topology {
+        Topology::Typed => Some(ledger::plan::readable(&plan.text)),
+        Topology::Model => None,
     };
-    let Conversation { thread, trust, .. } = run.session().conversation()?;
-    let checkpoint = Checkpoint {
-        parent_issue: thread.number,
+    Ok(Checkpoint {
+        parent_issue: session.conversation()?.thread.number,
         plan_hash: plan.hash().into(),
         mode,
-        topology_source,
+        topology_source: topology,
         phases,
-        shared_parent_context: (topology_source == Topology::Typed)
-            .then(|| ledger::plan::readable(&plan.text)),
-    };
+        shared_parent_context,
+    })
+}
+
+/// The comment that records the checkpoint. Fails if the comment or any phase's issue could not be posted.
+fn checked_comment(session: &Session, checkpoint: &Checkpoint) -> Result<String> {
     let text = format!(
         "Dividing the plan into {}.",
         count(checkpoint.phases.len(), "phase")
     );
-    let body = notice::comment(&text, &[notice::write(&checkpoint, trust)]);
-    let checked = check(
-        &checkpoint,
-        &body,
-        run.session().settings().flat_child_limit,
+    let body = notice::comment(
+        &text,
+        &[notice::write(checkpoint, &session.conversation()?.trust)],
     );
-    if dry_run {
-        return checked.map(|()| Ok(checkpoint));
+    require_fileable(checkpoint, &body, session.settings().flat_child_limit)?;
+    Ok(body)
+}
+
+async fn post_checkpoint(
+    session: &mut Session,
+    checkpoint: &Checkpoint,
+    turn_key: &str,
+) -> Result<()> {
+    let queued = checked_comment(session, checkpoint)
+        .and_then(|body| session.outbox_mut().queue_comment(body));
+    // The coder's reply is forgotten even if its phases were refused, so that a rerun asks afresh.
+    let journal = &session.common().journal;
+    host::close(journal, turn_key)?;
+    journal.forget_turn(turn_key)?;
+    queued?;
+    session.send_waiting().await
+}
+
+/// `issues` has an entry for each phase of the checkpoint.
+fn newly_divided(checkpoint: &Checkpoint, issues: impl Iterator<Item = Option<Listed>>) -> Divided {
+    let mut phases = Vec::new();
+    for (phase, issue) in checkpoint.phases.iter().zip(issues) {
+        phases.push(PhaseIssue {
+            index: phases.len() + 1,
+            phase: phase.clone(),
+            issue_number: issue.as_ref().map(|issue| issue.number),
+            issue_url: issue.map(|issue| issue.url),
+        });
     }
-    let posted = checked.and_then(|()| run.session_mut().outbox_mut().queue_comment(body));
-    // Phases that will not do are forgotten too, so that a rerun asks afresh.
-    let journal = &run.session().common().journal;
-    host::close(journal, &key)
-        .and_then(|()| journal.forget_turn(&key))
-        .and(posted)?;
-    run.session_mut().send_waiting().await?;
-    Ok(Ok(checkpoint))
+    Divided::Phases {
+        phases,
+        reused: false,
+    }
 }
 
 /// `None` while the host has yet to answer.
@@ -196,25 +269,27 @@ async fn ask_for_phases(run: &mut Run, plan: &Plan, key: &str) -> Result<Option<
     match turn.outcome {
         Ok(Division(phases)) => Ok(Some(phases)),
         Err(fault) if fault.cause == Cause::Pending => Ok(None),
-        Err(fault) => Err(could_not(FailedTurn {
+        Err(fault) => Err(division_failure(FailedTurn {
             call: turn.call,
             fault,
         })),
     }
 }
 
-fn could_not(FailedTurn { call, fault }: FailedTurn) -> anyhow::Error {
+fn division_failure(FailedTurn { call, fault }: FailedTurn) -> anyhow::Error {
     let message = format!(
         "{} could not divide the plan ({}): {}",
         call.seat, fault.cause, fault.message
     );
-    match fault.resume_at {
-        _ if fault.cause == Cause::Budget => Failure::of(
+    if fault.cause == Cause::Budget {
+        return Failure::of(
             FailureKind::Budget,
             message,
             "raise that limit, and run again",
         )
-        .into(),
+        .into();
+    }
+    match fault.resume_at {
         Some(time) => Failure::of(
             FailureKind::RateLimited(time),
             message,
@@ -222,86 +297,6 @@ fn could_not(FailedTurn { call, fault }: FailedTurn) -> anyhow::Error {
         )
         .into(),
         None => unavailable(message, "run the same command again; no issue was filed"),
-    }
-}
-
-fn check(checkpoint: &Checkpoint, body: &str, limit: usize) -> Result<()> {
-    let phases = &checkpoint.phases;
-    phases::check(phases, limit).map_err(|defect| {
-        let message = format!("the division cannot be filed: {defect}");
-        match (defect, checkpoint.topology_source) {
-            (Defect::TooMany { .. }, _) => usage(
-                message,
-                "no issue was filed. Join related phases in the plan, split the issue into several parents, or raise --flat-child-limit",
-            ),
-            (_, Topology::Model) => failure(message, "no issue was filed; a rerun asks afresh"),
-            (_, Topology::Typed) => failure(message, "no issue was filed; correct the plan's stages"),
-        }
-    })?;
-    // With the longest numbers that a dependency could get.
-    (0..phases.len())
-        .try_for_each(|place| child(checkpoint, place, &vec![u32::MAX; place]).require_fit())?;
-    if body.chars().count() > BODY_LIMIT {
-        return Err(failure(
-            "the phases are too long for one comment to record",
-            "no issue was filed; shorten the plan, or use fewer phases",
-        ));
-    }
-    Ok(())
-}
-
-/// `earlier` are the numbers of the phases before it.
-fn child(checkpoint: &Checkpoint, place: usize, earlier: &[u32]) -> NewIssue {
-    let phase = &checkpoint.phases[place];
-    let parent = checkpoint.parent_issue;
-    let needs = list(
-        phase
-            .dependencies(&checkpoint.phases)
-            .iter()
-            .filter_map(|it| earlier.get(*it))
-            .map(|number| format!("#{number}")),
-    );
-    let context = Some(&phase.parent_context)
-        .filter(|it| !it.is_empty())
-        .or(checkpoint.shared_parent_context.as_ref());
-    let mut text = format!(
-        "Phase {} of {} of #{parent}.",
-        place + 1,
-        checkpoint.phases.len()
-    );
-    text.extend((!needs.is_empty()).then(|| format!(" It waits for {needs}.")));
-    text += match phase.automation {
-        Automation::AgentPr => "",
-        Automation::HumanAction => " A person must do this, and then close it.",
-        Automation::ManualClose => " A person must check this, and then close it.",
-    };
-    for (heading, section) in [
-        ("Scope", Some(&phase.scope)),
-        ("Not in this phase", Some(&phase.non_goals)),
-        ("Dependencies", Some(&phase.dependency_notes)),
-        ("Validation", Some(&phase.validation)),
-        ("Risk", Some(&phase.rollout_risk)),
-        ("From the plan, for context", context),
-    ] {
-        text.extend(
-            section
-                .filter(|it| !it.trim().is_empty())
-                .map(|it| format!("\n\n### {heading}\n\n{}", inert_document(it))),
-        );
-    }
-    let human = if phase.automation == Automation::AgentPr {
-        ""
-    } else {
-        "[Human] "
-    };
-    NewIssue {
-        title: format!(
-            "{human}Phase {}: {} (from #{parent})",
-            place + 1,
-            inert_line(&phase.title)
-        ),
-        text,
-        marker: checkpoint.identity(place),
     }
 }
 
@@ -341,8 +336,7 @@ async fn file_phases(
     session: &mut Session,
     checkpoint: &Checkpoint,
     mode: DecompositionMode,
-    dry_run: bool,
-) -> Result<Vec<Option<Listed>>> {
+) -> Result<Vec<Listed>> {
     let conversation = session.conversation()?;
     let registry = Registry::of(conversation);
     let phases = &checkpoint.phases;
@@ -351,24 +345,18 @@ async fn file_phases(
         .collect();
     let mut filed = registry.read().await?;
     let mut children = Vec::<Listed>::new();
-    if dry_run {
-        return Ok(markers
-            .iter()
-            .map(|marker| filed.find(marker).cloned())
-            .collect());
-    }
+
     for place in 0..phases.len() {
         let earlier: Vec<u32> = children.iter().map(|child| child.number).collect();
-        children.push(
-            registry
-                .file(&child(checkpoint, place, &earlier), &mut filed)
-                .await?,
-        );
+        let issue = issue_of_phase(checkpoint, place, &earlier);
+        children.push(registry.file(&issue, &mut filed).await?);
     }
     let children = registry
-        .settle(markers.iter().map(String::as_str).zip(children))
+        .close_duplicates(markers.iter().map(String::as_str).zip(children))
         .await?;
-    let unlinked = registry.adopt(checkpoint.parent_issue, &children).await?;
+    let unlinked = registry
+        .link_as_sub_issues(checkpoint.parent_issue, &children)
+        .await?;
     let summary = Decomposition {
         parent_issue: checkpoint.parent_issue,
         plan_hash: checkpoint.plan_hash.clone(),
@@ -378,10 +366,10 @@ async fn file_phases(
         automation: phases.iter().map(|phase| phase.automation).collect(),
         children: children
             .iter()
-            .map(|it| Child {
-                title: it.title.clone(),
-                url: Some(it.url.clone()),
-                number: Some(it.number),
+            .map(|child| Child {
+                title: child.title.clone(),
+                url: Some(child.url.clone()),
+                number: Some(child.number),
             })
             .collect(),
         topology_source: checkpoint.topology_source,
@@ -394,9 +382,11 @@ async fn file_phases(
         &format!("### Phases\n{lines}"),
         &[notice::write(&summary, &conversation.trust)],
     );
-    unlinked.into_iter().for_each(|note| session.note(note));
+    if let Some(note) = unlinked {
+        session.note(note);
+    }
     session.post(body).await?;
-    Ok(children.into_iter().map(Some).collect())
+    Ok(children)
 }
 
 /// The first unfinished phase whose dependencies are finished; `None` once all are.
@@ -408,25 +398,26 @@ pub async fn next_phase(session: &Session, all: &[PhaseIssue]) -> Result<Option<
             None => false,
         });
     }
-    let phases: Vec<Phase> = all.iter().map(|it| it.phase.clone()).collect();
+    let phases: Vec<Phase> = all.iter().map(|issue| issue.phase.clone()).collect();
     Ok(phases::next(&phases, &finished).map(|place| all[place].clone()))
 }
 
 /// Refuses what would do the work of unfinished phases a second time.
 pub async fn require_no_open_phases(session: &Session, hint: &str) -> Result<()> {
-    let conversation @ Conversation { thread, trust, .. } = session.conversation()?;
+    let conversation = session.conversation()?;
+    let Conversation { thread, trust, .. } = conversation;
     let mut summaries = notice::find::<Decomposition>(&thread.comments, trust);
-    summaries.retain(|it| it.parent_issue == thread.number);
+    summaries.retain(|summary| summary.parent_issue == thread.number);
     let mut children: Vec<u32> = summaries
         .iter()
-        .flat_map(|it| &it.children)
-        .filter_map(|it| it.number)
+        .flat_map(|summary| &summary.children)
+        .filter_map(|child| child.number)
         .collect();
     // A run that was killed while filing left no summary.
     for checkpoint in notice::find::<Checkpoint>(&thread.comments, trust) {
         if summaries
             .iter()
-            .all(|it| it.plan_hash != checkpoint.plan_hash)
+            .all(|summary| summary.plan_hash != checkpoint.plan_hash)
         {
             let filed = Registry::of(conversation).read().await?;
             let found = (0..checkpoint.phases.len())
@@ -459,7 +450,7 @@ pub async fn begin_phase(
     let Conversation { thread, trust, .. } = session.conversation()?;
     if notice::find::<PhaseHandoff>(&thread.comments, trust)
         .iter()
-        .any(|it| it.child_issue_number == child)
+        .any(|handoff| handoff.child_issue_number == child)
     {
         return Ok(());
     }

@@ -1,5 +1,7 @@
 //! Splits an issue into the stages that a discussion or a plan proposed.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use crate::engine::Sha;
@@ -25,12 +27,13 @@ pub fn children(session: &Session) -> Result<Vec<Child>> {
     let conversation = session.conversation()?;
     let mut children = Vec::new();
     for split in notice::find::<Split>(&conversation.thread.comments, &conversation.trust) {
-        for SplitChild { issue, .. } in split
-            .children
-            .into_iter()
-            .filter(|_| split.parent_issue == conversation.thread.number)
-        {
-            children.extend((!children.contains(&issue)).then_some(issue));
+        if split.parent_issue != conversation.thread.number {
+            continue;
+        }
+        for SplitChild { issue, .. } in split.children {
+            if !children.contains(&issue) {
+                children.push(issue);
+            }
         }
     }
     Ok(children)
@@ -54,19 +57,13 @@ pub fn filed(session: &Session, subject: &Sha) -> Result<Option<Vec<Child>>> {
     }))
 }
 
-/// The stages that get an issue, unless they are too many.
+/// The stages that get an issue: the first of each title. Fails if they exceed `flat_child_limit`.
 pub fn distinct<'a>(session: &Session, stages: &'a [PlanStage]) -> Result<Vec<&'a PlanStage>> {
     let limit = session.settings().flat_child_limit;
-    let is_first = |(place, stage): &(usize, &PlanStage)| {
-        stages[..*place]
-            .iter()
-            .all(|it| key_of(&it.title) != key_of(&stage.title))
-    };
+    let mut seen = HashSet::new();
     let stages: Vec<&PlanStage> = stages
         .iter()
-        .enumerate()
-        .filter(is_first)
-        .map(|(_, stage)| stage)
+        .filter(|stage| seen.insert(key_of(&stage.title)))
         .collect();
     if stages.len() > limit {
         let message = format!(
@@ -109,7 +106,7 @@ pub async fn materialize(
     let filed = registry
         .file_all(&stages.iter().map(issue).collect::<Vec<_>>())
         .await?;
-    let unlinked = registry.adopt(parent, &filed).await?;
+    let unlinked = registry.link_as_sub_issues(parent, &filed).await?;
     let children = stages.iter().zip(&filed).map(|(stage, listed)| SplitChild {
         issue: Child {
             title: stage.title.clone(),
@@ -133,7 +130,9 @@ pub async fn materialize(
         &format!("Split into {}:\n{bullets}", count(filed.len(), "issue")),
         &[notice::write(&split, trust)],
     );
-    unlinked.into_iter().for_each(|note| session.note(note));
+    if let Some(note) = unlinked {
+        session.note(note);
+    }
     session.post(body).await?;
     Ok(split
         .children
@@ -142,7 +141,7 @@ pub async fn materialize(
         .collect())
 }
 
-/// Says once, on the issue, that these stages are in no issue.
+/// Comments once on the issue that no issues were filed for these stages.
 pub async fn warn_unfiled(
     session: &mut Session,
     subject: &Sha,
@@ -152,16 +151,14 @@ pub async fn warn_unfiled(
     let payload = notice::unfiled(conversation.thread.number, subject);
     let is_filed = notice::find::<Split>(&conversation.thread.comments, &conversation.trust)
         .iter()
-        .any(|it| it.subject == *subject);
-    if stages.is_empty()
-        || is_filed
-        || notice::exists(
-            &conversation.thread.comments,
-            &conversation.trust,
-            notice::UNFILED,
-            &payload,
-        )
-    {
+        .any(|split| split.subject == *subject);
+    let is_announced = notice::exists(
+        &conversation.thread.comments,
+        &conversation.trust,
+        notice::UNFILED,
+        &payload,
+    );
+    if stages.is_empty() || is_filed || is_announced {
         return Ok(());
     }
     let text = format!(

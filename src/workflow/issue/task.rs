@@ -23,7 +23,7 @@ pub struct TaskRequest<'a> {
     pub text: &'a str,
     pub repo: Option<&'a RepoName>,
     pub base: Option<&'a str>,
-    /// That of the run which follows.
+    /// The mode of the run that follows.
     pub mode: Mode,
     /// Who codes once the plan is approved, if not the planner.
     pub implementer: Option<&'a SeatSpec>,
@@ -31,33 +31,28 @@ pub struct TaskRequest<'a> {
 
 pub struct Task {
     pub key: String,
-    /// `None` in a dry run that would file it.
+    /// `None` in a dry run that would file the issue.
     pub issue: Option<u32>,
 }
 
 pub fn require_words(text: &str) -> Result<&str> {
-    Some(trim(text))
-        .filter(|text| !text.is_empty())
-        .ok_or_else(|| usage("the task is empty", "say what is to be done"))
+    let text = trim(text);
+    if text.is_empty() {
+        return Err(usage("the task is empty", "say what is to be done"));
+    }
+    Ok(text)
 }
 
 pub async fn find_or_file(
     env: &CommandEnv,
-    order: TaskRequest<'_>,
+    request: TaskRequest<'_>,
     intent: Intent,
 ) -> Result<Task> {
-    let text = require_words(order.text)?;
+    let text = require_words(request.text)?;
     let key = sha256(text);
     let text = crate::process::environment::secrets().scrub(text);
-    let title = clip(
-        &one_line(
-            text.lines()
-                .next()
-                .unwrap_or_default()
-                .trim_start_matches('#'),
-        ),
-        80,
-    );
+    let first_line = text.lines().next().unwrap_or_default();
+    let title = clip(&one_line(first_line.trim_start_matches('#')), 80);
     let issue = NewIssue {
         title,
         text,
@@ -70,7 +65,7 @@ pub async fn find_or_file(
         repo,
         trusted_authors,
         ..
-    } = &Connection::open(env, order.repo).await?;
+    } = &Connection::open(env, request.repo).await?;
     let name = format!("{repo} task {}", head(&key, 12));
     let _lock = env.lock(&journal_of(env, client, &name), &name, intent)?;
     let viewer = client.viewer().await?;
@@ -83,32 +78,25 @@ pub async fn find_or_file(
     let is_open = registry(None).read().await?.find(&issue.marker).is_some();
     if !is_open {
         // Merging the task closes its issue, and a rerun must not do it all again.
-        if let Some(closed) = registry(Some(BEFORE_ANY_ISSUE))
-            .read()
-            .await?
-            .all(&issue.marker)
-            .last()
-        {
+        let ever_filed = registry(Some(BEFORE_ANY_ISSUE)).read().await?;
+        if let Some(closed) = ever_filed.all(&issue.marker).last() {
             return Ok(Task {
                 key,
                 issue: Some(closed.number),
             });
         }
         let base_ref = format!("refs/tasks/{}", head(&key, 12));
-        let settings = Connection::open(env, order.repo)
+        let settings = Connection::open(env, request.repo)
             .await?
-            .settings_at(env, order.base, &base_ref)
+            .settings_at(env, request.base, &base_ref)
             .await?;
-        require_a_start(&settings, order.mode).await?;
-        if let Some(coder) = order.implementer {
-            require_a_start(
-                &Settings {
-                    coder: Some(coder.clone()),
-                    ..Settings::clone(&settings)
-                },
-                order.mode,
-            )
-            .await?;
+        require_startable_run(&settings, request.mode).await?;
+        if let Some(coder) = request.implementer {
+            let with_implementer = Settings {
+                coder: Some(coder.clone()),
+                ..settings
+            };
+            require_startable_run(&with_implementer, request.mode).await?;
         }
     }
     let listed = match intent {
@@ -122,7 +110,7 @@ pub async fn find_or_file(
 }
 
 /// An issue cannot be deleted, so none is filed for a run that could not start.
-async fn require_a_start(settings: &Settings, mode: Mode) -> Result<()> {
+async fn require_startable_run(settings: &Settings, mode: Mode) -> Result<()> {
     let wanted = if mode == Mode::Review {
         Wanted::Reviewers
     } else {
@@ -132,7 +120,7 @@ async fn require_a_start(settings: &Settings, mode: Mode) -> Result<()> {
     // A script of the repository's is not on disk until the run checks it out.
     let seats = working_seats(&roster, mode)
         .into_iter()
-        .filter(|it| script_position(&it.settings.command).is_none());
+        .filter(|seat| script_position(&seat.settings.command).is_none());
     for seat in seats {
         seat.require_installed()?;
     }

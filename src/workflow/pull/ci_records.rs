@@ -9,31 +9,31 @@ use crate::workflow::turn::context::{TaskContext, TaskResult};
 const LOG_BYTES: usize = 6_000;
 
 pub async fn job_result(
-    stage: &TaskContext,
+    task_context: &TaskContext,
     conversation: &Conversation,
     job: &CiJob,
 ) -> TaskResult {
     let passed = job.progress == Progress::Passed;
-    let log = match job.log.filter(|_| !passed) {
-        Some(id) => conversation.client.job_log(&conversation.thread, id).await,
-        None => None,
+    let log = match job.log {
+        Some(id) if !passed => conversation.client.job_log(&conversation.thread, id).await,
+        _ => None,
     };
-    let said = log
+    let output = log
         .as_deref()
         .map(relevant_end)
         .filter(|end| !end.is_empty())
         .unwrap_or_else(|| clip(&job.summary, LOG_BYTES));
     result(
-        stage,
+        task_context,
         Check::Ci(job.name.clone()),
         job.name.clone(),
         passed,
-        &format!("{said}\n{}", job.url),
+        &format!("{output}\n{}", job.url),
     )
 }
 
 pub fn merge_result(
-    stage: &TaskContext,
+    task_context: &TaskContext,
     conversation: &Conversation,
     files: &[String],
 ) -> TaskResult {
@@ -45,27 +45,28 @@ pub fn merge_result(
         .unwrap_or_default();
     let text = format!(
         "Merge {base} ({}) and resolve:\n{}",
-        stage.base_tip.short(),
+        task_context.base_tip.short(),
         clip(&files.join("\n"), LOG_BYTES)
     );
-    result(stage, Check::Merge, base, files.is_empty(), &text)
+    result(task_context, Check::Merge, base, files.is_empty(), &text)
 }
 
 fn result(
-    stage: &TaskContext,
+    task_context: &TaskContext,
     check: Check,
     command: String,
     passed: bool,
     failure: &str,
 ) -> TaskResult {
-    let earlier = stage
+    let earlier = task_context
         .head_status()
         .round
         .iter()
         .flat_map(|round| &round.checks)
-        .filter(|it| it.check == check)
+        .filter(|earlier| earlier.check == check)
         .count();
-    let id = RecordId::new(stage.key(&[check.item().as_str(), &format!("{passed} {earlier}")]));
+    let id =
+        RecordId::new(task_context.key(&[check.item().as_str(), &format!("{passed} {earlier}")]));
     let result = CheckResult {
         command,
         folder: None,
@@ -74,17 +75,21 @@ fn result(
         output_tail: if passed {
             String::new()
         } else {
-            stage.resources.turn_runner.secrets.scrub(failure.trim())
+            task_context
+                .resources
+                .turn_runner
+                .secrets
+                .scrub(failure.trim())
         },
         error: None,
-        // The engine asks for no record of a failure that is not to be an item.
+        // The engine asks to record a failure only if the failure is to become an item for the coder.
         for_coder: true,
         check,
     };
     TaskResult::new(id, Entry::Check(result), Vec::new())
 }
 
-/// A job goes on to clean up after the step that failed.
+/// The end of a log up to its last error, without timestamps. What follows the error is only the job's clean-up.
 fn relevant_end(log: &str) -> String {
     let error = log.rfind("##[error]").map(|start| {
         log[start..]

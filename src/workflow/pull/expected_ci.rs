@@ -17,9 +17,14 @@ pub async fn read(session: &Session, earlier_jobs: Vec<CiJob>) -> Result<Expecte
         .as_ref()
         .context("there is no pull request")?;
     let change = session.scope().change(session.subject()).await?;
+    let head_branch = if pull.is_fork {
+        None
+    } else {
+        Some(pull.head_branch.as_str())
+    };
     let proposal = Proposal {
         base_branch: &pull.base_branch,
-        head_branch: (!pull.is_fork).then_some(&pull.head_branch),
+        head_branch,
         paths: change
             .files
             .iter()
@@ -39,7 +44,7 @@ pub async fn read(session: &Session, earlier_jobs: Vec<CiJob>) -> Result<Expecte
     })
 }
 
-/// From the base, so that a change cannot excuse itself by editing a filter.
+/// Workflows are read from the base, so that a change cannot skip a check by editing its filter.
 async fn workflows_at(
     session: &Session,
     commit: &Sha,

@@ -1,5 +1,5 @@
-//! Files issues exactly once. Each is known by a marker in its body, and is looked for in the lists of
-//! the accounts that we trust, since search lags behind writes.
+//! Files issues exactly once. An issue is known by a marker in its body. It is looked for among the issues that the
+//! trusted accounts created, since GitHub's search lags behind writes.
 
 use anyhow::Result;
 
@@ -22,7 +22,7 @@ impl NewIssue {
         format!("{}\n\n{}", self.text.trim_end(), self.marker)
     }
 
-    /// Nothing is ever cut to fit.
+    /// Refuses an issue that is too long for GitHub. Its text is never cut to fit.
     pub fn require_fit(&self) -> Result<()> {
         for (part, length, limit) in [
             ("title", self.title.chars().count(), TITLE_LIMIT),
@@ -43,14 +43,14 @@ impl NewIssue {
 pub struct Registry<'a> {
     pub client: &'a Client,
     pub repo: &'a RepoName,
-    /// The logged-in account first.
+    /// The accounts whose issues count, with the logged-in account first.
     pub creators: Vec<&'a String>,
-    /// With one, closed issues count too, if they are no older.
+    /// If set, also match issues closed since this time.
     pub since: Option<&'a str>,
 }
 
 impl<'a> Registry<'a> {
-    /// For the issues that come of this thread.
+    /// The registry of the issues that are filed from this thread.
     pub fn of(
         Conversation {
             client,
@@ -61,7 +61,12 @@ impl<'a> Registry<'a> {
     ) -> Self {
         let creators = [&trust.viewer]
             .into_iter()
-            .chain(trust.authors.iter().filter(|it| **it != trust.viewer))
+            .chain(
+                trust
+                    .authors
+                    .iter()
+                    .filter(|author| **author != trust.viewer),
+            )
             .collect();
         Self {
             client,
@@ -94,12 +99,11 @@ impl<'a> Registry<'a> {
             if let Some(found) = filed.find(&issue.marker) {
                 return Ok(found.clone());
             }
-            match (
-                self.client
-                    .create_issue(self.repo, &issue.title, &issue.body())
-                    .await,
-                pauses.next(),
-            ) {
+            let created = self
+                .client
+                .create_issue(self.repo, &issue.title, &issue.body())
+                .await;
+            match (created, pauses.next()) {
                 (Ok(created), _) => return Ok(created),
                 (Err(ApiError::Uncertain(_)), Some(pause)) => {
                     tokio::time::sleep(*pause).await;
@@ -110,52 +114,59 @@ impl<'a> Registry<'a> {
         }
     }
 
-    /// Checks them all before it files any.
+    /// Checks that every issue fits before it files any.
     pub async fn file_all(&self, issues: &[NewIssue]) -> Result<Vec<Listed>> {
-        issues.iter().try_for_each(NewIssue::require_fit)?;
+        for issue in issues {
+            issue.require_fit()?;
+        }
         let mut filed = self.read().await?;
         let mut listed = Vec::new();
         for issue in issues {
             listed.push(self.file(issue, &mut filed).await?);
         }
-        self.settle(issues.iter().map(|issue| issue.marker.as_str()).zip(listed))
+        self.close_duplicates(issues.iter().map(|issue| issue.marker.as_str()).zip(listed))
             .await
     }
 
-    /// Of each issue that was filed twice, by a race or by a write that landed late, the earlier
-    /// stands and the later is closed.
-    pub async fn settle<'m>(
+    /// An issue can be filed twice, by a race or by a write that landed late. Closes our later copies, and returns
+    /// the earliest issue for each marker.
+    pub async fn close_duplicates<'m>(
         &self,
         issues: impl Iterator<Item = (&'m str, Listed)>,
     ) -> Result<Vec<Listed>> {
         let filed = self.read().await?;
-        let mut head_status = Vec::new();
+        let mut originals = Vec::new();
         for (marker, ours) in issues {
             let original = filed
                 .find(marker)
                 .filter(|first| first.number < ours.number)
                 .cloned()
                 .unwrap_or(ours);
-            let is_copy = |it: &&Listed| {
-                it.number != original.number && !it.closed && it.author == *self.creators[0]
+            let is_copy = |issue: &&Listed| {
+                issue.number != original.number
+                    && !issue.closed
+                    && issue.author == *self.creators[0]
             };
             for copy in filed.all(marker).filter(is_copy) {
                 self.client.close_copy(self.repo, copy, &original).await?;
             }
-            head_status.push(original);
+            originals.push(original);
         }
-        Ok(head_status)
+        Ok(originals)
     }
 
-    /// Links them under their parent, where GitHub allows. Returns why not, if it does not.
-    pub async fn adopt(&self, parent: u32, children: &[Listed]) -> Result<Option<String>> {
+    /// Links the children to their parent. If GitHub refuses, returns a note that says why.
+    pub async fn link_as_sub_issues(
+        &self,
+        parent: u32,
+        children: &[Listed],
+    ) -> Result<Option<String>> {
         let link = async {
             let linked = self.client.sub_issues(self.repo, parent).await?;
-            for child in children
-                .iter()
-                .filter(|child| linked.iter().all(|it| it.number != child.number))
-            {
-                self.client.add_sub_issue(self.repo, parent, child).await?;
+            for child in children {
+                if linked.iter().all(|issue| issue.number != child.number) {
+                    self.client.add_sub_issue(self.repo, parent, child).await?;
+                }
             }
             Ok(())
         };
@@ -163,24 +174,25 @@ impl<'a> Registry<'a> {
             Err(error @ ApiError::Refused { .. }) => Ok(Some(format!(
                 "the new issues are not linked as sub-issues: {error}"
             ))),
-            other => Ok(other.map(|()| None)?),
+            Err(error) => Err(error.into()),
+            Ok(()) => Ok(None),
         }
     }
 }
 
-/// Oldest first.
+/// The issues that the trusted accounts have filed, oldest first.
 pub struct Filed(Vec<Listed>);
 
 impl Filed {
     pub fn find(&self, marker: &str) -> Option<&Listed> {
-        self.0.iter().find(|issue| has(issue, marker))
+        self.0.iter().find(|issue| has_marker(issue, marker))
     }
 
     pub fn all<'a>(&'a self, marker: &'a str) -> impl Iterator<Item = &'a Listed> {
-        self.0.iter().filter(move |issue| has(issue, marker))
+        self.0.iter().filter(move |issue| has_marker(issue, marker))
     }
 }
 
-fn has(issue: &Listed, marker: &str) -> bool {
+fn has_marker(issue: &Listed, marker: &str) -> bool {
     issue.body.lines().any(|line| line.trim_end() == marker)
 }

@@ -13,31 +13,50 @@ use crate::workflow::session::Session;
 const MOST_ISSUES: usize = 3;
 const MOST_LISTED: usize = 100;
 
+/// How follow-ups are published.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Publication {
+    /// One comment lists them.
+    Summary,
+    /// The most severe get an issue each, and one comment lists them all.
+    Issues,
+}
+
+impl Publication {
+    fn of(mode: FollowUpMode) -> Option<Self> {
+        match mode {
+            FollowUpMode::Ignore => None,
+            FollowUpMode::Summarize | FollowUpMode::FixAndSummarize => Some(Self::Summary),
+            FollowUpMode::Issue | FollowUpMode::FixAndIssue => Some(Self::Issues),
+        }
+    }
+
+    /// The `mode` in the comment's marker.
+    fn marker_word(self) -> &'static str {
+        match self {
+            Self::Summary => "summarize",
+            Self::Issues => "issue",
+        }
+    }
+}
+
 pub async fn publish(session: &mut Session, policy: &Policy) -> Result<Option<FollowUpsView>> {
-    let (mode, word) = match session.settings().approved_followups {
-        FollowUpMode::Ignore => return Ok(None),
-        mode @ (FollowUpMode::Summarize | FollowUpMode::FixAndSummarize) => (mode, "summarize"),
-        mode @ (FollowUpMode::Issue | FollowUpMode::FixAndIssue) => (mode, "issue"),
+    let mode = session.settings().approved_followups;
+    let Some(publication) = Publication::of(mode) else {
+        return Ok(None);
     };
-    let head_status = session.head_status(policy);
     let Some(conversation) = session.target().conversation() else {
         return Ok(None);
     };
-    // Reports of one problem by several reviewers are one item already.
-    let is_worth_it = |item: &&Item| {
-        matches!(head_status.status(item), Status::FollowUp(_))
-            && item.finding().anchor != Anchor::Unfounded
+    let items = left_for_later(session, policy);
+    let view = FollowUpsView {
+        mode,
+        published: !items.is_empty(),
+        count: items.len(),
     };
-    let mut items: Vec<&Item> = session
-        .state()
-        .items
-        .iter()
-        .filter(is_worth_it)
-        .filter(|_| head_status.approval().is_some())
-        .collect();
-    items.sort_by_key(|item| std::cmp::Reverse((item.severity(), item.raisers().len())));
     let thread = &conversation.thread;
     let subject = session.subject().head.as_str();
+    let word = publication.marker_word();
     let (name, payload) = match policy.subject_kind {
         SubjectKind::Code => (
             notice::PR_FOLLOW_UPS,
@@ -52,24 +71,21 @@ pub async fn publish(session: &mut Session, policy: &Policy) -> Result<Option<Fo
             ),
         ),
     };
-    let view = FollowUpsView {
-        mode,
-        published: !items.is_empty(),
-        count: items.len(),
+    if items.is_empty() || notice::exists(&thread.comments, &conversation.trust, name, &payload) {
+        return Ok(Some(view));
+    }
+    let filed = match publication {
+        Publication::Summary => Vec::new(),
+        Publication::Issues => {
+            let most_severe = items.iter().take(MOST_ISSUES);
+            let issues: Vec<NewIssue> =
+                most_severe.map(|item| issue(item, thread.number)).collect();
+            Registry::of(conversation).file_all(&issues).await?
+        }
     };
-    if !items.is_empty() && !notice::exists(&thread.comments, &conversation.trust, name, &payload) {
-        let to_file: Vec<NewIssue> = items
-            .iter()
-            .take(MOST_ISSUES)
-            .filter(|_| word == "issue")
-            .map(|item| issue(item, thread.number))
-            .collect();
-        let filed = if to_file.is_empty() {
-            Vec::new()
-        } else {
-            Registry::of(conversation).file_all(&to_file).await?
-        };
-        let bullet = |(place, item): (usize, &&Item)| match filed.get(place) {
+    let mut text = "### Left for later\n".to_owned();
+    for (place, item) in items.iter().take(MOST_LISTED).enumerate() {
+        text += &match filed.get(place) {
             Some(issue) => format!("\n- #{}", issue.number),
             None => format!(
                 "\n- {} ({}, {})",
@@ -78,19 +94,31 @@ pub async fn publish(session: &mut Session, policy: &Policy) -> Result<Option<Fo
                 inert_line(&list(item.raisers()))
             ),
         };
-        let bullets: String = items
-            .iter()
-            .take(MOST_LISTED)
-            .enumerate()
-            .map(bullet)
-            .collect();
-        let body = notice::comment(
-            &format!("### Left for later\n{bullets}"),
-            &[marker::write(name, &payload)],
-        );
-        session.post(body).await?;
     }
+    session
+        .post(notice::comment(&text, &[marker::write(name, &payload)]))
+        .await?;
     Ok(Some(view))
+}
+
+/// The follow-ups of an approved head, most severe first. Reports of one problem by several reviewers are one item.
+fn left_for_later<'a>(session: &'a Session, policy: &Policy) -> Vec<&'a Item> {
+    let head_status = session.head_status(policy);
+    if head_status.approval().is_none() {
+        return Vec::new();
+    }
+    let is_founded_follow_up = |item: &&Item| {
+        matches!(head_status.status(item), Status::FollowUp(_))
+            && item.finding().anchor != Anchor::Unfounded
+    };
+    let mut items: Vec<&Item> = session
+        .state()
+        .items
+        .iter()
+        .filter(is_founded_follow_up)
+        .collect();
+    items.sort_by_key(|item| std::cmp::Reverse((item.severity(), item.raisers().len())));
+    items
 }
 
 fn headline(item: &Item) -> String {
@@ -105,7 +133,7 @@ fn headline(item: &Item) -> String {
     )
 }
 
-/// Its marker leaves the head out, so that a later approval finds it again.
+/// The issue's marker leaves the head out, so that the approval of a later head finds the same issue.
 fn issue(item: &Item, source: u32) -> NewIssue {
     let finding = item.finding();
     NewIssue {

@@ -10,7 +10,7 @@ use crate::workflow::targets::{TargetName, WorkRef};
 
 /// The choice that accepts the work, or why it cannot be made.
 pub async fn confirmation(session: &mut Session, accepts_changes: bool) -> Result<Choice> {
-    // A prompt may have waited for minutes.
+    // The person may have taken minutes to answer the prompt, so the target is read again.
     session.observe().await?;
     if let Some(earlier) = &session.state().confirmation {
         return Ok(earlier.choice.clone());
@@ -34,23 +34,22 @@ pub async fn confirmation(session: &mut Session, accepts_changes: bool) -> Resul
         ));
     };
     let edited = artifacts::edited_plan(session)?;
-    let head = edited.as_ref().map_or_else(
-        || session.subject().head.clone(),
-        |text| plan::subject_of(&session.secrets().scrub(text)),
-    );
+    let head = match &edited {
+        Some(text) => plan::subject_of(&session.secrets().scrub(text)),
+        None => session.subject().head.clone(),
+    };
     let uncommitted = match session.target().work() {
         Some(work) if work.half == SubjectKind::Code => work.uncommitted_files().await?,
         _ => Vec::new(),
     };
     let changed = head != reviewed.subject.head || !uncommitted.is_empty();
     if changed && !accepts_changes {
-        let (detail, first) = match uncommitted.is_empty() {
-            true => (String::new(), ""),
-            false => (
-                format!(" (uncommitted: {})", clip(&list(uncommitted), 200)),
-                "take those away, or commit them and ",
-            ),
-        };
+        let mut detail = String::new();
+        let mut first = "";
+        if !uncommitted.is_empty() {
+            detail = format!(" (uncommitted: {})", clip(&list(uncommitted), 200));
+            first = "take those away, or commit them and ";
+        }
         return Err(failure(
             format!("the {what} has changed since its review{detail}"),
             format!(
@@ -58,7 +57,9 @@ pub async fn confirmation(session: &mut Session, accepts_changes: bool) -> Resul
             ),
         ));
     }
-    let has_ended = matches!(immediate_stop(&HeadStatus::new(session.state(), &reviewed.subject, &policy), Vec::new()), Some(stop) if stop.ends_the_loop());
+    let as_reviewed = HeadStatus::new(session.state(), &reviewed.subject, &policy);
+    let has_ended =
+        immediate_stop(&as_reviewed, Vec::new()).is_some_and(|stop| stop.ends_the_loop());
     if !changed && !has_ended {
         return Err(failure(
             format!("the review of the {what} has not ended"),
@@ -68,7 +69,7 @@ pub async fn confirmation(session: &mut Session, accepts_changes: bool) -> Resul
     Ok(Choice::Confirm { head, changed })
 }
 
-/// The session to which a note goes: until there is code, that of the confirmed plan.
+/// The session that takes a `--revise` note. Until there is code, that is the session of the confirmed plan.
 pub async fn for_revision(session: Session) -> Result<Session> {
     match session.target().work() {
         Some(work) if work.awaits_code()? => {

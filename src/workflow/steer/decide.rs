@@ -16,7 +16,8 @@ use crate::workflow::session::{Session, policy, summary};
 #[serde(default, deny_unknown_fields)]
 pub struct DecideRequest {
     pub dismiss: Vec<ItemId>,
-    /// The ids of the findings that the person saw, if the caller knows. A dismissal covers no other.
+    /// The ids of the findings that the person saw, if the caller knows them. A dismissal may cover only these
+    /// findings.
     pub shown: Option<Vec<ItemId>>,
     pub uphold: Vec<ItemId>,
     pub extend: Option<NonZeroU32>,
@@ -30,51 +31,56 @@ pub struct DecideRequest {
 }
 
 impl DecideRequest {
-    /// The half of `work` that it confirms.
+    /// The half of `work` that this request confirms.
     pub fn confirms(&self) -> Option<SubjectKind> {
-        self.confirm_plan
-            .then_some(SubjectKind::Plan)
-            .or(self.confirm_final.then_some(SubjectKind::Code))
+        if self.confirm_plan {
+            Some(SubjectKind::Plan)
+        } else if self.confirm_final {
+            Some(SubjectKind::Code)
+        } else {
+            None
+        }
     }
 
-    fn spoken(&self) -> Option<Choice> {
-        self.revise
-            .as_ref()
-            .map(|_| Choice::Revise)
-            .or(self.answer.as_ref().map(|_| Choice::Answer))
+    /// The choice that consists of the person's text, if the request makes one.
+    fn text_choice(&self) -> Option<Choice> {
+        if self.revise.is_some() {
+            Some(Choice::Revise)
+        } else if self.answer.is_some() {
+            Some(Choice::Answer)
+        } else {
+            None
+        }
     }
 
-    fn words(&self) -> &str {
+    fn texts(&self) -> impl Iterator<Item = &String> {
         [&self.reason, &self.revise, &self.answer]
             .into_iter()
             .flatten()
-            .next()
-            .map_or("", |text| text.trim())
     }
 
-    /// What can be told without the ledger.
+    fn words(&self) -> &str {
+        self.texts().next().map_or("", |text| text.trim())
+    }
+
+    /// Makes the checks that need no ledger.
     pub fn check(&self) -> Result<()> {
         let is_about_items = !self.dismiss.is_empty() || !self.uphold.is_empty();
         let is_about_the_run =
             self.extend.is_some() || self.skip_damaged || self.confirms().is_some();
-        if !is_about_items && !is_about_the_run && self.spoken().is_none() {
+        if !is_about_items && !is_about_the_run && self.text_choice().is_none() {
             return Err(usage(
                 "nothing is decided",
                 "dismiss or uphold an item, or make another choice",
             ));
         }
-        if [&self.reason, &self.revise, &self.answer]
-            .into_iter()
-            .flatten()
-            .count()
-            > 1
-        {
+        if self.texts().count() > 1 {
             return Err(usage(
                 "only one text can be recorded",
                 "give a reason, a revision or an answer",
             ));
         }
-        if (self.accept_changed_inputs || self.spoken().is_some()) && self.words().is_empty() {
+        if (self.accept_changed_inputs || self.text_choice().is_some()) && self.words().is_empty() {
             return Err(usage(
                 "the text is empty",
                 "say it in words; it is recorded",
@@ -119,15 +125,46 @@ impl DecideRequest {
         Ok(())
     }
 
-    /// Returns each choice in words, and where the run then stands.
+    /// Records the choices, or in a dry run only checks them. Returns each choice in words, and where the run stands.
     pub async fn hand_down(
         &self,
-        mut session: Session,
+        session: Session,
         dry_run: bool,
     ) -> Result<(Vec<String>, Outcome)> {
-        if self
-            .confirms()
-            .is_some_and(|half| session.target().work().is_none_or(|work| work.half != half))
+        if dry_run {
+            self.preview(session).await
+        } else {
+            self.record(session).await
+        }
+    }
+
+    /// Returns each choice in words, and where the run stands after them.
+    pub async fn record(&self, session: Session) -> Result<(Vec<String>, Outcome)> {
+        let mut session = self.session_to_decide_on(session).await?;
+        let choices = self.choices(&mut session).await?;
+        let in_words = in_words(&choices);
+        let policy = policy_for_deciding(&session);
+        decisions::record(&mut session, choices, self.words(), &policy).await?;
+        let outcome = status::read(&mut session).await?;
+        if let Some(summary) = RunSummary::read(&session.common().journal) {
+            summary::save(&session, &outcome, &summary.commands)?;
+        }
+        Ok((in_words, outcome))
+    }
+
+    async fn preview(&self, session: Session) -> Result<(Vec<String>, Outcome)> {
+        let mut session = self.session_to_decide_on(session).await?;
+        let choices = self.choices(&mut session).await?;
+        let policy = policy_for_deciding(&session);
+        for choice in &choices {
+            decisions::resolve(&session, choice, self.words(), &policy)?;
+        }
+        Ok((in_words(&choices), status::read(&mut session).await?))
+    }
+
+    async fn session_to_decide_on(&self, session: Session) -> Result<Session> {
+        if let Some(half) = self.confirms()
+            && session.target().work().is_none_or(|work| work.half != half)
         {
             return Err(usage(
                 "this run has nothing of that kind to confirm",
@@ -135,38 +172,34 @@ impl DecideRequest {
             ));
         }
         if self.revise.is_some() {
-            session = confirm::for_revision(session).await?;
+            return confirm::for_revision(session).await;
         }
-        self.require_shown(&session)?;
-        let mut choices = Vec::from_iter(
-            self.skip_damaged
-                .then(|| skip_damage(&session))
-                .transpose()?,
-        );
+        Ok(session)
+    }
+
+    /// The request's choices, in the order in which they are recorded.
+    async fn choices(&self, session: &mut Session) -> Result<Vec<Choice>> {
+        self.require_shown(session)?;
+        let mut choices = Vec::new();
+        if self.skip_damaged {
+            choices.push(skip_damage(session)?);
+        }
         choices.extend(self.dismiss.iter().cloned().map(Choice::Dismiss));
         choices.extend(self.uphold.iter().cloned().map(Choice::Uphold));
-        choices.extend(
-            self.extend
-                .map(|rounds| Choice::Extend(rounds.get()))
-                .into_iter()
-                .chain(self.spoken()),
-        );
-        if self.extend.is_some()
-            && let Some(flow_id) = session.target().flow_id()
-        {
-            return Err(usage(
-                "a flow has a limit of its own",
-                format!("raise it with: agent-loop flow extend {flow_id}"),
-            ));
+        if let Some(rounds) = self.extend {
+            if let Some(flow_id) = session.target().flow_id() {
+                return Err(usage(
+                    "a flow has a limit of its own",
+                    format!("raise it with: agent-loop flow extend {flow_id}"),
+                ));
+            }
+            choices.push(Choice::Extend(rounds.get()));
         }
+        choices.extend(self.text_choice());
         if self.confirms().is_some() {
-            choices.push(confirm::confirmation(&mut session, self.accept_changed_inputs).await?);
+            choices.push(confirm::confirmation(session, self.accept_changed_inputs).await?);
         }
-        let decisions = choices.iter().map(ToString::to_string).collect();
-        Ok((
-            decisions,
-            rule(&mut session, choices, self.words(), dry_run).await?,
-        ))
+        Ok(choices)
     }
 }
 
@@ -188,27 +221,13 @@ fn skip_damage(session: &Session) -> Result<Choice> {
     ))
 }
 
-/// Checks a person's choices, and unless this is a dry run records them.
-async fn rule(
-    session: &mut Session,
-    choices: Vec<Choice>,
-    reason: &str,
-    dry_run: bool,
-) -> Result<Outcome> {
-    let policy = Policy {
+fn in_words(choices: &[Choice]) -> Vec<String> {
+    choices.iter().map(ToString::to_string).collect()
+}
+
+fn policy_for_deciding(session: &Session) -> Policy {
+    Policy {
         mode: Mode::Review,
         ..policy::in_force(session)
-    };
-    if dry_run {
-        choices.iter().try_for_each(|choice| {
-            decisions::resolve(session, choice, reason.trim(), &policy).map(drop)
-        })?;
-    } else {
-        decisions::record(session, choices, reason, &policy).await?;
     }
-    let outcome = status::read(session).await?;
-    if let Some(summary) = RunSummary::read(&session.common().journal).filter(|_| !dry_run) {
-        summary::save(session, &outcome, &summary.commands)?;
-    }
-    Ok(outcome)
 }

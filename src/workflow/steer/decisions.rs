@@ -22,28 +22,13 @@ pub async fn record(
         .iter()
         .map(|choice| resolve(session, choice, &reason, policy))
         .collect::<Result<_>>()?;
-    let by = match session
-        .target()
-        .conversation()
-        .map(|conversation| &conversation.thread)
-    {
-        None => Identity::of(session.common().repository.as_ref())
-            .await?
-            .name()
-            .unwrap_or("The user")
-            .to_owned(),
-        Some(thread) if thread.viewer_can_write == Some(false) => {
-            return Err(failure(
-                format!("{} has no write access, so cannot decide", thread.viewer),
-                "ask a maintainer to run this command",
-            ));
-        }
-        Some(thread) => thread.viewer.clone(),
-    };
+    let by = decider_name(session).await?;
     for choice in choices {
-        if let Some(plan) = artifacts::edited_plan(session)?.filter(|_| {
-            matches!(choice, Choice::Confirm { .. }) && session.state().confirmation.is_none()
-        }) {
+        // Confirming a plan that the person has edited records the edited plan first.
+        if let Some(plan) = artifacts::edited_plan(session)?
+            && matches!(choice, Choice::Confirm { .. })
+            && session.state().confirmation.is_none()
+        {
             session
                 .append_plan(&plan, session.state().recorded_policy(), policy)
                 .await?;
@@ -53,46 +38,22 @@ pub async fn record(
             choice,
             reason: reason.clone(),
         };
-        // The same command twice, as after a kill, is one decision.
-        let overrules = |earlier: &Decision| {
-            earlier.choice.item().is_some() && earlier.choice.item() == decision.choice.item()
-        };
-        let is_repeated = match (&decision.choice, &session.state().confirmation) {
-            // Each of these two undoes the other.
-            (Choice::Confirm { .. }, head_status) => head_status
-                .as_ref()
-                .is_some_and(|it| it.choice == decision.choice),
-            (Choice::Revise, Some(_)) => false,
-            _ => {
-                latest_decisions(session)
-                    .find(|earlier| **earlier == decision || overrules(earlier))
-                    == Some(&decision)
-            }
-        };
-        if is_repeated {
+        if is_repeated(session, &decision) {
             session.note(format!(
                 "already recorded: {} {}",
                 decision.by, decision.choice
             ));
             continue;
         }
-        let id = RecordId::of(&[&serde_json::to_string(&(
-            &decision,
-            session.history().records.last().map(|record| &record.id),
-        ))?]);
-        let subject = session
-            .state()
-            .rounds
-            .last()
-            .map_or(session.subject(), |round| &round.subject)
-            .clone();
+        let previous_id = session.history().records.last().map(|record| &record.id);
+        let id = RecordId::of(&[&serde_json::to_string(&(&decision, previous_id))?]);
+        let subject = match session.state().rounds.last() {
+            Some(round) => round.subject.clone(),
+            None => session.subject().clone(),
+        };
+        let round_number = session.state().last_round_number();
         session.append(
-            Record::new(
-                id,
-                session.state().last_round_number(),
-                subject,
-                Entry::Decision(decision),
-            ),
+            Record::new(id, round_number, subject, Entry::Decision(decision)),
             policy,
         )?;
     }
@@ -100,7 +61,39 @@ pub async fn record(
     artifacts::write(session, policy).await
 }
 
-/// Those that end the ledger, newest first.
+/// Who is deciding: the GitHub account, or for a local run the user's name in git.
+async fn decider_name(session: &Session) -> Result<String> {
+    let Some(conversation) = session.target().conversation() else {
+        let identity = Identity::of(session.common().repository.as_ref()).await?;
+        return Ok(identity.name().unwrap_or("The user").to_owned());
+    };
+    let thread = &conversation.thread;
+    if thread.viewer_can_write == Some(false) {
+        return Err(failure(
+            format!("{} has no write access, so cannot decide", thread.viewer),
+            "ask a maintainer to run this command",
+        ));
+    }
+    Ok(thread.viewer.clone())
+}
+
+/// Whether the decision is already in force. Running the same command twice, as after a kill, records it once.
+fn is_repeated(session: &Session, decision: &Decision) -> bool {
+    // A confirmation and a revision undo each other, so the state says which of them is in force.
+    match (&decision.choice, &session.state().confirmation) {
+        (Choice::Confirm { .. }, Some(confirmation)) => confirmation.choice == decision.choice,
+        (Choice::Confirm { .. }, None) | (Choice::Revise, Some(_)) => false,
+        _ => {
+            let item = decision.choice.item();
+            let is_about_the_same = |earlier: &&Decision| {
+                *earlier == decision || (item.is_some() && earlier.choice.item() == item)
+            };
+            latest_decisions(session).find(is_about_the_same) == Some(decision)
+        }
+    }
+}
+
+/// The decisions that no other kind of record follows, newest first.
 fn latest_decisions(session: &Session) -> impl Iterator<Item = &Decision> {
     session
         .history()
@@ -136,14 +129,12 @@ pub(super) fn resolve(
     let find = |id: &ItemId| -> Result<&Item> {
         session.state().item(id).ok_or_else(|| {
             let open = list(head_status.open_items().iter().map(|item| &item.id));
-            failure(
-                format!("{} has no {id}", session.common().name),
-                if open.is_empty() {
-                    "no item is open".into()
-                } else {
-                    format!("the open items are {open}")
-                },
-            )
+            let hint = if open.is_empty() {
+                "no item is open".into()
+            } else {
+                format!("the open items are {open}")
+            };
+            failure(format!("{} has no {id}", session.common().name), hint)
         })
     };
     Ok(match choice {
@@ -180,18 +171,19 @@ pub(super) fn resolve(
             ));
         }
         Choice::Extend(_) => {
-            require_round_limit(session, choice, reason).map(|()| choice.clone())?
+            require_round_limit(session, choice, reason)?;
+            choice.clone()
         }
         other => other.clone(),
     })
 }
 
-/// In `work`, more rounds are granted only by somebody who has seen the last ones.
+/// In `work`, more rounds may be granted only at the round limit, so that the person has seen the earlier rounds.
 fn require_round_limit(session: &Session, extension: &Choice, reason: &str) -> Result<()> {
     let policy = policy::in_force(session);
     // The same command again, as after a kill, records nothing.
-    let is_repeated =
-        latest_decisions(session).any(|it| it.choice == *extension && it.reason == reason);
+    let is_repeated = latest_decisions(session)
+        .any(|earlier| earlier.choice == *extension && earlier.reason == reason);
     let is_at_limit = matches!(
         immediate_stop(&session.head_status(&policy), Vec::new()),
         Some(Stop::RoundLimit(_) | Stop::NotConverging | Stop::GateFailed)
