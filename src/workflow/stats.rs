@@ -1,4 +1,4 @@
-//! `runs.jsonl`: one line for each run that has finished on this machine, and their sums. It names no person.
+//! `runs.jsonl`: one line for each run that has finished on this machine, and their sums. The file names no person.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -23,8 +23,9 @@ const VERSION: u32 = 1;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FinishedRun {
     version: u32,
-    /// Hashes: of the run, and of each name that its repository goes by.
+    /// A hash that identifies the run.
     run: String,
+    /// A hash of each name that the run's repository goes by.
     repository: Vec<String>,
     pub ended_at: Timestamp,
     #[serde(rename = "medium")]
@@ -41,13 +42,12 @@ fn file(dirs: &Dirs) -> PathBuf {
     dirs.state.join("runs.jsonl")
 }
 
-fn lines(dirs: &Dirs) -> Result<Vec<String>> {
-    Ok(
-        String::from_utf8_lossy(&store::read(&file(dirs))?.unwrap_or_default())
-            .lines()
-            .map(Into::into)
-            .collect(),
-    )
+fn read_lines(dirs: &Dirs) -> Result<Vec<String>> {
+    let bytes = store::read(&file(dirs))?.unwrap_or_default();
+    Ok(String::from_utf8_lossy(&bytes)
+        .lines()
+        .map(Into::into)
+        .collect())
 }
 
 fn repository_keys(session: &Session) -> Vec<String> {
@@ -55,15 +55,14 @@ fn repository_keys(session: &Session) -> Vec<String> {
         .target()
         .conversation()
         .map(|conversation| conversation.thread.repo.to_string().to_lowercase());
+    let clone = session
+        .common()
+        .repository
+        .as_ref()
+        .map(Repository::identity);
     hosted
         .into_iter()
-        .chain(
-            session
-                .common()
-                .repository
-                .as_ref()
-                .map(Repository::identity),
-        )
+        .chain(clone)
         .map(|name| digest(&[&name]))
         .collect()
 }
@@ -89,12 +88,18 @@ pub async fn count_run(
                     | Stop::Bots(_)
             )
     };
-    let (Ending::Stop(stop), Some(first)) = (ending, session.history().records.first()) else {
+    let Ending::Stop(stop) = ending else {
         return Ok(());
     };
-    let Some(reason) = outcome.stop_reason.filter(|_| is_final(stop)) else {
+    let Some(first) = session.history().records.first() else {
         return Ok(());
     };
+    let Some(reason) = outcome.stop_reason else {
+        return Ok(());
+    };
+    if !is_final(stop) {
+        return Ok(());
+    }
     let unpriced = session
         .state()
         .calls
@@ -117,12 +122,13 @@ pub async fn count_run(
         reviewers: scorecard::of(&session.head_status(policy)),
     };
     let _writing = Lock::take(&file(dirs).with_extension("lock")).await?;
-    let (earlier, mut lines): (Vec<_>, Vec<_>) = lines(dirs)?
+    let (earlier, mut lines): (Vec<_>, Vec<_>) = read_lines(dirs)?
         .into_iter()
         .partition(|line| line.contains(&finished.run));
     let is_same = |old: FinishedRun| {
-        (&old.outcome, old.usage, &old.reviewers)
-            == (&finished.outcome, finished.usage, &finished.reviewers)
+        old.outcome == finished.outcome
+            && old.usage == finished.usage
+            && old.reviewers == finished.reviewers
     };
     if earlier
         .iter()
@@ -147,17 +153,29 @@ pub struct Stats {
 
 impl Stats {
     pub fn as_json(&self) -> Value {
-        let reviewer = |it: &Score| {
+        let reviewer = |score: &Score| {
             json!({
-                "reviewer": it.reviewer, "model": it.model, "raised": it.raised, "fixed": it.fixed,
-                "dismissed": it.dismissed, "alone": it.alone, "total_tokens": it.usage.total_tokens(),
-                "tokens_per_fixed": it.tokens_per_fix(), "estimated": it.usage.estimated, "cost_usd": it.usage.cost_usd(),
+                "reviewer": score.reviewer,
+                "model": score.model,
+                "raised": score.raised,
+                "fixed": score.fixed,
+                "dismissed": score.dismissed,
+                "alone": score.alone,
+                "total_tokens": score.usage.total_tokens(),
+                "tokens_per_fixed": score.tokens_per_fix(),
+                "estimated": score.usage.estimated,
+                "cost_usd": score.usage.cost_usd(),
             })
         };
         json!({
-            "runs": self.runs, "outcomes": self.outcomes, "rounds": self.rounds, "seconds": self.usage.seconds,
-            "total_tokens": self.usage.total_tokens(), "estimated": self.usage.estimated,
-            "cost_usd": self.usage.cost_usd(), "unpriced_calls": self.unpriced_calls,
+            "runs": self.runs,
+            "outcomes": self.outcomes,
+            "rounds": self.rounds,
+            "seconds": self.usage.seconds,
+            "total_tokens": self.usage.total_tokens(),
+            "estimated": self.usage.estimated,
+            "cost_usd": self.usage.cost_usd(),
+            "unpriced_calls": self.unpriced_calls,
             "reviewers": self.reviewers.iter().map(reviewer).collect::<Value>(),
         })
     }
@@ -168,7 +186,7 @@ pub enum Window {
     Since(Timestamp),
 }
 
-/// With no repository, over all.
+/// Sums up the runs of `repository`, or of all repositories if it is unset.
 pub async fn sum_up(
     dirs: &Dirs,
     repository: Option<&Repository>,
@@ -182,7 +200,7 @@ pub async fn sum_up(
         .chain(repository.map(Repository::identity))
         .map(|name| digest(&[&name]))
         .collect();
-    let mut runs: Vec<FinishedRun> = lines(dirs)?
+    let mut runs: Vec<FinishedRun> = read_lines(dirs)?
         .iter()
         .filter_map(|line| serde_json::from_str(line).ok())
         .collect();
@@ -191,7 +209,9 @@ pub async fn sum_up(
             && (keys.is_empty() || run.repository.iter().any(|key| keys.contains(key)))
     });
     match window {
-        Some(Window::Runs(last)) => drop(runs.drain(..runs.len().saturating_sub(last))),
+        Some(Window::Runs(last)) => {
+            runs.drain(..runs.len().saturating_sub(last));
+        }
         Some(Window::Since(start)) => runs.retain(|run| run.ended_at >= start),
         None => {}
     }

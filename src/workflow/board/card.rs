@@ -1,5 +1,6 @@
 //! A run's line in the list.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -11,6 +12,7 @@ use crate::engine::flow::{Flow, Reason};
 use crate::report::StopReason;
 use crate::store::Journal;
 use crate::workflow::discussion::KnownDiscussion;
+use crate::workflow::flow::as_json;
 use crate::workflow::session::summary::{RunSummary, RunView};
 use crate::workflow::targets::read_flow;
 
@@ -18,7 +20,7 @@ pub struct Card {
     pub name: String,
     pub updated_at: Timestamp,
     pub running: bool,
-    /// Kept as text, since a list is a thousand of them.
+    /// The run's [`Line`], already serialized, since a list may have a thousand lines.
     pub json: String,
 }
 
@@ -28,7 +30,7 @@ pub struct Line {
     dir: PathBuf,
     updated_at: Timestamp,
     #[serde(flatten)]
-    gist: Gist,
+    keys: ResultKeys,
     open_items: usize,
     total_tokens: Value,
     cost_usd: Value,
@@ -40,13 +42,59 @@ pub struct Line {
 /// The keys that a line has in common with a result.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Gist {
+struct ResultKeys {
     target: String,
     state: Option<RoundState>,
     stop_reason: Option<StopReason>,
     message: String,
     round_number: u32,
     resume_at: Option<Timestamp>,
+}
+
+/// What a run last reported.
+struct LastResult<'a> {
+    dir: PathBuf,
+    updated_at: Timestamp,
+    result: Cow<'a, Value>,
+}
+
+impl<'a> LastResult<'a> {
+    /// Takes the fullest source that the journal has: a view, a summary, a flow or a discussion.
+    fn of(journal: &Journal, view: Option<&'a RunView>, flow: Option<&Flow>) -> Option<Self> {
+        if let Some(view) = view {
+            return Some(Self {
+                dir: view.address.dir.clone(),
+                updated_at: view.updated_at,
+                result: Cow::Borrowed(&view.result),
+            });
+        }
+        if let Some(summary) = RunSummary::read(journal) {
+            return Some(Self {
+                result: Cow::Owned(json!(summary)),
+                dir: summary.dir,
+                updated_at: summary.updated_at,
+            });
+        }
+        if let Some(flow) = flow {
+            return Some(Self {
+                dir: flow.cwd.clone(),
+                updated_at: flow.created_at,
+                result: Cow::Owned(json!({"target": flow.title()})),
+            });
+        }
+        let discussion = KnownDiscussion::of(journal)?;
+        let result = json!({
+            "target": discussion.target,
+            "stop_reason": discussion.stop_reason,
+            "round_number": discussion.round_number,
+            "message": format!("A discussion, whose positions are on its issue: {}", discussion.command),
+        });
+        Some(Self {
+            dir: discussion.dir,
+            updated_at: discussion.updated_at,
+            result: Cow::Owned(result),
+        })
+    }
 }
 
 impl Card {
@@ -65,60 +113,35 @@ impl Line {
     /// `None` for a folder in which no run has got as far as a result.
     pub fn of(journal: &Journal, view: Option<&RunView>) -> Option<Self> {
         let flow = read_flow(journal).ok().flatten();
-        let summary = || journal.read::<RunSummary>(RunSummary::FILE).ok().flatten();
-        let (dir, mut updated_at, result) = match view {
-            Some(view) => (view.address.dir.clone(), view.updated_at, &view.result),
-            None => match (summary(), &flow) {
-                (Some(summary), _) => (summary.dir.clone(), summary.updated_at, &json!(summary)),
-                (None, Some(flow)) => (
-                    flow.cwd.clone(),
-                    flow.created_at,
-                    &json!({"target": flow.title()}),
-                ),
-                (None, None) => {
-                    let KnownDiscussion {
-                        target,
-                        dir,
-                        updated_at,
-                        stop_reason,
-                        round_number,
-                        command,
-                        ..
-                    } = KnownDiscussion::of(journal)?;
-                    let message =
-                        format!("A discussion, whose positions are on its issue: {command}");
-                    (
-                        dir,
-                        updated_at,
-                        &json!({"target": target, "stop_reason": stop_reason, "round_number": round_number, "message": message}),
-                    )
-                }
-            },
-        };
-        let mut gist = Gist::deserialize(result).ok()?;
+        let LastResult {
+            dir,
+            mut updated_at,
+            result,
+        } = LastResult::of(journal, view, flow.as_ref())?;
+        let mut keys = ResultKeys::deserialize(result.as_ref()).ok()?;
         let running = journal.holder().is_some();
-        let mut needs_you = !running && gist.stop_reason.is_some_and(StopReason::needs_a_person);
+        let mut needs_you = !running && keys.stop_reason.is_some_and(StopReason::needs_a_person);
         if let Some(flow) = &flow {
             updated_at = journal
                 .changed_at("flow")
                 .map_or(updated_at, |time| time.max(updated_at));
-            gist.round_number = flow.rounds.len() as u32;
-            gist.resume_at = flow.resume_at;
+            keys.round_number = flow.rounds.len() as u32;
+            keys.resume_at = flow.resume_at;
             needs_you = is_waiting_for_a_person(flow);
-            gist.message = flow.state_detail.clone().unwrap_or(gist.message);
+            keys.message = flow.state_detail.clone().unwrap_or(keys.message);
         }
         let totals = &result["usage"]["totals"];
         Some(Self {
             name: journal.name(),
             dir,
             updated_at,
-            gist,
+            keys,
             open_items: result["blocking_items"].as_array().map_or(0, Vec::len),
             total_tokens: totals["total_tokens"].as_u64().unwrap_or(0).into(),
             cost_usd: totals["cost_usd"].clone(),
             running,
             needs_you,
-            flow: flow.map(|flow| crate::workflow::flow::as_json(&flow, journal)),
+            flow: flow.map(|flow| as_json(&flow, journal)),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! The hooks that hold a host to the loop while it makes a fix. They read local state alone.
+//! The hooks that make a host follow the loop while it makes a fix. They read only local state.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,7 @@ use crate::store;
 use crate::store::{Dirs, Journal};
 use crate::text::{digest, pattern};
 
-/// A loop that was walked away from must not hold a checkout for ever.
+/// A pending fix expires, so that an abandoned loop does not block pushes from a checkout for ever.
 const LIFETIME: SignedDuration = SignedDuration::from_hours(12);
 const SHELL_TOOLS: [&str; 2] = ["Bash", "run_shell_command"];
 const EDIT_TOOLS: [&str; 7] = [
@@ -36,7 +36,7 @@ pub struct PendingHostFix {
     pub since: Timestamp,
     pub branch: String,
     pub has_profile: bool,
-    /// Verifies the commit, and prints the cycle's summary.
+    /// The command that verifies the commit and prints the cycle's summary.
     pub command: String,
     /// The commit that may be pushed.
     pub verified: Option<Sha>,
@@ -65,11 +65,11 @@ impl PendingHostFix {
         store::remove_file(&Self::file(dirs, root))
     }
 
-    fn stands(&self) -> bool {
+    fn is_still_awaited(&self) -> bool {
         Timestamp::now().duration_since(self.since) < LIFETIME
             && host::waiting(&Journal::at(self.run.clone()))
                 .iter()
-                .any(|it| it.saved.key == self.request)
+                .any(|request| request.saved.key == self.request)
     }
 }
 
@@ -86,28 +86,28 @@ pub struct Call {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Response {
     Silence,
-    /// The agent is told why.
+    /// Stops the tool call, and gives the agent this reason.
     Block(String),
-    /// For the user.
+    /// Shows this text to the user.
     Show(String),
 }
 
-enum Occasion {
+enum Trigger {
     Push,
     Edit(Option<PathBuf>),
     TurnEnd,
 }
 
 impl Call {
-    fn occasion(&self) -> Option<Occasion> {
+    fn trigger(&self) -> Option<Trigger> {
         let tool = self.tool_name.as_str();
         let input = &self.tool_input;
         match self.hook_event_name.as_str() {
-            "Stop" | "AfterAgent" => Some(Occasion::TurnEnd),
+            "Stop" | "AfterAgent" => Some(Trigger::TurnEnd),
             "PreToolUse" | "BeforeTool" if SHELL_TOOLS.contains(&tool) => {
-                pushes(input["command"].as_str()?).then_some(Occasion::Push)
+                pushes(input["command"].as_str()?).then_some(Trigger::Push)
             }
-            "PreToolUse" | "BeforeTool" if EDIT_TOOLS.contains(&tool) => Some(Occasion::Edit(
+            "PreToolUse" | "BeforeTool" if EDIT_TOOLS.contains(&tool) => Some(Trigger::Edit(
                 input["file_path"]
                     .as_str()
                     .or(input["notebook_path"].as_str())
@@ -118,7 +118,7 @@ impl Call {
     }
 }
 
-/// Whether a line of shell runs `git push`, rather than speaks of it.
+/// Whether a line of shell runs `git push`, and does not merely mention it.
 fn pushes(command: &str) -> bool {
     let bare = pattern!(r#"'[^']*'|"(?:[^"\\]|\\.)*""#).replace_all(command, "x");
     pattern!(concat!(
@@ -130,11 +130,11 @@ fn pushes(command: &str) -> bool {
 
 pub async fn respond(call: &Call) -> Result<Response> {
     let dirs = Dirs::from_environment()?;
-    // Outside a loop this is all that a hook costs.
+    // This check comes first because it is cheap, and hooks mostly run while no loop is waiting.
     if store::entries(&PendingHostFix::folder(&dirs)).is_empty() {
         return Ok(Response::Silence);
     }
-    let Some(occasion) = call.occasion() else {
+    let Some(trigger) = call.trigger() else {
         return Ok(Response::Silence);
     };
     let cwd = call.cwd.clone().map_or_else(std::env::current_dir, Ok)?;
@@ -142,43 +142,56 @@ pub async fn respond(call: &Call) -> Result<Response> {
         return Ok(Response::Silence);
     };
     let root = repository.root();
-    let Some(mut post) = PendingHostFix::of(&dirs, root)?.filter(PendingHostFix::stands) else {
+    let Some(mut pending) =
+        PendingHostFix::of(&dirs, root)?.filter(PendingHostFix::is_still_awaited)
+    else {
         return Ok(Response::Silence);
     };
     if repository
         .branch()
         .await?
-        .is_some_and(|branch| branch.trim_start_matches("refs/heads/") != post.branch)
+        .is_some_and(|branch| branch.trim_start_matches("refs/heads/") != pending.branch)
     {
         return Ok(Response::Silence);
     }
-    Ok(match occasion {
-        Occasion::Push
-            if post.verified.is_none() || post.verified != repository.commit("HEAD").await? =>
-        {
-            Response::Block(format!(
-                "A review loop is waiting for this fix, and this commit has no cycle summary. Commit, run `{}`, show the user what it prints, and push if it passed.",
-                post.command
-            ))
-        }
-        Occasion::Edit(file) if !post.has_profile && !has_own_profile(root)? => {
-            let file = file.map(|file| cwd.join(file));
-            match file.is_none_or(|file| file.starts_with(root) && file != root.join(FILE_NAME)) {
-                true => Response::Block(
-                    "A review loop is waiting for this fix, and nothing says how to verify it. Ask the user, then run `agent-loop init` to choose checks, or `agent-loop profile skip` to have none.".into(),
-                ),
-                false => Response::Silence,
+    match trigger {
+        Trigger::Push => before_push(&pending, &repository).await,
+        Trigger::Edit(file) => before_edit(&pending, root, file.map(|file| cwd.join(file))),
+        Trigger::TurnEnd => match pending.untold.take() {
+            Some(summary) => {
+                pending.save(&dirs, root)?;
+                Ok(Response::Show(summary))
             }
-        }
-        Occasion::TurnEnd => match post.untold.take() {
-            Some(summary) => post.save(&dirs, root).map(|()| Response::Show(summary))?,
-            None => Response::Silence,
+            None => Ok(Response::Silence),
         },
-        Occasion::Push | Occasion::Edit(_) => Response::Silence,
-    })
+    }
 }
 
-/// One that was chosen since the request was made.
+/// Only the commit that was verified may be pushed.
+async fn before_push(pending: &PendingHostFix, repository: &Repository) -> Result<Response> {
+    if pending.verified.is_some() && pending.verified == repository.commit("HEAD").await? {
+        return Ok(Response::Silence);
+    }
+    Ok(Response::Block(format!(
+        "A review loop is waiting for this fix, and this commit has no cycle summary. Commit, run `{}`, show the user what it prints, and push if it passed.",
+        pending.command
+    )))
+}
+
+/// Until the user has said how to verify a fix, the settings file is the only file in the checkout that may be edited.
+fn before_edit(pending: &PendingHostFix, root: &Path, file: Option<PathBuf>) -> Result<Response> {
+    if pending.has_profile || has_own_profile(root)? {
+        return Ok(Response::Silence);
+    }
+    if file.is_some_and(|file| !file.starts_with(root) || file == root.join(FILE_NAME)) {
+        return Ok(Response::Silence);
+    }
+    Ok(Response::Block(
+        "A review loop is waiting for this fix, and nothing says how to verify it. Ask the user, then run `agent-loop init` to choose checks, or `agent-loop profile skip` to have none.".into(),
+    ))
+}
+
+/// Whether the checkout's settings file names checks. The user may have chosen them after the request was made.
 fn has_own_profile(root: &Path) -> Result<bool> {
     let Some(bytes) = store::read(&root.join(FILE_NAME))? else {
         return Ok(false);

@@ -15,7 +15,7 @@ use crate::engine::{ChangeRequest, Policy, Record, RecordId, SeatName, bots};
 use crate::ledger;
 use crate::workflow::session::Session;
 
-/// Those whose threads are read.
+/// The bots, and perhaps the people, whose threads are read.
 #[derive(Default)]
 pub struct Authors {
     pub bots: Vec<Bot>,
@@ -53,7 +53,7 @@ impl Authors {
     }
 }
 
-/// What the bots have said of the head, with no clock running.
+/// What the bots have said about the head. The result has no waits or deadlines.
 pub async fn bot_status(
     session: &Session,
     authors: &Authors,
@@ -61,13 +61,11 @@ pub async fn bot_status(
 ) -> Result<BotStatus> {
     let commit = session.head();
     let mut changed_since = BTreeMap::new();
-    for earlier in session
-        .state()
-        .rounds
-        .iter()
-        .map(|round| &round.subject.head)
-        .filter(|earlier| *earlier != commit)
-    {
+    for round in &session.state().rounds {
+        let earlier = &round.subject.head;
+        if earlier == commit {
+            continue;
+        }
         let diff = session.scope().diff_since(earlier, commit).await?;
         let files = diff
             .iter()
@@ -95,11 +93,9 @@ pub async fn bot_status(
         .iter()
         .map(|bot| (bot.seat.clone(), BotAnswer::of(bot, activity, &head)))
         .collect();
-    answers.extend(
-        authors
-            .people
-            .then(|| (SeatName::people(), BotAnswer::of_people())),
-    );
+    if authors.people {
+        answers.insert(SeatName::people(), BotAnswer::of_people());
+    }
     let bot_threads = authors.bot_threads(activity);
     Ok(BotStatus {
         is_current: activity.head == *commit,
@@ -116,20 +112,21 @@ pub async fn bot_status(
     })
 }
 
-/// Those of an open pull request. A seated bot's is left out: it is an item, and its next pass lifts it.
+/// The change requests on an open pull request. A seated bot's request is left out: it is an item, and the bot's
+/// next review lifts it.
 pub fn change_requests(session: &Session, policy: &Policy) -> Vec<ChangeRequest> {
     let Some(thread) = session
         .target()
         .conversation()
-        .map(|it| &it.thread)
+        .map(|conversation| &conversation.thread)
         .filter(|thread| !thread.closed)
     else {
         return Vec::new();
     };
     let mut requests = thread.change_requests.clone();
-    requests
-        .iter_mut()
-        .for_each(|request| request.text = session.secrets().scrub(&request.text));
+    for request in &mut requests {
+        request.text = session.secrets().scrub(&request.text);
+    }
     if !requests.is_empty()
         && let Ok(authors) = Authors::seated(policy, session.settings())
     {
@@ -150,11 +147,8 @@ pub async fn heed_late_objections(session: &mut Session, policy: &Policy) -> Res
     };
     let authors = Authors::seated(policy, session.settings())?;
     let bot_status = bot_status(session, &authors, &read_activity(session).await?).await?;
-    for (number, mut entry) in
-        bots::unrecorded_objections(&session.head_status(policy), &bot_status, &rules)
-            .into_iter()
-            .enumerate()
-    {
+    let objections = bots::unrecorded_objections(&session.head_status(policy), &bot_status, &rules);
+    for (number, mut entry) in objections.into_iter().enumerate() {
         let head_status = session.head_status(policy);
         duplicate::number_findings(&head_status, &mut entry, &ItemLines::new());
         let id = RecordId::new(format!("unrecorded-{number}"));
@@ -169,7 +163,8 @@ pub async fn heed_late_objections(session: &mut Session, policy: &Policy) -> Res
     Ok(())
 }
 
-/// Its texts are scrubbed, since they go on into prompts and records.
+/// Reads the pull request's threads, comments and reviews. Secrets are scrubbed, since the texts go into prompts
+/// and records.
 pub async fn read_activity(session: &Session) -> Result<Activity> {
     let conversation = session.conversation()?;
     let secrets = session.secrets();

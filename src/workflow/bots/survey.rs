@@ -18,30 +18,17 @@ use crate::workflow::session::Session;
 
 /// Whose threads the user wants.
 pub struct AuthorChoice {
-    /// With none, every known bot that is active.
+    /// If empty, every known bot that is active on the pull request.
     pub named: Vec<String>,
     pub people: bool,
 }
 
-/// The settings that gh-review-loop's file gives, and no source of ours does.
+/// The settings that gh-review-loop's preferences file gives, and that none of our own sources sets.
 pub fn preferences(session: &Session) -> Result<Value> {
-    let usual = || {
-        Some(
-            etcetera::home_dir()
-                .ok()?
-                .join(".config/gh-gemini-review-loop"),
-        )
+    let Some(path) = preferences_file() else {
+        return Ok(Value::Null);
     };
-    let path = variable("GGRL_STATE_DIR")
-        .map(PathBuf::from)
-        .or_else(usual)
-        .unwrap_or_default()
-        .join("preferences.json");
-    let Some(bytes) = store::read(&path)
-        .ok()
-        .flatten()
-        .filter(|_| path.is_absolute())
-    else {
+    let Ok(Some(bytes)) = store::read(&path) else {
         return Ok(Value::Null);
     };
     let repository = session.conversation()?.thread.repo.to_string();
@@ -63,42 +50,57 @@ pub fn preferences(session: &Session) -> Result<Value> {
     Ok(settings.into())
 }
 
+/// `None` if the path would be relative, since the file would then come from the checkout.
+fn preferences_file() -> Option<PathBuf> {
+    let folder = match variable("GGRL_STATE_DIR") {
+        Some(folder) => PathBuf::from(folder),
+        None => etcetera::home_dir()
+            .ok()?
+            .join(".config/gh-gemini-review-loop"),
+    };
+    if !folder.is_absolute() {
+        return None;
+    }
+    Some(folder.join("preferences.json"))
+}
+
 fn chosen_seats(
     session: &Session,
     choice: &AuthorChoice,
     activity: &Activity,
 ) -> Result<Vec<SeatSpec>> {
     let mut names = Vec::new();
-    let authors = activity.authors();
     for wanted in &choice.named {
         let (name, _) = session.settings().bot(wanted)?;
-        names.extend((!names.contains(&name)).then_some(name));
-    }
-    for (name, bot) in session
-        .settings()
-        .known_bots()
-        .into_iter()
-        .filter(|_| choice.named.is_empty())
-    {
-        let has_written = bot
-            .logins
-            .iter()
-            .any(|login| authors.iter().any(|it| it.eq_ignore_ascii_case(login)));
-        names.extend((has_written && activity.involves(&bot.compile(&name)?)).then_some(name));
-    }
-    let has_people = |it: &Activity| {
-        !Authors {
-            people: true,
-            ..Authors::default()
+        if !names.contains(&name) {
+            names.push(name);
         }
-        .bot_threads(it)
-        .is_empty()
-    };
-    names.extend(
-        (choice.people && (!names.is_empty() || has_people(activity)))
-            .then(|| SeatSpec::PEOPLE.into()),
-    );
+    }
+    if choice.named.is_empty() {
+        let authors = activity.authors();
+        for (name, bot) in session.settings().known_bots() {
+            let has_written = bot.logins.iter().any(|login| {
+                authors
+                    .iter()
+                    .any(|author| author.eq_ignore_ascii_case(login))
+            });
+            if has_written && activity.involves(&bot.compile(&name)?) {
+                names.push(name);
+            }
+        }
+    }
+    if choice.people && (!names.is_empty() || has_threads_by_people(activity)) {
+        names.push(SeatSpec::PEOPLE.into());
+    }
     Ok(names.iter().map(|name| SeatSpec::of_bot(name)).collect())
+}
+
+fn has_threads_by_people(activity: &Activity) -> bool {
+    let people = Authors {
+        bots: Vec::new(),
+        people: true,
+    };
+    !people.bot_threads(activity).is_empty()
 }
 
 pub async fn list_threads(
@@ -120,7 +122,8 @@ pub async fn list_threads(
     ))
 }
 
-/// On a new pull request no bot has written yet. Empty if none does within `patience`.
+/// The seats of the chosen bots. On a new pull request no bot has written yet, so this waits for one. The result is
+/// empty if none writes within `patience`.
 pub async fn await_seats(
     session: &Session,
     choice: &AuthorChoice,
@@ -143,13 +146,8 @@ pub async fn await_seats(
         });
     }
     while seats.is_empty() && start.elapsed() < patience {
-        tokio::time::sleep(
-            session
-                .settings()
-                .bot_pause()
-                .min(patience.saturating_sub(start.elapsed())),
-        )
-        .await;
+        let time_left = patience.saturating_sub(start.elapsed());
+        tokio::time::sleep(session.settings().bot_pause().min(time_left)).await;
         seats = chosen_seats(session, choice, &read_activity(session).await?)?;
     }
     emit(Event::TaskEnded {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use tokio::task::JoinSet;
 
-use super::turn::{Answered, DebateContext, Said};
+use super::turn::{Answer, Answered, DebateContext};
 use super::{Discussion, Unrecorded};
 use crate::engine::discussion::{
     DebateRound, Halt, Remark, RemarkKind, Statement, Step, Summary, Transcript, next,
@@ -21,7 +21,8 @@ use crate::workflow::run::preflight;
 use crate::workflow::turn::context::RunResources;
 
 impl Discussion {
-    /// Runs to a halt. It fails only if it has nothing to show for itself.
+    /// Runs until the discussion halts. An error is returned as one only if nothing was recorded; otherwise it is
+    /// the ending.
     pub async fn drive(&mut self) -> Result<DiscussionEnding> {
         match self.drive_rounds().await {
             Ok(halt) => Ok(DiscussionEnding::Halt(halt)),
@@ -48,9 +49,9 @@ impl Discussion {
                 Step::Hear(debaters) => {
                     (self.seating.debaters_named(&debaters), Question::Position)
                 }
-                Step::Confirm(debaters, it) => (
+                Step::Confirm(debaters, comparison) => (
                     self.seating.debaters_named(&debaters),
-                    Question::Confirmation(it),
+                    Question::Confirmation(comparison),
                 ),
                 Step::SetAgenda => (analyzer, Question::Agenda),
                 Step::Compare => (analyzer, Question::Comparison),
@@ -61,10 +62,11 @@ impl Discussion {
                 }
                 Step::Halt(halt) => {
                     if let Halt::Concluded(verdict) = &halt {
-                        self.follow_through(verdict).await?;
+                        self.file_or_warn_of_split(verdict).await?;
                     }
-                    self.awaited_requests()
-                        .try_for_each(|request| request.continue_with(&self.options.command))?;
+                    for request in self.awaited_requests() {
+                        request.continue_with(&self.options.command)?;
+                    }
                     return Ok(halt);
                 }
             };
@@ -99,13 +101,15 @@ impl Discussion {
             scripts,
         )
         .await?;
-        // They bind a plan and its code. A debater reads them where they were written, and accounts for none.
+        // Signed requirements bind a plan and its code. A debater reads them in the issue, and need not answer
+        // them.
         resources.context.requirements.clear();
         self.note_unshown_comments()?;
         Ok(self.resources.insert(Rc::new(resources)).clone())
     }
 
-    /// They make the discussion a new one, so one would expect the debaters to have read them.
+    /// Comments by people without write access start a new discussion, so the user would expect the debaters to
+    /// have read them.
     fn note_unshown_comments(&mut self) -> Result<()> {
         let comments = &self.session.conversation()?.thread.comments;
         let by_people = comments
@@ -160,7 +164,8 @@ impl Discussion {
         // After an error nothing more is sent, but what is already paid for is awaited and kept.
         let mut result = Ok(());
         while let Some(answered) = turns.join_next().await {
-            result = result.and(answered?.and_then(|answered| self.take_down(number, answered)));
+            let taken = answered?.and_then(|answered| self.take_answer(number, answered));
+            result = result.and(taken);
             if result.is_ok() {
                 result = self.session.send_waiting().await;
             }
@@ -168,11 +173,11 @@ impl Discussion {
         result
     }
 
-    fn take_down(&mut self, round: u32, Answered { key, call, said }: Answered) -> Result<()> {
+    fn take_answer(&mut self, round: u32, Answered { key, call, answer }: Answered) -> Result<()> {
         let seat = call.seat.clone();
         let attempts = &mut self.unrecorded.attempts;
-        match said {
-            Said::Position(Ok(position)) => {
+        match answer {
+            Answer::Position(Ok(position)) => {
                 (self.session.env().emit)(Event::Claimed {
                     seat,
                     claim: position.claim().into(),
@@ -181,17 +186,17 @@ impl Discussion {
                 let bodies = self.writer()?.position(round, &statement)?;
                 return self.record(round, RemarkKind::Position(statement), bodies, &[key]);
             }
-            Said::Position(Err(fault)) => {
-                // A reply that was read but would not do must not be collected again.
+            Answer::Position(Err(fault)) => {
+                // An invalid reply is forgotten, so that the next run asks again.
                 if fault.cause == Cause::Malformed {
                     self.session.common().journal.forget_turn(&key)?;
                 }
                 attempts.failures.insert(seat, fault);
             }
-            Said::Analysis(analysis) => attempts.analysis = Some(analysis),
-            Said::Comparison(comparison) => attempts.comparison = Some(comparison),
-            Said::Confirmation(confirmation) => {
-                drop(attempts.confirmations.insert(seat, confirmation))
+            Answer::Analysis(analysis) => attempts.analysis = Some(analysis),
+            Answer::Comparison(comparison) => attempts.comparison = Some(comparison),
+            Answer::Confirmation(confirmation) => {
+                attempts.confirmations.insert(seat, confirmation);
             }
         }
         self.unrecorded.calls.push(call);
@@ -223,7 +228,7 @@ impl Discussion {
                 round.number
             ));
         }
-        // In a fixed order, so that a summary that is written again after a kill is the same comment.
+        // The calls are sorted, so that a summary that is written again after a kill is the same comment.
         summary.calls = round
             .summary
             .iter()
@@ -231,20 +236,18 @@ impl Discussion {
             .chain(calls)
             .collect();
         summary.calls.sort_by(|a, b| a.seat.cmp(&b.seat));
-        let bodies = self.writer()?.summary(
-            &DebateRound {
-                summary: Some(summary.clone()),
-                ..round.clone()
-            },
-            previous,
-        )?;
+        let closed = DebateRound {
+            summary: Some(summary.clone()),
+            ..round.clone()
+        };
+        let bodies = self.writer()?.summary(&closed, previous)?;
         self.record(round.number, RemarkKind::Summary(summary), bodies, &keys)?;
         self.session.send_waiting().await?;
         self.session.observe().await?;
         self.session.target().require_reviewable()
     }
 
-    /// Puts a remark in the outbox. From then on it survives a kill, and its turns are not needed.
+    /// Puts a remark in the outbox, where it survives a kill, and forgets the saved replies that it was made from.
     fn record(
         &mut self,
         round: u32,
@@ -252,9 +255,9 @@ impl Discussion {
         bodies: Vec<String>,
         turns: &[String],
     ) -> Result<()> {
-        bodies
-            .into_iter()
-            .try_for_each(|body| self.session.outbox_mut().queue_comment(body))?;
+        for body in bodies {
+            self.session.outbox_mut().queue_comment(body)?;
+        }
         self.written.push(Remark {
             subject: self.subject.clone(),
             round,
@@ -262,9 +265,10 @@ impl Discussion {
             seats: Vec::new(),
             kind,
         });
-        turns
-            .iter()
-            .try_for_each(|key| self.session.common().journal.forget_turn(key))
+        for key in turns {
+            self.session.common().journal.forget_turn(key)?;
+        }
+        Ok(())
     }
 
     fn writer(&self) -> Result<CommentWriter<'_>> {

@@ -24,17 +24,17 @@ impl Discussion {
             Step::Close(summary) => summary.verdict.is_some(),
             Step::Hear(debaters) => {
                 self.resources().await?;
-                steps.push(self.hearing(round.number, &debaters));
+                steps.push(self.asking_step(round.number, &debaters));
                 false
             }
             Step::SetAgenda | Step::Compare | Step::Confirm(..) | Step::Synthesize(_) => {
-                self.resources().await.map(|_| false)?
+                self.resources().await?;
+                false
             }
         };
-        let analyzer = self.rules.analyzer.iter().filter(|_| !is_last);
-        steps.extend(
-            analyzer.map(|analyzer| format!("have {analyzer} analyze a round without consensus")),
-        );
+        if !is_last && let Some(analyzer) = &self.rules.analyzer {
+            steps.push(format!("have {analyzer} analyze a round without consensus"));
+        }
         steps.push(format!("post the summary of round {}", round.number));
         let rounds_left = self.rules.last_round().saturating_sub(round.number);
         if rounds_left > 0 && !is_last {
@@ -49,7 +49,7 @@ impl Discussion {
         Ok((None, steps))
     }
 
-    fn hearing(&self, round: u32, debaters: &[SeatName]) -> String {
+    fn asking_step(&self, round: u32, debaters: &[SeatName]) -> String {
         let wanted = match self.rules.mode {
             ResultMode::Triage => "a vote",
             ResultMode::Answer => "an answer",

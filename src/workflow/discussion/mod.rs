@@ -37,7 +37,7 @@ use crate::workflow::turn::scripts::Scripts;
 
 /// What the command wants of a discussion.
 pub struct Options {
-    /// `None` goes on in the mode of the records, else in the default one.
+    /// If unset, the mode of the issue's records, or else the default mode.
     pub mode: Option<ResultMode>,
     pub research: ResearchMode,
     pub analyzer: Option<SeatSpec>,
@@ -48,7 +48,7 @@ pub struct Options {
     pub refresh: Refresh,
     /// The branch that the debaters read, if one was named.
     pub base: Option<String>,
-    /// Goes on from where the run stands.
+    /// The command that continues the discussion.
     pub command: String,
 }
 
@@ -63,7 +63,7 @@ pub struct Discussion {
     /// What this invocation recorded. GitHub may not list a comment at once after taking it.
     written: Vec<Remark>,
     unrecorded: Unrecorded,
-    /// Made when there is first something to ask.
+    /// Made before the first question to a seat.
     resources: Option<Rc<RunResources>>,
     split_issues: Vec<SplitIssue>,
 }
@@ -73,7 +73,7 @@ pub struct Discussion {
 struct Unrecorded {
     attempts: Attempts,
     calls: Vec<Call>,
-    /// Of their replies in the journal.
+    /// The keys of their replies in the journal.
     keys: Vec<String>,
 }
 
@@ -105,10 +105,9 @@ impl Discussion {
             session
                 .note("the issue or its comments have changed since the last discussion, so this is a new one".into());
         }
-        seating
-            .caveat()
-            .into_iter()
-            .for_each(|caveat| session.note(caveat));
+        if let Some(caveat) = seating.caveat() {
+            session.note(caveat);
+        }
         let rules = DiscussionRules {
             mode,
             research: options.research,
@@ -126,7 +125,7 @@ impl Discussion {
             .flatten()
             .map(reported)
             .collect();
-        let (written, unrecorded, resources) = Default::default();
+
         Ok(Self {
             session,
             options,
@@ -134,9 +133,9 @@ impl Discussion {
             seating,
             rules,
             subject,
-            written,
-            unrecorded,
-            resources,
+            written: Vec::new(),
+            unrecorded: Unrecorded::default(),
+            resources: None,
             split_issues,
         })
     }
@@ -155,7 +154,7 @@ impl Discussion {
             .filter(|request| self.unrecorded.keys.contains(&request.saved.key))
     }
 
-    /// With no `ending`, the discussion could go on.
+    /// `ending` is `None` if the discussion could go on.
     pub fn outcome(&self, ending: Option<&DiscussionEnding>) -> Result<DiscussionOutcome> {
         let common = self.session.common();
         let thread = &self.session.conversation()?.thread;
@@ -164,7 +163,7 @@ impl Discussion {
             .base
             .as_ref()
             .map(|base| format!(" --base {}", shell_words::quote(base)));
-        let head_status = DiscussionState {
+        let state = DiscussionState {
             target: &common.name,
             issue: thread.number,
             transcript: &self.transcript(),
@@ -187,14 +186,16 @@ impl Discussion {
                 .as_ref()
                 .map(|resources| resources.turn_runner.logs.clone())
                 .filter(|logs| logs.exists()),
-            ..DiscussionOutcome::new(&head_status, ending)
+            ..DiscussionOutcome::new(&state, ending)
         })
     }
 }
 
 /// `None` if the issue has not been discussed as it is now.
 pub fn status(session: &mut Session) -> Option<Status> {
-    session.history().remarks.first()?;
+    if session.history().remarks.is_empty() {
+        return None;
+    }
     let status = Status::of(&session.history().remarks, &live_subject(session).ok()?);
     if status.is_none() {
         session.note("the issue or its comments have changed since it was last discussed".into());
@@ -215,25 +216,22 @@ fn live_subject(session: &Session) -> Result<Sha> {
     ))
 }
 
-/// A record that cannot be read may be a dissent.
+/// Refuses a damaged ledger, since a record that cannot be read may be a dissent.
 fn require_undamaged(session: &Session) -> Result<()> {
-    match session.state().damage.as_slice() {
-        [] => Ok(()),
-        damage => Err(failure(
-            format!(
-                "the ledger is damaged at {}",
-                list(
-                    damage
-                        .iter()
-                        .map(|it| format!("{} ({})", it.place, it.problem))
-                )
-            ),
-            "restore that comment, or delete it and run this again",
-        )),
+    let all_damage = &session.state().damage;
+    if all_damage.is_empty() {
+        return Ok(());
     }
+    let places = all_damage
+        .iter()
+        .map(|damage| format!("{} ({})", damage.place, damage.problem));
+    Err(failure(
+        format!("the ledger is damaged at {}", list(places)),
+        "restore that comment, or delete it and run this again",
+    ))
 }
 
-/// Votes and answers cannot be counted together.
+/// The discussion's mode. It cannot change midway, since votes and answers cannot be counted together.
 fn mode(asked: Option<ResultMode>, remarks: &[Remark], subject: &Sha) -> Result<ResultMode> {
     let recorded = recorded_mode(remarks, subject);
     // A new discussion of the issue is of the same kind as the last.

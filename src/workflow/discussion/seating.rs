@@ -1,4 +1,4 @@
-//! Decides who debates: those named, else those in the ledger, else two vendors' installed agents.
+//! Decides who debates: the named seats, else the seats in the ledger, else two vendors' installed agents.
 
 use anyhow::Result;
 
@@ -20,7 +20,8 @@ impl Seating {
         recorded: Vec<SeatSpec>,
         analyzer: Option<&SeatSpec>,
     ) -> Result<Self> {
-        // The seats of the plan review, and its arbiter, have no say in this.
+        // The reviewers and the arbiter of the plan must not affect the choice, so it is made with an empty
+        // ledger.
         let mut settings = Settings {
             arbiter: None,
             ..settings.clone()
@@ -61,7 +62,7 @@ impl Seating {
             .collect()
     }
 
-    /// Whether the debate is narrower than one would expect.
+    /// A note for the user, if the debate has fewer points of view than one would expect.
     pub fn caveat(&self) -> Option<String> {
         match &self.debaters[..] {
             [only] => Some(format!(
@@ -77,17 +78,15 @@ impl Seating {
     }
 }
 
-/// The seats of the last discussion. coding-review-agent-loop records none, but a round that
-/// it closed names them all.
+/// The seats of the last discussion. coding-review-agent-loop records no seats, but a round that it closed
+/// names them all.
 pub(super) fn recorded(remarks: &[Remark], transcript: &Transcript) -> Vec<SeatSpec> {
-    let names: Vec<&str> = match (
-        remarks.iter().rfind(|remark| !remark.seats.is_empty()),
-        transcript.earlier.last(),
-    ) {
+    let with_seats = remarks.iter().rfind(|remark| !remark.seats.is_empty());
+    let names: Vec<&str> = match (with_seats, transcript.earlier.last()) {
         (Some(remark), _) => remark.seats.iter().map(String::as_str).collect(),
         (None, Some(round)) => round
             .speakers()
-            .chain(round.absent().iter().map(|it| &it.seat))
+            .chain(round.absent().iter().map(|absence| &absence.seat))
             .map(SeatName::as_str)
             .collect(),
         (None, None) => Vec::new(),

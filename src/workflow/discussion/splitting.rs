@@ -1,4 +1,4 @@
-//! What follows an agreed split: its issues are filed, or are said not to be.
+//! After the debaters agree on a split: files its issues, or says that they were not filed.
 
 use anyhow::Result;
 
@@ -12,7 +12,10 @@ use crate::workflow::issue::split;
 const TITLE_BYTES: usize = 200;
 
 impl Discussion {
-    pub(super) async fn follow_through(&mut self, verdict: &DiscussionVerdict) -> Result<()> {
+    pub(super) async fn file_or_warn_of_split(
+        &mut self,
+        verdict: &DiscussionVerdict,
+    ) -> Result<()> {
         let stages = stages(verdict);
         if stages.is_empty() {
             return Ok(());
@@ -21,13 +24,13 @@ impl Discussion {
             let children = split::materialize(&mut self.session, &self.subject, &stages).await?;
             self.split_issues = children.into_iter().map(reported).collect();
         } else if self.written.is_empty() {
-            // A final summary that was written just now says so itself.
+            // A final summary that this invocation wrote already holds the warning.
             split::warn_unfiled(&mut self.session, &self.subject, &stages).await?;
         }
         Ok(())
     }
 
-    /// What [`Self::follow_through`] would file.
+    /// What [`Self::file_or_warn_of_split`] would file.
     pub(super) fn filing_steps(&self, verdict: &DiscussionVerdict) -> Result<Vec<String>> {
         if !self.options.files_split_issues || !self.split_issues.is_empty() {
             return Ok(Vec::new());
@@ -40,7 +43,7 @@ impl Discussion {
     }
 }
 
-/// A proposal is meant to be a title. One that is more keeps its whole text in the issue's body.
+/// A proposal is meant to be a title. If it is too long for one, its whole text goes in the issue's body.
 fn stages(verdict: &DiscussionVerdict) -> Vec<PlanStage> {
     let stage = |proposal: &String| {
         let title = clip(&one_line(proposal), TITLE_BYTES);

@@ -1,4 +1,4 @@
-//! How each discussion last stood, for `status --all`. It has a file of its own, since the issue may have a plan too.
+//! How each discussion last stood, for `status --all`. The issue may have a plan too, so this is not in `run.json`.
 
 use std::path::PathBuf;
 
@@ -21,19 +21,19 @@ pub struct KnownDiscussion {
     pub state: DiscussionStage,
     pub stop_reason: Option<StopReason>,
     pub round_number: u32,
-    /// The process that is working on it now.
+    /// The process that is running the discussion now.
     #[serde(skip_deserializing)]
     pub running: Option<u32>,
 }
 
 impl KnownDiscussion {
     pub fn of(journal: &Journal) -> Option<Self> {
-        let known: Self = journal.read(FILE).ok()??;
-        // Whoever holds the issue of a discussion that has stopped is doing something else.
-        Some(Self {
-            running: journal.holder().filter(|_| known.stop_reason.is_none()),
-            ..known
-        })
+        let mut known: Self = journal.read(FILE).ok()??;
+        // Once the discussion has stopped, a process that holds the issue's lock is doing something else.
+        if known.stop_reason.is_none() {
+            known.running = journal.holder();
+        }
+        Some(known)
     }
 
     /// Newest first.
@@ -45,7 +45,7 @@ impl KnownDiscussion {
 }
 
 impl Discussion {
-    /// No verdict depends on it, so a failure is only told of.
+    /// No verdict depends on the summary, so a failure to write it is only noted.
     pub fn save_summary(&self, outcome: &DiscussionOutcome) {
         let summary = KnownDiscussion {
             target: outcome.target.clone(),

@@ -24,7 +24,7 @@ pub(super) struct DebateContext {
     pub resources: Rc<RunResources>,
     pub rules: DiscussionRules,
     pub subject: Sha,
-    /// What the seats get a checkout of.
+    /// The commit that the seats get a checkout of.
     pub commit: Sha,
     pub round: DebateRound,
     pub previous: Option<DebateRound>,
@@ -33,13 +33,13 @@ pub(super) struct DebateContext {
 }
 
 pub(super) struct Answered {
-    /// Of the reply in the journal.
+    /// The key of the reply in the journal.
     pub key: String,
     pub call: Call,
-    pub said: Said,
+    pub answer: Answer,
 }
 
-pub(super) enum Said {
+pub(super) enum Answer {
     Position(Result<Position, Fault>),
     Analysis(Result<Analysis, Fault>),
     Comparison(Result<Comparison, Fault>),
@@ -58,44 +58,44 @@ impl DebateContext {
             workdir,
         };
         let position = |reply: Result<Position, Fault>| {
-            Said::Position(reply.and_then(|it| self.researched(it)))
+            Answer::Position(reply.and_then(|position| self.require_research(position)))
         };
         match (question, self.rules.mode) {
             (Question::Position, ResultMode::Triage) => {
                 asking
-                    .answer(|it| position(it.map(|VoteReply(it)| it)))
+                    .answer(|reply| position(reply.map(|VoteReply(vote)| vote)))
                     .await
             }
             (Question::Position, ResultMode::Answer) => {
                 asking
-                    .answer(|it| position(it.map(|AnswerReply(it)| it)))
+                    .answer(|reply| position(reply.map(|AnswerReply(answer)| answer)))
                     .await
             }
             (Question::Agenda, _) => {
                 asking
-                    .answer(|it| Said::Analysis(it.map(|AgendaReply(it)| it)))
+                    .answer(|reply| Answer::Analysis(reply.map(|AgendaReply(agenda)| agenda)))
                     .await
             }
             (Question::Synthesis(_), _) => {
                 asking
-                    .answer(|it| Said::Analysis(it.map(|SynthesisReply(it)| it)))
+                    .answer(|reply| {
+                        Answer::Analysis(reply.map(|SynthesisReply(synthesis)| synthesis))
+                    })
                     .await
             }
-            (Question::Comparison, _) => asking.answer(Said::Comparison).await,
-            (Question::Confirmation(_), _) => asking.answer(Said::Confirmation).await,
+            (Question::Comparison, _) => asking.answer(Answer::Comparison).await,
+            (Question::Confirmation(_), _) => asking.answer(Answer::Confirmation).await,
         }
     }
 
-    fn researched(&self, position: Position) -> Result<Position, Fault> {
-        let unresearched = || {
-            Fault::new(
-                Cause::Malformed,
-                "it reports no research, and research is required",
-            )
-        };
-        Some(position)
-            .filter(|position| position.satisfies(self.rules.research))
-            .ok_or_else(unresearched)
+    fn require_research(&self, position: Position) -> Result<Position, Fault> {
+        if position.satisfies(self.rules.research) {
+            return Ok(position);
+        }
+        Err(Fault::new(
+            Cause::Malformed,
+            "it reports no research, and research is required",
+        ))
     }
 
     fn request(&self, seat: &Seat, question: &Question, workdir: &Path) -> Result<Request> {
@@ -109,7 +109,8 @@ impl DebateContext {
             ..
         } = self;
         let positions = || json!(round.positions().collect::<Vec<_>>());
-        // A position is keyed without the round's others, which may arrive between a kill and the next run.
+        // A position's key leaves out the round's other positions, which may arrive between a kill and the next
+        // run.
         let (role, inputs) = match question {
             Question::Position => (Role::Debater, json!(rules.research)),
             Question::Confirmation(comparison) => (Role::Debater, json!(comparison.recommendation)),
@@ -124,7 +125,7 @@ impl DebateContext {
         let room = resources.turn_runner.settings.prompt_budget / 2;
         let previous = previous.as_ref();
         let precedent = precedent.as_ref();
-        let scene = RoundContext {
+        let round_context = RoundContext {
             context: &resources.context,
             rules,
             round,
@@ -133,7 +134,7 @@ impl DebateContext {
             room,
         };
         Ok(Request {
-            prompt: question.prompt(&scene, &seat.name, workdir)?,
+            prompt: question.prompt(&round_context, &seat.name, workdir)?,
             may_search: matches!(question, Question::Position)
                 && rules.research != ResearchMode::None,
             ..Request::new(key, &seat.name, kind, role, round.number, subject.clone())
@@ -151,7 +152,7 @@ struct Asking<'a> {
 impl Asking<'_> {
     async fn answer<R: Reply>(
         self,
-        said: impl FnOnce(Result<R, Fault>) -> Said,
+        to_answer: impl FnOnce(Result<R, Fault>) -> Answer,
     ) -> Result<Answered> {
         let Self {
             debate,
@@ -160,46 +161,48 @@ impl Asking<'_> {
             workdir,
         } = self;
         let turn_runner = &debate.resources.turn_runner;
-        // Unlike the limit of one call, this one covers the retries too.
-        let limit = debate
-            .debater_timeout
-            .filter(|_| request.role == Role::Debater)
-            .unwrap_or(Duration::MAX);
-        let (call, outcome) = match tokio::time::timeout(
-            limit,
-            turn_runner.ask::<R>(seat, &request, workdir),
-        )
-        .await
-        {
-            Ok(turn) => turn.map(|turn| (turn.call, turn.outcome))?,
+        // The debater's timeout covers the retries too, unlike the limit of one call.
+        let limit = match debate.debater_timeout {
+            Some(limit) if request.role == Role::Debater => limit,
+            _ => Duration::MAX,
+        };
+        let asking = turn_runner.ask::<R>(seat, &request, workdir);
+        let (call, outcome) = match tokio::time::timeout(limit, asking).await {
+            Ok(turn) => {
+                let turn = turn?;
+                (turn.call, turn.outcome)
+            }
             Err(_) => {
                 (turn_runner.emit)(Event::TaskEnded {
                     label: request.label.clone(),
                 });
-                let usage = Usage {
-                    calls: 1,
-                    seconds: limit.as_secs(),
-                    estimated: true,
-                    ..Usage::default()
-                };
-                let message = format!(
-                    "it did not finish within {} s (--discuss-debater-timeout)",
-                    limit.as_secs_f64()
-                );
-                (
-                    Call {
-                        seat: seat.name.clone(),
-                        usage,
-                        ..Call::default()
-                    },
-                    Err(Fault::new(Cause::Timeout, message)),
-                )
+                let (call, fault) = timed_out(seat, limit);
+                (call, Err(fault))
             }
         };
         Ok(Answered {
             key: request.key,
             call,
-            said: said(outcome),
+            answer: to_answer(outcome),
         })
     }
+}
+
+fn timed_out(seat: &Seat, limit: Duration) -> (Call, Fault) {
+    let usage = Usage {
+        calls: 1,
+        seconds: limit.as_secs(),
+        estimated: true,
+        ..Usage::default()
+    };
+    let call = Call {
+        seat: seat.name.clone(),
+        usage,
+        ..Call::default()
+    };
+    let message = format!(
+        "it did not finish within {} s (--discuss-debater-timeout)",
+        limit.as_secs_f64()
+    );
+    (call, Fault::new(Cause::Timeout, message))
 }

@@ -13,7 +13,7 @@ use crate::seat::CancelToken;
 use crate::store;
 use crate::store::{Dirs, Journal, RunLock};
 
-/// Whether a command will write to the target. One that will takes its lock before reading.
+/// Whether a command will write to the target. A command that writes takes the target's lock before it reads.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Intent {
     Read,
@@ -28,7 +28,7 @@ pub struct CommandEnv {
     pub gh_command: String,
     /// The flags that any later command needs to see the same ledger, with a blank before each.
     pub github_args: String,
-    /// As typed, for whoever finds the lock taken.
+    /// The command as it was typed. It is shown to another command that finds the lock taken.
     pub command_line: String,
     pub progress_log: Option<PathBuf>,
     pub emit: Rc<dyn Fn(Event)>,
@@ -37,9 +37,11 @@ pub struct CommandEnv {
     /// The command only takes in a reply that the host has handed in, and calls no agent.
     pub only_collects: bool,
     pub cancel_token: CancelToken,
-    /// The sources of settings: two that are weaker than the repository's file, and those stronger.
+    /// Settings that are weaker than all other sources.
     pub defaults: Option<Layer>,
+    /// The user's settings file, which is weaker than the repository's.
     pub users_own: Option<Layer>,
+    /// Variables and flags, which are stronger than the repository's file. Weakest first.
     pub stronger: Vec<Layer>,
 }
 
@@ -51,12 +53,12 @@ impl CommandEnv {
         emit: Rc<dyn Fn(Event)>,
     ) -> Result<Self> {
         let dirs = Dirs::from_environment()?;
-        let read = |path: &PathBuf| {
-            store::read(path)?
-                .map(|bytes| Layer::from_file(&path.display().to_string(), &bytes))
-                .transpose()
-        };
-        let users_own = dirs.user_settings.as_ref().map(read).transpose()?.flatten();
+        let mut users_own = None;
+        if let Some(path) = &dirs.user_settings
+            && let Some(bytes) = store::read(path)?
+        {
+            users_own = Some(Layer::from_file(&path.display().to_string(), &bytes)?);
+        }
         let stronger = vec![Layer::from_variables(variable)?, flags];
         Ok(Self {
             dirs,
@@ -95,8 +97,8 @@ impl CommandEnv {
         )
     }
 
-    /// The repository's file is read from the base, never from the change under review. One that
-    /// git does not track is the user's own, and is read from their tree.
+    /// The repository's file is read from the base, never from the change under review. A file that git does not
+    /// track is the user's own, and is read from the user's tree.
     pub async fn layers(
         &self,
         base: Option<(&Mirror, &Sha)>,
@@ -118,9 +120,10 @@ impl CommandEnv {
     }
 
     pub fn lock(&self, journal: &Journal, target: &str, intent: Intent) -> Result<Option<RunLock>> {
-        (intent == Intent::Write)
-            .then(|| journal.lock(target, &self.command_line))
-            .transpose()
+        match intent {
+            Intent::Write => Ok(Some(journal.lock(target, &self.command_line)?)),
+            Intent::Read => Ok(None),
+        }
     }
 }
 

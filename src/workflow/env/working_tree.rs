@@ -1,4 +1,4 @@
-//! The folder that the user stands in, for the commands that work there and on no change.
+//! The user's current folder, for the commands that work there and review no change.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,6 @@ use anyhow::Result;
 
 use super::command::CommandEnv;
 use crate::config::{FILE_NAME, Layer, Layers, Settings};
-use crate::engine::Event;
 use crate::gate::Runtimes;
 use crate::git::Repository;
 use crate::store;
@@ -37,11 +36,11 @@ impl WorkingTree {
             .map_or(env.dir.as_path(), Repository::root)
             .to_owned();
         let file = store::read(&root.join(FILE_NAME))?;
-        let own = file
-            .iter()
-            .map(|bytes| Layer::from_file(FILE_NAME, bytes))
-            .collect::<Result<Vec<_>>>()?;
-        let layers = env.layers_around(own);
+        let repositorys_own = match &file {
+            Some(bytes) => Some(Layer::from_file(FILE_NAME, bytes)?),
+            None => None,
+        };
+        let layers = env.layers_around(repositorys_own);
         Ok(Self {
             settings: layers.settings()?,
             env,
@@ -56,22 +55,28 @@ impl WorkingTree {
         runtimes(
             &self.env.dirs,
             &self.settings,
-            self.repository.as_ref().ok_or(self.root.as_path()),
+            self.repository.as_ref(),
+            &self.root,
         )
     }
 
     pub fn note(&self, text: String) {
-        (self.env.emit)(Event::Note(text));
+        self.env.note(text);
     }
 }
 
-/// One record for a clone of the user's, whether its tests run in it or in our checkouts. Without a
-/// clone, some other folder stands for the project.
-pub fn runtimes(dirs: &Dirs, settings: &Settings, project: Result<&Repository, &Path>) -> Runtimes {
-    let identity = project.map_or_else(
-        |folder| folder.to_string_lossy().into_owned(),
-        Repository::identity,
-    );
+/// The recorded run times of a project's tests. A clone has one record, whether its tests run in the clone or in
+/// our checkouts. If there is no clone, `folder` identifies the project.
+pub fn runtimes(
+    dirs: &Dirs,
+    settings: &Settings,
+    clone: Option<&Repository>,
+    folder: &Path,
+) -> Runtimes {
+    let identity = match clone {
+        Some(repository) => repository.identity(),
+        None => folder.to_string_lossy().into_owned(),
+    };
     let label = identity
         .trim_end_matches("/.git")
         .rsplit('/')
@@ -81,9 +86,9 @@ pub fn runtimes(dirs: &Dirs, settings: &Settings, project: Result<&Repository, &
         .agent_memory_dir
         .as_ref()
         .and_then(|dir| std::path::absolute(dir).ok());
+    let home = home.unwrap_or_else(|| dirs.cache.clone());
     Runtimes::at(
-        home.unwrap_or_else(|| dirs.cache.clone())
-            .join("tests")
+        home.join("tests")
             .join(store::folder_name(label, &[&identity])),
     )
 }

@@ -64,13 +64,19 @@ impl Panes {
     /// Every stored pane, after looking for the transcripts that have appeared since the panes were started.
     pub async fn all(&self, homes: &Homes) -> Vec<Spawned> {
         let mut all = self.stored();
-        let mut taken: Vec<PathBuf> = all.iter().filter_map(|it| it.transcript.clone()).collect();
+        let mut taken: Vec<PathBuf> = all
+            .iter()
+            .filter_map(|spawned| spawned.transcript.clone())
+            .collect();
         let live = if taken.len() < all.len() {
             tmux::panes().await
         } else {
             Vec::new()
         };
-        for spawned in all.iter_mut().filter(|it| it.transcript.is_none()) {
+        for spawned in all
+            .iter_mut()
+            .filter(|spawned| spawned.transcript.is_none())
+        {
             if live
                 .iter()
                 .any(|pane| pane.pid == spawned.pid && !pane.is_dead)
@@ -94,8 +100,8 @@ impl Panes {
 
 pub(super) fn src_among(all: &[Spawned], conversation: &Conversation) -> Option<PathBuf> {
     all.iter()
-        .filter(|it| it.holds(conversation))
-        .find_map(|it| it.src.clone())
+        .filter(|spawned| spawned.holds(conversation))
+        .find_map(|spawned| spawned.src.clone())
 }
 
 pub(super) fn find(
@@ -105,8 +111,8 @@ pub(super) fn find(
 ) -> PaneLocation {
     let ours: Vec<_> = all
         .iter()
-        .filter(|it| it.holds(conversation))
-        .map(|it| (it.pane_id.clone(), it.pid))
+        .filter(|spawned| spawned.holds(conversation))
+        .map(|spawned| (spawned.pane_id.clone(), spawned.pid))
         .collect();
     running.find(conversation, &ours)
 }

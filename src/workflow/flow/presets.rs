@@ -21,7 +21,10 @@ pub fn preset_among(presets: &[Preset], name: &str) -> Result<Roles> {
     found.ok_or_else(|| {
         usage(
             format!("there is no preset `{name}`"),
-            format!("choose from {}", list(presets.iter().map(|it| &it.name))),
+            format!(
+                "choose from {}",
+                list(presets.iter().map(|preset| &preset.name))
+            ),
         )
     })
 }
@@ -42,9 +45,8 @@ impl Flows {
     pub fn set_presets(&self, presets: &[Preset]) -> Result<()> {
         let settings = self.env.own_settings()?;
         for (place, Preset { name, roles }) in presets.iter().enumerate() {
-            if name.trim().is_empty()
-                || presets[..place].iter().any(|earlier| earlier.name == *name)
-            {
+            let is_taken = presets[..place].iter().any(|earlier| earlier.name == *name);
+            if name.trim().is_empty() || is_taken {
                 return Err(usage(
                     format!("preset {} has no name of its own", place + 1),
                     "give each a different name",

@@ -127,10 +127,8 @@ impl Flows {
             let ending = mime
                 .strip_prefix("image/")
                 .filter(|kind| ["png", "jpeg", "gif", "webp"].contains(kind));
-            let (Some(ending), Ok(bytes)) = (
-                ending,
-                base64::engine::general_purpose::STANDARD.decode(base64),
-            ) else {
+            let decoded = base64::engine::general_purpose::STANDARD.decode(base64);
+            let (Some(ending), Ok(bytes)) = (ending, decoded) else {
                 return Err(usage(
                     format!("image {number} cannot be read"),
                     "an image is {mime, base64}: a PNG, JPEG, GIF or WebP",

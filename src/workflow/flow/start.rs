@@ -1,4 +1,4 @@
-//! Makes a flow of a conversation.
+//! Starts a flow on an implementer's conversation.
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -19,6 +19,7 @@ use crate::seat::pane::Engine;
 use crate::workflow::env::command::{Intent, untracked_settings};
 use crate::workflow::explain;
 use crate::workflow::session::Session;
+use crate::workflow::session::scope::base_of;
 use crate::workflow::targets::{
     LocalRange, TargetName, journal_of_flow, keep_settings, write_flow,
 };
@@ -41,9 +42,9 @@ pub struct Start {
 }
 
 impl Flows {
-    pub async fn start(&self, order: Start) -> Result<Value> {
+    pub async fn start(&self, request: Start) -> Result<Value> {
         let env = &self.env;
-        let roles = match (order.roles, &order.preset) {
+        let roles = match (request.roles, &request.preset) {
             (Some(roles), _) => roles,
             (None, Some(name)) => self.preset(name)?,
             (None, None) => {
@@ -53,18 +54,20 @@ impl Flows {
                 ));
             }
         };
-        let conversation = env.homes.conversation(&order.implementer_path);
+        let conversation = env.homes.conversation(&request.implementer_path);
         let all_spawned = env.panes.all(&env.homes).await;
-        let spawned = all_spawned
-            .iter()
-            .rfind(|it| conversation.as_ref().is_some_and(|ours| it.holds(ours)));
+        let spawned = all_spawned.iter().rfind(|spawned| {
+            conversation
+                .as_ref()
+                .is_some_and(|ours| spawned.holds(ours))
+        });
         // claude writes nothing until it is first spoken to.
         let conversation = conversation
-            .filter(|it| it.path.exists() || spawned.is_some())
+            .filter(|found| found.path.exists() || spawned.is_some())
             .ok_or_else(|| {
                 let message = format!(
                     "{} is no transcript of {}",
-                    order.implementer_path.display(),
+                    request.implementer_path.display(),
                     Engine::choices()
                 );
                 missing(
@@ -77,7 +80,7 @@ impl Flows {
             })?;
         let cwd = conversation
             .dir()
-            .or(spawned.map(|it| it.cwd.clone()))
+            .or(spawned.map(|spawned| spawned.cwd.clone()))
             .filter(|dir| dir.is_absolute() && dir.is_dir());
         let cwd = cwd.ok_or_else(|| {
             failure(
@@ -92,28 +95,17 @@ impl Flows {
                 "start the implementer in a checkout",
             )
         })?;
-        let base_mode = order.base_mode.unwrap_or_default();
-        let base_ref = match (
-            order.base_ref.as_deref().filter(|name| !name.is_empty()),
-            base_mode,
-        ) {
-            (None, BaseMode::MergeBase) => self.merge_base(&cwd).await?,
-            (name, _) => {
-                let name = name.unwrap_or("HEAD");
-                let commit = if name.starts_with('-') {
-                    None
-                } else {
-                    repository.commit(name).await?
-                };
-                commit.ok_or_else(|| {
-                    failure(
-                        format!("`{name}` is not a commit in {}", cwd.display()),
-                        "name a base that exists; a new repository needs a first commit",
-                    )
-                })?
-            }
+        let base_mode = request.base_mode.unwrap_or_default();
+        let named_base = request.base_ref.as_deref().filter(|name| !name.is_empty());
+        let base_ref = match named_base {
+            Some(name) => named_commit(&repository, name, &cwd).await?,
+            None if base_mode == BaseMode::MergeBase => self.merge_base(&cwd).await?,
+            None => named_commit(&repository, "HEAD", &cwd).await?,
         };
-        let read_to = conversation.path.metadata().map_or(0, |it| it.len());
+        let read_to = conversation
+            .path
+            .metadata()
+            .map_or(0, |metadata| metadata.len());
         let flow = Flow {
             id: FlowId::new(format!("{:08x}", fastrand::u32(..))),
             project: repository
@@ -128,9 +120,9 @@ impl Flows {
             roles,
             base_ref,
             base_mode,
-            mode: order.mode.unwrap_or_default(),
-            reviewer_mode: order.reviewer_mode.unwrap_or_default(),
-            round_limit: order
+            mode: request.mode.unwrap_or_default(),
+            reviewer_mode: request.reviewer_mode.unwrap_or_default(),
+            round_limit: request
                 .round_limit
                 .filter(|rounds| *rounds > 0)
                 .unwrap_or(DEFAULT_ROUNDS)
@@ -149,7 +141,7 @@ impl Flows {
         self.require_only_flow(&flow)?;
         let journal = journal_of_flow(&env.dirs, &flow.id);
         let answer = as_json(&flow, &journal);
-        if !order.dry_run {
+        if !request.dry_run {
             keep_settings(&journal, untracked)?;
             write_flow(&journal, &flow)?;
             self.start_running(journal, flow);
@@ -172,6 +164,19 @@ impl Flows {
                 "name the base yourself, with baseRef or --base",
             )
         })?;
-        Ok(crate::workflow::session::scope::base_of(session.subject()).clone())
+        Ok(base_of(session.subject()).clone())
     }
+}
+
+async fn named_commit(repository: &Repository, name: &str, cwd: &Path) -> Result<Sha> {
+    // git would read a name that starts with a dash as an option.
+    if !name.starts_with('-')
+        && let Some(commit) = repository.commit(name).await?
+    {
+        return Ok(commit);
+    }
+    Err(failure(
+        format!("`{name}` is not a commit in {}", cwd.display()),
+        "name a base that exists; a new repository needs a first commit",
+    ))
 }

@@ -14,12 +14,12 @@ pub struct Exclusions {
 
 impl Exclusions {
     pub fn new(patterns: &[String]) -> Result<Self> {
-        let alone =
-            |pattern: &String| Ok((pattern.clone(), matcher(std::slice::from_ref(pattern))?));
-        Ok(Self {
-            all: matcher(patterns)?,
-            each: patterns.iter().map(alone).collect::<Result<_>>()?,
-        })
+        let all = matcher(patterns)?;
+        let mut each = Vec::new();
+        for pattern in patterns {
+            each.push((pattern.clone(), matcher(std::slice::from_ref(pattern))?));
+        }
+        Ok(Self { all, each })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -67,9 +67,10 @@ fn matcher(patterns: &[String]) -> Result<Gitignore> {
     let mut builder = GitignoreBuilder::new("");
     builder.allow_unclosed_class(false);
     for pattern in patterns {
-        let line = pattern
-            .strip_prefix("./")
-            .map_or_else(|| pattern.clone(), |rest| format!("/{rest}"));
+        let line = match pattern.strip_prefix("./") {
+            Some(rest) => format!("/{rest}"),
+            None => pattern.clone(),
+        };
         builder.add_line(None, &line).map_err(|error| {
             usage(
                 format!("`{pattern}` is not a path pattern: {error}"),

@@ -12,10 +12,11 @@ use crate::report::describe;
 use crate::store::Journal;
 use crate::text::{clip, printable};
 
-/// Past this the log begins afresh. The whole output is in the run's logs.
+/// The log is emptied once it exceeds this size. The whole output is in the run's logs.
 const FILE_LIMIT: u64 = 2 << 20;
+const FILE: &str = "live.jsonl";
 const LINE_LIMIT: usize = 4_000;
-/// How much of its end a reader gets at once.
+/// A reader gets at most this much of the log's end at once.
 const WINDOW: u64 = 128 << 10;
 
 #[derive(Clone)]
@@ -42,7 +43,7 @@ enum Kind {
 pub struct Output {
     output: Vec<Line>,
     output_end: u64,
-    /// It does not follow on from the place that was asked for.
+    /// Set if the output does not start at the position that was asked for.
     restarted: bool,
 }
 
@@ -51,7 +52,7 @@ impl LiveLog {
         Self(journal.clone())
     }
 
-    /// Notes each event, and passes it on.
+    /// Returns an event sink that logs each event, and passes it on to `other`.
     pub fn beside(self, other: Rc<dyn Fn(Event)>) -> Rc<dyn Fn(Event)> {
         Rc::new(move |event| {
             self.note(&event);
@@ -96,27 +97,31 @@ impl LiveLog {
         let mut file = File::options()
             .create(true)
             .append(true)
-            .open(self.0.dir().join("live.jsonl"))?;
+            .open(self.0.dir().join(FILE))?;
         if file.metadata()?.len() > FILE_LIMIT {
             file.set_len(0)?;
         }
-        file.write_all((serde_json::to_string(line)? + "\n").as_bytes())
-            .inspect(|()| self.0.notify_watchers())
+        file.write_all((serde_json::to_string(line)? + "\n").as_bytes())?;
+        self.0.notify_watchers();
+        Ok(())
     }
 
-    /// The whole lines after this place.
+    /// Reads from the byte `place`, or from later if that is too far from the end. Returns where the reading began.
+    fn read_from(&self, place: u64) -> std::io::Result<(u64, Vec<u8>)> {
+        let mut file = File::open(self.0.dir().join(FILE))?;
+        let length = file.metadata()?.len();
+        // A place beyond the end means that the log has been emptied since.
+        let wanted = if place > length { 0 } else { place };
+        let start = wanted.max(length.saturating_sub(WINDOW));
+        file.seek(SeekFrom::Start(start))?;
+        let mut bytes = Vec::new();
+        file.take(WINDOW).read_to_end(&mut bytes)?;
+        Ok((start, bytes))
+    }
+
+    /// The complete lines after the byte `place`.
     pub fn since(&self, place: u64) -> Output {
-        let read = || -> std::io::Result<(u64, Vec<u8>)> {
-            let mut file = File::open(self.0.dir().join("live.jsonl"))?;
-            let mut bytes = Vec::new();
-            let length = file.metadata()?.len();
-            let start = if place > length { 0 } else { place }.max(length.saturating_sub(WINDOW));
-            file.seek(SeekFrom::Start(start))?;
-            file.take(WINDOW)
-                .read_to_end(&mut bytes)
-                .map(|_| (start, bytes))
-        };
-        let (start, bytes) = read().unwrap_or_default();
+        let (start, bytes) = self.read_from(place).unwrap_or_default();
         let whole = &bytes[..memchr::memrchr(b'\n', &bytes).map_or(0, |end| end + 1)];
         let output = whole
             .split(|byte| *byte == b'\n')

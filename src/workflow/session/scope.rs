@@ -21,12 +21,12 @@ const HEADER_BYTES: usize = 16 << 10;
 pub struct ChangeScope {
     pub mirror: Rc<Mirror>,
     exclude: Exclusions,
-    /// A digest of the user's.
+    /// A digest of the user's instructions to the reviewers.
     pub instructions: Option<String>,
     diffs: RefCell<HashMap<(Sha, Sha), Rc<Diff>>>,
-    /// Kept for the whole run, since each fix is compared with all before it.
+    /// The diffs of fixes. They are kept for the whole run, since each fix is compared with all earlier fixes.
     fixes: RefCell<HashMap<(Sha, Sha), Rc<Diff>>>,
-    /// For the latest subject and tip of the base, which all reviewers of a round share.
+    /// The evidence for the latest subject and tip of the base. All reviewers of a round share it.
     evidence: RefCell<Option<(Subject, Sha, Vec<Evidence>)>>,
 }
 
@@ -99,9 +99,9 @@ impl ChangeScope {
         } else {
             None
         };
-        self.fixes
-            .borrow_mut()
-            .extend(diff.clone().map(|diff| (key, diff)));
+        if let Some(diff) = &diff {
+            self.fixes.borrow_mut().insert(key, diff.clone());
+        }
         Ok(diff)
     }
 
@@ -117,17 +117,12 @@ impl ChangeScope {
     /// The size of the change, file by file, if it has been read.
     pub fn changed_files(&self, subject: &Subject) -> Option<Vec<FileView>> {
         let diffs = self.diffs.borrow();
-        Some(
-            diffs
-                .get(&(subject.base.clone()?, subject.head.clone()))?
-                .files
-                .iter()
-                .map(FileView::from)
-                .collect(),
-        )
+        let change = diffs.get(&(subject.base.clone()?, subject.head.clone()))?;
+        Some(change.files.iter().map(FileView::from).collect())
     }
 
-    /// `change` is the subject's. Attributes come from the base's tip, so that a change cannot mark its own files.
+    /// Sorts the files of the subject's `change` into those to inline, to name and to exclude. Git attributes come
+    /// from the base's tip, so that a change cannot mark its own files as generated.
     pub async fn sort<'a>(
         &self,
         subject: &Subject,
@@ -144,10 +139,12 @@ impl ChangeScope {
         };
         let mut sorted = Sorted::default();
         for (file, evidence) in change.files.iter().zip(&evidence) {
-            match coverage::bulk(file, *evidence) {
-                _ if self.exclude.matches(file) => sorted.excluded.push(file),
-                Some(bulk) => sorted.named.push((file, bulk)),
-                None => sorted.inlined.push(file),
+            if self.exclude.matches(file) {
+                sorted.excluded.push(file);
+            } else if let Some(bulk) = coverage::bulk(file, *evidence) {
+                sorted.named.push((file, bulk));
+            } else {
+                sorted.inlined.push(file);
             }
         }
         sorted.named.sort_by_key(|(_, bulk)| *bulk);
@@ -156,7 +153,7 @@ impl ChangeScope {
         Ok(sorted)
     }
 
-    /// One for each file of the change.
+    /// For each file of the change, the evidence that it is generated.
     async fn gather_evidence(&self, change: &Diff, base_tip: &Sha) -> Result<Vec<Evidence>> {
         let paths: Vec<&str> = change
             .files

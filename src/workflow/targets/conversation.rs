@@ -26,7 +26,7 @@ pub struct Conversation {
     pub trust: Trust,
     /// The user's checkout, if it is of this repository, and its remote for it.
     pub(super) checkout: Option<(Repository, Remote)>,
-    /// Who was looked up, and whether they have write access; `None` where our token may not ask.
+    /// Whether each person who was looked up has write access. `None` if our token may not ask.
     checked_writers: RefCell<BTreeMap<String, Option<bool>>>,
 }
 
@@ -57,7 +57,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// With no `repo`, that of `GH_REPO` or of the checkout.
+    /// If `repo` is unset, opens the repository of `GH_REPO`, or else that of the checkout.
     pub async fn open(env: &CommandEnv, repo: Option<&RepoName>) -> Result<Self> {
         let repository = Repository::discover(&env.dir).await?;
         let mut remotes = github_remotes(repository.as_ref())
@@ -101,7 +101,7 @@ impl Connection {
         })
     }
 
-    /// The lock is taken before anything is read.
+    /// Must be called before the thread is read, so that no other run writes between the reading and our writes.
     pub(super) fn claim(&self, env: &CommandEnv, number: u32, intent: Intent) -> Result<Claim> {
         let name = format!("{}#{number}", self.repo);
         let journal = journal_of(env, &self.client, &name);
@@ -166,15 +166,10 @@ impl Connection {
         };
         let mirror = conversation.mirror(env).await?;
         let (_, tip) = conversation.fetch_base(&mirror, base, base_ref).await?;
-        env.layers(
-            Some((&mirror, &tip)),
-            conversation
-                .checkout
-                .as_ref()
-                .map(|(repository, _)| repository),
-        )
-        .await?
-        .settings()
+        let layers = env
+            .layers(Some((&mirror, &tip)), conversation.users_repository())
+            .await?;
+        layers.settings()
     }
 }
 
@@ -194,7 +189,7 @@ fn home_of(env: &CommandEnv, client: &Client, repo: &RepoName) -> PathBuf {
     ))
 }
 
-/// The user's own remote if it leads to the same host, since their keys work there.
+/// Uses the URL of the user's own remote if that names the same repository, since the user's keys work there.
 fn remote(client: &Client, checkout: Option<&(Repository, Remote)>, clone_url: String) -> Remote {
     let own = checkout.map(|(_, remote)| remote);
     let is_same = |own: &&Remote| {
@@ -231,8 +226,10 @@ impl Conversation {
     pub(super) async fn mirror(&self, env: &CommandEnv) -> Result<Mirror> {
         let home = home_of(env, &self.client, &self.thread.repo);
         let seed = match &self.checkout {
-            Some((it, _)) if !home.exists() && !it.is_shallow() && !it.is_partial().await? => {
-                Some(it)
+            Some((clone, _))
+                if !home.exists() && !clone.is_shallow() && !clone.is_partial().await? =>
+            {
+                Some(clone)
             }
             _ => None,
         };
@@ -241,7 +238,7 @@ impl Conversation {
         Ok(mirror)
     }
 
-    /// Reads the settings at `base_tip`, and from then on trusts whom they name.
+    /// Reads the settings at `base_tip`, and from then on trusts the authors that they name.
     pub(super) async fn common(
         &mut self,
         env: &CommandEnv,
@@ -249,10 +246,7 @@ impl Conversation {
         mirror: Mirror,
         base_tip: Sha,
     ) -> Result<TargetCommon> {
-        let repository = self
-            .checkout
-            .as_ref()
-            .map(|(repository, _)| repository.clone());
+        let repository = self.users_repository().cloned();
         let layers = env
             .layers(Some((&mirror, &base_tip)), repository.as_ref())
             .await?;
@@ -283,6 +277,10 @@ impl Conversation {
         })
     }
 
+    fn users_repository(&self) -> Option<&Repository> {
+        self.checkout.as_ref().map(|(repository, _)| repository)
+    }
+
     fn repo_argument(&self) -> String {
         match self.client.access.host.as_str() {
             "github.com" => self.thread.repo.to_string(),
@@ -310,12 +308,10 @@ impl Conversation {
         }
     }
 
-    /// Each person is asked about once.
+    /// Whether this person has write access. GitHub is asked once for each person.
     pub async fn is_writer(&self, login: &str) -> Result<bool> {
-        if let Some(can_write) = self
-            .thread
-            .viewer_can_write
-            .filter(|_| login == self.thread.viewer)
+        if login == self.thread.viewer
+            && let Some(can_write) = self.thread.viewer_can_write
         {
             return Ok(can_write);
         }
@@ -338,39 +334,33 @@ impl Conversation {
     pub(super) async fn identity(&self) -> Result<Identity> {
         let viewer = &self.thread.viewer;
         let account = (viewer.clone(), format!("{viewer}@users.noreply.github.com"));
-        Identity::of(self.checkout.as_ref().map(|(repository, _)| repository))
-            .await?
-            .or_else(Some(account))
-            .await
+        let configured = Identity::of(self.users_repository()).await?;
+        configured.or_else(Some(account)).await
     }
 
     pub fn origin(&self) -> Remote {
         self.remote(self.thread.clone_url.clone())
     }
 
-    /// Fetches each source from the repository into the ref beside it.
+    /// Fetches each `(source, destination)` pair of refs into the mirror, and tries again after a network failure.
     pub(super) async fn fetch(&self, mirror: &Mirror, refs: &[(&str, &str)]) -> Result<()> {
         let mut pauses = Client::PAUSES.iter();
         while let Err(error) = mirror.fetch(&self.origin(), refs).await {
             let message = format!("cannot fetch {}: {error:#}", self.thread.url);
-            match pauses.next() {
-                _ if Remote::refused(&error) => {
-                    return Err(failure(
-                        message,
-                        "check that the token, or your git credentials, can read the repository",
-                    ));
-                }
-                _ if message.contains("couldn't find remote ref") => {
-                    return Err(failure(message, "check the name of the branch"));
-                }
-                Some(pause) => tokio::time::sleep(*pause).await,
-                None => {
-                    return Err(unavailable(
-                        message,
-                        "check the network, then run the same command again",
-                    ));
-                }
+            if Remote::refused(&error) {
+                let hint = "check that the token, or your git credentials, can read the repository";
+                return Err(failure(message, hint));
             }
+            if message.contains("couldn't find remote ref") {
+                return Err(failure(message, "check the name of the branch"));
+            }
+            let Some(pause) = pauses.next() else {
+                return Err(unavailable(
+                    message,
+                    "check the network, then run the same command again",
+                ));
+            };
+            tokio::time::sleep(*pause).await;
         }
         Ok(())
     }
@@ -403,17 +393,15 @@ impl Conversation {
                 _ => error,
             });
         }
-        Ok((
-            branch.to_owned(),
-            mirror
-                .commit(into)
-                .await?
-                .context("the fetch brought no commits")?,
-        ))
+        let tip = mirror
+            .commit(into)
+            .await?
+            .context("the fetch brought no commits")?;
+        Ok((branch.to_owned(), tip))
     }
 
-    /// Whether another issue is closed or its work merged. GitHub closes none for a merge into another
-    /// branch than the default.
+    /// Whether another issue is closed, or its pull request merged. GitHub does not close an issue for a merge into
+    /// a branch other than the default.
     pub async fn is_finished(&self, number: u32) -> Result<bool> {
         let issue = self
             .client
@@ -451,11 +439,13 @@ impl Conversation {
         if self.trust.writers.len() > known_writers {
             history = ledger::read_comments(&self.thread.comments, flow, &self.trust);
         }
-        let checked = self.checked_writers.borrow();
-        let unknown = checked.iter().filter(|(_, can_write)| can_write.is_none());
-        history.notes.extend(unknown.map(|(login, _)| {
-            format!("this token may not ask whether {login} has write access, so their word does not count")
-        }));
+        for (login, can_write) in self.checked_writers.borrow().iter() {
+            if can_write.is_none() {
+                history.notes.push(format!(
+                    "this token may not ask whether {login} has write access, so their word does not count"
+                ));
+            }
+        }
         let shares_identity = |login: &String| login == "github-actions[bot]";
         if self.trust.signer.is_none()
             && (shares_identity(&self.trust.viewer)

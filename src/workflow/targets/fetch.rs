@@ -1,7 +1,7 @@
 //! Brings a pull request's head and the tip of its base into the mirror, where possible while the API is read.
 //!
-//! They are read from the branches with git, since the API's idea of them can trail a push. What is begun
-//! early is only ever a short cut: if it fails, or looked at the wrong thing, [`Sources::fetch`] decides.
+//! Both are read from the branches with git, since the API can trail a push. An early fetch is only a short cut: if
+//! it fails, or fetched the wrong branches, [`FetchSources::fetch`] decides.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -15,24 +15,25 @@ use crate::engine::Sha;
 use crate::git::{Mirror, Remote, is_commit_id};
 use crate::github::Pull;
 
-/// An early look that has lain for longer, as behind a rate limit, no longer says where the branches are.
+/// The result of an early fetch is used only this long. After a longer wait, as behind a rate limit, the branches
+/// may have moved.
 const FRESH: Duration = Duration::from_secs(1);
 
-pub(super) struct RefFetcher {
+pub(super) struct Tips {
     pub head: Sha,
     pub base: Sha,
-    /// They were read beside the thread, not after it.
+    /// The commits were fetched while the thread was read, not after it.
     pub is_early: bool,
 }
 
-/// Where the two are fetched from.
+/// Where the head and the base are fetched from.
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct FetchSources {
     number: u32,
     origin: Remote,
     head: String,
     base: String,
-    /// An open fork, and its branch.
+    /// For an open pull request from a fork: the fork, and its branch.
     fork: Option<(Remote, String)>,
 }
 
@@ -40,9 +41,11 @@ impl FetchSources {
     pub fn of(conversation: &Conversation, pull: &Pull) -> Self {
         let thread = &conversation.thread;
         let branch = format!("refs/heads/{}", pull.head_branch);
-        let fork = pull
-            .head_clone_url()
-            .filter(|_| pull.is_fork && !thread.closed);
+        let fork = if pull.is_fork && !thread.closed {
+            pull.head_clone_url()
+        } else {
+            None
+        };
         Self {
             number: thread.number,
             origin: conversation.origin(),
@@ -61,7 +64,7 @@ impl FetchSources {
         }
     }
 
-    pub async fn fetch(&self, conversation: &Conversation, mirror: &Mirror) -> Result<RefFetcher> {
+    pub async fn fetch(&self, conversation: &Conversation, mirror: &Mirror) -> Result<Tips> {
         self.fetch_by(mirror, async |refs| conversation.fetch(mirror, refs).await)
             .await
     }
@@ -70,22 +73,22 @@ impl FetchSources {
         &self,
         mirror: &Mirror,
         fetch: impl AsyncFn(&[(&str, &str)]) -> Result<()>,
-    ) -> Result<RefFetcher> {
+    ) -> Result<Tips> {
         let head = own_ref(self.number, "head");
         let base = own_ref(self.number, "base");
         fetch(&[(&self.head, &head), (&self.base, &base)]).await?;
-        // `refs/pull` trails a push too. A fork that we may not read leaves us with that.
+        // `refs/pull` trails a push too, so the fork itself is asked. If we may not read the fork, `refs/pull` has
+        // to do.
         if let Some((fork, branch)) = &self.fork {
             let _ = mirror.fetch(fork, &[(branch, &head)]).await;
         }
         let (head, base) = tokio::try_join!(mirror.commit(&head), mirror.commit(&base))?;
-        head.zip(base)
-            .map(|(head, base)| RefFetcher {
-                head,
-                base,
-                is_early: false,
-            })
-            .context("the fetch brought no commits")
+        let (head, base) = head.zip(base).context("the fetch brought no commits")?;
+        Ok(Tips {
+            head,
+            base,
+            is_early: false,
+        })
     }
 }
 
@@ -100,7 +103,7 @@ fn own_ref(number: u32, name: &str) -> String {
 /// A fetch from where the pull request last said that its branches are.
 pub(super) struct Refetch {
     sources: FetchSources,
-    tips: Early<RefFetcher>,
+    tips: Background<Tips>,
 }
 
 impl Refetch {
@@ -112,26 +115,26 @@ impl Refetch {
         };
         Self {
             sources,
-            tips: Early::start(fetch),
+            tips: Background::start(fetch),
         }
     }
 
-    pub async fn tips(self, sources: &FetchSources) -> Option<RefFetcher> {
+    pub async fn tips(self, sources: &FetchSources) -> Option<Tips> {
         if self.sources != *sources {
             return None;
         }
-        Some(RefFetcher {
+        Some(Tips {
             is_early: true,
             ..self.tips.fresh().await?
         })
     }
 }
 
-/// For a pull request whose branches have no names yet: lists all of them, and fetches the likely commits.
+/// Starts before the API has named the pull request's branches: lists all branches, and fetches the likely commits.
 pub(super) struct Prefetch {
     origin: Remote,
-    branches: Early<HashMap<String, Sha>>,
-    commits: Early<()>,
+    branches: Background<HashMap<String, Sha>>,
+    commits: Background<()>,
 }
 
 impl Prefetch {
@@ -139,13 +142,13 @@ impl Prefetch {
         let shared = Rc::new((mirror, origin.clone()));
         let for_branches = shared.clone();
         let for_commits = shared;
-        let branches = Early::start(async move {
+        let branches = Background::start(async move {
             let (mirror, origin) = &*for_branches;
             mirror.branches_of(origin).await
         });
-        let commits = Early::start(async move {
+        let commits = Background::start(async move {
             let (mirror, origin) = &*for_commits;
-            // Not into the refs of `FetchSources`, which another process may be about to read.
+            // These refs differ from those of `FetchSources`, which another process may be about to read.
             let head = own_ref(number, "likely-head");
             let base = own_ref(number, "likely-base");
             mirror
@@ -159,17 +162,13 @@ impl Prefetch {
         }
     }
 
-    pub async fn tips(
-        self,
-        sources: &FetchSources,
-        pull: &Pull,
-        mirror: &Mirror,
-    ) -> Option<RefFetcher> {
+    pub async fn tips(self, sources: &FetchSources, pull: &Pull, mirror: &Mirror) -> Option<Tips> {
         if self.origin != sources.origin || sources.head == pull_ref(sources.number) {
             return None;
         }
-        // The API answers first and is mostly right, so its commits are looked into while git is still asking.
-        let look_into_claim = async {
+        // The API answers first and is mostly right, so its commits are looked up in the mirror while git lists the
+        // branches.
+        let look_up_reported = async {
             let head = pull
                 .head
                 .as_ref()
@@ -178,14 +177,17 @@ impl Prefetch {
                 .await
                 .then_some((head, &pull.base))
         };
-        let (branches, ready) = tokio::join!(self.branches.fresh(), look_into_claim);
+        let (branches, ready) = tokio::join!(self.branches.fresh(), look_up_reported);
         let branches = branches?;
         let head = branches.get(&sources.head)?;
         let base = branches.get(&sources.base)?;
         let is_here = ready == Some((head, base))
             || is_ready(mirror, head, base).await
             || (self.commits.fresh().await.is_some() && is_ready(mirror, head, base).await);
-        is_here.then(|| RefFetcher {
+        if !is_here {
+            return None;
+        }
+        Some(Tips {
             head: head.clone(),
             base: base.clone(),
             is_early: true,
@@ -193,7 +195,7 @@ impl Prefetch {
     }
 }
 
-/// Whether the mirror has both. It remembers the other two answers, which are the next to be wanted.
+/// Whether the mirror has both commits. The other two calls only fill the mirror's caches with what is needed next.
 async fn is_ready(mirror: &Mirror, head: &Sha, base: &Sha) -> bool {
     let both = [head, base];
     let (is_held, _, _) = tokio::join!(
@@ -205,9 +207,9 @@ async fn is_ready(mirror: &Mirror, head: &Sha, base: &Sha) -> bool {
 }
 
 /// Work that goes on in the background until this is dropped.
-struct Early<T>(JoinHandle<(Result<T>, Instant)>);
+struct Background<T>(JoinHandle<(Result<T>, Instant)>);
 
-impl<T: 'static> Early<T> {
+impl<T: 'static> Background<T> {
     fn start(work: impl Future<Output = Result<T>> + 'static) -> Self {
         Self(tokio::task::spawn_local(async {
             (work.await, Instant::now())
@@ -216,11 +218,15 @@ impl<T: 'static> Early<T> {
 
     async fn fresh(mut self) -> Option<T> {
         let (result, ended) = (&mut self.0).await.ok()?;
-        result.ok().filter(|_| ended.elapsed() < FRESH)
+        if ended.elapsed() < FRESH {
+            result.ok()
+        } else {
+            None
+        }
     }
 }
 
-impl<T> Drop for Early<T> {
+impl<T> Drop for Background<T> {
     fn drop(&mut self) {
         self.0.abort();
     }

@@ -25,16 +25,16 @@ pub struct Issue {
     pub common: TargetCommon,
     pub conversation: Conversation,
     pub base_branch: String,
-    /// As the user gave it. With none, a pull request into any branch is resumed.
+    /// The base branch as the user named it. If unset, a pull request into any branch is resumed.
     pub named_base: Option<String>,
     pub assignment: Option<Assignment>,
-    /// As the agents see it.
+    /// The issue's title as the agents see it.
     pub title: String,
-    /// Where the assignment has gone, if it has.
+    /// The pull request that holds the assignment's code, if there is one.
     pub pull: Option<Listed>,
-    /// Its branch is on GitHub, at this commit, and has no pull request.
+    /// The tip of the assignment's branch, if the branch is on GitHub and has no pull request.
     pub pushed: Option<Sha>,
-    /// Where the coder's work begins. It stays put while the base moves on.
+    /// The commit that the coder's work starts from. It does not follow the base when the base moves.
     start: Sha,
     pins: Pins,
 }
@@ -62,11 +62,11 @@ impl Issue {
             .fetch_base(&mirror, name.base.as_deref(), &base_ref)
             .await?;
         let start = match CoderCheckout::read(&claim.journal)? {
-            Some(it)
-                if mirror.has(&it.from).await?
-                    && mirror.is_ancestor(&it.from, &base_tip).await? =>
+            Some(underway)
+                if mirror.has(&underway.from).await?
+                    && mirror.is_ancestor(&underway.from, &base_tip).await? =>
             {
-                it.from
+                underway.from
             }
             _ => base_tip.clone(),
         };
@@ -91,11 +91,15 @@ impl Issue {
             trust,
             ..
         } = &issue.conversation;
-        if let Some((number, _)) = notice::handoffs(thread.number, &thread.comments, trust)
-            .pop()
-            .filter(|_| thread.closed && name.may_be_done)
+        if thread.closed
+            && name.may_be_done
+            && let Some((number, _)) =
+                notice::handoffs(thread.number, &thread.comments, trust).pop()
         {
-            issue.pull = Some(client.pull(&thread.repo, number).await?).filter(|pull| pull.merged);
+            let pull = client.pull(&thread.repo, number).await?;
+            if pull.merged {
+                issue.pull = Some(pull);
+            }
         }
         let observation = issue.observation().await?;
         Ok((issue, observation))
@@ -144,10 +148,13 @@ impl Issue {
                 None
             };
         }
-        let range = self.assignment.as_ref().map(|_| Range {
-            head: self.start.clone(),
-            merge_base: self.start.clone(),
-        });
+        let range = match self.subject_kind() {
+            SubjectKind::Code => Some(Range {
+                head: self.start.clone(),
+                merge_base: self.start.clone(),
+            }),
+            SubjectKind::Plan => None,
+        };
         Ok(Observation {
             range,
             history: self.conversation.history(Flow::Plan).await?,
@@ -155,7 +162,7 @@ impl Issue {
         })
     }
 
-    /// The plan's own pull request, in whatever state; else any open one for the issue.
+    /// The plan's own pull request if it is open, else any open one for the issue, else the plan's closed one.
     async fn find_pull(&self) -> Result<Option<Listed>> {
         let Conversation {
             client,
@@ -174,14 +181,11 @@ impl Issue {
         if own.as_ref().is_some_and(|pull| !pull.closed) {
             return Ok(own);
         }
-        for number in handoffs
-            .last()
-            .map(|(number, _)| number)
-            .into_iter()
-            .chain(&thread.closed_by)
-        {
+        let last_handoff = handoffs.last().map(|(number, _)| number);
+        for number in last_handoff.into_iter().chain(&thread.closed_by) {
             let other = client.pull(&thread.repo, *number).await?;
-            // Only a new plan asks for more after a merge. A phase's plan is its parent's, and not seen here.
+            // After a merge, only a new plan asks for more work. A phase follows its parent's plan, which is not on
+            // this issue.
             if !other.closed || (other.merged && self.plan().is_none()) {
                 return Ok(Some(other));
             }
@@ -194,15 +198,13 @@ impl Issue {
         let mirror = &self.common.mirror;
         let branch = self.branch();
         let listed = mirror.look_up(&self.conversation.origin(), &branch).await;
-        if listed
-            .map_err(|error| {
-                unavailable(
-                    format!("cannot look for {branch}: {error:#}"),
-                    "run the same command again",
-                )
-            })?
-            .is_none()
-        {
+        let listed = listed.map_err(|error| {
+            unavailable(
+                format!("cannot look for {branch}: {error:#}"),
+                "run the same command again",
+            )
+        })?;
+        if listed.is_none() {
             return Ok(None);
         }
         let own_ref = format!("refs/issues/{}/head", self.conversation.thread.number);
@@ -213,7 +215,10 @@ impl Issue {
             .commit(&own_ref)
             .await?
             .context("the fetch brought no commits")?;
-        Ok((!mirror.is_ancestor(&tip, &self.common.base_tip).await?).then_some(tip))
+        if mirror.is_ancestor(&tip, &self.common.base_tip).await? {
+            return Ok(None);
+        }
+        Ok(Some(tip))
     }
 
     pub async fn push(&self, commit: &Sha) -> Result<()> {
@@ -231,7 +236,7 @@ impl Issue {
             .is_some()
     }
 
-    /// Makes the outcome tell of the pull request, if there is one.
+    /// Adds the pull request to the outcome, if there is one.
     pub fn tell_of_pull(&self, outcome: &mut Outcome) {
         let Some(pull) = &self.pull else { return };
         outcome.hand_off(pull.number, &pull.url, &pull.head);
@@ -258,16 +263,10 @@ impl Issue {
     pub(super) fn require_open(&self) -> Result<()> {
         let thread = &self.conversation.thread;
         let name = &self.common.name;
-        let other_base = |pull: &Listed| {
-            self.named_base
-                .as_ref()
-                .filter(|base| **base != pull.base_branch)
-        };
-        if let Some(pull) = self
-            .pull
-            .as_ref()
-            .filter(|pull| pull.merged || !pull.closed)
-            && let Some(base) = other_base(pull)
+        if let Some(pull) = &self.pull
+            && (pull.merged || !pull.closed)
+            && let Some(base) = &self.named_base
+            && *base != pull.base_branch
         {
             let number = pull.number;
             let actual = &pull.base_branch;
@@ -314,12 +313,12 @@ impl Issue {
         let refusal = match thread.viewer_can_write {
             Some(true) => None,
             Some(false) => Some(format!("{} has no write access", thread.viewer)),
-            // GitHub does not report an app's rights, so git asks.
+            // GitHub does not report an app's rights, so a dry-run push finds out.
             None => {
-                let rehearsal = mirror
+                let trial = mirror
                     .dry_run_push(&self.conversation.origin(), &self.start, &self.branch())
                     .await;
-                rehearsal
+                trial
                     .err()
                     .filter(Remote::refused)
                     .map(|error| clip(&error.to_string(), 300))

@@ -28,4 +28,4 @@ pub use local::ledger_of;
 pub use name::{Assignment, Base, FlowRef, ForkTrust, IssueRef, LocalRange, TargetName, WorkRef};
 pub use pull::PullRequest;
 pub use target::Target;
-pub use work::{Work, WorkFlags};
+pub use work::WorkFlags;

@@ -9,7 +9,7 @@ use crate::engine::plan::subject_of;
 use crate::store;
 use crate::text::{Secrets, decode_file, pattern};
 
-/// Below the plan goes a line with the plan's hash, which tells an edited file from one that is only behind.
+/// Writes the plan, and below it a line with the plan's hash. The hash tells an edited file from an outdated one.
 pub fn write(file: &Path, plan: &str, hash: &Sha, revisions: &str) -> Result<()> {
     let text = format!(
         "{plan}\n\n<!-- agent-loop wrote plan {hash}. Edit only above this line. -->\n\n{revisions}"

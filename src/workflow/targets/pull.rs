@@ -1,11 +1,10 @@
 //! A GitHub pull request. Its ledger is its comments.
 
 use anyhow::Result;
-use futures_util::future::OptionFuture;
 
 use super::common::{Delivery, Observation, Range, TargetCommon, is_rejection, push_failure};
 use super::conversation::{Connection, Conversation};
-use super::fetch::{FetchSources, Prefetch, RefFetcher, Refetch};
+use super::fetch::{FetchSources, Prefetch, Refetch, Tips};
 use super::name::ForkTrust;
 use super::task_spec;
 use super::task_spec::{Draft, Pins};
@@ -43,15 +42,12 @@ impl PullRequest {
         let mirror = conversation.mirror(env).await?;
         let mut pins = Pins::new(env, Intent::Read);
         let find_tips = async {
-            let early =
-                OptionFuture::from(prefetch.map(|it| it.tips(&sources, described, &mirror)))
-                    .await
-                    .flatten();
-            if let Some(tips) = early {
-                Ok(tips)
-            } else {
-                sources.fetch(&conversation, &mirror).await
+            if let Some(prefetch) = prefetch
+                && let Some(tips) = prefetch.tips(&sources, described, &mirror).await
+            {
+                return Ok(tips);
             }
+            sources.fetch(&conversation, &mirror).await
         };
         let (tips, draft) =
             tokio::try_join!(find_tips, task_spec::of_pull(&conversation, &mut pins))?;
@@ -74,13 +70,12 @@ impl PullRequest {
         Ok((pull, observation))
     }
 
-    /// Starts the fetch that the next look will need.
+    /// Starts the fetch that the next observation will need.
     pub(super) fn look_ahead(&mut self) {
-        if self.refetch.is_none() {
-            self.refetch = self
-                .sources()
-                .ok()
-                .map(|sources| Refetch::start(sources, self.common.mirror.clone()));
+        if self.refetch.is_none()
+            && let Ok(sources) = self.sources()
+        {
+            self.refetch = Some(Refetch::start(sources, self.common.mirror.clone()));
         }
     }
 
@@ -91,18 +86,17 @@ impl PullRequest {
     }
 
     /// Reads the thread and the branches again.
-    async fn reread(&mut self) -> Result<RefFetcher> {
+    async fn reread(&mut self) -> Result<Tips> {
         self.look_ahead();
         let refetch = self.refetch.take();
         self.conversation.reread().await?;
         let sources = self.sources()?;
-        match OptionFuture::from(refetch.map(|it| it.tips(&sources)))
-            .await
-            .flatten()
+        if let Some(refetch) = refetch
+            && let Some(tips) = refetch.tips(&sources).await
         {
-            Some(tips) => Ok(tips),
-            None => sources.fetch(&self.conversation, &self.common.mirror).await,
+            return Ok(tips);
         }
+        sources.fetch(&self.conversation, &self.common.mirror).await
     }
 
     fn sources(&self) -> Result<FetchSources> {
@@ -112,15 +106,18 @@ impl PullRequest {
         ))
     }
 
-    async fn observation(&mut self, mut tips: RefFetcher, draft: &Draft) -> Result<Observation> {
+    async fn observation(&mut self, mut tips: Tips, draft: &Draft) -> Result<Observation> {
         let history = self.conversation.history(Flow::Pr).await?;
-        // A head that was read beside the comments may be older than they are, and would open a round of its own.
+        // A head that was fetched while the comments were read may be older than the comments, and would then
+        // wrongly open a new round.
         let last = history
             .records
             .iter()
             .map(|record| &record.subject.head)
             .rfind(|commit| is_commit_id(commit));
-        if let Some(last) = last.filter(|last| tips.is_early && **last != tips.head)
+        if tips.is_early
+            && let Some(last) = last
+            && *last != tips.head
             && !self.common.mirror.is_ancestor(last, &tips.head).await?
         {
             tips = self
@@ -157,18 +154,17 @@ impl PullRequest {
 
     pub fn merge_command(&self, head: &Sha) -> Option<String> {
         let thread = &self.conversation.thread;
-        let method = self
-            .common
-            .settings
-            .merge_method
-            .map(|method| format!(" --{}", method.as_str()))
-            .unwrap_or_default();
-        (!thread.closed).then(|| {
-            format!(
-                "gh pr merge {}{method} --match-head-commit {head}",
-                thread.url
-            )
-        })
+        if thread.closed {
+            return None;
+        }
+        let method = match self.common.settings.merge_method {
+            Some(method) => format!(" --{}", method.as_str()),
+            None => String::new(),
+        };
+        Some(format!(
+            "gh pr merge {}{method} --match-head-commit {head}",
+            thread.url
+        ))
     }
 
     /// Trust in a head passes to our own fixes on top of it, and to nothing else.
@@ -179,12 +175,11 @@ impl PullRequest {
                 .as_ref()
                 .is_some_and(|start| commit.as_str().starts_with(start))
         };
-        for commits in state
+        let fixes = state
             .rounds
             .iter()
-            .rev()
-            .filter_map(|round| round.fix.as_ref()?.commits.as_ref())
-        {
+            .filter_map(|round| round.fix.as_ref()?.commits.as_ref());
+        for commits in fixes.rev() {
             if commits.to == *vouched && !is_trusted(vouched) {
                 vouched = &commits.from;
             }
@@ -199,20 +194,22 @@ impl PullRequest {
     }
 
     pub(super) fn require_open(&self) -> Result<()> {
-        match pull_of(&self.conversation.thread)? {
-            pull if pull.merged => Err(failure(
-                format!("{} is already merged", self.common.name),
-                format!(
-                    "`agent-loop status{}` shows its reviews",
-                    self.common.steer_args
-                ),
-            )),
-            _ if self.conversation.thread.closed => Err(failure(
-                format!("{} is closed", self.common.name),
-                "reopen it, or name an open pull request",
-            )),
-            _ => Ok(()),
+        let thread = &self.conversation.thread;
+        let name = &self.common.name;
+        if pull_of(thread)?.merged {
+            let hint = format!(
+                "`agent-loop status{}` shows its reviews",
+                self.common.steer_args
+            );
+            return Err(failure(format!("{name} is already merged"), hint));
         }
+        if thread.closed {
+            return Err(failure(
+                format!("{name} is closed"),
+                "reopen it, or name an open pull request",
+            ));
+        }
+        Ok(())
     }
 
     pub(super) fn require_comment_access(&self) -> Result<()> {
@@ -245,8 +242,8 @@ impl PullRequest {
                 thread.viewer, thread.repo
             ))
         } else if thread.viewer_can_write.is_none() || pull.is_fork {
-            // GitHub does not report an app's rights, nor ours on a fork, so git asks.
-            let rehearsal = self
+            // GitHub reports neither an app's rights nor our rights on a fork, so a dry-run push finds out.
+            let trial = self
                 .common
                 .mirror
                 .dry_run_push(
@@ -255,7 +252,7 @@ impl PullRequest {
                     &pull.head_branch,
                 )
                 .await;
-            rehearsal
+            trial
                 .err()
                 .filter(Remote::refused)
                 .map(|error| clip(&error.to_string(), 300))
@@ -307,16 +304,13 @@ impl PullRequest {
                 .take(mirror, to, &[])
                 .await?;
             let message = format!("Merge {}, which was pushed during the review", tip.short());
-            let Some(merge) = slot
-                .checkout
-                .merge(to, tip, &self.conversation.identity().await?, &message)
-                .await?
-            else {
+            let identity = self.conversation.identity().await?;
+            let Some(merge) = slot.checkout.merge(to, tip, &identity, &message).await? else {
                 return Ok(Delivery::Overtaken(
                     "it conflicts with what was pushed while the coder worked".into(),
                 ));
             };
-            // Its parents hold all the work, so it need not be kept.
+            // The merge's parents hold all the work, so the mirror need not protect the merge from cleaning.
             mirror.keep(slot.checkout.path(), &merge).await?;
             mirror.release(&merge).await?;
             merge
@@ -325,7 +319,7 @@ impl PullRequest {
         let Err(error) = mirror.push(&self.head_remote()?, &head, branch).await else {
             return Ok(Delivery::Landed(head));
         };
-        // Somebody has pushed their own work since, and it should not wait on ours.
+        // Somebody has pushed their own work since the fix began, and its review should not wait for our fix.
         if tip != from && is_rejection(&error) {
             return Ok(Delivery::Overtaken(
                 "the branch has moved on, and refuses our push".into(),

@@ -5,7 +5,7 @@ use crate::engine::{Policy, RecordedPolicy, SeatName, State, SubjectKind};
 use crate::process::environment;
 use crate::seat::{named_models, seat_names};
 
-/// coding-review-agent-loop records no round limit, and this is its own.
+/// coding-review-agent-loop records no round limit. This is its default.
 const UNRECORDED_ROUND_LIMIT: u32 = 10;
 
 /// For `status`: the settings' reviewers and severity, and otherwise what the last run went by.
@@ -52,7 +52,7 @@ pub fn for_plan(state: &State) -> Policy {
     }
 }
 
-/// For `verify`: the ledger can add demands, but not relax any, since its writer chose its policy.
+/// For `verify`. Whoever wrote the ledger chose its policy, so the ledger can add demands but not relax any.
 pub fn as_required(settings: &Settings, state: &State) -> Policy {
     let mut policy = as_recorded(settings, state);
     policy.block_on = settings.block_on.unwrap_or_default();

@@ -1,6 +1,5 @@
-//! Reads a [`TaskSpec`] from an issue or a pull request.
-//!
-//! Coders have a shell, so a stranger's words reach them only in the issue as it stood when the run began.
+//! Reads a [`TaskSpec`] from an issue or a pull request. Coders have a shell, so the only text by a stranger that
+//! reaches them is the issue as it stood when the run began.
 
 use std::collections::HashMap;
 
@@ -42,7 +41,7 @@ impl Pins {
         }
     }
 
-    /// Only an edit by somebody with write access replaces it.
+    /// The issue's text as it was first seen. Only an edit by somebody with write access replaces that text.
     pub async fn wording(
         &mut self,
         conversation: &Conversation,
@@ -63,17 +62,17 @@ impl Pins {
         } else {
             None
         };
-        let wording = match stored
+        let pinned = stored
             .clone()
-            .or_else(|| self.seen.get(&issue.url).cloned())
-        {
+            .or_else(|| self.seen.get(&issue.url).cloned());
+        let wording = match pinned {
             Some(pinned) if pinned != live => {
-                // GitHub names the last editor of the body alone; a title may be the author's doing.
-                let editor = issue
-                    .editor
-                    .as_ref()
-                    .filter(|_| pinned.body != live.body)
-                    .or(issue.author.as_ref());
+                // GitHub names only the body's last editor. A changed title is put down to the issue's author.
+                let editor = if pinned.body == live.body {
+                    issue.author.as_ref()
+                } else {
+                    issue.editor.as_ref().or(issue.author.as_ref())
+                };
                 if is_writer(conversation, editor).await? {
                     live
                 } else {
@@ -105,27 +104,20 @@ pub(super) async fn of_issue(
     let wording = pins
         .wording(conversation, issue, &mut task_spec.notes)
         .await?;
-    task_spec.task = Some(
-        format!(
-            "{}\n\n{}",
-            wording.title,
-            marker::without_markers(&wording.body)
-        )
-        .trim()
-        .to_owned(),
+    let task = format!(
+        "{}\n\n{}",
+        wording.title,
+        marker::without_markers(&wording.body)
     );
-    for comment in issue
-        .comments
-        .iter()
-        .filter(|comment| !marker::is_marked(&comment.body))
-    {
-        if is_writer(conversation, comment.author.as_ref()).await? {
-            task_spec.remarks.extend(
-                comment
-                    .author
-                    .clone()
-                    .map(|author| (author, comment.body.clone())),
-            );
+    task_spec.task = Some(task.trim().to_owned());
+    for comment in &issue.comments {
+        if !marker::is_marked(&comment.body)
+            && let Some(author) = &comment.author
+            && is_writer(conversation, Some(author)).await?
+        {
+            task_spec
+                .remarks
+                .push((author.clone(), comment.body.clone()));
         }
     }
     let parent = match parent {
@@ -133,12 +125,13 @@ pub(super) async fn of_issue(
         None => None,
     };
     task_spec
-        .require(conversation, parent.iter().chain([issue]))
+        .add_requirements(conversation, parent.iter().chain([issue]))
         .await?;
     Ok((task_spec, wording))
 }
 
-/// A pull request's task before its plan is looked for, which needs the base's word on whom to trust.
+/// A pull request's task without its plan. Finding the plan needs the trusted authors, which the base's settings
+/// name.
 pub(super) struct Draft {
     task_spec: TaskSpec,
     issues: Vec<Thread>,
@@ -152,8 +145,8 @@ impl Draft {
     }
 }
 
-/// The description is left out: that is where an author vouches for the code, and a review is to be
-/// blind to that.
+/// The pull request's description is left out. An author vouches for the code there, and that must not sway a
+/// review.
 pub(super) async fn of_pull(conversation: &Conversation, pins: &mut Pins) -> Result<Draft> {
     let mut task_spec = TaskSpec::default();
     let pull = &conversation.thread;
@@ -163,7 +156,8 @@ pub(super) async fn of_pull(conversation: &Conversation, pins: &mut Pins) -> Res
     let mut task = claim.replace_all(&pull.title, "").trim().to_owned();
     let mut closed = pull.closes.clone();
     let mut related = Vec::new();
-    // GitHub links no issue to a pull request into another branch than the default, and never a parent.
+    // GitHub links no issue to a pull request into a branch other than the default, and never links a parent issue.
+    // So the description's own links are read too.
     for link in pattern!(r"(?im-u:^(fixes|closes|resolves|refs) #([0-9]{1,9})\b)")
         .captures_iter(&pull.body)
         .take(2)
@@ -197,13 +191,13 @@ pub(super) async fn of_pull(conversation: &Conversation, pins: &mut Pins) -> Res
         .filter(|issue| issue.repo_id == pull.repo_id)
         .collect();
     task_spec
-        .require(conversation, issues.iter().chain([pull]))
+        .add_requirements(conversation, issues.iter().chain([pull]))
         .await?;
     Ok(Draft { task_spec, issues })
 }
 
 impl TaskSpec {
-    async fn require<'a>(
+    async fn add_requirements<'a>(
         &mut self,
         conversation: &Conversation,
         threads: impl Iterator<Item = &'a Thread>,
@@ -225,9 +219,9 @@ impl TaskSpec {
 
     /// Takes up the plan that one of these issues handed to this pull request, if its text fits its hash.
     fn follow_handoff(&mut self, conversation: &Conversation, issues: &[Thread]) {
-        let mut handoffs = issues
-            .iter()
-            .flat_map(|it| notice::handoffs(it.number, &it.comments, &conversation.trust_on(it)));
+        let mut handoffs = issues.iter().flat_map(|issue| {
+            notice::handoffs(issue.number, &issue.comments, &conversation.trust_on(issue))
+        });
         let Some((_, Some(hash))) = handoffs.rfind(|(pull, _)| *pull == conversation.thread.number)
         else {
             return;
@@ -249,47 +243,50 @@ impl TaskSpec {
     }
 }
 
+/// The requirements that were signed in a thread's body, comments and reviews.
 fn signed_on(thread: &Thread) -> Vec<Requirement> {
-    let of = |source: Source| {
-        // Our own comments quote agents.
-        move |comment: &Comment| {
-            let author = comment
-                .author
-                .as_ref()
-                .filter(|_| !marker::is_marked(&comment.body))?;
-            Requirement::signed(
-                source,
-                &comment.url,
-                author,
-                &comment.created_at,
-                &comment.body,
-            )
-        }
-    };
-    let in_body = thread.author.as_ref().filter(|_| thread.pull.is_none());
-    let in_body = in_body.and_then(|author| {
-        Requirement::signed(
+    let mut requirements = Vec::new();
+    if thread.pull.is_none()
+        && let Some(author) = &thread.author
+    {
+        requirements.extend(Requirement::signed(
             Source::IssueBody,
             &thread.url,
             author,
             &thread.created_at,
             &thread.body,
-        )
-    });
-    let of_comment = of(if thread.pull.is_some() {
+        ));
+    }
+    let comment_source = if thread.pull.is_some() {
         Source::PullComment
     } else {
         Source::IssueComment
-    });
-    let in_comments = thread.comments.iter().filter_map(of_comment);
-    in_body
-        .into_iter()
-        .chain(in_comments)
-        .chain(thread.reviews.iter().filter_map(of(Source::PullReview)))
-        .collect()
+    };
+    for comment in &thread.comments {
+        requirements.extend(signed_in(comment, comment_source));
+    }
+    for review in &thread.reviews {
+        requirements.extend(signed_in(review, Source::PullReview));
+    }
+    requirements
 }
 
-/// An app is nobody, whatever its rights.
+fn signed_in(comment: &Comment, source: Source) -> Option<Requirement> {
+    // Our own comments quote agents, who must not be able to sign a requirement.
+    if marker::is_marked(&comment.body) {
+        return None;
+    }
+    let author = comment.author.as_ref()?;
+    Requirement::signed(
+        source,
+        &comment.url,
+        author,
+        &comment.created_at,
+        &comment.body,
+    )
+}
+
+/// An app never counts as a writer, whatever its rights.
 async fn is_writer(conversation: &Conversation, login: Option<&String>) -> Result<bool> {
     match login.filter(|login| !login.ends_with("[bot]")) {
         Some(login) => conversation.is_writer(login).await,
@@ -303,7 +300,8 @@ async fn read_issue(conversation: &Conversation, number: u32) -> Result<Option<T
         .thread(&conversation.thread.repo, number, marker::may_hold_record)
         .await
     {
-        Ok(thread) => Ok(thread.pull.is_none().then_some(thread)),
+        Ok(thread) if thread.pull.is_some() => Ok(None),
+        Ok(thread) => Ok(Some(thread)),
         Err(error) if error.is_not_found() => Ok(None),
         Err(error) => Err(error.into()),
     }

@@ -1,5 +1,7 @@
 //! Gathers what every prompt of a run says about the repository and the task.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use futures_util::future::try_join_all;
 
@@ -12,10 +14,11 @@ use crate::prompt::memory::Refresh;
 use crate::prompt::{Context, Guideline, memory};
 use crate::text::{clip, decode_file, tail};
 use crate::workflow::session::Session;
+use crate::workflow::targets::TargetCommon;
 
 pub const GUIDELINES: [&str; 3] = ["REVIEW.md", "AGENTS.md", "CLAUDE.md"];
 
-/// Those of the top folder only, which needs no listing of the whole tree.
+/// The test commands that can be detected in the top folder. Looking deeper would need a listing of the whole tree.
 async fn test_commands(mirror: &Mirror, commit: &Sha) -> Result<Vec<String>> {
     let found = detect(&mirror.top_level(commit).await?, async |path| {
         mirror.file(commit, path).await.ok()?
@@ -24,9 +27,18 @@ async fn test_commands(mirror: &Mirror, commit: &Sha) -> Result<Vec<String>> {
     Ok(found
         .checks
         .into_iter()
-        .filter(|it| it.kind == Kind::Test)
-        .map(|it| it.check.command)
+        .filter(|detected| detected.kind == Kind::Test)
+        .map(|detected| detected.check.command)
         .collect())
+}
+
+fn memory_file(common: &TargetCommon) -> PathBuf {
+    let home = common.mirror.home();
+    let folder = match &common.settings.agent_memory_dir {
+        Some(dir) => dir.join(home.file_name().unwrap_or_default()),
+        None => home.to_owned(),
+    };
+    folder.join("memory.json")
 }
 
 pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
@@ -34,32 +46,20 @@ pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
     let room = common.settings.prompt_budget / 16;
     let read = try_join_all(GUIDELINES.map(|name| common.mirror.file(&common.base_tip, name)));
     let remember = async {
-        let folder = common.mirror.home().file_name().unwrap_or_default();
-        let file = common
-            .settings
-            .agent_memory_dir
-            .as_ref()
-            .map_or_else(|| common.mirror.home().to_owned(), |dir| dir.join(folder))
-            .join("memory.json");
-        if common.settings.agent_memory {
-            memory::recall(
-                &common.mirror,
-                &common.base_tip,
-                &file,
-                refresh,
-                test_commands(&common.mirror, &common.base_tip),
-            )
-            .await
-            .map(Some)
-        } else {
-            Ok(None)
+        if !common.settings.agent_memory {
+            return Ok(None);
         }
+        let file = memory_file(common);
+        let commands = test_commands(&common.mirror, &common.base_tip);
+        let memory =
+            memory::recall(&common.mirror, &common.base_tip, &file, refresh, commands).await;
+        memory.map(Some)
     };
     let (files, memory) = tokio::join!(read, remember);
     let mut guidelines: Vec<Guideline> = Vec::new();
     for (name, bytes) in GUIDELINES.into_iter().zip(files?) {
         let text = clip(decode_file(&bytes.unwrap_or_default()).trim(), room);
-        // One is often a link to another, an import of it or a copy.
+        // One guideline file is often a link to another, an import of it or a copy of it, and is then left out.
         if !text.is_empty()
             && !GUIDELINES.contains(&text.trim_start_matches(['@', '.', '/']))
             && guidelines.iter().all(|other| other.text != text)
@@ -67,14 +67,12 @@ pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
             guidelines.push(Guideline { name, text });
         }
     }
-    let memory = memory
-        .inspect_err(|error| {
-            session
-                .env()
-                .note(format!("going on without repository memory: {error:#}"))
-        })
-        .ok()
-        .flatten();
+    let memory = memory.unwrap_or_else(|error| {
+        session
+            .env()
+            .note(format!("going on without repository memory: {error:#}"));
+        None
+    });
     Ok(renewed(
         session,
         Context {
@@ -85,30 +83,25 @@ pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
     ))
 }
 
-/// With what can change during a run as it is now.
+/// The context, with current values for the parts that can change during a run.
 pub fn renewed(session: &Session, context: Context) -> Context {
     let task_spec = session.task_spec();
     let budget = session.settings().prompt_budget;
-    let answered = session
-        .state()
-        .clarifications
-        .iter()
-        .filter_map(|it| Some((&it.question.text, &it.answer.as_ref()?.reason)));
-    let answers: Vec<_> = answered
-        .map(|(question, answer)| (clip(question, budget / 32), clip(answer, budget / 32)))
-        .collect();
-    let is_answer = |text: &String| {
-        session
-            .state()
-            .clarifications
-            .iter()
-            .flat_map(|it| &it.answer)
-            .any(|it| it.reason == *text)
-    };
+    let mut answers = Vec::new();
+    let mut answer_texts = Vec::new();
+    for clarification in &session.state().clarifications {
+        if let Some(answer) = &clarification.answer {
+            answers.push((
+                clip(&clarification.question.text, budget / 32),
+                clip(&answer.reason, budget / 32),
+            ));
+            answer_texts.push(&answer.reason);
+        }
+    }
     let remarks: String = task_spec
         .remarks
         .iter()
-        .filter(|(_, text)| !is_answer(text))
+        .filter(|(_, text)| !answer_texts.contains(&text))
         .map(|(author, text)| format!("{author}:\n{}\n\n", text.trim()))
         .collect();
     // Whoever plans or writes the first code has no diff to make room for, and needs the whole task.
@@ -133,7 +126,7 @@ pub fn renewed(session: &Session, context: Context) -> Context {
             .iter()
             .chain(&task_spec.guidance)
             .cloned()
-            .reduce(|a, b| a + "\n\n" + &b),
+            .reduce(|all, next| all + "\n\n" + &next),
         ..context
     }
 }

@@ -19,7 +19,7 @@ use crate::text::{clip, one_line, tail};
 /// How many commands a coder is told the run times of.
 const MOST_ADVISED: usize = 10;
 
-/// A step reports a gate that cannot start in its result. For a loop, that is an error.
+/// If the gate cannot start, a step reports that in its result, and a loop fails with an error.
 pub async fn run_gate(task_context: TaskContext, is_step: bool) -> Result<TaskResult> {
     let policy = &task_context.policy;
     let command = policy
@@ -27,7 +27,7 @@ pub async fn run_gate(task_context: TaskContext, is_step: bool) -> Result<TaskRe
         .as_deref()
         .context("the check has no command")?;
     let folder = policy.test_workdir.as_deref();
-    let outcome = shown(&task_context, "Tests", command, async |runner| {
+    let outcome = with_progress(&task_context, "Tests", command, async |runner| {
         gate(&task_context, runner).await
     })
     .await?;
@@ -51,7 +51,7 @@ pub async fn run_repro(task_context: TaskContext, item: ItemId) -> Result<TaskRe
         .and_then(Item::repro)
         .context("the check has no command")?;
     let label = format!("Repro {item}");
-    let outcome = shown(&task_context, &label, command, async |runner| {
+    let outcome = with_progress(&task_context, &label, command, async |runner| {
         repro(&task_context, runner, command).await
     })
     .await?;
@@ -64,7 +64,8 @@ pub async fn run_repro(task_context: TaskContext, item: ItemId) -> Result<TaskRe
     ))
 }
 
-/// A command that started on an earlier head and does not start now was broken by the change, so it is no such check.
+/// The check that could not start, unless the command did start on an earlier head. In that case the change broke
+/// the command, and it counts as an ordinary failure.
 fn never_started<'a>(
     task_context: &TaskContext,
     outcome: &'a GateOutcome,
@@ -117,8 +118,8 @@ fn to_record(
     TaskResult::new(id, Entry::Check(result), Vec::new())
 }
 
-/// Does the work as a task in the progress display, with a folder among the logs.
-async fn shown<T>(
+/// Runs `work` as a task in the progress display, with a log folder of its own.
+async fn with_progress<T>(
     task_context: &TaskContext,
     label: &str,
     doing: &str,
@@ -165,15 +166,17 @@ async fn shown<T>(
     result
 }
 
-/// The gate on the head. What plainly fails there is tried on the base; a hang or a leak is not risked twice.
+/// Runs the gate on the head. An ordinary failure is then tried on the base, but a timeout or a leak is not risked
+/// twice.
 async fn gate(task_context: &TaskContext, runner: Runner<'_>) -> Result<GateOutcome> {
     let mut outcome = gate_on(&task_context.resources, runner, &task_context.subject.head).await?;
-    let is_plain = !outcome.passed()
+    let is_ordinary_failure = !outcome.passed()
         && outcome
             .failures()
             .all(|check| check.part.status == CheckStatus::Failed);
-    let Some(base) = task_context.subject.base.as_ref().filter(|_| is_plain) else {
-        return Ok(outcome);
+    let base = match &task_context.subject.base {
+        Some(base) if is_ordinary_failure => base,
+        _ => return Ok(outcome),
     };
     let known = &task_context.resources.gate_env.on_base;
     if !known.borrow().contains_key(base) {
@@ -181,27 +184,23 @@ async fn gate(task_context: &TaskContext, runner: Runner<'_>) -> Result<GateOutc
             "the tests fail; trying them on the base, {}",
             base.short()
         ));
-        match gate_on(
-            &task_context.resources,
-            Runner {
-                logs: &runner.logs.join("base"),
-                ..runner
-            },
-            base,
-        )
-        .await
-        {
-            Ok(there) => drop(known.borrow_mut().insert(base.clone(), there)),
+        let logs = runner.logs.join("base");
+        let base_runner = Runner {
+            logs: &logs,
+            ..runner
+        };
+        match gate_on(&task_context.resources, base_runner, base).await {
+            Ok(on_base) => {
+                known.borrow_mut().insert(base.clone(), on_base);
+            }
             Err(error) => {
                 (runner.note)(format!("the tests cannot be tried on the base: {error:#}"))
             }
         }
     }
-    known
-        .borrow()
-        .get(base)
-        .into_iter()
-        .for_each(|there| outcome.compare(there));
+    if let Some(on_base) = known.borrow().get(base) {
+        outcome.compare(on_base);
+    }
     Ok(outcome)
 }
 
@@ -237,8 +236,8 @@ async fn gate_on(
     Ok(outcome)
 }
 
-/// A reviewer wrote the command, so it gets none of the user's files. A set-up that fails is no
-/// reproduction, and is left to the gate.
+/// A reviewer wrote the command, so its checkout gets none of the user's files. A failed set-up does not count as a
+/// reproduction: the gate reports it.
 async fn repro(
     task_context: &TaskContext,
     runner: Runner<'_>,
@@ -292,22 +291,23 @@ pub async fn equip_coder(task_context: &TaskContext, checkout: &Checkout) -> Res
     let note = |text| (turn_runner.emit)(Event::Note(text));
     gate_env.copy_files_into(checkout, &note).await?;
     let mut failed = None;
-    // Amid the edits of an interrupted turn, what the command leaves could not be told from the coder's work.
+    // The set-up is skipped if an interrupted turn left edits, since its changes could not be told from the
+    // coder's.
     if let Some(command) = &task_context.settings().setup_command
         && !checkout.has_edits().await?
     {
-        failed = shown(task_context, "Set-up", command, async |runner| {
+        failed = with_progress(task_context, "Set-up", command, async |runner| {
             failed_setup(runner, checkout).await
         })
         .await?;
         checkout.discard_edits().await?;
     }
-    failed.iter().for_each(|it| {
+    if let Some(failed) = &failed {
         note(format!(
             "setup_command {} in the coder's checkout",
-            it.part.status
-        ))
-    });
+            failed.part.status
+        ));
+    }
     advise_coder(task_context, checkout.path(), failed.as_ref())
 }
 
@@ -346,18 +346,17 @@ fn learned_timeouts(task_context: &TaskContext, root: &Path) -> String {
     let sandboxed = Runtimes::within(root);
     let mut seen = Vec::new();
     let mut lines = Vec::new();
-    for (test, timeout) in sandboxed.advice(root, ceiling).chain(
-        task_context
-            .resources
-            .gate_env
-            .runtimes
-            .advice(root, ceiling),
-    ) {
+    let shared = &task_context.resources.gate_env.runtimes;
+    let timeouts = sandboxed
+        .advice(root, ceiling)
+        .chain(shared.advice(root, ceiling));
+    for (test, timeout) in timeouts {
         if lines.len() < MOST_ADVISED && !seen.contains(&test) {
-            let place = Some(&test.folder).filter(|it| !it.as_os_str().is_empty());
-            let place = place
-                .map(|folder| format!(" (in {})", folder.display()))
-                .unwrap_or_default();
+            let place = if test.folder.as_os_str().is_empty() {
+                String::new()
+            } else {
+                format!(" (in {})", test.folder.display())
+            };
             lines.push(format!(
                 "{} for {}{place}",
                 timeout.as_secs(),

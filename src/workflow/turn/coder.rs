@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::context::{TaskContext, TaskResult};
+use super::context::{RunResources, TaskContext, TaskResult};
 use super::{check, judging, vetting};
 use crate::engine::{
     Cause, Commits, Entry, Event, FailedTurn, Fault, Fix, RecordId, Response, Role, Sha, Stance,
@@ -23,22 +23,23 @@ pub async fn fix(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
     let mut request: Request =
         task_context.request(&coder, Role::Coder, &items, &task_context.since_decisions())?;
     // The host works in the user's own tree, and its commits are noticed when they arrive.
-    let (checkout, resumed, testing) = if coder.is_host() {
-        (
-            None,
-            false,
-            check::advise_coder(&task_context, &task_context.own_tree, None)?,
-        )
+    let mut checkout = None;
+    let mut resumed = false;
+    let mut handover = None;
+    let testing = if coder.is_host() {
+        handover = Some(task_context.handover.clone());
+        check::advise_coder(&task_context, &task_context.own_tree, None)?
     } else {
-        let (checkout, resumed) = take_checkout(&task_context, &coder, head, &request.key).await?;
-        let testing = check::equip_coder(&task_context, &checkout).await?
-            + &vetting::last_rejection(&task_context);
-        (Some(checkout), resumed, testing)
+        let (taken, has_edits) = take_checkout(&task_context, &coder, head, &request.key).await?;
+        let advice = check::equip_coder(&task_context, &taken).await?;
+        checkout = Some(taken);
+        resumed = has_edits;
+        advice + &vetting::last_rejection(&task_context)
     };
     let workdir = checkout
         .as_ref()
         .map_or(task_context.own_tree.as_path(), Checkout::path);
-    let handover = coder.is_host().then(|| task_context.handover.clone());
+
     let asking = prompt::Fix {
         brief: task_context.brief(workdir, &items),
         testing,
@@ -62,11 +63,11 @@ pub async fn fix(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
             .turn_runner
             .ask::<Followup>(&coder, &request, workdir)
             .await?
-            .map(|it| Draft::Work(Implementation(it)))
+            .map(|followup| Draft::Work(Implementation(followup)))
     };
     let mut fix = match outcome {
-        Ok(Draft::Work(Implementation(it))) => Fix {
-            response: it.into_response(call, &request.requirements),
+        Ok(Draft::Work(Implementation(followup))) => Fix {
+            response: followup.into_response(call, &request.requirements),
             ..Fix::default()
         },
         Ok(Draft::Question(text)) => {
@@ -106,12 +107,13 @@ async fn commit_turn(
     checkout: &Checkout,
     response: &mut Response,
 ) -> Result<Option<Sha>> {
+    let message = commit_message(&task_context.state, response);
     let Work { commit, left_out } = commit(
         task_context,
         coder,
         checkout,
         &task_context.subject.head,
-        &message(&task_context.state, response),
+        &message,
     )
     .await?;
     if !left_out.is_empty() {
@@ -149,26 +151,9 @@ pub async fn take_checkout(
             let resumed = checkout.differs_from(head).await;
             return Ok((checkout, resumed));
         }
-        if mirror.has(&underway.from).await?
-            && let Some(kept) = commit(
-                task_context,
-                coder,
-                &checkout,
-                &underway.from,
-                "Unfinished work of an interrupted fix",
-            )
-            .await?
-            .commit
-            && !mirror.is_ancestor(&kept, head).await?
-        {
-            let text = format!(
-                "the head moved under an interrupted fix, whose work is kept aside. To take it: {}",
-                mirror.how_to_take(&kept)
-            );
-            (resources.turn_runner.emit)(Event::Note(text));
-        }
+        keep_interrupted_work(task_context, coder, &checkout, &underway.from, head).await?;
     }
-    // A saved reply describes edits that are not there.
+    // The checkout is about to be reset, so a saved reply would describe edits that are not there.
     journal.forget_turn(turn)?;
     CoderCheckout::end(journal)?;
     let dir = resources.own_home(coder).map_or_else(
@@ -187,6 +172,36 @@ pub async fn take_checkout(
     }
     .begin(journal)?;
     Ok((checkout, false))
+}
+
+/// Commits the edits of a turn that began at `start`, and tells the user how to get them, unless `head` has them.
+async fn keep_interrupted_work(
+    task_context: &TaskContext,
+    coder: &Seat,
+    checkout: &Checkout,
+    start: &Sha,
+    head: &Sha,
+) -> Result<()> {
+    let RunResources {
+        mirror,
+        turn_runner,
+        ..
+    } = &*task_context.resources;
+    if !mirror.has(start).await? {
+        return Ok(());
+    }
+    let message = "Unfinished work of an interrupted fix";
+    let work = commit(task_context, coder, checkout, start, message).await?;
+    if let Some(kept) = work.commit
+        && !mirror.is_ancestor(&kept, head).await?
+    {
+        let text = format!(
+            "the head moved under an interrupted fix, whose work is kept aside. To take it: {}",
+            mirror.how_to_take(&kept)
+        );
+        (turn_runner.emit)(Event::Note(text));
+    }
+    Ok(())
 }
 
 /// Commits what the coder left, and copies the commit into the mirror.
@@ -210,7 +225,7 @@ pub async fn commit(
 }
 
 /// The coder's summary, then the findings that it says are fixed.
-fn message(state: &State, response: &Response) -> String {
+fn commit_message(state: &State, response: &Response) -> String {
     let (first_line, rest) = response
         .summary
         .split_once('\n')
@@ -221,37 +236,21 @@ fn message(state: &State, response: &Response) -> String {
     } else {
         rest
     };
-    let fixed = response
-        .answers
-        .iter()
-        .filter(|answer| answer.stance == Stance::Addressed)
-        .filter_map(|answer| state.item(&answer.item));
-    let fixed: String = fixed
-        .map(|item| {
-            format!(
-                "\n- {}{}",
-                one_line(&item.finding().title),
-                item.finding()
-                    .location()
-                    .map(|place| format!(" ({place})"))
-                    .unwrap_or_default()
-            )
-        })
-        .collect();
-    let paragraphs = [
-        subject,
-        textwrap::fill(&clip(body.trim(), 4_000), 72),
-        if fixed.is_empty() {
-            fixed
-        } else {
-            format!("Answers the review:{}", clip(&fixed, 8_000))
-        },
-    ];
-    inert_message(
-        &paragraphs
-            .into_iter()
-            .filter(|text| !text.is_empty())
-            .collect::<Vec<_>>()
-            .join("\n\n"),
-    )
+    let mut fixed = String::new();
+    for answer in &response.answers {
+        if answer.stance == Stance::Addressed
+            && let Some(item) = state.item(&answer.item)
+        {
+            fixed += &format!("\n- {}", one_line(&item.finding().title));
+            if let Some(place) = item.finding().location() {
+                fixed += &format!(" ({place})");
+            }
+        }
+    }
+    let mut paragraphs = vec![subject, textwrap::fill(&clip(body.trim(), 4_000), 72)];
+    if !fixed.is_empty() {
+        paragraphs.push(format!("Answers the review:{}", clip(&fixed, 8_000)));
+    }
+    paragraphs.retain(|text| !text.is_empty());
+    inert_message(&paragraphs.join("\n\n"))
 }

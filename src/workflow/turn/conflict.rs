@@ -12,16 +12,18 @@ use crate::seat::reply::Followup;
 use crate::seat::{Request, Seat};
 use crate::text::{clip, inert_message, list};
 
-/// They go into prompts and a comment.
+/// The most conflicts without markers that are named, since the names go into prompts and a comment.
 const MOST_NAMED: usize = 50;
 
 pub async fn resolve(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
     let resources = &task_context.resources;
-    let sides = [&task_context.subject.head, &task_context.base_tip];
+    let head = &task_context.subject.head;
+    let base_tip = &task_context.base_tip;
+    let sides = [head, base_tip];
     let MarkedMerge {
         commit: marked,
         files,
-    } = resources.mirror.marked_merge(sides[0], sides[1]).await?;
+    } = resources.mirror.marked_merge(head, base_tip).await?;
     let with_markers = resources
         .mirror
         .still_marked(&files, &marked, sides)
@@ -45,7 +47,7 @@ pub async fn resolve(task_context: TaskContext, coder: Seat) -> Result<TaskResul
     let (checkout, resumed) = take_checkout(&task_context, &coder, &marked, &request.key).await?;
     let testing = check::equip_coder(&task_context, &checkout).await?;
     let brief = prompt::Brief {
-        base: sides[1],
+        base: base_tip,
         ..task_context.brief(checkout.path(), &items)
     };
     let asking = prompt::Fix {
@@ -86,14 +88,15 @@ pub async fn resolve(task_context: TaskContext, coder: Seat) -> Result<TaskResul
         .still_marked(&files, resolved, sides)
         .await?;
     let id = RecordId::new(turn.fingerprint);
-    let flaw = if left.is_empty() {
-        (!response.settles_the_conflict())
-            .then(|| "it does not report the conflict as resolved".to_owned())
-    } else {
+    let flaw = if !left.is_empty() {
         Some(format!(
             "conflict markers are left in {}",
             clip(&list(left), 200)
         ))
+    } else if !response.settles_the_conflict() {
+        Some("it does not report the conflict as resolved".to_owned())
+    } else {
+        None
     };
     if let Some(flaw) = flaw {
         let message = format!("{} ({flaw})", clip(&response.summary, 200));
@@ -109,7 +112,7 @@ pub async fn resolve(task_context: TaskContext, coder: Seat) -> Result<TaskResul
     }
     let message = inert_message(&format!(
         "Merge {} and resolve its conflicts\n\n{}",
-        sides[1].short(),
+        base_tip.short(),
         clip(&response.summary, 4_000)
     ));
     let to = checkout
@@ -120,7 +123,7 @@ pub async fn resolve(task_context: TaskContext, coder: Seat) -> Result<TaskResul
     let fix = Fix {
         response,
         commits: Some(Commits {
-            from: sides[0].clone(),
+            from: head.clone(),
             to,
         }),
         unmarked_conflicts,

@@ -26,7 +26,7 @@ pub struct RunResources {
     pub turn_runner: TurnRunner,
     pub mirror: Rc<Mirror>,
     pub scope: Rc<ChangeScope>,
-    /// As of the first task. A [`Stage`] has today's.
+    /// The prompts' context as of the first task. [`TaskContext::context`] is the current one.
     pub context: Context,
     pub identity: Identity,
     /// Bounds the reviewer calls and reproductions that run at once.
@@ -42,11 +42,12 @@ pub struct TaskContext {
     pub subject: Subject,
     pub policy: Rc<Policy>,
     pub context: Rc<Context>,
-    /// What the seats get a checkout of: the head, or for a plan the base.
+    /// The commit that the seats get a checkout of: the head, or for a plan the base.
     pub commit: Sha,
     pub base_tip: Sha,
-    /// The user's own tree, and how the host gets its work from there to us.
+    /// The user's own working tree, in which the host works.
     pub own_tree: PathBuf,
+    /// Tells the host how to get its work to us.
     pub handover: String,
     pub opinions: Opinions,
 }
@@ -73,7 +74,8 @@ impl TaskResult {
 }
 
 impl RunResources {
-    /// Where this seat's checkouts are, if not with everybody's. The host's must stay as they are until it answers.
+    /// The folder of this seat's checkouts, if it does not use the shared pool. The host has its own, since its
+    /// checkouts must stay as they are until it answers.
     pub fn own_home(&self, seat: &Seat) -> Option<PathBuf> {
         if seat.is_host() {
             return Some(self.turn_runner.journal.host_checkouts());
@@ -102,7 +104,7 @@ impl TaskContext {
         &self.resources.turn_runner.settings
     }
 
-    /// Identifies something about this round's subject.
+    /// A hash of `fields` together with this round's number and subject.
     pub fn key(&self, fields: &[&str]) -> String {
         let head_status = self.head_status();
         let round = format!(
@@ -169,7 +171,7 @@ impl TaskContext {
         })
     }
 
-    /// Tells a planner's or coder's turn from the one before a person last spoke.
+    /// A text that changes whenever a person decides or answers, so that the planner or coder is then asked anew.
     pub fn since_decisions(&self) -> String {
         let decisions = self
             .head_status()
@@ -185,12 +187,13 @@ impl TaskContext {
         self.state.clarifications.len() < self.settings().max_clarification_rounds
     }
 
-    /// The plan under review, to be read.
+    /// The plan under review, without its markers.
     pub fn plan(&self) -> Option<String> {
-        self.state
-            .plan()
-            .filter(|_| self.policy.subject_kind == SubjectKind::Plan)
-            .map(|(_, text)| ledger::plan::readable(text))
+        if self.policy.subject_kind != SubjectKind::Plan {
+            return None;
+        }
+        let (_, text) = self.state.plan()?;
+        Some(ledger::plan::readable(text))
     }
 
     pub fn brief<'a>(
@@ -213,14 +216,16 @@ impl TaskContext {
         self.resources.readers_checkout(seat, &self.commit).await
     }
 
-    /// A question in place of the work. One too many is a turn that got nowhere.
+    /// The result of a turn that asked a question instead of doing the work. Past the limit on questions, the turn
+    /// counts as no progress.
     pub fn asked(&self, fingerprint: String, call: Call, text: String, key: String) -> TaskResult {
-        let entry = match self.may_ask() {
-            true => Entry::Question(Question { call, text }),
-            false => Entry::FailedTurn(FailedTurn {
+        let entry = if self.may_ask() {
+            Entry::Question(Question { call, text })
+        } else {
+            Entry::FailedTurn(FailedTurn {
                 call,
                 fault: Fault::new(Cause::NoProgress, text),
-            }),
+            })
         };
         TaskResult::new(
             RecordId::of(&[&fingerprint, &self.may_ask().to_string()]),

@@ -1,4 +1,4 @@
-//! What a run's checks need, and all that can be said about them before any agent is paid.
+//! What a run's checks need, and the faults in them that can be found before any agent is paid.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -22,51 +22,51 @@ use crate::workflow::session::Session;
 use crate::workflow::targets::TargetCommon;
 
 pub struct GateEnv {
-    /// The user's checkout, and the files of it that ours are lent.
+    /// The user's checkout.
     source: PathBuf,
+    /// The files that are copied from `source` into our checkouts.
     copied: Vec<PathBuf>,
-    /// The run's, and those in the lent files.
+    /// The run's secrets, and the secrets in the copied files.
     pub secrets: Secrets,
     pub runtimes: Runtimes,
     pub passes: Passes,
-    /// How the gate fared on each base. Only for this invocation, since the next runs a failure again.
+    /// The gate's outcome on each base. It is kept only for this invocation, so that the next one tries a failure
+    /// again.
     pub on_base: RefCell<HashMap<Sha, GateOutcome>>,
 }
 
 impl GateEnv {
-    /// Refuses containment that cannot be had.
+    /// Fails if containment is required and not available.
     pub async fn prepare(session: &mut Session) -> Result<Self> {
         let mut fallback = None;
         scope::admit(session.settings().containment(), |note| {
             fallback = Some(note)
         })
         .await?;
-        fallback.into_iter().for_each(|note| session.note(note));
+        if let Some(note) = fallback {
+            session.note(note);
+        }
 
         let common = session.common();
         let settings = session.settings();
-        let (source, copied) = match lender(session) {
-            Ok(root) => (
-                root.into(),
-                settings
-                    .copy_files
-                    .iter()
-                    .filter(|it| root.join(it).is_file())
-                    .cloned()
-                    .collect(),
-            ),
-            Err(_) => (PathBuf::new(), Vec::new()),
-        };
+        let mut source = PathBuf::new();
+        let mut copied = Vec::new();
+        if let Ok(root) = copy_source(session) {
+            source = root.into();
+            copied = settings.copy_files.clone();
+            copied.retain(|file| root.join(file).is_file());
+        }
         let sources: Vec<PathBuf> = copied.iter().map(|file| source.join(file)).collect();
         let mut secrets = session.secrets();
-        sources
-            .iter()
-            .for_each(|file| secrets.extend(secrets_in(file)));
+        for file in &sources {
+            secrets.extend(secrets_in(file));
+        }
         Ok(Self {
             runtimes: runtimes(
                 &session.env().dirs,
                 settings,
-                common.repository.as_ref().ok_or(common.mirror.home()),
+                common.repository.as_ref(),
+                common.mirror.home(),
             ),
             passes: Passes::of(&Pool::for_gates(common.mirror.home()), settings, &sources),
             on_base: RefCell::default(),
@@ -81,17 +81,17 @@ impl GateEnv {
     }
 }
 
-/// Refuses a gate that could never start, and says what the user would not expect of this one.
+/// Refuses a gate that could never start. Returns notes on anything about the gate that the user would not expect.
 pub async fn vet_gate(session: &Session, is_step: bool, policy: &Policy) -> Result<Vec<String>> {
-    // A step reports such a gate in its result instead.
-    if let Some(command) = policy.test_command.as_ref().filter(|_| !is_step) {
+    // A step does not fail on a gate that cannot start: it reports the gate in its result.
+    if !is_step && let Some(command) = &policy.test_command {
         require_gate(session, command).await?;
     }
     let about_gate = match policy.test_command {
-        Some(_) => no_headroom(session.settings(), policy),
-        None => Some(no_gate(session.common(), session.head()).await),
+        Some(_) => note_on_short_turn(session.settings(), policy),
+        None => Some(note_on_missing_gate(session.common(), session.head()).await),
     };
-    Ok([about_gate, not_copied(session)]
+    Ok([about_gate, note_on_uncopied_files(session)]
         .into_iter()
         .flatten()
         .collect())
@@ -99,22 +99,23 @@ pub async fn vet_gate(session: &Session, is_step: bool, policy: &Policy) -> Resu
 
 /// Refuses commands that no commit could make work.
 pub async fn require_startable(settings: &Settings) -> Result<()> {
-    let env = settings
+    let setup = settings
         .setup_command
         .iter()
         .map(|command| CheckSpec::new(SETUP_COMMAND, command));
-    let commands: Vec<CheckSpec> = env.chain(settings.gate_checks()).collect();
+    let commands: Vec<CheckSpec> = setup.chain(settings.gate_checks()).collect();
     try_join_all(commands.iter().map(shell::require_valid)).await?;
-    // What comes after a set-up command may be installed by it.
+    // A set-up command may install the programs of the checks, so then only its own program must be installed
+    // already.
     let known = if settings.setup_command.is_some() {
         &commands[..1]
     } else {
         &commands
     };
-    known
-        .iter()
-        .filter(|check| check.required)
-        .try_for_each(shell::require_installed)
+    for check in known.iter().filter(|check| check.required) {
+        shell::require_installed(check)?;
+    }
+    Ok(())
 }
 
 async fn require_gate(session: &Session, command: &str) -> Result<()> {
@@ -161,7 +162,7 @@ pub fn cannot_start(name: &str, why: &str) -> anyhow::Error {
     )
 }
 
-async fn no_gate(common: &TargetCommon, head: &Sha) -> String {
+async fn note_on_missing_gate(common: &TargetCommon, head: &Sha) -> String {
     let plain = "this run has no gate, so no tests are run";
     if common.settings.checks.is_some() {
         return plain.into();
@@ -180,16 +181,18 @@ async fn no_gate(common: &TargetCommon, head: &Sha) -> String {
             .map(|folder| format!(" in {}", folder.display()));
         format!("`{}`{}", found.check.command, place.unwrap_or_default())
     };
-    match clip(&list(found.iter().map(shown)), 300) {
-        found if found.is_empty() => {
-            format!("{plain}; none were detected, and --test-command names one")
-        }
-        found => format!("{plain}. Detected: {found}; `agent-loop init` sets them up"),
+    if found.is_empty() {
+        return format!("{plain}; none were detected, and --test-command names one");
     }
+    let found = clip(&list(found.iter().map(shown)), 300);
+    format!("{plain}. Detected: {found}; `agent-loop init` sets them up")
 }
 
-fn no_headroom(settings: &Settings, policy: &Policy) -> Option<String> {
-    let coder = policy.coder.as_ref().filter(|_| policy.mode.fixes())?;
+fn note_on_short_turn(settings: &Settings, policy: &Policy) -> Option<String> {
+    if !policy.mode.fixes() {
+        return None;
+    }
+    let coder = policy.coder.as_ref()?;
     let own_limit = settings
         .agents
         .get(&coder.as_str().to_lowercase())
@@ -202,16 +205,18 @@ fn no_headroom(settings: &Settings, policy: &Policy) -> Option<String> {
         _ => (settings.timeout.0, "--turn-timeout"),
     };
     let ceiling = settings.test_ceiling();
-    let advice = match turn_needed_for(ceiling) {
-        needed if turn >= needed => return None,
-        _ if settings.test_timeout.0.is_zero() => "they have no limit; set --test-timeout".into(),
-        needed => {
-            format!(
-                "they may take {}; raise {flag} to {}, or lower --test-timeout",
-                Seconds(ceiling),
-                Seconds(needed)
-            )
-        }
+    let needed = turn_needed_for(ceiling);
+    if turn >= needed {
+        return None;
+    }
+    let advice = if settings.test_timeout.0.is_zero() {
+        "they have no limit; set --test-timeout".into()
+    } else {
+        format!(
+            "they may take {}; raise {flag} to {}, or lower --test-timeout",
+            Seconds(ceiling),
+            Seconds(needed)
+        )
     };
     Some(format!(
         "a turn of {} leaves {coder} no headroom for running tests: {advice}",
@@ -220,8 +225,8 @@ fn no_headroom(settings: &Settings, policy: &Policy) -> Option<String> {
 }
 
 /// The checkout that `copy_files` come from, or why there is none.
-fn lender(session: &Session) -> Result<&Path, &'static str> {
-    // Trusting a fork to run is not trusting it with secrets.
+fn copy_source(session: &Session) -> Result<&Path, &'static str> {
+    // A user who lets a fork's code run has not agreed to give it their secrets.
     if session.target().is_from_fork() {
         return Err("the head is from a fork");
     }
@@ -233,15 +238,20 @@ fn lender(session: &Session) -> Result<&Path, &'static str> {
         .ok_or("this is not run in a clone of yours")
 }
 
-fn not_copied(session: &Session) -> Option<String> {
-    let lender = lender(session);
+fn note_on_uncopied_files(session: &Session) -> Option<String> {
+    let copy_source = copy_source(session);
     let wanted = &session.settings().copy_files;
     let missing = wanted
         .iter()
-        .filter(|file| !lender.is_ok_and(|root| root.join(file).is_file()));
-    let files = list(missing.map(|it| it.display()));
-    let why = lender.err().unwrap_or("your checkout has no such file");
-    (!files.is_empty()).then(|| format!("copy_files: {files} left out, since {why}"))
+        .filter(|file| !copy_source.is_ok_and(|root| root.join(file).is_file()));
+    let files = list(missing.map(|file| file.display()));
+    let why = copy_source
+        .err()
+        .unwrap_or("your checkout has no such file");
+    if files.is_empty() {
+        return None;
+    }
+    Some(format!("copy_files: {files} left out, since {why}"))
 }
 
 /// Reads a file as `NAME=value` lines, so that a test that prints a key does not get it posted.

@@ -14,7 +14,7 @@ use crate::engine::{
     Anchor, Commits, Disposition, Finding, Fix, HeadStatus, ItemId, ItemKind, Origin, Reversal,
     Ruling, SeatName, Stance, Status, SubjectKind,
 };
-use crate::workflow::session::scope::ChangeScope;
+use crate::workflow::session::scope::{ChangeScope, base_of};
 
 /// Anchors and labels the findings. Returns where the earlier items of their files stand now.
 pub async fn judge_findings(
@@ -50,12 +50,25 @@ pub async fn judge_findings(
             finding.passed_before = origin::passed_before(finding, &change, look.review, since);
         }
     }
+    locate_items(task_context, findings, &mut sources).await
+}
+
+/// The lines at which the earlier items stand now, for the files that the findings are about.
+async fn locate_items(
+    task_context: &TaskContext,
+    findings: &[Finding],
+    sources: &mut Sources<'_>,
+) -> Result<ItemLines> {
+    let scope = &task_context.resources.scope;
+    let head = &task_context.subject.head;
     let mut item_lines = ItemLines::new();
-    for item in task_context.state.items.iter().filter(|item| {
-        findings
+    for item in &task_context.state.items {
+        if findings
             .iter()
-            .any(|finding| finding.file == item.finding().file)
-    }) {
+            .all(|finding| finding.file != item.finding().file)
+        {
+            continue;
+        }
         let Finding {
             anchor: Anchor::Found,
             file: Some(path),
@@ -69,7 +82,7 @@ pub async fn judge_findings(
         let source = sources.get(Some(path)).await?;
         let find = |near| source.and_then(|source| anchor::find(quote, source, near));
         let mut place = find(None);
-        // Only a quote that stands in several places needs a diff to tell which is meant.
+        // Only a quote that occurs in several places needs a diff to tell which place is meant.
         if place != find(Some(u32::MAX)) {
             let since = scope
                 .diff_since(
@@ -93,16 +106,11 @@ async fn steps_to(
 ) -> Result<Vec<(Origin, Rc<Diff>)>> {
     let mut unexplained: Vec<&Finding> = findings
         .iter()
-        .filter(|it| origin::is_written_in(it, change))
+        .filter(|finding| origin::is_written_in(finding, change))
         .collect();
     let mut steps = Vec::new();
-    for (position, round) in task_context
-        .state
-        .earlier_rounds(&task_context.subject)
-        .iter()
-        .enumerate()
-        .rev()
-    {
+    let earlier_rounds = task_context.state.earlier_rounds(&task_context.subject);
+    for (position, round) in earlier_rounds.iter().enumerate().rev() {
         if unexplained.is_empty() {
             break;
         }
@@ -120,10 +128,12 @@ async fn steps_to(
             .rounds
             .get(position + 1)
             .and_then(|next| next.fix.as_ref());
-        steps.push((
-            fix.map_or(Origin::Change, |_| Origin::FixRound(round.number)),
-            diff,
-        ));
+        let origin = if fix.is_some() {
+            Origin::FixRound(round.number)
+        } else {
+            Origin::Change
+        };
+        steps.push((origin, diff));
     }
     Ok(steps)
 }
@@ -173,18 +183,21 @@ pub async fn suspicions(scope: &ChangeScope, head_status: &HeadStatus<'_>) -> Re
         .earlier_rounds(subject)
         .iter()
         .rfind(|round| round.is_reviewed());
-    let Some(last) = last.filter(|_| subject.base.is_some() && !head_status.is_unwritten()) else {
+    let Some(last) = last else {
         return Ok(Vec::new());
     };
+    if subject.base.is_none() || head_status.is_unwritten() {
+        return Ok(Vec::new());
+    }
     let Some(since) = scope.diff_since(&last.subject.head, &subject.head).await? else {
         return Ok(tamper::suspicions(&*scope.change(subject).await?));
     };
     let mut hits = tamper::suspicions(&since);
     // After a merge or a rebase that diff also holds the base's own changes, which are not ours to judge.
-    if let Some(old_base) = last.subject.base.as_ref().filter(|_| !hits.is_empty() && last.subject.base != subject.base)
+    if !hits.is_empty() && last.subject.base != subject.base && let Some(old_base) = &last.subject.base
         // A base inside the branch is a narrower range, not a merge.
-        && !scope.mirror.is_ancestor(&last.subject.head, crate::workflow::session::scope::base_of(subject)).await?
-        && let Some(of_base) = scope.diff_since(old_base, crate::workflow::session::scope::base_of(subject)).await?
+        && !scope.mirror.is_ancestor(&last.subject.head, base_of(subject)).await?
+        && let Some(of_base) = scope.diff_since(old_base, base_of(subject)).await?
     {
         let inherited: HashSet<_> = tamper::suspicions(&of_base)
             .into_iter()
@@ -229,43 +242,35 @@ pub async fn reversal(
         })
     };
     let later = scope.diff(&commits.from, &commits.to).await?;
+    let is_dismissed = |id: &ItemId| {
+        let item = task_context.state.item(id);
+        item.is_some_and(|item| head_status.status(item) == Status::Dismissed)
+    };
     for pair in task_context.state.rounds.windows(2).rev() {
-        // Taking back a fix for something that was then dismissed is no reversal either.
-        let is_dismissed = |id: &ItemId| {
-            task_context
-                .state
-                .item(id)
-                .is_some_and(|item| head_status.status(item) == Status::Dismissed)
-        };
-        let stands = |fix: &&Fix| {
-            fix.response.answers.is_empty()
-                || !fix
-                    .response
-                    .answers
-                    .iter()
-                    .all(|answer| is_dismissed(&answer.item))
-        };
-        // A merge of the base holds other people's changes.
-        let Some(earlier_fix) = pair[1]
-            .fix
-            .as_ref()
-            .filter(stands)
-            .filter(|_| pair[0].subject.base == pair[1].subject.base)
-        else {
+        let before = &pair[0];
+        let after = &pair[1];
+        let Some(earlier_fix) = &after.fix else {
             continue;
         };
-        let (from, to) = earlier_fix
-            .commits
-            .as_ref()
-            .map_or((&pair[0].subject.head, &pair[1].subject.head), |commits| {
-                (&commits.from, &commits.to)
-            });
+        // Taking back a fix for items that were then dismissed is no reversal.
+        let answers = &earlier_fix.response.answers;
+        if !answers.is_empty() && answers.iter().all(|answer| is_dismissed(&answer.item)) {
+            continue;
+        }
+        // A merge of the base holds other people's changes.
+        if before.subject.base != after.subject.base {
+            continue;
+        }
+        let (from, to) = match &earlier_fix.commits {
+            Some(commits) => (&commits.from, &commits.to),
+            None => (&before.subject.head, &after.subject.head),
+        };
         if let Some(earlier) = scope.fix(from, to).await?
             && let Some(file) = reversal::undone_file(&earlier, &later, is_ordered)
         {
             return Ok(Some(Reversal {
                 file: file.to_owned(),
-                round: pair[0].number,
+                round: before.number,
                 earlier_items: addressed(earlier_fix),
                 later_items: addressed(fix),
             }));

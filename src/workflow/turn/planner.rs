@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::context::{TaskContext, TaskResult};
 use super::judging;
 use super::reviewer::account_for_requirements;
+use crate::config::Settings;
 use crate::engine::plan::subject_of;
 use crate::engine::{
     Cause, Entry, FailedTurn, Fault, Finding, Fix, Raised, RecordId, Review, Role,
@@ -79,15 +80,7 @@ pub async fn write(task_context: TaskContext, planner: Seat) -> Result<TaskResul
         PlanBody::Structured(object) => ledger::plan::render(&object),
         PlanBody::Markdown(text) => text,
     };
-    let flaw = (plan.len() > plan_size_limit(task_context.settings()))
-        .then(|| {
-            format!(
-                "its plan has {} bytes, over a third of --prompt-budget",
-                plan.len()
-            )
-        })
-        .or_else(|| ledger::plan::is_blank(&plan).then(|| "its plan is empty".into()));
-    if let Some(flaw) = flaw {
+    if let Some(flaw) = flaw_of(&plan, task_context.settings()) {
         return Ok(TaskResult {
             turns: vec![request.key],
             ..task_context.failed(call, Fault::new(Cause::Malformed, flaw))
@@ -112,6 +105,20 @@ pub async fn write(task_context: TaskContext, planner: Seat) -> Result<TaskResul
         entry,
         vec![request.key],
     ))
+}
+
+/// Why the plan cannot be recorded, if it cannot.
+fn flaw_of(plan: &str, settings: &Settings) -> Option<String> {
+    if plan.len() > plan_size_limit(settings) {
+        return Some(format!(
+            "its plan has {} bytes, over a third of --prompt-budget",
+            plan.len()
+        ));
+    }
+    if ledger::plan::is_blank(plan) {
+        return Some("its plan is empty".into());
+    }
+    None
 }
 
 pub async fn review(task_context: TaskContext, seat: Seat) -> Result<TaskResult> {

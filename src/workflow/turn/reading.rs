@@ -14,9 +14,9 @@ use crate::prompt::ItemBrief;
 use crate::seat::Seat;
 use crate::text::{clip, count};
 
-/// Calls for one reviewer in one round.
+/// The most calls that one reviewer gets in one round.
 const MOST_PARTS: usize = 200;
-/// Written into the checkout when the prompt has room only for what is new.
+/// The whole change is written to this file in the checkout when the prompt has room only for what is new.
 pub const WHOLE_CHANGE_FILE: &str = ".agent-loop-change.diff";
 
 pub struct ReadingPlan {
@@ -30,9 +30,9 @@ pub struct ReadingPlan {
 enum Layout {
     /// The parts are the whole change.
     Whole,
-    /// One part with the whole change, after the diff since the reviewer's last look.
+    /// There is one part. It shows the diff since the reviewer's last review, and then the whole change.
     Both { last_look: Sha, news: String },
-    /// The parts are that diff, and the whole change is in a file.
+    /// The parts are the diff since the reviewer's last review, and the whole change is in a file.
     News { last_look: Sha, whole: String },
 }
 
@@ -58,7 +58,7 @@ impl ReadingPlan {
             settled: clip(&prompt::settled(&head_status), budget / 16),
             account: CoverageAccount::default(),
         };
-        // The checkout's path, the fences and the later-round headings come on top.
+        // The margin is for the checkout's path, the code fences and the headings of later rounds.
         let overhead = reading.prompt(task_context, 0, Path::new(""))?.len() + 1_000;
         let room = budget.saturating_sub(overhead);
         if room < 500 {
@@ -127,9 +127,10 @@ impl ReadingPlan {
         Ok(reading)
     }
 
-    /// Each item goes to the first part that shows its file, else to the first of all.
+    /// The items that this part's reader rules on. An item goes to the first part that shows its file, else to part
+    /// 0.
     pub fn items_of(&self, part: usize) -> Vec<ItemBrief> {
-        let home = |item: &ItemBrief| {
+        let part_of = |item: &ItemBrief| {
             item.file
                 .as_ref()
                 .and_then(|file| self.parts.iter().position(|part| part.files.contains(file)))
@@ -137,7 +138,7 @@ impl ReadingPlan {
         };
         self.items
             .iter()
-            .filter(|item| home(item) == part)
+            .filter(|item| part_of(item) == part)
             .cloned()
             .collect()
     }
@@ -163,6 +164,10 @@ impl ReadingPlan {
             .head_status()
             .round
             .and_then(|round| round.fix.as_ref());
+        let whole_change_file = match self.layout {
+            Layout::News { .. } => Some(file.as_path()),
+            Layout::Whole | Layout::Both { .. } => None,
+        };
         prompt::review(&prompt::Review {
             brief: task_context.brief(workdir, &items),
             block_on: task_context.policy.block_on,
@@ -191,7 +196,7 @@ impl ReadingPlan {
                     patch,
                 }),
             },
-            whole_change_file: self.whole_change_for_file().map(|_| file.as_path()),
+            whole_change_file,
             patch,
         })
     }

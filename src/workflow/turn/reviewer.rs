@@ -43,21 +43,16 @@ pub async fn review(
     let mut fingerprints = Vec::new();
     let mut summaries = Vec::new();
     let mut findings = Vec::new();
+    // The first failure, with the usage of all failed calls.
     let mut failure: Option<(Call, Fault)> = None;
     for (key, turn) in turns.into_iter().flatten() {
         let reply = match turn.outcome {
             Ok(reply) => reply,
             Err(fault) => {
-                failure
-                    .get_or_insert((
-                        Call {
-                            usage: Default::default(),
-                            ..turn.call.clone()
-                        },
-                        fault,
-                    ))
-                    .0
-                    .usage += turn.call.usage;
+                match &mut failure {
+                    Some((call, _)) => call.usage += turn.call.usage,
+                    None => failure = Some((turn.call, fault)),
+                }
                 continue;
             }
         };
@@ -66,10 +61,9 @@ pub async fn review(
         review.call.agent_id = turn.call.agent_id;
         review.complete &= !reply.says_incomplete;
         review.says_blocking |= reply.says_blocking;
-        reply
-            .rulings
-            .into_iter()
-            .for_each(|ruling| keep_stricter(&mut review.rulings, ruling));
+        for ruling in reply.rulings {
+            keep_stricter(&mut review.rulings, ruling);
+        }
         review.requirement_answers.extend(
             reply
                 .requirement_answers
@@ -77,12 +71,16 @@ pub async fn review(
         );
         review.unreviewed_files.extend(reply.unreviewed_files);
         for mut finding in reply.findings {
-            finding
-                .concern
-                .take_if(|_| task_context.context.plan.is_none());
-            findings.extend((!findings.contains(&finding)).then_some(finding));
+            if task_context.context.plan.is_none() {
+                finding.concern = None;
+            }
+            if !findings.contains(&finding) {
+                findings.push(finding);
+            }
         }
-        summaries.extend((!summaries.contains(&reply.summary)).then_some(reply.summary));
+        if !summaries.contains(&reply.summary) {
+            summaries.push(reply.summary);
+        }
         keys.push(key);
         fingerprints.push(turn.fingerprint);
     }
@@ -130,18 +128,19 @@ fn keep_stricter(rulings: &mut Vec<Ruling>, ruling: Ruling) {
     }
 }
 
-/// Keeps the strictest word on each requirement. One that is not met becomes a finding, unless it is one already.
+/// Keeps the strictest answer to each requirement. An unmet requirement becomes a finding, unless the review
+/// upholds an item for it.
 pub fn account_for_requirements(task_context: &TaskContext, review: &mut Review) {
     let stated = std::mem::take(&mut review.requirement_answers);
     for requirement in &task_context.context.requirements {
-        let of_it = stated.iter().filter(|account| account.id == requirement.id);
-        let strictest = of_it.max_by_key(|account| {
+        let answers = stated.iter().filter(|answer| answer.id == requirement.id);
+        let strictest = answers.max_by_key(|answer| {
             (
-                account.compliance == Compliance::Blocked,
-                account.compliance == Compliance::Addressed,
+                answer.compliance == Compliance::Blocked,
+                answer.compliance == Compliance::Addressed,
             )
         });
-        let Some(account) = strictest else { continue };
+        let Some(answer) = strictest else { continue };
         let title = format!(
             "Requirement {} is not met: {}",
             requirement.id.short(),
@@ -154,13 +153,13 @@ pub fn account_for_requirements(task_context: &TaskContext, review: &mut Review)
                     .item(&ruling.item)
                     .is_some_and(|item| item.finding().title == title)
         });
-        if account.compliance == Compliance::Blocked && !is_upheld {
+        if answer.compliance == Compliance::Blocked && !is_upheld {
             review.raised.findings.push(Finding::from_text(
                 Severity::High,
-                &format!("{title}\n{}", account.evidence),
+                &format!("{title}\n{}", answer.evidence),
             ));
         }
-        review.requirement_answers.push(account.clone());
+        review.requirement_answers.push(answer.clone());
     }
 }
 
@@ -179,7 +178,7 @@ async fn read_part(
     let slot = task_context.readers_checkout(seat).await?;
     let workdir = slot.checkout.path();
     if let Some(whole) = reading.whole_change_for_file() {
-        // The change could have put a link of that name there.
+        // The change could have put a symbolic link of that name there, which writing would follow.
         store::remove_file(&workdir.join(WHOLE_CHANGE_FILE))?;
         store::write(&workdir.join(WHOLE_CHANGE_FILE), whole)?;
     }
@@ -205,21 +204,21 @@ async fn read_part(
             .scope
             .change(&task_context.subject)
             .await?;
-        request.attachments.push((
-            "pr-diff.diff",
-            change
-                .files
-                .iter()
-                .map(|file| file.patch.as_str())
-                .collect(),
-        ));
+        let patch = change
+            .files
+            .iter()
+            .map(|file| file.patch.as_str())
+            .collect();
+        request.attachments.push(("pr-diff.diff", patch));
     }
     let turn = task_context
         .resources
         .turn_runner
         .ask::<ReviewReply>(seat, &request, workdir)
         .await?;
-    has_failed.set(has_failed.get() || turn.outcome.is_err());
+    if turn.outcome.is_err() {
+        has_failed.set(true);
+    }
     Ok(Some((request.key, turn)))
 }
 
@@ -287,29 +286,31 @@ pub async fn arbitrate(
         .state
         .item(&disputed)
         .is_some_and(Item::is_urgent);
-    Ok(
-        match turn
-            .outcome
-            .and_then(|reply| arbiters_choice(reply, disputed, is_urgent))
-        {
-            Ok((choice, reason)) => TaskResult::new(
+    let ruling = turn
+        .outcome
+        .and_then(|reply| arbiters_choice(reply, disputed, is_urgent));
+    Ok(match ruling {
+        Ok((choice, reason)) => {
+            let decision = Decision {
+                by: Decider::Arbiter(turn.call),
+                choice,
+                reason,
+            };
+            TaskResult::new(
                 RecordId::new(turn.fingerprint),
-                Entry::Decision(Decision {
-                    by: Decider::Arbiter(turn.call),
-                    choice,
-                    reason,
-                }),
+                Entry::Decision(decision),
                 vec![request.key],
-            ),
-            Err(fault) => TaskResult {
-                turns: vec![request.key],
-                ..task_context.failed(turn.call, fault)
-            },
+            )
+        }
+        Err(fault) => TaskResult {
+            turns: vec![request.key],
+            ..task_context.failed(turn.call, fault)
         },
-    )
+    })
 }
 
-/// The choice and its reason. A dismissal must be all that the reply says, or a person decides.
+/// The arbiter's choice and its reason. A reply that dismisses the item but also objects or skips files is no
+/// ruling, so a person decides.
 fn arbiters_choice(
     reply: ReviewReply,
     disputed: ItemId,
@@ -321,8 +322,9 @@ fn arbiters_choice(
             format!("it {problem} {disputed}. {}", clip(&reply.summary, 300)),
         )
     };
-    let Some(ruling) = reply.rulings.first().filter(|_| !reply.says_incomplete) else {
-        return Err(no_ruling("did not rule on"));
+    let ruling = match reply.rulings.first() {
+        Some(ruling) if !reply.says_incomplete => ruling,
+        _ => return Err(no_ruling("did not rule on")),
     };
     let reason = if ruling.note.is_empty() {
         reply.summary.clone()

@@ -20,7 +20,8 @@ pub struct Scripts {
     pub paths: BTreeMap<String, String>,
     /// Agents whose script is only in the change under review.
     refused: Vec<String>,
-    _base: Option<Slot>,
+    /// The checkout of the base that the scripts lie in, held for as long as they may be run.
+    base_checkout: Option<Slot>,
 }
 
 impl Scripts {
@@ -30,7 +31,7 @@ impl Scripts {
             settings: Settings::clone(&common.settings),
             paths: BTreeMap::new(),
             refused: Vec::new(),
-            _base: None,
+            base_checkout: None,
         };
         for (agent, own) in &mut scripts.settings.agents {
             let Some(position) = script_position(&own.command) else {
@@ -38,7 +39,7 @@ impl Scripts {
             };
             let path = own.command[position].trim_start_matches("./").to_owned();
             let root = if common.mirror.file(&common.base_tip, &path).await?.is_some() {
-                let slot = match scripts._base.take() {
+                let slot = match scripts.base_checkout.take() {
                     Some(slot) => slot,
                     None => {
                         Pool::for_scripts(common.mirror.home())
@@ -46,7 +47,12 @@ impl Scripts {
                             .await?
                     }
                 };
-                scripts._base.insert(slot).checkout.path().to_owned()
+                scripts
+                    .base_checkout
+                    .insert(slot)
+                    .checkout
+                    .path()
+                    .to_owned()
             } else if let Some(repository) = &common.repository
                 && session.target().trusts_untracked_files()
                 && repository.root().join(&path).is_file()
@@ -54,7 +60,7 @@ impl Scripts {
             {
                 repository.root().to_owned()
             } else {
-                // Under the mirror there is no such file, so nothing runs even if this seat is probed.
+                // The mirror has no such file, so nothing runs even if this seat is probed.
                 scripts.refused.push(agent.clone());
                 common.mirror.path().to_owned()
             };
@@ -75,16 +81,12 @@ impl Scripts {
                 hint,
             ));
         }
-        match self
-            .paths
-            .get(&seat.spec.agent)
-            .filter(|_| self.refused.contains(&seat.spec.agent))
-        {
-            Some(path) => Err(failure(
+        match self.paths.get(&seat.spec.agent) {
+            Some(path) if self.refused.contains(&seat.spec.agent) => Err(failure(
                 format!("{}'s script {path} is not on the base branch", seat.name),
                 "merge it first, or give its absolute path: a change may not bring its own reviewer",
             )),
-            None => Ok(()),
+            _ => Ok(()),
         }
     }
 }
@@ -101,23 +103,30 @@ pub fn script_position(command: &[String]) -> Option<usize> {
         command[*position].contains('/')
             || Path::new(&command[*position])
                 .extension()
-                .is_some_and(|it| it.as_encoded_bytes().iter().all(u8::is_ascii_alphabetic))
+                .is_some_and(|extension| {
+                    extension
+                        .as_encoded_bytes()
+                        .iter()
+                        .all(u8::is_ascii_alphabetic)
+                })
     };
     if command.first()?.contains('/') && is_relative(&0) {
         return Some(0);
     }
     let Some(start) = command.iter().position(|word| interpreter.is_match(word)) else {
-        return (1..command.len())
-            .filter(|_| launcher.is_match(&command[0]))
-            .filter(is_relative)
-            .find(is_path);
+        if !launcher.is_match(&command[0]) {
+            return None;
+        }
+        return (1..command.len()).filter(is_relative).find(is_path);
     };
     let mut words = command.iter().enumerate().skip(start + 1);
     while let Some((position, word)) = words.next() {
         match option_with_value(&command[start], word) {
             // What follows is code or a module's name.
             Some(('c' | 'e' | 'm', _)) => return None,
-            Some((_, "")) => drop(words.next()),
+            Some((_, "")) => {
+                words.next();
+            }
             _ if word.starts_with('-') => {}
             _ => return Some(position).filter(is_relative),
         }
@@ -125,7 +134,8 @@ pub fn script_position(command: &[String]) -> Option<usize> {
     None
 }
 
-/// Among the short options in one word, the one that takes a value, and the value if it is attached.
+/// Finds the short option in `word` that takes a value. Returns its letter, and the value if it is in the same
+/// word.
 fn option_with_value<'a>(interpreter: &str, word: &'a str) -> Option<(char, &'a str)> {
     let letters = word
         .strip_prefix('-')
@@ -167,7 +177,8 @@ fn runs_indirectly(command: &[String], path: &str) -> bool {
         code.split([';', '&', '|', '\n'])
             .filter_map(|part| shell_words::split(part).ok())
             .any(|words| {
-                script_position(&words).is_some_and(|it| words[it].trim_start_matches("./") == path)
+                script_position(&words)
+                    .is_some_and(|position| words[position].trim_start_matches("./") == path)
             })
     };
     command.iter().enumerate().any(|(position, word)| {

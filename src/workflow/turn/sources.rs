@@ -11,11 +11,12 @@ use crate::engine::judge::quote::Quote;
 use crate::engine::{Anchor, Finding};
 use crate::text::decode_file;
 
-/// Searches of the whole commit for one review. A quote that was not searched for is not unfounded.
+/// The most searches of the whole commit for one review. A quote that was not searched for does not count as
+/// unfounded.
 const MOST_SEARCHES: usize = 50;
 const MOST_FRAGMENTS: usize = 100;
 
-/// Each file is read once.
+/// Reads the head's files on demand, each at most once.
 pub struct Sources<'a> {
     task_context: &'a TaskContext,
     files: HashMap<String, Option<String>>,
@@ -91,7 +92,7 @@ impl<'a> Sources<'a> {
         Ok(meant.map_or(written, str::to_owned))
     }
 
-    /// For a quote that is neither in its file nor in the change.
+    /// Searches the whole commit for a quote that is neither in its file nor in the change.
     async fn search_commit(&mut self, finding: &mut Finding) -> Result<()> {
         let quote = finding.quote.clone().unwrap_or_default();
         let fragments = Quote(&quote).fragments();

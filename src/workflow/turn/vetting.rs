@@ -16,32 +16,31 @@ pub fn briefs_to_fix(task_context: &TaskContext) -> Vec<ItemBrief> {
     let items = items_to_fix(&task_context.head_status(), &task_context.opinions);
     let mut briefs = prompt::briefs(&items, task_context.settings().prompt_budget / 2);
     for brief in &mut briefs {
-        brief.text.extend(
-            task_context
-                .opinions
-                .get(&brief.id)
-                .map(|opinion| format!("\nA second opinion calls it {opinion}")),
-        );
+        if let Some(opinion) = task_context.opinions.get(&brief.id) {
+            brief.text += &format!("\nA second opinion calls it {opinion}");
+        }
     }
     briefs
 }
 
-/// What a prompt says of a fix that the gate turned away. Its edits are still in the checkout.
+/// What the coder's prompt says about its last fix, if the gate rejected that fix. The fix's edits are still in the
+/// checkout.
 pub fn last_rejection(task_context: &TaskContext) -> String {
     let rejection = task_context
         .head_status()
         .failures()
         .iter()
         .rfind(|turn| turn.fault.cause == Cause::Rejected);
-    let told = |turn: &FailedTurn| {
-        format!(
+    match rejection {
+        Some(turn) => format!(
             "\nYour last fix was not pushed:\n{}\n",
             fenced(&turn.fault.message, "text")
-        )
-    };
-    rejection.map(told).unwrap_or_default()
+        ),
+        None => String::new(),
+    }
 }
 
+/// Runs the coder's turn, then the gate on its fix. A fix that fails the gate becomes a failed turn.
 pub async fn vetted(
     task_context: TaskContext,
     phase: Phase,
@@ -49,13 +48,8 @@ pub async fn vetted(
 ) -> Result<TaskResult> {
     let emit = &task_context.resources.turn_runner.emit;
     let mirror = &task_context.resources.mirror;
-    emit(phase.say(&format!(
-        "fixing {}",
-        by_severity(&items_to_fix(
-            &task_context.head_status(),
-            &task_context.opinions
-        ))
-    )));
+    let items = items_to_fix(&task_context.head_status(), &task_context.opinions);
+    emit(phase.say(&format!("fixing {}", by_severity(&items))));
     let done = turn.await?;
     let Entry::Fix(Fix {
         commits: Some(commits),
@@ -96,7 +90,7 @@ pub async fn vetted(
                 call: response.call.clone(),
                 fault,
             });
-            // The same fix may pass on another day, and must then be a new record.
+            // The rejection gets an id of its own, since the same fix may pass later and must then be a new record.
             return Ok(TaskResult {
                 id: RecordId::of(&[done.id.as_str(), "rejected"]),
                 entry,

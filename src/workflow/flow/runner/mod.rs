@@ -1,4 +1,4 @@
-//! Keeps one flow moving: look, let the engine take its step, do what is then due.
+//! Keeps one flow moving: observes it, lets the engine take its step, and does what is then due.
 
 mod relay;
 mod round;
@@ -20,10 +20,10 @@ use crate::workflow::session::live_log::LiveLog;
 use crate::workflow::targets::ledger_of;
 use crate::{ledger, process};
 
-/// After a failure of our own, such as a full disk.
+/// The pause after a failure of our own, such as a full disk.
 const BETWEEN_TRIES: Duration = Duration::from_secs(5);
-/// A timer stands still while the machine sleeps, and a quota's clock does not.
-const LONGEST_NAP: Duration = Duration::from_secs(60);
+/// A timer stops while the machine sleeps, but a quota's reset time does not, so a long wait is taken in pieces.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 struct Runner {
     env: Rc<FlowEnv>,
@@ -32,7 +32,7 @@ struct Runner {
     listener: Listener,
     /// What the ledger calls the implementer.
     name: SeatName,
-    /// The kickoff is waiting for the end of a turn.
+    /// Set once the kickoff has found the implementer busy, and waits for that turn to end.
     has_seen_work: bool,
     watch: Watch,
     has_seen_transcript: bool,
@@ -43,13 +43,13 @@ pub(super) async fn run(env: Rc<FlowEnv>, stored: Rc<StoredFlow>) {
         let flow = stored.get();
         let result = match env.homes.conversation(&flow.implementer_path) {
             _ if flow.due() == Due::Nothing => Ok(()),
-            Some(conversation) => match Runner::new(env.clone(), stored.clone(), conversation)
-                .run()
-                .await
-            {
-                Ok(()) => continue,
-                failed => failed,
-            },
+            Some(conversation) => {
+                let mut runner = Runner::new(env.clone(), stored.clone(), conversation);
+                match runner.run().await {
+                    Ok(()) => continue,
+                    Err(error) => Err(error),
+                }
+            }
             None => {
                 let detail = format!(
                     "{} is not under this server's folders of {}.",
@@ -104,7 +104,7 @@ impl Runner {
     /// Returns when the flow is over.
     async fn run(&mut self) -> Result<()> {
         loop {
-            let facts = self.look()?;
+            let facts = self.observe()?;
             self.stored.update(|flow| flow.heed(&facts))?;
             match self.stored.get().due() {
                 Due::Kickoff => self.kick_off().await?,
@@ -116,7 +116,7 @@ impl Runner {
         }
     }
 
-    fn look(&mut self) -> Result<FlowFacts> {
+    fn observe(&mut self) -> Result<FlowFacts> {
         let log = LiveLog::of(self.stored.journal());
         let secrets = process::environment::secrets();
         let is_there = self
@@ -162,6 +162,7 @@ impl Runner {
         })
     }
 
+    /// How many decisions the flow's ledger holds.
     fn decisions(&self) -> Result<usize> {
         let history = ledger::file::read(&ledger_of(self.stored.journal()))?;
         Ok(history
@@ -171,18 +172,18 @@ impl Runner {
             .count())
     }
 
-    /// Until the transcript, the ledger or the flow changes, or a quota resets.
+    /// Waits until the transcript, the ledger or the flow changes, or a quota resets.
     async fn wait(&mut self) {
         let until_reset = self
             .stored
             .get()
             .resume_at
             .and_then(|time| time.duration_since(Timestamp::now()).try_into().ok());
-        let nap = until_reset.map(|left: Duration| left.min(LONGEST_NAP));
+        let timeout = until_reset.map(|left: Duration| left.min(LONGEST_WAIT));
         tokio::select! {
             _ = self.watch.changes() => {}
             () = self.stored.changed() => {}
-            () = tokio::time::sleep(nap.unwrap_or_default()), if nap.is_some() => {}
+            () = tokio::time::sleep(timeout.unwrap_or_default()), if timeout.is_some() => {}
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Speaks to the implementer, once for each thing that there is to say.
+//! Sends the kickoff and each review to the implementer's pane, each exactly once.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -19,10 +19,10 @@ use crate::workflow::session::Session;
 use crate::workflow::targets::{FlowRef, TargetName, implementer_of};
 use crate::{prompt, store};
 
-/// How long a running agent's screen may be something else than an input box.
-const PATIENCE: Duration = Duration::from_secs(2);
-/// A busy agent may go on to ask for an approval, of which its transcript says nothing.
-const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
+/// How long to wait for a running agent to show its input box.
+const INPUT_BOX_WAIT: Duration = Duration::from_secs(2);
+/// A busy agent's screen is polled, since its transcript does not show that it has stopped to ask for an approval.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 enum Delivery {
     Done,
@@ -31,7 +31,7 @@ enum Delivery {
 }
 
 impl Runner {
-    pub async fn kick_off(&mut self) -> Result<()> {
+    pub(super) async fn kick_off(&mut self) -> Result<()> {
         let flow = self.stored.get();
         let message = Message {
             tag: &format!("{}/start", flow.id),
@@ -39,21 +39,21 @@ impl Runner {
         };
         let sent = match self.env.locate(&self.conversation).await {
             _ if self.listener.so_far.has_heard(message.tag) => Ok(Kickoff::Sent),
-            PaneLocation::In(pane) => match post::send(&pane, &message, PATIENCE).await {
+            PaneLocation::In(pane) => match post::send(&pane, &message, INPUT_BOX_WAIT).await {
                 Ok(Ok(())) => Ok(Kickoff::Sent),
                 Ok(Err(Obstacle::Ended(_))) => Ok(Kickoff::Skipped),
-                // The approvals of its first turn are no reason to pause.
+                // A request for approval during the implementer's first turn is no reason to pause the flow.
                 Ok(Err(obstacle @ (Obstacle::Busy | Obstacle::Dialog(_))))
                     if obstacle == Obstacle::Busy || self.has_seen_work =>
                 {
                     self.has_seen_work = true;
-                    tokio::time::sleep(BETWEEN_LOOKS).await;
+                    tokio::time::sleep(POLL_INTERVAL).await;
                     return Ok(());
                 }
-                Ok(Err(obstacle)) => Err(in_the_way(&pane, &obstacle)),
+                Ok(Err(obstacle)) => Err(blocked_by(&pane, &obstacle)),
                 Err(error) => Err(undelivered(&error)),
             },
-            PaneLocation::Behind(pane) => Err(in_the_way(&pane, &Obstacle::OtherProgram)),
+            PaneLocation::Behind(pane) => Err(blocked_by(&pane, &Obstacle::OtherProgram)),
             PaneLocation::OutsideTmux(_) | PaneLocation::Nowhere => Ok(Kickoff::Skipped),
         };
         self.stored.update(|flow| match sent {
@@ -62,17 +62,17 @@ impl Runner {
         })
     }
 
-    /// `quota` is how the implementer's last turn ended, if so.
-    pub async fn relay(&mut self, quota: Option<Blocker>) -> Result<()> {
-        match self
+    /// `quota` is set if the implementer's last turn ended for lack of quota.
+    pub(super) async fn relay(&mut self, quota: Option<Blocker>) -> Result<()> {
+        let delivery = self
             .deliver(quota)
             .await
-            .unwrap_or_else(|error| Delivery::Refused(undelivered(&error)))
-        {
+            .unwrap_or_else(|error| Delivery::Refused(undelivered(&error)));
+        match delivery {
             Delivery::Done => self.stored.update(|flow| flow.end_relay(Timestamp::now())),
             Delivery::Refused(blocker) => self.stored.update(|flow| flow.hold_up(blocker)),
             Delivery::Later => {
-                tokio::time::sleep(BETWEEN_LOOKS).await;
+                tokio::time::sleep(POLL_INTERVAL).await;
                 Ok(())
             }
         }
@@ -83,10 +83,11 @@ impl Runner {
         let round = flow.rounds.last().context("the flow has no round")?;
         let tag = format!("{}/{}.{}", flow.id, round.n, round.attempt);
         if round.relay_started_at.is_some() && self.listener.so_far.has_heard(&tag) {
-            return self.compare_tree(&flow).await.map(|()| Delivery::Done);
+            self.compare_tree(&flow).await?;
+            return Ok(Delivery::Done);
         }
-        if let Some(quota) =
-            quota.filter(|quota| quota.resume_at.is_some_and(|time| time > Timestamp::now()))
+        if let Some(quota) = quota
+            && quota.resume_at.is_some_and(|time| time > Timestamp::now())
         {
             return Ok(Delivery::Refused(quota));
         }
@@ -99,9 +100,10 @@ impl Runner {
                 "The review waits for the turn in the tmux window {} to end.",
                 pane.name.window_name
             );
-            let is_due = |flow: &Flow| flow.due() == Due::Relay;
             self.stored.update(|flow| {
-                is_due(flow).then(|| flow.note(Some(Blocker::new(Reason::ImplementerBusy, detail))))
+                if flow.due() == Due::Relay {
+                    flow.note(Some(Blocker::new(Reason::ImplementerBusy, detail)));
+                }
             })?;
             return Ok(Delivery::Later);
         }
@@ -109,33 +111,31 @@ impl Runner {
         self.stored
             .update(|flow| flow.begin_relay(self.listener.position(), Timestamp::now()))?;
 
-        let n = flow.rounds.len();
-        let review = std::fs::read_to_string(self.artifact(n, "review"))
+        let number = flow.rounds.len();
+        let review = std::fs::read_to_string(self.artifact(number, "review"))
             .context("cannot read the round's review")?;
         let message = Message {
             tag: &tag,
-            text: &prompt::flow::relay(&self.stored.get().rounds[n - 1], &review)?,
+            text: &prompt::flow::relay(&self.stored.get().rounds[number - 1], &review)?,
         };
-        let by_hand = self.artifact(n, "relay");
+        let by_hand = self.artifact(number, "relay");
         store::write(&by_hand, message.whole())?;
-        let (pane, patience) = match location {
+        let (pane, wait) = match location {
             PaneLocation::Behind(pane) => {
-                return Ok(Delivery::Refused(in_the_way(
+                return Ok(Delivery::Refused(blocked_by(
                     &pane,
                     &Obstacle::OtherProgram,
                 )));
             }
-            PaneLocation::In(pane) => (pane, PATIENCE),
+            PaneLocation::In(pane) => (pane, INPUT_BOX_WAIT),
             PaneLocation::Nowhere => {
-                let casting = implementer_of(&flow);
+                let role = implementer_of(&flow);
                 let session = PaneSession::Resumed(&self.conversation);
-                (
-                    self.env
-                        .open_pane(&casting, &flow.cwd, session, Vec::new(), None)
-                        .await?
-                        .0,
-                    STARTUP,
-                )
+                let (pane, _) = self
+                    .env
+                    .open_pane(&role, &flow.cwd, session, Vec::new(), None)
+                    .await?;
+                (pane, STARTUP)
             }
             PaneLocation::OutsideTmux(pid) => {
                 let detail = format!(
@@ -146,19 +146,22 @@ impl Runner {
             }
         };
         // Waiting for a new pane takes long enough for a person to pause or close the flow.
-        let obstacle = post::obstacle(&pane, patience).await?;
+        let obstacle = post::obstacle(&pane, wait).await?;
+        if self.stored.get().due() != flow.due() {
+            return Ok(Delivery::Later);
+        }
         let sent = match obstacle {
-            _ if self.stored.get().due() != flow.due() => return Ok(Delivery::Later),
             Some(obstacle) => Err(obstacle),
             None => post::send(&pane, &message, Duration::ZERO).await?,
         };
         Ok(match sent {
             Ok(()) => Delivery::Done,
             Err(Obstacle::Busy) => Delivery::Later,
-            Err(obstacle) => Delivery::Refused(in_the_way(&pane, &obstacle)),
+            Err(obstacle) => Delivery::Refused(blocked_by(&pane, &obstacle)),
         })
     }
 
+    /// Notes whether the working tree is still the reviewed one. A round that requests changes does not need to know.
     async fn compare_tree(&self, flow: &Flow) -> Result<()> {
         let Some(round) = flow
             .rounds
@@ -182,7 +185,7 @@ impl Runner {
     }
 }
 
-fn in_the_way(pane: &Pane, obstacle: &Obstacle) -> Blocker {
+fn blocked_by(pane: &Pane, obstacle: &Obstacle) -> Blocker {
     let detail = format!(
         "The implementer's tmux window {} {obstacle}. See to that, then resume.",
         pane.name.window_name

@@ -30,16 +30,16 @@ use crate::{prompt, store};
 
 /// How long a cancelled review has to end by itself, before all that it started is killed.
 const GRACE: Duration = Duration::from_secs(3);
-/// A `decide` holds the run for a moment.
+/// `decide` holds the run's lock for a moment, so a round tries this often to take the lock.
 const LOCK_TRIES: usize = 100;
 
-/// Whether this try is still the one that the flow wants.
+/// Whether the flow still waits for this attempt at the round.
 fn is_wanted(flow: &Flow, turn: Option<(u32, u32)>) -> bool {
     flow.turn() == turn && matches!(flow.phase(), Phase::Spawning | Phase::Reviewing)
 }
 
 impl Runner {
-    pub async fn review(&self) -> Result<()> {
+    pub(super) async fn review(&self) -> Result<()> {
         let stored = &self.stored;
         let read_to = self.listener.position();
         if stored.get().phase() == Phase::Spawning {
@@ -67,17 +67,20 @@ impl Runner {
         });
         let decisions = self.decisions().unwrap_or_default();
         stored.update(|flow| {
-            if let Some(n) = is_wanted(flow, turn).then_some(flow.rounds.len()) {
-                let findings = matches!(conclusion, Conclusion::Reached { .. })
-                    .then(|| self.artifact(n, "review"));
-                flow.rounds[n - 1].findings_path = findings;
-                flow.bookmarks.decisions = decisions;
-                flow.conclude(conclusion, Timestamp::now());
+            if !is_wanted(flow, turn) {
+                return;
             }
+            let number = flow.rounds.len();
+            flow.rounds[number - 1].findings_path = match conclusion {
+                Conclusion::Reached { .. } => Some(self.artifact(number, "review")),
+                _ => None,
+            };
+            flow.bookmarks.decisions = decisions;
+            flow.conclude(conclusion, Timestamp::now());
         })
     }
 
-    pub fn artifact(&self, round: usize, kind: &str) -> std::path::PathBuf {
+    pub(super) fn artifact(&self, round: usize, kind: &str) -> std::path::PathBuf {
         self.stored
             .journal()
             .dir()
@@ -99,7 +102,7 @@ impl Runner {
             id: flow.id.clone(),
             snapshot: round.snapshot.clone(),
         });
-        let session = open_patiently(env, &target).await?;
+        let session = open_when_unlocked(env, &target).await?;
         let commands = Commands::all(&session.common().loop_command);
         let default_rounds = target.default_rounds();
         let options = RunOptions {
@@ -116,26 +119,25 @@ impl Runner {
         }
         let snapshot = run.session().head().clone();
         let read_to = self.listener.position();
-        self.stored.update(|live| match live.phase() {
-            _ if !is_wanted(live, flow.turn()) => {}
-            Phase::Spawning => live.review(snapshot, read_to),
-            // The mirror may have been cleaned of the first one.
-            _ => live
-                .rounds
-                .last_mut()
-                .into_iter()
-                .for_each(|round| round.snapshot = Some(snapshot.clone())),
+        self.stored.update(|live| {
+            if !is_wanted(live, flow.turn()) {
+                return;
+            }
+            if live.phase() == Phase::Spawning {
+                live.review(snapshot, read_to);
+            } else if let Some(round) = live.rounds.last_mut() {
+                // `clean` may have removed the round's first snapshot from the mirror, so that a new one was taken.
+                round.snapshot = Some(snapshot);
+            }
         })?;
 
         let ending = run.drive().await?;
         let outcome = run.finish(&ending).await;
         let head_status = run.head_status();
-        let words = outcome
-            .hint
-            .iter()
-            .fold(outcome.message.clone(), |message, hint| {
-                format!("{message} ({hint})")
-            });
+        let words = match &outcome.hint {
+            Some(hint) => format!("{} ({hint})", outcome.message),
+            None => outcome.message.clone(),
+        };
         let conclusion = match &ending {
             Ending::Stop(stop) => Conclusion::of(stop, &head_status, words),
             _ => Conclusion::Failed(Blocker::new(Reason::Unavailable, words)),
@@ -160,7 +162,7 @@ impl Runner {
         let from = last.subject.head.clone();
         let to = run.session().head().clone();
         let so_far = &self.listener.so_far;
-        let place = flow.bookmarks.answers_from;
+        let answers_from = flow.bookmarks.answers_from;
         let secrets = run.session().secrets();
         let head_status = run.head_status();
         let relayed: Vec<ItemId> = head_status
@@ -169,13 +171,17 @@ impl Runner {
             .map(|item| item.id.clone())
             .collect();
         let said: Vec<String> = so_far
-            .answers(place)
+            .answers(answers_from)
             .map(|text| secrets.scrub(text))
             .collect();
-        let usage = if self.listener.position() > place {
-            so_far.spent(place)
+        let usage = if self.listener.position() > answers_from {
+            so_far.spent(answers_from)
         } else {
             Default::default()
+        };
+        let summary = match &round.ready_note {
+            Some(note) if !round.is_steered => note.clone(),
+            _ => String::new(),
         };
         let response = Response {
             call: Call {
@@ -184,11 +190,7 @@ impl Runner {
                 usage,
                 agent_id: None,
             },
-            summary: round
-                .ready_note
-                .clone()
-                .filter(|_| !round.is_steered)
-                .unwrap_or_default(),
+            summary,
             answers: pane::answers(said.iter().map(String::as_str), &relayed),
             requirement_answers: Vec::new(),
         };
@@ -212,16 +214,11 @@ impl Runner {
         }
         if is_stall {
             let fault = Fault::new(Cause::NoProgress, clip(&response.summary, 500));
-            return run
-                .record(TaskResult::new(
-                    id,
-                    Entry::FailedTurn(FailedTurn {
-                        call: response.call,
-                        fault,
-                    }),
-                    Vec::new(),
-                ))
-                .await;
+            let entry = Entry::FailedTurn(FailedTurn {
+                call: response.call,
+                fault,
+            });
+            return run.record(TaskResult::new(id, entry, Vec::new())).await;
         }
         let mut fix = Fix {
             response,
@@ -239,7 +236,7 @@ impl Runner {
     }
 }
 
-async fn open_patiently(env: CommandEnv, target: &TargetName) -> Result<Session> {
+async fn open_when_unlocked(env: CommandEnv, target: &TargetName) -> Result<Session> {
     for _ in 0..LOCK_TRIES {
         match Session::open(env.clone(), target, Intent::Write).await {
             Err(error) if explain(&error).kind == FailureKind::Locked => {
@@ -251,26 +248,35 @@ async fn open_patiently(env: CommandEnv, target: &TargetName) -> Result<Session>
     Session::open(env, target, Intent::Write).await
 }
 
-/// Notes in the flow where its reviewer sits, and what it waits for.
+/// Returns an event sink that saves in the flow where its reviewer runs, and what question the reviewer is waiting
+/// on.
 fn observer(stored: Rc<StoredFlow>, turn: Option<(u32, u32)>) -> Rc<dyn Fn(Event)> {
     Rc::new(move |event| {
         if !matches!(event, Event::Seated(Role::Reviewer, _) | Event::Asking(_)) {
             return;
         }
-        let _ =
-            stored.update(
-                |flow| match (is_wanted(flow, turn), event, flow.rounds.last_mut()) {
-                    (true, Event::Seated(_, seating), Some(round)) => {
-                        round.reviewer_pid = seating.pid;
-                        round.session_id = seating.session;
-                        round.reviewer_path = seating.transcript;
-                        round.reviewer_pane = seating.pane;
-                    }
-                    (true, Event::Asking(question), _) => {
-                        flow.note(question.map(|text| Blocker::new(Reason::ReviewerAsks, text)))
-                    }
-                    _ => {}
-                },
-            );
+        // These notes decide nothing, so a failure to save them is ignored.
+        let _ = stored.update(|flow| {
+            if is_wanted(flow, turn) {
+                note_event(flow, event);
+            }
+        });
     })
+}
+
+fn note_event(flow: &mut Flow, event: Event) {
+    match event {
+        Event::Seated(_, seating) => {
+            if let Some(round) = flow.rounds.last_mut() {
+                round.reviewer_pid = seating.pid;
+                round.session_id = seating.session;
+                round.reviewer_path = seating.transcript;
+                round.reviewer_pane = seating.pane;
+            }
+        }
+        Event::Asking(question) => {
+            flow.note(question.map(|text| Blocker::new(Reason::ReviewerAsks, text)));
+        }
+        _ => {}
+    }
 }
