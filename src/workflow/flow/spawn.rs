@@ -20,7 +20,7 @@ use crate::seat::pane::post::Obstacle;
 use crate::seat::pane::{Engine, Session, post};
 use crate::store;
 
-/// How long codex may then take to write its transcript.
+/// How long an agent may take to write its transcript, once it shows its input box.
 const FIRST_WRITE: Duration = Duration::from_secs(10);
 /// tmux takes a command of 16 kB at most.
 const LONGEST_ARGUMENT: usize = 8_000;

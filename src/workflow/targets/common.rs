@@ -68,7 +68,7 @@ pub struct TaskSpec {
 
 /// Where the target stands now.
 pub struct Observation {
-    /// `None` for a plan, which is in the ledger.
+    /// `None` if the subject is a plan, since a plan is read from the ledger.
     pub range: Option<Range>,
     pub history: History,
     pub task_spec: TaskSpec,
@@ -79,11 +79,11 @@ pub struct Range {
     pub merge_base: Sha,
 }
 
-/// How a fix fared on its way to the branch.
+/// The result of putting a fix on the branch.
 pub enum Delivery {
     /// The branch is now at this head, which holds the fix.
     Landed(Sha),
-    /// The branch has gone elsewhere.
+    /// The fix no longer fits the branch, for this reason.
     Overtaken(String),
     /// The user's own edits are in the way, for now.
     Blocked(String),

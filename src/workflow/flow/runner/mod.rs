@@ -11,9 +11,11 @@ use jiff::Timestamp;
 
 use super::flow_env::FlowEnv;
 use super::stored::StoredFlow;
+use crate::config::SeatSpec;
 use crate::engine::flow::{Blocker, Due, FlowFacts, Phase, Reason};
 use crate::engine::{Cause, Entry, Event, SeatName};
-use crate::seat::pane::{Conversation, Listener};
+use crate::seat::pane::{Conversation, Engine, Listener};
+use crate::seat::seat_names;
 use crate::store::Watch;
 use crate::workflow::explain;
 use crate::workflow::session::live_log::LiveLog;
@@ -41,36 +43,35 @@ struct Runner {
 pub(super) async fn run(env: Rc<FlowEnv>, stored: Rc<StoredFlow>) {
     loop {
         let flow = stored.get();
+        if flow.due() == Due::Nothing {
+            stored.changed().await;
+            continue;
+        }
         let result = match env.homes.conversation(&flow.implementer_path) {
-            _ if flow.due() == Due::Nothing => Ok(()),
             Some(conversation) => {
                 let mut runner = Runner::new(env.clone(), stored.clone(), conversation);
-                match runner.run().await {
-                    Ok(()) => continue,
-                    Err(error) => Err(error),
-                }
+                runner.run().await
             }
-            None => {
-                let detail = format!(
-                    "{} is not under this server's folders of {}.",
-                    flow.implementer_path.display(),
-                    crate::seat::pane::Engine::choices()
-                );
-                stored.update(|flow| flow.hold_up(Blocker::new(Reason::NoTranscript, detail)))
-            }
+            None => wait_without_transcript(&stored).await,
         };
-        match result {
-            Ok(()) => stored.changed().await,
-            Err(error) => {
-                (env.emit)(Event::Note(format!(
-                    "flow {}: {}",
-                    flow.id,
-                    explain(&error).message
-                )));
-                tokio::time::sleep(BETWEEN_TRIES).await;
-            }
+        if let Err(error) = result {
+            let message = explain(&error).message;
+            (env.emit)(Event::Note(format!("flow {}: {message}", flow.id)));
+            tokio::time::sleep(BETWEEN_TRIES).await;
         }
     }
+}
+
+/// Holds up a flow whose transcript this server cannot read, and waits for the flow to change.
+async fn wait_without_transcript(stored: &StoredFlow) -> Result<()> {
+    let detail = format!(
+        "{} is not under this server's folders of {}.",
+        stored.get().implementer_path.display(),
+        Engine::choices()
+    );
+    stored.update(|flow| flow.hold_up(Blocker::new(Reason::NoTranscript, detail)))?;
+    stored.changed().await;
+    Ok(())
 }
 
 impl Runner {
@@ -86,9 +87,8 @@ impl Runner {
         );
         // What was said before a restart is in the live log already.
         let has_seen_transcript = listener.catch_up(|_| {}).is_ok() || bookmarks.markers_from > 0;
-        let name =
-            crate::seat::seat_names(&[crate::config::SeatSpec::agent(conversation.engine.name())])
-                .swap_remove(0);
+        let spec = SeatSpec::agent(conversation.engine.name());
+        let name = seat_names(&[spec]).swap_remove(0);
         Self {
             env,
             stored,
