@@ -1,12 +1,10 @@
 //! What to say when a pull request's checks stand in the way, and the ways past them.
 
-use super::{CiView, Commands, Outcome, StopReason};
+use super::ending::Advice;
+use super::{CiView, Commands, Outcome};
 use crate::engine::ci::{CiJob, CiRules, CiStatus, CiVerdict, JobKind, MANAGED_STATUS};
 use crate::engine::{FailedTurn, HeadStatus};
 use crate::text::{clip, list, one_line};
-
-/// The reason, the message and the next command.
-type Words = (StopReason, String, String);
 
 const MOST_NAMED: usize = 10;
 
@@ -80,7 +78,7 @@ pub(super) fn pending(
     names: &[String],
     head_status: &HeadStatus<'_>,
     commands: &Commands,
-) -> Words {
+) -> Advice {
     let head = head_status.subject_name();
     let message = if names.is_empty() {
         format!("The reviewers are content, but no check has appeared on {head}.")
@@ -91,31 +89,31 @@ pub(super) fn pending(
             named(names)
         )
     };
-    (StopReason::CiPending, message, commands.again.clone())
+    Advice::new(message, commands.again.clone())
 }
 
 pub(super) fn not_run(
     names: &[String],
     head_status: &HeadStatus<'_>,
     commands: &Commands,
-) -> Words {
+) -> Advice {
     let message = format!(
         "The reviewers are content, but CI has not run on {}. Skipped, or expected from the base or an earlier head and not there: {}.{}",
         head_status.subject_name(),
         named(names),
         way_past(names, head_status, commands)
     );
-    (StopReason::CiPending, message, commands.again.clone())
+    Advice::new(message, commands.again.clone())
 }
 
-pub(super) fn stalled(jobs: &[CiJob], head_status: &HeadStatus<'_>, commands: &Commands) -> Words {
+pub(super) fn stalled(jobs: &[CiJob], head_status: &HeadStatus<'_>, commands: &Commands) -> Advice {
     let message = format!(
         "CI has stalled on {}, which is no fault of the code. Rerun or approve this on GitHub, then go on:{}{}",
         head_status.subject_name(),
         runs(jobs),
         way_past(&names_of(jobs), head_status, commands)
     );
-    (StopReason::CiStalled, message, commands.again.clone())
+    Advice::new(message, commands.again.clone())
 }
 
 pub(super) fn failed(
@@ -123,18 +121,14 @@ pub(super) fn failed(
     on_base: bool,
     head_status: &HeadStatus<'_>,
     commands: &Commands,
-) -> Words {
+) -> Advice {
     let (head, names) = (head_status.subject_name(), names_of(jobs));
     if jobs.iter().all(|job| head_status.has_dismissed(job)) {
         let message = format!(
             "CI fails on {head}:{}\n--dismiss keeps a failure from the coder, and only --ignore-check gets past it.",
             runs(jobs)
         );
-        return (
-            StopReason::GateFailed,
-            message,
-            format!("{} {}", commands.whole, ignoring(&names)),
-        );
+        return Advice::new(message, format!("{} {}", commands.whole, ignoring(&names)));
     }
     let too = if on_base {
         " and on its base, so it is not the coder's to fix"
@@ -146,7 +140,7 @@ pub(super) fn failed(
         runs(jobs),
         way_past(&names, head_status, commands)
     );
-    (StopReason::GateFailed, message, commands.whole.clone())
+    Advice::new(message, commands.whole.clone())
 }
 
 pub(super) fn is_all_that_is_open(head_status: &HeadStatus<'_>) -> bool {
@@ -159,7 +153,7 @@ pub(super) fn unfixed(
     turn: &FailedTurn,
     head_status: &HeadStatus<'_>,
     commands: &Commands,
-) -> Words {
+) -> Advice {
     let open = head_status.open_items();
     let names: Vec<String> = open
         .iter()
@@ -180,7 +174,7 @@ pub(super) fn unfixed(
         way_past(&names, head_status, commands),
         uphold.unwrap_or_default()
     );
-    (StopReason::NoProgress, message, commands.again.clone())
+    Advice::new(message, commands.again.clone())
 }
 
 impl Outcome {

@@ -1,11 +1,13 @@
 //! Why a run ended, in words, and what to type next.
 
+use crate::engine::StopReason;
+use crate::engine::{FailedTurn, Question, Reversal};
 use serde::{Deserialize, Serialize};
 
 use super::{approval, ci};
 use crate::engine::bots::Halt;
 use crate::engine::{Cause, Choice, HeadStatus, ItemId, SeatName, Sha, Stop, SubjectKind};
-use crate::error::{Failure, FailureKind};
+use crate::error::Failure;
 use crate::text::{clip, count, list, one_line};
 
 #[derive(Debug, Clone)]
@@ -21,78 +23,6 @@ pub enum Ending {
     Interrupted,
     /// Work was done before this went wrong, and is worth showing.
     Failed(Failure),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum StopReason {
-    Approved,
-    Merged,
-    Done,
-    Quota,
-    RoundLimit,
-    ReviewOnly,
-    NoProgress,
-    NotConverging,
-    GateFailed,
-    Budget,
-    Dispute,
-    Reversal,
-    Confirmation,
-    Clarification,
-    Host,
-    ChangesRequested,
-    Unavailable,
-    CiPending,
-    CiStalled,
-    Locked,
-    Interrupted,
-}
-
-impl StopReason {
-    pub fn exit_code(self) -> u8 {
-        match self {
-            Self::Approved | Self::Merged | Self::Done => 0,
-            Self::Quota => 3,
-            Self::RoundLimit
-            | Self::ReviewOnly
-            | Self::NoProgress
-            | Self::NotConverging
-            | Self::GateFailed
-            | Self::Budget => 4,
-            Self::Dispute
-            | Self::Reversal
-            | Self::Confirmation
-            | Self::Clarification
-            | Self::Host
-            | Self::ChangesRequested => 5,
-            Self::Unavailable | Self::CiPending | Self::CiStalled | Self::Locked => 6,
-            Self::Interrupted => 130,
-        }
-    }
-
-    /// Running again would not get past it.
-    pub fn needs_a_person(self) -> bool {
-        matches!(self.exit_code(), 4 | 5) && self != Self::ReviewOnly
-    }
-
-    /// `None` for a plain error.
-    pub fn of_failure(kind: FailureKind) -> Option<Self> {
-        match kind {
-            FailureKind::Error | FailureKind::Usage | FailureKind::Missing => None,
-            FailureKind::Budget => Some(Self::Budget),
-            FailureKind::Locked => Some(Self::Locked),
-            FailureKind::Unavailable => Some(Self::Unavailable),
-            FailureKind::RateLimited(_) => Some(Self::Quota),
-        }
-    }
-
-    pub fn word(self) -> String {
-        serde_json::json!(self)
-            .as_str()
-            .unwrap_or_default()
-            .to_owned()
-    }
 }
 
 /// Command lines for one target.
@@ -131,6 +61,24 @@ pub(super) struct Explanation {
     pub message: String,
     pub next_command: Option<String>,
 }
+
+/// What to tell the user about a stop.
+pub(super) struct Advice {
+    pub message: String,
+    pub next_command: Option<String>,
+}
+
+impl Advice {
+    pub fn new(message: impl Into<String>, next_command: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            next_command: Some(next_command.into()),
+        }
+    }
+}
+
+const OR_DISMISS: &str =
+    "\nUphold an item to have it fixed, or dismiss it with --dismiss ITEM --reason TEXT.";
 
 pub(super) const INTERRUPTED: &str = "Interrupted. Nothing that was finished is lost.";
 
@@ -174,342 +122,344 @@ impl Ending {
 }
 
 fn explain_stop(stop: &Stop, head_status: &HeadStatus<'_>, commands: &Commands) -> Explanation {
-    let Commands {
-        again,
-        fix,
-        whole,
-        decide,
-        onward,
-    } = commands;
-    let is_plan = head_status.policy.subject_kind == SubjectKind::Plan;
-    let confirm = format!(
-        "{decide} --confirm-{}",
-        if is_plan { "plan" } else { "final" }
-    );
-    let (head, open_items) = (head_status.subject_name(), head_status.open_items());
-    let open = format!("{} open", count(open_items.len(), "item"));
-    let extend = format!("{decide} --extend {}", head_status.extension_needed());
-    let uphold = |item: Option<&ItemId>| {
-        item.map_or_else(|| again.clone(), |item| format!("{decide} --uphold {item}"))
+    let reason = stop.reason(head_status);
+    let writer = StopWriter {
+        head_status,
+        commands,
     };
-    let or_dismiss =
-        "\nUphold an item to have it fixed, or dismiss it with --dismiss ITEM --reason TEXT.";
-    let (reason, mut message, next_command) = match stop {
-        Stop::Approved(approval) => {
-            return Explanation {
-                reason: Some(StopReason::Approved),
+    let Advice {
+        mut message,
+        next_command,
+    } = writer.advice(stop);
+    let may_take_as_it_is = head_status.policy.confirms && stop.ends_the_loop();
+    if may_take_as_it_is && reason != Some(StopReason::Confirmation) {
+        message += &format!("\nTo take it as it is: {}", writer.confirm_command());
+    }
+    Explanation {
+        reason,
+        message,
+        next_command,
+    }
+}
+
+struct StopWriter<'a> {
+    head_status: &'a HeadStatus<'a>,
+    commands: &'a Commands,
+}
+
+impl StopWriter<'_> {
+    fn advice(&self, stop: &Stop) -> Advice {
+        let Self {
+            head_status,
+            commands,
+        } = *self;
+        let again = &commands.again;
+        let head = head_status.subject_name();
+        let open = self.open_count();
+        match stop {
+            Stop::Approved(approval) => Advice {
                 message: approval::approved(approval, head_status),
-                next_command: onward.clone(),
-            };
+                next_command: commands.onward.clone(),
+            },
+            Stop::Unconfirmed(approval) => {
+                let message = format!(
+                    "{} It is for you to confirm it, or to send it back with --revise NOTE.",
+                    approval::approved(approval, head_status)
+                );
+                Advice::new(message, self.confirm_command())
+            }
+            Stop::Done => self.done(),
+            Stop::Clarification => self.clarification(),
+            Stop::Host(seats) => Advice::new(format!("Waiting for {}.", list(seats)), again),
+            Stop::ReviewOnly => self.review_only(),
+            Stop::RoundLimit(limit) => {
+                let limit = count(*limit as usize, "round");
+                let message = format!("Not approved: the limit of {limit} is reached with {open}.");
+                Advice::new(message, self.extend_command())
+            }
+            Stop::NoProgress(turn) => self.no_progress(turn),
+            Stop::NotConverging => {
+                let message = format!(
+                    "Not converging: three rounds running brought new blockers, leaving {open}. Consider a smaller change."
+                );
+                Advice::new(message, self.extend_command())
+            }
+            Stop::GateFailed => self.gate_failed(),
+            Stop::Dispute(items) => {
+                let message = format!(
+                    "The coder disputes {}, and the review upholds it.{OR_DISMISS}",
+                    list(items)
+                );
+                Advice::new(message, self.uphold_command(items.first()))
+            }
+            Stop::Reversal(reversal) => self.reversal(reversal),
+            Stop::Unavailable(seats) => {
+                let causes: Vec<String> = seats
+                    .iter()
+                    .map(|seat| self.why_unavailable(seat))
+                    .collect();
+                Advice::new(format!("Could not finish. {}", causes.join(" ")), again)
+            }
+            Stop::Quota(resume_at) => Advice::new(out_of_quota(*resume_at), again),
+            Stop::Budget(spent) => Advice::new(
+                format!("The budget is spent: {spent}. Raise it to go on."),
+                again,
+            ),
+            Stop::NeedsTrust => {
+                let message = format!(
+                    "{head} comes from a fork, so it was only read. Fixing or testing it runs its code on this machine."
+                );
+                Advice::new(
+                    message,
+                    format!("{again} --trust-fork={}", head_status.subject.head),
+                )
+            }
+            Stop::Merged => Advice {
+                message: approval::merged(head_status),
+                next_command: None,
+            },
+            Stop::ChangesRequested(requests) => {
+                Advice::new(approval::changes_requested(requests, head_status), again)
+            }
+            Stop::Unmerged(reason) => Advice::new(
+                format!("{head} is approved, and is not merged: {reason}."),
+                again,
+            ),
+            Stop::CiPending(names) => ci::pending(names, head_status, commands),
+            Stop::CiNotRun(names) => ci::not_run(names, head_status, commands),
+            Stop::CiStalled(jobs) => ci::stalled(jobs, head_status, commands),
+            Stop::CiFailed { jobs, on_base } => ci::failed(jobs, *on_base, head_status, commands),
+            Stop::Bots(halt) => self.bots(halt),
+            Stop::Damaged => {
+                let places = head_status
+                    .state
+                    .damage
+                    .iter()
+                    .map(|damage| format!("{} ({})", damage.place, damage.problem));
+                Advice::new(
+                    format!("The ledger is damaged at {}.", list(places)),
+                    commands.skip_damage(),
+                )
+            }
         }
-        Stop::Unconfirmed(approval) => {
-            let message = format!(
-                "{} It is for you to confirm it, or to send it back with --revise NOTE.",
-                approval::approved(approval, head_status)
-            );
-            (StopReason::Confirmation, message, confirm.clone())
-        }
-        Stop::Done => {
-            let confirmation = head_status.state.confirmation.as_ref();
-            let mut message = confirmation
-                .map(|it| format!("{} {}.", it.by, it.choice))
-                .unwrap_or_default();
-            if let Some(Choice::Confirm {
+    }
+
+    fn done(&self) -> Advice {
+        let mut message = String::new();
+        if let Some(confirmation) = &self.head_status.state.confirmation {
+            message = format!("{} {}.", confirmation.by, confirmation.choice);
+            if let Choice::Confirm {
                 head: confirmed, ..
-            }) = confirmation.map(|it| &it.choice)
-                && *confirmed != head_status.subject.head
+            } = &confirmation.choice
+                && *confirmed != self.head_status.subject.head
             {
+                let head = self.head_status.subject_name();
                 message += &format!(
                     " The head has since moved to {head}, which this work does not cover."
                 );
             }
-            let next_command = if is_plan {
-                Some(again.clone())
-            } else {
-                onward.clone()
-            };
-            return Explanation {
-                reason: Some(StopReason::Done),
-                message,
-                next_command,
-            };
         }
-        Stop::Clarification => {
-            let question = head_status
-                .state
-                .open_question()
-                .map(|it| format!("{} asks: {}", it.call.seat, clip(it.text.trim(), 4_000)));
-            let question = question.unwrap_or_default();
-            match head_status.policy.confirms {
-                true => (
-                    StopReason::Clarification,
-                    question,
-                    format!("{decide} --answer TEXT"),
-                ),
-                false => (
-                    StopReason::Clarification,
-                    format!("{question}\nAnswer in a comment on the issue, then go on."),
-                    again.clone(),
-                ),
+        let next_command = if self.is_plan() {
+            Some(self.commands.again.clone())
+        } else {
+            self.commands.onward.clone()
+        };
+        Advice {
+            message,
+            next_command,
+        }
+    }
+
+    fn clarification(&self) -> Advice {
+        let question = match self.head_status.state.open_question() {
+            Some(Question { call, text }) => {
+                format!("{} asks: {}", call.seat, clip(text.trim(), 4_000))
             }
+            None => String::new(),
+        };
+        if self.head_status.policy.confirms {
+            return Advice::new(question, format!("{} --answer TEXT", self.commands.decide));
         }
-        Stop::Merged => {
-            let message = approval::merged(head_status);
-            return Explanation {
-                reason: Some(StopReason::Merged),
-                message,
-                next_command: None,
-            };
+        let message = format!("{question}\nAnswer in a comment on the issue, then go on.");
+        Advice::new(message, &self.commands.again)
+    }
+
+    fn review_only(&self) -> Advice {
+        let head = self.head_status.subject_name();
+        if self.has_conflict() {
+            let message = format!("{head} conflicts with its base, which comes before any review.");
+            return Advice::new(message, &self.commands.fix);
         }
-        Stop::ChangesRequested(requests) => (
-            StopReason::ChangesRequested,
-            approval::changes_requested(requests, head_status),
-            again.clone(),
-        ),
-        Stop::Unmerged(reason) => (
-            StopReason::Confirmation,
-            format!("{head} is approved, and is not merged: {reason}."),
-            again.clone(),
-        ),
-        Stop::CiPending(names) => ci::pending(names, head_status, commands),
-        Stop::CiNotRun(names) => ci::not_run(names, head_status, commands),
-        Stop::CiStalled(jobs) => ci::stalled(jobs, head_status, commands),
-        Stop::CiFailed { jobs, on_base } => ci::failed(jobs, *on_base, head_status, commands),
-        Stop::NoProgress(turn) if open_items.iter().any(|item| item.id == ItemId::conflict()) => {
+        if !self.head_status.missing_reviewers().is_empty() {
+            let message = format!("The head is now {head}, which has not been reviewed.");
+            return Advice::new(message, &self.commands.again);
+        }
+        let unchanged = if self.is_plan() {
+            ""
+        } else {
+            " Nothing was changed."
+        };
+        let message = format!("Not approved: {} on {head}.{unchanged}", self.open_count());
+        Advice::new(message, &self.commands.fix)
+    }
+
+    fn no_progress(&self, turn: &FailedTurn) -> Advice {
+        let coder = &turn.call.seat;
+        if self.has_conflict() {
             let said = clip(&one_line(&turn.fault.message), 500);
             let message = format!(
-                "No progress: {} did not resolve the conflict, and nothing was pushed: \"{said}\"\nMerge the base yourself, or uphold the item for another try.",
-                turn.call.seat
+                "No progress: {coder} did not resolve the conflict, and nothing was pushed: \"{said}\"\nMerge the base yourself, or uphold the item for another try."
             );
-            (
-                StopReason::NoProgress,
-                message,
-                uphold(Some(&ItemId::conflict())),
-            )
+            return Advice::new(message, self.uphold_command(Some(&ItemId::conflict())));
         }
-        Stop::NoProgress(turn) if ci::is_all_that_is_open(head_status) => {
-            ci::unfixed(turn, head_status, commands)
+        if ci::is_all_that_is_open(self.head_status) {
+            return ci::unfixed(turn, self.head_status, self.commands);
         }
-        Stop::ReviewOnly if open_items.iter().any(|item| item.id == ItemId::conflict()) => (
-            StopReason::ReviewOnly,
-            format!("{head} conflicts with its base, which comes before any review."),
-            fix.clone(),
-        ),
-        Stop::Host(seats) => (
-            StopReason::Host,
-            format!("Waiting for {}.", list(seats)),
-            again.clone(),
-        ),
-        Stop::ReviewOnly if !head_status.missing_reviewers().is_empty() => (
-            StopReason::ReviewOnly,
-            format!("The head is now {head}, which has not been reviewed."),
-            again.clone(),
-        ),
-        Stop::ReviewOnly => (
-            StopReason::ReviewOnly,
-            format!(
-                "Not approved: {open} on {head}.{}",
-                if is_plan { "" } else { " Nothing was changed." }
-            ),
-            fix.clone(),
-        ),
-        Stop::RoundLimit(limit) => (
-            StopReason::RoundLimit,
-            format!(
-                "Not approved: the limit of {} is reached with {open}.",
-                count(*limit as usize, "round")
-            ),
-            extend,
-        ),
-        Stop::NotConverging => {
-            let message = format!(
-                "Not converging: three rounds running brought new blockers, leaving {open}. Consider a smaller change."
+        let said = clip(&one_line(&turn.fault.message), 300);
+        let message =
+            format!("No progress: {coder} changed nothing, and said: \"{said}\"{OR_DISMISS}");
+        Advice::new(message, self.uphold_first_command())
+    }
+
+    fn gate_failed(&self) -> Advice {
+        if self.head_status.policy.test_command.is_none() {
+            return Advice::new(
+                "The tests failed when last run, and only a pass closes that. Give the test command again.",
+                format!("{} --test-command COMMAND", self.commands.again),
             );
-            (StopReason::NotConverging, message, extend)
         }
-        Stop::NoProgress(turn) => {
-            let message = format!(
-                "No progress: {} changed nothing, and said: \"{}\"{or_dismiss}",
-                turn.call.seat,
-                clip(&one_line(&turn.fault.message), 300)
-            );
-            (
-                StopReason::NoProgress,
-                message,
-                uphold(open_items.first().map(|item| &item.id)),
-            )
+        let outcome = match self.head_status.gate() {
+            Some(gate) => gate.summary(),
+            None => "have not passed".into(),
+        };
+        let head = self.head_status.subject_name();
+        let message = format!("The reviewers are content, but the tests {outcome} on {head}.");
+        if self.head_status.open_items().is_empty() {
+            Advice::new(message, &self.commands.whole)
+        } else {
+            Advice::new(message, self.extend_command())
         }
-        Stop::GateFailed if head_status.policy.test_command.is_none() => {
-            let message =
-                "The tests failed when last run, and only a pass closes that. Give the test command again.".into();
-            (
-                StopReason::GateFailed,
-                message,
-                format!("{again} --test-command COMMAND"),
-            )
+    }
+
+    fn reversal(&self, reversal: &Reversal) -> Advice {
+        let titled = |ids: &[ItemId]| {
+            let items = ids.iter().filter_map(|id| self.head_status.state.item(id));
+            list(items.map(|item| format!("{} \"{}\"", item.id, item.finding().title)))
+        };
+        let message = format!(
+            "The last fix undid round {}'s fix in {}. That one answered {}; this one answers {}.{OR_DISMISS}",
+            reversal.round,
+            reversal.file,
+            titled(&reversal.earlier_items),
+            titled(&reversal.later_items)
+        );
+        Advice::new(message, self.uphold_command(reversal.later_items.first()))
+    }
+
+    fn why_unavailable(&self, seat: &SeatName) -> String {
+        let head_status = self.head_status;
+        let skipped_a_requirement = head_status.reviews().any(|review| {
+            review.call.seat == *seat
+                && review.complete
+                && !head_status.unconfirmed_by(review).is_empty()
+        });
+        if skipped_a_requirement {
+            return format!("{seat} did not speak to every signed requirement.");
         }
-        Stop::GateFailed => {
-            let outcome = head_status
-                .gate()
-                .map_or("have not passed".into(), |gate| gate.summary());
-            (
-                StopReason::GateFailed,
-                format!("The reviewers are content, but the tests {outcome} on {head}."),
-                if open_items.is_empty() {
-                    whole.clone()
-                } else {
-                    extend
-                },
-            )
+        if head_status.has_reviewed(seat) && head_status.policy.coder.as_ref() != Some(seat) {
+            return format!("{seat} did not rule on every open item.");
         }
-        Stop::Dispute(items) => (
-            StopReason::Dispute,
-            format!(
-                "The coder disputes {}, and the review upholds it.{or_dismiss}",
-                list(items)
+        let last_failure = head_status
+            .failures()
+            .iter()
+            .rfind(|turn| turn.call.seat == *seat);
+        match last_failure.map(|turn| turn.fault.cause) {
+            Some(cause @ Cause::Auth) => {
+                format!("{seat}: {cause}; `agent-loop doctor` says how to log in.")
+            }
+            Some(cause) => format!("{seat}: {cause}."),
+            None => format!(
+                "{seat} has not reviewed all of {}.",
+                head_status.subject_name()
             ),
-            uphold(items.first()),
-        ),
-        Stop::Reversal(reversal) => {
-            let demands = |ids: &[ItemId]| {
-                list(
-                    ids.iter()
-                        .filter_map(|id| head_status.state.item(id))
-                        .map(|item| format!("{} \"{}\"", item.id, item.finding().title)),
+        }
+    }
+
+    fn bots(&self, halt: &Halt) -> Advice {
+        let Commands { again, decide, .. } = self.commands;
+        let open_items = self.head_status.open_items();
+        match halt {
+            Halt::Capped(spent) => {
+                let message = format!(
+                    "Not approved: the cap is reached after {} for another review, with {}.",
+                    count(*spent, "request"),
+                    self.open_count()
+                );
+                Advice::new(
+                    message,
+                    format!("{again} --max-rereview-requests {}", spent + 2),
                 )
-            };
-            let message = format!(
-                "The last fix undid round {}'s fix in {}. That one answered {}; this one answers {}.{or_dismiss}",
-                reversal.round,
-                reversal.file,
-                demands(&reversal.earlier_items),
-                demands(&reversal.later_items)
-            );
-            (
-                StopReason::Reversal,
-                message,
-                uphold(reversal.later_items.first()),
-            )
-        }
-        Stop::Unavailable(seats) => {
-            let why = |seat: &SeatName| match head_status
-                .failures()
-                .iter()
-                .rfind(|turn| turn.call.seat == *seat)
-            {
-                _ if head_status.reviews().any(|it| {
-                    it.call.seat == *seat
-                        && it.complete
-                        && !head_status.unconfirmed_by(it).is_empty()
-                }) =>
-                {
-                    format!("{seat} did not speak to every signed requirement.")
-                }
-                _ if head_status.has_reviewed(seat)
-                    && head_status.policy.coder.as_ref() != Some(seat) =>
-                {
-                    format!("{seat} did not rule on every open item.")
-                }
-                Some(turn) if turn.fault.cause == Cause::Auth => {
-                    format!(
-                        "{seat}: {}; `agent-loop doctor` says how to log in.",
-                        turn.fault.cause
-                    )
-                }
-                Some(turn) => format!("{seat}: {}.", turn.fault.cause),
-                None => format!("{seat} has not reviewed all of {head}."),
-            };
-            (
-                StopReason::Unavailable,
-                format!(
-                    "Could not finish. {}",
-                    seats.iter().map(why).collect::<Vec<_>>().join(" ")
-                ),
-                again.clone(),
-            )
-        }
-        Stop::Quota(resume_at) => (StopReason::Quota, out_of_quota(*resume_at), again.clone()),
-        Stop::Budget(spent) => (
-            StopReason::Budget,
-            format!("The budget is spent: {spent}. Raise it to go on."),
-            again.clone(),
-        ),
-        Stop::Bots(Halt::Capped(spent)) => (
-            StopReason::RoundLimit,
-            format!(
-                "Not approved: the cap is reached after {} for another review, with {open}.",
-                count(*spent, "request")
-            ),
-            format!("{again} --max-rereview-requests {}", spent + 2),
-        ),
-        Stop::Bots(Halt::Stuck) => (
-            StopReason::NoProgress,
-            format!(
-                "No progress: the last fix left {} as before.",
-                count(open_items.len(), "finding")
-            ),
-            uphold(open_items.first().map(|item| &item.id)),
-        ),
-        Stop::Bots(Halt::Rejected) => (
-            StopReason::GateFailed,
-            "The fix fails the tests, so it was not pushed.".into(),
-            again.clone(),
-        ),
-        Stop::Bots(Halt::ForPeople(items)) => {
-            match open_items.iter().find(|item| item.awaits_reading()) {
-                Some(item) => {
-                    let message = format!(
-                        "{} wrote a review that is neither a pass nor a finding. Read {}, then dismiss it to accept the review, or uphold it to have the coder answer it.",
-                        list(item.raisers()),
-                        item.id
-                    );
-                    (
-                        StopReason::Confirmation,
-                        message,
-                        format!("{decide} --dismiss {} --reason TEXT", item.id),
-                    )
-                }
-                None => {
+            }
+            Halt::Stuck => {
+                let findings = count(open_items.len(), "finding");
+                let message = format!("No progress: the last fix left {findings} as before.");
+                Advice::new(message, self.uphold_first_command())
+            }
+            Halt::Rejected => Advice::new("The fix fails the tests, so it was not pushed.", again),
+            Halt::ForPeople(items) => {
+                let Some(unclear) = open_items.iter().find(|item| item.awaits_reading()) else {
                     let message = format!("Only a person can settle {}.", clip(&list(items), 300));
-                    (StopReason::Confirmation, message, again.clone())
-                }
+                    return Advice::new(message, again);
+                };
+                let message = format!(
+                    "{} wrote a review that is neither a pass nor a finding. Read {}, then dismiss it to accept the review, or uphold it to have the coder answer it.",
+                    list(unclear.raisers()),
+                    unclear.id
+                );
+                Advice::new(
+                    message,
+                    format!("{decide} --dismiss {} --reason TEXT", unclear.id),
+                )
             }
         }
-        Stop::NeedsTrust => {
-            let reason = if open_items.is_empty() {
-                StopReason::Confirmation
-            } else {
-                StopReason::ReviewOnly
-            };
-            let message = format!(
-                "{head} comes from a fork, so it was only read. Fixing or testing it runs its code on this machine."
-            );
-            (
-                reason,
-                message,
-                format!("{again} --trust-fork={}", head_status.subject.head),
-            )
-        }
-        Stop::Damaged => {
-            let places = head_status
-                .state
-                .damage
-                .iter()
-                .map(|damage| format!("{} ({})", damage.place, damage.problem));
-            let message = format!("The ledger is damaged at {}.", list(places));
-            return Explanation {
-                reason: None,
-                message,
-                next_command: Some(commands.skip_damage()),
-            };
-        }
-    };
-    if head_status.policy.confirms && stop.ends_the_loop() && reason != StopReason::Confirmation {
-        message += &format!("\nTo take it as it is: {confirm}");
     }
-    Explanation {
-        reason: Some(reason),
-        message,
-        next_command: Some(next_command),
+
+    fn is_plan(&self) -> bool {
+        self.head_status.policy.subject_kind == SubjectKind::Plan
+    }
+
+    fn has_conflict(&self) -> bool {
+        let open_items = self.head_status.open_items();
+        open_items.iter().any(|item| item.id == ItemId::conflict())
+    }
+
+    /// "2 items open".
+    fn open_count(&self) -> String {
+        format!(
+            "{} open",
+            count(self.head_status.open_items().len(), "item")
+        )
+    }
+
+    fn confirm_command(&self) -> String {
+        let what = if self.is_plan() { "plan" } else { "final" };
+        format!("{} --confirm-{what}", self.commands.decide)
+    }
+
+    fn extend_command(&self) -> String {
+        let rounds = self.head_status.extension_needed();
+        format!("{} --extend {rounds}", self.commands.decide)
+    }
+
+    fn uphold_command(&self, item: Option<&ItemId>) -> String {
+        match item {
+            Some(item) => format!("{} --uphold {item}", self.commands.decide),
+            None => self.commands.again.clone(),
+        }
+    }
+
+    fn uphold_first_command(&self) -> String {
+        let open_items = self.head_status.open_items();
+        self.uphold_command(open_items.first().map(|item| &item.id))
     }
 }

@@ -15,8 +15,9 @@ mod text;
 pub mod threads;
 mod views;
 
+pub use crate::engine::StopReason;
 pub use ci::TOKEN_FOR_CHECKS;
-pub use ending::{Commands, Ending, StopReason};
+pub use ending::{Commands, Ending};
 pub use findings::{annotations, markdown, sarif};
 pub use flow::flow;
 pub use outcome::Outcome;

@@ -129,12 +129,7 @@ impl Outcome {
         } else {
             Vec::new()
         };
-        let awaits_ci = matches!(
-            ending,
-            Some(Ending::Stop(
-                Stop::CiPending(_) | Stop::CiNotRun(_) | Stop::CiStalled(_) | Stop::CiFailed { .. }
-            ))
-        );
+        let awaits_ci = matches!(ending, Some(Ending::Stop(stop)) if stop.is_held_by_ci());
         let is_plan = head_status.policy.subject_kind == SubjectKind::Plan;
         let plan = if is_plan {
             state.plan().map(|(hash, _)| hash)

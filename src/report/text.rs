@@ -108,13 +108,7 @@ fn further_headline(finding: &FindingView) -> Vec<String> {
 
 fn verdict_line(outcome: &Outcome) -> String {
     let (style, mark) = match outcome.state {
-        _ if matches!(
-            outcome.stop_reason,
-            Some(StopReason::Approved | StopReason::Merged | StopReason::Done)
-        ) =>
-        {
-            (GOOD, "✓")
-        }
+        _ if outcome.stop_reason.is_some_and(StopReason::is_success) => (GOOD, "✓"),
         RoundState::Blocking => (BAD, "✗"),
         RoundState::Approved | RoundState::Incomplete | RoundState::Pending => (WARN, "!"),
     };

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::engine::scorecard::Score;
-use crate::engine::{Policy, Stop, SubjectKind, Usage, scorecard};
+use crate::engine::{Policy, SubjectKind, Usage, scorecard};
 use crate::git::Repository;
 use crate::report::{Ending, Outcome};
 use crate::store;
@@ -75,19 +75,6 @@ pub async fn count_run(
     outcome: &Outcome,
 ) -> Result<()> {
     let dirs = &session.env().dirs;
-    let is_final = |stop: &Stop| {
-        stop.ends_the_loop()
-            || matches!(
-                stop,
-                Stop::Approved(_)
-                    | Stop::Merged
-                    | Stop::ChangesRequested(_)
-                    | Stop::Unmerged(_)
-                    | Stop::CiFailed { .. }
-                    | Stop::ReviewOnly
-                    | Stop::Bots(_)
-            )
-    };
     let Ending::Stop(stop) = ending else {
         return Ok(());
     };
@@ -97,7 +84,7 @@ pub async fn count_run(
     let Some(reason) = outcome.stop_reason else {
         return Ok(());
     };
-    if !is_final(stop) {
+    if !stop.is_final() {
         return Ok(());
     }
     let unpriced = session
@@ -111,7 +98,7 @@ pub async fn count_run(
         repository: repository_keys(session),
         ended_at: Timestamp::now(),
         subject_kind: policy.subject_kind,
-        outcome: if matches!(stop, Stop::Unconfirmed(_) | Stop::Unmerged(_)) {
+        outcome: if stop.is_approved_but_waiting() {
             "approved".into()
         } else {
             reason.word()

@@ -57,7 +57,18 @@ impl LoopOutcome {
                 Self::FixedPendingConfirmation
             }
             Stop::CiPending(_) | Stop::CiStalled(_) if is_fixed => Self::FixedPendingConfirmation,
-            _ => return None,
+            Stop::Unavailable(_)
+            | Stop::Quota(_)
+            | Stop::CiPending(_)
+            | Stop::CiStalled(_)
+            | Stop::CiNotRun(_)
+            | Stop::Unconfirmed(_)
+            | Stop::Done
+            | Stop::Clarification
+            | Stop::Host(_)
+            | Stop::ReviewOnly
+            | Stop::Budget(_)
+            | Stop::Damaged => return None,
         })
     }
 }

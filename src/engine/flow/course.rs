@@ -78,7 +78,23 @@ impl Conclusion {
                 resume_at: *resume_at,
                 ..blocker(Reason::Quota)
             }),
-            _ => Self::Failed(blocker(Reason::Unavailable)),
+            Stop::Host(_)
+            | Stop::Unavailable(_)
+            | Stop::Unconfirmed(_)
+            | Stop::Done
+            | Stop::Clarification
+            | Stop::ReviewOnly
+            | Stop::RoundLimit(_)
+            | Stop::NeedsTrust
+            | Stop::Merged
+            | Stop::ChangesRequested(_)
+            | Stop::Unmerged(_)
+            | Stop::CiPending(_)
+            | Stop::CiNotRun(_)
+            | Stop::CiStalled(_)
+            | Stop::CiFailed { .. }
+            | Stop::Bots(_)
+            | Stop::Damaged => Self::Failed(blocker(Reason::Unavailable)),
         }
     }
 }

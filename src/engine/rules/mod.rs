@@ -7,3 +7,5 @@ pub mod foresight;
 pub mod landing;
 pub mod next;
 pub mod policy;
+pub mod stop;
+pub mod stop_reason;

@@ -1,13 +1,13 @@
 //! Decides what happens next.
 
-use jiff::Timestamp;
+use crate::engine::Stop;
 
 use super::landing;
 use super::landing::{ChangeRequest, Refusal};
-use crate::engine::ci::{CiJob, CiStatus, CiVerdict};
+use crate::engine::ci::{CiStatus, CiVerdict};
 use crate::engine::{
-    Action, Approval, Cause, Check, CheckResult, FailedTurn, Finding, HeadStatus, Item, ItemId,
-    ItemKind, Mode, Policy, Reversal, SeatName, State, Status, Subject, Task, bots,
+    Action, Cause, Check, CheckResult, FailedTurn, Finding, HeadStatus, Item, ItemId, ItemKind,
+    Mode, Policy, SeatName, State, Status, Subject, Task, bots,
 };
 
 /// This many rounds of new blockers, with no fall in the open count, end a run.
@@ -70,67 +70,6 @@ impl Facts {
         self.tried
             .retain(|action| *action != Action::Task(Task::Fix));
         self.failed.retain(|turn| turn.call.seat != *seat);
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Stop {
-    Approved(Approval),
-    /// Approved, and a person has yet to accept it.
-    Unconfirmed(Approval),
-    /// A person has accepted it, or it has been handed off.
-    Done,
-    /// The coder has asked a question.
-    Clarification,
-    /// These seats are the host's, and have been asked.
-    Host(Vec<SeatName>),
-    /// The mode allows no more.
-    ReviewOnly,
-    RoundLimit(u32),
-    NoProgress(FailedTurn),
-    NotConverging,
-    GateFailed,
-    Dispute(Vec<ItemId>),
-    Reversal(Reversal),
-    /// These seats gave no answer, or not a whole one.
-    Unavailable(Vec<SeatName>),
-    Quota(Option<Timestamp>),
-    /// What has been spent, of which limit.
-    Budget(String),
-    /// Going on means running a fork's code.
-    NeedsTrust,
-    Merged,
-    /// All else is approved, and these people are not content.
-    ChangesRequested(Vec<ChangeRequest>),
-    /// GitHub would not merge it, for this reason.
-    Unmerged(String),
-    /// These checks have not ended; with none named, none has appeared.
-    CiPending(Vec<String>),
-    /// These were skipped, or never appeared.
-    CiNotRun(Vec<String>),
-    CiStalled(Vec<CiJob>),
-    /// They are not the coder's to fix.
-    CiFailed {
-        jobs: Vec<CiJob>,
-        on_base: bool,
-    },
-    Bots(bots::Halt),
-    Damaged,
-}
-
-impl Stop {
-    /// Whether running again would get no further, so that a person may take the work as it is.
-    pub fn ends_the_loop(&self) -> bool {
-        matches!(
-            self,
-            Self::Unconfirmed(_)
-                | Self::RoundLimit(_)
-                | Self::NoProgress(_)
-                | Self::NotConverging
-                | Self::GateFailed
-                | Self::Dispute(_)
-                | Self::Reversal(_)
-        )
     }
 }
 

@@ -150,6 +150,7 @@ impl ThreadsView {
     }
 
     fn options(&self, stop: &Stop, Commands { again, decide, .. }: &Commands) -> Vec<String> {
+        // This is extra advice. Every stop already has its message and its next command.
         let mut options: Vec<String> = match stop {
             Stop::Bots(Halt::Capped(_)) => vec![
                 "Raise --max-rereview-requests, and run again.".into(),

@@ -83,13 +83,8 @@ fn decisions(view: &RunView) -> Vec<&'static str> {
     let target = &view.address.target;
     let has = |key: &str| result[key].as_array().is_some_and(|list| !list.is_empty());
     let reason = StopReason::deserialize(&result["stop_reason"]).ok();
-    let is_at_limit = matches!(
-        reason,
-        Some(StopReason::RoundLimit | StopReason::NotConverging | StopReason::GateFailed)
-    );
-    let awaits_decision = reason.is_some_and(|reason| {
-        reason.needs_a_person() && !matches!(reason, StopReason::Clarification | StopReason::Host)
-    });
+    let is_at_limit = reason.is_some_and(StopReason::is_at_round_limit);
+    let awaits_decision = reason.is_some_and(StopReason::needs_a_decision);
     let half = match target {
         TargetName::Work(work) if awaits_decision => work.half,
         _ => None,

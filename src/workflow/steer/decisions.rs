@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::engine::{
     Choice, Decider, Decision, Entry, Item, ItemId, ItemKind, Policy, Record, RecordId, Status,
-    Stop, immediate_stop,
+    immediate_stop,
 };
 use crate::error::failure;
 use crate::git::Identity;
@@ -184,10 +184,8 @@ fn require_round_limit(session: &Session, extension: &Choice, reason: &str) -> R
     // The same command again, as after a kill, records nothing.
     let is_repeated = latest_decisions(session)
         .any(|earlier| earlier.choice == *extension && earlier.reason == reason);
-    let is_at_limit = matches!(
-        immediate_stop(&session.head_status(&policy), Vec::new()),
-        Some(Stop::RoundLimit(_) | Stop::NotConverging | Stop::GateFailed)
-    );
+    let is_at_limit = immediate_stop(&session.head_status(&policy), Vec::new())
+        .is_some_and(|stop| stop.is_at_round_limit());
     if is_at_limit || is_repeated || !policy.confirms {
         return Ok(());
     }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::config::{Layer, Settings};
+use crate::engine::Remedy;
 use crate::git::Repository;
 use crate::process::environment::{GITHUB_TOKENS, LEDGER_KEY, secrets, variable};
 use crate::report::StopReason;
@@ -55,18 +56,15 @@ pub enum Ended {
 impl Ended {
     /// No reason means a plain error.
     pub fn of(reason: Option<StopReason>, resume_at: Option<Timestamp>) -> Self {
-        match reason {
-            Some(StopReason::Quota) => Self::OutOfQuota(resume_at),
+        match reason.map(StopReason::remedy) {
+            Some(Remedy::RerunAfterQuota) => Self::OutOfQuota(resume_at),
             None if resume_at.is_some() => Self::OutOfQuota(resume_at),
             None => Self::Failed,
-            Some(StopReason::Interrupted) => Self::Interrupted,
-            Some(
-                StopReason::Unavailable
-                | StopReason::CiPending
-                | StopReason::CiStalled
-                | StopReason::Locked,
-            ) => Self::Unavailable,
-            Some(_) => Self::Settled,
+            Some(Remedy::RerunNow) => Self::Interrupted,
+            Some(Remedy::RerunLater) => Self::Unavailable,
+            Some(Remedy::NotNeeded | Remedy::MoreRounds | Remedy::Decision | Remedy::Answer) => {
+                Self::Settled
+            }
         }
     }
 
