@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::ending::Explanation;
+use super::messages::{Explanation, approval};
 use super::threads::ThreadsView;
 use super::views::{
     CheckView, CiView, DamageView, FailureView, FileView, FollowUpsView, ItemView, OverrulingView,
     RoundView, UsageReport,
 };
-use super::{Commands, Ending, StopReason, approval};
+use super::{Commands, Ending, StopReason};
 use crate::engine::{
     FailedTurn, HeadStatus, ItemId, Review, RoundState, SeatName, Sha, Status, Stop, SubjectKind,
 };

@@ -1,4 +1,4 @@
-//! The result, for a person at a terminal.
+//! The parts of a result as lines for a terminal: items, facts and the verdict.
 
 use anstyle::Style;
 
@@ -11,26 +11,6 @@ use crate::text::{clip, count, list, one_line, paths_in_short, printable};
 const INDENT: &str = "           ";
 const DETAIL_LINES: usize = 16;
 pub(super) const PLAIN: Style = Style::new();
-
-/// The verdict and the next command come last, where the eye lands.
-pub fn summary(outcome: &Outcome) -> String {
-    if outcome
-        .threads
-        .as_ref()
-        .is_some_and(|threads| threads.is_all)
-    {
-        return super::threads::summary(outcome);
-    }
-    let brief = |item: &ItemView| [headlines(item), remarks(item)].concat();
-    paragraphs(vec![
-        section("Fixed", &outcome.resolved_items, headlines),
-        section("Dismissed", &outcome.dismissed_items, brief),
-        section("Follow-ups, not blocking", &outcome.follow_ups, brief),
-        open_items(outcome),
-        facts(outcome),
-        last_lines(outcome),
-    ])
-}
 
 pub(super) fn last_lines(outcome: &Outcome) -> Vec<String> {
     let mut ending = vec![verdict_line(outcome)];
@@ -55,11 +35,6 @@ pub(super) fn last_lines(outcome: &Outcome) -> Vec<String> {
     ending
 }
 
-/// Only what stands in the way, and why.
-pub fn question(outcome: &Outcome) -> String {
-    paragraphs(vec![open_items(outcome), vec![verdict_line(outcome)]])
-}
-
 pub(super) fn paragraphs(sections: Vec<Vec<String>>) -> String {
     sections
         .iter()
@@ -69,7 +44,7 @@ pub(super) fn paragraphs(sections: Vec<Vec<String>>) -> String {
         .join("\n")
 }
 
-fn open_items(outcome: &Outcome) -> Vec<String> {
+pub(super) fn open_items(outcome: &Outcome) -> Vec<String> {
     let in_full = |item: &ItemView| {
         let mut lines = vec![headline(item)];
         lines.extend(detail(item, &item.detail));
@@ -84,7 +59,7 @@ fn open_items(outcome: &Outcome) -> Vec<String> {
 }
 
 /// A line for the item, and one for each other title that it was reported under.
-fn headlines(item: &ItemView) -> Vec<String> {
+pub(super) fn headlines(item: &ItemView) -> Vec<String> {
     let retitled = item
         .further
         .iter()
@@ -106,7 +81,7 @@ fn further_headline(finding: &FindingView) -> Vec<String> {
     )
 }
 
-fn verdict_line(outcome: &Outcome) -> String {
+pub(super) fn verdict_line(outcome: &Outcome) -> String {
     let (style, mark) = match outcome.state {
         _ if outcome.stop_reason.is_some_and(StopReason::is_success) => (GOOD, "✓"),
         RoundState::Blocking => (BAD, "✗"),
@@ -119,7 +94,7 @@ fn verdict_line(outcome: &Outcome) -> String {
     )
 }
 
-fn section(
+pub(super) fn section(
     heading: &str,
     items: &[ItemView],
     lines: impl Fn(&ItemView) -> Vec<String>,
@@ -174,7 +149,7 @@ fn detail(item: &ItemView, text: &str) -> Vec<String> {
     lines
 }
 
-fn remarks(item: &ItemView) -> Vec<String> {
+pub(super) fn remarks(item: &ItemView) -> Vec<String> {
     let mut said = Vec::new();
     if let Some(answer) = item
         .coder_answer
@@ -324,7 +299,7 @@ fn failure_line(failure: &FailureView) -> String {
     )
 }
 
-fn usage(usage: &UsageView) -> String {
+pub(super) fn usage(usage: &UsageView) -> String {
     let cost = usage.cost_usd.map_or("cost unknown".into(), |dollars| {
         if dollars < 0.1 {
             format!("${dollars:.4}")
@@ -371,62 +346,4 @@ pub(super) fn verdict(review: &ReviewView) -> String {
         if steps.is_empty() { "" } else { ": " },
         printable(&steps)
     )
-}
-
-/// Round by round, then the summary.
-pub fn timeline(outcome: &Outcome) -> String {
-    let mut lines = vec![paint(BOLD, &outcome.target)];
-    for round in &outcome.rounds {
-        let cost = if round.usage.call_count > 0 {
-            usage(&round.usage)
-        } else {
-            String::new()
-        };
-        lines.push(format!(
-            "\n{}  {}  {}",
-            paint(BOLD, format!("Round {}", round.round_number)),
-            printable(round.head_sha.short()),
-            paint(DIM, cost)
-        ));
-        let mut row = |who: &str, what: String| {
-            lines.push(format!("  {} {what}", printable(&format!("{who:<12}"))))
-        };
-        if let Some(fix) = &round.fix {
-            row(
-                fix.coder.as_str(),
-                printable(&format!(
-                    "{}: {}",
-                    if round.round_number == 1 {
-                        "wrote"
-                    } else {
-                        "answered"
-                    },
-                    clip(&one_line(&fix.summary), 200)
-                )),
-            );
-        }
-        round
-            .failures
-            .iter()
-            .for_each(|failure| row(failure.agent.as_str(), paint(WARN, failure.cause)));
-        round
-            .reviews
-            .iter()
-            .for_each(|review| row(review.reviewer.as_str(), verdict(review)));
-        round.tests_passed.into_iter().for_each(|passed| {
-            row(
-                "Tests",
-                if passed {
-                    paint(GOOD, "passed")
-                } else {
-                    paint(BAD, "failed")
-                },
-            )
-        });
-        round
-            .decisions
-            .iter()
-            .for_each(|decision| row("Decision", printable(decision)));
-    }
-    format!("{}\n\n{}", lines.join("\n"), summary(outcome))
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Bot;
-use super::reading::{Reading, TextKind};
+use super::text::{Reading, TextKind};
 use crate::engine::{SeatName, Sha};
 
 #[derive(Debug, Clone, Default)]

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::body::Remark;
-use super::reading::{Reading, TextKind};
+use super::text::{Reading, Remark, TextKind};
 use super::{Activity, Bot, Post, ReviewState};
 use crate::engine::Sha;
 use crate::text::pattern;

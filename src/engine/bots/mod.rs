@@ -3,32 +3,33 @@
 
 mod activity;
 mod answer;
-mod body;
 mod bot;
-mod chores;
-mod markdown;
+mod decisions;
+mod halt;
 mod next;
 mod opinion;
-mod reading;
 mod result;
 pub mod risk;
 mod status;
 #[cfg(test)]
 mod tests;
+mod text;
 mod thread;
+mod thread_updates;
 mod transcript;
 
 pub use activity::{Activity, Mark, Post, ReplyKind, Request, ReviewState, Thread};
 pub use answer::{BotAnswer, Head};
 pub use bot::{Bot, Trigger};
-pub use chores::{ResolveRules, ThreadUpdate, thread_updates};
-pub use next::{Halt, items_to_fix, unjudged, unrecorded_objections};
+pub use halt::Halt;
 pub(super) use next::{can_wait, due, holds_up, is_excused, reason_not_to_fix};
+pub use next::{items_to_fix, unjudged, unrecorded_objections};
 pub use opinion::{Advice, Assessment, Opinion, Opinions};
-#[cfg(test)]
-pub use reading::Reading;
-#[cfg(test)]
-pub use reading::TextKind;
 pub use result::{Bucket, LoopOutcome};
 pub use status::{BotRules, BotStatus};
+#[cfg(test)]
+pub use text::Reading;
+#[cfg(test)]
+pub use text::TextKind;
 pub use thread::{BotThread, Filter, ThreadState, bot_threads};
+pub use thread_updates::{ResolveRules, ThreadUpdate, thread_updates};

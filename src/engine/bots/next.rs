@@ -2,26 +2,13 @@
 
 use std::cmp::Reverse;
 
-use super::transcript::{Source, dismissal, judges_reading, reopening};
-use super::{Assessment, BotRules, BotStatus, Opinions, Request, ThreadState};
+use super::decisions::{dismissal, judges_reading, reopening};
+use super::transcript::Source;
+use super::{Assessment, BotRules, BotStatus, Halt, Opinions, Request, ThreadState};
 use crate::engine::{
-    Action, BotAction, Entry, Facts, HeadStatus, Item, ItemId, ItemKind, Mode, SeatName, Stance,
-    Stop, Task,
+    Action, BotAction, Entry, Facts, HeadStatus, Item, ItemKind, Mode, SeatName, Stance, Stop, Task,
 };
 use crate::text::pattern;
-
-/// The stops that only a run with bots comes to.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Halt {
-    /// This many heads have been sent back for review, and no more may be.
-    Capped(usize),
-    /// A fix was pushed, and left every thread as it was.
-    Stuck,
-    /// The coder's fix failed the gate, and was not pushed.
-    Rejected,
-    /// Nothing else is open, and neither a fix nor a bot can close these.
-    ForPeople(Vec<ItemId>),
-}
 
 enum Step {
     Record(Box<Entry>),

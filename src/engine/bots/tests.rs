@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use regex::Regex;
 
-use super::bot::{identity, title_and_detail};
+use super::text::{identity, title_and_detail};
 use super::*;
 use crate::engine::diff::{Change, Diff};
 use crate::engine::{SeatName, Sha};

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::bot::{identity, title_and_detail};
+use super::text::{identity, title_and_detail};
 use super::{Activity, Bot, Post, Thread};
 use crate::engine::{SeatName, Severity};
 use crate::text::pattern;

@@ -3,19 +3,15 @@
 use std::collections::HashSet;
 
 use super::answer::Refusal;
-use super::body::Remark;
-use super::bot::{identity, plain, title_and_detail};
-use super::{Advice, Assessment, BotAnswer, BotRules, BotStatus, BotThread, Post, ThreadState};
+use super::text::{Remark, identity, plain, title_and_detail};
+use super::{BotAnswer, BotRules, BotStatus, BotThread, Post, ThreadState};
 use crate::engine::{
-    Call, Cause, Choice, Decider, Decision, Disposition, Entry, FailedTurn, Fault, Finding,
-    HeadStatus, Item, Posting, Raised, Review, Ruling, SeatName, Severity, Stance, Status,
+    Call, Cause, Disposition, Entry, FailedTurn, Fault, Finding, HeadStatus, Item, Posting, Raised,
+    Review, Ruling, SeatName, Severity, Stance, Status,
 };
 use crate::text::{clip, count, one_line};
 
-const RESOLVED: &str = "Resolved its thread.";
-const UNCLEAR_BYTES: usize = 20_000;
-/// With less, the judge's word on an unclear text is only advice.
-const SURE_ENOUGH: f64 = 0.8;
+pub(super) const UNCLEAR_BYTES: usize = 20_000;
 
 /// One seat's part of the board.
 pub(super) struct Source<'a> {
@@ -313,79 +309,4 @@ fn quoted(post: &Post) -> String {
         .find(|line| crate::text::pattern!(r"(?i)reviewed:?\W* [0-9]+( out of |/)").is_match(line));
     let said = clip(&one_line(tally.unwrap_or(&text)), 200);
     format!("{said} ({}, {:.0})", post.url, post.changed())
-}
-
-/// The judge's reading of an unclear text: that it asks for nothing, or that it is a finding.
-pub(super) fn judges_reading(bot_status: &BotStatus, item: &Item) -> Option<Entry> {
-    let opinion = bot_status
-        .opinions
-        .get(&item.id)
-        .filter(|_| item.awaits_reading())?;
-    let saw_it_all = item.finding().detail.len() < UNCLEAR_BYTES;
-    let asks_for_nothing = matches!(opinion.recommended_action, Advice::Ignore | Advice::Reply);
-    let choice = match opinion.verdict {
-        Assessment::ExplanationOnly
-            if saw_it_all && asks_for_nothing && opinion.confidence >= SURE_ENOUGH =>
-        {
-            Choice::Dismiss(item.id.clone())
-        }
-        Assessment::ValidActionable => Choice::Uphold(item.id.clone()),
-        _ => return None,
-    };
-    let by = Decider::Arbiter(Call {
-        seat: bot_status.judge.clone(),
-        ..Call::default()
-    });
-    Some(Entry::Decision(Decision {
-        by,
-        choice,
-        reason: opinion.reason.clone(),
-    }))
-}
-
-/// To open a thread again takes back the dismissal that resolving it was.
-pub(super) fn reopening(bot_status: &BotStatus, item: &Item) -> Option<Entry> {
-    let (_, decision) = item.decision.as_ref()?;
-    let is_open = bot_status.is_unresolved(item)
-        && bot_status
-            .threads_of(item)
-            .all(|bot_thread| bot_thread.state == ThreadState::Unresolved);
-    (decision.reason == RESOLVED && is_open).then(|| {
-        // GitHub does not say who did it.
-        let (by, reason) = (
-            Decider::Person("Somebody".into()),
-            "Opened its thread again.".into(),
-        );
-        Entry::Decision(Decision {
-            by,
-            choice: Choice::Uphold(item.id.clone()),
-            reason,
-        })
-    })
-}
-
-/// A maintainer's word in an item's thread is a decision on it.
-pub(super) fn dismissal(
-    head_status: &HeadStatus<'_>,
-    bot_status: &BotStatus,
-    item: &Item,
-) -> Option<Entry> {
-    if item.decision.is_some() || bot_status.is_unresolved(item) {
-        return None;
-    }
-    let (by, reason) = bot_status.threads_of(item).find_map(|bot_thread| {
-        match (&bot_thread.deferral, &bot_thread.withdrawn_by) {
-            (Some(reply), _) => Some((reply.author.clone()?, clip(reply.body.trim(), 2_000))),
-            // After a push, it may have been resolved because it is fixed.
-            (None, Some(login)) if item.is_pressed(head_status.position) => {
-                Some((login.clone(), RESOLVED.into()))
-            }
-            (None, _) => None,
-        }
-    })?;
-    Some(Entry::Decision(Decision {
-        by: Decider::Person(by),
-        choice: Choice::Dismiss(item.id.clone()),
-        reason,
-    }))
 }

@@ -5,10 +5,14 @@
 //! round, but the [`Verdict`] is always counted from the debaters' own positions.
 
 mod analysis;
+mod counting;
 mod next;
 mod overview;
 mod position;
+mod round;
 mod rules;
+mod same_text;
+mod support;
 #[cfg(test)]
 mod tests;
 mod transcript;
@@ -20,24 +24,7 @@ pub use overview::Overview;
 pub use position::{
     Position, Research, ResearchStatus, Reservation, SourcedFact, Stand, Vote, Weight,
 };
+pub use round::{Absence, DebateRound, Statement, Summary};
 pub use rules::{DiscussionRules, OnFailure, ResearchMode, ResultMode};
-pub use transcript::{
-    Absence, DebateRound, Progress, Remark, RemarkKind, Statement, Summary, Transcript, progress,
-    recorded_mode,
-};
+pub use transcript::{Progress, Remark, RemarkKind, Transcript, progress, recorded_mode};
 pub use verdict::{Agreement, Conclusion, DiscussionVerdict};
-
-/// Two texts say the same if they are equal once case and whitespace are folded.
-fn folded(text: &str) -> String {
-    crate::text::one_line(text).to_lowercase()
-}
-
-/// The first of each group of texts that say the same.
-fn distinct<'a>(texts: impl IntoIterator<Item = &'a String>) -> Vec<String> {
-    let mut seen = std::collections::HashSet::new();
-    texts
-        .into_iter()
-        .filter(|text| seen.insert(folded(text)))
-        .cloned()
-        .collect()
-}

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::verdict::only_words_may_differ;
+use super::counting::only_words_may_differ;
+use super::same_text::folded;
 use super::{
     Absence, Agreement, Analysis, Comparison, Confirmation, DebateRound, DiscussionRules,
-    DiscussionVerdict, Likeness, OnFailure, Summary, Transcript, folded,
+    DiscussionVerdict, Likeness, OnFailure, Summary, Transcript,
 };
 use crate::engine::{Cause, Fault, SeatName};
 

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
+use super::same_text::distinct;
 use super::{
     Conclusion, DebateRound, Dispute, Position, ResearchStatus, Stand, Statement, Vote, Weight,
-    distinct,
 };
 use crate::text::{clip, head, list, one_line};
 

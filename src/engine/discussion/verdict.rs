@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Absence, DebateRound, Position, ResultMode, Stand, Vote, Weight, distinct};
+use super::ResultMode;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DiscussionVerdict {
@@ -43,98 +43,6 @@ pub enum Agreement {
 }
 
 impl DiscussionVerdict {
-    /// What ends the discussion in any round: everyone is there, and of one mind.
-    pub(super) fn by_consensus(round: &DebateRound, absent: &[Absence]) -> Option<Self> {
-        let first = round.positions().next().filter(|_| absent.is_empty())?;
-        if !round
-            .positions()
-            .all(|position| position.agrees_with(first))
-        {
-            return None;
-        }
-        let conclusion = match &first.stand {
-            Stand::Vote {
-                outcome: Vote::Implement,
-                ..
-            } => Conclusion::Implement,
-            Stand::Vote {
-                outcome: Vote::DoNotImplement,
-                ..
-            } => Conclusion::DoNotImplement,
-            Stand::Vote {
-                outcome: Vote::Split,
-                ..
-            } => Conclusion::Split {
-                proposals: distinct(round.positions().flat_map(Position::split_proposals)),
-            },
-            Stand::Vote {
-                outcome: Vote::NeedsHuman,
-                ..
-            }
-            | Stand::Answer { answer: None, .. } => Conclusion::NeedsHuman,
-            Stand::Answer { .. } if gravest(round) > Weight::FollowUp => return None,
-            Stand::Answer {
-                answer: Some(text), ..
-            } => Conclusion::Answer {
-                text: text.clone(),
-                remaining_decisions: Vec::new(),
-            },
-        };
-        let agreement = if round.number == 1 {
-            Agreement::Unanimous
-        } else {
-            Agreement::Converged
-        };
-        Some(Self {
-            conclusion,
-            agreement: Some(agreement),
-        })
-    }
-
-    /// What a last round without consensus comes to.
-    pub(super) fn without_consensus(round: &DebateRound, absent: &[Absence]) -> Self {
-        let conclusion = match gravest(round) {
-            _ if !absent.is_empty() => Conclusion::Deadlock,
-            Weight::HumanDecision => Conclusion::NeedsHuman,
-            Weight::Blocker => Conclusion::Blocked,
-            Weight::FollowUp => Conclusion::Deadlock,
-        };
-        Self {
-            conclusion,
-            agreement: None,
-        }
-    }
-
-    pub(super) fn answer(text: &str, remaining_decisions: &[String], agreement: Agreement) -> Self {
-        let conclusion = Conclusion::Answer {
-            text: text.into(),
-            remaining_decisions: remaining_decisions.into(),
-        };
-        Self {
-            conclusion,
-            agreement: Some(agreement),
-        }
-    }
-
-    /// The verdict of a final summary that says only how the debaters agreed. The positions must bear it out.
-    pub(super) fn recount(
-        round: &DebateRound,
-        absent: &[Absence],
-        recorded: Option<Agreement>,
-    ) -> Self {
-        let agreed = recorded.and_then(|agreement| match agreement {
-            Agreement::Unanimous | Agreement::Converged => Self::by_consensus(round, absent),
-            Agreement::SemanticEquivalent | Agreement::DebaterConfirmed => {
-                let first = round
-                    .positions()
-                    .next()
-                    .filter(|_| only_words_may_differ(round, absent))?;
-                Some(Self::answer(first.answer()?, &[], agreement))
-            }
-        });
-        agreed.unwrap_or_else(|| Self::without_consensus(round, absent))
-    }
-
     /// The outcome as results name it. A vote that is deadlocked goes to a person.
     pub fn outcome(&self, mode: ResultMode) -> &'static str {
         match (&self.conclusion, mode) {
@@ -186,21 +94,4 @@ impl DiscussionVerdict {
             &[]
         }
     }
-}
-
-/// Whether everyone gave an answer, and nobody a reservation that outranks agreement.
-pub(super) fn only_words_may_differ(round: &DebateRound, absent: &[Absence]) -> bool {
-    absent.is_empty()
-        && gravest(round) == Weight::FollowUp
-        && round
-            .positions()
-            .all(|position| position.answer().is_some())
-}
-
-fn gravest(round: &DebateRound) -> Weight {
-    let weights = round
-        .positions()
-        .flat_map(Position::reservations)
-        .map(|reservation| reservation.status);
-    weights.max().unwrap_or(Weight::FollowUp)
 }

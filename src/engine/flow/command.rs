@@ -155,7 +155,7 @@ impl Flow {
         if let Some((round, note)) = self
             .rounds
             .last_mut()
-            .zip(note.as_deref().and_then(super::course::as_note))
+            .zip(note.as_deref().and_then(super::transitions::as_note))
         {
             (round.ready_note, round.is_steered) = (Some(note), true);
         }

@@ -2,6 +2,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::engine::Sha;
 
 const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 

@@ -5,10 +5,7 @@ pub mod duplicate;
 pub mod origin;
 pub mod quote;
 pub mod reversal;
+pub(super) mod similarity;
 pub mod tamper;
+mod whitespace;
 pub mod wording;
-
-/// A line without its whitespace, which quoting and formatting change freely.
-fn squeezed(line: &str) -> String {
-    line.split_whitespace().collect()
-}

@@ -1,6 +1,6 @@
 //! A reviewer's quote, and the ways in which it may differ from the code that it means.
 
-use super::squeezed;
+use super::whitespace::squeezed;
 use crate::text::pattern;
 
 pub struct Quote<'a>(pub &'a str);

@@ -1,6 +1,6 @@
 //! Notices a fix that takes back an earlier one.
 
-use super::squeezed;
+use super::whitespace::squeezed;
 use crate::engine::diff::{Diff, FileDiff, LineKind};
 
 /// One run of changed lines.

@@ -7,5 +7,6 @@ pub mod finding;
 pub mod id_text;
 pub mod names;
 pub mod record;
+pub mod recorded_policy;
 pub mod requirement;
 pub mod usage;

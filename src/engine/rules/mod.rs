@@ -2,10 +2,11 @@
 
 pub mod action;
 pub mod budget;
+pub mod facts;
 pub mod failover;
-pub mod foresight;
 pub mod landing;
 pub mod next;
 pub mod policy;
+pub mod prediction;
 pub mod stop;
 pub mod stop_reason;

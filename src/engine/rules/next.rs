@@ -1,77 +1,13 @@
 //! Decides what happens next.
 
-use crate::engine::Stop;
-
 use super::landing;
-use super::landing::{ChangeRequest, Refusal};
-use crate::engine::ci::{CiStatus, CiVerdict};
 use crate::engine::{
-    Action, Cause, Check, CheckResult, FailedTurn, Finding, HeadStatus, Item, ItemId, ItemKind,
-    Mode, Policy, SeatName, State, Status, Subject, Task, bots,
+    Action, Cause, Check, CheckResult, Facts, HeadStatus, Item, ItemId, ItemKind, Mode, Policy,
+    SeatName, State, Status, Stop, Task, bots,
 };
 
 /// This many rounds of new blockers, with no fall in the open count, end a run.
 const DIVERGING_ROUNDS: usize = 3;
-
-/// What the driver observed, and what this invocation has done so far.
-#[derive(Debug, Clone, Default)]
-pub struct Facts {
-    pub subject: Subject,
-    /// The head comes from a fork that nobody vouched for, so none of its code may run.
-    pub untrusted: bool,
-    /// The tamper guard's hits since the last reviewed head.
-    pub suspicions: Vec<Finding>,
-    /// What this invocation has finished in the subject's round. Nothing is tried twice.
-    pub tried: Vec<Action>,
-    /// The turns among them that failed.
-    pub failed: Vec<FailedTurn>,
-    /// The earlier rounds in which this invocation did anything.
-    pub rounds_run: u32,
-    /// The coder's first version has gone to a pull request, which has a ledger of its own.
-    pub handed_off: bool,
-    /// For a pull request: the files that do not merge into its base.
-    pub conflicts: Option<Vec<String>>,
-    /// `None` where there is none, or the token may not read it.
-    pub ci_status: Option<CiStatus>,
-    pub bots: Option<bots::BotStatus>,
-    pub change_requests: Vec<ChangeRequest>,
-    /// This invocation's attempts to merge the subject.
-    pub refusals: Vec<Refusal>,
-    pub merged: bool,
-}
-
-impl Facts {
-    pub fn has_asked_coder(&self) -> bool {
-        self.tried.contains(&Action::Task(Task::Fix))
-    }
-
-    /// What the checks say, with no item awaiting any of them.
-    pub fn ci_verdict(&self, policy: &Policy) -> Option<CiVerdict> {
-        Some(self.ci_status.as_ref()?.judge(policy.ci.as_ref()?, &[]))
-    }
-
-    pub fn note_finished(&mut self, task: Task) {
-        // A check on GitHub can change its result, so only its record says that it is dealt with.
-        if !matches!(task, Task::Check(Check::Ci(_) | Check::Merge)) {
-            self.tried.push(Action::Task(task));
-        }
-    }
-
-    /// A person's decision gives the coder something new to go on, so it may be asked again.
-    pub fn note_decision(&mut self) {
-        self.tried
-            .retain(|action| *action != Action::Task(Task::Fix));
-        self.failed
-            .retain(|turn| turn.fault.cause != Cause::NoProgress);
-    }
-
-    /// A stand-in has not failed as the seat that it replaces did, and may be asked in its place.
-    pub fn note_replaced(&mut self, seat: &SeatName) {
-        self.tried
-            .retain(|action| *action != Action::Task(Task::Fix));
-        self.failed.retain(|turn| turn.call.seat != *seat);
-    }
-}
 
 /// Every action now due. It is never empty, and repeats an action until its result is in.
 pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
@@ -256,7 +192,7 @@ fn conclude(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
         });
     }
     if open.iter().all(|item| {
-        landing::awaits_ci(head_status, item) || landing::is_running_again(head_status, facts, item)
+        item.awaits_ci(head_status.position) || landing::is_running_again(head_status, facts, item)
     }) {
         return vec![landing::land(head_status, facts, None)];
     }

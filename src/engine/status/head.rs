@@ -3,10 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::item::ClosingRules;
-use crate::engine::rules::landing::awaits_ci;
 use crate::engine::{
-    Carried, Check, CheckResult, Choice, Decider, Disposition, FailedTurn, Item, ItemId, ItemKind,
-    Policy, RequirementId, Response, Review, Round, SeatName, Sha, Stance, State, Status, Subject,
+    Carried, Check, CheckResult, Decider, Disposition, FailedTurn, Item, ItemId, ItemKind, Policy,
+    RequirementId, Response, Review, Round, SeatName, Sha, Stance, State, Status, Subject,
     SubjectKind,
 };
 use crate::text::clip;
@@ -32,17 +31,6 @@ impl RoundState {
             Self::Incomplete => "incomplete",
             Self::Approved => "approved",
         }
-    }
-}
-
-/// Proof that every reviewer read this subject, that nothing is open and that the gate passed.
-/// Only [`Standing::approval`] makes one.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Approval(Subject);
-
-impl Approval {
-    pub fn subject(&self) -> &Subject {
-        &self.0
     }
 }
 
@@ -207,7 +195,7 @@ impl<'a> HeadStatus<'a> {
             if has_conflict {
                 item.id == ItemId::conflict()
             } else {
-                !awaits_ci(self, item)
+                !item.awaits_ci(self.position)
             }
         });
         open
@@ -441,86 +429,5 @@ impl<'a> HeadStatus<'a> {
         } else {
             RoundState::Approved
         }
-    }
-
-    pub fn approval(&self) -> Option<Approval> {
-        // Leaving the gate out of a later run does not unsay its failure on this head.
-        let gate_passed = match self.policy.test_command {
-            Some(_) => self.gate().is_some_and(CheckResult::passed),
-            None => !self.gate().is_some_and(CheckResult::failed),
-        };
-        let repro_passed = |item: &&Item| {
-            self.round
-                .and_then(|round| round.check(&Check::Repro(item.id.clone())))
-                .is_some_and(CheckResult::passed)
-        };
-        let repros_passed = !self.policy.verify_findings || self.repros().iter().all(repro_passed);
-        (self.round_state() == RoundState::Approved && gate_passed && repros_passed)
-            .then(|| Approval(self.subject.clone()))
-    }
-
-    /// The positions of the rounds since a person last pushed, or since nothing was left open.
-    fn streak(&self) -> std::ops::Range<usize> {
-        let rounds = &self.state.rounds;
-        let starts_afresh = |position: usize| match &rounds[position].fix {
-            _ if self.policy.confirms => false,
-            Some(fix) => {
-                fix.merged
-                    || (fix.plan.is_some()
-                        && rounds[position].carried.as_ref().is_some_and(Vec::is_empty))
-            }
-            None => {
-                let is_clean_start = rounds[position].carried.as_ref().is_some_and(Vec::is_empty);
-                position == 0
-                    || is_clean_start
-                    || rounds[position - 1].subject.head != rounds[position].subject.head
-            }
-        };
-        let end = self.position + usize::from(self.round.is_some());
-        (0..end)
-            .rfind(|&position| starts_afresh(position))
-            .unwrap_or(0)..end
-    }
-
-    /// Rounds that count toward the limit: this one, and those that a fix answered.
-    pub(in crate::engine) fn counted_rounds(&self) -> Vec<usize> {
-        let was_answered = |position: usize| {
-            self.state
-                .rounds
-                .get(position + 1)
-                .is_some_and(|next| next.fix.is_some())
-        };
-        self.streak()
-            .filter(|&position| position == self.position || was_answered(position))
-            .collect()
-    }
-
-    pub(in crate::engine) fn extension_in(&self, position: usize) -> u32 {
-        let extension = |choice: &Choice| {
-            if let Choice::Extend(rounds) = choice {
-                *rounds
-            } else {
-                0
-            }
-        };
-        self.state.rounds[position]
-            .decisions
-            .iter()
-            .map(|decision| extension(&decision.choice))
-            .fold(0, u32::saturating_add)
-    }
-
-    /// How much the limit must rise for there to be two more rounds.
-    pub fn extension_needed(&self) -> usize {
-        self.counted_rounds()
-            .len()
-            .saturating_sub(self.round_limit() as usize)
-            + 2
-    }
-
-    pub fn round_limit(&self) -> u32 {
-        self.streak()
-            .map(|position| self.extension_in(position))
-            .fold(self.policy.max_rounds, u32::saturating_add)
     }
 }

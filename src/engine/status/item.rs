@@ -203,6 +203,11 @@ impl Item {
         })
     }
 
+    /// Whether a CI check raised the item, and that check has yet to fail again in this round.
+    pub(in crate::engine) fn awaits_ci(&self, round: usize) -> bool {
+        self.ci_check().is_some() && !self.is_pressed(round)
+    }
+
     pub fn repro(&self) -> Option<&str> {
         self.reports
             .iter()

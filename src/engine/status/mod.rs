@@ -1,6 +1,9 @@
 //! What the records of a ledger add up to.
 
+pub mod approval;
 pub mod head;
 pub mod item;
+pub mod round;
+mod round_limit;
 pub mod scorecard;
 pub mod state;

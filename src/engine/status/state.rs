@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::item::{Report, Ruled};
-use crate::engine::judge::duplicate;
+use crate::engine::judge::similarity;
 use crate::engine::{
-    Call, Carried, Cause, Check, CheckResult, Choice, Decision, Entry, FailedTurn, Finding, Fix,
-    Item, ItemId, ItemKind, Question, Raised, Record, RecordId, RecordedPolicy, Response, Review,
+    Call, Carried, Cause, Check, CheckResult, Choice, Decision, Entry, FailedTurn, Finding, Item,
+    ItemId, ItemKind, Question, Raised, Record, RecordId, RecordedPolicy, Response, Review, Round,
     SeatName, Severity, Sha, Subject, Usage,
 };
 
@@ -18,44 +18,6 @@ pub struct Damage {
     /// A URL, or a file and line.
     pub place: String,
     pub problem: String,
-}
-
-/// One subject, and all that was said about it.
-#[derive(Debug, Clone, Default)]
-pub struct Round {
-    pub number: u32,
-    pub subject: Subject,
-    pub recorded_policy: Option<RecordedPolicy>,
-    /// Frozen by the round's first review or fix.
-    pub carried: Option<Vec<Carried>>,
-    pub fix: Option<Fix>,
-    pub reviews: Vec<Review>,
-    pub triage: Option<Response>,
-    pub checks: Vec<CheckResult>,
-    pub failures: Vec<FailedTurn>,
-    pub decisions: Vec<Decision>,
-    pub guarded: bool,
-    /// Coders that changed nothing, since the last decision.
-    pub stalls: Vec<FailedTurn>,
-    /// Damage was skipped after it, so its verdicts cannot be relied on.
-    pub void: bool,
-}
-
-impl Round {
-    pub fn is_reviewed_by(&self, seat: &SeatName) -> bool {
-        self.reviews
-            .iter()
-            .any(|review| review.complete && review.call.seat == *seat)
-    }
-
-    pub fn is_reviewed(&self) -> bool {
-        self.reviews.iter().any(|review| review.complete)
-    }
-
-    /// The latest result of this check.
-    pub fn check(&self, check: &Check) -> Option<&CheckResult> {
-        self.checks.iter().rfind(|result| result.check == *check)
-    }
 }
 
 #[derive(Debug, Clone)]
@@ -453,7 +415,7 @@ impl State {
                 .and_then(|id| self.position_of(id));
             // The writer may not have known of the dismissal.
             let original =
-                original.filter(|position| duplicate::may_join(&self.items[*position], &finding));
+                original.filter(|position| similarity::may_join(&self.items[*position], &finding));
             match original {
                 Some(position) => {
                     result

@@ -5,7 +5,7 @@ use crate::engine::SeatName;
 use crate::engine::discussion::{Conclusion, DebateRound, DiscussionVerdict, Halt, OnFailure};
 use crate::error::Failure;
 use crate::report::StopReason;
-use crate::report::ending::{Explanation, INTERRUPTED, out_of_quota};
+use crate::report::messages::{Explanation, INTERRUPTED, out_of_quota};
 use crate::text::{count, list};
 
 #[derive(Debug, Clone)]
@@ -17,23 +17,22 @@ pub enum DiscussionEnding {
 }
 
 pub(super) fn explain(
-    head_status: &DiscussionState<'_>,
+    state: &DiscussionState<'_>,
     round: &DebateRound,
     ending: Option<&DiscussionEnding>,
 ) -> Explanation {
     let (reason, message) = match ending {
         Some(DiscussionEnding::Halt(Halt::Concluded(verdict))) => {
-            return explain_verdict(head_status, round, verdict);
+            return explain_verdict(state, round, verdict);
         }
-        Some(DiscussionEnding::Halt(Halt::Host(seats))) => return explain_wait(head_status, seats),
+        Some(DiscussionEnding::Halt(Halt::Host(seats))) => return explain_wait(state, seats),
         Some(DiscussionEnding::Halt(Halt::Quota)) => (
             Some(StopReason::Quota),
-            out_of_quota(head_status.attempts.resume_at(head_status.rules)),
+            out_of_quota(state.attempts.resume_at(state.rules)),
         ),
-        Some(DiscussionEnding::Halt(Halt::Unavailable)) => (
-            Some(StopReason::Unavailable),
-            unavailable(head_status, round),
-        ),
+        Some(DiscussionEnding::Halt(Halt::Unavailable)) => {
+            (Some(StopReason::Unavailable), unavailable(state, round))
+        }
         Some(DiscussionEnding::Interrupted) => (Some(StopReason::Interrupted), INTERRUPTED.into()),
         Some(DiscussionEnding::Failed(failure)) => (
             StopReason::of_failure(failure.kind),
@@ -44,14 +43,13 @@ pub(super) fn explain(
     Explanation {
         reason,
         message,
-        next_command: Some(head_status.command.into()),
+        next_command: Some(state.command.into()),
     }
 }
 
-fn explain_wait(head_status: &DiscussionState<'_>, seats: &[SeatName]) -> Explanation {
-    let (mut message, mut next_command) =
-        (format!("Waiting for {}.", list(seats)), head_status.command);
-    if let Some(HostsTurn { dir, command }) = &head_status.request {
+fn explain_wait(state: &DiscussionState<'_>, seats: &[SeatName]) -> Explanation {
+    let (mut message, mut next_command) = (format!("Waiting for {}.", list(seats)), state.command);
+    if let Some(HostsTurn { dir, command }) = &state.request {
         let prompt = dir.join("prompt.md");
         message += &format!(" Answer {} in host-review.md beside it.", prompt.display());
         next_command = command;
@@ -63,8 +61,8 @@ fn explain_wait(head_status: &DiscussionState<'_>, seats: &[SeatName]) -> Explan
     }
 }
 
-fn unavailable(head_status: &DiscussionState<'_>, round: &DebateRound) -> String {
-    let advice = match head_status.rules.on_failure {
+fn unavailable(state: &DiscussionState<'_>, round: &DebateRound) -> String {
+    let advice = match state.rules.on_failure {
         OnFailure::Partial => " Even a partial round needs two positions.",
         OnFailure::Fail if round.statements.len() > 1 => {
             " With --discuss-on-debater-failure partial, it would go on."
@@ -74,23 +72,23 @@ fn unavailable(head_status: &DiscussionState<'_>, round: &DebateRound) -> String
     format!(
         "Could not finish round {} without {}.{advice}",
         round.number,
-        list(head_status.attempts.failures.keys())
+        list(state.attempts.failures.keys())
     )
 }
 
 fn explain_verdict(
-    head_status: &DiscussionState<'_>,
+    state: &DiscussionState<'_>,
     round: &DebateRound,
     verdict: &DiscussionVerdict,
 ) -> Explanation {
-    let again = head_status.command;
+    let again = state.command;
     let reason = match verdict.conclusion {
         Conclusion::NeedsHuman | Conclusion::Blocked => StopReason::Clarification,
         Conclusion::Deadlock => StopReason::Dispute,
         _ => StopReason::Done,
     };
     let (advice, next_command) = match &verdict.conclusion {
-        _ if head_status.is_outdated => (
+        _ if state.is_outdated => (
             " The issue changed meanwhile; run again to discuss it as it is now.",
             Some(again.into()),
         ),
@@ -98,8 +96,8 @@ fn explain_verdict(
             " Reply on the issue, and the next run starts afresh.",
             Some(again.into()),
         ),
-        Conclusion::Implement => ("", Some(head_status.implement_command.into())),
-        Conclusion::Split { .. } if head_status.split_issues.is_empty() => (
+        Conclusion::Implement => ("", Some(state.implement_command.into())),
+        Conclusion::Split { .. } if state.split_issues.is_empty() => (
             " The proposed issues are not filed.",
             Some(format!("{again} --materialize-split-issues")),
         ),

@@ -1,7 +1,7 @@
 //! Edits to the files that say how tests are run.
 
 use crate::engine::diff::{FileDiff, Line, LineKind};
-use crate::engine::judge::squeezed;
+use crate::engine::judge::whitespace::squeezed;
 use crate::text::pattern;
 
 /// The first changed line that may alter which tests run, or whether their failure counts.

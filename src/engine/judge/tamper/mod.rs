@@ -8,7 +8,7 @@ mod tests;
 
 use std::collections::{HashMap, HashSet};
 
-use super::squeezed;
+use super::whitespace::squeezed;
 use crate::engine::diff::{Change, Diff, FileDiff, Line, LineKind};
 use crate::engine::{Anchor, Finding, Severity};
 use crate::text::{clip, count, pattern};

@@ -1,38 +1,16 @@
 //! From an approved pull request to a merged one: its conflicts, its checks, and the merge.
 
+mod clearance;
+mod obstacles;
+
+pub use clearance::Clearance;
+pub use obstacles::{ChangeRequest, Refusal};
+
 use crate::engine::ci::{CiJob, CiRules, CiStatus, CiVerdict, Progress};
 use crate::engine::{
     Action, Approval, Check, Facts, HeadStatus, Item, ItemId, ItemKind, LandingAction, Mode,
-    Response, Sha, Stance, Status, Stop, Task,
+    Response, Stance, Status, Stop, Task,
 };
-
-/// Proof that one commit is approved, has passed the gate and CI, merges without conflict, and that no
-/// writer requests changes to it.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Clearance(Sha);
-
-impl Clearance {
-    pub fn head(&self) -> &Sha {
-        &self.0
-    }
-}
-
-/// Why GitHub did not merge.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Refusal {
-    pub reason: String,
-    /// It may have been only that GitHub had not caught up.
-    pub may_pass: bool,
-}
-
-/// A writer's latest review, where it requests changes. Only its author, or its dismissal on GitHub, lifts it.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ChangeRequest {
-    /// `None` for a deleted account.
-    pub author: Option<String>,
-    pub url: String,
-    pub text: String,
-}
 
 impl Response {
     /// Where a conflict has no markers, the coder's word is all that tells a choice from a lost change.
@@ -134,11 +112,6 @@ pub(in crate::engine) fn results_due(head_status: &HeadStatus<'_>, facts: &Facts
     due.collect()
 }
 
-/// Open items of checks that have yet to report on this head.
-pub(in crate::engine) fn awaits_ci(head_status: &HeadStatus<'_>, item: &Item) -> bool {
-    item.ci_check().is_some() && !item.is_pressed(head_status.position)
-}
-
 /// Somebody has started the item's failed check again, so its last result is no longer the word on it.
 pub(in crate::engine) fn is_running_again(
     head_status: &HeadStatus<'_>,
@@ -211,9 +184,7 @@ pub(in crate::engine) fn land(
                 Some(last) if !last.may_pass || facts.refusals.len() >= rules.merge_attempts => {
                     Action::Stop(Stop::Unmerged(last.reason.clone()))
                 }
-                _ => Action::Landing(LandingAction::Merge(Clearance(
-                    approval.subject().head.clone(),
-                ))),
+                _ => Action::Landing(LandingAction::Merge(Clearance::new(&approval))),
             }
         }
         (CiVerdict::Pending(names), approval) if rules.waits || approval.is_none() => {

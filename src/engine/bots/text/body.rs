@@ -1,9 +1,9 @@
 //! Divides the text of a bot's review or comment into its findings and the rest.
 
-use super::Bot;
-use super::bot::{plain, title_and_detail};
 use super::markdown::{Block, blocks};
+use super::markup::{plain, title_and_detail};
 use crate::engine::Severity;
+use crate::engine::bots::Bot;
 use crate::text::pattern;
 
 /// A finding that stands in a review's own text, and has no thread.

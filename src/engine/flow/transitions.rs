@@ -2,8 +2,10 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Blocker, Flow, FlowRound, FlowVerdict, Kickoff, Pace, Phase, Reason, Trigger};
-use crate::engine::{HeadStatus, Sha, Stop};
+use super::{
+    Blocker, Conclusion, Flow, FlowRound, FlowVerdict, Kickoff, Pace, Phase, Reason, Trigger,
+};
+use crate::engine::Sha;
 use crate::text::count;
 
 const NOTE_CHARACTERS: usize = 2_000;
@@ -33,70 +35,6 @@ pub enum Due {
     Wait,
     /// Only a person can move it.
     Nothing,
-}
-
-/// What the ledger makes of a round.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Conclusion {
-    Reached {
-        verdict: FlowVerdict,
-        findings: usize,
-        blocker: Option<Blocker>,
-    },
-    Failed(Blocker),
-}
-
-impl Conclusion {
-    /// `words` say why the run stopped.
-    pub fn of(stop: &Stop, head_status: &HeadStatus<'_>, words: String) -> Self {
-        let findings = head_status.open_items().len() + head_status.new_follow_ups().len();
-        let blocker = |reason| Blocker::new(reason, words);
-        let changes = |blocker| Self::Reached {
-            verdict: FlowVerdict::RequestChanges,
-            findings,
-            blocker,
-        };
-        match stop {
-            Stop::Approved(_) if findings == 0 => Self::Reached {
-                verdict: FlowVerdict::Approve,
-                findings,
-                blocker: None,
-            },
-            Stop::Approved(_) => Self::Reached {
-                verdict: FlowVerdict::Comment,
-                findings,
-                blocker: None,
-            },
-            Stop::Host(_) if head_status.missing_reviewers().is_empty() => changes(None),
-            Stop::Dispute(_) => changes(Some(blocker(Reason::Dispute))),
-            Stop::NotConverging => changes(Some(blocker(Reason::NotConverging))),
-            Stop::GateFailed => Self::Failed(blocker(Reason::GateFailed)),
-            Stop::NoProgress(_) => Self::Failed(blocker(Reason::NoProgress)),
-            Stop::Reversal(_) => Self::Failed(blocker(Reason::Reversal)),
-            Stop::Budget(_) => Self::Failed(blocker(Reason::Budget)),
-            Stop::Quota(resume_at) => Self::Failed(Blocker {
-                resume_at: *resume_at,
-                ..blocker(Reason::Quota)
-            }),
-            Stop::Host(_)
-            | Stop::Unavailable(_)
-            | Stop::Unconfirmed(_)
-            | Stop::Done
-            | Stop::Clarification
-            | Stop::ReviewOnly
-            | Stop::RoundLimit(_)
-            | Stop::NeedsTrust
-            | Stop::Merged
-            | Stop::ChangesRequested(_)
-            | Stop::Unmerged(_)
-            | Stop::CiPending(_)
-            | Stop::CiNotRun(_)
-            | Stop::CiStalled(_)
-            | Stop::CiFailed { .. }
-            | Stop::Bots(_)
-            | Stop::Damaged => Self::Failed(blocker(Reason::Unavailable)),
-        }
-    }
 }
 
 impl Reason {

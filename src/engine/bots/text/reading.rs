@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Bot;
 use super::body::{Body, Prose, Remark};
+use crate::engine::bots::Bot;
 use crate::engine::coverage::{Bulk, bulk_by_name};
 use crate::engine::judge::wording;
 use crate::text::pattern;

@@ -89,7 +89,7 @@ fn with_overrulings(verdict: String, head_status: &HeadStatus<'_>) -> String {
 }
 
 /// Adds a line with the summary of each such review.
-pub(super) fn with_unsupported_objections(message: String, head_status: &HeadStatus<'_>) -> String {
+pub fn with_unsupported_objections(message: String, head_status: &HeadStatus<'_>) -> String {
     let mut lines = vec![message];
     for review in head_status.unsupported_objections() {
         let summary = clip(&one_line(&review.summary), 1_000);

@@ -1,17 +1,14 @@
 //! What to say when a pull request's checks stand in the way, and the ways past them.
 
-use super::ending::Advice;
-use super::{CiView, Commands, Outcome};
-use crate::engine::ci::{CiJob, CiRules, CiStatus, CiVerdict, JobKind, MANAGED_STATUS};
+use super::Advice;
+use crate::engine::ci::{CiJob, JobKind, MANAGED_STATUS};
 use crate::engine::{FailedTurn, HeadStatus};
+use crate::report::Commands;
 use crate::text::{clip, list, one_line};
 
 const MOST_NAMED: usize = 10;
 
-pub const TOKEN_FOR_CHECKS: &str = "give the token read access to checks, statuses and actions. A fine-grained token \
-    cannot have it in a private repository: use `gh auth login`, a classic token with the repo scope, or an app's token";
-
-fn runs(jobs: &[CiJob]) -> String {
+pub fn job_lines(jobs: &[CiJob]) -> String {
     let line = |job: &CiJob| {
         let why = if job.kind == JobKind::Workflow {
             format!(" ({})", job.summary)
@@ -25,11 +22,11 @@ fn runs(jobs: &[CiJob]) -> String {
     jobs.iter().take(MOST_NAMED).map(line).collect()
 }
 
-fn names_of<'a>(jobs: impl IntoIterator<Item = &'a CiJob>) -> Vec<String> {
+pub fn names_of<'a>(jobs: impl IntoIterator<Item = &'a CiJob>) -> Vec<String> {
     jobs.into_iter().map(|job| job.name.clone()).collect()
 }
 
-fn named(names: &[String]) -> String {
+pub fn joined_names(names: &[String]) -> String {
     clip(&one_line(&list(names)), 500)
 }
 
@@ -86,7 +83,7 @@ pub(super) fn pending(
         let way = way_past(names, head_status, commands);
         format!(
             "The reviewers are content, but CI has not finished on {head}: {}.{way}",
-            named(names)
+            joined_names(names)
         )
     };
     Advice::new(message, commands.again.clone())
@@ -100,7 +97,7 @@ pub(super) fn not_run(
     let message = format!(
         "The reviewers are content, but CI has not run on {}. Skipped, or expected from the base or an earlier head and not there: {}.{}",
         head_status.subject_name(),
-        named(names),
+        joined_names(names),
         way_past(names, head_status, commands)
     );
     Advice::new(message, commands.again.clone())
@@ -110,7 +107,7 @@ pub(super) fn stalled(jobs: &[CiJob], head_status: &HeadStatus<'_>, commands: &C
     let message = format!(
         "CI has stalled on {}, which is no fault of the code. Rerun or approve this on GitHub, then go on:{}{}",
         head_status.subject_name(),
-        runs(jobs),
+        job_lines(jobs),
         way_past(&names_of(jobs), head_status, commands)
     );
     Advice::new(message, commands.again.clone())
@@ -126,7 +123,7 @@ pub(super) fn failed(
     if jobs.iter().all(|job| head_status.has_dismissed(job)) {
         let message = format!(
             "CI fails on {head}:{}\n--dismiss keeps a failure from the coder, and only --ignore-check gets past it.",
-            runs(jobs)
+            job_lines(jobs)
         );
         return Advice::new(message, format!("{} {}", commands.whole, ignoring(&names)));
     }
@@ -137,7 +134,7 @@ pub(super) fn failed(
     };
     let message = format!(
         "CI fails on {head}{too}:{}{}",
-        runs(jobs),
+        job_lines(jobs),
         way_past(&names, head_status, commands)
     );
     Advice::new(message, commands.whole.clone())
@@ -170,59 +167,9 @@ pub(super) fn unfixed(
         "No progress: {} changed nothing, and said: \"{}\"\nIf the code is not at fault, rerun {} on GitHub, then go on.{}{}",
         turn.call.seat,
         clip(&one_line(&turn.fault.message), 300),
-        named(&names),
+        joined_names(&names),
         way_past(&names, head_status, commands),
         uphold.unwrap_or_default()
     );
     Advice::new(message, commands.again.clone())
-}
-
-impl Outcome {
-    /// An approval stands whatever the checks say, but a head on which one fails or has stalled is not ready to merge.
-    pub fn heed(
-        &mut self,
-        ci_status: &CiStatus,
-        rules: &CiRules,
-        head_status: &HeadStatus<'_>,
-        commands: &Commands,
-    ) {
-        // Without a merge command, the pull request is closed or is not ready anyway.
-        if self.merge_command.is_none() {
-            return;
-        }
-        let failing: Vec<&CiJob> = ci_status.failing(rules).collect();
-        if failing
-            .iter()
-            .any(|job| !ci_status.is_inherited(job) && !head_status.has_dismissed(job))
-        {
-            self.next_command = Some(commands.fix.clone());
-        }
-        if !failing.is_empty() {
-            self.withhold_merge(&format!("CI fails: {}.", named(&names_of(failing))));
-        } else if let CiVerdict::Stalled(jobs) = ci_status.judge(rules, &[]) {
-            self.withhold_merge(&format!(
-                "CI has stalled. Rerun or approve this on GitHub:{}",
-                runs(&jobs)
-            ));
-        }
-    }
-
-    pub fn heed_unreadable_checks(&mut self) {
-        self.ci = Some(CiView {
-            state: "unreadable",
-            checks: Vec::new(),
-            passed: 0,
-        });
-        if self.merge_command.is_some() {
-            self.withhold_merge(&format!(
-                "the checks cannot be read. To have them read, {TOKEN_FOR_CHECKS}."
-            ));
-        }
-    }
-
-    fn withhold_merge(&mut self, reason: &str) {
-        self.ready_to_merge = false;
-        self.merge_command = None;
-        self.message += &format!(" It is not ready to merge, since {reason}");
-    }
 }

@@ -1,0 +1,15 @@
+//! The stops that only a run with bots comes to.
+
+use crate::engine::ItemId;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Halt {
+    /// This many heads have been sent back for review, and no more may be.
+    Capped(usize),
+    /// A fix was pushed, and left every thread as it was.
+    Stuck,
+    /// The coder's fix failed the gate, and was not pushed.
+    Rejected,
+    /// Nothing else is open, and neither a fix nor a bot can close these.
+    ForPeople(Vec<ItemId>),
+}

@@ -1,0 +1,184 @@
+//! All the checks on a head, and the verdict that they add up to.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::{CiJob, Progress};
+use crate::engine::Sha;
+
+/// The status that a managed workflow leaves on the head that it tested.
+pub const MANAGED_STATUS: &str = "final-ci/exact-head";
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct CiStatus {
+    pub head: Sha,
+    /// One of each name.
+    pub jobs: Vec<CiJob>,
+    /// By the base's protection and rulesets, as far as we may see it.
+    pub required: Vec<String>,
+    /// The checks of the base's tip and of the previous head, which this head should get too. Read only for a wait.
+    pub usual: Vec<String>,
+    /// Those of the base's tip; read only where they could matter.
+    pub base_jobs: Vec<CiJob>,
+    /// The repository has workflows, but whoever pushed the head does not start them.
+    pub is_muted: bool,
+    /// Since this invocation first saw the head, and since it began to wait for it.
+    pub seen_for: Duration,
+    pub waited: Duration,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct CiRules {
+    /// Poll until the checks have ended.
+    pub waits: bool,
+    pub merges: bool,
+    /// With managed CI: whose status counts.
+    pub managed_by: Option<String>,
+    /// They are on no board.
+    pub ignored: Vec<String>,
+    pub timeout: Duration,
+    pub startup: Duration,
+    pub queued_grace: Duration,
+    pub merge_attempts: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum CiVerdict {
+    Green,
+    /// The start-up time has passed, and there is no sign that the repository has any CI.
+    NoCi,
+    /// The names of what is running or has yet to report; none if nothing at all has.
+    Pending(Vec<String>),
+    /// The start-up time has passed, and these were skipped or have not appeared. Either an item awaits
+    /// them, or a merge does, or nothing else ran.
+    NotRun(Vec<String>),
+    Stalled(Vec<CiJob>),
+    Red(Vec<CiJob>),
+    /// All that fails, fails on the base too.
+    Inherited(Vec<CiJob>),
+}
+
+fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
+    names
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .map(Into::into)
+        .collect()
+}
+
+impl CiStatus {
+    /// A managed status by anybody else is as good as absent.
+    pub fn counted<'a>(&'a self, rules: &'a CiRules) -> impl Iterator<Item = &'a CiJob> {
+        let is_forged = |job: &CiJob| {
+            let is_by = |actor: &String| {
+                job.creator
+                    .as_ref()
+                    .is_some_and(|creator| creator.eq_ignore_ascii_case(actor))
+            };
+            job.name == MANAGED_STATUS
+                && rules.managed_by.as_ref().is_some_and(|actor| !is_by(actor))
+        };
+        self.jobs.iter().filter(move |job| !is_forged(job))
+    }
+
+    pub fn is_inherited(&self, job: &CiJob) -> bool {
+        self.base_jobs
+            .iter()
+            .any(|on_base| on_base.name == job.name && on_base.progress == Progress::Failed)
+    }
+
+    pub fn failing<'a>(&'a self, rules: &'a CiRules) -> impl Iterator<Item = &'a CiJob> {
+        self.counted(rules)
+            .filter(|job| job.progress == Progress::Failed)
+    }
+
+    /// `awaited` are the checks of open items, which must run and not merely report.
+    pub fn judge(&self, rules: &CiRules, awaited: &[&str]) -> CiVerdict {
+        let jobs = |is_wanted: &dyn Fn(&CiJob) -> bool| {
+            self.counted(rules)
+                .filter(|job| is_wanted(job))
+                .cloned()
+                .collect::<Vec<_>>()
+        };
+        let is_stalled = |job: &CiJob| match job.progress {
+            Progress::Queued(time) => time.unwrap_or(self.seen_for) >= rules.queued_grace,
+            progress => progress == Progress::Aborted,
+        };
+        let (inherited, red): (Vec<_>, Vec<_>) = jobs(&|job| job.progress == Progress::Failed)
+            .into_iter()
+            .partition(|job| self.is_inherited(job));
+        let running = jobs(&|job| job.progress.is_underway() && !is_stalled(job));
+        let is_running = !running.is_empty();
+        let progress = |name: &str| {
+            self.counted(rules)
+                .find(|job| job.name == name)
+                .map(|job| job.progress)
+        };
+        let is_absent = |name: &&str| progress(name).is_none();
+        let has_not_run = |name: &&str| matches!(progress(name), None | Some(Progress::Skipped));
+        let required = self
+            .required
+            .iter()
+            .map(String::as_str)
+            .chain(rules.managed_by.as_ref().map(|_| MANAGED_STATUS));
+        let usual = self.usual.iter().map(String::as_str);
+        let lacking = usual.clone().filter(is_absent).filter(|_| rules.merges);
+        let unproven = distinct(awaited.iter().copied().filter(has_not_run).chain(lacking));
+
+        // Checks register one by one, so the first to pass does not speak for the rest.
+        let is_starting = self.seen_for < rules.startup;
+        let late = usual
+            .clone()
+            .filter(is_absent)
+            .chain(unproven.iter().map(String::as_str))
+            .filter(|_| is_starting);
+        let pending = distinct(
+            running
+                .iter()
+                .map(|job| job.name.as_str())
+                .chain(required.filter(is_absent))
+                .chain(late),
+        );
+        let stalled = jobs(&is_stalled);
+        if !red.is_empty() {
+            CiVerdict::Red(red)
+        } else if !stalled.is_empty() && !is_running {
+            CiVerdict::Stalled(stalled)
+        } else if !pending.is_empty() {
+            CiVerdict::Pending(pending)
+        } else if !inherited.is_empty() {
+            CiVerdict::Inherited(inherited)
+        } else if !unproven.is_empty() {
+            CiVerdict::NotRun(unproven)
+        } else if self
+            .counted(rules)
+            .any(|job| job.progress == Progress::Passed)
+        {
+            CiVerdict::Green
+        } else if is_starting {
+            CiVerdict::Pending(pending)
+        } else {
+            match distinct(self.jobs.iter().map(|job| job.name.as_str()).chain(usual)) {
+                signs if !signs.is_empty() => CiVerdict::NotRun(signs),
+                _ if self.is_muted => CiVerdict::Pending(pending),
+                _ => CiVerdict::NoCi,
+            }
+        }
+    }
+
+    /// A board on which nothing has appeared is given only the start-up time.
+    pub fn time_left(&self, rules: &CiRules) -> Duration {
+        let left = rules.timeout.saturating_sub(self.waited);
+        if self.jobs.is_empty() && rules.managed_by.is_none() {
+            left.min(rules.startup.saturating_sub(self.seen_for))
+        } else {
+            left
+        }
+    }
+
+    /// The verdict can change when the start-up time ends, though no check has.
+    pub fn longest_pause(&self, rules: &CiRules) -> Duration {
+        let starting = rules.startup.checked_sub(self.seen_for);
+        self.time_left(rules).min(starting.unwrap_or(Duration::MAX))
+    }
+}

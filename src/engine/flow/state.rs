@@ -1,0 +1,291 @@
+//! A flow as it is stored, and the smallest changes to it.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Roles;
+use crate::engine::{FlowId, PaneRef, Sha};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Flow {
+    pub id: FlowId,
+    pub template: Template,
+    pub project: String,
+    pub cwd: PathBuf,
+    pub implementer_path: PathBuf,
+    /// The transcript of whoever spawned the implementer.
+    pub src: Option<PathBuf>,
+    pub roles: Roles,
+    pub base_ref: Sha,
+    pub base_mode: BaseMode,
+    pub mode: Pace,
+    pub reviewer_mode: ReviewerMode,
+    /// 0 is no limit.
+    pub round_limit: u32,
+    pub state: Phase,
+    pub paused_state: Option<Phase>,
+    /// It paused by itself.
+    pub is_held_up: bool,
+    pub state_detail: Option<String>,
+    pub stop_reason: Option<Reason>,
+    pub resume_at: Option<Timestamp>,
+    pub kickoff: Kickoff,
+    pub rounds: Vec<FlowRound>,
+    pub created_at: Timestamp,
+    pub closed_at: Option<Timestamp>,
+    pub bookmarks: Bookmarks,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Template {
+    #[default]
+    ImplementReviewLoop,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum BaseMode {
+    #[default]
+    Head,
+    /// Where the branch left the default branch.
+    MergeBase,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Pace {
+    #[default]
+    Auto,
+    /// A person starts each review and each relay.
+    Manual,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum ReviewerMode {
+    #[default]
+    Headless,
+    Pane,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    #[default]
+    WaitingReady,
+    SpawnPending,
+    Spawning,
+    Reviewing,
+    RelayPending,
+    Relaying,
+    Fixing,
+    NeedsDecision,
+    Paused,
+    Approved,
+    DoneComment,
+    Closed,
+}
+
+impl Phase {
+    pub fn is_over(self) -> bool {
+        matches!(self, Self::Approved | Self::DoneComment | Self::Closed)
+    }
+
+    pub fn awaits_a_person(self) -> bool {
+        matches!(
+            self,
+            Self::SpawnPending | Self::RelayPending | Self::NeedsDecision | Self::Paused
+        )
+    }
+}
+
+impl fmt::Display for Phase {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// Why a flow is not moving. Where a run's `stop_reason` has the same name, it means the same.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    Quota,
+    Budget,
+    RoundLimit,
+    NoProgress,
+    NotConverging,
+    GateFailed,
+    Dispute,
+    Reversal,
+    Unavailable,
+    Cancelled,
+    /// What was approved is no longer what is in the working tree.
+    TreeChanged,
+    /// The implementer's pane cannot take a message.
+    Undelivered,
+    NoTranscript,
+    /// The reviewer's pane shows a prompt.
+    ReviewerAsks,
+    /// A message waits for the end of the implementer's turn.
+    ImplementerBusy,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Blocker {
+    pub reason: Reason,
+    pub detail: String,
+    pub resume_at: Option<Timestamp>,
+}
+
+impl Blocker {
+    pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
+        Self {
+            reason,
+            detail: detail.into(),
+            resume_at: None,
+        }
+    }
+}
+
+/// The message that tells the implementer of the marker.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kickoff {
+    #[default]
+    Due,
+    Sent,
+    Skipped,
+}
+
+/// How far the flow has got in the transcript, in bytes, and in the ledger.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Bookmarks {
+    /// Only a later marker starts a round.
+    pub markers_from: u64,
+    /// What the implementer said later is not yet in the ledger.
+    pub answers_from: u64,
+    /// The ledger's decisions that the flow has gone by.
+    pub decisions: usize,
+    /// Rounds granted by `extend` that the ledger is yet to be told of.
+    pub extension: u32,
+    /// How often in a row the reviewer has been refused for quota.
+    pub refusals: u32,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FlowRound {
+    pub n: u32,
+    /// Rises whenever the round is run or concluded again, so that a late result of an earlier try is known.
+    pub attempt: u32,
+    pub triggered_by: Trigger,
+    pub ready_note: Option<String>,
+    /// The note is a person's, and so an instruction rather than material.
+    pub is_steered: bool,
+    pub snapshot: Option<Sha>,
+    pub reviewer_path: Option<PathBuf>,
+    pub session_id: Option<String>,
+    pub reviewer_pid: Option<u32>,
+    pub reviewer_pane: Option<PaneRef>,
+    pub findings_path: Option<PathBuf>,
+    pub verdict: Option<FlowVerdict>,
+    pub findings_count: Option<usize>,
+    /// What keeps the flow from going on once the verdict is relayed.
+    #[serde(rename = "hitch")]
+    pub blocker: Option<Blocker>,
+    pub started_at: Timestamp,
+    pub spawn_started_at: Option<Timestamp>,
+    pub reviewed_at: Option<Timestamp>,
+    pub relay_started_at: Option<Timestamp>,
+    pub relayed_at: Option<Timestamp>,
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trigger {
+    #[default]
+    Marker,
+    Button,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum FlowVerdict {
+    Approve,
+    RequestChanges,
+    /// Approved, with findings that do not block.
+    Comment,
+}
+
+impl fmt::Display for FlowVerdict {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+impl Flow {
+    pub fn title(&self) -> String {
+        format!("flow {} in {}", self.id, self.project)
+    }
+
+    /// Where it stands, a pause aside.
+    pub fn phase(&self) -> Phase {
+        self.paused_state.unwrap_or(self.state)
+    }
+
+    /// Names the try that is under way.
+    pub fn turn(&self) -> Option<(u32, u32)> {
+        self.rounds.last().map(|round| (round.n, round.attempt))
+    }
+
+    /// A pause holds: what was under way when it began moves the phase that `resume` returns to.
+    pub(super) fn enter(&mut self, phase: Phase) {
+        *self.paused_state.as_mut().unwrap_or(&mut self.state) = phase;
+        self.note(None);
+    }
+
+    /// Says why it is not moving, and leaves its state alone.
+    pub fn note(&mut self, blocker: Option<Blocker>) {
+        self.stop_reason = blocker.as_ref().map(|blocker| blocker.reason);
+        self.resume_at = blocker.as_ref().and_then(|blocker| blocker.resume_at);
+        self.state_detail = blocker.map(|blocker| blocker.detail);
+    }
+
+    pub(super) fn ask_a_person(&mut self, blocker: Blocker) {
+        self.enter(Phase::NeedsDecision);
+        self.note(Some(blocker));
+    }
+
+    pub(super) fn pause(&mut self) {
+        if !self.state.is_over() {
+            (self.paused_state, self.state) = (Some(self.phase()), Phase::Paused);
+        }
+    }
+
+    pub(super) fn resume(&mut self) {
+        let Some(phase) = self.paused_state.take() else {
+            return;
+        };
+        (self.state, self.is_held_up) = (phase, false);
+        if phase != Phase::NeedsDecision {
+            self.note(None);
+        }
+    }
+
+    pub(super) fn end(&mut self, phase: Phase) {
+        (self.paused_state, self.is_held_up, self.state) = (None, false, phase);
+        self.note(None);
+    }
+
+    pub(super) fn is_at_limit(&self) -> bool {
+        self.round_limit > 0 && self.rounds.len() >= self.round_limit as usize
+    }
+}

@@ -1,0 +1,93 @@
+//! A whole result, for a person at a terminal.
+
+use super::Outcome;
+use super::style::{BAD, BOLD, DIM, GOOD, WARN, paint};
+use super::text::{
+    facts, headlines, last_lines, open_items, paragraphs, remarks, section, usage, verdict,
+    verdict_line,
+};
+use super::views::ItemView;
+use crate::text::{clip, one_line, printable};
+
+/// The verdict and the next command come last, where the eye lands.
+pub fn summary(outcome: &Outcome) -> String {
+    if outcome
+        .threads
+        .as_ref()
+        .is_some_and(|threads| threads.is_all)
+    {
+        return super::threads::summary(outcome);
+    }
+    let brief = |item: &ItemView| [headlines(item), remarks(item)].concat();
+    paragraphs(vec![
+        section("Fixed", &outcome.resolved_items, headlines),
+        section("Dismissed", &outcome.dismissed_items, brief),
+        section("Follow-ups, not blocking", &outcome.follow_ups, brief),
+        open_items(outcome),
+        facts(outcome),
+        last_lines(outcome),
+    ])
+}
+
+/// Only what stands in the way, and why.
+pub fn question(outcome: &Outcome) -> String {
+    paragraphs(vec![open_items(outcome), vec![verdict_line(outcome)]])
+}
+
+/// Round by round, then the summary.
+pub fn timeline(outcome: &Outcome) -> String {
+    let mut lines = vec![paint(BOLD, &outcome.target)];
+    for round in &outcome.rounds {
+        let cost = if round.usage.call_count > 0 {
+            usage(&round.usage)
+        } else {
+            String::new()
+        };
+        lines.push(format!(
+            "\n{}  {}  {}",
+            paint(BOLD, format!("Round {}", round.round_number)),
+            printable(round.head_sha.short()),
+            paint(DIM, cost)
+        ));
+        let mut row = |who: &str, what: String| {
+            lines.push(format!("  {} {what}", printable(&format!("{who:<12}"))))
+        };
+        if let Some(fix) = &round.fix {
+            row(
+                fix.coder.as_str(),
+                printable(&format!(
+                    "{}: {}",
+                    if round.round_number == 1 {
+                        "wrote"
+                    } else {
+                        "answered"
+                    },
+                    clip(&one_line(&fix.summary), 200)
+                )),
+            );
+        }
+        round
+            .failures
+            .iter()
+            .for_each(|failure| row(failure.agent.as_str(), paint(WARN, failure.cause)));
+        round
+            .reviews
+            .iter()
+            .for_each(|review| row(review.reviewer.as_str(), verdict(review)));
+        round.tests_passed.into_iter().for_each(|passed| {
+            row(
+                "Tests",
+                if passed {
+                    paint(GOOD, "passed")
+                } else {
+                    paint(BAD, "failed")
+                },
+            )
+        });
+        round
+            .decisions
+            .iter()
+            .for_each(|decision| row("Decision", printable(decision)));
+    }
+    format!("{}\n\n{}", lines.join("\n"), summary(outcome))
+}
