@@ -22,7 +22,8 @@ pub struct FileDiff {
     pub change: Change,
     /// This file's section of a git patch.
     pub patch: String,
-    /// The ids of its content before and after. `None` where it is absent, a link or a submodule.
+    /// The ids of the file's content before and after. `None` where the file is absent, a link or a
+    /// submodule.
     pub old_blob: Option<String>,
     pub new_blob: Option<String>,
 }
@@ -43,7 +44,7 @@ pub enum LineKind {
 }
 
 impl Line<'_> {
-    /// By how it starts, in the common languages.
+    /// Whether the line starts like a comment in one of the common languages.
     pub fn is_comment(&self) -> bool {
         let text = self.text.trim_start();
         ["//", "/*", "* ", "# ", "-- ", "<!--"]
@@ -93,7 +94,7 @@ impl FileDiff {
     }
 
     pub fn is_binary(&self) -> bool {
-        // A line of content starts with a sign, so this is git's own.
+        // Every line of content starts with a sign, so only git can have written this line.
         self.patch.contains("\nBinary files ")
     }
 

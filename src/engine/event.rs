@@ -13,7 +13,7 @@ use super::{Fault, Record, SeatName, Sha};
 pub enum Role {
     Reviewer,
     Coder,
-    /// The coder, reading only.
+    /// The coder, judging the findings without changing anything.
     Triage,
     Arbiter,
     /// Writes a plan or divides one, and edits nothing.
@@ -57,7 +57,7 @@ pub struct Seating {
     pub pid: Option<u32>,
     /// What the CLI calls the conversation.
     pub session: Option<String>,
-    /// Its transcript in a pane, else the log of its output.
+    /// The turn's transcript if it runs in a pane, else the log of its output.
     pub transcript: Option<PathBuf>,
     pub pane: Option<PaneRef>,
 }
@@ -66,7 +66,7 @@ pub struct Seating {
 #[derive(Debug, Clone)]
 pub enum Event {
     Note(String),
-    /// Where a loop with bots is.
+    /// The phase that a loop with bots has reached.
     Phase(String),
     RoundStarted {
         number: u32,
@@ -85,13 +85,13 @@ pub enum Event {
         tokens: Option<u64>,
         bytes: u64,
     },
-    /// Something that it said or did, without secrets.
+    /// Something that the task said or did, with secrets removed.
     TaskOutput {
         label: String,
         text: String,
     },
     Seated(Role, Seating),
-    /// What a seat in a pane waits for a person to answer; `None` once they have.
+    /// The prompt that a seat in a pane waits for a person to answer. `None` once it is answered.
     Asking(Option<String>),
     TaskEnded {
         label: String,

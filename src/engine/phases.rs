@@ -36,7 +36,7 @@ pub struct Phase {
 }
 
 impl Phase {
-    /// Stages say nothing of their order but by their place, so each waits for the one before.
+    /// A plan's stages state no dependencies, so each phase waits for the one before it.
     pub fn in_sequence(stages: &[PlanStage]) -> Vec<Self> {
         let phase = |(place, stage): (usize, &PlanStage)| Self {
             title: stage.title.clone(),
@@ -55,7 +55,7 @@ impl Phase {
         self.title.trim().to_lowercase() == title.trim().to_lowercase()
     }
 
-    /// The places of the phases that it waits for.
+    /// The indexes of the phases that this phase waits for.
     pub fn dependencies(&self, all: &[Self]) -> Vec<usize> {
         self.depends_on
             .iter()
@@ -104,7 +104,8 @@ pub fn check(phases: &[Phase], limit: usize) -> Result<(), Defect> {
     Ok(())
 }
 
-/// The place of the first open phase whose dependencies are closed; `None` once all are.
+/// The index of the first open phase whose dependencies are closed. `None` once all phases are
+/// closed.
 pub fn next(phases: &[Phase], closed: &[bool]) -> Option<usize> {
     let is_closed = |place: usize| closed.get(place) == Some(&true);
     (0..phases.len()).find(|&place| {

@@ -1,4 +1,4 @@
-//! A plan's identity, and whether a ledger vouches for it.
+//! A plan's hash, and whether a ledger records its approval.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,7 @@ pub fn subject_of(text: &str) -> Sha {
 pub struct Plan {
     pub subject: Sha,
     pub text: String,
-    /// Otherwise a person supplied it, or accepted it with objections open.
+    /// False if a person supplied the plan, or accepted it with objections open.
     pub approved: bool,
 }
 
@@ -28,13 +28,13 @@ impl Plan {
         }
     }
 
-    /// What handoffs and child issues call it.
+    /// The short hash by which handoffs and child issues name the plan.
     pub fn hash(&self) -> &str {
         head(self.subject.as_str(), 16)
     }
 
-    /// The ledger's plan of this hash. `policy` says whose approval counts, and only the latest
-    /// round can have it: an older plan has been overtaken.
+    /// The ledger's plan with this hash. `policy` says whose approval counts. Only the latest
+    /// round's plan can be approved, since it replaces the older plans.
     pub fn recorded(state: &State, hash: &str, policy: &Policy) -> Option<Self> {
         let (subject, text) = state
             .plans()

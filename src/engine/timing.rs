@@ -1,4 +1,4 @@
-//! What time limit a test command's past runs suggest, and what a turn needs around it.
+//! The time limit that a test command's past runs suggest, and the time that a turn needs for it.
 
 use std::time::Duration;
 

@@ -10,10 +10,10 @@ pub enum Ending {
     Undelivered {
         commit: Sha,
         why: String,
-        /// Merges it into the branch.
+        /// The command that merges the commit into the branch.
         command: String,
     },
     Interrupted,
-    /// Work was done before this went wrong, and is worth showing.
+    /// The run failed, but the work done before the failure is worth showing.
     Failed(Failure),
 }

@@ -80,7 +80,7 @@ fn bullet(item: &ItemView) -> String {
 }
 
 /// The open items and the follow-ups, each with whether it blocks.
-fn standing_items(outcome: &Outcome) -> impl Iterator<Item = (&ItemView, bool)> {
+fn reported_items(outcome: &Outcome) -> impl Iterator<Item = (&ItemView, bool)> {
     outcome
         .blocking_items
         .iter()
@@ -123,9 +123,10 @@ pub fn sarif(outcome: &Outcome) -> Value {
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "agent-loop", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
-            // No results from a review that did not finish must not look like a clean one.
+            // A review that did not finish may have no results, and must not look like a clean
+            // review.
             "invocations": [{"executionSuccessful": outcome.missing_reviewers.is_empty() && outcome.error.is_none()}],
-            "results": standing_items(outcome).map(result).collect::<Vec<_>>(),
+            "results": reported_items(outcome).map(result).collect::<Vec<_>>(),
         }],
     })
 }
@@ -161,7 +162,7 @@ pub fn annotations(outcome: &Outcome) -> String {
         };
         format!("::{level} {}::{}\n", properties.join(","), data(&item.text))
     };
-    standing_items(outcome)
+    reported_items(outcome)
         .map(annotation)
         .chain([format!(
             "agent-loop: {}\n",

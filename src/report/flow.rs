@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::style::{BOLD, DIM, paint};
 use crate::text::{one_line, printable};
 
-/// From the API's form of it.
+/// `flow` is the flow as the HTTP API returns it.
 pub fn flow(flow: &Value) -> String {
     let text = |value: &Value| one_line(&printable(value.as_str().unwrap_or_default()));
     let (id, rounds) = (

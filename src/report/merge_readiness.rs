@@ -9,7 +9,8 @@ pub const TOKEN_FOR_CHECKS: &str = "give the token read access to checks, status
     cannot have it in a private repository: use `gh auth login`, a classic token with the repo scope, or an app's token";
 
 impl Outcome {
-    /// An approval stands whatever the checks say, but a head on which one fails or has stalled is not ready to merge.
+    /// An approval holds whatever the checks say, but a head on which a check fails or has stalled
+    /// is not ready to merge.
     pub fn heed(
         &mut self,
         ci_status: &CiStatus,

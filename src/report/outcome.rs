@@ -36,7 +36,7 @@ pub struct Outcome {
     pub completed_reviewers: Vec<SeatName>,
     pub approved_reviewers: Vec<SeatName>,
     pub overruled: Vec<OverrulingView>,
-    /// The writers whose latest review on GitHub requests changes.
+    /// The people with write access whose latest review on GitHub requests changes.
     pub changes_requested_by: Vec<String>,
     pub unavailable_reviewers: Vec<SeatName>,
     /// The seats that wait for the host's answer.
@@ -65,12 +65,12 @@ pub struct Outcome {
     pub approved_followups: Option<FollowUpsView>,
     #[serde(flatten)]
     pub threads: Option<ThreadsView>,
-    /// These two say where an issue has gone.
+    /// `pr` and `pr_url` name the pull request that an issue has led to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pr: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pr_url: Option<String>,
-    /// These two are `work`'s.
+    /// Only `work` sets `plan_file` and `changed_files`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan_file: Option<PathBuf>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -99,7 +99,8 @@ impl Outcome {
         } else {
             None
         };
-        // What was not confirmed in the ledger, or on the live head, is no approval.
+        // A run that was cut short has not confirmed its approval in the ledger and on the live
+        // head, so that approval does not count.
         let is_confirmed = matches!(ending, None | Some(Ending::Stop(_)));
         let items = |wanted: fn(Status) -> bool| {
             let mut items: Vec<ItemView> = state
@@ -223,7 +224,7 @@ impl Outcome {
         }
     }
 
-    /// The issue's first code is in this pull request.
+    /// Notes the pull request that holds the issue's first code.
     pub fn hand_off(&mut self, number: u32, url: &str, head: &Sha) {
         (self.pr, self.pr_url, self.head_sha) = (Some(number), Some(url.to_owned()), head.clone());
         if self.stop_reason == Some(StopReason::Done) {
@@ -231,7 +232,7 @@ impl Outcome {
         }
     }
 
-    /// Turns that were not even tried, and so are not in the ledger.
+    /// Adds the turns that were never started, and so are not in the ledger.
     pub fn add_withheld<'a>(&mut self, turns: impl Iterator<Item = &'a FailedTurn>) {
         for turn in turns {
             let seat = &turn.call.seat;
@@ -247,7 +248,7 @@ impl Outcome {
         }
     }
 
-    /// A line for each finding of those of these items that group several.
+    /// For each of these dismissed items that groups several findings, a line for each finding.
     pub fn what_dismissals_cover(&self, items: &[ItemId]) -> String {
         let is_named = |item: &&ItemView| {
             item.findings
@@ -279,7 +280,8 @@ impl Outcome {
         (self.request_dir, self.next_command) = (Some(dir.to_owned()), Some(command));
     }
 
-    /// By the table of exit codes. A run that could go on is not approved, or not finished.
+    /// The exit code from the table in docs/results.md. A run with no stop reason could go on, so
+    /// it exits as not approved (4) or not finished (6).
     pub fn exit_code(&self) -> u8 {
         match self.stop_reason {
             Some(reason) => reason.exit_code(),

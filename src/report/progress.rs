@@ -127,7 +127,7 @@ impl Progress {
         }
     }
 
-    /// Redraws, and beats once in each `interval`. It never returns.
+    /// Redraws the live lines, and prints a heartbeat once in each `interval`. Never returns.
     pub async fn animate(&self, interval: Duration) -> std::convert::Infallible {
         let step = if self.live.is_some() {
             interval.min(Duration::from_millis(100))
@@ -177,7 +177,7 @@ impl Progress {
         self.say_plainly(line);
     }
 
-    /// For what the live lines already show.
+    /// Writes to the log, and to stderr only if no live lines show the same thing.
     fn say_plainly(&self, line: &str) {
         if !self.quiet && self.live.is_none() {
             let _ = writeln!(anstream::stderr(), "{line}");

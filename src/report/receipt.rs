@@ -1,4 +1,5 @@
-//! Where a run stands, as a comment. It holds no time and no path, so the same state gives the same text.
+//! A run's status as a comment. The comment holds no time and no path, so the same state gives the
+//! same text.
 
 use super::{Ending, Outcome};
 use crate::engine::Severity;

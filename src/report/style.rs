@@ -48,7 +48,7 @@ pub(super) fn elapsed(duration: Duration) -> String {
 /// Where prose is wrapped.
 pub(super) const WIDTH: usize = 100;
 
-/// Without lines it has no heading either.
+/// The lines under their heading, or nothing if there are no lines.
 pub(super) fn section(heading: &str, lines: Vec<String>) -> Vec<String> {
     (!lines.is_empty())
         .then(|| paint(BOLD, heading))

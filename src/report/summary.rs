@@ -9,7 +9,7 @@ use super::text::{
 use super::views::ItemView;
 use crate::text::{clip, one_line, printable};
 
-/// The verdict and the next command come last, where the eye lands.
+/// The verdict and the next command come last, where a reader looks first.
 pub fn summary(outcome: &Outcome) -> String {
     if outcome
         .threads
@@ -29,7 +29,7 @@ pub fn summary(outcome: &Outcome) -> String {
     ])
 }
 
-/// Only what stands in the way, and why.
+/// Only the open items and the verdict, to show before a question.
 pub fn question(outcome: &Outcome) -> String {
     paragraphs(vec![open_items(outcome), vec![verdict_line(outcome)]])
 }

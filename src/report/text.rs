@@ -132,7 +132,7 @@ fn detail(item: &ItemView, text: &str) -> Vec<String> {
     let mut lines = wrapped(PLAIN, text);
     let hidden = lines.len().saturating_sub(DETAIL_LINES);
     if hidden > 0 {
-        // A test run explains itself at the end, and a reviewer at the start.
+        // A test's output says most at its end, and a reviewer's text at its start.
         let cut = if item.item_id.number().is_none() {
             0..hidden
         } else {

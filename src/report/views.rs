@@ -32,21 +32,21 @@ pub struct ItemView {
     pub round: u32,
     pub origin: Option<String>,
     pub unfounded: bool,
-    /// Why it does not block, or who dismissed it and why.
+    /// Why the item does not block, or who dismissed it and why.
     pub reason: Option<String>,
     pub coder_answer: Option<AnswerView>,
     pub upheld_by: Vec<RemarkView>,
-    /// The reviewers whose silence keeps it open.
+    /// The reviewers whose silence keeps the item open.
     pub awaiting: Vec<SeatName>,
     pub repro: Option<ReproView>,
-    /// How it stands to the plan, where the reviewer was shown one.
+    /// How the item relates to the plan, if the reviewer was shown one.
     pub concern: Option<Concern>,
-    /// Its latest thread, if a bot raised it.
+    /// The item's latest thread, if a bot raised it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
-    /// Every finding that it groups, in the order in which they were reported.
+    /// Every finding that the item groups, in the order in which they were reported.
     pub findings: Vec<FindingView>,
-    /// Those that say something which `title` and `detail` do not.
+    /// The findings that say something which `title` and `detail` do not.
     #[serde(skip)]
     pub further: Vec<FindingView>,
 }
@@ -119,7 +119,7 @@ pub struct RemarkView {
 
 #[derive(Debug, Clone, Serialize)]
 pub struct ReproView {
-    /// It failed before the fix, as it should.
+    /// The command failed before the fix, as it should.
     pub reproduced: bool,
     #[serde(flatten)]
     pub latest: CheckView,
@@ -149,7 +149,7 @@ pub struct FailureView {
 #[derive(Debug, Clone, Serialize)]
 pub struct CiView {
     pub state: &'static str,
-    /// Those that have not passed.
+    /// The checks that have not passed.
     pub checks: Vec<String>,
     pub passed: usize,
 }

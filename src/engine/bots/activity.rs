@@ -11,7 +11,7 @@ use crate::engine::{SeatName, Sha};
 
 #[derive(Debug, Clone, Default)]
 pub struct Activity {
-    /// What the API takes for the head. It can trail a push.
+    /// The head according to the API, which can lag behind a push.
     pub head: Sha,
     pub opened: Timestamp,
     pub threads: Vec<Thread>,
@@ -32,9 +32,9 @@ pub struct Post {
     pub body: String,
     pub created: Timestamp,
     pub edited: Option<Timestamp>,
-    /// What a review, or a comment in a thread, was written on.
+    /// The commit that a review, or a comment in a thread, was written on.
     pub commit: Option<Sha>,
-    /// Only for a review.
+    /// Set when the post is a review.
     pub state: Option<ReviewState>,
     pub mark: Option<Mark>,
 }
@@ -48,7 +48,7 @@ pub enum ReviewState {
 }
 
 impl ReviewState {
-    /// Whether it takes the place of its author's earlier verdict.
+    /// Whether a review in this state replaces its author's earlier verdict.
     pub(super) fn is_verdict(self) -> bool {
         matches!(self, Self::Approved | Self::ChangesRequested)
     }
@@ -75,12 +75,12 @@ pub enum Mark {
     Other,
 }
 
-/// That a bot review a head.
+/// Our request that a bot review a head.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Request {
     pub bot: SeatName,
     pub head: Sha,
-    /// Whether it counts toward the cap.
+    /// Whether the request counts toward the cap.
     pub counts: bool,
     /// More than 1 after a refusal.
     pub attempt: usize,
@@ -100,7 +100,7 @@ impl Post {
 }
 
 impl Activity {
-    /// Our own, oldest first.
+    /// Our requests for a review, oldest first.
     pub(super) fn requests(&self) -> impl Iterator<Item = (&Post, &Request)> {
         self.comments.iter().filter_map(|post| match &post.mark {
             Some(Mark::Request(request)) => Some((post, request)),
@@ -108,7 +108,7 @@ impl Activity {
         })
     }
 
-    /// Asking several bots about one head, or one bot twice, is one cycle.
+    /// The heads that count toward the cap. A head counts once, however many requests name it.
     pub fn counted_heads(&self) -> BTreeSet<Sha> {
         self.requests()
             .filter(|(_, request)| request.counts)
@@ -129,7 +129,8 @@ impl Activity {
             .collect()
     }
 
-    /// Any other comment may come from another product that shares its login.
+    /// Whether this bot is active on the pull request. A comment that its settings do not recognise
+    /// proves nothing, since another product may share the bot's login.
     pub fn involves(&self, bot: &Bot) -> bool {
         let is_its = |post: &&Post| bot.wrote(post.author.as_deref());
         let is_notice = |body: &str| {

@@ -13,23 +13,23 @@ use crate::text::pattern;
 pub struct BotAnswer {
     pub(super) has_answered: bool,
     has_threads: bool,
-    /// It has said that it found nothing, which is more than opening no thread.
+    /// The bot has said that it found nothing. Opening no thread is not enough.
     pub(super) is_clean: bool,
-    /// The findings in its reviews' and comments' own text, each with the address of that text.
+    /// The findings in the text of the bot's reviews and comments, each with the URL of that text.
     pub(super) remarks: Vec<(String, Remark)>,
-    /// Its texts that are neither a pass nor a finding, or that object in prose.
+    /// The bot's texts that are neither a pass nor a finding, or that object in prose.
     pub(super) unclear: Vec<Post>,
-    /// Its review that requests changes, unless it has since approved.
+    /// The bot's review that requests changes, unless the bot has since approved.
     pub(super) change_request: Option<Post>,
-    /// A notice of quota, an error or a partial review, which nothing of ours has followed.
+    /// A quota notice, an error or a partial review, with no request of ours after it.
     pub(super) refusal: Option<Refusal>,
     /// The latest text that may be about the head, to be shown if no answer comes.
-    pub(super) last_words: Option<Post>,
-    /// How often we have asked it about this head.
+    pub(super) last_post: Option<Post>,
+    /// How often we have asked the bot about this head.
     pub(super) requests: usize,
-    /// It has reviewed some head of this pull request.
+    /// The bot has reviewed some head of this pull request.
     pub(super) has_reviewed_before: bool,
-    /// It has given a pass that names no commit and that nobody asked for.
+    /// The bot has given a pass, perhaps one that names no commit and that nobody asked for.
     pub(super) has_unbound_pass: bool,
 }
 
@@ -44,16 +44,17 @@ pub struct Head<'a> {
     pub commit: &'a Sha,
     /// The pull request is known to have had another head.
     pub has_moved: bool,
-    /// Its changed files that a bot may leave out.
+    /// The changed files that a bot may leave out.
     pub need_no_reading: &'a BTreeSet<String>,
 }
 
-/// How a text stands to the head.
+/// Which commit a text is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum HeadRelation {
-    /// It names the head, or follows our request for it.
+    /// The text names the head, or follows our request for a review of the head.
     Head,
-    /// It names no commit, and no other head is known. That is enough for an objection, and not for a pass.
+    /// The text names no commit, and no other head is known. That is enough for an objection to
+    /// count, but not for a pass.
     Unknown,
     Elsewhere,
 }
@@ -78,7 +79,7 @@ impl Text<'_> {
         }
     }
 
-    /// A comment may be about anything, so it takes an objection to make one unclear.
+    /// A comment may be about anything, so a comment is unclear only if it objects.
     fn is_unclear(&self, has_threads: bool) -> bool {
         match self.reading.kind {
             TextKind::Objection => true,
@@ -99,7 +100,7 @@ impl Text<'_> {
 }
 
 impl BotAnswer {
-    /// People are neither asked nor waited for.
+    /// The answer of the people's seat. People are neither asked nor waited for.
     pub fn of_people() -> Self {
         Self {
             has_answered: true,
@@ -107,7 +108,8 @@ impl BotAnswer {
         }
     }
 
-    /// It has answered with neither a thread nor a pass, as a bot does that is half way through.
+    /// Whether the bot has answered with neither a thread nor a pass, as it does half way through a
+    /// review.
     pub fn is_vague(&self) -> bool {
         self.has_answered && !self.is_clean && !self.has_threads
     }
@@ -187,7 +189,7 @@ impl BotAnswer {
                 && (text.is_review()
                     || (text.is_pass() && !named_commits(&text.post.body).is_empty()))
         };
-        let last_words = maybe_on_head().filter(|text| text.reading.kind != TextKind::Nothing);
+        let last_post = maybe_on_head().filter(|text| text.reading.kind != TextKind::Nothing);
         Self {
             has_answered: has_passed || has_reviewed,
             has_threads,
@@ -200,7 +202,7 @@ impl BotAnswer {
             unclear,
             change_request: change_request.cloned(),
             refusal: refusal(&texts, requests.last().copied()),
-            last_words: last_words
+            last_post: last_post
                 .map(|text| text.post)
                 .max_by_key(|post| post.changed())
                 .cloned(),
@@ -258,7 +260,7 @@ fn texts<'a>(
         .collect()
 }
 
-/// The commits that a comment says it is about. Of a range, only the end is.
+/// The commits that a comment says it is about. Of a range, only the last commit counts.
 fn named_commits(body: &str) -> Vec<&str> {
     let named = pattern!(
         r"(?i-u:(?:\bbetween [`0-9a-f]{7,42} and|\bcommit\b|/blob)[\s:*`\[/]*([0-9a-f]{7,40})\b)"
@@ -278,7 +280,8 @@ fn thumbs_up(bot: &Bot, activity: &Activity) -> Vec<Timestamp> {
     own.map(|(_, at)| *at).collect()
 }
 
-/// After an error that came unasked the bot is asked once, and after a notice of quota it is not.
+/// The bot's latest refusal that still holds. An error from before our first request does not hold,
+/// so the bot is asked once. A quota notice does hold.
 fn refusal(texts: &[Text<'_>], last_request: Option<&Post>) -> Option<Refusal> {
     let is_fresh = |text: &&Text<'_>| match (text.reading.kind, last_request) {
         (TextKind::Quota | TextKind::NoAnswer, Some(request)) => {
@@ -298,7 +301,8 @@ fn refusal(texts: &[Text<'_>], last_request: Option<&Post>) -> Option<Refusal> {
     })
 }
 
-/// Times are in whole seconds, so comments are ordered by their ids. Reviews are numbered apart.
+/// Whether the post was written or edited after the request. Times are in whole seconds, so
+/// comments are ordered by id. Reviews have ids of their own, so they are ordered by time.
 fn follows(post: &Post, request: &Post) -> bool {
     let is_later = if post.commit.is_some() {
         post.created >= request.created

@@ -1,4 +1,4 @@
-//! One bot's habits, and how to read what it writes.
+//! One bot's settings: how to ask it for a review, and the patterns that recognise its texts.
 
 use std::collections::BTreeMap;
 
@@ -11,28 +11,28 @@ use crate::text::pattern;
 #[derive(Debug, Clone, Default)]
 pub struct Bot {
     pub seat: SeatName,
-    /// As REST spells them, so an app's ends in `[bot]`.
+    /// The logins as the REST API spells them, so an app's login ends in `[bot]`.
     pub logins: Vec<String>,
     pub trigger: Trigger,
     /// Captures the word for the severity, in a comment's header.
     pub severity: Option<Regex>,
-    /// Its own words for severities, in lower case, beside the usual ones.
+    /// The bot's own words for severities, in lower case. The usual words apply too.
     pub levels: BTreeMap<String, Severity>,
     pub clean: Option<Regex>,
     pub quota: Option<Regex>,
     pub busy: Option<Regex>,
     pub failed: Option<Regex>,
-    /// A review that only announces its threads.
+    /// Matches a review that only announces its threads.
     pub summary: Option<Regex>,
-    /// A verdict against the change that names no finding.
+    /// Matches a verdict against the change that names no finding.
     pub objection: Option<Regex>,
-    /// A whole text that says nothing of the code.
+    /// Matches a whole text that says nothing of the code.
     pub ignore: Option<Regex>,
     /// The titles of sections in which nothing is a finding.
     pub skip_sections: Option<Regex>,
     /// The titles of lists of comments in which only what has a severity is a finding.
     pub remark_sections: Option<Regex>,
-    /// A thumbs-up from it is a clean pass.
+    /// A thumbs-up from the bot is a clean pass.
     pub thumbs_up: bool,
 }
 
@@ -42,7 +42,7 @@ pub enum Trigger {
     Comment(String),
     /// This account is requested as a reviewer.
     Reviewer(String),
-    /// It reviews each push unasked.
+    /// The bot reviews each push without being asked.
     #[default]
     Push,
 }

@@ -7,7 +7,7 @@ use crate::text::clip;
 
 const RESOLVED: &str = "Resolved its thread.";
 
-/// With less, the judge's word on an unclear text is only advice.
+/// With less confidence, the judge's opinion of an unclear text is only advice.
 const SURE_ENOUGH: f64 = 0.8;
 
 /// The judge's reading of an unclear text: that it asks for nothing, or that it is a finding.
@@ -38,7 +38,7 @@ pub(super) fn judges_reading(bot_status: &BotStatus, item: &Item) -> Option<Entr
     }))
 }
 
-/// To open a thread again takes back the dismissal that resolving it was.
+/// Resolving a thread dismissed its item, so opening the thread again upholds the item.
 pub(super) fn reopening(bot_status: &BotStatus, item: &Item) -> Option<Entry> {
     let (_, decision) = item.decision.as_ref()?;
     let is_open = bot_status.is_unresolved(item)
@@ -46,7 +46,7 @@ pub(super) fn reopening(bot_status: &BotStatus, item: &Item) -> Option<Entry> {
             .threads_of(item)
             .all(|bot_thread| bot_thread.state == ThreadState::Unresolved);
     (decision.reason == RESOLVED && is_open).then(|| {
-        // GitHub does not say who did it.
+        // GitHub does not say who opened the thread again.
         let (by, reason) = (
             Decider::Person("Somebody".into()),
             "Opened its thread again.".into(),
@@ -59,7 +59,7 @@ pub(super) fn reopening(bot_status: &BotStatus, item: &Item) -> Option<Entry> {
     })
 }
 
-/// A maintainer's word in an item's thread is a decision on it.
+/// A maintainer who defers or resolves an item's thread thereby dismisses the item.
 pub(super) fn dismissal(
     head_status: &HeadStatus<'_>,
     bot_status: &BotStatus,
@@ -71,7 +71,7 @@ pub(super) fn dismissal(
     let (by, reason) = bot_status.threads_of(item).find_map(|bot_thread| {
         match (&bot_thread.deferral, &bot_thread.withdrawn_by) {
             (Some(reply), _) => Some((reply.author.clone()?, clip(reply.body.trim(), 2_000))),
-            // After a push, it may have been resolved because it is fixed.
+            // After a push, the thread may have been resolved because the finding is fixed.
             (None, Some(login)) if item.is_pressed(head_status.position) => {
                 Some((login.clone(), RESOLVED.into()))
             }

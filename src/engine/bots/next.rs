@@ -15,7 +15,7 @@ enum Step {
     Ask(Request),
     Wait,
     Capped,
-    /// Its earlier findings are fixed before it is asked.
+    /// The bot's earlier findings are fixed before the bot is asked again.
     FixFirst,
     Nothing,
 }
@@ -106,7 +106,7 @@ fn step(source: &Source<'_>, facts: &Facts) -> Step {
     let has_asked = facts.tried.iter().any(|action| matches!(action, Action::Bots(BotAction::RequestReview(request)) if request.bot == *seat));
     let follows_a_fix = head_status.round.is_some_and(|round| round.fix.is_some());
     let is_unasked = answer.requests == 0 && !has_asked && !follows_a_fix;
-    // What a partial review found counts, although it is no answer.
+    // The findings of a partial review count, although that review is no answer.
     if answer.refusal.is_some() && !findings.is_empty() {
         return Step::record(source.review(findings));
     }
@@ -121,7 +121,7 @@ fn step(source: &Source<'_>, facts: &Facts) -> Step {
             return Step::FixFirst;
         }
     }
-    // A refusal ends one invocation, and the next asks again.
+    // A refusal ends this invocation. The next invocation asks the bot again.
     let refusal = answer.refusal.as_ref().map(|notice| source.refusal(notice));
     if let Some(refusal) = refusal
         .as_ref()
@@ -151,7 +151,8 @@ fn step(source: &Source<'_>, facts: &Facts) -> Step {
     })
 }
 
-/// Whether somebody's push changed code that has an open thread. That earns one more look, past the cap.
+/// Whether somebody's push changed code that has an open thread. Such a push gets one more review,
+/// even past the cap.
 fn answers_a_thread(head_status: &HeadStatus<'_>, bot_status: &BotStatus) -> bool {
     let Some(last) = head_status.state.earlier_rounds(head_status.subject).last() else {
         return false;
@@ -239,7 +240,8 @@ pub fn unrecorded_objections(
     entries
 }
 
-/// Once all else is done: the wait for an answer, or the cap that forbids asking for one.
+/// What remains once nothing else is due: to wait for a bot's answer, or to stop because the cap
+/// forbids asking for one.
 pub fn holds_up(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Action> {
     let (bot_status, _) =
         seated(head_status, facts).filter(|_| head_status.policy.mode != Mode::Fix)?;
@@ -260,7 +262,7 @@ pub fn is_excused(head_status: &HeadStatus<'_>, facts: &Facts, seat: &SeatName) 
     })
 }
 
-/// A dispute with a bot holds up nothing else that could be fixed.
+/// Whether a dispute can wait, because the coder has other items to fix first.
 pub fn can_wait(head_status: &HeadStatus<'_>, facts: &Facts) -> bool {
     seated(head_status, facts).is_some_and(|(bot_status, _)| {
         let items = items_to_fix(head_status, &bot_status.opinions);
@@ -271,7 +273,8 @@ pub fn can_wait(head_status: &HeadStatus<'_>, facts: &Facts) -> bool {
     })
 }
 
-/// What the coder is given: with bots, the most severe first, and nothing that waits for a person.
+/// The items that the coder is given. With bots, the most severe come first, and items that wait
+/// for a person are left out.
 pub fn items_to_fix<'a>(head_status: &HeadStatus<'a>, opinions: &Opinions) -> Vec<&'a Item> {
     let mut items = head_status.items_to_fix();
     if head_status.policy.bots.is_some() {
@@ -305,7 +308,7 @@ pub(super) fn is_for_people(
                 || awaits_its_author(item)))
 }
 
-/// A person's thread that the coder has answered with a fix.
+/// Whether the item is a person's thread that the coder has answered with a fix.
 pub(super) fn awaits_its_author(item: &Item) -> bool {
     item.raisers() == [&SeatName::people()] && is_claimed_fixed(item)
 }
@@ -331,7 +334,7 @@ pub fn unjudged<'a>(head_status: &HeadStatus<'a>, bot_status: &BotStatus) -> Vec
     items
 }
 
-/// What is to be done in place of a fix.
+/// The action that takes the place of a fix: asking the judge, or a stop.
 pub fn reason_not_to_fix(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Action> {
     let (bot_status, rules) = seated(head_status, facts)?;
     let halt = |halt| Some(Action::Stop(Stop::Bots(halt)));
@@ -363,7 +366,7 @@ pub fn reason_not_to_fix(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<
     }
 }
 
-/// The last fix closed nothing, and its review brought nothing new.
+/// Whether the last fix closed nothing, and its review brought nothing new.
 fn is_stuck(head_status: &HeadStatus<'_>, items: &[&Item]) -> bool {
     let undecided = head_status.round.filter(|round| round.decisions.is_empty());
     let Some(fix) = undecided

@@ -1,5 +1,5 @@
-//! The judge's second opinion of a finding. It can keep one from the coder, and closes none: it may only
-//! say that a text which we could not read holds no finding.
+//! The judge's second opinion of a finding. The judge can keep a finding from the coder, but cannot
+//! close one. It can only dismiss an unclear text as holding no finding.
 
 use std::collections::BTreeMap;
 use std::fmt;

@@ -1,4 +1,4 @@
-//! How a run with bots ended, and why each thread that is left is left.
+//! How a run with bots ended, and why each remaining thread is still there.
 
 use std::fmt;
 
@@ -22,7 +22,7 @@ pub enum LoopOutcome {
 }
 
 impl LoopOutcome {
-    /// `None` where the loop has yet to come to anything.
+    /// `None` if this stop leaves the loop without an outcome.
     pub fn of(stop: &Stop, head_status: &HeadStatus<'_>) -> Option<Self> {
         let is_fixed = head_status
             .round
@@ -82,9 +82,9 @@ impl fmt::Display for LoopOutcome {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Bucket {
     Human,
-    /// It could be fixed, and the loop ended first.
+    /// The item could be fixed, but the loop ended first.
     Remaining,
-    /// GitHub still shows it, and there is nothing to do.
+    /// The item is fixed, but GitHub still shows its thread as unresolved.
     Fixed,
 }
 

@@ -11,14 +11,15 @@ pub struct BotRules {
     /// The most heads that are sent back for another review.
     pub cap: usize,
     pub timeout: Duration,
-    /// An answer comes in pieces, and is whole once nothing has been added for this long.
+    /// A bot posts its answer in pieces. The answer is complete once nothing has been added for
+    /// this long.
     pub quiet_period: Duration,
     pub filter: Filter,
     /// Every finding blocks, however slight.
     pub insists: bool,
-    /// The judge is asked before the coder is.
+    /// The judge is asked about each finding before the coder is.
     pub consults: bool,
-    /// There is a judge, who may read what is unclear.
+    /// A judge is seated, and may read unclear texts.
     pub has_judge: bool,
 }
 
@@ -27,20 +28,20 @@ pub struct BotStatus {
     /// GitHub has caught up with the head, so that what it says is about that commit.
     pub is_current: bool,
     pub bot_threads: Vec<BotThread>,
-    /// The place of each among them, by its URL.
+    /// Each thread's index in `bot_threads`, by its URL.
     pub places: HashMap<String, usize>,
     pub answers: BTreeMap<SeatName, BotAnswer>,
-    /// Those that count toward the cap.
+    /// The heads that count toward the cap.
     pub counted_heads: BTreeSet<Sha>,
     /// For each earlier head, the files that have changed since.
     pub changed_since: BTreeMap<Sha, BTreeSet<String>>,
     pub waited: Duration,
-    /// Since a bot last wrote. `None` if none has while we looked.
+    /// The time since a bot last wrote. `None` if no bot has written during this wait.
     pub still_for: Option<Duration>,
-    /// How long a first review may take to come unasked.
+    /// How long to wait for a bot's first review before asking for it.
     pub patience: Duration,
     pub opinions: Opinions,
-    /// Whose opinions they are.
+    /// The seat that gave the `opinions`.
     pub judge: SeatName,
 }
 

@@ -10,14 +10,14 @@ use super::{Activity, Bot, Post, Thread};
 use crate::engine::{SeatName, Severity};
 use crate::text::pattern;
 
-/// Anything shorter is an acknowledgement.
+/// A shorter reply is only an acknowledgement.
 const SUBSTANTIVE_CHARS: usize = 30;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ThreadState {
     Unresolved,
-    /// A maintainer has said why it stays as it is.
+    /// A maintainer has said why the code stays as it is.
     AddressedByReply,
     Outdated,
     Resolved,
@@ -50,9 +50,10 @@ pub struct BotThread {
     pub severity: Option<Severity>,
     pub key: String,
     pub state: ThreadState,
-    /// The reply that deferred it, here or where it was first posted.
+    /// The reply that deferred the finding, in this thread or in the thread where it was first
+    /// posted.
     pub deferral: Option<Post>,
-    /// Who resolved it, if that was a maintainer or its own author.
+    /// Who resolved the thread, if that was a maintainer or the thread's author.
     pub withdrawn_by: Option<String>,
 }
 
@@ -132,24 +133,24 @@ fn bot_thread(
         None => return None,
     };
     // What a person adds to their own thread is more of the finding.
-    let has_a_say = |reply: &&Post| {
+    let is_maintainers_verdict = |reply: &&Post| {
         is_maintainers(reply) && reply.author != opening.author && is_substantive(&reply.body)
     };
-    let last_say = thread.replies.iter().rfind(has_a_say);
-    let deferral = last_say
+    let last_verdict = thread.replies.iter().rfind(is_maintainers_verdict);
+    let deferral = last_verdict
         .filter(|reply| !thread.is_outdated && !backs_the_finding(&reply.body))
         .cloned();
     let may_withdraw = |login: &String| {
         activity.maintainers.contains(login) || opening.author.as_ref() == Some(login)
     };
     // GitHub lets a pull request's author resolve any thread, with no write access.
-    let is_brushed_aside = thread
+    let is_resolved_without_right = thread
         .resolved_by
         .as_ref()
         .is_some_and(|it| !may_withdraw(it) && !it.ends_with("[bot]"));
     Some(BotThread {
         state: match &deferral {
-            None if is_brushed_aside && !thread.is_outdated => ThreadState::Unresolved,
+            None if is_resolved_without_right && !thread.is_outdated => ThreadState::Unresolved,
             _ if thread.is_resolved => ThreadState::Resolved,
             _ if thread.is_outdated => ThreadState::Outdated,
             Some(_) => ThreadState::AddressedByReply,
@@ -168,7 +169,7 @@ fn bot_thread(
     })
 }
 
-/// What a reply quotes is not its author's.
+/// The lines of a reply that are not quotations.
 fn own_lines(body: &str) -> impl Iterator<Item = &str> {
     body.lines()
         .map(str::trim)

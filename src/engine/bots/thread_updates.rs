@@ -1,4 +1,4 @@
-//! What it takes to bring the threads in line with the ledger: replies, and resolving the stale.
+//! Brings the threads in line with the ledger: replies to post, and stale threads to resolve.
 
 use std::collections::HashMap;
 
@@ -54,7 +54,8 @@ pub fn thread_updates<'a>(
                 .any(|it| (&it.author, &it.body) == (&copy.author, &copy.body));
             thread_updates.extend(is_copy.then_some(ThreadUpdate::Delete(copy.id)));
         }
-        // Our own fix made it outdated, which says nothing until the bot has looked again.
+        // If our own fix made the thread outdated, that proves nothing until the bot has reviewed
+        // again.
         let is_unconfirmed = item.is_some_and(|item| {
             head_status.round.is_some_and(|round| round.fix.is_some())
                 && !head_status.has_reviewed(&bot_thread.seat)
@@ -73,7 +74,8 @@ pub fn thread_updates<'a>(
     thread_updates
 }
 
-/// One for each thread, unless what was declined is fixed after all.
+/// The reply that is due. A thread gets one reply, and a second only if a declined finding is fixed
+/// after all.
 fn reply<'a>(
     head_status: &HeadStatus<'a>,
     item: &'a Item,
@@ -142,7 +144,8 @@ fn reply<'a>(
             declined(fix.response.call.seat.to_string(), &answer.note)
         }
         Some(_) => None,
-        // The host may push without a word, and then only the review tells what was fixed.
+        // The host may push without answering any item, and then only the review tells what was
+        // fixed.
         None => fixed("").filter(|_| head_status.status(item) == Status::Resolved),
     }
 }

@@ -1,4 +1,4 @@
-//! Turns what was said on the pull request into entries of the ledger.
+//! Turns what a bot wrote on the pull request into a review or a failed turn for the ledger.
 
 use std::collections::HashSet;
 
@@ -13,7 +13,7 @@ use crate::text::{clip, count, one_line};
 
 pub(super) const UNCLEAR_BYTES: usize = 20_000;
 
-/// One seat's part of the board.
+/// What one seat has written on the pull request, with the context needed to record it.
 pub(super) struct Source<'a> {
     pub head_status: &'a HeadStatus<'a>,
     pub bot_status: &'a BotStatus,
@@ -23,7 +23,7 @@ pub(super) struct Source<'a> {
 }
 
 impl Source<'_> {
-    /// Those that are in no record yet.
+    /// The seat's findings that are in no record yet.
     pub fn new_findings(&self) -> Vec<Finding> {
         let items = &self.head_status.state.items;
         let known_threads: HashSet<&str> = items
@@ -41,10 +41,10 @@ impl Source<'_> {
             .collect();
 
         // A text holds many findings, and may be edited to hold one again that had been resolved.
-        let standing_items = items
+        let unresolved_items = items
             .iter()
             .filter(|item| self.head_status.status(item) != Status::Resolved);
-        let known: HashSet<(&str, &str)> = standing_items
+        let known: HashSet<(&str, &str)> = unresolved_items
             .flat_map(Item::postings)
             .map(|it| (it.url.as_str(), it.key.as_str()))
             .collect();
@@ -58,14 +58,15 @@ impl Source<'_> {
         findings
     }
 
-    /// Its threads that the filter admits.
+    /// The seat's threads that the filter admits.
     fn bot_threads(&self) -> impl Iterator<Item = &BotThread> {
         self.bot_status.bot_threads.iter().filter(|bot_thread| {
             bot_thread.seat == *self.seat && self.rules.filter.admits(bot_thread.severity)
         })
     }
 
-    /// Where no finding on the head blocks, a request for changes or an unclear text is one that does.
+    /// The findings that have no thread. If no finding on the head blocks, a request for changes or
+    /// an unclear text becomes a blocking finding.
     fn findings_in_texts(&self) -> Vec<Finding> {
         let on_head = |bot_thread: &&BotThread| {
             bot_thread.thread.opening.commit.as_ref() == Some(&self.head_status.subject.head)
@@ -187,7 +188,8 @@ impl Source<'_> {
         }
     }
 
-    /// Before the bot has answered, it only brings in the threads that are left from other heads.
+    /// The review to record. Before the bot has answered, this review only brings in the threads
+    /// left from other heads.
     pub fn review(&self, findings: Vec<Finding>) -> Entry {
         let rules_now = self.answer.has_answered && !self.head_status.has_reviewed(self.seat);
         let in_texts = self.findings_in_texts();
@@ -220,7 +222,8 @@ impl Source<'_> {
         })
     }
 
-    /// Most bots say nothing of what they have said before, so their silence resolves nothing.
+    /// Infers the bot's ruling on an earlier item. Most bots never mention their earlier findings,
+    /// so silence alone resolves nothing.
     fn ruling(&self, item: &Item, posted_keys: &HashSet<&str>) -> Ruling {
         let is_repeated = item
             .postings()
@@ -301,7 +304,8 @@ impl Source<'_> {
     }
 }
 
-/// The line that says how much was read comes first, since it may be far down.
+/// A short quotation of the post. The line that says how many files were read is preferred, since
+/// it may be far down.
 fn quoted(post: &Post) -> String {
     let text = plain(&post.body);
     let tally = text

@@ -5,12 +5,12 @@ use super::{CiJob, JobKind, LeftOut, Progress, Reported, triggers};
 
 #[derive(Debug, Clone, Default)]
 pub struct Expected {
-    /// By the base's protection and rulesets: names of checks, and files of workflows.
+    /// What the base's protection and rulesets require: names of checks, and files of workflows.
     pub required_checks: Vec<String>,
     pub required_workflows: Vec<String>,
     /// The checks of the base's tip and of the previous head.
     pub earlier_jobs: Vec<CiJob>,
-    /// Those of the base.
+    /// The workflows of the base.
     pub workflows: Vec<Workflow>,
     /// Managed CI holds the workflows back, and its own status is required instead.
     pub is_managed: bool,
@@ -30,7 +30,8 @@ impl Expected {
             .collect()
     }
 
-    /// The names of the earlier checks that this head should get too, and of the workflows that it lacks.
+    /// The names of the earlier checks that this head should get too, and of the workflows that
+    /// should have started and have not.
     pub fn usual(&self, reported: &Reported, left_out: &LeftOut<'_>) -> Vec<String> {
         let mut names: Vec<String> = self.usual_jobs().map(|job| job.name.clone()).collect();
         let lacking = self
@@ -51,8 +52,9 @@ impl Expected {
             .filter(|job| !triggers::is_filtered_out(job, &self.workflows))
     }
 
-    /// Whether the head should have started this workflow, has not, and no lacking check says so already.
-    /// A workflow for pull requests alone leaves no check on the base.
+    /// Whether the head should have started this workflow and has not, unless a missing check shows
+    /// that already. This matters because a workflow that runs only for pull requests leaves no
+    /// check on the base.
     fn is_lacking(&self, workflow: &Workflow, reported: &Reported, left_out: &LeftOut<'_>) -> bool {
         if self.is_managed || workflow.is_started != Some(true) {
             return false;

@@ -2,17 +2,17 @@
 
 use std::time::Duration;
 
-/// Ordered so that, of two checks of one name, the greater speaks for both.
+/// Ordered so that, of two checks with one name, the greater counts for both.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Progress {
-    /// It did not run, so it neither blocks nor vouches for anything.
+    /// The check did not run, so it neither blocks nor proves anything.
     Skipped,
     Passed,
     #[default]
     Running,
-    /// For this long, if GitHub says.
+    /// Holds how long the check has been queued, if GitHub says.
     Queued(Option<Duration>),
-    /// It was cancelled, or could not start, and so says nothing of the code.
+    /// The check was cancelled or could not start, so it says nothing of the code.
     Aborted,
     Failed,
 }
@@ -49,10 +49,10 @@ pub struct CiJob {
     pub run: Option<WorkflowRun>,
     pub progress: Progress,
     pub url: String,
-    /// What it says of itself.
+    /// The check's own description of its result.
     pub summary: String,
     /// An Actions job has a log under this id.
     pub log: Option<u64>,
-    /// Only a status has one.
+    /// Who posted the status. Other kinds of check have no creator.
     pub creator: Option<String>,
 }

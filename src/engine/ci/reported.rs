@@ -1,4 +1,4 @@
-//! From all that GitHub reports on a commit to the checks that count.
+//! Picks the checks that count from all that GitHub reports on a commit.
 
 use super::{CiJob, Progress, WorkflowRun};
 use crate::engine::Sha;
@@ -15,10 +15,10 @@ const UNRELATED_EVENTS: [&str; 5] = [
 #[derive(Debug, Clone, Default)]
 pub struct Reported {
     pub commit: Sha,
-    /// Its check runs and statuses, oldest first.
+    /// The commit's check runs and statuses, oldest first.
     pub jobs: Vec<CiJob>,
-    /// Each Actions run as a whole. One that awaits approval, failed to start or is between two jobs has
-    /// no check run that says so.
+    /// Each Actions run as a whole. A run that awaits approval, failed to start or is between two
+    /// jobs has no check run that says so.
     pub workflows: Vec<CiJob>,
 }
 

@@ -12,17 +12,20 @@ pub const MANAGED_STATUS: &str = "final-ci/exact-head";
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct CiStatus {
     pub head: Sha,
-    /// One of each name.
+    /// One check of each name.
     pub jobs: Vec<CiJob>,
-    /// By the base's protection and rulesets, as far as we may see it.
+    /// The checks that the base's protection and rulesets require, as far as the token may read
+    /// them.
     pub required: Vec<String>,
-    /// The checks of the base's tip and of the previous head, which this head should get too. Read only for a wait.
+    /// The checks of the base's tip and of the previous head, which this head should get too. They
+    /// are fetched only when the run waits for CI.
     pub usual: Vec<String>,
-    /// Those of the base's tip; read only where they could matter.
+    /// The checks of the base's tip. They are fetched only when they could change the verdict.
     pub base_jobs: Vec<CiJob>,
     /// The repository has workflows, but whoever pushed the head does not start them.
     pub is_muted: bool,
-    /// Since this invocation first saw the head, and since it began to wait for it.
+    /// `seen_for` is the time since this invocation first saw the head, and `waited` the time since
+    /// it began to wait for the checks.
     pub seen_for: Duration,
     pub waited: Duration,
 }
@@ -32,9 +35,9 @@ pub struct CiRules {
     /// Poll until the checks have ended.
     pub waits: bool,
     pub merges: bool,
-    /// With managed CI: whose status counts.
+    /// With managed CI, the login whose status counts.
     pub managed_by: Option<String>,
-    /// They are on no board.
+    /// The names of the checks that are left out of every [`CiStatus`].
     pub ignored: Vec<String>,
     pub timeout: Duration,
     pub startup: Duration,
@@ -47,14 +50,15 @@ pub enum CiVerdict {
     Green,
     /// The start-up time has passed, and there is no sign that the repository has any CI.
     NoCi,
-    /// The names of what is running or has yet to report; none if nothing at all has.
+    /// The names of the checks that are running or have yet to report. Empty if no check has
+    /// appeared.
     Pending(Vec<String>),
-    /// The start-up time has passed, and these were skipped or have not appeared. Either an item awaits
-    /// them, or a merge does, or nothing else ran.
+    /// The start-up time has passed, and these checks were skipped or have not appeared. They
+    /// matter because an item or a merge awaits them, or because nothing else ran.
     NotRun(Vec<String>),
     Stalled(Vec<CiJob>),
     Red(Vec<CiJob>),
-    /// All that fails, fails on the base too.
+    /// Every failing check fails on the base too.
     Inherited(Vec<CiJob>),
 }
 
@@ -67,7 +71,7 @@ fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
 }
 
 impl CiStatus {
-    /// A managed status by anybody else is as good as absent.
+    /// The checks that count. A managed status that anybody else posted is treated as absent.
     pub fn counted<'a>(&'a self, rules: &'a CiRules) -> impl Iterator<Item = &'a CiJob> {
         let is_forged = |job: &CiJob| {
             let is_by = |actor: &String| {
@@ -125,7 +129,7 @@ impl CiStatus {
         let lacking = usual.clone().filter(is_absent).filter(|_| rules.merges);
         let unproven = distinct(awaited.iter().copied().filter(has_not_run).chain(lacking));
 
-        // Checks register one by one, so the first to pass does not speak for the rest.
+        // Checks appear one by one, so the first to pass says nothing of the rest.
         let is_starting = self.seen_for < rules.startup;
         let late = usual
             .clone()
@@ -166,7 +170,7 @@ impl CiStatus {
         }
     }
 
-    /// A board on which nothing has appeared is given only the start-up time.
+    /// How much longer to wait. A head on which no check has appeared gets only the start-up time.
     pub fn time_left(&self, rules: &CiRules) -> Duration {
         let left = rules.timeout.saturating_sub(self.waited);
         if self.jobs.is_empty() && rules.managed_by.is_none() {
@@ -176,7 +180,8 @@ impl CiStatus {
         }
     }
 
-    /// The verdict can change when the start-up time ends, though no check has.
+    /// The longest time to sleep between polls. The verdict can change when the start-up time ends,
+    /// even if no check has changed.
     pub fn longest_pause(&self, rules: &CiRules) -> Duration {
         let starting = rules.startup.checked_sub(self.seen_for);
         self.time_left(rules).min(starting.unwrap_or(Duration::MAX))

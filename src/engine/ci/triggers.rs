@@ -20,9 +20,10 @@ pub struct Proposal<'a> {
 #[derive(Debug, Clone)]
 pub struct Workflow {
     file: String,
-    /// As GitHub shows it.
+    /// The workflow's name as GitHub shows it.
     pub name: String,
-    /// `None` if its triggers cannot be read.
+    /// Whether a push to the pull request starts the workflow. `None` if its triggers cannot be
+    /// read.
     pub is_started: Option<bool>,
     /// The names of its jobs.
     pub jobs: Vec<String>,
@@ -48,8 +49,8 @@ impl Workflow {
         }
     }
 
-    /// Whether this check is of this workflow. One that names no run is known only by its job's name, to which
-    /// a matrix adds its values.
+    /// Whether this check belongs to this workflow. A check that names no run is recognised by its
+    /// job's name, to which a matrix adds its values.
     pub fn owns(&self, job: &CiJob) -> bool {
         match &job.run {
             Some(WorkflowRun {
@@ -133,7 +134,7 @@ fn starts_on_push(filters: &Yaml, proposal: &Proposal<'_>) -> Option<bool> {
     )
 }
 
-/// Whether any of the values gets past the filter `key` and its `-ignore` twin.
+/// Whether any of the values passes the filter `key`, or else the filter `key-ignore`.
 fn admits_any(filters: &Yaml, key: &str, values: &[&str]) -> Option<bool> {
     let wanted = &filters[key];
     let ignored = &filters[&*format!("{key}-ignore")];
@@ -168,7 +169,8 @@ fn matches(patterns: &[Pattern], value: &str) -> bool {
         .is_some_and(|pattern| !pattern.is_negated)
 }
 
-/// These are not globs: `?`, `+` and `[]` mean what they do in a regular expression.
+/// GitHub's filter patterns are not globs: `?`, `+` and `[]` mean what they do in a regular
+/// expression.
 fn patterns(list: &Yaml) -> Option<Vec<Pattern>> {
     let token = crate::text::pattern!(r"(?s)\*\*/|\*\*|\*|\[[^\]]*\]|\\.|.");
     let pattern = |source: &str| {

@@ -14,7 +14,7 @@ pub enum Amount {
 }
 
 impl Amount {
-    /// `None` is no limit, and so is any share of it.
+    /// This amount of `whole`. `None` means no limit, and a percentage of no limit is no limit.
     pub(super) fn of(self, whole: Option<u64>) -> Option<u64> {
         match self {
             Self::Exact(amount) => Some(amount),

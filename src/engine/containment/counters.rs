@@ -23,7 +23,8 @@ pub struct Counters {
 impl Counters {
     pub const MISSING: &str = "not collected on this host";
 
-    /// The limit that was hit. Merely reaching `memory.max` is not that, since the page cache does so too.
+    /// The limit that was hit. Merely reaching `memory.max` does not count, since the page cache
+    /// reaches it too.
     pub fn exhaustion(&self) -> Option<String> {
         if self.oom_kills > Some(0) {
             let peak = self.memory_peak.map_or_else(|| Self::MISSING.into(), bytes);
@@ -38,7 +39,8 @@ impl Counters {
             .then(|| format!("a fork was refused at the task limit (peak: {peak})"))
     }
 
-    /// Signs that it was slowed for want of memory. They explain a long run, and fail nothing.
+    /// Signs that the scope was slowed for lack of memory. They explain a long run, and fail
+    /// nothing.
     pub fn pressure(&self) -> Option<String> {
         let throttled = self.memory_high_events.filter(|times| *times > 0);
         let stalled = self

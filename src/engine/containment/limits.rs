@@ -1,4 +1,5 @@
-//! From the settings and the size of the machine to the limits of the slice and of each profile.
+//! Works out the limits of the slice and of each profile from the settings and the size of the
+//! machine.
 
 use std::collections::BTreeMap;
 
@@ -9,16 +10,17 @@ use super::{Amount, Profile, bytes};
 use crate::error::usage;
 
 const HEADROOM_PERCENT: u8 = 25;
-/// Below the slice's, so that a runaway meets its own limit while its neighbours still have room.
+/// Less than the whole slice, so that a runaway process hits its own limit while the others still
+/// have room.
 const PROFILE_SHARE: Amount = Amount::Percent(75.0);
 const DEFAULT_TASKS: std::ops::RangeInclusive<u64> = 1024..=8192;
-/// With less, the shim could not start a child and report on it.
+/// With less memory or fewer tasks, the shim could not start a child and report on it.
 const LEAST_MEMORY: u64 = 16 << 20;
 const LEAST_TASKS: u64 = 8;
-/// The kernel rounds down to whole pages, and none is larger than this.
+/// The kernel rounds limits down to whole pages, and no page is larger than this.
 const PAGE: u64 = 64 << 10;
 
-/// `[containment]`. Its own limits are those of all agents and checks together.
+/// The `[containment]` table. Its top-level limits apply to all agents and checks together.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct LimitSettings {
@@ -42,7 +44,7 @@ struct Overrides {
     tasks_max: Option<Amount>,
 }
 
-/// What there is to share out, where it is known.
+/// The machine's memory and task limit, where they are known.
 #[derive(Debug, Clone, Copy)]
 pub struct Machine {
     pub memory: Option<u64>,

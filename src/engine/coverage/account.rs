@@ -1,4 +1,4 @@
-//! One reviewer's account of a change, which must be whole for its review to count.
+//! Which files of a change one reviewer has covered. A review counts only if it covers them all.
 
 use std::collections::{HashMap, HashSet};
 
@@ -15,8 +15,8 @@ pub struct Sorted<'a> {
 }
 
 impl<'a> Sorted<'a> {
-    /// What is left to read after `earlier`: the diff since then of each file that it read, and the
-    /// whole diff of each file that it did not.
+    /// What is left to read after the `earlier` review. For a file that the reviewer read, that is
+    /// the diff since then. For any other file, it is the whole diff.
     pub fn news(&self, earlier: &Review, since: &'a Diff) -> Vec<&'a FileDiff> {
         let skipped = earlier.skipped_files();
         let since_by_path: HashMap<&str, &FileDiff> = since

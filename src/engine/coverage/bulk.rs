@@ -1,4 +1,4 @@
-//! Tells the files that are named in a prompt from those that are read.
+//! Decides which files a prompt only names, rather than shows.
 
 use crate::engine::diff::FileDiff;
 use crate::text::pattern;
@@ -37,7 +37,7 @@ const GENERATED_ENDINGS: &[&str] = &[
     "_pb2_grpc.py",
 ];
 
-/// Why a file is named in the prompt rather than inlined. Those that matter most come first.
+/// Why a file is named in the prompt rather than inlined. The kinds that matter most come first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Bulk {
     Lock,
@@ -50,7 +50,8 @@ pub enum Bulk {
 pub struct Evidence {
     /// The base's `linguist-generated` for its old and its new path: set, unset or unspecified.
     pub attribute: [Option<bool>; 2],
-    /// It has a generator's header wherever it exists, before and after the change.
+    /// The file has a generator's header both before and after the change, wherever the file
+    /// exists.
     pub has_header: bool,
 }
 
@@ -106,7 +107,7 @@ pub fn has_generated_header(text: &str) -> bool {
     false
 }
 
-/// A line that leads into the next, which is then only an example.
+/// Whether this comment line leads into the next, which is then only an example.
 fn is_unfinished_sentence(comment: &str) -> bool {
     let is_notice =
         pattern!(r"(?i)copyright|licen[cs]e|rights|https?:|build|coding").is_match(comment);

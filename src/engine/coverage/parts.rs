@@ -9,7 +9,7 @@ use crate::text::head;
 pub struct Part {
     pub files: Vec<String>,
     pub patch: String,
-    /// The files that it names and does not show.
+    /// The files that the part names and does not show.
     pub named: Vec<(String, Bulk)>,
 }
 

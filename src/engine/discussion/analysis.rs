@@ -1,4 +1,4 @@
-//! What the analyzer says about a round, and how far that is believed.
+//! What the analyzer says about a round.
 
 use std::collections::BTreeMap;
 
@@ -22,7 +22,7 @@ pub struct Analysis {
 pub struct Dispute {
     pub topic: String,
     pub positions: BTreeMap<SeatName, String>,
-    /// What would settle it.
+    /// The question whose answer would settle the dispute.
     #[serde(rename = "question_for_next_round")]
     pub question: String,
 }
@@ -31,10 +31,10 @@ pub struct Dispute {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Comparison {
     pub likeness: Likeness,
-    /// The one answer that they amount to. Empty for a conflict.
+    /// The one answer that the debaters' answers amount to. Empty for a conflict.
     pub recommendation: String,
     pub remaining_decisions: Vec<String>,
-    /// The debaters for whom it shows that their answer supports the recommendation.
+    /// The debaters whose answers the analyzer has shown to support the recommendation.
     pub supporters: Vec<SeatName>,
 }
 
@@ -48,10 +48,10 @@ pub enum Likeness {
     Conflict,
 }
 
-/// A debater's word on the analyzer's recommendation.
+/// A debater's reply to the analyzer's recommendation.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Confirmation {
     Confirm,
-    /// The answer that it would give instead.
+    /// The answer that the debater would give instead.
     Refine(String),
 }

@@ -6,7 +6,7 @@ use super::{
 };
 
 impl DiscussionVerdict {
-    /// What ends the discussion in any round: everyone is there, and of one mind.
+    /// The verdict if no debater is absent and all agree. It ends the discussion in any round.
     pub(super) fn by_consensus(round: &DebateRound, absent: &[Absence]) -> Option<Self> {
         let first = round.positions().next().filter(|_| absent.is_empty())?;
         if !round
@@ -35,7 +35,7 @@ impl DiscussionVerdict {
                 ..
             }
             | Stand::Answer { answer: None, .. } => Conclusion::NeedsHuman,
-            Stand::Answer { .. } if gravest(round) > Weight::FollowUp => return None,
+            Stand::Answer { .. } if heaviest_reservation(round) > Weight::FollowUp => return None,
             Stand::Answer {
                 answer: Some(text), ..
             } => Conclusion::Answer {
@@ -54,9 +54,9 @@ impl DiscussionVerdict {
         })
     }
 
-    /// What a last round without consensus comes to.
+    /// The verdict of a last round without consensus.
     pub(super) fn without_consensus(round: &DebateRound, absent: &[Absence]) -> Self {
-        let conclusion = match gravest(round) {
+        let conclusion = match heaviest_reservation(round) {
             _ if !absent.is_empty() => Conclusion::Deadlock,
             Weight::HumanDecision => Conclusion::NeedsHuman,
             Weight::Blocker => Conclusion::Blocked,
@@ -99,16 +99,16 @@ impl DiscussionVerdict {
     }
 }
 
-/// Whether everyone gave an answer, and nobody a reservation that outranks agreement.
+/// Whether every debater gave an answer, and none has a reservation that prevents a consensus.
 pub(super) fn only_words_may_differ(round: &DebateRound, absent: &[Absence]) -> bool {
     absent.is_empty()
-        && gravest(round) == Weight::FollowUp
+        && heaviest_reservation(round) == Weight::FollowUp
         && round
             .positions()
             .all(|position| position.answer().is_some())
 }
 
-fn gravest(round: &DebateRound) -> Weight {
+fn heaviest_reservation(round: &DebateRound) -> Weight {
     let weights = round
         .positions()
         .flat_map(Position::reservations)

@@ -1,8 +1,8 @@
 //! The rules of a discussion.
 //!
-//! The [`Remark`]s on an issue fold into a [`Transcript`]; [`next`] reads it with the [`Rules`] and
+//! The [`Remark`]s on an issue fold into a [`Transcript`]; [`next`] reads it with the [`DiscussionRules`] and
 //! this invocation's [`Attempts`], and returns the one [`Step`] now due. An analyzer may describe a
-//! round, but the [`Verdict`] is always counted from the debaters' own positions.
+//! round, but the [`DiscussionVerdict`] is always counted from the debaters' own positions.
 
 mod analysis;
 mod counting;

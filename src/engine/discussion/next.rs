@@ -12,7 +12,7 @@ use super::{
 };
 use crate::engine::{Cause, Fault, SeatName};
 
-/// One voice is no debate.
+/// The fewest positions with which a round may be closed.
 const QUORUM: usize = 2;
 
 /// What this invocation has asked in the current round, and no record holds yet.
@@ -25,7 +25,7 @@ pub struct Attempts {
     pub confirmations: BTreeMap<SeatName, Result<Confirmation, Fault>>,
 }
 
-/// Each is about [`Transcript::current`].
+/// Every step is about the round that [`Transcript::current`] returns.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Step {
     /// Ask these debaters for their positions.
@@ -36,7 +36,7 @@ pub enum Step {
     Compare,
     /// Ask these debaters whether they accept the analyzer's recommendation.
     Confirm(Vec<SeatName>, Comparison),
-    /// Ask the analyzer for an account of a discussion that ends so.
+    /// Ask the analyzer to sum up a discussion that ends with this verdict.
     Synthesize(DiscussionVerdict),
     /// Record this summary.
     Close(Summary),
@@ -46,7 +46,7 @@ pub enum Step {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Halt {
     Concluded(DiscussionVerdict),
-    /// These seats are the host's, which has yet to answer.
+    /// The host has yet to answer for these seats.
     Host(Vec<SeatName>),
     Quota,
     /// Too few debaters answered.
@@ -72,11 +72,11 @@ fn summary(round: &DebateRound, attempts: &Attempts, rules: &DiscussionRules) ->
     let absent = absentees(round, attempts, rules)?;
     let waiting = attempts.awaiting_host(rules);
     if !waiting.is_empty() {
-        return first(Step::Halt(Halt::Host(waiting)));
+        return requires(Step::Halt(Halt::Host(waiting)));
     }
     let verdict = match DiscussionVerdict::by_consensus(round, &absent) {
         None if round.number >= rules.last_round() => {
-            Some(last_word(round, &absent, attempts, rules)?)
+            Some(final_verdict(round, &absent, attempts, rules)?)
         }
         verdict => verdict,
     };
@@ -103,7 +103,7 @@ fn absentees(
         .cloned()
         .collect();
     if !unasked.is_empty() {
-        return first(Step::Hear(unasked));
+        return requires(Step::Hear(unasked));
     }
     let faults: Vec<(&SeatName, &Fault)> = silent()
         .filter_map(|seat| attempts.failures.get_key_value(seat))
@@ -112,9 +112,9 @@ fn absentees(
     let may_go_on = rules.on_failure == OnFailure::Partial && round.statements.len() >= QUORUM;
     // The host and a seat that is out of quota will answer later, so no round is closed without them.
     if has(Cause::Pending) {
-        first(Step::Halt(Halt::Host(attempts.awaiting_host(rules))))
+        requires(Step::Halt(Halt::Host(attempts.awaiting_host(rules))))
     } else if has(Cause::Quota) {
-        first(Step::Halt(Halt::Quota))
+        requires(Step::Halt(Halt::Quota))
     } else if faults.is_empty() || may_go_on {
         let absence = |(seat, fault): (&SeatName, &Fault)| Absence {
             seat: seat.clone(),
@@ -122,13 +122,13 @@ fn absentees(
         };
         Ok(faults.into_iter().map(absence).collect())
     } else {
-        first(Step::Halt(Halt::Unavailable))
+        requires(Step::Halt(Halt::Unavailable))
     }
 }
 
-/// The verdict of a last round without consensus. A failure on the way is a deadlock, but a lack of
-/// quota passes and must not decide for good.
-fn last_word(
+/// The verdict of a last round without consensus. If the analyzer or a debater fails, the round
+/// stays unsettled. A lack of quota is temporary, so it halts the run instead.
+fn final_verdict(
     round: &DebateRound,
     absent: &[Absence],
     attempts: &Attempts,
@@ -139,8 +139,10 @@ fn last_word(
         return Ok(unsettled);
     }
     let comparison = match &attempts.comparison {
-        None => return first(Step::Compare),
-        Some(Err(fault)) if fault.cause == Cause::Quota => return first(Step::Halt(Halt::Quota)),
+        None => return requires(Step::Compare),
+        Some(Err(fault)) if fault.cause == Cause::Quota => {
+            return requires(Step::Halt(Halt::Quota));
+        }
         Some(Err(_)) => return Ok(unsettled),
         Some(Ok(comparison)) => comparison,
     };
@@ -162,7 +164,7 @@ fn confirmed(
     attempts: &Attempts,
     rules: &DiscussionRules,
 ) -> Ready<Option<DiscussionVerdict>> {
-    // One who has spoken and is no longer seated cannot be asked, and so cannot confirm.
+    // A debater who has spoken and is no longer seated cannot be asked, and so cannot confirm.
     if !round.speakers().all(|seat| rules.debaters.contains(seat)) {
         return Ok(None);
     }
@@ -172,13 +174,14 @@ fn confirmed(
         .cloned()
         .collect();
     if !unasked.is_empty() {
-        return first(Step::Confirm(unasked, comparison.clone()));
+        return requires(Step::Confirm(unasked, comparison.clone()));
     }
-    if attempts.confirmations.values().any(|word| {
-        word.as_ref()
+    if attempts.confirmations.values().any(|confirmation| {
+        confirmation
+            .as_ref()
             .is_err_and(|fault| fault.cause == Cause::Quota)
     }) {
-        return first(Step::Halt(Halt::Quota));
+        return requires(Step::Halt(Halt::Quota));
     }
     let answers = attempts
         .confirmations
@@ -201,7 +204,8 @@ fn confirmed(
     }))
 }
 
-/// It only describes, so a round goes without it if the analyzer fails. A consensus needs none.
+/// The analysis only describes, so a round goes without one if the analyzer fails. A consensus
+/// needs none.
 fn analysis(
     round: &DebateRound,
     verdict: Option<&DiscussionVerdict>,
@@ -213,7 +217,7 @@ fn analysis(
         return Ok(None);
     }
     match &attempts.analysis {
-        None => first(verdict.cloned().map_or(Step::SetAgenda, Step::Synthesize)),
+        None => requires(verdict.cloned().map_or(Step::SetAgenda, Step::Synthesize)),
         Some(analysis) => Ok(analysis
             .as_ref()
             .ok()
@@ -249,7 +253,7 @@ impl Attempts {
             )
     }
 
-    /// When every seat that is out of quota has it again, as far as they said.
+    /// The time by which every seat that is out of quota has quota again, as far as the seats said.
     pub fn resume_at(&self, rules: &DiscussionRules) -> Option<Timestamp> {
         self.faults(rules)
             .filter_map(|(_, fault)| fault.resume_at)

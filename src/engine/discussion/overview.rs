@@ -66,18 +66,18 @@ impl Overview {
 
     /// The debaters' own positions come first, so that an analyzer cannot hide a disagreement.
     fn add_debate(&mut self, round: &DebateRound, previous: Option<&DebateRound>) {
-        let camps = camps(round);
+        let groups = groups(round);
         let is_explained = round
             .analysis()
             .is_some_and(|analysis| !analysis.disagreements.is_empty());
-        let entries = camps.iter().map(|camp| {
+        let entries = groups.iter().map(|group| {
             format!(
                 "{}: {}",
-                list(camp.iter().map(|it| &it.call.seat)),
-                gist(&camp[0].position, is_explained)
+                list(group.iter().map(|it| &it.call.seat)),
+                gist(&group[0].position, is_explained)
             )
         });
-        if camps.len() == 1 {
+        if groups.len() == 1 {
             &mut self.agreed
         } else {
             &mut self.disputed
@@ -94,7 +94,7 @@ impl Overview {
                 .extend(analysis.disagreements.iter().map(dispute));
             self.missing_facts
                 .extend_from_slice(&analysis.missing_facts);
-            // With no round left to put them to, the analyzer's questions are a person's.
+            // No round is left in which to ask the analyzer's questions, so they go to a person.
             if round.verdict().is_some() {
                 let questions = analysis
                     .disagreements
@@ -125,18 +125,18 @@ impl Overview {
 }
 
 /// The statements, grouped by what they claim. No group is empty.
-fn camps(round: &DebateRound) -> Vec<Vec<&Statement>> {
-    let mut camps: Vec<Vec<&Statement>> = Vec::new();
+fn groups(round: &DebateRound) -> Vec<Vec<&Statement>> {
+    let mut groups: Vec<Vec<&Statement>> = Vec::new();
     for statement in &round.statements {
-        match camps
+        match groups
             .iter_mut()
-            .find(|camp| camp[0].position.agrees_with(&statement.position))
+            .find(|group| group[0].position.agrees_with(&statement.position))
         {
-            Some(camp) => camp.push(statement),
-            None => camps.push(vec![statement]),
+            Some(group) => group.push(statement),
+            None => groups.push(vec![statement]),
         }
     }
-    camps
+    groups
 }
 
 fn shortened(text: &str) -> String {
@@ -152,7 +152,8 @@ fn opening(text: &str) -> String {
     last_stop.map_or_else(|| shortened(&text), |stop| text[..=stop].to_owned())
 }
 
-/// An answer speaks for itself. A vote needs its reason, unless the analyzer gives the issues.
+/// A position in one line. An answer needs no reason. A vote is shown with its reason, unless the
+/// analyzer lists the disagreements.
 fn gist(position: &Position, is_explained: bool) -> String {
     match position.answer() {
         Some(answer) => shortened(answer),

@@ -12,10 +12,10 @@ pub struct Position {
     #[serde(flatten)]
     pub stand: Stand,
     pub rationale: String,
-    /// Its reply to what the others said in the round before.
+    /// The debater's reply to what the others said in the round before.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rebuttal: Option<String>,
-    /// How the analyzer's agenda misstated it.
+    /// How the analyzer's agenda misstated the debater's position.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub framing_note: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,7 +65,7 @@ pub struct Reservation {
     pub text: String,
 }
 
-/// Each outranks those before it, and all but the first outrank an agreement.
+/// Ordered by weight. Any reservation heavier than a follow-up prevents a consensus.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Weight {

@@ -17,9 +17,9 @@ pub struct Statement {
 pub struct Summary {
     pub absent: Vec<Absence>,
     pub analysis: Option<Analysis>,
-    /// It ends the discussion.
+    /// Set if this round ends the discussion.
     pub verdict: Option<DiscussionVerdict>,
-    /// The turns that went into it and have no record of their own.
+    /// The turns that went into the summary and have no record of their own.
     pub calls: Vec<Call>,
 }
 
@@ -32,7 +32,7 @@ pub struct Absence {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct DebateRound {
     pub number: u32,
-    /// One for each debater, by name, so that nothing depends on who was quickest.
+    /// One statement for each debater, sorted by name, so that nothing depends on who was quickest.
     pub statements: Vec<Statement>,
     pub summary: Option<Summary>,
 }

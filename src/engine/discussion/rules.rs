@@ -56,9 +56,9 @@ pub enum ResearchMode {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum OnFailure {
-    /// The run stops, and the next asks that debater again.
+    /// The run stops, and the next run asks that debater again.
     #[default]
     Fail,
-    /// The round is closed without it.
+    /// The round is closed without that debater.
     Partial,
 }

@@ -4,8 +4,8 @@ use super::{Analysis, Comparison, DebateRound, Likeness};
 use crate::engine::SeatName;
 
 impl Analysis {
-    /// `None` if it speaks for somebody who did not speak. A point of agreement that has no word in
-    /// common with the round is left out.
+    /// The analysis as far as the round bears it out. `None` if it gives a position to somebody who
+    /// did not speak. A point of agreement that has no word in common with the round is left out.
     pub fn supported_by(&self, round: &DebateRound) -> Option<Self> {
         let mut analysis = self.clone();
         for dispute in &mut analysis.disagreements {
@@ -41,7 +41,8 @@ fn has_word_from(point: &str, said: &str) -> bool {
 }
 
 impl Comparison {
-    /// A likeness that is not shown for every debater is no likeness.
+    /// The likeness that counts. It is a conflict unless the analyzer has shown the support of
+    /// every debater.
     pub fn likeness_in(&self, round: &DebateRound) -> Likeness {
         let shown: Option<Vec<SeatName>> = self
             .supporters

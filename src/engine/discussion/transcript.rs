@@ -23,7 +23,7 @@ pub enum RemarkKind {
     Summary(Summary),
     /// A final summary by coding-review-agent-loop, which records how the debaters agreed but not on what.
     ForeignFinal(Summary, Option<Agreement>),
-    /// It counts for nothing, so whoever wrote it is asked again.
+    /// The record counts for nothing, so its author is asked again.
     Unreadable,
 }
 
@@ -87,7 +87,7 @@ impl Transcript {
         Self { earlier, latest }
     }
 
-    /// The last discussion about another subject: the one that people's newest comments answer.
+    /// The last discussion about an earlier subject, which people's newest comments reply to.
     pub fn precedent(remarks: &[Remark], subject: &Sha) -> Option<Self> {
         let is_summary = |kind: &RemarkKind| {
             matches!(kind, RemarkKind::Summary(_) | RemarkKind::ForeignFinal(..))
@@ -98,7 +98,8 @@ impl Transcript {
         Some(Self::fold(remarks, &last.subject))
     }
 
-    /// Of the last round that was closed: half a round would show an agreement that is not there.
+    /// The overview of the last closed round. Half a round could show an agreement that is not
+    /// there.
     pub fn overview(&self) -> Overview {
         let closed = self.rounds().rfind(|round| round.summary.is_some());
         closed
@@ -116,8 +117,8 @@ impl Transcript {
             .rfind(|earlier| earlier.number < round.number)
     }
 
-    /// The round that work goes into. If the limit was lowered to one that is already closed, that
-    /// one is concluded; but a round in which somebody has spoken is finished first.
+    /// The round to work on. If the limit was lowered to a round that is already closed, that round
+    /// is concluded. But a round in which somebody has spoken is finished first.
     pub fn current(&self, last_round: u32) -> &DebateRound {
         let is_unopened = self.latest.statements.is_empty() && self.latest.summary.is_none();
         self.earlier
@@ -132,7 +133,7 @@ pub struct Progress {
     pub done: bool,
     pub completed_rounds: u32,
     pub next_round_number: u32,
-    /// Those who have spoken in the round that has no summary yet.
+    /// The debaters who have spoken in the round that has no summary yet.
     pub in_progress: Vec<SeatName>,
 }
 

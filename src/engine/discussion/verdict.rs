@@ -1,4 +1,4 @@
-//! How a discussion ends, counted from the positions of one round.
+//! How a discussion ends.
 
 use serde::{Deserialize, Serialize};
 

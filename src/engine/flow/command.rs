@@ -55,7 +55,7 @@ pub enum Refusal {
 }
 
 impl Flow {
-    /// Changes nothing if it refuses.
+    /// Carries out a person's command. A refused command changes nothing.
     pub fn obey(&mut self, command: Command, now: Timestamp) -> Result<(), Refusal> {
         match (command, self.state) {
             (Command::Pause, _) => {
@@ -134,7 +134,7 @@ impl Flow {
         Ok(())
     }
 
-    /// The actions that would move it on from here, the likeliest first.
+    /// The actions that would move the flow on from its state, the likeliest first.
     pub fn ways_on(&self) -> &'static [&'static str] {
         match (self.state, self.stop_reason) {
             (Phase::Paused, _) => &["resume"],

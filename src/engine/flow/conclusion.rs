@@ -15,10 +15,10 @@ pub enum Conclusion {
 }
 
 impl Conclusion {
-    /// `words` say why the run stopped.
-    pub fn of(stop: &Stop, head_status: &HeadStatus<'_>, words: String) -> Self {
+    /// `detail` says why the run stopped.
+    pub fn of(stop: &Stop, head_status: &HeadStatus<'_>, detail: String) -> Self {
         let findings = head_status.open_items().len() + head_status.new_follow_ups().len();
-        let blocker = |reason| Blocker::new(reason, words);
+        let blocker = |reason| Blocker::new(reason, detail);
         let changes = |blocker| Self::Reached {
             verdict: FlowVerdict::RequestChanges,
             findings,

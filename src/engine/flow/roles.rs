@@ -10,7 +10,7 @@ pub struct RoleChoice {
 }
 
 impl RoleChoice {
-    /// As a seat is written: `AGENT[:MODEL][@EFFORT]`.
+    /// The choice in the form of a seat: `AGENT[:MODEL][@EFFORT]`.
     pub fn seat(&self) -> String {
         let part = |sign: char, word: &Option<String>| {
             word.as_ref()

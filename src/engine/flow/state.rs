@@ -28,7 +28,7 @@ pub struct Flow {
     pub round_limit: u32,
     pub state: Phase,
     pub paused_state: Option<Phase>,
-    /// It paused by itself.
+    /// The flow paused by itself, and not at a person's command.
     pub is_held_up: bool,
     pub state_detail: Option<String>,
     pub stop_reason: Option<Reason>,
@@ -169,11 +169,11 @@ pub enum Kickoff {
 pub struct Bookmarks {
     /// Only a later marker starts a round.
     pub markers_from: u64,
-    /// What the implementer said later is not yet in the ledger.
+    /// What the implementer said after this offset is not yet in the ledger.
     pub answers_from: u64,
-    /// The ledger's decisions that the flow has gone by.
+    /// How many of the ledger's decisions the flow has taken into account.
     pub decisions: usize,
-    /// Rounds granted by `extend` that the ledger is yet to be told of.
+    /// Rounds that `extend` has granted, and that are not yet recorded in the ledger.
     pub extension: u32,
     /// How often in a row the reviewer has been refused for quota.
     pub refusals: u32,
@@ -183,11 +183,12 @@ pub struct Bookmarks {
 #[serde(rename_all = "camelCase")]
 pub struct FlowRound {
     pub n: u32,
-    /// Rises whenever the round is run or concluded again, so that a late result of an earlier try is known.
+    /// Rises whenever the round is run or concluded again, so that a late result of an earlier
+    /// attempt is recognised.
     pub attempt: u32,
     pub triggered_by: Trigger,
     pub ready_note: Option<String>,
-    /// The note is a person's, and so an instruction rather than material.
+    /// A person wrote the note, so it is an instruction to the reviewer and not only information.
     pub is_steered: bool,
     pub snapshot: Option<Sha>,
     pub reviewer_path: Option<PathBuf>,
@@ -236,23 +237,24 @@ impl Flow {
         format!("flow {} in {}", self.id, self.project)
     }
 
-    /// Where it stands, a pause aside.
+    /// The flow's state, or the state that it will return to if it is paused.
     pub fn phase(&self) -> Phase {
         self.paused_state.unwrap_or(self.state)
     }
 
-    /// Names the try that is under way.
+    /// The number of the current round, and of the attempt at it.
     pub fn turn(&self) -> Option<(u32, u32)> {
         self.rounds.last().map(|round| (round.n, round.attempt))
     }
 
-    /// A pause holds: what was under way when it began moves the phase that `resume` returns to.
+    /// Moves to this phase. A paused flow stays paused, and only the phase that `resume` returns to
+    /// changes.
     pub(super) fn enter(&mut self, phase: Phase) {
         *self.paused_state.as_mut().unwrap_or(&mut self.state) = phase;
         self.note(None);
     }
 
-    /// Says why it is not moving, and leaves its state alone.
+    /// Records why the flow is not moving, and leaves its state alone.
     pub fn note(&mut self, blocker: Option<Blocker>) {
         self.stop_reason = blocker.as_ref().map(|blocker| blocker.reason);
         self.resume_at = blocker.as_ref().and_then(|blocker| blocker.resume_at);

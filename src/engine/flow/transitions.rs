@@ -9,7 +9,8 @@ use crate::engine::Sha;
 use crate::text::count;
 
 const NOTE_CHARACTERS: usize = 2_000;
-/// A reviewer that is refused for quota is asked again after its reset, and no sooner than this, times the refusals.
+/// A reviewer that is out of quota is asked again after its reset. The wait is at least this long,
+/// multiplied by the number of refusals.
 const SHORTEST_QUOTA_WAIT: SignedDuration = SignedDuration::from_mins(1);
 const MOST_QUOTA_WAITS: u32 = 5;
 
@@ -20,9 +21,9 @@ pub struct FlowFacts {
     pub has_lost_transcript: bool,
     /// The rest of the `REVIEW_READY:` line, if the implementer's turn has ended on a new one.
     pub marker: Option<String>,
-    /// The implementer's last turn ended so.
+    /// Set if the implementer's last turn ended for lack of quota.
     pub quota: Option<Blocker>,
-    /// How many the ledger holds.
+    /// How many decisions the ledger holds.
     pub decisions: usize,
 }
 
@@ -33,12 +34,12 @@ pub enum Due {
     Relay,
     /// Watch the transcript and the ledger.
     Wait,
-    /// Only a person can move it.
+    /// Only a person can move the flow on.
     Nothing,
 }
 
 impl Reason {
-    /// A ruling on an item can change the outcome.
+    /// Whether a person's decision on an item can change the outcome.
     fn yields_to_decisions(self) -> bool {
         matches!(
             self,
@@ -67,7 +68,7 @@ impl Flow {
         }
     }
 
-    /// Takes whichever step the signs call for.
+    /// Takes whichever step the facts call for.
     pub fn heed(&mut self, facts: &FlowFacts) {
         let has_reset = self.stop_reason == Some(Reason::Quota)
             && self.resume_at.is_some_and(|time| time <= facts.now);
@@ -100,7 +101,7 @@ impl Flow {
             },
             Phase::NeedsDecision if has_reset || is_overruled => self.conclude_again(facts.now),
             Phase::RelayPending if is_ruled_on => self.conclude_again(facts.now),
-            // A person's own pause is theirs to lift.
+            // Only a person lifts a pause that a person asked for.
             Phase::Paused if has_reset && self.is_held_up => self.resume(),
             _ => {}
         }
@@ -132,7 +133,8 @@ impl Flow {
         self.enter(Phase::Spawning);
     }
 
-    /// The same snapshot goes before the engine again. A review that the ledger holds is not paid for twice.
+    /// Has the engine decide on the same snapshot again. A review that the ledger holds is not paid
+    /// for twice.
     fn conclude_again(&mut self, now: Timestamp) {
         let Some(round) = self.rounds.last_mut() else {
             return;
@@ -144,7 +146,8 @@ impl Flow {
         }
     }
 
-    /// The tree is fixed for this round, and the implementer's words up to `read_to` are in the ledger.
+    /// Begins the review of this snapshot. What the implementer said up to `read_to` is in the
+    /// ledger.
     pub fn review(&mut self, snapshot: Sha, read_to: u64) {
         self.rounds
             .last_mut()
@@ -209,7 +212,7 @@ impl Flow {
         self.ask_a_person(blocker);
     }
 
-    /// An approval is of a snapshot, and holds only while the working tree is still that.
+    /// An approval holds only while the working tree is the same as the approved snapshot.
     pub fn compare_tree(&mut self, is_same: bool) {
         let detail =
             "The review approved a snapshot, and the working tree has changed since it was taken.";
@@ -218,7 +221,8 @@ impl Flow {
         });
     }
 
-    /// Comes before each try at pasting. Only a marker after `read_to` can answer the relay.
+    /// Called before each attempt to paste the relay. Only a marker after `read_to` can answer the
+    /// relay.
     pub fn begin_relay(&mut self, read_to: u64, now: Timestamp) {
         self.rounds
             .last_mut()
@@ -261,7 +265,7 @@ impl Flow {
         ));
     }
 
-    /// Pauses, for a reason outside the flow.
+    /// Pauses the flow for a reason outside it.
     pub fn hold_up(&mut self, blocker: Blocker) {
         if !self.state.is_over() && self.state != Phase::Paused {
             self.pause();

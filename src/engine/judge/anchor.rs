@@ -5,8 +5,8 @@ use crate::engine::diff::{Diff, LineKind};
 use crate::engine::{Anchor, Finding};
 use crate::text::pattern;
 
-/// Looks in the named file, whose text is `source`, and in the change. A finding that this leaves
-/// unfounded may yet quote another file of the commit.
+/// Looks for the quote in the named file, whose text is `source`, and in the change. A finding that
+/// is left unfounded may still quote another file of the commit.
 pub fn anchor(finding: &mut Finding, source: Option<&str>, change: &Diff) {
     let Some(text) = finding.quote.clone() else {
         return;
@@ -55,7 +55,7 @@ pub fn place(finding: &mut Finding, anchor: Anchor, path: String, line: u32) {
     finding.line = Some(line);
 }
 
-/// The line on which the quote starts; of several, the one nearest to `near`.
+/// The line on which the quote starts. Of several matches, the one nearest to `near` counts.
 pub fn find(quote: &str, source: &str, near: Option<u32>) -> Option<u32> {
     Quote(quote).locate((1..).zip(source.lines()), near)
 }

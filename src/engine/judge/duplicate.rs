@@ -6,7 +6,8 @@ use super::similarity::may_join;
 pub use super::similarity::same_problem;
 use crate::engine::{Entry, Finding, HeadStatus, Item, ItemId, ItemKind, Raised, Round, Status};
 
-/// For items from earlier heads: the line on which their quote stands now, or `None` if it is gone.
+/// For each item from an earlier head, the line that its quote is on now, or `None` if the quote is
+/// gone.
 pub type ItemLines = HashMap<ItemId, Option<u32>>;
 
 /// Gives the findings of a review, or of the test guard, their ids.
@@ -35,7 +36,7 @@ pub fn raise(
         .state
         .items
         .iter()
-        .filter(|item| item.kind == kind && can_absorb(head_status, item))
+        .filter(|item| item.kind == kind && takes_duplicates(head_status, item))
     {
         candidates
             .entry(item.finding().file.as_deref())
@@ -80,16 +81,18 @@ pub fn raise(
             raised
                 .same_as
                 .insert(finding.id.clone(), original.id.clone());
-        } else if let Some(twin) = raised.findings.iter().find(|it| is_twin(it, &finding)) {
-            raised.same_as.insert(finding.id.clone(), twin.id.clone());
+        } else if let Some(first_post) = raised.findings.iter().find(|it| is_repost(it, &finding)) {
+            raised
+                .same_as
+                .insert(finding.id.clone(), first_post.id.clone());
         }
         raised.findings.push(finding);
     }
     raised
 }
 
-/// A bot's finding that was posted again before we first looked.
-fn is_twin(a: &Finding, b: &Finding) -> bool {
+/// Whether a bot posted the same finding twice before we first looked.
+fn is_repost(a: &Finding, b: &Finding) -> bool {
     a.line == b.line
         && a.posting
             .as_ref()
@@ -97,9 +100,10 @@ fn is_twin(a: &Finding, b: &Finding) -> bool {
             .is_some_and(|(a, b)| a.key == b.key)
 }
 
-/// A resolved problem that comes back is a new one. The guard repeats a hit only until a head is
-/// reviewed, so accepting one hit accepts no later one.
-fn can_absorb(head_status: &HeadStatus<'_>, item: &Item) -> bool {
+/// Whether a new finding may be linked to this item. A resolved problem that comes back is a new
+/// item. The guard repeats a hit only until a head is reviewed, so accepting one hit does not
+/// accept a later one.
+fn takes_duplicates(head_status: &HeadStatus<'_>, item: &Item) -> bool {
     match item.kind {
         ItemKind::Guard => {
             matches!(head_status.status(item), Status::Open | Status::Dismissed)
@@ -113,7 +117,7 @@ fn can_absorb(head_status: &HeadStatus<'_>, item: &Item) -> bool {
     }
 }
 
-/// The same line of code can stand in two places of a file, each with its own problem.
+/// The same line of code can occur in two places of a file, each with its own problem.
 fn same_place(a: &Finding, b: &Finding) -> bool {
     a.lines()
         .zip(b.lines())

@@ -6,7 +6,8 @@ use crate::text::pattern;
 pub struct Quote<'a>(pub &'a str);
 
 impl Quote<'_> {
-    /// The line on which all of the quote starts; of several, the one nearest to `near`.
+    /// The line on which a match of the whole quote starts. Of several matches, the one nearest to
+    /// `near` counts.
     pub fn locate<'a>(
         &self,
         lines: impl Iterator<Item = (u32, &'a str)>,
@@ -38,7 +39,7 @@ impl Quote<'_> {
         })
     }
 
-    /// Whether a part of the quote is in this line of code, or the whole line is in the quote.
+    /// Whether a part of the quote is in one of these lines, or one of these lines is in the quote.
     pub fn overlaps_any<'a>(&self, mut lines: impl Iterator<Item = &'a str>) -> bool {
         let whole = comparable(self.0);
         let mut fragments = self.fragments();
@@ -50,29 +51,30 @@ impl Quote<'_> {
         lines.any(|line| {
             let code = comparable(line);
             fragments.iter().any(|fragment| code.contains(fragment))
-                || (is_telling(line) && whole.contains(&code))
+                || (is_distinctive(line) && whole.contains(&code))
         })
     }
 
-    /// The pieces of code in it that are long enough to mean something where they are found.
+    /// The pieces of the quote that are long enough for a match to mean something.
     pub fn fragments(&self) -> Vec<String> {
         let in_backticks = pattern!(r"`([^`\n]+)`")
             .captures_iter(self.0)
             .map(|found| found[1].to_owned());
         let mut fragments = self.code_pieces();
         if fragments.len() > 1 {
-            fragments.retain(|piece| is_telling(piece));
+            fragments.retain(|piece| is_distinctive(piece));
         }
-        fragments.extend(in_backticks.filter(|span| is_telling(span)));
+        fragments.extend(in_backticks.filter(|span| is_distinctive(span)));
         fragments
     }
 
-    /// Its unbroken expressions, such as `items[1:]`, which outlast a misquoted name beside them.
+    /// The quote's expressions without spaces, such as `items[1:]`. They still match when a name
+    /// beside them is misquoted.
     fn expressions(&self) -> Vec<String> {
         let pieces = self.code_pieces();
         let words = pieces.iter().flat_map(|piece| piece.split_whitespace());
         words
-            .filter(|word| is_telling(word))
+            .filter(|word| is_distinctive(word))
             .map(|word| word.trim_end_matches([':', ';', ',']).to_owned())
             .collect()
     }
@@ -100,7 +102,7 @@ impl Quote<'_> {
         })
     }
 
-    /// Its lines without fences, line numbers, diff signs, escapes and comments.
+    /// The quote's lines without fences, line numbers, diff signs, escapes and comments.
     fn code_pieces(&self) -> Vec<String> {
         let fence_or_header =
             pattern!(r"^\s*(?:(?:```|~~~)[a-zA-Z0-9+#-]*\s*$|@@ .*@@|(?:\+\+\+|---) [ab]/)");
@@ -133,7 +135,7 @@ impl Quote<'_> {
     }
 }
 
-/// Such as `(no quote)`, `see above` or `lines 4-5`.
+/// Whether the text is a placeholder, such as `(no quote)`, `see above` or `lines 4-5`.
 fn stands_for_no_code(text: &str) -> bool {
     let in_brackets = pattern!(r"^[(<\[][A-Za-z /]+[)>\]]$");
     let points_elsewhere =
@@ -149,13 +151,15 @@ fn split_at_elisions(text: &str) -> Vec<String> {
         .collect()
 }
 
-/// Without the whitespace and the kind of quotation mark, which reviewers change freely.
+/// The code without whitespace and with one kind of quotation mark, since reviewers change both
+/// freely.
 fn comparable(code: &str) -> String {
     squeezed(code).replace(['\'', '‘', '’', '“', '”'], "\"")
 }
 
-/// A lone word, such as `else:` or `return;`, is in any file.
-fn is_telling(code: &str) -> bool {
+/// Whether the code has at least two words. A lone word, such as `else:` or `return;`, is in any
+/// file.
+fn is_distinctive(code: &str) -> bool {
     code.split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty())
         .nth(1)

@@ -44,7 +44,7 @@ pub fn undone_file<'a>(
         .map(|file| file.path.as_str())
 }
 
-/// The earlier fix's lines live on elsewhere, as after a refactoring.
+/// Whether the earlier fix's lines were only moved elsewhere, as in a refactoring.
 fn moved(undone: &[&Edit], later: &Diff) -> bool {
     let added: Vec<String> = later
         .files

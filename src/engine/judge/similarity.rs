@@ -63,8 +63,8 @@ pub fn may_join(item: &Item, finding: &Finding) -> bool {
             .any(|report| said.is_subset(&shown(report)))
 }
 
-/// Overlapping quotes, and the shorter title's words mostly in the other. Without two quotes there
-/// is too little to go on, unless the titles are the same.
+/// Two findings are the same if their quotes overlap and most words of the shorter title are in the
+/// other. Two findings without quotes are the same only if their titles are.
 pub fn same_problem(a: &Finding, b: &Finding) -> bool {
     let (a_words, b_words) = (words(&a.title), words(&b.title));
     let shared = a_words.intersection(&b_words).count();

@@ -19,7 +19,7 @@ pub enum Check {
 }
 
 impl Check {
-    /// The item that its result bears on.
+    /// The item that this check's result opens or closes.
     pub fn item(&self) -> ItemId {
         match self {
             Self::Gate => ItemId::gate(),
@@ -36,16 +36,16 @@ impl Check {
 pub struct CheckResult {
     pub check: Check,
     pub command: String,
-    /// Where in the repository it ran, if not at the top.
+    /// The folder of the repository in which the command ran, if not the top.
     pub folder: Option<std::path::PathBuf>,
     /// `None` if the command timed out, was killed, hit a limit or did not start.
     pub exit_code: Option<i32>,
     pub output_tail: String,
-    /// Why the command says nothing about the code: it could not start.
+    /// Why the command could not start. If this is set, the result says nothing about the code.
     pub error: Option<String>,
     /// The run had a coder, so a failed gate is an item for it.
     pub for_coder: bool,
-    /// Each command that it is made of.
+    /// The result of each command that the check is made of.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<CheckPart>,
 }
@@ -82,10 +82,10 @@ pub struct CheckPart {
     pub status: CheckStatus,
     pub exit_code: Option<i32>,
     pub seconds: u64,
-    /// It fails without the change too.
+    /// The command fails without the change too.
     #[serde(default)]
     pub fails_on_base: bool,
-    /// This is from an earlier run on the same tree.
+    /// The result comes from an earlier run on the same tree.
     #[serde(default)]
     pub reused: bool,
 }
@@ -114,7 +114,7 @@ impl CheckResult {
         }
     }
 
-    /// Whether all that fails it fails without the change too.
+    /// Whether every part that fails the gate fails without the change too.
     pub fn fails_on_base(&self) -> bool {
         let mut failing = self
             .parts

@@ -1,4 +1,4 @@
-//! A person's or an arbiter's word.
+//! A decision by a person or an arbiter.
 
 use std::fmt;
 
@@ -35,15 +35,16 @@ impl fmt::Display for Decider {
 pub enum Choice {
     Dismiss(ItemId),
     Uphold(ItemId),
-    /// More rounds.
+    /// Allows this many more rounds.
     Extend(u32),
     /// Go on without these damaged records, and review the head afresh.
     SkipDamage(Vec<String>),
-    /// The reason answers the open question.
+    /// The decision's `reason` is the answer to the open question.
     Answer,
-    /// The reason is an item for the planner or coder.
+    /// The decision's `reason` becomes an item for the planner or coder.
     Revise,
-    /// Accepts the plan or the code. If it `changed` since its review, the reason says why that is no matter.
+    /// Accepts the plan or the code. If that has `changed` since its review, the decision's
+    /// `reason` says why the change does not matter.
     Confirm {
         head: Sha,
         changed: bool,

@@ -23,7 +23,8 @@ pub struct Fault {
 }
 
 impl FailedTurn {
-    /// No call was made, so there is nothing to record. A bot is never called, and yet has refused.
+    /// Whether no call was made, so that there is nothing to record. A bot's refusal is recorded,
+    /// although a bot never counts a call.
     pub fn was_withheld(&self) -> bool {
         self.call.usage.calls == 0
             && !self.call.seat.is_on_github()
@@ -54,18 +55,18 @@ pub enum Cause {
     BadModel,
     PromptTooLong,
     Timeout,
-    /// It hit a memory or task limit.
+    /// The agent hit a memory or task limit.
     #[serde(rename = "resource-exhausted")]
     ResourceExhausted,
     Empty,
     Malformed,
-    /// The coder changed nothing, and did not only rebut.
+    /// The coder changed nothing, and its reply was no valid rebuttal.
     NoProgress,
-    /// Its fix failed the gate, and was not pushed.
+    /// The coder's fix failed the gate, and was not pushed.
     Rejected,
     /// The host has been asked, and has yet to answer. This is never recorded.
     Pending,
-    /// The run has spent what it may.
+    /// The run has spent its budget.
     Budget,
     #[serde(other)]
     Other,

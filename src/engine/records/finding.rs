@@ -89,7 +89,7 @@ impl fmt::Display for Origin {
     }
 }
 
-/// How a finding about code stands to the plan that the code follows.
+/// How a finding about code relates to the plan that the code follows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Concern {
@@ -139,13 +139,13 @@ pub struct Finding {
     pub anchor: Anchor,
     #[serde(default)]
     pub origin: Origin,
-    /// Its reviewer read this same code in an earlier round.
+    /// The finding's reviewer read this same code in an earlier round.
     #[serde(default)]
     pub passed_before: bool,
-    /// Only where the reviewer was shown a plan.
+    /// Set when the reviewer was shown a plan.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub concern: Option<Concern>,
-    /// Only for one that was written on the pull request.
+    /// Set when the finding was written on the pull request.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub posting: Option<Posting>,
 }
@@ -154,11 +154,12 @@ pub struct Finding {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Posting {
     pub url: String,
-    /// The same when it is posted again.
+    /// A hash that stays the same when the finding is posted again.
     pub key: String,
-    /// It blocks whatever its severity.
+    /// The finding blocks whatever its severity.
     pub insists: bool,
-    /// It is a text that we could not read as a pass or as a finding, so a person or the judge must.
+    /// The finding stands for a text that we could not read as a pass or as a finding, so a person
+    /// or the judge must read it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_unclear: bool,
 }
@@ -193,7 +194,7 @@ impl Finding {
         )
     }
 
-    /// The lines that it is about.
+    /// The lines that the finding is about.
     pub fn lines(&self) -> Option<std::ops::RangeInclusive<u32>> {
         let quoted = self
             .quote

@@ -67,12 +67,12 @@ impl SeatName {
         Self(format!("bot:{name}"))
     }
 
-    /// Those with write access, whose threads are answered as a bot's are.
+    /// The seat of the people with write access, whose threads are answered as a bot's are.
     pub fn people() -> Self {
         Self::new("People on GitHub")
     }
 
-    /// It writes on the pull request, and can be asked nothing but to review.
+    /// Whether the seat answers on the pull request. Such a seat can only review.
     pub fn is_on_github(&self) -> bool {
         self.0.starts_with("bot:") || *self == Self::people()
     }
@@ -102,7 +102,7 @@ impl ItemId {
         Self::new("item-merge-conflict")
     }
 
-    /// No person's word can close it.
+    /// Whether only a passing check can close the item, so that no person may dismiss it.
     pub fn needs_proof(&self) -> bool {
         *self == Self::gate() || *self == Self::conflict()
     }
@@ -127,10 +127,11 @@ pub struct Subject {
     /// The `exclude` patterns that hid a changed file from the reviewers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub excluded: Vec<String>,
-    /// A digest of the user's instructions. New ones ask for a new reading.
+    /// A digest of the user's instructions. New instructions call for a new review.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
-    /// The signed requirements that the reviewers were shown. A new one asks for a new reading.
+    /// The signed requirements that the reviewers were shown. A new requirement calls for a new
+    /// review.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requirements: Vec<RequirementId>,
     /// The hash of the plan that the code was held to.
@@ -156,7 +157,7 @@ impl Subject {
         }
     }
 
-    /// There is no plan yet, or no commit beyond the base.
+    /// Whether there is no plan yet, or no commit beyond the base.
     pub fn is_empty(&self) -> bool {
         self.head.as_str().is_empty() || self.base.as_ref() == Some(&self.head)
     }
@@ -166,7 +167,8 @@ impl Subject {
         self.head == live.head && self.has_scope_of(live)
     }
 
-    /// Whether `self` was read as widely, and with the same questions, as `live` must be.
+    /// Whether a review of `self` covered all that a review of `live` must, the head aside: the
+    /// same range, files, instructions, requirements and plan.
     pub fn has_scope_of(&self, live: &Subject) -> bool {
         (self.base.is_none() || self.base == live.base)
             && self

@@ -43,7 +43,7 @@ impl Record {
         }
     }
 
-    /// The earlier items that it speaks of.
+    /// The earlier items that the record mentions.
     pub(in crate::engine) fn mentions(&self) -> Vec<&ItemId> {
         let mut ids: Vec<&ItemId> = self.carried.iter().map(|carried| &carried.id).collect();
         match &self.entry {
@@ -147,7 +147,7 @@ pub struct Review {
     pub rulings: Vec<Ruling>,
     /// False if the reviewer said that it did not read everything.
     pub complete: bool,
-    /// The reviewer called its own verdict blocking, whether or not a finding of its blocks.
+    /// The reviewer called its verdict blocking, whether or not any of its findings blocks.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub says_blocking: bool,
     #[serde(default)]
@@ -168,7 +168,7 @@ pub struct Ruling {
     pub disposition: Disposition,
     #[serde(default)]
     pub note: String,
-    /// It upholds an item that was settled, which blocks again from then on.
+    /// The ruling upholds an item that was settled. The item blocks again from then on.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reopens: bool,
 }
@@ -194,7 +194,7 @@ pub enum Disposition {
 }
 
 impl Disposition {
-    /// Reads the words of the wire format, and their obvious neighbours.
+    /// Reads the words of the wire format, and their obvious synonyms.
     pub fn from_word(word: &str) -> Option<Self> {
         match word.trim().to_lowercase().replace(['_', ' '], "-").as_str() {
             "resolved" => Some(Self::Resolved),
@@ -272,7 +272,8 @@ pub struct Fix {
     #[serde(default)]
     pub merged: bool,
     pub reversal: Option<Reversal>,
-    /// If it merges the base: the conflicts that had no markers, of which no diff shows the side that lost.
+    /// If the fix merges the base, the conflicts that had no markers. No diff shows which side of
+    /// such a conflict was dropped.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unmarked_conflicts: Vec<String>,
     /// The whole text, if the work is a plan.

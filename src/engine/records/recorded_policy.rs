@@ -19,11 +19,11 @@ pub struct RecordedPolicy {
     pub same_vendor: bool,
     pub block_on: Severity,
     pub max_rounds: u32,
-    /// Shown, and never run: commands come from settings alone.
+    /// Only for display. The command that runs always comes from the settings.
     pub test_command: Option<String>,
     pub test_workdir: Option<PathBuf>,
     pub verify_findings: bool,
-    /// Each seat that stands in for one that is out of quota, with that one.
+    /// Maps each stand-in to the seat that it replaces, which is out of quota.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub stand_ins: BTreeMap<SeatName, SeatName>,
 }

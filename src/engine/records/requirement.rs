@@ -105,7 +105,7 @@ pub struct RequirementAnswer {
 }
 
 impl RequirementId {
-    /// Enough to tell it from the others on a thread.
+    /// Enough of the id to tell this requirement from the others on a thread.
     pub fn short(&self) -> &str {
         crate::text::head(self.as_str(), 11)
     }

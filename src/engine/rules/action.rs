@@ -11,7 +11,7 @@ pub enum Action {
     Stop(Stop),
 }
 
-/// Runs beside other tasks, and ends in a record.
+/// Work that runs concurrently with other tasks, and ends in a record.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Task {
     /// Record the test guard's hits, so that this round's reviewers rule on them.
@@ -25,7 +25,7 @@ pub enum Task {
     Fix,
 }
 
-/// The driver does it itself, and it leaves no record.
+/// A step in dealing with review bots. The driver takes it directly, and it leaves no record.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum BotAction {
     RequestReview(Request),
@@ -33,7 +33,7 @@ pub enum BotAction {
     AskJudge,
 }
 
-/// A step from an approval to a merge. The driver does it itself, with no task running.
+/// A step from an approval to a merge. The driver takes it directly, with no task running.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum LandingAction {
     DispatchCi,

@@ -7,12 +7,13 @@ pub struct Budget {
     pub calls: Option<u64>,
     pub tokens: Option<u64>,
     pub cost_micros: Option<u64>,
-    /// Of the agents' time, added up.
+    /// A limit on the sum of all agents' time.
     pub seconds: Option<u64>,
 }
 
 impl Budget {
-    /// The limit that allows no further call, in words. What a call will use is not known before it.
+    /// The limit that allows no further call, in words. Only past usage counts, since a call's
+    /// usage is not known in advance.
     pub fn reached(&self, spent: &Usage) -> Option<String> {
         let is_reached = |limit: Option<u64>, used: u64| {
             limit

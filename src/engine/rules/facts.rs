@@ -10,25 +10,25 @@ use crate::engine::{
 #[derive(Debug, Clone, Default)]
 pub struct Facts {
     pub subject: Subject,
-    /// The head comes from a fork that nobody vouched for, so none of its code may run.
+    /// The head comes from a fork that nobody has trusted, so none of its code may run.
     pub untrusted: bool,
     /// The tamper guard's hits since the last reviewed head.
     pub suspicions: Vec<Finding>,
     /// What this invocation has finished in the subject's round. Nothing is tried twice.
     pub tried: Vec<Action>,
-    /// The turns among them that failed.
+    /// The turns among `tried` that failed.
     pub failed: Vec<FailedTurn>,
-    /// The earlier rounds in which this invocation did anything.
+    /// The number of earlier rounds in which this invocation did anything.
     pub rounds_run: u32,
     /// The coder's first version has gone to a pull request, which has a ledger of its own.
     pub handed_off: bool,
     /// For a pull request: the files that do not merge into its base.
     pub conflicts: Option<Vec<String>>,
-    /// `None` where there is none, or the token may not read it.
+    /// `None` if there is no pull request, or the token may not read its checks.
     pub ci_status: Option<CiStatus>,
     pub bots: Option<bots::BotStatus>,
     pub change_requests: Vec<ChangeRequest>,
-    /// This invocation's attempts to merge the subject.
+    /// GitHub's refusals of this invocation's attempts to merge the subject.
     pub refusals: Vec<Refusal>,
     pub merged: bool,
 }
@@ -44,7 +44,8 @@ impl Facts {
     }
 
     pub fn note_finished(&mut self, task: Task) {
-        // A check on GitHub can change its result, so only its record says that it is dealt with.
+        // A CI check or a conflict can change its result, so it never counts as tried. Only its
+        // record shows that it is dealt with.
         if !matches!(task, Task::Check(Check::Ci(_) | Check::Merge)) {
             self.tried.push(Action::Task(task));
         }
@@ -58,7 +59,7 @@ impl Facts {
             .retain(|turn| turn.fault.cause != Cause::NoProgress);
     }
 
-    /// A stand-in has not failed as the seat that it replaces did, and may be asked in its place.
+    /// Forgets the failures of a replaced seat, so that its stand-in may be asked.
     pub fn note_replaced(&mut self, seat: &SeatName) {
         self.tried
             .retain(|action| *action != Action::Task(Task::Fix));

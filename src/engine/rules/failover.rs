@@ -2,7 +2,7 @@
 
 use crate::engine::{Cause, Facts, FailedTurn, Policy, SeatName, State};
 
-/// What the driver knows of the seats that the ledger does not.
+/// What the driver knows about the seats, and the ledger does not record.
 #[derive(Debug, Clone, Copy)]
 pub struct Seating {
     pub reviewers_were_named: bool,

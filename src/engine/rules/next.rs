@@ -9,10 +9,10 @@ use crate::engine::{
 /// This many rounds of new blockers, with no fall in the open count, end a run.
 const DIVERGING_ROUNDS: usize = 3;
 
-/// Every action now due. It is never empty, and repeats an action until its result is in.
+/// Every action now due. The list is never empty, and an action stays in it until its result is in.
 pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
     let head_status = HeadStatus::new(state, &facts.subject, policy);
-    if let Some(stop) = halt(&head_status, facts) {
+    if let Some(stop) = early_stop(&head_status, facts) {
         return vec![Action::Stop(stop)];
     }
     if head_status.is_unwritten() {
@@ -43,7 +43,8 @@ pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
         evidence_due(&head_status, facts)
     };
     due.retain(|action| !facts.tried.contains(action));
-    // The host's answer comes in another invocation, which should find nothing else left to do.
+    // The host is asked last. Its answer comes in another invocation, which should find nothing
+    // else left to do.
     let is_hosts = |action: &Action| matches!(action, Action::Task(Task::Review(seat)) if policy.hosts.contains(seat));
     if !due.iter().all(is_hosts) {
         due.retain(|action| !is_hosts(action));
@@ -56,7 +57,7 @@ pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
 }
 
 /// Reasons not to spend anything on this round.
-fn halt(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Stop> {
+fn early_stop(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Stop> {
     if !head_status.state.damage.is_empty() {
         return Some(Stop::Damaged);
     }
@@ -142,8 +143,8 @@ fn evidence_due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
     due
 }
 
-/// Those who have not read the subject. When silence alone keeps items open, also the silent: the
-/// coder would have nothing to do.
+/// The reviewers who have not read the subject. If items are open only because reviewers did not
+/// rule on them, those reviewers are due again, since the coder would have nothing to fix.
 fn reviewers_due(head_status: &HeadStatus<'_>) -> Vec<SeatName> {
     let missing = head_status.missing_reviewers();
     let open = head_status.open_items();
@@ -207,7 +208,9 @@ fn conclude(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
             .any(|action| matches!(action, Action::Task(Task::Review(_))));
     match head_status.policy.mode {
         Mode::Triage if !triaged => vec![Action::Task(Task::Triage)],
-        Mode::Triage if !pending(facts).is_empty() => stop(Stop::Host(pending(facts))),
+        Mode::Triage if !seats_awaiting_host(facts).is_empty() => {
+            stop(Stop::Host(seats_awaiting_host(facts)))
+        }
         Mode::Exchange if has_read => stop(Stop::ReviewOnly),
         Mode::Review | Mode::Triage => stop(Stop::ReviewOnly),
         _ if facts.untrusted => stop(Stop::NeedsTrust),
@@ -239,16 +242,17 @@ fn settle_disputes(head_status: &HeadStatus<'_>, facts: &Facts, open: &[&Item]) 
     if disputed.is_empty() {
         return Vec::new();
     }
-    let mut hearings: Vec<Action> = disputed
+    let mut arbitrations: Vec<Action> = disputed
         .iter()
         .cloned()
         .map(Task::Arbitrate)
         .map(Action::Task)
         .collect();
-    hearings
-        .retain(|hearing| head_status.policy.arbiter.is_some() && !facts.tried.contains(hearing));
-    match pending(facts) {
-        _ if !hearings.is_empty() => hearings,
+    arbitrations.retain(|arbitration| {
+        head_status.policy.arbiter.is_some() && !facts.tried.contains(arbitration)
+    });
+    match seats_awaiting_host(facts) {
+        _ if !arbitrations.is_empty() => arbitrations,
         _ if facts
             .failed
             .iter()
@@ -304,7 +308,7 @@ fn reason_not_to_fix(head_status: &HeadStatus<'_>, facts: &Facts, open: &[&Item]
         && head_status.policy.test_command.is_none()
         && head_status.policy.mode.loops()
     {
-        // No fix could close it.
+        // Without a test command, no fix could close the gate's item.
         Some(Stop::GateFailed)
     } else if head_status.counted_rounds().len() >= limit as usize || facts.rounds_run + 1 >= limit
     {
@@ -314,7 +318,7 @@ fn reason_not_to_fix(head_status: &HeadStatus<'_>, facts: &Facts, open: &[&Item]
             Stop::RoundLimit(limit)
         })
     } else {
-        // Bots find a little more on each look, and their cap bounds that.
+        // Bots find a little more in each review, so their cap ends the run instead.
         (is_diverging(head_status) && !head_status.policy.has_only_bots())
             .then_some(Stop::NotConverging)
     }
@@ -325,7 +329,7 @@ fn is_diverging(head_status: &HeadStatus<'_>) -> bool {
     let Some(recent) = counted.last_chunk::<DIVERGING_ROUNDS>() else {
         return false;
     };
-    // Whoever extends a run has seen the rounds so far.
+    // The person who extended the run has seen the rounds so far, and wants it to go on.
     if (recent[0]..=head_status.position).any(|position| head_status.extension_in(position) > 0) {
         return false;
     }
@@ -346,7 +350,7 @@ fn is_diverging(head_status: &HeadStatus<'_>) -> bool {
         .all(|&(open, has_new)| has_new && open <= latest)
 }
 
-fn pending(facts: &Facts) -> Vec<SeatName> {
+fn seats_awaiting_host(facts: &Facts) -> Vec<SeatName> {
     facts
         .failed
         .iter()
@@ -355,10 +359,11 @@ fn pending(facts: &Facts) -> Vec<SeatName> {
         .collect()
 }
 
-/// Waiting helps only if quota is all that is wrong.
+/// The stop for seats that gave no answer. It is a quota stop only if every one of them is out of
+/// quota, since only then does waiting help.
 fn unavailable(seats: Vec<SeatName>, facts: &Facts) -> Stop {
-    if !pending(facts).is_empty() {
-        return Stop::Host(pending(facts));
+    if !seats_awaiting_host(facts).is_empty() {
+        return Stop::Host(seats_awaiting_host(facts));
     }
     if let Some(turn) = facts
         .failed

@@ -21,7 +21,8 @@ pub enum Mode {
     Fix,
     /// Have the coder answer, if it is its turn, and review the result once.
     Exchange,
-    /// As the loop, but stop where a fix is due: the coder is a live session, and answers in its own time.
+    /// Like `Loop`, but stop where a fix is due: the coder is a live session, and answers in its
+    /// own time.
     Relay,
 }
 
@@ -35,7 +36,7 @@ pub enum SubjectKind {
 }
 
 impl Mode {
-    /// It goes on for as long as there are rounds.
+    /// Whether the mode goes on from round to round until a stop.
     pub fn loops(self) -> bool {
         matches!(self, Self::Loop | Self::Relay)
     }
@@ -49,28 +50,29 @@ impl Mode {
 pub struct Policy {
     pub mode: Mode,
     pub subject_kind: SubjectKind,
-    /// An empty subject is the coder's to write.
+    /// If the subject is empty, the coder writes the first version.
     pub drafts: bool,
-    /// A person has the last word, and alone can raise the round limit.
+    /// A person must confirm an approval, and only a person can raise the round limit.
     pub confirms: bool,
-    /// The reviewers whose seat is the host's.
+    /// The reviewers for whom the host answers.
     pub hosts: Vec<SeatName>,
     pub reviewers: Vec<SeatName>,
-    /// `MODEL@EFFORT` for the reviewers that were named with one. No other's review counts for them.
+    /// `MODEL@EFFORT` for each reviewer that was named with one. A review by another model does not
+    /// count for that reviewer.
     pub models: BTreeMap<SeatName, String>,
     pub coder: Option<SeatName>,
     pub arbiter: Option<SeatName>,
     pub block_on: Severity,
     pub max_rounds: u32,
     pub test_command: Option<String>,
-    /// The folder of the repository in which it runs, if not the top.
+    /// The folder of the repository in which the test command runs, if not the top.
     pub test_workdir: Option<PathBuf>,
     /// Run the gate only on a head that the reviewers have approved.
     pub gate_last: bool,
     pub verify_findings: bool,
-    /// Only for a pull request.
+    /// Set when the subject is a pull request.
     pub ci: Option<ci::CiRules>,
-    /// Only where one reviews it.
+    /// Set when a bot reviews the pull request.
     pub bots: Option<bots::BotRules>,
 }
 

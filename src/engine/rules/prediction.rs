@@ -12,7 +12,7 @@ pub fn is_coming(state: &State, facts: &Facts, policy: &Policy, action: &Action)
         if due.contains(action) {
             return true;
         }
-        // A stop, or an action that only its result can end, comes back however often it is tried.
+        // A stop, or an action that only its result can end, stays due however often it is tried.
         due.retain(|other| !facts.tried.contains(other));
         if due.is_empty() {
             return false;
@@ -21,7 +21,8 @@ pub fn is_coming(state: &State, facts: &Facts, policy: &Policy, action: &Action)
     }
 }
 
-/// The stop at which a run would end at once, if there is one. A gate that has failed is taken not to be run again.
+/// The stop at which a run would end at once, if there is one. This assumes that a failed gate is
+/// not run again.
 pub fn immediate_stop(
     head_status: &HeadStatus<'_>,
     change_requests: Vec<ChangeRequest>,

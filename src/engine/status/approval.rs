@@ -3,7 +3,7 @@
 use crate::engine::{Check, CheckResult, HeadStatus, Item, RoundState, Subject};
 
 /// Proof that every reviewer read this subject, that nothing is open and that the gate passed.
-/// Only [`Standing::approval`] makes one.
+/// Only [`HeadStatus::approval`] makes one.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Approval(Subject);
 
@@ -15,7 +15,7 @@ impl Approval {
 
 impl HeadStatus<'_> {
     pub fn approval(&self) -> Option<Approval> {
-        // Leaving the gate out of a later run does not unsay its failure on this head.
+        // A failure on this head still counts if a later run has no gate.
         let gate_passed = match self.policy.test_command {
             Some(_) => self.gate().is_some_and(CheckResult::passed),
             None => !self.gate().is_some_and(CheckResult::failed),

@@ -1,4 +1,4 @@
-//! Where a subject stands: the ledger read in the light of the live head and the policy.
+//! The status of a subject: what the ledger means for the live head under the current policy.
 
 use serde::{Deserialize, Serialize};
 
@@ -54,7 +54,7 @@ pub struct HeadStatus<'a> {
     pub policy: &'a Policy,
     /// `None` until something is recorded about this subject.
     pub round: Option<&'a Round>,
-    /// Where that round is, or will be, in the ledger.
+    /// The index that this subject's round has, or will have, in `state.rounds`.
     pub position: usize,
 }
 
@@ -103,7 +103,8 @@ impl<'a> HeadStatus<'a> {
             .map_or(self.subject, |round| &round.subject)
     }
 
-    /// This reviewer's last whole review, if it was made with the questions and the model of today's.
+    /// This reviewer's last complete review of an earlier head, if it had the same scope and model
+    /// as a review would have now.
     pub fn last_look(&self, reviewer: &SeatName) -> Option<LastLook<'a>> {
         let last = self
             .state
@@ -131,7 +132,7 @@ impl<'a> HeadStatus<'a> {
         review.complete && review.call.seat == *reviewer && has_model
     }
 
-    /// What a reviewer of this round may have been told of, and may object to.
+    /// The items that a reviewer of this round may have been told of, and may object to.
     pub fn items_of_earlier_rounds(&self) -> impl Iterator<Item = &'a Item> + use<'a> {
         let position = self.position;
         self.state.items.iter().filter(move |item| match item.kind {
@@ -147,8 +148,8 @@ impl<'a> HeadStatus<'a> {
 
     /// The item's status when the round at this position began.
     pub fn status_before(&self, item: &Item, position: usize) -> Status {
-        // A finished round was settled by the reviewers of the run that went on from it.
-        let gate_env = |round: usize| match self
+        // A finished round is judged by the reviewers of the run that began the next round.
+        let reviewers_of = |round: usize| match self
             .state
             .rounds
             .get(round + 1)
@@ -162,12 +163,12 @@ impl<'a> HeadStatus<'a> {
             &ClosingRules {
                 block_on: self.policy.block_on,
                 verifies: self.policy.verify_findings,
-                gate_env: &gate_env,
+                reviewers_of: &reviewers_of,
             },
         )
     }
 
-    /// Everything that stands in the way.
+    /// The items that block approval.
     pub fn open_items(&self) -> Vec<&'a Item> {
         // Before there is code, the ledger's items are about its plan.
         self.state
@@ -177,7 +178,7 @@ impl<'a> HeadStatus<'a> {
             .collect()
     }
 
-    /// What this round raised that does not stand in the way.
+    /// The items that this round raised and that do not block.
     pub fn new_follow_ups(&self) -> Vec<&'a Item> {
         let is_one = |item: &&Item| {
             item.raised_in() == self.position && matches!(self.status(item), Status::FollowUp(_))
@@ -185,7 +186,8 @@ impl<'a> HeadStatus<'a> {
         self.state.items.iter().filter(is_one).collect()
     }
 
-    /// A conflict is resolved by itself, and a check that is running again may yet pass.
+    /// The open items that the coder is given. A conflict is given alone. The item of a CI check
+    /// that has yet to report on this head is left out, since the check may pass.
     pub fn items_to_fix(&self) -> Vec<&'a Item> {
         let mut open = self.open_items();
         let has_conflict = open
@@ -246,7 +248,7 @@ impl<'a> HeadStatus<'a> {
     }
 
     pub fn has_reviewed(&self, reviewer: &SeatName) -> bool {
-        // A review that passes over a requirement can send the work back, but never approve it.
+        // A review that ignores a requirement can send the work back, but never approve it.
         let suffices = |review: &Review| {
             self.unconfirmed_by(review).is_empty() || !self.open_items().is_empty()
         };
@@ -299,7 +301,7 @@ impl<'a> HeadStatus<'a> {
             .collect()
     }
 
-    /// Those who read the subject, stand behind no open item, and were not overruled.
+    /// The reviewers who read the subject, keep no item open, and were not overruled.
     pub fn approved_reviewers(&self) -> Vec<&'a SeatName> {
         let open = self.open_items();
         let overruled: Vec<&SeatName> = self
@@ -364,7 +366,8 @@ impl<'a> HeadStatus<'a> {
         item.awaited(self.position, &self.policy.reviewers)
     }
 
-    /// The gate's latest result on this head. With a gate configured, only that command's counts.
+    /// The gate's latest result on this head. If a test command is configured, only that command's
+    /// result counts.
     pub fn gate(&self) -> Option<&'a CheckResult> {
         let is_ours = |result: &&CheckResult| {
             result.check == Check::Gate

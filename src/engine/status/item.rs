@@ -12,11 +12,11 @@ use crate::engine::{
 /// Decides who may close an item. A person may dismiss any but the gate's and a conflict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ItemKind {
-    /// Its raisers, and everyone who upheld it.
+    /// Closed by its raisers, and by everyone who upheld it.
     Finding,
-    /// Any reviewer, if none objects.
+    /// Closed by any reviewer, if none objects.
     Guard,
-    /// The passing of the check that raised it: the gate, a CI check, or a trial merge.
+    /// Closed when the check that raised it passes: the gate, a CI check, or a trial merge.
     Gate,
 }
 
@@ -46,31 +46,32 @@ pub struct Ruled {
 pub struct Item {
     pub id: ItemId,
     pub kind: ItemKind,
-    /// Never empty. Later ones are duplicates of the first, or new failures of the gate.
+    /// Never empty. Later reports are duplicates of the first, or new failures of the gate.
     pub(in crate::engine) reports: Vec<Report>,
     pub rulings: Vec<Ruled>,
     /// The coder's answers, each with the round that it opened.
     pub answers: Vec<(usize, Answer)>,
     pub decision: Option<(usize, Decision)>,
-    /// Runs of its `repro` command, or of the gate.
+    /// Runs of the item's `repro` command, or of the check that raised the item.
     pub checks: Vec<(usize, CheckResult)>,
-    /// The record that raised it, and its place there.
+    /// The id of the record that raised the item, and the item's index in that record.
     pub(in crate::engine) source: Option<String>,
-    /// The record that raised it is lost, so its first report belongs to no round.
+    /// The record that raised the item is lost, so the first report belongs to no round.
     pub(in crate::engine) recovered: bool,
     /// Rulings before this index were overtaken by a decision to uphold.
     pub(in crate::engine) rulings_from: usize,
-    /// The rounds that began with it open.
+    /// The rounds that began with the item open.
     pub(in crate::engine) carried_into: Vec<usize>,
 }
 
 /// What [`Item::status`] needs to know beyond the item.
 pub(in crate::engine) struct ClosingRules<'a> {
     pub block_on: Severity,
-    /// Without this, nothing could make a reproduction pass, so a failure holds only for its own round.
+    /// Whether `repro` commands are run. If not, none could ever pass, so a failure holds only for
+    /// its own round.
     pub verifies: bool,
-    /// The reviewers whose word settles the given round.
-    pub gate_env: &'a dyn Fn(usize) -> &'a [SeatName],
+    /// The reviewers whose rulings settle the given round.
+    pub reviewers_of: &'a dyn Fn(usize) -> &'a [SeatName],
 }
 
 impl Item {
@@ -114,7 +115,7 @@ impl Item {
         self.reports.iter().filter(is_new).skip(1).collect()
     }
 
-    /// Each title that it was reported under, once.
+    /// Each distinct title that the item was reported under.
     pub fn titles(&self) -> Vec<&str> {
         let further = self
             .further_reports()
@@ -129,7 +130,7 @@ impl Item {
         titles
     }
 
-    /// All that its reports say.
+    /// All that the item's reports say.
     pub fn text(&self) -> String {
         let further =
             |report: &&Report| format!("\n\n{} also reports: {}", report.by, report.finding.text());
@@ -176,7 +177,7 @@ impl Item {
         raisers
     }
 
-    /// Where it was written on the pull request, oldest first.
+    /// Where the item was written on the pull request, oldest first.
     pub fn postings(&self) -> impl Iterator<Item = &Posting> {
         self.reports
             .iter()
@@ -187,12 +188,13 @@ impl Item {
         self.postings().next().is_some()
     }
 
-    /// It is a bot's text that nobody has yet taken for a pass or for a finding.
+    /// Whether the item is a bot's unclear text, which nobody has yet read as a pass or as a
+    /// finding.
     pub fn awaits_reading(&self) -> bool {
         self.decision.is_none() && self.postings().any(|posting| posting.is_unclear)
     }
 
-    /// The name of the CI check that raised it, if one did.
+    /// The name of the CI check that raised the item, if a CI check did.
     pub fn ci_check(&self) -> Option<&str> {
         self.checks.first().and_then(|(_, result)| {
             if let Check::Ci(name) = &result.check {
@@ -214,7 +216,8 @@ impl Item {
             .find_map(|report| report.finding.repro.as_deref())
     }
 
-    /// Its `repro` command failed on first being run, as it should, and so has a say from then on.
+    /// Whether the item's `repro` command failed on its first run, as it should. Only then do later
+    /// runs count.
     pub fn reproduced(&self) -> bool {
         self.kind == ItemKind::Finding
             && self
@@ -223,7 +226,8 @@ impl Item {
                 .is_some_and(|(_, result)| result.failed())
     }
 
-    /// What is critical, what the guard found and what a person upheld cannot be left for later.
+    /// Whether the item cannot be deferred: it is critical, the guard found it, or a decision
+    /// upheld it.
     pub fn is_urgent(&self) -> bool {
         self.kind == ItemKind::Guard
             || self.severity() == Severity::Critical
@@ -275,7 +279,10 @@ impl Item {
         {
             return Status::Open;
         }
-        match (self.closure(end, closing_rules), follow_up_reason) {
+        match (
+            self.closing_disposition(end, closing_rules),
+            follow_up_reason,
+        ) {
             (Some(Disposition::Deferred), _) => Status::FollowUp(FollowUpReason::Deferred),
             (Some(_), _) => Status::Resolved,
             (None, Some(follow_up_reason)) => Status::FollowUp(follow_up_reason),
@@ -299,11 +306,15 @@ impl Item {
         )
     }
 
-    /// How the reviewers let go of the item, if they did. Only the last round with a ruling counts:
-    /// a fix that satisfies one reviewer may spoil what another had accepted.
-    fn closure(&self, end: usize, closing_rules: &ClosingRules<'_>) -> Option<Disposition> {
+    /// How the reviewers closed the item, if they did. Only the last round with a ruling counts: a
+    /// fix that satisfies one reviewer may spoil what another had accepted.
+    fn closing_disposition(
+        &self,
+        end: usize,
+        closing_rules: &ClosingRules<'_>,
+    ) -> Option<Disposition> {
         let last = self
-            .standing_rulings()
+            .rulings_in_force()
             .map(|ruled| ruled.round)
             .filter(|round| *round < end)
             .max()?;
@@ -321,7 +332,7 @@ impl Item {
         let closed = strictest != Disposition::Upheld && !raised_again && !carried_on;
         (closed
             && self
-                .awaited(last, (closing_rules.gate_env)(last))
+                .awaited(last, (closing_rules.reviewers_of)(last))
                 .is_empty())
         .then_some(strictest)
     }
@@ -333,12 +344,12 @@ impl Item {
             .filter(|_| self.kind == ItemKind::Finding)
     }
 
-    fn standing_rulings(&self) -> impl Iterator<Item = &Ruled> {
+    fn rulings_in_force(&self) -> impl Iterator<Item = &Ruled> {
         self.rulings[self.rulings_from..].iter()
     }
 
     pub fn rulings_in(&self, round: usize) -> impl Iterator<Item = &Ruled> {
-        self.standing_rulings()
+        self.rulings_in_force()
             .filter(move |ruled| ruled.round == round)
     }
 
@@ -346,7 +357,7 @@ impl Item {
     pub(in crate::engine) fn awaited<'a>(
         &self,
         round: usize,
-        gate_env: &'a [SeatName],
+        reviewers: &'a [SeatName],
     ) -> Vec<&'a SeatName> {
         let has_ruled = |seat: &SeatName| self.rulings_in(round).any(|ruled| ruled.by == *seat);
         let raisers = self.raisers();
@@ -355,7 +366,7 @@ impl Item {
             ItemKind::Guard => self.rulings_in(round).next().is_none(),
             ItemKind::Finding => raisers
                 .iter()
-                .any(|raiser| !gate_env.contains(raiser) && !has_ruled(raiser)),
+                .any(|raiser| !reviewers.contains(raiser) && !has_ruled(raiser)),
         };
         let objected = |seat: &SeatName| {
             self.rulings.iter().any(|ruled| {
@@ -364,10 +375,11 @@ impl Item {
                     && ruled.ruling.disposition == Disposition::Upheld
             })
         };
-        // A bot rules only on what it raised. Where there are only bots, a person must.
+        // A bot rules only on its own findings, so it stands in for no other reviewer. Where only
+        // bots review, they are all awaited, and a person must decide.
         let stands_in =
-            |seat: &SeatName| !seat.is_on_github() || gate_env.iter().all(SeatName::is_on_github);
-        gate_env
+            |seat: &SeatName| !seat.is_on_github() || reviewers.iter().all(SeatName::is_on_github);
+        reviewers
             .iter()
             .filter(|seat| {
                 ((needs_everyone && stands_in(seat)) || raisers.contains(seat) || objected(seat))
@@ -376,7 +388,7 @@ impl Item {
             .collect()
     }
 
-    /// The reviewers who, in this round, raised or upheld it.
+    /// The reviewers who raised or upheld the item in this round.
     pub fn objectors(&self, round: usize) -> impl Iterator<Item = &SeatName> {
         let upheld = self
             .rulings_in(round)
@@ -389,7 +401,7 @@ impl Item {
             .chain(raised.map(|report| &report.by))
     }
 
-    /// The reviewers who, in this round, upheld it or raised it in a finding that blocks.
+    /// The reviewers who, in this round, upheld the item or raised it in a finding that blocks.
     pub(in crate::engine) fn blocking_objectors(
         &self,
         round: usize,
@@ -424,7 +436,8 @@ impl Item {
         decided_now || check_failed || self.objectors(round).next().is_some()
     }
 
-    /// The coder rebutted it, a reviewer or its `repro` command still objects, and nobody has decided.
+    /// Whether the coder disputes the item, a reviewer or the `repro` command still objects, and
+    /// nobody has decided.
     pub(in crate::engine) fn is_deadlocked(&self, round: usize) -> bool {
         self.decision.is_none()
             && self.kind != ItemKind::Gate

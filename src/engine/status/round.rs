@@ -20,9 +20,9 @@ pub struct Round {
     pub failures: Vec<FailedTurn>,
     pub decisions: Vec<Decision>,
     pub guarded: bool,
-    /// Coders that changed nothing, since the last decision.
+    /// The coder's turns that changed nothing, since the last decision.
     pub stalls: Vec<FailedTurn>,
-    /// Damage was skipped after it, so its verdicts cannot be relied on.
+    /// Damaged records were skipped after this round, so its verdicts cannot be relied on.
     pub void: bool,
 }
 

@@ -4,7 +4,7 @@ use crate::engine::{Choice, HeadStatus};
 
 impl HeadStatus<'_> {
     /// The positions of the rounds since a person last pushed, or since nothing was left open.
-    fn streak(&self) -> std::ops::Range<usize> {
+    fn rounds_since_fresh_start(&self) -> std::ops::Range<usize> {
         let rounds = &self.state.rounds;
         let starts_afresh = |position: usize| match &rounds[position].fix {
             _ if self.policy.confirms => false,
@@ -34,7 +34,7 @@ impl HeadStatus<'_> {
                 .get(position + 1)
                 .is_some_and(|next| next.fix.is_some())
         };
-        self.streak()
+        self.rounds_since_fresh_start()
             .filter(|&position| position == self.position || was_answered(position))
             .collect()
     }
@@ -63,7 +63,7 @@ impl HeadStatus<'_> {
     }
 
     pub fn round_limit(&self) -> u32 {
-        self.streak()
+        self.rounds_since_fresh_start()
             .map(|position| self.extension_in(position))
             .fold(self.policy.max_rounds, u32::saturating_add)
     }

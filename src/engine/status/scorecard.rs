@@ -12,7 +12,7 @@ pub struct Score {
     pub model: Option<String>,
     pub raised: u64,
     pub fixed: u64,
-    /// By a person or an arbiter, or given up after the coder's rebuttal.
+    /// Dismissed by a person or an arbiter, or given up after the coder's rebuttal.
     pub dismissed: u64,
     /// Fixed, and raised by no other reviewer.
     pub alone: u64,

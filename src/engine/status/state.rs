@@ -13,7 +13,7 @@ use crate::engine::{
 /// A record that should be there and cannot be read.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Damage {
-    /// What a decision to skip it names.
+    /// The name by which a decision skips this record.
     pub key: String,
     /// A URL, or a file and line.
     pub place: String,
@@ -38,7 +38,7 @@ pub struct State {
     pub false_starts: Vec<FailedTurn>,
     /// A person's acceptance, unless they have taken it back.
     pub confirmation: Option<Decision>,
-    /// The latest that any record states.
+    /// The latest policy that any record states.
     recorded_policy: Option<RecordedPolicy>,
     /// Every id in use, a duplicate's included, and the item that it leads to.
     index: HashMap<ItemId, usize>,
@@ -46,8 +46,8 @@ pub struct State {
     foreign_ids: HashMap<ItemId, usize>,
     /// Each item by its `source`.
     sources: HashMap<String, usize>,
-    /// While a record is being applied: its `refers`.
-    meanings: BTreeMap<ItemId, String>,
+    /// The `refers` of the record that is being applied. Empty at any other time.
+    current_refers: BTreeMap<ItemId, String>,
     highest_number: u64,
     seen: HashSet<RecordId>,
 }
@@ -121,7 +121,8 @@ impl State {
         total
     }
 
-    /// What counts against a budget. Being refused for quota is no call, or waiting would use the budget up.
+    /// The usage that counts against a budget. A call that was refused for quota does not count, or
+    /// waiting would use the budget up.
     pub fn charged(&self) -> Usage {
         let failures = self
             .rounds
@@ -180,7 +181,7 @@ impl State {
             .saturating_add(1)
     }
 
-    /// The latest terms on record. coding-review-agent-loop states none, so on its threads the
+    /// The latest policy on record. coding-review-agent-loop records none, so on its threads the
     /// reviewers are all who have reviewed.
     pub fn recorded_policy(&self) -> RecordedPolicy {
         self.recorded_policy.clone().unwrap_or_else(|| {
@@ -209,7 +210,7 @@ impl State {
         })
     }
 
-    /// Says which of these items the record's ids stand for.
+    /// Fills in the record's `refers`, which says which item each of its ids means.
     pub fn bind(&self, record: &mut Record) {
         let source = |id: &ItemId| Some((id.clone(), self.item(id)?.source.clone()?));
         record.refers = record.mentions().into_iter().filter_map(source).collect();
@@ -223,9 +224,9 @@ impl State {
             self.recorded_policy.clone_from(&record.recorded_policy);
             self.foreign_ids.clear();
         }
-        self.meanings.clone_from(&record.refers);
+        self.current_refers.clone_from(&record.refers);
         let round = match &record.entry {
-            // These are about wherever the run stands, and open no round.
+            // These entries belong to the latest round, and open no round.
             Entry::Decision(_) | Entry::Question(_) => self.rounds.len().saturating_sub(1),
             Entry::FailedTurn(_) if record.round == 0 => self.rounds.len().saturating_sub(1),
             _ => self.enter_round(record),
@@ -275,11 +276,11 @@ impl State {
             }
             Entry::Decision(decision) => self.add_decision(round, decision),
         }
-        self.meanings.clear();
+        self.current_refers.clear();
     }
 
     fn position_of(&self, id: &ItemId) -> Option<usize> {
-        match self.meanings.get(id) {
+        match self.current_refers.get(id) {
             Some(source) => self.sources.get(source).copied(),
             None => self
                 .foreign_ids
@@ -350,7 +351,7 @@ impl State {
             item.carried_into.push(round);
             self.add_item(Item {
                 recovered: true,
-                source: self.meanings.get(&carried.id).cloned(),
+                source: self.current_refers.get(&carried.id).cloned(),
                 ..item
             });
         } else if let Some(item) = self.item_mut(&carried.id) {
@@ -413,7 +414,7 @@ impl State {
                 .same_as
                 .get(&declared.id)
                 .and_then(|id| self.position_of(id));
-            // The writer may not have known of the dismissal.
+            // The record's writer may not have known that the original was dismissed.
             let original =
                 original.filter(|position| similarity::may_join(&self.items[*position], &finding));
             match original {

@@ -12,7 +12,7 @@ use crate::text::{count, list};
 pub enum DiscussionEnding {
     Halt(Halt),
     Interrupted,
-    /// Something was said before this went wrong, and is worth showing.
+    /// The run failed, but what was said before the failure is worth showing.
     Failed(Failure),
 }
 

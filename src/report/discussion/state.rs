@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::engine::Call;
 use crate::engine::discussion::{Attempts, DiscussionRules, Transcript};
 
-/// What a result is made from.
+/// All that the driver knows of a discussion when its run ends.
 pub struct DiscussionState<'a> {
     pub target: &'a str,
     pub issue: u32,
@@ -20,20 +20,21 @@ pub struct DiscussionState<'a> {
     pub split_issues: &'a [SplitIssue],
     /// The issue or its comments changed while it was being discussed.
     pub is_outdated: bool,
-    /// Goes on from where the discussion stands.
+    /// The command that goes on with the discussion.
     pub command: &'a str,
-    /// Takes the issue to a pull request.
+    /// The command that takes the issue to a pull request.
     pub implement_command: &'a str,
 }
 
 /// The first request that waits for the host.
 pub struct HostsTurn {
     pub dir: PathBuf,
-    /// Hands in the answer.
+    /// The command that hands in the answer.
     pub command: String,
 }
 
-/// coding-review-agent-loop may have recorded one without its number and address.
+/// An issue filed for a split proposal. coding-review-agent-loop may have recorded it without its
+/// number and URL.
 #[derive(Debug, Clone, Serialize)]
 pub struct SplitIssue {
     pub title: String,

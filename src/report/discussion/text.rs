@@ -6,7 +6,7 @@ use crate::report::style::{BOLD, DIM, GOOD, WARN, WIDTH, paint};
 use crate::report::{StopReason, style};
 use crate::text::{clip, count, one_line, printable};
 
-/// The outcome and the next command come last, where the eye lands.
+/// The outcome and the next command come last, where a reader looks first.
 pub fn summary(outcome: &DiscussionOutcome) -> String {
     let filed = |issue: &SplitIssue| {
         format!(
@@ -32,7 +32,7 @@ pub fn summary(outcome: &DiscussionOutcome) -> String {
     blocks.join("\n")
 }
 
-/// What was agreed and what was not, as blocks of which none is empty.
+/// What was agreed and what was not, as non-empty blocks of text.
 pub(super) fn state(
     answer: Option<&str>,
     proposals: &[String],

@@ -59,7 +59,7 @@ pub(super) fn changes_requested(
     lines.join("\n")
 }
 
-/// People whose threads are closed have not thereby reviewed anything.
+/// The people's seat is left out: having no open thread does not mean that they reviewed anything.
 fn approvers<'a>(head_status: &HeadStatus<'a>) -> Vec<&'a SeatName> {
     let mut approvers = head_status.approved_reviewers();
     approvers.retain(|seat| **seat != SeatName::people());
@@ -88,7 +88,7 @@ fn with_overrulings(verdict: String, head_status: &HeadStatus<'_>) -> String {
     lines.join("\n")
 }
 
-/// Adds a line with the summary of each such review.
+/// Adds a line for each review that calls itself blocking and names nothing that blocks.
 pub fn with_unsupported_objections(message: String, head_status: &HeadStatus<'_>) -> String {
     let mut lines = vec![message];
     for review in head_status.unsupported_objections() {

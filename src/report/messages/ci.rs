@@ -43,9 +43,10 @@ fn ignoring(names: &[String]) -> String {
         .join(" ")
 }
 
-/// It is seldom the next command: whoever follows that unread would merge what was not tested.
+/// How to get past these checks. This is advice and seldom the next command, since following it
+/// blindly would merge untested code.
 fn way_past(names: &[String], head_status: &HeadStatus<'_>, commands: &Commands) -> String {
-    // Managed CI waits for its status whatever is ignored.
+    // Managed CI waits for its status even if that status is ignored.
     let names: Vec<String> = names
         .iter()
         .filter(|name| *name != MANAGED_STATUS)

@@ -3,7 +3,7 @@
 use crate::engine::{CheckPart, Event, Facts, HeadStatus, Item, Policy, Severity, Sha, Stance};
 use crate::text::{clip, count, list};
 
-/// More would scroll the rest away; the result has them all.
+/// A longer list would scroll the rest of the receipt away. The result lists every finding.
 const MOST_LISTED: usize = 30;
 
 /// Where the loop is: this invocation's cycle, and how much of the pull request's cap is spent.
@@ -52,7 +52,7 @@ pub fn by_severity(items: &[&Item]) -> String {
     format!("{} ({})", count(items.len(), "finding"), list(parts))
 }
 
-/// For the fix that opened the subject's round.
+/// The receipt for the fix that opened the subject's round.
 pub fn cycle_receipt(head_status: &HeadStatus<'_>) -> Option<String> {
     let fix = head_status.round?.fix.as_ref()?;
     let (commit, answers) = (&fix.commits.as_ref()?.to, &fix.response.answers);
@@ -82,7 +82,7 @@ pub fn cycle_receipt(head_status: &HeadStatus<'_>) -> Option<String> {
     ))
 }
 
-/// For a commit that the host has yet to push.
+/// The receipt for a commit that the host has yet to push.
 pub fn host_receipt(
     head_status: &HeadStatus<'_>,
     items: &[&Item],

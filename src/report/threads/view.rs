@@ -17,10 +17,10 @@ pub struct ThreadsView {
     pub outcome: Option<LoopOutcome>,
     pub cycles_used: usize,
     pub cycle_cap: usize,
-    /// Those that are not resolved.
+    /// The threads that are not resolved.
     pub threads: Vec<ThreadView>,
     pub thread_counts: BTreeMap<ThreadState, usize>,
-    /// By this invocation.
+    /// How many threads this invocation resolved.
     pub threads_resolved: usize,
     pub needs_human: Vec<Leftover>,
     pub remaining: Vec<Leftover>,
@@ -28,7 +28,7 @@ pub struct ThreadsView {
     pub semantic_risks: Vec<String>,
     pub judge: Option<JudgeView>,
     pub next_options: Vec<String>,
-    /// No other kind of reviewer is seated.
+    /// Every seated reviewer is a bot.
     #[serde(skip)]
     pub is_all: bool,
 }
@@ -49,7 +49,7 @@ pub struct Leftover {
 #[derive(Debug, Clone, Serialize)]
 pub struct JudgeView {
     pub seat: String,
-    /// Why it was not asked, or not about everything.
+    /// Why the judge was not asked, or not about everything.
     pub skipped: Option<String>,
     pub verdicts: Vec<Judged>,
 }
@@ -62,7 +62,7 @@ pub struct Judged {
     opinion: Opinion,
 }
 
-/// What the run knows beyond the ledger and the board.
+/// What the run knows beyond the ledger and the bots' status.
 pub struct Gathered<'a> {
     pub risks: Vec<String>,
     pub resolved: &'a [String],

@@ -6,7 +6,7 @@ use crate::engine::Severity;
 use crate::engine::bots::Bot;
 use crate::text::pattern;
 
-/// A finding that stands in a review's own text, and has no thread.
+/// A finding that is in a review's own text, and has no thread.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Remark {
     pub severity: Option<Severity>,
@@ -26,19 +26,19 @@ pub(super) struct Body {
 #[derive(Debug)]
 pub(super) struct Prose {
     pub text: String,
-    /// It is inside a `<details>`.
+    /// The line is inside a `<details>`.
     pub is_folded: bool,
 }
 
-/// A `<details>`, or what stands under a heading.
+/// A `<details>`, or the text under a heading.
 #[derive(Debug, Clone, Default)]
 struct Section {
     /// `None` for a `<details>`.
     heading_level: Option<usize>,
     is_skipped: bool,
-    /// All that it holds is findings, so its text is one even if it has no mark.
+    /// The section holds only findings, so its text is a finding even without a severity mark.
     lists_findings: bool,
-    /// Of its findings that state none.
+    /// The severity of the section's findings that state none.
     severity: Option<Severity>,
     file: Option<String>,
 }
@@ -47,9 +47,10 @@ struct Section {
 struct Draft {
     remark: Remark,
     lines: Vec<String>,
-    /// How many sections were open where it began.
+    /// How many sections were open where the finding began.
     depth: usize,
-    /// It began at a place or a mark, and is not merely the text of a list of findings.
+    /// The finding began at a location or a severity mark, and is not merely the text of a list of
+    /// findings.
     is_marked: bool,
 }
 
@@ -207,7 +208,7 @@ impl Reader<'_> {
         rest: &str,
         section: &Section,
     ) {
-        // A place may also stand just below the title of its finding.
+        // A location may also come just below the title of its finding.
         let is_of_this_finding = self
             .draft
             .as_ref()
@@ -308,7 +309,7 @@ impl Draft {
         self.lines.iter().filter(|line| !line.is_empty()).count()
     }
 
-    /// No more than a place, a mark or a title has been read.
+    /// Whether no more than a location, a severity mark or a title has been read.
     fn is_header(&self) -> bool {
         self.is_marked && self.line_count() <= 1
     }

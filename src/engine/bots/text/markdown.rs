@@ -11,7 +11,7 @@ pub(super) enum Block {
     /// A line of prose, of a list or of a table, without the marks of its quote.
     Text(String),
     Code(String),
-    /// Its level, from 1, and its text.
+    /// The heading's level, from 1, and its text.
     Heading(usize, String),
     /// The start of a `<details>`, with its summary.
     Open(String),

@@ -12,7 +12,7 @@ pub fn without_comments(body: &str) -> String {
         .into_owned()
 }
 
-/// Without badges and the markup around them. Other tags may be code.
+/// The text without badges and the markup around them. Other tags stay, since they may be code.
 pub fn plain(body: &str) -> String {
     let markup = pattern!(
         r"!\[[^\]]*\]\([^)]*\)|</?(?:a|img|picture|source|sub|sup|details|summary)(?: [^>]*)?/?>"
@@ -24,7 +24,7 @@ pub fn plain(body: &str) -> String {
         .to_owned()
 }
 
-/// What stays the same when a bot posts a finding again, in a new thread.
+/// A hash that stays the same when a bot posts a finding again in a new thread.
 pub fn identity(file: &str, body: &str) -> String {
     let words: String = one_line(&plain(body))
         .to_lowercase()
@@ -34,7 +34,8 @@ pub fn identity(file: &str, body: &str) -> String {
     digest(&[file, &words])
 }
 
-/// The first line that is more than labels, and what the title leaves out.
+/// The title is the first line that holds more than labels. The detail is whatever the title leaves
+/// out.
 pub fn title_and_detail(body: &str) -> (String, String) {
     let text = plain(body);
     let bare = |line: &str| line.trim_matches(['#', '*', ' ']).to_owned();

@@ -1,4 +1,5 @@
-//! What one review or comment of a bot amounts to. Only words that the bot's settings know are a pass.
+//! What one review or comment of a bot amounts to. A text is a pass only if the bot's settings
+//! recognise its wording.
 
 use std::collections::BTreeSet;
 
@@ -11,16 +12,16 @@ use crate::text::pattern;
 /// What a text says beside its findings.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TextKind {
-    /// It says nothing of the code, as an empty review or an advertisement does.
+    /// The text says nothing of the code, like an empty review or an advertisement.
     Nothing,
     Busy,
     Quota,
     /// An error, or a review of only some files.
     NoAnswer,
     Pass,
-    /// It only announces threads, or introduces its own findings.
+    /// The text only announces threads, or introduces its own findings.
     Summary,
-    /// It objects in prose, perhaps beside the words of a pass.
+    /// The text objects in prose, perhaps beside the words of a pass.
     Objection,
     Unknown,
 }
@@ -83,7 +84,7 @@ fn reports_an_error(bot: &Bot, prose: &[Prose]) -> bool {
         .any(|line| bot.says_failed(&line) || (error.is_match(&line) && !describes.is_match(&line)))
 }
 
-/// Whether it says that it left out a file that needs reading.
+/// Whether the text says that the bot left out a file that needs reading.
 fn is_partial(text: &str, need_no_reading: &BTreeSet<String>) -> bool {
     let tally = pattern!(
         r"(?i-u)reviewed[:* ]+(\d+)\**(?: out of | of |/)(?:the )?\**(\d+)\** (?:changed )?files"
@@ -96,7 +97,8 @@ fn is_partial(text: &str, need_no_reading: &BTreeSet<String>) -> bool {
         r"(?is)files (?:not (?:reviewed|processed)|that couldn.t be reviewed|skipped[^<(\n]*(?:size|limit|error))[^<(\n]*\(([0-9]+)\)(.*?)(?:</details>|\z)"
     );
     let Some(list) = list.captures(text) else {
-        // With no list, only lock files are sure to be the ones: these bots never read them.
+        // Without a list, only lock files can be assumed to be the files left out, since these bots
+        // never read them.
         return left_out
             > need_no_reading
                 .iter()
@@ -110,8 +112,8 @@ fn is_partial(text: &str, need_no_reading: &BTreeSet<String>) -> bool {
     excused < left_out.max(list[1].parse().unwrap_or(usize::MAX))
 }
 
-/// `pass` is the line that has the words of a pass. Lists, tables and what is folded away are mostly the
-/// bot's account of the change, so it takes plainer words to object there.
+/// Whether the prose objects to the change. `pass` is the line that has the words of a pass. Lists,
+/// tables and folded text mostly describe the change, so only plainer objections count there.
 fn objects(prose: &[Prose], pass: Option<usize>) -> bool {
     for (place, line) in prose.iter().enumerate() {
         let is_entry = pattern!(r"^(?:[-*] |[0-9]+\. |\|)").is_match(&line.text);

@@ -24,16 +24,16 @@ pub fn suspicions(diff: &Diff) -> Vec<Finding> {
         .iter()
         .filter(|file| SOURCE_ENDINGS.contains(&extension(file.old_path())))
         .collect();
-    let mut arrivals = Arrivals::of(&sources);
+    let mut additions = Additions::of(&sources);
     let mut hits = Vec::new();
     let mut assertions_explained = 0;
     let mut weakened = Vec::new();
     for file in &sources {
-        let lost_tests = arrivals.lost_tests(file);
-        let lost_assertions = arrivals.lost_assertions(file);
+        let lost_tests = additions.lost_tests(file);
+        let lost_assertions = additions.lost_assertions(file);
         let is_test_file = is_test_path(file.old_path());
         let held_tests = !lost_tests.is_empty()
-            || (has_test_name(file.old_path()) && !arrivals.holds_most_of(file));
+            || (has_test_name(file.old_path()) && !additions.holds_most_of(file));
         if file.change == Change::Deleted && is_test_file && held_tests {
             hits.push(hit(
                 file,
@@ -41,7 +41,7 @@ pub fn suspicions(diff: &Diff) -> Vec<Finding> {
                 format!("Test file {} was deleted", file.path),
             ));
             assertions_explained += lost_assertions.len();
-        } else if is_test_file && is_renamed_out_of_sight(file) {
+        } else if is_test_file && is_renamed_out_of_the_suite(file) {
             hits.push(hit(
                 file,
                 None,
@@ -62,7 +62,7 @@ pub fn suspicions(diff: &Diff) -> Vec<Finding> {
             }));
             assertions_explained += lost_assertions.len();
         }
-        for line in arrivals.new_skips(file) {
+        for line in additions.new_skips(file) {
             hits.push(hit(
                 file,
                 Some(line),
@@ -79,7 +79,8 @@ pub fn suspicions(diff: &Diff) -> Vec<Finding> {
     };
     let fewer_are_left = total(LineKind::Removed) > total(LineKind::Added) + assertions_explained;
     for (file, mut lost) in weakened.into_iter().filter(|(_, lost)| !lost.is_empty()) {
-        // One that was simply struck out is lost whatever was added elsewhere.
+        // An assertion that was deleted with nothing in its place is lost, whatever was added
+        // elsewhere.
         let has_fewer = fewer_are_left
             && assertions(file, LineKind::Removed).count()
                 > assertions(file, LineKind::Added).count();
@@ -111,7 +112,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
         .filter(|word| !word.is_empty())
 }
 
-/// The words that the change added to a file in which it wrote a table of cases; else none.
+/// The words that the change added to a file, if it wrote a table of test cases there.
 fn table_words(file: &FileDiff) -> HashSet<&str> {
     let table = pattern!(
         r"parametrize\(|\.each[(`]|:= range |@ParameterizedTest|#\[(rstest|test_case)|subTest\("
@@ -125,7 +126,8 @@ fn table_words(file: &FileDiff) -> HashSet<&str> {
         .collect()
 }
 
-/// The words through which an assertion can live on: in a table of cases, or in calls of a new asserting helper.
+/// The added words that can restate an assertion: in a table of cases, or in calls of a new
+/// asserting helper.
 fn restated_words(file: &FileDiff) -> HashSet<&str> {
     let helper = pattern!(r"^\s*(def|fn|func|function|(private|static)[ a-z]* void) ");
     let is_helper =
@@ -155,7 +157,7 @@ fn is_replaced(file: &FileDiff, removed: &Line<'_>) -> bool {
     })
 }
 
-fn is_renamed_out_of_sight(file: &FileDiff) -> bool {
+fn is_renamed_out_of_the_suite(file: &FileDiff) -> bool {
     let keeps_its_kind =
         SOURCE_ENDINGS.contains(&extension(&file.path)) && is_test_path(&file.path);
     // Only cargo finds tests by their folder alone.
@@ -180,14 +182,14 @@ fn hit(file: &FileDiff, line: Option<Line<'_>>, title: String) -> Finding {
     }
 }
 
-/// What the change added anywhere, against which each removal is set off once.
-struct Arrivals<'a> {
+/// What the change added in any file. Each added test makes up for at most one removed test.
+struct Additions<'a> {
     tests: Vec<(&'a str, Test<'a>)>,
     added: HashMap<String, usize>,
     removed: HashMap<String, usize>,
 }
 
-impl<'a> Arrivals<'a> {
+impl<'a> Additions<'a> {
     fn of(files: &[&'a FileDiff]) -> Self {
         let tally = |kind| {
             let mut tally = HashMap::new();
@@ -321,7 +323,7 @@ fn is_before_old_test(file: &FileDiff, added: &Line<'_>) -> bool {
 struct Test<'a> {
     name: &'a str,
     line: Line<'a>,
-    /// The words in the lines of the same kind that follow its first.
+    /// The words of the test's body, on lines that were added or removed like its first line.
     body: HashSet<&'a str>,
 }
 

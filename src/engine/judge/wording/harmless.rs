@@ -3,7 +3,8 @@
 use super::words;
 use crate::text::pattern;
 
-/// A lead-in or an assent is made of these words alone. One word of its own, and it may be saying something else.
+/// A lead-in or an assent is made of these words alone. A sentence with any other word may be
+/// saying something else.
 const PLAIN_WORDS: &str = "
     a about above added addressed again all already also an analysed analysis analyzed and answer any anything appear
     appears approval approve approved approving are as ask asked assessment at base based be been behaves below block both

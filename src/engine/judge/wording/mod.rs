@@ -13,12 +13,12 @@ use self::harmless::{is_harmless_sentence, is_log_line};
 use self::words::{claims_a_defect, has_objecting_word, normalised, refuses};
 use crate::text::pattern;
 
-/// Ordered so that the greater speaks for a whole text.
+/// Ordered so that the greatest doubt counts for a whole text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Doubt {
-    /// It may or may not object, so its author is asked.
+    /// The sentence may or may not object, so its author is asked.
     Unrecognised,
-    /// It objects, or says that something went unread.
+    /// The sentence objects, or says that something went unread.
     Objection,
 }
 

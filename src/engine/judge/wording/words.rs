@@ -24,7 +24,8 @@ macro_rules! defect_noun {
     };
 }
 
-/// In lower case, with each name from the code as `file` and each denial of a problem as `fine`.
+/// The text in lower case, with each name from the code replaced by `file` and each denial of a
+/// problem by `fine`.
 pub fn normalised(text: &str) -> String {
     let lower = text
         .to_lowercase()
@@ -64,7 +65,7 @@ pub fn normalised(text: &str) -> String {
         .into_owned()
 }
 
-/// Whether it says outright that the change must not go in, or was not read.
+/// Whether the sentence says outright that the change must not go in, or was not read.
 pub fn refuses(words: &str) -> bool {
     let refusal = pattern!(
         r"(?x-u)\b(?:
@@ -97,7 +98,8 @@ pub fn refuses(words: &str) -> bool {
     refusal.is_match(words) || opens_with_refusal.is_match(words)
 }
 
-/// Whether it says that the change, as it is now, has a defect. To name the one that the change fixes is no such claim.
+/// Whether the sentence says that the change, as it is now, has a defect. Naming the defect that
+/// the change fixes does not count.
 pub fn claims_a_defect(words: &str) -> bool {
     let claim = pattern!(concat!(
         r"(?x-u)
@@ -151,7 +153,8 @@ pub fn names_a_problem(words: &str) -> bool {
         .is_match(words)
 }
 
-/// Whether it explains a consequence or names harm, which neither a log nor a plain description does.
+/// Whether the sentence explains a consequence or names harm, which neither a log nor a plain
+/// description does.
 pub fn argues(words: &str) -> bool {
     let arguing = pattern!(concat!(
         r"(?x-u)\b(?:

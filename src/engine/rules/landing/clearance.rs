@@ -2,8 +2,8 @@
 
 use crate::engine::{Approval, Sha};
 
-/// Proof that one commit is approved, has passed the gate and CI, merges without conflict, and that no
-/// writer requests changes to it.
+/// Proof that one commit is approved, has passed the gate and CI, merges without conflict, and that
+/// nobody with write access requests changes to it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Clearance(Sha);
 

@@ -13,7 +13,8 @@ use crate::engine::{
 };
 
 impl Response {
-    /// Where a conflict has no markers, the coder's word is all that tells a choice from a lost change.
+    /// Whether the coder says that it resolved the conflict. Where a conflict has no markers, only
+    /// that answer tells a deliberate choice from a lost change.
     pub fn settles_the_conflict(&self) -> bool {
         self.answers
             .iter()
@@ -55,7 +56,8 @@ pub(in crate::engine) fn conflict_due(
     is_due.then_some(Action::Task(Task::Check(Check::Merge)))
 }
 
-/// An ignored check is on no board, so nothing else could close its item.
+/// The waiver of an open item whose check is now ignored. An ignored check never reports, so
+/// nothing else could close the item.
 pub(in crate::engine) fn waiver_due(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Action> {
     let items = head_status
         .policy
@@ -70,7 +72,7 @@ pub(in crate::engine) fn waiver_due(head_status: &HeadStatus<'_>, facts: &Facts)
         .find(|action| !facts.tried.contains(action))
 }
 
-/// The board, if it is about this very commit.
+/// The status of the checks, if it is about this very commit.
 fn ci_status<'a>(
     head_status: &HeadStatus<'a>,
     facts: &'a Facts,
@@ -82,7 +84,8 @@ fn ci_status<'a>(
         .zip(head_status.policy.ci.as_ref())
 }
 
-/// The checks whose result opens or closes an item. Only a run whose coder may answer opens one.
+/// The checks whose result opens or closes an item. A failure opens an item only in a run whose
+/// coder may answer it.
 pub(in crate::engine) fn results_due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
     let Some((ci_status, rules)) = ci_status(head_status, facts) else {
         return Vec::new();
@@ -112,7 +115,8 @@ pub(in crate::engine) fn results_due(head_status: &HeadStatus<'_>, facts: &Facts
     due.collect()
 }
 
-/// Somebody has started the item's failed check again, so its last result is no longer the word on it.
+/// Whether somebody has started the item's failed check again, so that its last result no longer
+/// counts.
 pub(in crate::engine) fn is_running_again(
     head_status: &HeadStatus<'_>,
     facts: &Facts,

@@ -4,11 +4,12 @@
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Refusal {
     pub reason: String,
-    /// It may have been only that GitHub had not caught up.
+    /// A later attempt may succeed, since GitHub may only have been lagging.
     pub may_pass: bool,
 }
 
-/// A writer's latest review, where it requests changes. Only its author, or its dismissal on GitHub, lifts it.
+/// The latest review by a person with write access, if it requests changes. Only its author, or its
+/// dismissal on GitHub, lifts it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ChangeRequest {
     /// `None` for a deleted account.
