@@ -5,15 +5,15 @@ use serde::{Deserialize, Serialize};
 /// Command lines for one target.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Commands {
-    /// Goes on from where the run stands.
+    /// The command that goes on with the run.
     pub again: String,
-    /// Has the coder answer the findings.
+    /// The command that has the coder answer the findings.
     pub fix: String,
-    /// The whole loop, which alone hands a failed gate to the coder.
+    /// The command for the whole loop. Only that command hands a failed gate to the coder.
     pub whole: String,
-    /// `agent-loop decide`, with what names the target.
+    /// `agent-loop decide`, with the flags that name the target.
     pub decide: String,
-    /// Takes an approved plan, or a new pull request, further.
+    /// The command that takes an approved plan, or a new pull request, further.
     #[serde(default)]
     pub onward: Option<String>,
 }

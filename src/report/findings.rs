@@ -33,19 +33,14 @@ pub fn markdown(outcome: &Outcome) -> String {
         ("Excluded", &outcome.excluded_files),
         ("Named, not inlined", &outcome.named_files),
     ] {
-        blocks.extend((!files.is_empty()).then(|| {
-            format!(
-                "{label}: {}",
-                crate::text::list(files.iter().map(|file| code(file)))
-            )
-        }));
+        if !files.is_empty() {
+            let names = crate::text::list(files.iter().map(|file| code(file)));
+            blocks.push(format!("{label}: {names}"));
+        }
     }
-    blocks.extend(
-        outcome
-            .next_command
-            .iter()
-            .map(|command| format!("Next: {}", code(command))),
-    );
+    if let Some(command) = &outcome.next_command {
+        blocks.push(format!("Next: {}", code(command)));
+    }
     blocks.join("\n\n") + "\n"
 }
 
@@ -66,10 +61,12 @@ fn bullet(item: &ItemView) -> String {
         inert_line(item.item_id.as_str()),
         inert_line(&item.reviewer)
     );
-    let further = item
-        .further
-        .iter()
-        .map(|it| format!("Also from {} ({}): {}", it.reviewer, it.severity, it.text));
+    let further = item.further.iter().map(|finding| {
+        format!(
+            "Also from {} ({}): {}",
+            finding.reviewer, finding.severity, finding.text
+        )
+    });
     std::iter::once(item.detail.clone())
         .chain(further)
         .chain(item.reason.clone())
@@ -136,16 +133,13 @@ pub fn annotations(outcome: &Outcome) -> String {
     let data = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let annotation = |(item, blocks): (&ItemView, bool)| {
-        let mut properties: Vec<String> = item
-            .file
-            .iter()
-            .map(|file| format!("file={}", property(file)))
-            .collect();
-        properties.extend(
-            item.line
-                .filter(|_| item.file.is_some())
-                .map(|line| format!("line={line}")),
-        );
+        let mut properties = Vec::new();
+        if let Some(file) = &item.file {
+            properties.push(format!("file={}", property(file)));
+            if let Some(line) = item.line {
+                properties.push(format!("line={line}"));
+            }
+        }
         properties.push(format!(
             "title={}",
             property(&format!(

@@ -137,15 +137,14 @@ impl Outcome {
         } else {
             head_status.subject.plan.as_ref()
         };
+        let round_state = match head_status.round_state() {
+            _ if !pending.is_empty() => RoundState::Pending,
+            RoundState::Approved if !is_confirmed => RoundState::Incomplete,
+            round_state => round_state,
+        };
         Self {
             target: target.to_owned(),
-            state: Some(if pending.is_empty() {
-                head_status.round_state()
-            } else {
-                RoundState::Pending
-            })
-            .filter(|state| is_confirmed || *state != RoundState::Approved)
-            .unwrap_or(RoundState::Incomplete),
+            state: round_state,
             stop_reason: explanation.reason,
             message: approval::with_unsupported_objections(explanation.message, head_status),
             ready_to_merge: is_confirmed
@@ -226,7 +225,9 @@ impl Outcome {
 
     /// Notes the pull request that holds the first code.
     pub fn hand_off(&mut self, number: u32, url: &str, head: &Sha) {
-        (self.pr, self.pr_url, self.head_sha) = (Some(number), Some(url.to_owned()), head.clone());
+        self.pr = Some(number);
+        self.pr_url = Some(url.to_owned());
+        self.head_sha = head.clone();
         if self.stop_reason == Some(StopReason::Done) {
             self.message = format!("The work is in pull request #{number}: {url}");
         }
@@ -238,12 +239,9 @@ impl Outcome {
             let seat = &turn.call.seat;
             if self.failures.iter().all(|failure| failure.agent != *seat) {
                 self.failures.push(turn.into());
-                self.unavailable_reviewers.extend(
-                    self.missing_reviewers
-                        .iter()
-                        .find(|it| *it == seat)
-                        .cloned(),
-                );
+                if self.missing_reviewers.contains(seat) {
+                    self.unavailable_reviewers.push(seat.clone());
+                }
             }
         }
     }
@@ -277,7 +275,8 @@ impl Outcome {
             " Answer {} in host-review.md beside it.",
             dir.join("prompt.md").display()
         );
-        (self.request_dir, self.next_command) = (Some(dir.to_owned()), Some(command));
+        self.request_dir = Some(dir.to_owned());
+        self.next_command = Some(command);
     }
 
     /// The exit code from the table in docs/results.md. A run with no stop reason could go on, so
@@ -298,11 +297,9 @@ impl Outcome {
 }
 
 fn unfinished(head_status: &HeadStatus<'_>, commands: &Commands) -> Explanation {
-    let (head, missing, open) = (
-        head_status.subject_name(),
-        head_status.missing_reviewers(),
-        head_status.open_items(),
-    );
+    let head = head_status.subject_name();
+    let missing = head_status.missing_reviewers();
+    let open = head_status.open_items();
     let message = if head_status.state.rounds.is_empty() || head_status.is_unwritten() {
         "Nothing has been reviewed yet.".to_owned()
     } else if !missing.is_empty() {
@@ -321,16 +318,14 @@ fn unfinished(head_status: &HeadStatus<'_>, commands: &Commands) -> Explanation 
         && open
             .iter()
             .any(|item| item.is_pressed(head_status.position));
+    let next_command = if awaits_coder {
+        &commands.fix
+    } else {
+        &commands.again
+    };
     Explanation {
         reason: None,
         message,
-        next_command: Some(
-            if awaits_coder {
-                &commands.fix
-            } else {
-                &commands.again
-            }
-            .clone(),
-        ),
+        next_command: Some(next_command.clone()),
     }
 }

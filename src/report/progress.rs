@@ -81,7 +81,7 @@ impl Progress {
                     last_output: Instant::now(),
                     line,
                 };
-                self.say_plainly(&row(&label, &printable(&task.doing)));
+                self.write_plain_line(&row(&label, &printable(&task.doing)));
                 task.draw(&label);
                 self.tasks.borrow_mut().insert(label, task);
             }
@@ -94,9 +94,12 @@ impl Progress {
             } => {
                 if let Some(task) = self.tasks.borrow_mut().get_mut(&label) {
                     task.model = model.or(task.model.take());
-                    task.doing = doing.unwrap_or_else(|| task.doing.clone());
-                    (task.tokens, task.bytes, task.last_output) =
-                        (tokens.or(task.tokens), bytes, Instant::now());
+                    if let Some(doing) = doing {
+                        task.doing = doing;
+                    }
+                    task.tokens = tokens.or(task.tokens);
+                    task.bytes = bytes;
+                    task.last_output = Instant::now();
                 }
             }
             Event::TaskOutput { .. } | Event::Seated(..) | Event::Asking(_) => {}
@@ -143,11 +146,9 @@ impl Progress {
             for (label, task) in self.tasks.borrow().iter() {
                 task.draw(label);
                 if beats {
-                    let (elapsed, idle) = (
-                        task.started.elapsed().as_secs(),
-                        task.last_output.elapsed().as_secs(),
-                    );
-                    self.say_plainly(&printable(&format!(
+                    let elapsed = task.started.elapsed().as_secs();
+                    let idle = task.last_output.elapsed().as_secs();
+                    self.write_plain_line(&printable(&format!(
                         "heartbeat: {label} elapsed_seconds={elapsed} idle_seconds={idle} bytes={} ({})",
                         task.bytes, task.doing
                     )));
@@ -160,7 +161,7 @@ impl Progress {
     pub fn finish(&self, outcome: &Outcome) {
         self.tasks.borrow_mut().clear();
         let reason = outcome.stop_reason.map_or("none".into(), StopReason::word);
-        self.say_plainly(&format!(
+        self.write_plain_line(&format!(
             "REVIEW_PROGRESS: iterations={} state={} stop_reason={reason}",
             outcome.round_number,
             outcome.state.as_str()
@@ -174,11 +175,11 @@ impl Progress {
         if let Some(live) = &self.live {
             live.suspend(|| drop(writeln!(anstream::stderr(), "{line}")));
         }
-        self.say_plainly(line);
+        self.write_plain_line(line);
     }
 
     /// Writes to the log, and to stderr only if no live lines show the same thing.
-    fn say_plainly(&self, line: &str) {
+    fn write_plain_line(&self, line: &str) {
         if !self.quiet && self.live.is_none() {
             let _ = writeln!(anstream::stderr(), "{line}");
         }
@@ -215,7 +216,9 @@ impl Task {
 
 impl Drop for Task {
     fn drop(&mut self) {
-        self.line.iter().for_each(ProgressBar::finish_and_clear);
+        if let Some(line) = &self.line {
+            line.finish_and_clear();
+        }
     }
 }
 

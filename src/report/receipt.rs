@@ -12,8 +12,8 @@ pub fn receipt(outcome: &Outcome, ending: Option<&Ending>) -> String {
     let threads = outcome.threads.as_ref();
     let reason = threads
         .and_then(|view| view.outcome)
-        .map(|it| it.to_string())
-        .or(outcome.stop_reason.map(|it| it.word()));
+        .map(|loop_outcome| loop_outcome.to_string())
+        .or(outcome.stop_reason.map(|reason| reason.word()));
     let status = match (ending, reason) {
         (None, _) => "RUNNING".to_owned(),
         (_, reason) => {
@@ -46,7 +46,7 @@ pub fn receipt(outcome: &Outcome, ending: Option<&Ending>) -> String {
     let severities = list(
         severities
             .iter()
-            .filter(|it| it.1 > 0)
+            .filter(|(_, number)| *number > 0)
             .map(|(severity, number)| format!("{number} {severity}")),
     );
     let mut rows = vec![
@@ -75,12 +75,9 @@ pub fn receipt(outcome: &Outcome, ending: Option<&Ending>) -> String {
             ),
         ),
     ];
-    rows.extend(
-        outcome
-            .tests
-            .iter()
-            .map(|tests| ("Tests", tests.status.to_string())),
-    );
+    if let Some(tests) = &outcome.tests {
+        rows.push(("Tests", tests.status.to_string()));
+    }
     if let Some(view) = threads {
         rows.push((
             "Requests",
@@ -113,7 +110,7 @@ pub fn receipt(outcome: &Outcome, ending: Option<&Ending>) -> String {
                 .iter()
                 .filter(|finding| finding.title != item.title);
             let further: String = retitled
-                .map(|it| format!("\n  - {}", inert_line(&clip(&it.title, 160))))
+                .map(|finding| format!("\n  - {}", inert_line(&clip(&finding.title, 160))))
                 .collect();
             format!(
                 "\n- {} ({}, {}){url}{further}",

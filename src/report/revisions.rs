@@ -1,7 +1,7 @@
 //! The record of a plan's revisions, which `work` keeps below the plan.
 
 use super::views::ReviewView;
-use crate::engine::{HeadStatus, ItemId};
+use crate::engine::{Decision, HeadStatus, ItemId, Ruling};
 use crate::text::{one_line, printable};
 
 pub fn revision_record(head_status: &HeadStatus<'_>) -> String {
@@ -30,10 +30,12 @@ pub fn revision_record(head_status: &HeadStatus<'_>) -> String {
                 "",
                 format!("{} wrote it: {}", response.call.seat, response.summary),
             );
-            response
-                .answers
-                .iter()
-                .for_each(|it| say("  ", format!("{} {}: {}", it.item, it.stance, it.note)));
+            for answer in &response.answers {
+                say(
+                    "  ",
+                    format!("{} {}: {}", answer.item, answer.stance, answer.note),
+                );
+            }
         }
         for review in &round.reviews {
             let view = ReviewView::new(review, head_status.policy.block_on);
@@ -46,29 +48,33 @@ pub fn revision_record(head_status: &HeadStatus<'_>) -> String {
                     view.summary
                 ),
             );
-            review.raised.findings.iter().for_each(|it| {
-                say(
-                    "  ",
-                    format!("raised {} ({}): {}", it.id, it.severity, it.text()),
-                )
-            });
-            review.rulings.iter().for_each(|it| {
+            for finding in &review.raised.findings {
                 say(
                     "  ",
                     format!(
-                        "{} {} ({}): {}",
-                        it.disposition,
-                        it.item,
-                        title(&it.item),
-                        it.note
+                        "raised {} ({}): {}",
+                        finding.id,
+                        finding.severity,
+                        finding.text()
                     ),
-                )
-            });
+                );
+            }
+            for ruling in &review.rulings {
+                let Ruling {
+                    disposition,
+                    item,
+                    note,
+                    ..
+                } = ruling;
+                say(
+                    "  ",
+                    format!("{disposition} {item} ({}): {note}", title(item)),
+                );
+            }
         }
-        round
-            .decisions
-            .iter()
-            .for_each(|it| say("", format!("{} {}: {}", it.by, it.choice, it.reason)));
+        for Decision { by, choice, reason } in &round.decisions {
+            say("", format!("{by} {choice}: {reason}"));
+        }
     }
     printable(&lines.join("\n")) + "\n"
 }

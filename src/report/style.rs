@@ -50,9 +50,8 @@ pub(super) const WIDTH: usize = 100;
 
 /// The lines under their heading, or nothing if there are no lines.
 pub(super) fn section(heading: &str, lines: Vec<String>) -> Vec<String> {
-    (!lines.is_empty())
-        .then(|| paint(BOLD, heading))
-        .into_iter()
-        .chain(lines)
-        .collect()
+    if lines.is_empty() {
+        return lines;
+    }
+    [vec![paint(BOLD, heading)], lines].concat()
 }

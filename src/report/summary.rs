@@ -66,28 +66,20 @@ pub fn timeline(outcome: &Outcome) -> String {
                 )),
             );
         }
-        round
-            .failures
-            .iter()
-            .for_each(|failure| row(failure.agent.as_str(), paint(WARN, failure.cause)));
-        round
-            .reviews
-            .iter()
-            .for_each(|review| row(review.reviewer.as_str(), verdict(review)));
-        round.tests_passed.into_iter().for_each(|passed| {
-            row(
-                "Tests",
-                if passed {
-                    paint(GOOD, "passed")
-                } else {
-                    paint(BAD, "failed")
-                },
-            )
-        });
-        round
-            .decisions
-            .iter()
-            .for_each(|decision| row("Decision", printable(decision)));
+        for failure in &round.failures {
+            row(failure.agent.as_str(), paint(WARN, failure.cause));
+        }
+        for review in &round.reviews {
+            row(review.reviewer.as_str(), verdict(review));
+        }
+        match round.tests_passed {
+            Some(true) => row("Tests", paint(GOOD, "passed")),
+            Some(false) => row("Tests", paint(BAD, "failed")),
+            None => {}
+        }
+        for decision in &round.decisions {
+            row("Decision", printable(decision));
+        }
     }
     format!("{}\n\n{}", lines.join("\n"), summary(outcome))
 }

@@ -3,7 +3,7 @@
 use anstyle::Style;
 
 use super::style::{BAD, BOLD, DIM, GOOD, WARN, WIDTH, paint};
-use super::views::{FailureView, FindingView, ItemView, ReviewView, UsageView};
+use super::views::{CiView, FailureView, FindingView, ItemView, ReviewView, UsageView};
 use super::{Outcome, StopReason, style};
 use crate::engine::{RoundState, Stance};
 use crate::text::{clip, count, list, one_line, paths_in_short, printable};
@@ -13,26 +13,17 @@ const DETAIL_LINES: usize = 16;
 pub(super) const PLAIN: Style = Style::new();
 
 pub(super) fn last_lines(outcome: &Outcome) -> Vec<String> {
-    let mut ending = vec![verdict_line(outcome)];
-    ending.extend(
-        outcome
-            .hint
-            .iter()
-            .map(|hint| format!("  {}", printable(hint))),
-    );
-    ending.extend(
-        outcome
-            .next_command
-            .iter()
-            .map(|command| format!("  Next: {}", printable(command))),
-    );
-    ending.extend(
-        outcome
-            .merge_command
-            .iter()
-            .map(|command| format!("  To merge: {}", printable(command))),
-    );
-    ending
+    let mut lines = vec![verdict_line(outcome)];
+    if let Some(hint) = &outcome.hint {
+        lines.push(format!("  {}", printable(hint)));
+    }
+    if let Some(command) = &outcome.next_command {
+        lines.push(format!("  Next: {}", printable(command)));
+    }
+    if let Some(command) = &outcome.merge_command {
+        lines.push(format!("  To merge: {}", printable(command)));
+    }
+    lines
 }
 
 pub(super) fn paragraphs(sections: Vec<Vec<String>>) -> String {
@@ -109,17 +100,20 @@ fn headline(item: &ItemView) -> String {
         .map(|place| format!("{}  ", paint(BOLD, one_line(place))))
         .unwrap_or_default();
     let mut tags = vec![item.item_id.to_string(), item.reviewer.clone()];
-    tags.extend(item.origin.iter().map(|origin| format!("in {origin}")));
-    tags.extend((item.unfounded && item.reason.is_none()).then(|| "unfounded".into()));
-    tags.extend(
-        item.repro
-            .iter()
-            .map(|repro| match (repro.reproduced, repro.latest.passed) {
-                (true, true) => "reproduced, and now passes".into(),
-                (true, false) => "reproduced".into(),
-                (false, _) => "not reproduced".into(),
-            }),
-    );
+    if let Some(origin) = &item.origin {
+        tags.push(format!("in {origin}"));
+    }
+    if item.unfounded && item.reason.is_none() {
+        tags.push("unfounded".into());
+    }
+    if let Some(repro) = &item.repro {
+        let tag = match (repro.reproduced, repro.latest.passed) {
+            (true, true) => "reproduced, and now passes",
+            (true, false) => "reproduced",
+            (false, _) => "not reproduced",
+        };
+        tags.push(tag.into());
+    }
     format!(
         "  {} {place}{}  {}",
         style::severity(item.severity),
@@ -168,10 +162,12 @@ pub(super) fn remarks(item: &ItemView) -> Vec<String> {
             .iter()
             .map(|remark| format!("{}: upheld. {}", remark.reviewer, remark.note)),
     );
-    said.extend(
-        (!item.awaiting.is_empty())
-            .then(|| format!("Open until {} has ruled on it.", list(&item.awaiting))),
-    );
+    if !item.awaiting.is_empty() {
+        said.push(format!(
+            "Open until {} has ruled on it.",
+            list(&item.awaiting)
+        ));
+    }
     let lines = said
         .iter()
         .flat_map(|text| wrapped(PLAIN, &clip(text, 1200)));
@@ -197,13 +193,11 @@ pub(super) fn wrapped(style: Style, text: &str) -> Vec<String> {
 
 pub(super) fn facts(outcome: &Outcome) -> Vec<String> {
     let mut rows: Vec<(&str, String)> = Vec::new();
-    rows.extend(
-        outcome
-            .plan_file
-            .iter()
-            .filter(|_| outcome.plan_hash.is_some())
-            .map(|file| ("Plan", file.display().to_string())),
-    );
+    if let Some(file) = &outcome.plan_file
+        && outcome.plan_hash.is_some()
+    {
+        rows.push(("Plan", file.display().to_string()));
+    }
     let changed = outcome
         .changed_files
         .iter()
@@ -219,7 +213,9 @@ pub(super) fn facts(outcome: &Outcome) -> Vec<String> {
         ("Excluded", &outcome.excluded_files),
         ("Named only", &outcome.named_files),
     ] {
-        rows.extend((!set.is_empty()).then(|| (label, list(paths_in_short(set)))));
+        if !set.is_empty() {
+            rows.push((label, list(paths_in_short(set))));
+        }
     }
     rows.extend(
         outcome
@@ -230,26 +226,15 @@ pub(super) fn facts(outcome: &Outcome) -> Vec<String> {
     if let Some(tests) = &outcome.tests {
         rows.push(("Tests", format!("{}: {}", tests.summary, tests.command)));
     }
-    rows.extend(outcome.ci.iter().filter(|ci| ci.state != "none").map(|ci| {
-        match ci.checks.is_empty() {
-            true if ci.state == "unreadable" => ("CI", "unreadable with this token".into()),
-            true => ("CI", format!("{} passed", count(ci.passed, "check"))),
-            false => (
-                "CI",
-                format!(
-                    "{}: {}",
-                    ci.state.replace('_', " "),
-                    clip(&list(&ci.checks), 300)
-                ),
-            ),
-        }
-    }));
-    rows.extend(outcome.same_vendor.then(|| {
-        (
-            "Seats",
-            "same-vendor: the coder's vendor also reviewed, in a fresh context".into(),
-        )
-    }));
+    if let Some(ci) = &outcome.ci
+        && ci.state != "none"
+    {
+        rows.push(("CI", ci_line(ci)));
+    }
+    if outcome.same_vendor {
+        let text = "same-vendor: the coder's vendor also reviewed, in a fresh context";
+        rows.push(("Seats", text.into()));
+    }
     rows.extend(
         outcome
             .stand_ins
@@ -273,12 +258,9 @@ pub(super) fn facts(outcome: &Outcome) -> Vec<String> {
             ),
         ));
     }
-    rows.extend(
-        outcome
-            .log_dir
-            .iter()
-            .map(|dir| ("Logs", dir.display().to_string())),
-    );
+    if let Some(dir) = &outcome.log_dir {
+        rows.push(("Logs", dir.display().to_string()));
+    }
     rows.iter()
         .map(|(label, text)| {
             format!(
@@ -288,6 +270,17 @@ pub(super) fn facts(outcome: &Outcome) -> Vec<String> {
             )
         })
         .collect()
+}
+
+fn ci_line(ci: &CiView) -> String {
+    if !ci.checks.is_empty() {
+        let checks = clip(&list(&ci.checks), 300);
+        format!("{}: {checks}", ci.state.replace('_', " "))
+    } else if ci.state == "unreadable" {
+        "unreadable with this token".into()
+    } else {
+        format!("{} passed", count(ci.passed, "check"))
+    }
 }
 
 fn failure_line(failure: &FailureView) -> String {

@@ -265,7 +265,8 @@ pub struct ReviewView {
 
 impl ItemView {
     pub(super) fn new(item: &Item, head_status: &HeadStatus<'_>) -> Self {
-        let (finding, status) = (item.finding(), head_status.status(item));
+        let finding = item.finding();
+        let status = head_status.status(item);
         let triage = head_status.round.and_then(|round| {
             round
                 .triage
@@ -277,7 +278,19 @@ impl ItemView {
         let upholders = item
             .rulings_in(head_status.position)
             .filter(|ruled| ruled.ruling.disposition == Disposition::Upheld);
-        let is_silence = status == Status::Open && !item.is_pressed(head_status.position);
+        let is_open_by_silence = status == Status::Open && !item.is_pressed(head_status.position);
+        let awaiting = if is_open_by_silence {
+            head_status.awaited(item).into_iter().cloned().collect()
+        } else {
+            Vec::new()
+        };
+        let repro = match item.checks.last() {
+            Some((_, result)) if item.kind == ItemKind::Finding => Some(ReproView {
+                reproduced: item.reproduced(),
+                latest: result.into(),
+            }),
+            _ => None,
+        };
         Self {
             item_id: item.id.clone(),
             reviewer: list(item.raisers()),
@@ -341,20 +354,8 @@ impl ItemView {
                     note: ruled.ruling.note.clone(),
                 })
                 .collect(),
-            awaiting: head_status
-                .awaited(item)
-                .into_iter()
-                .filter(|_| is_silence)
-                .cloned()
-                .collect(),
-            repro: item
-                .checks
-                .last()
-                .filter(|_| item.kind == ItemKind::Finding)
-                .map(|(_, result)| ReproView {
-                    reproduced: item.reproduced(),
-                    latest: result.into(),
-                }),
+            awaiting,
+            repro,
         }
     }
 }
@@ -369,8 +370,9 @@ impl From<&CheckResult> for CheckView {
             parts: checks,
             ..
         } = result.clone();
-        let (status, fails_on_base, summary) =
-            (result.status(), result.fails_on_base(), result.summary());
+        let status = result.status();
+        let fails_on_base = result.fails_on_base();
+        let summary = result.summary();
         Self {
             command,
             passed: result.passed(),
@@ -435,10 +437,9 @@ impl RoundView {
     pub(super) fn all(head_status: &HeadStatus<'_>) -> Vec<Self> {
         let mut usages = vec![Usage::default(); head_status.state.rounds.len()];
         for (position, call) in &head_status.state.calls {
-            usages
-                .get_mut(*position)
-                .into_iter()
-                .for_each(|usage| *usage += call.usage);
+            if let Some(usage) = usages.get_mut(*position) {
+                *usage += call.usage;
+            }
         }
         head_status
             .state
@@ -485,8 +486,8 @@ impl ReviewView {
             review
                 .rulings
                 .iter()
-                .filter(|it| (it.disposition == Disposition::Upheld) == upheld)
-                .map(|it| it.item.clone())
+                .filter(|ruling| (ruling.disposition == Disposition::Upheld) == upheld)
+                .map(|ruling| ruling.item.clone())
                 .collect::<Vec<_>>()
         };
         let blocks = !ruled(true).is_empty()

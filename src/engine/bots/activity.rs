@@ -116,14 +116,18 @@ impl Activity {
             .collect()
     }
 
+    /// The first comment of each thread, then the reviews, then the comments.
+    fn posts(&self) -> impl Iterator<Item = &Post> {
+        self.openings_and_reviews().chain(&self.comments)
+    }
+
+    fn openings_and_reviews(&self) -> impl Iterator<Item = &Post> {
+        let openings = self.threads.iter().map(|thread| &thread.opening);
+        openings.chain(&self.reviews)
+    }
+
     pub fn authors(&self) -> BTreeSet<&str> {
-        let posts = self
-            .threads
-            .iter()
-            .map(|thread| &thread.opening)
-            .chain(&self.reviews)
-            .chain(&self.comments);
-        posts
+        self.posts()
             .filter_map(|post| post.author.as_deref())
             .chain(self.thumbs_up.iter().map(|(login, _)| login.as_str()))
             .collect()
@@ -132,39 +136,30 @@ impl Activity {
     /// Whether this bot is active on the pull request. A comment that its settings do not recognise
     /// proves nothing, since another product may share the bot's login.
     pub fn involves(&self, bot: &Bot) -> bool {
-        let is_its = |post: &&Post| bot.wrote(post.author.as_deref());
-        let is_notice = |body: &str| {
-            let reading = Reading::of(bot, body, &BTreeSet::new());
+        let is_by_bot = |post: &Post| bot.wrote(post.author.as_deref());
+        let is_recognised = |post: &Post| {
+            let reading = Reading::of(bot, &post.body, &BTreeSet::new());
             !reading.remarks.is_empty()
                 || !matches!(reading.kind, TextKind::Nothing | TextKind::Unknown)
         };
-        self.threads
-            .iter()
-            .map(|thread| &thread.opening)
-            .chain(&self.reviews)
-            .any(|post| is_its(&post))
+        let has_reviewed = self.openings_and_reviews().any(is_by_bot);
+        let has_thumbs_up = bot.thumbs_up
+            && self
+                .thumbs_up
+                .iter()
+                .any(|(login, _)| bot.wrote(Some(login)));
+        has_reviewed
+            || has_thumbs_up
             || self
                 .comments
                 .iter()
-                .filter(is_its)
-                .any(|post| is_notice(&post.body))
-            || (bot.thumbs_up
-                && self
-                    .thumbs_up
-                    .iter()
-                    .any(|(login, _)| bot.wrote(Some(login))))
+                .any(|post| is_by_bot(post) && is_recognised(post))
     }
 
     /// Changes whenever one of these bots writes.
     pub fn fingerprint(&self, bots: &[Bot]) -> Vec<(u64, Timestamp)> {
-        let posts = self
-            .threads
-            .iter()
-            .map(|thread| &thread.opening)
-            .chain(&self.reviews)
-            .chain(&self.comments);
         let is_theirs = |post: &&Post| bots.iter().any(|bot| bot.wrote(post.author.as_deref()));
-        posts
+        self.posts()
             .filter(is_theirs)
             .map(|post| (post.id, post.changed()))
             .collect()

@@ -117,7 +117,7 @@ impl BotAnswer {
     pub fn of(bot: &Bot, activity: &Activity, head: &Head<'_>) -> Self {
         let requests: Vec<&Post> = activity
             .requests()
-            .filter(|(_, it)| it.bot == bot.seat && it.head == *head.commit)
+            .filter(|(_, request)| request.bot == bot.seat && request.head == *head.commit)
             .map(|(post, _)| post)
             .collect();
         let texts = texts(bot, activity, head, requests.first().copied());
@@ -135,7 +135,7 @@ impl BotAnswer {
             .threads
             .iter()
             .map(|thread| &thread.opening)
-            .filter(|it| bot.wrote(it.author.as_deref()))
+            .filter(|opening| bot.wrote(opening.author.as_deref()))
             .collect();
         let has_threads = openings
             .iter()

@@ -12,10 +12,10 @@ const SURE_ENOUGH: f64 = 0.8;
 
 /// The judge's reading of an unclear text: that it asks for nothing, or that it is a finding.
 pub(super) fn judges_reading(bot_status: &BotStatus, item: &Item) -> Option<Entry> {
-    let opinion = bot_status
-        .opinions
-        .get(&item.id)
-        .filter(|_| item.awaits_reading())?;
+    if !item.awaits_reading() {
+        return None;
+    }
+    let opinion = bot_status.opinions.get(&item.id)?;
     let saw_it_all = item.finding().detail.len() < UNCLEAR_BYTES;
     let asks_for_nothing = matches!(opinion.recommended_action, Advice::Ignore | Advice::Reply);
     let choice = match opinion.verdict {
@@ -45,18 +45,15 @@ pub(super) fn reopening(bot_status: &BotStatus, item: &Item) -> Option<Entry> {
         && bot_status
             .threads_of(item)
             .all(|bot_thread| bot_thread.state == ThreadState::Unresolved);
-    (decision.reason == RESOLVED && is_open).then(|| {
+    if decision.reason != RESOLVED || !is_open {
+        return None;
+    }
+    Some(Entry::Decision(Decision {
         // GitHub does not say who opened the thread again.
-        let (by, reason) = (
-            Decider::Person("Somebody".into()),
-            "Opened its thread again.".into(),
-        );
-        Entry::Decision(Decision {
-            by,
-            choice: Choice::Uphold(item.id.clone()),
-            reason,
-        })
-    })
+        by: Decider::Person("Somebody".into()),
+        choice: Choice::Uphold(item.id.clone()),
+        reason: "Opened its thread again.".into(),
+    }))
 }
 
 /// A maintainer who defers or resolves an item's thread thereby dismisses the item.

@@ -10,6 +10,6 @@ pub enum Halt {
     Stuck,
     /// The coder's fix failed the gate, and was not pushed.
     Rejected,
-    /// Nothing else is open, and neither a fix nor a bot can close these.
+    /// Only these items are open, and neither a fix nor a bot can close them.
     ForPeople(Vec<ItemId>),
 }

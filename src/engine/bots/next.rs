@@ -37,25 +37,18 @@ fn steps<'a>(head_status: &'a HeadStatus<'a>, facts: &'a Facts) -> Vec<(&'a Seat
     let Some((bot_status, rules)) = seated(head_status, facts) else {
         return Vec::new();
     };
-    bot_status
-        .answers
-        .iter()
-        .map(|(seat, answer)| {
-            (
-                seat,
-                step(
-                    &Source {
-                        head_status,
-                        bot_status,
-                        rules,
-                        seat,
-                        answer,
-                    },
-                    facts,
-                ),
-            )
-        })
-        .collect()
+    let mut steps = Vec::new();
+    for (seat, answer) in &bot_status.answers {
+        let source = Source {
+            head_status,
+            bot_status,
+            rules,
+            seat,
+            answer,
+        };
+        steps.push((seat, step(&source, facts)));
+    }
+    steps
 }
 
 fn step(source: &Source<'_>, facts: &Facts) -> Step {
@@ -103,7 +96,10 @@ fn step(source: &Source<'_>, facts: &Facts) -> Step {
             Step::Wait
         };
     }
-    let has_asked = facts.tried.iter().any(|action| matches!(action, Action::Bots(BotAction::RequestReview(request)) if request.bot == *seat));
+    let has_asked = facts.tried.iter().any(|action| match action {
+        Action::Bots(BotAction::RequestReview(request)) => request.bot == *seat,
+        _ => false,
+    });
     let follows_a_fix = head_status.round.is_some_and(|round| round.fix.is_some());
     let is_unasked = answer.requests == 0 && !has_asked && !follows_a_fix;
     // The findings of a partial review count, although that review is no answer.
@@ -166,36 +162,29 @@ fn answers_a_thread(head_status: &HeadStatus<'_>, bot_status: &BotStatus) -> boo
     files.any(|file| !is_prose(file) && bot_status.has_changed(file, &last.subject.head))
 }
 
-/// The records and requests that are due. Dismissals come first, since they change what is to be ruled on.
+/// The records and requests that are due. Decisions come first, since they change what is to be
+/// ruled on.
 pub fn due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
     let Some((bot_status, _)) = seated(head_status, facts) else {
         return Vec::new();
     };
-    let record = |entry| Action::Task(Task::Transcribe(Box::new(entry)));
-    let mut dismissals: Vec<Action> = head_status
-        .open_items()
-        .into_iter()
-        .filter_map(|item| dismissal(head_status, bot_status, item))
-        .map(record)
+    let open = head_status.open_items();
+    let all = &head_status.state.items;
+    let dismissals = open
+        .iter()
+        .filter_map(|item| dismissal(head_status, bot_status, item));
+    let reopenings = all.iter().filter_map(|item| reopening(bot_status, item));
+    let readings = open
+        .iter()
+        .filter_map(|item| judges_reading(bot_status, item));
+    let decisions: Vec<Action> = dismissals
+        .chain(reopenings)
+        .chain(readings)
+        .map(|entry| Action::Task(Task::Transcribe(Box::new(entry))))
+        .filter(|action| !facts.tried.contains(action))
         .collect();
-    dismissals.extend(
-        head_status
-            .state
-            .items
-            .iter()
-            .filter_map(|item| reopening(bot_status, item))
-            .map(record),
-    );
-    dismissals.extend(
-        head_status
-            .open_items()
-            .into_iter()
-            .filter_map(|item| judges_reading(bot_status, item))
-            .map(record),
-    );
-    dismissals.retain(|action| bot_status.is_current && !facts.tried.contains(action));
-    if !dismissals.is_empty() {
-        return dismissals;
+    if bot_status.is_current && !decisions.is_empty() {
+        return decisions;
     }
     let action = |(_, step)| match step {
         Step::Record(entry) => Some(Action::Task(Task::Transcribe(entry))),
@@ -243,8 +232,10 @@ pub fn unrecorded_objections(
 /// What remains once nothing else is due: to wait for a bot's answer, or to stop because the cap
 /// forbids asking for one.
 pub fn holds_up(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Action> {
-    let (bot_status, _) =
-        seated(head_status, facts).filter(|_| head_status.policy.mode != Mode::Fix)?;
+    if head_status.policy.mode == Mode::Fix {
+        return None;
+    }
+    let (bot_status, _) = seated(head_status, facts)?;
     let steps = steps(head_status, facts);
     if steps.iter().any(|(_, step)| matches!(step, Step::Wait)) {
         return Some(Action::Bots(BotAction::Await));
@@ -325,7 +316,7 @@ pub fn unjudged<'a>(head_status: &HeadStatus<'a>, bot_status: &BotStatus) -> Vec
         bot_status.threads_of(item).next().is_none()
             || bot_status
                 .threads_of(item)
-                .any(|it| it.state == ThreadState::Unresolved)
+                .any(|bot_thread| bot_thread.state == ThreadState::Unresolved)
     };
     let mut items = head_status.open_items();
     items.retain(|item| {
@@ -342,28 +333,27 @@ pub fn reason_not_to_fix(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<
     let unjudged = unjudged(head_status, bot_status);
     let needs_a_reader = items.is_empty() && unjudged.iter().any(|item| item.awaits_reading());
     let consults = (rules.consults && !unjudged.is_empty()) || (rules.has_judge && needs_a_reader);
-    if consults && !facts.tried.contains(&Action::Bots(BotAction::AskJudge)) {
-        Some(Action::Bots(BotAction::AskJudge))
-    } else if items.is_empty() {
-        halt(Halt::ForPeople(
-            head_status
-                .items_to_fix()
-                .iter()
-                .map(|item| item.id.clone())
-                .collect(),
-        ))
-    } else if bot_status.counted_heads.len() >= rules.cap
-        && bot_status
-            .answers
-            .keys()
-            .any(|seat| *seat != SeatName::people())
-    {
-        halt(Halt::Capped(bot_status.counted_heads.len()))
-    } else if is_stuck(head_status, &items) {
-        halt(Halt::Stuck)
-    } else {
-        None
+    let ask_judge = Action::Bots(BotAction::AskJudge);
+    if consults && !facts.tried.contains(&ask_judge) {
+        return Some(ask_judge);
     }
+    if items.is_empty() {
+        let open = head_status.items_to_fix();
+        let ids = open.iter().map(|item| item.id.clone()).collect();
+        return halt(Halt::ForPeople(ids));
+    }
+    let spent = bot_status.counted_heads.len();
+    let has_a_bot = bot_status
+        .answers
+        .keys()
+        .any(|seat| *seat != SeatName::people());
+    if spent >= rules.cap && has_a_bot {
+        return halt(Halt::Capped(spent));
+    }
+    if is_stuck(head_status, &items) {
+        return halt(Halt::Stuck);
+    }
+    None
 }
 
 /// Whether the last fix closed nothing, and its review brought nothing new.
@@ -375,7 +365,8 @@ fn is_stuck(head_status: &HeadStatus<'_>, items: &[&Item]) -> bool {
     else {
         return false;
     };
-    let (answers, open) = (&fix.response.answers, head_status.open_items());
+    let answers = &fix.response.answers;
+    let open = head_status.open_items();
     let was_given =
         |item: &Item| answers.is_empty() || answers.iter().any(|answer| answer.item == item.id);
     items

@@ -100,7 +100,7 @@ impl Bucket {
             Status::Open => Some(Self::Remaining),
             Status::Resolved => bot_status
                 .threads_of(item)
-                .any(|it| it.state != ThreadState::Resolved)
+                .any(|bot_thread| bot_thread.state != ThreadState::Resolved)
                 .then_some(Self::Fixed),
             Status::FollowUp(_) | Status::Dismissed => None,
         }

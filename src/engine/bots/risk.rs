@@ -21,22 +21,28 @@ pub fn notes(fix: &Diff) -> Vec<String> {
         ("a query", query, true),
         ("error handling", errors, true),
     ];
-    let is_other = |path: &str| {
+    let is_test_or_prose = |path: &str| {
         pattern!(r"(?i-u:(^|[/_.])(tests?|specs?)[/_.]|\.(md|rst|txt)$)").is_match(path)
     };
     let mut notes = Vec::new();
-    for file in fix.files.iter().filter(|file| !is_other(&file.path)) {
+    for file in fix
+        .files
+        .iter()
+        .filter(|file| !is_test_or_prose(&file.path))
+    {
         for (kind, pattern, counts_added) in kinds {
-            let added = file.lines_of(LineKind::Added).filter(|_| counts_added);
-            let mut lines = added.chain(file.lines_of(LineKind::Removed));
-            let line = lines.find(|line| !line.is_comment() && pattern.is_match(line.text));
-            notes.extend(line.map(|line| {
-                format!(
-                    "{}: touches {kind}: {}",
-                    file.path,
-                    clip(line.text.trim(), 100)
-                )
-            }));
+            let mut lines = Vec::new();
+            if counts_added {
+                lines.extend(file.lines_of(LineKind::Added));
+            }
+            lines.extend(file.lines_of(LineKind::Removed));
+            let hit = lines
+                .iter()
+                .find(|line| !line.is_comment() && pattern.is_match(line.text));
+            if let Some(line) = hit {
+                let code = clip(line.text.trim(), 100);
+                notes.push(format!("{}: touches {kind}: {code}", file.path));
+            }
         }
     }
     notes

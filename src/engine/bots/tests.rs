@@ -52,7 +52,7 @@ fn a_comment_answers_only_for_the_head_that_it_is_about() {
     };
     for (body, id, edited, expected) in [
         ("clean", 6, None, "clean"),
-        // In the same second, and yet before.
+        // Written in the same second as the request, but before it.
         ("clean", 4, None, ""),
         ("clean", 4, Some(60), "clean"),
         ("clean, between 1234567 and abcdef12", 4, None, "clean"),

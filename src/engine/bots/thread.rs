@@ -98,15 +98,15 @@ pub fn bot_threads(activity: &Activity, bots: &[Bot], people: bool) -> Vec<BotTh
         .collect();
     for repost in bot_threads
         .iter_mut()
-        .filter(|it| it.state == ThreadState::Unresolved && it.seat != SeatName::people())
+        .filter(|other| other.state == ThreadState::Unresolved && other.seat != SeatName::people())
     {
         // The same words about another line are another finding. GitHub moves a thread's line with its code.
         if let Some(first) = deferred
             .iter()
-            .find(|it| it.key == repost.key && it.thread.line == repost.thread.line)
+            .find(|first| first.key == repost.key && first.thread.line == repost.thread.line)
         {
-            (repost.state, repost.deferral) =
-                (ThreadState::AddressedByReply, first.deferral.clone());
+            repost.state = ThreadState::AddressedByReply;
+            repost.deferral = first.deferral.clone();
         }
     }
     bot_threads.sort_by_key(|bot_thread| Reverse(bot_thread.severity));
@@ -125,7 +125,7 @@ fn bot_thread(
             && post
                 .author
                 .as_ref()
-                .is_some_and(|it| activity.maintainers.contains(it))
+                .is_some_and(|login| activity.maintainers.contains(login))
     };
     let (seat, severity) = match bots.iter().find(|bot| bot.wrote(opening.author.as_deref())) {
         Some(bot) => (bot.seat.clone(), bot.severity_of(&opening.body)),
@@ -147,21 +147,23 @@ fn bot_thread(
     let is_resolved_without_right = thread
         .resolved_by
         .as_ref()
-        .is_some_and(|it| !may_withdraw(it) && !it.ends_with("[bot]"));
+        .is_some_and(|login| !may_withdraw(login) && !login.ends_with("[bot]"));
+    let state = match &deferral {
+        None if is_resolved_without_right && !thread.is_outdated => ThreadState::Unresolved,
+        _ if thread.is_resolved => ThreadState::Resolved,
+        _ if thread.is_outdated => ThreadState::Outdated,
+        Some(_) => ThreadState::AddressedByReply,
+        None => ThreadState::Unresolved,
+    };
+    let withdrawn_by = if thread.is_outdated {
+        None
+    } else {
+        thread.resolved_by.clone().filter(may_withdraw)
+    };
     Some(BotThread {
-        state: match &deferral {
-            None if is_resolved_without_right && !thread.is_outdated => ThreadState::Unresolved,
-            _ if thread.is_resolved => ThreadState::Resolved,
-            _ if thread.is_outdated => ThreadState::Outdated,
-            Some(_) => ThreadState::AddressedByReply,
-            None => ThreadState::Unresolved,
-        },
+        state,
         key: identity(&thread.file, &opening.body),
-        withdrawn_by: thread
-            .resolved_by
-            .clone()
-            .filter(may_withdraw)
-            .filter(|_| !thread.is_outdated),
+        withdrawn_by,
         thread: thread.clone(),
         seat,
         severity,

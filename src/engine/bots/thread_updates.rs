@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{BotStatus, BotThread, Mark, ReplyKind, ThreadState};
-use crate::engine::{Choice, HeadStatus, Item, SeatName, Sha, Stance, Status};
+use crate::engine::{HeadStatus, Item, Report, SeatName, Sha, Stance, Status};
 
 #[derive(Debug, Clone)]
 pub enum ThreadUpdate<'a> {
@@ -42,17 +42,18 @@ pub fn thread_updates<'a>(
     let mut thread_updates = Vec::new();
     for bot_thread in &bot_status.bot_threads {
         let item = items.get(bot_thread.url()).copied();
-        thread_updates.extend(item.and_then(|item| reply(head_status, item, bot_thread)));
+        if let Some(item) = item {
+            thread_updates.extend(reply(head_status, item, bot_thread));
+        }
         let replies = &bot_thread.thread.replies;
-        for (place, copy) in replies
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| matches!(it.mark, Some(Mark::Reply(_))))
-        {
+        for (place, post) in replies.iter().enumerate() {
+            let is_ours = matches!(post.mark, Some(Mark::Reply(_)));
             let is_copy = replies[..place]
                 .iter()
-                .any(|it| (&it.author, &it.body) == (&copy.author, &copy.body));
-            thread_updates.extend(is_copy.then_some(ThreadUpdate::Delete(copy.id)));
+                .any(|earlier| earlier.author == post.author && earlier.body == post.body);
+            if is_ours && is_copy {
+                thread_updates.push(ThreadUpdate::Delete(post.id));
+            }
         }
         // If our own fix made the thread outdated, that proves nothing until the bot has reviewed
         // again.
@@ -66,10 +67,9 @@ pub fn thread_updates<'a>(
             ThreadState::AddressedByReply => resolve_rules.addressed_by_reply,
             ThreadState::Unresolved | ThreadState::Resolved => false,
         };
-        thread_updates.extend(
-            (is_stale && bot_status.is_current && bot_thread.seat != SeatName::people())
-                .then_some(ThreadUpdate::Resolve(bot_thread)),
-        );
+        if is_stale && bot_status.is_current && bot_thread.seat != SeatName::people() {
+            thread_updates.push(ThreadUpdate::Resolve(bot_thread));
+        }
     }
     thread_updates
 }
@@ -100,19 +100,16 @@ fn reply<'a>(
             },
         )
     };
-    if let Some((_, decision)) = item
-        .decision
-        .as_ref()
-        .filter(|(_, it)| matches!(it.choice, Choice::Dismiss(_)))
+    if let Some((_, decision)) = item.decision.as_ref()
+        && item.is_dismissed()
     {
         return declined(decision.by.to_string(), &decision.reason);
     }
-    let is_here = |url: Option<&String>| url.is_some_and(|url| url == bot_thread.url());
-    let posted_in = item
-        .reports()
-        .iter()
-        .find(|it| is_here(it.finding.posting.as_ref().map(|it| &it.url)))?
-        .round;
+    let is_from_this_thread = |report: &&Report| {
+        let posting = report.finding.posting.as_ref();
+        posting.is_some_and(|posting| posting.url == bot_thread.url())
+    };
+    let posted_in = item.reports().iter().find(is_from_this_thread)?.round;
     let (round, fix) = head_status
         .state
         .rounds
@@ -146,6 +143,7 @@ fn reply<'a>(
         Some(_) => None,
         // The host may push without answering any item, and then only the review tells what was
         // fixed.
-        None => fixed("").filter(|_| head_status.status(item) == Status::Resolved),
+        None if head_status.status(item) == Status::Resolved => fixed(""),
+        None => None,
     }
 }

@@ -29,7 +29,7 @@ impl Source<'_> {
         let known_threads: HashSet<&str> = items
             .iter()
             .flat_map(Item::postings)
-            .map(|it| it.url.as_str())
+            .map(|posting| posting.url.as_str())
             .collect();
         let is_new_thread = |bot_thread: &&BotThread| {
             bot_thread.state == ThreadState::Unresolved && !known_threads.contains(bot_thread.url())
@@ -37,7 +37,7 @@ impl Source<'_> {
         let mut findings: Vec<Finding> = self
             .bot_threads()
             .filter(is_new_thread)
-            .map(|it| self.of_thread(it))
+            .map(|bot_thread| self.of_thread(bot_thread))
             .collect();
 
         // A text holds many findings, and may be edited to hold one again that had been resolved.
@@ -46,13 +46,13 @@ impl Source<'_> {
             .filter(|item| self.head_status.status(item) != Status::Resolved);
         let known: HashSet<(&str, &str)> = unresolved_items
             .flat_map(Item::postings)
-            .map(|it| (it.url.as_str(), it.key.as_str()))
+            .map(|posting| (posting.url.as_str(), posting.key.as_str()))
             .collect();
         let is_new = |finding: &Finding| {
             finding
                 .posting
                 .iter()
-                .all(|it| !known.contains(&(&it.url, &it.key)))
+                .all(|posting| !known.contains(&(&posting.url, &posting.key)))
         };
         findings.extend(self.findings_in_texts().into_iter().filter(is_new));
         findings
@@ -78,18 +78,19 @@ impl Source<'_> {
             .map(|bot_thread| self.of_thread(bot_thread))
             .collect();
         let repeats_a_thread = |remark: &Remark| {
-            threads.iter().any(|it| {
-                it.title == remark.title && (remark.file.is_none() || remark.file == it.file)
+            threads.iter().any(|finding| {
+                finding.title == remark.title
+                    && (remark.file.is_none() || remark.file == finding.file)
             })
         };
         let remarks = self
             .answer
             .remarks
             .iter()
-            .filter(|(_, it)| self.rules.filter.admits(it.severity));
+            .filter(|(_, remark)| self.rules.filter.admits(remark.severity));
         let mut findings: Vec<Finding> = remarks
-            .filter(|(_, it)| !repeats_a_thread(it))
-            .map(|(url, it)| self.of_remark(url, it))
+            .filter(|(_, remark)| !repeats_a_thread(remark))
+            .map(|(url, remark)| self.of_remark(url, remark))
             .collect();
         if threads.iter().chain(&findings).any(|finding| {
             finding
@@ -196,15 +197,17 @@ impl Source<'_> {
         let posted: HashSet<&str> = findings
             .iter()
             .chain(&in_texts)
-            .flat_map(|it| &it.posting)
-            .map(|it| it.key.as_str())
+            .flat_map(|finding| &finding.posting)
+            .map(|posting| posting.key.as_str())
             .collect();
-        let mut items = self.head_status.items_to_rule_on();
-        items.retain(|item| rules_now && item.raisers().contains(&self.seat));
-        let rulings = items
-            .into_iter()
-            .map(|item| self.ruling(item, &posted))
-            .collect();
+        let mut rulings = Vec::new();
+        if rules_now {
+            for item in self.head_status.items_to_rule_on() {
+                if item.raisers().contains(&self.seat) {
+                    rulings.push(self.ruling(item, &posted));
+                }
+            }
+        }
         let summary = match findings.len() {
             0 => "No new finding on the pull request.".into(),
             found => format!("{} from the pull request.", count(found, "finding")),
@@ -283,7 +286,7 @@ impl Source<'_> {
             "it did not review {} within {seconds} s",
             self.head_status.subject_name()
         );
-        if let Some(post) = &self.answer.last_words {
+        if let Some(post) = &self.answer.last_post {
             message += &format!(". It last wrote: {}", quoted(post));
         }
         self.failure(Cause::Timeout, message)

@@ -126,23 +126,22 @@ impl CiStatus {
             .map(String::as_str)
             .chain(rules.managed_by.as_ref().map(|_| MANAGED_STATUS));
         let usual = self.usual.iter().map(String::as_str);
-        let lacking = usual.clone().filter(is_absent).filter(|_| rules.merges);
-        let unproven = distinct(awaited.iter().copied().filter(has_not_run).chain(lacking));
+        let absent: Vec<&str> = usual.clone().filter(is_absent).collect();
+        let mut unproven: Vec<&str> = awaited.iter().copied().filter(has_not_run).collect();
+        if rules.merges {
+            unproven.extend(&absent);
+        }
 
+        let mut pending: Vec<&str> = running.iter().map(|job| job.name.as_str()).collect();
+        pending.extend(required.filter(is_absent));
         // Checks appear one by one, so the first to pass says nothing of the rest.
         let is_starting = self.seen_for < rules.startup;
-        let late = usual
-            .clone()
-            .filter(is_absent)
-            .chain(unproven.iter().map(String::as_str))
-            .filter(|_| is_starting);
-        let pending = distinct(
-            running
-                .iter()
-                .map(|job| job.name.as_str())
-                .chain(required.filter(is_absent))
-                .chain(late),
-        );
+        if is_starting {
+            pending.extend(&absent);
+            pending.extend(&unproven);
+        }
+        let pending = distinct(pending.into_iter());
+        let unproven = distinct(unproven.into_iter());
         let stalled = jobs(&is_stalled);
         if !red.is_empty() {
             CiVerdict::Red(red)

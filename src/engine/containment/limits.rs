@@ -206,7 +206,8 @@ mod tests {
             "coder": {"memory_max": "max", "tasks_max": 100}, "test_gate": {"memory_max": "25%", "memory_swap_max": 0},
         });
         let profiles = allot(settings).unwrap().profiles;
-        let (coder, gate) = (profiles[&Profile::Coder], profiles[&Profile::TestGate]);
+        let coder = profiles[&Profile::Coder];
+        let gate = profiles[&Profile::TestGate];
         assert_eq!(
             (coder.memory_max, coder.memory_swap_max, coder.tasks_max),
             (Some(8 * GIB), Some(GIB), Some(100))

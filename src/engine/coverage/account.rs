@@ -22,7 +22,7 @@ impl<'a> Sorted<'a> {
         let since_by_path: HashMap<&str, &FileDiff> = since
             .files
             .iter()
-            .map(|it| (it.path.as_str(), it))
+            .map(|file| (file.path.as_str(), file))
             .collect();
         let mut news = Vec::new();
         for file in &self.inlined {

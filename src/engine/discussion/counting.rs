@@ -8,7 +8,10 @@ use super::{
 impl DiscussionVerdict {
     /// The verdict if no debater is absent and all agree. It ends the discussion in any round.
     pub(super) fn by_consensus(round: &DebateRound, absent: &[Absence]) -> Option<Self> {
-        let first = round.positions().next().filter(|_| absent.is_empty())?;
+        if !absent.is_empty() {
+            return None;
+        }
+        let first = round.positions().next()?;
         if !round
             .positions()
             .all(|position| position.agrees_with(first))
@@ -88,10 +91,10 @@ impl DiscussionVerdict {
         let agreed = recorded.and_then(|agreement| match agreement {
             Agreement::Unanimous | Agreement::Converged => Self::by_consensus(round, absent),
             Agreement::SemanticEquivalent | Agreement::DebaterConfirmed => {
-                let first = round
-                    .positions()
-                    .next()
-                    .filter(|_| only_words_may_differ(round, absent))?;
+                if !only_words_may_differ(round, absent) {
+                    return None;
+                }
+                let first = round.positions().next()?;
                 Some(Self::answer(first.answer()?, &[], agreement))
             }
         });

@@ -64,7 +64,7 @@ pub fn next(transcript: &Transcript, attempts: &Attempts, rules: &DiscussionRule
 /// A part of a round's summary, or the step that must come before it.
 type Ready<T> = Result<T, Box<Step>>;
 
-fn first<T>(step: Step) -> Ready<T> {
+fn requires<T>(step: Step) -> Ready<T> {
     Err(Box::new(step))
 }
 

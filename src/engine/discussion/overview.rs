@@ -73,16 +73,15 @@ impl Overview {
         let entries = groups.iter().map(|group| {
             format!(
                 "{}: {}",
-                list(group.iter().map(|it| &it.call.seat)),
+                list(group.iter().map(|statement| &statement.call.seat)),
                 gist(&group[0].position, is_explained)
             )
         });
         if groups.len() == 1 {
-            &mut self.agreed
+            self.agreed.extend(entries);
         } else {
-            &mut self.disputed
+            self.disputed.extend(entries);
         }
-        .extend(entries);
         self.changes = round
             .statements
             .iter()
@@ -146,10 +145,10 @@ fn shortened(text: &str) -> String {
 /// As many whole sentences as fit, since debaters are told to lead with their strongest reason.
 fn opening(text: &str) -> String {
     let text = one_line(text);
-    let last_stop = head(&text, GIST_BYTES)
-        .rfind(". ")
-        .filter(|_| text.len() > GIST_BYTES);
-    last_stop.map_or_else(|| shortened(&text), |stop| text[..=stop].to_owned())
+    match head(&text, GIST_BYTES).rfind(". ") {
+        Some(last_stop) if text.len() > GIST_BYTES => text[..=last_stop].to_owned(),
+        _ => shortened(&text),
+    }
 }
 
 /// A position in one line. An answer needs no reason. A vote is shown with its reason, unless the
@@ -166,7 +165,9 @@ fn reasons(round: &DebateRound) -> Vec<String> {
     round
         .statements
         .iter()
-        .map(|it| format!("{}: {}", it.call.seat, opening(&it.position.rationale)))
+        .map(|Statement { call, position }| {
+            format!("{}: {}", call.seat, opening(&position.rationale))
+        })
         .collect()
 }
 
@@ -213,9 +214,8 @@ fn failed_research(Statement { call, position }: &Statement) -> Option<String> {
 
 fn sourced_facts(round: &DebateRound) -> Vec<String> {
     let facts = round.positions().flat_map(Position::sourced_facts);
-    distinct(
-        &facts
-            .map(|it| format!("{} ({})", shortened(&it.fact), it.source))
-            .collect::<Vec<_>>(),
-    )
+    let lines: Vec<String> = facts
+        .map(|sourced| format!("{} ({})", shortened(&sourced.fact), sourced.source))
+        .collect();
+    distinct(&lines)
 }

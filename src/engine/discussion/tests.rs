@@ -97,7 +97,7 @@ impl Debate {
         self.record(number, RemarkKind::Summary(self.summary()));
     }
 
-    /// As `outcome consensus_kind`.
+    /// The outcome and the kind of consensus, separated by a space.
     #[track_caller]
     fn verdict(&self, mode: ResultMode) -> String {
         let verdict = self.summary().verdict;
@@ -194,7 +194,7 @@ fn rebuttals_converge_and_split_proposals_are_merged() {
     assert_eq!(debate.next(), Step::Hear(seats(&["A", "B"])));
     debate.round(2, &[split(&["Flag", "encoder"])]);
     assert_eq!(debate.next(), Step::Hear(seats(&["B"])));
-    // A's second word in the round does not count.
+    // A's second position in the round does not count.
     debate.round(2, &[vote("implement"), split(&["Encoder", "Docs"])]);
     assert_eq!(debate.verdict(ResultMode::Triage), "split converged");
     debate.close();
@@ -218,7 +218,8 @@ fn a_failed_debater_stops_the_run_unless_a_partial_round_is_allowed_and_has_two_
         ),
     ] {
         let mut debate = Debate::of(&vec![vote("implement"); spoken]);
-        (debate.rules.debaters, debate.rules.on_failure) = (seats(&SEATS), on_failure);
+        debate.rules.debaters = seats(&SEATS);
+        debate.rules.on_failure = on_failure;
         debate.attempts.failures = seats(&SEATS[spoken..])
             .into_iter()
             .map(|seat| (seat, fault(cause)))
@@ -242,7 +243,8 @@ fn a_partial_round_is_never_consensus() {
         ),
     ] {
         let mut debate = Debate::of(&[position.clone(), position]).analyzed();
-        (debate.rules.debaters, debate.rules.on_failure) = (seats(&SEATS), OnFailure::Partial);
+        debate.rules.debaters = seats(&SEATS);
+        debate.rules.on_failure = OnFailure::Partial;
         debate
             .attempts
             .failures
@@ -261,7 +263,8 @@ fn a_partial_round_is_never_consensus() {
 
         // Nor does it become one when the limit is lowered and the absent seat is left out.
         debate.close();
-        (debate.rules.rebuttal_rounds, debate.rules.debaters) = (0, seats(&["A", "B"]));
+        debate.rules.rebuttal_rounds = 0;
+        debate.rules.debaters = seats(&["A", "B"]);
         assert_eq!(debate.verdict(mode), last);
         debate.close();
         assert!(
@@ -292,8 +295,8 @@ fn compared(comparison: Result<Comparison, Fault>) -> Debate {
     let mut debate =
         Debate::of(&[answer("Use commas", &[]), answer("Commas, quoted", &[])]).analyzed();
     assert_eq!(debate.next(), Step::Compare);
-    (debate.attempts.comparison, debate.attempts.analysis) =
-        (Some(comparison), Some(Ok(Analysis::default())));
+    debate.attempts.comparison = Some(comparison);
+    debate.attempts.analysis = Some(Ok(Analysis::default()));
     debate
 }
 

@@ -55,7 +55,8 @@ impl DebateRound {
                     ..summary.clone()
                 },
             };
-            // The first summary stands, unless a lowered round limit made this the last round after all.
+            // The first summary counts, unless a lowered round limit made this the last round after
+            // all.
             if round.summary.is_none() || (round.verdict().is_none() && summary.verdict.is_some()) {
                 round.summary = Some(summary);
             }
@@ -79,7 +80,8 @@ impl Transcript {
             .iter()
             .filter(|remark| remark.subject == *subject)
             .collect();
-        let (mut earlier, mut latest) = (Vec::new(), DebateRound::fold(1, &remarks));
+        let mut earlier = Vec::new();
+        let mut latest = DebateRound::fold(1, &remarks);
         while latest.summary.is_some() && latest.verdict().is_none() {
             let following = DebateRound::fold(latest.number + 1, &remarks);
             earlier.push(std::mem::replace(&mut latest, following));
@@ -150,10 +152,15 @@ pub fn progress(remarks: &[Remark], subject: &Sha) -> Option<Progress> {
     recorded_mode(remarks, subject)?;
     let latest = Transcript::fold(remarks, subject).latest;
     let done = latest.verdict().is_some();
+    let in_progress = if done {
+        Vec::new()
+    } else {
+        latest.speakers().cloned().collect()
+    };
     Some(Progress {
         done,
         completed_rounds: latest.number - u32::from(!done),
         next_round_number: latest.number,
-        in_progress: latest.speakers().filter(|_| !done).cloned().collect(),
+        in_progress,
     })
 }

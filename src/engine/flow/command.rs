@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::transitions::as_note;
 use super::{Blocker, Flow, FlowRound, Pace, Phase, Reason, ReviewerMode, RoleChoice, Trigger};
 
 /// The highest limit that can be set outright.
@@ -67,10 +68,10 @@ impl Flow {
             (Command::Advance { note }, Phase::WaitingReady)
             | (Command::ReviewNow { note }, Phase::Fixing) => {
                 self.begin_round(Trigger::Button, now);
-                self.steer(note);
+                self.set_persons_note(note);
             }
             (Command::Advance { note }, Phase::SpawnPending) => {
-                self.steer(note);
+                self.set_persons_note(note);
                 self.spawn(now);
             }
             (Command::Advance { .. }, Phase::RelayPending) => self.enter(Phase::Relaying),
@@ -121,10 +122,15 @@ impl Flow {
                 },
                 _,
             ) => {
-                self.roles.implementer =
-                    implementer.unwrap_or_else(|| self.roles.implementer.clone());
-                self.roles.reviewer = reviewer.unwrap_or_else(|| self.roles.reviewer.clone());
-                self.reviewer_mode = reviewer_mode.unwrap_or(self.reviewer_mode);
+                if let Some(implementer) = implementer {
+                    self.roles.implementer = implementer;
+                }
+                if let Some(reviewer) = reviewer {
+                    self.roles.reviewer = reviewer;
+                }
+                if let Some(reviewer_mode) = reviewer_mode {
+                    self.reviewer_mode = reviewer_mode;
+                }
             }
             (Command::Close, _) => {
                 self.end(Phase::Closed);
@@ -151,13 +157,12 @@ impl Flow {
         }
     }
 
-    fn steer(&mut self, note: Option<String>) {
-        if let Some((round, note)) = self
-            .rounds
-            .last_mut()
-            .zip(note.as_deref().and_then(super::transitions::as_note))
+    fn set_persons_note(&mut self, note: Option<String>) {
+        if let Some(round) = self.rounds.last_mut()
+            && let Some(note) = note.as_deref().and_then(as_note)
         {
-            (round.ready_note, round.is_steered) = (Some(note), true);
+            round.ready_note = Some(note);
+            round.is_steered = true;
         }
     }
 
@@ -170,19 +175,18 @@ impl Flow {
             ..
         }) = self.rounds.pop()
         {
-            let (attempt, triggered_by) = (attempt + 1, Trigger::Button);
             self.rounds.push(FlowRound {
                 n,
-                attempt,
+                attempt: attempt + 1,
                 ready_note,
                 is_steered,
-                triggered_by,
+                triggered_by: Trigger::Button,
                 started_at: now,
                 ..FlowRound::default()
             });
         }
         self.bookmarks.refusals = 0;
-        self.steer(note);
+        self.set_persons_note(note);
         self.spawn(now);
     }
 

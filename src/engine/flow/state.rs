@@ -250,7 +250,10 @@ impl Flow {
     /// Moves to this phase. A paused flow stays paused, and only the phase that `resume` returns to
     /// changes.
     pub(super) fn enter(&mut self, phase: Phase) {
-        *self.paused_state.as_mut().unwrap_or(&mut self.state) = phase;
+        match &mut self.paused_state {
+            Some(paused_state) => *paused_state = phase,
+            None => self.state = phase,
+        }
         self.note(None);
     }
 
@@ -268,7 +271,8 @@ impl Flow {
 
     pub(super) fn pause(&mut self) {
         if !self.state.is_over() {
-            (self.paused_state, self.state) = (Some(self.phase()), Phase::Paused);
+            self.paused_state = Some(self.phase());
+            self.state = Phase::Paused;
         }
     }
 
@@ -276,14 +280,17 @@ impl Flow {
         let Some(phase) = self.paused_state.take() else {
             return;
         };
-        (self.state, self.is_held_up) = (phase, false);
+        self.state = phase;
+        self.is_held_up = false;
         if phase != Phase::NeedsDecision {
             self.note(None);
         }
     }
 
     pub(super) fn end(&mut self, phase: Phase) {
-        (self.paused_state, self.is_held_up, self.state) = (None, false, phase);
+        self.paused_state = None;
+        self.is_held_up = false;
+        self.state = phase;
         self.note(None);
     }
 

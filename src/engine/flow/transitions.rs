@@ -53,8 +53,8 @@ impl Reason {
 }
 
 pub(super) fn as_note(text: &str) -> Option<String> {
-    Some(text.trim().chars().take(NOTE_CHARACTERS).collect())
-        .filter(|note: &String| !note.is_empty())
+    let note: String = text.trim().chars().take(NOTE_CHARACTERS).collect();
+    if note.is_empty() { None } else { Some(note) }
 }
 
 impl Flow {
@@ -89,10 +89,9 @@ impl Flow {
                 }
                 Some(note) => {
                     self.begin_round(Trigger::Marker, facts.now);
-                    self.rounds
-                        .last_mut()
-                        .into_iter()
-                        .for_each(|round| round.ready_note = as_note(note));
+                    if let Some(round) = self.rounds.last_mut() {
+                        round.ready_note = as_note(note);
+                    }
                 }
                 None if self.state == Phase::Fixing && is_ruled_on => {
                     self.conclude_again(facts.now)
@@ -126,10 +125,9 @@ impl Flow {
     }
 
     pub(super) fn spawn(&mut self, now: Timestamp) {
-        self.rounds
-            .last_mut()
-            .into_iter()
-            .for_each(|round| round.spawn_started_at = Some(now));
+        if let Some(round) = self.rounds.last_mut() {
+            round.spawn_started_at = Some(now);
+        }
         self.enter(Phase::Spawning);
     }
 
@@ -139,7 +137,8 @@ impl Flow {
         let Some(round) = self.rounds.last_mut() else {
             return;
         };
-        (round.attempt, round.error) = (round.attempt + 1, None);
+        round.attempt += 1;
+        round.error = None;
         match round.snapshot {
             Some(_) => self.enter(Phase::Reviewing),
             None => self.spawn(now),
@@ -149,11 +148,11 @@ impl Flow {
     /// Begins the review of this snapshot. What the implementer said up to `read_to` is in the
     /// ledger.
     pub fn review(&mut self, snapshot: Sha, read_to: u64) {
-        self.rounds
-            .last_mut()
-            .into_iter()
-            .for_each(|round| round.snapshot = Some(snapshot.clone()));
-        (self.bookmarks.answers_from, self.bookmarks.extension) = (read_to, 0);
+        if let Some(round) = self.rounds.last_mut() {
+            round.snapshot = Some(snapshot);
+        }
+        self.bookmarks.answers_from = read_to;
+        self.bookmarks.extension = 0;
         self.enter(Phase::Reviewing);
     }
 
@@ -170,20 +169,19 @@ impl Flow {
             ) => {
                 // After a ruling, the implementer is told again only if it is to do something else.
                 let is_told = round.relayed_at.is_some()
-                    && (round.verdict, verdict)
-                        == (
-                            Some(FlowVerdict::RequestChanges),
-                            FlowVerdict::RequestChanges,
-                        )
+                    && round.verdict == Some(FlowVerdict::RequestChanges)
+                    && verdict == FlowVerdict::RequestChanges
                     && round.blocker.is_some() == blocker.is_some()
                     && round.findings_count >= Some(findings);
-                (round.verdict, round.findings_count, round.blocker) =
-                    (Some(verdict), Some(findings), blocker);
+                round.verdict = Some(verdict);
+                round.findings_count = Some(findings);
+                round.blocker = blocker;
                 round.reviewed_at.get_or_insert(now);
                 if is_told {
                     return self.follow_verdict(now);
                 }
-                (round.relay_started_at, round.relayed_at) = (None, None);
+                round.relay_started_at = None;
+                round.relayed_at = None;
                 self.enter(if self.mode == Pace::Manual {
                     Phase::RelayPending
                 } else {
@@ -192,10 +190,11 @@ impl Flow {
             }
             (Conclusion::Failed(mut blocker), _) if blocker.reason == Reason::Quota => {
                 let soonest = now + SHORTEST_QUOTA_WAIT * refusals.min(MOST_QUOTA_WAITS) as i32;
-                blocker.resume_at = blocker
-                    .resume_at
-                    .max(Some(soonest))
-                    .filter(|_| refusals <= MOST_QUOTA_WAITS);
+                blocker.resume_at = if refusals <= MOST_QUOTA_WAITS {
+                    blocker.resume_at.max(Some(soonest))
+                } else {
+                    None
+                };
                 self.bookmarks.refusals = refusals;
                 self.fail(blocker);
             }
@@ -205,10 +204,9 @@ impl Flow {
     }
 
     pub(super) fn fail(&mut self, blocker: Blocker) {
-        self.rounds
-            .last_mut()
-            .into_iter()
-            .for_each(|round| round.error = Some(blocker.detail.clone()));
+        if let Some(round) = self.rounds.last_mut() {
+            round.error = Some(blocker.detail.clone());
+        }
         self.ask_a_person(blocker);
     }
 
@@ -216,27 +214,29 @@ impl Flow {
     pub fn compare_tree(&mut self, is_same: bool) {
         let detail =
             "The review approved a snapshot, and the working tree has changed since it was taken.";
-        self.rounds.last_mut().into_iter().for_each(|round| {
-            round.blocker = (!is_same).then(|| Blocker::new(Reason::TreeChanged, detail))
-        });
+        if let Some(round) = self.rounds.last_mut() {
+            round.blocker = if is_same {
+                None
+            } else {
+                Some(Blocker::new(Reason::TreeChanged, detail))
+            };
+        }
     }
 
     /// Called before each attempt to paste the relay. Only a marker after `read_to` can answer the
     /// relay.
     pub fn begin_relay(&mut self, read_to: u64, now: Timestamp) {
-        self.rounds
-            .last_mut()
-            .into_iter()
-            .for_each(|round| round.relay_started_at = round.relay_started_at.or(Some(now)));
+        if let Some(round) = self.rounds.last_mut() {
+            round.relay_started_at = round.relay_started_at.or(Some(now));
+        }
         self.bookmarks.markers_from = read_to;
     }
 
     pub fn end_relay(&mut self, now: Timestamp) {
         if self.phase() == Phase::Relaying {
-            self.rounds
-                .last_mut()
-                .into_iter()
-                .for_each(|round| round.relayed_at = Some(now));
+            if let Some(round) = self.rounds.last_mut() {
+                round.relayed_at = Some(now);
+            }
             self.follow_verdict(now);
         }
     }

@@ -70,7 +70,7 @@ pub fn meant_path<'a>(
     let written = pattern!(r"(?::|#L)[0-9]+(?:[-:]L?[0-9]+)?$").replace(&written, "");
     let ends_with = |path: &str, end: &str| {
         path.strip_suffix(end)
-            .is_some_and(|it| it.is_empty() || it.ends_with('/'))
+            .is_some_and(|start| start.is_empty() || start.ends_with('/'))
     };
     let with_prefix = paths
         .clone()

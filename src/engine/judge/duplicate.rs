@@ -81,7 +81,11 @@ pub fn raise(
             raised
                 .same_as
                 .insert(finding.id.clone(), original.id.clone());
-        } else if let Some(first_post) = raised.findings.iter().find(|it| is_repost(it, &finding)) {
+        } else if let Some(first_post) = raised
+            .findings
+            .iter()
+            .find(|other| is_repost(other, &finding))
+        {
             raised
                 .same_as
                 .insert(finding.id.clone(), first_post.id.clone());

@@ -1,6 +1,7 @@
 //! Says who wrote the code that a finding is about.
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 
 use crate::engine::diff::{Diff, FileDiff, Line, LineKind};
 use crate::engine::{Anchor, Finding, Origin, Review};
@@ -12,9 +13,7 @@ pub fn origin(finding: &Finding, change: &Diff, steps: &[(Origin, &Diff)]) -> Or
     let Some(path) = &finding.file else {
         return Origin::Change;
     };
-    let lines = finding
-        .lines()
-        .filter(|_| finding.anchor != Anchor::Unfounded);
+    let lines = founded_lines(finding);
     if lines.is_some() && !change.touches(path, lines.as_ref()) {
         return Origin::OlderCode;
     }
@@ -24,14 +23,19 @@ pub fn origin(finding: &Finding, change: &Diff, steps: &[(Origin, &Diff)]) -> Or
 
 /// Whether the finding has lines, and this diff touches them.
 pub fn is_written_in(finding: &Finding, diff: &Diff) -> bool {
-    let lines = finding
-        .lines()
-        .filter(|_| finding.anchor != Anchor::Unfounded);
-    finding
-        .file
-        .as_ref()
-        .zip(lines)
-        .is_some_and(|(path, lines)| diff.touches(path, Some(&lines)))
+    match (&finding.file, founded_lines(finding)) {
+        (Some(path), Some(lines)) => diff.touches(path, Some(&lines)),
+        _ => false,
+    }
+}
+
+/// The line numbers of a finding whose quote is nowhere in the commit cannot be trusted.
+fn founded_lines(finding: &Finding) -> Option<RangeInclusive<u32>> {
+    if finding.anchor == Anchor::Unfounded {
+        None
+    } else {
+        finding.lines()
+    }
 }
 
 /// Whether the finding is on lines that were in the diff of its reviewer's `earlier` review, and that
@@ -48,8 +52,8 @@ pub fn passed_before(finding: &Finding, change: &Diff, earlier: &Review, since: 
         .lines()
         .filter(|line| line.kind != LineKind::Removed && lines.contains(&line.number))
         .collect();
-    let was_in_the_diff =
-        shown.len() == lines.clone().count() && shown.iter().any(|it| it.kind == LineKind::Added);
+    let was_in_the_diff = shown.len() == lines.clone().count()
+        && shown.iter().any(|line| line.kind == LineKind::Added);
     let earlier_path = since.file(path).map_or(path.as_str(), FileDiff::old_path);
     if !is_placed || !was_in_the_diff || earlier.skipped_files().contains(earlier_path) {
         return false;

@@ -97,7 +97,7 @@ impl Quote<'_> {
             pieces
                 .iter()
                 .map(|piece| comparable(piece))
-                .filter(|it| !it.is_empty())
+                .filter(|piece| !piece.is_empty())
                 .collect()
         })
     }

@@ -21,7 +21,8 @@ pub fn undone_file<'a>(
         let Some(again) = later.file(&file.path) else {
             return false;
         };
-        let (before, after) = (edits(file), edits(again));
+        let before = edits(file);
+        let after = edits(again);
         let undone: Vec<&Edit> = before
             .iter()
             .filter(|edit| {
@@ -60,7 +61,8 @@ fn moved(undone: &[&Edit], later: &Diff) -> bool {
 fn edits(file: &FileDiff) -> Vec<Edit> {
     let mut edits = vec![Edit::default()];
     for line in file.lines() {
-        let (text, last) = (squeezed(line.text), edits.len() - 1);
+        let text = squeezed(line.text);
+        let last = edits.len() - 1;
         match line.kind {
             LineKind::Context => edits.push(Edit::default()),
             _ if text.is_empty() || line.is_comment() || is_import(line.text) => {}
@@ -69,17 +71,17 @@ fn edits(file: &FileDiff) -> Vec<Edit> {
         }
     }
     // Neighbouring lines that were each replaced can each be put back.
-    let line_by_line = |edit: Edit| match edit.removed.len() == edit.added.len() {
-        true => edit
-            .removed
-            .into_iter()
-            .zip(edit.added)
+    let line_by_line = |edit: Edit| {
+        if edit.removed.len() != edit.added.len() {
+            return vec![edit];
+        }
+        let pairs = edit.removed.into_iter().zip(edit.added);
+        pairs
             .map(|(old, new)| Edit {
                 removed: vec![old],
                 added: vec![new],
             })
-            .collect(),
-        false => vec![edit],
+            .collect()
     };
     edits
         .into_iter()

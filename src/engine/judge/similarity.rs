@@ -66,7 +66,8 @@ pub fn may_join(item: &Item, finding: &Finding) -> bool {
 /// Two findings are the same if their quotes overlap and most words of the shorter title are in the
 /// other. Two findings without quotes are the same only if their titles are.
 pub fn same_problem(a: &Finding, b: &Finding) -> bool {
-    let (a_words, b_words) = (words(&a.title), words(&b.title));
+    let a_words = words(&a.title);
+    let b_words = words(&b.title);
     let shared = a_words.intersection(&b_words).count();
     let same_title = squeezed(&a.title).eq_ignore_ascii_case(&squeezed(&b.title));
     a.file == b.file
@@ -82,7 +83,8 @@ pub fn same_problem(a: &Finding, b: &Finding) -> bool {
 
 fn quotes_overlap(a: &str, b: &str) -> bool {
     let says_something = |line: &String| line.chars().filter(|c| c.is_alphanumeric()).count() >= 4;
-    let (whole_a, whole_b) = (squeezed(a), squeezed(b));
+    let whole_a = squeezed(a);
+    let whole_b = squeezed(b);
     whole_a.contains(&whole_b)
         || whole_b.contains(&whole_a)
         || a.lines()

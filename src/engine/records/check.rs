@@ -106,9 +106,13 @@ impl CheckResult {
     }
 
     pub fn status(&self) -> CheckStatus {
+        if self.error.is_some() {
+            return CheckStatus::NotStarted;
+        }
+        if self.passed() {
+            return CheckStatus::Passed;
+        }
         match self.parts.iter().find(|part| part.fails_the_gate()) {
-            _ if self.error.is_some() => CheckStatus::NotStarted,
-            _ if self.passed() => CheckStatus::Passed,
             Some(part) if part.status != CheckStatus::NotStarted => part.status,
             _ => CheckStatus::Failed,
         }
@@ -149,12 +153,9 @@ impl CheckResult {
             }
         };
         let mut remarks: Vec<String> = self.parts.iter().filter_map(remark).collect();
-        remarks.extend(
-            self.parts
-                .iter()
-                .any(|part| part.reused)
-                .then(|| "reused from the same tree".into()),
-        );
+        if self.parts.iter().any(|part| part.reused) {
+            remarks.push("reused from the same tree".into());
+        }
         match &self.error {
             Some(error) => format!("{} ({error})", self.outcome()),
             None if remarks.is_empty() => self.outcome().into(),

@@ -142,9 +142,9 @@ pub struct Subject {
 /// `base..head`, abbreviated.
 impl fmt::Display for Subject {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.base
-            .iter()
-            .try_for_each(|base| write!(formatter, "{}..", base.short()))?;
+        if let Some(base) = &self.base {
+            write!(formatter, "{}..", base.short())?;
+        }
         formatter.write_str(self.head.short())
     }
 }
@@ -170,16 +170,20 @@ impl Subject {
     /// Whether a review of `self` covered all that a review of `live` must, the head aside: the
     /// same range, files, instructions, requirements and plan.
     pub fn has_scope_of(&self, live: &Subject) -> bool {
-        (self.base.is_none() || self.base == live.base)
-            && self
-                .excluded
-                .iter()
-                .all(|pattern| live.excluded.contains(pattern))
-            && (live.instructions.is_none() || self.instructions == live.instructions)
-            && live
-                .requirements
-                .iter()
-                .all(|id| self.requirements.contains(id))
-            && (self.base.is_none() || live.plan.is_none() || self.plan == live.plan)
+        // coding-review-agent-loop's records have neither a base nor a plan.
+        let binds_head_only = self.base.is_none();
+        let has_range = binds_head_only || self.base == live.base;
+        let has_files = self
+            .excluded
+            .iter()
+            .all(|pattern| live.excluded.contains(pattern));
+        let has_instructions =
+            live.instructions.is_none() || self.instructions == live.instructions;
+        let has_requirements = live
+            .requirements
+            .iter()
+            .all(|id| self.requirements.contains(id));
+        let has_plan = binds_head_only || live.plan.is_none() || self.plan == live.plan;
+        has_range && has_files && has_instructions && has_requirements && has_plan
     }
 }

@@ -35,12 +35,21 @@ pub struct Facts {
 
 impl Facts {
     pub fn has_asked_coder(&self) -> bool {
-        self.tried.contains(&Action::Task(Task::Fix))
+        self.has_tried(Task::Fix)
     }
 
     /// What the checks say, with no item awaiting any of them.
     pub fn ci_verdict(&self, policy: &Policy) -> Option<CiVerdict> {
         Some(self.ci_status.as_ref()?.judge(policy.ci.as_ref()?, &[]))
+    }
+
+    /// The first turn that failed for this cause.
+    pub(in crate::engine) fn failure(&self, cause: Cause) -> Option<&FailedTurn> {
+        self.failed.iter().find(|turn| turn.fault.cause == cause)
+    }
+
+    pub(in crate::engine) fn has_tried(&self, task: Task) -> bool {
+        self.tried.contains(&Action::Task(task))
     }
 
     pub fn note_finished(&mut self, task: Task) {

@@ -2,8 +2,8 @@
 
 use super::landing;
 use crate::engine::{
-    Action, Cause, Check, CheckResult, Facts, HeadStatus, Item, ItemId, ItemKind, Mode, Policy,
-    SeatName, State, Status, Stop, Task, bots,
+    Action, Cause, Check, CheckResult, Facts, FailedTurn, HeadStatus, Item, ItemId, ItemKind, Mode,
+    Policy, SeatName, State, Status, Stop, Task, bots,
 };
 
 /// This many rounds of new blockers, with no fall in the open count, end a run.
@@ -16,27 +16,22 @@ pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
         return vec![Action::Stop(stop)];
     }
     if head_status.is_unwritten() {
-        return vec![
-            reason_not_to_ask(&head_status, facts).map_or(Action::Task(Task::Fix), Action::Stop),
-        ];
+        return vec![fix_unless(reason_not_to_ask(&head_status, facts))];
     }
-    if let Some(action) = landing::waiver_due(&head_status, facts)
-        .or_else(|| landing::conflict_due(&head_status, facts))
-    {
-        return vec![action];
+    if let Some(waiver) = landing::waiver_due(&head_status, facts) {
+        return vec![waiver];
     }
-    if facts
+    if let Some(merge_check) = landing::conflict_due(&head_status, facts) {
+        return vec![merge_check];
+    }
+    let has_conflicts = facts
         .conflicts
         .as_ref()
-        .is_some_and(|files| !files.is_empty())
-    {
-        return vec![match policy.mode {
-            Mode::Review | Mode::Triage => Action::Stop(Stop::ReviewOnly),
-            _ if facts.untrusted => Action::Stop(Stop::NeedsTrust),
-            _ => reason_not_to_fix(&head_status, facts, &head_status.open_items())
-                .map_or(Action::Task(Task::Fix), Action::Stop),
-        }];
+        .is_some_and(|files| !files.is_empty());
+    if has_conflicts {
+        return vec![resolve_conflict(&head_status, facts)];
     }
+
     let mut due = if policy.mode == Mode::Fix {
         landing::results_due(&head_status, facts)
     } else {
@@ -45,15 +40,37 @@ pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
     due.retain(|action| !facts.tried.contains(action));
     // The host is asked last. Its answer comes in another invocation, which should find nothing
     // else left to do.
-    let is_hosts = |action: &Action| matches!(action, Action::Task(Task::Review(seat)) if policy.hosts.contains(seat));
-    if !due.iter().all(is_hosts) {
-        due.retain(|action| !is_hosts(action));
+    let asks_host = |action: &Action| match action {
+        Action::Task(Task::Review(seat)) => policy.hosts.contains(seat),
+        _ => false,
+    };
+    if !due.iter().all(asks_host) {
+        due.retain(|action| !asks_host(action));
     }
     if due.is_empty() {
         conclude(&head_status, facts)
     } else {
         due
     }
+}
+
+fn fix_unless(stop: Option<Stop>) -> Action {
+    match stop {
+        Some(stop) => Action::Stop(stop),
+        None => Action::Task(Task::Fix),
+    }
+}
+
+/// A conflict with the base comes before any review.
+fn resolve_conflict(head_status: &HeadStatus<'_>, facts: &Facts) -> Action {
+    if matches!(head_status.policy.mode, Mode::Review | Mode::Triage) {
+        return Action::Stop(Stop::ReviewOnly);
+    }
+    if facts.untrusted {
+        return Action::Stop(Stop::NeedsTrust);
+    }
+    let open = head_status.open_items();
+    fix_unless(reason_not_to_fix(head_status, facts, &open))
 }
 
 /// Reasons not to spend anything on this round.
@@ -90,57 +107,58 @@ fn early_stop(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Stop> {
 
 /// The reviews and checks that the round still lacks.
 fn evidence_due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
-    let guarded = head_status.round.is_some_and(|round| round.guarded)
-        || facts.tried.contains(&Action::Task(Task::RecordGuardHits));
-    if !facts.suspicions.is_empty() && !guarded {
+    let is_guarded = head_status.round.is_some_and(|round| round.guarded)
+        || facts.has_tried(Task::RecordGuardHits);
+    if !facts.suspicions.is_empty() && !is_guarded {
         return vec![Action::Task(Task::RecordGuardHits)];
     }
-    let mut due: Vec<Action> = reviewers_due(head_status)
-        .into_iter()
-        .map(Task::Review)
-        .map(Action::Task)
-        .collect();
-    let has_all_reviews = due.is_empty();
-    due.retain(|action| !matches!(action, Action::Task(Task::Review(seat)) if facts.bots.is_some() && seat.is_on_github()));
+
+    let reviewers = reviewers_due(head_status);
+    let has_all_reviews = reviewers.is_empty();
+    let mut due = Vec::new();
+    for seat in reviewers {
+        // A bot is asked on the pull request, which `bots::due` sees to.
+        let is_bot = facts.bots.is_some() && seat.is_on_github();
+        if !is_bot {
+            due.push(Action::Task(Task::Review(seat)));
+        }
+    }
     due.extend(bots::due(head_status, facts));
     due.extend(landing::results_due(head_status, facts));
     if facts.untrusted {
         return due;
     }
-    let reviewers_content = || {
-        has_all_reviews
-            && head_status
-                .open_items()
-                .iter()
-                .all(|item| item.kind == ItemKind::Gate)
-    };
-    let wants_gate = head_status.policy.test_command.is_some()
-        && (!head_status.policy.gate_last || reviewers_content());
-    // A failure from an earlier invocation is run again: the cause may have been the machine.
-    let gate_item_is_open = head_status
-        .open_items()
-        .iter()
-        .any(|item| item.id == ItemId::gate());
-    if wants_gate && (gate_item_is_open || !head_status.gate().is_some_and(CheckResult::passed)) {
+
+    if is_gate_due(head_status, has_all_reviews) {
         due.push(Action::Task(Task::Check(Check::Gate)));
     }
     if head_status.policy.verify_findings {
-        let checks = head_status
-            .repros()
-            .into_iter()
-            .map(|item| Check::Repro(item.id.clone()));
-        due.extend(
-            checks
-                .filter(|check| {
-                    head_status
-                        .round
-                        .is_none_or(|round| round.check(check).is_none())
-                })
-                .map(Task::Check)
-                .map(Action::Task),
-        );
+        for item in head_status.repros() {
+            let check = Check::Repro(item.id.clone());
+            let has_run = head_status
+                .round
+                .is_some_and(|round| round.check(&check).is_some());
+            if !has_run {
+                due.push(Action::Task(Task::Check(check)));
+            }
+        }
     }
     due
+}
+
+fn is_gate_due(head_status: &HeadStatus<'_>, has_all_reviews: bool) -> bool {
+    if head_status.policy.test_command.is_none() {
+        return false;
+    }
+    let open = head_status.open_items();
+    let reviewers_are_content =
+        has_all_reviews && open.iter().all(|item| item.kind == ItemKind::Gate);
+    if head_status.policy.gate_last && !reviewers_are_content {
+        return false;
+    }
+    // A failure from an earlier invocation is run again: the cause may have been the machine.
+    let gate_item_is_open = open.iter().any(|item| item.id == ItemId::gate());
+    gate_item_is_open || !head_status.gate().is_some_and(CheckResult::passed)
 }
 
 /// The reviewers who have not read the subject. If items are open only because reviewers did not
@@ -174,10 +192,10 @@ fn conclude(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
         return vec![action];
     }
     if let Some(approval) = head_status.approval() {
-        return match head_status.policy.confirms {
-            true => stop(Stop::Unconfirmed(approval)),
-            false => vec![landing::land(head_status, facts, Some(approval))],
-        };
+        if head_status.policy.confirms {
+            return stop(Stop::Unconfirmed(approval));
+        }
+        return vec![landing::land(head_status, facts, Some(approval))];
     }
     let mut absent = reviewers_due(head_status);
     absent.retain(|seat| !bots::is_excused(head_status, facts, seat));
@@ -192,45 +210,51 @@ fn conclude(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
             Stop::GateFailed
         });
     }
-    if open.iter().all(|item| {
+    let awaits_check = |item: &&Item| {
         item.awaits_ci(head_status.position) || landing::is_running_again(head_status, facts, item)
-    }) {
+    };
+    if open.iter().all(awaits_check) {
         return vec![landing::land(head_status, facts, None)];
     }
     let triaged = head_status
         .round
         .is_some_and(|round| round.triage.is_some())
-        || facts.tried.contains(&Action::Task(Task::Triage));
+        || facts.has_tried(Task::Triage);
     let has_read = facts.rounds_run > 0
         || facts
             .tried
             .iter()
             .any(|action| matches!(action, Action::Task(Task::Review(_))));
+    let awaiting_host = seats_awaiting_host(facts);
     match head_status.policy.mode {
         Mode::Triage if !triaged => vec![Action::Task(Task::Triage)],
-        Mode::Triage if !seats_awaiting_host(facts).is_empty() => {
-            stop(Stop::Host(seats_awaiting_host(facts)))
-        }
+        Mode::Triage if !awaiting_host.is_empty() => stop(Stop::Host(awaiting_host)),
         Mode::Exchange if has_read => stop(Stop::ReviewOnly),
         Mode::Review | Mode::Triage => stop(Stop::ReviewOnly),
         _ if facts.untrusted => stop(Stop::NeedsTrust),
         Mode::Loop | Mode::Fix | Mode::Exchange | Mode::Relay => {
-            match settle_disputes(head_status, facts, &open) {
-                actions if actions.is_empty() => {
-                    let turn = match head_status.policy.mode {
-                        Mode::Relay => Action::Stop(Stop::Host(
-                            head_status.policy.coder.iter().cloned().collect(),
-                        )),
-                        _ => Action::Task(Task::Fix),
-                    };
-                    let fix =
-                        || reason_not_to_fix(head_status, facts, &open).map_or(turn, Action::Stop);
-                    vec![bots::reason_not_to_fix(head_status, facts).unwrap_or_else(fix)]
-                }
-                actions => actions,
-            }
+            answer_open_items(head_status, facts, &open)
         }
     }
+}
+
+/// Disputes are settled first. Then it is the coder's turn, unless a stop rule ends the run.
+fn answer_open_items(head_status: &HeadStatus<'_>, facts: &Facts, open: &[&Item]) -> Vec<Action> {
+    let for_disputes = settle_disputes(head_status, facts, open);
+    if !for_disputes.is_empty() {
+        return for_disputes;
+    }
+    if let Some(action) = bots::reason_not_to_fix(head_status, facts) {
+        return vec![action];
+    }
+    if let Some(stop) = reason_not_to_fix(head_status, facts, open) {
+        return vec![Action::Stop(stop)];
+    }
+    if head_status.policy.mode == Mode::Relay {
+        let coder = head_status.policy.coder.iter().cloned().collect();
+        return vec![Action::Stop(Stop::Host(coder))];
+    }
+    vec![Action::Task(Task::Fix)]
 }
 
 fn settle_disputes(head_status: &HeadStatus<'_>, facts: &Facts, open: &[&Item]) -> Vec<Action> {
@@ -242,28 +266,27 @@ fn settle_disputes(head_status: &HeadStatus<'_>, facts: &Facts, open: &[&Item]) 
     if disputed.is_empty() {
         return Vec::new();
     }
-    let mut arbitrations: Vec<Action> = disputed
-        .iter()
-        .cloned()
-        .map(Task::Arbitrate)
-        .map(Action::Task)
-        .collect();
-    arbitrations.retain(|arbitration| {
-        head_status.policy.arbiter.is_some() && !facts.tried.contains(arbitration)
-    });
-    match seats_awaiting_host(facts) {
-        _ if !arbitrations.is_empty() => arbitrations,
-        _ if facts
-            .failed
+    if head_status.policy.arbiter.is_some() {
+        let arbitrations: Vec<Action> = disputed
             .iter()
-            .any(|turn| turn.fault.cause == Cause::Budget) =>
-        {
-            vec![Action::Stop(unavailable(Vec::new(), facts))]
+            .map(|id| Action::Task(Task::Arbitrate(id.clone())))
+            .filter(|action| !facts.tried.contains(action))
+            .collect();
+        if !arbitrations.is_empty() {
+            return arbitrations;
         }
-        seats if !seats.is_empty() => vec![Action::Stop(Stop::Host(seats))],
-        _ if bots::can_wait(head_status, facts) => Vec::new(),
-        _ => vec![Action::Stop(Stop::Dispute(disputed))],
     }
+    if facts.failure(Cause::Budget).is_some() {
+        return vec![Action::Stop(unavailable(Vec::new(), facts))];
+    }
+    let awaiting_host = seats_awaiting_host(facts);
+    if !awaiting_host.is_empty() {
+        return vec![Action::Stop(Stop::Host(awaiting_host))];
+    }
+    if bots::can_wait(head_status, facts) {
+        return Vec::new();
+    }
+    vec![Action::Stop(Stop::Dispute(disputed))]
 }
 
 /// What keeps the coder from any turn, its first or a fix.
@@ -271,57 +294,57 @@ fn reason_not_to_ask(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Stop
     if head_status.state.open_question().is_some() {
         return Some(Stop::Clarification);
     }
-    if facts
-        .failed
-        .iter()
-        .any(|turn| turn.fault.cause == Cause::Rejected)
-    {
+    if facts.failure(Cause::Rejected).is_some() {
         return Some(Stop::Bots(bots::Halt::Rejected));
     }
-    let stall = facts
-        .failed
-        .iter()
-        .find(|turn| turn.fault.cause == Cause::NoProgress);
-    facts
-        .tried
-        .contains(&Action::Task(Task::Fix))
-        .then(|| match stall {
-            Some(stall) => Stop::NoProgress(stall.clone()),
-            None => unavailable(head_status.policy.coder.iter().cloned().collect(), facts),
-        })
+    if !facts.has_asked_coder() {
+        return None;
+    }
+    if let Some(stall) = facts.failure(Cause::NoProgress) {
+        return Some(Stop::NoProgress(stall.clone()));
+    }
+    let coder = head_status.policy.coder.iter().cloned().collect();
+    Some(unavailable(coder, facts))
 }
 
+/// The stop rules that end a run while items are open, in the order in which they apply.
 fn reason_not_to_fix(head_status: &HeadStatus<'_>, facts: &Facts, open: &[&Item]) -> Option<Stop> {
-    let coder = head_status.policy.coder.as_ref();
-    let only_the_gate = open.iter().all(|item| item.id == ItemId::gate());
-    let limit = head_status.round_limit();
-    if let Some(stall) = head_status
-        .round?
-        .stalls
-        .iter()
-        .find(|stall| coder.is_none_or(|coder| stall.call.seat == *coder))
-    {
-        Some(Stop::NoProgress(stall.clone()))
-    } else if let Some(stop) = reason_not_to_ask(head_status, facts) {
-        Some(stop)
-    } else if only_the_gate
-        && head_status.policy.test_command.is_none()
-        && head_status.policy.mode.loops()
-    {
-        // Without a test command, no fix could close the gate's item.
-        Some(Stop::GateFailed)
-    } else if head_status.counted_rounds().len() >= limit as usize || facts.rounds_run + 1 >= limit
-    {
-        Some(if only_the_gate {
-            Stop::GateFailed
-        } else {
-            Stop::RoundLimit(limit)
-        })
-    } else {
-        // Bots find a little more in each review, so their cap ends the run instead.
-        (is_diverging(head_status) && !head_status.policy.has_only_bots())
-            .then_some(Stop::NotConverging)
+    let policy = head_status.policy;
+    let round = head_status.round?;
+    let is_by_coder = |stall: &&FailedTurn| {
+        policy
+            .coder
+            .as_ref()
+            .is_none_or(|coder| stall.call.seat == *coder)
+    };
+    if let Some(stall) = round.stalls.iter().find(is_by_coder) {
+        return Some(Stop::NoProgress(stall.clone()));
     }
+    if let Some(stop) = reason_not_to_ask(head_status, facts) {
+        return Some(stop);
+    }
+
+    let only_the_gate = open.iter().all(|item| item.id == ItemId::gate());
+    // Without a test command, no fix could close the gate's item.
+    if only_the_gate && policy.test_command.is_none() && policy.mode.loops() {
+        return Some(Stop::GateFailed);
+    }
+
+    let limit = head_status.round_limit();
+    let is_at_limit =
+        head_status.counted_rounds().len() >= limit as usize || facts.rounds_run + 1 >= limit;
+    if is_at_limit && only_the_gate {
+        return Some(Stop::GateFailed);
+    }
+    if is_at_limit {
+        return Some(Stop::RoundLimit(limit));
+    }
+
+    // Bots find a little more in each review, so their cap ends the run instead.
+    if is_diverging(head_status) && !policy.has_only_bots() {
+        return Some(Stop::NotConverging);
+    }
+    None
 }
 
 fn is_diverging(head_status: &HeadStatus<'_>) -> bool {
@@ -362,14 +385,11 @@ fn seats_awaiting_host(facts: &Facts) -> Vec<SeatName> {
 /// The stop for seats that gave no answer. It is a quota stop only if every one of them is out of
 /// quota, since only then does waiting help.
 fn unavailable(seats: Vec<SeatName>, facts: &Facts) -> Stop {
-    if !seats_awaiting_host(facts).is_empty() {
-        return Stop::Host(seats_awaiting_host(facts));
+    let awaiting_host = seats_awaiting_host(facts);
+    if !awaiting_host.is_empty() {
+        return Stop::Host(awaiting_host);
     }
-    if let Some(turn) = facts
-        .failed
-        .iter()
-        .find(|turn| turn.fault.cause == Cause::Budget)
-    {
+    if let Some(turn) = facts.failure(Cause::Budget) {
         return Stop::Budget(turn.fault.message.clone());
     }
     let quota_of = |seat: &SeatName| {

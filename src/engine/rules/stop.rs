@@ -1,7 +1,7 @@
 //! The ways in which the engine ends a run.
 //!
 //! No match on a [`Stop`] that sorts stops into groups has a `_` arm. To add a stop, add a variant
-//! and return it from [`next`](super::next::next): the compiler then names each table that needs a row.
+//! and return it from a rule in `next.rs`: the compiler then names each table that needs a row.
 
 use jiff::Timestamp;
 

@@ -76,15 +76,11 @@ impl<'a> HeadStatus<'a> {
 
     /// What people call the subject.
     pub fn subject_name(&self) -> String {
-        format!(
-            "{}{}",
-            if self.policy.subject_kind == SubjectKind::Plan {
-                "plan "
-            } else {
-                ""
-            },
-            self.subject.head.short()
-        )
+        let hash = self.subject.head.short();
+        match self.policy.subject_kind {
+            SubjectKind::Plan => format!("plan {hash}"),
+            SubjectKind::Code => hash.to_owned(),
+        }
     }
 
     /// The number of the subject's round, begun or not; 0 while it is unwritten.
@@ -180,10 +176,10 @@ impl<'a> HeadStatus<'a> {
 
     /// The items that this round raised and that do not block.
     pub fn new_follow_ups(&self) -> Vec<&'a Item> {
-        let is_one = |item: &&Item| {
+        let is_new_follow_up = |item: &&Item| {
             item.raised_in() == self.position && matches!(self.status(item), Status::FollowUp(_))
         };
-        self.state.items.iter().filter(is_one).collect()
+        self.state.items.iter().filter(is_new_follow_up).collect()
     }
 
     /// The open items that the coder is given. A conflict is given alone. The item of a CI check
@@ -267,7 +263,7 @@ impl<'a> HeadStatus<'a> {
                 && review
                     .requirement_answers
                     .iter()
-                    .all(|account| account.id != **id)
+                    .all(|answer| answer.id != **id)
         };
         self.subject
             .requirements
@@ -307,28 +303,30 @@ impl<'a> HeadStatus<'a> {
         let overruled: Vec<&SeatName> = self
             .overrulings()
             .into_iter()
-            .flat_map(|it| it.reviewers)
+            .flat_map(|overruling| overruling.reviewers)
             .collect();
         let objects = |reviewer: &SeatName| {
             open.iter().any(|item| {
-                item.objectors(self.position)
-                    .any(|objector| objector == reviewer)
-            }) || open.iter().any(|item| {
-                !item.is_pressed(self.position) && self.awaited(item).contains(&reviewer)
+                let has_objected = item
+                    .objectors(self.position)
+                    .any(|objector| objector == reviewer);
+                let keeps_open_by_silence =
+                    !item.is_pressed(self.position) && self.awaited(item).contains(&reviewer);
+                has_objected || keeps_open_by_silence
             })
         };
         self.completed_reviewers()
             .into_iter()
-            .filter(|it| !objects(it) && !overruled.contains(it))
+            .filter(|reviewer| !objects(reviewer) && !overruled.contains(reviewer))
             .collect()
     }
 
     pub fn overrulings(&self) -> Vec<Overruling<'a>> {
         let overruling = |item: &'a Item| {
-            let (_, decision) = item
-                .decision
-                .as_ref()
-                .filter(|_| self.status(item) == Status::Dismissed)?;
+            let (_, decision) = item.decision.as_ref()?;
+            if self.status(item) != Status::Dismissed {
+                return None;
+            }
             let mut reviewers: Vec<&SeatName> = item
                 .blocking_objectors(self.position, self.policy.block_on)
                 .collect();

@@ -123,7 +123,7 @@ impl Item {
             .map(|report| &report.finding);
         let mut titles: Vec<&str> = std::iter::once(self.finding())
             .chain(further)
-            .map(|it| it.title.as_str())
+            .map(|finding| finding.title.as_str())
             .collect();
         let mut seen = HashSet::new();
         titles.retain(|title| seen.insert(*title));
@@ -143,16 +143,11 @@ impl Item {
     }
 
     pub fn is_dismissed(&self) -> bool {
-        matches!(
-            &self.decision,
-            Some((
-                _,
-                Decision {
-                    choice: Choice::Dismiss(_),
-                    ..
-                }
-            ))
-        )
+        matches!(self.choice(), Some(Choice::Dismiss(_)))
+    }
+
+    fn choice(&self) -> Option<&Choice> {
+        self.decision.as_ref().map(|(_, decision)| &decision.choice)
     }
 
     pub fn raised_in(&self) -> usize {
@@ -245,16 +240,7 @@ impl Item {
     }
 
     fn upheld_by_decision(&self) -> bool {
-        matches!(
-            &self.decision,
-            Some((
-                _,
-                Decision {
-                    choice: Choice::Uphold(_),
-                    ..
-                }
-            ))
-        )
+        matches!(self.choice(), Some(Choice::Uphold(_)))
     }
 
     /// The status once every round before position `end` is taken into account.
@@ -271,12 +257,11 @@ impl Item {
             };
         }
         let follow_up_reason = self.follow_up_reason(end, closing_rules.block_on);
-        if follow_up_reason.is_none()
-            && self.reproduced()
+        let repro_still_fails = self.reproduced()
             && last_check.is_some_and(|(round, result)| {
                 !result.passed() && (closing_rules.verifies || round + 1 == end)
-            })
-        {
+            });
+        if follow_up_reason.is_none() && repro_still_fails {
             return Status::Open;
         }
         match (
@@ -330,18 +315,22 @@ impl Item {
             .map(|ruled| ruled.ruling.disposition)
             .max()?;
         let closed = strictest != Disposition::Upheld && !raised_again && !carried_on;
-        (closed
-            && self
-                .awaited(last, (closing_rules.reviewers_of)(last))
-                .is_empty())
-        .then_some(strictest)
+        let awaited = self.awaited(last, (closing_rules.reviewers_of)(last));
+        if closed && awaited.is_empty() {
+            Some(strictest)
+        } else {
+            None
+        }
     }
 
+    /// The reports that a reviewer made in a known round.
     fn reviewers_reports(&self) -> impl Iterator<Item = &Report> {
-        self.reports
-            .iter()
-            .skip(usize::from(self.recovered))
-            .filter(|_| self.kind == ItemKind::Finding)
+        let reports = match self.kind {
+            ItemKind::Finding if self.recovered => &self.reports[1..],
+            ItemKind::Finding => &self.reports[..],
+            ItemKind::Guard | ItemKind::Gate => &[],
+        };
+        reports.iter()
     }
 
     fn rulings_in_force(&self) -> impl Iterator<Item = &Ruled> {

@@ -21,9 +21,8 @@ impl HeadStatus<'_> {
             }
         };
         let end = self.position + usize::from(self.round.is_some());
-        (0..end)
-            .rfind(|&position| starts_afresh(position))
-            .unwrap_or(0)..end
+        let start = (0..end).rfind(|&position| starts_afresh(position));
+        start.unwrap_or(0)..end
     }
 
     /// Rounds that count toward the limit: this one, and those that a fix answered.

@@ -67,7 +67,7 @@ pub fn of(head_status: &HeadStatus<'_>) -> Vec<Score> {
                         .raised
                         .findings
                         .iter()
-                        .any(|it| it.id == first.finding.id)
+                        .any(|finding| finding.id == first.finding.id)
                 })
         };
         let mut score = Score {

@@ -117,7 +117,9 @@ impl State {
 
     pub fn spent(&self) -> Usage {
         let mut total = Usage::default();
-        self.calls.iter().for_each(|(_, call)| total += call.usage);
+        for (_, call) in &self.calls {
+            total += call.usage;
+        }
         total
     }
 
@@ -231,8 +233,9 @@ impl State {
             Entry::FailedTurn(_) if record.round == 0 => self.rounds.len().saturating_sub(1),
             _ => self.enter_round(record),
         };
-        self.calls
-            .extend(record.entry.call().map(|call| (round, call.clone())));
+        if let Some(call) = record.entry.call() {
+            self.calls.push((round, call.clone()));
+        }
         match &record.entry {
             Entry::Review(review) => self.add_review(round, review, record),
             Entry::Fix(fix) => {
@@ -243,11 +246,12 @@ impl State {
                     .iter()
                     .flat_map(|reversal| &reversal.earlier_items)
                 {
-                    self.item_mut(id)
-                        .into_iter()
-                        .for_each(|item| item.carried_into.push(round));
+                    if let Some(item) = self.item_mut(id) {
+                        item.carried_into.push(round);
+                    }
                 }
-                self.clarifications.retain(|it| it.answer.is_some());
+                self.clarifications
+                    .retain(|clarification| clarification.answer.is_some());
                 self.rounds[round].fix = Some(fix.clone());
             }
             Entry::Triage(response) => self.rounds[round].triage = Some(response.clone()),
@@ -270,9 +274,9 @@ impl State {
             Entry::FailedTurn(turn) => {
                 let round = &mut self.rounds[round];
                 round.failures.push(turn.clone());
-                round
-                    .stalls
-                    .extend((turn.fault.cause == Cause::NoProgress).then(|| turn.clone()));
+                if turn.fault.cause == Cause::NoProgress {
+                    round.stalls.push(turn.clone());
+                }
             }
             Entry::Decision(decision) => self.add_decision(round, decision),
         }
@@ -326,10 +330,9 @@ impl State {
         }
         if round.carried.is_none() && matches!(record.entry, Entry::Review(_) | Entry::Fix(_)) {
             round.carried = Some(record.carried.clone());
-            record
-                .carried
-                .iter()
-                .for_each(|carried| self.carry(position, carried));
+            for carried in &record.carried {
+                self.carry(position, carried);
+            }
         }
         position
     }
@@ -366,8 +369,9 @@ impl State {
 
     fn add_item(&mut self, item: Item) {
         self.claim(item.id.clone(), self.items.len());
-        self.sources
-            .extend(item.source.clone().map(|source| (source, self.items.len())));
+        if let Some(source) = &item.source {
+            self.sources.insert(source.clone(), self.items.len());
+        }
         self.items.push(item);
     }
 
@@ -454,11 +458,9 @@ impl State {
         );
         if record.recorded_policy.is_none() {
             for (declared, placed) in review.raised.findings.iter().zip(&raised.findings) {
-                self.foreign_ids.extend(
-                    self.index
-                        .get(&placed.id)
-                        .map(|position| (declared.id.clone(), *position)),
-                );
+                if let Some(position) = self.index.get(&placed.id) {
+                    self.foreign_ids.insert(declared.id.clone(), *position);
+                }
             }
         }
         self.rounds[round].reviews.push(Review {
@@ -490,7 +492,10 @@ impl State {
             )),
             Check::Repro(_) => None,
         };
-        if let Some((raiser, title)) = raiser.filter(|_| result.failed() && result.for_coder) {
+        if let Some((raiser, title)) = raiser
+            && result.failed()
+            && result.for_coder
+        {
             let finding = Finding {
                 id: id.clone(),
                 severity: Severity::High,
@@ -529,7 +534,9 @@ impl State {
             }
             Choice::SkipDamage(keys) => {
                 self.damage.retain(|damage| !keys.contains(&damage.key));
-                self.rounds.iter_mut().for_each(|round| round.void = true);
+                for round in &mut self.rounds {
+                    round.void = true;
+                }
             }
             Choice::Answer => {
                 if let Some(last) = self.clarifications.last_mut() {

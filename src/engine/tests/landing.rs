@@ -33,13 +33,11 @@ fn rules() -> CiRules {
 #[test]
 fn only_a_finished_board_is_green() {
     let judge = |jobs: &[CiJob], change: fn(&mut CiStatus, &mut CiRules)| {
-        let (mut ci_status, mut rules) = (
-            CiStatus {
-                jobs: jobs.to_vec(),
-                ..CiStatus::default()
-            },
-            rules(),
-        );
+        let mut ci_status = CiStatus {
+            jobs: jobs.to_vec(),
+            ..CiStatus::default()
+        };
+        let mut rules = rules();
         change(&mut ci_status, &mut rules);
         ci_status.judge(&rules, &[])
     };
@@ -82,7 +80,8 @@ fn only_a_finished_board_is_green() {
     );
     let not_run = |name: &str| CiVerdict::NotRun(vec![name.into()]);
     let started = |ci_status: &mut CiStatus, _: &mut CiRules| {
-        (ci_status.seen_for, ci_status.usual) = (MINUTE, vec!["b".into()])
+        ci_status.seen_for = MINUTE;
+        ci_status.usual = vec!["b".into()];
     };
     assert_eq!(judge(&[], started), not_run("b"));
     assert_eq!(
@@ -160,7 +159,8 @@ fn record(table: &mut Table, check: &Check, passed: bool) {
 
 #[test]
 fn the_item_of_a_check_outlasts_a_skip_and_goes_when_the_check_is_ignored() {
-    let (mut table, check) = (reviewed(rules()), Check::Ci("test".into()));
+    let mut table = reviewed(rules());
+    let check = Check::Ci("test".into());
     record(&mut table, &check, false);
     assert_eq!(
         due(&table, &[("test", Progress::Failed)]),
@@ -209,7 +209,8 @@ fn a_stall_stops_only_a_run_that_needs_the_check() {
     ));
 }
 
-/// One invocation. Each commit's checks and conflicts are drawn at random, and the board may be an older head's.
+/// Plays one invocation. Each commit's checks and conflicts are drawn at random, and the CI status
+/// may be an older head's.
 fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha> {
     let (mut facts, mut boards) = (Facts::default(), HashMap::<Sha, CiStatus>::new());
     let progress = [
@@ -222,10 +223,11 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha>
         Progress::Aborted,
     ];
     for _ in 0..1_000 {
-        let (head, stale) = (
-            table.subject.head.clone(),
-            facts.ci_status.take().filter(|_| dice(10) == 0),
-        );
+        let head = table.subject.head.clone();
+        let mut stale = facts.ci_status.take();
+        if stale.is_some() && dice(10) != 0 {
+            stale = None;
+        }
         if facts.subject != table.subject {
             let conflicts = Some(Vec::from_iter((dice(8) == 0).then(String::new)));
             facts = Facts {
@@ -281,7 +283,7 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha>
                 facts
                     .ci_status
                     .iter()
-                    .flat_map(|it| &it.jobs)
+                    .flat_map(|ci_status| &ci_status.jobs)
                     .any(|job| job.name == *name && job.progress == Progress::Passed),
             ),
             Action::Task(Task::Review(by)) => {
@@ -324,7 +326,8 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha>
 fn no_order_of_events_merges_an_unreviewed_commit() {
     let mut merges = 0;
     for seed in 0..1_500 {
-        let (mut table, mut random) = (Table::new(&["a", "b"]), fastrand::Rng::with_seed(seed));
+        let mut table = Table::new(&["a", "b"]);
+        let mut random = fastrand::Rng::with_seed(seed);
         table.policy = Policy {
             ci: Some(rules()),
             test_command: random.bool().then(|| "test".into()),
@@ -335,7 +338,7 @@ fn no_order_of_events_merges_an_unreviewed_commit() {
         {
             assert_eq!(merged, table.subject.head, "seed {seed}");
             table.records.retain(
-                |it| !matches!(&it.entry, Entry::Check(result) if result.check != Check::Gate),
+                |record| !matches!(&record.entry, Entry::Check(result) if result.check != Check::Gate),
             );
             assert_earned(&table);
             merges += 1;

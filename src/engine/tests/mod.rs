@@ -117,7 +117,7 @@ impl Table {
             findings,
             rulings
                 .iter()
-                .map(|(number, it)| (ItemId::numbered(*number), *it))
+                .map(|(number, disposition)| (ItemId::numbered(*number), *disposition))
                 .collect(),
             true,
         )
@@ -162,7 +162,8 @@ impl Table {
     }
 
     fn gate(&mut self, passes: bool) -> &mut Self {
-        let (command, exit_code) = ("test".into(), Some(i32::from(!passes)));
+        let command = "test".into();
+        let exit_code = Some(i32::from(!passes));
         self.add(Entry::Check(CheckResult {
             check: Check::Gate,
             command,
@@ -399,7 +400,8 @@ fn only_a_passing_gate_closes_its_item() {
 
 #[test]
 fn two_racing_machines_lose_no_finding() {
-    let (mut here, mut there) = (Table::new(&["a"]), Table::new(&["a"]));
+    let mut here = Table::new(&["a"]);
+    let mut there = Table::new(&["a"]);
     here.review("a", &["first"], &[])
         .fix()
         .review("a", &[], &[(1, Resolved)]);
@@ -421,13 +423,11 @@ fn two_racing_machines_lose_no_finding() {
 #[test]
 fn a_late_review_of_an_old_head_keeps_its_findings_and_cancels_nothing() {
     for (findings, approved) in [(&[][..], true), (&["bug"], false)] {
-        let (mut slow, mut fast) = (
-            Table::new(&["a"]),
-            Table {
-                machine: "fast",
-                ..Table::new(&["a"])
-            },
-        );
+        let mut slow = Table::new(&["a"]);
+        let mut fast = Table {
+            machine: "fast",
+            ..Table::new(&["a"])
+        };
         slow.review("a", findings, &[]);
         fast.push().review("a", &[], &[]);
         fast.state = State::fold_for(
@@ -447,13 +447,11 @@ fn a_late_review_of_an_old_head_keeps_its_findings_and_cancels_nothing() {
 
 #[test]
 fn an_id_means_what_its_writer_meant() {
-    let (mut here, mut there) = (
-        Table::new(&["a", "b"]),
-        Table {
-            machine: "there",
-            ..Table::new(&["a", "b"])
-        },
-    );
+    let mut here = Table::new(&["a", "b"]);
+    let mut there = Table {
+        machine: "there",
+        ..Table::new(&["a", "b"])
+    };
     here.review("a", &["typo"], &[])
         .decide(Choice::Dismiss(ItemId::numbered(1)));
     there
@@ -542,8 +540,9 @@ fn skipping_damage_voids_the_reviews_and_keeps_the_carried_items() {
 /// Plays one invocation, in which every choice of every agent comes from the dice. Returns its
 /// stop and the number of rounds that it reviewed.
 fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> (Stop, usize) {
-    let (mut facts, mut round, mut reviewed) =
-        (Facts::default(), 0, std::collections::BTreeSet::new());
+    let mut facts = Facts::default();
+    let mut round = 0;
+    let mut reviewed = std::collections::BTreeSet::new();
     for _ in 0..1_000 {
         if (round, &facts.subject) != (table.head_status().round_number(), &table.subject) {
             round = table.head_status().round_number();
@@ -651,8 +650,8 @@ fn assert_earned(table: &Table) {
     let reviews = |records: Vec<&Record>| {
         records
             .into_iter()
-            .filter_map(|it| {
-                if let Entry::Review(review) = &it.entry {
+            .filter_map(|record| {
+                if let Entry::Review(review) = &record.entry {
                     Some(review.clone())
                 } else {
                     None
@@ -668,13 +667,18 @@ fn assert_earned(table: &Table) {
             "{reviewer} is missing"
         );
     }
-    let last_gate = table.records.iter().filter(on_head).rev().find_map(|it| {
-        if let Entry::Check(result) = &it.entry {
-            Some(result.passed())
-        } else {
-            None
-        }
-    });
+    let last_gate = table
+        .records
+        .iter()
+        .filter(on_head)
+        .rev()
+        .find_map(|record| {
+            if let Entry::Check(result) = &record.entry {
+                Some(result.passed())
+            } else {
+                None
+            }
+        });
     assert_eq!(last_gate, table.policy.test_command.as_ref().map(|_| true));
     for (position, record) in table.records.iter().enumerate() {
         let (raised, raiser, upheld) = match &record.entry {
@@ -684,8 +688,8 @@ fn assert_earned(table: &Table) {
                 review
                     .rulings
                     .iter()
-                    .filter(|it| it.disposition == Upheld)
-                    .map(|it| &it.item)
+                    .filter(|ruling| ruling.disposition == Upheld)
+                    .map(|ruling| &ruling.item)
                     .collect(),
             ),
             Entry::Guard(raised) => (raised, None, Vec::new()),
@@ -694,18 +698,18 @@ fn assert_earned(table: &Table) {
         let blockers = raised
             .findings
             .iter()
-            .filter(|it| it.severity > Severity::Low)
-            .map(|it| raised.same_as.get(&it.id).unwrap_or(&it.id));
+            .filter(|finding| finding.severity > Severity::Low)
+            .map(|finding| raised.same_as.get(&finding.id).unwrap_or(&finding.id));
         for id in blockers.chain(upheld) {
             let lets_go = |review: &Review| {
-                raiser.is_none_or(|it| *it == review.call.seat)
+                raiser.is_none_or(|raiser| *raiser == review.call.seat)
                     && review
                         .rulings
                         .iter()
-                        .any(|it| it.item == *id && it.disposition != Upheld)
+                        .any(|ruling| ruling.item == *id && ruling.disposition != Upheld)
             };
             let dismissed = table.records.iter().any(
-                |it| matches!(&it.entry, Entry::Decision(decision) if decision.choice == Choice::Dismiss(id.clone())),
+                |record| matches!(&record.entry, Entry::Decision(decision) if decision.choice == Choice::Dismiss(id.clone())),
             );
             assert!(
                 dismissed

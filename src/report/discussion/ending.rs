@@ -48,7 +48,8 @@ pub(super) fn explain(
 }
 
 fn explain_wait(state: &DiscussionState<'_>, seats: &[SeatName]) -> Explanation {
-    let (mut message, mut next_command) = (format!("Waiting for {}.", list(seats)), state.command);
+    let mut message = format!("Waiting for {}.", list(seats));
+    let mut next_command = state.command;
     if let Some(HostsTurn { dir, command }) = &state.request {
         let prompt = dir.join("prompt.md");
         message += &format!(" Answer {} in host-review.md beside it.", prompt.display());

@@ -6,7 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{DiscussionEnding, DiscussionState, SplitIssue, ending};
-use crate::engine::discussion::{DebateRound, DiscussionVerdict, Overview, Position, ResultMode};
+use crate::engine::discussion::{
+    DebateRound, DiscussionVerdict, Overview, Position, ResultMode, Statement,
+};
 use crate::engine::{Cause, SeatName};
 use crate::error::FailureKind;
 use crate::report::StopReason;
@@ -82,7 +84,8 @@ impl DiscussionOutcome {
         let (pending, failed): (Vec<_>, Vec<_>) = attempts
             .faults(rules)
             .partition(|(_, fault)| fault.cause == Cause::Pending);
-        let (verdict, explanation) = (round.verdict(), ending::explain(state, round, ending));
+        let verdict = round.verdict();
+        let explanation = ending::explain(state, round, ending);
         let absent = round.absent().iter().map(|absence| &absence.seat);
         Self {
             target: state.target.into(),
@@ -141,10 +144,10 @@ impl DiscussionOutcome {
 fn positions(round: &DebateRound) -> Vec<PositionView> {
     let statements = round.statements.iter().cloned();
     statements
-        .map(|it| PositionView {
-            reviewer: it.call.seat,
-            model: it.call.model,
-            position: it.position,
+        .map(|Statement { call, position }| PositionView {
+            reviewer: call.seat,
+            model: call.model,
+            position,
         })
         .collect()
 }
@@ -154,7 +157,7 @@ fn usage(state: &DiscussionState<'_>) -> UsageReport {
         round
             .statements
             .iter()
-            .map(|it| &it.call)
+            .map(|statement| &statement.call)
             .chain(round.summary.iter().flat_map(|summary| &summary.calls))
     });
     UsageReport::new(recorded.chain(state.calls))

@@ -28,10 +28,8 @@ pub struct Status {
 impl Status {
     /// `None` if nothing was said about this subject.
     pub fn of(remarks: &[Remark], subject: &Sha) -> Option<Self> {
-        let (result_mode, transcript) = (
-            recorded_mode(remarks, subject)?,
-            Transcript::fold(remarks, subject),
-        );
+        let result_mode = recorded_mode(remarks, subject)?;
+        let transcript = Transcript::fold(remarks, subject);
         let verdict = transcript.latest.verdict();
         Some(Self {
             progress: progress(remarks, subject)?,

@@ -78,10 +78,11 @@ fn wrapped(text: &str, first: &str, rest: &str) -> String {
 
 fn facts(outcome: &DiscussionOutcome) -> String {
     let totals = &outcome.usage.totals;
-    let failures = outcome.failures.iter().map(|it| {
+    let failures = outcome.failures.iter().map(|failure| {
+        let message = clip(&failure.message, 300);
         (
             "Failed",
-            format!("{}, {}: {}", it.agent, it.cause, clip(&it.message, 300)),
+            format!("{}, {}: {message}", failure.agent, failure.cause),
         )
     });
     let usage = (totals.call_count > 0).then(|| {

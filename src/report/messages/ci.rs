@@ -120,7 +120,8 @@ pub(super) fn failed(
     head_status: &HeadStatus<'_>,
     commands: &Commands,
 ) -> Advice {
-    let (head, names) = (head_status.subject_name(), names_of(jobs));
+    let head = head_status.subject_name();
+    let names = names_of(jobs);
     if jobs.iter().all(|job| head_status.has_dismissed(job)) {
         let message = format!(
             "CI fails on {head}:{}\n--dismiss keeps a failure from the coder, and only --ignore-check gets past it.",

@@ -88,7 +88,7 @@ pub fn tally(bot_threads: &[BotThread]) -> String {
         counts(bot_threads)
             .iter()
             .filter(|(_, number)| **number > 0)
-            .map(|(state, it)| format!("{it} {state}")),
+            .map(|(state, number)| format!("{number} {state}")),
     );
     format!(
         "{}{}{states}",
@@ -124,32 +124,30 @@ impl Listing {
     }
 
     fn headline(&self) -> String {
-        match self.bots.is_empty() {
-            true => format!(
+        if self.bots.is_empty() {
+            return format!(
                 "No known bot has written on {}; --author names another.",
                 self.target
-            ),
-            false => format!(
-                "{} has {} (from {}).",
-                self.target,
-                self.tally,
-                list(&self.bots)
-            ),
+            );
         }
+        format!(
+            "{} has {} (from {}).",
+            self.target,
+            self.tally,
+            list(&self.bots)
+        )
     }
 
     pub fn text(&self) -> String {
-        let entry = |it: &ThreadView| {
-            let severity = it
+        let entry = |thread: &ThreadView| {
+            let severity = thread
                 .level
                 .map_or_else(|| paint(DIM, "unknown "), style::severity);
-            let (place, about) = (
-                paint(BOLD, it.place()),
-                paint(DIM, format!("{} · {}", it.tags(), it.url)),
-            );
+            let place = paint(BOLD, thread.place());
+            let about = paint(DIM, format!("{} · {}", thread.tags(), thread.url));
             format!(
                 "  {severity} {place}  {}\n           {about}\n",
-                printable(&it.title)
+                printable(&thread.title)
             )
         };
         let entries: String = self.threads.iter().map(entry).collect();
@@ -161,15 +159,15 @@ impl Listing {
     }
 
     pub fn markdown(&self) -> String {
-        let entry = |(place, it): (usize, &ThreadView)| {
-            let body = inert_block(&clip(&it.body, 8_000), "");
+        let entry = |(place, thread): (usize, &ThreadView)| {
+            let body = inert_block(&clip(&thread.body, 8_000), "");
             format!(
                 "\n## {}. {} [{}]\n\n{} · {}\n\n{body}\n",
                 place + 1,
-                inert_line(&it.place()),
-                it.severity,
-                it.tags(),
-                it.url
+                inert_line(&thread.place()),
+                thread.severity,
+                thread.tags(),
+                thread.url
             )
         };
         format!(

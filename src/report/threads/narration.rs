@@ -55,13 +55,15 @@ pub fn by_severity(items: &[&Item]) -> String {
 /// The receipt for the fix that opened the subject's round.
 pub fn cycle_receipt(head_status: &HeadStatus<'_>) -> Option<String> {
     let fix = head_status.round?.fix.as_ref()?;
-    let (commit, answers) = (&fix.commits.as_ref()?.to, &fix.response.answers);
-    let items: Vec<&Item> = match answers.is_empty() {
-        true => head_status.items_to_rule_on(),
-        false => answers
+    let commit = &fix.commits.as_ref()?.to;
+    let answers = &fix.response.answers;
+    let items: Vec<&Item> = if answers.is_empty() {
+        head_status.items_to_rule_on()
+    } else {
+        answers
             .iter()
             .filter_map(|answer| head_status.state.item(&answer.item))
-            .collect(),
+            .collect()
     };
     let fixed = answers
         .iter()
@@ -142,10 +144,9 @@ fn findings(items: &[&Item], round: usize) -> String {
     };
     let carried = items.iter().filter(|item| is_carried(item)).count();
     let mut lines: String = items.iter().take(MOST_LISTED).map(line).collect();
-    lines.extend(
-        (items.len() > MOST_LISTED)
-            .then(|| format!("\n    and {} more", items.len() - MOST_LISTED)),
-    );
+    if items.len() > MOST_LISTED {
+        lines += &format!("\n    and {} more", items.len() - MOST_LISTED);
+    }
     format!(
         "  Findings ({}): {} new, {carried} carried over{lines}",
         items.len(),

@@ -13,15 +13,15 @@ pub fn summary(outcome: &Outcome) -> String {
     };
     let states = ThreadState::ALL
         .map(|state| format!("{} {state}", view.thread_counts.get(&state).unwrap_or(&0)));
-    let (fixed, dismissed) = (
-        count(outcome.resolved_items.len(), "finding"),
-        outcome.dismissed_items.len(),
-    );
+    let fixed = count(outcome.resolved_items.len(), "finding");
+    let dismissed = outcome.dismissed_items.len();
     let header = vec![
         format!(
             "{} Summary{}",
             paint(LOOP, "[loop]"),
-            view.outcome.map(|it| format!(": {it}")).unwrap_or_default()
+            view.outcome
+                .map(|loop_outcome| format!(": {loop_outcome}"))
+                .unwrap_or_default()
         ),
         format!(
             "  {fixed} fixed, {dismissed} dismissed; {} of {} requests spent",
@@ -62,28 +62,24 @@ pub fn summary(outcome: &Outcome) -> String {
 }
 
 fn bucket(heading: &str, leftovers: &[Leftover]) -> Vec<String> {
-    let lines = |it: &Leftover| {
-        let place = it
+    let lines = |leftover: &Leftover| {
+        let place = leftover
             .location
             .as_ref()
             .map(|place| format!("{}  ", paint(BOLD, one_line(place))))
             .unwrap_or_default();
-        let title = printable(&one_line(&it.title));
+        let title = printable(&one_line(&leftover.title));
         let mut lines = vec![format!(
             "  {} {place}{title}  {}",
-            style::severity(it.severity),
-            paint(DIM, &it.item_id)
+            style::severity(leftover.severity),
+            paint(DIM, &leftover.item_id)
         )];
-        lines.extend(
-            it.url
-                .iter()
-                .map(|url| format!("           {}", paint(DIM, url))),
-        );
-        lines.extend(
-            it.reason
-                .iter()
-                .flat_map(|reason| wrapped(PLAIN, &clip(reason, 4_000))),
-        );
+        if let Some(url) = &leftover.url {
+            lines.push(format!("           {}", paint(DIM, url)));
+        }
+        if let Some(reason) = &leftover.reason {
+            lines.extend(wrapped(PLAIN, &clip(reason, 4_000)));
+        }
         lines
     };
     section(heading, leftovers.iter().flat_map(lines).collect())

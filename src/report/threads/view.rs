@@ -100,7 +100,7 @@ impl ThreadsView {
         bot_status: &BotStatus,
         rules: &BotRules,
         ending: Option<&Ending>,
-        more: Gathered<'_>,
+        gathered: Gathered<'_>,
     ) -> Self {
         let stop = if let Some(Ending::Stop(stop)) = ending {
             Some(stop)
@@ -117,14 +117,14 @@ impl ThreadsView {
         let bucket = |wanted| {
             items
                 .iter()
-                .filter(|(_, it)| *it == wanted)
+                .filter(|(_, bucket)| *bucket == wanted)
                 .map(|(item, _)| leftover(item, wanted, bot_status))
                 .collect()
         };
         let (resolved, open): (Vec<_>, Vec<_>) = bot_status
             .bot_threads
             .iter()
-            .partition(|it| it.state == ThreadState::Resolved);
+            .partition(|bot_thread| bot_thread.state == ThreadState::Resolved);
         let mut view = Self {
             outcome: stop.and_then(|stop| LoopOutcome::of(stop, head_status)),
             cycles_used: bot_status.counted_heads.len(),
@@ -133,18 +133,18 @@ impl ThreadsView {
             thread_counts: counts(&bot_status.bot_threads),
             threads_resolved: resolved
                 .iter()
-                .filter(|bot_thread| more.resolved.contains(&bot_thread.thread.id))
+                .filter(|bot_thread| gathered.resolved.contains(&bot_thread.thread.id))
                 .count(),
             needs_human: bucket(Bucket::Human),
             remaining: bucket(Bucket::Remaining),
             fixed_unresolved: bucket(Bucket::Fixed),
-            semantic_risks: more.risks,
-            judge: more.judge,
+            semantic_risks: gathered.risks,
+            judge: gathered.judge,
             next_options: Vec::new(),
             is_all: head_status.policy.has_only_bots(),
         };
         view.next_options = stop
-            .map(|stop| view.options(stop, &more.commands))
+            .map(|stop| view.options(stop, &gathered.commands))
             .unwrap_or_default();
         view
     }
@@ -189,7 +189,7 @@ impl ThreadsView {
                 .needs_human
                 .iter()
                 .chain(&self.remaining)
-                .any(|it| it.url.is_some())
+                .any(|leftover| leftover.url.is_some())
         {
             options.push("Defer a finding by saying why in its thread, and run again.".into());
         }

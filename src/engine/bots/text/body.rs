@@ -90,10 +90,9 @@ impl Body {
                 }
                 Block::Text(line) if !reader.section().is_skipped => reader.read_line(line),
                 Block::Code(line) if !reader.section().is_skipped => {
-                    reader
-                        .draft
-                        .iter_mut()
-                        .for_each(|draft| draft.lines.push(line.clone()));
+                    if let Some(draft) = &mut reader.draft {
+                        draft.lines.push(line);
+                    }
                 }
                 Block::Text(_) | Block::Code(_) => {}
             }
@@ -120,12 +119,12 @@ impl Reader<'_> {
         let list_title = pattern!(
             r"(?i)(comments?|findings?|issues?|bugs?|problems?|suggestions?|missed)\b.*\([1-9][0-9]*\)$"
         );
-        let file_title = pattern!(r"^(\S+) \([0-9]+\)$")
-            .captures(&words)
-            .filter(|_| section.lists_findings);
+        let file_title = pattern!(r"^(\S+) \([0-9]+\)$").captures(&words);
         if section.is_skipped {
             self.sections.push(section);
-        } else if let Some(file) = file_title {
+        } else if let Some(file) = file_title
+            && section.lists_findings
+        {
             self.finish_draft();
             self.sections.push(Section {
                 file: Some(file[1].to_owned()),
@@ -212,7 +211,7 @@ impl Reader<'_> {
         let is_of_this_finding = self
             .draft
             .as_ref()
-            .is_some_and(|it| it.is_header() && it.remark.file.is_none());
+            .is_some_and(|draft| draft.is_header() && draft.remark.file.is_none());
         if !is_of_this_finding {
             self.begin(Remark::default(), true);
         }
@@ -247,7 +246,9 @@ impl Reader<'_> {
                     },
                     true,
                 );
-                title.into_iter().for_each(|title| self.keep(title.text));
+                if let Some(title) = title {
+                    self.keep(title.text);
+                }
             }
         }
         self.keep(line);
@@ -316,11 +317,8 @@ impl Draft {
 }
 
 fn severity_of_list(title: &str) -> Option<Severity> {
-    match &*pattern!(r"(?i)nitpick|minor|major|critical")
-        .find(title)?
-        .as_str()
-        .to_lowercase()
-    {
+    let word = pattern!(r"(?i)nitpick|minor|major|critical").find(title)?;
+    match word.as_str().to_lowercase().as_str() {
         "nitpick" => Some(Severity::Low),
         "minor" => Some(Severity::Medium),
         "major" => Some(Severity::High),
@@ -341,15 +339,17 @@ fn place<'a>(line: &'a str, section: &Section) -> Option<(Option<String>, Option
     if section.lists_findings {
         patterns.push(lines_of_file);
         // Where the list names the file, a path on a line of its own is part of a finding.
-        patterns.extend(section.file.is_none().then_some(in_list));
+        if section.file.is_none() {
+            patterns.push(in_list);
+        }
     }
     let found = patterns
         .into_iter()
         .find_map(|pattern| pattern.captures(line))?;
-    let part = |name: &str| found.name(name).map(|it| it.as_str());
+    let part = |name: &str| found.name(name).map(|group| group.as_str());
     Some((
         part("file").map(Into::into),
-        part("line").and_then(|it| it.parse().ok()),
+        part("line").and_then(|number| number.parse().ok()),
         part("rest").unwrap_or_default(),
     ))
 }

@@ -87,7 +87,9 @@ fn push_lines(blocks: &mut Vec<Block>, body: &str, range: Range<usize>, code: &[
             Some(found) => match (found.get(1), found.get(3)) {
                 (Some(marks), _) => Block::Heading(marks.len(), found[2].to_owned()),
                 (_, level) => Block::Heading(
-                    level.and_then(|it| it.as_str().parse().ok()).unwrap_or(1),
+                    level
+                        .and_then(|digit| digit.as_str().parse().ok())
+                        .unwrap_or(1),
                     found[4].into(),
                 ),
             },

@@ -48,11 +48,11 @@ pub fn title_and_detail(body: &str) -> (String, String) {
         .next()
         .map_or_else(|| "A comment with no text".into(), bare);
     let title = clip(&first, 160);
-    let rest = (title != first)
-        .then_some(first.as_str())
-        .into_iter()
-        .chain(lines)
-        .collect::<Vec<_>>()
-        .join("\n");
+    let mut rest = Vec::new();
+    if title != first {
+        rest.push(first.as_str());
+    }
+    rest.extend(lines);
+    let rest = rest.join("\n");
     (title, clip(rest.trim(), DETAIL_BYTES))
 }

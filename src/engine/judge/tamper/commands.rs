@@ -17,14 +17,14 @@ pub(super) fn edited_command(file: &FileDiff) -> Option<Line<'_>> {
         r#"(?i-u:"(pre|post)?test(:[\w:-]+)?"\s*:|\b(addopts|testpaths|norecursedirs|collect_ignore|pytest_collection_modifyitems|testPathIgnorePatterns|skipTests|testFailureIgnore|ignoreFailures)"#,
         r"|\b(auto|doc)?tests?(\.enabled)?\s*=\s*false|^(test|check)s?\s*:|^\s+[-@]?(cargo (test|nextest)|go test|(python3? -m )?(pytest|unittest)( |$)|(npm|pnpm|yarn) (run )?test|mvn |\./gradlew ))",
     ));
-    let wholly = runs_tests.is_match(file.old_path());
+    let only_runs_tests = runs_tests.is_match(file.old_path());
     // Such a script is often the tests themselves, so adding to it is what a fix should do.
     let is_script = pattern!(r"(^|/)(run[-_]?)?(tests?|check|ci)\.sh$").is_match(file.old_path());
     let weakens = |line: &Line<'_>| {
         line.kind == LineKind::Removed
             || pattern!(r"exit 0|\|\| *(true|:)|set \+e").is_match(line.text)
     };
-    if !wholly && !is_script && !may_run_tests.is_match(file.old_path()) {
+    if !only_runs_tests && !is_script && !may_run_tests.is_match(file.old_path()) {
         return None;
     }
     let is_comment =
@@ -40,15 +40,18 @@ pub(super) fn edited_command(file: &FileDiff) -> Option<Line<'_>> {
             .iter()
             .any(|other| other.kind != line.kind && bare(other) == bare(line))
     };
-    let mut hits = edits.iter().filter(|line| {
-        (wholly
-            || if is_script {
-                weakens(line)
-            } else {
-                about_tests.is_match(line.text)
-            })
-            && is_real(line)
-    });
+    let is_relevant = |line: &Line<'_>| {
+        if only_runs_tests {
+            true
+        } else if is_script {
+            weakens(line)
+        } else {
+            about_tests.is_match(line.text)
+        }
+    };
+    let mut hits = edits
+        .iter()
+        .filter(|line| is_relevant(line) && is_real(line));
     hits.clone()
         .find(|line| line.kind == LineKind::Added)
         .or_else(|| hits.next())

@@ -1,6 +1,6 @@
 //! The test-tamper guard: notices changes that make tests pass by weakening them.
 //!
-//! It reads lines, not syntax trees. A hit accuses nobody: it is an item for a reviewer to accept.
+//! The guard reads lines, not syntax trees. A hit is only an item for a reviewer to accept.
 
 mod commands;
 #[cfg(test)]
@@ -120,8 +120,10 @@ fn table_words(file: &FileDiff) -> HashSet<&str> {
     let has_table = file
         .lines_of(LineKind::Added)
         .any(|line| table.is_match(line.text));
+    if !has_table {
+        return HashSet::new();
+    }
     file.lines_of(LineKind::Added)
-        .filter(|_| has_table)
         .flat_map(|line| words(line.text))
         .collect()
 }
@@ -193,10 +195,9 @@ impl<'a> Additions<'a> {
     fn of(files: &[&'a FileDiff]) -> Self {
         let tally = |kind| {
             let mut tally = HashMap::new();
-            files
-                .iter()
-                .flat_map(|file| file.lines_of(kind))
-                .for_each(|line| *tally.entry(squeezed(line.text)).or_default() += 1);
+            for line in files.iter().flat_map(|file| file.lines_of(kind)) {
+                *tally.entry(squeezed(line.text)).or_default() += 1;
+            }
             tally
         };
         // pytest collects by file name.
@@ -254,11 +255,15 @@ impl<'a> Additions<'a> {
     }
 
     fn take_test(&mut self, matches: impl Fn(&str, &Test<'_>) -> bool) -> bool {
-        self.tests
+        let Some(position) = self
+            .tests
             .iter()
             .position(|(path, test)| matches(path, test))
-            .map(|position| self.tests.swap_remove(position))
-            .is_some()
+        else {
+            return false;
+        };
+        self.tests.swap_remove(position);
+        true
     }
 
     fn lost_assertions(&self, file: &'a FileDiff) -> Vec<Line<'a>> {
@@ -337,28 +342,32 @@ fn tests(file: &FileDiff, kind: LineKind) -> Vec<Test<'_>> {
         r#"^\s*(?:(?:async )?def (test[A-Za-z0-9_]*)|class (Test[A-Za-z0-9_]*)|mod (tests?) *[;{]|func (?:\(.*\) )?((?:Test|Fuzz)[A-Za-z0-9_]*)\(|[xf]?(?:it|test)(?:\.[a-zA-Z]+)*\(\s*['"`]([^'"`]+))"#
     );
     let mut tests: Vec<Test<'_>> = Vec::new();
-    let (mut pending_attribute, mut in_body) = (None, false);
+    let mut pending_attribute = None;
+    let mut in_body = false;
     for line in file
         .lines()
         .filter(|line| line.kind == kind || line.kind == LineKind::Context)
     {
         if attribute.is_match(line.text) {
-            (pending_attribute, in_body) = (Some(line.kind), false);
+            pending_attribute = Some(line.kind);
+            in_body = false;
         }
-        let declared = if pending_attribute.is_some() {
+        let declaration = if pending_attribute.is_some() {
             function
         } else {
             self_evident
-        }
-        .captures(line.text);
+        };
+        let declared = declaration.captures(line.text);
         match declared.and_then(|groups| groups.iter().skip(1).flatten().next()) {
             Some(name) => {
                 in_body = pending_attribute.take() == Some(kind) || line.kind == kind;
-                tests.extend(in_body.then(|| Test {
-                    name: name.as_str(),
-                    line: Line { kind, ..line },
-                    body: HashSet::new(),
-                }));
+                if in_body {
+                    tests.push(Test {
+                        name: name.as_str(),
+                        line: Line { kind, ..line },
+                        body: HashSet::new(),
+                    });
+                }
             }
             None if in_body && line.kind == kind && line.text.contains(char::is_alphanumeric) => {
                 if let Some(test) = tests.last_mut() {

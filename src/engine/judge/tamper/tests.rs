@@ -69,10 +69,8 @@ fn each_language_reports_deletions_skips_and_lost_assertions() {
 fn moved_and_renamed_tests_are_no_hits() {
     for (path, test, skip) in SAMPLES {
         let test = format!("{skip}\n{test}");
-        let (elsewhere, renamed) = (
-            format!("tests/{path}"),
-            test.replace("dds", "ddsTwoNumbers"),
-        );
+        let elsewhere = format!("tests/{path}");
+        let renamed = test.replace("dds", "ddsTwoNumbers");
         assert_eq!(
             titles(&[
                 (path, Deleted, &signed('-', &test)),

@@ -95,7 +95,8 @@ pub(in crate::engine) fn results_due(head_status: &HeadStatus<'_>, facts: &Facts
         Mode::Fix => head_status.missing_reviewers().is_empty(),
         Mode::Review | Mode::Triage | Mode::Exchange => false,
     };
-    let due = ci_status.counted(rules).filter_map(|job| {
+    let mut due = Vec::new();
+    for job in ci_status.counted(rules) {
         let check = Check::Ci(job.name.clone());
         let is_recorded = head_status
             .round
@@ -110,9 +111,11 @@ pub(in crate::engine) fn results_due(head_status: &HeadStatus<'_>, facts: &Facts
             }
             _ => false,
         };
-        is_due.then_some(Action::Task(Task::Check(check)))
-    });
-    due.collect()
+        if is_due {
+            due.push(Action::Task(Task::Check(check)));
+        }
+    }
+    due
 }
 
 /// Whether somebody has started the item's failed check again, so that its last result no longer
@@ -140,29 +143,25 @@ pub(in crate::engine) fn land(
     }
     let open = head_status.open_items();
     let awaited: Vec<&str> = open.iter().filter_map(|item| item.ci_check()).collect();
+    let awaited_names = || awaited.iter().map(|name| (*name).to_owned()).collect();
     let unfinished = |names: Vec<String>| Action::Stop(Stop::CiPending(names));
     let Some((ci_status, rules)) = ci_status(head_status, facts) else {
-        return match approval.filter(|_| {
-            head_status
-                .policy
-                .ci
-                .as_ref()
-                .is_none_or(|rules| !rules.waits)
-        }) {
-            Some(approval) => Action::Stop(Stop::Approved(approval)),
-            None => unfinished(awaited.iter().map(|name| (*name).to_owned()).collect()),
+        let waits_for_ci = head_status
+            .policy
+            .ci
+            .as_ref()
+            .is_some_and(|rules| rules.waits);
+        return match approval {
+            Some(approval) if !waits_for_ci => Action::Stop(Stop::Approved(approval)),
+            _ => unfinished(awaited_names()),
         };
     };
     let verdict = ci_status.judge(rules, &awaited);
     let is_waiting = matches!(verdict, CiVerdict::Pending(_) | CiVerdict::Stalled(_));
-    if is_waiting
-        && rules.managed_by.is_some()
-        && !facts.untrusted
-        && !facts
-            .tried
-            .contains(&Action::Landing(LandingAction::DispatchCi))
-    {
-        return Action::Landing(LandingAction::DispatchCi);
+    let dispatch = Action::Landing(LandingAction::DispatchCi);
+    let may_dispatch = rules.managed_by.is_some() && !facts.untrusted;
+    if is_waiting && may_dispatch && !facts.tried.contains(&dispatch) {
+        return dispatch;
     }
     match (verdict, approval) {
         (CiVerdict::Pending(_), _) if rules.waits && !ci_status.time_left(rules).is_zero() => {
@@ -198,6 +197,6 @@ pub(in crate::engine) fn land(
             Action::Stop(Stop::CiNotRun(names))
         }
         (_, Some(approval)) => Action::Stop(Stop::Approved(approval)),
-        (_, None) => unfinished(awaited.iter().map(|name| (*name).to_owned()).collect()),
+        (_, None) => unfinished(awaited_names()),
     }
 }
