@@ -177,7 +177,29 @@ impl ThreadsView {
                 format!("Ask again later, at no cost to the cap: {again}"),
                 "Go on without that bot, by naming the others.".into(),
             ],
-            _ => Vec::new(),
+            Stop::Unavailable(_)
+            | Stop::Approved(_)
+            | Stop::Unconfirmed(_)
+            | Stop::Done
+            | Stop::Clarification
+            | Stop::Host(_)
+            | Stop::ReviewOnly
+            | Stop::RoundLimit(_)
+            | Stop::NotConverging
+            | Stop::GateFailed
+            | Stop::Dispute(_)
+            | Stop::Reversal(_)
+            | Stop::Budget(_)
+            | Stop::NeedsTrust
+            | Stop::Merged
+            | Stop::ChangesRequested(_)
+            | Stop::Unmerged(_)
+            | Stop::CiPending(_)
+            | Stop::CiNotRun(_)
+            | Stop::CiStalled(_)
+            | Stop::CiFailed { .. }
+            | Stop::Bots(Halt::ForPeople(_))
+            | Stop::Damaged => Vec::new(),
         };
         if !self.needs_human.is_empty() {
             options.push(format!(
