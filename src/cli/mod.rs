@@ -41,7 +41,13 @@ struct Cli {
     json: bool,
 
     /// Print no progress
-    #[arg(short, long, global = true, help_heading = "Output")]
+    #[arg(
+        short,
+        long,
+        global = true,
+        overrides_with = "quiet",
+        help_heading = "Output"
+    )]
     quiet: bool,
 
     /// Trace each command and request on stderr; twice for more

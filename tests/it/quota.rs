@@ -125,6 +125,71 @@ fn a_pause_outlasts_other_commands_and_missing_secrets_until_it_is_forgotten() {
     assert_eq!(world.turns(), "rev1 rev1", "the refusal was no call");
 }
 
+fn is_paused(world: &World) -> bool {
+    !world.state_files("pause.json").is_empty()
+}
+
+#[test]
+fn resume_adds_its_flags_however_the_run_spelt_its_own() {
+    for flags in [
+        "-qv",
+        "--quiet --json",
+        "--codex-arg --detach --codex-arg --now --codex-arg --json",
+    ] {
+        let world = World::new();
+        world.agent("rev", |_| banner(FAR));
+        world.run(&format!("review {flags}")).exits(3);
+        world.run("resume --all --quiet --now").exits(3);
+        world.agent("rev", Call::approve);
+        let resumed = world.json("resume --all --quiet --now", 0);
+        assert_eq!(resumed["runs"][0]["result"]["stop_reason"], "approved");
+        assert!(!is_paused(&world), "{flags}");
+    }
+}
+
+#[test]
+fn a_run_that_cannot_start_stays_paused() {
+    let world = World::new();
+    world.agent("rev", |_| banner(FAR)).run("review").exits(3);
+    world.agent("rev", Call::approve);
+    let file = world.state_files("pause.json").remove(0);
+    let mut stored: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+    for (place, value, code) in [
+        ("/args", json!(["review", "--a-flag-of-old"]), 2),
+        ("/args", json!(["review", "--reviewers", "nosuch"]), 2),
+        ("/args", json!([]), 2),
+        ("/dir", json!("/no/such/folder"), 1),
+        ("/settings/agents/rev/command", json!(["no-such-agent"]), 1),
+    ] {
+        let mut broken = stored.clone();
+        *broken["data"].pointer_mut(place).unwrap() = value;
+        std::fs::write(&file, broken.to_string()).unwrap();
+        world.run("resume --all --now").exits(code);
+        assert!(is_paused(&world), "{broken}");
+    }
+    // The release stored the words as they were typed.
+    stored["data"]["args"] = json!(["review", "-qv", "--max-iterations=2"]);
+    std::fs::write(&file, stored.to_string()).unwrap();
+    world.run("resume --all --quiet --now").exits(0);
+    assert!(!is_paused(&world));
+}
+
+#[test]
+fn a_run_that_fails_or_is_closed_has_ended_and_is_paused_no_longer() {
+    let mut world = World::new();
+    let github = world.github();
+    world.agent("rev", |_| banner(FAR)).run("review").exits(3);
+    world.agent("rev", |_| banner("It broke."));
+    world.run("resume --now").exits(6);
+    assert!(!is_paused(&world));
+
+    world.agent("rev", |_| banner(FAR)).run("pr 7").exits(3);
+    github.origin.git("update-ref refs/pull/7/head feature");
+    github.hub().pull = json!({"closed": true});
+    world.run("resume --now").exits(1).says("closed");
+    assert!(!is_paused(&world));
+}
+
 #[test]
 fn a_step_pauses_too() {
     let mut world = World::new();

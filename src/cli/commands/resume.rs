@@ -2,19 +2,19 @@
 
 use std::process::Stdio;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::cli::Global;
+use crate::cli::invocation::command_line::CommandLine;
 use crate::cli::terminal::output;
 use crate::error::failure;
 use crate::git::Repository;
 use crate::store::Dirs;
 use crate::text::{list, printable};
-use crate::workflow::unattended::pause::{Ended, Hold, Paused, Pauses};
+use crate::workflow::unattended::pause::{Hold, Paused};
 use crate::workflow::unattended::timer;
 
-const MISUSE: u8 = 2;
 const TOO_EARLY: u8 = 3;
 const UNAVAILABLE: u8 = 6;
 
@@ -128,6 +128,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         && !codes
             .iter()
             .any(|code| [TOO_EARLY, UNAVAILABLE].contains(code))
+        && args.runs.paused().await?.is_empty()
     {
         remove_timer(run).await?;
     }
@@ -166,16 +167,6 @@ fn afterwards(paused: &Paused, code: u8) -> (u8, Option<String>) {
     }
 }
 
-/// For a run that did not get as far as settling its pause.
-fn settle_for(paused: &Paused, ended: Ended) -> Result<()> {
-    Pauses {
-        resumed: Paused::at(paused.journal.clone()),
-        own: None,
-    }
-    .settle(ended)
-    .map(drop)
-}
-
 async fn go_on(paused: &Paused, now: bool, global: Global) -> Result<(u8, Value)> {
     let Paused { journal, pause } = paused;
     let (mut command, mut mark) = (
@@ -183,25 +174,15 @@ async fn go_on(paused: &Paused, now: bool, global: Global) -> Result<(u8, Value)
         std::ffi::OsString::from("--resumes="),
     );
     mark.push(journal.dir());
-    let (name, rest) = pause
-        .args
-        .split_first()
-        .context("the pause has no command")?;
-    let extra = [
-        ("--now", now),
-        ("--json", global.json),
-        (
-            "--quiet",
-            global.quiet && !rest.iter().any(|word| word == "-q"),
-        ),
-    ];
-    let extra = extra
+    let stored = CommandLine::from_words(&pause.args);
+    let (name, rest) = pause.args.split_at(pause.args.len().min(1));
+    let extra = [("now", now), ("json", global.json), ("quiet", global.quiet)]
         .into_iter()
-        .filter(|(flag, is_wanted)| *is_wanted && !rest.iter().any(|word| word == flag))
-        .map(|(flag, _)| flag);
+        .filter(|(flag, is_wanted)| *is_wanted && stored.value_of(flag).is_none())
+        .map(|(flag, _)| format!("--{flag}"));
     command
         .arg(mark)
-        .arg(name)
+        .args(name)
         .args(extra)
         .args(rest)
         .current_dir(&pause.dir)
@@ -238,13 +219,8 @@ async fn go_on(paused: &Paused, now: bool, global: Global) -> Result<(u8, Value)
                 pause.target,
                 pause.dir.display()
             );
-            settle_for(paused, Ended::Failed)?;
             (1, Value::Null)
         }
     };
-    // After an upgrade, its command line may no longer parse.
-    if code == MISUSE {
-        settle_for(paused, Ended::Settled)?;
-    }
     Ok((code, result))
 }

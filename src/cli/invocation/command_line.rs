@@ -72,6 +72,12 @@ impl CommandLine {
         ])
     }
 
+    /// From a command's name and its arguments.
+    pub fn from_words(words: &[String]) -> Self {
+        let mut words = words.iter().cloned();
+        Self::parse(words.next().unwrap_or_default(), words)
+    }
+
     fn parse(name: String, words: impl Iterator<Item = String>) -> Self {
         let (command, mut words, mut parts) = (definition(&name), words.peekable(), Vec::new());
         while let Some(word) = words.next() {

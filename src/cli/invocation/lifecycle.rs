@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::Value;
 
+use super::command_line::CommandLine;
 use super::detach;
 use crate::cli::commands::schedule;
 use crate::cli::terminal::{actions, output};
@@ -31,6 +32,8 @@ struct Invocation {
     /// Of its first stage.
     run: Option<(Paused, Lock, Rc<Settings>)>,
     has_begun: bool,
+    /// The target is closed, so its run is over.
+    is_closed: bool,
     /// `watch` comes back to its targets itself, as long as they have their label.
     is_watched: bool,
     result: Value,
@@ -64,13 +67,19 @@ pub fn resumed_settings() -> Option<Layer> {
 /// `command` goes on from wherever this one stops.
 pub async fn attach(session: &Session, command: &str) -> Result<()> {
     if INVOCATION.with_borrow(|it| it.run.is_none()) {
-        let run = crate::workflow::unattended::pause::pausable(session, command)
+        let words = shell_words::split(command)?;
+        let line = CommandLine::from_words(&words[1..]).without(&["detach", "interactive"]);
+        let args = line.words().cloned().collect();
+        let run = crate::workflow::unattended::pause::pausable(session, args)
             .await?
             .map(|(mut paused, lock)| {
                 paused.pause.job = detach::job();
                 (paused, lock, Rc::new(session.settings().clone()))
             });
-        INVOCATION.with_borrow_mut(|it| it.run = run);
+        INVOCATION.with_borrow_mut(|it| {
+            it.run = run;
+            it.is_closed = session.target().require_reviewable().is_err();
+        });
     }
     Ok(())
 }
@@ -99,6 +108,7 @@ pub async fn wind_up(code: u8) {
         resumed,
         run,
         has_begun,
+        is_closed,
         is_watched,
         result,
         ended,
@@ -119,7 +129,19 @@ pub async fn wind_up(code: u8) {
             .is_some_and(|own| finds_anothers_pause(own, ended));
     if !is_watched && !is_bystander {
         let schedules = settings.is_some_and(|settings| settings.on_quota == OnQuota::Schedule);
-        tell_of(pause(Pauses { resumed, own }, ended, code, schedules).await);
+        tell_of(
+            pause(
+                Pauses {
+                    resumed,
+                    own,
+                    has_started: has_begun || is_closed,
+                },
+                ended,
+                code,
+                schedules,
+            )
+            .await,
+        );
     }
     let command = settings.and_then(|settings| settings.notify_command.as_ref());
     if let Some((command, journal)) = command.zip(journal).filter(|_| ended != Ended::Interrupted) {

@@ -91,7 +91,6 @@ pub fn failure(failure: &Failure, global: Global) -> u8 {
             object["resume_at"] = json!(until);
             Ended::OutOfQuota(Some(until))
         }
-        FailureKind::Usage => Ended::Settled,
         _ => Ended::of(reason, None),
     };
     crate::cli::invocation::lifecycle::conclude(&object, ended);

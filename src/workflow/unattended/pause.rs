@@ -68,14 +68,13 @@ impl Ended {
         }
     }
 
-    /// Whether the run stays paused, and why. A run that can no longer start, as on a closed pull request, is
-    /// over: it must not fail for ever.
-    fn hold(self, has_opened: bool, lacks_secrets: bool) -> Option<Hold> {
+    /// Why the run is held, if this ending gives a reason.
+    fn hold(self, has_started: bool, lacks_secrets: bool) -> Option<Hold> {
         match self {
             Self::OutOfQuota(_) => Some(Hold::Quota),
             Self::Interrupted => Some(Hold::Interruption),
             Self::Failed | Self::Unavailable if lacks_secrets => Some(Hold::Secrets),
-            Self::Unavailable if !has_opened => Some(Hold::Outage),
+            Self::Unavailable if !has_started => Some(Hold::Outage),
             Self::Settled | Self::Failed | Self::Unavailable => None,
         }
     }
@@ -99,22 +98,31 @@ pub struct Pauses {
     pub resumed: Option<Paused>,
     /// Its own, once it has opened its target.
     pub own: Option<Paused>,
+    /// Whether a task began, or the target turned out to be closed. Any failure before that is a failure to start.
+    pub has_started: bool,
 }
 
 impl Pauses {
-    /// The one place that decides whether a run stays paused. Returns the pause that is left.
+    /// The one place that decides whether a run stays paused. Returns the pause that it has written.
     pub fn settle(self, ended: Ended) -> Result<Option<Paused>> {
         let lacks_secrets = self
             .resumed
             .as_ref()
             .is_some_and(|it| !it.pause.missing_secrets().is_empty());
-        let hold = ended.hold(self.own.is_some(), lacks_secrets);
+        let hold = ended.hold(self.has_started, lacks_secrets);
+        let failed_to_start =
+            !self.has_started && matches!(ended, Ended::Failed | Ended::Unavailable);
+        if failed_to_start && hold.is_none() {
+            return Ok(None);
+        }
         let paused = match (self.own, self.resumed) {
+            // A command that could not start has no run of its own to pause.
+            (Some(_), resumed) if failed_to_start => resumed,
             // Only the first pause knows which secrets the run had.
             (Some(_), Some(first)) if hold == Some(Hold::Secrets) => Some(first),
             (Some(own), _) => Some(own),
             // Another process may have taken the run meanwhile.
-            (None, resumed) => resumed.and_then(|it| Paused::idle(it.journal)),
+            (None, resumed) => resumed.and_then(|paused| Paused::idle(paused.journal)),
         };
         let Some(mut paused) = paused else {
             return Ok(None);
@@ -182,7 +190,7 @@ pub struct Paused {
 }
 
 /// `None` if an earlier command on this target is still at a later stage. The lock says that this one lives.
-pub async fn pausable(session: &Session, command: &str) -> Result<Option<(Paused, Lock)>> {
+pub async fn pausable(session: &Session, args: Vec<String>) -> Result<Option<(Paused, Lock)>> {
     let (common, secrets) = (session.common(), secrets());
     let Some(lock) = Lock::try_take(&lock_file(&common.journal))? else {
         return Ok(None);
@@ -212,11 +220,7 @@ pub async fn pausable(session: &Session, command: &str) -> Result<Option<(Paused
     };
     let pause = Pause {
         target: common.name.clone(),
-        args: shell_words::split(command)?
-            .into_iter()
-            .skip(1)
-            .filter(|word| !["--detach", "--interactive"].contains(&word.as_str()))
-            .collect(),
+        args,
         dir: std::env::current_dir()?,
         checkout,
         variables: variables.collect(),
@@ -330,7 +334,7 @@ mod tests {
 
     #[test]
     fn a_run_stays_paused_only_if_trying_again_can_help() {
-        for (ended, has_opened, lacks_secrets, hold) in [
+        for (ended, has_started, lacks_secrets, hold) in [
             (Ended::OutOfQuota(None), true, true, Some(Hold::Quota)),
             (Ended::Interrupted, true, false, Some(Hold::Interruption)),
             (Ended::Failed, false, true, Some(Hold::Secrets)),
@@ -340,7 +344,7 @@ mod tests {
             (Ended::Failed, false, false, None),
             (Ended::Settled, true, true, None),
         ] {
-            assert_eq!(ended.hold(has_opened, lacks_secrets), hold, "{ended:?}");
+            assert_eq!(ended.hold(has_started, lacks_secrets), hold, "{ended:?}");
         }
     }
 }
