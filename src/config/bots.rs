@@ -5,50 +5,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use regex::RegexBuilder;
-use serde::{Deserialize, Serialize};
 
-use super::{SeatSpec, Settings};
+use super::{BotSettings, JudgeMode, SeatSpec, Settings};
 use crate::engine::bots::{Bot, Filter, Trigger};
 use crate::engine::{SeatName, Severity};
 use crate::error::usage;
 use crate::text::{closest, list, one_line};
 
 const APP: &str = "[bot]";
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct BotSettings {
-    pub logins: Vec<String>,
-    pub vendor: Option<String>,
-    pub trigger: Option<String>,
-    pub request_reviewer: Option<String>,
-    pub severity: Option<String>,
-    pub levels: BTreeMap<String, Severity>,
-    pub clean: Option<String>,
-    pub quota: Option<String>,
-    pub busy: Option<String>,
-    pub failed: Option<String>,
-    pub summary: Option<String>,
-    pub objection: Option<String>,
-    pub ignore: Option<String>,
-    pub skip_sections: Option<String>,
-    pub remark_sections: Option<String>,
-    pub thumbs_up: Option<bool>,
-}
-
-/// When the judge is asked.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-#[value(rename_all = "snake_case")]
-pub enum JudgeMode {
-    Off,
-    /// Before each fix
-    OnCycle,
-    /// About what is left at the end
-    OnComplete,
-    /// The same as on_complete, meant for one run
-    Once,
-}
 
 impl BotSettings {
     fn over(self, base: Self) -> Self {

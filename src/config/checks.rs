@@ -4,32 +4,15 @@ use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
-use super::{Seconds, Settings};
+use super::{CheckSpec, Settings};
 use crate::error::usage;
 use crate::text::pattern;
 
 /// What `test_command` is called among the checks.
 pub const TEST_COMMAND: &str = "test_command";
-/// And what `setup_command` is called among their results.
+/// What `setup_command` is called among their results.
 pub const SETUP_COMMAND: &str = "setup_command";
-
-/// `[[checks]]`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct CheckSpec {
-    pub name: String,
-    pub command: String,
-    pub folder: Option<PathBuf>,
-    pub timeout: Option<Seconds>,
-    #[serde(default = "yes")]
-    pub required: bool,
-}
-
-fn yes() -> bool {
-    true
-}
 
 impl CheckSpec {
     pub fn new(name: impl Into<String>, command: impl Into<String>) -> Self {
@@ -42,7 +25,7 @@ impl CheckSpec {
         }
     }
 
-    /// Also tidies its folder.
+    /// Also normalises the path of the check's folder.
     pub fn validate(&mut self) -> Result<()> {
         if self.name.trim().is_empty() || self.command.trim().is_empty() {
             let message = format!(
@@ -64,7 +47,7 @@ impl CheckSpec {
         Ok(())
     }
 
-    /// As one would type it, so that it can stand beside others.
+    /// The check as a shell command that can be chained with others.
     pub fn as_shell(&self) -> String {
         let command = self.command.trim();
         let grouped = match command {
@@ -90,7 +73,7 @@ impl CheckSpec {
 }
 
 impl Settings {
-    /// In the order in which they run. Their folders count from `test_workdir`.
+    /// The checks in the order in which they run. Their folders are relative to `test_workdir`.
     pub fn gate_checks(&self) -> Vec<CheckSpec> {
         let plain = self
             .test_command

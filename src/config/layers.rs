@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::{SeatSpec, Settings};
+use super::{SeatSpec, Settings, SettingsPatch};
 use crate::error::usage;
 
 /// Below this, the instructions alone would fill a prompt.
@@ -16,6 +16,12 @@ const SMALLEST_BUDGET: usize = 8_000;
 pub struct Layer {
     source: String,
     values: BTreeMap<Vec<String>, Value>,
+}
+
+impl SettingsPatch {
+    pub fn layer(&self) -> Layer {
+        Layer::from_flags(json!(self))
+    }
 }
 
 impl Layer {
@@ -77,6 +83,16 @@ impl Layer {
         )
     }
 
+    /// One layer, with the values of `other` wherever both set a key.
+    pub fn overridden_by(mut self, other: Self) -> Self {
+        self.values.extend(other.values);
+        self
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
     pub fn from_file(source: &str, bytes: &[u8]) -> Result<Self> {
         Ok(Self::new(source, super::file::read(source, bytes)?))
     }
@@ -84,7 +100,8 @@ impl Layer {
     fn new(source: &str, tree: Value) -> Self {
         fn flatten(path: Vec<String>, value: Value, into: &mut BTreeMap<Vec<String>, Value>) {
             let Value::Object(table) = value else {
-                return drop(into.insert(path, value));
+                into.insert(path, value);
+                return;
             };
             for (key, value) in table {
                 let key = if path == ["agents"] {
@@ -119,9 +136,9 @@ pub struct Layers(pub Vec<Layer>);
 impl Layers {
     /// Each key that is set, with its winning value and that value's source.
     pub fn winners(&self) -> BTreeMap<&[String], (&Value, &str)> {
-        // These three are ways to say one thing, so the strongest source's way stands alone.
+        // These three keys all choose an agent's model, so only the strongest source's choice counts.
         let chooses_model = |key: &[String]| matches!(key, [_, _, last] if ["model", "model_pool", "model_chain"].contains(&last.as_str()));
-        // So are these two.
+        // Both of these keys define the gate, so the same holds for them.
         let sets_gate = |key: &[String]| key == ["test_command"] || key == ["checks"];
         let mut winners: BTreeMap<&[String], _> = BTreeMap::new();
         for layer in &self.0 {

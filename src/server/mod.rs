@@ -1,7 +1,8 @@
 //! The HTTP API and the page, on loopback.
 //!
-//! It uses hyper without a framework, since the workflows live on one thread and the frameworks want `Send`.
+//! The server uses hyper without a framework, since the workflows live on one thread and the frameworks want `Send`.
 
+mod app;
 mod assets;
 mod events;
 mod guard;
@@ -19,6 +20,7 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
 
+use self::app::App;
 use self::guard::Guard;
 use crate::engine::Event;
 use crate::error::{Failure, FailureKind, failure, unavailable};
@@ -28,15 +30,8 @@ use crate::workflow::board::RunIndex;
 use crate::workflow::flow::Flows;
 
 pub const DEFAULT_PORT: u16 = 8898;
-/// Held by the one server of a state folder, and signed with its port.
+/// The one server of a state folder holds this lock, and writes its port into the file.
 const LOCK_FILE: &str = "serve.lock";
-
-struct App {
-    dirs: Dirs,
-    guard: Guard,
-    board: Rc<RunIndex>,
-    flows: Flows,
-}
 
 pub struct Server {
     listener: TcpListener,
@@ -46,7 +41,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// Stored flows go on from here. `hosts` are the names that it answers to beside those of loopback.
+    /// Also restarts the stored flows. `hosts` are the names that the server answers to beside those of loopback.
     pub async fn start(
         dirs: Dirs,
         port: u16,
@@ -72,10 +67,8 @@ impl Server {
             })?;
         let address = listener.local_addr()?;
         lock.sign(&address.port().to_string())?;
-        let (guard, board) = (
-            Guard::new(address.port(), hosts),
-            RunIndex::open(dirs.clone())?,
-        );
+        let guard = Guard::new(address.port(), hosts);
+        let board = RunIndex::open(dirs.clone())?;
         let app = Rc::new(App {
             flows: Flows::open(dirs.clone(), emit),
             dirs,
@@ -97,12 +90,10 @@ impl Server {
     pub async fn serve(self) -> Infallible {
         loop {
             match self.listener.accept().await {
-                Ok((stream, peer)) => drop(tokio::task::spawn_local(converse(
-                    self.app.clone(),
-                    stream,
-                    peer,
-                    self.address,
-                ))),
+                Ok((stream, peer)) => {
+                    let app = self.app.clone();
+                    tokio::task::spawn_local(serve_connection(app, stream, peer, self.address));
+                }
                 // Out of file descriptors, most likely, until a connection ends.
                 Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
             }
@@ -110,7 +101,7 @@ impl Server {
     }
 }
 
-async fn converse(app: Rc<App>, stream: TcpStream, peer: SocketAddr, own: SocketAddr) {
+async fn serve_connection(app: Rc<App>, stream: TcpStream, peer: SocketAddr, own: SocketAddr) {
     let caller = tokio::task::spawn_blocking(move || peer::identify(peer, own))
         .await
         .unwrap_or(peer::Caller::Stranger);
@@ -128,7 +119,7 @@ pub fn url(port: u16) -> String {
     format!("http://{}:{port}", Ipv4Addr::LOCALHOST)
 }
 
-/// Of the server that last held this state folder.
+/// The port of the server that last held this state folder.
 pub fn port_of_running(dirs: &Dirs) -> Result<u16> {
     let note = store::read(&dirs.state.join(LOCK_FILE))?.unwrap_or_default();
     String::from_utf8_lossy(&note)

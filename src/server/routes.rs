@@ -10,9 +10,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::app::App;
 use super::peer::Caller;
 use super::reply::{Rejection, Response, json};
-use super::{App, assets, events, reply};
+use super::{assets, events, reply};
 use crate::engine::FlowId;
 use crate::engine::flow::Preset;
 use crate::workflow::stats;

@@ -7,6 +7,7 @@ pub mod admin;
 pub mod board;
 pub mod bots;
 pub mod discussion;
+pub mod drive;
 pub mod env;
 pub mod flow;
 pub mod issue;

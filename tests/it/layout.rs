@@ -69,7 +69,7 @@ fn a_folder_uses_only_those_below_it() {
 fn every_setting_is_in_the_manual() {
     let (manual, source) = (
         read(&project("docs/settings.md")),
-        read(&project("src/config/mod.rs")),
+        read(&project("src/config/settings.rs")),
     );
     let fields: Vec<_> = source
         .lines()

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use crate::cli::Global;
-use crate::cli::terminal::output;
+use crate::cli::invocation::context::Invocation;
+use crate::cli::terminal::reply::Reply;
 use crate::config::Seconds;
 use crate::store::Dirs;
 use crate::text::{count, printable};
@@ -20,29 +20,22 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub async fn run(args: Args, global: Global) -> Result<u8> {
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     let cleaning = clean(&Dirs::from_environment()?, args.older_than.0, args.dry_run).await?;
-    if global.json {
-        output::json(&cleaning);
-        return Ok(0);
-    }
     let verb = if args.dry_run {
         "Would remove"
     } else {
         "Removed"
     };
-    let mut lines: Vec<String> = cleaning
-        .removed
-        .iter()
-        .filter(|_| !global.quiet)
-        .map(|path| format!("{verb} {}", path.display()))
-        .collect();
-    lines.extend(
-        cleaning
-            .kept
-            .iter()
-            .map(|kept| format!("Kept {}: {}", kept.path.display(), kept.reason)),
-    );
+    let mut lines = Vec::new();
+    if !invocation.quiet {
+        for path in &cleaning.removed {
+            lines.push(format!("{verb} {}", path.display()));
+        }
+    }
+    for kept in &cleaning.kept {
+        lines.push(format!("Kept {}: {}", kept.path.display(), kept.reason));
+    }
     lines.push(match cleaning.removed.len() {
         0 => "Nothing is old enough to remove; --older-than 0 takes all that can go.\n".into(),
         folders => format!(
@@ -51,6 +44,5 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
             cleaning.bytes as f64 / 1e6
         ),
     });
-    output::text(&printable(&lines.join("\n")));
-    Ok(0)
+    Ok(Reply::new(&cleaning, printable(&lines.join("\n"))))
 }

@@ -1,12 +1,12 @@
 //! `completions`: a script that completes commands and flags in a shell.
 
-use clap::{Arg, Command, CommandFactory};
+use clap::{Arg, Command};
 use clap_complete::Shell;
 use serde_json::json;
 
 use crate::cli::flags::agents;
-use crate::cli::terminal::output;
-use crate::cli::{Cli, Global};
+use crate::cli::invocation::context::Invocation;
+use crate::cli::terminal::reply::Reply;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,22 +14,20 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: &Args, global: Global) -> u8 {
+pub fn run(args: &Args, invocation: &Invocation) -> Reply {
     let mut script = Vec::new();
     clap_complete::generate(
         args.shell,
-        &mut offered(&Cli::command()).version(env!("CARGO_PKG_VERSION")),
+        &mut offered(&(invocation.definition)()).version(env!("CARGO_PKG_VERSION")),
         "agent-loop",
         &mut script,
     );
     // For bash, the generator spells a name with a hyphen in two ways, and then completes no command's flags.
     let script = String::from_utf8_lossy(&script).replace("agent__subcmd__loop", "agent__loop");
-    if global.json {
-        output::json(&json!({"shell": args.shell.to_string(), "script": script}));
-    } else {
-        output::text(&script);
-    }
-    0
+    Reply::new(
+        &json!({"shell": args.shell.to_string(), "script": script}),
+        script,
+    )
 }
 
 /// The generators offer hidden flags too, so they get a copy without them. The per-agent flags are hidden only
@@ -49,7 +47,7 @@ fn offered(command: &Command) -> Command {
         )
 }
 
-/// Without its ties to other flags and groups, which the copy may lack.
+/// A copy of a flag without its ties to other flags and groups, which the copied command may lack.
 fn unrelated(arg: &Arg) -> Arg {
     let mut copy = Arg::new(arg.get_id())
         .short(arg.get_short())

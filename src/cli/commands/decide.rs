@@ -1,17 +1,15 @@
 //! `agent-loop decide`.
 
 use std::num::NonZeroU32;
-use std::rc::Rc;
 
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::Global;
-use crate::cli::flags::run::joined;
 use crate::cli::flags::target::TargetFlags;
-use crate::cli::terminal::output;
+use crate::cli::invocation::context::Invocation;
+use crate::cli::terminal::reply::{Reply, joined};
+use crate::config::SettingsPatch;
 use crate::engine::ItemId;
-use crate::report::Progress;
 use crate::text::{list, printable};
 use crate::workflow::env::command::Intent;
 use crate::workflow::session::Session;
@@ -77,7 +75,7 @@ fn item(text: &str) -> Result<ItemId, std::convert::Infallible> {
         .map_or_else(|_| ItemId::new(text), ItemId::numbered))
 }
 
-pub async fn run(args: Args, global: Global) -> Result<u8> {
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     let ruling = DecideRequest {
         dismiss: args.dismiss,
         shown: None,
@@ -92,53 +90,35 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         reason: args.reason,
     };
     ruling.check()?;
-    let env = args.target.github.env(
-        json!({}),
-        None,
-        &Rc::new(Progress::new(global.quiet, None)?),
-    )?;
+    let env = args.target.env(&SettingsPatch::default(), invocation)?;
     let half = ruling.confirms();
     let name = if half.is_some() {
         TargetName::Work(WorkRef { task: None, half })
     } else {
         args.target.name()?
     };
-    let session = Session::open(
-        env,
-        &name,
-        if args.dry_run {
-            Intent::Read
-        } else {
-            Intent::Write
-        },
-    )
-    .await?;
-    let (decisions, outcome) = ruling.hand_down(session, args.dry_run).await?;
-    let covered = outcome.what_dismissals_cover(&ruling.dismiss);
-    if global.json {
-        output::json(&joined(
-            json!(outcome),
-            json!({"decisions": decisions, "dry_run": args.dry_run}),
-        ));
-    } else if args.dry_run {
-        output::text(&printable(&format!(
-            "Dry run: would have {}.\n",
-            list(decisions)
-        )));
+    let intent = if args.dry_run {
+        Intent::Read
     } else {
-        let next = outcome
-            .next_command
-            .map(|command| format!("Next: {command}\n"))
-            .unwrap_or_default();
-        let head_status = if half.is_some() {
-            String::new()
-        } else {
-            format!(" {}", outcome.message)
-        };
-        output::text(&printable(&format!(
-            "Recorded: {}.{head_status}\n{covered}{next}",
-            list(decisions)
-        )));
+        Intent::Write
+    };
+    let session = Session::open(env, &name, intent).await?;
+    let (decisions, outcome) = ruling.hand_down(session, args.dry_run).await?;
+    let result = joined(
+        json!(outcome),
+        json!({"decisions": decisions, "dry_run": args.dry_run}),
+    );
+    if args.dry_run {
+        let text = format!("Dry run: would have {}.\n", list(decisions));
+        return Ok(Reply::new(&result, printable(&text)));
     }
-    Ok(0)
+    let mut text = format!("Recorded: {}.", list(decisions));
+    if half.is_none() {
+        text += &format!(" {}", outcome.message);
+    }
+    text += &format!("\n{}", outcome.what_dismissals_cover(&ruling.dismiss));
+    if let Some(command) = &outcome.next_command {
+        text += &format!("Next: {command}\n");
+    }
+    Ok(Reply::new(&result, printable(&text)))
 }

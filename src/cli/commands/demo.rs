@@ -1,21 +1,20 @@
 //! `agent-loop demo`.
 
 use std::ffi::OsString;
-use std::process::ExitCode;
 use std::rc::Rc;
 
 use anyhow::Result;
 
-use crate::cli::Global;
-use crate::cli::invocation::foreground::ForegroundRun;
-use crate::cli::terminal::output;
-use crate::cli::terminal::output::Format;
+use crate::cli::invocation::context::Invocation;
+use crate::cli::terminal::attendant::Terminal;
+use crate::cli::terminal::reply::Reply;
+use crate::cli::terminal::results::exit_of;
 use crate::engine::Mode;
 use crate::prompt::memory::Refresh;
-use crate::report;
-use crate::report::{Commands, Progress};
+use crate::report::{self, Commands};
 use crate::server::DEFAULT_PORT;
 use crate::workflow::admin::demo;
+use crate::workflow::drive::attended::{Asking, AttendedRun};
 use crate::workflow::env::command::Intent;
 use crate::workflow::run::Run;
 use crate::workflow::run::options::RunOptions;
@@ -37,12 +36,12 @@ pub struct Args {
     port: u16,
 }
 
-pub async fn run(args: Args, global: Global) -> Result<u8> {
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     let root = tempfile::Builder::new()
         .prefix("agent-loop-demo-")
         .disable_cleanup(args.keep)
         .tempdir()?;
-    let progress = Rc::new(Progress::new(global.quiet, None)?);
+    let progress = invocation.progress()?;
     let display = progress.clone();
     let env = demo::set_up(
         &root.path().canonicalize()?,
@@ -65,39 +64,30 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
     };
     let dirs = env.dirs.clone();
     let session = Session::open(env, &target, Intent::Write).await?;
-    let mut finished = ForegroundRun::new(Run::new(session, options).await?, progress)
-        .drive()
-        .await?;
+    let mut attended = AttendedRun {
+        run: Run::new(session, options).await?,
+        attendant: Terminal::new(progress),
+        asking: Asking::default(),
+        dry_run: false,
+    };
+    let finished = attended.drive().await?;
+    drop(attended);
     if args.serve {
-        return super::serve::serve(dirs, args.port, Vec::new(), global).await;
+        return super::serve::serve(dirs, args.port, Vec::new(), invocation).await;
     }
-    finished.outcome.log_dir.take_if(|_| !args.keep);
-    finished
-        .outcome
+    let exit = exit_of(&finished);
+    let mut outcome = finished.outcome;
+    if !args.keep {
+        outcome.log_dir = None;
+    }
+    outcome
         .next_command
         .get_or_insert_with(|| "agent-loop review".into());
-    Format::Text.print(&finished.outcome, global, report::summary);
-    Ok(finished.code)
+    Ok(Reply::new(&outcome, report::summary(&outcome)).with_exit(exit))
 }
 
-/// This process as one of the demo's seats.
-pub fn seat(args: &[OsString]) -> ExitCode {
-    match demo::reply(
-        args.first()
-            .and_then(|name| name.to_str())
-            .unwrap_or_default(),
-    ) {
-        Ok(reply) => output::json(&reply),
-        Err(error) => {
-            return output::failure(
-                &crate::workflow::explain(&error),
-                Global {
-                    json: false,
-                    quiet: false,
-                },
-            )
-            .into();
-        }
-    }
-    ExitCode::SUCCESS
+/// Runs this process as one of the demo's seats.
+pub fn seat(args: &[OsString]) -> Result<Reply> {
+    let name = args.first().and_then(|name| name.to_str());
+    Ok(Reply::json(&demo::reply(name.unwrap_or_default())?))
 }

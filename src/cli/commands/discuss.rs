@@ -5,41 +5,49 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use crate::cli::Global;
+use crate::cli::flags::defaults::with_default;
 use crate::cli::flags::run::RunFlags;
 use crate::cli::flags::target::GithubFlags;
 use crate::cli::invocation::command_line::CommandLine;
-use crate::cli::invocation::foreground::{print_dry_run, set_up, watch};
-use crate::cli::terminal::output;
-use crate::config::{SeatSpec, Seconds};
+use crate::cli::invocation::context::Invocation;
+use crate::cli::invocation::foreground::Foreground;
+use crate::cli::terminal::reply::Reply;
+use crate::cli::terminal::results::{self, Format, Output};
+use crate::config::{OnQuota, SeatSpec, Seconds, SettingsPatch};
 use crate::engine::discussion::{OnFailure, ResearchMode, ResultMode};
 use crate::error::{FailureKind, usage};
 use crate::github::Reference;
-use crate::report::StopReason;
 use crate::report::discussion::{DiscussionEnding, summary};
 use crate::workflow::discussion::{Discussion, Options};
-use crate::workflow::env::command::Intent;
+use crate::workflow::drive::attendant::Attendant;
 use crate::workflow::session::Session;
 use crate::workflow::targets::{IssueRef, TargetName};
+use crate::workflow::unattended::exit::Exit;
 use crate::workflow::unattended::pause::Ended;
 
-/// The shared flags that are about reviewing or changing code, each with the setting that it makes.
-const CODE_FLAGS: [(&str, &str); 15] = [
-    ("max-calls", "max_calls"),
-    ("max-cost", "max_cost"),
-    ("max-time", "max_time"),
-    ("max-tokens", "max_tokens"),
-    ("arbiter", "arbiter"),
-    ("block-on", "block_on"),
-    ("coder", "coder"),
-    ("dangerous-agent-permissions", "dangerous_agent_permissions"),
-    ("exclude", "exclude"),
-    ("max-rounds", "max_rounds"),
-    ("no-pre-review-tests", "pre_review_tests"),
-    ("test-command", "test_command"),
-    ("test-timeout", "test_timeout"),
-    ("test-workdir", "test_workdir"),
-    ("verify-findings", "verify_findings"),
+type IsGiven = fn(&SettingsPatch) -> bool;
+
+/// The shared flags that are about reviewing or changing code.
+const CODE_FLAGS: [(&str, IsGiven); 15] = [
+    ("max-calls", |patch| patch.max_calls.is_some()),
+    ("max-cost", |patch| patch.max_cost.is_some()),
+    ("max-time", |patch| patch.max_time.is_some()),
+    ("max-tokens", |patch| patch.max_tokens.is_some()),
+    ("arbiter", |patch| patch.arbiter.is_some()),
+    ("block-on", |patch| patch.block_on.is_some()),
+    ("coder", |patch| patch.coder.is_some()),
+    ("dangerous-agent-permissions", |patch| {
+        patch.dangerous_agent_permissions.is_some()
+    }),
+    ("exclude", |patch| !patch.exclude.is_empty()),
+    ("max-rounds", |patch| patch.max_rounds.is_some()),
+    ("no-pre-review-tests", |patch| {
+        patch.pre_review_tests.is_some()
+    }),
+    ("test-command", |patch| patch.test_command.is_some()),
+    ("test-timeout", |patch| patch.test_timeout.is_some()),
+    ("test-workdir", |patch| patch.test_workdir.is_some()),
+    ("verify-findings", |patch| patch.verify_findings.is_some()),
 ];
 
 #[derive(clap::Args)]
@@ -80,11 +88,14 @@ pub struct Args {
     #[arg(long)]
     materialize_split_issues: bool,
 
-    /// The most issues that a split may file [default: 15]
-    #[arg(long, value_name = "N")]
+    #[arg(
+        long,
+        value_name = "N",
+        help = with_default("The most issues that a split may file", |settings| settings.flat_child_limit)
+    )]
     flat_child_limit: Option<usize>,
 
-    // This asks for what is now always so.
+    // This flag of coding-review-agent-loop asks for what is now the default.
     #[arg(long, hide = true)]
     discuss_parallel: bool,
 
@@ -114,39 +125,38 @@ fn as_in_a_discussion(flag: clap::Arg) -> clap::Arg {
         ),
         Some("reviewers") => flag.help("Several debaters, separated by blanks or commas"),
         Some("jobs") => flag.help("Calls at once [default: 4, or one for each seat]"),
-        Some("prompt-budget") => {
-            flag.help("A round's positions get half of this in a prompt [default: 240000]")
-        }
+        Some("prompt-budget") => flag.help(with_default(
+            "A round's positions get half of this in a prompt",
+            |settings| settings.prompt_budget,
+        )),
         Some(name) if CODE_FLAGS.iter().any(|(unused, _)| *unused == name) => flag.hide(true),
         _ => flag,
     }
 }
 
-impl Args {
-    async fn refuse_code_flags(&self) -> Result<()> {
-        let settings = self.run.settings().await?;
-        if settings["on_quota"] == "swap" {
-            return Err(usage(
-                "a debater can have no stand-in",
-                "name another with --reviewer, or use --on-quota wait",
-            ));
-        }
-        let is_given = |key: &str| !settings[key].is_null() && settings[key] != json!([]);
-        let Some((flag, _)) = CODE_FLAGS.iter().find(|(_, key)| is_given(key)) else {
-            return Ok(());
-        };
-        let hint = match *flag {
-            "max-rounds" | "max-calls" | "max-cost" | "max-time" | "max-tokens" => {
-                "use --discuss-max-rounds, which counts the rounds after the first"
-            }
-            "coder" => "name each debater with --reviewer",
-            "arbiter" => "leave it out; --discuss-analyzer names an agent that sums the debate up",
-            _ => "leave it out: debaters only read",
-        };
-        Err(usage(format!("a discussion has no use for --{flag}"), hint))
+fn refuse_code_flags(settings: &SettingsPatch) -> Result<()> {
+    if settings.on_quota == Some(OnQuota::Swap) {
+        return Err(usage(
+            "a debater can have no stand-in",
+            "name another with --reviewer, or use --on-quota wait",
+        ));
     }
+    let Some((flag, _)) = CODE_FLAGS.iter().find(|(_, is_given)| is_given(settings)) else {
+        return Ok(());
+    };
+    let hint = match *flag {
+        "max-rounds" | "max-calls" | "max-cost" | "max-time" | "max-tokens" => {
+            "use --discuss-max-rounds, which counts the rounds after the first"
+        }
+        "coder" => "name each debater with --reviewer",
+        "arbiter" => "leave it out; --discuss-analyzer names an agent that sums the debate up",
+        _ => "leave it out: debaters only read",
+    };
+    Err(usage(format!("a discussion has no use for --{flag}"), hint))
+}
 
-    fn options(&self) -> Options {
+impl Args {
+    fn options(&self, line: &CommandLine) -> Options {
         Options {
             mode: self.discuss_result_mode,
             research: self.discuss_research,
@@ -157,74 +167,65 @@ impl Args {
             files_split_issues: self.materialize_split_issues,
             refresh: self.run.refresh(),
             base: self.base.clone(),
-            command: CommandLine::typed().to_string(),
+            command: line.to_string(),
         }
     }
 }
 
-pub async fn run(args: Args, global: Global) -> Result<u8> {
-    args.refuse_code_flags().await?;
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
+    let output = Output::Loop(Format::Text);
+    let mut foreground = Foreground::new(invocation, &args.run, &args.github, output).await?;
+    refuse_code_flags(&foreground.settings)?;
+    foreground.settings.flat_child_limit = args.flat_child_limit;
     let name = TargetName::Issue(IssueRef {
         base: args.base.clone(),
         ..IssueRef::new(args.github.locate(&args.issue)?)
     });
-    let (env, progress) = set_up(
-        &args.run,
-        &args.github,
-        json!({"flat_child_limit": args.flat_child_limit}),
-        global,
-    )
-    .await?;
-    let session = Session::open(
-        env,
-        &name,
-        if args.run.dry_run {
-            Intent::Read
-        } else {
-            Intent::Write
-        },
-    )
-    .await?;
+    let (env, terminal) = foreground.set_up()?;
+    let session = Session::open(env, &name, foreground.intent()).await?;
     if !args.run.dry_run {
-        crate::cli::invocation::lifecycle::attach(&session, &args.options().command).await?;
+        invocation
+            .lifecycle
+            .attach(&session, invocation.line.clone())
+            .await?;
     }
     let heartbeat = session.settings().heartbeat_seconds.as_limit();
-    let mut discussion = Discussion::new(session, args.options()).await?;
+    let mut discussion = Discussion::new(session, args.options(&invocation.line)).await?;
     if args.run.dry_run {
-        return dry_run(discussion, global).await;
+        return dry_run(discussion).await;
     }
     discussion.save_summary(&discussion.outcome(None)?);
-    let (ending, signal_code) = match watch(&progress, heartbeat, discussion.drive()).await? {
+    let (ending, interruption) = match terminal
+        .show_until_signal(heartbeat, discussion.drive())
+        .await?
+    {
         Ok(ending) => (ending?, None),
-        Err(code) => (DiscussionEnding::Interrupted, Some(code)),
+        Err(interruption) => (DiscussionEnding::Interrupted, Some(interruption)),
     };
     let outcome = discussion.outcome(Some(&ending))?;
     discussion.save_summary(&outcome);
-    crate::cli::invocation::lifecycle::conclude(
-        &json!(outcome),
-        Ended::of(outcome.stop_reason, outcome.resume_at),
-    );
-    if global.json {
-        output::json(&outcome)
-    } else {
-        output::text(&summary(&outcome))
-    }
-    let is_misuse =
-        matches!(&ending, DiscussionEnding::Failed(failure) if failure.kind == FailureKind::Usage);
-    Ok(signal_code
-        .or(outcome.stop_reason.map(StopReason::exit_code))
-        .unwrap_or(if is_misuse { 2 } else { 1 }))
+    let exit = match (interruption, outcome.stop_reason, &ending) {
+        (Some(interruption), _, _) => interruption.into(),
+        (None, Some(reason), _) => reason.into(),
+        (None, None, DiscussionEnding::Failed(failure)) if failure.kind == FailureKind::Usage => {
+            Exit::Usage
+        }
+        (None, None, _) => Exit::Error,
+    };
+    let ended = Ended::of(outcome.stop_reason, outcome.resume_at);
+    Ok(Reply::new(&outcome, summary(&outcome))
+        .with_exit(exit)
+        .concluding(json!(outcome), ended))
 }
 
-async fn dry_run(mut discussion: Discussion, global: Global) -> Result<u8> {
+async fn dry_run(mut discussion: Discussion) -> Result<Reply> {
     let (ending, steps) = discussion.dry_run().await?;
     let outcome = discussion.outcome(ending.as_ref())?;
-    let stop = ending.map(|_| format!("stop: {}", outcome.message));
-    Ok(print_dry_run(
+    let stop = ending.is_some().then_some(outcome.message.as_str());
+    Ok(results::dry_run(
         &outcome.target,
         &steps,
         stop,
         json!(outcome),
-        global,
     ))
 }

@@ -1,19 +1,17 @@
 //! `agent-loop doctor`.
 
-use std::rc::Rc;
-
 use anyhow::Result;
-use serde_json::json;
 
-use crate::cli::Global;
 use crate::cli::flags::agents::AgentFlags;
 use crate::cli::flags::ci::ManagedFlags;
-use crate::cli::flags::run::joined;
 use crate::cli::flags::target::GithubFlags;
-use crate::cli::terminal::output;
-use crate::report::{BAD, BOLD, DIM, GOOD, Progress, WARN, paint};
+use crate::cli::invocation::context::Invocation;
+use crate::cli::terminal::reply::Reply;
+use crate::config::SettingsPatch;
+use crate::report::{BAD, BOLD, DIM, GOOD, WARN, paint};
 use crate::text::printable;
 use crate::workflow::admin::doctor::{Health, examine};
+use crate::workflow::unattended::exit::Exit;
 
 #[derive(clap::Args)]
 #[command(mut_arg("managed_ci", |flag| flag.help("Also check the base's workflow for managed CI")))]
@@ -28,24 +26,15 @@ pub struct Args {
     managed: ManagedFlags,
 }
 
-pub async fn run(args: Args, global: Global) -> Result<u8> {
-    let progress = Rc::new(Progress::new(global.quiet, None)?);
-    let report = examine(
-        args.github.env(
-            joined(
-                json!({"agents": args.agents.settings}),
-                args.managed.settings(),
-            ),
-            args.agents.clone.as_deref(),
-            &progress,
-        ),
-        args.github.repo.as_ref(),
-    )
-    .await;
-    if global.json {
-        output::json(&report);
-        return Ok(u8::from(!report.ok));
-    }
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
+    let mut settings = SettingsPatch::default();
+    args.agents.apply(&mut settings)?;
+    args.managed.apply(&mut settings);
+    let emit = invocation.event_sink(&invocation.progress()?);
+    let env = args
+        .github
+        .env(settings.layer(), args.agents.clone.as_deref(), emit);
+    let report = examine(env, args.github.repo.as_ref()).await;
     let mut lines = Vec::new();
     for check in &report.checks {
         let mark = match check.status {
@@ -58,25 +47,21 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
             paint(BOLD, format!("{:<12}", check.name)),
             printable(&check.detail)
         ));
-        lines.extend(
-            check
-                .fix
-                .iter()
-                .map(|fix| format!("{:15}{}", "", printable(&format!("fix: {fix}")))),
-        );
+        if let Some(fix) = &check.fix {
+            lines.push(format!("{:15}{}", "", printable(&format!("fix: {fix}"))));
+        }
     }
     lines.push(format!("\n{}", paint(BOLD, "Settings")));
-    lines.extend(report.settings.iter().map(|it| {
+    lines.extend(report.settings.iter().map(|setting| {
         format!(
             "  {}  {}",
-            printable(&format!("{} = {}", it.key, it.value)),
-            paint(DIM, format!("from {}", it.source))
+            printable(&format!("{} = {}", setting.key, setting.value)),
+            paint(DIM, format!("from {}", setting.source))
         )
     }));
     lines.push(format!(
         "  {}\n",
         paint(DIM, "Everything else is at its default.")
     ));
-    output::text(&lines.join("\n"));
-    Ok(u8::from(!report.ok))
+    Ok(Reply::new(&report, lines.join("\n")).with_exit(Exit::done_if(report.ok)))
 }

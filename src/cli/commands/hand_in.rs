@@ -1,19 +1,16 @@
 //! `agent-loop complete-host-review` and `retry-validate`: replies that are handed in as files.
 
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::cli::Global;
-use crate::cli::flags::run::joined;
-use crate::cli::flags::target::{command_line, display};
-use crate::cli::terminal::{input, output};
+use crate::cli::invocation::context::{Invocation, typed_command};
+use crate::cli::terminal::input;
+use crate::cli::terminal::reply::{Reply, joined};
 use crate::engine::{Role, RoundState, Severity};
 use crate::error::failure;
 use crate::process::environment;
-use crate::report::Progress;
 use crate::seat::host::HostRequest;
 use crate::seat::{SavedRequest, host, reply};
 use crate::store;
@@ -47,7 +44,7 @@ pub struct RepairArgs {
     dry_run: bool,
 }
 
-pub async fn complete_host_review(args: HostArgs, global: Global) -> Result<u8> {
+pub async fn complete_host_review(args: HostArgs, invocation: &Invocation) -> Result<Reply> {
     let mut request = HostRequest::at(&args.dir)?.ok_or_else(|| {
         failure(
             format!("{} holds no request", args.dir.display()),
@@ -70,12 +67,8 @@ pub async fn complete_host_review(args: HostArgs, global: Global) -> Result<u8> 
     match Ticket::of(&request)? {
         _ if args.dry_run => {}
         Some(ticket) => {
-            let mut run = ticket
-                .open(
-                    command_line(),
-                    display(&Rc::new(Progress::new(global.quiet, None)?)),
-                )
-                .await?;
+            let emit = invocation.event_sink(&invocation.progress()?);
+            let mut run = ticket.open(typed_command(), emit).await?;
             run.collect(&request, text).await?;
             result = joined(result, json!({"next_command": run.commands().again}));
             if request.saved.role == Some(Role::Reviewer) {
@@ -87,27 +80,27 @@ pub async fn complete_host_review(args: HostArgs, global: Global) -> Result<u8> 
     if let Some(command) = request.continuation()? {
         result["next_command"] = command.into();
     }
-    output::json(&result);
-    Ok(0)
+    Ok(Reply::json(&result))
 }
 
-pub fn retry_validate(args: &RepairArgs) -> Result<u8> {
+pub fn retry_validate(args: &RepairArgs) -> Result<Reply> {
     let file = args.repair_dir.join(SavedRequest::REPLY_FILE);
-    let saved = store::read_json::<SavedRequest>(&args.repair_dir.join(SavedRequest::FILE))?
-        .filter(|_| file.exists());
-    let saved = saved.ok_or_else(|| {
-        failure(
-            format!("{} holds no saved reply", args.repair_dir.display()),
-            "give the folder that the run named",
-        )
-    })?;
+    let saved = store::read_json::<SavedRequest>(&args.repair_dir.join(SavedRequest::FILE))?;
+    let saved = match saved {
+        Some(saved) if file.exists() => saved,
+        _ => {
+            return Err(failure(
+                format!("{} holds no saved reply", args.repair_dir.display()),
+                "give the folder that the run named",
+            ));
+        }
+    };
     let text = input::read_text(&file, "reply")?;
     let result = validate(&saved, &text, &file, args.dry_run)?;
     if !args.dry_run {
         saved.submit(text)?;
     }
-    output::json(&result);
-    Ok(0)
+    Ok(Reply::json(&result))
 }
 
 /// What the reply says, as the result of either command.
@@ -122,7 +115,7 @@ fn validate(saved: &SavedRequest, text: &str, file: &Path, dry_run: bool) -> Res
         .map_err(|flaw| unusable(flaw.to_string()))?;
     let skipped = review
         .as_ref()
-        .map(|it| it.requirement_answers.passed_over(&saved.requirements))
+        .map(|review| review.requirement_answers.passed_over(&saved.requirements))
         .unwrap_or_default();
     if !skipped.is_empty() {
         return Err(unusable(format!(
@@ -130,20 +123,22 @@ fn validate(saved: &SavedRequest, text: &str, file: &Path, dry_run: bool) -> Res
             list(skipped)
         )));
     }
-    let state = review.as_ref().map(|review| match review.objects() {
-        true => RoundState::Blocking,
-        false if review.says_incomplete || !review.unreviewed_files.is_empty() => {
+    let state = review.as_ref().map(|review| {
+        if review.objects() {
+            RoundState::Blocking
+        } else if review.says_incomplete || !review.unreviewed_files.is_empty() {
             RoundState::Incomplete
+        } else {
+            RoundState::Approved
         }
-        false => RoundState::Approved,
     });
     let shown = |lowest: Severity| {
         let findings = review
             .iter()
             .flat_map(|review| &review.findings)
-            .filter(|it| it.severity >= lowest);
+            .filter(|finding| finding.severity >= lowest);
         findings
-            .map(|it| json!({"text": it.text(), "severity": it.severity}))
+            .map(|finding| json!({"text": finding.text(), "severity": finding.severity}))
             .collect::<Vec<_>>()
     };
     let summary: Option<RunSummary> = saved.journal().read(RunSummary::FILE)?;

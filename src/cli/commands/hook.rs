@@ -5,15 +5,16 @@ use std::io::{IsTerminal, Read};
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::terminal::output;
+use crate::cli::terminal::reply::Reply;
 use crate::error::usage;
 use crate::workflow::bots::hook::{Response, respond};
+use crate::workflow::unattended::exit::Exit;
 
-/// To claude, codex and gemini alike, this means that the tool call is refused.
-const BLOCK: u8 = 2;
+/// To claude, codex and gemini alike, exit code 2 means that the tool call is refused.
+const BLOCK: Exit = Exit::Usage;
 
-/// It fails open: a broken hook must never hold up a session.
-pub async fn run() -> Result<u8> {
+/// An error lets the tool call pass, since a broken hook must never hold up a session.
+pub async fn run() -> Result<Reply> {
     if std::io::stdin().is_terminal() {
         return Err(usage(
             "this is for an agent to run, with an event on stdin",
@@ -25,16 +26,17 @@ pub async fn run() -> Result<u8> {
         std::io::stdin().read_to_end(&mut event)?;
         respond(&serde_json::from_slice(&event)?).await
     };
-    match response
-        .await
-        .inspect_err(|error| tracing::debug!(?error, "the hook lets it pass"))
-    {
-        Ok(Response::Block(why)) => {
-            anstream::eprintln!("{why}");
-            return Ok(BLOCK);
+    Ok(match response.await {
+        Ok(Response::Block(why)) => Reply {
+            exit: BLOCK,
+            stderr: Some(why),
+            ..Reply::default()
+        },
+        Ok(Response::Show(summary)) => Reply::json(&json!({"systemMessage": summary})),
+        Ok(Response::Silence) => Reply::default(),
+        Err(error) => {
+            tracing::debug!(?error, "the hook lets it pass");
+            Reply::default()
         }
-        Ok(Response::Show(summary)) => output::json(&json!({"systemMessage": summary})),
-        Ok(Response::Silence) | Err(_) => {}
-    }
-    Ok(0)
+    })
 }

@@ -5,17 +5,15 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::stages::{IssueFlags, QuestionFlags, Stages, Then};
-use crate::cli::Global;
-use crate::cli::flags::run::joined;
-use crate::cli::invocation::foreground::Output;
+use super::issue_command::IssueCommand;
+use crate::cli::flags::defaults::with_default;
+use crate::cli::flags::issue::{IssueFlags, QuestionFlags};
+use crate::cli::invocation::context::Invocation;
 use crate::cli::terminal::input;
-use crate::engine::{Mode, Stop};
+use crate::cli::terminal::reply::Reply;
+use crate::cli::terminal::results::Output;
 use crate::github::Reference;
-use crate::ledger::notice::DecompositionMode;
-use crate::report::Ending;
-use crate::workflow::issue::{assignment, handoff};
-use crate::workflow::targets::TargetName;
+use crate::workflow::issue::implement::{self, ImplementRequest};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -45,8 +43,11 @@ pub struct PlanArgs {
     #[arg(long, value_name = "FILE")]
     plan_file: Option<PathBuf>,
 
-    /// The most phases that may be filed [default: 15]
-    #[arg(long, value_name = "N")]
+    #[arg(
+        long,
+        value_name = "N",
+        help = with_default("The most phases that may be filed", |settings| settings.flat_child_limit)
+    )]
     flat_child_limit: Option<usize>,
 
     /// Exit as a loop would, rather than with 0 on any verdict
@@ -58,106 +59,49 @@ pub struct PlanArgs {
 }
 
 impl PlanArgs {
-    fn stages<'a>(&'a self, questions: &'a QuestionFlags, global: Global) -> Stages<'a> {
-        let stages = Stages::new(
-            &self.flags,
-            questions,
-            self.issue.clone(),
-            Output::Step {
-                exit_code: self.exit_code,
-            },
-            global,
-        );
-        Stages {
-            settings: json!({"flat_child_limit": self.flat_child_limit}),
-            ..stages
-        }
+    async fn command<'a>(
+        &'a self,
+        questions: &QuestionFlags,
+        invocation: &'a Invocation,
+    ) -> Result<IssueCommand<'a>> {
+        let output = Output::Step {
+            exit_code: self.exit_code,
+        };
+        let issue = self.issue.clone();
+        let mut command =
+            IssueCommand::new(invocation, &self.flags, questions, issue, output).await?;
+        command.foreground.settings.flat_child_limit = self.flat_child_limit;
+        Ok(command)
     }
 }
 
-pub async fn decompose(args: PlanArgs, global: Global) -> Result<u8> {
-    let (supplied, questions) = (
-        input::read_plan(args.plan_file.as_ref())?,
-        QuestionFlags::default(),
-    );
-    let stages = args.stages(&questions, global);
-    let mut planning = stages.planning(Mode::Fix).await?;
-    let plan = stages.require_plan(stages.plan(&mut planning, supplied.as_deref()).await?)?;
-    Ok(
-        match stages
-            .divide(&mut planning, &plan, DecompositionMode::DecomposeOnly)
-            .await?
-        {
-            Then::Continue((phases, keys)) => stages.report_phases(&phases, keys),
-            Then::Break(code) => code,
-        },
-    )
+pub async fn decompose(args: PlanArgs, invocation: &Invocation) -> Result<Reply> {
+    let supplied = input::read_plan(args.plan_file.as_ref())?;
+    let command = args.command(&QuestionFlags::default(), invocation).await?;
+    let end = command.stages()?.decompose(supplied.as_deref()).await?;
+    Ok(command.reply(end, json!({})))
 }
 
-pub async fn run(args: Args, global: Global) -> Result<u8> {
-    let (supplied, mut stages) = (
-        input::read_plan(args.step.plan_file.as_ref())?,
-        args.step.stages(&args.questions, global),
-    );
-    let mut planning = stages.planning(Mode::Fix).await?;
-    let plan = stages.plan(&mut planning, supplied.as_deref()).await?;
-    let assignment = if args.by_phase {
-        match stages
-            .next_phase(&mut planning, &stages.require_plan(plan)?)
-            .await?
-        {
-            Then::Continue(assignment) => assignment,
-            Then::Break(code) => return Ok(code),
-        }
-    } else {
-        assignment::assign(
-            planning.run.session_mut(),
-            plan,
-            args.split_stage,
-            stages.dry_run(),
-        )
-        .await?
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
+    let supplied = input::read_plan(args.step.plan_file.as_ref())?;
+    let command = args.step.command(&args.questions, invocation).await?;
+    let request = ImplementRequest {
+        supplied_plan: supplied.as_deref(),
+        by_phase: args.by_phase,
+        split_stage: args.split_stage,
+        review_command: &|number| command.review_command(number),
     };
-    drop(planning);
-
-    let mut coding = stages
-        .open(TargetName::Issue(assignment), Mode::Fix, |_| None)
-        .await?;
-    let reused = handoff::pull_request(coding.run.session()).is_some();
-    let state = match (reused, stages.dry_run()) {
-        (true, _) => "handoff-exists",
-        (false, true) => "would-implement",
-        (false, false) => "implemented",
-    };
-    let (keys, state) = (
-        joined(stages.keys.clone(), json!({"reused": reused})),
-        if args.by_phase {
-            json!({"state": state})
+    let mut stages = command.stages()?;
+    let implemented = implement::run(&mut stages, request).await?;
+    let mut keys = json!(stages.milestones);
+    if args.by_phase && implemented.is_handed_off {
+        keys["state"] = if stages.milestones.reused == Some(true) {
+            json!("handoff-exists")
+        } else if stages.dry_run {
+            json!("would-implement")
         } else {
-            json!({})
-        },
-    );
-    if stages.dry_run() {
-        coding.keys = joined(keys, state);
-        return coding.complete(stages.output, global).await;
+            json!("implemented")
+        };
     }
-    let mut finished = coding.drive().await?;
-    let Some((pull, merged)) = handoff::pull_request(coding.run.session()) else {
-        let has_failed = !matches!(
-            finished.ending,
-            Ending::Stop(Stop::Host(_) | Stop::Clarification)
-        );
-        return Ok(stages.output.print(finished, keys, has_failed, global));
-    };
-    if matches!(finished.ending, Ending::Stop(_)) {
-        finished.outcome.next_command = (!merged).then(|| {
-            stages
-                .line
-                .as_command("pr-round", &stages.sibling(pull))
-                .to_string()
-        });
-    }
-    Ok(stages
-        .output
-        .print(finished, joined(keys, state), false, global))
+    Ok(command.reply(implemented.end, keys))
 }

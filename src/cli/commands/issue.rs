@@ -3,21 +3,19 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::stages::{IssueFlags, QuestionFlags, Stages, Then};
-use crate::cli::Global;
+use super::issue_command::IssueCommand;
 use crate::cli::flags::bots::BotFlags;
 use crate::cli::flags::ci::CiFlags;
-use crate::cli::flags::run::joined;
-use crate::cli::invocation::foreground::{Finished, ForegroundRun, Output};
-use crate::cli::terminal::output::Format;
-use crate::config::{FollowUpMode, SeatSpec};
-use crate::engine::{Mode, Stop};
+use crate::cli::flags::defaults::with_default;
+use crate::cli::flags::issue::{IssueFlags, QuestionFlags};
+use crate::cli::flags::shared::{FollowUpFlag, InlineCommentsFlag};
+use crate::cli::invocation::context::Invocation;
+use crate::cli::terminal::reply::Reply;
+use crate::cli::terminal::results::{Format, Output};
+use crate::config::{SeatSpec, SettingsPatch};
 use crate::error::usage;
 use crate::github::Reference;
-use crate::ledger::notice::DecompositionMode;
-use crate::report::Ending;
-use crate::workflow::issue::{assignment, handoff};
-use crate::workflow::targets::{ForkTrust, IssueRef, TargetName};
+use crate::workflow::issue::pipeline::{Execution, Pipeline};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -27,14 +25,6 @@ pub struct Args {
 
     #[command(flatten)]
     pub rest: Flags,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Execution {
-    PlanOnly,
-    DecomposeOnly,
-    ImplementOneShot,
-    ImplementByPhase,
 }
 
 #[derive(clap::Args)]
@@ -67,17 +57,18 @@ pub struct Flags {
     #[arg(long, value_name = "ISSUE")]
     split_stage: Option<u32>,
 
-    /// The most phases or stages that may be filed [default: 15]
-    #[arg(long, value_name = "N")]
+    #[arg(
+        long,
+        value_name = "N",
+        help = with_default("The most phases or stages that may be filed", |settings| settings.flat_child_limit)
+    )]
     flat_child_limit: Option<usize>,
 
-    /// On approval, list or file the findings that did not block [default: ignore]
-    #[arg(long, value_name = "MODE")]
-    approved_followups: Option<FollowUpMode>,
+    #[command(flatten)]
+    follow_ups: FollowUpFlag,
 
-    /// Also post open findings beside their code, and resolve each when it closes
-    #[arg(long)]
-    inline_comments: bool,
+    #[command(flatten)]
+    inline_comments: InlineCommentsFlag,
 
     /// How to print the result; `github` is workflow annotations
     #[arg(long, value_enum, default_value_t, help_heading = "Output")]
@@ -96,44 +87,21 @@ pub struct Flags {
     bots: BotFlags,
 }
 
-pub async fn run(Args { issue, rest }: Args, global: Global) -> Result<u8> {
+pub async fn run(Args { issue, rest }: Args, invocation: &Invocation) -> Result<Reply> {
     rest.check()?;
-    rest.run(Stages::new(
-        &rest.issue,
-        &rest.questions,
-        issue,
-        Output::Loop(rest.format),
-        global,
-    ))
-    .await
-}
-
-const REVIEW: &str = "review and fix the pull request until it is approved";
-
-/// The exit code, if the issue's pull request is merged.
-async fn report_merged(foreground: &ForegroundRun, stages: &Stages<'_>) -> Result<Option<u8>> {
-    Ok(handoff::merged_outcome(foreground.run.session())
-        .await?
-        .map(|outcome| {
-            let finished = Finished {
-                code: outcome.exit_code(),
-                outcome,
-                ending: Ending::Stop(Stop::Merged),
-            };
-            stages
-                .output
-                .print(finished, stages.keys.clone(), false, stages.global)
-        }))
+    let output = Output::Loop(rest.format);
+    let command =
+        IssueCommand::new(invocation, &rest.issue, &rest.questions, issue, output).await?;
+    rest.run(command).await
 }
 
 impl Flags {
     fn execution(&self) -> Execution {
-        let implements = self.implement_after_approval || !self.plan_first;
-        self.plan_execution_mode.unwrap_or(if implements {
-            Execution::ImplementOneShot
-        } else {
-            Execution::PlanOnly
-        })
+        match self.plan_execution_mode {
+            Some(execution) => execution,
+            None if self.plan_first && !self.implement_after_approval => Execution::PlanOnly,
+            None => Execution::ImplementOneShot,
+        }
     }
 
     pub fn check(&self) -> Result<()> {
@@ -158,147 +126,27 @@ impl Flags {
         ))
     }
 
-    pub async fn run(&self, mut stages: Stages<'_>) -> Result<u8> {
-        stages.settings = json!({
-            "approved_followups": self.approved_followups,
-            "flat_child_limit": self.flat_child_limit,
-            "inline_comments": self.inline_comments.then_some(true),
-        });
-        (stages.settings, stages.merges) = (
-            joined(stages.settings, self.ci.settings()),
-            self.ci.auto_merge,
-        );
-        stages.settings = joined(stages.settings, self.bots.settings());
-        let mut planning = stages.planning(Mode::Loop).await?;
-        if let Some(code) = report_merged(&planning, &stages).await? {
-            return Ok(code);
-        }
-        let coder = self.coder(&planning);
-        let assignment = match self.prepare(&mut stages, &mut planning).await? {
-            Then::Continue(assignment) => assignment,
-            Then::Break(code) => return Ok(code),
+    pub async fn run(&self, mut command: IssueCommand<'_>) -> Result<Reply> {
+        self.apply(&mut command.foreground.settings);
+        command.foreground.merges = self.ci.auto_merge;
+        let pipeline = Pipeline {
+            plans_first: self.plan_first,
+            execution: self.execution(),
+            coder: self.implementation_coder.clone(),
+            coder_model: self.implementation_coder_model.clone(),
+            files_split_issues: self.materialize_split_issues,
+            split_stage: self.split_stage,
         };
-        drop(planning);
-        if coder.is_some() {
-            stages.settings = joined(stages.settings, json!({"coder": coder}));
-        }
-
-        let mut coding = stages
-            .open(TargetName::Issue(assignment), Mode::Loop, |_| None)
-            .await?;
-        if let Some(code) = coding.pass(&[REVIEW], stages.output, stages.global).await? {
-            return Ok(code);
-        }
-        if let Some(code) = report_merged(&coding, &stages).await? {
-            return Ok(code);
-        }
-        let Some((number, _)) = handoff::pull_request(coding.run.session()) else {
-            return coding.complete(stages.output, stages.global).await;
-        };
-        drop(coding);
-
-        stages.keys = joined(stages.keys, json!({"pr": number}));
-        let pull = TargetName::Pull(
-            self.issue.github.locate(&stages.sibling(number))?,
-            ForkTrust::None,
-        );
-        stages
-            .open(pull, Mode::Loop, |_| None)
-            .await?
-            .complete(stages.output, stages.global)
-            .await
+        let mut stages = command.stages()?;
+        let end = pipeline.run(&mut stages).await?;
+        Ok(command.reply(end, json!(stages.milestones)))
     }
 
-    fn coder(&self, planning: &ForegroundRun) -> Option<SeatSpec> {
-        let planner = || {
-            planning
-                .run
-                .coder()
-                .filter(|_| self.implementation_coder_model.is_some())
-                .map(|seat| seat.spec.clone())
-        };
-        let mut coder = self.implementation_coder.clone().or_else(planner)?;
-        coder.choice.model = self
-            .implementation_coder_model
-            .clone()
-            .or(coder.choice.model);
-        Some(coder)
-    }
-
-    /// All that comes before the code.
-    async fn prepare(
-        &self,
-        stages: &mut Stages<'_>,
-        planning: &mut ForegroundRun,
-    ) -> Result<Then<IssueRef>> {
-        let (execution, dry_run) = (self.execution(), stages.dry_run());
-        let mut later = Vec::from_iter(
-            self.materialize_split_issues
-                .then_some("file the stages that the plan leaves out"),
-        );
-        later.extend(match execution {
-            Execution::PlanOnly => &[][..],
-            Execution::DecomposeOnly => &["file an issue for each phase"],
-            Execution::ImplementOneShot => &["implement the plan", REVIEW],
-            Execution::ImplementByPhase => &[
-                "file an issue for each phase",
-                "implement the first",
-                REVIEW,
-            ],
-        });
-        if self.plan_first
-            && let Some(code) = planning.pass(&later, stages.output, stages.global).await?
-        {
-            return Ok(Then::Break(code));
-        }
-        let session = planning.run.session();
-        let plan = if self.plan_first {
-            assignment::latest_plan(session)
-        } else {
-            assignment::plan_in_force(session)?
-        };
-        if let Some(plan) = plan
-            .as_ref()
-            .filter(|_| self.materialize_split_issues && !dry_run)
-        {
-            let has_phases = matches!(
-                execution,
-                Execution::DecomposeOnly | Execution::ImplementByPhase
-            );
-            let children =
-                assignment::split_plan(planning.run.session_mut(), plan, has_phases).await?;
-            stages.keys = joined(stages.keys.clone(), json!({"split_issues": children}));
-            planning.keys = stages.keys.clone();
-        }
-        Ok(match execution {
-            Execution::PlanOnly => Then::Break(
-                planning
-                    .pass(&[], stages.output, stages.global)
-                    .await?
-                    .unwrap_or_default(),
-            ),
-            Execution::ImplementOneShot => Then::Continue(
-                assignment::assign(planning.run.session_mut(), plan, self.split_stage, dry_run)
-                    .await?,
-            ),
-            Execution::ImplementByPhase => {
-                stages
-                    .next_phase(planning, &stages.require_plan(plan)?)
-                    .await?
-            }
-            Execution::DecomposeOnly => Then::Break(
-                match stages
-                    .divide(
-                        planning,
-                        &stages.require_plan(plan)?,
-                        DecompositionMode::DecomposeOnly,
-                    )
-                    .await?
-                {
-                    Then::Continue((phases, keys)) => stages.report_phases(&phases, keys),
-                    Then::Break(code) => code,
-                },
-            ),
-        })
+    fn apply(&self, patch: &mut SettingsPatch) {
+        patch.flat_child_limit = self.flat_child_limit;
+        self.follow_ups.apply(patch);
+        self.inline_comments.apply(patch);
+        self.ci.apply(patch);
+        self.bots.apply(patch);
     }
 }

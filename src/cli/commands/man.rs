@@ -7,8 +7,8 @@ use clap::Command;
 use clap_mangen::Man;
 use serde_json::json;
 
-use crate::cli::terminal::output;
-use crate::cli::{Global, help};
+use crate::cli::invocation::context::Invocation;
+use crate::cli::terminal::reply::Reply;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,17 +21,12 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn run(args: &Args, global: Global) -> Result<u8> {
-    let mut root = help::command().disable_help_subcommand(true);
+pub fn run(args: &Args, invocation: &Invocation) -> Result<Reply> {
+    let mut root = (invocation.definition)().disable_help_subcommand(true);
     root.build();
     let Some(dir) = &args.dir else {
         let (_, page) = page(&root)?;
-        if global.json {
-            output::json(&json!({"page": page}));
-        } else {
-            output::text(&page);
-        }
-        return Ok(0);
+        return Ok(Reply::new(&json!({"page": page}), page));
     };
     let mut paths = Vec::new();
     for command in family(&root) {
@@ -43,12 +38,8 @@ pub fn run(args: &Args, global: Global) -> Result<u8> {
         }
         paths.push(path.display().to_string());
     }
-    if global.json {
-        output::json(&json!({"pages": paths, "dry_run": args.dry_run}));
-    } else {
-        output::text(&(paths.join("\n") + "\n"));
-    }
-    Ok(0)
+    let result = json!({"pages": paths, "dry_run": args.dry_run});
+    Ok(Reply::new(&result, paths.join("\n") + "\n"))
 }
 
 /// A command and all those under it.
@@ -62,7 +53,7 @@ fn family(command: &Command) -> Vec<&Command> {
         .collect()
 }
 
-/// Its file name and its text.
+/// The file name and the text of a command's page.
 fn page(command: &Command) -> Result<(String, String)> {
     let man = Man::new(command.clone()).source(concat!("agent-loop ", env!("CARGO_PKG_VERSION")));
     let mut text = Vec::new();

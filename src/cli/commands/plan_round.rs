@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::stages::{IssueFlags, QuestionFlags, Stages};
-use crate::cli::Global;
-use crate::cli::invocation::foreground::Output;
+use super::issue_command::IssueCommand;
+use crate::cli::flags::issue::{IssueFlags, QuestionFlags};
+use crate::cli::flags::shared::FollowUpFlag;
+use crate::cli::invocation::context::Invocation;
 use crate::cli::terminal::input;
-use crate::config::FollowUpMode;
-use crate::engine::Mode;
+use crate::cli::terminal::reply::Reply;
+use crate::cli::terminal::results::Output;
 use crate::github::Reference;
 
 #[derive(clap::Args)]
@@ -30,9 +31,8 @@ pub struct Flags {
     #[arg(long, value_name = "FILE")]
     plan_file: Option<PathBuf>,
 
-    /// On approval, list or file the findings that did not block [default: ignore]
-    #[arg(long, value_name = "MODE")]
-    approved_followups: Option<FollowUpMode>,
+    #[command(flatten)]
+    follow_ups: FollowUpFlag,
 
     /// Exit as a loop would, rather than with 0 on any verdict
     #[arg(long)]
@@ -45,21 +45,17 @@ pub struct Flags {
     pub issue: IssueFlags,
 }
 
-pub async fn run(Args { issue, rest }: Args, global: Global) -> Result<u8> {
-    rest.run(
-        Stages::new(&rest.issue, &rest.questions, issue, rest.output(), global),
-        rest.plan()?,
+pub async fn run(Args { issue, rest }: Args, invocation: &Invocation) -> Result<Reply> {
+    let plan = rest.plan()?;
+    let command = IssueCommand::new(
+        invocation,
+        &rest.issue,
+        &rest.questions,
+        issue,
+        rest.output(),
     )
-    .await
-}
-
-/// A plan that is supplied needs no planner.
-pub fn mode(supplied: Option<&str>) -> Mode {
-    if supplied.is_some() {
-        Mode::Review
-    } else {
-        Mode::Exchange
-    }
+    .await?;
+    rest.run(command, plan.as_deref()).await
 }
 
 impl Flags {
@@ -73,12 +69,9 @@ impl Flags {
         input::read_plan(self.plan_file.as_ref())
     }
 
-    pub async fn run(&self, mut stages: Stages<'_>, plan: Option<String>) -> Result<u8> {
-        stages.settings = json!({"approved_followups": self.approved_followups});
-        let mut planning = stages.planning(mode(plan.as_deref())).await?;
-        if let Some(text) = plan {
-            planning.run.supply_plan(&text).await?;
-        }
-        planning.complete(stages.output, stages.global).await
+    pub async fn run(&self, mut command: IssueCommand<'_>, plan: Option<&str>) -> Result<Reply> {
+        self.follow_ups.apply(&mut command.foreground.settings);
+        let end = command.stages()?.plan_round(plan).await?;
+        Ok(command.reply(end, json!({})))
     }
 }

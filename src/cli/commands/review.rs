@@ -3,14 +3,13 @@
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::Global;
-use crate::cli::flags::run::RunFlags;
-use crate::cli::flags::target::{GithubFlags, loop_commands};
-use crate::cli::invocation::command_line::CommandLine;
-use crate::cli::invocation::foreground::{ForegroundRun, Output, RunArgs};
-use crate::cli::terminal::output::Format;
-use crate::engine::Mode;
-use crate::report::Commands;
+use crate::cli::flags::run::{RunFlags, loop_mode};
+use crate::cli::flags::target::GithubFlags;
+use crate::cli::invocation::context::Invocation;
+use crate::cli::invocation::foreground::{Foreground, Suggest};
+use crate::cli::terminal::reply::Reply;
+use crate::cli::terminal::results::{Format, Output};
+use crate::workflow::drive::attended::{Launcher, RunRequest};
 use crate::workflow::targets::{LocalRange, TargetName};
 
 #[derive(clap::Args)]
@@ -39,32 +38,16 @@ pub struct Args {
     flags: RunFlags,
 }
 
-pub async fn run(args: Args, global: Global) -> Result<u8> {
-    let mode = match (args.triage, args.review_only || args.uncommitted) {
-        (true, _) => Mode::Triage,
-        (false, true) => Mode::Review,
-        (false, false) => Mode::Loop,
-    };
-    // Uncommitted work is the user's to fix.
-    let line = CommandLine::typed();
-    let commands = if args.uncommitted {
-        Commands::all(&line.to_string())
-    } else {
-        loop_commands(line)
-    };
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
+    let mode = loop_mode(args.triage, args.review_only || args.uncommitted);
     let target = TargetName::Local(LocalRange::typed(args.base.as_deref(), args.uncommitted));
     let output = Output::Loop(args.format);
-    let order = RunArgs {
-        target,
-        mode,
-        merges: false,
-        output,
-        flags: &args.flags,
-        github: &GithubFlags::default(),
-        settings: json!({}),
-    };
-    ForegroundRun::open(order, |_| commands, global)
-        .await?
-        .complete(output, global)
-        .await
+    let github = GithubFlags::default();
+    let mut foreground = Foreground::new(invocation, &args.flags, &github, output).await?;
+    // Uncommitted work is the user's to fix, so no command is suggested that has the coder fix it.
+    if !args.uncommitted {
+        foreground.suggest = Suggest::Loop;
+    }
+    let mut attended = foreground.launch(RunRequest::new(target, mode)).await?;
+    Ok(output.reply(attended.complete().await?, json!({}), invocation.json))
 }

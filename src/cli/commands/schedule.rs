@@ -1,15 +1,15 @@
 //! `agent-loop schedule`.
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::resume::Selection;
-use crate::cli::Global;
-use crate::cli::terminal::output;
+use super::resume::SelectionFlags;
+use crate::cli::terminal::reply::Reply;
+use crate::cli::terminal::timers::describe;
 use crate::error::failure;
 use crate::text::printable;
+use crate::workflow::unattended::resume::Selection;
 use crate::workflow::unattended::timer;
-use crate::workflow::unattended::timer::{Scheduled, Timer};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -34,87 +34,74 @@ enum Command {
 #[derive(clap::Args)]
 struct Change {
     #[command(flatten)]
-    runs: Selection,
+    runs: SelectionFlags,
 
     /// Say what would be done
     #[arg(long)]
     dry_run: bool,
 }
 
-pub fn describe(scheduled: &Scheduled, dry_run: bool) -> String {
-    let logins =
-        "It will have your stored logins, and no token or key from this shell's variables.";
-    match scheduled {
-        Scheduled::Timer(Timer { unit, at, .. }) if dry_run => {
-            format!("Would install {unit} for {at}.")
-        }
-        Scheduled::Timer(Timer { unit, at, .. }) => {
-            format!(
-                "Installed {unit} for {at}.\n{logins}\nTo have it run while you are logged out: loginctl enable-linger"
-            )
-        }
-        Scheduled::CronLine(line) => {
-            format!(
-                "There is no systemd for this user. Add this line with `crontab -e`:\n{line}\n{logins}"
-            )
-        }
+pub async fn run(args: Args) -> Result<Reply> {
+    match args.command.unwrap_or(Command::Install(args.install)) {
+        Command::Install(change) => install(&change.runs.selection(), change.dry_run).await,
+        Command::List => list(),
+        Command::Remove(change) => remove(&change.runs.selection(), change.dry_run).await,
     }
 }
 
-pub async fn run(args: Args, global: Global) -> Result<u8> {
-    let (result, mut lines): (_, Vec<String>) =
-        match args.command.unwrap_or(Command::Install(args.install)) {
-            Command::Install(Change { runs, dry_run }) => {
-                let mut scheduled = Vec::new();
-                for paused in runs.paused().await? {
-                    scheduled.push(timer::install(&paused, dry_run).await?);
-                }
-                if scheduled.is_empty() {
-                    return Err(failure(
-                        "no such run is paused",
-                        "`agent-loop resume --all --dry-run` lists those that are",
-                    ));
-                }
-                (
-                    json!({"scheduled": scheduled, "dry_run": dry_run}),
-                    scheduled.iter().map(|it| describe(it, dry_run)).collect(),
-                )
-            }
-            Command::List => {
-                let timers = timer::list()?;
-                (
-                    json!({"timers": timers}),
-                    timers
-                        .iter()
-                        .map(|timer| format!("{}  {}", timer.at, timer.run))
-                        .collect(),
-                )
-            }
-            Command::Remove(Change { runs, dry_run }) => {
-                let (mut timers, paused) = (timer::list()?, runs.paused().await?);
-                timers.retain(|timer| {
-                    runs.all
-                        || runs.run.as_ref() == Some(&timer.run)
-                        || paused.iter().any(|it| it.name() == timer.run)
-                });
-                for timer in timers.iter().filter(|_| !dry_run) {
-                    timer.remove().await?;
-                }
-                let verb = if dry_run { "Would remove" } else { "Removed" };
-                (
-                    json!({"removed": timers, "dry_run": dry_run}),
-                    timers
-                        .iter()
-                        .map(|timer| format!("{verb} {}.", timer.unit))
-                        .collect(),
-                )
-            }
-        };
-    lines.dedup();
-    match global.json {
-        true => output::json(&result),
-        false if lines.is_empty() => output::text("There is no timer.\n"),
-        false => output::text(&printable(&(lines.join("\n") + "\n"))),
+async fn install(runs: &Selection, dry_run: bool) -> Result<Reply> {
+    let mut scheduled = Vec::new();
+    for paused in runs.paused().await? {
+        scheduled.push(timer::install(&paused, dry_run).await?);
     }
-    Ok(0)
+    if scheduled.is_empty() {
+        return Err(failure(
+            "no such run is paused",
+            "`agent-loop resume --all --dry-run` lists those that are",
+        ));
+    }
+    let lines = scheduled.iter().map(|timer| describe(timer, dry_run));
+    Ok(reply(
+        &json!({"scheduled": scheduled, "dry_run": dry_run}),
+        lines,
+    ))
+}
+
+fn list() -> Result<Reply> {
+    let timers = timer::list()?;
+    let lines = timers
+        .iter()
+        .map(|timer| format!("{}  {}", timer.at, timer.run));
+    Ok(reply(&json!({"timers": timers}), lines))
+}
+
+async fn remove(runs: &Selection, dry_run: bool) -> Result<Reply> {
+    let mut timers = timer::list()?;
+    let paused = runs.paused().await?;
+    timers.retain(|timer| match runs {
+        Selection::All => true,
+        Selection::Named(name) => *name == timer.run,
+        Selection::Here => paused.iter().any(|run| run.name() == timer.run),
+    });
+    if !dry_run {
+        for timer in &timers {
+            timer.remove().await?;
+        }
+    }
+    let verb = if dry_run { "Would remove" } else { "Removed" };
+    let lines = timers.iter().map(|timer| format!("{verb} {}.", timer.unit));
+    Ok(reply(
+        &json!({"removed": timers, "dry_run": dry_run}),
+        lines,
+    ))
+}
+
+fn reply(result: &Value, lines: impl Iterator<Item = String>) -> Reply {
+    let mut lines: Vec<String> = lines.collect();
+    // Every run has the same cron line.
+    lines.dedup();
+    if lines.is_empty() {
+        lines.push("There is no timer.".into());
+    }
+    Reply::new(result, printable(&(lines.join("\n") + "\n")))
 }

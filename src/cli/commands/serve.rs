@@ -5,8 +5,9 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::Global;
+use crate::cli::invocation::context::Invocation;
 use crate::cli::terminal::output;
+use crate::cli::terminal::reply::Reply;
 use crate::report::Progress;
 use crate::server::{DEFAULT_PORT, Server};
 use crate::store::Dirs;
@@ -22,19 +23,24 @@ pub struct Args {
     allow_host: Vec<String>,
 }
 
-pub async fn run(args: Args, global: Global) -> Result<u8> {
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     serve(
         Dirs::from_environment()?,
         args.port,
         args.allow_host,
-        global,
+        invocation,
     )
     .await
 }
 
-/// Only a signal ends it.
-pub async fn serve(dirs: Dirs, port: u16, hosts: Vec<String>, global: Global) -> Result<u8> {
-    let progress = Progress::new(global.quiet, None)?;
+/// Serves until a signal comes.
+pub async fn serve(
+    dirs: Dirs,
+    port: u16,
+    hosts: Vec<String>,
+    invocation: &Invocation,
+) -> Result<Reply> {
+    let progress = Progress::new(invocation.quiet, None)?;
     let server = Server::start(
         dirs,
         port,
@@ -42,16 +48,14 @@ pub async fn serve(dirs: Dirs, port: u16, hosts: Vec<String>, global: Global) ->
         Rc::new(move |event| progress.show(event)),
     )
     .await?;
-    // One line either way, so that a script need not wait for more.
-    output::text(&format!(
-        "{}\n",
-        if global.json {
-            json!({"url": server.url()}).to_string()
-        } else {
-            server.url()
-        }
-    ));
-    if !global.quiet {
+    // The address is one line in either form, so that a script need not wait for more.
+    let address = if invocation.json {
+        json!({"url": server.url()}).to_string()
+    } else {
+        server.url()
+    };
+    output::text(&format!("{address}\n"));
+    if !invocation.quiet {
         anstream::eprintln!(
             "Open that address to watch the runs on this machine. Ctrl-C stops the server."
         );

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::Global;
-use crate::cli::terminal::output;
+use crate::cli::terminal::reply::Reply;
 use crate::text::printable;
 use crate::workflow::admin::skill;
 use crate::workflow::admin::skill::{Change, Host, InstallRequest};
@@ -40,8 +39,7 @@ pub async fn run(
         hooks,
         dry_run,
     }: Command,
-    global: Global,
-) -> Result<u8> {
+) -> Result<Reply> {
     let installed: Vec<(PathBuf, Change)> = skill::install(InstallRequest {
         agents: &agent,
         for_user: user,
@@ -49,14 +47,11 @@ pub async fn run(
         dry_run,
     })
     .await?;
-    if global.json {
-        let files: Vec<_> = installed
-            .iter()
-            .map(|(path, change)| json!({"path": path, "change": change}))
-            .collect();
-        output::json(&json!({"files": files, "dry_run": dry_run}));
-        return Ok(0);
-    }
+    let files: Vec<_> = installed
+        .iter()
+        .map(|(path, change)| json!({"path": path, "change": change}))
+        .collect();
+    let mut text = String::new();
     for (path, change) in installed {
         let verb = match (change, dry_run) {
             (Change::Unchanged, _) => "Up to date:",
@@ -64,7 +59,10 @@ pub async fn run(
             (Change::Created, false) => "Wrote",
             (Change::Updated, false) => "Updated",
         };
-        output::text(&printable(&format!("{verb} {}\n", path.display())));
+        text += &printable(&format!("{verb} {}\n", path.display()));
     }
-    Ok(0)
+    Ok(Reply::new(
+        &json!({"files": files, "dry_run": dry_run}),
+        text,
+    ))
 }

@@ -3,8 +3,7 @@
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::cli::Global;
-use crate::cli::terminal::output;
+use crate::cli::terminal::reply::Reply;
 use crate::config::Seconds;
 use crate::engine::Usage;
 use crate::engine::scorecard::Score;
@@ -45,26 +44,21 @@ fn window(text: &str) -> Result<Window> {
         })
 }
 
-pub async fn run(args: Args, global: Global) -> Result<u8> {
+pub async fn run(args: Args) -> Result<Reply> {
     let repository = if args.all_repos {
         None
     } else {
         Repository::discover(&std::env::current_dir()?).await?
     };
-    let stats = sum_up(
-        &Dirs::from_environment()?,
-        repository.as_ref(),
-        args.window.as_deref().map(window).transpose()?,
-    )
-    .await?;
-    match global.json {
-        true => output::json(&stats.as_json()),
-        false if stats.runs == 0 => output::text(
-            "No finished run is on record here. --all-repos counts every repository's.\n",
-        ),
-        false => output::text(&as_text(&stats)),
-    }
-    Ok(0)
+    let dirs = Dirs::from_environment()?;
+    let window = args.window.as_deref().map(window).transpose()?;
+    let stats = sum_up(&dirs, repository.as_ref(), window).await?;
+    let text = if stats.runs == 0 {
+        "No finished run is on record here. --all-repos counts every repository's.\n".into()
+    } else {
+        as_text(&stats)
+    };
+    Ok(Reply::new(&stats.as_json(), text))
 }
 
 fn as_text(stats: &Stats) -> String {
@@ -109,19 +103,14 @@ fn as_text(stats: &Stats) -> String {
         ),
         format!("Cost    {}{unpriced}\n", cost(&stats.usage)),
     ];
-    let name = |it: &Score| {
-        printable(
-            &it.model
-                .iter()
-                .fold(it.reviewer.to_string(), |name, model| {
-                    format!("{name}, {model}")
-                }),
-        )
+    let name = |score: &Score| match &score.model {
+        Some(model) => printable(&format!("{}, {model}", score.reviewer)),
+        None => printable(&score.reviewer.to_string()),
     };
     let width = stats
         .reviewers
         .iter()
-        .map(|it| name(it).chars().count())
+        .map(|score| name(score).chars().count())
         .max()
         .unwrap_or(0)
         .max(8);
@@ -145,22 +134,20 @@ fn as_text(stats: &Stats) -> String {
             .map(Into::into),
         ),
     ));
-    for it in &stats.reviewers {
+    for score in &stats.reviewers {
         let [raised, fixed, dismissed, alone] =
-            [it.raised, it.fixed, it.dismissed, it.alone].map(|number| number.to_string());
-        let per_fix = it
+            [score.raised, score.fixed, score.dismissed, score.alone]
+                .map(|number| number.to_string());
+        let per_fix = score
             .tokens_per_fix()
-            .map_or("-".into(), |number| tokens(&it.usage, number));
+            .map_or("-".into(), |number| tokens(&score.usage, number));
         lines.push(row(
-            name(it),
-            [raised, fixed, dismissed, alone, per_fix, cost(&it.usage)],
+            name(score),
+            [raised, fixed, dismissed, alone, per_fix, cost(&score.usage)],
         ));
     }
-    lines.extend(
-        stats
-            .usage
-            .estimated
-            .then(|| "\n~ estimated from the length of the text".into()),
-    );
+    if stats.usage.estimated {
+        lines.push("\n~ estimated from the length of the text".into());
+    }
     lines.join("\n") + "\n"
 }

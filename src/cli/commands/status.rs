@@ -1,34 +1,33 @@
 //! `agent-loop status`.
 
 use std::path::Path;
-use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::json;
 
-use crate::cli::Global;
-use crate::cli::flags::run::{VerdictFlags, joined};
+use crate::cli::flags::run::VerdictFlags;
 use crate::cli::flags::target::TargetFlags;
-use crate::cli::invocation::command_line::CommandLine;
+use crate::cli::invocation::context::Invocation;
 use crate::cli::invocation::detach;
-use crate::cli::terminal::output;
-use crate::cli::terminal::output::Format;
-use crate::config::Seconds;
-use crate::report;
-use crate::report::{BOLD, DIM, Progress, paint};
+use crate::cli::terminal::reply::{Reply, joined};
+use crate::cli::terminal::results::Format;
+use crate::config::{Seconds, SettingsPatch};
+use crate::report::{self, BOLD, DIM, paint};
 use crate::store::Dirs;
 use crate::workflow::discussion::KnownDiscussion;
-use crate::workflow::status;
-use crate::workflow::status::FullStatus;
+use crate::workflow::status::{self, FullStatus};
 use crate::workflow::steer::known_runs;
+use crate::workflow::unattended::exit::Exit;
+
+const DEFAULT_WAIT: Duration = Duration::from_secs(100);
 
 #[derive(clap::Args)]
 pub struct Args {
     /// If a run is in progress, wait this long for it to end [default: 100s]
-    #[arg(long, value_name = "DURATION", num_args = 0..=1, default_missing_value = "100", conflicts_with = "all")]
-    wait: Option<Seconds>,
+    #[arg(long, value_name = "DURATION", num_args = 0..=1, conflicts_with = "all")]
+    wait: Option<Option<Seconds>>,
 
     /// The result of a run that was started with --detach
     #[arg(long, value_name = "ID", conflicts_with_all = ["all", "pr", "issue", "flow", "uncommitted", "branch", "repo", "reviewer", "reviewers", "format"])]
@@ -53,69 +52,65 @@ pub struct Args {
     verdict: VerdictFlags,
 }
 
-pub async fn run(args: Args, global: Global) -> Result<u8> {
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     if args.all {
-        return list_runs(global);
+        return list_runs();
     }
-    let patience = args.wait.map_or(Duration::ZERO, |wait| wait.0);
+    let patience = args
+        .wait
+        .map(|given| given.map_or(DEFAULT_WAIT, |time| time.0));
     if let Some(job) = &args.job {
-        return detach::report(job, patience, args.exit_code, global).await;
+        return detach::report(
+            job,
+            patience.unwrap_or_default(),
+            args.exit_code,
+            invocation.json,
+        )
+        .await;
     }
-    let env = args.target.github.env(
-        args.verdict.settings(),
-        None,
-        &Rc::new(Progress::new(global.quiet, None)?),
-    )?;
-    let mut status = status::read(&env, &args.target.name()?, args.wait.map(|wait| wait.0)).await?;
-    let running = status.running;
-    if running.is_some() && args.wait.is_some() {
-        status.outcome.next_command = Some(CommandLine::typed().to_string());
+    let mut settings = SettingsPatch::default();
+    args.verdict.apply(&mut settings);
+    let env = args.target.env(&settings, invocation)?;
+    let mut status = status::read(&env, &args.target.name()?, patience).await?;
+    if status.running.is_some() && patience.is_some() {
+        status.outcome.next_command = Some(invocation.line.to_string());
     }
-    print(&status, running, args.format, global);
-    Ok(if args.exit_code {
-        status.outcome.exit_code()
+    let result = joined(json!(status), json!({"running": status.running}));
+    let for_people = match args.format {
+        Format::Text => as_text(&status).into(),
+        format => format.render(&status.outcome, report::timeline),
+    };
+    let exit = if args.exit_code {
+        Exit::from(&status.outcome)
     } else {
-        0
-    })
+        Exit::Done
+    };
+    Ok(Reply::new(&result, for_people).with_exit(exit))
 }
 
-fn print(status: &FullStatus, running: Option<u32>, format: Format, global: Global) {
-    if global.json {
-        return output::json(&joined(json!(status), json!({"running": running})));
-    }
-    match status
-        .discussion
-        .as_ref()
-        .filter(|_| format == Format::Text)
-    {
-        None => format.print(&status.outcome, global, report::timeline),
-        // Nobody has asked for a plan.
-        Some(discussion) if status.outcome.rounds.is_empty() => {
-            output::text(&format!(
-                "{}\n\n{}",
-                paint(BOLD, &status.outcome.target),
-                discussion.text()
-            ));
+fn as_text(status: &FullStatus) -> String {
+    let outcome = &status.outcome;
+    let mut text = match &status.discussion {
+        None => report::timeline(outcome),
+        // The issue has a discussion and no plan.
+        Some(discussion) if outcome.rounds.is_empty() => {
+            format!("{}\n\n{}", paint(BOLD, &outcome.target), discussion.text())
         }
-        Some(discussion) => output::text(&format!(
-            "{}\n{}",
-            report::timeline(&status.outcome),
-            discussion.text()
-        )),
+        Some(discussion) => format!("{}\n{}", report::timeline(outcome), discussion.text()),
+    };
+    if let Some(process) = status.running {
+        text += &format!("\nA run is in progress, as process {process}.\n");
     }
-    if let Some(process) = running.filter(|_| format == Format::Text) {
-        output::text(&format!("\nA run is in progress, as process {process}.\n"));
-    }
+    text
 }
 
-fn list_runs(global: Global) -> Result<u8> {
+fn list_runs() -> Result<Reply> {
     let dirs = Dirs::from_environment()?;
-    let (runs, discussions) = (known_runs::all(&dirs), KnownDiscussion::all(&dirs));
-    if global.json {
-        output::json(&json!({"runs": runs, "discussions": discussions}));
-        return Ok(0);
-    } else if runs.is_empty() && discussions.is_empty() {
-        output::text("No run is known on this machine. Start one with `agent-loop review`.\n");
+    let runs = known_runs::all(&dirs);
+    let discussions = KnownDiscussion::all(&dirs);
+    let mut text = String::new();
+    if runs.is_empty() && discussions.is_empty() {
+        text += "No run is known on this machine. Start one with `agent-loop review`.\n";
     }
     for run in &runs {
         let summary = &run.summary;
@@ -126,7 +121,7 @@ fn list_runs(global: Global) -> Result<u8> {
             (None, None) => format!("{}, can go on", summary.state.as_str()),
         };
         let stage = format!("round {}, {stage}", summary.round_number);
-        list_one(
+        text += &list_entry(
             &summary.target,
             &stage,
             summary.updated_at,
@@ -141,7 +136,7 @@ fn list_runs(global: Global) -> Result<u8> {
             (None, None) => "can go on".into(),
         };
         let stage = format!("discussion, round {}, {stage}", known.round_number);
-        list_one(
+        text += &list_entry(
             &known.target,
             &stage,
             known.updated_at,
@@ -149,14 +144,17 @@ fn list_runs(global: Global) -> Result<u8> {
             &known.command,
         );
     }
-    Ok(0)
+    Ok(Reply::new(
+        &json!({"runs": runs, "discussions": discussions}),
+        text,
+    ))
 }
 
-fn list_one(target: &str, stage: &str, time: Timestamp, dir: &Path, command: &str) {
+fn list_entry(target: &str, stage: &str, time: Timestamp, dir: &Path, command: &str) -> String {
     let when = time
         .to_zoned_datetime(jiff::tz::TimeZone::system())
         .strftime("%Y-%m-%d %H:%M")
         .to_string();
     let how = paint(DIM, format!("{when}  {}  {command}", dir.display()));
-    output::text(&format!("{}  {stage}\n  {how}\n", paint(BOLD, target)));
+    format!("{}  {stage}\n  {how}\n", paint(BOLD, target))
 }

@@ -1,20 +1,23 @@
 //! `agent-loop task` and `task-round`: `issue` and `plan-round`, on an issue that is made from a task.
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::stages::{IssueFlags, QuestionFlags, Stages, Then};
+use super::issue_command::IssueCommand;
 use super::{issue, plan_round};
-use crate::cli::Global;
-use crate::cli::flags::run::joined;
-use crate::cli::invocation::foreground::{Output, print_dry_run, set_up};
+use crate::cli::flags::issue::{IssueFlags, QuestionFlags};
+use crate::cli::invocation::context::Invocation;
+use crate::cli::invocation::foreground::Foreground;
 use crate::cli::terminal::input;
+use crate::cli::terminal::reply::{Reply, joined};
+use crate::cli::terminal::results::{self, Output};
 use crate::config::SeatSpec;
 use crate::engine::Mode;
 use crate::github::Reference;
-use crate::workflow::env::command::Intent;
+use crate::workflow::issue::stages::plan_round_mode;
 use crate::workflow::issue::task;
 
 #[derive(clap::Args)]
@@ -50,49 +53,43 @@ struct Source {
     task_file: Option<PathBuf>,
 }
 
-pub async fn run_loop(LoopArgs { text, source, rest }: LoopArgs, global: Global) -> Result<u8> {
+pub async fn run_loop(
+    LoopArgs { text, source, rest }: LoopArgs,
+    invocation: &Invocation,
+) -> Result<Reply> {
     rest.check()?;
     let text = input::read_task(text.or(source.task).as_deref(), source.task_file.as_deref())?;
-    match stages(
-        &text,
-        FollowingRun {
-            command: "issue",
-            mode: Mode::Loop,
-            implementer: rest.implementation_coder.as_ref(),
-        },
-        &rest.issue,
-        &rest.questions,
-        Output::Loop(rest.format),
-        global,
-    )
-    .await?
-    {
-        Then::Continue(stages) => rest.run(stages).await,
-        Then::Break(code) => Ok(code),
+    let following = FollowingRun {
+        command: "issue",
+        mode: Mode::Loop,
+        implementer: rest.implementation_coder.as_ref(),
+        flags: &rest.issue,
+        questions: &rest.questions,
+        output: Output::Loop(rest.format),
+    };
+    match following.file_task(&text, invocation).await? {
+        ControlFlow::Continue(command) => rest.run(command).await,
+        ControlFlow::Break(reply) => Ok(reply),
     }
 }
 
-pub async fn run_round(RoundArgs { source, rest }: RoundArgs, global: Global) -> Result<u8> {
-    let (text, plan) = (
-        input::read_task(source.task.as_deref(), source.task_file.as_deref())?,
-        rest.plan()?,
-    );
-    match stages(
-        &text,
-        FollowingRun {
-            command: "plan-round",
-            mode: plan_round::mode(plan.as_deref()),
-            implementer: None,
-        },
-        &rest.issue,
-        &rest.questions,
-        rest.output(),
-        global,
-    )
-    .await?
-    {
-        Then::Continue(stages) => rest.run(stages, plan).await,
-        Then::Break(code) => Ok(code),
+pub async fn run_round(
+    RoundArgs { source, rest }: RoundArgs,
+    invocation: &Invocation,
+) -> Result<Reply> {
+    let text = input::read_task(source.task.as_deref(), source.task_file.as_deref())?;
+    let plan = rest.plan()?;
+    let following = FollowingRun {
+        command: "plan-round",
+        mode: plan_round_mode(plan.as_deref()),
+        implementer: None,
+        flags: &rest.issue,
+        questions: &rest.questions,
+        output: rest.output(),
+    };
+    match following.file_task(&text, invocation).await? {
+        ControlFlow::Continue(command) => rest.run(command, plan.as_deref()).await,
+        ControlFlow::Break(reply) => Ok(reply),
     }
 }
 
@@ -101,61 +98,51 @@ struct FollowingRun<'a> {
     command: &'a str,
     mode: Mode,
     implementer: Option<&'a SeatSpec>,
-}
-
-/// From here on it goes by the issue's number, as `command`, so that no rerun needs the text.
-async fn stages<'a>(
-    text: &str,
-    FollowingRun {
-        command,
-        mode,
-        implementer,
-    }: FollowingRun<'_>,
     flags: &'a IssueFlags,
     questions: &'a QuestionFlags,
     output: Output,
-    global: Global,
-) -> Result<Then<Stages<'a>>> {
-    let ((env, _), dry_run) = (
-        set_up(&flags.run, &flags.github, json!({}), global).await?,
-        flags.run.dry_run,
-    );
-    let intent = if dry_run { Intent::Read } else { Intent::Write };
-    let order = task::TaskRequest {
-        text,
-        repo: flags.github.repo.as_ref(),
-        base: flags.base.as_deref(),
-        mode,
-        implementer,
-    };
-    let task::Task { key, issue } = task::find_or_file(&env, order, intent).await?;
-    let mut keys = json!({"task_key": key});
-    if dry_run {
-        keys = joined(
-            keys,
-            json!({"would_create_issue": issue.is_none(), "would_reuse_issue": issue}),
-        );
+}
+
+impl<'a> FollowingRun<'a> {
+    /// Once the task is an issue, the suggested commands name the issue's number, so that no rerun needs the text.
+    async fn file_task(
+        self,
+        text: &str,
+        invocation: &'a Invocation,
+    ) -> Result<ControlFlow<Reply, IssueCommand<'a>>> {
+        let flags = self.flags;
+        let foreground =
+            Foreground::new(invocation, &flags.run, &flags.github, self.output).await?;
+        let (env, _) = foreground.set_up()?;
+        let request = task::TaskRequest {
+            text,
+            repo: flags.github.repo.as_ref(),
+            base: flags.base.as_deref(),
+            mode: self.mode,
+            implementer: self.implementer,
+        };
+        let task::Task { key, issue } =
+            task::find_or_file(&env, request, foreground.intent()).await?;
+        let mut keys = json!({"task_key": key});
+        if flags.run.dry_run {
+            keys["would_create_issue"] = json!(issue.is_none());
+            keys["would_reuse_issue"] = json!(issue);
+        }
+        let Some(number) = issue else {
+            let steps = [
+                "file an issue for the task".into(),
+                format!("then go on as `agent-loop {}` does", self.command),
+            ];
+            return Ok(ControlFlow::Break(results::dry_run(
+                "the task", &steps, None, keys,
+            )));
+        };
+        env.note(format!("the task is issue #{number}"));
+        let issue = Reference { repo: None, number };
+        let mut command =
+            IssueCommand::new(invocation, flags, self.questions, issue, self.output).await?;
+        command.go_on_as(self.command);
+        command.keys = joined(keys, command.keys);
+        Ok(ControlFlow::Continue(command))
     }
-    let Some(number) = issue else {
-        let steps = [
-            "file an issue for the task".into(),
-            format!("then go on as `agent-loop {command}` does"),
-        ];
-        return Ok(Then::Break(print_dry_run(
-            "the task", &steps, None, keys, global,
-        )));
-    };
-    env.note(format!("the task is issue #{number}"));
-    let stages = Stages::new(
-        flags,
-        questions,
-        Reference { repo: None, number },
-        output,
-        global,
-    );
-    Ok(Then::Continue(Stages {
-        line: stages.line.as_command(command, &stages.issue),
-        keys: joined(keys, stages.keys.clone()),
-        ..stages
-    }))
 }

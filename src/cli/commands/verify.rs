@@ -1,20 +1,19 @@
 //! `agent-loop verify`.
 
-use std::rc::Rc;
-
 use anyhow::Result;
+use serde_json::json;
 
-use crate::cli::Global;
 use crate::cli::flags::run::VerdictFlags;
 use crate::cli::flags::target::TargetFlags;
-use crate::cli::terminal::output::Format;
-use crate::report;
-use crate::report::{Progress, StopReason};
+use crate::cli::invocation::context::Invocation;
+use crate::cli::terminal::reply::Reply;
+use crate::config::SettingsPatch;
+use crate::report::{self, StopReason};
 use crate::workflow::env::command::Intent;
 use crate::workflow::session::Session;
 use crate::workflow::steer::verify;
-
-const NOT_APPROVED: u8 = 4;
+use crate::workflow::unattended::exit::Exit;
+use crate::workflow::unattended::pause::Ended;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,20 +24,19 @@ pub struct Args {
     verdict: VerdictFlags,
 }
 
-pub async fn run(args: Args, global: Global) -> Result<u8> {
-    let env = args.target.github.env(
-        args.verdict.settings(),
-        None,
-        &Rc::new(Progress::new(global.quiet, None)?),
-    )?;
-    let outcome =
-        verify::run(&mut Session::open(env, &args.target.name()?, Intent::Read).await?).await?;
-    crate::cli::terminal::actions::show(&outcome, false);
-    crate::cli::terminal::actions::set_outputs(&serde_json::json!(outcome));
-    Format::Text.print(&outcome, global, report::question);
-    Ok(if outcome.stop_reason == Some(StopReason::Approved) {
-        0
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
+    let mut settings = SettingsPatch::default();
+    args.verdict.apply(&mut settings);
+    let env = args.target.env(&settings, invocation)?;
+    let mut session = Session::open(env, &args.target.name()?, Intent::Read).await?;
+    let outcome = verify::run(&mut session).await?;
+    let exit = if outcome.stop_reason == Some(StopReason::Approved) {
+        Exit::Done
     } else {
-        NOT_APPROVED
-    })
+        Exit::NotApproved
+    };
+    Ok(Reply::new(&outcome, report::question(&outcome))
+        .with_exit(exit)
+        .concluding(json!(outcome), Ended::Settled)
+        .shown_in_actions(outcome, false))
 }

@@ -1,21 +1,20 @@
 //! `agent-loop work`: a plan, its confirmation, the code, and its confirmation, with no GitHub.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::Global;
 use crate::cli::flags::run::RunFlags;
 use crate::cli::flags::target::GithubFlags;
-use crate::cli::invocation::command_line::CommandLine;
-use crate::cli::invocation::foreground::{ForegroundRun, Output, RunArgs, set_up};
+use crate::cli::invocation::context::Invocation;
+use crate::cli::invocation::foreground::Foreground;
 use crate::cli::terminal::input;
-use crate::cli::terminal::output::Format;
-use crate::config::SeatSpec;
-use crate::engine::{Mode, SubjectKind};
-use crate::report::Commands;
-use crate::workflow::targets::{TargetName, WorkFlags, WorkRef};
+use crate::cli::terminal::reply::Reply;
+use crate::cli::terminal::results::{Format, Output};
+use crate::config::{SeatSpec, SettingsPatch};
+use crate::workflow::drive::work;
+use crate::workflow::targets::WorkFlags;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,72 +41,33 @@ pub struct Args {
     flags: RunFlags,
 }
 
-pub async fn run(args: Args, global: Global) -> Result<u8> {
-    let is_given = args.task.is_some() || args.task_file.is_some();
-    let task = is_given
-        .then(|| input::read_task(args.task.as_deref(), args.task_file.as_deref()))
-        .transpose()?;
-    // Stdin cannot be read twice, and with no task the command means the last one.
-    let from_stdin = args.task.as_deref() == Some("-")
-        || args
-            .task_file
-            .as_ref()
-            .is_some_and(|file| file.as_os_str() == "-");
-    let line = if from_stdin {
-        CommandLine::typed()
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
+    let words = args.task.as_deref();
+    let file = args.task_file.as_deref();
+    let mut task = None;
+    if words.is_some() || file.is_some() {
+        task = Some(input::read_task(words, file)?);
+    }
+    let output = Output::Loop(args.format);
+    let github = GithubFlags::default();
+    let mut foreground = Foreground::new(invocation, &args.flags, &github, output).await?;
+    // Stdin cannot be read twice, and with no task the suggested command means the last one.
+    if words == Some("-") || file == Some(Path::new("-")) {
+        foreground.line = foreground
+            .line
             .without_positionals()
-            .without(&["task-file"])
-    } else {
-        CommandLine::typed()
+            .without(&["task-file"]);
+    }
+    let plan_seats = SettingsPatch {
+        coder: args.planner,
+        reviewers: args.plan_reviewer,
+        ..SettingsPatch::default()
     };
-    let (output, github) = (Output::Loop(args.format), GithubFlags::default());
-    let plan = json!({"coder": args.planner, "reviewers": args.plan_reviewer});
-    let (env, _) = set_up(&args.flags, &github, json!({}), global).await?;
     let flags = WorkFlags {
-        shared: args.flags.settings().await?,
-        plan,
-    }
-    .over_earlier(&env, task.as_deref())
-    .await?;
-    let open = async |half: SubjectKind| {
-        let (target, settings) = (
-            TargetName::Work(WorkRef {
-                task: task.clone(),
-                half: Some(half),
-            }),
-            flags.settings(half),
-        );
-        let order = RunArgs {
-            target,
-            mode: Mode::Loop,
-            merges: false,
-            output,
-            flags: &args.flags,
-            github: &github,
-            settings,
-        };
-        ForegroundRun::open(order, |_| Commands::all(&line.to_string()), global).await
+        shared: foreground.settings.layer().tree(),
+        plan: plan_seats.layer().tree(),
     };
-    let mut planning = open(SubjectKind::Plan).await?;
-    if !args.flags.dry_run {
-        if let Some(work) = planning.run.session().target().work() {
-            work.keep_flags(flags.clone())?;
-        }
-    }
-    let later = [
-        "wait for you to confirm the plan",
-        "have it coded and reviewed",
-        "wait for you to confirm the result",
-    ];
-    let ended = planning.pass(&later, output, global).await?;
-    drop(planning);
-    match ended {
-        Some(code) => Ok(code),
-        None => {
-            open(SubjectKind::Code)
-                .await?
-                .complete(output, global)
-                .await
-        }
-    }
+    let (env, _) = foreground.set_up()?;
+    let end = work::run(&foreground, &env, task, flags).await?;
+    Ok(output.reply(end, json!({}), invocation.json))
 }

@@ -44,6 +44,13 @@ pub struct AgentFlags {
     pub clone: Option<PathBuf>,
 }
 
+impl AgentFlags {
+    pub fn apply(&self, patch: &mut crate::config::SettingsPatch) -> Result<()> {
+        patch.agents = serde_json::from_value(self.settings.clone())?;
+        Ok(())
+    }
+}
+
 impl Args for AgentFlags {
     fn augment_args(mut command: Command) -> Command {
         for vendor in VENDORS {

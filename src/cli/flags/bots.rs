@@ -1,27 +1,39 @@
 //! The flags of the loops in which a review bot can sit.
 
-use serde_json::{Value, json};
-
-use crate::config::{JudgeMode, SeatSpec, Seconds};
+use super::defaults::with_default;
+use crate::config::{JudgeMode, SeatSpec, Seconds, SettingsPatch};
 use crate::engine::Severity;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Review bots")]
 pub struct BotFlags {
-    /// How many heads may be sent back to the bots, over the pull request's life [default: 3]
-    #[arg(long, value_name = "N", overrides_with = "max_rereview_requests")]
+    #[arg(
+        long,
+        value_name = "N",
+        overrides_with = "max_rereview_requests",
+        help = with_default("How many heads may be sent back to the bots, over the pull request's life", |settings| settings.max_rereview_requests)
+    )]
     max_rereview_requests: Option<usize>,
 
-    /// The longest wait for a bot's review of one head [default: 15m]
-    #[arg(long, value_name = "DURATION")]
+    #[arg(
+        long,
+        value_name = "DURATION",
+        help = with_default("The longest wait for a bot's review of one head", |settings| settings.bot_timeout)
+    )]
     bot_timeout: Option<Seconds>,
 
-    /// The time between two looks at the bots [default: 20]
-    #[arg(long, value_name = "DURATION")]
+    #[arg(
+        long,
+        value_name = "DURATION",
+        help = with_default("The time between two looks at the bots", |settings| settings.bot_poll_interval)
+    )]
     interval: Option<Seconds>,
 
-    /// A review is whole once nothing has been added to it for this long [default: 45]
-    #[arg(long, value_name = "DURATION")]
+    #[arg(
+        long,
+        value_name = "DURATION",
+        help = with_default("A review is whole once nothing has been added to it for this long", |settings| settings.bot_quiet_period)
+    )]
     quiet_period: Option<Seconds>,
 
     /// Take no notice of threads that are marked as less severe
@@ -62,21 +74,19 @@ pub struct BotFlags {
 }
 
 impl BotFlags {
-    pub fn settings(&self) -> Value {
-        json!({
-            "max_rereview_requests": self.max_rereview_requests,
-            "bot_timeout": self.bot_timeout,
-            "bot_poll_interval": self.interval,
-            "bot_quiet_period": self.quiet_period,
-            "min_severity": self.min_severity,
-            "drop_unknown_severity": self.drop_unknown_severity.then_some(true),
-            "resolve_outdated": self.no_resolve_outdated.then_some(false),
-            "resolve_addressed_by_reply": self.no_resolve_addressed_by_reply.then_some(false),
-            "judge": self.judge,
-            "judge_model": self.judge_model,
-            "judge_mode": self.judge_mode,
-            "post_receipt": self.post_receipt.then_some(true),
-            "sticky_receipt": self.sticky_receipt.then_some(true),
-        })
+    pub fn apply(&self, patch: &mut SettingsPatch) {
+        patch.max_rereview_requests = self.max_rereview_requests;
+        patch.bot_timeout = self.bot_timeout;
+        patch.bot_poll_interval = self.interval;
+        patch.bot_quiet_period = self.quiet_period;
+        patch.min_severity = self.min_severity;
+        patch.drop_unknown_severity = self.drop_unknown_severity.then_some(true);
+        patch.resolve_outdated = self.no_resolve_outdated.then_some(false);
+        patch.resolve_addressed_by_reply = self.no_resolve_addressed_by_reply.then_some(false);
+        patch.judge = self.judge.clone();
+        patch.judge_model = self.judge_model.clone();
+        patch.judge_mode = self.judge_mode;
+        patch.post_receipt = self.post_receipt.then_some(true);
+        patch.sticky_receipt = self.sticky_receipt.then_some(true);
     }
 }

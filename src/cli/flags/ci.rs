@@ -1,9 +1,7 @@
 //! The flags of the loops that end in a pull request: waiting for its checks, and merging it.
 
-use serde_json::{Value, json};
-
-use super::run::joined;
-use crate::config::{MergeMethod, Seconds};
+use super::defaults::with_default;
+use crate::config::{MergeMethod, Seconds, SettingsPatch};
 
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "CI and merging")]
@@ -20,28 +18,43 @@ pub struct CiFlags {
     #[arg(long)]
     watch_pending_ci: bool,
 
-    /// The longest wait for one head's checks [default: 20m]
-    #[arg(long, value_name = "DURATION")]
+    #[arg(
+        long,
+        value_name = "DURATION",
+        help = with_default("The longest wait for one head's checks", |settings| settings.ci_timeout)
+    )]
     ci_timeout_seconds: Option<Seconds>,
 
-    /// The time between two looks at the checks [default: 30]
-    #[arg(long, value_name = "DURATION")]
+    #[arg(
+        long,
+        value_name = "DURATION",
+        help = with_default("The time between two looks at the checks", |settings| settings.ci_poll_interval)
+    )]
     ci_poll_interval_seconds: Option<Seconds>,
 
-    /// A check that is queued for longer has stalled [default: 20m]
-    #[arg(long, value_name = "DURATION")]
+    #[arg(
+        long,
+        value_name = "DURATION",
+        help = with_default("A check that is queued for longer has stalled", |settings| settings.ci_queued_grace)
+    )]
     ci_queued_grace_seconds: Option<Seconds>,
 
-    /// The longest wait for a first check to appear [default: 2m]
-    #[arg(long, value_name = "DURATION")]
+    #[arg(
+        long,
+        value_name = "DURATION",
+        help = with_default("The longest wait for a first check to appear", |settings| settings.ci_startup_timeout)
+    )]
     ci_startup_timeout_seconds: Option<Seconds>,
 
     /// Take no notice of the check of this name; repeatable
     #[arg(long, value_name = "NAME")]
     ignore_check: Vec<String>,
 
-    /// Tries at merging while GitHub catches up [default: 3]
-    #[arg(long, value_name = "N")]
+    #[arg(
+        long,
+        value_name = "N",
+        help = with_default("Tries at merging while GitHub catches up", |settings| settings.mergeability_poll_attempts)
+    )]
     mergeability_poll_attempts: Option<std::num::NonZeroUsize>,
 
     #[command(flatten)]
@@ -60,32 +73,28 @@ pub struct ManagedFlags {
 }
 
 impl CiFlags {
-    pub fn settings(&self) -> Value {
-        let own = json!({
-            "merge_method": self.merge_method,
-            "watch_pending_ci": self.watch_pending_ci.then_some(true),
-            "ci_timeout": self.ci_timeout_seconds,
-            "ci_poll_interval": self.ci_poll_interval_seconds,
-            "ci_queued_grace": self.ci_queued_grace_seconds,
-            "ci_startup_timeout": self.ci_startup_timeout_seconds,
-            "ignored_checks": self.ignore_check,
-            "mergeability_poll_attempts": self.mergeability_poll_attempts,
-        });
-        joined(own, self.managed.settings())
+    pub fn apply(&self, patch: &mut SettingsPatch) {
+        patch.merge_method = self.merge_method;
+        patch.watch_pending_ci = self.watch_pending_ci.then_some(true);
+        patch.ci_timeout = self.ci_timeout_seconds;
+        patch.ci_poll_interval = self.ci_poll_interval_seconds;
+        patch.ci_queued_grace = self.ci_queued_grace_seconds;
+        patch.ci_startup_timeout = self.ci_startup_timeout_seconds;
+        patch.ignored_checks = self.ignore_check.clone();
+        patch.mergeability_poll_attempts = self.mergeability_poll_attempts.map(usize::from);
+        self.managed.apply(patch);
     }
 
     pub fn is_any_given(&self) -> bool {
-        let is_set = |value: &Value| !value.is_null() && *value != json!([]);
-        self.auto_merge
-            || self
-                .settings()
-                .as_object()
-                .is_some_and(|settings| settings.values().any(is_set))
+        let mut patch = SettingsPatch::default();
+        self.apply(&mut patch);
+        self.auto_merge || !patch.layer().is_empty()
     }
 }
 
 impl ManagedFlags {
-    pub fn settings(&self) -> Value {
-        json!({"managed_ci": self.managed_ci.then_some(true), "managed_ci_trusted_actor": self.managed_ci_trusted_actor})
+    pub fn apply(&self, patch: &mut SettingsPatch) {
+        patch.managed_ci = self.managed_ci.then_some(true);
+        patch.managed_ci_trusted_actor = self.managed_ci_trusted_actor.clone();
     }
 }

@@ -3,7 +3,9 @@
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, value_parser};
 use serde_json::{Value, json};
 
-use crate::engine::containment::{Amount, ContainmentMode, Profile};
+use super::defaults::with_default;
+use crate::config::SettingsPatch;
+use crate::engine::containment::{Amount, ContainmentMode, LimitSettings, Profile};
 
 const HEADING: &str = "Containment";
 const MODE: &str = "containment-mode";
@@ -29,11 +31,15 @@ const LIMITS: [(&str, &str); 4] = [
 ];
 
 #[derive(Debug)]
-pub struct ContainmentFlags(Value);
+pub struct ContainmentFlags {
+    mode: Option<ContainmentMode>,
+    limits: LimitSettings,
+}
 
 impl ContainmentFlags {
-    pub fn settings(&self) -> Value {
-        self.0.clone()
+    pub fn apply(&self, patch: &mut SettingsPatch) {
+        patch.containment_mode = self.mode;
+        patch.containment = self.limits.clone();
     }
 }
 
@@ -55,10 +61,10 @@ impl Args for ContainmentFlags {
             LIMITS.map(|(name, _)| limit(format!("containment-{profile}-{name}")).hide(true))
         };
         command
-            .arg(
-                mode.hide_possible_values(true)
-                    .help("Use systemd scopes: auto, required or off [default: auto]"),
-            )
+            .arg(mode.hide_possible_values(true).help(with_default(
+                "Use systemd scopes: auto, required or off",
+                |settings| settings.containment_mode,
+            )))
             .arg(headroom.help("The share of memory that is left to everything else [default: 25]"))
             .args(LIMITS.map(|(name, help)| limit(format!("containment-{name}")).help(help)))
             .args(Profile::ALL.into_iter().flat_map(of_profile))
@@ -84,12 +90,14 @@ impl FromArgMatches for ContainmentFlags {
         for profile in Profile::ALL {
             table[key(&profile.to_string())] = limits(&format!("containment-{profile}"));
         }
-        Ok(Self(
-            json!({"containment_mode": matches.get_one::<ContainmentMode>(MODE), "containment": table}),
-        ))
+        Ok(Self {
+            mode: matches.get_one(MODE).copied(),
+            limits: serde_json::from_value(table).map_err(std::io::Error::other)?,
+        })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|flags| *self = flags)
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
     }
 }

@@ -1,17 +1,19 @@
 //! The flags of the commands that call agents, as the strongest layer of settings.
 
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use serde_json::{Value, json};
 
 use super::agents::AgentFlags;
+use super::containment::ContainmentFlags;
+use super::defaults::with_default;
 use super::unattended::UnattendedFlags;
-use crate::cli::commands::gates::ContainmentFlags;
-use crate::config::{SeatSpec, Seconds};
-use crate::engine::Severity;
+use crate::config::{SeatSpec, Seconds, SettingsPatch};
+use crate::engine::{Mode, Severity};
+use crate::error::usage;
+use crate::git::Repository;
 use crate::prompt::memory::Refresh;
 
 /// Whose word counts. `status` and `verify` take these too.
@@ -41,8 +43,10 @@ pub struct VerdictFlags {
 }
 
 impl VerdictFlags {
-    pub fn settings(&self) -> Value {
-        json!({"reviewers": ([self.reviewer.as_slice(), &self.reviewers].concat()), "block_on": self.block_on, "exclude": self.exclude})
+    pub fn apply(&self, patch: &mut SettingsPatch) {
+        patch.reviewers = [self.reviewer.as_slice(), &self.reviewers].concat();
+        patch.block_on = self.block_on;
+        patch.exclude = self.exclude.clone();
     }
 }
 
@@ -105,12 +109,12 @@ pub struct RunFlags {
     #[arg(long, value_name = "DIR", help_heading = "Tests")]
     test_workdir: Option<PathBuf>,
 
-    /// The test command's time limit [default: 30m]
     #[arg(
         long,
         alias = "coder-test-command-timeout-seconds",
         value_name = "DURATION",
-        help_heading = "Tests"
+        help_heading = "Tests",
+        help = with_default("The test command's time limit", |settings| settings.test_timeout)
     )]
     test_timeout: Option<Seconds>,
 
@@ -122,34 +126,53 @@ pub struct RunFlags {
     #[arg(long, help_heading = "Tests")]
     verify_findings: bool,
 
-    /// The time limit of one turn [default: 2h]
-    // Messages name it by its alias, which means the same in `threads` too.
+    // Messages call this flag by its alias, since `threads` gives `--timeout` another meaning.
     #[arg(
         long,
         visible_alias = "turn-timeout",
         value_name = "DURATION",
-        help_heading = "Agents"
+        help_heading = "Agents",
+        help = with_default("The time limit of one turn", |settings| settings.timeout)
     )]
     timeout: Option<Seconds>,
 
-    /// End a turn that is silent this long outside a tool call; 0 never does [default: 15m]
-    #[arg(long, value_name = "DURATION", help_heading = "Agents")]
+    #[arg(
+        long,
+        value_name = "DURATION",
+        help_heading = "Agents",
+        help = with_default("End a turn that is silent this long outside a tool call; 0 never does", |settings| settings.inactivity_timeout)
+    )]
     inactivity_timeout: Option<Seconds>,
 
-    /// Retries after a transient failure [default: 2]
-    #[arg(long, alias = "max-retries", value_name = "N", help_heading = "Agents")]
+    #[arg(
+        long,
+        alias = "max-retries",
+        value_name = "N",
+        help_heading = "Agents",
+        help = with_default("Retries after a transient failure", |settings| settings.agent_max_retries)
+    )]
     agent_max_retries: Option<u32>,
 
-    /// The pauses before retries; the last repeats [default: 15 45]
-    #[arg(long, value_name = "DURATION", num_args = 1.., value_delimiter = ',', help_heading = "Agents")]
+    #[arg(
+        long,
+        value_name = "DURATION",
+        num_args = 1..,
+        value_delimiter = ',',
+        help_heading = "Agents",
+        help = with_default("The pauses before retries; the last repeats", |settings| settings.agent_retry_backoff_seconds)
+    )]
     agent_retry_backoff_seconds: Vec<Seconds>,
 
     /// Reviewer calls at once [default: 4, or one for each reviewer]
     #[arg(long, value_name = "N", help_heading = "Agents")]
     pub jobs: Option<NonZeroUsize>,
 
-    /// The largest review prompt; a larger diff is read in parts [default: 240000]
-    #[arg(long, value_name = "BYTES", help_heading = "Agents")]
+    #[arg(
+        long,
+        value_name = "BYTES",
+        help_heading = "Agents",
+        help = with_default("The largest review prompt; a larger diff is read in parts", |settings| settings.prompt_budget)
+    )]
     prompt_budget: Option<usize>,
 
     /// Who reshapes a malformed reply [default: the seat that wrote it]
@@ -160,8 +183,12 @@ pub struct RunFlags {
     #[arg(long, value_name = "MODEL", help_heading = "Agents")]
     repair_model: Option<String>,
 
-    /// The time limit for reshaping a reply [default: 2m]
-    #[arg(long, value_name = "DURATION", help_heading = "Agents")]
+    #[arg(
+        long,
+        value_name = "DURATION",
+        help_heading = "Agents",
+        help = with_default("The time limit for reshaping a reply", |settings| settings.repair_timeout)
+    )]
     repair_timeout_seconds: Option<Seconds>,
 
     /// Lift the coder's sandbox and permission checks; never a reviewer's
@@ -203,14 +230,18 @@ pub struct RunFlags {
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub progress_log: Option<PathBuf>,
 
-    /// How often a running task is reported off a terminal; 0 never [default: 30]
-    #[arg(long, value_name = "DURATION", help_heading = "Output")]
+    #[arg(
+        long,
+        value_name = "DURATION",
+        help_heading = "Output",
+        help = with_default("How often a running task is reported off a terminal; 0 never", |settings| settings.heartbeat_seconds)
+    )]
     heartbeat_seconds: Option<Seconds>,
 
     #[command(flatten)]
     pub unattended: UnattendedFlags,
 
-    // These two ask for what is now always so.
+    // These two flags of coding-review-agent-loop ask for what is now the default.
     #[arg(long, hide = true)]
     review_parallel: bool,
     #[arg(long, hide = true)]
@@ -218,58 +249,90 @@ pub struct RunFlags {
 }
 
 impl RunFlags {
-    pub async fn settings(&self) -> Result<Value> {
+    pub async fn settings(&self) -> Result<SettingsPatch> {
+        let mut patch = SettingsPatch::default();
+        self.apply(&mut patch).await?;
+        Ok(patch)
+    }
+
+    async fn apply(&self, patch: &mut SettingsPatch) -> Result<()> {
         let absolute = |path: &Option<PathBuf>| path.as_ref().map(std::path::absolute).transpose();
-        let own = json!({
-            "coder": self.coder,
-            "arbiter": self.arbiter,
-            "host": self.host,
-            "provider_pool": self.provider_pool,
-            "max_rounds": self.max_rounds,
-            "instructions": self.instructions,
-            "test_command": self.test_command,
-            "test_workdir": match &self.test_workdir {
-                Some(dir) => Some(super::target::within_checkout(dir).await?),
-                None => None,
-            },
-            "test_timeout": self.test_timeout,
-            "pre_review_tests": self.no_pre_review_tests.then_some(false),
-            "verify_findings": self.verify_findings.then_some(true),
-            "timeout": self.timeout,
-            "inactivity_timeout": self.inactivity_timeout,
-            "agent_max_retries": self.agent_max_retries,
-            "agent_retry_backoff_seconds": self.agent_retry_backoff_seconds,
-            "jobs": self.jobs,
-            "prompt_budget": self.prompt_budget,
-            "repair_backend": self.repair_backend,
-            "repair_model": self.repair_model,
-            "repair_timeout": self.repair_timeout_seconds,
-            "dangerous_agent_permissions": self.dangerous_agent_permissions.then_some(true),
-            "agent_memory": self.no_agent_memory.then_some(false),
-            "agent_memory_dir": absolute(&self.agent_memory_dir)?,
-            "log_dir": absolute(&self.log_dir)?,
-            "heartbeat_seconds": self.heartbeat_seconds,
-            "agents": self.agents.settings,
-        });
-        Ok(joined(
-            joined(own, self.containment.settings()),
-            joined(self.verdict.settings(), self.unattended.settings()),
-        ))
+        patch.coder = self.coder.clone();
+        patch.arbiter = self.arbiter.clone();
+        patch.host = self.host.clone();
+        patch.provider_pool = self.provider_pool.clone();
+        patch.max_rounds = self.max_rounds;
+        patch.instructions = self.instructions.clone();
+        patch.test_command = self.test_command.clone();
+        patch.test_timeout = self.test_timeout;
+        patch.pre_review_tests = self.no_pre_review_tests.then_some(false);
+        patch.verify_findings = self.verify_findings.then_some(true);
+        patch.timeout = self.timeout;
+        patch.inactivity_timeout = self.inactivity_timeout;
+        patch.agent_max_retries = self.agent_max_retries;
+        patch.jobs = self.jobs;
+        patch.prompt_budget = self.prompt_budget;
+        patch.repair_backend = self.repair_backend.clone();
+        patch.repair_model = self.repair_model.clone();
+        patch.repair_timeout = self.repair_timeout_seconds;
+        patch.dangerous_agent_permissions = self.dangerous_agent_permissions.then_some(true);
+        patch.agent_memory = self.no_agent_memory.then_some(false);
+        patch.heartbeat_seconds = self.heartbeat_seconds;
+        patch.agent_memory_dir = absolute(&self.agent_memory_dir)?;
+        patch.log_dir = absolute(&self.log_dir)?;
+        if let Some(dir) = &self.test_workdir {
+            patch.test_workdir = Some(within_checkout(dir).await?);
+        }
+        if !self.agent_retry_backoff_seconds.is_empty() {
+            patch.agent_retry_backoff_seconds = Some(self.agent_retry_backoff_seconds.clone());
+        }
+        self.verdict.apply(patch);
+        self.containment.apply(patch);
+        self.unattended.apply(patch);
+        self.agents.apply(patch)
     }
 
     pub fn refresh(&self) -> Refresh {
-        match (self.refresh_agent_memory, self.refresh_test_profile) {
-            (true, _) => Refresh::Everything,
-            (false, true) => Refresh::TestProfile,
-            (false, false) => Refresh::Nothing,
+        if self.refresh_agent_memory {
+            Refresh::Everything
+        } else if self.refresh_test_profile {
+            Refresh::TestProfile
+        } else {
+            Refresh::Nothing
         }
     }
 }
 
-/// The keys of two JSON objects in one.
-pub fn joined(mut first: Value, second: Value) -> Value {
-    if let (Some(first), Value::Object(second)) = (first.as_object_mut(), second) {
-        first.extend(second);
+/// What `--triage` and `--review-only` make of a loop.
+pub fn loop_mode(triage: bool, review_only: bool) -> Mode {
+    if triage {
+        Mode::Triage
+    } else if review_only {
+        Mode::Review
+    } else {
+        Mode::Loop
     }
-    first
+}
+
+/// A folder as a path from the top of its checkout, since tests run in a checkout of ours.
+async fn within_checkout(dir: &Path) -> Result<PathBuf> {
+    if dir.is_relative()
+        && !dir
+            .components()
+            .any(|part| part == std::path::Component::ParentDir)
+    {
+        return Ok(dir.to_owned());
+    }
+    let outside = || {
+        usage(
+            format!(
+                "--test-workdir {} is not a folder of a git checkout",
+                dir.display()
+            ),
+            "give it as a path from the top of the repository",
+        )
+    };
+    let dir = dir.canonicalize().map_err(|_| outside())?;
+    let repository = Repository::discover(&dir).await?.ok_or_else(outside)?;
+    Ok(Path::new(".").join(dir.strip_prefix(repository.root()).map_err(|_| outside())?))
 }

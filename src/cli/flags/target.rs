@@ -1,22 +1,15 @@
 //! The flags that name a target, and the set-up that opening one needs.
 
-use std::cell::RefCell;
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
-use serde_json::{Value, json};
 
-use super::run::joined;
-use crate::cli::invocation::command_line::CommandLine;
-use crate::cli::invocation::lifecycle;
-use crate::config::Layer;
+use crate::cli::invocation::context::{Invocation, typed_command};
+use crate::config::{Layer, SettingsPatch};
 use crate::engine::{Event, FlowId};
 use crate::error::usage;
-use crate::git::Repository;
 use crate::github::{Reference, RepoName};
-use crate::report::{Commands, Progress};
 use crate::workflow::env::command::CommandEnv;
 use crate::workflow::targets::{Base, FlowRef, ForkTrust, IssueRef, LocalRange, TargetName};
 
@@ -53,34 +46,35 @@ pub struct AccessFlags {
 }
 
 impl GithubFlags {
-    /// `fallback_dir` stands in for `--workdir`.
+    /// `settings` come from the command's other flags. `fallback_dir` stands in for `--workdir`.
     pub fn env(
         &self,
-        settings: Value,
+        settings: Layer,
         fallback_dir: Option<&Path>,
-        progress: &Rc<Progress>,
+        emit: Rc<dyn Fn(Event)>,
     ) -> Result<CommandEnv> {
         let AccessFlags {
             trusted_author,
             workdir,
             gh_cmd,
         } = &self.access;
-        let dir = std::path::absolute(
-            workdir
-                .as_deref()
-                .or(fallback_dir)
-                .unwrap_or(Path::new(".")),
-        )?;
-        let flags = Layer::from_flags(joined(settings, json!({"trusted_authors": trusted_author})));
-        let mut env = CommandEnv::new(dir, flags, command_line(), display(progress))?;
-        env.gh_command = gh_cmd.clone().unwrap_or(env.gh_command);
-        let needed = trusted_author
-            .iter()
-            .map(|login| ("trusted-author", login))
-            .chain(gh_cmd.iter().map(|path| ("gh-cmd", path)));
-        env.github_args = needed
-            .map(|(flag, value)| format!(" --{flag} {}", shell_words::quote(value)))
-            .collect();
+        let dir = workdir
+            .as_deref()
+            .or(fallback_dir)
+            .unwrap_or(Path::new("."));
+        let own = SettingsPatch {
+            trusted_authors: trusted_author.clone(),
+            ..SettingsPatch::default()
+        };
+        let settings = settings.overridden_by(own.layer());
+        let mut env = CommandEnv::new(std::path::absolute(dir)?, settings, typed_command(), emit)?;
+        for login in trusted_author {
+            env.github_args += &format!(" --trusted-author {}", shell_words::quote(login));
+        }
+        if let Some(path) = gh_cmd {
+            env.gh_command.clone_from(path);
+            env.github_args += &format!(" --gh-cmd {}", shell_words::quote(path));
+        }
         Ok(env)
     }
 
@@ -130,6 +124,11 @@ pub struct TargetFlags {
 }
 
 impl TargetFlags {
+    pub fn env(&self, settings: &SettingsPatch, invocation: &Invocation) -> Result<CommandEnv> {
+        let emit = invocation.event_sink(&invocation.progress()?);
+        self.github.env(settings.layer(), None, emit)
+    }
+
     pub fn name(&self) -> Result<TargetName> {
         if let Some(id) = &self.flow {
             return Ok(TargetName::Flow(FlowRef {
@@ -165,63 +164,4 @@ impl TargetFlags {
             }
         }
     }
-}
-
-/// As typed, for whoever finds a lock taken.
-pub fn command_line() -> String {
-    format!(
-        "agent-loop {}",
-        shell_words::join(
-            std::env::args_os()
-                .skip(1)
-                .map(|arg| arg.to_string_lossy().into_owned())
-        )
-    )
-}
-
-/// For a loop: itself, and itself with the coder let loose.
-pub fn loop_commands(line: CommandLine) -> Commands {
-    Commands {
-        again: line.to_string(),
-        ..Commands::all(&line.without(&["review-only", "triage"]).to_string())
-    }
-}
-
-/// Shows a run's events.
-pub fn display(progress: &Rc<Progress>) -> Rc<dyn Fn(Event)> {
-    thread_local!(static SAID: RefCell<HashSet<String>> = RefCell::default());
-    let progress = progress.clone();
-    Rc::new(move |event| {
-        if matches!(event, Event::TaskStarted { .. }) {
-            lifecycle::task_started();
-        }
-        // Each stage of a command makes the same checks.
-        if !matches!(&event, Event::Note(text) if !SAID.with_borrow_mut(|said| said.insert(text.clone())))
-        {
-            progress.show(event);
-        }
-    })
-}
-
-/// A folder as a path from the top of its checkout, since tests run in a checkout of ours.
-pub async fn within_checkout(dir: &Path) -> Result<PathBuf> {
-    if dir.is_relative()
-        && !dir
-            .components()
-            .any(|part| part == std::path::Component::ParentDir)
-    {
-        return Ok(dir.to_owned());
-    }
-    let outside = || {
-        usage(
-            format!(
-                "--test-workdir {} is not a folder of a git checkout",
-                dir.display()
-            ),
-            "give it as a path from the top of the repository",
-        )
-    };
-    let dir = dir.canonicalize().map_err(|_| outside())?;
-    let repository = Repository::discover(&dir).await?.ok_or_else(outside)?;
-    Ok(Path::new(".").join(dir.strip_prefix(repository.root()).map_err(|_| outside())?))
 }

@@ -2,9 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use serde_json::{Value, json};
-
-use crate::config::{OnQuota, Seconds};
+use crate::config::{OnQuota, Seconds, SettingsPatch};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Quota and budget")]
@@ -52,15 +50,13 @@ fn dollars(text: &str) -> Result<f64, String> {
 }
 
 impl UnattendedFlags {
-    pub fn settings(&self) -> Value {
-        json!({
-            "on_quota": self.on_quota,
-            "max_calls": self.max_calls,
-            "max_tokens": self.max_tokens,
-            "max_cost": self.max_cost,
-            "max_time": self.max_time,
-            "vendor_jobs": self.vendor_jobs,
-            "notify_command": self.notify_command,
-        })
+    pub fn apply(&self, patch: &mut SettingsPatch) {
+        patch.on_quota = self.on_quota;
+        patch.max_calls = self.max_calls;
+        patch.max_tokens = self.max_tokens;
+        patch.max_cost = self.max_cost;
+        patch.max_time = self.max_time;
+        patch.vendor_jobs = self.vendor_jobs;
+        patch.notify_command = self.notify_command.clone();
     }
 }

@@ -6,11 +6,11 @@ mod reference;
 
 use clap::{Command, CommandFactory};
 
-use super::Cli;
+use super::parser::Cli;
 
 const WIDTH: usize = 110;
 
-/// Each group of commands, by its first one. It goes on in the order of declaration, up to the next group.
+/// The first command of each group, and the group's title. A group runs in the order of declaration, up to the next.
 const GROUPS: [(&str, &str); 4] = [
     ("review", "Loops"),
     ("plan-round", "Steps, which print JSON"),

@@ -1,7 +1,7 @@
 //! `--detach`: a run that outlives the shell call that started it.
 //!
-//! The run starts with pipes for its output. When its first task begins it turns to the files of its
-//! job, which ends the pipes. What goes wrong before that is thus reported as it would be anyway.
+//! The run starts with pipes for its output. When its first task begins it redirects the output to the files of
+//! its job, which closes the pipes. What goes wrong before that is thus reported as it would be anyway.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -15,12 +15,12 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::command_line::CommandLine;
-use crate::cli::Global;
-use crate::cli::terminal::output;
+use crate::cli::terminal::reply::Reply;
 use crate::error::{failure, usage};
 use crate::store;
 use crate::store::{Dirs, Lock};
 use crate::text::printable;
+use crate::workflow::unattended::exit::Exit;
 
 const RESULT: &str = "result.json";
 const PROGRESS: &str = "progress.log";
@@ -32,16 +32,16 @@ static JOB: OnceLock<DetachedJob> = OnceLock::new();
 
 struct DetachedJob {
     dir: PathBuf,
-    /// Says that it lives.
+    /// Tells other processes that the job is running.
     _lock: Lock,
     /// `resume` started this process, so its stdout is not the job's file.
     is_adopted: bool,
 }
 
-pub fn launch(args: &[OsString], global: Global) -> Result<u8> {
-    if let Some(format) = CommandLine::typed()
-        .value_of("format")
-        .filter(|it| !["text", "json"].contains(it))
+/// Starts this command again as a job, and waits until its first task has begun.
+pub fn launch(args: &[OsString], line: &CommandLine, prints_json: bool) -> Result<Reply> {
+    if let Some(format) = line.value_of("format")
+        && !["text", "json"].contains(&format)
     {
         return Err(usage(
             format!("a detached run cannot print {format}"),
@@ -66,29 +66,19 @@ pub fn launch(args: &[OsString], global: Global) -> Result<u8> {
         .stderr(Stdio::piped())
         .spawn()
         .context("cannot start the run")?;
-    let (mut stdout, mut stderr) = child
-        .stdout
-        .take()
-        .zip(child.stderr.take())
-        .context("the run has no pipes")?;
-    let relay = std::thread::spawn(move || std::io::copy(&mut stderr, &mut std::io::stderr()));
+    let mut stdout = child.stdout.take().context("the run has no pipes")?;
+    let mut stderr = child.stderr.take().context("the run has no pipes")?;
+    let copying = std::thread::spawn(move || std::io::copy(&mut stderr, &mut std::io::stderr()));
     let mut printed = Vec::new();
     stdout.read_to_end(&mut printed)?;
-    let _ = relay.join();
+    let _ = copying.join();
     if dir.join(RESULT).exists() {
-        return Ok(print(&running(&dir, &name, global), global, 0));
+        return Ok(relay(&running(&dir, &name, prints_json)));
     }
-    let code = child
-        .wait()?
-        .code()
-        .and_then(|code| u8::try_from(code).ok())
-        .unwrap_or(1);
+    let exit = Exit::of_child(child.wait()?.code()).unwrap_or(Exit::Error);
     store::remove_dir(&dir)?;
-    Ok(print(
-        &serde_json::from_slice(&printed).unwrap_or_default(),
-        global,
-        code,
-    ))
+    let result = serde_json::from_slice(&printed).unwrap_or_default();
+    Ok(relay(&result).with_exit(exit))
 }
 
 /// The first thing that the detached process does.
@@ -103,7 +93,7 @@ pub fn begin(dir: &Path) -> Result<()> {
     Ok(())
 }
 
-/// A resumed run answers for the job that first started it, unless that has been cleaned away.
+/// A resumed run writes its result to the job that first started it, unless `clean` has removed that job.
 pub fn adopt(dir: &Path) {
     if dir.join(RESULT).exists()
         && let Ok(Some(lock)) = Lock::try_take(&dir.join(LOCK))
@@ -128,33 +118,39 @@ pub fn keep_result(result: &Value) {
     }
 }
 
-/// Turns from the caller's pipes to the job's files. If that fails, the caller simply waits for the end.
-pub fn let_go() {
+/// Redirects the output from the caller's pipes to the job's files. If that fails, the caller simply waits for the end.
+pub fn release_caller() {
     let Some(DetachedJob { dir, .. }) = JOB.get().filter(|job| !job.dir.join(RESULT).exists())
     else {
         return;
     };
-    let turn = || -> Result<()> {
-        let (progress, nothing) = (File::create(dir.join(PROGRESS))?, File::open("/dev/null")?);
+    let redirect = || -> Result<()> {
+        let progress = File::create(dir.join(PROGRESS))?;
+        let nothing = File::open("/dev/null")?;
         let result = File::create(dir.join(RESULT))?;
         std::io::stdout().flush()?;
         nix::unistd::dup2_stdin(nothing)?;
         nix::unistd::dup2_stderr(progress)?;
         Ok(nix::unistd::dup2_stdout(result)?)
     };
-    if turn().is_err() {
+    if redirect().is_err() {
         let _ = store::remove_file(&dir.join(RESULT));
     }
 }
 
-pub fn end(code: u8) {
+pub fn end(exit: Exit) {
     if let Some(DetachedJob { dir, .. }) = JOB.get() {
-        let _ = store::write_json(&dir.join(EXIT), &code);
+        let _ = store::write_json(&dir.join(EXIT), &exit);
     }
 }
 
 /// `status --job`: the run's own result and exit code, once it has them.
-pub async fn report(name: &str, patience: Duration, exit_code: bool, global: Global) -> Result<u8> {
+pub async fn report(
+    name: &str,
+    patience: Duration,
+    exit_code: bool,
+    prints_json: bool,
+) -> Result<Reply> {
     let dir = Dirs::from_environment()?.jobs().join(name);
     if name.contains('/') || !dir.join(RESULT).exists() {
         return Err(failure(
@@ -168,11 +164,12 @@ pub async fn report(name: &str, patience: Duration, exit_code: bool, global: Glo
             .await
             .is_err()
     {
-        return Ok(print(
-            &running(&dir, name, global),
-            global,
-            if exit_code { 6 } else { 0 },
-        ));
+        let exit = if exit_code {
+            Exit::Unfinished
+        } else {
+            Exit::Done
+        };
+        return Ok(relay(&running(&dir, name, prints_json)).with_exit(exit));
     }
     let result = serde_json::from_slice(&store::read(&dir.join(RESULT))?.unwrap_or_default()).ok();
     let (result, code) = result
@@ -184,25 +181,22 @@ pub async fn report(name: &str, patience: Duration, exit_code: bool, global: Glo
             );
             failure(format!("job {name} was killed"), hint)
         })?;
-    Ok(print(&result, global, code))
+    Ok(relay(&result).with_exit(Exit::from_code(code)))
 }
 
-fn running(dir: &Path, name: &str, global: Global) -> Value {
+fn running(dir: &Path, name: &str, prints_json: bool) -> Value {
     json!({
         "state": "pending",
         "detached": true,
         "job": name,
         "progress_log": dir.join(PROGRESS),
         "message": format!("Running in the background. Its progress is in {}.", dir.join(PROGRESS).display()),
-        "next_command": format!("agent-loop status --job {name} --wait{}", if global.json { " --json" } else { "" }),
+        "next_command": format!("agent-loop status --job {name} --wait{}", if prints_json { " --json" } else { "" }),
     })
 }
 
-fn print(result: &Value, global: Global, code: u8) -> u8 {
-    if global.json {
-        output::json(result);
-        return code;
-    }
+/// A job's result, as the reply of the command that asked for it.
+fn relay(result: &Value) -> Reply {
     let lines = [
         ("", "message"),
         ("error: ", "error"),
@@ -214,6 +208,5 @@ fn print(result: &Value, global: Global, code: u8) -> u8 {
         .iter()
         .filter_map(|(label, key)| Some(format!("{label}{}\n", result[key].as_str()?)))
         .collect();
-    output::text(&printable(&text));
-    code
+    Reply::new(result, printable(&text))
 }

@@ -1,155 +1,155 @@
 //! What belongs to a command as a whole, whichever stages it goes through: its pause, and telling of its end.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::path::Path;
-use std::rc::Rc;
-use std::time::Duration;
 
 use anyhow::Result;
-use serde_json::Value;
 
 use super::command_line::CommandLine;
 use super::detach;
-use crate::cli::commands::schedule;
-use crate::cli::terminal::{actions, output};
-use crate::config::{Layer, OnQuota, Settings};
-use crate::process::{Environment, Launch, Supervision};
-use crate::store;
+use crate::cli::terminal::reply::{Conclusion, Reply};
+use crate::cli::terminal::timers;
+use crate::config::{Layer, OnQuota};
 use crate::store::{Journal, Lock};
-use crate::text::{digest, one_line};
+use crate::text::one_line;
 use crate::workflow::session::Session;
-use crate::workflow::unattended::pause::{Ended, Hold, Paused, Pauses};
+use crate::workflow::unattended::exit::Exit;
+use crate::workflow::unattended::notify::notify;
+use crate::workflow::unattended::pause::{self, Ended, Hold, Paused, Pauses};
 use crate::workflow::unattended::timer;
 
-const NOTIFY_PATIENCE: Duration = Duration::from_secs(60);
-/// `notified.json`: what the last notification said.
-const NOTIFIED: &str = "notified";
-
-#[derive(Default)]
-struct Invocation {
-    /// The pause that `resume` started it from.
+pub struct Lifecycle {
+    /// The pause that `resume` started this command from.
     resumed: Option<Paused>,
-    /// Of its first stage.
-    run: Option<(Paused, Lock, Rc<Settings>)>,
-    has_begun: bool,
-    /// The target is closed, so its run is over.
-    is_closed: bool,
-    /// `watch` comes back to its targets itself, as long as they have their label.
+    /// `watch` started this command, and comes back to its targets itself as long as they have their label.
     is_watched: bool,
-    result: Value,
-    ended: Ended,
+    /// The run of the command's first stage.
+    run: RefCell<Option<AttachedRun>>,
+    has_begun_task: Cell<bool>,
 }
 
-thread_local!(static INVOCATION: RefCell<Invocation> = RefCell::default());
-
-pub fn resumes(journal: &Path) {
-    let paused = Paused::at(Journal::at(journal.into()));
-    paused
-        .iter()
-        .flat_map(|paused| &paused.pause.job)
-        .for_each(|job| detach::adopt(job));
-    INVOCATION.with_borrow_mut(|it| it.resumed = paused);
+struct AttachedRun {
+    paused: Paused,
+    /// Tells other processes that this one is working on the run.
+    _lock: Lock,
+    /// The target is closed, so the run is over.
+    is_closed: bool,
+    on_quota: OnQuota,
+    notify_command: Option<String>,
 }
 
-pub fn mark_watched() {
-    INVOCATION.with_borrow_mut(|it| it.is_watched = true);
-}
-
-/// The user's settings as a resumed run was started with them.
-pub fn resumed_settings() -> Option<Layer> {
-    INVOCATION.with_borrow(|it| {
-        it.resumed
+impl Lifecycle {
+    /// `resumes` is the journal of the pause that `resume` started this command from.
+    pub fn begin(resumes: Option<&Path>, is_watched: bool) -> Self {
+        let resumed = resumes.and_then(|journal| Paused::at(Journal::at(journal.into())));
+        if let Some(job) = resumed
             .as_ref()
-            .map(|paused| Layer::from_flags(paused.pause.settings.clone()))
-    })
-}
-
-/// `command` goes on from wherever this one stops.
-pub async fn attach(session: &Session, command: &str) -> Result<()> {
-    if INVOCATION.with_borrow(|it| it.run.is_none()) {
-        let words = shell_words::split(command)?;
-        let line = CommandLine::from_words(&words[1..]).without(&["detach", "interactive"]);
-        let args = line.words().cloned().collect();
-        let run = crate::workflow::unattended::pause::pausable(session, args)
-            .await?
-            .map(|(mut paused, lock)| {
-                paused.pause.job = detach::job();
-                (paused, lock, Rc::new(session.settings().clone()))
-            });
-        INVOCATION.with_borrow_mut(|it| {
-            it.run = run;
-            it.is_closed = session.target().require_reviewable().is_err();
-        });
-    }
-    Ok(())
-}
-
-/// From its first task on, a run can be resumed, and a detached one needs its caller no longer.
-pub fn task_started() {
-    INVOCATION.with_borrow_mut(|it| {
-        if !std::mem::replace(&mut it.has_begun, true) {
-            if let Some((paused, ..)) = it.run.as_ref().filter(|_| !it.is_watched) {
-                // The same write is tried again, and told of, at the end.
-                let _ = paused.drop_earlier_tasks().and_then(|()| paused.save());
-            }
-            detach::let_go();
+            .and_then(|paused| paused.pause.job.as_ref())
+        {
+            detach::adopt(job);
         }
-    });
-}
-
-pub fn conclude(result: &Value, ended: Ended) {
-    actions::set_outputs(result);
-    INVOCATION.with_borrow_mut(|it| (it.result, it.ended) = (result.clone(), ended));
-}
-
-/// The result is printed by now, so a failure here is only told of.
-pub async fn wind_up(code: u8) {
-    let Invocation {
-        resumed,
-        run,
-        has_begun,
-        is_closed,
-        is_watched,
-        result,
-        ended,
-    } = INVOCATION.take();
-    detach::keep_result(&result);
-    let (own, held) = run
-        .map(|(paused, lock, settings)| (paused, (lock, settings)))
-        .unzip();
-    let (journal, settings) = (
-        own.as_ref().map(|it| it.journal.clone()),
-        held.as_ref().map(|(_, settings)| settings),
-    );
-    // A command that did nothing leaves another's pause alone.
-    let is_bystander = !has_begun
-        && resumed.is_none()
-        && own
-            .as_ref()
-            .is_some_and(|own| finds_anothers_pause(own, ended));
-    if !is_watched && !is_bystander {
-        let schedules = settings.is_some_and(|settings| settings.on_quota == OnQuota::Schedule);
-        tell_of(
-            pause(
-                Pauses {
-                    resumed,
-                    own,
-                    has_started: has_begun || is_closed,
-                },
-                ended,
-                code,
-                schedules,
-            )
-            .await,
-        );
+        Self {
+            resumed,
+            is_watched,
+            run: RefCell::new(None),
+            has_begun_task: Cell::new(false),
+        }
     }
-    let command = settings.and_then(|settings| settings.notify_command.as_ref());
-    if let Some((command, journal)) = command.zip(journal).filter(|_| ended != Ended::Interrupted) {
-        tell_of(notify(command, &result, &journal).await);
+
+    /// The user's settings as a resumed run was started with them.
+    pub fn resumed_settings(&self) -> Option<Layer> {
+        let paused = self.resumed.as_ref()?;
+        Some(Layer::from_flags(paused.pause.settings.clone()))
+    }
+
+    /// `command` goes on from wherever this one stops.
+    pub async fn attach(&self, session: &Session, command: CommandLine) -> Result<()> {
+        if self.run.borrow().is_some() {
+            return Ok(());
+        }
+        let words = command.without(&["detach", "interactive"]).words();
+        if let Some((mut paused, lock)) = pause::pausable(session, words).await? {
+            paused.pause.job = detach::job();
+            self.run.replace(Some(AttachedRun {
+                paused,
+                _lock: lock,
+                is_closed: session.target().require_reviewable().is_err(),
+                on_quota: session.settings().on_quota,
+                notify_command: session.settings().notify_command.clone(),
+            }));
+        }
+        Ok(())
+    }
+
+    /// From its first task on, a run can be resumed, and a detached one needs its caller no longer.
+    pub fn task_started(&self) {
+        if self.has_begun_task.replace(true) {
+            return;
+        }
+        if !self.is_watched
+            && let Some(AttachedRun { paused, .. }) = &*self.run.borrow()
+        {
+            // The pause is written again at the end, and a failure is reported then.
+            let _ = paused.drop_earlier_tasks().and_then(|()| paused.save());
+        }
+        detach::release_caller();
+    }
+
+    /// Settles the pause and notifies. The reply is printed by now, so a failure here is only noted.
+    pub async fn wind_up(&self, reply: &Reply) {
+        let Conclusion { result, ended } = reply.conclusion.clone().unwrap_or_default();
+        detach::keep_result(&result);
+        let run = self.run.take();
+        if !self.is_watched {
+            note_failure(self.settle_pause(run.as_ref(), ended, reply.exit).await);
+        }
+        if ended != Ended::Interrupted
+            && let Some(run) = &run
+            && let Some(command) = &run.notify_command
+        {
+            note_failure(notify(command, &result, &run.paused.journal).await);
+        }
+    }
+
+    async fn settle_pause(
+        &self,
+        run: Option<&AttachedRun>,
+        ended: Ended,
+        exit: Exit,
+    ) -> Result<()> {
+        let has_begun_task = self.has_begun_task.get();
+        // A command that did nothing leaves another command's pause alone.
+        if !has_begun_task
+            && self.resumed.is_none()
+            && run.is_some_and(|run| finds_anothers_pause(&run.paused, ended))
+        {
+            return Ok(());
+        }
+        let pauses = Pauses {
+            resumed: self.resumed.clone(),
+            own: run.map(|run| run.paused.clone()),
+            has_started: has_begun_task || run.is_some_and(|run| run.is_closed),
+        };
+        let Some(paused) = pauses.settle(ended)? else {
+            return Ok(());
+        };
+        let schedules = run.is_some_and(|run| run.on_quota == OnQuota::Schedule);
+        match paused.pause.hold {
+            Some(Hold::Interruption) if exit == Exit::Interrupted => anstream::eprintln!(
+                "note: `resume` goes on with this run, unless you run `agent-loop resume --forget {}`",
+                paused.name()
+            ),
+            Some(Hold::Quota) if schedules => {
+                let scheduled = timer::install(&paused, false).await?;
+                anstream::eprintln!("{}", timers::describe(&scheduled, false));
+            }
+            _ => {}
+        }
+        Ok(())
     }
 }
 
-fn tell_of(result: Result<()>) {
+fn note_failure(result: Result<()>) {
     if let Err(error) = result {
         anstream::eprintln!("note: {}", one_line(&format!("{error:#}")));
     }
@@ -159,56 +159,4 @@ fn finds_anothers_pause(own: &Paused, ended: Ended) -> bool {
     Paused::at(own.journal.clone()).is_some_and(|found| {
         !matches!(ended, Ended::OutOfQuota(_)) || found.pause.command() != own.pause.command()
     })
-}
-
-async fn pause(pauses: Pauses, ended: Ended, code: u8, schedules: bool) -> Result<()> {
-    let Some(paused) = pauses.settle(ended)? else {
-        return Ok(());
-    };
-    match paused.pause.hold {
-        Some(Hold::Interruption) if code == output::CTRL_C => anstream::eprintln!(
-            "note: `resume` goes on with this run, unless you run `agent-loop resume --forget {}`",
-            paused.name()
-        ),
-        Some(Hold::Quota) if schedules => {
-            anstream::eprintln!(
-                "{}",
-                schedule::describe(&timer::install(&paused, false).await?, false)
-            );
-        }
-        _ => {}
-    }
-    Ok(())
-}
-
-/// A rerun that ends just as the last one did says nothing.
-async fn notify(command: &str, result: &Value, journal: &Journal) -> Result<()> {
-    let gist = digest(&[&[
-        "state",
-        "stop_reason",
-        "head_sha",
-        "round_number",
-        "message",
-        "error",
-    ]
-    .map(|key| result[key].to_string())
-    .concat()]);
-    if journal.read::<String>(NOTIFIED)?.as_ref() == Some(&gist) {
-        return Ok(());
-    }
-    let input = tempfile::NamedTempFile::new()?;
-    store::write(input.path(), format!("{result}\n"))?;
-    let launch = Launch {
-        stdin: Some(input.path().into()),
-        environment: Environment::for_git(),
-        ..Launch::new("sh", ["-c", command])
-    };
-    match launch
-        .output(Supervision::Shim, NOTIFY_PATIENCE, 1 << 20)
-        .await
-    {
-        Ok(output) if output.exit.success() => journal.write(NOTIFIED, &gist),
-        Ok(output) => anyhow::bail!("the notify command failed: {}", output.stderr),
-        Err(error) => Err(error.context("the notify command failed")),
-    }
 }

@@ -1,6 +1,8 @@
-//! One process's life: its command line, detaching, signals and notifying.
+//! One process's life: its command line, its runs, its pause, and detaching.
 
+pub mod aliases;
 pub mod command_line;
+pub mod context;
 pub mod detach;
 pub mod foreground;
 pub mod lifecycle;

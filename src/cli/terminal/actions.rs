@@ -21,8 +21,10 @@ const OUTPUTS: [&str; 8] = [
 ];
 
 fn append(file_variable: &str, text: &str) {
-    let Some(path) = variable(file_variable).filter(|_| variable("GITHUB_ACTIONS").is_some())
-    else {
+    if variable("GITHUB_ACTIONS").is_none() {
+        return;
+    }
+    let Some(path) = variable(file_variable) else {
         return;
     };
     // The result is printed either way.

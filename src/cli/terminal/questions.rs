@@ -4,7 +4,6 @@ use std::io::{IsTerminal, Write};
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use anyhow::Result;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, BufReader, Lines, Stdin};
 use tokio::sync::Mutex;
 
@@ -12,7 +11,7 @@ use crate::engine::{Choice, ItemId};
 use crate::report;
 use crate::report::{Outcome, StopReason};
 use crate::text::printable;
-use crate::workflow::session::Session;
+use crate::workflow::drive::attendant::{Confirmation, Decision};
 
 /// A run that nobody is watching after all must still end.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -25,13 +24,12 @@ pub fn has_terminal() -> bool {
 static INPUT: LazyLock<Mutex<Lines<BufReader<Stdin>>>> =
     LazyLock::new(|| Mutex::new(BufReader::new(tokio::io::stdin()).lines()));
 
-/// The choice and its reason; `None` leaves it for `decide`.
-pub async fn ruling(outcome: &Outcome, item: &ItemId) -> Option<(Choice, String)> {
+pub async fn ruling(outcome: &Outcome, item: &ItemId) -> Option<Decision> {
     let _ = write!(anstream::stderr(), "\n{}", report::question(outcome));
-    converse(&mut *INPUT.lock().await, item).await
+    read_ruling(&mut *INPUT.lock().await, item).await
 }
 
-pub async fn answer(outcome: &Outcome) -> Option<(Choice, String)> {
+pub async fn answer(outcome: &Outcome) -> Option<Decision> {
     let _ = writeln!(
         anstream::stderr(),
         "\n{}",
@@ -45,50 +43,35 @@ pub async fn answer(outcome: &Outcome) -> Option<(Choice, String)> {
     (!text.is_empty()).then_some((Choice::Answer, text))
 }
 
-/// At a gate of `work`.
-pub async fn confirmation(
-    outcome: &Outcome,
-    session: &mut Session,
-) -> Result<Option<(Choice, String)>> {
-    let _ = write!(
-        anstream::stderr(),
-        "\n{}",
-        report::timeline(&Outcome {
-            next_command: None,
-            ..outcome.clone()
-        })
-    );
-    let (input, at_limit) = (
-        &mut *INPUT.lock().await,
-        outcome.stop_reason == Some(StopReason::RoundLimit),
-    );
-    let question = format!(
-        "[c]onfirm, {}, or decide [l]ater?",
-        if at_limit {
-            "allow one [m]ore round"
-        } else {
-            "[r]evise"
-        }
-    );
+/// Asks whether the plan or the result of `work` is accepted.
+pub async fn confirmation(outcome: &Outcome) -> Option<Confirmation> {
+    let shown = Outcome {
+        next_command: None,
+        ..outcome.clone()
+    };
+    let _ = write!(anstream::stderr(), "\n{}", report::timeline(&shown));
+    let input = &mut *INPUT.lock().await;
+    let at_limit = outcome.stop_reason == Some(StopReason::RoundLimit);
+    let alternative = if at_limit {
+        "allow one [m]ore round"
+    } else {
+        "[r]evise"
+    };
+    let question = format!("[c]onfirm, {alternative}, or decide [l]ater?");
     loop {
-        match line(input, &question)
-            .await
-            .map(|word| word.to_lowercase())
-            .as_deref()
-        {
-            Some("c" | "confirm") => {
-                return Ok(Some((
-                    crate::workflow::steer::confirm::confirmation(session, false).await?,
-                    String::new(),
-                )));
+        match line(input, &question).await?.to_lowercase().as_str() {
+            "c" | "confirm" => return Some(Confirmation::Confirm),
+            "m" | "more" if at_limit => {
+                return Some(Confirmation::Other((Choice::Extend(1), String::new())));
             }
-            Some("m" | "more") if at_limit => return Ok(Some((Choice::Extend(1), String::new()))),
-            Some("r" | "revise") => match line(input, "What should change?").await {
-                Some(note) if note.is_empty() => {}
-                note => return Ok(note.map(|note| (Choice::Revise, note))),
-            },
-            None | Some("l" | "later" | "q") => return Ok(None),
-            Some(_) => {}
+            "r" | "revise" => {
+                let note = line(input, "What should change?").await?;
+                if !note.is_empty() {
+                    return Some(Confirmation::Other((Choice::Revise, note)));
+                }
+            }
+            "l" | "later" | "q" => return None,
+            _ => {}
         }
     }
 }
@@ -102,19 +85,13 @@ async fn line(input: &mut Lines<impl AsyncBufRead + Unpin>, question: &str) -> O
     Some(line.trim().to_owned())
 }
 
-async fn converse(
+async fn read_ruling(
     input: &mut Lines<impl AsyncBufRead + Unpin>,
     item: &ItemId,
-) -> Option<(Choice, String)> {
+) -> Option<Decision> {
+    let question = format!("{item}: [u]phold, [d]ismiss, or decide [l]ater?");
     loop {
-        match line(
-            input,
-            &format!("{item}: [u]phold, [d]ismiss, or decide [l]ater?"),
-        )
-        .await?
-        .to_lowercase()
-        .as_str()
-        {
+        match line(input, &question).await?.to_lowercase().as_str() {
             "u" | "uphold" => return Some((Choice::Uphold(item.clone()), String::new())),
             "d" | "dismiss" => match line(input, "Why is it not a problem?").await? {
                 reason if reason.is_empty() => {}
@@ -133,15 +110,16 @@ mod tests {
     #[tokio::test]
     async fn a_dismissal_needs_a_reason() {
         let item = ItemId::numbered(1);
-        let answer = converse(&mut b"what\nd\n\nD\nBy design\n".as_slice().lines(), &item).await;
+        let answer = read_ruling(&mut b"what\nd\n\nD\nBy design\n".as_slice().lines(), &item).await;
         assert_eq!(answer, Some((Choice::Dismiss(item), "By design".into())));
     }
 
     #[tokio::test(start_paused = true)]
     async fn ten_silent_minutes_leave_it_undecided() {
-        let ((_keyboard, input), start) = (tokio::io::duplex(8), tokio::time::Instant::now());
+        let (_keyboard, input) = tokio::io::duplex(8);
+        let start = tokio::time::Instant::now();
         assert_eq!(
-            converse(&mut BufReader::new(input).lines(), &ItemId::numbered(1)).await,
+            read_ruling(&mut BufReader::new(input).lines(), &ItemId::numbered(1)).await,
             None
         );
         assert_eq!(start.elapsed().as_secs(), 600);

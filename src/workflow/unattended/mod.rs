@@ -1,5 +1,9 @@
 //! Going on with runs while nobody watches.
 
+pub mod exit;
+pub mod notify;
 pub mod pause;
+pub mod resume;
 pub mod timer;
 pub mod watch;
+pub mod watcher;

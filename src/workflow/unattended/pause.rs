@@ -184,6 +184,7 @@ impl Pause {
 }
 
 /// A pause in its journal.
+#[derive(Clone)]
 pub struct Paused {
     pub journal: Journal,
     pub pause: Pause,

@@ -7,8 +7,9 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::exit::Exit;
 use crate::engine::Sha;
-use crate::github::{ApiError, CommentId, Labelled, RepoName};
+use crate::github::{ApiError, Labelled, RepoName};
 use crate::ledger::marker;
 use crate::store::Journal;
 use crate::workflow::env::command::CommandEnv;
@@ -26,15 +27,15 @@ enum Memo {
         /// A digest of the flags and settings.
         terms: String,
     },
-    /// Its label is a stranger's.
+    /// The label was set by somebody without write access.
     Refused { updated_at: String },
 }
 
 /// What makes a stopped target due, besides a change on GitHub.
 pub struct Occasion<'a> {
-    /// Targets that stopped under other flags or settings are; `None` for a listing, which has none of its own.
+    /// A digest of the flags and settings: targets that stopped under others are due. `None` for a listing.
     pub terms: Option<&'a str>,
-    /// Those that were to be tried again by this time are.
+    /// Targets whose retry time is at or before this time are due.
     pub time: Timestamp,
 }
 
@@ -49,19 +50,28 @@ impl Memo {
                 retry_at,
                 terms,
             } => {
-                let is_ruling = |body: &str| match marker::is_marked(body) {
-                    true => body.starts_with("**Decision:**"),
-                    false => *awaits_answer || body.to_lowercase().contains("human reviewer"),
+                let is_ruling = |body: &str| {
+                    if marker::is_marked(body) {
+                        body.starts_with("**Decision:**")
+                    } else {
+                        *awaits_answer || body.to_lowercase().contains("human reviewer")
+                    }
                 };
-                let is_chatter = |(id, body): &&(CommentId, String)| {
-                    id.0 > *last_comment && !marker::is_marked(body)
+                let new_comments = || {
+                    let comments = target.comments.iter();
+                    comments
+                        .filter(|(id, _)| id.0 > *last_comment)
+                        .map(|(_, body)| body)
                 };
+                // Only the last few comments are listed, so this many by people could hide a ruling.
+                let by_people = new_comments().filter(|body| !marker::is_marked(body));
+                let may_hide_ruling = by_people.count() >= Labelled::COMMENTS;
+                let has_new_head = target.head.is_some() && target.head != *head;
                 retry_at.is_some_and(|time| time <= occasion.time)
                     || occasion.terms.is_some_and(|now| now != terms)
-                    // Only the last few comments are listed, so these could hide a ruling.
-                    || target.comments.iter().filter(is_chatter).count() >= Labelled::COMMENTS
-                    || (target.head.is_some() && target.head != *head)
-                    || target.comments.iter().any(|(id, body)| id.0 > *last_comment && is_ruling(body))
+                    || may_hide_ruling
+                    || has_new_head
+                    || new_comments().any(|body| is_ruling(body))
             }
         }
     }
@@ -100,22 +110,22 @@ impl Watchlist {
         Ok(self.journal.read(Self::FILE)?.unwrap_or_default())
     }
 
-    /// It costs one request if nothing is due. `is_skipped` are the targets that are in hand already.
+    /// Costs one request if nothing is due. `is_skipped` picks the targets that the caller has in hand already.
     pub async fn due(
         &self,
         occasion: &Occasion<'_>,
         is_skipped: impl Fn(&Labelled) -> bool,
     ) -> Result<Vec<Labelled>> {
-        let (labelled, mut memos) = (
-            self.connection
-                .client
-                .labelled(self.repo(), &self.label)
-                .await?,
-            self.memos()?,
-        );
+        let labelled = self
+            .connection
+            .client
+            .labelled(self.repo(), &self.label)
+            .await?;
+        let mut memos = self.memos()?;
         // Taking the label off and putting it on again asks for another look.
         memos.retain(|number, _| labelled.iter().any(|target| target.number == *number));
-        let (mut due, mut writers) = (Vec::new(), BTreeMap::new());
+        let mut due = Vec::new();
+        let mut writers = BTreeMap::new();
         for target in labelled.into_iter().filter(|target| !is_skipped(target)) {
             if memos
                 .get(&target.number)
@@ -138,7 +148,8 @@ impl Watchlist {
                 );
             }
         }
-        self.journal.write(Self::FILE, &memos).map(|()| due)
+        self.journal.write(Self::FILE, &memos)?;
+        Ok(due)
     }
 
     async fn is_vouched_for(
@@ -177,25 +188,24 @@ impl Watchlist {
         &self,
         target: &Labelled,
         terms: &str,
-        code: u8,
+        exit: Exit,
         result: &Value,
     ) -> Result<()> {
         let after = |minutes| Some(Timestamp::now() + SignedDuration::from_mins(minutes));
-        let retry_at = match (code, result["stop_reason"].as_str()) {
+        let retry_at = match (exit, result["stop_reason"].as_str()) {
             (_, Some("locked" | "interrupted")) => return Ok(()),
-            (3, _) => result["resume_at"]
+            (Exit::Quota, _) => result["resume_at"]
                 .as_str()
                 .and_then(|time| time.parse().ok())
                 .or(after(60)),
-            (6, _) => after(15),
-            (0 | 4 | 5, _) => None,
+            (Exit::Unfinished, _) => after(15),
+            (Exit::Done | Exit::NotApproved | Exit::Waiting, _) => None,
             _ => after(60),
         };
-        let head = result["head_sha"]
-            .as_str()
-            .filter(|_| result["pr"].is_number())
-            .map(Sha::new)
-            .or(target.head.clone());
+        let head = match result["head_sha"].as_str() {
+            Some(head) if result["pr"].is_number() => Some(Sha::new(head)),
+            _ => target.head.clone(),
+        };
         let last_comment = target
             .comments
             .iter()

@@ -26,15 +26,13 @@ impl Client {
     }
 
     pub async fn ask(&self, method: Method, route: &str, body: Option<Value>) -> Result<Value> {
-        let request = self
+        let mut request = self
             .http
             .request(method, format!("{}/api/{route}", self.url));
-        let response = body
-            .iter()
-            .fold(request, reqwest::RequestBuilder::json)
-            .send()
-            .await
-            .map_err(|_| server::no_server())?;
+        if let Some(body) = &body {
+            request = request.json(body);
+        }
+        let response = request.send().await.map_err(|_| server::no_server())?;
         let kind = match response.status().as_u16() {
             200 => None,
             400 => Some(FailureKind::Usage),
@@ -46,9 +44,9 @@ impl Client {
             .await
             .with_context(|| format!("{} is not an agent-loop server", self.url))?;
         let text = |key: &str| answer[key].as_str().unwrap_or_default();
-        kind.map_or(Ok(()), |kind| {
-            Err(Failure::of(kind, text("error"), text("hint")))
-        })?;
-        Ok(answer)
+        match kind {
+            Some(kind) => Err(Failure::of(kind, text("error"), text("hint")).into()),
+            None => Ok(answer),
+        }
     }
 }

@@ -1,22 +1,19 @@
 //! `agent-loop flow`: a client of the running server.
 
 mod client;
+mod roles;
 mod start;
 
 use anyhow::Result;
 use reqwest::Method;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::client::Client;
+use self::roles::RoleFlags;
 use self::start::{StartArgs, start};
-use crate::cli::Global;
-use crate::cli::flags::run::joined;
-use crate::cli::terminal::output;
-use crate::config::SeatSpec;
-use crate::engine::flow::{Command as Action, Pace, Preset, ReviewerMode, RoleChoice};
+use crate::cli::terminal::reply::{Reply, joined};
+use crate::engine::flow::{Command as Action, Pace};
 use crate::report;
-use crate::workflow::flow::preset_among;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -91,40 +88,21 @@ pub struct Noted {
     note: Option<String>,
 }
 
-#[derive(clap::Args)]
-pub struct RoleFlags {
-    /// Both roles, by a preset's name; `->` will do for its arrow
-    #[arg(long, value_name = "NAME")]
-    preset: Option<String>,
-
-    /// The implementer, claude or codex, as AGENT[:MODEL][@EFFORT]
-    #[arg(long, value_name = "SEAT", alias = "implementer")]
-    coder: Option<SeatSpec>,
-
-    /// The reviewer
-    #[arg(long, value_name = "SEAT")]
-    reviewer: Option<SeatSpec>,
-
-    /// Where the reviewer runs
-    #[arg(long, value_name = "MODE")]
-    reviewer_mode: Option<ReviewerMode>,
-}
-
-pub async fn run(command: Command, global: Global) -> Result<u8> {
+pub async fn run(command: Command) -> Result<Reply> {
     let client = Client::new()?;
     let (flow, action) = match command {
         Command::Start(args) => {
-            return Ok(print(&start(&client, &args).await?, args.dry_run, global));
+            return Ok(reply(start(&client, &args).await?, args.dry_run));
         }
         Command::List => {
             let answer = client.ask(Method::GET, "flows", None).await?;
             let flows = answer["flows"].as_array().map_or(&[][..], Vec::as_slice);
-            match flows {
-                _ if global.json => output::json(&answer),
-                [] => output::text("There is no flow. Start one with `agent-loop flow start`.\n"),
-                flows => output::text(&flows.iter().map(report::flow).collect::<String>()),
-            }
-            return Ok(0);
+            let text: String = if flows.is_empty() {
+                "There is no flow. Start one with `agent-loop flow start`.\n".into()
+            } else {
+                flows.iter().map(report::flow).collect()
+            };
+            return Ok(Reply::new(&answer, text));
         }
         Command::Pause(flow) => (flow, Action::Pause),
         Command::Resume(flow) => (flow, Action::Resume),
@@ -142,7 +120,7 @@ pub async fn run(command: Command, global: Global) -> Result<u8> {
         Command::SetRoundLimit { flow, rounds } => (flow, Action::SetRoundLimit { rounds }),
         Command::SetMode { flow, mode } => (flow, Action::SetMode { mode }),
         Command::SetRoles { flow, roles } => {
-            let (implementer, reviewer) = roles.castings(&client).await?;
+            let (implementer, reviewer) = roles.choices(&client).await?;
             (
                 flow,
                 Action::SetRoles {
@@ -154,58 +132,18 @@ pub async fn run(command: Command, global: Global) -> Result<u8> {
         }
         Command::Close(flow) => (flow, Action::Close),
     };
-    let (route, body) = (
-        format!("flows/{}", crate::store::slug(&flow.id)),
-        joined(json!(action), json!({"dryRun": flow.dry_run})),
-    );
-    Ok(print(
-        &client.ask(Method::PATCH, &route, Some(body)).await?,
-        flow.dry_run,
-        global,
-    ))
+    let route = format!("flows/{}", crate::store::slug(&flow.id));
+    let body = joined(json!(action), json!({"dryRun": flow.dry_run}));
+    let answer = client.ask(Method::PATCH, &route, Some(body)).await?;
+    Ok(reply(answer, flow.dry_run))
 }
 
-fn print(answer: &Value, dry_run: bool, global: Global) -> u8 {
-    match global.json {
-        true => output::json(&joined(answer.clone(), json!({"dry_run": dry_run}))),
-        false => output::text(&format!(
-            "{}{}",
-            if dry_run {
-                "Dry run; it would be:\n"
-            } else {
-                ""
-            },
-            report::flow(&answer["flow"])
-        )),
-    }
-    0
-}
-
-impl RoleFlags {
-    /// The implementer and the reviewer, as far as they are named.
-    async fn castings(&self, client: &Client) -> Result<(Option<RoleChoice>, Option<RoleChoice>)> {
-        let preset = match &self.preset {
-            Some(name) => {
-                let presets = Vec::<Preset>::deserialize(
-                    &client.ask(Method::GET, "flows", None).await?["presets"],
-                )?;
-                Some(preset_among(&presets, name)?)
-            }
-            None => None,
-        };
-        let named = |seat: &Option<SeatSpec>| {
-            seat.clone().map(|seat| RoleChoice {
-                engine: seat.agent,
-                model: seat.choice.model,
-                effort: seat.choice.effort,
-            })
-        };
-        let (implementer, reviewer) = preset
-            .map(|roles| (roles.implementer, roles.reviewer))
-            .unzip();
-        Ok((
-            named(&self.coder).or(implementer),
-            named(&self.reviewer).or(reviewer),
-        ))
-    }
+fn reply(answer: Value, dry_run: bool) -> Reply {
+    let heading = if dry_run {
+        "Dry run; it would be:\n"
+    } else {
+        ""
+    };
+    let text = format!("{heading}{}", report::flow(&answer["flow"]));
+    Reply::new(&joined(answer, json!({"dry_run": dry_run})), text)
 }

@@ -7,8 +7,8 @@ use anyhow::Result;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::RoleFlags;
 use super::client::Client;
+use super::roles::RoleFlags;
 use crate::config::Layer;
 use crate::engine::flow::{BaseMode, Pace, RoleChoice, Roles};
 use crate::error::failure;
@@ -67,13 +67,13 @@ pub async fn start(client: &Client, args: &StartArgs) -> Result<Value> {
             "claude"
         })
     };
-    let (implementer, reviewer) = args.roles.castings(client).await?;
+    let (implementer, reviewer) = args.roles.choices(client).await?;
     let (implementer, implementer_path) = match (&args.spawn, &args.transcript) {
         (Some(task), _) => {
             let casting = implementer
                 .or(reviewer.as_ref().map(other_vendor))
                 .unwrap_or_else(|| plain("claude"));
-            // Before anybody is set to work.
+            // The reviewer is checked before the implementer is set to work.
             let env = CommandEnv::new(
                 checkout().await?,
                 Layer::default(),
@@ -165,22 +165,22 @@ async fn spawn(
 
 async fn checkout() -> Result<PathBuf> {
     let repository = Repository::discover(&std::env::current_dir()?).await?;
-    repository.map(|it| it.root().to_owned()).ok_or_else(|| {
-        failure(
-            "this is not a git repository",
-            "run it in the implementer's checkout",
-        )
-    })
+    repository
+        .map(|repository| repository.root().to_owned())
+        .ok_or_else(|| {
+            failure(
+                "this is not a git repository",
+                "run it in the implementer's checkout",
+            )
+        })
 }
 
 async fn only_conversation(client: &Client) -> Result<PathBuf> {
-    let (root, answer) = (
-        checkout().await?,
-        client.ask(Method::GET, "conversations", None).await?,
-    );
-    let is_here = |it: &&Value| {
-        it["pane"].is_object()
-            && it["cwd"]
+    let root = checkout().await?;
+    let answer = client.ask(Method::GET, "conversations", None).await?;
+    let is_here = |conversation: &&Value| {
+        conversation["pane"].is_object()
+            && conversation["cwd"]
                 .as_str()
                 .is_some_and(|cwd| std::path::Path::new(cwd).starts_with(&root))
     };
@@ -189,7 +189,7 @@ async fn only_conversation(client: &Client) -> Result<PathBuf> {
         .into_iter()
         .flatten()
         .filter(is_here)
-        .filter_map(|it| it["path"].as_str())
+        .filter_map(|conversation| conversation["path"].as_str())
         .collect();
     match paths[..] {
         [path] => Ok(path.into()),

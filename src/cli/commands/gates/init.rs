@@ -3,13 +3,13 @@
 use std::io::Write;
 
 use anyhow::Result;
-use serde_json::json;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, BufReader};
 
-use super::profile::{report_edit, table};
+use super::profile::{reply_with_edit, table};
 use super::working_tree;
-use crate::cli::Global;
+use crate::cli::invocation::context::Invocation;
 use crate::cli::terminal::questions;
+use crate::cli::terminal::reply::Reply;
 use crate::config::CheckSpec;
 use crate::error::{failure, usage};
 use crate::gate::detect::Detection;
@@ -35,15 +35,15 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub async fn run(args: Args, global: Global) -> Result<u8> {
-    let tree = working_tree(json!({}), global).await?;
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
+    let tree = working_tree::open(None, invocation).await?;
     let detection = tree.detect().await?;
     if !args.force {
         tree.require_no_checks()?;
     }
     let change = match args.preset {
         Some(preset) => take(preset, &detection),
-        None if questions::has_terminal() && !args.yes && !global.json => {
+        None if questions::has_terminal() && !args.yes && !invocation.json => {
             choose(
                 BufReader::new(tokio::io::stdin()),
                 anstream::stderr(),
@@ -53,13 +53,12 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
         }
         None if args.yes || args.dry_run => take(Preset::All, &detection),
         None => {
-            let found =
-                Some(commands(&Preset::All.checks(&detection))).filter(|found| !found.is_empty());
+            let mut found = commands(&Preset::All.checks(&detection));
+            if found.is_empty() {
+                found = "nothing".into();
+            }
             return Err(usage(
-                format!(
-                    "there is no terminal to ask on; detected: {}",
-                    found.as_deref().unwrap_or("nothing")
-                ),
+                format!("there is no terminal to ask on; detected: {found}"),
                 "take that with --yes, or choose with --preset all, tests or skip",
             ));
         }
@@ -72,8 +71,7 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
             "`agent-loop profile skip` removes them",
         ));
     }
-    report_edit(&tree.edit(change, args.dry_run).await?, global);
-    Ok(0)
+    Ok(reply_with_edit(&tree.edit(change, args.dry_run).await?))
 }
 
 fn take(preset: Preset, detection: &Detection) -> Change {
@@ -134,24 +132,21 @@ async fn choose(
     };
     loop {
         let choice = answer("Choice [1]:").await?;
-        match if choice.is_empty() {
+        let number = if choice.is_empty() {
             Ok(1)
         } else {
             choice.parse::<usize>()
-        } {
+        };
+        match number {
             Ok(number) if (1..=presets.len()).contains(&number) => {
                 return Ok(take(presets[number - 1], detection));
             }
             Ok(number) if number == presets.len() + 1 => match answer("Command:").await? {
                 command if command.is_empty() => {}
                 command => {
-                    let (checks, setup_command) = (
-                        vec![CheckSpec::new("test", command)],
-                        detection.setup_command.clone(),
-                    );
                     return Ok(Change::Start {
-                        checks,
-                        setup_command,
+                        checks: vec![CheckSpec::new("test", command)],
+                        setup_command: detection.setup_command.clone(),
                     });
                 }
             },

@@ -4,17 +4,12 @@ mod init;
 mod preflight;
 mod profile;
 mod run_tests;
+mod working_tree;
 
-use std::rc::Rc;
+use anyhow::Result;
 
-use anyhow::{Context, Result};
-use serde_json::Value;
-
-use crate::cli::Global;
-pub use crate::cli::flags::containment::ContainmentFlags;
-use crate::cli::flags::target::GithubFlags;
-use crate::report::Progress;
-use crate::workflow::env::working_tree::WorkingTree;
+use crate::cli::invocation::context::Invocation;
+use crate::cli::terminal::reply::Reply;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -29,19 +24,12 @@ pub enum Command {
 }
 
 impl Command {
-    pub async fn run(self, global: Global) -> Result<u8> {
+    pub async fn run(self, invocation: &Invocation) -> Result<Reply> {
         match self {
-            Self::Init(args) => init::run(args, global).await,
-            Self::Profile(args) => profile::run(args, global).await,
-            Self::RunTests(args) => run_tests::run(args, global).await,
-            Self::ContainmentPreflight(args) => preflight::run(args, global).await,
+            Self::Init(args) => init::run(args, invocation).await,
+            Self::Profile(args) => profile::run(args, invocation).await,
+            Self::RunTests(args) => run_tests::run(args, invocation).await,
+            Self::ContainmentPreflight(args) => preflight::run(args, invocation).await,
         }
     }
-}
-
-/// The current folder, with these settings from flags.
-async fn working_tree(flags: Value, global: Global) -> Result<WorkingTree> {
-    let here = std::env::current_dir().context("the current folder is gone")?;
-    let progress = Rc::new(Progress::new(global.quiet, None)?);
-    WorkingTree::open(GithubFlags::default().env(flags, Some(&here), &progress)?).await
 }

@@ -2,13 +2,15 @@
 
 use anyhow::Result;
 
-use super::{ContainmentFlags, working_tree};
-use crate::cli::Global;
-use crate::cli::terminal::output;
+use super::working_tree;
+use crate::cli::flags::containment::ContainmentFlags;
+use crate::cli::invocation::context::Invocation;
+use crate::cli::terminal::reply::Reply;
 use crate::engine::containment::{Limits, bytes};
 use crate::report::{BAD, BOLD, DIM, GOOD, WARN, paint};
 use crate::text::printable;
 use crate::workflow::admin::containment::{Preflight, preflight};
+use crate::workflow::unattended::exit::Exit;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,19 +18,10 @@ pub struct Args {
     containment: ContainmentFlags,
 }
 
-pub async fn run(args: Args, global: Global) -> Result<u8> {
-    let found = preflight(
-        &working_tree(args.containment.settings(), global)
-            .await?
-            .settings,
-    )
-    .await?;
-    if global.json {
-        output::json(&found);
-    } else {
-        output::text(&describe(&found));
-    }
-    Ok(u8::from(!found.ok))
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
+    let tree = working_tree::open(Some(&args.containment), invocation).await?;
+    let found = preflight(&tree.settings).await?;
+    Ok(Reply::new(&found, describe(&found)).with_exit(Exit::done_if(found.ok)))
 }
 
 fn describe(found: &Preflight) -> String {
@@ -56,10 +49,19 @@ fn describe(found: &Preflight) -> String {
     }
 
     let cells = |cells: [String; 4]| cells.map(|cell| format!("{cell:>13}")).concat();
-    let limits = |name: String, it: &Limits| {
-        let [max, high, swap] =
-            [it.memory_max, it.memory_high, it.memory_swap_max].map(|limit| limit.map(bytes));
-        let shown = [max, high, swap, it.tasks_max.map(|tasks| tasks.to_string())];
+    let limits_row = |name: String, limits: &Limits| {
+        let [max, high, swap] = [
+            limits.memory_max,
+            limits.memory_high,
+            limits.memory_swap_max,
+        ]
+        .map(|limit| limit.map(bytes));
+        let shown = [
+            max,
+            high,
+            swap,
+            limits.tasks_max.map(|tasks| tasks.to_string()),
+        ];
         format!(
             "  {name:<10}{}",
             cells(shown.map(|limit| limit.unwrap_or_else(|| "none".into())))
@@ -76,13 +78,13 @@ fn describe(found: &Preflight) -> String {
         paint(BOLD, "Limits      "),
         paint(DIM, headings + caveat)
     ));
-    lines.push(limits("aggregate".into(), &found.limits.aggregate));
+    lines.push(limits_row("aggregate".into(), &found.limits.aggregate));
     lines.extend(
         found
             .limits
             .profiles
             .iter()
-            .map(|(profile, own)| limits(profile.to_string(), own)),
+            .map(|(profile, own)| limits_row(profile.to_string(), own)),
     );
 
     lines.push(format!("\n{}", paint(BOLD, "Counters")));

@@ -7,10 +7,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{ContainmentFlags, working_tree};
-use crate::cli::Global;
-use crate::cli::flags::run::joined;
-use crate::cli::terminal::output;
+use super::working_tree;
+use crate::cli::flags::containment::ContainmentFlags;
+use crate::cli::invocation::context::Invocation;
+use crate::cli::terminal::reply::{Reply, joined};
 use crate::config::{CheckSpec, FILE_NAME, Seconds};
 use crate::engine::CheckStatus;
 use crate::gate::Finished;
@@ -18,6 +18,7 @@ use crate::report::{BAD, BOLD, DIM, GOOD, StopReason, WARN, paint};
 use crate::text::{list, printable};
 use crate::workflow::admin::profile::{Change, Edited, Preset, Profile};
 use crate::workflow::env::working_tree::WorkingTree;
+use crate::workflow::unattended::exit::Exit;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -94,18 +95,17 @@ struct SetArgs {
     dry_run: bool,
 }
 
-pub async fn run(args: Args, global: Global) -> Result<u8> {
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     let action = args.action.unwrap_or(Action::Show);
-    let flags = if let Action::Run { containment, .. } = &action {
-        containment.settings()
-    } else {
-        json!({})
+    let containment = match &action {
+        Action::Run { containment, .. } => Some(containment),
+        _ => None,
     };
-    let tree = working_tree(flags, global).await?;
+    let tree = working_tree::open(containment, invocation).await?;
     let (change, dry_run) = match action {
-        Action::Show => return show(&tree, global).await,
+        Action::Show => return show(&tree).await,
         Action::Run { names, dry_run, .. } => {
-            return run_checks(&tree, &tree.select(&names)?, dry_run, global).await;
+            return run_checks(&tree, &tree.select(&names)?, dry_run, invocation).await;
         }
         Action::Set(SetArgs {
             name,
@@ -121,7 +121,8 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
                 .into_iter()
                 .find(|check| check.name == name);
             let old = old.unwrap_or_else(|| CheckSpec::new(&name, &command));
-            let (folder, timeout) = (folder.or(old.folder), timeout.or(old.timeout));
+            let folder = folder.or(old.folder);
+            let timeout = timeout.or(old.timeout);
             let required = required || (old.required && !optional);
             (
                 Change::Set(CheckSpec {
@@ -135,66 +136,61 @@ pub async fn run(args: Args, global: Global) -> Result<u8> {
             )
         }
         Action::Remove { name, dry_run } => (Change::Remove(name), dry_run),
-        Action::Skip {
-            force: true,
-            dry_run,
-        } => (Change::Skip, dry_run),
-        Action::Skip {
-            force: false,
-            dry_run,
-        } => tree.require_no_checks().map(|()| (Change::Skip, dry_run))?,
+        Action::Skip { force, dry_run } => {
+            if !force {
+                tree.require_no_checks()?;
+            }
+            (Change::Skip, dry_run)
+        }
     };
-    report_edit(&tree.edit(change, dry_run).await?, global);
-    Ok(0)
+    Ok(reply_with_edit(&tree.edit(change, dry_run).await?))
 }
 
-async fn show(tree: &WorkingTree, global: Global) -> Result<u8> {
-    let (profile, mut detected) = (tree.profile()?, Preset::All.checks(&tree.detect().await?));
+async fn show(tree: &WorkingTree) -> Result<Reply> {
+    let profile = tree.profile()?;
+    let mut detected = Preset::All.checks(&tree.detect().await?);
     detected.retain(|found| {
-        !profile
-            .checks
-            .iter()
-            .any(|it| (&it.command, &it.folder) == (&found.command, &found.folder))
+        let is_same =
+            |check: &CheckSpec| check.command == found.command && check.folder == found.folder;
+        !profile.checks.iter().any(is_same)
     });
-    if global.json {
-        output::json(&joined(json!(profile), json!({"detected": detected})));
-        return Ok(0);
-    }
-    output::text(&describe(&profile));
+    let mut text = describe(&profile);
     if !detected.is_empty() {
         let how = if profile.checks.is_empty() {
             "init"
         } else {
             "profile set"
         };
-        output::text(&format!(
+        text += &format!(
             "\nDetected, and not run until you add them with `agent-loop {how}`:\n{}",
             table(&detected)
-        ));
+        );
     }
-    Ok(0)
+    Ok(Reply::new(
+        &joined(json!(profile), json!({"detected": detected})),
+        text,
+    ))
 }
 
 async fn run_checks(
     tree: &WorkingTree,
     checks: &[CheckSpec],
     dry_run: bool,
-    global: Global,
-) -> Result<u8> {
+    invocation: &Invocation,
+) -> Result<Reply> {
     if dry_run {
-        if global.json {
-            output::json(&json!({"dry_run": true, "checks": checks}));
-        } else {
-            output::text(&format!("Would run:\n{}", table(checks)));
-        }
-        return Ok(0);
+        let text = format!("Would run:\n{}", table(checks));
+        return Ok(Reply::new(
+            &json!({"dry_run": true, "checks": checks}),
+            text,
+        ));
     }
-    let speaker = RefCell::new(String::new());
+    let last_check = RefCell::new(String::new());
     let watch = |check: &CheckSpec, bytes: &[u8]| {
-        if global.quiet {
+        if invocation.quiet {
             return;
         }
-        if speaker.replace(check.name.clone()) != check.name {
+        if last_check.replace(check.name.clone()) != check.name {
             let _ = writeln!(
                 anstream::stderr(),
                 "{}",
@@ -204,23 +200,22 @@ async fn run_checks(
         let _ = std::io::stderr().write_all(bytes);
     };
     let outcome = tree.run_checks(checks, &watch).await?;
-    if global.json {
-        output::json(&json!({"passed": outcome.passed(), "checks": outcome.checks}));
+    let width = name_width(checks);
+    let text: String = outcome
+        .checks
+        .iter()
+        .map(|check| verdict(check, width))
+        .collect();
+    let exit = if outcome.passed() {
+        Exit::Done
     } else {
-        let width = name_width(checks);
-        output::text(
-            &outcome
-                .checks
-                .iter()
-                .map(|check| verdict(check, width))
-                .collect::<String>(),
-        );
-    }
-    Ok(if outcome.passed() {
-        0
-    } else {
-        StopReason::GateFailed.exit_code()
-    })
+        StopReason::GateFailed.into()
+    };
+    Ok(Reply::new(
+        &json!({"passed": outcome.passed(), "checks": outcome.checks}),
+        text,
+    )
+    .with_exit(exit))
 }
 
 fn verdict(Finished { part, output_tail }: &Finished, width: usize) -> String {
@@ -247,22 +242,20 @@ fn verdict(Finished { part, output_tail }: &Finished, width: usize) -> String {
     )
 }
 
-pub fn report_edit(edited: &Edited, global: Global) {
-    if global.json {
-        return output::json(edited);
-    }
+pub fn reply_with_edit(edited: &Edited) -> Reply {
     if edited.dry_run {
-        return output::text(&printable(&edited.text));
+        return Reply::new(edited, printable(&edited.text));
     }
-    let effect = match edited.tracked {
-        true => "Runs read it from their base, so this counts once it is merged.",
-        false => "It counts at once. Commit it to share it: runs then read it from their base.",
+    let effect = if edited.tracked {
+        "Runs read it from their base, so this counts once it is merged."
+    } else {
+        "It counts at once. Commit it to share it: runs then read it from their base."
     };
     let path = printable(&edited.path.to_string_lossy());
-    output::text(&format!(
-        "{}\nWrote {path}. {effect}\n",
-        describe(&edited.profile)
-    ));
+    Reply::new(
+        edited,
+        format!("{}\nWrote {path}. {effect}\n", describe(&edited.profile)),
+    )
 }
 
 fn describe(profile: &Profile) -> String {
@@ -272,12 +265,9 @@ fn describe(profile: &Profile) -> String {
         [] => "There is no gate. `agent-loop profile set NAME COMMAND` adds a check.\n".into(),
         checks => format!("The gate, from {source}:\n{}", table(checks)),
     };
-    text.extend(
-        profile
-            .setup_command
-            .iter()
-            .map(|command| printable(&format!("Set-up: {command}\n"))),
-    );
+    if let Some(command) = &profile.setup_command {
+        text += &printable(&format!("Set-up: {command}\n"));
+    }
     if !profile.copy_files.is_empty() {
         text += &printable(&format!(
             "Copied in: {}\n",
@@ -298,11 +288,10 @@ pub fn table(checks: &[CheckSpec]) -> String {
             check.timeout.map(|timeout| format!("timeout {timeout}")),
             (!check.required).then(|| "optional".into()),
         ];
-        let remarks =
-            Some(list(remarks.into_iter().flatten())).filter(|remarks| !remarks.is_empty());
-        let remarks = remarks
-            .map(|remarks| paint(DIM, format!("  ({remarks})")))
-            .unwrap_or_default();
+        let mut remarks = list(remarks.into_iter().flatten());
+        if !remarks.is_empty() {
+            remarks = paint(DIM, format!("  ({remarks})"));
+        }
         format!(
             "  {}  {}{remarks}\n",
             paint(BOLD, format!("{:<width$}", check.name)),

@@ -7,16 +7,17 @@ use anyhow::Result;
 use serde_json::json;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
-use super::{ContainmentFlags, working_tree};
-use crate::cli::Global;
-use crate::cli::flags::run::joined;
-use crate::cli::terminal::output;
+use super::working_tree;
+use crate::cli::flags::containment::ContainmentFlags;
+use crate::cli::invocation::context::Invocation;
+use crate::cli::terminal::reply::{Printed, Reply, joined};
 use crate::config::Seconds;
 use crate::engine::CheckStatus;
 use crate::error::{Failure, FailureKind};
 use crate::process::Stream;
 use crate::text::printable;
 use crate::workflow::admin::run_tests::{ALREADY_RUNNING, Plan, Ran};
+use crate::workflow::unattended::exit::Exit;
 
 const EXIT_CODES: &str = "\
 The exit code is the command's own, or:
@@ -49,8 +50,8 @@ pub struct Args {
     containment: ContainmentFlags,
 }
 
-pub async fn run(mut args: Args, global: Global) -> Result<u8> {
-    let tree = working_tree(args.containment.settings(), global).await?;
+pub async fn run(mut args: Args, invocation: &Invocation) -> Result<Reply> {
+    let tree = working_tree::open(Some(&args.containment), invocation).await?;
     let plan = Plan::new(
         &tree,
         args.command.remove(0),
@@ -60,42 +61,34 @@ pub async fn run(mut args: Args, global: Global) -> Result<u8> {
     )
     .await?;
     if args.dry_run {
-        if global.json {
-            output::json(&joined(json!(plan), json!({"dry_run": true})));
-        } else {
-            output::text(&printable(&format!(
-                "Would run {}, for at most {} s.\n",
-                plan.command, plan.timeout_seconds
-            )));
-        }
-        return Ok(0);
+        let text = format!(
+            "Would run {}, for at most {} s.\n",
+            plan.command, plan.timeout_seconds
+        );
+        return Ok(Reply::new(
+            &joined(json!(plan), json!({"dry_run": true})),
+            printable(&text),
+        ));
     }
-    let (mut stdout, mut stderr) = (tokio::io::stdout(), tokio::io::stderr());
+    let mut stdout = tokio::io::stdout();
+    let mut stderr = tokio::io::stderr();
     let relay = async |stream, bytes: &[u8]| match stream {
-        Stream::Stdout if !global.json => pass_on(&mut stdout, bytes).await,
+        Stream::Stdout if !invocation.json => pass_on(&mut stdout, bytes).await,
         _ => pass_on(&mut stderr, bytes).await,
     };
     let Some(ran) = plan.run(&tree, relay).await? else {
         let message = format!("`{}` is already running in this folder", plan.command);
-        output::failure(
-            &Failure::of(FailureKind::Error, message, "wait for that run's result"),
-            global,
-        );
-        return Ok(ALREADY_RUNNING);
+        let failure = Failure::of(FailureKind::Error, message, "wait for that run's result");
+        return Ok(Reply::failure(&failure).with_exit(Exit::from_code(ALREADY_RUNNING)));
     };
-    if let Some(message) = &ran.message {
-        output::failure(
-            &Failure::of(FailureKind::Error, message, hint(&ran, &plan)),
-            Global {
-                json: false,
-                ..global
-            },
-        );
-    }
-    if global.json {
-        output::json(&joined(json!(plan), json!(ran)));
-    }
-    Ok(ran.code)
+    let mut reply = match &ran.message {
+        Some(message) => {
+            Reply::failure(&Failure::of(FailureKind::Error, message, hint(&ran, &plan)))
+        }
+        None => Reply::default(),
+    };
+    reply.for_scripts = Some(Printed::json(&joined(json!(plan), json!(ran))));
+    Ok(reply.with_exit(Exit::from_code(ran.code)))
 }
 
 /// A reader that has gone away is no reason to lose the verdict.
