@@ -16,6 +16,12 @@ const APP: &str = "[bot]";
 
 impl BotSettings {
     fn over(self, base: Self) -> Self {
+        // A trigger of the user's own replaces the built-in way to ask the bot, whichever that is.
+        let base_reviewer = if self.trigger.is_some() {
+            None
+        } else {
+            base.request_reviewer
+        };
         Self {
             logins: if self.logins.is_empty() {
                 base.logins
@@ -23,9 +29,7 @@ impl BotSettings {
                 self.logins
             },
             vendor: self.vendor.or(base.vendor),
-            request_reviewer: self
-                .request_reviewer
-                .or(base.request_reviewer.filter(|_| self.trigger.is_none())),
+            request_reviewer: self.request_reviewer.or(base_reviewer),
             trigger: self.trigger.or(base.trigger),
             severity: self.severity.or(base.severity),
             levels: self.levels,
@@ -114,7 +118,7 @@ impl Settings {
         known
     }
 
-    /// By its name or a login. Any other app is taken for one that reviews each push, and marks no severity.
+    /// Finds a bot by its name or a login. An unknown app is assumed to review each push and to mark no severity.
     pub fn bot(&self, wanted: &str) -> Result<(String, BotSettings)> {
         let known = self.known_bots();
         let is_wanted = |name: &str| {
@@ -146,7 +150,7 @@ impl Settings {
         }
     }
 
-    /// Between two looks at the bots.
+    /// The time between two looks at the bots.
     pub fn bot_pause(&self) -> Duration {
         self.bot_poll_interval.0.max(Duration::from_millis(10))
     }
@@ -158,7 +162,7 @@ impl Settings {
         }
     }
 
-    /// Naming a judge is asking for one.
+    /// If a judge is named and no mode, the judge is asked before each fix.
     pub fn judge_mode(&self) -> JudgeMode {
         self.judge_mode.unwrap_or(if self.judge.is_some() {
             JudgeMode::OnCycle
@@ -192,7 +196,10 @@ impl SeatSpec {
 
     /// The `NAME` of `bot:NAME`.
     pub fn bot(&self) -> Option<&str> {
-        self.choice.model.as_deref().filter(|_| self.agent == "bot")
+        if self.agent != "bot" {
+            return None;
+        }
+        self.choice.model.as_deref()
     }
 }
 

@@ -117,16 +117,15 @@ impl Settings {
 
     /// Refuses what could not work, and gives each value one spelling.
     pub(super) fn settle_gate(&mut self) -> Result<()> {
-        // An empty command switches off one that a weaker source sets.
-        if self
-            .test_command
-            .take_if(|command| command.trim().is_empty())
-            .is_some()
-        {
+        // An empty command switches off the command that a weaker source sets.
+        let is_empty = |command: &String| command.trim().is_empty();
+        if self.test_command.as_ref().is_some_and(is_empty) {
+            self.test_command = None;
             self.checks.get_or_insert_default();
         }
-        self.setup_command
-            .take_if(|command| command.trim().is_empty());
+        if self.setup_command.as_ref().is_some_and(is_empty) {
+            self.setup_command = None;
+        }
         self.test_workdir = within_repository("test_workdir", self.test_workdir.as_deref())?;
         for file in &mut self.copy_files {
             *file = within_repository("the copy_files entry", Some(file))?
@@ -153,11 +152,11 @@ impl Settings {
     }
 }
 
-/// `None` is the top.
+/// Normalises a path within the repository. `None` is the top folder.
 fn within_repository(what: &str, path: Option<&Path>) -> Result<Option<PathBuf>> {
     let path: PathBuf = path
         .iter()
-        .flat_map(|it| it.components())
+        .flat_map(|path| path.components())
         .filter(|part| *part != Component::CurDir)
         .collect();
     if !path

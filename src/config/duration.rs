@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::{Span, SpanRelativeTo};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// Longer ones would overflow a timer, and mean "never" just as well.
+/// Longer durations would overflow a timer, and mean "never" just as well.
 const LONGEST: Duration = Duration::from_secs(10 * 365 * 86_400);
 
 /// `900`, `90s`, `1h30m` or `2d`.
@@ -48,7 +48,7 @@ impl FromStr for Seconds {
     }
 }
 
-/// In the largest unit that divides it.
+/// Uses the largest unit that divides the duration.
 impl fmt::Display for Seconds {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let seconds = self.0.as_secs_f64();

@@ -1,10 +1,10 @@
-//! gh-review-loop's `preferences.json`, as defaults for whoever comes from that tool. It is never written.
+//! gh-review-loop's `preferences.json`, as defaults for whoever comes from that tool. We never write that file.
 
 use serde_json::{Map, Value, json};
 
 use super::{Layer, Layers};
 
-/// What it says that no source of ours does, under our keys. A value that we could not use is left out.
+/// The preferences that no source of ours sets, under our keys. A value that we could not use is left out.
 pub fn defaults(
     bytes: &[u8],
     repository: &str,
@@ -14,7 +14,7 @@ pub fn defaults(
     let mut profiles = file["profiles"].as_object().into_iter().flatten();
     let profile = profiles
         .find(|(name, _)| name.eq_ignore_ascii_case(repository))
-        .map(|(_, it)| it);
+        .map(|(_, profile)| profile);
     let offered: [(&str, Value, &[&str]); 4] = [
         (
             "max_rereview_requests",
@@ -53,7 +53,7 @@ fn checks(profile: &Value) -> Option<Vec<Value>> {
         return Some(Vec::new());
     }
     let check = |check: &Value| {
-        // That tool runs a command without a shell, so no word of it may mean anything to ours.
+        // That tool runs a command without a shell, so each word is quoted for our shell.
         let words: Vec<String> = match &check["command"] {
             Value::String(command) => shell_words::split(command).ok()?,
             words => serde_json::from_value(words.clone()).ok()?,

@@ -35,16 +35,16 @@ impl ProfileFile {
     pub fn open(text: Option<&str>) -> Result<Self> {
         let text = text.unwrap_or(PREAMBLE);
         let document: DocumentMut = text.parse().context("the settings are not TOML")?;
-        // Comments alone would count as the document's end, and sink below whatever is added.
-        Ok(match document.is_empty() {
-            true => Self {
+        // Comments alone would count as the document's end, and end up below whatever is added.
+        if document.is_empty() {
+            return Ok(Self {
                 head: text.into(),
                 document: DocumentMut::new(),
-            },
-            false => Self {
-                head: String::new(),
-                document,
-            },
+            });
+        }
+        Ok(Self {
+            head: String::new(),
+            document,
         })
     }
 
@@ -85,9 +85,9 @@ impl ProfileFile {
             ("required", (!check.required).then(|| false.into())),
         ];
         if let Some(table) = checks.get_mut(place) {
-            fields
-                .into_iter()
-                .for_each(|(key, new)| replace(table, key, new));
+            for (key, new) in fields {
+                replace(table, key, new);
+            }
         }
         self.document.insert(CHECKS, Item::ArrayOfTables(checks));
     }
@@ -113,14 +113,14 @@ impl ProfileFile {
         self.add_key(CHECKS, Array::new().into(), ABOUT_SKIPPING);
     }
 
-    /// One that the file has stays.
+    /// Leaves a `setup_command` that the file has already.
     pub fn suggest_setup(&mut self, command: &str) {
         if !self.document.contains_key(super::SETUP_COMMAND) {
             self.add_key(super::SETUP_COMMAND, command.into(), ABOUT_SETUP);
         }
     }
 
-    /// In whichever way they were written.
+    /// Removes the checks and returns them as tables, even if they were written inline.
     fn take_checks(&mut self) -> ArrayOfTables {
         let checks = self
             .document

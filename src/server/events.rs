@@ -8,7 +8,7 @@ use super::reply;
 use super::reply::Response;
 use crate::workflow::board::{News, RunIndex};
 
-/// A client that falls behind is cut off. It connects again, and then reads the list anew.
+/// A client that falls behind is cut off. The page then connects again, and reads the list of runs anew.
 pub fn subscribe(board: &RunIndex) -> Response {
     let news = stream::unfold(board.subscribe(), async |mut news| {
         let event = match news.recv().await.ok()? {

@@ -30,7 +30,7 @@ impl Guard {
                 .headers
                 .get_all(name)
                 .iter()
-                .map(|it| it.to_str().unwrap_or_default())
+                .map(|value| value.to_str().unwrap_or_default())
                 .collect::<Vec<_>>()
         };
         if caller != Caller::SameUser {
@@ -39,16 +39,14 @@ impl Guard {
                 "start one of your own, on another port",
             );
         }
-        // Another name could be a stranger's, pointed at loopback after their page has loaded.
+        // Any other host name could belong to an attacker, who points it at loopback once their page has loaded.
+        let is_our_host = |host: &str| {
+            self.hosts
+                .iter()
+                .any(|ours| ours.eq_ignore_ascii_case(host))
+        };
         let host = match values(HOST.as_str())[..] {
-            [host]
-                if self
-                    .hosts
-                    .iter()
-                    .any(|ours| ours.eq_ignore_ascii_case(host)) =>
-            {
-                host
-            }
+            [host] if is_our_host(host) => host,
             _ => {
                 return forbidden(
                     "the Host header does not name this server",
@@ -61,7 +59,7 @@ impl Guard {
                 .iter()
                 .any(|scheme| origin.eq_ignore_ascii_case(&format!("{scheme}{host}")))
         };
-        let is_from_here = |common: &&str| ["same-origin", "none"].contains(common);
+        let is_from_here = |site: &&str| ["same-origin", "none"].contains(site);
         if !values(ORIGIN.as_str()).iter().all(is_ours)
             || !values("sec-fetch-site").iter().all(is_from_here)
         {
@@ -70,7 +68,7 @@ impl Guard {
                 "type this server's address into the browser, or send no Origin",
             );
         }
-        // A form on another site can send any other type without asking first.
+        // A form on another site can send any type but JSON without a preflight request.
         let is_json = |kind: &&str| {
             kind.split(';')
                 .next()

@@ -1,4 +1,4 @@
-//! Whose process is at the other end of a loopback connection. Only Linux tells.
+//! Whose process is at the other end of a loopback connection. Only Linux can say.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -8,7 +8,7 @@ pub enum Caller {
     Stranger,
 }
 
-/// A table that changes while it is read can leave a row out.
+/// The kernel's table of sockets can leave a row out if it changes while it is read, so it is read again.
 const READINGS: usize = 3;
 
 pub fn identify(peer: SocketAddr, own: SocketAddr) -> Caller {
@@ -32,8 +32,10 @@ fn owner(table: &str, local: SocketAddr, remote: SocketAddr) -> Option<u32> {
             return None;
         };
         // A socket that its process has closed has no inode, and is listed as root's.
-        (address(from)? == local && address(to)? == remote && inode != "0")
-            .then(|| user.parse().ok())?
+        if address(from)? != local || address(to)? != remote || inode == "0" {
+            return None;
+        }
+        user.parse().ok()
     })
 }
 
@@ -41,18 +43,14 @@ fn owner(table: &str, local: SocketAddr, remote: SocketAddr) -> Option<u32> {
 fn address(text: &str) -> Option<SocketAddr> {
     let (host, port) = text.split_once(':')?;
     let word = |start: usize| {
-        Some(
-            u32::from_str_radix(host.get(start..start + 8)?, 16)
-                .ok()?
-                .to_ne_bytes(),
-        )
+        let digits = host.get(start..start + 8)?;
+        u32::from_str_radix(digits, 16).ok().map(u32::to_ne_bytes)
     };
-    let host = match host.len() {
-        8 => IpAddr::from(word(0)?),
-        _ => IpAddr::from(
-            <[u8; 16]>::try_from([word(0)?, word(8)?, word(16)?, word(24)?].concat()).ok()?,
-        )
-        .to_canonical(),
+    let host = if host.len() == 8 {
+        IpAddr::from(word(0)?)
+    } else {
+        let bytes = [word(0)?, word(8)?, word(16)?, word(24)?].concat();
+        IpAddr::from(<[u8; 16]>::try_from(bytes).ok()?).to_canonical()
     };
     Some(SocketAddr::new(host, u16::from_str_radix(port, 16).ok()?))
 }

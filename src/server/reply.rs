@@ -15,7 +15,8 @@ pub type Stream = futures_util::stream::LocalBoxStream<'static, Result<Frame<Byt
 type Body = Either<Full<Bytes>, StreamBody<Stream>>;
 pub type Response = http::Response<Body>;
 
-/// The page shows what agents wrote. Should that ever get in as markup, it can neither run nor call out.
+/// The page shows what agents wrote. If their text ever got in as markup, this policy keeps it from running
+/// scripts or making requests.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 

@@ -19,7 +19,7 @@ use crate::engine::flow::Preset;
 use crate::workflow::stats;
 
 const BODY_LIMIT: usize = 256 << 10;
-/// A spawn may carry images.
+/// A request to spawn an agent may carry images.
 const SPAWN_LIMIT: usize = 8 << 20;
 const BODY_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -65,15 +65,13 @@ async fn route(app: &App, head: &Parts, body: Incoming) -> Result<Response, Reje
         }
         ("GET", ["api", "runs", name]) => json(&board.detail(name).await?),
         ("GET", ["api", "runs", name, "output"]) => {
-            let from = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes())
-                .find(|(key, _)| key == "from");
-            json(
-                &board.output(
-                    name,
-                    from.map_or(Ok(0), |(_, place)| place.parse())
-                        .map_err(unfit)?,
-                )?,
-            )
+            let query = head.uri.query().unwrap_or_default();
+            let from = url::form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == "from");
+            let offset = match from {
+                Some((_, offset)) => offset.parse().map_err(unreadable)?,
+                None => 0,
+            };
+            json(&board.output(name, offset)?)
         }
         ("POST", ["api", "runs", name, "decide"]) => {
             let (decisions, result) = board.decide(name, &read(body, BODY_LIMIT).await?).await?;
@@ -130,19 +128,15 @@ async fn steer(
         (None | Some(Value::Null), Some(Value::String(name))) => json!(app.flows.preset(&name)?),
         (roles, _) => roles.unwrap_or_default(),
     };
-    body.extend(
-        roles
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(role, _)| *role != "action")
-            .map(|(role, it)| (role.clone(), it.clone())),
-    );
+    if let Value::Object(mut roles) = roles {
+        roles.remove("action");
+        body.extend(roles);
+    }
     let dry_run = body
         .get("dryRun")
         .map_or(Ok(false), bool::deserialize)
-        .map_err(unfit)?;
-    let command = serde_json::from_value(body.into()).map_err(unfit)?;
+        .map_err(unreadable)?;
+    let command = serde_json::from_value(body.into()).map_err(unreadable)?;
     json(&json!({"ok": true, "flow": app.flows.steer(id, command, dry_run).await?}))
 }
 
@@ -159,22 +153,23 @@ async fn read<T: DeserializeOwned>(body: Incoming, limit: usize) -> Result<T, Re
     }
     let collected = tokio::time::timeout(BODY_PATIENCE, Limited::new(body, limit).collect())
         .await
-        .map_err(unfit)?;
+        .map_err(unreadable)?;
     let bytes = collected
         .map_err(|error| {
             if error.is::<LengthLimitError>() {
                 too_large()
             } else {
-                unfit(error)
+                unreadable(error)
             }
         })?
         .to_bytes();
     // serde would also fill a struct from a list.
-    let object: serde_json::Map<String, Value> = serde_json::from_slice(&bytes).map_err(unfit)?;
-    serde_json::from_value(object.into()).map_err(unfit)
+    let object: serde_json::Map<String, Value> =
+        serde_json::from_slice(&bytes).map_err(unreadable)?;
+    serde_json::from_value(object.into()).map_err(unreadable)
 }
 
-fn unfit(problem: impl std::fmt::Display) -> Rejection {
+fn unreadable(problem: impl std::fmt::Display) -> Rejection {
     Rejection::new(
         StatusCode::BAD_REQUEST,
         format!("the request cannot be read: {problem}"),

@@ -86,17 +86,17 @@ impl Ended {
 pub enum Hold {
     Quota,
     Interruption,
-    /// It was resumed without a token or key that it was started with.
+    /// The run was resumed without a token or key that it was started with.
     Secrets,
-    /// It was resumed, and could not reach its target.
+    /// The run was resumed, and could not reach its target or its agents.
     Outage,
 }
 
 /// The pauses that a command has had to do with.
 pub struct Pauses {
-    /// The one that `resume` started it from.
+    /// The pause that `resume` started the command from.
     pub resumed: Option<Paused>,
-    /// Its own, once it has opened its target.
+    /// The command's own pause, once it has opened its target.
     pub own: Option<Paused>,
     /// Whether a task began, or the target turned out to be closed. Any failure before that is a failure to start.
     pub has_started: bool,
@@ -108,7 +108,7 @@ impl Pauses {
         let lacks_secrets = self
             .resumed
             .as_ref()
-            .is_some_and(|it| !it.pause.missing_secrets().is_empty());
+            .is_some_and(|paused| !paused.pause.missing_secrets().is_empty());
         let hold = ended.hold(self.has_started, lacks_secrets);
         let failed_to_start =
             !self.has_started && matches!(ended, Ended::Failed | Ended::Unavailable);
@@ -128,19 +128,20 @@ impl Pauses {
             return Ok(None);
         };
         if hold.is_none() {
-            return paused.remove().map(|()| None);
+            paused.remove()?;
+            return Ok(None);
         }
         paused.pause.hold = hold;
-        paused.pause.resume_at = if let Ended::OutOfQuota(until) = ended {
-            until
-        } else {
-            None
+        paused.pause.resume_at = match ended {
+            Ended::OutOfQuota(until) => until,
+            _ => None,
         };
-        paused.save().map(|()| Some(paused))
+        paused.save()?;
+        Ok(Some(paused))
     }
 }
 
-/// `pause.json`. It is written when a run's first task starts, and removed when the run ends by itself.
+/// `pause.json`, which is written when a run's first task starts, and removed when the run ends by itself.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Pause {
     pub target: String,
@@ -148,18 +149,18 @@ pub struct Pause {
     pub dir: PathBuf,
     /// For a local run, whose command means whichever branch is checked out.
     pub checkout: Option<(PathBuf, Option<String>)>,
-    /// `None` for one that was not set.
+    /// `None` for a variable that was not set.
     pub variables: BTreeMap<String, Option<String>>,
     /// The names of the variables that held secrets.
     pub secrets: Vec<String>,
-    /// The user's own file.
+    /// The settings of the user's own file.
     pub settings: Value,
-    /// `None` if it was interrupted.
+    /// `None` unless the run is out of quota until a known time.
     pub resume_at: Option<Timestamp>,
-    /// `None` while it runs, and so after a kill.
+    /// `None` while the run goes on, and so also after a kill.
     #[serde(default)]
     pub hold: Option<Hold>,
-    /// The folder of the `--detach` job that started it.
+    /// The folder of the `--detach` job that started the run.
     #[serde(default)]
     pub job: Option<PathBuf>,
 }
@@ -177,7 +178,7 @@ impl Pause {
             .collect()
     }
 
-    /// Its reset time, if that is still to come.
+    /// The quota's reset time, if that is still to come.
     pub fn waits_until(&self) -> Option<Timestamp> {
         self.resume_at.filter(|time| *time > Timestamp::now())
     }
@@ -190,9 +191,10 @@ pub struct Paused {
     pub pause: Pause,
 }
 
-/// `None` if an earlier command on this target is still at a later stage. The lock says that this one lives.
+/// `None` if an earlier command on this target is still at a later stage. The lock marks the run as taken.
 pub async fn pausable(session: &Session, args: Vec<String>) -> Result<Option<(Paused, Lock)>> {
-    let (common, secrets) = (session.common(), secrets());
+    let common = session.common();
+    let secrets = secrets();
     let Some(lock) = Lock::try_take(&lock_file(&common.journal))? else {
         return Ok(None);
     };
@@ -211,13 +213,12 @@ pub async fn pausable(session: &Session, args: Vec<String>) -> Result<Option<(Pa
     let variables = names
         .map(|name| (name.clone(), variable(&name)))
         .filter(|(_, value)| value.as_ref().is_none_or(|it| secrets.scrub(it) == *it));
-    let checkout = match common
-        .repository
-        .as_ref()
-        .filter(|_| session.target().conversation().is_none())
-    {
-        Some(repository) => Some((repository.root().to_owned(), repository.branch().await?)),
-        None => None,
+    let is_local = session.target().conversation().is_none();
+    let checkout = match &common.repository {
+        Some(repository) if is_local => {
+            Some((repository.root().to_owned(), repository.branch().await?))
+        }
+        _ => None,
     };
     let pause = Pause {
         target: common.name.clone(),
@@ -259,9 +260,9 @@ impl Paused {
         })
     }
 
-    /// Those that no process is working on: all, or those that were started within `root`.
+    /// The pauses that no process is working on. With a `root`, only those of runs started within it.
     pub fn find(dirs: &Dirs, root: Option<&Path>) -> Vec<Self> {
-        let is_wanted = |it: &Self| root.is_none_or(|root| it.pause.dir.starts_with(root));
+        let is_wanted = |paused: &Self| root.is_none_or(|root| paused.pause.dir.starts_with(root));
         Journal::all(dirs)
             .into_iter()
             .filter_map(Self::idle)
@@ -269,10 +270,10 @@ impl Paused {
             .collect()
     }
 
-    /// As it is now, unless a process is working on it.
+    /// Reads the pause afresh. `None` if a process is working on the run.
     pub fn idle(journal: Journal) -> Option<Self> {
         Self::at(journal)
-            .filter(|it| matches!(Lock::try_take(&lock_file(&it.journal)), Ok(Some(_))))
+            .filter(|paused| matches!(Lock::try_take(&lock_file(&paused.journal)), Ok(Some(_))))
     }
 
     /// Keeps two `resume`s from starting the same run.
@@ -282,15 +283,18 @@ impl Paused {
 
     /// A branch has one task at a time, and to resume an earlier one would make it the one that `decide` confirms.
     pub fn drop_earlier_tasks(&self) -> Result<()> {
-        let is_work =
-            |it: &Self| it.pause.command() == "work" && it.pause.checkout == self.pause.checkout;
+        let is_work = |paused: &Self| {
+            paused.pause.command() == "work" && paused.pause.checkout == self.pause.checkout
+        };
         if !is_work(self) {
             return Ok(());
         }
-        Self::find(&Dirs::from_environment()?, None)
-            .iter()
-            .filter(|it| is_work(it))
-            .try_for_each(Self::remove)
+        for paused in Self::find(&Dirs::from_environment()?, None) {
+            if is_work(&paused) {
+                paused.remove()?;
+            }
+        }
+        Ok(())
     }
 
     pub fn name(&self) -> String {

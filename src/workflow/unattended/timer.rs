@@ -16,7 +16,7 @@ use crate::store;
 use crate::text::one_line;
 
 const PREFIX: &str = "agent-loop-resume-";
-/// With these, `resume` finds the pause; that holds the rest. None of them is a secret.
+/// The variables that `resume` needs to find the pause, which holds all others. None of them is a secret.
 const VARIABLES: [&str; 4] = [
     "PATH",
     "AGENT_LOOP_STATE_DIR",
@@ -78,10 +78,8 @@ fn quoted(word: &str) -> String {
 }
 
 pub async fn install(paused: &Paused, dry_run: bool) -> Result<Scheduled> {
-    let (run, program) = (
-        paused.name(),
-        std::env::current_exe()?.to_string_lossy().into_owned(),
-    );
+    let run = paused.name();
+    let program = std::env::current_exe()?.to_string_lossy().into_owned();
     let variables = VARIABLES
         .iter()
         .filter_map(|name| Some(format!("{name}={}", variable(name)?)));
@@ -99,11 +97,11 @@ pub async fn install(paused: &Paused, dry_run: bool) -> Result<Scheduled> {
     }
     // A time that has passed when the timer starts would never come.
     let earliest = Timestamp::now() + SignedDuration::from_secs(10);
-    let at = (paused.pause.resume_at.unwrap_or(earliest).max(earliest)
-        + SignedDuration::from_secs(1))
-    .strftime("%Y-%m-%d %H:%M:%S UTC")
-    .to_string();
-    let (unit, folder) = (format!("{PREFIX}{run}.timer"), unit_folder()?);
+    let due =
+        paused.pause.resume_at.unwrap_or(earliest).max(earliest) + SignedDuration::from_secs(1);
+    let at = due.strftime("%Y-%m-%d %H:%M:%S UTC").to_string();
+    let unit = format!("{PREFIX}{run}.timer");
+    let folder = unit_folder()?;
     if !dry_run {
         let environment: String = variables
             .map(|setting| format!("Environment={}\n", quoted(&setting)))
@@ -154,7 +152,7 @@ pub fn list() -> Result<Vec<Timer>> {
 
 impl Timer {
     pub async fn remove(&self) -> Result<()> {
-        // The files go even if the manager is not there to be told.
+        // The files are removed even if systemd cannot be reached.
         let _ = systemctl(&["disable", "--now", &self.unit]).await;
         let _ = systemctl(&["clean", "--what=state", &self.unit]).await;
         let file = unit_folder()?.join(&self.unit);
