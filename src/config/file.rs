@@ -7,7 +7,7 @@ use super::Settings;
 use crate::error::failure;
 use crate::text::{closest, head, pattern, try_decode_file};
 
-/// The keys that it sets, as nested tables.
+/// The keys that a settings file sets, as nested tables.
 pub fn read(source: &str, bytes: &[u8]) -> Result<Value> {
     let (text, bad_line) = match try_decode_file(bytes) {
         Ok(text) => (text, None),

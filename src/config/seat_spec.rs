@@ -68,9 +68,10 @@ impl From<String> for ModelChoice {
 impl fmt::Display for ModelChoice {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(self.model.as_deref().unwrap_or_default())?;
-        self.effort
-            .iter()
-            .try_for_each(|effort| write!(formatter, "@{effort}"))
+        match &self.effort {
+            Some(effort) => write!(formatter, "@{effort}"),
+            None => Ok(()),
+        }
     }
 }
 

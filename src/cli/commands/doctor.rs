@@ -28,7 +28,7 @@ pub struct Args {
 
 pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     let mut settings = SettingsPatch::default();
-    args.agents.apply(&mut settings)?;
+    args.agents.apply(&mut settings);
     args.managed.apply(&mut settings);
     let emit = invocation.event_sink(&invocation.progress()?);
     let env = args

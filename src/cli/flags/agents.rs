@@ -1,12 +1,11 @@
 //! The flags that each built-in agent has, such as `--codex-model`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
-use serde_json::{Value, json};
 
-use crate::config::{ModelChoice, Seconds};
+use crate::config::{AgentSettings, Seconds, SettingsPatch};
 use crate::seat::vendor::{Flag, FlagSetting, VENDORS, Vendor};
 use crate::text::list_with;
 
@@ -39,15 +38,14 @@ pub fn agent_flags_help() -> String {
 /// The flags that are the same for each built-in agent, as its `[agents.NAME]` table.
 #[derive(Debug, Default)]
 pub struct AgentFlags {
-    pub settings: Value,
+    settings: BTreeMap<String, AgentSettings>,
     /// An `--AGENT-dir` that is the user's own clone. We never work in a user's clone, so it is read as `--workdir`.
     pub clone: Option<PathBuf>,
 }
 
 impl AgentFlags {
-    pub fn apply(&self, patch: &mut crate::config::SettingsPatch) -> Result<()> {
-        patch.agents = serde_json::from_value(self.settings.clone())?;
-        Ok(())
+    pub fn apply(&self, patch: &mut SettingsPatch) {
+        patch.agents = self.settings.clone();
     }
 }
 
@@ -129,33 +127,27 @@ impl FromArgMatches for AgentFlags {
             let mut dir = dir.map(std::path::absolute).transpose()?;
             let users_clone = dir.take_if(|dir| dir.join(".git").exists());
             flags.clone = flags.clone.or(users_clone);
-            let command: Vec<PathBuf> = values("cmd")
-                .into_iter()
-                .map(executable)
-                .collect::<Result<_, _>>()?;
-            let model_pool: Vec<ModelChoice> =
-                values("model-pool").into_iter().map(Into::into).collect();
-            let mut table = json!({
-                "model": values("model").pop(),
-                "model_pool": model_pool,
-                "command": command,
-                "args": values("arg"),
-                "dir": dir,
-            });
+            let command = values("cmd").into_iter().map(executable);
+            let mut table = AgentSettings {
+                model: values("model").pop(),
+                model_pool: values("model-pool").into_iter().map(Into::into).collect(),
+                command: command.collect::<Result<_, _>>()?,
+                args: values("arg"),
+                dir,
+                ..AgentSettings::default()
+            };
             for flag in vendor.flags {
                 match flag.setting {
-                    FlagSetting::Effort => table["effort"] = json!(values(flag.name).pop()),
-                    FlagSetting::ModelChain => table["model_chain"] = json!(values(flag.name)),
-                    FlagSetting::QuotaSignatures => {
-                        table["quota_signatures"] = json!(values(flag.name))
-                    }
+                    FlagSetting::Effort => table.effort = values(flag.name).pop(),
+                    FlagSetting::ModelChain => table.model_chain = values(flag.name),
+                    FlagSetting::QuotaSignatures => table.quota_signatures = values(flag.name),
                     FlagSetting::PrintTimeout => {
-                        let timeout = matches.get_one::<Seconds>(&flag_name(vendor, flag.name));
-                        table["print_timeout"] = json!(timeout);
+                        table.print_timeout =
+                            matches.get_one(&flag_name(vendor, flag.name)).copied();
                     }
                 }
             }
-            flags.settings[vendor.name] = table;
+            flags.settings.insert(vendor.name.to_owned(), table);
         }
         Ok(flags)
     }
@@ -167,10 +159,10 @@ impl FromArgMatches for AgentFlags {
 }
 
 /// A path on the command line is relative to the user's folder. A bare name is looked up on PATH later.
-fn executable(name: String) -> std::io::Result<PathBuf> {
+fn executable(name: String) -> std::io::Result<String> {
     if name.contains('/') {
-        std::path::absolute(name)
+        Ok(std::path::absolute(name)?.to_string_lossy().into_owned())
     } else {
-        Ok(name.into())
+        Ok(name)
     }
 }

@@ -3,6 +3,7 @@
 use clap::ValueEnum;
 
 use crate::config::{FollowUpMode, Seconds, Settings};
+use crate::engine::containment::ContainmentMode;
 
 /// A value as one would type it after a flag.
 pub trait AsTyped {
@@ -46,7 +47,7 @@ impl AsTyped for FollowUpMode {
     }
 }
 
-impl AsTyped for crate::engine::containment::ContainmentMode {
+impl AsTyped for ContainmentMode {
     fn as_typed(&self) -> String {
         name_of(self)
     }

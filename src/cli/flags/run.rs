@@ -289,7 +289,8 @@ impl RunFlags {
         self.verdict.apply(patch);
         self.containment.apply(patch);
         self.unattended.apply(patch);
-        self.agents.apply(patch)
+        self.agents.apply(patch);
+        Ok(())
     }
 
     pub fn refresh(&self) -> Refresh {

@@ -111,7 +111,7 @@ mod tests {
                 .iter()
                 .map(|step| step.get_name())
                 .collect::<Vec<_>>(),
-            crate::cli::STEPS
+            crate::cli::parser::STEPS
         );
     }
 

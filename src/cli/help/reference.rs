@@ -3,8 +3,8 @@
 use clap::{Arg, Command, CommandFactory};
 
 use super::{examples, groups};
-use crate::cli::Cli;
 use crate::cli::flags::agents::agent_flags_help;
+use crate::cli::parser::Cli;
 
 const HEAD: &str = "\
 # Command reference

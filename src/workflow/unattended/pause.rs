@@ -18,7 +18,7 @@ use crate::store::{Dirs, Journal, Lock};
 use crate::workflow::session::Session;
 
 const FILE: &str = "pause";
-/// They say where things are. cron and timers set none of them as a login does.
+/// The variables that say where things are. cron and timers do not set them as a login does.
 const PLACES: [&str; 7] = [
     "PATH",
     "GH_HOST",
@@ -212,7 +212,11 @@ pub async fn pausable(session: &Session, args: Vec<String>) -> Result<Option<(Pa
     );
     let variables = names
         .map(|name| (name.clone(), variable(&name)))
-        .filter(|(_, value)| value.as_ref().is_none_or(|it| secrets.scrub(it) == *it));
+        .filter(|(_, value)| {
+            value
+                .as_ref()
+                .is_none_or(|text| secrets.scrub(text) == *text)
+        });
     let is_local = session.target().conversation().is_none();
     let checkout = match &common.repository {
         Some(repository) if is_local => {
