@@ -7,8 +7,8 @@ use anyhow::Result;
 use regex::RegexBuilder;
 
 use super::{BotSettings, JudgeMode, SeatSpec, Settings};
+use crate::engine::SeatName;
 use crate::engine::bots::{Bot, Filter, Trigger};
-use crate::engine::{SeatName, Severity};
 use crate::error::usage;
 use crate::text::{closest, list, one_line};
 
@@ -206,6 +206,7 @@ impl SeatSpec {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::Severity;
 
     fn severity(login: &str, body: &str) -> &'static str {
         let (name, bot) = Settings::default().bot(login).unwrap();

@@ -138,7 +138,7 @@ impl ProfileFile {
         }
     }
 
-    /// The comments above a key belong to it, though they may be about anything. They move to the top.
+    /// The comments above a removed key may be about anything, so they move to the top of the file.
     fn remove_key(&mut self, key: &str) {
         let Some((key, _)) = self.document.remove_entry(key) else {
             return;
@@ -148,11 +148,10 @@ impl ProfileFile {
             .prefix()
             .and_then(|text| text.as_str())
             .unwrap_or_default();
-        self.head.push_str(
-            Some(above.trim_end_matches(ABOUT_SKIPPING))
-                .filter(|it| it.contains('#'))
-                .unwrap_or_default(),
-        );
+        let comments = above.trim_end_matches(ABOUT_SKIPPING);
+        if comments.contains('#') {
+            self.head.push_str(comments);
+        }
     }
 }
 
@@ -167,7 +166,11 @@ fn replace(table: &mut Table, key: &str, new: Option<Value>) {
             *new.decor_mut() = old.decor().clone();
             *old = new;
         }
-        (None, Some(new)) => drop(table.insert(key, value(new))),
-        (_, None) => drop(table.remove(key)),
+        (None, Some(new)) => {
+            table.insert(key, value(new));
+        }
+        (_, None) => {
+            table.remove(key);
+        }
     }
 }

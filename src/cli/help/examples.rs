@@ -1,6 +1,6 @@
 //! The examples that end each help text.
 
-/// Those of `agent-loop --help`.
+/// The examples of `agent-loop --help`.
 pub const TOUR: &str = "  \
   agent-loop demo                     Watch a whole run, with no account or network
   agent-loop review                   Review and fix this branch, against the default branch
@@ -9,7 +9,7 @@ pub const TOUR: &str = "  \
   agent-loop issue 17                 Take an issue to an approved pull request
   agent-loop review --help            A command's flags, and more examples";
 
-/// Each goes to the command that it runs.
+/// Each example is shown in the help of the command that it runs.
 const EXAMPLES: &str = "\
 agent-loop review
 agent-loop review main --coder claude --reviewers codex gemini --test-command 'make test'

@@ -137,10 +137,8 @@ impl Shared {
 }
 
 fn section(command: &Command, path: &str, shared: &Shared) -> String {
-    let (rows, about) = (
-        rows(command),
-        command.get_about().cloned().unwrap_or_default(),
-    );
+    let rows = rows(command);
+    let about = command.get_about().cloned().unwrap_or_default();
     let mut text = format!("\n### `{path}`\n\n{about}.\n");
     let examples: String = examples::of(path)
         .map(|example| format!("{example}\n"))
@@ -172,7 +170,8 @@ fn section(command: &Command, path: &str, shared: &Shared) -> String {
 fn page() -> String {
     let mut root = Cli::command().disable_help_subcommand(true);
     root.build();
-    let (shared, groups) = (Shared::among(&root), groups(&root));
+    let shared = Shared::among(&root);
+    let groups = groups(&root);
     let mut text = format!("{HEAD}\n| Group | Commands |\n|---|---|\n");
     for (title, commands) in &groups {
         let links: Vec<_> = commands
@@ -206,7 +205,7 @@ fn page() -> String {
     )
 }
 
-/// On a difference it shows it, and says to run again with `UPDATE_EXPECT=1`.
+/// If the file differs, the test shows the difference and says to run again with `UPDATE_EXPECT=1`.
 #[test]
 fn the_reference_matches_the_code() {
     expect_test::expect_file![concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference.md")]

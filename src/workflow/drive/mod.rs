@@ -3,5 +3,6 @@
 pub mod attendant;
 pub mod attended;
 pub mod fix_step;
+pub mod hand_in;
 pub mod threads;
 pub mod work;
