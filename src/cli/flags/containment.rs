@@ -33,13 +33,13 @@ const LIMITS: [(&str, &str); 4] = [
 #[derive(Debug)]
 pub struct ContainmentFlags {
     mode: Option<ContainmentMode>,
-    limits: LimitSettings,
+    limits: Box<LimitSettings>,
 }
 
 impl ContainmentFlags {
     pub fn apply(&self, patch: &mut SettingsPatch) {
         patch.containment_mode = self.mode;
-        patch.containment = self.limits.clone();
+        patch.containment = LimitSettings::clone(&self.limits);
     }
 }
 
