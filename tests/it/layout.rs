@@ -13,58 +13,6 @@ fn read(path: &Path) -> String {
         .unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()))
 }
 
-fn quoted(text: &str) -> impl Iterator<Item = &str> {
-    text.split('`').skip(1).step_by(2)
-}
-
-#[test]
-fn a_folder_uses_only_those_below_it() {
-    let manual = read(&project("docs/architecture.md"));
-    let table = manual
-        .lines()
-        .skip_while(|line| !line.starts_with("| Folder"))
-        .skip(2)
-        .take_while(|line| line.starts_with('|'));
-    let rows: Vec<Vec<&str>> = table
-        .map(|row| quoted(row.split('|').nth(1).unwrap()).collect())
-        .collect();
-    let row_of = |folder: &str| {
-        rows.iter()
-            .position(|row| row.contains(&folder))
-            .unwrap_or_else(|| panic!("{folder} is not in the table"))
-    };
-    let mut files = files_under(&project("src"));
-    files.retain(|file| {
-        file.parent() != Some(&project("src")) && file.extension() == Some("rs".as_ref())
-    });
-    assert!(!files.is_empty(), "no source file was found");
-    for file in &files {
-        let folder = file
-            .strip_prefix(project("src"))
-            .unwrap()
-            .iter()
-            .next()
-            .unwrap()
-            .to_str()
-            .unwrap();
-        for path in read(file).split("crate::").skip(1) {
-            let names = path
-                .strip_prefix('{')
-                .map_or(path.split(|c: char| !c.is_alphabetic()).next(), |list| {
-                    list.split('}').next()
-                })
-                .unwrap();
-            for used in names.split(", ") {
-                assert!(
-                    used == folder || row_of(used) > row_of(folder),
-                    "{} uses {used}",
-                    file.display()
-                );
-            }
-        }
-    }
-}
-
 #[test]
 fn every_setting_is_in_the_manual() {
     let (manual, source) = (

@@ -31,6 +31,7 @@ mod seats;
 mod serve;
 mod skill;
 mod stopping;
+mod structure;
 mod support;
 mod threads;
 mod trust;
