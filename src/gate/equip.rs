@@ -20,7 +20,7 @@ pub async fn copy_files(
     note: &dyn Fn(String),
 ) -> Result<()> {
     for file in files {
-        if !checkout.lend(file, &source.join(file)).await? {
+        if !checkout.copy_in(file, &source.join(file)).await? {
             note(format!(
                 "{} is not copied, since git would not ignore it in this commit",
                 file.display()
@@ -36,12 +36,14 @@ pub async fn set_up(runner: Runner<'_>, checkout: &Checkout) -> Result<Option<Fi
     let Some(command) = &runner.settings.setup_command else {
         return Ok(None);
     };
-    let memo = checkout.memo("setup.json");
+    let note_file = checkout.note_file("setup.json");
     let inputs = digest(&[command, &dependencies(checkout).await?]);
-    if store::read_json::<String>(&memo).is_ok_and(|done_for| done_for.as_ref() == Some(&inputs)) {
+    if store::read_json::<String>(&note_file)
+        .is_ok_and(|done_for| done_for.as_ref() == Some(&inputs))
+    {
         return Ok(None);
     }
-    store::remove_file(&memo)?;
+    store::remove_file(&note_file)?;
     let finished = runner
         .run(
             &CheckSpec::new(SETUP_COMMAND, command),
@@ -57,7 +59,7 @@ pub async fn set_up(runner: Runner<'_>, checkout: &Checkout) -> Result<Option<Fi
                     .into(),
             );
         } else {
-            store::write_json(&memo, &inputs)?;
+            store::write_json(&note_file, &inputs)?;
         }
     }
     Ok(Some(finished))

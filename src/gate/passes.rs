@@ -39,7 +39,7 @@ impl Passes {
         }
     }
 
-    pub fn recall(&self, tree: &str) -> Option<GateOutcome> {
+    pub fn find(&self, tree: &str) -> Option<GateOutcome> {
         let mut outcome: GateOutcome = store::read_json(&self.file(tree)).ok().flatten()?;
         for check in &mut outcome.checks {
             check.part.reused = true;

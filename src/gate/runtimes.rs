@@ -66,7 +66,7 @@ impl Runtimes {
 
     /// For a coder whose sandbox lets it write nowhere but in its checkout.
     pub fn within(checkout: &Path) -> Self {
-        Self::at(crate::git::Checkout::at(checkout).memo("tests"))
+        Self::at(crate::git::Checkout::at(checkout).note_file("tests"))
     }
 
     pub fn dir(&self) -> &Path {
@@ -74,7 +74,7 @@ impl Runtimes {
     }
 
     /// Locks `command` in `dir`. `None` if the command is already running there.
-    pub fn lane(&self, command: &str, dir: &Path) -> Result<Option<CommandLock>> {
+    pub fn lock_command(&self, command: &str, dir: &Path) -> Result<Option<CommandLock>> {
         let file = self
             .dir
             .join("running")

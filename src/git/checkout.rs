@@ -124,7 +124,7 @@ impl Checkout {
     }
 
     /// The path for a file of ours that lasts as long as the checkout and is outside its tree.
-    pub fn memo(&self, name: &str) -> PathBuf {
+    pub fn note_file(&self, name: &str) -> PathBuf {
         self.git_dir().join("agent-loop").join(name)
     }
 

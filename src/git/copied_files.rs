@@ -30,7 +30,7 @@ struct CopiedFiles {
 impl Checkout {
     /// Copies `source` to `path`. Returns false, and copies nothing, if the commit tracks that
     /// path, keeps it from being ignored, or has a symbolic link among its folders.
-    pub async fn lend(&self, path: &Path, source: &Path) -> Result<bool> {
+    pub async fn copy_in(&self, path: &Path, source: &Path) -> Result<bool> {
         let Some(place) = self.place_of(path) else {
             return Ok(false);
         };
@@ -47,7 +47,7 @@ impl Checkout {
         }
         let mut copied_files = self.copied_files();
         copied_files.present.insert(path.to_owned());
-        store::write_json(&self.memo(LIST_FILE), &copied_files)?;
+        store::write_json(&self.note_file(LIST_FILE), &copied_files)?;
         store::create_dir(place.parent().unwrap_or(&place))?;
         store::remove_file(&place)?;
         let copy = || -> io::Result<()> {
@@ -76,7 +76,7 @@ impl Checkout {
             }
         }
         copied_files.removed.append(&mut copied_files.present);
-        store::write_json(&self.memo(LIST_FILE), &copied_files)
+        store::write_json(&self.note_file(LIST_FILE), &copied_files)
     }
 
     /// Whether the coder committed a copied file on its way from `start` to `head`.
@@ -102,7 +102,7 @@ impl Checkout {
     }
 
     fn copied_files(&self) -> CopiedFiles {
-        store::read_json(&self.memo(LIST_FILE))
+        store::read_json(&self.note_file(LIST_FILE))
             .ok()
             .flatten()
             .unwrap_or_default()

@@ -84,7 +84,8 @@ pub fn markers(body: &str) -> Vec<Marker<'_>> {
 
 /// Where the body has HTML comments as blocks of their own, outside any quote or list.
 fn comment_blocks(body: &str) -> Vec<Range<usize>> {
-    let (mut blocks, mut depth) = (Vec::new(), 0_usize);
+    let mut blocks = Vec::new();
+    let mut depth = 0_usize;
     for (event, range) in Parser::new(body).into_offset_iter() {
         match event {
             Event::Start(Tag::BlockQuote(_) | Tag::Item) => depth += 1,

@@ -32,7 +32,7 @@ struct Memory {
 
 /// Brings the memory cached in `file` up to `base`, from the paths that changed since. `test_commands` is
 /// awaited only if the cache will not do.
-pub async fn recall(
+pub async fn load(
     mirror: &Mirror,
     base: &Sha,
     file: &Path,

@@ -11,7 +11,7 @@ pub const TOKEN_FOR_CHECKS: &str = "give the token read access to checks, status
 impl Outcome {
     /// An approval holds whatever the checks say, but a head on which a check fails or has stalled
     /// is not ready to merge.
-    pub fn heed(
+    pub fn apply_ci_status(
         &mut self,
         ci_status: &CiStatus,
         rules: &CiRules,

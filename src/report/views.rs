@@ -414,7 +414,8 @@ impl From<Usage> for UsageView {
 
 impl UsageReport {
     pub(super) fn new<'a>(calls: impl Iterator<Item = &'a Call>) -> Self {
-        let (mut totals, mut per_agent) = (Usage::default(), BTreeMap::<String, Usage>::new());
+        let mut totals = Usage::default();
+        let mut per_agent = BTreeMap::<String, Usage>::new();
         for call in calls.filter(|call| call.usage.calls > 0) {
             totals += call.usage;
             *per_agent

@@ -103,7 +103,7 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
         Intent::Write
     };
     let session = Session::open(env, &name, intent).await?;
-    let (decisions, outcome) = ruling.hand_down(session, args.dry_run).await?;
+    let (decisions, outcome) = ruling.apply(session, args.dry_run).await?;
     let result = joined(
         json!(outcome),
         json!({"decisions": decisions, "dry_run": args.dry_run}),

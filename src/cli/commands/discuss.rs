@@ -18,8 +18,7 @@ use crate::engine::discussion::{OnFailure, ResearchMode, ResultMode};
 use crate::error::{FailureKind, usage};
 use crate::github::Reference;
 use crate::report::discussion::{DiscussionEnding, summary};
-use crate::workflow::discussion::{Discussion, Options};
-use crate::workflow::drive::attendant::Attendant;
+use crate::workflow::discussion::{Discussion, FinishedDiscussion, Options};
 use crate::workflow::session::Session;
 use crate::workflow::targets::{IssueRef, TargetName};
 use crate::workflow::unattended::exit::Exit;
@@ -189,21 +188,15 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
             .attach(&session, invocation.line.clone())
             .await?;
     }
-    let heartbeat = session.settings().heartbeat_seconds.as_limit();
-    let mut discussion = Discussion::new(session, args.options(&invocation.line)).await?;
+    let discussion = Discussion::new(session, args.options(&invocation.line)).await?;
     if args.run.dry_run {
         return dry_run(discussion).await;
     }
-    discussion.save_summary(&discussion.outcome(None)?);
-    let (ending, interruption) = match terminal
-        .show_until_signal(heartbeat, discussion.drive())
-        .await?
-    {
-        Ok(ending) => (ending?, None),
-        Err(interruption) => (DiscussionEnding::Interrupted, Some(interruption)),
-    };
-    let outcome = discussion.outcome(Some(&ending))?;
-    discussion.save_summary(&outcome);
+    let FinishedDiscussion {
+        outcome,
+        ending,
+        interruption,
+    } = discussion.run(&terminal).await?;
     let exit = match (interruption, outcome.stop_reason, &ending) {
         (Some(interruption), _, _) => interruption.into(),
         (None, Some(reason), _) => reason.into(),

@@ -24,7 +24,7 @@ fn act(flow: &mut Flow, action: &str) -> Phase {
 }
 
 fn mark(flow: &mut Flow) -> Phase {
-    flow.heed(&FlowFacts {
+    flow.react_to(&FlowFacts {
         marker: Some(" ready ".into()),
         ..FlowFacts::default()
     });
@@ -235,8 +235,8 @@ fn it_goes_on_by_itself_after_a_quota_reset_or_a_ruling() {
         resume_at: Some(reset),
         ..Blocker::new(Reason::Quota, "out of quota")
     };
-    let heed = |flow: &mut Flow, now, decisions| {
-        flow.heed(&FlowFacts {
+    let react = |flow: &mut Flow, now, decisions| {
+        flow.react_to(&FlowFacts {
             now,
             decisions,
             ..FlowFacts::default()
@@ -247,11 +247,11 @@ fn it_goes_on_by_itself_after_a_quota_reset_or_a_ruling() {
     mark(&mut flow);
     flow.review(Sha::new("tree"), 0);
     flow.conclude(Conclusion::Failed(quota.clone()), NOW);
-    assert_eq!(heed(&mut flow, NOW, 1), Phase::NeedsDecision);
+    assert_eq!(react(&mut flow, NOW, 1), Phase::NeedsDecision);
     let mut paused = flow.clone();
     act(&mut paused, "pause");
     assert_eq!(
-        [heed(&mut paused, reset, 0), heed(&mut flow, reset, 0)],
+        [react(&mut paused, reset, 0), react(&mut flow, reset, 0)],
         [Phase::Paused, Phase::Reviewing]
     );
 
@@ -263,16 +263,16 @@ fn it_goes_on_by_itself_after_a_quota_reset_or_a_ruling() {
     flow.hold_up(quota);
     let mut paused = flow.clone();
     assert_eq!(
-        [act(&mut paused, "pause"), heed(&mut paused, reset, 0)],
+        [act(&mut paused, "pause"), react(&mut paused, reset, 0)],
         [Phase::Paused; 2]
     );
     assert_eq!(
-        [heed(&mut flow, NOW, 0), heed(&mut flow, reset, 0)],
+        [react(&mut flow, NOW, 0), react(&mut flow, reset, 0)],
         [Phase::Paused, Phase::Relaying]
     );
     relay(&mut flow);
     assert_eq!(
-        [heed(&mut flow, NOW, 0), heed(&mut flow, NOW, 1)],
+        [react(&mut flow, NOW, 0), react(&mut flow, NOW, 1)],
         [Phase::NeedsDecision, Phase::Reviewing]
     );
 }
@@ -280,7 +280,7 @@ fn it_goes_on_by_itself_after_a_quota_reset_or_a_ruling() {
 #[test]
 fn a_ruling_is_relayed_only_if_it_changes_what_the_implementer_is_to_do() {
     let rule = |flow: &mut Flow, verdict, blocker| {
-        flow.heed(&FlowFacts {
+        flow.react_to(&FlowFacts {
             decisions: 1,
             ..FlowFacts::default()
         });

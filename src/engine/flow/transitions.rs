@@ -69,7 +69,7 @@ impl Flow {
     }
 
     /// Takes whichever step the facts call for.
-    pub fn heed(&mut self, facts: &FlowFacts) {
+    pub fn react_to(&mut self, facts: &FlowFacts) {
         let has_reset = self.stop_reason == Some(Reason::Quota)
             && self.resume_at.is_some_and(|time| time <= facts.now);
         let is_ruled_on = facts.decisions > self.bookmarks.decisions;

@@ -212,7 +212,8 @@ fn a_stall_stops_only_a_run_that_needs_the_check() {
 /// Plays one invocation. Each commit's checks and conflicts are drawn at random, and the CI status
 /// may be an older head's.
 fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha> {
-    let (mut facts, mut boards) = (Facts::default(), HashMap::<Sha, CiStatus>::new());
+    let mut facts = Facts::default();
+    let mut boards = HashMap::<Sha, CiStatus>::new();
     let progress = [
         Progress::Passed,
         Progress::Passed,

@@ -165,7 +165,7 @@ impl Plan {
     fn lock_command(&self, dir: &Path) -> Result<Option<(Runtimes, CommandLock)>> {
         let take = |runtimes: Runtimes| {
             Ok(runtimes
-                .lane(&self.command, dir)?
+                .lock_command(&self.command, dir)?
                 .map(|lock| (runtimes, lock)))
         };
         take(self.runtimes.clone()).or_else(|error| match variable("AGENT_LOOP_WORKDIR") {

@@ -14,16 +14,41 @@ use crate::engine::{Cause, Event};
 use crate::ledger::discussion::CommentWriter;
 use crate::ledger::marker;
 use crate::prompt::discussion::Question;
-use crate::report::discussion::DiscussionEnding;
+use crate::report::discussion::{DiscussionEnding, DiscussionOutcome};
 use crate::seat::Seat;
 use crate::text::{clip, count, one_line};
+use crate::workflow::drive::attendant::{Attendant, Interruption};
 use crate::workflow::run::preflight;
 use crate::workflow::turn::context::RunResources;
 
+pub struct FinishedDiscussion {
+    pub outcome: DiscussionOutcome,
+    pub ending: DiscussionEnding,
+    pub interruption: Option<Interruption>,
+}
+
 impl Discussion {
+    /// Drives the discussion under the display, until it halts or a signal ends it.
+    pub async fn run(mut self, attendant: &impl Attendant) -> Result<FinishedDiscussion> {
+        self.save_summary(&self.outcome(None)?);
+        let heartbeat = self.session.settings().heartbeat_seconds.as_limit();
+        let (ending, interruption) =
+            match attendant.show_until_signal(heartbeat, self.drive()).await? {
+                Ok(ending) => (ending?, None),
+                Err(interruption) => (DiscussionEnding::Interrupted, Some(interruption)),
+            };
+        let outcome = self.outcome(Some(&ending))?;
+        self.save_summary(&outcome);
+        Ok(FinishedDiscussion {
+            outcome,
+            ending,
+            interruption,
+        })
+    }
+
     /// Runs until the discussion halts. An error is returned as one only if nothing was recorded; otherwise it is
     /// the ending.
-    pub async fn drive(&mut self) -> Result<DiscussionEnding> {
+    async fn drive(&mut self) -> Result<DiscussionEnding> {
         match self.drive_rounds().await {
             Ok(halt) => Ok(DiscussionEnding::Halt(halt)),
             Err(error) if self.written.is_empty() => Err(error),

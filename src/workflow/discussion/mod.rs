@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+pub use self::driver::FinishedDiscussion;
 use self::seating::Seating;
 pub use self::summary::KnownDiscussion;
 use crate::config::SeatSpec;

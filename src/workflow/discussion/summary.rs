@@ -46,7 +46,7 @@ impl KnownDiscussion {
 
 impl Discussion {
     /// No verdict depends on the summary, so a failure to write it is only noted.
-    pub fn save_summary(&self, outcome: &DiscussionOutcome) {
+    pub(super) fn save_summary(&self, outcome: &DiscussionOutcome) {
         let summary = KnownDiscussion {
             target: outcome.target.clone(),
             command: self.options.command.clone(),

@@ -28,7 +28,7 @@ const LONGEST_ARGUMENT: usize = 8_000;
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Spawn {
     #[serde(flatten)]
-    pub casting: RoleChoice,
+    pub role: RoleChoice,
     pub cwd: PathBuf,
     pub prompt: Option<String>,
     /// codex's speed tier.
@@ -49,7 +49,7 @@ pub struct Image {
 impl Flows {
     pub async fn spawn(&self, request: Spawn) -> Result<Value> {
         let env = &self.env;
-        let engine = Engine::of(&seat_of(&request.casting, &env.own_settings()?)?)?;
+        let engine = Engine::of(&seat_of(&request.role, &env.own_settings()?)?)?;
         let cwd = request
             .cwd
             .canonicalize()
@@ -65,7 +65,7 @@ impl Flows {
         let args = self.arguments(&request, engine)?;
         let will_write = args.iter().any(|arg| arg == "--");
         let (pane, mut path) = env
-            .open_pane(&request.casting, &cwd, Session::New, args, src)
+            .open_pane(&request.role, &cwd, Session::New, args, src)
             .await?;
 
         let deadline = Instant::now() + STARTUP;

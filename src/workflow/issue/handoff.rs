@@ -25,7 +25,7 @@ pub async fn merged_outcome(session: &Session) -> Result<Option<Outcome>> {
     };
     let mut outcome = status_of_pull(session, number).await?;
     outcome.merge_command = None;
-    issue.tell_of_pull(&mut outcome);
+    issue.add_pull_to(&mut outcome);
     Ok(Some(outcome))
 }
 

@@ -115,7 +115,7 @@ impl CiWatcher {
         };
         if let Some(status) = &facts.ci_status {
             outcome.ci = Some(CiView::new(status, &status.judge(rules, &[])));
-            outcome.heed(status, rules, head_status, commands);
+            outcome.apply_ci_status(status, rules, head_status, commands);
         } else if self.watch.as_ref().is_some_and(|watch| watch.is_refused) {
             outcome.heed_unreadable_checks();
         }
@@ -246,7 +246,7 @@ pub async fn heed_checks(
                 queued_grace: settings.ci_queued_grace.0,
                 ..CiRules::default()
             };
-            outcome.heed(&status, &rules, &session.head_status(policy), commands);
+            outcome.apply_ci_status(&status, &rules, &session.head_status(policy), commands);
         }
         Err(ApiError::Refused { .. }) => outcome.heed_unreadable_checks(),
         Err(error) => return Err(error.into()),

@@ -23,24 +23,15 @@ use crate::workflow::turn::scripts::Scripts;
 /// The seats that this mode will call.
 pub fn working_seats(roster: &Roster, mode: Mode) -> Vec<&Seat> {
     let mut seats: Vec<&Seat> = roster.repairer.iter().collect();
-    seats.extend(
-        roster
-            .reviewers
-            .iter()
-            .filter(|seat| mode != Mode::Fix && !seat.is_bot()),
-    );
-    seats.extend(
-        roster
-            .coder
-            .iter()
-            .filter(|_| !matches!(mode, Mode::Review | Mode::Relay)),
-    );
-    seats.extend(
-        roster
-            .arbiter
-            .iter()
-            .filter(|_| mode.fixes() || mode.loops()),
-    );
+    if mode != Mode::Fix {
+        seats.extend(roster.reviewers.iter().filter(|seat| !seat.is_bot()));
+    }
+    if !matches!(mode, Mode::Review | Mode::Relay) {
+        seats.extend(&roster.coder);
+    }
+    if mode.fixes() || mode.loops() {
+        seats.extend(&roster.arbiter);
+    }
     seats
 }
 
@@ -57,11 +48,9 @@ pub async fn prepare(
     } else {
         policy.mode
     };
-    let (head_status, may_have_gate) = (
-        session.head_status(policy),
-        !untrusted && policy.subject_kind == SubjectKind::Code,
-    );
-    // Each waits for git. Their refusals are taken in a fixed order, whichever comes first.
+    let head_status = session.head_status(policy);
+    let may_have_gate = !untrusted && policy.subject_kind == SubjectKind::Code;
+    // Each check waits for git. Their refusals are taken in a fixed order, whichever comes first.
     let (readable, writable, gate) = tokio::join!(
         require_something_to_read(session, &head_status),
         session.target().require_writable(mode),
@@ -77,11 +66,11 @@ pub async fn prepare(
     // An issue's code goes to a pull request before it is reviewed.
     let has_pull =
         session.target().conversation().is_some() && policy.subject_kind == SubjectKind::Code;
-    roster
-        .reviewers
-        .iter()
-        .filter(|seat| seat.is_bot() && !has_pull)
-        .try_for_each(Seat::require_installed)?;
+    if !has_pull {
+        for bot in roster.reviewers.iter().filter(|seat| seat.is_bot()) {
+            bot.require_installed()?;
+        }
+    }
     let seats = working_seats(roster, mode);
     let mut resources = resources(
         session,
@@ -94,28 +83,32 @@ pub async fn prepare(
     resources.turn_runner.call_limits = call_limits(session, session.settings().budget());
 
     let mut notes = gate?;
-    notes
-        .extend((roster.is_same_vendor() && mode != Mode::Review).then(|| {
-            "same-vendor run: the coder's vendor also reviews, in a fresh context".into()
-        }));
-    notes.extend(
-        (untrusted && policy.verify_findings)
-            .then(|| "findings are not verified on an untrusted fork".into()),
-    );
-    if untrusted {
-        notes.extend(
-            VENDORS
-                .iter()
-                .filter(|vendor| seats.iter().any(|seat| seat.vendor() == Some(vendor)))
-                .filter_map(|vendor| vendor.fork_warning)
-                .map(Into::into),
-        );
+    if roster.is_same_vendor() && mode != Mode::Review {
+        notes.push("same-vendor run: the coder's vendor also reviews, in a fresh context".into());
     }
-    notes.into_iter().for_each(|note| session.note(note));
+    if untrusted {
+        notes.extend(fork_warnings(policy, &seats));
+    }
+    for note in notes {
+        session.note(note);
+    }
     Ok(RunResources {
         identity,
         ..resources
     })
+}
+
+fn fork_warnings(policy: &Policy, seats: &[&Seat]) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if policy.verify_findings {
+        warnings.push("findings are not verified on an untrusted fork".into());
+    }
+    for vendor in VENDORS {
+        if seats.iter().any(|seat| seat.vendor() == Some(vendor)) {
+            warnings.extend(vendor.fork_warning.map(Into::into));
+        }
+    }
+    warnings
 }
 
 fn call_limits(session: &Session, budget: Budget) -> CallLimits {
@@ -129,7 +122,7 @@ fn call_limits(session: &Session, budget: Budget) -> CallLimits {
     )
 }
 
-/// For seats that only read.
+/// Enough for seats that only read. [`prepare`] adds what a run that commits needs.
 pub async fn resources(
     session: &mut Session,
     refresh: Refresh,
@@ -143,10 +136,9 @@ pub async fn resources(
         seat.require_installed()?;
     }
     try_join_all(seats.iter().map(|seat| probe::require_version(seat))).await?;
-    seats
-        .iter()
-        .filter_map(|seat| probe::billing_note(seat))
-        .for_each(|note| session.note(note));
+    for note in seats.iter().filter_map(|seat| probe::billing_note(seat)) {
+        session.note(note);
+    }
     let mut from_base = vec![FILE_NAME];
     from_base.extend(
         GUIDELINES
@@ -168,11 +160,12 @@ pub async fn resources(
     let gate_env = GateEnv::prepare(session).await?;
     let context = context(session, refresh).await?;
 
-    let (common, settings) = (session.common(), session.common().settings.clone());
-    let logs = settings
-        .log_dir
-        .as_ref()
-        .map_or_else(|| Ok(common.journal.logs()), std::path::absolute)?;
+    let common = session.common();
+    let settings = &common.settings;
+    let logs = match &settings.log_dir {
+        Some(dir) => std::path::absolute(dir)?,
+        None => common.journal.logs(),
+    };
     let turn_runner = TurnRunner {
         secrets: session.secrets(),
         journal: common.journal.clone(),

@@ -126,11 +126,7 @@ impl DecideRequest {
     }
 
     /// Records the choices, or in a dry run only checks them. Returns each choice in words, and where the run stands.
-    pub async fn hand_down(
-        &self,
-        session: Session,
-        dry_run: bool,
-    ) -> Result<(Vec<String>, Outcome)> {
+    pub async fn apply(&self, session: Session, dry_run: bool) -> Result<(Vec<String>, Outcome)> {
         if dry_run {
             self.preview(session).await
         } else {

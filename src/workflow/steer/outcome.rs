@@ -37,7 +37,7 @@ pub fn of(
         outcome.merge_command = pull.merge_command(session.head());
     }
     if let Some(issue) = target.issue() {
-        issue.tell_of_pull(&mut outcome);
+        issue.add_pull_to(&mut outcome);
     }
     if matches!(ending, Some(Ending::Stop(Stop::Host(_))))
         && let Some(request) = awaited_requests(session, policy).first()

@@ -237,7 +237,7 @@ impl Issue {
     }
 
     /// Adds the pull request to the outcome, if there is one.
-    pub fn tell_of_pull(&self, outcome: &mut Outcome) {
+    pub fn add_pull_to(&self, outcome: &mut Outcome) {
         let Some(pull) = &self.pull else { return };
         outcome.hand_off(pull.number, &pull.url, &pull.head);
         if !pull.merged {

@@ -51,8 +51,7 @@ pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
         }
         let file = memory_file(common);
         let commands = test_commands(&common.mirror, &common.base_tip);
-        let memory =
-            memory::recall(&common.mirror, &common.base_tip, &file, refresh, commands).await;
+        let memory = memory::load(&common.mirror, &common.base_tip, &file, refresh, commands).await;
         memory.map(Some)
     };
     let (files, memory) = tokio::join!(read, remember);

@@ -212,7 +212,7 @@ async fn gate_on(
     commit: &Sha,
 ) -> Result<GateOutcome> {
     let tree = mirror.tree(commit).await?;
-    if let Some(pass) = gate_env.passes.recall(&tree) {
+    if let Some(pass) = gate_env.passes.find(&tree) {
         return Ok(pass);
     }
     let slot = Pool::for_gates(mirror.home())

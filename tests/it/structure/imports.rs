@@ -36,6 +36,7 @@ pub struct Sources(BTreeMap<Module, File>);
 struct File {
     /// The path behind each name that a `use` brings in.
     names: BTreeMap<String, Vec<String>>,
+    /// The modules of which everything is re-exported.
     globs: Vec<Vec<String>>,
     definitions: BTreeSet<String>,
     /// Every path in the file, other than those that it only re-exports.
@@ -117,18 +118,21 @@ impl File {
         let code = COMMENT.replace_all(without_tests, "");
         let mut file = Self::default();
         for statement in USE.captures_iter(&code) {
+            let is_re_export = statement.get(1).is_some();
             for entry in expand("", &statement[2]) {
                 let (path, alias) = entry.split_once(" as ").unzip();
                 let mut path = segments(path.unwrap_or(&entry).trim_end_matches("::self"));
                 if path.pop_if(|last| last == "*").is_some() {
-                    file.globs.push(path);
+                    if is_re_export {
+                        file.globs.push(path);
+                    }
                     continue;
                 }
                 file.names.insert(
                     alias.unwrap_or(path.last().unwrap()).to_owned(),
                     path.clone(),
                 );
-                if statement.get(1).is_none() {
+                if !is_re_export {
                     file.used.push(path);
                 }
             }

@@ -70,7 +70,7 @@ pub async fn start(client: &Client, args: &StartArgs) -> Result<Value> {
     let (implementer, reviewer) = args.roles.choices(client).await?;
     let (implementer, implementer_path) = match (&args.spawn, &args.transcript) {
         (Some(task), _) => {
-            let casting = implementer
+            let role = implementer
                 .or(reviewer.as_ref().map(other_vendor))
                 .unwrap_or_else(|| plain("claude"));
             // The reviewer is checked before the implementer is set to work.
@@ -80,14 +80,14 @@ pub async fn start(client: &Client, args: &StartArgs) -> Result<Value> {
                 String::new(),
                 Rc::new(drop),
             )?;
-            let reviewing = reviewer.clone().unwrap_or_else(|| other_vendor(&casting));
+            let reviewing = reviewer.clone().unwrap_or_else(|| other_vendor(&role));
             check_reviewer(
                 env,
                 &reviewing,
                 args.roles.reviewer_mode.unwrap_or_default(),
             )
             .await?;
-            (casting.clone(), spawn(client, casting, task, args).await?)
+            (role.clone(), spawn(client, role, task, args).await?)
         }
         (None, given) => {
             let path = match given {
@@ -130,15 +130,10 @@ pub async fn start(client: &Client, args: &StartArgs) -> Result<Value> {
         })
 }
 
-async fn spawn(
-    client: &Client,
-    casting: RoleChoice,
-    task: &str,
-    args: &StartArgs,
-) -> Result<PathBuf> {
+async fn spawn(client: &Client, role: RoleChoice, task: &str, args: &StartArgs) -> Result<PathBuf> {
     let src = args.src.as_ref().map(std::path::absolute).transpose()?;
     let order = Spawn {
-        casting,
+        role,
         cwd: checkout().await?,
         prompt: Some(task.into()),
         src,

@@ -105,7 +105,7 @@ impl Runner {
     async fn run(&mut self) -> Result<()> {
         loop {
             let facts = self.observe()?;
-            self.stored.update(|flow| flow.heed(&facts))?;
+            self.stored.update(|flow| flow.react_to(&facts))?;
             match self.stored.get().due() {
                 Due::Kickoff => self.kick_off().await?,
                 Due::Review => self.review().await?,
