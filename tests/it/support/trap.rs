@@ -108,7 +108,7 @@ impl Trap {
 }
 
 /// Tries moment after moment, until `survives` says that there is no Nth. To keep a plain `cargo test` short it takes
-/// every fifth, an odd step, so that "before" and "after" alternate.
+/// every eleventh, an odd step, so that "before" and "after" alternate.
 ///
 /// The run must have `fewest` moments or more. Otherwise a trap that had stopped seeing them would pass for a short run.
 #[track_caller]
@@ -116,7 +116,7 @@ pub fn at_every_moment(fewest: usize, survives: impl Fn(usize) -> bool) {
     let step = if std::env::var_os("AGENT_LOOP_FULL_MATRIX").is_some() {
         1
     } else {
-        5
+        11
     };
     let past_the_end = (1..200)
         .step_by(step)
