@@ -1,5 +1,10 @@
 //! The source keeps the shape that docs/architecture.md describes.
 
+#![expect(
+    clippy::unwrap_used,
+    reason = "unreadable source should fail the test on the spot"
+)]
+
 mod imports;
 
 use std::collections::{BTreeMap, BTreeSet};
