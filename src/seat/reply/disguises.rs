@@ -164,3 +164,19 @@ fn an_approval_outlasts_the_harmless_disguises() {
         assert!(approves_at_once(&text), "{text}");
     }
 }
+
+#[test]
+fn a_high_rating_beside_an_approval_is_an_objection_and_a_low_one_is_not() {
+    let rated = |key: &str, rating: &str| {
+        APPROVAL.replace(
+            "\"findings\"",
+            &format!("\"{key}\":\"{rating}\",\"findings\""),
+        )
+    };
+    for key in ["risk", "overall_risk", "impact", "max_severity"] {
+        assert!(!approves_at_once(&rated(key, "high")), "{key}");
+        assert!(!approves_at_once(&rated(key, "Critical")), "{key}");
+        assert!(approves_at_once(&rated(key, "low")), "{key}");
+    }
+    assert!(approves_at_once(&rated("confidence", "high")));
+}

@@ -270,6 +270,10 @@ fn doubt_in_text(key: &str, text: &str) -> Option<Doubt> {
         }
         return wording::doubt_in(&text.replace('_', " ")).map(|found| found.doubt);
     }
+    let is_rating = pattern!(r"risk|severity|priority|impact");
+    if is_rating.is_match(key) && fidelity::severity(text.trim()) >= Some(Severity::High) {
+        return Some(Doubt::Objection);
+    }
     if is_metadata.is_match(key) {
         return wording::refusal_in(text).map(|_| Doubt::Objection);
     }
