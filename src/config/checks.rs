@@ -13,6 +13,8 @@ use crate::text::pattern;
 pub const TEST_COMMAND: &str = "test_command";
 /// What `setup_command` is called among their results.
 pub const SETUP_COMMAND: &str = "setup_command";
+/// What `format_command` is called when it runs.
+pub const FORMAT_COMMAND: &str = "format_command";
 
 impl CheckSpec {
     pub fn new(name: impl Into<String>, command: impl Into<String>) -> Self {
@@ -123,9 +125,8 @@ impl Settings {
             self.test_command = None;
             self.checks.get_or_insert_default();
         }
-        if self.setup_command.as_ref().is_some_and(is_empty) {
-            self.setup_command = None;
-        }
+        self.setup_command.take_if(|command| is_empty(command));
+        self.format_command.take_if(|command| is_empty(command));
         self.test_workdir = within_repository("test_workdir", self.test_workdir.as_deref())?;
         for file in &mut self.copy_files {
             *file = within_repository("the copy_files entry", Some(file))?

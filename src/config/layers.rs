@@ -11,6 +11,17 @@ use crate::error::usage;
 /// Below this, the instructions alone would fill a prompt.
 const SMALLEST_BUDGET: usize = 8_000;
 
+/// The keys that say what the gate runs, and with what.
+const GATE_KEYS: [&str; 7] = [
+    "checks",
+    "test_command",
+    "test_workdir",
+    "test_timeout",
+    "setup_command",
+    "format_command",
+    "copy_files",
+];
+
 /// The values that one source sets, by dotted key.
 #[derive(Debug, Clone, Default)]
 pub struct Layer {
@@ -83,10 +94,30 @@ impl Layer {
         )
     }
 
+    /// Reads what [`Layer::tree`] gave, empty lists included.
+    pub fn from_tree(source: &str, tree: Value) -> Self {
+        Self::new(source, tree)
+    }
+
     /// One layer, with the values of `other` wherever both set a key.
     pub fn overridden_by(mut self, other: Self) -> Self {
         self.values.extend(other.values);
         self
+    }
+
+    pub fn sets_gate(&self) -> bool {
+        self.values.keys().any(|key| defines_checks(key))
+    }
+
+    /// Only the gate's keys. A layer with no checks then says that there are none.
+    pub fn whole_gate(&self) -> Self {
+        let mut gate = self.clone();
+        gate.values
+            .retain(|key, _| GATE_KEYS.iter().any(|name| *key == [*name]));
+        if !gate.sets_gate() {
+            gate.values.insert(vec!["checks".into()], json!([]));
+        }
+        gate
     }
 
     pub fn is_empty(&self) -> bool {
@@ -121,6 +152,10 @@ impl Layer {
     }
 }
 
+fn defines_checks(key: &[String]) -> bool {
+    key == ["test_command"] || key == ["checks"]
+}
+
 fn tree<'a>(values: impl Iterator<Item = (&'a [String], &'a Value)>) -> Value {
     let mut tree = json!({});
     for (path, value) in values {
@@ -138,12 +173,11 @@ impl Layers {
     pub fn winners(&self) -> BTreeMap<&[String], (&Value, &str)> {
         // These three keys all choose an agent's model, so only the strongest source's choice counts.
         let chooses_model = |key: &[String]| matches!(key, [_, _, last] if ["model", "model_pool", "model_chain"].contains(&last.as_str()));
-        // Both of these keys define the gate, so the same holds for them.
-        let sets_gate = |key: &[String]| key == ["test_command"] || key == ["checks"];
         let mut winners: BTreeMap<&[String], _> = BTreeMap::new();
         for layer in &self.0 {
-            if layer.values.keys().any(|key| sets_gate(key)) {
-                winners.retain(|weaker, _| !sets_gate(weaker));
+            // The same holds for the two keys that define the checks.
+            if layer.sets_gate() {
+                winners.retain(|weaker, _| !defines_checks(weaker));
             }
             for key in layer.values.keys().filter(|key| chooses_model(key)) {
                 winners.retain(|weaker, _| !(chooses_model(weaker) && weaker[1] == key[1]));
@@ -156,6 +190,12 @@ impl Layers {
             );
         }
         winners
+    }
+
+    /// The source that decides which checks there are.
+    pub fn gate_source(&self) -> Option<&str> {
+        let deciding = self.0.iter().rfind(|layer| layer.sets_gate());
+        deciding.map(|layer| layer.source.as_str())
     }
 
     /// The winning values, as nested tables.

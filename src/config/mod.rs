@@ -21,7 +21,7 @@ mod settings;
 
 pub use bot_settings::BotSettings;
 pub use check_spec::CheckSpec;
-pub use checks::{SETUP_COMMAND, TEST_COMMAND};
+pub use checks::{FORMAT_COMMAND, SETUP_COMMAND, TEST_COMMAND};
 pub use duration::Seconds;
 pub use follow_ups::FollowUpMode;
 pub use judge_mode::JudgeMode;

@@ -80,6 +80,7 @@ settings! {
     /// An empty list says that there is no gate on purpose.
     pub checks: Option<Vec<CheckSpec>>,
     pub setup_command: Option<String>,
+    pub format_command: Option<String>,
     pub copy_files: Vec<PathBuf>,
     pub test_workdir: Option<PathBuf>,
     pub test_timeout: Seconds = Seconds::whole(1800),

@@ -4,13 +4,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::isolation::VENV;
 use super::manifests::{file_name, fingerprint, is_lock_file, is_manifest};
 use super::{Finished, Runner};
-use crate::config::{CheckSpec, SETUP_COMMAND};
+use crate::config::{CheckSpec, SETUP_COMMAND, Settings};
 use crate::engine::CheckStatus;
 use crate::git::Checkout;
 use crate::store;
 use crate::text::digest;
+
+/// Holds the digest of the command and the dependencies with which the set-up last passed.
+const SET_UP_NOTE: &str = "setup.json";
 
 /// Copies these files from under `source` into the checkout.
 pub async fn copy_files(
@@ -36,7 +40,7 @@ pub async fn set_up(runner: Runner<'_>, checkout: &Checkout) -> Result<Option<Fi
     let Some(command) = &runner.settings.setup_command else {
         return Ok(None);
     };
-    let note_file = checkout.note_file("setup.json");
+    let note_file = checkout.note_file(SET_UP_NOTE);
     let inputs = digest(&[command, &dependencies(checkout).await?]);
     if store::read_json::<String>(&note_file)
         .is_ok_and(|done_for| done_for.as_ref() == Some(&inputs))
@@ -52,6 +56,7 @@ pub async fn set_up(runner: Runner<'_>, checkout: &Checkout) -> Result<Option<Fi
         )
         .await?;
     if finished.part.status == CheckStatus::Passed {
+        ignore_virtual_environments(checkout, runner.settings)?;
         if checkout.has_edits().await? {
             (runner.note)(
                 "setup_command changes files that git does not ignore. They are not kept between rounds, or given to \
@@ -63,6 +68,24 @@ pub async fn set_up(runner: Runner<'_>, checkout: &Checkout) -> Result<Option<Fi
         }
     }
     Ok(Some(finished))
+}
+
+pub fn forget_set_up(checkout: &Checkout) -> Result<()> {
+    store::remove_file(&checkout.note_file(SET_UP_NOTE))
+}
+
+/// Python's venv module does this itself only from version 3.13.
+fn ignore_virtual_environments(checkout: &Checkout, settings: &Settings) -> Result<()> {
+    let checks = settings.gate_checks();
+    let folders = checks.iter().map(|check| settings.folder_of(check));
+    for folder in folders.chain([PathBuf::new()]) {
+        let prefix = checkout.path().join(folder).join(VENV);
+        let is_own = prefix.join("pyvenv.cfg").is_file() && !prefix.is_symlink();
+        if is_own && !prefix.join(".gitignore").exists() {
+            store::write(&prefix.join(".gitignore"), "*\n")?;
+        }
+    }
+    Ok(())
 }
 
 /// A hash of the lock files, or of the manifests if nothing is locked. It includes `.gitignore`,

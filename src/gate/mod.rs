@@ -1,8 +1,11 @@
 //! Runs checks, such as the test command, and knows which ones a repository has.
 
+mod checkouts;
 pub mod detect;
 mod equip;
+mod isolation;
 mod manifests;
+mod missing;
 mod outcome;
 mod passes;
 mod runner;
@@ -10,9 +13,8 @@ mod runtimes;
 pub mod shell;
 mod supervised;
 
-pub use equip::{copy_files, set_up};
-pub use outcome::{Finished, GateOutcome};
-pub use passes::Passes;
+pub use checkouts::{Checkouts, Revision};
+pub use outcome::{CHECKOUT, Finished, GateOutcome};
 pub use runner::Runner;
 pub use runtimes::{CommandLock, Runtimes, TestCommand};
 pub use supervised::{Ended, supervise};

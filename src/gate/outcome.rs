@@ -2,11 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::manifests::{file_name, is_lock_file};
+use super::missing;
 use crate::config::SETUP_COMMAND;
 use crate::engine::{CheckPart, CheckStatus};
-use crate::text::tail;
+use crate::error::Failure;
+use crate::text::{clip, list, tail};
 
 pub(super) const TAIL_BYTES: usize = 6_000;
+/// Stands in the place of the checks if their checkout could not be made ready.
+pub const CHECKOUT: &str = "the checkout";
+/// The most rewritten files that a record names.
+const MOST_REWRITTEN: usize = 20;
 
 /// One check that has run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -23,7 +30,67 @@ pub struct GateOutcome {
     pub checks: Vec<Finished>,
 }
 
+impl Finished {
+    pub(super) fn note_rewritten(&mut self, mut files: Vec<String>) {
+        files.truncate(MOST_REWRITTEN);
+        if self.part.status == CheckStatus::Passed {
+            self.part.status = CheckStatus::Failed;
+        }
+        self.output_tail += &format!(
+            "\n[the command rewrote {}. A check must leave the commit as it is: commit what the command writes. \
+             format_command in the settings runs a formatter before each fix is committed]",
+            list(&files)
+        );
+        self.part.rewrote = files;
+    }
+
+    /// Notes what this failure has in common with the same check's failure on the base.
+    fn compare(&mut self, on_base: &Self) {
+        // A lock file that is rewritten without the change too differs by this machine's tools or package index.
+        let is_machines =
+            |file: &String| is_lock_file(file_name(file)) && on_base.part.rewrote.contains(file);
+        if self.part.exit_code == Some(0) && self.part.rewrote.iter().all(is_machines) {
+            self.part.status = CheckStatus::Passed;
+            return;
+        }
+        self.part.setup_problem = self.shared_problem(on_base);
+        // Otherwise a check that could not start there is new.
+        self.part.fails_on_base =
+            self.part.setup_problem.is_some() || on_base.part.status != CheckStatus::NotStarted;
+    }
+
+    fn shared_problem(&self, on_base: &Self) -> Option<String> {
+        let missing_here = missing::named_in(&self.output_tail);
+        let missing_there = missing::named_in(&on_base.output_tail);
+        let missing = list(
+            missing_here
+                .intersection(&missing_there)
+                .map(|name| format!("`{name}`")),
+        );
+        match self.part.name.as_str() {
+            _ if !missing.is_empty() => Some(format!("{} cannot be found", clip(&missing, 300))),
+            SETUP_COMMAND if self.part.exit_code == on_base.part.exit_code => {
+                Some("setup_command fails".into())
+            }
+            CHECKOUT => Some("the checkout cannot be made ready".into()),
+            _ => None,
+        }
+    }
+}
+
 impl GateOutcome {
+    /// The outcome of a gate whose checks would say nothing of the commit, for this reason.
+    pub fn unfit_checkout(error: &anyhow::Error) -> Self {
+        let output_tail = match Failure::within(error) {
+            Some(failure) => format!("{}; {}", failure.message, failure.hint),
+            None => format!("{error:#}"),
+        };
+        let part = CheckPart::new(CHECKOUT, CheckStatus::NotStarted);
+        Self {
+            checks: vec![Finished { part, output_tail }],
+        }
+    }
+
     pub fn failures(&self) -> impl Iterator<Item = &Finished> {
         self.checks
             .iter()
@@ -34,11 +101,12 @@ impl GateOutcome {
         self.failures().next().is_none()
     }
 
-    /// The exit code of the first required check that failed, or 0.
+    /// The exit code of the first required check that failed, or 0. `None` if no exit code tells its failure.
     pub fn exit_code(&self) -> Option<i32> {
-        self.failures()
-            .next()
-            .map_or(Some(0), |check| check.part.exit_code)
+        match self.failures().next() {
+            Some(check) => check.part.exit_code.filter(|code| *code != 0),
+            None => Some(0),
+        }
     }
 
     /// A required check that could not start, and so says nothing about the code.
@@ -47,19 +115,30 @@ impl GateOutcome {
             .find(|check| check.part.status == CheckStatus::NotStarted)
     }
 
-    /// Marks the checks that failed on the base too. A check that could not start there is new.
+    /// Marks the checks that have passed although they failed the gate in the run before.
+    pub fn mark_flaky(&mut self, before: &[CheckPart]) {
+        let failed: Vec<&CheckPart> = before.iter().filter(|part| part.fails_the_gate()).collect();
+        // If the set-up failed, no check ran, and the set-up has no result of its own this time.
+        let none_ran = failed
+            .iter()
+            .any(|part| [SETUP_COMMAND, CHECKOUT].contains(&part.name.as_str()));
+        for Finished { part, .. } in &mut self.checks {
+            let had_failed = none_ran || failed.iter().any(|earlier| earlier.name == part.name);
+            part.flaky = had_failed && part.status == CheckStatus::Passed;
+        }
+    }
+
+    /// Marks the checks that failed on the base too.
     pub fn compare(&mut self, base: &Self) {
-        let failed_there = |name: &str| {
-            base.failures().any(|there| {
-                there.part.name == name && there.part.status != CheckStatus::NotStarted
-            })
-        };
-        for check in self
-            .checks
-            .iter_mut()
-            .filter(|check| check.part.fails_the_gate())
-        {
-            check.part.fails_on_base = failed_there(&check.part.name);
+        for check in &mut self.checks {
+            let on_base = base
+                .failures()
+                .find(|there| there.part.name == check.part.name);
+            if let Some(on_base) = on_base
+                && check.part.fails_the_gate()
+            {
+                check.compare(on_base);
+            }
         }
     }
 

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::GateOutcome;
 use super::manifests::fingerprint;
 use crate::config::Settings;
-use crate::git::Pool;
+use crate::git::{Pool, RefCopies};
 use crate::store;
 use crate::text::digest;
 
@@ -21,7 +21,7 @@ pub struct Passes {
 
 impl Passes {
     /// Passes are kept beside the gate's checkouts, so that `clean` removes both.
-    pub fn of(pool: &Pool, settings: &Settings, copied: &[PathBuf]) -> Self {
+    pub fn of(pool: &Pool, settings: &Settings, copied: &[PathBuf], refs: &RefCopies) -> Self {
         // The user's own files may be links, which `fingerprint` would not read.
         let copied = fingerprint(
             Path::new("/"),
@@ -31,7 +31,8 @@ impl Passes {
             settings.gate_checks(),
             settings.test_workdir,
             settings.setup_command,
-            copied
+            copied,
+            refs.as_str()
         ]);
         Self {
             dir: pool.dir().join("passes"),

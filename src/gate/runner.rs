@@ -4,11 +4,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::isolation::Isolation;
 use super::outcome::TAIL_BYTES;
 use super::{Finished, GateOutcome, Runtimes, TestCommand, shell, supervise};
 use crate::config::{CheckSpec, SETUP_COMMAND, Settings};
-use crate::engine::{CheckPart, CheckStatus};
+use crate::engine::{CheckPart, CheckStatus, Sha};
 use crate::error::unavailable;
+use crate::git::Checkout;
 use crate::process::{CappedLog, Environment, Launch, Tail};
 use crate::store;
 use crate::text::{Secrets, printable, tail};
@@ -20,6 +22,8 @@ pub struct Runner<'a> {
     /// Receives each check's whole output, up to `log_limit`.
     pub logs: &'a Path,
     pub runtimes: Option<&'a Runtimes>,
+    /// Set for a checkout of ours, and not for the user's own tree.
+    pub isolation: Option<&'a Isolation>,
     pub note: &'a dyn Fn(String),
     /// Called with each piece of output as it comes.
     pub watch: &'a dyn Fn(&CheckSpec, &[u8]),
@@ -36,17 +40,36 @@ impl Runner<'_> {
         Ok(outcome)
     }
 
+    /// Runs the gate's checks in a checkout of `commit`. A check that rewrites a file has not passed on the commit,
+    /// and the file is put back for the next check.
+    pub(super) async fn run_on_commit(
+        &self,
+        checkout: &Checkout,
+        commit: &Sha,
+    ) -> Result<Vec<Finished>> {
+        let by_set_up = checkout.rewritten_files(commit).await?;
+        let mut results = Vec::new();
+        for check in self.settings.gate_checks() {
+            let folder = self.settings.folder_of(&check);
+            let mut finished = self.run(&check, checkout.path(), &folder).await?;
+            let mut rewritten = checkout.rewritten_files(commit).await?;
+            rewritten.retain(|file| !by_set_up.contains(file));
+            if !rewritten.is_empty() {
+                checkout.put_back(commit, &rewritten).await?;
+                finished.note_rewritten(rewritten);
+            }
+            results.push(finished);
+        }
+        Ok(results)
+    }
+
     pub async fn run(&self, check: &CheckSpec, root: &Path, folder: &Path) -> Result<Finished> {
         let finished = |status, exit_code, seconds, output_tail| {
-            let CheckSpec { name, required, .. } = check.clone();
             let part = CheckPart {
-                name,
-                required,
-                status,
+                required: check.required,
                 exit_code,
                 seconds,
-                fails_on_base: false,
-                reused: false,
+                ..CheckPart::new(&check.name, status)
             };
             Finished { part, output_tail }
         };
@@ -68,6 +91,10 @@ impl Runner<'_> {
             .remove(&self.settings.endpoint_key_variables());
         for (name, value) in self.settings.for_nested_tests() {
             launch.environment.set(name, value);
+        }
+        if let Some(isolation) = self.isolation {
+            let redirected = isolation.environment(&Checkout::at(root), &dir);
+            launch.environment.extend(&redirected);
         }
         store::create_dir(self.logs)?;
         let log_file = self.logs.join(format!(

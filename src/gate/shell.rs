@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::config::{CheckSpec, SETUP_COMMAND, TEST_COMMAND};
+use crate::config::{CheckSpec, FORMAT_COMMAND, SETUP_COMMAND, TEST_COMMAND};
 use crate::error::failure;
 use crate::process::{Launch, Supervision};
 
@@ -21,7 +21,11 @@ pub fn describe(name: &str) -> (String, String) {
         ),
         SETUP_COMMAND => (
             "the set-up command".into(),
-            "correct setup_command in the settings".into(),
+            "correct --setup-command, or setup_command in the settings".into(),
+        ),
+        FORMAT_COMMAND => (
+            "the format command".into(),
+            "correct format_command in the settings".into(),
         ),
         _ => (
             format!("the check `{name}`"),
@@ -56,7 +60,10 @@ pub fn require_installed(check: &CheckSpec) -> Result<()> {
         .filter(|name| !is_runnable(name, Path::new("/")))
     {
         Some(name) => {
-            let (what, hint) = describe(&check.name);
+            let (what, mut hint) = describe(&check.name);
+            if check.name != SETUP_COMMAND {
+                hint += "; or install it, by hand or with setup_command";
+            }
             Err(failure(
                 format!("{what} cannot start: `{name}` is not an executable on PATH"),
                 hint,

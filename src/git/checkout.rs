@@ -3,13 +3,17 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 
 use super::Mirror;
-use super::command::{Git, clear_stale_locks};
+use super::command::{Git, NOTES, clear_stale_locks};
 use crate::engine::Sha;
 use crate::store;
+
+/// The kernel dates files by a coarse clock, which trails the true one by up to a tick.
+const FILE_CLOCK_LAG: Duration = Duration::from_millis(20);
 
 pub struct Checkout {
     pub(super) git: Git,
@@ -51,7 +55,8 @@ impl Checkout {
             ""
         };
         let config = format!(
-            "[core]\n\tbare = false\n\tsparseCheckout = true\n\tsparseCheckoutCone = false\n{format}[gc]\n\tauto = 0\n"
+            "[core]\n\tbare = false\n\tsparseCheckout = true\n\tsparseCheckoutCone = false\n{format}[gc]\n\tauto = 0\n\
+             [submodule]\n\tactive = .\n"
         );
         store::write(&git_dir.join("config"), config)?;
         store::write(
@@ -87,6 +92,9 @@ impl Checkout {
         };
         let attempt = async || {
             self.restore(mirror, commit, hidden)?;
+            if leftovers == Leftovers::KeepIgnored {
+                self.outwait_caches().await?;
+            }
             store::write(&self.git_dir().join("HEAD"), format!("{commit}\n"))?;
             self.git
                 .write(["reset", "--quiet", "--hard", "--no-recurse-submodules"])
@@ -102,17 +110,101 @@ impl Checkout {
         attempt().await
     }
 
+    /// Python and others reuse what they compiled while a file has the same size and the same second as its date.
+    /// So no file may change in the second in which git last wrote here, if anything could have been compiled since.
+    async fn outwait_caches(&self) -> Result<()> {
+        let written = self.git_dir().join("index").metadata();
+        let Ok(written) = written.and_then(|metadata| metadata.modified()) else {
+            return Ok(());
+        };
+        let second = written.duration_since(UNIX_EPOCH)?.as_secs();
+        let safe_from = UNIX_EPOCH + Duration::from_secs(second + 1) + FILE_CLOCK_LAG;
+        let Ok(wait) = safe_from.duration_since(SystemTime::now()) else {
+            return Ok(());
+        };
+        let ignored = self.git.read([
+            "ls-files",
+            "--others",
+            "--ignored",
+            "--exclude-standard",
+            "--directory",
+        ]);
+        if !ignored.bytes().await?.is_empty() {
+            // The limit is for a clock that has been set back.
+            tokio::time::sleep(wait.min(Duration::from_secs(2))).await;
+        }
+        Ok(())
+    }
+
     /// The paths that git tracks here.
     pub async fn paths(&self) -> Result<Vec<String>> {
         self.git.read(["ls-files", "-z"]).fields().await
     }
 
-    /// Whether the checkout holds anything uncommitted that git does not ignore.
+    /// Whether the checkout holds anything uncommitted that git does not ignore. Edits within a submodule do
+    /// not count, since no commit of ours could hold them.
     pub async fn has_edits(&self) -> Result<bool> {
-        let status = self
-            .git
-            .read(["status", "--porcelain", "--untracked-files=normal"]);
+        let status = self.git.read([
+            "status",
+            "--porcelain",
+            "--untracked-files=normal",
+            "--ignore-submodules=dirty",
+        ]);
         Ok(!status.bytes().await?.is_empty())
+    }
+
+    /// The files of `commit` whose content is no longer that of the commit.
+    pub async fn rewritten_files(&self, commit: &Sha) -> Result<Vec<String>> {
+        let by_content = [
+            ("core.fileMode", "false"),
+            ("diff.autoRefreshIndex", "true"),
+        ];
+        let diff = self.git.write([
+            "diff",
+            "-z",
+            "--name-only",
+            "--no-renames",
+            "--diff-filter=a",
+            "--ignore-submodules=all",
+            commit.as_str(),
+            "--",
+        ]);
+        diff.config(&by_content.map(|(key, value)| (key.into(), value.into())))
+            .fields()
+            .await
+    }
+
+    /// Gives these files the content that they have in `commit`.
+    pub async fn put_back(&self, commit: &Sha, paths: &[String]) -> Result<()> {
+        let checkout = self.git.write([
+            "checkout",
+            "--quiet",
+            "--pathspec-from-file=-",
+            "--pathspec-file-nul",
+            commit.as_str(),
+        ]);
+        checkout
+            .env("GIT_LITERAL_PATHSPECS", "1")
+            .bytes_for(&paths.join("\0"))
+            .await
+            .map(drop)
+    }
+
+    /// Adds to git's settings here, until the next [`Checkout::restore`].
+    pub(super) fn add_settings(&self, settings: &[(String, String)]) -> Result<()> {
+        let file = self.git_dir().join("config");
+        let mut config = store::read(&file)?.unwrap_or_default();
+        for (key, value) in settings {
+            let Some((section, name)) = key.rsplit_once('.') else {
+                continue;
+            };
+            let value = value
+                .replace('\\', "\\\\")
+                .replace('"', "\\\"")
+                .replace('\n', " ");
+            config.extend(format!("[{section}]\n\t{name} = \"{value}\"\n").bytes());
+        }
+        store::write(&file, config)
     }
 
     pub async fn discard_edits(&self) -> Result<()> {
@@ -125,7 +217,7 @@ impl Checkout {
 
     /// The path for a file of ours that lasts as long as the checkout and is outside its tree.
     pub fn note_file(&self, name: &str) -> PathBuf {
-        self.git_dir().join("agent-loop").join(name)
+        self.git_dir().join(NOTES).join(name)
     }
 
     /// Takes the hidden files out of a tree that is otherwise left as it is.

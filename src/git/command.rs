@@ -16,6 +16,9 @@ use crate::store;
 const DEADLINE: Duration = Duration::from_secs(3600);
 const OUTPUT_LIMIT: usize = 256 << 20;
 
+/// The folder for files of ours in a checkout's `.git`.
+pub(super) const NOTES: &str = "agent-loop";
+
 /// Settings for one command.
 pub type Config = Vec<(String, String)>;
 
@@ -288,9 +291,10 @@ pub async fn version() -> Result<String> {
 /// lock on the repository, so no live git can own them.
 pub(super) fn clear_stale_locks(git_dir: &Path) -> Result<()> {
     for path in store::entries(git_dir) {
+        let is_ours_or_large = path.ends_with(NOTES) || path.ends_with("objects");
         if path.extension().is_some_and(|ending| ending == "lock") {
             store::remove_file(&path)?;
-        } else if path.is_dir() && !path.is_symlink() && !path.ends_with("objects") {
+        } else if path.is_dir() && !path.is_symlink() && !is_ours_or_large {
             clear_stale_locks(&path)?;
         }
     }

@@ -14,7 +14,7 @@ use crate::text::inert_message;
 pub struct Work {
     /// The new head; `None` if the tree is as it was.
     pub commit: Option<Sha>,
-    /// The ignored and filtered files that were not committed.
+    /// The ignored files, filtered files and submodules whose edits were not committed.
     pub left_out: Vec<String>,
 }
 
@@ -22,19 +22,14 @@ impl Checkout {
     /// Lets a coder commit as the user. Signing is off, since a sandbox may not reach the key.
     pub fn adopt(&self, identity: &Identity) -> Result<()> {
         store::write(&self.git_dir().join("info/exclude"), &identity.excludes)?;
-        let mut config = store::read(&self.git_dir().join("config"))?.unwrap_or_default();
+        let mut settings = vec![("commit.gpgsign".to_owned(), "false".to_owned())];
         for key in ["user.name", "user.email", "core.excludesfile"] {
-            if let (Some(value), Some((section, name))) = (identity.value(key), key.split_once('.'))
-            {
-                let value = value
-                    .replace('\\', "\\\\")
-                    .replace('"', "\\\"")
-                    .replace('\n', " ");
-                config.extend(format!("[{section}]\n\t{name} = \"{value}\"\n").bytes());
+            if let Some(value) = identity.value(key) {
+                settings.push((key.to_owned(), value.to_owned()));
             }
         }
-        config.extend(b"[commit]\n\tgpgsign = false\n");
-        store::write(&self.git_dir().join("config"), config)
+        settings.extend_from_slice(&identity.lfs_filter);
+        self.add_settings(&settings)
     }
 
     /// Commits what the coder left.
@@ -56,6 +51,7 @@ impl Checkout {
             .await?;
         let mut left_out = self.drop_ignored_files(start, identity).await?;
         left_out.extend(self.drop_filtered_files(start, identity).await?);
+        left_out.extend(self.edited_submodules().await?);
         let commit = self
             .commit_index(start, identity, message, left_out.is_empty())
             .await?;
@@ -79,6 +75,22 @@ impl Checkout {
                 store::remove_dir(dir)?;
             }
         }
+    }
+
+    /// With everything staged, only a submodule can still differ from the index.
+    async fn edited_submodules(&self) -> Result<Vec<String>> {
+        if !self.path().join(".gitmodules").exists() {
+            return Ok(Vec::new());
+        }
+        let unstaged = self.git.read([
+            "diff-files",
+            "-z",
+            "--name-only",
+            "--ignore-submodules=untracked",
+        ]);
+        let mut paths = unstaged.fields().await?;
+        paths.retain(|path| self.path().join(path).is_dir());
+        Ok(paths)
     }
 
     /// Unstages changes to files that a filter such as LFS or git-crypt should have encoded. The

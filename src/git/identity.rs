@@ -17,6 +17,8 @@ pub struct Identity {
     pub(super) excludes: Vec<u8>,
     /// The filters, such as `lfs`, that the user's own commits go through.
     pub(super) filters: Vec<String>,
+    /// The settings of the LFS filter. Without them, a file that was filled in would count as an edit.
+    pub(super) lfs_filter: Config,
 }
 
 impl Identity {
@@ -27,7 +29,7 @@ impl Identity {
             Some(repository) => repository.git.clone(),
             None => Git::at(Path::new("/")),
         };
-        let keys = r"^(user|author|committer|gpg)\.|^commit\.gpgsign$|^core\.(excludesfile|autocrlf|eol)$|^filter\..*\.(clean|process)$";
+        let keys = r"^(user|author|committer|gpg)\.|^commit\.gpgsign$|^core\.(excludesfile|autocrlf|eol)$|^filter\..*\.(clean|smudge|process)$";
         let (filters, config): (Config, Config) = git
             .config(&[], keys)
             .await?
@@ -36,6 +38,8 @@ impl Identity {
         let excludes = repository
             .map(|repository| store::read(&repository.common_dir.join("info/exclude")))
             .transpose()?;
+        let mut lfs_filter = filters.clone();
+        lfs_filter.retain(|(key, _)| key.starts_with("filter.lfs."));
         let filters = filters
             .iter()
             .filter_map(|(key, _)| {
@@ -46,6 +50,7 @@ impl Identity {
             config,
             excludes: excludes.flatten().unwrap_or_default(),
             filters,
+            lfs_filter,
         })
     }
 

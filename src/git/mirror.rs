@@ -58,6 +58,11 @@ impl Mirror {
         home.join("mirror.git")
     }
 
+    /// The folder that holds a home for the mirror of each submodule.
+    pub fn submodules_in(home: &Path) -> PathBuf {
+        home.join("submodules")
+    }
+
     /// The lock file that every process with the mirror open shares. Its date is that of the last
     /// use.
     pub fn use_lock(home: &Path) -> PathBuf {
@@ -129,7 +134,14 @@ impl Mirror {
 
     /// Each pair in `refs` is a source on the remote and the ref to fetch it into.
     pub async fn fetch(&self, remote: &Remote, refs: &[(&str, &str)]) -> Result<()> {
-        self.fetch_with("--update-shallow", remote, refs).await
+        self.fetch_with(&["--update-shallow"], remote, refs).await
+    }
+
+    /// Makes the mirror's tags those of the remote.
+    pub(super) async fn fetch_tags(&self, remote: &Remote) -> Result<()> {
+        let tags = [("refs/tags/*", "refs/tags/*")];
+        self.fetch_with(&["--update-shallow", "--prune"], remote, &tags)
+            .await
     }
 
     /// Fetches as [`Mirror::fetch`] does, and with it the history that a shallow clone left out.
@@ -139,10 +151,15 @@ impl Mirror {
         } else {
             "--update-shallow"
         };
-        self.fetch_with(depth, remote, refs).await
+        self.fetch_with(&[depth], remote, refs).await
     }
 
-    async fn fetch_with(&self, depth: &str, remote: &Remote, refs: &[(&str, &str)]) -> Result<()> {
+    async fn fetch_with(
+        &self,
+        options: &[&str],
+        remote: &Remote,
+        refs: &[(&str, &str)],
+    ) -> Result<()> {
         let _writing = self.write_lock().await?;
         let fetch = || {
             let call = self.git.write([
@@ -151,9 +168,9 @@ impl Mirror {
                 "--no-tags",
                 "--no-write-fetch-head",
                 "--no-recurse-submodules",
-                depth,
             ]);
-            call.args(remote.fetch_args())
+            call.args(options)
+                .args(remote.fetch_args())
                 .args(["--", &remote.url])
                 .args(
                     refs.iter()

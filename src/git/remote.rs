@@ -1,5 +1,7 @@
 //! A remote repository, and the credentials for it.
 
+use std::path::Path;
+
 use anyhow::{Result, anyhow};
 use secrecy::{ExposeSecret, SecretString};
 
@@ -29,6 +31,28 @@ impl PartialEq for Remote {
 impl Eq for Remote {}
 
 impl Remote {
+    /// One of the user's own repositories, as a source to fetch from.
+    pub(super) fn of_user(folder: &Path) -> Self {
+        Self {
+            url: folder.to_string_lossy().into_owned(),
+            config: vec![("safe.directory".into(), "*".into())],
+            token: None,
+            is_own: true,
+        }
+    }
+
+    /// Another repository, reached with the same settings. The token goes to no other host.
+    pub(super) fn at(&self, url: String) -> Self {
+        let mut other = Self {
+            url,
+            ..self.clone()
+        };
+        if other.origin() != self.origin() {
+            other.token = None;
+        }
+        other
+    }
+
     pub(super) async fn call(&self, build: impl Fn() -> GitCommand) -> Result<String> {
         let stall_limit = [
             ("http.lowSpeedLimit".into(), "1".into()),

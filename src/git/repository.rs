@@ -21,7 +21,17 @@ pub struct Repository {
     is_partial: OnceLock<bool>,
 }
 
+/// The default branch, with the tips of its two copies. At least one of them exists.
+pub struct DefaultBranch {
+    pub name: String,
+    pub local: Option<Sha>,
+    pub remote: Option<Sha>,
+}
+
 impl Repository {
+    /// What the default branch is called, in a repository whose `origin` does not say.
+    pub const USUAL_DEFAULTS: [&str; 3] = ["main", "master", "trunk"];
+
     /// The repository around this folder, if there is one.
     pub async fn discover(dir: &Path) -> Result<Option<Self>> {
         if !dir.is_dir() {
@@ -126,6 +136,19 @@ impl Repository {
         Ok(*self.is_partial.get_or_init(|| !partial_settings.is_empty()))
     }
 
+    /// Whether the clone has all of its history, with the files.
+    pub async fn is_whole(&self) -> Result<bool> {
+        Ok(!self.is_shallow() && !self.is_partial().await?)
+    }
+
+    /// The oldest commit behind the head, which all clones of a project share.
+    pub async fn first_commit(&self) -> Result<Option<Sha>> {
+        let roots = self
+            .git
+            .read(["rev-list", "--max-parents=0", "--first-parent", "HEAD"]);
+        Ok(roots.answer().await?.map(Sha::new))
+    }
+
     /// `None` on a detached head.
     pub async fn branch(&self) -> Result<Option<String>> {
         let name = self
@@ -158,6 +181,45 @@ impl Repository {
             .answer()
             .await?;
         Ok(name.map(|name| name.trim_start_matches("refs/remotes/origin/").to_owned()))
+    }
+
+    pub async fn default_branch(&self) -> Result<Option<DefaultBranch>> {
+        let stated = self.origin_head().await?;
+        for name in stated.as_deref().into_iter().chain(Self::USUAL_DEFAULTS) {
+            let local = self.commit(&format!("refs/heads/{name}")).await?;
+            let remote = self.commit(&format!("refs/remotes/origin/{name}")).await?;
+            if local.is_some() || remote.is_some() {
+                let name = name.to_owned();
+                return Ok(Some(DefaultBranch {
+                    name,
+                    local,
+                    remote,
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// `None` if the commit has no such file.
+    pub async fn file(&self, commit: &Sha, path: &str) -> Result<Option<Vec<u8>>> {
+        let read = self
+            .git
+            .read(["cat-file", "blob", &format!("{commit}:{path}")]);
+        let output = read.output().await?;
+        Ok(output.exit.success().then_some(output.stdout))
+    }
+
+    /// Whether any branch has, or once had, this file.
+    pub async fn has_committed(&self, path: &str) -> Result<bool> {
+        let search = self.git.read([
+            "rev-list",
+            "--max-count=1",
+            "--all",
+            "--full-history",
+            "--",
+            path,
+        ]);
+        Ok(!search.bytes().await?.is_empty())
     }
 
     /// The branch that a remote calls its default now.
@@ -266,13 +328,32 @@ impl Repository {
 
     /// This repository, as a source to fetch from.
     pub fn as_remote(&self) -> Remote {
-        let config = vec![("safe.directory".into(), "*".into())];
-        Remote {
-            url: self.root().to_string_lossy().into_owned(),
-            config,
-            token: None,
-            is_own: true,
+        Remote::of_user(self.root())
+    }
+
+    /// The remote called `origin`, else the first one.
+    pub async fn origin(&self) -> Result<Option<Remote>> {
+        let mut remotes = self.remotes().await?;
+        remotes.sort_by_key(|(name, _)| name != "origin");
+        Ok(remotes.into_iter().next().map(|(_, remote)| remote))
+    }
+
+    /// The top folder of each of the repository's working trees, this one first.
+    pub async fn worktrees(&self) -> Result<Vec<PathBuf>> {
+        let mut roots = vec![self.root().to_owned()];
+        if self.common_dir.join("worktrees").exists() {
+            let listing = self
+                .git
+                .read(["worktree", "list", "--porcelain"])
+                .text()
+                .await?;
+            let listed = listing
+                .lines()
+                .filter_map(|line| line.strip_prefix("worktree "));
+            let is_another = |root: &PathBuf| root != self.root() && root.join(".git").exists();
+            roots.extend(listed.map(PathBuf::from).filter(is_another));
         }
+        Ok(roots)
     }
 
     /// The working tree that has this branch checked out. With no branch, this working tree.

@@ -87,6 +87,12 @@ impl Environment {
         self
     }
 
+    /// Adds changes that are made after these.
+    pub fn extend(&mut self, later: &Self) -> &mut Self {
+        self.0.extend_from_slice(&later.0);
+        self
+    }
+
     /// The words to put before a command that somebody else will start. Anybody can read them, so no value may be secret.
     pub(super) fn as_command(&self) -> Vec<OsString> {
         let final_values: BTreeMap<_, _> = self.0.iter().cloned().collect();
@@ -135,7 +141,7 @@ pub fn secrets() -> Secrets {
 }
 
 /// All of our own variables that are text.
-fn variables() -> impl Iterator<Item = (String, String)> {
+pub fn variables() -> impl Iterator<Item = (String, String)> {
     std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
 }

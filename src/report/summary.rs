@@ -3,8 +3,8 @@
 use super::Outcome;
 use super::style::{BAD, BOLD, DIM, GOOD, WARN, paint};
 use super::text::{
-    facts, headlines, last_lines, open_items, paragraphs, remarks, section, usage, verdict,
-    verdict_line,
+    facts, headlines, last_lines, open_items, paragraphs, remarks, section, test_output, usage,
+    verdict, verdict_line,
 };
 use super::views::ItemView;
 use crate::text::{clip, one_line, printable};
@@ -24,6 +24,7 @@ pub fn summary(outcome: &Outcome) -> String {
         section("Dismissed", &outcome.dismissed_items, brief),
         section("Follow-ups, not blocking", &outcome.follow_ups, brief),
         open_items(outcome),
+        test_output(outcome),
         facts(outcome),
         last_lines(outcome),
     ])
@@ -31,7 +32,11 @@ pub fn summary(outcome: &Outcome) -> String {
 
 /// Only the open items and the verdict, to show before a question.
 pub fn question(outcome: &Outcome) -> String {
-    paragraphs(vec![open_items(outcome), vec![verdict_line(outcome)]])
+    paragraphs(vec![
+        open_items(outcome),
+        test_output(outcome),
+        vec![verdict_line(outcome)],
+    ])
 }
 
 /// Round by round, then the summary.

@@ -5,11 +5,12 @@ use anstyle::Style;
 use super::style::{BAD, BOLD, DIM, GOOD, WARN, WIDTH, paint};
 use super::views::{CiView, FailureView, FindingView, ItemView, ReviewView, UsageView};
 use super::{Outcome, StopReason, style};
-use crate::engine::{RoundState, Stance};
+use crate::engine::{ItemId, RoundState, Stance};
 use crate::text::{clip, count, list, one_line, paths_in_short, printable};
 
 const INDENT: &str = "           ";
 const DETAIL_LINES: usize = 16;
+const OUTPUT_LINES: usize = 40;
 pub(super) const PLAIN: Style = Style::new();
 
 pub(super) fn last_lines(outcome: &Outcome) -> Vec<String> {
@@ -38,7 +39,10 @@ pub(super) fn paragraphs(sections: Vec<Vec<String>>) -> String {
 pub(super) fn open_items(outcome: &Outcome) -> Vec<String> {
     let in_full = |item: &ItemView| {
         let mut lines = vec![headline(item)];
-        lines.extend(detail(item, &item.detail));
+        // The output of this head's tests has a section of its own.
+        if item.item_id != ItemId::gate() || test_output(outcome).is_empty() {
+            lines.extend(detail(item, &item.detail));
+        }
         for finding in &item.further {
             lines.extend(further_headline(finding));
             lines.extend(detail(item, &finding.detail));
@@ -47,6 +51,34 @@ pub(super) fn open_items(outcome: &Outcome) -> Vec<String> {
         lines
     };
     section("Open", &outcome.blocking_items, in_full)
+}
+
+/// The end of a failed gate's output, line for line.
+pub(super) fn test_output(outcome: &Outcome) -> Vec<String> {
+    let Some(tests) = outcome
+        .tests
+        .as_ref()
+        .filter(|tests| !tests.passed && tests.error.is_none())
+    else {
+        return Vec::new();
+    };
+    let output = printable(tests.output_tail.trim());
+    let all: Vec<&str> = output.lines().collect();
+    let hidden = all.len().saturating_sub(OUTPUT_LINES);
+    let mut lines = Vec::new();
+    if hidden > 0 {
+        let text = format!(
+            "  [{} more; --json and the logs have them]",
+            count(hidden, "line")
+        );
+        lines.push(paint(DIM, text));
+    }
+    lines.extend(
+        all[hidden..]
+            .iter()
+            .map(|line| format!("  {line}").trim_end().to_owned()),
+    );
+    style::section("Test output", lines)
 }
 
 /// A line for the item, and one for each other title that it was reported under.

@@ -32,6 +32,9 @@ pub struct ItemView {
     pub round: u32,
     pub origin: Option<String>,
     pub unfounded: bool,
+    /// Only a passing check closes the item, so no person may dismiss it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub needs_proof: bool,
     /// Why the item does not block, or who dismissed it and why.
     pub reason: Option<String>,
     pub coder_answer: Option<AnswerView>,
@@ -134,6 +137,8 @@ pub struct CheckView {
     pub error: Option<String>,
     pub status: CheckStatus,
     pub fails_on_base: bool,
+    pub flaky: bool,
+    pub setup_problem: Option<String>,
     pub checks: Vec<CheckPart>,
     #[serde(skip)]
     pub summary: String,
@@ -329,6 +334,7 @@ impl ItemView {
                 .map(FindingView::from)
                 .collect(),
             concern: finding.concern,
+            needs_proof: !item.may_be_dismissed(),
             unfounded: item
                 .reports()
                 .iter()
@@ -381,6 +387,8 @@ impl From<&CheckResult> for CheckView {
             error,
             status,
             fails_on_base,
+            flaky: result.is_flaky(),
+            setup_problem: result.setup_problem().map(Into::into),
             checks,
             summary,
         }

@@ -196,6 +196,7 @@ fn launch(context: &AttemptContext<'_>) -> Result<Launch> {
 
     let mut environment = seat.environment(context.settings, &call.scratch.join("no-gh-login"));
     environment
+        .extend(&call.request.environment)
         .set("AGENT_LOOP_WORKDIR", call.workdir)
         .set("AGENT_LOOP_REQUEST", request_file)
         .set("AGENT_LOOP_INVOCATION_ID", context.invocation_id);

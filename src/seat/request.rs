@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::reply::Asked;
 use crate::engine::{Call, ItemId, RequirementId, Role, SeatName, Sha};
+use crate::process::Environment;
 use crate::prompt::{ReplyKind, Strictness};
 use crate::store::Journal;
 use crate::text::Secrets;
@@ -33,6 +34,8 @@ pub struct Request {
     pub may_search: bool,
     /// Files for the host's folder, by name.
     pub attachments: Vec<(&'static str, String)>,
+    /// Makes the tests that a coder runs use the code in its checkout.
+    pub environment: Environment,
 }
 
 impl Request {
@@ -58,6 +61,7 @@ impl Request {
             head,
             may_search: false,
             attachments: Vec::new(),
+            environment: Environment::default(),
         }
     }
 

@@ -66,6 +66,11 @@ impl Dirs {
         self.state.join("panes")
     }
 
+    /// A file for each repository whose gate was set up here.
+    pub fn pending_gates(&self) -> PathBuf {
+        self.state.join("pending-gates")
+    }
+
     pub fn repositories(&self) -> PathBuf {
         self.cache.join("repositories")
     }

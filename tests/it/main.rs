@@ -11,6 +11,7 @@ mod discuss;
 mod doubt;
 mod findings;
 mod flows;
+mod gates;
 mod github_faults;
 mod hooks;
 mod host;

@@ -27,7 +27,7 @@ use crate::workflow::unattended::pause::Ended;
 type IsGiven = fn(&SettingsPatch) -> bool;
 
 /// The shared flags that are about reviewing or changing code.
-const CODE_FLAGS: [(&str, IsGiven); 15] = [
+const CODE_FLAGS: [(&str, IsGiven); 16] = [
     ("max-calls", |patch| patch.max_calls.is_some()),
     ("max-cost", |patch| patch.max_cost.is_some()),
     ("max-time", |patch| patch.max_time.is_some()),
@@ -44,6 +44,7 @@ const CODE_FLAGS: [(&str, IsGiven); 15] = [
         patch.pre_review_tests.is_some()
     }),
     ("test-command", |patch| patch.test_command.is_some()),
+    ("setup-command", |patch| patch.setup_command.is_some()),
     ("test-timeout", |patch| patch.test_timeout.is_some()),
     ("test-workdir", |patch| patch.test_workdir.is_some()),
     ("verify-findings", |patch| patch.verify_findings.is_some()),

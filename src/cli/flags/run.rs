@@ -105,6 +105,10 @@ pub struct RunFlags {
     #[arg(long, value_name = "COMMAND", help_heading = "Tests")]
     test_command: Option<String>,
 
+    /// A shell command that installs what the tests need, in each checkout
+    #[arg(long, value_name = "COMMAND", help_heading = "Tests")]
+    setup_command: Option<String>,
+
     /// The folder of the repository in which the test command runs
     #[arg(long, value_name = "DIR", help_heading = "Tests")]
     test_workdir: Option<PathBuf>,
@@ -264,6 +268,7 @@ impl RunFlags {
         patch.max_rounds = self.max_rounds;
         patch.instructions = self.instructions.clone();
         patch.test_command = self.test_command.clone();
+        patch.setup_command = self.setup_command.clone();
         patch.test_timeout = self.test_timeout;
         patch.pre_review_tests = self.no_pre_review_tests.then_some(false);
         patch.verify_findings = self.verify_findings.then_some(true);

@@ -56,6 +56,7 @@ agent-loop demo --keep
 agent-loop demo --serve
 agent-loop doctor
 agent-loop init --yes
+agent-loop init --check --dry-run
 agent-loop profile set lint 'cargo clippy' --optional
 agent-loop profile run
 agent-loop run-tests --timeout-seconds 10m -- cargo test

@@ -26,7 +26,14 @@ static INPUT: LazyLock<Mutex<Lines<BufReader<Stdin>>>> =
 
 pub async fn ruling(outcome: &Outcome, item: &ItemId) -> Option<Decision> {
     let _ = write!(anstream::stderr(), "\n{}", report::question(outcome));
-    read_ruling(&mut *INPUT.lock().await, item).await
+    let input = &mut *INPUT.lock().await;
+    let mut open = outcome.blocking_items.iter();
+    if open.any(|open| open.item_id == *item && open.needs_proof) {
+        let answer = line(input, &format!("{item}: [u]phold, or decide [l]ater?")).await?;
+        let upholds = matches!(answer.to_lowercase().as_str(), "u" | "uphold");
+        return upholds.then(|| (Choice::Uphold(item.clone()), String::new()));
+    }
+    read_ruling(input, item).await
 }
 
 pub async fn answer(outcome: &Outcome) -> Option<Decision> {

@@ -41,9 +41,10 @@ impl LoopOutcome {
             Stop::NoProgress(_) if head_status.gate().is_some_and(CheckResult::failed) => {
                 Self::VerificationFailed
             }
-            Stop::Bots(Halt::Rejected) | Stop::GateFailed | Stop::CiFailed { .. } => {
-                Self::VerificationFailed
-            }
+            Stop::Bots(Halt::Rejected)
+            | Stop::GateFailed
+            | Stop::NeedsSetup(_)
+            | Stop::CiFailed { .. } => Self::VerificationFailed,
             Stop::Bots(Halt::Stuck) | Stop::NoProgress(_) | Stop::NotConverging => Self::NoProgress,
             Stop::Bots(Halt::Capped(_)) | Stop::RoundLimit(_) => Self::Capped,
             Stop::Bots(Halt::ForPeople(_)) if awaits_authors() => Self::FixedPendingConfirmation,

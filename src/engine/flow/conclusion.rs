@@ -38,7 +38,7 @@ impl Conclusion {
             Stop::Host(_) if head_status.missing_reviewers().is_empty() => changes(None),
             Stop::Dispute(_) => changes(Some(blocker(Reason::Dispute))),
             Stop::NotConverging => changes(Some(blocker(Reason::NotConverging))),
-            Stop::GateFailed => Self::Failed(blocker(Reason::GateFailed)),
+            Stop::GateFailed | Stop::NeedsSetup(_) => Self::Failed(blocker(Reason::GateFailed)),
             Stop::NoProgress(_) => Self::Failed(blocker(Reason::NoProgress)),
             Stop::Reversal(_) => Self::Failed(blocker(Reason::Reversal)),
             Stop::Budget(_) => Self::Failed(blocker(Reason::Budget)),

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::ItemId;
+use crate::text::list;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -88,9 +89,34 @@ pub struct CheckPart {
     /// The result comes from an earlier run on the same tree.
     #[serde(default)]
     pub reused: bool,
+    /// What the command lacks here and on the base alike. No fix of the code could make it pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub setup_problem: Option<String>,
+    /// The tracked files that the command changed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rewrote: Vec<String>,
+    /// The command failed, and then passed on the same commit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub flaky: bool,
 }
 
 impl CheckPart {
+    /// A required part of which only the status is known.
+    pub fn new(name: &str, status: CheckStatus) -> Self {
+        Self {
+            name: name.to_owned(),
+            required: true,
+            status,
+            exit_code: None,
+            seconds: 0,
+            fails_on_base: false,
+            reused: false,
+            setup_problem: None,
+            rewrote: Vec::new(),
+            flaky: false,
+        }
+    }
+
     pub fn fails_the_gate(&self) -> bool {
         self.required && self.status != CheckStatus::Passed
     }
@@ -128,6 +154,22 @@ impl CheckResult {
         failing.peek().is_some() && failing.all(|part| part.fails_on_base)
     }
 
+    pub fn setup_problem(&self) -> Option<&str> {
+        self.parts
+            .iter()
+            .find_map(|part| part.setup_problem.as_deref())
+    }
+
+    pub fn is_flaky(&self) -> bool {
+        self.parts.iter().any(|part| part.flaky)
+    }
+
+    /// Whether another run could end differently. A command that only rewrote files would do so again.
+    pub fn may_be_flaky(&self) -> bool {
+        let is_certain = |part: &CheckPart| part.fails_the_gate() && part.exit_code == Some(0);
+        self.failed() && !self.parts.iter().any(is_certain)
+    }
+
     /// The outcome, and in brackets whatever else a person should know.
     pub fn summary(&self) -> String {
         let remark = |part: &CheckPart| {
@@ -142,6 +184,13 @@ impl CheckResult {
                 ""
             };
             match part.status {
+                CheckStatus::Passed if part.flaky => {
+                    Some(format!("flaky: {name} failed once on the same commit"))
+                }
+                _ if !part.rewrote.is_empty() => Some(format!(
+                    "{name} rewrote {}{base}; see format_command",
+                    list(&part.rewrote)
+                )),
                 CheckStatus::Passed => None,
                 status if self.parts.len() > 1 || !part.required => {
                     Some(format!("{name} {status}{base}"))
@@ -153,6 +202,9 @@ impl CheckResult {
             }
         };
         let mut remarks: Vec<String> = self.parts.iter().filter_map(remark).collect();
+        if self.setup_problem().is_some() {
+            remarks.push("a set-up problem; see setup_command".into());
+        }
         if self.parts.iter().any(|part| part.reused) {
             remarks.push("reused from the same tree".into());
         }

@@ -18,6 +18,8 @@ pub enum Task {
     RecordGuardHits,
     Review(SeatName),
     Check(Check),
+    /// Run a failed gate once more, before a coder is paid to fix what may be flaky.
+    RerunGate,
     Arbitrate(ItemId),
     Triage,
     /// Record what a bot or a maintainer said on the pull request.

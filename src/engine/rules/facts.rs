@@ -38,6 +38,12 @@ impl Facts {
         self.has_tried(Task::Fix)
     }
 
+    pub fn has_conflicts(&self) -> bool {
+        self.conflicts
+            .as_ref()
+            .is_some_and(|files| !files.is_empty())
+    }
+
     /// What the checks say, with no item awaiting any of them.
     pub fn ci_verdict(&self, policy: &Policy) -> Option<CiVerdict> {
         Some(self.ci_status.as_ref()?.judge(policy.ci.as_ref()?, &[]))

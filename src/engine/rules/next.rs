@@ -24,11 +24,7 @@ pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
     if let Some(merge_check) = landing::conflict_due(&head_status, facts) {
         return vec![merge_check];
     }
-    let has_conflicts = facts
-        .conflicts
-        .as_ref()
-        .is_some_and(|files| !files.is_empty());
-    if has_conflicts {
+    if facts.has_conflicts() {
         return vec![resolve_conflict(&head_status, facts)];
     }
 
@@ -204,11 +200,10 @@ fn conclude(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
     }
     let open = head_status.open_items();
     if open.is_empty() {
-        return stop(if facts.untrusted {
-            Stop::NeedsTrust
-        } else {
-            Stop::GateFailed
-        });
+        if facts.untrusted {
+            return stop(Stop::NeedsTrust);
+        }
+        return stop(setup_problem(head_status).unwrap_or(Stop::GateFailed));
     }
     let awaits_check = |item: &&Item| {
         item.awaits_ci(head_status.position) || landing::is_running_again(head_status, facts, item)
@@ -250,11 +245,32 @@ fn answer_open_items(head_status: &HeadStatus<'_>, facts: &Facts, open: &[&Item]
     if let Some(stop) = reason_not_to_fix(head_status, facts, open) {
         return vec![Action::Stop(stop)];
     }
+    if is_rerun_due(head_status, facts) {
+        return vec![Action::Task(Task::RerunGate)];
+    }
     if head_status.policy.mode == Mode::Relay {
         let coder = head_status.policy.coder.iter().cloned().collect();
         return vec![Action::Stop(Stop::Host(coder))];
     }
     vec![Action::Task(Task::Fix)]
+}
+
+fn is_rerun_due(head_status: &HeadStatus<'_>, facts: &Facts) -> bool {
+    let only_the_gate = head_status
+        .items_to_fix()
+        .iter()
+        .all(|item| item.id == ItemId::gate());
+    only_the_gate
+        && head_status.policy.mode.loops()
+        && head_status.gate().is_some_and(CheckResult::may_be_flaky)
+        && !facts.has_tried(Task::RerunGate)
+}
+
+/// The stop for a gate that no fix could make pass.
+fn setup_problem(head_status: &HeadStatus<'_>) -> Option<Stop> {
+    head_status.policy.test_command.as_ref()?;
+    let problem = head_status.gate()?.setup_problem()?;
+    Some(Stop::NeedsSetup(problem.to_owned()))
 }
 
 fn settle_disputes(head_status: &HeadStatus<'_>, facts: &Facts, open: &[&Item]) -> Vec<Action> {
@@ -311,6 +327,13 @@ fn reason_not_to_ask(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Stop
 fn reason_not_to_fix(head_status: &HeadStatus<'_>, facts: &Facts, open: &[&Item]) -> Option<Stop> {
     let policy = head_status.policy;
     let round = head_status.round?;
+    // A conflict is resolved before any gate runs, so a recorded problem could never be cleared.
+    if let Some(stop) = setup_problem(head_status)
+        && policy.mode.loops()
+        && !facts.has_conflicts()
+    {
+        return Some(stop);
+    }
     let is_by_coder = |stall: &&FailedTurn| {
         policy
             .coder

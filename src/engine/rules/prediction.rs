@@ -34,6 +34,7 @@ pub fn immediate_stop(
     };
     if head_status.gate().is_some_and(|gate| !gate.passed()) {
         facts.tried.push(Action::Task(Task::Check(Check::Gate)));
+        facts.tried.push(Action::Task(Task::RerunGate));
     }
     match next(head_status.state, &facts, head_status.policy).pop() {
         Some(Action::Stop(stop)) if !matches!(stop, Stop::Unavailable(_)) => Some(stop),

@@ -30,6 +30,8 @@ pub enum Stop {
     /// Round after round brings new blockers, and the number of open items does not fall.
     NotConverging,
     GateFailed,
+    /// The gate lacks something on the base too. The text says what.
+    NeedsSetup(String),
     /// The coder disputes these items, and the review upholds them.
     Dispute(Vec<ItemId>),
     Reversal(Reversal),
@@ -83,9 +85,10 @@ impl Stop {
             Self::ReviewOnly => StopReason::ReviewOnly,
             Self::NoProgress(_) | Self::Bots(Halt::Stuck) => StopReason::NoProgress,
             Self::NotConverging => StopReason::NotConverging,
-            Self::GateFailed | Self::CiFailed { .. } | Self::Bots(Halt::Rejected) => {
-                StopReason::GateFailed
-            }
+            Self::GateFailed
+            | Self::NeedsSetup(_)
+            | Self::CiFailed { .. }
+            | Self::Bots(Halt::Rejected) => StopReason::GateFailed,
             Self::Budget(_) => StopReason::Budget,
             Self::Dispute(_) => StopReason::Dispute,
             Self::Reversal(_) => StopReason::Reversal,
@@ -123,6 +126,7 @@ impl Stop {
             | Self::Quota(_)
             | Self::Budget(_)
             | Self::NeedsTrust
+            | Self::NeedsSetup(_)
             | Self::Damaged => unfinished,
             Self::CiPending(_) | Self::CiNotRun(_) | Self::CiStalled(_) => Traits {
                 is_held_by_ci: true,

@@ -239,13 +239,17 @@ impl Item {
         self.rulings.push(ruled);
     }
 
+    pub fn may_be_dismissed(&self) -> bool {
+        !(self.kind == ItemKind::Gate && self.id.needs_proof())
+    }
+
     fn upheld_by_decision(&self) -> bool {
         matches!(self.choice(), Some(Choice::Uphold(_)))
     }
 
     /// The status once every round before position `end` is taken into account.
     pub(in crate::engine) fn status(&self, end: usize, closing_rules: &ClosingRules<'_>) -> Status {
-        if self.is_dismissed() && !(self.kind == ItemKind::Gate && self.id.needs_proof()) {
+        if self.is_dismissed() && self.may_be_dismissed() {
             return Status::Dismissed;
         }
         let last_check = self.checks.iter().rfind(|(round, _)| *round < end);

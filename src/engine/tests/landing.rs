@@ -274,7 +274,9 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> Option<Sha>
                 });
             }
             Action::Landing(LandingAction::AwaitCi) => ci_status.waited += MINUTE,
-            Action::Task(Task::Check(check @ Check::Gate)) => record(table, check, dice(5) != 0),
+            Action::Task(Task::Check(Check::Gate) | Task::RerunGate) => {
+                record(table, &Check::Gate, dice(5) != 0)
+            }
             Action::Task(Task::Check(check @ Check::Merge)) => {
                 record(table, check, facts.conflicts == Some(Vec::new()))
             }

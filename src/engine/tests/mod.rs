@@ -604,7 +604,7 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> (Stop, usiz
                 );
                 table.add(Entry::Guard(raised));
             }
-            Action::Task(Task::Check(_)) => {
+            Action::Task(Task::Check(_) | Task::RerunGate) => {
                 table.gate(dice(3) != 0);
             }
             Action::Task(Task::Arbitrate(item)) if dice(3) != 0 => {

@@ -3,8 +3,8 @@
 use super::{Advice, Explanation, INTERRUPTED, approval, ci, out_of_quota};
 use crate::engine::bots::Halt;
 use crate::engine::{
-    Cause, Choice, FailedTurn, HeadStatus, ItemId, Question, Reversal, SeatName, Stop, StopReason,
-    SubjectKind,
+    Cause, Choice, FailedTurn, HeadStatus, Item, ItemId, Question, Reversal, SeatName, Stop,
+    StopReason, SubjectKind,
 };
 use crate::report::{Commands, Ending};
 use crate::text::{clip, count, list, one_line};
@@ -112,6 +112,14 @@ impl StopWriter<'_> {
                 Advice::new(message, self.extend_command())
             }
             Stop::GateFailed => self.gate_failed(),
+            Stop::NeedsSetup(problem) => Advice::new(
+                format!(
+                    "The tests cannot run, on {head} or on its base: {problem}. That is not the coder's to fix.\n\
+                     Checks run in a fresh checkout. Install what they need there with setup_command in the settings, \
+                     or --setup-command."
+                ),
+                again,
+            ),
             Stop::Dispute(items) => {
                 let message = format!(
                     "The coder disputes {}, and the review upholds it.{OR_DISMISS}",
@@ -243,8 +251,13 @@ impl StopWriter<'_> {
             return ci::unfixed(turn, self.head_status, self.commands);
         }
         let said = clip(&one_line(&turn.fault.message), 300);
-        let message =
-            format!("No progress: {coder} changed nothing, and said: \"{said}\"{OR_DISMISS}");
+        let open_items = self.head_status.open_items();
+        let way_on = if open_items.iter().any(|item| item.may_be_dismissed()) {
+            OR_DISMISS
+        } else {
+            "\nOnly passing tests close that item. Fix the code or the test command yourself, or uphold the item for another try."
+        };
+        let message = format!("No progress: {coder} changed nothing, and said: \"{said}\"{way_on}");
         Advice::new(message, self.uphold_first_command())
     }
 
@@ -273,8 +286,15 @@ impl StopWriter<'_> {
             let items = ids.iter().filter_map(|id| self.head_status.state.item(id));
             list(items.map(|item| format!("{} \"{}\"", item.id, item.finding().title)))
         };
+        let contested = reversal.earlier_items.iter().chain(&reversal.later_items);
+        let mut contested = contested.filter_map(|id| self.head_status.state.item(id));
+        let way_on = if contested.any(Item::may_be_dismissed) {
+            OR_DISMISS
+        } else {
+            "\nUphold an item to have it fixed."
+        };
         let message = format!(
-            "The last fix undid round {}'s fix in {}. That one answered {}; this one answers {}.{OR_DISMISS}",
+            "The last fix undid round {}'s fix in {}. That one answered {}; this one answers {}.{way_on}",
             reversal.round,
             reversal.file,
             titled(&reversal.earlier_items),

@@ -3,7 +3,7 @@
 use super::view::Leftover;
 use crate::engine::bots::{LoopOutcome, ThreadState};
 use crate::report::style::{BOLD, DIM, LOOP, paint, section};
-use crate::report::text::{PLAIN, facts, last_lines, paragraphs, wrapped};
+use crate::report::text::{PLAIN, facts, last_lines, paragraphs, test_output, wrapped};
 use crate::report::{Outcome, style};
 use crate::text::{clip, count, list, one_line, printable};
 
@@ -55,6 +55,7 @@ pub fn summary(outcome: &Outcome) -> String {
             "Semantic risk (a heuristic; passing tests may not cover these)",
             bullets(&view.semantic_risks),
         ),
+        test_output(outcome),
         facts(outcome),
         section("Next options", bullets(&view.next_options)),
         last_lines(outcome),

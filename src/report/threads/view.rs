@@ -187,6 +187,7 @@ impl ThreadsView {
             | Stop::RoundLimit(_)
             | Stop::NotConverging
             | Stop::GateFailed
+            | Stop::NeedsSetup(_)
             | Stop::Dispute(_)
             | Stop::Reversal(_)
             | Stop::Budget(_)

@@ -111,6 +111,6 @@ export function itemDecisions(run, item) {
     },
   };
   return Object.entries(decisions)
-    .filter(([name]) => run.decisions.includes(name))
+    .filter(([name]) => run.decisions.includes(name) && !(name === "dismiss" && item.needs_proof))
     .map(([, decision]) => decisionButton(run, decision, item_id));
 }

@@ -67,6 +67,7 @@
  * @property {string[]} awaiting
  * @property {Check | null} repro
  * @property {string} [url]
+ * @property {boolean} [needs_proof]
  * @property {Report[]} [findings]
  */
 

@@ -101,6 +101,7 @@ impl Cleaning {
             self.keep(&mirror, "it holds commits that are not on their branch");
             return Ok(());
         }
+        self.remove(&Mirror::submodules_in(home))?;
         self.remove(&mirror)
     }
 

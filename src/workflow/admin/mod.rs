@@ -9,3 +9,4 @@ mod hook_settings;
 pub mod profile;
 pub mod run_tests;
 pub mod skill;
+pub mod trial;

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::config::{CheckSpec, FILE_NAME, Layer, Layers, ProfileFile, Settings, TEST_COMMAND};
+use crate::config::{CheckSpec, FILE_NAME, Layer, Layers, ProfileFile, SETUP_COMMAND, Settings};
 use crate::error::{failure, usage};
 use crate::gate::detect::{Detection, Kind, detect};
 use crate::gate::{GateOutcome, Runner, shell};
@@ -15,6 +15,7 @@ use crate::git::Repository;
 use crate::process::{environment, scope};
 use crate::store;
 use crate::text::{closest, count, decode_file, list};
+use crate::workflow::env::own_settings::PendingGate;
 use crate::workflow::env::working_tree::WorkingTree;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -66,6 +67,31 @@ pub enum Change {
     Skip,
 }
 
+impl Change {
+    /// The new text of a settings file, from its text if there is one.
+    fn applied_to(&self, text: Option<&str>) -> Result<String> {
+        let mut file = ProfileFile::open(text)?;
+        match self {
+            Self::Start {
+                checks,
+                setup_command,
+            } => {
+                file.clear();
+                if let Some(command) = setup_command {
+                    file.suggest_setup(command);
+                }
+                for check in checks {
+                    file.set(check);
+                }
+            }
+            Self::Set(check) => file.set(check),
+            Self::Remove(name) => file.remove(name),
+            Self::Skip => file.skip(),
+        }
+        Ok(file.text())
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct Profile {
     /// The source of settings that decides the gate.
@@ -90,13 +116,9 @@ pub struct Edited {
 impl Profile {
     fn of(layers: &Layers) -> Result<Self> {
         let settings = layers.settings()?;
-        let winners = layers.winners();
-        let source = winners
-            .iter()
-            .find(|(key, _)| **key == ["checks"] || **key == [TEST_COMMAND]);
         let checks = settings.gate_checks();
         Ok(Self {
-            source: source.map(|(_, (_, source))| (*source).into()),
+            source: layers.gate_source().map(Into::into),
             skipped: checks.is_empty() && settings.checks.is_some(),
             checks,
             setup_command: settings.setup_command,
@@ -153,30 +175,22 @@ impl WorkingTree {
     }
 
     pub async fn edit(&self, change: Change, dry_run: bool) -> Result<Edited> {
-        let tracked = self.require_repository()?.tracks(FILE_NAME).await?;
-        let mut file = ProfileFile::open(self.file.as_deref().map(decode_file).as_deref())?;
-        match change {
-            Change::Start {
-                checks,
-                setup_command,
-            } => {
-                file.clear();
-                if let Some(command) = &setup_command {
-                    file.suggest_setup(command);
-                }
-                for check in checks {
-                    file.set(&self.vetted(check).await?);
-                }
-            }
-            Change::Set(check) => file.set(&self.vetted(check).await?),
-            Change::Remove(name) => file.remove(&find(&self.own_checks()?, &name)?.name),
-            Change::Skip => file.skip(),
-        }
-        let path = self.root.join(FILE_NAME);
-        let text = file.text();
+        let repository = self.require_repository()?;
+        let path = self.path.clone();
+        let tracked = path.parent() == Some(&self.root) && repository.tracks(FILE_NAME).await?;
+        let change = self.vetted_change(change).await?;
+        let text = change.applied_to(self.file.as_deref().map(decode_file).as_deref())?;
         let written = Layer::from_file(FILE_NAME, text.as_bytes())?;
         let profile = Profile::of(&self.env.layers_around([written]))?;
+        self.note_missing_programs(&change, &profile);
         if !dry_run {
+            let dirs = &self.env.dirs;
+            let mut trusted = text.clone();
+            if tracked {
+                let before = PendingGate::trusted_text(dirs, repository).await?;
+                trusted = change.applied_to(before.as_deref())?;
+            }
+            PendingGate::keep(dirs, repository, trusted).await?;
             // Writes through a symbolic link, and keeps the file's permissions.
             let real = path.canonicalize().unwrap_or_else(|_| path.clone());
             let permissions = real.metadata().map_or_else(
@@ -196,6 +210,44 @@ impl WorkingTree {
         })
     }
 
+    /// A colleague or CI may have what this machine lacks, so that is no error.
+    fn note_missing_programs(&self, change: &Change, profile: &Profile) {
+        let commands = match (change, &profile.setup_command) {
+            // The set-up may install the programs of the checks.
+            (Change::Start { .. }, Some(command)) => &[CheckSpec::new(SETUP_COMMAND, command)],
+            (Change::Start { checks, .. }, None) => checks.as_slice(),
+            (Change::Set(check), _) => std::slice::from_ref(check),
+            (Change::Remove(_) | Change::Skip, _) => &[],
+        };
+        for missing in commands
+            .iter()
+            .filter_map(|check| shell::require_installed(check).err())
+        {
+            self.note(missing.to_string());
+        }
+    }
+
+    async fn vetted_change(&self, change: Change) -> Result<Change> {
+        Ok(match change {
+            Change::Start {
+                checks,
+                setup_command,
+            } => {
+                let mut vetted = Vec::new();
+                for check in checks {
+                    vetted.push(self.vetted(check).await?);
+                }
+                Change::Start {
+                    checks: vetted,
+                    setup_command,
+                }
+            }
+            Change::Set(check) => Change::Set(self.vetted(check).await?),
+            Change::Remove(name) => Change::Remove(find(&self.own_checks()?, &name)?.name.clone()),
+            Change::Skip => Change::Skip,
+        })
+    }
+
     async fn vetted(&self, mut check: CheckSpec) -> Result<CheckSpec> {
         check.validate()?;
         shell::require_valid(&check).await?;
@@ -205,10 +257,6 @@ impl WorkingTree {
                 format!("the repository has no folder {}", folder.display()),
                 "give --folder as a path from the top of the repository",
             ));
-        }
-        // A colleague or CI may have what this machine lacks.
-        if let Err(missing) = shell::require_installed(&check) {
-            self.note(missing.to_string());
         }
         Ok(check)
     }
@@ -238,6 +286,7 @@ impl WorkingTree {
             secrets: &environment::secrets(),
             logs: logs.path(),
             runtimes: Some(&self.runtimes()),
+            isolation: None,
             note: &|text| self.note(text),
             watch,
         };

@@ -89,8 +89,9 @@ fn decisions(view: &RunView) -> Vec<&'static str> {
         TargetName::Work(work) if awaits_decision => work.half,
         _ => None,
     };
+    let mut open = result["blocking_items"].as_array().into_iter().flatten();
     let offers = [
-        ("dismiss", has("blocking_items")),
+        ("dismiss", open.any(|item| item["needs_proof"] != true)),
         ("uphold", has("blocking_items") || has("follow_ups")),
         (
             "extend",

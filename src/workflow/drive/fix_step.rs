@@ -29,7 +29,7 @@ pub async fn run(mut attended: AttendedRun<impl Attendant>) -> Result<FixStep> {
 
     let needs_review = matches!(
         stop,
-        Some(Stop::Unavailable(_) | Stop::ReviewOnly | Stop::GateFailed)
+        Some(Stop::Unavailable(_) | Stop::ReviewOnly | Stop::GateFailed | Stop::NeedsSetup(_))
     );
     if needs_review && (fix.is_some() || !was_asked) {
         finished.outcome.message = why_review_is_next(&finished.outcome, fix.is_some());

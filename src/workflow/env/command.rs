@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::own_settings;
 use crate::config::{FILE_NAME, Layer, Layers};
 use crate::engine::{Event, Sha};
 use crate::git::{Mirror, Repository};
@@ -97,8 +98,8 @@ impl CommandEnv {
         )
     }
 
-    /// The repository's file is read from the base, never from the change under review. A file that git does not
-    /// track is the user's own, and is read from the user's tree.
+    /// The repository's file is read from the base, never from the change under review. The user's own
+    /// settings for the repository come after it.
     pub async fn layers(
         &self,
         base: Option<(&Mirror, &Sha)>,
@@ -114,7 +115,7 @@ impl CommandEnv {
             )?);
         }
         if let Some(repository) = repository {
-            layers.extend(untracked_settings(repository).await?);
+            layers.extend(own_settings::read(&self.dirs, repository, layers.first()).await?);
         }
         Ok(self.layers_around(layers))
     }
@@ -124,14 +125,5 @@ impl CommandEnv {
             Intent::Write => Ok(Some(journal.lock(target, &self.command_line)?)),
             Intent::Read => Ok(None),
         }
-    }
-}
-
-pub async fn untracked_settings(repository: &Repository) -> Result<Option<Layer>> {
-    match store::read(&repository.root().join(FILE_NAME))? {
-        Some(bytes) if !repository.tracks(FILE_NAME).await? => {
-            Layer::from_file(&format!("{FILE_NAME} (untracked)"), &bytes).map(Some)
-        }
-        _ => Ok(None),
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::command::CommandEnv;
+use super::own_settings::UntrackedFile;
 use crate::config::{FILE_NAME, Layer, Layers, Settings};
 use crate::gate::Runtimes;
 use crate::git::Repository;
@@ -16,6 +17,8 @@ pub struct WorkingTree {
     pub repository: Option<Repository>,
     /// The top of the repository, or the folder itself outside one.
     pub root: PathBuf,
+    /// Where the settings file is, or would be written. An untracked one may be in another worktree.
+    pub path: PathBuf,
     /// The settings file as it is on disk, committed or not.
     pub file: Option<Vec<u8>>,
     pub layers: Layers,
@@ -35,7 +38,13 @@ impl WorkingTree {
             .as_ref()
             .map_or(env.dir.as_path(), Repository::root)
             .to_owned();
-        let file = store::read(&root.join(FILE_NAME))?;
+        let mut path = root.join(FILE_NAME);
+        if let Some(repository) = &repository
+            && let Some(untracked) = UntrackedFile::find(repository).await?
+        {
+            path = untracked.path;
+        }
+        let file = store::read(&path)?;
         let repositorys_own = match &file {
             Some(bytes) => Some(Layer::from_file(FILE_NAME, bytes)?),
             None => None,
@@ -46,6 +55,7 @@ impl WorkingTree {
             env,
             repository,
             root,
+            path,
             file,
             layers,
         })

@@ -11,12 +11,14 @@ use serde_json::Value;
 use super::Flows;
 use super::panes::src_among;
 use super::stored::as_json;
+use crate::config::{FILE_NAME, Layer};
 use crate::engine::flow::{BaseMode, Bookmarks, Flow, MOST_ROUNDS, Pace, ReviewerMode, Roles};
 use crate::engine::{FlowId, Sha};
 use crate::error::{failure, missing, usage};
 use crate::git::Repository;
 use crate::seat::pane::Engine;
-use crate::workflow::env::command::{Intent, untracked_settings};
+use crate::workflow::env::command::Intent;
+use crate::workflow::env::own_settings;
 use crate::workflow::explain;
 use crate::workflow::session::Session;
 use crate::workflow::session::scope::base_of;
@@ -136,13 +138,17 @@ impl Flows {
             ..Flow::default()
         };
         env.check_roles(&flow).await?;
-        let untracked = untracked_settings(&repository).await?;
+        let on_base = repository.file(&flow.base_ref, FILE_NAME).await?;
+        let on_base = on_base
+            .map(|bytes| Layer::from_file(FILE_NAME, &bytes))
+            .transpose()?;
+        let own = own_settings::read(&env.dirs, &repository, on_base.as_ref()).await?;
         // Nothing is awaited from here on, so two requests cannot both pass.
         self.require_only_flow(&flow)?;
         let journal = journal_of_flow(&env.dirs, &flow.id);
         let answer = as_json(&flow, &journal);
         if !request.dry_run {
-            keep_settings(&journal, untracked)?;
+            keep_settings(&journal, own)?;
             write_flow(&journal, &flow)?;
             self.start_running(journal, flow);
         }

@@ -174,7 +174,7 @@ impl HeadWatch {
             None => client.checks(thread, &self.head).await?.0,
         };
         let left_out = left_out(&common.settings);
-        let jobs = reported.counted(&left_out);
+        let jobs = expected_ci::counted(session, &reported, &left_out).await?;
         let begins_to_watch = rules.waits && self.expected.is_none();
         let has_failure = jobs.iter().any(|job| job.progress == Progress::Failed);
         let mut base_jobs = Vec::new();
@@ -239,7 +239,7 @@ pub async fn heed_checks(
         Ok(reported) => {
             let settings = session.settings();
             let status = CiStatus {
-                jobs: reported.counted(&left_out(settings)),
+                jobs: expected_ci::counted(session, &reported, &left_out(settings)).await?,
                 ..CiStatus::default()
             };
             let rules = CiRules {
@@ -277,7 +277,7 @@ async fn all_jobs_on(session: &Session, commit: &Sha) -> Result<Vec<CiJob>> {
         ..left_out(session.settings())
     };
     let (reported, _) = client.checks(thread, commit).await?;
-    Ok(reported.counted(&none_ignored))
+    expected_ci::counted(session, &reported, &none_ignored).await
 }
 
 fn left_out(settings: &Settings) -> LeftOut<'_> {

@@ -53,6 +53,7 @@ impl Dispatcher<'_> {
                 }
             }
             Task::Check(Check::Gate) => Box::pin(check::run_gate(task_context, self.is_step)),
+            Task::RerunGate => Box::pin(check::rerun_gate(task_context)),
             Task::Check(Check::Repro(item)) => {
                 Box::pin(check::run_repro(task_context, item.clone()))
             }
@@ -89,14 +90,9 @@ impl Dispatcher<'_> {
     fn fix(&self) -> Result<Work> {
         let task_context = self.task_context.clone();
         let seat = self.coder()?;
-        let has_conflicts = self
-            .facts
-            .conflicts
-            .as_ref()
-            .is_some_and(|files| !files.is_empty());
         let turn: Work = if task_context.policy.subject_kind == SubjectKind::Plan {
             Box::pin(planner::write(task_context, seat))
-        } else if has_conflicts && !seat.is_host() {
+        } else if self.facts.has_conflicts() && !seat.is_host() {
             Box::pin(conflict::resolve(task_context, seat))
         } else {
             Box::pin(coder::fix(task_context, seat))

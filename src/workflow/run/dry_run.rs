@@ -109,7 +109,9 @@ async fn describe_task(dispatcher: &Dispatcher<'_>, task: Task) -> Result<String
             let calls = dispatcher.prepare(task.clone()).await?.calls;
             format!("ask {name} to review {head}, in {}", count(calls, "call"))
         }
-        Task::Check(Check::Gate) => format!("run `{}` on {head}", list(&policy.test_command)),
+        Task::Check(Check::Gate) | Task::RerunGate => {
+            format!("run `{}` on {head}", list(&policy.test_command))
+        }
         Task::Check(Check::Repro(item)) => format!("run the reproduction of {item}"),
         Task::Check(Check::Ci(name)) => format!("record the result of the check {name}"),
         Task::Check(Check::Merge) => format!("record whether {head} conflicts with its base"),

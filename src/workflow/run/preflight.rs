@@ -13,6 +13,7 @@ use crate::prompt::memory::Refresh;
 use crate::seat::vendor::VENDORS;
 use crate::seat::{CallLimits, Roster, Seat, TurnRunner, probe};
 use crate::text::list;
+use crate::workflow::env::own_settings::PENDING_SOURCE;
 use crate::workflow::session::Session;
 use crate::workflow::turn::briefing::{GUIDELINES, context};
 use crate::workflow::turn::context::RunResources;
@@ -83,6 +84,11 @@ pub async fn prepare(
     resources.turn_runner.call_limits = call_limits(session, session.settings().budget());
 
     let mut notes = gate?;
+    // A step reports such a gate in its result.
+    if may_have_gate && policy.test_command.is_some() && !options.is_step {
+        gate_env::require_faithful(session, &resources.gate_env, &resources.turn_runner.logs)
+            .await?;
+    }
     if roster.is_same_vendor() && mode != Mode::Review {
         notes.push("same-vendor run: the coder's vendor also reviews, in a fresh context".into());
     }
@@ -139,7 +145,14 @@ pub async fn resources(
     for note in seats.iter().filter_map(|seat| probe::billing_note(seat)) {
         session.note(note);
     }
-    let mut from_base = vec![FILE_NAME];
+    let mut from_base = Vec::new();
+    if session.common().layers.gate_source() == Some(PENDING_SOURCE) {
+        session.note(format!(
+            "the gate is {PENDING_SOURCE}, until the base has it"
+        ));
+    } else {
+        from_base.push(FILE_NAME);
+    }
     from_base.extend(
         GUIDELINES
             .into_iter()

@@ -226,11 +226,7 @@ impl Conversation {
     pub(super) async fn mirror(&self, env: &CommandEnv) -> Result<Mirror> {
         let home = home_of(env, &self.client, &self.thread.repo);
         let seed = match &self.checkout {
-            Some((clone, _))
-                if !home.exists() && !clone.is_shallow() && !clone.is_partial().await? =>
-            {
-                Some(clone)
-            }
+            Some((clone, _)) if !home.exists() && clone.is_whole().await? => Some(clone),
             _ => None,
         };
         let mirror = Mirror::open(&home, seed).await?;

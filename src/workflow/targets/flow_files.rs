@@ -42,5 +42,6 @@ pub fn keep_settings(journal: &Journal, untracked: Option<Layer>) -> Result<()> 
 }
 
 pub(super) fn kept_settings(journal: &Journal) -> Result<Option<Layer>> {
-    Ok(journal.read(OWN_SETTINGS)?.map(Layer::from_flags))
+    let tree = journal.read(OWN_SETTINGS)?;
+    Ok(tree.map(|tree| Layer::from_tree("your settings when the flow began", tree)))
 }

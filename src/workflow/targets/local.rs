@@ -15,6 +15,7 @@ use crate::config::Layers;
 use crate::engine::{Commits, Sha};
 use crate::error::failure;
 use crate::git::{Identity, Mirror, Repository};
+use crate::process::environment::variable;
 use crate::store::Journal;
 use crate::text::{list, one_line};
 use crate::workflow::env::command::{CommandEnv, Intent};
@@ -289,6 +290,25 @@ impl Local {
         }
         let identity = Identity::of(Some(&self.repository)).await?;
         identity.or_else(None).await
+    }
+
+    /// The branch that was named as the base, without `origin/`. `None` for a tag, a commit or the default branch.
+    pub(super) async fn base_branch(&self) -> Result<Option<String>> {
+        let Some(typed) = &self.pinned.base else {
+            return Ok(variable("GITHUB_BASE_REF"));
+        };
+        let name = typed.strip_prefix("origin/").unwrap_or(typed);
+        if name == "HEAD" || name.contains(['~', '^', '@', ':']) {
+            return Ok(None);
+        }
+        let repository = &self.repository;
+        let local = repository.commit(&format!("refs/heads/{name}")).await?;
+        let remote = repository
+            .commit(&format!("refs/remotes/origin/{name}"))
+            .await?;
+        // A base that the clone does not know was fetched from its origin.
+        let is_branch = local.or(remote).is_some() || repository.commit(typed).await?.is_none();
+        Ok(is_branch.then(|| name.to_owned()))
     }
 
     fn branch(&self) -> Option<&str> {

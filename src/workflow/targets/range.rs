@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::name::{Base, LocalRange};
 use crate::engine::Sha;
 use crate::error::failure;
-use crate::git::{Mirror, Remote, Repository};
+use crate::git::{Mirror, Repository};
 use crate::process::environment::variable;
 use crate::store::Journal;
 use crate::text::closest;
@@ -126,7 +126,7 @@ impl Resolver<'_> {
         };
         let mut candidates = Vec::from_iter(stated.as_deref());
         if stated.is_none() || !self.repository.is_shallow() {
-            candidates.extend(["main", "master", "trunk"]);
+            candidates.extend(Repository::USUAL_DEFAULTS);
         }
         for name in candidates {
             let local = self
@@ -152,7 +152,7 @@ impl Resolver<'_> {
                 return Ok(tip);
             }
         }
-        if let Some(origin) = self.origin().await? {
+        if let Some(origin) = self.repository.origin().await? {
             let name = match variable("GITHUB_BASE_REF") {
                 Some(name) => Some(name),
                 None => self
@@ -174,7 +174,7 @@ impl Resolver<'_> {
     /// Looks for a base that the checkout lacks in its `origin`: in the head's own past, as a branch
     /// or tag there, or as a commit id.
     async fn fetch_base(&self, name: &str) -> Result<Option<Sha>> {
-        let Some(origin) = self.origin().await? else {
+        let Some(origin) = self.repository.origin().await? else {
             return Ok(None);
         };
         if let Some(steps) = name
@@ -206,7 +206,7 @@ impl Resolver<'_> {
 
     async fn deepen(&self) -> Result<()> {
         let source = if self.repository.is_shallow() {
-            self.origin().await?
+            self.repository.origin().await?
         } else {
             Some(self.repository.as_remote())
         };
@@ -228,12 +228,6 @@ impl Resolver<'_> {
                     "run `git fetch --unshallow`, or check out with full depth",
                 )
             })
-    }
-
-    async fn origin(&self) -> Result<Option<Remote>> {
-        let mut remotes = self.repository.remotes().await?;
-        remotes.sort_by_key(|(name, _)| name != "origin");
-        Ok(remotes.into_iter().next().map(|(_, remote)| remote))
     }
 }
 

@@ -138,6 +138,20 @@ impl Target {
         }
     }
 
+    /// The branch that the base is the tip of, if one was named.
+    pub async fn base_branch(&self) -> Result<Option<String>> {
+        match self {
+            Self::Local(local) => local.base_branch().await,
+            Self::Work(work) => work.local.base_branch().await,
+            Self::Flow(flow) => flow.local.base_branch().await,
+            Self::Pull(pull) => {
+                let described = pull.conversation.thread.pull.as_ref();
+                Ok(described.map(|described| described.base_branch.clone()))
+            }
+            Self::Issue(issue) => Ok(Some(issue.base_branch.clone())),
+        }
+    }
+
     pub fn subject_kind(&self) -> SubjectKind {
         match self {
             Self::Local(_) | Self::Flow(_) | Self::Pull(_) => SubjectKind::Code,

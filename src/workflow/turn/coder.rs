@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::context::{RunResources, TaskContext, TaskResult};
-use super::{check, judging, vetting};
+use super::{coder_tools, judging, vetting};
 use crate::engine::{
     Cause, Commits, Entry, Event, FailedTurn, Fault, Fix, RecordId, Response, Role, Sha, Stance,
     State,
@@ -28,13 +28,14 @@ pub async fn fix(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
     let mut handover = None;
     let testing = if coder.is_host() {
         handover = Some(task_context.handover.clone());
-        check::advise_coder(&task_context, &task_context.own_tree, None)?
+        coder_tools::advise_coder(&task_context, &task_context.own_tree, None)?
     } else {
         let (taken, has_edits) = take_checkout(&task_context, &coder, head, &request.key).await?;
-        let advice = check::equip_coder(&task_context, &taken).await?;
+        let equipment = coder_tools::equip(&task_context, &taken, head).await?;
+        request.environment = equipment.environment;
         checkout = Some(taken);
         resumed = has_edits;
-        advice + &vetting::last_rejection(&task_context)
+        equipment.advice + &vetting::last_rejection(&task_context)
     };
     let workdir = checkout
         .as_ref()
@@ -107,6 +108,7 @@ async fn commit_turn(
     checkout: &Checkout,
     response: &mut Response,
 ) -> Result<Option<Sha>> {
+    coder_tools::format(task_context, checkout).await?;
     let message = commit_message(&task_context.state, response);
     let Work { commit, left_out } = commit(
         task_context,
@@ -118,7 +120,7 @@ async fn commit_turn(
     .await?;
     if !left_out.is_empty() {
         let text = format!(
-            "not committed, as ignored or under a git filter: {}",
+            "not committed, as ignored, in a submodule or under a git filter: {}",
             clip(&list(left_out), 200)
         );
         (task_context.resources.turn_runner.emit)(Event::Note(format!(
@@ -165,6 +167,8 @@ pub async fn take_checkout(
         .reset(mirror, head, coder.hidden_files(), Leftovers::KeepIgnored)
         .await?;
     checkout.adopt(&resources.identity)?;
+    // Before the turn is noted as begun, or a submodule at its earlier commit would be taken for the coder's edit.
+    coder_tools::fill(task_context, &checkout, head).await;
     CoderCheckout {
         from: head.clone(),
         checkout: dir,

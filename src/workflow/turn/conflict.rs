@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::check;
 use super::coder::{commit, take_checkout};
+use super::coder_tools;
 use super::context::{TaskContext, TaskResult};
 use crate::engine::{Cause, Commits, Entry, FailedTurn, Fault, Fix, RecordId, Role};
 use crate::git::MarkedMerge;
@@ -45,14 +45,14 @@ pub async fn resolve(task_context: TaskContext, coder: Seat) -> Result<TaskResul
         &format!("{} {marked}", task_context.since_decisions()),
     )?;
     let (checkout, resumed) = take_checkout(&task_context, &coder, &marked, &request.key).await?;
-    let testing = check::equip_coder(&task_context, &checkout).await?;
+    let equipment = coder_tools::equip(&task_context, &checkout, &marked).await?;
     let brief = prompt::Brief {
         base: base_tip,
         ..task_context.brief(checkout.path(), &items)
     };
     let asking = prompt::Fix {
         brief,
-        testing,
+        testing: equipment.advice,
         resumed,
         handover: None,
         may_ask: false,
@@ -61,6 +61,7 @@ pub async fn resolve(task_context: TaskContext, coder: Seat) -> Result<TaskResul
     let request = Request {
         prompt,
         files: files.clone(),
+        environment: equipment.environment,
         ..request
     };
 

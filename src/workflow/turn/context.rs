@@ -14,6 +14,7 @@ use crate::engine::{
     Call, Cause, Entry, FailedTurn, Fault, HeadStatus, ItemId, Policy, Question, RecordId, Role,
     Sha, State, Subject, SubjectKind, id_text,
 };
+use crate::gate::Revision;
 use crate::git::{Identity, Mirror, Pool, Slot};
 use crate::prompt::{Brief, Context, ItemBrief, ReplyKind};
 use crate::seat::{Request, Seat, TurnRunner};
@@ -102,6 +103,13 @@ impl TaskContext {
 
     pub fn settings(&self) -> &Settings {
         &self.resources.turn_runner.settings
+    }
+
+    pub fn revision<'a>(&'a self, commit: &'a Sha) -> Revision<'a> {
+        Revision {
+            commit,
+            base_tip: &self.base_tip,
+        }
     }
 
     /// A hash of `fields` together with this round's number and subject.

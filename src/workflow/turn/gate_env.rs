@@ -6,30 +6,27 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
+use tokio::sync::OnceCell;
 
-use crate::config::{CheckSpec, SETUP_COMMAND, Seconds, Settings, TEST_COMMAND};
+use crate::config::{CheckSpec, FORMAT_COMMAND, SETUP_COMMAND, Seconds, Settings, TEST_COMMAND};
 use crate::engine::timing::turn_needed_for;
 use crate::engine::{Policy, Sha};
 use crate::error::failure;
 use crate::gate;
 use crate::gate::detect::detect;
-use crate::gate::{GateOutcome, Passes, Runtimes, shell};
-use crate::git::{Checkout, Pool, Repository};
+use crate::gate::{CHECKOUT, Checkouts, GateOutcome, Revision, Runner, Runtimes, shell};
+use crate::git::{RefSource, Repository, Sources};
 use crate::process::scope;
 use crate::text::{Secrets, clip, decode_file, list};
 use crate::workflow::env::working_tree::runtimes;
 use crate::workflow::session::Session;
-use crate::workflow::targets::TargetCommon;
+use crate::workflow::targets::{Conversation, TargetCommon};
 
 pub struct GateEnv {
-    /// The user's checkout.
-    source: PathBuf,
-    /// The files that are copied from `source` into our checkouts.
-    copied: Vec<PathBuf>,
+    pub checkouts: Checkouts,
     /// The run's secrets, and the secrets in the copied files.
     pub secrets: Secrets,
     pub runtimes: Runtimes,
-    pub passes: Passes,
     /// The gate's outcome on each base. It is kept only for this invocation, so that the next one tries a failure
     /// again.
     pub on_base: RefCell<HashMap<Sha, GateOutcome>>,
@@ -49,17 +46,14 @@ impl GateEnv {
 
         let common = session.common();
         let settings = session.settings();
-        let mut source = PathBuf::new();
+        let mut secrets = session.secrets();
         let mut copied = Vec::new();
         if let Ok(root) = copy_source(session) {
-            source = root.into();
             copied = settings.copy_files.clone();
             copied.retain(|file| root.join(file).is_file());
-        }
-        let sources: Vec<PathBuf> = copied.iter().map(|file| source.join(file)).collect();
-        let mut secrets = session.secrets();
-        for file in &sources {
-            secrets.extend(secrets_in(file));
+            for file in &copied {
+                secrets.extend(secrets_in(&root.join(file)));
+            }
         }
         Ok(Self {
             runtimes: runtimes(
@@ -68,17 +62,31 @@ impl GateEnv {
                 common.repository.as_ref(),
                 common.mirror.home(),
             ),
-            passes: Passes::of(&Pool::for_gates(common.mirror.home()), settings, &sources),
+            checkouts: checkouts(session, copied).await?,
             on_base: RefCell::default(),
-            source,
-            copied,
             secrets,
         })
     }
+}
 
-    pub async fn copy_files_into(&self, checkout: &Checkout, note: &dyn Fn(String)) -> Result<()> {
-        gate::copy_files(checkout, &self.source, &self.copied, note).await
-    }
+async fn checkouts(session: &Session, copied: Vec<PathBuf>) -> Result<Checkouts> {
+    let common = session.common();
+    let repository = common.repository.clone();
+    let on_github = session.target().conversation().map(Conversation::origin);
+    let origin = match (&on_github, &repository) {
+        (None, Some(repository)) => repository.origin().await?,
+        _ => on_github.clone(),
+    };
+    let base_branch = session.target().base_branch().await?;
+    Ok(Checkouts {
+        mirror: common.mirror.clone(),
+        settings: common.settings.clone(),
+        sources: Sources::new(repository.as_ref(), origin),
+        refs: RefSource::new(repository.clone(), on_github, base_branch),
+        repository,
+        copied,
+        isolation: OnceCell::new(),
+    })
 }
 
 /// Refuses a gate that could never start. Returns notes on anything about the gate that the user would not expect.
@@ -97,6 +105,24 @@ pub async fn vet_gate(session: &Session, is_step: bool, policy: &Policy) -> Resu
         .collect())
 }
 
+/// Refuses a gate that would test anything but the head's own code.
+pub async fn require_faithful(session: &Session, gate_env: &GateEnv, logs: &Path) -> Result<()> {
+    let runner = Runner {
+        settings: session.settings(),
+        secrets: &gate_env.secrets,
+        logs: &logs.join("set-up"),
+        runtimes: None,
+        isolation: None,
+        note: &|text| session.env().note(text),
+        watch: &|_, _| {},
+    };
+    let revision = Revision {
+        commit: session.head(),
+        base_tip: &session.common().base_tip,
+    };
+    gate_env.checkouts.require_faithful(runner, revision).await
+}
+
 /// Refuses commands that no commit could make work.
 pub async fn require_startable(settings: &Settings) -> Result<()> {
     let setup = settings
@@ -104,7 +130,9 @@ pub async fn require_startable(settings: &Settings) -> Result<()> {
         .iter()
         .map(|command| CheckSpec::new(SETUP_COMMAND, command));
     let commands: Vec<CheckSpec> = setup.chain(settings.gate_checks()).collect();
-    try_join_all(commands.iter().map(shell::require_valid)).await?;
+    let format = settings.format_command.as_ref();
+    let format = format.map(|command| CheckSpec::new(FORMAT_COMMAND, command));
+    try_join_all(commands.iter().chain(&format).map(shell::require_valid)).await?;
     // A set-up command may install the programs of the checks, so then only its own program must be installed
     // already.
     let known = if settings.setup_command.is_some() {
@@ -122,7 +150,9 @@ async fn require_gate(session: &Session, command: &str) -> Result<()> {
     let settings = session.settings();
     require_startable(settings).await?;
     let gains_files = settings.setup_command.is_some() || !settings.copy_files.is_empty();
+    let mirror = &session.common().mirror;
     if gains_files
+        || mirror.needs_filling(session.head(), session.head()).await?
         || session
             .state()
             .has_run(command, settings.test_workdir.as_deref())
@@ -132,12 +162,7 @@ async fn require_gate(session: &Session, command: &str) -> Result<()> {
     for check in settings.gate_checks().iter().filter(|check| check.required) {
         let mut needed = settings.folder_of(check);
         needed.extend(shell::script(&check.command));
-        if !session
-            .common()
-            .mirror
-            .may_have(session.head(), &needed)
-            .await?
-        {
+        if !mirror.may_have(session.head(), &needed).await? {
             return Err(cannot_start(
                 &check.name,
                 &format!("the commit has no {}", needed.display()),
@@ -148,6 +173,9 @@ async fn require_gate(session: &Session, command: &str) -> Result<()> {
 }
 
 pub fn cannot_start(name: &str, why: &str) -> anyhow::Error {
+    if name == CHECKOUT {
+        return failure(why, "then run the same command again");
+    }
     let (what, hint) = shell::describe(name);
     let hint = if name == TEST_COMMAND {
         "correct --test-command or --test-workdir".into()

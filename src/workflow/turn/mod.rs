@@ -3,6 +3,7 @@
 pub mod briefing;
 pub mod check;
 pub mod coder;
+mod coder_tools;
 pub mod conflict;
 pub mod context;
 pub mod gate_env;

@@ -41,7 +41,7 @@ fn checks_are_detected_changed_and_run() {
         The gate, from .agent-loop.toml:
           npm-test  npm test
 
-        Wrote <root>/repo/.agent-loop.toml. It counts at once. Commit it to share it: runs then read it from their base.
+        Wrote <root>/repo/.agent-loop.toml. It counts at once on this machine. Commit and merge it to share it.
         --- exit 0
     "#]]);
     chat.run("profile set lint 'echo untidy; exit 1' --optional").shows(expect![[r#"
@@ -51,7 +51,7 @@ fn checks_are_detected_changed_and_run() {
           npm-test  npm test
           lint      echo untidy; exit 1  (optional)
 
-        Wrote <root>/repo/.agent-loop.toml. It counts at once. Commit it to share it: runs then read it from their base.
+        Wrote <root>/repo/.agent-loop.toml. It counts at once on this machine. Commit and merge it to share it.
         --- exit 0
     "#]]);
     chat.run("profile show").shows(expect![[r#"
@@ -80,7 +80,7 @@ fn checks_are_detected_changed_and_run() {
         The gate, from .agent-loop.toml:
           npm-test  npm test
 
-        Wrote <root>/repo/.agent-loop.toml. It counts at once. Commit it to share it: runs then read it from their base.
+        Wrote <root>/repo/.agent-loop.toml. It counts at once on this machine. Commit and merge it to share it.
         --- exit 0
     "#]]);
     chat.run("profile skip").shows(expect![[r#"

@@ -146,6 +146,8 @@ fn the_gate_keeps_failing() {
               Tests        echo 1 failed; exit 1
             note: the tests fail; trying them on the base, <short-2>
               Tests        failed (already fails on the base)
+            note: only the tests stand in the way; running them once more
+              Tests        echo 1 failed; exit 1
               dev          fixing
               dev          committed <short-3>: Correct the sign  <duration>
             Round 2  <short-3>
@@ -157,9 +159,11 @@ fn the_gate_keeps_failing() {
             --- stdout
             Open
               high     The test command fails: echo 1 failed; exit 1  item-test-gate · Test gate
-                       1 failed
-                       [this fails on the base too, without the change]
                        Coder: accepted.
+
+            Test output
+              1 failed
+              [this fails on the base too, without the change]
 
             Tests      failed (already fails on the base): echo 1 failed; exit 1
             Usage      dev  1 call, about <n> tokens, cost unknown

@@ -48,217 +48,219 @@ fn a_bug_is_found_fixed_and_approved() {
     "#]]);
     chat.run("review --test-command true --json")
         .shows(expect![[r#"
-        $ agent-loop review --test-command true --json
-        --- stderr
-        REVIEW_PROGRESS: iterations=2 state=approved stop_reason=approved
-        --- stdout
-        {
-          "approved_reviewers": [
-            "rev"
-          ],
-          "base_sha": "<hash-3>",
-          "blocking_items": [],
-          "changes_requested_by": [],
-          "ci": null,
-          "completed_reviewers": [
-            "rev"
-          ],
-          "damage": [],
-          "dismissed_items": [],
-          "excluded_files": [],
-          "failures": [],
-          "follow_ups": [],
-          "head_sha": "<hash-2>",
-          "log_dir": null,
-          "merge_command": null,
-          "message": "rev approved <short-3>..<short-2>, and the tests pass.",
-          "missing_reviewers": [],
-          "named_files": [],
-          "next_command": null,
-          "notes": [],
-          "overruled": [],
-          "pending_reviewers": [],
-          "plan_hash": null,
-          "question": null,
-          "ready_to_merge": true,
-          "request_dir": null,
-          "resolved_items": [
+            $ agent-loop review --test-command true --json
+            --- stderr
+            REVIEW_PROGRESS: iterations=2 state=approved stop_reason=approved
+            --- stdout
             {
-              "awaiting": [],
-              "coder_answer": {
-                "note": "",
-                "stance": "addressed"
-              },
-              "concern": null,
-              "file": "calc.py",
-              "findings": [
-                {
-                  "file": "calc.py",
-                  "finding_id": "item-1",
-                  "line": 2,
-                  "quote": "return a - b",
-                  "reviewer": "rev",
-                  "severity": "high",
-                  "text": "add() subtracts\n\nIt goes wrong.",
-                  "title": "add() subtracts"
-                }
-              ],
-              "item_id": "item-1",
-              "line": 2,
-              "origin": "the change",
-              "quote": "return a - b",
-              "reason": null,
-              "repro": null,
-              "reviewer": "rev",
-              "reviewers": [
+              "approved_reviewers": [
                 "rev"
               ],
-              "round": 1,
-              "severity": "high",
-              "text": "add() subtracts\n\nIt goes wrong.",
-              "title": "add() subtracts",
-              "unfounded": false,
-              "upheld_by": []
-            }
-          ],
-          "resume_at": null,
-          "round_number": 2,
-          "rounds": [
-            {
-              "decisions": [],
-              "failures": [],
-              "fix": null,
-              "head_sha": "<hash-1>",
-              "reviews": [
-                {
-                  "model": null,
-                  "raised": [
-                    "item-1"
-                  ],
-                  "resolved": [],
-                  "reviewer": "rev",
-                  "says_blocking": true,
-                  "state": "blocking",
-                  "summary": "Read it.",
-                  "upheld": []
-                }
+              "base_sha": "<hash-3>",
+              "blocking_items": [],
+              "changes_requested_by": [],
+              "ci": null,
+              "completed_reviewers": [
+                "rev"
               ],
-              "round_number": 1,
-              "tests_passed": null,
-              "usage": {
-                "cached_input_tokens": 0,
-                "call_count": 1,
-                "cost_usd": null,
-                "estimated": true,
-                "input_tokens": <tokens>,
-                "output_tokens": 66,
-                "seconds": <seconds>,
-                "total_tokens": <tokens>
-              }
-            },
-            {
-              "decisions": [],
+              "damage": [],
+              "dismissed_items": [],
+              "excluded_files": [],
               "failures": [],
-              "fix": {
-                "coder": "dev",
-                "commit": "<hash-2>",
-                "summary": "Correct the sign"
-              },
+              "follow_ups": [],
               "head_sha": "<hash-2>",
-              "reviews": [
+              "log_dir": null,
+              "merge_command": null,
+              "message": "rev approved <short-3>..<short-2>, and the tests pass.",
+              "missing_reviewers": [],
+              "named_files": [],
+              "next_command": null,
+              "notes": [],
+              "overruled": [],
+              "pending_reviewers": [],
+              "plan_hash": null,
+              "question": null,
+              "ready_to_merge": true,
+              "request_dir": null,
+              "resolved_items": [
                 {
-                  "model": null,
-                  "raised": [],
-                  "resolved": [
-                    "item-1"
+                  "awaiting": [],
+                  "coder_answer": {
+                    "note": "",
+                    "stance": "addressed"
+                  },
+                  "concern": null,
+                  "file": "calc.py",
+                  "findings": [
+                    {
+                      "file": "calc.py",
+                      "finding_id": "item-1",
+                      "line": 2,
+                      "quote": "return a - b",
+                      "reviewer": "rev",
+                      "severity": "high",
+                      "text": "add() subtracts\n\nIt goes wrong.",
+                      "title": "add() subtracts"
+                    }
                   ],
+                  "item_id": "item-1",
+                  "line": 2,
+                  "origin": "the change",
+                  "quote": "return a - b",
+                  "reason": null,
+                  "repro": null,
                   "reviewer": "rev",
-                  "says_blocking": false,
-                  "state": "approved",
-                  "summary": "Read it.",
-                  "upheld": []
+                  "reviewers": [
+                    "rev"
+                  ],
+                  "round": 1,
+                  "severity": "high",
+                  "text": "add() subtracts\n\nIt goes wrong.",
+                  "title": "add() subtracts",
+                  "unfounded": false,
+                  "upheld_by": []
                 }
               ],
+              "resume_at": null,
               "round_number": 2,
-              "tests_passed": true,
-              "usage": {
-                "cached_input_tokens": 0,
-                "call_count": 2,
-                "cost_usd": null,
-                "estimated": true,
-                "input_tokens": <tokens>,
-                "output_tokens": 73,
-                "seconds": <seconds>,
-                "total_tokens": <tokens>
-              }
-            }
-          ],
-          "same_vendor": false,
-          "stand_ins": {},
-          "state": "approved",
-          "stop_reason": "approved",
-          "target": "feature in repo",
-          "tests": {
-            "checks": [
-              {
+              "rounds": [
+                {
+                  "decisions": [],
+                  "failures": [],
+                  "fix": null,
+                  "head_sha": "<hash-1>",
+                  "reviews": [
+                    {
+                      "model": null,
+                      "raised": [
+                        "item-1"
+                      ],
+                      "resolved": [],
+                      "reviewer": "rev",
+                      "says_blocking": true,
+                      "state": "blocking",
+                      "summary": "Read it.",
+                      "upheld": []
+                    }
+                  ],
+                  "round_number": 1,
+                  "tests_passed": null,
+                  "usage": {
+                    "cached_input_tokens": 0,
+                    "call_count": 1,
+                    "cost_usd": null,
+                    "estimated": true,
+                    "input_tokens": <tokens>,
+                    "output_tokens": 66,
+                    "seconds": <seconds>,
+                    "total_tokens": <tokens>
+                  }
+                },
+                {
+                  "decisions": [],
+                  "failures": [],
+                  "fix": {
+                    "coder": "dev",
+                    "commit": "<hash-2>",
+                    "summary": "Correct the sign"
+                  },
+                  "head_sha": "<hash-2>",
+                  "reviews": [
+                    {
+                      "model": null,
+                      "raised": [],
+                      "resolved": [
+                        "item-1"
+                      ],
+                      "reviewer": "rev",
+                      "says_blocking": false,
+                      "state": "approved",
+                      "summary": "Read it.",
+                      "upheld": []
+                    }
+                  ],
+                  "round_number": 2,
+                  "tests_passed": true,
+                  "usage": {
+                    "cached_input_tokens": 0,
+                    "call_count": 2,
+                    "cost_usd": null,
+                    "estimated": true,
+                    "input_tokens": <tokens>,
+                    "output_tokens": 73,
+                    "seconds": <seconds>,
+                    "total_tokens": <tokens>
+                  }
+                }
+              ],
+              "same_vendor": false,
+              "stand_ins": {},
+              "state": "approved",
+              "stop_reason": "approved",
+              "target": "feature in repo",
+              "tests": {
+                "checks": [
+                  {
+                    "exit_code": 0,
+                    "fails_on_base": false,
+                    "name": "test_command",
+                    "required": true,
+                    "reused": false,
+                    "seconds": <seconds>,
+                    "status": "passed"
+                  }
+                ],
+                "command": "true",
+                "error": null,
                 "exit_code": 0,
                 "fails_on_base": false,
-                "name": "test_command",
-                "required": true,
-                "reused": false,
-                "seconds": <seconds>,
+                "flaky": false,
+                "output_tail": "",
+                "passed": true,
+                "setup_problem": null,
                 "status": "passed"
-              }
-            ],
-            "command": "true",
-            "error": null,
-            "exit_code": 0,
-            "fails_on_base": false,
-            "output_tail": "",
-            "passed": true,
-            "status": "passed"
-          },
-          "unavailable_reviewers": [],
-          "unreviewed_files": [],
-          "usage": {
-            "note": "The host's turns are not counted.",
-            "per_agent": {
-              "dev": {
-                "cached_input_tokens": 0,
-                "call_count": 1,
-                "cost_usd": null,
-                "estimated": true,
-                "input_tokens": <tokens>,
-                "output_tokens": 21,
-                "seconds": <seconds>,
-                "total_tokens": <tokens>
               },
-              "rev": {
-                "cached_input_tokens": 0,
-                "call_count": 2,
-                "cost_usd": null,
-                "estimated": true,
-                "input_tokens": <tokens>,
-                "output_tokens": 118,
-                "seconds": <seconds>,
-                "total_tokens": <tokens>
+              "unavailable_reviewers": [],
+              "unreviewed_files": [],
+              "usage": {
+                "note": "The host's turns are not counted.",
+                "per_agent": {
+                  "dev": {
+                    "cached_input_tokens": 0,
+                    "call_count": 1,
+                    "cost_usd": null,
+                    "estimated": true,
+                    "input_tokens": <tokens>,
+                    "output_tokens": 21,
+                    "seconds": <seconds>,
+                    "total_tokens": <tokens>
+                  },
+                  "rev": {
+                    "cached_input_tokens": 0,
+                    "call_count": 2,
+                    "cost_usd": null,
+                    "estimated": true,
+                    "input_tokens": <tokens>,
+                    "output_tokens": 118,
+                    "seconds": <seconds>,
+                    "total_tokens": <tokens>
+                  }
+                },
+                "scope": "external-agents-only",
+                "totals": {
+                  "cached_input_tokens": 0,
+                  "call_count": 3,
+                  "cost_usd": null,
+                  "estimated": true,
+                  "input_tokens": <tokens>,
+                  "output_tokens": 139,
+                  "seconds": <seconds>,
+                  "total_tokens": <tokens>
+                }
               }
-            },
-            "scope": "external-agents-only",
-            "totals": {
-              "cached_input_tokens": 0,
-              "call_count": 3,
-              "cost_usd": null,
-              "estimated": true,
-              "input_tokens": <tokens>,
-              "output_tokens": 139,
-              "seconds": <seconds>,
-              "total_tokens": <tokens>
             }
-          }
-        }
-        --- exit 0
-    "#]]);
+            --- exit 0
+        "#]]);
     chat.run("status").shows(expect![[r#"
         $ agent-loop status
         --- stdout

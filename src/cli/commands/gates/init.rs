@@ -3,18 +3,22 @@
 use std::io::Write;
 
 use anyhow::Result;
+use serde_json::json;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, BufReader};
 
-use super::profile::{reply_with_edit, table};
+use super::profile::{describe_edit, show_output, table, verdicts};
 use super::working_tree;
 use crate::cli::invocation::context::Invocation;
 use crate::cli::terminal::questions;
-use crate::cli::terminal::reply::Reply;
+use crate::cli::terminal::reply::{Reply, joined};
 use crate::config::CheckSpec;
 use crate::error::{failure, usage};
+use crate::gate::GateOutcome;
 use crate::gate::detect::Detection;
+use crate::report::StopReason;
 use crate::text::{list, printable};
 use crate::workflow::admin::profile::{Change, Preset};
+use crate::workflow::admin::trial;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,6 +29,14 @@ pub struct Args {
     /// Ask nothing, and take this preset's checks
     #[arg(long, value_name = "PRESET")]
     preset: Option<Preset>,
+
+    /// Try the checks in a fresh checkout, and exit 4 if a required one does not pass [default on a terminal]
+    #[arg(long)]
+    check: bool,
+
+    /// Do not try the checks
+    #[arg(long, conflicts_with = "check")]
+    no_check: bool,
 
     /// Replace the checks that the file has
     #[arg(long)]
@@ -51,7 +63,7 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
             )
             .await?
         }
-        None if args.yes || args.dry_run => take(Preset::All, &detection),
+        None if args.yes || args.dry_run || args.check => take(Preset::All, &detection),
         None => {
             let mut found = commands(&Preset::All.checks(&detection));
             if found.is_empty() {
@@ -71,7 +83,39 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
             "`agent-loop profile skip` removes them",
         ));
     }
-    Ok(reply_with_edit(&tree.edit(change, args.dry_run).await?))
+    let edited = tree.edit(change, args.dry_run).await?;
+    let is_watched = questions::has_terminal() && !invocation.json && !args.dry_run;
+    let tries = args.check || (is_watched && !args.no_check);
+    if !tries || edited.profile.checks.is_empty() {
+        return Ok(Reply::new(&edited, describe_edit(&edited)));
+    }
+    tree.note(
+        "trying the checks in a fresh checkout of your working tree; Ctrl-C skips that".into(),
+    );
+    let outcome = match trial::try_gate(&tree.env, &edited.text, &show_output(invocation)).await {
+        Ok(outcome) => outcome,
+        Err(error) if args.check => return Err(error),
+        Err(error) => {
+            tree.note(format!("the checks cannot be tried: {error:#}"));
+            return Ok(Reply::new(&edited, describe_edit(&edited)));
+        }
+    };
+    let result = json!({"trial": {"passed": outcome.passed(), "checks": outcome.checks}});
+    let text = format!("{}\n{}", describe_edit(&edited), describe_trial(&outcome));
+    let reply = Reply::new(&joined(json!(edited), result), text);
+    if args.check && !outcome.passed() {
+        return Ok(reply.with_exit(StopReason::GateFailed));
+    }
+    Ok(reply)
+}
+
+fn describe_trial(outcome: &GateOutcome) -> String {
+    let mut text = format!("In a fresh checkout:\n{}", verdicts(&outcome.checks));
+    if !outcome.passed() {
+        text += "\nNo change is ready while a required check fails. Install what is missing with setup_command in that \
+                 file, or correct a check with `agent-loop profile set` or `remove`.\n";
+    }
+    text
 }
 
 fn take(preset: Preset, detection: &Detection) -> Change {

@@ -143,7 +143,8 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
             (Change::Skip, dry_run)
         }
     };
-    Ok(reply_with_edit(&tree.edit(change, dry_run).await?))
+    let edited = tree.edit(change, dry_run).await?;
+    Ok(Reply::new(&edited, describe_edit(&edited)))
 }
 
 async fn show(tree: &WorkingTree) -> Result<Reply> {
@@ -185,27 +186,9 @@ async fn run_checks(
             text,
         ));
     }
-    let last_check = RefCell::new(String::new());
-    let watch = |check: &CheckSpec, bytes: &[u8]| {
-        if invocation.quiet {
-            return;
-        }
-        if last_check.replace(check.name.clone()) != check.name {
-            let _ = writeln!(
-                anstream::stderr(),
-                "{}",
-                paint(BOLD, format!("── {} ──", check.name))
-            );
-        }
-        let _ = std::io::stderr().write_all(bytes);
-    };
+    let watch = show_output(invocation);
     let outcome = tree.run_checks(checks, &watch).await?;
-    let width = name_width(checks);
-    let text: String = outcome
-        .checks
-        .iter()
-        .map(|check| verdict(check, width))
-        .collect();
+    let text = verdicts(&outcome.checks);
     let exit = if outcome.passed() {
         Exit::Done
     } else {
@@ -218,6 +201,28 @@ async fn run_checks(
     .with_exit(exit))
 }
 
+/// Prints each check's output as it comes, under the check's name.
+pub fn show_output(invocation: &Invocation) -> impl Fn(&CheckSpec, &[u8]) {
+    let last_check = RefCell::new(String::new());
+    move |check, bytes| {
+        if invocation.quiet {
+            return;
+        }
+        if last_check.replace(check.name.clone()) != check.name {
+            let heading = paint(BOLD, format!("── {} ──", check.name));
+            let _ = writeln!(anstream::stderr(), "{heading}");
+        }
+        let _ = std::io::stderr().write_all(bytes);
+    }
+}
+
+/// A line for each check.
+pub fn verdicts(checks: &[Finished]) -> String {
+    let widths = checks.iter().map(|check| check.part.name.chars().count());
+    let width = widths.max().unwrap_or(0);
+    checks.iter().map(|check| verdict(check, width)).collect()
+}
+
 fn verdict(Finished { part, output_tail }: &Finished, width: usize) -> String {
     let mark = match part.status {
         CheckStatus::Passed => paint(GOOD, "✓"),
@@ -226,7 +231,9 @@ fn verdict(Finished { part, output_tail }: &Finished, width: usize) -> String {
     };
     let detail = match (part.status, part.exit_code) {
         (CheckStatus::Passed, _) => format!("passed in {} s", part.seconds),
-        (_, Some(code)) => format!("failed with exit code {code}"),
+        (_, Some(0)) => format!("rewrote {}, in {} s", list(&part.rewrote), part.seconds),
+        (_, Some(code)) if part.seconds == 0 => format!("failed with exit code {code}"),
+        (_, Some(code)) => format!("failed with exit code {code} after {} s", part.seconds),
         (CheckStatus::NotStarted, _) => format!("could not start: {output_tail}"),
         _ => output_tail
             .lines()
@@ -242,20 +249,17 @@ fn verdict(Finished { part, output_tail }: &Finished, width: usize) -> String {
     )
 }
 
-pub fn reply_with_edit(edited: &Edited) -> Reply {
+pub fn describe_edit(edited: &Edited) -> String {
     if edited.dry_run {
-        return Reply::new(edited, printable(&edited.text));
+        return printable(&edited.text);
     }
     let effect = if edited.tracked {
-        "Runs read it from their base, so this counts once it is merged."
+        "This change counts at once on this machine, and for others once it is merged."
     } else {
-        "It counts at once. Commit it to share it: runs then read it from their base."
+        "It counts at once on this machine. Commit and merge it to share it."
     };
     let path = printable(&edited.path.to_string_lossy());
-    Reply::new(
-        edited,
-        format!("{}\nWrote {path}. {effect}\n", describe(&edited.profile)),
-    )
+    format!("{}\nWrote {path}. {effect}\n", describe(&edited.profile))
 }
 
 fn describe(profile: &Profile) -> String {
