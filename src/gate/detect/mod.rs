@@ -1,70 +1,68 @@
-//! Works out which checks a repository probably has, from its files. It runs nothing.
+//! Works out which checks a repository has, from its files. It runs none of the project's code.
 
+mod candidate;
+mod choice;
+mod ci;
+mod commands;
 mod detection;
-mod just;
+mod just_dump;
 mod packages;
+mod recipes;
 mod stacks;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod words;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use futures_util::future::join_all;
 
 pub use self::detection::{Detected, Detection, Kind};
-use self::packages::Package;
-use self::tree::{Tree, join};
+use self::tree::Tree;
 use crate::text::decode_file;
 
-/// `read` gives the bytes of one of `paths`.
+const MOST_FILES: usize = 400;
+const LARGEST_FILE: usize = 512 * 1024;
+/// Reading a file from a commit takes a process.
+const FILES_AT_ONCE: usize = 16;
+const MOST_PASSES: usize = 12;
+
+/// `read` gives the bytes of one of `paths`. This starts no program.
 pub async fn detect(paths: &[String], read: impl AsyncFn(&str) -> Option<Vec<u8>>) -> Detection {
-    let mut tree = Tree {
-        paths: paths.iter().map(String::as_str).collect(),
-        texts: BTreeMap::new(),
-    };
-    let packages = packages::find(&tree);
-    let of_packages = packages.iter().flat_map(|package| {
-        package
-            .stack
-            .files()
-            .iter()
-            .map(|name| join(package.folder, name))
-    });
-    let wanted = of_packages
-        .chain(just::FILES.map(String::from))
-        .filter(|path| tree.paths.contains(path.as_str()));
-    let texts = wanted.map(async |path| {
-        let text = decode_file(&read(&path).await.unwrap_or_default());
-        (path, text)
-    });
-    tree.texts = join_all(texts).await.into_iter().collect();
-    conclude(&tree, &packages)
+    detect_in(Tree::new(paths), read).await
 }
 
-fn conclude(tree: &Tree<'_>, packages: &[Package<'_>]) -> Detection {
-    let mut checks = just::checks(tree);
-    // The project's own recipes replace the usual commands, for the kinds of check that they cover.
-    let covered: Vec<Kind> = checks.iter().map(|found| found.kind).collect();
-    let of_packages = packages
-        .iter()
-        .flat_map(|package| stacks::checks(tree, package));
-    checks.extend(of_packages.filter(|found| !covered.contains(&found.kind)));
-    let mut names = BTreeSet::new();
-    checks.retain(|found| names.insert(found.check.name.clone()));
+/// As [`detect`], but `just`, if it is installed, is asked about the justfile in the folder `root`.
+pub async fn detect_in_working_tree(
+    root: &Path,
+    paths: &[String],
+    read: impl AsyncFn(&str) -> Option<Vec<u8>>,
+) -> Detection {
+    let mut tree = Tree::new(paths);
+    if let Some(file) = tree.first_of("", recipes::just::FILES) {
+        tree.just_dump = just_dump::ask(&root.join(file)).await;
+    }
+    detect_in(tree, read).await
+}
 
-    let mut installs: Vec<String> = Vec::new();
-    for install in packages
-        .iter()
-        .filter_map(|package| stacks::install(tree, package))
-    {
-        let install = install.as_shell();
-        if !checks.is_empty() && !installs.contains(&install) {
-            installs.push(install);
+/// Which files matter shows only as others are read, so the choice is made again until it asks for no more.
+async fn detect_in(mut tree: Tree<'_>, read: impl AsyncFn(&str) -> Option<Vec<u8>>) -> Detection {
+    let packages = packages::find(&tree);
+    for _ in 0..MOST_PASSES {
+        let detection = choice::choose(&tree, &packages);
+        let mut wanted = tree.take_wanted();
+        wanted.truncate(MOST_FILES.saturating_sub(tree.texts.len()));
+        if wanted.is_empty() {
+            return detection;
+        }
+        for paths in wanted.chunks(FILES_AT_ONCE) {
+            let texts = paths.iter().map(async |path| {
+                let bytes = read(path).await.filter(|bytes| bytes.len() <= LARGEST_FILE);
+                (path.clone(), bytes.as_deref().map(decode_file))
+            });
+            tree.texts.extend(join_all(texts).await);
         }
     }
-    Detection {
-        checks,
-        setup_command: (!installs.is_empty()).then(|| installs.join(" && ")),
-    }
+    Detection::default()
 }

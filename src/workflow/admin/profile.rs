@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::config::{CheckSpec, FILE_NAME, Layer, Layers, ProfileFile, SETUP_COMMAND, Settings};
 use crate::error::{failure, usage};
-use crate::gate::detect::{Detection, Kind, detect};
+use crate::gate::detect::{Detection, Kind, detect_in_working_tree};
 use crate::gate::{GateOutcome, Runner, shell};
 use crate::git::Repository;
 use crate::process::{environment, scope};
@@ -142,7 +142,7 @@ impl WorkingTree {
                 None
             }
         };
-        Ok(detect(&paths, read).await)
+        Ok(detect_in_working_tree(&self.root, &paths, read).await)
     }
 
     /// The checks in the file itself, whatever other sources say.
