@@ -51,6 +51,9 @@ async fn detect_in(mut tree: Tree<'_>, read: impl AsyncFn(&str) -> Option<Vec<u8
     let packages = packages::find(&tree);
     for _ in 0..MOST_PASSES {
         let detection = choice::choose(&tree, &packages);
+        if tree.is_exhausted() {
+            break;
+        }
         let mut wanted = tree.take_wanted();
         wanted.truncate(MOST_FILES.saturating_sub(tree.texts.len()));
         if wanted.is_empty() {

@@ -1,6 +1,6 @@
 //! A repository's files, as detection sees them.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 use yaml_rust2::{Yaml, YamlLoader};
@@ -10,6 +10,10 @@ use crate::text::pattern;
 /// The loader copies what an alias names, so a few dozen nested aliases can fill the memory.
 const MOST_YAML_ALIASES: usize = 24;
 
+/// Files and listings are parsed each time that they are asked for. This bounds the work on a
+/// repository that is made to keep us busy.
+const MOST_BYTES_HANDED_OUT: usize = 128 << 20;
+
 /// The names of all files, and the text of those that have been read so far.
 pub struct Tree<'a> {
     pub paths: BTreeSet<&'a str>,
@@ -17,6 +21,7 @@ pub struct Tree<'a> {
     /// What `just` says about the justfile at the top, if it was asked.
     pub just_dump: Option<serde_json::Value>,
     wanted: RefCell<BTreeSet<String>>,
+    bytes_handed_out: Cell<usize>,
 }
 
 impl<'a> Tree<'a> {
@@ -26,6 +31,7 @@ impl<'a> Tree<'a> {
             texts: BTreeMap::new(),
             just_dump: None,
             wanted: RefCell::default(),
+            bytes_handed_out: Cell::new(0),
         }
     }
 
@@ -45,19 +51,33 @@ impl<'a> Tree<'a> {
             std::ops::Bound::Included(prefix.as_str()),
             std::ops::Bound::Unbounded,
         ));
-        from_prefix.map_while(move |path| path.strip_prefix(&prefix))
+        from_prefix.map_while(move |path| self.hand_out(path.strip_prefix(&prefix)?))
     }
 
     /// `None` if the file is absent, unreadable or not read yet. Asking marks it as wanted.
     pub fn file(&self, folder: &str, name: &str) -> Option<&str> {
         let path = resolve(folder, name)?;
         if let Some(text) = self.texts.get(&path) {
-            return text.as_deref();
+            return self.hand_out(text.as_deref()?);
         }
         if self.paths.contains(path.as_str()) {
             self.wanted.borrow_mut().insert(path);
         }
         None
+    }
+
+    /// Once it is, files seem to be missing, and nothing that is concluded from them holds.
+    pub fn is_exhausted(&self) -> bool {
+        self.bytes_handed_out.get() > MOST_BYTES_HANDED_OUT
+    }
+
+    fn hand_out<'t>(&self, text: &'t str) -> Option<&'t str> {
+        if self.is_exhausted() {
+            return None;
+        }
+        self.bytes_handed_out
+            .set(self.bytes_handed_out.get() + text.len());
+        Some(text)
     }
 
     pub fn take_wanted(&self) -> Vec<String> {

@@ -1,13 +1,14 @@
 //! Picks the commands that verify something out of CI's jobs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::job::{Job, Step};
 use super::{github, others, portable};
 use crate::gate::detect::candidate::Candidate;
-use crate::gate::detect::commands;
 use crate::gate::detect::commands::shell::{self, Part, assignment};
+use crate::gate::detect::commands::{self, Verifier};
 use crate::gate::detect::detection::Kind;
+use crate::gate::detect::packages::Stack;
 use crate::gate::detect::tree::{Tree, resolve};
 use crate::gate::detect::words::{listed, mentions, names_any};
 use crate::text::pattern;
@@ -23,6 +24,8 @@ pub struct Ci {
     pub folders: BTreeSet<String>,
     /// The arguments of the Python installers in the first job that runs Python's tests.
     pub python_installs: Vec<Vec<String>>,
+    /// For each folder, the command that builds it before a `test` script runs.
+    pub builds: BTreeMap<String, String>,
     /// All steps' scripts.
     scripts: String,
     commands_read: usize,
@@ -71,6 +74,12 @@ impl Ci {
             {
                 self.python_installs.clone_from(&python_installs);
             }
+            if let Some(build) = &build
+                && pattern!("(npm|pnpm|yarn|bun) (run )?test").is_match(&step.script)
+            {
+                self.builds
+                    .insert(build.folder.clone(), build.command.clone());
+            }
             for PlainCommand {
                 folder,
                 variables,
@@ -109,7 +118,20 @@ fn starts_service(step: &Step) -> bool {
 fn is_check(candidate: &Candidate) -> bool {
     // CI names a version of Python to these runners. The stack's own command for them does not.
     let is_matrix_entry = pattern!("^(python3? -m )?(tox|nox) ").is_match(&candidate.command);
-    candidate.is_sure(Kind::Lint) || (candidate.is_sure(Kind::Test) && !is_matrix_entry)
+    let is_sure =
+        candidate.is_sure(Kind::Lint) || (candidate.is_sure(Kind::Test) && !is_matrix_entry);
+    is_sure && !needs_global_install(candidate)
+}
+
+/// The set-ups of these stacks put nothing on `PATH`, so CI's `eslint` or `rake` came from elsewhere.
+fn needs_global_install(candidate: &Candidate) -> bool {
+    let program = candidate.command.split(' ').next().unwrap_or_default();
+    let is_its_tool = |verifier: &Verifier| {
+        matches!(verifier.stack, Stack::Node | Stack::Php | Stack::Ruby)
+            && verifier.tool.split(' ').next() == Some(program)
+    };
+    program == "rake"
+        || (!listed("node bun php", program) && candidate.reading.verifiers.iter().any(is_its_tool))
 }
 
 struct PlainCommand {

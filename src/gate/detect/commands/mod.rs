@@ -9,4 +9,4 @@ mod tools;
 pub mod wrappers;
 
 pub use self::reader::read;
-pub use self::reading::{Clarity, Reading};
+pub use self::reading::{Clarity, Reading, Verifier};

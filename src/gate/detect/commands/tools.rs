@@ -164,7 +164,7 @@ pub fn effect(command: &[String]) -> Effect {
         _ => {
             let first_operands = operands("", arguments).into_iter().take(2);
             let mut names = first_operands.chain([program.as_str()]);
-            if names.any(|name| sounds_harmful(name)) {
+            if names.any(sounds_harmful) {
                 Effect::Harmful
             } else {
                 Effect::Unknown

@@ -32,6 +32,9 @@ pub fn test(tree: &Tree<'_>, package: &Package<'_>, ci: &Ci) -> Option<Candidate
         .map(read)
         .find(Candidate::may_be_test)?;
     test.reading.python_installs.clone_from(&ci.python_installs);
+    if package.stack == Stack::Node {
+        test.build = ci.builds.get(folder).cloned();
+    }
     Some(test)
 }
 
@@ -63,7 +66,10 @@ pub fn setup(tree: &Tree<'_>, package: &Package<'_>, readings: &[&Reading]) -> O
         Stack::Elixir => (folder, "mix deps.get".into()),
         _ => return None,
     };
+    if folder.is_empty() {
+        return Some(command);
+    }
     let mut install = CheckSpec::new("install", command);
-    install.folder = (!folder.is_empty()).then(|| folder.into());
+    install.folder = Some(folder.into());
     Some(install.as_shell())
 }

@@ -148,6 +148,24 @@ fn a_build_that_ci_runs_first_is_run_once_unless_it_does_harm() {
 }
 
 #[test]
+fn a_plain_test_script_gets_the_build_that_ci_runs_before_it() {
+    let manifest = package_json(&[("build", "tsc"), ("test", "mystery")]);
+    let found = |steps| test(&[("package.json", &manifest), (WORKFLOW, &workflow(steps))]);
+    assert_eq!(
+        found(&["npm run build", "npm test"]),
+        "npm run build && npm test"
+    );
+    assert_eq!(found(&["npm test", "npm run build"]), "npm test");
+}
+
+#[test]
+fn a_tool_that_ci_installs_globally_is_left() {
+    let found = |script| checks(&[("package.json", "{}"), (WORKFLOW, &workflow(&[script]))]);
+    assert_eq!(found("npx eslint ."), ["npx eslint ."]);
+    assert_eq!(found("eslint ."), NOTHING);
+}
+
+#[test]
 fn a_suite_that_ci_runs_in_parts_is_run_whole() {
     let manifest = package_json(&[("a", "jest a"), ("b", "jest b"), ("test", "run-s a b")]);
     let found = |steps| test(&[("package.json", &manifest), (WORKFLOW, &workflow(steps))]);

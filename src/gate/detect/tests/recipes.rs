@@ -244,6 +244,19 @@ fn a_composer_script_is_read_with_those_that_it_calls() {
 }
 
 #[test]
+fn a_repository_that_takes_too_long_to_read_has_no_checks() {
+    let long = format!("#{}", "x".repeat(400_000));
+    let is_adopted = |calls| {
+        npm_test_is_adopted(
+            &[("test", &format!("jest{}", "; sh a.sh".repeat(calls)))],
+            &[("a.sh", &long)],
+        )
+    };
+    assert!(is_adopted(1));
+    assert!(!is_adopted(400));
+}
+
+#[test]
 fn recipes_that_call_or_double_each_other_end() {
     assert!(npm_test_is_adopted(&[("test", "jest && npm test")], &[]));
     let doubling = "A = $(A) $(A) $(A) $(A) $(A)\ninclude Makefile\ntest: test\n\t$(A) $(\n";
