@@ -19,6 +19,7 @@ PROGRAMS = {
     "github": COMMON_PROGRAMS,
     "page": [*COMMON_PROGRAMS, "chromium"],
     "upgrade": [*COMMON_PROGRAMS, "tmux"],
+    "soak": [program for program in COMMON_PROGRAMS if program != "gh"],
 }
 SECONDS = 600
 

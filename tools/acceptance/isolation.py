@@ -37,12 +37,17 @@ def launcher() -> list[str]:
     return [*namespaces, "--map-current-user", "--keep-caps", *with_loopback, *without_capabilities]
 
 
-def run_isolated(module: str, args: list[str], root: Path, programs: dict[str, Path]) -> bool:
-    """Whether the module succeeded, given `root` and `args`. What it printed is in the file `output` under `root`."""
+def furnish(root: Path, programs: dict[str, Path]) -> None:
+    """Makes the folders that `environment` names."""
     for folder in ("bin", "home", "tmp"):
         (root / folder).mkdir()
     for program, path in programs.items():
         (root / "bin" / program).symlink_to(path)
+
+
+def run_isolated(module: str, args: list[str], root: Path, programs: dict[str, Path]) -> bool:
+    """Whether the module succeeded, given `root` and `args`. What it printed is in the file `output` under `root`."""
+    furnish(root, programs)
     with (root / "output").open("a") as output:
         try:
             finished = subprocess.run(

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from typing import Any
 from urllib.request import Request, urlopen
 
@@ -17,9 +18,9 @@ WHOLE_RUN = ["reviewer", "coder", "reviewer"]
 
 
 class Hub:
-    def __init__(self, world: World, server: str = "github-server") -> None:
+    def __init__(self, world: World, server: str = "github-server", server_options: Sequence[str] = ()) -> None:
         self.world, self.calls_file = world, world.root / "calls.jsonl"
-        self.url: str = json.loads(world.serve(server))["url"]
+        self.url: str = json.loads(world.serve(server, *server_options))["url"]
         # It stands for every check: whatever the server does not model, we know nothing about.
         world.callback(lambda: has(self.counters(), unmodelled=[]))
         self.post("/settings", git_auth=True)
