@@ -32,7 +32,7 @@ struct AttachedRun {
     paused: Paused,
     /// Tells other processes that this one is working on the run.
     _lock: Lock,
-    /// The target is closed, so the run is over.
+    /// The pull request or issue is closed, so the run is over.
     is_closed: bool,
     on_quota: OnQuota,
     notify_command: Option<String>,
@@ -73,7 +73,7 @@ impl Lifecycle {
             self.run.replace(Some(AttachedRun {
                 paused,
                 _lock: lock,
-                is_closed: session.target().require_reviewable().is_err(),
+                is_closed: is_closed(session),
                 on_quota: session.settings().on_quota,
                 notify_command: session.settings().notify_command.clone(),
             }));
@@ -147,6 +147,14 @@ impl Lifecycle {
         }
         Ok(())
     }
+}
+
+/// Other refusals can pass: a local range is empty while the user has taken their commits back to edit them.
+fn is_closed(session: &Session) -> bool {
+    let target = session.target();
+    let conversation = target.conversation();
+    conversation.is_some_and(|conversation| conversation.thread.closed)
+        && target.require_reviewable().is_err()
 }
 
 fn note_failure(result: Result<()>) {
