@@ -35,7 +35,7 @@ pub fn main() -> ExitCode {
         Some(shim::ARGUMENT) => shim::main(&args[2..]),
         Some(workflow::admin::demo::ARGUMENT) => {
             let reply = or_failure(commands::demo::seat(&args[2..]));
-            print(&reply, Audience::Person).into()
+            output::final_exit(print(&reply, Audience::Person)).into()
         }
         _ => parse_and_run(&args).into(),
     }
@@ -52,7 +52,7 @@ fn parse_and_run(args: &[OsString]) -> Exit {
         Ok(parsed) => parsed,
         Err(error) => {
             let wants_json = is_step || args.iter().any(|arg| arg == "--json");
-            return output::usage_error(&error, wants_json);
+            return output::final_exit(output::usage_error(&error, wants_json));
         }
     };
     trace(cli.verbose);
@@ -81,6 +81,7 @@ fn parse_and_run(args: &[OsString]) -> Exit {
         None => run(cli.command, &invocation, audience),
     };
     let exit = result.unwrap_or_else(|error| print(&or_failure(Err(error)), audience));
+    let exit = output::final_exit(exit);
     detach::end(exit);
     exit
 }

@@ -15,6 +15,7 @@ use super::style::{BAD, BOLD, DIM, GOOD, LOOP, WARN, paint};
 use super::views::ReviewView;
 use super::{Outcome, StopReason, style, text};
 use crate::engine::{Check, Entry, Event, Record, SeatName};
+use crate::store::lost_output;
 use crate::text::{clip, count, one_line, printable};
 
 pub struct Progress {
@@ -184,12 +185,13 @@ impl Progress {
             let _ = writeln!(anstream::stderr(), "{line}");
         }
         if let Some(mut log) = self.log.as_ref() {
-            let _ = writeln!(
+            let written = writeln!(
                 log,
                 "{:.0} {}",
                 jiff::Timestamp::now(),
                 anstream::adapter::strip_str(line)
             );
+            lost_output::check("the progress log", written);
         }
     }
 }

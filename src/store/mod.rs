@@ -5,6 +5,7 @@ mod files;
 mod journal;
 mod json;
 mod lock;
+pub mod lost_output;
 mod watch;
 
 pub use dirs::{Dirs, folder_name, slug};

@@ -10,7 +10,8 @@ use crate::cli::terminal::output;
 use crate::cli::terminal::reply::Reply;
 use crate::report::Progress;
 use crate::server::{DEFAULT_PORT, Server};
-use crate::store::Dirs;
+use crate::store::{Dirs, lost_output};
+use crate::workflow::unattended::exit::Exit;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,6 +56,10 @@ pub async fn serve(
         server.url()
     };
     output::text(&format!("{address}\n"));
+    // Nobody could find a server whose address is lost.
+    if lost_output::first().is_some() {
+        return Ok(Reply::default().with_exit(Exit::Error));
+    }
     if !invocation.quiet {
         anstream::eprintln!(
             "Open that address to watch the runs on this machine. Ctrl-C stops the server."

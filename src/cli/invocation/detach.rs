@@ -18,7 +18,7 @@ use super::command_line::CommandLine;
 use crate::cli::terminal::reply::Reply;
 use crate::error::{failure, usage};
 use crate::store;
-use crate::store::{Dirs, Lock};
+use crate::store::{Dirs, Lock, lost_output};
 use crate::text::printable;
 use crate::workflow::unattended::exit::Exit;
 
@@ -114,7 +114,8 @@ pub fn keep_result(result: &Value) {
     if let Some(job) = JOB.get().filter(|job| job.is_adopted) {
         let fallback = json!({"message": "`agent-loop resume` has finished this run."});
         let text = if result.is_null() { &fallback } else { result }.to_string();
-        let _ = store::write_atomically(&job.dir.join(RESULT), text.as_bytes());
+        let written = store::write_atomically(&job.dir.join(RESULT), text.as_bytes());
+        lost_output::check("the job's result", written.map_err(std::io::Error::other));
     }
 }
 

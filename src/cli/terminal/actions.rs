@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::process::environment::variable;
 use crate::report;
 use crate::report::Outcome;
+use crate::store::lost_output;
 use crate::text::one_line;
 
 const OUTPUTS: [&str; 8] = [
@@ -27,12 +28,12 @@ fn append(file_variable: &str, text: &str) {
     let Some(path) = variable(file_variable) else {
         return;
     };
-    // The result is printed either way.
-    let _ = std::fs::File::options()
+    let written = std::fs::File::options()
         .append(true)
         .create(true)
-        .open(path)
+        .open(&path)
         .and_then(|mut file| file.write_all(text.as_bytes()));
+    lost_output::check(path, written);
 }
 
 /// Annotations go to stderr, which the runner reads too, so that stdout stays one JSON object.

@@ -1,11 +1,14 @@
-//! Writes results to stdout and errors to stderr. A closed pipe is no error.
+//! Writes results to stdout and errors to stderr. A result that cannot be written is an error; a closed pipe is not.
 
 use std::io::Write;
+use std::sync::Once;
 
 use serde_json::json;
 
 use super::actions;
 use super::reply::{Printed, Reply};
+use crate::error::{Failure, FailureKind};
+use crate::store::lost_output;
 use crate::text::one_line;
 use crate::workflow::unattended::exit::Exit;
 
@@ -19,9 +22,7 @@ pub enum Audience {
 }
 
 pub fn print(reply: &Reply, audience: Audience) {
-    if let Some(text) = &reply.stderr {
-        let _ = writeln!(anstream::stderr(), "{text}");
-    }
+    print_to_stderr(reply);
     if let Some(conclusion) = &reply.conclusion {
         actions::set_outputs(&conclusion.result);
     }
@@ -53,20 +54,58 @@ pub fn print(reply: &Reply, audience: Audience) {
 
 /// For the commands that report as they go, such as `watch`. All others return their text in a [`Reply`].
 pub fn text(text: &str) {
-    let mut stdout = anstream::stdout();
-    let _ = stdout
-        .write_all(text.as_bytes())
-        .and_then(|()| stdout.flush());
+    write(anstream::stdout(), text);
 }
 
 fn json_line(json: &str) {
-    let _ = writeln!(std::io::stdout(), "{json}");
+    write(std::io::stdout(), &format!("{json}\n"));
+}
+
+fn write(mut stdout: impl Write, text: &str) {
+    let written = stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush());
+    lost_output::check("stdout", written);
+    // `watch` may go on for days.
+    tell_of_loss();
+}
+
+/// The exit of a command that has printed everything. A verdict's code would promise a result that is not there.
+pub fn final_exit(exit: Exit) -> Exit {
+    tell_of_loss();
+    if lost_output::first().is_some() && !exit.is_failure() {
+        Exit::Error
+    } else {
+        exit
+    }
+}
+
+fn tell_of_loss() {
+    static TOLD: Once = Once::new();
+    let Some(loss) = lost_output::first() else {
+        return;
+    };
+    TOLD.call_once(|| {
+        let hint = "make room, or send it elsewhere; the work that was done is kept";
+        print_to_stderr(&Reply::failure(&Failure::of(
+            FailureKind::Error,
+            loss,
+            hint,
+        )));
+    });
+}
+
+fn print_to_stderr(reply: &Reply) {
+    if let Some(text) = &reply.stderr {
+        let _ = writeln!(anstream::stderr(), "{text}");
+    }
 }
 
 /// Also prints help and the version, which clap counts as errors.
 pub fn usage_error(error: &clap::Error, wants_json: bool) -> Exit {
-    let _ = error.print();
+    let printed = error.print();
     if !error.use_stderr() {
+        lost_output::check("stdout", printed);
         return Exit::Done;
     }
     if wants_json {

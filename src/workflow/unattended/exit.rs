@@ -63,6 +63,18 @@ impl Exit {
         u8::try_from(code?).ok().map(Self::from_code)
     }
 
+    /// The command broke off, rather than come to a result.
+    pub fn is_failure(self) -> bool {
+        match self {
+            Self::Done | Self::Quota | Self::NotApproved | Self::Waiting | Self::Unfinished => {
+                false
+            }
+            Self::Error | Self::Usage | Self::Interrupted | Self::Terminated | Self::Foreign(_) => {
+                true
+            }
+        }
+    }
+
     pub fn done_if(is_ok: bool) -> Self {
         if is_ok { Self::Done } else { Self::Error }
     }

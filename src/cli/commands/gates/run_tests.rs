@@ -15,6 +15,7 @@ use crate::config::Seconds;
 use crate::engine::CheckStatus;
 use crate::error::{Failure, FailureKind};
 use crate::process::Stream;
+use crate::store::lost_output;
 use crate::text::printable;
 use crate::workflow::admin::run_tests::{ALREADY_RUNNING, Plan, Ran};
 use crate::workflow::unattended::exit::Exit;
@@ -72,9 +73,12 @@ pub async fn run(mut args: Args, invocation: &Invocation) -> Result<Reply> {
     }
     let mut stdout = tokio::io::stdout();
     let mut stderr = tokio::io::stderr();
+    // A reader that has gone away is no reason to lose the verdict.
     let relay = async |stream, bytes: &[u8]| match stream {
-        Stream::Stdout if !invocation.json => pass_on(&mut stdout, bytes).await,
-        _ => pass_on(&mut stderr, bytes).await,
+        Stream::Stdout if !invocation.json => {
+            lost_output::check("stdout", pass_on(&mut stdout, bytes).await)
+        }
+        _ => drop(pass_on(&mut stderr, bytes).await),
     };
     let Some(ran) = plan.run(&tree, relay).await? else {
         let message = format!("`{}` is already running in this folder", plan.command);
@@ -91,10 +95,9 @@ pub async fn run(mut args: Args, invocation: &Invocation) -> Result<Reply> {
     Ok(reply.with_exit(Exit::from_code(ran.code)))
 }
 
-/// A reader that has gone away is no reason to lose the verdict.
-async fn pass_on(to: &mut (impl AsyncWrite + Unpin), bytes: &[u8]) {
-    let _ = to.write_all(bytes).await;
-    let _ = to.flush().await;
+async fn pass_on(to: &mut (impl AsyncWrite + Unpin), bytes: &[u8]) -> std::io::Result<()> {
+    to.write_all(bytes).await?;
+    to.flush().await
 }
 
 fn hint(ran: &Ran, plan: &Plan) -> String {
