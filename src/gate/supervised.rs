@@ -1,12 +1,13 @@
 //! Runs one test command, within its time and its scope.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
 use crate::config::Settings;
 use crate::engine::CheckStatus;
 use crate::engine::containment::Profile;
+use crate::process::clock::{self, Instant};
 use crate::process::scope::Scope;
 use crate::process::{Child, Exit, Launch, Report, Stream};
 
@@ -55,7 +56,7 @@ pub async fn supervise(
             output(stream, bytes).await;
         }
     };
-    let is_in_time = tokio::time::timeout(timeout, drain).await.is_ok();
+    let is_in_time = clock::timeout(timeout, drain).await.is_ok();
     let elapsed = started.elapsed().min(timeout);
     let report = if is_in_time {
         child.wait().await

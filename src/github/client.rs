@@ -21,6 +21,7 @@ use super::host::is_loopback;
 use super::response::interpret;
 use super::wire::decode;
 use super::{Access, ApiError};
+use crate::process::clock;
 use crate::process::environment::variable;
 
 /// A rate limit that lifts later than this ends the run, to be resumed then.
@@ -179,7 +180,7 @@ impl Client {
             }
             Some(String::from_utf8_lossy(end.make_contiguous()).into_owned())
         };
-        tokio::time::timeout(self.deadline, download).await.ok()?
+        clock::timeout(self.deadline, download).await.ok()?
     }
 
     async fn request(
@@ -243,7 +244,7 @@ impl Client {
                 self.octocrab.body_to_string(response).await?,
             ))
         };
-        match tokio::time::timeout(self.deadline, exchange).await {
+        match clock::timeout(self.deadline, exchange).await {
             Ok(Ok((status, headers, text))) => {
                 interpret(status, &headers, &text, waits, Timestamp::now())
             }

@@ -13,6 +13,7 @@ use anyhow::{Context, Result};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{ChildStderr, ChildStdout, Command};
 
+use super::clock;
 use super::launch::Launch;
 use super::report::{Exit, Report};
 use super::scope::Scope;
@@ -119,7 +120,7 @@ impl Child {
             let gone = async {
                 let _ = self.shim.wait().await;
                 self.scope_handle.kill_all();
-                tokio::time::sleep(LEAKED_PIPE_WAIT).await;
+                clock::sleep(LEAKED_PIPE_WAIT).await;
             };
             let (stream, length) = tokio::select! {
                 length = self.stdout.fill() => (Stream::Stdout, length),
@@ -151,7 +152,7 @@ impl Child {
         }
         let drain = async { while self.read().await.is_some() {} };
         // A shim that is throttled along with its scope cannot obey.
-        if tokio::time::timeout(shim::GRACE * 3, drain).await.is_err() {
+        if clock::timeout(shim::GRACE * 3, drain).await.is_err() {
             self.scope_handle.kill_all();
             let _ = self.shim.start_kill();
         }

@@ -3,6 +3,7 @@
 mod capture;
 mod cgroup;
 mod child;
+pub mod clock;
 pub mod environment;
 mod launch;
 mod output;

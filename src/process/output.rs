@@ -8,6 +8,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::capture::Tail;
 use super::child::{Child, Stream};
+use super::clock;
 use super::launch::Launch;
 use super::report::Exit;
 
@@ -50,7 +51,7 @@ impl Launch {
                 }
             }
         };
-        tokio::time::timeout(deadline, run)
+        clock::timeout(deadline, run)
             .await
             .with_context(|| format!("no answer within {} s", deadline.as_secs()))?
     }

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use tokio::time::{Instant, sleep_until};
 
 use super::attempt::{Attempt, AttemptContext, reply_too_long};
 use super::output::Output;
 use super::reply::REPLY_LIMIT;
 use super::vendor::{StreamEnd, Transcript};
 use crate::engine::{Cause, Event, Fault, Usage};
+use crate::process::clock::{Instant, sleep_until};
 use crate::process::scope::Scope;
 use crate::process::{Child, Launch};
 use crate::store;

@@ -20,6 +20,7 @@ mod issues;
 mod judge;
 mod layout;
 mod local;
+mod losses;
 mod merging;
 mod phases;
 mod plans;

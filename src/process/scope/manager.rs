@@ -10,6 +10,7 @@ use tokio::sync::OnceCell;
 use super::unit::{Scope, UNIT_PREFIX, enclosing_unit, properties};
 use crate::engine::containment::{Counters, Limits};
 use crate::process::cgroup::Cgroup;
+use crate::process::clock;
 use crate::process::environment::variable;
 use crate::process::{Child, Launch, Supervision, Tail};
 use crate::text::{clip, one_line};
@@ -108,7 +109,7 @@ impl Manager {
                 "get `systemd-run --user --scope true` to work here; it needs the package dbus-user-session on Debian",
             )
         };
-        let (report, said) = match tokio::time::timeout(PATIENCE, trial).await {
+        let (report, said) = match clock::timeout(PATIENCE, trial).await {
             Ok(ended) => ended.map_err(|error| refused(&format!("{error:#}")))?,
             Err(_) => return Err(refused("it did not answer")),
         };

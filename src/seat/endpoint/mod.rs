@@ -3,7 +3,7 @@
 
 mod key;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use secrecy::ExposeSecret;
@@ -17,6 +17,7 @@ use super::reply::REPLY_LIMIT;
 use crate::config::OPENAI;
 use crate::engine::{Cause, Fault, Role, Usage};
 use crate::error::usage;
+use crate::process::clock::{self, Instant};
 use crate::store;
 use crate::text::Secrets;
 
@@ -58,14 +59,18 @@ pub(super) async fn attempt(context: &AttemptContext<'_>) -> Result<Attempt> {
     } else {
         call.timeout
     };
-    let mut post = client(&url)?.post(url).timeout(timeout).json(&body);
+    let mut post = client(&url)?.post(url).json(&body);
     if let Some(key) = &key {
         secrets.add(key.expose_secret());
         post = post.bearer_auth(key.expose_secret());
     }
-    let (outcome, reply) = match exchange(post).await {
-        Ok((status, reply)) => (read(status, &reply, &secrets), reply),
-        Err(fault) => (Err(fault), Value::Null),
+    let (outcome, reply) = match clock::timeout(timeout, exchange(post)).await {
+        Ok(Ok((status, reply))) => (read(status, &reply, &secrets), reply),
+        Ok(Err(fault)) => (Err(fault), Value::Null),
+        Err(_) => (
+            Err(Fault::new(Cause::Timeout, "operation timed out")),
+            Value::Null,
+        ),
     };
     let tokens = |name: &str| reply["usage"][name].as_u64();
     let usage = Usage {

@@ -4,10 +4,10 @@ use std::fmt;
 use std::time::Duration;
 
 use anyhow::Result;
-use tokio::time::{Instant, sleep};
 
 use super::screen;
 use super::screen::Screen;
+use crate::process::clock::{Instant, sleep};
 use crate::process::tmux::Pane;
 use crate::text::{clip, one_line, printable};
 

@@ -9,7 +9,6 @@ use jiff::Timestamp;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
-use tokio::time::{Instant, sleep};
 
 use super::engine::Engine;
 use super::homes::{Conversation, Homes};
@@ -18,6 +17,7 @@ use super::post::{Message, Obstacle};
 use super::transcript::{Listener, SoFar};
 use super::{locate, post};
 use crate::engine::{Cause, Event, Fault, Seating, Usage};
+use crate::process::clock::{Instant, sleep};
 use crate::process::tmux;
 use crate::process::tmux::Pane;
 use crate::seat::attempt::{Attempt, AttemptContext};

@@ -1,6 +1,6 @@
 //! Reads what the bots have written, asks them for reviews, and waits for their answers.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -13,6 +13,7 @@ use crate::config::Settings;
 use crate::engine::bots::{BotAnswer, BotRules, BotStatus, Request, Trigger};
 use crate::engine::{Action, BotAction, Event, Facts, Policy, Sha, next};
 use crate::ledger::threads;
+use crate::process::clock::Instant;
 use crate::seat::Roster;
 use crate::text::{digest, list};
 use crate::workflow::session::Session;
@@ -83,10 +84,8 @@ impl BotPoller {
             wait.last_change = Some(Instant::now());
         }
         facts.bots = Some(BotStatus {
-            waited: wait
-                .waiting_since
-                .map_or(Duration::ZERO, |since| since.elapsed()),
-            still_for: wait.last_change.map(|since| since.elapsed()),
+            waited: wait.waiting_since.map_or(Duration::ZERO, Instant::elapsed),
+            still_for: wait.last_change.map(Instant::elapsed),
             patience: wait.patience,
             ..status
         });

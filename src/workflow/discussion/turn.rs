@@ -12,6 +12,7 @@ use crate::engine::discussion::{
     ResultMode, Transcript,
 };
 use crate::engine::{Call, Cause, Event, Fault, Role, Sha, Usage};
+use crate::process::clock;
 use crate::prompt::discussion::{Question, RoundContext};
 use crate::seat::reply::Reply;
 use crate::seat::reply::discussion::{AgendaReply, AnswerReply, SynthesisReply, VoteReply};
@@ -167,7 +168,7 @@ impl Asking<'_> {
             _ => Duration::MAX,
         };
         let asking = turn_runner.ask::<R>(seat, &request, workdir);
-        let (call, outcome) = match tokio::time::timeout(limit, asking).await {
+        let (call, outcome) = match clock::timeout(limit, asking).await {
             Ok(turn) => {
                 let turn = turn?;
                 (turn.call, turn.outcome)

@@ -8,13 +8,13 @@ use anyhow::Result;
 use base64::Engine as _;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::time::Instant;
 
 use super::Flows;
 use super::panes::STARTUP;
 use super::roles::seat_of;
 use crate::engine::flow::RoleChoice;
 use crate::error::{unavailable, usage};
+use crate::process::clock::Instant;
 use crate::process::tmux;
 use crate::seat::pane::post::Obstacle;
 use crate::seat::pane::{Engine, Session, post};

@@ -1,6 +1,6 @@
 //! Reads a pull request's checks and conflicts for the engine, and waits for the checks.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -12,6 +12,7 @@ use crate::engine::ci::{
 use crate::engine::{Action, Event, Facts, HeadStatus, LandingAction, Policy, Sha, next};
 use crate::error::failure;
 use crate::github::ApiError;
+use crate::process::clock::Instant;
 use crate::process::environment::variable;
 use crate::report::{CiView, Commands, Outcome, TOKEN_FOR_CHECKS};
 use crate::text::{clip, list};
@@ -210,9 +211,7 @@ impl HeadWatch {
             base_jobs,
             is_muted,
             seen_for: self.first_seen.elapsed(),
-            waited: self
-                .waiting_since
-                .map_or(Duration::ZERO, |since| since.elapsed()),
+            waited: self.waiting_since.map_or(Duration::ZERO, Instant::elapsed),
         })
     }
 }
