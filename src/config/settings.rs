@@ -99,6 +99,7 @@ settings! {
     pub repair_model: Option<String>,
     pub repair_timeout: Seconds = Seconds::whole(120),
     pub dangerous_agent_permissions: bool = false,
+    pub fork_variables: Vec<String>,
     pub prompt_budget: usize = 240_000,
     pub agent_memory: bool = true,
     pub agent_memory_dir: Option<PathBuf>,

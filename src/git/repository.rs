@@ -1,5 +1,6 @@
 //! The user's own repository. We read it, and the one change that we make is a fast-forward.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -324,6 +325,16 @@ impl Repository {
             ))
         };
         Ok(remotes.into_iter().filter_map(remote).collect())
+    }
+
+    /// What `gh repo set-default` has stored, by the name of the remote.
+    pub async fn gh_resolutions(&self) -> Result<HashMap<String, String>> {
+        let stored = self.git.config(&[], r"^remote\..*\.gh-resolved$").await?;
+        let by_remote = |(key, value): (String, String)| {
+            let name = key.strip_prefix("remote.")?.strip_suffix(".gh-resolved")?;
+            Some((name.to_owned(), value))
+        };
+        Ok(stored.into_iter().filter_map(by_remote).collect())
     }
 
     /// This repository, as a source to fetch from.

@@ -1,6 +1,7 @@
 //! Copies objects between the user's repository and the mirror. No ref of the user's changes.
 
 use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -10,11 +11,15 @@ use super::{Mirror, Repository};
 use crate::engine::Sha;
 use crate::process::Supervision;
 use crate::store;
+use crate::text::{decode_file, is_for_secrets};
+
+/// How much of a file is read to tell whether it is there to hold secrets.
+const SAMPLE_BYTES: u64 = 64 << 10;
 
 impl Repository {
     /// Stores the working tree, untracked files included, in the mirror as a child of `head`. The
     /// same tree always gives the same commit. The user's index and objects are only read.
-    /// Nested repositories are left out, as is `own_file`, which we are writing to.
+    /// Nested repositories and new files of secrets are left out, as is `own_file`, which we are writing to.
     pub async fn snapshot(
         &self,
         head: &Sha,
@@ -44,12 +49,17 @@ impl Repository {
             )
             .config(&[("core.splitIndex".into(), "false".into())])
         };
-        in_scratch(self.git.add_all_but(&self.nested_repositories().await?))
+        let (nested, secret) =
+            tokio::try_join!(self.nested_repositories(), self.new_secret_files())?;
+        in_scratch(self.git.add_all_but(&[nested.as_slice(), &secret].concat()))
             .run()
             .await?;
-        if let Some(path) = own_file.and_then(|file| self.relative_path(file)) {
+        // The user may have staged these.
+        let mut unwanted: Vec<PathBuf> = secret.into_iter().map(PathBuf::from).collect();
+        unwanted.extend(own_file.and_then(|file| self.relative_path(file)));
+        if !unwanted.is_empty() {
             in_scratch(self.git.write(["update-index", "--force-remove", "--"]))
-                .args([path])
+                .args(unwanted)
                 .run()
                 .await?;
         }
@@ -71,6 +81,26 @@ impl Repository {
             .run()
             .await?;
         Ok(commit)
+    }
+
+    /// The files that are there to hold secrets, and that are neither committed nor ignored.
+    pub async fn new_secret_files(&self) -> Result<Vec<String>> {
+        let added = self.git.read([
+            "diff",
+            "--cached",
+            "--ita-visible-in-index",
+            "--no-renames",
+            "-z",
+            "--name-only",
+            "--diff-filter=A",
+        ]);
+        let (mut paths, added) = tokio::try_join!(self.untracked_files(), added.fields())?;
+        paths.extend(added);
+        paths.retain(|path| {
+            start_of_file(&self.root().join(path)).is_some_and(|text| is_for_secrets(path, &text))
+        });
+        paths.sort();
+        Ok(paths)
     }
 
     /// Gives the mirror the files of these commits, if this is a partial clone that left them out.
@@ -124,4 +154,15 @@ impl Repository {
         let file = file.canonicalize().ok()?;
         Some(file.strip_prefix(self.root()).ok()?.to_owned())
     }
+}
+
+/// `None` for anything but a plain file. git stores only the target's name for a link.
+fn start_of_file(path: &Path) -> Option<String> {
+    if !path.symlink_metadata().ok()?.is_file() {
+        return None;
+    }
+    let mut bytes = Vec::new();
+    let file = File::open(path).ok()?;
+    file.take(SAMPLE_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(decode_file(&bytes))
 }

@@ -1,12 +1,14 @@
 //! Finds a host's addresses and token, by `gh`'s rules.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 use secrecy::SecretString;
 use url::Url;
+use yaml_rust2::YamlLoader;
 
-use super::names::authority;
+use super::names::{RepoName, authority};
 use crate::error::failure;
 use crate::process::environment::variable;
 use crate::process::{Launch, Supervision};
@@ -68,6 +70,53 @@ impl Access {
     pub fn identity(&self) -> String {
         self.rest.origin().ascii_serialization()
     }
+}
+
+/// The hosts that `gh` takes for a GitHub.
+pub struct KnownHosts {
+    /// `GH_HOST`, which rules out remotes on any other host.
+    chosen: Option<String>,
+    logged_in: Vec<String>,
+}
+
+impl KnownHosts {
+    pub fn read() -> Self {
+        Self {
+            chosen: variable("GH_HOST").map(|host| host.to_lowercase()),
+            logged_in: logged_in_hosts().unwrap_or_default(),
+        }
+    }
+
+    pub fn has(&self, host: &str) -> bool {
+        let mut known = self.chosen.iter().chain(&self.logged_in);
+        host == "github.com" || known.any(|known| known == host)
+    }
+
+    /// Whether `gh` would consider a remote for this repository.
+    pub fn is_eligible(&self, repo: &RepoName) -> bool {
+        match (&repo.host, &self.chosen) {
+            (None, _) => true,
+            (Some(host), Some(chosen)) => host == chosen,
+            (Some(host), None) => self.has(host),
+        }
+    }
+}
+
+/// The keys of `gh`'s `hosts.yml`. `gh auth status` would tell them too, but it calls each host.
+fn logged_in_hosts() -> Option<Vec<String>> {
+    let folder = match (variable("GH_CONFIG_DIR"), variable("XDG_CONFIG_HOME")) {
+        (Some(own), _) => PathBuf::from(own),
+        (None, Some(settings)) => PathBuf::from(settings).join("gh"),
+        (None, None) => etcetera::home_dir().ok()?.join(".config/gh"),
+    };
+    let text = std::fs::read_to_string(folder.join("hosts.yml")).ok()?;
+    let documents = YamlLoader::load_from_str(&text).ok()?;
+    let hosts = documents.first()?.as_hash()?.keys();
+    Some(
+        hosts
+            .filter_map(|host| Some(host.as_str()?.to_lowercase()))
+            .collect(),
+    )
 }
 
 async fn stored_token(gh_command: &str, host: &str) -> Option<String> {

@@ -22,7 +22,7 @@ mod wire;
 
 pub use client::Client;
 pub use error::ApiError;
-pub use host::Access;
+pub use host::{Access, KnownHosts};
 pub use issues::{Listed, NewPull};
 pub use labelled::Labelled;
 pub use names::{Reference, RepoName};

@@ -17,23 +17,22 @@ pub struct RepoName {
 impl RepoName {
     /// Reads `https://HOST/OWNER/REPO`, `ssh://git@HOST/OWNER/REPO` and `git@HOST:OWNER/REPO`.
     pub fn from_remote(url: &str) -> Option<Self> {
-        let (host, path) = match Url::parse(url).ok().filter(Url::has_host) {
-            Some(url) if url.scheme().starts_with("http") => {
-                (authority(&url)?, url.path().to_owned())
-            }
-            Some(url) => (url.host_str()?.to_owned(), url.path().to_owned()),
-            None => {
-                let (login, path) = url.split_once(':')?;
-                let host = login.rsplit('@').next().unwrap_or(login);
-                (host.to_owned(), path.to_owned())
-            }
-        };
+        let RemoteUrl { host, path, is_ssh } = RemoteUrl::parse(url)?;
         let (owner, name) = path.trim_matches('/').split_once('/')?;
         // An alias from ~/.ssh/config, such as `github-work`, says nothing about the host.
-        let is_alias =
-            !url.starts_with("http") && (!host.contains('.') || host.starts_with("github.com-"));
+        let is_alias = is_ssh && (!host.contains('.') || host.starts_with("github.com-"));
         let host = if is_alias { None } else { Some(host.as_str()) };
         Self::new(host, owner, name)
+    }
+
+    /// The host of a remote that is reached by SSH, as it is written.
+    pub fn ssh_host(url: &str) -> Option<String> {
+        let url = RemoteUrl::parse(url)?;
+        url.is_ssh.then_some(url.host)
+    }
+
+    pub fn on_host(&self, host: &str) -> Option<Self> {
+        Self::new(Some(host), &self.owner, &self.name)
     }
 
     fn new(host: Option<&str>, owner: &str, name: &str) -> Option<Self> {
@@ -71,9 +70,41 @@ impl RepoName {
 
     pub fn is_same(&self, other: &Self) -> bool {
         let same_host = self.host.is_none() || other.host.is_none() || self.host == other.host;
-        same_host
-            && self.owner.eq_ignore_ascii_case(&other.owner)
-            && self.name.eq_ignore_ascii_case(&other.name)
+        same_host && self.has_same_path(other)
+    }
+
+    /// Whether `OWNER/REPO` is the same, whatever the hosts are.
+    pub fn has_same_path(&self, other: &Self) -> bool {
+        self.owner.eq_ignore_ascii_case(&other.owner) && self.name.eq_ignore_ascii_case(&other.name)
+    }
+}
+
+struct RemoteUrl {
+    host: String,
+    path: String,
+    is_ssh: bool,
+}
+
+impl RemoteUrl {
+    fn parse(text: &str) -> Option<Self> {
+        let Some(url) = Url::parse(text).ok().filter(Url::has_host) else {
+            let (login, path) = text.split_once(':')?;
+            return Some(Self {
+                host: login.rsplit('@').next().unwrap_or(login).to_owned(),
+                path: path.to_owned(),
+                is_ssh: true,
+            });
+        };
+        let host = if url.scheme().starts_with("http") {
+            authority(&url)?
+        } else {
+            url.host_str()?.to_owned()
+        };
+        Some(Self {
+            host,
+            path: url.path().to_owned(),
+            is_ssh: url.scheme().contains("ssh"),
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use std::fmt;
 use std::path::Path;
 use std::process::Command;
 
-use crate::text::Secrets;
+use crate::text::{HomePath, Secrets};
 
 /// Variables that would point git at another repository, as they do inside a git hook.
 const GIT_LOCATION: &[&str] = &[
@@ -77,6 +77,14 @@ impl Environment {
         environment
     }
 
+    /// Removes each of our variables that is not wanted.
+    pub fn keeping(is_wanted: impl Fn(&str) -> bool) -> Self {
+        let unwanted = std::env::vars_os()
+            .map(|(name, _)| name)
+            .filter(|name| !name.to_str().is_some_and(&is_wanted));
+        Self(unwanted.map(|name| (name, None)).collect())
+    }
+
     pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> &mut Self {
         self.0.push((name.into(), Some(value.into())));
         self
@@ -138,6 +146,13 @@ pub fn variable(name: &str) -> Option<String> {
 /// The secrets among our own variables.
 pub fn secrets() -> Secrets {
     Secrets::from_variables(variables())
+}
+
+/// The user's home, as `HOME` spells it and with its links resolved.
+pub fn home_path() -> HomePath {
+    let home = etcetera::home_dir().ok();
+    let resolved = home.as_ref().and_then(|home| home.canonicalize().ok());
+    HomePath::new(home.into_iter().chain(resolved))
 }
 
 /// All of our own variables that are text.

@@ -10,6 +10,7 @@ mod output;
 mod report;
 pub mod scope;
 pub mod shim;
+pub mod ssh;
 pub mod tmux;
 
 pub use capture::{CappedLog, Lines, Tail};

@@ -5,13 +5,14 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::attempt::{Attempt, AttemptContext, reply_too_long};
+use super::fork_variables::{Inheritance, only_needed};
 use super::output::Output;
 use super::reply::REPLY_LIMIT;
 use super::vendor::{StreamEnd, Transcript};
 use crate::engine::{Cause, Event, Fault, Usage};
 use crate::process::clock::{Instant, sleep_until};
 use crate::process::scope::Scope;
-use crate::process::{Child, Launch};
+use crate::process::{Child, Environment, Launch};
 use crate::store;
 
 /// How long a CLI may stay after its last event. Some idle for seconds, and some for ever.
@@ -194,8 +195,12 @@ fn launch(context: &AttemptContext<'_>) -> Result<Launch> {
         store::write(&stdin, &invocation.stdin)?;
     }
 
-    let mut environment = seat.environment(context.settings, &call.scratch.join("no-gh-login"));
+    let mut environment = match context.inheritance {
+        Inheritance::All => Environment::default(),
+        Inheritance::OnlyNeeded => only_needed(seat.vendor(), context.settings),
+    };
     environment
+        .extend(&seat.environment(context.settings, &call.scratch.join("no-gh-login")))
         .extend(&call.request.environment)
         .set("AGENT_LOOP_WORKDIR", call.workdir)
         .set("AGENT_LOOP_REQUEST", request_file)

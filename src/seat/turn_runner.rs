@@ -11,6 +11,7 @@ use super::attempt::{Attempt, AttemptContext};
 use super::call_limits::{CallLimits, QuotaWaits};
 use super::cancel::CancelToken;
 use super::definition::Seat;
+use super::fork_variables::Inheritance;
 use super::reply::{Flaw, Reply};
 use super::request::{Request, SavedReply, SavedRequest};
 use super::vendor::CliCall;
@@ -50,6 +51,7 @@ impl<R> Turn<R> {
 pub struct TurnRunner {
     pub settings: Rc<Settings>,
     pub secrets: Secrets,
+    pub inheritance: Cell<Inheritance>,
     pub journal: Journal,
     pub emit: Rc<dyn Fn(Event)>,
     /// Each call gets a numbered folder here, with its prompt and output.
@@ -320,6 +322,7 @@ impl TurnRunner {
             call,
             settings: &self.settings,
             secrets: &self.secrets,
+            inheritance: self.inheritance.get(),
             journal: &self.journal,
             emit: &*self.emit,
             cancel_token: &self.cancel_token,

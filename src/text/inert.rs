@@ -1,7 +1,7 @@
 //! Makes foreign text harmless on a terminal and in a GitHub comment.
 //!
-//! In comments, whatever would act (a marker, a signature, a mention, a closing keyword) is broken
-//! by an invisible word joiner, so that the text still reads as it was written.
+//! In comments, whatever would act (a marker, a signature, a mention, a closing keyword, an image)
+//! is broken by an invisible word joiner, so that the text still reads as it was written.
 
 use super::{one_line, pattern};
 
@@ -106,6 +106,8 @@ fn disarm_mentions(text: &str) -> String {
 fn disarm(text: &str) -> String {
     // An entity such as `&#64;` would be rendered into a mention, and a tag could hide what follows.
     let text = pattern!(r"(<)([A-Za-z/?!])|(&)(#|commat)").replace_all(text, "$1$3\u{2060}$2$4");
+    // An image is fetched with no click, and its address can carry what the agent has read. It becomes a link.
+    let text = text.replace("![", "!\u{2060}[");
     disarm_closing_keywords(&disarm_anywhere(&text))
 }
 
@@ -162,6 +164,39 @@ mod tests {
             "  See:\n  ```\n  let a: Vec<u8>;\n  ```"
         );
         assert!(!inert_line("``` x").contains("``"));
+    }
+
+    #[test]
+    fn no_image_loads() {
+        use pulldown_cmark::{Event, Parser, Tag};
+        let loads = |text: &str| {
+            Parser::new(text).any(|event| {
+                matches!(
+                    event,
+                    Event::Start(Tag::Image { .. }) | Event::Html(_) | Event::InlineHtml(_)
+                )
+            })
+        };
+        for text in [
+            "![a](https://host/a.png)",
+            "![a][b]\n\n[b]: https://host/a.png",
+            "![b]\n\n[b]: https://host/a.png",
+            "[![a](https://host/a.png)](https://host)",
+            "<IMG\nsrc=\"https://host/a.png\">",
+            "<picture><source srcset=\"https://host/a.png\"></picture>",
+            "- a\n  ```\n![a](https://host/a.png)",
+        ] {
+            assert!(loads(text), "{text}");
+            for inert in [
+                inert_line(text),
+                inert_block(text, "  "),
+                inert_document(text),
+            ] {
+                assert!(!loads(&inert), "{inert}");
+            }
+        }
+        let harmless = "See [this](https://host)!\n```\nvec![1]\n```";
+        assert_eq!(inert_document(harmless), harmless);
     }
 
     #[test]

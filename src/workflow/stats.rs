@@ -15,8 +15,8 @@ use crate::report::{Ending, Outcome};
 use crate::store;
 use crate::store::{Dirs, Lock};
 use crate::text::digest;
+use crate::workflow::env::remotes::hosted_remotes;
 use crate::workflow::session::Session;
-use crate::workflow::targets::github_remotes;
 
 const VERSION: u32 = 1;
 
@@ -179,10 +179,10 @@ pub async fn sum_up(
     repository: Option<&Repository>,
     window: Option<Window>,
 ) -> Result<Stats> {
-    let hosted = github_remotes(repository)
+    let hosted = hosted_remotes(repository)
         .await?
         .into_iter()
-        .map(|(name, _)| name.to_string().to_lowercase());
+        .map(|hosted| hosted.repo.to_string().to_lowercase());
     let keys: Vec<String> = hosted
         .chain(repository.map(Repository::identity))
         .map(|name| digest(&[&name]))

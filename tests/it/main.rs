@@ -19,6 +19,7 @@ mod issue_crashes;
 mod issues;
 mod judge;
 mod layout;
+mod leaks;
 mod local;
 mod losses;
 mod merging;

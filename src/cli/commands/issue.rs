@@ -96,7 +96,7 @@ pub async fn run(Args { issue, rest }: Args, invocation: &Invocation) -> Result<
 }
 
 impl Flags {
-    fn execution(&self) -> Execution {
+    pub fn execution(&self) -> Execution {
         match self.plan_execution_mode {
             Some(execution) => execution,
             None if self.plan_first && !self.implement_after_approval => Execution::PlanOnly,

@@ -17,6 +17,7 @@ use crate::cli::terminal::results::{self, Output};
 use crate::config::SeatSpec;
 use crate::engine::Mode;
 use crate::github::Reference;
+use crate::workflow::issue::pipeline::Execution;
 use crate::workflow::issue::stages::plan_round_mode;
 use crate::workflow::issue::task;
 
@@ -63,6 +64,7 @@ pub async fn run_loop(
         command: "issue",
         mode: Mode::Loop,
         implementer: rest.implementation_coder.as_ref(),
+        execution: rest.execution(),
         flags: &rest.issue,
         questions: &rest.questions,
         output: Output::Loop(rest.format),
@@ -83,6 +85,7 @@ pub async fn run_round(
         command: "plan-round",
         mode: plan_round_mode(plan.as_deref()),
         implementer: None,
+        execution: Execution::PlanOnly,
         flags: &rest.issue,
         questions: &rest.questions,
         output: rest.output(),
@@ -98,6 +101,7 @@ struct FollowingRun<'a> {
     command: &'a str,
     mode: Mode,
     implementer: Option<&'a SeatSpec>,
+    execution: Execution,
     flags: &'a IssueFlags,
     questions: &'a QuestionFlags,
     output: Output,
@@ -120,6 +124,7 @@ impl<'a> FollowingRun<'a> {
             base: flags.base.as_deref(),
             mode: self.mode,
             implementer: self.implementer,
+            execution: self.execution,
         };
         let task::Task { key, issue } =
             task::find_or_file(&env, request, foreground.intent()).await?;

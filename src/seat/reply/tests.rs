@@ -184,9 +184,10 @@ fn a_coder_answers_each_item_once() {
 fn escapes_neither_hide_a_secret_nor_break_with_it() {
     let token = format!("ghp_{}", "a".repeat(36));
     let detail = format!(
-        "See\n{token}, {}\u{7}{} and \"-----BEGIN RSA PRIVATE KEY-----\".",
+        "See\n{token}, {}\u{7}{} and \"-----BEGIN RSA PRIVATE KEY-----\n{}\".",
         &token[..9],
-        &token[9..]
+        &token[9..],
+        "A".repeat(64)
     );
     let text =
         serde_json::json!({"state": "blocking", "findings": [{"title": "Leak", "detail": detail}]})

@@ -18,6 +18,7 @@ use crate::seat::vendor::{VENDORS, Vendor};
 use crate::seat::{Roster, Seat, SeatKind, Wanted, endpoint, probe, vendor};
 use crate::text::list;
 use crate::workflow::env::command::{CommandEnv, Intent};
+use crate::workflow::env::remotes::{default_repo, hosted_remotes};
 use crate::workflow::explain;
 use crate::workflow::session::{Session, managed_ci};
 use crate::workflow::targets::{LocalRange, TargetName};
@@ -235,8 +236,8 @@ async fn github(
     repository: Option<&Repository>,
     repo: Option<&RepoName>,
 ) -> Result<String> {
-    let remotes = crate::workflow::targets::github_remotes(repository).await?;
-    let repo = repo.or(remotes.first().map(|(name, _)| name));
+    let default = default_repo(repository, &hosted_remotes(repository).await?).await?;
+    let repo = repo.or(default.as_ref());
     let access =
         Access::resolve(repo.and_then(|repo| repo.host.as_deref()), &env.gh_command).await?;
     let client = Client::new(access, std::time::Duration::from_secs(10), |_| {})?;

@@ -2,4 +2,5 @@
 
 pub mod command;
 pub mod own_settings;
+pub mod remotes;
 pub mod working_tree;

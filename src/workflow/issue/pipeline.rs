@@ -25,6 +25,13 @@ pub enum Execution {
     ImplementByPhase,
 }
 
+impl Execution {
+    /// Whether a branch is pushed in the end.
+    pub fn pushes(self) -> bool {
+        matches!(self, Self::ImplementOneShot | Self::ImplementByPhase)
+    }
+}
+
 pub struct Pipeline {
     pub plans_first: bool,
     pub execution: Execution,
@@ -40,6 +47,13 @@ impl Pipeline {
         let mut planning = stages.open_planning(Mode::Loop).await?;
         if let Some(end) = end_if_merged(&planning.run).await? {
             return Ok(end);
+        }
+        // Plans, phases and their issues are posted before any code is written.
+        if self.plans_first
+            && self.execution.pushes()
+            && let Some(issue) = planning.run.session().target().issue()
+        {
+            issue.require_push_access().await?;
         }
         let settings = SettingsPatch {
             coder: self.implementing_coder(&planning.run),

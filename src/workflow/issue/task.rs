@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
+use super::pipeline::Execution;
 use crate::config::{SeatSpec, Settings};
 use crate::engine::containment::ContainmentMode;
 use crate::engine::{Mode, State};
 use crate::error::usage;
 use crate::github::RepoName;
 use crate::ledger::marker;
-use crate::process::scope;
+use crate::process::{environment, scope};
 use crate::seat::{Roster, Wanted};
 use crate::text::{clip, head, one_line, sha256, trim};
 use crate::workflow::env::command::{CommandEnv, Intent};
@@ -27,6 +28,8 @@ pub struct TaskRequest<'a> {
     pub mode: Mode,
     /// Who codes once the plan is approved, if not the planner.
     pub implementer: Option<&'a SeatSpec>,
+    /// What the run that follows goes on to.
+    pub execution: Execution,
 }
 
 pub struct Task {
@@ -50,7 +53,8 @@ pub async fn find_or_file(
 ) -> Result<Task> {
     let text = require_words(request.text)?;
     let key = sha256(text);
-    let text = crate::process::environment::secrets().scrub(text);
+    let secrets = environment::secrets().hiding(environment::home_path());
+    let text = secrets.scrub(text);
     let first_line = text.lines().next().unwrap_or_default();
     let title = clip(&one_line(first_line.trim_start_matches('#')), 80);
     let issue = NewIssue {
@@ -86,17 +90,20 @@ pub async fn find_or_file(
             });
         }
         let base_ref = format!("refs/tasks/{}", head(&key, 12));
-        let settings = Connection::open(env, request.repo)
+        let prospect = Connection::open(env, request.repo)
             .await?
-            .settings_at(env, request.base, &base_ref)
+            .prospect(env, request.base, &base_ref)
             .await?;
-        require_startable_run(&settings, request.mode).await?;
+        require_startable_run(&prospect.settings, request.mode).await?;
         if let Some(coder) = request.implementer {
             let with_implementer = Settings {
                 coder: Some(coder.clone()),
-                ..settings
+                ..prospect.settings.clone()
             };
             require_startable_run(&with_implementer, request.mode).await?;
+        }
+        if request.execution.pushes() {
+            prospect.require_push_access(&viewer).await?;
         }
     }
     let listed = match intent {

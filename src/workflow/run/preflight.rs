@@ -11,7 +11,7 @@ use crate::error::failure;
 use crate::git::Identity;
 use crate::prompt::memory::Refresh;
 use crate::seat::vendor::VENDORS;
-use crate::seat::{CallLimits, Roster, Seat, TurnRunner, probe};
+use crate::seat::{CallLimits, Inheritance, Roster, Seat, TurnRunner, probe};
 use crate::text::list;
 use crate::workflow::env::own_settings::PENDING_SOURCE;
 use crate::workflow::session::Session;
@@ -105,7 +105,9 @@ pub async fn prepare(
 }
 
 fn fork_warnings(policy: &Policy, seats: &[&Seat]) -> Vec<String> {
-    let mut warnings = Vec::new();
+    let mut warnings = vec![
+        "on an untrusted fork a reviewer gets only the variables that its CLI needs; fork_variables passes more".into(),
+    ];
     if policy.verify_findings {
         warnings.push("findings are not verified on an untrusted fork".into());
     }
@@ -115,6 +117,14 @@ fn fork_warnings(policy: &Policy, seats: &[&Seat]) -> Vec<String> {
         }
     }
     warnings
+}
+
+pub(super) fn inheritance(session: &Session) -> Inheritance {
+    if session.is_untrusted() {
+        Inheritance::OnlyNeeded
+    } else {
+        Inheritance::All
+    }
 }
 
 fn call_limits(session: &Session, budget: Budget) -> CallLimits {
@@ -180,7 +190,9 @@ pub async fn resources(
         None => common.journal.logs(),
     };
     let turn_runner = TurnRunner {
-        secrets: session.secrets(),
+        // The coder can read the copied files, and so can quote them.
+        secrets: gate_env.secrets.clone(),
+        inheritance: inheritance(session).into(),
         journal: common.journal.clone(),
         emit: session.env().emit.clone(),
         logs: logs.join(format!(

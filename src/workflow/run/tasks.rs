@@ -49,8 +49,14 @@ impl Run {
     }
 
     pub(super) async fn dispatcher(&mut self) -> Result<Dispatcher<'_>> {
+        let task_context = self.task_context().await?;
+        // A push to a fork ends the trust in it.
+        let turn_runner = &task_context.resources.turn_runner;
+        turn_runner
+            .inheritance
+            .set(preflight::inheritance(&self.session));
         Ok(Dispatcher {
-            task_context: self.task_context().await?,
+            task_context,
             roster: &self.roster,
             facts: &self.facts,
             conversation: self.session.target().conversation(),

@@ -171,6 +171,7 @@ impl Session {
         }
         if let Some(conversation) = self.target.conversation() {
             secrets.add(conversation.client.access.token.expose_secret());
+            secrets = secrets.hiding(environment::home_path());
         }
         secrets
     }

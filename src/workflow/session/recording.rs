@@ -13,6 +13,8 @@ use crate::engine::{
 };
 use crate::error::failure;
 use crate::ledger;
+use crate::ledger::Link;
+use crate::process::environment;
 use crate::seat::seat_names;
 use crate::text::trim;
 use crate::workflow::targets::TargetCommon;
@@ -20,6 +22,33 @@ use crate::workflow::targets::TargetCommon;
 /// Every later prompt holds the whole plan, beside the task or a diff.
 pub fn plan_size_limit(settings: &Settings) -> usize {
     settings.prompt_budget / 3
+}
+
+/// What agents and checks say has been scrubbed. Our own messages in a record may still name local files.
+fn without_home_path(link: &Link) -> Link {
+    let mut link = link.clone();
+    let messages = match &mut link.record.entry {
+        Entry::FailedTurn(turn) => vec![&mut turn.fault.message],
+        Entry::Fix(fix) => vec![&mut fix.response.summary],
+        Entry::Check(result) => {
+            let parts = result.parts.iter_mut();
+            let problems = parts.filter_map(|part| part.setup_problem.as_mut());
+            problems
+                .chain(&mut result.error)
+                .chain([&mut result.output_tail])
+                .collect()
+        }
+        Entry::Review(_)
+        | Entry::Triage(_)
+        | Entry::Guard(_)
+        | Entry::Decision(_)
+        | Entry::Question(_) => Vec::new(),
+    };
+    let home = environment::home_path();
+    for message in messages {
+        *message = home.hide(message);
+    }
+    link
 }
 
 impl Session {
@@ -37,7 +66,7 @@ impl Session {
             Some(conversation) => {
                 let head_status = HeadStatus::new(&state, &link.record.subject, policy);
                 ledger::compose(
-                    &link,
+                    &without_home_path(&link),
                     &self.history,
                     &head_status,
                     conversation.trust.signer.as_ref(),

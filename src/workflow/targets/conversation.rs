@@ -16,7 +16,9 @@ use crate::github::{Access, Client, Reference, RepoName, Thread};
 use crate::ledger::{Flow, History, Signer, Trust, marker, notice};
 use crate::process::environment::{LEDGER_KEY, variable};
 use crate::store::Journal;
+use crate::text::clip;
 use crate::workflow::env::command::{CommandEnv, Intent};
+use crate::workflow::env::remotes::{default_repo, hosted_remotes};
 use crate::{ledger, store};
 
 /// An issue or pull request, and whom we believe on it.
@@ -30,24 +32,6 @@ pub struct Conversation {
     checked_writers: RefCell<BTreeMap<String, Option<bool>>>,
 }
 
-/// The remotes that name a hosted repository, in the order in which `gh` prefers them.
-pub async fn github_remotes(repository: Option<&Repository>) -> Result<Vec<(RepoName, Remote)>> {
-    let Some(repository) = repository else {
-        return Ok(Vec::new());
-    };
-    let mut remotes = repository.remotes().await?;
-    remotes.sort_by_key(|(name, _)| {
-        ["upstream", "github", "origin"]
-            .iter()
-            .position(|known| known == name)
-            .unwrap_or(3)
-    });
-    Ok(remotes
-        .into_iter()
-        .filter_map(|(_, remote)| Some((RepoName::from_remote(&remote.url)?, remote)))
-        .collect())
-}
-
 /// A repository on GitHub, before anything of it is read.
 pub struct Connection {
     pub client: Client,
@@ -57,42 +41,33 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// If `repo` is unset, opens the repository of `GH_REPO`, or else that of the checkout.
+    /// If `repo` is unset, opens the repository that `gh` would choose.
     pub async fn open(env: &CommandEnv, repo: Option<&RepoName>) -> Result<Self> {
         let repository = Repository::discover(&env.dir).await?;
-        let mut remotes = github_remotes(repository.as_ref())
-            .await?
-            .into_iter()
-            .peekable();
-        let from_variable = variable("GH_REPO")
-            .map(|name| {
-                name.parse::<RepoName>()
-                    .map_err(|error| usage(error, "correct or unset GH_REPO"))
-            })
-            .transpose()?;
-        let repo = repo
-            .cloned()
-            .or(from_variable)
-            .or_else(|| remotes.peek().map(|(name, _)| name.clone()));
+        let remotes = hosted_remotes(repository.as_ref()).await?;
+        let repo = match repo {
+            Some(named) => Some(named.clone()),
+            None => default_repo(repository.as_ref(), &remotes).await?,
+        };
         let repo = repo.ok_or_else(|| {
             usage(
                 "there is no GitHub remote here to take the repository from",
                 "pass --repo OWNER/REPO, or a URL",
             )
         })?;
-        let own = remotes.find(|(name, _)| name.is_same(&repo));
+        let own = remotes.into_iter().find(|own| own.repo.is_same(&repo));
 
         let settings = env.own_layers().settings()?;
         let host = repo
             .host
             .as_deref()
-            .or(own.as_ref().and_then(|(name, _)| name.host.as_deref()));
+            .or(own.as_ref().and_then(|own| own.repo.host.as_deref()));
         let access = Access::resolve(host, &env.gh_command).await?;
         let emit = env.emit.clone();
         let client = Client::new(access, settings.github_timeout.as_limit(), move |text| {
             emit(Event::Note(text))
         })?;
-        let checkout = repository.zip(own.map(|(_, remote)| remote));
+        let checkout = repository.zip(own.map(|own| own.remote));
         Ok(Self {
             client,
             repo,
@@ -145,13 +120,13 @@ impl Connection {
         )))
     }
 
-    /// The settings that an issue's work from this base would have, fetched into `base_ref`.
-    pub async fn settings_at(
+    /// Reads the base that an issue's work would start from into `base_ref`, before there is an issue.
+    pub async fn prospect(
         self,
         env: &CommandEnv,
         base: Option<&str>,
         base_ref: &str,
-    ) -> Result<Settings> {
+    ) -> Result<Prospect> {
         let conversation = Conversation {
             thread: self.client.repository(&self.repo).await?,
             client: self.client,
@@ -169,7 +144,31 @@ impl Connection {
         let layers = env
             .layers(Some((&mirror, &tip)), conversation.users_repository())
             .await?;
-        layers.settings()
+        Ok(Prospect {
+            settings: layers.settings()?,
+            conversation,
+            mirror,
+            tip,
+        })
+    }
+}
+
+/// What an issue's work would start from.
+pub struct Prospect {
+    pub settings: Settings,
+    conversation: Conversation,
+    mirror: Mirror,
+    tip: Sha,
+}
+
+impl Prospect {
+    pub async fn require_push_access(mut self, viewer: &str) -> Result<()> {
+        let Conversation { client, thread, .. } = &mut self.conversation;
+        thread.viewer = viewer.to_owned();
+        thread.viewer_can_write = client.viewer_can_write(&thread.repo).await?;
+        self.conversation
+            .require_new_branch(&self.mirror, &self.tip, "agent-loop/issue-0")
+            .await
     }
 }
 
@@ -192,10 +191,11 @@ fn home_of(env: &CommandEnv, client: &Client, repo: &RepoName) -> PathBuf {
 /// Uses the URL of the user's own remote if that names the same repository, since the user's keys work there.
 fn remote(client: &Client, checkout: Option<&(Repository, Remote)>, clone_url: String) -> Remote {
     let own = checkout.map(|(_, remote)| remote);
+    // The remote was chosen for its host, which its URL may give as an alias.
     let is_same = |own: &&Remote| {
         RepoName::from_remote(&own.url)
             .zip(RepoName::from_remote(&clone_url))
-            .is_some_and(|(own, theirs)| own.is_same(&theirs))
+            .is_some_and(|(own, theirs)| own.has_same_path(&theirs))
     };
     let url = own
         .filter(is_same)
@@ -324,6 +324,29 @@ impl Conversation {
             .borrow_mut()
             .insert(login.to_owned(), can_write);
         Ok(can_write == Some(true))
+    }
+
+    /// Refuses a repository to which `commit` could not be pushed as `branch`.
+    pub(super) async fn require_new_branch(
+        &self,
+        mirror: &Mirror,
+        commit: &Sha,
+        branch: &str,
+    ) -> Result<()> {
+        let thread = &self.thread;
+        let refusal = match thread.viewer_can_write {
+            Some(true) => return Ok(()),
+            Some(false) => format!("{} has no write access", thread.viewer),
+            // GitHub does not report an app's rights, so a dry-run push finds out.
+            None => match mirror.dry_run_push(&self.origin(), commit, branch).await {
+                Err(error) if Remote::refused(&error) => clip(&error.to_string(), 300),
+                _ => return Ok(()),
+            },
+        };
+        Err(failure(
+            format!("no branch could be pushed to {}: {refusal}", thread.repo),
+            "get write access, name your fork with --repo or `gh repo set-default`, or work in a clone with `agent-loop work`",
+        ))
     }
 
     /// Where git has no identity, as on a CI runner, the logged-in account commits.

@@ -68,8 +68,8 @@ impl FlowTarget {
             flow,
         };
         let mut observation = target.observe().await?;
-        let nested = target.local.note_on_nested_repositories().await?;
-        observation.history.notes.extend(nested);
+        let left_out = target.local.notes_on_snapshot().await?;
+        observation.history.notes.extend(left_out);
         Ok((target, observation))
     }
 

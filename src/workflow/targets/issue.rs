@@ -11,11 +11,11 @@ use super::task_spec::Pins;
 use crate::engine::plan::Plan;
 use crate::engine::{Sha, SubjectKind};
 use crate::error::{failure, unavailable, usage};
-use crate::git::{Identity, Remote};
+use crate::git::Identity;
 use crate::github::Listed;
 use crate::ledger::{Flow, marker, notice};
 use crate::report::{Outcome, StopReason};
-use crate::text::{clip, head};
+use crate::text::head;
 use crate::workflow::env::command::{CommandEnv, Intent};
 
 /// The marker in the body of an issue that was made from a task.
@@ -307,29 +307,10 @@ impl Issue {
         }
     }
 
-    pub(super) async fn require_push_access(&self) -> Result<Identity> {
-        let thread = &self.conversation.thread;
-        let mirror = &self.common.mirror;
-        let refusal = match thread.viewer_can_write {
-            Some(true) => None,
-            Some(false) => Some(format!("{} has no write access", thread.viewer)),
-            // GitHub does not report an app's rights, so a dry-run push finds out.
-            None => {
-                let trial = mirror
-                    .dry_run_push(&self.conversation.origin(), &self.start, &self.branch())
-                    .await;
-                trial
-                    .err()
-                    .filter(Remote::refused)
-                    .map(|error| clip(&error.to_string(), 300))
-            }
-        };
-        match refusal {
-            Some(refusal) => Err(failure(
-                format!("no branch could be pushed to {}: {refusal}", thread.repo),
-                "get write access, or work in a clone with `agent-loop work`",
-            )),
-            None => self.conversation.identity().await,
-        }
+    pub async fn require_push_access(&self) -> Result<Identity> {
+        self.conversation
+            .require_new_branch(&self.common.mirror, &self.start, &self.branch())
+            .await?;
+        self.conversation.identity().await
     }
 }

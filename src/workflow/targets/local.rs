@@ -214,9 +214,7 @@ impl Local {
             .await?;
         let mut history = ledger::file::read(&self.ledger())?;
         let head = if matches!(self.head, Head::WorkingTree) {
-            history
-                .notes
-                .extend(self.note_on_nested_repositories().await?);
+            history.notes.extend(self.notes_on_snapshot().await?);
             self.repository
                 .snapshot(&commit, mirror, self.progress_log.as_deref())
                 .await?
@@ -230,16 +228,26 @@ impl Local {
         })
     }
 
-    /// A snapshot leaves nested repositories out, which the user should know.
-    pub(super) async fn note_on_nested_repositories(&self) -> Result<Option<String>> {
-        let nested = self.repository.nested_repositories().await?;
-        if nested.is_empty() {
-            return Ok(None);
+    /// What a snapshot leaves out, which the user should know.
+    pub(super) async fn notes_on_snapshot(&self) -> Result<Vec<String>> {
+        let (nested, secret) = tokio::try_join!(
+            self.repository.nested_repositories(),
+            self.repository.new_secret_files()
+        )?;
+        let mut notes = Vec::new();
+        if !nested.is_empty() {
+            notes.push(format!(
+                "repositories inside this one are not reviewed: {}",
+                list(nested)
+            ));
         }
-        Ok(Some(format!(
-            "repositories inside this one are not reviewed: {}",
-            list(nested)
-        )))
+        if !secret.is_empty() {
+            notes.push(format!(
+                "files that may hold secrets are neither sent nor reviewed: {}. Have git ignore them, or commit them to have them reviewed",
+                list(secret)
+            ));
+        }
+        Ok(notes)
     }
 
     pub(super) fn require_range(&self) -> Result<()> {

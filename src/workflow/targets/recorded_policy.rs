@@ -63,11 +63,11 @@ pub fn as_required(settings: &Settings, state: &State) -> Policy {
     policy
 }
 
-/// The gate's command as the ledger knows it. The command is posted, so any secret in it is scrubbed.
+/// The gate's command as the ledger knows it. The command is posted, so it holds no secret and no home path.
 pub fn shown_gate_command(settings: &Settings) -> Option<String> {
-    settings
-        .gate_command()
-        .map(|command| environment::secrets().scrub(&command))
+    let command = settings.gate_command()?;
+    let secrets = environment::secrets().hiding(environment::home_path());
+    Some(secrets.scrub(&command))
 }
 
 /// A recorded stand-in takes a reviewer's place only if these settings name that stand-in too.

@@ -282,15 +282,7 @@ fn note_on_uncopied_files(session: &Session) -> Option<String> {
     Some(format!("copy_files: {files} left out, since {why}"))
 }
 
-/// Reads a file as `NAME=value` lines, so that a test that prints a key does not get it posted.
+/// So that a test or a coder that prints a key does not get it posted.
 fn secrets_in(file: &Path) -> Secrets {
-    let text = decode_file(&std::fs::read(file).unwrap_or_default());
-    let variable = |line: &str| {
-        let (name, value) = line.split_once('=')?;
-        let value = shell_words::split(value)
-            .ok()
-            .and_then(|words| words.into_iter().next())?;
-        Some((name.trim().to_owned(), value))
-    };
-    Secrets::from_variables(text.lines().filter_map(variable))
+    Secrets::from_file(&decode_file(&std::fs::read(file).unwrap_or_default()))
 }

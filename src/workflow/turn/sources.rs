@@ -9,7 +9,7 @@ use crate::engine::diff::Diff;
 use crate::engine::judge::anchor;
 use crate::engine::judge::quote::Quote;
 use crate::engine::{Anchor, Finding};
-use crate::text::decode_file;
+use crate::text::{Secrets, decode_file};
 
 /// The most searches of the whole commit for one review. A quote that was not searched for does not count as
 /// unfounded.
@@ -64,6 +64,11 @@ impl<'a> Sources<'a> {
         anchor::anchor(finding, source, change);
         if finding.anchor == Anchor::Unfounded {
             self.search_commit(finding).await?;
+        }
+        // The diff and the search are not scrubbed, so a scrubbed quote that they lack may still be true.
+        let quote = finding.quote.as_deref();
+        if finding.anchor == Anchor::Unfounded && quote.is_some_and(Secrets::may_have_changed) {
+            finding.anchor = Anchor::Unquoted;
         }
         Ok(())
     }
