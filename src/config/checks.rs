@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{CheckSpec, Settings};
 use crate::error::usage;
-use crate::text::pattern;
+use crate::text::{pattern, shell_quote};
 
 /// What `test_command` is called among the checks.
 pub const TEST_COMMAND: &str = "test_command";
@@ -62,7 +62,7 @@ impl CheckSpec {
         let placed = match &self.folder {
             Some(folder) => format!(
                 "(cd {} && {grouped})",
-                shell_words::quote(&folder.to_string_lossy())
+                shell_quote(&folder.to_string_lossy())
             ),
             None => grouped,
         };

@@ -12,13 +12,14 @@ use crate::error::usage;
 const SMALLEST_BUDGET: usize = 8_000;
 
 /// The keys that say what the gate runs, and with what.
-const GATE_KEYS: [&str; 7] = [
+const GATE_KEYS: [&str; 8] = [
     "checks",
     "test_command",
     "test_workdir",
     "test_timeout",
     "setup_command",
     "format_command",
+    "commit_hooks",
     "copy_files",
 ];
 
@@ -221,6 +222,7 @@ impl Layers {
             .filter_map(Value::as_str)
             .map(Into::into)
             .collect();
+        settings.expand_home();
         settings.settle_gate()?;
         if settings.prompt_budget < SMALLEST_BUDGET {
             return Err(usage(

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::{Layer, Layers};
+use crate::text::shell_join;
 
 /// The preferences that no source of ours sets, under our keys. A value that we could not use is left out.
 pub fn defaults(
@@ -58,7 +59,7 @@ fn checks(profile: &Value) -> Option<Vec<Value>> {
             Value::String(command) => shell_words::split(command).ok()?,
             words => serde_json::from_value(words.clone()).ok()?,
         };
-        let command = shell_words::join(words);
+        let command = shell_join(words);
         Some(json!({
             "name": check["name"].as_str().unwrap_or(&command),
             "command": command,

@@ -17,12 +17,23 @@ const PREAMBLE: &str = "\
 # copy_files = [\".env\"]
 ";
 const ABOUT_SETUP: &str = "\n# Runs in each new checkout, and again when a lock file changes.\n";
+const ABOUT_FORMAT: &str = "\n# Runs before each fix is committed.\n";
+const ABOUT_HOOKS: &str =
+    "\n# Each fix must pass the repository's pre-commit, commit-msg and pre-push hooks.\n";
 const ABOUT_CHECKS: &str = "\n\
 # The gate: a change is ready only when every required check passes. A check may also have a
 # `folder`, a `timeout` such as \"10m\", and `required = false`. Try them with `agent-loop profile run`.
 ";
 const ABOUT_SKIPPING: &str =
     "\n# No gate, on purpose. `agent-loop profile set NAME COMMAND` adds a check.\n";
+
+/// The settings that `init` proposes beside the checks.
+#[derive(Debug, Clone, Default)]
+pub struct Suggestions {
+    pub setup_command: Option<String>,
+    pub format_command: Option<String>,
+    pub commit_hooks: bool,
+}
 
 pub struct ProfileFile {
     /// Comments that belong to no key.
@@ -113,10 +124,36 @@ impl ProfileFile {
         self.add_key(CHECKS, Array::new().into(), ABOUT_SKIPPING);
     }
 
-    /// Leaves a `setup_command` that the file has already.
-    pub fn suggest_setup(&mut self, command: &str) {
-        if !self.document.contains_key(super::SETUP_COMMAND) {
-            self.add_key(super::SETUP_COMMAND, command.into(), ABOUT_SETUP);
+    /// Leaves each of these settings that the file has already.
+    pub fn suggest(&mut self, suggestions: &Suggestions) {
+        let Suggestions {
+            setup_command,
+            format_command,
+            commit_hooks,
+        } = suggestions;
+        let settings = [
+            (
+                super::SETUP_COMMAND,
+                setup_command.as_deref().map(Value::from),
+                ABOUT_SETUP,
+            ),
+            (
+                super::FORMAT_COMMAND,
+                format_command.as_deref().map(Value::from),
+                ABOUT_FORMAT,
+            ),
+            (
+                "commit_hooks",
+                commit_hooks.then(|| true.into()),
+                ABOUT_HOOKS,
+            ),
+        ];
+        for (key, value, comment) in settings {
+            if let Some(value) = value
+                && !self.document.contains_key(key)
+            {
+                self.add_key(key, value, comment);
+            }
         }
     }
 

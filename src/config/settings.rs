@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -17,6 +17,7 @@ use super::on_quota::OnQuota;
 use super::seat_spec::{ModelChoice, SeatSpec};
 use crate::engine::containment::{Containment, ContainmentMode, LimitSettings};
 use crate::engine::{Budget, Severity, micros};
+use crate::text::with_home;
 
 pub const FILE_NAME: &str = ".agent-loop.toml";
 /// The variable that holds the longest that one test command may run.
@@ -81,6 +82,9 @@ settings! {
     pub checks: Option<Vec<CheckSpec>>,
     pub setup_command: Option<String>,
     pub format_command: Option<String>,
+    /// Unset, hooks are not run, and a note says that they exist.
+    pub commit_hooks: Option<bool>,
+    pub agent_trailer: bool = true,
     pub copy_files: Vec<PathBuf>,
     pub test_workdir: Option<PathBuf>,
     pub test_timeout: Seconds = Seconds::whole(1800),
@@ -192,6 +196,26 @@ impl Settings {
             ),
             ("AGENT_LOOP_CONTAINMENT", text(json!(self.containment))),
         ]
+    }
+
+    /// No shell reads a settings file, so a `~` that begins a path is replaced here.
+    pub(super) fn expand_home(&mut self) {
+        let mut paths: Vec<&mut PathBuf> = self
+            .log_dir
+            .iter_mut()
+            .chain(&mut self.agent_memory_dir)
+            .collect();
+        for agent in self.agents.values_mut() {
+            paths.extend(&mut agent.dir);
+            for word in agent.command.iter_mut().chain(&mut agent.args) {
+                if word.starts_with("~/") {
+                    *word = with_home(Path::new(word)).to_string_lossy().into_owned();
+                }
+            }
+        }
+        for path in paths {
+            *path = with_home(path);
+        }
     }
 
     pub fn budget(&self) -> Budget {

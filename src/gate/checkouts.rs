@@ -11,8 +11,9 @@ use super::passes::Passes;
 use super::{Finished, GateOutcome, Runner, equip};
 use crate::config::{SETUP_COMMAND, Settings};
 use crate::engine::Sha;
-use crate::git::{Checkout, Mirror, Pool, RefCopies, RefSource, Repository, Sources};
+use crate::git::{Checkout, Leftovers, Mirror, Pool, RefCopies, RefSource, Repository, Sources};
 use crate::process::Environment;
+use crate::store;
 
 /// A commit to test, and the tip of the base that it is meant for.
 #[derive(Clone, Copy)]
@@ -121,6 +122,16 @@ impl Checkouts {
         }
     }
 
+    /// The content of each file that is copied in, unless it is blank.
+    pub fn copied_contents(&self) -> Vec<Vec<u8>> {
+        let roots = self.repository.iter().map(Repository::root);
+        let files = roots.flat_map(|root| self.copied.iter().map(|file| root.join(file)));
+        files
+            .filter_map(|file| std::fs::read(file).ok())
+            .filter(|content| !content.trim_ascii().is_empty())
+            .collect()
+    }
+
     /// Runs the set-up command if it is due. Returns its result if it failed.
     pub async fn set_up(
         &self,
@@ -158,10 +169,26 @@ impl Checkouts {
         if let Some(pass) = passes.find(&tree) {
             return Ok(pass);
         }
+        let slot = pool.take(&self.mirror, revision.commit, &[]).await?;
+        let mut run = self.run_in(&slot.checkout, runner, revision).await?;
+        // A cleaner may have removed a part of what an earlier set-up installed.
+        let has_old_set_up = self.settings.setup_command.is_some()
+            && run
+                .outcome
+                .checks
+                .iter()
+                .all(|check| check.part.name != SETUP_COMMAND);
+        if has_old_set_up && run.outcome.lacks_something() {
+            store::discard_dir(slot.checkout.path())?;
+            slot.checkout
+                .reset(&self.mirror, revision.commit, &[], Leftovers::Remove)
+                .await?;
+            run = self.run_in(&slot.checkout, runner, revision).await?;
+        }
         let GateRun {
             mut outcome,
             is_whole,
-        } = self.run_afresh(runner, revision).await?;
+        } = run;
         // A set-up that passed is no part of the result, since it does not run every time.
         outcome
             .checks
@@ -178,10 +205,17 @@ impl Checkouts {
         runner: Runner<'_>,
         revision: Revision<'_>,
     ) -> Result<GateOutcome> {
-        Ok(self.run_afresh(runner, revision).await?.outcome)
+        let pool = Pool::for_gates(self.mirror.home());
+        let slot = pool.take(&self.mirror, revision.commit, &[]).await?;
+        Ok(self.run_in(&slot.checkout, runner, revision).await?.outcome)
     }
 
-    async fn run_afresh(&self, runner: Runner<'_>, revision: Revision<'_>) -> Result<GateRun> {
+    async fn run_in(
+        &self,
+        checkout: &Checkout,
+        runner: Runner<'_>,
+        revision: Revision<'_>,
+    ) -> Result<GateRun> {
         let unfit = |error| GateRun {
             outcome: GateOutcome::unfit_checkout(&error),
             is_whole: false,
@@ -190,9 +224,6 @@ impl Checkouts {
         if let Err(error) = isolation.require_contained_commands(&self.settings) {
             return Ok(unfit(error));
         }
-        let pool = Pool::for_gates(self.mirror.home());
-        let slot = pool.take(&self.mirror, revision.commit, &[]).await?;
-        let checkout = &slot.checkout;
         let is_whole = match self.fill(checkout, revision, runner.note).await {
             Ok(is_whole) => is_whole,
             Err(error) => return Ok(unfit(error)),

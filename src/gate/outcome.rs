@@ -109,6 +109,12 @@ impl GateOutcome {
         }
     }
 
+    /// Whether a check that fails the gate says that a program or a dependency is missing.
+    pub(super) fn lacks_something(&self) -> bool {
+        self.failures()
+            .any(|check| !missing::named_in(&check.output_tail).is_empty())
+    }
+
     /// A required check that could not start, and so says nothing about the code.
     pub fn not_started(&self) -> Option<&Finished> {
         self.failures()

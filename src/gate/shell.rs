@@ -8,6 +8,7 @@ use anyhow::Result;
 use crate::config::{CheckSpec, FORMAT_COMMAND, SETUP_COMMAND, TEST_COMMAND};
 use crate::error::failure;
 use crate::process::{Launch, Supervision};
+use crate::text::shell_quote;
 
 /// The shell's statuses for a program that it cannot run, or cannot find.
 const NOT_RUNNABLE: [i32; 2] = [126, 127];
@@ -31,7 +32,7 @@ pub fn describe(name: &str) -> (String, String) {
             format!("the check `{name}`"),
             format!(
                 "correct it with `agent-loop profile set {} COMMAND`",
-                shell_words::quote(name)
+                shell_quote(name)
             ),
         ),
     }

@@ -1,27 +1,48 @@
 //! Reads many files with few calls of git, in bounded memory.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result};
 
-use super::Mirror;
+use super::command::Git;
 use super::contents::DIFF_LIMIT;
+use super::{Checkout, Mirror};
 
 impl Mirror {
     /// Hands each blob to `visit` with its id. A blob over the size limit of a diff is left out.
-    pub async fn read_blobs(&self, ids: &[&str], mut visit: impl FnMut(&str, &[u8])) -> Result<()> {
+    pub async fn read_blobs(&self, ids: &[&str], visit: impl FnMut(&str, &[u8])) -> Result<()> {
+        self.git.read_blobs(ids, visit).await
+    }
+}
+
+impl Checkout {
+    /// As [`Mirror::read_blobs`], for what has been staged here too.
+    pub async fn read_blobs(&self, ids: &[&str], visit: impl FnMut(&str, &[u8])) -> Result<()> {
+        self.git.read_blobs(ids, visit).await
+    }
+}
+
+impl Git {
+    pub async fn blob_sizes(&self, ids: &[&str]) -> Result<BTreeMap<String, usize>> {
         if ids.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let ask = self.read(["cat-file", "--batch-check"]);
+        let listing = ask.bytes_for(&(ids.join("\n") + "\n")).await?;
+        let listing = String::from_utf8_lossy(&listing);
+        let headers = listing.lines().filter_map(blob_header);
+        Ok(headers.map(|(id, size)| (id.to_owned(), size)).collect())
+    }
+
+    async fn read_blobs(&self, ids: &[&str], mut visit: impl FnMut(&str, &[u8])) -> Result<()> {
+        let mut sizes = self.blob_sizes(ids).await?;
+        sizes.retain(|_, size| *size <= DIFF_LIMIT);
+        if sizes.is_empty() {
             return Ok(());
         }
-        let listing = self
-            .git
-            .read(["cat-file", "--batch-check"])
-            .bytes_for(&(ids.join("\n") + "\n"))
-            .await?;
         let mut batch = String::new();
         let mut batch_size = 0;
-        for line in String::from_utf8_lossy(&listing).lines() {
-            let Some((id, size)) = blob_header(line).filter(|(_, size)| *size <= DIFF_LIMIT) else {
-                continue;
-            };
+        for (id, size) in sizes {
             if batch_size + size > DIFF_LIMIT {
                 self.read_batch(&std::mem::take(&mut batch), &mut visit)
                     .await?;
@@ -34,11 +55,7 @@ impl Mirror {
     }
 
     async fn read_batch(&self, ids: &str, visit: &mut impl FnMut(&str, &[u8])) -> Result<()> {
-        let output = self
-            .git
-            .read(["cat-file", "--batch"])
-            .bytes_for(ids)
-            .await?;
+        let output = self.read(["cat-file", "--batch"]).bytes_for(ids).await?;
         let mut rest = &output[..];
         while let Some(header_end) = memchr::memchr(b'\n', rest) {
             let header = String::from_utf8_lossy(&rest[..header_end]);

@@ -15,6 +15,19 @@ use crate::store;
 /// The kernel dates files by a coarse clock, which trails the true one by up to a tick.
 const FILE_CLOCK_LAG: Duration = Duration::from_millis(20);
 
+/// These also hold for the git commands of agents and checks, whatever the user's defaults are.
+const SETTINGS: [(&str, &str); 9] = [
+    ("core.bare", "false"),
+    ("core.sparseCheckout", "true"),
+    ("core.sparseCheckoutCone", "false"),
+    ("core.splitIndex", "false"),
+    ("core.ignoreStat", "false"),
+    ("index.skipHash", "false"),
+    ("index.sparse", "false"),
+    ("gc.auto", "0"),
+    ("submodule.active", "."),
+];
+
 pub struct Checkout {
     pub(super) git: Git,
 }
@@ -23,10 +36,7 @@ impl Checkout {
     /// The checkout in this folder, as it is.
     pub fn at(dir: &Path) -> Self {
         Self {
-            git: Git {
-                dir: dir.to_owned(),
-                git_dir: Some(dir.join(".git")),
-            },
+            git: Git::ours(dir, &dir.join(".git")),
         }
     }
 
@@ -41,24 +51,21 @@ impl Checkout {
     /// Resets the files under `.git` that an agent, a test or a kill may have changed. The working
     /// tree stays as it is, except that copied files are removed.
     /// `hidden` are gitignore patterns for tracked files that are to be left out of the tree.
-    pub fn restore(&self, mirror: &Mirror, commit: &Sha, hidden: &[&str]) -> Result<()> {
+    pub async fn restore(&self, mirror: &Mirror, commit: &Sha, hidden: &[&str]) -> Result<()> {
         let git_dir = self.git_dir();
         store::create_dir(&git_dir.join("refs"))?;
         clear_stale_locks(&git_dir)?;
         self.remove_copied_files()?;
         store::remove_dir(&git_dir.join("hooks"))?;
         store::remove_file(&git_dir.join("info/attributes"))?;
-        let is_sha256 = commit.as_str().len() == 64;
-        let format = if is_sha256 {
-            "\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
-        } else {
-            ""
-        };
-        let config = format!(
-            "[core]\n\tbare = false\n\tsparseCheckout = true\n\tsparseCheckoutCone = false\n{format}[gc]\n\tauto = 0\n\
-             [submodule]\n\tactive = .\n"
-        );
-        store::write(&git_dir.join("config"), config)?;
+        let mut settings = mirror.tree_settings().await?.clone();
+        settings.extend(SETTINGS.map(|(key, value)| (key.into(), value.into())));
+        if commit.as_str().len() == 64 {
+            settings.push(("core.repositoryformatversion".into(), "1".into()));
+            settings.push(("extensions.objectformat".into(), "sha256".into()));
+        }
+        store::remove_file(&git_dir.join("config"))?;
+        self.add_settings(&settings)?;
         store::write(
             &git_dir.join("objects/info/alternates"),
             mirror.path().join("objects").as_os_str().as_bytes(),
@@ -91,7 +98,7 @@ impl Checkout {
             Leftovers::Remove => "-ffdqx",
         };
         let attempt = async || {
-            self.restore(mirror, commit, hidden)?;
+            self.restore(mirror, commit, hidden).await?;
             if leftovers == Leftovers::KeepIgnored {
                 self.outwait_caches().await?;
             }
@@ -106,7 +113,7 @@ impl Checkout {
             return Ok(());
         }
         // The checkout holds nothing of value, so a broken one is made afresh.
-        store::remove_dir(self.path())?;
+        store::discard_dir(self.path())?;
         attempt().await
     }
 
@@ -220,18 +227,18 @@ impl Checkout {
         self.git_dir().join(NOTES).join(name)
     }
 
-    /// Takes the hidden files out of a tree that is otherwise left as it is.
-    pub async fn hide(&self) -> Result<()> {
-        self.git.write(["sparse-checkout", "reapply"]).run().await
+    /// The head, if the checkout holds no edits beyond it.
+    pub async fn unedited_head(&self) -> Result<Option<Sha>> {
+        if self.has_edits().await? {
+            return Ok(None);
+        }
+        self.git.commit("HEAD").await
     }
 
     /// Whether the checkout holds edits or commits beyond `commit`. True if git cannot tell.
     pub async fn differs_from(&self, commit: &Sha) -> bool {
-        let status = self.git.read(["status", "--porcelain"]).text().await;
-        let head = self.git.commit("HEAD").await;
-        let is_clean = status.is_ok_and(|status| status.is_empty());
-        let is_at_commit = head.is_ok_and(|head| head.as_ref() == Some(commit));
-        !(is_clean && is_at_commit)
+        let head = self.unedited_head().await;
+        !head.is_ok_and(|head| head.as_ref() == Some(commit))
     }
 }
 

@@ -28,11 +28,22 @@ pub(super) struct Git {
     pub dir: PathBuf,
     /// Set explicitly, so that git never finds a repository in a parent folder instead.
     pub git_dir: Option<PathBuf>,
+    pub owner: Owner,
+}
+
+/// Whose repository a command works on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Owner {
+    /// The user's settings apply.
+    User,
+    /// None of the user's settings or default formats apply. A command is given those that it needs.
+    Us,
 }
 
 pub(super) struct GitCommand {
     launch: Launch,
     config: Config,
+    owner: Owner,
     supervision: Supervision,
     limit: usize,
 }
@@ -42,7 +53,29 @@ impl Git {
         Self {
             dir: dir.to_owned(),
             git_dir: None,
+            owner: Owner::User,
         }
+    }
+
+    pub fn ours(dir: &Path, git_dir: &Path) -> Self {
+        Self {
+            dir: dir.to_owned(),
+            git_dir: Some(git_dir.to_owned()),
+            owner: Owner::Us,
+        }
+    }
+
+    /// For a command that needs no repository, or makes one of ours.
+    pub fn outside() -> Self {
+        Self {
+            owner: Owner::Us,
+            ..Self::at(Path::new("/"))
+        }
+    }
+
+    /// For asking about the settings that the user has for all repositories.
+    pub fn users_defaults() -> Self {
+        Self::at(Path::new("/"))
     }
 
     /// A command that only reads.
@@ -59,6 +92,17 @@ impl Git {
         if let Some(git_dir) = &self.git_dir {
             launch.environment.set("GIT_DIR", git_dir);
         }
+        if self.owner == Owner::Us {
+            launch
+                .environment
+                .set("GIT_CONFIG_GLOBAL", "/dev/null")
+                .set("GIT_CONFIG_NOSYSTEM", "1")
+                .remove(&[
+                    "GIT_CONFIG_PARAMETERS",
+                    "GIT_DEFAULT_HASH",
+                    "GIT_DEFAULT_REF_FORMAT",
+                ]);
+        }
         // Hooks and monitors are programs that the repository under review could choose.
         let config = [
             ("core.hooksPath", "/dev/null"),
@@ -72,6 +116,7 @@ impl Git {
         GitCommand {
             launch,
             config,
+            owner: self.owner,
             supervision: Supervision::Direct,
             limit: OUTPUT_LIMIT,
         }
@@ -214,6 +259,7 @@ impl GitCommand {
         // Settings go in the environment, since they may hold a credential and arguments are
         // public.
         let inherited: usize = variable("GIT_CONFIG_COUNT")
+            .filter(|_| self.owner == Owner::User)
             .and_then(|count| count.parse().ok())
             .unwrap_or(0);
         self.launch.environment.set(

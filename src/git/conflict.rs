@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Checkout, Identity, Mirror, Pool};
+use super::{Mirror, Pool};
 use crate::engine::Sha;
 
 /// A merge, committed as git left it, with the markers in its files.
@@ -24,6 +24,7 @@ impl Mirror {
             theirs.as_str(),
         ]);
         let output = trial.output().await?;
+        self.list_files()?;
         let files: Vec<String> = String::from_utf8_lossy(&output.stdout)
             .split_terminator('\0')
             .skip(1)
@@ -47,15 +48,11 @@ impl Mirror {
             "--quiet",
             "--no-ff",
             "--no-commit",
-            "--no-verify-signatures",
             theirs.as_str(),
         ]);
         merge
             .with_fixed_identity()
-            .config(&[
-                ("merge.conflictStyle".into(), "diff3".into()),
-                ("rerere.enabled".into(), "false".into()),
-            ])
+            .config(&[("merge.conflictStyle".into(), "diff3".into())])
             .answer()
             .await?;
         let mut files = git
@@ -77,8 +74,7 @@ impl Mirror {
             &tree,
         ]);
         let commit = Sha::new(commit.with_fixed_identity().text().await?);
-        self.keep(slot.checkout.path(), &commit).await?;
-        self.release(&commit).await?;
+        self.copy_from(slot.checkout.path(), &commit).await?;
         Ok(MarkedMerge { commit, files })
     }
 
@@ -109,19 +105,5 @@ impl Mirror {
             }
         }
         Ok(marked)
-    }
-}
-
-impl Checkout {
-    /// A merge of the two sides that has the files of `resolved`, and none of its history.
-    pub async fn commit_merge(
-        &self,
-        resolved: &Sha,
-        sides: [&Sha; 2],
-        identity: &Identity,
-        message: &str,
-    ) -> Result<Sha> {
-        self.commit_tree(&self.tree_of(resolved).await?, &sides, identity, message)
-            .await
     }
 }

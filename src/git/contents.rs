@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::command::GitCommand;
 use super::{Mirror, patch};
 use crate::engine::Sha;
-use crate::engine::diff::Diff;
+use crate::engine::diff::{Diff, FileDiff};
 use crate::error::failure;
 use crate::process::TooMuchOutput;
 
@@ -15,46 +16,99 @@ pub(super) const DIFF_LIMIT: usize = 64 << 20;
 const FILE_LIMIT: usize = 8 << 20;
 
 impl Mirror {
-    /// Uses a plumbing command, so that none of the user's diff settings can change what reviewers
-    /// see.
-    pub async fn diff(&self, from: &Sha, to: &Sha) -> Result<Diff> {
-        let call = self.git.read([
-            "diff-tree",
-            "-r",
-            "-z",
-            "--raw",
-            "--patch",
-            "--find-renames",
-            "--ignore-submodules=none",
-            from.as_str(),
-            to.as_str(),
-        ]);
-        let plain = [
-            ("core.quotePath", "false"),
-            ("core.bigFileThreshold", "512m"),
-            ("diff.suppressBlankEmpty", "false"),
-        ];
-        let call = call
-            .config(&plain.map(|(key, value)| (key.into(), value.into())))
-            .without_own_attributes();
-        match call.limit(DIFF_LIMIT).bytes().await {
-            Ok(output) => self.with_text_revealed(patch::parse(&output)).await,
-            Err(error) if error.is::<TooMuchOutput>() => Err(failure(
+    /// If the whole diff is over the limit, the files that nobody is to read are only listed.
+    pub async fn diff(
+        &self,
+        from: &Sha,
+        to: &Sha,
+        is_unread: impl Fn(&FileDiff) -> bool,
+    ) -> Result<Diff> {
+        if let Some(diff) = self.diff_without(from, to, &[]).await? {
+            return Ok(diff);
+        }
+        let listing = self.diff_tree(from, to).bytes().await?;
+        let mut unread = patch::parse(&listing).files;
+        unread.retain(is_unread);
+        let Some(mut diff) = self.diff_without(from, to, &unread).await? else {
+            return Err(failure(
                 format!(
                     "the diff from {} to {} is over {} MB",
                     from.short(),
                     to.short(),
                     DIFF_LIMIT >> 20
                 ),
-                "check the base, or review the change in smaller ranges",
-            )),
+                "check the base, leave out large files with --exclude, or review the change in smaller ranges",
+            ));
+        };
+        for mut file in unread {
+            let (old, new) = (file.old_path(), &file.path);
+            file.patch =
+                format!("diff --git a/{old} b/{new}\nBinary files a/{old} and b/{new} differ\n");
+            diff.files.push(file);
+        }
+        Ok(diff)
+    }
+
+    /// `None` if the diff is over the limit.
+    async fn diff_without(
+        &self,
+        from: &Sha,
+        to: &Sha,
+        left_out: &[FileDiff],
+    ) -> Result<Option<Diff>> {
+        let paths = left_out
+            .iter()
+            .flat_map(|file| [file.old_path(), &file.path]);
+        let call = self
+            .diff_tree(from, to)
+            .args(["--patch", "--"])
+            .args(paths.map(|path| format!(":(exclude,literal){path}")));
+        match call.limit(DIFF_LIMIT).bytes().await {
+            Ok(output) => self
+                .with_text_revealed(patch::parse(&output))
+                .await
+                .map(Some),
+            Err(error) if error.is::<TooMuchOutput>() => Ok(None),
             Err(error) => Err(error),
         }
     }
 
-    /// The change as a patch for `git apply`.
-    pub async fn patch(&self, from: &Sha, to: &Sha) -> Result<Vec<u8>> {
-        self.git
+    fn diff_tree(&self, from: &Sha, to: &Sha) -> GitCommand {
+        let call = self.git.read([
+            "diff-tree",
+            "-r",
+            "-z",
+            "--raw",
+            "--find-renames",
+            "--ignore-submodules=none",
+            from.as_str(),
+            to.as_str(),
+        ]);
+        call.config(&[("core.quotePath".into(), "false".into())])
+            .without_own_attributes()
+    }
+
+    /// Whether any file of the commit has the longest line of `text`.
+    pub async fn holds_text(&self, commit: &Sha, text: &str) -> Result<bool> {
+        let longest = text.lines().max_by_key(|line| line.len()).unwrap_or(text);
+        // The text goes on stdin, since it may be a secret and arguments are public.
+        let search = self.git.read([
+            "grep",
+            "--quiet",
+            "-a",
+            "-F",
+            "-f",
+            "-",
+            commit.as_str(),
+            "--",
+        ]);
+        Ok(search.bytes_for(longest).await.is_ok())
+    }
+
+    /// The change as a patch for `git apply`. `None` if that is over the limit.
+    pub async fn patch(&self, from: &Sha, to: &Sha) -> Result<Option<Vec<u8>>> {
+        let output = self
+            .git
             .read([
                 "diff-tree",
                 "-r",
@@ -65,7 +119,11 @@ impl Mirror {
             ])
             .limit(DIFF_LIMIT)
             .bytes()
-            .await
+            .await;
+        match output {
+            Err(error) if error.is::<TooMuchOutput>() => Ok(None),
+            output => output.map(Some),
+        }
     }
 
     pub async fn tree(&self, commit: &Sha) -> Result<String> {

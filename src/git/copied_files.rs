@@ -14,7 +14,6 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Checkout;
-use crate::engine::Sha;
 use crate::store;
 
 const LIST_FILE: &str = "loans.json";
@@ -23,8 +22,6 @@ const LIST_FILE: &str = "loans.json";
 struct CopiedFiles {
     #[serde(rename = "out")]
     present: BTreeSet<PathBuf>,
-    #[serde(rename = "returned")]
-    removed: BTreeSet<PathBuf>,
 }
 
 impl Checkout {
@@ -75,30 +72,8 @@ impl Checkout {
                 store::remove_file(&place)?;
             }
         }
-        copied_files.removed.append(&mut copied_files.present);
+        copied_files.present.clear();
         store::write_json(&self.note_file(LIST_FILE), &copied_files)
-    }
-
-    /// Whether the coder committed a copied file on its way from `start` to `head`.
-    pub(super) async fn committed_a_copied_file(&self, start: &Sha, head: &Sha) -> Result<bool> {
-        let copied = self.copied_files().removed;
-        if copied.is_empty() {
-            return Ok(false);
-        }
-        let touching = self
-            .git
-            .read([
-                "rev-list",
-                "--full-history",
-                &format!("{start}..{head}"),
-                "--",
-            ])
-            .args(copied);
-        Ok(!touching
-            .env("GIT_LITERAL_PATHSPECS", "1")
-            .bytes()
-            .await?
-            .is_empty())
     }
 
     fn copied_files(&self) -> CopiedFiles {

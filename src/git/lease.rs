@@ -32,7 +32,9 @@ impl Mirror {
         let commit = self
             .git
             .write(["commit-tree", "--no-gpg-sign", "-m", text, &empty_tree]);
-        Ok(Sha::new(commit.with_fixed_identity().text().await?))
+        let commit = commit.with_fixed_identity().text().await?;
+        self.list_files()?;
+        Ok(Sha::new(commit))
     }
 
     /// Fails unless the ref is at `from`. `None` means that the ref does not exist.

@@ -6,16 +6,18 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
+use tokio::sync::OnceCell;
 
-use super::command::{Git, clear_stale_locks};
+use super::command::{Config, Git, clear_stale_locks};
 use super::memo::Memo;
 use super::{Remote, Repository};
 use crate::engine::Sha;
 use crate::store;
 use crate::store::Lock;
+use crate::text::shell_quote;
 
 /// Commits of the coder that have not reached their branch.
-const KEPT: &str = "refs/kept/";
+pub(super) const KEPT: &str = "refs/kept/";
 /// Points to the last kept commit even after its release, so that the next fetch skips that
 /// history.
 const LAST_KEPT: &str = "refs/last-kept";
@@ -28,6 +30,8 @@ pub struct Mirror {
     commits: Memo<Sha, Sha>,
     merge_bases: Memo<(Sha, Sha), Sha>,
     pub(super) top_levels: Memo<Sha, Rc<[String]>>,
+    /// The user's settings that decide what a working tree's files are like, and which of them git ignores.
+    tree_settings: OnceCell<Config>,
     _in_use: Lock,
 }
 
@@ -38,19 +42,15 @@ impl Mirror {
         in_use.sign("used")?;
         let dir = Self::path_in(home);
         let mirror = Self {
-            git: Git {
-                dir: dir.clone(),
-                git_dir: Some(dir),
-            },
+            git: Git::ours(&dir, &dir),
             home: home.to_owned(),
             commits: Memo::default(),
             merge_bases: Memo::default(),
             top_levels: Memo::default(),
+            tree_settings: OnceCell::new(),
             _in_use: in_use,
         };
-        if !mirror.path().exists() {
-            mirror.create(seed).await?;
-        }
+        mirror.make_sound(seed).await?;
         Ok(mirror)
     }
 
@@ -81,14 +81,17 @@ impl Mirror {
         store::write_atomically(&self.path().join(ORIGIN_FILE), url.as_bytes())
     }
 
-    async fn create(&self, seed: Option<&Repository>) -> Result<()> {
-        let _writing = self.write_lock().await?;
-        if self.path().exists() {
-            return Ok(());
-        }
+    pub(super) async fn tree_settings(&self) -> Result<&Config> {
+        let keys = r"^core\.(excludesfile|attributesfile|autocrlf|eol|symlinks)$";
+        let ask = async || Git::users_defaults().config(&[], keys).await;
+        self.tree_settings.get_or_try_init(ask).await
+    }
+
+    /// The caller holds the write lock.
+    pub(super) async fn create(&self, seed: Option<&Repository>) -> Result<()> {
         let unfinished = self.home.join("unfinished.git");
         store::remove_dir(&unfinished)?;
-        let git = Git::at(&self.home);
+        let git = Git::outside();
         match seed {
             Some(seed) => {
                 let source = seed.as_remote();
@@ -114,7 +117,7 @@ impl Mirror {
         Ok(std::fs::rename(unfinished, self.path())?)
     }
 
-    async fn write_lock(&self) -> Result<Lock> {
+    pub(super) async fn write_lock(&self) -> Result<Lock> {
         let lock = Lock::take(&self.home.join("writing")).await?;
         clear_stale_locks(self.path())?;
         Ok(lock)
@@ -161,6 +164,16 @@ impl Mirror {
         refs: &[(&str, &str)],
     ) -> Result<()> {
         let _writing = self.write_lock().await?;
+        self.fetch_locked(options, remote, refs).await?;
+        self.list_files()
+    }
+
+    pub(super) async fn fetch_locked(
+        &self,
+        options: &[&str],
+        remote: &Remote,
+        refs: &[(&str, &str)],
+    ) -> Result<()> {
         let fetch = || {
             let call = self.git.write([
                 "fetch",
@@ -225,25 +238,30 @@ impl Mirror {
 
     /// Copies a commit from a checkout, and holds on to it until it is released.
     pub async fn keep(&self, checkout: &Path, commit: &Sha) -> Result<()> {
-        let source = Remote {
-            url: checkout.to_string_lossy().into_owned(),
-            ..Remote::default()
-        };
-        self.fetch(
-            &source,
-            &[
-                (commit.as_str(), &format!("{KEPT}{commit}")),
-                (commit.as_str(), LAST_KEPT),
-            ],
-        )
-        .await
+        let kept = format!("{KEPT}{commit}");
+        let refs = [
+            (commit.as_str(), kept.as_str()),
+            (commit.as_str(), LAST_KEPT),
+        ];
+        self.fetch(&Remote::local(checkout), &refs).await
+    }
+
+    /// Copies a commit from a checkout. `clean` may remove it.
+    pub async fn copy_from(&self, checkout: &Path, commit: &Sha) -> Result<()> {
+        self.fetch(&Remote::local(checkout), &[(commit.as_str(), LAST_KEPT)])
+            .await
+    }
+
+    /// Whether the mirror has this fix, or gets it again from the checkout in which it was made.
+    pub async fn recover(&self, commit: &Sha, checkout: &Path) -> Result<bool> {
+        Ok(self.holds_whole(&[commit]).await? || self.keep(checkout, commit).await.is_ok())
     }
 
     /// The commands that bring a kept commit into another checkout.
     pub fn how_to_take(&self, commit: &Sha) -> String {
         format!(
             "git fetch {} {KEPT}{commit} && git merge FETCH_HEAD",
-            shell_words::quote(&self.path().to_string_lossy())
+            shell_quote(&self.path().to_string_lossy())
         )
     }
 
@@ -252,12 +270,8 @@ impl Mirror {
         self.git
             .write(["update-ref", "-d", &format!("{KEPT}{commit}")])
             .run()
-            .await
-    }
-
-    /// Whether the mirror in this folder holds a commit that exists nowhere else.
-    pub fn keeps_commits(home: &Path) -> bool {
-        !store::entries(&Self::path_in(home).join(KEPT)).is_empty()
+            .await?;
+        self.list_files()
     }
 
     pub async fn commit(&self, revision: &str) -> Result<Option<Sha>> {

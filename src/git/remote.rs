@@ -5,15 +5,17 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::command::{Config, GitCommand};
+use super::command::{Config, Git, GitCommand};
 use crate::text::Secrets;
 
 const TOKEN_VARIABLE: &str = "AGENT_LOOP_GIT_TOKEN";
+/// The settings that say how a remote is reached.
+pub(super) const TRANSPORT_KEYS: &str = r"^(http|url|credential|ssh|protocol)\.|^core\.(sshcommand|askpass|gitproxy)$|^safe\.directory$";
 
 #[derive(Clone, Default)]
 pub struct Remote {
     pub url: String,
-    /// The transport settings of the user's checkout.
+    /// The transport settings as they apply in the user's checkout. If there are none, those for all repositories are used.
     pub config: Config,
     /// Tried if the remote refuses the user's own credentials.
     pub token: Option<SecretString>,
@@ -31,11 +33,11 @@ impl PartialEq for Remote {
 impl Eq for Remote {}
 
 impl Remote {
-    /// One of the user's own repositories, as a source to fetch from.
-    pub(super) fn of_user(folder: &Path) -> Self {
+    /// A repository of the user's or of ours on this machine, as a source to fetch from.
+    pub(super) fn local(folder: &Path) -> Self {
         Self {
             url: folder.to_string_lossy().into_owned(),
-            config: vec![("safe.directory".into(), "*".into())],
+            config: vec![("safe.directory".into(), "*".into()), allow_paths()],
             token: None,
             is_own: true,
         }
@@ -58,10 +60,14 @@ impl Remote {
             ("http.lowSpeedLimit".into(), "1".into()),
             ("http.lowSpeedTime".into(), "60".into()),
         ];
+        let mut transport = self.config.clone();
+        if transport.is_empty() {
+            transport = Git::users_defaults().config(&[], TRANSPORT_KEYS).await?;
+        }
         let call = || {
             build()
                 .config(&stall_limit)
-                .config(&self.config)
+                .config(&transport)
                 .env("GCM_INTERACTIVE", "never")
         };
         let mut result = call().text().await;
@@ -107,6 +113,11 @@ impl Remote {
     pub fn refused(error: &anyhow::Error) -> bool {
         is_refusal(&error.to_string())
     }
+}
+
+/// The setting that lets git fetch from a folder. The user's may forbid that for the sake of foreign submodules.
+pub(super) fn allow_paths() -> (String, String) {
+    ("protocol.file.allow".into(), "always".into())
 }
 
 fn is_refusal(message: &str) -> bool {

@@ -7,11 +7,13 @@ use std::sync::OnceLock;
 use anyhow::Result;
 
 use super::Remote;
-use super::command::Git;
+use super::command::{Git, Owner};
+use super::remote::{TRANSPORT_KEYS, allow_paths};
 use crate::engine::Sha;
 use crate::error::failure;
 use crate::process::Supervision;
 use crate::store;
+use crate::text::shell_quote;
 
 #[derive(Debug, Clone)]
 pub struct Repository {
@@ -77,7 +79,10 @@ impl Repository {
     /// Makes a repository for the demo, whatever the user's git settings are.
     pub async fn scratch(dir: &Path, branch: &str) -> Result<Self> {
         store::create_dir(dir)?;
-        let git = Git::at(dir);
+        let git = Git {
+            owner: Owner::Us,
+            ..Git::at(dir)
+        };
         git.write(["init", "--quiet", "--template=", "--initial-branch", branch])
             .run()
             .await?;
@@ -226,10 +231,7 @@ impl Repository {
     /// The branch that a remote calls its default now.
     pub async fn default_branch_of(&self, remote: &Remote) -> Result<Option<String>> {
         let listed = remote
-            .call(|| {
-                self.git
-                    .write(["ls-remote", "--symref", "--", &remote.url, "HEAD"])
-            })
+            .call(|| Git::outside().write(["ls-remote", "--symref", "--", &remote.url, "HEAD"]))
             .await?;
         let target = listed
             .lines()
@@ -295,13 +297,8 @@ impl Repository {
 
     /// Each remote's name, with its URL as written and the checkout's transport settings.
     pub async fn remotes(&self) -> Result<Vec<(String, Remote)>> {
-        let all = self
-            .git
-            .config(
-                &["--local", "--includes"],
-                r"^(remote\..*\.url$|http\.|url\.|credential\.|core\.sshcommand$)",
-            )
-            .await?;
+        let keys = format!(r"^remote\..*\.url$|{TRANSPORT_KEYS}");
+        let all = self.git.config(&[], &keys).await?;
         let (remotes, config): (Vec<_>, Vec<_>) = all
             .into_iter()
             .partition(|(key, _)| key.starts_with("remote."));
@@ -339,7 +336,7 @@ impl Repository {
 
     /// This repository, as a source to fetch from.
     pub fn as_remote(&self) -> Remote {
-        Remote::of_user(self.root())
+        Remote::local(self.root())
     }
 
     /// The remote called `origin`, else the first one.
@@ -401,11 +398,17 @@ impl Repository {
                 "fetch",
                 "--quiet",
                 "--no-write-fetch-head",
+                "--no-recurse-submodules",
+                "--no-tags",
                 ".",
                 &format!("{commit}:refs/heads/{}", branch.unwrap_or_default()),
             ]),
         };
-        call.env("GIT_LFS_SKIP_SMUDGE", "0")
+        // A branch's own options, such as `--squash`, would keep the merge from moving it.
+        let no_options = branch.map(|name| (format!("branch.{name}.mergeoptions"), String::new()));
+        call.config(no_options.as_slice())
+            .config(&[allow_paths()])
+            .env("GIT_LFS_SKIP_SMUDGE", "0")
             .env("GIT_REFLOG_ACTION", "agent-loop")
             .supervision(Supervision::Uninterruptible)
             .run()
@@ -417,13 +420,10 @@ impl Repository {
         let merge = format!("merge --no-overwrite-ignore {commit}");
         Ok(match self.worktree_of(branch).await? {
             Some(dir) if dir == self.root() => format!("git {merge}"),
-            Some(dir) => format!(
-                "git -C {} {merge}",
-                shell_words::quote(&dir.to_string_lossy())
-            ),
+            Some(dir) => format!("git -C {} {merge}", shell_quote(&dir.to_string_lossy())),
             None => format!(
                 "git worktree prune && git switch {} && git {merge}",
-                shell_words::quote(branch.unwrap_or_default())
+                shell_quote(branch.unwrap_or_default())
             ),
         })
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::command::GitCommand;
+use super::remote::allow_paths;
 use super::{Mirror, Repository};
 use crate::engine::Sha;
 use crate::process::Supervision;
@@ -45,7 +46,7 @@ impl Repository {
                 .env("GIT_OBJECT_DIRECTORY", &objects);
             call.env(
                 "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-                self.common_dir.join("objects"),
+                as_list_entry(&self.common_dir.join("objects")),
             )
             .config(&[("core.splitIndex".into(), "false".into())])
         };
@@ -80,6 +81,7 @@ impl Repository {
             .stdin(&wanted)
             .run()
             .await?;
+        mirror.list_files()?;
         Ok(commit)
     }
 
@@ -129,7 +131,8 @@ impl Repository {
             .args([mirror.path().join("objects/pack/pack")])
             .stdin(wanted.path())
             .run()
-            .await
+            .await?;
+        mirror.list_files()
     }
 
     /// Copies a commit's objects here, and changes no ref.
@@ -143,6 +146,7 @@ impl Repository {
             "--",
         ]);
         fetch
+            .config(&[allow_paths()])
             .args([mirror.path().as_os_str(), commit.as_str().as_ref()])
             .supervision(Supervision::Uninterruptible)
             .run()
@@ -165,4 +169,13 @@ fn start_of_file(path: &Path) -> Option<String> {
     let file = File::open(path).ok()?;
     file.take(SAMPLE_BYTES).read_to_end(&mut bytes).ok()?;
     Some(decode_file(&bytes))
+}
+
+/// git reads a path in quotes as one entry of a list, even if it holds the colon that separates entries.
+fn as_list_entry(path: &Path) -> String {
+    let escaped = path
+        .to_string_lossy()
+        .replace('\\', "\\\\")
+        .replace('"', "\\\"");
+    format!("\"{escaped}\"")
 }

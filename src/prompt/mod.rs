@@ -69,6 +69,8 @@ pub struct Fix<'a> {
     pub brief: Brief<'a>,
     /// From [`testing::advice`].
     pub testing: String,
+    /// The subjects of the latest commits, one on each line.
+    pub recent_subjects: &'a str,
     pub resumed: bool,
     /// The host works in its own tree, and is told how to get the result to us.
     pub handover: Option<String>,

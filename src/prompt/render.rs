@@ -17,6 +17,7 @@ macro_rules! templates {
 const SOURCES: &[(&str, &str)] = templates![
     "arbitrate.md",
     "coder_reply.md",
+    "commit_style.md",
     "context.md",
     "decompose.md",
     "decompose_reply.md",

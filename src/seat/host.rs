@@ -8,6 +8,7 @@ use super::request::{Request, SavedRequest};
 use crate::engine::Call;
 use crate::error::failure;
 use crate::store::Journal;
+use crate::text::shell_quote;
 use crate::{prompt, store};
 
 pub const REPLY_FILE: &str = "host-review.md";
@@ -65,7 +66,7 @@ impl HostRequest {
     pub fn command(&self) -> String {
         format!(
             "agent-loop complete-host-review --dir {}",
-            shell_words::quote(&self.dir.to_string_lossy())
+            shell_quote(&self.dir.to_string_lossy())
         )
     }
 }

@@ -19,7 +19,7 @@ use super::{endpoint, headless, host, pane, probe};
 use crate::config::{ModelChoice, Settings};
 use crate::engine::{Call, Cause, Event, Fault, Role, Usage};
 use crate::store::Journal;
-use crate::text::{Secrets, digest, printable};
+use crate::text::{Secrets, digest, printable, shell_quote};
 use crate::{prompt, store};
 
 pub struct Turn<R> {
@@ -127,6 +127,17 @@ impl TurnRunner {
         })
     }
 
+    /// What the replies that are saved under these keys cost.
+    pub fn saved_usage(&self, keys: &[String]) -> Result<Usage> {
+        let mut usage = Usage::default();
+        for key in keys {
+            if let Some(saved) = self.journal.turn::<SavedReply>(key)? {
+                usage += saved.call.usage;
+            }
+        }
+        Ok(usage)
+    }
+
     /// One turn that may only reshape the reply. The result is checked against the original.
     async fn repair<R: Reply>(
         &self,
@@ -196,7 +207,7 @@ impl TurnRunner {
                     &dir.join(SavedRequest::FILE),
                     &SavedRequest::new(&self.journal, request, saved.call.clone()),
                 )?;
-                let shown = shell_words::quote(&dir.to_string_lossy()).into_owned();
+                let shown = shell_quote(&dir.to_string_lossy());
                 (self.emit)(Event::Note(format!(
                     "to use {}'s reply, correct raw.md in that folder and run: agent-loop retry-validate --repair-dir {shown}",
                     saved.call.seat

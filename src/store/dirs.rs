@@ -6,7 +6,7 @@ use anyhow::Result;
 use etcetera::BaseStrategy;
 
 use crate::error::failure;
-use crate::text::{digest, head};
+use crate::text::{digest, head, with_home};
 
 #[derive(Debug, Clone)]
 pub struct Dirs {
@@ -27,7 +27,7 @@ impl Dirs {
         {
             return Ok(Self {
                 user_settings,
-                ..Self::under(&std::path::absolute(root)?)
+                ..Self::under(&std::path::absolute(with_home(Path::new(&root)))?)
             });
         }
         let state = xdg.as_ref().and_then(BaseStrategy::state_dir);

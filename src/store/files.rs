@@ -1,8 +1,9 @@
 //! Reads, writes and removes files and folders, with errors that name the path.
 
-use std::fs::{DirBuilder, File};
+use std::ffi::OsStr;
+use std::fs::{DirBuilder, File, Permissions};
 use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -24,10 +25,34 @@ pub fn create_dir(path: &Path) -> Result<()> {
         })
 }
 
+/// Also removes read-only folders, such as tests and Go's module cache leave.
 pub fn remove_dir(path: &Path) -> Result<()> {
-    absent_is_none(fs::remove_dir_all(path))
+    let removed = fs::remove_dir_all(path).or_else(|_| {
+        make_folders_writable(path);
+        fs::remove_dir_all(path)
+    });
+    absent_is_none(removed)
         .map(drop)
         .with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// Removes a folder so that a kill leaves all of it under its name, or none of it.
+pub fn discard_dir(path: &Path) -> Result<()> {
+    let discarded =
+        PathBuf::from([path.as_os_str(), OsStr::new("discarded")].join(OsStr::new(".")));
+    remove_dir(&discarded)?;
+    absent_is_none(fs::rename(path, &discarded))
+        .with_context(|| format!("cannot remove {}", path.display()))?;
+    remove_dir(&discarded)
+}
+
+fn make_folders_writable(path: &Path) {
+    if path.is_dir() && !path.is_symlink() {
+        let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
+        for entry in entries(path) {
+            make_folders_writable(&entry);
+        }
+    }
 }
 
 pub fn remove_file(path: &Path) -> Result<()> {

@@ -171,6 +171,10 @@ impl Journal {
         self.read(&format!("turns/{key}"))
     }
 
+    pub fn has_turn(&self, key: &str) -> bool {
+        self.file(&format!("turns/{key}")).exists()
+    }
+
     pub fn save_turn(&self, key: &str, reply: &impl Serialize) -> Result<()> {
         self.write(&format!("turns/{key}"), reply)
     }

@@ -9,7 +9,9 @@ pub mod lost_output;
 mod watch;
 
 pub use dirs::{Dirs, folder_name, slug};
-pub use files::{create_dir, entries, read, remove_dir, remove_file, write, write_atomically};
+pub use files::{
+    create_dir, discard_dir, entries, read, remove_dir, remove_file, write, write_atomically,
+};
 pub use journal::{Journal, Queued, RunLock};
 pub use json::{publish_json, read_json, write_json};
 pub use lock::Lock;

@@ -4,6 +4,7 @@ mod decode;
 mod inert;
 mod paths;
 mod secrets;
+mod shell;
 
 pub use decode::{decode_file, try_decode_file};
 pub use inert::{inert_block, inert_document, inert_line, inert_message, printable};
@@ -12,6 +13,7 @@ pub use paths::is_secret_file;
 pub use paths::{is_for_secrets, paths_in_short};
 pub use secrets::{HomePath, Secrets};
 use sha2::{Digest, Sha256};
+pub use shell::{shell_join, shell_quote, with_home};
 
 /// A regular expression compiled on first use.
 macro_rules! pattern {

@@ -33,7 +33,7 @@ fn a_bug_is_found_fixed_committed_and_approved() {
     );
     assert_eq!(
         world.git("log -1 --format='%an <%ae>%n%B'"),
-        "Test User <user@example.com>\nCorrect the sign\n\nAnswers the review:\n- add() subtracts (calc.py:2)"
+        "Test User <user@example.com>\nCorrect the sign\n\nAnswers the review:\n- add() subtracts (calc.py:2)\n\nAssisted-by: dev"
     );
     assert_eq!(
         world.git("for-each-ref --format='%(refname)'"),

@@ -10,6 +10,7 @@ mod crashes;
 mod discuss;
 mod doubt;
 mod findings;
+mod fixes;
 mod flows;
 mod gates;
 mod github_faults;

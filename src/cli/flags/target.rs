@@ -10,6 +10,7 @@ use crate::config::{Layer, SettingsPatch};
 use crate::engine::{Event, FlowId};
 use crate::error::usage;
 use crate::github::{Reference, RepoName};
+use crate::text::shell_quote;
 use crate::workflow::env::command::CommandEnv;
 use crate::workflow::targets::{Base, FlowRef, ForkTrust, IssueRef, LocalRange, TargetName};
 
@@ -69,11 +70,11 @@ impl GithubFlags {
         let settings = settings.overridden_by(own.layer());
         let mut env = CommandEnv::new(std::path::absolute(dir)?, settings, typed_command(), emit)?;
         for login in trusted_author {
-            env.github_args += &format!(" --trusted-author {}", shell_words::quote(login));
+            env.github_args += &format!(" --trusted-author {}", shell_quote(login));
         }
         if let Some(path) = gh_cmd {
             env.gh_command.clone_from(path);
-            env.github_args += &format!(" --gh-cmd {}", shell_words::quote(path));
+            env.github_args += &format!(" --gh-cmd {}", shell_quote(path));
         }
         Ok(env)
     }

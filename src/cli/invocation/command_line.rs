@@ -9,6 +9,7 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::github::Reference;
+use crate::text::shell_join;
 
 /// These flags hold for one call only. A suggested command is never another dry run, for instance.
 const FOR_ONE_CALL: [&str; 4] = ["dry-run", "now", "cycle-summary", "semantic-risk"];
@@ -169,7 +170,7 @@ impl CommandLine {
 
 impl fmt::Display for CommandLine {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "agent-loop {}", shell_words::join(self.words()))
+        write!(formatter, "agent-loop {}", shell_join(self.words()))
     }
 }
 

@@ -10,6 +10,7 @@ use super::command_line::CommandLine;
 use super::lifecycle::Lifecycle;
 use crate::engine::Event;
 use crate::report::Progress;
+use crate::text::shell_join;
 
 pub struct Invocation {
     /// The result is printed as JSON.
@@ -49,5 +50,5 @@ impl Invocation {
 pub fn typed_command() -> String {
     let args = std::env::args_os().skip(1);
     let words = args.map(|arg| arg.to_string_lossy().into_owned());
-    format!("agent-loop {}", shell_words::join(words))
+    format!("agent-loop {}", shell_join(words))
 }

@@ -2,6 +2,7 @@
 
 pub mod anchor;
 pub mod duplicate;
+pub mod leftovers;
 pub mod origin;
 pub mod quote;
 pub mod reversal;

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::item::ClosingRules;
 use crate::engine::{
-    Carried, Check, CheckResult, Decider, Disposition, FailedTurn, Item, ItemId, ItemKind, Policy,
-    RequirementId, Response, Review, Round, SeatName, Sha, Stance, State, Status, Subject,
+    Carried, Cause, Check, CheckResult, Decider, Disposition, FailedTurn, Item, ItemId, ItemKind,
+    Policy, RequirementId, Response, Review, Round, SeatName, Sha, Stance, State, Status, Subject,
     SubjectKind,
 };
 use crate::text::clip;
@@ -279,6 +279,13 @@ impl<'a> HeadStatus<'a> {
             Some(round) => &round.failures,
             None => &[],
         }
+    }
+
+    /// The last turn on this subject whose fix was kept off the branch.
+    pub fn last_rejection(&self) -> Option<&'a FailedTurn> {
+        self.failures()
+            .iter()
+            .rfind(|turn| turn.fault.cause == Cause::Rejected)
     }
 
     pub fn completed_reviewers(&self) -> Vec<&'a SeatName> {

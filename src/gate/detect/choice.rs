@@ -6,6 +6,7 @@ use super::candidate::Candidate;
 use super::ci::Ci;
 use super::commands::Reading;
 use super::detection::{Detected, Detection, Kind};
+use super::formatter;
 use super::packages::{Package, Stack};
 use super::recipes::pre_commit;
 use super::stacks;
@@ -297,6 +298,7 @@ impl<'t> Choice<'t> {
             }
         }
         Detection {
+            format_command: formatter::command(self.tree, &checks),
             checks,
             setup_command: (!setups.is_empty()).then(|| setups.join(" && ")),
         }

@@ -6,6 +6,7 @@ use crate::config::CheckSpec;
 pub struct Detection {
     pub checks: Vec<Detected>,
     pub setup_command: Option<String>,
+    pub format_command: Option<String>,
 }
 
 #[derive(Debug, Clone)]

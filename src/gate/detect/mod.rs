@@ -5,6 +5,7 @@ mod choice;
 mod ci;
 mod commands;
 mod detection;
+mod formatter;
 mod just_dump;
 mod packages;
 mod recipes;

@@ -17,7 +17,7 @@ use super::trees::OtherTrees;
 use crate::git::Checkout;
 use crate::process::{Launch, Supervision};
 use crate::store;
-use crate::text::digest;
+use crate::text::{digest, shell_quote};
 
 /// Sorts before other `.pth` files, whose imports need the borrowed packages.
 const BORROWING_FILE: &str = "0-borrowed.pth";
@@ -35,7 +35,22 @@ pub(super) async fn make(python: &Python, trees: &OtherTrees, checkout: &Checkou
     let scripts = scripts(python);
     let made_from = digest(&[&format!("{python:?} {files:?} {scripts:?}")]);
     let stamp = prefix.join(STAMP_FILE);
-    if store::read_json::<String>(&stamp).is_ok_and(|old| old.as_ref() == Some(&made_from)) {
+    // Without one of these parts, a command would fall through to the user's environment.
+    let site = sites_under(&prefix).pop().unwrap_or_default();
+    let mut parts = vec![
+        prefix.join("pyvenv.cfg"),
+        prefix.join("bin/python"),
+        prefix.join("bin/python3"),
+    ];
+    parts.extend(files.keys().map(|name| site.join(name)));
+    parts.extend(
+        scripts
+            .iter()
+            .filter_map(|script| Some(prefix.join("bin").join(script.file_name()?))),
+    );
+    let is_current =
+        store::read_json::<String>(&stamp).is_ok_and(|old| old.as_ref() == Some(&made_from));
+    if is_current && parts.iter().all(|part| part.exists()) {
         return Ok(false);
     }
     store::remove_dir(&prefix)?;
@@ -139,7 +154,7 @@ fn copy_script(script: &Path, own_bin: &Path) -> Result<()> {
     let interpreter = own_bin.join("python");
     let mut text = format!(
         "#!/bin/sh\n'''exec' {} \"$0\" \"$@\"\n' '''\n",
-        shell_words::quote(&interpreter.to_string_lossy())
+        shell_quote(&interpreter.to_string_lossy())
     )
     .into_bytes();
     text.extend(store::read(script)?.unwrap_or_default());

@@ -14,7 +14,8 @@ use crate::text::{clip, list, pattern};
 
 /// The LFS specification keeps a pointer below this size.
 const POINTER_LIMIT: u64 = 1024;
-const FETCH_SETTINGS: &str = r"^lfs\.(url|fetchinclude|fetchexclude)$|^remote\.origin\.lfsurl$";
+const FETCH_SETTINGS: &str =
+    r"^lfs\.(url|fetchinclude|fetchexclude|.*\.access)$|^remote\.origin\.lfsurl$";
 
 struct Pointer {
     path: String,
@@ -39,19 +40,19 @@ pub(super) async fn fill(level: &Level<'_>) -> Result<Option<String>> {
     if !is_used(level.mirror, level.commit).await? {
         return Ok(None);
     }
+    // Without the filter, each filled file would count as an edit.
+    let filter = level.sources.settings(r"^filter\.lfs\.").await?;
+    level.checkout.add_settings(&filter)?;
     let pointers = pointers(level).await?;
     if pointers.is_empty() {
         return Ok(None);
     }
-    let filter = level.sources.settings(r"^filter\.lfs\.").await?;
     if filter.is_empty() {
         return Ok(Some(format!(
             "git has no LFS filter here, so these files are only pointers: {}. `git lfs install` sets it up",
             named(&pointers)
         )));
     }
-    // The filter may be set in the user's repository alone. Without it, each filled file would count as an edit.
-    level.checkout.add_settings(&filter)?;
 
     // git-lfs looks for objects beside those that a checkout borrows.
     let own_store = level.mirror.path().join("lfs");

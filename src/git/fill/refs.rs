@@ -90,10 +90,10 @@ impl RefSource {
         if is_the_base || repository.is_ancestor(head, own).await? {
             return Ok(Some((name, base_tip.clone())));
         }
-        if !mirror.has(own).await? {
-            if !repository.is_whole().await? {
-                return Ok(None);
-            }
+        if !repository.is_whole().await? {
+            return Ok(mirror.has(own).await?.then(|| (name, own.clone())));
+        }
+        if !mirror.holds_whole(&[own]).await? {
             let refs = [(own.as_str(), "refs/default-branch")];
             mirror.fetch(&repository.as_remote(), &refs).await?;
         }

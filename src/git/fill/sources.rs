@@ -63,8 +63,8 @@ impl Sources {
     /// The user's git settings whose keys match, as they apply in this repository.
     pub(super) async fn settings(&self, keys: &str) -> Result<Config> {
         let git = Git {
-            dir: "/".into(),
             git_dir: self.git_dirs.first().cloned(),
+            ..Git::users_defaults()
         };
         git.config(&[], keys).await
     }

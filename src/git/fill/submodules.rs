@@ -12,6 +12,7 @@ use crate::error::failure;
 use crate::git::command::Config;
 use crate::git::{Checkout, Leftovers, Mirror, Remote};
 use crate::store;
+use crate::text::shell_quote;
 
 const FILE: &str = ".gitmodules";
 const KEYS: &str = r"^submodule\..*\.(path|url|update|active)$";
@@ -170,7 +171,7 @@ async fn check_out(
     let home = Mirror::submodules_in(parent.mirror.home()).join(store::folder_name(name, &[name]));
     let mirror = Mirror::open(&home, None).await?;
     if let Err(error) = obtain(&mirror, commit, &sources).await {
-        let quoted = shell_words::quote(path);
+        let quoted = shell_quote(path);
         let key = format!("submodule.{name}.update");
         return Err(failure(
             format!(
@@ -179,7 +180,7 @@ async fn check_out(
             ),
             format!(
                 "check out this change, and run `git submodule update --init --recursive -- {quoted}`; if the tests do not need the submodule, `git config {} none`",
-                shell_words::quote(&key)
+                shell_quote(&key)
             ),
         ));
     }
@@ -212,11 +213,7 @@ async fn obtain(mirror: &Mirror, commit: &Sha, sources: &Sources) -> Result<()> 
     }
     let by_id = [(commit.as_str(), own_ref.as_str())];
     for git_dir in &sources.git_dirs {
-        if mirror
-            .fetch(&Remote::of_user(git_dir), &by_id)
-            .await
-            .is_ok()
-        {
+        if mirror.fetch(&Remote::local(git_dir), &by_id).await.is_ok() {
             return Ok(());
         }
     }

@@ -4,7 +4,7 @@ use super::Advice;
 use crate::engine::ci::{CiJob, JobKind, MANAGED_STATUS};
 use crate::engine::{FailedTurn, HeadStatus};
 use crate::report::Commands;
-use crate::text::{clip, list, one_line};
+use crate::text::{clip, list, one_line, shell_quote};
 
 const MOST_NAMED: usize = 10;
 
@@ -31,7 +31,7 @@ pub fn joined_names(names: &[String]) -> String {
 }
 
 fn ignoring(names: &[String]) -> String {
-    let flag = |name: &String| match shell_words::quote(name) {
+    let flag = |name: &String| match shell_quote(name) {
         word if name.starts_with('-') => format!("--ignore-check={word}"),
         word => format!("--ignore-check {word}"),
     };

@@ -352,7 +352,17 @@ impl StopWriter<'_> {
                 let message = format!("No progress: the last fix left {findings} as before.");
                 Advice::new(message, self.uphold_first_command())
             }
-            Halt::Rejected => Advice::new("The fix fails the tests, so it was not pushed.", again),
+            Halt::Rejected => {
+                let rejection = self.head_status.last_rejection();
+                let why = rejection.and_then(|turn| turn.fault.message.lines().next());
+                let why = why.map(|why| format!(": {why}")).unwrap_or_default();
+                Advice::new(
+                    format!(
+                        "The fix was not pushed{why}. Its edits are kept for the coder's next turn."
+                    ),
+                    again,
+                )
+            }
             Halt::ForPeople(items) => {
                 let Some(unclear) = open_items.iter().find(|item| item.awaits_reading()) else {
                     let message = format!("Only a person can settle {}.", clip(&list(items), 300));

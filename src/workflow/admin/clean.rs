@@ -45,7 +45,9 @@ pub async fn clean(dirs: &Dirs, older_than: Duration, dry_run: bool) -> Result<C
     cleaning.remove_old_entries(&dirs.panes(), older_than)?;
     for home in store::entries(&dirs.repositories()) {
         if is_old(&Mirror::use_lock(&home), older_than) {
-            cleaning.clean_repository(&home, borrowed_mirrors.contains(&home))?;
+            cleaning
+                .clean_repository(&home, borrowed_mirrors.contains(&home))
+                .await?;
         }
     }
     Ok(cleaning)
@@ -88,7 +90,7 @@ impl Cleaning {
         Ok(None)
     }
 
-    fn clean_repository(&mut self, home: &Path, is_borrowed: bool) -> Result<()> {
+    async fn clean_repository(&mut self, home: &Path, is_borrowed: bool) -> Result<()> {
         let Some(_lock) = Lock::try_take(&Mirror::use_lock(home))? else {
             self.keep(home, "a run is using it");
             return Ok(());
@@ -97,7 +99,7 @@ impl Cleaning {
             self.remove(pool.dir())?;
         }
         let mirror = Mirror::path_in(home);
-        if Mirror::keeps_commits(home) || is_borrowed {
+        if Mirror::keeps_commits(home).await || is_borrowed {
             self.keep(&mirror, "it holds commits that are not on their branch");
             return Ok(());
         }
@@ -129,7 +131,7 @@ impl Cleaning {
         if self.dry_run {
             Ok(())
         } else {
-            store::remove_dir(dir)
+            store::discard_dir(dir)
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::process::scope::Obstacle;
 use crate::seat::probe::Login;
 use crate::seat::vendor::{VENDORS, Vendor};
 use crate::seat::{Roster, Seat, SeatKind, Wanted, endpoint, probe, vendor};
-use crate::text::list;
+use crate::text::{list, shell_join};
 use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::workflow::env::remotes::{default_repo, hosted_remotes};
 use crate::workflow::explain;
@@ -265,12 +265,12 @@ async fn agent(name: &str, settings: &Settings) -> Check {
         if script_position(&seat.settings.command).is_some() {
             return Ok(format!(
                 "{}, from the base branch",
-                shell_words::join(&seat.settings.command)
+                shell_join(&seat.settings.command)
             ));
         }
         seat.require_installed()?;
         if seat.kind == SeatKind::Custom {
-            return Ok(shell_words::join(&seat.settings.command));
+            return Ok(shell_join(&seat.settings.command));
         }
         if seat.is_endpoint() {
             let key = if endpoint::key(&seat).await?.is_some() {

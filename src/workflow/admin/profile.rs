@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::config::{CheckSpec, FILE_NAME, Layer, Layers, ProfileFile, SETUP_COMMAND, Settings};
+use crate::config::{
+    CheckSpec, FILE_NAME, Layer, Layers, ProfileFile, SETUP_COMMAND, Settings, Suggestions,
+};
 use crate::error::{failure, usage};
 use crate::gate::detect::{Detection, Kind, detect_in_working_tree};
 use crate::gate::{GateOutcome, Runner, shell};
@@ -17,6 +19,7 @@ use crate::store;
 use crate::text::{closest, count, decode_file, list};
 use crate::workflow::env::own_settings::PendingGate;
 use crate::workflow::env::working_tree::WorkingTree;
+use crate::workflow::turn::committing::hooks::has_hooks;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -60,7 +63,7 @@ pub enum Change {
     /// These checks take the place of the gate.
     Start {
         checks: Vec<CheckSpec>,
-        setup_command: Option<String>,
+        suggestions: Suggestions,
     },
     Set(CheckSpec),
     Remove(String),
@@ -74,12 +77,10 @@ impl Change {
         match self {
             Self::Start {
                 checks,
-                setup_command,
+                suggestions,
             } => {
                 file.clear();
-                if let Some(command) = setup_command {
-                    file.suggest_setup(command);
-                }
+                file.suggest(suggestions);
                 for check in checks {
                     file.set(check);
                 }
@@ -99,6 +100,8 @@ pub struct Profile {
     pub skipped: bool,
     pub checks: Vec<CheckSpec>,
     pub setup_command: Option<String>,
+    pub format_command: Option<String>,
+    pub commit_hooks: bool,
     pub copy_files: Vec<PathBuf>,
 }
 
@@ -122,6 +125,8 @@ impl Profile {
             skipped: checks.is_empty() && settings.checks.is_some(),
             checks,
             setup_command: settings.setup_command,
+            format_command: settings.format_command,
+            commit_hooks: settings.commit_hooks == Some(true),
             copy_files: settings.copy_files,
         })
     }
@@ -143,6 +148,14 @@ impl WorkingTree {
             }
         };
         Ok(detect_in_working_tree(&self.root, &paths, read).await)
+    }
+
+    pub async fn suggestions(&self, detection: &Detection) -> Result<Suggestions> {
+        Ok(Suggestions {
+            setup_command: detection.setup_command.clone(),
+            format_command: detection.format_command.clone(),
+            commit_hooks: has_hooks(self.require_repository()?).await?,
+        })
     }
 
     /// The checks in the file itself, whatever other sources say.
@@ -231,7 +244,7 @@ impl WorkingTree {
         Ok(match change {
             Change::Start {
                 checks,
-                setup_command,
+                suggestions,
             } => {
                 let mut vetted = Vec::new();
                 for check in checks {
@@ -239,7 +252,7 @@ impl WorkingTree {
                 }
                 Change::Start {
                     checks: vetted,
-                    setup_command,
+                    suggestions,
                 }
             }
             Change::Set(check) => Change::Set(self.vetted(check).await?),

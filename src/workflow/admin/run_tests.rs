@@ -14,6 +14,7 @@ use crate::error::failure;
 use crate::gate::{CommandLock, Runtimes, TestCommand, supervise};
 use crate::process::environment::{secrets, variable};
 use crate::process::{Environment, Exit, Launch, Stream, scope};
+use crate::text::shell_join;
 use crate::workflow::env::working_tree::WorkingTree;
 
 // These exit codes are those of `timeout` and of the shell.
@@ -76,7 +77,7 @@ impl Plan {
             ));
         }
         scope::admit(tree.settings.containment(), |text| tree.note(text)).await?;
-        let command = shell_words::join(
+        let command = shell_join(
             [&program]
                 .into_iter()
                 .chain(&args)

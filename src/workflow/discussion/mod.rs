@@ -30,7 +30,7 @@ use crate::report::discussion::{
 };
 use crate::seat::host;
 use crate::seat::host::HostRequest;
-use crate::text::list;
+use crate::text::{list, shell_quote};
 use crate::workflow::issue::split;
 use crate::workflow::session::Session;
 use crate::workflow::turn::context::RunResources;
@@ -163,7 +163,7 @@ impl Discussion {
             .options
             .base
             .as_ref()
-            .map(|base| format!(" --base {}", shell_words::quote(base)));
+            .map(|base| format!(" --base {}", shell_quote(base)));
         let state = DiscussionState {
             target: &common.name,
             issue: thread.number,

@@ -8,10 +8,14 @@ use super::dispatch::PreparedTask;
 use super::{Run, ticket};
 use crate::engine::{Action, BotAction, Choice, Due, DueWork, LandingAction, Stop, Task, next};
 use crate::error::failure;
+use crate::git::Checkout;
 use crate::report::Ending;
+use crate::store;
 use crate::text::clip;
 use crate::workflow::pull::merging;
 use crate::workflow::steer::decisions;
+use crate::workflow::targets::TargetCommon;
+use crate::workflow::targets::coder_checkout::CoderCheckout;
 use crate::workflow::turn::context::TaskResult;
 
 /// The tasks that are under way.
@@ -64,7 +68,27 @@ impl Run {
         }
         self.close_bots(&ending).await?;
         self.post_receipts(Some(&ending)).await?;
+        self.remove_coder_checkout().await?;
         Ok(ending)
+    }
+
+    /// The checkout stays from round to round for what is installed in it, and goes once all its work is on the branch.
+    async fn remove_coder_checkout(&self) -> Result<()> {
+        let TargetCommon {
+            journal, mirror, ..
+        } = self.session.common();
+        let Some(coder) = &self.roster.coder else {
+            return Ok(());
+        };
+        if CoderCheckout::read(journal)?.is_some() || !self.session.outbox().is_empty() {
+            return Ok(());
+        }
+        let folder = CoderCheckout::folder(journal, mirror, &coder.settings);
+        // Edits that were left out of the commit are nowhere else.
+        if folder.is_dir() && Checkout::at(&folder).has_edits().await.unwrap_or(false) {
+            return Ok(());
+        }
+        store::discard_dir(&folder)
     }
 
     async fn drive_rounds(&mut self) -> Result<Ending> {

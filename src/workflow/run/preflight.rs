@@ -16,6 +16,7 @@ use crate::text::list;
 use crate::workflow::env::own_settings::PENDING_SOURCE;
 use crate::workflow::session::Session;
 use crate::workflow::turn::briefing::{GUIDELINES, context};
+use crate::workflow::turn::committing::house_rules::HouseRules;
 use crate::workflow::turn::context::RunResources;
 use crate::workflow::turn::gate_env;
 use crate::workflow::turn::gate_env::GateEnv;
@@ -97,6 +98,9 @@ pub async fn prepare(
     }
     for note in notes {
         session.note(note);
+    }
+    if mode.fixes() && policy.subject_kind == SubjectKind::Code {
+        resources.house_rules = HouseRules::read(session, &identity).await?;
     }
     Ok(RunResources {
         identity,
@@ -220,6 +224,7 @@ pub async fn resources(
         scope: session.scope().clone(),
         context,
         identity: Identity::default(),
+        house_rules: HouseRules::default(),
         jobs,
         gate_env,
     })

@@ -44,10 +44,9 @@ async fn write_rounds(session: &Session) -> Result<()> {
         if dir.join("tree").exists() || !mirror.has(head).await? {
             continue;
         }
-        store::write(
-            &dir.join("change.patch"),
-            mirror.patch(base_of(&round.subject), head).await?,
-        )?;
+        if let Some(patch) = mirror.patch(base_of(&round.subject), head).await? {
+            store::write(&dir.join("change.patch"), patch)?;
+        }
         let tree = format!("commit {head}\ntree {}\n", mirror.tree(head).await?);
         store::write_atomically(&dir.join("tree"), tree.as_bytes())?;
     }

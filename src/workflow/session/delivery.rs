@@ -4,11 +4,18 @@ use anyhow::Result;
 
 use super::Session;
 use super::effect::PendingFix;
-use crate::engine::{Fix, Policy};
+use crate::engine::{Fix, Policy, Sha};
 use crate::report::Ending;
 use crate::workflow::targets::Delivery;
 
 impl Session {
+    pub(super) fn note_lost(&mut self, commit: &Sha) {
+        self.note(format!(
+            "the fix {} was removed with the cache before it reached its branch, so it is made again",
+            commit.short()
+        ));
+    }
+
     /// Returns an ending if the user must take the fix by hand. The fix then stays in the outbox, so that the
     /// coder's answers are recorded once the user has taken it.
     pub(super) async fn deliver(
@@ -36,6 +43,10 @@ impl Session {
                 )
                 .await?;
                 self.common().mirror.release(commit).await?;
+                return Ok(None);
+            }
+            Delivery::Lost => {
+                self.note_lost(commit);
                 return Ok(None);
             }
             Delivery::Blocked(why) => why,

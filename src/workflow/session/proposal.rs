@@ -49,6 +49,11 @@ impl Session {
             let has_landed = match &tip {
                 Some(tip) => mirror.is_ancestor(&commits.to, tip).await?,
                 None if is_for_current_plan && issue.pull.is_none() => {
+                    let checkout = issue.common.journal.coder_checkout();
+                    if !mirror.recover(&commits.to, &checkout).await? {
+                        self.note_lost(&commits.to);
+                        return Ok(());
+                    }
                     issue.push(&commits.to).await?;
                     true
                 }

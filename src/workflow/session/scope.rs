@@ -69,7 +69,9 @@ impl ChangeScope {
         let diff = Rc::new(if from == to {
             Diff::default()
         } else {
-            self.mirror.diff(from, to).await?
+            self.mirror
+                .diff(from, to, |file| self.exclude.matches(file))
+                .await?
         });
         self.diffs.borrow_mut().insert(key, diff.clone());
         Ok(diff)

@@ -6,7 +6,7 @@ use super::outcome;
 use crate::engine::{State, Subject, immediate_stop};
 use crate::error::usage;
 use crate::report::{Commands, Ending, Outcome};
-use crate::text::list;
+use crate::text::{list, shell_join};
 use crate::workflow::bots::reading;
 use crate::workflow::pull::ci_watcher;
 use crate::workflow::session::{Session, policy, summary};
@@ -26,7 +26,7 @@ pub async fn run(session: &mut Session) -> Result<Outcome> {
         recorded_policy::as_required(settings, session.state()),
     );
     policy.confirms = false;
-    let seats = shell_words::join(settings.reviewers.iter().map(ToString::to_string));
+    let seats = shell_join(settings.reviewers.iter().map(ToString::to_string));
     let review_command = format!("{} --reviewers {seats}", session.common().loop_command);
     let commands = summary::with_decide(session, Commands::all(&review_command));
 

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::config::AgentSettings;
 use crate::engine::Sha;
+use crate::git::Mirror;
 use crate::store::Journal;
 
 /// `coder.json`: while this file exists, the checkout may hold work that is nowhere else.
@@ -15,10 +17,28 @@ pub struct CoderCheckout {
     pub checkout: PathBuf,
     /// The folder of the mirror whose objects the checkout borrows.
     pub mirror: PathBuf,
+    /// Set once the coder has replied.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left: Option<FilesLeft>,
+}
+
+/// The files that a coder deleted and added. Any other file that is gone later was lost.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FilesLeft {
+    pub deleted: Vec<String>,
+    pub added: Vec<String>,
 }
 
 impl CoderCheckout {
     const FILE: &str = "coder";
+
+    /// Where the coder with these settings works in this run.
+    pub fn folder(journal: &Journal, mirror: &Mirror, coder: &AgentSettings) -> PathBuf {
+        match coder.dir.as_ref().zip(mirror.home().file_name()) {
+            Some((dir, repository)) => dir.join(repository).join(journal.name()),
+            None => journal.coder_checkout(),
+        }
+    }
 
     pub fn read(journal: &Journal) -> Result<Option<Self>> {
         journal.read(Self::FILE)

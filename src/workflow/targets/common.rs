@@ -85,6 +85,8 @@ pub enum Delivery {
     Landed(Sha),
     /// The fix no longer fits the branch, for this reason.
     Overtaken(String),
+    /// The fix's commit was removed with the cache.
+    Lost,
     /// The user's own edits are in the way, for now.
     Blocked(String),
 }

@@ -17,7 +17,7 @@ use crate::error::failure;
 use crate::git::{Identity, Mirror, Repository};
 use crate::process::environment::variable;
 use crate::store::Journal;
-use crate::text::{list, one_line};
+use crate::text::{list, one_line, shell_join, shell_quote};
 use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::{ledger, store};
 
@@ -132,7 +132,7 @@ impl Local {
             ImportedRange::import(env, &location, &claim.journal, range, &commit).await?;
         let other_head = location.other_head.as_deref();
         let steer_args = match other_head {
-            Some(name) => format!(" --branch {}", shell_words::quote(name)),
+            Some(name) => format!(" --branch {}", shell_quote(name)),
             None if range.uncommitted => " --uncommitted".into(),
             None => String::new(),
         };
@@ -306,7 +306,7 @@ impl Local {
             return Ok(variable("GITHUB_BASE_REF"));
         };
         let name = typed.strip_prefix("origin/").unwrap_or(typed);
-        if name == "HEAD" || name.contains(['~', '^', '@', ':']) {
+        if name == "HEAD" || name.contains(['~', '^', ':']) || name == "@" || name.contains("@{") {
             return Ok(None);
         }
         let repository = &self.repository;
@@ -319,7 +319,7 @@ impl Local {
         Ok(is_branch.then(|| name.to_owned()))
     }
 
-    fn branch(&self) -> Option<&str> {
+    pub(super) fn branch(&self) -> Option<&str> {
         match &self.head {
             Head::Branch(name) => Some(name),
             Head::Detached | Head::Fixed(_) | Head::WorkingTree => None,
@@ -364,7 +364,7 @@ fn review_command(range: &LocalRange, pinned: &Pinned, other_head: Option<&str>)
         (Some(base), None) => words.push(base.clone()),
         (None, None) => {}
     }
-    format!("agent-loop {}", shell_words::join(words))
+    format!("agent-loop {}", shell_join(words))
 }
 
 /// What git said, without the name of the command that failed.

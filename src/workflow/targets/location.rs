@@ -29,7 +29,10 @@ impl Head {
             return Err(unknown_revision(repository, name).await);
         };
         let branch_tip = repository.commit(&format!("refs/heads/{name}")).await?;
-        if branch_tip.as_ref() == Some(&commit) && !name.contains(['~', '^', '@']) {
+        if branch_tip.as_ref() == Some(&commit)
+            && !name.contains(['~', '^'])
+            && !name.contains("@{")
+        {
             return Ok(Self::Branch(name.to_owned()));
         }
         if repository.commit("HEAD").await?.as_ref() == Some(&commit) {

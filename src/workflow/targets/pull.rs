@@ -311,8 +311,7 @@ impl PullRequest {
                 ));
             };
             // The merge's parents hold all the work, so the mirror need not protect the merge from cleaning.
-            mirror.keep(slot.checkout.path(), &merge).await?;
-            mirror.release(&merge).await?;
+            mirror.copy_from(slot.checkout.path(), &merge).await?;
             merge
         };
         let branch = &pull_of(&self.conversation.thread)?.head_branch;

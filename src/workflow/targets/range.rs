@@ -79,7 +79,13 @@ impl Resolver<'_> {
 
     /// Copies a commit of the user's repository into the mirror.
     pub async fn import(&self, commit: &Sha, name: &str) -> Result<()> {
-        if self.mirror.has(commit).await? {
+        // A fetch that was cut short leaves a commit without its files. A partial clone lacks files in any case.
+        let is_there = if self.repository.is_partial().await? {
+            self.mirror.has(commit).await?
+        } else {
+            self.mirror.holds_whole(&[commit]).await?
+        };
+        if is_there {
             return Ok(());
         }
         self.mirror

@@ -152,6 +152,17 @@ impl Target {
         }
     }
 
+    /// The branch that fixes go on.
+    pub fn head_branch(&self) -> Option<String> {
+        match self {
+            Self::Local(_) | Self::Work(_) | Self::Flow(_) => {
+                self.local()?.branch().map(Into::into)
+            }
+            Self::Pull(pull) => pull.branch().ok().map(Into::into),
+            Self::Issue(issue) => Some(issue.branch()),
+        }
+    }
+
     pub fn subject_kind(&self) -> SubjectKind {
         match self {
             Self::Local(_) | Self::Flow(_) | Self::Pull(_) => SubjectKind::Code,
@@ -331,6 +342,14 @@ impl Target {
             return Ok(Delivery::Overtaken(
                 "its items were closed without it".into(),
             ));
+        }
+        let common = self.common();
+        if !common
+            .mirror
+            .recover(&commits.to, &common.journal.coder_checkout())
+            .await?
+        {
+            return Ok(Delivery::Lost);
         }
         match self {
             Self::Local(local) => local.deliver(commits, &tip).await,

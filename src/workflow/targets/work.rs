@@ -22,7 +22,7 @@ use crate::git::{Identity, Repository};
 use crate::ledger;
 use crate::process::environment;
 use crate::store::Journal;
-use crate::text::trim;
+use crate::text::{shell_join, trim};
 use crate::workflow::env::command::{CommandEnv, Intent};
 
 /// `work.json` in the branch's journal: the task that `status` and `decide` mean.
@@ -163,7 +163,7 @@ impl Work {
             repository: location.repository,
             head: location.head,
             steer_args: String::new(),
-            loop_command: format!("agent-loop {}", shell_words::join(["work", &task])),
+            loop_command: format!("agent-loop {}", shell_join(["work", &task])),
         };
         let work = Self {
             task,

@@ -12,7 +12,7 @@ use crate::gate::{Finished, Runtimes};
 use crate::git::Checkout;
 use crate::process::Environment;
 use crate::prompt::testing::{Testing, advice};
-use crate::text::{clip, one_line, tail};
+use crate::text::{clip, one_line, shell_join, tail};
 
 /// How many commands a coder is told the run times of.
 const MOST_ADVISED: usize = 10;
@@ -126,7 +126,7 @@ pub fn advise_coder(
         gate_env.runtimes.dir(),
     ];
     advice(&Testing {
-        wrapper: shell_words::join(wrapper.map(Path::to_string_lossy)),
+        wrapper: shell_join(wrapper.map(Path::to_string_lossy)),
         ceiling_seconds: settings.test_ceiling().as_secs(),
         learned: gate_env
             .secrets

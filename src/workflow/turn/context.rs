@@ -6,6 +6,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use tokio::sync::Semaphore;
 
+use super::committing::house_rules::HouseRules;
 use super::gate_env::GateEnv;
 use crate::config::Settings;
 use crate::engine::bots::Opinions;
@@ -30,6 +31,7 @@ pub struct RunResources {
     /// The prompts' context as of the first task. [`TaskContext::context`] is the current one.
     pub context: Context,
     pub identity: Identity,
+    pub house_rules: HouseRules,
     /// Bounds the reviewer calls and reproductions that run at once.
     pub jobs: Semaphore,
     pub gate_env: GateEnv,

@@ -9,7 +9,7 @@ use crate::engine::{Cause, Entry, Event, FailedTurn, Fault, Fix, RecordId, Subje
 use crate::prompt;
 use crate::prompt::ItemBrief;
 use crate::report::threads::{Phase, by_severity};
-use crate::text::{fenced, tail};
+use crate::text::tail;
 
 /// The items that the coder is given, each with what the judge thinks of it.
 pub fn briefs_to_fix(task_context: &TaskContext) -> Vec<ItemBrief> {
@@ -21,23 +21,6 @@ pub fn briefs_to_fix(task_context: &TaskContext) -> Vec<ItemBrief> {
         }
     }
     briefs
-}
-
-/// What the coder's prompt says about its last fix, if the gate rejected that fix. The fix's edits are still in the
-/// checkout.
-pub fn last_rejection(task_context: &TaskContext) -> String {
-    let rejection = task_context
-        .head_status()
-        .failures()
-        .iter()
-        .rfind(|turn| turn.fault.cause == Cause::Rejected);
-    match rejection {
-        Some(turn) => format!(
-            "\nYour last fix was not pushed:\n{}\n",
-            fenced(&turn.fault.message, "text")
-        ),
-        None => String::new(),
-    }
 }
 
 /// Runs the coder's turn, then the gate on its fix. A fix that fails the gate becomes a failed turn.

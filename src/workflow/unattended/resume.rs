@@ -15,7 +15,7 @@ use super::timer;
 use crate::error::failure;
 use crate::git::Repository;
 use crate::store::Dirs;
-use crate::text::list;
+use crate::text::{list, shell_join};
 
 /// Which paused runs a command means.
 pub enum Selection {
@@ -146,7 +146,7 @@ impl ResumeRequest {
             resumption.exit = Exit::Unfinished;
             resumption.message = Some(obstacle);
         } else if self.dry_run {
-            let command = shell_words::join(&paused.pause.args);
+            let command = shell_join(&paused.pause.args);
             resumption.message = Some(format!("would run agent-loop {command}"));
         } else {
             self.go_on(paused, &mut resumption).await?;

@@ -13,7 +13,7 @@ use crate::error::failure;
 use crate::process::environment::variable;
 use crate::process::{Launch, Supervision, scope};
 use crate::store;
-use crate::text::one_line;
+use crate::text::{one_line, shell_join};
 
 const PREFIX: &str = "agent-loop-resume-";
 /// The variables that `resume` needs to find the pause, which holds all others. None of them is a secret.
@@ -92,7 +92,7 @@ pub async fn install(paused: &Paused, dry_run: bool) -> Result<Scheduled> {
         ]);
         return Ok(Scheduled::CronLine(format!(
             "*/15 * * * * {}",
-            shell_words::join(words).replace('%', "\\%")
+            shell_join(words).replace('%', "\\%")
         )));
     }
     // A time that has passed when the timer starts would never come.

@@ -11,7 +11,7 @@ use super::working_tree;
 use crate::cli::invocation::context::Invocation;
 use crate::cli::terminal::questions;
 use crate::cli::terminal::reply::{Reply, joined};
-use crate::config::CheckSpec;
+use crate::config::{CheckSpec, Suggestions};
 use crate::error::{failure, usage};
 use crate::gate::GateOutcome;
 use crate::gate::detect::Detection;
@@ -50,20 +50,24 @@ pub struct Args {
 pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     let tree = working_tree::open(None, invocation).await?;
     let detection = tree.detect().await?;
+    let suggestions = tree.suggestions(&detection).await?;
     if !args.force {
         tree.require_no_checks()?;
     }
     let change = match args.preset {
-        Some(preset) => take(preset, &detection),
+        Some(preset) => take(preset, &detection, &suggestions),
         None if questions::has_terminal() && !args.yes && !invocation.json => {
             choose(
                 BufReader::new(tokio::io::stdin()),
                 anstream::stderr(),
                 &detection,
+                &suggestions,
             )
             .await?
         }
-        None if args.yes || args.dry_run || args.check => take(Preset::All, &detection),
+        None if args.yes || args.dry_run || args.check => {
+            take(Preset::All, &detection, &suggestions)
+        }
         None => {
             let mut found = commands(&Preset::All.checks(&detection));
             if found.is_empty() {
@@ -118,12 +122,12 @@ fn describe_trial(outcome: &GateOutcome) -> String {
     text
 }
 
-fn take(preset: Preset, detection: &Detection) -> Change {
+fn take(preset: Preset, detection: &Detection, suggestions: &Suggestions) -> Change {
     match preset {
         Preset::Skip => Change::Skip,
         _ => Change::Start {
             checks: preset.checks(detection),
-            setup_command: detection.setup_command.clone(),
+            suggestions: suggestions.clone(),
         },
     }
 }
@@ -136,6 +140,7 @@ async fn choose(
     input: impl AsyncBufRead + Unpin,
     mut screen: impl Write,
     detection: &Detection,
+    suggestions: &Suggestions,
 ) -> Result<Change> {
     let presets = Preset::offered(detection);
     let label = |preset: &Preset| match preset {
@@ -183,14 +188,14 @@ async fn choose(
         };
         match number {
             Ok(number) if (1..=presets.len()).contains(&number) => {
-                return Ok(take(presets[number - 1], detection));
+                return Ok(take(presets[number - 1], detection, suggestions));
             }
             Ok(number) if number == presets.len() + 1 => match answer("Command:").await? {
                 command if command.is_empty() => {}
                 command => {
                     return Ok(Change::Start {
                         checks: vec![CheckSpec::new("test", command)],
-                        setup_command: detection.setup_command.clone(),
+                        suggestions: suggestions.clone(),
                     });
                 }
             },
@@ -214,7 +219,14 @@ mod tests {
             ("4\n\n4\nmake check\n", "make check"),
             ("9\n", "none"),
         ] {
-            let said = match choose(typed.as_bytes(), std::io::sink(), &detection).await {
+            let said = match choose(
+                typed.as_bytes(),
+                std::io::sink(),
+                &detection,
+                &Suggestions::default(),
+            )
+            .await
+            {
                 Ok(Change::Start { checks, .. }) => commands(&checks),
                 Ok(_) => "skip".into(),
                 Err(_) => "none".into(),

@@ -272,6 +272,12 @@ fn describe(profile: &Profile) -> String {
     if let Some(command) = &profile.setup_command {
         text += &printable(&format!("Set-up: {command}\n"));
     }
+    if let Some(command) = &profile.format_command {
+        text += &printable(&format!("Formatter: {command}\n"));
+    }
+    if profile.commit_hooks {
+        text += "Each fix must pass the repository's hooks.\n";
+    }
     if !profile.copy_files.is_empty() {
         text += &printable(&format!(
             "Copied in: {}\n",

@@ -6,7 +6,7 @@ mod others;
 mod python;
 mod python_setup;
 
-pub use self::node::workspace_above;
+pub use self::node::{manager as node_manager, workspace_above};
 pub use self::python::runner as python_runner;
 use super::candidate::Candidate;
 use super::ci::Ci;

@@ -134,7 +134,7 @@ fn defined(tree: &Tree<'_>, folder: &str, names: &[&str]) -> Vec<String> {
     names.iter().filter(is_defined).map(command).collect()
 }
 
-fn manager(tree: &Tree<'_>, folder: &str) -> &'static str {
+pub fn manager(tree: &Tree<'_>, folder: &str) -> &'static str {
     match locked(tree, folder) {
         Some((_, manager, _)) => manager,
         None if tree.find_up(folder, "pnpm-workspace.yaml").is_some() => "pnpm",

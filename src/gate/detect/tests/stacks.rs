@@ -255,3 +255,27 @@ fn a_workspace_is_checked_once() {
         assert_eq!(setup(&files), "pnpm install --frozen-lockfile");
     }
 }
+
+#[test]
+fn a_formatter_is_proposed_only_where_the_project_checks_the_format() {
+    let format = |files: Files<'_>| detection(files).format_command.unwrap_or_default();
+    let manifest = ("Cargo.toml", "[package]");
+    let ci = workflow(&["cargo test", "cargo fmt --check"]);
+    assert_eq!(format(&[manifest, (WORKFLOW, &ci)]), "cargo fmt --all");
+    assert_eq!(format(&[manifest]), "");
+    let ci = workflow(&["uv run ruff format --check"]);
+    let python = [("pyproject.toml", ""), ("uv.lock", ""), (WORKFLOW, &ci)];
+    assert_eq!(format(&python), "uv run ruff format");
+
+    let of_scripts = |scripts: &[(&str, &str)]| format(&[("package.json", &package_json(scripts))]);
+    let checking = ("lint", "eslint . && prettier --check .");
+    assert_eq!(
+        of_scripts(&[checking, ("fmt", "prettier --write .")]),
+        "npm run fmt"
+    );
+    assert_eq!(of_scripts(&[("fmt", "prettier --write .")]), "");
+    assert_eq!(
+        of_scripts(&[checking, ("fmt", "prettier --write . && git push")]),
+        ""
+    );
+}

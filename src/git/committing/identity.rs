@@ -1,12 +1,10 @@
 //! The user's git settings that decide how a commit is made.
 
-use std::path::Path;
-
 use anyhow::Result;
 
-use super::Repository;
-use super::command::{Config, Git};
 use crate::error::failure;
+use crate::git::Repository;
+use crate::git::command::{Config, Git};
 use crate::store;
 
 /// Who commits, how they sign, and what they ignore.
@@ -27,9 +25,9 @@ impl Identity {
     pub async fn of(repository: Option<&Repository>) -> Result<Self> {
         let git = match repository {
             Some(repository) => repository.git.clone(),
-            None => Git::at(Path::new("/")),
+            None => Git::users_defaults(),
         };
-        let keys = r"^(user|author|committer|gpg)\.|^commit\.gpgsign$|^core\.(excludesfile|autocrlf|eol)$|^filter\..*\.(clean|smudge|process)$";
+        let keys = r"^(user|author|committer|gpg)\.|^commit\.gpgsign$|^format\.signoff$|^core\.(excludesfile|autocrlf|eol)$|^filter\..*\.(clean|smudge|process)$";
         let (filters, config): (Config, Config) = git
             .config(&[], keys)
             .await?
@@ -56,7 +54,7 @@ impl Identity {
 
     /// If git knows no committer, uses the name and address in `fallback`, or fails without them.
     pub async fn or_else(mut self, fallback: Option<(String, String)>) -> Result<Self> {
-        let known = Git::at(Path::new("/"))
+        let known = Git::users_defaults()
             .read(["var", "GIT_COMMITTER_IDENT"])
             .config(&self.config)
             .answer()
@@ -91,8 +89,27 @@ impl Identity {
             .map(|(_, value)| value.as_str())
     }
 
+    /// `Name <address>`.
+    pub async fn committer(&self) -> Result<String> {
+        let ask = Git::users_defaults().read(["var", "GIT_COMMITTER_IDENT"]);
+        let dated = ask.config(&self.config).text().await?;
+        Ok(dated
+            .split_inclusive('>')
+            .next()
+            .unwrap_or_default()
+            .to_owned())
+    }
+
+    pub fn signs_off(&self) -> bool {
+        self.is_on("format.signoff")
+    }
+
     pub(super) fn signs(&self) -> bool {
-        self.value("commit.gpgsign").is_some_and(|value| {
+        self.is_on("commit.gpgsign")
+    }
+
+    fn is_on(&self, key: &str) -> bool {
+        self.value(key).is_some_and(|value| {
             ["true", "yes", "on", "1"].contains(&value.to_lowercase().as_str())
         })
     }

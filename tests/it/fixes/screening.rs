@@ -1,0 +1,90 @@
+//! Secrets and droppings stay out of our commits.
+
+use super::*;
+
+const KEY: &str = "k9Xv2Lq8Zr4Tb7Nw1Hs5";
+
+fn with_lent_key(base: &[(&str, &str)]) -> World {
+    let world = World::with_base(&[base, &[(".gitignore", ".env\n")]].concat());
+    world.write(".env", format!("API_KEY={KEY}\n"));
+    world.write(FILE, "copy_files = ['.env']");
+    world
+}
+
+#[test]
+fn secrets_and_droppings_are_left_out_and_named() {
+    let world = with_lent_key(&[]);
+    let start = world.head();
+    coder_runs(
+        &world,
+        &format!(
+            "sed -i.bak s/A/B/ .env; sed -i.orig s/x/y/ calc.py; echo 'key = \"{KEY}\"' > conf.py
+             echo {KEY} >> README.md; : > .bashrc; yes | head -c 6000000 > dump
+             : > __init__.py; echo API_KEY= > .env.example"
+        ),
+    );
+    let ran = world.run("review").exits(0);
+    for name in [
+        ".env.bak",
+        "calc.py.orig",
+        "conf.py",
+        "README.md",
+        ".bashrc",
+        "dump",
+    ] {
+        assert!(ran.stderr.contains(name), "{name}: {}", ran.stderr);
+    }
+    assert!(!ran.stderr.contains(KEY));
+    assert_eq!(
+        changes_since(&world, &start),
+        "A\t.env.example\nA\t__init__.py\nM\tcalc.py"
+    );
+}
+
+#[test]
+fn a_secret_in_the_coders_own_history_or_message_is_not_pushed() {
+    let world = with_lent_key(&[]);
+    coder_runs(
+        &world,
+        &format!(
+            "echo {KEY} > conf.py; git add -A; git commit -qm 'Use {KEY}'
+             echo none > conf.py; git commit -qam 'Read the key from the environment'"
+        ),
+    );
+    world.run("review").exits(0);
+    let history = world.git("log -p");
+    assert!(
+        !history.contains(KEY) && history.contains("Read the key from the environment"),
+        "{history}"
+    );
+}
+
+#[test]
+fn a_credential_is_known_by_its_shape_unless_the_project_has_it_already() {
+    let token = format!("ghp_{}", "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6");
+    for (base, changes) in [
+        ("", "M\tcalc.py"),
+        (token.as_str(), "M\tcalc.py\nA\tnew_test.py"),
+    ] {
+        let world = World::with_base(&[("old_test.py", base)]);
+        let start = world.head();
+        coder_runs(&world, &format!("echo 'token = \"{token}\"' > new_test.py"));
+        world.run("review").exits(0);
+        assert_eq!(changes_since(&world, &start), changes);
+    }
+}
+
+#[test]
+fn a_resolved_conflict_is_screened_too() {
+    let mut world = with_lent_key(&[]);
+    let github = world.github();
+    github.push_to("main", "main", &[("calc.py", FIXED)]);
+    world.agent("dev", |call| {
+        call.write("calc.py", FIXED).write("notes", KEY).addressed()
+    });
+    world
+        .run("pr 7")
+        .exits(0)
+        .says("as holding a secret: notes");
+    assert!(!github.origin.git("log -p -m feature").contains(KEY));
+}
