@@ -16,7 +16,8 @@ const PREAMBLE: &str = "\
 # Ignored files that the tests need, copied from your checkout; never for a fork.
 # copy_files = [\".env\"]
 ";
-const ABOUT_SETUP: &str = "\n# Runs in each new checkout, and again when a lock file changes.\n";
+const ABOUT_SETUP: &str =
+    "\n# Runs in each new checkout, and again when the dependencies change.\n";
 const ABOUT_FORMAT: &str = "\n# Runs before each fix is committed.\n";
 const ABOUT_HOOKS: &str =
     "\n# Each fix must pass the repository's pre-commit, commit-msg and pre-push hooks.\n";

@@ -7,8 +7,9 @@ use anyhow::Result;
 use tokio::sync::OnceCell;
 
 use super::isolation::Isolation;
+use super::manifests::{file_name, is_lock_file};
 use super::passes::Passes;
-use super::{Finished, GateOutcome, Runner, equip};
+use super::{Finished, GateOutcome, Runner, set_up};
 use crate::config::{SETUP_COMMAND, Settings};
 use crate::engine::Sha;
 use crate::git::{Checkout, Leftovers, Mirror, Pool, RefCopies, RefSource, Repository, Sources};
@@ -85,6 +86,7 @@ impl Checkouts {
         note: &dyn Fn(String),
     ) -> Result<bool> {
         let Revision { commit, base_tip } = revision;
+        set_up::clear_other_set_up(checkout, &self.settings).await?;
         checkout.set_refs(&self.ref_copies(revision, note).await?)?;
         let filled = checkout
             .fill(&self.mirror, commit, base_tip, &self.sources)
@@ -108,18 +110,27 @@ impl Checkouts {
     pub async fn make_python_environment(&self, checkout: &Checkout, commit: &Sha) -> Result<()> {
         let isolation = self.isolation(commit).await?;
         if isolation.make_python_environment(checkout).await? {
-            equip::forget_set_up(checkout)?;
+            set_up::forget(checkout)?;
         }
         Ok(())
     }
 
     pub async fn copy_files(&self, checkout: &Checkout, note: &dyn Fn(String)) -> Result<()> {
-        match &self.repository {
-            Some(repository) => {
-                equip::copy_files(checkout, repository.root(), &self.copied, note).await
+        let Some(repository) = &self.repository else {
+            return Ok(());
+        };
+        for file in &self.copied {
+            if !checkout
+                .copy_in(file, &repository.root().join(file))
+                .await?
+            {
+                note(format!(
+                    "{} is not copied, since git would not ignore it in this commit",
+                    file.display()
+                ));
             }
-            None => Ok(()),
         }
+        Ok(())
     }
 
     /// The content of each file that is copied in, unless it is blank.
@@ -139,7 +150,7 @@ impl Checkouts {
         checkout: &Checkout,
         commit: &Sha,
     ) -> Result<Option<Finished>> {
-        let finished = equip::set_up(self.isolated(runner, commit).await?, checkout).await?;
+        let finished = set_up::run(self.isolated(runner, commit).await?, checkout, commit).await?;
         Ok(finished.filter(|finished| finished.part.fails_the_gate()))
     }
 
@@ -231,9 +242,13 @@ impl Checkouts {
         self.copy_files(checkout, runner.note).await?;
         let runner = self.isolated(runner, revision.commit).await?;
         let mut outcome = GateOutcome::default();
-        outcome
-            .checks
-            .extend(equip::set_up(runner, checkout).await?);
+        if let Some(mut finished) = set_up::run(runner, checkout, revision.commit).await? {
+            let rewritten = self.changes_rewritten(checkout, revision).await?;
+            if !rewritten.is_empty() {
+                finished.note_rewritten(rewritten);
+            }
+            outcome.checks.push(finished);
+        }
         if outcome.passed() {
             outcome
                 .checks
@@ -245,6 +260,27 @@ impl Checkouts {
             Ok(()) => Ok(GateRun { outcome, is_whole }),
             Err(error) => Ok(unfit(error)),
         }
+    }
+
+    /// The files of the change that are no longer as it has them, so that the checks would not see the change.
+    async fn changes_rewritten(
+        &self,
+        checkout: &Checkout,
+        revision: Revision<'_>,
+    ) -> Result<Vec<String>> {
+        let mut rewritten = checkout.rewritten_files(revision.commit).await?;
+        rewritten.retain(|path| !is_lock_file(file_name(path)));
+        if rewritten.is_empty() {
+            return Ok(rewritten);
+        }
+        let merge_base = self
+            .mirror
+            .merge_base(revision.base_tip, revision.commit)
+            .await?;
+        let base = merge_base.as_ref().unwrap_or(revision.base_tip);
+        let changed = self.mirror.changed_paths(base, revision.commit).await?;
+        rewritten.retain(|path| changed.iter().any(|(changed, _)| changed == path));
+        Ok(rewritten)
     }
 
     async fn ref_copies(&self, revision: Revision<'_>, note: &dyn Fn(String)) -> Result<RefCopies> {

@@ -12,7 +12,15 @@ pub(super) fn named_in(output: &str) -> BTreeSet<String> {
           (?:^|:\ )([\w.+/-]+):\ (?:command\ )?not\ found$
         | ^`([\w.+/-]+)`\ was\ not\ found,\ or\ is\ not\ executable$
         | (?:[Cc]ommand\ not\ found|Failed\ to\ spawn|no\ such\ (?:sub)?command):\ [`'"]?([\w.+-]+)
-        | ^(?:/usr/bin/)?(?:env|g?make(?:\[\d+\])?):\ (?u:\W)?([\w.+-]+)(?u:\W)?:\ No\ such\ file
+        | ^(?:/usr/bin/)?(?:env|xargs|timeout|g?make(?:\[\d+\])?):\ (?:failed\ to\ run\ command\ )?
+            (?u:\W)?([\w.+-]+)(?u:\W)?:\ No\ such\ file
+        | ((?:\.?venv|node_modules|vendor)/[\w@./-]+):\ No\ such\ file
+        | Cannot\ find\ module\ '(?u:.*)/(node_modules/[\w@./-]+)'
+        | \.:\ (?:cannot\ open\ )?([\w./-]*bin/activate)
+        # A program that a test starts. Python says the same of a file, whose name has a dot or a slash.
+        | FileNotFoundError:\ \[Errno\ 2\]\ No\ such\ file\ or\ directory:\ '([\w+-]+)'
+        | spawn(?:Sync)?\ ([\w+-]+)\ ENOENT
+        | exec:\ "([\w+-]+)":\ executable\ file\ not\ found
         # Python.
         | (?:Error|python[\d.]*):\ No\ module\ named\ '?([\w.]+)
         | No\ package\ metadata\ was\ found\ for\ ([\w.-]+)
@@ -25,6 +33,9 @@ pub(super) fn named_in(output: &str) -> BTreeSet<String> {
         | cannot\ load\ such\ file\ --\ (\w[\w/-]*)
         | Could\ not\ find\ (?:gem\ )?'?([\w.-]+)(?u:.*)\ in\ (?:locally\ installed\ gems|any\ of\ the)
         | Failed\ opening\ required\ '(?u:.*)(vendor/autoload\.php)
+        | Can't\ locate\ ([\w/]+\.pm)\ in\ @INC
+        | (?:cannot\ find|library\ not\ found\ for)\ (-l[\w+-]+)
+        | (lib[\w.+-]+):\ cannot\ open\ shared\ object\ file
         | Unchecked\ (dependencies)\ for\ environment
         | (project\.assets\.json)'\ not\ found
         | (JAVA_HOME)\ is\ not\ (?:set|defined)
@@ -40,8 +51,10 @@ pub(super) fn named_in(output: &str) -> BTreeSet<String> {
         let name = found.and_then(|found| found.iter().skip(1).flatten().next());
         names.extend(name.map(|name| clip(name.as_str(), 100)));
     }
-    let is_own_script =
-        |name: &str| pattern!(r"^\./|/.*\.(sh|py)$").is_match(name) && !name.contains("bin/");
+    let is_own_script = |name: &str| {
+        pattern!(r"^\./|/.*\.(sh|py)$").is_match(name)
+            && !pattern!(r"bin/|node_modules/").is_match(name)
+    };
     names.retain(|name| !is_own_script(name));
     names
 }
@@ -57,6 +70,31 @@ mod tests {
             ("./t.sh: line 3: pytest: command not found", "pytest"),
             ("sh: 1: vendor/bin/phpunit: not found", "vendor/bin/phpunit"),
             ("/usr/bin/env: ‘node’: No such file or directory", "node"),
+            (
+                "bash: line 1: .venv/bin/activate: No such file or directory",
+                ".venv/bin/activate",
+            ),
+            (
+                "Error: Cannot find module '/a/node_modules/jest/bin/jest.js'",
+                "node_modules/jest/bin/jest.js",
+            ),
+            (
+                "timeout: failed to run command ‘lint’: No such file or directory",
+                "lint",
+            ),
+            (
+                "FileNotFoundError: [Errno 2] No such file or directory: 'ffmpeg'",
+                "ffmpeg",
+            ),
+            ("Error: spawnSync ffmpeg ENOENT", "ffmpeg"),
+            (
+                "/usr/bin/ld: cannot find -lssl: No such file or directory",
+                "-lssl",
+            ),
+            (
+                "Can't locate JSON/XS.pm in @INC (you may need to install it)",
+                "JSON/XS.pm",
+            ),
             ("make: ruff: No such file or directory", "ruff"),
             ("error: Failed to spawn: `pytest`", "pytest"),
             ("error: no such command: `nextest`", "nextest"),
@@ -93,6 +131,7 @@ mod tests {
             "ImportError: cannot import name 'add' from 'calc'",
             "SKIPPED [1] could not import 'yaml': ModuleNotFoundError: No module named 'yaml'",
             "sh: 1: scripts/test.sh: not found",
+            "FileNotFoundError: [Errno 2] No such file or directory: 'data.txt'",
             "cat: data.txt: No such file or directory",
         ] {
             assert_eq!(named_in(output), BTreeSet::new(), "{output}");

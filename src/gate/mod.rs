@@ -2,7 +2,6 @@
 
 mod checkouts;
 pub mod detect;
-mod equip;
 mod isolation;
 mod manifests;
 mod missing;
@@ -10,6 +9,7 @@ mod outcome;
 mod passes;
 mod runner;
 mod runtimes;
+mod set_up;
 pub mod shell;
 mod supervised;
 

@@ -1,5 +1,7 @@
 //! The results of checks that have run.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::manifests::{file_name, is_lock_file};
@@ -22,6 +24,9 @@ pub struct Finished {
     pub part: CheckPart,
     /// The end of the check's output, or the reason why it did not start.
     pub output_tail: String,
+    /// The programs and dependencies that a failed check did not find.
+    #[serde(skip)]
+    pub missing: BTreeSet<String>,
 }
 
 /// A whole gate that has run.
@@ -31,6 +36,18 @@ pub struct GateOutcome {
 }
 
 impl Finished {
+    pub(super) fn new(part: CheckPart, output_tail: String) -> Self {
+        let missing = match part.status {
+            CheckStatus::Passed => BTreeSet::new(),
+            _ => missing::named_in(&output_tail),
+        };
+        Self {
+            part,
+            output_tail,
+            missing,
+        }
+    }
+
     pub(super) fn note_rewritten(&mut self, mut files: Vec<String>) {
         files.truncate(MOST_REWRITTEN);
         if self.part.status == CheckStatus::Passed {
@@ -60,13 +77,8 @@ impl Finished {
     }
 
     fn shared_problem(&self, on_base: &Self) -> Option<String> {
-        let missing_here = missing::named_in(&self.output_tail);
-        let missing_there = missing::named_in(&on_base.output_tail);
-        let missing = list(
-            missing_here
-                .intersection(&missing_there)
-                .map(|name| format!("`{name}`")),
-        );
+        let shared = self.missing.intersection(&on_base.missing);
+        let missing = list(shared.map(|name| format!("`{name}`")));
         match self.part.name.as_str() {
             _ if !missing.is_empty() => Some(format!("{} cannot be found", clip(&missing, 300))),
             SETUP_COMMAND if self.part.exit_code == on_base.part.exit_code => {
@@ -87,7 +99,7 @@ impl GateOutcome {
         };
         let part = CheckPart::new(CHECKOUT, CheckStatus::NotStarted);
         Self {
-            checks: vec![Finished { part, output_tail }],
+            checks: vec![Finished::new(part, output_tail)],
         }
     }
 
@@ -111,8 +123,7 @@ impl GateOutcome {
 
     /// Whether a check that fails the gate says that a program or a dependency is missing.
     pub(super) fn lacks_something(&self) -> bool {
-        self.failures()
-            .any(|check| !missing::named_in(&check.output_tail).is_empty())
+        self.failures().any(|check| !check.missing.is_empty())
     }
 
     /// A required check that could not start, and so says nothing about the code.
@@ -160,7 +171,9 @@ impl GateOutcome {
         } else {
             self.failures().collect()
         };
-        let section = |Finished { part, output_tail }: &Finished| {
+        let section = |Finished {
+                           part, output_tail, ..
+                       }: &Finished| {
             let heading = if is_alone {
                 String::new()
             } else {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::isolation::Isolation;
 use super::outcome::TAIL_BYTES;
-use super::{Finished, GateOutcome, Runtimes, TestCommand, shell, supervise};
+use super::{Finished, GateOutcome, Runtimes, TestCommand, missing, shell, supervise};
 use crate::config::{CheckSpec, SETUP_COMMAND, Settings};
 use crate::engine::{CheckPart, CheckStatus, Sha};
 use crate::error::unavailable;
@@ -47,15 +47,17 @@ impl Runner<'_> {
         checkout: &Checkout,
         commit: &Sha,
     ) -> Result<Vec<Finished>> {
-        let by_set_up = checkout.rewritten_files(commit).await?;
+        let mut known = checkout.rewritten_files(commit).await?;
         let mut results = Vec::new();
         for check in self.settings.gate_checks() {
             let folder = self.settings.folder_of(&check);
             let mut finished = self.run(&check, checkout.path(), &folder).await?;
             let mut rewritten = checkout.rewritten_files(commit).await?;
-            rewritten.retain(|file| !by_set_up.contains(file));
+            rewritten.retain(|file| !known.contains(file));
             if !rewritten.is_empty() {
                 checkout.put_back(commit, &rewritten).await?;
+                // A submodule's files stay as they are, and are not the next check's doing.
+                known = checkout.rewritten_files(commit).await?;
                 finished.note_rewritten(rewritten);
             }
             results.push(finished);
@@ -71,7 +73,7 @@ impl Runner<'_> {
                 seconds,
                 ..CheckPart::new(&check.name, status)
             };
-            Finished { part, output_tail }
+            Finished::new(part, output_tail)
         };
         let dir: std::path::PathBuf = root.iter().chain(folder).collect();
         if !dir.is_dir() {
@@ -153,11 +155,21 @@ impl Runner<'_> {
             .map(|remark| format!("\n[the command {remark}]"))
             .unwrap_or_default();
         let output_tail = format!("{}{remark}", tail(output.trim_end(), TAIL_BYTES));
-        Ok(finished(
+        let mut finished = finished(
             ended.status,
             ended.exit_code(),
             ended.elapsed.as_secs(),
             output_tail,
-        ))
+        );
+        // What is missing is often said first, and the tail has only what followed from it.
+        if ended.status == CheckStatus::Failed {
+            drop(log);
+            let whole = store::read(&log_file)?.unwrap_or_default();
+            let names = missing::named_in(&printable(&String::from_utf8_lossy(&whole)));
+            finished
+                .missing
+                .extend(names.iter().map(|name| self.secrets.scrub(name)));
+        }
+        Ok(finished)
     }
 }

@@ -1,6 +1,7 @@
 //! Working trees for agents and gates. Each is a repository of its own that borrows the mirror's
 //! objects, so it shares no refs or settings with the user's, and has no remote to push to.
 
+use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -126,19 +127,43 @@ impl Checkout {
         };
         let second = written.duration_since(UNIX_EPOCH)?.as_secs();
         let safe_from = UNIX_EPOCH + Duration::from_secs(second + 1) + FILE_CLOCK_LAG;
-        let Ok(wait) = safe_from.duration_since(SystemTime::now()) else {
-            return Ok(());
-        };
-        let ignored = self.git.read([
+        if !self.ignored_paths().await?.is_empty()
+            && let Ok(wait) = safe_from.duration_since(SystemTime::now())
+        {
+            // The limit is for a clock that has been set back.
+            tokio::time::sleep(wait.min(Duration::from_secs(2))).await;
+        }
+        Ok(())
+    }
+
+    /// The ignored files, and with a final slash the folders that hold nothing else.
+    pub async fn ignored_paths(&self) -> Result<BTreeSet<String>> {
+        let listing = self.git.read([
             "ls-files",
+            "-z",
             "--others",
             "--ignored",
             "--exclude-standard",
             "--directory",
         ]);
-        if !ignored.bytes().await?.is_empty() {
-            // The limit is for a clock that has been set back.
-            tokio::time::sleep(wait.min(Duration::from_secs(2))).await;
+        Ok(listing.fields().await?.into_iter().collect())
+    }
+
+    pub async fn remove_ignored(&self) -> Result<()> {
+        self.remove_ignored_among(&self.ignored_paths().await?)
+            .await
+    }
+
+    /// Removes those of `paths` that are still ignored. A link is removed, and not what it leads to.
+    pub async fn remove_ignored_among(&self, paths: &BTreeSet<String>) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        for path in self.ignored_paths().await?.intersection(paths) {
+            match path.strip_suffix('/') {
+                Some(folder) => store::remove_dir(&self.path().join(folder))?,
+                None => store::remove_file(&self.path().join(path))?,
+            }
         }
         Ok(())
     }
@@ -172,7 +197,7 @@ impl Checkout {
             "--name-only",
             "--no-renames",
             "--diff-filter=a",
-            "--ignore-submodules=all",
+            "--ignore-submodules=untracked",
             commit.as_str(),
             "--",
         ]);

@@ -8,8 +8,6 @@ mod shell;
 
 pub use decode::{decode_file, try_decode_file};
 pub use inert::{inert_block, inert_document, inert_line, inert_message, printable};
-#[expect(unused_imports, reason = "for the check on commits")]
-pub use paths::is_secret_file;
 pub use paths::{is_for_secrets, paths_in_short};
 pub use secrets::{HomePath, Secrets};
 use sha2::{Digest, Sha256};

@@ -29,7 +29,7 @@ const DATA_ENDINGS: &str = "json yaml yml toml ini properties txt";
 
 /// Whether the name alone says that the file is there to hold secrets: an environment file, a private key, a
 /// file of credentials, or a copy of one. No template such as `.env.example` is, and no source file.
-pub fn is_secret_file(path: &str) -> bool {
+fn is_secret_file(path: &str) -> bool {
     let path = original_of(path);
     let name = file_name(&path);
     let is_at = |place| Path::new(&path).ends_with(place);

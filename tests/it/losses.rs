@@ -182,7 +182,8 @@ const FULL_DISK: &str = "/dev/full";
 
 fn run_into(place: &Place, args: &str, stdout: impl Into<Stdio>) -> Ran {
     let mut command = place.command(env!("CARGO_BIN_EXE_agent-loop"), args);
-    command.stdout(stdout).output().unwrap().into()
+    let output = command.stdout(stdout).output();
+    output.expect("agent-loop starts").into()
 }
 
 /// Each prints in another way, and exits 0 once `review` has run.

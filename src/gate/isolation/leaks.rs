@@ -11,6 +11,18 @@ use crate::text::pattern;
 
 const NODE_MODULES: &str = "node_modules";
 const VENV_NAMES: [&str; 2] = [".venv", "venv"];
+/// After one of these words, a path is the project that a command works on.
+const ENTERING_WORDS: [&str; 9] = [
+    "cd",
+    "pushd",
+    "-C",
+    "--directory",
+    "--dir",
+    "--cwd",
+    "--prefix",
+    "--project",
+    "--manifest-path",
+];
 
 pub(super) enum Leak {
     /// A package under `node_modules` that is a link to `code`.
@@ -53,12 +65,23 @@ pub(super) fn in_command(command: &str, trees: &OtherTrees) -> Option<Leak> {
     let home = variable("HOME").unwrap_or_default();
     let expanded =
         pattern!(r"\$HOME\b|\$\{HOME\}|\B~").replace_all(command, regex::NoExpand(&home));
-    let words = shell_words::split(&expanded).ok()?;
+    in_words(&expanded, trees)
+}
+
+fn in_words(command: &str, trees: &OtherTrees) -> Option<Leak> {
+    let words = shell_words::split(command).ok()?;
     let mut previous = "";
     for word in &words {
+        // The word may be the command of another shell, as in `sh -c`.
+        if pattern!(r"^-[a-z]*c$").is_match(previous)
+            && let Some(leak) = in_words(word, trees)
+        {
+            return Some(leak);
+        }
         let word = word.trim_start_matches('(').trim_end_matches([';', ')']);
         let (name, value) = word.split_once('=').unwrap_or(("", word));
-        let loads_code = previous == "cd" || name.ends_with("PATH") && name != "PATH";
+        let enters = ENTERING_WORDS.contains(&previous) || ENTERING_WORDS.contains(&name);
+        let loads_code = enters || (name.ends_with("PATH") && name != "PATH");
         previous = word;
         for path in std::env::split_paths(value).filter(|path| path.is_absolute()) {
             if loads_code && trees.code_path(&path).is_some() {

@@ -67,6 +67,7 @@ impl Isolation {
         }
         let needs_overlay = |python: &Python| {
             settings.setup_command.is_some()
+                || !python.copied_code(&trees).is_empty()
                 || python::editable_install(&python.sites(), &trees).is_some()
         };
         Ok(Self {

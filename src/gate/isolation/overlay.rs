@@ -91,6 +91,10 @@ pub(super) async fn make(python: &Python, trees: &OtherTrees, checkout: &Checkou
 fn site_files(python: &Python, trees: &OtherTrees, checkout: &Path) -> BTreeMap<PathBuf, String> {
     let mut files = BTreeMap::new();
     let mut borrowed = String::new();
+    // The checkout's code comes before an installed copy of the user's.
+    for folder in python.copied_code(trees) {
+        borrowed += &format!("{}\n", checkout.join(folder).display());
+    }
     for site in python.sites() {
         borrowed += &format!("{}\n", site.display());
         for StartupFile { path, text } in startup_files(&site) {

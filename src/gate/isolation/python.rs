@@ -38,6 +38,14 @@ pub(super) struct StartupFile {
 #[derive(Deserialize)]
 struct DirectUrl {
     url: String,
+    #[serde(default)]
+    dir_info: DirInfo,
+}
+
+#[derive(Default, Deserialize)]
+struct DirInfo {
+    #[serde(default)]
+    editable: bool,
 }
 
 impl Python {
@@ -69,14 +77,35 @@ impl Python {
             .filter(|entry| !sites.contains(entry))
             .cloned()
             .collect();
+        folders.extend(
+            self.installed_folders()
+                .into_iter()
+                .map(|(folder, _)| folder),
+        );
+        folders
+    }
+
+    /// The folders of a tree's code of which a copy is installed, from the top of that tree.
+    pub fn copied_code(&self, trees: &OtherTrees) -> Vec<PathBuf> {
+        let mut folders = self.installed_folders();
+        folders.retain(|(folder, info)| !info.editable && folder.is_dir());
+        let import_root = |(folder, _): (PathBuf, DirInfo)| {
+            let source = Some(folder.join("src")).filter(|source| source.is_dir());
+            trees.code_path(&source.unwrap_or(folder))
+        };
+        folders.into_iter().filter_map(import_root).collect()
+    }
+
+    fn installed_folders(&self) -> Vec<(PathBuf, DirInfo)> {
         let installed_from = |entry: PathBuf| {
             let bytes = std::fs::read(entry.join("direct_url.json")).ok()?;
             let direct: DirectUrl = serde_json::from_slice(&bytes).ok()?;
-            url::Url::parse(&direct.url).ok()?.to_file_path().ok()
+            let folder = url::Url::parse(&direct.url).ok()?.to_file_path().ok()?;
+            Some((folder, direct.dir_info))
         };
+        let sites = self.sites();
         let entries = sites.iter().flat_map(|site| store::entries(site));
-        folders.extend(entries.filter_map(installed_from));
-        folders
+        entries.filter_map(installed_from).collect()
     }
 }
 

@@ -24,8 +24,12 @@ pub struct RefSource {
     tags: OnceCell<String>,
 }
 
-/// Refs, as the text of a `packed-refs` file.
-pub struct RefCopies(String);
+pub struct RefCopies {
+    /// The text of a `packed-refs` file.
+    packed: String,
+    /// The branch that `origin/HEAD` names.
+    default_branch: Option<String>,
+}
 
 impl RefSource {
     pub fn new(
@@ -49,12 +53,16 @@ impl RefSource {
         note: &dyn Fn(String),
     ) -> Result<RefCopies> {
         let mut branches = BTreeMap::new();
-        branches.extend(self.default_branch(mirror, head, base_tip).await?);
+        let default = self.default_branch(mirror, head, base_tip).await?;
+        branches.extend(default.clone());
         match &self.base_branch {
             Some(name) => branches.insert(name.clone(), base_tip.clone()),
             None if branches.is_empty() => branches.insert(USUAL_BRANCH.into(), base_tip.clone()),
             None => None,
         };
+        let default_branch = default
+            .map(|(name, _)| name)
+            .or(branches.keys().next().cloned());
         let mut text = String::new();
         for (name, tip) in branches {
             text += &format!("{tip} refs/heads/{name}\n{tip} refs/remotes/origin/{name}\n");
@@ -63,7 +71,10 @@ impl RefSource {
             .tags
             .get_or_try_init(|| self.tags(mirror, note))
             .await?;
-        Ok(RefCopies(text + tags))
+        Ok(RefCopies {
+            packed: text + tags,
+            default_branch,
+        })
     }
 
     /// The default branch where the user has it. If it holds the head, a comparison with it would be empty, so it
@@ -113,15 +124,22 @@ impl RefSource {
         {
             note(format!("the checks may lack some tags: {error:#}"));
         }
-        let format = "--format=%(objectname) %(refname)";
-        let listing = mirror.git.read(["for-each-ref", format, "refs/tags"]);
-        Ok(String::from_utf8_lossy(&listing.bytes().await?).into_owned())
+        Ok(RefCopies::tags_of(mirror).await?.packed)
     }
 }
 
 impl RefCopies {
+    pub(super) async fn tags_of(mirror: &Mirror) -> Result<Self> {
+        let format = "--format=%(objectname) %(refname)";
+        let listing = mirror.git.read(["for-each-ref", format, "refs/tags"]);
+        Ok(Self {
+            packed: String::from_utf8_lossy(&listing.bytes().await?).into_owned(),
+            default_branch: None,
+        })
+    }
+
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.packed
     }
 }
 
@@ -131,6 +149,10 @@ impl Checkout {
         let loose = self.git_dir().join("refs");
         store::remove_dir(&loose)?;
         store::create_dir(&loose)?;
-        store::write(&self.git_dir().join("packed-refs"), &copies.0)
+        if let Some(name) = &copies.default_branch {
+            let target = format!("ref: refs/remotes/origin/{name}\n");
+            store::write(&loose.join("remotes/origin/HEAD"), target)?;
+        }
+        store::write(&self.git_dir().join("packed-refs"), &copies.packed)
     }
 }

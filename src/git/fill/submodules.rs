@@ -6,6 +6,7 @@ use std::path::{Component, Path};
 use anyhow::Result;
 
 use super::lfs;
+use super::refs::RefCopies;
 use super::sources::{Level, Sources};
 use crate::engine::Sha;
 use crate::error::failure;
@@ -188,6 +189,11 @@ async fn check_out(
     checkout
         .reset(&mirror, commit, &[], Leftovers::KeepIgnored)
         .await?;
+    // Without its tags a submodule is still of use.
+    if let Some(git_dir) = sources.git_dirs.first() {
+        let _ = mirror.fetch_tags(&Remote::local(git_dir)).await;
+    }
+    checkout.set_refs(&RefCopies::tags_of(&mirror).await?)?;
     let mut base = submodule.commit_on_base.as_ref();
     if let Some(on_base) = base
         && obtain(&mirror, on_base, &sources).await.is_err()

@@ -95,8 +95,9 @@ pub async fn format(task_context: &TaskContext, checkout: &Checkout) -> Result<(
     with_progress(task_context, "Format", command, async |runner| {
         let mut runner = checkouts.isolated(runner, head).await?;
         runner.runtimes = None;
-        let Finished { part, output_tail } =
-            runner.run(&check, checkout.path(), Path::new("")).await?;
+        let Finished {
+            part, output_tail, ..
+        } = runner.run(&check, checkout.path(), Path::new("")).await?;
         // Some formatters exit with an error whenever they change a file. The gate decides.
         if part.status != CheckStatus::Passed {
             let said = one_line(tail(&output_tail, 300));

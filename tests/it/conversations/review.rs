@@ -323,29 +323,27 @@ fn a_bug_is_found_fixed_and_approved() {
     chat.run("clean --older-than 0 --dry-run")
         .naming(r"[\d.]+ MB", "<n> MB")
         .shows(expect![[r#"
-        $ agent-loop clean --older-than 0 --dry-run
-        --- stdout
-        Would remove <root>/state/runs/repo-feature-<digest>/logs/<time>
-        Would remove <root>/state/runs/repo-feature-<digest>/coder
-        Would remove <root>/state/cache/repositories/local-<digest>/readers
-        Would remove <root>/state/cache/repositories/local-<digest>/gates
-        Would remove <root>/state/cache/repositories/local-<digest>/mirror.git
-        Would remove 5 folders, <n> MB.
-        --- exit 0
-    "#]]);
+            $ agent-loop clean --older-than 0 --dry-run
+            --- stdout
+            Would remove <root>/state/runs/repo-feature-<digest>/logs/<time>
+            Would remove <root>/state/cache/repositories/local-<digest>/readers
+            Would remove <root>/state/cache/repositories/local-<digest>/gates
+            Would remove <root>/state/cache/repositories/local-<digest>/mirror.git
+            Would remove 4 folders, <n> MB.
+            --- exit 0
+        "#]]);
     chat.run("clean --older-than 0")
         .naming(r"[\d.]+ MB", "<n> MB")
         .shows(expect![[r#"
-        $ agent-loop clean --older-than 0
-        --- stdout
-        Removed <root>/state/runs/repo-feature-<digest>/logs/<time>
-        Removed <root>/state/runs/repo-feature-<digest>/coder
-        Removed <root>/state/cache/repositories/local-<digest>/readers
-        Removed <root>/state/cache/repositories/local-<digest>/gates
-        Removed <root>/state/cache/repositories/local-<digest>/mirror.git
-        Removed 5 folders, <n> MB.
-        --- exit 0
-    "#]]);
+            $ agent-loop clean --older-than 0
+            --- stdout
+            Removed <root>/state/runs/repo-feature-<digest>/logs/<time>
+            Removed <root>/state/cache/repositories/local-<digest>/readers
+            Removed <root>/state/cache/repositories/local-<digest>/gates
+            Removed <root>/state/cache/repositories/local-<digest>/mirror.git
+            Removed 4 folders, <n> MB.
+            --- exit 0
+        "#]]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use super::*;
 
 const LINT_CHANGED: &str = "git diff --name-only main...HEAD | grep calc.py \
-    && test $(git rev-parse origin/main) = $(git rev-parse main) \
+    && test $(git rev-parse origin/HEAD) = $(git rev-parse main) \
     && git describe | grep ^v1-";
 
 #[test]

@@ -197,6 +197,10 @@ fn a_way_into_the_users_tree_that_cannot_be_redirected_is_refused_before_any_cal
             "from the top of the repository",
         ),
         (
+            gate(&format!("sh -c 'git -C {root} status'")),
+            "from the top of the repository",
+        ),
+        (
             gate(&format!("PYTHONPATH={root}/src true")),
             "from the top of the repository",
         ),
@@ -222,4 +226,48 @@ fn a_way_into_the_users_tree_that_cannot_be_redirected_is_refused_before_any_cal
     std::fs::remove_file(world.repo.join("node_modules/@app/calc")).unwrap();
     world.write(FILE, linking);
     world.run(review).exits(0);
+}
+
+#[test]
+fn a_new_set_up_command_does_not_write_through_the_links_of_the_last() {
+    let world = lenient(&[(".gitignore", "node_modules\n")]);
+    symlink(which::which("ln").unwrap(), world.root.join("bin/ln")).unwrap();
+    world.write("node_modules/mine", "mine");
+    let linking = format!("ln -s {}/node_modules .", world.repo.display());
+    for (setup, test) in [
+        (linking.as_str(), "true"),
+        ("rm -f node_modules/*", "test ! -e node_modules"),
+    ] {
+        world
+            .run(&format!(
+                "review --setup-command '{setup}' --test-command '{test}'"
+            ))
+            .exits(0);
+    }
+    assert_eq!(world.read("node_modules/mine"), "mine");
+}
+
+#[test]
+fn an_installed_copy_of_the_project_does_not_answer_for_the_commit() {
+    let mut world = with_a_broken_branch();
+    let origin = r#"{"url": "file://ROOT", "dir_info": {}}"#;
+    if activate(
+        &mut world,
+        &[
+            ("calc.py", FIXED),
+            ("calc-1.dist-info/direct_url.json", origin),
+        ],
+    )
+    .is_none()
+    {
+        return;
+    }
+    let tests = &world.json(
+        "review main..feature --review-only --test-command runner",
+        4,
+    )["tests"];
+    assert_eq!(
+        (&tests["passed"], &tests["fails_on_base"]),
+        (&json!(false), &json!(false))
+    );
 }

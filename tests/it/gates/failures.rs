@@ -158,3 +158,37 @@ fn a_cache_that_goes_by_size_and_second_never_answers_for_another_commit() {
         (&json!(false), &json!(false))
     );
 }
+
+#[test]
+fn what_set_up_builds_is_built_again_for_each_commit() {
+    let world = lenient(&[(".gitignore", "built.py\n")]);
+    world.commit(&[("calc.py", FIXED)]);
+    let setup = "setup_command = 'test ! -e calc.py || cat calc.py > built.py'\n";
+    world.write(".git/info/exclude", FILE);
+    world.write(FILE, setup.to_owned() + &gate("grep 'a + b' built.py"));
+    world.run("review --review-only").exits(0);
+    world.git("mv calc.py other.py");
+    world.commit(&[]);
+    world.run("review --review-only").exits(4);
+}
+
+#[test]
+fn a_set_up_may_rewrite_a_tracked_file_but_none_of_the_change() {
+    let world = lenient(&[("config", "dev")]);
+    for (file, code) in [("calc.py", 4), ("config", 0)] {
+        let review = format!(
+            "review --review-only --test-command true --setup-command 'echo test > {file}'"
+        );
+        world.run(&review).exits(code);
+    }
+}
+
+#[test]
+fn a_missing_dependency_is_noticed_far_above_the_end_of_the_output() {
+    let world = lenient(&[]);
+    world.write(
+        FILE,
+        gate("true; no-such-runner; yes | head -c 40000; exit 1"),
+    );
+    assert!(world.json("review", 4)["tests"]["setup_problem"].is_string());
+}

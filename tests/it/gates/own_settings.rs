@@ -102,5 +102,7 @@ fn init_tries_what_it_found_in_a_fresh_checkout() {
         .run("init --preset tests --check")
         .exits(0)
         .says("passed in ");
-    assert!(world.read(FILE).contains("npm test"));
+    let written = world.read(FILE);
+    world.run("init --check").exits(0).says("passed in ");
+    assert!(written.contains("npm test") && world.read(FILE) == written);
 }

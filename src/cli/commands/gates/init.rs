@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, BufReader};
 
 use super::profile::{describe_edit, show_output, table, verdicts};
@@ -16,7 +16,7 @@ use crate::error::{failure, usage};
 use crate::gate::GateOutcome;
 use crate::gate::detect::Detection;
 use crate::report::StopReason;
-use crate::text::{list, printable};
+use crate::text::{decode_file, list, printable};
 use crate::workflow::admin::profile::{Change, Preset};
 use crate::workflow::admin::trial;
 
@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(long, value_name = "PRESET")]
     preset: Option<Preset>,
 
-    /// Try the checks in a fresh checkout, and exit 4 if a required one does not pass [default on a terminal]
+    /// Try the checks, or those that the file has, in a fresh checkout, and exit 4 if a required one does not pass [default on a terminal]
     #[arg(long)]
     check: bool,
 
@@ -49,6 +49,11 @@ pub struct Args {
 
 pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     let tree = working_tree::open(None, invocation).await?;
+    if args.check && !args.force && args.preset.is_none() && !tree.own_checks()?.is_empty() {
+        let text = decode_file(tree.file.as_deref().unwrap_or_default());
+        let outcome = trial::try_gate(&tree.env, &text, &show_output(invocation)).await?;
+        return Ok(with_trial(json!(tree.profile()?), "", &outcome, args.check));
+    }
     let detection = tree.detect().await?;
     let suggestions = tree.suggestions(&detection).await?;
     if !args.force {
@@ -104,20 +109,28 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
             return Ok(Reply::new(&edited, describe_edit(&edited)));
         }
     };
-    let result = json!({"trial": {"passed": outcome.passed(), "checks": outcome.checks}});
-    let text = format!("{}\n{}", describe_edit(&edited), describe_trial(&outcome));
-    let reply = Reply::new(&joined(json!(edited), result), text);
-    if args.check && !outcome.passed() {
-        return Ok(reply.with_exit(StopReason::GateFailed));
+    let text = describe_edit(&edited) + "\n";
+    Ok(with_trial(json!(edited), &text, &outcome, args.check))
+}
+
+/// Only a trial that `--check` asked for decides the exit code.
+fn with_trial(result: Value, text: &str, outcome: &GateOutcome, was_asked_for: bool) -> Reply {
+    let trial = json!({"trial": {"passed": outcome.passed(), "checks": outcome.checks}});
+    let reply = Reply::new(
+        &joined(result, trial),
+        format!("{text}{}", describe_trial(outcome)),
+    );
+    if was_asked_for && !outcome.passed() {
+        return reply.with_exit(StopReason::GateFailed);
     }
-    Ok(reply)
+    reply
 }
 
 fn describe_trial(outcome: &GateOutcome) -> String {
     let mut text = format!("In a fresh checkout:\n{}", verdicts(&outcome.checks));
     if !outcome.passed() {
-        text += "\nNo change is ready while a required check fails. Install what is missing with setup_command in that \
-                 file, or correct a check with `agent-loop profile set` or `remove`.\n";
+        text += "\nNo change is ready while a required check fails. Install what is missing with setup_command in the \
+                 settings, or correct a check with `agent-loop profile set` or `remove`.\n";
     }
     text
 }

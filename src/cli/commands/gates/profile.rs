@@ -223,7 +223,12 @@ pub fn verdicts(checks: &[Finished]) -> String {
     checks.iter().map(|check| verdict(check, width)).collect()
 }
 
-fn verdict(Finished { part, output_tail }: &Finished, width: usize) -> String {
+fn verdict(
+    Finished {
+        part, output_tail, ..
+    }: &Finished,
+    width: usize,
+) -> String {
     let mark = match part.status {
         CheckStatus::Passed => paint(GOOD, "✓"),
         _ if part.required => paint(BAD, "✗"),

@@ -134,6 +134,12 @@ pub fn effect(command: &[String]) -> Effect {
     if has_harmful_arguments(command) {
         return Effect::Harmful;
     }
+    if arguments
+        .last()
+        .is_some_and(|last| listed("--version --help -version", last))
+    {
+        return Effect::Harmless;
+    }
     for (stack, kind, tools) in VERIFIERS {
         if let Some((tool, _)) = strip_listed(tools, command) {
             return Effect::Verifies(stack, kind, tool);

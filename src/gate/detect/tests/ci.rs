@@ -229,3 +229,16 @@ fn gitlab_and_circleci_are_read_too() {
         );
     }
 }
+
+#[test]
+fn a_tool_that_only_prints_its_version_checks_nothing() {
+    let ci = workflow(&[
+        "cargo clippy --version",
+        "cargo test --version",
+        "cargo clippy --all",
+    ]);
+    assert_eq!(
+        checks(&[("Cargo.toml", "[package]"), (WORKFLOW, &ci)]),
+        ["cargo test", "cargo clippy --all"]
+    );
+}

@@ -335,8 +335,9 @@ impl Committer<'_> {
                 .run(&check, self.checkout.path(), Path::new(""))
                 .await
         };
-        let Finished { part, output_tail } =
-            with_progress(self.task_context, "Hook", kind.name(), run).await?;
+        let Finished {
+            part, output_tail, ..
+        } = with_progress(self.task_context, "Hook", kind.name(), run).await?;
         self.checkout.remove_copied_files()?;
         if part.status == CheckStatus::Passed {
             return Ok(());
