@@ -26,16 +26,22 @@ impl CommitMessage {
             .filter(|paragraph| !paragraph.is_empty())
             .collect();
         let is_trailer =
-            |line: &str| pattern!(r"^([A-Za-z][A-Za-z0-9-]*|BREAKING CHANGE): \S").is_match(line);
-        let trailers = paragraphs.pop_if(|last| last.lines().all(is_trailer));
+            |line: &&str| pattern!(r"^([A-Za-z][A-Za-z0-9-]*|BREAKING CHANGE): \S").is_match(line);
+        // git reads no trailer in a block that also has a line such as `Fixes #12`, so those lines stay above.
+        let is_footer = |line: &str| {
+            is_trailer(&line) || pattern!(r"^[A-Za-z-]+ [A-Za-z0-9_./-]*#[0-9]").is_match(line)
+        };
+        let footer = paragraphs
+            .pop_if(|last| last.lines().all(is_footer))
+            .unwrap_or_default();
+        let (trailers, references): (Vec<&str>, Vec<&str>) = footer.lines().partition(is_trailer);
+        if !references.is_empty() {
+            paragraphs.push(references.join("\n"));
+        }
         Self {
             subject: subject.trim().to_owned(),
             paragraphs,
-            trailers: trailers
-                .iter()
-                .flat_map(|block| block.lines())
-                .map(Into::into)
-                .collect(),
+            trailers: trailers.into_iter().map(Into::into).collect(),
         }
     }
 
@@ -53,16 +59,23 @@ impl CommitMessage {
         message
     }
 
-    /// The message of several commits that become one: the first subject, and all else below it.
-    pub fn folded(messages: impl IntoIterator<Item = Self>) -> Option<Self> {
-        let mut messages = messages.into_iter();
-        let mut folded = messages.next()?;
-        for later in messages {
-            folded.paragraphs.push(later.subject);
-            folded.paragraphs.extend(later.paragraphs);
-            folded.add_trailers(later.trailers);
+    /// The message of several commits that become one: the first subject that is no placeholder, and all else below it.
+    pub fn folded(mut messages: Vec<Self>) -> Self {
+        let is_placeholder = pattern!(r"(?i-u)^(wip|te?mp|checkpoint|fixup|squash)\b");
+        let lead = messages
+            .iter()
+            .position(|message| !is_placeholder.is_match(&message.subject));
+        let mut folded = lead.map(|place| messages.remove(place)).unwrap_or_default();
+        for other in messages {
+            if folded.subject.is_empty() {
+                folded.subject = other.subject;
+            } else if other.subject != folded.subject && !is_placeholder.is_match(&other.subject) {
+                folded.paragraphs.push(other.subject);
+            }
+            folded.paragraphs.extend(other.paragraphs);
+            folded.add_trailers(other.trailers);
         }
-        Some(folded)
+        folded
     }
 
     pub fn add_paragraph(&mut self, text: String) {
@@ -155,10 +168,17 @@ mod tests {
 
     #[test]
     fn folded_commits_lose_no_words() {
-        let messages =
-            ["One\n\nWhy.\n\nRefs: A", "Two\n\nRefs: A\nRefs: B"].map(CommitMessage::read);
-        let folded = CommitMessage::folded(messages).unwrap();
-        assert_eq!(folded.to_string(), "One\n\nWhy.\n\nTwo\n\nRefs: A\nRefs: B");
+        let messages = [
+            "wip",
+            "One\n\nWhy.\n\nRefs: A",
+            "Two\n\nRefs: A\nSee #2\nRefs: B",
+        ]
+        .map(CommitMessage::read);
+        let folded = CommitMessage::folded(messages.into());
+        assert_eq!(
+            folded.to_string(),
+            "One\n\nWhy.\n\nTwo\n\nSee #2\n\nRefs: A\nRefs: B"
+        );
     }
 
     #[test]

@@ -245,7 +245,7 @@ impl Checkouts {
         if let Some(mut finished) = set_up::run(runner, checkout, revision.commit).await? {
             let rewritten = self.changes_rewritten(checkout, revision).await?;
             if !rewritten.is_empty() {
-                finished.note_rewritten(rewritten);
+                finished.note_rewritten(&rewritten);
             }
             outcome.checks.push(finished);
         }
@@ -267,9 +267,9 @@ impl Checkouts {
         &self,
         checkout: &Checkout,
         revision: Revision<'_>,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Vec<PathBuf>> {
         let mut rewritten = checkout.rewritten_files(revision.commit).await?;
-        rewritten.retain(|path| !is_lock_file(file_name(path)));
+        rewritten.retain(|path| !is_lock_file(file_name(&path.to_string_lossy())));
         if rewritten.is_empty() {
             return Ok(rewritten);
         }
@@ -279,7 +279,11 @@ impl Checkouts {
             .await?;
         let base = merge_base.as_ref().unwrap_or(revision.base_tip);
         let changed = self.mirror.changed_paths(base, revision.commit).await?;
-        rewritten.retain(|path| changed.iter().any(|(changed, _)| changed == path));
+        rewritten.retain(|path| {
+            changed
+                .iter()
+                .any(|(changed, _)| *changed == path.to_string_lossy())
+        });
         Ok(rewritten)
     }
 

@@ -28,6 +28,7 @@ pub(super) fn named_in(output: &str) -> BTreeSet<String> {
         # Node and TypeScript.
         | Cannot\ find\ (?:module|package|type\ definition\ file\ for)\ '([@\w][\w@./-]*)'
         | Command\ "([\w-]+)"\ not\ found
+        | npx\ canceled\ due\ to\ missing\ packages(?u:.*)\["([@\w./-]+)
         | Couldn't\ find\ the\ (node_modules)\ state\ file
         # Ruby, PHP, Elixir, .NET, Java and C.
         | cannot\ load\ such\ file\ --\ (\w[\w/-]*)

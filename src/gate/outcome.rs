@@ -1,6 +1,7 @@
 //! The results of checks that have run.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -48,8 +49,9 @@ impl Finished {
         }
     }
 
-    pub(super) fn note_rewritten(&mut self, mut files: Vec<String>) {
-        files.truncate(MOST_REWRITTEN);
+    pub(super) fn note_rewritten(&mut self, files: &[PathBuf]) {
+        let names = files.iter().map(|file| file.display().to_string());
+        let files: Vec<String> = names.take(MOST_REWRITTEN).collect();
         if self.part.status == CheckStatus::Passed {
             self.part.status = CheckStatus::Failed;
         }

@@ -58,7 +58,7 @@ impl Runner<'_> {
                 checkout.put_back(commit, &rewritten).await?;
                 // A submodule's files stay as they are, and are not the next check's doing.
                 known = checkout.rewritten_files(commit).await?;
-                finished.note_rewritten(rewritten);
+                finished.note_rewritten(&rewritten);
             }
             results.push(finished);
         }

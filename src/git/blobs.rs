@@ -28,7 +28,7 @@ impl Git {
             return Ok(BTreeMap::new());
         }
         let ask = self.read(["cat-file", "--batch-check"]);
-        let listing = ask.bytes_for(&(ids.join("\n") + "\n")).await?;
+        let listing = ask.bytes_for(ids.join("\n") + "\n").await?;
         let listing = String::from_utf8_lossy(&listing);
         let headers = listing.lines().filter_map(blob_header);
         Ok(headers.map(|(id, size)| (id.to_owned(), size)).collect())

@@ -186,7 +186,7 @@ impl Checkout {
     }
 
     /// The files of `commit` whose content is no longer that of the commit.
-    pub async fn rewritten_files(&self, commit: &Sha) -> Result<Vec<String>> {
+    pub async fn rewritten_files(&self, commit: &Sha) -> Result<Vec<PathBuf>> {
         let by_content = [
             ("core.fileMode", "false"),
             ("diff.autoRefreshIndex", "true"),
@@ -202,24 +202,14 @@ impl Checkout {
             "--",
         ]);
         diff.config(&by_content.map(|(key, value)| (key.into(), value.into())))
-            .fields()
+            .paths()
             .await
     }
 
     /// Gives these files the content that they have in `commit`.
-    pub async fn put_back(&self, commit: &Sha, paths: &[String]) -> Result<()> {
-        let checkout = self.git.write([
-            "checkout",
-            "--quiet",
-            "--pathspec-from-file=-",
-            "--pathspec-file-nul",
-            commit.as_str(),
-        ]);
-        checkout
-            .env("GIT_LITERAL_PATHSPECS", "1")
-            .bytes_for(&paths.join("\0"))
-            .await
-            .map(drop)
+    pub async fn put_back(&self, commit: &Sha, paths: &[PathBuf]) -> Result<()> {
+        let checkout = self.git.write(["checkout", "--quiet", commit.as_str()]);
+        checkout.run_on(paths).await
     }
 
     /// Adds to git's settings here, until the next [`Checkout::restore`].

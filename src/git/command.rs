@@ -1,6 +1,7 @@
 //! Runs git.
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -228,7 +229,7 @@ impl GitCommand {
     }
 
     /// Runs with this text on its stdin, and returns its output.
-    pub async fn bytes_for(self, input: &str) -> Result<Vec<u8>> {
+    pub async fn bytes_for(self, input: impl AsRef<[u8]>) -> Result<Vec<u8>> {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(file.path(), input)?;
         self.stdin(file.path()).bytes().await
@@ -309,6 +310,30 @@ impl GitCommand {
             .split_terminator('\0')
             .map(Into::into)
             .collect())
+    }
+
+    /// The fields of `-z` output, with the very bytes that name the files.
+    pub async fn paths(self) -> Result<Vec<PathBuf>> {
+        let output = self.bytes().await?;
+        let fields = output
+            .split(|byte| *byte == 0)
+            .filter(|field| !field.is_empty());
+        Ok(fields
+            .map(|field| OsStr::from_bytes(field).into())
+            .collect())
+    }
+
+    /// Runs on these files, however many there are and whatever their names hold.
+    pub async fn run_on(self, files: &[PathBuf]) -> Result<()> {
+        let names: Vec<&[u8]> = files
+            .iter()
+            .map(|file| file.as_os_str().as_bytes())
+            .collect();
+        self.args(["--pathspec-from-file=-", "--pathspec-file-nul"])
+            .env("GIT_LITERAL_PATHSPECS", "1")
+            .bytes_for(names.join(&0))
+            .await
+            .map(drop)
     }
 
     /// The output, or `None` if git exits with a failure. For questions answered by exit status.

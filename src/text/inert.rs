@@ -82,6 +82,8 @@ fn inert_lines(text: &str, indent: &str, prose: impl Fn(&str) -> String) -> Stri
 /// Text for a commit message, where it could close an issue, notify someone or switch CI off.
 pub fn inert_message(text: &str) -> String {
     let text = disarm_mentions(&disarm_closing_keywords(&printable(text)));
+    // The scope of a conventional commit, as in `fix(@acme/core):`, must be the package's very name.
+    let text = pattern!(r"^([a-z]+\(@)\x{2060}([a-z0-9-]+/)").replace(&text, "$1$2");
     pattern!(r"(?i-u:\[(skip |no ci|ci skip|actions skip))")
         .replace_all(&text, "[\u{2060}$1")
         .into_owned()

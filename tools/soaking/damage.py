@@ -32,7 +32,8 @@ def files_under(folder: Path) -> list[Path]:
 
 
 def git_folder(repository: Path) -> Path:
-    return repository / ".git" if (repository / ".git").is_dir() else repository
+    """A checkout may have lost this folder, and is no mirror for that."""
+    return repository if repository.suffix == ".git" else repository / ".git"
 
 
 class Damager:
@@ -104,7 +105,7 @@ class Damager:
 
     def leave_locks(self) -> str | None:
         repository = self.any_repository()
-        if repository is None:
+        if repository is None or not git_folder(repository).is_dir():
             return None
         folder = git_folder(repository)
         refs = [ref for ref in files_under(folder / "refs") if ref.suffix != ".lock"]

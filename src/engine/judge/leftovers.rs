@@ -1,5 +1,6 @@
 //! Tells what a coder left by accident from what it meant to add or delete.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::text::pattern;
@@ -66,10 +67,22 @@ pub fn dropping(path: &str, size: u64, is_known: &dyn Fn(&str) -> bool) -> Optio
     (size == 0 && is_hidden && !is_a_marker.is_match(path)).then_some(Unwanted::EmptyDotfile)
 }
 
-/// Whether so much of the tree is gone, with no word of it from the coder, that something else may have removed it.
-pub fn is_unexplained_loss(deleted: usize, tracked: usize, summary: &str) -> bool {
-    let explains = pattern!(r"(?i-u)\b(delet|remov|drop|renam|mov(e|ing)|replac|prun|split|merg)");
-    deleted >= FEWEST_SUSPECT_DELETIONS && deleted * 4 >= tracked && !explains.is_match(summary)
+/// Whether so much of the tree is gone that something else may have removed it. A summary that speaks of removing one of
+/// those files or folders explains that, unless nearly nothing is left.
+pub fn is_unexplained_loss(
+    deleted: &BTreeSet<String>,
+    added: usize,
+    tracked: usize,
+    summary: &str,
+) -> bool {
+    let lost = deleted.len().saturating_sub(added);
+    if lost < FEWEST_SUSPECT_DELETIONS || lost * 4 < tracked {
+        return false;
+    }
+    let mut names = deleted.iter().flat_map(|path| path.split('/'));
+    let is_explained = pattern!(r"(?i-u)\b(delet|remov|drop|prun)").is_match(summary)
+        && names.any(|name| name.len() > 2 && summary.contains(name));
+    !is_explained || lost * 4 > tracked * 3
 }
 
 #[cfg(test)]
@@ -103,9 +116,22 @@ mod tests {
 
     #[test]
     fn only_a_large_loss_needs_explaining() {
-        assert!(is_unexplained_loss(5, 10, "Correct the sign"));
-        assert!(!is_unexplained_loss(5, 10, "Remove the old parser"));
-        assert!(!is_unexplained_loss(5, 100, "Correct the sign"));
-        assert!(!is_unexplained_loss(1, 2, "Correct the sign"));
+        let deleted = ["parser/a", "parser/b", "parser/c", "parser/d"]
+            .map(String::from)
+            .into();
+        for (added, tracked, summary, is_suspect) in [
+            (0, 10, "Correct the sign", true),
+            (0, 10, "Remove the minus sign", true),
+            (0, 10, "Remove the old parser", false),
+            (0, 4, "Remove the old parser", true),
+            (4, 10, "Rename a folder", false),
+            (0, 100, "Correct the sign", false),
+        ] {
+            assert_eq!(
+                is_unexplained_loss(&deleted, added, tracked, summary),
+                is_suspect,
+                "{summary}"
+            );
+        }
     }
 }

@@ -5,8 +5,10 @@ use anyhow::{Context, Result};
 use super::Identity;
 use crate::engine::Sha;
 use crate::error::failure;
+use crate::git::command::{Git, Owner};
 use crate::git::{Checkout, Mirror};
 use crate::process::Supervision;
+use crate::store;
 
 /// A commit that was made in the checkout since the turn began.
 pub struct OwnCommit {
@@ -73,6 +75,18 @@ impl Checkout {
             .context("cannot move the checkout's head")
     }
 
+    /// Puts the head on a branch of this name, until it is next moved.
+    pub async fn attach_head(&self, branch: &str) -> Result<()> {
+        let name = format!("refs/heads/{branch}");
+        let head = self
+            .git
+            .commit("HEAD")
+            .await?
+            .context("the checkout has no head")?;
+        store::write(&self.git_dir().join(&name), format!("{head}\n"))?;
+        store::write(&self.git_dir().join("HEAD"), format!("ref: {name}\n"))
+    }
+
     /// Merges `theirs` into the checked-out commit. `None` on a conflict.
     pub async fn merge(
         &self,
@@ -110,7 +124,12 @@ impl Checkout {
         } else {
             "--no-gpg-sign"
         };
-        let call = self.git.write(["commit-tree", signing, "-m", message]);
+        // The program that signs may read git's settings for itself.
+        let git = Git {
+            owner: Owner::User,
+            ..self.git.clone()
+        };
+        let call = git.write(["commit-tree", signing, "-m", message]);
         let call = call
             .args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]))
             .args([tree])

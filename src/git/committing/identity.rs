@@ -28,11 +28,21 @@ impl Identity {
             None => Git::users_defaults(),
         };
         let keys = r"^(user|author|committer|gpg)\.|^commit\.gpgsign$|^format\.signoff$|^core\.(excludesfile|autocrlf|eol)$|^filter\..*\.(clean|smudge|process)$";
-        let (filters, config): (Config, Config) = git
+        let (filters, mut config): (Config, Config) = git
             .config(&[], keys)
             .await?
             .into_iter()
             .partition(|(key, _)| key.starts_with("filter."));
+        // git looks for a key's file from the top of the working tree, which for us is another.
+        for (_, key) in config
+            .iter_mut()
+            .filter(|(name, _)| name == "user.signingkey")
+        {
+            let file = git.dir.join(&*key);
+            if file.is_file() {
+                *key = file.to_string_lossy().into_owned();
+            }
+        }
         let excludes = repository
             .map(|repository| store::read(&repository.common_dir.join("info/exclude")))
             .transpose()?;

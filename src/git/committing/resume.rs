@@ -1,5 +1,7 @@
 //! Takes up a coder's checkout again, whatever a kill or a cleaner has done to it since.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use crate::engine::Sha;
@@ -58,34 +60,26 @@ impl Checkout {
     }
 
     /// The files of `start` that are not in the tree, apart from the hidden ones.
-    pub async fn missing_files(&self, start: &Sha) -> Result<Vec<String>> {
-        let entries = self.git.read(["ls-files", "-z", "-t"]).fields().await?;
-        let hidden: Vec<&str> = entries
-            .iter()
-            .filter_map(|entry| entry.strip_prefix("S "))
-            .collect();
-        let listing = self
-            .git
-            .read(["ls-tree", "-r", "-z", "--name-only", start.as_str()]);
-        let mut paths = listing.fields().await?;
-        paths.retain(|path| {
-            self.path().join(path).symlink_metadata().is_err() && !hidden.contains(&path.as_str())
-        });
+    pub async fn missing_files(&self, start: &Sha) -> Result<Vec<PathBuf>> {
+        let mut paths = self.differing_files(start, "--diff-filter=D").await?;
+        // A file that is only out of the index is listed too.
+        paths.retain(|path| self.path().join(path).symlink_metadata().is_err());
         Ok(paths)
     }
 
     /// The files in the tree that `start` lacks and git does not ignore.
-    pub async fn new_files(&self, start: &Sha) -> Result<Vec<String>> {
-        let added = self.git.read([
-            "diff-index",
-            "-z",
-            "--name-only",
-            "--diff-filter=A",
-            start.as_str(),
-        ]);
+    pub async fn new_files(&self, start: &Sha) -> Result<Vec<PathBuf>> {
+        let added = self.differing_files(start, "--diff-filter=A").await?;
         let untracked = self
             .git
             .read(["ls-files", "-z", "--others", "--exclude-standard"]);
-        Ok([added.fields().await?, untracked.fields().await?].concat())
+        Ok([added, untracked.paths().await?].concat())
+    }
+
+    async fn differing_files(&self, start: &Sha, filter: &str) -> Result<Vec<PathBuf>> {
+        let listing = self
+            .git
+            .read(["diff-index", "-z", "--name-only", filter, start.as_str()]);
+        listing.paths().await
     }
 }

@@ -1,6 +1,8 @@
 //! Stages what a coder left, without the files that git itself marks as not for a commit.
 
 use std::collections::{BTreeSet, HashSet};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -15,7 +17,7 @@ const SUBMODULE_MODE: &str = "160000";
 
 /// A regular file or a link that a tree adds or changes.
 pub struct StagedFile {
-    pub path: String,
+    pub path: PathBuf,
     pub blob: String,
     pub size: u64,
     /// Its path is new, and it has not merely moved there.
@@ -24,7 +26,8 @@ pub struct StagedFile {
 
 /// One entry of git's `--raw` list of changes.
 struct RawChange {
-    path: String,
+    path: PathBuf,
+    renamed_from: Option<PathBuf>,
     mode: String,
     object: String,
     status: String,
@@ -49,7 +52,7 @@ impl Checkout {
         &self,
         start: &Sha,
         identity: &Identity,
-    ) -> Result<Vec<(String, Unwanted)>> {
+    ) -> Result<Vec<(PathBuf, Unwanted)>> {
         let worktrees = self.flatten_nested_repositories(identity).await?;
         self.git
             .add_all_but(&worktrees)
@@ -74,24 +77,40 @@ impl Checkout {
         Ok(left_out)
     }
 
-    /// Gives these paths the entries that they have in `start`, and leaves their files alone.
-    pub async fn unstage(&self, start: &Sha, paths: &[String]) -> Result<()> {
-        for paths in paths.chunks(500) {
-            self.git
-                .write(["reset", "--quiet", start.as_str(), "--"])
-                .args(paths)
-                .env("GIT_LITERAL_PATHSPECS", "1")
-                .run()
-                .await?;
+    /// Gives these paths the entries that they have in `start`, and leaves their files alone. If one of them is where a
+    /// file has moved to, that file keeps its old place, or it would be in neither.
+    pub async fn unstage(&self, start: &Sha, paths: &[PathBuf]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let changes = self.raw_changes(start, &self.staged_tree().await?).await?;
+        let unstaged: HashSet<&PathBuf> = paths.iter().collect();
+        let mut all = paths.to_vec();
+        let mut new_names = HashSet::new();
+        for change in changes
+            .iter()
+            .filter(|change| unstaged.contains(&change.path))
+        {
+            all.extend(change.renamed_from.clone());
+            if change.status == "A" {
+                new_names.insert(change.path.file_name());
+            }
+        }
+        // git sees no likeness once a filter has encoded the file.
+        let deleted = changes.iter().filter(|change| change.status == "D");
+        let moved = deleted.filter(|change| new_names.contains(&change.path.file_name()));
+        all.extend(moved.map(|change| change.path.clone()));
+        self.git
+            .write(["reset", "--quiet", start.as_str()])
+            .run_on(&all)
+            .await
     }
 
     /// The files whose content `tree` adds to that of `start`.
     pub async fn files_changed(&self, start: &Sha, tree: &str) -> Result<Vec<StagedFile>> {
         let mut changes = self.raw_changes(start, tree).await?;
         changes.retain(|change| {
-            change.mode != SUBMODULE_MODE && !change.status.starts_with(['D', 'R'])
+            change.mode != SUBMODULE_MODE && !["D", "R100"].contains(&change.status.as_str())
         });
         let ids: Vec<&str> = changes
             .iter()
@@ -107,11 +126,11 @@ impl Checkout {
         Ok(changes.into_iter().map(file).collect())
     }
 
-    pub async fn paths_changed(&self, start: &Sha, tree: &str) -> Result<BTreeSet<String>> {
+    pub async fn paths_changed(&self, start: &Sha, tree: &str) -> Result<BTreeSet<PathBuf>> {
         let listing = self
             .git
             .read(["diff-tree", "-r", "-z", "--name-only", start.as_str(), tree]);
-        Ok(listing.fields().await?.into_iter().collect())
+        Ok(listing.paths().await?.into_iter().collect())
     }
 
     /// A submodule that is staged at a commit which neither a mirror of ours nor the submodule's remote has.
@@ -137,34 +156,38 @@ impl Checkout {
                 is_published = is_published || git.commit(&change.object).await?.is_some();
             }
             if !is_published {
-                return Ok(Some(change.path));
+                return Ok(Some(change.path.display().to_string()));
             }
         }
         Ok(None)
     }
 
-    /// Only a file that moved unchanged counts as renamed.
     async fn raw_changes(&self, start: &Sha, tree: &str) -> Result<Vec<RawChange>> {
         let listing = self.git.read([
             "diff-tree",
             "-r",
             "-z",
             "--raw",
-            "-M100%",
+            "-M30%",
             start.as_str(),
             tree,
         ]);
-        let mut fields = listing.fields().await?.into_iter();
+        let mut fields = listing.paths().await?.into_iter();
         let mut changes = Vec::new();
         while let Some(summary) = fields.next() {
+            let summary = summary.to_string_lossy();
             let words: Vec<&str> = summary.split(' ').collect();
             let [_, mode, _, object, status] = words[..] else {
                 anyhow::bail!("git diff-tree said `{summary}`");
             };
-            // A rename has its old path first.
-            let path = fields.nth(usize::from(status.starts_with('R')));
+            let renamed_from = if status.starts_with('R') {
+                fields.next()
+            } else {
+                None
+            };
             changes.push(RawChange {
-                path: path.unwrap_or_default(),
+                path: fields.next().unwrap_or_default(),
+                renamed_from,
                 mode: mode.to_owned(),
                 object: object.to_owned(),
                 status: status.to_owned(),
@@ -193,7 +216,7 @@ impl Checkout {
     }
 
     /// With everything staged, only a submodule can still differ from the index.
-    async fn edited_submodules(&self) -> Result<Vec<String>> {
+    async fn edited_submodules(&self) -> Result<Vec<PathBuf>> {
         if !self.path().join(".gitmodules").exists() {
             return Ok(Vec::new());
         }
@@ -203,14 +226,14 @@ impl Checkout {
             "--name-only",
             "--ignore-submodules=untracked",
         ]);
-        let mut paths = unstaged.fields().await?;
+        let mut paths = unstaged.paths().await?;
         paths.retain(|path| self.path().join(path).is_dir());
         Ok(paths)
     }
 
     /// Unstages changes to files that a filter such as LFS or git-crypt should have encoded. The
     /// user's filter is not set up here, so they would be committed raw.
-    async fn drop_filtered_files(&self, start: &Sha, identity: &Identity) -> Result<Vec<String>> {
+    async fn drop_filtered_files(&self, start: &Sha, identity: &Identity) -> Result<Vec<PathBuf>> {
         let filtered_among = async |statuses: &str| {
             // A file that only moved is already encoded.
             let list = self.git.read([
@@ -223,15 +246,20 @@ impl Checkout {
                 start.as_str(),
             ]);
             let mut filtered = Vec::new();
-            for paths in list.fields().await?.chunks(500) {
+            for paths in list.paths().await?.chunks(500) {
                 let answers = self
                     .git
                     .read(["check-attr", "-z", "filter", "--"])
                     .args(paths)
-                    .fields()
+                    .paths()
                     .await?;
                 for answer in answers.chunks_exact(3) {
-                    if identity.filters.contains(&answer[2]) {
+                    let filter = answer[2].as_os_str().as_bytes();
+                    if identity
+                        .filters
+                        .iter()
+                        .any(|name| name.as_bytes() == filter)
+                    {
                         filtered.push(answer[0].clone());
                     }
                 }
@@ -248,43 +276,29 @@ impl Checkout {
     }
 
     /// Unstages new files that are ignored, and returns them.
-    async fn drop_ignored_files(&self, start: &Sha, identity: &Identity) -> Result<Vec<String>> {
-        let added = self
-            .git
-            .read([
-                "diff-index",
-                "--cached",
-                "-z",
-                "--name-only",
-                "--diff-filter=A",
-                start.as_str(),
-            ])
-            .fields()
-            .await?;
+    async fn drop_ignored_files(&self, start: &Sha, identity: &Identity) -> Result<Vec<PathBuf>> {
+        let added = self.git.read([
+            "diff-index",
+            "--cached",
+            "-z",
+            "--name-only",
+            "--diff-filter=A",
+            start.as_str(),
+        ]);
+        let added: HashSet<PathBuf> = added.paths().await?.into_iter().collect();
         if added.is_empty() {
             return Ok(Vec::new());
         }
-        let mut ignored = self
-            .git
-            .read([
-                "ls-files",
-                "-z",
-                "--cached",
-                "--ignored",
-                "--exclude-standard",
-            ])
-            .config(&identity.config)
-            .fields()
-            .await?;
-        let added: HashSet<String> = added.into_iter().collect();
+        let ignored = self.git.read([
+            "ls-files",
+            "-z",
+            "--cached",
+            "--ignored",
+            "--exclude-standard",
+        ]);
+        let mut ignored = ignored.config(&identity.config).paths().await?;
         ignored.retain(|path| added.contains(path));
-        for paths in ignored.chunks(500) {
-            self.git
-                .write(["update-index", "--force-remove", "--"])
-                .args(paths)
-                .run()
-                .await?;
-        }
+        self.unstage(start, &ignored).await?;
         Ok(ignored)
     }
 }

@@ -151,10 +151,13 @@ impl WorkingTree {
     }
 
     pub async fn suggestions(&self, detection: &Detection) -> Result<Suggestions> {
+        // A Node project's hooks run its packages, which only a set-up installs.
+        let can_run_hooks =
+            detection.setup_command.is_some() || !self.root.join("package.json").exists();
         Ok(Suggestions {
             setup_command: detection.setup_command.clone(),
             format_command: detection.format_command.clone(),
-            commit_hooks: has_hooks(self.require_repository()?).await?,
+            commit_hooks: can_run_hooks && has_hooks(self.require_repository()?).await?,
         })
     }
 

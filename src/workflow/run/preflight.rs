@@ -162,7 +162,10 @@ pub async fn resources(
     let mut from_base = Vec::new();
     if session.common().layers.gate_source() == Some(PENDING_SOURCE) {
         let checks = session.settings().gate_checks();
-        let names = list(checks.iter().map(|check| &check.name));
+        let mut names = list(checks.iter().map(|check| &check.name));
+        if names.is_empty() {
+            names = "no checks".into();
+        }
         session.note(format!(
             "the gate ({names}) is {PENDING_SOURCE}, until the base has it; edits to {FILE_NAME} by hand count once they are merged"
         ));

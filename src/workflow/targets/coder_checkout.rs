@@ -1,5 +1,6 @@
 //! The note of where a coder's unfinished work is.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -17,16 +18,16 @@ pub struct CoderCheckout {
     pub checkout: PathBuf,
     /// The folder of the mirror whose objects the checkout borrows.
     pub mirror: PathBuf,
-    /// Set once the coder has replied.
+    /// As of the end of the coder's last call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub left: Option<FilesLeft>,
 }
 
 /// The files that a coder deleted and added. Any other file that is gone later was lost.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct FilesLeft {
-    pub deleted: Vec<String>,
-    pub added: Vec<String>,
+    pub deleted: BTreeSet<String>,
+    pub added: BTreeSet<String>,
 }
 
 impl CoderCheckout {

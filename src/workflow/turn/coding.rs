@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::coder_tools;
-use super::committing::committer::{Committer, Refusal};
+use super::committing::committer::{Committer, Damaged, Refusal};
 use super::context::{TaskContext, TaskResult};
 use super::workspace::Workspace;
 use crate::engine::{Call, Cause, Entry, Event, FailedTurn, Fault, RecordId, Sha, Usage};
@@ -62,6 +62,7 @@ impl<A: Assignment> Coding<'_, A> {
         let mut attempt = usize::from(turn_runner.journal.has_turn(&keys[1]));
         let mut refusal = self.last_rejection();
         let mut spent = turn_runner.saved_usage(&keys[..attempt])?;
+        let mut beginnings = 1;
         loop {
             let mut turn = self
                 .ask(&mut workspace, &keys, attempt, refusal.as_deref())
@@ -70,12 +71,19 @@ impl<A: Assignment> Coding<'_, A> {
             let call = turn.call.clone();
             let id = RecordId::of(&[&turn.fingerprint, "refused"]);
             let is_answered = turn.outcome.is_ok();
-            let refused = match self.assignment.conclude(workspace.committer(), turn).await {
+            let refused = match self.assignment.conclude(workspace.committer()?, turn).await {
                 Ok(mut result) => {
                     if is_answered {
                         result.turns = keys.into();
                     }
                     return Ok(result);
+                }
+                Err(error) if error.is::<Damaged>() && beginnings < MOST_BEGINNINGS => {
+                    self.note_damage();
+                    workspace.begin_again(&keys).await?;
+                    beginnings += 1;
+                    spent = call.usage;
+                    continue;
                 }
                 Err(error) => error.downcast::<Refusal>()?,
             };
@@ -109,31 +117,26 @@ impl<A: Assignment> Coding<'_, A> {
         let mut wasted = Usage::default();
         let mut suspect_deletions = None;
         for _ in 0..MOST_BEGINNINGS {
-            let is_saved = turn_runner.journal.has_turn(&keys[attempt]);
-            if !is_saved {
-                workspace.note(None)?;
-            }
             let request = self.request(workspace, &keys[attempt], refusal).await?;
             let mut turn = turn_runner
                 .ask(self.coder, &request, workspace.checkout.path())
                 .await?;
             turn.call.usage += wasted;
             if let Some(left) = workspace.files_left().await {
-                let Ok(reply) = &turn.outcome else {
-                    return Ok(turn);
-                };
+                let summary = turn.outcome.as_ref().map_or("", A::summary);
                 // A coder that deletes the same files again means it.
                 let is_repeated = suspect_deletions.as_ref() == Some(&left.deleted);
-                if is_repeated || !workspace.is_suspect(&left, A::summary(reply)).await? {
+                if is_repeated || !workspace.is_suspect(&left, summary).await? {
                     workspace.note(Some(left))?;
+                    return Ok(turn);
+                }
+                // The next run puts the files back, and a failed call is not worth another now.
+                if turn.outcome.is_err() {
                     return Ok(turn);
                 }
                 suspect_deletions = Some(left.deleted);
             }
-            self.note(format!(
-                "files went missing from {}'s checkout; its turn starts again",
-                self.coder.name
-            ));
+            self.note_damage();
             wasted = turn.call.usage;
             workspace.begin_again(keys).await?;
         }
@@ -184,6 +187,13 @@ impl<A: Assignment> Coding<'_, A> {
     fn last_rejection(&self) -> Option<String> {
         let head_status = self.task_context.head_status();
         Some(head_status.last_rejection()?.fault.message.clone())
+    }
+
+    fn note_damage(&self) {
+        let coder = &self.coder.name;
+        self.note(format!(
+            "files went missing from {coder}'s checkout; its turn starts again"
+        ));
     }
 
     fn note(&self, text: String) {

@@ -1,6 +1,9 @@
 //! The checkout in which a coder works. It survives a kill, and a file that goes missing from it is never taken for the
 //! coder's deletion.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use super::coder_tools;
@@ -11,6 +14,7 @@ use crate::engine::{Event, Sha};
 use crate::git::{Checkout, Leftovers};
 use crate::seat::Seat;
 use crate::store;
+use crate::text::{clip, list};
 use crate::workflow::targets::coder_checkout::{CoderCheckout, FilesLeft};
 
 pub struct Workspace<'a> {
@@ -66,13 +70,16 @@ impl<'a> Workspace<'a> {
         Ok(workspace)
     }
 
-    pub fn committer(&self) -> Committer<'_> {
-        Committer {
+    pub fn committer(&self) -> Result<Committer<'_>> {
+        let underway = CoderCheckout::read(&self.resources().turn_runner.journal)?;
+        let left = underway.and_then(|underway| underway.left);
+        Ok(Committer {
+            deleted: left.unwrap_or_default().deleted,
             task_context: self.task_context,
             coder: self.coder,
             checkout: &self.checkout,
             start: self.start,
-        }
+        })
     }
 
     /// Throws the checkout away, with the replies that describe it.
@@ -90,8 +97,8 @@ impl<'a> Workspace<'a> {
         // The coder may have changed git's settings here, and those can name programs.
         self.restore().await.ok()?;
         Some(FilesLeft {
-            deleted: self.checkout.missing_files(self.start).await.ok()?,
-            added: self.checkout.new_files(self.start).await.ok()?,
+            deleted: names(&self.checkout.missing_files(self.start).await.ok()?),
+            added: names(&self.checkout.new_files(self.start).await.ok()?),
         })
     }
 
@@ -101,11 +108,15 @@ impl<'a> Workspace<'a> {
             return Ok(false);
         }
         let tracked = self.resources().mirror.paths(self.start).await?.len();
-        let lost = left.deleted.len().saturating_sub(left.added.len());
-        Ok(is_unexplained_loss(lost, tracked, summary))
+        Ok(is_unexplained_loss(
+            &left.deleted,
+            left.added.len(),
+            tracked,
+            summary,
+        ))
     }
 
-    /// Notes how the coder's last reply left the files, or with `None` that the coder is at work.
+    /// Notes that a turn is under way, and how the coder's last call left the files.
     pub fn note(&self, left: Option<FilesLeft>) -> Result<()> {
         let record = CoderCheckout {
             from: self.start.clone(),
@@ -156,13 +167,12 @@ impl<'a> Workspace<'a> {
     async fn resume(&mut self, underway: &CoderCheckout, turns: &[String]) -> Result<()> {
         if !self.make_whole(underway).await? {
             self.forget(turns)?;
-            self.note(None)?;
         }
         self.is_resumed = self.checkout.differs_from(self.start).await;
         Ok(())
     }
 
-    /// Puts back each missing file that the coder is not known to have deleted. Returns whether nothing had been lost.
+    /// Puts back the missing files, unless all is as the coder left it. Returns whether it was.
     async fn make_whole(&self, underway: &CoderCheckout) -> Result<bool> {
         let Self {
             checkout, start, ..
@@ -172,17 +182,20 @@ impl<'a> Workspace<'a> {
             .rebuild_git_dir(mirror, start, self.coder.hidden_files())
             .await?;
         self.restore().await?;
+        let left = underway.left.clone().unwrap_or_default();
         let missing = checkout.missing_files(start).await?;
-        let is_there = |path: &String| checkout.path().join(path).symlink_metadata().is_ok();
-        let is_as_left = match &underway.left {
-            Some(left) => {
-                missing.iter().all(|path| left.deleted.contains(path))
-                    && left.added.iter().all(is_there)
-            }
-            None => missing.is_empty(),
-        };
+        let is_as_left = names(&missing).is_subset(&left.deleted)
+            && left
+                .added
+                .is_subset(&names(&checkout.new_files(start).await?));
+        // The coder's own deletions are undone too, since one may be half of a move whose other half is gone.
         if !is_as_left && !missing.is_empty() {
             checkout.put_back(start, &missing).await?;
+            let text = format!(
+                "put back in the coder's checkout, since files went missing from it: {}",
+                clip(&list(names(&missing)), 200)
+            );
+            (self.resources().turn_runner.emit)(Event::Note(text));
         }
         coder_tools::fill(self.task_context, checkout, start).await;
         checkout.mark_whole()?;
@@ -203,7 +216,7 @@ impl<'a> Workspace<'a> {
             return Ok(());
         }
         let work = self
-            .committer()
+            .committer()?
             .draft("Unfinished work of an interrupted fix")
             .await?;
         if let Some(kept) = work.commit {
@@ -215,4 +228,9 @@ impl<'a> Workspace<'a> {
         }
         Ok(())
     }
+}
+
+fn names(paths: &[PathBuf]) -> BTreeSet<String> {
+    let names = paths.iter().map(|path| path.to_string_lossy());
+    names.map(Into::into).collect()
 }

@@ -1,5 +1,6 @@
 //! Checkouts and caches that something else has removed or damaged.
 
+use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::*;
@@ -225,4 +226,31 @@ fn what_set_up_installed_is_installed_again_if_it_has_gone() {
     world.run("review --review-only").exits(4);
     std::fs::remove_file(&world.state_files("gates/1/deps")[0]).unwrap();
     world.run("review").exits(0);
+}
+
+#[test]
+fn files_that_go_while_a_formatter_or_a_hook_runs_start_the_turn_again() {
+    let once = "test -e ~/gone || { echo > ~/gone; rm lib/a; exit 1; }";
+    for settings in [
+        format!("format_command = '{once}'"),
+        "commit_hooks = true".into(),
+    ] {
+        let world = with_accident(0, kill);
+        let start = world.head();
+        write_script(&world, ".git/hooks/pre-commit", once);
+        world.write(FILE, settings);
+        world.run("review").exits(0).says("starts again");
+        assert_eq!(changes_since(&world, &start), MEANT);
+    }
+}
+
+#[test]
+fn a_move_in_a_turn_that_failed_is_kept_and_an_odd_name_is_no_obstacle() {
+    let world = World::with_base(&OTHERS);
+    world.write(std::ffi::OsStr::from_bytes(b"caf\xe9"), "");
+    let start = world.commit(&[]);
+    world.agent("dev", |_| "git mv old new; exit 1".into());
+    world.run("review").exits(6);
+    world.agent("dev", honest_coder).run("review").exits(0);
+    assert_eq!(changes_since(&world, &start), "M\tcalc.py\nR100\told\tnew");
 }

@@ -3,7 +3,7 @@
 use super::*;
 
 const SIGN_OFF: &str = "Signed-off-by: Test User <user@example.com>";
-const MESSAGE: &str = "fix(calc): return the sum of both arguments instead of the difference between them\n\nWhy:\n  - one\n\nRefs: APP-1";
+const MESSAGE: &str = "fix(@app/calc): return the sum of both arguments instead of the difference between them\n\nWhy:\n  - one\n\nRefs: APP-1";
 
 fn last_message(world: &World) -> String {
     world.git("log -1 --format=%B")
@@ -134,7 +134,10 @@ fn the_bases_hooks_run_on_the_fix_without_a_token_and_may_correct_it() {
                 "pre-commit",
                 "grep -q checked calc.py || { echo '# checked' >> calc.py; exit 1; }\ngit diff --cached --name-only > ~/staged",
             ),
-            ("commit-msg", "echo 'Change-Id: 1' >> \"$1\""),
+            (
+                "commit-msg",
+                "echo \"Change-Id: $(git branch --show-current)\" >> \"$1\"",
+            ),
             ("pre-push", "{ cat; echo \"token=$GH_TOKEN\"; } > ~/pushed"),
         ] {
             write_script(&world, &format!("{folder}/{name}"), text);
@@ -149,7 +152,7 @@ fn the_bases_hooks_run_on_the_fix_without_a_token_and_may_correct_it() {
         assert_eq!(world.turns(), "rev1 dev1 rev2");
         assert!(
             world.read("calc.py").ends_with("# checked\n")
-                && last_message(&world).ends_with("Change-Id: 1")
+                && last_message(&world).ends_with("Change-Id: feature")
         );
         let home = world.at("home");
         assert_eq!(home.read("staged"), "calc.py\n");
@@ -159,4 +162,13 @@ fn the_bases_hooks_run_on_the_fix_without_a_token_and_may_correct_it() {
             format!("{branch} {} {branch} {start}\ntoken=\n", world.head())
         );
     }
+}
+
+#[test]
+fn a_hook_that_lacks_its_program_costs_no_second_turn() {
+    let world = World::new();
+    world.write(FILE, "commit_hooks = true");
+    write_script(&world, ".git/hooks/pre-commit", "no-such-linter");
+    world.run("review").exits(4).says("setup_command");
+    assert_eq!(world.turns(), "rev1 dev1");
 }

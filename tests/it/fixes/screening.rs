@@ -88,3 +88,42 @@ fn a_resolved_conflict_is_screened_too() {
         .says("as holding a secret: notes");
     assert!(!github.origin.git("log -p -m feature").contains(KEY));
 }
+
+#[test]
+fn a_file_whose_move_is_left_out_stays_where_it_was() {
+    let source = "import os\nimport sys\n\nprint(os.getcwd(), sys.argv)\n";
+    for (script, changes) in [
+        (
+            format!("git mv db.py store.py; echo {KEY} >> store.py"),
+            "M\tcalc.py",
+        ),
+        ("git mv db.py db.log".into(), "M\tcalc.py"),
+        (
+            "git mv db.py store.py".into(),
+            "M\tcalc.py\nR100\tdb.py\tstore.py",
+        ),
+    ] {
+        let world = with_lent_key(&[("db.py", source)]);
+        world.write(".git/info/exclude", "*.log\n");
+        let start = world.head();
+        coder_runs(&world, &script);
+        world.run("review").exits(0);
+        assert_eq!(changes_since(&world, &start), changes, "{script}");
+    }
+}
+
+#[test]
+fn neither_a_files_name_nor_a_variables_hides_a_lent_key() {
+    let world = with_lent_key(&[]);
+    world.write(
+        ".env",
+        format!("REGION=eu-west-1\nHOOK=https://example.com/{KEY}\n"),
+    );
+    let start = world.head();
+    coder_runs(
+        &world,
+        "grep HOOK .env > \"$(printf 'caf\\351')\"; grep REGION .env > region",
+    );
+    world.run("review").exits(0);
+    assert_eq!(changes_since(&world, &start), "M\tcalc.py\nA\tregion");
+}

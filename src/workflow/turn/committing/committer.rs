@@ -1,7 +1,7 @@
 //! Commits what a coder left, once it has been screened and has passed the hooks.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -25,11 +25,13 @@ pub struct Committer<'a> {
     pub coder: &'a Seat,
     pub checkout: &'a Checkout,
     pub start: &'a Sha,
+    /// The files that the coder is known to have deleted.
+    pub deleted: BTreeSet<String>,
 }
 
 /// The files whose edits are not committed, by the reason.
 #[derive(Default)]
-pub struct LeftOut(BTreeMap<Unwanted, Vec<String>>);
+pub struct LeftOut(BTreeMap<Unwanted, BTreeSet<String>>);
 
 pub struct Committed {
     /// The new head. `None` if the tree is as it was.
@@ -47,18 +49,29 @@ pub enum Refusal {
          Change the submodule in its own repository first."
     )]
     UnknownSubmoduleCommit(String),
+    #[error("the {hook} hook cannot find {missing}; install what hooks need with setup_command")]
+    HookLacksSetUp { hook: &'static str, missing: String },
 }
 
+/// Files have gone from the checkout since the coder's reply.
+#[derive(Debug, thiserror::Error)]
+#[error("files went missing from the coder's checkout")]
+pub struct Damaged;
+
 impl LeftOut {
-    fn add(&mut self, files: Vec<(String, Unwanted)>) {
+    fn add(&mut self, files: Vec<(PathBuf, Unwanted)>) {
         for (path, why) in files {
-            self.0.entry(why).or_default().push(path);
+            self.0
+                .entry(why)
+                .or_default()
+                .insert(path.display().to_string());
         }
     }
 
     fn describe(&self) -> Option<String> {
-        let group =
-            |(why, paths): (&Unwanted, &Vec<String>)| format!("{why}: {}", clip(&list(paths), 200));
+        let group = |(why, paths): (&Unwanted, &BTreeSet<String>)| {
+            format!("{why}: {}", clip(&list(paths), 200))
+        };
         let groups: Vec<String> = self.0.iter().map(group).collect();
         (!groups.is_empty()).then(|| format!("not committed, {}", groups.join("; ")))
     }
@@ -67,7 +80,8 @@ impl LeftOut {
 impl Committer<'_> {
     /// Commits work that goes on no branch as it is, so no hook runs.
     pub async fn draft(&self, message: &str) -> Result<Committed> {
-        let (tree, left_out) = self.stage().await?;
+        let mut left_out = LeftOut::default();
+        let tree = self.stage(&mut left_out).await?;
         let mut commit = None;
         if tree != self.resources().mirror.tree(self.start).await? {
             let identity = &self.resources().identity;
@@ -87,7 +101,8 @@ impl Committer<'_> {
     /// Commits a fix. The coder's own commits stay apart unless one of them holds what the last may not; `proposed` is the
     /// message for the edits that the coder did not commit. An error may be a [`Refusal`].
     pub async fn fix(&self, proposed: CommitMessage, call: &Call) -> Result<Committed> {
-        let (tree, left_out) = self.stage().await?;
+        let mut left_out = LeftOut::default();
+        let tree = self.stage(&mut left_out).await?;
         if tree == self.resources().mirror.tree(self.start).await? {
             return Ok(Committed {
                 commit: None,
@@ -98,8 +113,13 @@ impl Committer<'_> {
             .checkout
             .own_commits(self.start, &self.resources().identity)
             .await?;
-        let commit = self.commit_all(&own, tree, proposed, call).await;
-        if commit.is_err() {
+        let commit = async {
+            self.require_known_submodule_commits().await?;
+            let tree = self.pre_commit(self.start, tree, &mut left_out).await?;
+            self.commit_all(&own, tree, proposed, call).await
+        };
+        let commit = commit.await;
+        if commit.as_ref().is_err_and(|error| !error.is::<Damaged>()) {
             // The coder goes on from its own commits, and not from a refused one.
             let head = own.last().map_or(self.start, |commit| &commit.id);
             self.checkout.move_head(head).await?;
@@ -119,8 +139,9 @@ impl Committer<'_> {
     ) -> Result<Sha> {
         let commit = async {
             self.require_known_submodule_commits().await?;
+            let staged = self.checkout.staged_tree().await?;
             let tree = self
-                .pre_commit(sides[0], self.checkout.staged_tree().await?)
+                .pre_commit(sides[0], staged, &mut LeftOut::default())
                 .await?;
             let message = self.final_text(message, call).await?;
             let identity = &self.resources().identity;
@@ -131,7 +152,7 @@ impl Committer<'_> {
             self.hand_over(sides[0], commit).await
         };
         let commit = commit.await;
-        if commit.is_err() {
+        if commit.as_ref().is_err_and(|error| !error.is::<Damaged>()) {
             self.checkout.move_head(self.start).await?;
         }
         commit
@@ -154,32 +175,41 @@ impl Committer<'_> {
     }
 
     /// Stages all that may be committed, and returns its tree.
-    async fn stage(&self) -> Result<(String, LeftOut)> {
+    async fn stage(&self, left_out: &mut LeftOut) -> Result<String> {
         let Self {
             checkout, start, ..
         } = *self;
         let RunResources {
             mirror, identity, ..
         } = self.resources();
+        if !checkout.is_still_whole() {
+            return Err(Damaged.into());
+        }
         checkout
             .restore(mirror, start, self.coder.hidden_files())
             .await?;
         checkout.adopt(identity)?;
-        let mut left_out = LeftOut::default();
         left_out.add(checkout.stage_all(start, identity).await?);
-        let tree = self.screened_tree(&mut left_out).await?;
-        Ok((tree, left_out))
+        self.screened_tree(left_out).await
     }
 
     /// Takes secrets and droppings out of the index, and returns its tree.
     async fn screened_tree(&self, left_out: &mut LeftOut) -> Result<String> {
         let tree = self.checkout.staged_tree().await?;
+        // A formatter or a hook may have run since the coder's reply, and time has passed.
+        let missing = self.checkout.missing_files(self.start).await?;
+        let mut names = missing
+            .iter()
+            .map(|path| path.to_string_lossy().into_owned());
+        if !names.all(|name| self.deleted.contains(&name)) {
+            return Err(Damaged.into());
+        }
         let unwanted =
             screen::unwanted_files(self.resources(), self.checkout, self.start, &tree).await?;
         if unwanted.is_empty() {
             return Ok(tree);
         }
-        let paths: Vec<String> = unwanted.iter().map(|(path, _)| path.clone()).collect();
+        let paths: Vec<PathBuf> = unwanted.iter().map(|(path, _)| path.clone()).collect();
         self.checkout.unstage(self.start, &paths).await?;
         left_out.add(unwanted);
         self.checkout.staged_tree().await
@@ -192,8 +222,6 @@ impl Committer<'_> {
         proposed: CommitMessage,
         call: &Call,
     ) -> Result<Sha> {
-        self.require_known_submodule_commits().await?;
-        let tree = self.pre_commit(self.start, tree).await?;
         let identity = &self.resources().identity;
         let mut head = self.start.clone();
         let mut last_message = Some(proposed);
@@ -218,7 +246,9 @@ impl Committer<'_> {
             let messages = own
                 .iter()
                 .map(|commit| CommitMessage::read(&commit.message));
-            last_message = CommitMessage::folded(messages);
+            last_message = Some(CommitMessage::folded(
+                messages.chain(last_message).collect(),
+            ));
         }
         if let Some(message) = last_message {
             let message = self.final_text(message, call).await?;
@@ -286,7 +316,12 @@ impl Committer<'_> {
     }
 
     /// Shows the hook all that is staged since `parent`. Returns the tree, which the hook may have changed.
-    async fn pre_commit(&self, parent: &Sha, tree: String) -> Result<String> {
+    async fn pre_commit(
+        &self,
+        parent: &Sha,
+        tree: String,
+        left_out: &mut LeftOut,
+    ) -> Result<String> {
         let Some(hook) = self
             .resources()
             .house_rules
@@ -298,13 +333,13 @@ impl Committer<'_> {
         self.checkout.move_head(parent).await?;
         if let Err(refusal) = self.run_hook(HookKind::PreCommit, hook).await {
             // A hook that corrects files fails, and expects to be run again on what it wrote.
-            let (corrected, _) = self.stage().await?;
+            let corrected = self.stage(left_out).await?;
             if corrected == tree {
                 return Err(refusal);
             }
             self.run_hook(HookKind::PreCommit, hook).await?;
         }
-        self.screened_tree(&mut LeftOut::default()).await
+        self.screened_tree(left_out).await
     }
 
     /// Has the `pre-push` hook pass the commits from `from`, and copies them into the mirror.
@@ -312,9 +347,12 @@ impl Committer<'_> {
         let hooks = &self.resources().house_rules.hooks;
         self.checkout.move_head(&commit).await?;
         if let Some(hook) = hooks.command(HookKind::PrePush) {
-            let branch = format!("refs/heads/{}", hooks.branch);
+            let branch = format!("refs/heads/{}", hooks.branch.as_deref().unwrap_or("HEAD"));
             let update = shell_quote(&format!("{branch} {commit} {branch} {from}"));
-            let command = format!("printf '%s\\n' {update} | {hook} origin origin");
+            // The hook may also upload LFS files, of which a fix has none.
+            let command = format!(
+                "export GIT_LFS_SKIP_PUSH=1; printf '%s\\n' {update} | {hook} origin origin"
+            );
             self.run_hook(HookKind::PrePush, &command).await?;
         }
         self.resources()
@@ -327,6 +365,9 @@ impl Committer<'_> {
     async fn run_hook(&self, kind: HookKind, command: &str) -> Result<()> {
         let checkouts = &self.resources().gate_env.checkouts;
         let check = CheckSpec::new(kind.name(), command);
+        if let Some(branch) = &self.resources().house_rules.hooks.branch {
+            self.checkout.attach_head(branch).await?;
+        }
         let run = async |runner: Runner<'_>| {
             checkouts.copy_files(self.checkout, &drop).await?;
             let mut runner = checkouts.isolated(runner, self.start).await?;
@@ -336,11 +377,21 @@ impl Committer<'_> {
                 .await
         };
         let Finished {
-            part, output_tail, ..
+            part,
+            output_tail,
+            missing,
         } = with_progress(self.task_context, "Hook", kind.name(), run).await?;
         self.checkout.remove_copied_files()?;
         if part.status == CheckStatus::Passed {
             return Ok(());
+        }
+        if !missing.is_empty() && self.task_context.settings().setup_command.is_none() {
+            let missing = clip(&list(missing), 200);
+            return Err(Refusal::HookLacksSetUp {
+                hook: kind.name(),
+                missing,
+            }
+            .into());
         }
         let output = tail(&output_tail, 3_000).to_owned();
         Err(Refusal::ByHook {

@@ -37,8 +37,8 @@ enum Place {
 #[derive(Default)]
 pub struct Hooks {
     commands: Vec<(HookKind, String)>,
-    /// The branch that `pre-push` is told of.
-    pub branch: String,
+    /// The branch that the hooks take the fix to be on.
+    pub branch: Option<String>,
     /// Holds the base's copies for as long as they may be run.
     _base_checkout: Option<Slot>,
 }
@@ -98,10 +98,7 @@ impl Hooks {
         }
         Ok(Self {
             commands,
-            branch: session
-                .target()
-                .head_branch()
-                .unwrap_or_else(|| "HEAD".into()),
+            branch: session.target().head_branch(),
             _base_checkout: base_checkout,
         })
     }

@@ -1,13 +1,14 @@
 //! Finds the files that no commit of ours may hold: secrets and droppings.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use crate::engine::Sha;
 use crate::engine::judge::leftovers::{Unwanted, dropping};
 use crate::git::{Checkout, StagedFile};
-use crate::text::decode_file;
+use crate::text::{decode_file, pattern};
 use crate::workflow::turn::context::RunResources;
 
 /// The files that `tree` adds or changes against `start` and must not, each with the reason.
@@ -16,7 +17,7 @@ pub(super) async fn unwanted_files(
     checkout: &Checkout,
     start: &Sha,
     tree: &str,
-) -> Result<Vec<(String, Unwanted)>> {
+) -> Result<Vec<(PathBuf, Unwanted)>> {
     let files = checkout.files_changed(start, tree).await?;
     let checkouts = &resources.gate_env.checkouts;
     let mut known: HashSet<String> = HashSet::new();
@@ -25,7 +26,9 @@ pub(super) async fn unwanted_files(
             .copied
             .iter()
             .map(|path| path.to_string_lossy().into_owned());
-        let new = files.iter().map(|file| file.path.clone());
+        let new = files
+            .iter()
+            .map(|file| file.path.to_string_lossy().into_owned());
         known.extend(lent.chain(new));
         for path in resources.mirror.paths(start).await? {
             known.extend(
@@ -36,11 +39,16 @@ pub(super) async fn unwanted_files(
         }
     }
     let lent = checkouts.copied_contents();
+    let lent_tokens: Vec<String> = lent
+        .iter()
+        .flat_map(|content| random_words(content))
+        .collect();
     let mut unwanted = Vec::new();
     let mut to_read = Vec::new();
     for file in &files {
-        let is_known = |path: &str| path != file.path && known.contains(path);
-        match dropping(&file.path, file.size, &is_known).filter(|_| file.is_new) {
+        let name = file.path.to_string_lossy();
+        let is_known = |path: &str| path != name && known.contains(path);
+        match dropping(&name, file.size, &is_known).filter(|_| file.is_new) {
             Some(why) => unwanted.push((file.path.clone(), why)),
             None => to_read.push(file),
         }
@@ -51,7 +59,13 @@ pub(super) async fn unwanted_files(
     let mut leaking: Vec<String> = Vec::new();
     let look = |id: &str, bytes: &[u8]| {
         let text = decode_file(bytes);
-        let found = resources.gate_env.secrets.found_in(&text);
+        let mut found = resources.gate_env.secrets.found_in(&text);
+        found.extend(
+            lent_tokens
+                .iter()
+                .map(String::as_str)
+                .filter(|token| text.contains(token)),
+        );
         if lent.iter().any(|content| content == bytes) {
             suspects.push((id.to_owned(), vec![text.clone()]));
         } else if !found.is_empty() {
@@ -76,4 +90,16 @@ pub(super) async fn unwanted_files(
             .map(|file| (file.path.clone(), Unwanted::Secret)),
     );
     Ok(unwanted)
+}
+
+/// The long mixtures of letters and digits. In a file that the user keeps out of git they are keys, whatever they are called.
+fn random_words(content: &[u8]) -> Vec<String> {
+    let text = decode_file(content);
+    let is_mixed = |word: &&str| {
+        word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic)
+    };
+    let words = pattern!(r"[A-Za-z0-9]{20,}")
+        .find_iter(&text)
+        .map(|found| found.as_str());
+    words.filter(is_mixed).map(Into::into).collect()
 }
