@@ -191,11 +191,15 @@ fn home_of(env: &CommandEnv, client: &Client, repo: &RepoName) -> PathBuf {
 /// Uses the URL of the user's own remote if that names the same repository, since the user's keys work there.
 fn remote(client: &Client, checkout: Option<&(Repository, Remote)>, clone_url: String) -> Remote {
     let own = checkout.map(|(_, remote)| remote);
-    // The remote was chosen for its host, which its URL may give as an alias.
     let is_same = |own: &&Remote| {
-        RepoName::from_remote(&own.url)
-            .zip(RepoName::from_remote(&clone_url))
-            .is_some_and(|(own, theirs)| own.has_same_path(&theirs))
+        let Some((named, theirs)) =
+            RepoName::from_remote(&own.url).zip(RepoName::from_remote(&clone_url))
+        else {
+            return false;
+        };
+        // The remote was chosen for its host, which an SSH address may give as an alias.
+        let is_ssh = RepoName::ssh_host(&own.url).is_some();
+        named.is_same(&theirs) || (is_ssh && named.has_same_path(&theirs))
     };
     let url = own
         .filter(is_same)
