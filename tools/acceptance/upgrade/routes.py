@@ -42,11 +42,12 @@ def every_route(world: World) -> Stops:
     for route in ("flows", "conversations", "runs", "runs/NAME", "runs/NAME/output?from=N", "stats"):
         yield ask(f"GET /api/{route}")
     yield "flow list", world.agent_loop("flow", "list")
-    yield "flow set-mode", world.agent_loop("flow", "set-mode", flow["id"], "manual")
-    yield ask("POST /api/runs/NAME/decide", {"revise": "Name the arguments."})
+    # The event is taken before the decision, after which the result depends on how far the flow has got.
     with server.events() as events:
-        yield ask("PATCH /api/flows/ID", {"action": "close"})
-        yield "GET /api/events", next(run for run in events if run["flow"]["state"] == "closed")
+        yield "flow set-mode", world.agent_loop("flow", "set-mode", flow["id"], "manual")
+        yield "GET /api/events", next(run for run in events if run["flow"]["mode"] == "manual")
+    yield ask("POST /api/runs/NAME/decide", {"revise": "Name the arguments."})
+    yield ask("PATCH /api/flows/ID", {"action": "close"})
 
     equal(set(re.findall(r"^\| `([A-Z]+ /api/[^`]*)`", released_text("docs/serve.md"), re.MULTILINE)), asked)
 
