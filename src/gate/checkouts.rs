@@ -135,11 +135,18 @@ impl Checkouts {
 
     /// The content of each file that is copied in, unless it is blank.
     pub fn copied_contents(&self) -> Vec<Vec<u8>> {
-        let roots = self.repository.iter().map(Repository::root);
-        let files = roots.flat_map(|root| self.copied.iter().map(|file| root.join(file)));
-        files
+        self.copied_originals()
+            .iter()
             .filter_map(|file| std::fs::read(file).ok())
             .filter(|content| !content.trim_ascii().is_empty())
+            .collect()
+    }
+
+    /// The files that are copied in, where the user has them.
+    fn copied_originals(&self) -> Vec<PathBuf> {
+        let roots = self.repository.iter().map(Repository::root);
+        roots
+            .flat_map(|root| self.copied.iter().map(|file| root.join(file)))
             .collect()
     }
 
@@ -169,13 +176,8 @@ impl Checkouts {
         revision: Revision<'_>,
     ) -> Result<GateOutcome> {
         let pool = Pool::for_gates(self.mirror.home());
-        let root = self.repository.as_ref().map(Repository::root);
-        let copied: Vec<PathBuf> = root
-            .iter()
-            .flat_map(|root| self.copied.iter().map(|file| root.join(file)))
-            .collect();
         let refs = self.ref_copies(revision, runner.note).await?;
-        let passes = Passes::of(&pool, &self.settings, &copied, &refs);
+        let passes = Passes::of(&pool, &self.settings, &self.copied_originals(), &refs);
         let tree = self.mirror.tree(revision.commit).await?;
         if let Some(pass) = passes.find(&tree) {
             return Ok(pass);
@@ -194,7 +196,9 @@ impl Checkouts {
             slot.checkout
                 .reset(&self.mirror, revision.commit, &[], Leftovers::Remove)
                 .await?;
+            let before = run.outcome.parts();
             run = self.run_in(&slot.checkout, runner, revision).await?;
+            run.outcome.mark_flaky(&before);
         }
         let GateRun {
             mut outcome,

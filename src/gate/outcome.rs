@@ -28,6 +28,9 @@ pub struct Finished {
     /// The programs and dependencies that a failed check did not find.
     #[serde(skip)]
     pub missing: BTreeSet<String>,
+    /// Every file that the check rewrote. Its record names only the first.
+    #[serde(skip)]
+    pub rewritten: Vec<String>,
 }
 
 /// A whole gate that has run.
@@ -46,29 +49,34 @@ impl Finished {
             part,
             output_tail,
             missing,
+            rewritten: Vec::new(),
         }
     }
 
     pub(super) fn note_rewritten(&mut self, files: &[PathBuf]) {
-        let names = files.iter().map(|file| file.display().to_string());
-        let files: Vec<String> = names.take(MOST_REWRITTEN).collect();
+        let all: Vec<String> = files
+            .iter()
+            .map(|file| file.display().to_string())
+            .collect();
+        let named = &all[..all.len().min(MOST_REWRITTEN)];
         if self.part.status == CheckStatus::Passed {
             self.part.status = CheckStatus::Failed;
         }
         self.output_tail += &format!(
             "\n[the command rewrote {}. A check must leave the commit as it is: commit what the command writes. \
              format_command in the settings runs a formatter before each fix is committed]",
-            list(&files)
+            list(named)
         );
-        self.part.rewrote = files;
+        self.part.rewrote = named.into();
+        self.rewritten = all;
     }
 
     /// Notes what this failure has in common with the same check's failure on the base.
     fn compare(&mut self, on_base: &Self) {
         // A lock file that is rewritten without the change too differs by this machine's tools or package index.
-        let is_machines =
-            |file: &String| is_lock_file(file_name(file)) && on_base.part.rewrote.contains(file);
-        if self.part.exit_code == Some(0) && self.part.rewrote.iter().all(is_machines) {
+        let is_rewritten_anyway =
+            |file: &String| is_lock_file(file_name(file)) && on_base.rewritten.contains(file);
+        if self.part.exit_code == Some(0) && self.rewritten.iter().all(is_rewritten_anyway) {
             self.part.status = CheckStatus::Passed;
             return;
         }
@@ -109,6 +117,10 @@ impl GateOutcome {
         self.checks
             .iter()
             .filter(|check| check.part.fails_the_gate())
+    }
+
+    pub fn parts(&self) -> Vec<CheckPart> {
+        self.checks.iter().map(|check| check.part.clone()).collect()
     }
 
     pub fn passed(&self) -> bool {

@@ -32,6 +32,8 @@ pub struct Mirror {
     pub(super) top_levels: Memo<Sha, Rc<[String]>>,
     /// The user's settings that decide what a working tree's files are like, and which of them git ignores.
     tree_settings: OnceCell<Config>,
+    /// What was lost, if the mirror had to be made anew when it was opened.
+    pub loss: Option<String>,
     _in_use: Lock,
 }
 
@@ -41,16 +43,17 @@ impl Mirror {
         let mut in_use = Lock::share(&Self::use_lock(home))?;
         in_use.sign("used")?;
         let dir = Self::path_in(home);
-        let mirror = Self {
+        let mut mirror = Self {
             git: Git::ours(&dir, &dir),
             home: home.to_owned(),
             commits: Memo::default(),
             merge_bases: Memo::default(),
             top_levels: Memo::default(),
             tree_settings: OnceCell::new(),
+            loss: None,
             _in_use: in_use,
         };
-        mirror.make_sound(seed).await?;
+        mirror.loss = mirror.make_sound(seed).await?;
         Ok(mirror)
     }
 

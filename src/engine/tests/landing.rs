@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::super::ci::{CiJob, CiRules, CiStatus, CiVerdict, MANAGED_STATUS, Progress};
+use super::any_agents::assert_earned;
 use super::*;
 
 const MINUTE: Duration = Duration::from_secs(60);

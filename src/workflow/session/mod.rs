@@ -79,6 +79,9 @@ impl Session {
             outbox,
             notes: Vec::new(),
         };
+        if let Some(loss) = session.common().mirror.loss.clone() {
+            session.note(loss);
+        }
         session.take_observation(observation).await?;
         Ok(session)
     }

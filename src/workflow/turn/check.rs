@@ -113,11 +113,7 @@ fn to_record(
         output_tail: outcome.output_tail(),
         error: not_started.map(|failed| failed.output_tail.clone()),
         for_coder: task_context.policy.mode.loops() && !has_setup_problem,
-        parts: outcome
-            .checks
-            .iter()
-            .map(|check| check.part.clone())
-            .collect(),
+        parts: outcome.parts(),
     };
     // A rerun with the same outcome is the same record. A change of outcome is a new one.
     let text = id_text::of_check_result(&result);

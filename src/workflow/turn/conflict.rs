@@ -99,11 +99,11 @@ impl Assignment for Resolving<'_> {
         let id = RecordId::new(turn.fingerprint);
         let turns = vec![self.request.key.clone()];
         coder_tools::format(task_context, committer.checkout).await?;
-        let draft = committer.draft("Resolve the conflicts").await?;
-        committer.report(&draft.left_out, &mut response);
+        let mut draft = committer.draft("Resolve the conflicts").await?;
         // A file that one side deleted has no markers, and may be right as it is.
         let resolved = draft.commit.as_ref().unwrap_or(&self.merge.commit);
         if let Some(flaw) = self.flaw(resolved, &response).await? {
+            committer.report(&draft.left_out, &mut response);
             let message = format!("{} ({flaw})", clip(&response.summary, 200));
             let stall = FailedTurn {
                 call: response.call,
@@ -119,8 +119,14 @@ impl Assignment for Resolving<'_> {
             response.summary
         ));
         let to = committer
-            .merge([head, base_tip], message, &response.call)
+            .merge(
+                [head, base_tip],
+                message,
+                &response.call,
+                &mut draft.left_out,
+            )
             .await?;
+        committer.report(&draft.left_out, &mut response);
         let fix = Fix {
             response,
             commits: Some(Commits {

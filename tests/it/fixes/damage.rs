@@ -254,3 +254,35 @@ fn a_move_in_a_turn_that_failed_is_kept_and_an_odd_name_is_no_obstacle() {
     world.agent("dev", honest_coder).run("review").exits(0);
     assert_eq!(changes_since(&world, &start), "M\tcalc.py\nR100\told\tnew");
 }
+
+#[test]
+fn a_kept_fix_outlasts_damage_to_its_mirror_or_its_loss_is_told() {
+    for is_readable in [true, false] {
+        let world = World::new();
+        world.agent("dev", |_| "echo draft > new.py; exit 1".into());
+        world.run("review").exits(6);
+        world.commit(&[("more", "")]);
+        world.agent("dev", honest_coder).run("review").exits(0);
+        let mirror = Place::at(
+            &world,
+            folder_of(&world, "mirror.git/HEAD").to_str().unwrap(),
+        );
+        let kept = mirror.git("for-each-ref --format=%(objectname) refs/kept");
+        mirror.git("pack-refs --all");
+        std::fs::remove_file(mirror.repo.join("config")).unwrap();
+        if !is_readable {
+            let (folder, file) = kept.split_at(2);
+            std::fs::remove_file(mirror.repo.join("objects").join(folder).join(file)).unwrap();
+        }
+
+        let ran = world.run("review").exits(0);
+
+        assert_eq!(ran.stderr.contains("cannot be read"), !is_readable);
+        if is_readable {
+            assert_eq!(
+                mirror.git(&format!("show refs/kept/{kept}:new.py")),
+                "draft"
+            );
+        }
+    }
+}

@@ -127,3 +127,19 @@ fn neither_a_files_name_nor_a_variables_hides_a_lent_key() {
     world.run("review").exits(0);
     assert_eq!(changes_since(&world, &start), "M\tcalc.py\nA\tregion");
 }
+
+#[test]
+fn a_secret_that_a_hook_adds_to_a_merge_is_named() {
+    let mut world = with_lent_key(&[]);
+    let github = world.github();
+    github.push_to("main", "main", &[("calc.py", FIXED)]);
+    world.set("AGENT_LOOP_COMMIT_HOOKS", "true");
+    let hook = format!("echo '{KEY}' > notes; git add notes");
+    write_script(&world, ".git/hooks/pre-commit", &hook);
+    world.agent("dev", |call| call.write("calc.py", FIXED).addressed());
+    world
+        .run("pr 7")
+        .exits(0)
+        .says("as holding a secret: notes");
+    assert!(!github.origin.git("log -p -m feature").contains(KEY));
+}

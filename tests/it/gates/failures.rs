@@ -192,3 +192,28 @@ fn a_missing_dependency_is_noticed_far_above_the_end_of_the_output() {
     );
     assert!(world.json("review", 4)["tests"]["setup_problem"].is_string());
 }
+
+#[test]
+fn a_source_file_that_is_rewritten_after_many_lock_files_fails_the_check() {
+    let names: Vec<String> = (10..35).map(|number| format!("a{number}.lock")).collect();
+    let locks: Vec<(&str, &str)> = names.iter().map(|name| (name.as_str(), "old\n")).collect();
+    let world = lenient(&locks);
+    let relock = "for lock in *.lock; do echo new > $lock; done";
+    world.write(
+        FILE,
+        gate(&format!("{relock}; test ! -e calc.py || echo > calc.py")),
+    );
+    world.run("review --review-only").exits(4);
+    world.write(FILE, gate(relock));
+    world.run("review --review-only").exits(0);
+}
+
+#[test]
+fn a_check_that_passes_only_after_a_new_set_up_is_flaky() {
+    let checks = gate("test -e tool || no-such-tool; found=$?; rm -f tool; exit $found");
+    let settings = format!("setup_command = 'echo > tool'\n{checks}");
+    let world = lenient(&[(".gitignore", "tool\n"), (FILE, &settings)]);
+    assert_eq!(world.json("review", 0)["tests"]["flaky"], false);
+    world.commit(&[("more", "")]);
+    assert_eq!(world.json("review", 0)["tests"]["flaky"], true);
+}

@@ -136,13 +136,12 @@ impl Committer<'_> {
         sides: [&Sha; 2],
         message: CommitMessage,
         call: &Call,
+        left_out: &mut LeftOut,
     ) -> Result<Sha> {
         let commit = async {
             self.require_known_submodule_commits().await?;
             let staged = self.checkout.staged_tree().await?;
-            let tree = self
-                .pre_commit(sides[0], staged, &mut LeftOut::default())
-                .await?;
+            let tree = self.pre_commit(sides[0], staged, left_out).await?;
             let message = self.final_text(message, call).await?;
             let identity = &self.resources().identity;
             let commit = self
@@ -230,10 +229,10 @@ impl Committer<'_> {
                 let message = self
                     .final_text(CommitMessage::read(&commit.message), call)
                     .await?;
-                let is_right = commit.is_as_the_users
+                let can_be_kept = commit.is_as_the_users
                     && commit.parents == [head.clone()]
                     && message == commit.message;
-                head = if is_right {
+                head = if can_be_kept {
                     commit.id.clone()
                 } else {
                     self.checkout
@@ -380,6 +379,7 @@ impl Committer<'_> {
             part,
             output_tail,
             missing,
+            ..
         } = with_progress(self.task_context, "Hook", kind.name(), run).await?;
         self.checkout.remove_copied_files()?;
         if part.status == CheckStatus::Passed {

@@ -137,7 +137,7 @@ async fn places(
         for kind in HookKind::ALL {
             match place_in(&folder, kind, repository) {
                 Some(Place::Tracked(path)) if !is_trusted(&path).await? => {
-                    // An ignored file in the tree is the user's own. Any other may have come with the change.
+                    // An untracked file in the tree is the user's own. Any other may have come with the change.
                     let file = repository.root().join(&path);
                     if is_executable(&file) && !repository.tracks(&path.to_string_lossy()).await? {
                         found.push((kind, Place::Installed(file)));
