@@ -11,7 +11,7 @@ use super::manifests::fingerprint;
 use crate::config::Settings;
 use crate::git::{Pool, RefCopies};
 use crate::store;
-use crate::text::digest;
+use crate::text::{digest, sorted_json};
 
 pub struct Passes {
     dir: PathBuf,
@@ -36,7 +36,7 @@ impl Passes {
         ]);
         Self {
             dir: pool.dir().join("passes"),
-            gate: gate.to_string(),
+            gate: sorted_json(&gate).to_string(),
         }
     }
 

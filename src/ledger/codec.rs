@@ -11,6 +11,8 @@ use flate2::bufread::ZlibDecoder;
 use flate2::write::ZlibEncoder;
 use serde_json::Value;
 
+use crate::text::sorted_json;
+
 pub(super) const COMPRESSED_LIMIT: usize = 8_000_000;
 pub(super) const INFLATED_LIMIT: usize = 16_000_000;
 /// The most that is inflated of a comment that may not count, since anyone can post one.
@@ -32,7 +34,7 @@ pub enum CodecError {
 pub(super) fn encode_compressed(value: &Value) -> String {
     format!(
         "{PREFIX}{}",
-        to_base64(&deflate(value.to_string().as_bytes()))
+        to_base64(&deflate(sorted_json(value).to_string().as_bytes()))
     )
 }
 
@@ -44,7 +46,7 @@ pub(super) fn encode_plain(value: &Value) -> String {
 /// both tools make the same marker of the same fields.
 pub(super) fn ascii_json(value: &Value) -> String {
     let mut json = String::new();
-    for character in value.to_string().chars() {
+    for character in sorted_json(value).to_string().chars() {
         if character.is_ascii() {
             json.push(character);
         } else {

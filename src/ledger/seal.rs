@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::codec::{COMPRESSED_LIMIT, INFLATED_LIMIT, STRANGER_LIMIT};
 use super::{Signer, codec, marker, sidecar};
 use crate::error::failure;
-use crate::text::{digest, sha256};
+use crate::text::{digest, sha256, sorted_json};
 
 pub const BODY_LIMIT: usize = 60_000;
 
@@ -18,7 +18,7 @@ pub fn seal(
     signer: Option<&Signer>,
     page: impl Fn(&str) -> String,
 ) -> Result<Vec<String>> {
-    let id = digest(&[&meta.to_string()]);
+    let id = digest(&[&sorted_json(&meta).to_string()]);
     fit(meta, &id, spillable, signer, page).ok_or_else(|| {
         failure(
             format!("a comment is over the limit of {BODY_LIMIT} characters"),
@@ -38,6 +38,7 @@ pub(super) fn fit(
     if let Some(signer) = signer {
         signer.sign(&mut meta);
     }
+    meta.sort_all_objects();
     let anchor = format!("{id}{}", &sha256(meta.to_string())[..8]);
     let mut fields = spillable.iter().copied().chain(["ext"]);
     let mut bodies = Vec::new();

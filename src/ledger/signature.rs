@@ -6,6 +6,7 @@ use serde_json::Value;
 use sha2::Sha256;
 
 use super::codec;
+use crate::text::sorted_json;
 
 const FIELD: &str = "signature";
 
@@ -24,12 +25,11 @@ impl Signer {
         }
     }
 
-    /// serde_json writes keys in sorted order, so writer and reader hash the same bytes.
     fn mac(&self, meta: &Value) -> Hmac<Sha256> {
         let mac = Hmac::new_from_slice(self.key.expose_secret().as_bytes())
             .expect("HMAC takes a key of any length");
         let mac = Mac::chain_update(mac, &self.scope);
-        Mac::chain_update(mac, meta.to_string())
+        Mac::chain_update(mac, sorted_json(meta).to_string())
     }
 
     /// Signs the whole metadata, and puts the signature into its `ext`.

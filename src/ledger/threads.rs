@@ -6,7 +6,7 @@ use super::{Trust, marker, notice};
 use crate::engine::Sha;
 use crate::engine::bots::{Mark, Post, ReplyKind, Request, Trigger};
 use crate::github::Comment;
-use crate::text::{clip, inert_line, pattern};
+use crate::text::{clip, inert_line, pattern, sorted_json};
 
 const REPLY: &str = "AGENT_LOOP_REPLY";
 const RECEIPT: &str = "AGENT_LOOP_RECEIPT";
@@ -33,9 +33,9 @@ pub enum ReceiptKind {
 }
 
 fn write(name: &str, fields: impl Serialize) -> String {
-    let payload = serde_json::json!(Payload {
+    let payload = sorted_json(&Payload {
         version: VERSION,
-        fields
+        fields,
     });
     marker::write(name, &payload.to_string())
 }

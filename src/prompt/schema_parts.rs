@@ -11,7 +11,9 @@ pub enum Strictness {
 }
 
 impl Strictness {
-    pub(super) fn object(self, properties: Value, essential: &[&str]) -> Value {
+    pub(super) fn object(self, mut properties: Value, essential: &[&str]) -> Value {
+        // A model writes the keys in this order, which puts `findings` before `state`.
+        properties.sort_all_objects();
         match self {
             Self::Strict => {
                 let required: Vec<&String> = properties

@@ -27,6 +27,14 @@ pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// JSON whose objects have their keys in order. Whatever is hashed, signed or compared as text must be made so, since
+/// serde_json keeps keys as they were inserted.
+pub fn sorted_json(value: &impl serde::Serialize) -> serde_json::Value {
+    let mut json = serde_json::json!(value);
+    json.sort_all_objects();
+    json
+}
+
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex(&Sha256::digest(bytes))
 }

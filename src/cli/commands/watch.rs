@@ -19,7 +19,7 @@ use crate::cli::terminal::signals::Signals;
 use crate::config::{OnQuota, Seconds};
 use crate::error::usage;
 use crate::github::{Reference, RepoName};
-use crate::text::{digest, one_line, printable};
+use crate::text::{digest, one_line, printable, sorted_json};
 use crate::workflow::env::command::CommandEnv;
 use crate::workflow::explain;
 use crate::workflow::unattended::exit::Exit;
@@ -160,7 +160,7 @@ fn terms(line: &CommandLine, env: &CommandEnv) -> String {
     let line = line.clone().without(&["once", "interval"]);
     let mut settings = env.own_layers().tree();
     settings["jobs"] = Value::Null;
-    digest(&[&line.to_string(), &settings.to_string()])
+    digest(&[&line.to_string(), &sorted_json(&settings).to_string()])
 }
 
 struct TargetCommand(CommandLine);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use yaml_rust2::{Yaml, YamlLoader};
 
-use crate::text::pattern;
+use crate::text::{pattern, sorted_json};
 
 /// The loader copies what an alias names, so a few dozen nested aliases can fill the memory.
 const MOST_YAML_ALIASES: usize = 24;
@@ -88,8 +88,10 @@ impl<'a> Tree<'a> {
         self.file(folder, name).unwrap_or_default()
     }
 
+    /// With sorted keys, so that their order in the file decides nothing.
     pub fn json(&self, folder: &str, name: &str) -> serde_json::Value {
-        serde_json::from_str(self.text(folder, name)).unwrap_or_default()
+        let parsed: Option<serde_json::Value> = serde_json::from_str(self.text(folder, name)).ok();
+        sorted_json(&parsed)
     }
 
     /// As JSON, whose values can be indexed by keys that are absent.

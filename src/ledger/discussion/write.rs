@@ -137,6 +137,7 @@ impl CommentWriter<'_> {
 
 fn stored_reply(mut object: Value, signature: &str) -> String {
     object["schema_version"] = 1.into();
+    object.sort_all_objects();
     // Comment openers are escaped, so that an agent's words cannot be taken for the footer.
     let json = object.to_string().replace("<!--", "\\u003c!--");
     format!(

@@ -17,7 +17,7 @@ use crate::prompt::discussion::{Question, RoundContext};
 use crate::seat::reply::Reply;
 use crate::seat::reply::discussion::{AgendaReply, AnswerReply, SynthesisReply, VoteReply};
 use crate::seat::{Request, Seat};
-use crate::text::digest;
+use crate::text::{digest, sorted_json};
 use crate::workflow::turn::context::RunResources;
 
 /// The discussion as it stood when a step began.
@@ -120,9 +120,8 @@ impl DebateContext {
             }
         };
         let kind = question.kind(rules.mode);
-        let key = digest(&[
-            &json!([subject, round.number, kind, seat.name, seat.spec, inputs]).to_string(),
-        ]);
+        let identity = (subject, round.number, kind, &seat.name, &seat.spec, inputs);
+        let key = digest(&[&sorted_json(&identity).to_string()]);
         let room = resources.turn_runner.settings.prompt_budget / 2;
         let previous = previous.as_ref();
         let precedent = precedent.as_ref();

@@ -9,7 +9,7 @@ use crate::config::{FILE_NAME, Layer};
 use crate::git::Repository;
 use crate::store;
 use crate::store::Dirs;
-use crate::text::{decode_file, digest};
+use crate::text::{decode_file, digest, sorted_json};
 
 /// What messages call the settings of a [`PendingGate`].
 pub const PENDING_SOURCE: &str = "what `init` or `profile` wrote on this machine";
@@ -119,7 +119,7 @@ impl PendingGate {
 }
 
 fn gate_digest(layer: &Layer) -> String {
-    digest(&[&layer.whole_gate().tree().to_string()])
+    digest(&[&sorted_json(&layer.whole_gate().tree()).to_string()])
 }
 
 /// The settings file on the default branch: first the remote's copy of that branch, then the local one.

@@ -19,7 +19,7 @@ use crate::gate::Revision;
 use crate::git::{Identity, Mirror, Pool, Slot};
 use crate::prompt::{Brief, Context, ItemBrief, ReplyKind};
 use crate::seat::{Request, Seat, TurnRunner};
-use crate::text::{digest, list};
+use crate::text::{digest, list, sorted_json};
 use crate::workflow::session::scope::{ChangeScope, base_of};
 use crate::{ledger, prompt};
 
@@ -120,7 +120,7 @@ impl TaskContext {
         let round = format!(
             "{} {}",
             head_status.round_number(),
-            serde_json::json!(head_status.recorded_subject())
+            sorted_json(&head_status.recorded_subject())
         );
         digest(&[&[round.as_str()], fields].concat())
     }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::process::{Environment, Launch, Supervision};
 use crate::store::{self, Journal};
-use crate::text::digest;
+use crate::text::{digest, sorted_json};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 /// `notified.json`: a digest of what the last notification said.
@@ -24,7 +24,9 @@ const GIST: [&str; 6] = [
 
 /// A rerun that ends just as the last one did says nothing.
 pub async fn notify(command: &str, result: &Value, journal: &Journal) -> Result<()> {
-    let gist = digest(&[&GIST.map(|key| result[key].to_string()).concat()]);
+    let gist = digest(&[&GIST
+        .map(|key| sorted_json(&result[key]).to_string())
+        .concat()]);
     if journal.read::<String>(NOTIFIED)?.as_ref() == Some(&gist) {
         return Ok(());
     }

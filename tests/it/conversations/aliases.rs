@@ -122,69 +122,69 @@ fn an_old_name_seats_the_host_as_claude() {
         REVIEW_PROGRESS: iterations=0 state=pending stop_reason=host
         --- stdout
         {
-          "approved_reviewers": [],
-          "base_sha": "<hash-2>",
-          "blocking_items": [],
-          "changes_requested_by": [],
-          "ci": {
-            "checks": [],
-            "passed": 0,
-            "state": "none"
-          },
-          "completed_reviewers": [],
-          "damage": [],
-          "dismissed_items": [],
-          "excluded_files": [],
-          "failures": [],
-          "follow_ups": [],
+          "target": "acme/app#7",
+          "state": "pending",
+          "stop_reason": null,
+          "message": "Waiting for Claude. Answer <root>/state/runs/acme-app-7-<digest>/requests/pr-review-1-<hash-2>/prompt.md in host-review.md beside it.",
+          "ready_to_merge": false,
+          "round_number": 0,
           "head_sha": "<hash-1>",
-          "log_dir": null,
-          "merge_command": null,
-          "message": "Waiting for Claude. Answer <root>/state/runs/acme-app-7-<digest>/requests/pr-review-1-<hash-3>/prompt.md in host-review.md beside it.",
-          "missing_reviewers": [
-            "Claude"
-          ],
-          "named_files": [],
-          "next_command": "agent-loop complete-host-review --dir <root>/state/runs/acme-app-7-<digest>/requests/pr-review-1-<hash-3>",
-          "notes": [
-            "this run has no gate, so no tests are run; none were detected, and --test-command names one"
-          ],
+          "base_sha": "<hash-3>",
+          "blocking_items": [],
+          "follow_ups": [],
+          "resolved_items": [],
+          "dismissed_items": [],
+          "completed_reviewers": [],
+          "approved_reviewers": [],
           "overruled": [],
+          "changes_requested_by": [],
+          "unavailable_reviewers": [],
           "pending_reviewers": [
             "Claude"
           ],
-          "plan_hash": null,
-          "pr": 7,
-          "question": null,
-          "ready_to_merge": false,
-          "request_dir": "<root>/state/runs/acme-app-7-<digest>/requests/pr-review-1-<hash-3>",
-          "resolved_items": [],
-          "resume_at": null,
-          "round_number": 0,
-          "rounds": [],
+          "missing_reviewers": [
+            "Claude"
+          ],
           "same_vendor": false,
           "stand_ins": {},
-          "state": "pending",
-          "stop_reason": null,
-          "target": "acme/app#7",
-          "tests": null,
-          "unavailable_reviewers": [],
+          "failures": [],
           "unreviewed_files": [],
+          "excluded_files": [],
+          "named_files": [],
+          "tests": null,
+          "ci": {
+            "state": "none",
+            "checks": [],
+            "passed": 0
+          },
           "usage": {
-            "note": "The host's turns are not counted.",
-            "per_agent": {},
             "scope": "external-agents-only",
+            "note": "The host's turns are not counted.",
             "totals": {
-              "cached_input_tokens": 0,
               "call_count": 0,
-              "cost_usd": null,
-              "estimated": false,
               "input_tokens": 0,
+              "cached_input_tokens": 0,
               "output_tokens": 0,
-              "seconds": <seconds>,
-              "total_tokens": 0
-            }
-          }
+              "total_tokens": 0,
+              "estimated": false,
+              "cost_usd": null,
+              "seconds": <seconds>
+            },
+            "per_agent": {}
+          },
+          "rounds": [],
+          "damage": [],
+          "notes": [
+            "this run has no gate, so no tests are run; none were detected, and --test-command names one"
+          ],
+          "log_dir": null,
+          "resume_at": null,
+          "next_command": "agent-loop complete-host-review --dir <root>/state/runs/acme-app-7-<digest>/requests/pr-review-1-<hash-2>",
+          "merge_command": null,
+          "request_dir": "<root>/state/runs/acme-app-7-<digest>/requests/pr-review-1-<hash-2>",
+          "question": null,
+          "plan_hash": null,
+          "pr": 7
         }
         --- exit 0
     "#]]);

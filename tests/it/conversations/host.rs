@@ -33,12 +33,12 @@ fn the_host_is_asked_for_a_review_and_hands_it_in() {
           Host         approved  <duration> · <n> tokens
         --- stdout
         {
-          "blocking_items": [],
-          "dry_run": false,
-          "new_items": [],
-          "next_command": "agent-loop pr 7 --reviewer host",
           "reviewer_name": "Host",
-          "state": "approved"
+          "state": "approved",
+          "blocking_items": [],
+          "new_items": [],
+          "dry_run": false,
+          "next_command": "agent-loop pr 7 --reviewer host"
         }
         --- GitHub: POST issues/7/comments
         > **Review verdict:** Approved
@@ -58,7 +58,7 @@ fn the_hook_is_silent_until_the_host_codes_without_a_gate() {
     let mut chat = Conversation::on_github(&world, &github);
     let edit = json!({"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": {"file_path": world.repo.join("calc.py")}, "cwd": world.repo});
     chat.run_with_stdin("hook", &edit).shows(expect![[r#"
-        $ agent-loop hook <<< '{"cwd":"<root>/repo","hook_event_name":"PreToolUse","tool_input":{"file_path":"<root>/repo/calc.py"},"tool_name":"Edit"}'
+        $ agent-loop hook <<< '{"hook_event_name":"PreToolUse","tool_name":"Edit","tool_input":{"file_path":"<root>/repo/calc.py"},"cwd":"<root>/repo"}'
         --- exit 0
     "#]]);
     chat.run("threads 7 --coder host").shows(expect![[r#"
@@ -96,7 +96,7 @@ fn the_hook_is_silent_until_the_host_codes_without_a_gate() {
         --- exit 5
     "#]]);
     chat.run_with_stdin("hook", &edit).shows(expect![[r#"
-        $ agent-loop hook <<< '{"cwd":"<root>/repo","hook_event_name":"PreToolUse","tool_input":{"file_path":"<root>/repo/calc.py"},"tool_name":"Edit"}'
+        $ agent-loop hook <<< '{"hook_event_name":"PreToolUse","tool_name":"Edit","tool_input":{"file_path":"<root>/repo/calc.py"},"cwd":"<root>/repo"}'
         --- stderr
         A review loop is waiting for this fix, and nothing says how to verify it. Ask the user, then run `agent-loop init` to choose checks, or `agent-loop profile skip` to have none.
         --- exit 2

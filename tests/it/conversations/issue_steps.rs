@@ -17,71 +17,71 @@ fn an_issue_is_implemented() {
         REVIEW_PROGRESS: iterations=0 state=incomplete stop_reason=done
         --- stdout
         {
-          "approved_reviewers": [],
+          "target": "acme/app#8",
+          "state": "incomplete",
+          "stop_reason": null,
+          "message": "The work is in pull request #9: https://github.com/acme/app/pull/9",
+          "ready_to_merge": false,
+          "round_number": 0,
+          "head_sha": "<hash-1>",
           "base_sha": "<hash-2>",
           "blocking_items": [],
-          "changes_requested_by": [],
-          "ci": null,
-          "completed_reviewers": [],
-          "damage": [],
-          "dismissed_items": [],
-          "excluded_files": [],
-          "failures": [],
           "follow_ups": [],
-          "head_sha": "<hash-1>",
-          "issue": 8,
-          "log_dir": "<root>/state/runs/acme-app-8-<digest>/logs/<time>",
-          "merge_command": null,
-          "message": "The work is in pull request #9: https://github.com/acme/app/pull/9",
+          "resolved_items": [],
+          "dismissed_items": [],
+          "completed_reviewers": [],
+          "approved_reviewers": [],
+          "overruled": [],
+          "changes_requested_by": [],
+          "unavailable_reviewers": [],
+          "pending_reviewers": [],
           "missing_reviewers": [
             "rev"
           ],
+          "same_vendor": false,
+          "stand_ins": {},
+          "failures": [],
+          "unreviewed_files": [],
+          "excluded_files": [],
           "named_files": [],
-          "next_command": "agent-loop pr-round --pr 9",
+          "tests": null,
+          "ci": null,
+          "usage": {
+            "scope": "external-agents-only",
+            "note": "The host's turns are not counted.",
+            "totals": {
+              "call_count": 0,
+              "input_tokens": 0,
+              "cached_input_tokens": 0,
+              "output_tokens": 0,
+              "total_tokens": 0,
+              "estimated": false,
+              "cost_usd": null,
+              "seconds": <seconds>
+            },
+            "per_agent": {}
+          },
+          "rounds": [],
+          "damage": [],
           "notes": [
             "this run has no gate, so no tests are run; none were detected, and --test-command names one"
           ],
-          "overruled": [],
-          "pending_reviewers": [],
+          "log_dir": "<root>/state/runs/acme-app-8-<digest>/logs/<time>",
+          "resume_at": null,
+          "next_command": "agent-loop pr-round --pr 9",
+          "merge_command": null,
+          "request_dir": null,
+          "question": null,
           "plan_hash": null,
           "pr": 9,
           "pr_url": "https://github.com/acme/app/pull/9",
-          "question": null,
-          "ready_to_merge": false,
-          "request_dir": null,
-          "resolved_items": [],
-          "resume_at": null,
-          "reused": false,
-          "round_number": 0,
-          "rounds": [],
-          "same_vendor": false,
-          "stand_ins": {},
-          "state": "incomplete",
-          "stop_reason": null,
-          "target": "acme/app#8",
-          "tests": null,
-          "unavailable_reviewers": [],
-          "unreviewed_files": [],
-          "usage": {
-            "note": "The host's turns are not counted.",
-            "per_agent": {},
-            "scope": "external-agents-only",
-            "totals": {
-              "cached_input_tokens": 0,
-              "call_count": 0,
-              "cost_usd": null,
-              "estimated": false,
-              "input_tokens": 0,
-              "output_tokens": 0,
-              "seconds": <seconds>,
-              "total_tokens": 0
-            }
-          }
+          "issue": 8,
+          "reused": false
         }
         --- GitHub: POST pulls
-        base: "main"
-        head: "agent-loop/issue-8"
         title: "Adding"
+        head: "agent-loop/issue-8"
+        base: "main"
         > Fixes #8
         >
         > Add add()
@@ -116,47 +116,47 @@ fn a_plan_is_divided_into_phases() {
           dev          planning
         --- stdout
         {
+          "stop_reason": null,
+          "message": "The plan has 2 phases:\n  phase 1, \"Write add\"  https://github.com/acme/app/issues/9\n  phase 2, \"Announce it\"  https://github.com/acme/app/issues/10",
+          "next_command": "agent-loop implement --issue 8 --plan-file ../plan.md --by-phase",
           "dry_run": false,
           "issue": 8,
-          "message": "The plan has 2 phases:\n  phase 1, \"Write add\"  https://github.com/acme/app/issues/9\n  phase 2, \"Announce it\"  https://github.com/acme/app/issues/10",
+          "plan_hash": "<hash-1>",
           "mode": "decompose-only",
-          "next_command": "agent-loop implement --issue 8 --plan-file ../plan.md --by-phase",
+          "reused": false,
           "phase_count": 2,
           "phases": [
             {
-              "automation": "agent-pr",
-              "dependency_notes": "",
-              "depends_on": [],
               "index": 1,
-              "issue_number": 9,
-              "issue_url": "https://github.com/acme/app/issues/9",
-              "non_goals": "",
-              "parent_context": "",
-              "rollout_risk": "",
-              "scope": "All of it.",
               "title": "Write add",
-              "validation": ""
+              "scope": "All of it.",
+              "non_goals": "",
+              "dependency_notes": "",
+              "rollout_risk": "",
+              "validation": "",
+              "parent_context": "",
+              "automation": "agent-pr",
+              "depends_on": [],
+              "issue_number": 9,
+              "issue_url": "https://github.com/acme/app/issues/9"
             },
             {
-              "automation": "human-action",
+              "index": 2,
+              "title": "Announce it",
+              "scope": "All of it.",
+              "non_goals": "",
               "dependency_notes": "",
+              "rollout_risk": "",
+              "validation": "",
+              "parent_context": "",
+              "automation": "human-action",
               "depends_on": [
                 "Write add"
               ],
-              "index": 2,
               "issue_number": 10,
-              "issue_url": "https://github.com/acme/app/issues/10",
-              "non_goals": "",
-              "parent_context": "",
-              "rollout_risk": "",
-              "scope": "All of it.",
-              "title": "Announce it",
-              "validation": ""
+              "issue_url": "https://github.com/acme/app/issues/10"
             }
-          ],
-          "plan_hash": "<hash-1>",
-          "reused": false,
-          "stop_reason": null
+          ]
         }
         --- GitHub: POST issues/8/comments
         > ## Plan

@@ -45,9 +45,9 @@ fn an_issue_becomes_an_approved_pull_request() {
         ✓ rev approved <short-3>..<short-2>.
           To merge: gh pr merge https://github.com/acme/app/pull/9 --match-head-commit <hash-2>
         --- GitHub: POST pulls
-        base: "main"
-        head: "agent-loop/issue-8"
         title: "Adding"
+        head: "agent-loop/issue-8"
+        base: "main"
         > Fixes #8
         >
         > Add add()

@@ -69,19 +69,19 @@ fn ci_is_pending_and_then_passes_and_the_head_is_merged() {
     "#]]);
     chat.run("pr 7 --auto-merge --ci-poll-interval-seconds 0.01")
         .shows(expect![[r#"
-        $ agent-loop pr 7 --auto-merge --ci-poll-interval-seconds 0.01
-        --- stderr
-        REVIEW_PROGRESS: iterations=1 state=approved stop_reason=merged
-        --- stdout
-        CI         1 check passed
-        Usage      rev  1 call, about <n> tokens, cost unknown
+            $ agent-loop pr 7 --auto-merge --ci-poll-interval-seconds 0.01
+            --- stderr
+            REVIEW_PROGRESS: iterations=1 state=approved stop_reason=merged
+            --- stdout
+            CI         1 check passed
+            Usage      rev  1 call, about <n> tokens, cost unknown
 
-        ✓ Merged <short-1>, which rev approved.
-        --- GitHub: PUT pulls/7/merge
-        merge_method: "squash"
-        sha: "<hash-1>"
-        --- exit 0
-    "#]]);
+            ✓ Merged <short-1>, which rev approved.
+            --- GitHub: PUT pulls/7/merge
+            sha: "<hash-1>"
+            merge_method: "squash"
+            --- exit 0
+        "#]]);
 }
 
 #[test]

@@ -19,154 +19,154 @@ fn a_round_blocks_the_coders_plan() {
         REVIEW_PROGRESS: iterations=1 state=blocking stop_reason=review_only
         --- stdout
         {
-          "approved_reviewers": [],
+          "target": "acme/app#8",
+          "state": "blocking",
+          "stop_reason": null,
+          "message": "Not approved: 1 item open on plan <short-1>.",
+          "ready_to_merge": false,
+          "round_number": 1,
+          "head_sha": "<hash-1>",
           "base_sha": null,
           "blocking_items": [
             {
-              "awaiting": [],
-              "coder_answer": null,
-              "concern": null,
-              "file": null,
-              "findings": [
-                {
-                  "file": null,
-                  "finding_id": "item-1",
-                  "line": null,
-                  "quote": null,
-                  "reviewer": "rev",
-                  "severity": "high",
-                  "text": "The plan subtracts",
-                  "title": "The plan subtracts"
-                }
-              ],
               "item_id": "item-1",
-              "line": null,
-              "origin": null,
-              "quote": null,
-              "reason": null,
-              "repro": null,
               "reviewer": "rev",
               "reviewers": [
                 "rev"
               ],
-              "round": 1,
               "severity": "high",
-              "text": "The plan subtracts",
               "title": "The plan subtracts",
+              "text": "The plan subtracts",
+              "file": null,
+              "line": null,
+              "quote": null,
+              "round": 1,
+              "origin": null,
               "unfounded": false,
-              "upheld_by": []
+              "reason": null,
+              "coder_answer": null,
+              "upheld_by": [],
+              "awaiting": [],
+              "repro": null,
+              "concern": null,
+              "findings": [
+                {
+                  "finding_id": "item-1",
+                  "reviewer": "rev",
+                  "severity": "high",
+                  "title": "The plan subtracts",
+                  "text": "The plan subtracts",
+                  "file": null,
+                  "line": null,
+                  "quote": null
+                }
+              ]
             }
           ],
-          "changes_requested_by": [],
-          "ci": null,
+          "follow_ups": [],
+          "resolved_items": [],
+          "dismissed_items": [],
           "completed_reviewers": [
             "rev"
           ],
-          "damage": [],
-          "dismissed_items": [],
-          "excluded_files": [],
-          "failures": [],
-          "follow_ups": [],
-          "head_sha": "<hash-1>",
-          "issue": 8,
-          "log_dir": "<root>/state/runs/acme-app-8-<digest>/logs/<time>",
-          "merge_command": null,
-          "message": "Not approved: 1 item open on plan <short-1>.",
-          "missing_reviewers": [],
-          "named_files": [],
-          "next_command": "agent-loop plan-round --issue 8",
-          "notes": [],
+          "approved_reviewers": [],
           "overruled": [],
+          "changes_requested_by": [],
+          "unavailable_reviewers": [],
           "pending_reviewers": [],
-          "plan_hash": "<hash-1>",
-          "question": null,
-          "ready_to_merge": false,
-          "request_dir": null,
-          "resolved_items": [],
-          "resume_at": null,
-          "round_number": 1,
+          "missing_reviewers": [],
+          "same_vendor": false,
+          "stand_ins": {},
+          "failures": [],
+          "unreviewed_files": [],
+          "excluded_files": [],
+          "named_files": [],
+          "tests": null,
+          "ci": null,
+          "usage": {
+            "scope": "external-agents-only",
+            "note": "The host's turns are not counted.",
+            "totals": {
+              "call_count": 2,
+              "input_tokens": <tokens>,
+              "cached_input_tokens": 0,
+              "output_tokens": 79,
+              "total_tokens": <tokens>,
+              "estimated": true,
+              "cost_usd": null,
+              "seconds": <seconds>
+            },
+            "per_agent": {
+              "dev": {
+                "call_count": 1,
+                "input_tokens": <tokens>,
+                "cached_input_tokens": 0,
+                "output_tokens": 31,
+                "total_tokens": <tokens>,
+                "estimated": true,
+                "cost_usd": null,
+                "seconds": <seconds>
+              },
+              "rev": {
+                "call_count": 1,
+                "input_tokens": <tokens>,
+                "cached_input_tokens": 0,
+                "output_tokens": 48,
+                "total_tokens": <tokens>,
+                "estimated": true,
+                "cost_usd": null,
+                "seconds": <seconds>
+              }
+            }
+          },
           "rounds": [
             {
-              "decisions": [],
-              "failures": [],
+              "round_number": 1,
+              "head_sha": "<hash-1>",
               "fix": {
                 "coder": "dev",
                 "commit": null,
                 "summary": "One function."
               },
-              "head_sha": "<hash-1>",
               "reviews": [
                 {
+                  "reviewer": "rev",
                   "model": null,
+                  "state": "blocking",
+                  "summary": "Read it.",
                   "raised": [
                     "item-1"
                   ],
                   "resolved": [],
-                  "reviewer": "rev",
-                  "says_blocking": true,
-                  "state": "blocking",
-                  "summary": "Read it.",
-                  "upheld": []
+                  "upheld": [],
+                  "says_blocking": true
                 }
               ],
-              "round_number": 1,
               "tests_passed": null,
+              "failures": [],
+              "decisions": [],
               "usage": {
-                "cached_input_tokens": 0,
                 "call_count": 2,
-                "cost_usd": null,
-                "estimated": true,
                 "input_tokens": <tokens>,
+                "cached_input_tokens": 0,
                 "output_tokens": 79,
-                "seconds": <seconds>,
-                "total_tokens": <tokens>
+                "total_tokens": <tokens>,
+                "estimated": true,
+                "cost_usd": null,
+                "seconds": <seconds>
               }
             }
           ],
-          "same_vendor": false,
-          "stand_ins": {},
-          "state": "blocking",
-          "stop_reason": null,
-          "target": "acme/app#8",
-          "tests": null,
-          "unavailable_reviewers": [],
-          "unreviewed_files": [],
-          "usage": {
-            "note": "The host's turns are not counted.",
-            "per_agent": {
-              "dev": {
-                "cached_input_tokens": 0,
-                "call_count": 1,
-                "cost_usd": null,
-                "estimated": true,
-                "input_tokens": <tokens>,
-                "output_tokens": 31,
-                "seconds": <seconds>,
-                "total_tokens": <tokens>
-              },
-              "rev": {
-                "cached_input_tokens": 0,
-                "call_count": 1,
-                "cost_usd": null,
-                "estimated": true,
-                "input_tokens": <tokens>,
-                "output_tokens": 48,
-                "seconds": <seconds>,
-                "total_tokens": <tokens>
-              }
-            },
-            "scope": "external-agents-only",
-            "totals": {
-              "cached_input_tokens": 0,
-              "call_count": 2,
-              "cost_usd": null,
-              "estimated": true,
-              "input_tokens": <tokens>,
-              "output_tokens": 79,
-              "seconds": <seconds>,
-              "total_tokens": <tokens>
-            }
-          }
+          "damage": [],
+          "notes": [],
+          "log_dir": "<root>/state/runs/acme-app-8-<digest>/logs/<time>",
+          "resume_at": null,
+          "next_command": "agent-loop plan-round --issue 8",
+          "merge_command": null,
+          "request_dir": null,
+          "question": null,
+          "plan_hash": "<hash-1>",
+          "issue": 8
         }
         --- GitHub: POST issues/8/comments
         > ## Plan
@@ -210,110 +210,110 @@ fn a_task_is_filed_and_its_plan_approved() {
         REVIEW_PROGRESS: iterations=1 state=approved stop_reason=approved
         --- stdout
         {
-          "approved_reviewers": [
-            "rev"
-          ],
+          "target": "acme/app#8",
+          "state": "approved",
+          "stop_reason": null,
+          "message": "rev approved plan <short-1>.",
+          "ready_to_merge": false,
+          "round_number": 1,
+          "head_sha": "<hash-1>",
           "base_sha": null,
           "blocking_items": [],
-          "changes_requested_by": [],
-          "ci": null,
+          "follow_ups": [],
+          "resolved_items": [],
+          "dismissed_items": [],
           "completed_reviewers": [
             "rev"
           ],
-          "damage": [],
-          "dismissed_items": [],
-          "excluded_files": [],
-          "failures": [],
-          "follow_ups": [],
-          "head_sha": "<hash-1>",
-          "issue": 8,
-          "log_dir": "<root>/state/runs/acme-app-8-<digest>/logs/<time>",
-          "merge_command": null,
-          "message": "rev approved plan <short-1>.",
-          "missing_reviewers": [],
-          "named_files": [],
-          "next_command": "agent-loop implement --issue 8",
-          "notes": [],
+          "approved_reviewers": [
+            "rev"
+          ],
           "overruled": [],
+          "changes_requested_by": [],
+          "unavailable_reviewers": [],
           "pending_reviewers": [],
-          "plan_hash": "<hash-1>",
-          "question": null,
-          "ready_to_merge": false,
-          "request_dir": null,
-          "resolved_items": [],
-          "resume_at": null,
-          "round_number": 1,
+          "missing_reviewers": [],
+          "same_vendor": false,
+          "stand_ins": {},
+          "failures": [],
+          "unreviewed_files": [],
+          "excluded_files": [],
+          "named_files": [],
+          "tests": null,
+          "ci": null,
+          "usage": {
+            "scope": "external-agents-only",
+            "note": "The host's turns are not counted.",
+            "totals": {
+              "call_count": 1,
+              "input_tokens": <tokens>,
+              "cached_input_tokens": 0,
+              "output_tokens": 36,
+              "total_tokens": <tokens>,
+              "estimated": true,
+              "cost_usd": null,
+              "seconds": <seconds>
+            },
+            "per_agent": {
+              "rev": {
+                "call_count": 1,
+                "input_tokens": <tokens>,
+                "cached_input_tokens": 0,
+                "output_tokens": 36,
+                "total_tokens": <tokens>,
+                "estimated": true,
+                "cost_usd": null,
+                "seconds": <seconds>
+              }
+            }
+          },
           "rounds": [
             {
-              "decisions": [],
-              "failures": [],
+              "round_number": 1,
+              "head_sha": "<hash-1>",
               "fix": {
                 "coder": "Host",
                 "commit": null,
                 "summary": "The plan was supplied as a file."
               },
-              "head_sha": "<hash-1>",
               "reviews": [
                 {
-                  "model": null,
-                  "raised": [],
-                  "resolved": [],
                   "reviewer": "rev",
-                  "says_blocking": false,
+                  "model": null,
                   "state": "approved",
                   "summary": "Read it.",
-                  "upheld": []
+                  "raised": [],
+                  "resolved": [],
+                  "upheld": [],
+                  "says_blocking": false
                 }
               ],
-              "round_number": 1,
               "tests_passed": null,
+              "failures": [],
+              "decisions": [],
               "usage": {
-                "cached_input_tokens": 0,
                 "call_count": 1,
-                "cost_usd": null,
-                "estimated": true,
                 "input_tokens": <tokens>,
+                "cached_input_tokens": 0,
                 "output_tokens": 36,
-                "seconds": <seconds>,
-                "total_tokens": <tokens>
+                "total_tokens": <tokens>,
+                "estimated": true,
+                "cost_usd": null,
+                "seconds": <seconds>
               }
             }
           ],
-          "same_vendor": false,
-          "stand_ins": {},
-          "state": "approved",
-          "stop_reason": null,
-          "target": "acme/app#8",
+          "damage": [],
+          "notes": [],
+          "log_dir": "<root>/state/runs/acme-app-8-<digest>/logs/<time>",
+          "resume_at": null,
+          "next_command": "agent-loop implement --issue 8",
+          "merge_command": null,
+          "request_dir": null,
+          "question": null,
+          "plan_hash": "<hash-1>",
           "task_key": "<hash-2>",
-          "tests": null,
-          "unavailable_reviewers": [],
-          "unreviewed_files": [],
-          "usage": {
-            "note": "The host's turns are not counted.",
-            "per_agent": {
-              "rev": {
-                "cached_input_tokens": 0,
-                "call_count": 1,
-                "cost_usd": null,
-                "estimated": true,
-                "input_tokens": <tokens>,
-                "output_tokens": 36,
-                "seconds": <seconds>,
-                "total_tokens": <tokens>
-              }
-            },
-            "scope": "external-agents-only",
-            "totals": {
-              "cached_input_tokens": 0,
-              "call_count": 1,
-              "cost_usd": null,
-              "estimated": true,
-              "input_tokens": <tokens>,
-              "output_tokens": 36,
-              "seconds": <seconds>,
-              "total_tokens": <tokens>
-            }
-          }
+          "issue": 8
         }
         --- GitHub: POST issues
         title: "Add numbers"

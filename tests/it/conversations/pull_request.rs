@@ -62,8 +62,8 @@ fn a_pull_request_is_fixed_and_approved() {
         event: "COMMENT"
         > Round 1: 1 finding beside the code.
         --- with an inline comment
-        line: 2
         path: "calc.py"
+        line: 2
         side: "RIGHT"
         > **add() subtracts** (item-1, high, rev)
         >

@@ -15,70 +15,70 @@ fn a_round_blocks_and_a_fix_answers_it() {
         note: this run has no gate, so no tests are run; none were detected, and --test-command names one
         --- stdout
         {
-          "approved_reviewers": [],
-          "base_sha": "<hash-1>",
-          "blocking_items": [],
-          "changes_requested_by": [],
-          "ci": {
-            "checks": [],
-            "passed": 0,
-            "state": "none"
-          },
-          "completed_reviewers": [],
-          "damage": [],
-          "dismissed_items": [],
-          "dry_run": true,
-          "excluded_files": [],
-          "failures": [],
-          "follow_ups": [],
-          "head_sha": "<hash-2>",
-          "log_dir": null,
-          "merge_command": null,
+          "target": "acme/app#7",
+          "state": "incomplete",
+          "stop_reason": null,
           "message": "Nothing has been reviewed yet.",
+          "ready_to_merge": false,
+          "round_number": 0,
+          "head_sha": "<hash-1>",
+          "base_sha": "<hash-2>",
+          "blocking_items": [],
+          "follow_ups": [],
+          "resolved_items": [],
+          "dismissed_items": [],
+          "completed_reviewers": [],
+          "approved_reviewers": [],
+          "overruled": [],
+          "changes_requested_by": [],
+          "unavailable_reviewers": [],
+          "pending_reviewers": [],
           "missing_reviewers": [
             "rev"
           ],
+          "same_vendor": false,
+          "stand_ins": {},
+          "failures": [],
+          "unreviewed_files": [],
+          "excluded_files": [],
           "named_files": [],
-          "next_command": "agent-loop pr-round --pr 7",
+          "tests": null,
+          "ci": {
+            "state": "none",
+            "checks": [],
+            "passed": 0
+          },
+          "usage": {
+            "scope": "external-agents-only",
+            "note": "The host's turns are not counted.",
+            "totals": {
+              "call_count": 0,
+              "input_tokens": 0,
+              "cached_input_tokens": 0,
+              "output_tokens": 0,
+              "total_tokens": 0,
+              "estimated": false,
+              "cost_usd": null,
+              "seconds": <seconds>
+            },
+            "per_agent": {}
+          },
+          "rounds": [],
+          "damage": [],
           "notes": [
             "this run has no gate, so no tests are run; none were detected, and --test-command names one"
           ],
-          "overruled": [],
-          "pending_reviewers": [],
+          "log_dir": null,
+          "resume_at": null,
+          "next_command": "agent-loop pr-round --pr 7",
+          "merge_command": null,
+          "request_dir": null,
+          "question": null,
           "plan_hash": null,
           "pr": 7,
-          "question": null,
-          "ready_to_merge": false,
-          "request_dir": null,
-          "resolved_items": [],
-          "resume_at": null,
-          "round_number": 0,
-          "rounds": [],
-          "same_vendor": false,
-          "stand_ins": {},
-          "state": "incomplete",
-          "stop_reason": null,
-          "target": "acme/app#7",
-          "tests": null,
-          "unavailable_reviewers": [],
-          "unreviewed_files": [],
-          "usage": {
-            "note": "The host's turns are not counted.",
-            "per_agent": {},
-            "scope": "external-agents-only",
-            "totals": {
-              "cached_input_tokens": 0,
-              "call_count": 0,
-              "cost_usd": null,
-              "estimated": false,
-              "input_tokens": 0,
-              "output_tokens": 0,
-              "seconds": <seconds>,
-              "total_tokens": 0
-            }
-          },
+          "dry_run": true,
           "would": [
-            "ask rev to review <short-2>, in 1 call"
+            "ask rev to review <short-1>, in 1 call"
           ]
         }
         --- exit 0
@@ -87,152 +87,152 @@ fn a_round_blocks_and_a_fix_answers_it() {
         $ agent-loop pr-round --pr 7
         --- stderr
         note: this run has no gate, so no tests are run; none were detected, and --test-command names one
-        Round 1  <short-2>
+        Round 1  <short-1>
           rev          reviewing
           rev          blocking: raised item-1  <duration>
         REVIEW_PROGRESS: iterations=1 state=blocking stop_reason=review_only
         --- stdout
         {
-          "approved_reviewers": [],
-          "base_sha": "<hash-1>",
+          "target": "acme/app#7",
+          "state": "blocking",
+          "stop_reason": null,
+          "message": "Not approved: 1 item open on <short-1>. Nothing was changed.",
+          "ready_to_merge": false,
+          "round_number": 1,
+          "head_sha": "<hash-1>",
+          "base_sha": "<hash-2>",
           "blocking_items": [
             {
-              "awaiting": [],
-              "coder_answer": null,
-              "concern": null,
-              "file": "calc.py",
-              "findings": [
-                {
-                  "file": "calc.py",
-                  "finding_id": "item-1",
-                  "line": 2,
-                  "quote": "return a - b",
-                  "reviewer": "rev",
-                  "severity": "high",
-                  "text": "add() subtracts\n\nIt goes wrong.",
-                  "title": "add() subtracts"
-                }
-              ],
               "item_id": "item-1",
-              "line": 2,
-              "origin": "the change",
-              "quote": "return a - b",
-              "reason": null,
-              "repro": null,
               "reviewer": "rev",
               "reviewers": [
                 "rev"
               ],
-              "round": 1,
               "severity": "high",
-              "text": "add() subtracts\n\nIt goes wrong.",
               "title": "add() subtracts",
+              "text": "add() subtracts\n\nIt goes wrong.",
+              "file": "calc.py",
+              "line": 2,
+              "quote": "return a - b",
+              "round": 1,
+              "origin": "the change",
               "unfounded": false,
-              "upheld_by": []
+              "reason": null,
+              "coder_answer": null,
+              "upheld_by": [],
+              "awaiting": [],
+              "repro": null,
+              "concern": null,
+              "findings": [
+                {
+                  "finding_id": "item-1",
+                  "reviewer": "rev",
+                  "severity": "high",
+                  "title": "add() subtracts",
+                  "text": "add() subtracts\n\nIt goes wrong.",
+                  "file": "calc.py",
+                  "line": 2,
+                  "quote": "return a - b"
+                }
+              ]
             }
           ],
-          "changes_requested_by": [],
-          "ci": {
-            "checks": [],
-            "passed": 0,
-            "state": "none"
-          },
+          "follow_ups": [],
+          "resolved_items": [],
+          "dismissed_items": [],
           "completed_reviewers": [
             "rev"
           ],
-          "damage": [],
-          "dismissed_items": [],
-          "excluded_files": [],
-          "failures": [],
-          "follow_ups": [],
-          "head_sha": "<hash-2>",
-          "log_dir": "<root>/state/runs/acme-app-7-<digest>/logs/<time>",
-          "merge_command": null,
-          "message": "Not approved: 1 item open on <short-2>. Nothing was changed.",
-          "missing_reviewers": [],
-          "named_files": [],
-          "next_command": "agent-loop pr-fix --pr 7",
-          "notes": [
-            "this run has no gate, so no tests are run; none were detected, and --test-command names one"
-          ],
+          "approved_reviewers": [],
           "overruled": [],
+          "changes_requested_by": [],
+          "unavailable_reviewers": [],
           "pending_reviewers": [],
-          "plan_hash": null,
-          "pr": 7,
-          "question": null,
-          "ready_to_merge": false,
-          "request_dir": null,
-          "resolved_items": [],
-          "resume_at": null,
-          "round_number": 1,
+          "missing_reviewers": [],
+          "same_vendor": false,
+          "stand_ins": {},
+          "failures": [],
+          "unreviewed_files": [],
+          "excluded_files": [],
+          "named_files": [],
+          "tests": null,
+          "ci": {
+            "state": "none",
+            "checks": [],
+            "passed": 0
+          },
+          "usage": {
+            "scope": "external-agents-only",
+            "note": "The host's turns are not counted.",
+            "totals": {
+              "call_count": 1,
+              "input_tokens": <tokens>,
+              "cached_input_tokens": 0,
+              "output_tokens": 66,
+              "total_tokens": <tokens>,
+              "estimated": true,
+              "cost_usd": null,
+              "seconds": <seconds>
+            },
+            "per_agent": {
+              "rev": {
+                "call_count": 1,
+                "input_tokens": <tokens>,
+                "cached_input_tokens": 0,
+                "output_tokens": 66,
+                "total_tokens": <tokens>,
+                "estimated": true,
+                "cost_usd": null,
+                "seconds": <seconds>
+              }
+            }
+          },
           "rounds": [
             {
-              "decisions": [],
-              "failures": [],
+              "round_number": 1,
+              "head_sha": "<hash-1>",
               "fix": null,
-              "head_sha": "<hash-2>",
               "reviews": [
                 {
+                  "reviewer": "rev",
                   "model": null,
+                  "state": "blocking",
+                  "summary": "Read it.",
                   "raised": [
                     "item-1"
                   ],
                   "resolved": [],
-                  "reviewer": "rev",
-                  "says_blocking": true,
-                  "state": "blocking",
-                  "summary": "Read it.",
-                  "upheld": []
+                  "upheld": [],
+                  "says_blocking": true
                 }
               ],
-              "round_number": 1,
               "tests_passed": null,
+              "failures": [],
+              "decisions": [],
               "usage": {
-                "cached_input_tokens": 0,
                 "call_count": 1,
-                "cost_usd": null,
-                "estimated": true,
                 "input_tokens": <tokens>,
+                "cached_input_tokens": 0,
                 "output_tokens": 66,
-                "seconds": <seconds>,
-                "total_tokens": <tokens>
+                "total_tokens": <tokens>,
+                "estimated": true,
+                "cost_usd": null,
+                "seconds": <seconds>
               }
             }
           ],
-          "same_vendor": false,
-          "stand_ins": {},
-          "state": "blocking",
-          "stop_reason": null,
-          "target": "acme/app#7",
-          "tests": null,
-          "unavailable_reviewers": [],
-          "unreviewed_files": [],
-          "usage": {
-            "note": "The host's turns are not counted.",
-            "per_agent": {
-              "rev": {
-                "cached_input_tokens": 0,
-                "call_count": 1,
-                "cost_usd": null,
-                "estimated": true,
-                "input_tokens": <tokens>,
-                "output_tokens": 66,
-                "seconds": <seconds>,
-                "total_tokens": <tokens>
-              }
-            },
-            "scope": "external-agents-only",
-            "totals": {
-              "cached_input_tokens": 0,
-              "call_count": 1,
-              "cost_usd": null,
-              "estimated": true,
-              "input_tokens": <tokens>,
-              "output_tokens": 66,
-              "seconds": <seconds>,
-              "total_tokens": <tokens>
-            }
-          }
+          "damage": [],
+          "notes": [
+            "this run has no gate, so no tests are run; none were detected, and --test-command names one"
+          ],
+          "log_dir": "<root>/state/runs/acme-app-7-<digest>/logs/<time>",
+          "resume_at": null,
+          "next_command": "agent-loop pr-fix --pr 7",
+          "merge_command": null,
+          "request_dir": null,
+          "question": null,
+          "plan_hash": null,
+          "pr": 7
         }
         --- GitHub: POST issues/7/comments
         > **Review verdict:** Blocking
@@ -252,194 +252,194 @@ fn a_round_blocks_and_a_fix_answers_it() {
         $ agent-loop pr-fix --pr 7
         --- stderr
         note: this run has no gate, so no tests are run; none were detected, and --test-command names one
-        Round 1  <short-2>
+        Round 1  <short-1>
           dev          fixing
           dev          committed <short-3>: Correct the sign  <duration>
         REVIEW_PROGRESS: iterations=2 state=blocking stop_reason=review_only
         --- stdout
         {
-          "addressed_item_count": 1,
-          "approved_reviewers": [],
-          "base_sha": "<hash-1>",
+          "target": "acme/app#7",
+          "state": "blocking",
+          "stop_reason": null,
+          "message": "The coder has answered; <short-3> awaits review.",
+          "ready_to_merge": false,
+          "round_number": 2,
+          "head_sha": "<hash-3>",
+          "base_sha": "<hash-2>",
           "blocking_items": [
             {
-              "awaiting": [
-                "rev"
-              ],
-              "coder_answer": {
-                "note": "",
-                "stance": "addressed"
-              },
-              "concern": null,
-              "file": "calc.py",
-              "findings": [
-                {
-                  "file": "calc.py",
-                  "finding_id": "item-1",
-                  "line": 2,
-                  "quote": "return a - b",
-                  "reviewer": "rev",
-                  "severity": "high",
-                  "text": "add() subtracts\n\nIt goes wrong.",
-                  "title": "add() subtracts"
-                }
-              ],
               "item_id": "item-1",
-              "line": 2,
-              "origin": "the change",
-              "quote": "return a - b",
-              "reason": null,
-              "repro": null,
               "reviewer": "rev",
               "reviewers": [
                 "rev"
               ],
-              "round": 1,
               "severity": "high",
-              "text": "add() subtracts\n\nIt goes wrong.",
               "title": "add() subtracts",
+              "text": "add() subtracts\n\nIt goes wrong.",
+              "file": "calc.py",
+              "line": 2,
+              "quote": "return a - b",
+              "round": 1,
+              "origin": "the change",
               "unfounded": false,
-              "upheld_by": []
+              "reason": null,
+              "coder_answer": {
+                "stance": "addressed",
+                "note": ""
+              },
+              "upheld_by": [],
+              "awaiting": [
+                "rev"
+              ],
+              "repro": null,
+              "concern": null,
+              "findings": [
+                {
+                  "finding_id": "item-1",
+                  "reviewer": "rev",
+                  "severity": "high",
+                  "title": "add() subtracts",
+                  "text": "add() subtracts\n\nIt goes wrong.",
+                  "file": "calc.py",
+                  "line": 2,
+                  "quote": "return a - b"
+                }
+              ]
             }
           ],
-          "changes_requested_by": [],
-          "ci": {
-            "checks": [],
-            "passed": 0,
-            "state": "none"
-          },
-          "completed_reviewers": [],
-          "damage": [],
-          "dismissed_items": [],
-          "excluded_files": [],
-          "failures": [],
           "follow_ups": [],
-          "head_sha": "<hash-3>",
-          "log_dir": "<root>/state/runs/acme-app-7-<digest>/logs/<time>",
-          "merge_command": null,
-          "message": "The coder has answered; <short-3> awaits review.",
+          "resolved_items": [],
+          "dismissed_items": [],
+          "completed_reviewers": [],
+          "approved_reviewers": [],
+          "overruled": [],
+          "changes_requested_by": [],
+          "unavailable_reviewers": [],
+          "pending_reviewers": [],
           "missing_reviewers": [
             "rev"
           ],
+          "same_vendor": false,
+          "stand_ins": {},
+          "failures": [],
+          "unreviewed_files": [],
+          "excluded_files": [],
           "named_files": [],
-          "next_command": "agent-loop pr-round --pr 7",
-          "noop": false,
-          "notes": [
-            "this run has no gate, so no tests are run; none were detected, and --test-command names one"
-          ],
-          "overruled": [],
-          "pending_reviewers": [],
-          "plan_hash": null,
-          "pr": 7,
-          "previous_head_sha": "<hash-2>",
-          "question": null,
-          "ready_to_merge": false,
-          "remaining_item_count": 0,
-          "request_dir": null,
-          "resolved_items": [],
-          "resume_at": null,
-          "round_number": 2,
+          "tests": null,
+          "ci": {
+            "state": "none",
+            "checks": [],
+            "passed": 0
+          },
+          "usage": {
+            "scope": "external-agents-only",
+            "note": "The host's turns are not counted.",
+            "totals": {
+              "call_count": 2,
+              "input_tokens": <tokens>,
+              "cached_input_tokens": 0,
+              "output_tokens": 87,
+              "total_tokens": <tokens>,
+              "estimated": true,
+              "cost_usd": null,
+              "seconds": <seconds>
+            },
+            "per_agent": {
+              "dev": {
+                "call_count": 1,
+                "input_tokens": <tokens>,
+                "cached_input_tokens": 0,
+                "output_tokens": 21,
+                "total_tokens": <tokens>,
+                "estimated": true,
+                "cost_usd": null,
+                "seconds": <seconds>
+              },
+              "rev": {
+                "call_count": 1,
+                "input_tokens": <tokens>,
+                "cached_input_tokens": 0,
+                "output_tokens": 66,
+                "total_tokens": <tokens>,
+                "estimated": true,
+                "cost_usd": null,
+                "seconds": <seconds>
+              }
+            }
+          },
           "rounds": [
             {
-              "decisions": [],
-              "failures": [],
+              "round_number": 1,
+              "head_sha": "<hash-1>",
               "fix": null,
-              "head_sha": "<hash-2>",
               "reviews": [
                 {
+                  "reviewer": "rev",
                   "model": null,
+                  "state": "blocking",
+                  "summary": "Read it.",
                   "raised": [
                     "item-1"
                   ],
                   "resolved": [],
-                  "reviewer": "rev",
-                  "says_blocking": true,
-                  "state": "blocking",
-                  "summary": "Read it.",
-                  "upheld": []
+                  "upheld": [],
+                  "says_blocking": true
                 }
               ],
-              "round_number": 1,
               "tests_passed": null,
+              "failures": [],
+              "decisions": [],
               "usage": {
-                "cached_input_tokens": 0,
                 "call_count": 1,
-                "cost_usd": null,
-                "estimated": true,
                 "input_tokens": <tokens>,
+                "cached_input_tokens": 0,
                 "output_tokens": 66,
-                "seconds": <seconds>,
-                "total_tokens": <tokens>
+                "total_tokens": <tokens>,
+                "estimated": true,
+                "cost_usd": null,
+                "seconds": <seconds>
               }
             },
             {
-              "decisions": [],
-              "failures": [],
+              "round_number": 2,
+              "head_sha": "<hash-3>",
               "fix": {
                 "coder": "dev",
                 "commit": "<hash-3>",
                 "summary": "Correct the sign"
               },
-              "head_sha": "<hash-3>",
               "reviews": [],
-              "round_number": 2,
               "tests_passed": null,
+              "failures": [],
+              "decisions": [],
               "usage": {
-                "cached_input_tokens": 0,
                 "call_count": 1,
-                "cost_usd": null,
-                "estimated": true,
                 "input_tokens": <tokens>,
+                "cached_input_tokens": 0,
                 "output_tokens": 21,
-                "seconds": <seconds>,
-                "total_tokens": <tokens>
+                "total_tokens": <tokens>,
+                "estimated": true,
+                "cost_usd": null,
+                "seconds": <seconds>
               }
             }
           ],
-          "same_vendor": false,
-          "stand_ins": {},
-          "state": "blocking",
-          "stop_reason": null,
-          "target": "acme/app#7",
-          "tests": null,
-          "unavailable_reviewers": [],
-          "unreviewed_files": [],
-          "usage": {
-            "note": "The host's turns are not counted.",
-            "per_agent": {
-              "dev": {
-                "cached_input_tokens": 0,
-                "call_count": 1,
-                "cost_usd": null,
-                "estimated": true,
-                "input_tokens": <tokens>,
-                "output_tokens": 21,
-                "seconds": <seconds>,
-                "total_tokens": <tokens>
-              },
-              "rev": {
-                "cached_input_tokens": 0,
-                "call_count": 1,
-                "cost_usd": null,
-                "estimated": true,
-                "input_tokens": <tokens>,
-                "output_tokens": 66,
-                "seconds": <seconds>,
-                "total_tokens": <tokens>
-              }
-            },
-            "scope": "external-agents-only",
-            "totals": {
-              "cached_input_tokens": 0,
-              "call_count": 2,
-              "cost_usd": null,
-              "estimated": true,
-              "input_tokens": <tokens>,
-              "output_tokens": 87,
-              "seconds": <seconds>,
-              "total_tokens": <tokens>
-            }
-          }
+          "damage": [],
+          "notes": [
+            "this run has no gate, so no tests are run; none were detected, and --test-command names one"
+          ],
+          "log_dir": "<root>/state/runs/acme-app-7-<digest>/logs/<time>",
+          "resume_at": null,
+          "next_command": "agent-loop pr-round --pr 7",
+          "merge_command": null,
+          "request_dir": null,
+          "question": null,
+          "plan_hash": null,
+          "noop": false,
+          "previous_head_sha": "<hash-1>",
+          "addressed_item_count": 1,
+          "remaining_item_count": 0,
+          "pr": 7
         }
         --- GitHub: POST issues/7/comments
         > ## Coder follow-up

@@ -53,211 +53,211 @@ fn a_bug_is_found_fixed_and_approved() {
             REVIEW_PROGRESS: iterations=2 state=approved stop_reason=approved
             --- stdout
             {
-              "approved_reviewers": [
-                "rev"
-              ],
+              "target": "feature in repo",
+              "state": "approved",
+              "stop_reason": "approved",
+              "message": "rev approved <short-3>..<short-2>, and the tests pass.",
+              "ready_to_merge": true,
+              "round_number": 2,
+              "head_sha": "<hash-2>",
               "base_sha": "<hash-3>",
               "blocking_items": [],
-              "changes_requested_by": [],
-              "ci": null,
-              "completed_reviewers": [
-                "rev"
-              ],
-              "damage": [],
-              "dismissed_items": [],
-              "excluded_files": [],
-              "failures": [],
               "follow_ups": [],
-              "head_sha": "<hash-2>",
-              "log_dir": null,
-              "merge_command": null,
-              "message": "rev approved <short-3>..<short-2>, and the tests pass.",
-              "missing_reviewers": [],
-              "named_files": [],
-              "next_command": null,
-              "notes": [],
-              "overruled": [],
-              "pending_reviewers": [],
-              "plan_hash": null,
-              "question": null,
-              "ready_to_merge": true,
-              "request_dir": null,
               "resolved_items": [
                 {
-                  "awaiting": [],
-                  "coder_answer": {
-                    "note": "",
-                    "stance": "addressed"
-                  },
-                  "concern": null,
-                  "file": "calc.py",
-                  "findings": [
-                    {
-                      "file": "calc.py",
-                      "finding_id": "item-1",
-                      "line": 2,
-                      "quote": "return a - b",
-                      "reviewer": "rev",
-                      "severity": "high",
-                      "text": "add() subtracts\n\nIt goes wrong.",
-                      "title": "add() subtracts"
-                    }
-                  ],
                   "item_id": "item-1",
-                  "line": 2,
-                  "origin": "the change",
-                  "quote": "return a - b",
-                  "reason": null,
-                  "repro": null,
                   "reviewer": "rev",
                   "reviewers": [
                     "rev"
                   ],
-                  "round": 1,
                   "severity": "high",
-                  "text": "add() subtracts\n\nIt goes wrong.",
                   "title": "add() subtracts",
+                  "text": "add() subtracts\n\nIt goes wrong.",
+                  "file": "calc.py",
+                  "line": 2,
+                  "quote": "return a - b",
+                  "round": 1,
+                  "origin": "the change",
                   "unfounded": false,
-                  "upheld_by": []
+                  "reason": null,
+                  "coder_answer": {
+                    "stance": "addressed",
+                    "note": ""
+                  },
+                  "upheld_by": [],
+                  "awaiting": [],
+                  "repro": null,
+                  "concern": null,
+                  "findings": [
+                    {
+                      "finding_id": "item-1",
+                      "reviewer": "rev",
+                      "severity": "high",
+                      "title": "add() subtracts",
+                      "text": "add() subtracts\n\nIt goes wrong.",
+                      "file": "calc.py",
+                      "line": 2,
+                      "quote": "return a - b"
+                    }
+                  ]
                 }
               ],
-              "resume_at": null,
-              "round_number": 2,
+              "dismissed_items": [],
+              "completed_reviewers": [
+                "rev"
+              ],
+              "approved_reviewers": [
+                "rev"
+              ],
+              "overruled": [],
+              "changes_requested_by": [],
+              "unavailable_reviewers": [],
+              "pending_reviewers": [],
+              "missing_reviewers": [],
+              "same_vendor": false,
+              "stand_ins": {},
+              "failures": [],
+              "unreviewed_files": [],
+              "excluded_files": [],
+              "named_files": [],
+              "tests": {
+                "command": "true",
+                "passed": true,
+                "exit_code": 0,
+                "output_tail": "",
+                "error": null,
+                "status": "passed",
+                "fails_on_base": false,
+                "flaky": false,
+                "setup_problem": null,
+                "checks": [
+                  {
+                    "name": "test_command",
+                    "required": true,
+                    "status": "passed",
+                    "exit_code": 0,
+                    "seconds": <seconds>,
+                    "fails_on_base": false,
+                    "reused": false
+                  }
+                ]
+              },
+              "ci": null,
+              "usage": {
+                "scope": "external-agents-only",
+                "note": "The host's turns are not counted.",
+                "totals": {
+                  "call_count": 3,
+                  "input_tokens": <tokens>,
+                  "cached_input_tokens": 0,
+                  "output_tokens": 139,
+                  "total_tokens": <tokens>,
+                  "estimated": true,
+                  "cost_usd": null,
+                  "seconds": <seconds>
+                },
+                "per_agent": {
+                  "dev": {
+                    "call_count": 1,
+                    "input_tokens": <tokens>,
+                    "cached_input_tokens": 0,
+                    "output_tokens": 21,
+                    "total_tokens": <tokens>,
+                    "estimated": true,
+                    "cost_usd": null,
+                    "seconds": <seconds>
+                  },
+                  "rev": {
+                    "call_count": 2,
+                    "input_tokens": <tokens>,
+                    "cached_input_tokens": 0,
+                    "output_tokens": 118,
+                    "total_tokens": <tokens>,
+                    "estimated": true,
+                    "cost_usd": null,
+                    "seconds": <seconds>
+                  }
+                }
+              },
               "rounds": [
                 {
-                  "decisions": [],
-                  "failures": [],
-                  "fix": null,
+                  "round_number": 1,
                   "head_sha": "<hash-1>",
+                  "fix": null,
                   "reviews": [
                     {
+                      "reviewer": "rev",
                       "model": null,
+                      "state": "blocking",
+                      "summary": "Read it.",
                       "raised": [
                         "item-1"
                       ],
                       "resolved": [],
-                      "reviewer": "rev",
-                      "says_blocking": true,
-                      "state": "blocking",
-                      "summary": "Read it.",
-                      "upheld": []
+                      "upheld": [],
+                      "says_blocking": true
                     }
                   ],
-                  "round_number": 1,
                   "tests_passed": null,
+                  "failures": [],
+                  "decisions": [],
                   "usage": {
-                    "cached_input_tokens": 0,
                     "call_count": 1,
-                    "cost_usd": null,
-                    "estimated": true,
                     "input_tokens": <tokens>,
+                    "cached_input_tokens": 0,
                     "output_tokens": 66,
-                    "seconds": <seconds>,
-                    "total_tokens": <tokens>
+                    "total_tokens": <tokens>,
+                    "estimated": true,
+                    "cost_usd": null,
+                    "seconds": <seconds>
                   }
                 },
                 {
-                  "decisions": [],
-                  "failures": [],
+                  "round_number": 2,
+                  "head_sha": "<hash-2>",
                   "fix": {
                     "coder": "dev",
                     "commit": "<hash-2>",
                     "summary": "Correct the sign"
                   },
-                  "head_sha": "<hash-2>",
                   "reviews": [
                     {
+                      "reviewer": "rev",
                       "model": null,
+                      "state": "approved",
+                      "summary": "Read it.",
                       "raised": [],
                       "resolved": [
                         "item-1"
                       ],
-                      "reviewer": "rev",
-                      "says_blocking": false,
-                      "state": "approved",
-                      "summary": "Read it.",
-                      "upheld": []
+                      "upheld": [],
+                      "says_blocking": false
                     }
                   ],
-                  "round_number": 2,
                   "tests_passed": true,
+                  "failures": [],
+                  "decisions": [],
                   "usage": {
-                    "cached_input_tokens": 0,
                     "call_count": 2,
-                    "cost_usd": null,
-                    "estimated": true,
                     "input_tokens": <tokens>,
+                    "cached_input_tokens": 0,
                     "output_tokens": 73,
-                    "seconds": <seconds>,
-                    "total_tokens": <tokens>
+                    "total_tokens": <tokens>,
+                    "estimated": true,
+                    "cost_usd": null,
+                    "seconds": <seconds>
                   }
                 }
               ],
-              "same_vendor": false,
-              "stand_ins": {},
-              "state": "approved",
-              "stop_reason": "approved",
-              "target": "feature in repo",
-              "tests": {
-                "checks": [
-                  {
-                    "exit_code": 0,
-                    "fails_on_base": false,
-                    "name": "test_command",
-                    "required": true,
-                    "reused": false,
-                    "seconds": <seconds>,
-                    "status": "passed"
-                  }
-                ],
-                "command": "true",
-                "error": null,
-                "exit_code": 0,
-                "fails_on_base": false,
-                "flaky": false,
-                "output_tail": "",
-                "passed": true,
-                "setup_problem": null,
-                "status": "passed"
-              },
-              "unavailable_reviewers": [],
-              "unreviewed_files": [],
-              "usage": {
-                "note": "The host's turns are not counted.",
-                "per_agent": {
-                  "dev": {
-                    "cached_input_tokens": 0,
-                    "call_count": 1,
-                    "cost_usd": null,
-                    "estimated": true,
-                    "input_tokens": <tokens>,
-                    "output_tokens": 21,
-                    "seconds": <seconds>,
-                    "total_tokens": <tokens>
-                  },
-                  "rev": {
-                    "cached_input_tokens": 0,
-                    "call_count": 2,
-                    "cost_usd": null,
-                    "estimated": true,
-                    "input_tokens": <tokens>,
-                    "output_tokens": 118,
-                    "seconds": <seconds>,
-                    "total_tokens": <tokens>
-                  }
-                },
-                "scope": "external-agents-only",
-                "totals": {
-                  "cached_input_tokens": 0,
-                  "call_count": 3,
-                  "cost_usd": null,
-                  "estimated": true,
-                  "input_tokens": <tokens>,
-                  "output_tokens": 139,
-                  "seconds": <seconds>,
-                  "total_tokens": <tokens>
-                }
-              }
+              "damage": [],
+              "notes": [],
+              "log_dir": null,
+              "resume_at": null,
+              "next_command": null,
+              "merge_command": null,
+              "request_dir": null,
+              "question": null,
+              "plan_hash": null
             }
             --- exit 0
         "#]]);

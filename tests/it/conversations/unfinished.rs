@@ -135,12 +135,12 @@ fn an_unusable_reply_is_corrected_by_hand() {
         $ agent-loop retry-validate --repair-dir <root>/state/runs/repo-feature-<digest>/repairs/<hash-2>
         --- stdout
         {
-          "blocking_items": [],
-          "dry_run": false,
-          "new_items": [],
-          "next_command": "agent-loop review --review-only",
           "reviewer_name": "rev",
-          "state": "approved"
+          "state": "approved",
+          "blocking_items": [],
+          "new_items": [],
+          "dry_run": false,
+          "next_command": "agent-loop review --review-only"
         }
         --- exit 0
     "#]]);
