@@ -19,7 +19,7 @@ impl Settings {
         let endpoints = seated.filter(|agent| {
             self.agents
                 .get(*agent)
-                .is_none_or(|own| own.command.is_empty())
+                .is_none_or(|own| own.program_words().is_empty())
         });
         endpoints
             .filter_map(|agent| key_variable(agent, self.agents.get(agent)))

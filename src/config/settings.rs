@@ -158,7 +158,11 @@ settings! {
 #[serde(default, deny_unknown_fields)]
 pub struct AgentSettings {
     pub command: Vec<String>,
+    /// In place of a `command`: one that speaks the Agent Client Protocol.
+    pub acp: Vec<String>,
     pub vendor: Option<String>,
+    /// Gitignore patterns for more files that the agent would obey.
+    pub hidden_files: Vec<String>,
     /// Replace the arguments that set a built-in agent's permissions.
     pub args: Vec<String>,
     pub model: Option<String>,
@@ -174,6 +178,25 @@ pub struct AgentSettings {
     /// In place of a `command`: an OpenAI-compatible API.
     pub base_url: Option<String>,
     pub api_key_env: Option<String>,
+}
+
+impl AgentSettings {
+    /// The program that is started for this agent, and its first arguments. Empty if the settings name none.
+    pub fn program_words(&self) -> &[String] {
+        if self.acp.is_empty() {
+            &self.command
+        } else {
+            &self.acp
+        }
+    }
+
+    pub fn program_words_mut(&mut self) -> &mut [String] {
+        if self.acp.is_empty() {
+            &mut self.command
+        } else {
+            &mut self.acp
+        }
+    }
 }
 
 impl Settings {
@@ -207,7 +230,8 @@ impl Settings {
             .collect();
         for agent in self.agents.values_mut() {
             paths.extend(&mut agent.dir);
-            for word in agent.command.iter_mut().chain(&mut agent.args) {
+            let words = agent.command.iter_mut().chain(&mut agent.acp);
+            for word in words.chain(&mut agent.args) {
                 if word.starts_with("~/") {
                     *word = with_home(Path::new(word)).to_string_lossy().into_owned();
                 }

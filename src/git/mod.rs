@@ -11,6 +11,7 @@ mod contents;
 mod copied_files;
 mod fill;
 mod health;
+mod hidden_edits;
 mod lease;
 mod memo;
 mod mirror;

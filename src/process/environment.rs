@@ -56,17 +56,8 @@ impl Environment {
             .remove(GITHUB_TOKENS)
             .remove(OTHER_CREDENTIALS)
             .set("GH_CONFIG_DIR", empty_folder);
-        let tokens: Vec<String> = GITHUB_TOKENS
-            .iter()
-            .filter_map(|name| variable(name))
-            .filter(|token| token.len() >= 8)
-            .collect();
         for (name, value) in variables() {
-            let is_token = tokens.iter().any(|token| value.contains(token))
-                || ["ghp_", "gho_", "ghu_", "ghs_", "github_pat_"]
-                    .iter()
-                    .any(|prefix| value.starts_with(prefix));
-            if is_token {
+            if is_github_token(&name, &value) {
                 environment.remove(&[name.as_str()]);
                 // git fails on a numbered setting with a part missing, so the whole list goes.
                 if name.starts_with("GIT_CONFIG_") {
@@ -81,7 +72,7 @@ impl Environment {
     pub fn keeping(is_wanted: impl Fn(&str) -> bool) -> Self {
         let unwanted = std::env::vars_os()
             .map(|(name, _)| name)
-            .filter(|name| !name.to_str().is_some_and(&is_wanted));
+            .filter(|name| !is_wanted(&name.to_string_lossy()));
         Self(unwanted.map(|name| (name, None)).collect())
     }
 
@@ -134,6 +125,25 @@ impl fmt::Debug for Environment {
             .entries(self.0.iter().map(|(name, _)| name))
             .finish()
     }
+}
+
+/// Whether a variable holds a GitHub token, under its usual name or any other.
+pub fn is_github_token(name: &str, value: &str) -> bool {
+    let mut our_tokens = GITHUB_TOKENS.iter().filter_map(|name| variable(name));
+    GITHUB_TOKENS.contains(&name)
+        || our_tokens.any(|token| token.len() >= 8 && value.contains(&token))
+        || ["ghp_", "gho_", "ghu_", "ghs_", "github_pat_"]
+            .iter()
+            .any(|prefix| value.starts_with(prefix))
+}
+
+/// Whether any pattern is this variable's name. A `*` at the end of a pattern stands for any text.
+pub fn is_named_by(patterns: &[impl AsRef<str>], name: &str) -> bool {
+    let mut patterns = patterns.iter().map(AsRef::as_ref);
+    patterns.any(|pattern| match pattern.strip_suffix('*') {
+        Some(start) => name.starts_with(start),
+        None => name == pattern,
+    })
 }
 
 /// One of our own variables. A blank value counts as not set.

@@ -6,6 +6,7 @@ mod child;
 pub mod clock;
 pub mod environment;
 mod launch;
+pub mod outer_sandbox;
 mod output;
 mod report;
 pub mod scope;

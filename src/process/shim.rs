@@ -7,10 +7,11 @@
 //! In a scope it is the first process in and the last out, so it can still read the counters.
 //! `systemd-run` exits 1 for its own failures too: only the shim's [`Report`] says how a child ended.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::AsFd;
+use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode, Stdio};
 use std::sync::mpsc;
@@ -19,6 +20,7 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{SigSet, Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
@@ -65,7 +67,7 @@ pub fn main(args: &[OsString]) -> ExitCode {
         let mut command = Command::new(program);
         command
             .args(args)
-            .stdin(File::open(stdin)?)
+            .stdin(open_stdin(stdin)?)
             .process_group(0);
         supervise(
             command,
@@ -92,6 +94,16 @@ pub fn main(args: &[OsString]) -> ExitCode {
     } else {
         ExitCode::FAILURE
     }
+}
+
+/// The file may be a pipe whose writer has been killed, and a plain `open` would then wait for ever.
+fn open_stdin(path: &OsStr) -> io::Result<File> {
+    let file = File::options()
+        .read(true)
+        .custom_flags(OFlag::O_NONBLOCK.bits())
+        .open(path)?;
+    fcntl(&file, FcntlArg::F_SETFL(OFlag::empty()))?;
+    Ok(file)
 }
 
 fn supervise(

@@ -1,5 +1,7 @@
 //! The background that all requests of a run share.
 
+use std::path::Path;
+
 use serde::Serialize;
 
 use crate::engine::Requirement;
@@ -9,6 +11,8 @@ use crate::engine::plan::Plan;
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Context {
     pub guidelines: Vec<Guideline>,
+    /// Those of the folders that hold changed files.
+    pub package_guidelines: Vec<Guideline>,
     pub memory: Option<String>,
     pub task: Option<String>,
     /// What people with write access said about the task.
@@ -20,8 +24,23 @@ pub struct Context {
     pub answers: Vec<(String, String)>,
 }
 
+impl Context {
+    /// Without the guidelines of packages that hold none of these files.
+    pub fn for_files(&self, files: &[String]) -> Self {
+        let mut context = self.clone();
+        context.package_guidelines.retain(|guideline| {
+            let package = Path::new(&guideline.name).parent().unwrap_or(Path::new(""));
+            files
+                .iter()
+                .any(|file| Path::new(file).starts_with(package))
+        });
+        context
+    }
+}
+
 #[derive(Debug, Clone, Serialize)]
 pub struct Guideline {
-    pub name: &'static str,
+    /// Its path in the repository.
+    pub name: String,
     pub text: String,
 }

@@ -24,6 +24,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::engine::{Role, Severity, Sha};
+use crate::text::clip;
 
 /// What every request about a commit says.
 #[derive(Debug, Serialize)]
@@ -105,6 +106,20 @@ pub fn review(review: &Review<'_>) -> Result<String> {
 
 pub fn fix(fix: &Fix<'_>) -> Result<String> {
     render("fix.md", fix)
+}
+
+/// Tells a coder how to change the files that its checkout lacks. Empty if there are none.
+pub fn hidden_files(paths: &[String]) -> Result<String> {
+    if paths.is_empty() {
+        return Ok(String::new());
+    }
+    let paths = clip(&paths.join("\n"), 2_000);
+    render("hidden_files.md", &json!({"paths": paths}))
+}
+
+/// The smallest request that a seat can answer.
+pub fn trial(kind: ReplyKind) -> Result<String> {
+    render("trial.md", &json!({"kind": kind}))
 }
 
 pub fn resolve(fix: &Fix<'_>, unmarked_conflicts: &[String]) -> Result<String> {

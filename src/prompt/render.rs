@@ -37,6 +37,7 @@ const SOURCES: &[(&str, &str)] = templates![
     "flow_kickoff.md",
     "flow_relay.md",
     "flow_review.md",
+    "hidden_files.md",
     "host.md",
     "implement.md",
     "implement_reply.md",
@@ -56,7 +57,8 @@ const SOURCES: &[(&str, &str)] = templates![
     "review.md",
     "review_reply.md",
     "testing.md",
-    "triage.md"
+    "triage.md",
+    "trial.md"
 ];
 
 static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {

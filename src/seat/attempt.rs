@@ -4,7 +4,6 @@ use std::ffi::OsStr;
 
 use super::cancel::CancelToken;
 use super::definition::Seat;
-use super::fork_variables::Inheritance;
 use super::reply::REPLY_LIMIT;
 use super::vendor::CliCall;
 use crate::config::Settings;
@@ -17,7 +16,6 @@ pub struct AttemptContext<'a> {
     pub call: CliCall<'a>,
     pub settings: &'a Settings,
     pub secrets: &'a Secrets,
-    pub inheritance: Inheritance,
     pub journal: &'a Journal,
     pub emit: &'a dyn Fn(Event),
     pub cancel_token: &'a CancelToken,

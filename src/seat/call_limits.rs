@@ -35,6 +35,24 @@ struct CoolDown {
     fault: Fault,
 }
 
+impl CoolDown {
+    fn file(dirs: &Dirs, seat: &Seat) -> PathBuf {
+        let name = store::folder_name(&seat.spec.agent, &[&seat.spec.agent]);
+        dirs.state.join("cooldowns").join(format!("{name}.json"))
+    }
+
+    /// `None` once its time has passed.
+    fn of(dirs: &Dirs, seat: &Seat) -> Option<Self> {
+        let cool_down: Self = store::read_json(&Self::file(dirs, seat)).ok()??;
+        (cool_down.fault.resume_at? > Timestamp::now()).then_some(cool_down)
+    }
+}
+
+/// The quota fault for which runs on this machine do not call the seat's agent.
+pub fn remembered_quota_stop(dirs: &Dirs, seat: &Seat) -> Option<Fault> {
+    Some(CoolDown::of(dirs, seat)?.fault)
+}
+
 impl CallLimits {
     pub fn new(dirs: Dirs, budget: Budget, spent: Usage, ignores_cool_downs: bool) -> Self {
         Self {
@@ -45,17 +63,10 @@ impl CallLimits {
         }
     }
 
-    fn file(&self, seat: &Seat) -> PathBuf {
-        self.dirs.state.join("cooldowns").join(format!(
-            "{}.json",
-            store::folder_name(&seat.spec.agent, &[&seat.spec.agent])
-        ))
-    }
-
     fn cool_down(&self, seat: &Seat) -> Option<Fault> {
-        let CoolDown { noted_at, fault } = store::read_json(&self.file(seat)).ok()??;
+        let CoolDown { noted_at, fault } = CoolDown::of(&self.dirs, seat)?;
         let is_believed = self.forgets_before.is_none_or(|time| noted_at > time);
-        (is_believed && fault.resume_at? > Timestamp::now()).then_some(fault)
+        is_believed.then_some(fault)
     }
 
     /// Notes a quota fault for other runs, and returns it with a time in any case.
@@ -67,7 +78,7 @@ impl CallLimits {
             fault.message += " (It names no reset time; one hour is a guess.)";
         }
         store::write_json(
-            &self.file(seat),
+            &CoolDown::file(&self.dirs, seat),
             &CoolDown {
                 noted_at: Timestamp::now(),
                 fault: fault.clone(),
@@ -79,7 +90,7 @@ impl CallLimits {
     /// The agent has answered, so its quota is back.
     pub(super) fn forget(&self, seat: &Seat) {
         if self.cool_down(seat).is_none() {
-            let _ = store::remove_file(&self.file(seat));
+            let _ = store::remove_file(&CoolDown::file(&self.dirs, seat));
         }
     }
 
@@ -123,11 +134,12 @@ impl CallLimits {
         let Some(slots) = settings.vendor_jobs else {
             return Ok(None);
         };
+        let company = seat.company.name().unwrap_or(&seat.spec.agent);
         let dir = self
             .dirs
             .state
             .join("vendors")
-            .join(store::folder_name(&seat.company, &[&seat.company]));
+            .join(store::folder_name(company, &[company]));
         // A task cannot wait on several locks, so only the first in line looks for a free slot.
         let _first_in_line = Lock::take(&dir.join("line")).await?;
         loop {

@@ -7,13 +7,16 @@ use anyhow::Result;
 use jiff::ZonedDateTime;
 use url::Url;
 
+use super::acp;
+use super::company::Company;
+use super::fault::{Banner, Problem};
 use super::names::{HOST, bot_name, display_name};
 use super::vendor;
 use super::vendor::{CliCall, EndedCall, Invocation, Transcript, VENDORS, Vendor};
 use crate::config::{AgentSettings, BotSettings, ModelChoice, OPENAI, SeatSpec, Settings};
 use crate::engine::{Fault, SeatName};
 use crate::error::{failure, usage};
-use crate::process::environment::variable;
+use crate::process::environment::{is_named_by, variable};
 use crate::process::{Environment, Exit};
 use crate::text::{closest, list, printable};
 use crate::transport::is_loopback;
@@ -23,6 +26,8 @@ const OPENAI_URL: &str = "https://api.openai.com/v1";
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SeatKind {
     Cli(&'static Vendor),
+    /// A program that speaks the Agent Client Protocol.
+    Acp(&'static acp::Agent),
     /// A command from the settings, which prints its reply.
     Custom,
     /// Whoever is calling us, a person or an agent. The host is asked through a folder.
@@ -38,8 +43,7 @@ pub struct Seat {
     pub name: SeatName,
     pub spec: SeatSpec,
     pub kind: SeatKind,
-    /// In lower case. The settings call it `vendor`.
-    pub company: String,
+    pub company: Company,
     /// `settings.command` is never empty.
     pub settings: AgentSettings,
 }
@@ -54,28 +58,22 @@ impl Seat {
             .get(&spec.agent)
             .cloned()
             .unwrap_or_default();
-        let vendor = vendor::named(&spec.agent);
-        let mut kind = match vendor {
-            Some(vendor) => SeatKind::Cli(vendor),
-            None if spec.agent == HOST => SeatKind::Host,
-            None if !own.command.is_empty() => SeatKind::Custom,
-            None if own.base_url.is_some() || spec.agent == OPENAI => SeatKind::Endpoint,
-            None => return Err(unknown_agent(&spec.agent, settings)),
-        };
+        let mut kind = kind_of(&spec.agent, &own, settings)?;
         if own.command.is_empty() {
-            let program = match kind {
-                SeatKind::Cli(vendor) => vendor.program,
-                SeatKind::Host => HOST,
-                SeatKind::Custom | SeatKind::Bot | SeatKind::Endpoint => "",
+            own.command = match kind {
+                SeatKind::Cli(vendor) => vec![vendor.program.into()],
+                SeatKind::Acp(agent) if own.acp.is_empty() => agent.command(),
+                SeatKind::Acp(_) => own.acp.clone(),
+                SeatKind::Host => vec![HOST.into()],
+                SeatKind::Custom | SeatKind::Bot | SeatKind::Endpoint => vec![String::new()],
             };
-            own.command.push(program.into());
         }
-        let usual_company = vendor.map_or(spec.agent.as_str(), |vendor| vendor.company);
-        let company = own
-            .vendor
-            .as_deref()
-            .unwrap_or(usual_company)
-            .to_lowercase();
+        let company = match (&own.vendor, kind) {
+            (Some(named), _) => Company::named(named),
+            (None, SeatKind::Cli(vendor)) => Company::named(vendor.company),
+            (None, SeatKind::Acp(_)) => Company::of_models(named_models(spec, &own)),
+            (None, _) => Company::named(&spec.agent),
+        };
         // An agent that is calling us keeps its name and its company, and answers as the host.
         if settings
             .host
@@ -116,7 +114,7 @@ impl Seat {
         Ok(Self {
             name: bot_name(&name),
             kind: SeatKind::Bot,
-            company: bot.vendor.unwrap_or(name).to_lowercase(),
+            company: Company::named(&bot.vendor.unwrap_or(name)),
             settings: AgentSettings {
                 command: vec![spec.to_string()],
                 ..AgentSettings::default()
@@ -129,8 +127,49 @@ impl Seat {
     pub fn vendor(&self) -> Option<&'static Vendor> {
         match self.kind {
             SeatKind::Cli(vendor) => Some(vendor),
-            SeatKind::Custom | SeatKind::Host | SeatKind::Bot | SeatKind::Endpoint => None,
+            _ => None,
         }
+    }
+
+    pub(super) fn acp_agent(&self) -> Option<&'static acp::Agent> {
+        match self.kind {
+            SeatKind::Acp(agent) => Some(agent),
+            _ => None,
+        }
+    }
+
+    pub fn is_acp(&self) -> bool {
+        self.acp_agent().is_some()
+    }
+
+    /// Whether its company is known to be that of none of the others.
+    pub fn is_independent_of(&self, others: &[Self]) -> bool {
+        others
+            .iter()
+            .all(|other| !other.company.may_be(&self.company))
+    }
+
+    /// Whether its company is that of the model that the agent itself chooses.
+    pub(super) fn has_company_of_own_model(&self) -> bool {
+        self.is_acp()
+            && self.settings.vendor.is_none()
+            && named_models(&self.spec, &self.settings).is_empty()
+    }
+
+    /// Says that the seat's company is not known, and how to name it.
+    pub fn unknown_company(&self) -> Option<String> {
+        let agent = &self.spec.agent;
+        (self.company == Company::Unknown).then(|| {
+            format!("the vendor of {agent}'s model is not known: name the model, or set `vendor` under [agents.{agent}]")
+        })
+    }
+
+    /// Whether the seat is known to need a login and a network.
+    pub fn calls_a_service(&self) -> bool {
+        matches!(
+            self.kind,
+            SeatKind::Cli(_) | SeatKind::Acp(_) | SeatKind::Endpoint
+        )
     }
 
     pub fn is_bot(&self) -> bool {
@@ -173,12 +212,21 @@ impl Seat {
                     "name an agent for this; `agent-loop threads N` is the loop with a bot",
                 ));
             }
-            SeatKind::Cli(_) | SeatKind::Custom if self.program().is_some() => return Ok(()),
+            SeatKind::Cli(_) | SeatKind::Acp(_) | SeatKind::Custom if self.program().is_some() => {
+                return Ok(());
+            }
             SeatKind::Cli(Vendor { install, .. }) => {
                 format!(
                     "install it with {install}, or name another seat with --coder or --reviewer"
                 )
             }
+            SeatKind::Acp(agent) if self.settings.acp.is_empty() => {
+                format!(
+                    "install it with `npm install -g {}`, or name another seat",
+                    agent.package
+                )
+            }
+            SeatKind::Acp(_) => format!("correct `acp` under [agents.{}]", self.spec.agent),
             SeatKind::Custom => {
                 format!(
                     "correct `command` under [agents.{}], or make the file executable",
@@ -216,21 +264,48 @@ impl Seat {
     }
 
     /// Tracked files that this seat would obey and has no switch to ignore, as gitignore patterns.
-    pub fn hidden_files(&self) -> &'static [&'static str] {
-        self.vendor().map_or(&[], |vendor| vendor.hidden_files)
+    pub fn hidden_files(&self) -> Vec<&str> {
+        let mut patterns = match self.kind {
+            SeatKind::Cli(vendor) => vendor.hidden_files.to_vec(),
+            SeatKind::Acp(_) => acp::HIDDEN_FILES.to_vec(),
+            _ => Vec::new(),
+        };
+        patterns.extend(self.settings.hidden_files.iter().map(String::as_str));
+        patterns
     }
 
     pub(super) fn key_variables(&self) -> &'static [&'static str] {
         self.vendor().map_or(&[], |vendor| vendor.key_variables)
     }
 
+    /// The patterns of the variables that the seat needs to reach its model.
+    pub(super) fn needed_variables(&self) -> Vec<String> {
+        match self.kind {
+            SeatKind::Cli(vendor) => vendor.needed_variables(),
+            SeatKind::Acp(agent) => {
+                let patterns = [acp::PROVIDER_VARIABLES, agent.setting_variables].concat();
+                patterns.into_iter().map(Into::into).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// Our environment, without the variables that belong to us, to an agent that is calling us, or to another seat.
     pub(super) fn environment(&self, settings: &Settings, empty_folder: &Path) -> Environment {
         let mut foreign_keys = settings.endpoint_key_variables();
-        foreign_keys.retain(|name| !self.key_variables().contains(name));
+        let is_own_key = |name: &str| {
+            self.key_variables().contains(&name)
+                || (self.is_acp() && is_named_by(acp::PROVIDER_VARIABLES, name))
+        };
+        foreign_keys.retain(|name| !is_own_key(name));
         let mut environment = Environment::for_guest(empty_folder);
         environment.remove(&foreign_keys);
         environment.remove(&vendor::nesting_variables());
+        if let Some(name) = self.acp_agent().and_then(|agent| agent.token_variable)
+            && let Some(token) = variable(name)
+        {
+            environment.set(name, token);
+        }
         environment
     }
 
@@ -268,9 +343,12 @@ impl Seat {
     }
 
     pub(super) fn invocation(&self, call: &CliCall<'_>) -> Result<Invocation> {
-        match self.vendor() {
-            Some(vendor) => (vendor.invocation)(call),
-            None => Ok(Invocation::plain(call)),
+        match self.kind {
+            SeatKind::Cli(vendor) => (vendor.invocation)(call),
+            SeatKind::Acp(agent) => {
+                Ok(agent.invocation(&acp::Assignment::of(call), &self.settings.args))
+            }
+            _ => Ok(Invocation::plain(call)),
         }
     }
 
@@ -292,6 +370,18 @@ impl Seat {
         }
     }
 
+    /// A seat that is no vendor's own CLI may pass on any vendor's error.
+    fn banners(&self) -> Vec<&'static [Banner]> {
+        match self.vendor() {
+            Some(vendor) => vec![vendor.banners],
+            None => vendor::all_banners(),
+        }
+    }
+
+    pub(super) fn classify(&self, problem: &Problem) -> Fault {
+        problem.classify(&self.banners(), &ZonedDateTime::now())
+    }
+
     /// The reply of a call that has ended, or why there is none.
     pub(super) fn conclude(
         &self,
@@ -304,6 +394,7 @@ impl Seat {
             transcript,
             settings: &self.settings,
             has_events: self.streams_events(),
+            banners: &self.banners(),
             exit,
             stderr: &printable(stderr),
             now,
@@ -323,15 +414,52 @@ impl Seat {
     }
 }
 
+/// A `command` or an address under the name of an ACP agent defines a seat of the user's own.
+fn kind_of(agent: &str, own: &AgentSettings, settings: &Settings) -> Result<SeatKind> {
+    if !own.acp.is_empty() {
+        if !own.command.is_empty() || own.base_url.is_some() {
+            return Err(usage(
+                format!("[agents.{agent}] has `acp`, and also `command` or `base_url`"),
+                "keep one of them",
+            ));
+        }
+        return Ok(SeatKind::Acp(acp::started_by(&own.acp)));
+    }
+    Ok(match (vendor::named(agent), acp::named(agent)) {
+        (Some(vendor), _) => SeatKind::Cli(vendor),
+        _ if agent == HOST => SeatKind::Host,
+        _ if !own.command.is_empty() => SeatKind::Custom,
+        _ if own.base_url.is_some() || agent == OPENAI => SeatKind::Endpoint,
+        (_, Some(built_in)) => SeatKind::Acp(built_in),
+        (None, None) => return Err(unknown_agent(agent, settings)),
+    })
+}
+
+/// Every model that the seat's name or its settings may give it.
+fn named_models<'a>(spec: &'a SeatSpec, own: &'a AgentSettings) -> Vec<&'a str> {
+    if let Some(model) = spec.choice.model.as_ref().or(own.model.as_ref()) {
+        return vec![model];
+    }
+    let of_pool = own
+        .model_pool
+        .iter()
+        .filter_map(|choice| choice.model.as_ref());
+    of_pool
+        .chain(&own.model_chain)
+        .map(String::as_str)
+        .collect()
+}
+
 fn unknown_agent(name: &str, settings: &Settings) -> anyhow::Error {
-    let built_in = VENDORS.iter().map(|vendor| vendor.name);
+    let vendors = VENDORS.iter().map(|vendor| vendor.name);
+    let built_in = vendors.chain(acp::AGENTS.iter().map(|agent| agent.name));
     let mut known: Vec<&str> = built_in.clone().collect();
     known.extend(settings.agents.keys().map(String::as_str));
     known.retain(|other| *other != name);
     let hint = match closest(name, known) {
         Some(meant) => format!("did you mean `{meant}`?"),
         None => format!(
-            "choose from {}, or give [agents.{name}] a `command` in the settings",
+            "choose from {}, or give [agents.{name}] a `command` or `acp` in the settings",
             list(built_in)
         ),
     };

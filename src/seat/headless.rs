@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::acp::{Assignment, Dialogue};
 use super::attempt::{Attempt, AttemptContext, reply_too_long};
-use super::fork_variables::{Inheritance, only_needed};
 use super::output::Output;
 use super::reply::REPLY_LIMIT;
 use super::vendor::{StreamEnd, Transcript};
 use crate::engine::{Cause, Event, Fault, Usage};
-use crate::process::clock::{Instant, sleep_until};
+use crate::process::clock::{Instant, sleep_until, timeout};
 use crate::process::scope::Scope;
 use crate::process::{Child, Environment, Launch};
 use crate::store;
@@ -21,6 +21,8 @@ const LINGER: Duration = Duration::from_millis(500);
 const LINGER_FOR_STATUS: Duration = Duration::from_secs(5);
 /// How long a seat with no events must be silent after a reply for that reply to count as final.
 const SILENCE_AFTER_REPLY: Duration = Duration::from_secs(10);
+/// How long an agent that speaks ACP is given to end a cancelled turn.
+const CANCEL_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Why we stopped reading a child's output.
 enum Stop {
@@ -45,17 +47,32 @@ pub(super) async fn attempt(context: &AttemptContext<'_>) -> Result<Attempt> {
     let containment = context.settings.containment();
     let scope = Scope::plan(containment, request.role.into(), context.call.timeout, note).await?;
     let started = Instant::now();
-    let mut child = Child::spawn(&Launch {
+    let mut launch = Launch {
         scope,
         ..launch(context)?
-    })?;
-    let mut output = Output::start(context, child.pid())?;
+    };
+    let mut dialogue = None;
+    if let Some(agent) = context.seat.acp_agent() {
+        let stdin = launch.stdin.insert(context.call.private_dir.join("stdin"));
+        let prompt = Some(request.prompt.clone());
+        dialogue = Some(Dialogue::new(
+            agent,
+            &Assignment::of(&context.call),
+            prompt,
+            stdin,
+        )?);
+    }
+    let mut child = Child::spawn(&launch)?;
+    let mut output = Output::start(context, child.pid(), dialogue)?;
     let mut times = Times {
         started,
         last_output: started,
         ended: None,
     };
     let stop = watch(context, &mut child, &mut output, &mut times).await;
+    if matches!(stop, Stop::Failed(_)) && output.cancel_dialogue() {
+        let _ = timeout(CANCEL_PATIENCE, await_ending(&mut child, &mut output)).await;
+    }
 
     if !has_events && matches!(stop, Stop::OutputIsEnough) && times.ended.is_some() {
         let seconds = SILENCE_AFTER_REPLY.as_secs();
@@ -70,7 +87,7 @@ pub(super) async fn attempt(context: &AttemptContext<'_>) -> Result<Attempt> {
         _ if times.ended.is_some() => child.kill().await,
         _ => child.stop().await,
     };
-    let (mut transcript, stderr, dropped_events) = output.finish();
+    let (mut transcript, stderr, dropped_events) = output.finish().await;
     if !has_events && matches!(stop, Stop::Exited) {
         // The command ended by itself, so its exit status decides.
         transcript.ending = None;
@@ -101,6 +118,7 @@ pub(super) async fn attempt(context: &AttemptContext<'_>) -> Result<Attempt> {
         None if outcome.is_ok() => estimated_usage(&request.prompt, &transcript.text),
         None => estimated_usage("", ""),
     };
+    usage.cost_micros = usage.cost_micros.or(transcript.cost_micros);
     usage.calls = 1;
     usage.seconds = started.elapsed().as_secs();
     Ok(Attempt {
@@ -119,12 +137,15 @@ async fn watch(
     loop {
         let (deadline, stop) = deadline(context, &output.transcript, times);
         tokio::select! {
+            // The dialogue comes before more output, so that unread messages cannot pile up.
+            biased;
+            fault = context.cancel_token.given() => return Stop::Failed(fault),
+            () = sleep_until(deadline) => return stop,
+            () = output.advance_dialogue() => {}
             read = child.read() => match read {
                 Some((stream, bytes)) => output.push(stream, bytes),
                 None => return Stop::Exited,
             },
-            () = sleep_until(deadline) => return stop,
-            fault = context.cancel_token.given() => return Stop::Failed(fault),
         }
         let transcript = &output.transcript;
         times.last_output = Instant::now();
@@ -139,6 +160,18 @@ async fn watch(
     }
 }
 
+async fn await_ending(child: &mut Child, output: &mut Output<'_>) {
+    while output.transcript.ending.is_none() {
+        tokio::select! {
+            () = output.advance_dialogue() => {}
+            read = child.read() => match read {
+                Some((stream, bytes)) => output.push(stream, bytes),
+                None => return,
+            },
+        }
+    }
+}
+
 /// When to stop waiting for more output, and what it would mean to stop then.
 fn deadline(
     context: &AttemptContext<'_>,
@@ -148,6 +181,10 @@ fn deadline(
     let has_events = context.seat.streams_events();
     let time_is_up = times.started + context.call.timeout;
     if let Some(ended) = times.ended {
+        // Such an agent has nothing more to say, and may spend idle time on calls of its own.
+        if context.seat.is_acp() {
+            return (ended, Stop::OutputIsEnough);
+        }
         if has_events && transcript.ending == Some(StreamEnd::Answered) {
             return (ended + LINGER, Stop::OutputIsEnough);
         }
@@ -161,7 +198,8 @@ fn deadline(
     }
     // A tool call may be a long test run, and a seat without events is silent by nature.
     let patience = context.settings.inactivity_timeout.as_limit();
-    let must_print = has_events && transcript.running_tools.is_empty();
+    let must_print =
+        has_events && transcript.running_tools.is_empty() && !transcript.reasons_silently;
     if must_print && times.last_output + patience < time_is_up {
         let message = format!(
             "it was silent for {} s (inactivity_timeout)",
@@ -190,15 +228,12 @@ fn launch(context: &AttemptContext<'_>) -> Result<Launch> {
     let mut stdin = call.scratch.join("prompt.md");
     store::write(&stdin, &call.request.prompt)?;
     let invocation = seat.invocation(call)?;
-    if invocation.stdin != call.request.prompt {
+    if invocation.stdin != call.request.prompt && !seat.is_acp() {
         stdin = call.scratch.join("stdin");
         store::write(&stdin, &invocation.stdin)?;
     }
 
-    let mut environment = match context.inheritance {
-        Inheritance::All => Environment::default(),
-        Inheritance::OnlyNeeded => only_needed(seat.vendor(), context.settings),
-    };
+    let mut environment = Environment::keeping(call.may_inherit);
     environment
         .extend(&seat.environment(context.settings, &call.scratch.join("no-gh-login")))
         .extend(&call.request.environment)

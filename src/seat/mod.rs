@@ -1,8 +1,10 @@
 //! Asks an agent, and reads its reply.
 
+pub mod acp;
 mod attempt;
 mod call_limits;
 mod cancel;
+mod company;
 mod definition;
 pub mod endpoint;
 mod fault;
@@ -20,7 +22,7 @@ mod roster;
 mod turn_runner;
 pub mod vendor;
 
-pub use call_limits::CallLimits;
+pub use call_limits::{CallLimits, remembered_quota_stop};
 pub use cancel::CancelToken;
 pub use definition::{Seat, SeatKind};
 pub use fork_variables::Inheritance;

@@ -18,7 +18,8 @@ pub fn reset_of(banner: &str) -> Option<Timestamp> {
 /// A time with no zone is in that of `now`.
 pub(super) fn reset_time(banner: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     epoch(banner)
-        .or_else(|| utc_date(banner))
+        // A log's own timestamps are in the past.
+        .or_else(|| utc_date(banner).filter(|time| *time > now.timestamp()))
         .or_else(|| wall_clock(banner, now))
         .or_else(|| delay(banner, now.timestamp()))
 }
@@ -44,8 +45,9 @@ fn utc_date(banner: &str) -> Option<Timestamp> {
 }
 
 fn delay(banner: &str, now: Timestamp) -> Option<Timestamp> {
-    let found = pattern!(r"(?i-u:(?:resets?|again|retry) (?:in|after) ((?:[\d.]+ ?[a-z]+,? ?)+))")
-        .captures(banner)?;
+    let found =
+        pattern!(r"(?i-u:(?:resets?|again|retry) (?:in|after) ((?:\d[\d.]* ?[a-z]+,? ?)+))")
+            .captures(banner)?;
     let span = found[1]
         .trim_end_matches([',', ' '])
         .to_lowercase()
@@ -133,6 +135,11 @@ mod tests {
             (
                 "Individual quota reached. Resets in 4h53m54s.",
                 "2026-12-25T13:00:54Z",
+            ),
+            ("Resets in 2h26m13s. AGY_ERROR: {}", "2026-12-25T10:33:13Z"),
+            (
+                "2026-12-25T08:06:59.120Z ERROR try again in 2h. Visit the site",
+                "2026-12-25T10:07:00Z",
             ),
             ("try again in 1h 2m", "2026-12-25T09:09:00Z"),
         ] {

@@ -14,13 +14,18 @@ use super::definition::Seat;
 use super::fork_variables::Inheritance;
 use super::reply::{Flaw, Reply};
 use super::request::{Request, SavedReply, SavedRequest};
-use super::vendor::CliCall;
+use super::vendor::{CliCall, ProjectFiles};
 use super::{endpoint, headless, host, pane, probe};
 use crate::config::{ModelChoice, Settings};
 use crate::engine::{Call, Cause, Event, Fault, Role, Usage};
+use crate::git::Checkout;
+use crate::process::environment::is_named_by;
 use crate::store::Journal;
 use crate::text::{Secrets, digest, printable, shell_quote};
 use crate::{prompt, store};
+
+/// What a CLI's shell tool is given beyond the test ceiling, so that `run-tests` can report its own timeout.
+const COMMAND_MARGIN: Duration = Duration::from_secs(60);
 
 pub struct Turn<R> {
     pub call: Call,
@@ -52,6 +57,7 @@ pub struct TurnRunner {
     pub settings: Rc<Settings>,
     pub secrets: Secrets,
     pub inheritance: Cell<Inheritance>,
+    pub project: ProjectFiles,
     pub journal: Journal,
     pub emit: Rc<dyn Fn(Event)>,
     /// Each call gets a numbered folder here, with its prompt and output.
@@ -221,7 +227,7 @@ impl TurnRunner {
 
     /// Calls the CLI until it answers or fails for good. The retries are shared by the whole model
     /// chain, so there are at most `models + retries` calls.
-    async fn call(
+    pub async fn call(
         &self,
         seat: &Seat,
         request: &Request,
@@ -231,6 +237,8 @@ impl TurnRunner {
         let seat = &with_terminal_if_needed(seat).await;
         let models = seat.models();
         let empty_dir = tempfile::tempdir()?;
+        let private_dir = store::private_temporary_dir()?;
+        let inherited = self.inheritance.get().patterns(seat, &self.settings);
         let mut call = Call {
             seat: seat.name.clone(),
             ..Call::default()
@@ -260,7 +268,11 @@ impl TurnRunner {
                 workdir,
                 scratch: &scratch,
                 empty_dir: empty_dir.path(),
+                private_dir: private_dir.path(),
+                project: &self.project,
+                may_inherit: &|name| is_named_by(&inherited, name),
                 timeout,
+                command_limit: self.settings.test_ceiling() + COMMAND_MARGIN,
                 unrestricted: self.settings.dangerous_agent_permissions,
             };
             let attempt = self.attempt(seat, cli_call).await?;
@@ -318,6 +330,12 @@ impl TurnRunner {
     /// One try, in the way that suits the seat.
     async fn attempt(&self, seat: &Seat, call: CliCall<'_>) -> Result<Attempt> {
         let request = call.request;
+        let hidden = seat.hidden_files();
+        if call.writes() && !hidden.is_empty() {
+            Checkout::at(call.workdir)
+                .set_hidden_edits_aside(&hidden)
+                .await?;
+        }
         let doing = if request.role == Role::Coder && request.round == 0 {
             "coding".into()
         } else {
@@ -333,7 +351,6 @@ impl TurnRunner {
             call,
             settings: &self.settings,
             secrets: &self.secrets,
-            inheritance: self.inheritance.get(),
             journal: &self.journal,
             emit: &*self.emit,
             cancel_token: &self.cancel_token,

@@ -11,6 +11,14 @@ use anyhow::{Context, Result};
 
 use crate::error::failure;
 
+/// A folder that only this user can enter, and that goes when it is dropped.
+pub fn private_temporary_dir() -> Result<tempfile::TempDir> {
+    tempfile::Builder::new()
+        .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
+        .tempdir()
+        .context("cannot create a temporary folder")
+}
+
 /// Creates a folder, and any missing parents, that only the user can open.
 pub fn create_dir(path: &Path) -> Result<()> {
     DirBuilder::new()

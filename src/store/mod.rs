@@ -10,7 +10,8 @@ mod watch;
 
 pub use dirs::{Dirs, folder_name, slug};
 pub use files::{
-    create_dir, discard_dir, entries, read, remove_dir, remove_file, write, write_atomically,
+    create_dir, discard_dir, entries, private_temporary_dir, read, remove_dir, remove_file, write,
+    write_atomically,
 };
 pub use journal::{Journal, Queued, RunLock};
 pub use json::{publish_json, read_json, write_json};

@@ -23,6 +23,7 @@ pub mod unattended;
 
 use crate::error::{Failure, FailureKind};
 use crate::github::ApiError;
+use crate::process::outer_sandbox;
 
 /// Any error, as something to tell the user.
 pub fn explain(error: &anyhow::Error) -> Failure {
@@ -34,8 +35,20 @@ pub fn explain(error: &anyhow::Error) -> Failure {
             "run it again with -v to see each step",
         )
     };
-    Failure::within(error)
+    let mut failure = Failure::within(error)
         .cloned()
         .or_else(from_github)
-        .unwrap_or_else(unexpected)
+        .unwrap_or_else(unexpected);
+    // In that sandbox, folders cannot be written and hosts cannot be reached.
+    if failure.kind == FailureKind::Error
+        && failure.hint != outer_sandbox::HINT
+        && outer_sandbox::is_inside()
+    {
+        failure.hint = format!(
+            "{}. If it fails there too: {}",
+            outer_sandbox::HINT,
+            failure.hint
+        );
+    }
+    failure
 }

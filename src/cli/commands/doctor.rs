@@ -10,12 +10,16 @@ use crate::cli::terminal::reply::Reply;
 use crate::config::SettingsPatch;
 use crate::report::{BAD, BOLD, DIM, GOOD, WARN, paint};
 use crate::text::printable;
-use crate::workflow::admin::doctor::{Health, examine};
+use crate::workflow::admin::doctor::{Calls, Health, examine};
 use crate::workflow::unattended::exit::Exit;
 
 #[derive(clap::Args)]
 #[command(mut_arg("managed_ci", |flag| flag.help("Also check the base's workflow for managed CI")))]
 pub struct Args {
+    /// Also make one tiny real call for each seat and role, which your accounts are charged for
+    #[arg(long)]
+    live: bool,
+
     #[command(flatten)]
     github: GithubFlags,
 
@@ -34,7 +38,8 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     let env = args
         .github
         .env(settings.layer(), args.agents.clone.as_deref(), emit);
-    let report = examine(env, args.github.repo.as_ref()).await;
+    let calls = if args.live { Calls::Live } else { Calls::None };
+    let report = examine(env, args.github.repo.as_ref(), calls).await;
     let mut lines = Vec::new();
     for check in &report.checks {
         let mark = match check.status {

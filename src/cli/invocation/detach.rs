@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use super::command_line::CommandLine;
 use crate::cli::terminal::reply::Reply;
 use crate::error::{failure, usage};
+use crate::process::outer_sandbox;
 use crate::store;
 use crate::store::{Dirs, Lock, lost_output};
 use crate::text::printable;
@@ -50,6 +51,7 @@ pub fn launch(args: &[OsString], line: &CommandLine, prints_json: bool) -> Resul
             ),
         ));
     }
+    outer_sandbox::require_outside("a detached run dies when this command ends")?;
     let name = format!(
         "{}-{}",
         jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"),

@@ -54,8 +54,10 @@ impl Checkout {
         identity: &Identity,
     ) -> Result<Vec<(PathBuf, Unwanted)>> {
         let worktrees = self.flatten_nested_repositories(identity).await?;
+        // The coder may have written a file that is hidden from its CLI.
         self.git
             .add_all_but(&worktrees)
+            .config(&[("core.sparseCheckout".into(), "false".into())])
             .config(&identity.config)
             .run()
             .await?;

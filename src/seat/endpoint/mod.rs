@@ -12,7 +12,8 @@ use url::Url;
 
 pub use self::key::key;
 use super::attempt::{Attempt, AttemptContext, reply_too_long};
-use super::fault::classify;
+use super::definition::Seat;
+use super::fault::Problem;
 use super::reply::REPLY_LIMIT;
 use crate::config::OPENAI;
 use crate::engine::{Cause, Fault, Role, Usage};
@@ -24,6 +25,11 @@ use crate::text::Secrets;
 const OPENAI_MODEL: &str = "gpt-4o-mini";
 /// A judge's answer is a few lines.
 const JUDGE_TIMEOUT: Duration = Duration::from_secs(30);
+/// Parameters that make an answer steadier, and that some servers refuse, with the words by which a refusal names each.
+const OPTIONAL_PARAMETERS: [(&str, &[&str]); 2] = [
+    ("temperature", &["temperature"]),
+    ("response_format", &["response_format", "json_object"]),
+];
 
 pub(super) async fn attempt(context: &AttemptContext<'_>) -> Result<Attempt> {
     let AttemptContext { seat, call, .. } = context;
@@ -59,18 +65,22 @@ pub(super) async fn attempt(context: &AttemptContext<'_>) -> Result<Attempt> {
     } else {
         call.timeout
     };
-    let mut post = client(&url)?.post(url).json(&body);
     if let Some(key) = &key {
         secrets.add(key.expose_secret());
-        post = post.bearer_auth(key.expose_secret());
     }
-    let (outcome, reply) = match clock::timeout(timeout, exchange(post)).await {
-        Ok(Ok((status, reply))) => (read(status, &reply, &secrets), reply),
-        Ok(Err(fault)) => (Err(fault), Value::Null),
-        Err(_) => (
-            Err(Fault::new(Cause::Timeout, "operation timed out")),
-            Value::Null,
-        ),
+    let client = client(&url)?;
+    let post = || match &key {
+        Some(key) => client.post(url.clone()).bearer_auth(key.expose_secret()),
+        None => client.post(url.clone()),
+    };
+    let exchanged = tokio::select! {
+        exchanged = exchange_until_accepted(post, body) => exchanged,
+        () = clock::sleep(timeout) => Err(Fault::new(Cause::Timeout, "operation timed out")),
+        fault = context.cancel_token.given() => Err(fault),
+    };
+    let (outcome, reply) = match exchanged {
+        Ok((status, reply)) => (read(seat, status, &reply, &secrets), reply),
+        Err(fault) => (Err(fault), Value::Null),
     };
     let tokens = |name: &str| reply["usage"][name].as_u64();
     let usage = Usage {
@@ -110,6 +120,27 @@ fn client(url: &Url) -> Result<reqwest::Client> {
     builder.build().context("cannot set up HTTPS")
 }
 
+/// Asks again without each optional parameter that the server refuses.
+async fn exchange_until_accepted(
+    post: impl Fn() -> reqwest::RequestBuilder,
+    mut body: Value,
+) -> Result<(u16, Value), Fault> {
+    loop {
+        let (status, reply) = exchange(post().json(&body)).await?;
+        if !matches!(status, 400 | 422) {
+            return Ok((status, reply));
+        }
+        let refusal = reply.to_string().to_lowercase();
+        let refused = OPTIONAL_PARAMETERS.iter().find(|(name, words)| {
+            body.get(name).is_some() && words.iter().any(|word| refusal.contains(word))
+        });
+        match refused.zip(body.as_object_mut()) {
+            Some(((name, _), parameters)) => parameters.remove(*name),
+            None => return Ok((status, reply)),
+        };
+    }
+}
+
 async fn exchange(post: reqwest::RequestBuilder) -> Result<(u16, Value), Fault> {
     let lost = |error: reqwest::Error| {
         let cause = if error.is_timeout() {
@@ -132,25 +163,33 @@ async fn exchange(post: reqwest::RequestBuilder) -> Result<(u16, Value), Fault> 
             return Err(reply_too_long());
         }
     }
-    Ok((
-        response.status().as_u16(),
-        serde_json::from_slice(&bytes).unwrap_or_default(),
-    ))
+    // A server or a proxy may refuse in plain text.
+    let reply = serde_json::from_slice(&bytes)
+        .unwrap_or_else(|_| json!({"error": String::from_utf8_lossy(&bytes)}));
+    Ok((response.status().as_u16(), reply))
 }
 
-fn read(status: u16, reply: &Value, secrets: &Secrets) -> Result<String, Fault> {
+fn read(seat: &Seat, status: u16, reply: &Value, secrets: &Secrets) -> Result<String, Fault> {
     if !(200..300).contains(&status) {
-        let said = reply["error"]["message"]
+        let error = reply.get("error").unwrap_or(reply);
+        let mut said = error["message"]
             .as_str()
-            .or(reply["error"].as_str())
-            .unwrap_or_default();
+            .or(error.as_str())
+            .unwrap_or_default()
+            .to_owned();
+        // Only the code tells OpenAI's empty account from a quota.
+        if let Some(code) = error["code"].as_str() {
+            said += &format!(" ({code})");
+        }
         // The message is scrubbed before it is clipped, since clipping could cut a key in two.
-        let said = secrets.scrub(said);
-        return Err(classify(
-            Some(status.into()),
-            &format!("status {status} {said}"),
-            &jiff::ZonedDateTime::now(),
-        ));
+        return Err(seat.classify(&Problem {
+            status: Some(status.into()),
+            ..Problem::saying(format!("status {status} {}", secrets.scrub(&said)))
+        }));
+    }
+    if reply["choices"][0]["finish_reason"] == "length" {
+        let message = "its answer was cut off at the model's limit of tokens";
+        return Err(Fault::new(Cause::Malformed, message));
     }
     let content = reply["choices"][0]["message"]["content"]
         .as_str()

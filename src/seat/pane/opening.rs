@@ -24,7 +24,7 @@ pub struct Opening<'a> {
     pub empty_folder: &'a Path,
     /// What the window is for, in a word.
     pub purpose: &'a str,
-    pub variables: &'a [(&'a str, &'a str)],
+    pub variables: &'a [(&'a str, String)],
     pub args: Vec<OsString>,
 }
 

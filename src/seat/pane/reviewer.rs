@@ -21,7 +21,7 @@ use crate::process::clock::{Instant, sleep};
 use crate::process::tmux;
 use crate::process::tmux::Pane;
 use crate::seat::attempt::{Attempt, AttemptContext};
-use crate::seat::fault::classify;
+use crate::seat::fault::Problem;
 use crate::seat::request::Request;
 use crate::store;
 
@@ -239,7 +239,7 @@ impl PaneReview<'_> {
                     return Ok(Err(Fault::new(Cause::Other, format!("its pane {ended}"))));
                 }
                 Some(Obstacle::Limit(banner)) if !is_sent => {
-                    return Ok(Err(classify(None, &banner, &jiff::ZonedDateTime::now())));
+                    return Ok(Err(self.context.seat.classify(&Problem::saying(banner))));
                 }
                 Some(dialog @ Obstacle::Dialog(_)) => {
                     Some(format!("The reviewer's tmux window {window} {dialog}."))

@@ -12,8 +12,9 @@ use super::homes::Conversation;
 use super::words;
 use crate::engine::{Fault, Usage};
 use crate::process::Lines;
-use crate::seat::fault::classify;
+use crate::seat::fault::Problem;
 use crate::seat::vendor::Heard;
+use crate::seat::vendor::all_banners;
 use crate::text::pattern;
 
 const LINE_LIMIT: usize = 16 << 20;
@@ -140,7 +141,7 @@ impl SoFar {
                         .to_zoned_datetime(jiff::tz::TimeZone::system());
                     self.is_over = true;
                     self.last = None;
-                    self.fault = Some(classify(None, message, &then));
+                    self.fault = Some(Problem::saying(message).classify(&all_banners(), &then));
                 }
             }
             tell(&heard);

@@ -10,7 +10,7 @@ use super::{Discussion, Unrecorded};
 use crate::engine::discussion::{
     DebateRound, Halt, Remark, RemarkKind, Statement, Step, Summary, Transcript, next,
 };
-use crate::engine::{Cause, Event};
+use crate::engine::{Cause, Event, failover};
 use crate::ledger::discussion::CommentWriter;
 use crate::ledger::marker;
 use crate::prompt::discussion::Question;
@@ -85,6 +85,9 @@ impl Discussion {
                     self.close(round, previous, summary).await?;
                     continue;
                 }
+                Step::Halt(Halt::Unavailable) if self.seat_next_agent(&transcript).await => {
+                    continue;
+                }
                 Step::Halt(halt) => {
                     if let Halt::Concluded(verdict) = &halt {
                         self.file_or_warn_of_split(verdict).await?;
@@ -98,6 +101,27 @@ impl Discussion {
             let debate = self.debate(round, previous).await?;
             self.ask(debate, seats, question).await?;
         }
+    }
+
+    /// Gives the seat of a debater that cannot log in to the next agent. Returns whether a seat changed.
+    async fn seat_next_agent(&mut self, transcript: &Transcript) -> bool {
+        let attempts = &mut self.unrecorded.attempts;
+        let Some(giving_way) = failover::debater_giving_way(transcript, attempts) else {
+            return false;
+        };
+        let emit = &*self.session.env().emit;
+        if !self
+            .seating
+            .seat_next_agent(&giving_way, &self.scripts.settings, emit)
+            .await
+        {
+            return false;
+        }
+        attempts.failures.remove(&giving_way.seat);
+        self.rules.debaters = self.seating.debater_names();
+        // The checks that come before a paid call are due for the new seat too.
+        self.resources = None;
+        true
     }
 
     /// The first call also makes every check that must come before an agent is paid.

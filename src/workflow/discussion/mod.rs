@@ -112,11 +112,7 @@ impl Discussion {
         let rules = DiscussionRules {
             mode,
             research: options.research,
-            debaters: seating
-                .debaters
-                .iter()
-                .map(|seat| seat.name.clone())
-                .collect(),
+            debaters: seating.debater_names(),
             analyzer: seating.analyzer.as_ref().map(|seat| seat.name.clone()),
             rebuttal_rounds: options.rebuttal_rounds,
             on_failure: options.on_failure,

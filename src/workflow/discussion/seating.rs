@@ -4,7 +4,8 @@ use anyhow::Result;
 
 use crate::config::{SeatSpec, Settings};
 use crate::engine::discussion::{Remark, Transcript};
-use crate::engine::{SeatName, State};
+use crate::engine::failover::GivingWay;
+use crate::engine::{Event, SeatName, State};
 use crate::seat::{Roster, Seat, Wanted};
 
 #[derive(Default)]
@@ -12,6 +13,8 @@ pub(super) struct Seating {
     pub debaters: Vec<Seat>,
     pub analyzer: Option<Seat>,
     pub repairer: Option<Seat>,
+    /// The debaters as its reviewers. `None` if they were named, and so are never replaced.
+    unnamed: Option<Roster>,
 }
 
 impl Seating {
@@ -27,6 +30,7 @@ impl Seating {
             ..settings.clone()
         };
         let ledger = State::default();
+        let were_named = !settings.reviewers.is_empty();
         if settings.reviewers.is_empty() {
             settings.reviewers = recorded;
         }
@@ -39,19 +43,42 @@ impl Seating {
                 .map(|seat| seat.spec.clone())
                 .collect();
         }
-        let Roster {
-            reviewers,
-            repairer,
-            ..
-        } = Roster::choose(&settings, &ledger, Wanted::Reviewers).await?;
+        let roster = Roster::choose(&settings, &ledger, Wanted::Reviewers).await?;
         let analyzer = analyzer
             .map(|spec| Seat::new(spec, &settings))
             .transpose()?;
         Ok(Self {
-            debaters: reviewers,
+            debaters: roster.reviewers.clone(),
             analyzer,
-            repairer,
+            repairer: roster.repairer.clone(),
+            unnamed: (!were_named).then_some(roster),
         })
+    }
+
+    /// Gives the seat of an unnamed debater to the next installed agent. Returns whether it did.
+    pub async fn seat_next_agent(
+        &mut self,
+        giving_way: &GivingWay,
+        settings: &Settings,
+        emit: &dyn Fn(Event),
+    ) -> bool {
+        let Some(roster) = &self.unnamed else {
+            return false;
+        };
+        let ledger = State::default();
+        let Some(roster) = roster
+            .with_next_agent(giving_way, settings, &ledger, emit)
+            .await
+        else {
+            return false;
+        };
+        self.debaters.clone_from(&roster.reviewers);
+        self.unnamed = Some(roster);
+        true
+    }
+
+    pub fn debater_names(&self) -> Vec<SeatName> {
+        self.debaters.iter().map(|seat| seat.name.clone()).collect()
     }
 
     pub fn debaters_named(&self, names: &[SeatName]) -> Vec<Seat> {
@@ -69,7 +96,7 @@ impl Seating {
                 "{} is the only debater, so its view is the outcome; name more with --reviewer",
                 only.name
             )),
-            [first, others @ ..] if others.iter().all(|seat| seat.company == first.company) => Some(
+            [first, others @ ..] if others.iter().all(|seat| seat.company.may_be(&first.company)) => Some(
                 "same-vendor discussion: every debater is of one vendor, each in a fresh context"
                     .into(),
             ),

@@ -60,10 +60,13 @@ impl Run {
 
     async fn drive_and_close(&mut self) -> Result<Ending> {
         let mut ending = self.drive_rounds().await?;
+        while matches!(ending, Ending::Stop(Stop::Unavailable(_))) && self.seat_next_agent().await {
+            ending = self.drive_rounds().await?;
+        }
         if matches!(ending, Ending::Stop(Stop::Unavailable(_))) && self.swap_roles() {
             ending = self.drive_rounds().await?;
         }
-        while matches!(ending, Ending::Stop(Stop::Quota(_))) && self.seat_stand_ins() {
+        while matches!(ending, Ending::Stop(Stop::Quota(_))) && self.seat_stand_ins().await {
             ending = self.drive_rounds().await?;
         }
         self.close_bots(&ending).await?;

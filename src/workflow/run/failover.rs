@@ -10,14 +10,42 @@ use crate::text::list;
 use crate::workflow::targets::coder_checkout::CoderCheckout;
 
 impl Run {
+    fn seating(&self) -> failover::Seating {
+        let settings = self.session.settings();
+        let checkout = CoderCheckout::read(&self.session.common().journal);
+        failover::Seating {
+            reviewers_were_named: !settings.reviewers.is_empty(),
+            coder_was_named: settings.coder.is_some(),
+            coder_has_begun: matches!(checkout, Ok(Some(_))),
+        }
+    }
+
+    /// Gives the seat of an agent that cannot log in to the next one. Returns whether a seat changed.
+    pub(super) async fn seat_next_agent(&mut self) -> bool {
+        let state = self.session.state();
+        let Some(giving_way) =
+            failover::seat_giving_way(state, &self.facts, &self.policy, self.seating())
+        else {
+            return false;
+        };
+        let emit = &*self.session.env().emit;
+        let reseating =
+            self.roster
+                .with_next_agent(&giving_way, &self.scripts.settings, state, emit);
+        let Some(roster) = reseating.await else {
+            return false;
+        };
+        self.facts.note_replaced(&giving_way.seat);
+        self.reseat(roster);
+        // The checks that come before a paid call are due for the new seat too.
+        self.resources = None;
+        true
+    }
+
     /// Has the coder and a failing reviewer trade places. Returns whether they did.
     pub(super) fn swap_roles(&mut self) -> bool {
         let settings = self.session.settings();
-        let checkout = CoderCheckout::read(&self.session.common().journal);
-        let seating = failover::Seating {
-            reviewers_were_named: !settings.reviewers.is_empty(),
-            coder_has_begun: matches!(checkout, Ok(Some(_))),
-        };
+        let seating = self.seating();
         let Some(failed) =
             failover::reviewer_to_swap(self.session.state(), &self.facts, &self.policy, seating)
         else {
@@ -43,19 +71,17 @@ impl Run {
     }
 
     /// `--on-quota swap`. Returns whether any seat changed.
-    pub(super) fn seat_stand_ins(&mut self) -> bool {
+    pub(super) async fn seat_stand_ins(&mut self) -> bool {
         if self.session.settings().on_quota != OnQuota::Swap {
             return false;
         }
-        let as_coder = self.asked_coder();
+        let place = failover::place_of_failure(&self.facts);
         let mut has_changed = false;
         for absent in failover::out_of_quota(&self.facts) {
-            let reseated = self.roster.with_stand_in(
-                &absent,
-                as_coder,
-                &self.scripts.settings,
-                self.session.state(),
-            );
+            let reseated = self
+                .roster
+                .with_stand_in(&absent, place, &self.scripts.settings, self.session.state())
+                .await;
             let text = match &reseated {
                 Ok(roster) => {
                     let pairs = roster

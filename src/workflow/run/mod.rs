@@ -10,6 +10,7 @@ pub mod options;
 mod outcome;
 mod policy;
 pub mod preflight;
+pub mod project_files;
 mod recording;
 mod refresh;
 mod stand_ins;
@@ -79,7 +80,7 @@ impl Run {
             Wanted::CoderToo
         };
         let roster = Roster::choose(&scripts.settings, session.state(), wanted).await?;
-        let roster = stand_ins::seat_recorded(roster, &session, &scripts.settings);
+        let roster = stand_ins::seat_recorded(roster, &session, &scripts.settings).await;
         Ok(Self {
             policy: Rc::new(policy::for_run(&session, &options, &roster)),
             bot_poller: BotPoller::new(&roster, session.settings())?,

@@ -5,21 +5,24 @@ use futures_util::future::try_join_all;
 use tokio::sync::Semaphore;
 
 use super::options::RunOptions;
+use super::project_files;
 use crate::config::FILE_NAME;
 use crate::engine::{Budget, HeadStatus, Mode, Policy, SubjectKind};
 use crate::error::failure;
 use crate::git::Identity;
+use crate::process::outer_sandbox;
 use crate::prompt::memory::Refresh;
 use crate::seat::vendor::VENDORS;
-use crate::seat::{CallLimits, Inheritance, Roster, Seat, TurnRunner, probe};
+use crate::seat::{CallLimits, Inheritance, Roster, Seat, TurnRunner, probe, vendor};
 use crate::text::list;
 use crate::workflow::env::own_settings::PENDING_SOURCE;
 use crate::workflow::session::Session;
-use crate::workflow::turn::briefing::{GUIDELINES, context};
+use crate::workflow::turn::briefing::context;
 use crate::workflow::turn::committing::house_rules::HouseRules;
 use crate::workflow::turn::context::RunResources;
 use crate::workflow::turn::gate_env;
 use crate::workflow::turn::gate_env::GateEnv;
+use crate::workflow::turn::guidelines::is_guideline;
 use crate::workflow::turn::scripts::Scripts;
 
 /// The seats that this mode will call.
@@ -90,8 +93,12 @@ pub async fn prepare(
         gate_env::require_faithful(session, &resources.gate_env, &resources.turn_runner.logs)
             .await?;
     }
-    if roster.is_same_vendor() && mode != Mode::Review {
-        notes.push("same-vendor run: the coder's vendor also reviews, in a fresh context".into());
+    if let Some(why) = roster.why_same_vendor()
+        && mode != Mode::Review
+    {
+        notes.push(format!(
+            "same-vendor run: the coder's vendor also reviews, in a fresh context, since {why}"
+        ));
     }
     if untrusted {
         notes.extend(fork_warnings(policy, &seats));
@@ -155,6 +162,12 @@ pub async fn resources(
         scripts.require_for(seat, &change)?;
         seat.require_installed()?;
     }
+    if seats.iter().any(|seat| seat.calls_a_service()) {
+        outer_sandbox::require_outside("agents cannot work")?;
+        if let Some(doubt) = outer_sandbox::doubt() {
+            session.note(doubt);
+        }
+    }
     try_join_all(seats.iter().map(|seat| probe::require_version(seat))).await?;
     for note in seats.iter().filter_map(|seat| probe::billing_note(seat)) {
         session.note(note);
@@ -172,11 +185,9 @@ pub async fn resources(
     } else {
         from_base.push(FILE_NAME);
     }
-    from_base.extend(
-        GUIDELINES
-            .into_iter()
-            .chain(scripts.paths.values().map(String::as_str)),
-    );
+    let changed = change.files.iter().map(|file| file.old_path());
+    from_base.extend(changed.filter(|path| is_guideline(path)));
+    from_base.extend(scripts.paths.values().map(String::as_str));
     from_base.retain(|path| {
         change
             .files
@@ -189,7 +200,11 @@ pub async fn resources(
             list(from_base)
         ));
     }
-    let gate_env = GateEnv::prepare(session).await?;
+    let project = project_files::read(session.common()).await?;
+    let mut gate_env = GateEnv::prepare(session).await?;
+    gate_env
+        .secrets
+        .extend(vendor::configured_secrets(&project));
     let context = context(session, refresh).await?;
 
     let common = session.common();
@@ -202,6 +217,7 @@ pub async fn resources(
         // The coder can read the copied files, and so can quote them.
         secrets: gate_env.secrets.clone(),
         inheritance: inheritance(session).into(),
+        project,
         journal: common.journal.clone(),
         emit: session.env().emit.clone(),
         logs: logs.join(format!(

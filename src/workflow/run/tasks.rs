@@ -31,7 +31,7 @@ impl Run {
             );
         }
         Ok(TaskContext {
-            context: Rc::new(briefing::renewed(session, resources.context.clone())),
+            context: Rc::new(briefing::current(session, &resources.context).await?),
             resources,
             state: session.state().clone(),
             subject: session.subject().clone(),

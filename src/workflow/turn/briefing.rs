@@ -3,20 +3,18 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use futures_util::future::try_join_all;
 
+use super::guidelines;
 use crate::engine::Sha;
 use crate::engine::plan::Plan;
 use crate::gate::detect::{Kind, detect};
 use crate::git::Mirror;
 use crate::ledger;
 use crate::prompt::memory::Refresh;
-use crate::prompt::{Context, Guideline, memory};
-use crate::text::{clip, decode_file, tail};
+use crate::prompt::{Context, memory};
+use crate::text::{clip, tail};
 use crate::workflow::session::Session;
 use crate::workflow::targets::TargetCommon;
-
-pub const GUIDELINES: [&str; 3] = ["REVIEW.md", "AGENTS.md", "CLAUDE.md"];
 
 /// The test commands that can be detected in the top folder. Looking deeper would need a listing of the whole tree.
 async fn test_commands(mirror: &Mirror, commit: &Sha) -> Result<Vec<String>> {
@@ -44,7 +42,7 @@ fn memory_file(common: &TargetCommon) -> PathBuf {
 pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
     let common = session.common();
     let room = common.settings.prompt_budget / 16;
-    let read = try_join_all(GUIDELINES.map(|name| common.mirror.file(&common.base_tip, name)));
+    let read = guidelines::at_the_top(&common.mirror, &common.base_tip, room);
     let remember = async {
         if !common.settings.agent_memory {
             return Ok(None);
@@ -54,18 +52,7 @@ pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
         let memory = memory::load(&common.mirror, &common.base_tip, &file, refresh, commands).await;
         memory.map(Some)
     };
-    let (files, memory) = tokio::join!(read, remember);
-    let mut guidelines: Vec<Guideline> = Vec::new();
-    for (name, bytes) in GUIDELINES.into_iter().zip(files?) {
-        let text = clip(decode_file(&bytes.unwrap_or_default()).trim(), room);
-        // One guideline file is often a link to another, an import of it or a copy of it, and is then left out.
-        if !text.is_empty()
-            && !GUIDELINES.contains(&text.trim_start_matches(['@', '.', '/']))
-            && guidelines.iter().all(|other| other.text != text)
-        {
-            guidelines.push(Guideline { name, text });
-        }
-    }
+    let (guidelines, memory) = tokio::join!(read, remember);
     let memory = memory.unwrap_or_else(|error| {
         session
             .env()
@@ -75,15 +62,31 @@ pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
     Ok(renewed(
         session,
         Context {
-            guidelines,
+            guidelines: guidelines?,
             memory,
             ..Context::default()
         },
     ))
 }
 
+/// The context for a task that starts now. A fix may have reached into another package.
+pub async fn current(session: &Session, first: &Context) -> Result<Context> {
+    let TargetCommon {
+        mirror,
+        base_tip,
+        settings,
+        ..
+    } = session.common();
+    let change = session.scope().change(session.subject()).await?;
+    let room = settings.prompt_budget / 6;
+    Ok(Context {
+        package_guidelines: guidelines::of_packages(mirror, base_tip, &change, room).await?,
+        ..renewed(session, first.clone())
+    })
+}
+
 /// The context, with current values for the parts that can change during a run.
-pub fn renewed(session: &Session, context: Context) -> Context {
+fn renewed(session: &Session, context: Context) -> Context {
     let task_spec = session.task_spec();
     let budget = session.settings().prompt_budget;
     let mut answers = Vec::new();

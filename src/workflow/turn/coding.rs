@@ -8,6 +8,7 @@ use super::context::{TaskContext, TaskResult};
 use super::workspace::Workspace;
 use crate::engine::{Call, Cause, Entry, Event, FailedTurn, Fault, RecordId, Sha, Usage};
 use crate::git::Checkout;
+use crate::prompt;
 use crate::seat::reply::Reply;
 use crate::seat::{Request, Seat, Turn};
 use crate::text::{digest, fenced, one_line};
@@ -164,6 +165,11 @@ impl<A: Assignment> Coding<'_, A> {
         let equipment =
             coder_tools::equip(self.task_context, &workspace.checkout, self.start).await?;
         let mut testing = equipment.advice;
+        let hidden = workspace
+            .checkout
+            .hidden_paths(&self.coder.hidden_files())
+            .await?;
+        testing += &prompt::hidden_files(&hidden)?;
         if let Some(refusal) = refusal {
             testing += &format!(
                 "\nYour last fix was not pushed:\n{}\n",

@@ -93,7 +93,7 @@ impl RunResources {
             .own_home(seat)
             .unwrap_or_else(|| self.mirror.home().into());
         Pool::for_readers(&home)
-            .take(&self.mirror, commit, seat.hidden_files())
+            .take(&self.mirror, commit, &seat.hidden_files())
             .await
     }
 }

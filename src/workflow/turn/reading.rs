@@ -168,8 +168,18 @@ impl ReadingPlan {
             Layout::News { .. } => Some(file.as_path()),
             Layout::Whole | Layout::Both { .. } => None,
         };
+        let files = &self.parts[part].files;
+        // The sample part, by which the prompt's overhead is measured, has no files and must show every guideline.
+        let context = if self.parts.len() > 1 && !files.is_empty() {
+            &task_context.context.for_files(files)
+        } else {
+            &*task_context.context
+        };
         prompt::review(&prompt::Review {
-            brief: task_context.brief(workdir, &items),
+            brief: prompt::Brief {
+                context,
+                ..task_context.brief(workdir, &items)
+            },
             block_on: task_context.policy.block_on,
             wants_repro: task_context.policy.verify_findings,
             part: part + 1,

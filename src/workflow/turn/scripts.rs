@@ -34,10 +34,11 @@ impl Scripts {
             base_checkout: None,
         };
         for (agent, own) in &mut scripts.settings.agents {
-            let Some(position) = script_position(&own.command) else {
+            let words = own.program_words_mut();
+            let Some(position) = script_position(words) else {
                 continue;
             };
-            let path = own.command[position].trim_start_matches("./").to_owned();
+            let path = words[position].trim_start_matches("./").to_owned();
             let root = if common.mirror.file(&common.base_tip, &path).await?.is_some() {
                 let slot = match scripts.base_checkout.take() {
                     Some(slot) => slot,
@@ -64,10 +65,27 @@ impl Scripts {
                 scripts.refused.push(agent.clone());
                 common.mirror.path().to_owned()
             };
-            own.command[position] = root.join(&path).to_string_lossy().into_owned();
+            words[position] = root.join(&path).to_string_lossy().into_owned();
             scripts.paths.insert(agent.clone(), path);
         }
         Ok(scripts)
+    }
+
+    /// Outside a repository no script can be run, so each is pointed at a path that does not exist.
+    pub fn without_base(settings: &Settings) -> Self {
+        let mut settings = settings.clone();
+        for own in settings.agents.values_mut() {
+            let words = own.program_words_mut();
+            if let Some(position) = script_position(words) {
+                words[position].insert_str(0, "/dev/null/");
+            }
+        }
+        Self {
+            settings,
+            paths: BTreeMap::new(),
+            refused: Vec::new(),
+            base_checkout: None,
+        }
     }
 
     pub fn require_for(&self, seat: &Seat, change: &Diff) -> Result<()> {

@@ -136,7 +136,7 @@ impl<'a> Workspace<'a> {
             mirror, identity, ..
         } = self.resources();
         self.checkout
-            .restore(mirror, self.start, self.coder.hidden_files())
+            .restore(mirror, self.start, &self.coder.hidden_files())
             .await?;
         self.checkout.adopt(identity)
     }
@@ -154,9 +154,10 @@ impl<'a> Workspace<'a> {
         CoderCheckout::end(&self.resources().turn_runner.journal)?;
         let hidden = self.coder.hidden_files();
         self.checkout
-            .reset(mirror, self.start, hidden, Leftovers::KeepIgnored)
+            .reset(mirror, self.start, &hidden, Leftovers::KeepIgnored)
             .await?;
         self.checkout.adopt(identity)?;
+        self.checkout.forget_hidden_edits()?;
         // Before the turn is noted as begun, or a submodule at its earlier commit would be taken for the coder's edit.
         coder_tools::fill(self.task_context, &self.checkout, self.start).await;
         self.checkout.mark_whole()?;
@@ -179,7 +180,7 @@ impl<'a> Workspace<'a> {
         } = self;
         let mirror = &self.resources().mirror;
         checkout
-            .rebuild_git_dir(mirror, start, self.coder.hidden_files())
+            .rebuild_git_dir(mirror, start, &self.coder.hidden_files())
             .await?;
         self.restore().await?;
         let left = underway.left.clone().unwrap_or_default();

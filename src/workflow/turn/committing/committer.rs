@@ -185,9 +185,12 @@ impl Committer<'_> {
             return Err(Damaged.into());
         }
         checkout
-            .restore(mirror, start, self.coder.hidden_files())
+            .restore(mirror, start, &self.coder.hidden_files())
             .await?;
         checkout.adopt(identity)?;
+        checkout
+            .restore_hidden_edits(&self.coder.hidden_files())
+            .await?;
         left_out.add(checkout.stage_all(start, identity).await?);
         self.screened_tree(left_out).await
     }

@@ -1,5 +1,16 @@
 //! Choosing seats, driving the vendors' CLIs, and recovering from what they do.
 
+#![expect(
+    clippy::unwrap_used,
+    reason = "a set-up that cannot be made should fail the test on the spot"
+)]
+
+mod acp;
+mod endpoints;
+mod giving_way;
+mod project_files;
+mod set_ups;
+
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use crate::support::*;

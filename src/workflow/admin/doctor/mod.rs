@@ -1,28 +1,30 @@
-//! Checks what a run depends on, and spends nothing.
+//! Checks what a run depends on. It spends nothing unless live calls are asked for.
+
+mod agents;
+mod live;
 
 use anyhow::Result;
 use futures_util::future::join_all;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::config::{Layers, SeatSpec, Settings};
-use crate::engine::State;
+use self::live::LiveCalls;
+use crate::config::{Layers, Settings};
 use crate::engine::containment::ContainmentMode;
 use crate::error::failure;
 use crate::git::{Identity, Repository};
 use crate::github::{Access, Client, RepoName};
-use crate::process::environment;
 use crate::process::scope::Obstacle;
-use crate::seat::probe::Login;
-use crate::seat::vendor::{VENDORS, Vendor};
-use crate::seat::{Roster, Seat, SeatKind, Wanted, endpoint, probe, vendor};
-use crate::text::{list, shell_join};
+use crate::process::{environment, outer_sandbox};
+use crate::seat::vendor::{ProjectFiles, VENDORS};
+use crate::text::list;
 use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::workflow::env::remotes::{default_repo, hosted_remotes};
 use crate::workflow::explain;
+use crate::workflow::run::project_files;
 use crate::workflow::session::{Session, managed_ci};
 use crate::workflow::targets::{LocalRange, TargetName};
-use crate::workflow::turn::scripts::script_position;
+use crate::workflow::turn::scripts::Scripts;
 use crate::{git, store};
 
 #[derive(Debug, Default, Serialize)]
@@ -56,6 +58,14 @@ pub struct Setting {
     pub source: String,
 }
 
+/// Whether `doctor` may spend anything.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Calls {
+    None,
+    /// One tiny call for each seat and role.
+    Live,
+}
+
 impl Report {
     fn add(&mut self, name: &str, on_failure: Health, result: Result<String>) {
         self.checks.push(check(name, on_failure, result));
@@ -80,11 +90,14 @@ fn check(name: &str, on_failure: Health, result: Result<String>) -> Check {
 }
 
 /// `env` is an error if the user's settings cannot be read. The report then shows that error.
-pub async fn examine(env: Result<CommandEnv>, repo: Option<&RepoName>) -> Report {
+pub async fn examine(env: Result<CommandEnv>, repo: Option<&RepoName>, calls: Calls) -> Report {
     let mut report = Report::default();
     report.add("git", Health::Problem, git::version().await);
+    if let Err(error) = outer_sandbox::require_outside("agents cannot work") {
+        report.add("sandbox", Health::Problem, Err(error));
+    }
     match env {
-        Ok(env) => examine_with(env, repo, &mut report).await,
+        Ok(env) => examine_with(env, repo, calls, &mut report).await,
         Err(error) => report.add("settings", Health::Problem, Err(error)),
     }
     report.ok = report
@@ -94,7 +107,7 @@ pub async fn examine(env: Result<CommandEnv>, repo: Option<&RepoName>) -> Report
     report
 }
 
-async fn examine_with(env: CommandEnv, repo: Option<&RepoName>, report: &mut Report) {
+async fn examine_with(env: CommandEnv, repo: Option<&RepoName>, calls: Calls, report: &mut Report) {
     let repository = Repository::discover(&env.dir).await.ok().flatten();
     let repository = repository.as_ref();
     report.add("identity", Health::Warning, identity(repository).await);
@@ -105,8 +118,12 @@ async fn examine_with(env: CommandEnv, repo: Option<&RepoName>, report: &mut Rep
         github(&env, repository, repo).await,
     );
 
+    let mut session = None;
     let layers = match layers(env.clone(), repository).await {
-        Ok(layers) => layers,
+        Ok((layers, opened)) => {
+            session = opened;
+            layers
+        }
         Err(error) => {
             report.add("settings", Health::Problem, Err(error));
             env.own_layers()
@@ -124,21 +141,14 @@ async fn examine_with(env: CommandEnv, repo: Option<&RepoName>, report: &mut Rep
         report.add(
             "managed CI",
             Health::Problem,
-            managed_ci(env, &settings).await,
+            managed_ci(env.clone(), &settings).await,
         );
     }
 
-    let mut names: Vec<&str> = VENDORS.iter().map(|vendor| vendor.name).collect();
-    let configured = settings.agents.keys().map(String::as_str);
-    names.extend(configured.filter(|name| vendor::named(name).is_none()));
-    let agents = join_all(names.iter().map(|name| agent(name, &settings))).await;
-    report.checks.extend(agents);
-    for vendor in VENDORS {
-        if let Some(result) = sandbox(vendor, &settings).await {
-            report.add("sandbox", Health::Warning, result);
-        }
+    examine_agents(&env, &settings, report).await;
+    if let Err(error) = examine_seats(&env, &settings, session.as_ref(), calls, report).await {
+        report.add("seats", Health::Problem, Err(error));
     }
-    report.add("seats", Health::Problem, seats(&settings).await);
 
     let without_containment = if settings.containment_mode == ContainmentMode::Required {
         Health::Problem
@@ -151,6 +161,63 @@ async fn examine_with(env: CommandEnv, repo: Option<&RepoName>, report: &mut Rep
         containment(&settings).await,
     );
     report.add("gate", Health::Warning, gate(&settings).await);
+}
+
+async fn examine_agents(env: &CommandEnv, settings: &Settings, report: &mut Report) {
+    let names = agents::names(settings);
+    let results = join_all(names.iter().map(|name| agents::agent(name, settings))).await;
+    for (name, result) in names.into_iter().zip(results) {
+        let on_failure = if agents::is_seated(name, settings) {
+            Health::Problem
+        } else {
+            Health::Warning
+        };
+        report.add(name, on_failure, result);
+    }
+    for vendor in VENDORS {
+        if let Some(result) = agents::sandbox(vendor, settings).await {
+            report.add("sandbox", Health::Warning, result);
+        }
+    }
+    for name in agents::names(settings) {
+        if let Err(error) = agents::require_quota(name, settings, &env.dirs) {
+            report.add("quota", Health::Warning, Err(error));
+        }
+    }
+}
+
+async fn examine_seats(
+    env: &CommandEnv,
+    settings: &Settings,
+    session: Option<&Session>,
+    calls: Calls,
+    report: &mut Report,
+) -> Result<()> {
+    let scripts = match session {
+        Some(session) => Scripts::resolve(session).await?,
+        None => Scripts::without_base(settings),
+    };
+    let roster = agents::roster(&scripts.settings).await?;
+    report.add("seats", Health::Problem, Ok(agents::describe(&roster)));
+    if calls == Calls::None {
+        return Ok(());
+    }
+    let project = match session {
+        Some(session) => project_files::read(session.common()).await?,
+        None => ProjectFiles::default(),
+    };
+    let live_calls = LiveCalls::new(env, settings, project)?;
+    let roles = live::roles(&roster);
+    let results = join_all(
+        roles
+            .iter()
+            .map(|(seat, role)| live_calls.call(seat, *role)),
+    )
+    .await;
+    for ((seat, _), result) in roles.into_iter().zip(results) {
+        report.add(&format!("live {}", seat.spec), Health::Problem, result);
+    }
+    Ok(())
 }
 
 async fn identity(repository: Option<&Repository>) -> Result<String> {
@@ -178,23 +245,6 @@ async fn last_local_run(env: CommandEnv) -> Result<Session> {
     Session::open(env, &target, Intent::Read).await
 }
 
-/// `None` if the vendor has no sandbox to check, or its CLI cannot be run from here.
-async fn sandbox(vendor: &Vendor, settings: &Settings) -> Option<Result<String>> {
-    let probe = vendor.sandbox.as_ref()?;
-    let name = vendor.name;
-    let seat = Seat::new(&SeatSpec::agent(name), settings).ok()?;
-    if seat.program().is_none() || script_position(&seat.settings.command).is_some() {
-        return None;
-    }
-    Some(match probe::sandbox_fault(&seat, probe).await {
-        Some(fault) => Err(failure(
-            format!("{name} cannot run commands: {fault}"),
-            probe.hint,
-        )),
-        None => Ok(format!("{name}'s sandbox works")),
-    })
-}
-
 async fn containment(settings: &Settings) -> Result<String> {
     let preflight = super::containment::preflight(settings).await?;
     match (preflight.obstacle, preflight.systemd_version) {
@@ -219,16 +269,20 @@ async fn gate(settings: &Settings) -> Result<String> {
     }
 }
 
-/// The settings as `review` would read them here.
-async fn layers(env: CommandEnv, repository: Option<&Repository>) -> Result<Layers> {
+/// The settings as `review` would read them here, and its session if there is a commit to open one on.
+async fn layers(
+    env: CommandEnv,
+    repository: Option<&Repository>,
+) -> Result<(Layers, Option<Session>)> {
     if let Some(repository) = repository
         && repository.commit("HEAD").await?.is_some()
     {
-        return Ok(last_local_run(env).await?.common().layers.clone());
+        let session = last_local_run(env).await?;
+        return Ok((session.common().layers.clone(), Some(session)));
     }
     let layers = env.layers(None, repository).await?;
     layers.settings()?;
-    Ok(layers)
+    Ok((layers, None))
 }
 
 async fn github(
@@ -256,85 +310,4 @@ async fn github(
         Some(true) => Ok(format!("{login}; write access to {repo}")),
         None => Ok(login),
     }
-}
-
-async fn agent(name: &str, settings: &Settings) -> Check {
-    let examine = async {
-        let seat = Seat::new(&SeatSpec::agent(name), settings)?;
-        // The seat's script would be run from the base, and is not looked for in the working tree.
-        if script_position(&seat.settings.command).is_some() {
-            return Ok(format!(
-                "{}, from the base branch",
-                shell_join(&seat.settings.command)
-            ));
-        }
-        seat.require_installed()?;
-        if seat.kind == SeatKind::Custom {
-            return Ok(shell_join(&seat.settings.command));
-        }
-        if seat.is_endpoint() {
-            let key = if endpoint::key(&seat).await?.is_some() {
-                "with a key"
-            } else {
-                "with no key"
-            };
-            return Ok(format!(
-                "an OpenAI-compatible API, {key}; it was not called"
-            ));
-        }
-        let (version, login, is_recent) = tokio::join!(
-            probe::version(&seat),
-            probe::login(&seat),
-            probe::require_version(&seat)
-        );
-        is_recent?;
-        let version = version.unwrap_or_else(|| "version unknown".into());
-        match login {
-            Login::LoggedIn => Ok(format!("{version}, logged in")),
-            Login::ApiKey(name) => Ok(format!(
-                "{version}, with the key in {name}, which is billed instead of any subscription"
-            )),
-            Login::Unknown => Ok(format!(
-                "{version}; it cannot tell for free whether it is logged in"
-            )),
-            Login::LoggedOut => Err(failure(
-                format!("{version}, not logged in"),
-                format!("run `{}`", probe::login_command(&seat)),
-            )),
-        }
-    };
-    let is_seated = settings
-        .coder
-        .iter()
-        .chain(&settings.reviewers)
-        .chain(&settings.arbiter)
-        .any(|seat| seat.agent == name);
-    check(
-        name,
-        if is_seated {
-            Health::Problem
-        } else {
-            Health::Warning
-        },
-        examine.await,
-    )
-}
-
-async fn seats(settings: &Settings) -> Result<String> {
-    let mut settings = settings.clone();
-    // Choosing seats runs each built-in agent to ask for its login, and must not run a script from the working tree.
-    settings.agents.retain(|name, own| {
-        vendor::named(name).is_none() || script_position(&own.command).is_none()
-    });
-    let roster = Roster::choose(&settings, &State::default(), Wanted::CoderToo).await?;
-    let note = if roster.is_same_vendor() {
-        " (same-vendor)"
-    } else {
-        ""
-    };
-    Ok(format!(
-        "{} codes, reviewed by {}{note}",
-        list(roster.coder.iter().map(|seat| &seat.name)),
-        list(roster.reviewers.iter().map(|seat| &seat.name))
-    ))
 }
