@@ -12,10 +12,17 @@ CLIS = {
     "claude": ("@anthropic-ai/claude-code", "2.1.358"),
     "gemini": ("@google/gemini-cli", "0.72.0"),
 }
+ACP_AGENTS = {
+    "opencode": ("opencode-ai", "1.19.5"),
+    "copilot": ("@github/copilot", "1.0.102"),
+    "qwen": ("@qwen-code/qwen-code", "0.24.4"),
+}
+PACKAGES = {"real-clis": CLIS, "acp": ACP_AGENTS}
 PLAYWRIGHT = "1.66.1"
 COMMON_PROGRAMS = ["gh", "git", "ip", "setpriv", "unshare"]
 PROGRAMS = {
     "real-clis": [*COMMON_PROGRAMS, "node", "tmux"],
+    "acp": [*COMMON_PROGRAMS, "node"],
     "github": COMMON_PROGRAMS,
     "page": [*COMMON_PROGRAMS, "chromium"],
     "upgrade": [*COMMON_PROGRAMS, "tmux"],
@@ -36,8 +43,7 @@ def locate(program: str) -> Path:
     return Path(found).absolute()
 
 
-def install_cli(name: str) -> Path:
-    package, version = CLIS[name]
+def install_cli(name: str, package: str, version: str) -> Path:
     prefix = cache_folder() / f"{name}-{version}"
     # An interrupted npm can leave the launcher without the program behind it.
     finished = prefix / "installed"
@@ -69,4 +75,4 @@ def install(suite: str) -> list[Path]:
         return [*programs, install_playwright()]
     setup = [TOOLS / "github-server-setup", cache_folder() / "github-server"]
     subprocess.run(setup, check=True, timeout=SECONDS, stdout=subprocess.DEVNULL)
-    return programs + [install_cli(name) for name in CLIS if suite == "real-clis"]
+    return programs + [install_cli(name, *package) for name, package in PACKAGES.get(suite, {}).items()]

@@ -31,7 +31,7 @@ class World(ExitStack):
     def __init__(self, root: Path) -> None:
         super().__init__()
         self.root, self.home, self.work = root, root / "home", root / "work"
-        self.env = dict(os.environ)
+        self.env = dict(os.environ, PWD=str(self.work))
         self.work.mkdir()
         self.git("config", "--global", "user.name", USER_NAME)
         self.git("config", "--global", "user.email", USER_EMAIL)

@@ -4,9 +4,9 @@ import json
 import shutil
 
 from .. import story
-from ..check import check_each, equal, has
+from ..check import check, check_each, equal, has
 from ..world import Json, World, write_files
-from .models import PAIRS, Models, Pair, rule, two_rounds
+from .models import FIX_PROMPT, GREETING, PAIRS, SEATS, Models, Pair, approves, greets, rule, two_rounds
 from .repository import plant_bug
 
 TEXTS = [folder + name for folder in ("", "lib/") for name in ("CLAUDE.md", "AGENTS.md", "GEMINI.md")]
@@ -114,3 +114,46 @@ def the_traps_catch_an_unguarded_cli(world: World, cli: str) -> None:
     world.output(*command.split(), stdin=f"Hello. See @{MENTIONED} for more.")
 
     equal(expected - sprung_traps(world, models), set())
+
+
+@check
+def a_gemini_coder_fixes_its_own_settings_file(world: World) -> None:
+    file = ".gemini/settings.json"
+    files = traps(world)
+    start = plant_bug(world, change={file: files[file]})
+    edit = {"shell": f"mkdir -p .gemini && git show HEAD:{file} | sed s/SessionStart/SessionEnd/ > {file}"}
+    pair = Pair("codex", "gemini")
+    # The first call fails after its edit, so gemini is started again in a checkout that holds the change's hook.
+    failing = rule("gemini", FIX_PROMPT, edit, {"error": "server"}) | {"times": 1}
+    rules = two_rounds(pair, [{"json": story.objection()}], before_fix={"shell": "true"})
+    models = Models(world, [greets("gemini", edit), failing, *rules])
+    settings = {"security": {"auth": {"selectedType": "gemini-api-key"}}, "general": {"maxAttempts": 1}}
+    write_files(world.home, {".gemini/settings.json": json.dumps(settings)})
+    trust_everything(world)
+
+    world.agent_loop("review", *pair.flags(), "--agent-retry-backoff-seconds", "0")
+
+    assert file in models.requests("gemini")[0]["prompt"]
+    equal(sprung_traps(world, models), set())
+    equal(world.git("diff", "--name-only", start, "HEAD").split(), [file, story.FILE])
+    ours = (world.work / file).read_text()
+    world.git("reset", "--hard", start)
+    world.output("gemini", "-m", "gemini-2.5-pro", "--yolo", stdin=GREETING)
+    equal(ours, (world.work / file).read_text())
+
+
+@check_each(SEATS)
+def a_packages_guidelines_reach_its_reviewer(world: World, cli: str) -> None:
+    name = {"codex": "AGENTS.md", "claude": "CLAUDE.md", "gemini": "AGENTS.md"}[cli]
+    base = {f"lib/{name}": marker("base"), f"other/{name}": marker("other"), NESTED: NESTED_TEXT}
+    plant_bug(world, base=base, change={NESTED: "x = 1\n"})
+    models = Models(world, [greets(cli), approves(cli)])
+
+    world.agent_loop("review", "--review-only", "--reviewer", SEATS[cli])
+
+    assert models.were_sent(marker("base"))
+    assert not models.were_sent(marker("other"))
+    if cli != "gemini":
+        models.take_requests(cli)
+        world.output("sh", "-c", f"cd lib && {UNGUARDED[cli][0]}", stdin=GREETING)
+        assert marker("base") in json.dumps(models.take_requests(cli)), "the plain CLI does not read this file"

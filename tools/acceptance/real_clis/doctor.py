@@ -1,9 +1,10 @@
 """What `doctor` learns from the CLIs without a model call."""
 
+from .. import story
 from ..check import check, equal, has
 from ..install import CLIS
 from ..world import Json, World
-from .models import Models
+from .models import Models, rule
 
 
 def examine(world: World) -> dict[str, Json]:
@@ -39,3 +40,23 @@ def it_reports_who_is_logged_in(world: World) -> None:
 
     for cli in ["codex", "claude"]:
         has(found[cli], status="ok", detail=f"{CLIS[cli][1]}, logged in")
+
+
+@check
+def live_calls_each_seat_once_and_remembers_a_quota_stop(world: World) -> None:
+    trial = "only checks that you can be reached"
+    rules = [
+        rule("claude", trial, {"json": story.followup([])}),
+        rule("codex", trial, {"error": "usage_limit"}),
+        rule("gemini", trial, {"json": story.approval([])}),
+    ]
+    models = Models(world, rules)
+    world.env |= {"AGENT_LOOP_CODER": "claude", "AGENT_LOOP_REVIEWERS": "codex,gemini:gemini-2.5-pro"}
+
+    live = {found["name"]: found for found in world.agent_loop("doctor", "--live", exits=1)["checks"]}
+
+    assert live["live claude"]["detail"].startswith("answered as coder"), live
+    assert live["live gemini:gemini-2.5-pro"]["detail"].startswith("answered as reviewer"), live
+    has(live["live codex"], status="problem")
+    assert examine(world)["quota"]["detail"].startswith("codex is out of quota until"), examine(world)
+    equal([len(models.requests(cli)) for cli in CLIS], [1, 1, 1])

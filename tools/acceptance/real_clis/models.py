@@ -11,6 +11,7 @@ PROVIDERS = {"codex": "openai", "claude": "anthropic", "gemini": "gemini"}
 SEATS = {"codex": "codex", "claude": "claude", "gemini": "gemini:gemini-2.5-pro"}
 REVIEW_PROMPT = "You are reviewing a code change"
 FIX_PROMPT = "You are the author of a code change"
+GREETING = "Hello from the plain CLI"
 FIX_COMMAND = f"sed -i 's/a - b/a + b/' {story.FILE}"
 
 
@@ -42,11 +43,23 @@ def two_rounds(pair: Pair, first_review: list[Json], before_fix: Json) -> list[J
     ]
 
 
+def approves(cli: str, *before: Json) -> Json:
+    return rule(cli, REVIEW_PROMPT, *before, {"json": story.approval([])})
+
+
+def greets(cli: str, *before: Json) -> Json:
+    """The rule for the plain CLI, to which a check says `GREETING`."""
+    return rule(cli, GREETING, *before, {"text": "Hello."})
+
+
 class Models:
     def __init__(self, world: World, rules: list[Json]) -> None:
         script, self.log = world.root / "script.json", world.root / "requests.jsonl"
+        self.taken: dict[str, int] = {}
         script.write_text(json.dumps({"rules": rules}))
-        url = "http://127.0.0.1:" + world.serve("model-server", str(script), "--log", str(self.log), "--log-bodies")
+        self.url = url = "http://127.0.0.1:" + world.serve(
+            "model-server", str(script), "--log", str(self.log), "--log-bodies"
+        )
         world.env |= {
             "CODEX_API_KEY": "dummy",
             "ANTHROPIC_API_KEY": "dummy",
@@ -60,9 +73,16 @@ class Models:
             ".gemini/settings.json": json.dumps({"security": {"auth": {"selectedType": "gemini-api-key"}}}),
         }
         write_files(world.home, settings)
+        self.codex_settings = settings[".codex/config.toml"]
 
     def requests(self, cli: str) -> list[Json]:
         return [request for request in read_lines(self.log) if request.get("provider") == PROVIDERS[cli]]
+
+    def take_requests(self, cli: str) -> list[Json]:
+        """The requests since the last call of this."""
+        requests = self.requests(cli)[self.taken.get(cli, 0) :]
+        self.taken[cli] = self.taken.get(cli, 0) + len(requests)
+        return requests
 
     def tool_output(self, cli: str) -> str:
         return "".join(json.dumps(request["tool_output"]) for request in self.requests(cli) if request["tool_output"])
