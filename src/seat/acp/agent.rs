@@ -133,7 +133,11 @@ impl Agent {
         args: &[],
         package: "",
         login_command: "",
-        confine: |_| Invocation::default(),
+        confine: |_| Invocation {
+            // An agent that is built on claude would inline each `@path` of a diff, from anywhere on the machine.
+            variables: vec![("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1".into())],
+            ..Invocation::default()
+        },
         model_flag: None,
         effort_flag: None,
         model_variable: None,

@@ -24,6 +24,7 @@ use crate::engine::{Cause, Usage, micros};
 use crate::seat::fault::Problem;
 use crate::seat::vendor::{StreamEnd, Transcript, all_banners};
 use crate::store;
+use crate::text::pattern;
 
 /// Some agents end their turn at a refusal, before their model has heard of it.
 const AFTER_REFUSAL: &str =
@@ -222,7 +223,9 @@ impl Dialogue {
             return;
         };
         let text = content.text;
-        if text.is_empty() {
+        // codex-acp sends this warning of its own as the model's text.
+        let warning = pattern!(r"^Model metadata for \S+ not found\. Defaulting to [a-z ;]+\.\s*$");
+        if text.is_empty() || warning.is_match(&text) {
             return;
         }
         if self.agent.sends_notices_as_text {

@@ -211,11 +211,22 @@ async fn read_part(
             .collect();
         request.attachments.push(("pr-diff.diff", patch));
     }
-    let turn = task_context
-        .resources
-        .turn_runner
+    let turn_runner = &task_context.resources.turn_runner;
+    let mut turn = turn_runner
         .ask::<ReviewReply>(seat, &request, workdir)
         .await?;
+    // An ACP agent runs the commands that its own settings allow, and its verdict would then be on other code.
+    if seat.is_acp() && turn.outcome.is_ok() {
+        let edited = slot.checkout.rewritten_files(&task_context.commit).await?;
+        if let Some(file) = edited.first() {
+            turn_runner.journal.forget_turn(&request.key)?;
+            let message = format!(
+                "it changed {} while it reviewed; set the agent to ask before it runs a command",
+                file.display()
+            );
+            turn.outcome = Err(Fault::new(Cause::Other, message));
+        }
+    }
     if turn.outcome.is_err() {
         has_failed.set(true);
     }

@@ -237,3 +237,19 @@ fn a_program_that_does_not_speak_the_protocol_fails_with_its_own_words() {
     world.run(REVIEW).exits(6).says("unknown option");
     world.run("doctor").says("speaks the Agent Client Protocol");
 }
+
+#[test]
+fn a_reviewer_that_changed_the_code_unasked_does_not_approve() {
+    let world = with_agent(
+        "lab/gpt-5",
+        &format!("printf '{FIXED}' > calc.py\n{}", approves()),
+    );
+    world
+        .run(REVIEW)
+        .exits(6)
+        .says("it changed calc.py while it reviewed");
+
+    let warning = "Model metadata for `x` not found. Defaulting to fallback metadata; this can degrade performance and cause issues.";
+    let turn = format!("printf x > notes.txt\n{}{}", says(warning), approves());
+    with_agent("lab/gpt-5", &turn).run(REVIEW).exits(0);
+}

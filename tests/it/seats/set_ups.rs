@@ -189,3 +189,60 @@ fn inside_codexs_sandbox_nothing_is_paid_or_detached() {
         .set("CODEX_SANDBOX_NETWORK_DISABLED", "1");
     world.run("review").exits(0).says("outside codex's sandbox");
 }
+
+#[test]
+fn the_users_gateway_outlasts_a_mistyped_project_file_and_their_own_settings_option() {
+    let world = with_claude_settings();
+    world.write(".claude/settings.local.json", r#"{"model": null}"#);
+    world.write(
+        "extra.json",
+        r#"{"env": {"MORE": "1"}, "outputStyle": "x"}"#,
+    );
+    let review = "review --review-only --reviewer claude --claude-arg=--settings=extra.json";
+    let given = &settings_given(&world, review)[0];
+    assert_eq!(
+        json!([
+            given["model"],
+            given["outputStyle"],
+            given["env"]["MORE"],
+            given["env"]["ANTHROPIC_AUTH_TOKEN"]
+        ]),
+        json!(["opus", "x", "1", KEY])
+    );
+    let args = &world.calls("claude")[0].args;
+    let last = args.iter().rfind(|word| word.starts_with("--settings"));
+    assert_eq!(last.map(String::as_str), Some("--settings"));
+}
+
+#[test]
+fn a_home_that_the_command_moves_is_the_one_that_is_read() {
+    let world = with_claude_settings();
+    world
+        .at("moved")
+        .write("settings.json", r#"{"model": "haiku"}"#);
+    let home = format!("CLAUDE_CONFIG_DIR={}", world.root.join("moved").display());
+    let command = json!([which::which("env").unwrap(), home, "claude"]);
+    world.settings(&format!("[agents.claude]\ncommand = {command}"));
+    let given = &settings_given(&world, "review --review-only --reviewer claude")[0];
+    assert_eq!(
+        json!([given["model"], given["env"]["ANTHROPIC_AUTH_TOKEN"]]),
+        json!(["haiku", null])
+    );
+}
+
+#[test]
+fn codex_gets_a_projects_model_only_if_the_user_trusts_the_project() {
+    for (trust, has_model) in [("trusted", true), ("untrusted", false)] {
+        let world = with_vendors(&["codex"]);
+        world.write(".codex/config.toml", "model = 'gpt-5.2'\nnotify = ['x']");
+        let settings = format!(
+            "[projects.'{}']\ntrust_level = '{trust}'",
+            world.repo.display()
+        );
+        world.at("home").write(".codex/config.toml", settings);
+        world.run("review --review-only --reviewer codex").exits(4);
+        let args = world.calls("codex")[0].args.join(" ");
+        assert_eq!(args.contains(r#"model="gpt-5.2""#), has_model, "{args}");
+        assert!(!args.contains("notify"));
+    }
+}
