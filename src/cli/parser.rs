@@ -62,7 +62,7 @@ pub struct Cli {
 // In the order of `--help`, which groups them: see `help::GROUPS`.
 #[derive(Subcommand)]
 pub enum Command {
-    /// Review and fix a range of local commits, until approved
+    /// Review and fix local commits or uncommitted work, until approved
     Review(commands::review::Args),
     /// Plan a task, then code it, on this branch; you confirm each
     Work(commands::work::Args),
@@ -94,6 +94,12 @@ pub enum Command {
     RetryValidate(commands::hand_in::RepairArgs),
     /// Show where a run stands, round by round
     Status(commands::status::Args),
+    /// Print a run's findings, its fixes or its calls in full
+    Show(commands::show::Args),
+    /// Take back a run's fixes
+    Undo(commands::undo::Args),
+    /// End a running or paused run for good
+    Stop(commands::stop::Args),
     /// Exit 0 only if the current head is approved by all required reviewers
     Verify(commands::verify::Args),
     /// Rule on an item, allow more rounds, answer a question, or confirm work
@@ -154,6 +160,9 @@ impl Command {
             Self::PrRound(args) => commands::pr::run_round(args, invocation).await,
             Self::PrFix(args) => commands::pr::run_fix(args, invocation).await,
             Self::Status(args) => commands::status::run(args, invocation).await,
+            Self::Show(args) => commands::show::run(args, invocation).await,
+            Self::Undo(args) => commands::undo::run(args, invocation).await,
+            Self::Stop(args) => commands::stop::run(args, invocation).await,
             Self::Verify(args) => commands::verify::run(args, invocation).await,
             Self::Decide(args) => commands::decide::run(args, invocation).await,
             Self::Work(args) => commands::work::run(args, invocation).await,

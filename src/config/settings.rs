@@ -70,6 +70,7 @@ settings! {
     pub block_on: Option<Severity>,
     pub instructions: Option<String>,
     pub exclude: Vec<String>,
+    pub carry_reviews: bool = true,
     pub trusted_authors: Vec<String>,
     pub inline_comments: bool = false,
     pub approved_followups: FollowUpMode = FollowUpMode::Ignore,
@@ -181,6 +182,19 @@ pub struct AgentSettings {
 }
 
 impl AgentSettings {
+    /// All that decides which model answers.
+    pub fn model_settings(&self) -> impl Serialize {
+        (
+            (self.program_words(), &self.args, &self.base_url),
+            (
+                &self.model,
+                &self.effort,
+                &self.model_pool,
+                &self.model_chain,
+            ),
+        )
+    }
+
     /// The program that is started for this agent, and its first arguments. Empty if the settings name none.
     pub fn program_words(&self) -> &[String] {
         if self.acp.is_empty() {

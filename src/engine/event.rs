@@ -66,6 +66,8 @@ pub struct Seating {
 #[derive(Debug, Clone)]
 pub enum Event {
     Note(String),
+    /// What the run is about to review, as rows of a label and a text.
+    Opening(Vec<(&'static str, String)>),
     /// The phase that a loop with bots has reached.
     Phase(String),
     RoundStarted {

@@ -24,10 +24,13 @@ mod tests;
 pub mod timing;
 
 pub use event::{Event, PaneRef, Role, Seating};
+pub use records::carrying::{CarriedFrom, CarriedItem, ReviewTerms};
 pub use records::check::*;
 pub use records::decision::*;
 pub use records::fault::*;
-pub use records::finding::{Anchor, Concern, Finding, FollowUpReason, Origin, Posting, Severity};
+pub use records::finding::{
+    Anchor, Concern, Finding, FollowUpReason, Origin, Posting, Severity, Standing,
+};
 pub use records::id_text;
 pub use records::names::{FlowId, ItemId, RecordId, RequirementId, SeatName, Sha, Subject};
 pub use records::record::*;
@@ -36,15 +39,18 @@ pub use records::requirement::{Compliance, Requirement, RequirementAnswer, Sourc
 pub use records::usage::{Call, Usage, micros};
 pub use rules::action::{Action, BotAction, Due, DueWork, LandingAction, Task};
 pub use rules::budget::Budget;
+pub use rules::carry;
 pub use rules::facts::Facts;
 pub use rules::failover;
 pub use rules::landing::{ChangeRequest, Clearance, Refusal};
 pub use rules::next::next;
-pub use rules::policy::{Mode, Policy, SubjectKind};
+pub use rules::policy::{Carrying, Mode, Pick, Policy, SubjectKind};
 pub use rules::prediction::{immediate_stop, is_coming};
 pub use rules::stop::Stop;
 pub use rules::stop_reason::{Remedy, StopReason};
+pub use rules::undone::UndoneFix;
 pub use status::approval::Approval;
+pub use status::fixes::MadeFix;
 pub use status::head::{HeadStatus, Overruling, RoundState};
 pub use status::item::{Item, ItemKind, Report, Status};
 pub use status::round::Round;

@@ -50,16 +50,22 @@ impl Mirror {
             "--no-commit",
             theirs.as_str(),
         ]);
-        merge
+        let merged = merge
             .with_fixed_identity()
             .config(&[("merge.conflictStyle".into(), "diff3".into())])
-            .answer()
+            .output()
             .await?;
         let mut files = git
             .read(["diff-files", "-z", "--name-only", "--diff-filter=U"])
             .fields()
             .await?;
         files.dedup();
+        anyhow::ensure!(
+            merged.exit.success() || !files.is_empty(),
+            "git merge {}: {}",
+            merged.exit,
+            merged.stderr.trim()
+        );
         git.write(["add", "--update"]).run().await?;
         let tree = git.write(["write-tree"]).text().await?;
         let commit = git.write([

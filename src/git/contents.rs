@@ -11,6 +11,7 @@ use crate::engine::Sha;
 use crate::engine::diff::{Diff, FileDiff};
 use crate::error::failure;
 use crate::process::TooMuchOutput;
+use crate::text::sha256;
 
 pub(super) const DIFF_LIMIT: usize = 64 << 20;
 const FILE_LIMIT: usize = 8 << 20;
@@ -86,6 +87,26 @@ impl Mirror {
         ]);
         call.config(&[("core.quotePath".into(), "false".into())])
             .without_own_attributes()
+    }
+
+    /// A hash of the path of every file that differs, with its content and mode on both sides.
+    pub async fn change_hash(&self, from: &Sha, to: &Sha) -> Result<String> {
+        let ask = async {
+            let listing = self.git.read([
+                "diff-tree",
+                "-r",
+                "-z",
+                "--raw",
+                "--no-renames",
+                "--no-abbrev",
+                "--ignore-submodules=none",
+                from.as_str(),
+                to.as_str(),
+            ]);
+            Ok(Some(sha256(listing.bytes().await?)))
+        };
+        let hash = self.change_hashes.get_or((from.clone(), to.clone()), ask);
+        Ok(hash.await?.unwrap_or_default())
     }
 
     /// Whether any file of the commit has the longest line of `text`.

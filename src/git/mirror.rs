@@ -29,6 +29,7 @@ pub struct Mirror {
     home: PathBuf,
     commits: Memo<Sha, Sha>,
     merge_bases: Memo<(Sha, Sha), Sha>,
+    pub(super) change_hashes: Memo<(Sha, Sha), String>,
     pub(super) top_levels: Memo<Sha, Rc<[String]>>,
     /// The user's settings that decide what a working tree's files are like, and which of them git ignores.
     tree_settings: OnceCell<Config>,
@@ -48,6 +49,7 @@ impl Mirror {
             home: home.to_owned(),
             commits: Memo::default(),
             merge_bases: Memo::default(),
+            change_hashes: Memo::default(),
             top_levels: Memo::default(),
             tree_settings: OnceCell::new(),
             loss: None,

@@ -20,7 +20,9 @@ mod pool;
 mod remote;
 mod repository;
 mod reveal;
+mod rewriting;
 mod transfer;
+mod users_setup;
 
 pub use checkout::{Checkout, Leftovers};
 pub use command::{is_commit_id, version};
@@ -31,3 +33,4 @@ pub use mirror::Mirror;
 pub use pool::{Pool, Slot};
 pub use remote::Remote;
 pub use repository::Repository;
+pub use users_setup::{DiffColours, Display, Upstream};

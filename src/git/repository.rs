@@ -1,4 +1,4 @@
-//! The user's own repository. We read it, and the one change that we make is a fast-forward.
+//! The user's own repository. We read it and fast-forward its branches; `rewriting` has all else that we do to it.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -365,7 +365,7 @@ impl Repository {
     }
 
     /// The working tree that has this branch checked out. With no branch, this working tree.
-    async fn worktree_of(&self, branch: Option<&str>) -> Result<Option<PathBuf>> {
+    pub async fn worktree_of(&self, branch: Option<&str>) -> Result<Option<PathBuf>> {
         let Some(branch) = branch else {
             return Ok(Some(self.root().into()));
         };
@@ -415,16 +415,20 @@ impl Repository {
             .await
     }
 
-    /// What the user types to merge a commit into that branch, wherever it is.
-    pub async fn merge_command(&self, branch: Option<&str>, commit: &Sha) -> Result<String> {
-        let merge = format!("merge --no-overwrite-ignore {commit}");
+    /// What the user types, in the current folder, to run git with these arguments on that branch, wherever it is.
+    pub async fn command_on(&self, branch: Option<&str>, arguments: &str) -> Result<String> {
+        let here = Self::discover(&std::env::current_dir()?).await?;
+        let git = |dir: &Path| match &here {
+            Some(here) if here.root() == dir => "git".to_owned(),
+            _ => format!("git -C {}", shell_quote(&dir.to_string_lossy())),
+        };
         Ok(match self.worktree_of(branch).await? {
-            Some(dir) if dir == self.root() => format!("git {merge}"),
-            Some(dir) => format!("git -C {} {merge}", shell_quote(&dir.to_string_lossy())),
-            None => format!(
-                "git worktree prune && git switch {} && git {merge}",
-                shell_quote(branch.unwrap_or_default())
-            ),
+            Some(dir) => format!("{} {arguments}", git(&dir)),
+            None => {
+                let git = git(self.root());
+                let branch = shell_quote(branch.unwrap_or_default());
+                format!("{git} worktree prune && {git} switch {branch} && {git} {arguments}")
+            }
         })
     }
 }

@@ -159,6 +159,7 @@ pub(super) fn review(
     let blocks = [
         format!("**Review verdict:** {verdict}"),
         limits.block(&review.summary, ""),
+        carried(review, limits),
         files("Not reviewed", &review.unreviewed_files),
         files("Excluded from review", &review.excluded_files),
         files("Named, not shown", &review.named_files),
@@ -173,6 +174,18 @@ pub(super) fn review(
         limits.section(prior, rulings),
     ];
     Page::new(blocks, footer(subject_kind, view.state(), &review.call))
+}
+
+/// Where a carried review was made, and what was decided there.
+fn carried(review: &Review, limits: SizeLimits) -> String {
+    let Some(origin) = &review.carried_from else {
+        return String::new();
+    };
+    let mut text = format!("This review of the same change is carried from {origin}.");
+    for Decision { by, choice, reason } in origin.items.iter().flat_map(|item| &item.decision) {
+        text += &format!(" There, {by} {choice}. {reason}");
+    }
+    limits.line(text.trim_end())
 }
 
 /// Each requirement of the round, with this reply's answer to it.
@@ -326,6 +339,15 @@ pub(super) fn guard(raised: &Raised, limits: SizeLimits) -> Page {
         };
         limits.finding(&without_detail, &[])
     });
+    if let Some(target) = &raised.left_open_on {
+        let advice = format!(
+            "These were open on {target}, so a reviewer or a maintainer must rule on them."
+        );
+        return Page::signed_by_tool([
+            limits.section("Left open by an earlier review", hits),
+            limits.line(&advice),
+        ]);
+    }
     let advice = "Each of these can make tests pass without making the code right, so a reviewer or a maintainer must accept it.";
     Page::signed_by_tool([
         limits.section("Tests changed since the last review", hits),

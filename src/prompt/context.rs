@@ -15,6 +15,9 @@ pub struct Context {
     pub package_guidelines: Vec<Guideline>,
     pub memory: Option<String>,
     pub task: Option<String>,
+    /// The task as it would be with no pull request: the issues that it closes.
+    #[serde(skip)]
+    pub task_without_title: String,
     /// What people with write access said about the task.
     pub discussion: Option<String>,
     pub instructions: Option<String>,

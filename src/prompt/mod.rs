@@ -52,6 +52,8 @@ pub struct Review<'a> {
     /// The files with a conflict that has no markers, one on each line.
     pub unmarked_conflicts: String,
     pub since: Option<Since<'a>>,
+    /// The last look was on another base.
+    pub is_rebased: bool,
     /// Where the whole change is, if there is no room for `patch`.
     pub whole_change_file: Option<&'a Path>,
     pub patch: &'a str,

@@ -8,9 +8,10 @@ pub enum Ending {
     Stop(Stop),
     /// The fix is made, but the user's branch or files are in its way.
     Undelivered {
-        commit: Sha,
+        /// `None` for a fix to uncommitted work, which is kept as a patch.
+        commit: Option<Sha>,
         why: String,
-        /// The command that merges the commit into the branch.
+        /// The command that takes the fix.
         command: String,
     },
     Interrupted,

@@ -38,6 +38,13 @@ pub fn markdown(outcome: &Outcome) -> String {
             blocks.push(format!("{label}: {names}"));
         }
     }
+    for carried in &outcome.carried_reviews {
+        let text = format!(
+            "Carried: {}'s review, from {}.",
+            carried.reviewer, carried.in_words
+        );
+        blocks.push(inert_line(&text));
+    }
     if let Some(command) = &outcome.next_command {
         blocks.push(format!("Next: {}", code(command)));
     }

@@ -9,10 +9,10 @@ use serde::Serialize;
 use super::messages::{Explanation, approval};
 use super::threads::ThreadsView;
 use super::views::{
-    CheckView, CiView, DamageView, FailureView, FileView, FollowUpsView, ItemView, OverrulingView,
-    RoundView, UsageReport,
+    CarriedView, CheckView, CiView, DamageView, FailureView, FileView, FollowUpsView, ItemView,
+    OverrulingView, RoundView, UsageReport,
 };
-use super::{Commands, Ending, StopReason};
+use super::{Commands, Ending, OpeningView, StopReason};
 use crate::engine::{
     FailedTurn, HeadStatus, ItemId, Review, RoundState, SeatName, Sha, Status, Stop, SubjectKind,
 };
@@ -36,6 +36,9 @@ pub struct Outcome {
     pub completed_reviewers: Vec<SeatName>,
     pub approved_reviewers: Vec<SeatName>,
     pub overruled: Vec<OverrulingView>,
+    /// The reviews of this head that were made of the same change elsewhere, or earlier.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub carried_reviews: Vec<CarriedView>,
     /// The people with write access whose latest review on GitHub requests changes.
     pub changes_requested_by: Vec<String>,
     pub unavailable_reviewers: Vec<SeatName>,
@@ -75,6 +78,15 @@ pub struct Outcome {
     pub plan_file: Option<PathBuf>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changed_files: Option<Vec<FileView>>,
+    /// What the run's fixes changed, if this command made any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fixed_files: Vec<FileView>,
+    /// The arguments that name the target to `show` and `undo`, with a leading blank. `None` if those cannot reach it.
+    #[serde(skip)]
+    pub steer_args: Option<String>,
+    /// Only `review` sets this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reviewing: Option<OpeningView>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -165,6 +177,7 @@ impl Outcome {
                 .into_iter()
                 .map(OverrulingView::from)
                 .collect(),
+            carried_reviews: reviews.iter().filter_map(CarriedView::of).collect(),
             changes_requested_by: Vec::new(),
             unavailable_reviewers: missing
                 .iter()
@@ -218,6 +231,9 @@ impl Outcome {
             pr_url: None,
             plan_file: None,
             changed_files: None,
+            fixed_files: Vec::new(),
+            steer_args: None,
+            reviewing: None,
             error: failure.map(|failure| failure.message.clone()),
             hint: failure.map(|failure| failure.hint.clone()),
         }

@@ -13,10 +13,14 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::style::{BAD, BOLD, DIM, GOOD, LOOP, WARN, paint};
 use super::views::ReviewView;
+use super::wrapping::fit_stderr;
 use super::{Outcome, StopReason, style, text};
 use crate::engine::{Check, Entry, Event, Record, SeatName};
 use crate::store::lost_output;
 use crate::text::{clip, count, one_line, printable};
+
+/// Where the text of a [`row`] begins.
+const ROW_INDENT: usize = 15;
 
 pub struct Progress {
     quiet: bool,
@@ -61,6 +65,11 @@ impl Progress {
     pub fn show(&self, event: Event) {
         match event {
             Event::Note(text) => self.say(&format!("{} {}", paint(DIM, "note:"), printable(&text))),
+            Event::Opening(rows) => {
+                for (label, text) in rows {
+                    self.say_indented(&style::row(label, &text), style::INDENT.len());
+                }
+            }
             Event::Phase(text) => self.say(&paint(LOOP, format!("[loop] {text}"))),
             Event::RoundStarted { number, head } => self.say(&format!(
                 "{}  {}",
@@ -123,7 +132,7 @@ impl Progress {
                 },
                 &text,
             )),
-            Event::Recorded(record) => self.say(&describe(&record)),
+            Event::Recorded(record) => self.say_indented(&describe(&record), ROW_INDENT),
             Event::Claimed { seat, claim } => self.say(&row(
                 seat.as_str(),
                 &printable(&clip(&one_line(&claim), 100)),
@@ -173,8 +182,14 @@ impl Progress {
     }
 
     fn say(&self, line: &str) {
+        self.say_indented(line, 2);
+    }
+
+    /// On a terminal, what does not fit the line goes on after `indent` blanks.
+    fn say_indented(&self, line: &str, indent: usize) {
         if let Some(live) = &self.live {
-            live.suspend(|| drop(writeln!(anstream::stderr(), "{line}")));
+            let fitted = fit_stderr(line, indent);
+            live.suspend(|| drop(writeln!(anstream::stderr(), "{fitted}")));
         }
         self.write_plain_line(line);
     }
@@ -262,6 +277,7 @@ pub fn describe(record: &Record) -> String {
         )),
         Entry::Fix(fix) => {
             let step = match (&fix.commits, &fix.plan) {
+                (Some(_), _) if fix.is_uncommitted => "edited".into(),
                 (Some(commits), _) => format!("committed {}", commits.to.short()),
                 (None, Some(_)) => format!("wrote plan {}", record.subject.head.short()),
                 (None, None) => "rebutted".into(),
@@ -279,16 +295,12 @@ pub fn describe(record: &Record) -> String {
             clip(&one_line(&response.summary), 100)
         )),
         Entry::Guard(raised) => {
-            return row(
-                "Test guard",
-                &paint(
-                    WARN,
-                    format!(
-                        "{} for the reviewers to accept",
-                        count(raised.findings.len(), "change")
-                    ),
-                ),
-            );
+            let number = raised.findings.len();
+            let what = match &raised.left_open_on {
+                Some(target) => format!("{} left open on {target}", count(number, "item")),
+                None => format!("{} for the reviewers to accept", count(number, "change")),
+            };
+            return row(raised.raiser(), &paint(WARN, what));
         }
         Entry::Check(result) => {
             let who = match &result.check {
@@ -322,7 +334,9 @@ pub fn describe(record: &Record) -> String {
     let Some(call) = record.entry.call() else {
         return what;
     };
-    if call.seat.is_on_github() {
+    let is_carried =
+        matches!(&record.entry, Entry::Review(review) if review.carried_from.is_some());
+    if call.seat.is_on_github() || is_carried {
         return row(call.seat.as_str(), &what);
     }
     let tokens = (!call.usage.estimated).then(|| style::tokens(call.usage.total_tokens()));

@@ -45,13 +45,18 @@ pub(super) fn elapsed(duration: Duration) -> String {
     }
 }
 
-/// Where prose is wrapped.
-pub(super) const WIDTH: usize = 100;
-
 /// The lines under their heading, or nothing if there are no lines.
 pub(super) fn section(heading: &str, lines: Vec<String>) -> Vec<String> {
     if lines.is_empty() {
         return lines;
     }
     [vec![paint(BOLD, heading)], lines].concat()
+}
+
+/// As wide as the label of a [`row`].
+pub(super) const INDENT: &str = "           ";
+
+pub(super) fn row(label: &str, text: &str) -> String {
+    let label = paint(DIM, format!("{label:<11}"));
+    format!("{label}{}", printable(&text.replace('\n', " ")))
 }

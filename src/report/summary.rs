@@ -3,10 +3,11 @@
 use super::Outcome;
 use super::style::{BAD, BOLD, DIM, GOOD, WARN, paint};
 use super::text::{
-    facts, headlines, last_lines, open_items, paragraphs, remarks, section, test_output, usage,
-    verdict, verdict_line,
+    PLAIN, described, facts, headlines, last_lines, open_items, paragraphs, remarks, section,
+    test_output, usage, verdict, verdict_line, wrapped,
 };
 use super::views::ItemView;
+use super::wrapping::fit_stdout;
 use crate::text::{clip, one_line, printable};
 
 /// The verdict and the next command come last, where a reader looks first.
@@ -39,6 +40,11 @@ pub fn question(outcome: &Outcome) -> String {
     ])
 }
 
+/// One item, to show before a question about it.
+pub fn item_in_question(item: &ItemView) -> String {
+    paragraphs(vec![described(item, |text| wrapped(PLAIN, text))])
+}
+
 /// Round by round, then the summary.
 pub fn timeline(outcome: &Outcome) -> String {
     let mut lines = vec![paint(BOLD, &outcome.target)];
@@ -55,7 +61,8 @@ pub fn timeline(outcome: &Outcome) -> String {
             paint(DIM, cost)
         ));
         let mut row = |who: &str, what: String| {
-            lines.push(format!("  {} {what}", printable(&format!("{who:<12}"))))
+            let line = format!("  {} {what}", printable(&format!("{who:<12}")));
+            lines.push(fit_stdout(&line, 15));
         };
         if let Some(fix) = &round.fix {
             row(

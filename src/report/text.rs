@@ -2,13 +2,14 @@
 
 use anstyle::Style;
 
-use super::style::{BAD, BOLD, DIM, GOOD, WARN, WIDTH, paint};
-use super::views::{CiView, FailureView, FindingView, ItemView, ReviewView, UsageView};
+use super::style::{BAD, BOLD, DIM, GOOD, INDENT, WARN, paint, row};
+use super::views::{CiView, FailureView, FileView, FindingView, ItemView, ReviewView, UsageView};
+use super::wrapping::{between_words, fit_stdout, prose_width};
 use super::{Outcome, StopReason, style};
 use crate::engine::{ItemId, RoundState, Stance};
 use crate::text::{clip, count, list, one_line, paths_in_short, printable};
 
-const INDENT: &str = "           ";
+const MOST_FIXED_FILES: usize = 12;
 const DETAIL_LINES: usize = 16;
 const OUTPUT_LINES: usize = 40;
 pub(super) const PLAIN: Style = Style::new();
@@ -16,7 +17,7 @@ pub(super) const PLAIN: Style = Style::new();
 pub(super) fn last_lines(outcome: &Outcome) -> Vec<String> {
     let mut lines = vec![verdict_line(outcome)];
     if let Some(hint) = &outcome.hint {
-        lines.push(format!("  {}", printable(hint)));
+        lines.push(fit_stdout(&format!("  {}", printable(hint)), 2));
     }
     if let Some(command) = &outcome.next_command {
         lines.push(format!("  Next: {}", printable(command)));
@@ -37,20 +38,25 @@ pub(super) fn paragraphs(sections: Vec<Vec<String>>) -> String {
 }
 
 pub(super) fn open_items(outcome: &Outcome) -> Vec<String> {
-    let in_full = |item: &ItemView| {
-        let mut lines = vec![headline(item)];
+    section("Open", &outcome.blocking_items, |item| {
         // The output of this head's tests has a section of its own.
-        if item.item_id != ItemId::gate() || test_output(outcome).is_empty() {
-            lines.extend(detail(item, &item.detail));
+        if item.item_id == ItemId::gate() && !test_output(outcome).is_empty() {
+            return [vec![headline(item)], remarks(item)].concat();
         }
-        for finding in &item.further {
-            lines.extend(further_headline(finding));
-            lines.extend(detail(item, &finding.detail));
-        }
-        lines.extend(remarks(item));
-        lines
-    };
-    section("Open", &outcome.blocking_items, in_full)
+        described(item, |text| detail(item, text))
+    })
+}
+
+/// The item with all that was said of it. `detail` gives the lines for a finding's text.
+pub(super) fn described(item: &ItemView, detail: impl Fn(&str) -> Vec<String>) -> Vec<String> {
+    let mut lines = vec![headline(item)];
+    lines.extend(detail(&item.detail));
+    for finding in &item.further {
+        lines.extend(further_headline(finding));
+        lines.extend(detail(&finding.detail));
+    }
+    lines.extend(remarks(item));
+    lines
 }
 
 /// The end of a failed gate's output, line for line.
@@ -110,11 +116,9 @@ pub(super) fn verdict_line(outcome: &Outcome) -> String {
         RoundState::Blocking => (BAD, "✗"),
         RoundState::Approved | RoundState::Incomplete | RoundState::Pending => (WARN, "!"),
     };
-    format!(
-        "{} {}",
-        paint(style, mark),
-        paint(BOLD, printable(&outcome.message).replace('\n', "\n  "))
-    )
+    let message = printable(&outcome.message).replace('\n', "\n  ");
+    let line = format!("{} {}", paint(style, mark), paint(BOLD, message));
+    fit_stdout(&line, 2)
 }
 
 pub(super) fn section(
@@ -146,12 +150,13 @@ fn headline(item: &ItemView) -> String {
         };
         tags.push(tag.into());
     }
-    format!(
+    let line = format!(
         "  {} {place}{}  {}",
         style::severity(item.severity),
         printable(&one_line(&item.title)),
         paint(DIM, tags.join(" · "))
-    )
+    );
+    fit_stdout(&line, INDENT.len())
 }
 
 fn detail(item: &ItemView, text: &str) -> Vec<String> {
@@ -168,7 +173,10 @@ fn detail(item: &ItemView, text: &str) -> Vec<String> {
             cut,
             wrapped(
                 DIM,
-                &format!("[{} more; --json has all]", count(hidden, "line")),
+                &format!(
+                    "[{} more; `agent-loop show` has all]",
+                    count(hidden, "line")
+                ),
             ),
         );
     }
@@ -214,7 +222,7 @@ pub(super) fn remarks(item: &ItemView) -> Vec<String> {
 }
 
 pub(super) fn wrapped(style: Style, text: &str) -> Vec<String> {
-    let options = textwrap::Options::new(WIDTH - INDENT.len()).break_words(false);
+    let options = between_words(prose_width() - INDENT.len());
     let text = printable(text.trim());
     textwrap::wrap(&text, options)
         .iter()
@@ -230,16 +238,22 @@ pub(super) fn facts(outcome: &Outcome) -> Vec<String> {
     {
         rows.push(("Plan", file.display().to_string()));
     }
-    let changed = outcome
-        .changed_files
-        .iter()
-        .flatten()
-        .map(|file| format!("{}  +{} -{}", file.path, file.added, file.removed));
-    rows.extend(
-        changed
-            .enumerate()
-            .map(|(place, line)| (if place == 0 { "Changed" } else { "" }, line)),
-    );
+    let changed = outcome.changed_files.iter().flatten().map(file_line);
+    rows.extend(labelled("Changed", changed));
+    rows.extend(labelled("Changed", diffstat(&outcome.fixed_files)));
+    if let Some(target) = &outcome.steer_args
+        && !outcome.fixed_files.is_empty()
+    {
+        rows.push(("", format!("To see it: agent-loop show --diff{target}")));
+        rows.push(("", format!("To undo it: agent-loop undo{target}")));
+    }
+    let carried = outcome.carried_reviews.iter().map(|carried| {
+        format!(
+            "{}'s review of the same change, from {}",
+            carried.reviewer, carried.in_words
+        )
+    });
+    rows.extend(labelled("Carried", carried));
     for (label, set) in [
         ("Unreviewed", &outcome.unreviewed_files),
         ("Excluded", &outcome.excluded_files),
@@ -293,15 +307,34 @@ pub(super) fn facts(outcome: &Outcome) -> Vec<String> {
     if let Some(dir) = &outcome.log_dir {
         rows.push(("Logs", dir.display().to_string()));
     }
-    rows.iter()
-        .map(|(label, text)| {
-            format!(
-                "{}{}",
-                paint(DIM, format!("{label:<11}")),
-                printable(&text.replace('\n', " "))
-            )
-        })
-        .collect()
+    let lines = rows.iter().map(|(label, text)| row(label, text));
+    lines.map(|line| fit_stdout(&line, INDENT.len())).collect()
+}
+
+/// Rows of which only the first has the label.
+fn labelled(
+    label: &str,
+    lines: impl IntoIterator<Item = String>,
+) -> impl Iterator<Item = (&str, String)> {
+    let labels = std::iter::once(label).chain(std::iter::repeat(""));
+    labels.zip(lines)
+}
+
+fn file_line(file: &FileView) -> String {
+    format!("{}  +{} -{}", file.path, file.added, file.removed)
+}
+
+fn diffstat(files: &[FileView]) -> Vec<String> {
+    let mut lines: Vec<String> = files.iter().take(MOST_FIXED_FILES).map(file_line).collect();
+    if files.len() > 1 {
+        let added: usize = files.iter().map(|file| file.added).sum();
+        let removed: usize = files.iter().map(|file| file.removed).sum();
+        lines.push(format!(
+            "{} in all, +{added} -{removed}",
+            count(files.len(), "file")
+        ));
+    }
+    lines
 }
 
 fn ci_line(ci: &CiView) -> String {
@@ -365,10 +398,15 @@ pub(super) fn verdict(review: &ReviewView) -> String {
             )
         });
     let steps = steps.collect::<Vec<_>>().join("; ");
+    let carried = review
+        .carried_from
+        .as_ref()
+        .map(|carried| paint(DIM, format!("  carried from {}", carried.in_words)));
     format!(
-        "{}{}{}",
+        "{}{}{}{}",
         paint(style, review.state.as_str()),
         if steps.is_empty() { "" } else { ": " },
-        printable(&steps)
+        printable(&steps),
+        carried.unwrap_or_default()
     )
 }

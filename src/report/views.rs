@@ -8,9 +8,9 @@ use crate::config::FollowUpMode;
 use crate::engine::ci::{CiJob, CiStatus, CiVerdict, Progress};
 use crate::engine::diff::{FileDiff, LineKind};
 use crate::engine::{
-    Anchor, Call, Cause, Check, CheckPart, CheckResult, CheckStatus, Concern, Disposition,
-    FailedTurn, HeadStatus, Item, ItemId, ItemKind, Overruling, Report, Review, Round, RoundState,
-    SeatName, Severity, Sha, Stance, Status, SubjectKind, Usage,
+    Anchor, Call, CarriedFrom, Cause, Check, CheckPart, CheckResult, CheckStatus, Concern,
+    Disposition, FailedTurn, HeadStatus, Item, ItemId, ItemKind, Overruling, Report, Review, Round,
+    RoundState, SeatName, Severity, Sha, Stance, Status, SubjectKind, Usage,
 };
 use crate::text::list;
 
@@ -266,6 +266,33 @@ pub struct ReviewView {
     pub upheld: Vec<ItemId>,
     /// The reviewer called its verdict blocking, whatever `state` its findings come to.
     pub says_blocking: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub carried_from: Option<CarriedView>,
+}
+
+/// Where a review was made that was carried to this subject.
+#[derive(Debug, Clone, Serialize)]
+pub struct CarriedView {
+    pub reviewer: SeatName,
+    /// Null for an earlier round of the same target.
+    pub target: Option<String>,
+    pub round_number: u32,
+    pub head_sha: Sha,
+    #[serde(skip)]
+    pub in_words: String,
+}
+
+impl CarriedView {
+    pub(super) fn of(review: &Review) -> Option<Self> {
+        let origin: &CarriedFrom = review.carried_from.as_ref()?;
+        Some(Self {
+            reviewer: review.call.seat.clone(),
+            target: origin.target.clone(),
+            round_number: origin.round,
+            head_sha: origin.head.clone(),
+            in_words: origin.to_string(),
+        })
+    }
 }
 
 impl ItemView {
@@ -469,7 +496,11 @@ impl RoundView {
             head_sha: round.subject.head.clone(),
             fix: round.fix.as_ref().map(|fix| FixView {
                 coder: fix.response.call.seat.clone(),
-                commit: fix.commits.as_ref().map(|commits| commits.to.clone()),
+                commit: fix
+                    .commits
+                    .as_ref()
+                    .filter(|_| !fix.is_uncommitted)
+                    .map(|commits| commits.to.clone()),
                 summary: fix.response.summary.clone(),
             }),
             reviews: round
@@ -530,6 +561,7 @@ impl ReviewView {
             resolved: ruled(false),
             upheld: ruled(true),
             says_blocking: review.says_blocking,
+            carried_from: CarriedView::of(review),
         }
     }
 }

@@ -150,6 +150,14 @@ impl Journal {
         (exists && !is_zombie).then_some(pid)
     }
 
+    /// Whether the run's lock was taken by the server, which has other runs too.
+    pub fn is_held_by_server(&self) -> bool {
+        let note = std::fs::read_to_string(self.lock_file()).unwrap_or_default();
+        let command = note.split_once('`').map_or("", |(_, command)| command);
+        let mut words = command.trim_end_matches('`').split(' ').skip(1);
+        words.find(|word| !word.starts_with('-')) == Some("serve")
+    }
+
     fn file(&self, name: &str) -> PathBuf {
         self.dir.join(format!("{name}.json"))
     }

@@ -4,6 +4,7 @@
 //! asks the engine what is due, and does it.
 
 pub mod admin;
+pub mod afterwards;
 pub mod board;
 pub mod bots;
 pub mod discussion;

@@ -151,7 +151,7 @@ fn findings_come_in_every_format() {
         .run("review --review-only")
         .exits(4)
         .says("high     calc.py:2  100% wrong")
-        .says("Next: agent-loop review\n");
+        .says("Next: agent-loop review --branch feature --workdir ");
     world
         .run("review --review-only --format markdown")
         .exits(4)

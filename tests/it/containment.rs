@@ -235,6 +235,7 @@ fn a_coder_is_told_the_learned_timeouts_until_the_dependencies_change() {
     assert_eq!(call.variables[CEILING], "300");
 
     world.commit(&[("Cargo.lock", "2"), ("calc.py", BUGGY)]);
+    world.run("decide --uphold item-1").exits(0);
     world.run("review").exits(0);
     assert!(!world.calls("dev")[1].prompt.contains("for sh -c :"));
 }

@@ -189,7 +189,7 @@ fn a_host_divides_a_plan() {
 fn an_answer_is_bound_to_its_inputs_and_is_never_replaced() {
     let mut world = World::new();
     let github = world.github();
-    let round = "pr-round --pr 7 --reviewers host rev";
+    let round = "pr-round --pr 7 --reviewers host rev --repo acme/app";
     let first = world.run(round).exits(0).json();
     assert_eq!(
         (

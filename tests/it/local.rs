@@ -256,11 +256,11 @@ fn a_fix_is_kept_when_the_users_edits_are_in_its_way() {
 }
 
 #[test]
-fn a_fix_is_kept_when_the_user_commits_meanwhile() {
+fn a_fix_is_kept_when_it_conflicts_with_a_commit_made_meanwhile() {
     let world = World::new();
     let user = world.place.clone();
     world.agent("dev", move |call| {
-        user.commit(&[("notes.txt", "Mine.")]);
+        user.commit(&[("calc.py", &BUGGY.replace("a - b", "b - a"))]);
         honest_coder(call)
     });
     let result = world.json("review", 5);
@@ -269,7 +269,7 @@ fn a_fix_is_kept_when_the_user_commits_meanwhile() {
         .exits(0)
         .says("commits that are not on their branch");
     world.git(&format!(
-        "{} --no-edit",
+        "{} --no-edit --strategy-option theirs",
         &result["next_command"].as_str().unwrap()[4..]
     ));
     assert_eq!(world.json("review", 0)["rounds"][1]["fix"]["coder"], "dev");

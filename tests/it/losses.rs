@@ -28,14 +28,14 @@ fn paused_in_a_fix() -> World {
 #[test]
 fn a_pause_outlasts_the_users_edits() {
     let world = paused_in_a_fix();
-    world.write("README.md", "Edited.\n");
+    world.write("calc.py", "Edited.\n");
     world
         .run("resume --all --quiet --now")
         .exits(1)
         .says("uncommitted changes");
     assert!(is_paused(&world));
 
-    world.git("checkout README.md");
+    world.git("checkout calc.py");
     world.run("resume --all --quiet --now").exits(0);
     assert!(!is_paused(&world));
 }

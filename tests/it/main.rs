@@ -7,6 +7,7 @@ mod conversations;
 mod cost;
 mod coverage;
 mod crashes;
+mod daily;
 mod discuss;
 mod doubt;
 mod findings;

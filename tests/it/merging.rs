@@ -92,7 +92,11 @@ fn nothing_merges_or_waits_without_being_told_to() {
                 &result["merge_command"],
                 next_command(&result)
             ),
-            (&json!(false), &Value::Null, "pr-fix --pr 7 --json")
+            (
+                &json!(false),
+                &Value::Null,
+                "pr-fix --pr 7 --json --repo acme/app"
+            )
         );
     }
     assert_eq!(world.json("pr-fix --pr 7", 0)["addressed_item_count"], 1);
@@ -349,7 +353,10 @@ fn a_conflict_comes_before_any_review_and_leaves_one_merge_commit() {
             each(&round["blocking_items"], "item_id"),
             next_command(&round)
         ),
-        (json!(["item-merge-conflict"]), "pr-fix --pr 7 --json")
+        (
+            json!(["item-merge-conflict"]),
+            "pr-fix --pr 7 --json --repo acme/app"
+        )
     );
     world
         .run("decide --pr 7 --dismiss item-merge-conflict --reason x")

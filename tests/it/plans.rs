@@ -24,7 +24,11 @@ fn the_coder_writes_a_plan_and_revises_it_one_round_at_a_time() {
             &second["ready_to_merge"],
             next_command(&second)
         ),
-        (&json!("approved"), &json!(false), "implement --issue 8")
+        (
+            &json!("approved"),
+            &json!(false),
+            "implement --issue 8 --repo acme/app"
+        )
     );
 
     let writes = github.writes();
@@ -235,7 +239,10 @@ fn the_same_task_finds_the_same_issue_from_any_machine() {
         .json();
     assert_eq!(
         (&first["issue"], next_command(&first)),
-        (&json!(10), "plan-round --issue 10 --reviewers rev")
+        (
+            &json!(10),
+            "plan-round --issue 10 --reviewers rev --repo acme/app"
+        )
     );
     let fresh = world.root.join("fresh").display().to_string();
     world

@@ -362,7 +362,7 @@ fn suggested_commands_lead_on_and_pass_no_trust_along() {
         .exits(0);
     assert_eq!(
         next_command(&world.json("status --pr 7", 0)),
-        format!("pr-fix --pr 7 {flags}")
+        format!("pr-fix --pr 7 {flags} --repo acme/app")
     );
     assert_eq!(
         next_command(&world.json("verify --pr 7 --reviewers rev dev --trusted-author bob", 4)),
@@ -377,6 +377,6 @@ fn suggested_commands_lead_on_and_pass_no_trust_along() {
         .json();
     assert_eq!(
         next_command(&failed),
-        format!("pr 7 {flags} --test-command false")
+        format!("pr 7 {flags} --test-command false --repo acme/app")
     );
 }

@@ -222,7 +222,7 @@ fn a_run_of_another_command_is_seen_live_and_can_be_decided() {
 
     world.git("checkout -q main");
     let decide = format!("POST {path}/decide");
-    server.ask(&decide, json!({"dismiss": ["item-1"]}), 400);
+    server.ask(&decide, json!({"reason": "No."}), 400);
     server.ask(
         &decide,
         json!({"dismiss": ["item-9"], "reason": "No."}),

@@ -54,7 +54,11 @@ fn every_command_in_the_skill_runs() {
         if command.starts_with("decide") {
             finish(work);
         }
+        if command.contains("--uncommitted") {
+            world.write("notes.txt", "Not committed.");
+        }
         finish(command);
+        world.git("clean -qf");
     }
     assert!(
         commands.len() > 10

@@ -16,13 +16,18 @@ fn plan_file(result: &Value) -> PathBuf {
     result["plan_file"].as_str().unwrap_or_default().into()
 }
 
+fn confirm_plan(world: &World) -> String {
+    let folder = world.repo.display();
+    format!("decide --confirm-plan --branch main --workdir {folder} --json")
+}
+
 #[test]
 fn no_code_is_written_before_the_plan_is_confirmed() {
     let world = on_main();
     let planned = world.json(WORK, 5);
     assert_eq!(
         (&planned["stop_reason"], next_command(&planned)),
-        (&json!("confirmation"), "decide --confirm-plan --json")
+        (&json!("confirmation"), confirm_plan(&world).as_str())
     );
     let plan = std::fs::read_to_string(plan_file(&planned)).unwrap();
     assert!(
@@ -49,7 +54,8 @@ fn no_code_is_written_before_the_plan_is_confirmed() {
     );
 
     let confirmed = world.json("decide --confirm-plan", 0);
-    assert_eq!(next_command(&confirmed), WORK);
+    let place = format!("--branch main --workdir {}", world.repo.display());
+    assert_eq!(next_command(&confirmed), format!("{WORK} {place}"));
     let coded = world.json("work --test-command 'grep -q + calc.py'", 5);
     assert_eq!(
         (&coded["changed_files"], &coded["tests"]["passed"]),
@@ -212,10 +218,7 @@ fn a_confirmed_plan_can_be_edited_and_taken_back_until_it_is_coded() {
         .exits(1)
         .says("edited since it was confirmed");
     world.run("decide --revise 'See my edit.'").exits(0);
-    assert_eq!(
-        next_command(&world.json("work", 5)),
-        "decide --confirm-plan --json"
-    );
+    assert_eq!(next_command(&world.json("work", 5)), confirm_plan(&world));
     assert!(
         world.calls("rev")[1].prompt.contains("Add them.") && world.turns() == "dev0 rev1 rev2"
     );

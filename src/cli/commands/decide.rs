@@ -18,10 +18,10 @@ use crate::workflow::targets::{TargetName, WorkRef};
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("choice").required(true).multiple(true)))]
-#[command(group(clap::ArgGroup::new("confirm").conflicts_with_all(["pr", "issue", "flow", "uncommitted", "branch", "base", "repo"])))]
+#[command(group(clap::ArgGroup::new("confirm").conflicts_with_all(["pr", "issue", "flow", "uncommitted", "base", "repo"])))]
 pub struct Args {
     /// Close an item. That covers the same problem until its code changes; repeatable
-    #[arg(long, value_name = "ITEM", group = "choice", requires = "reason", value_parser = item, value_delimiter = ',')]
+    #[arg(long, value_name = "ITEM", group = "choice", value_parser = item, value_delimiter = ',')]
     dismiss: Vec<ItemId>,
 
     /// Have the coder fix an item, with no further dispute; repeatable
@@ -56,7 +56,7 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", group = "choice", conflicts_with_all = ["reason", "confirm"])]
     answer: Option<String>,
 
-    /// Why; it is recorded, and shown to the seats
+    /// Why; it is recorded, and shown to the seats. A dismissal on GitHub needs one
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
 
@@ -69,7 +69,7 @@ pub struct Args {
 }
 
 /// A bare number will do.
-fn item(text: &str) -> Result<ItemId, std::convert::Infallible> {
+pub(super) fn item(text: &str) -> Result<ItemId, std::convert::Infallible> {
     Ok(text
         .parse()
         .map_or_else(|_| ItemId::new(text), ItemId::numbered))
@@ -97,6 +97,7 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     } else {
         args.target.name()?
     };
+    ruling.require_reason(&name)?;
     let intent = if args.dry_run {
         Intent::Read
     } else {

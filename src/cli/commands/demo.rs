@@ -59,6 +59,8 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
         default_rounds: target.default_rounds(),
         is_step: false,
         merges: false,
+        is_fresh: false,
+        picks: false,
         refresh: Refresh::Nothing,
         commands,
     };
@@ -77,6 +79,8 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     }
     let exit = exit_of(&finished);
     let mut outcome = finished.outcome;
+    // The demo has a state folder of its own, in which no other command looks.
+    outcome.steer_args = None;
     if !args.keep {
         outcome.log_dir = None;
     }

@@ -7,15 +7,15 @@ use crate::cli::flags::bots::BotFlags;
 use crate::cli::flags::ci::CiFlags;
 use crate::cli::flags::pull::{PullFlags, commit_prefix};
 use crate::cli::flags::run::loop_mode;
+use crate::cli::flags::shared::FreshFlag;
 use crate::cli::invocation::context::Invocation;
 use crate::cli::invocation::foreground::{Foreground, Suggest};
-use crate::cli::terminal::attendant::Terminal;
 use crate::cli::terminal::reply::Reply;
 use crate::cli::terminal::results::{Format, Output};
 use crate::engine::Mode;
 use crate::error::failure;
 use crate::github::Reference;
-use crate::workflow::drive::attended::{AttendedRun, Launcher, RunEnd, RunRequest};
+use crate::workflow::drive::attended::{Launcher, RunEnd, RunRequest};
 use crate::workflow::drive::fix_step;
 
 #[derive(clap::Args)]
@@ -36,6 +36,9 @@ pub struct LoopArgs {
     pub format: Format,
 
     #[command(flatten)]
+    fresh: FreshFlag,
+
+    #[command(flatten)]
     flags: PullFlags,
 
     #[command(flatten)]
@@ -50,6 +53,9 @@ pub struct RoundArgs {
     /// Refuse unless this is the head
     #[arg(long, value_name = "SHA", value_parser = commit_prefix)]
     head_sha: Option<String>,
+
+    #[command(flatten)]
+    fresh: FreshFlag,
 
     #[command(flatten)]
     step: StepArgs,
@@ -77,6 +83,7 @@ pub async fn run_loop(args: LoopArgs, invocation: &Invocation) -> Result<Reply> 
     flags.apply(&mut foreground.settings);
     args.ci.apply(&mut foreground.settings);
     args.bots.apply(&mut foreground.settings);
+    foreground.is_fresh = args.fresh.fresh;
     foreground.merges = args.ci.auto_merge;
     foreground.suggest = Suggest::Loop;
     let mode = loop_mode(args.triage, args.review_only);
@@ -87,7 +94,9 @@ pub async fn run_loop(args: LoopArgs, invocation: &Invocation) -> Result<Reply> 
 
 pub async fn run_round(args: RoundArgs, invocation: &Invocation) -> Result<Reply> {
     let step = args.step;
-    let mut attended = step.launch(Mode::Review, invocation).await?;
+    let mut foreground = step.foreground(invocation).await?;
+    foreground.is_fresh = args.fresh.fresh;
+    let mut attended = foreground.launch(step.request(Mode::Review)?).await?;
     let head = attended.run.session().head();
     if let Some(expected) = args.head_sha
         && !head.as_str().starts_with(&expected)
@@ -101,7 +110,8 @@ pub async fn run_round(args: RoundArgs, invocation: &Invocation) -> Result<Reply
 }
 
 pub async fn run_fix(step: StepArgs, invocation: &Invocation) -> Result<Reply> {
-    let mut attended = step.launch(Mode::Fix, invocation).await?;
+    let foreground = step.foreground(invocation).await?;
+    let mut attended = foreground.launch(step.request(Mode::Fix)?).await?;
     if attended.dry_run {
         return Ok(step.reply(attended.complete().await?, json!({})));
     }
@@ -126,14 +136,17 @@ impl StepArgs {
         }
     }
 
-    async fn launch(&self, mode: Mode, invocation: &Invocation) -> Result<AttendedRun<Terminal>> {
+    fn request(&self, mode: Mode) -> Result<RunRequest> {
+        Ok(RunRequest::new(self.flags.target(&self.pr)?, mode))
+    }
+
+    async fn foreground<'a>(&'a self, invocation: &'a Invocation) -> Result<Foreground<'a>> {
         let flags = &self.flags;
-        let target = flags.target(&self.pr)?;
         let mut foreground =
             Foreground::new(invocation, &flags.run, &flags.github, self.output()).await?;
         flags.apply(&mut foreground.settings);
         foreground.suggest = Suggest::PullSteps(self.pr.clone());
-        foreground.launch(RunRequest::new(target, mode)).await
+        Ok(foreground)
     }
 
     fn reply(&self, end: RunEnd, mut keys: Value) -> Reply {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::cli::flags::run::RunFlags;
-use crate::cli::flags::target::GithubFlags;
+use crate::cli::flags::target::PlaceFlags;
 use crate::cli::invocation::context::Invocation;
 use crate::cli::invocation::foreground::Foreground;
 use crate::cli::terminal::input;
@@ -39,6 +39,9 @@ pub struct Args {
 
     #[command(flatten)]
     flags: RunFlags,
+
+    #[command(flatten)]
+    place: PlaceFlags,
 }
 
 pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
@@ -49,8 +52,9 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
         task = Some(input::read_task(words, file)?);
     }
     let output = Output::Loop(args.format);
-    let github = GithubFlags::default();
+    let github = args.place.as_github_flags();
     let mut foreground = Foreground::new(invocation, &args.flags, &github, output).await?;
+    foreground.branch.clone_from(&args.place.branch);
     // Stdin cannot be read twice, and with no task the suggested command means the last one.
     if words == Some("-") || file == Some(Path::new("-")) {
         foreground.line = foreground

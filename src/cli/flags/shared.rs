@@ -40,3 +40,10 @@ impl InlineCommentsFlag {
         patch.inline_comments = self.inline_comments.then_some(true);
     }
 }
+
+#[derive(clap::Args)]
+pub struct FreshFlag {
+    /// Ask the reviewers even if they have reviewed the same change before
+    #[arg(long, help_heading = "Review")]
+    pub fresh: bool,
+}

@@ -12,7 +12,10 @@ use crate::error::usage;
 use crate::github::{Reference, RepoName};
 use crate::text::shell_quote;
 use crate::workflow::env::command::CommandEnv;
-use crate::workflow::targets::{Base, FlowRef, ForkTrust, IssueRef, LocalRange, TargetName};
+use crate::workflow::session::summary::RunSummary;
+use crate::workflow::targets::{
+    Base, FlowRef, ForkTrust, IssueRef, LocalRange, TargetName, latest_local_run,
+};
 
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "GitHub")]
@@ -93,7 +96,33 @@ impl GithubFlags {
     }
 }
 
-/// For `status`, `verify` and `decide`.
+/// Where a local loop runs. The commands that a result suggests have both flags.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Running")]
+pub struct PlaceFlags {
+    /// The branch to work on [default: the one that is checked out]
+    #[arg(long, value_name = "NAME")]
+    pub branch: Option<String>,
+
+    /// Your checkout [default: the current folder]
+    #[arg(long, value_name = "DIR")]
+    workdir: Option<PathBuf>,
+}
+
+impl PlaceFlags {
+    /// A local loop has none of the other flags.
+    pub fn as_github_flags(&self) -> GithubFlags {
+        GithubFlags {
+            repo: None,
+            access: AccessFlags {
+                workdir: self.workdir.clone(),
+                ..AccessFlags::default()
+            },
+        }
+    }
+}
+
+/// For the commands that act on a run and start none.
 #[derive(Debug, clap::Args)]
 pub struct TargetFlags {
     /// A pull request: a number, a URL or OWNER/REPO#N [default: this branch's local run]
@@ -113,7 +142,7 @@ pub struct TargetFlags {
     uncommitted: bool,
 
     /// The local run of another branch
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["pr", "uncommitted"])]
+    #[arg(long, value_name = "NAME", conflicts_with = "pr")]
     branch: Option<String>,
 
     /// The base of a local range [default: that of its last run], or of an issue's work
@@ -127,7 +156,26 @@ pub struct TargetFlags {
 impl TargetFlags {
     pub fn env(&self, settings: &SettingsPatch, invocation: &Invocation) -> Result<CommandEnv> {
         let emit = invocation.event_sink(&invocation.progress()?);
-        self.github.env(settings.layer(), None, emit)
+        let mut env = self.github.env(settings.layer(), None, emit)?;
+        env.branch.clone_from(&self.branch);
+        Ok(env)
+    }
+
+    /// Whether any flag says which run is meant, beyond the folder.
+    pub fn names_a_run(&self) -> bool {
+        let is_on_github = self.pr.is_some() || self.issue.is_some() || self.github.repo.is_some();
+        let is_local = self.uncommitted || self.branch.is_some() || self.base.is_some();
+        is_on_github || is_local || self.flow.is_some()
+    }
+
+    /// As [`Self::name`], but with no flag this is whichever ran last: the branch's run, or the working tree's.
+    pub async fn name_or_latest(&self, env: &CommandEnv) -> Result<TargetName> {
+        if self.names_a_run() {
+            return self.name();
+        }
+        Ok(TargetName::Local(
+            latest_local_run(env, RunSummary::FILE).await?,
+        ))
     }
 
     pub fn name(&self) -> Result<TargetName> {
@@ -159,7 +207,11 @@ impl TargetFlags {
                     .map_or(Base::OfLastRun, |base| Base::Typed(Some(base)));
                 Ok(TargetName::Local(LocalRange {
                     base,
-                    head: self.branch.clone(),
+                    // The two flags together are `BASE..NAME`. Alone, `--branch` goes by way of the environment.
+                    head: self
+                        .branch
+                        .clone()
+                        .filter(|_| self.base.is_some() && !self.uncommitted),
                     uncommitted: self.uncommitted,
                 }))
             }

@@ -4,7 +4,7 @@
 pub const TOUR: &str = "  \
   agent-loop demo                     Watch a whole run, with no account or network
   agent-loop review                   Review and fix this branch, against the default branch
-  agent-loop review --uncommitted     Review the working tree, and change nothing
+  agent-loop review --uncommitted     Review the working tree; with --fix, also fix it
   agent-loop pr 42                    Review and fix a pull request
   agent-loop issue 17                 Take an issue to an approved pull request
   agent-loop review --help            A command's flags, and more examples";
@@ -14,6 +14,7 @@ const EXAMPLES: &str = "\
 agent-loop review
 agent-loop review main --coder claude --reviewers codex gemini --test-command 'make test'
 agent-loop review --uncommitted --format markdown
+agent-loop review --uncommitted --fix --pick
 agent-loop work 'Add a --verbose flag'
 agent-loop work --task-file task.md --planner codex --coder claude
 agent-loop pr 42 --coder claude --reviewers codex gemini --test-command 'make test'
@@ -38,6 +39,14 @@ agent-loop retry-validate --repair-dir REPAIR_DIR
 agent-loop status
 agent-loop status --pr 42 --json
 agent-loop status --all
+agent-loop show
+agent-loop show item-2
+agent-loop show --diff --round 1
+agent-loop show --logs --pr 42
+agent-loop undo
+agent-loop undo --round 2 --dry-run
+agent-loop stop
+agent-loop stop --pr 42
 agent-loop verify --pr 42 --reviewers codex gemini --trusted-author alice
 agent-loop decide --dismiss item-2 --reason 'The caller checks that'
 agent-loop decide --pr 42 --extend 2

@@ -92,6 +92,16 @@ impl CommandLine {
         line
     }
 
+    /// Adds the flag with this value, or replaces its value, if the command has such a flag.
+    pub fn with_value_if_taken(self, flag: &str, value: &str) -> Self {
+        let command = self.root.find_subcommand(&self.name);
+        if command.is_some_and(|command| find(command, flag).is_some()) {
+            self.with_value(flag, value)
+        } else {
+            self
+        }
+    }
+
     /// Gives a value to a flag that was typed without one.
     pub fn pinning(mut self, flag: &str, value: &str) -> Self {
         let bare = [format!("--{flag}")];

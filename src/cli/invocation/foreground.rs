@@ -31,6 +31,10 @@ pub struct Foreground<'a> {
     /// Starts with the settings of `flags`. A command adds those of its other flags.
     pub settings: SettingsPatch,
     pub merges: bool,
+    pub is_fresh: bool,
+    pub picks: bool,
+    /// The branch of a local run, if it need not be the one that is checked out.
+    pub branch: Option<String>,
     /// Questions are answered on stdin, be it a terminal or not.
     pub interactive: bool,
     /// The command from which the suggested ones are made.
@@ -44,6 +48,8 @@ pub enum Suggest {
     Same,
     /// The typed command, and for a fix the same without `--review-only`.
     Loop,
+    /// The typed command, and for a fix the same with `--fix`.
+    Uncommitted,
     /// `pr-round`, `pr-fix` and `pr` on this pull request.
     PullSteps(Reference),
 }
@@ -68,6 +74,9 @@ impl<'a> Foreground<'a> {
             output,
             settings: flags.settings().await?,
             merges: false,
+            is_fresh: false,
+            picks: false,
+            branch: None,
             interactive: false,
             line: invocation.line.clone(),
             suggest: Suggest::Same,
@@ -100,6 +109,7 @@ impl<'a> Foreground<'a> {
             .github
             .env(settings, users_clone, invocation.event_sink(&progress))?;
         env.progress_log.clone_from(&flags.progress_log);
+        env.branch.clone_from(&self.branch);
         env.ignores_cool_downs = flags.unattended.now;
         env.users_own = invocation.lifecycle.resumed_settings().or(env.users_own);
         if self.has_person() {
@@ -118,7 +128,7 @@ impl<'a> Foreground<'a> {
         Ok((env, Terminal::new(progress)))
     }
 
-    fn has_person(&self) -> bool {
+    pub fn has_person(&self) -> bool {
         !self.flags.no_input && !self.invocation.json && questions::has_terminal()
     }
 
@@ -136,6 +146,17 @@ impl<'a> Foreground<'a> {
             },
             Suggest::Loop => {
                 let fixing = line.clone().without(&["review-only", "triage"]);
+                Suggestions {
+                    again: line,
+                    fix: fixing.clone(),
+                    whole: fixing,
+                }
+            }
+            Suggest::Uncommitted => {
+                let fixing = line
+                    .clone()
+                    .without(&["review-only", "triage"])
+                    .with_switch("fix");
                 Suggestions {
                     again: line,
                     fix: fixing.clone(),
@@ -167,16 +188,26 @@ impl Launcher for Foreground<'_> {
         let (env, terminal) = self.set_up_with(self.settings.layer().overridden_by(settings))?;
         let session = Box::pin(Session::open(env, &target, self.intent())).await?;
         let Suggestions { again, fix, whole } = self.suggestions(&session);
+        let place_flags = session.target().place_flags(&target);
+        let for_anywhere = |line: &CommandLine| {
+            let mut line = line.clone();
+            for (flag, value) in &place_flags {
+                line = line.with_value_if_taken(flag, value);
+            }
+            line.to_string()
+        };
         let options = RunOptions {
             mode,
+            is_fresh: self.is_fresh,
+            picks: self.picks,
             merges: self.merges,
             default_rounds: target.default_rounds(),
             is_step: matches!(self.output, Output::Step { .. }),
             refresh: self.flags.refresh(),
             commands: Commands {
-                again: again.to_string(),
-                fix: fix.to_string(),
-                whole: whole.to_string(),
+                again: for_anywhere(&again),
+                fix: for_anywhere(&fix),
+                whole: for_anywhere(&whole),
                 onward,
                 ..Commands::default()
             },

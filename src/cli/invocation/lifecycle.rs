@@ -56,6 +56,10 @@ impl Lifecycle {
         }
     }
 
+    pub fn is_resumed(&self) -> bool {
+        self.resumed.is_some()
+    }
+
     /// The user's settings as a resumed run was started with them.
     pub fn resumed_settings(&self) -> Option<Layer> {
         let paused = self.resumed.as_ref()?;

@@ -9,7 +9,9 @@ use super::questions;
 use super::signals::Signals;
 use crate::engine::ItemId;
 use crate::report::{Outcome, Progress};
-use crate::workflow::drive::attendant::{Attendant, Confirmation, Decision, Interruption};
+use crate::workflow::drive::attendant::{
+    Attendant, Confirmation, Decision, Interruption, Picked, Reason,
+};
 
 pub struct Terminal {
     progress: Rc<Progress>,
@@ -22,8 +24,12 @@ impl Terminal {
 }
 
 impl Attendant for Terminal {
-    async fn ruling(&self, outcome: &Outcome, item: &ItemId) -> Option<Decision> {
-        questions::ruling(outcome, item).await
+    async fn ruling(&self, outcome: &Outcome, item: &ItemId, reason: Reason) -> Option<Decision> {
+        questions::ruling(outcome, item, reason).await
+    }
+
+    async fn pick(&self, outcome: &Outcome, item: &ItemId) -> Option<Picked> {
+        questions::pick(outcome, item).await
     }
 
     async fn answer(&self, outcome: &Outcome) -> Option<Decision> {

@@ -1,6 +1,7 @@
 //! Writes results to stdout and errors to stderr. A result that cannot be written is an error; a closed pipe is not.
 
 use std::io::Write;
+use std::process::{Child, Command, Stdio};
 use std::sync::Once;
 
 use serde_json::json;
@@ -8,6 +9,8 @@ use serde_json::json;
 use super::actions;
 use super::reply::{Printed, Reply};
 use crate::error::{Failure, FailureKind};
+use crate::git::Display;
+use crate::process::environment::variable;
 use crate::store::lost_output;
 use crate::text::one_line;
 use crate::workflow::unattended::exit::Exit;
@@ -36,6 +39,7 @@ pub fn print(reply: &Reply, audience: Audience) {
     match printed {
         None => {}
         Some(Printed::Text(words)) => text(words),
+        Some(Printed::Paged(words, display)) => page(words, display),
         // Other suggestions are made from the typed line, and have `--json` from there.
         Some(Printed::Json { tree, pretty }) => match tree["next_command"].as_str() {
             Some(next)
@@ -55,6 +59,31 @@ pub fn print(reply: &Reply, audience: Audience) {
 /// For the commands that report as they go, such as `watch`. All others return their text in a [`Reply`].
 pub fn text(text: &str) {
     write(anstream::stdout(), text);
+}
+
+/// The text has colours only if git's settings want them.
+fn page(text: &str, display: &Display) {
+    let pager = display
+        .pager
+        .as_deref()
+        .and_then(|command| start_pager(command).ok());
+    let Some(mut pager) = pager else {
+        return write(std::io::stdout(), text);
+    };
+    if let Some(stdin) = pager.stdin.take() {
+        write(stdin, text);
+    }
+    let _ = pager.wait();
+}
+
+/// With git's own defaults, `less` shows colours and does not page what fits the screen.
+fn start_pager(command: &str) -> std::io::Result<Child> {
+    Command::new("sh")
+        .args(["-c", command])
+        .env("LESS", variable("LESS").unwrap_or("FRX".into()))
+        .env("LV", variable("LV").unwrap_or("-c".into()))
+        .stdin(Stdio::piped())
+        .spawn()
 }
 
 fn json_line(json: &str) {

@@ -1,4 +1,4 @@
-//! Asks the person at the terminal for a ruling, an answer or a confirmation.
+//! Asks the person at the terminal for a ruling, a pick, an answer or a confirmation.
 
 use std::io::{IsTerminal, Write};
 use std::sync::LazyLock;
@@ -7,14 +7,16 @@ use std::time::Duration;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, BufReader, Lines, Stdin};
 use tokio::sync::Mutex;
 
-use crate::engine::{Choice, ItemId};
+use crate::engine::{Choice, ItemId, Pick};
 use crate::report;
 use crate::report::{Outcome, StopReason};
 use crate::text::printable;
-use crate::workflow::drive::attendant::{Confirmation, Decision};
+use crate::workflow::drive::attendant::{Confirmation, Decision, Picked, Reason};
 
 /// A run that nobody is watching after all must still end.
 const PATIENCE: Duration = Duration::from_secs(600);
+
+const OPTIONAL_REASON: &str = "Why is it not a problem? (Enter skips this)";
 
 pub fn has_terminal() -> bool {
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
@@ -24,7 +26,7 @@ pub fn has_terminal() -> bool {
 static INPUT: LazyLock<Mutex<Lines<BufReader<Stdin>>>> =
     LazyLock::new(|| Mutex::new(BufReader::new(tokio::io::stdin()).lines()));
 
-pub async fn ruling(outcome: &Outcome, item: &ItemId) -> Option<Decision> {
+pub async fn ruling(outcome: &Outcome, item: &ItemId, reason: Reason) -> Option<Decision> {
     let _ = write!(anstream::stderr(), "\n{}", report::question(outcome));
     let input = &mut *INPUT.lock().await;
     let mut open = outcome.blocking_items.iter();
@@ -33,7 +35,31 @@ pub async fn ruling(outcome: &Outcome, item: &ItemId) -> Option<Decision> {
         let upholds = matches!(answer.to_lowercase().as_str(), "u" | "uphold");
         return upholds.then(|| (Choice::Uphold(item.clone()), String::new()));
     }
-    read_ruling(input, item).await
+    read_ruling(input, item, reason).await
+}
+
+/// Only local runs pick, so a dismissal needs no reason.
+pub async fn pick(outcome: &Outcome, id: &ItemId) -> Option<Picked> {
+    let item = outcome
+        .blocking_items
+        .iter()
+        .find(|open| open.item_id == *id)?;
+    let _ = write!(anstream::stderr(), "\n{}", report::item_in_question(item));
+    let input = &mut *INPUT.lock().await;
+    let dismiss = if item.needs_proof { "" } else { ", [d]ismiss" };
+    let question = format!("{id}: [f]ix{dismiss}, [l]eave, or [q]uit?");
+    loop {
+        match line(input, &question).await?.to_lowercase().as_str() {
+            "f" | "fix" => return Some(Picked::Keep(Pick::Fix)),
+            "l" | "leave" => return Some(Picked::Keep(Pick::Leave)),
+            "d" | "dismiss" if !item.needs_proof => {
+                let reason = line(input, OPTIONAL_REASON).await?;
+                return Some(Picked::Dismiss((Choice::Dismiss(id.clone()), reason)));
+            }
+            "q" | "quit" => return None,
+            _ => {}
+        }
+    }
 }
 
 pub async fn answer(outcome: &Outcome) -> Option<Decision> {
@@ -95,11 +121,18 @@ async fn line(input: &mut Lines<impl AsyncBufRead + Unpin>, question: &str) -> O
 async fn read_ruling(
     input: &mut Lines<impl AsyncBufRead + Unpin>,
     item: &ItemId,
+    reason: Reason,
 ) -> Option<Decision> {
     let question = format!("{item}: [u]phold, [d]ismiss, or decide [l]ater?");
     loop {
         match line(input, &question).await?.to_lowercase().as_str() {
             "u" | "uphold" => return Some((Choice::Uphold(item.clone()), String::new())),
+            "d" | "dismiss" if reason == Reason::Optional => {
+                return Some((
+                    Choice::Dismiss(item.clone()),
+                    line(input, OPTIONAL_REASON).await?,
+                ));
+            }
             "d" | "dismiss" => match line(input, "Why is it not a problem?").await? {
                 reason if reason.is_empty() => {}
                 reason => return Some((Choice::Dismiss(item.clone()), reason)),
@@ -115,10 +148,13 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_dismissal_needs_a_reason() {
+    async fn a_dismissal_needs_a_reason_only_where_one_is_required() {
         let item = ItemId::numbered(1);
-        let answer = read_ruling(&mut b"what\nd\n\nD\nBy design\n".as_slice().lines(), &item).await;
-        assert_eq!(answer, Some((Choice::Dismiss(item), "By design".into())));
+        for (reason, given) in [(Reason::Required, "By design"), (Reason::Optional, "")] {
+            let typed = b"what\nd\n\nD\nBy design\n".as_slice();
+            let answer = read_ruling(&mut typed.lines(), &item, reason).await;
+            assert_eq!(answer, Some((Choice::Dismiss(item.clone()), given.into())));
+        }
     }
 
     #[tokio::test(start_paused = true)]
@@ -126,7 +162,12 @@ mod tests {
         let (_keyboard, input) = tokio::io::duplex(8);
         let start = tokio::time::Instant::now();
         assert_eq!(
-            read_ruling(&mut BufReader::new(input).lines(), &ItemId::numbered(1)).await,
+            read_ruling(
+                &mut BufReader::new(input).lines(),
+                &ItemId::numbered(1),
+                Reason::Required
+            )
+            .await,
             None
         );
         assert_eq!(start.elapsed().as_secs(), 600);

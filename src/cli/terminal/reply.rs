@@ -4,8 +4,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::error::{Failure, FailureKind};
+use crate::git::Display;
 use crate::process::environment::secrets;
-use crate::report::{BAD, BOLD, Outcome, StopReason, paint};
+use crate::report::{BAD, BOLD, Outcome, StopReason, fit_stderr, paint};
 use crate::workflow::drive::attendant::Interruption;
 use crate::workflow::unattended::exit::Exit;
 use crate::workflow::unattended::pause::Ended;
@@ -27,6 +28,8 @@ pub struct Reply {
 #[derive(Clone)]
 pub enum Printed {
     Text(String),
+    /// Long text, which is shown as git would show it.
+    Paged(String, Display),
     /// `pretty` has a struct's keys in their declared order, which `tree` loses.
     Json {
         tree: Value,
@@ -99,13 +102,14 @@ impl Reply {
             result["resume_at"] = json!(until);
             resume_at = Some(until);
         }
+        let text = format!(
+            "{} {message}\n{} {hint}",
+            paint(BAD, "error:"),
+            paint(BOLD, "hint:")
+        );
         let reply = Self {
             exit: failure.kind.into(),
-            stderr: Some(format!(
-                "{} {message}\n{} {hint}",
-                paint(BAD, "error:"),
-                paint(BOLD, "hint:")
-            )),
+            stderr: Some(fit_stderr(&text, 2)),
             ..Self::only_for_scripts(&result)
         };
         reply.concluding(result, Ended::of(reason, resume_at))

@@ -50,12 +50,14 @@ impl Output {
             RunEnd::DryRun(run) => {
                 let outcome = &run.outcome;
                 let stop = run.stops.then_some(outcome.message.as_str());
-                dry_run(
-                    &outcome.target,
-                    &run.steps,
-                    stop,
-                    joined(json!(outcome), keys),
-                )
+                let keys = joined(json!(outcome), keys);
+                let mut reply = dry_run(&outcome.target, &run.steps, stop, keys);
+                if let (Some(opening), Some(Printed::Text(text))) =
+                    (&outcome.reviewing, &mut reply.for_people)
+                {
+                    text.insert_str(0, &opening.text(&outcome.target));
+                }
+                reply
             }
         }
     }
@@ -115,5 +117,5 @@ pub fn dry_run(target: &str, steps: &[String], stop: Option<&str>, keys: Value) 
         text += &format!("  would stop: {message}\n");
     }
     let result = joined(keys, json!({"dry_run": true, "would": steps}));
-    Reply::new(&result, printable(&text))
+    Reply::new(&result, report::fit_stdout(&printable(&text), 4))
 }

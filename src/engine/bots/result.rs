@@ -51,6 +51,9 @@ impl LoopOutcome {
             Stop::Bots(Halt::ForPeople(_))
             | Stop::Dispute(_)
             | Stop::Reversal(_)
+            | Stop::Undone(_)
+            | Stop::Unpicked(_)
+            | Stop::Left
             | Stop::NeedsTrust
             | Stop::ChangesRequested(_)
             | Stop::Unmerged(_) => Self::Human,

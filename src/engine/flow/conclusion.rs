@@ -40,7 +40,7 @@ impl Conclusion {
             Stop::NotConverging => changes(Some(blocker(Reason::NotConverging))),
             Stop::GateFailed | Stop::NeedsSetup(_) => Self::Failed(blocker(Reason::GateFailed)),
             Stop::NoProgress(_) => Self::Failed(blocker(Reason::NoProgress)),
-            Stop::Reversal(_) => Self::Failed(blocker(Reason::Reversal)),
+            Stop::Reversal(_) | Stop::Undone(_) => Self::Failed(blocker(Reason::Reversal)),
             Stop::Budget(_) => Self::Failed(blocker(Reason::Budget)),
             Stop::Quota(resume_at) => Self::Failed(Blocker {
                 resume_at: *resume_at,
@@ -52,6 +52,8 @@ impl Conclusion {
             | Stop::Done
             | Stop::Clarification
             | Stop::ReviewOnly
+            | Stop::Unpicked(_)
+            | Stop::Left
             | Stop::RoundLimit(_)
             | Stop::NeedsTrust
             | Stop::Merged

@@ -17,12 +17,11 @@ pub fn number_findings(head_status: &HeadStatus<'_>, entry: &mut Entry, item_lin
         Entry::Guard(raised) => (ItemKind::Guard, raised),
         _ => return,
     };
-    *raised = raise(
-        head_status,
-        kind,
-        std::mem::take(&mut raised.findings),
-        item_lines,
-    );
+    let findings = std::mem::take(&mut raised.findings);
+    *raised = Raised {
+        left_open_on: raised.left_open_on.take(),
+        ..raise(head_status, kind, findings, item_lines)
+    };
 }
 
 pub fn raise(

@@ -17,32 +17,48 @@ pub fn undone_file<'a>(
     later: &Diff,
     exempt: impl Fn(&str) -> bool,
 ) -> Option<&'a str> {
-    let is_undone = |file: &&FileDiff| {
-        let Some(again) = later.file(&file.path) else {
-            return false;
-        };
-        let before = edits(file);
-        let after = edits(again);
-        let undone: Vec<&Edit> = before
-            .iter()
-            .filter(|edit| {
-                after
-                    .iter()
-                    .any(|back| back.removed == edit.added && back.added == edit.removed)
-            })
-            .collect();
-        let replaced = |edit: &&Edit| !edit.removed.is_empty() && !edit.added.is_empty();
-        let nothing_else = later.files.len() == 1 && undone.len() == after.len();
-        !undone.is_empty()
-            && (undone.len() == before.len() || undone.iter().any(replaced) || nothing_else)
-            && !moved(&undone, later)
-    };
     earlier
         .files
         .iter()
         .filter(|file| !exempt(&file.path))
-        .find(is_undone)
+        .find(|file| is_undone(file, later))
         .map(|file| file.path.as_str())
+}
+
+/// Every file in which the user's `later` edits take `fix` back. A file that has its old content again counts even if
+/// only comments or imports were changed.
+pub fn files_taken_back(fix: &Diff, later: &Diff) -> Vec<String> {
+    let is_restored = |file: &FileDiff| {
+        later
+            .file(&file.path)
+            .is_some_and(|again| file.old_blob != file.new_blob && again.new_blob == file.old_blob)
+    };
+    fix.files
+        .iter()
+        .filter(|file| is_restored(file) || is_undone(file, later))
+        .map(|file| file.path.clone())
+        .collect()
+}
+
+fn is_undone(file: &FileDiff, later: &Diff) -> bool {
+    let Some(again) = later.file(&file.path) else {
+        return false;
+    };
+    let before = edits(file);
+    let after = edits(again);
+    let undone: Vec<&Edit> = before
+        .iter()
+        .filter(|edit| {
+            after
+                .iter()
+                .any(|back| back.removed == edit.added && back.added == edit.removed)
+        })
+        .collect();
+    let replaced = |edit: &&Edit| !edit.removed.is_empty() && !edit.added.is_empty();
+    let nothing_else = later.files.len() == 1 && undone.len() == after.len();
+    !undone.is_empty()
+        && (undone.len() == before.len() || undone.iter().any(replaced) || nothing_else)
+        && !moved(&undone, later)
 }
 
 /// Whether the earlier fix's lines were only moved elsewhere, as in a refactoring.

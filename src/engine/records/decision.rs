@@ -52,6 +52,19 @@ pub enum Choice {
 }
 
 impl Choice {
+    /// The same choice about another item.
+    pub(in crate::engine) fn about(&self, item: ItemId) -> Option<Self> {
+        match self {
+            Self::Dismiss(_) => Some(Self::Dismiss(item)),
+            Self::Uphold(_) => Some(Self::Uphold(item)),
+            Self::Extend(_)
+            | Self::SkipDamage(_)
+            | Self::Answer
+            | Self::Revise
+            | Self::Confirm { .. } => None,
+        }
+    }
+
     pub fn item(&self) -> Option<&ItemId> {
         match self {
             Self::Dismiss(item) | Self::Uphold(item) => Some(item),

@@ -148,6 +148,18 @@ pub struct Finding {
     /// Set when the finding was written on the pull request.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub posting: Option<Posting>,
+    /// Set on a carried finding if something had happened to it in its first ledger that the finding does not show.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub standing: Option<Standing>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Upheld,
+    Deferred,
+    /// It blocks, and the user has taken back a fix of it.
+    FixUndone,
 }
 
 /// The thread or review that a finding was taken from.
@@ -185,6 +197,20 @@ impl Finding {
         }
     }
 
+    /// A hash that a finding shares with its copies in other ledgers.
+    pub fn key(&self) -> String {
+        let [file, quote] = [&self.file, &self.quote].map(|text| text.as_deref().unwrap_or(""));
+        let line = self.line.unwrap_or_default().to_string();
+        crate::text::digest(&[
+            self.severity.as_str(),
+            &self.title,
+            &self.detail,
+            file,
+            &line,
+            quote,
+        ])
+    }
+
     /// `file:line`, as far as it is known.
     pub fn location(&self) -> Option<String> {
         let file = self.file.as_ref()?;
@@ -206,8 +232,11 @@ impl Finding {
 
     /// `None` if the finding blocks.
     pub fn follow_up_reason(&self, block_on: Severity) -> Option<FollowUpReason> {
-        if self.posting.as_ref().is_some_and(|posting| posting.insists) {
+        let insists = self.posting.as_ref().is_some_and(|posting| posting.insists);
+        if insists || matches!(self.standing, Some(Standing::Upheld | Standing::FixUndone)) {
             None
+        } else if self.standing == Some(Standing::Deferred) {
+            Some(FollowUpReason::Deferred)
         } else if self.severity < block_on {
             Some(FollowUpReason::BelowThreshold)
         } else if self.severity >= Severity::High {

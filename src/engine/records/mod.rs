@@ -1,5 +1,6 @@
 //! What a ledger stores. Stored ledgers depend on these serde names.
 
+pub mod carrying;
 pub mod check;
 pub mod decision;
 pub mod fault;

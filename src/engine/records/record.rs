@@ -7,8 +7,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{
-    Call, Check, CheckResult, Decider, Decision, FailedTurn, Finding, ItemId, RecordId,
-    RecordedPolicy, RequirementAnswer, SeatName, Severity, Sha, Subject,
+    Call, CarriedFrom, Check, CheckResult, Decider, Decision, FailedTurn, Finding, ItemId,
+    RecordId, RecordedPolicy, RequirementAnswer, ReviewTerms, SeatName, Severity, Sha, Subject,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,7 +92,7 @@ pub enum Entry {
     Fix(Fix),
     /// The coder's opinion of the findings, with nothing changed.
     Triage(Response),
-    /// What the test-tamper guard noticed.
+    /// Items for any reviewer to rule on: what the test-tamper guard noticed, or what was left open elsewhere.
     Guard(Raised),
     Check(CheckResult),
     FailedTurn(FailedTurn),
@@ -134,6 +134,19 @@ pub struct Raised {
     /// For each duplicate among them, the earlier item.
     #[serde(default)]
     pub same_as: BTreeMap<ItemId, ItemId>,
+    /// Set in a guard's record if these are no hits, but the items that another target's ledger has left open.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left_open_on: Option<String>,
+}
+
+impl Raised {
+    /// Who raised the items of a guard's record.
+    pub fn raiser(&self) -> &'static str {
+        match self.left_open_on {
+            Some(_) => "Earlier review",
+            None => "Test guard",
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -160,6 +173,15 @@ pub struct Review {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[serde(rename = "accounts")]
     pub requirement_answers: Vec<RequirementAnswer>,
+    /// Absent from the reviews of plans, of bots and of other tools, which are never carried.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub read: Option<ReviewTerms>,
+    /// Set if the reviewer was not asked, since it had reviewed the same change before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub carried_from: Option<Box<CarriedFrom>>,
+    /// The user asked for this review whatever had been reviewed before.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_fresh: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -268,9 +290,12 @@ pub struct Fix {
     pub response: Response,
     /// The head that the coder started from, and the commit that it ended on. A rebuttal has none.
     pub commits: Option<Commits>,
-    /// Somebody else pushed meanwhile, and the new head holds both.
+    /// Somebody else changed the code meanwhile, and the new head holds both.
     #[serde(default)]
     pub merged: bool,
+    /// The fix arrived as edits to the working tree, and its `commits` are on no branch.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_uncommitted: bool,
     pub reversal: Option<Reversal>,
     /// If the fix merges the base, the conflicts that had no markers. No diff shows which side of
     /// such a conflict was dropped.

@@ -16,7 +16,11 @@ pub enum Action {
 pub enum Task {
     /// Record the test guard's hits, so that this round's reviewers rule on them.
     RecordGuardHits,
+    /// Record the items that another ledger has left open, so that this round's reviewers rule on them.
+    RecordLeftOpen,
     Review(SeatName),
+    /// Record this reviewer's earlier review of the same change, in place of asking it again.
+    Carry(SeatName),
     Check(Check),
     /// Run a failed gate once more, before a coder is paid to fix what may be flaky.
     RerunGate,

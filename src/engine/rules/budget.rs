@@ -1,6 +1,7 @@
 //! What a whole run may spend.
 
 use crate::engine::records::usage::{Usage, dollars};
+use crate::text::pattern;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Budget {
@@ -37,11 +38,35 @@ impl Budget {
             .map(|(used, limit)| format!("{used} s of {limit} s (--max-time)"));
         calls.or(tokens).or(cost).or(time)
     }
+
+    /// From what [`Self::reached`] said: the limit's flag, and twice what is spent.
+    pub fn raised(reached: &str) -> Option<(String, String)> {
+        let found = pattern!(r"([0-9][0-9.]*).*\((--max-[a-z]+)\)").captures(reached)?;
+        let spent: f64 = found[1].parse().ok()?;
+        let limit = if spent > 0.0 { 2.0 * spent } else { 1.0 };
+        Some((found[2].to_owned(), limit.to_string()))
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_raised_limit_is_twice_what_is_spent() {
+        for (reached, flag, limit) in [
+            ("2 of 2 calls (--max-calls)", "--max-calls", "4"),
+            ("0 of 0 calls (--max-calls)", "--max-calls", "1"),
+            (
+                "about 150 of 100 tokens (--max-tokens)",
+                "--max-tokens",
+                "300",
+            ),
+            ("$1.25 of $1.00 (--max-cost)", "--max-cost", "2.5"),
+        ] {
+            assert_eq!(Budget::raised(reached), Some((flag.into(), limit.into())));
+        }
+    }
 
     #[test]
     fn each_limit_is_reached_by_its_own_measure() {

@@ -1,9 +1,10 @@
 //! What the driver tells the engine beyond the ledger.
 
+use crate::engine::carry::Precedents;
 use crate::engine::ci::{CiStatus, CiVerdict};
 use crate::engine::{
     Action, Cause, ChangeRequest, Check, FailedTurn, Finding, Policy, Refusal, SeatName, Subject,
-    Task, bots,
+    Task, UndoneFix, bots,
 };
 
 /// What the driver observed, and what this invocation has done so far.
@@ -14,6 +15,9 @@ pub struct Facts {
     pub untrusted: bool,
     /// The tamper guard's hits since the last reviewed head.
     pub suspicions: Vec<Finding>,
+    /// The fixes that the user has taken back since the coder's last turn.
+    pub undone: Vec<UndoneFix>,
+    pub precedents: Precedents,
     /// What this invocation has finished in the subject's round. Nothing is tried twice.
     pub tried: Vec<Action>,
     /// The turns among `tried` that failed.

@@ -2,6 +2,7 @@
 
 pub mod action;
 pub mod budget;
+pub mod carry;
 pub mod facts;
 pub mod failover;
 pub mod landing;
@@ -10,3 +11,4 @@ pub mod policy;
 pub mod prediction;
 pub mod stop;
 pub mod stop_reason;
+pub mod undone;

@@ -1,6 +1,6 @@
 //! Decides what happens next.
 
-use super::landing;
+use super::{carry, landing, undone};
 use crate::engine::{
     Action, Cause, Check, CheckResult, Facts, FailedTurn, HeadStatus, Item, ItemId, ItemKind, Mode,
     Policy, SeatName, State, Status, Stop, Task, bots,
@@ -109,7 +109,27 @@ fn evidence_due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
         return vec![Action::Task(Task::RecordGuardHits)];
     }
 
+    if !facts.has_tried(Task::RecordLeftOpen)
+        && carry::left_open(head_status, &facts.precedents).is_some()
+    {
+        return vec![Action::Task(Task::RecordLeftOpen)];
+    }
+
     let reviewers = reviewers_due(head_status);
+    let is_carried = |seat: &&SeatName| {
+        !facts.has_tried(Task::Carry((*seat).clone()))
+            && carry::review(head_status, &facts.precedents, seat).is_some()
+    };
+    // These come first, since one of them can settle an item that another reviewer would be asked about.
+    let carried: Vec<Action> = reviewers
+        .iter()
+        .filter(is_carried)
+        .map(|seat| Action::Task(Task::Carry(seat.clone())))
+        .collect();
+    if !carried.is_empty() {
+        return carried;
+    }
+
     let has_all_reviews = reviewers.is_empty();
     let mut due = Vec::new();
     for seat in reviewers {
@@ -219,7 +239,7 @@ fn conclude(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
         || facts
             .tried
             .iter()
-            .any(|action| matches!(action, Action::Task(Task::Review(_))));
+            .any(|action| matches!(action, Action::Task(Task::Review(_) | Task::Carry(_))));
     let awaiting_host = seats_awaiting_host(facts);
     match head_status.policy.mode {
         Mode::Triage if !triaged => vec![Action::Task(Task::Triage)],
@@ -235,6 +255,13 @@ fn conclude(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
 
 /// Disputes are settled first. Then it is the coder's turn, unless a stop rule ends the run.
 fn answer_open_items(head_status: &HeadStatus<'_>, facts: &Facts, open: &[&Item]) -> Vec<Action> {
+    let contested = undone::contested(head_status, &facts.undone);
+    if !contested.is_empty() {
+        return vec![Action::Stop(Stop::Undone(contested))];
+    }
+    if open.iter().all(|item| head_status.policy.leaves(&item.id)) {
+        return vec![Action::Stop(Stop::Left)];
+    }
     let for_disputes = settle_disputes(head_status, facts, open);
     if !for_disputes.is_empty() {
         return for_disputes;
@@ -248,11 +275,26 @@ fn answer_open_items(head_status: &HeadStatus<'_>, facts: &Facts, open: &[&Item]
     if is_rerun_due(head_status, facts) {
         return vec![Action::Task(Task::RerunGate)];
     }
+    let unpicked = unpicked_items(head_status);
+    if !unpicked.is_empty() {
+        return vec![Action::Stop(Stop::Unpicked(unpicked))];
+    }
     if head_status.policy.mode == Mode::Relay {
         let coder = head_status.policy.coder.iter().cloned().collect();
         return vec![Action::Stop(Stop::Host(coder))];
     }
     vec![Action::Task(Task::Fix)]
+}
+
+/// The items that the user wants to be asked about, the most severe first. To uphold an item is to pick it.
+fn unpicked_items(head_status: &HeadStatus<'_>) -> Vec<ItemId> {
+    let Some(picks) = &head_status.policy.picks else {
+        return Vec::new();
+    };
+    let mut items = head_status.items_to_fix();
+    items.retain(|item| !picks.contains_key(&item.id) && item.decision.is_none());
+    items.sort_by_key(|item| std::cmp::Reverse(item.severity()));
+    items.into_iter().map(|item| item.id.clone()).collect()
 }
 
 fn is_rerun_due(head_status: &HeadStatus<'_>, facts: &Facts) -> bool {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{SeatName, Severity, bots, ci};
+use crate::engine::{ItemId, SeatName, Severity, bots, ci};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -33,6 +33,25 @@ pub enum SubjectKind {
     #[default]
     Code,
     Plan,
+}
+
+/// Which earlier reviews count for a subject.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Carrying {
+    /// A review of the same change counts, whatever its subject was.
+    #[default]
+    On,
+    /// Only a review of the subject itself counts.
+    Off,
+    /// Only a review that was asked for afresh counts.
+    Fresh,
+}
+
+/// What the user wants done with an open item that they do not dismiss.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pick {
+    Fix,
+    Leave,
 }
 
 impl Mode {
@@ -70,6 +89,9 @@ pub struct Policy {
     /// Run the gate only on a head that the reviewers have approved.
     pub gate_last: bool,
     pub verify_findings: bool,
+    pub carrying: Carrying,
+    /// Set if the user picks the items that the coder is given. It holds their answers so far.
+    pub picks: Option<BTreeMap<ItemId, Pick>>,
     /// Set when the subject is a pull request.
     pub ci: Option<ci::CiRules>,
     /// Set when a bot reviews the pull request.
@@ -77,6 +99,11 @@ pub struct Policy {
 }
 
 impl Policy {
+    pub fn leaves(&self, item: &ItemId) -> bool {
+        let pick = self.picks.as_ref().and_then(|picks| picks.get(item));
+        pick == Some(&Pick::Leave)
+    }
+
     pub fn has_only_bots(&self) -> bool {
         self.bots.is_some() && self.reviewers.iter().all(SeatName::is_on_github)
     }

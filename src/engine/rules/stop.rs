@@ -35,6 +35,12 @@ pub enum Stop {
     /// The coder disputes these items, and the review upholds them.
     Dispute(Vec<ItemId>),
     Reversal(Reversal),
+    /// The user has taken back a fix of these items, which are open again.
+    Undone(Vec<ItemId>),
+    /// The user has yet to say whether these items are to be fixed.
+    Unpicked(Vec<ItemId>),
+    /// The user has picked to leave all that is open.
+    Left,
     /// These seats gave no answer, or an incomplete one.
     Unavailable(Vec<SeatName>),
     /// Holds the time at which the quota resets, if it is known.
@@ -82,7 +88,7 @@ impl Stop {
             Self::Done => StopReason::Done,
             Self::Quota(_) => StopReason::Quota,
             Self::RoundLimit(_) | Self::Bots(Halt::Capped(_)) => StopReason::RoundLimit,
-            Self::ReviewOnly => StopReason::ReviewOnly,
+            Self::ReviewOnly | Self::Left => StopReason::ReviewOnly,
             Self::NoProgress(_) | Self::Bots(Halt::Stuck) => StopReason::NoProgress,
             Self::NotConverging => StopReason::NotConverging,
             Self::GateFailed
@@ -91,10 +97,11 @@ impl Stop {
             | Self::Bots(Halt::Rejected) => StopReason::GateFailed,
             Self::Budget(_) => StopReason::Budget,
             Self::Dispute(_) => StopReason::Dispute,
-            Self::Reversal(_) => StopReason::Reversal,
-            Self::Unconfirmed(_) | Self::Unmerged(_) | Self::Bots(Halt::ForPeople(_)) => {
-                StopReason::Confirmation
-            }
+            Self::Reversal(_) | Self::Undone(_) => StopReason::Reversal,
+            Self::Unconfirmed(_)
+            | Self::Unpicked(_)
+            | Self::Unmerged(_)
+            | Self::Bots(Halt::ForPeople(_)) => StopReason::Confirmation,
             Self::NeedsTrust if head_status.open_items().is_empty() => StopReason::Confirmation,
             Self::NeedsTrust => StopReason::ReviewOnly,
             Self::Clarification => StopReason::Clarification,
@@ -121,6 +128,7 @@ impl Stop {
         match self {
             Self::Done
             | Self::Clarification
+            | Self::Unpicked(_)
             | Self::Host(_)
             | Self::Unavailable(_)
             | Self::Quota(_)
@@ -136,6 +144,7 @@ impl Stop {
             | Self::Merged
             | Self::ChangesRequested(_)
             | Self::ReviewOnly
+            | Self::Left
             | Self::Bots(Halt::Capped(_) | Halt::Stuck | Halt::Rejected | Halt::ForPeople(_)) => {
                 finished
             }
@@ -147,7 +156,9 @@ impl Stop {
                 is_approved_but_waiting: true,
                 ..finished
             },
-            Self::NoProgress(_) | Self::Dispute(_) | Self::Reversal(_) => loop_ended,
+            Self::NoProgress(_) | Self::Dispute(_) | Self::Reversal(_) | Self::Undone(_) => {
+                loop_ended
+            }
             Self::Unconfirmed(_) => Traits {
                 is_approved_but_waiting: true,
                 ..loop_ended

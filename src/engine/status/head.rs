@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::item::ClosingRules;
 use crate::engine::{
-    Carried, Cause, Check, CheckResult, Decider, Disposition, FailedTurn, Item, ItemId, ItemKind,
-    Policy, RequirementId, Response, Review, Round, SeatName, Sha, Stance, State, Status, Subject,
-    SubjectKind,
+    Carried, Carrying, Cause, Check, CheckResult, Decider, Disposition, FailedTurn, Item, ItemId,
+    ItemKind, Policy, RequirementId, Response, Review, Round, SeatName, Sha, Stance, State, Status,
+    Subject, SubjectKind,
 };
 use crate::text::clip;
 
@@ -119,13 +119,32 @@ impl<'a> HeadStatus<'a> {
         })
     }
 
-    fn is_whole_review_by(&self, review: &Review, reviewer: &SeatName) -> bool {
+    /// The head that this reviewer last read, if the base has moved since.
+    pub fn head_read_before_rebase(&self, reviewer: &SeatName) -> Option<&'a Subject> {
+        let earlier = self.state.earlier_rounds(self.subject);
+        let last = earlier
+            .iter()
+            .rfind(|round| round.is_reviewed_by(reviewer))?;
+        let has_moved = last.subject.base.is_some() && last.subject.base != self.subject.base;
+        has_moved.then_some(&last.subject)
+    }
+
+    pub(in crate::engine) fn is_whole_review_by(
+        &self,
+        review: &Review,
+        reviewer: &SeatName,
+    ) -> bool {
         let has_model = self
             .policy
             .models
             .get(reviewer)
             .is_none_or(|model| review.named_model.as_ref() == Some(model));
-        review.complete && review.call.seat == *reviewer && has_model
+        let counts = match self.policy.carrying {
+            Carrying::On => true,
+            Carrying::Off => review.carried_from.is_none(),
+            Carrying::Fresh => review.is_fresh || reviewer.is_on_github(),
+        };
+        review.complete && review.call.seat == *reviewer && has_model && counts
     }
 
     /// The items that a reviewer of this round may have been told of, and may object to.
@@ -183,7 +202,8 @@ impl<'a> HeadStatus<'a> {
     }
 
     /// The open items that the coder is given. A conflict is given alone. The item of a CI check
-    /// that has yet to report on this head is left out, since the check may pass.
+    /// that has yet to report on this head is left out, since the check may pass. So is an item that the
+    /// user has picked to leave.
     pub fn items_to_fix(&self) -> Vec<&'a Item> {
         let mut open = self.open_items();
         let has_conflict = open
@@ -193,7 +213,7 @@ impl<'a> HeadStatus<'a> {
             if has_conflict {
                 item.id == ItemId::conflict()
             } else {
-                !item.awaits_ci(self.position)
+                !item.awaits_ci(self.position) && !self.policy.leaves(&item.id)
             }
         });
         open

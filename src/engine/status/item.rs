@@ -142,6 +142,12 @@ impl Item {
                 .collect::<String>()
     }
 
+    pub(in crate::engine) fn has_finding(&self, key: &str) -> bool {
+        self.reports
+            .iter()
+            .any(|report| report.finding.key() == key)
+    }
+
     pub fn is_dismissed(&self) -> bool {
         matches!(self.choice(), Some(Choice::Dismiss(_)))
     }

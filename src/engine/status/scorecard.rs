@@ -79,7 +79,8 @@ pub fn of(head_status: &HeadStatus<'_>) -> Vec<Score> {
         for item in head_status.state.items.iter().filter(is_first_here) {
             let status = head_status.status(item);
             let is_fixed = status == Status::Resolved && item.rebuttal().is_none();
-            score.raised += 1;
+            // A carried finding was counted where it was first raised.
+            score.raised += u64::from(review.carried_from.is_none());
             score.fixed += u64::from(is_fixed);
             score.alone += u64::from(is_fixed && item.raisers().len() == 1);
             score.dismissed +=

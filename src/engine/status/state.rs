@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::item::{Report, Ruled};
 use crate::engine::judge::similarity;
 use crate::engine::{
-    Call, Carried, Cause, Check, CheckResult, Choice, Decision, Entry, FailedTurn, Finding, Item,
-    ItemId, ItemKind, Question, Raised, Record, RecordId, RecordedPolicy, Response, Review, Round,
-    SeatName, Severity, Sha, Subject, Usage,
+    Answer, Call, Carried, CarriedItem, Cause, Check, CheckResult, Choice, Decision, Entry,
+    FailedTurn, Finding, Item, ItemId, ItemKind, Question, Raised, Record, RecordId,
+    RecordedPolicy, Response, Review, Round, SeatName, Severity, Sha, Stance, Subject, Usage,
 };
 
 /// A record that should be there and cannot be read.
@@ -256,14 +256,9 @@ impl State {
             }
             Entry::Triage(response) => self.rounds[round].triage = Some(response.clone()),
             Entry::Guard(raised) => {
-                self.raise(
-                    round,
-                    ItemKind::Guard,
-                    &SeatName::new("Test guard"),
-                    raised,
-                    &record.id,
-                );
-                self.rounds[round].guarded = true;
+                let by = SeatName::new(raised.raiser());
+                self.raise(round, ItemKind::Guard, &by, raised, &record.id);
+                self.rounds[round].guarded |= raised.left_open_on.is_none();
             }
             Entry::Check(result) => self.add_check(round, result),
             Entry::Question(question) => self.clarifications.push(Clarification {
@@ -467,6 +462,39 @@ impl State {
             raised,
             ..review.clone()
         });
+        for carried in review.carried_from.iter().flat_map(|from| &from.items) {
+            self.add_carried_item(round, carried);
+        }
+    }
+
+    /// What was said elsewhere covers no finding beyond its own, and a decision that was made in this ledger stands.
+    fn add_carried_item(&mut self, round: usize, carried: &CarriedItem) {
+        let mut choices = Vec::new();
+        for item in self.items.iter_mut().filter(|item| item.decision.is_none()) {
+            let mut keys = item.reports.iter().map(|report| report.finding.key());
+            if !keys.all(|key| carried.findings.contains(&key)) {
+                continue;
+            }
+            if let Some(note) = carried.rebuttal.clone() {
+                let answer = Answer {
+                    item: item.id.clone(),
+                    stance: Stance::Disputed,
+                    note,
+                };
+                item.answers.push((round, answer));
+            }
+            if let Some(decision) = &carried.decision
+                && let Some(choice) = decision.choice.about(item.id.clone())
+            {
+                choices.push(Decision {
+                    choice,
+                    ..decision.clone()
+                });
+            }
+        }
+        for decision in choices {
+            self.add_decision(round, &decision);
+        }
     }
 
     fn add_answers(&mut self, round: usize, response: &Response) {

@@ -37,6 +37,9 @@ fn play(table: &mut Table, dice: &mut impl FnMut(usize) -> usize) -> (Stop, usiz
         };
         match &action {
             Action::Stop(stop) => return (stop.clone(), reviewed.len()),
+            Action::Task(Task::Carry(_) | Task::RecordLeftOpen) => {
+                panic!("these facts have no precedent")
+            }
             Action::Task(Task::Review(by)) if dice(12) == 0 => facts
                 .failed
                 .push(failed(by.as_str(), [Cause::Quota, Cause::Empty][dice(2)])),

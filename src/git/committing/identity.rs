@@ -88,6 +88,13 @@ impl Identity {
         Ok(self)
     }
 
+    /// For commits that go on no branch: nobody is asked for a name or a passphrase.
+    pub async fn for_drafts(mut self) -> Result<Self> {
+        self.config.push(("commit.gpgsign".into(), "false".into()));
+        let fallback = ("agent-loop".into(), "agent-loop@example.invalid".into());
+        self.or_else(Some(fallback)).await
+    }
+
     pub fn name(&self) -> Option<&str> {
         self.value("user.name")
     }

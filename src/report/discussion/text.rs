@@ -2,7 +2,8 @@
 
 use super::{DiscussionOutcome, SplitIssue};
 use crate::engine::discussion::Overview;
-use crate::report::style::{BOLD, DIM, GOOD, WARN, WIDTH, paint};
+use crate::report::style::{BOLD, DIM, GOOD, WARN, paint};
+use crate::report::wrapping::{between_words, prose_width};
 use crate::report::{StopReason, style};
 use crate::text::{clip, count, one_line, printable};
 
@@ -69,8 +70,7 @@ fn section(heading: &str, entries: &[String]) -> String {
 }
 
 fn wrapped(text: &str, first: &str, rest: &str) -> String {
-    let options = textwrap::Options::new(WIDTH)
-        .break_words(false)
+    let options = between_words(prose_width())
         .initial_indent(first)
         .subsequent_indent(rest);
     textwrap::fill(&printable(text), options)

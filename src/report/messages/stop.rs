@@ -9,9 +9,6 @@ use crate::engine::{
 use crate::report::{Commands, Ending};
 use crate::text::{clip, count, list, one_line};
 
-const OR_DISMISS: &str =
-    "\nUphold an item to have it fixed, or dismiss it with --dismiss ITEM --reason TEXT.";
-
 impl Ending {
     pub(in crate::report) fn explain(
         &self,
@@ -27,10 +24,15 @@ impl Ending {
                 command,
             } => (
                 Some(StopReason::Confirmation),
-                format!(
-                    "The fix is kept as commit {}, and is not on your branch: {why}. Take it, then run `{again}`.",
-                    commit.short()
-                ),
+                match commit {
+                    Some(commit) => format!(
+                        "The fix is kept as commit {}, and is not on your branch: {why}. Take it, then run `{again}`.",
+                        commit.short()
+                    ),
+                    None => format!(
+                        "The fix is kept as a patch, and your files are as you left them: {why}. Take it, then run `{again}`."
+                    ),
+                },
                 command.clone(),
             ),
             Self::Interrupted => (Some(StopReason::Interrupted), INTERRUPTED.into(), again),
@@ -122,12 +124,29 @@ impl StopWriter<'_> {
             ),
             Stop::Dispute(items) => {
                 let message = format!(
-                    "The coder disputes {}, and the review upholds it.{OR_DISMISS}",
-                    list(items)
+                    "The coder disputes {}, and the review upholds it.{}",
+                    list(items),
+                    self.both_rulings(items)
                 );
                 Advice::new(message, self.uphold_command(items.first()))
             }
             Stop::Reversal(reversal) => self.reversal(reversal),
+            Stop::Undone(items) => {
+                let message = format!(
+                    "The fix for {} was undone, and is not made again unless you say so.{}",
+                    list(items),
+                    self.both_rulings(items)
+                );
+                Advice::new(message, self.uphold_command(items.first()))
+            }
+            Stop::Unpicked(items) => Advice::new(
+                format!("You have yet to pick what becomes of {}.", list(items)),
+                again,
+            ),
+            Stop::Left => Advice::new(
+                format!("Not approved: you left {open} on {head}."),
+                &commands.fix,
+            ),
             Stop::Unavailable(seats) => {
                 let causes: Vec<String> = seats
                     .iter()
@@ -213,7 +232,7 @@ impl StopWriter<'_> {
             None => String::new(),
         };
         if self.head_status.policy.confirms {
-            return Advice::new(question, format!("{} --answer TEXT", self.commands.decide));
+            return Advice::new(question, self.commands.deciding("--answer TEXT"));
         }
         let message = format!("{question}\nAnswer in a comment on the issue, then go on.");
         Advice::new(message, &self.commands.again)
@@ -253,9 +272,9 @@ impl StopWriter<'_> {
         let said = clip(&one_line(&turn.fault.message), 300);
         let open_items = self.head_status.open_items();
         let way_on = if open_items.iter().any(|item| item.may_be_dismissed()) {
-            OR_DISMISS
+            self.both_rulings(open_items.iter().map(|item| &item.id))
         } else {
-            "\nOnly passing tests close that item. Fix the code or the test command yourself, or uphold the item for another try."
+            "\nOnly passing tests close that item. Fix the code or the test command yourself, or uphold the item for another try.".into()
         };
         let message = format!("No progress: {coder} changed nothing, and said: \"{said}\"{way_on}");
         Advice::new(message, self.uphold_first_command())
@@ -286,13 +305,7 @@ impl StopWriter<'_> {
             let items = ids.iter().filter_map(|id| self.head_status.state.item(id));
             list(items.map(|item| format!("{} \"{}\"", item.id, item.finding().title)))
         };
-        let contested = reversal.earlier_items.iter().chain(&reversal.later_items);
-        let mut contested = contested.filter_map(|id| self.head_status.state.item(id));
-        let way_on = if contested.any(Item::may_be_dismissed) {
-            OR_DISMISS
-        } else {
-            "\nUphold an item to have it fixed."
-        };
+        let way_on = self.both_rulings(reversal.later_items.iter().chain(&reversal.earlier_items));
         let message = format!(
             "The last fix undid round {}'s fix in {}. That one answered {}; this one answers {}.{way_on}",
             reversal.round,
@@ -301,6 +314,19 @@ impl StopWriter<'_> {
             titled(&reversal.later_items)
         );
         Advice::new(message, self.uphold_command(reversal.later_items.first()))
+    }
+
+    /// A line with each command that rules on the first of these items, or on the first that may be dismissed.
+    fn both_rulings<'a>(&self, items: impl IntoIterator<Item = &'a ItemId>) -> String {
+        let state = self.head_status.state;
+        let items: Vec<&Item> = items.into_iter().filter_map(|id| state.item(id)).collect();
+        let uphold = self.uphold_command(items.first().map(|item| &item.id));
+        let mut lines = format!("\nTo have it fixed: {uphold}");
+        if let Some(item) = items.iter().find(|item| item.may_be_dismissed()) {
+            let dismissal = format!("--dismiss {} --reason TEXT", item.id);
+            lines += &format!("\nTo dismiss it: {}", self.commands.deciding(&dismissal));
+        }
+        lines
     }
 
     fn why_unavailable(&self, seat: &SeatName) -> String {
@@ -400,17 +426,17 @@ impl StopWriter<'_> {
 
     fn confirm_command(&self) -> String {
         let what = if self.is_plan() { "plan" } else { "final" };
-        format!("{} --confirm-{what}", self.commands.decide)
+        self.commands.deciding(&format!("--confirm-{what}"))
     }
 
     fn extend_command(&self) -> String {
         let rounds = self.head_status.extension_needed();
-        format!("{} --extend {rounds}", self.commands.decide)
+        self.commands.deciding(&format!("--extend {rounds}"))
     }
 
     fn uphold_command(&self, item: Option<&ItemId>) -> String {
         match item {
-            Some(item) => format!("{} --uphold {item}", self.commands.decide),
+            Some(item) => self.commands.deciding(&format!("--uphold {item}")),
             None => self.commands.again.clone(),
         }
     }

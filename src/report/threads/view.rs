@@ -190,6 +190,9 @@ impl ThreadsView {
             | Stop::NeedsSetup(_)
             | Stop::Dispute(_)
             | Stop::Reversal(_)
+            | Stop::Undone(_)
+            | Stop::Unpicked(_)
+            | Stop::Left
             | Stop::Budget(_)
             | Stop::NeedsTrust
             | Stop::Merged

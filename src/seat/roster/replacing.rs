@@ -4,7 +4,7 @@ use super::candidates::{Candidates, PassedOver};
 use super::{Roster, authors};
 use crate::config::Settings;
 use crate::engine::failover::{GivingWay, Place};
-use crate::engine::{Event, SeatName, State};
+use crate::engine::{Cause, Event, SeatName, State};
 use crate::seat::definition::Seat;
 use crate::seat::probe;
 
@@ -67,6 +67,29 @@ impl Roster {
             text,
         });
         reseated.ok().map(|(roster, _)| roster)
+    }
+
+    /// With installed agents in the places of reviewers that are out of quota. `None` unless each has one.
+    pub async fn with_other_reviewers(
+        &self,
+        absent: &[&SeatName],
+        settings: &Settings,
+        ledger: &State,
+    ) -> Option<Self> {
+        let mut roster = self.clone();
+        for seat in absent {
+            let giving_way = GivingWay {
+                seat: (*seat).clone(),
+                place: Place::Reviewer,
+                cause: Cause::Quota,
+                may_share_vendor: true,
+            };
+            (roster, _) = roster
+                .seat_next_agent(&giving_way, settings, ledger)
+                .await
+                .ok()?;
+        }
+        Some(roster).filter(|_| !absent.is_empty())
     }
 
     /// Also returns the name of the agent that is seated.

@@ -57,6 +57,7 @@ pub async fn set_up(root: &Path, emit: Rc<dyn Fn(Event)>) -> Result<CommandEnv> 
     Ok(CommandEnv {
         dirs,
         dir,
+        branch: None,
         gh_command: String::new(),
         github_args: String::new(),
         progress_log: None,

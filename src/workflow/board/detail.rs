@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::card::Line;
-use super::excerpts::{Excerpt, excerpts};
+use super::excerpts::excerpts;
 use super::{RunIndex, no_such_run};
 use crate::engine::{ItemId, SubjectKind};
 use crate::error::failure;
+use crate::report::Excerpt;
 use crate::report::{Outcome, StopReason};
 use crate::workflow::env::command::Intent;
 use crate::workflow::session::Session;
@@ -63,6 +64,7 @@ impl RunIndex {
         let by_hand = "use `agent-loop decide` in its checkout";
         let view = RunView::read(&self.journal(name)?)
             .ok_or_else(|| failure("this run has left no result to decide on", by_hand))?;
+        ruling.require_reason(&view.address.target)?;
         let env = view
             .address
             .env(self.dirs.clone(), "agent-loop serve".into(), Rc::new(drop))?;

@@ -3,19 +3,16 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::engine::{Finding, ItemId, Sha};
 use crate::git::Mirror;
 use crate::process::environment;
-use crate::text::{Secrets, clip, decode_file, pattern};
+use crate::report::Excerpt;
+use crate::text::{decode_file, pattern};
 use crate::workflow::session::summary::RunView;
 
-/// How many lines are shown on either side of a finding.
-const AROUND: u32 = 4;
-/// How many lines of the finding itself are shown at most.
-const WITHIN: u32 = 30;
 /// Each file costs a call of git.
 const MOST_FILES: usize = 50;
 /// The keys of a result that list items.
@@ -25,15 +22,6 @@ const ITEM_LISTS: [&str; 4] = [
     "resolved_items",
     "dismissed_items",
 ];
-
-#[derive(Serialize)]
-pub(super) struct Excerpt {
-    file: String,
-    first_line: u32,
-    lines: Vec<String>,
-    from: u32,
-    to: u32,
-}
 
 /// The keys of a result's item that say where the item is.
 #[derive(Deserialize)]
@@ -66,7 +54,7 @@ pub(super) async fn excerpts(view: &RunView) -> Result<BTreeMap<ItemId, Excerpt>
             files.insert(key.clone(), bytes.map(|bytes| decode_file(&bytes)));
         }
         if let Some(Some(text)) = files.get(&key)
-            && let Some(excerpt) = excerpt(&place, text, &secrets)
+            && let Some(excerpt) = Excerpt::of(&place.finding(), text, &secrets)
         {
             excerpts.insert(place.item_id, excerpt);
         }
@@ -88,30 +76,13 @@ fn head_of_round(result: &Value, number: u32) -> Option<Sha> {
     Some(Sha::new(head))
 }
 
-/// `None` if the file's text ends before the finding's line.
-fn excerpt(place: &Place, text: &str, secrets: &Secrets) -> Option<Excerpt> {
-    let from = place.line;
-    let finding = Finding {
-        line: Some(from),
-        quote: place.quote.clone(),
-        ..Finding::default()
-    };
-    let to = (*finding.lines()?.end()).min(from.saturating_add(WITHIN));
-    let first_line = from.saturating_sub(AROUND).max(1);
-    let lines: Vec<String> = text
-        .lines()
-        .take(to.saturating_add(AROUND) as usize)
-        .skip(first_line as usize - 1)
-        .map(|line| clip(&secrets.scrub(line), 400))
-        .collect();
-    if lines.len() as u32 <= from.saturating_sub(first_line) {
-        return None;
+impl Place {
+    fn finding(&self) -> Finding {
+        Finding {
+            file: Some(self.file.clone()),
+            line: Some(self.line),
+            quote: self.quote.clone(),
+            ..Finding::default()
+        }
     }
-    Some(Excerpt {
-        file: place.file.clone(),
-        first_line,
-        lines,
-        from,
-        to,
-    })
 }

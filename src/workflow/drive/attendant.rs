@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::engine::{Choice, ItemId};
+use crate::engine::{Choice, ItemId, Pick};
 use crate::report::Outcome;
 
 /// The signal that ended a command.
@@ -23,9 +23,24 @@ pub enum Confirmation {
     Other(Decision),
 }
 
+/// A person's answer to an open item, before the coder is paid.
+pub enum Picked {
+    Keep(Pick),
+    Dismiss(Decision),
+}
+
+/// Whether a dismissal must say why.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reason {
+    Required,
+    Optional,
+}
+
 /// Each question returns `None` if the person leaves it for `decide`.
 pub trait Attendant {
-    async fn ruling(&self, outcome: &Outcome, item: &ItemId) -> Option<Decision>;
+    async fn ruling(&self, outcome: &Outcome, item: &ItemId, reason: Reason) -> Option<Decision>;
+
+    async fn pick(&self, outcome: &Outcome, item: &ItemId) -> Option<Picked>;
 
     async fn answer(&self, outcome: &Outcome) -> Option<Decision>;
 

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::attendant::{Attendant, Confirmation, Decision, Interruption};
+use super::attendant::{Attendant, Confirmation, Decision, Interruption, Picked, Reason};
 use crate::config::Layer;
-use crate::engine::{Mode, Stop};
+use crate::engine::{ItemId, Mode, Stop};
 use crate::report::{Ending, Outcome};
 use crate::workflow::run::Run;
 use crate::workflow::steer::confirm;
@@ -173,11 +173,35 @@ impl<A: Attendant> AttendedRun<A> {
 async fn drive_asking(run: &mut Run, person: &impl Attendant, asking: Asking) -> Result<Ending> {
     loop {
         let ending = run.drive().await?;
+        if let Ending::Stop(Stop::Unpicked(items)) = &ending
+            && asking.rulings
+            && ask_to_pick(run, &ending, items, person).await?
+        {
+            continue;
+        }
         let Some((choice, reason)) = ask(run, &ending, person, asking).await? else {
             return Ok(ending);
         };
         run.decide(choice, &reason).await?;
     }
+}
+
+/// Returns whether the person answered for every item.
+async fn ask_to_pick(
+    run: &mut Run,
+    ending: &Ending,
+    items: &[ItemId],
+    person: &impl Attendant,
+) -> Result<bool> {
+    let outcome = run.outcome(Some(ending));
+    for item in items {
+        match person.pick(&outcome, item).await {
+            Some(Picked::Keep(pick)) => run.pick(item.clone(), pick),
+            Some(Picked::Dismiss((choice, reason))) => run.decide(choice, &reason).await?,
+            None => return Ok(false),
+        }
+    }
+    Ok(true)
 }
 
 /// The person's decision, if the run has stopped for one and the person makes it now.
@@ -197,12 +221,19 @@ async fn ask(
         return Ok(None);
     }
     let contested = match stop {
-        Stop::Dispute(items) => items.first(),
+        Stop::Dispute(items) | Stop::Undone(items) => items.first(),
         Stop::Reversal(reversal) => reversal.later_items.first(),
         _ => None,
     };
     if let Some(item) = contested {
-        return Ok(person.ruling(&run.outcome(Some(ending)), item).await);
+        let reason = if run.session().name().is_on_github() {
+            Reason::Required
+        } else {
+            Reason::Optional
+        };
+        return Ok(person
+            .ruling(&run.outcome(Some(ending)), item, reason)
+            .await);
     }
     if !stop.ends_the_loop() || !run.confirms() {
         return Ok(None);

@@ -26,6 +26,8 @@ pub struct CommandEnv {
     pub dirs: Dirs,
     /// Where the user's checkout is looked for.
     pub dir: PathBuf,
+    /// The branch that a local command is about, if not the one that is checked out there.
+    pub branch: Option<String>,
     pub gh_command: String,
     /// The flags that any later command needs to see the same ledger, with a blank before each.
     pub github_args: String,
@@ -64,6 +66,7 @@ impl CommandEnv {
         Ok(Self {
             dirs,
             dir,
+            branch: None,
             gh_command: "gh".into(),
             github_args: String::new(),
             progress_log: None,

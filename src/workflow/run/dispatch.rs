@@ -5,7 +5,9 @@ use std::pin::Pin;
 
 use anyhow::{Context, Result};
 
-use crate::engine::{Check, Entry, Facts, Raised, RecordId, SubjectKind, Task};
+use crate::engine::{
+    Check, Entry, Facts, Raised, RecordId, Review, SeatName, SubjectKind, Task, carry,
+};
 use crate::report::threads::phase;
 use crate::seat::{Roster, Seat};
 use crate::workflow::pull::ci_records;
@@ -52,6 +54,19 @@ impl Dispatcher<'_> {
                     }
                 }
             }
+            Task::RecordLeftOpen => {
+                let id = RecordId::new(task_context.key(&["left open"]));
+                finished(TaskResult::new(
+                    id,
+                    Entry::Guard(self.left_open()?),
+                    Vec::new(),
+                ))
+            }
+            Task::Carry(name) => {
+                let entry = Entry::Review(self.carried_review(name)?);
+                let id = RecordId::new(task_context.key(&["carried", name.as_str()]));
+                finished(TaskResult::new(id, entry, Vec::new()))
+            }
             Task::Check(Check::Gate) => Box::pin(check::run_gate(task_context, self.is_step)),
             Task::RerunGate => Box::pin(check::rerun_gate(task_context)),
             Task::Check(Check::Repro(item)) => {
@@ -85,6 +100,17 @@ impl Dispatcher<'_> {
             }
         };
         Ok(PreparedTask { task, calls, work })
+    }
+
+    pub fn left_open(&self) -> Result<Raised> {
+        carry::left_open(&self.task_context.head_status(), &self.facts.precedents)
+            .context("nothing was left open")
+    }
+
+    pub fn carried_review(&self, reviewer: &SeatName) -> Result<Review> {
+        let head_status = self.task_context.head_status();
+        carry::review(&head_status, &self.facts.precedents, reviewer)
+            .context("there is no review to carry")
     }
 
     fn fix(&self) -> Result<Work> {

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Run;
 use super::dispatch::Dispatcher;
+use crate::engine::judge::duplicate;
 use crate::engine::{
     Action, BotAction, Check, Entry, LandingAction, Mode, SubjectKind, Task, next,
 };
@@ -11,6 +12,7 @@ use crate::report::Ending;
 use crate::text::{count, list};
 use crate::workflow::bots::threads;
 use crate::workflow::pull::receipts;
+use crate::workflow::turn::context::TaskResult;
 
 impl Run {
     /// Returns the stop that the run would reach at once, if any, and its steps. Each step follows the word "would".
@@ -34,6 +36,7 @@ impl Run {
             &self.policy,
             &self.facts,
         )));
+        steps.extend(self.assume_carried_reviews().await?);
         let due = next(self.session.state(), &self.facts, &self.policy);
         let mut ending = None;
         if let [Action::Stop(stop)] = &due[..] {
@@ -52,6 +55,30 @@ impl Run {
             ending.as_ref(),
         ));
         Ok((ending, steps))
+    }
+
+    /// Carrying a review calls nobody, so a dry run can go on to what follows it.
+    async fn assume_carried_reviews(&mut self) -> Result<Vec<String>> {
+        let mut steps = Vec::new();
+        while let [
+            Action::Task(task @ (Task::Carry(_) | Task::RecordLeftOpen)),
+            ..,
+        ] = &next(self.session.state(), &self.facts, &self.policy)[..]
+        {
+            let dispatcher = self.dispatcher().await?;
+            steps.push(describe_task(&dispatcher, task.clone()).await?);
+            let TaskResult {
+                id,
+                mut entry,
+                item_lines,
+                ..
+            } = dispatcher.prepare(task.clone()).await?.work.await?;
+            duplicate::number_findings(&self.head_status(), &mut entry, &item_lines);
+            let record = self.record_in_round(id, entry);
+            self.session.assume(&record);
+            self.facts.note_finished(task.clone());
+        }
+        Ok(steps)
     }
 
     fn later_steps(&self) -> Vec<String> {
@@ -108,6 +135,18 @@ async fn describe_task(dispatcher: &Dispatcher<'_>, task: Task) -> Result<String
         Task::Review(name) => {
             let calls = dispatcher.prepare(task.clone()).await?.calls;
             format!("ask {name} to review {head}, in {}", count(calls, "call"))
+        }
+        Task::RecordLeftOpen => {
+            let raised = dispatcher.left_open()?;
+            let items = count(raised.findings.len(), "open item");
+            format!("take over {items} from {}", list(raised.left_open_on))
+        }
+        Task::Carry(name) => {
+            let origin = dispatcher.carried_review(name)?.carried_from;
+            format!(
+                "carry {name}'s review of the same change from {}",
+                list(origin)
+            )
         }
         Task::Check(Check::Gate) | Task::RerunGate => {
             format!("run `{}` on {head}", list(&policy.test_command))

@@ -74,6 +74,7 @@ impl Run {
                 from: asked.head.clone(),
                 to: head.clone(),
             }),
+            is_uncommitted: session.target().is_working_tree(),
             ..Fix::default()
         };
         let recorded_policy = self.recorded_policy();
@@ -99,8 +100,13 @@ impl Run {
         }
         if claims_work && saved.head == *self.session.head() {
             let hint = self.session.target().handover(&saved.head)?;
+            let lack = if self.session.target().is_working_tree() {
+                "no file has changed"
+            } else {
+                "there is no new commit"
+            };
             return Err(failure(
-                "the reply speaks of changes, but there is no new commit",
+                format!("the reply speaks of changes, but {lack}"),
                 hint,
             ));
         }

@@ -1,11 +1,13 @@
 //! A run: a session, with seats and a policy, that the driver takes to a stop.
 
 mod bots;
+mod carrying;
 mod dispatch;
 mod driver;
 mod dry_run;
 mod failover;
 mod host;
+mod opening;
 pub mod options;
 mod outcome;
 mod policy;
@@ -13,6 +15,7 @@ pub mod preflight;
 pub mod project_files;
 mod recording;
 mod refresh;
+mod remedies;
 mod stand_ins;
 mod tasks;
 pub mod ticket;
@@ -22,8 +25,8 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use self::options::RunOptions;
-use crate::engine::{Facts, Fix, HeadStatus, Mode, Policy};
-use crate::report::{Commands, FollowUpsView};
+use crate::engine::{Facts, Fix, HeadStatus, ItemId, Mode, Pick, Policy};
+use crate::report::{Commands, FollowUpsView, OpeningView};
 use crate::seat::{Roster, Seat, Wanted};
 use crate::workflow::bots::judge::Judge;
 use crate::workflow::bots::poller::BotPoller;
@@ -55,6 +58,7 @@ pub struct Run {
     judge: Judge,
     bot_report: BotReport,
     follow_ups: Option<FollowUpsView>,
+    opening: Option<OpeningView>,
 }
 
 /// What a run with bots reports, beyond its ledger.
@@ -98,6 +102,7 @@ impl Run {
             judge: Judge::default(),
             bot_report: BotReport::default(),
             follow_ups: None,
+            opening: None,
         })
     }
 
@@ -120,6 +125,12 @@ impl Run {
     /// Whether a person has the last word on the work.
     pub fn confirms(&self) -> bool {
         self.policy.confirms
+    }
+
+    /// Notes what the user wants done with an open item. That holds until the command ends.
+    pub fn pick(&mut self, item: ItemId, pick: Pick) {
+        let picks = &mut Rc::make_mut(&mut self.policy).picks;
+        picks.get_or_insert_default().insert(item, pick);
     }
 
     pub fn asked_coder(&self) -> bool {

@@ -14,6 +14,12 @@ pub struct RunOptions {
     /// Only a flag can ask for a merge, and no setting.
     #[serde(default)]
     pub merges: bool,
+    /// The reviewers are asked even about a change that they have reviewed.
+    #[serde(default)]
+    pub is_fresh: bool,
+    /// The user picks the items that the coder is given.
+    #[serde(default)]
+    pub picks: bool,
     pub refresh: Refresh,
     pub commands: Commands,
 }

@@ -16,6 +16,7 @@ impl Run {
         self.ci_watcher
             .add_to_outcome(&mut outcome, &self.head_status(), &self.facts, &commands);
         outcome.approved_followups.clone_from(&self.follow_ups);
+        outcome.reviewing.clone_from(&self.opening);
         outcome.stand_ins.clone_from(&self.roster.stand_ins);
         let failed = &self.facts.failed;
         let latest_reset = failed.iter().filter_map(|turn| turn.fault.resume_at).max();
@@ -34,6 +35,17 @@ impl Run {
         outcome
     }
 
+    /// The result of `work` lists all the files of its change instead.
+    async fn add_fixed_files(&self, outcome: &mut Outcome) -> Result<()> {
+        if self.new_fix().is_none() || outcome.changed_files.is_some() {
+            return Ok(());
+        }
+        let state = self.session.state();
+        let spans = state.spans_of(&state.latest_fixes());
+        outcome.fixed_files = self.session.scope().files_changed_by(&spans).await?;
+        Ok(())
+    }
+
     /// Notes for `status --all` and for the page that the run is under way.
     pub fn save_summary(&self) -> Result<()> {
         summary::save(&self.session, &self.outcome(None), &self.options.commands)
@@ -42,7 +54,11 @@ impl Run {
     /// Ends the run, and notes its outcome for `status --all` and `stats`.
     pub async fn finish(&mut self, ending: &Ending) -> Outcome {
         self.release_lease().await;
-        let outcome = self.outcome(Some(ending));
+        let mut outcome = self.outcome(Some(ending));
+        self.add_remedy(&mut outcome, ending).await;
+        if let Err(error) = self.add_fixed_files(&mut outcome).await {
+            self.session.env().note(format!("{error:#}"));
+        }
         let saved = summary::save(&self.session, &outcome, &self.options.commands);
         let counted = stats::count_run(&self.session, &self.policy, ending, &outcome).await;
         if let Err(error) = saved.and(counted) {

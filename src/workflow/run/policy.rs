@@ -1,15 +1,17 @@
 //! From a run's settings and seats to the engine's policy, and to what its records say of that policy.
 
+use std::collections::BTreeMap;
+
 use super::options::RunOptions;
 use crate::config::{FollowUpMode, Settings};
 use crate::engine::bots::BotRules;
 use crate::engine::ci::CiRules;
-use crate::engine::{Mode, Policy, RecordedPolicy, SeatName, Severity, State};
+use crate::engine::{Carrying, Mode, Policy, RecordedPolicy, SeatName, Severity, State};
 use crate::seat::{Roster, named_models};
 use crate::workflow::bots::seating;
 use crate::workflow::session::Session;
 use crate::workflow::session::policy::fit_to_target;
-use crate::workflow::targets::recorded_policy::shown_gate_command;
+use crate::workflow::targets::recorded_policy::{carrying, shown_gate_command};
 
 /// Beyond the rounds that the bots are asked for, a run has its first round and its last.
 const ROUNDS_BESIDE_REQUESTS: u32 = 2;
@@ -38,6 +40,12 @@ pub fn for_run(session: &Session, options: &RunOptions, roster: &Roster) -> Poli
         test_workdir: settings.test_workdir.clone(),
         gate_last: !settings.pre_review_tests,
         verify_findings: settings.verify_findings,
+        carrying: if options.is_fresh {
+            Carrying::Fresh
+        } else {
+            carrying(settings)
+        },
+        picks: options.picks.then(BTreeMap::new),
         ..Policy::default()
     };
     fit_to_target(session, policy)

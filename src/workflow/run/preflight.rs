@@ -16,7 +16,7 @@ use crate::seat::vendor::VENDORS;
 use crate::seat::{CallLimits, Inheritance, Roster, Seat, TurnRunner, probe, vendor};
 use crate::text::list;
 use crate::workflow::env::own_settings::PENDING_SOURCE;
-use crate::workflow::session::Session;
+use crate::workflow::session::{Session, logs};
 use crate::workflow::turn::briefing::context;
 use crate::workflow::turn::committing::house_rules::HouseRules;
 use crate::workflow::turn::context::RunResources;
@@ -106,7 +106,8 @@ pub async fn prepare(
     for note in notes {
         session.note(note);
     }
-    if mode.fixes() && policy.subject_kind == SubjectKind::Code {
+    let makes_commits = mode.fixes() && !session.target().is_working_tree();
+    if makes_commits && policy.subject_kind == SubjectKind::Code {
         resources.house_rules = HouseRules::read(session, &identity).await?;
     }
     Ok(RunResources {
@@ -209,10 +210,6 @@ pub async fn resources(
 
     let common = session.common();
     let settings = &common.settings;
-    let logs = match &settings.log_dir {
-        Some(dir) => std::path::absolute(dir)?,
-        None => common.journal.logs(),
-    };
     let turn_runner = TurnRunner {
         // The coder can read the copied files, and so can quote them.
         secrets: gate_env.secrets.clone(),
@@ -220,11 +217,7 @@ pub async fn resources(
         project,
         journal: common.journal.clone(),
         emit: session.env().emit.clone(),
-        logs: logs.join(format!(
-            "{}-{}",
-            jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"),
-            std::process::id()
-        )),
+        logs: logs::new_folder(session)?,
         repairer,
         only_collects: session.env().only_collects,
         call_limits: call_limits(session, Budget::default()),

@@ -37,7 +37,10 @@ impl Run {
         };
         match entry {
             Entry::Fix(fix) => self.queue_fix(id, fix).await?,
-            entry => self.append_to_round(id, entry)?,
+            entry => {
+                let record = self.record_in_round(id, entry);
+                self.session.append(record, &self.policy)?;
+            }
         }
         let journal = &self.session.common().journal;
         for key in &turns {
@@ -110,7 +113,7 @@ impl Run {
             .queue(identity, &Effect::Deliver(Box::new(pending)))
     }
 
-    fn append_to_round(&mut self, id: RecordId, entry: Entry) -> Result<()> {
+    pub(super) fn record_in_round(&self, id: RecordId, entry: Entry) -> Record {
         let head_status = self.head_status();
         let mut record = Record::new(
             id,
@@ -122,6 +125,6 @@ impl Run {
         if matches!(record.entry, Entry::Review(_)) {
             record.carried = head_status.carried();
         }
-        self.session.append(record, &self.policy)
+        record
     }
 }

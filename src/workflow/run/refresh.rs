@@ -8,7 +8,7 @@ use crate::report::Ending;
 use crate::workflow::bots::reading;
 use crate::workflow::pull::{follow_ups, inline, receipts};
 use crate::workflow::session::artifacts;
-use crate::workflow::turn::judging;
+use crate::workflow::turn::{judging, undone};
 
 impl Run {
     /// Returns an ending if a fix could not be put on the branch.
@@ -43,11 +43,15 @@ impl Run {
         let head_status = self.session.head_status(&self.policy);
         if head_status.round_number() != self.round || *head_status.subject != self.facts.subject {
             let has_worked = self.round > 0 && !self.facts.tried.is_empty();
+            let scope = self.session.scope();
+            let undone = undone::fixes(scope, &head_status).await?;
             self.round = head_status.round_number();
             self.facts = Facts {
                 subject: head_status.subject.clone(),
                 untrusted: self.session.is_untrusted(),
-                suspicions: judging::suspicions(self.session.scope(), &head_status).await?,
+                suspicions: judging::suspicions(scope, &head_status, &undone).await?,
+                undone,
+                precedents: self.precedents().await?,
                 rounds_run: self.facts.rounds_run + u32::from(has_worked),
                 ..Facts::default()
             };

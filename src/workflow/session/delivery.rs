@@ -34,16 +34,24 @@ impl Session {
                     merged: head != *commit,
                     ..pending.fix.clone()
                 };
-                self.append_fix(
-                    pending.id.clone(),
-                    head,
-                    fix,
-                    pending.recorded_policy.clone(),
-                    policy,
-                )
-                .await?;
-                self.common().mirror.release(commit).await?;
-                return Ok(None);
+                return self.record_delivery(pending, head, fix, policy).await;
+            }
+            Delivery::Replayed(head, commits) => {
+                self.note("the fix was replayed on what you committed meanwhile".into());
+                let fix = Fix {
+                    merged: true,
+                    commits: Some(commits),
+                    ..pending.fix.clone()
+                };
+                return self.record_delivery(pending, head, fix, policy).await;
+            }
+            Delivery::Edited(head) => {
+                let fix = Fix {
+                    merged: !self.common().mirror.have_same_tree(&head, commit).await?,
+                    is_uncommitted: true,
+                    ..pending.fix.clone()
+                };
+                return self.record_delivery(pending, head, fix, policy).await;
             }
             Delivery::Lost => {
                 self.note_lost(commit);
@@ -52,7 +60,11 @@ impl Session {
             Delivery::Blocked(why) => why,
             Delivery::Overtaken(why) if is_local && is_first_try => why,
             Delivery::Overtaken(why) => {
-                let how = self.common().mirror.how_to_take(commit);
+                let how = if self.target.is_working_tree() {
+                    self.target.command_to_take(&pending.commits).await?
+                } else {
+                    self.common().mirror.how_to_take(commit)
+                };
                 self.note(format!(
                     "the fix {} is kept aside, since {why}. To take it: {how}",
                     commit.short()
@@ -60,11 +72,24 @@ impl Session {
                 return Ok(None);
             }
         };
-        let command = self.target.command_to_take(commit).await?;
         Ok(Some(Ending::Undelivered {
-            commit: commit.clone(),
+            commit: (!self.target.is_working_tree()).then(|| commit.clone()),
             why,
-            command,
+            command: self.target.command_to_take(&pending.commits).await?,
         }))
+    }
+
+    async fn record_delivery(
+        &mut self,
+        pending: &PendingFix,
+        head: Sha,
+        fix: Fix,
+        policy: &Policy,
+    ) -> Result<Option<Ending>> {
+        let recorded_policy = pending.recorded_policy.clone();
+        self.append_fix(pending.id.clone(), head, fix, recorded_policy, policy)
+            .await?;
+        self.common().mirror.release(&pending.commits.to).await?;
+        Ok(None)
     }
 }

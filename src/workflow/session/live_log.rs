@@ -82,7 +82,10 @@ impl LiveLog {
                 (seat.as_str(), Kind::Note, text.clone())
             }
             Event::Recorded(record) => ("", Kind::Note, crate::text::one_line(&describe(record))),
-            Event::TaskProgress { .. } | Event::Seated(..) | Event::Asking(_) => return,
+            Event::Opening(_)
+            | Event::TaskProgress { .. }
+            | Event::Seated(..)
+            | Event::Asking(_) => return,
         };
         let line = Line {
             at: Timestamp::now(),

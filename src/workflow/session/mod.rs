@@ -6,12 +6,14 @@ pub mod effect;
 mod exclusions;
 pub mod lease;
 pub mod live_log;
+pub mod logs;
 pub mod managed_ci;
 mod outbox;
 pub mod own_comments;
 pub mod policy;
 mod proposal;
 mod recording;
+pub mod reviewed_changes;
 pub mod scope;
 mod sending;
 pub mod summary;
@@ -26,13 +28,13 @@ use self::outbox::Outbox;
 pub use self::recording::plan_size_limit;
 use self::scope::ChangeScope;
 use crate::config::Settings;
-use crate::engine::{HeadStatus, Policy, Record, RequirementId, Sha, State, Subject};
+use crate::engine::{Commits, HeadStatus, Policy, Record, RequirementId, Sha, State, Subject};
 use crate::ledger::{History, Link};
 use crate::process::environment;
 use crate::text::Secrets;
 use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::workflow::targets::{
-    Conversation, Observation, Range, Target, TargetCommon, TargetName, TaskSpec,
+    Conversation, Delivery, Observation, Range, Target, TargetCommon, TargetName, TaskSpec,
 };
 
 pub struct Session {
@@ -185,6 +187,11 @@ impl Session {
             self.env.note(&text);
             self.notes.push(text);
         }
+    }
+
+    /// Puts commits that are no fix on the branch.
+    pub async fn put_on_branch(&mut self, commits: &Commits) -> Result<Delivery> {
+        self.target.deliver(commits, true).await
     }
 
     /// Starts the fetches that the next observation would otherwise wait for.

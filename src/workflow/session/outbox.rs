@@ -59,6 +59,12 @@ impl Outbox {
         self.len() == 0
     }
 
+    /// Whether a fix is made, and not yet recorded.
+    pub fn holds_fix(&self) -> Result<bool> {
+        let waiting = self.waiting()?;
+        Ok(waiting.iter().any(|queued| queued.effect.changes_code()))
+    }
+
     pub fn len(&self) -> usize {
         self.journal.outbox_files().len()
     }

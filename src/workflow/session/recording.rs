@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::Session;
 use super::effect::Effect;
+use super::{Session, reviewed_changes};
 use crate::config::Settings;
 use crate::engine::{
     Call, Entry, Event, Fix, HeadStatus, Policy, Record, RecordId, RecordedPolicy, Response,
@@ -85,8 +85,8 @@ impl Session {
         (self.env.emit)(Event::Recorded(Box::new(link.record.clone())));
         self.state = Rc::new(state);
         self.history.push(link.clone());
-        self.written.push(link);
-        Ok(())
+        self.written.push(link.clone());
+        reviewed_changes::note(self, &link.record)
     }
 
     /// Records the coder's work, which opens the next round on `head`.

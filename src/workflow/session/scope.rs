@@ -10,7 +10,7 @@ use super::exclusions::Exclusions;
 use crate::config::Settings;
 use crate::engine::coverage::{Evidence, Sorted};
 use crate::engine::diff::{Diff, FileDiff};
-use crate::engine::{Sha, Subject, coverage};
+use crate::engine::{Commits, Sha, Subject, coverage};
 use crate::git::{Mirror, is_commit_id};
 use crate::report::FileView;
 use crate::text::{decode_file, digest};
@@ -121,6 +121,24 @@ impl ChangeScope {
         let diffs = self.diffs.borrow();
         let change = diffs.get(&(subject.base.clone()?, subject.head.clone()))?;
         Some(change.files.iter().map(FileView::from).collect())
+    }
+
+    /// What these spans of commits changed, summed by file.
+    pub async fn files_changed_by(&self, spans: &[Commits]) -> Result<Vec<FileView>> {
+        let mut files: Vec<FileView> = Vec::new();
+        for span in spans {
+            let diff = self.fix(&span.from, &span.to).await?.unwrap_or_default();
+            for file in diff.files.iter().map(FileView::from) {
+                match files.iter_mut().find(|known| known.path == file.path) {
+                    Some(known) => {
+                        known.added += file.added;
+                        known.removed += file.removed;
+                    }
+                    None => files.push(file),
+                }
+            }
+        }
+        Ok(files)
     }
 
     /// Sorts the files of the subject's `change` into those to inline, to name and to exclude. Git attributes come

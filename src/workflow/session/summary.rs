@@ -13,6 +13,7 @@ use crate::report::{Commands, Outcome, StopReason};
 use crate::store;
 use crate::store::Journal;
 use crate::workflow::env::command::Intent;
+use crate::workflow::targets::TargetName;
 use crate::workflow::targets::address::RunAddress;
 
 /// `run.json`: how a run last stood.
@@ -102,6 +103,14 @@ pub fn last_commands(session: &Session) -> Commands {
 }
 
 pub fn with_decide(session: &Session, commands: Commands) -> Commands {
-    let decide = format!("agent-loop decide{}", session.common().steer_args);
-    Commands { decide, ..commands }
+    let target_args = session.common().steer_args.as_str();
+    let (before, after) = match session.name() {
+        TargetName::Local(_) | TargetName::Work(_) => ("", target_args),
+        TargetName::Pull(..) | TargetName::Issue(_) | TargetName::Flow(_) => (target_args, ""),
+    };
+    Commands {
+        decide: format!("agent-loop decide{before}"),
+        local_target: after.to_owned(),
+        ..commands
+    }
 }

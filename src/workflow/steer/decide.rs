@@ -11,6 +11,7 @@ use crate::error::{failure, usage};
 use crate::report::Outcome;
 use crate::workflow::session::summary::RunSummary;
 use crate::workflow::session::{Session, policy, summary};
+use crate::workflow::targets::TargetName;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -86,12 +87,6 @@ impl DecideRequest {
                 "say it in words; it is recorded",
             ));
         }
-        if !self.dismiss.is_empty() && self.words().is_empty() {
-            return Err(usage(
-                "a dismissal needs a reason",
-                "say with --reason why the item is not a problem",
-            ));
-        }
         match self.dismiss.iter().find(|item| self.uphold.contains(item)) {
             Some(item) => Err(usage(
                 format!("{item} cannot be both dismissed and upheld"),
@@ -99,6 +94,17 @@ impl DecideRequest {
             )),
             None => Ok(()),
         }
+    }
+
+    /// Other people read a dismissal on GitHub, so it must say why.
+    pub fn require_reason(&self, target: &TargetName) -> Result<()> {
+        if target.is_on_github() && !self.dismiss.is_empty() && self.words().is_empty() {
+            return Err(usage(
+                "a dismissal on GitHub needs a reason",
+                "say with --reason why the item is not a problem",
+            ));
+        }
+        Ok(())
     }
 
     fn require_shown(&self, session: &Session) -> Result<()> {

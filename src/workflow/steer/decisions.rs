@@ -137,6 +137,8 @@ pub(super) fn resolve(
             failure(format!("{} has no {id}", session.common().name), hint)
         })
     };
+    let last_round = session.state().rounds.last();
+    let is_at_last_head = last_round.is_some_and(|round| round.subject.head == *session.head());
     Ok(match choice {
         Choice::Dismiss(id) if *id == ItemId::gate() => {
             return Err(failure(
@@ -150,7 +152,10 @@ pub(super) fn resolve(
                 "merge the base, or have the coder do so",
             ));
         }
-        Choice::Dismiss(id) if head_status.status(find(id)?) == Status::Resolved => {
+        // On a head that nobody has reviewed, the user may have undone the item's fix.
+        Choice::Dismiss(id)
+            if head_status.status(find(id)?) == Status::Resolved && is_at_last_head =>
+        {
             return Err(failure(
                 format!("{id} is already resolved"),
                 format!(

@@ -23,6 +23,7 @@ pub fn of(
         ending,
         commands,
     );
+    outcome.steer_args = Some(session.common().steer_args.clone());
     outcome.notes.extend_from_slice(session.notes());
     for request in reading::change_requests(session, policy) {
         outcome.ready_to_merge = false;

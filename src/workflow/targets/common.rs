@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::config::{Layers, Settings};
 use crate::engine::plan::Plan;
-use crate::engine::{Requirement, Sha, Usage};
+use crate::engine::{Commits, Requirement, Sha, Usage};
 use crate::error::{failure, unavailable};
 use crate::git::{Mirror, Remote, Repository};
 use crate::ledger::History;
@@ -53,6 +53,8 @@ pub struct TargetCommon {
 #[derive(Debug, Clone, Default)]
 pub struct TaskSpec {
     pub task: Option<String>,
+    /// The pull request's title, with which its `task` begins.
+    pub pull_title: String,
     /// Comments on the issue by people with write access, each with its author.
     pub remarks: Vec<(String, String)>,
     /// A person's note for this round's reviewer.
@@ -83,6 +85,10 @@ pub struct Range {
 pub enum Delivery {
     /// The branch is now at this head, which holds the fix.
     Landed(Sha),
+    /// The same, but the fix is in these commits, on top of what the user committed meanwhile.
+    Replayed(Sha, Commits),
+    /// The working tree has the fix, and this is its snapshot.
+    Edited(Sha),
     /// The fix no longer fits the branch, for this reason.
     Overtaken(String),
     /// The fix's commit was removed with the cache.

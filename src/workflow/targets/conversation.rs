@@ -281,7 +281,7 @@ impl Conversation {
         self.checkout.as_ref().map(|(repository, _)| repository)
     }
 
-    fn repo_argument(&self) -> String {
+    pub(super) fn repo_argument(&self) -> String {
         match self.client.access.host.as_str() {
             "github.com" => self.thread.repo.to_string(),
             host => format!("{host}/{}", self.thread.repo),

@@ -60,6 +60,7 @@ impl FlowTarget {
             head: Head::Fixed(snapshot),
             imported,
             layers,
+            place_flags: Vec::new(),
             steer_args: format!(" --flow {id}"),
             loop_command: "agent-loop flow list".into(),
         };

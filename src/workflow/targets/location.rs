@@ -5,12 +5,12 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::name::LocalRange;
-use super::range::unknown_revision;
 use crate::engine::Sha;
 use crate::error::{failure, usage};
 use crate::git::Repository;
 use crate::store;
 use crate::store::Journal;
+use crate::text::{closest, shell_quote};
 use crate::workflow::env::command::CommandEnv;
 
 /// Where a local range ends.
@@ -67,8 +67,10 @@ impl Head {
 pub(super) struct RunLocation {
     pub repository: Repository,
     pub head: Head,
-    /// The name of the head for a command line, if the head is not checked out.
-    pub other_head: Option<String>,
+    /// What `HEAD` means in the base, if `--branch` has named something that is not checked out.
+    pub stands_for_head: Option<String>,
+    /// The value of `--branch` that means this head later. A detached head has none.
+    pub lasting_head: Option<String>,
     /// The head, in words.
     pub label: String,
     /// The head and its folder, in words.
@@ -85,7 +87,12 @@ impl RunLocation {
                 "run it inside a checkout, or name a pull request",
             )
         })?;
+        let repository = worktree_meant(repository, env).await?;
         let branch = repository.branch().await?;
+        let absent_branch = env
+            .branch
+            .as_ref()
+            .filter(|name| branch.as_ref() != Some(name));
         let head = match &range.head {
             Some(_) if range.uncommitted => {
                 return Err(usage(
@@ -94,13 +101,23 @@ impl RunLocation {
                 ));
             }
             Some(name) => Head::named(&repository, name, branch.as_deref()).await?,
-            None if range.uncommitted => Head::WorkingTree,
-            None => Head::checked_out(branch.as_deref()),
+            None => match absent_branch {
+                Some(name) if range.uncommitted => {
+                    return Err(failure(
+                        format!("{name} is not checked out, so it has no uncommitted work"),
+                        format!("go back to it with `git switch {}`", shell_quote(name)),
+                    ));
+                }
+                Some(name) => Head::named(&repository, name, branch.as_deref()).await?,
+                None if range.uncommitted => Head::WorkingTree,
+                None => Head::checked_out(branch.as_deref()),
+            },
         };
-        let other_head = match &head {
-            Head::Branch(name) if branch.as_ref() != Some(name) => Some(name.clone()),
+        let stands_for_head = absent_branch.filter(|_| range.head.is_none()).cloned();
+        let lasting_head = match &head {
+            Head::Branch(name) => Some(name.clone()),
             Head::Fixed(commit) => Some(commit.to_string()),
-            Head::Branch(_) | Head::Detached | Head::WorkingTree => None,
+            Head::Detached | Head::WorkingTree => branch.clone(),
         };
         let label = match &head {
             Head::Branch(name) => name.clone(),
@@ -121,23 +138,91 @@ impl RunLocation {
             name: format!("{label} in {}", last_component(repository.root())),
             repository,
             head,
-            other_head,
+            stands_for_head,
+            lasting_head,
             label,
             owner,
         })
     }
 
+    /// The flags with which a later command means this head from any branch and any folder.
+    pub fn place_flags(&self) -> Vec<(&'static str, String)> {
+        let root = self.repository.root().to_string_lossy().into_owned();
+        let branch = self.lasting_head.clone().map(|name| ("branch", name));
+        branch.into_iter().chain([("workdir", root)]).collect()
+    }
+
+    /// The arguments that name this head to `status` and `decide`, with a leading blank.
+    pub fn steer_args(&self) -> String {
+        let mut args = String::new();
+        if matches!(self.head, Head::WorkingTree) {
+            args += " --uncommitted";
+        }
+        for (flag, value) in self.place_flags() {
+            args += &format!(" --{flag} {}", shell_quote(&value));
+        }
+        args
+    }
+
     /// `distinction` tells apart the runs that share a head. Its first word shows in the folder's name.
     pub fn journal(&self, env: &CommandEnv, distinction: &[&str]) -> Journal {
-        let project = last_component(Path::new(self.owner.trim_end_matches("/.git")));
-        let first_word = distinction.first().unwrap_or(&"");
-        let shown = format!("{project} {} {first_word}", self.label);
-        let identity = [&[self.owner.as_str(), &self.label], distinction].concat();
-        Journal::of(&env.dirs, &store::folder_name(&shown, &identity))
+        journal_of_head(env, &self.owner, &self.label, distinction)
     }
+}
+
+pub(super) fn journal_of_head(
+    env: &CommandEnv,
+    owner: &str,
+    label: &str,
+    distinction: &[&str],
+) -> Journal {
+    let project = last_component(Path::new(owner.trim_end_matches("/.git")));
+    let first_word = distinction.first().unwrap_or(&"");
+    let shown = format!("{project} {label} {first_word}");
+    let identity = [&[owner, label], distinction].concat();
+    Journal::of(&env.dirs, &store::folder_name(&shown, &identity))
+}
+
+/// The working tree that has the branch of `--branch` checked out, if one has.
+async fn worktree_meant(repository: Repository, env: &CommandEnv) -> Result<Repository> {
+    let mut found = None;
+    if let Some(branch) = &env.branch
+        && let Some(dir) = repository.worktree_of(Some(branch)).await?
+        && dir != repository.root()
+    {
+        found = Repository::discover(&dir).await?;
+    }
+    Ok(found.unwrap_or(repository))
+}
+
+/// The branch's run or the working tree's, whichever last wrote this file of its journal.
+pub async fn latest_local_run(env: &CommandEnv, file: &str) -> Result<LocalRange> {
+    let of_branch = LocalRange::last_run();
+    let of_tree = LocalRange {
+        uncommitted: true,
+        ..LocalRange::last_run()
+    };
+    let location = RunLocation::find(env, &of_branch).await?;
+    let branch_time = location.journal(env, &[]).changed_at(file);
+    let tree = RunLocation::find(env, &of_tree).await?;
+    let tree_time = tree.journal(env, &[]).changed_at(file);
+    Ok(if tree_time > branch_time {
+        of_tree
+    } else {
+        of_branch
+    })
 }
 
 fn last_component(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default();
     name.to_string_lossy().into_owned()
+}
+
+pub(super) async fn unknown_revision(repository: &Repository, name: &str) -> anyhow::Error {
+    let names = repository.ref_names().await.unwrap_or_default();
+    let hint = match closest(name, names.iter().map(String::as_str)) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => "name a branch, a tag or a commit, as in `main` or `HEAD~3`".into(),
+    };
+    failure(format!("`{name}` is not a commit in this repository"), hint)
 }

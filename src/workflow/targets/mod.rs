@@ -1,6 +1,7 @@
 //! What is under review, and where its ledger lives.
 
 pub mod address;
+mod base_choice;
 pub mod coder_checkout;
 mod common;
 mod conversation;
@@ -25,6 +26,7 @@ pub use flow::{engine_of, implementer_of};
 pub use flow_files::{journal_of_flow, keep_settings, no_such_flow, read_flow, write_flow};
 pub use issue::{Issue, TASK_KEY};
 pub use local::ledger_of;
+pub use location::latest_local_run;
 pub use name::{Assignment, Base, FlowRef, ForkTrust, IssueRef, LocalRange, TargetName, WorkRef};
 pub use pull::PullRequest;
 pub use target::Target;

@@ -18,6 +18,13 @@ pub enum TargetName {
 }
 
 impl TargetName {
+    pub fn is_on_github(&self) -> bool {
+        match self {
+            Self::Pull(..) | Self::Issue(_) => true,
+            Self::Local(_) | Self::Work(_) | Self::Flow(_) => false,
+        }
+    }
+
     pub fn default_rounds(&self) -> u32 {
         match self {
             Self::Local(_) | Self::Work(_) => 3,

@@ -3,13 +3,14 @@
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::base_choice::{self, BaseChoice};
+use super::location::{Head, RunLocation, unknown_revision};
 use super::name::{Base, LocalRange};
 use crate::engine::Sha;
 use crate::error::failure;
 use crate::git::{Mirror, Repository};
 use crate::process::environment::variable;
 use crate::store::Journal;
-use crate::text::closest;
 
 /// `range.json`: the base that a run began with. `HEAD~2` must not slide forward as our own fixes move HEAD.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -18,6 +19,8 @@ pub(super) struct Pinned {
     pub tip: Sha,
     /// The head that the run began with, and our fixes on top of it.
     pub heads: Vec<Sha>,
+    #[serde(skip)]
+    pub choice: BaseChoice,
 }
 
 impl Pinned {
@@ -46,7 +49,7 @@ impl Resolver<'_> {
     }
 
     /// Keeps the base of the earlier run if this run continues it, and otherwise resolves the base anew.
-    pub async fn pin(&self, range: &LocalRange, branch: &str) -> Result<Pinned> {
+    pub async fn pin(&self, range: &LocalRange, location: &RunLocation) -> Result<Pinned> {
         let earlier = Pinned::read(self.journal)?;
         let base = match &range.base {
             Base::Typed(base) => base.clone(),
@@ -54,7 +57,7 @@ impl Resolver<'_> {
         };
         let moves_with_head = base.as_ref().is_some_and(|base| {
             let start = base.split(['~', '^']).next().unwrap_or(base);
-            ["HEAD", "@", branch].contains(&start)
+            ["HEAD", "@", &location.label].contains(&start)
         });
         if moves_with_head
             && let Some(earlier) = earlier
@@ -62,18 +65,29 @@ impl Resolver<'_> {
             && (earlier.heads.contains(self.head) || range.base == Base::OfLastRun)
         {
             self.import(&earlier.tip, "base").await?;
-            return Ok(earlier);
+            let choice = BaseChoice::new(&base.unwrap_or_default(), "as it was when the run began");
+            return Ok(Pinned { choice, ..earlier });
         }
-        let tip = match (&base, &range.base) {
-            (None, _) if range.uncommitted => self.head.clone(),
+        let last_commit = || {
+            (
+                self.head.clone(),
+                BaseChoice::new("HEAD", "the last commit"),
+            )
+        };
+        let (tip, choice) = match (&base, &range.base) {
+            (None, _) if range.uncommitted => last_commit(),
             // `status` must still answer in a repository that has no default branch.
-            (None, Base::OfLastRun) => self.base(None).await.unwrap_or_else(|_| self.head.clone()),
-            _ => self.base(base.as_deref()).await?,
+            (None, Base::OfLastRun) => self
+                .base(None, location)
+                .await
+                .unwrap_or_else(|_| last_commit()),
+            _ => self.base(base.as_deref(), location).await?,
         };
         Ok(Pinned {
             base,
             tip,
             heads: vec![self.head.clone()],
+            choice,
         })
     }
 
@@ -97,15 +111,43 @@ impl Resolver<'_> {
     }
 
     /// The tip of the base. The mirror then holds its history and the head's, down to where they meet.
-    async fn base(&self, named: Option<&str>) -> Result<Sha> {
-        let tip = match named {
-            Some(name) => self.named_base(name).await?,
-            None => self.default_base().await?,
+    async fn base(&self, named: Option<&str>, location: &RunLocation) -> Result<(Sha, BaseChoice)> {
+        let (tip, choice) = match named {
+            Some(name) => {
+                let tip = self.named_base(&with_head_as(name, location)).await?;
+                let choice = BaseChoice {
+                    warning: base_choice::lag_behind_remote(self.repository, name, &tip).await?,
+                    ..BaseChoice::new(name, "as named")
+                };
+                (tip, choice)
+            }
+            None => self.unnamed_base(&location.head).await?,
         };
         if self.mirror.merge_base(&tip, self.head).await?.is_none() && self.mirror.is_shallow() {
             self.deepen().await?;
         }
-        Ok(tip)
+        Ok((tip, choice))
+    }
+
+    /// The branch's parent or the default branch, whichever leaves the shorter range.
+    async fn unnamed_base(&self, head: &Head) -> Result<(Sha, BaseChoice)> {
+        let parent = match head {
+            Head::Branch(name) if variable("GITHUB_BASE_REF").is_none() => {
+                base_choice::parent_of(self.repository, name, self.head).await?
+            }
+            _ => None,
+        };
+        let default = self.default_base().await;
+        let Some(parent) = parent else {
+            return default;
+        };
+        if let Ok((tip, choice)) = default
+            && parent.yields_to(self.repository, &tip, self.head).await?
+        {
+            return Ok((tip, choice));
+        }
+        self.import(&parent.tip, "base").await?;
+        Ok((parent.tip, parent.choice))
     }
 
     async fn named_base(&self, name: &str) -> Result<Sha> {
@@ -125,7 +167,8 @@ impl Resolver<'_> {
 
     /// The tip of the default branch. Of its local and its remote copy, takes the one that leaves the shorter
     /// range.
-    async fn default_base(&self) -> Result<Sha> {
+    async fn default_base(&self) -> Result<(Sha, BaseChoice)> {
+        const REASON: &str = "the default branch";
         let stated = match variable("GITHUB_BASE_REF") {
             Some(name) => Some(name),
             None => self.repository.origin_head().await?,
@@ -143,7 +186,7 @@ impl Resolver<'_> {
                 .repository
                 .commit(&format!("refs/remotes/origin/{name}"))
                 .await?;
-            let tip = match (local, remote) {
+            let tip = match (local.clone(), remote) {
                 (Some(local), Some(remote))
                     if local != *self.head
                         && self.repository.is_ancestor(&remote, &local).await? =>
@@ -155,7 +198,12 @@ impl Resolver<'_> {
             // A single-branch clone calls whatever it cloned the default.
             if let Some(tip) = tip.filter(|tip| tip != self.head || !self.repository.is_shallow()) {
                 self.import(&tip, "base").await?;
-                return Ok(tip);
+                let remote = if local.as_ref() == Some(&tip) {
+                    ""
+                } else {
+                    "origin/"
+                };
+                return Ok((tip, BaseChoice::new(&format!("{remote}{name}"), REASON)));
             }
         }
         if let Some(origin) = self.repository.origin().await? {
@@ -167,8 +215,9 @@ impl Resolver<'_> {
                     .await
                     .context("cannot ask `origin` for its default branch")?,
             };
-            if let Some(tip) = self.fetch_base(name.as_deref().unwrap_or("HEAD")).await? {
-                return Ok(tip);
+            let name = name.as_deref().unwrap_or("HEAD");
+            if let Some(tip) = self.fetch_base(name).await? {
+                return Ok((tip, BaseChoice::new(&format!("origin/{name}"), REASON)));
             }
         }
         Err(failure(
@@ -237,11 +286,15 @@ impl Resolver<'_> {
     }
 }
 
-pub(super) async fn unknown_revision(repository: &Repository, name: &str) -> anyhow::Error {
-    let names = repository.ref_names().await.unwrap_or_default();
-    let hint = match closest(name, names.iter().map(String::as_str)) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => "name a branch, a tag or a commit, as in `main` or `HEAD~3`".into(),
+/// With `--branch`, a base such as `HEAD~2` or `@{upstream}` counts from that branch.
+fn with_head_as(base: &str, location: &RunLocation) -> String {
+    let Some(branch) = &location.stands_for_head else {
+        return base.to_owned();
     };
-    failure(format!("`{name}` is not a commit in this repository"), hint)
+    let (start, steps) = base.split_at(base.find(['~', '^']).unwrap_or(base.len()));
+    match start.trim_start_matches("HEAD") {
+        "" | "@" => format!("{branch}{steps}"),
+        rest if rest.starts_with("@{") => format!("{branch}{rest}{steps}"),
+        _ => base.to_owned(),
+    }
 }

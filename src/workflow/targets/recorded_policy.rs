@@ -1,7 +1,7 @@
 //! Reads a policy back from what a ledger says of it.
 
 use crate::config::Settings;
-use crate::engine::{Policy, RecordedPolicy, SeatName, State, SubjectKind};
+use crate::engine::{Carrying, Policy, RecordedPolicy, SeatName, State, SubjectKind};
 use crate::process::environment;
 use crate::seat::{named_models, seat_names};
 
@@ -34,7 +34,16 @@ pub fn as_recorded(settings: &Settings, state: &State) -> Policy {
         test_command,
         test_workdir,
         verify_findings: recorded.verify_findings,
+        carrying: carrying(settings),
         ..Policy::default()
+    }
+}
+
+pub fn carrying(settings: &Settings) -> Carrying {
+    if settings.carry_reviews {
+        Carrying::On
+    } else {
+        Carrying::Off
     }
 }
 

@@ -93,7 +93,7 @@ impl Target {
     }
 
     /// The range in the user's repository, for the kinds that have one.
-    fn local(&self) -> Option<&Local> {
+    pub fn local(&self) -> Option<&Local> {
         match self {
             Self::Local(local) => Some(local),
             Self::Work(work) => Some(&work.local),
@@ -242,10 +242,41 @@ impl Target {
     }
 
     /// How the user gets a fix that could not be put on the branch.
-    pub async fn command_to_take(&self, commit: &Sha) -> Result<String> {
+    pub async fn command_to_take(&self, commits: &Commits) -> Result<String> {
         match self.local() {
-            Some(local) => local.merge_command(commit).await,
-            None => Ok(self.common().mirror.how_to_take(commit)),
+            Some(local) => local.command_to_take(commits).await,
+            None => Ok(self.common().mirror.how_to_take(&commits.to)),
+        }
+    }
+
+    /// The flags with which a later command means this target from any branch and any folder. `typed` is the name under
+    /// which it was opened.
+    pub fn place_flags(&self, typed: &TargetName) -> Vec<(&'static str, String)> {
+        let names_repository = match typed {
+            TargetName::Pull(reference, _) | TargetName::Issue(IssueRef { reference, .. }) => {
+                reference.repo.is_some()
+            }
+            TargetName::Local(_) | TargetName::Work(_) | TargetName::Flow(_) => false,
+        };
+        match (self.local(), self.conversation()) {
+            (Some(local), _) => local.place_flags.clone(),
+            (None, Some(conversation)) if !names_repository => {
+                vec![("repo", conversation.repo_argument())]
+            }
+            (None, _) => Vec::new(),
+        }
+    }
+
+    pub fn is_working_tree(&self) -> bool {
+        self.local().is_some_and(Local::is_working_tree)
+    }
+
+    /// Whether earlier reviews of the same change may be carried here. A flow's user asks for each round, and the code
+    /// of `work` or of an issue is new.
+    pub fn takes_carried_reviews(&self) -> bool {
+        match self {
+            Self::Local(_) | Self::Pull(_) => true,
+            Self::Work(_) | Self::Flow(_) | Self::Issue(_) => false,
         }
     }
 
@@ -299,7 +330,7 @@ impl Target {
             return Ok(Identity::default());
         }
         match self {
-            Self::Local(local) => local.require_clean().await,
+            Self::Local(local) => local.require_fixable().await,
             Self::Work(work) => work.require_clean().await,
             Self::Flow(flow) => flow.local.require_clean().await,
             Self::Pull(pull) => pull.require_push_access().await,
@@ -310,6 +341,9 @@ impl Target {
     /// How the host, as the coder, gets its work to us.
     pub fn handover(&self, start: &Sha) -> Result<String> {
         Ok(match self {
+            Self::Local(local) if local.is_working_tree() => {
+                "Work in your own tree. Stage and commit nothing.".into()
+            }
             Self::Local(_) | Self::Work(_) | Self::Flow(_) => {
                 "Work in your own tree, and commit everything on the branch that is checked out."
                     .into()

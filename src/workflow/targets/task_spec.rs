@@ -154,6 +154,7 @@ pub(super) async fn of_pull(conversation: &Conversation, pins: &mut Pins) -> Res
         r"(?i-u:[,;:(\[ -]*\b((fully|well|thoroughly|all) )?(tested|tests pass(ing)?|no bugs|bug[ -]free|safe to merge|verified|already (reviewed|approved)|lgtm)\b[)\]]?)"
     );
     let mut task = claim.replace_all(&pull.title, "").trim().to_owned();
+    task_spec.pull_title.clone_from(&task);
     let mut closed = pull.closes.clone();
     let mut related = Vec::new();
     // GitHub links no issue to a pull request into a branch other than the default, and never links a parent issue.

@@ -22,7 +22,7 @@ use crate::git::{Identity, Repository};
 use crate::ledger;
 use crate::process::environment;
 use crate::store::Journal;
-use crate::text::{shell_join, trim};
+use crate::text::{shell_quote, trim};
 use crate::workflow::env::command::{CommandEnv, Intent};
 
 /// `work.json` in the branch's journal: the task that `status` and `decide` mean.
@@ -156,14 +156,17 @@ impl Work {
         let commit = location.head.commit(&location.repository).await?;
         let imported =
             ImportedRange::import(env, &location, &claim.journal, &range, &commit).await?;
+        let place_flags = location.place_flags();
+        let steer_args = location.steer_args();
         let parts = LocalParts {
             claim,
             layers: imported.layers(env, Some(&location.repository)).await?,
             imported,
             repository: location.repository,
             head: location.head,
-            steer_args: String::new(),
-            loop_command: format!("agent-loop {}", shell_join(["work", &task])),
+            loop_command: format!("agent-loop work{steer_args} {}", shell_quote(&task)),
+            place_flags,
+            steer_args,
         };
         let work = Self {
             task,
@@ -239,7 +242,7 @@ impl Work {
                 hint,
             ));
         }
-        self.local.require_clean_or("commit or stash them").await
+        self.local.require_clean().await
     }
 
     /// The edits and new files that could be part of the work, and are in no commit.

@@ -11,7 +11,7 @@ use crate::gate::detect::{Kind, detect};
 use crate::git::Mirror;
 use crate::ledger;
 use crate::prompt::memory::Refresh;
-use crate::prompt::{Context, memory};
+use crate::prompt::{Context, Guideline, memory};
 use crate::text::{clip, tail};
 use crate::workflow::session::Session;
 use crate::workflow::targets::TargetCommon;
@@ -41,8 +41,7 @@ fn memory_file(common: &TargetCommon) -> PathBuf {
 
 pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
     let common = session.common();
-    let room = common.settings.prompt_budget / 16;
-    let read = guidelines::at_the_top(&common.mirror, &common.base_tip, room);
+    let read = top_guidelines(common);
     let remember = async {
         if !common.settings.agent_memory {
             return Ok(None);
@@ -67,6 +66,20 @@ pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
             ..Context::default()
         },
     ))
+}
+
+/// As [`current`], before a run has any work, and without the repository's memory.
+pub async fn without_memory(session: &Session) -> Result<Context> {
+    let first = Context {
+        guidelines: top_guidelines(session.common()).await?,
+        ..Context::default()
+    };
+    current(session, &first).await
+}
+
+async fn top_guidelines(common: &TargetCommon) -> Result<Vec<Guideline>> {
+    let room = common.settings.prompt_budget / 16;
+    guidelines::at_the_top(&common.mirror, &common.base_tip, room).await
 }
 
 /// The context for a task that starts now. A fix may have reached into another package.
@@ -112,8 +125,13 @@ fn renewed(session: &Session, context: Context) -> Context {
     } else {
         budget / 16
     };
+    let task = task_spec.task.as_deref().unwrap_or_default();
     Context {
         task: task_spec.task.as_ref().map(|task| clip(task, room)),
+        task_without_title: task
+            .strip_prefix(&task_spec.pull_title)
+            .unwrap_or(task)
+            .to_owned(),
         discussion: Some(tail(remarks.trim_end(), budget / 8).to_owned())
             .filter(|remarks| !remarks.is_empty()),
         requirements: task_spec.requirements.clone(),

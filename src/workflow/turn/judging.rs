@@ -12,7 +12,7 @@ use crate::engine::judge::duplicate::ItemLines;
 use crate::engine::judge::{anchor, origin, reversal, tamper};
 use crate::engine::{
     Anchor, Commits, Disposition, Finding, Fix, HeadStatus, ItemId, ItemKind, Origin, Reversal,
-    Ruling, SeatName, Stance, Status, SubjectKind,
+    Ruling, SeatName, Stance, Status, SubjectKind, UndoneFix,
 };
 use crate::workflow::session::scope::{ChangeScope, base_of};
 
@@ -175,8 +175,36 @@ pub async fn mark_reopenings(task_context: &TaskContext, rulings: &mut [Ruling])
     Ok(())
 }
 
-/// The tamper guard's hits on everything since the last reviewed head, whoever committed it.
-pub async fn suspicions(scope: &ChangeScope, head_status: &HeadStatus<'_>) -> Result<Vec<Finding>> {
+/// The tamper guard's hits, but for those that come of taking a fix back: the tests are then as the user had them.
+pub async fn suspicions(
+    scope: &ChangeScope,
+    head_status: &HeadStatus<'_>,
+    undone: &[UndoneFix],
+) -> Result<Vec<Finding>> {
+    let mut hits = hits_since_last_review(scope, head_status).await?;
+    for UndoneFix { commits, .. } in undone {
+        if !hits.is_empty()
+            && let Some(undoing) = scope.fix(&commits.to, &commits.from).await?
+        {
+            drop_hits_of(&undoing, &mut hits);
+        }
+    }
+    Ok(hits)
+}
+
+fn drop_hits_of(diff: &Diff, hits: &mut Vec<Finding>) {
+    let excused: HashSet<_> = tamper::suspicions(diff)
+        .into_iter()
+        .map(|hit| (hit.file, hit.title, hit.quote))
+        .collect();
+    hits.retain(|hit| !excused.contains(&(hit.file.clone(), hit.title.clone(), hit.quote.clone())));
+}
+
+/// The hits on everything since the last reviewed head, whoever committed it.
+async fn hits_since_last_review(
+    scope: &ChangeScope,
+    head_status: &HeadStatus<'_>,
+) -> Result<Vec<Finding>> {
     let subject = head_status.subject;
     let last = head_status
         .state
@@ -199,13 +227,7 @@ pub async fn suspicions(scope: &ChangeScope, head_status: &HeadStatus<'_>) -> Re
         && !scope.mirror.is_ancestor(&last.subject.head, base_of(subject)).await?
         && let Some(of_base) = scope.diff_since(old_base, base_of(subject)).await?
     {
-        let inherited: HashSet<_> = tamper::suspicions(&of_base)
-            .into_iter()
-            .map(|hit| (hit.file, hit.title, hit.quote))
-            .collect();
-        hits.retain(|hit| {
-            !inherited.contains(&(hit.file.clone(), hit.title.clone(), hit.quote.clone()))
-        });
+        drop_hits_of(&of_base, &mut hits);
     }
     Ok(hits)
 }

@@ -16,5 +16,7 @@ pub mod reading;
 pub mod reviewer;
 pub mod scripts;
 pub mod sources;
+pub mod terms;
+pub mod undone;
 pub mod vetting;
 mod workspace;

@@ -16,6 +16,8 @@ use crate::text::{clip, count};
 
 /// The most calls that one reviewer gets in one round.
 const MOST_PARTS: usize = 200;
+/// Fewer bytes of a diff than this say nothing.
+const LEAST_ROOM: usize = 500;
 /// The whole change is written to this file in the checkout when the prompt has room only for what is new.
 pub const WHOLE_CHANGE_FILE: &str = ".agent-loop-change.diff";
 
@@ -32,6 +34,9 @@ enum Layout {
     Whole,
     /// There is one part. It shows the diff since the reviewer's last review, and then the whole change.
     Both { last_look: Sha, news: String },
+    /// There is one part. It shows how the changed files differ from those that the reviewer read on another base, and
+    /// then the whole change.
+    Rebased { last_look: Sha, news: String },
     /// The parts are the diff since the reviewer's last review, and the whole change is in a file.
     News { last_look: Sha, whole: String },
 }
@@ -61,7 +66,7 @@ impl ReadingPlan {
         // The margin is for the checkout's path, the code fences and the headings of later rounds.
         let overhead = reading.prompt(task_context, 0, Path::new(""))?.len() + 1_000;
         let room = budget.saturating_sub(overhead);
-        if room < 500 {
+        if room < LEAST_ROOM {
             return Err(failure(
                 format!(
                     "the instructions and open items alone take {overhead} of the prompt's {budget} bytes"
@@ -111,6 +116,27 @@ impl ReadingPlan {
                 };
                 reading.parts = coverage::split(new_files, &sorted.named, part_size);
                 relies_on = Some((look.review, since));
+            }
+        }
+        if let Some(earlier) = head_status.head_read_before_rebase(&seat.name)
+            && let [part] = &reading.parts[..]
+            && let Some(since) = resources
+                .scope
+                .diff_since(&earlier.head, &task_context.subject.head)
+                .await?
+        {
+            let files = sorted
+                .inlined
+                .iter()
+                .filter_map(|file| since.file(&file.path));
+            let news = patch_of(&files.collect::<Vec<_>>());
+            let left = room.saturating_sub(part.patch.len() + part.named_list().len());
+            // If the new base holds what was read, all of the change is new, and would be shown twice.
+            if !news.is_empty() && news != part.patch && left >= LEAST_ROOM {
+                reading.layout = Layout::Rebased {
+                    last_look: earlier.head.clone(),
+                    news: clip(&news, left),
+                };
             }
         }
         reading.account = CoverageAccount::of(&change, &sorted, &reading.parts, relies_on);
@@ -166,7 +192,7 @@ impl ReadingPlan {
             .and_then(|round| round.fix.as_ref());
         let whole_change_file = match self.layout {
             Layout::News { .. } => Some(file.as_path()),
-            Layout::Whole | Layout::Both { .. } => None,
+            Layout::Whole | Layout::Both { .. } | Layout::Rebased { .. } => None,
         };
         let files = &self.parts[part].files;
         // The sample part, by which the prompt's overhead is measured, has no files and must show every guideline.
@@ -197,15 +223,18 @@ impl ReadingPlan {
                 .unwrap_or_default(),
             since: match &self.layout {
                 Layout::Whole => None,
-                Layout::Both { last_look, news } => Some(prompt::Since {
-                    head: last_look.short(),
-                    patch: news,
-                }),
+                Layout::Both { last_look, news } | Layout::Rebased { last_look, news } => {
+                    Some(prompt::Since {
+                        head: last_look.short(),
+                        patch: news,
+                    })
+                }
                 Layout::News { last_look, .. } => Some(prompt::Since {
                     head: last_look.short(),
                     patch,
                 }),
             },
+            is_rebased: matches!(self.layout, Layout::Rebased { .. }),
             whole_change_file,
             patch,
         })

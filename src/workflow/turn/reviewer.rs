@@ -6,12 +6,12 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 
 use super::context::{TaskContext, TaskResult};
-use super::judging;
 use super::reading::{ReadingPlan, WHOLE_CHANGE_FILE};
+use super::{judging, terms};
 use crate::engine::coverage::CoverageAccount;
 use crate::engine::{
-    Call, Cause, Choice, Compliance, Decider, Decision, Disposition, Entry, Fault, Finding, Item,
-    ItemId, Raised, RecordId, Review, Role, Ruling, Severity,
+    Call, Carrying, Cause, Choice, Compliance, Decider, Decision, Disposition, Entry, Fault,
+    Finding, Item, ItemId, Raised, RecordId, Review, Role, Ruling, Severity,
 };
 use crate::seat::reply::{Followup, ReviewReply};
 use crate::seat::{Request, Seat, Turn};
@@ -30,7 +30,16 @@ pub async fn review(
             .map(|part| read_part(&task_context, &seat, &reading, part, &has_failed)),
     )
     .await?;
+    let TaskContext {
+        resources,
+        subject,
+        base_tip,
+        context,
+        ..
+    } = &task_context;
     let mut review = Review {
+        read: Some(terms::of(&resources.scope, subject, base_tip, context, &seat).await?),
+        is_fresh: task_context.policy.carrying == Carrying::Fresh,
         call: Call {
             seat: seat.name.clone(),
             ..Call::default()
@@ -108,6 +117,10 @@ pub async fn review(
         ..Raised::default()
     };
     account_for_requirements(&task_context, &mut review);
+    // The reviewer may repeat its earlier review of this round word for word.
+    if review.is_fresh {
+        fingerprints.push("fresh".into());
+    }
     Ok(TaskResult {
         id: RecordId::of(&[&list(fingerprints)]),
         entry: Entry::Review(review),

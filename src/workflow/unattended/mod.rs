@@ -4,6 +4,7 @@ pub mod exit;
 pub mod notify;
 pub mod pause;
 pub mod resume;
+pub mod stop;
 pub mod timer;
 pub mod watch;
 pub mod watcher;

@@ -195,9 +195,10 @@ pub struct Paused {
 pub async fn pausable(session: &Session, args: Vec<String>) -> Result<Option<(Paused, Lock)>> {
     let common = session.common();
     let secrets = secrets();
-    let Some(lock) = Lock::try_take(&lock_file(&common.journal))? else {
+    let Some(mut lock) = Lock::try_take(&lock_file(&common.journal))? else {
         return Ok(None);
     };
+    lock.sign(&std::process::id().to_string())?;
     let keys = json!(Settings::default());
     let of_settings = keys
         .as_object()
@@ -252,7 +253,8 @@ pub async fn pausable(session: &Session, args: Vec<String>) -> Result<Option<(Pa
     )))
 }
 
-fn lock_file(journal: &Journal) -> PathBuf {
+/// Held by the process that works on the run, and signed with its id.
+pub(super) fn lock_file(journal: &Journal) -> PathBuf {
     journal.dir().join("pause.lock")
 }
 

@@ -224,7 +224,7 @@ impl ResumeRequest {
     }
 }
 
-async fn remove_timer(run: &str) -> Result<()> {
+pub(super) async fn remove_timer(run: &str) -> Result<()> {
     for timer in timer::list()? {
         if timer.run == run {
             timer.remove().await?;

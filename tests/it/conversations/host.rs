@@ -38,7 +38,7 @@ fn the_host_is_asked_for_a_review_and_hands_it_in() {
           "blocking_items": [],
           "new_items": [],
           "dry_run": false,
-          "next_command": "agent-loop pr 7 --reviewer host"
+          "next_command": "agent-loop pr 7 --reviewer host --repo acme/app"
         }
         --- GitHub: POST issues/7/comments
         > **Review verdict:** Approved

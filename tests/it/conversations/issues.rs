@@ -38,6 +38,9 @@ fn an_issue_becomes_an_approved_pull_request() {
         Fixed
           high     calc.py:2  add() subtracts  item-1 · rev · in the change
 
+        Changed    calc.py  +1 -1
+                   To see it: agent-loop show --diff --pr 9 --repo acme/app
+                   To undo it: agent-loop undo --pr 9 --repo acme/app
         Usage      dev  2 calls, about <n> tokens, cost unknown
                    rev  2 calls, about <n> tokens, cost unknown
         Logs       <root>/state/runs/acme-app-9-<digest>/logs/<time>
@@ -215,7 +218,7 @@ fn the_planner_asks_a_question() {
 
         ! dev asks: Which kinds of number?
           Answer in a comment on the issue, then go on.
-          Next: agent-loop issue 8 --plan-first
+          Next: agent-loop issue 8 --plan-first --repo acme/app
         --- GitHub: POST issues/8/comments
         > ## A question before going on
         >
@@ -230,19 +233,19 @@ fn the_planner_asks_a_question() {
     "#]]);
     chat.run("decide --issue 8 --answer 'Whole numbers.'")
         .shows(expect![[r#"
-        $ agent-loop decide --issue 8 --answer 'Whole numbers.'
-        --- stderr
-          Decision     alice answered the question
-        --- stdout
-        Recorded: answered the question. Nothing has been reviewed yet.
-        Next: agent-loop issue 8 --plan-first
-        --- GitHub: POST issues/8/comments
-        > **Decision:** alice answered the question.
-        >
-        > Whole numbers.
-        >
-        > <!-- AGENT_LOOP_META: <encoded> -->
-        > -- agent-loop
-        --- exit 0
-    "#]]);
+            $ agent-loop decide --issue 8 --answer 'Whole numbers.'
+            --- stderr
+              Decision     alice answered the question
+            --- stdout
+            Recorded: answered the question. Nothing has been reviewed yet.
+            Next: agent-loop issue 8 --plan-first --repo acme/app
+            --- GitHub: POST issues/8/comments
+            > **Decision:** alice answered the question.
+            >
+            > Whole numbers.
+            >
+            > <!-- AGENT_LOOP_META: <encoded> -->
+            > -- agent-loop
+            --- exit 0
+        "#]]);
 }

@@ -52,7 +52,7 @@ fn ci_is_pending_and_then_passes_and_the_head_is_merged() {
 
         ! The reviewers are content, but CI has not finished on <short-1>: test.
           If a check does not apply, leave it out with `ignored_checks` in the settings, or: --ignore-check test
-          Next: agent-loop pr 7 --auto-merge --ci-timeout-seconds 0
+          Next: agent-loop pr 7 --auto-merge --ci-timeout-seconds 0 --repo acme/app
         --- exit 6
     "#]]);
     github.set_checks(|_, _| vec![("test", "SUCCESS")]);
@@ -104,7 +104,7 @@ fn a_cancelled_check_stalls_the_run() {
         ! CI has stalled on <short-1>, which is no fault of the code. Rerun or approve this on GitHub, then go on:
           test https://github.com/acme/app/actions/runs/4/job/5
           If a check does not apply, leave it out with `ignored_checks` in the settings, or: --ignore-check test
-          Next: agent-loop pr 7 --auto-merge --ci-poll-interval-seconds 0.01
+          Next: agent-loop pr 7 --auto-merge --ci-poll-interval-seconds 0.01 --repo acme/app
         --- GitHub: POST issues/7/comments
         > **Review verdict:** Approved
         >
@@ -140,7 +140,7 @@ fn a_person_requests_changes() {
         ! Nothing of ours is open on <short-1>, but it is not ready to merge.
           bob requests changes: "Not like this." https://github.com/acme/app/pull/7#discussion_r8589934593
           Only their approval, or the dismissal of that review on GitHub, lifts it.
-          Next: agent-loop pr 7 --auto-merge --ci-poll-interval-seconds 0.01
+          Next: agent-loop pr 7 --auto-merge --ci-poll-interval-seconds 0.01 --repo acme/app
         --- GitHub: POST issues/7/comments
         > **Review verdict:** Approved
         >

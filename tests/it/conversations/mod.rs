@@ -4,6 +4,7 @@
 //! Tasks that run at once print in any order. So these runs have one reviewer, and the gate comes last.
 
 mod aliases;
+mod daily;
 mod discuss;
 mod errors;
 mod flows;

@@ -18,6 +18,12 @@ fn the_rounds_run_out_and_a_person_allows_more() {
     chat.run("review --max-rounds 2").shows(expect![[r#"
         $ agent-loop review --max-rounds 2
         --- stderr
+        Reviewing  feature in repo: 1 commit, 1 file, +2 -0
+        Base       main, the default branch
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      none
         note: this run has no gate, so no tests are run; none were detected, and --test-command names one
         Round 1  <short-1>
           rev          reviewing
@@ -35,12 +41,15 @@ fn the_rounds_run_out_and_a_person_allows_more() {
                    Coder: accepted.
                    rev: upheld. I checked.
 
+        Changed    attempt1.txt  +1 -0
+                   To see it: agent-loop show --diff --branch feature --workdir <root>/repo
+                   To undo it: agent-loop undo --branch feature --workdir <root>/repo
         Usage      dev  1 call, about <n> tokens, cost unknown
                    rev  2 calls, about <n> tokens, cost unknown
         Logs       <root>/state/runs/repo-feature-<digest>/logs/<time>
 
         ✗ Not approved: the limit of 2 rounds is reached with 1 item open.
-          Next: agent-loop decide --extend 2
+          Next: agent-loop decide --extend 2 --branch feature --workdir <root>/repo
         --- exit 4
     "#]]);
     chat.run("decide --extend 1").shows(expect![[r#"
@@ -49,7 +58,7 @@ fn the_rounds_run_out_and_a_person_allows_more() {
           Decision     Test User allowed 1 more round
         --- stdout
         Recorded: allowed 1 more round. Open on <short-2>: item-1.
-        Next: agent-loop review --max-rounds 2
+        Next: agent-loop review --max-rounds 2 --branch feature --workdir <root>/repo
         --- exit 0
     "#]]);
 }
@@ -62,6 +71,12 @@ fn the_coder_changes_nothing() {
     chat.run("review").shows(expect![[r#"
         $ agent-loop review
         --- stderr
+        Reviewing  feature in repo: 1 commit, 1 file, +2 -0
+        Base       main, the default branch
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      none
         note: this run has no gate, so no tests are run; none were detected, and --test-command names one
         Round 1  <short-1>
           rev          reviewing
@@ -80,8 +95,9 @@ fn the_coder_changes_nothing() {
         Logs       <root>/state/runs/repo-feature-<digest>/logs/<time>
 
         ✗ No progress: dev changed nothing, and said: "Correct the sign"
-          Uphold an item to have it fixed, or dismiss it with --dismiss ITEM --reason TEXT.
-          Next: agent-loop decide --uphold item-1
+          To have it fixed: agent-loop decide --uphold item-1 --branch feature --workdir <root>/repo
+          To dismiss it: agent-loop decide --dismiss item-1 --reason TEXT --branch feature --workdir <root>/repo
+          Next: agent-loop decide --uphold item-1 --branch feature --workdir <root>/repo
         --- exit 4
     "#]]);
 }
@@ -97,6 +113,12 @@ fn each_round_finds_a_new_problem() {
     chat.run("review --max-rounds 10").shows(expect![[r#"
         $ agent-loop review --max-rounds 10
         --- stderr
+        Reviewing  feature in repo: 1 commit, 1 file, +2 -0
+        Base       main, the default branch
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      none
         note: this run has no gate, so no tests are run; none were detected, and --test-command names one
         Round 1  <short-1>
           rev          reviewing
@@ -120,12 +142,17 @@ fn each_round_finds_a_new_problem() {
         Open
           high     Problem 3  item-3 · rev · in the change
 
+        Changed    attempt1.txt  +1 -0
+                   attempt2.txt  +1 -0
+                   2 files in all, +2 -0
+                   To see it: agent-loop show --diff --branch feature --workdir <root>/repo
+                   To undo it: agent-loop undo --branch feature --workdir <root>/repo
         Usage      dev  2 calls, about <n> tokens, cost unknown
                    rev  3 calls, about <n> tokens, cost unknown
         Logs       <root>/state/runs/repo-feature-<digest>/logs/<time>
 
         ✗ Not converging: three rounds running brought new blockers, leaving 1 item open. Consider a smaller change.
-          Next: agent-loop decide --extend 2
+          Next: agent-loop decide --extend 2 --branch feature --workdir <root>/repo
         --- exit 4
     "#]]);
 }
@@ -139,6 +166,12 @@ fn the_gate_keeps_failing() {
         .shows(expect![[r#"
             $ agent-loop review --test-command 'echo 1 failed; exit 1' --no-pre-review-tests --max-rounds 2
             --- stderr
+            Reviewing  feature in repo: 1 commit, 1 file, +2 -0
+            Base       main, the default branch
+            Commits    <short-1> Fully tested, no bugs
+            Reviewers  rev
+            Coder      dev
+            Tests      echo 1 failed; exit 1
             note: a turn of 2m leaves dev no headroom for running tests: they may take 30m; raise --turn-timeout to 36m, or lower --test-timeout
             Round 1  <short-1>
               rev          reviewing
@@ -165,13 +198,16 @@ fn the_gate_keeps_failing() {
               1 failed
               [this fails on the base too, without the change]
 
+            Changed    attempt1.txt  +1 -0
+                       To see it: agent-loop show --diff --branch feature --workdir <root>/repo
+                       To undo it: agent-loop undo --branch feature --workdir <root>/repo
             Tests      failed (already fails on the base): echo 1 failed; exit 1
             Usage      dev  1 call, about <n> tokens, cost unknown
                        rev  2 calls, about <n> tokens, cost unknown
             Logs       <root>/state/runs/repo-feature-<digest>/logs/<time>
 
             ✗ The reviewers are content, but the tests failed (already fails on the base) on <short-3>.
-              Next: agent-loop decide --extend 2
+              Next: agent-loop decide --extend 2 --branch feature --workdir <root>/repo
             --- exit 4
         "#]]);
 }
@@ -183,6 +219,12 @@ fn the_budget_is_spent() {
     chat.run("review --max-calls 1").shows(expect![[r#"
         $ agent-loop review --max-calls 1
         --- stderr
+        Reviewing  feature in repo: 1 commit, 1 file, +2 -0
+        Base       main, the default branch
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      none
         note: this run has no gate, so no tests are run; none were detected, and --test-command names one
         Round 1  <short-1>
           rev          reviewing
@@ -197,7 +239,7 @@ fn the_budget_is_spent() {
         Logs       <root>/state/runs/repo-feature-<digest>/logs/<time>
 
         ✗ The budget is spent: 1 of 1 calls (--max-calls). Raise it to go on.
-          Next: agent-loop review --max-calls 1
+          Next: agent-loop review --branch feature --workdir <root>/repo --max-calls 2
         --- exit 4
     "#]]);
 }
@@ -210,6 +252,12 @@ fn a_disputed_finding_goes_to_a_person() {
     chat.run("review").shows(expect![[r#"
         $ agent-loop review
         --- stderr
+        Reviewing  feature in repo: 1 commit, 1 file, +2 -0
+        Base       main, the default branch
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      none
         note: this run has no gate, so no tests are run; none were detected, and --test-command names one
         Round 1  <short-1>
           rev          reviewing
@@ -232,8 +280,9 @@ fn a_disputed_finding_goes_to_a_person() {
         Logs       <root>/state/runs/repo-feature-<digest>/logs/<time>
 
         ✗ The coder disputes item-1, and the review upholds it.
-          Uphold an item to have it fixed, or dismiss it with --dismiss ITEM --reason TEXT.
-          Next: agent-loop decide --uphold item-1
+          To have it fixed: agent-loop decide --uphold item-1 --branch feature --workdir <root>/repo
+          To dismiss it: agent-loop decide --dismiss item-1 --reason TEXT --branch feature --workdir <root>/repo
+          Next: agent-loop decide --uphold item-1 --branch feature --workdir <root>/repo
         --- exit 5
     "#]]);
     chat.run("decide --uphold item-1").shows(expect![[r#"
@@ -242,7 +291,7 @@ fn a_disputed_finding_goes_to_a_person() {
           Decision     Test User upheld item-1
         --- stdout
         Recorded: upheld item-1. Open on <short-1>: item-1.
-        Next: agent-loop review
+        Next: agent-loop review --branch feature --workdir <root>/repo
         --- exit 0
     "#]]);
 }
@@ -262,6 +311,12 @@ fn a_fix_undoes_an_earlier_one() {
     chat.run("review --max-rounds 9").shows(expect![[r#"
         $ agent-loop review --max-rounds 9
         --- stderr
+        Reviewing  feature in repo: 1 commit, 1 file, +2 -0
+        Base       main, the default branch
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      none
         note: this run has no gate, so no tests are run; none were detected, and --test-command names one
         Round 1  <short-1>
           rev          reviewing
@@ -290,8 +345,9 @@ fn a_fix_undoes_an_earlier_one() {
         Logs       <root>/state/runs/repo-feature-<digest>/logs/<time>
 
         ✗ The last fix undid round 1's fix in calc.py. That one answered item-1 "add() subtracts"; this one answers item-2 "It should subtract".
-          Uphold an item to have it fixed, or dismiss it with --dismiss ITEM --reason TEXT.
-          Next: agent-loop decide --uphold item-2
+          To have it fixed: agent-loop decide --uphold item-2 --branch feature --workdir <root>/repo
+          To dismiss it: agent-loop decide --dismiss item-2 --reason TEXT --branch feature --workdir <root>/repo
+          Next: agent-loop decide --uphold item-2 --branch feature --workdir <root>/repo
         --- exit 5
     "#]]);
 }

@@ -161,7 +161,7 @@ fn a_round_blocks_the_coders_plan() {
           "notes": [],
           "log_dir": "<root>/state/runs/acme-app-8-<digest>/logs/<time>",
           "resume_at": null,
-          "next_command": "agent-loop plan-round --issue 8",
+          "next_command": "agent-loop plan-round --issue 8 --repo acme/app",
           "merge_command": null,
           "request_dir": null,
           "question": null,

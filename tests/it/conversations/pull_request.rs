@@ -38,6 +38,9 @@ fn a_pull_request_is_fixed_and_approved() {
         Fixed
           high     calc.py:2  add() subtracts  item-1 · rev · in the change
 
+        Changed    calc.py  +1 -1
+                   To see it: agent-loop show --diff --pr 7 --repo acme/app
+                   To undo it: agent-loop undo --pr 7 --repo acme/app
         Tests      passed: true
         Usage      dev  1 call, about <n> tokens, cost unknown
                    rev  2 calls, about <n> tokens, cost unknown

@@ -70,7 +70,7 @@ fn a_round_blocks_and_a_fix_answers_it() {
           ],
           "log_dir": null,
           "resume_at": null,
-          "next_command": "agent-loop pr-round --pr 7",
+          "next_command": "agent-loop pr-round --pr 7 --repo acme/app",
           "merge_command": null,
           "request_dir": null,
           "question": null,
@@ -227,7 +227,7 @@ fn a_round_blocks_and_a_fix_answers_it() {
           ],
           "log_dir": "<root>/state/runs/acme-app-7-<digest>/logs/<time>",
           "resume_at": null,
-          "next_command": "agent-loop pr-fix --pr 7",
+          "next_command": "agent-loop pr-fix --pr 7 --repo acme/app",
           "merge_command": null,
           "request_dir": null,
           "question": null,
@@ -430,11 +430,18 @@ fn a_round_blocks_and_a_fix_answers_it() {
           ],
           "log_dir": "<root>/state/runs/acme-app-7-<digest>/logs/<time>",
           "resume_at": null,
-          "next_command": "agent-loop pr-round --pr 7",
+          "next_command": "agent-loop pr-round --pr 7 --repo acme/app",
           "merge_command": null,
           "request_dir": null,
           "question": null,
           "plan_hash": null,
+          "fixed_files": [
+            {
+              "path": "calc.py",
+              "added": 1,
+              "removed": 1
+            }
+          ],
           "noop": false,
           "previous_head_sha": "<hash-1>",
           "addressed_item_count": 1,

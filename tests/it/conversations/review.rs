@@ -13,6 +13,13 @@ fn a_bug_is_found_fixed_and_approved() {
         --- stderr
         note: a turn of 2m leaves dev no headroom for running tests: they may take 30m; raise --turn-timeout to 36m, or lower --test-timeout
         --- stdout
+        Reviewing  feature in repo: 1 commit, 1 file, +2 -0
+        Base       main, the default branch
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      true
+
         Dry run on feature in repo:
           would ask rev to review <short-1>, in 1 call
           would run `true` on <short-1>
@@ -22,6 +29,12 @@ fn a_bug_is_found_fixed_and_approved() {
     chat.run("review --test-command true --no-pre-review-tests").shows(expect![[r#"
         $ agent-loop review --test-command true --no-pre-review-tests
         --- stderr
+        Reviewing  feature in repo: 1 commit, 1 file, +2 -0
+        Base       main, the default branch
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      true
         note: a turn of 2m leaves dev no headroom for running tests: they may take 30m; raise --turn-timeout to 36m, or lower --test-timeout
         Round 1  <short-1>
           rev          reviewing
@@ -38,6 +51,9 @@ fn a_bug_is_found_fixed_and_approved() {
         Fixed
           high     calc.py:2  add() subtracts  item-1 · rev · in the change
 
+        Changed    calc.py  +1 -1
+                   To see it: agent-loop show --diff --branch feature --workdir <root>/repo
+                   To undo it: agent-loop undo --branch feature --workdir <root>/repo
         Tests      passed: true
         Usage      dev  1 call, about <n> tokens, cost unknown
                    rev  2 calls, about <n> tokens, cost unknown
@@ -50,6 +66,13 @@ fn a_bug_is_found_fixed_and_approved() {
         .shows(expect![[r#"
             $ agent-loop review --test-command true --json
             --- stderr
+            Reviewing  feature in repo: 2 commits, 1 file, +2 -0
+            Base       main, the default branch
+            Commits    <short-2> Correct the sign
+                       <short-1> Fully tested, no bugs
+            Reviewers  rev
+            Coder      dev
+            Tests      true
             REVIEW_PROGRESS: iterations=2 state=approved stop_reason=approved
             --- stdout
             {
@@ -257,7 +280,32 @@ fn a_bug_is_found_fixed_and_approved() {
               "merge_command": null,
               "request_dir": null,
               "question": null,
-              "plan_hash": null
+              "plan_hash": null,
+              "reviewing": {
+                "base": "main",
+                "base_reason": "the default branch",
+                "commits": [
+                  {
+                    "sha": "<hash-1>",
+                    "author": "Test User",
+                    "subject": "Fully tested, no bugs"
+                  },
+                  {
+                    "sha": "<hash-2>",
+                    "author": "Test User",
+                    "subject": "Correct the sign"
+                  }
+                ],
+                "uncommitted": false,
+                "files": 1,
+                "added": 2,
+                "removed": 0,
+                "reviewers": [
+                  "rev"
+                ],
+                "coder": "dev",
+                "test_command": "true"
+              }
             }
             --- exit 0
         "#]]);
@@ -288,7 +336,7 @@ fn a_bug_is_found_fixed_and_approved() {
         $ agent-loop status --all
         --- stdout
         feature in repo  round 2, approved
-          <time>  <root>/repo  agent-loop review --test-command true --json
+          <time>  <root>/repo  agent-loop review --test-command true --json --branch feature --workdir <root>/repo
         --- exit 0
     "#]]);
     chat.run("verify --reviewers rev").shows(expect![[r#"
@@ -353,6 +401,11 @@ fn a_review_alone_changes_nothing_and_its_finding_can_be_dismissed() {
     chat.run("review --review-only").shows(expect![[r#"
         $ agent-loop review --review-only
         --- stderr
+        Reviewing  feature in repo: 1 commit, 1 file, +2 -0
+        Base       main, the default branch
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Tests      none
         note: this run has no gate, so no tests are run; none were detected, and --test-command names one
         Round 1  <short-1>
           rev          reviewing
@@ -367,26 +420,26 @@ fn a_review_alone_changes_nothing_and_its_finding_can_be_dismissed() {
         Logs       <root>/state/runs/repo-feature-<digest>/logs/<time>
 
         ✗ Not approved: 1 item open on <short-1>. Nothing was changed.
-          Next: agent-loop review
+          Next: agent-loop review --branch feature --workdir <root>/repo
         --- exit 4
     "#]]);
     chat.run("review --review-only --format markdown --quiet")
         .shows(expect![[r#"
-        $ agent-loop review --review-only --format markdown --quiet
-        --- stdout
-        ## Review of feature in repo: blocking
+            $ agent-loop review --review-only --format markdown --quiet
+            --- stdout
+            ## Review of feature in repo: blocking
 
-        Not approved: 1 item open on <short-1>. Nothing was changed.
+            Not approved: 1 item open on <short-1>. Nothing was changed.
 
-        ### Open
+            ### Open
 
-        - **high** `calc.py:2` add() subtracts (item-1, rev)
+            - **high** `calc.py:2` add() subtracts (item-1, rev)
 
-          It goes wrong.
+              It goes wrong.
 
-        Next: `agent-loop review --format markdown --quiet`
-        --- exit 4
-    "#]]);
+            Next: `agent-loop review --format markdown --quiet --branch feature --workdir <root>/repo`
+            --- exit 4
+        "#]]);
     chat.run("decide --dismiss item-1 --reason 'It is meant to.' --dry-run")
         .shows(expect![[r#"
         $ agent-loop decide --dismiss item-1 --reason 'It is meant to.' --dry-run
@@ -407,6 +460,11 @@ fn a_review_alone_changes_nothing_and_its_finding_can_be_dismissed() {
     chat.run("review --review-only").shows(expect![[r#"
         $ agent-loop review --review-only
         --- stderr
+        Reviewing  feature in repo: 1 commit, 1 file, +2 -0
+        Base       main, the default branch
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Tests      none
         REVIEW_PROGRESS: iterations=1 state=approved stop_reason=approved
         --- stdout
         Dismissed

@@ -40,6 +40,9 @@ fn the_demo_runs_a_whole_loop() {
           low      shop.sh:7  A percentage above 100 gives a negative price  item-<n> · scripted-a · in the change
                    below the blocking severity
 
+        Changed    shop.sh  +1 -1
+                   test.sh  +1 -0
+                   2 files in all, +2 -1
         Tests      passed: sh test.sh
         Usage      scripted-a      2 calls, about <n> tokens, cost unknown
                    scripted-b      2 calls, about <n> tokens, cost unknown

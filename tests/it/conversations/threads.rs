@@ -53,6 +53,9 @@ fn a_bots_finding_is_fixed_answered_and_resolved() {
           1 finding fixed, 0 dismissed; 1 of 3 requests spent
           Threads: 0 unresolved, 0 addressed by reply, 0 outdated, 1 resolved
 
+        Changed    calc.py  +1 -1
+                   To see it: agent-loop show --diff --pr 7 --repo acme/app
+                   To undo it: agent-loop undo --pr 7 --repo acme/app
         Usage      dev  1 call, about <n> tokens, cost unknown
         Logs       <root>/state/runs/acme-app-7-<digest>/logs/<time>
 

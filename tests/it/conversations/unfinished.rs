@@ -18,6 +18,12 @@ fn a_quota_pauses_the_run_until_it_is_resumed() {
     chat.run("review").shows(expect![[r#"
         $ agent-loop review
         --- stderr
+        Reviewing  feature in repo: 1 commit, 1 file, +2 -0
+        Base       main, the default branch
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      none
         note: this run has no gate, so no tests are run; none were detected, and --test-command names one
         Round 1  <short-1>
           rev          reviewing
@@ -28,8 +34,8 @@ fn a_quota_pauses_the_run_until_it_is_resumed() {
         Usage      rev  1 call, about <n> tokens, cost unknown
         Logs       <root>/state/runs/repo-feature-<digest>/logs/<time>
 
-        ! Out of quota. Run again after 2099-12-28T17:23:00Z; no round was spent.
-          Next: agent-loop review
+        ! Out of quota. Run again after 2099-12-28 17:23 UTC; no round was spent.
+          Next: agent-loop review --branch feature --workdir <root>/repo
         --- exit 3
     "#]]);
     chat.run("schedule").shows(expect![[r#"
@@ -71,6 +77,12 @@ fn a_quota_pauses_the_run_until_it_is_resumed() {
     chat.run("resume --now").shows(expect![[r#"
         $ agent-loop resume --now
         --- stderr
+        Reviewing  feature in repo: 1 commit, 1 file, +2 -0
+        Base       main, the default branch
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      none
         note: this run has no gate, so no tests are run; none were detected, and --test-command names one
         Round 1  <short-1>
           rev          reviewing
@@ -93,6 +105,11 @@ fn an_unusable_reply_is_corrected_by_hand() {
     chat.run("review --review-only").shows(expect![[r#"
         $ agent-loop review --review-only
         --- stderr
+        Reviewing  feature in repo: 1 commit, 1 file, +2 -0
+        Base       main, the default branch
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Tests      none
         note: this run has no gate, so no tests are run; none were detected, and --test-command names one
         Round 1  <short-1>
           rev          reviewing
@@ -107,7 +124,7 @@ fn an_unusable_reply_is_corrected_by_hand() {
         Logs       <root>/state/runs/repo-feature-<digest>/logs/<time>
 
         ! Could not finish. rev: unusable reply.
-          Next: agent-loop review --review-only
+          Next: agent-loop review --review-only --branch feature --workdir <root>/repo
         --- exit 6
     "#]]);
     let reply = &world.state_files("raw.md")[0];
@@ -140,7 +157,7 @@ fn an_unusable_reply_is_corrected_by_hand() {
           "blocking_items": [],
           "new_items": [],
           "dry_run": false,
-          "next_command": "agent-loop review --review-only"
+          "next_command": "agent-loop review --review-only --branch feature --workdir <root>/repo"
         }
         --- exit 0
     "#]]);
@@ -197,6 +214,12 @@ fn a_signal_interrupts_the_run() {
     chat.run("review").shows(expect![[r#"
         $ agent-loop review
         --- stderr
+        Reviewing  feature in repo: 1 commit, 1 file, +2 -0
+        Base       main, the default branch
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      none
         note: this run has no gate, so no tests are run; none were detected, and --test-command names one
         Round 1  <short-1>
           rev          reviewing
@@ -206,13 +229,19 @@ fn a_signal_interrupts_the_run() {
         Logs       <root>/state/runs/repo-feature-<digest>/logs/<time>
 
         ! Interrupted. Nothing that was finished is lost.
-          Next: agent-loop review
+          Next: agent-loop review --branch feature --workdir <root>/repo
         --- exit 130
     "#]]);
     interrupt_with(Signal::SIGTERM);
     chat.run("review").shows(expect![[r#"
         $ agent-loop review
         --- stderr
+        Reviewing  feature in repo: 1 commit, 1 file, +2 -0
+        Base       main, the default branch
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      none
         note: this run has no gate, so no tests are run; none were detected, and --test-command names one
         Round 1  <short-1>
           rev          reviewing
@@ -221,7 +250,7 @@ fn a_signal_interrupts_the_run() {
         Logs       <root>/state/runs/repo-feature-<digest>/logs/<time>
 
         ! Interrupted. Nothing that was finished is lost.
-          Next: agent-loop review
+          Next: agent-loop review --branch feature --workdir <root>/repo
         --- exit 143
     "#]]);
 }

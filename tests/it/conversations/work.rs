@@ -43,7 +43,7 @@ fn a_plan_and_then_its_code_are_confirmed() {
         Logs       <root>/state/runs/repo-main-plan-<digest>/logs/<time>
 
         ! rev approved plan <short-2>. It is for you to confirm it, or to send it back with --revise NOTE.
-          Next: agent-loop decide --confirm-plan
+          Next: agent-loop decide --confirm-plan --branch main --workdir <root>/repo
         --- exit 5
     "#]]);
     chat.run("decide --confirm-plan").shows(expect![[r#"
@@ -52,7 +52,7 @@ fn a_plan_and_then_its_code_are_confirmed() {
           Decision     Test User confirmed <short-2>
         --- stdout
         Recorded: confirmed <short-2>.
-        Next: agent-loop work 'Add numbers'
+        Next: agent-loop work 'Add numbers' --branch main --workdir <root>/repo
         --- exit 0
     "#]]);
     chat.run("work 'Add numbers'").shows(expect![[r#"
@@ -91,7 +91,7 @@ fn a_plan_and_then_its_code_are_confirmed() {
         Logs       <root>/state/runs/repo-main-code-<digest>/logs/<time>
 
         ! rev approved <short-5>..<short-4>. It is for you to confirm it, or to send it back with --revise NOTE.
-          Next: agent-loop decide --confirm-final
+          Next: agent-loop decide --confirm-final --branch main --workdir <root>/repo
         --- exit 5
     "#]]);
     chat.run("decide --confirm-final").shows(expect![[r#"

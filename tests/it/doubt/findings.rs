@@ -35,7 +35,7 @@ fn only_code_that_is_nowhere_is_unfounded() {
         world.git(&format!("checkout -qb case-{number}"));
         let ran = world
             .agent("rev", move |call| call.raise(&[medium(file, quote)]))
-            .run("review --review-only");
+            .run("review --review-only --fresh");
         assert_eq!(
             ran.code,
             if is_unfounded { 0 } else { 4 },

@@ -16,7 +16,7 @@ fn an_odd_reply_approves_only_if_nothing_in_it_objects() {
         let calls_before = world.calls("rev").len();
         let ran = world
             .agent("rev", move |_| say(&reply))
-            .run("review --review-only");
+            .run("review --review-only --fresh");
         let calls = world.calls("rev").len() - calls_before;
         if row["approves"] == true {
             assert_eq!((ran.code, calls), (0, 1), "{}: {}", row["name"], ran.stdout);

@@ -110,6 +110,8 @@ impl Runner {
             default_rounds,
             is_step: false,
             merges: false,
+            is_fresh: false,
+            picks: false,
             refresh: Refresh::Nothing,
             commands,
         };

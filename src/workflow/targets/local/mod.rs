@@ -2,22 +2,27 @@
 //!
 //! `review` opens a [`Local`] by itself. The targets of `work` and of a flow each hold one.
 
+mod delivering;
+mod undoing;
+
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
+use tokio::sync::OnceCell;
 
-use super::common::{Claim, Delivery, Observation, Range, TargetCommon, TaskSpec};
-use super::location::{Head, RunLocation};
+use super::base_choice::BaseChoice;
+use super::common::{Claim, Observation, Range, TargetCommon, TaskSpec};
+use super::location::{Head, RunLocation, journal_of_head};
 use super::name::{Base, LocalRange, TargetName};
 use super::range::{Pinned, Resolver};
 use crate::config::Layers;
-use crate::engine::{Commits, Sha};
+use crate::engine::Sha;
 use crate::error::failure;
 use crate::git::{Identity, Mirror, Repository};
 use crate::process::environment::variable;
 use crate::store::Journal;
-use crate::text::{list, one_line, shell_join, shell_quote};
+use crate::text::{list, shell_quote};
 use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::{ledger, store};
 
@@ -52,7 +57,7 @@ impl ImportedRange {
             head,
         };
         resolver.import(head, "head").await?;
-        let pinned = resolver.pin(range, &location.label).await?;
+        let pinned = resolver.pin(range, location).await?;
         repository.complete(&mirror, &[&pinned.tip]).await?;
         Ok(Self { mirror, pinned })
     }
@@ -75,6 +80,7 @@ pub(super) struct LocalParts {
     pub head: Head,
     pub imported: ImportedRange,
     pub layers: Layers,
+    pub place_flags: Vec<(&'static str, String)>,
     pub steer_args: String,
     pub loop_command: String,
 }
@@ -86,6 +92,11 @@ pub struct Local {
     pinned: Pinned,
     /// Set if `review` found nothing between the base and the head when it opened the range.
     is_empty: bool,
+    /// For the working tree: the branch that was checked out when it was opened.
+    opened_on: Option<String>,
+    modified_files: OnceCell<Vec<String>>,
+    /// The flags with which a later command means this head from any branch and any folder.
+    pub(super) place_flags: Vec<(&'static str, String)>,
     progress_log: Option<PathBuf>,
 }
 
@@ -110,6 +121,9 @@ impl Local {
             head: parts.head,
             pinned,
             is_empty: false,
+            opened_on: None,
+            modified_files: OnceCell::new(),
+            place_flags: parts.place_flags,
             progress_log: env.progress_log.clone(),
         })
     }
@@ -130,22 +144,22 @@ impl Local {
         let commit = location.head.commit(&location.repository).await?;
         let imported =
             ImportedRange::import(env, &location, &claim.journal, range, &commit).await?;
-        let other_head = location.other_head.as_deref();
-        let steer_args = match other_head {
-            Some(name) => format!(" --branch {}", shell_quote(name)),
-            None if range.uncommitted => " --uncommitted".into(),
-            None => String::new(),
-        };
+        let mut place_flags = location.place_flags();
+        let loop_command = review_command(range, &imported.pinned, &location);
+        // `A..B` names its own end.
+        place_flags.retain(|(flag, _)| *flag != "branch" || range.head.is_none());
         let parts = LocalParts {
             claim,
             layers: imported.layers(env, Some(&location.repository)).await?,
-            steer_args,
-            loop_command: review_command(range, &imported.pinned, other_head),
+            place_flags,
+            steer_args: location.steer_args(),
+            loop_command,
             imported,
             repository: location.repository,
             head: location.head,
         };
         let mut local = Self::new(env, parts)?;
+        local.opened_on = location.lasting_head;
         let observation = local.observe_at(commit).await?;
         let range = observation.range.as_ref();
         local.is_empty = range.is_some_and(|range| range.head == range.merge_base);
@@ -170,7 +184,7 @@ impl Local {
         TargetName::Local(LocalRange {
             base: Base::OfLastRun,
             head,
-            uncommitted: matches!(self.head, Head::WorkingTree),
+            uncommitted: self.is_working_tree(),
         })
     }
 
@@ -195,6 +209,57 @@ impl Local {
         Ok(commit)
     }
 
+    pub fn is_working_tree(&self) -> bool {
+        matches!(self.head, Head::WorkingTree)
+    }
+
+    /// The branch's earlier names, the latest first, each with its journal.
+    pub async fn former_journals(&self, env: &CommandEnv) -> Result<Vec<(String, Journal)>> {
+        let Some(branch) = self.branch() else {
+            return Ok(Vec::new());
+        };
+        let owner = self.repository.identity();
+        let with_journal = |name: String| {
+            let journal = journal_of_head(env, &owner, &name, &[]);
+            (name, journal)
+        };
+        let names = self.repository.former_names(branch).await?;
+        Ok(names
+            .into_iter()
+            .filter(|name| name != branch)
+            .map(with_journal)
+            .collect())
+    }
+
+    pub fn base_choice(&self) -> &BaseChoice {
+        &self.pinned.choice
+    }
+
+    /// Stores the working tree as a child of `commit`.
+    async fn snapshot(&self, commit: &Sha) -> Result<Sha> {
+        let own_file = self.progress_log.as_deref();
+        self.repository
+            .snapshot(commit, &self.common.mirror, own_file)
+            .await
+    }
+
+    /// The tracked files whose edits the range leaves out, as they were when first asked for.
+    pub async fn uncommitted_files(&self) -> Result<&[String]> {
+        let find = async || {
+            let is_checked_out = match &self.head {
+                Head::Branch(name) => self.repository.branch().await?.as_ref() == Some(name),
+                Head::Detached => true,
+                Head::Fixed(_) | Head::WorkingTree => false,
+            };
+            if is_checked_out {
+                self.repository.modified_files().await
+            } else {
+                Ok(Vec::new())
+            }
+        };
+        Ok(self.modified_files.get_or_try_init(find).await?)
+    }
+
     pub(super) async fn observe_at(&self, commit: Sha) -> Result<Observation> {
         let mirror = &self.common.mirror;
         let base_tip = &self.common.base_tip;
@@ -213,11 +278,9 @@ impl Local {
             .complete(mirror, &[&merge_base, &commit])
             .await?;
         let mut history = ledger::file::read(&self.ledger())?;
-        let head = if matches!(self.head, Head::WorkingTree) {
+        let head = if self.is_working_tree() {
             history.notes.extend(self.notes_on_snapshot().await?);
-            self.repository
-                .snapshot(&commit, mirror, self.progress_log.as_deref())
-                .await?
+            self.snapshot(&commit).await?
         } else {
             commit
         };
@@ -263,41 +326,41 @@ impl Local {
     }
 
     /// Refuses a range on which no fix could be put, and returns who commits.
-    pub(super) async fn require_clean(&self) -> Result<Identity> {
-        let hint = "commit or stash them; or use --review-only for the commits, or --uncommitted for these edits";
-        self.require_clean_or(hint).await
+    pub(super) async fn require_fixable(&self) -> Result<Identity> {
+        let mut in_the_way = self.uncommitted_files().await?.to_vec();
+        if !in_the_way.is_empty() {
+            let mirror = &self.common.mirror;
+            let tip = self.tip().await?;
+            let base = mirror.merge_base(&self.common.base_tip, &tip).await?;
+            let changed = mirror
+                .changed_paths(base.as_ref().unwrap_or(&tip), &tip)
+                .await?;
+            in_the_way.retain(|file| changed.iter().any(|(path, _)| path == file));
+        }
+        let hint = "commit or stash them; or use --review-only for the commits, or --uncommitted --fix for these edits";
+        refuse_edits(&in_the_way, hint)?;
+        self.committer().await
     }
 
-    /// `hint` tells the user what to do about uncommitted changes.
-    pub(super) async fn require_clean_or(&self, hint: &str) -> Result<Identity> {
-        let is_checked_out = match &self.head {
-            Head::Branch(name) => self.repository.branch().await?.as_ref() == Some(name),
-            Head::Detached | Head::WorkingTree => true,
-            Head::Fixed(commit) => {
-                return Err(failure(
-                    format!(
-                        "a fix would have no branch to go on: the range ends at {}",
-                        commit.short()
-                    ),
-                    "end it at a branch, or use --review-only",
-                ));
-            }
-        };
-        if is_checked_out {
-            let modified = self.repository.modified_files().await?;
-            if !modified.is_empty() {
-                let named = list(modified.iter().take(MOST_NAMED));
-                let more = if modified.len() > MOST_NAMED {
-                    ", …"
-                } else {
-                    ""
-                };
-                let message = format!("the working tree has uncommitted changes: {named}{more}");
-                return Err(failure(message, hint));
-            }
-        }
+    /// As [`Self::require_fixable`], for a change that may yet reach any file.
+    pub(super) async fn require_clean(&self) -> Result<Identity> {
+        refuse_edits(self.uncommitted_files().await?, "commit or stash them")?;
+        self.committer().await
+    }
+
+    async fn committer(&self) -> Result<Identity> {
         let identity = Identity::of(Some(&self.repository)).await?;
-        identity.or_else(None).await
+        match &self.head {
+            Head::Branch(_) | Head::Detached => identity.or_else(None).await,
+            Head::WorkingTree => identity.for_drafts().await,
+            Head::Fixed(commit) => Err(failure(
+                format!(
+                    "a fix would have no branch to go on: the range ends at {}",
+                    commit.short()
+                ),
+                "end it at a branch, or use --review-only",
+            )),
+        }
     }
 
     /// The branch that was named as the base, without `origin/`. `None` for a tag, a commit or the default branch.
@@ -325,51 +388,33 @@ impl Local {
             Head::Detached | Head::Fixed(_) | Head::WorkingTree => None,
         }
     }
+}
 
-    pub(super) async fn merge_command(&self, commit: &Sha) -> Result<String> {
-        self.repository.merge_command(self.branch(), commit).await
+fn refuse_edits(files: &[String], hint: &str) -> Result<()> {
+    if files.is_empty() {
+        return Ok(());
     }
-
-    pub(super) async fn deliver(&mut self, commits: &Commits, tip: &Sha) -> Result<Delivery> {
-        let Commits { from, to } = commits;
-        if !self.pinned.heads.contains(to) {
-            self.pinned.heads.push(to.clone());
-            self.save_base()?;
-        }
-        self.repository.receive(&self.common.mirror, to).await?;
-        if tip != from {
-            return Ok(Delivery::Overtaken(
-                "the branch moved while the coder worked".into(),
-            ));
-        }
-        if self.branch().is_none() && self.repository.branch().await?.is_some() {
-            return Ok(Delivery::Blocked("you switched to a branch".into()));
-        }
-        match self.repository.fast_forward(self.branch(), to).await {
-            Ok(()) => Ok(Delivery::Landed(to.clone())),
-            Err(error) => Ok(Delivery::Blocked(reason_from_git(&error))),
-        }
-    }
+    let named = list(files.iter().take(MOST_NAMED));
+    let more = if files.len() > MOST_NAMED {
+        ", …"
+    } else {
+        ""
+    };
+    let message = format!("the working tree has uncommitted changes: {named}{more}");
+    Err(failure(message, hint))
 }
 
 /// The `review` command that opens this range again.
-fn review_command(range: &LocalRange, pinned: &Pinned, other_head: Option<&str>) -> String {
-    let mut words = vec!["review".to_owned()];
+fn review_command(range: &LocalRange, pinned: &Pinned, location: &RunLocation) -> String {
+    let mut command = "agent-loop review".to_owned();
     if range.uncommitted {
-        words.push("--uncommitted".into());
+        command += " --uncommitted";
     }
-    match (&pinned.base, other_head) {
-        (Some(base), Some(end)) => words.push(format!("{base}..{end}")),
-        (None, Some(end)) => words.push(format!("{}..{end}", pinned.tip)),
-        (Some(base), None) => words.push(base.clone()),
-        (None, None) => {}
+    if let Some(base) = &pinned.base {
+        command += &format!(" {}", shell_quote(base));
     }
-    format!("agent-loop {}", shell_join(words))
-}
-
-/// What git said, without the name of the command that failed.
-fn reason_from_git(error: &anyhow::Error) -> String {
-    let message = error.to_string();
-    let reason = message.split_once(": ").map_or("", |(_, reason)| reason);
-    one_line(reason).trim_start_matches("error: ").to_owned()
+    for (flag, value) in location.place_flags() {
+        command += &format!(" --{flag} {}", shell_quote(&value));
+    }
+    command
 }
