@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator
 from statistics import median
 
 from acceptance.github.hub import REPO, Hub
+from acceptance.world import write_files
 
-from .changes import modules, new_branch, new_pull, start_repository, three_lines
+from .changes import commit, modules, new_branch, new_pull, start_repository, three_lines
 from .figure import Figure, amount
 from .rig import Cost, Rig
+from .seats import REVIEWERS
 from .serving import serve
 
 REVIEW_SECONDS = 1
@@ -60,6 +62,39 @@ def private(rig: Rig) -> Iterator[Figure]:
     hub = rig.private_github()
     beyond = approving_round(rig, lambda: fetched_pull(rig, hub)).seconds - REVIEW_SECONDS
     yield Figure("The same round on a private repository, with gh's login", beyond, "s")
+
+
+def day(rig: Rig) -> Iterator[Figure]:
+    """One change, reviewed after each step on its way to a pull request."""
+    hub = rig.github()
+    world = rig.world
+    rig.seats.approve_after(0)
+
+    def review(*command: str) -> Cost:
+        return rig.run(*command, ready_to_merge=True)
+
+    world.git("switch", "--quiet", "--create", "draft")
+    write_files(world.work, three_lines())
+    costs = [review("review", "--uncommitted")]
+    commit(world, {})
+    costs.append(review("review"))
+    world.git("commit", "--quiet", "--amend", "--message", "Write add")
+    costs.append(review("review"))
+    world.git("switch", "--quiet", "main")
+    commit(world, {"NOTES.md": "Somebody else's work.\n"})
+    world.git("rebase", "--quiet", "main", "draft")
+    costs.append(review("review"))
+    world.git("branch", "--move", "write-add")
+    costs.append(review("review"))
+    world.git("push", "--quiet", hub.path, "main", "write-add")
+    pull = hub.post(f"/repos/{REPO}/pulls", title="Write add", head="write-add", user="alice")
+    costs.append(review("pr", str(pull["number"])))
+
+    steps = ", ".join(f"{cost.calls / len(REVIEWERS):.0f}" for cost in costs)
+    calls = sum(cost.calls for cost in costs) / len(REVIEWERS)
+    yield Figure("The six-step day: calls of each reviewer", calls, "", 1, f"by step: {steps}")
+    yield Figure("The six-step day: each reviewer's prompts", sum(cost.prompt_bytes for cost in costs), "bytes", 6000)
+    yield Figure("The six-step day: a local step that carries", median(cost.seconds for cost in costs[1:5]), "s")
 
 
 def help_text(rig: Rig) -> Iterator[Figure]:
@@ -143,6 +178,7 @@ def pull_request_rounds(rig: Rig) -> Iterator[Figure]:
 SCENARIOS: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "pr": pull_request,
     "private": private,
+    "day": day,
     "help": help_text,
     "thread": thread,
     "large-repository": large_repository,
