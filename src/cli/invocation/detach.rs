@@ -18,6 +18,7 @@ use super::command_line::CommandLine;
 use crate::cli::terminal::reply::Reply;
 use crate::error::{failure, usage};
 use crate::process::outer_sandbox;
+use crate::report::fit_stdout;
 use crate::store;
 use crate::store::{Dirs, Lock, lost_output};
 use crate::text::printable;
@@ -211,5 +212,5 @@ fn relay(result: &Value) -> Reply {
         .iter()
         .filter_map(|(label, key)| Some(format!("{label}{}\n", result[key].as_str()?)))
         .collect();
-    Reply::new(result, printable(&text))
+    Reply::new(result, fit_stdout(&printable(&text), 2))
 }

@@ -114,7 +114,7 @@ pub fn dry_run(target: &str, steps: &[String], stop: Option<&str>, keys: Value) 
         text += &format!("  would {step}\n");
     }
     if let Some(message) = stop {
-        text += &format!("  would stop: {message}\n");
+        text += &format!("  would stop: {}\n", message.replace('\n', "\n    "));
     }
     let result = joined(keys, json!({"dry_run": true, "would": steps}));
     Reply::new(&result, report::fit_stdout(&printable(&text), 4))
