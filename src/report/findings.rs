@@ -7,6 +7,9 @@ use super::views::ItemView;
 use crate::engine::Severity;
 use crate::text::{inert_block, inert_line, printable};
 
+/// Code scanning refuses a whole SARIF file if one of its results has no location.
+const NO_FILE: &str = "no-file";
+
 pub fn markdown(outcome: &Outcome) -> String {
     let mut blocks = vec![
         format!(
@@ -96,7 +99,7 @@ fn reported_items(outcome: &Outcome) -> impl Iterator<Item = (&ItemView, bool)> 
 pub fn sarif(outcome: &Outcome) -> Value {
     let rule = |severity: Severity| json!({"id": format!("review/{severity}"), "shortDescription": {"text": format!("A reviewer's finding of {severity} severity")}});
     let result = |(item, blocks): (&ItemView, bool)| {
-        let location = |file: &String| {
+        let location = |file: &str| {
             let uri: Vec<String> = file
                 .split('/')
                 .map(|part| {
@@ -105,13 +108,13 @@ pub fn sarif(outcome: &Outcome) -> Value {
                         .replace('+', "%20")
                 })
                 .collect();
-            json!({"physicalLocation": {"artifactLocation": {"uri": uri.join("/")}, "region": {"startLine": item.line.unwrap_or(1)}}})
+            json!({"physicalLocation": {"artifactLocation": {"uri": uri.join("/")}, "region": {"startLine": item.line.unwrap_or(1).max(1)}}})
         };
         json!({
             "ruleId": format!("review/{}", item.severity),
             "level": if !blocks { "note" } else if item.severity >= Severity::High { "error" } else { "warning" },
             "message": {"text": item.text},
-            "locations": item.file.iter().map(location).collect::<Vec<_>>(),
+            "locations": [location(item.file.as_deref().unwrap_or(NO_FILE))],
             "properties": {"itemId": item.item_id, "reviewers": item.reviewers, "origin": item.origin, "blocking": blocks},
         })
     };

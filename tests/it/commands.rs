@@ -296,3 +296,19 @@ fn there_is_a_man_page_for_each_command() {
         "{page}"
     );
 }
+
+#[test]
+fn a_finding_on_no_file_has_a_location_in_sarif() {
+    let world = World::new();
+    world.agent("rev", |call| {
+        call.raise(&[json!({"severity": "high", "title": "No tests"})])
+    });
+    let sarif = world
+        .run("review --review-only --format sarif")
+        .exits(4)
+        .json();
+    assert_eq!(
+        sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"],
+        json!({"artifactLocation": {"uri": "no-file"}, "region": {"startLine": 1}})
+    );
+}
