@@ -7,8 +7,10 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use http::Method;
+use http::{HeaderMap, Method, StatusCode};
 use http_body_util::BodyExt;
+use http_body_util::combinators::BoxBody;
+use hyper::body::Bytes;
 use jiff::Timestamp;
 use octocrab::Octocrab;
 use secrecy::ExposeSecret;
@@ -27,6 +29,7 @@ use crate::process::environment::variable;
 /// A rate limit that lifts later than this ends the run, to be resumed then.
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 const MOST_WAITS: u32 = 4;
+const MOST_REDIRECTS: u32 = 3;
 
 /// Whether a request may simply be sent again.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -234,10 +237,7 @@ impl Client {
         waits: u32,
     ) -> Result<Value, ApiError> {
         let exchange = async {
-            let request = self
-                .octocrab
-                .build_request(http::Request::builder().method(method).uri(url), body)?;
-            let response = self.octocrab.execute(request).await?;
+            let response = self.follow_redirects(method, url, body).await?;
             Ok::<_, octocrab::Error>((
                 response.status(),
                 response.headers().clone(),
@@ -258,6 +258,35 @@ impl Client {
             ))),
         }
     }
+
+    /// A renamed repository answers with its new address. The request is sent there as it was, whatever its method.
+    async fn follow_redirects(
+        &self,
+        method: Method,
+        url: &str,
+        body: Option<&Value>,
+    ) -> octocrab::Result<http::Response<BoxBody<Bytes, octocrab::Error>>> {
+        let mut url = url.to_owned();
+        let mut redirects = 0;
+        loop {
+            let request = http::Request::builder().method(method.clone()).uri(&url);
+            let request = self.octocrab.build_request(request, body)?;
+            let response = self.octocrab.execute(request).await?;
+            match redirect_on_same_host(&url, response.status(), response.headers()) {
+                Some(next) if redirects < MOST_REDIRECTS => url = next.into(),
+                _ => return Ok(response),
+            }
+            redirects += 1;
+        }
+    }
+}
+
+/// No other host may get the request, or the token.
+fn redirect_on_same_host(from: &str, status: StatusCode, headers: &HeaderMap) -> Option<Url> {
+    let from = Url::parse(from).ok()?;
+    let to = from.join(headers.get("location")?.to_str().ok()?).ok()?;
+    let is_repeatable = status.is_redirection() && status != StatusCode::SEE_OTHER;
+    (is_repeatable && to.origin() == from.origin()).then_some(to)
 }
 
 /// Bypasses proxies, which would see the token in clear. `gh` reaches `github.localhost` through a

@@ -14,6 +14,9 @@ pub enum ApiError {
     RateLimited(Timestamp),
     #[error("GitHub refused the request ({status}): {message}")]
     Refused { status: StatusCode, message: String },
+    /// The server's schema lacks something that the query asks for.
+    #[error("this GitHub server cannot answer the query: {0}")]
+    Unsupported(String),
 }
 
 impl ApiError {
@@ -50,6 +53,21 @@ impl ApiError {
             } => (
                 FailureKind::Error,
                 "check the repository and the number, and that the token can see them",
+            ),
+            Self::Refused {
+                status: StatusCode::UNPROCESSABLE_ENTITY,
+                ..
+            } => (
+                FailureKind::Error,
+                "the token is fine; correct what GitHub names, then run the same command again",
+            ),
+            Self::Refused { status, .. } if status.is_redirection() => (
+                FailureKind::Error,
+                "the repository may have moved to another host; name it as it is now, with --repo",
+            ),
+            Self::Unsupported(_) => (
+                FailureKind::Error,
+                "it is probably an older GitHub Enterprise Server, which must be upgraded",
             ),
             Self::Refused { .. } => (
                 FailureKind::Error,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::ApiError;
-use crate::text::{clip, one_line};
+use crate::text::{clip, list, one_line};
 
 /// The fields in which any reply may report a failure. Their shapes vary between endpoints, and one
 /// odd field must not hide the other.
@@ -29,6 +29,28 @@ struct GraphqlError {
     message: Option<String>,
     #[serde(rename = "type", deserialize_with = "or_default")]
     kind: ErrorKind,
+    extensions: Value,
+}
+
+/// The codes with which a server refuses a query that its schema cannot answer.
+const SCHEMA_CODES: [&str; 3] = ["undefinedField", "undefinedType", "argumentNotAccepted"];
+
+impl GraphqlError {
+    fn is_about_schema(&self) -> bool {
+        SCHEMA_CODES
+            .iter()
+            .any(|code| self.extensions["code"] == *code)
+    }
+}
+
+/// One entry of a REST reply's `errors`: a text, an object with a message, or a field and what is wrong with it.
+fn reason_in(error: &Value) -> Option<String> {
+    let text = error.as_str().or(error["message"].as_str());
+    match (text, error["field"].as_str(), error["code"].as_str()) {
+        (Some(text), ..) => Some(text.to_owned()),
+        (None, Some(field), Some(code)) => Some(format!("{field}: {}", code.replace('_', " "))),
+        (None, ..) => None,
+    }
 }
 
 /// GitHub gives no type to an error that is its own fault.
@@ -92,6 +114,9 @@ pub(super) fn interpret(
         None
     };
     let error_kind = graphql_error.as_ref().map(|error| error.kind);
+    let is_about_schema = graphql_error
+        .as_ref()
+        .is_some_and(GraphqlError::is_about_schema);
     let message = graphql_error
         .and_then(|error| error.message)
         .or(problems.message);
@@ -99,11 +124,19 @@ pub(super) fn interpret(
         .as_deref()
         .or(status.canonical_reason())
         .unwrap_or_default();
-    let message = clip(&one_line(message), 300);
+    let reasons = list(problems.errors.iter().filter_map(reason_in));
+    let message = if status.is_success() || reasons.is_empty() {
+        clip(&one_line(message), 300)
+    } else {
+        clip(&one_line(&format!("{message}: {reasons}")), 300)
+    };
 
-    let says_limit = message.to_lowercase().contains("rate limit");
+    // GitHub's limit on creating content has no header and no type of its own.
+    let is_too_quick = message.contains("was submitted too quickly");
+    let says_limit = is_too_quick || message.to_lowercase().contains("rate limit");
     let is_limited = match status {
         StatusCode::TOO_MANY_REQUESTS => true,
+        StatusCode::UNPROCESSABLE_ENTITY => is_too_quick,
         StatusCode::FORBIDDEN => {
             is_quota_spent(headers) || says_limit || headers.contains_key("retry-after")
         }
@@ -121,6 +154,9 @@ pub(super) fn interpret(
     }
     if !is_json {
         return Err(ApiError::Uncertain("the reply was not JSON".into()));
+    }
+    if is_about_schema {
+        return Err(ApiError::Unsupported(message));
     }
     match error_kind {
         None => Ok(body),
@@ -178,6 +214,8 @@ mod tests {
             Ok(_) => "ok".into(),
             Err(ApiError::RateLimited(until)) => format!("wait until {}", until.as_second()),
             Err(ApiError::Uncertain(_)) => "uncertain".into(),
+            Err(ApiError::Unsupported(_)) => "unsupported".into(),
+            Err(ApiError::Refused { status, message }) if status == 422 => message,
             Err(ApiError::Refused { status, .. }) => format!("refused {}", status.as_u16()),
         }
     }
@@ -216,11 +254,39 @@ mod tests {
     }
 
     #[test]
+    fn a_422_gives_its_reasons_or_is_a_limit() {
+        for (errors, expected) in [
+            (
+                r#"[{"code":"custom","message":"No commits"}]"#,
+                "Failed: No commits",
+            ),
+            (
+                r#"["Too long",{"field":"base","code":"missing_field"}]"#,
+                "Failed: Too long, base: missing field",
+            ),
+            ("[]", "Failed"),
+            (
+                r#"[{"code":"abuse","message":"was submitted too quickly"}]"#,
+                "wait until 1060",
+            ),
+        ] {
+            let body = format!(r#"{{"message":"Failed","errors":{errors}}}"#);
+            assert_eq!(read(422, &[], &body), expected);
+        }
+    }
+
+    #[test]
     fn partial_data_beside_an_error_is_never_a_success() {
         for (error, expected) in [
             (r#"{"type":"FORBIDDEN"}"#, "refused 403"),
             (r#"{"type":"ADDED_LATER"}"#, "refused 403"),
             (r#"{"type":"INTERNAL"}"#, "uncertain"),
+            (r#"{"extensions":{"code":"undefinedField"}}"#, "unsupported"),
+            (r#"{"extensions":{"code":"timeout"}}"#, "uncertain"),
+            (
+                r#"{"type":"UNPROCESSABLE","message":"was submitted too quickly"}"#,
+                "wait until 1060",
+            ),
             (r#"{"type":null,"message":7}"#, "uncertain"),
         ] {
             let body = format!(r#"{{"data":{{"repository":null}},"errors":[{error}]}}"#);

@@ -1,6 +1,6 @@
 //! GitHub at its worst.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use proptest::prelude::*;
@@ -222,4 +222,29 @@ fn enterprise_paths_proxies_and_stored_logins() {
         ),
         ("CONNECT", "git.example:443", "")
     );
+}
+
+#[test]
+fn a_renamed_repository_is_followed_on_its_own_host_only() {
+    let elsewhere = Arc::new(Mutex::new(0));
+    let asked = elsewhere.clone();
+    let port = serve(Arc::new(move |_| {
+        *asked.lock().unwrap() += 1;
+        Ok(Value::Null)
+    }));
+    for (host, code) in [(String::new(), 0), (format!("http://127.0.0.1:{port}"), 1)] {
+        let (world, github) = world_with_issue();
+        github.intercept(move |request, when| {
+            let rest = request.path.strip_prefix("/repos/acme/old")?;
+            let status = if request.method == "GET" { 301 } else { 307 };
+            let location = format!("location: {host}/repos/acme/app{rest}\r\n");
+            (when == When::Before).then(|| Fault::Reply(status, location, Value::Null))
+        });
+        let issues = github.titles().len();
+        world
+            .run("task-round --task 'Add numbers' --repo acme/old --coder dev")
+            .exits(code);
+        assert_eq!(github.titles().len(), issues + usize::from(code == 0));
+    }
+    assert_eq!(*elsewhere.lock().unwrap(), 0);
 }
