@@ -73,7 +73,7 @@ fn no_code_is_written_before_the_plan_is_confirmed() {
 
     assert_eq!(
         world.json("status", 0)["next_command"],
-        "agent-loop decide --confirm-final --json"
+        format!("agent-loop decide --confirm-final {place} --json")
     );
     world.run("decide --confirm-final").exits(0);
     assert_eq!(world.json(WORK, 0)["stop_reason"], "done");
