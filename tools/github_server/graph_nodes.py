@@ -105,7 +105,7 @@ class ForcePushNode(Node[ForcePush]):
 
 class RepoNode(Node[Repo]):
     typename = "Repository"
-    has_issues_enabled = merge_commit_allowed = squash_merge_allowed = rebase_merge_allowed = True
+    has_issues_enabled = True
 
     def __init__(self, call: Call, repo: Repo) -> None:
         super().__init__(call, repo)
@@ -113,6 +113,9 @@ class RepoNode(Node[Repo]):
         self.url = f"{call.web}/{repo.full_name}"
         self.is_private, self.visibility = repo.private, "PRIVATE" if repo.private else "PUBLIC"
         self.parent, self.is_fork = repo.parent, repo.parent is not None
+        self.merge_commit_allowed = "merge" in repo.merge_methods
+        self.squash_merge_allowed = "squash" in repo.merge_methods
+        self.rebase_merge_allowed = "rebase" in repo.merge_methods
         self.viewer_permission = None if call.actor.bot else repo.role(call.actor).upper()
 
     def ssh_url(self) -> Any:
@@ -195,6 +198,11 @@ class PostNode(Node[P]):
 
 class CommentNode(PostNode[Comment]):
     typename = "IssueComment"
+
+    def __init__(self, call: Call, comment: Comment) -> None:
+        super().__init__(call, comment)
+        self.is_minimized, self.minimized_reason = comment.minimized_reason is not None, comment.minimized_reason
+        self.viewer_can_minimize = self.viewer_can_update
 
     def url(self) -> str:
         return f"{self._call.web}{self._item.issue.web_path}#issuecomment-{self._item.id}"

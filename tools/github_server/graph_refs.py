@@ -36,6 +36,7 @@ class RefNode:
             "requiresApprovingReviews": classic.pull_request or classic.approvals > 0,
             "requiredApprovingReviewCount": classic.approvals,
             "requiresConversationResolution": classic.resolved_threads,
+            "requiresLinearHistory": classic.linear_history,
         }
 
     def branch_protection_rule(self) -> Json | None:

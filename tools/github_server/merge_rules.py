@@ -15,6 +15,7 @@ from .rulesets import (
 )
 
 BEHIND = "Head branch is out of date"
+NOT_LINEAR = "This branch must not contain merge commits."
 UNRESOLVED = "A conversation must be resolved before this pull request can be merged."
 
 
@@ -87,6 +88,11 @@ def violations(pull: Pull, method: str | None = None) -> list[Violation]:
         found += [Violation(reason, ruleset) for reason in reasons]
     if pull.repo.protection_of(pull.base_ref).resolved_threads and _has_open_thread(pull):
         found.append(Violation(UNRESOLVED, None))
+    if method == "merge":
+        rules = rulesets.active_rules(pull.repo, pull.base_ref)
+        found += [Violation(NOT_LINEAR, rule.ruleset) for rule in rules if rule.type == "required_linear_history"]
+        if pull.repo.protection_of(pull.base_ref).linear_history:
+            found.append(Violation(NOT_LINEAR, None))
     return found
 
 

@@ -6,9 +6,7 @@ from dataclasses import asdict, dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
-from .model import Entity, Repo, User
-
-MERGE_METHODS = ("merge", "squash", "rebase")
+from .model import MERGE_METHODS, Entity, Repo, User
 
 
 @dataclass
@@ -100,7 +98,7 @@ def parse_parameters(type: str, parameters: dict[str, Any] | None = None) -> Par
         if not set(parsed.allowed_merge_methods) <= set(MERGE_METHODS):
             raise ValueError(f"allowed_merge_methods must be among {MERGE_METHODS}")
         return parsed
-    if type in ("creation", "deletion", "non_fast_forward"):
+    if type in ("creation", "deletion", "non_fast_forward", "required_linear_history"):
         return None
     raise ValueError(f"rules of type {type} are not modelled")
 

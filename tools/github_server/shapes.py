@@ -104,7 +104,10 @@ def repository(call: Call, repo: Repo) -> Json:
         **{f"{name}_url": f"{url}/{name.replace('_', '/')}" for name in REPO_LINKS},
         **dict.fromkeys(REPO_COUNTS, 0),
         **dict.fromkeys(("description", "homepage", "language", "license", "mirror_url")),
-        **dict.fromkeys(("has_issues", "allow_merge_commit", "allow_squash_merge", "allow_rebase_merge"), True),
+        "has_issues": True,
+        "allow_merge_commit": "merge" in repo.merge_methods,
+        "allow_squash_merge": "squash" in repo.merge_methods,
+        "allow_rebase_merge": "rebase" in repo.merge_methods,
         **dict.fromkeys(("has_projects", "has_wiki", "has_pages", "has_downloads", "has_discussions"), False),
         **dict.fromkeys(("archived", "disabled"), False),
     }
