@@ -10,7 +10,7 @@ use crate::engine::{Commits, Sha};
 use crate::error::failure;
 use crate::store;
 use crate::text::{clip, list, one_line, shell_quote};
-use crate::workflow::targets::common::Delivery;
+use crate::workflow::targets::common::{Delivery, TargetCommon};
 
 /// `replayed.json`: the commits that stand for a fix on top of what the user committed meanwhile.
 #[derive(Serialize, Deserialize)]
@@ -19,7 +19,15 @@ struct Replayed {
     commits: Commits,
 }
 
+/// `unedited.json`: the working tree as it was before a fix to a `.gitignore` was made in it.
+#[derive(Serialize, Deserialize)]
+struct Unedited {
+    fix: Sha,
+    tree: Sha,
+}
+
 const REPLAYED: &str = "replayed";
+const UNEDITED: &str = "unedited";
 
 impl Local {
     pub(in crate::workflow::targets) async fn deliver(
@@ -56,7 +64,7 @@ impl Local {
         }
         let is_amended = self.branch().is_some() && !mirror.is_ancestor(tip, from).await?;
         let goes_on = is_amended || mirror.is_ancestor(from, tip).await?;
-        if !goes_on || !self.has_fixed_work(commits, tip).await? {
+        if !goes_on || !self.has_work_that_was_fixed(commits, tip).await? {
             return Ok(Delivery::Overtaken(
                 "the branch moved while the coder worked".into(),
             ));
@@ -91,7 +99,7 @@ impl Local {
             return Ok(Delivery::Blocked("you switched to another branch".into()));
         }
         let now = self.snapshot(tip).await?;
-        if !self.has_fixed_work(commits, &now).await? {
+        if !self.has_work_that_was_fixed(commits, &now).await? {
             return Ok(Delivery::Overtaken(
                 "the work that it fixes is no longer in your working tree".into(),
             ));
@@ -102,32 +110,71 @@ impl Local {
                 "it conflicts with what you edited while the coder worked".into(),
             ));
         };
+        let unedited = self.tree_before_ignore_edits(commits, &now).await?;
         if let Err(why) = self.edit_tree(&now, &fixed).await? {
             return Ok(Delivery::Blocked(why));
         }
         let after = self.snapshot(tip).await?;
-        let exposed = self.exposed_files(&now, &fixed, &after).await?;
-        if !exposed.is_empty() && self.edit_tree(&fixed, &now).await?.is_ok() {
-            return Ok(Delivery::Blocked(format!(
-                "git would no longer ignore {}, which would then be sent to the reviewers",
-                clip(&list(exposed), 300)
-            )));
+        if let Some(unedited) = unedited
+            && let Some(why) = self
+                .take_back_if_exposing(commits, &unedited, &after)
+                .await?
+        {
+            return Ok(Delivery::Blocked(why));
         }
         Ok(Delivery::Edited(after))
     }
 
-    /// The user's ignored files that a fix to a `.gitignore` has brought into the snapshot.
-    async fn exposed_files(&self, before: &Sha, fixed: &Sha, after: &Sha) -> Result<Vec<String>> {
-        let mirror = &self.common.mirror;
-        let edits = mirror.changed_paths(before, fixed).await?;
+    /// `None` unless the fix edits a `.gitignore`. After a kill, `now` may have those edits already.
+    async fn tree_before_ignore_edits(&self, commits: &Commits, now: &Sha) -> Result<Option<Sha>> {
+        let TargetCommon {
+            mirror, journal, ..
+        } = &self.common;
+        let edits = mirror.changed_paths(&commits.from, &commits.to).await?;
         if !edits.iter().any(|(path, _)| path.ends_with(".gitignore")) {
-            return Ok(Vec::new());
+            return Ok(None);
         }
-        let unexpected = mirror.changed_paths(fixed, after).await?.into_iter();
-        Ok(unexpected
-            .filter(|(_, status)| status == "A")
-            .map(|(path, _)| path)
-            .collect())
+        let earlier = journal.read::<Unedited>(UNEDITED)?;
+        if let Some(earlier) = earlier.filter(|earlier| earlier.fix == commits.to) {
+            return Ok(Some(earlier.tree));
+        }
+        let unedited = Unedited {
+            fix: commits.to.clone(),
+            tree: now.clone(),
+        };
+        journal.write(UNEDITED, &unedited)?;
+        Ok(Some(unedited.tree))
+    }
+
+    /// Takes the fix back if it has brought ignored files of the user's into the snapshot, and says so.
+    async fn take_back_if_exposing(
+        &self,
+        commits: &Commits,
+        unedited: &Sha,
+        after: &Sha,
+    ) -> Result<Option<String>> {
+        let mirror = &self.common.mirror;
+        let fixed = mirror
+            .with_edits(unedited, &commits.from, &commits.to)
+            .await?;
+        let fixed = fixed.as_ref().unwrap_or(unedited);
+        let mut exposed = mirror.changed_paths(fixed, after).await?;
+        exposed.retain(|(_, status)| status == "A");
+        if exposed.is_empty() {
+            return Ok(None);
+        }
+        let files = clip(&list(exposed.iter().map(|(path, _)| path)), 300);
+        if let Err(why) = self.edit_tree(fixed, unedited).await? {
+            return Err(failure(
+                format!(
+                    "the fix has made git stop ignoring {files}, and cannot be taken back: {why}"
+                ),
+                "ignore those files again, so that they are not sent to the reviewers, and run this again",
+            ));
+        }
+        Ok(Some(format!(
+            "git would no longer ignore {files}, which would then be sent to the reviewers"
+        )))
     }
 
     /// Makes the edits that lead from `from` to `to`. The inner error is git's reason for making none.
@@ -188,7 +235,7 @@ impl Local {
     }
 
     /// Whether `now` still has the work that the fix is about. It does not once the user has stashed or reset that work.
-    async fn has_fixed_work(&self, commits: &Commits, now: &Sha) -> Result<bool> {
+    async fn has_work_that_was_fixed(&self, commits: &Commits, now: &Sha) -> Result<bool> {
         let mirror = &self.common.mirror;
         let Some(base) = mirror
             .merge_base(&self.common.base_tip, &commits.from)
