@@ -13,6 +13,12 @@ inputs:
   passing-codes:
     description: The exit codes with which the step passes
     default: "0"
+  version:
+    description: The release to download, as in `0.1.0`, or `source` to build. By default, the version of this action
+    default: ""
+  releases-url:
+    description: Where the releases are, if not in this action's repository. It has a folder for each tag
+    default: ""
 outputs:
   exit_code:
     description: The command's exit code
@@ -41,20 +47,26 @@ outputs:
 runs:
   using: composite
   steps:
-    # hashFiles() sees only the workspace, and this action is not in it.
-    - id: source
+    - id: download
       shell: bash
-      working-directory: ${{ github.action_path }}
-      run: echo "hash=$(find Cargo.* SKILL.md src -type f -print0 | sort -z | xargs -0 cat | cksum | cut -d' ' -f1)" >>"$GITHUB_OUTPUT"
-    - id: cache
+      env:
+        VERSION: ${{ inputs.version }}
+        RELEASES_URL: ${{ inputs.releases-url }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+      run: '"$GITHUB_ACTION_PATH/tools/action/download.sh"'
+    # A run that a comment started cannot save a cache, so building is only the fallback.
+    - if: steps.download.outputs.source_hash != ''
+      id: cache
       uses: actions/cache@v4
       with:
         path: ${{ runner.temp }}/agent-loop
-        key: agent-loop-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.hash }}
-    - if: steps.cache.outputs.cache-hit != 'true'
+        key: agent-loop-${{ runner.os }}-${{ runner.arch }}-${{ steps.download.outputs.source_hash }}
+    - if: steps.download.outputs.source_hash != '' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
-      working-directory: ${{ github.action_path }}
-      run: rustup update --no-self-update stable && cargo +stable install --locked --path . --root "$RUNNER_TEMP/agent-loop"
+      run: |
+        cd "$GITHUB_ACTION_PATH"
+        rustup update --no-self-update stable
+        cargo +stable install --locked --path . --root "$RUNNER_TEMP/agent-loop"
     - shell: bash
       env:
         AGENTS: ${{ inputs.agents }}

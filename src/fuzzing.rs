@@ -78,6 +78,7 @@ fn fold(bodies: impl Iterator<Item = String>) {
         edited_by_another: false,
         created_at: String::new(),
         body,
+        ..Comment::default()
     };
     let comments: Vec<Comment> = (0..).zip(bodies).map(comment).collect();
     let state = ledger::read_comments(

@@ -23,6 +23,8 @@ jobs:
     timeout-minutes: 45
     env:
       TARGET: ${{ matrix.target }}
+      # The workflows that `init --github` writes use this repository's action.
+      AGENT_LOOP_ACTION_REPOSITORY: ${{ github.repository }}
     steps:
       - uses: actions/checkout@v5
         with:

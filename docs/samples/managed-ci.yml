@@ -20,6 +20,8 @@ permissions:
 
 jobs:
   test:
+    # A skipped job satisfies a required check of its name, so a job that is held back goes by another.
+    name: ${{ contains(github.event.pull_request.labels.*.name, 'agent-loop-managed') && 'held back' || 'test' }}
     # The label holds CI back until agent-loop dispatches it.
     if: github.event_name == 'workflow_dispatch' || !contains(github.event.pull_request.labels.*.name, 'agent-loop-managed')
     runs-on: ubuntu-latest
@@ -28,6 +30,7 @@ jobs:
         with:
           ref: ${{ inputs.expected_head_sha }}
           persist-credentials: false
+      # Add a step here for whatever the project's tests need.
       - run: make test
 
   # Apart from the tests, so that the change's code never holds a token that can set the status.
@@ -42,6 +45,9 @@ jobs:
           GH_TOKEN: ${{ github.token }}
           COMMIT: ${{ inputs.expected_head_sha }}
           STATE: ${{ needs.test.result == 'success' && 'success' || 'failure' }}
-        run: >-
-          gh api "repos/$GITHUB_REPOSITORY/statuses/$COMMIT" -f context=final-ci/exact-head -f state="$STATE"
-          -f target_url="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID"
+        # A dispatched job satisfies no required check, so the status `test` stands for it.
+        run: |
+          for context in test final-ci/exact-head; do
+            gh api "repos/$GITHUB_REPOSITORY/statuses/$COMMIT" -f context="$context" -f state="$STATE" \
+              -f target_url="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID"
+          done

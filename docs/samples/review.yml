@@ -4,11 +4,11 @@ name: Review
 on:
   pull_request:
     types: [opened, reopened, synchronize, ready_for_review]
-
-# A newer push ends the review of the older one, and nothing that was posted is lost.
-concurrency:
-  group: agent-loop-review-${{ github.event.pull_request.number }}
-  cancel-in-progress: true
+  workflow_call:
+    inputs:
+      pr:
+        type: number
+        required: true
 
 permissions: {}
 
@@ -17,21 +17,34 @@ jobs:
     name: agent-loop review
     # A fork's run gets no secrets. Label such a pull request for sweep.yml, which has all the labelled ones.
     if: >-
-      github.event.pull_request.head.repo.full_name == github.repository && !github.event.pull_request.draft
-      && !contains(github.event.pull_request.labels.*.name, 'agent-loop')
+      inputs.pr || (github.event.pull_request.head.repo.full_name == github.repository
+      && !github.event.pull_request.draft && !contains(github.event.pull_request.labels.*.name, 'agent-loop'))
     runs-on: ubuntu-latest
     timeout-minutes: 60
+    # A newer push ends the review of the older one, and nothing that was posted is lost.
+    concurrency:
+      group: agent-loop-review-${{ inputs.pr || github.event.pull_request.number }}
+      cancel-in-progress: ${{ github.event_name == 'pull_request' }}
     permissions:
-      contents: read
-      pull-requests: write
-      issues: read
+      actions: read
       checks: read
+      # GitHub asks for this to resolve a thread, as --inline-comments does. Otherwise `read` is enough.
+      contents: write
+      issues: read
+      pull-requests: write
       statuses: read
     steps:
-      - uses: OWNER/agent-loop@main
+      # The agents' CLIs need Node. Add a step here for whatever else the project's tests need.
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
+      - id: review
+        uses: OWNER/agent-loop@main
         with:
           agents: codex gemini
-          args: pr ${{ github.event.pull_request.html_url }} --review-only --reviewers codex gemini --max-tokens 2000000
+          args: >-
+            pr ${{ inputs.pr || github.event.pull_request.number }} --repo ${{ github.repository }}
+            --review-only --inline-comments --reviewers codex gemini --max-tokens 2000000
           # Findings are for verify to judge; this job fails only if the review could not be made.
           passing-codes: 0 4 5
         env:
@@ -39,12 +52,19 @@ jobs:
           AGENT_LOOP_TRUSTED_AUTHORS: ${{ vars.AGENT_LOOP_TRUSTED_AUTHORS }}
           CODEX_API_KEY: ${{ secrets.CODEX_API_KEY }}
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
+      - if: steps.review.outputs.stop_reason == 'budget'
+        run: |
+          echo "::error::This pull request has spent its budget, so this push is not reviewed. Raise --max-tokens."
+          exit 1
 
   # A comment made with the workflow's token starts no other workflow.
   verify:
     name: agent-loop verify
     needs: review
+    if: always() && needs.review.result != 'skipped' && needs.review.result != 'cancelled'
     permissions:
+      actions: read
+      checks: read
       contents: read
       issues: read
       pull-requests: read
@@ -52,4 +72,4 @@ jobs:
     uses: ./.github/workflows/verify.yml
     secrets: inherit
     with:
-      pr: ${{ github.event.pull_request.number }}
+      pr: ${{ inputs.pr || github.event.pull_request.number }}

@@ -1,10 +1,12 @@
 # Save as .github/workflows/verify.yml, and make the status agent-loop/verify a required check.
-# It runs no agent and none of the change's code, so it is safe for forks.
+# It runs no agent and none of the change's code. A head that it has not seen has no status, and cannot be merged.
 name: Verify
 
+# Public repositories block pull_request_target by default. A fork's status is set when a review or a ruling is posted.
 on:
-  pull_request_target:
   issue_comment:
+  pull_request_review:
+    types: [submitted, dismissed]
   workflow_call:
     inputs:
       pr:
@@ -12,6 +14,8 @@ on:
         required: true
 
 permissions:
+  actions: read
+  checks: read
   contents: read
   issues: read
   pull-requests: read
@@ -20,8 +24,10 @@ permissions:
 jobs:
   verify:
     name: agent-loop status
-    if: github.event_name != 'issue_comment' || github.event.issue.pull_request
+    # A review of a fork's pull request gives this job a token that cannot set the status.
+    if: inputs.pr || github.event.issue.pull_request || github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ubuntu-latest
+    timeout-minutes: 30
     concurrency: agent-loop-verify-${{ inputs.pr || github.event.pull_request.number || github.event.issue.number }}
     steps:
       - id: verify

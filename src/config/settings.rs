@@ -144,6 +144,8 @@ settings! {
     pub judge_mode: Option<JudgeMode>,
     pub post_receipt: bool = false,
     pub sticky_receipt: bool = false,
+    pub status_comment: bool = true,
+    pub include_humans: bool = false,
     pub bots: BTreeMap<String, BotSettings>,
 
     pub github_timeout: Seconds = Seconds::whole(30),

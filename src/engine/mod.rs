@@ -6,6 +6,7 @@
 
 pub mod bots;
 pub mod ci;
+pub mod comment_command;
 pub mod commit_message;
 pub mod containment;
 pub mod coverage;

@@ -33,4 +33,5 @@ pub use mirror::Mirror;
 pub use pool::{Pool, Slot};
 pub use remote::Remote;
 pub use repository::Repository;
-pub use users_setup::{DiffColours, Display, Upstream};
+pub use rewriting::CommitSummary;
+pub use users_setup::{DiffColours, Display, PushTarget, Upstream};

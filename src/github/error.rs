@@ -30,6 +30,16 @@ impl ApiError {
         )
     }
 
+    pub fn is_forbidden(&self) -> bool {
+        matches!(
+            self,
+            Self::Refused {
+                status: StatusCode::FORBIDDEN,
+                ..
+            }
+        )
+    }
+
     pub fn as_failure(&self) -> Failure {
         let (kind, hint) = match self {
             Self::Uncertain(_) => (

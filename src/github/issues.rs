@@ -35,6 +35,8 @@ pub struct NewPull {
     pub body: String,
     pub head: String,
     pub base: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub draft: bool,
 }
 
 /// An issue or pull request, as REST sends it.

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::wire::{self, Actor, Connection, InRepository, Named, RepoVariables, ThreadVariables};
+use super::wire::{
+    self, Actor, Connection, InRepository, Named, RepoVariables, ReviewVerdict, ThreadVariables,
+};
 use super::{ApiError, Client, CommentId, RepoName};
 use crate::engine::Sha;
 
@@ -22,7 +24,10 @@ query($owner: String!, $name: String!, $label: String!, $pulls: String, $issues:
     }
   }
 }
-fragment work on PullRequest { headRefOid comments(last: 5) { ...latest } }
+fragment work on PullRequest {
+  number headRefOid comments(last: 5) { ...latest }
+  latestOpinionatedReviews(first: 20, writersOnly: true) { nodes { state url } }
+}
 fragment latest on IssueCommentConnection { nodes { fullDatabaseId body } }";
 
 const LABELLERS: &str = "
@@ -43,6 +48,10 @@ pub struct Labelled {
     pub updated_at: String,
     /// For an issue, the head of the pull request that closes it.
     pub head: Option<Sha>,
+    /// The pull request that closes an issue.
+    pub linked_pull: Option<u32>,
+    /// The URLs of the reviews that request changes to `head`.
+    pub change_requests: Vec<String>,
     /// The last few comments. For an issue, also those of the pull request that closes it.
     pub comments: Vec<(CommentId, String)>,
 }
@@ -80,7 +89,15 @@ struct ThreadNode {
     author: Actor,
     head_ref_oid: Option<Sha>,
     comments: Connection<CommentNode>,
+    latest_opinionated_reviews: Connection<ReviewNode>,
     closed_by_pull_requests_references: Connection<ThreadNode>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ReviewNode {
+    state: ReviewVerdict,
+    url: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -124,7 +141,16 @@ impl ThreadNode {
             .filter_map(|comment| {
                 Some((CommentId(comment.full_database_id?), comment.body.clone()))
             });
+        let reviews = linked_pull
+            .unwrap_or(self)
+            .latest_opinionated_reviews
+            .nodes();
+        let change_requests = reviews
+            .filter(|review| review.state == ReviewVerdict::ChangesRequested)
+            .map(|review| review.url.clone());
         Some(Labelled {
+            linked_pull: linked_pull.and_then(|pull| pull.number),
+            change_requests: change_requests.collect(),
             number: self.number?,
             is_pull: self.head_ref_oid.is_some(),
             url: self.url.clone(),

@@ -7,11 +7,11 @@ use super::wire::InRepository;
 use super::{ApiError, Client, Thread};
 use crate::config::MergeMethod;
 use crate::engine::{Refusal, Sha};
+use crate::text::pattern;
 
 const QUERY: &str = "
 query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) {
-    mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed
     pullRequest(number: $number) { isDraft reviewDecision mergeStateStatus isMergeQueueEnabled }
   }
 }";
@@ -19,9 +19,6 @@ query($owner: String!, $name: String!, $number: Int!) {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct RepositoryNode {
-    merge_commit_allowed: bool,
-    squash_merge_allowed: bool,
-    rebase_merge_allowed: bool,
     pull_request: PullNode,
 }
 
@@ -64,8 +61,8 @@ struct MergeRequest<'a> {
 }
 
 impl RepositoryNode {
-    /// The method to merge with, or the first reason why the pull request may not be merged.
-    fn permitted_method(&self, wanted: Option<MergeMethod>) -> Result<MergeMethod, Refusal> {
+    /// The first reason why the pull request may not be merged, if there is one.
+    fn permission(&self) -> Result<(), Refusal> {
         let pull = &self.pull_request;
         if pull.is_draft {
             return Err(lasting("it is a draft"));
@@ -80,19 +77,8 @@ impl RepositoryNode {
         if pull.is_merge_queue_enabled {
             return Err(lasting("its base takes changes only through a merge queue"));
         }
-        let methods = [
-            (MergeMethod::Merge, self.merge_commit_allowed),
-            (MergeMethod::Squash, self.squash_merge_allowed),
-            (MergeMethod::Rebase, self.rebase_merge_allowed),
-        ];
-        let chosen = methods.into_iter().find(|(method, is_allowed)| {
-            *is_allowed && wanted.is_none_or(|wanted| wanted == *method)
-        });
-        let Some((method, _)) = chosen else {
-            return Err(lasting("the repository does not allow that merge method"));
-        };
         match pull.merge_state_status {
-            MergeState::Clean | MergeState::Unstable | MergeState::HasHooks => Ok(method),
+            MergeState::Clean | MergeState::Unstable | MergeState::HasHooks => Ok(()),
             MergeState::Behind => Err(lasting("it must be brought up to date with its base")),
             MergeState::Blocked => Err(temporary(
                 "a rule of its base is not met, such as a required check or a resolved conversation",
@@ -127,25 +113,42 @@ impl Client {
         wanted: Option<MergeMethod>,
     ) -> Result<Result<(), Refusal>, ApiError> {
         let data: InRepository<RepositoryNode> = self.graphql(QUERY, pull.variables()).await?;
-        let method = match data.repository.permitted_method(wanted) {
-            Ok(method) => method,
-            Err(refusal) => return Ok(Err(refusal)),
-        };
-        let path = format!("repos/{}/pulls/{}/merge", pull.repo, pull.number);
-        let request = MergeRequest {
-            sha: head,
-            merge_method: method.as_str(),
-        };
-        match self.write(Method::PUT, &path, request).await {
-            Ok(()) => Ok(Ok(())),
-            // GitHub also answers with these statuses when a merge that has landed is sent again.
-            Err(ApiError::Refused {
-                status: StatusCode::CONFLICT | StatusCode::METHOD_NOT_ALLOWED,
-                message,
-            }) => Ok(Err(temporary(&format!("GitHub says \"{message}\"")))),
-            Err(error) => Err(error),
+        let methods = pull.merge_methods_for(wanted);
+        let mut refusal =
+            lasting("the repository, or a rule of its base, does not allow that merge method");
+        if !methods.is_empty()
+            && let Err(refusal) = data.repository.permission()
+        {
+            return Ok(Err(refusal));
         }
+        let path = format!("repos/{}/pulls/{}/merge", pull.repo, pull.number);
+        for method in methods {
+            let request = MergeRequest {
+                sha: head,
+                merge_method: method.as_str(),
+            };
+            let message = match self.write(Method::PUT, &path, request).await {
+                Ok(()) => return Ok(Ok(())),
+                // GitHub also answers with these statuses when a merge that has landed is sent again.
+                Err(ApiError::Refused {
+                    status: StatusCode::CONFLICT | StatusCode::METHOD_NOT_ALLOWED,
+                    message,
+                }) => message,
+                Err(error) => return Err(error),
+            };
+            let reason = format!("GitHub says \"{message}\"");
+            if !is_about_the_method(&message) {
+                return Ok(Err(temporary(&reason)));
+            }
+            refusal = lasting(&reason);
+        }
+        Ok(Err(refusal))
     }
+}
+
+/// GitHub does not show every token every rule, so a method can be refused that seemed to be allowed.
+fn is_about_the_method(message: &str) -> bool {
+    pattern!(r"(?i-u:merge commits|merge method|merges are not allowed)").is_match(message)
 }
 
 #[cfg(test)]
@@ -163,15 +166,10 @@ mod tests {
             (json!(null), false),
         ] {
             let repository: RepositoryNode = decode(json!({
-                "squashMergeAllowed": true,
                 "pullRequest": {"reviewDecision": null, "mergeStateStatus": state},
             }))
             .unwrap();
-            assert_eq!(
-                repository.permitted_method(None).is_ok(),
-                is_permitted,
-                "{state}"
-            );
+            assert_eq!(repository.permission().is_ok(), is_permitted, "{state}");
         }
     }
 }

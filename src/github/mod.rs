@@ -3,6 +3,7 @@
 
 mod accounts;
 mod activity;
+mod branch_pulls;
 mod checks;
 mod client;
 mod comments;
@@ -20,11 +21,12 @@ mod rules;
 mod thread;
 mod wire;
 
+pub use branch_pulls::BranchPull;
 pub use client::Client;
 pub use error::ApiError;
 pub use host::{Access, KnownHosts};
 pub use issues::{Listed, NewPull};
 pub use labelled::Labelled;
 pub use names::{Reference, RepoName};
-pub use reviews::{InlineComment, ReviewThread};
-pub use thread::{Comment, CommentId, Pull, Thread};
+pub use reviews::InlineComment;
+pub use thread::{Comment, CommentId, Pull, ReviewThread, Thread};

@@ -5,12 +5,15 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::reviews;
 use super::rollup::{self, CommitChecks};
+use super::rules::{MERGE_RULE_FIELDS, MergeRules};
 use super::wire::{self, Actor, Connection, Named, Permission, ReviewVerdict, ThreadVariables};
 use super::{ApiError, Client, Comment, CommentId, Pull, RepoName, Thread};
+use crate::config::MergeMethod;
 use crate::engine::ChangeRequest;
 
-/// Labels, reviews, checks and linked issues come with the first page, so that reading costs one
+/// Labels, reviews, threads, checks, merge rules and linked issues come with the first page, so that reading costs one
 /// request.
 const QUERY: &str = "
 query(
@@ -20,6 +23,7 @@ query(
   viewer { login }
   repository(owner: $owner, name: $name) {
     id nameWithOwner url viewerPermission defaultBranchRef { name }
+    mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed
     thread: issueOrPullRequest(number: $number) {
       __typename
       ... on Issue {
@@ -31,6 +35,8 @@ query(
         url title body closed locked createdAt merged headRefName headRefOid baseRefName baseRefOid
         isCrossRepository maintainerCanModify headRepository { url }
         comments(first: 100, after: $after) { ...page }
+        ...mergeRules @include(if: $first)
+        reviewThreads(last: 100) @include(if: $first) { nodes { ...reviewThread } }
         labels(first: 100) @include(if: $first) { nodes { name } }
         commits(last: 1) @include(if: $checks) { nodes { commit { ...rollup } } }
         reviews(last: 100) @include(if: $first) { nodes { ...post fullDatabaseId url } }
@@ -46,7 +52,9 @@ query(
 }
 fragment issue on Issue { ...post number url title closed locked }
 fragment post on Comment { body createdAt lastEditedAt author { __typename login } editor { __typename login } }
-fragment page on IssueCommentConnection { pageInfo { hasNextPage endCursor } nodes { ...post fullDatabaseId url } }";
+fragment page on IssueCommentConnection {
+  pageInfo { hasNextPage endCursor } nodes { ...post id fullDatabaseId url isMinimized }
+}";
 
 #[derive(Serialize)]
 struct Variables<'a> {
@@ -72,6 +80,9 @@ struct RepositoryNode {
     url: String,
     viewer_permission: Option<Permission>,
     default_branch_ref: Option<Named>,
+    merge_commit_allowed: bool,
+    squash_merge_allowed: bool,
+    rebase_merge_allowed: bool,
     thread: Option<ThreadNode>,
 }
 
@@ -96,6 +107,8 @@ struct ThreadNode {
     commits: Connection<PullCommit>,
     reviews: Connection<CommentNode>,
     latest_opinionated_reviews: Connection<ReviewNode>,
+    review_threads: Connection<reviews::ThreadNode>,
+    base_ref: MergeRules,
     closing_issues_references: Connection<ThreadNode>,
     closed_by_pull_requests_references: Connection<ClosingPull>,
     /// The remaining fields, read as a [`Pull`] once `kind` is known. They have no safe defaults.
@@ -136,6 +149,8 @@ struct ClosingPull {
 struct CommentNode {
     #[serde(deserialize_with = "wire::id")]
     full_database_id: Option<u64>,
+    id: String,
+    is_minimized: bool,
     url: String,
     body: String,
     created_at: String,
@@ -164,6 +179,16 @@ impl Page {
                 message: format!("{asked} has no number {number}"),
             });
         };
+        let mut merge_methods = Vec::new();
+        for (method, is_allowed) in [
+            (MergeMethod::Merge, repository.merge_commit_allowed),
+            (MergeMethod::Squash, repository.squash_merge_allowed),
+            (MergeMethod::Rebase, repository.rebase_merge_allowed),
+        ] {
+            if is_allowed && node.base_ref.allow(method) {
+                merge_methods.push(method);
+            }
+        }
         let of_repository = Thread {
             viewer: self.viewer.login().unwrap_or_default(),
             viewer_can_write: repository.viewer_permission.map(Permission::can_write),
@@ -195,6 +220,13 @@ impl Page {
                 .nodes()
                 .filter_map(ReviewNode::change_request)
                 .collect(),
+            open_threads: node
+                .review_threads
+                .nodes()
+                .map(reviews::ThreadNode::review_thread)
+                .filter(|thread| !thread.resolved)
+                .collect(),
+            merge_methods,
             closed_by: node
                 .closed_by_pull_requests_references
                 .nodes()
@@ -255,6 +287,8 @@ impl CommentNode {
         let was_edited = self.last_edited_at.is_some() || self.editor.is_some();
         Some(Comment {
             id: CommentId(self.full_database_id?),
+            node_id: self.id.clone(),
+            is_minimized: self.is_minimized,
             url: self.url.clone(),
             edited_by_another: was_edited && editor != author,
             author,
@@ -308,7 +342,6 @@ impl Client {
         number: u32,
         after: Option<String>,
     ) -> Result<Page, ApiError> {
-        let query = format!("{QUERY}{}", rollup::FRAGMENTS);
         let is_first = after.is_none();
         let mut variables = Variables {
             thread: ThreadVariables::new(repo, number),
@@ -316,16 +349,15 @@ impl Client {
             first: is_first,
             checks: is_first,
         };
-        match self.graphql(&query, &variables).await {
-            // A token may be allowed to read the thread but not its checks.
-            Err(ApiError::Refused {
-                status: StatusCode::FORBIDDEN,
-                ..
-            }) if is_first => {
-                variables.checks = false;
-                self.graphql(&query, &variables).await
+        let mut has_rules = true;
+        loop {
+            match self.graphql(&query(has_rules), &variables).await {
+                // A token may be allowed to read the thread but not its checks, or not the rules.
+                Err(error) if error.is_forbidden() && variables.checks => variables.checks = false,
+                Err(error) if error.is_forbidden() && is_first && has_rules => has_rules = false,
+                Err(ApiError::Unsupported(_)) if has_rules => has_rules = false,
+                result => return result,
             }
-            other => other,
         }
     }
 
@@ -345,6 +377,16 @@ impl Client {
         }
         Ok(())
     }
+}
+
+/// A server refuses a field that it does not know even where `@include` leaves the field out.
+fn query(has_rules: bool) -> String {
+    let rule_fields = if has_rules { MERGE_RULE_FIELDS } else { "url" };
+    format!(
+        "{QUERY}{}{}\nfragment mergeRules on PullRequest {{ {rule_fields} }}",
+        rollup::FRAGMENTS,
+        reviews::THREAD_FRAGMENT
+    )
 }
 
 fn add_comments(

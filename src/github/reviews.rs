@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::wire::{self, Actor, CommentBody, Connection, InRepository, ThreadVariables, WithPull};
-use super::{ApiError, Client, CommentId, Thread};
+use super::{ApiError, Client, CommentId, ReviewThread, Thread};
 use crate::engine::Sha;
 
 const THREADS: &str = "
@@ -14,10 +14,14 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
     pullRequest(number: $number) {
       reviewThreads(first: 100, after: $after) {
         pageInfo { hasNextPage endCursor }
-        nodes { id isResolved comments(first: 1) { nodes { fullDatabaseId body author { __typename login } } } }
+        nodes { ...reviewThread }
       }
     }
   }
+}";
+pub(super) const THREAD_FRAGMENT: &str = "
+fragment reviewThread on PullRequestReviewThread {
+  id isResolved path line comments(first: 1) { nodes { fullDatabaseId url body author { __typename login } } }
 }";
 const RESOLVE: &str =
     "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }";
@@ -27,16 +31,6 @@ const RESOLVE: &str =
 pub struct InlineComment {
     pub path: String,
     pub line: u32,
-    pub body: String,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct ReviewThread {
-    pub id: String,
-    pub resolved: bool,
-    /// The thread's first comment. `author` and `body` are that comment's too.
-    pub comment: Option<CommentId>,
-    pub author: Option<String>,
     pub body: String,
 }
 
@@ -61,9 +55,11 @@ struct PullNode {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct ThreadNode {
+pub(super) struct ThreadNode {
     id: String,
     is_resolved: bool,
+    path: String,
+    line: Option<u32>,
     comments: Connection<CommentNode>,
 }
 
@@ -72,6 +68,7 @@ struct ThreadNode {
 struct CommentNode {
     #[serde(deserialize_with = "wire::id")]
     full_database_id: Option<u64>,
+    url: String,
     body: String,
     author: Actor,
 }
@@ -97,11 +94,14 @@ struct ReviewRequest<'a> {
 }
 
 impl ThreadNode {
-    fn review_thread(&self) -> ReviewThread {
+    pub(super) fn review_thread(&self) -> ReviewThread {
         let first = self.comments.first();
         ReviewThread {
             id: self.id.clone(),
             resolved: self.is_resolved,
+            file: self.path.clone(),
+            line: self.line,
+            url: first.map(|first| first.url.clone()).unwrap_or_default(),
             comment: first
                 .and_then(|first| first.full_database_id)
                 .map(CommentId),
@@ -113,13 +113,14 @@ impl ThreadNode {
 
 impl Client {
     pub async fn review_threads(&self, pull: &Thread) -> Result<Vec<ReviewThread>, ApiError> {
+        let query = format!("{THREADS}{THREAD_FRAGMENT}");
         let mut threads = Vec::new();
         let mut variables = ThreadsVariables {
             pull: pull.variables(),
             after: None,
         };
         loop {
-            let data: InRepository<WithPull<PullNode>> = self.graphql(THREADS, &variables).await?;
+            let data: InRepository<WithPull<PullNode>> = self.graphql(&query, &variables).await?;
             let page = data.repository.pull_request.review_threads;
             for node in page.entries() {
                 threads.push(node.map(ThreadNode::review_thread).unwrap_or_default());

@@ -1,12 +1,65 @@
-//! What a branch's protection and rulesets require of a head.
+//! What a branch's protection and rulesets require of a head, and of its merge.
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::wire::Connection;
 use super::{ApiError, Client, RepoName};
+use crate::config::MergeMethod;
+use crate::text::url_path;
 
 const PAGE_SIZE: usize = 100;
+
+/// The fields of a pull request that [`MergeRules`] reads. An older server does not have them all.
+pub(super) const MERGE_RULE_FIELDS: &str = "
+baseRef {
+  refUpdateRule { requiresLinearHistory }
+  rules(first: 100) { nodes { type parameters { ... on PullRequestParameters { allowedMergeMethods } } } }
+}";
+
+/// A base branch, with what its rules say of merging.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct MergeRules {
+    ref_update_rule: ClassicRule,
+    rules: Connection<RuleNode>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ClassicRule {
+    requires_linear_history: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct RuleNode {
+    #[serde(rename = "type")]
+    kind: String,
+    parameters: MergeParameters,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct MergeParameters {
+    allowed_merge_methods: Option<Vec<String>>,
+}
+
+impl MergeRules {
+    pub fn allow(&self, method: MergeMethod) -> bool {
+        let is_linear = self.ref_update_rule.requires_linear_history
+            || (self.rules.nodes()).any(|rule| rule.kind == "REQUIRED_LINEAR_HISTORY");
+        if is_linear && method == MergeMethod::Merge {
+            return false;
+        }
+        let is_method = |name: &String| name.eq_ignore_ascii_case(method.as_str());
+        self.rules
+            .nodes()
+            .filter_map(|rule| rule.parameters.allowed_merge_methods.as_ref())
+            .all(|allowed| allowed.iter().any(is_method))
+    }
+}
 
 #[derive(Debug, Clone, Default)]
 pub struct Required {
@@ -57,9 +110,7 @@ struct RequiredWorkflow {
 impl Client {
     /// Uses REST, since GraphQL shows protection differently to administrators, writers and apps.
     pub async fn required_of(&self, repo: &RepoName, branch: &str) -> Result<Required, ApiError> {
-        let escape =
-            |part: &str| url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>();
-        let branch = branch.split('/').map(escape).collect::<Vec<_>>().join("/");
+        let branch = url_path(branch);
         let described: Branch = self
             .read_if_allowed(&format!("repos/{repo}/branches/{branch}"))
             .await?;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::RepoName;
 use super::wire::ThreadVariables;
+use crate::config::MergeMethod;
 use crate::engine::ci::Reported;
 use crate::engine::{ChangeRequest, Sha};
 
@@ -13,12 +14,29 @@ pub struct CommentId(pub u64);
 #[derive(Debug, Clone, Default)]
 pub struct Comment {
     pub id: CommentId,
+    /// The id by which GraphQL knows the comment.
+    pub node_id: String,
     pub url: String,
     /// `name[bot]` for an app; `None` for a deleted account.
     pub author: Option<String>,
     pub edited_by_another: bool,
+    pub is_minimized: bool,
     /// RFC 3339, as GitHub wrote it.
     pub created_at: String,
+    pub body: String,
+}
+
+/// A thread of inline comments. All but `id`, `resolved` and the place are of its first comment.
+#[derive(Debug, Clone, Default)]
+pub struct ReviewThread {
+    pub id: String,
+    pub resolved: bool,
+    pub file: String,
+    /// `None` once the line is gone.
+    pub line: Option<u32>,
+    pub comment: Option<CommentId>,
+    pub url: String,
+    pub author: Option<String>,
     pub body: String,
 }
 
@@ -51,6 +69,10 @@ pub struct Thread {
     pub reviews: Vec<Comment>,
     /// Read from the reviews, since `reviewDecision` is null where no approval is required.
     pub change_requests: Vec<ChangeRequest>,
+    /// The unresolved ones among a pull request's last 100 review threads.
+    pub open_threads: Vec<ReviewThread>,
+    /// The ways in which a pull request may be merged.
+    pub merge_methods: Vec<MergeMethod>,
     /// Only for a pull request.
     pub labels: Vec<String>,
     /// The checks of the last commit that the API knows, if they fitted on one page.
@@ -85,6 +107,14 @@ struct HeadRepository {
     url: String,
 }
 
+impl Comment {
+    /// The author, unless that is an app or a deleted account.
+    pub fn person(&self) -> Option<&str> {
+        let author = self.author.as_deref();
+        author.filter(|login| !login.ends_with("[bot]"))
+    }
+}
+
 impl Pull {
     /// `None` if the fork was deleted.
     pub fn head_clone_url(&self) -> Option<String> {
@@ -95,6 +125,18 @@ impl Pull {
 }
 
 impl Thread {
+    /// The address of the repository's own page.
+    pub fn repository_url(&self) -> &str {
+        self.url.rsplitn(3, '/').last().unwrap_or_default()
+    }
+
+    /// The allowed methods, in the order in which they are chosen. If one is `wanted`, no other is.
+    pub fn merge_methods_for(&self, wanted: Option<MergeMethod>) -> Vec<MergeMethod> {
+        let mut methods = self.merge_methods.clone();
+        methods.retain(|method| wanted.is_none_or(|wanted| wanted == *method));
+        methods
+    }
+
     pub(super) fn variables(&self) -> ThreadVariables<'_> {
         ThreadVariables::new(&self.repo, self.number)
     }

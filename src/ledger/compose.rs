@@ -8,7 +8,7 @@ use super::layout::ReviewView;
 use super::page::{Page, SizeLimits};
 use super::seal::fit;
 use super::wire::{WireDisposition, WireItem, WireStatus};
-use super::{Flow, History, Link, Signer, layout};
+use super::{Flow, History, Link, Signer, commands, layout};
 use crate::engine::{
     Call, Disposition, Entry, Finding, Fix, HeadStatus, ItemId, Record, Review, Stance, Status,
     SubjectKind,
@@ -76,7 +76,7 @@ pub fn compose(
                 item["notes"] = json!([]);
             }
         }
-        let (mut meta, page) = draft(record, prior, head_status, limits);
+        let (mut meta, page) = draft(record, history, prior, head_status, limits);
         meta["ext"] = ext.clone();
         let around = |marker: &str| page.around(marker);
         if let Some(bodies) = fit(
@@ -139,6 +139,7 @@ fn wire_text(text: &str, most_bytes: usize) -> String {
 /// The metadata without its `ext`, and the visible text.
 fn draft(
     record: &Record,
+    history: &History,
     prior: Value,
     head_status: &HeadStatus<'_>,
     limits: SizeLimits,
@@ -197,7 +198,10 @@ fn draft(
         Entry::Guard(raised) => layout::guard(raised, limits),
         Entry::Check(result) => layout::check(result, &record.subject.head, limits),
         Entry::FailedTurn(turn) => layout::failed_turn(turn, record.round, limits),
-        Entry::Decision(decision) => layout::decision(decision, head_status, limits),
+        Entry::Decision(decision) => match history.command(&record.id) {
+            Some(command) => commands::acknowledgement(command, decision, head_status, limits),
+            None => layout::decision(decision, head_status, limits),
+        },
     };
     if let Some(call) = call
         && let Some(policy) = &record.recorded_policy

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::engine::comment_command::Mistake;
 use crate::engine::discussion::Remark;
-use crate::engine::{Damage, Record, RecordId, Sha, State};
+use crate::engine::{Damage, Entry, Record, RecordId, Sha, State};
 use crate::github::CommentId;
 
 /// The version of [`Link`], in comments and in files.
@@ -27,6 +28,16 @@ pub struct Link {
 }
 
 impl Link {
+    /// The record that acknowledges a ruling by comment. It follows no record, since the comment gives its place.
+    pub fn of_ruling(record: Record) -> Self {
+        Self {
+            version: FORMAT_VERSION,
+            after: Vec::new(),
+            after_by: BTreeMap::new(),
+            record,
+        }
+    }
+
     pub(super) fn predecessors(&self, place: &str) -> impl Iterator<Item = Predecessor> {
         self.after.iter().map(|id| Predecessor {
             place: place.into(),
@@ -46,6 +57,19 @@ impl Link {
     }
 }
 
+/// A command that has had no answer yet.
+#[derive(Debug, Clone)]
+pub struct CommandComment {
+    pub comment: CommentId,
+    pub url: String,
+    pub author: String,
+    /// The id of the ruling's record.
+    pub id: RecordId,
+    /// `None` for a ruling.
+    pub mistake: Option<Mistake>,
+    pub(super) has_more: bool,
+}
+
 /// What a ledger holds.
 #[derive(Debug, Clone, Default)]
 pub struct History {
@@ -54,6 +78,11 @@ pub struct History {
     /// What was ignored, and why.
     pub notes: Vec<String>,
     pub remarks: Vec<Remark>,
+    pub commands: Vec<CommandComment>,
+    /// The comment that holds each record.
+    pub comments: HashMap<RecordId, CommentId>,
+    /// The comments that hold only a piece of a long record.
+    pub sidecars: Vec<CommentId>,
     /// Later copies of our own comments.
     pub redundant: Vec<CommentId>,
     /// Authors whose decisions and answers would count if they have write access.
@@ -74,6 +103,34 @@ impl History {
 
     pub fn contains(&self, record: &RecordId) -> bool {
         self.linked.contains_key(record)
+    }
+
+    /// The comments that a reader can do without: the work of rounds that a later review has replaced, checks that
+    /// passed, failed turns that were tried again, and sidecars.
+    pub fn superseded_comments(&self) -> Vec<CommentId> {
+        let is_review = |record: &&Record| matches!(record.entry, Entry::Review(_));
+        let reviews = self.records.iter().filter(is_review);
+        let last_reviewed = reviews.map(|record| record.round).max().unwrap_or(0);
+        let mut superseded = self.sidecars.clone();
+        let mut later_seats = HashSet::new();
+        for record in self.records.iter().rev() {
+            let is_of_earlier_round = record.round < last_reviewed;
+            let is_superseded = match &record.entry {
+                Entry::Decision(_) | Entry::Question(_) => false,
+                Entry::Check(result) => is_of_earlier_round || result.passed(),
+                Entry::FailedTurn(turn) => {
+                    is_of_earlier_round || later_seats.contains(&turn.call.seat)
+                }
+                Entry::Review(_) | Entry::Fix(_) | Entry::Triage(_) | Entry::Guard(_) => {
+                    is_of_earlier_round
+                }
+            };
+            later_seats.extend(record.entry.call().map(|call| &call.seat));
+            if is_superseded {
+                superseded.extend(self.comments.get(&record.id));
+            }
+        }
+        superseded
     }
 
     /// The record as it would be appended now.
@@ -99,12 +156,27 @@ impl History {
 
     /// Adds a record unless it is a copy, and returns whether it was added.
     pub fn push(&mut self, link: Link) -> bool {
-        let is_new = !self.contains(&link.record.id);
-        if is_new {
-            self.linked.insert(link.record.id.clone(), link.after);
-            self.records.push(link.record);
+        let Link { after, record, .. } = link;
+        if self.contains(&record.id) {
+            return false;
         }
-        is_new
+        self.linked.insert(record.id.clone(), after);
+        let mut ruling = None;
+        if self.command(&record.id).is_some() {
+            self.commands.retain(|command| command.id != record.id);
+            ruling = self.records.iter_mut().find(|it| it.id == record.id);
+        }
+        // An acknowledgement takes the place of its ruling, so that it covers nothing that came in between.
+        match ruling {
+            Some(ruling) => *ruling = record,
+            None => self.records.push(record),
+        }
+        true
+    }
+
+    /// The unanswered command whose ruling has this id.
+    pub(super) fn command(&self, id: &RecordId) -> Option<&CommandComment> {
+        self.commands.iter().find(|command| command.id == *id)
     }
 
     /// Reports each missing predecessor as damage unless it is `excused`, then orders the records.

@@ -1,17 +1,20 @@
 //! The visible text of our comments. coding-review-agent-loop parses that of a review when it
-//! resumes, so a review's verdict line, headings and ruling lines are fixed.
+//! resumes, so a review's verdict line, headings and ruling lines are fixed. Each record shows a line or two, and
+//! folds the rest away.
 //!
 //! Everything that an agent or a user wrote passes through [`SizeLimits`], which makes it inert.
 
 use super::marker;
-use super::page::{Page, SizeLimits, footer, signature};
+use super::page::{Page, SizeLimits, folded, footer, signature};
 use super::wire::{WireDisposition, WireItem, WireStatus};
 use crate::engine::{
     Check, CheckResult, Concern, Decision, FailedTurn, Finding, Fix, HeadStatus, Item, Origin,
-    Question, Raised, RequirementAnswer, RequirementId, Response, Review, SeatName, Severity, Sha,
-    Stance, Status, SubjectKind,
+    Question, Raised, RequirementAnswer, RequirementId, Response, Review, SeatName, Sha, Stance,
+    Status, SubjectKind,
 };
-use crate::text::{clip, inert_block, inert_document, inert_line, list, paths_in_short, tail};
+use crate::text::{
+    clip, count, inert_block, inert_document, inert_line, list, paths_in_short, tail,
+};
 
 pub(super) struct ReviewView<'a> {
     pub review: &'a Review,
@@ -32,11 +35,7 @@ impl ReviewView<'_> {
 }
 
 /// The notes that follow a finding's id and severity.
-fn finding_remarks(
-    finding: &Finding,
-    review: &Review,
-    head_status: &HeadStatus<'_>,
-) -> Vec<String> {
+fn finding_remarks(finding: &Finding, head_status: &HeadStatus<'_>) -> Vec<String> {
     let block_on = head_status.policy.block_on;
     let mut remarks = Vec::new();
     if finding.origin != Origin::Change {
@@ -44,9 +43,6 @@ fn finding_remarks(
     }
     if finding.concern == Some(Concern::Plan) {
         remarks.push("a defect in the plan".into());
-    }
-    if let Some(earlier) = review.raised.same_as.get(&finding.id) {
-        remarks.push(format!("same as {earlier}"));
     }
     if finding.severity >= block_on
         && let Some(reason) = finding.follow_up_reason(block_on)
@@ -61,6 +57,58 @@ fn finding_remarks(
     remarks
 }
 
+/// A duplicate names its item, and repeats none of that item's text.
+fn finding_bullet(
+    finding: &Finding,
+    review: &Review,
+    head_status: &HeadStatus<'_>,
+    limits: SizeLimits,
+) -> String {
+    let Some(earlier) = review.raised.same_as.get(&finding.id) else {
+        return limits.finding(finding, &finding_remarks(finding, head_status));
+    };
+    let mut bullet = format!("Same as {earlier} ({}, {})", finding.id, finding.severity);
+    let original = head_status.state.item(earlier).map(Item::finding);
+    if original.is_none_or(|original| original.title != finding.title) {
+        bullet += &format!(": {}", limits.line(&finding.title));
+    }
+    bullet
+}
+
+/// "Codex, round 2: 1 new, 2 resolved".
+fn review_label(view: &ReviewView<'_>, head_status: &HeadStatus<'_>) -> String {
+    let findings = |is_active| {
+        let statuses = view.findings.iter().map(|(_, status)| status);
+        statuses.filter(|it| it.is_active() == is_active).count()
+    };
+    let rulings = |is_active| {
+        let dispositions = view.rulings.iter().map(|(_, ruling)| ruling.disposition);
+        dispositions
+            .filter(|it| it.is_active() == is_active)
+            .count()
+    };
+    let tally = tally([
+        (findings(true), "blocking"),
+        (rulings(true), "still blocking"),
+        (rulings(false), "closed"),
+        (findings(false), "not blocking"),
+        (view.review.unreviewed_files.len(), "not reviewed"),
+    ]);
+    let seat = inert_line(view.review.call.seat.as_str());
+    format!("{seat}, round {}{tally}", head_status.round_number())
+}
+
+/// ": 1 blocking, 2 closed", without what there is none of.
+fn tally<const N: usize>(counts: [(usize, &str); N]) -> String {
+    let counts = counts.into_iter().filter(|(number, _)| *number > 0);
+    let text = list(counts.map(|(number, what)| format!("{number} {what}")));
+    if text.is_empty() {
+        text
+    } else {
+        format!(": {text}")
+    }
+}
+
 pub(super) fn review(
     view: &ReviewView<'_>,
     head_status: &HeadStatus<'_>,
@@ -68,26 +116,19 @@ pub(super) fn review(
 ) -> Page {
     let review = view.review;
     let subject_kind = head_status.policy.subject_kind;
-    let [blocking, same_change, prior] = match subject_kind {
-        SubjectKind::Code => [
-            "Blocking issues",
-            "Same-PR follow-ups",
-            "Prior unresolved item dispositions",
-        ],
+    let [blocking, prior] = match subject_kind {
+        SubjectKind::Code => ["Blocking issues", "Prior unresolved item dispositions"],
         SubjectKind::Plan => [
             "Blocking plan issues",
-            "Same-plan follow-ups",
             "Prior unresolved plan item dispositions",
         ],
     };
-    let findings = |heading: &str, wanted: WireStatus| {
+    let findings = |heading: &str, blocks: bool| {
         let bullets = view
             .findings
             .iter()
-            .filter(|(_, status)| *status == wanted)
-            .map(|(finding, _)| {
-                limits.finding(finding, &finding_remarks(finding, review, head_status))
-            });
+            .filter(|(_, status)| status.is_active() == blocks)
+            .map(|(finding, _)| finding_bullet(finding, review, head_status, limits));
         limits.section(heading, bullets)
     };
     let rulings = view.rulings.iter().map(|(item, ruling)| {
@@ -156,22 +197,23 @@ pub(super) fn review(
     } else {
         "Not blocking"
     };
-    let blocks = [
-        format!("**Review verdict:** {verdict}"),
+    let details = [
         limits.block(&review.summary, ""),
+        findings(blocking, true),
+        findings(not_blocking, false),
+        limits.section("Other items", upheld_hits),
+        requirements(&review.requirement_answers, head_status, limits),
+        limits.section(prior, rulings),
+        // A heading ends the other tool's reading of a list, which would take the fold's closing tag for an entry.
+        format!("### Scope\n{}", inert_line(&head_status.subject_name())),
         carried(review, limits),
         files("Not reviewed", &review.unreviewed_files),
         files("Excluded from review", &review.excluded_files),
         files("Named, not shown", &review.named_files),
-        findings(blocking, WireStatus::Blocking),
-        findings(
-            same_change,
-            WireStatus::of_blocker(Severity::Medium, subject_kind),
-        ),
-        findings(not_blocking, WireStatus::Future),
-        limits.section("Other items", upheld_hits),
-        requirements(&review.requirement_answers, head_status, limits),
-        limits.section(prior, rulings),
+    ];
+    let blocks = [
+        format!("**Review verdict:** {verdict}"),
+        folded(&review_label(view, head_status), details),
     ];
     Page::new(blocks, footer(subject_kind, view.state(), &review.call))
 }
@@ -217,28 +259,47 @@ pub(super) fn fix(fix: &Fix, head_status: &HeadStatus<'_>, limits: SizeLimits) -
         .map_or("Nothing was changed.".into(), |commits| {
             format!("Pushed {}.", commits.to)
         });
-    let mut blocks = match head_status.position {
+    let response = &fix.response;
+    let (headline, summary) = match head_status.position {
         // The pull request's description already has the summary.
-        0 => vec!["## Implementation".into(), commit],
-        _ => vec![
-            "## Coder follow-up".into(),
-            limits.block(&fix.response.summary, ""),
-            commit,
-        ],
+        0 => ("Implementation", String::new()),
+        _ => ("Coder follow-up", limits.block(&response.summary, "")),
     };
-    blocks.extend(answers(&fix.response, ANSWER_HEADINGS, head_status, limits));
-    blocks.push(requirements(
-        &fix.response.requirement_answers,
+    let mut details = vec![summary];
+    details.extend(answers(response, ANSWER_HEADINGS, head_status, limits));
+    details.push(requirements(
+        &response.requirement_answers,
         head_status,
         limits,
     ));
+    let blocks = [
+        format!("**{headline}:** {commit}"),
+        folded(&answers_label(response), details),
+    ];
     Page::new(
         blocks,
         footer(SubjectKind::Code, "blocking", &fix.response.call),
     )
 }
 
-/// A revised plan starts with the answers to findings, and has its text in a collapsed block.
+/// "Claude: 2 addressed, 1 disputed".
+fn answers_label(response: &Response) -> String {
+    let with = |stance| {
+        response
+            .answers
+            .iter()
+            .filter(|it| it.stance == stance)
+            .count()
+    };
+    let tally = tally([
+        (with(Stance::Addressed), "addressed"),
+        (with(Stance::Remaining), "remaining"),
+        (with(Stance::Disputed), "disputed"),
+    ]);
+    format!("{}{tally}", inert_line(response.call.seat.as_str()))
+}
+
+/// The first plan is there to be read. A revised one is folded, as are the answers to findings.
 pub(super) fn plan(
     text: &str,
     response: &Response,
@@ -249,12 +310,12 @@ pub(super) fn plan(
     let mut blocks = match head_status.position {
         0 => vec!["## Plan".into(), text],
         _ => {
-            let mut blocks = vec![format!("## Plan, round {}", head_status.round_number())];
-            blocks.extend(answers(response, ANSWER_HEADINGS, head_status, limits));
-            blocks.push(format!(
-                "<details><summary>The whole plan</summary>\n\n{text}\n\n</details>"
-            ));
-            blocks
+            let answers = answers(response, ANSWER_HEADINGS, head_status, limits);
+            vec![
+                format!("## Plan, round {}", head_status.round_number()),
+                folded(&answers_label(response), answers),
+                folded("The whole plan", [text]),
+            ]
         }
     };
     blocks.push(requirements(
@@ -286,16 +347,12 @@ pub(super) fn triage(
     head_status: &HeadStatus<'_>,
     limits: SizeLimits,
 ) -> Page {
-    let blocks = [
-        "## Coder's triage".into(),
-        limits.block(&response.summary, ""),
-    ];
     let headings = ["Agreed", "Undecided", "Disputed"];
-    let sections = answers(response, headings, head_status, limits);
-    Page::new(
-        blocks.into_iter().chain(sections),
-        signature(&response.call),
-    )
+    let mut details = vec![limits.block(&response.summary, "")];
+    details.extend(answers(response, headings, head_status, limits));
+    let label = inert_line(response.call.seat.as_str());
+    let blocks = ["**Coder's triage**".into(), folded(&label, details)];
+    Page::new(blocks, signature(&response.call))
 }
 
 fn answers(
@@ -339,19 +396,30 @@ pub(super) fn guard(raised: &Raised, limits: SizeLimits) -> Page {
         };
         limits.finding(&without_detail, &[])
     });
-    if let Some(target) = &raised.left_open_on {
-        let advice = format!(
-            "These were open on {target}, so a reviewer or a maintainer must rule on them."
-        );
-        return Page::signed_by_tool([
-            limits.section("Left open by an earlier review", hits),
-            limits.line(&advice),
-        ]);
-    }
-    let advice = "Each of these can make tests pass without making the code right, so a reviewer or a maintainer must accept it.";
+    let (heading, advice) = match (&raised.requested_in, &raised.left_open_on) {
+        (Some(review), _) => (
+            "Changes requested",
+            format!(
+                "The coder is given [the review by {}]({}).",
+                inert_line(&review.author),
+                review.url
+            ),
+        ),
+        (None, Some(target)) => (
+            "Left open by an earlier review",
+            limits.line(&format!(
+                "These were open on {target}, so a reviewer or a maintainer must rule on them."
+            )),
+        ),
+        (None, None) => (
+            "Tests changed since the last review",
+            "Each of these can make tests pass without making the code right, so a reviewer or a maintainer must accept it.".into(),
+        ),
+    };
+    let label = count(raised.findings.len(), "item");
     Page::signed_by_tool([
-        limits.section("Tests changed since the last review", hits),
-        advice.into(),
+        format!("**{heading}.** {advice}"),
+        folded(&label, [limits.section("Items", hits)]),
     ])
 }
 
@@ -377,7 +445,8 @@ pub(super) fn check(result: &CheckResult, head: &Sha, limits: SizeLimits) -> Pag
     let mut blocks = vec![headline];
     if shows_output {
         let output = tail(&output, limits.text.min(3_000));
-        blocks.push(inert_block(&format!("```\n{output}"), ""));
+        let output = inert_block(&format!("```\n{output}"), "");
+        blocks.push(folded("The end of its output", [output]));
     }
     Page::signed_by_tool(blocks)
 }

@@ -4,11 +4,16 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
+use crate::engine::comment_command;
 use crate::text::pattern;
 
 pub const META: &str = "AGENT_LOOP_META";
 /// On a comment that asks a review bot for a review.
 pub(super) const BOT_REQUEST: &str = "AGENT_LOOP_BOT_REQUEST";
+/// On our reply to a mistyped command: the id of that comment.
+pub(super) const CORRECTION: &str = "AGENT_LOOP_CORRECTION";
+/// On our answer to a review that requests changes: which review, and which turn of the coder.
+pub(super) const ANSWER: &str = "AGENT_LOOP_ANSWER";
 pub const SIDECAR: &str = "AGENT_LOOP_SIDECAR";
 /// On an inline review comment: the item that it is about.
 pub const ITEM: &str = "AGENT_LOOP_ITEM";
@@ -31,9 +36,10 @@ pub fn write(name: &str, payload: &str) -> String {
     format!("<!-- {name}: {payload} -->")
 }
 
-/// A quick test that never misses a record, a notice or a signed requirement.
+/// A quick test that never misses a record, a notice, a command or a signed requirement.
 pub fn may_hold_record(body: &str) -> bool {
     pattern!(r"(?i-u:AGENT_|Human Reviewer|:sticky-receipt)").is_match(body)
+        || comment_command::opens(body)
 }
 
 /// Whether the body has an unquoted marker, which means that a tool wrote it.

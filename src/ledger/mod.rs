@@ -2,16 +2,16 @@
 //! and writes, or in a local JSON Lines file. docs/formats.md describes both.
 
 mod codec;
+pub mod commands;
 mod compose;
 pub mod discussion;
 pub mod file;
 mod history;
 mod import;
-mod page;
-
 mod layout;
 pub mod marker;
 pub mod notice;
+mod page;
 pub mod plan;
 mod read;
 mod seal;

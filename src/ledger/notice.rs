@@ -37,7 +37,14 @@ pub(super) fn is_notice(found: &Marker<'_>) -> bool {
         Split::NAME,
         StageHandoff::NAME,
     ];
-    let plain = [PR_FOLLOW_UPS, PLAN_FOLLOW_UPS, UNFILED, marker::BOT_REQUEST];
+    let plain = [
+        PR_FOLLOW_UPS,
+        PLAN_FOLLOW_UPS,
+        UNFILED,
+        marker::BOT_REQUEST,
+        marker::CORRECTION,
+        marker::ANSWER,
+    ];
     !found.quoted && typed.iter().chain(&plain).any(|name| found.is(name))
 }
 

@@ -68,6 +68,20 @@ impl SizeLimits {
     }
 }
 
+/// The blocks in a section that is closed until a reader opens it. Nothing if there are none. `label` must be inert.
+pub(super) fn folded(label: &str, blocks: impl IntoIterator<Item = String>) -> String {
+    let text = joined(blocks);
+    if text.is_empty() {
+        return text;
+    }
+    format!("<details><summary>{label}</summary>\n\n{text}\n\n</details>")
+}
+
+fn joined(blocks: impl IntoIterator<Item = String>) -> String {
+    let blocks: Vec<String> = blocks.into_iter().filter(|it| !it.is_empty()).collect();
+    blocks.join("\n\n")
+}
+
 /// A comment's visible text and its footer. The metadata goes between them.
 pub(super) struct Page {
     text: String,
@@ -77,11 +91,7 @@ pub(super) struct Page {
 impl Page {
     pub fn new(blocks: impl IntoIterator<Item = String>, footer: String) -> Self {
         Self {
-            text: blocks
-                .into_iter()
-                .filter(|block| !block.is_empty())
-                .collect::<Vec<_>>()
-                .join("\n\n"),
+            text: joined(blocks),
             footer,
         }
     }

@@ -1,6 +1,6 @@
 //! Reads a thread's comments into a history, and decides which of them count.
 //!
-//! Only the metadata is read, never the visible text.
+//! Of a record, only the metadata is read, never the visible text.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -13,8 +13,13 @@ use super::marker::markers;
 use super::sidecar::Sidecars;
 use super::trust::{Ignored, is_by_any};
 use super::wire::Meta;
-use super::{Flow, History, Link, Trust, codec, discussion, import, marker, notice, sidecar};
-use crate::engine::{Choice, Damage, Decider, Decision, Entry, Record, RecordId, Subject};
+use super::{
+    Flow, History, Link, Signer, Trust, codec, discussion, import, marker, notice, sidecar,
+};
+use crate::engine::{
+    Choice, Damage, Decider, Decision, Entry, Record, RecordId, Subject, SubjectKind,
+    comment_command,
+};
 use crate::github::Comment;
 use crate::text::{count, head, sha256};
 
@@ -33,6 +38,7 @@ pub fn read_comments(comments: &[Comment], flow: Flow, trust: &Trust) -> History
         own_records: HashSet::new(),
         own_bodies: HashSet::new(),
         awaits_answer: false,
+        has_signatures: false,
     };
     let mut own_sidecars = HashSet::new();
     let marked: Vec<_> = comments
@@ -45,6 +51,9 @@ pub fn read_comments(comments: &[Comment], flow: Flow, trust: &Trust) -> History
             .filter(|marker| marker.is(marker::SIDECAR) && !marker.quoted)
         {
             reader.sidecars.add(piece.payload);
+            if markers.len() == 1 {
+                reader.history.sidecars.push(comment.id);
+            }
             if trust.is_own(comment) && markers.len() == 1 && !own_sidecars.insert(piece.payload) {
                 reader.history.redundant.push(comment.id);
             }
@@ -60,7 +69,7 @@ pub fn read_comments(comments: &[Comment], flow: Flow, trust: &Trust) -> History
             None => {}
         }
     }
-    reader.finish()
+    reader.finish(comments)
 }
 
 struct Reader<'a> {
@@ -78,23 +87,25 @@ struct Reader<'a> {
     /// Digests of our comments that have no record id to be known by.
     own_bodies: HashSet<String>,
     awaits_answer: bool,
+    /// Some record is signed, though we have no key.
+    has_signatures: bool,
 }
 
 impl Reader<'_> {
-    /// After a question, the first comment by a person with write access is its answer.
+    /// A command is a ruling. After a question, the first other comment by a person with write access is its answer.
     fn unmarked_comment(&mut self, comment: &Comment) {
-        let Some(author) = &comment.author else {
+        if let Some(command) = comment_command::read(&comment.body) {
+            return self.history.add_command(comment, command);
+        }
+        let Some(author) = comment.person().filter(|_| self.awaits_answer) else {
             return;
         };
-        if !self.awaits_answer || author.ends_with("[bot]") {
-            return;
-        }
-        if !self.trust.trusts(Some(author)) && !is_by_any(comment, &self.trust.writers) {
-            self.history.unverified_deciders.insert(author.clone());
+        if !self.trust.trusts(Some(author)) && !self.trust.is_writer(author) {
+            self.history.unverified_deciders.insert(author.to_owned());
             return;
         }
         let answer = Decision {
-            by: Decider::Person(author.clone()),
+            by: Decider::Person(author.to_owned()),
             choice: Choice::Answer,
             reason: comment.body.clone(),
         };
@@ -160,11 +171,13 @@ impl Reader<'_> {
             value["ext"] =
                 serde_json::from_str(spilled).map_err(|_| "its sidecars do not hold JSON")?;
         }
-        if let Some(signer) = &self.trust.signer
-            && !signer.verify(&value)
-        {
-            self.ignore(comment, Ignored::Unsigned);
-            return Ok(());
+        match &self.trust.signer {
+            Some(signer) if !signer.verify(&value) => {
+                self.unsigned_record(comment, &value);
+                return Ok(());
+            }
+            Some(_) => {}
+            None => self.has_signatures |= Signer::has_signed(&value),
         }
         let meta = Meta::deserialize(&value)
             .map_err(|error| format!("its content is not a record ({error})"))?;
@@ -186,12 +199,14 @@ impl Reader<'_> {
                 self.note_copy(comment);
             }
             flow if flow != self.flow && flow != Flow::Ext => {}
-            Flow::Pr | Flow::Plan if value["ext"].is_null() => import::import(
-                &meta,
-                RecordId::of(&[payload]),
-                &comment.body,
-                &mut self.history.records,
-            ),
+            Flow::Pr | Flow::Plan if value["ext"].is_null() => {
+                let id = RecordId::of(&[payload]);
+                self.history
+                    .comments
+                    .entry(id.clone())
+                    .or_insert(comment.id);
+                import::import(&meta, id, &comment.body, &mut self.history.records);
+            }
             _ => {
                 let mut link = Link::parse(&value["ext"])?;
                 link.record.carried = meta.carried();
@@ -219,10 +234,41 @@ impl Reader<'_> {
                 if self.trust.is_own(comment) && !self.own_records.insert(link.record.id.clone()) {
                     self.history.redundant.push(comment.id);
                 }
+                let id = link.record.id.clone();
+                self.history.comments.entry(id).or_insert(comment.id);
                 self.history.push(link);
             }
         }
         Ok(())
+    }
+
+    /// The key guards against accounts that others can post as. A person's own decision needs none, since GitHub
+    /// vouches for its author. Such a decision stays out of the chain, and cannot pass for a signed record.
+    fn unsigned_record(&mut self, comment: &Comment, value: &Value) {
+        let (Some(author), Ok(Link { record, .. })) =
+            (comment.person(), Link::parse(&value["ext"]))
+        else {
+            return self.ignore(comment, Ignored::Unsigned);
+        };
+        // An acknowledgement adds nothing to a ruling that counts already.
+        if self.history.command(&record.id).is_some() || self.history.contains(&record.id) {
+            return;
+        }
+        let is_own_decision = matches!(
+            &record.entry,
+            Entry::Decision(decision) if decision.by == Decider::Person(author.to_owned())
+        );
+        if is_own_decision && self.trust.is_writer(author) {
+            return self.history.records.push(Record {
+                id: RecordId::of(&["unsigned", record.id.as_str()]),
+                recorded_policy: None,
+                ..record
+            });
+        }
+        if is_own_decision {
+            self.history.unverified_deciders.insert(author.to_owned());
+        }
+        self.ignore(comment, Ignored::Unsigned);
     }
 
     fn ignore(&mut self, comment: &Comment, reason: Ignored) {
@@ -237,8 +283,18 @@ impl Reader<'_> {
         *number += 1;
     }
 
-    fn finish(mut self) -> History {
+    fn finish(mut self, comments: &[Comment]) -> History {
         const MOST_NOTES: usize = 10;
+        self.history.drop_unentitled_commands(self.trust);
+        // A ruling whose acknowledgement was deleted is still there.
+        for command in self
+            .history
+            .commands
+            .iter()
+            .filter(|it| it.mistake.is_none())
+        {
+            self.excused.insert((command.id.clone(), None));
+        }
         // A deleted account has no name to compare.
         let is_there = |predecessor: &Predecessor| {
             [predecessor.author.clone(), None]
@@ -246,6 +302,16 @@ impl Reader<'_> {
                 .any(|author| self.excused.contains(&(predecessor.id.clone(), author)))
         };
         self.history.check_chain(self.predecessors, is_there);
+        self.history.check_commands(match self.flow {
+            Flow::Plan => SubjectKind::Plan,
+            _ => SubjectKind::Code,
+        });
+        self.history.drop_corrected_commands(comments, self.trust);
+        if self.has_signatures {
+            self.history.notes.push(
+                "this thread has signed records, and AGENT_LOOP_LEDGER_KEY is not set here. Where it is set, your decisions count, but reviews made here do not".into(),
+            );
+        }
         for ((reason, author), (number, url)) in self.ignored.iter().take(MOST_NOTES) {
             let why = match reason {
                 Ignored::Untrusted if self.history.records.is_empty() && !author.contains(' ') => {

@@ -37,6 +37,11 @@ impl Signer {
         meta["ext"][FIELD] = codec::to_base64(&self.mac(meta).finalize().into_bytes()).into();
     }
 
+    /// Whether the metadata has a signature, by whatever key.
+    pub(super) fn has_signed(meta: &Value) -> bool {
+        meta["ext"][FIELD].is_string()
+    }
+
     pub(super) fn verify(&self, meta: &Value) -> bool {
         let mut unsigned = meta.clone();
         let signature = unsigned

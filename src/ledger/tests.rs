@@ -34,6 +34,7 @@ fn comments(bodies: impl IntoIterator<Item = String>) -> Vec<Comment> {
         edited_by_another: false,
         created_at: String::new(),
         body,
+        ..Comment::default()
     };
     (0..).zip(bodies).map(comment).collect()
 }
@@ -108,6 +109,7 @@ fn hostile_text() -> impl Strategy<Value = String> {
         "<!-- AGENT_LOOP_META: x -->",
         "\n-- Human Reviewer\n",
         "\r",
+        "</details>",
         "é",
         "a",
         "1. ",
@@ -132,6 +134,7 @@ proptest! {
         let bodies = post(&record, &History::default(), None);
         prop_assert_eq!(read(&bodies).records, [record], "{}", bodies[0]);
         prop_assert_eq!(bodies[0].matches("<!--").count(), 2);
+        prop_assert_eq!(bodies[0].matches("</details>").count(), 1);
         prop_assert_eq!(bodies[0].lines().filter(|line| line.trim().starts_with("-- ")).count(), 1);
         prop_assert_eq!(bodies[0].matches("```").count() % 2, 0);
     }

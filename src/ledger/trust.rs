@@ -36,6 +36,11 @@ impl Trust {
         })
     }
 
+    pub(super) fn is_writer(&self, login: &str) -> bool {
+        let mut writers = self.writers.iter();
+        writers.any(|writer| writer.eq_ignore_ascii_case(login))
+    }
+
     pub fn believes(&self, comment: &Comment) -> bool {
         self.objection(comment).is_none()
     }

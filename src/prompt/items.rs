@@ -108,8 +108,14 @@ fn describe(item: &Item, room: usize) -> String {
 pub fn settled(head_status: &HeadStatus<'_>) -> String {
     const MOST: usize = 40;
     let line = |item: &Item| {
+        let mut id = item.id.as_str();
         let status = match head_status.status_before(item, head_status.position) {
             Status::Open => return None,
+            // A reviewer should know why the code changed, and has nothing to rule on.
+            Status::LeftToRequester => {
+                id = "A maintainer asked for this:";
+                "theirs to judge".to_owned()
+            }
             Status::Resolved => "resolved".to_owned(),
             Status::FollowUp(_) => "noted as a follow-up".to_owned(),
             Status::Dismissed => {
@@ -129,8 +135,7 @@ pub fn settled(head_status: &HeadStatus<'_>) -> String {
             .unwrap_or_default();
         Some(clip(
             &one_line(&format!(
-                "{} {place}{} ({status})",
-                item.id,
+                "{id} {place}{} ({status})",
                 item.titles().join("; ")
             )),
             400,

@@ -21,6 +21,9 @@ pub struct Commands {
     /// The command that takes an approved plan, or a new pull request, further.
     #[serde(default)]
     pub onward: Option<String>,
+    /// The text is for a comment on GitHub, which says in its own way how to rule.
+    #[serde(skip)]
+    pub is_for_comment: bool,
 }
 
 impl Commands {

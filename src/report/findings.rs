@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Outcome;
 use super::views::ItemView;
 use crate::engine::Severity;
-use crate::text::{inert_block, inert_line, printable};
+use crate::text::{inert_block, inert_line, printable, url_path};
 
 /// Code scanning refuses a whole SARIF file if one of its results has no location.
 const NO_FILE: &str = "no-file";
@@ -99,17 +99,7 @@ fn reported_items(outcome: &Outcome) -> impl Iterator<Item = (&ItemView, bool)> 
 pub fn sarif(outcome: &Outcome) -> Value {
     let rule = |severity: Severity| json!({"id": format!("review/{severity}"), "shortDescription": {"text": format!("A reviewer's finding of {severity} severity")}});
     let result = |(item, blocks): (&ItemView, bool)| {
-        let location = |file: &str| {
-            let uri: Vec<String> = file
-                .split('/')
-                .map(|part| {
-                    url::form_urlencoded::byte_serialize(part.as_bytes())
-                        .collect::<String>()
-                        .replace('+', "%20")
-                })
-                .collect();
-            json!({"physicalLocation": {"artifactLocation": {"uri": uri.join("/")}, "region": {"startLine": item.line.unwrap_or(1).max(1)}}})
-        };
+        let location = |file: &str| json!({"physicalLocation": {"artifactLocation": {"uri": url_path(file)}, "region": {"startLine": item.line.unwrap_or(1).max(1)}}});
         json!({
             "ruleId": format!("review/{}", item.severity),
             "level": if !blocks { "note" } else if item.severity >= Severity::High { "error" } else { "warning" },

@@ -30,11 +30,11 @@ pub use merge_readiness::TOKEN_FOR_CHECKS;
 pub use opening::{CommitView, OpeningView};
 pub use outcome::Outcome;
 pub use progress::{Progress, describe};
-pub use receipt::receipt;
+pub use receipt::{ReceiptContext, receipt};
 pub use revisions::revision_record;
 pub use style::{BAD, BOLD, DIM, GOOD, WARN, paint};
 pub use summary::{item_in_question, question, summary, timeline};
-pub use views::{CiView, FileView, FollowUpsView};
+pub use views::{CiView, FileView, FollowUpsView, OpenThreadView};
 pub use wrapping::{fit_stderr, fit_stdout};
 
 pub use crate::engine::StopReason;

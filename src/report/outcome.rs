@@ -10,7 +10,7 @@ use super::messages::{Explanation, approval};
 use super::threads::ThreadsView;
 use super::views::{
     CarriedView, CheckView, CiView, DamageView, FailureView, FileView, FollowUpsView, ItemView,
-    OverrulingView, RoundView, UsageReport,
+    OpenThreadView, OverrulingView, RoundView, UsageReport,
 };
 use super::{Commands, Ending, OpeningView, StopReason};
 use crate::engine::{
@@ -41,6 +41,11 @@ pub struct Outcome {
     pub carried_reviews: Vec<CarriedView>,
     /// The people with write access whose latest review on GitHub requests changes.
     pub changes_requested_by: Vec<String>,
+    /// What those people have asked for, and the coder has answered.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub answered_requests: Vec<ItemView>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub open_threads: Vec<OpenThreadView>,
     pub unavailable_reviewers: Vec<SeatName>,
     /// The seats that wait for the host's answer.
     pub pending_reviewers: Vec<SeatName>,
@@ -61,9 +66,15 @@ pub struct Outcome {
     pub resume_at: Option<Timestamp>,
     pub next_command: Option<String>,
     pub merge_command: Option<String>,
+    /// Brings the user's clone up to the fixes that were pushed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_command: Option<String>,
     pub request_dir: Option<PathBuf>,
     pub question: Option<String>,
     pub plan_hash: Option<String>,
+    /// The comment that holds an issue's latest plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan_url: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approved_followups: Option<FollowUpsView>,
     #[serde(flatten)]
@@ -179,6 +190,14 @@ impl Outcome {
                 .collect(),
             carried_reviews: reviews.iter().filter_map(CarriedView::of).collect(),
             changes_requested_by: Vec::new(),
+            answered_requests: (state.items.iter())
+                .filter(|item| item.request.as_ref().is_some_and(|it| !it.is_lifted))
+                .filter(|item| head_status.status(item) == Status::LeftToRequester)
+                .map(|item| ItemView::new(item, head_status))
+                .collect(),
+            open_threads: Vec::new(),
+            pull_command: None,
+            plan_url: None,
             unavailable_reviewers: missing
                 .iter()
                 .filter(has_tried)

@@ -64,6 +64,7 @@ impl ItemDetail {
                 Status::FollowUp(_) => "follow_up",
                 Status::Resolved => "resolved",
                 Status::Dismissed => "dismissed",
+                Status::LeftToRequester => "left_to_requester",
             },
             code,
             history: history(item, head_status),

@@ -3,8 +3,8 @@
 use super::Outcome;
 use super::style::{BAD, BOLD, DIM, GOOD, WARN, paint};
 use super::text::{
-    PLAIN, described, facts, headlines, last_lines, open_items, paragraphs, remarks, section,
-    test_output, usage, verdict, verdict_line, wrapped,
+    PLAIN, described, facts, headlines, last_lines, open_items, open_threads, paragraphs, remarks,
+    section, test_output, usage, verdict, verdict_line, wrapped,
 };
 use super::views::ItemView;
 use super::wrapping::fit_stdout;
@@ -24,6 +24,12 @@ pub fn summary(outcome: &Outcome) -> String {
         section("Fixed", &outcome.resolved_items, headlines),
         section("Dismissed", &outcome.dismissed_items, brief),
         section("Follow-ups, not blocking", &outcome.follow_ups, brief),
+        section(
+            "Requested changes, answered",
+            &outcome.answered_requests,
+            brief,
+        ),
+        open_threads(outcome),
         open_items(outcome),
         test_output(outcome),
         facts(outcome),

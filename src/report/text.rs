@@ -22,6 +22,9 @@ pub(super) fn last_lines(outcome: &Outcome) -> Vec<String> {
     if let Some(command) = &outcome.next_command {
         lines.push(format!("  Next: {}", printable(command)));
     }
+    if let Some(command) = &outcome.pull_command {
+        lines.push(format!("  To get the fixes: {}", printable(command)));
+    }
     if let Some(command) = &outcome.merge_command {
         lines.push(format!("  To merge: {}", printable(command)));
     }
@@ -45,6 +48,26 @@ pub(super) fn open_items(outcome: &Outcome) -> Vec<String> {
         }
         described(item, |text| detail(item, text))
     })
+}
+
+pub(super) fn open_threads(outcome: &Outcome) -> Vec<String> {
+    let mut lines = Vec::new();
+    for thread in &outcome.open_threads {
+        let line = format!(
+            "  {}  {}  {}",
+            paint(BOLD, printable(&one_line(&thread.location()))),
+            printable(&thread.title),
+            paint(DIM, &thread.author)
+        );
+        lines.push(fit_stdout(&line, INDENT.len()));
+        lines.extend(wrapped(DIM, &thread.url));
+    }
+    if !lines.is_empty() {
+        let advice =
+            "  With --include-humans, the coder answers those of people with write access.";
+        lines.push(fit_stdout(&paint(DIM, advice), 2));
+    }
+    style::section("Open threads by people", lines)
 }
 
 /// The item with all that was said of it. `detail` gives the lines for a finding's text.
@@ -238,6 +261,7 @@ pub(super) fn facts(outcome: &Outcome) -> Vec<String> {
     {
         rows.push(("Plan", file.display().to_string()));
     }
+    rows.extend(outcome.plan_url.clone().map(|url| ("Plan", url)));
     let changed = outcome.changed_files.iter().flatten().map(file_line);
     rows.extend(labelled("Changed", changed));
     rows.extend(labelled("Changed", diffstat(&outcome.fixed_files)));
@@ -337,7 +361,7 @@ fn diffstat(files: &[FileView]) -> Vec<String> {
     lines
 }
 
-fn ci_line(ci: &CiView) -> String {
+pub(super) fn ci_line(ci: &CiView) -> String {
     if !ci.checks.is_empty() {
         let checks = clip(&list(&ci.checks), 300);
         format!("{}: {checks}", ci.state.replace('_', " "))

@@ -295,7 +295,39 @@ impl CarriedView {
     }
 }
 
+/// A review thread that a person has opened, and that is no item.
+#[derive(Debug, Clone, Serialize)]
+pub struct OpenThreadView {
+    pub author: String,
+    pub file: String,
+    pub line: Option<u32>,
+    pub title: String,
+    pub url: String,
+}
+
+impl OpenThreadView {
+    pub(super) fn location(&self) -> String {
+        match self.line {
+            Some(line) => format!("{}:{line}", self.file),
+            None => self.file.clone(),
+        }
+    }
+}
+
 impl ItemView {
+    pub(super) fn is_disputed(&self) -> bool {
+        let answer = self.coder_answer.as_ref();
+        answer.is_some_and(|answer| answer.stance == Stance::Disputed)
+    }
+
+    /// The item as a person would type it.
+    pub(super) fn short_id(&self) -> String {
+        match self.item_id.number() {
+            Some(number) => number.to_string(),
+            None => self.item_id.to_string(),
+        }
+    }
+
     pub(super) fn new(item: &Item, head_status: &HeadStatus<'_>) -> Self {
         let finding = item.finding();
         let status = head_status.status(item);
@@ -351,7 +383,7 @@ impl ItemView {
                     .map(FindingView::from)
                     .into_iter()
                     .collect(),
-                ItemKind::Finding | ItemKind::Guard => {
+                ItemKind::Finding | ItemKind::Guard | ItemKind::Request => {
                     item.reports().iter().map(FindingView::from).collect()
                 }
             },

@@ -95,6 +95,8 @@ fn disarm_anywhere(text: &str) -> String {
         .replace("<!--", "<\u{2060}!--")
         .replace("``", "`\u{2060}`\u{2060}")
         .replace("~~~", "~\u{2060}~\u{2060}~");
+    // Our own comments are folded with this tag.
+    let text = pattern!(r"(?i-u:<(/?details))").replace_all(&text, "<\u{2060}$1");
     disarm_mentions(&text)
 }
 

@@ -93,6 +93,15 @@ pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
         .join(", ")
 }
 
+/// A file's path as part of a URL.
+pub fn url_path(path: &str) -> String {
+    let escaped = |part: &str| {
+        let form: String = url::form_urlencoded::byte_serialize(part.as_bytes()).collect();
+        form.replace('+', "%20")
+    };
+    path.split('/').map(escaped).collect::<Vec<_>>().join("/")
+}
+
 /// "a, b and c", with this conjunction before the last item.
 pub fn list_with(conjunction: &str, items: impl IntoIterator<Item = impl ToString>) -> String {
     let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();

@@ -130,7 +130,10 @@ fn a_short_rate_limit_is_waited_out_and_a_long_one_pauses_the_run() {
 fn a_long_thread_costs_one_request_for_each_hundred_comments() {
     let mut world = World::new();
     let github = world.github();
-    world.run("pr 7").exits(0);
+    world
+        .set("AGENT_LOOP_STATUS_COMMENT", "false")
+        .run("pr 7")
+        .exits(0);
     let records = std::mem::take(&mut github.hub().comments);
     for number in 0..1_997 {
         github.hub().comments.extend(

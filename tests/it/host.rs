@@ -103,7 +103,7 @@ fn a_host_plans_codes_and_fixes_by_following_the_results() {
         (world.turns().as_str(), github.ledger_on(9).as_str()),
         ("rev1 rev2 rev1 rev2", "coder1 reviewer1 coder2 reviewer2")
     );
-    assert!(github.shown(9)[2].contains("### Addressed items\n- item-1"));
+    assert!(github.shown(9)[3].contains("### Addressed items\n- item-1"));
     assert_eq!(
         (
             &result["usage"]["scope"],

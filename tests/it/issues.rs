@@ -147,7 +147,11 @@ fn the_approved_plan_travels_to_the_reviewers_and_excuses_no_defect() {
     );
 
     // With its record gone, the handoff's hash fits no text.
-    github.hub().issue(8).comments.remove(2);
+    github
+        .hub()
+        .issue(8)
+        .comments
+        .retain(|comment| !comment.body.contains(GOOD_PLAN));
     world
         .run("pr-round --pr 9 --instructions again")
         .exits(0)

@@ -25,6 +25,7 @@ mod leaks;
 mod local;
 mod losses;
 mod merging;
+mod on_github;
 mod phases;
 mod plans;
 mod processes;

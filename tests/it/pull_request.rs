@@ -90,7 +90,7 @@ fn records_are_written_as_the_other_tool_reads_them() {
         .unwrap()
         .body
         .clone();
-    let expected = "**Review verdict:** Approved\n\nRead it.\n\n### Prior unresolved item dispositions\n- [item-1] add() subtracts -> resolved: I checked.\n\n<!-- AGENT_LOOP_META: v1_";
+    let expected = "**Review verdict:** Approved\n\n<details><summary>rev, round 2: 1 closed</summary>\n\nRead it.\n\n### Prior unresolved item dispositions\n- [item-1] add() subtracts -> resolved: I checked.\n\n### Scope\n";
     assert!(
         body.starts_with(expected)
             && body.ends_with(" -->\n<!-- AGENT_STATE: approved -->\n-- rev"),

@@ -28,7 +28,7 @@ fn every_seat_sees_what_a_writer_signed_and_nothing_that_a_stranger_did() {
     );
     assert!(
         github.shown(9)[0].contains("` met. See calc.py.")
-            && github.shown(9)[2].contains("` not accounted for.")
+            && github.shown(9)[3].contains("` not accounted for.")
     );
 }
 

@@ -5,7 +5,10 @@ use crate::support::*;
 fn approved() -> (World, GitHub) {
     let mut world = World::new();
     let github = world.github();
-    world.run("pr 7").exits(0);
+    world
+        .set("AGENT_LOOP_STATUS_COMMENT", "false")
+        .run("pr 7")
+        .exits(0);
     (world, github)
 }
 

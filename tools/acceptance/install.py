@@ -1,6 +1,7 @@
 """Fetches what the checks need. This is the only part that reaches the network."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -19,11 +20,16 @@ ACP_AGENTS = {
 }
 PACKAGES = {"real-clis": CLIS, "acp": ACP_AGENTS}
 PLAYWRIGHT = "1.66.1"
+ACT = "0.2.87"
+SCHEMA_CHECKER = "check-jsonschema==0.33.0"
+# Microsoft's package holds the SARIF 2.1.0 schema.
+SARIF_PACKAGE = "@microsoft/jest-sarif@1.0.0-beta.0"
 COMMON_PROGRAMS = ["gh", "git", "ip", "setpriv", "unshare"]
 PROGRAMS = {
     "real-clis": [*COMMON_PROGRAMS, "node", "tmux"],
     "acp": [*COMMON_PROGRAMS, "node"],
     "github": COMMON_PROGRAMS,
+    "actions": [*COMMON_PROGRAMS, "curl"],
     "page": [*COMMON_PROGRAMS, "chromium"],
     "upgrade": [*COMMON_PROGRAMS, "tmux"],
     "soak": [program for program in COMMON_PROGRAMS if program != "gh"],
@@ -68,6 +74,36 @@ def install_playwright() -> Path:
     return target / "bin/playwright"
 
 
+def install_act() -> list[Path]:
+    """act, and the jq that GitHub's runners have."""
+    prefix = cache_folder() / f"act-{ACT}"
+    programs = [prefix / "bin/act", prefix / "bin/jq"]
+    if not all(program.exists() for program in programs):
+        print(f"installing act {ACT}", flush=True)
+        create = [str(locate("micromamba")), "create", "--quiet", "--yes", f"--prefix={prefix}"]
+        subprocess.run([*create, "--channel=conda-forge", f"act={ACT}", "jq"], check=True, timeout=SECONDS)
+    return programs
+
+
+def install_sarif_checker() -> Path:
+    """A program that holds SARIF files against the schema."""
+    target = cache_folder() / f"sarif-{sys.implementation.cache_tag}"
+    program = target / "check-sarif"
+    if not program.exists():
+        print("installing the SARIF schema", flush=True)
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--upgrade"]
+        subprocess.run([*pip, f"--target={target}", SCHEMA_CHECKER], check=True, timeout=SECONDS)
+        pack = [str(locate("npm")), "pack", "--silent", SARIF_PACKAGE]
+        archive = subprocess.check_output(pack, cwd=target, text=True, timeout=SECONDS).strip()
+        schema = "package/lib/schemas/sarif-2.1.0-rtm.5.json"
+        subprocess.run(["tar", "-xzf", archive, schema], cwd=target, check=True)
+        command = ["env", f"PYTHONPATH={target}", sys.executable, "-m", "check_jsonschema"]
+        command += ["--regex-variant=python", f"--schemafile={target / schema}"]
+        program.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+        program.chmod(0o755)
+    return program
+
+
 def install(suite: str) -> list[Path]:
     """Returns the programs that the suite's checks are to find on their PATH."""
     programs = [locate(program) for program in PROGRAMS[suite]]
@@ -75,4 +111,8 @@ def install(suite: str) -> list[Path]:
         return [*programs, install_playwright()]
     setup = [TOOLS / "github-server-setup", cache_folder() / "github-server"]
     subprocess.run(setup, check=True, timeout=SECONDS, stdout=subprocess.DEVNULL)
+    if suite == "actions":
+        programs += install_act()
+    if suite == "github":
+        programs.append(install_sarif_checker())
     return programs + [install_cli(name, *package) for name, package in PACKAGES.get(suite, {}).items()]

@@ -8,7 +8,7 @@ from .check import CHECKS
 
 __all__ = ["CHECKS", "SUITES"]
 
-SUITES = ["real-clis", "acp", "github", "page", "upgrade"]
+SUITES = ["real-clis", "acp", "github", "actions", "page", "upgrade"]
 
 for folder in (suite.replace("-", "_") for suite in SUITES):
     for module in pkgutil.iter_modules([str(Path(__file__).parent / folder)]):

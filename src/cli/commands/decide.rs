@@ -95,7 +95,7 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     let name = if half.is_some() {
         TargetName::Work(WorkRef { task: None, half })
     } else {
-        args.target.name()?
+        args.target.name(&env).await?
     };
     ruling.require_reason(&name)?;
     let intent = if args.dry_run {

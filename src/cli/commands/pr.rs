@@ -1,6 +1,7 @@
 //! `agent-loop pr`, and its two halves, `pr-round` and `pr-fix`.
 
 use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser;
 use serde_json::{Value, json};
 
 use crate::cli::flags::bots::BotFlags;
@@ -11,17 +12,22 @@ use crate::cli::flags::shared::FreshFlag;
 use crate::cli::invocation::context::Invocation;
 use crate::cli::invocation::foreground::{Foreground, Suggest};
 use crate::cli::terminal::reply::Reply;
-use crate::cli::terminal::results::{Format, Output};
+use crate::cli::terminal::results::{self, Format, Output};
 use crate::engine::Mode;
 use crate::error::failure;
 use crate::github::Reference;
 use crate::workflow::drive::attended::{Launcher, RunEnd, RunRequest};
 use crate::workflow::drive::fix_step;
+use crate::workflow::pull::creating::{self, Creation, Wanted};
 
 #[derive(clap::Args)]
 pub struct LoopArgs {
-    /// A number, a URL or OWNER/REPO#N
-    pr: Reference,
+    /// A number, a URL or OWNER/REPO#N [default: this branch's pull request]
+    pr: Option<Reference>,
+
+    /// Also answer the threads of people with write access; they are never resolved
+    #[arg(long)]
+    include_humans: bool,
 
     /// Report the findings, and push nothing
     #[arg(long)]
@@ -39,6 +45,9 @@ pub struct LoopArgs {
     fresh: FreshFlag,
 
     #[command(flatten)]
+    create: CreateFlags,
+
+    #[command(flatten)]
     flags: PullFlags,
 
     #[command(flatten)]
@@ -46,6 +55,48 @@ pub struct LoopArgs {
 
     #[command(flatten)]
     bots: BotFlags,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Opening a pull request")]
+struct CreateFlags {
+    /// Push this branch and open its pull request first, unless it has one
+    #[arg(long, conflicts_with = "pr")]
+    create: bool,
+
+    /// Its title [default: the first commit's subject]
+    #[arg(long, value_name = "TEXT", requires = "create", value_parser = NonEmptyStringValueParser::new())]
+    title: Option<String>,
+
+    /// Its description [default: the commits' messages, then the repository's template]
+    #[arg(
+        long,
+        value_name = "TEXT",
+        requires = "create",
+        allow_hyphen_values = true
+    )]
+    body: Option<String>,
+
+    /// The branch that it goes into [default: the repository's default branch]
+    #[arg(long, value_name = "BRANCH", requires = "create")]
+    base: Option<String>,
+
+    /// Open it as a draft
+    #[arg(long, requires = "create")]
+    draft: bool,
+}
+
+impl CreateFlags {
+    const NAMES: [&str; 5] = ["create", "title", "body", "base", "draft"];
+
+    fn wanted(&self) -> Option<Wanted> {
+        self.create.then(|| Wanted {
+            title: self.title.clone(),
+            body: self.body.clone(),
+            base: self.base.clone(),
+            is_draft: self.draft,
+        })
+    }
 }
 
 #[derive(clap::Args)]
@@ -77,19 +128,38 @@ pub struct StepArgs {
 
 pub async fn run_loop(args: LoopArgs, invocation: &Invocation) -> Result<Reply> {
     let flags = &args.flags;
-    let target = flags.target(&args.pr)?;
     let output = Output::Loop(args.format);
     let mut foreground = Foreground::new(invocation, &flags.run, &flags.github, output).await?;
     flags.apply(&mut foreground.settings);
     args.ci.apply(&mut foreground.settings);
     args.bots.apply(&mut foreground.settings);
+    foreground.settings.include_humans = args.include_humans.then_some(true);
     foreground.is_fresh = args.fresh.fresh;
     foreground.merges = args.ci.auto_merge;
     foreground.suggest = Suggest::Loop;
     let mode = loop_mode(args.triage, args.review_only);
-    let mut attended = foreground.launch(RunRequest::new(target, mode)).await?;
-    let end = attended.complete().await?;
-    Ok(output.reply(end, json!({"pr": args.pr.number}), invocation.json))
+    let reference = match args.create.wanted() {
+        None => foreground.pull(args.pr.as_ref()).await?,
+        Some(wanted) => {
+            let (env, _) = foreground.set_up()?;
+            let repo = flags.github.repo.as_ref();
+            let number = match creating::create(&env, repo, &wanted, foreground.intent()).await? {
+                Creation::Done(number) => number,
+                Creation::Steps(steps) => {
+                    return Ok(results::dry_run("this branch", &steps, None, json!({})));
+                }
+            };
+            let reference = Reference { repo: None, number };
+            foreground.line = foreground
+                .line
+                .on_target(&reference)
+                .without(&CreateFlags::NAMES);
+            reference
+        }
+    };
+    let request = RunRequest::new(flags.target(&reference)?, mode);
+    let end = foreground.launch(request).await?.complete().await?;
+    Ok(output.reply(end, json!({"pr": reference.number}), invocation.json))
 }
 
 pub async fn run_round(args: RoundArgs, invocation: &Invocation) -> Result<Reply> {

@@ -71,7 +71,8 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     let mut settings = SettingsPatch::default();
     args.verdict.apply(&mut settings);
     let env = args.target.env(&settings, invocation)?;
-    let mut status = status::read(&env, &args.target.name()?, patience).await?;
+    let name = args.target.name(&env).await?;
+    let mut status = status::read(&env, &name, patience).await?;
     if status.running.is_some() && patience.is_some() {
         status.outcome.next_command = Some(invocation.line.to_string());
     }

@@ -49,7 +49,8 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     } else if let Some(job) = &args.job {
         ActiveRun::of_job(&dirs, job)?
     } else if args.target.names_a_run() {
-        let session = Session::open(env, &args.target.name()?, Intent::Read).await?;
+        let name = args.target.name(&env).await?;
+        let session = Session::open(env, &name, Intent::Read).await?;
         Vec::from_iter(ActiveRun::at(session.common().journal.clone())?)
     } else {
         ActiveRun::here(&dirs, &env.dir).await?

@@ -34,8 +34,8 @@ use crate::workflow::unattended::pause::Ended;
     mut_arg("block_on", |arg| arg.help("The lowest severity that is fixed [default: low]")),
 )]
 pub struct Args {
-    /// A number, a URL or OWNER/REPO#N
-    pr: Reference,
+    /// A number, a URL or OWNER/REPO#N [default: this branch's pull request]
+    pr: Option<Reference>,
 
     /// A bot, by name or login; repeatable [default: every known bot that has written there]
     #[arg(long, value_name = "BOT", value_delimiter = ',')]
@@ -96,26 +96,27 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     let authors = args.authors(&foreground.settings.reviewers);
     args.apply(&mut foreground.settings);
 
+    let reference = foreground.pull(args.pr.as_ref()).await?;
     let (env, terminal) = foreground.set_up()?;
-    let pull = TargetName::Pull(flags.github.locate(&args.pr)?, ForkTrust::None);
+    let pull = TargetName::Pull(flags.github.locate(&reference)?, ForkTrust::None);
     let session = Session::open(env, &pull, Intent::Read).await?;
     if args.list {
         return args.list_threads(&session, &authors, invocation).await;
     }
 
     let request = ThreadsRequest {
-        target: flags.target(&args.pr)?,
+        target: flags.target(&reference)?,
         authors: &authors,
         dry_run: flags.run.dry_run,
         cycle_risks: args.cycle_summary.then_some(args.semantic_risk.as_slice()),
     };
-    let keys = json!({"pr": args.pr.number});
+    let keys = json!({"pr": reference.number});
     Ok(
         match threads::run(&foreground, &terminal, session, request).await? {
             ThreadsEnd::Run(end) => output.reply(end, keys, invocation.json),
             ThreadsEnd::WouldWait(timeout) => {
                 let steps = [format!("wait up to {timeout} for a review bot to appear")];
-                results::dry_run(&args.pr.to_string(), &steps, None, keys)
+                results::dry_run(&reference.to_string(), &steps, None, keys)
             }
             ThreadsEnd::Interrupted(interruption) => Reply::interrupted(interruption),
             ThreadsEnd::Cycle { summary, again } => reply_with_cycle(&summary, again),
@@ -166,7 +167,10 @@ impl Args {
             .filter_map(|(state, is_wanted)| is_wanted.then_some(state))
             .collect();
         let listing = survey::list_threads(session, authors, &states).await?;
-        let result = joined(json!(listing), json!({"pr": self.pr.number}));
+        let result = joined(
+            json!(listing),
+            json!({"pr": session.conversation()?.thread.number}),
+        );
         match self.format {
             _ if invocation.json => Ok(Reply::json(&result)),
             Format::Text | Format::Json => Ok(Reply::new(&result, listing.text())),

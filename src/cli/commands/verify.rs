@@ -28,7 +28,8 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     let mut settings = SettingsPatch::default();
     args.verdict.apply(&mut settings);
     let env = args.target.env(&settings, invocation)?;
-    let mut session = Session::open(env, &args.target.name()?, Intent::Read).await?;
+    let name = args.target.name(&env).await?;
+    let mut session = Session::open(env, &name, Intent::Read).await?;
     let outcome = verify::run(&mut session).await?;
     let exit = if outcome.stop_reason == Some(StopReason::Approved) {
         Exit::Done

@@ -23,6 +23,7 @@ use crate::text::{digest, one_line, printable, sorted_json};
 use crate::workflow::env::command::CommandEnv;
 use crate::workflow::explain;
 use crate::workflow::unattended::exit::Exit;
+use crate::workflow::unattended::resting::Aim;
 use crate::workflow::unattended::watch::Watchlist;
 use crate::workflow::unattended::watcher::{Pace, WatchCommand, Watcher};
 
@@ -87,9 +88,16 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
         repo: None,
         access: args.access,
     };
-    let foreground =
+    let mut foreground =
         Foreground::new(invocation, &args.run, &github, Output::Loop(Format::Text)).await?;
     let (env, _) = foreground.set_up()?;
+    args.ci.apply(&mut foreground.settings);
+    let settings = foreground.set_up()?.0.own_layers().settings()?;
+    let aim = Aim {
+        is_review_only: args.review_only,
+        ends_with_plan: args.plan_first && !args.implement_after_approval,
+        lands: args.ci.auto_merge || settings.watch_pending_ci || settings.managed_ci,
+    };
     if foreground.settings.on_quota == Some(OnQuota::Schedule) {
         return Err(usage(
             "watch installs no timers",
@@ -112,11 +120,12 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
         first_look = Timestamp::MAX;
     }
     let mut watcher = Watcher::new(lists, TargetCommand(line), terms, !args.review_only);
-    watcher.look(first_look).await;
+    let only_lists = args.list || args.run.dry_run;
+    watcher.look(first_look, only_lists.then_some(aim)).await;
 
     let mut reports = Vec::new();
     let mut text = String::new();
-    if args.list || args.run.dry_run {
+    if only_lists {
         reports = watcher.describe_waiting();
         text = reports.iter().map(as_text).collect();
     } else {

@@ -68,7 +68,7 @@ pub struct BotFlags {
     #[arg(long, help_heading = "Output")]
     post_receipt: bool,
 
-    /// Keep one comment that sums the runs up, and update it
+    /// Keep the status comment even where a first round simply approves
     #[arg(long, help_heading = "Output")]
     sticky_receipt: bool,
 }

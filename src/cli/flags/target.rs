@@ -12,6 +12,7 @@ use crate::error::usage;
 use crate::github::{Reference, RepoName};
 use crate::text::shell_quote;
 use crate::workflow::env::command::CommandEnv;
+use crate::workflow::pull::branch;
 use crate::workflow::session::summary::RunSummary;
 use crate::workflow::targets::{
     Base, FlowRef, ForkTrust, IssueRef, LocalRange, TargetName, latest_local_run,
@@ -82,6 +83,18 @@ impl GithubFlags {
         Ok(env)
     }
 
+    /// The pull request that was typed, else that of the current branch.
+    pub async fn pull_or_current(
+        &self,
+        typed: Option<&Reference>,
+        env: &CommandEnv,
+    ) -> Result<Reference> {
+        match typed {
+            Some(reference) => Ok(reference.clone()),
+            None => branch::current_pull(env, self.repo.as_ref()).await,
+        }
+    }
+
     pub fn locate(&self, reference: &Reference) -> Result<Reference> {
         match (&reference.repo, &self.repo) {
             (Some(own), Some(flag)) if !own.is_same(flag) => Err(usage(
@@ -125,9 +138,9 @@ impl PlaceFlags {
 /// For the commands that act on a run and start none.
 #[derive(Debug, clap::Args)]
 pub struct TargetFlags {
-    /// A pull request: a number, a URL or OWNER/REPO#N [default: this branch's local run]
-    #[arg(long, value_name = "PR")]
-    pub pr: Option<Reference>,
+    /// A pull request: a number, a URL or OWNER/REPO#N; alone, this branch's [default: this branch's local run]
+    #[arg(long, value_name = "PR", num_args = 0..=1)]
+    pub pr: Option<Option<Reference>>,
 
     /// An issue: its plan and its discussion
     #[arg(long, value_name = "ISSUE", conflicts_with_all = ["pr", "uncommitted", "branch"])]
@@ -171,14 +184,14 @@ impl TargetFlags {
     /// As [`Self::name`], but with no flag this is whichever ran last: the branch's run, or the working tree's.
     pub async fn name_or_latest(&self, env: &CommandEnv) -> Result<TargetName> {
         if self.names_a_run() {
-            return self.name();
+            return self.name(env).await;
         }
         Ok(TargetName::Local(
             latest_local_run(env, RunSummary::FILE).await?,
         ))
     }
 
-    pub fn name(&self) -> Result<TargetName> {
+    pub async fn name(&self, env: &CommandEnv) -> Result<TargetName> {
         if let Some(id) = &self.flow {
             return Ok(TargetName::Flow(FlowRef {
                 id: FlowId::new(id),
@@ -192,10 +205,13 @@ impl TargetFlags {
             }));
         }
         match &self.pr {
-            Some(reference) => Ok(TargetName::Pull(
-                self.github.locate(reference)?,
-                ForkTrust::None,
-            )),
+            Some(typed) => {
+                let reference = self.github.pull_or_current(typed.as_ref(), env).await?;
+                Ok(TargetName::Pull(
+                    self.github.locate(&reference)?,
+                    ForkTrust::None,
+                ))
+            }
             None if self.github.repo.is_some() => Err(usage(
                 "--repo names no run by itself",
                 "add --pr N or --issue N",

@@ -20,6 +20,7 @@ agent-loop work --task-file task.md --planner codex --coder claude
 agent-loop pr 42 --coder claude --reviewers codex gemini --test-command 'make test'
 agent-loop pr acme/app#42 --review-only --inline-comments
 agent-loop pr 42 --auto-merge
+agent-loop pr --create --draft
 agent-loop threads 42 --list
 agent-loop threads 42 --coder claude --min-severity medium
 agent-loop issue 17
@@ -65,6 +66,7 @@ agent-loop demo --keep
 agent-loop demo --serve
 agent-loop doctor
 agent-loop init --yes
+agent-loop init --github
 agent-loop init --check --dry-run
 agent-loop profile set lint 'cargo clippy' --optional
 agent-loop profile run

@@ -119,6 +119,10 @@ impl CommandLine {
         part.words.get(1).map(String::as_str)
     }
 
+    pub fn on_target(&self, target: &Reference) -> Self {
+        self.as_command(&self.name, target)
+    }
+
     /// Another command on `target`, with those of these flags that it has too.
     pub fn as_command(&self, name: &str, target: &Reference) -> Self {
         let command = self.root.find_subcommand(name);

@@ -128,6 +128,18 @@ impl<'a> Foreground<'a> {
         Ok((env, Terminal::new(progress)))
     }
 
+    /// The pull request that was typed, else that of the current branch. The commands that are suggested or stored
+    /// then name it, since another branch may be checked out by the time that they run.
+    pub async fn pull(&mut self, typed: Option<&Reference>) -> Result<Reference> {
+        if let Some(reference) = typed {
+            return Ok(reference.clone());
+        }
+        let (env, _) = self.set_up()?;
+        let reference = self.github.pull_or_current(None, &env).await?;
+        self.line = self.line.on_target(&reference);
+        Ok(reference)
+    }
+
     pub fn has_person(&self) -> bool {
         !self.flags.no_input && !self.invocation.json && questions::has_terminal()
     }

@@ -4,6 +4,7 @@
 mod activity;
 mod answer;
 mod bot;
+pub mod change_requests;
 mod decisions;
 mod halt;
 mod next;
@@ -32,4 +33,4 @@ pub use text::Reading;
 #[cfg(test)]
 pub use text::TextKind;
 pub use thread::{BotThread, Filter, ThreadState, bot_threads};
-pub use thread_updates::{ResolveRules, ThreadUpdate, thread_updates};
+pub use thread_updates::{ResolveRules, ThreadUpdate, replies_to_requests, thread_updates};

@@ -100,7 +100,7 @@ fn step(source: &Source<'_>, facts: &Facts) -> Step {
         Action::Bots(BotAction::RequestReview(request)) => request.bot == *seat,
         _ => false,
     });
-    let follows_a_fix = head_status.round.is_some_and(|round| round.fix.is_some());
+    let follows_a_fix = head_status.opening_fix().is_some();
     let is_unasked = answer.requests == 0 && !has_asked && !follows_a_fix;
     // The findings of a partial review count, although that review is no answer.
     if answer.refusal.is_some() && !findings.is_empty() {
@@ -280,6 +280,9 @@ pub(super) fn is_for_people(
     opinions: &Opinions,
     item: &Item,
 ) -> bool {
+    if item.kind == ItemKind::Request {
+        return false;
+    }
     let reviewers = &head_status.policy.reviewers;
     let nobody_can_rule = item.kind != ItemKind::Gate
         && head_status.policy.has_only_bots()

@@ -106,7 +106,7 @@ impl Bucket {
                 .threads_of(item)
                 .any(|bot_thread| bot_thread.state != ThreadState::Resolved)
                 .then_some(Self::Fixed),
-            Status::FollowUp(_) | Status::Dismissed => None,
+            Status::FollowUp(_) | Status::Dismissed | Status::LeftToRequester => None,
         }
     }
 }

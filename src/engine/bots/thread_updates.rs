@@ -45,20 +45,11 @@ pub fn thread_updates<'a>(
         if let Some(item) = item {
             thread_updates.extend(reply(head_status, item, bot_thread));
         }
-        let replies = &bot_thread.thread.replies;
-        for (place, post) in replies.iter().enumerate() {
-            let is_ours = matches!(post.mark, Some(Mark::Reply(_)));
-            let is_copy = replies[..place]
-                .iter()
-                .any(|earlier| earlier.author == post.author && earlier.body == post.body);
-            if is_ours && is_copy {
-                thread_updates.push(ThreadUpdate::Delete(post.id));
-            }
-        }
+        thread_updates.extend(deletions_of_copies(bot_thread));
         // If our own fix made the thread outdated, that proves nothing until the bot has reviewed
         // again.
         let is_unconfirmed = item.is_some_and(|item| {
-            head_status.round.is_some_and(|round| round.fix.is_some())
+            head_status.opening_fix().is_some()
                 && !head_status.has_reviewed(&bot_thread.seat)
                 && head_status.status(item) == Status::Open
         });
@@ -72,6 +63,43 @@ pub fn thread_updates<'a>(
         }
     }
     thread_updates
+}
+
+/// The replies that are due in the threads of people's requests for changes. Those threads are never resolved.
+pub fn replies_to_requests<'a>(
+    head_status: &HeadStatus<'a>,
+    peoples_threads: &'a [BotThread],
+) -> Vec<ThreadUpdate<'a>> {
+    let mut updates = Vec::new();
+    for item in head_status
+        .state
+        .items
+        .iter()
+        .filter(|item| item.request.is_some())
+    {
+        let is_its_thread =
+            |it: &&BotThread| item.postings().any(|posting| posting.url == it.url());
+        for thread in peoples_threads.iter().filter(is_its_thread) {
+            updates.extend(reply(head_status, item, thread));
+            updates.extend(deletions_of_copies(thread));
+        }
+    }
+    updates
+}
+
+fn deletions_of_copies(bot_thread: &BotThread) -> Vec<ThreadUpdate<'static>> {
+    let replies = &bot_thread.thread.replies;
+    let mut deletions = Vec::new();
+    for (place, post) in replies.iter().enumerate() {
+        let is_ours = matches!(post.mark, Some(Mark::Reply(_)));
+        let is_copy = replies[..place]
+            .iter()
+            .any(|earlier| earlier.author == post.author && earlier.body == post.body);
+        if is_ours && is_copy {
+            deletions.push(ThreadUpdate::Delete(post.id));
+        }
+    }
+    deletions
 }
 
 /// The reply that is due. A thread gets one reply, and a second only if a declined finding is fixed
@@ -136,7 +164,9 @@ fn reply<'a>(
         .rfind(|(answered, _)| *answered == round)
         .map(|(_, answer)| answer)
     {
-        Some(answer) if answer.stance == Stance::Addressed => fixed(&answer.note),
+        Some(answer) if answer.stance == Stance::Addressed && fix.commits.is_some() => {
+            fixed(&answer.note)
+        }
         Some(answer) if !answer.note.is_empty() => {
             declined(fix.response.call.seat.to_string(), &answer.note)
         }

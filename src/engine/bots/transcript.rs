@@ -112,7 +112,9 @@ impl Source<'_> {
     }
 
     fn posting(&self, url: &str, key: String) -> Posting {
-        let insists = self.rules.insists || self.answer.change_request.is_some();
+        let insists = self.rules.insists
+            || self.answer.change_request.is_some()
+            || *self.seat == SeatName::people();
         Posting {
             url: url.to_owned(),
             key,
@@ -243,7 +245,7 @@ impl Source<'_> {
             .last()
             .is_some_and(|(_, answer)| answer.stance == Stance::Addressed);
         // A bot reads only the new commits, so its pass says nothing of a finding that the fix left alone.
-        let fix = self.head_status.round.and_then(|round| round.fix.as_ref());
+        let fix = self.head_status.opening_fix();
         let was_left_alone =
             !was_addressed && fix.is_some_and(|fix| !fix.response.answers.is_empty());
         let (disposition, note) = if is_repeated {

@@ -14,12 +14,14 @@ pub type ItemLines = HashMap<ItemId, Option<u32>>;
 pub fn number_findings(head_status: &HeadStatus<'_>, entry: &mut Entry, item_lines: &ItemLines) {
     let (kind, raised) = match entry {
         Entry::Review(review) => (ItemKind::Finding, &mut review.raised),
+        Entry::Guard(raised) if raised.requested_in.is_some() => (ItemKind::Request, raised),
         Entry::Guard(raised) => (ItemKind::Guard, raised),
         _ => return,
     };
     let findings = std::mem::take(&mut raised.findings);
     *raised = Raised {
         left_open_on: raised.left_open_on.take(),
+        requested_in: raised.requested_in.take(),
         ..raise(head_status, kind, findings, item_lines)
     };
 }
@@ -114,6 +116,7 @@ fn takes_duplicates(head_status: &HeadStatus<'_>, item: &Item) -> bool {
                     .iter()
                     .any(Round::is_reviewed)
         }
+        ItemKind::Request => false,
         ItemKind::Finding | ItemKind::Gate => {
             head_status.status_before(item, head_status.position) != Status::Resolved
         }

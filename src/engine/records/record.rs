@@ -92,7 +92,8 @@ pub enum Entry {
     Fix(Fix),
     /// The coder's opinion of the findings, with nothing changed.
     Triage(Response),
-    /// Items for any reviewer to rule on: what the test-tamper guard noticed, or what was left open elsewhere.
+    /// Items that no reviewer raised: what the test-tamper guard noticed, what was left open elsewhere, or the changes
+    /// that a person requests.
     Guard(Raised),
     Check(CheckResult),
     FailedTurn(FailedTurn),
@@ -137,14 +138,25 @@ pub struct Raised {
     /// Set in a guard's record if these are no hits, but the items that another target's ledger has left open.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub left_open_on: Option<String>,
+    /// Set in a guard's record if these are no hits, but the changes that a person requests.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub requested_in: Option<PersonsReview>,
+}
+
+/// A review that a person has made on GitHub.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PersonsReview {
+    pub author: String,
+    pub url: String,
 }
 
 impl Raised {
     /// Who raised the items of a guard's record.
-    pub fn raiser(&self) -> &'static str {
-        match self.left_open_on {
-            Some(_) => "Earlier review",
-            None => "Test guard",
+    pub fn raiser(&self) -> &str {
+        match (&self.requested_in, &self.left_open_on) {
+            (Some(review), _) => &review.author,
+            (None, Some(_)) => "Earlier review",
+            (None, None) => "Test guard",
         }
     }
 }

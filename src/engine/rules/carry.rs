@@ -104,11 +104,13 @@ pub fn left_open(here: &HeadStatus<'_>, precedents: &Precedents) -> Option<Raise
     })
 }
 
-/// The items that a round knew of. Checks are not carried: they run again.
+/// The items that a round knew of. Checks are not carried: they run again. A person's request stays on its pull request.
 fn items_of<'a>(round: &HeadStatus<'a>) -> impl Iterator<Item = &'a Item> + use<'a> {
     let position = round.position;
     let items = round.state.items.iter();
-    items.filter(move |item| item.kind != ItemKind::Gate && item.raised_in() <= position)
+    items.filter(move |item| {
+        matches!(item.kind, ItemKind::Finding | ItemKind::Guard) && item.raised_in() <= position
+    })
 }
 
 fn keys_of(item: &Item) -> Vec<String> {
@@ -133,7 +135,7 @@ fn for_another_ledger(finding: &Finding) -> Finding {
 
 fn may_carry_to(here: &HeadStatus<'_>, reviewer: &SeatName) -> bool {
     // A coder's answer is always read, and skipping damage promises a new review.
-    let is_answer = here.round.is_some_and(|round| round.fix.is_some());
+    let is_answer = here.has_answer_to_read();
     let earlier = here.state.earlier_rounds(here.subject);
     let follows_damage = earlier.last().is_some_and(|round| round.void);
     let has_spoken = here.reviews().any(|review| review.call.seat == *reviewer);
@@ -233,7 +235,7 @@ impl<'a> Precedent<'a> {
                 findings.append(&mut new);
             }
             if is_here && self.target.is_some() {
-                items.extend(self.said_by_others(item, may_decide));
+                items.extend(self.decision_and_rebuttal(item, may_decide));
             }
         }
         // An objection outweighs an acceptance of the same item.
@@ -260,7 +262,7 @@ impl<'a> Precedent<'a> {
         })
     }
 
-    fn said_by_others(&self, item: &Item, may_decide: bool) -> Option<CarriedItem> {
+    fn decision_and_rebuttal(&self, item: &Item, may_decide: bool) -> Option<CarriedItem> {
         if self.there.status(item) == Status::Resolved {
             return None;
         }
@@ -318,18 +320,18 @@ impl<'a> Precedent<'a> {
             position, policy, ..
         } = self.there;
         match self.there.status(item) {
-            Status::Resolved | Status::FollowUp(_) => false,
+            Status::Resolved | Status::FollowUp(_) | Status::LeftToRequester => false,
             Status::Dismissed => item
                 .blocking_objectors(position, policy.block_on)
                 .any(|objector| objector == reviewer),
             Status::Open => {
                 let objectors: Vec<&SeatName> = item.objectors(position).collect();
                 // A person or a failing `repro` keeps an item open that no reviewer objects to.
-                let has_no_other_voice = objectors.is_empty()
+                let is_open_without_objector = objectors.is_empty()
                     && (item.kind == ItemKind::Guard || item.raisers().contains(&reviewer));
                 objectors.contains(&reviewer)
                     || self.there.awaited(item).contains(&reviewer)
-                    || has_no_other_voice
+                    || is_open_without_objector
             }
         }
     }

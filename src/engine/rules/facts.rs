@@ -3,8 +3,8 @@
 use crate::engine::carry::Precedents;
 use crate::engine::ci::{CiStatus, CiVerdict};
 use crate::engine::{
-    Action, Cause, ChangeRequest, Check, FailedTurn, Finding, Policy, Refusal, SeatName, Subject,
-    Task, UndoneFix, bots,
+    Action, Cause, ChangeRequest, Check, FailedTurn, Finding, Policy, Raised, Refusal, SeatName,
+    Subject, Task, UndoneFix, bots,
 };
 
 /// What the driver observed, and what this invocation has done so far.
@@ -32,6 +32,8 @@ pub struct Facts {
     pub ci_status: Option<CiStatus>,
     pub bots: Option<bots::BotStatus>,
     pub change_requests: Vec<ChangeRequest>,
+    /// What people request that the coder has yet to be given, one entry for each review.
+    pub new_requests: Vec<Raised>,
     /// GitHub's refusals of this invocation's attempts to merge the subject.
     pub refusals: Vec<Refusal>,
     pub merged: bool,

@@ -2,8 +2,8 @@
 
 use super::{carry, landing, undone};
 use crate::engine::{
-    Action, Cause, Check, CheckResult, Facts, FailedTurn, HeadStatus, Item, ItemId, ItemKind, Mode,
-    Policy, SeatName, State, Status, Stop, Task, bots,
+    Action, Cause, Check, CheckResult, Entry, Facts, FailedTurn, HeadStatus, Item, ItemId,
+    ItemKind, Mode, Policy, SeatName, State, Status, Stop, Task, bots,
 };
 
 /// This many rounds of new blockers, with no fall in the open count, end a run.
@@ -28,6 +28,10 @@ pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
         return vec![resolve_conflict(&head_status, facts)];
     }
 
+    if let Some(record) = request_due(facts) {
+        return vec![record];
+    }
+
     let mut due = if policy.mode == Mode::Fix {
         landing::results_due(&head_status, facts)
     } else {
@@ -48,6 +52,14 @@ pub fn next(state: &State, facts: &Facts, policy: &Policy) -> Vec<Action> {
     } else {
         due
     }
+}
+
+/// The record that gives the coder a person's request for changes.
+fn request_due(facts: &Facts) -> Option<Action> {
+    let entries = facts.new_requests.iter().cloned().map(Entry::Guard);
+    entries
+        .map(|entry| Action::Task(Task::Transcribe(Box::new(entry))))
+        .find(|action| !facts.tried.contains(action))
 }
 
 fn fix_unless(stop: Option<Stop>) -> Action {

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::item::ClosingRules;
 use crate::engine::{
-    Carried, Carrying, Cause, Check, CheckResult, Decider, Disposition, FailedTurn, Item, ItemId,
-    ItemKind, Policy, RequirementId, Response, Review, Round, SeatName, Sha, Stance, State, Status,
-    Subject, SubjectKind,
+    Answer, Carried, Carrying, Cause, Check, CheckResult, Decider, Disposition, FailedTurn, Fix,
+    Item, ItemId, ItemKind, Policy, RequirementId, Response, Review, Round, SeatName, Sha, Stance,
+    State, Status, Subject, SubjectKind,
 };
 use crate::text::clip;
 
@@ -153,7 +153,7 @@ impl<'a> HeadStatus<'a> {
         self.state.items.iter().filter(move |item| match item.kind {
             ItemKind::Finding => item.raised_in() < position,
             ItemKind::Guard => true,
-            ItemKind::Gate => false,
+            ItemKind::Gate | ItemKind::Request => false,
         })
     }
 
@@ -242,7 +242,7 @@ impl<'a> HeadStatus<'a> {
         self.carry(
             self.open_items()
                 .into_iter()
-                .filter(|item| item.kind != ItemKind::Gate)
+                .filter(|item| matches!(item.kind, ItemKind::Finding | ItemKind::Guard))
                 .collect(),
         )
     }
@@ -418,7 +418,7 @@ impl<'a> HeadStatus<'a> {
                 item.reproduced() || (item.checks.is_empty() && item.raised_in() == self.position)
             }
             Status::Resolved => item.reproduced(),
-            Status::FollowUp(_) | Status::Dismissed => false,
+            Status::FollowUp(_) | Status::Dismissed | Status::LeftToRequester => false,
         };
         self.state
             .items
@@ -429,8 +429,12 @@ impl<'a> HeadStatus<'a> {
     }
 
     /// Whether a coder's turn that changed nothing still gives the reviewers something to read. If
-    /// it claims a fix, or disputes only what it may not, it has made no progress.
+    /// it claims a fix, or disputes only what it may not, it has made no progress. A person's request may call for
+    /// no more than an explanation.
     pub fn is_rebuttal(&self, response: &Response) -> bool {
+        if self.answers_only_requests(response) {
+            return true;
+        }
         let may_dispute = |id| {
             self.state
                 .item(id)
@@ -444,6 +448,25 @@ impl<'a> HeadStatus<'a> {
                 .answers
                 .iter()
                 .any(|answer| answer.stance == Stance::Disputed && may_dispute(&answer.item))
+    }
+
+    fn answers_only_requests(&self, response: &Response) -> bool {
+        let is_request = |answer: &Answer| {
+            let item = self.state.item(&answer.item);
+            item.is_some_and(|item| item.kind == ItemKind::Request)
+        };
+        !response.answers.is_empty() && response.answers.iter().all(is_request)
+    }
+
+    /// The coder's turn that opened this round.
+    pub fn opening_fix(&self) -> Option<&'a Fix> {
+        self.round?.fix.as_ref()
+    }
+
+    /// Whether the coder has given this round's reviewers something new to read. Words to a person are not for them.
+    pub fn has_answer_to_read(&self) -> bool {
+        self.opening_fix()
+            .is_some_and(|fix| fix.commits.is_some() || !self.answers_only_requests(&fix.response))
     }
 
     pub fn round_state(&self) -> RoundState {

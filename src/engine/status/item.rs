@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use crate::engine::{
     Answer, Check, CheckResult, Choice, Decision, Disposition, Finding, FollowUpReason, ItemId,
-    Posting, Ruling, SeatName, Severity, Stance,
+    PersonsReview, Posting, Ruling, SeatName, Severity, Stance,
 };
 
 /// Decides who may close an item. A person may dismiss any but the gate's and a conflict.
@@ -18,6 +18,9 @@ pub enum ItemKind {
     Guard,
     /// Closed when the check that raised it passes: the gate, a CI check, or a trial merge.
     Gate,
+    /// Part of a person's request for changes. The coder answers it once. GitHub keeps the request itself, so the
+    /// pull request is not ready to merge until that person is content.
+    Request,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,6 +29,18 @@ pub enum Status {
     FollowUp(FollowUpReason),
     Resolved,
     Dismissed,
+    /// A person's request, with which the coder has no more to do.
+    LeftToRequester,
+}
+
+/// How far a person's request for a change has got.
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub review: PersonsReview,
+    /// The round that the coder's answer opened.
+    pub answered_in: Option<usize>,
+    /// The review no longer requests changes.
+    pub is_lifted: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -54,6 +69,8 @@ pub struct Item {
     pub decision: Option<(usize, Decision)>,
     /// Runs of the item's `repro` command, or of the check that raised the item.
     pub checks: Vec<(usize, CheckResult)>,
+    /// Set for the kind [`ItemKind::Request`].
+    pub request: Option<Request>,
     /// The id of the record that raised the item, and the item's index in that record.
     pub(in crate::engine) source: Option<String>,
     /// The record that raised the item is lost, so the first report belongs to no round.
@@ -84,6 +101,7 @@ impl Item {
             answers: Vec::new(),
             decision: None,
             checks: Vec::new(),
+            request: None,
             source: None,
             recovered: false,
             rulings_from: 0,
@@ -258,6 +276,13 @@ impl Item {
         if self.is_dismissed() && self.may_be_dismissed() {
             return Status::Dismissed;
         }
+        if let Some(request) = &self.request {
+            return if request.is_lifted || request.answered_in.is_some_and(|round| round <= end) {
+                Status::LeftToRequester
+            } else {
+                Status::Open
+            };
+        }
         let last_check = self.checks.iter().rfind(|(round, _)| *round < end);
         if self.kind == ItemKind::Gate {
             return if last_check.is_some_and(|(_, result)| result.passed()) {
@@ -338,7 +363,7 @@ impl Item {
         let reports = match self.kind {
             ItemKind::Finding if self.recovered => &self.reports[1..],
             ItemKind::Finding => &self.reports[..],
-            ItemKind::Guard | ItemKind::Gate => &[],
+            ItemKind::Guard | ItemKind::Gate | ItemKind::Request => &[],
         };
         reports.iter()
     }
@@ -361,7 +386,7 @@ impl Item {
         let has_ruled = |seat: &SeatName| self.rulings_in(round).any(|ruled| ruled.by == *seat);
         let raisers = self.raisers();
         let needs_everyone = match self.kind {
-            ItemKind::Gate => return Vec::new(),
+            ItemKind::Gate | ItemKind::Request => return Vec::new(),
             ItemKind::Guard => self.rulings_in(round).next().is_none(),
             ItemKind::Finding => raisers
                 .iter()
@@ -432,7 +457,8 @@ impl Item {
                 .checks
                 .last()
                 .is_some_and(|(checked, result)| *checked == round && result.failed());
-        decided_now || check_failed || self.objectors(round).next().is_some()
+        let is_requested = self.kind == ItemKind::Request;
+        decided_now || check_failed || is_requested || self.objectors(round).next().is_some()
     }
 
     /// Whether the coder disputes the item, a reviewer or the `repro` command still objects, and

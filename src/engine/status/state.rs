@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::item::{Report, Ruled};
+use super::item::{Report, Request, Ruled};
 use crate::engine::judge::similarity;
 use crate::engine::{
-    Answer, Call, Carried, CarriedItem, Cause, Check, CheckResult, Choice, Decision, Entry,
-    FailedTurn, Finding, Item, ItemId, ItemKind, Question, Raised, Record, RecordId,
+    Answer, Call, Carried, CarriedItem, Cause, ChangeRequest, Check, CheckResult, Choice, Decision,
+    Entry, FailedTurn, Finding, Item, ItemId, ItemKind, Question, Raised, Record, RecordId,
     RecordedPolicy, Response, Review, Round, SeatName, Severity, Sha, Stance, Subject, Usage,
 };
 
@@ -255,11 +255,7 @@ impl State {
                 self.rounds[round].fix = Some(fix.clone());
             }
             Entry::Triage(response) => self.rounds[round].triage = Some(response.clone()),
-            Entry::Guard(raised) => {
-                let by = SeatName::new(raised.raiser());
-                self.raise(round, ItemKind::Guard, &by, raised, &record.id);
-                self.rounds[round].guarded |= raised.left_open_on.is_none();
-            }
+            Entry::Guard(raised) => self.add_unreviewed_items(round, raised, &record.id),
             Entry::Check(result) => self.add_check(round, result),
             Entry::Question(question) => self.clarifications.push(Clarification {
                 question: question.clone(),
@@ -434,6 +430,35 @@ impl State {
         result
     }
 
+    fn add_unreviewed_items(&mut self, round: usize, raised: &Raised, record: &RecordId) {
+        let by = SeatName::new(raised.raiser());
+        let Some(review) = &raised.requested_in else {
+            self.raise(round, ItemKind::Guard, &by, raised, record);
+            self.rounds[round].guarded |= raised.left_open_on.is_none();
+            return;
+        };
+        let first = self.items.len();
+        self.raise(round, ItemKind::Request, &by, raised, record);
+        for item in &mut self.items[first..] {
+            item.request = Some(Request {
+                review: review.clone(),
+                answered_in: None,
+                is_lifted: false,
+            });
+        }
+    }
+
+    /// Notes which people's requests for changes still stand on GitHub.
+    pub fn lift_requests_but(&mut self, standing: &[ChangeRequest]) {
+        for request in self
+            .items
+            .iter_mut()
+            .filter_map(|item| item.request.as_mut())
+        {
+            request.is_lifted = standing.iter().all(|it| it.url != request.review.url);
+        }
+    }
+
     fn add_review(&mut self, round: usize, review: &Review, record: &Record) {
         for ruling in &review.rulings {
             if let Some(item) = self.item_mut(&ruling.item) {
@@ -503,6 +528,14 @@ impl State {
                 item.answers.push((round, answer.clone()));
             }
         }
+        for item in &mut self.items {
+            // The host may push without answering any item.
+            let is_answered = response.answers.is_empty()
+                || item.answers.last().is_some_and(|(last, _)| *last == round);
+            if is_answered && let Some(request) = &mut item.request {
+                request.answered_in.get_or_insert(round);
+            }
+        }
     }
 
     fn add_check(&mut self, round: usize, result: &CheckResult) {
@@ -557,6 +590,9 @@ impl State {
                     item.decision = Some((round, decision.clone()));
                     if matches!(decision.choice, Choice::Uphold(_)) {
                         item.rulings_from = item.rulings.len();
+                        if let Some(request) = &mut item.request {
+                            request.answered_in = None;
+                        }
                     }
                 }
             }

@@ -2,3 +2,5 @@
 
 mod in_mirror;
 mod in_repository;
+
+pub use in_mirror::CommitSummary;

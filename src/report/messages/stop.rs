@@ -318,6 +318,9 @@ impl StopWriter<'_> {
 
     /// A line with each command that rules on the first of these items, or on the first that may be dismissed.
     fn both_rulings<'a>(&self, items: impl IntoIterator<Item = &'a ItemId>) -> String {
+        if self.commands.is_for_comment {
+            return String::new();
+        }
         let state = self.head_status.state;
         let items: Vec<&Item> = items.into_iter().filter_map(|id| state.item(id)).collect();
         let uphold = self.uphold_command(items.first().map(|item| &item.id));

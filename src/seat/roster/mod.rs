@@ -139,6 +139,17 @@ impl Roster {
         Ok(roster)
     }
 
+    /// Adds the seat that stands for the threads of people with write access.
+    pub fn seat_people(&mut self, settings: &Settings) -> Result<()> {
+        let spec = SeatSpec::of_bot(SeatSpec::PEOPLE);
+        if self.reviewers.iter().all(|seat| seat.spec != spec) {
+            let mut seat = Seat::new(&spec, settings)?;
+            seat.name = SeatName::people();
+            self.reviewers.push(seat);
+        }
+        Ok(())
+    }
+
     pub fn is_same_vendor(&self) -> bool {
         self.coder
             .as_ref()

@@ -4,11 +4,34 @@ use super::candidates::{Candidates, PassedOver};
 use super::{Roster, authors};
 use crate::config::Settings;
 use crate::engine::failover::{GivingWay, Place};
-use crate::engine::{Cause, Event, SeatName, State};
+use crate::engine::{Cause, Event, SeatName, State, Subject};
 use crate::seat::definition::Seat;
 use crate::seat::probe;
 
 impl Roster {
+    /// A head that a stand-in has reviewed is not paid for again when the quota is back.
+    pub async fn with_recorded_stand_ins(
+        mut self,
+        subject: &Subject,
+        settings: &Settings,
+        ledger: &State,
+    ) -> Self {
+        let stand_ins = ledger.recorded_policy().stand_ins;
+        let round = ledger.current_round(subject);
+        for review in round.iter().flat_map(|round| &round.reviews) {
+            let seat = &review.call.seat;
+            if let Some(absent) = stand_ins.get(seat)
+                && let Ok(reseated) = self
+                    .with_stand_in(absent, Place::Reviewer, settings, ledger)
+                    .await
+                && reseated.stand_ins.contains_key(seat)
+            {
+                self = reseated;
+            }
+        }
+        self
+    }
+
     /// With the configured stand-in in the place of `absent`, which is out of quota.
     pub async fn with_stand_in(
         &self,

@@ -1,5 +1,6 @@
 //! What a run adds where a review bot is seated.
 
+pub mod change_requests;
 pub mod hook;
 pub mod host_cycle;
 pub mod judge;

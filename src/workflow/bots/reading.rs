@@ -11,8 +11,10 @@ use crate::engine::coverage::bulk_by_name;
 use crate::engine::diff::FileDiff;
 use crate::engine::judge::duplicate;
 use crate::engine::judge::duplicate::ItemLines;
-use crate::engine::{ChangeRequest, Policy, Record, RecordId, SeatName, bots};
+use crate::engine::{ChangeRequest, Item, Policy, Record, RecordId, SeatName, bots};
 use crate::ledger;
+use crate::report::OpenThreadView;
+use crate::text::{clip, one_line};
 use crate::workflow::session::Session;
 
 /// The bots, and perhaps the people, whose threads are read.
@@ -138,6 +140,31 @@ pub fn change_requests(session: &Session, policy: &Policy) -> Vec<ChangeRequest>
         });
     }
     requests
+}
+
+/// The unresolved threads that people have opened, and that are no items.
+pub fn open_threads(session: &Session) -> Vec<OpenThreadView> {
+    let Some(conversation) = session.target().conversation() else {
+        return Vec::new();
+    };
+    let mut views = Vec::new();
+    for thread in &conversation.thread.open_threads {
+        let mut postings = session.state().items.iter().flat_map(Item::postings);
+        if let Some(author) = &thread.author
+            && !author.ends_with("[bot]")
+            && !ledger::marker::is_marked(&thread.body)
+            && !postings.any(|posting| posting.url == thread.url)
+        {
+            views.push(OpenThreadView {
+                author: author.clone(),
+                file: thread.file.clone(),
+                line: thread.line,
+                title: clip(&one_line(&session.secrets().scrub(&thread.body)), 120),
+                url: thread.url.clone(),
+            });
+        }
+    }
+    views
 }
 
 /// Adds to the state, and not to the ledger, what the bots have objected to since their reviews.

@@ -70,7 +70,7 @@ pub fn dry_run_steps(updates: &[Effect]) -> Vec<String> {
     steps
 }
 
-fn effect_of(update: ThreadUpdate<'_>) -> Effect {
+pub fn effect_of(update: ThreadUpdate<'_>) -> Effect {
     match update {
         ThreadUpdate::Fixed {
             bot_thread,

@@ -17,7 +17,7 @@ const ITSELF: &str = "base";
 
 /// A remote that names a hosted repository.
 pub struct HostedRemote {
-    name: String,
+    pub name: String,
     pub repo: RepoName,
     pub remote: Remote,
 }

@@ -132,7 +132,14 @@ impl Pipeline {
             if let Some(end) = planning.pass(&self.after_the_plan()).await? {
                 return Ok(Then::Break(IssueEnd::Run(end)));
             }
-            assignment::latest_plan(planning.run.session())
+            let session = planning.run.session();
+            if self.execution != Execution::PlanOnly
+                && let Some(issue) = session.target().issue()
+                && let Some(url) = issue.plan_url(session.history())
+            {
+                session.env().note(format!("the plan is approved: {url}"));
+            }
+            assignment::latest_plan(session)
         } else {
             assignment::plan_in_force(planning.run.session())?
         };

@@ -287,7 +287,7 @@ fn left_out(settings: &Settings) -> LeftOut<'_> {
 }
 
 /// The files of the head that do not merge into the base's tip.
-async fn conflicts(session: &Session) -> Result<Vec<String>> {
+pub async fn conflicts(session: &Session) -> Result<Vec<String>> {
     let TargetCommon {
         mirror, base_tip, ..
     } = session.common();

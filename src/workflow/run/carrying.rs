@@ -14,7 +14,7 @@ impl Run {
         let session = &self.session;
         let head_status = self.head_status();
         let missing = head_status.missing_reviewers();
-        let is_answer = head_status.round.is_some_and(|round| round.fix.is_some());
+        let is_answer = head_status.has_answer_to_read();
         let may_carry =
             self.policy.carrying != Carrying::Off && session.target().takes_carried_reviews();
         if !may_carry || is_answer || missing.is_empty() {
@@ -28,7 +28,7 @@ impl Run {
             .await?;
         let conversation = session.target().conversation();
         let mut precedents = Precedents {
-            ledgers: reviewed_changes::ledgers_with(session, &change).await?,
+            ledgers: reviewed_changes::ledgers_with(session, &change).await,
             may_decide: conversation.is_none_or(|it| it.thread.viewer_can_write != Some(false)),
             ..Precedents::default()
         };

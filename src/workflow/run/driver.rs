@@ -7,7 +7,7 @@ use tokio::task::JoinSet;
 use super::dispatch::PreparedTask;
 use super::{Run, ticket};
 use crate::engine::{Action, BotAction, Choice, Due, DueWork, LandingAction, Stop, Task, next};
-use crate::error::failure;
+use crate::error::{FailureKind, failure};
 use crate::git::Checkout;
 use crate::report::Ending;
 use crate::store;
@@ -31,7 +31,13 @@ impl Run {
         let ending = match self.drive_and_close().await {
             Ok(ending) => ending,
             Err(error) if self.session.has_written() => {
-                return Ok(Ending::Failed(self.session.outbox().explain(&error)));
+                let failure = self.session.outbox().explain(&error);
+                let can_reach_github = failure.kind == FailureKind::Error;
+                let ending = Ending::Failed(failure);
+                if can_reach_github {
+                    self.post_receipts(Some(&ending)).await?;
+                }
+                return Ok(ending);
             }
             Err(error) => return Err(error),
         };

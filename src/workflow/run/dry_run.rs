@@ -11,7 +11,6 @@ use crate::engine::{
 use crate::report::Ending;
 use crate::text::{count, list};
 use crate::workflow::bots::threads;
-use crate::workflow::pull::receipts;
 use crate::workflow::turn::context::TaskResult;
 
 impl Run {
@@ -19,6 +18,12 @@ impl Run {
     pub async fn dry_run(&mut self) -> Result<(Option<Ending>, Vec<String>)> {
         self.renew_facts().await?;
         let mut steps = Vec::from_iter(self.session.outbox().dry_run_step());
+        let commands = &self.session.history().commands;
+        steps.extend(
+            commands
+                .iter()
+                .map(|it| format!("answer the command at {}", it.url)),
+        );
         if self.session.has_written() {
             steps.push("record the plan".into());
         }
@@ -48,12 +53,7 @@ impl Run {
             }
             steps.extend(self.later_steps());
         }
-        let outcome = self.outcome(ending.as_ref());
-        steps.extend(receipts::dry_run_step(
-            &self.session,
-            &outcome,
-            ending.as_ref(),
-        ));
+        steps.extend(self.dry_run_receipt(ending.as_ref())?);
         Ok((ending, steps))
     }
 
@@ -179,6 +179,11 @@ async fn describe_task(dispatcher: &Dispatcher<'_>, task: Task) -> Result<String
             Entry::FailedTurn(turn) => format!(
                 "record that {} gave no review: {}",
                 turn.call.seat, turn.fault.cause
+            ),
+            Entry::Guard(raised) => format!(
+                "give the coder the changes that {} requests, as {}",
+                raised.raiser(),
+                count(raised.findings.len(), "item")
             ),
             _ => "record a maintainer's word in a thread as a dismissal".into(),
         },

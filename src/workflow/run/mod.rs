@@ -13,10 +13,10 @@ mod outcome;
 mod policy;
 pub mod preflight;
 pub mod project_files;
+mod receipts;
 mod recording;
 mod refresh;
 mod remedies;
-mod stand_ins;
 mod tasks;
 pub mod ticket;
 
@@ -84,7 +84,12 @@ impl Run {
             Wanted::CoderToo
         };
         let roster = Roster::choose(&scripts.settings, session.state(), wanted).await?;
-        let roster = stand_ins::seat_recorded(roster, &session, &scripts.settings).await;
+        let mut roster = roster
+            .with_recorded_stand_ins(session.subject(), &scripts.settings, session.state())
+            .await;
+        if scripts.settings.include_humans && session.target().pull().is_some() {
+            roster.seat_people(&scripts.settings)?;
+        }
         Ok(Self {
             policy: Rc::new(policy::for_run(&session, &options, &roster)),
             bot_poller: BotPoller::new(&roster, session.settings())?,

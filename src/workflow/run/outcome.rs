@@ -4,17 +4,21 @@ use anyhow::Result;
 
 use super::Run;
 use crate::engine::Cause;
-use crate::report::{Ending, Outcome};
+use crate::report::{Commands, Ending, Outcome};
+use crate::workflow::pull::branch;
 use crate::workflow::session::summary;
 use crate::workflow::{stats, steer};
 
 impl Run {
     /// With no `ending`, the run is under way.
     pub fn outcome(&self, ending: Option<&Ending>) -> Outcome {
-        let commands = self.commands();
-        let mut outcome = steer::outcome::of(&self.session, &self.policy, ending, &commands);
+        self.outcome_with(ending, &self.commands())
+    }
+
+    pub(super) fn outcome_with(&self, ending: Option<&Ending>, commands: &Commands) -> Outcome {
+        let mut outcome = steer::outcome::of(&self.session, &self.policy, ending, commands);
         self.ci_watcher
-            .add_to_outcome(&mut outcome, &self.head_status(), &self.facts, &commands);
+            .add_to_outcome(&mut outcome, &self.head_status(), &self.facts, commands);
         outcome.approved_followups.clone_from(&self.follow_ups);
         outcome.reviewing.clone_from(&self.opening);
         outcome.stand_ins.clone_from(&self.roster.stand_ins);
@@ -58,6 +62,10 @@ impl Run {
         self.add_remedy(&mut outcome, ending).await;
         if let Err(error) = self.add_fixed_files(&mut outcome).await {
             self.session.env().note(format!("{error:#}"));
+        }
+        match branch::command_to_get_fixes(&self.session).await {
+            Ok(command) => outcome.pull_command = command,
+            Err(error) => self.session.env().note(format!("{error:#}")),
         }
         let saved = summary::save(&self.session, &outcome, &self.options.commands);
         let counted = stats::count_run(&self.session, &self.policy, ending, &outcome).await;

@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use super::{Run, require_reviewable};
-use crate::engine::{Action, Facts, next};
+use crate::engine::Facts;
 use crate::report::Ending;
-use crate::workflow::bots::reading;
-use crate::workflow::pull::{follow_ups, inline, receipts};
+use crate::workflow::bots::{change_requests, reading};
+use crate::workflow::pull::{follow_ups, inline};
 use crate::workflow::session::artifacts;
+use crate::workflow::steer::status_comment;
 use crate::workflow::turn::{judging, undone};
 
 impl Run {
@@ -24,6 +25,12 @@ impl Run {
             require_reviewable(&self.session, &self.options)?;
         }
         self.session.delete_copies().await;
+        if !self.session.history().commands.is_empty() {
+            if self.session.answer_commands(&self.policy)? {
+                self.facts.note_decision();
+            }
+            self.session.flush(&self.policy).await?;
+        }
         if self.policy.mode.fixes() {
             self.record_outside_work().await?;
         }
@@ -33,8 +40,10 @@ impl Run {
         }
         self.follow_ups = follow_ups::publish(&mut self.session, &self.policy).await?;
         artifacts::write(&self.session, &self.policy).await?;
+        change_requests::answer(&mut self.session, &self.policy).await?;
         self.renew_facts().await?;
         self.update_bot_threads().await?;
+        status_comment::hide_superseded(&mut self.session).await;
         self.post_receipts(None).await?;
         Ok(None)
     }
@@ -62,28 +71,13 @@ impl Run {
             .issue()
             .is_some_and(|issue| issue.pull.is_some());
         self.facts.change_requests = reading::change_requests(&self.session, &self.policy);
+        self.facts.new_requests =
+            change_requests::for_coder(&self.session, &self.policy, &self.facts.change_requests)
+                .await?;
         self.observe_bots().await?;
         self.ci_watcher
             .observe(&mut self.session, &self.policy, &mut self.facts)
             .await
-    }
-
-    /// With no `ending`, the run is under way.
-    pub(super) async fn post_receipts(&mut self, ending: Option<&Ending>) -> Result<()> {
-        if receipts::wanted(&self.session, ending).is_empty() {
-            return Ok(());
-        }
-        // A run that is about to stop posts only the receipt of its ending.
-        if ending.is_none()
-            && matches!(
-                next(self.session.state(), &self.facts, &self.policy)[..],
-                [Action::Stop(_)]
-            )
-        {
-            return Ok(());
-        }
-        let outcome = self.outcome(ending);
-        receipts::post(&mut self.session, &outcome, ending).await
     }
 
     /// Records what the host, the user or an interrupted run has done in the coder's place.

@@ -54,9 +54,13 @@ pub enum Effect {
     RequestReviewer {
         login: String,
     },
-    /// Replaces the text of the sticky receipt.
+    /// Replaces the text of the status comment.
     Receipt {
         body: String,
+    },
+    /// Hides comments as outdated.
+    Minimize {
+        node_ids: Vec<String>,
     },
     /// Deletes the later of two copies of a comment.
     DeleteComment {

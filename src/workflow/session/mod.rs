@@ -246,7 +246,11 @@ impl Session {
                 self.plan_subject(hash.unwrap_or_default())
             }
         };
-        let state = State::fold_for(&self.subject.head, &history.records, history.damage.clone());
+        let mut state =
+            State::fold_for(&self.subject.head, &history.records, history.damage.clone());
+        if let Some(conversation) = self.target.conversation() {
+            state.lift_requests_but(&conversation.thread.change_requests);
+        }
         self.state = Rc::new(state);
         self.history = history;
         if self.target.work().is_some() {

@@ -43,11 +43,16 @@ impl Outbox {
 
     /// Queues an effect unless this invocation has before, even if it has been sent since. Returns whether it is new.
     pub fn queue_once(&mut self, identity: String, effect: &Effect) -> Result<bool> {
-        let is_new = self.queued_once.insert(identity.clone());
+        let is_new = self.is_first_time(identity.clone());
         if is_new {
             self.queue(identity, effect)?;
         }
         Ok(is_new)
+    }
+
+    /// Returns true once in an invocation for each identity.
+    pub fn is_first_time(&mut self, identity: String) -> bool {
+        self.queued_once.insert(identity)
     }
 
     pub fn queue_comment(&mut self, body: String) -> Result<()> {

@@ -38,7 +38,8 @@ pub async fn item_threads(conversation: &Conversation) -> Result<Vec<(ItemId, Re
     Ok(own)
 }
 
-pub fn sticky_receipts(conversation: &Conversation) -> Vec<&Comment> {
+/// Oldest first. There is more than one only after a race.
+pub fn status_comments(conversation: &Conversation) -> Vec<&Comment> {
     let Conversation { thread, trust, .. } = conversation;
     thread
         .comments
@@ -47,18 +48,50 @@ pub fn sticky_receipts(conversation: &Conversation) -> Vec<&Comment> {
         .collect()
 }
 
-/// Leaves exactly one sticky receipt, with this text. `conversation` must just have been read.
-pub(super) async fn set_sticky_receipt(conversation: &mut Conversation, body: &str) -> Result<()> {
-    let Conversation { client, thread, .. } = &*conversation;
-    let receipts = sticky_receipts(conversation);
-    match receipts.first() {
-        Some(first) if first.body == body => {}
-        Some(first) => client.edit_comment(thread, first.id, body).await?,
-        None => client.post_comment(thread, body).await?,
+/// Whether the thread has a status comment with this text, and no other of ours.
+pub fn has_status(conversation: &Conversation, body: &str) -> bool {
+    let comments = status_comments(conversation);
+    let is_own = |comment: &&Comment| comment.author.as_ref() == Some(&conversation.thread.viewer);
+    match comments.iter().position(|comment| comment.body == body) {
+        Some(0) => !comments[1..].iter().any(is_own),
+        Some(_) => comments.iter().filter(|comment| is_own(comment)).count() == 1,
+        None => false,
     }
-    for copy in receipts.iter().skip(1) {
-        client.delete_comment(thread, copy.id).await?;
+}
+
+/// Gives the status comment this text, whichever trusted account began it, and deletes our later copies.
+pub(super) async fn set_status_comment(conversation: &mut Conversation, body: &str) -> Result<()> {
+    let found: Vec<Comment> = status_comments(conversation).into_iter().cloned().collect();
+    let Conversation { client, thread, .. } = conversation;
+    let mut kept = None;
+    for comment in &found {
+        let is_own = comment.author.as_ref() == Some(&thread.viewer);
+        if kept.is_some() {
+            if is_own {
+                client.delete_comment(thread, comment.id).await?;
+                thread.comments.retain(|other| other.id != comment.id);
+            }
+            continue;
+        }
+        match client.edit_comment(thread, comment.id, body).await {
+            Ok(()) => kept = Some(comment.id),
+            // The comment has been deleted, or is another account's and we have no write access.
+            Err(error) if error.is_not_found() || (error.is_forbidden() && !is_own) => {}
+            Err(error) => return Err(error.into()),
+        }
     }
-    // The next receipt is compared with this one.
-    conversation.reread().await
+    // The next status is compared with this one.
+    match thread.comments.iter_mut().find(|it| Some(it.id) == kept) {
+        Some(comment) => body.clone_into(&mut comment.body),
+        None => {
+            let id = client.create_comment(thread, body).await?;
+            thread.comments.push(Comment {
+                id,
+                author: Some(thread.viewer.clone()),
+                body: body.to_owned(),
+                ..Comment::default()
+            });
+        }
+    }
+    Ok(())
 }

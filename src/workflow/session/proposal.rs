@@ -144,6 +144,7 @@ fn describe_pull(issue: &Issue, turn: Option<&FirstTurn>) -> NewPull {
         title: inert_line(&clip(&issue.title, 200)),
         head: issue.branch(),
         base: issue.base_branch.clone(),
+        draft: false,
     }
 }
 

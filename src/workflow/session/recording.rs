@@ -61,12 +61,48 @@ impl Session {
         let link = self.history.link(record);
         let mut state = State::clone(&self.state);
         state.apply(&link.record);
+        self.queue_record(&link, &state, policy)?;
+        (self.env.emit)(Event::Recorded(Box::new(link.record.clone())));
+        self.state = Rc::new(state);
+        self.history.push(link.clone());
+        self.written.push(link.clone());
+        reviewed_changes::note(self, &link.record)
+    }
+
+    /// Answers each command that people have posted: a ruling with its record, and any other with what is wrong.
+    /// Returns whether there was a ruling.
+    pub fn answer_commands(&mut self, policy: &Policy) -> Result<bool> {
+        let mut has_ruling = false;
+        for command in self.history.commands.clone() {
+            if let Some(mistake) = &command.mistake {
+                let reply =
+                    ledger::commands::correction(&command, mistake, &self.head_status(policy));
+                self.outbox.queue_comment(reply)?;
+                continue;
+            }
+            let mut records = self.history.records.iter();
+            let Some(record) = records.find(|record| record.id == command.id).cloned() else {
+                continue;
+            };
+            let link = Link::of_ruling(record);
+            self.queue_record(&link, &self.state.clone(), policy)?;
+            (self.env.emit)(Event::Recorded(Box::new(link.record.clone())));
+            self.history.push(link.clone());
+            self.written.push(link.clone());
+            reviewed_changes::note(self, &link.record)?;
+            has_ruling = true;
+        }
+        Ok(has_ruling)
+    }
+
+    /// `state` includes the record.
+    fn queue_record(&mut self, link: &Link, state: &State, policy: &Policy) -> Result<()> {
         let mut bodies = match self.target.conversation() {
             None => Vec::new(),
             Some(conversation) => {
-                let head_status = HeadStatus::new(&state, &link.record.subject, policy);
+                let head_status = HeadStatus::new(state, &link.record.subject, policy);
                 ledger::compose(
-                    &without_home_path(&link),
+                    &without_home_path(link),
                     &self.history,
                     &head_status,
                     conversation.trust.signer.as_ref(),
@@ -81,12 +117,7 @@ impl Session {
             link: Box::new(link.clone()),
             body,
         };
-        self.outbox.queue(link.record.id.to_string(), &effect)?;
-        (self.env.emit)(Event::Recorded(Box::new(link.record.clone())));
-        self.state = Rc::new(state);
-        self.history.push(link.clone());
-        self.written.push(link.clone());
-        reviewed_changes::note(self, &link.record)
+        self.outbox.queue(link.record.id.to_string(), &effect)
     }
 
     /// Records the coder's work, which opens the next round on `head`.

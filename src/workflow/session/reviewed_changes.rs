@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -42,8 +42,8 @@ struct ReviewedChange {
 }
 
 impl Reviewed {
-    fn read(journal: &Journal) -> Option<Self> {
-        store::read_json(&journal.dir().join(FILE)).ok()?
+    fn read(journal: &Journal) -> Result<Option<Self>> {
+        store::read_json(&journal.dir().join(FILE))
     }
 }
 
@@ -72,7 +72,11 @@ pub(super) fn note(session: &Session, record: &Record) -> Result<()> {
         return Ok(());
     };
     let common = session.common();
-    let mut changes = Reviewed::read(&common.journal).unwrap_or_default().changes;
+    let mut changes = Reviewed::read(&common.journal)
+        .ok()
+        .flatten()
+        .unwrap_or_default()
+        .changes;
     let earlier = changes
         .iter()
         .position(|known| known.change == terms.change);
@@ -103,13 +107,23 @@ pub(super) fn note(session: &Session, record: &Record) -> Result<()> {
     store::publish_json(&dir.join(FILE), &reviewed)
 }
 
-/// The ledgers of this project that have a review of the change, the one with the latest word on it first.
-pub async fn ledgers_with(session: &Session, change: &str) -> Result<Vec<Ledger>> {
+/// The ledgers of this project that have a review of the change, the one with the latest word on it first. There
+/// are none if one cannot be read, since that one may hold a later objection.
+pub async fn ledgers_with(session: &Session, change: &str) -> Vec<Ledger> {
+    find_ledgers(session, change).await.unwrap_or_else(|error| {
+        session
+            .env
+            .note(format!("no earlier review is carried: {error:#}"));
+        Vec::new()
+    })
+}
+
+async fn find_ledgers(session: &Session, change: &str) -> Result<Vec<Ledger>> {
     let common = session.common();
     let repository = common.repository.as_ref().map(Repository::identity);
     let mut found = Vec::new();
     for journal in Journal::all(&session.env.dirs) {
-        let Some(reviewed) = Reviewed::read(&journal) else {
+        let Some(reviewed) = Reviewed::read(&journal)? else {
             continue;
         };
         let Some(entry) = reviewed
@@ -124,7 +138,13 @@ pub async fn ledgers_with(session: &Session, change: &str) -> Result<Vec<Ledger>
             || common.mirror.has(&entry.base).await?;
         if journal.dir() == common.journal.dir() {
             found.push((entry.updated_at, Ledger::Own));
-        } else if is_same_project && let Ok(state) = state_in(&journal) {
+        } else if is_same_project {
+            let state = state_in(&journal)?;
+            ensure!(
+                state.damage.is_empty(),
+                "the ledger of {} is damaged",
+                reviewed.target
+            );
             let is_local = reviewed.repository == repository && ledger_of(&journal).exists();
             let ledger = Ledger::Other {
                 is_predecessor: is_local

@@ -162,13 +162,15 @@ impl Session {
             Effect::Dispatch { head } => {
                 managed_ci::was_dispatched(self.conversation()?, head).await
             }
+            Effect::Receipt { body } => {
+                let (conversation, _) = self.target.reread().await?;
+                Ok(own_comments::has_status(conversation, body))
+            }
             // These start by looking at the branch or the pull request.
-            Effect::Deliver(_)
-            | Effect::Propose(_)
-            | Effect::Introduce { .. }
-            | Effect::Receipt { .. } => Ok(false),
+            Effect::Deliver(_) | Effect::Propose(_) | Effect::Introduce { .. } => Ok(false),
             // These are harmless to do twice.
             Effect::HoldCiBack
+            | Effect::Minimize { .. }
             | Effect::ResolveThread { .. }
             | Effect::RequestReviewer { .. }
             | Effect::DeleteComment { .. }
@@ -220,8 +222,20 @@ impl Session {
                 }
             }
             Effect::Receipt { body } => {
-                let (conversation, _) = self.target.reread().await?;
-                own_comments::set_sticky_receipt(conversation, body).await?;
+                own_comments::set_status_comment(self.target.conversation_mut()?, body).await?;
+            }
+            Effect::Minimize { node_ids } => {
+                match self
+                    .conversation()?
+                    .client
+                    .minimize_comments(node_ids)
+                    .await
+                {
+                    Err(error @ (ApiError::Refused { .. } | ApiError::Unsupported(_))) => {
+                        self.note(format!("superseded comments could not be hidden: {error}"));
+                    }
+                    result => result?,
+                }
             }
             Effect::DeleteComment { comment } => {
                 let Conversation { client, thread, .. } = self.conversation()?;

@@ -147,6 +147,7 @@ impl DecideRequest {
         let in_words = in_words(&choices);
         let policy = policy_for_deciding(&session);
         decisions::record(&mut session, choices, self.words(), &policy).await?;
+        status::update_comment(&mut session).await?;
         let outcome = status::read(&mut session).await?;
         if let Some(summary) = RunSummary::read(&session.common().journal) {
             summary::save(&session, &outcome, &summary.commands)?;

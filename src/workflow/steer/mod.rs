@@ -6,4 +6,5 @@ pub mod decisions;
 pub mod known_runs;
 pub mod outcome;
 pub mod status;
+pub mod status_comment;
 pub mod verify;

@@ -37,8 +37,10 @@ pub fn of(
     {
         outcome.merge_command = pull.merge_command(session.head());
     }
+    outcome.open_threads = reading::open_threads(session);
     if let Some(issue) = target.issue() {
         issue.add_pull_to(&mut outcome);
+        outcome.plan_url = issue.plan_url(session.history());
     }
     if matches!(ending, Some(Ending::Stop(Stop::Host(_))))
         && let Some(request) = awaited_requests(session, policy).first()

@@ -120,7 +120,7 @@ impl Connection {
         )))
     }
 
-    /// Reads the base that an issue's work would start from into `base_ref`, before there is an issue.
+    /// Reads a base into `base_ref`, before there is an issue or a pull request.
     pub async fn prospect(
         self,
         env: &CommandEnv,
@@ -140,7 +140,7 @@ impl Connection {
             checked_writers: RefCell::default(),
         };
         let mirror = conversation.mirror(env).await?;
-        let (_, tip) = conversation.fetch_base(&mirror, base, base_ref).await?;
+        let (base_branch, tip) = conversation.fetch_base(&mirror, base, base_ref).await?;
         let layers = env
             .layers(Some((&mirror, &tip)), conversation.users_repository())
             .await?;
@@ -148,20 +148,31 @@ impl Connection {
             settings: layers.settings()?,
             conversation,
             mirror,
+            base_branch,
             tip,
         })
     }
 }
 
-/// What an issue's work would start from.
+/// The base of an issue or a pull request that is not there yet.
 pub struct Prospect {
     pub settings: Settings,
-    conversation: Conversation,
-    mirror: Mirror,
-    tip: Sha,
+    pub conversation: Conversation,
+    pub mirror: Mirror,
+    pub base_branch: String,
+    pub tip: Sha,
 }
 
 impl Prospect {
+    /// The head of one of the repository's pull requests, which may trail its branch.
+    pub async fn fetch_head_of(&self, pull: u32) -> Result<Sha> {
+        let own_ref = format!("refs/earlier-pulls/{pull}");
+        let refs = [(&*format!("refs/pull/{pull}/head"), &*own_ref)];
+        self.conversation.fetch(&self.mirror, &refs).await?;
+        let head = self.mirror.commit(&own_ref).await?;
+        head.context("the fetch brought no commits")
+    }
+
     pub async fn require_push_access(mut self, viewer: &str) -> Result<()> {
         let Conversation { client, thread, .. } = &mut self.conversation;
         thread.viewer = viewer.to_owned();

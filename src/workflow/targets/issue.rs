@@ -6,14 +6,15 @@ use super::coder_checkout::CoderCheckout;
 use super::common::{Observation, Range, TargetCommon, push_failure};
 use super::conversation::Conversation;
 use super::name::{Assignment, IssueRef};
+use super::recorded_policy::for_plan;
 use super::task_spec;
 use super::task_spec::Pins;
 use crate::engine::plan::Plan;
-use crate::engine::{Sha, SubjectKind};
+use crate::engine::{Entry, Record, Sha, SubjectKind};
 use crate::error::{failure, unavailable, usage};
 use crate::git::Identity;
 use crate::github::Listed;
-use crate::ledger::{Flow, marker, notice};
+use crate::ledger::{Flow, History, marker, notice};
 use crate::report::{Outcome, StopReason};
 use crate::text::head;
 use crate::workflow::env::command::{CommandEnv, Intent};
@@ -155,11 +156,58 @@ impl Issue {
             }),
             SubjectKind::Plan => None,
         };
+        let history = self.conversation.history(Flow::Plan).await?;
+        task_spec
+            .notes
+            .extend(self.comments_since_approval(&history).await?);
         Ok(Observation {
             range,
-            history: self.conversation.history(Flow::Plan).await?,
+            history,
             task_spec,
         })
+    }
+
+    /// The comment that holds the latest plan.
+    pub fn plan_url(&self, history: &History) -> Option<String> {
+        let is_plan =
+            |record: &&Record| matches!(&record.entry, Entry::Fix(fix) if fix.plan.is_some());
+        let id = history
+            .comments
+            .get(&history.records.iter().rfind(is_plan)?.id)?;
+        let mut comments = self.conversation.thread.comments.iter();
+        Some(comments.find(|comment| comment.id == *id)?.url.clone())
+    }
+
+    /// A note for each comment by a maintainer that the reviewers of an approved plan have not seen.
+    async fn comments_since_approval(&self, history: &History) -> Result<Vec<String>> {
+        let state = history.state();
+        let plan = state
+            .plan()
+            .and_then(|(hash, _)| Plan::recorded(&state, hash.as_str(), &for_plan(&state)));
+        let is_review = |record: &&Record| {
+            record.round == state.last_round_number() && matches!(record.entry, Entry::Review(_))
+        };
+        let review = history.records.iter().find(is_review);
+        let Some(review) = review.and_then(|review| history.comments.get(&review.id)) else {
+            return Ok(Vec::new());
+        };
+        if !plan.is_some_and(|plan| plan.approved) {
+            return Ok(Vec::new());
+        }
+        let mut notes = Vec::new();
+        for comment in &self.conversation.thread.comments {
+            if comment.id.0 > review.0
+                && task_spec::is_remark(comment)
+                && let Some(author) = comment.person()
+                && self.conversation.is_writer(author).await?
+            {
+                notes.push(format!(
+                    "{author} has commented since the plan was approved: {}. The plan does not reflect that; `/agent-loop revise NOTE` in a comment sends it back",
+                    comment.url
+                ));
+            }
+        }
+        Ok(notes)
     }
 
     /// The plan's own pull request if it is open, else any open one for the issue, else the plan's closed one.

@@ -21,7 +21,7 @@ mod task_spec;
 mod work;
 
 pub use common::{Delivery, Observation, Range, TargetCommon, TaskSpec};
-pub use conversation::{Connection, Conversation, journal_of};
+pub use conversation::{Connection, Conversation, Prospect, journal_of};
 pub use flow::{engine_of, implementer_of};
 pub use flow_files::{journal_of_flow, keep_settings, no_such_flow, read_flow, write_flow};
 pub use issue::{Issue, TASK_KEY};

@@ -8,6 +8,7 @@ use super::fetch::{FetchSources, Prefetch, Refetch, Tips};
 use super::name::ForkTrust;
 use super::task_spec;
 use super::task_spec::{Draft, Pins};
+use crate::config::MergeMethod;
 use crate::engine::{Commits, Sha, State};
 use crate::error::failure;
 use crate::git::{Identity, Pool, Remote, is_commit_id};
@@ -157,12 +158,19 @@ impl PullRequest {
         if thread.closed {
             return None;
         }
-        let method = match self.common.settings.merge_method {
-            Some(method) => format!(" --{}", method.as_str()),
-            None => String::new(),
-        };
+        // Without a terminal, gh refuses to merge unless it is given a method.
+        let wanted = self.common.settings.merge_method;
+        let mut allowed = thread
+            .merge_methods_for(wanted)
+            .into_iter()
+            .chain(thread.merge_methods.clone());
+        let method = allowed
+            .next()
+            .or(wanted)
+            .unwrap_or(MergeMethod::Merge)
+            .as_str();
         Some(format!(
-            "gh pr merge {}{method} --match-head-commit {head}",
+            "gh pr merge {} --{method} --match-head-commit {head}",
             thread.url
         ))
     }

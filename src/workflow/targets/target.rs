@@ -138,6 +138,14 @@ impl Target {
         }
     }
 
+    pub fn conversation_mut(&mut self) -> Result<&mut Conversation> {
+        match self {
+            Self::Local(_) | Self::Work(_) | Self::Flow(_) => bail!("a local run has no comments"),
+            Self::Pull(pull) => Ok(&mut pull.conversation),
+            Self::Issue(issue) => Ok(&mut issue.conversation),
+        }
+    }
+
     /// The branch that the base is the tip of, if one was named.
     pub async fn base_branch(&self) -> Result<Option<String>> {
         match self {
@@ -282,11 +290,12 @@ impl Target {
 
     /// Reads the comments again. Returns them, and which of the ledger's flows this target's records are in.
     pub async fn reread(&mut self) -> Result<(&mut Conversation, Flow)> {
-        let (conversation, flow) = match self {
-            Self::Local(_) | Self::Work(_) | Self::Flow(_) => bail!("a local run has no comments"),
-            Self::Pull(pull) => (&mut pull.conversation, Flow::Pr),
-            Self::Issue(issue) => (&mut issue.conversation, Flow::Plan),
+        let flow = if self.pull().is_some() {
+            Flow::Pr
+        } else {
+            Flow::Plan
         };
+        let conversation = self.conversation_mut()?;
         conversation.reread().await?;
         Ok((conversation, flow))
     }

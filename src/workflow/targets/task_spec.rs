@@ -10,7 +10,7 @@ use super::common::TaskSpec;
 use super::conversation::{Conversation, journal_of};
 use super::recorded_policy::for_plan;
 use crate::engine::plan::Plan;
-use crate::engine::{Requirement, Source};
+use crate::engine::{Requirement, Source, comment_command};
 use crate::github::{Comment, Thread};
 use crate::ledger;
 use crate::ledger::{Flow, marker, notice};
@@ -111,7 +111,7 @@ pub(super) async fn of_issue(
     );
     task_spec.task = Some(task.trim().to_owned());
     for comment in &issue.comments {
-        if !marker::is_marked(&comment.body)
+        if is_remark(comment)
             && let Some(author) = &comment.author
             && is_writer(conversation, Some(author)).await?
         {
@@ -128,6 +128,11 @@ pub(super) async fn of_issue(
         .add_requirements(conversation, parent.iter().chain([issue]))
         .await?;
     Ok((task_spec, wording))
+}
+
+/// Whether a comment is somebody's own words, rather than a tool's record or a command.
+pub(super) fn is_remark(comment: &Comment) -> bool {
+    !marker::is_marked(&comment.body) && !comment_command::opens(&comment.body)
 }
 
 /// A pull request's task without its plan. Finding the plan needs the trusted authors, which the base's settings

@@ -153,7 +153,7 @@ pub async fn mark_reopenings(task_context: &TaskContext, rulings: &mut [Ruling])
             head_status.status_before(item, head_status.position),
             item.finding(),
         ) {
-            (Status::Open, _) => false,
+            (Status::Open | Status::LeftToRequester, _) => false,
             (Status::Resolved | Status::FollowUp(_), _) => true,
             (
                 Status::Dismissed,
@@ -255,7 +255,7 @@ pub async fn reversal(
     let open = head_status.open_items();
     let is_ordered = |path: &str| {
         open.iter().any(|item| {
-            (item.kind == ItemKind::Guard || item.decision.is_some())
+            (matches!(item.kind, ItemKind::Guard | ItemKind::Request) || item.decision.is_some())
                 && item
                     .finding()
                     .file

@@ -3,6 +3,7 @@
 pub mod exit;
 pub mod notify;
 pub mod pause;
+pub mod resting;
 pub mod resume;
 pub mod stop;
 pub mod timer;

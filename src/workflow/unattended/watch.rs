@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::exit::Exit;
-use crate::engine::Sha;
+use super::resting::{self, Aim};
+use crate::engine::{Sha, comment_command};
 use crate::github::{ApiError, Labelled, RepoName};
 use crate::ledger::marker;
 use crate::store::Journal;
@@ -26,6 +27,8 @@ enum Memo {
         retry_at: Option<Timestamp>,
         /// A digest of the flags and settings.
         terms: String,
+        #[serde(default)]
+        change_requests: Vec<String>,
     },
     /// The label was set by somebody without write access.
     Refused { updated_at: String },
@@ -35,6 +38,9 @@ enum Memo {
 pub struct Occasion<'a> {
     /// A digest of the flags and settings: targets that stopped under others are due. `None` for a listing.
     pub terms: Option<&'a str>,
+    /// Set for a listing. It starts no run that would find out that nothing is due, so it reads the ledger of each
+    /// target that this machine does not know.
+    pub aim: Option<Aim>,
     /// Targets whose retry time is at or before this time are due.
     pub time: Timestamp,
 }
@@ -49,12 +55,15 @@ impl Memo {
                 awaits_answer,
                 retry_at,
                 terms,
+                change_requests,
             } => {
                 let is_ruling = |body: &str| {
                     if marker::is_marked(body) {
                         body.starts_with("**Decision:**")
                     } else {
-                        *awaits_answer || body.to_lowercase().contains("human reviewer")
+                        *awaits_answer
+                            || comment_command::opens(body)
+                            || body.to_lowercase().contains("human reviewer")
                     }
                 };
                 let new_comments = || {
@@ -71,6 +80,7 @@ impl Memo {
                     || occasion.terms.is_some_and(|now| now != terms)
                     || may_hide_ruling
                     || has_new_head
+                    || target.change_requests != *change_requests
                     || new_comments().any(|body| is_ruling(body))
             }
         }
@@ -134,7 +144,11 @@ impl Watchlist {
                 continue;
             }
             if self.is_vouched_for(&target, &mut writers).await? {
-                due.push(target);
+                let is_known = matches!(memos.get(&target.number), Some(Memo::Stopped { .. }));
+                let aim = occasion.aim.filter(|_| !is_known);
+                if !self.is_at_rest(&target, aim).await {
+                    due.push(target);
+                }
             } else {
                 self.env.note(format!(
                     "{} is skipped: its label was not set by somebody with write access",
@@ -150,6 +164,15 @@ impl Watchlist {
         }
         self.journal.write(Self::FILE, &memos)?;
         Ok(due)
+    }
+
+    /// A target that cannot be read is due, so that its own run says what is wrong.
+    async fn is_at_rest(&self, target: &Labelled, aim: Option<Aim>) -> bool {
+        let Some(aim) = aim else {
+            return false;
+        };
+        let at_rest = resting::is_at_rest(&self.env, self.repo(), target, aim);
+        Box::pin(at_rest).await.unwrap_or(false)
     }
 
     async fn is_vouched_for(
@@ -221,6 +244,7 @@ impl Watchlist {
                 awaits_answer: result["question"].is_string(),
                 retry_at,
                 terms: terms.into(),
+                change_requests: target.change_requests.clone(),
             },
         );
         self.journal.write(Self::FILE, &memos)

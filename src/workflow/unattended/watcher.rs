@@ -12,6 +12,7 @@ use tokio::task::JoinSet;
 use tokio::time::Instant;
 
 use super::exit::Exit;
+use super::resting::Aim;
 use super::watch::{Occasion, Watchlist};
 use crate::github::{Labelled, Reference, RepoName};
 use crate::process::{Child, Launch, Stream, Tail};
@@ -94,8 +95,10 @@ impl<C: WatchCommand> Watcher<C> {
     }
 
     /// Queues the targets that are due at `time`. A repository that cannot be read does not stop the others.
-    pub async fn look(&mut self, time: Timestamp) {
+    /// `aim` is set for a listing.
+    pub async fn look(&mut self, time: Timestamp, aim: Option<Aim>) {
         let occasion = Occasion {
+            aim,
             terms: self.terms.as_deref(),
             time,
         };
@@ -157,7 +160,7 @@ impl<C: WatchCommand> Watcher<C> {
             tokio::select! {
                 Some(ended) = running.join_next() => tell(self.take_result(ended?)),
                 () = tokio::time::sleep_until(next_pass), if pace.interval.is_some() => {
-                    self.look(Timestamp::now()).await;
+                    self.look(Timestamp::now(), None).await;
                     next_pass = Instant::now() + interval;
                 }
             }

@@ -43,7 +43,14 @@ fn the_host_is_asked_for_a_review_and_hands_it_in() {
         --- GitHub: POST issues/7/comments
         > **Review verdict:** Approved
         >
+        > <details><summary>Host, round 1</summary>
+        >
         > Read it.
+        >
+        > ### Scope
+        > <short-1>
+        >
+        > </details>
         >
         > <!-- AGENT_LOOP_META: <encoded> -->
         > <!-- AGENT_STATE: approved -->
@@ -85,14 +92,51 @@ fn the_hook_is_silent_until_the_host_codes_without_a_gate() {
         --- GitHub: POST issues/7/comments
         > **Review verdict:** Blocking
         >
+        > <details><summary>bot:gemini, round 1: 1 blocking</summary>
+        >
         > 1 finding from the pull request.
         >
         > ### Blocking issues
         > - `calc.py:2`: **add() subtracts its arguments.** (item-1, high)
         >
+        > ### Scope
+        > <short-1>
+        >
+        > </details>
+        >
         > <!-- AGENT_LOOP_META: <encoded> -->
         > <!-- AGENT_STATE: blocking -->
         > -- bot:gemini
+        --- GitHub: POST issues/7/comments
+        > ### agent-loop: RUNNING
+        >
+        > Open on <short-1>: item-1.
+        >
+        > **Next:** nobody needs to act. If the run was cut short, `agent-loop threads https://github.com/acme/app/pull/7` goes on.
+        >
+        > **Open**
+        >
+        > - add() subtracts its arguments. (item-1, high, bot:gemini) [`calc.py:2`](https://github.com/acme/app/blob/<hash-1>/calc.py#L2) [thread](https://github.com/acme/app/pull/7#discussion_r8589934593)
+        >
+        > **Head:** `<short-1>`, round 1 · **Requests:** 0 of 3 · **Threads:** 1 unresolved, 0 addressed by reply, 0 outdated, 0 resolved
+        >
+        > <!-- AGENT_LOOP_RECEIPT: {"kind":"sticky","version":1} -->
+        > -- agent-loop
+        --- GitHub: PATCH issues/comments/8589934595
+        > ### agent-loop: STOPPED (`host`)
+        >
+        > The run waits for an answer from the session that started it.
+        >
+        > **Next:** that session hands its answer in.
+        >
+        > **Open**
+        >
+        > - add() subtracts its arguments. (item-1, high, bot:gemini) [`calc.py:2`](https://github.com/acme/app/blob/<hash-1>/calc.py#L2) [thread](https://github.com/acme/app/pull/7#discussion_r8589934593)
+        >
+        > **Head:** `<short-1>`, round 1 · **Requests:** 0 of 3 · **Threads:** 1 unresolved, 0 addressed by reply, 0 outdated, 0 resolved
+        >
+        > <!-- AGENT_LOOP_RECEIPT: {"kind":"sticky","version":1} -->
+        > -- agent-loop
         --- exit 5
     "#]]);
     chat.run_with_stdin("hook", &edit).shows(expect![[r#"

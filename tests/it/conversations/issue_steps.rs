@@ -93,9 +93,7 @@ fn an_issue_is_implemented() {
         > <!-- AGENT_ISSUE_PR_HANDOFF: <encoded> -->
         > -- agent-loop
         --- GitHub: POST issues/9/comments
-        > ## Implementation
-        >
-        > Pushed <hash-1>.
+        > **Implementation:** Pushed <hash-1>.
         >
         > <!-- AGENT_LOOP_META: <encoded> -->
         > <!-- AGENT_STATE: blocking -->

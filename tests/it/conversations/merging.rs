@@ -31,11 +31,18 @@ fn ci_is_pending_and_then_passes_and_the_head_is_merged() {
         Logs       <root>/state/runs/acme-app-7-<digest>/logs/<time>
 
         ✓ rev approved <short-2>..<short-1>.
-          To merge: gh pr merge https://github.com/acme/app/pull/7 --match-head-commit <hash-1>
+          To merge: gh pr merge https://github.com/acme/app/pull/7 --squash --match-head-commit <hash-1>
         --- GitHub: POST issues/7/comments
         > **Review verdict:** Approved
         >
+        > <details><summary>rev, round 1</summary>
+        >
         > Read it.
+        >
+        > ### Scope
+        > <short-1>
+        >
+        > </details>
         >
         > <!-- AGENT_LOOP_META: <encoded> -->
         > <!-- AGENT_STATE: approved -->
@@ -53,6 +60,18 @@ fn ci_is_pending_and_then_passes_and_the_head_is_merged() {
         ! The reviewers are content, but CI has not finished on <short-1>: test.
           If a check does not apply, leave it out with `ignored_checks` in the settings, or: --ignore-check test
           Next: agent-loop pr 7 --auto-merge --ci-timeout-seconds 0 --repo acme/app
+        --- GitHub: POST issues/7/comments
+        > ### agent-loop: STOPPED (`ci_pending`)
+        >
+        > The reviewers are content, but CI has not finished on <short-1>: test.
+        > If a check does not apply, leave it out with `ignored_checks` in the settings, or: --ignore-check test
+        >
+        > **Next:** another run: a workflow's, a watcher's, or `agent-loop pr https://github.com/acme/app/pull/7`.
+        >
+        > **Head:** `<short-1>`, round 1 · **CI:** pending: test · **Cost:** 1 call, about <n> tokens, cost unknown
+        >
+        > <!-- AGENT_LOOP_RECEIPT: {"kind":"sticky","version":1} -->
+        > -- agent-loop
         --- exit 6
     "#]]);
     github.set_checks(|_, _| vec![("test", "SUCCESS")]);
@@ -77,9 +96,29 @@ fn ci_is_pending_and_then_passes_and_the_head_is_merged() {
             Usage      rev  1 call, about <n> tokens, cost unknown
 
             ✓ Merged <short-1>, which rev approved.
+            --- GitHub: PATCH issues/comments/8589934594
+            > ### agent-loop: RUNNING
+            >
+            > <short-1> is approved.
+            >
+            > **Next:** nobody needs to act. If the run was cut short, `agent-loop pr https://github.com/acme/app/pull/7` goes on.
+            >
+            > **Head:** `<short-1>`, round 1 · **CI:** 1 check passed · **Cost:** 1 call, about <n> tokens, cost unknown
+            >
+            > <!-- AGENT_LOOP_RECEIPT: {"kind":"sticky","version":1} -->
+            > -- agent-loop
             --- GitHub: PUT pulls/7/merge
             sha: "<hash-1>"
             merge_method: "squash"
+            --- GitHub: PATCH issues/comments/8589934594
+            > ### agent-loop: DONE (`merged`)
+            >
+            > Merged <short-1>, which rev approved.
+            >
+            > **Head:** `<short-1>`, round 1 · **CI:** 1 check passed · **Cost:** 1 call, about <n> tokens, cost unknown
+            >
+            > <!-- AGENT_LOOP_RECEIPT: {"kind":"sticky","version":1} -->
+            > -- agent-loop
             --- exit 0
         "#]]);
 }
@@ -108,11 +147,31 @@ fn a_cancelled_check_stalls_the_run() {
         --- GitHub: POST issues/7/comments
         > **Review verdict:** Approved
         >
+        > <details><summary>rev, round 1</summary>
+        >
         > Read it.
+        >
+        > ### Scope
+        > <short-1>
+        >
+        > </details>
         >
         > <!-- AGENT_LOOP_META: <encoded> -->
         > <!-- AGENT_STATE: approved -->
         > -- rev
+        --- GitHub: POST issues/7/comments
+        > ### agent-loop: STOPPED (`ci_stalled`)
+        >
+        > CI has stalled on <short-1>, which is no fault of the code. Rerun or approve this on GitHub, then go on:
+        > test https://github.com/acme/app/actions/runs/4/job/5
+        > If a check does not apply, leave it out with `ignored_checks` in the settings, or: --ignore-check test
+        >
+        > **Next:** a maintainer reruns or approves those checks. The next run goes on from there: a workflow's, a watcher's, or `agent-loop pr https://github.com/acme/app/pull/7`.
+        >
+        > **Head:** `<short-1>`, round 1 · **CI:** stalled: test · **Cost:** 1 call, about <n> tokens, cost unknown
+        >
+        > <!-- AGENT_LOOP_RECEIPT: {"kind":"sticky","version":1} -->
+        > -- agent-loop
         --- exit 6
     "#]]);
 }
@@ -129,26 +188,155 @@ fn a_person_requests_changes() {
         --- stderr
         note: this run has no gate, so no tests are run; none were detected, and --test-command names one
         Round 1  <short-1>
+          bob          1 change for the reviewers to accept
           rev          reviewing
           rev          approved  <duration>
-        REVIEW_PROGRESS: iterations=1 state=approved stop_reason=changes_requested
+          dev          fixing
+          dev          committed <short-2>: Correct the sign  <duration>
+        Round 2  <short-2>
+          rev          reviewing
+          rev          approved  <duration>
+        REVIEW_PROGRESS: iterations=2 state=approved stop_reason=changes_requested
         --- stdout
+        Requested changes, answered
+          high     Not like this.  item-1 · bob
+                   Coder: accepted.
+                   https://github.com/acme/app/pull/7#discussion_r8589934593
+
+        Changed    calc.py  +1 -1
+                   To see it: agent-loop show --diff --pr 7 --repo acme/app
+                   To undo it: agent-loop undo --pr 7 --repo acme/app
         CI         1 check passed
-        Usage      rev  1 call, about <n> tokens, cost unknown
+        Usage      dev  1 call, about <n> tokens, cost unknown
+                   rev  2 calls, about <n> tokens, cost unknown
         Logs       <root>/state/runs/acme-app-7-<digest>/logs/<time>
 
-        ! Nothing of ours is open on <short-1>, but it is not ready to merge.
+        ! Nothing of ours is open on <short-2>, but it is not ready to merge.
           bob requests changes: "Not like this." https://github.com/acme/app/pull/7#discussion_r8589934593
           Only their approval, or the dismissal of that review on GitHub, lifts it.
           Next: agent-loop pr 7 --auto-merge --ci-poll-interval-seconds 0.01 --repo acme/app
+          To get the fixes: git pull --ff-only origin feature
+        --- GitHub: POST issues/7/comments
+        > **Changes requested.** The coder is given [the review by bob](https://github.com/acme/app/pull/7#discussion_r8589934593).
+        >
+        > <details><summary>1 item</summary>
+        >
+        > ### Items
+        > - **Not like this.** (item-1, high)
+        >
+        > </details>
+        >
+        > <!-- AGENT_LOOP_META: <encoded> -->
+        > -- agent-loop
+        --- GitHub: POST issues/7/comments
+        > ### agent-loop: RUNNING
+        >
+        > <short-1> has not been reviewed by rev.
+        >
+        > **Next:** nobody needs to act. If the run was cut short, `agent-loop pr https://github.com/acme/app/pull/7` goes on.
+        >
+        > **Open**
+        >
+        > - Not like this. (item-1, high, bob) [thread](https://github.com/acme/app/pull/7#discussion_r8589934593)
+        >
+        > **Head:** `<short-1>`, round 1 · **CI:** 1 check passed
+        >
+        > <!-- AGENT_LOOP_RECEIPT: {"kind":"sticky","version":1} -->
+        > -- agent-loop
         --- GitHub: POST issues/7/comments
         > **Review verdict:** Approved
         >
+        > <details><summary>rev, round 1</summary>
+        >
         > Read it.
+        >
+        > ### Scope
+        > <short-1>
+        >
+        > </details>
         >
         > <!-- AGENT_LOOP_META: <encoded> -->
         > <!-- AGENT_STATE: approved -->
         > -- rev
+        --- GitHub: PATCH issues/comments/8589934595
+        > ### agent-loop: RUNNING
+        >
+        > Open on <short-1>: item-1.
+        >
+        > **Next:** nobody needs to act. If the run was cut short, `agent-loop pr https://github.com/acme/app/pull/7` goes on.
+        >
+        > **Open**
+        >
+        > - Not like this. (item-1, high, bob) [thread](https://github.com/acme/app/pull/7#discussion_r8589934593)
+        >
+        > **Head:** `<short-1>`, round 1 · **CI:** 1 check passed · **Cost:** 1 call, about <n> tokens, cost unknown
+        >
+        > <!-- AGENT_LOOP_RECEIPT: {"kind":"sticky","version":1} -->
+        > -- agent-loop
+        --- GitHub: POST issues/7/comments
+        > **Coder follow-up:** Pushed <hash-2>.
+        >
+        > <details><summary>dev: 1 addressed</summary>
+        >
+        > Correct the sign
+        >
+        > ### Addressed items
+        > - item-1: **Not like this.**
+        >
+        > </details>
+        >
+        > <!-- AGENT_LOOP_META: <encoded> -->
+        > <!-- AGENT_STATE: blocking -->
+        > -- dev
+        --- GitHub: POST issues/7/comments
+        > @bob, dev has answered [your review](https://github.com/acme/app/pull/7#discussion_r8589934593) in <hash-2>. The request stands until you approve, or the review is dismissed.
+        >
+        > - **Not like this.**: addressed.
+        >
+        > <!-- AGENT_LOOP_ANSWER: discussion_r8589934593 round=2 -->
+        > -- agent-loop
+        --- GitHub: PATCH issues/comments/8589934595
+        > ### agent-loop: RUNNING
+        >
+        > <short-2> has not been reviewed by rev.
+        >
+        > **Next:** nobody needs to act. If the run was cut short, `agent-loop pr https://github.com/acme/app/pull/7` goes on.
+        >
+        > **Head:** `<short-2>`, round 2 · **CI:** 1 check passed · **Cost:** 2 calls, about <n> tokens, cost unknown
+        >
+        > <!-- AGENT_LOOP_RECEIPT: {"kind":"sticky","version":1} -->
+        > -- agent-loop
+        --- GitHub: POST issues/7/comments
+        > **Review verdict:** Approved
+        >
+        > <details><summary>rev, round 2</summary>
+        >
+        > Read it.
+        >
+        > ### Scope
+        > <short-2>
+        >
+        > </details>
+        >
+        > <!-- AGENT_LOOP_META: <encoded> -->
+        > <!-- AGENT_STATE: approved -->
+        > -- rev
+        --- GitHub: POST /graphql
+        query: "mutation($comment0: ID!, $comment1: ID!) { comment0: minimizeComment(input: {subjectId: $comment0, classifier: OUTDATED}) { clientMutationId } comment1: minimizeComment(input: {subjectId: $comment1, classifier: OUTDATED}) { clientMutationId } }"
+        variables: {"comment0":"IC_8589934594","comment1":"IC_8589934596"}
+        --- GitHub: PATCH issues/comments/8589934595
+        > ### agent-loop: STOPPED (`changes_requested`)
+        >
+        > Nothing of ours is open on <short-2>, but it is not ready to merge.
+        > bob requests changes: "Not like this." https://github.com/acme/app/pull/7#discussion_r8589934593
+        > Only their approval, or the dismissal of that review on GitHub, lifts it.
+        >
+        > **Next:** bob must look again, and approve.
+        >
+        > **Head:** `<short-2>`, round 2 · **CI:** 1 check passed · **Cost:** 3 calls, about <n> tokens, cost unknown
+        >
+        > <!-- AGENT_LOOP_RECEIPT: {"kind":"sticky","version":1} -->
+        > -- agent-loop
         --- exit 5
     "#]]);
 }

@@ -166,6 +166,7 @@ fn a_round_blocks_the_coders_plan() {
           "request_dir": null,
           "question": null,
           "plan_hash": "<hash-1>",
+          "plan_url": "https://github.com/acme/app/issues/8#issuecomment-<digest>",
           "issue": 8
         }
         --- GitHub: POST issues/8/comments
@@ -181,10 +182,17 @@ fn a_round_blocks_the_coders_plan() {
         --- GitHub: POST issues/8/comments
         > **Review verdict:** Blocking
         >
+        > <details><summary>rev, round 1: 1 blocking</summary>
+        >
         > Read it.
         >
         > ### Blocking plan issues
         > - **The plan subtracts** (item-1, high)
+        >
+        > ### Scope
+        > plan <short-1>
+        >
+        > </details>
         >
         > <!-- AGENT_LOOP_META: <encoded> -->
         > <!-- AGENT_PLAN_STATE: blocking -->
@@ -312,6 +320,7 @@ fn a_task_is_filed_and_its_plan_approved() {
           "request_dir": null,
           "question": null,
           "plan_hash": "<hash-1>",
+          "plan_url": "https://github.com/acme/app/issues/8#issuecomment-<digest>",
           "task_key": "<hash-2>",
           "issue": 8
         }
@@ -331,7 +340,14 @@ fn a_task_is_filed_and_its_plan_approved() {
         --- GitHub: POST issues/8/comments
         > **Review verdict:** Approved
         >
+        > <details><summary>rev, round 1</summary>
+        >
         > Read it.
+        >
+        > ### Scope
+        > plan <short-1>
+        >
+        > </details>
         >
         > <!-- AGENT_LOOP_META: <encoded> -->
         > <!-- AGENT_PLAN_STATE: approved -->

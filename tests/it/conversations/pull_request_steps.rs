@@ -237,11 +237,18 @@ fn a_round_blocks_and_a_fix_answers_it() {
         --- GitHub: POST issues/7/comments
         > **Review verdict:** Blocking
         >
+        > <details><summary>rev, round 1: 1 blocking</summary>
+        >
         > Read it.
         >
         > ### Blocking issues
         > - `calc.py:2`: **add() subtracts** (item-1, high)
         >   It goes wrong.
+        >
+        > ### Scope
+        > <short-1>
+        >
+        > </details>
         >
         > <!-- AGENT_LOOP_META: <encoded> -->
         > <!-- AGENT_STATE: blocking -->
@@ -432,6 +439,7 @@ fn a_round_blocks_and_a_fix_answers_it() {
           "resume_at": null,
           "next_command": "agent-loop pr-round --pr 7 --repo acme/app",
           "merge_command": null,
+          "pull_command": "git pull --ff-only origin feature",
           "request_dir": null,
           "question": null,
           "plan_hash": null,
@@ -449,14 +457,16 @@ fn a_round_blocks_and_a_fix_answers_it() {
           "pr": 7
         }
         --- GitHub: POST issues/7/comments
-        > ## Coder follow-up
+        > **Coder follow-up:** Pushed <hash-3>.
+        >
+        > <details><summary>dev: 1 addressed</summary>
         >
         > Correct the sign
         >
-        > Pushed <hash-3>.
-        >
         > ### Addressed items
         > - item-1: **add() subtracts**
+        >
+        > </details>
         >
         > <!-- AGENT_LOOP_META: <encoded> -->
         > <!-- AGENT_STATE: blocking -->

@@ -60,25 +60,33 @@ fn a_bots_finding_is_fixed_answered_and_resolved() {
         Logs       <root>/state/runs/acme-app-7-<digest>/logs/<time>
 
         ✓ bot:gemini approved <short-3>..<short-2>.
-          To merge: gh pr merge https://github.com/acme/app/pull/7 --match-head-commit <hash-2>
+          To get the fixes: git pull --ff-only origin feature
+          To merge: gh pr merge https://github.com/acme/app/pull/7 --squash --match-head-commit <hash-2>
         --- GitHub: POST issues/7/comments
         > ### agent-loop: RUNNING
         >
-        > - **Head:** `<short-1>`, round 0
-        > - **Open:** none
-        > - **Closed:** 0 fixed, 0 dismissed
-        > - **Requests:** 0 of 3
-        > - **Threads:** 1 unresolved, 0 addressed by reply, 0 outdated, 0 resolved
+        > Nothing has been reviewed yet.
+        >
+        > **Next:** nobody needs to act. If the run was cut short, `agent-loop threads https://github.com/acme/app/pull/7` goes on.
+        >
+        > **Requests:** 0 of 3 · **Threads:** 1 unresolved, 0 addressed by reply, 0 outdated, 0 resolved
         >
         > <!-- AGENT_LOOP_RECEIPT: {"kind":"sticky","version":1} -->
         > -- agent-loop
         --- GitHub: POST issues/7/comments
         > **Review verdict:** Blocking
         >
+        > <details><summary>bot:gemini, round 1: 1 blocking</summary>
+        >
         > 1 finding from the pull request.
         >
         > ### Blocking issues
         > - `calc.py:2`: **add() subtracts its arguments.** (item-1, high)
+        >
+        > ### Scope
+        > <short-1>
+        >
+        > </details>
         >
         > <!-- AGENT_LOOP_META: <encoded> -->
         > <!-- AGENT_STATE: blocking -->
@@ -86,27 +94,29 @@ fn a_bots_finding_is_fixed_answered_and_resolved() {
         --- GitHub: PATCH issues/comments/8589934594
         > ### agent-loop: RUNNING
         >
-        > - **Head:** `<short-1>`, round 1
-        > - **Open:** 1 high
-        > - **Closed:** 0 fixed, 0 dismissed
-        > - **Requests:** 0 of 3
-        > - **Threads:** 1 unresolved, 0 addressed by reply, 0 outdated, 0 resolved
+        > Open on <short-1>: item-1.
         >
-        > Still open:
+        > **Next:** nobody needs to act. If the run was cut short, `agent-loop threads https://github.com/acme/app/pull/7` goes on.
         >
-        > - add() subtracts its arguments. (item-1, high) https://github.com/acme/app/pull/7#discussion_r8589934593
+        > **Open**
+        >
+        > - add() subtracts its arguments. (item-1, high, bot:gemini) [`calc.py:2`](https://github.com/acme/app/blob/<hash-1>/calc.py#L2) [thread](https://github.com/acme/app/pull/7#discussion_r8589934593)
+        >
+        > **Head:** `<short-1>`, round 1 · **Requests:** 0 of 3 · **Threads:** 1 unresolved, 0 addressed by reply, 0 outdated, 0 resolved
         >
         > <!-- AGENT_LOOP_RECEIPT: {"kind":"sticky","version":1} -->
         > -- agent-loop
         --- GitHub: POST issues/7/comments
-        > ## Coder follow-up
+        > **Coder follow-up:** Pushed <hash-2>.
+        >
+        > <details><summary>dev: 1 addressed</summary>
         >
         > Correct the sign
         >
-        > Pushed <hash-2>.
-        >
         > ### Addressed items
         > - item-1: **add() subtracts its arguments.**
+        >
+        > </details>
         >
         > <!-- AGENT_LOOP_META: <encoded> -->
         > <!-- AGENT_STATE: blocking -->
@@ -119,15 +129,15 @@ fn a_bots_finding_is_fixed_answered_and_resolved() {
         --- GitHub: PATCH issues/comments/8589934594
         > ### agent-loop: RUNNING
         >
-        > - **Head:** `<short-2>`, round 2
-        > - **Open:** 1 high
-        > - **Closed:** 0 fixed, 0 dismissed
-        > - **Requests:** 0 of 3
-        > - **Threads:** 0 unresolved, 0 addressed by reply, 1 outdated, 0 resolved
+        > <short-2> has not been reviewed by bot:gemini.
         >
-        > Still open:
+        > **Next:** nobody needs to act. If the run was cut short, `agent-loop threads https://github.com/acme/app/pull/7` goes on.
         >
-        > - add() subtracts its arguments. (item-1, high) https://github.com/acme/app/pull/7#discussion_r8589934593
+        > **Open**
+        >
+        > - add() subtracts its arguments. (item-1, high, bot:gemini) [`calc.py:2`](https://github.com/acme/app/blob/<hash-1>/calc.py#L2) [thread](https://github.com/acme/app/pull/7#discussion_r8589934593)
+        >
+        > **Head:** `<short-2>`, round 2 · **Requests:** 0 of 3 · **Threads:** 0 unresolved, 0 addressed by reply, 1 outdated, 0 resolved · **Cost:** 1 call, about <n> tokens, cost unknown
         >
         > <!-- AGENT_LOOP_RECEIPT: {"kind":"sticky","version":1} -->
         > -- agent-loop
@@ -138,25 +148,32 @@ fn a_bots_finding_is_fixed_answered_and_resolved() {
         --- GitHub: PATCH issues/comments/8589934594
         > ### agent-loop: RUNNING
         >
-        > - **Head:** `<short-2>`, round 2
-        > - **Open:** 1 high
-        > - **Closed:** 0 fixed, 0 dismissed
-        > - **Requests:** 1 of 3
-        > - **Threads:** 0 unresolved, 0 addressed by reply, 1 outdated, 0 resolved
+        > <short-2> has not been reviewed by bot:gemini.
         >
-        > Still open:
+        > **Next:** nobody needs to act. If the run was cut short, `agent-loop threads https://github.com/acme/app/pull/7` goes on.
         >
-        > - add() subtracts its arguments. (item-1, high) https://github.com/acme/app/pull/7#discussion_r8589934593
+        > **Open**
+        >
+        > - add() subtracts its arguments. (item-1, high, bot:gemini) [`calc.py:2`](https://github.com/acme/app/blob/<hash-1>/calc.py#L2) [thread](https://github.com/acme/app/pull/7#discussion_r8589934593)
+        >
+        > **Head:** `<short-2>`, round 2 · **Requests:** 1 of 3 · **Threads:** 0 unresolved, 0 addressed by reply, 1 outdated, 0 resolved · **Cost:** 1 call, about <n> tokens, cost unknown
         >
         > <!-- AGENT_LOOP_RECEIPT: {"kind":"sticky","version":1} -->
         > -- agent-loop
         --- GitHub: POST issues/7/comments
         > **Review verdict:** Approved
         >
+        > <details><summary>bot:gemini, round 2: 1 closed</summary>
+        >
         > No new finding on the pull request.
         >
         > ### Prior unresolved item dispositions
         > - [item-1] add() subtracts its arguments. -> resolved: It has no unresolved thread, and was not posted again.
+        >
+        > ### Scope
+        > <short-2>
+        >
+        > </details>
         >
         > <!-- AGENT_LOOP_META: <encoded> -->
         > <!-- AGENT_STATE: approved -->
@@ -164,14 +181,23 @@ fn a_bots_finding_is_fixed_answered_and_resolved() {
         --- GitHub: POST /graphql
         query: "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
         variables: {"id":"0"}
+        --- GitHub: POST /graphql
+        query: "mutation($comment0: ID!) { comment0: minimizeComment(input: {subjectId: $comment0, classifier: OUTDATED}) { clientMutationId } }"
+        variables: {"comment0":"IC_8589934595"}
         --- GitHub: PATCH issues/comments/8589934594
         > ### agent-loop: DONE (`clean`)
         >
-        > - **Head:** `<short-2>`, round 2
-        > - **Open:** none
-        > - **Closed:** 1 fixed, 0 dismissed
-        > - **Requests:** 1 of 3
-        > - **Threads:** 0 unresolved, 0 addressed by reply, 0 outdated, 1 resolved
+        > bot:gemini approved <short-3>..<short-2>.
+        >
+        > **Next:** a maintainer can merge.
+        >
+        > <details><summary>1 fixed</summary>
+        >
+        > - add() subtracts its arguments. (item-1, high, bot:gemini) [`calc.py:2`](https://github.com/acme/app/blob/<hash-1>/calc.py#L2) [thread](https://github.com/acme/app/pull/7#discussion_r8589934593)
+        >
+        > </details>
+        >
+        > **Head:** `<short-2>`, round 2 · **Requests:** 1 of 3 · **Threads:** 0 unresolved, 0 addressed by reply, 0 outdated, 1 resolved · **Cost:** 1 call, about <n> tokens, cost unknown
         >
         > <!-- AGENT_LOOP_RECEIPT: {"kind":"sticky","version":1} -->
         > -- agent-loop

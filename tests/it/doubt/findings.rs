@@ -91,7 +91,7 @@ fn every_finding_of_an_item_is_shown_and_a_dismissal_says_what_it_covers() {
     );
     assert_eq!(
         github
-            .comments_with("add() subtracts the second number")
+            .comments_with("Same as item-1 (item-2, high): add() subtracts")
             .len(),
         1
     );

@@ -51,7 +51,7 @@ fn a_writers_request_for_changes_holds_until_that_writer_lifts_it() {
     github.write_as("bob", |it| it.review_as("APPROVED", ""));
     assert_eq!(
         (&world.json(MERGE, 0)["stop_reason"], world.turns().as_str()),
-        (&json!("merged"), "rev1")
+        (&json!("merged"), "rev1 dev1 rev2")
     );
 }
 

@@ -101,9 +101,7 @@ impl GitHub {
             let mut pull = json!({"mergeStateStatus": "CLEAN"});
             pull.as_object_mut()?
                 .extend(hub.ci.obstacles.as_object().cloned().unwrap_or_default());
-            Some(
-                json!({"mergeCommitAllowed": false, "squashMergeAllowed": true, "rebaseMergeAllowed": true, "pullRequest": pull}),
-            )
+            Some(json!({"pullRequest": pull}))
         } else {
             None
         }

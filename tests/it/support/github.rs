@@ -17,6 +17,7 @@ pub struct Comment {
     pub author: Option<String>,
     pub editor: Option<String>,
     pub body: String,
+    pub minimized: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -111,14 +112,16 @@ impl Hub {
         (1 << 33) + self.last_id
     }
 
-    pub fn post_on(&mut self, number: u64, author: &str, body: &str) {
+    pub fn post_on(&mut self, number: u64, author: &str, body: &str) -> u64 {
         let id = self.new_id();
         self.comments_on(number).push(Comment {
             id,
             author: Some(author.into()),
             editor: None,
             body: body.into(),
+            minimized: false,
         });
+        id
     }
 }
 
@@ -247,11 +250,10 @@ impl GitHub {
             {
                 return Err(Fault::status(422));
             }
-            ("POST", ["issues", number, "comments"]) => hub.post_on(
-                number.parse().unwrap(),
-                login,
-                body["body"].as_str().unwrap(),
-            ),
+            ("POST", ["issues", number, "comments"]) => {
+                let text = body["body"].as_str().unwrap();
+                return Ok(json!({"id": hub.post_on(number.parse().unwrap(), login, text)}));
+            }
             ("DELETE", ["issues", "comments", id]) => {
                 hub.comments.retain(|comment| comment.id.to_string() != *id);
                 hub.issues.values_mut().for_each(|issue| {
@@ -293,13 +295,23 @@ impl GitHub {
         {
             return json!({"data": {"repository": repository}});
         }
+        if query.contains("minimizeComment") {
+            let ids: Vec<&Value> = variables.as_object().unwrap().values().collect();
+            let on_issues = hub.issues.values_mut().flat_map(|it| &mut it.comments);
+            for comment in hub.comments.iter_mut().chain(on_issues) {
+                comment.minimized |= ids.contains(&&json!(format!("IC_{}", comment.id)));
+            }
+            return json!({"data": {}});
+        }
+        if let Some(branch) = variables["branch"].as_str() {
+            return json!({"data": {"repository": {"pullRequests": {"nodes": self.pulls_of(hub, branch)}}}});
+        }
         let mut pull = if query.contains("resolveReviewThread") {
             hub.threads[variables["id"].as_str().unwrap().parse::<usize>().unwrap()]["resolved"] =
                 true.into();
             Value::Null
-        } else if query.contains("reviewThreads") {
-            let node = |(id, it): (usize, &Value)| json!({"id": id.to_string(), "isResolved": it["resolved"], "comments": {"nodes": [{"fullDatabaseId": id, "body": it["body"], "author": actor(it["author"].as_str())}]}});
-            json!({"reviewThreads": {"nodes": hub.threads.iter().enumerate().map(node).collect::<Vec<_>>()}})
+        } else if !query.contains("issueOrPullRequest") && query.contains("reviewThreads") {
+            json!({"reviewThreads": review_threads(hub)})
         } else if hub.issues.contains_key(&number) {
             self.issue_node(hub, number, start)
         } else if number != 7 {
@@ -310,6 +322,7 @@ impl GitHub {
                 "closed": false, "merged": false, "headRefName": "feature", "baseRefName": "main", "baseRefOid": self.tip("main"),
                 "isCrossRepository": false, "maintainerCanModify": true, "headRepository": {"url": self.origin.root.join("app")},
                 "comments": page(&hub.comments, "pull/7", start), "latestOpinionatedReviews": hub.bots.writers_verdicts(),
+                "reviewThreads": review_threads(hub),
             });
             pull.as_object_mut()
                 .unwrap()
@@ -323,9 +336,18 @@ impl GitHub {
             pull["commits"] = json!({"nodes": [{"commit": self.rollup(hub, &self.tip(head))}]});
         }
         let rights = (!login.ends_with("[bot]")).then(|| permission(login));
-        let repository = json!({"id": "R_1", "nameWithOwner": "acme/app", "url": self.origin.root.join("app"), "defaultBranchRef": {"name": "main"}, "viewerPermission": rights, "thread": pull, "pullRequest": pull});
+        let repository = json!({"id": "R_1", "mergeCommitAllowed": false, "squashMergeAllowed": true, "rebaseMergeAllowed": true, "nameWithOwner": "acme/app", "url": self.origin.root.join("app"), "defaultBranchRef": {"name": "main"}, "viewerPermission": rights, "thread": pull, "pullRequest": pull});
         json!({"data": {"viewer": {"login": login}, "repository": repository}})
     }
+}
+
+fn review_threads(hub: &Hub) -> Value {
+    let node = |(id, it): (usize, &Value)| {
+        let ours = json!({"fullDatabaseId": id, "body": it["body"], "author": actor(it["author"].as_str())});
+        let first = it["posts"].get(0).unwrap_or(&ours);
+        json!({"id": id.to_string(), "isResolved": it["resolved"], "path": it["path"], "line": it["line"], "comments": {"nodes": [first]}})
+    };
+    json!({"nodes": hub.threads.iter().enumerate().map(node).collect::<Vec<_>>()})
 }
 
 pub(super) fn actor(login: Option<&str>) -> Option<Value> {
@@ -335,7 +357,7 @@ pub(super) fn actor(login: Option<&str>) -> Option<Value> {
 pub(super) fn page(comments: &[Comment], place: &str, start: usize) -> Value {
     let node = |it: &Comment| {
         let url = format!("https://github.com/acme/app/{place}#issuecomment-{}", it.id);
-        json!({"fullDatabaseId": it.id.to_string(), "url": url, "body": it.body, "author": actor(it.author.as_deref()), "editor": actor(it.editor.as_deref())})
+        json!({"fullDatabaseId": it.id.to_string(), "id": format!("IC_{}", it.id), "isMinimized": it.minimized, "url": url, "body": it.body, "author": actor(it.author.as_deref()), "editor": actor(it.editor.as_deref())})
     };
     let info = json!({"hasNextPage": start + 100 < comments.len(), "endCursor": (start + 100).to_string()});
     json!({"pageInfo": info, "nodes": comments.iter().skip(start).take(100).map(node).collect::<Vec<_>>()})

@@ -111,6 +111,19 @@ impl GitHub {
         })
     }
 
+    /// Newest first.
+    pub(super) fn pulls_of(&self, hub: &Hub, branch: &str) -> Vec<Value> {
+        let node = |number: u64, closed: bool| json!({"number": number, "closed": closed, "url": format!("https://github.com/acme/app/pull/{number}")});
+        let is_from_branch =
+            |it: &Issue| it.branches.as_ref().is_some_and(|(head, _)| head == branch);
+        let others = hub.issues.iter().rev().filter(|(_, it)| is_from_branch(it));
+        let mut nodes: Vec<Value> = others
+            .map(|(number, it)| node(*number, it.closed))
+            .collect();
+        nodes.extend((branch == "feature").then(|| node(7, hub.pull["closed"] == true)));
+        nodes
+    }
+
     pub(super) fn route_issues(
         &self,
         hub: &mut Hub,

@@ -19,6 +19,7 @@ impl GitHub {
         let pull = json!({
             "number": 7, "url": "https://github.com/acme/app/pull/7", "headRefOid": self.head(),
             "comments": page(&hub.comments, "pull/7", 0),
+            "latestOpinionatedReviews": hub.bots.writers_verdicts(),
         });
         let pulls = Vec::from_iter(hub.labellers.contains_key(&7).then_some(pull));
         let issues = hub

@@ -45,7 +45,7 @@ def an_app_believes_its_own_records(world: World) -> None:
     hub.log_in("x[bot]")
 
     hub.assert_fixed_and_approved(hub.loop())
-    equal(hub.authors(), ["x[bot]"] * 3)
+    equal(hub.authors(), ["x[bot]"] * 4)
     has(hub.step("verify"), ready_to_merge=True)
 
     hub.log_in("alice")

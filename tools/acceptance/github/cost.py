@@ -9,7 +9,7 @@ from .hub import COMMENTS, Hub, with_pull
 @check
 def a_long_thread_costs_one_request_for_each_100_comments(world: World) -> None:
     hub = with_pull(world)
-    hub.post(COMMENTS, user="bob", body="Any news?", count=1997)
+    hub.post(COMMENTS, user="bob", body="Any news?", count=1996)
     hub.assert_fixed_and_approved(hub.loop())
     equal(len(hub.authors()), 2000)
     before = hub.counters()["requests"]

@@ -14,6 +14,9 @@ LIMITS: dict[str, Json] = {
     "secondary-429": {"kind": "secondary_limit", "write": False, "status": 429},
 }
 
+# Three records; the status comment, and two edits of it; and hiding the first round.
+WRITES = 7
+
 
 @check_each(["error-after", "drop-after", "error-before", "drop-before"])
 def a_write_with_no_answer_is_posted_once(world: World, case: str) -> None:
@@ -23,9 +26,9 @@ def a_write_with_no_answer_is_posted_once(world: World, case: str) -> None:
 
     hub.assert_fixed_and_approved(hub.loop())
 
-    equal(hub.authors(), ["alice"] * 3)
+    equal(hub.authors(), ["alice"] * 4)
     # A copy that was posted and then deleted would show here.
-    has(hub.counters(), faults=3, writes_applied=3)
+    has(hub.counters(), faults=3, writes_applied=WRITES)
 
 
 @check_each(LIMITS)
@@ -35,7 +38,7 @@ def a_short_rate_limit_is_waited_out(world: World, case: str) -> None:
 
     hub.assert_fixed_and_approved(hub.loop())
 
-    has(hub.counters(), faults=1, early_retries=0, writes_applied=3)
+    has(hub.counters(), faults=1, early_retries=0, writes_applied=WRITES)
 
 
 @check

@@ -15,7 +15,7 @@ def a_planted_bug_is_fixed_and_approved(world: World) -> None:
     hub.assert_fixed_and_approved(result)
     has(result, stop_reason="approved", blocking_items=[], approved_reviewers=["critic"])
     equal(hub.git("log", "-1", "--format=%ae", BRANCH), USER_EMAIL)
-    equal(hub.authors(), ["alice"] * 3)
+    equal(hub.authors(), ["alice"] * 4)
     assert story.TITLE in hub.pull()["comments"][0]["body"]
 
 

@@ -48,7 +48,7 @@ def a_writers_request_for_changes_holds_and_a_strangers_does_not(world: World) -
 
     hub.post(f"/repos/{REPO}/pulls/1/reviews/{request['id']}/dismiss")
     has(hub.loop(*MERGE), stop_reason="merged")
-    equal(hub.calls(), ["reviewer"])
+    equal(hub.calls(), ["reviewer", "coder"])
 
 
 @check_each(["action_required", "startup_failure", "queued"])

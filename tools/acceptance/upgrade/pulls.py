@@ -20,7 +20,8 @@ def upgrade_on(world: World, machine: str) -> None:
 
 
 def comments(hub: Hub) -> list[str]:
-    return [comment["body"] for comment in hub.pull()["comments"]]
+    """All but the status comment, which today's binary may add to a thread that waits for a person."""
+    return [comment["body"] for comment in hub.pull()["comments"] if not comment["body"].startswith("### agent-loop")]
 
 
 def assert_fixed_and_approved(hub: Hub, result: Json) -> None:

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, BufReader};
 
 use super::profile::{describe_edit, show_output, table, verdicts};
-use super::working_tree;
+use super::{workflows, working_tree};
 use crate::cli::invocation::context::Invocation;
 use crate::cli::terminal::questions;
 use crate::cli::terminal::reply::{Reply, joined};
@@ -38,7 +38,15 @@ pub struct Args {
     #[arg(long, conflicts_with = "check")]
     no_check: bool,
 
-    /// Replace the checks that the file has
+    /// Write the workflows for GitHub Actions, and leave the checks as they are
+    #[arg(long, conflicts_with_all = ["preset", "check", "no_check"])]
+    github: bool,
+
+    /// With --github: the action that the workflows use [default: that of this release, if it is one]
+    #[arg(long, value_name = "OWNER/REPO@REF", requires = "github", value_parser = workflows::action)]
+    action: Option<String>,
+
+    /// Replace the checks that the file has, or with --github the workflows
     #[arg(long)]
     force: bool,
 
@@ -49,6 +57,9 @@ pub struct Args {
 
 pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     let tree = working_tree::open(None, invocation).await?;
+    if args.github {
+        return workflows::run(&tree, args.action.as_deref(), args.force, args.dry_run);
+    }
     if args.check && !args.force && args.preset.is_none() && !tree.own_checks()?.is_empty() {
         let text = decode_file(tree.file.as_deref().unwrap_or_default());
         let outcome = trial::try_gate(&tree.env, &text, &show_output(invocation)).await?;

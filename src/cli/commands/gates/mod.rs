@@ -4,6 +4,7 @@ mod init;
 mod preflight;
 mod profile;
 mod run_tests;
+mod workflows;
 mod working_tree;
 
 use anyhow::Result;

@@ -17,3 +17,11 @@ pub struct ChangeRequest {
     pub url: String,
     pub text: String,
 }
+
+impl ChangeRequest {
+    /// The author, unless that is an app or a deleted account.
+    pub fn person(&self) -> Option<&str> {
+        let author = self.author.as_deref();
+        author.filter(|login| !login.ends_with("[bot]"))
+    }
+}

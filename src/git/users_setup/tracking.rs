@@ -1,12 +1,9 @@
-//! Asks git how the user has set it up: what a branch tracks and was called, and how output is shown.
-
-use std::path::Path;
+//! Asks git what a branch tracks, and what it was called.
 
 use anyhow::Result;
 
-use super::Repository;
-use super::command::Git;
 use crate::engine::Sha;
+use crate::git::Repository;
 
 /// The branch that another branch tracks.
 pub struct Upstream {
@@ -17,23 +14,6 @@ pub struct Upstream {
     pub is_local: bool,
     pub tip: Sha,
     full_name: String,
-}
-
-/// How git would show a diff here.
-#[derive(Debug, Clone)]
-pub struct Display {
-    /// A shell command.
-    pub pager: Option<String>,
-    pub colours: Option<DiffColours>,
-}
-
-/// Escape sequences.
-#[derive(Debug, Clone)]
-pub struct DiffColours {
-    pub header: String,
-    pub hunk: String,
-    pub removed: String,
-    pub added: String,
 }
 
 impl Repository {
@@ -143,37 +123,5 @@ impl Repository {
     pub async fn merge_base(&self, a: &Sha, b: &Sha) -> Result<Option<Sha>> {
         let ask = self.git.read(["merge-base", a.as_str(), b.as_str()]);
         Ok(ask.answer().await?.map(Sha::new))
-    }
-}
-
-impl Display {
-    /// `may_colour` is what the setting `auto` comes to.
-    pub async fn at(dir: &Path, is_terminal: bool, may_colour: bool) -> Result<Self> {
-        let git = Git::at(dir);
-        let mut pager = None;
-        if is_terminal {
-            pager = git.read(["var", "GIT_PAGER"]).answer().await?;
-        }
-        let auto = may_colour.to_string();
-        let wanted = git.read(["config", "--get-colorbool", "color.diff", &auto]);
-        let colour = async |slot: &str, default: &str| {
-            let key = format!("color.diff.{slot}");
-            git.read(["config", "--get-color", &key, default])
-                .text()
-                .await
-        };
-        let mut colours = None;
-        if wanted.text().await? == "true" {
-            colours = Some(DiffColours {
-                header: colour("meta", "bold").await?,
-                hunk: colour("frag", "cyan").await?,
-                removed: colour("old", "red").await?,
-                added: colour("new", "green").await?,
-            });
-        }
-        Ok(Self {
-            pager: pager.filter(|command| command != "cat"),
-            colours,
-        })
     }
 }
