@@ -1,0 +1,1 @@
+"""The action and the sample workflows, run by act against github-server."""
