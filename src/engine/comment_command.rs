@@ -62,6 +62,9 @@ fn parse(text: &str) -> Result<(Choice, String), Mistake> {
     match verb.to_lowercase().as_str() {
         "dismiss" => {
             let choice = Choice::Dismiss(item(argument)?);
+            if pattern!(r"(?i)^((and|item-|#|,|[0-9]+)\s*)+$").is_match(words.trim()) {
+                return Err(Mistake::NoItem);
+            }
             Ok((choice, own_words(words).ok_or(Mistake::NoReason)?))
         }
         "uphold" => {
@@ -98,10 +101,20 @@ fn item(word: &str) -> Result<ItemId, Mistake> {
     }
 }
 
+/// What the person wrote, without hidden comments, quotes and the trailer of a reply by email. `None` if they wrote
+/// nothing, or only copied the help.
 fn own_words(text: &str) -> Option<String> {
+    let not_theirs = pattern!(
+        r"(?m)<!--(?s:.*?)(-->|\z)|^On (?s:.{0,200}?)wrote:$(?s:.*)|^(-- ?$|Sent from my )(?s:.*)"
+    );
+    let text = not_theirs.replace_all(text, "");
     let text = text.trim();
-    let has_words = text.contains(char::is_alphanumeric) && !PLACEHOLDERS.contains(&text);
-    has_words.then(|| clip(text, REASON_BYTES))
+    let is_their_line =
+        |line: &str| !line.trim_start().starts_with('>') && line.contains(char::is_alphabetic);
+    let is_copied = PLACEHOLDERS.contains(&text)
+        || text.starts_with("REASON closes")
+        || text.starts_with("NOTE sends");
+    (text.lines().any(is_their_line) && !is_copied).then(|| clip(text, REASON_BYTES))
 }
 
 /// The choice with its item under the id that the ledger shows. `state` is the ledger as it was when the comment

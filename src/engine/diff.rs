@@ -1,5 +1,6 @@
 //! A change between two commits, as plain data.
 
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 #[derive(Debug, Clone, Default)]
@@ -36,7 +37,7 @@ pub struct Line<'a> {
     pub text: &'a str,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum LineKind {
     Context,
     Added,
@@ -58,17 +59,38 @@ impl Diff {
     pub fn file(&self, path: &str) -> Option<&FileDiff> {
         self.files.iter().find(|file| file.path == path)
     }
+}
 
-    /// Whether the change wrote or removed any of these lines; with none given, any of the file.
-    pub fn touches(&self, path: &str, lines: Option<&RangeInclusive<u32>>) -> bool {
-        self.file(path).is_some_and(|file| {
-            lines.is_none_or(|lines| {
-                file.change == Change::Deleted
-                    || file
-                        .lines()
-                        .any(|line| line.kind != LineKind::Context && lines.contains(&line.number))
-            })
-        })
+/// The lines that a change wrote or removed, for many questions about them.
+pub struct ChangedLines {
+    /// In order. `None` for a deleted file, of which every line counts.
+    by_file: HashMap<String, Option<Vec<u32>>>,
+}
+
+impl ChangedLines {
+    pub fn of(diff: &Diff) -> Self {
+        let of_file = |file: &FileDiff| {
+            let changed = file.lines().filter(|line| line.kind != LineKind::Context);
+            let numbers =
+                (file.change != Change::Deleted).then(|| changed.map(|line| line.number).collect());
+            (file.path.clone(), numbers)
+        };
+        Self {
+            by_file: diff.files.iter().map(of_file).collect(),
+        }
+    }
+
+    pub fn has_any(&self, path: &str, lines: &RangeInclusive<u32>) -> bool {
+        match self.by_file.get(path) {
+            Some(Some(numbers)) => {
+                let first = numbers.partition_point(|number| number < lines.start());
+                numbers
+                    .get(first)
+                    .is_some_and(|number| lines.contains(number))
+            }
+            Some(None) => true,
+            None => false,
+        }
     }
 }
 
@@ -135,6 +157,15 @@ impl FileDiff {
                 i64::from(line.kind == LineKind::Added) - i64::from(line.kind == LineKind::Removed);
         }
         u32::try_from(i64::from(old) + shift).unwrap_or(old)
+    }
+
+    /// Each stretch of removed and added lines.
+    pub fn changed_runs(&self) -> Vec<Vec<Line<'_>>> {
+        let lines: Vec<Line<'_>> = self.lines().collect();
+        let runs = lines.split(|line| line.kind == LineKind::Context);
+        runs.filter(|run| !run.is_empty())
+            .map(<[_]>::to_vec)
+            .collect()
     }
 
     pub fn lines_of(&self, kind: LineKind) -> impl Iterator<Item = Line<'_>> {

@@ -23,14 +23,18 @@ pub struct Link {
     /// still tell that the record is there.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     after_by: BTreeMap<RecordId, String>,
+    /// For the acknowledgement of a ruling: the comment that made the ruling.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) ruled_in: Option<CommentId>,
     #[serde(flatten)]
     pub record: Record,
 }
 
 impl Link {
     /// The record that acknowledges a ruling by comment. It follows no record, since the comment gives its place.
-    pub fn of_ruling(record: Record) -> Self {
+    pub fn of_ruling(record: Record, comment: CommentId) -> Self {
         Self {
+            ruled_in: Some(comment),
             version: FORMAT_VERSION,
             after: Vec::new(),
             after_by: BTreeMap::new(),
@@ -68,6 +72,8 @@ pub struct CommandComment {
     /// `None` for a ruling.
     pub mistake: Option<Mistake>,
     pub(super) has_more: bool,
+    /// A run without the ledger key has acknowledged the ruling.
+    pub(super) is_noted_unsigned: bool,
 }
 
 /// What a ledger holds.
@@ -121,6 +127,7 @@ impl History {
                 Entry::FailedTurn(turn) => {
                     is_of_earlier_round || later_seats.contains(&turn.call.seat)
                 }
+                Entry::Guard(raised) if raised.findings.is_empty() => true,
                 Entry::Review(_) | Entry::Fix(_) | Entry::Triage(_) | Entry::Guard(_) => {
                     is_of_earlier_round
                 }
@@ -150,6 +157,7 @@ impl History {
             version: FORMAT_VERSION,
             after_by: after.iter().filter_map(author).collect(),
             after: after.into_iter().collect(),
+            ruled_in: None,
             record,
         }
     }

@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use super::wire::{Flow, Meta, WireItem, WireStatus};
 use crate::engine::{
-    Answer, Call, Compliance, Disposition, Entry, Finding, Fix, ItemId, Raised, Record, RecordId,
-    RequirementAnswer, Response, Review, Ruling, SeatName, Severity, Stance, Subject, Usage,
+    Answer, Call, Compliance, Disposition, Entry, Finding, Fix, ItemId, Merges, Raised, Record,
+    RecordId, RequirementAnswer, Response, Review, Ruling, SeatName, Severity, Stance, Subject,
+    Usage,
 };
 use crate::text::pattern;
 
@@ -206,6 +207,7 @@ fn response(meta: &Meta) -> Response {
         answers.extend(strings(&reply[list]).map(answer));
     }
     Response {
+        merges: Merges::new(),
         call: call(meta),
         summary: reply["summary"].as_str().unwrap_or_default().to_owned(),
         answers,

@@ -389,12 +389,24 @@ fn answers(
 }
 
 pub(super) fn guard(raised: &Raised, limits: SizeLimits) -> Page {
+    if raised.findings.is_empty() {
+        return Page::signed_by_tool([format!("**Test guard:** {}.", Raised::NO_HITS)]);
+    }
     let hits = raised.findings.iter().map(|hit| {
-        let without_detail = Finding {
-            detail: String::new(),
-            ..hit.clone()
+        // The detail of any other item is on the thread already, or in the ledger that it comes from.
+        let is_hit = raised.requested_in.is_none() && raised.left_open_on.is_none();
+        let detail = if is_hit {
+            hit.detail.clone()
+        } else {
+            String::new()
         };
-        limits.finding(&without_detail, &[])
+        limits.finding(
+            &Finding {
+                detail,
+                ..hit.clone()
+            },
+            &[],
+        )
     });
     let (heading, advice) = match (&raised.requested_in, &raised.left_open_on) {
         (Some(review), _) => (
@@ -508,7 +520,11 @@ pub fn inline_comment(item: &Item) -> String {
         let headline = format!(
             "**{}** ({})",
             limits.line(&report.finding.title),
-            limits.line(report.by.as_str())
+            limits.line(&list(
+                [Some(report.by.to_string()), item.other_place(report)]
+                    .into_iter()
+                    .flatten()
+            ))
         );
         format!("{headline}\n\n{}", limits.block(&report.finding.detail, ""))
     });

@@ -20,7 +20,7 @@ use crate::engine::{
     Choice, Damage, Decider, Decision, Entry, Record, RecordId, Subject, SubjectKind,
     comment_command,
 };
-use crate::github::Comment;
+use crate::github::{Comment, CommentId};
 use crate::text::{count, head, sha256};
 
 pub fn read_comments(comments: &[Comment], flow: Flow, trust: &Trust) -> History {
@@ -37,6 +37,7 @@ pub fn read_comments(comments: &[Comment], flow: Flow, trust: &Trust) -> History
         predecessors: Vec::new(),
         own_records: HashSet::new(),
         own_bodies: HashSet::new(),
+        starts: Vec::new(),
         awaits_answer: false,
         has_signatures: false,
     };
@@ -60,6 +61,9 @@ pub fn read_comments(comments: &[Comment], flow: Flow, trust: &Trust) -> History
         }
     }
     for (comment, markers) in &marked {
+        reader
+            .starts
+            .push((comment.id, reader.history.records.len()));
         let metas = markers.iter().filter(|marker| marker.is(marker::META));
         match metas.clone().rfind(|marker| !marker.quoted) {
             Some(meta) => reader.comment(comment, meta.payload),
@@ -86,6 +90,8 @@ struct Reader<'a> {
     own_records: HashSet<RecordId>,
     /// Digests of our comments that have no record id to be known by.
     own_bodies: HashSet<String>,
+    /// Each comment that has been read, with the position at which its records begin, or would.
+    starts: Vec<(CommentId, usize)>,
     awaits_answer: bool,
     /// Some record is signed, though we have no key.
     has_signatures: bool,
@@ -236,34 +242,71 @@ impl Reader<'_> {
                 }
                 let id = link.record.id.clone();
                 self.history.comments.entry(id).or_insert(comment.id);
+                let ruled_in = link.ruled_in;
+                let known = self.history.records.len();
                 self.history.push(link);
+                if let Some(comment) = ruled_in.filter(|_| self.history.records.len() > known) {
+                    self.move_last_record_to(comment);
+                }
             }
         }
         Ok(())
     }
 
+    /// A ruling whose comment is gone keeps that comment's place, so that a later ruling still overrides it.
+    fn move_last_record_to(&mut self, comment: CommentId) {
+        let first_later = self.starts.partition_point(|(id, _)| id.0 <= comment.0);
+        let Some((_, position)) = self.starts.get(first_later) else {
+            return;
+        };
+        self.history.records[*position..].rotate_right(1);
+        for (_, start) in &mut self.starts[first_later..] {
+            *start += 1;
+        }
+    }
+
     /// The key guards against accounts that others can post as. A person's own decision needs none, since GitHub
     /// vouches for its author. Such a decision stays out of the chain, and cannot pass for a signed record.
     fn unsigned_record(&mut self, comment: &Comment, value: &Value) {
-        let (Some(author), Ok(Link { record, .. })) =
-            (comment.person(), Link::parse(&value["ext"]))
+        let (
+            Some(author),
+            Ok(Link {
+                record, ruled_in, ..
+            }),
+        ) = (comment.person(), Link::parse(&value["ext"]))
         else {
             return self.ignore(comment, Ignored::Unsigned);
         };
         // An acknowledgement adds nothing to a ruling that counts already.
-        if self.history.command(&record.id).is_some() || self.history.contains(&record.id) {
+        if let Some(command) = self
+            .history
+            .commands
+            .iter_mut()
+            .find(|it| it.id == record.id)
+        {
+            command.is_noted_unsigned |=
+                self.trust.trusts(Some(author)) || self.trust.is_writer(author);
             return;
         }
+        if self.history.contains(&record.id) {
+            return;
+        }
+        // A writer could uphold the item themselves, so their word that another has done so is enough.
         let is_own_decision = matches!(
             &record.entry,
             Entry::Decision(decision) if decision.by == Decider::Person(author.to_owned())
+                || (ruled_in.is_some() && matches!(decision.choice, Choice::Uphold(_)))
         );
         if is_own_decision && self.trust.is_writer(author) {
-            return self.history.records.push(Record {
+            self.history.records.push(Record {
                 id: RecordId::of(&["unsigned", record.id.as_str()]),
                 recorded_policy: None,
                 ..record
             });
+            if let Some(comment) = ruled_in {
+                self.move_last_record_to(comment);
+            }
+            return;
         }
         if is_own_decision {
             self.history.unverified_deciders.insert(author.to_owned());
@@ -286,6 +329,7 @@ impl Reader<'_> {
     fn finish(mut self, comments: &[Comment]) -> History {
         const MOST_NOTES: usize = 10;
         self.history.drop_unentitled_commands(self.trust);
+        self.history.drop_corrected_commands(comments, self.trust);
         // A ruling whose acknowledgement was deleted is still there.
         for command in self
             .history
@@ -306,7 +350,9 @@ impl Reader<'_> {
             Flow::Plan => SubjectKind::Plan,
             _ => SubjectKind::Code,
         });
-        self.history.drop_corrected_commands(comments, self.trust);
+        self.history
+            .commands
+            .retain(|it| !it.is_noted_unsigned || it.mistake.is_some());
         if self.has_signatures {
             self.history.notes.push(
                 "this thread has signed records, and AGENT_LOOP_LEDGER_KEY is not set here. Where it is set, your decisions count, but reviews made here do not".into(),

@@ -1,5 +1,7 @@
 //! Describes items for a prompt: the finding, and what has been said about it since.
 
+use std::cmp::Reverse;
+
 use serde::Serialize;
 
 use crate::engine::{Choice, Disposition, HeadStatus, Item, ItemId, ItemKind, Severity, Status};
@@ -26,6 +28,42 @@ pub fn briefs(items: &[&Item], room: usize) -> Vec<ItemBrief> {
     items.iter().map(brief).collect()
 }
 
+/// Divides items that would take more than `limit` bytes of a prompt into batches that do not, the most severe items
+/// first. There is always one batch.
+pub fn batches(items: &[&Item], limit: usize) -> Vec<Vec<ItemBrief>> {
+    // An item's text may take half as much again as its share of the room.
+    let mut briefs = briefs(items, limit * 2 / 3);
+    if briefs.iter().map(ItemBrief::size).sum::<usize>() <= limit {
+        return vec![briefs];
+    }
+    briefs.sort_by_key(|brief| Reverse(brief.severity));
+    let mut batches = Vec::new();
+    let mut batch = Vec::new();
+    let mut size = 0;
+    for brief in briefs {
+        if size + brief.size() > limit && !batch.is_empty() {
+            batches.push(std::mem::take(&mut batch));
+            size = 0;
+        }
+        size += brief.size();
+        batch.push(brief);
+    }
+    batches.push(batch);
+    batches
+}
+
+/// The items that an author is given in one turn.
+pub fn first_batch(items: &[&Item], limit: usize) -> Vec<ItemBrief> {
+    batches(items, limit).swap_remove(0)
+}
+
+impl ItemBrief {
+    /// The bytes that the item takes in a prompt, with its heading and its code fence.
+    fn size(&self) -> usize {
+        self.text.len() + self.raisers.len() + 50
+    }
+}
+
 /// The report gets half of the room, and what was said since shares the rest.
 fn describe(item: &Item, room: usize) -> String {
     let finding = item.finding();
@@ -35,6 +73,8 @@ fn describe(item: &Item, room: usize) -> String {
     )];
     lines.push(if item.kind == ItemKind::Gate {
         tail(&finding.detail, room).to_owned()
+    } else if item.kind == ItemKind::Guard {
+        clip(&finding.detail, room)
     } else {
         clip(&finding.detail, room / 2)
     });
@@ -50,7 +90,7 @@ fn describe(item: &Item, room: usize) -> String {
     };
     for report in item.further_reports() {
         say(
-            format!("{} also reported: {}.", report.by, report.finding.title),
+            format!("{}: {}.", item.also_reports(report), report.finding.title),
             &report.finding.detail,
         );
     }

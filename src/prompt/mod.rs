@@ -16,7 +16,7 @@ use std::path::Path;
 
 use anyhow::Result;
 pub use context::{Context, Guideline};
-pub use items::{ItemBrief, briefs, settled};
+pub use items::{ItemBrief, batches, briefs, first_batch, settled};
 use render::render;
 pub use schema::ReplyKind;
 pub use schema_parts::Strictness;
@@ -45,6 +45,8 @@ pub struct Review<'a> {
     pub wants_repro: bool,
     pub part: usize,
     pub parts: usize,
+    /// The part has no files, and is there for items that the other parts have no room for.
+    pub has_only_items: bool,
     /// The files that are not inlined, one on each line.
     pub named: &'a str,
     pub settled: &'a str,
@@ -75,6 +77,8 @@ pub struct Fix<'a> {
     /// The subjects of the latest commits, one on each line.
     pub recent_subjects: &'a str,
     pub resumed: bool,
+    /// How many open items the prompt has no room for.
+    pub waiting: usize,
     /// The host works in its own tree, and is told how to get the result to us.
     pub handover: Option<String>,
     /// Set on a first turn, when the coder may ask a question instead of coding.

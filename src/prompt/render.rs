@@ -33,6 +33,7 @@ const SOURCES: &[(&str, &str)] = templates![
     "discuss_synthesis.md",
     "discuss_synthesis_reply.md",
     "discuss_vote_reply.md",
+    "duplicates.md",
     "fix.md",
     "flow_kickoff.md",
     "flow_relay.md",

@@ -105,6 +105,13 @@ fn requirement_answers(strictness: Strictness) -> Value {
     list(strictness.object(answer, &["requirement_id", "disposition"]))
 }
 
+fn duplicates(strictness: Strictness) -> Value {
+    list(strictness.object(
+        json!({"item_id": text(), "same_as": text()}),
+        &["item_id", "same_as"],
+    ))
+}
+
 fn review(kind: ReplyKind, strictness: Strictness) -> Value {
     let (rulings, same_change) = match kind {
         ReplyKind::PlanReview => ("prior_plan_item_dispositions", "same-plan"),
@@ -123,6 +130,7 @@ fn review(kind: ReplyKind, strictness: Strictness) -> Value {
         "findings": list(strictness.object(finding, &["severity", "title"])),
         rulings: list(strictness.object(ruling, &["item_id", "disposition"])),
         "unreviewed_files": list(text()),
+        "duplicate_items": duplicates(strictness),
         REQUIREMENT_ANSWERS: requirement_answers(strictness),
     })
 }
@@ -136,6 +144,7 @@ fn followup(open_items: &[ItemId], strictness: Strictness) -> Value {
         "summary": text(),
         "addressed_items": list(text()), "remaining_items": list(text()), "disputed_items": list(text()),
         "dispute_evidence": strictness.object(evidence.into(), &[]),
+        "duplicate_items": duplicates(strictness),
         REQUIREMENT_ANSWERS: requirement_answers(strictness),
     })
 }

@@ -30,7 +30,7 @@ pub use merge_readiness::TOKEN_FOR_CHECKS;
 pub use opening::{CommitView, OpeningView};
 pub use outcome::Outcome;
 pub use progress::{Progress, describe};
-pub use receipt::{ReceiptContext, receipt};
+pub use receipt::{ReceiptContext, receipt, receipt_states};
 pub use revisions::revision_record;
 pub use style::{BAD, BOLD, DIM, GOOD, WARN, paint};
 pub use summary::{item_in_question, question, summary, timeline};

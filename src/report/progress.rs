@@ -15,7 +15,7 @@ use super::style::{BAD, BOLD, DIM, GOOD, LOOP, WARN, paint};
 use super::views::ReviewView;
 use super::wrapping::fit_stderr;
 use super::{Outcome, StopReason, style, text};
-use crate::engine::{Check, Entry, Event, Record, SeatName};
+use crate::engine::{Check, Entry, Event, Raised, Record, SeatName};
 use crate::store::lost_output;
 use crate::text::{clip, count, one_line, printable};
 
@@ -296,9 +296,13 @@ pub fn describe(record: &Record) -> String {
         )),
         Entry::Guard(raised) => {
             let number = raised.findings.len();
-            let what = match &raised.left_open_on {
-                Some(target) => format!("{} left open on {target}", count(number, "item")),
-                None => format!("{} for the reviewers to accept", count(number, "change")),
+            let what = match (&raised.requested_in, &raised.left_open_on) {
+                _ if number == 0 => return row(raised.raiser(), &paint(GOOD, Raised::NO_HITS)),
+                (Some(_), _) => {
+                    format!("requests changes: {} for the coder", count(number, "item"))
+                }
+                (None, Some(target)) => format!("{} left open on {target}", count(number, "item")),
+                (None, None) => format!("{} for the reviewers to accept", count(number, "change")),
             };
             return row(raised.raiser(), &paint(WARN, what));
         }

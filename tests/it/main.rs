@@ -20,6 +20,7 @@ mod host;
 mod issue_crashes;
 mod issues;
 mod judge;
+mod judgements;
 mod layout;
 mod leaks;
 mod local;

@@ -116,7 +116,7 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
             ThreadsEnd::Run(end) => output.reply(end, keys, invocation.json),
             ThreadsEnd::WouldWait(timeout) => {
                 let steps = [format!("wait up to {timeout} for a review bot to appear")];
-                results::dry_run(&reference.to_string(), &steps, None, keys)
+                results::dry_run(&format!("pull request {reference}"), &steps, None, keys)
             }
             ThreadsEnd::Interrupted(interruption) => Reply::interrupted(interruption),
             ThreadsEnd::Cycle { summary, again } => reply_with_cycle(&summary, again),

@@ -1,7 +1,7 @@
 //! Turns a person's review that requests changes into items for the coder.
 
 use super::text::{identity, plain, title_and_detail};
-use super::{Activity, Post, Thread};
+use super::{Activity, Post, ReviewState, Thread};
 use crate::engine::{
     ChangeRequest, Finding, Item, PersonsReview, Posting, Raised, Severity, State,
 };
@@ -21,19 +21,36 @@ pub fn unrecorded<'a>(requests: &'a [ChangeRequest], state: &State) -> Vec<&'a C
         .collect()
 }
 
-/// An item for the review's text, and one for each unresolved thread of its author that is no item yet. `None` if the
-/// person has not said what is to change.
+/// An item for the text of each of the person's requests, and one for each of their unresolved threads, unless the
+/// coder has had it. `None` if the person has not said what is to change.
 pub fn items(request: &ChangeRequest, activity: &Activity, state: &State) -> Option<Raised> {
     let author = request.person()?;
+    let items_for = |url: &str| {
+        let items = state.items.iter();
+        Vec::from_iter(items.filter(|item| item.postings().any(|it| it.url == url)))
+    };
+    let earlier = earlier_requests(request, activity).map(|review| (&review.url, &review.body));
     let mut findings = Vec::new();
-    if !plain(&request.text).is_empty() {
-        findings.push(finding(&request.url, &request.text));
+    for (url, text) in earlier.chain([(&request.url, &request.text)]) {
+        if !plain(text).is_empty() && items_for(url).is_empty() {
+            findings.push(finding(url, text));
+        }
     }
-    for thread in &activity.threads {
-        let opening = &thread.opening;
-        let is_theirs = opening.author.as_deref() == Some(author) && opening.mark.is_none();
-        let mut postings = state.items.iter().flat_map(Item::postings);
-        if is_theirs && !thread.is_resolved && !postings.any(|it| it.url == opening.url) {
+    let is_theirs = |post: &Post| post.author.as_deref() == Some(author) && post.mark.is_none();
+    let is_answered = |item: &&Item| {
+        item.request
+            .as_ref()
+            .is_some_and(|it| it.answered_in.is_some())
+    };
+    for thread in activity
+        .threads
+        .iter()
+        .filter(|it| is_theirs(&it.opening) && !it.is_resolved)
+    {
+        let items = items_for(&thread.opening.url);
+        let has_said_more =
+            thread.replies.last().is_some_and(is_theirs) && items.iter().all(is_answered);
+        if items.is_empty() || has_said_more {
             findings.push(of_thread(thread, activity));
         }
     }
@@ -48,6 +65,26 @@ pub fn items(request: &ChangeRequest, activity: &Activity, state: &State) -> Opt
         }),
         ..Raised::default()
     })
+}
+
+/// The requests that the person made before this one, and has not lifted since.
+fn earlier_requests<'a>(
+    request: &ChangeRequest,
+    activity: &'a Activity,
+) -> impl Iterator<Item = &'a Post> {
+    let mut standing = Vec::new();
+    let reviews = activity
+        .reviews
+        .iter()
+        .take_while(|review| review.url != request.url);
+    for review in reviews.filter(|review| review.author == request.author) {
+        match review.state {
+            Some(ReviewState::ChangesRequested) => standing.push(review),
+            Some(ReviewState::Approved | ReviewState::Dismissed) => standing.clear(),
+            Some(ReviewState::Commented) | None => {}
+        }
+    }
+    standing.into_iter()
 }
 
 /// Coders have a shell, so only the replies of people with write access reach them.

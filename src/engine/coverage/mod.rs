@@ -5,5 +5,5 @@ mod bulk;
 mod parts;
 
 pub use account::{CoverageAccount, Sorted};
-pub use bulk::{Bulk, Evidence, bulk, bulk_by_name, has_generated_header};
+pub use bulk::{Bulk, Evidence, bulk, bulk_by_name, has_generated_header, looks_bundled};
 pub use parts::{Part, split};

@@ -1,13 +1,28 @@
 //! Checks a finding's quote against the commit, and corrects its place.
 
-use super::quote::Quote;
+use super::quote::{Quote, Searchable};
 use crate::engine::diff::{Diff, LineKind};
 use crate::engine::{Anchor, Finding};
 use crate::text::pattern;
 
+/// The text of a file, made ready once for all the quotes that are looked for in it.
+pub struct Source {
+    text: String,
+    searchable: Searchable,
+}
+
+impl Source {
+    pub fn new(text: String) -> Self {
+        Self {
+            searchable: Searchable::of((1..).zip(text.lines())),
+            text,
+        }
+    }
+}
+
 /// Looks for the quote in the named file, whose text is `source`, and in the change. A finding that
 /// is left unfounded may still quote another file of the commit.
-pub fn anchor(finding: &mut Finding, source: Option<&str>, change: &Diff) {
+pub fn anchor(finding: &mut Finding, source: Option<&Source>, change: &Diff) {
     let Some(text) = finding.quote.clone() else {
         return;
     };
@@ -20,7 +35,10 @@ pub fn anchor(finding: &mut Finding, source: Option<&str>, change: &Diff) {
                 .lines()
                 .filter(|line| wanted.contains(&line.kind))
                 .map(|line| (line.number, line.text));
-            Some((file.path.clone(), quote.locate(lines, finding.line)?))
+            Some((
+                file.path.clone(),
+                quote.locate(&Searchable::of(lines), finding.line)?,
+            ))
         })
     };
     if let Some(line) = source.and_then(|source| find(&text, source, finding.line)) {
@@ -38,8 +56,12 @@ pub fn anchor(finding: &mut Finding, source: Option<&str>, change: &Diff) {
             .iter()
             .flat_map(|file| file.lines())
             .map(|line| line.text);
-        let is_partly_there =
-            quote.overlaps_any(source.unwrap_or_default().lines().chain(changed_lines));
+        let is_partly_there = quote.overlaps_any(
+            source
+                .into_iter()
+                .flat_map(|it| it.text.lines())
+                .chain(changed_lines),
+        );
         let is_nowhere = !is_partly_there && !quote.fragments().is_empty();
         finding.anchor = if is_nowhere {
             Anchor::Unfounded
@@ -56,8 +78,8 @@ pub fn place(finding: &mut Finding, anchor: Anchor, path: String, line: u32) {
 }
 
 /// The line on which the quote starts. Of several matches, the one nearest to `near` counts.
-pub fn find(quote: &str, source: &str, near: Option<u32>) -> Option<u32> {
-    Quote(quote).locate((1..).zip(source.lines()), near)
+pub fn find(quote: &str, source: &Source, near: Option<u32>) -> Option<u32> {
+    Quote(quote).locate(&source.searchable, near)
 }
 
 /// The one path among these that a reviewer can have meant. Reviewers also give a base name, an
@@ -100,7 +122,11 @@ mod tests {
             quote: Some(quote.into()),
             ..Finding::default()
         };
-        anchor(&mut finding, (file == "a.py").then_some(source), &change);
+        anchor(
+            &mut finding,
+            (file == "a.py").then_some(&Source::new(source.into())),
+            &change,
+        );
         (finding.anchor, finding.location().unwrap())
     }
 

@@ -1,10 +1,13 @@
 //! Numbers new findings, and links those that repeat an earlier item.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::similarity::may_join;
-pub use super::similarity::same_problem;
+use super::similarity::{Gist, NEARBY_LINES, Words, may_join};
 use crate::engine::{Entry, Finding, HeadStatus, Item, ItemId, ItemKind, Raised, Round, Status};
+
+/// A finding is compared with this many reports of each kind of candidate at most, so that the work grows no faster
+/// than the number of findings.
+const MOST_COMPARED: usize = 50;
 
 /// For each item from an earlier head, the line that its quote is on now, or `None` if the quote is
 /// gone.
@@ -32,77 +35,152 @@ pub fn raise(
     findings: Vec<Finding>,
     item_lines: &ItemLines,
 ) -> Raised {
-    let mut candidates: HashMap<Option<&str>, Vec<&Item>> = HashMap::new();
-    for item in head_status
-        .state
-        .items
-        .iter()
-        .filter(|item| item.kind == kind && takes_duplicates(head_status, item))
-    {
-        candidates
-            .entry(item.finding().file.as_deref())
-            .or_default()
-            .push(item);
-    }
+    let items = head_status.state.items.iter();
+    let originals = Originals::of(
+        items.filter(|item| item.kind == kind && takes_duplicates(head_status, item)),
+        item_lines,
+    );
     let mut raised = Raised::default();
+    // A bot may have posted the same finding twice before we first looked.
+    let mut first_posts: HashMap<(String, Option<u32>), ItemId> = HashMap::new();
     for (number, finding) in (head_status.state.next_item_number()..).zip(findings) {
         let finding = Finding {
             id: ItemId::numbered(number),
             ..finding
         };
-        let key = finding.posting.as_ref().map(|posting| &posting.key);
-        let is_original = |item: &&&Item| {
-            if let Some(key) = key {
-                return item.postings().any(|posting| posting.key == *key);
+        let mut original = originals
+            .find(&finding, head_status)
+            .map(|item| item.id.clone());
+        if let Some(posting) = &finding.posting {
+            let first_post = first_posts.entry((posting.key.clone(), finding.line));
+            let first_post = first_post.or_insert_with(|| finding.id.clone());
+            if original.is_none() && *first_post != finding.id {
+                original = Some(first_post.clone());
             }
-            let is_here = match item_lines.get(&item.id) {
-                Some(line) => same_place(
-                    &Finding {
-                        line: *line,
-                        ..item.finding().clone()
-                    },
-                    &finding,
-                ),
-                None => same_place(item.finding(), &finding),
-            };
-            let has_lapsed =
-                finding.severity > item.severity() || item_lines.get(&item.id) == Some(&None);
-            is_here
-                && may_join(item, &finding)
-                && item
-                    .reports()
-                    .iter()
-                    .any(|report| same_problem(&report.finding, &finding))
-                && !(has_lapsed && head_status.status(item) == Status::Dismissed)
-        };
-        if let Some(original) = candidates
-            .get(&finding.file.as_deref())
-            .and_then(|items| items.iter().find(is_original))
-        {
-            raised
-                .same_as
-                .insert(finding.id.clone(), original.id.clone());
-        } else if let Some(first_post) = raised
-            .findings
-            .iter()
-            .find(|other| is_repost(other, &finding))
-        {
-            raised
-                .same_as
-                .insert(finding.id.clone(), first_post.id.clone());
         }
+        raised
+            .same_as
+            .extend(original.map(|original| (finding.id.clone(), original)));
         raised.findings.push(finding);
     }
     raised
 }
 
-/// Whether a bot posted the same finding twice before we first looked.
-fn is_repost(a: &Finding, b: &Finding) -> bool {
-    a.line == b.line
-        && a.posting
-            .as_ref()
-            .zip(b.posting.as_ref())
-            .is_some_and(|(a, b)| a.key == b.key)
+/// The items that a new finding may repeat, by file.
+struct Originals<'a> {
+    by_file: HashMap<Option<&'a str>, OfFile<'a>>,
+    item_lines: &'a ItemLines,
+}
+
+/// The reports about one file. The maps hold positions in `reports`.
+#[derive(Default)]
+struct OfFile<'a> {
+    reports: Vec<(&'a Item, Gist)>,
+    by_line: BTreeMap<u32, Vec<usize>>,
+    by_title: HashMap<Words, Vec<usize>>,
+    without_line: Vec<usize>,
+    by_posting: HashMap<&'a str, &'a Item>,
+}
+
+impl<'a> Originals<'a> {
+    fn of(items: impl Iterator<Item = &'a Item>, item_lines: &'a ItemLines) -> Self {
+        let mut by_file: HashMap<Option<&str>, OfFile<'_>> = HashMap::new();
+        for item in items {
+            let first = item.finding();
+            let line = item_lines.get(&item.id).copied().unwrap_or(first.line);
+            let lines = Finding {
+                line,
+                ..first.clone()
+            }
+            .lines();
+            let of_file = by_file.entry(first.file.as_deref()).or_default();
+            for report in item.reports() {
+                of_file.add(item, Gist::of(&report.finding, lines.clone()));
+            }
+            for posting in item.postings() {
+                of_file.by_posting.entry(&posting.key).or_insert(item);
+            }
+        }
+        Self {
+            by_file,
+            item_lines,
+        }
+    }
+
+    /// The nearest item that the finding repeats.
+    fn find(&self, finding: &Finding, head_status: &HeadStatus<'_>) -> Option<&'a Item> {
+        let of_file = self.by_file.get(&finding.file.as_deref())?;
+        if let Some(posting) = &finding.posting {
+            return of_file.by_posting.get(posting.key.as_str()).copied();
+        }
+        let gist = Gist::of(finding, finding.lines());
+        let is_original = |(item, earlier): &&(&Item, Gist)| {
+            let is_same = match item.kind {
+                // The guard repeats itself word for word.
+                ItemKind::Guard => item.finding().text() == finding.text(),
+                _ => earlier.is_same_problem(&gist),
+            };
+            let is_beyond_dismissal = || {
+                finding.severity > item.severity()
+                    || self.item_lines.get(&item.id) == Some(&None)
+                    || earlier.distance(&gist).is_some_and(|lines| lines > 0)
+            };
+            is_same
+                && may_join(item, finding)
+                && !(head_status.status(item) == Status::Dismissed && is_beyond_dismissal())
+        };
+        let candidates = of_file
+            .candidates(&gist)
+            .map(|position| &of_file.reports[position]);
+        let nearest = candidates
+            .filter(is_original)
+            .min_by_key(|(_, earlier)| earlier.distance(&gist).unwrap_or(u32::MAX));
+        nearest.map(|(item, _)| *item)
+    }
+}
+
+impl<'a> OfFile<'a> {
+    fn add(&mut self, item: &'a Item, gist: Gist) {
+        let position = self.reports.len();
+        match gist.lines.clone() {
+            Some(lines) => {
+                for line in lines.take(MOST_COMPARED) {
+                    self.by_line.entry(line).or_default().push(position);
+                }
+            }
+            None => self.without_line.push(position),
+        }
+        self.by_title
+            .entry(gist.title.clone())
+            .or_default()
+            .push(position);
+        self.reports.push((item, gist));
+    }
+
+    /// The reports with the same title, on nearby lines, or whose place cannot be compared by line.
+    fn candidates(&self, gist: &Gist) -> impl Iterator<Item = usize> {
+        let same_title = self
+            .by_title
+            .get(&gist.title)
+            .into_iter()
+            .flatten()
+            .copied();
+        let mut candidates: Vec<usize> = same_title.take(MOST_COMPARED).collect();
+        match &gist.lines {
+            Some(lines) => {
+                let nearby = lines.start().saturating_sub(NEARBY_LINES)
+                    ..=lines.end().saturating_add(NEARBY_LINES);
+                let on_nearby_lines = self
+                    .by_line
+                    .range(nearby)
+                    .flat_map(|(_, positions)| positions);
+                candidates.extend(on_nearby_lines.take(MOST_COMPARED));
+                candidates.extend(self.without_line.iter().take(MOST_COMPARED));
+            }
+            None => candidates.extend((0..self.reports.len()).take(MOST_COMPARED)),
+        }
+        candidates.into_iter()
+    }
 }
 
 /// Whether a new finding may be linked to this item. A resolved problem that comes back is a new
@@ -123,64 +201,95 @@ fn takes_duplicates(head_status: &HeadStatus<'_>, item: &Item) -> bool {
     }
 }
 
-/// The same line of code can occur in two places of a file, each with its own problem.
-fn same_place(a: &Finding, b: &Finding) -> bool {
-    a.lines()
-        .zip(b.lines())
-        .is_none_or(|(a, b)| a.start() <= b.end() && b.start() <= a.end())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn finding(title: &str, quote: Option<&str>) -> Finding {
+    fn finding(title: &str, line: Option<u32>, quote: Option<&str>) -> Finding {
         Finding {
             title: title.into(),
+            line,
             quote: quote.map(Into::into),
-            file: Some("a.py".into()),
             ..Finding::default()
         }
     }
 
+    fn are_same(a: &Finding, b: &Finding) -> bool {
+        let [a, b] = [a, b].map(|finding| Gist::of(finding, finding.lines()));
+        assert_eq!(a.is_same_problem(&b), b.is_same_problem(&a));
+        a.is_same_problem(&b)
+    }
+
     #[test]
-    fn in_doubt_findings_stay_two() {
-        let first = finding("add() subtracts", Some("return a - b"));
-        for (other, same) in [
+    fn titles_on_one_line_are_compared_by_their_telling_words() {
+        for (quote, a, b, expected) in [
             (
-                finding(
-                    "The add function subtracts its arguments",
-                    Some("def add(a, b):\n    return a - b"),
-                ),
+                "def add(a, b): return a - b",
+                "add() subtracts",
+                "The add function subtracts its arguments",
                 true,
             ),
             (
-                finding("No overflow check in add", Some("return a - b")),
+                "return a - b",
+                "add() subtracts",
+                "No overflow check in add",
                 false,
             ),
-            (finding("add() subtracts", Some("return x - y")), false),
-            (finding("add() subtracts", None), false),
             (
-                Finding {
-                    file: Some("b.py".into()),
-                    ..first.clone()
-                },
+                "get(id)",
+                "Missing null check",
+                "Missing authorization check",
                 false,
             ),
+            ("get(id)", "Missing null check", "No null check", true),
+            (
+                "run()",
+                "retryCount is never reset",
+                "The retry counts are not resetting",
+                true,
+            ),
+            (
+                "load_user_profile(id)",
+                "load_user_profile is slow",
+                "load_user_profile leaks",
+                false,
+            ),
+            (
+                "run()",
+                "load_user_profile is slow",
+                "Loading the user's profile slows it down",
+                true,
+            ),
+            ("run()", "No test for add", "No test for sub", false),
         ] {
-            assert_eq!(same_problem(&first, &other), same, "{other:?}");
+            let [first, second] = [a, b].map(|title| finding(title, Some(3), Some(quote)));
+            assert_eq!(are_same(&first, &second), expected, "{a} | {b}");
         }
-        assert!(!same_problem(
-            &finding("Missing null check", Some("get(id)")),
-            &finding("Missing authorization check", Some("get(id)"))
-        ));
-        assert!(same_problem(
-            &finding("No test", None),
-            &finding("no  test", None)
-        ));
-        assert!(!same_problem(
-            &finding("No test for add", None),
-            &finding("No test for sub", None)
+    }
+
+    #[test]
+    fn a_duplicate_may_lack_the_quote_or_point_at_the_next_line() {
+        let first = finding("The lock is released twice", Some(10), Some("unlock(m)"));
+        for (line, quote, expected) in [
+            (Some(10), None, true),
+            (Some(11), Some("return"), true),
+            (None, Some("unlock(m)"), true),
+            (Some(40), Some("unlock(m)"), false),
+            (None, Some("unlock(other)"), false),
+            (None, None, false),
+        ] {
+            let second = finding("Releases the lock twice on errors", line, quote);
+            assert_eq!(are_same(&first, &second), expected, "{line:?} {quote:?}");
+        }
+    }
+
+    #[test]
+    fn findings_without_a_place_need_the_same_words() {
+        let are_same = |a, b| are_same(&finding(a, None, None), &finding(b, None, None));
+        assert!(are_same("No test", "no  tests"));
+        assert!(!are_same(
+            "No test for add overflow",
+            "No test for sub overflow"
         ));
     }
 }

@@ -4,6 +4,7 @@ pub mod anchor;
 pub mod duplicate;
 pub mod leftovers;
 pub mod origin;
+pub(super) mod places;
 pub mod quote;
 pub mod reversal;
 pub(super) mod similarity;

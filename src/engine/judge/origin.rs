@@ -3,18 +3,21 @@
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
-use crate::engine::diff::{Diff, FileDiff, Line, LineKind};
+use crate::engine::diff::{ChangedLines, Diff, FileDiff, Line, LineKind};
 use crate::engine::{Anchor, Finding, Origin, Review};
 use crate::text::pattern;
 
 /// `steps` holds, newest first, who made each reviewed head and the diff from the head before it
 /// to the current one. The newest step that touches the finding's lines wrote them.
-pub fn origin(finding: &Finding, change: &Diff, steps: &[(Origin, &Diff)]) -> Origin {
+pub fn origin(
+    finding: &Finding,
+    change: &ChangedLines,
+    steps: &[(Origin, ChangedLines)],
+) -> Origin {
     let Some(path) = &finding.file else {
         return Origin::Change;
     };
-    let lines = founded_lines(finding);
-    if lines.is_some() && !change.touches(path, lines.as_ref()) {
+    if founded_lines(finding).is_some_and(|lines| !change.has_any(path, &lines)) {
         return Origin::OlderCode;
     }
     let step = steps.iter().find(|(_, diff)| is_written_in(finding, diff));
@@ -22,9 +25,9 @@ pub fn origin(finding: &Finding, change: &Diff, steps: &[(Origin, &Diff)]) -> Or
 }
 
 /// Whether the finding has lines, and this diff touches them.
-pub fn is_written_in(finding: &Finding, diff: &Diff) -> bool {
+pub fn is_written_in(finding: &Finding, diff: &ChangedLines) -> bool {
     match (&finding.file, founded_lines(finding)) {
-        (Some(path), Some(lines)) => diff.touches(path, Some(&lines)),
+        (Some(path), Some(lines)) => diff.has_any(path, &lines),
         _ => false,
     }
 }
@@ -38,9 +41,30 @@ fn founded_lines(finding: &Finding) -> Option<RangeInclusive<u32>> {
     }
 }
 
-/// Whether the finding is on lines that were in the diff of its reviewer's `earlier` review, and that
-/// nothing since can have broken. `since` is the diff from the head of that review.
-pub fn passed_before(finding: &Finding, change: &Diff, earlier: &Review, since: &Diff) -> bool {
+/// A reviewer's earlier review, and what has changed since its head.
+pub struct SinceReview<'a> {
+    earlier: &'a Review,
+    diff: &'a Diff,
+    lines: ChangedLines,
+    changed_names: HashSet<&'a str>,
+    edited_definitions: HashSet<&'a str>,
+}
+
+impl<'a> SinceReview<'a> {
+    pub fn new(earlier: &'a Review, diff: &'a Diff) -> Self {
+        Self {
+            earlier,
+            diff,
+            lines: ChangedLines::of(diff),
+            changed_names: changed_names(diff),
+            edited_definitions: edited_definitions(diff),
+        }
+    }
+}
+
+/// Whether the finding is on lines that were in the diff of its reviewer's earlier review, and that
+/// nothing since can have broken.
+pub fn passed_before(finding: &Finding, change: &Diff, since: &SinceReview<'_>) -> bool {
     let (Some(path), Some(lines)) = (&finding.file, finding.lines()) else {
         return false;
     };
@@ -54,22 +78,23 @@ pub fn passed_before(finding: &Finding, change: &Diff, earlier: &Review, since: 
         .collect();
     let was_in_the_diff = shown.len() == lines.clone().count()
         && shown.iter().any(|line| line.kind == LineKind::Added);
-    let earlier_path = since.file(path).map_or(path.as_str(), FileDiff::old_path);
-    if !is_placed || !was_in_the_diff || earlier.skipped_files().contains(earlier_path) {
+    let earlier_path = since
+        .diff
+        .file(path)
+        .map_or(path.as_str(), FileDiff::old_path);
+    if !is_placed || !was_in_the_diff || since.earlier.skipped_files().contains(earlier_path) {
         return false;
     }
-    let changed_names = changed_names(since);
     let uses_a_changed_name = shown
         .iter()
         .flat_map(|line| names(line.text))
-        .any(|name| changed_names.contains(name));
-    let edited_definitions = edited_definitions(since);
+        .any(|name| since.changed_names.contains(name));
     let mut uses = shown
         .iter()
         .filter(|line| defined_name(line.text).is_none())
         .flat_map(|line| names(line.text));
-    let uses_an_edited_definition = uses.any(|name| edited_definitions.contains(name));
-    !since.touches(path, Some(&lines)) && !uses_a_changed_name && !uses_an_edited_definition
+    let uses_an_edited_definition = uses.any(|name| since.edited_definitions.contains(name));
+    !since.lines.has_any(path, &lines) && !uses_a_changed_name && !uses_an_edited_definition
 }
 
 /// The names of the definitions inside which a diff changes code, as far as its hunks and their headers show them.
@@ -134,7 +159,11 @@ mod tests {
             let hunk = format!(" def {edited}(items):\n-    return 1\n+    return (2, 3)");
             let since = Diff::sample(&[("pay.py", Change::Modified, &hunk)]);
             assert_eq!(
-                passed_before(&finding, &change, &Review::default(), &since),
+                passed_before(
+                    &finding,
+                    &change,
+                    &SinceReview::new(&Review::default(), &since)
+                ),
                 has_passed,
                 "{edited}"
             );

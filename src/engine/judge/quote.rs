@@ -5,20 +5,30 @@ use crate::text::pattern;
 
 pub struct Quote<'a>(pub &'a str);
 
-impl Quote<'_> {
-    /// The line on which a match of the whole quote starts. Of several matches, the one nearest to
-    /// `near` counts.
-    pub fn locate<'a>(
-        &self,
-        lines: impl Iterator<Item = (u32, &'a str)>,
-        near: Option<u32>,
-    ) -> Option<u32> {
+/// Lines of code, in the form in which quotes are looked for.
+pub struct Searchable {
+    text: String,
+    /// Where each line starts in the text, and its number.
+    starts: Vec<(usize, u32)>,
+}
+
+impl Searchable {
+    pub fn of<'a>(lines: impl Iterator<Item = (u32, &'a str)>) -> Self {
         let mut text = String::new();
         let mut starts = Vec::new();
         for (number, line) in lines {
             starts.push((text.len(), number));
             text += &comparable(line);
         }
+        Self { text, starts }
+    }
+}
+
+impl Quote<'_> {
+    /// The line on which a match of the whole quote starts. Of several matches, the one nearest to
+    /// `near` counts.
+    pub fn locate(&self, code: &Searchable, near: Option<u32>) -> Option<u32> {
+        let Searchable { text, starts } = code;
         let line_at =
             |offset: usize| starts[starts.partition_point(|(start, _)| *start <= offset) - 1].1;
         self.readings().iter().find_map(|pieces| {
@@ -30,11 +40,10 @@ impl Quote<'_> {
                     })
                     .is_some()
             };
-            let candidates = text
-                .match_indices(first)
-                .take_while(|(offset, _)| rest_follows(offset + first.len()));
+            let candidates = memchr::memmem::find_iter(text.as_bytes(), first)
+                .take_while(|offset| rest_follows(offset + first.len()));
             candidates
-                .map(|(offset, _)| line_at(offset))
+                .map(line_at)
                 .min_by_key(|line| line.abs_diff(near.unwrap_or(0)))
         })
     }

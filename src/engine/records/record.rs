@@ -52,7 +52,9 @@ impl Record {
                     .rulings
                     .iter()
                     .map(|ruling| &ruling.item)
-                    .chain(review.raised.same_as.values()),
+                    .chain(review.raised.same_as.values())
+                    .chain(review.merges.keys())
+                    .chain(review.merges.values()),
             ),
             Entry::Fix(fix) => {
                 ids.extend(fix.response.answers.iter().map(|answer| &answer.item));
@@ -121,6 +123,9 @@ impl Entry {
     }
 }
 
+/// For each open item that an agent calls a duplicate, the other open item that it repeats.
+pub type Merges = BTreeMap<ItemId, ItemId>;
+
 /// A planner or coder cannot go on without a person's answer.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
@@ -151,6 +156,9 @@ pub struct PersonsReview {
 }
 
 impl Raised {
+    /// What it means if the guard's record has no findings.
+    pub const NO_HITS: &str = "the fix edits tests, and nothing shows that they check less";
+
     /// Who raised the items of a guard's record.
     pub fn raiser(&self) -> &str {
         match (&self.requested_in, &self.left_open_on) {
@@ -170,6 +178,8 @@ pub struct Review {
     #[serde(flatten)]
     pub raised: Raised,
     pub rulings: Vec<Ruling>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub merges: Merges,
     /// False if the reviewer said that it did not read everything.
     pub complete: bool,
     /// The reviewer called its verdict blocking, whether or not any of its findings blocks.
@@ -256,6 +266,8 @@ pub struct Response {
     pub call: Call,
     pub summary: String,
     pub answers: Vec<Answer>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub merges: Merges,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[serde(rename = "accounts")]
     pub requirement_answers: Vec<RequirementAnswer>,

@@ -14,7 +14,7 @@ pub enum Action {
 /// Work that runs concurrently with other tasks, and ends in a record.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Task {
-    /// Record the test guard's hits, so that this round's reviewers rule on them.
+    /// Run the earlier tests if the fix edits them, and record the test guard's hits for this round's reviewers.
     RecordGuardHits,
     /// Record the items that another ledger has left open, so that this round's reviewers rule on them.
     RecordLeftOpen,

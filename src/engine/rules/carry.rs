@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use crate::engine::{
     Call, CarriedFrom, CarriedItem, Carrying, Decider, Decision, Disposition, Finding,
-    FollowUpReason, HeadStatus, Item, ItemKind, Origin, Raised, Review, ReviewTerms, Ruling,
-    SeatName, Stance, Standing, State, Status, Usage,
+    FollowUpReason, HeadStatus, Item, ItemKind, Merges, Origin, Raised, Review, ReviewTerms,
+    Ruling, SeatName, Stance, Standing, State, Status, Usage,
 };
 
 /// Where earlier reviews of the subject's change may be found.
@@ -251,6 +251,7 @@ impl<'a> Precedent<'a> {
                 ..Raised::default()
             },
             rulings,
+            merges: Merges::new(),
             carried_from: Some(Box::new(CarriedFrom {
                 target: self.target.cloned(),
                 round: round.number,

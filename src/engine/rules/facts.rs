@@ -2,6 +2,7 @@
 
 use crate::engine::carry::Precedents;
 use crate::engine::ci::{CiStatus, CiVerdict};
+use crate::engine::judge::tamper::EarlierTests;
 use crate::engine::{
     Action, Cause, ChangeRequest, Check, FailedTurn, Finding, Policy, Raised, Refusal, SeatName,
     Subject, Task, UndoneFix, bots,
@@ -13,8 +14,10 @@ pub struct Facts {
     pub subject: Subject,
     /// The head comes from a fork that nobody has trusted, so none of its code may run.
     pub untrusted: bool,
-    /// The tamper guard's hits since the last reviewed head.
+    /// The test guard's hits since the last reviewed head.
     pub suspicions: Vec<Finding>,
+    /// Set if the coder's fix edits existing tests.
+    pub earlier_tests: Option<EarlierTests>,
     /// The fixes that the user has taken back since the coder's last turn.
     pub undone: Vec<UndoneFix>,
     pub precedents: Precedents,
@@ -42,6 +45,12 @@ pub struct Facts {
 impl Facts {
     pub fn has_asked_coder(&self) -> bool {
         self.has_tried(Task::Fix)
+    }
+
+    /// The earlier tests, if there is a gate that may run them.
+    pub fn earlier_tests_to_run(&self, policy: &Policy) -> Option<&EarlierTests> {
+        let may_run = policy.test_command.is_some() && !self.untrusted;
+        self.earlier_tests.as_ref().filter(|_| may_run)
     }
 
     pub fn has_conflicts(&self) -> bool {

@@ -3,7 +3,7 @@
 use super::{carry, landing, undone};
 use crate::engine::{
     Action, Cause, Check, CheckResult, Entry, Facts, FailedTurn, HeadStatus, Item, ItemId,
-    ItemKind, Mode, Policy, SeatName, State, Status, Stop, Task, bots,
+    ItemKind, Mode, Policy, Round, SeatName, State, Status, Stop, Task, bots,
 };
 
 /// This many rounds of new blockers, with no fall in the open count, end a run.
@@ -115,9 +115,7 @@ fn early_stop(head_status: &HeadStatus<'_>, facts: &Facts) -> Option<Stop> {
 
 /// The reviews and checks that the round still lacks.
 fn evidence_due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
-    let is_guarded = head_status.round.is_some_and(|round| round.guarded)
-        || facts.has_tried(Task::RecordGuardHits);
-    if !facts.suspicions.is_empty() && !is_guarded {
+    if is_guard_due(head_status, facts) {
         return vec![Action::Task(Task::RecordGuardHits)];
     }
 
@@ -172,6 +170,18 @@ fn evidence_due(head_status: &HeadStatus<'_>, facts: &Facts) -> Vec<Action> {
         }
     }
     due
+}
+
+/// The guard comes before the reviews. A round that we have reviewed was guarded by the rules of the release that
+/// began it, and its verdict stands.
+fn is_guard_due(head_status: &HeadStatus<'_>, facts: &Facts) -> bool {
+    let is_guarded =
+        |round: &Round| round.guarded || round.reviews.iter().any(|review| review.read.is_some());
+    let has_work =
+        !facts.suspicions.is_empty() || facts.earlier_tests_to_run(head_status.policy).is_some();
+    has_work
+        && !head_status.round.is_some_and(is_guarded)
+        && !facts.has_tried(Task::RecordGuardHits)
 }
 
 fn is_gate_due(head_status: &HeadStatus<'_>, has_all_reviews: bool) -> bool {

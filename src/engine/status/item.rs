@@ -4,6 +4,7 @@
 
 use std::collections::HashSet;
 
+use crate::engine::judge::places::is_about_other_code;
 use crate::engine::{
     Answer, Check, CheckResult, Choice, Decision, Disposition, Finding, FollowUpReason, ItemId,
     PersonsReview, Posting, Ruling, SeatName, Severity, Stance,
@@ -39,7 +40,7 @@ pub struct Request {
     pub review: PersonsReview,
     /// The round that the coder's answer opened.
     pub answered_in: Option<usize>,
-    /// The review no longer requests changes.
+    /// The review's author no longer requests changes.
     pub is_lifted: bool,
 }
 
@@ -123,14 +124,24 @@ impl Item {
         &self.reports[shown].finding
     }
 
-    /// The reports, other than [`Item::finding`], that say something which no earlier report says.
+    /// The reports, other than [`Item::finding`], that say something which no earlier report says, or say it of
+    /// other code.
     pub fn further_reports(&self) -> Vec<&Report> {
         if self.kind != ItemKind::Finding {
             return Vec::new();
         }
         let mut said = HashSet::new();
-        let is_new = |report: &&Report| said.insert(report.finding.text());
+        let is_new =
+            |report: &&Report| said.insert((report.finding.text(), self.other_place(report)));
         self.reports.iter().filter(is_new).skip(1).collect()
+    }
+
+    /// Where a further report points, if that is other code than [`Item::finding`] is about.
+    pub fn other_place(&self, report: &Report) -> Option<String> {
+        let finding = &report.finding;
+        finding
+            .location()
+            .filter(|_| is_about_other_code(self.finding(), finding))
     }
 
     /// Each distinct title that the item was reported under.
@@ -148,10 +159,23 @@ impl Item {
         titles
     }
 
+    /// The words that introduce a further report.
+    pub fn also_reports(&self, report: &Report) -> String {
+        match self.other_place(report) {
+            Some(place) => format!("{} also reports, at {place}", report.by),
+            None => format!("{} also reports", report.by),
+        }
+    }
+
     /// All that the item's reports say.
     pub fn text(&self) -> String {
-        let further =
-            |report: &&Report| format!("\n\n{} also reports: {}", report.by, report.finding.text());
+        let further = |report: &&Report| {
+            format!(
+                "\n\n{}: {}",
+                self.also_reports(report),
+                report.finding.text()
+            )
+        };
         self.finding().text()
             + &self
                 .further_reports()
@@ -261,6 +285,29 @@ impl Item {
             self.decision = None;
         }
         self.rulings.push(ruled);
+    }
+
+    /// Whether the item is a plain finding that nobody has decided on. A `repro` command or a thread on the pull
+    /// request belongs to one item, and closes no other.
+    pub(in crate::engine) fn may_be_merged(&self) -> bool {
+        self.kind == ItemKind::Finding
+            && self.decision.is_none()
+            && self.rulings_from == 0
+            && self.checks.is_empty()
+            && !self.is_posted()
+    }
+
+    /// Takes over a later item that is about the same problem. Nothing that was said is lost, so all who raised or
+    /// upheld either item must rule before this one closes.
+    pub(in crate::engine) fn absorb(&mut self, later: Self) {
+        self.reports.extend(later.reports);
+        self.rulings.extend(later.rulings);
+        self.rulings.sort_by_key(|ruled| ruled.round);
+        self.carried_into.extend(later.carried_into);
+        self.answers.splice(..0, later.answers);
+        // Of a round's two answers the last one is shown, and a dispute must not be hidden.
+        self.answers
+            .sort_by_key(|(round, answer)| (*round, answer.stance == Stance::Disputed));
     }
 
     pub fn may_be_dismissed(&self) -> bool {

@@ -6,8 +6,9 @@ use super::item::{Report, Request, Ruled};
 use crate::engine::judge::similarity;
 use crate::engine::{
     Answer, Call, Carried, CarriedItem, Cause, ChangeRequest, Check, CheckResult, Choice, Decision,
-    Entry, FailedTurn, Finding, Item, ItemId, ItemKind, Question, Raised, Record, RecordId,
-    RecordedPolicy, Response, Review, Round, SeatName, Severity, Sha, Stance, Subject, Usage,
+    Disposition, Entry, FailedTurn, Finding, Item, ItemId, ItemKind, Question, Raised, Record,
+    RecordId, RecordedPolicy, Response, Review, Round, SeatName, Severity, Sha, Stance, Subject,
+    Usage,
 };
 
 /// A record that should be there and cannot be read.
@@ -240,6 +241,11 @@ impl State {
             Entry::Review(review) => self.add_review(round, review, record),
             Entry::Fix(fix) => {
                 self.add_answers(round, &fix.response);
+                for (later, earlier) in &fix.response.merges {
+                    if let Some(item) = self.merge(later, earlier) {
+                        item.carried_into.push(round);
+                    }
+                }
                 // What was undone is no longer fixed.
                 for id in fix
                     .reversal
@@ -366,6 +372,31 @@ impl State {
         self.items.push(item);
     }
 
+    /// Makes two items one, under the id of the earlier. The other id then leads to it too.
+    fn merge(&mut self, one: &ItemId, other: &ItemId) -> Option<&mut Item> {
+        let mut positions = [self.position_of(one)?, self.position_of(other)?];
+        positions.sort_unstable();
+        let [kept, removed] = positions;
+        if kept == removed
+            || !positions
+                .iter()
+                .all(|position| self.items[*position].may_be_merged())
+        {
+            return None;
+        }
+        let later = self.items.remove(removed);
+        let ids = self.index.values_mut().chain(self.foreign_ids.values_mut());
+        for position in ids.chain(self.sources.values_mut()) {
+            if *position == removed {
+                *position = kept;
+            } else if *position > removed {
+                *position -= 1;
+            }
+        }
+        self.items[kept].absorb(later);
+        Some(&mut self.items[kept])
+    }
+
     /// The id that was asked for, or the next number if that one is taken.
     fn free_id(&self, wanted: &ItemId) -> ItemId {
         let is_taken = *wanted == ItemId::unnumbered()
@@ -455,7 +486,9 @@ impl State {
             .iter_mut()
             .filter_map(|item| item.request.as_mut())
         {
-            request.is_lifted = standing.iter().all(|it| it.url != request.review.url);
+            request.is_lifted = standing
+                .iter()
+                .all(|it| it.person() != Some(&request.review.author));
         }
     }
 
@@ -467,6 +500,17 @@ impl State {
                     round,
                     ruling: ruling.clone(),
                 });
+            }
+        }
+        // Only a reviewer who upholds the item may merge it. It is then open in this round, whatever the reviewers
+        // who saw two items say of either.
+        let is_upheld = |id: &ItemId| {
+            let mut rulings = review.rulings.iter();
+            rulings.any(|ruling| ruling.item == *id && ruling.disposition == Disposition::Upheld)
+        };
+        for (one, other) in &review.merges {
+            if is_upheld(one) || is_upheld(other) {
+                self.merge(one, other);
             }
         }
         let raised = self.raise(

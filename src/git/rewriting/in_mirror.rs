@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::engine::Sha;
+use crate::git::command::GitCommand;
 use crate::git::{Identity, Mirror, Pool};
 
 pub struct CommitSummary {
@@ -93,6 +94,44 @@ impl Mirror {
             .await?;
         self.copy_from(slot.checkout.path(), &commit).await?;
         Ok(commit)
+    }
+
+    /// A commit on top of `onto` in which these files are as in `source`, or absent if they are absent there.
+    pub async fn with_files_of(&self, onto: &Sha, source: &Sha, paths: &[String]) -> Result<Sha> {
+        let folder = tempfile::tempdir()?;
+        let index = folder.path().join("index");
+        let tree = {
+            let _writing = self.write_lock().await?;
+            let in_index = |call: GitCommand| call.env("GIT_INDEX_FILE", &index);
+            in_index(self.git.write(["read-tree", onto.as_str()]))
+                .run()
+                .await?;
+            // With mode 0, a line of `--index-info` removes its path.
+            let absent = "0".repeat(onto.as_str().len());
+            let mut entries: Vec<String> = paths
+                .iter()
+                .map(|path| format!("0 {absent}\t{path}"))
+                .collect();
+            let mut listing = self
+                .git
+                .read(["ls-tree", "-r", "-z", source.as_str()])
+                .fields()
+                .await?;
+            listing.retain(|entry| {
+                entry
+                    .split_once('\t')
+                    .is_some_and(|(_, path)| paths.iter().any(|it| it == path))
+            });
+            entries.extend(listing);
+            let update =
+                in_index(
+                    self.git
+                        .write(["update-index", "-z", "--replace", "--index-info"]),
+                );
+            update.bytes_for(entries.join("\0") + "\0").await?;
+            in_index(self.git.write(["write-tree"])).text().await?
+        };
+        self.with_parent(&Sha::new(tree), onto).await
     }
 
     async fn with_parent(&self, content: &Sha, parent: &Sha) -> Result<Sha> {

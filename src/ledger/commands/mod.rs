@@ -44,6 +44,7 @@ impl History {
             id,
             mistake,
             has_more: command.has_more,
+            is_noted_unsigned: false,
         });
     }
 
@@ -91,11 +92,15 @@ impl History {
         }
     }
 
+    /// A command that we have answered as mistaken stays void, even if its author then edits it.
     pub(super) fn drop_corrected_commands(&mut self, comments: &[Comment], trust: &Trust) {
-        self.commands.retain(|command| {
+        for command in std::mem::take(&mut self.commands) {
             let payload = command.comment.0.to_string();
-            command.mistake.is_none()
-                || !notice::exists(comments, trust, marker::CORRECTION, &payload)
-        });
+            if notice::exists(comments, trust, marker::CORRECTION, &payload) {
+                self.records.retain(|record| record.id != command.id);
+            } else {
+                self.commands.push(command);
+            }
+        }
     }
 }

@@ -48,7 +48,7 @@ pub fn correction(
         text += &format!(" Open now: {}.", inert_line(&clip(&list(&open), 300)));
     }
     text += &format!(
-        "\n\nOpen a new comment with one of these:\n\n{}",
+        "\n\nAn edit to it does not count. Open a new comment with one of these:\n\n{}",
         usage(head_status.policy.subject_kind, open.first())
     );
     let payload = command.comment.0.to_string();

@@ -394,7 +394,10 @@ impl StopWriter<'_> {
             }
             Halt::ForPeople(items) => {
                 let Some(unclear) = open_items.iter().find(|item| item.awaits_reading()) else {
-                    let message = format!("Only a person can settle {}.", clip(&list(items), 300));
+                    let message = format!(
+                        "Only a person can settle {}: resolve each thread, or dismiss its item.",
+                        clip(&list(items), 300)
+                    );
                     return Advice::new(message, again);
                 };
                 let message = format!(

@@ -8,6 +8,7 @@ mod next_step;
 pub use self::context::ReceiptContext;
 use super::Outcome;
 use super::text::{ci_line, usage};
+use crate::engine::StopReason;
 use crate::text::{clip, count, inert_block, inert_line, list};
 
 /// The outcome's message must have been made for a comment.
@@ -21,6 +22,13 @@ pub fn receipt(outcome: &Outcome, context: &ReceiptContext<'_>) -> String {
     blocks.push(facts(outcome));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n")
+}
+
+pub fn receipt_states(receipt: &str, reason: StopReason) -> bool {
+    let heading = receipt
+        .lines()
+        .find(|line| line.starts_with("### agent-loop"));
+    heading.is_some_and(|heading| heading.ends_with(&format!("(`{}`)", reason.word())))
 }
 
 fn heading(outcome: &Outcome, context: &ReceiptContext<'_>) -> String {

@@ -32,7 +32,13 @@ pub(super) fn who_must_act(outcome: &Outcome, context: &ReceiptContext<'_>) -> S
         }
         Some(StopReason::ChangesRequested) => {
             let people = inert_line(&list_with("and", &outcome.changes_requested_by));
-            format!("{people} must look again, and approve.")
+            if outcome.answered_requests.is_empty() {
+                format!(
+                    "the author answers the review. Then {people} must look again, and approve."
+                )
+            } else {
+                format!("{people} must look again, and approve.")
+            }
         }
         Some(StopReason::Dispute | StopReason::Reversal | StopReason::NoProgress) => {
             format!(

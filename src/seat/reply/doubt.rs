@@ -20,6 +20,7 @@ const REVIEW_KEYS: &[&str] = &[
     "prior_item_dispositions",
     "prior_plan_item_dispositions",
     "unreviewed_files",
+    "duplicate_items",
     "human_requirement_dispositions",
     "human_requirements",
 ];

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::contract::{Flaw, misshapen};
-use crate::engine::ItemId;
+use crate::engine::{ItemId, Merges};
 
 /// The trimmed string, unless it is blank.
 pub(super) fn text_of(value: &Value) -> Option<String> {
@@ -28,4 +28,14 @@ pub(super) fn known_item(id: &Value, items: &[ItemId]) -> Option<ItemId> {
         .iter()
         .find(|item| item.as_str().eq_ignore_ascii_case(id))
         .cloned()
+}
+
+/// The pairs of open items that the reply calls one. An entry that cannot be read leaves its items two.
+pub(super) fn merges(object: &Value, open_items: &[ItemId]) -> Merges {
+    let pair = |entry: &Value| {
+        let duplicate = known_item(&entry["item_id"], open_items)?;
+        Some((duplicate, known_item(&entry["same_as"], open_items)?))
+    };
+    let entries = object["duplicate_items"].as_array().into_iter().flatten();
+    entries.filter_map(pair).collect()
 }

@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::contract::{Asked, Flaw, Reply, misshapen};
-use super::fields::{known_item, list_of, text_of};
+use super::fields::{known_item, list_of, merges, text_of};
 use super::requirements::RequirementAnswers;
 use super::{extract, fidelity};
-use crate::engine::{Answer, Call, ItemId, RequirementId, Response, Stance};
+use crate::engine::{Answer, Call, ItemId, Merges, RequirementId, Response, Stance};
 use crate::prompt::ReplyKind;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -14,6 +14,7 @@ pub struct Followup {
     pub summary: String,
     /// An answer for each open item. An item that the coder passed over remains.
     pub answers: Vec<Answer>,
+    pub merges: Merges,
     pub requirement_answers: RequirementAnswers,
 }
 
@@ -23,6 +24,7 @@ impl Followup {
             call,
             summary: self.summary,
             answers: self.answers,
+            merges: self.merges,
             requirement_answers: self.requirement_answers.of(requirements),
         }
     }
@@ -62,6 +64,7 @@ impl Followup {
         };
         Ok(Self {
             answers: open_items.iter().map(answer).collect(),
+            merges: merges(object, open_items),
             summary,
             requirement_answers: RequirementAnswers::read(object, text)?,
         })

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::contract::{Asked, Flaw, Reply, misshapen};
 use super::doubt::Unclear;
-use super::fields::{known_item, list_of, text_of};
+use super::fields::{known_item, list_of, merges, text_of};
 use super::requirements::RequirementAnswers;
 use super::review::{PlanReview, ReviewReply};
 use super::{doubt, extract, fidelity};
@@ -45,6 +45,7 @@ impl ReviewReply {
             summary: text_of(&object["summary"]).unwrap_or_default(),
             findings: findings(object)?,
             rulings,
+            merges: merges(object, asked.open_items),
             says_blocking,
             // A word that we do not know may well mean that the review is incomplete.
             says_incomplete: !says_blocking && state != "approved",

@@ -1,7 +1,7 @@
 //! A reviewer's reply.
 
 use super::requirements::RequirementAnswers;
-use crate::engine::{Disposition, Finding, Ruling, Severity};
+use crate::engine::{Disposition, Finding, Merges, Ruling, Severity};
 
 /// A review has no verdict of its own: the verdict is derived from the findings and the rulings.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -9,6 +9,7 @@ pub struct ReviewReply {
     pub summary: String,
     pub findings: Vec<Finding>,
     pub rulings: Vec<Ruling>,
+    pub merges: Merges,
     pub says_blocking: bool,
     pub says_incomplete: bool,
     pub unreviewed_files: Vec<String>,

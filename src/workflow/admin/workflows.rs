@@ -118,7 +118,7 @@ pub fn write(
     }
     let differing = files.iter().filter(|file| file.change == Change::Updated);
     let differing = list(differing.map(|file| file.path.display()));
-    if !differing.is_empty() && !replaces {
+    if !differing.is_empty() && !replaces && intent == Intent::Write {
         return Err(failure(
             format!("nothing is written, since these are there with other content: {differing}"),
             "rename them, or replace them with --force",
@@ -166,13 +166,13 @@ fn remaining_steps(seats: &Seats, has_action: bool) -> Vec<String> {
     let unknown = list(all.iter().filter(is_unknown).map(|spec| &spec.agent));
     if !unknown.is_empty() {
         steps.push(format!(
-            "Add a step that installs {unknown}, and give that its key."
+            "Add steps that install these agents, and give them their keys: {unknown}."
         ));
     }
     let keys = agents_among(&all).map(|(_, key)| key);
     steps.extend([
         format!(
-            "Set the secrets {}; the last is any long random text.",
+            "Set these secrets: {}. The ledger key is any long random text.",
             list(keys.chain(["AGENT_LOOP_LEDGER_KEY"]))
         ),
         "For the sweep, set the variable AGENT_LOOP_APP_ID and the secret AGENT_LOOP_APP_KEY of a GitHub App, or the secret AGENT_LOOP_TOKEN of an account.".into(),

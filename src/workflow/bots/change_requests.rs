@@ -15,8 +15,16 @@ pub async fn for_coder(
     policy: &Policy,
     requests: &[ChangeRequest],
 ) -> Result<Vec<Raised>> {
+    if !policy.mode.fixes() || session.is_untrusted() {
+        return Ok(Vec::new());
+    }
+    new_items(session, requests).await
+}
+
+/// The items of each request that no record holds yet.
+pub async fn new_items(session: &Session, requests: &[ChangeRequest]) -> Result<Vec<Raised>> {
     let new = unrecorded(requests, session.state());
-    if new.is_empty() || !policy.mode.fixes() || session.is_untrusted() {
+    if new.is_empty() {
         return Ok(Vec::new());
     }
     let activity = reading::read_activity(session).await?;

@@ -69,6 +69,21 @@ impl CurrentBranch {
         Ok(pulls.into_iter().next())
     }
 
+    /// As far as the clone knows from its last fetch or push.
+    async fn has_unpushed_commits(&self) -> Result<bool> {
+        let Some(remote) = self.push_remote() else {
+            return Ok(false);
+        };
+        let copy = format!("refs/remotes/{}/{}", remote.name, self.target.branch);
+        match (
+            self.repository.commit("HEAD").await?,
+            self.repository.commit(&copy).await?,
+        ) {
+            (Some(own), Some(pushed)) => Ok(!self.repository.is_ancestor(&own, &pushed).await?),
+            _ => Ok(false),
+        }
+    }
+
     /// The repositories that may hold the branch. A stranger's fork may have a branch of the same name.
     fn holders(&self) -> Vec<RepoName> {
         let Some(named) = &self.target.remote else {
@@ -87,10 +102,18 @@ pub async fn current_pull(env: &CommandEnv, repo: Option<&RepoName>) -> Result<R
     }
     let connection = Connection::open(env, repo).await?;
     match branch.pull(&connection).await? {
-        Some(pull) => Ok(Reference {
-            repo: None,
-            number: pull.number,
-        }),
+        Some(pull) => {
+            if branch.has_unpushed_commits().await? {
+                env.note(format!(
+                    "`{}` has commits that are not pushed, and so not in the pull request",
+                    branch.name
+                ));
+            }
+            Ok(Reference {
+                repo: None,
+                number: pull.number,
+            })
+        }
         None => Err(usage(
             format!(
                 "{} has no pull request from the branch `{}`",
@@ -101,8 +124,8 @@ pub async fn current_pull(env: &CommandEnv, repo: Option<&RepoName>) -> Result<R
     }
 }
 
-/// How the user gets the coder's commits, if this command has worked on a pull request that has some, and the user's
-/// clone lacks them.
+/// How the user gets the coder's commits, if the pull request has some that the user's branch lacks. Without such a
+/// branch, only the run that has pushed says so.
 pub async fn command_to_get_fixes(session: &Session) -> Result<Option<String>> {
     let mut fixes = session
         .state()
@@ -115,13 +138,15 @@ pub async fn command_to_get_fixes(session: &Session) -> Result<Option<String>> {
     else {
         return Ok(None);
     };
-    let (Some(pull), true) = (session.target().pull(), session.has_written()) else {
+    let Some(pull) = session.target().pull() else {
         return Ok(None);
     };
     let thread = &pull.conversation.thread;
-    let check_out = format!("gh pr checkout {}", shell_quote(&thread.url));
+    let check_out = session
+        .has_written_a_fix()
+        .then(|| format!("gh pr checkout {}", shell_quote(&thread.url)));
     let Some(repository) = &session.common().repository else {
-        return Ok(Some(check_out));
+        return Ok(check_out);
     };
     let branch = pull.branch()?;
     let holder = match thread.pull.as_ref().filter(|pull| pull.is_fork) {
@@ -138,7 +163,7 @@ pub async fn command_to_get_fixes(session: &Session) -> Result<Option<String>> {
     };
     let tip = repository.commit(&format!("refs/heads/{branch}")).await?;
     let (Some(remote), Some(tip)) = (remotes.iter().find(holds_branch), tip) else {
-        return Ok(Some(check_out));
+        return Ok(check_out);
     };
     if repository.commit(commits.to.as_str()).await?.is_some()
         && repository.is_ancestor(&commits.to, &tip).await?

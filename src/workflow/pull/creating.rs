@@ -8,6 +8,7 @@ use crate::engine::Sha;
 use crate::error::{failure, usage};
 use crate::git::{CommitSummary, Mirror, Remote};
 use crate::github::{BranchPull, NewPull, RepoName};
+use crate::seat::Seat;
 use crate::text::{clip, count, decode_file, digest, one_line, shell_join};
 use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::workflow::env::remotes::HostedRemote;
@@ -114,25 +115,66 @@ impl Creator<'_> {
         let existing = earlier.filter(|pull| has_all_commits || !pull.closed);
         if let Some(pull) = &existing {
             self.env.note(format!(
-                "the branch has a pull request already, which is left as it is: {}",
+                "the branch has a pull request already: {}",
                 pull.url
             ));
             if has_all_commits {
                 return Ok(Creation::Done(pull.number));
             }
         }
-        let new = match &existing {
-            Some(_) => None,
-            None => Some(self.describe(wanted).await?),
+        self.require_own_name()?;
+        self.require_known_agents().await?;
+        let Some(pull) = existing else {
+            let new = self.describe(wanted).await?;
+            if intent == Intent::Read {
+                return Ok(Creation::Steps(self.steps(Some(&new))));
+            }
+            self.push().await?;
+            return self.open(&new).await;
         };
         if intent == Intent::Read {
-            return Ok(Creation::Steps(self.steps(new.as_ref())));
+            return Ok(Creation::Steps(self.steps(None)));
         }
         self.push().await?;
-        match (existing, new) {
-            (Some(pull), _) => Ok(Creation::Done(pull.number)),
-            (None, new) => self.open(&new.context("there is no description")?).await,
+        Ok(Creation::Done(pull.number))
+    }
+
+    /// With `push.default = upstream`, git pushes a new branch onto the one that it was started from.
+    fn require_own_name(&self) -> Result<()> {
+        let CurrentBranch { name, target, .. } = self.branch;
+        if *name == target.branch {
+            return Ok(());
         }
+        let push = shell_join([
+            "git",
+            "push",
+            "--set-upstream",
+            &self.remote.name,
+            &format!("{name}:{name}"),
+        ]);
+        Err(usage(
+            format!(
+                "git would push `{name}` onto `{}`, which it tracks",
+                target.branch
+            ),
+            format!(
+                "give it a branch of its own with `{push}`, or run `git push` if that is meant; then run this again"
+            ),
+        ))
+    }
+
+    /// A mistyped agent should stop the command before it has published anything.
+    async fn require_known_agents(&self) -> Result<()> {
+        let Prospect { mirror, tip, .. } = &self.prospect;
+        let layers = self
+            .env
+            .layers(Some((mirror, tip)), Some(&self.branch.repository))
+            .await?;
+        let settings = layers.settings()?;
+        for spec in settings.coder.iter().chain(&settings.reviewers) {
+            Seat::new(spec, &settings)?;
+        }
+        Ok(())
     }
 
     fn steps(&self, new: Option<&NewPull>) -> Vec<String> {
@@ -227,7 +269,7 @@ impl Creator<'_> {
         let hint = if said.contains("[rejected]") {
             let pull = shell_join(["git", "pull", "--rebase", remote_name, &target.branch]);
             format!(
-                "the branch there has commits that yours lacks. Take them with `{pull}`, and run this again"
+                "the branch there has commits that yours lacks. Take them with `{pull}`, or push yourself if you have rewritten them; then run this again"
             )
         } else {
             "mend what git names, or push the branch yourself, and run this again".into()

@@ -14,7 +14,7 @@ use crate::workflow::pull::ci_records;
 use crate::workflow::targets::Conversation;
 use crate::workflow::turn::context::{TaskContext, TaskResult};
 use crate::workflow::turn::reading::ReadingPlan;
-use crate::workflow::turn::{check, coder, conflict, planner, reviewer, vetting};
+use crate::workflow::turn::{check, coder, conflict, guard, planner, reviewer, vetting};
 
 type Work = Pin<Box<dyn Future<Output = Result<TaskResult>>>>;
 
@@ -93,7 +93,18 @@ impl Dispatcher<'_> {
             }
             Task::Triage => Box::pin(reviewer::triage(task_context, self.coder()?)),
             Task::Fix => self.fix()?,
-            Task::RecordGuardHits => finished(self.guard_hits()),
+            Task::RecordGuardHits => {
+                let earlier_tests = self
+                    .facts
+                    .earlier_tests_to_run(&task_context.policy)
+                    .cloned();
+                let hits = self.facts.suspicions.clone();
+                Box::pin(guard::recording::record_hits(
+                    task_context,
+                    hits,
+                    earlier_tests,
+                ))
+            }
             Task::Transcribe(entry) => {
                 let id = RecordId::new(task_context.key(&[&serde_json::to_string(entry)?]));
                 finished(TaskResult::new(id, Entry::clone(entry), Vec::new()))
@@ -131,25 +142,6 @@ impl Dispatcher<'_> {
             ))),
             None => Ok(turn),
         }
-    }
-
-    /// The hits quote the change, which may hold a secret.
-    fn guard_hits(&self) -> TaskResult {
-        let secrets = &self.task_context.resources.turn_runner.secrets;
-        let mut findings = self.facts.suspicions.clone();
-        for hit in &mut findings {
-            hit.title = secrets.scrub(&hit.title);
-            hit.quote = hit.quote.as_ref().map(|quote| secrets.scrub(quote));
-        }
-        let id = RecordId::new(self.task_context.key(&["guard"]));
-        TaskResult::new(
-            id,
-            Entry::Guard(Raised {
-                findings,
-                ..Raised::default()
-            }),
-            Vec::new(),
-        )
     }
 
     fn coder(&self) -> Result<Seat> {

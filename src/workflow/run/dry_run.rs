@@ -154,6 +154,9 @@ async fn describe_task(dispatcher: &Dispatcher<'_>, task: Task) -> Result<String
         Task::Check(Check::Repro(item)) => format!("run the reproduction of {item}"),
         Task::Check(Check::Ci(name)) => format!("record the result of the check {name}"),
         Task::Check(Check::Merge) => format!("record whether {head} conflicts with its base"),
+        Task::RecordGuardHits if dispatcher.facts.earlier_tests_to_run(policy).is_some() => {
+            format!("run the earlier tests on the code of {head}, then ask for reviews")
+        }
         Task::RecordGuardHits => {
             format!(
                 "record {} to tests, then ask for reviews",

@@ -9,7 +9,7 @@ use crate::workflow::bots::{change_requests, reading};
 use crate::workflow::pull::{follow_ups, inline};
 use crate::workflow::session::artifacts;
 use crate::workflow::steer::status_comment;
-use crate::workflow::turn::{judging, undone};
+use crate::workflow::turn::{guard, undone};
 
 impl Run {
     /// Returns an ending if a fix could not be put on the branch.
@@ -54,11 +54,13 @@ impl Run {
             let has_worked = self.round > 0 && !self.facts.tried.is_empty();
             let scope = self.session.scope();
             let undone = undone::fixes(scope, &head_status).await?;
+            let tests = guard::inspecting::since_last_review(scope, &head_status, &undone).await?;
             self.round = head_status.round_number();
             self.facts = Facts {
                 subject: head_status.subject.clone(),
                 untrusted: self.session.is_untrusted(),
-                suspicions: judging::suspicions(scope, &head_status, &undone).await?,
+                suspicions: tests.suspicions,
+                earlier_tests: tests.earlier_tests,
                 undone,
                 precedents: self.precedents().await?,
                 rounds_run: self.facts.rounds_run + u32::from(has_worked),

@@ -28,7 +28,9 @@ use self::outbox::Outbox;
 pub use self::recording::plan_size_limit;
 use self::scope::ChangeScope;
 use crate::config::Settings;
-use crate::engine::{Commits, HeadStatus, Policy, Record, RequirementId, Sha, State, Subject};
+use crate::engine::{
+    Commits, Entry, HeadStatus, Policy, Record, RequirementId, Sha, State, Subject,
+};
 use crate::ledger::{History, Link};
 use crate::process::environment;
 use crate::text::Secrets;
@@ -165,6 +167,11 @@ impl Session {
 
     pub fn has_written(&self) -> bool {
         !self.written.is_empty()
+    }
+
+    pub fn has_written_a_fix(&self) -> bool {
+        let mut entries = self.written.iter().map(|link| &link.record.entry);
+        entries.any(|entry| matches!(entry, Entry::Fix(fix) if fix.commits.is_some()))
     }
 
     pub fn secrets(&self) -> Secrets {

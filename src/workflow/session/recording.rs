@@ -84,7 +84,7 @@ impl Session {
             let Some(record) = records.find(|record| record.id == command.id).cloned() else {
                 continue;
             };
-            let link = Link::of_ruling(record);
+            let link = Link::of_ruling(record, command.comment);
             self.queue_record(&link, &self.state.clone(), policy)?;
             (self.env.emit)(Event::Recorded(Box::new(link.record.clone())));
             self.history.push(link.clone());

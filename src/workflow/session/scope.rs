@@ -186,21 +186,28 @@ impl ChangeScope {
             .filter(|file| !file.is_binary() && !self.exclude.matches(file));
         let blobs: Vec<&str> = texts.flat_map(FileDiff::blobs).collect();
         let mut with_header = HashSet::new();
-        let look_for_header = |id: &str, bytes: &[u8]| {
-            if coverage::has_generated_header(&decode_file(&bytes[..bytes.len().min(HEADER_BYTES)]))
-            {
+        let mut bundled = HashSet::new();
+        let look_at_start = |id: &str, bytes: &[u8]| {
+            let start = decode_file(&bytes[..bytes.len().min(HEADER_BYTES)]);
+            if coverage::has_generated_header(&start) {
                 with_header.insert(id.to_owned());
+            }
+            if coverage::looks_bundled(&start) {
+                bundled.insert(id.to_owned());
             }
         };
         let (attributes, ()) = tokio::try_join!(
             self.mirror
                 .attribute(base_tip, "linguist-generated", &paths),
-            self.mirror.read_blobs(&blobs, look_for_header)
+            self.mirror.read_blobs(&blobs, look_at_start)
         )?;
+        let holds_on_both_sides = |file: &FileDiff, blobs: &HashSet<String>| {
+            file.blobs().next().is_some() && file.blobs().all(|id| blobs.contains(id))
+        };
         let evidence = |file: &FileDiff| Evidence {
             attribute: [file.old_path(), &file.path].map(|path| attributes.get(path).copied()),
-            has_header: file.blobs().next().is_some()
-                && file.blobs().all(|id| with_header.contains(id)),
+            has_header: holds_on_both_sides(file, &with_header),
+            is_bundled: holds_on_both_sides(file, &bundled),
         };
         Ok(change.files.iter().map(evidence).collect())
     }

@@ -4,7 +4,7 @@
 
 use anyhow::Result;
 
-use crate::engine::{Policy, SubjectKind};
+use crate::engine::{Policy, StopReason, SubjectKind};
 use crate::ledger::threads::{self, ReceiptKind};
 use crate::report::{self, Commands, Outcome, ReceiptContext};
 use crate::workflow::session::effect::Effect;
@@ -34,6 +34,16 @@ pub fn exists(session: &Session) -> bool {
     let conversation = session.target().conversation();
     (settings.status_comment || settings.sticky_receipt)
         && conversation.is_some_and(|it| !own_comments::status_comments(it).is_empty())
+}
+
+/// Whether the status comment gives this as the reason why the run has stopped.
+pub fn states(session: &Session, reason: StopReason) -> bool {
+    let comments = session
+        .target()
+        .conversation()
+        .map(own_comments::status_comments);
+    let first = comments.and_then(|comments| comments.first().copied());
+    exists(session) && first.is_some_and(|comment| report::receipt_states(&comment.body, reason))
 }
 
 /// `outcome` must have been made with [`commands`].

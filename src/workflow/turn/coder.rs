@@ -9,6 +9,7 @@ use super::coding::{Assignment, Coding, Setting};
 use super::committing::committer::{Committed, Committer};
 use super::context::{TaskContext, TaskResult};
 use super::{coder_tools, judging, vetting};
+use crate::engine::bots::items_to_fix;
 use crate::engine::commit_message::CommitMessage;
 use crate::engine::{
     Cause, Commits, Entry, FailedTurn, Fault, Fix, RecordId, Response, Role, Sha, Stance, State,
@@ -129,8 +130,13 @@ impl<R: CoderReply> Fixing<'_, R> {
     }
 
     fn asking<'a>(&'a self, workdir: &'a Path, testing: String) -> prompt::Fix<'a> {
+        let to_fix = items_to_fix(
+            &self.task_context.head_status(),
+            &self.task_context.opinions,
+        );
         prompt::Fix {
             brief: self.task_context.brief(workdir, self.items),
+            waiting: to_fix.len() - self.items.len(),
             testing,
             recent_subjects: &self.task_context.resources.house_rules.recent_subjects,
             resumed: false,

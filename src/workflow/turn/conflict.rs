@@ -79,6 +79,7 @@ impl Assignment for Resolving<'_> {
             testing: setting.testing,
             // The subject of a merge is ours.
             recent_subjects: "",
+            waiting: 0,
             resumed: setting.is_resumed,
             handover: None,
             may_ask: false,

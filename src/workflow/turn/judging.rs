@@ -1,20 +1,19 @@
 //! Fetches from git the text that the engine's judgements need.
 
 use std::collections::HashSet;
-use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::context::TaskContext;
 use super::sources::Sources;
-use crate::engine::diff::Diff;
+use crate::engine::diff::ChangedLines;
 use crate::engine::judge::duplicate::ItemLines;
-use crate::engine::judge::{anchor, origin, reversal, tamper};
+use crate::engine::judge::origin::SinceReview;
+use crate::engine::judge::{anchor, origin, reversal};
 use crate::engine::{
-    Anchor, Commits, Disposition, Finding, Fix, HeadStatus, ItemId, ItemKind, Origin, Reversal,
-    Ruling, SeatName, Stance, Status, SubjectKind, UndoneFix,
+    Anchor, Commits, Disposition, Finding, Fix, ItemId, ItemKind, Origin, Reversal, Ruling,
+    SeatName, Stance, Status, SubjectKind,
 };
-use crate::workflow::session::scope::{ChangeScope, base_of};
 
 /// Anchors and labels the findings. Returns where the earlier items of their files stand now.
 pub async fn judge_findings(
@@ -39,15 +38,14 @@ pub async fn judge_findings(
     for finding in &mut *findings {
         sources.anchor(finding, &change).await?;
     }
-    let steps = steps_to(task_context, findings, &change).await?;
-    let steps: Vec<(Origin, &Diff)> = steps
-        .iter()
-        .map(|(author, diff)| (*author, &**diff))
-        .collect();
+    let changed_lines = ChangedLines::of(&change);
+    let steps = steps_to(task_context, findings, &changed_lines).await?;
+    let since_review = last_look.zip(since_last_look.as_deref());
+    let since_review = since_review.map(|(look, diff)| SinceReview::new(look.review, diff));
     for finding in &mut *findings {
-        finding.origin = origin::origin(finding, &change, &steps);
-        if let Some((look, since)) = last_look.zip(since_last_look.as_deref()) {
-            finding.passed_before = origin::passed_before(finding, &change, look.review, since);
+        finding.origin = origin::origin(finding, &changed_lines, &steps);
+        if let Some(since) = &since_review {
+            finding.passed_before = origin::passed_before(finding, &change, since);
         }
     }
     locate_items(task_context, findings, &mut sources).await
@@ -62,11 +60,9 @@ async fn locate_items(
     let scope = &task_context.resources.scope;
     let head = &task_context.subject.head;
     let mut item_lines = ItemLines::new();
+    let files: HashSet<&Option<String>> = findings.iter().map(|finding| &finding.file).collect();
     for item in &task_context.state.items {
-        if findings
-            .iter()
-            .all(|finding| finding.file != item.finding().file)
-        {
+        if !files.contains(&item.finding().file) {
             continue;
         }
         let Finding {
@@ -102,8 +98,8 @@ async fn locate_items(
 async fn steps_to(
     task_context: &TaskContext,
     findings: &[Finding],
-    change: &Diff,
-) -> Result<Vec<(Origin, Rc<Diff>)>> {
+    change: &ChangedLines,
+) -> Result<Vec<(Origin, ChangedLines)>> {
     let mut unexplained: Vec<&Finding> = findings
         .iter()
         .filter(|finding| origin::is_written_in(finding, change))
@@ -122,6 +118,7 @@ async fn steps_to(
         else {
             continue;
         };
+        let diff = ChangedLines::of(&diff);
         unexplained.retain(|finding| !origin::is_written_in(finding, &diff));
         let fix = task_context
             .state
@@ -173,63 +170,6 @@ pub async fn mark_reopenings(task_context: &TaskContext, rulings: &mut [Ruling])
         };
     }
     Ok(())
-}
-
-/// The tamper guard's hits, but for those that come of taking a fix back: the tests are then as the user had them.
-pub async fn suspicions(
-    scope: &ChangeScope,
-    head_status: &HeadStatus<'_>,
-    undone: &[UndoneFix],
-) -> Result<Vec<Finding>> {
-    let mut hits = hits_since_last_review(scope, head_status).await?;
-    for UndoneFix { commits, .. } in undone {
-        if !hits.is_empty()
-            && let Some(undoing) = scope.fix(&commits.to, &commits.from).await?
-        {
-            drop_hits_of(&undoing, &mut hits);
-        }
-    }
-    Ok(hits)
-}
-
-fn drop_hits_of(diff: &Diff, hits: &mut Vec<Finding>) {
-    let excused: HashSet<_> = tamper::suspicions(diff)
-        .into_iter()
-        .map(|hit| (hit.file, hit.title, hit.quote))
-        .collect();
-    hits.retain(|hit| !excused.contains(&(hit.file.clone(), hit.title.clone(), hit.quote.clone())));
-}
-
-/// The hits on everything since the last reviewed head, whoever committed it.
-async fn hits_since_last_review(
-    scope: &ChangeScope,
-    head_status: &HeadStatus<'_>,
-) -> Result<Vec<Finding>> {
-    let subject = head_status.subject;
-    let last = head_status
-        .state
-        .earlier_rounds(subject)
-        .iter()
-        .rfind(|round| round.is_reviewed());
-    let Some(last) = last else {
-        return Ok(Vec::new());
-    };
-    if subject.base.is_none() || head_status.is_unwritten() {
-        return Ok(Vec::new());
-    }
-    let Some(since) = scope.diff_since(&last.subject.head, &subject.head).await? else {
-        return Ok(tamper::suspicions(&*scope.change(subject).await?));
-    };
-    let mut hits = tamper::suspicions(&since);
-    // After a merge or a rebase that diff also holds the base's own changes, which are not ours to judge.
-    if !hits.is_empty() && last.subject.base != subject.base && let Some(old_base) = &last.subject.base
-        // A base inside the branch is a narrower range, not a merge.
-        && !scope.mirror.is_ancestor(&last.subject.head, base_of(subject)).await?
-        && let Some(of_base) = scope.diff_since(old_base, base_of(subject)).await?
-    {
-        drop_hits_of(&of_base, &mut hits);
-    }
-    Ok(hits)
 }
 
 /// Whether a new fix takes back an earlier round's.

@@ -9,6 +9,7 @@ pub mod committing;
 pub mod conflict;
 pub mod context;
 pub mod gate_env;
+pub mod guard;
 pub mod guidelines;
 pub mod judging;
 pub mod planner;

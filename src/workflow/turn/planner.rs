@@ -49,9 +49,9 @@ fn request(
 pub async fn write(task_context: TaskContext, planner: Seat) -> Result<TaskResult> {
     let slot = task_context.readers_checkout(&planner).await?;
     let head_status = task_context.head_status();
-    let items = prompt::briefs(
+    let items = prompt::first_batch(
         &head_status.open_items(),
-        task_context.settings().prompt_budget / 4,
+        task_context.settings().prompt_budget * 3 / 8,
     );
     let request = request(
         &task_context,
@@ -161,6 +161,7 @@ pub async fn review(task_context: TaskContext, seat: Seat) -> Result<TaskResult>
             ..Raised::default()
         },
         rulings: reply.rulings,
+        merges: reply.merges,
         complete: !reply.says_incomplete && reply.unreviewed_files.is_empty(),
         says_blocking: reply.says_blocking,
         unreviewed_files: reply.unreviewed_files,

@@ -24,7 +24,10 @@ pub const WHOLE_CHANGE_FILE: &str = ".agent-loop-change.diff";
 pub struct ReadingPlan {
     pub parts: Vec<Part>,
     layout: Layout,
+    /// The items that are shown beside the change.
     items: Vec<ItemBrief>,
+    /// The items for which there is no room beside the change. Each batch has a part without files, after the others.
+    further_items: Vec<Vec<ItemBrief>>,
     settled: String,
     pub account: CoverageAccount,
 }
@@ -56,10 +59,12 @@ impl ReadingPlan {
             named: vec![(String::new(), Bulk::Lock)],
             ..Part::default()
         };
+        let mut batches = prompt::batches(&head_status.items_to_rule_on(), budget * 3 / 8);
         let mut reading = Self {
             parts: vec![sample; 2],
             layout: Layout::Whole,
-            items: prompt::briefs(&head_status.items_to_rule_on(), budget / 4),
+            items: batches.remove(0),
+            further_items: Vec::new(),
             settled: clip(&prompt::settled(&head_status), budget / 16),
             account: CoverageAccount::default(),
         };
@@ -140,6 +145,14 @@ impl ReadingPlan {
             }
         }
         reading.account = CoverageAccount::of(&change, &sorted, &reading.parts, relies_on);
+        if seat.is_host() {
+            reading.items.extend(batches.concat());
+        } else {
+            reading
+                .parts
+                .extend(batches.iter().map(|_| Part::default()));
+            reading.further_items = batches;
+        }
         if reading.parts.len() > MOST_PARTS {
             let message = format!(
                 "this change would take {} of each reviewer, and the limit is {MOST_PARTS}",
@@ -156,6 +169,9 @@ impl ReadingPlan {
     /// The items that this part's reader rules on. An item goes to the first part that shows its file, else to part
     /// 0.
     pub fn items_of(&self, part: usize) -> Vec<ItemBrief> {
+        if let Some(batch) = self.further_items_of(part) {
+            return batch.to_vec();
+        }
         let part_of = |item: &ItemBrief| {
             item.file
                 .as_ref()
@@ -167,6 +183,11 @@ impl ReadingPlan {
             .filter(|item| part_of(item) == part)
             .cloned()
             .collect()
+    }
+
+    fn further_items_of(&self, part: usize) -> Option<&[ItemBrief]> {
+        let parts_with_files = self.parts.len() - self.further_items.len();
+        Some(&self.further_items[part.checked_sub(parts_with_files)?])
     }
 
     pub fn whole_change_for_file(&self) -> Option<&str> {
@@ -210,6 +231,7 @@ impl ReadingPlan {
             wants_repro: task_context.policy.verify_findings,
             part: part + 1,
             parts: self.parts.len(),
+            has_only_items: self.further_items_of(part).is_some(),
             named: &self.parts[part].named_list(),
             settled: &self.settled,
             authors_summary: fix.map(|fix| {

@@ -1,6 +1,7 @@
 //! The turns that only read: a review, a triage and an arbitration.
 
 use std::cell::Cell;
+use std::collections::HashSet;
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
@@ -52,6 +53,7 @@ pub async fn review(
     let mut fingerprints = Vec::new();
     let mut summaries = Vec::new();
     let mut findings = Vec::new();
+    let mut reported = HashSet::new();
     // The first failure, with the usage of all failed calls.
     let mut failure: Option<(Call, Fault)> = None;
     for (key, turn) in turns.into_iter().flatten() {
@@ -73,6 +75,7 @@ pub async fn review(
         for ruling in reply.rulings {
             keep_stricter(&mut review.rulings, ruling);
         }
+        review.merges.extend(reply.merges);
         review.requirement_answers.extend(
             reply
                 .requirement_answers
@@ -83,7 +86,7 @@ pub async fn review(
             if task_context.context.plan.is_none() {
                 finding.concern = None;
             }
-            if !findings.contains(&finding) {
+            if reported.insert(finding.key()) {
                 findings.push(finding);
             }
         }
@@ -248,9 +251,9 @@ async fn read_part(
 
 pub async fn triage(task_context: TaskContext, coder: Seat) -> Result<TaskResult> {
     let slot = task_context.readers_checkout(&coder).await?;
-    let items = prompt::briefs(
+    let items = prompt::first_batch(
         &task_context.head_status().open_items(),
-        task_context.settings().prompt_budget / 2,
+        task_context.settings().prompt_budget * 5 / 8,
     );
     let request = Request {
         prompt: prompt::triage(&task_context.brief(slot.checkout.path(), &items))?,

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::context::TaskContext;
 use crate::engine::diff::Diff;
-use crate::engine::judge::anchor;
+use crate::engine::judge::anchor::{self, Source};
 use crate::engine::judge::quote::Quote;
 use crate::engine::{Anchor, Finding};
 use crate::text::{Secrets, decode_file};
@@ -19,7 +19,7 @@ const MOST_FRAGMENTS: usize = 100;
 /// Reads the head's files on demand, each at most once.
 pub struct Sources<'a> {
     task_context: &'a TaskContext,
-    files: HashMap<String, Option<String>>,
+    files: HashMap<String, Option<Source>>,
     paths: Option<Vec<String>>,
     searches: usize,
 }
@@ -34,7 +34,7 @@ impl<'a> Sources<'a> {
         }
     }
 
-    pub async fn get(&mut self, path: Option<&str>) -> Result<Option<&str>> {
+    pub async fn get(&mut self, path: Option<&str>) -> Result<Option<&Source>> {
         let Some(path) = path else { return Ok(None) };
         if !self.files.contains_key(path) {
             let resources = &self.task_context.resources;
@@ -45,10 +45,12 @@ impl<'a> Sources<'a> {
             // Quotes were scrubbed, so the text that they are looked for in must be too.
             self.files.insert(
                 path.to_owned(),
-                bytes.map(|bytes| resources.turn_runner.secrets.scrub(&decode_file(&bytes))),
+                bytes.map(|bytes| {
+                    Source::new(resources.turn_runner.secrets.scrub(&decode_file(&bytes)))
+                }),
             );
         }
-        Ok(self.files[path].as_deref())
+        Ok(self.files[path].as_ref())
     }
 
     /// Corrects the finding's file and line, and says whether its quote is in the commit.

@@ -11,10 +11,10 @@ use crate::prompt::ItemBrief;
 use crate::report::threads::{Phase, by_severity};
 use crate::text::tail;
 
-/// The items that the coder is given, each with what the judge thinks of it.
+/// The items that the coder is given in this turn, each with what the judge thinks of it.
 pub fn briefs_to_fix(task_context: &TaskContext) -> Vec<ItemBrief> {
     let items = items_to_fix(&task_context.head_status(), &task_context.opinions);
-    let mut briefs = prompt::briefs(&items, task_context.settings().prompt_budget / 2);
+    let mut briefs = prompt::first_batch(&items, task_context.settings().prompt_budget * 5 / 8);
     for brief in &mut briefs {
         if let Some(opinion) = task_context.opinions.get(&brief.id) {
             brief.text += &format!("\nA second opinion calls it {opinion}");

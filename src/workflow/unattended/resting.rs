@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
-use crate::engine::{StopReason, bots};
+use crate::engine::StopReason;
 use crate::github::{Labelled, Reference, RepoName};
 use crate::ledger::marker;
+use crate::workflow::bots::change_requests;
 use crate::workflow::env::command::{CommandEnv, Intent};
 use crate::workflow::pull::ci_watcher;
 use crate::workflow::session::Session;
-use crate::workflow::steer::status;
+use crate::workflow::steer::{status, status_comment};
 use crate::workflow::targets::{ForkTrust, IssueRef, TargetName};
 
 /// How far the runs are to take each target.
@@ -51,11 +52,16 @@ pub async fn is_at_rest(
     spent += session.task_spec().spent;
     let is_out_of_budget = session.settings().budget().reached(&spent).is_some();
     if session.target().pull().is_some() {
+        let is_approved = outcome.stop_reason == Some(StopReason::Approved);
+        if is_approved && status_comment::states(&session, StopReason::ChangesRequested) {
+            return Ok(false);
+        }
         if aim.is_review_only || session.is_untrusted() {
             return Ok(is_reviewed && !aim.lands);
         }
         let requests = &session.conversation()?.thread.change_requests;
-        let has_work_for_coder = !bots::change_requests::unrecorded(requests, session.state())
+        let has_work_for_coder = !change_requests::new_items(&session, requests)
+            .await?
             .is_empty()
             || (outcome.blocking_items.is_empty()
                 && !ci_watcher::conflicts(&session).await?.is_empty());

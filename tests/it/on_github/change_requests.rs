@@ -136,3 +136,41 @@ fn include_humans_has_the_coder_answer_other_threads() {
         (1, vec![false])
     );
 }
+
+#[test]
+fn a_further_request_loses_nothing_of_an_earlier_one() {
+    let (world, github) = requested();
+    github.write_as("bob", |bob| {
+        bob.review_as("CHANGES_REQUESTED", "Also the docs.")
+    });
+    world.agent("dev", |_| "exit 1".into()).run("pr 7").exits(6);
+    github.write_as("bob", |bob| {
+        bob.review_as("CHANGES_REQUESTED", "And a test.")
+    });
+    world.agent("dev", honest_coder).run("pr 7").exits(5);
+    let prompt = &world.calls("dev").pop().unwrap().prompt;
+    assert_has(
+        prompt,
+        &[
+            "It must add.",
+            "This subtracts.",
+            "Also the docs.",
+            "And a test.",
+        ],
+    );
+
+    github.write_as("bob", |bob| {
+        bob.reply(0, "Use operator.add.");
+        bob.review_as("CHANGES_REQUESTED", "See my reply.");
+    });
+    world.agent("dev", |call| {
+        call.write("more.py", "import operator\n").addressed()
+    });
+    world.run("pr 7").exits(5);
+    let call = world.calls("dev").pop().unwrap();
+    assert_has(
+        &call.prompt,
+        &["bob replied: Use operator.add.", "See my reply."],
+    );
+    assert_eq!(call.request["open_items"], json!(["item-5", "item-6"]));
+}

@@ -162,3 +162,46 @@ fn the_pull_command_fits_the_users_clone() {
         .exits(0)
         .says("To get the fixes: gh pr checkout https://github.com/acme/app/pull/7");
 }
+
+#[test]
+fn create_never_pushes_onto_the_branch_that_a_new_one_tracks() {
+    let (world, github) = on_new_branch(&[]);
+    let before = github.tip("feature");
+    github.origin.git("update-ref refs/pull/7/head feature");
+    world.git("checkout -qb next feature");
+    commit(&world, "more.py", "x = 1\n", "Add more");
+    world.git("config push.default upstream");
+    world.git("config branch.next.remote origin");
+    world.git("config branch.next.merge refs/heads/feature");
+    world
+        .run("pr --create")
+        .exits(2)
+        .says("would push `next` onto `feature`");
+    assert_eq!(github.tip("feature"), before);
+}
+
+#[test]
+fn create_publishes_nothing_for_a_mistyped_reviewer() {
+    let (world, github) = on_new_branch(&[]);
+    world
+        .run("pr --create --reviewers nosuch")
+        .exits(2)
+        .says("no agent called `nosuch`");
+    assert_eq!(github.origin.git("branch --list sum"), "");
+}
+
+#[test]
+fn commits_that_are_not_pushed_are_mentioned() {
+    let mut world = World::new();
+    let _github = world.github();
+    world.git("update-ref refs/remotes/origin/feature feature");
+    assert!(
+        !world
+            .run("status --pr")
+            .exits(0)
+            .stderr
+            .contains("not pushed")
+    );
+    commit(&world, "more.py", "x = 1\n", "Add more");
+    world.run("status --pr").exits(0).says("not pushed");
+}

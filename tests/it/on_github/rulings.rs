@@ -275,3 +275,76 @@ fn a_listing_with_no_state_names_only_what_has_work_due() {
     github.push("feature", &[("more.txt", "More.\n")]);
     assert!(due(""));
 }
+
+#[test]
+fn deleting_a_ruling_does_not_put_it_after_a_later_one() {
+    for (first, second, code) in [
+        (DISMISS, "/agent-loop uphold 1", 4),
+        ("/agent-loop uphold 1", DISMISS, 0),
+    ] {
+        let mut world = World::new();
+        let github = world.github();
+        world.run("pr 7 --review-only").exits(4);
+        github.say(7, "bob", first);
+        github.say(7, "bob", second);
+        world.run("pr 7 --review-only").exits(code);
+        for deleted in [first, second] {
+            github
+                .hub()
+                .comments
+                .retain(|comment| comment.body != deleted);
+            world.run("verify --pr 7").exits(code);
+        }
+    }
+}
+
+#[test]
+fn an_uphold_that_was_noted_without_the_key_outlasts_its_comment() {
+    let mut world = World::new();
+    let github = world.github();
+    world.set(KEY, "a key").run("pr 7 --review-only").exits(4);
+    github.say(7, "carol", DISMISS);
+    github.say(7, "bob", "/agent-loop uphold 1");
+    world.set(KEY, "").run("pr 7 --review-only").exits(4);
+    world.set(KEY, "a key").run("pr 7 --review-only").exits(4);
+    assert_eq!(noted(&github).len(), 2);
+    github
+        .hub()
+        .comments
+        .retain(|comment| comment.body != "/agent-loop uphold 1");
+    world.run("verify --pr 7").exits(4);
+}
+
+#[test]
+fn a_dismissal_needs_words_of_its_authors_own() {
+    let (world, github) = disputed();
+    for reason in [
+        "REASON closes item-1",
+        "2",
+        "and 2",
+        "<!-- x -->",
+        "\n\nOn Monday, a bot wrote:\n> It subtracts.",
+    ] {
+        github.say(7, "bob", &format!("/agent-loop dismiss 1 {reason}"));
+    }
+    world.run("pr 7").exits(5);
+    let mut hub = github.hub();
+    let mistyped = hub
+        .comments
+        .iter_mut()
+        .find(|it| it.body.ends_with("and 2"))
+        .unwrap();
+    mistyped.body = DISMISS.into();
+    drop(hub);
+    world.run("verify --pr 7").exits(4);
+    github.say(
+        7,
+        "bob",
+        "/agent-loop dismiss 1 404 is meant.\n\nOn Monday, a bot wrote:\n> It subtracts.",
+    );
+    let result = world.json("verify --pr 7", 0);
+    assert_eq!(
+        result["dismissed_items"][0]["reason"],
+        "bob dismissed item-1: 404 is meant."
+    );
+}

@@ -53,6 +53,6 @@ fn a_workflow_of_the_users_is_replaced_only_by_force() {
         .run(&format!("{INIT} --force"))
         .exits(0)
         .says("Replaced")
-        .says("installs rev, dev");
+        .says("their keys: rev, dev");
     world.run(INIT).exits(0).says("review.yml is up to date");
 }

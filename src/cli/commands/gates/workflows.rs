@@ -31,6 +31,10 @@ pub(super) fn run(
         let path = file.path.display();
         text += &match file.change {
             Change::Unchanged => format!("{path} is up to date.\n"),
+            Change::Updated if dry_run => format!(
+                "Dry run: with --force, would replace {path}:\n\n{}\n",
+                file.text
+            ),
             _ if dry_run => format!("Dry run: would write {path}:\n\n{}\n", file.text),
             Change::Created => format!("Wrote {path}.\n"),
             Change::Updated => format!("Replaced {path}.\n"),

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use super::Runner;
 use crate::engine::flow::{Blocker, Conclusion, Flow, FlowRound, Phase, Reason, Trigger};
 use crate::engine::{
-    Call, Cause, Choice, Commits, Entry, Event, FailedTurn, Fault, Fix, ItemId, Mode, RecordId,
-    Response, Role,
+    Call, Cause, Choice, Commits, Entry, Event, FailedTurn, Fault, Fix, ItemId, Merges, Mode,
+    RecordId, Response, Role,
 };
 use crate::error::FailureKind;
 use crate::prompt::memory::Refresh;
@@ -186,6 +186,7 @@ impl Runner {
             _ => String::new(),
         };
         let response = Response {
+            merges: Merges::new(),
             call: Call {
                 seat: self.name.clone(),
                 model: so_far.model.clone(),

@@ -1,0 +1,73 @@
+//! The tests as they were before a fix, run on the code of the fix.
+
+use crate::engine::{Finding, Severity, Sha};
+use crate::text::{list, tail};
+
+const OUTPUT_BYTES: usize = 3_000;
+
+#[derive(Debug, Clone)]
+pub struct EarlierTests {
+    /// The commit that has them.
+    pub commit: Sha,
+    /// The files to put back as they were there.
+    pub paths: Vec<String>,
+    /// The files in which the fix has edited existing tests. Never empty.
+    pub edited: Vec<String>,
+}
+
+/// How the earlier tests fared on the new code.
+pub enum Trial {
+    Passed,
+    /// They fail, with this output, and the new tests pass.
+    Failed(String),
+    /// They fail, and so do the new tests.
+    BothFailed,
+}
+
+impl EarlierTests {
+    /// Adds the trial to the guard's findings. A failure is a finding even where the guard saw nothing amiss.
+    pub fn add_evidence(&self, trial: &Trial, findings: &mut Vec<Finding>) {
+        let is_about_them = |finding: &Finding| {
+            finding
+                .file
+                .as_ref()
+                .is_some_and(|file| self.paths.contains(file))
+        };
+        if matches!(trial, Trial::Failed(_)) && !findings.iter().any(is_about_them) {
+            let title = format!(
+                "The fix edits {}, whose earlier tests now fail",
+                list(&self.edited[..self.edited.len().min(3)])
+            );
+            findings.push(Finding {
+                file: self.edited.first().cloned(),
+                ..Finding::from_text(Severity::High, &title)
+            });
+        }
+        let tests = format!("The tests of {}", self.commit.short());
+        for (place, finding) in findings
+            .iter_mut()
+            .filter(|it| is_about_them(it))
+            .enumerate()
+        {
+            let evidence = match trial {
+                Trial::Passed => format!("{tests} pass on the new code."),
+                Trial::BothFailed => {
+                    format!("{tests} fail on the new code, and so do the edited tests.")
+                }
+                Trial::Failed(_) if place > 0 => {
+                    format!("{tests} fail on the new code. An item before this one has the output.")
+                }
+                Trial::Failed(output) => format!(
+                    "{tests} fail on the new code, and the edited tests pass. Their output:\n{}",
+                    tail(output, OUTPUT_BYTES)
+                ),
+            };
+            if matches!(trial, Trial::Failed(_)) {
+                finding.severity = Severity::High;
+            }
+            finding.detail = format!("{}\n\n{evidence}", finding.detail)
+                .trim()
+                .to_owned();
+        }
+    }
+}
