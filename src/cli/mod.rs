@@ -67,7 +67,11 @@ fn parse_and_run(args: &[OsString]) -> Exit {
         json: audience != Audience::Person,
         quiet: cli.quiet,
         line: CommandLine::from_matches(root, &matches),
-        lifecycle: Rc::new(Lifecycle::begin(cli.resumes.as_deref(), cli.watched)),
+        lifecycle: Rc::new(Lifecycle::begin(
+            cli.resumes.as_deref(),
+            cli.continues.as_deref(),
+            cli.watched,
+        )),
         definition: help::command,
         shown_notes: Rc::default(),
     };

@@ -54,6 +54,10 @@ pub struct Cli {
     #[arg(long, hide = true)]
     pub resumes: Option<PathBuf>,
 
+    /// Marks the process that the page starts.
+    #[arg(long, hide = true)]
+    pub continues: Option<PathBuf>,
+
     /// `watch` started this run.
     #[arg(long, hide = true)]
     pub watched: bool,

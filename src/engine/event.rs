@@ -51,6 +51,13 @@ pub struct PaneRef {
     pub window_name: String,
 }
 
+impl PaneRef {
+    /// tmux takes a pane's id as the target, and shows its window.
+    pub fn attach_command(&self) -> String {
+        format!("tmux attach -t {}", self.pane_id)
+    }
+}
+
 /// Where a turn can be found while it runs.
 #[derive(Debug, Clone, Default)]
 pub struct Seating {

@@ -179,6 +179,19 @@ impl Repository {
         Ok(list.text().await?.lines().map(Into::into).collect())
     }
 
+    pub async fn branch_tips(&self) -> Result<HashMap<String, Sha>> {
+        let list = self.git.read([
+            "for-each-ref",
+            "--format=%(objectname) %(refname:lstrip=2)",
+            "refs/heads",
+        ]);
+        let listing = list.text().await?;
+        let tips = listing.lines().filter_map(|line| line.split_once(' '));
+        Ok(tips
+            .map(|(tip, name)| (name.to_owned(), Sha::new(tip)))
+            .collect())
+    }
+
     /// The branch that `origin` calls its default, as of the clone.
     pub async fn origin_head(&self) -> Result<Option<String>> {
         let name = self

@@ -42,6 +42,10 @@ impl Link {
         }
     }
 
+    pub fn is_acknowledgement(&self) -> bool {
+        self.ruled_in.is_some()
+    }
+
     pub(super) fn predecessors(&self, place: &str) -> impl Iterator<Item = Predecessor> {
         self.after.iter().map(|id| Predecessor {
             place: place.into(),

@@ -12,8 +12,15 @@ use crate::text::{clip, one_line};
 /// The bytes that the items of one review share, so that a terminal interface accepts the review as one paste.
 const ROOM: usize = 48_000;
 
+/// Asks for the first marker, or for another once a flow that had stopped goes on.
 pub fn kickoff(flow: &Flow) -> Result<String> {
-    render("flow_kickoff.md", &json!({"base": flow.base_ref.short()}))
+    match flow.rounds.last() {
+        Some(round) => render(
+            "flow_go_ahead.md",
+            &json!({"round": round.n, "verdict": round.verdict}),
+        ),
+        None => render("flow_kickoff.md", &json!({"base": flow.base_ref.short()})),
+    }
 }
 
 /// A round's artifact. Its first line is ours, and all that a reviewer wrote is indented.

@@ -93,6 +93,11 @@ fn describe(item: &Item, room: usize) -> String {
             format!("{}: {}.", item.also_reports(report), report.finding.title),
             &report.finding.detail,
         );
+        if let Some(quote) = &report.finding.quote
+            && report.finding.quote != finding.quote
+        {
+            say("The code that this is about:".into(), quote);
+        }
     }
     let last_ruled = item.rulings.last().map(|ruled| ruled.round);
     let objections = item.rulings.iter().filter(|ruled| {

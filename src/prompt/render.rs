@@ -35,6 +35,8 @@ const SOURCES: &[(&str, &str)] = templates![
     "discuss_vote_reply.md",
     "duplicates.md",
     "fix.md",
+    "flow_answering.md",
+    "flow_go_ahead.md",
     "flow_kickoff.md",
     "flow_relay.md",
     "flow_review.md",

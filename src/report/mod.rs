@@ -10,6 +10,7 @@ mod merge_readiness;
 mod messages;
 mod opening;
 mod outcome;
+pub mod page;
 mod progress;
 mod receipt;
 mod revisions;

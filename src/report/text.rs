@@ -389,6 +389,10 @@ pub(super) fn usage(usage: &UsageView) -> String {
             format!("${dollars:.2}")
         }
     });
+    let left_out = usage
+        .unpriced_calls
+        .map(|calls| format!(" without {}", count(calls as usize, "unpriced call")));
+    let cost = cost + &left_out.unwrap_or_default();
     format!(
         "{}{}, {cost}",
         if usage.estimated { "about " } else { "" },

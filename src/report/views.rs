@@ -232,6 +232,9 @@ pub struct UsageView {
     pub estimated: bool,
     /// What the CLIs reported; null if none did.
     pub cost_usd: Option<f64>,
+    /// The calls that `cost_usd` leaves out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unpriced_calls: Option<u64>,
     pub seconds: u64,
 }
 
@@ -253,6 +256,9 @@ pub struct FixView {
     pub coder: SeatName,
     pub commit: Option<Sha>,
     pub summary: String,
+    /// The items of which the coder has said anything.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub answered: Vec<ItemId>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -474,6 +480,7 @@ impl From<Usage> for UsageView {
             total_tokens: usage.total_tokens(),
             estimated: usage.estimated,
             cost_usd: usage.cost_usd(),
+            unpriced_calls: usage.unpriced_calls,
             seconds: usage.seconds,
         }
     }
@@ -534,6 +541,12 @@ impl RoundView {
                     .filter(|_| !fix.is_uncommitted)
                     .map(|commits| commits.to.clone()),
                 summary: fix.response.summary.clone(),
+                answered: fix
+                    .response
+                    .answers
+                    .iter()
+                    .map(|it| it.item.clone())
+                    .collect(),
             }),
             reviews: round
                 .reviews

@@ -3,12 +3,10 @@
 use std::rc::Rc;
 
 use super::guard::Guard;
-use crate::store::Dirs;
 use crate::workflow::board::RunIndex;
 use crate::workflow::flow::Flows;
 
 pub struct App {
-    pub dirs: Dirs,
     pub guard: Guard,
     pub board: Rc<RunIndex>,
     pub flows: Flows,

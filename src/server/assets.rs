@@ -8,9 +8,15 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &str)] = &files![
+    "actions.js",
     "api.js",
+    "changes.js",
+    "chart.js",
     "decide.js",
     "dialog.js",
+    "diff.js",
+    "discussion.js",
+    "documents.css",
     "dom.js",
     "findings.js",
     "flow.js",
@@ -19,6 +25,7 @@ const FILES: &[(&str, &str)] = &files![
     "index.html",
     "list.js",
     "main.js",
+    "markdown.js",
     "output.js",
     "presets.js",
     "roles.js",
@@ -28,6 +35,7 @@ const FILES: &[(&str, &str)] = &files![
     "status.js",
     "store.js",
     "style.css",
+    "tasks.js",
     "timeline.js",
     "types.js",
     "watch.js",

@@ -70,8 +70,7 @@ impl Server {
         let guard = Guard::new(address.port(), hosts);
         let board = RunIndex::open(dirs.clone())?;
         let app = Rc::new(App {
-            flows: Flows::open(dirs.clone(), emit),
-            dirs,
+            flows: Flows::open(dirs, emit),
             guard,
             board,
         });

@@ -1,5 +1,7 @@
 //! From a request to the workflow that answers it. docs/serve.md lists the routes.
 
+use std::fmt::Display;
+use std::str::FromStr;
 use std::time::Duration;
 
 use http::request::Parts;
@@ -15,8 +17,8 @@ use super::peer::Caller;
 use super::reply::{Rejection, Response, json};
 use super::{assets, events, reply};
 use crate::engine::FlowId;
-use crate::engine::flow::Preset;
-use crate::workflow::stats;
+use crate::workflow::board::DiffRequest;
+use crate::workflow::unattended::last_command::Going;
 
 const BODY_LIMIT: usize = 256 << 10;
 /// A request to spawn an agent may carry images.
@@ -35,9 +37,7 @@ pub async fn answer(app: &App, caller: Caller, request: Request<Incoming>) -> Re
 }
 
 async fn route(app: &App, head: &Parts, body: Incoming) -> Result<Response, Rejection> {
-    let App {
-        board, flows, dirs, ..
-    } = app;
+    let App { board, flows, .. } = app;
     let path: Vec<&str> = head
         .uri
         .path()
@@ -56,7 +56,7 @@ async fn route(app: &App, head: &Parts, body: Incoming) -> Result<Response, Reje
         ("GET" | "HEAD", ["page", name]) => assets::file(name).ok_or_else(unknown),
         ("GET", ["api", "events"]) => Ok(events::subscribe(board)),
         ("GET", ["api", "runs"]) => {
-            let cards = board.cards();
+            let cards = board.fresh_cards().await;
             let lines: Vec<&str> = cards.iter().map(|card| card.json.as_str()).collect();
             Ok(reply::json_text(format!(
                 "{{\"runs\":[{}]}}",
@@ -65,19 +65,42 @@ async fn route(app: &App, head: &Parts, body: Incoming) -> Result<Response, Reje
         }
         ("GET", ["api", "runs", name]) => json(&board.detail(name).await?),
         ("GET", ["api", "runs", name, "output"]) => {
-            let query = head.uri.query().unwrap_or_default();
-            let from = url::form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == "from");
-            let offset = match from {
-                Some((_, offset)) => offset.parse().map_err(unreadable)?,
-                None => 0,
-            };
+            let offset = parameter(head, "from")?.unwrap_or(0);
             json(&board.output(name, offset)?)
         }
         ("POST", ["api", "runs", name, "decide"]) => {
             let (decisions, result) = board.decide(name, &read(body, BODY_LIMIT).await?).await?;
             json(&json!({"ok": true, "decisions": decisions, "result": result}))
         }
-        ("GET", ["api", "stats"]) => json(&stats::sum_up(dirs, None, None).await?.as_json()),
+        ("GET", ["api", "runs", name, "diff"]) => {
+            let since: Option<String> = parameter(head, "since")?;
+            let since = since
+                .map(|word| serde_json::from_value(word.into()))
+                .transpose();
+            let request = DiffRequest {
+                round: parameter(head, "round")?,
+                since: since.map_err(unreadable)?.unwrap_or_default(),
+                is_highlighted: parameter(head, "highlight")?.unwrap_or(false),
+            };
+            json(&board.diff(name, request).await?)
+        }
+        ("POST", ["api", "runs", name, action]) => {
+            let mut answer = json!({"ok": true});
+            match *action {
+                "continue" => answer["result"] = board.go_on(name, Going::AsStarted).await?,
+                "fix" => answer["result"] = board.go_on(name, Going::WithFixes).await?,
+                "stop" => board.stop(name).await?,
+                "withdraw" => board.withdraw(name)?,
+                "archive" => board.set_archived(name, true)?,
+                "unarchive" => board.set_archived(name, false)?,
+                _ => return Err(unknown()),
+            }
+            json(&answer)
+        }
+        ("GET", ["api", "stats"]) => {
+            let repository: Option<String> = parameter(head, "repository")?;
+            json(&board.scores(repository.as_deref())?)
+        }
         ("GET", ["api", "conversations"]) => {
             json(&json!({"conversations": flows.conversations().await}))
         }
@@ -88,16 +111,14 @@ async fn route(app: &App, head: &Parts, body: Incoming) -> Result<Response, Reje
         ("POST", ["api", "flows"]) => {
             json(&json!({"ok": true, "flow": flows.start(read(body, BODY_LIMIT).await?).await?}))
         }
+        ("POST", ["api", "flows", "check"]) => {
+            json(&flows.check(read(body, BODY_LIMIT).await?).await?)
+        }
         ("PATCH", ["api", "flows", id]) => {
             steer(app, &FlowId::new(*id), read(body, BODY_LIMIT).await?).await
         }
         ("PUT", ["api", "presets"]) => {
-            #[derive(Deserialize)]
-            struct Edited {
-                presets: Vec<Preset>,
-            }
-            let Edited { presets } = read(body, BODY_LIMIT).await?;
-            flows.set_presets(&presets)?;
+            let presets = flows.set_presets(read(body, BODY_LIMIT).await?)?;
             json(&json!({"ok": true, "presets": presets}))
         }
         (
@@ -140,6 +161,15 @@ async fn steer(
     json(&json!({"ok": true, "flow": app.flows.steer(id, command, dry_run).await?}))
 }
 
+/// A value of the query.
+fn parameter<T: FromStr<Err: Display>>(head: &Parts, name: &str) -> Result<Option<T>, Rejection> {
+    let query = head.uri.query().unwrap_or_default();
+    let found = url::form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name);
+    found
+        .map(|(_, value)| value.parse().map_err(unreadable))
+        .transpose()
+}
+
 async fn read<T: DeserializeOwned>(body: Incoming, limit: usize) -> Result<T, Rejection> {
     let too_large = || {
         Rejection::new(
@@ -169,7 +199,7 @@ async fn read<T: DeserializeOwned>(body: Incoming, limit: usize) -> Result<T, Re
     serde_json::from_value(object.into()).map_err(unreadable)
 }
 
-fn unreadable(problem: impl std::fmt::Display) -> Rejection {
+fn unreadable(problem: impl Display) -> Rejection {
     Rejection::new(
         StatusCode::BAD_REQUEST,
         format!("the request cannot be read: {problem}"),

@@ -9,9 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::engine::scorecard::Score;
-use crate::engine::{Policy, SubjectKind, Usage, scorecard};
+use crate::engine::{Policy, Stop, StopReason, SubjectKind, Usage, scorecard};
 use crate::git::Repository;
-use crate::report::{Ending, Outcome};
 use crate::store;
 use crate::store::{Dirs, Lock};
 use crate::text::digest;
@@ -50,43 +49,32 @@ fn read_lines(dirs: &Dirs) -> Result<Vec<String>> {
         .collect())
 }
 
-fn repository_keys(session: &Session) -> Vec<String> {
-    let hosted = session
-        .target()
-        .conversation()
-        .map(|conversation| conversation.thread.repo.to_string().to_lowercase());
-    let clone = session
-        .common()
-        .repository
-        .as_ref()
-        .map(Repository::identity);
-    hosted
-        .into_iter()
-        .chain(clone)
-        .map(|name| digest(&[&name]))
-        .collect()
-}
-
-/// A run that goes on after it had finished replaces its line.
-pub async fn count_run(
-    session: &Session,
-    policy: &Policy,
-    ending: &Ending,
-    outcome: &Outcome,
-) -> Result<()> {
+/// A run that goes on after it had finished replaces its line. So does a ruling on it that is no new verdict: then
+/// `stop` is not final, and the line keeps its outcome.
+pub async fn count_run(session: &Session, policy: &Policy, stop: Option<&Stop>) -> Result<()> {
     let dirs = &session.env().dirs;
-    let Ending::Stop(stop) = ending else {
-        return Ok(());
-    };
     let Some(first) = session.history().records.first() else {
         return Ok(());
     };
-    let Some(reason) = outcome.stop_reason else {
+    let run = digest(&[&session.common().journal.name(), first.id.as_str()]);
+    let verdict = stop.filter(|stop| stop.is_final()).and_then(|stop| {
+        if stop.is_approved_but_waiting() {
+            Some("approved".into())
+        } else {
+            stop.reason(&session.head_status(policy))
+                .map(StopReason::word)
+        }
+    });
+    let _writing = Lock::take(&file(dirs).with_extension("lock")).await?;
+    let (earlier, mut lines): (Vec<_>, Vec<_>) = read_lines(dirs)?
+        .into_iter()
+        .partition(|line| line.contains(&run));
+    let earlier: Option<FinishedRun> = earlier
+        .iter()
+        .find_map(|line| serde_json::from_str(line).ok());
+    let Some(outcome) = verdict.or(earlier.as_ref().map(|it| it.outcome.clone())) else {
         return Ok(());
     };
-    if !stop.is_final() {
-        return Ok(());
-    }
     let unpriced = session
         .state()
         .calls
@@ -94,33 +82,22 @@ pub async fn count_run(
         .filter(|(_, call)| call.usage.cost_micros.is_none());
     let finished = FinishedRun {
         version: VERSION,
-        run: digest(&[&session.common().journal.name(), first.id.as_str()]),
-        repository: repository_keys(session),
+        run,
+        repository: session.repository_keys(),
         ended_at: Timestamp::now(),
         subject_kind: policy.subject_kind,
-        outcome: if stop.is_approved_but_waiting() {
-            "approved".into()
-        } else {
-            reason.word()
-        },
+        outcome,
         rounds: session.state().rounds.len(),
         usage: session.state().spent(),
         unpriced_calls: unpriced.map(|(_, call)| call.usage.calls).sum(),
         reviewers: scorecard::of(&session.head_status(policy)),
     };
-    let _writing = Lock::take(&file(dirs).with_extension("lock")).await?;
-    let (earlier, mut lines): (Vec<_>, Vec<_>) = read_lines(dirs)?
-        .into_iter()
-        .partition(|line| line.contains(&finished.run));
     let is_same = |old: FinishedRun| {
         old.outcome == finished.outcome
             && old.usage == finished.usage
             && old.reviewers == finished.reviewers
     };
-    if earlier
-        .iter()
-        .any(|line| serde_json::from_str(line).is_ok_and(is_same))
-    {
+    if earlier.is_some_and(is_same) {
         return Ok(());
     }
     lines.push(serde_json::to_string(&finished)? + "\n");
@@ -152,6 +129,7 @@ impl Stats {
                 "tokens_per_fixed": score.tokens_per_fix(),
                 "estimated": score.usage.estimated,
                 "cost_usd": score.usage.cost_usd(),
+                "unpriced_calls": score.usage.unpriced_calls,
             })
         };
         json!({
@@ -187,14 +165,8 @@ pub async fn sum_up(
         .chain(repository.map(Repository::identity))
         .map(|name| digest(&[&name]))
         .collect();
-    let mut runs: Vec<FinishedRun> = read_lines(dirs)?
-        .iter()
-        .filter_map(|line| serde_json::from_str(line).ok())
-        .collect();
-    runs.retain(|run| {
-        run.version <= VERSION
-            && (keys.is_empty() || run.repository.iter().any(|key| keys.contains(key)))
-    });
+    let mut runs = finished_runs(dirs)?;
+    runs.retain(|run| keys.is_empty() || run.is_in(&keys));
     match window {
         Some(Window::Runs(last)) => {
             runs.drain(..runs.len().saturating_sub(last));
@@ -202,6 +174,26 @@ pub async fn sum_up(
         Some(Window::Since(start)) => runs.retain(|run| run.ended_at >= start),
         None => {}
     }
+    Ok(sum_of(runs))
+}
+
+impl FinishedRun {
+    /// Whether the run's repository has any of these keys.
+    pub fn is_in(&self, keys: &[String]) -> bool {
+        self.repository.iter().any(|key| keys.contains(key))
+    }
+}
+
+/// Oldest first.
+pub fn finished_runs(dirs: &Dirs) -> Result<Vec<FinishedRun>> {
+    let lines = read_lines(dirs)?;
+    let runs = lines
+        .iter()
+        .filter_map(|line| serde_json::from_str::<FinishedRun>(line).ok());
+    Ok(runs.filter(|run| run.version <= VERSION).collect())
+}
+
+pub fn sum_of(runs: Vec<FinishedRun>) -> Stats {
     let mut stats = Stats {
         runs: runs.len(),
         ..Stats::default()
@@ -216,5 +208,5 @@ pub async fn sum_up(
     stats
         .reviewers
         .sort_by_key(|score| std::cmp::Reverse(score.fixed));
-    Ok(stats)
+    stats
 }

@@ -77,6 +77,7 @@ pub(super) fn item(text: &str) -> Result<ItemId, std::convert::Infallible> {
 
 pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     let ruling = DecideRequest {
+        shown_head: None,
         dismiss: args.dismiss,
         shown: None,
         uphold: args.uphold,

@@ -186,7 +186,7 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     if !args.run.dry_run {
         invocation
             .lifecycle
-            .attach(&session, invocation.line.clone())
+            .attach(&session, invocation.line.clone(), invocation.line.clone())
             .await?;
     }
     let discussion = Discussion::new(session, args.options(&invocation.line)).await?;

@@ -228,10 +228,13 @@ impl Launcher for Foreground<'_> {
             let resuming = match session.target().work() {
                 // A file, stdin and "the last task" can all come to mean another task, so the pause holds its text.
                 Some(work) => again.without(&["task-file"]).with_positional(&work.task),
-                None if mode == Mode::Fix => fix,
+                None if mode == Mode::Fix => fix.clone(),
                 None => again,
             };
-            self.invocation.lifecycle.attach(&session, resuming).await?;
+            self.invocation
+                .lifecycle
+                .attach(&session, resuming, fix)
+                .await?;
         }
         let has_person = self.has_person();
         let is_work = matches!(target, TargetName::Work(_));

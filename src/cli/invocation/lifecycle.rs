@@ -14,13 +14,16 @@ use crate::store::{Journal, Lock};
 use crate::text::one_line;
 use crate::workflow::session::Session;
 use crate::workflow::unattended::exit::Exit;
+use crate::workflow::unattended::last_command::LastCommand;
 use crate::workflow::unattended::notify::notify;
-use crate::workflow::unattended::pause::{self, Ended, Hold, Paused, Pauses};
+use crate::workflow::unattended::pause::{self, Ended, Hold, Pause, Paused, Pauses};
 use crate::workflow::unattended::timer;
 
 pub struct Lifecycle {
     /// The pause that `resume` started this command from.
     resumed: Option<Paused>,
+    /// Set if the page has started this command: how the run was started before.
+    continued: Option<Pause>,
     /// `watch` started this command, and comes back to its targets itself as long as they have their label.
     is_watched: bool,
     /// The run of the command's first stage.
@@ -39,8 +42,9 @@ struct AttachedRun {
 }
 
 impl Lifecycle {
-    /// `resumes` is the journal of the pause that `resume` started this command from.
-    pub fn begin(resumes: Option<&Path>, is_watched: bool) -> Self {
+    /// `resumes` is the journal of the pause that `resume` started this command from, and `continues` that of the run
+    /// which the page goes on with.
+    pub fn begin(resumes: Option<&Path>, continues: Option<&Path>, is_watched: bool) -> Self {
         let resumed = resumes.and_then(|journal| Paused::at(Journal::at(journal.into())));
         if let Some(job) = resumed
             .as_ref()
@@ -48,8 +52,11 @@ impl Lifecycle {
         {
             detach::adopt(job);
         }
+        let continued =
+            continues.and_then(|journal| LastCommand::read(&Journal::at(journal.into())));
         Self {
             resumed,
+            continued: continued.map(|last| last.started),
             is_watched,
             run: RefCell::new(None),
             has_begun_task: Cell::new(false),
@@ -57,20 +64,50 @@ impl Lifecycle {
     }
 
     pub fn is_resumed(&self) -> bool {
-        self.resumed.is_some()
+        self.resumed.is_some() || self.continued.is_some()
     }
 
     /// The user's settings as a resumed run was started with them.
     pub fn resumed_settings(&self) -> Option<Layer> {
-        let paused = self.resumed.as_ref()?;
-        Some(Layer::from_flags(paused.pause.settings.clone()))
+        let resumed = self.resumed.as_ref().map(|paused| &paused.pause);
+        let started = resumed.or(self.continued.as_ref())?;
+        Some(Layer::from_flags(started.settings.clone()))
     }
 
-    /// `command` goes on from wherever this one stops.
-    pub async fn attach(&self, session: &Session, command: CommandLine) -> Result<()> {
-        if self.run.borrow().is_some() {
-            return Ok(());
+    /// `command` goes on from wherever this one stops, and `fix` has the coder answer what it finds.
+    pub async fn attach(
+        &self,
+        session: &Session,
+        command: CommandLine,
+        fix: CommandLine,
+    ) -> Result<()> {
+        if self.run.borrow().is_none() {
+            self.attach_first_stage(session, command.clone()).await?;
         }
+        let place_flags = session.target().place_flags(session.name());
+        let for_the_page = |line: CommandLine| {
+            let mut line = line.without(&["detach", "interactive", "now", "json", "format"]);
+            for (flag, value) in &place_flags {
+                line = line.with_value_if_taken(flag, value);
+            }
+            line.words()
+        };
+        if let Some(AttachedRun { paused, .. }) = &*self.run.borrow() {
+            let started = Pause {
+                args: for_the_page(command),
+                ..paused.pause.clone()
+            };
+            let last = LastCommand {
+                started,
+                fix_args: for_the_page(fix),
+                is_watched: self.is_watched,
+            };
+            last.save(&session.common().journal);
+        }
+        Ok(())
+    }
+
+    async fn attach_first_stage(&self, session: &Session, command: CommandLine) -> Result<()> {
         let words = command.without(&["detach", "interactive"]).words();
         if let Some((mut paused, lock)) = pause::pausable(session, words).await? {
             paused.pause.job = detach::job();

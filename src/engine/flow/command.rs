@@ -4,7 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::transitions::as_note;
-use super::{Blocker, Flow, FlowRound, Pace, Phase, Reason, ReviewerMode, RoleChoice, Trigger};
+use super::{
+    Blocker, EarlierTry, Flow, FlowRound, Pace, Phase, Reason, ReviewerMode, RoleChoice, Trigger,
+};
 
 /// The highest limit that can be set outright.
 pub const MOST_ROUNDS: u32 = 50;
@@ -100,7 +102,7 @@ impl Flow {
                     "`rounds` must be from 0, for no limit, to {MOST_ROUNDS}"
                 )));
             }
-            (Command::AnotherRound, Phase::DoneComment) => self.enter(Phase::WaitingReady),
+            (Command::AnotherRound, Phase::DoneComment) => self.await_marker(),
             (Command::AnotherRound, _) => return Err(Refusal::Needs("done_comment")),
             (
                 Command::SetRoles {
@@ -161,25 +163,28 @@ impl Flow {
         if let Some(round) = self.rounds.last_mut()
             && let Some(note) = note.as_deref().and_then(as_note)
         {
+            round.implementer_note = round.summary().cloned();
             round.ready_note = Some(note);
             round.is_steered = true;
         }
     }
 
     fn retry(&mut self, note: Option<String>, now: Timestamp) {
-        if let Some(FlowRound {
-            n,
-            attempt,
-            ready_note,
-            is_steered,
-            ..
-        }) = self.rounds.pop()
-        {
+        if let Some(mut last) = self.rounds.pop() {
+            last.earlier_tries.push(EarlierTry {
+                started_at: last.started_at,
+                triggered_by: last.triggered_by,
+                snapshot: last.snapshot,
+                relayed_at: last.relayed_at,
+                error: last.error,
+            });
             self.rounds.push(FlowRound {
-                n,
-                attempt: attempt + 1,
-                ready_note,
-                is_steered,
+                n: last.n,
+                attempt: last.attempt + 1,
+                ready_note: last.ready_note,
+                is_steered: last.is_steered,
+                implementer_note: last.implementer_note,
+                earlier_tries: last.earlier_tries,
                 triggered_by: Trigger::Button,
                 started_at: now,
                 ..FlowRound::default()
@@ -196,7 +201,7 @@ impl Flow {
         }
         if self.phase() == Phase::NeedsDecision {
             self.bookmarks.extension = rounds;
-            self.enter(Phase::WaitingReady);
+            self.await_marker();
         }
     }
 
@@ -207,7 +212,7 @@ impl Flow {
             rounds.max(self.rounds.len() as u32)
         };
         if self.stop_reason == Some(Reason::RoundLimit) && !self.is_at_limit() {
-            self.enter(Phase::WaitingReady);
+            self.await_marker();
         }
     }
 }

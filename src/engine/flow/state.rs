@@ -34,6 +34,9 @@ pub struct Flow {
     pub stop_reason: Option<Reason>,
     pub resume_at: Option<Timestamp>,
     pub kickoff: Kickoff,
+    /// The model that the implementer's transcript last named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub implementer_model: Option<String>,
     pub rounds: Vec<FlowRound>,
     pub created_at: Timestamp,
     pub closed_at: Option<Timestamp>,
@@ -95,13 +98,6 @@ impl Phase {
     pub fn is_over(self) -> bool {
         matches!(self, Self::Approved | Self::DoneComment | Self::Closed)
     }
-
-    pub fn awaits_a_person(self) -> bool {
-        matches!(
-            self,
-            Self::SpawnPending | Self::RelayPending | Self::NeedsDecision | Self::Paused
-        )
-    }
 }
 
 impl fmt::Display for Phase {
@@ -131,6 +127,8 @@ pub enum Reason {
     NoTranscript,
     /// The reviewer's pane shows a prompt.
     ReviewerAsks,
+    /// The implementer's pane shows a prompt.
+    ImplementerAsks,
     /// A message waits for the end of the implementer's turn.
     ImplementerBusy,
 }
@@ -153,7 +151,7 @@ impl Blocker {
     }
 }
 
-/// The message that tells the implementer of the marker.
+/// The message that asks the implementer for a marker: at the start, and when a flow that had stopped goes on.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kickoff {
@@ -177,6 +175,33 @@ pub struct Bookmarks {
     pub extension: u32,
     /// How often in a row the reviewer has been refused for quota.
     pub refusals: u32,
+    /// How often the implementer has been due to be told that the flow goes on.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub go_aheads: u32,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
+}
+
+/// Who must act before a flow moves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Awaited {
+    /// The flow is over, or moves by itself.
+    Nobody,
+    Implementer,
+    Person,
+}
+
+/// A try at a round that a person has had run again.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EarlierTry {
+    pub started_at: Timestamp,
+    pub triggered_by: Trigger,
+    pub snapshot: Option<Sha>,
+    pub relayed_at: Option<Timestamp>,
+    pub error: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -190,6 +215,12 @@ pub struct FlowRound {
     pub ready_note: Option<String>,
     /// A person wrote the note, so it is an instruction to the reviewer and not only information.
     pub is_steered: bool,
+    /// What the implementer wrote after its marker, if a person's note has taken its place in `ready_note`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub implementer_note: Option<String>,
+    /// Oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_tries: Vec<EarlierTry>,
     pub snapshot: Option<Sha>,
     pub reviewer_path: Option<PathBuf>,
     pub session_id: Option<String>,
@@ -232,7 +263,74 @@ impl fmt::Display for FlowVerdict {
     }
 }
 
+impl FlowRound {
+    /// How the implementer summed its work up.
+    pub fn summary(&self) -> Option<&String> {
+        if self.is_steered {
+            self.implementer_note.as_ref()
+        } else {
+            self.ready_note.as_ref()
+        }
+    }
+
+    pub fn persons_note(&self) -> Option<&String> {
+        self.ready_note.as_ref().filter(|_| self.is_steered)
+    }
+
+    /// Whether the round's relay has asked the implementer to answer the findings.
+    fn has_asked_for_a_fix(&self) -> bool {
+        self.relayed_at.is_some()
+            && self.verdict == Some(FlowVerdict::RequestChanges)
+            && self.blocker.is_none()
+    }
+}
+
 impl Flow {
+    pub fn awaited(&self) -> Awaited {
+        let waits_for_reset = self.stop_reason == Some(Reason::Quota) && self.resume_at.is_some();
+        match self.state {
+            Phase::NeedsDecision if waits_for_reset => Awaited::Nobody,
+            Phase::Paused if waits_for_reset && self.is_held_up => Awaited::Nobody,
+            Phase::SpawnPending | Phase::RelayPending | Phase::NeedsDecision | Phase::Paused => {
+                Awaited::Person
+            }
+            _ if matches!(
+                self.stop_reason,
+                Some(Reason::ReviewerAsks | Reason::ImplementerAsks)
+            ) =>
+            {
+                Awaited::Person
+            }
+            // A turn that the quota has cut short does not start again by itself.
+            Phase::WaitingReady | Phase::Fixing if self.stop_reason == Some(Reason::Quota) => {
+                Awaited::Person
+            }
+            Phase::WaitingReady => match self.kickoff {
+                Kickoff::Due => Awaited::Nobody,
+                Kickoff::Sent => Awaited::Implementer,
+                Kickoff::Skipped => Awaited::Person,
+            },
+            Phase::Fixing => Awaited::Implementer,
+            Phase::Spawning | Phase::Reviewing | Phase::Relaying => Awaited::Nobody,
+            Phase::Approved | Phase::DoneComment | Phase::Closed => Awaited::Nobody,
+        }
+    }
+
+    /// Goes back to waiting for a marker. An implementer that was last told to stop must be told to go on.
+    pub(super) fn await_marker(&mut self) {
+        if self
+            .rounds
+            .last()
+            .is_some_and(FlowRound::has_asked_for_a_fix)
+        {
+            self.kickoff = Kickoff::Sent;
+        } else {
+            self.kickoff = Kickoff::Due;
+            self.bookmarks.go_aheads += 1;
+        }
+        self.enter(Phase::WaitingReady);
+    }
+
     pub fn title(&self) -> String {
         format!("flow {} in {}", self.id, self.project)
     }

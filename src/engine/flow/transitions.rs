@@ -23,6 +23,8 @@ pub struct FlowFacts {
     pub marker: Option<String>,
     /// Set if the implementer's last turn ended for lack of quota.
     pub quota: Option<Blocker>,
+    /// Set if the implementer's pane shows a prompt in the middle of a turn.
+    pub prompt: Option<Blocker>,
     /// How many decisions the ledger holds.
     pub decisions: usize,
 }
@@ -96,7 +98,7 @@ impl Flow {
                 None if self.state == Phase::Fixing && is_ruled_on => {
                     self.conclude_again(facts.now)
                 }
-                None => self.note(facts.quota.clone()),
+                None => self.note(facts.quota.clone().or(facts.prompt.clone())),
             },
             Phase::NeedsDecision if has_reset || is_overruled => self.conclude_again(facts.now),
             Phase::RelayPending if is_ruled_on => self.conclude_again(facts.now),
@@ -190,11 +192,16 @@ impl Flow {
             }
             (Conclusion::Failed(mut blocker), _) if blocker.reason == Reason::Quota => {
                 let soonest = now + SHORTEST_QUOTA_WAIT * refusals.min(MOST_QUOTA_WAITS) as i32;
-                blocker.resume_at = if refusals <= MOST_QUOTA_WAITS {
-                    blocker.resume_at.max(Some(soonest))
+                let outlook = if refusals > MOST_QUOTA_WAITS {
+                    blocker.resume_at = None;
+                    "It has been refused too often for the flow to try again by itself."
+                } else if blocker.resume_at < Some(soonest) {
+                    blocker.resume_at = Some(soonest);
+                    "The flow tries again by itself, at a time that is a guess."
                 } else {
-                    None
+                    "The flow goes on by itself at that time."
                 };
+                blocker.detail = format!("{} {outlook}", blocker.detail);
                 self.bookmarks.refusals = refusals;
                 self.fail(blocker);
             }

@@ -68,8 +68,10 @@ fn undone_edits<'a>(file: &'a FileDiff, later: &Diff) -> Vec<Edit<'a>> {
         .iter()
         .map(|edit| (bare(&edit.added), bare(&edit.removed)))
         .collect();
-    let is_inverted =
-        |edit: &Edit<'_>| inverses.contains(&(bare(&edit.removed), bare(&edit.added)));
+    let is_inverted = |edit: &Edit<'_>| {
+        inverses.contains(&(bare(&edit.removed), bare(&edit.added)))
+            || after.iter().any(|it| it.puts_back(edit))
+    };
     let undone: Vec<Edit<'_>> = before.into_iter().filter(is_inverted).collect();
 
     let is_whole_fix = undone.len() == edits_before;
@@ -95,13 +97,17 @@ fn lives_on(undone: &[Edit<'_>], path: &str, later: &Diff) -> bool {
         .collect();
     let taken_out: Vec<&str> = undone.iter().flat_map(|edit| edit.added.clone()).collect();
     let brought_in = &words(&taken_out) - &words(&restored);
+    let subject = words(&restored);
     let restored: HashSet<String> = restored.into_iter().map(squeezed).collect();
     let taken_out: HashSet<String> = taken_out.into_iter().map(squeezed).collect();
 
     let mut new_lines = Vec::new();
     for file in &later.files {
         let may_hold_it = |line: &&str| {
-            file.path == path || brought_in.len() > FEW_WORDS || taken_out.contains(&squeezed(line))
+            let is_about_the_same = subject.is_empty() || !subject.is_disjoint(&words(&[line]));
+            (file.path == path && is_about_the_same)
+                || brought_in.len() > FEW_WORDS
+                || taken_out.contains(&squeezed(line))
         };
         let added = edits(file).into_iter().flat_map(|edit| edit.added);
         new_lines.extend(
@@ -121,14 +127,25 @@ fn words<'a>(lines: &[&'a str]) -> HashSet<&'a str> {
     pieces.filter(|word| !word.is_empty()).collect()
 }
 
-/// The lines without their layout and their style of quotes.
+/// The lines without their layout, their style of quotes and the comments at their ends.
 fn bare(lines: &[&str]) -> String {
-    squeezed(&lines.concat()).replace('\'', "\"")
+    let comment = pattern!(r#"\s(#|//) [^"']*$"#);
+    let code: String = lines.iter().map(|line| comment.replace(line, "")).collect();
+    squeezed(&code).replace('\'', "\"")
 }
 
 impl Edit<'_> {
     fn size(&self) -> usize {
         self.removed.len() + self.added.len()
+    }
+
+    /// Whether this edit puts back just the lines that the earlier one replaced, and writes more beside them.
+    fn puts_back(&self, earlier: &Self) -> bool {
+        let restored = earlier.removed.len();
+        restored > 0
+            && !earlier.added.is_empty()
+            && self.removed == earlier.added
+            && (self.added.windows(restored)).any(|lines| bare(lines) == bare(&earlier.removed))
     }
 
     /// Neighbouring lines that were each replaced can each be put back.
@@ -201,6 +218,10 @@ mod tests {
             ("-import x", false),
             ("-validate()", true),
             ("-timeout = 30\n+# Short on purpose.\n+timeout = 5", true),
+            ("-timeout = 30\n+timeout = 5  # Short on purpose.", true),
+            ("-timeout = 30\n+timeout = 5\n+verbose = true", true),
+            ("-timeout = 30\n+timeout = 5\n keep\n+page_size = 30", true),
+            ("-timeout = 30\n+timeout = 5\n+if slow: timeout = 30", false),
             ("-timeout = 30\n+timeout = 20", false),
             ("-validate()\n keep\n+more", false),
         ] {

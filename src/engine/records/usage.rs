@@ -16,6 +16,9 @@ pub struct Usage {
     pub output_tokens: u64,
     /// Millionths of a dollar, summed over the calls whose CLI reported a cost.
     pub cost_micros: Option<u64>,
+    /// In a sum with a cost: the calls that the cost leaves out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unpriced_calls: Option<u64>,
     /// Some of the tokens were guessed from the length of the text.
     pub estimated: bool,
     pub seconds: u64,
@@ -36,6 +39,13 @@ impl Usage {
         self.cost_micros.map(dollars)
     }
 
+    fn calls_without_cost(&self) -> u64 {
+        match self.cost_micros {
+            Some(_) => self.unpriced_calls.unwrap_or(0),
+            None => self.calls,
+        }
+    }
+
     pub fn total_tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
     }
@@ -43,6 +53,9 @@ impl Usage {
 
 impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
+        let unpriced = self
+            .calls_without_cost()
+            .saturating_add(other.calls_without_cost());
         self.calls = self.calls.saturating_add(other.calls);
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
         self.cached_input_tokens = self
@@ -53,6 +66,7 @@ impl AddAssign for Usage {
             .into_iter()
             .flatten()
             .reduce(u64::saturating_add);
+        self.unpriced_calls = (self.cost_micros.is_some() && unpriced > 0).then_some(unpriced);
         self.estimated = self.estimated || other.estimated;
         self.seconds = self.seconds.saturating_add(other.seconds);
     }

@@ -242,7 +242,14 @@ impl State {
             Entry::Fix(fix) => {
                 self.add_answers(round, &fix.response);
                 for (later, earlier) in &fix.response.merges {
-                    if let Some(item) = self.merge(later, earlier) {
+                    // Items that the coder answers differently are not the same to the coder either.
+                    let stance_on = |id: &ItemId| {
+                        let answer = fix.response.answers.iter().find(|it| it.item == *id);
+                        answer.map(|it| it.stance)
+                    };
+                    if stance_on(later) == stance_on(earlier)
+                        && let Some(item) = self.merge(later, earlier)
+                    {
                         item.carried_into.push(round);
                     }
                 }

@@ -32,6 +32,7 @@ pub struct Listener {
 /// What the records read so far say.
 #[derive(Debug, Default)]
 pub struct SoFar {
+    has_begun: bool,
     is_over: bool,
     /// The turn's last message, and where its record ends.
     last: Option<(u64, String)>,
@@ -148,7 +149,12 @@ impl SoFar {
         }
     }
 
+    pub fn is_in_turn(&self) -> bool {
+        self.has_begun && !self.is_over
+    }
+
     fn continue_turn(&mut self) {
+        self.has_begun = true;
         self.is_over = false;
         self.last = None;
         self.fault = None;

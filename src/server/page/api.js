@@ -1,5 +1,7 @@
 // Requests to the server.
 
+import { withoutCommands } from "./format.js";
+
 /**
  * Throws an error whose message is fit to be shown.
  * @template T
@@ -15,7 +17,8 @@ export async function request(method, path, body) {
   });
   if (response.ok) return response.json();
   const { error, hint } = await response.json().catch(() => ({}));
-  throw new Error([error ?? `The server answered ${response.status}.`, hint].filter(Boolean).join("\n"));
+  const advice = withoutCommands(hint ?? "");
+  throw new Error([error ?? `The server answered ${response.status}.`, advice].filter(Boolean).join("\n"));
 }
 
 /** @param {string} name */

@@ -36,6 +36,8 @@ export function h(selector, { key = "", ...props } = {}, ...children) {
 
 /** @param {Element} element @param {Shape} shape */
 function update(element, shape) {
+  // A view that keeps its shape, as a long diff does, costs nothing to draw again.
+  if (drawn.get(element) === shape) return;
   const before = drawn.get(element)?.props ?? {};
   drawn.set(element, shape);
   for (const name of Object.keys({ ...before, ...shape.props })) {
@@ -53,6 +55,12 @@ function update(element, shape) {
   }
 }
 
+/** @param {string} tag */
+function create(tag) {
+  const isSvg = tag === "svg" || tag === "rect";
+  return isSvg ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+}
+
 /** @param {Element} parent @param {(Shape | string)[]} children */
 function reconcile(parent, children) {
   const spare = Map.groupBy([...parent.childNodes], (node) => drawn.get(node)?.key ?? node.nodeName);
@@ -62,7 +70,7 @@ function reconcile(parent, children) {
       if (text.nodeValue !== child) text.nodeValue = child;
       return text;
     }
-    const element = /** @type {Element} */ (spare.get(child.key)?.shift() ?? document.createElement(child.tag));
+    const element = /** @type {Element} */ (spare.get(child.key)?.shift() ?? create(child.tag));
     update(element, child);
     return element;
   });

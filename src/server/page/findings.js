@@ -16,19 +16,34 @@ const STANCES = {
   remaining: ["The coder left it open", "calm"],
 };
 
-/** @param {Item} item @param {Excerpt | undefined} excerpt */
-function code(item, excerpt) {
-  const lines = excerpt?.lines ?? item.quote?.split("\n") ?? [];
+/** @param {string} severity */
+export function severityBadge(severity) {
+  return badge(words(severity), TONES[severity] ?? "calm");
+}
+
+/** @param {string} caption @param {Content} rows */
+function figure(caption, rows) {
+  return h("figure.code", {}, h("figcaption", {}, caption), h("pre", { tabindex: 0 }, h("code", {}, rows)));
+}
+
+/** @param {Excerpt} excerpt @param {string} when */
+function excerptView({ file, first_line, lines, from, to }, when) {
   const rows = lines.map((text, index) => {
-    const number = excerpt && excerpt.first_line + index;
-    const isMeant = excerpt && number !== undefined && number >= excerpt.from && number <= excerpt.to;
-    return h(isMeant ? "mark.row" : "span.row", { "data-line": number }, `${text}\n`);
+    const number = first_line + index;
+    return h(number >= from && number <= to ? "mark.row" : "span.row", { "data-line": number }, `${text}\n`);
   });
-  const caption = excerpt ? `${excerpt.file}, in round ${item.round}` : "The reviewer's quote";
-  return (
-    rows.length > 0 &&
-    h("figure.code", {}, h("figcaption", {}, caption), h("pre", { tabindex: 0 }, h("code", {}, rows)))
-  );
+  return figure(`${file}, ${when}`, rows);
+}
+
+/** The code that the finding was raised on, and that code today. @param {Detail} run @param {Item} item */
+function code(run, item) {
+  const then = run.code[item.item_id];
+  const now = run.code_now[item.item_id];
+  if (!then) return item.quote && figure("The reviewer's quote", h("span.row", {}, item.quote));
+  const raised = `in round ${item.round}`;
+  if (!now) return excerptView(then, raised);
+  if (now.lines.join("\n") === then.lines.join("\n")) return excerptView(now, `${raised}, and unchanged since`);
+  return h("div.pair", {}, excerptView(then, raised), excerptView(now, "now"));
 }
 
 /** @param {string} who @param {string} tone @param {string} text */
@@ -82,7 +97,7 @@ function finding(run, item, isBlocking, isUnfolded) {
     h(
       "summary",
       {},
-      badge(words(item.severity), TONES[item.severity] ?? "calm"),
+      severityBadge(item.severity),
       h("strong", {}, inline(title)),
       h("span.muted", {}, [place, item_id].filter(Boolean).join(" · ")),
     ),
@@ -102,7 +117,7 @@ function finding(run, item, isBlocking, isUnfolded) {
         remarks(item),
         buttons.length > 0 && h("div.buttons", {}, buttons),
       ),
-      code(item, run.code[item_id]),
+      code(run, item),
     ),
   );
 }

@@ -53,17 +53,17 @@ function askLimit(flow) {
 async function askRoles(flow) {
   const presets = await fetchPresets();
   ask({
-    title: "Change the roles",
+    title: "Change the reviewer",
     verb: "Save",
     values: { ...valuesOf(flow.roles), reviewerMode: flow.reviewerMode },
     view: (form) => [
       presetField(form, presets),
-      roleFields(form, "implementer"),
       roleFields(form, "reviewer"),
       form.select("reviewerMode", "Reviews run", REVIEWER_MODES),
       suggestions(),
     ],
-    submit: (form) => act(flow, "set-roles", { roles: rolesIn(form), reviewerMode: form.get("reviewerMode") }),
+    submit: (form) =>
+      act(flow, "set-roles", { reviewer: rolesIn(form).reviewer, reviewerMode: form.get("reviewerMode") }),
   });
 }
 
@@ -131,8 +131,8 @@ export function flowPanel(flow) {
   return panel(
     "Flow",
     facts([
-      ["Implementer", seat(flow.roles.implementer)],
-      ["Reviewer", setting(seat(flow.roles.reviewer), "Change the roles", () => askRoles(flow))],
+      ["Implementer", seat(flow.implementer)],
+      ["Reviewer", setting(seat(flow.roles.reviewer), "Change the reviewer", () => askRoles(flow))],
       ["Reviews run", flow.reviewerMode === "pane" ? "In a tmux pane" : "Headless"],
       [
         "Mode",

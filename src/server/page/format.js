@@ -20,13 +20,43 @@ export function dollars(cost) {
   return cost > 0 && cost < 0.005 ? "<$0.01" : `$${cost.toFixed(2)}`;
 }
 
+/** @param {{cost_usd: number | null, unpriced_calls?: number | null}} usage */
+export function cost({ cost_usd, unpriced_calls }) {
+  if (cost_usd === null) return "";
+  return dollars(cost_usd) + (unpriced_calls ? ` + ${count(unpriced_calls, "unpriced call")}` : "");
+}
+
 /**
  * Dollars where a CLI reported them, else tokens.
- * @param {{total_tokens: number, cost_usd: number | null, estimated?: boolean}} usage
+ * @param {{total_tokens: number, cost_usd: number | null, unpriced_calls?: number | null, estimated?: boolean}} usage
  */
-export function spending({ total_tokens, cost_usd, estimated }) {
-  if (cost_usd !== null) return dollars(cost_usd);
-  return total_tokens ? `${amount(total_tokens, estimated)} tokens` : "";
+export function spending(usage) {
+  return cost(usage) || (usage.total_tokens ? `${amount(usage.total_tokens, usage.estimated)} tokens` : "");
+}
+
+/**
+ * Messages are written for a terminal too. Here buttons take the place of the clauses that name a flag or a command.
+ * @param {string} message
+ */
+export function withoutCommands(message) {
+  const namesCommand = /(^|[\s`(])(--[a-z]|agent-loop [a-z]|AGENT_LOOP_[A-Z]+=)/;
+  /** @param {string} sentence */
+  const shortened = (sentence) => {
+    const clauses = sentence.split(/(?=, or |, and |; |: | \()/);
+    const first = clauses.findIndex((clause) => namesCommand.test(clause));
+    if (first < 0) return sentence;
+    const kept = clauses.slice(0, first).join("");
+    // "To go on:" leads up to its command, and says nothing without it.
+    return first === 0 || (first === 1 && clauses[1]?.startsWith(":")) ? "" : `${kept}. `;
+  };
+  const lines = message.split("\n").map((line) =>
+    line
+      .split(/(?<=\. )/)
+      .map(shortened)
+      .join("")
+      .trimEnd(),
+  );
+  return lines.join("\n").trim();
 }
 
 /** @param {string} time */
@@ -62,5 +92,7 @@ export function seat({ engine, model, effort }) {
  */
 export function distinctReports(item) {
   const all = item.findings ?? [{ ...item, finding_id: item.item_id }];
-  return all.filter((report, index) => all.findIndex(({ text }) => text === report.text) === index);
+  /** @param {import("./types.js").Report} report */
+  const said = ({ text, quote }) => `${text} ${quote ?? ""}`;
+  return all.filter((report, index) => all.findIndex((other) => said(other) === said(report)) === index);
 }

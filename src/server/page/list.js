@@ -5,25 +5,28 @@
 import { h } from "./dom.js";
 import { count, spending } from "./format.js";
 import { startFlow } from "./start.js";
-import { isActive, isOutOfQuota, resetTime, roundOf, sentenceOf, statusOf } from "./status.js";
+import { isActive, isOutOfQuota, KINDS, resetTime, roundOf, sentenceOf, statusOf } from "./status.js";
 import { store } from "./store.js";
-import { addressOf, badge, button, command, empty, inline, when } from "./widgets.js";
+import { tasks } from "./tasks.js";
+import { addressOf, badge, button, command, empty, inline, outerLink, when } from "./widgets.js";
 
 const PAGE = 100;
-const GROUPS = ["Needs you", "In progress", "Earlier"];
+const GROUPS = ["Needs you", "In progress", "Earlier", "Archived"];
 
 let filter = "";
 let shown = PAGE;
 
 /** @param {Run} run */
 function groupOf(run) {
+  if (run.archived) return 3;
   if (run.needs_you) return 0;
   return isActive(run) ? 1 : 2;
 }
 
 /** @param {Run} run */
 function matches(run) {
-  const text = [run.target, run.name, run.dir, statusOf(run)[0], sentenceOf(run)].join(" ").toLowerCase();
+  const names = [run.title, run.target, run.repository, KINDS[run.kind], run.name, run.dir];
+  const text = [...names, statusOf(run)[0], sentenceOf(run)].join(" ").toLowerCase();
   return filter
     .toLowerCase()
     .split(" ")
@@ -33,21 +36,28 @@ function matches(run) {
 /** @param {Run} run */
 function row(run) {
   const reset = isOutOfQuota(run) && resetTime(run);
-  return h(
+  const place = run.url ? run.target : run.repository;
+  const link = h(
     "a.run-row",
-    { key: run.name, href: addressOf(run) },
+    { href: addressOf(run) },
     h("span.state", {}, badge(...statusOf(run))),
     h(
       "span.what",
       {},
-      h("strong", { title: run.dir }, run.target),
+      h(
+        "span",
+        { title: run.dir },
+        h("strong", {}, run.title),
+        h("span.muted", {}, ` · ${KINDS[run.kind]} · ${place}`),
+      ),
       h("span.muted", {}, reset && ["Resets ", when(reset), ". "], inline(sentenceOf(run))),
     ),
     h("span.figure", {}, roundOf(run)),
     h("span.figure", {}, run.open_items > 0 && `${run.open_items} open`),
-    h("span.figure", {}, spending(run)),
+    h("span.figure.cost", {}, spending(run)),
     h("span.figure", {}, when(run.updated_at)),
   );
+  return h("div.run-entry", { key: run.task_key }, link, run.url && outerLink(run.url, "GitHub"));
 }
 
 function welcome() {
@@ -56,7 +66,7 @@ function welcome() {
     h("p.muted", {}, "Every run on this machine shows up here as it happens."),
     command("Review this branch", "agent-loop review"),
     command("Review a pull request", "agent-loop pr 42"),
-    command("See an example", "agent-loop demo --serve --port 0"),
+    command("See an example", "agent-loop demo"),
     h("p.muted", {}, "Or have a live claude or codex session reviewed each time it is ready."),
     button("Start your first flow", startFlow, "primary"),
   );
@@ -93,7 +103,7 @@ export function stepThroughRuns(by) {
 export function listView() {
   if (!store.isLoaded) return null;
   if (!store.runs.size) return welcome();
-  const runs = [...store.runs.values()]
+  const runs = tasks()
     .filter((run) => !filter || matches(run))
     .map((run) => ({ run, group: groupOf(run), time: Date.parse(run.updated_at) }))
     // Busy runs would trade places under the pointer with every line that they print.

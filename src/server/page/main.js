@@ -1,6 +1,6 @@
 // Routes, the bar at the top, and the keys.
 
-import { explain } from "./api.js";
+import { explain, request } from "./api.js";
 import { byId, h, render } from "./dom.js";
 import { listView, stepThroughRuns } from "./list.js";
 import { editPresets } from "./presets.js";
@@ -8,6 +8,7 @@ import { runView } from "./run.js";
 import { loadScorecard, scorecardView } from "./scorecard.js";
 import { startFlow } from "./start.js";
 import { connect, disconnect, store } from "./store.js";
+import { taskOf, tasks } from "./tasks.js";
 import { Watch } from "./watch.js";
 import { addressOf, button, inline, notify } from "./widgets.js";
 
@@ -45,8 +46,8 @@ function topBar(waiting) {
 
 function draw() {
   isDrawDue = false;
-  const waiting = [...store.runs.values()].filter((run) => run.needs_you).length;
-  document.title = `${waiting ? `(${waiting}) ` : ""}${watch?.detail ? `${watch.detail.target} · ` : ""}agent-loop`;
+  const waiting = tasks().filter((run) => run.needs_you).length;
+  document.title = `${waiting ? `(${waiting}) ` : ""}${watch?.detail ? `${watch.detail.title} · ` : ""}agent-loop`;
   render(byId("top"), topBar(waiting));
   if (watch) render(byId("main"), runView(watch));
   else render(byId("main"), isOnScorecard() ? scorecardView() : listView());
@@ -67,6 +68,7 @@ function route() {
   watch?.refresh();
   if (isOnScorecard()) loadScorecard();
   draw();
+  followTask();
 }
 
 addEventListener("hashchange", () => {
@@ -110,12 +112,27 @@ store.redraw = () => {
   else requestAnimationFrame(draw);
 };
 
+/** A task's page follows it from its plan to its code. */
+function followTask() {
+  const lead = watch && taskOf(watch.name);
+  if (lead && lead.name !== watch?.name) location.replace(addressOf(lead));
+}
+
+/** The server looks at branches and pull requests only when it is asked, and tells what it finds as events. */
+function lookAgain() {
+  if (document.hidden) return;
+  request("GET", "runs").catch(() => {});
+  store.redraw();
+}
+
 store.onChange = (name) => {
+  followTask();
   if (watch && (name === null || name === watch.name)) watch.refresh();
   if (isOnScorecard() && (name === null || !store.runs.get(name)?.running)) loadScorecard();
   store.redraw();
 };
 
-setInterval(() => document.hidden || store.redraw(), CLOCK_MILLISECONDS);
+setInterval(lookAgain, CLOCK_MILLISECONDS);
+addEventListener("focus", lookAgain);
 route();
 if (!document.hidden || isOnList()) connect();

@@ -65,7 +65,7 @@ export async function editPresets() {
     ],
     submit: async (form) => {
       const presets = prefixes.map((prefix) => ({ name: form.get(`${prefix}name`), ...rolesIn(form, prefix) }));
-      await request("PUT", "presets", { presets });
+      await request("PUT", "presets", { presets, basedOn: stored });
       notify("The presets are saved.");
     },
   });

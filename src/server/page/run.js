@@ -1,58 +1,78 @@
 // The view of one run.
 
 /** @import { Content } from "./dom.js" */
-/** @import { Detail, Line, Result } from "./types.js" */
+/** @import { Detail, Line, Result, Usage } from "./types.js" */
 /** @import { Watch } from "./watch.js" */
+import { archiving, waitingRulings, waysOn } from "./actions.js";
 import { runDecisions } from "./decide.js";
+import { diffView } from "./diff.js";
+import { discussionView } from "./discussion.js";
 import { h } from "./dom.js";
 import { findings } from "./findings.js";
 import { flowButtons, flowPanel } from "./flow.js";
-import { count, spending, words } from "./format.js";
+import { count, spending, withoutCommands, words } from "./format.js";
+import { markdown } from "./markdown.js";
 import { output } from "./output.js";
-import { isOutOfQuota, resetTime, roundOf, sentenceOf, statusOf } from "./status.js";
+import { isOutOfQuota, KINDS, resetTime, roundOf, sentenceOf, statusOf } from "./status.js";
+import { taskOf } from "./tasks.js";
 import { timeline } from "./timeline.js";
 import { badge, command, empty, facts, outerLink, panel, prose, when } from "./widgets.js";
 
-/** @param {Detail} run */
+/** @param {Detail} run @returns {Content} */
 function quota(run) {
+  const refusals = isOutOfQuota(run) && !run.flow && run.result?.failures.filter(({ cause }) => cause === "quota");
+  const said = refusals ? refusals.map(({ agent, message }) => prose(`${agent}: ${message}`)) : null;
   const time = resetTime(run);
-  if (!time) return isOutOfQuota(run) && h("p", {}, "The agent did not say when its quota resets.");
+  if (!time || run.running) return said;
   const clock = new Date(time).toLocaleString([], { weekday: "short", hour: "numeric", minute: "2-digit" });
-  return h(
-    "p",
-    {},
-    isOutOfQuota(run) ? "The quota resets " : "It can go on ",
-    h("strong", {}, when(time)),
-    ` (${clock}).`,
-  );
+  const lead = run.resumes_by_itself ? "It goes on by itself " : "It can go on ";
+  return [said, h("p", {}, lead, h("strong", {}, when(time)), ` (${clock}).`)];
 }
 
-/** @param {Detail} run @param {Result} result @returns {Content} */
-function commands(run, { next_command, merge_command }) {
-  if (run.flow || run.running) return null;
-  return [
-    next_command && command("Next", next_command),
-    merge_command && merge_command !== next_command && command("Merge", merge_command),
-  ];
+/** What only a terminal can do. @param {Detail} run @returns {Content} */
+function commands(run) {
+  const attach = /`(tmux attach[^`]*)`/.exec(run.flow?.stateDetail ?? "")?.[1];
+  if (attach) return command("Its window", attach);
+  const hasButton = run.decisions.length > 0 || run.actions.some((action) => !action.endsWith("archive"));
+  const next = run.needs_you && !run.flow && !hasButton && run.result?.next_command;
+  return next && h("details", {}, h("summary.muted", {}, "The page cannot take this further"), command("Next", next));
 }
 
 /** Where the run stands, and what can be done about it. @param {Detail} run @param {Line | undefined} latest */
 function standing(run, latest) {
   const { flow, result } = run;
-  const isUntold = flow?.kickoff === "skipped" && flow.state === "waiting_ready" && !flow.rounds.length;
+  const mayMerge = result?.merge_command && !run.stale && !run.gone && !run.running;
   return h(
     "section.standing",
     { "data-tone": statusOf(run)[1], "aria-label": "Status", tabindex: -1 },
     h("div.sentence", { "aria-live": "polite" }, prose(sentenceOf(run))),
     run.running && latest && h("code.path.muted", {}, [latest.who, latest.text].filter(Boolean).join(": ")),
     quota(run),
-    isUntold && h("p.muted", {}, "It has no live tmux pane and was not told of that line, so tell it yourself."),
     result?.question && h("blockquote", {}, prose(result.question)),
     result?.damage.map(({ url, problem }) => h("p", {}, `Damaged: ${problem} (`, outerLink(url, "the record"), ")")),
-    result?.plan_file && command("Plan", result.plan_file),
-    h("div.buttons", {}, flow ? flowButtons(flow, runDecisions(run)) : runDecisions(run)),
-    result && commands(run, result),
+    waitingRulings(run),
+    mayMerge && run.url && h("p", {}, outerLink(run.url, "Merge it on GitHub")),
+    h(
+      "div.buttons",
+      {},
+      flow ? flowButtons(flow, runDecisions(run)) : [runDecisions(run), waysOn(run)],
+      archiving(run),
+    ),
+    commands(run),
   );
+}
+
+/** Once there is code, the plan is folded. @param {Detail} run @returns {Content} */
+function assignment({ task, plan, is_plan }) {
+  return [
+    task && panel("Task", markdown(task)),
+    plan &&
+      h(
+        "section.panel",
+        { key: "Plan", "aria-label": "Plan" },
+        h("details", { key: is_plan, open: is_plan }, h("summary", {}, h("h2", {}, "Plan")), markdown(plan)),
+      ),
+  ];
 }
 
 /** @param {Result} result */
@@ -72,55 +92,70 @@ function checks({ tests, ci }) {
   );
 }
 
-/** @param {Result} result @returns {Content} */
-function particulars({ usage, changed_files = [], notes, unreviewed_files, log_dir }) {
+/** @param {{usage: {per_agent: Record<string, Usage>}, log_dir: string | null}} result */
+function usagePanel({ usage, log_dir }) {
   const agents = Object.entries(usage.per_agent);
-  const remarks = [...notes, ...unreviewed_files.map((file) => `\`${file}\` was not reviewed.`)];
-  const files = changed_files.map(({ path, added, removed }) =>
-    h("div.line", {}, h("span.path", { title: path }, path), h("code", {}, `+${added} −${removed}`)),
-  );
-  return [
-    files.length > 0 && panel("Changed files", files),
-    remarks.length > 0 && panel("Notes", remarks.map(prose)),
-    agents.length > 0 &&
-      panel(
-        "Usage",
-        facts(agents.map(([agent, used]) => [agent, spending(used)])),
-        log_dir && command("Logs", log_dir),
-      ),
-  ];
+  const lines = facts(agents.map(([agent, used]) => [agent, spending(used)]));
+  return agents.length > 0 && panel("Usage", lines, log_dir && command("Logs", log_dir));
+}
+
+/** @param {Result} result */
+function notesPanel({ notes, unreviewed_files }) {
+  const unread = unreviewed_files.map((file) => `\`${file}\` was not reviewed.`);
+  const remarks = [...notes.map(withoutCommands), ...unread].filter(Boolean);
+  return remarks.length > 0 && panel("Notes", remarks.map(prose));
 }
 
 /** @param {Detail} run */
 function heading(run) {
   const about = [
+    KINDS[run.kind],
+    run.url ? outerLink(run.url, run.target) : run.repository,
+    !run.url && run.title !== run.target && run.target,
     roundOf(run),
     run.open_items > 0 && count(run.open_items, "open finding"),
-    spending(run),
+    spending(taskOf(run.name) ?? run),
     when(run.updated_at),
   ];
   return h(
     "header.heading",
     {},
-    h("div.title", {}, h("h1", {}, run.target), badge(...statusOf(run))),
+    h("div.title", {}, h("h1", { title: run.dir }, run.title), badge(...statusOf(run))),
     h(
       "p.about",
       {},
-      [run.dir, ...about].map((fact) => fact && h("span", {}, fact)),
+      about.map((fact) => fact && h("span", {}, fact)),
     ),
   );
 }
 
 /** @param {Watch} watch @returns {Content} */
 export function runView(watch) {
-  const { detail: run, error } = watch;
+  const { detail: run, earlier, error } = watch;
   if (!run) return error && empty("This run cannot be shown", prose(error), h("a", { href: "#/" }, "See all runs"));
-  const { flow, result } = run;
+  const { flow, result, discussion } = run;
+  const spent = result ?? discussion;
   return h(
     "article.run",
     { key: run.name },
     heading(run),
-    h("div.stack", {}, standing(run, watch.lines.at(-1)), result && findings(run, result), output(watch, run.running)),
-    h("aside.stack", {}, flow && flowPanel(flow), timeline(run), result && [checks(result), particulars(result)]),
+    h(
+      "div.stack",
+      {},
+      standing(run, watch.lines.at(-1)),
+      assignment(run),
+      discussion && discussionView(discussion),
+      result && [findings(run, result), diffView(run, result, watch.changes)],
+      output(watch, run.running),
+    ),
+    h(
+      "aside.stack",
+      {},
+      flow && flowPanel(flow),
+      run.kind !== "discussion" && timeline(run, "Timeline", watch.changes),
+      earlier && timeline(earlier, "Planning", null),
+      result && [checks(result), notesPanel(result)],
+      spent && usagePanel(spent),
+    ),
   );
 }

@@ -62,7 +62,7 @@ function recentFields(form, presets) {
 function newFields(form) {
   const folders = [...new Set(conversations.map(({ cwd }) => cwd).filter(Boolean))];
   return [
-    form.input("cwd", "Folder", { required: true, list: "folders", placeholder: "/path/to/repository" }),
+    form.input("cwd", "Folder", { required: true, list: "folders", placeholder: "~/path/to/repository" }),
     h(
       "datalist",
       { id: "folders" },
@@ -98,18 +98,23 @@ function courseFields(form) {
   ];
 }
 
+/** @param {Form} form */
+function baseIn(form) {
+  const base = form.get("base");
+  return base === "ref" ? { baseMode: "head", baseRef: form.get("baseRef") } : { baseMode: base };
+}
+
 /** @param {Form} form @param {string} implementerPath */
 async function createFlow(form, implementerPath) {
   const roles = rolesIn(form);
   const engine = conversations.find(({ path }) => path === implementerPath)?.engine;
   // A conversation keeps its agent, whichever the preset names.
   if (engine && engine !== roles.implementer.engine) roles.implementer = { engine, model: null, effort: null };
-  const base = form.get("base");
   /** @type {{flow: Flow}} */
   const { flow } = await request("POST", "flows", {
     implementerPath,
     roles,
-    ...(base === "ref" ? { baseMode: "head", baseRef: form.get("baseRef") } : { baseMode: base }),
+    ...baseIn(form),
     mode: form.get("mode"),
     reviewerMode: form.get("reviewerMode"),
     roundLimit: Number(form.get("roundLimit")),
@@ -119,16 +124,22 @@ async function createFlow(form, implementerPath) {
 
 /** @param {Form} form */
 async function spawnAndCreate(form) {
-  const { engine, model, effort } = rolesIn(form).implementer;
+  const roles = rolesIn(form);
+  const { engine, model, effort } = roles.implementer;
+  const wanted = { cwd: form.get("cwd"), roles, reviewerMode: form.get("reviewerMode"), ...baseIn(form) };
+  /** @type {{cwd: string, baseRef: string}} */
+  const { cwd, baseRef } = await request("POST", "flows/check", wanted);
   /** @type {{target: string, path: string | null, waiting: string | null}} */
   const { target, path, waiting } = await request("POST", "spawn", {
     engine,
-    cwd: form.get("cwd"),
+    cwd,
     prompt: form.get("prompt"),
     ...(model && { model }),
     ...(effort && { effort }),
     ...(engine === "codex" && form.get("fast") && { fast: true }),
   });
+  // From here on the agent may commit, so the base stays what it was, also for a second try.
+  form.set({ base: "ref", baseRef });
   try {
     if (waiting) throw new Error(`It asks something, which you must answer there: ${waiting}`);
     if (!path) throw new Error("It has written no transcript yet.");
@@ -138,7 +149,7 @@ async function spawnAndCreate(form) {
     form.set({ source: "recent", path: path ?? "" });
     await loadConversations().catch(() => {});
     const wayOn = "Then refresh the conversations, pick it, and start the flow.";
-    throw new Error(`${engine} is open in tmux, at \`${target}\`.\n${explain(error)}\n${wayOn}`);
+    throw new Error(`${engine} is open in tmux: \`tmux attach -t ${target}\`\n${explain(error)}\n${wayOn}`);
   }
 }
 

@@ -1,7 +1,7 @@
 // What a run's state is called, and its colour.
 
 /** @import { Run } from "./types.js" */
-import { words } from "./format.js";
+import { withoutCommands, words } from "./format.js";
 
 /** @typedef {[label: string, tone: "good" | "bad" | "warn" | "busy" | "calm"]} Status */
 
@@ -21,12 +21,11 @@ const PHASES = {
   closed: ["Closed", "calm"],
 };
 
-/** @type {Record<string, Status>} By stop reason, or by state. */
+/** @type {Record<string, Status>} By stop reason. */
 const ENDINGS = {
   approved: ["Approved", "good"],
   merged: ["Merged", "good"],
   done: ["Done", "good"],
-  blocking: ["Changes needed", "bad"],
   review_only: ["Changes needed", "bad"],
   gate_failed: ["Tests failed", "bad"],
   unavailable: ["Could not finish", "bad"],
@@ -39,7 +38,34 @@ const ENDINGS = {
   pending: ["Waiting for the host", "warn"],
   ci_pending: ["CI pending", "calm"],
   ci_stalled: ["CI stalled", "warn"],
+  interrupted: ["Stopped", "warn"],
 };
+
+/** @type {Record<string, string>} */
+export const KINDS = {
+  review: "Review",
+  plan: "Task",
+  code: "Task",
+  pull: "Pull request",
+  issue: "Issue",
+  flow: "Flow",
+  discussion: "Discussion",
+};
+
+/** @param {Run} run */
+function isApproved({ stop_reason }) {
+  return stop_reason === "approved" || stop_reason === "confirmation";
+}
+
+/** @param {Run} run */
+function awaitsCode({ kind, handed_on }) {
+  return kind === "plan" && handed_on;
+}
+
+/** @param {Run} run */
+export function isUntold({ flow }) {
+  return flow?.kickoff === "skipped" && flow.state === "waiting_ready";
+}
 
 /** @param {Run} run */
 export function isOutOfQuota({ flow, running, stop_reason }) {
@@ -47,16 +73,25 @@ export function isOutOfQuota({ flow, running, stop_reason }) {
 }
 
 /** @param {Run} run */
-export function isActive({ flow, running }) {
-  return running || (flow !== null && !["approved", "done_comment", "closed"].includes(flow.state));
+export function isActive({ flow, running, resumes_by_itself }) {
+  return (
+    running || resumes_by_itself || (flow !== null && !["approved", "done_comment", "closed"].includes(flow.state))
+  );
 }
 
 /** @param {Run} run @returns {Status} */
 export function statusOf(run) {
   if (isOutOfQuota(run)) return ["Out of quota", "warn"];
+  if (["implementer_asks", "reviewer_asks"].includes(run.flow?.stopReason ?? "")) return ["Asks you", "warn"];
+  if (isUntold(run)) return ["Not yet told", "warn"];
   if (run.flow) return PHASES[run.flow.state] ?? [words(run.flow.state), "calm"];
   if (run.running) return ["Running", "busy"];
-  const ending = run.stop_reason ?? run.state ?? "not_started";
+  if (run.gone && run.stop_reason !== "merged") return [run.url ? "Closed" : "Branch deleted", "calm"];
+  if (run.stale && isApproved(run)) return ["Approval is stale", "warn"];
+  if (awaitsCode(run)) return ["Ready to code", "warn"];
+  if (run.kind === "discussion" && run.stop_reason === "done" && run.needs_you) return ["Undecided", "warn"];
+  if (!run.stop_reason && run.state !== "pending") return ["Not running", "warn"];
+  const ending = run.stop_reason ?? "pending";
   return ENDINGS[ending] ?? [words(ending), run.needs_you ? "warn" : "calm"];
 }
 
@@ -79,8 +114,18 @@ const SENTENCES = {
 };
 
 /** Where it stands, in a sentence. @param {Run} run */
-export function sentenceOf({ flow, message }) {
-  return (flow && (flow.stateDetail ?? SENTENCES[flow.state])) || message || "";
+export function sentenceOf(run) {
+  const { flow } = run;
+  const message = withoutCommands(run.message ?? "");
+  if (flow?.stateDetail) return withoutCommands(flow.stateDetail);
+  if (isUntold(run))
+    return "The implementer has no live tmux pane, so tell it yourself to end its turn with `REVIEW_READY:`.";
+  if (flow) return SENTENCES[flow.state] ?? message;
+  if (run.running || run.gone) return message;
+  if (run.stale) return `The branch has moved since this run saw it, and nobody has reviewed that. Before: ${message}`;
+  if (awaitsCode(run)) return "The plan is confirmed, and its code is yet to be written.";
+  if (isOutOfQuota(run)) return "An agent is out of quota.";
+  return run.stop_reason === "interrupted" ? "The run was stopped. Nothing is lost." : message;
 }
 
 /** @param {Run} run */

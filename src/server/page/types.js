@@ -15,6 +15,18 @@
  * @property {number | null} cost_usd
  * @property {string | null} resume_at
  * @property {boolean} running
+ * @property {string} title
+ * @property {string} kind
+ * @property {string | null} repository
+ * @property {string | null} url
+ * @property {string} task_key
+ * @property {boolean} handed_on
+ * @property {number | null} call_count
+ * @property {number | null} unpriced_calls
+ * @property {boolean} resumes_by_itself
+ * @property {boolean} stale
+ * @property {boolean} gone
+ * @property {boolean} archived
  * @property {boolean} needs_you
  * @property {Flow | null} flow
  */
@@ -27,10 +39,63 @@
  * @property {Line[]} output
  * @property {number} output_end
  * @property {string[]} decisions
+ * @property {string[]} actions
+ * @property {string[]} waiting_rulings
+ * @property {Record<string, Excerpt | undefined>} code_now
+ * @property {Discussion | null} discussion
+ * @property {MarkdownNode[] | null} task
+ * @property {MarkdownNode[] | null} plan
+ * @property {boolean} is_plan
+ */
+
+/**
+ * @typedef {string | MarkdownElement} MarkdownNode
+ * @typedef {{tag: string, href?: string, start?: number, children: MarkdownNode[]}} MarkdownElement
+ * @typedef {{from: string, to: string, files: DiffFile[]}} Diff
+ * @typedef {{sign: string, old: number | null, new: number | null, pieces: [kind: string, text: string][]}} DiffRow
+ */
+
+/**
+ * @typedef {object} DiffFile
+ * @property {string} path
+ * @property {string | null} renamed_from
+ * @property {number} added
+ * @property {number} removed
+ * @property {string | null} omitted
+ * @property {boolean} is_bulk
+ * @property {DiffRow[]} rows
+ */
+
+/**
+ * @typedef {object} Discussion
+ * @property {string | null} outcome
+ * @property {string | null} consensus_kind
+ * @property {string | null} answer
+ * @property {string[]} split_proposals
+ * @property {string[]} agreed
+ * @property {string[]} disputed
+ * @property {string[]} decisions
+ * @property {Position[]} positions
+ * @property {{per_agent: Record<string, Usage>}} usage
+ * @property {string | null} log_dir
+ */
+
+/**
+ * @typedef {object} Position
+ * @property {string} reviewer
+ * @property {string | null} model
+ * @property {string} rationale
+ * @property {string} [outcome]
+ * @property {string} [answer]
+ * @property {string} [confidence]
+ * @property {string} [rebuttal]
+ * @property {string[]} [split_proposals]
  */
 
 /**
  * @typedef {object} Result
+ * @property {string} head_sha
+ * @property {Round["failures"]} failures
  * @property {Item[]} blocking_items
  * @property {Item[]} follow_ups
  * @property {Item[]} resolved_items
@@ -46,7 +111,6 @@
  * @property {string | null} next_command
  * @property {string | null} merge_command
  * @property {string | null} log_dir
- * @property {string | null} [plan_file]
  * @property {{path: string, added: number, removed: number}[]} [changed_files]
  */
 
@@ -71,13 +135,14 @@
  * @property {Report[]} [findings]
  */
 
-/** @typedef {{finding_id: string, reviewer: string, severity: string, title: string, text: string}} Report */
+/** @typedef {{finding_id: string, reviewer: string, severity: string, title: string, text: string, quote: string | null}} Report */
 
 /**
  * @typedef {object} Round
  * @property {number} round_number
  * @property {string} head_sha
- * @property {{coder: string, summary: string} | null} fix
+ * @property {{coder: string, summary: string, answered?: string[]} | null} fix
+ * @property {Usage} usage
  * @property {Review[]} reviews
  * @property {boolean | null} tests_passed
  * @property {{agent: string, cause: string, message: string}[]} failures
@@ -96,7 +161,7 @@
 
 /**
  * @typedef {{command: string, passed: boolean, status: string, output_tail: string, error: string | null}} Check
- * @typedef {{total_tokens: number, estimated: boolean, cost_usd: number | null}} Usage
+ * @typedef {{total_tokens: number, estimated: boolean, cost_usd: number | null, unpriced_calls?: number | null}} Usage
  * @typedef {{file: string, first_line: number, lines: string[], from: number, to: number}} Excerpt
  * @typedef {{at: string, who: string, kind: string, text: string}} Line
  * @typedef {{engine: string, model: string | null, effort: string | null}} Role
@@ -112,6 +177,7 @@
  * @property {string} implementerPath
  * @property {string | null} src
  * @property {Roles} roles
+ * @property {Role} implementer
  * @property {string} baseRef
  * @property {string} mode
  * @property {string} reviewerMode
@@ -130,6 +196,9 @@
  * @property {number} n
  * @property {string} triggeredBy
  * @property {string | null} readyNote
+ * @property {boolean} isSteered
+ * @property {string} [implementerNote]
+ * @property {{triggeredBy: string, error: string | null, relayedAt: string | null}[]} [earlierTries]
  * @property {string | null} snapshot
  * @property {Pane | null} reviewerPane
  * @property {string | null} verdict
@@ -151,7 +220,8 @@
  */
 
 /**
- * @typedef {Usage & {runs: number, rounds: number, outcomes: Record<string, number>, reviewers: Score[]}} Stats
+ * @typedef {Usage & Coverage & {runs: number, rounds: number, outcomes: Record<string, number>, reviewers: Score[]}} Stats
+ * @typedef {{repositories: string[], unnamed_runs: number}} Coverage
  * @typedef {Usage & Tally} Score
  * @typedef {object} Tally
  * @property {string} reviewer

@@ -2,7 +2,9 @@
 
 /** @import { Detail, Line } from "./types.js" */
 import { explain, request, runPath } from "./api.js";
+import { Changes } from "./changes.js";
 import { store } from "./store.js";
+import { stagesOf } from "./tasks.js";
 
 const MOST_LINES = 1500;
 const PAUSE_MILLISECONDS = 150;
@@ -15,6 +17,9 @@ export class Watch {
   /** How many lines came before those that are kept. */
   dropped = 0;
   error = "";
+  changes = new Changes();
+  /** @type {Detail | null} The task's earlier stage: the plan of the code that is on the screen. */
+  earlier = null;
   #end = 0;
   #summary = "";
   #isDue = false;
@@ -54,6 +59,9 @@ export class Watch {
     const detail = await request("GET", runPath(this.name));
     if (!this.detail) [this.lines, this.#end] = [detail.output, detail.output_end];
     [this.detail, this.#summary] = [detail, summary];
+    this.changes.follow(detail);
+    const earlier = stagesOf(this.name).find((stage) => stage.name !== this.name && stage.handed_on);
+    if (earlier && earlier.name !== this.earlier?.name) this.earlier = await request("GET", runPath(earlier.name));
   }
 
   /** Whether there was any. */

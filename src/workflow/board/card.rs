@@ -1,20 +1,22 @@
 //! A run's line in the list.
 
-use std::borrow::Cow;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
-use crate::engine::RoundState;
-use crate::engine::flow::{Flow, Reason};
-use crate::report::StopReason;
+use super::last_result::{Kind, LastResult, ResultKeys};
+use super::outside::{Outside, Watched};
+use crate::engine::flow::Awaited;
+use crate::engine::{Remedy, Sha, StopReason};
 use crate::store::Journal;
-use crate::workflow::discussion::KnownDiscussion;
 use crate::workflow::flow::as_json;
-use crate::workflow::session::summary::{RunSummary, RunView};
-use crate::workflow::targets::read_flow;
+use crate::workflow::unattended::last_command::LastCommand;
+use crate::workflow::unattended::timer;
+
+/// `archived.json`: when the user put the run away. It comes back if it moves after that.
+pub(super) const ARCHIVED: &str = "archived";
 
 pub struct Card {
     pub name: String,
@@ -22,6 +24,10 @@ pub struct Card {
     pub running: bool,
     /// The run's [`Line`], already serialized, since a list may have a thousand lines.
     pub json: String,
+    pub(super) repository: Option<String>,
+    pub(super) repository_keys: Vec<String>,
+    pub(super) watched: Option<Watched>,
+    pub(super) tip: Option<Sha>,
 }
 
 #[derive(Serialize)]
@@ -30,124 +36,130 @@ pub struct Line {
     dir: PathBuf,
     updated_at: Timestamp,
     #[serde(flatten)]
-    keys: ResultKeys,
-    open_items: usize,
+    pub(super) keys: ResultKeys,
+    title: String,
+    pub(super) kind: Kind,
+    repository: Option<String>,
+    url: Option<String>,
+    /// The same for all stages of one task.
+    task_key: String,
+    pub(super) handed_on: bool,
+    pub(super) open_items: usize,
     total_tokens: Value,
     cost_usd: Value,
-    running: bool,
+    call_count: Value,
+    unpriced_calls: Value,
+    pub(super) running: bool,
+    /// A timer or the flow goes on with the run at `resume_at`.
+    pub(super) resumes_by_itself: bool,
+    /// The branch has moved since the run last saw it.
+    pub(super) stale: bool,
+    /// The branch or its checkout is deleted, or the pull request or issue is closed.
+    pub(super) gone: bool,
+    pub(super) archived: bool,
     needs_you: bool,
     flow: Option<Value>,
 }
 
-/// The keys that a line has in common with a result.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct ResultKeys {
-    target: String,
-    state: Option<RoundState>,
-    stop_reason: Option<StopReason>,
-    message: String,
-    round_number: u32,
-    resume_at: Option<Timestamp>,
-}
-
-/// What a run last reported.
-struct LastResult<'a> {
-    dir: PathBuf,
-    updated_at: Timestamp,
-    result: Cow<'a, Value>,
-}
-
-impl<'a> LastResult<'a> {
-    /// Takes the fullest source that the journal has: a view, a summary, a flow or a discussion.
-    fn of(journal: &Journal, view: Option<&'a RunView>, flow: Option<&Flow>) -> Option<Self> {
-        if let Some(view) = view {
-            return Some(Self {
-                dir: view.address.dir.clone(),
-                updated_at: view.updated_at,
-                result: Cow::Borrowed(&view.result),
-            });
-        }
-        if let Some(summary) = RunSummary::read(journal) {
-            return Some(Self {
-                result: Cow::Owned(json!(summary)),
-                dir: summary.dir,
-                updated_at: summary.updated_at,
-            });
-        }
-        if let Some(flow) = flow {
-            return Some(Self {
-                dir: flow.cwd.clone(),
-                updated_at: flow.created_at,
-                result: Cow::Owned(json!({"target": flow.title()})),
-            });
-        }
-        let discussion = KnownDiscussion::of(journal)?;
-        let result = json!({
-            "target": discussion.target,
-            "stop_reason": discussion.stop_reason,
-            "round_number": discussion.round_number,
-            "message": format!("A discussion, whose positions are on its issue: {}", discussion.command),
-        });
-        Some(Self {
-            dir: discussion.dir,
-            updated_at: discussion.updated_at,
-            result: Cow::Owned(result),
-        })
-    }
-}
-
 impl Card {
-    pub fn read(journal: &Journal) -> Option<Self> {
-        let line = Line::of(journal, RunView::read(journal).as_ref())?;
+    pub(super) fn read(journal: &Journal, outside: &Outside) -> Option<Self> {
+        let last = LastResult::of(journal)?;
+        let line = Line::of(journal, &last, outside);
         Some(Self {
             json: serde_json::to_string(&line).ok()?,
+            watched: Watched::of(&last),
+            tip: last.tip(),
             name: line.name,
             updated_at: line.updated_at,
             running: line.running,
+            repository: line.repository,
+            repository_keys: last.about.repository_keys,
         })
     }
 }
 
 impl Line {
-    /// `None` for a folder in which no run has got as far as a result.
-    pub fn of(journal: &Journal, view: Option<&RunView>) -> Option<Self> {
-        let flow = read_flow(journal).ok().flatten();
+    pub(super) fn of(journal: &Journal, last: &LastResult, outside: &Outside) -> Self {
         let LastResult {
-            dir,
-            mut updated_at,
+            about,
             result,
-        } = LastResult::of(journal, view, flow.as_ref())?;
-        let mut keys = ResultKeys::deserialize(result.as_ref()).ok()?;
-        let running = journal.holder().is_some();
-        let mut needs_you = !running && keys.stop_reason.is_some_and(StopReason::needs_a_person);
-        if let Some(flow) = &flow {
-            updated_at = journal
-                .changed_at("flow")
-                .map_or(updated_at, |time| time.max(updated_at));
-            keys.round_number = flow.rounds.len() as u32;
-            keys.resume_at = flow.resume_at;
-            needs_you = is_waiting_for_a_person(flow);
-            keys.message = flow.state_detail.clone().unwrap_or(keys.message);
-        }
+            flow,
+            ..
+        } = last;
         let totals = &result["usage"]["totals"];
-        Some(Self {
+        let thread = about.thread.as_ref();
+        let folder = about.checkout.as_ref().unwrap_or(&last.dir).file_name();
+        let repository = thread
+            .map(|it| it.repo.to_string())
+            .or(outside.repository.clone());
+        let archived_at: Option<Timestamp> = journal.read(ARCHIVED).ok().flatten();
+        let running = journal.holder().is_some();
+        let mut line = Self {
             name: journal.name(),
-            dir,
-            updated_at,
-            keys,
+            dir: last.dir.clone(),
+            updated_at: last.updated_at,
+            keys: last.keys.clone(),
+            title: last.title(),
+            kind: last.kind,
+            repository: repository.or(folder.map(|name| name.to_string_lossy().into_owned())),
+            url: thread.map(|it| it.url.clone()),
+            task_key: about.task_key.clone().unwrap_or_else(|| journal.name()),
+            handed_on: about.is_handed_on,
             open_items: result["blocking_items"].as_array().map_or(0, Vec::len),
             total_tokens: totals["total_tokens"].as_u64().unwrap_or(0).into(),
             cost_usd: totals["cost_usd"].clone(),
+            call_count: totals["call_count"].clone(),
+            unpriced_calls: totals["unpriced_calls"].clone(),
             running,
-            needs_you,
-            flow: flow.map(|flow| as_json(&flow, journal)),
-        })
+            resumes_by_itself: match flow {
+                Some(flow) => flow.resume_at.is_some() && flow.awaited() == Awaited::Nobody,
+                None => {
+                    last.keys.stop_reason == Some(StopReason::Quota)
+                        && is_resumed_for_the_user(journal)
+                }
+            },
+            stale: !running && outside.has_moved_from(last),
+            gone: outside.is_gone || thread.is_some_and(|it| it.is_closed),
+            archived: !running && archived_at.is_some_and(|time| time >= last.updated_at),
+            needs_you: false,
+            flow: flow.as_ref().map(|flow| as_json(flow, journal)),
+        };
+        line.needs_you = !line.archived && !line.gone && line.is_stuck(last);
+        line
+    }
+
+    /// Whether the run is unfinished, and will not move without the user.
+    fn is_stuck(&self, last: &LastResult) -> bool {
+        if let Some(flow) = &last.flow {
+            return flow.awaited() == Awaited::Person;
+        }
+        if self.running || self.resumes_by_itself {
+            return false;
+        }
+        match self.keys.stop_reason.map(StopReason::remedy) {
+            Some(Remedy::NotNeeded) if self.kind == Kind::Discussion => {
+                last.is_undecided_discussion()
+            }
+            Some(Remedy::NotNeeded) => {
+                self.awaits_code() || (self.open_items > 0 && self.is_review_only())
+            }
+            Some(_) | None => true,
+        }
+    }
+
+    /// Whether this is a confirmed plan. Once its code has a run, that run stands for the task.
+    pub(super) fn awaits_code(&self) -> bool {
+        self.kind == Kind::Plan && self.handed_on
+    }
+
+    pub(super) fn is_review_only(&self) -> bool {
+        self.keys.stop_reason == Some(StopReason::ReviewOnly)
     }
 }
 
-fn is_waiting_for_a_person(flow: &Flow) -> bool {
-    let goes_on_by_itself = flow.stop_reason == Some(Reason::Quota) && flow.resume_at.is_some();
-    (flow.state.awaits_a_person() && !goes_on_by_itself)
-        || flow.stop_reason == Some(Reason::ReviewerAsks)
+/// Whether a timer or `watch` goes on with a run that is out of quota.
+fn is_resumed_for_the_user(journal: &Journal) -> bool {
+    let timers = timer::list().unwrap_or_default();
+    timers.iter().any(|timer| timer.run == journal.name())
+        || LastCommand::read(journal).is_some_and(|last| last.is_watched)
 }

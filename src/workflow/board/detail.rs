@@ -1,113 +1,139 @@
-//! One run in full, and a person's ruling on it.
+//! One run in full, and what can be done to it now.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 
 use super::card::Line;
-use super::excerpts::excerpts;
+use super::excerpts::{Excerpts, excerpts};
+use super::last_result::{Kind, LastResult};
 use super::{RunIndex, no_such_run};
-use crate::engine::{ItemId, SubjectKind};
-use crate::error::failure;
-use crate::report::Excerpt;
-use crate::report::{Outcome, StopReason};
-use crate::workflow::env::command::Intent;
-use crate::workflow::session::Session;
+use crate::engine::{Remedy, StopReason};
+use crate::report::page::markdown::{self, Node};
+use crate::store::Journal;
 use crate::workflow::session::live_log::{LiveLog, Output};
-use crate::workflow::session::summary::RunView;
-use crate::workflow::steer::decide::DecideRequest;
-use crate::workflow::targets::TargetName;
+use crate::workflow::session::outbox::waiting_rulings;
 
 #[derive(Serialize)]
 pub struct Detail {
     #[serde(flatten)]
     line: Line,
     result: Option<Value>,
-    code: BTreeMap<ItemId, Excerpt>,
+    discussion: Option<Value>,
+    task: Option<Vec<Node>>,
+    plan: Option<Vec<Node>>,
+    /// Whether the rounds are about a plan, and so have no diff.
+    is_plan: bool,
+    #[serde(flatten)]
+    excerpts: Excerpts,
     #[serde(flatten)]
     output: Output,
     decisions: Vec<&'static str>,
+    actions: Vec<&'static str>,
+    /// The rulings that could not be posted, and that the next run would post.
+    waiting_rulings: Vec<String>,
 }
 
 impl RunIndex {
-    pub async fn detail(&self, name: &str) -> Result<Detail> {
+    pub async fn detail(self: &Rc<Self>, name: &str) -> Result<Detail> {
         let journal = self.journal(name)?;
-        let view = RunView::read(&journal);
-        let line = Line::of(&journal, view.as_ref()).ok_or_else(|| no_such_run(name))?;
-        let code = match &view {
-            Some(view) => excerpts(view).await.unwrap_or_default(),
-            None => BTreeMap::new(),
+        self.look_at(name).await;
+        let last = LastResult::of(&journal).ok_or_else(|| no_such_run(name))?;
+        let line = Line::of(&journal, &last, &self.outside_of(name));
+        let waiting = waiting_in(&journal, &line);
+        let whole = Some(last.result.clone()).filter(|result| !result.is_null());
+        let (discussion, result) = match last.kind {
+            Kind::Discussion => (whole, None),
+            _ => (None, whole),
         };
-        let decisions = view.as_ref().map(decisions).unwrap_or_default();
         Ok(Detail {
-            line,
-            code,
-            decisions,
+            excerpts: excerpts(&last).await.unwrap_or_default(),
+            task: last.about.task.as_deref().map(markdown::tree),
+            plan: last.about.plan.as_deref().map(markdown::tree),
+            is_plan: last.about.is_plan || last.kind == Kind::Plan,
+            decisions: decisions(&line, &last),
+            actions: actions(&line, !waiting.is_empty()),
+            waiting_rulings: waiting,
             output: LiveLog::of(&journal).since(0),
-            result: view.map(|view| view.result),
+            discussion,
+            result,
+            line,
         })
     }
 
     pub fn output(&self, name: &str, place: u64) -> Result<Output> {
         Ok(LiveLog::of(&self.journal(name)?).since(place))
     }
-
-    pub async fn decide(
-        &self,
-        name: &str,
-        ruling: &DecideRequest,
-    ) -> Result<(Vec<String>, Outcome)> {
-        ruling.check()?;
-        let by_hand = "use `agent-loop decide` in its checkout";
-        let view = RunView::read(&self.journal(name)?)
-            .ok_or_else(|| failure("this run has left no result to decide on", by_hand))?;
-        ruling.require_reason(&view.address.target)?;
-        let env = view
-            .address
-            .env(self.dirs.clone(), "agent-loop serve".into(), Rc::new(drop))?;
-        let session = Session::open(env, &view.address.target, Intent::Write).await?;
-        if session.common().journal.name() != name {
-            return Err(failure(
-                "its checkout is now on another branch",
-                "check out the branch of this run, and decide again",
-            ));
-        }
-        ruling.record(session).await
-    }
 }
 
-/// The choices that a page should offer. Each is still checked against the ledger when it is made.
-fn decisions(view: &RunView) -> Vec<&'static str> {
-    let result = &view.result;
-    let target = &view.address.target;
+/// While the run works, what is in its outbox is on its way.
+fn waiting_in(journal: &Journal, line: &Line) -> Vec<String> {
+    let rulings = waiting_rulings(journal).unwrap_or_default();
+    let rulings = rulings.iter().filter(|_| !line.running);
+    rulings
+        .map(|(ruling, _)| format!("{} {}", ruling.by, ruling.choice))
+        .collect()
+}
+
+/// The choices that can be made now. Each is still checked against the ledger when it is made.
+fn decisions(line: &Line, last: &LastResult) -> Vec<&'static str> {
+    if line.running || line.gone || last.address.is_none() {
+        return Vec::new();
+    }
+    let result = &last.result;
     let has = |key: &str| result[key].as_array().is_some_and(|list| !list.is_empty());
-    let reason = StopReason::deserialize(&result["stop_reason"]).ok();
+    let reason = line.keys.stop_reason;
+    let is_work = matches!(line.kind, Kind::Plan | Kind::Code);
+    let awaits_decision = is_work && reason.is_some_and(StopReason::needs_a_decision);
+    // A result of an earlier release does not say whether its review has ended.
+    let has_ended = last.about.may_be_confirmed || last.about.task.is_none();
+    let may_confirm = awaits_decision && has_ended && !line.stale;
     let is_at_limit = reason.is_some_and(StopReason::is_at_round_limit);
-    let awaits_decision = reason.is_some_and(StopReason::needs_a_decision);
-    let half = match target {
-        TargetName::Work(work) if awaits_decision => work.half,
-        _ => None,
-    };
     let mut open = result["blocking_items"].as_array().into_iter().flatten();
     let offers = [
         ("dismiss", open.any(|item| item["needs_proof"] != true)),
         ("uphold", has("blocking_items") || has("follow_ups")),
         (
             "extend",
-            is_at_limit && !matches!(target, TargetName::Flow(_)),
+            is_at_limit && line.kind != Kind::Flow && !line.stale,
         ),
         ("skip_damaged", has("damage")),
         ("answer", result["question"].is_string()),
-        ("revise", half.is_some()),
-        ("confirm_plan", half == Some(SubjectKind::Plan)),
-        ("confirm_final", half == Some(SubjectKind::Code)),
+        ("revise", awaits_decision),
+        ("confirm_plan", may_confirm && line.kind == Kind::Plan),
+        ("confirm_final", may_confirm && line.kind == Kind::Code),
     ];
-    offers
-        .into_iter()
-        .filter(|(_, is_offered)| *is_offered)
-        .map(|(name, _)| name)
-        .collect()
+    offered(offers)
+}
+
+/// A flow has actions of its own.
+fn actions(line: &Line, has_waiting_rulings: bool) -> Vec<&'static str> {
+    let is_flow = line.kind == Kind::Flow;
+    let may_start = !is_flow && !line.running && !line.gone;
+    let would_get_further = match line.keys.stop_reason {
+        None | Some(StopReason::ChangesRequested) => true,
+        Some(reason) => matches!(
+            reason.remedy(),
+            Remedy::RerunAfterQuota | Remedy::RerunLater | Remedy::RerunNow
+        ),
+    };
+    let has_work = would_get_further || line.stale || line.awaits_code() || has_waiting_rulings;
+    offered([
+        ("continue", may_start && has_work),
+        (
+            "fix",
+            may_start && line.is_review_only() && line.open_items > 0,
+        ),
+        ("stop", !is_flow && (line.running || line.resumes_by_itself)),
+        ("withdraw", has_waiting_rulings),
+        ("archive", !line.running && !line.archived),
+        ("unarchive", line.archived),
+    ])
+}
+
+fn offered<const N: usize>(offers: [(&'static str, bool); N]) -> Vec<&'static str> {
+    let offers = offers.into_iter().filter(|(_, is_offered)| *is_offered);
+    offers.map(|(name, _)| name).collect()
 }

@@ -1,20 +1,21 @@
-//! The code around each finding, as the finding's reviewer saw it.
+//! The code around each finding: as the finding's reviewer saw it, and as it is now.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use anyhow::Result;
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 
+use super::commits::RunCommits;
+use super::last_result::LastResult;
+use crate::engine::diff::Diff;
 use crate::engine::{Finding, ItemId, Sha};
-use crate::git::Mirror;
 use crate::process::environment;
 use crate::report::Excerpt;
-use crate::text::{decode_file, pattern};
-use crate::workflow::session::summary::RunView;
+use crate::text::{Secrets, decode_file};
 
 /// Each file costs a call of git.
-const MOST_FILES: usize = 50;
+const MOST_FILES: usize = 100;
 /// The keys of a result that list items.
 const ITEM_LISTS: [&str; 4] = [
     "blocking_items",
@@ -22,6 +23,13 @@ const ITEM_LISTS: [&str; 4] = [
     "resolved_items",
     "dismissed_items",
 ];
+
+#[derive(Default, Serialize)]
+pub struct Excerpts {
+    code: BTreeMap<ItemId, Excerpt>,
+    /// Only for the items that were raised on an earlier head.
+    code_now: BTreeMap<ItemId, Excerpt>,
+}
 
 /// The keys of a result's item that say where the item is.
 #[derive(Deserialize)]
@@ -33,56 +41,79 @@ struct Place {
     round: u32,
 }
 
-pub(super) async fn excerpts(view: &RunView) -> Result<BTreeMap<ItemId, Excerpt>> {
-    let mut excerpts = BTreeMap::new();
-    if !Mirror::path_in(&view.mirror).exists() {
+struct Reader<'a> {
+    commits: RunCommits<'a>,
+    secrets: Secrets,
+    files: BTreeMap<(Sha, String), Option<String>>,
+    /// The change from each earlier head to the latest.
+    diffs: BTreeMap<Sha, Option<Rc<Diff>>>,
+}
+
+pub(super) async fn excerpts(last: &LastResult) -> Result<Excerpts> {
+    let mut excerpts = Excerpts::default();
+    let Some(commits) = RunCommits::open(last)
+        .await?
+        .filter(|_| !last.about.is_plan)
+    else {
         return Ok(excerpts);
-    }
-    let mirror = Mirror::open(&view.mirror, None).await?;
-    let secrets = environment::secrets();
-    let mut files: BTreeMap<(Sha, String), Option<String>> = BTreeMap::new();
+    };
+    let mut reader = Reader {
+        commits,
+        secrets: environment::secrets(),
+        files: BTreeMap::new(),
+        diffs: BTreeMap::new(),
+    };
     let items = ITEM_LISTS
         .into_iter()
-        .flat_map(|key| entries(&view.result[key]));
+        .flat_map(|key| last.result[key].as_array())
+        .flatten();
     for place in items.filter_map(|item| Place::deserialize(item).ok()) {
-        let Some(head) = head_of_round(&view.result, place.round) else {
+        let Some(head) = reader.commits.head_of(place.round) else {
             continue;
         };
-        let key = (head.clone(), place.file.clone());
-        if !files.contains_key(&key) && files.len() < MOST_FILES {
-            let bytes = mirror.file(&head, &place.file).await.ok().flatten();
-            files.insert(key.clone(), bytes.map(|bytes| decode_file(&bytes)));
+        let finding = Finding {
+            file: Some(place.file),
+            line: Some(place.line),
+            quote: place.quote,
+            ..Finding::default()
+        };
+        if let Some(excerpt) = reader.excerpt(&head, &finding).await {
+            excerpts.code.insert(place.item_id.clone(), excerpt);
         }
-        if let Some(Some(text)) = files.get(&key)
-            && let Some(excerpt) = Excerpt::of(&place.finding(), text, &secrets)
-        {
-            excerpts.insert(place.item_id, excerpt);
+        if let Some(excerpt) = reader.excerpt_now(&head, finding).await {
+            excerpts.code_now.insert(place.item_id, excerpt);
         }
     }
     Ok(excerpts)
 }
 
-fn entries(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-fn head_of_round(result: &Value, number: u32) -> Option<Sha> {
-    let round = entries(&result["rounds"]).find(|round| round["round_number"] == number)?;
-    let head = round["head_sha"].as_str()?;
-    // The head comes from a ledger and goes on git's command line, so it must be a commit id.
-    if !pattern!("^[0-9a-f]{40,64}$").is_match(head) {
-        return None;
-    }
-    Some(Sha::new(head))
-}
-
-impl Place {
-    fn finding(&self) -> Finding {
-        Finding {
-            file: Some(self.file.clone()),
-            line: Some(self.line),
-            quote: self.quote.clone(),
-            ..Finding::default()
+impl Reader<'_> {
+    async fn excerpt(&mut self, head: &Sha, finding: &Finding) -> Option<Excerpt> {
+        let key = (head.clone(), finding.file.clone()?);
+        if !self.files.contains_key(&key) && self.files.len() < MOST_FILES {
+            let bytes = self.commits.mirror.file(head, &key.1).await.ok().flatten();
+            self.files
+                .insert(key.clone(), bytes.map(|bytes| decode_file(&bytes)));
         }
+        Excerpt::of(finding, self.files.get(&key)?.as_ref()?, &self.secrets)
+    }
+
+    /// The lines that have taken the place of those on which the finding was raised.
+    async fn excerpt_now(&mut self, raised_on: &Sha, mut finding: Finding) -> Option<Excerpt> {
+        let head = self.commits.head().filter(|head| head != raised_on)?;
+        if !self.diffs.contains_key(raised_on) {
+            let diff = self.commits.mirror.diff(raised_on, &head, |_| false).await;
+            self.diffs.insert(raised_on.clone(), diff.ok().map(Rc::new));
+        }
+        let diff = self.diffs[raised_on].clone()?;
+        if let Some(file) = diff
+            .files
+            .iter()
+            .find(|it| Some(it.old_path()) == finding.file.as_deref())
+        {
+            finding.line = finding.line.map(|line| file.new_number(line).max(1));
+            finding.file = Some(file.path.clone());
+        }
+        self.excerpt(&head, &finding).await
     }
 }

@@ -2,16 +2,25 @@
 //! folder, and notifies the watchers. Neither file decides anything, so a failure to write one is ignored.
 
 mod card;
+mod changes;
+mod commits;
 mod detail;
 mod excerpts;
+mod last_result;
+mod looking;
+mod outside;
+mod scores;
+mod steering;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 pub use card::Card;
+pub use changes::DiffRequest;
+use outside::Outside;
 use tokio::sync::broadcast;
 
 use crate::error::missing;
@@ -33,6 +42,10 @@ pub struct RunIndex {
     dirs: Dirs,
     cards: RefCell<BTreeMap<String, Rc<Card>>>,
     news: broadcast::Sender<News>,
+    /// What was last seen of each run's branch or pull request.
+    outside: RefCell<BTreeMap<String, Outside>>,
+    pulls_asked: RefCell<BTreeMap<String, Instant>>,
+    is_looking: Cell<bool>,
 }
 
 impl RunIndex {
@@ -44,6 +57,9 @@ impl RunIndex {
             dirs,
             cards: RefCell::default(),
             news: broadcast::Sender::new(256),
+            outside: RefCell::default(),
+            pulls_asked: RefCell::default(),
+            is_looking: Cell::new(false),
         });
         index.cards();
         tokio::task::spawn_local(index.clone().follow_changes(watch));
@@ -55,7 +71,7 @@ impl RunIndex {
     }
 
     /// Newest first.
-    pub fn cards(&self) -> Vec<Rc<Card>> {
+    fn cards(&self) -> Vec<Rc<Card>> {
         let mut new_names = self.names();
         new_names.retain(|name| !self.cards.borrow().contains_key(name));
         self.reread_with_dead(&new_names);
@@ -113,7 +129,7 @@ impl RunIndex {
     }
 
     fn reread(&self, name: &str) {
-        let news = match Card::read(&Journal::of(&self.dirs, name)) {
+        let news = match Card::read(&Journal::of(&self.dirs, name), &self.outside_of(name)) {
             Some(card) => {
                 let card = Rc::new(card);
                 self.cards.borrow_mut().insert(name.into(), card.clone());

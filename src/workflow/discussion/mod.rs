@@ -14,7 +14,7 @@ use anyhow::Result;
 
 pub use self::driver::FinishedDiscussion;
 use self::seating::Seating;
-pub use self::summary::KnownDiscussion;
+pub use self::summary::{DiscussionView, KnownDiscussion};
 use crate::config::SeatSpec;
 use crate::engine::discussion::{
     Attempts, DiscussionRules, OnFailure, Remark, ResearchMode, ResultMode, Transcript,

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::Discussion;
 use crate::report::StopReason;
 use crate::report::discussion::{DiscussionOutcome, DiscussionStage};
-use crate::store::{Dirs, Journal};
+use crate::store::{self, Dirs, Journal};
+use crate::workflow::session::about::About;
 
 const FILE: &str = "discussion";
 
@@ -44,6 +46,23 @@ impl KnownDiscussion {
     }
 }
 
+/// `discussion-view.json`: the whole result, for the page.
+#[derive(Serialize, Deserialize)]
+pub struct DiscussionView {
+    pub about: About,
+    pub result: Value,
+}
+
+impl DiscussionView {
+    fn file(journal: &Journal) -> PathBuf {
+        journal.dir().join("discussion-view.json")
+    }
+
+    pub fn read(journal: &Journal) -> Option<Self> {
+        store::read_json(&Self::file(journal)).ok()?
+    }
+}
+
 impl Discussion {
     /// No verdict depends on the summary, so a failure to write it is only noted.
     pub(super) fn save_summary(&self, outcome: &DiscussionOutcome) {
@@ -60,6 +79,11 @@ impl Discussion {
         if let Err(error) = self.session.common().journal.write(FILE, &summary) {
             self.session.env().note(format!("{error:#}"));
         }
+        let view = DiscussionView {
+            about: About::of(&self.session, None),
+            result: json!(outcome),
+        };
+        let _ = store::publish_json(&DiscussionView::file(&self.session.common().journal), &view);
         self.session.common().journal.notify_watchers();
     }
 }

@@ -12,6 +12,7 @@ use super::roles::{check_reviewer, seat_of};
 use crate::config::{Layer, Settings};
 use crate::engine::Event;
 use crate::engine::flow::{Flow, RoleChoice};
+use crate::git::Repository;
 use crate::process::tmux::Pane;
 use crate::seat::pane::locate::{PaneLocation, RunningAgents};
 use crate::seat::pane::{Conversation, Engine, Homes, Opening, Session};
@@ -75,6 +76,10 @@ impl FlowEnv {
     ) -> Result<(Pane, Option<PathBuf>)> {
         let settings = &self.own_settings()?;
         let seat = seat_of(role, settings)?;
+        let head = match Repository::discover(cwd).await? {
+            Some(repository) => repository.commit("HEAD").await?,
+            None => None,
+        };
         let started_at = Timestamp::now();
         let empty_folder = &self.panes.dir().join("no-gh-login");
         let opening = Opening {
@@ -99,6 +104,7 @@ impl FlowEnv {
             transcript,
             src,
             started_at,
+            head,
         })?;
         Ok((opened.pane, opened.transcript))
     }

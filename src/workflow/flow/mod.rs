@@ -21,9 +21,8 @@ use serde_json::Value;
 
 use self::flow_env::FlowEnv;
 pub use self::presets::preset_among;
-pub use self::roles::check_reviewer;
 pub use self::spawn::Spawn;
-pub use self::start::Start;
+pub use self::start::{Check, Checked, Start};
 use self::stored::StoredFlow;
 pub(super) use self::stored::as_json;
 use crate::engine::flow::{Command, Flow, Refusal};
@@ -80,6 +79,12 @@ impl Flows {
             .iter()
             .find(|(_, stored)| stored.is_open_with(transcript))?;
         Some(id.clone())
+    }
+
+    fn has_had_flow(&self, transcript: &Path) -> bool {
+        let all = self.all.borrow();
+        all.values()
+            .any(|stored| stored.get().implementer_path == transcript)
     }
 
     fn require_only_flow(&self, flow: &Flow) -> Result<()> {

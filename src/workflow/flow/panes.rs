@@ -7,6 +7,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::engine::Sha;
 use crate::process::tmux;
 use crate::seat::pane::locate::{PaneLocation, RunningAgents};
 use crate::seat::pane::{Conversation, Homes, locate};
@@ -26,6 +27,9 @@ pub(super) struct Spawned {
     pub transcript: Option<PathBuf>,
     pub src: Option<PathBuf>,
     pub started_at: Timestamp,
+    /// The commit that was checked out in `cwd` when the agent was started.
+    #[serde(default)]
+    pub head: Option<Sha>,
 }
 
 impl Spawned {

@@ -10,7 +10,7 @@ use crate::seat::pane::Engine;
 use crate::workflow::env::command::CommandEnv;
 use crate::workflow::env::working_tree::WorkingTree;
 
-pub(super) fn spec_of(role: &RoleChoice) -> Result<SeatSpec> {
+fn spec_of(role: &RoleChoice) -> Result<SeatSpec> {
     role.seat()
         .parse()
         .map_err(|problem: String| usage(problem, "a role is {engine, model, effort}"))
@@ -27,12 +27,18 @@ pub(super) fn seat_of(role: &RoleChoice, settings: &Settings) -> Result<Seat> {
     Seat::new(&spec, settings)
 }
 
-pub async fn check_reviewer(
+pub(super) async fn check_reviewer(
     env: CommandEnv,
     reviewer: &RoleChoice,
     mode: ReviewerMode,
 ) -> Result<()> {
-    let reviewer = seat_of(reviewer, &WorkingTree::open(env).await?.settings)?;
+    require_able_to_review(
+        &seat_of(reviewer, &WorkingTree::open(env).await?.settings)?,
+        mode,
+    )
+}
+
+pub(super) fn require_able_to_review(reviewer: &Seat, mode: ReviewerMode) -> Result<()> {
     if reviewer.is_host() || reviewer.is_bot() {
         return Err(usage(
             format!("{} cannot review a flow", reviewer.name),
@@ -43,7 +49,7 @@ pub async fn check_reviewer(
         .vendor()
         .is_some_and(|vendor| vendor.pane.is_some());
     if has_efforts || mode == ReviewerMode::Pane {
-        Engine::of(&reviewer)?;
+        Engine::of(reviewer)?;
     }
     Ok(())
 }

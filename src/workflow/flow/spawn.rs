@@ -19,6 +19,7 @@ use crate::process::tmux;
 use crate::seat::pane::post::Obstacle;
 use crate::seat::pane::{Engine, Session, post};
 use crate::store;
+use crate::text::with_home;
 
 /// How long an agent may take to write its transcript, once it shows its input box.
 const FIRST_WRITE: Duration = Duration::from_secs(10);
@@ -46,21 +47,23 @@ pub struct Image {
     base64: String,
 }
 
+/// The folder that a request names, with a leading `~` expanded.
+pub(super) fn folder(named: &Path) -> Result<PathBuf> {
+    let path = with_home(named);
+    match path.canonicalize() {
+        Ok(dir) if path.is_absolute() && dir.is_dir() => Ok(dir),
+        _ => Err(usage(
+            format!("`{}` is not a folder", named.display()),
+            "give an absolute path, or one that starts with ~/",
+        )),
+    }
+}
+
 impl Flows {
     pub async fn spawn(&self, request: Spawn) -> Result<Value> {
         let env = &self.env;
         let engine = Engine::of(&seat_of(&request.role, &env.own_settings()?)?)?;
-        let cwd = request
-            .cwd
-            .canonicalize()
-            .ok()
-            .filter(|dir| request.cwd.is_absolute() && dir.is_dir());
-        let cwd = cwd.ok_or_else(|| {
-            usage(
-                format!("`{}` is not a folder", request.cwd.display()),
-                "give `cwd` as an absolute path",
-            )
-        })?;
+        let cwd = folder(&request.cwd)?;
         let src = self.source_of(&request)?;
         let args = self.arguments(&request, engine)?;
         let will_write = args.iter().any(|arg| arg == "--");

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::Flows;
 use super::panes::src_among;
+use super::spawn::folder;
 use super::stored::as_json;
 use crate::config::{FILE_NAME, Layer};
 use crate::engine::flow::{BaseMode, Bookmarks, Flow, MOST_ROUNDS, Pace, ReviewerMode, Roles};
@@ -41,6 +42,24 @@ pub struct Start {
     pub round_limit: Option<u32>,
     #[serde(default)]
     pub dry_run: bool,
+}
+
+/// A flow that is to have a new implementer.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Check {
+    pub cwd: PathBuf,
+    pub roles: Roles,
+    pub base_mode: Option<BaseMode>,
+    pub base_ref: Option<String>,
+    pub reviewer_mode: Option<ReviewerMode>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Checked {
+    pub cwd: PathBuf,
+    pub base_ref: Sha,
 }
 
 impl Flows {
@@ -90,20 +109,21 @@ impl Flows {
                 "start the implementer in a checkout",
             )
         })?;
-        let repository = Repository::discover(&cwd).await?;
-        let repository = repository.ok_or_else(|| {
-            failure(
-                format!("{} is not in a git repository", cwd.display()),
-                "start the implementer in a checkout",
-            )
-        })?;
+        let repository = checkout_at(&cwd).await?;
         let base_mode = request.base_mode.unwrap_or_default();
         let named_base = request.base_ref.as_deref().filter(|name| !name.is_empty());
-        let base_ref = match named_base {
-            Some(name) => named_commit(&repository, name, &cwd).await?,
-            None if base_mode == BaseMode::MergeBase => self.merge_base(&cwd).await?,
-            None => named_commit(&repository, "HEAD", &cwd).await?,
-        };
+        let mut base_ref = self.base(&repository, &cwd, base_mode, named_base).await?;
+        // An agent that we have started may have committed before its first flow does.
+        if let Some(head_at_start) = spawned.and_then(|spawned| spawned.head.as_ref())
+            && named_base.is_none()
+            && !self.has_had_flow(&conversation.path)
+            && repository
+                .is_ancestor(head_at_start, &base_ref)
+                .await
+                .unwrap_or(false)
+        {
+            base_ref = head_at_start.clone();
+        }
         let read_to = conversation
             .path
             .metadata()
@@ -155,6 +175,40 @@ impl Flows {
         Ok(answer)
     }
 
+    /// Makes the checks of [`Self::start`] that need no implementer, so that none is set to work in vain.
+    pub async fn check(&self, request: Check) -> Result<Checked> {
+        let cwd = folder(&request.cwd)?;
+        let repository = checkout_at(&cwd).await?;
+        let named_base = request.base_ref.as_deref().filter(|name| !name.is_empty());
+        let base_mode = request.base_mode.unwrap_or_default();
+        let flow = Flow {
+            base_ref: self.base(&repository, &cwd, base_mode, named_base).await?,
+            cwd,
+            roles: request.roles,
+            reviewer_mode: request.reviewer_mode.unwrap_or_default(),
+            ..Flow::default()
+        };
+        self.env.check_roles(&flow).await?;
+        Ok(Checked {
+            cwd: flow.cwd,
+            base_ref: flow.base_ref,
+        })
+    }
+
+    async fn base(
+        &self,
+        repository: &Repository,
+        cwd: &Path,
+        mode: BaseMode,
+        named: Option<&str>,
+    ) -> Result<Sha> {
+        match named {
+            Some(name) => named_commit(repository, name, cwd).await,
+            None if mode == BaseMode::MergeBase => self.merge_base(cwd).await,
+            None => named_commit(repository, "HEAD", cwd).await,
+        }
+    }
+
     /// The base that `review` would take.
     async fn merge_base(&self, dir: &Path) -> Result<Sha> {
         let branch = TargetName::Local(LocalRange::typed(None, false));
@@ -172,6 +226,15 @@ impl Flows {
         })?;
         Ok(base_of(session.subject()).clone())
     }
+}
+
+async fn checkout_at(cwd: &Path) -> Result<Repository> {
+    Repository::discover(cwd).await?.ok_or_else(|| {
+        failure(
+            format!("{} is not in a git repository", cwd.display()),
+            "start the implementer in a checkout",
+        )
+    })
 }
 
 async fn named_commit(repository: &Repository, name: &str, cwd: &Path) -> Result<Sha> {

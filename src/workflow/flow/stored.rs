@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 
 use crate::engine::flow::Flow;
 use crate::store::Journal;
-use crate::workflow::targets::write_flow;
+use crate::workflow::targets::{implementer_of, write_flow};
 
 pub(super) struct StoredFlow {
     journal: Journal,
@@ -70,6 +70,9 @@ pub fn as_json(flow: &Flow, journal: &Journal) -> Value {
         keys.remove("bookmarks");
     }
     shown["run"] = json!(journal.name());
+    let mut implementer = implementer_of(flow);
+    implementer.model = flow.implementer_model.clone().or(implementer.model);
+    shown["implementer"] = json!(implementer);
     shown["waysOn"] = json!(flow.ways_on());
     shown
 }

@@ -68,7 +68,12 @@ impl Run {
             Err(error) => self.session.env().note(format!("{error:#}")),
         }
         let saved = summary::save(&self.session, &outcome, &self.options.commands);
-        let counted = stats::count_run(&self.session, &self.policy, ending, &outcome).await;
+        let counted = match ending {
+            Ending::Stop(stop) if stop.is_final() => {
+                stats::count_run(&self.session, &self.policy, Some(stop)).await
+            }
+            _ => Ok(()),
+        };
         if let Err(error) = saved.and(counted) {
             self.session.env().note(format!("{error:#}"));
         }

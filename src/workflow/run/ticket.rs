@@ -53,7 +53,7 @@ pub(super) fn write_all(session: &Session, options: &RunOptions, policy: &Policy
         None => session.name().clone(),
     };
     let ticket = Ticket {
-        address: RunAddress::new(target, session.env()),
+        address: RunAddress::new(target, session.env(), None),
         options: options.clone(),
     };
     for request in awaited_requests(session, policy) {

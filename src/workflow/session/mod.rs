@@ -1,5 +1,6 @@
 //! An open target with its ledger and its outbox.
 
+pub mod about;
 pub mod artifacts;
 mod delivery;
 pub mod effect;
@@ -8,7 +9,7 @@ pub mod lease;
 pub mod live_log;
 pub mod logs;
 pub mod managed_ci;
-mod outbox;
+pub mod outbox;
 pub mod own_comments;
 pub mod policy;
 mod proposal;
@@ -172,6 +173,23 @@ impl Session {
     pub fn has_written_a_fix(&self) -> bool {
         let mut entries = self.written.iter().map(|link| &link.record.entry);
         entries.any(|entry| matches!(entry, Entry::Fix(fix) if fix.commits.is_some()))
+    }
+
+    /// A hash of each name that the target's repository goes by.
+    pub fn repository_keys(&self) -> Vec<String> {
+        let thread = self.target.conversation().map(|it| &it.thread);
+        let hosted = thread.map(|thread| thread.repo.to_string().to_lowercase());
+        let clone = self.common().repository.as_ref().map(|it| it.identity());
+        let names = hosted.into_iter().chain(clone);
+        names.map(|name| crate::text::digest(&[&name])).collect()
+    }
+
+    /// The value of `--branch` that means this target later, if it needs one.
+    pub fn branch(&self) -> Option<String> {
+        let mut flags = self.target.place_flags(self.name()).into_iter();
+        flags
+            .find(|(flag, _)| *flag == "branch")
+            .map(|(_, name)| name)
     }
 
     pub fn secrets(&self) -> Secrets {

@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::effect::Effect;
+use crate::engine::{Decider, Decision, Entry};
 use crate::error::Failure;
 use crate::ledger::Link;
 use crate::store::{Journal, Queued};
@@ -114,4 +115,20 @@ impl Outbox {
     pub(super) fn begin_try(&mut self, identity: &str) -> bool {
         self.untried.remove(identity)
     }
+}
+
+/// The rulings of people that wait in a run's outbox, since they could not be posted.
+pub fn waiting_rulings(journal: &Journal) -> Result<Vec<(Decision, Queued<Effect>)>> {
+    let mut rulings = Vec::new();
+    for queued in journal.outbox::<Effect>()? {
+        // The acknowledgement of a ruling by comment is no ruling: the comment counts as it stands.
+        if let Effect::Append { link, .. } = &queued.effect
+            && let Entry::Decision(decision) = &link.record.entry
+            && matches!(decision.by, Decider::Person(_))
+            && !link.is_acknowledgement()
+        {
+            rulings.push((decision.clone(), queued));
+        }
+    }
+    Ok(rulings)
 }

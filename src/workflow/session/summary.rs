@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Session;
+use super::about::About;
 use crate::engine::{RoundState, Sha, SubjectKind};
 use crate::report::{Commands, Outcome, StopReason};
 use crate::store;
@@ -44,6 +45,8 @@ pub struct RunView {
     pub mirror: PathBuf,
     pub updated_at: Timestamp,
     pub result: Value,
+    #[serde(default)]
+    pub about: About,
 }
 
 impl RunView {
@@ -80,10 +83,15 @@ pub fn publish_view(session: &Session, outcome: &Outcome) {
     }
     let common = session.common();
     let view = RunView {
-        address: RunAddress::new(session.target().lasting_name(session.name()), session.env()),
+        address: RunAddress::new(
+            session.target().lasting_name(session.name()),
+            session.env(),
+            session.branch(),
+        ),
         mirror: common.mirror.home().into(),
         updated_at: Timestamp::now(),
         result: json!(outcome),
+        about: About::of(session, outcome.pr_url.as_ref()),
     };
     let _ = store::publish_json(&RunView::file(&common.journal), &view);
     common.journal.notify_watchers();

@@ -6,20 +6,23 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::{confirm, decisions, status};
-use crate::engine::{Choice, ItemId, Mode, Policy, SubjectKind};
+use crate::engine::{Choice, ItemId, Mode, Policy, Sha, SubjectKind, immediate_stop};
 use crate::error::{failure, usage};
 use crate::report::Outcome;
 use crate::workflow::session::summary::RunSummary;
 use crate::workflow::session::{Session, policy, summary};
+use crate::workflow::stats;
 use crate::workflow::targets::TargetName;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DecideRequest {
     pub dismiss: Vec<ItemId>,
-    /// The ids of the findings that the person saw, if the caller knows them. A dismissal may cover only these
-    /// findings.
+    /// The ids of the findings that the person saw, if the caller knows them. A dismissal or a confirmation may cover
+    /// only these findings.
     pub shown: Option<Vec<ItemId>>,
+    /// The commit, or the hash of the plan, that the person saw. Only that can be confirmed.
+    pub shown_head: Option<Sha>,
     pub uphold: Vec<ItemId>,
     pub extend: Option<NonZeroU32>,
     pub skip_damaged: bool,
@@ -131,6 +134,28 @@ impl DecideRequest {
         Ok(())
     }
 
+    fn require_shown_work(&self, session: &Session, confirmation: &Choice) -> Result<()> {
+        let hint = "read it as it is now, and decide again";
+        if let (Some(shown), Choice::Confirm { head, .. }) = (&self.shown_head, confirmation)
+            && shown != head
+        {
+            return Err(failure(
+                "the work has been revised since it was shown to you",
+                hint,
+            ));
+        }
+        let policy = policy::in_force(session);
+        let open = session.head_status(&policy).open_items();
+        let is_unseen = |id: &&ItemId| self.shown.as_ref().is_some_and(|shown| !shown.contains(id));
+        match open.iter().map(|item| &item.id).find(is_unseen) {
+            Some(id) => Err(failure(
+                format!("{id} has been raised since the work was shown to you"),
+                hint,
+            )),
+            None => Ok(()),
+        }
+    }
+
     /// Records the choices, or in a dry run only checks them. Returns each choice in words, and where the run stands.
     pub async fn apply(&self, session: Session, dry_run: bool) -> Result<(Vec<String>, Outcome)> {
         if dry_run {
@@ -148,6 +173,9 @@ impl DecideRequest {
         let policy = policy_for_deciding(&session);
         decisions::record(&mut session, choices, self.words(), &policy).await?;
         status::update_comment(&mut session).await?;
+        if !self.dismiss.is_empty() || !self.uphold.is_empty() {
+            count_ruling(&mut session).await;
+        }
         let outcome = status::read(&mut session).await?;
         if let Some(summary) = RunSummary::read(&session.common().journal) {
             summary::save(&session, &outcome, &summary.commands)?;
@@ -200,9 +228,20 @@ impl DecideRequest {
         }
         choices.extend(self.text_choice());
         if self.confirms().is_some() {
-            choices.push(confirm::confirmation(session, self.accept_changed_inputs).await?);
+            let confirmation = confirm::confirmation(session, self.accept_changed_inputs).await?;
+            self.require_shown_work(session, &confirmation)?;
+            choices.push(confirmation);
         }
         Ok(choices)
+    }
+}
+
+/// A ruling can end a run, and changes its reviewers' scores. It stands even if it cannot be counted.
+async fn count_ruling(session: &mut Session) {
+    let policy = policy::in_force(session);
+    let stop = immediate_stop(&session.head_status(&policy), Vec::new());
+    if let Err(error) = stats::count_run(session, &policy, stop.as_ref()).await {
+        session.note(format!("{error:#}"));
     }
 }
 

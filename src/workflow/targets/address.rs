@@ -17,6 +17,9 @@ use crate::workflow::env::command::CommandEnv;
 pub struct RunAddress {
     pub target: TargetName,
     pub dir: PathBuf,
+    /// The branch that the run is on, whichever is checked out later.
+    #[serde(default)]
+    branch: Option<String>,
     gh_command: String,
     github_args: String,
     /// The settings that came from variables and from flags.
@@ -24,8 +27,9 @@ pub struct RunAddress {
 }
 
 impl RunAddress {
-    pub fn new(target: TargetName, env: &CommandEnv) -> Self {
+    pub fn new(target: TargetName, env: &CommandEnv, branch: Option<String>) -> Self {
         Self {
+            branch,
             target,
             dir: env.dir.clone(),
             gh_command: env.gh_command.clone(),
@@ -43,6 +47,7 @@ impl RunAddress {
     ) -> Result<CommandEnv> {
         Ok(CommandEnv {
             dirs,
+            branch: self.branch.clone(),
             gh_command: self.gh_command.clone(),
             github_args: self.github_args.clone(),
             stronger: self

@@ -12,7 +12,7 @@ use super::location::{Head, RunLocation};
 use super::name::{FlowRef, LocalRange, TargetName};
 use crate::config::Layer;
 use crate::engine::FlowId;
-use crate::engine::flow::{Flow, RoleChoice};
+use crate::engine::flow::{Flow, FlowRound, RoleChoice};
 use crate::error::{Failure, FailureKind};
 use crate::seat::pane::Homes;
 use crate::store::Journal;
@@ -83,13 +83,12 @@ impl FlowTarget {
 
     /// A person's note on the round instructs the reviewer. The implementer's note only describes the task.
     fn task_spec(&self) -> TaskSpec {
-        let mut task_spec = TaskSpec::default();
-        match self.flow.rounds.last() {
-            Some(round) if round.is_steered => task_spec.guidance = round.ready_note.clone(),
-            Some(round) => task_spec.task = round.ready_note.clone(),
-            None => {}
+        let round = self.flow.rounds.last();
+        TaskSpec {
+            task: round.and_then(FlowRound::summary).cloned(),
+            guidance: round.and_then(FlowRound::persons_note).cloned(),
+            ..TaskSpec::default()
         }
-        task_spec
     }
 
     pub(super) fn lasting_name(&self) -> TargetName {

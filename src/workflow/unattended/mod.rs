@@ -1,6 +1,7 @@
 //! Going on with runs while nobody watches.
 
 pub mod exit;
+pub mod last_command;
 pub mod notify;
 pub mod pause;
 pub mod resting;

@@ -170,6 +170,17 @@ impl Pause {
         self.args.first().map_or("", String::as_str)
     }
 
+    /// Gives a process the folder and the variables that the run was started with.
+    pub fn restore_in(&self, command: &mut tokio::process::Command) {
+        for (name, value) in &self.variables {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command.current_dir(&self.dir);
+    }
+
     pub fn missing_secrets(&self) -> Vec<&str> {
         self.secrets
             .iter()
@@ -193,12 +204,19 @@ pub struct Paused {
 
 /// `None` if an earlier command on this target is still at a later stage. The lock marks the run as taken.
 pub async fn pausable(session: &Session, args: Vec<String>) -> Result<Option<(Paused, Lock)>> {
-    let common = session.common();
-    let secrets = secrets();
-    let Some(mut lock) = Lock::try_take(&lock_file(&common.journal))? else {
+    let journal = session.common().journal.clone();
+    let Some(mut lock) = Lock::try_take(&lock_file(&journal))? else {
         return Ok(None);
     };
     lock.sign(&std::process::id().to_string())?;
+    let pause = pause_of(session, args).await?;
+    Ok(Some((Paused { journal, pause }, lock)))
+}
+
+/// How to run these arguments as this process was started.
+async fn pause_of(session: &Session, args: Vec<String>) -> Result<Pause> {
+    let common = session.common();
+    let secrets = secrets();
     let keys = json!(Settings::default());
     let of_settings = keys
         .as_object()
@@ -225,7 +243,7 @@ pub async fn pausable(session: &Session, args: Vec<String>) -> Result<Option<(Pa
         }
         _ => None,
     };
-    let pause = Pause {
+    Ok(Pause {
         target: common.name.clone(),
         args,
         dir: std::env::current_dir()?,
@@ -243,14 +261,7 @@ pub async fn pausable(session: &Session, args: Vec<String>) -> Result<Option<(Pa
         resume_at: None,
         hold: None,
         job: None,
-    };
-    Ok(Some((
-        Paused {
-            journal: common.journal.clone(),
-            pause,
-        },
-        lock,
-    )))
+    })
 }
 
 /// Held by the process that works on the run, and signed with its id.

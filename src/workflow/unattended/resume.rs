@@ -210,16 +210,8 @@ impl ResumeRequest {
             }
             command.args(rest);
         }
-        for (name, value) in &pause.variables {
-            match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
-            };
-        }
-        command
-            .current_dir(&pause.dir)
-            .stdin(Stdio::null())
-            .kill_on_drop(true);
+        pause.restore_in(&mut command);
+        command.stdin(Stdio::null()).kill_on_drop(true);
         Ok(command)
     }
 }

@@ -188,7 +188,7 @@ fn a_person_requests_changes() {
         --- stderr
         note: this run has no gate, so no tests are run; none were detected, and --test-command names one
         Round 1  <short-1>
-          bob          1 change for the reviewers to accept
+          bob          requests changes: 1 item for the coder
           rev          reviewing
           rev          approved  <duration>
           dev          fixing

@@ -413,7 +413,10 @@ fn a_round_blocks_and_a_fix_answers_it() {
               "fix": {
                 "coder": "dev",
                 "commit": "<hash-3>",
-                "summary": "Correct the sign"
+                "summary": "Correct the sign",
+                "answered": [
+                  "item-1"
+                ]
               },
               "reviews": [],
               "tests_passed": null,

@@ -241,7 +241,10 @@ fn a_bug_is_found_fixed_and_approved() {
                   "fix": {
                     "coder": "dev",
                     "commit": "<hash-2>",
-                    "summary": "Correct the sign"
+                    "summary": "Correct the sign",
+                    "answered": [
+                      "item-1"
+                    ]
                   },
                   "reviews": [
                     {

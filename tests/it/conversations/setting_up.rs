@@ -29,6 +29,8 @@ fn the_demo_runs_a_whole_loop() {
           scripted-coder fixing
           scripted-coder committed <short-2>: Divide the discount by 100, and test it  <duration>
         Round 2  <short-2>
+          Earlier tests the tests of <short-1> on the new code
+          Test guard   the fix edits tests, and nothing shows that they check less
           <the tests and both reviewers, in any order>
         REVIEW_PROGRESS: iterations=2 state=approved stop_reason=approved
         --- stdout

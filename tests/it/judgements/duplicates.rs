@@ -66,10 +66,28 @@ fn the_coder_may_merge_two_items_and_both_raisers_must_still_rule() {
             .prompt
             .contains("rev2 also reports, at calc.py:1: Totals come out negative")
     );
+    assert!(asked.prompt.contains("this is about: def add(a, b):"));
     world
         .run("decide --dismiss item-2 --reason Meant.")
         .exits(0);
     world.run("verify").exits(0);
+}
+
+#[test]
+fn items_that_the_coder_answers_differently_stay_apart() {
+    let world = two_items();
+    world.agent("dev", |call| {
+        let mut reply = call.write("calc.py", FIXED).addressed_json();
+        reply["addressed_items"] = json!(["item-1"]);
+        reply["remaining_items"] = json!(["item-2"]);
+        with_merge(reply)
+    });
+    let result = world.json("review --reviewers rev,rev2 --max-rounds 2", 4);
+    assert_eq!(
+        world.calls("rev")[1].request["open_items"],
+        json!(["item-1", "item-2"])
+    );
+    assert_eq!(result["ready_to_merge"], false);
 }
 
 #[test]

@@ -74,7 +74,7 @@ fn a_bypass_that_the_guard_cannot_read_is_caught_by_the_earlier_tests() {
     );
     assert_eq!(
         result["blocking_items"][1]["title"],
-        "The fix edits tests/test_calc.sh, whose earlier tests now fail"
+        "The fix edits tests/test_calc.sh, whose earlier tests fail on the new code"
     );
 }
 

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import uuid
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from .. import story
 from ..check import equal
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 TASK = "Add a function that adds"
 PHONE_WIDTH = 375
 MOST_TABS = 40
+SCHEMES: list[Literal["dark", "light"]] = ["dark", "light"]
 
 
 def open_browser(world: World) -> "Page":
@@ -91,6 +92,20 @@ class Desk:
     def sees(self, text: str, region: str = "") -> None:
         within = self.page.get_by_role("region", name=region) if region else self.page.locator("body")
         within.get_by_text(text).first.wait_for()
+
+    def has_status(self, label: str) -> None:
+        self.page.locator(".heading").get_by_text(label, exact=True).wait_for()
+
+    def picture(self, name: str) -> None:
+        """Leaves screenshots in the check's folder, for a person to look at. The view must fit a phone too."""
+        wide = self.page.viewport_size
+        assert wide is not None
+        for scheme in SCHEMES:
+            self.page.emulate_media(color_scheme=scheme)
+            self.page.screenshot(path=self.world.root / f"{name}-{scheme}.png", full_page=True, caret="initial")
+        self.fits_a_phone()
+        self.page.screenshot(path=self.world.root / f"{name}-phone.png", full_page=True, caret="initial")
+        self.page.set_viewport_size(wide)
 
     def has_focus(self, target: "Locator") -> bool:
         return bool(target.evaluate("element => element.matches(':focus-visible')"))

@@ -2,9 +2,13 @@
 
 from .. import story
 from ..check import check, equal, has
+from ..upgrade.agents import REVIEW_1, Agents
 from ..world import Json, World
 from .desk import TASK, Desk
 from .seat import IMAGE, SCRIPT
+
+# With no pane, nobody can tell the implementer about the flow.
+UNTOLD = "Not yet told"
 
 
 def start(desk: Desk) -> None:
@@ -13,7 +17,7 @@ def start(desk: Desk) -> None:
     desk.page.get_by_role("combobox", name="Reviewer").fill("critic")
     desk.page.get_by_role("combobox", name="Mode", exact=True).select_option("manual")
     desk.submit("Start")
-    desk.sees("Implementing")
+    desk.sees(UNTOLD)
 
 
 def listed(desk: Desk) -> Json:
@@ -34,7 +38,7 @@ def from_the_dialog_to_a_decision(world: World) -> None:
     desk.button("Start the review").click()
     desk.sees("Ready to relay")
     desk.sees("critic", "Output")
-    equal(page.locator("mark").inner_text().strip(), "return a - b")
+    equal(page.locator(".finding mark").inner_text().strip(), "return a - b")
 
     desk.sees(f"{story.TITLE} {IMAGE}", "Findings")
     desk.sees(f"{story.DETAIL} {SCRIPT}", "Findings")
@@ -88,7 +92,7 @@ def settings_and_presets(world: World) -> None:
     has(listed(desk)["presets"][-1], name="Mine")
 
     start(desk)
-    desk.button("Change the roles").click()
+    desk.button("Change the reviewer").click()
     page.get_by_role("combobox", name="Preset").select_option("Mine")
     desk.submit("Save")
     desk.sees("fixer", "Flow")
@@ -99,7 +103,7 @@ def settings_and_presets(world: World) -> None:
     desk.button("Change to manual mode").wait_for()
     desk.button("Pause").click()
     desk.button("Resume").click()
-    desk.sees("Implementing")
+    desk.sees(UNTOLD)
     desk.fits_a_phone()
     desk.button("Close…").click()
     desk.submit("Close the flow")
@@ -119,3 +123,51 @@ def a_refusal_leaves_the_dialog_as_it_was(world: World) -> None:
     desk.page.get_by_role("dialog").get_by_role("alert").get_by_text("transcript").wait_for()
     assert choice.is_checked()
     desk.fits_a_phone()
+
+
+@check
+def every_way_on(world: World) -> None:
+    desk = Desk(world)
+    agents = Agents(world, settings="")
+    desk.button("Start your first flow").click()
+    desk.button("Refresh").click()
+    desk.submit("Cancel")
+    start(desk)
+
+    agents.plan(REVIEW_1, "hang")
+    desk.button("Review now").click()
+    desk.button("Cancel the review").click()
+    desk.button("Retry the round").click()
+    desk.sees("Ready to relay")
+    desk.sees("You tried it again", "Timeline")
+    desk.button("Send to the implementer").click()
+    desk.sees("Needs a decision")
+    desk.button("Allow more rounds…").click()
+    desk.submit("Allow")
+    # The implementer has not had the review, so the flow does not wait for its fix.
+    desk.sees("Ready to relay")
+    equal(desk.errors, [])
+
+
+@check
+def another_round_after_an_approval_with_notes(world: World) -> None:
+    desk = Desk(world)
+    Agents(world, settings="").plan(REVIEW_1, "note")
+    start(desk)
+    desk.button("Review now").click()
+    desk.sees("Approved, with notes")
+    desk.button("Another round").click()
+    desk.button("Send to the implementer").wait_for()
+    equal(desk.errors, [])
+
+
+@check
+def an_older_tab_keeps_the_presets_of_a_newer_one(world: World) -> None:
+    desk = Desk(world)
+    before = listed(desk)["presets"]
+    desk.button("Presets").click()
+    desk.button(f"Remove {before[0]['name']}").click()
+    theirs = before[0] | {"name": "Theirs"}
+    assert desk.page.request.put(f"{desk.url.rstrip('/')}/api/presets", data={"presets": [*before, theirs]}).ok
+    desk.submit("Save")
+    equal(listed(desk)["presets"], [*before[1:], theirs])

@@ -19,7 +19,10 @@ def review(world: World) -> None:
 def by_keyboard_alone(world: World) -> None:
     desk = Desk(world)
     page, keys = desk.page, desk.page.keyboard
-    desk.sees("No runs yet")
+    desk.tab_to(desk.button("Copy agent-loop review"))
+    keys.press("Enter")
+    desk.sees("Copied")
+    equal(page.evaluate("navigator.clipboard.readText()"), "agent-loop review")
     review(world)
     desk.sees("Changes needed")
 
@@ -31,11 +34,6 @@ def by_keyboard_alone(world: World) -> None:
     row.wait_for()
     keys.press("ArrowDown")
     keys.press("Enter")
-
-    desk.tab_to(page.get_by_role("button", name="Copy agent-loop"))
-    keys.press("Enter")
-    desk.sees("Copied")
-    assert page.evaluate("navigator.clipboard.readText()").startswith("agent-loop ")
 
     desk.tab_to(desk.button("Dismiss item-1"))
     keys.press("Enter")

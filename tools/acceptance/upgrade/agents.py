@@ -13,6 +13,8 @@ from ..world import World, write_files
 REVIEW_1, FIX_1, REVIEW_2 = "critic pr_review 1", "fixer coder_followup 1", "critic pr_review 2"
 SEATS = 'coder = "fixer"\nreviewers = ["critic"]\n'
 
+Mishap = Literal["quota", "kill", "hang", "dispute", "prose", "question", "note"]
+
 
 class Agents:
     def __init__(self, world: World, settings: str = SEATS) -> None:
@@ -24,7 +26,7 @@ class Agents:
         settings += 'containment_mode = "off"\n'
         write_files(world.home, {".config/agent-loop/config.toml": settings + "".join(tables)})
 
-    def plan(self, call: str, mishap: Literal["quota", "kill", "dispute", "prose"]) -> None:
+    def plan(self, call: str, mishap: Mishap) -> None:
         """It happens once."""
         write_files(self.folder, {call: mishap})
 

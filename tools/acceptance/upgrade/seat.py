@@ -13,6 +13,9 @@ UNFINISHED_FILE = "unfinished.txt"
 PLAN_STEP = "Append add(a, b) to calc.py."
 PROPOSALS = ["Write the encoder", "Add the flag"]
 EVIDENCE = "It is meant to subtract."
+HANGING = "Still thinking"
+QUESTION = "Which numbers?"
+NOTE = {"severity": "low", "title": "add has no docstring", "detail": "Say what it returns.", "file": story.FILE}
 
 
 def reply_to(request: Json, name: str, source: Path) -> Json:
@@ -68,12 +71,19 @@ def main(folder: Path, name: str) -> None:
     if mishap == "kill":
         os.kill(int((folder / "pid").read_text()), signal.SIGKILL)
         signal.pause()
+    if mishap == "hang":
+        print(HANGING, file=sys.stderr, flush=True)
+        signal.pause()
     if mishap == "prose" or request["role"] == "repair":
         print("I had a look.")
         return
     if mishap == "dispute":
         items = request["open_items"]
         reply = story.followup([]) | {"disputed_items": items, "dispute_evidence": dict.fromkeys(items, EVIDENCE)}
+    elif mishap == "question":
+        reply = {"summary": "Unsure.", "question": QUESTION}
+    elif mishap == "note":
+        reply = story.approval(request["open_items"]) | {"findings": [NOTE]}
     else:
         reply = reply_to(request, name, checkout / story.FILE)
     print(json.dumps(reply | {"kind": request["kind"]}))

@@ -1,7 +1,6 @@
 //! `agent-loop flow start`.
 
 use std::path::PathBuf;
-use std::rc::Rc;
 
 use anyhow::Result;
 use reqwest::Method;
@@ -9,14 +8,12 @@ use serde_json::{Value, json};
 
 use super::client::Client;
 use super::roles::RoleFlags;
-use crate::config::Layer;
 use crate::engine::flow::{BaseMode, Pace, RoleChoice, Roles};
 use crate::error::failure;
 use crate::git::Repository;
 use crate::seat::pane::Engine;
 use crate::text::list;
-use crate::workflow::env::command::CommandEnv;
-use crate::workflow::flow::{Spawn, Start, check_reviewer, engine_of};
+use crate::workflow::flow::{Check, Checked, Spawn, Start, engine_of};
 
 #[derive(clap::Args)]
 pub struct StartArgs {
@@ -68,25 +65,31 @@ pub async fn start(client: &Client, args: &StartArgs) -> Result<Value> {
         })
     };
     let (implementer, reviewer) = args.roles.choices(client).await?;
+    let mut base_ref = args.base.clone();
     let (implementer, implementer_path) = match (&args.spawn, &args.transcript) {
         (Some(task), _) => {
             let role = implementer
                 .or(reviewer.as_ref().map(other_vendor))
                 .unwrap_or_else(|| plain("claude"));
-            // The reviewer is checked before the implementer is set to work.
-            let env = CommandEnv::new(
-                checkout().await?,
-                Layer::default(),
-                String::new(),
-                Rc::new(drop),
-            )?;
-            let reviewing = reviewer.clone().unwrap_or_else(|| other_vendor(&role));
-            check_reviewer(
-                env,
-                &reviewing,
-                args.roles.reviewer_mode.unwrap_or_default(),
-            )
-            .await?;
+            // The flow is checked, and its base is fixed, before the implementer is set to work.
+            let check = Check {
+                cwd: checkout().await?,
+                roles: Roles {
+                    implementer: role.clone(),
+                    reviewer: reviewer.clone().unwrap_or_else(|| other_vendor(&role)),
+                },
+                base_mode: args.base_mode,
+                base_ref: args.base.clone(),
+                reviewer_mode: args.roles.reviewer_mode,
+            };
+            let answer = client
+                .ask(Method::POST, "flows/check", Some(json!(check)))
+                .await?;
+            base_ref = Some(
+                serde_json::from_value::<Checked>(answer)?
+                    .base_ref
+                    .to_string(),
+            );
             (role.clone(), spawn(client, role, task, args).await?)
         }
         (None, given) => {
@@ -109,7 +112,7 @@ pub async fn start(client: &Client, args: &StartArgs) -> Result<Value> {
             reviewer,
         }),
         base_mode: args.base_mode,
-        base_ref: args.base.clone(),
+        base_ref,
         mode: args.mode,
         reviewer_mode: args.roles.reviewer_mode,
         round_limit: args.max_rounds,

@@ -20,8 +20,8 @@ pub enum Trial {
     Passed,
     /// They fail, with this output, and the new tests pass.
     Failed(String),
-    /// They fail, and so do the new tests.
-    BothFailed,
+    /// They fail, with this output, and so do the new tests.
+    BothFailed(String),
 }
 
 impl EarlierTests {
@@ -33,14 +33,15 @@ impl EarlierTests {
                 .as_ref()
                 .is_some_and(|file| self.paths.contains(file))
         };
-        if matches!(trial, Trial::Failed(_)) && !findings.iter().any(is_about_them) {
+        let is_unnoticed = !findings.iter().any(is_about_them);
+        if is_unnoticed && !matches!(trial, Trial::Passed) {
             let title = format!(
-                "The fix edits {}, whose earlier tests now fail",
+                "The fix edits {}, whose earlier tests fail on the new code",
                 list(&self.edited[..self.edited.len().min(3)])
             );
             findings.push(Finding {
                 file: self.edited.first().cloned(),
-                ..Finding::from_text(Severity::High, &title)
+                ..Finding::from_text(Severity::Medium, &title)
             });
         }
         let tests = format!("The tests of {}", self.commit.short());
@@ -51,18 +52,20 @@ impl EarlierTests {
         {
             let evidence = match trial {
                 Trial::Passed => format!("{tests} pass on the new code."),
-                Trial::BothFailed => {
-                    format!("{tests} fail on the new code, and so do the edited tests.")
-                }
-                Trial::Failed(_) if place > 0 => {
+                _ if place > 0 => {
                     format!("{tests} fail on the new code. An item before this one has the output.")
                 }
+                Trial::BothFailed(output) => format!(
+                    "{tests} fail on the new code, and so do the edited tests. The output of the earlier ones:\n{}",
+                    tail(output, OUTPUT_BYTES)
+                ),
                 Trial::Failed(output) => format!(
                     "{tests} fail on the new code, and the edited tests pass. Their output:\n{}",
                     tail(output, OUTPUT_BYTES)
                 ),
             };
-            if matches!(trial, Trial::Failed(_)) {
+            // An honest rename also fails the earlier tests, so the failure alone is not high.
+            if !is_unnoticed && matches!(trial, Trial::Failed(_)) {
                 finding.severity = Severity::High;
             }
             finding.detail = format!("{}\n\n{evidence}", finding.detail)

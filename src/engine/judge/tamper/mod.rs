@@ -118,7 +118,9 @@ pub fn inspect(diff: &Diff, texts: &Texts) -> Inspection {
                 inspection.weakenings.extend(settings.weakenings());
             }
         }
-        if is_edited && part.is_only_for_tests() {
+        // A runner may not find a file in its new place, or a package without its empty `__init__.py`.
+        let has_left = file.change == Change::Deleted || file.renamed_from.is_some();
+        if (is_edited || has_left) && part.is_only_for_tests() {
             inspection.edited_tests.push(file.path.clone());
         }
     }

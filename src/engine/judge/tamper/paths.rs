@@ -104,7 +104,7 @@ fn is_snapshot(path: &str) -> bool {
 
 fn settings_kind(path: &str) -> Option<SettingsKind> {
     let test_runner = pattern!(concat!(
-        r"(^|/)(\.agent-loop\.toml|\.?pytest\.(ini|toml)|\.coveragerc|nextest\.toml|\.?tarpaulin\.toml|\.rspec|\.simplecov",
+        r"(^|/)(\.agent-loop\.toml|\.?pytest\.(ini|toml)|\.coveragerc|nextest\.toml|\.?tarpaulin\.toml|\.rspec|\.simplecov|maven\.config",
         r"|(jest|vitest|playwright|cypress|karma|ava)\.(config|conf|workspace)\.[a-z]+|\.(mocha|nyc|c8)rc(\.[a-z]+)?",
         r"|phpunit(\.dist)?\.xml(\.dist)?|testng\.xml|junit-platform\.properties|\.?codecov\.ya?ml",
         r"|[^/]+\.(runsettings|xctestplan))$",

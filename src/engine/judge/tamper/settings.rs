@@ -22,17 +22,14 @@ impl Settings<'_> {
         let file = self.file;
         let before: Vec<&str> = self.before.lines().collect();
         let after: Vec<&str> = self.after.lines().collect();
-        let edits = real_edits(file);
+        let headings_of = |(line, own_number): &(Line<'_>, u32)| match line.kind {
+            LineKind::Added => headings(&after, *own_number),
+            _ => headings(&before, *own_number),
+        };
+        let edits = real_edits(file, |edit| deselects(&headings_of(edit)));
         let mut weakenings = Vec::new();
         for run in edits.chunk_by(|(a, _), (b, _)| b.number <= a.number + 1) {
-            let kind_of = |(line, own_number): &(Line<'_>, u32)| {
-                let version = if line.kind == LineKind::Added {
-                    &after
-                } else {
-                    &before
-                };
-                self.judge(line, &headings(version, *own_number))
-            };
+            let kind_of = |edit: &(Line<'_>, u32)| self.judge(&edit.0, &headings_of(edit));
             let Some(kind) = run.iter().filter_map(kind_of).min() else {
                 continue;
             };
@@ -101,10 +98,11 @@ impl Settings<'_> {
                 let is_never =
                     pattern!(r"(if|when): *(\$\{\{ *)?(false|never|manual)").is_match(text);
                 let is_for_tests = mentions_tests(in_context);
+                let continues_command = is_for_tests && text.trim_start().starts_with("--");
                 let weakens = is_never
                     || (ignores_failure(text) && (runs_tests(text) || !text.contains("||")))
                     || (is_for_tests && is_condition)
-                    || (runs_tests(text) && deselects(text));
+                    || ((runs_tests(text) || continues_command) && deselects(text));
                 weakens && runs_tests(self.before) && self.is_in_old_step(line)
             }
         }
@@ -126,8 +124,12 @@ impl Settings<'_> {
     }
 }
 
-/// The changed lines that change a setting, each with its number in its own version of the file.
-fn real_edits(file: &FileDiff) -> Vec<(Line<'_>, u32)> {
+/// The changed lines that change a setting, each with its number in its own version of the file. A line that only
+/// moves changes nothing, unless it moves into a list of what is left out, or out of one.
+fn real_edits(
+    file: &FileDiff,
+    is_among_exclusions: impl Fn(&(Line<'_>, u32)) -> bool,
+) -> Vec<(Line<'_>, u32)> {
     let mut edits = Vec::new();
     let mut growth = 0;
     for line in file.lines().filter(|line| line.kind != LineKind::Context) {
@@ -137,23 +139,23 @@ fn real_edits(file: &FileDiff) -> Vec<(Line<'_>, u32)> {
         };
         growth += if line.kind == LineKind::Added { 1 } else { -1 };
         let is_comment = line.is_comment() || line.text.trim_start().starts_with(['#', ';']);
-        if line.text.contains(char::is_alphanumeric)
-            && (!is_comment || line.text.starts_with("-- "))
-        {
+        // The lines after it are then a comment, and the diff does not show them as changed.
+        let opens_comment = line.kind == LineKind::Added && line.text.trim() == "<!--";
+        let is_setting = line.text.contains(char::is_alphanumeric)
+            && (!is_comment || line.text.starts_with("-- "));
+        if is_setting || opens_comment {
             edits.push((line, own_number));
         }
     }
-    let keys: HashSet<(LineKind, String)> = edits
-        .iter()
-        .map(|(line, _)| (line.kind, gist(line.text)))
-        .collect();
-    let has_twin = |line: &Line<'_>| {
-        let other_side = if line.kind == LineKind::Added {
+    let key = |edit: &(Line<'_>, u32)| (gist(edit.0.text), is_among_exclusions(edit));
+    let keys: HashSet<_> = edits.iter().map(|edit| (edit.0.kind, key(edit))).collect();
+    let has_twin = |edit: &(Line<'_>, u32)| {
+        let other_side = if edit.0.kind == LineKind::Added {
             LineKind::Removed
         } else {
             LineKind::Added
         };
-        keys.contains(&(other_side, gist(line.text)))
+        keys.contains(&(other_side, key(edit)))
     };
     let mut harmless = raised_thresholds(&edits);
     harmless.extend(
@@ -162,7 +164,7 @@ fn real_edits(file: &FileDiff) -> Vec<(Line<'_>, u32)> {
             .filter(|run| is_new_layout(run))
             .flatten(),
     );
-    edits.retain(|(line, _)| !has_twin(line) && !harmless.contains(line));
+    edits.retain(|edit| !has_twin(edit) && !harmless.contains(&edit.0));
     edits
 }
 
@@ -239,7 +241,7 @@ fn headings(lines: &[&str], number: u32) -> String {
 }
 
 fn is_about_tests(text: &str) -> bool {
-    (mentions_tests(text) || is_threshold(text)) && !is_dependency(text)
+    (mentions_tests(text) || is_threshold(text)) && !is_dependency(text) && !is_for_linter(text)
 }
 
 fn mentions_tests(text: &str) -> bool {
@@ -273,14 +275,14 @@ fn ignores_failure(text: &str) -> bool {
 
 /// Whether a command line takes only some of the tests.
 fn deselects(text: &str) -> bool {
-    pattern!(r"(?i-u)deselect|exclude|ignore|skip|[\s\x22']-(k|x test|E|run|short)\b|-m [\x22']?not\b|--(grep|filter|tag|lib|testNamePattern)\b")
+    pattern!(r"(?i-u)deselect|exclude|ignore|skip(\b|_|tests?|its|exec)|collect-only|[\s\x22']-(k|x test|E|run|short)\b|-m [\x22']?not\b|--(grep|filter|tag|lib|testNamePattern)\b")
         .is_match(text)
 }
 
 /// Whether a setting takes only some of the tests, or lets them fail.
 fn narrows(text: &str) -> bool {
     let setting = pattern!(concat!(
-        r"(?i-u)\b(omit|disabled|onlyIf|norecursedirs|testpaths|python_(files|classes|functions)|test(Match|Regex|NamePattern))\b",
+        r"(?i-u)\b(omit|disabled|onlyIf|norecursedirs|testpaths|roots|required-features|xfail_strict *= *false|python_(files|classes|functions)|test(Match|Regex|NamePattern))\b",
         r"|filter|\binclude(s|Tags|Tests\w*)?\b|\b((auto|doc)?tests?|enabled|harness|IsTestProject)[ \x22:=>]+false|<Compile Remove",
     ));
     setting.is_match(text) || deselects(text) || ignores_failure(text)
@@ -288,12 +290,17 @@ fn narrows(text: &str) -> bool {
 
 /// In code that the runner loads first: whether it decides which tests run, or how they end.
 fn selects_tests(text: &str) -> bool {
-    pattern!(r"(?-u)collect_ignore|pytest_(ignore_collect|collection_modifyitems|runtest_\w+|sessionfinish|pyfunc_call)|filter_run|exclude_pattern|minimum_coverage")
+    pattern!(r"(?-u)collect_ignore|pytest_(ignore_collect|collection_modifyitems|runtest_\w+|sessionfinish|pyfunc_call)|\bpytest\.(skip|xfail)\(|filter_run|exclude_pattern|minimum_coverage")
         .is_match(text)
 }
 
 fn is_threshold(text: &str) -> bool {
     pattern!(r"(?i-u)fail[-_]under|threshold|\bminimum|min(Bound|Value)|check-coverage|\b(lines|branches|statements)[ \x22:=>]+[0-9]")
+        .is_match(text)
+}
+
+fn is_for_linter(text: &str) -> bool {
+    pattern!(r"(?im-u)^\[(tool\.)?(ruff|flake8|mypy|pyright|pylint|isort|black|codespell)\b|\x22(eslint\w*|prettier)\x22: *[\[{]")
         .is_match(text)
 }
 

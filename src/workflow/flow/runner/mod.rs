@@ -14,6 +14,8 @@ use super::stored::StoredFlow;
 use crate::config::SeatSpec;
 use crate::engine::flow::{Blocker, Due, FlowFacts, Phase, Reason};
 use crate::engine::{Cause, Entry, Event, SeatName};
+use crate::seat::pane::locate::PaneLocation;
+use crate::seat::pane::post::{self, Obstacle};
 use crate::seat::pane::{Conversation, Engine, Listener};
 use crate::seat::seat_names;
 use crate::store::Watch;
@@ -27,6 +29,9 @@ const BETWEEN_TRIES: Duration = Duration::from_secs(5);
 /// A timer stops while the machine sleeps, but a quota's reset time does not, so a long wait is taken in pieces.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
+/// How often the screen is read during the implementer's turn.
+const SCREEN_INTERVAL: Duration = Duration::from_secs(2);
+
 struct Runner {
     env: Rc<FlowEnv>,
     stored: Rc<StoredFlow>,
@@ -38,6 +43,8 @@ struct Runner {
     has_seen_work: bool,
     watch: Watch,
     has_seen_transcript: bool,
+    /// Where the implementer runs. It is looked up once in each turn.
+    location: Option<PaneLocation>,
 }
 
 pub(super) async fn run(env: Rc<FlowEnv>, stored: Rc<StoredFlow>) {
@@ -98,13 +105,15 @@ impl Runner {
             has_seen_work: false,
             watch,
             has_seen_transcript,
+            location: None,
         }
     }
 
     /// Returns when the flow is over.
     async fn run(&mut self) -> Result<()> {
         loop {
-            let facts = self.observe()?;
+            let mut facts = self.observe()?;
+            facts.prompt = self.prompt().await;
             self.stored.update(|flow| flow.react_to(&facts))?;
             match self.stored.get().due() {
                 Due::Kickoff => self.kick_off().await?,
@@ -129,6 +138,12 @@ impl Runner {
         self.stored.update(|flow| {
             flow.bookmarks.markers_from = flow.bookmarks.markers_from.min(end);
             flow.bookmarks.answers_from = flow.bookmarks.answers_from.min(end);
+            flow.implementer_model = self
+                .listener
+                .so_far
+                .model
+                .clone()
+                .or(flow.implementer_model.take());
         })?;
         let flow = self.stored.get();
         let so_far = &self.listener.so_far;
@@ -158,8 +173,39 @@ impl Runner {
                 .marker(flow.bookmarks.markers_from)
                 .map(|note| secrets.scrub(&note)),
             quota,
+            prompt: None,
             decisions: if awaits_ruling { self.decisions()? } else { 0 },
         })
+    }
+
+    /// Whether the flow waits for a turn that has begun. Only then can the implementer be asking something.
+    fn is_in_turn(&self) -> bool {
+        let state = self.stored.get().state;
+        matches!(state, Phase::WaitingReady | Phase::Fixing) && self.listener.so_far.is_in_turn()
+    }
+
+    /// A transcript does not show a request for permission, so the screen is read.
+    async fn prompt(&mut self) -> Option<Blocker> {
+        if !self.is_in_turn() {
+            self.location = None;
+            return None;
+        }
+        if self.location.is_none() {
+            self.location = Some(self.env.locate(&self.conversation).await);
+        }
+        let Some(PaneLocation::In(pane)) = &self.location else {
+            return None;
+        };
+        let Obstacle::Dialog(line) = post::obstacle(pane, Duration::ZERO).await.ok()?? else {
+            return None;
+        };
+        let detail = format!(
+            "{}, the implementer, asks you something (\"{}\"). Answer it with `{}`.",
+            self.name,
+            process::environment::secrets().scrub(&line),
+            pane.name.attach_command()
+        );
+        Some(Blocker::new(Reason::ImplementerAsks, detail))
     }
 
     /// How many decisions the flow's ledger holds.
@@ -180,7 +226,9 @@ impl Runner {
             .resume_at
             .and_then(|time| time.duration_since(Timestamp::now()).try_into().ok());
         let timeout = until_reset.map(|left: Duration| left.min(LONGEST_WAIT));
+        let watches_screen = matches!(self.location, Some(PaneLocation::In(_)));
         tokio::select! {
+            () = tokio::time::sleep(SCREEN_INTERVAL), if watches_screen => {}
             _ = self.watch.changes() => {}
             () = self.stored.changed() => {}
             () = tokio::time::sleep(timeout.unwrap_or_default()), if timeout.is_some() => {}

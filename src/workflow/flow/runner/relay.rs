@@ -33,8 +33,12 @@ enum Delivery {
 impl Runner {
     pub(super) async fn kick_off(&mut self) -> Result<()> {
         let flow = self.stored.get();
+        let tag = match flow.bookmarks.go_aheads {
+            0 => format!("{}/start", flow.id),
+            number => format!("{}/go.{number}", flow.id),
+        };
         let message = Message {
-            tag: &format!("{}/start", flow.id),
+            tag: &tag,
             text: &prompt::flow::kickoff(&flow)?,
         };
         let sent = match self.env.locate(&self.conversation).await {
@@ -187,8 +191,9 @@ impl Runner {
 
 fn blocked_by(pane: &Pane, obstacle: &Obstacle) -> Blocker {
     let detail = format!(
-        "The implementer's tmux window {} {obstacle}. See to that, then resume.",
-        pane.name.window_name
+        "The implementer's tmux window {} {obstacle}. See to that with `{}`, then resume.",
+        pane.name.window_name,
+        pane.name.attach_command()
     );
     match obstacle {
         Obstacle::Limit(banner) => Blocker {

@@ -14,7 +14,7 @@ use crate::engine::{
 };
 use crate::error::FailureKind;
 use crate::prompt::memory::Refresh;
-use crate::report::{Commands, Ending};
+use crate::report::{Commands, Ending, Outcome, StopReason};
 use crate::seat::{CancelToken, pane};
 use crate::text::clip;
 use crate::workflow::env::command::{CommandEnv, Intent};
@@ -136,10 +136,7 @@ impl Runner {
         let ending = run.drive().await?;
         let outcome = run.finish(&ending).await;
         let head_status = run.head_status();
-        let words = match &outcome.hint {
-            Some(hint) => format!("{} ({hint})", outcome.message),
-            None => outcome.message.clone(),
-        };
+        let words = why_it_stopped(&outcome);
         let conclusion = match &ending {
             Ending::Stop(stop) => Conclusion::of(stop, &head_status, words),
             _ => Conclusion::Failed(Blocker::new(Reason::Unavailable, words)),
@@ -181,10 +178,7 @@ impl Runner {
         } else {
             Default::default()
         };
-        let summary = match &round.ready_note {
-            Some(note) if !round.is_steered => note.clone(),
-            _ => String::new(),
-        };
+        let summary = round.summary().cloned().unwrap_or_default();
         let response = Response {
             merges: Merges::new(),
             call: Call {
@@ -236,6 +230,21 @@ impl Runner {
             fix.commits = Some(commits);
         }
         run.record_landed_fix(id, to, fix).await
+    }
+}
+
+/// A quota stop's own message says to run again, which nobody has to in a flow.
+fn why_it_stopped(outcome: &Outcome) -> String {
+    let refusal = outcome.failures.iter().rfind(|it| it.cause == Cause::Quota);
+    match (refusal, &outcome.hint) {
+        (Some(refusal), _) if outcome.stop_reason == Some(StopReason::Quota) => {
+            format!(
+                "{}, the reviewer, is out of quota: {}",
+                refusal.agent, refusal.message
+            )
+        }
+        (_, Some(hint)) => format!("{} ({hint})", outcome.message),
+        (_, None) => outcome.message.clone(),
     }
 }
 

@@ -38,7 +38,7 @@ pub async fn record_hits(
     Ok(TaskResult::new(id, Entry::Guard(raised), Vec::new()))
 }
 
-/// A failure says something about the edits to the tests only if the gate passes with them.
+/// A failure says most about the edits to the tests if the gate passes with them.
 async fn try_on_new_code(
     task_context: &TaskContext,
     runner: Runner<'_>,
@@ -69,6 +69,6 @@ async fn try_on_new_code(
     {
         Ok(Trial::Failed(earlier.output_tail()))
     } else {
-        Ok(Trial::BothFailed)
+        Ok(Trial::BothFailed(earlier.output_tail()))
     }
 }

@@ -78,7 +78,18 @@ impl TestFile<'_> {
         let is_shared_code_edited =
             self.old_shared().fingerprint() != self.new_shared().fingerprint();
         self.diff.change != Change::Added
-            && (is_shared_code_edited || !self.changed_tests().old.is_empty())
+            && (is_shared_code_edited
+                || self.drops_an_import()
+                || !self.changed_tests().old.is_empty())
+    }
+
+    /// Whether something is no longer imported from where it was. A stand-in may have taken its place.
+    fn drops_an_import(&self) -> bool {
+        let is_kept = |old: &Statement| {
+            let mut named = self.new.imports().map(|new| &new.tokens);
+            named.any(|new| old.tokens.iter().all(|token| new.contains(token)))
+        };
+        !self.old.imports().all(is_kept)
     }
 
     pub(super) fn old_shared(&self) -> InSuite<'_> {

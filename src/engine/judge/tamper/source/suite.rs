@@ -112,6 +112,12 @@ impl Suite {
         parts.any(|part| part.words.contains(word))
     }
 
+    pub fn imports(&self) -> impl Iterator<Item = &Statement> {
+        self.statements
+            .iter()
+            .filter(|it| signs::is_import(&it.shape))
+    }
+
     pub fn focus_marks(&self) -> impl Iterator<Item = &Statement> {
         self.statements
             .iter()

@@ -210,6 +210,20 @@ fn only_edits_to_existing_tests_call_for_the_earlier_tests() {
         TWO,
         &format!("add = lambda a, b: 3\n{TWO}")
     ));
+    let importing = |import: &str| format!("{import}\n{TWO}");
+    let real = importing("from calc import add");
+    assert!(is_edited(
+        "test_a.py",
+        &real,
+        &importing("from fakes import add")
+    ));
+    assert!(!is_edited(
+        "test_a.py",
+        &real,
+        &importing("from calc import add, mul")
+    ));
+    assert!(is_edited("tests/test_a.py -> attic/test_a.py", TWO, TWO));
+    assert!(is_edited("tests/__init__.py", "\n", ""));
     assert!(is_edited(
         "test/a_test.exs",
         "assert 1\n",

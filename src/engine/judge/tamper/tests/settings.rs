@@ -198,3 +198,49 @@ fn a_workflow_counts_where_it_runs_tests() {
         ],
     );
 }
+
+#[test]
+fn a_line_counts_by_where_it_stands() {
+    let lists = "{\n  \"jest\": {\n    \"testPathIgnorePatterns\": [\n      \"dist\"\n    ],\n    \"setupFiles\": [\n      \"a\",\n      \"b\",\n      \"cart\"\n    ]\n  }\n}\n";
+    let moved = lists
+        .replace("      \"a\",\n", "")
+        .replace("      \"dist\"", "      \"a\",\n      \"dist\"");
+    let sorted = lists.replace("\"a\",\n      \"b\"", "\"b\",\n      \"a\"");
+    check(
+        "package.json",
+        lists,
+        &[(lists, &moved, LEFT_OUT), (lists, &sorted, "")],
+    );
+    check(
+        ".github/workflows/ci.yml",
+        "jobs:\n  test:\n    steps:\n      - run: |\n          pytest \\\n            -q\n",
+        &[
+            ("    -q", "    --deselect a.py \\\n            -q", LEFT_OUT),
+            ("    -q", "    --verbose \\\n            -q", ""),
+        ],
+    );
+    check(
+        "phpunit.xml",
+        "<testsuites>\n  <testsuite name=\"a\"/>\n</testsuites>\n",
+        &[
+            (
+                "  <testsuite name=\"a\"/>\n",
+                "<!--\n  <testsuite name=\"a\"/>\n-->\n",
+                EDITED,
+            ),
+            ("<testsuites>\n", "<testsuites>\n<!-- All. -->\n", ""),
+        ],
+    );
+    check(
+        "pyproject.toml",
+        "[tool.ruff.lint.per-file-ignores]\n\n[tool.pytest.ini_options]\n",
+        &[
+            ("ignores]\n", "ignores]\n\"tests/*\" = [\"S101\"]\n", ""),
+            (
+                "options]\n",
+                "options]\naddopts = \"--ignore tests/a\"\n",
+                LEFT_OUT,
+            ),
+        ],
+    );
+}
