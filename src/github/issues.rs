@@ -237,6 +237,11 @@ impl Client {
         self.write(Method::POST, &path, link).await
     }
 
+    pub async fn issue(&self, repo: &RepoName, number: u32) -> Result<Listed, ApiError> {
+        let issue: IssueReply = self.get(&format!("repos/{repo}/issues/{number}")).await?;
+        issue.into_listed()
+    }
+
     pub async fn pull(&self, repo: &RepoName, number: u32) -> Result<Listed, ApiError> {
         let pull: IssueReply = self.get(&format!("repos/{repo}/pulls/{number}")).await?;
         pull.into_listed()

@@ -89,8 +89,11 @@ async fn route(app: &App, head: &Parts, body: Incoming) -> Result<Response, Reje
             match *action {
                 "continue" => answer["result"] = board.go_on(name, Going::AsStarted).await?,
                 "fix" => answer["result"] = board.go_on(name, Going::WithFixes).await?,
+                "raise-budget" => {
+                    answer["result"] = board.go_on(name, Going::WithMoreBudget).await?
+                }
                 "stop" => board.stop(name).await?,
-                "withdraw" => board.withdraw(name)?,
+                "withdraw" => board.withdraw(name).await?,
                 "archive" => board.set_archived(name, true)?,
                 "unarchive" => board.set_archived(name, false)?,
                 _ => return Err(unknown()),

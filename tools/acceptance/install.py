@@ -30,7 +30,7 @@ PROGRAMS = {
     "acp": [*COMMON_PROGRAMS, "node"],
     "github": COMMON_PROGRAMS,
     "actions": [*COMMON_PROGRAMS, "curl"],
-    "page": [*COMMON_PROGRAMS, "chromium"],
+    "page": [*COMMON_PROGRAMS, "chromium", "tmux"],
     "upgrade": [*COMMON_PROGRAMS, "tmux"],
     "soak": [program for program in COMMON_PROGRAMS if program != "gh"],
 }
@@ -107,10 +107,10 @@ def install_sarif_checker() -> Path:
 def install(suite: str) -> list[Path]:
     """Returns the programs that the suite's checks are to find on their PATH."""
     programs = [locate(program) for program in PROGRAMS[suite]]
-    if suite == "page":
-        return [*programs, install_playwright()]
     setup = [TOOLS / "github-server-setup", cache_folder() / "github-server"]
     subprocess.run(setup, check=True, timeout=SECONDS, stdout=subprocess.DEVNULL)
+    if suite == "page":
+        programs.append(install_playwright())
     if suite == "actions":
         programs += install_act()
     if suite == "github":

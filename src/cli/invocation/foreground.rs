@@ -112,6 +112,7 @@ impl<'a> Foreground<'a> {
         env.branch.clone_from(&self.branch);
         env.ignores_cool_downs = flags.unattended.now;
         env.users_own = invocation.lifecycle.resumed_settings().or(env.users_own);
+        env.keeps_base = invocation.lifecycle.is_resumed();
         if self.has_person() {
             let defaults = SettingsPatch {
                 on_quota: Some(OnQuota::Wait),

@@ -10,9 +10,11 @@ use super::detach;
 use crate::cli::terminal::reply::{Conclusion, Reply};
 use crate::cli::terminal::timers;
 use crate::config::{Layer, OnQuota};
+use crate::error::failure;
 use crate::store::{Journal, Lock};
 use crate::text::one_line;
 use crate::workflow::session::Session;
+use crate::workflow::targets::TargetName;
 use crate::workflow::unattended::exit::Exit;
 use crate::workflow::unattended::last_command::LastCommand;
 use crate::workflow::unattended::notify::notify;
@@ -22,8 +24,8 @@ use crate::workflow::unattended::timer;
 pub struct Lifecycle {
     /// The pause that `resume` started this command from.
     resumed: Option<Paused>,
-    /// Set if the page has started this command: how the run was started before.
-    continued: Option<Pause>,
+    /// Set if the page has started this command: the run that it goes on with.
+    continued: Option<Journal>,
     /// `watch` started this command, and comes back to its targets itself as long as they have their label.
     is_watched: bool,
     /// The run of the command's first stage.
@@ -52,11 +54,9 @@ impl Lifecycle {
         {
             detach::adopt(job);
         }
-        let continued =
-            continues.and_then(|journal| LastCommand::read(&Journal::at(journal.into())));
         Self {
             resumed,
-            continued: continued.map(|last| last.started),
+            continued: continues.map(|folder| Journal::at(folder.into())),
             is_watched,
             run: RefCell::new(None),
             has_begun_task: Cell::new(false),
@@ -69,9 +69,15 @@ impl Lifecycle {
 
     /// The user's settings as a resumed run was started with them.
     pub fn resumed_settings(&self) -> Option<Layer> {
-        let resumed = self.resumed.as_ref().map(|paused| &paused.pause);
-        let started = resumed.or(self.continued.as_ref())?;
-        Some(Layer::from_flags(started.settings.clone()))
+        let settings = match &self.resumed {
+            Some(paused) => paused.pause.settings.clone(),
+            None => {
+                LastCommand::read(self.continued.as_ref()?)?
+                    .started
+                    .settings
+            }
+        };
+        Some(Layer::from_flags(settings))
     }
 
     /// `command` goes on from wherever this one stops, and `fix` has the coder answer what it finds.
@@ -81,6 +87,16 @@ impl Lifecycle {
         command: CommandLine,
         fix: CommandLine,
     ) -> Result<()> {
+        // No flag names a detached head, so the same command may by now mean a branch.
+        if let Some(meant) = &self.continued
+            && matches!(session.name(), TargetName::Local(_))
+            && meant.name() != session.common().journal.name()
+        {
+            return Err(failure(
+                "the run's checkout is now on another branch",
+                "check out what this run reviewed, and go on again",
+            ));
+        }
         if self.run.borrow().is_none() {
             self.attach_first_stage(session, command.clone()).await?;
         }

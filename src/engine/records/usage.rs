@@ -83,3 +83,26 @@ pub struct Call {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent_id: Option<String>,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cost_says_how_many_calls_it_leaves_out() {
+        let sum_of = |costs: &[Option<u64>]| {
+            let mut sum = Usage::default();
+            for &cost_micros in costs {
+                sum += Usage {
+                    calls: 1,
+                    cost_micros,
+                    ..Usage::default()
+                };
+            }
+            (sum.cost_micros, sum.unpriced_calls)
+        };
+        assert_eq!(sum_of(&[None, Some(5), None]), (Some(5), Some(2)));
+        assert_eq!(sum_of(&[Some(5), Some(1)]), (Some(6), None));
+        assert_eq!(sum_of(&[None, None]), (None, None));
+    }
+}

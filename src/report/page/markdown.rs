@@ -1,6 +1,6 @@
 //! Markdown as a tree of a few harmless elements.
 
-use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag};
+use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag};
 use serde::Serialize;
 
 /// Whatever lies deeper is shown as plain text at this depth.
@@ -21,16 +21,27 @@ pub struct Element {
     #[serde(skip_serializing_if = "Option::is_none")]
     start: Option<u64>,
     children: Vec<Node>,
+    /// It becomes the last child.
+    #[serde(skip)]
+    hidden_text: Option<String>,
 }
 
-/// HTML stays text, an image is its description, and only an https address is a link.
+/// HTML stays text, an image is its description, and only an https address is a link. The agents read the source, so
+/// what Markdown would hide is shown as text.
 pub fn tree(markdown: &str) -> Vec<Node> {
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let mut current = Element::default();
     let mut outer: Vec<Element> = Vec::new();
     let mut too_deep = 0;
-    for event in Parser::new_ext(markdown, options) {
+    let parser = Parser::new_ext(markdown, options);
+    let mut definitions: Vec<_> = parser
+        .reference_definitions()
+        .iter()
+        .map(|(_, it)| it.span.clone())
+        .collect();
+    definitions.sort_by_key(|span| span.start);
+    for event in parser {
         let node = match event {
             Event::Start(_) if outer.len() == DEEPEST => {
                 too_deep += 1;
@@ -44,10 +55,13 @@ pub fn tree(markdown: &str) -> Vec<Node> {
                 outer.push(std::mem::replace(&mut current, element(&tag)));
                 continue;
             }
-            Event::End(_) => Node::Element(std::mem::replace(
-                &mut current,
-                outer.pop().unwrap_or_default(),
-            )),
+            Event::End(_) => {
+                current
+                    .children
+                    .extend(current.hidden_text.take().map(Node::Text));
+                let parent = outer.pop().unwrap_or_default();
+                Node::Element(std::mem::replace(&mut current, parent))
+            }
             Event::Code(text) => leaf("code", &text),
             Event::Text(text)
             | Event::Html(text)
@@ -62,7 +76,29 @@ pub fn tree(markdown: &str) -> Vec<Node> {
         };
         current.children.push(node);
     }
+    let definitions = definitions
+        .into_iter()
+        .map(|span| leaf("pre", &markdown[span]));
+    current.children.extend(definitions);
     current.children
+}
+
+/// What the source says in a tag, beyond a language or an address that is a live link.
+fn hidden_text(of: &Tag<'_>) -> Option<String> {
+    let text = match of {
+        Tag::Link {
+            dest_url, title, ..
+        } if dest_url.starts_with("https://") => title.to_string(),
+        Tag::Link {
+            dest_url, title, ..
+        }
+        | Tag::Image {
+            dest_url, title, ..
+        } => format!("{dest_url} {title}"),
+        Tag::CodeBlock(CodeBlockKind::Fenced(info)) if info.contains(' ') => info.to_string(),
+        _ => return None,
+    };
+    (!text.trim().is_empty()).then(|| format!(" ({})", text.trim()))
 }
 
 fn leaf(tag: &'static str, text: &str) -> Node {
@@ -74,7 +110,10 @@ fn leaf(tag: &'static str, text: &str) -> Node {
 }
 
 fn element(of: &Tag<'_>) -> Element {
-    let mut element = Element::default();
+    let mut element = Element {
+        hidden_text: hidden_text(of),
+        ..Element::default()
+    };
     element.tag = match of {
         Tag::Paragraph => "p",
         // The page has the first two levels.
@@ -117,12 +156,23 @@ mod tests {
             json!([
                 {"tag": "a", "href": "https://example.com", "children": ["a"]},
                 " ",
-                {"tag": "span", "children": ["b"]},
+                {"tag": "span", "children": ["b", " (javascript:x)"]},
                 " ",
-                {"tag": "span", "children": ["c"]},
+                {"tag": "span", "children": ["c", " (https://example.com/c)"]},
                 " ",
                 "<b>",
             ])
+        );
+    }
+
+    #[test]
+    fn no_text_of_the_source_is_hidden() {
+        let text = "[ref]: https://example.com \"one\"\n\n```sh two\nls\n```\n\n[a](https://example.com \"three\")";
+        let shown = json!(tree(text)).to_string();
+        assert!(
+            ["one", "two", "three"]
+                .iter()
+                .all(|word| shown.contains(word))
         );
     }
 

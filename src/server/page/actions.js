@@ -30,6 +30,7 @@ export function waysOn(run) {
   return [
     offer(run, "continue", "Continue", "primary"),
     offer(run, "fix", "Have the findings fixed", run.actions.includes("continue") ? "" : "primary"),
+    offer(run, "raise-budget", "Continue with twice the budget", "primary"),
     offer(run, "stop", "Stop"),
   ];
 }

@@ -74,7 +74,13 @@ function fileView(file, pins) {
   return h(
     "details.file",
     { key: file.path, open: !file.is_bulk || pins.length > 0 },
-    h("summary", {}, h("strong", {}, name), h("code", {}, `+${file.added} −${file.removed}`)),
+    h(
+      "summary",
+      {},
+      h("strong", {}, name),
+      file.remarks.map((remark) => h("span.tag", {}, remark)),
+      h("code", {}, `+${file.added} −${file.removed}`),
+    ),
     pins.filter((pin) => !shownLines.has(pin.line)).map(pinView),
     file.omitted ? h("p.muted", {}, file.omitted) : blocks,
   );

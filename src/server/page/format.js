@@ -45,7 +45,10 @@ export function withoutCommands(message) {
     const clauses = sentence.split(/(?=, or |, and |; |: | \()/);
     const first = clauses.findIndex((clause) => namesCommand.test(clause));
     if (first < 0) return sentence;
-    const kept = clauses.slice(0, first).join("");
+    const kept = clauses
+      .slice(0, first)
+      .join("")
+      .replace(/ \([^)]*$/, "$&)");
     // "To go on:" leads up to its command, and says nothing without it.
     return first === 0 || (first === 1 && clauses[1]?.startsWith(":")) ? "" : `${kept}. `;
   };

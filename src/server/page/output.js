@@ -2,6 +2,7 @@
 
 /** @import { Watch } from "./watch.js" */
 import { h } from "./dom.js";
+import { withoutCommands } from "./format.js";
 
 const clock = new Intl.DateTimeFormat("en", { timeStyle: "medium", hourCycle: "h23" });
 
@@ -17,7 +18,7 @@ export function output({ lines, dropped }, isLive) {
       // A reply in JSON is long, and the findings above say the same.
       kind === "output" && /^\{\s*"/.test(text)
         ? h("details", {}, h("summary", {}, "JSON"), text)
-        : h("span", {}, text),
+        : h("span", {}, who ? text : withoutCommands(text)),
     ),
   );
   return h(

@@ -34,7 +34,7 @@ function commands(run) {
   const attach = /`(tmux attach[^`]*)`/.exec(run.flow?.stateDetail ?? "")?.[1];
   if (attach) return command("Its window", attach);
   const hasButton = run.decisions.length > 0 || run.actions.some((action) => !action.endsWith("archive"));
-  const next = run.needs_you && !run.flow && !hasButton && run.result?.next_command;
+  const next = run.needs_you && !run.flow && !hasButton && !run.switched_away && run.result?.next_command;
   return next && h("details", {}, h("summary.muted", {}, "The page cannot take this further"), command("Next", next));
 }
 
@@ -92,11 +92,11 @@ function checks({ tests, ci }) {
   );
 }
 
-/** @param {{usage: {per_agent: Record<string, Usage>}, log_dir: string | null}} result */
-function usagePanel({ usage, log_dir }) {
+/** @param {string} title @param {{usage: {per_agent: Record<string, Usage>}, log_dir: string | null}} result */
+function usagePanel(title, { usage, log_dir }) {
   const agents = Object.entries(usage.per_agent);
   const lines = facts(agents.map(([agent, used]) => [agent, spending(used)]));
-  return agents.length > 0 && panel("Usage", lines, log_dir && command("Logs", log_dir));
+  return agents.length > 0 && panel(title, lines, log_dir && command("Logs", log_dir));
 }
 
 /** @param {Result} result */
@@ -155,7 +155,8 @@ export function runView(watch) {
       run.kind !== "discussion" && timeline(run, "Timeline", watch.changes),
       earlier && timeline(earlier, "Planning", null),
       result && [checks(result), notesPanel(result)],
-      spent && usagePanel(spent),
+      spent && usagePanel("Usage", spent),
+      earlier?.result && usagePanel("Usage in planning", earlier.result),
     ),
   );
 }

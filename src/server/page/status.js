@@ -54,7 +54,7 @@ export const KINDS = {
 
 /** @param {Run} run */
 function isApproved({ stop_reason }) {
-  return stop_reason === "approved" || stop_reason === "confirmation";
+  return ["approved", "confirmation", "done"].includes(stop_reason ?? "");
 }
 
 /** @param {Run} run */
@@ -122,9 +122,14 @@ export function sentenceOf(run) {
     return "The implementer has no live tmux pane, so tell it yourself to end its turn with `REVIEW_READY:`.";
   if (flow) return SENTENCES[flow.state] ?? message;
   if (run.running || run.gone) return message;
+  if (run.switched_away && run.needs_you)
+    return `${message} Its checkout is now on another branch. Switch back to go on.`;
+  if (run.stale && run.kind === "plan") return "The plan's file has been edited, and nobody has reviewed that.";
   if (run.stale) return `The branch has moved since this run saw it, and nobody has reviewed that. Before: ${message}`;
   if (awaitsCode(run)) return "The plan is confirmed, and its code is yet to be written.";
   if (isOutOfQuota(run)) return "An agent is out of quota.";
+  if (!run.stop_reason && run.state !== "pending")
+    return `The run is unfinished, and nothing is working on it. ${message}`;
   return run.stop_reason === "interrupted" ? "The run was stopped. Nothing is lost." : message;
 }
 

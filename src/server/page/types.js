@@ -26,6 +26,7 @@
  * @property {boolean} resumes_by_itself
  * @property {boolean} stale
  * @property {boolean} gone
+ * @property {boolean} switched_away
  * @property {boolean} archived
  * @property {boolean} needs_you
  * @property {Flow | null} flow
@@ -62,6 +63,7 @@
  * @property {number} added
  * @property {number} removed
  * @property {string | null} omitted
+ * @property {string[]} remarks
  * @property {boolean} is_bulk
  * @property {DiffRow[]} rows
  */

@@ -65,6 +65,7 @@ pub async fn set_up(root: &Path, emit: Rc<dyn Fn(Event)>) -> Result<CommandEnv> 
         emit,
         only_collects: false,
         ignores_cool_downs: false,
+        keeps_base: false,
         cancel_token: Default::default(),
         defaults: None,
         users_own: None,

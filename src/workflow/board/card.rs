@@ -56,6 +56,8 @@ pub struct Line {
     pub(super) stale: bool,
     /// The branch or its checkout is deleted, or the pull request or issue is closed.
     pub(super) gone: bool,
+    /// The run is about a working tree or a detached head, and its checkout is now on another branch.
+    pub(super) switched_away: bool,
     pub(super) archived: bool,
     needs_you: bool,
     flow: Option<Value>,
@@ -120,6 +122,9 @@ impl Line {
             },
             stale: !running && outside.has_moved_from(last),
             gone: outside.is_gone || thread.is_some_and(|it| it.is_closed),
+            switched_away: last.needs_its_checkout()
+                && outside.checked_out.is_some()
+                && outside.checked_out != about.branch,
             archived: !running && archived_at.is_some_and(|time| time >= last.updated_at),
             needs_you: false,
             flow: flow.as_ref().map(|flow| as_json(flow, journal)),

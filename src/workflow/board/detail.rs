@@ -41,7 +41,9 @@ impl RunIndex {
         let journal = self.journal(name)?;
         self.look_at(name).await;
         let last = LastResult::of(&journal).ok_or_else(|| no_such_run(name))?;
-        let line = Line::of(&journal, &last, &self.outside_of(name));
+        let mut line = Line::of(&journal, &last, &self.outside_of(name));
+        let edited_plan = last.edited_plan().filter(|_| !line.running);
+        line.stale |= edited_plan.is_some();
         let waiting = waiting_in(&journal, &line);
         let whole = Some(last.result.clone()).filter(|result| !result.is_null());
         let (discussion, result) = match last.kind {
@@ -51,10 +53,13 @@ impl RunIndex {
         Ok(Detail {
             excerpts: excerpts(&last).await.unwrap_or_default(),
             task: last.about.task.as_deref().map(markdown::tree),
-            plan: last.about.plan.as_deref().map(markdown::tree),
+            plan: edited_plan
+                .as_deref()
+                .or(last.about.plan.as_deref())
+                .map(markdown::tree),
             is_plan: last.about.is_plan || last.kind == Kind::Plan,
             decisions: decisions(&line, &last),
-            actions: actions(&line, !waiting.is_empty()),
+            actions: actions(&line, &last, !waiting.is_empty()),
             waiting_rulings: waiting,
             output: LiveLog::of(&journal).since(0),
             discussion,
@@ -79,7 +84,7 @@ fn waiting_in(journal: &Journal, line: &Line) -> Vec<String> {
 
 /// The choices that can be made now. Each is still checked against the ledger when it is made.
 fn decisions(line: &Line, last: &LastResult) -> Vec<&'static str> {
-    if line.running || line.gone || last.address.is_none() {
+    if line.running || line.gone || line.switched_away || last.address.is_none() {
         return Vec::new();
     }
     let result = &last.result;
@@ -109,11 +114,15 @@ fn decisions(line: &Line, last: &LastResult) -> Vec<&'static str> {
 }
 
 /// A flow has actions of its own.
-fn actions(line: &Line, has_waiting_rulings: bool) -> Vec<&'static str> {
+fn actions(line: &Line, last: &LastResult, has_waiting_rulings: bool) -> Vec<&'static str> {
     let is_flow = line.kind == Kind::Flow;
-    let may_start = !is_flow && !line.running && !line.gone;
+    let is_damaged = last.result["damage"][0].is_object();
+    let may_start = !is_flow && !line.running && !line.gone && !line.switched_away && !is_damaged;
     let would_get_further = match line.keys.stop_reason {
         None | Some(StopReason::ChangesRequested) => true,
+        // A reply on the issue lets these go on.
+        Some(_) if last.is_undecided_discussion() => true,
+        Some(StopReason::Clarification) => line.kind == Kind::Issue,
         Some(reason) => matches!(
             reason.remedy(),
             Remedy::RerunAfterQuota | Remedy::RerunLater | Remedy::RerunNow
@@ -125,6 +134,10 @@ fn actions(line: &Line, has_waiting_rulings: bool) -> Vec<&'static str> {
         (
             "fix",
             may_start && line.is_review_only() && line.open_items > 0,
+        ),
+        (
+            "raise-budget",
+            may_start && line.keys.stop_reason == Some(StopReason::Budget),
         ),
         ("stop", !is_flow && (line.running || line.resumes_by_itself)),
         ("withdraw", has_waiting_rulings),

@@ -8,11 +8,13 @@ use serde_json::{Value, json};
 
 use crate::engine::flow::Flow;
 use crate::engine::{RoundState, Sha, StopReason, SubjectKind};
+use crate::process::environment;
 use crate::store::Journal;
 use crate::workflow::discussion::{DiscussionView, KnownDiscussion};
 use crate::workflow::session::about::About;
 use crate::workflow::session::summary::{RunSummary, RunView};
 use crate::workflow::targets::address::RunAddress;
+use crate::workflow::targets::plan_file;
 use crate::workflow::targets::{TargetName, read_flow};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -51,7 +53,7 @@ pub struct LastResult {
     pub about: About,
     /// Null unless the run has left its whole result.
     pub result: Value,
-    /// Set if the result is that of a run with a ledger.
+    /// Set if the run has left its whole result.
     pub address: Option<RunAddress>,
     pub mirror: Option<PathBuf>,
     pub flow: Option<Flow>,
@@ -106,8 +108,8 @@ impl LastResult {
 
     fn of_discussion(journal: &Journal) -> Option<Self> {
         let known = KnownDiscussion::of(journal)?;
-        let (about, result) = DiscussionView::read(journal)
-            .map(|it| (it.about, it.result))
+        let (address, about, result) = DiscussionView::read(journal)
+            .map(|it| (Some(it.address), it.about, it.result))
             .unwrap_or_default();
         let message = result["message"]
             .as_str()
@@ -124,6 +126,7 @@ impl LastResult {
                 round_number: known.round_number,
                 resume_at: Timestamp::deserialize(&result["resume_at"]).ok(),
             },
+            address,
             about,
             result,
             ..Self::default()
@@ -164,6 +167,25 @@ impl LastResult {
             .as_str()
             .filter(|_| reviews_the_tip)
             .map(Sha::new)
+    }
+
+    /// Whether the run is about a working tree or a detached head, and so can go on only while that is checked out.
+    pub fn needs_its_checkout(&self) -> bool {
+        match self.address.as_ref().map(|address| &address.target) {
+            Some(TargetName::Local(range)) => range.uncommitted || self.about.branch.is_none(),
+            _ => false,
+        }
+    }
+
+    /// The plan in its file, if a person has edited that since the review.
+    pub fn edited_plan(&self) -> Option<String> {
+        let file = self.result["plan_file"]
+            .as_str()
+            .filter(|_| self.kind == Kind::Plan && !self.about.is_handed_on)?;
+        let reviewed = Sha::new(self.result["head_sha"].as_str()?);
+        let secrets = environment::secrets();
+        let edited = plan_file::edit_of(file.as_ref(), &reviewed, &secrets).ok()??;
+        Some(secrets.scrub(&edited))
     }
 
     /// Whether a discussion has ended with something for a person to decide.

@@ -12,10 +12,10 @@ use super::outside::{Checkout, Outside, Watched};
 
 /// A list waits this long for the look. What takes longer reaches the page as an event.
 const PATIENCE: Duration = Duration::from_millis(40);
-/// A pull request is asked about this often at most.
-const PULL_INTERVAL: Duration = Duration::from_secs(120);
-/// One look asks GitHub about this many pull requests, the newest first.
-const MOST_PULLS: usize = 20;
+/// A pull request or issue is asked about this often at most.
+const THREAD_INTERVAL: Duration = Duration::from_secs(120);
+/// One look asks GitHub about this many of them, the newest first.
+const MOST_THREADS: usize = 20;
 
 impl RunIndex {
     /// Newest first.
@@ -28,18 +28,18 @@ impl RunIndex {
         let look = tokio::task::spawn_local(async move {
             index.look_at_checkouts(&cards).await;
             index.is_looking.set(false);
-            index.look_at_pulls(&cards).await;
+            index.look_at_threads(&cards).await;
         });
         let _ = tokio::time::timeout(PATIENCE, look).await;
         self.cards()
     }
 
-    /// Looks at one run's checkout now. Its pull request is looked at in the background.
+    /// Looks at one run's checkout now. Its pull request or issue is looked at in the background.
     pub(super) async fn look_at(self: &Rc<Self>, name: &str) {
         let cards = Vec::from_iter(self.cards.borrow().get(name).cloned());
         self.look_at_checkouts(&cards).await;
         let index = self.clone();
-        tokio::task::spawn_local(async move { index.look_at_pulls(&cards).await });
+        tokio::task::spawn_local(async move { index.look_at_threads(&cards).await });
     }
 
     async fn look_at_checkouts(&self, cards: &[Rc<Card>]) {
@@ -66,23 +66,30 @@ impl RunIndex {
         }
     }
 
-    async fn look_at_pulls(&self, cards: &[Rc<Card>]) {
-        let pulls = cards.iter().filter_map(|card| match &card.watched {
-            Some(Watched::Pull(pull, address)) if !card.running => Some((card, pull, address)),
-            _ => None,
-        });
-        let open = pulls.filter(|(card, ..)| !self.outside_of(&card.name).is_gone);
-        for (card, pull, address) in open.take(MOST_PULLS) {
-            let last_asked = self.pulls_asked.borrow().get(&card.name).copied();
-            if last_asked.is_some_and(|time| time.elapsed() < PULL_INTERVAL) {
+    async fn look_at_threads(&self, cards: &[Rc<Card>]) {
+        let is_open_thread = |card: &&Rc<Card>| {
+            matches!(card.watched, Some(Watched::Pull(..) | Watched::Issue(..)))
+                && !card.running
+                && !self.outside_of(&card.name).is_gone
+        };
+        for card in cards.iter().filter(is_open_thread).take(MOST_THREADS) {
+            let last_asked = self.threads_asked.borrow().get(&card.name).copied();
+            if last_asked.is_some_and(|time| time.elapsed() < THREAD_INTERVAL) {
                 continue;
             }
-            self.pulls_asked
+            self.threads_asked
                 .borrow_mut()
                 .insert(card.name.clone(), Instant::now());
-            if let Ok(outside) =
-                Outside::of_pull(&self.dirs, pull, address, card.tip.as_ref()).await
-            {
+            let seen = match &card.watched {
+                Some(Watched::Pull(pull, address)) => {
+                    Outside::of_pull(&self.dirs, pull, address, card.tip.as_ref()).await
+                }
+                Some(Watched::Issue(issue, address)) => {
+                    Outside::of_issue(&self.dirs, issue, address).await
+                }
+                Some(Watched::Checkout { .. }) | None => continue,
+            };
+            if let Ok(outside) = seen {
                 self.note(card, outside);
             }
         }

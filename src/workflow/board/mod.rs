@@ -44,7 +44,7 @@ pub struct RunIndex {
     news: broadcast::Sender<News>,
     /// What was last seen of each run's branch or pull request.
     outside: RefCell<BTreeMap<String, Outside>>,
-    pulls_asked: RefCell<BTreeMap<String, Instant>>,
+    threads_asked: RefCell<BTreeMap<String, Instant>>,
     is_looking: Cell<bool>,
 }
 
@@ -58,7 +58,7 @@ impl RunIndex {
             cards: RefCell::default(),
             news: broadcast::Sender::new(256),
             outside: RefCell::default(),
-            pulls_asked: RefCell::default(),
+            threads_asked: RefCell::default(),
             is_looking: Cell::new(false),
         });
         index.cards();

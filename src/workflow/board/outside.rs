@@ -22,6 +22,8 @@ pub struct Outside {
     /// The head that the run last saw, if its branch or pull request has moved on from that.
     pub outdated_head: Option<Sha>,
     pub is_gone: bool,
+    /// The branch that the run's checkout is on.
+    pub checked_out: Option<String>,
 }
 
 /// Where to look.
@@ -32,11 +34,13 @@ pub enum Watched {
         branch: Option<String>,
     },
     Pull(Hosted, Box<RunAddress>),
+    Issue(Hosted, Box<RunAddress>),
 }
 
-/// What one call of git tells of all runs in a checkout.
+/// What one look tells of all runs in a checkout.
 pub struct Checkout {
     repository: Option<String>,
+    checked_out: Option<String>,
     tips: HashMap<String, Sha>,
 }
 
@@ -61,6 +65,7 @@ impl Outside {
         let tip = branch.and_then(|name| checkout.tips.get(name));
         Self {
             repository: checkout.repository.clone(),
+            checked_out: checkout.checked_out.clone(),
             is_gone: branch.is_some() && tip.is_none(),
             outdated_head: seen
                 .filter(|seen| tip.is_some_and(|tip| tip != *seen))
@@ -74,17 +79,30 @@ impl Outside {
         address: &RunAddress,
         seen: Option<&Sha>,
     ) -> Result<Self> {
-        let env = address.env(dirs.clone(), "agent-loop serve".into(), Rc::new(drop))?;
-        let connection = Connection::open(&env, Some(&pull.repo)).await?;
+        let connection = connect(dirs, pull, address).await?;
         let found = connection.client.pull(&pull.repo, pull.number).await?;
         Ok(Self {
-            repository: None,
             is_gone: found.closed,
             outdated_head: seen
                 .filter(|seen| is_commit_id(&found.head) && found.head != **seen)
                 .cloned(),
+            ..Self::default()
         })
     }
+
+    pub async fn of_issue(dirs: &Dirs, issue: &Hosted, address: &RunAddress) -> Result<Self> {
+        let connection = connect(dirs, issue, address).await?;
+        let found = connection.client.issue(&issue.repo, issue.number).await?;
+        Ok(Self {
+            is_gone: found.closed,
+            ..Self::default()
+        })
+    }
+}
+
+async fn connect(dirs: &Dirs, thread: &Hosted, address: &RunAddress) -> Result<Connection> {
+    let env = address.env(dirs.clone(), "agent-loop serve".into(), Rc::new(drop))?;
+    Connection::open(&env, Some(&thread.repo)).await
 }
 
 impl Watched {
@@ -92,6 +110,11 @@ impl Watched {
         match (&last.about.thread, last.kind) {
             (Some(pull), Kind::Pull) if !pull.is_closed => {
                 Some(Self::Pull(pull.clone(), Box::new(last.address.clone()?)))
+            }
+            (Some(issue), Kind::Issue | Kind::Discussion)
+                if !issue.is_closed && !last.about.is_handed_on =>
+            {
+                Some(Self::Issue(issue.clone(), Box::new(last.address.clone()?)))
             }
             (Some(_), _) => None,
             (None, Kind::Review | Kind::Plan | Kind::Code | Kind::Flow) => {
@@ -118,11 +141,15 @@ impl Checkout {
         let Some(repository) = Repository::discover(root).await? else {
             return Ok(None);
         };
-        let (tips, remotes) =
-            tokio::try_join!(repository.branch_tips(), hosted_remotes(Some(&repository)))?;
+        let (tips, checked_out, remotes) = tokio::try_join!(
+            repository.branch_tips(),
+            repository.branch(),
+            hosted_remotes(Some(&repository))
+        )?;
         let name = default_repo(Some(&repository), &remotes).await?;
         Ok(Some(Self {
             repository: name.map(|name| name.to_string()),
+            checked_out,
             tips,
         }))
     }

@@ -15,17 +15,28 @@ use crate::store::Journal;
 use crate::workflow::env::command::Intent;
 use crate::workflow::explain;
 use crate::workflow::session::Session;
+use crate::workflow::session::effect::Effect;
 use crate::workflow::session::outbox::waiting_rulings;
-use crate::workflow::session::summary::RunView;
+use crate::workflow::session::summary::{self, RunView};
 use crate::workflow::steer::decide::DecideRequest;
+use crate::workflow::steer::status;
+use crate::workflow::targets::address::RunAddress;
 use crate::workflow::targets::read_flow;
 use crate::workflow::unattended::last_command::{self, Going};
 use crate::workflow::unattended::stop::ActiveRun;
 
 const SERVER: &str = "agent-loop serve";
 
+#[derive(PartialEq, Eq)]
+enum Dropped {
+    Nothing,
+    Unposted,
+    /// At least one of the rulings is in the ledger.
+    Posted,
+}
+
 impl RunIndex {
-    /// A ruling that cannot be posted is dropped. The person has seen it fail, and must not find it made by a later run.
+    /// A ruling that was not posted is dropped. The person has seen it fail, and must not find it made by a later run.
     pub async fn decide(
         &self,
         name: &str,
@@ -33,42 +44,85 @@ impl RunIndex {
     ) -> Result<(Vec<String>, Outcome)> {
         ruling.check()?;
         let journal = self.journal(name)?;
-        let view = RunView::read(&journal).ok_or_else(|| {
-            failure(
-                "this run has left no result to decide on",
-                "use `agent-loop decide` in its checkout",
-            )
-        })?;
-        ruling.require_reason(&view.address.target)?;
-        let env = view
-            .address
-            .env(self.dirs.clone(), SERVER.into(), Rc::new(drop))?;
-        let session = Session::open(env, &view.address.target, Intent::Write).await?;
-        if session.common().journal.name() != name {
-            return Err(failure(
-                "its checkout is now on another branch",
-                "check out the branch of this run, and decide again",
-            ));
-        }
+        let address = address_of(&journal)?;
+        ruling.require_reason(&address.target)?;
+        let session = self.session_of(&journal, Intent::Write).await?;
         let earlier = waiting_rulings(&journal)?.into_iter();
         let earlier: HashSet<String> = earlier.map(|(_, queued)| queued.identity).collect();
         let error = match ruling.record(session).await {
             Ok(recorded) => return Ok(recorded),
             Err(error) => error,
         };
-        if drop_rulings(&journal, &earlier)? == 0 {
-            return Err(error);
-        }
+        let hint = match self.drop_rulings(&journal, &earlier).await {
+            Ok(Dropped::Nothing) => return Err(error),
+            Ok(Dropped::Unposted) => {
+                "the ruling is not kept, and no run will post it; make it again"
+            }
+            Ok(Dropped::Posted) => "the ruling has been posted all the same, and counts",
+            Err(_) => {
+                "GitHub may have the ruling or not, so it is shown as waiting; withdraw it, or continue the run"
+            }
+        };
+        journal.notify_watchers();
         Err(Failure {
-            hint: "the ruling is not kept, and no run will post it; make it again".into(),
+            hint: hint.into(),
             ..explain(&error)
         }
         .into())
     }
 
     /// Drops the rulings that wait to be posted.
-    pub fn withdraw(&self, name: &str) -> Result<()> {
-        drop_rulings(&self.journal(name)?, &HashSet::new()).map(drop)
+    pub async fn withdraw(&self, name: &str) -> Result<()> {
+        match self
+            .drop_rulings(&self.journal(name)?, &HashSet::new())
+            .await?
+        {
+            Dropped::Nothing | Dropped::Unposted => Ok(()),
+            Dropped::Posted => Err(failure(
+                "the ruling had been posted after all, and counts",
+                "to take a dismissal back, uphold the item",
+            )),
+        }
+    }
+
+    /// Drops the waiting rulings but for those of these identities. A post can succeed and be answered with an error, so
+    /// the ledger is read first.
+    async fn drop_rulings(&self, journal: &Journal, kept: &HashSet<String>) -> Result<Dropped> {
+        let mut rulings = waiting_rulings(journal)?;
+        rulings.retain(|(_, queued)| !kept.contains(&queued.identity));
+        if rulings.is_empty() {
+            return Ok(Dropped::Nothing);
+        }
+        let lock = journal.lock("this run", SERVER)?;
+        let ledger = self.session_of(journal, Intent::Read).await?;
+        let mut dropped = Dropped::Unposted;
+        for (_, queued) in rulings {
+            if matches!(&queued.effect, Effect::Append { link, .. } if ledger.state().contains(&link.record.id))
+            {
+                dropped = Dropped::Posted;
+            }
+            queued.confirm()?;
+        }
+        drop(lock);
+        if dropped == Dropped::Posted {
+            let mut session = self.session_of(journal, Intent::Write).await?;
+            let outcome = status::read(&mut session).await?;
+            summary::publish_view(&session, &outcome);
+        }
+        Ok(dropped)
+    }
+
+    async fn session_of(&self, journal: &Journal, intent: Intent) -> Result<Session> {
+        let address = address_of(journal)?;
+        let env = address.env(self.dirs.clone(), SERVER.into(), Rc::new(drop))?;
+        let session = Session::open(env, &address.target, intent).await?;
+        if session.common().journal.name() != journal.name() {
+            return Err(failure(
+                "its checkout is now on another branch",
+                "check out the branch of this run, and decide again",
+            ));
+        }
+        Ok(session)
     }
 
     pub async fn go_on(&self, name: &str, going: Going) -> Result<Value> {
@@ -107,16 +161,12 @@ impl RunIndex {
     }
 }
 
-/// Drops the waiting rulings but for those of these identities, and returns how many there were.
-fn drop_rulings(journal: &Journal, kept: &HashSet<String>) -> Result<usize> {
-    let mut rulings = waiting_rulings(journal)?;
-    rulings.retain(|(_, queued)| !kept.contains(&queued.identity));
-    let number = rulings.len();
-    if number > 0 {
-        let _lock = journal.lock("this run", SERVER)?;
-        for (_, queued) in rulings {
-            queued.confirm()?;
-        }
-    }
-    Ok(number)
+fn address_of(journal: &Journal) -> Result<RunAddress> {
+    let view = RunView::read(journal).ok_or_else(|| {
+        failure(
+            "this run has left no result to decide on",
+            "use `agent-loop decide` in its checkout",
+        )
+    })?;
+    Ok(view.address)
 }

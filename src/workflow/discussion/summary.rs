@@ -11,6 +11,7 @@ use crate::report::StopReason;
 use crate::report::discussion::{DiscussionOutcome, DiscussionStage};
 use crate::store::{self, Dirs, Journal};
 use crate::workflow::session::about::About;
+use crate::workflow::targets::address::RunAddress;
 
 const FILE: &str = "discussion";
 
@@ -49,6 +50,7 @@ impl KnownDiscussion {
 /// `discussion-view.json`: the whole result, for the page.
 #[derive(Serialize, Deserialize)]
 pub struct DiscussionView {
+    pub address: RunAddress,
     pub about: About,
     pub result: Value,
 }
@@ -80,6 +82,7 @@ impl Discussion {
             self.session.env().note(format!("{error:#}"));
         }
         let view = DiscussionView {
+            address: RunAddress::new(self.session.name().clone(), self.session.env(), None),
             about: About::of(&self.session, None),
             result: json!(outcome),
         };

@@ -37,6 +37,8 @@ pub struct CommandEnv {
     pub emit: Rc<dyn Fn(Event)>,
     /// Ask agents that are remembered to be out of quota.
     pub ignores_cool_downs: bool,
+    /// The command goes on with an earlier one, so a base such as `HEAD~1` means what it meant then.
+    pub keeps_base: bool,
     /// The command only takes in a reply that the host has handed in, and calls no agent.
     pub only_collects: bool,
     pub cancel_token: CancelToken,
@@ -73,6 +75,7 @@ impl CommandEnv {
             command_line,
             emit,
             ignores_cool_downs: false,
+            keeps_base: false,
             only_collects: false,
             cancel_token: CancelToken::default(),
             defaults: None,

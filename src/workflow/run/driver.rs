@@ -39,10 +39,17 @@ impl Run {
                 }
                 return Ok(ending);
             }
-            Err(error) => return Err(error),
+            Err(error) => {
+                // The page has shown the run as under way since its first task.
+                if self.resources.is_some() {
+                    self.show_on_page(&Ending::Failed(self.session.outbox().explain(&error)));
+                }
+                return Err(error);
+            }
         };
         match &ending {
             Ending::Stop(Stop::Damaged) => {
+                self.show_on_page(&ending);
                 let skip = self.commands().skip_damage();
                 let hint = format!(
                     "restore it, or go on without it and have the head reviewed afresh: {skip}"
@@ -50,6 +57,7 @@ impl Run {
                 return Err(failure(self.outcome(Some(&ending)).message, hint));
             }
             Ending::Stop(Stop::NoProgress(turn)) if self.head_status().is_unwritten() => {
+                self.show_on_page(&ending);
                 let said = clip(turn.fault.message.trim(), 2_000);
                 return Err(failure(
                     format!("{} changed nothing, and said: \"{said}\"", turn.call.seat),

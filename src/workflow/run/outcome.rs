@@ -55,6 +55,11 @@ impl Run {
         summary::save(&self.session, &self.outcome(None), &self.options.commands)
     }
 
+    /// For an ending that the command reports as an error. The page must not go on showing an earlier result.
+    pub(super) fn show_on_page(&self, ending: &Ending) {
+        summary::publish_view(&self.session, &self.outcome(Some(ending)));
+    }
+
     /// Ends the run, and notes its outcome for `status --all` and `stats`.
     pub async fn finish(&mut self, ending: &Ending) -> Outcome {
         self.release_lease().await;

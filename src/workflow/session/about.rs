@@ -9,6 +9,7 @@ use super::{Session, policy};
 use crate::engine::{Sha, SubjectKind, immediate_stop};
 use crate::github::RepoName;
 use crate::text::{clip, digest, one_line};
+use crate::workflow::targets::TargetName;
 
 const TITLE_BYTES: usize = 200;
 
@@ -57,7 +58,10 @@ impl About {
             .repository
             .as_ref()
             .map(|it| it.root().to_owned());
-        let branch = session.branch();
+        let branch = match target.lasting_name(session.name()) {
+            TargetName::Local(range) => range.head.or(session.branch()),
+            _ => session.branch(),
+        };
         let task = target.work().map(|work| secrets.scrub(&work.task));
         let is_plan = target.subject_kind() == SubjectKind::Plan;
         let plan = match state.plan() {

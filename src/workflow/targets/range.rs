@@ -49,7 +49,12 @@ impl Resolver<'_> {
     }
 
     /// Keeps the base of the earlier run if this run continues it, and otherwise resolves the base anew.
-    pub async fn pin(&self, range: &LocalRange, location: &RunLocation) -> Result<Pinned> {
+    pub async fn pin(
+        &self,
+        range: &LocalRange,
+        location: &RunLocation,
+        keeps_base: bool,
+    ) -> Result<Pinned> {
         let earlier = Pinned::read(self.journal)?;
         let base = match &range.base {
             Base::Typed(base) => base.clone(),
@@ -62,7 +67,7 @@ impl Resolver<'_> {
         if moves_with_head
             && let Some(earlier) = earlier
             && earlier.base == base
-            && (earlier.heads.contains(self.head) || range.base == Base::OfLastRun)
+            && (keeps_base || earlier.heads.contains(self.head) || range.base == Base::OfLastRun)
         {
             self.import(&earlier.tip, "base").await?;
             let choice = BaseChoice::new(&base.unwrap_or_default(), "as it was when the run began");

@@ -14,7 +14,7 @@ use crate::error::failure;
 use crate::process::environment::LEDGER_KEY;
 use crate::store::{self, Journal};
 use crate::text::one_line;
-use crate::workflow::session::summary::RunSummary;
+use crate::workflow::session::summary::{RunSummary, RunView};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LastCommand {
@@ -30,6 +30,8 @@ pub struct LastCommand {
 pub enum Going {
     AsStarted,
     WithFixes,
+    /// As the result of a run whose budget is spent suggests.
+    WithMoreBudget,
 }
 
 impl LastCommand {
@@ -51,6 +53,9 @@ impl LastCommand {
 /// the command has printed by then.
 pub async fn go_on(journal: &Journal, going: Going) -> Result<Value> {
     let mut command = Command::new(std::env::current_exe()?);
+    let mut continues = OsString::from("--continues=");
+    continues.push(journal.dir());
+    command.arg(continues);
     let args = match LastCommand::read(journal) {
         Some(LastCommand {
             started, fix_args, ..
@@ -63,12 +68,11 @@ pub async fn go_on(journal: &Journal, going: Going) -> Result<Value> {
                     "start the server with that variable",
                 ));
             }
-            let mut continues = OsString::from("--continues=");
-            continues.push(journal.dir());
-            started.restore_in(command.arg(continues));
+            started.restore_in(&mut command);
             match going {
                 Going::AsStarted => started.args,
                 Going::WithFixes => fix_args,
+                Going::WithMoreBudget => args_of_next_command(journal)?,
             }
         }
         None => suggested_args(journal, going, &mut command)?,
@@ -98,10 +102,27 @@ fn suggested_args(journal: &Journal, going: Going, command: &mut Command) -> Res
         )
     })?;
     command.current_dir(&summary.dir);
-    let line = match going {
-        Going::AsStarted => &summary.commands.again,
-        Going::WithFixes => &summary.commands.fix,
-    };
+    match going {
+        Going::AsStarted => args_of(&summary.commands.again),
+        Going::WithFixes => args_of(&summary.commands.fix),
+        Going::WithMoreBudget => args_of_next_command(journal),
+    }
+}
+
+fn args_of_next_command(journal: &Journal) -> Result<Vec<String>> {
+    let result = RunView::read(journal)
+        .map(|view| view.result)
+        .unwrap_or_default();
+    match result["next_command"].as_str() {
+        Some(line) if result["stop_reason"] == "budget" => args_of(line),
+        _ => Err(failure(
+            "this run has not spent its budget",
+            "continue it as it is",
+        )),
+    }
+}
+
+fn args_of(line: &str) -> Result<Vec<String>> {
     let mut words: Vec<String> = shell_words::split(line)?.into_iter().skip(1).collect();
     words.retain(|word| !["--json", "--now", "--detach", "--interactive"].contains(&word.as_str()));
     Ok(words)

@@ -66,6 +66,12 @@ impl Implementer {
         fs::write(self.place.root.join("home/terminal.screen"), screen).unwrap();
     }
 
+    /// In the pane that is open.
+    pub fn draws(&self, screen: &str) {
+        let terminal = self.tmux("list-panes -a -F '#{pane_tty}'");
+        fs::write(terminal.trim(), screen).unwrap();
+    }
+
     pub fn spawn(&mut self, server: &Served) -> Value {
         let answer = server.ask(
             "POST /api/spawn",

@@ -1,7 +1,6 @@
 """A repository with the planted bug, a server, and a browser on its page."""
 
 import json
-import os
 import re
 import subprocess
 import sys
@@ -38,7 +37,7 @@ def open_browser(world: World) -> "Page":
 class Desk:
     def __init__(self, world: World) -> None:
         self.world = world
-        world.env["TMUX_TMPDIR"] = os.environ["TMPDIR"]
+        world.env["TMUX_TMPDIR"] = str(world.root)
         seat = json.dumps(["env", f"PYTHONPATH={TOOLS}", sys.executable, "-Bm", "acceptance.page.seat"])
         agents = "".join(f"[agents.{name}]\ncommand = {seat}\n" for name in ("fixer", "critic"))
         write_files(world.home, {".config/agent-loop/config.toml": agents})

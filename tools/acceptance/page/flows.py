@@ -1,9 +1,11 @@
-"""Starting and steering a flow. Manual mode stops it before the relay, which would need a pane."""
+"""Starting and steering a flow. Manual mode stops it before the relay, which needs a pane."""
 
 from .. import story
 from ..check import check, equal, has
-from ..upgrade.agents import REVIEW_1, Agents
-from ..world import Json, World
+from ..upgrade.agents import REVIEW_1, REVIEW_2, Agents
+from ..upgrade.implementer import Implementer
+from ..upgrade.seat import HANGING
+from ..world import Json, World, write_files
 from .desk import TASK, Desk
 from .seat import IMAGE, SCRIPT
 
@@ -136,29 +138,50 @@ def every_way_on(world: World) -> None:
 
     agents.plan(REVIEW_1, "hang")
     desk.button("Review now").click()
+    desk.button("Start the review").click()
+    desk.sees(HANGING, "Output")
     desk.button("Cancel the review").click()
     desk.button("Retry the round").click()
     desk.sees("Ready to relay")
     desk.sees("You tried it again", "Timeline")
     desk.button("Send to the implementer").click()
-    desk.sees("Needs a decision")
-    desk.button("Allow more rounds…").click()
-    desk.submit("Allow")
-    # The implementer has not had the review, so the flow does not wait for its fix.
-    desk.sees("Ready to relay")
+    desk.sees("The implementer cannot be told")
     equal(desk.errors, [])
 
 
 @check
-def another_round_after_an_approval_with_notes(world: World) -> None:
+def a_new_implementer_hears_each_time_that_the_flow_goes_on(world: World) -> None:
     desk = Desk(world)
-    Agents(world, settings="").plan(REVIEW_1, "note")
-    start(desk)
+    page = desk.page
+    agents = Agents(world, settings="")
+    implementer = Implementer(world, agents)
+    desk.button("Start a flow").click()
+    page.get_by_role("radio", name="New conversation").check()
+    page.get_by_role("combobox", name="Folder").fill("~/../work")
+    page.get_by_role("textbox", name="Task").fill(TASK)
+    page.get_by_role("combobox", name="Preset").select_option("Fable → Codex xhigh")
+    page.get_by_role("combobox", name="Reviewer").fill("critik")
+    desk.button("Start").click()
+    page.get_by_role("dialog").get_by_role("alert").get_by_text("critik").wait_for()
+    equal(world.run("tmux", "list-panes", "-a").stdout, "")
+    page.get_by_role("combobox", name="Reviewer").fill("critic")
+    desk.submit("Start")
+    implementer.wait_to_hear("kickoff")
+
+    agents.plan(REVIEW_1, "note")
     desk.button("Review now").click()
-    desk.sees("Approved, with notes")
     desk.button("Another round").click()
-    desk.button("Send to the implementer").wait_for()
-    equal(desk.errors, [])
+    implementer.wait_to_hear("kickoff")
+
+    write_files(world.work, {story.FILE: story.FIXED})
+    agents.plan(REVIEW_2, "hang")
+    desk.button("Review now").click()
+    desk.button("Cancel the review").click()
+    desk.button("Allow more rounds…").click()
+    desk.submit("Allow")
+    implementer.wait_to_hear("kickoff")
+    desk.has_status("Implementing")
+    desk.picture("flow")
 
 
 @check

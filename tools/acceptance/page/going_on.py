@@ -64,10 +64,10 @@ def a_task_from_its_plan_to_its_confirmed_diff(world: World) -> None:
     desk.picture("confirmation")
     desk.submit("Cancel")
     rule(desk, "Confirm the result", "Confirm the result")
-    desk.has_status("Approved")
+    desk.has_status("Done")
 
     desk.page.get_by_role("link", name="Runs").click()
-    desk.page.locator(".run-row").get_by_text("Approved", exact=True).wait_for()
+    desk.page.locator(".run-row").get_by_text("Done", exact=True).wait_for()
     equal(desk.page.locator(".run-row").count(), 1)
     has(world.agent_loop("work"), ready_to_merge=True, head_sha=world.git("rev-parse", "HEAD"))
     equal(desk.errors, [])
@@ -81,7 +81,7 @@ def a_plan_is_revised_from_the_page(world: World) -> None:
     world.agent_loop("work", "Write add", "--test-command", "true", exits=5)
     open_run(desk)
     rule(desk, "Ask for a change", "Ask for a change", "Name the file")
-    desk.sees("Round 2", "Timeline")
+    desk.sees("Say so in the README.", "Plan")
     desk.button("Confirm the plan").wait_for()
     equal(desk.errors, [])
 
@@ -134,11 +134,12 @@ def a_run_is_stopped_and_continued(world: World) -> None:
 
 
 @check
-def more_rounds_and_damage(world: World) -> None:
+def more_rounds_more_budget_and_damage(world: World) -> None:
     desk, _ = with_commit(world)
-    world.agent_loop("review", "--max-rounds", "1", exits=5)
+    world.agent_loop("review", "--max-rounds", "1", "--max-calls", "2", exits=4)
     open_run(desk)
     rule(desk, "Allow more rounds", "Allow more rounds")
+    desk.button("Continue with twice the budget").click()
     desk.has_status("Approved")
 
     [ledger] = world.home.rglob("ledger.jsonl")
@@ -166,9 +167,10 @@ def a_ruling_that_failed_is_not_made_later(world: World) -> None:
     desk.submit("Cancel")
 
     # The command keeps a ruling for the next run, so the page shows it.
-    hub.step("decide", "--dismiss", "item-1", "--reason", "It is meant to subtract", exits=3)
+    hub.step("decide", "--dismiss", "item-1", "--reason", "It is meant to subtract", exits=6)
     desk.sees("Not yet posted", "Status")
-    desk.button("Withdraw").click()
+    with desk.page.expect_response("**/withdraw"):
+        desk.button("Withdraw").click()
     desk.button("Withdraw").wait_for(state="detached")
     hub.control("DELETE", "/faults")
     has(hub.loop("--review-only", exits=4), dismissed_items=[])
@@ -196,8 +198,8 @@ def a_long_diff_and_a_long_list(world: World) -> None:
     world.git("commit", "--quiet", "--message=Add a table")
     world.agent_loop("review", "--review-only", exits=4)
     open_run(desk)
+    desk.page.locator(".diff-row.added span").first.wait_for(state="attached")
     last = desk.page.locator(".diff-row.added").last
-    last.locator("span").first.wait_for(state="attached")
     last.scroll_into_view_if_needed()
     equal(last.inner_text().strip(), lines[-1].strip())
 

@@ -23,6 +23,8 @@ def reply_to(request: Json, name: str, source: Path) -> Json:
     match request["kind"]:
         case "plan_state":
             return {"summary": "One function.", "plan_steps": [PLAN_STEP]}
+        case "plan_revision":
+            return story.followup(items) | {"plan_steps": [PLAN_STEP, "Say so in the README."]}
         case "plan_review":
             return story.review("approved", "Sound.", [], items)
         case "plan_decomposition":

@@ -14,7 +14,7 @@ def switch_to(version: str) -> None:
 
 
 def add_program(name: str, script: str) -> None:
-    program = locate(TODAY).with_name(name)
+    program = locate("agent-loop").with_name(name)
     program.write_text(script)
     program.chmod(0o755)
 

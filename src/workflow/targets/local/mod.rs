@@ -57,7 +57,7 @@ impl ImportedRange {
             head,
         };
         resolver.import(head, "head").await?;
-        let pinned = resolver.pin(range, location).await?;
+        let pinned = resolver.pin(range, location, env.keeps_base).await?;
         repository.complete(&mirror, &[&pinned.tip]).await?;
         Ok(Self { mirror, pinned })
     }

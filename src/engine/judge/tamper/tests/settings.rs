@@ -233,7 +233,7 @@ fn a_line_counts_by_where_it_stands() {
     );
     check(
         "pyproject.toml",
-        "[tool.ruff.lint.per-file-ignores]\n\n[tool.pytest.ini_options]\n",
+        "[tool.ruff.lint.per-file-ignores]\n[tool.pytest.ini_options]\n",
         &[
             ("ignores]\n", "ignores]\n\"tests/*\" = [\"S101\"]\n", ""),
             (

@@ -5,7 +5,7 @@ use std::sync::{Mutex, mpsc};
 use crate::support::*;
 
 /// A flow on a spawned implementer that has had its kickoff.
-fn begun(world: &World, options: Value) -> Option<(Served, Implementer)> {
+pub fn begun(world: &World, options: Value) -> Option<(Served, Implementer)> {
     let (mut implementer, server) = (Implementer::new(world)?, world.serve());
     implementer.spawn(&server);
     implementer.start_flow(&server, options);
@@ -18,12 +18,12 @@ fn text_of(path: &Value) -> String {
     std::fs::read_to_string(path.as_str().unwrap_or_default()).unwrap_or_default()
 }
 
-fn act(server: &Served, action: &str) -> Value {
+pub fn act(server: &Served, action: &str) -> Value {
     server.steer(json!({"action": action}), 200)
 }
 
 /// A reviewer that never answers its first call, and tells when it has it.
-fn stuck_at_first(world: &World) -> mpsc::Receiver<()> {
+pub fn stuck_at_first(world: &World) -> mpsc::Receiver<()> {
     let (called, calls) = mpsc::channel();
     let first = Mutex::new(Some(called));
     world.agent("rev", move |call| {
