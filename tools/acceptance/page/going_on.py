@@ -4,12 +4,14 @@ import shutil
 
 from .. import story
 from ..check import check, equal, has
+from ..github.discuss import with_issue
 from ..github.hub import REPO, with_pull
 from ..upgrade.agents import FIX_1, REVIEW_1, REVIEW_2, Agents
 from ..upgrade.seat import EVIDENCE, HANGING, PLAN_STEP, QUESTION
 from ..world import World, write_files
 from .desk import Desk
 
+SETTINGS = ".config/agent-loop/config.toml"
 LONG_DIFF_LINES = 5000
 ROWS_AT_FIRST = 100
 
@@ -174,6 +176,29 @@ def a_ruling_that_failed_is_not_made_later(world: World) -> None:
     desk.button("Withdraw").wait_for(state="detached")
     hub.control("DELETE", "/faults")
     has(hub.loop("--review-only", exits=4), dismissed_items=[])
+
+
+@check
+def a_deadlock_needs_the_user_until_its_issue_is_closed(world: World) -> None:
+    hub = with_issue(world)
+    debaters = (world.home / SETTINGS).read_text()
+    desk = Desk(world)
+    write_files(world.home, {SETTINGS: debaters})
+    world.agent_loop("discuss", "1", "--repo", REPO, "--reviewers", "keen,wary", "--discuss-max-rounds", "0", exits=5)
+    desk.sees("Needs you")
+    open_run(desk)
+    desk.sees("wary", "Positions")
+    desk.sees("keen", "Usage")
+    desk.button("Continue").wait_for()
+    desk.picture("discussion")
+
+    hub.control("PATCH", f"/as/alice/repos/{REPO}/issues/1", {"state": "closed"})
+    # A new server asks GitHub at once.
+    desk.server.kill()
+    desk.server.wait()
+    desk.page.goto(desk.serve(port="0"))
+    desk.sees("Closed")
+    equal(desk.page.get_by_text("Needs you").count(), 0)
 
 
 @check
