@@ -54,7 +54,7 @@ pub struct Cli {
     #[arg(long, hide = true)]
     pub resumes: Option<PathBuf>,
 
-    /// Marks the process that the page starts.
+    /// Set by the page: the folder of the run that this process goes on with.
     #[arg(long, hide = true)]
     pub continues: Option<PathBuf>,
 

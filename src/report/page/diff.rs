@@ -103,15 +103,15 @@ fn rows_of(file: &FileDiff, secrets: &Secrets) -> Vec<Row> {
     let mut new = 0;
     // A file that changes its type has a second header.
     let mut is_in_header = false;
-    // A carriage return is worth showing only where it tells lines apart.
     let hunks = file.split_header().1;
-    let has_one_ending = hunks
+    // A carriage return is worth showing only where it tells lines apart.
+    let is_all_crlf = hunks
         .split_terminator('\n')
         .all(|line| line.ends_with('\r') || line.starts_with(['@', '\\']));
     for line in hunks.split_terminator('\n') {
         let line = line
             .strip_suffix('\r')
-            .filter(|_| has_one_ending)
+            .filter(|_| is_all_crlf)
             .unwrap_or(line);
         is_in_header = line.starts_with("diff ") || (is_in_header && !line.starts_with('@'));
         if is_in_header {

@@ -21,7 +21,7 @@ pub struct Element {
     #[serde(skip_serializing_if = "Option::is_none")]
     start: Option<u64>,
     children: Vec<Node>,
-    /// It becomes the last child.
+    /// Text of the source that Markdown would hide. The text becomes the element's last child.
     #[serde(skip)]
     hidden_text: Option<String>,
 }

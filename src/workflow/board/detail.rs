@@ -120,7 +120,7 @@ fn actions(line: &Line, last: &LastResult, has_waiting_rulings: bool) -> Vec<&'s
     let may_start = !is_flow && !line.running && !line.gone && !line.switched_away && !is_damaged;
     let would_get_further = match line.keys.stop_reason {
         None | Some(StopReason::ChangesRequested) => true,
-        // A reply on the issue lets these go on.
+        // A reply on the issue lets a deadlock, or an issue's question, go on.
         Some(_) if last.is_undecided_discussion() => true,
         Some(StopReason::Clarification) => line.kind == Kind::Issue,
         Some(reason) => matches!(

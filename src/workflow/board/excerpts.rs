@@ -1,7 +1,6 @@
 //! The code around each finding: as the finding's reviewer saw it, and as it is now.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -46,7 +45,7 @@ struct Reader<'a> {
     secrets: Secrets,
     files: BTreeMap<(Sha, String), Option<String>>,
     /// The change from each earlier head to the latest.
-    diffs: BTreeMap<Sha, Option<Rc<Diff>>>,
+    diffs: BTreeMap<Sha, Option<Diff>>,
 }
 
 pub(super) async fn excerpts(last: &LastResult) -> Result<Excerpts> {
@@ -103,9 +102,9 @@ impl Reader<'_> {
         let head = self.commits.head().filter(|head| head != raised_on)?;
         if !self.diffs.contains_key(raised_on) {
             let diff = self.commits.mirror.diff(raised_on, &head, |_| false).await;
-            self.diffs.insert(raised_on.clone(), diff.ok().map(Rc::new));
+            self.diffs.insert(raised_on.clone(), diff.ok());
         }
-        let diff = self.diffs[raised_on].clone()?;
+        let diff = self.diffs[raised_on].as_ref()?;
         if let Some(file) = diff
             .files
             .iter()

@@ -14,7 +14,7 @@ use super::outside::{Checkout, Outside, Watched};
 const PATIENCE: Duration = Duration::from_millis(40);
 /// A pull request or issue is asked about this often at most.
 const THREAD_INTERVAL: Duration = Duration::from_secs(120);
-/// One look asks GitHub about this many of them, the newest first.
+/// One look asks GitHub about this many pull requests and issues, the newest first.
 const MOST_THREADS: usize = 20;
 
 impl RunIndex {

@@ -10,6 +10,7 @@ mod last_result;
 mod looking;
 mod outside;
 mod scores;
+mod server_env;
 mod steering;
 
 use std::cell::{Cell, RefCell};

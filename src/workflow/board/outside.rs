@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::last_result::{Kind, LastResult};
+use super::server_env::server_env;
 use crate::engine::Sha;
 use crate::git::{Repository, is_commit_id};
 use crate::store::Dirs;
@@ -26,7 +26,7 @@ pub struct Outside {
     pub checked_out: Option<String>,
 }
 
-/// Where to look.
+/// The checkout, pull request or issue that can change while a run is idle.
 #[derive(Clone)]
 pub enum Watched {
     Checkout {
@@ -37,7 +37,7 @@ pub enum Watched {
     Issue(Hosted, Box<RunAddress>),
 }
 
-/// What one look tells of all runs in a checkout.
+/// A checkout's repository and branches, read once for all the runs in that checkout.
 pub struct Checkout {
     repository: Option<String>,
     checked_out: Option<String>,
@@ -101,7 +101,7 @@ impl Outside {
 }
 
 async fn connect(dirs: &Dirs, thread: &Hosted, address: &RunAddress) -> Result<Connection> {
-    let env = address.env(dirs.clone(), "agent-loop serve".into(), Rc::new(drop))?;
+    let env = server_env(dirs, address)?;
     Connection::open(&env, Some(&thread.repo)).await
 }
 

@@ -1,7 +1,6 @@
 //! What a person does to a run from the page.
 
 use std::collections::HashSet;
-use std::rc::Rc;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -9,6 +8,7 @@ use serde_json::Value;
 
 use super::RunIndex;
 use super::card::ARCHIVED;
+use super::server_env::{SERVER, server_env};
 use crate::error::{Failure, failure};
 use crate::report::Outcome;
 use crate::store::Journal;
@@ -25,8 +25,7 @@ use crate::workflow::targets::read_flow;
 use crate::workflow::unattended::last_command::{self, Going};
 use crate::workflow::unattended::stop::ActiveRun;
 
-const SERVER: &str = "agent-loop serve";
-
+/// What the rulings were that have been taken out of the outbox.
 #[derive(PartialEq, Eq)]
 enum Dropped {
     Nothing,
@@ -85,7 +84,7 @@ impl RunIndex {
         }
     }
 
-    /// Drops the waiting rulings but for those of these identities. A post can succeed and be answered with an error, so
+    /// Drops the waiting rulings whose identities are not in `kept`. A post can succeed and be answered with an error, so
     /// the ledger is read first.
     async fn drop_rulings(&self, journal: &Journal, kept: &HashSet<String>) -> Result<Dropped> {
         let mut rulings = waiting_rulings(journal)?;
@@ -114,7 +113,7 @@ impl RunIndex {
 
     async fn session_of(&self, journal: &Journal, intent: Intent) -> Result<Session> {
         let address = address_of(journal)?;
-        let env = address.env(self.dirs.clone(), SERVER.into(), Rc::new(drop))?;
+        let env = server_env(&self.dirs, &address)?;
         let session = Session::open(env, &address.target, intent).await?;
         if session.common().journal.name() != journal.name() {
             return Err(failure(

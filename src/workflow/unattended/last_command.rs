@@ -26,6 +26,7 @@ pub struct LastCommand {
     pub is_watched: bool,
 }
 
+/// Which command the page goes on with.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Going {
     AsStarted,

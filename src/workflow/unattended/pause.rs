@@ -204,19 +204,12 @@ pub struct Paused {
 
 /// `None` if an earlier command on this target is still at a later stage. The lock marks the run as taken.
 pub async fn pausable(session: &Session, args: Vec<String>) -> Result<Option<(Paused, Lock)>> {
-    let journal = session.common().journal.clone();
-    let Some(mut lock) = Lock::try_take(&lock_file(&journal))? else {
+    let common = session.common();
+    let secrets = secrets();
+    let Some(mut lock) = Lock::try_take(&lock_file(&common.journal))? else {
         return Ok(None);
     };
     lock.sign(&std::process::id().to_string())?;
-    let pause = pause_of(session, args).await?;
-    Ok(Some((Paused { journal, pause }, lock)))
-}
-
-/// How to run these arguments as this process was started.
-async fn pause_of(session: &Session, args: Vec<String>) -> Result<Pause> {
-    let common = session.common();
-    let secrets = secrets();
     let keys = json!(Settings::default());
     let of_settings = keys
         .as_object()
@@ -243,7 +236,7 @@ async fn pause_of(session: &Session, args: Vec<String>) -> Result<Pause> {
         }
         _ => None,
     };
-    Ok(Pause {
+    let pause = Pause {
         target: common.name.clone(),
         args,
         dir: std::env::current_dir()?,
@@ -261,7 +254,14 @@ async fn pause_of(session: &Session, args: Vec<String>) -> Result<Pause> {
         resume_at: None,
         hold: None,
         job: None,
-    })
+    };
+    Ok(Some((
+        Paused {
+            journal: common.journal.clone(),
+            pause,
+        },
+        lock,
+    )))
 }
 
 /// Held by the process that works on the run, and signed with its id.

@@ -7,7 +7,7 @@ const OUTPUT_BYTES: usize = 3_000;
 
 #[derive(Debug, Clone)]
 pub struct EarlierTests {
-    /// The commit that has them.
+    /// The commit that has the earlier tests.
     pub commit: Sha,
     /// The files to put back as they were there.
     pub paths: Vec<String>,
@@ -18,22 +18,22 @@ pub struct EarlierTests {
 /// How the earlier tests fared on the new code.
 pub enum Trial {
     Passed,
-    /// They fail, with this output, and the new tests pass.
+    /// The earlier tests fail, with this output, and the new tests pass.
     Failed(String),
-    /// They fail, with this output, and so do the new tests.
+    /// The earlier tests fail, with this output, and so do the new tests.
     BothFailed(String),
 }
 
 impl EarlierTests {
     /// Adds the trial to the guard's findings. A failure is a finding even where the guard saw nothing amiss.
     pub fn add_evidence(&self, trial: &Trial, findings: &mut Vec<Finding>) {
-        let is_about_them = |finding: &Finding| {
+        let is_about_these_tests = |finding: &Finding| {
             finding
                 .file
                 .as_ref()
                 .is_some_and(|file| self.paths.contains(file))
         };
-        let is_unnoticed = !findings.iter().any(is_about_them);
+        let is_unnoticed = !findings.iter().any(is_about_these_tests);
         if is_unnoticed && !matches!(trial, Trial::Passed) {
             let title = format!(
                 "The fix edits {}, whose earlier tests fail on the new code",
@@ -47,7 +47,7 @@ impl EarlierTests {
         let tests = format!("The tests of {}", self.commit.short());
         for (place, finding) in findings
             .iter_mut()
-            .filter(|it| is_about_them(it))
+            .filter(|it| is_about_these_tests(it))
             .enumerate()
         {
             let evidence = match trial {
