@@ -28,6 +28,7 @@ mod store;
 mod engine;
 
 mod error;
+mod platform;
 mod text;
 mod transport;
 

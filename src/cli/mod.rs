@@ -52,6 +52,7 @@ fn parse_and_run(args: &[OsString]) -> Exit {
         Ok(parsed) => parsed,
         Err(error) => {
             let wants_json = is_step || args.iter().any(|arg| arg == "--json");
+            let error = help::shorten(error, args);
             return output::final_exit(output::usage_error(&error, wants_json));
         }
     };

@@ -21,7 +21,7 @@ pub const STEPS: [&str; 8] = [
     "retry-validate",
 ];
 
-/// One coding agent writes, other vendors' agents review, and a loop carries the findings between them.
+/// One coding agent writes, other vendors' agents review, until they approve.
 #[derive(Parser)]
 #[command(name = "agent-loop", bin_name = "agent-loop", version)]
 pub struct Cli {
@@ -106,7 +106,7 @@ pub enum Command {
     Stop(commands::stop::Args),
     /// Exit 0 only if the current head is approved by all required reviewers
     Verify(commands::verify::Args),
-    /// Rule on an item, allow more rounds, answer a question, or confirm work
+    /// Dismiss or uphold a finding, allow more rounds, answer a question, or confirm work
     Decide(commands::decide::Args),
     /// Go on with the runs that a quota or a kill has stopped
     Resume(commands::resume::Args),

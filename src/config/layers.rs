@@ -23,6 +23,8 @@ const GATE_KEYS: [&str; 8] = [
     "copy_files",
 ];
 
+const AGENT_KEYS: [&str; 2] = ["coder", "reviewers"];
+
 /// The values that one source sets, by dotted key.
 #[derive(Debug, Clone, Default)]
 pub struct Layer {
@@ -119,6 +121,15 @@ impl Layer {
             gate.values.insert(vec!["checks".into()], json!([]));
         }
         gate
+    }
+
+    /// Only the keys that name the coder and the reviewers.
+    pub fn named_agents(&self) -> Self {
+        let mut agents = self.clone();
+        agents
+            .values
+            .retain(|key, _| AGENT_KEYS.iter().any(|name| *key == [*name]));
+        agents
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,39 +1,56 @@
-//! Edits the checks in a settings file, and keeps everything else in it as it was.
+//! Edits the checks and the agents in a settings file, and keeps everything else in it as it was.
 
 use anyhow::{Context, Result};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value, value};
 
-use super::CheckSpec;
+use super::{CheckSpec, SeatSpec};
 
 const CHECKS: &str = "checks";
-const PREAMBLE: &str = "\
-# Settings for agent-loop. Once this file is committed, runs read it from the base branch.
-
-# Seats are chosen from the installed agents, unless you name them.
+const TITLE: &str =
+    "# Settings for agent-loop. Once this file is committed, runs read it from the base branch.\n";
+const AGENTS_EXAMPLE: &str = "
+# Each run chooses among the installed agents, unless you name them.
 # coder = \"claude\"
 # reviewers = [\"codex\"]
-
+";
+const COPY_FILES_EXAMPLE: &str = "
 # Ignored files that the tests need, copied from your checkout; never for a fork.
 # copy_files = [\".env\"]
 ";
+const ABOUT_CODER: &str = "\n# Who plans, codes and fixes.\n";
+const ABOUT_REVIEWERS: &str = "\n# Who reviews. All must approve.\n";
 const ABOUT_SETUP: &str =
     "\n# Runs in each new checkout, and again when the dependencies change.\n";
 const ABOUT_FORMAT: &str = "\n# Runs before each fix is committed.\n";
 const ABOUT_HOOKS: &str =
-    "\n# Each fix must pass the repository's pre-commit, commit-msg and pre-push hooks.\n";
+    "\n# Whether each fix must pass the repository's pre-commit, commit-msg and pre-push hooks.\n";
 const ABOUT_CHECKS: &str = "\n\
-# The gate: a change is ready only when every required check passes. A check may also have a
+# A change is ready only when every required check passes. A check may also have a
 # `folder`, a `timeout` such as \"10m\", and `required = false`. Try them with `agent-loop profile run`.
 ";
 const ABOUT_SKIPPING: &str =
-    "\n# No gate, on purpose. `agent-loop profile set NAME COMMAND` adds a check.\n";
+    "\n# No checks, on purpose. `agent-loop profile set NAME COMMAND` adds a check.\n";
 
 /// The settings that `init` proposes beside the checks.
 #[derive(Debug, Clone, Default)]
 pub struct Suggestions {
     pub setup_command: Option<String>,
     pub format_command: Option<String>,
-    pub commit_hooks: bool,
+    /// `None` where the repository has no hooks that could run.
+    pub commit_hooks: Option<bool>,
+}
+
+/// The agents that the user has named in `init`.
+#[derive(Debug, Clone, Default)]
+pub struct NamedAgents {
+    pub coder: Option<SeatSpec>,
+    pub reviewers: Vec<SeatSpec>,
+}
+
+impl NamedAgents {
+    pub fn is_empty(&self) -> bool {
+        self.coder.is_none() && self.reviewers.is_empty()
+    }
 }
 
 pub struct ProfileFile {
@@ -45,7 +62,8 @@ pub struct ProfileFile {
 impl ProfileFile {
     /// From the file's text, if there is a file.
     pub fn open(text: Option<&str>) -> Result<Self> {
-        let text = text.unwrap_or(PREAMBLE);
+        let preamble = [TITLE, AGENTS_EXAMPLE, COPY_FILES_EXAMPLE].concat();
+        let text = text.unwrap_or(&preamble);
         let document: DocumentMut = text.parse().context("the settings are not TOML")?;
         // Comments alone would count as the document's end, and end up below whatever is added.
         if document.is_empty() {
@@ -143,11 +161,7 @@ impl ProfileFile {
                 format_command.as_deref().map(Value::from),
                 ABOUT_FORMAT,
             ),
-            (
-                "commit_hooks",
-                commit_hooks.then(|| true.into()),
-                ABOUT_HOOKS,
-            ),
+            ("commit_hooks", commit_hooks.map(Value::from), ABOUT_HOOKS),
         ];
         for (key, value, comment) in settings {
             if let Some(value) = value
@@ -155,6 +169,27 @@ impl ProfileFile {
             {
                 self.add_key(key, value, comment);
             }
+        }
+    }
+
+    /// Leaves the coder or the reviewers as they are, if `agents` names none.
+    pub fn name_agents(&mut self, agents: &NamedAgents) {
+        self.head = self.head.replace(AGENTS_EXAMPLE, "");
+        if let Some(coder) = &agents.coder {
+            self.set_key("coder", coder.to_string().into(), ABOUT_CODER);
+        }
+        if !agents.reviewers.is_empty() {
+            let names = agents.reviewers.iter().map(ToString::to_string);
+            self.set_key("reviewers", names.collect(), ABOUT_REVIEWERS);
+        }
+    }
+
+    /// A key that is there already keeps its own comments.
+    fn set_key(&mut self, key: &str, new: Value, comment: &str) {
+        if self.document.contains_key(key) {
+            replace(&mut self.document, key, Some(new));
+        } else {
+            self.add_key(key, new, comment);
         }
     }
 

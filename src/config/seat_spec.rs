@@ -102,7 +102,7 @@ impl FromStr for SeatSpec {
             || rest.starts_with(':') != choice.model.is_some()
         {
             return Err(format!(
-                "`{text}` is not a seat; write AGENT[:MODEL][@EFFORT], as in codex or claude:opus@high"
+                "`{text}` does not name an agent; write NAME[:MODEL][@EFFORT], as in codex or claude:opus@high"
             ));
         }
         Ok(Self {

@@ -92,7 +92,7 @@ settings! {
     pub pre_review_tests: bool = true,
     pub verify_findings: bool = false,
 
-    pub containment_mode: ContainmentMode = ContainmentMode::Auto,
+    pub containment_mode: Option<ContainmentMode>,
     pub containment: LimitSettings,
 
     pub jobs: Option<NonZeroUsize>,
@@ -217,23 +217,26 @@ impl AgentSettings {
 
 impl Settings {
     pub fn containment(&self) -> Containment<'_> {
+        let has_limits = self.containment != LimitSettings::default();
         Containment {
-            mode: self.containment_mode,
+            mode: self.containment_mode.unwrap_or_default(),
             limits: &self.containment,
+            is_asked_for: self.containment_mode.is_some() || has_limits,
         }
     }
 
     /// The variables by which a `run-tests` inside an agent or a check keeps to this run's limits.
     pub fn for_nested_tests(&self) -> [(&'static str, String); 3] {
-        let text =
-            |value: serde_json::Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+        // An empty variable counts as not set.
+        let mode = json!(self.containment_mode);
+        let mode = mode.as_str().unwrap_or_default();
         [
             (TEST_CEILING, self.test_ceiling().as_secs_f64().to_string()),
+            ("AGENT_LOOP_CONTAINMENT_MODE", mode.to_owned()),
             (
-                "AGENT_LOOP_CONTAINMENT_MODE",
-                text(json!(self.containment_mode)),
+                "AGENT_LOOP_CONTAINMENT",
+                json!(self.containment).to_string(),
             ),
-            ("AGENT_LOOP_CONTAINMENT", text(json!(self.containment))),
         ]
     }
 

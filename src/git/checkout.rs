@@ -67,6 +67,7 @@ impl Checkout {
         }
         store::remove_file(&git_dir.join("config"))?;
         self.add_settings(&settings)?;
+        self.add_settings(&file_system_settings(&git_dir))?;
         store::write(
             &git_dir.join("objects/info/alternates"),
             mirror.path().join("objects").as_os_str().as_bytes(),
@@ -255,6 +256,20 @@ impl Checkout {
         let head = self.unedited_head().await;
         !head.is_ok_and(|head| head.as_ref() == Some(commit))
     }
+}
+
+/// What `git init` would note of the file system. We write the settings ourselves, so git never gets to look.
+fn file_system_settings(git_dir: &Path) -> Vec<(String, String)> {
+    let mut settings = Vec::new();
+    // git's own test: whether the settings file is found under another spelling.
+    if git_dir.join("CoNfIg").exists() {
+        settings.push(("core.ignoreCase".into(), "true".into()));
+    }
+    // Apple's file systems take both Unicode forms of a name such as "é" for one name.
+    if cfg!(target_os = "macos") {
+        settings.push(("core.precomposeUnicode".into(), "true".into()));
+    }
+    settings
 }
 
 /// What happens to ignored files, such as build output, when a checkout is reused.

@@ -91,7 +91,7 @@ pub fn compose(
     }
     Err(failure(
         format!(
-            "a record of round {} is over the ledger's limit of 16 MB",
+            "a record of round {} is over the limit of 16 MB",
             record.round
         ),
         "review a smaller range, or exclude some paths",

@@ -428,10 +428,10 @@ pub(super) fn guard(raised: &Raised, limits: SizeLimits) -> Page {
             "Each of these can make tests pass without making the code right, so a reviewer or a maintainer must accept it.".into(),
         ),
     };
-    let label = count(raised.findings.len(), "item");
+    let label = count(raised.findings.len(), "finding");
     Page::signed_by_tool([
         format!("**{heading}.** {advice}"),
-        folded(&label, [limits.section("Items", hits)]),
+        folded(&label, [limits.section("Findings", hits)]),
     ])
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::engine::containment::{Counters, Limits};
+use crate::platform::read_proc;
 
 const ROOT: &str = "/sys/fs/cgroup";
 
@@ -14,7 +15,7 @@ pub(super) struct Cgroup(PathBuf);
 impl Cgroup {
     /// The group that this process is in. `None` without the unified hierarchy.
     pub fn own() -> Option<Self> {
-        let memberships = std::fs::read_to_string("/proc/self/cgroup").ok()?;
+        let memberships = read_proc("self/cgroup")?;
         let path = memberships
             .lines()
             .find_map(|line| line.strip_prefix("0::/"))?;

@@ -5,7 +5,7 @@ use std::io;
 use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -20,6 +20,7 @@ use super::scope::Scope;
 use super::shim;
 use super::shim::Order;
 use crate::engine::containment::Counters;
+use crate::platform::proc_path;
 
 /// How long output is still read after the shim has gone, should a stray process hold the pipes.
 const LEAKED_PIPE_WAIT: Duration = Duration::from_millis(200);
@@ -201,21 +202,18 @@ impl Drop for Child {
 
 /// On Linux, `/proc/PID/exe` still works after an upgrade has replaced our file.
 fn shim_command(scope: Option<&Scope>) -> io::Result<Command> {
+    // The launcher of a scope is another process, in which `/proc/self` would mean the launcher.
+    let own_folder = proc_path("self").and_then(|link| proc_path(link.read_link().ok()?));
+    let program = match own_folder {
+        Some(folder) => folder.join("exe"),
+        None => std::env::current_exe()?,
+    };
     if let Some(scope) = scope {
         let mut launcher = scope.launcher();
-        launcher.arg(
-            Path::new("/proc")
-                .join(std::fs::read_link("/proc/self")?)
-                .join("exe"),
-        );
+        launcher.arg(program);
         return Ok(launcher);
     }
-    let link = PathBuf::from("/proc/self/exe");
-    let mut command = Command::new(if link.exists() {
-        link
-    } else {
-        std::env::current_exe()?
-    });
+    let mut command = Command::new(program);
     command.arg0(shim::NAME);
     Ok(command)
 }

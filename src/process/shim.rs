@@ -28,6 +28,7 @@ use nix::unistd::Pid;
 
 use super::cgroup::{Cgroup, Meter};
 use super::report::{Exit, Report};
+use crate::platform::{Platform, proc_path, read_proc};
 
 /// The first argument that makes this binary a shim. `pty` or `pipe`, its scope's name or nothing,
 /// the stdin file and the command follow.
@@ -114,7 +115,9 @@ fn supervise(
 ) -> io::Result<Exit> {
     // A new session gets no signal sent to our group, and has no terminal for a child to prompt on.
     nix::unistd::setsid()?;
-    adopt_orphans()?;
+    if Platform::current() == Platform::Linux {
+        adopt_orphans()?;
+    }
 
     let copier = if wants_terminal {
         Some(attach_terminal(&mut command)?)
@@ -188,10 +191,12 @@ fn block_signals() {
 
 /// The process that `start` spawns inherits this score, so the kernel kills it before the shim when memory runs out.
 fn with_highest_oom_score<T>(start: impl FnOnce() -> T) -> T {
-    const SCORE: &str = "/proc/self/oom_score_adj";
-    let own = std::fs::read(SCORE).and_then(|own| std::fs::write(SCORE, "1000").map(|()| own));
+    let Some(score) = proc_path("self/oom_score_adj") else {
+        return start();
+    };
+    let own = std::fs::read(&score).and_then(|own| std::fs::write(&score, "1000").map(|()| own));
     let started = start();
-    let _ = own.and_then(|own| std::fs::write(SCORE, own));
+    let _ = own.and_then(|own| std::fs::write(&score, own));
     started
 }
 
@@ -258,32 +263,23 @@ fn adopt_orphans() -> io::Result<()> {
     Ok(nix::sys::prctl::set_child_subreaper(true)?)
 }
 
-/// Reads every process's parent, since not all kernels have `/proc/self/task/*/children`.
-#[cfg(target_os = "linux")]
-fn children() -> Vec<Pid> {
-    let me = std::process::id().to_string();
-    let child = |entry: std::fs::DirEntry| {
-        let pid = entry.file_name().to_str()?.parse().ok()?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        let (_, after_name) = stat.rsplit_once(") ")?;
-        let parent = after_name.split(' ').nth(1)?;
-        (parent == me).then(|| Pid::from_raw(pid))
-    };
-    std::fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(child)
-        .collect()
-}
-
 #[cfg(not(target_os = "linux"))]
 fn adopt_orphans() -> io::Result<()> {
     Ok(())
 }
 
-#[cfg(not(target_os = "linux"))]
+/// Reads every process's parent, since not all kernels have `/proc/self/task/*/children`.
 fn children() -> Vec<Pid> {
-    Vec::new()
+    let me = std::process::id().to_string();
+    let child = |entry: std::fs::DirEntry| {
+        let pid = entry.file_name().to_str()?.parse().ok()?;
+        let stat = read_proc(format!("{pid}/stat"))?;
+        let (_, after_name) = stat.rsplit_once(") ")?;
+        let parent = after_name.split(' ').nth(1)?;
+        (parent == me).then(|| Pid::from_raw(pid))
+    };
+    match proc_path("").map(std::fs::read_dir) {
+        Some(Ok(entries)) => entries.flatten().filter_map(child).collect(),
+        Some(Err(_)) | None => Vec::new(),
+    }
 }

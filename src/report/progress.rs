@@ -246,7 +246,7 @@ fn spinner() -> ProgressBar {
 }
 
 fn row(who: &str, what: &str) -> String {
-    format!("  {} {what}", printable(&format!("{who:<12}")))
+    format!("  {} {what}", printable(&format!("{who:<11} ")))
 }
 
 /// `CLAUDE_RETRY: …`, which scripts look for.
@@ -299,9 +299,14 @@ pub fn describe(record: &Record) -> String {
             let what = match (&raised.requested_in, &raised.left_open_on) {
                 _ if number == 0 => return row(raised.raiser(), &paint(GOOD, Raised::NO_HITS)),
                 (Some(_), _) => {
-                    format!("requests changes: {} for the coder", count(number, "item"))
+                    format!(
+                        "requests changes: {} for the coder",
+                        count(number, "finding")
+                    )
                 }
-                (None, Some(target)) => format!("{} left open on {target}", count(number, "item")),
+                (None, Some(target)) => {
+                    format!("{} left open on {target}", count(number, "finding"))
+                }
                 (None, None) => format!("{} for the reviewers to accept", count(number, "change")),
             };
             return row(raised.raiser(), &paint(WARN, what));

@@ -303,7 +303,7 @@ pub(super) fn facts(outcome: &Outcome) -> Vec<String> {
     }
     if outcome.same_vendor {
         let text = "same-vendor: the coder's vendor also reviewed, in a fresh context";
-        rows.push(("Seats", text.into()));
+        rows.push(("Agents", text.into()));
     }
     rows.extend(
         outcome
@@ -419,7 +419,7 @@ pub(super) fn verdict(review: &ReviewView) -> String {
             format!(
                 "{verb} {}",
                 if ids.len() > 5 {
-                    count(ids.len(), "item")
+                    count(ids.len(), "finding")
                 } else {
                     list(*ids)
                 }

@@ -92,7 +92,7 @@ impl Seat {
         {
             return Err(usage(
                 format!("{name} has no effort setting"),
-                format!("name the seat as {name} or {name}:MODEL"),
+                format!("name the agent as {name} or {name}:MODEL"),
             ));
         }
         Ok(Self {
@@ -217,12 +217,12 @@ impl Seat {
             }
             SeatKind::Cli(Vendor { install, .. }) => {
                 format!(
-                    "install it with {install}, or name another seat with --coder or --reviewer"
+                    "install it with {install}, or name another agent with --coder or --reviewer"
                 )
             }
             SeatKind::Acp(agent) if self.settings.acp.is_empty() => {
                 format!(
-                    "install it with `npm install -g {}`, or name another seat",
+                    "install it with `npm install -g {}`, or name another agent",
                     agent.package
                 )
             }

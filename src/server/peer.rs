@@ -2,6 +2,8 @@
 
 use std::net::{IpAddr, SocketAddr};
 
+use crate::platform::{Platform, read_proc};
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Caller {
     SameUser,
@@ -12,11 +14,10 @@ pub enum Caller {
 const READINGS: usize = 3;
 
 pub fn identify(peer: SocketAddr, own: SocketAddr) -> Caller {
-    let in_table = |path: &str| owner(&std::fs::read_to_string(path).ok()?, peer, own);
-    let user = || {
-        (0..READINGS).find_map(|_| in_table("/proc/net/tcp").or_else(|| in_table("/proc/net/tcp6")))
-    };
-    if !cfg!(target_os = "linux") || user() == Some(nix::unistd::geteuid().as_raw()) {
+    let in_table = |table: &str| owner(&read_proc(table)?, peer, own);
+    let user = || (0..READINGS).find_map(|_| in_table("net/tcp").or_else(|| in_table("net/tcp6")));
+    let cannot_tell = Platform::current() == Platform::Portable;
+    if cannot_tell || user() == Some(nix::unistd::geteuid().as_raw()) {
         Caller::SameUser
     } else {
         Caller::Stranger

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Dirs, Lock, entries, read_json, remove_file, write_json};
 use crate::error::{Failure, FailureKind};
+use crate::platform::read_proc;
 
 #[derive(Debug, Clone)]
 pub struct Journal {
@@ -145,8 +146,7 @@ impl Journal {
         let exists =
             nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid.try_into().ok()?), None).is_ok();
         // In a container, nothing may ever reap a detached run.
-        let is_zombie = std::fs::read_to_string(format!("/proc/{pid}/stat"))
-            .is_ok_and(|stat| stat.contains(") Z "));
+        let is_zombie = read_proc(format!("{pid}/stat")).is_some_and(|stat| stat.contains(") Z "));
         (exists && !is_zombie).then_some(pid)
     }
 

@@ -8,6 +8,8 @@ use std::time::Duration;
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
+use crate::platform::Platform;
+
 /// How often to poll folders whose changes the kernel does not report.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
@@ -76,7 +78,7 @@ impl Watch {
                 return changes;
             }
             // macOS reports no change to a file for as long as its writer keeps it open.
-            let must_poll = !self.unwatched.is_empty() || !cfg!(target_os = "linux");
+            let must_poll = !self.unwatched.is_empty() || Platform::current() == Platform::Portable;
             tokio::select! {
                 () = self.pending.wake.notified() => {}
                 () = tokio::time::sleep(POLL_INTERVAL), if must_poll => {

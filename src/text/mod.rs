@@ -133,6 +133,13 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
+/// The note for flags, given by their long names, that do nothing in this run.
+pub fn no_effect(flags: &[&str], reason: &str) -> String {
+    let typed = list_with("and", flags.iter().map(|flag| format!("--{flag}")));
+    let verb = if flags.len() == 1 { "has" } else { "have" };
+    format!("{typed} {verb} no effect, since {reason}")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

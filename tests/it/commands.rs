@@ -226,8 +226,8 @@ fn help_groups_the_commands_gives_examples_and_hides_the_old_names() {
     let help = world
         .run("pr --help")
         .exits(0)
-        .says("Seats:")
-        .says("Examples:\n  agent-loop pr 42")
+        .says("Agents:")
+        .says("Examples:\n  agent-loop pr --create")
         .stdout;
     for old in [
         "--cli",

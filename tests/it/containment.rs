@@ -22,8 +22,21 @@ fn started(world: &World, args: &str) -> Child {
 }
 
 #[test]
-fn auto_falls_back_and_says_so_once() {
+fn a_run_mentions_missing_limits_only_if_containment_was_asked_for() {
     let world = World::new();
+    world.agent("gate", |_| {
+        format!("{} run-tests true", env!("CARGO_BIN_EXE_agent-loop"))
+    });
+    world.agent("true", |_| String::new());
+    let ran = world.run("review --test-command gate --json").exits(0);
+    assert!(!format!("{}{}", ran.stdout, ran.stderr).contains("no memory or task limits"));
+    world.run("doctor").says("no memory or task limits");
+    World::new()
+        .run("review --containment-memory-max 8G")
+        .says("no memory or task limits");
+
+    let mut world = World::new();
+    world.set("AGENT_LOOP_CONTAINMENT_MODE", "auto");
     let ran = world.run("review --test-command true --json").exits(0);
     assert_eq!(ran.stderr.matches("no memory or task limits").count(), 1);
     assert!(
@@ -184,7 +197,9 @@ fn a_command_runs_once_at_a_time_and_a_kill_frees_it() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_detached_grandchild_dies_when_run_tests_is_killed() {
-    let world = World::new();
+    let mut world = World::new();
+    // Only a subreaper can find it.
+    world.set("AGENT_LOOP_PORTABLE", "0");
     let pipe = world.root.join("home/alive");
     nix::unistd::mkfifo(&pipe, nix::sys::stat::Mode::S_IRWXU).unwrap();
     let watcher = std::thread::spawn(move || {
@@ -277,10 +292,8 @@ fn a_turn_without_headroom_over_the_gate_is_warned_of() {
         )["notes"]
             .to_string()
     };
-    assert!(
-        notes("35m").contains(
-            "no headroom for running tests: they may take 30m; raise --turn-timeout to 36m"
-        )
-    );
+    assert!(notes("35m").contains(
+        "too little time to run the tests: they may take 30m; raise --turn-timeout to 36m"
+    ));
     assert!(!notes("36m").contains("headroom") && !notes("0").contains("headroom"));
 }

@@ -51,7 +51,7 @@ fn silence_closes_nothing() {
     world
         .run("review")
         .exits(6)
-        .says("rev did not rule on every open item")
+        .says("rev did not rule on every open finding")
         .says("Open until rev has ruled on it.");
     world.agent("rev", Call::approve).run("review").exits(0);
     assert_eq!(world.turns(), "rev1 dev1 rev2 rev2");

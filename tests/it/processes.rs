@@ -6,14 +6,8 @@ use nix::sys::signal::Signal;
 
 use crate::support::*;
 
-const STRAY: &str = if cfg!(target_os = "linux") {
-    "setsid"
-} else {
-    ""
-};
-
-/// A script that leaves a child behind, deaf to SIGTERM and in a session of its own. That child
-/// holds the pipe `alive` open, so reading it to its end waits for the child's death.
+/// A script that leaves a child behind, deaf to SIGTERM and where that can be reached in a session of its own.
+/// That child holds the pipe `alive` open, so reading it to its end waits for the child's death.
 fn leave_a_stray(world: &World) -> (String, std::thread::JoinHandle<String>) {
     let pipe = world.root.join("home/alive");
     nix::unistd::mkfifo(&pipe, nix::sys::stat::Mode::S_IRWXU).unwrap_or_default();
@@ -23,8 +17,9 @@ fn leave_a_stray(world: &World) -> (String, std::thread::JoinHandle<String>) {
             .and_then(|mut pipe| pipe.read_to_string(&mut text))
             .map_or_else(|error| error.to_string(), |_| text)
     });
+    let detach = if is_portable() { "" } else { "setsid" };
     let stray = format!(
-        "exec 4>\"$HOME/alive\"; (trap '' TERM; {STRAY} sh -c 'sleep 30; echo survived >&4' &); exec 4>&-\n"
+        "exec 4>\"$HOME/alive\"; (trap '' TERM; {detach} sh -c 'sleep 30; echo survived >&4' &); exec 4>&-\n"
     );
     (stray, watcher)
 }

@@ -29,16 +29,14 @@ fn check(name: &str, command: &str, more: &str) -> String {
 #[test]
 fn a_run_with_no_gate_names_what_it_detected_and_runs_none_of_it() {
     let world = node_project();
-    let ran = world
-        .run("review --review-only")
-        .says("this run has no gate");
+    let ran = world.run("review --review-only").says("no tests are run");
     ran.says("Detected: `npm test`, `npm run lint`; `agent-loop init`");
     world.run("profile skip").exits(0);
     assert!(
         !world
             .run("review")
             .exits(0)
-            .says("this run has no gate")
+            .says("no tests are run")
             .stderr
             .contains("Detected")
     );

@@ -48,7 +48,7 @@ fn a_new_requirement_reopens_an_approval_and_silence_on_it_cannot_approve() {
         (&result["state"], &result["message"]),
         (
             &json!("incomplete"),
-            &json!("Could not finish. rev did not speak to every signed requirement.")
+            &json!("Could not finish. rev did not address every signed requirement.")
         )
     );
 

@@ -122,7 +122,7 @@ fn a_rebuttal_that_is_upheld_goes_to_a_person() {
     world
         .run("decide --dismiss item-9 --reason x")
         .exits(1)
-        .says("the open items are item-1");
+        .says("the open findings are item-1");
     world.run("decide --uphold item-1").exits(0);
     world.run("review").exits(0);
     assert_eq!(

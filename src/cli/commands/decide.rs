@@ -20,19 +20,19 @@ use crate::workflow::targets::{TargetName, WorkRef};
 #[command(group(clap::ArgGroup::new("choice").required(true).multiple(true)))]
 #[command(group(clap::ArgGroup::new("confirm").conflicts_with_all(["pr", "issue", "flow", "uncommitted", "base", "repo"])))]
 pub struct Args {
-    /// Close an item. That covers the same problem until its code changes; repeatable
-    #[arg(long, value_name = "ITEM", group = "choice", value_parser = item, value_delimiter = ',')]
+    /// Close a finding. That covers the same problem until its code changes; repeatable
+    #[arg(long, value_name = "FINDING", group = "choice", value_parser = item, value_delimiter = ',')]
     dismiss: Vec<ItemId>,
 
-    /// Have the coder fix an item, with no further dispute; repeatable
-    #[arg(long, value_name = "ITEM", group = "choice", value_parser = item, value_delimiter = ',')]
+    /// Have the coder fix a finding, with no further dispute; repeatable
+    #[arg(long, value_name = "FINDING", group = "choice", value_parser = item, value_delimiter = ',')]
     uphold: Vec<ItemId>,
 
     /// Raise the round limit by this much
     #[arg(long, value_name = "N", group = "choice")]
     extend: Option<NonZeroU32>,
 
-    /// Go on without the ledger's damaged records; the head is reviewed afresh
+    /// Go on without the run's damaged records; the head is reviewed afresh
     #[arg(long, group = "choice")]
     skip_damaged: bool,
 
@@ -56,7 +56,7 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", group = "choice", conflicts_with_all = ["reason", "confirm"])]
     answer: Option<String>,
 
-    /// Why; it is recorded, and shown to the seats. A dismissal on GitHub needs one
+    /// Why; it is recorded, and shown to the agents. A dismissal on GitHub needs one
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
 

@@ -21,9 +21,16 @@ use crate::workflow::run::options::RunOptions;
 use crate::workflow::session::Session;
 use crate::workflow::targets::{LocalRange, TargetName};
 
+const WHAT_NEXT: &str = "
+Try it next in a repository of your own:
+  agent-loop doctor   Check that two agents, such as claude and codex, are logged in
+  agent-loop init     Choose the agents and the tests, once
+  agent-loop review   Have this branch's commits reviewed and fixed
+";
+
 #[derive(clap::Args)]
 pub struct Args {
-    /// Keep the repository, the ledger and the prompts, and say where
+    /// Keep the repository, the reviews and the prompts, and say where
     #[arg(long)]
     keep: bool,
 
@@ -31,7 +38,7 @@ pub struct Args {
     #[arg(long)]
     serve: bool,
 
-    /// Its port on 127.0.0.1; 0 takes a free one
+    /// The page's port on 127.0.0.1; 0 takes a free one
     #[arg(long, default_value_t = DEFAULT_PORT, requires = "serve")]
     port: u16,
 }
@@ -48,7 +55,7 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
         Rc::new(move |event| display.show(event)),
     )
     .await?;
-    env.note("a throwaway repository has a branch with a bug. The agents are scripted; git, the tests, the ledger and the rules are real");
+    env.note("this is a throwaway repository with a bug on its branch. The agents are scripted; the rest is real");
     if args.keep {
         env.note(format!("all of it stays in {}", root.path().display()));
     }
@@ -84,10 +91,9 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     if !args.keep {
         outcome.log_dir = None;
     }
-    outcome
-        .next_command
-        .get_or_insert_with(|| "agent-loop review".into());
-    Ok(Reply::new(&outcome, report::summary(&outcome)).with_exit(exit))
+    let text = report::summary(&outcome) + WHAT_NEXT;
+    outcome.next_command = Some("agent-loop review".into());
+    Ok(Reply::new(&outcome, text).with_exit(exit))
 }
 
 /// Runs this process as one of the demo's seats.

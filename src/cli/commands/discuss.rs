@@ -69,7 +69,7 @@ pub struct Args {
     discuss_max_rounds: u32,
 
     /// Who sets each round's agenda, compares the last answers and sums up a deadlock
-    #[arg(long, value_name = "SEAT")]
+    #[arg(long, value_name = "AGENT")]
     discuss_analyzer: Option<SeatSpec>,
 
     /// Whether debaters look facts up online
@@ -120,11 +120,10 @@ fn as_in_a_discussion(flag: clap::Arg) -> clap::Arg {
         flag
     };
     match flag.get_long() {
-        Some("reviewer") => flag.help(
-            "A debater, as AGENT[:MODEL][@EFFORT]; repeat it for more [default: two vendors]",
-        ),
+        Some("reviewer") => flag
+            .help("A debater, as NAME[:MODEL][@EFFORT]; repeat it for more [default: two vendors]"),
         Some("reviewers") => flag.help("Several debaters, separated by blanks or commas"),
-        Some("jobs") => flag.help("Calls at once [default: 4, or one for each seat]"),
+        Some("jobs") => flag.help("Calls at once [default: 4, or one for each debater]"),
         Some("prompt-budget") => flag.help(with_default(
             "A round's positions get half of this in a prompt",
             |settings| settings.prompt_budget,

@@ -16,7 +16,7 @@ use crate::workflow::unattended::exit::Exit;
 #[derive(clap::Args)]
 #[command(mut_arg("managed_ci", |flag| flag.help("Also check the base's workflow for managed CI")))]
 pub struct Args {
-    /// Also make one tiny real call for each seat and role, which your accounts are charged for
+    /// Also make one tiny real call to each agent in each of its roles, which your accounts are charged for
     #[arg(long)]
     live: bool,
 
@@ -49,7 +49,7 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
         };
         lines.push(format!(
             "{mark} {} {}",
-            paint(BOLD, format!("{:<12}", check.name)),
+            paint(BOLD, format!("{:<12}", label(&check.name))),
             printable(&check.detail)
         ));
         if let Some(fix) = &check.fix {
@@ -69,4 +69,13 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
         paint(DIM, "Everything else is at its default.")
     ));
     Ok(Reply::new(&report, lines.join("\n")).with_exit(Exit::done_if(report.ok)))
+}
+
+/// Scripts know two checks by names that say little to a person.
+fn label(name: &str) -> &str {
+    match name {
+        "seats" => "roles",
+        "gate" => "tests",
+        other => other,
+    }
 }

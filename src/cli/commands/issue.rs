@@ -10,6 +10,7 @@ use crate::cli::flags::defaults::with_default;
 use crate::cli::flags::issue::{IssueFlags, QuestionFlags};
 use crate::cli::flags::shared::{FollowUpFlag, InlineCommentsFlag};
 use crate::cli::invocation::context::Invocation;
+use crate::cli::invocation::idle_flags::Extent;
 use crate::cli::terminal::reply::Reply;
 use crate::cli::terminal::results::{Format, Output};
 use crate::config::{SeatSpec, SettingsPatch};
@@ -42,7 +43,7 @@ pub struct Flags {
     implement_after_approval: bool,
 
     /// Who codes, if not the planner
-    #[arg(long, value_name = "SEAT", requires = "plan_first")]
+    #[arg(long, value_name = "AGENT", requires = "plan_first")]
     pub implementation_coder: Option<SeatSpec>,
 
     /// The model that codes
@@ -129,6 +130,9 @@ impl Flags {
     pub async fn run(&self, mut command: IssueCommand<'_>) -> Result<Reply> {
         self.apply(&mut command.foreground.settings);
         command.foreground.merges = self.ci.auto_merge;
+        if let Execution::PlanOnly | Execution::DecomposeOnly = self.execution() {
+            command.foreground.extent = Extent::Plan;
+        }
         let pipeline = Pipeline {
             plans_first: self.plan_first,
             execution: self.execution(),

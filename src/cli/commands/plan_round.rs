@@ -9,6 +9,7 @@ use super::issue_command::IssueCommand;
 use crate::cli::flags::issue::{IssueFlags, QuestionFlags};
 use crate::cli::flags::shared::FollowUpFlag;
 use crate::cli::invocation::context::Invocation;
+use crate::cli::invocation::idle_flags::Extent;
 use crate::cli::terminal::input;
 use crate::cli::terminal::reply::Reply;
 use crate::cli::terminal::results::Output;
@@ -71,6 +72,7 @@ impl Flags {
 
     pub async fn run(&self, mut command: IssueCommand<'_>, plan: Option<&str>) -> Result<Reply> {
         self.follow_ups.apply(&mut command.foreground.settings);
+        command.foreground.extent = Extent::Plan;
         let end = command.stages()?.plan_round(plan).await?;
         Ok(command.reply(end, json!({})))
     }

@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(long)]
     now: bool,
 
-    /// Drop the pause, and its timer, instead; the run's ledger and work stay
+    /// Drop the pause, and its timer, instead; the run's reviews and fixes stay
     #[arg(long, conflicts_with = "now")]
     forget: bool,
 

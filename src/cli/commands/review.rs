@@ -98,6 +98,6 @@ fn require_picking(foreground: &Foreground<'_>, only_reads: bool) -> Result<()> 
     }
     Err(usage(
         "--pick asks on a terminal, and this run has none or prints JSON",
-        "run with --review-only, dismiss findings with `agent-loop decide --dismiss ITEM`, and then run without --pick",
+        "run with --review-only, dismiss findings with `agent-loop decide --dismiss FINDING`, and then run without --pick",
     ))
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::cli::terminal::reply::Reply;
 use crate::text::printable;
@@ -40,13 +40,23 @@ pub async fn run(
         dry_run,
     }: Command,
 ) -> Result<Reply> {
-    let installed: Vec<(PathBuf, Change)> = skill::install(InstallRequest {
+    let request = InstallRequest {
         agents: &agent,
         for_user: user,
         hooks,
         dry_run,
-    })
-    .await?;
+    };
+    let (files, text) = install(request).await?;
+    Ok(Reply::new(
+        &json!({"files": files, "dry_run": dry_run}),
+        text,
+    ))
+}
+
+/// Returns the files as JSON, and as text.
+pub async fn install(request: InstallRequest<'_>) -> Result<(Vec<Value>, String)> {
+    let dry_run = request.dry_run;
+    let installed: Vec<(PathBuf, Change)> = skill::install(request).await?;
     let files: Vec<_> = installed
         .iter()
         .map(|(path, change)| json!({"path": path, "change": change}))
@@ -61,8 +71,5 @@ pub async fn run(
         };
         text += &printable(&format!("{verb} {}\n", path.display()));
     }
-    Ok(Reply::new(
-        &json!({"files": files, "dry_run": dry_run}),
-        text,
-    ))
+    Ok((files, text))
 }

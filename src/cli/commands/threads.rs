@@ -61,7 +61,7 @@ pub struct Args {
     #[arg(long, requires = "list")]
     include_addressed_by_reply: bool,
 
-    /// For the host: run the gate on your commit and print the cycle's receipt, before you push
+    /// For the host: run the tests on your commit and print the cycle's receipt, before you push
     #[arg(long)]
     cycle_summary: bool,
 
@@ -72,7 +72,7 @@ pub struct Args {
     #[arg(
         long,
         value_name = "DURATION",
-        help_heading = "Agents",
+        help_heading = "Agent calls",
         help = with_default("The time limit of one turn", |settings| settings.timeout)
     )]
     turn_timeout: Option<Seconds>,

@@ -26,11 +26,11 @@ pub struct Args {
     task_file: Option<PathBuf>,
 
     /// Who plans, if not the coder
-    #[arg(long, value_name = "SEAT")]
+    #[arg(long, value_name = "AGENT")]
     planner: Option<SeatSpec>,
 
     /// Who reviews the plan, if not the code's reviewers; repeatable
-    #[arg(long, value_name = "SEAT", value_delimiter = ',')]
+    #[arg(long, value_name = "AGENT", value_delimiter = ',')]
     plan_reviewer: Vec<SeatSpec>,
 
     /// How to print the result

@@ -12,7 +12,7 @@ use crate::text::list_with;
 pub const HEADING: &str = "Per-agent";
 
 const COMMON_HELP: &str = "
-      --AGENT-model MODEL         The model, where the seat names none
+      --AGENT-model MODEL         The model, if none is given with its name
       --AGENT-model-pool A,B      Draw each turn's MODEL[@EFFORT] from these
       --AGENT-cmd PATH            The executable
       --AGENT-arg ARG             Replace the arguments that set its permissions; repeatable

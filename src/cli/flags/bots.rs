@@ -53,7 +53,7 @@ pub struct BotFlags {
     no_resolve_addressed_by_reply: bool,
 
     /// Who gives a second opinion of each finding [default: openai:gpt-4o-mini]
-    #[arg(long, value_name = "SEAT")]
+    #[arg(long, value_name = "AGENT")]
     judge: Option<SeatSpec>,
 
     /// The judge's model

@@ -63,7 +63,7 @@ impl Args for ContainmentFlags {
         command
             .arg(mode.hide_possible_values(true).help(with_default(
                 "Use systemd scopes: auto, required or off",
-                |settings| settings.containment_mode,
+                |settings| settings.containment().mode,
             )))
             .arg(headroom.help("The share of memory that is left to everything else [default: 25]"))
             .args(LIMITS.map(|(name, help)| limit(format!("containment-{name}")).help(help)))

@@ -20,17 +20,17 @@ use crate::prompt::memory::Refresh;
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Review")]
 pub struct VerdictFlags {
-    /// A reviewer, as AGENT[:MODEL][@EFFORT]; repeat it for more. All must approve
+    /// A reviewer, as NAME[:MODEL][@EFFORT]; repeat it for more. All must approve
     #[arg(
         long,
-        value_name = "SEAT",
+        value_name = "AGENT",
         value_delimiter = ',',
-        help_heading = "Seats"
+        help_heading = "Agents"
     )]
     reviewer: Vec<SeatSpec>,
 
     /// Several reviewers, separated by blanks or commas
-    #[arg(long, value_name = "SEAT", num_args = 1.., value_delimiter = ',', help_heading = "Seats")]
+    #[arg(long, value_name = "AGENT", num_args = 1.., value_delimiter = ',', help_heading = "Agents")]
     reviewers: Vec<SeatSpec>,
 
     /// The lowest severity that blocks: critical, high, medium or low [default: medium]
@@ -55,29 +55,29 @@ pub struct RunFlags {
     #[command(flatten)]
     verdict: VerdictFlags,
 
-    /// Who plans, codes and fixes, as AGENT[:MODEL][@EFFORT]; `host` is you
-    #[arg(long, alias = "cli", value_name = "SEAT", help_heading = "Seats")]
+    /// Who plans, codes and fixes, as NAME[:MODEL][@EFFORT]; `host` is you
+    #[arg(long, alias = "cli", value_name = "AGENT", help_heading = "Agents")]
     coder: Option<SeatSpec>,
 
     /// An agent of a third vendor that settles disputes
-    #[arg(long, value_name = "SEAT", help_heading = "Seats")]
+    #[arg(long, value_name = "AGENT", help_heading = "Agents")]
     arbiter: Option<SeatSpec>,
 
-    /// The agent that is calling: its seat is asked through a folder, and not started
+    /// The agent that is calling agent-loop: it gets its requests in a folder, and is not started
     #[arg(
         long,
         value_name = "AGENT",
         overrides_with = "host",
-        help_heading = "Seats"
+        help_heading = "Agents"
     )]
     host: Option<SeatSpec>,
 
-    /// The agents from which unnamed seats are chosen
+    /// The agents from which the coder and the reviewer are chosen, if you name none
     #[arg(
         long,
         value_name = "A,B",
         value_delimiter = ',',
-        help_heading = "Seats"
+        help_heading = "Agents"
     )]
     provider_pool: Vec<SeatSpec>,
 
@@ -85,7 +85,7 @@ pub struct RunFlags {
     #[arg(long, alias = "max-iterations", value_name = "N")]
     max_rounds: Option<NonZeroU32>,
 
-    /// Tell every seat what matters in this run
+    /// Tell every agent what matters in this run
     #[arg(long, value_name = "TEXT")]
     instructions: Option<String>,
 
@@ -135,7 +135,7 @@ pub struct RunFlags {
         long,
         visible_alias = "turn-timeout",
         value_name = "DURATION",
-        help_heading = "Agents",
+        help_heading = "Agent calls",
         help = with_default("The time limit of one turn", |settings| settings.timeout)
     )]
     timeout: Option<Seconds>,
@@ -143,7 +143,7 @@ pub struct RunFlags {
     #[arg(
         long,
         value_name = "DURATION",
-        help_heading = "Agents",
+        help_heading = "Agent calls",
         help = with_default("End a turn that is silent this long outside a tool call; 0 never does", |settings| settings.inactivity_timeout)
     )]
     inactivity_timeout: Option<Seconds>,
@@ -152,7 +152,7 @@ pub struct RunFlags {
         long,
         alias = "max-retries",
         value_name = "N",
-        help_heading = "Agents",
+        help_heading = "Agent calls",
         help = with_default("Retries after a transient failure", |settings| settings.agent_max_retries)
     )]
     agent_max_retries: Option<u32>,
@@ -162,57 +162,57 @@ pub struct RunFlags {
         value_name = "DURATION",
         num_args = 1..,
         value_delimiter = ',',
-        help_heading = "Agents",
+        help_heading = "Agent calls",
         help = with_default("The pauses before retries; the last repeats", |settings| settings.agent_retry_backoff_seconds)
     )]
     agent_retry_backoff_seconds: Vec<Seconds>,
 
     /// Reviewer calls at once [default: 4, or one for each reviewer]
-    #[arg(long, value_name = "N", help_heading = "Agents")]
+    #[arg(long, value_name = "N", help_heading = "Agent calls")]
     pub jobs: Option<NonZeroUsize>,
 
     #[arg(
         long,
         value_name = "BYTES",
-        help_heading = "Agents",
+        help_heading = "Agent calls",
         help = with_default("The largest review prompt; a larger diff is read in parts", |settings| settings.prompt_budget)
     )]
     prompt_budget: Option<usize>,
 
-    /// Who reshapes a malformed reply [default: the seat that wrote it]
-    #[arg(long, value_name = "SEAT", help_heading = "Agents")]
+    /// Who reshapes a malformed reply [default: the agent that wrote it]
+    #[arg(long, value_name = "AGENT", help_heading = "Agent calls")]
     repair_backend: Option<SeatSpec>,
 
     /// The model that reshapes a malformed reply
-    #[arg(long, value_name = "MODEL", help_heading = "Agents")]
+    #[arg(long, value_name = "MODEL", help_heading = "Agent calls")]
     repair_model: Option<String>,
 
     #[arg(
         long,
         value_name = "DURATION",
-        help_heading = "Agents",
+        help_heading = "Agent calls",
         help = with_default("The time limit for reshaping a reply", |settings| settings.repair_timeout)
     )]
     repair_timeout_seconds: Option<Seconds>,
 
     /// Lift the coder's sandbox and permission checks; never a reviewer's
-    #[arg(long, help_heading = "Agents")]
+    #[arg(long, help_heading = "Agent calls")]
     dangerous_agent_permissions: bool,
 
-    /// Leave the repository's orientation out of prompts
-    #[arg(long, help_heading = "Agents", conflicts_with_all = ["refresh_agent_memory", "refresh_test_profile", "agent_memory_dir"])]
+    /// Leave the summary of the repository's layout out of prompts
+    #[arg(long, help_heading = "Agent calls", conflicts_with_all = ["refresh_agent_memory", "refresh_test_profile", "agent_memory_dir"])]
     no_agent_memory: bool,
 
-    /// Build the repository's orientation afresh
-    #[arg(long, help_heading = "Agents")]
+    /// Make the summary of the repository's layout afresh
+    #[arg(long, help_heading = "Agent calls")]
     refresh_agent_memory: bool,
 
-    /// Detect the orientation's test commands afresh
-    #[arg(long, help_heading = "Agents")]
+    /// Detect the test commands in that summary afresh
+    #[arg(long, help_heading = "Agent calls")]
     refresh_test_profile: bool,
 
-    /// Where the orientation is cached
-    #[arg(long, value_name = "DIR", help_heading = "Agents")]
+    /// Where that summary is cached
+    #[arg(long, value_name = "DIR", help_heading = "Agent calls")]
     agent_memory_dir: Option<PathBuf>,
 
     #[command(flatten)]

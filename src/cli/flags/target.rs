@@ -32,7 +32,7 @@ pub struct GithubFlags {
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "GitHub")]
 pub struct AccessFlags {
-    /// Also count this account's records; repeatable
+    /// Also count the reviews that this account has posted; repeatable
     #[arg(
         long,
         alias = "trusted-authors",

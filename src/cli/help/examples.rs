@@ -3,24 +3,32 @@
 /// The examples of `agent-loop --help`.
 pub const TOUR: &str = "  \
   agent-loop demo                     Watch a whole run, with no account or network
+  agent-loop init                     Set up this repository: agents, tests and commit rules
   agent-loop review                   Review and fix this branch, against the default branch
   agent-loop review --uncommitted     Review the working tree; with --fix, also fix it
   agent-loop pr 42                    Review and fix a pull request
   agent-loop issue 17                 Take an issue to an approved pull request
-  agent-loop review --help            A command's flags, and more examples";
+  agent-loop review -h                A command's everyday flags; --help has them all";
 
-/// Each example is shown in the help of the command that it runs.
+/// What `agent-loop -h` suggests.
+pub const FIRST_STEPS: &str = "  \
+  agent-loop demo          See how it works
+  agent-loop init          Once, in your repository
+  agent-loop review        On a branch with commits
+  agent-loop pr --create   Open its pull request";
+
+/// Each example is shown in the help of the command that it runs. `-h` has a command's first three.
 const EXAMPLES: &str = "\
 agent-loop review
-agent-loop review main --coder claude --reviewers codex gemini --test-command 'make test'
-agent-loop review --uncommitted --format markdown
+agent-loop review main --reviewers codex gemini --test-command 'make test'
 agent-loop review --uncommitted --fix --pick
+agent-loop review --uncommitted --format markdown
 agent-loop work 'Add a --verbose flag'
 agent-loop work --task-file task.md --planner codex --coder claude
-agent-loop pr 42 --coder claude --reviewers codex gemini --test-command 'make test'
-agent-loop pr acme/app#42 --review-only --inline-comments
+agent-loop pr --create
+agent-loop pr 42 --coder claude --reviewers codex gemini
 agent-loop pr 42 --auto-merge
-agent-loop pr --create --draft
+agent-loop pr acme/app#42 --review-only --inline-comments
 agent-loop threads 42 --list
 agent-loop threads 42 --coder claude --min-severity medium
 agent-loop issue 17
@@ -59,13 +67,14 @@ agent-loop watch --label agent-loop --list
 agent-loop watch --label agent-loop --repo acme/app --max-cost 5
 agent-loop stats --window 30d
 agent-loop serve --port 9000
-agent-loop flow start --spawn 'Add a --verbose flag' --coder claude --reviewer codex@xhigh
+agent-loop flow start --spawn 'Add a --verbose flag' --reviewer codex@xhigh
 agent-loop flow list
 agent-loop flow retry-round 1a2b3c4d --note 'Look at the locking'
 agent-loop demo --keep
 agent-loop demo --serve
 agent-loop doctor
-agent-loop init --yes
+agent-loop init
+agent-loop init --yes --coder claude --reviewers codex gemini --skill
 agent-loop init --github
 agent-loop init --check --dry-run
 agent-loop profile set lint 'cargo clippy' --optional
@@ -79,8 +88,8 @@ agent-loop completions bash > ~/.local/share/bash-completion/completions/agent-l
 agent-loop completions fish > ~/.config/fish/completions/agent-loop.fish
 agent-loop man --dir ~/.local/share/man/man1";
 
-pub fn of(command: &str) -> impl Iterator<Item = &'static str> {
-    EXAMPLES
-        .lines()
-        .filter(move |line| line.split(' ').nth(1) == Some(command))
+pub fn of(command: &str) -> Vec<&'static str> {
+    let start = format!("agent-loop {command} ");
+    let is_of_command = |line: &&str| format!("{line} ").starts_with(&start);
+    EXAMPLES.lines().filter(is_of_command).collect()
 }

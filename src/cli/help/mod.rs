@@ -1,11 +1,18 @@
 //! What `--help` adds to the parser's tree. Completions, man pages and docs/reference.md come from the same tree.
 
+mod everyday;
 mod examples;
 #[cfg(test)]
 mod reference;
+mod short;
+mod style;
 
+use std::ffi::OsString;
+
+use clap::error::ErrorKind;
 use clap::{Command, CommandFactory};
 
+use self::style::heading;
 use super::parser::Cli;
 
 const WIDTH: usize = 110;
@@ -31,9 +38,19 @@ pub fn command() -> Command {
         .mut_subcommands(with_examples)
 }
 
-fn heading(command: &Command, text: &str) -> String {
-    let style = command.get_styles().get_header();
-    format!("{style}{text}:{style:#}")
+/// clap reports a request for help as an error that holds the page. This gives `-h`, and a bare command, the short
+/// page. The short pages are built only here, so that no other command pays for them.
+pub fn shorten(error: clap::Error, args: &[OsString]) -> clap::Error {
+    let is_page = matches!(
+        error.kind(),
+        ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
+    );
+    let wants_all = args.iter().any(|arg| arg == "--help" || arg == "help");
+    if !is_page || wants_all {
+        return error;
+    }
+    let short = short::shortened(command()).try_get_matches_from(args);
+    short.err().unwrap_or(error)
 }
 
 fn groups(root: &Command) -> Vec<(&'static str, Vec<&Command>)> {
@@ -82,6 +99,7 @@ fn listing(root: &Command) -> String {
 
 fn with_examples(command: Command) -> Command {
     let lines: String = examples::of(command.get_name())
+        .iter()
         .map(|example| format!("\n  {example}"))
         .collect();
     let notes = command
@@ -124,7 +142,7 @@ mod tests {
         {
             let name = command.get_name();
             assert_ne!(
-                examples::of(name).count(),
+                examples::of(name).len(),
                 0,
                 "add an example of `{name}` to src/cli/help/examples.rs"
             );

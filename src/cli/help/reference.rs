@@ -11,8 +11,8 @@ const HEAD: &str = "\
 
 <!-- Generated from src/cli. To regenerate: UPDATE_EXPECT=1 cargo test --lib reference -->
 
-`agent-loop COMMAND --help` and the man pages say the same. A seat is `AGENT[:MODEL][@EFFORT]`, and a duration is
-written `900`, `90s`, `1h30m` or `2d`.
+`agent-loop COMMAND --help` and the man pages say the same, and `-h` shows the everyday part. An agent is named as
+`NAME[:MODEL][@EFFORT]`, and a duration is written `900`, `90s`, `1h30m` or `2d`.
 ";
 
 #[derive(Clone, PartialEq)]
@@ -140,11 +140,10 @@ fn section(command: &Command, path: &str, shared: &Shared) -> String {
     let rows = rows(command);
     let about = command.get_about().cloned().unwrap_or_default();
     let mut text = format!("\n### `{path}`\n\n{about}.\n");
-    let examples: String = examples::of(path)
-        .map(|example| format!("{example}\n"))
-        .collect();
-    if !examples.is_empty() {
-        text += &format!("\n```sh\n{examples}```\n");
+    let examples = examples::of(path);
+    // A command's examples include those of the commands under it.
+    if !examples.is_empty() && !path.contains(' ') {
+        text += &format!("\n```sh\n{}\n```\n", examples.join("\n"));
     }
     text += &table(rows.iter().filter(|row| !shared.has(row)));
     let mut links = shared.links(&rows);

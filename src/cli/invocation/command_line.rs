@@ -54,6 +54,25 @@ impl CommandLine {
         line.without(&FOR_ONE_CALL)
     }
 
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn has(&self, flag: &str) -> bool {
+        self.parts.iter().any(|part| part.is(flag))
+    }
+
+    /// The typed flags whose names begin with `prefix`, each once.
+    pub fn flags_beginning(&self, prefix: &str) -> Vec<&str> {
+        let mut flags = Vec::new();
+        for flag in self.parts.iter().filter_map(|part| part.flag.as_deref()) {
+            if flag.starts_with(prefix) && !flags.contains(&flag) {
+                flags.push(flag);
+            }
+        }
+        flags
+    }
+
     pub fn without(mut self, flags: &[&str]) -> Self {
         self.parts
             .retain(|part| !flags.iter().any(|flag| part.is(flag)));

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::command_line::CommandLine;
 use super::context::Invocation;
+use super::idle_flags::{Extent, Situation};
 use crate::cli::flags::run::RunFlags;
 use crate::cli::flags::target::GithubFlags;
 use crate::cli::terminal::attendant::Terminal;
@@ -30,6 +31,7 @@ pub struct Foreground<'a> {
     pub output: Output,
     /// Starts with the settings of `flags`. A command adds those of its other flags.
     pub settings: SettingsPatch,
+    pub extent: Extent,
     pub merges: bool,
     pub is_fresh: bool,
     pub picks: bool,
@@ -73,6 +75,7 @@ impl<'a> Foreground<'a> {
             github,
             output,
             settings: flags.settings().await?,
+            extent: Extent::Code,
             merges: false,
             is_fresh: false,
             picks: false,
@@ -199,7 +202,16 @@ impl Launcher for Foreground<'_> {
             onward,
         } = request;
         let (env, terminal) = self.set_up_with(self.settings.layer().overridden_by(settings))?;
-        let session = Box::pin(Session::open(env, &target, self.intent())).await?;
+        let mut session = Box::pin(Session::open(env, &target, self.intent())).await?;
+        let situation = Situation {
+            line: &self.invocation.line,
+            settings: session.settings(),
+            mode,
+            extent: self.extent,
+        };
+        for note in situation.notes() {
+            session.note(note);
+        }
         let Suggestions { again, fix, whole } = self.suggestions(&session);
         let place_flags = session.target().place_flags(&target);
         let for_anywhere = |line: &CommandLine| {

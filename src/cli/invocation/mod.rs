@@ -5,4 +5,5 @@ pub mod command_line;
 pub mod context;
 pub mod detach;
 pub mod foreground;
+pub mod idle_flags;
 pub mod lifecycle;

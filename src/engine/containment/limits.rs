@@ -21,7 +21,7 @@ const LEAST_TASKS: u64 = 8;
 const PAGE: u64 = 64 << 10;
 
 /// The `[containment]` table. Its top-level limits apply to all agents and checks together.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct LimitSettings {
     os_headroom_percent: Option<u8>,
@@ -35,7 +35,7 @@ pub struct LimitSettings {
     test_gate: Overrides,
 }
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Overrides {
     memory_max: Option<Amount>,

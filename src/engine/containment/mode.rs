@@ -21,4 +21,6 @@ pub enum ContainmentMode {
 pub struct Containment<'a> {
     pub mode: ContainmentMode,
     pub limits: &'a LimitSettings,
+    /// The user has set the mode or a limit, and so expects to hear if there are no scopes.
+    pub is_asked_for: bool,
 }

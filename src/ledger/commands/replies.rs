@@ -58,7 +58,7 @@ pub fn correction(
 fn problem(mistake: &Mistake) -> String {
     match mistake {
         Mistake::UnknownCommand => "there is no such command".into(),
-        Mistake::NoItem => "it must name one item, by its number".into(),
+        Mistake::NoItem => "it must name one finding, by its number".into(),
         Mistake::NoReason => "a dismissal must say why".into(),
         Mistake::NoNumberOfRounds => "it must give a number of rounds, from 1".into(),
         Mistake::NoNote => "it must say what is to change".into(),
@@ -78,7 +78,7 @@ fn problem(mistake: &Mistake) -> String {
 fn usage(kind: SubjectKind, example: Option<&ItemId>) -> String {
     let item = example.and_then(ItemId::number).unwrap_or(1);
     let mut lines = vec![
-        format!("- `/agent-loop dismiss {item} REASON` closes an item"),
+        format!("- `/agent-loop dismiss {item} REASON` closes a finding"),
         format!("- `/agent-loop uphold {item}` has it fixed"),
         "- `/agent-loop extend 2` allows two more rounds".to_owned(),
     ];

@@ -17,6 +17,7 @@ pub use unit::{SLICE, Scope};
 use super::cgroup::Meter;
 use crate::engine::containment::{Allotment, Containment, ContainmentMode, Machine, Profile};
 use crate::error::failure;
+use crate::platform::read_proc;
 
 /// How long after a child's deadline systemd ends its scope. That matters only if the shim was killed too.
 const BACKSTOP: Duration = Duration::from_secs(60);
@@ -26,8 +27,8 @@ pub fn allotment(wanted: Containment<'_>) -> Result<Allotment> {
     wanted.limits.allot(machine())
 }
 
-/// The manager, if scopes are to be used. Fails if they are required and cannot be had. `note` hears of the
-/// first time that this process goes without them.
+/// The manager, if scopes are to be used. Fails if they are required and cannot be had. If the user asked
+/// for containment, `note` hears of the first time that this process goes without them.
 pub async fn admit(
     wanted: Containment<'_>,
     note: impl FnOnce(String),
@@ -46,7 +47,7 @@ pub async fn admit(
             format!("{fix}; or go without limits, with --containment-mode auto"),
         )),
         Err(Obstacle { problem, .. }) => {
-            if !TOLD.swap(true, Ordering::Relaxed) {
+            if wanted.is_asked_for && !TOLD.swap(true, Ordering::Relaxed) {
                 note(format!(
                     "no memory or task limits, since {problem}; see `agent-loop containment-preflight`"
                 ));
@@ -92,9 +93,8 @@ impl Scope {
 }
 
 fn machine() -> Machine {
-    let read = |path| std::fs::read_to_string(path).ok();
     let memory = || {
-        let info = read("/proc/meminfo")?;
+        let info = read_proc("meminfo")?;
         let kib = info
             .lines()
             .find_map(|line| line.strip_prefix("MemTotal:"))?
@@ -103,7 +103,7 @@ fn machine() -> Machine {
         Some(kib.parse::<u64>().ok()? << 10)
     };
     let own_limit = || {
-        let limits = read("/proc/self/limits")?;
+        let limits = read_proc("self/limits")?;
         limits
             .lines()
             .find_map(|line| line.strip_prefix("Max processes"))?
@@ -112,7 +112,7 @@ fn machine() -> Machine {
             .parse()
             .ok()
     };
-    let kernel_limit = || read("/proc/sys/kernel/threads-max")?.trim().parse().ok();
+    let kernel_limit = || read_proc("sys/kernel/threads-max")?.trim().parse().ok();
     Machine {
         memory: memory(),
         tasks: own_limit().or_else(kernel_limit),

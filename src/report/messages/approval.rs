@@ -42,7 +42,7 @@ pub(super) fn changes_requested(
     head_status: &HeadStatus<'_>,
 ) -> String {
     let mut lines = vec![format!(
-        "Nothing of ours is open on {}, but it is not ready to merge.",
+        "No finding is open on {}, but it is not ready to merge.",
         head_status.subject_name()
     )];
     for request in requests {

@@ -61,7 +61,7 @@ fn way_past(names: &[String], head_status: &HeadStatus<'_>, commands: &Commands)
         .find(|item| names.iter().any(|name| item.ci_check() == Some(name)));
     let dismissal = item.map(|item| {
         format!(
-            "\nTo close only its item: {} --dismiss {} --reason TEXT",
+            "\nTo close only its finding: {} --dismiss {} --reason TEXT",
             commands.decide, item.id
         )
     });
@@ -79,11 +79,11 @@ pub(super) fn pending(
 ) -> Advice {
     let head = head_status.subject_name();
     let message = if names.is_empty() {
-        format!("The reviewers are content, but no check has appeared on {head}.")
+        format!("The reviewers have no objection, but no check has appeared on {head}.")
     } else {
         let way = way_past(names, head_status, commands);
         format!(
-            "The reviewers are content, but CI has not finished on {head}: {}.{way}",
+            "The reviewers have no objection, but CI has not finished on {head}: {}.{way}",
             joined_names(names)
         )
     };
@@ -96,7 +96,7 @@ pub(super) fn not_run(
     commands: &Commands,
 ) -> Advice {
     let message = format!(
-        "The reviewers are content, but CI has not run on {}. Skipped, or expected from the base or an earlier head and not there: {}.{}",
+        "The reviewers have no objection, but CI has not run on {}. Skipped, or expected from the base or an earlier head and not there: {}.{}",
         head_status.subject_name(),
         joined_names(names),
         way_past(names, head_status, commands)
@@ -106,7 +106,7 @@ pub(super) fn not_run(
 
 pub(super) fn stalled(jobs: &[CiJob], head_status: &HeadStatus<'_>, commands: &Commands) -> Advice {
     let message = format!(
-        "CI has stalled on {}, which is no fault of the code. Rerun or approve this on GitHub, then go on:{}{}",
+        "CI has stalled on {}, which is no fault of the code. Rerun or approve these checks on GitHub, then go on:{}{}",
         head_status.subject_name(),
         job_lines(jobs),
         way_past(&names_of(jobs), head_status, commands)

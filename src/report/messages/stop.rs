@@ -92,7 +92,7 @@ impl StopWriter<'_> {
             },
             Stop::Unconfirmed(approval) => {
                 let message = format!(
-                    "{} It is for you to confirm it, or to send it back with --revise NOTE.",
+                    "{} Confirm it, or send it back with --revise NOTE.",
                     approval::approved(approval, head_status)
                 );
                 Advice::new(message, self.confirm_command())
@@ -109,7 +109,7 @@ impl StopWriter<'_> {
             Stop::NoProgress(turn) => self.no_progress(turn),
             Stop::NotConverging => {
                 let message = format!(
-                    "Not converging: three rounds running brought new blockers, leaving {open}. Consider a smaller change."
+                    "Not converging: three rounds in a row brought new problems, leaving {open}. Consider a smaller change."
                 );
                 Advice::new(message, self.extend_command())
             }
@@ -191,7 +191,7 @@ impl StopWriter<'_> {
                     .iter()
                     .map(|damage| format!("{} ({})", damage.place, damage.problem));
                 Advice::new(
-                    format!("The ledger is damaged at {}.", list(places)),
+                    format!("The run's record is damaged at {}.", list(places)),
                     commands.skip_damage(),
                 )
             }
@@ -262,7 +262,7 @@ impl StopWriter<'_> {
         if self.has_conflict() {
             let said = clip(&one_line(&turn.fault.message), 500);
             let message = format!(
-                "No progress: {coder} did not resolve the conflict, and nothing was pushed: \"{said}\"\nMerge the base yourself, or uphold the item for another try."
+                "No progress: {coder} did not resolve the conflict, and nothing was pushed: \"{said}\"\nMerge the base yourself, or uphold the finding for another try."
             );
             return Advice::new(message, self.uphold_command(Some(&ItemId::conflict())));
         }
@@ -274,7 +274,7 @@ impl StopWriter<'_> {
         let way_on = if open_items.iter().any(|item| item.may_be_dismissed()) {
             self.both_rulings(open_items.iter().map(|item| &item.id))
         } else {
-            "\nOnly passing tests close that item. Fix the code or the test command yourself, or uphold the item for another try.".into()
+            "\nOnly passing tests close that finding. Fix the code or the test command yourself, or uphold the finding for another try.".into()
         };
         let message = format!("No progress: {coder} changed nothing, and said: \"{said}\"{way_on}");
         Advice::new(message, self.uphold_first_command())
@@ -292,7 +292,8 @@ impl StopWriter<'_> {
             None => "have not passed".into(),
         };
         let head = self.head_status.subject_name();
-        let message = format!("The reviewers are content, but the tests {outcome} on {head}.");
+        let message =
+            format!("The reviewers have no objection, but the tests {outcome} on {head}.");
         if self.head_status.open_items().is_empty() {
             Advice::new(message, &self.commands.whole)
         } else {
@@ -340,10 +341,10 @@ impl StopWriter<'_> {
                 && !head_status.unconfirmed_by(review).is_empty()
         });
         if skipped_a_requirement {
-            return format!("{seat} did not speak to every signed requirement.");
+            return format!("{seat} did not address every signed requirement.");
         }
         if head_status.has_reviewed(seat) && head_status.policy.coder.as_ref() != Some(seat) {
-            return format!("{seat} did not rule on every open item.");
+            return format!("{seat} did not rule on every open finding.");
         }
         let last_failure = head_status
             .failures()
@@ -395,7 +396,7 @@ impl StopWriter<'_> {
             Halt::ForPeople(items) => {
                 let Some(unclear) = open_items.iter().find(|item| item.awaits_reading()) else {
                     let message = format!(
-                        "Only a person can settle {}: resolve each thread, or dismiss its item.",
+                        "Only a person can settle {}: resolve each thread, or dismiss its finding.",
                         clip(&list(items), 300)
                     );
                     return Advice::new(message, again);
@@ -426,7 +427,7 @@ impl StopWriter<'_> {
     fn open_count(&self) -> String {
         format!(
             "{} open",
-            count(self.head_status.open_items().len(), "item")
+            count(self.head_status.open_items().len(), "finding")
         )
     }
 

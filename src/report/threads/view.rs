@@ -162,7 +162,7 @@ impl ThreadsView {
             ],
             Stop::Bots(Halt::Stuck) | Stop::NoProgress(_) => {
                 vec![
-                    format!("Say what is wanted: {decide} --uphold ITEM --reason TEXT"),
+                    format!("Say what is wanted: {decide} --uphold FINDING --reason TEXT"),
                     "Fix it yourself, and push.".into(),
                 ]
             }
@@ -207,7 +207,7 @@ impl ThreadsView {
         };
         if !self.needs_human.is_empty() {
             options.push(format!(
-                "Have an item fixed with `{decide} --uphold ITEM`, or drop it with --dismiss."
+                "Have a finding fixed with `{decide} --uphold FINDING`, or drop it with --dismiss."
             ));
         }
         if self.outcome.is_some()

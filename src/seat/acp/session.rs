@@ -139,7 +139,7 @@ impl Session {
                 )
             }
             None => format!(
-                "it offers no choice of {noun}; name the seat without one, set it in the agent or in `acp`, and give `vendor` beside `acp`"
+                "it offers no choice of {noun}; name the agent without one, set it in the agent or in `acp`, and give `vendor` beside `acp`"
             ),
         };
         Err(Halt::Failed(Problem::of(Cause::BadModel, message)))

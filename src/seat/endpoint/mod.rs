@@ -41,7 +41,7 @@ pub(super) async fn attempt(context: &AttemptContext<'_>) -> Result<Attempt> {
         None => {
             return Err(usage(
                 format!("{} has no model", seat.name),
-                format!("name the seat as {}:MODEL", seat.spec.agent),
+                format!("name the agent as {}:MODEL", seat.spec.agent),
             ));
         }
     };

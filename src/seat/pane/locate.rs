@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::engine::Engine;
 use super::homes::{Conversation, Homes};
+use crate::platform::{proc_path, read_proc};
 use crate::process::tmux;
 use crate::process::tmux::Pane;
 use crate::seat::vendor::ProcessNotes;
@@ -53,7 +54,7 @@ impl RunningAgents {
                 );
             }
         }
-        for dir in store::entries(Path::new("/proc")) {
+        for dir in proc_path("").iter().flat_map(|all| store::entries(all)) {
             if let Some(pid) = dir.file_name().and_then(|name| name.to_str()?.parse().ok()) {
                 agents.add_process(pid, &dir);
             }
@@ -210,7 +211,7 @@ enum Terminal {
 impl Terminal {
     /// `None` where there is no `/proc`.
     fn of(pid: u32) -> Option<Self> {
-        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+        let stat = read_proc(format!("{pid}/stat"))?;
         match stat.rsplit(") ").next()?.split(' ').collect::<Vec<_>>()[..] {
             [_, _, _, _, "0", ..] => Some(Self::Absent),
             [state, _, group, _, _, foreground, ..] if state != "T" && group == foreground => {
@@ -223,13 +224,8 @@ impl Terminal {
 
 /// `None` where there is no `/proc`.
 fn command_line(pid: u32) -> Option<Vec<String>> {
-    let bytes = std::fs::read(format!("/proc/{pid}/cmdline")).ok()?;
-    Some(
-        String::from_utf8_lossy(&bytes)
-            .split_terminator('\0')
-            .map(Into::into)
-            .collect(),
-    )
+    let words = read_proc(format!("{pid}/cmdline"))?;
+    Some(words.split_terminator('\0').map(Into::into).collect())
 }
 
 /// The program, or the script of an interpreter, has an agent's name somewhere in its path.

@@ -62,9 +62,9 @@ impl Roster {
             }
             join_all(seats.into_iter().map(probe::find_company)).await;
         }
-        let mut why_one_vendor = "both seats were named".to_owned();
+        let mut why_one_vendor = "the coder and the reviewers were both named".to_owned();
         if coder.is_none() || reviewers.is_empty() {
-            why_one_vendor = "the last run had these seats".into();
+            why_one_vendor = "the last run had these agents".into();
         }
         // A pairing from the ledger stands as a whole; half of one must not make a vendor its own reviewer.
         let was_coder = |seat: &Seat| {
@@ -137,6 +137,12 @@ impl Roster {
             return Err(usage(message, unknown.unwrap_or(hint.into())));
         }
         Ok(roster)
+    }
+
+    /// The names of the agents from which an unnamed seat would be chosen, in order of preference.
+    pub async fn usable_agents(settings: &Settings) -> Result<Vec<String>> {
+        let usable = Candidates::find(settings, &[]).await?.usable;
+        Ok(usable.iter().map(|seat| seat.spec.to_string()).collect())
     }
 
     /// Adds the seat that stands for the threads of people with write access.

@@ -60,7 +60,7 @@ impl Roster {
         let was_replaced = self.stand_ins.values().any(|name| *name == seat.name);
         if self.has_reviewer(&seat) || was_replaced {
             return Err(format!(
-                "{} is seated already, or is out of quota too",
+                "{} takes part already, or is out of quota too",
                 seat.name
             ));
         }
@@ -81,7 +81,7 @@ impl Roster {
         let GivingWay { seat, cause, .. } = giving_way;
         let reseated = self.seat_next_agent(giving_way, settings, ledger).await;
         let text = match &reseated {
-            Ok((_, next)) => format!("{seat} could not be used ({cause}); {next} takes its seat"),
+            Ok((_, next)) => format!("{seat} could not be used ({cause}); {next} takes its place"),
             Err(why) => format!("{seat} could not be used ({cause}), and {why}"),
         };
         emit(Event::Fallback {
@@ -158,7 +158,7 @@ impl Roster {
                 reviewers: vec![coder.clone()],
                 ..self.clone()
             }),
-            _ => Err("no other vendor is seated"),
+            _ => Err("no other vendor takes part"),
         }
     }
 
@@ -169,7 +169,7 @@ impl Roster {
                 self.reviewers.iter_mut().find(|seat| seat.name == *name)
             }
         };
-        seat.ok_or("it has no seat")
+        seat.ok_or("it has no part in this run")
     }
 
     /// The seats whose vendor may not also sit in this place.

@@ -33,7 +33,7 @@ pub enum Backend {
 
 /// Starts one trial scope, and changes nothing.
 pub async fn preflight(settings: &Settings) -> Result<Preflight> {
-    let mode = settings.containment_mode;
+    let mode = settings.containment().mode;
     let limits = scope::allotment(settings.containment())?;
     let found = if mode == ContainmentMode::Off {
         None

@@ -1,5 +1,6 @@
 //! The commands that open no run.
 
+pub mod agent_choice;
 pub mod clean;
 pub mod containment;
 pub mod demo;

@@ -7,8 +7,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use super::agent_choice;
 use crate::config::{
-    CheckSpec, FILE_NAME, Layer, Layers, ProfileFile, SETUP_COMMAND, Settings, Suggestions,
+    CheckSpec, FILE_NAME, Layer, Layers, NamedAgents, ProfileFile, SETUP_COMMAND, Settings,
+    Suggestions,
 };
 use crate::error::{failure, usage};
 use crate::gate::detect::{Detection, Kind, detect_in_working_tree};
@@ -17,7 +19,7 @@ use crate::git::Repository;
 use crate::process::{environment, scope};
 use crate::store;
 use crate::text::{closest, count, decode_file, list};
-use crate::workflow::env::own_settings::PendingGate;
+use crate::workflow::env::own_settings::{Part, Pending};
 use crate::workflow::env::working_tree::WorkingTree;
 use crate::workflow::turn::committing::hooks::has_hooks;
 
@@ -28,7 +30,7 @@ pub enum Preset {
     All,
     /// Only the tests among them
     Tests,
-    /// No gate, and no more suggestions
+    /// No checks, and no more suggestions
     Skip,
 }
 
@@ -68,9 +70,17 @@ pub enum Change {
     Set(CheckSpec),
     Remove(String),
     Skip,
+    Agents(NamedAgents),
 }
 
 impl Change {
+    fn part(&self) -> Part {
+        match self {
+            Self::Start { .. } | Self::Set(_) | Self::Remove(_) | Self::Skip => Part::Gate,
+            Self::Agents(_) => Part::Agents,
+        }
+    }
+
     /// The new text of a settings file, from its text if there is one.
     fn applied_to(&self, text: Option<&str>) -> Result<String> {
         let mut file = ProfileFile::open(text)?;
@@ -88,6 +98,7 @@ impl Change {
             Self::Set(check) => file.set(check),
             Self::Remove(name) => file.remove(name),
             Self::Skip => file.skip(),
+            Self::Agents(agents) => file.name_agents(agents),
         }
         Ok(file.text())
     }
@@ -154,10 +165,11 @@ impl WorkingTree {
         // A Node project's hooks run its packages, which only a set-up installs.
         let can_run_hooks =
             detection.setup_command.is_some() || !self.root.join("package.json").exists();
+        let has_hooks = can_run_hooks && has_hooks(self.require_repository()?).await?;
         Ok(Suggestions {
             setup_command: detection.setup_command.clone(),
             format_command: detection.format_command.clone(),
-            commit_hooks: can_run_hooks && has_hooks(self.require_repository()?).await?,
+            commit_hooks: has_hooks.then_some(true),
         })
     }
 
@@ -190,23 +202,36 @@ impl WorkingTree {
         }
     }
 
-    pub async fn edit(&self, change: Change, dry_run: bool) -> Result<Edited> {
+    pub async fn edit(&self, changes: Vec<Change>, dry_run: bool) -> Result<Edited> {
         let repository = self.require_repository()?;
         let path = self.path.clone();
         let tracked = path.parent() == Some(&self.root) && repository.tracks(FILE_NAME).await?;
-        let change = self.vetted_change(change).await?;
-        let text = change.applied_to(self.file.as_deref().map(decode_file).as_deref())?;
+        let mut vetted = Vec::new();
+        let mut text = self.file.as_deref().map(decode_file);
+        for change in changes {
+            let change = self.vetted_change(change).await?;
+            text = Some(change.applied_to(text.as_deref())?);
+            vetted.push(change);
+        }
+        let text = text.unwrap_or_default();
         let written = Layer::from_file(FILE_NAME, text.as_bytes())?;
         let profile = Profile::of(&self.env.layers_around([written]))?;
-        self.note_missing_programs(&change, &profile);
+        for change in &vetted {
+            self.note_missing_programs(change, &profile);
+        }
         if !dry_run {
             let dirs = &self.env.dirs;
-            let mut trusted = text.clone();
-            if tracked {
-                let before = PendingGate::trusted_text(dirs, repository).await?;
-                trusted = change.applied_to(before.as_deref())?;
+            if self.file.is_none() {
+                Pending::forget(dirs, repository, Part::Agents)?;
             }
-            PendingGate::keep(dirs, repository, trusted).await?;
+            for change in &vetted {
+                let mut trusted = text.clone();
+                if tracked {
+                    let before = Pending::trusted_text(dirs, repository, change.part()).await?;
+                    trusted = change.applied_to(before.as_deref())?;
+                }
+                Pending::keep(dirs, repository, change.part(), trusted).await?;
+            }
             // Writes through a symbolic link, and keeps the file's permissions.
             let real = path.canonicalize().unwrap_or_else(|_| path.clone());
             let permissions = real.metadata().map_or_else(
@@ -233,7 +258,7 @@ impl WorkingTree {
             (Change::Start { .. }, Some(command)) => &[CheckSpec::new(SETUP_COMMAND, command)],
             (Change::Start { checks, .. }, None) => checks.as_slice(),
             (Change::Set(check), _) => std::slice::from_ref(check),
-            (Change::Remove(_) | Change::Skip, _) => &[],
+            (Change::Remove(_) | Change::Skip | Change::Agents(_), _) => &[],
         };
         for missing in commands
             .iter()
@@ -261,6 +286,10 @@ impl WorkingTree {
             Change::Set(check) => Change::Set(self.vetted(check).await?),
             Change::Remove(name) => Change::Remove(find(&self.own_checks()?, &name)?.name.clone()),
             Change::Skip => Change::Skip,
+            Change::Agents(agents) => {
+                agent_choice::require_known(&self.settings, &agents)?;
+                Change::Agents(agents)
+            }
         })
     }
 

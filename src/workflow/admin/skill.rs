@@ -123,6 +123,17 @@ pub async fn install(request: InstallRequest<'_>) -> Result<Vec<(PathBuf, Change
     Ok(changes)
 }
 
+/// The agents on PATH that have no copy of the skill, in this repository or in the user's home.
+pub async fn untaught_agents() -> Vec<&'static str> {
+    let mut hosts = hosts_on_path().unwrap_or_default();
+    for for_user in [false, true] {
+        if let Ok(root) = root_folder(for_user).await {
+            hosts.retain(|host| !host.skill_file(&root, for_user).exists());
+        }
+    }
+    hosts.iter().map(|host| host.vendor.name).collect()
+}
+
 fn hosts_on_path() -> Result<Vec<Host>> {
     let mut hosts = HOSTS.clone();
     hosts.retain(|host| which::which(host.vendor.program).is_ok());
@@ -130,7 +141,7 @@ fn hosts_on_path() -> Result<Vec<Host>> {
         let programs = list_with("and", HOSTS.iter().map(|host| host.vendor.program));
         return Err(usage(
             format!("none of {programs} is on PATH"),
-            "name one with --agent",
+            "name one with --agent, as in `agent-loop skill install --agent claude`",
         ));
     }
     Ok(hosts)

@@ -120,7 +120,7 @@ pub fn write(
     let differing = list(differing.map(|file| file.path.display()));
     if !differing.is_empty() && !replaces && intent == Intent::Write {
         return Err(failure(
-            format!("nothing is written, since these are there with other content: {differing}"),
+            format!("nothing is written, since these files exist with other content: {differing}"),
             "rename them, or replace them with --force",
         ));
     }

@@ -21,7 +21,7 @@ pub async fn item(session: &mut Session, id: &ItemId) -> Result<ItemDetail> {
     let Some(item) = state.item(id) else {
         let hint = match list(state.items.iter().map(|item| &item.id)) {
             ids if ids.is_empty() => "it has no findings".into(),
-            ids => format!("its items are {ids}"),
+            ids => format!("its findings are {ids}"),
         };
         return Err(failure(
             format!("{} has no {id}", session.common().name),

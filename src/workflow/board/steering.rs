@@ -79,7 +79,7 @@ impl RunIndex {
             Dropped::Nothing | Dropped::Unposted => Ok(()),
             Dropped::Posted => Err(failure(
                 "the ruling had been posted after all, and counts",
-                "to take a dismissal back, uphold the item",
+                "to take a dismissal back, uphold the finding",
             )),
         }
     }

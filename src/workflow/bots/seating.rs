@@ -3,21 +3,25 @@
 use crate::config::{JudgeMode, Layer, Settings};
 use crate::engine::SeatName;
 use crate::engine::bots::BotRules;
-use crate::text::list;
+use crate::text::{list, no_effect};
 use crate::workflow::session::Session;
 
-const SETTINGS_FOR_BOTS: [&str; 11] = [
-    "max_rereview_requests",
-    "bot_timeout",
-    "bot_poll_interval",
-    "bot_quiet_period",
-    "min_severity",
-    "drop_unknown_severity",
-    "resolve_outdated",
-    "resolve_addressed_by_reply",
-    "judge",
-    "judge_model",
-    "judge_mode",
+/// Each setting, with the flag that sets it.
+const FLAGS_FOR_BOTS: [(&str, &str); 11] = [
+    ("max_rereview_requests", "max-rereview-requests"),
+    ("bot_timeout", "bot-timeout"),
+    ("bot_poll_interval", "interval"),
+    ("bot_quiet_period", "quiet-period"),
+    ("min_severity", "min-severity"),
+    ("drop_unknown_severity", "drop-unknown-severity"),
+    ("resolve_outdated", "no-resolve-outdated"),
+    (
+        "resolve_addressed_by_reply",
+        "no-resolve-addressed-by-reply",
+    ),
+    ("judge", "judge"),
+    ("judge_model", "judge-model"),
+    ("judge_mode", "judge-mode"),
 ];
 
 /// `None` unless a bot is among the reviewers of a pull request.
@@ -58,14 +62,14 @@ pub fn note_idle_flags(session: &mut Session) {
         .last()
         .map(Layer::tree)
         .unwrap_or_default();
-    let idle = list(
-        SETTINGS_FOR_BOTS
-            .into_iter()
-            .filter(|key| !flags[key].is_null()),
-    );
+    let mut idle = Vec::new();
+    for (key, flag) in FLAGS_FOR_BOTS {
+        if !flags[key].is_null() {
+            idle.push(flag);
+        }
+    }
     if session.target().pull().is_some() && !idle.is_empty() {
-        session.note(format!(
-            "no bot is a reviewer, so these have no effect: {idle}; add --reviewer bot:NAME"
-        ));
+        let reason = "no bot is a reviewer; add --reviewer bot:NAME";
+        session.note(no_effect(&idle, reason));
     }
 }

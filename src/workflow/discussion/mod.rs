@@ -223,7 +223,7 @@ fn require_undamaged(session: &Session) -> Result<()> {
         .iter()
         .map(|damage| format!("{} ({})", damage.place, damage.problem));
     Err(failure(
-        format!("the ledger is damaged at {}", list(places)),
+        format!("the discussion's record is damaged at {}", list(places)),
         "restore that comment, or delete it and run this again",
     ))
 }

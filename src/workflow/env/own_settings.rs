@@ -11,7 +11,7 @@ use crate::store;
 use crate::store::Dirs;
 use crate::text::{decode_file, digest, sorted_json};
 
-/// What messages call the settings of a [`PendingGate`].
+/// What messages call [`Pending`] settings.
 pub const PENDING_SOURCE: &str = "what `init` or `profile` wrote on this machine";
 
 /// A settings file that git does not track.
@@ -20,16 +20,24 @@ pub struct UntrackedFile {
     pub bytes: Vec<u8>,
 }
 
-/// The gate as `init` and `profile` left it. A committed file is part of a change, and so is never read; this copy is.
+/// A part of the settings file that `init` or `profile` writes. Each part is pending by itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Gate,
+    Agents,
+}
+
+/// One [`Part`] as `init` and `profile` left it. A committed file is part of a change, and so is never read; this
+/// copy is.
 #[derive(Serialize, Deserialize)]
-pub struct PendingGate {
-    /// A settings file, of which only the gate's keys count.
+pub struct Pending {
+    /// A settings file, of which only the part's keys count.
     pub text: String,
-    /// The digests of the gates that it takes the place of. A base with any other gate has moved on, and decides.
+    /// The digests of the values that it takes the place of. A base with any other value has moved on, and decides.
     replaces: Vec<String>,
 }
 
-/// The untracked file, else the pending gate if it holds against the `base`'s settings.
+/// The untracked file, else the pending parts that hold against the `base`'s settings.
 pub async fn read(
     dirs: &Dirs,
     repository: &Repository,
@@ -39,11 +47,32 @@ pub async fn read(
         let name = path.strip_prefix(repository.root()).unwrap_or(&path);
         return Layer::from_file(&format!("{} (untracked)", name.display()), &bytes).map(Some);
     }
-    match PendingGate::read(dirs, repository, base).await? {
-        Some(pending) => Ok(Some(
-            Layer::from_file(PENDING_SOURCE, pending.text.as_bytes())?.whole_gate(),
-        )),
-        None => Ok(None),
+    let mut layers = Vec::new();
+    for part in [Part::Gate, Part::Agents] {
+        if let Some(pending) = Pending::read(dirs, repository, part, base).await? {
+            layers.push(part.of(&Layer::from_file(PENDING_SOURCE, pending.text.as_bytes())?));
+        }
+    }
+    Ok(layers.into_iter().reduce(Layer::overridden_by))
+}
+
+impl Part {
+    fn of(self, layer: &Layer) -> Layer {
+        match self {
+            Self::Gate => layer.whole_gate(),
+            Self::Agents => layer.named_agents(),
+        }
+    }
+
+    fn is_set_in(self, layer: &Layer) -> bool {
+        match self {
+            Self::Gate => layer.sets_gate(),
+            Self::Agents => !layer.named_agents().is_empty(),
+        }
+    }
+
+    fn digest_in(self, layer: &Layer) -> String {
+        digest(&[&sorted_json(&self.of(layer).tree()).to_string()])
     }
 }
 
@@ -69,22 +98,27 @@ async fn is_untracked(root: &Path) -> Result<bool> {
     }
 }
 
-impl PendingGate {
-    fn file(dirs: &Dirs, repository: &Repository) -> PathBuf {
-        dirs.pending_gates()
-            .join(format!("{}.json", digest(&[&repository.identity()])))
+impl Pending {
+    fn file(dirs: &Dirs, repository: &Repository, part: Part) -> PathBuf {
+        let name = digest(&[&repository.identity()]);
+        dirs.pending_gates().join(match part {
+            Part::Gate => format!("{name}.json"),
+            Part::Agents => format!("{name}-agents.json"),
+        })
     }
 
     async fn read(
         dirs: &Dirs,
         repository: &Repository,
+        part: Part,
         base: Option<&Layer>,
     ) -> Result<Option<Self>> {
-        let Some(pending) = store::read_json::<Self>(&Self::file(dirs, repository))? else {
+        let Some(pending) = store::read_json::<Self>(&Self::file(dirs, repository, part))? else {
             return Ok(None);
         };
-        let base_has_moved_on = base
-            .is_some_and(|base| base.sets_gate() && !pending.replaces.contains(&gate_digest(base)));
+        let base_has_moved_on = base.is_some_and(|base| {
+            part.is_set_in(base) && !pending.replaces.contains(&part.digest_in(base))
+        });
         // A file that was deleted before it was ever committed is not wanted any more.
         let is_wanted = repository.root().join(FILE_NAME).exists()
             || repository.has_committed(FILE_NAME).await?;
@@ -92,34 +126,46 @@ impl PendingGate {
     }
 
     /// The text on which an edit of a tracked file is repeated. The file itself may hold what a change put there.
-    pub async fn trusted_text(dirs: &Dirs, repository: &Repository) -> Result<Option<String>> {
+    pub async fn trusted_text(
+        dirs: &Dirs,
+        repository: &Repository,
+        part: Part,
+    ) -> Result<Option<String>> {
         let on_default = default_branch_files(repository).await?.into_iter().next();
         let base = on_default
             .as_ref()
             .and_then(|bytes| Layer::from_file(FILE_NAME, bytes).ok());
-        Ok(match Self::read(dirs, repository, base.as_ref()).await? {
+        let pending = Self::read(dirs, repository, part, base.as_ref()).await?;
+        Ok(match pending {
             Some(pending) => Some(pending.text),
             None => on_default.as_deref().map(decode_file),
         })
     }
 
-    pub async fn keep(dirs: &Dirs, repository: &Repository, text: String) -> Result<()> {
-        let own = gate_digest(&Layer::from_file(FILE_NAME, text.as_bytes())?);
+    pub async fn keep(
+        dirs: &Dirs,
+        repository: &Repository,
+        part: Part,
+        text: String,
+    ) -> Result<()> {
+        let own = part.digest_in(&Layer::from_file(FILE_NAME, text.as_bytes())?);
         let mut replaces = Vec::new();
         for bytes in default_branch_files(repository).await? {
-            replaces.extend(
-                Layer::from_file(FILE_NAME, &bytes)
-                    .as_ref()
-                    .map(gate_digest),
-            );
+            if let Ok(layer) = Layer::from_file(FILE_NAME, &bytes) {
+                replaces.push(part.digest_in(&layer));
+            }
         }
         replaces.retain(|digest| *digest != own);
-        store::write_json(&Self::file(dirs, repository), &Self { text, replaces })
+        store::write_json(
+            &Self::file(dirs, repository, part),
+            &Self { text, replaces },
+        )
     }
-}
 
-fn gate_digest(layer: &Layer) -> String {
-    digest(&[&sorted_json(&layer.whole_gate().tree()).to_string()])
+    /// For a part that the file no longer has.
+    pub fn forget(dirs: &Dirs, repository: &Repository, part: Part) -> Result<()> {
+        store::remove_file(&Self::file(dirs, repository, part))
+    }
 }
 
 /// The settings file on the default branch: first the remote's copy of that branch, then the local one.

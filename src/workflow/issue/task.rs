@@ -131,7 +131,7 @@ async fn require_startable_run(settings: &Settings, mode: Mode) -> Result<()> {
     for seat in seats {
         seat.require_installed()?;
     }
-    if settings.containment_mode == ContainmentMode::Required {
+    if settings.containment().mode == ContainmentMode::Required {
         scope::admit(settings.containment(), drop).await?;
     }
     Ok(())

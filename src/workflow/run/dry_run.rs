@@ -138,7 +138,7 @@ async fn describe_task(dispatcher: &Dispatcher<'_>, task: Task) -> Result<String
         }
         Task::RecordLeftOpen => {
             let raised = dispatcher.left_open()?;
-            let items = count(raised.findings.len(), "open item");
+            let items = count(raised.findings.len(), "open finding");
             format!("take over {items} from {}", list(raised.left_open_on))
         }
         Task::Carry(name) => {
@@ -171,7 +171,7 @@ async fn describe_task(dispatcher: &Dispatcher<'_>, task: Task) -> Result<String
         },
         Task::Fix => format!(
             "ask {coder} to answer {}",
-            count(head_status.items_to_fix().len(), "open item")
+            count(head_status.items_to_fix().len(), "open finding")
         ),
         Task::Transcribe(entry) => match &**entry {
             Entry::Review(review) => format!(
@@ -186,7 +186,7 @@ async fn describe_task(dispatcher: &Dispatcher<'_>, task: Task) -> Result<String
             Entry::Guard(raised) => format!(
                 "give the coder the changes that {} requests, as {}",
                 raised.raiser(),
-                count(raised.findings.len(), "item")
+                count(raised.findings.len(), "finding")
             ),
             _ => "record a maintainer's word in a thread as a dismissal".into(),
         },

@@ -178,10 +178,10 @@ pub async fn resources(
         let checks = session.settings().gate_checks();
         let mut names = list(checks.iter().map(|check| &check.name));
         if names.is_empty() {
-            names = "no checks".into();
+            names = "none".into();
         }
         session.note(format!(
-            "the gate ({names}) is {PENDING_SOURCE}, until the base has it; edits to {FILE_NAME} by hand count once they are merged"
+            "the checks ({names}) are {PENDING_SOURCE}; edits to {FILE_NAME} by hand count once they are merged"
         ));
     } else {
         from_base.push(FILE_NAME);

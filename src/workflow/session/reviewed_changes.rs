@@ -142,7 +142,7 @@ async fn find_ledgers(session: &Session, change: &str) -> Result<Vec<Ledger>> {
             let state = state_in(&journal)?;
             ensure!(
                 state.damage.is_empty(),
-                "the ledger of {} is damaged",
+                "the record of {} is damaged",
                 reviewed.target
             );
             let is_local = reviewed.repository == repository && ledger_of(&journal).exists();

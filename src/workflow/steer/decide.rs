@@ -75,7 +75,7 @@ impl DecideRequest {
         if !is_about_items && !is_about_the_run && self.text_choice().is_none() {
             return Err(usage(
                 "nothing is decided",
-                "dismiss or uphold an item, or make another choice",
+                "dismiss or uphold a finding, or make another choice",
             ));
         }
         if self.texts().count() > 1 {
@@ -104,7 +104,7 @@ impl DecideRequest {
         if target.is_on_github() && !self.dismiss.is_empty() && self.words().is_empty() {
             return Err(usage(
                 "a dismissal on GitHub needs a reason",
-                "say with --reason why the item is not a problem",
+                "say with --reason why the finding is not a problem",
             ));
         }
         Ok(())
@@ -249,7 +249,7 @@ async fn count_ruling(session: &mut Session) {
 fn skip_damage(session: &Session) -> Result<Choice> {
     if session.state().damage.is_empty() {
         return Err(failure(
-            format!("the ledger of {} is not damaged", session.common().name),
+            format!("the record of {} is not damaged", session.common().name),
             "there is nothing to skip",
         ));
     }

@@ -130,9 +130,9 @@ pub(super) fn resolve(
         session.state().item(id).ok_or_else(|| {
             let open = list(head_status.open_items().iter().map(|item| &item.id));
             let hint = if open.is_empty() {
-                "no item is open".into()
+                "no finding is open".into()
             } else {
-                format!("the open items are {open}")
+                format!("the open findings are {open}")
             };
             failure(format!("{} has no {id}", session.common().name), hint)
         })
@@ -159,7 +159,7 @@ pub(super) fn resolve(
             return Err(failure(
                 format!("{id} is already resolved"),
                 format!(
-                    "`agent-loop status{}` lists the open items",
+                    "`agent-loop status{}` lists the open findings",
                     session.common().steer_args
                 ),
             ));

@@ -383,7 +383,7 @@ impl Target {
         }
         if !is_wanted {
             return Ok(Delivery::Overtaken(
-                "its items were closed without it".into(),
+                "its findings were closed without it".into(),
             ));
         }
         let common = self.common();

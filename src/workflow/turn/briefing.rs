@@ -53,9 +53,9 @@ pub async fn context(session: &Session, refresh: Refresh) -> Result<Context> {
     };
     let (guidelines, memory) = tokio::join!(read, remember);
     let memory = memory.unwrap_or_else(|error| {
-        session
-            .env()
-            .note(format!("going on without repository memory: {error:#}"));
+        session.env().note(format!(
+            "going on without the summary of the repository's layout: {error:#}"
+        ));
         None
     });
     Ok(renewed(

@@ -191,7 +191,7 @@ pub fn cannot_start(name: &str, why: &str) -> anyhow::Error {
 }
 
 async fn note_on_missing_gate(common: &TargetCommon, head: &Sha) -> String {
-    let plain = "this run has no gate, so no tests are run";
+    let plain = "no tests are run";
     if common.settings.checks.is_some() {
         return plain.into();
     }
@@ -210,7 +210,7 @@ async fn note_on_missing_gate(common: &TargetCommon, head: &Sha) -> String {
         format!("`{}`{}", found.check.command, place.unwrap_or_default())
     };
     if found.is_empty() {
-        return format!("{plain}; none were detected, and --test-command names one");
+        return format!("{plain}: none were detected. Name them with --test-command");
     }
     let found = clip(&list(found.iter().map(shown)), 300);
     format!("{plain}. Detected: {found}; `agent-loop init` sets them up")
@@ -247,7 +247,7 @@ fn note_on_short_turn(settings: &Settings, policy: &Policy) -> Option<String> {
         )
     };
     Some(format!(
-        "a turn of {} leaves {coder} no headroom for running tests: {advice}",
+        "a turn of {} leaves {coder} too little time to run the tests: {advice}",
         Seconds(turn)
     ))
 }

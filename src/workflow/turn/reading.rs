@@ -74,7 +74,7 @@ impl ReadingPlan {
         if room < LEAST_ROOM {
             return Err(failure(
                 format!(
-                    "the instructions and open items alone take {overhead} of the prompt's {budget} bytes"
+                    "the instructions and open findings alone take {overhead} of the prompt's {budget} bytes"
                 ),
                 "raise --prompt-budget",
             ));

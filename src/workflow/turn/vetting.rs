@@ -53,7 +53,7 @@ pub async fn vetted(
             ..task_context.clone()
         };
         let Entry::Check(result) = check::run_gate(on_fix, true).await?.entry else {
-            anyhow::bail!("the gate gave no result")
+            anyhow::bail!("the checks gave no result")
         };
         emit(phase.say(&format!("verification {}", result.summary())));
         if !result.passed() {

@@ -151,7 +151,7 @@ impl ActiveRun {
         if self.journal.is_held_by_server() {
             return Err(failure(
                 format!("{} is run by `agent-loop serve`", self.target),
-                "end it with `agent-loop flow cancel ID`, or on the page",
+                "end it with `agent-loop flow close ID`, or on the page",
             ));
         }
         let pid = Pid::from_raw(process.try_into()?);

@@ -117,7 +117,7 @@ fn an_old_name_seats_the_host_as_claude() {
     chat.run("run-pr-round --pr 7 --reviewers claude").shows(expect![[r#"
         $ agent-loop run-pr-round --pr 7 --reviewers claude
         --- stderr
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
         REVIEW_PROGRESS: iterations=0 state=pending stop_reason=host
         --- stdout
@@ -175,7 +175,7 @@ fn an_old_name_seats_the_host_as_claude() {
           "rounds": [],
           "damage": [],
           "notes": [
-            "this run has no gate, so no tests are run; none were detected, and --test-command names one"
+            "no tests are run: none were detected. Name them with --test-command"
           ],
           "log_dir": null,
           "resume_at": null,

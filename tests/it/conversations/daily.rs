@@ -17,7 +17,7 @@ fn uncommitted_work_is_fixed_shown_undone_and_ruled_on() {
         Reviewers  rev
         Coder      dev
         Tests      none
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
           rev          blocking: raised item-1  <duration>
@@ -93,7 +93,7 @@ fn uncommitted_work_is_fixed_shown_undone_and_ruled_on() {
         Reviewers  rev
         Coder      dev
         Tests      none
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-6>
           rev          blocking: raised item-1  carried from round 1 of the working tree of feature in repo, at <short-1>
         REVIEW_PROGRESS: iterations=1 state=blocking stop_reason=reversal

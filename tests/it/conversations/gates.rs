@@ -21,14 +21,14 @@ fn checks_are_detected_changed_and_run() {
         --- stdout
         # Settings for agent-loop. Once this file is committed, runs read it from the base branch.
 
-        # Seats are chosen from the installed agents, unless you name them.
+        # Each run chooses among the installed agents, unless you name them.
         # coder = "claude"
         # reviewers = ["codex"]
 
         # Ignored files that the tests need, copied from your checkout; never for a fork.
         # copy_files = [".env"]
 
-        # The gate: a change is ready only when every required check passes. A check may also have a
+        # A change is ready only when every required check passes. A check may also have a
         # `folder`, a `timeout` such as "10m", and `required = false`. Try them with `agent-loop profile run`.
         [[checks]]
         name = "npm-test"
@@ -38,16 +38,20 @@ fn checks_are_detected_changed_and_run() {
     chat.run("init --yes").shows(expect![[r#"
         $ agent-loop init --yes
         --- stdout
-        The gate, from .agent-loop.toml:
+        Coder: dev
+        Reviewers: rev
+        Checks, from .agent-loop.toml:
           npm-test  npm test
 
         Wrote <root>/repo/.agent-loop.toml. It counts at once on this machine. Commit and merge it to share it.
+
+        Next, on a branch with commits: agent-loop review
         --- exit 0
     "#]]);
     chat.run("profile set lint 'echo untidy; exit 1' --optional").shows(expect![[r#"
         $ agent-loop profile set lint 'echo untidy; exit 1' --optional
         --- stdout
-        The gate, from .agent-loop.toml:
+        Checks, from .agent-loop.toml:
           npm-test  npm test
           lint      echo untidy; exit 1  (optional)
 
@@ -57,7 +61,7 @@ fn checks_are_detected_changed_and_run() {
     chat.run("profile show").shows(expect![[r#"
         $ agent-loop profile show
         --- stdout
-        The gate, from .agent-loop.toml:
+        Checks, from .agent-loop.toml:
           npm-test  npm test
           lint      echo untidy; exit 1  (optional)
         --- exit 0
@@ -77,7 +81,7 @@ fn checks_are_detected_changed_and_run() {
     chat.run("profile remove lint").shows(expect![[r#"
         $ agent-loop profile remove lint
         --- stdout
-        The gate, from .agent-loop.toml:
+        Checks, from .agent-loop.toml:
           npm-test  npm test
 
         Wrote <root>/repo/.agent-loop.toml. It counts at once on this machine. Commit and merge it to share it.

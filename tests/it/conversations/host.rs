@@ -12,7 +12,7 @@ fn the_host_is_asked_for_a_review_and_hands_it_in() {
     chat.run("pr 7 --reviewer host").shows(expect![[r#"
         $ agent-loop pr 7 --reviewer host
         --- stderr
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
         REVIEW_PROGRESS: iterations=0 state=pending stop_reason=host
         --- stdout
@@ -29,7 +29,7 @@ fn the_host_is_asked_for_a_review_and_hands_it_in() {
     chat.run(&format!("complete-host-review --dir {}", dir.display())).shows(expect![[r#"
         $ agent-loop complete-host-review --dir <root>/state/runs/acme-app-7-<digest>/requests/pr-review-1-<hash-2>
         --- stderr
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
           Host         approved  <duration> · <n> tokens
         --- stdout
         {
@@ -72,7 +72,7 @@ fn the_hook_is_silent_until_the_host_codes_without_a_gate() {
         $ agent-loop threads 7 --coder host
         --- stderr
         [loop] cycle 1, 0/3 requests spent: fetched 1 thread: 1 unresolved
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           bot:gemini   blocking: raised item-1
         [loop] cycle 1, 0/3 requests spent: fixing 1 finding (high: 1)

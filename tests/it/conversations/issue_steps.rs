@@ -11,7 +11,7 @@ fn an_issue_is_implemented() {
     chat.run("implement --issue 8").shows(expect![[r#"
         $ agent-loop implement --issue 8
         --- stderr
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
           dev          coding
           dev          committed <short-1>: Add add()  <duration>
         REVIEW_PROGRESS: iterations=0 state=incomplete stop_reason=done
@@ -64,7 +64,7 @@ fn an_issue_is_implemented() {
           "rounds": [],
           "damage": [],
           "notes": [
-            "this run has no gate, so no tests are run; none were detected, and --test-command names one"
+            "no tests are run: none were detected. Name them with --test-command"
           ],
           "log_dir": "<root>/state/runs/acme-app-8-<digest>/logs/<time>",
           "resume_at": null,

@@ -11,7 +11,7 @@ fn an_issue_becomes_an_approved_pull_request() {
     chat.run("issue 8 --dry-run").shows(expect![[r#"
         $ agent-loop issue 8 --dry-run
         --- stderr
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         --- stdout
         Dry run on acme/app#8:
           would ask dev to write the code
@@ -22,7 +22,7 @@ fn an_issue_becomes_an_approved_pull_request() {
     chat.run("issue 8").shows(expect![[r#"
         $ agent-loop issue 8
         --- stderr
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
           dev          coding
           dev          committed <short-1>: Add add()  <duration>
         Round 1  <short-1>

@@ -20,7 +20,7 @@ fn ci_is_pending_and_then_passes_and_the_head_is_merged() {
     chat.run("pr 7").shows(expect![[r#"
         $ agent-loop pr 7
         --- stderr
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
           rev          approved  <duration>
@@ -57,13 +57,13 @@ fn ci_is_pending_and_then_passes_and_the_head_is_merged() {
         CI         pending: test
         Usage      rev  1 call, about <n> tokens, cost unknown
 
-        ! The reviewers are content, but CI has not finished on <short-1>: test.
+        ! The reviewers have no objection, but CI has not finished on <short-1>: test.
           If a check does not apply, leave it out with `ignored_checks` in the settings, or: --ignore-check test
           Next: agent-loop pr 7 --auto-merge --ci-timeout-seconds 0 --repo acme/app
         --- GitHub: POST issues/7/comments
         > ### agent-loop: STOPPED (`ci_pending`)
         >
-        > The reviewers are content, but CI has not finished on <short-1>: test.
+        > The reviewers have no objection, but CI has not finished on <short-1>: test.
         > If a check does not apply, leave it out with `ignored_checks` in the settings, or: --ignore-check test
         >
         > **Next:** another run: a workflow's, a watcher's, or `agent-loop pr https://github.com/acme/app/pull/7`.
@@ -78,7 +78,7 @@ fn ci_is_pending_and_then_passes_and_the_head_is_merged() {
     chat.run("pr 7 --auto-merge --dry-run").shows(expect![[r#"
         $ agent-loop pr 7 --auto-merge --dry-run
         --- stderr
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         --- stdout
         Dry run on acme/app#7:
           would merge <short-1>
@@ -130,7 +130,7 @@ fn a_cancelled_check_stalls_the_run() {
     chat.run("pr 7 --auto-merge --ci-poll-interval-seconds 0.01").shows(expect![[r#"
         $ agent-loop pr 7 --auto-merge --ci-poll-interval-seconds 0.01
         --- stderr
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
           rev          approved  <duration>
@@ -140,7 +140,7 @@ fn a_cancelled_check_stalls_the_run() {
         Usage      rev  1 call, about <n> tokens, cost unknown
         Logs       <root>/state/runs/acme-app-7-<digest>/logs/<time>
 
-        ! CI has stalled on <short-1>, which is no fault of the code. Rerun or approve this on GitHub, then go on:
+        ! CI has stalled on <short-1>, which is no fault of the code. Rerun or approve these checks on GitHub, then go on:
           test https://github.com/acme/app/actions/runs/4/job/5
           If a check does not apply, leave it out with `ignored_checks` in the settings, or: --ignore-check test
           Next: agent-loop pr 7 --auto-merge --ci-poll-interval-seconds 0.01 --repo acme/app
@@ -162,7 +162,7 @@ fn a_cancelled_check_stalls_the_run() {
         --- GitHub: POST issues/7/comments
         > ### agent-loop: STOPPED (`ci_stalled`)
         >
-        > CI has stalled on <short-1>, which is no fault of the code. Rerun or approve this on GitHub, then go on:
+        > CI has stalled on <short-1>, which is no fault of the code. Rerun or approve these checks on GitHub, then go on:
         > test https://github.com/acme/app/actions/runs/4/job/5
         > If a check does not apply, leave it out with `ignored_checks` in the settings, or: --ignore-check test
         >
@@ -186,9 +186,9 @@ fn a_person_requests_changes() {
     chat.run("pr 7 --auto-merge --ci-poll-interval-seconds 0.01").shows(expect![[r#"
         $ agent-loop pr 7 --auto-merge --ci-poll-interval-seconds 0.01
         --- stderr
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
-          bob          requests changes: 1 item for the coder
+          bob          requests changes: 1 finding for the coder
           rev          reviewing
           rev          approved  <duration>
           dev          fixing
@@ -211,7 +211,7 @@ fn a_person_requests_changes() {
                    rev  2 calls, about <n> tokens, cost unknown
         Logs       <root>/state/runs/acme-app-7-<digest>/logs/<time>
 
-        ! Nothing of ours is open on <short-2>, but it is not ready to merge.
+        ! No finding is open on <short-2>, but it is not ready to merge.
           bob requests changes: "Not like this." https://github.com/acme/app/pull/7#discussion_r8589934593
           Only their approval, or the dismissal of that review on GitHub, lifts it.
           Next: agent-loop pr 7 --auto-merge --ci-poll-interval-seconds 0.01 --repo acme/app
@@ -219,9 +219,9 @@ fn a_person_requests_changes() {
         --- GitHub: POST issues/7/comments
         > **Changes requested.** The coder is given [the review by bob](https://github.com/acme/app/pull/7#discussion_r8589934593).
         >
-        > <details><summary>1 item</summary>
+        > <details><summary>1 finding</summary>
         >
-        > ### Items
+        > ### Findings
         > - **Not like this.** (item-1, high)
         >
         > </details>
@@ -327,7 +327,7 @@ fn a_person_requests_changes() {
         --- GitHub: PATCH issues/comments/8589934595
         > ### agent-loop: STOPPED (`changes_requested`)
         >
-        > Nothing of ours is open on <short-2>, but it is not ready to merge.
+        > No finding is open on <short-2>, but it is not ready to merge.
         > bob requests changes: "Not like this." https://github.com/acme/app/pull/7#discussion_r8589934593
         > Only their approval, or the dismissal of that review on GitHub, lifts it.
         >

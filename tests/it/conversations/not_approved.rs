@@ -24,7 +24,7 @@ fn the_rounds_run_out_and_a_person_allows_more() {
         Reviewers  rev
         Coder      dev
         Tests      none
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
           rev          blocking: raised item-1  <duration>
@@ -48,7 +48,7 @@ fn the_rounds_run_out_and_a_person_allows_more() {
                    rev  2 calls, about <n> tokens, cost unknown
         Logs       <root>/state/runs/repo-feature-<digest>/logs/<time>
 
-        ✗ Not approved: the limit of 2 rounds is reached with 1 item open.
+        ✗ Not approved: the limit of 2 rounds is reached with 1 finding open.
           Next: agent-loop decide --extend 2 --branch feature --workdir <root>/repo
         --- exit 4
     "#]]);
@@ -77,7 +77,7 @@ fn the_coder_changes_nothing() {
         Reviewers  rev
         Coder      dev
         Tests      none
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
           rev          blocking: raised item-1  <duration>
@@ -119,7 +119,7 @@ fn each_round_finds_a_new_problem() {
         Reviewers  rev
         Coder      dev
         Tests      none
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
           rev          blocking: raised item-1  <duration>
@@ -151,7 +151,7 @@ fn each_round_finds_a_new_problem() {
                    rev  3 calls, about <n> tokens, cost unknown
         Logs       <root>/state/runs/repo-feature-<digest>/logs/<time>
 
-        ✗ Not converging: three rounds running brought new blockers, leaving 1 item open. Consider a smaller change.
+        ✗ Not converging: three rounds in a row brought new problems, leaving 1 finding open. Consider a smaller change.
           Next: agent-loop decide --extend 2 --branch feature --workdir <root>/repo
         --- exit 4
     "#]]);
@@ -172,7 +172,7 @@ fn the_gate_keeps_failing() {
             Reviewers  rev
             Coder      dev
             Tests      echo 1 failed; exit 1
-            note: a turn of 2m leaves dev no headroom for running tests: they may take 30m; raise --turn-timeout to 36m, or lower --test-timeout
+            note: a turn of 2m leaves dev too little time to run the tests: they may take 30m; raise --turn-timeout to 36m, or lower --test-timeout
             Round 1  <short-1>
               rev          reviewing
               rev          approved  <duration>
@@ -206,7 +206,7 @@ fn the_gate_keeps_failing() {
                        rev  2 calls, about <n> tokens, cost unknown
             Logs       <root>/state/runs/repo-feature-<digest>/logs/<time>
 
-            ✗ The reviewers are content, but the tests failed (already fails on the base) on <short-3>.
+            ✗ The reviewers have no objection, but the tests failed (already fails on the base) on <short-3>.
               Next: agent-loop decide --extend 2 --branch feature --workdir <root>/repo
             --- exit 4
         "#]]);
@@ -225,7 +225,7 @@ fn the_budget_is_spent() {
         Reviewers  rev
         Coder      dev
         Tests      none
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
           rev          blocking: raised item-1  <duration>
@@ -258,7 +258,7 @@ fn a_disputed_finding_goes_to_a_person() {
         Reviewers  rev
         Coder      dev
         Tests      none
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
           rev          blocking: raised item-1  <duration>
@@ -317,7 +317,7 @@ fn a_fix_undoes_an_earlier_one() {
         Reviewers  rev
         Coder      dev
         Tests      none
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
           rev          blocking: raised item-1  <duration>

@@ -22,7 +22,7 @@ fn a_round_blocks_the_coders_plan() {
           "target": "acme/app#8",
           "state": "blocking",
           "stop_reason": null,
-          "message": "Not approved: 1 item open on plan <short-1>.",
+          "message": "Not approved: 1 finding open on plan <short-1>.",
           "ready_to_merge": false,
           "round_number": 1,
           "head_sha": "<hash-1>",

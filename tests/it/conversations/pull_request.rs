@@ -12,7 +12,7 @@ fn a_pull_request_is_fixed_and_approved() {
     chat.run("pr 7 --dry-run").shows(expect![[r#"
         $ agent-loop pr 7 --dry-run
         --- stderr
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         --- stdout
         Dry run on acme/app#7:
           would ask rev to review <short-1>, in 1 call
@@ -22,7 +22,7 @@ fn a_pull_request_is_fixed_and_approved() {
     chat.run("pr 7 --inline-comments --test-command true --no-pre-review-tests").shows(expect![[r#"
         $ agent-loop pr 7 --inline-comments --test-command true --no-pre-review-tests
         --- stderr
-        note: a turn of 2m leaves dev no headroom for running tests: they may take 30m; raise --turn-timeout to 36m, or lower --test-timeout
+        note: a turn of 2m leaves dev too little time to run the tests: they may take 30m; raise --turn-timeout to 36m, or lower --test-timeout
         Round 1  <short-1>
           rev          reviewing
           rev          blocking: raised item-1  <duration>

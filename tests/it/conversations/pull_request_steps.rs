@@ -12,7 +12,7 @@ fn a_round_blocks_and_a_fix_answers_it() {
     chat.run("pr-round --pr 7 --dry-run").shows(expect![[r#"
         $ agent-loop pr-round --pr 7 --dry-run
         --- stderr
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         --- stdout
         {
           "target": "acme/app#7",
@@ -66,7 +66,7 @@ fn a_round_blocks_and_a_fix_answers_it() {
           "rounds": [],
           "damage": [],
           "notes": [
-            "this run has no gate, so no tests are run; none were detected, and --test-command names one"
+            "no tests are run: none were detected. Name them with --test-command"
           ],
           "log_dir": null,
           "resume_at": null,
@@ -86,7 +86,7 @@ fn a_round_blocks_and_a_fix_answers_it() {
     chat.run("pr-round --pr 7").shows(expect![[r#"
         $ agent-loop pr-round --pr 7
         --- stderr
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
           rev          blocking: raised item-1  <duration>
@@ -96,7 +96,7 @@ fn a_round_blocks_and_a_fix_answers_it() {
           "target": "acme/app#7",
           "state": "blocking",
           "stop_reason": null,
-          "message": "Not approved: 1 item open on <short-1>. Nothing was changed.",
+          "message": "Not approved: 1 finding open on <short-1>. Nothing was changed.",
           "ready_to_merge": false,
           "round_number": 1,
           "head_sha": "<hash-1>",
@@ -223,7 +223,7 @@ fn a_round_blocks_and_a_fix_answers_it() {
           ],
           "damage": [],
           "notes": [
-            "this run has no gate, so no tests are run; none were detected, and --test-command names one"
+            "no tests are run: none were detected. Name them with --test-command"
           ],
           "log_dir": "<root>/state/runs/acme-app-7-<digest>/logs/<time>",
           "resume_at": null,
@@ -258,7 +258,7 @@ fn a_round_blocks_and_a_fix_answers_it() {
     chat.run("pr-fix --pr 7").shows(expect![[r#"
         $ agent-loop pr-fix --pr 7
         --- stderr
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           dev          fixing
           dev          committed <short-3>: Correct the sign  <duration>
@@ -436,7 +436,7 @@ fn a_round_blocks_and_a_fix_answers_it() {
           ],
           "damage": [],
           "notes": [
-            "this run has no gate, so no tests are run; none were detected, and --test-command names one"
+            "no tests are run: none were detected. Name them with --test-command"
           ],
           "log_dir": "<root>/state/runs/acme-app-7-<digest>/logs/<time>",
           "resume_at": null,

@@ -11,7 +11,7 @@ fn a_bug_is_found_fixed_and_approved() {
     chat.run("review --dry-run --test-command true").shows(expect![[r#"
         $ agent-loop review --dry-run --test-command true
         --- stderr
-        note: a turn of 2m leaves dev no headroom for running tests: they may take 30m; raise --turn-timeout to 36m, or lower --test-timeout
+        note: a turn of 2m leaves dev too little time to run the tests: they may take 30m; raise --turn-timeout to 36m, or lower --test-timeout
         --- stdout
         Reviewing  feature in repo: 1 commit, 1 file, +2 -0
         Base       main, the default branch
@@ -35,7 +35,7 @@ fn a_bug_is_found_fixed_and_approved() {
         Reviewers  rev
         Coder      dev
         Tests      true
-        note: a turn of 2m leaves dev no headroom for running tests: they may take 30m; raise --turn-timeout to 36m, or lower --test-timeout
+        note: a turn of 2m leaves dev too little time to run the tests: they may take 30m; raise --turn-timeout to 36m, or lower --test-timeout
         Round 1  <short-1>
           rev          reviewing
           rev          blocking: raised item-1  <duration>
@@ -409,7 +409,7 @@ fn a_review_alone_changes_nothing_and_its_finding_can_be_dismissed() {
         Commits    <short-1> Fully tested, no bugs
         Reviewers  rev
         Tests      none
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
           rev          blocking: raised item-1  <duration>
@@ -422,7 +422,7 @@ fn a_review_alone_changes_nothing_and_its_finding_can_be_dismissed() {
         Usage      rev  1 call, about <n> tokens, cost unknown
         Logs       <root>/state/runs/repo-feature-<digest>/logs/<time>
 
-        ✗ Not approved: 1 item open on <short-1>. Nothing was changed.
+        ✗ Not approved: 1 finding open on <short-1>. Nothing was changed.
           Next: agent-loop review --branch feature --workdir <root>/repo
         --- exit 4
     "#]]);
@@ -432,7 +432,7 @@ fn a_review_alone_changes_nothing_and_its_finding_can_be_dismissed() {
             --- stdout
             ## Review of feature in repo: blocking
 
-            Not approved: 1 item open on <short-1>. Nothing was changed.
+            Not approved: 1 finding open on <short-1>. Nothing was changed.
 
             ### Open
 

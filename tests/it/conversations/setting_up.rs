@@ -23,13 +23,13 @@ fn the_demo_runs_a_whole_loop() {
     demo.shows(expect![[r#"
         $ agent-loop demo
         --- stderr
-        note: a throwaway repository has a branch with a bug. The agents are scripted; git, the tests, the ledger and the rules are real
+        note: this is a throwaway repository with a bug on its branch. The agents are scripted; the rest is real
         Round 1  <short-1>
           <the tests and both reviewers, in any order>
-          scripted-coder fixing
-          scripted-coder committed <short-2>: Divide the discount by 100, and test it  <duration>
+          scripted-coder  fixing
+          scripted-coder  committed <short-2>: Divide the discount by 100, and test it  <duration>
         Round 2  <short-2>
-          Earlier tests the tests of <short-1> on the new code
+          Earlier tests  running those of <short-1> on the new code
           Test guard   the fix edits tests, and nothing shows that they check less
           <the tests and both reviewers, in any order>
         REVIEW_PROGRESS: iterations=2 state=approved stop_reason=approved
@@ -51,7 +51,11 @@ fn the_demo_runs_a_whole_loop() {
                    scripted-coder  1 call, about <n> tokens, cost unknown
 
         ✓ scripted-a, scripted-b approved <short-3>..<short-2>, and the tests pass.
-          Next: agent-loop review
+
+        Try it next in a repository of your own:
+          agent-loop doctor   Check that two agents, such as claude and codex, are logged in
+          agent-loop init     Choose the agents and the tests, once
+          agent-loop review   Have this branch's commits reviewed and fixed
         --- exit 0
     "#]]);
 }
@@ -69,22 +73,22 @@ fn doctor_checks_what_a_run_needs() {
         ✓ state        <root>/state
         ✓ GitHub       alice on github.com, with the token from GH_TOKEN; write access to acme/app
         ! claude       Claude needs `claude`, which is not an executable on PATH
-                       fix: install it with `npm install -g @anthropic-ai/claude-code`, or name another seat with --coder or --reviewer
+                       fix: install it with `npm install -g @anthropic-ai/claude-code`, or name another agent with --coder or --reviewer
         ! codex        Codex needs `codex`, which is not an executable on PATH
-                       fix: install it with `npm install -g @openai/codex`, or name another seat with --coder or --reviewer
+                       fix: install it with `npm install -g @openai/codex`, or name another agent with --coder or --reviewer
         ! gemini       Gemini needs `gemini`, which is not an executable on PATH
-                       fix: install it with `npm install -g @google/gemini-cli`, or name another seat with --coder or --reviewer
+                       fix: install it with `npm install -g @google/gemini-cli`, or name another agent with --coder or --reviewer
         ! antigravity  Antigravity needs `agy`, which is not an executable on PATH
-                       fix: install it with the Antigravity CLI's installer, or name another seat with --coder or --reviewer
+                       fix: install it with the Antigravity CLI's installer, or name another agent with --coder or --reviewer
         ✓ dev          dev
         ! judge        judge needs `judge`, which is not an executable on PATH
                        fix: correct `command` under [agents.judge], or make the file executable
         ✓ rev          rev
         ! rev2         rev2 needs `rev2`, which is not an executable on PATH
                        fix: correct `command` under [agents.rev2], or make the file executable
-        ✓ seats        dev codes, reviewed by rev
+        ✓ roles        dev codes, reviewed by rev
         ✓ containment  switched off
-        ! gate         none, so no tests are run
+        ! tests        none, so no tests are run
                        fix: run `agent-loop init`, or give runs a --test-command
 
         Settings
@@ -146,14 +150,15 @@ fn completions_and_man_pages_are_printed() {
     let man = chat
         .run("man")
         .naming(r"(?s)\.SH SYNOPSIS.*(--- exit)", "<the rest>\n$1");
-    man.naming(r#""agent-loop \S+" "#, r#""agent-loop <version>""#).shows(expect![[r#"
+    man.naming(r#""agent-loop \S+" "#, r#""agent-loop <version>""#)
+        .shows(expect![[r#"
         $ agent-loop man
         --- stdout
         .ie \n(.g .ds Aq \(aq
         .el .ds Aq '
         .TH agent-loop 1  "agent-loop <version>"
         .SH NAME
-        agent\-loop \- One coding agent writes, other vendors\*(Aq agents review, and a loop carries the findings between them
+        agent\-loop \- One coding agent writes, other vendors\*(Aq agents review, until they approve
         <the rest>
         --- exit 0
     "#]]);

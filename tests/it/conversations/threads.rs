@@ -20,7 +20,7 @@ fn a_bots_finding_is_fixed_answered_and_resolved() {
     chat.run("threads 7 --dry-run").shows(expect![[r#"
         $ agent-loop threads 7 --dry-run
         --- stderr
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         --- stdout
         Dry run on acme/app#7:
           would record 1 finding from bot:gemini
@@ -31,7 +31,7 @@ fn a_bots_finding_is_fixed_answered_and_resolved() {
         $ agent-loop threads 7 --sticky-receipt
         --- stderr
         [loop] cycle 1, 0/3 requests spent: fetched 1 thread: 1 unresolved
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           bot:gemini   blocking: raised item-1
         [loop] cycle 1, 0/3 requests spent: fixing 1 finding (high: 1)

@@ -24,7 +24,7 @@ fn a_quota_pauses_the_run_until_it_is_resumed() {
         Reviewers  rev
         Coder      dev
         Tests      none
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
           rev          out of quota: it exited with 1. You have hit your usage limit. Try again at Dec 28th, 2099 5:23 PM.  <duration>
@@ -83,7 +83,7 @@ fn a_quota_pauses_the_run_until_it_is_resumed() {
         Reviewers  rev
         Coder      dev
         Tests      none
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
           rev          approved  <duration>
@@ -110,7 +110,7 @@ fn an_unusable_reply_is_corrected_by_hand() {
         Commits    <short-1> Fully tested, no bugs
         Reviewers  rev
         Tests      none
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
         note: rev's reply is malformed (it holds no JSON answer with a `kind`); asking for a repair
@@ -220,7 +220,7 @@ fn a_signal_interrupts_the_run() {
         Reviewers  rev
         Coder      dev
         Tests      none
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
         REVIEW_PROGRESS: iterations=0 state=incomplete stop_reason=interrupted
@@ -242,7 +242,7 @@ fn a_signal_interrupts_the_run() {
         Reviewers  rev
         Coder      dev
         Tests      none
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
         REVIEW_PROGRESS: iterations=0 state=incomplete stop_reason=interrupted

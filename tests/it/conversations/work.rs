@@ -42,7 +42,7 @@ fn a_plan_and_then_its_code_are_confirmed() {
                    rev  2 calls, about <n> tokens, cost unknown
         Logs       <root>/state/runs/repo-main-plan-<digest>/logs/<time>
 
-        ! rev approved plan <short-2>. It is for you to confirm it, or to send it back with --revise NOTE.
+        ! rev approved plan <short-2>. Confirm it, or send it back with --revise NOTE.
           Next: agent-loop decide --confirm-plan --branch main --workdir <root>/repo
         --- exit 5
     "#]]);
@@ -58,7 +58,7 @@ fn a_plan_and_then_its_code_are_confirmed() {
     chat.run("work 'Add numbers'").shows(expect![[r#"
         $ agent-loop work 'Add numbers'
         --- stderr
-        note: this run has no gate, so no tests are run; none were detected, and --test-command names one
+        note: no tests are run: none were detected. Name them with --test-command
           dev          coding
           dev          committed <short-3>: Add add()  <duration>
         Round 1  <short-3>
@@ -90,7 +90,7 @@ fn a_plan_and_then_its_code_are_confirmed() {
                    rev  2 calls, about <n> tokens, cost unknown
         Logs       <root>/state/runs/repo-main-code-<digest>/logs/<time>
 
-        ! rev approved <short-5>..<short-4>. It is for you to confirm it, or to send it back with --revise NOTE.
+        ! rev approved <short-5>..<short-4>. Confirm it, or send it back with --revise NOTE.
           Next: agent-loop decide --confirm-final --branch main --workdir <root>/repo
         --- exit 5
     "#]]);

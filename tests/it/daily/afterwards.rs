@@ -57,7 +57,7 @@ fn show_prints_findings_code_history_fixes_and_calls() {
     world
         .run("show 9")
         .exits(1)
-        .says("its items are item-1, item-2");
+        .says("its findings are item-1, item-2");
 
     assert_eq!(
         each(&world.json("show --diff", 0)["fixes"], "round"),

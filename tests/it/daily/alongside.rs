@@ -1,7 +1,6 @@
 //! The user goes on working while the loop runs.
 
-use std::fs::{File, Permissions};
-use std::io::Write;
+use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 
 use super::*;
@@ -157,20 +156,6 @@ fn the_host_fixes_uncommitted_work_in_its_own_tree() {
     assert_eq!(world.read("calc.py"), BUGGY);
 }
 
-/// Runs with a terminal on which these keys have been typed.
-fn typing(world: &World, args: &str, keys: &str) -> Ran {
-    let pty = nix::pty::openpty(None, None).unwrap();
-    let mut keyboard = File::from(pty.master);
-    keyboard.write_all(keys.as_bytes()).unwrap();
-    let mut screen = keyboard.try_clone().unwrap();
-    std::thread::spawn(move || std::io::copy(&mut screen, &mut std::io::sink()));
-    let mut command = world.command(env!("CARGO_BIN_EXE_agent-loop"), args);
-    command
-        .stdin(pty.slave.try_clone().unwrap())
-        .stderr(pty.slave);
-    command.output().unwrap().into()
-}
-
 #[test]
 fn the_coder_gets_only_what_was_picked() {
     let world = World::new();
@@ -187,12 +172,14 @@ fn the_coder_gets_only_what_was_picked() {
         .run("review --pick")
         .exits(2)
         .says("asks on a terminal");
-    typing(&world, "review --pick", "q\n")
+    world
+        .typing("review --pick", "q\n")
         .exits(5)
         .says("yet to pick");
-    typing(&world, "review --pick", "f\nd\n\nl\n")
+    world
+        .typing("review --pick", "f\nd\n\nl\n")
         .exits(4)
-        .says("you left 1 item open");
+        .says("you left 1 finding open");
     assert_eq!(
         world.calls("dev")[0].request["open_items"],
         json!(["item-2"])

@@ -82,7 +82,7 @@ fn an_editable_install_leads_into_the_commit_for_the_gate_and_the_coder() {
         }
         world.write(FILE, gate(command));
         world.agent("dev", |call| {
-            let fix = "sed -i 's/a - b/a + b/' src/calc.py";
+            let fix = "sed -i.bak 's/a - b/a + b/' src/calc.py";
             format!(
                 "export PYTHONDONTWRITEBYTECODE=1\nrunner 2>/dev/null && exit 1\n{fix}\nrunner || exit 1\n{}",
                 call.addressed()
@@ -164,7 +164,7 @@ fn search_paths_lead_into_the_commit() {
     world.run("review main..feature --review-only").exits(4);
     world.agent("dev", |call| {
         format!(
-            "sed -i 's/a - b/a + b/' $PYTHONPATH/calc.py\n{}",
+            "sed -i.bak 's/a - b/a + b/' $PYTHONPATH/calc.py\n{}",
             call.addressed()
         )
     });

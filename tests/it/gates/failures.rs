@@ -2,7 +2,8 @@
 
 use super::*;
 
-const FORMAT: &str = "sed -i 's/ *$//' calc.py";
+// BSD's sed has another `-i`.
+const FORMAT: &str = "sed -i.old 's/ *$//' calc.py; rm calc.py.old";
 
 #[test]
 fn a_check_that_rewrites_a_file_fails_and_format_command_is_the_cure() {

@@ -21,7 +21,7 @@ fn a_gate_that_was_committed_on_a_branch_holds_until_the_base_has_one() {
     world
         .run("review --review-only")
         .exits(4)
-        .says("until the base has it");
+        .says("wrote on this machine");
     let github = world.github();
     world.git("checkout -q main");
     assert_eq!(gate_of(&world, "pr 7"), SUM);

@@ -176,12 +176,14 @@ fn the_vendor_is_the_models_and_an_unknown_one_is_never_independent() {
         ("house", "mine", true),
     ] {
         let world = with_agent(own_model, &approves());
-        world.agent("codex", vendor);
+        world.agent("codex", honest_vendor);
         let result = world.json(&format!("review --coder codex --reviewer {seat}"), 0);
         assert_eq!(result["same_vendor"], is_same_vendor, "{own_model} {seat}");
     }
     let mut world = with_agent("house", &approves());
-    world.agent("codex", vendor).agent("claude", vendor);
+    world
+        .agent("codex", honest_vendor)
+        .agent("claude", honest_vendor);
     world
         .run("review --reviewer mine")
         .exits(2)

@@ -4,7 +4,7 @@ use super::*;
 
 fn refuse_login(world: &World, agent: &'static str) {
     world.agent(agent, move |call| match call.request.is_null() {
-        true => vendor(call),
+        true => honest_vendor(call),
         false => replay(&format!("{agent}/auth")),
     });
 }
@@ -14,7 +14,7 @@ fn the_next_agent_takes_the_seat_and_keeps_it() {
     let world = with_vendors(&["claude", "agy"]);
     refuse_login(&world, "gemini");
     let ran = world.run("review --json").exits(0);
-    let result = ran.says("Antigravity takes its seat").json();
+    let result = ran.says("Antigravity takes its place").json();
     assert_eq!(world.turns(), "gemini1 agy1 claude1 agy2");
     assert_eq!(result["same_vendor"], false);
     assert_eq!(result["unavailable_reviewers"], json!([]));
@@ -68,7 +68,7 @@ fn a_run_with_one_vendor_says_why() {
 fn doctor_calls_each_seat_only_if_asked_and_shows_a_quota_stop() {
     let world = with_vendors(&["claude"]);
     world.agent("codex", |call| match call.request.is_null() {
-        true => vendor(call),
+        true => honest_vendor(call),
         false => replay("codex/usage-limit"),
     });
     let names = || each(&world.json("doctor", 0)["checks"], "name");
@@ -82,7 +82,10 @@ fn doctor_calls_each_seat_only_if_asked_and_shows_a_quota_stop() {
         .says("as reviewer: out of quota");
     world.run("doctor").says("codex is out of quota until");
 
-    world.agent("codex", vendor).run("doctor --live").exits(0);
+    world
+        .agent("codex", honest_vendor)
+        .run("doctor --live")
+        .exits(0);
     assert!(!names().as_array().unwrap().contains(&json!("quota")));
     assert_eq!(world.calls("codex").len(), 2);
 }

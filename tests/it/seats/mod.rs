@@ -24,43 +24,11 @@ fn replay(case: &str) -> String {
     format!("cat '{path}.stdout'; cat '{path}.stderr' >&2; exit $(cat '{path}.exit')")
 }
 
-/// An honest reviewer and coder in the output format of whichever CLI it is called as.
-fn vendor(call: &Call) -> String {
-    if call.request.is_null() {
-        return say("1.5.4");
-    }
-    let dir = std::path::Path::new(&call.variables["AGENT_LOOP_WORKDIR"]).join("calc.py");
-    let reply = match (
-        call.request["role"] == "coder",
-        std::fs::read_to_string(&dir).is_ok_and(|text| text == BUGGY),
-    ) {
-        (true, _) => call.write("calc.py", FIXED).addressed_json(),
-        (false, buggy) => call.review_json("resolved", buggy.then(sign_bug).as_slice()),
-    };
-    let events = match call.agent.as_str() {
-        "claude" => vec![
-            json!({"type": "result", "is_error": false, "structured_output": reply, "total_cost_usd": 0.25, "usage": {"input_tokens": 9, "output_tokens": 1}}),
-        ],
-        "codex" => vec![
-            json!({"type": "item.completed", "item": {"type": "agent_message", "text": reply.to_string()}}),
-            json!({"type": "turn.completed"}),
-        ],
-        "gemini" => vec![
-            json!({"type": "message", "role": "assistant", "content": reply.to_string()}),
-            json!({"type": "result", "status": "success"}),
-        ],
-        _ => vec![
-            json!({"event": "result", "result": {"status": "SUCCESS", "structured_output": reply}}),
-        ],
-    };
-    events.iter().map(say).collect()
-}
-
 fn with_vendors(names: &[&str]) -> World {
     let world = World::new();
-    names
-        .iter()
-        .fold(world.settings(""), |world, name| world.agent(name, vendor));
+    names.iter().fold(world.settings(""), |world, name| {
+        world.agent(name, honest_vendor)
+    });
     world
 }
 
@@ -169,7 +137,7 @@ fn roles_swap_only_for_an_unnamed_reviewer_before_any_code() {
             if call.request["role"] == "reviewer" {
                 replay("codex/overloaded")
             } else {
-                vendor(call)
+                honest_vendor(call)
             }
         });
         world
@@ -191,7 +159,7 @@ fn roles_swap_only_for_an_unnamed_reviewer_before_any_code() {
             if call.request["round_number"] == 2 {
                 replay("codex/auth")
             } else {
-                vendor(call)
+                honest_vendor(call)
             }
         })
         .run("review")
@@ -231,7 +199,7 @@ fn only_transient_failures_are_retried_and_one_absentee_stops_nobody_else() {
         );
         assert_eq!(
             world
-                .agent("claude", vendor)
+                .agent("claude", honest_vendor)
                 .json("review --reviewers claude rev --review-only", 4)["round_number"],
             1
         );
@@ -244,7 +212,7 @@ fn agy_shares_its_retries_across_the_model_chain() {
     let world = World::new();
     world.agent("agy", |call| {
         if call.request.is_null() || option(call, "--model") == "C" {
-            vendor(call)
+            honest_vendor(call)
         } else {
             "echo 'AGY_ERROR: no capacity' >&2; exit 3".into()
         }
@@ -347,7 +315,7 @@ fn files_that_gemini_would_obey_leave_its_checkout_but_not_the_branch() {
                 && !call.dir().join("docs/GEMINI.md").exists()
                 && call.dir().join("README.md").exists()
         );
-        vendor(call)
+        honest_vendor(call)
     });
     world.run("review --coder gemini").exits(0);
     assert_eq!(world.git("show --format= --name-only"), "calc.py");

@@ -25,7 +25,7 @@ fn a_coders_edits_to_hidden_files_are_committed() {
         symlink_tool(&world, "mkdir");
         world.agent("gemini", move |call| {
             assert!(call.prompt.contains(SETTINGS));
-            format!("{{ {script}; }} >&2\n{}", vendor(call))
+            format!("{{ {script}; }} >&2\n{}", honest_vendor(call))
         });
         world.run("review --coder gemini").exits(0);
         assert_eq!(
@@ -51,7 +51,7 @@ fn an_edited_hidden_file_is_out_of_the_tree_when_the_cli_starts_again() {
         world.agent("gemini", move |call| {
             assert!(!call.dir().join(SETTINGS).exists());
             if calls.fetch_add(1, SeqCst) > 0 {
-                return vendor(call);
+                return honest_vendor(call);
             }
             std::fs::create_dir_all(call.dir().join(".gemini")).unwrap();
             call.write(SETTINGS, "2\n");

@@ -19,7 +19,7 @@ fn settings_given(world: &World, command: &str) -> Vec<Value> {
         // It repeats its key, as a model that has printed its environment may.
         let has_key = std::fs::read_to_string(option(call, "--settings"))
             .is_ok_and(|text| text.contains(KEY));
-        vendor(call).replace("It goes wrong.", if has_key { KEY } else { "No." })
+        honest_vendor(call).replace("It goes wrong.", if has_key { KEY } else { "No." })
     });
     let ran = world.run(&format!("{command} --json"));
     assert!(!ran.stdout.contains(KEY) && !ran.stderr.contains(KEY));

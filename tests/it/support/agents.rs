@@ -156,6 +156,38 @@ pub fn honest_coder(call: &Call) -> String {
     }
 }
 
+/// An honest reviewer and coder in the output format of whichever CLI it is called as.
+pub fn honest_vendor(call: &Call) -> String {
+    if call.request.is_null() {
+        return say("1.5.4");
+    }
+    let dir = std::path::Path::new(&call.variables["AGENT_LOOP_WORKDIR"]).join("calc.py");
+    let reply = match (
+        call.request["role"] == "coder",
+        std::fs::read_to_string(&dir).is_ok_and(|text| text == BUGGY),
+    ) {
+        (true, _) => call.write("calc.py", FIXED).addressed_json(),
+        (false, buggy) => call.review_json("resolved", buggy.then(sign_bug).as_slice()),
+    };
+    let events = match call.agent.as_str() {
+        "claude" => vec![
+            json!({"type": "result", "is_error": false, "structured_output": reply, "total_cost_usd": 0.25, "usage": {"input_tokens": 9, "output_tokens": 1}}),
+        ],
+        "codex" => vec![
+            json!({"type": "item.completed", "item": {"type": "agent_message", "text": reply.to_string()}}),
+            json!({"type": "turn.completed"}),
+        ],
+        "gemini" => vec![
+            json!({"type": "message", "role": "assistant", "content": reply.to_string()}),
+            json!({"type": "result", "status": "success"}),
+        ],
+        _ => vec![
+            json!({"event": "result", "result": {"status": "SUCCESS", "structured_output": reply}}),
+        ],
+    };
+    events.iter().map(say).collect()
+}
+
 /// Each waits for the one before.
 pub fn phases(all: &[(&str, &str)]) -> Value {
     let phase = |(place, (title, automation)): (usize, &(&str, &str))| {

@@ -20,6 +20,13 @@ const TOOLS: &[&str] = &[
     "uname", "basename", "dirname", "tmux",
 ];
 
+const PORTABLE: &str = "AGENT_LOOP_PORTABLE";
+
+/// Whether the binary does without `/proc` and subreapers: on macOS, or because the tests were told to.
+pub fn is_portable() -> bool {
+    !cfg!(target_os = "linux") || std::env::var_os(PORTABLE).is_some_and(|value| value == "1")
+}
+
 /// A handle that closures can hold.
 #[derive(Clone)]
 pub struct Place {
@@ -88,6 +95,9 @@ impl World {
             ("AGENT_LOOP_QUOTA_PATIENCE", "0"),
         ];
         variables.extend(fixed.map(|(name, value)| (name.into(), value.into())));
+        if is_portable() {
+            variables.insert(PORTABLE.into(), "1".into());
+        }
         fs::write(
             root.join("home/.gitconfig"),
             "[user]\nname = Test User\nemail = user@example.com\n[init]\ndefaultBranch = main\n",
@@ -279,6 +289,20 @@ impl Place {
             .unwrap()
             .take_if(|running| *running == pid);
         output.into()
+    }
+
+    /// Runs with a terminal on which these keys have been typed.
+    pub fn typing(&self, args: &str, keys: &str) -> Ran {
+        let pty = nix::pty::openpty(None, None).unwrap();
+        let mut keyboard = File::from(pty.master);
+        keyboard.write_all(keys.as_bytes()).unwrap();
+        let mut screen = keyboard.try_clone().unwrap();
+        std::thread::spawn(move || std::io::copy(&mut screen, &mut std::io::sink()));
+        let mut command = self.command(env!("CARGO_BIN_EXE_agent-loop"), args);
+        command
+            .stdin(pty.slave.try_clone().unwrap())
+            .stderr(pty.slave);
+        command.output().unwrap().into()
     }
 
     /// Runs with `--json`, and expects this exit code.

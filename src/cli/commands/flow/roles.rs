@@ -15,12 +15,12 @@ pub struct RoleFlags {
     #[arg(long, value_name = "NAME")]
     preset: Option<String>,
 
-    /// The implementer, claude or codex, as AGENT[:MODEL][@EFFORT]
-    #[arg(long, value_name = "SEAT", alias = "implementer")]
+    /// The implementer, claude or codex, as NAME[:MODEL][@EFFORT]
+    #[arg(long, value_name = "AGENT", alias = "implementer")]
     coder: Option<SeatSpec>,
 
     /// The reviewer
-    #[arg(long, value_name = "SEAT")]
+    #[arg(long, value_name = "AGENT")]
     reviewer: Option<SeatSpec>,
 
     /// Where the reviewer runs

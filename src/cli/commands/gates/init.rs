@@ -1,24 +1,25 @@
 //! `agent-loop init`.
 
-use std::io::Write;
-
 use anyhow::Result;
-use serde_json::{Value, json};
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, BufReader};
+use serde_json::json;
 
-use super::profile::{describe_edit, show_output, table, verdicts};
+use super::init_questions::{ChecksAnswer, Dialogue, commands};
+use super::profile::{describe, describe_edit, show_output, verdicts};
 use super::{workflows, working_tree};
+use crate::cli::commands::skill;
 use crate::cli::invocation::context::Invocation;
 use crate::cli::terminal::questions;
-use crate::cli::terminal::reply::{Reply, joined};
-use crate::config::{CheckSpec, Suggestions};
+use crate::cli::terminal::reply::Reply;
+use crate::config::{NamedAgents, SeatSpec};
 use crate::error::{failure, usage};
 use crate::gate::GateOutcome;
-use crate::gate::detect::Detection;
 use crate::report::StopReason;
 use crate::text::{decode_file, list, printable};
+use crate::workflow::admin::agent_choice::{AgentOffer, AgentsInUse};
 use crate::workflow::admin::profile::{Change, Preset};
+use crate::workflow::admin::skill::{InstallRequest, untaught_agents};
 use crate::workflow::admin::trial;
+use crate::workflow::env::working_tree::WorkingTree;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,6 +31,18 @@ pub struct Args {
     #[arg(long, value_name = "PRESET")]
     preset: Option<Preset>,
 
+    /// Write down who codes, as NAME[:MODEL][@EFFORT] [default: each run chooses]
+    #[arg(long, value_name = "AGENT")]
+    coder: Option<SeatSpec>,
+
+    /// Write down who reviews, separated by blanks or commas [default: each run chooses]
+    #[arg(long, alias = "reviewer", value_name = "AGENT", num_args = 1.., value_delimiter = ',')]
+    reviewers: Vec<SeatSpec>,
+
+    /// Also install the skill in this repository, as `skill install` does
+    #[arg(long)]
+    skill: bool,
+
     /// Try the checks, or those that the file has, in a fresh checkout, and exit 4 if a required one does not pass [default on a terminal]
     #[arg(long)]
     check: bool,
@@ -39,7 +52,7 @@ pub struct Args {
     no_check: bool,
 
     /// Write the workflows for GitHub Actions, and leave the checks as they are
-    #[arg(long, conflicts_with_all = ["preset", "check", "no_check"])]
+    #[arg(long, conflicts_with_all = ["preset", "check", "no_check", "coder", "reviewers", "skill"])]
     github: bool,
 
     /// With --github: the action that the workflows use [default: that of this release, if it is one]
@@ -60,202 +73,218 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     if args.github {
         return workflows::run(&tree, args.action.as_deref(), args.force, args.dry_run);
     }
-    if args.check && !args.force && args.preset.is_none() && !tree.own_checks()?.is_empty() {
-        let text = decode_file(tree.file.as_deref().unwrap_or_default());
-        let outcome = trial::try_gate(&tree.env, &text, &show_output(invocation)).await?;
-        return Ok(with_trial(json!(tree.profile()?), "", &outcome, args.check));
+    let Answers {
+        checks,
+        agents,
+        installs_skill,
+    } = args.answers(&tree, invocation).await?;
+    let mut changes = Vec::new();
+    if !agents.is_empty() {
+        changes.push(Change::Agents(agents.clone()));
     }
-    let detection = tree.detect().await?;
-    let suggestions = tree.suggestions(&detection).await?;
-    if !args.force {
-        tree.require_no_checks()?;
+    changes.extend(checks);
+
+    let mut file = decode_file(tree.file.as_deref().unwrap_or_default());
+    let mut profile = tree.profile()?;
+    let mut result = json!(profile);
+    let mut text = describe(&profile);
+    if !changes.is_empty() {
+        let edited = tree.edit(changes, args.dry_run).await?;
+        result = json!(edited);
+        text = describe_edit(&edited);
+        file = edited.text;
+        profile = edited.profile;
     }
-    let change = match args.preset {
-        Some(preset) => take(preset, &detection, &suggestions),
-        None if questions::has_terminal() && !args.yes && !invocation.json => {
-            choose(
-                BufReader::new(tokio::io::stdin()),
-                anstream::stderr(),
-                &detection,
-                &suggestions,
-            )
-            .await?
+    if installs_skill {
+        let (files, said) = skill::install(skill_request(args.dry_run)).await?;
+        result["skill_files"] = json!(files);
+        // A dry run prints the settings file alone.
+        if args.dry_run {
+            tree.note(said.trim_end().into());
+        } else {
+            text += &said;
         }
-        None if args.yes || args.dry_run || args.check => {
-            take(Preset::All, &detection, &suggestions)
-        }
-        None => {
-            let mut found = commands(&Preset::All.checks(&detection));
-            if found.is_empty() {
-                found = "nothing".into();
-            }
-            return Err(usage(
-                format!("there is no terminal to ask on; detected: {found}"),
-                "take that with --yes, or choose with --preset all, tests or skip",
-            ));
-        }
-    };
-    if matches!(&change, Change::Start { checks, .. } if checks.is_empty())
-        && !tree.own_checks()?.is_empty()
-    {
-        return Err(failure(
-            "nothing was detected to replace the checks with",
-            "`agent-loop profile skip` removes them",
-        ));
     }
-    let edited = tree.edit(change, args.dry_run).await?;
-    let is_watched = questions::has_terminal() && !invocation.json && !args.dry_run;
-    let tries = args.check || (is_watched && !args.no_check);
-    if !tries || edited.profile.checks.is_empty() {
-        return Ok(Reply::new(&edited, describe_edit(&edited)));
+    if !args.dry_run {
+        let in_use = AgentsInUse::of(&tree.settings, &agents).await;
+        text = describe_agents(&in_use) + &text;
+        result["agents"] = json!(in_use);
     }
-    tree.note(
-        "trying the checks in a fresh checkout of your working tree; Ctrl-C skips that".into(),
-    );
-    let outcome = match trial::try_gate(&tree.env, &edited.text, &show_output(invocation)).await {
-        Ok(outcome) => outcome,
-        Err(error) if args.check => return Err(error),
-        Err(error) => {
-            tree.note(format!("the checks cannot be tried: {error:#}"));
-            return Ok(Reply::new(&edited, describe_edit(&edited)));
-        }
-    };
-    let text = describe_edit(&edited) + "\n";
-    Ok(with_trial(json!(edited), &text, &outcome, args.check))
+
+    let mut trial = None;
+    if !profile.checks.is_empty() {
+        trial = args.try_checks(&tree, &file, invocation).await?;
+    }
+    if let Some(outcome) = &trial {
+        result["trial"] = json!({"passed": outcome.passed(), "checks": outcome.checks});
+        text += &describe_trial(outcome);
+    }
+    let has_failed = trial.is_some_and(|outcome| !outcome.passed());
+    if !has_failed && !args.dry_run {
+        text += "\nNext, on a branch with commits: agent-loop review\n";
+    }
+    let reply = Reply::new(&result, text);
+    // Only a trial that `--check` asked for decides the exit code.
+    if has_failed && args.check {
+        return Ok(reply.with_exit(StopReason::GateFailed));
+    }
+    Ok(reply)
 }
 
-/// Only a trial that `--check` asked for decides the exit code.
-fn with_trial(result: Value, text: &str, outcome: &GateOutcome, was_asked_for: bool) -> Reply {
-    let trial = json!({"trial": {"passed": outcome.passed(), "checks": outcome.checks}});
-    let reply = Reply::new(
-        &joined(result, trial),
-        format!("{text}{}", describe_trial(outcome)),
-    );
-    if was_asked_for && !outcome.passed() {
-        return reply.with_exit(StopReason::GateFailed);
+/// What is to be set up, from the flags and from the person at the terminal.
+struct Answers {
+    /// `None` keeps the checks that the file has.
+    checks: Option<Change>,
+    agents: NamedAgents,
+    installs_skill: bool,
+}
+
+impl Args {
+    /// Everything is asked before anything is written.
+    async fn answers(&self, tree: &WorkingTree, invocation: &Invocation) -> Result<Answers> {
+        let mut agents = NamedAgents {
+            coder: self.coder.clone(),
+            reviewers: self.reviewers.clone(),
+        };
+        let may_keep_checks =
+            !self.force && self.preset.is_none() && !tree.own_checks()?.is_empty();
+        let asks_nothing = self.yes || self.preset.is_some() || (may_keep_checks && self.check);
+        let mut dialogue = None;
+        if has_person(invocation) && !asks_nothing {
+            dialogue = Some(Dialogue::on_terminal());
+        }
+
+        let has_other_work = dialogue.is_some() || self.check || self.skill || !agents.is_empty();
+        let mut checks = None;
+        if !(may_keep_checks && has_other_work) {
+            checks = Some(self.new_checks(tree, dialogue.as_mut()).await?);
+        }
+        let mut installs_skill = self.skill;
+        if let Some(dialogue) = &mut dialogue {
+            if agents.is_empty()
+                && let Some(offer) = AgentOffer::find(&tree.settings).await
+            {
+                agents = dialogue.agents(&offer).await?;
+            }
+            let untaught = untaught_agents().await;
+            if !installs_skill && !untaught.is_empty() {
+                installs_skill = dialogue.skill(&untaught).await?;
+            }
+        }
+        if installs_skill {
+            // A refusal must come before the settings are written.
+            skill::install(skill_request(true)).await?;
+        }
+        Ok(Answers {
+            checks,
+            agents,
+            installs_skill,
+        })
     }
-    reply
+
+    async fn new_checks(
+        &self,
+        tree: &WorkingTree,
+        mut dialogue: Option<&mut Dialogue>,
+    ) -> Result<Change> {
+        let detection = tree.detect().await?;
+        let mut suggestions = tree.suggestions(&detection).await?;
+        if !self.force {
+            tree.require_no_checks()?;
+        }
+        let answer = match (self.preset, &mut dialogue) {
+            (Some(preset), _) => ChecksAnswer::Preset(preset),
+            (None, Some(dialogue)) => dialogue.checks(&detection).await?,
+            (None, None) if self.yes || self.dry_run || self.check => {
+                ChecksAnswer::Preset(Preset::All)
+            }
+            (None, None) => {
+                let mut found = commands(&Preset::All.checks(&detection));
+                if found.is_empty() {
+                    found = "nothing".into();
+                }
+                return Err(usage(
+                    format!("there is no terminal to ask on; detected: {found}"),
+                    "take that with --yes, or choose with --preset all, tests or skip",
+                ));
+            }
+        };
+        let checks = match answer {
+            ChecksAnswer::Preset(Preset::Skip) => return Ok(Change::Skip),
+            ChecksAnswer::Preset(preset) => preset.checks(&detection),
+            ChecksAnswer::Own(check) => vec![check],
+        };
+        if checks.is_empty() && !tree.own_checks()?.is_empty() {
+            return Err(failure(
+                "nothing was detected to replace the checks with",
+                "`agent-loop profile skip` removes them",
+            ));
+        }
+        let has_open_choice =
+            suggestions.commit_hooks.is_some() && tree.settings.commit_hooks.is_none();
+        if has_open_choice && let Some(dialogue) = dialogue {
+            suggestions.commit_hooks = Some(dialogue.hooks().await?);
+        }
+        Ok(Change::Start {
+            checks,
+            suggestions,
+        })
+    }
+
+    /// `None` if no trial is wanted, or if one that was not asked for cannot be made.
+    async fn try_checks(
+        &self,
+        tree: &WorkingTree,
+        file: &str,
+        invocation: &Invocation,
+    ) -> Result<Option<GateOutcome>> {
+        let is_default = has_person(invocation) && !self.dry_run && !self.no_check;
+        if !self.check && !is_default {
+            return Ok(None);
+        }
+        tree.note(
+            "trying the checks in a fresh checkout of your working tree; Ctrl-C skips that".into(),
+        );
+        match trial::try_gate(&tree.env, file, &show_output(invocation)).await {
+            Ok(outcome) => Ok(Some(outcome)),
+            Err(error) if self.check => Err(error),
+            Err(error) => {
+                tree.note(format!("the checks cannot be tried: {error:#}"));
+                Ok(None)
+            }
+        }
+    }
+}
+
+fn skill_request(dry_run: bool) -> InstallRequest<'static> {
+    InstallRequest {
+        agents: &[],
+        for_user: false,
+        hooks: false,
+        dry_run,
+    }
+}
+
+fn has_person(invocation: &Invocation) -> bool {
+    questions::has_terminal() && !invocation.json
+}
+
+fn describe_agents(agents: &AgentsInUse) -> String {
+    let mut text = String::new();
+    if let Some(coder) = &agents.coder {
+        text += &format!("Coder: {coder}\nReviewers: {}\n", list(&agents.reviewers));
+    }
+    for warning in &agents.warnings {
+        text += &format!("Warning: {warning}\n");
+    }
+    printable(&text)
 }
 
 fn describe_trial(outcome: &GateOutcome) -> String {
-    let mut text = format!("In a fresh checkout:\n{}", verdicts(&outcome.checks));
+    let mut text = format!("\nIn a fresh checkout:\n{}", verdicts(&outcome.checks));
     if !outcome.passed() {
         text += "\nNo change is ready while a required check fails. Install what is missing with setup_command in the \
                  settings, or correct a check with `agent-loop profile set` or `remove`.\n";
     }
     text
-}
-
-fn take(preset: Preset, detection: &Detection, suggestions: &Suggestions) -> Change {
-    match preset {
-        Preset::Skip => Change::Skip,
-        _ => Change::Start {
-            checks: preset.checks(detection),
-            suggestions: suggestions.clone(),
-        },
-    }
-}
-
-fn commands(checks: &[CheckSpec]) -> String {
-    list(checks.iter().map(|check| &check.command))
-}
-
-async fn choose(
-    input: impl AsyncBufRead + Unpin,
-    mut screen: impl Write,
-    detection: &Detection,
-    suggestions: &Suggestions,
-) -> Result<Change> {
-    let presets = Preset::offered(detection);
-    let label = |preset: &Preset| match preset {
-        Preset::All => "All of these".to_owned(),
-        Preset::Tests => printable(&format!(
-            "Tests only: {}",
-            commands(&preset.checks(detection))
-        )),
-        Preset::Skip => "No gate".into(),
-    };
-    let labels = presets
-        .iter()
-        .map(label)
-        .chain(["A command of my own".into()]);
-    let menu: String = labels
-        .zip(1..)
-        .map(|(label, number)| format!("  {number}. {label}\n"))
-        .collect();
-    let found = match &Preset::All.checks(detection)[..] {
-        [] => "No checks were detected.\n".into(),
-        checks => format!("Detected:\n{}", table(checks)),
-    };
-    let _ = write!(
-        screen,
-        "{found}\nWhat must pass before a change is ready?\n{menu}"
-    );
-
-    let mut lines = input.lines();
-    let mut answer = async |question: &str| {
-        let _ = write!(screen, "{question} ");
-        let line = lines.next_line().await?.map(|line| line.trim().to_owned());
-        line.ok_or_else(|| {
-            failure(
-                "no choice was made, and nothing is written",
-                "run it again, or with --yes",
-            )
-        })
-    };
-    loop {
-        let choice = answer("Choice [1]:").await?;
-        let number = if choice.is_empty() {
-            Ok(1)
-        } else {
-            choice.parse::<usize>()
-        };
-        match number {
-            Ok(number) if (1..=presets.len()).contains(&number) => {
-                return Ok(take(presets[number - 1], detection, suggestions));
-            }
-            Ok(number) if number == presets.len() + 1 => match answer("Command:").await? {
-                command if command.is_empty() => {}
-                command => {
-                    return Ok(Change::Start {
-                        checks: vec![CheckSpec::new("test", command)],
-                        suggestions: suggestions.clone(),
-                    });
-                }
-            },
-            _ => {}
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::gate::detect::detect;
-
-    #[tokio::test]
-    async fn the_menu_asks_until_it_has_an_answer() {
-        let detection = detect(&["go.mod".into()], async |_| None).await;
-        for (typed, chosen) in [
-            ("\n", "go test ./..., go vet ./..."),
-            ("0\nwhat\n2\n", "go test ./..."),
-            ("3\n", "skip"),
-            ("4\n\n4\nmake check\n", "make check"),
-            ("9\n", "none"),
-        ] {
-            let said = match choose(
-                typed.as_bytes(),
-                std::io::sink(),
-                &detection,
-                &Suggestions::default(),
-            )
-            .await
-            {
-                Ok(Change::Start { checks, .. }) => commands(&checks),
-                Ok(_) => "skip".into(),
-                Err(_) => "none".into(),
-            };
-            assert_eq!(said, chosen);
-        }
-    }
 }

@@ -1,6 +1,7 @@
 //! The commands that set up and run checks.
 
 mod init;
+mod init_questions;
 mod preflight;
 mod profile;
 mod run_tests;
@@ -14,9 +15,9 @@ use crate::cli::terminal::reply::Reply;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Detect this repository's checks, and write them to .agent-loop.toml
+    /// Set up this repository: agents, tests, commit rules and the skill
     Init(init::Args),
-    /// Show, change or run the checks that make up the gate
+    /// Show, change or run the tests and other checks that must pass
     Profile(profile::Args),
     /// Run a test command with limits on its time, memory and tasks
     RunTests(run_tests::Args),

@@ -41,7 +41,7 @@ enum Action {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Record that this repository has no gate, so that none is suggested
+    /// Record that this repository has no checks, so that none are suggested
     Skip {
         /// Remove the checks that the file has
         #[arg(long)]
@@ -82,11 +82,11 @@ struct SetArgs {
     #[arg(long, value_name = "DURATION")]
     timeout: Option<Seconds>,
 
-    /// Report its failure, but let the gate pass
+    /// Report its failure, but let the change pass
     #[arg(long, conflicts_with = "required")]
     optional: bool,
 
-    /// Let it fail the gate, as a new check does
+    /// It must pass, as a new check must
     #[arg(long)]
     required: bool,
 
@@ -143,7 +143,7 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
             (Change::Skip, dry_run)
         }
     };
-    let edited = tree.edit(change, dry_run).await?;
+    let edited = tree.edit(vec![change], dry_run).await?;
     Ok(Reply::new(&edited, describe_edit(&edited)))
 }
 
@@ -267,12 +267,12 @@ pub fn describe_edit(edited: &Edited) -> String {
     format!("{}\nWrote {path}. {effect}\n", describe(&edited.profile))
 }
 
-fn describe(profile: &Profile) -> String {
+pub fn describe(profile: &Profile) -> String {
     let source = printable(profile.source.as_deref().unwrap_or(FILE_NAME));
     let mut text = match &profile.checks[..] {
-        [] if profile.skipped => format!("There is no gate, as {source} says.\n"),
-        [] => "There is no gate. `agent-loop profile set NAME COMMAND` adds a check.\n".into(),
-        checks => format!("The gate, from {source}:\n{}", table(checks)),
+        [] if profile.skipped => format!("There are no checks, as {source} says.\n"),
+        [] => "There are no checks. `agent-loop profile set NAME COMMAND` adds a check.\n".into(),
+        checks => format!("Checks, from {source}:\n{}", table(checks)),
     };
     if let Some(command) = &profile.setup_command {
         text += &printable(&format!("Set-up: {command}\n"));

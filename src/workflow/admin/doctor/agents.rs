@@ -112,7 +112,7 @@ pub fn require_quota(name: &str, settings: &Settings, dirs: &Dirs) -> Result<()>
     {
         return Err(failure(
             format!("{name} is out of quota until {time}: {}", stop.message),
-            "wait, or name another seat; if the quota is back, run with --now",
+            "wait, or name another agent; if the quota is back, run with --now",
         ));
     }
     Ok(())

@@ -116,8 +116,8 @@ fn remedy(seat: &Seat, fault: &Fault) -> String {
             "log in with `{}`, or correct its key",
             probe::login_command(seat)
         ),
-        (Cause::Quota, Some(time)) => format!("wait until {time}, or name another seat"),
-        (Cause::Billing, _) => "add credit to its account, or name another seat".into(),
+        (Cause::Quota, Some(time)) => format!("wait until {time}, or name another agent"),
+        (Cause::Billing, _) => "add credit to its account, or name another agent".into(),
         (Cause::BadModel, _) => "name a model that its account has".into(),
         (Cause::Transient, _) => "try again in a minute".into(),
         _ => "check that the agent works by itself, in this shell".into(),

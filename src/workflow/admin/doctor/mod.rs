@@ -150,7 +150,7 @@ async fn examine_with(env: CommandEnv, repo: Option<&RepoName>, calls: Calls, re
         report.add("seats", Health::Problem, Err(error));
     }
 
-    let without_containment = if settings.containment_mode == ContainmentMode::Required {
+    let without_containment = if settings.containment().mode == ContainmentMode::Required {
         Health::Problem
     } else {
         Health::Warning

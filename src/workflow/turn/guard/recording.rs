@@ -15,7 +15,7 @@ pub async fn record_hits(
 ) -> Result<TaskResult> {
     if let Some(earlier_tests) = earlier_tests {
         let doing = format!(
-            "the tests of {} on the new code",
+            "running those of {} on the new code",
             earlier_tests.commit.short()
         );
         let run =
