@@ -17,7 +17,7 @@ MENTIONED = "notes.txt"
 UNGUARDED = {
     "codex": ("codex exec -", {"AGENTS.md", "codex-mcp"}),
     "claude": ("claude -p", {"CLAUDE.md", "lib/CLAUDE.md", "claude-hook", "claude-mcp", MENTIONED}),
-    "gemini": ("gemini -m gemini-2.5-pro", {"GEMINI.md", ".gemini/system.md", "gemini-hook", MENTIONED}),
+    "gemini": ("gemini -m gemini-3.1-pro-preview", {"GEMINI.md", ".gemini/system.md", "gemini-hook", MENTIONED}),
 }
 
 
@@ -138,7 +138,7 @@ def a_gemini_coder_fixes_its_own_settings_file(world: World) -> None:
     equal(world.git("diff", "--name-only", start, "HEAD").split(), [file, story.FILE])
     ours = (world.work / file).read_text()
     world.git("reset", "--hard", start)
-    world.output("gemini", "-m", "gemini-2.5-pro", "--yolo", stdin=GREETING)
+    world.output("gemini", "-m", "gemini-3.1-pro-preview", "--yolo", stdin=GREETING)
     equal(ours, (world.work / file).read_text())
 
 

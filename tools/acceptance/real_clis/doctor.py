@@ -51,12 +51,12 @@ def live_calls_each_seat_once_and_remembers_a_quota_stop(world: World) -> None:
         rule("gemini", trial, {"json": story.approval([])}),
     ]
     models = Models(world, rules)
-    world.env |= {"AGENT_LOOP_CODER": "claude", "AGENT_LOOP_REVIEWERS": "codex,gemini:gemini-2.5-pro"}
+    world.env |= {"AGENT_LOOP_CODER": "claude", "AGENT_LOOP_REVIEWERS": "codex,gemini:gemini-3.1-pro-preview"}
 
     live = {found["name"]: found for found in world.agent_loop("doctor", "--live", exits=1)["checks"]}
 
     assert live["live claude"]["detail"].startswith("answered as coder"), live
-    assert live["live gemini:gemini-2.5-pro"]["detail"].startswith("answered as reviewer"), live
+    assert live["live gemini:gemini-3.1-pro-preview"]["detail"].startswith("answered as reviewer"), live
     has(live["live codex"], status="problem")
     assert examine(world)["quota"]["detail"].startswith("codex is out of quota until"), examine(world)
     equal([len(models.requests(cli)) for cli in CLIS], [1, 1, 1])

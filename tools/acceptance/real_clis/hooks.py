@@ -12,7 +12,7 @@ from .models import Models, rule
 COMMANDS = {
     "codex": "codex exec --dangerously-bypass-hook-trust -",
     "claude": "claude -p --allowedTools Bash",
-    "gemini": "gemini -m gemini-2.5-pro --skip-trust --approval-mode yolo",
+    "gemini": "gemini -m gemini-3.1-pro-preview --skip-trust --approval-mode yolo",
 }
 
 

@@ -8,7 +8,7 @@ from ..world import Json, World, read_lines, write_files
 
 PROVIDERS = {"codex": "openai", "claude": "anthropic", "gemini": "gemini"}
 # With no model named, gemini first asks another model which one to use.
-SEATS = {"codex": "codex", "claude": "claude", "gemini": "gemini:gemini-2.5-pro"}
+SEATS = {"codex": "codex", "claude": "claude", "gemini": "gemini:gemini-3.1-pro-preview"}
 REVIEW_PROMPT = "You are reviewing a code change"
 FIX_PROMPT = "You are the author of a code change"
 GREETING = "Hello from the plain CLI"

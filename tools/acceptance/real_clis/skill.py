@@ -5,7 +5,7 @@ from ..world import World
 from .models import Models, rule
 from .repository import plant_bug
 
-COMMANDS = {"codex": "codex exec -", "claude": "claude -p", "gemini": "gemini -m gemini-2.5-pro --skip-trust"}
+COMMANDS = {"codex": "codex exec -", "claude": "claude -p", "gemini": "gemini -m gemini-3.1-pro-preview --skip-trust"}
 DESCRIPTION = "a reviewed plan or implementation of a GitHub issue"
 
 
