@@ -8,8 +8,8 @@ use std::rc::Rc;
 use anyhow::Result;
 use tokio::sync::OnceCell;
 
-use super::command::{Config, Git, clear_stale_locks};
-use super::memo::Memo;
+use super::command::{Config, Git, GitCommand, clear_stale_locks};
+use super::memo::{Memo, RecentOutputs};
 use super::{Remote, Repository};
 use crate::engine::Sha;
 use crate::store;
@@ -31,6 +31,7 @@ pub struct Mirror {
     merge_bases: Memo<(Sha, Sha), Sha>,
     pub(super) change_hashes: Memo<(Sha, Sha), String>,
     pub(super) top_levels: Memo<Sha, Rc<[String]>>,
+    recent_outputs: RecentOutputs,
     /// The user's settings that decide what a working tree's files are like, and which of them git ignores.
     tree_settings: OnceCell<Config>,
     /// What was lost, if the mirror had to be made anew when it was opened.
@@ -51,6 +52,7 @@ impl Mirror {
             merge_bases: Memo::default(),
             change_hashes: Memo::default(),
             top_levels: Memo::default(),
+            recent_outputs: RecentOutputs::default(),
             tree_settings: OnceCell::new(),
             loss: None,
             _in_use: in_use,
@@ -102,7 +104,7 @@ impl Mirror {
                 let source = seed.as_remote();
                 let clone = git
                     .write(["clone", "--quiet", "--bare", "--template="])
-                    .config(&source.config)
+                    .config(source.config.as_deref().unwrap_or_default())
                     .args(source.fetch_args());
                 clone.args([seed.root(), &unfinished]).run().await?;
             }
@@ -309,6 +311,20 @@ impl Mirror {
         } else {
             self.merge_bases.get_or((a.clone(), b.clone()), ask).await
         }
+    }
+
+    /// The output of a command that reads fixed commits, and so always gives the same.
+    pub(super) async fn fixed_output(&self, call: GitCommand) -> Result<Vec<u8>> {
+        let key = call.arguments().to_vec();
+        if let Some(output) = self.recent_outputs.get(&key) {
+            return Ok(output);
+        }
+        let output = call.bytes().await?;
+        // More history can change what a shallow mirror says.
+        if !self.is_shallow() {
+            self.recent_outputs.keep(key, &output);
+        }
+        Ok(output)
     }
 
     pub async fn is_ancestor(&self, ancestor: &Sha, of: &Sha) -> Result<bool> {

@@ -17,6 +17,7 @@ mod memo;
 mod mirror;
 mod patch;
 mod pool;
+mod read_ahead;
 mod remote;
 mod repository;
 mod reveal;

@@ -15,8 +15,8 @@ pub(super) const TRANSPORT_KEYS: &str = r"^(http|url|credential|ssh|protocol)\.|
 #[derive(Clone, Default)]
 pub struct Remote {
     pub url: String,
-    /// The transport settings as they apply in the user's checkout. If there are none, those for all repositories are used.
-    pub config: Config,
+    /// The transport settings as they apply in the user's checkout. With no checkout, those for all repositories are used.
+    pub config: Option<Config>,
     /// Tried if the remote refuses the user's own credentials.
     pub token: Option<SecretString>,
     /// The remote is the user's checkout, which git has already accepted as a safe directory.
@@ -37,7 +37,7 @@ impl Remote {
     pub(super) fn local(folder: &Path) -> Self {
         Self {
             url: folder.to_string_lossy().into_owned(),
-            config: vec![("safe.directory".into(), "*".into()), allow_paths()],
+            config: Some(vec![("safe.directory".into(), "*".into()), allow_paths()]),
             token: None,
             is_own: true,
         }
@@ -60,10 +60,10 @@ impl Remote {
             ("http.lowSpeedLimit".into(), "1".into()),
             ("http.lowSpeedTime".into(), "60".into()),
         ];
-        let mut transport = self.config.clone();
-        if transport.is_empty() {
-            transport = Git::users_defaults().config(&[], TRANSPORT_KEYS).await?;
-        }
+        let transport = match &self.config {
+            Some(config) => config.clone(),
+            None => Git::users_defaults().config(&[], TRANSPORT_KEYS).await?,
+        };
         let call = || {
             build()
                 .config(&stall_limit)

@@ -24,6 +24,13 @@ pub struct Repository {
     is_partial: OnceLock<bool>,
 }
 
+pub struct NamedRemote {
+    pub name: String,
+    pub remote: Remote,
+    /// What `gh repo set-default` has stored with this remote.
+    pub gh_default: Option<String>,
+}
+
 /// The default branch, with the tips of its two copies. At least one of them exists.
 pub struct DefaultBranch {
     pub name: String,
@@ -308,43 +315,33 @@ impl Repository {
         Ok(!list.bytes().await?.is_empty())
     }
 
-    /// Each remote's name, with its URL as written and the checkout's transport settings.
-    pub async fn remotes(&self) -> Result<Vec<(String, Remote)>> {
-        let keys = format!(r"^remote\..*\.url$|{TRANSPORT_KEYS}");
+    /// Each remote, with its URL as written and the checkout's transport settings.
+    pub async fn remotes(&self) -> Result<Vec<NamedRemote>> {
+        let keys = format!(r"^remote\..*\.(url|gh-resolved)$|{TRANSPORT_KEYS}");
         let all = self.git.config(&[], &keys).await?;
-        let (remotes, config): (Vec<_>, Vec<_>) = all
+        let (of_remotes, transport): (Vec<_>, Vec<_>) = all
             .into_iter()
             .partition(|(key, _)| key.starts_with("remote."));
-        let remote = |(key, url): (String, String)| {
-            let name = key
-                .strip_prefix("remote.")?
-                .strip_suffix(".url")?
-                .to_owned();
+        let remote = |(key, url): &(String, String)| {
+            let name = key.strip_prefix("remote.")?.strip_suffix(".url")?;
             let url = if url.starts_with('.') {
                 self.root().join(url).to_string_lossy().into_owned()
             } else {
-                url
+                url.clone()
             };
-            Some((
-                name,
-                Remote {
+            let choice_key = format!("remote.{name}.gh-resolved");
+            let choice = of_remotes.iter().rfind(|(key, _)| *key == choice_key);
+            Some(NamedRemote {
+                name: name.to_owned(),
+                remote: Remote {
                     url,
-                    config: config.clone(),
+                    config: Some(transport.clone()),
                     ..Remote::default()
                 },
-            ))
+                gh_default: choice.map(|(_, value)| value.clone()),
+            })
         };
-        Ok(remotes.into_iter().filter_map(remote).collect())
-    }
-
-    /// What `gh repo set-default` has stored, by the name of the remote.
-    pub async fn gh_resolutions(&self) -> Result<HashMap<String, String>> {
-        let stored = self.git.config(&[], r"^remote\..*\.gh-resolved$").await?;
-        let by_remote = |(key, value): (String, String)| {
-            let name = key.strip_prefix("remote.")?.strip_suffix(".gh-resolved")?;
-            Some((name.to_owned(), value))
-        };
-        Ok(stored.into_iter().filter_map(by_remote).collect())
+        Ok(of_remotes.iter().filter_map(remote).collect())
     }
 
     /// This repository, as a source to fetch from.
@@ -355,8 +352,8 @@ impl Repository {
     /// The remote called `origin`, else the first one.
     pub async fn origin(&self) -> Result<Option<Remote>> {
         let mut remotes = self.remotes().await?;
-        remotes.sort_by_key(|(name, _)| name != "origin");
-        Ok(remotes.into_iter().next().map(|(_, remote)| remote))
+        remotes.sort_by_key(|named| named.name != "origin");
+        Ok(remotes.into_iter().next().map(|named| named.remote))
     }
 
     /// The top folder of each of the repository's working trees, this one first.

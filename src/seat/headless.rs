@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::acp::{Assignment, Dialogue};
 use super::attempt::{Attempt, AttemptContext, reply_too_long};
 use super::output::Output;
+use super::reply;
 use super::reply::REPLY_LIMIT;
 use super::vendor::{StreamEnd, Transcript};
 use crate::engine::{Cause, Event, Fault, Usage};
@@ -63,6 +64,7 @@ pub(super) async fn attempt(context: &AttemptContext<'_>) -> Result<Attempt> {
         )?);
     }
     let mut child = Child::spawn(&launch)?;
+    reply::compile_patterns_meanwhile();
     let mut output = Output::start(context, child.pid(), dialogue)?;
     let mut times = Times {
         started,

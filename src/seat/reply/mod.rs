@@ -18,6 +18,10 @@ mod review;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Once;
+use std::thread;
+use std::time::Duration;
+
 pub use contract::{Asked, Flaw, Reply};
 pub use drafts::{Division, Draft, Implementation, PlanBody, PlanReply};
 pub use followup::Followup;
@@ -29,6 +33,21 @@ use crate::prompt::ReplyKind;
 use crate::text::Secrets;
 
 pub const REPLY_LIMIT: usize = 4 << 20;
+
+/// Reads a made-up reply on another thread, which compiles the patterns while an agent is still working. The first
+/// real reply would otherwise wait for that.
+pub(super) fn compile_patterns_meanwhile() {
+    const SAMPLE: &str = r#"{"kind": "pr_review", "state": "approved", "summary": "Read it."}"#;
+    /// Until then, the round's other agents are being started, and need the processor.
+    const DELAY: Duration = Duration::from_millis(200);
+    static STARTED: Once = Once::new();
+    STARTED.call_once(|| {
+        let _ = thread::Builder::new().spawn(|| {
+            thread::sleep(DELAY);
+            let _ = ReviewReply::parse(SAMPLE, Asked::about(&[], &Secrets::default()));
+        });
+    });
+}
 
 /// Whether a whole reply of this kind has arrived, and nothing but a footer has come after it.
 pub(super) fn ends_with_reply(text: &str, kind: ReplyKind) -> bool {

@@ -146,7 +146,7 @@ impl Checkout {
             repository.branch(),
             hosted_remotes(Some(&repository))
         )?;
-        let name = default_repo(Some(&repository), &remotes).await?;
+        let name = default_repo(&remotes)?;
         Ok(Some(Self {
             repository: name.map(|name| name.to_string()),
             checked_out,

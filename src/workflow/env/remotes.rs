@@ -20,6 +20,7 @@ pub struct HostedRemote {
     pub name: String,
     pub repo: RepoName,
     pub remote: Remote,
+    gh_default: Option<String>,
 }
 
 /// In the order in which `gh` prefers them. Remotes on hosts that `gh` would pass over come last.
@@ -29,9 +30,14 @@ pub async fn hosted_remotes(repository: Option<&Repository>) -> Result<Vec<Hoste
     };
     let hosts = KnownHosts::read();
     let mut hosted = Vec::new();
-    for (name, remote) in repository.remotes().await? {
-        if let Some(repo) = repo_of(&remote, &hosts).await {
-            hosted.push(HostedRemote { name, repo, remote });
+    for named in repository.remotes().await? {
+        if let Some(repo) = repo_of(&named.remote, &hosts).await {
+            hosted.push(HostedRemote {
+                name: named.name,
+                repo,
+                remote: named.remote,
+                gh_default: named.gh_default,
+            });
         }
     }
     hosted.sort_by_cached_key(|HostedRemote { name, repo, .. }| {
@@ -48,22 +54,21 @@ pub async fn hosted_remotes(repository: Option<&Repository>) -> Result<Vec<Hoste
 }
 
 /// The repository of `GH_REPO`, else that of `gh repo set-default`, else that of the first remote.
-pub async fn default_repo(
-    repository: Option<&Repository>,
-    remotes: &[HostedRemote],
-) -> Result<Option<RepoName>> {
+pub fn default_repo(remotes: &[HostedRemote]) -> Result<Option<RepoName>> {
     if let Some(name) = variable("GH_REPO") {
         let repo = name
             .parse()
             .map_err(|error: String| usage(error, "correct or unset GH_REPO"))?;
         return Ok(Some(repo));
     }
-    let (Some(repository), Some(first)) = (repository, remotes.first()) else {
-        return Ok(None);
-    };
-    let choices = repository.gh_resolutions().await?;
-    for HostedRemote { name, repo, .. } in remotes {
-        let Some(choice) = choices.get(name) else {
+    for HostedRemote {
+        name,
+        repo,
+        gh_default,
+        ..
+    } in remotes
+    {
+        let Some(choice) = gh_default else {
             continue;
         };
         if choice == ITSELF {
@@ -81,7 +86,7 @@ pub async fn default_repo(
             ..chosen
         }));
     }
-    Ok(Some(first.repo.clone()))
+    Ok(remotes.first().map(|first| first.repo.clone()))
 }
 
 /// An SSH host that is not known to be a GitHub may be an alias for one.
@@ -95,6 +100,7 @@ async fn repo_of(remote: &Remote, hosts: &KnownHosts) -> Option<RepoName> {
     let configured = remote
         .config
         .iter()
+        .flatten()
         .rfind(|(key, _)| key == "core.sshcommand");
     let command = configured.map(|(_, command)| command.as_str());
     match ssh::host_name(&alias, command).await {

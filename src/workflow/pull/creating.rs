@@ -254,6 +254,7 @@ impl Creator<'_> {
             name: remote_name,
             repo,
             remote,
+            ..
         } = self.remote;
         let Conversation { client, thread, .. } = &self.prospect.conversation;
         let host = RepoName::from_remote(&thread.clone_url).and_then(|own| own.host);

@@ -47,7 +47,7 @@ impl Connection {
         let remotes = hosted_remotes(repository.as_ref()).await?;
         let repo = match repo {
             Some(named) => Some(named.clone()),
-            None => default_repo(repository.as_ref(), &remotes).await?,
+            None => default_repo(&remotes)?,
         };
         let repo = repo.ok_or_else(|| {
             usage(
@@ -217,7 +217,7 @@ fn remote(client: &Client, checkout: Option<&(Repository, Remote)>, clone_url: S
         .map_or_else(|| clone_url.clone(), |own| own.url.clone());
     Remote {
         url,
-        config: own.map(|own| own.config.clone()).unwrap_or_default(),
+        config: own.and_then(|own| own.config.clone()),
         token: Some(client.access.token.clone()),
         is_own: false,
     }

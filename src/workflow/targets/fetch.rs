@@ -177,8 +177,19 @@ impl Prefetch {
                 .await
                 .then_some((head, &pull.base))
         };
-        let (branches, ready) = tokio::join!(self.branches.fresh(), look_up_reported);
-        let branches = branches?;
+        let ready = look_up_reported.await;
+        let read_ahead = async {
+            if let Some((head, base)) = ready {
+                mirror.read_ahead(base, head).await;
+            }
+            std::future::pending().await
+        };
+        // Reading ahead only fills the wait, and never lengthens it.
+        let branches = tokio::select! {
+            biased;
+            branches = self.branches.fresh() => branches?,
+            never = read_ahead => never,
+        };
         let head = branches.get(&sources.head)?;
         let base = branches.get(&sources.base)?;
         let is_here = ready == Some((head, base))

@@ -290,7 +290,7 @@ async fn github(
     repository: Option<&Repository>,
     repo: Option<&RepoName>,
 ) -> Result<String> {
-    let default = default_repo(repository, &hosted_remotes(repository).await?).await?;
+    let default = default_repo(&hosted_remotes(repository).await?)?;
     let repo = repo.or(default.as_ref());
     let access =
         Access::resolve(repo.and_then(|repo| repo.host.as_deref()), &env.gh_command).await?;
