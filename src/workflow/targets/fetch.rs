@@ -178,6 +178,11 @@ impl Prefetch {
                 .then_some((head, &pull.base))
         };
         let ready = look_up_reported.await;
+        let mut commits = Some(self.commits);
+        if ready.is_some() {
+            // Dropping the fetch ends it, which is better done during the wait than after it.
+            commits = None;
+        }
         let read_ahead = async {
             if let Some((head, base)) = ready {
                 mirror.read_ahead(base, head).await;
@@ -192,9 +197,10 @@ impl Prefetch {
         };
         let head = branches.get(&sources.head)?;
         let base = branches.get(&sources.base)?;
-        let is_here = ready == Some((head, base))
-            || is_ready(mirror, head, base).await
-            || (self.commits.fresh().await.is_some() && is_ready(mirror, head, base).await);
+        let mut is_here = ready == Some((head, base)) || is_ready(mirror, head, base).await;
+        if !is_here && let Some(commits) = commits {
+            is_here = commits.fresh().await.is_some() && is_ready(mirror, head, base).await;
+        }
         if !is_here {
             return None;
         }
