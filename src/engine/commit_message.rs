@@ -4,9 +4,6 @@ use std::fmt;
 
 use crate::text::{clip, pattern};
 
-/// How many commits show a project's habits.
-pub const RECENT: usize = 10;
-
 /// A subject up to this long is the coder's to choose. A longer first line is prose, and is cut to `CUT_SUBJECT`.
 const LONGEST_SUBJECT: usize = 100;
 const CUT_SUBJECT: usize = 72;

@@ -16,7 +16,11 @@ impl Mirror {
         name: &str,
         paths: &[&str],
     ) -> Result<HashMap<String, bool>> {
-        let entries = self.tree_entries(commit).await?;
+        let entries = self
+            .git
+            .read(["ls-tree", "-r", "-z", commit.as_str()])
+            .fields()
+            .await?;
         let is_attributes = |entry: &&String| {
             entry.ends_with("\t.gitattributes") || entry.ends_with("/.gitattributes")
         };

@@ -190,12 +190,6 @@ impl Git {
     }
 }
 
-/// The fields of `-z` output.
-pub fn fields_of(output: &[u8]) -> Vec<String> {
-    let text = String::from_utf8_lossy(output);
-    text.split_terminator('\0').map(Into::into).collect()
-}
-
 impl GitCommand {
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.launch
@@ -239,10 +233,6 @@ impl GitCommand {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(file.path(), input)?;
         self.stdin(file.path()).bytes().await
-    }
-
-    pub fn arguments(&self) -> &[OsString] {
-        &self.launch.args
     }
 
     pub fn stdin(mut self, file: &Path) -> Self {
@@ -316,7 +306,10 @@ impl GitCommand {
 
     /// The fields of `-z` output.
     pub async fn fields(self) -> Result<Vec<String>> {
-        Ok(fields_of(&self.bytes().await?))
+        Ok(String::from_utf8_lossy(&self.bytes().await?)
+            .split_terminator('\0')
+            .map(Into::into)
+            .collect())
     }
 
     /// The fields of `-z` output, with the very bytes that name the files.

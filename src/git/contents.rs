@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::command::{GitCommand, fields_of};
+use super::command::GitCommand;
 use super::{Mirror, patch};
 use crate::engine::Sha;
 use crate::engine::diff::{Diff, FileDiff};
@@ -64,7 +64,7 @@ impl Mirror {
             .diff_tree(from, to)
             .args(["--patch", "--"])
             .args(paths.map(|path| format!(":(exclude,literal){path}")));
-        match self.fixed_output(call.limit(DIFF_LIMIT)).await {
+        match call.limit(DIFF_LIMIT).bytes().await {
             Ok(output) => self
                 .with_text_revealed(patch::parse(&output))
                 .await
@@ -176,16 +176,10 @@ impl Mirror {
     }
 
     pub async fn paths(&self, commit: &Sha) -> Result<Vec<String>> {
-        let listing = self
-            .git
-            .read(["ls-tree", "-r", "-z", "--name-only", commit.as_str()]);
-        Ok(fields_of(&self.fixed_output(listing).await?))
-    }
-
-    /// Each file as `MODE TYPE OBJECT<tab>PATH`.
-    pub(super) async fn tree_entries(&self, commit: &Sha) -> Result<Vec<String>> {
-        let listing = self.git.read(["ls-tree", "-r", "-z", commit.as_str()]);
-        Ok(fields_of(&self.fixed_output(listing).await?))
+        self.git
+            .read(["ls-tree", "-r", "-z", "--name-only", commit.as_str()])
+            .fields()
+            .await
     }
 
     /// The files that have any of these pieces of code, whatever their whitespace and quotation

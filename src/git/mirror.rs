@@ -8,8 +8,8 @@ use std::rc::Rc;
 use anyhow::Result;
 use tokio::sync::OnceCell;
 
-use super::command::{Config, Git, GitCommand, clear_stale_locks};
-use super::memo::{Memo, RecentOutputs};
+use super::command::{Config, Git, clear_stale_locks};
+use super::memo::Memo;
 use super::{Remote, Repository};
 use crate::engine::Sha;
 use crate::store;
@@ -23,6 +23,13 @@ pub(super) const KEPT: &str = "refs/kept/";
 const LAST_KEPT: &str = "refs/last-kept";
 const ORIGIN_FILE: &str = "agent-loop-origin";
 
+/// How many refs a remote is thought to have. A wrong guess only costs time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RefCount {
+    Few,
+    Unknown,
+}
+
 pub struct Mirror {
     pub(super) git: Git,
     /// Holds the mirror and the checkouts made from it.
@@ -31,7 +38,6 @@ pub struct Mirror {
     merge_bases: Memo<(Sha, Sha), Sha>,
     pub(super) change_hashes: Memo<(Sha, Sha), String>,
     pub(super) top_levels: Memo<Sha, Rc<[String]>>,
-    recent_outputs: RecentOutputs,
     /// The user's settings that decide what a working tree's files are like, and which of them git ignores.
     tree_settings: OnceCell<Config>,
     /// What was lost, if the mirror had to be made anew when it was opened.
@@ -52,7 +58,6 @@ impl Mirror {
             merge_bases: Memo::default(),
             change_hashes: Memo::default(),
             top_levels: Memo::default(),
-            recent_outputs: RecentOutputs::default(),
             tree_settings: OnceCell::new(),
             loss: None,
             _in_use: in_use,
@@ -202,16 +207,27 @@ impl Mirror {
 
     /// Where a branch of the remote is, if it has one of that name.
     pub async fn look_up(&self, remote: &Remote, branch: &str) -> Result<Option<Sha>> {
-        let mut branches = self.branches_of(remote).await?;
+        let mut branches = self.branches_of(remote, RefCount::Unknown).await?;
         Ok(branches.remove(&format!("refs/heads/{branch}")))
     }
 
-    /// The remote's branches, by full ref name. Without `--heads`, GitHub would send the refs of
-    /// every pull request too.
-    pub async fn branches_of(&self, remote: &Remote) -> Result<HashMap<String, Sha>> {
-        let listed = remote
-            .call(|| self.git.write(["ls-remote", "--heads", "--", &remote.url]))
-            .await?;
+    /// The remote's branches, by full ref name.
+    pub async fn branches_of(
+        &self,
+        remote: &Remote,
+        refs: RefCount,
+    ) -> Result<HashMap<String, Sha>> {
+        // git's first protocol sends every ref, those of pull requests too, in one round trip. The current one takes
+        // two, and sends only what is asked for.
+        let protocol = match refs {
+            RefCount::Few => vec![("protocol.version".into(), "0".into())],
+            RefCount::Unknown => Vec::new(),
+        };
+        let list = || {
+            let call = self.git.write(["ls-remote", "--heads", "--", &remote.url]);
+            call.config(&protocol)
+        };
+        let listed = remote.call(list).await?;
         let branches = listed.lines().filter_map(|line| line.split_once('\t'));
         Ok(branches
             .map(|(commit, name)| (name.to_owned(), Sha::new(commit)))
@@ -311,20 +327,6 @@ impl Mirror {
         } else {
             self.merge_bases.get_or((a.clone(), b.clone()), ask).await
         }
-    }
-
-    /// The output of a command that reads fixed commits, and so always gives the same.
-    pub(super) async fn fixed_output(&self, call: GitCommand) -> Result<Vec<u8>> {
-        let key = call.arguments().to_vec();
-        if let Some(output) = self.recent_outputs.get(&key) {
-            return Ok(output);
-        }
-        let output = call.bytes().await?;
-        // More history can change what a shallow mirror says.
-        if !self.is_shallow() {
-            self.recent_outputs.keep(key, &output);
-        }
-        Ok(output)
     }
 
     pub async fn is_ancestor(&self, ancestor: &Sha, of: &Sha) -> Result<bool> {

@@ -5,7 +5,6 @@ use anyhow::{Context, Result};
 use super::Identity;
 use crate::engine::Sha;
 use crate::error::failure;
-use crate::git::command::fields_of;
 use crate::git::command::{Git, Owner};
 use crate::git::{Checkout, Mirror};
 use crate::process::Supervision;
@@ -165,7 +164,6 @@ impl Mirror {
             &limit,
             head.as_str(),
         ]);
-        let log = log.args(base.map(|base| format!("^{base}")));
-        Ok(fields_of(&self.fixed_output(log).await?))
+        log.args(base.map(|base| format!("^{base}"))).fields().await
     }
 }

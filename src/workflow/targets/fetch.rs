@@ -12,12 +12,16 @@ use tokio::task::JoinHandle;
 
 use super::conversation::Conversation;
 use crate::engine::Sha;
-use crate::git::{Mirror, Remote, is_commit_id};
+use crate::git::{Mirror, RefCount, Remote, is_commit_id};
 use crate::github::Pull;
 
 /// The result of an early fetch is used only this long. After a longer wait, as behind a rate limit, the branches
 /// may have moved.
 const FRESH: Duration = Duration::from_secs(1);
+
+/// A pull request under review is usually among the newest, so its number says how many the repository has. The refs
+/// of this many take about 40 kB.
+const FEW_PULLS: u32 = 500;
 
 pub(super) struct Tips {
     pub head: Sha,
@@ -139,12 +143,17 @@ pub(super) struct Prefetch {
 
 impl Prefetch {
     pub fn start(origin: Remote, mirror: Mirror, number: u32) -> Self {
+        let refs = if number <= FEW_PULLS {
+            RefCount::Few
+        } else {
+            RefCount::Unknown
+        };
         let shared = Rc::new((mirror, origin.clone()));
         let for_branches = shared.clone();
         let for_commits = shared;
         let branches = Background::start(async move {
             let (mirror, origin) = &*for_branches;
-            mirror.branches_of(origin).await
+            mirror.branches_of(origin, refs).await
         });
         let commits = Background::start(async move {
             let (mirror, origin) = &*for_commits;
@@ -177,30 +186,13 @@ impl Prefetch {
                 .await
                 .then_some((head, &pull.base))
         };
-        let ready = look_up_reported.await;
-        let mut commits = Some(self.commits);
-        if ready.is_some() {
-            // Dropping the fetch ends it, which is better done during the wait than after it.
-            commits = None;
-        }
-        let read_ahead = async {
-            if let Some((head, base)) = ready {
-                mirror.read_ahead(base, head).await;
-            }
-            std::future::pending().await
-        };
-        // Reading ahead only fills the wait, and never lengthens it.
-        let branches = tokio::select! {
-            biased;
-            branches = self.branches.fresh() => branches?,
-            never = read_ahead => never,
-        };
+        let (branches, ready) = tokio::join!(self.branches.fresh(), look_up_reported);
+        let branches = branches?;
         let head = branches.get(&sources.head)?;
         let base = branches.get(&sources.base)?;
-        let mut is_here = ready == Some((head, base)) || is_ready(mirror, head, base).await;
-        if !is_here && let Some(commits) = commits {
-            is_here = commits.fresh().await.is_some() && is_ready(mirror, head, base).await;
-        }
+        let is_here = ready == Some((head, base))
+            || is_ready(mirror, head, base).await
+            || (self.commits.fresh().await.is_some() && is_ready(mirror, head, base).await);
         if !is_here {
             return None;
         }

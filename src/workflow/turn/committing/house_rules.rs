@@ -4,11 +4,14 @@ use anyhow::Result;
 
 use super::hooks::Hooks;
 use crate::engine::Call;
-use crate::engine::commit_message::{CommitMessage, RECENT, are_signed_off};
+use crate::engine::commit_message::{CommitMessage, are_signed_off};
 use crate::git::Identity;
 use crate::text::{clip, one_line};
 use crate::workflow::session::Session;
 use crate::workflow::session::scope::base_of;
+
+/// How many commits show a project's habits.
+const RECENT: usize = 10;
 
 #[derive(Default)]
 pub struct HouseRules {
