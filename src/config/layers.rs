@@ -206,8 +206,13 @@ impl Layers {
 
     /// The source that decides which checks there are.
     pub fn gate_source(&self) -> Option<&str> {
-        let deciding = self.0.iter().rfind(|layer| layer.sets_gate());
+        let deciding = self.setting_a_gate().last();
         deciding.map(|layer| layer.source.as_str())
+    }
+
+    /// The layers that say which checks there are, weakest first.
+    pub fn setting_a_gate(&self) -> impl Iterator<Item = &Layer> {
+        self.0.iter().filter(|layer| layer.sets_gate())
     }
 
     /// The winning values, as nested tables.

@@ -281,7 +281,7 @@ impl GitCommand {
         if let Exit::NotStarted(why) = &output.exit {
             return Err(failure(
                 format!("cannot run git: {why}"),
-                "install git 2.32 or newer, and put it on PATH",
+                "install git 2.33 or newer, and put it on PATH",
             ));
         }
         Ok(output)

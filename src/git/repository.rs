@@ -78,7 +78,7 @@ impl Repository {
                     dir.display(),
                     output.stderr.trim()
                 ),
-                "`git status` there shows the same problem; git 2.32 or newer is needed",
+                "`git status` there shows the same problem; git 2.33 or newer is needed",
             )),
         }
     }

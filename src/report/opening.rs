@@ -1,4 +1,4 @@
-//! What a local run says first: what it reviews, against what, and with whom.
+//! What `review` and `pr` say first: what it reviews, against what, and with whom.
 
 use serde::Serialize;
 

@@ -1,4 +1,4 @@
-//! From a request to the workflow that answers it. docs/serve.md lists the routes.
+//! From a request to the workflow that answers it. docs/api.md lists the routes.
 
 use std::fmt::Display;
 use std::str::FromStr;
@@ -135,7 +135,7 @@ async fn route(app: &App, head: &Parts, body: Incoming) -> Result<Response, Reje
         ) => Err(Rejection::new(
             StatusCode::METHOD_NOT_ALLOWED,
             format!("{} takes no {method}", head.uri.path()),
-            "docs/serve.md lists the routes",
+            "docs/api.md lists the routes",
         )),
         _ => Err(unknown()),
     }
@@ -206,6 +206,6 @@ fn unreadable(problem: impl Display) -> Rejection {
     Rejection::new(
         StatusCode::BAD_REQUEST,
         format!("the request cannot be read: {problem}"),
-        "docs/serve.md says what each route takes",
+        "docs/api.md says what each route takes",
     )
 }

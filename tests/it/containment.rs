@@ -1,6 +1,6 @@
 //! Containment where there is no systemd, and `run-tests`. tools/check-containment covers real scopes.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::process::Child;
 
 use crate::support::*;
@@ -202,14 +202,7 @@ fn a_detached_grandchild_dies_when_run_tests_is_killed() {
     world.set("AGENT_LOOP_PORTABLE", "0");
     let pipe = world.root.join("home/alive");
     nix::unistd::mkfifo(&pipe, nix::sys::stat::Mode::S_IRWXU).unwrap();
-    let watcher = std::thread::spawn(move || {
-        let mut text = String::new();
-        std::fs::File::open(pipe)
-            .unwrap()
-            .read_to_string(&mut text)
-            .map(|_| text)
-            .unwrap()
-    });
+    let watcher = std::thread::spawn(move || std::fs::read_to_string(pipe).unwrap());
     world.write(
         "stray.sh",
         "trap '' TERM; exec 4>\"$HOME/alive\"; echo started; sleep 30; echo survived >&4",

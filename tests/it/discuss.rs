@@ -165,7 +165,7 @@ fn debaters_speak_at_once_and_a_unanimous_vote_ends_it() {
     );
     assert!(call.prompt.contains("Let users download the list as CSV."));
 
-    let manual = include_str!("../../docs/discussions.md");
+    let manual = include_str!("../../docs/discussion-rules.md");
     assert_eq!(
         result
             .as_object()

@@ -87,7 +87,7 @@ fn a_finding_is_fixed_answered_and_resolved_and_a_rerun_writes_nothing() {
     );
     assert!(!github.hub().requests.iter().any(Request::is_write));
     let manual =
-        include_str!("../../docs/threads.md").to_owned() + include_str!("../../docs/results.md");
+        include_str!("../../docs/bots.md").to_owned() + include_str!("../../docs/results.md");
     assert_eq!(
         result
             .as_object()

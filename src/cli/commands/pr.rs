@@ -158,7 +158,9 @@ pub async fn run_loop(args: LoopArgs, invocation: &Invocation) -> Result<Reply> 
         }
     };
     let request = RunRequest::new(flags.target(&reference)?, mode);
-    let end = foreground.launch(request).await?.complete().await?;
+    let mut attended = foreground.launch(request).await?;
+    attended.run.announce().await?;
+    let end = attended.complete().await?;
     Ok(output.reply(end, json!({"pr": reference.number}), invocation.json))
 }
 

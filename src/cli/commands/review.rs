@@ -80,7 +80,7 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     };
     let request = RunRequest::new(TargetName::Local(range), mode);
     let mut attended = foreground.launch(request).await?;
-    attended.run.open().await?;
+    attended.run.announce().await?;
     Ok(output.reply(attended.complete().await?, json!({}), invocation.json))
 }
 

@@ -1,4 +1,4 @@
-//! A discussion's result. Its keys are public: docs/discussions.md lists them.
+//! A discussion's result. Its keys are public: docs/discussion-rules.md lists them.
 
 use std::path::PathBuf;
 

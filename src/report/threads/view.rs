@@ -1,4 +1,4 @@
-//! The keys that a run with bots adds to its result. They are public: docs/threads.md lists them.
+//! The keys that a run with bots adds to its result. They are public: docs/bots.md lists them.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

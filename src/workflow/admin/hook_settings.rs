@@ -19,7 +19,7 @@ pub fn with_hooks(file: &Path, wanted: &[Hook]) -> Result<(String, Change)> {
     let unfit = |why: String| {
         failure(
             format!("{} is left as it is, since {why}", file.display()),
-            "make it plain JSON and run this again, or add the hooks by hand; docs/threads.md shows how",
+            "make it plain JSON and run this again, or add the hooks by hand; docs/bots.md shows how",
         )
     };
     let old = store::read(file)?.map(|bytes| decode_file(&bytes));

@@ -1,4 +1,4 @@
-//! Says what a local run is about to review, before anybody is paid.
+//! Says what `review` or `pr` is about to review, before anybody is paid.
 
 use anyhow::Result;
 
@@ -10,25 +10,40 @@ use crate::workflow::env::command::Intent;
 use crate::workflow::session::scope::base_of;
 
 impl Run {
-    pub async fn open(&mut self) -> Result<()> {
+    pub async fn announce(&mut self) -> Result<()> {
         let session = &self.session;
-        let Some(local) = session.target().local() else {
-            return Ok(());
-        };
+        let local = session.target().local();
         let subject = session.subject();
+        let uncommitted_files = async {
+            match local {
+                Some(local) => local.uncommitted_files().await,
+                None => Ok([].as_slice()),
+            }
+        };
         let (mut commits, change, uncommitted) = tokio::try_join!(
             session
                 .common()
                 .mirror
                 .commits_between(base_of(subject), &subject.head),
             session.scope().change(subject),
-            local.uncommitted_files(),
+            uncommitted_files,
         )?;
-        if local.is_working_tree() {
+        let is_working_tree = session.target().is_working_tree();
+        if is_working_tree {
             commits.retain(|commit| commit.id != subject.head);
         }
-        let choice = local.base_choice();
-        let mut notes = Vec::from_iter(choice.warning.clone());
+        let mut notes = Vec::new();
+        let (base, base_reason) = match local {
+            Some(local) => {
+                let choice = local.base_choice();
+                notes.extend(choice.warning.clone());
+                (choice.name.clone(), choice.reason)
+            }
+            None => {
+                let branch = session.target().base_branch().await?;
+                (branch.unwrap_or_default(), "the pull request's base")
+            }
+        };
         if !uncommitted.is_empty() {
             let files = list(paths_in_short(uncommitted));
             notes.push(format!("uncommitted edits are not reviewed: {files}"));
@@ -41,10 +56,10 @@ impl Run {
             subject: secrets.scrub(commit.subject()),
         });
         let opening = OpeningView {
-            base: choice.name.clone(),
-            base_reason: choice.reason,
+            base,
+            base_reason,
             commits: commits.collect(),
-            uncommitted: local.is_working_tree(),
+            uncommitted: is_working_tree,
             files: files.len(),
             added: files.iter().map(|file| file.added).sum(),
             removed: files.iter().map(|file| file.removed).sum(),

@@ -6,7 +6,7 @@ use tokio::sync::Semaphore;
 
 use super::options::RunOptions;
 use super::project_files;
-use crate::config::FILE_NAME;
+use crate::config::{FILE_NAME, Layer};
 use crate::engine::{Budget, HeadStatus, Mode, Policy, SubjectKind};
 use crate::error::failure;
 use crate::git::Identity;
@@ -175,14 +175,9 @@ pub async fn resources(
     }
     let mut from_base = Vec::new();
     if session.common().layers.gate_source() == Some(PENDING_SOURCE) {
-        let checks = session.settings().gate_checks();
-        let mut names = list(checks.iter().map(|check| &check.name));
-        if names.is_empty() {
-            names = "none".into();
+        if let Some(note) = note_on_pending_gate(session).await? {
+            session.note(note);
         }
-        session.note(format!(
-            "the checks ({names}) are {PENDING_SOURCE}; edits to {FILE_NAME} by hand count once they are merged"
-        ));
     } else {
         from_base.push(FILE_NAME);
     }
@@ -242,6 +237,27 @@ pub async fn resources(
         jobs,
         gate_env,
     })
+}
+
+/// `None` in the usual case after `init`: the change commits the very checks that run, and they replace no others.
+async fn note_on_pending_gate(session: &Session) -> Result<Option<String>> {
+    let common = session.common();
+    let gates: Vec<&Layer> = common.layers.setting_a_gate().collect();
+    let committed = common.mirror.file(session.head(), FILE_NAME).await?;
+    let committed = committed.and_then(|bytes| Layer::from_file(FILE_NAME, &bytes).ok());
+    if let ([pending], Some(committed)) = (&gates[..], committed)
+        && pending.whole_gate().tree() == committed.whole_gate().tree()
+    {
+        return Ok(None);
+    }
+    let checks = session.settings().gate_checks();
+    let mut names = list(checks.iter().map(|check| &check.name));
+    if names.is_empty() {
+        names = "none".into();
+    }
+    Ok(Some(format!(
+        "the checks ({names}) are {PENDING_SOURCE}; edits to {FILE_NAME} by hand count once they are merged"
+    )))
 }
 
 async fn require_something_to_read(session: &Session, head_status: &HeadStatus<'_>) -> Result<()> {

@@ -12,6 +12,12 @@ fn the_host_is_asked_for_a_review_and_hands_it_in() {
     chat.run("pr 7 --reviewer host").shows(expect![[r#"
         $ agent-loop pr 7 --reviewer host
         --- stderr
+        Reviewing  acme/app#7: 1 commit, 1 file, +2 -0
+        Base       main, the pull request's base
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  Host
+        Coder      dev
+        Tests      none
         note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
         REVIEW_PROGRESS: iterations=0 state=pending stop_reason=host

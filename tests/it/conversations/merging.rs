@@ -20,6 +20,12 @@ fn ci_is_pending_and_then_passes_and_the_head_is_merged() {
     chat.run("pr 7").shows(expect![[r#"
         $ agent-loop pr 7
         --- stderr
+        Reviewing  acme/app#7: 1 commit, 1 file, +2 -0
+        Base       main, the pull request's base
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      none
         note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
@@ -52,6 +58,12 @@ fn ci_is_pending_and_then_passes_and_the_head_is_merged() {
     chat.run("pr 7 --auto-merge --ci-timeout-seconds 0").shows(expect![[r#"
         $ agent-loop pr 7 --auto-merge --ci-timeout-seconds 0
         --- stderr
+        Reviewing  acme/app#7: 1 commit, 1 file, +2 -0
+        Base       main, the pull request's base
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      none
         REVIEW_PROGRESS: iterations=1 state=approved stop_reason=ci_pending
         --- stdout
         CI         pending: test
@@ -80,6 +92,13 @@ fn ci_is_pending_and_then_passes_and_the_head_is_merged() {
         --- stderr
         note: no tests are run: none were detected. Name them with --test-command
         --- stdout
+        Reviewing  acme/app#7: 1 commit, 1 file, +2 -0
+        Base       main, the pull request's base
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      none
+
         Dry run on acme/app#7:
           would merge <short-1>
           would go on with dev as the coder, for at most 10 rounds
@@ -90,6 +109,12 @@ fn ci_is_pending_and_then_passes_and_the_head_is_merged() {
         .shows(expect![[r#"
             $ agent-loop pr 7 --auto-merge --ci-poll-interval-seconds 0.01
             --- stderr
+            Reviewing  acme/app#7: 1 commit, 1 file, +2 -0
+            Base       main, the pull request's base
+            Commits    <short-1> Fully tested, no bugs
+            Reviewers  rev
+            Coder      dev
+            Tests      none
             REVIEW_PROGRESS: iterations=1 state=approved stop_reason=merged
             --- stdout
             CI         1 check passed
@@ -130,6 +155,12 @@ fn a_cancelled_check_stalls_the_run() {
     chat.run("pr 7 --auto-merge --ci-poll-interval-seconds 0.01").shows(expect![[r#"
         $ agent-loop pr 7 --auto-merge --ci-poll-interval-seconds 0.01
         --- stderr
+        Reviewing  acme/app#7: 1 commit, 1 file, +2 -0
+        Base       main, the pull request's base
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      none
         note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           rev          reviewing
@@ -186,6 +217,12 @@ fn a_person_requests_changes() {
     chat.run("pr 7 --auto-merge --ci-poll-interval-seconds 0.01").shows(expect![[r#"
         $ agent-loop pr 7 --auto-merge --ci-poll-interval-seconds 0.01
         --- stderr
+        Reviewing  acme/app#7: 1 commit, 1 file, +2 -0
+        Base       main, the pull request's base
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      none
         note: no tests are run: none were detected. Name them with --test-command
         Round 1  <short-1>
           bob          requests changes: 1 finding for the coder

@@ -14,6 +14,13 @@ fn a_pull_request_is_fixed_and_approved() {
         --- stderr
         note: no tests are run: none were detected. Name them with --test-command
         --- stdout
+        Reviewing  acme/app#7: 1 commit, 1 file, +2 -0
+        Base       main, the pull request's base
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      none
+
         Dry run on acme/app#7:
           would ask rev to review <short-1>, in 1 call
           would go on with dev as the coder, for at most 10 rounds
@@ -22,6 +29,12 @@ fn a_pull_request_is_fixed_and_approved() {
     chat.run("pr 7 --inline-comments --test-command true --no-pre-review-tests").shows(expect![[r#"
         $ agent-loop pr 7 --inline-comments --test-command true --no-pre-review-tests
         --- stderr
+        Reviewing  acme/app#7: 1 commit, 1 file, +2 -0
+        Base       main, the pull request's base
+        Commits    <short-1> Fully tested, no bugs
+        Reviewers  rev
+        Coder      dev
+        Tests      true
         note: a turn of 2m leaves dev too little time to run the tests: they may take 30m; raise --turn-timeout to 36m, or lower --test-timeout
         Round 1  <short-1>
           rev          reviewing

@@ -18,6 +18,10 @@ fn a_gate_that_was_committed_on_a_branch_holds_until_the_base_has_one() {
     let mut world = lenient(&[]);
     set_sum(&world);
     world.commit(&[]);
+    let ran = world.run("review --review-only").exits(4).says(SUM);
+    assert!(!ran.stderr.contains("this machine"), "{}", ran.stderr);
+    // An edit by hand does not count yet, which the user would not expect.
+    world.commit(&[(FILE, "test_command = 'true'")]);
     world
         .run("review --review-only")
         .exits(4)

@@ -169,6 +169,11 @@ pub fn honest_vendor(call: &Call) -> String {
         (true, _) => call.write("calc.py", FIXED).addressed_json(),
         (false, buggy) => call.review_json("resolved", buggy.then(sign_bug).as_slice()),
     };
+    in_vendors_format(call, &reply)
+}
+
+/// A script that prints the reply as the CLI that was called would.
+pub fn in_vendors_format(call: &Call, reply: &Value) -> String {
     let events = match call.agent.as_str() {
         "claude" => vec![
             json!({"type": "result", "is_error": false, "structured_output": reply, "total_cost_usd": 0.25, "usage": {"input_tokens": 9, "output_tokens": 1}}),

@@ -119,9 +119,13 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
         result["trial"] = json!({"passed": outcome.passed(), "checks": outcome.checks});
         text += &describe_trial(outcome);
     }
-    let has_failed = trial.is_some_and(|outcome| !outcome.passed());
+    let has_failed = trial.as_ref().is_some_and(|outcome| !outcome.passed());
     if !has_failed && !args.dry_run {
         text += "\nNext, on a branch with commits: agent-loop review\n";
+    }
+    if trial.is_some() && has_person(invocation) {
+        // The checks' own output ends just above.
+        text.insert(0, '\n');
     }
     let reply = Reply::new(&result, text);
     // Only a trial that `--check` asked for decides the exit code.

@@ -92,7 +92,10 @@ fn check(name: &str, on_failure: Health, result: Result<String>) -> Check {
 /// `env` is an error if the user's settings cannot be read. The report then shows that error.
 pub async fn examine(env: Result<CommandEnv>, repo: Option<&RepoName>, calls: Calls) -> Report {
     let mut report = Report::default();
-    report.add("git", Health::Problem, git::version().await);
+    match git::version().await {
+        Ok(version) => report.add("git", Health::Warning, require_recent_git(version)),
+        Err(error) => report.add("git", Health::Problem, Err(error)),
+    }
     if let Err(error) = outer_sandbox::require_outside("agents cannot work") {
         report.add("sandbox", Health::Problem, Err(error));
     }
@@ -220,6 +223,20 @@ async fn examine_seats(
     Ok(())
 }
 
+/// `said` is the output of `git --version`.
+fn require_recent_git(said: String) -> Result<String> {
+    const OLDEST: [u32; 2] = [2, 33];
+    let parts = said.trim_start_matches("git version ").split('.');
+    let version: Vec<u32> = parts.map_while(|part| part.parse().ok()).collect();
+    if !version.is_empty() && version[..] < OLDEST[..] {
+        return Err(failure(
+            format!("{said} is too old"),
+            "install git 2.33 or newer, and put it on PATH",
+        ));
+    }
+    Ok(said)
+}
+
 async fn identity(repository: Option<&Repository>) -> Result<String> {
     let identity = Identity::of(repository).await?.or_else(None).await?;
     let name = identity.name().unwrap_or("git's default identity");
@@ -309,5 +326,25 @@ async fn github(
         )),
         Some(true) => Ok(format!("{login}; write access to {repo}")),
         None => Ok(login),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_git_that_is_known_to_be_too_old_is_refused() {
+        for (version, is_recent) in [
+            ("2.9.5", false),
+            ("2.31.0", false),
+            ("2.33.0", true),
+            ("2.39.5 (Apple Git-154)", true),
+            ("3.0.0.rc1", true),
+            ("unknown", true),
+        ] {
+            let checked = require_recent_git(format!("git version {version}"));
+            assert_eq!(checked.is_ok(), is_recent, "{version}");
+        }
     }
 }
