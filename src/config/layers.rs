@@ -123,6 +123,14 @@ impl Layer {
         gate
     }
 
+    /// The gate's keys whose values differ in `other`.
+    pub fn gate_keys_unlike(&self, other: &Self) -> Vec<&'static str> {
+        let own = self.whole_gate().tree();
+        let others = other.whole_gate().tree();
+        let differs = |key: &&str| own[*key] != others[*key];
+        GATE_KEYS.into_iter().filter(differs).collect()
+    }
+
     /// Only the keys that name the coder and the reviewers.
     pub fn named_agents(&self) -> Self {
         let mut agents = self.clone();

@@ -28,7 +28,7 @@ pub use judge_mode::JudgeMode;
 pub use layers::{Layer, Layers};
 pub use merge_method::MergeMethod;
 pub use on_quota::OnQuota;
-pub use profile_file::{NamedAgents, ProfileFile, Suggestions};
+pub use profile_file::{CommandSetting, NamedAgents, ProfileFile, Suggestions};
 pub use seat_spec::{ModelChoice, SeatSpec};
 pub use settings::{
     AgentSettings, FILE_NAME, OPENAI, Settings, SettingsPatch, TEST_CEILING, key_variable,

@@ -40,6 +40,27 @@ pub struct Suggestions {
     pub commit_hooks: Option<bool>,
 }
 
+/// A setting that `profile set` and `profile remove` take as they take a check.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CommandSetting {
+    Setup,
+    Format,
+}
+
+impl CommandSetting {
+    pub fn named(name: &str) -> Option<Self> {
+        let all = [Self::Setup, Self::Format];
+        all.into_iter().find(|setting| setting.key() == name)
+    }
+
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Setup => super::SETUP_COMMAND,
+            Self::Format => super::FORMAT_COMMAND,
+        }
+    }
+}
+
 /// The agents that the user has named in `init`.
 #[derive(Debug, Clone, Default)]
 pub struct NamedAgents {
@@ -172,6 +193,18 @@ impl ProfileFile {
         }
     }
 
+    /// `None` removes the setting.
+    pub fn set_command(&mut self, setting: CommandSetting, command: Option<&str>) {
+        let about = match setting {
+            CommandSetting::Setup => ABOUT_SETUP,
+            CommandSetting::Format => ABOUT_FORMAT,
+        };
+        match command {
+            Some(command) => self.set_key(setting.key(), command.into(), about),
+            None => self.remove_key(setting.key()),
+        }
+    }
+
     /// Leaves the coder or the reviewers as they are, if `agents` names none.
     pub fn name_agents(&mut self, agents: &NamedAgents) {
         self.head = self.head.replace(AGENTS_EXAMPLE, "");
@@ -221,7 +254,10 @@ impl ProfileFile {
             .prefix()
             .and_then(|text| text.as_str())
             .unwrap_or_default();
-        let comments = above.trim_end_matches(ABOUT_SKIPPING);
+        let mut comments = above;
+        for ours in [ABOUT_SKIPPING, ABOUT_SETUP, ABOUT_FORMAT] {
+            comments = comments.trim_end_matches(ours);
+        }
         if comments.contains('#') {
             self.head.push_str(comments);
         }

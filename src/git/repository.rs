@@ -404,15 +404,19 @@ impl Repository {
                 "--no-verify-signatures",
                 commit.as_str(),
             ]),
-            None => self.git.write([
-                "fetch",
-                "--quiet",
-                "--no-write-fetch-head",
-                "--no-recurse-submodules",
-                "--no-tags",
-                ".",
-                &format!("{commit}:refs/heads/{}", branch.unwrap_or_default()),
-            ]),
+            None => {
+                let branch = branch.unwrap_or_default();
+                self.require_not_in_use(branch)?;
+                self.git.write([
+                    "fetch",
+                    "--quiet",
+                    "--no-write-fetch-head",
+                    "--no-recurse-submodules",
+                    "--no-tags",
+                    ".",
+                    &format!("{commit}:refs/heads/{branch}"),
+                ])
+            }
         };
         // A branch's own options, such as `--squash`, would keep the merge from moving it.
         let no_options = branch.map(|name| (format!("branch.{name}.mergeoptions"), String::new()));
@@ -423,6 +427,27 @@ impl Repository {
             .supervision(Supervision::Uninterruptible)
             .run()
             .await
+    }
+
+    /// Refuses a branch that any worktree is rebasing or bisecting. A recent git refuses to move such a branch by
+    /// itself, and 2.33 does not.
+    pub(super) fn require_not_in_use(&self, branch: &str) -> Result<()> {
+        const NOTES: [&str; 3] = [
+            "rebase-merge/head-name",
+            "rebase-apply/head-name",
+            "BISECT_START",
+        ];
+        let mut git_dirs = store::entries(&self.common_dir.join("worktrees"));
+        git_dirs.push(self.common_dir.clone());
+        for git_dir in git_dirs {
+            for note in NOTES {
+                let name = std::fs::read_to_string(git_dir.join(note)).unwrap_or_default();
+                if !name.is_empty() && name.trim_end().trim_start_matches("refs/heads/") == branch {
+                    anyhow::bail!("{branch} is being rebased or bisected");
+                }
+            }
+        }
+        Ok(())
     }
 
     /// What the user types, in the current folder, to run git with these arguments on that branch, wherever it is.

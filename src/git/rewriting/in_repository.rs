@@ -71,15 +71,18 @@ impl Repository {
                     .write(switch)
                     .args([how.as_str(), commit.as_str()])
             }
-            // Unlike `update-ref`, this refuses a branch that is being rebased or bisected.
-            None => self.git.write([
-                "branch",
-                "--force",
-                "--no-track",
-                "--",
-                branch.unwrap_or_default(),
-                commit.as_str(),
-            ]),
+            None => {
+                let branch = branch.unwrap_or_default();
+                self.require_not_in_use(branch)?;
+                self.git.write([
+                    "branch",
+                    "--force",
+                    "--no-track",
+                    "--",
+                    branch,
+                    commit.as_str(),
+                ])
+            }
         };
         call.env("GIT_LFS_SKIP_SMUDGE", "0")
             .env("GIT_REFLOG_ACTION", "agent-loop undo")

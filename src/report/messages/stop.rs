@@ -117,8 +117,8 @@ impl StopWriter<'_> {
             Stop::NeedsSetup(problem) => Advice::new(
                 format!(
                     "The tests cannot run, on {head} or on its base: {problem}. That is not the coder's to fix.\n\
-                     Checks run in a fresh checkout. Install what they need there with setup_command in the settings, \
-                     or --setup-command."
+                     Checks run in a fresh checkout. Install what they need there with `agent-loop profile set \
+                     setup_command COMMAND`, or for one run with --setup-command."
                 ),
                 again,
             ),

@@ -103,7 +103,7 @@ impl AgentsInUse {
     }
 }
 
-fn with_hint(error: &anyhow::Error) -> String {
+pub fn with_hint(error: &anyhow::Error) -> String {
     let failure = explain(error);
     format!("{}; {}", failure.message, failure.hint)
 }

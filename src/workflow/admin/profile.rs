@@ -9,8 +9,8 @@ use serde::Serialize;
 
 use super::agent_choice;
 use crate::config::{
-    CheckSpec, FILE_NAME, Layer, Layers, NamedAgents, ProfileFile, SETUP_COMMAND, Settings,
-    Suggestions,
+    CheckSpec, CommandSetting, FILE_NAME, Layer, Layers, NamedAgents, ProfileFile, SETUP_COMMAND,
+    Settings, Suggestions,
 };
 use crate::error::{failure, usage};
 use crate::gate::detect::{Detection, Kind, detect_in_working_tree};
@@ -70,13 +70,19 @@ pub enum Change {
     Set(CheckSpec),
     Remove(String),
     Skip,
+    /// `None` removes the setting.
+    Command(CommandSetting, Option<String>),
     Agents(NamedAgents),
 }
 
 impl Change {
     fn part(&self) -> Part {
         match self {
-            Self::Start { .. } | Self::Set(_) | Self::Remove(_) | Self::Skip => Part::Gate,
+            Self::Start { .. }
+            | Self::Set(_)
+            | Self::Remove(_)
+            | Self::Skip
+            | Self::Command(..) => Part::Gate,
             Self::Agents(_) => Part::Agents,
         }
     }
@@ -98,6 +104,7 @@ impl Change {
             Self::Set(check) => file.set(check),
             Self::Remove(name) => file.remove(name),
             Self::Skip => file.skip(),
+            Self::Command(setting, command) => file.set_command(*setting, command.as_deref()),
             Self::Agents(agents) => file.name_agents(agents),
         }
         Ok(file.text())
@@ -241,6 +248,7 @@ impl WorkingTree {
             store::write_atomically(&real, text.as_bytes())?;
             std::fs::set_permissions(&real, permissions)
                 .with_context(|| format!("cannot write {}", real.display()))?;
+            self.note_unmerged_edits(&text).await?;
         }
         Ok(Edited {
             path,
@@ -251,6 +259,30 @@ impl WorkingTree {
         })
     }
 
+    /// Says so if runs on this machine do not use the gate in `text`, the settings file as it is on disk.
+    pub async fn note_unmerged_edits(&self, text: &str) -> Result<()> {
+        let Some(repository) = &self.repository else {
+            return Ok(());
+        };
+        if self.path.parent() != Some(&self.root) || !repository.tracks(FILE_NAME).await? {
+            return Ok(());
+        }
+        let in_use = Pending::trusted_text(&self.env.dirs, repository, Part::Gate).await?;
+        let gate_in = |text: &str| Layer::from_file(FILE_NAME, text.as_bytes());
+        let Ok(in_use) = gate_in(&in_use.unwrap_or_default()) else {
+            return Ok(());
+        };
+        let keys = gate_in(text)?.gate_keys_unlike(&in_use);
+        if !keys.is_empty() {
+            self.note(format!(
+                "runs do not use this file's {} until it is merged, since git tracks the file and it was edited by \
+                 hand. `agent-loop profile set` and `remove` count at once, and `agent-loop doctor` shows what runs use",
+                list(keys)
+            ));
+        }
+        Ok(())
+    }
+
     /// A colleague or CI may have what this machine lacks, so that is no error.
     fn note_missing_programs(&self, change: &Change, profile: &Profile) {
         let commands = match (change, &profile.setup_command) {
@@ -258,7 +290,7 @@ impl WorkingTree {
             (Change::Start { .. }, Some(command)) => &[CheckSpec::new(SETUP_COMMAND, command)],
             (Change::Start { checks, .. }, None) => checks.as_slice(),
             (Change::Set(check), _) => std::slice::from_ref(check),
-            (Change::Remove(_) | Change::Skip | Change::Agents(_), _) => &[],
+            (Change::Remove(_) | Change::Skip | Change::Command(..) | Change::Agents(_), _) => &[],
         };
         for missing in commands
             .iter()
@@ -286,6 +318,12 @@ impl WorkingTree {
             Change::Set(check) => Change::Set(self.vetted(check).await?),
             Change::Remove(name) => Change::Remove(find(&self.own_checks()?, &name)?.name.clone()),
             Change::Skip => Change::Skip,
+            Change::Command(setting, command) => {
+                if let Some(command) = &command {
+                    shell::require_valid(&CheckSpec::new(setting.key(), command)).await?;
+                }
+                Change::Command(setting, command)
+            }
             Change::Agents(agents) => {
                 agent_choice::require_known(&self.settings, &agents)?;
                 Change::Agents(agents)

@@ -110,3 +110,32 @@ fn init_tries_what_it_found_in_a_fresh_checkout() {
     world.run("init --check").exits(0).says("passed in ");
     assert!(written.contains("npm test") && world.read(FILE) == written);
 }
+
+#[test]
+fn a_committed_set_up_is_corrected_with_profile_and_an_edit_by_hand_is_said_not_to_count() {
+    const UNMERGED: &str = "runs do not use this file's setup_command until it is merged";
+    let world = lenient(&[]);
+    world.run("profile set test true").exits(0);
+    world.run("profile set setup_command 'exit 1'").exits(0);
+    world.commit(&[]);
+    assert!(!world.run("profile").exits(0).stderr.contains("note:"));
+
+    world.commit(&[(FILE, &world.read(FILE).replace("exit 1", "exit 0"))]);
+    for command in ["profile", "init --check", "profile set lint true"] {
+        world.run(command).says(UNMERGED);
+    }
+    world.commit(&[]);
+    world
+        .run("review")
+        .exits(4)
+        .says("profile set setup_command");
+
+    let removed = world.run("profile remove setup_command").exits(0);
+    assert!(!removed.stderr.contains(UNMERGED));
+    assert!(!world.read(FILE).contains("each new checkout"));
+    world.commit(&[]);
+    world.run("review").exits(0);
+    world
+        .run("profile set setup_command true --optional")
+        .exits(2);
+}

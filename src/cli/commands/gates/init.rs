@@ -88,7 +88,10 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     let mut profile = tree.profile()?;
     let mut result = json!(profile);
     let mut text = describe(&profile);
-    if !changes.is_empty() {
+    if changes.is_empty() {
+        tree.note_unmerged_edits(&file).await?;
+        text += "These checks are kept. `agent-loop profile` changes them, and `init --force` replaces them.\n";
+    } else {
         let edited = tree.edit(changes, args.dry_run).await?;
         result = json!(edited);
         text = describe_edit(&edited);
@@ -287,8 +290,9 @@ fn describe_agents(agents: &AgentsInUse) -> String {
 fn describe_trial(outcome: &GateOutcome) -> String {
     let mut text = format!("\nIn a fresh checkout:\n{}", verdicts(&outcome.checks));
     if !outcome.passed() {
-        text += "\nNo change is ready while a required check fails. Install what is missing with setup_command in the \
-                 settings, or correct a check with `agent-loop profile set` or `remove`.\n";
+        text += "\nNo change is ready while a required check fails. Correct what failed with `agent-loop profile set NAME \
+                 COMMAND` or `profile remove NAME`, and try again with `agent-loop init --check`. If something is missing, \
+                 set the command that installs it under the name setup_command.\n";
     }
     text
 }

@@ -10,7 +10,7 @@ use crate::config::{CheckSpec, NamedAgents, SeatSpec};
 use crate::error::failure;
 use crate::gate::detect::Detection;
 use crate::text::{list, list_with, printable};
-use crate::workflow::admin::agent_choice::AgentOffer;
+use crate::workflow::admin::agent_choice::{AgentOffer, with_hint};
 use crate::workflow::admin::profile::Preset;
 
 pub struct Dialogue {
@@ -64,6 +64,8 @@ impl Dialogue {
                 if !command.is_empty() {
                     return Ok(ChecksAnswer::Own(CheckSpec::new("test", command)));
                 }
+            } else {
+                self.say(&format!("Type a number from 1 to {own_number}."));
             }
         }
     }
@@ -77,7 +79,7 @@ impl Dialogue {
     pub async fn agents(&mut self, offer: &AgentOffer<'_>) -> Result<NamedAgents> {
         let installed = list_with("and", &offer.installed);
         self.say(&format!(
-            "\nInstalled: {installed}. Enter leaves the choice to each run."
+            "\nInstalled: {installed}. Enter saves no name, and each run then chooses as shown."
         ));
         let mut named = NamedAgents::default();
         let question = format!("Who writes the fixes? [{}]", offer.default_coder());
@@ -112,7 +114,7 @@ impl Dialogue {
             let names = answer.split([' ', ',']).filter(|name| !name.is_empty());
             match names.map(|name| offer.read(name)).collect() {
                 Ok(agents) => return Ok(agents),
-                Err(error) => self.say(&printable(&format!("{error}"))),
+                Err(error) => self.say(&printable(&with_hint(&error))),
             }
         }
     }
@@ -123,7 +125,7 @@ impl Dialogue {
                 "" => return Ok(default),
                 "y" | "yes" => return Ok(true),
                 "n" | "no" => return Ok(false),
-                _ => {}
+                _ => self.say("Answer y or n."),
             }
         }
     }

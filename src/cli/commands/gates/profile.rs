@@ -11,11 +11,12 @@ use super::working_tree;
 use crate::cli::flags::containment::ContainmentFlags;
 use crate::cli::invocation::context::Invocation;
 use crate::cli::terminal::reply::{Reply, joined};
-use crate::config::{CheckSpec, FILE_NAME, Seconds};
+use crate::config::{CheckSpec, CommandSetting, FILE_NAME, Seconds};
 use crate::engine::CheckStatus;
+use crate::error::usage;
 use crate::gate::Finished;
 use crate::report::{BAD, BOLD, DIM, GOOD, StopReason, WARN, paint};
-use crate::text::{list, printable};
+use crate::text::{decode_file, list, printable};
 use crate::workflow::admin::profile::{Change, Edited, Preset, Profile};
 use crate::workflow::env::working_tree::WorkingTree;
 use crate::workflow::unattended::exit::Exit;
@@ -34,7 +35,7 @@ enum Action {
     Set(SetArgs),
     /// Remove a check
     Remove {
-        /// The check's name
+        /// The check's name, or setup_command or format_command
         name: String,
 
         /// Print the file instead of writing it
@@ -68,7 +69,7 @@ enum Action {
 
 #[derive(clap::Args)]
 struct SetArgs {
-    /// The check's name
+    /// The check's name, or setup_command or format_command
     name: String,
 
     /// A shell command, quoted as one word
@@ -107,35 +108,11 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
         Action::Run { names, dry_run, .. } => {
             return run_checks(&tree, &tree.select(&names)?, dry_run, invocation).await;
         }
-        Action::Set(SetArgs {
-            name,
-            command,
-            folder,
-            timeout,
-            optional,
-            required,
-            dry_run,
-        }) => {
-            let old = tree
-                .own_checks()?
-                .into_iter()
-                .find(|check| check.name == name);
-            let old = old.unwrap_or_else(|| CheckSpec::new(&name, &command));
-            let folder = folder.or(old.folder);
-            let timeout = timeout.or(old.timeout);
-            let required = required || (old.required && !optional);
-            (
-                Change::Set(CheckSpec {
-                    name,
-                    command,
-                    folder,
-                    timeout,
-                    required,
-                }),
-                dry_run,
-            )
-        }
-        Action::Remove { name, dry_run } => (Change::Remove(name), dry_run),
+        Action::Set(args) => (args.change(&tree)?, args.dry_run),
+        Action::Remove { name, dry_run } => match CommandSetting::named(&name) {
+            Some(setting) => (Change::Command(setting, None), dry_run),
+            None => (Change::Remove(name), dry_run),
+        },
         Action::Skip { force, dry_run } => {
             if !force {
                 tree.require_no_checks()?;
@@ -147,7 +124,34 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Reply> {
     Ok(Reply::new(&edited, describe_edit(&edited)))
 }
 
+impl SetArgs {
+    fn change(&self, tree: &WorkingTree) -> Result<Change> {
+        let Self { name, command, .. } = self;
+        if let Some(setting) = CommandSetting::named(name) {
+            if self.folder.is_some() || self.timeout.is_some() || self.optional || self.required {
+                return Err(usage(
+                    format!("{name} is a setting, and has no folder or limit of its own"),
+                    "give only its command",
+                ));
+            }
+            return Ok(Change::Command(setting, Some(command.clone())));
+        }
+        let mut checks = tree.own_checks()?.into_iter();
+        let old = checks.find(|check| check.name == *name);
+        let old = old.unwrap_or_else(|| CheckSpec::new(name, command));
+        Ok(Change::Set(CheckSpec {
+            name: name.clone(),
+            command: command.clone(),
+            folder: self.folder.clone().or(old.folder),
+            timeout: self.timeout.or(old.timeout),
+            required: self.required || (old.required && !self.optional),
+        }))
+    }
+}
+
 async fn show(tree: &WorkingTree) -> Result<Reply> {
+    let file = decode_file(tree.file.as_deref().unwrap_or_default());
+    tree.note_unmerged_edits(&file).await?;
     let profile = tree.profile()?;
     let mut detected = Preset::All.checks(&tree.detect().await?);
     detected.retain(|found| {
