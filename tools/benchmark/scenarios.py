@@ -1,4 +1,4 @@
-"""What is measured, and the targets. docs/figures.md describes each."""
+"""What is measured, and the targets. docs/figures.md describes each measure."""
 
 from collections.abc import Callable, Iterator
 from statistics import median
