@@ -299,6 +299,9 @@ fn nothing_is_pasted_into_a_prompt_a_shell_or_a_spent_quota() {
     implementer.start_flow(&server, json!({}));
     assert!(detail(server.reaches("paused", 0)).contains("a menu or a prompt"));
 
+    if is_portable() {
+        return eprintln!("skipped: the rest finds an agent by its command line, in /proc");
+    }
     implementer.quits();
     assert_eq!(act(&server, "resume")["state"], "waiting_ready");
     server.until(|flow| flow["kickoff"] == "skipped");
@@ -451,6 +454,9 @@ fn the_implementer_cannot_choose_its_gate_and_a_ruling_loses_none_of_its_words()
 
 #[test]
 fn nothing_is_pasted_into_a_program_in_front_of_the_agent() {
+    if is_portable() {
+        return eprintln!("skipped: only /proc shows which program is in front");
+    }
     let world = World::new();
     let Some(implementer) = Implementer::new(&world) else {
         return;
