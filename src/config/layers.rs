@@ -114,9 +114,7 @@ impl Layer {
 
     /// Only the gate's keys. A layer with no checks then says that there are none.
     pub fn whole_gate(&self) -> Self {
-        let mut gate = self.clone();
-        gate.values
-            .retain(|key, _| GATE_KEYS.iter().any(|name| *key == [*name]));
+        let mut gate = self.only(&GATE_KEYS);
         if !gate.sets_gate() {
             gate.values.insert(vec!["checks".into()], json!([]));
         }
@@ -133,11 +131,14 @@ impl Layer {
 
     /// Only the keys that name the coder and the reviewers.
     pub fn named_agents(&self) -> Self {
-        let mut agents = self.clone();
-        agents
-            .values
-            .retain(|key, _| AGENT_KEYS.iter().any(|name| *key == [*name]));
-        agents
+        self.only(&AGENT_KEYS)
+    }
+
+    fn only(&self, keys: &[&str]) -> Self {
+        let mut kept = self.clone();
+        kept.values
+            .retain(|key, _| keys.iter().any(|name| *key == [*name]));
+        kept
     }
 
     pub fn is_empty(&self) -> bool {

@@ -258,7 +258,8 @@ impl Checkout {
     }
 }
 
-/// What `git init` would note of the file system. We write the settings ourselves, so git never gets to look.
+/// The settings that `git init` would choose for this file system. Our checkouts are made without `git init`.
+/// The checkout's `config` file must exist already.
 fn file_system_settings(git_dir: &Path) -> Vec<(String, String)> {
     let mut settings = Vec::new();
     // git's own test: whether the settings file is found under another spelling.

@@ -432,7 +432,7 @@ impl Repository {
     /// Refuses a branch that any worktree is rebasing or bisecting. A recent git refuses to move such a branch by
     /// itself, and 2.33 does not.
     pub(super) fn require_not_in_use(&self, branch: &str) -> Result<()> {
-        const NOTES: [&str; 3] = [
+        const FILES_NAMING_A_BRANCH: [&str; 3] = [
             "rebase-merge/head-name",
             "rebase-apply/head-name",
             "BISECT_START",
@@ -440,8 +440,8 @@ impl Repository {
         let mut git_dirs = store::entries(&self.common_dir.join("worktrees"));
         git_dirs.push(self.common_dir.clone());
         for git_dir in git_dirs {
-            for note in NOTES {
-                let name = std::fs::read_to_string(git_dir.join(note)).unwrap_or_default();
+            for file in FILES_NAMING_A_BRANCH {
+                let name = std::fs::read_to_string(git_dir.join(file)).unwrap_or_default();
                 if !name.is_empty() && name.trim_end().trim_start_matches("refs/heads/") == branch {
                     anyhow::bail!("{branch} is being rebased or bisected");
                 }

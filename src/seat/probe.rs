@@ -68,7 +68,7 @@ pub async fn version(seat: &Seat) -> Option<String> {
     Some(version.as_str().to_owned())
 }
 
-pub(super) fn is_older(version: &str, than: &str) -> bool {
+pub fn is_older(version: &str, than: &str) -> bool {
     let numbers = |text: &str| {
         text.trim_start_matches('v')
             .split('.')

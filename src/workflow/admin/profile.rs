@@ -212,7 +212,7 @@ impl WorkingTree {
     pub async fn edit(&self, changes: Vec<Change>, dry_run: bool) -> Result<Edited> {
         let repository = self.require_repository()?;
         let path = self.path.clone();
-        let tracked = path.parent() == Some(&self.root) && repository.tracks(FILE_NAME).await?;
+        let tracked = self.is_file_tracked(repository).await?;
         let mut vetted = Vec::new();
         let mut text = self.file.as_deref().map(decode_file);
         for change in changes {
@@ -259,12 +259,17 @@ impl WorkingTree {
         })
     }
 
-    /// Says so if runs on this machine do not use the gate in `text`, the settings file as it is on disk.
+    /// An untracked settings file may be in another worktree.
+    async fn is_file_tracked(&self, repository: &Repository) -> Result<bool> {
+        Ok(self.path.parent() == Some(&self.root) && repository.tracks(FILE_NAME).await?)
+    }
+
+    /// Gives a note if runs on this machine do not use the gate in `text`, the settings file as it is on disk.
     pub async fn note_unmerged_edits(&self, text: &str) -> Result<()> {
         let Some(repository) = &self.repository else {
             return Ok(());
         };
-        if self.path.parent() != Some(&self.root) || !repository.tracks(FILE_NAME).await? {
+        if !self.is_file_tracked(repository).await? {
             return Ok(());
         }
         let in_use = Pending::trusted_text(&self.env.dirs, repository, Part::Gate).await?;

@@ -246,7 +246,7 @@ async fn note_on_pending_gate(session: &Session) -> Result<Option<String>> {
     let committed = common.mirror.file(session.head(), FILE_NAME).await?;
     let committed = committed.and_then(|bytes| Layer::from_file(FILE_NAME, &bytes).ok());
     if let ([pending], Some(committed)) = (&gates[..], committed)
-        && pending.whole_gate().tree() == committed.whole_gate().tree()
+        && pending.gate_keys_unlike(&committed).is_empty()
     {
         return Ok(None);
     }

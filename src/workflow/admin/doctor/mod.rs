@@ -16,6 +16,7 @@ use crate::git::{Identity, Repository};
 use crate::github::{Access, Client, RepoName};
 use crate::process::scope::Obstacle;
 use crate::process::{environment, outer_sandbox};
+use crate::seat::probe;
 use crate::seat::vendor::{ProjectFiles, VENDORS};
 use crate::text::list;
 use crate::workflow::env::command::{CommandEnv, Intent};
@@ -225,10 +226,9 @@ async fn examine_seats(
 
 /// `said` is the output of `git --version`.
 fn require_recent_git(said: String) -> Result<String> {
-    const OLDEST: [u32; 2] = [2, 33];
-    let parts = said.trim_start_matches("git version ").split('.');
-    let version: Vec<u32> = parts.map_while(|part| part.parse().ok()).collect();
-    if !version.is_empty() && version[..] < OLDEST[..] {
+    let version = said.trim_start_matches("git version ");
+    let is_readable = version.starts_with(|c: char| c.is_ascii_digit());
+    if is_readable && probe::is_older(version, "2.33") {
         return Err(failure(
             format!("{said} is too old"),
             "install git 2.33 or newer, and put it on PATH",
